@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.20)
+project(vecverify VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions guard soundness, so they stay on in every build type.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+option(VECVERIFY_WERROR "Treat warnings as errors" OFF)
+option(VECVERIFY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VECVERIFY_TESTS "Build the tests" OFF)
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE)
+if(VECVERIFY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(VECVERIFY_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+add_subdirectory(core)
+if(VECVERIFY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

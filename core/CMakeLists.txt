@@ -1,0 +1,5 @@
+find_package(Zydis REQUIRED)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
+add_library(vv_core STATIC ${core_sources})
+target_include_directories(vv_core PUBLIC . include)
+target_link_libraries(vv_core PUBLIC Zydis::Zydis)

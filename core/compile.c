@@ -1,0 +1,38 @@
+#include "vv_compile.h"
+
+#include "ir/build.h"
+#include "ir/verify.h"
+
+#include <assert.h>
+
+enum { DEFAULT_LIFT_BUDGET = 4 };
+
+VvOptions vv_default_options(void) {
+    return (VvOptions){.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET};
+}
+
+// A pass that breaks well-formedness is a bug here, never bad input.
+static VvProgram *verified(VvProgram *program) {
+    assert(vv_verify(program).message == NULL);
+    return program;
+}
+
+static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
+    VvProgram *program = vv_copy_program(arena, source);
+    VvTrace *loop = program->traces.items[0];
+    if (program->traces.count == 1)
+        loop->witness = vv_identity_witness(arena, loop, loop->input_count);
+    return program;
+}
+
+VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+    VvCompiled result = {.reason = "disabled: the vectorize pass is off"};
+    const VvOp *unmodelled = vv_first_unmodelled(source);
+    if (unmodelled) {
+        result.reason = vv_arena_printf(arena, "unsupported: %s is not modelled", unmodelled->name);
+        return result;
+    }
+    (void)options;
+    result.program = verified(scalar_program(arena, source));
+    return result;
+}

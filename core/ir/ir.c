@@ -1,0 +1,61 @@
+#include "ir/ir.h"
+
+#include <assert.h>
+#include <string.h>
+
+bool vv_types_match(VvType a, VvType b) {
+    if (vv_is_vector(a) || vv_is_vector(b))
+        return a.lanes == b.lanes && a.lane_bytes == b.lane_bytes;
+    return a.lane_bytes == b.lane_bytes && (a.kind == VV_KIND_FLOAT) == (b.kind == VV_KIND_FLOAT);
+}
+
+const VvDescr *vv_array_descr(char element, uint32_t size) {
+#define ITEM(letter, bytes)                                                                                  \
+    { .kind = VV_DESCR_ARRAY, .element = (letter), .size = (bytes) }
+    static const VvDescr descrs[] = {ITEM('S', 1), ITEM('S', 2), ITEM('S', 4), ITEM('S', 8),
+                                     ITEM('U', 1), ITEM('U', 2), ITEM('U', 4), ITEM('U', 8),
+                                     ITEM('F', 4), ITEM('F', 8), ITEM('P', 8)};
+#undef ITEM
+    for (size_t k = 0; k < sizeof descrs / sizeof *descrs; k++)
+        if (descrs[k].element == element && descrs[k].size == size)
+            return &descrs[k];
+    return NULL;
+}
+
+bool vv_same_field(const VvDescr *a, const VvDescr *b) {
+    assert(a->kind == VV_DESCR_FIELD && b->kind == VV_DESCR_FIELD);
+    return a->offset == b->offset && strcmp(a->name, b->name) == 0;
+}
+
+const VvOp *vv_first_unmodelled(const VvProgram *program) {
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (op->opcode == VV_UNMODELLED)
+                return op;
+    return NULL;
+}
+
+uint32_t vv_input_words(const VvProgram *program) {
+    const VvTrace *entry = program->traces.items[0];
+    uint32_t words = 0;
+    for (VvRef input = 0; input < entry->input_count; input++)
+        words += vv_type_words(vv_op(entry, input)->type);
+    return words;
+}
+
+static uint32_t edge_words(const VvTrace *trace, const VvEdge *edge) {
+    uint32_t words = 0;
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        words += edge->args[k] == VV_NONE ? 1 : vv_type_words(vv_op(trace, edge->args[k])->type);
+    return words;
+}
+
+uint32_t vv_exit_words(const VvProgram *program) {
+    uint32_t most = 0;
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops) {
+            uint32_t words = op->edge && op->edge->leaves ? edge_words(*trace, op->edge) : 0;
+            most = words > most ? words : most;
+        }
+    return most;
+}

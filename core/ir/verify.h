@@ -1,0 +1,17 @@
+// Well-formedness. Everything downstream may rely on what this accepts.
+#ifndef VV_IR_VERIFY_H
+#define VV_IR_VERIFY_H
+
+#include "ir/ir.h"
+
+typedef struct VvFlaw {
+    const char *message; // static text; NULL if all is well
+    uint32_t trace;
+    VvRef op;
+} VvFlaw;
+
+// What is wrong with one operation's operands, literals, descr and type, or NULL. Its edge is not looked at.
+const char *vv_verify_op(const VvTrace *trace, VvRef ref);
+VvFlaw vv_verify(const VvProgram *program);
+
+#endif
