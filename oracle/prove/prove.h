@@ -1,0 +1,39 @@
+// Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
+#ifndef VV_PROVE_PROVE_H
+#define VV_PROVE_PROVE_H
+
+#include "ir/ir.h"
+
+typedef enum VvVerdict { VV_PROVED, VV_REFUTED, VV_BOUNDED, VV_UNKNOWN, VV_UNSUPPORTED } VvVerdict;
+
+// The verdict as reports spell it.
+const char *vv_verdict_name(VvVerdict verdict);
+
+typedef struct VvProofOptions {
+    double timeout_seconds; // for the whole proof; 0 means 10
+    bool reassociate;       // whether float sums and products may be reordered
+} VvProofOptions;
+
+// A start state, in the interpreter's form.
+struct VvCase;
+
+typedef struct VvProof {
+    VvVerdict verdict;
+    VV_LIST(const char *) assumptions; // names, such as "reassociate"
+    const char *detail;                // unless proved: a sentence on the obligation that failed
+    // If refuted: a state from which the interpreter ran the two programs to different outcomes.
+    const struct VvCase *counterexample;
+    uint32_t queries; // questions that reached Z3
+} VvProof;
+
+// Holds the Z3 context and the cache of answers. Use one for many proofs, on one thread at a time.
+typedef struct VvProver VvProver;
+
+VvProver *vv_prover_new(void);
+void vv_prover_free(VvProver *prover);
+
+// Both programs must pass vv_verify. All that the result points to is in `arena`.
+VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,
+                 const VvProofOptions *options);
+
+#endif
