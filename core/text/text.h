@@ -1,0 +1,48 @@
+// Traces as text: parsing, printing, and reading the loops of a file. docs/format.md gives the syntax.
+#ifndef VV_TEXT_TEXT_H
+#define VV_TEXT_TEXT_H
+
+#include "ir/ir.h"
+
+#include <stdio.h>
+
+enum { VV_MAX_TRACE_OPS = 100000, VV_MAX_LINE_BYTES = 1 << 20 };
+
+typedef struct VvDiagnostic {
+    const char *message;     // NULL if all is well
+    uint32_t line;           // from 1
+    uint32_t column;         // in bytes, from 1
+    const char *source_line; // that line's text; may be NULL
+} VvDiagnostic;
+
+// Parses a trace or a program. The result passes vv_verify; on NULL, *diagnostic says why.
+VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic);
+
+// Text that parses back to the same program. A source loop prints in PyPy's own syntax.
+char *vv_program_text(VvArena *arena, const VvProgram *program);
+void vv_print_program(VvArena *arena, const VvProgram *program, FILE *out);
+// One operation for a message, with no edge and no newline. Values keep their names from the source text.
+char *vv_op_text(VvArena *arena, const VvTrace *trace, VvRef ref);
+// A value's name as vv_op_text shows it, or a constant's digits.
+char *vv_value_text(VvArena *arena, const VvTrace *trace, VvRef ref);
+
+// One loop of a file, or one thing that is wrong with the file.
+typedef struct VvLoop {
+    VvProgram *program; // NULL if `diagnostic` has a message
+    VvDiagnostic diagnostic;
+    uint32_t line;        // of the hot loop's label, or of a trace file's input list
+    const char *location; // a log's source location, else NULL
+    int64_t number;       // N of a log's "# Loop N"; -1 if it has none
+} VvLoop;
+
+// Streams a trace file or a PyPy log; it tells them apart by itself. Memory use follows the largest loop.
+typedef struct VvReader VvReader;
+
+// The reader lives in `arena`, and needs no closing. It does not close `file`.
+VvReader *vv_open_reader(VvArena *arena, FILE *file);
+VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length);
+// Fills *loop from `arena`, which the caller may release between loops if it is not the reader's. Returns
+// false at the end. Every file gives at least one VvLoop: one with no loops gives a diagnostic.
+bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop);
+
+#endif
