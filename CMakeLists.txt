@@ -25,6 +25,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 add_subdirectory(core)
+add_subdirectory(oracle)
 if(VECVERIFY_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,57 @@
+// The whole judgement of one loop: optimize, prove, and run the machine code against the interpreter.
+// Not for use from several threads at once: see oracle/native.h.
+#ifndef VV_ORACLE_CHECK_H
+#define VV_ORACLE_CHECK_H
+
+#include "oracle/compare.h"
+#include "vv_compile.h"
+
+typedef struct VvCheckOptions {
+    VvOptions compile;
+    double timeout_seconds; // for the proof; 0 means no limit
+    const char *out_dir;    // where a reproducer is saved, made if missing; NULL saves none
+    uint64_t seed;          // of the inputs
+    uint32_t runs;          // inputs to try; 0 means the default
+    bool skip_proof;        // the verdict is then "unknown", unless a run refutes the program
+    bool skip_runs;
+    bool ignore_nan_payloads; // in machine code only: emulators do not keep them
+} VvCheckOptions;
+
+typedef struct VvReport {
+    VvCompiled compiled; // vectorized if .lanes is not 0, else see .reason
+    const char *verdict; // "proved", "refuted", "bounded", "unknown" or "unsupported"
+    const char *detail;  // why the verdict is not "proved", or NULL
+    VV_LIST(const char *) assumptions;
+    const char *machine_verdict; // NULL: the bytes are run, not proved
+    uint64_t runs;
+    uint64_t vector_steps;
+    uint64_t mismatches;
+    double compile_us;
+    double proof_ms;
+    VvDifference difference;       // the first one found
+    bool in_machine_code;          // whether the interpreted program was right and only the code differed
+    const VvInput *counterexample; // shows `difference`; NULL if there is none
+    const char *reproducer;        // the saved file's path, or NULL
+    const char *save_error;        // why it could not be saved, or NULL
+} VvReport;
+
+// `source` must pass vv_verify. It may hold operations that are not modelled.
+VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options);
+// Judges a result made elsewhere. With no code (size 0) the program is only proved and interpreted; with no
+// program the code is only run.
+VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompiled *given,
+                        const VvCheckOptions *options);
+
+// The exit status for one loop of `vecverify check`: 0, 1 or 3.
+int vv_report_status(const VvReport *report);
+
+typedef struct VvReplay {
+    const char *error; // NULL, or the located message for a file that is no reproducer, ready to print
+    bool fails;        // whether the case still fails
+    const char *text;  // what goes wrong now; if nothing does, what was run
+} VvReplay;
+
+// Runs the reproducer at `path` ("-" is standard input). Survives a compiler that crashes or hangs.
+VvReplay vv_replay(VvArena *arena, const char *path);
+
+#endif

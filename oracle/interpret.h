@@ -1,0 +1,44 @@
+// The interpreter: runs a source loop or an optimized program on checked memory.
+#ifndef VV_ORACLE_INTERPRET_H
+#define VV_ORACLE_INTERPRET_H
+
+#include "oracle/input.h"
+
+typedef struct VvMemory VvMemory; // oracle/memory.h
+
+typedef enum VvEnding {
+    VV_ENDING_EXIT,
+    VV_ENDING_LIMIT, // still running after the allowed iterations
+    VV_ENDING_FAULT,
+} VvEnding;
+
+typedef struct VvRun {
+    VvEnding ending;
+    uint32_t exit;
+    uint32_t value_count; // in words
+    uint64_t *values;
+    uint64_t iterations;   // source iterations completed, by the counts on the edges taken
+    uint64_t vector_steps; // passes through a trace with vector operations that completed an iteration
+    uint64_t ticker_reads;
+    const char *fault; // for VV_ENDING_FAULT, what happened
+    uint32_t trace;    // where the run ended
+    VvRef op;
+    VvMemory *memory; // as the run left it, with a record of each byte read and stored
+} VvRun;
+
+typedef struct VvRunOptions {
+    uint64_t iteration_limit; // 0 means VV_DEFAULT_ITERATION_LIMIT
+    bool fill;                // make up the bytes that the input lacks, rather than fault
+    uint64_t fill_seed;       // with seed 0 they are zeros
+} VvRunOptions;
+
+enum { VV_DEFAULT_ITERATION_LIMIT = 2000 };
+
+// Runs `program` as a source: a missing byte or a broken memory fact is a fault. It must pass vv_verify and
+// be fully modelled. Addresses may be any 64-bit numbers.
+VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *input, VvRunOptions options);
+
+// `input` with exactly the bytes that `run` touched, as they were at its start, in ascending ranges.
+VvInput *vv_touched_input(VvArena *arena, const VvInput *input, const VvRun *run);
+
+#endif
