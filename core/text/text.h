@@ -18,6 +18,9 @@ typedef struct VvDiagnostic {
 // Parses a trace or a program. The result passes vv_verify; on NULL, *diagnostic says why.
 VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic);
 
+// Whether it is a source loop as PyPy writes one: one trace, exits in order, and no witness.
+bool vv_is_plain_loop(const VvProgram *program);
+
 // Text that parses back to the same program. A source loop prints in PyPy's own syntax.
 char *vv_program_text(VvArena *arena, const VvProgram *program);
 void vv_print_program(VvArena *arena, const VvProgram *program, FILE *out);
@@ -42,7 +45,7 @@ typedef struct VvReader VvReader;
 VvReader *vv_open_reader(VvArena *arena, FILE *file);
 VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length);
 // Fills *loop from `arena`, which the caller may release between loops if it is not the reader's. Returns
-// false at the end. Every file gives at least one VvLoop: one with no loops gives a diagnostic.
+// false at the end. Only a well-recorded log without hot loops gives nothing at all.
 bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop);
 
 #endif

@@ -1,0 +1,347 @@
+#include "text/assemble.h"
+
+#include "ir/verify.h"
+#include "text/infer.h"
+#include "text/translate.h"
+
+typedef struct Assembler {
+    VvArena *arena;
+    VvTranslator t;
+    VvProgram *program;
+    VvStatements all;
+} Assembler;
+
+#define FAIL(a, statement, at, ...)                                                                          \
+    vv_complain((a)->arena, (a)->t.diagnostic, &(statement)->line, (at), __VA_ARGS__)
+
+static Assembler new_assembler(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
+    *diagnostic = (VvDiagnostic){0};
+    return (Assembler){.arena = arena,
+                       .t = {.b = {.arena = arena}, .diagnostic = diagnostic},
+                       .program = VV_NEW(arena, VvProgram, 1),
+                       .all = statements};
+}
+
+static bool is_op(const VvStatement *statement, const char *name) {
+    return statement->kind == VV_STATEMENT_OP && vv_span_is(statement->name, name);
+}
+
+static bool add_inputs(Assembler *a, const VvStatement *statement, VvOperands inputs) {
+    VV_FOR_EACH (input, inputs)
+        if (!vv_translate_input(&a->t, statement, input))
+            return false;
+    return true;
+}
+
+static bool add_named_inputs(Assembler *a, const VvStatement *statement) {
+    VV_FOR_EACH (input, statement->args)
+        if (input->kind != VV_OPERAND_NAME)
+            return FAIL(a, statement, input->span.text, "expected a name");
+    return add_inputs(a, statement, statement->args);
+}
+
+// A label that no jump names has no effect.
+static bool add_ops(Assembler *a, const VvStatement *first, const VvStatement *end) {
+    for (const VvStatement *statement = first; statement < end; statement++) {
+        if (statement->kind != VV_STATEMENT_OP)
+            return FAIL(a, statement, NULL, "expected an operation");
+        if (is_op(statement, "jump"))
+            return FAIL(a, statement + 1, NULL, "nothing may follow the jump, which ends the trace");
+        if (!is_op(statement, "label") && !vv_translate_op(&a->t, statement))
+            return false;
+    }
+    return true;
+}
+
+static bool translate_all(Assembler *a, const VvStatement *statement, VvOperands operands, VvRef *refs) {
+    for (uint32_t k = 0; k < operands.count; k++)
+        if (!vv_translate_operand(&a->t, statement, &operands.items[k], &refs[k]))
+            return false;
+    return true;
+}
+
+static bool add_jump(Assembler *a, const VvStatement *statement, VvEdge edge) {
+    if (statement->kind == VV_STATEMENT_OP && (statement->result.span.length || statement->bracket))
+        return FAIL(a, statement, statement->bracket, "%.*s has no result and no fail arguments",
+                    VV_QUOTE(statement->name));
+    vv_add_jump(a->t.b, edge);
+    vv_jump_of(a->t.b.trace)->line = statement->line.number;
+    return true;
+}
+
+static bool report_flaw(Assembler *a, const VvOp *op, const char *message) {
+    const VvStatement *statement = a->all.items;
+    while (statement->line.number < op->line && statement + 1 < a->all.items + a->all.count)
+        statement++;
+    VvOpClass class = vv_op_class(op->opcode);
+    if ((class == VV_CLASS_LOAD || class == VV_CLASS_STORE) && op->descr && op->descr->kind == VV_DESCR_OTHER)
+        return FAIL(a, statement, statement->descr.text,
+                    "%s, as in <ArrayS 4>, <ArrayF 8> or <FieldS name 16>; this one is not known", message);
+    return FAIL(a, statement, statement->name.length ? statement->name.text : NULL, "%s", message);
+}
+
+static bool check_witness_ops(Assembler *a, const VvTrace *witness) {
+    for (VvRef ref = 0; witness && ref < witness->ops.count; ref++) {
+        const char *message = vv_verify_op(witness, ref);
+        if (message)
+            return report_flaw(a, vv_op(witness, ref), message);
+    }
+    return true;
+}
+
+static VvProgram *finish(Assembler *a) {
+    vv_infer_vector_types(a->arena, a->program);
+    VV_FOR_EACH (trace, a->program->traces)
+        if (!check_witness_ops(a, (*trace)->witness))
+            return NULL;
+    VvFlaw flaw = vv_verify(a->program);
+    if (!flaw.message)
+        return a->program;
+    report_flaw(a, vv_op(a->program->traces.items[flaw.trace], flaw.op), flaw.message);
+    return NULL;
+}
+
+// The parts of a loop in PyPy's syntax.
+typedef struct Loop {
+    const VvStatement *entry; // the input list, or the label that stands for it
+    const VvStatement *head;  // what the jump goes to: a label, or the entry
+    const VvStatement *last;  // the jump, or a finish
+    VvOperands addresses;
+} Loop;
+
+static bool find_head(Assembler *a, Loop *loop) {
+    bool has_tokens = false;
+    VvSpan token = is_op(loop->last, "jump") ? loop->last->descr : (VvSpan){0};
+    for (const VvStatement *label = loop->last; label-- != loop->entry;) {
+        if (!is_op(label, "label"))
+            continue;
+        if (!token.length || !label->descr.length || vv_spans_equal(label->descr, token)) {
+            loop->head = label;
+            return true;
+        }
+        has_tokens = true;
+    }
+    loop->head = loop->entry;
+    return !has_tokens || FAIL(a, loop->last, token.text, "no label has this token, so this is not a loop");
+}
+
+static void note_address(Assembler *a, Loop *loop, VvNames *seen, VvOperand operand) {
+    if (vv_find_name(seen, operand.span) != VV_NONE)
+        return;
+    vv_bind_name(a->arena, seen, operand.span, 0);
+    operand.kind = VV_OPERAND_ADDRESS;
+    *VV_PUSH(a->arena, loop->addresses) = operand;
+}
+
+static void find_addresses(Assembler *a, Loop *loop) {
+    VvNames seen = {0};
+    for (const VvStatement *statement = loop->entry + 1; statement <= loop->last; statement++) {
+        for (uint32_t k = 0; k < statement->args.count; k++)
+            if (vv_is_foreign_address(a->arena, statement, k))
+                note_address(a, loop, &seen, statement->args.items[k]);
+        VV_FOR_EACH (value, statement->fail_args)
+            if (value->kind == VV_OPERAND_ADDRESS)
+                note_address(a, loop, &seen, *value);
+    }
+}
+
+static bool find_parts(Assembler *a, Loop *loop) {
+    loop->entry = a->all.items;
+    loop->last = a->all.items + a->all.count - 1;
+    bool has_list = loop->entry->kind == VV_STATEMENT_INPUTS;
+    if (!has_list && !is_op(loop->entry, "label"))
+        return FAIL(a, loop->entry, NULL, "a trace begins with its inputs, as in [i0, p1]");
+    if (has_list && loop->entry->args.count == 0 && loop->entry != loop->last &&
+        is_op(loop->entry + 1, "label"))
+        loop->entry++;
+    find_addresses(a, loop);
+    return find_head(a, loop);
+}
+
+static void capture(Assembler *a, VvOperands used, VvNames *defined, VvOperands *captured) {
+    VV_FOR_EACH (operand, used) {
+        if (operand->kind != VV_OPERAND_NAME || vv_find_name(defined, operand->span) != VV_NONE ||
+            vv_find_name(&a->t.values, operand->span) == VV_NONE)
+            continue;
+        vv_bind_name(a->arena, defined, operand->span, 0);
+        *VV_PUSH(a->arena, *captured) = *operand;
+    }
+}
+
+// The loop's inputs besides its label's: names from before the label that it uses, and the addresses.
+static VvOperands find_invariants(Assembler *a, const Loop *loop) {
+    VvNames defined = {0};
+    VvOperands invariants = {0};
+    VV_FOR_EACH (operand, loop->head->args)
+        vv_bind_name(a->arena, &defined, operand->span, 0);
+    for (const VvStatement *statement = loop->head + 1; statement <= loop->last; statement++) {
+        capture(a, statement->args, &defined, &invariants);
+        capture(a, statement->fail_args, &defined, &invariants);
+        if (statement->result.span.length)
+            vv_bind_name(a->arena, &defined, statement->result.span, 0);
+    }
+    VV_FOR_EACH (address, loop->addresses)
+        *VV_PUSH(a->arena, invariants) = *address;
+    return invariants;
+}
+
+// Adds what comes before the label, and begins the trace of the loop itself.
+static bool add_preamble(Assembler *a, const Loop *loop) {
+    if (!add_ops(a, loop->entry + 1, loop->head))
+        return false;
+    VvOperands invariants = find_invariants(a, loop);
+    uint32_t named = loop->head->args.count;
+    VvEdge edge = {.target = 1, .arg_count = named + invariants.count};
+    edge.args = VV_NEW(a->arena, VvRef, edge.arg_count);
+    if (!translate_all(a, loop->head, loop->head->args, edge.args) ||
+        !translate_all(a, loop->head, invariants, edge.args + named) || !add_jump(a, loop->head, edge))
+        return false;
+    a->t.b.trace->name = "preamble";
+    vv_begin_trace(&a->t, "loop");
+    vv_add_trace(a->arena, a->program, a->t.b.trace);
+    return add_named_inputs(a, loop->head) && add_inputs(a, loop->head, invariants);
+}
+
+// Finds which input each of the jump's values goes to. A label straight after the input list may name
+// only some of the inputs, in any order.
+static bool find_carried_inputs(Assembler *a, const VvStatement *head, VvRef *carried) {
+    bool *is_named = VV_NEW(a->arena, bool, a->t.b.trace->input_count);
+    for (uint32_t k = 0; k < head->args.count; k++) {
+        const VvOperand *name = &head->args.items[k];
+        if (name->kind != VV_OPERAND_NAME)
+            return FAIL(a, head, name->span.text, "expected a name");
+        if (!vv_translate_operand(&a->t, head, name, &carried[k]))
+            return false;
+        if (is_named[carried[k]])
+            return FAIL(a, head, name->span.text, "'%.*s' is named twice", VV_QUOTE(name->span));
+        is_named[carried[k]] = true;
+    }
+    return true;
+}
+
+static bool add_closing_jump(Assembler *a, const Loop *loop, const VvRef *carried) {
+    const VvStatement *last = loop->last;
+    VvEdge edge = {.target = a->program->traces.count - 1, .iterations = 1};
+    edge.arg_count = a->t.b.trace->input_count;
+    edge.args = VV_NEW(a->arena, VvRef, edge.arg_count);
+    for (VvRef input = 0; input < edge.arg_count; input++)
+        edge.args[input] = input;
+    if (!is_op(last, "jump")) {
+        if (last != loop->head && !add_ops(a, last, last + 1))
+            return false;
+        // `finish` is not modelled, so the jump that every trace must have is never reached.
+        if (is_op(last, "finish"))
+            return add_jump(a, last, edge);
+        return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
+    }
+    if (last->args.count != loop->head->args.count)
+        return FAIL(a, last, last->name.text, "the jump passes %u values, and line %u takes %u",
+                    last->args.count, loop->head->line.number, loop->head->args.count);
+    for (uint32_t k = 0; k < last->args.count; k++)
+        if (!vv_translate_operand(&a->t, last, &last->args.items[k], &edge.args[carried[k]]))
+            return false;
+    return add_jump(a, last, edge);
+}
+
+static bool check_arrows(Assembler *a) {
+    VV_FOR_EACH (statement, a->all)
+        if (statement->arrow && (!statement->edge.leaves || is_op(statement, "jump")))
+            return FAIL(a, statement, statement->arrow, "this needs a program, which begins with 'trace 0:'");
+    return true;
+}
+
+VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats_are_rounded,
+                            VvDiagnostic *diagnostic) {
+    Assembler a = new_assembler(arena, statements, diagnostic);
+    a.t.floats_are_rounded = floats_are_rounded;
+    vv_begin_trace(&a.t, NULL);
+    vv_add_trace(arena, a.program, a.t.b.trace);
+    Loop loop = {0};
+    if (!check_arrows(&a) || !find_parts(&a, &loop) || !add_named_inputs(&a, loop.entry) ||
+        !add_inputs(&a, loop.entry, loop.addresses))
+        return NULL;
+    if (loop.head > loop.entry + 1 && !add_preamble(&a, &loop))
+        return NULL;
+    VvRef *carried = VV_NEW(arena, VvRef, loop.head->args.count);
+    if (!find_carried_inputs(&a, loop.head, carried) || !add_ops(&a, loop.head + 1, loop.last) ||
+        !add_closing_jump(&a, &loop, carried))
+        return NULL;
+    return finish(&a);
+}
+
+// One trace or witness of a program: the statements after `heading` and before `end`.
+static bool add_block(Assembler *a, const VvStatement *heading, const VvStatement *end) {
+    const VvStatement *inputs = heading + 1;
+    const VvStatement *last = end - 1;
+    if (inputs == end || inputs->kind != VV_STATEMENT_INPUTS)
+        return FAIL(a, heading, NULL, "a trace begins with its inputs, as in [i0, p1]");
+    if (!add_named_inputs(a, inputs) || !add_ops(a, inputs + 1, last))
+        return false;
+    if (!is_op(last, "jump"))
+        return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
+    bool is_witness = heading->kind == VV_STATEMENT_WITNESS;
+    for (const VvStatement *statement = inputs + 1; statement < end; statement++) {
+        bool has_edge = statement == last || vv_span_starts(statement->name, "guard_") ||
+                        vv_span_starts(statement->name, "vec_guard_");
+        if (is_op(statement, "label"))
+            return FAIL(a, statement, NULL, "a program has no labels; begin a new trace instead");
+        if (has_edge && !is_witness && !statement->arrow)
+            return FAIL(a, statement, statement->line.text + statement->line.length,
+                        "expected '-> exit N' or '-> trace N'");
+    }
+    VvEdge edge = last->edge;
+    edge.arg_count = last->args.count;
+    edge.args = VV_NEW(a->arena, VvRef, edge.arg_count);
+    return translate_all(a, last, last->args, edge.args) && add_jump(a, last, edge);
+}
+
+static bool begin_block(Assembler *a, const VvStatement *heading) {
+    VvSpan name = heading->name;
+    uint32_t count = a->program->traces.count;
+    vv_begin_trace(&a->t, name.length ? vv_arena_text(a->arena, name.text, name.length) : NULL);
+    if (heading->kind == VV_STATEMENT_TRACE) {
+        vv_add_trace(a->arena, a->program, a->t.b.trace);
+        return heading->edge.target == count || FAIL(a, heading, NULL, "expected trace %u next", count);
+    }
+    VvTrace *owner = a->program->traces.items[count - 1];
+    if (owner->witness)
+        return FAIL(a, heading, NULL, "this trace has a witness already");
+    owner->witness = a->t.b.trace;
+    return true;
+}
+
+VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
+    Assembler a = new_assembler(arena, statements, diagnostic);
+    const VvStatement *all_end = statements.items + statements.count;
+    for (const VvStatement *heading = statements.items, *end = NULL; heading < all_end; heading = end) {
+        end = heading + 1;
+        while (end < all_end && end->kind != VV_STATEMENT_TRACE && end->kind != VV_STATEMENT_WITNESS)
+            end++;
+        if (!begin_block(&a, heading) || !add_block(&a, heading, end))
+            return NULL;
+    }
+    return finish(&a);
+}
+
+VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic) {
+    VvStatements statements = {0};
+    if (!vv_lex_lines(arena, lines->lines.items, lines->lines.count, &statements, diagnostic) ||
+        !vv_store_is_whole(arena, lines, diagnostic))
+        return NULL;
+    if (statements.count == 0) {
+        vv_complain(arena, diagnostic, &(VvLine){.number = 1}, NULL, "there is no trace in this text");
+        return NULL;
+    }
+    return statements.items[0].kind == VV_STATEMENT_TRACE
+               ? vv_assemble_program(arena, statements, diagnostic)
+               : vv_assemble_loop(arena, statements, false, diagnostic);
+}
+
+VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic) {
+    VvLineSource *source = vv_text_lines(arena, text, length);
+    VvLineStore store = {0};
+    for (VvLine line; !store.overflow_line && vv_next_line(source, &line);)
+        vv_store_line(arena, &store, line);
+    VvDiagnostic unread;
+    return vv_assemble_lines(arena, &store, diagnostic ? diagnostic : &unread);
+}

@@ -1,0 +1,20 @@
+// From the statements of a file or a log section to a well-formed program.
+#ifndef VV_TEXT_ASSEMBLE_H
+#define VV_TEXT_ASSEMBLE_H
+
+#include "text/lex.h"
+
+/* A loop in PyPy's syntax: an input list or a label or both, operations, and a jump. There must be at least
+ * one statement. The result is one trace, or two if operations come before the label that the jump names:
+ * those, which run once, and then the loop. Exits count through both. Each foreign address is a further
+ * input, named by its text. */
+VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats_are_rounded,
+                            VvDiagnostic *diagnostic);
+
+// A program of numbered traces. The first statement is the heading of trace 0.
+VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic);
+
+// Lexes and assembles either form.
+VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic);
+
+#endif

@@ -1,0 +1,28 @@
+// What the names of operations and descrs stand for, in every spelling that PyPy has had.
+#ifndef VV_TEXT_VOCABULARY_H
+#define VV_TEXT_VOCABULARY_H
+
+#include "text/lex.h"
+
+// The vector accesses of 2016 have no scale and offset; their names imply them.
+typedef enum VvAddressing {
+    VV_ADDRESS_AS_WRITTEN,
+    VV_ADDRESS_RAW_ITEMS,
+    VV_ADDRESS_GC_ITEMS,
+    VV_ADDRESS_BYTES
+} VvAddressing;
+
+typedef struct VvSpelling {
+    VvOpcode opcode; // VV_UNMODELLED for an operation that PyPy has and the table lacks
+    VvAddressing addressing;
+} VvSpelling;
+
+// `result` is the first letter of the result's name, or 0: it completes old names such as getfield_gc.
+bool vv_look_up_op(VvSpan name, char result, VvSpelling *spelling);
+// The known name nearest to a mistyped one, or NULL.
+const char *vv_suggest_op(VvSpan name);
+
+// Any text that describes no array or field gives a VV_DESCR_OTHER.
+const VvDescr *vv_parse_descr(VvArena *arena, VvSpan text);
+
+#endif
