@@ -35,4 +35,12 @@ typedef struct VvComparison {
 VvComparison vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
                         const VvInput *input, VvRunOptions options);
 
+// Compares how another run of the loop ended with `expected`, which left by an exit. `who` names it in the
+// text.
+VvDifference vv_compare_exits(VvArena *arena, const VvRun *expected, const char *who, int64_t exit,
+                              const uint64_t *values, bool ignore_nan_payloads);
+// The same for the 4096 bytes that it left in one page.
+VvDifference vv_compare_page(VvArena *arena, const VvRun *expected, const char *who, uint64_t address,
+                             const uint8_t *bytes, bool ignore_nan_payloads);
+
 #endif

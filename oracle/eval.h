@@ -3,6 +3,7 @@
 #define VV_ORACLE_EVAL_H
 
 #include "ir/ir.h"
+#include "oracle/bits.h"
 
 // A scalar is words[0]. A vector's lanes start at bytes[0], and the bytes after its last lane are zero.
 typedef union VvValue {
@@ -17,5 +18,18 @@ VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
 uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z);
 // Whether the _ovf operation overflows.
 bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y);
+// Whether the guard passes. The class guards read memory, and are not covered here.
+bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *values);
+
+// Lanes of `size` bytes, zero-extended.
+static inline uint64_t vv_lane(const VvValue *value, uint32_t size, uint32_t lane) {
+    uint32_t bit = lane * size * 8;
+    return (value->words[bit / 64] >> (bit % 64)) & vv_byte_mask(size);
+}
+// The lane must be zero beforehand.
+static inline void vv_set_lane(VvValue *value, uint32_t size, uint32_t lane, uint64_t bits) {
+    uint32_t bit = lane * size * 8;
+    value->words[bit / 64] |= (bits & vv_byte_mask(size)) << (bit % 64);
+}
 
 #endif

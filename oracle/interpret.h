@@ -19,9 +19,15 @@ typedef struct VvRun {
     uint64_t *values;
     uint64_t iterations;   // source iterations completed, by the counts on the edges taken
     uint64_t vector_steps; // passes through a trace with vector operations that completed an iteration
+    uint64_t edges;        // taken from one trace to another
     uint64_t ticker_reads;
-    const char *fault; // for VV_ENDING_FAULT, what happened
-    uint32_t trace;    // where the run ended
+    uint64_t signal_iteration;   // `iterations` when the signal was first seen, or UINT64_MAX
+    bool cycle_skips_ticker;     // a trace was entered twice with no ticker read between
+    bool cycle_skips_validation; // or with no guard_not_invalidated between
+    bool rounded;                // with `reassociate`: a float sum or product was inexact or not finite
+    bool order_matters;          // with `reassociate`: in another order one might have been
+    const char *fault;           // for VV_ENDING_FAULT, what happened
+    uint32_t trace;              // where the run ended
     VvRef op;
     VvMemory *memory; // as the run left it, with a record of each byte read and stored
 } VvRun;
@@ -30,6 +36,8 @@ typedef struct VvRunOptions {
     uint64_t iteration_limit; // 0 means VV_DEFAULT_ITERATION_LIMIT
     bool fill;                // make up the bytes that the input lacks, rather than fault
     uint64_t fill_seed;       // with seed 0 they are zeros
+    bool reassociate;         // float sums and products may be reordered: they are compared only if exact
+    bool signal_at_once;      // every ticker read gives -1
 } VvRunOptions;
 
 enum { VV_DEFAULT_ITERATION_LIMIT = 2000 };
@@ -38,7 +46,14 @@ enum { VV_DEFAULT_ITERATION_LIMIT = 2000 };
 // be fully modelled. Addresses may be any 64-bit numbers.
 VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *input, VvRunOptions options);
 
-// `input` with exactly the bytes that `run` touched, as they were at its start, in ascending ranges.
+// Runs `program` on the memory that `source` started with. It faults if it reads from a page that `source`
+// did not touch, or stores to a byte that `source` did not store to. It stops after `edge_limit` edges at
+// most.
+VvRun vv_interpret_fenced(VvArena *arena, const VvProgram *program, const VvInput *input,
+                          VvRunOptions options, const VvRun *source, uint64_t edge_limit);
+
+// `input` with every byte that `run` touched, as it was at the start, in ascending ranges. Of its other bytes
+// only those on touched pages stay.
 VvInput *vv_touched_input(VvArena *arena, const VvInput *input, const VvRun *run);
 
 #endif
