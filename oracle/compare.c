@@ -182,10 +182,12 @@ typedef struct Start {
     VvRunOptions options;
 } Start;
 
-static VvRun run_source_for(const Pair *pair, VvArena *arena, const Start *start, uint64_t iterations) {
+// The first `iterations` of the source's run `whole`.
+static VvRun run_source_for(const Pair *pair, VvArena *arena, const Start *start, const VvRun *whole,
+                            uint64_t iterations) {
     VvRunOptions options = start->options;
     options.iteration_limit = iterations;
-    return vv_interpret(arena, pair->source, &start->input, options);
+    return vv_interpret_fenced(arena, pair->source, &start->input, options, whole, whole->edges);
 }
 
 // The counts on a program's edges are only a claim, so any other number of iterations may be the one.
@@ -195,7 +197,7 @@ static bool memory_ever_agrees(const Pair *pair, const Start *start, const VvCom
         VvArena scratch = {0};
         uint64_t iterations = runs->program.edges * factor;
         if (iterations <= runs->source.iterations) {
-            VvRun source = run_source_for(pair, &scratch, start, iterations);
+            VvRun source = run_source_for(pair, &scratch, start, &runs->source, iterations);
             agrees = !compare_memory(&scratch, &source, &runs->program).kind;
         }
         vv_arena_release(&scratch);
@@ -215,7 +217,7 @@ static VvDifference compare_endless(const Pair *pair, const Start *start, const 
         return (VvDifference){VV_DIFFERENCE_PROGRESS, "the program goes round and covers no iteration"};
     if (program->iterations == 0 || program->iterations > runs->source.iterations)
         return (VvDifference){0};
-    VvRun source = run_source_for(pair, pair->arena, start, program->iterations);
+    VvRun source = run_source_for(pair, pair->arena, start, &runs->source, program->iterations);
     VvDifference difference = {0};
     if (source.iterations == program->iterations && !may_round_differently(&source, program))
         difference = compare_memory(pair->arena, &source, program);
@@ -226,11 +228,13 @@ static VvDifference compare_endless(const Pair *pair, const Start *start, const 
 
 static VvComparison compare_once(const Pair *pair, const Start *start, uint64_t source_limit,
                                  uint64_t endless_limit) {
-    VvComparison runs = {.source = run_source_for(pair, pair->arena, start, source_limit)};
+    VvRunOptions options = start->options;
+    options.iteration_limit = source_limit;
+    VvComparison runs = {.source = vv_interpret(pair->arena, pair->source, &start->input, options)};
     if (runs.source.ending == VV_ENDING_FAULT)
         return runs;
     bool ends = runs.source.ending == VV_ENDING_EXIT;
-    VvRunOptions options = pair->options;
+    options = pair->options;
     options.iteration_limit = ends ? UINT64_MAX : endless_limit;
     runs.program = vv_interpret_fenced(pair->arena, pair->program, pair->input, options, &runs.source,
                                        edges_allowed(pair, &runs.source));
