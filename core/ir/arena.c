@@ -107,6 +107,16 @@ void *vv_arena_grow(VvArena *arena, const void *items, uint32_t *capacity, size_
     return copy;
 }
 
+void vv_arena_adopt(VvArena *arena, VvArena *other) {
+    while (other->blocks) {
+        VvArenaBlock *block = other->blocks;
+        other->blocks = block->previous;
+        block->previous = arena->blocks;
+        arena->blocks = block;
+    }
+    other->next = other->end = NULL;
+}
+
 void vv_arena_release(VvArena *arena) {
     while (arena->blocks) {
         VvArenaBlock *previous = arena->blocks->previous;

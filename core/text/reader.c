@@ -1,4 +1,4 @@
-// Finds the loops of a file: the hot loop of each section of a log, or the one trace of a trace file.
+// Finds the loops of a file: the hot loop of each section of a log, or each trace of a trace file.
 #include "text/assemble.h"
 #include "text/log.h"
 
@@ -9,6 +9,8 @@ struct VvReader {
     VvLog *log;
     bool saw_optimized_section;
     bool is_done;
+    VvLineStore unread; // of a trace file: the lines after the loops given so far
+    int64_t loops_given;
 };
 
 static VvReader *open_reader(VvArena *arena, VvLineSource *source) {
@@ -129,7 +131,21 @@ static const char *mistaken_kind(const VvLineStore *store, const VvLine *first) 
                : "this is neither a trace, which begins with its inputs, nor a PyPy log";
 }
 
-static void read_trace_file(VvArena *arena, const VvLineStore *store, VvLoop *loop) {
+// The lines of the first loop or program. The next begins with an input list or `trace 0` after a jump.
+static uint32_t lines_of_first_loop(const VvLineStore *store) {
+    bool follows_jump = false;
+    for (uint32_t k = 0; k < store->lines.count; k++) {
+        const char *at = vv_skip_blanks(store->lines.items[k].text);
+        bool is_heading = vv_span_is(vv_word_at(at), "trace");
+        if (follows_jump && (*at == '[' || (is_heading && *vv_skip_blanks(at + strlen("trace")) == '0')))
+            return k;
+        if (*at && *at != '#')
+            follows_jump = begins_with_op(&store->lines.items[k], "jump");
+    }
+    return store->lines.count;
+}
+
+static void read_trace(VvArena *arena, const VvLineStore *store, VvLoop *loop) {
     const VvLine *first = first_statement(store);
     const char *mistake = mistaken_kind(store, first);
     loop->line = first ? first->number : 1;
@@ -140,6 +156,18 @@ static void read_trace_file(VvArena *arena, const VvLineStore *store, VvLoop *lo
         loop->program = vv_assemble_lines(arena, store, &loop->diagnostic);
 }
 
+static void read_next_trace(VvReader *reader, VvArena *arena, VvLoop *loop) {
+    VvLineStore first = reader->unread;
+    first.lines.count = lines_of_first_loop(&first);
+    reader->unread.lines.count -= first.lines.count;
+    if (reader->unread.lines.count) {
+        reader->unread.lines.items += first.lines.count;
+        first.overflow_line = 0;
+    }
+    *loop = (VvLoop){.number = ++reader->loops_given};
+    read_trace(arena, &first, loop);
+}
+
 // Returns whether the end of the file leaves something to report.
 static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     const VvLineStore *lines = vv_lines_if_not_a_log(reader->log);
@@ -147,11 +175,12 @@ static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     int error = vv_read_error(reader->source);
     char buffer[128];
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (error)
+    if (lines && !error) {
+        reader->unread = *lines;
+        read_next_trace(reader, arena, loop);
+    } else if (error)
         vv_complain(arena, &loop->diagnostic, &start, NULL, "cannot read the file: %s",
                     strerror_r(error, buffer, sizeof buffer));
-    else if (lines)
-        read_trace_file(arena, lines, loop);
     else if (!reader->saw_optimized_section)
         vv_complain(
             arena, &loop->diagnostic, &start, NULL,
@@ -166,6 +195,10 @@ static bool is_optimized(const VvSection *section) {
 }
 
 bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop) {
+    if (reader->unread.lines.count) {
+        read_next_trace(reader, arena, loop);
+        return true;
+    }
     if (reader->is_done)
         return false;
     for (const VvSection *section = NULL; (section = vv_next_section(reader->log));) {

@@ -1,0 +1,6 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+add_executable(vecverify EXCLUDE_FROM_ALL ${cli_sources})
+set_target_properties(vecverify PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(vecverify PRIVATE VECVERIFY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(vecverify PRIVATE vv_oracle PkgConfig::JANSSON)

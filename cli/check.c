@@ -1,0 +1,84 @@
+// vecverify check
+#include "api/preamble.h"
+#include "cli/judge.h"
+#include "cli/options.h"
+#include "cli/terminal.h"
+#include "x86/x86.h"
+
+static const CliOption runs_option = {.name = "runs",
+                                      .kind = CLI_COUNT,
+                                      .placeholder = "N",
+                                      .help =
+                                          "Run the machine code on N inputs for each loop; 0 only proves."};
+static const CliOption nan_option = {
+    .name = "ignore-nan-payloads",
+    .help = "Take all NaNs from the machine code as equal. For emulators, which do not keep their payloads."};
+
+typedef struct Check {
+    CliLoops *loops;
+    VvCheckOptions options;
+} Check;
+
+static bool next(void *context, VvArena *arena, CliLoop *loop, void **extra) {
+    (void)extra;
+    return cli_next_loop(((Check *)context)->loops, arena, loop);
+}
+
+static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record) {
+    const Check *check = context;
+    (void)extra;
+    const VvProgram *source = vv_loop_without_preamble(arena, loop->loop.program);
+    if (source != loop->loop.program)
+        cli_add_note(record,
+                     "this is about the loop from its label on; the operations before it stay as they are");
+    VvReport report = vv_check(arena, source, &check->options);
+    cli_record_compiled(record, &report.compiled, check->options.compile.isa);
+    cli_record_report(record, &report);
+    if (report.in_machine_code)
+        cli_add_note(record,
+                     "the optimized trace is right on this input, so the fault is in the machine code");
+    if (report.counterexample)
+        cli_note_input(arena, record, source, report.counterexample);
+    if (report.save_error)
+        cli_add_note(record, vv_arena_printf(arena, "no reproducer was saved: %s", report.save_error));
+}
+
+static int run(const CliArguments *arguments) {
+    int64_t runs = cli_number(arguments, &runs_option, -1);
+    Check check = {.loops = cli_open_loops(arguments),
+                   .options = {.compile = cli_compile_options(arguments),
+                               .timeout_seconds = cli_timeout(arguments),
+                               .out_dir = cli_out_dir(arguments),
+                               .seed = (uint64_t)cli_number(arguments, &cli_seed_option, 0),
+                               .runs = runs < 0            ? 0
+                                       : runs > UINT32_MAX ? UINT32_MAX
+                                                           : (uint32_t)runs,
+                               .skip_runs = runs == 0,
+                               .ignore_nan_payloads = cli_value(arguments, &nan_option)}};
+    if (!check.options.skip_runs && !vv_x86_supports(check.options.compile.isa)) {
+        cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
+                  cli_isa_name(check.options.compile.isa));
+        check.options.skip_runs = true;
+    }
+    return cli_judge_loops(arguments, &(CliJudge){&check, next, judge});
+}
+
+const CliCommand cli_check_command = {
+    .name = "check",
+    .operands = "FILE...",
+    .least_files = 1,
+    .most_files = CLI_ANY_NUMBER,
+    .summary = "Optimize each loop, prove it, and run its machine code against the interpreter",
+    .description =
+        "A FILE is a trace file, a PyPy log, a directory with *.trace and *.log files below it, or - "
+        "for standard input. The inputs for the runs are worked out from the loop. Any difference is "
+        "saved as a reproducer. The word 'check' may be left out.",
+    .options = (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
+                                          &cli_out_option, &cli_seed_option, &runs_option, &nan_option, NULL},
+    .examples =
+        (const CliExample[]){{"out.log", "Check every hot loop of a PyPy log"},
+                             {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},
+                             {"check --jobs 4 --junit report.xml traces/", "Check a directory in CI"},
+                             {0}},
+    .run = run,
+};

@@ -1,0 +1,14 @@
+// Documentation made from the command tables.
+#ifndef VV_CLI_HELP_H
+#define VV_CLI_HELP_H
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+void cli_print_overview(FILE *out);
+void cli_print_help(const CliCommand *command);
+void cli_print_man_page(void);
+void cli_print_bash_completion(void);
+
+#endif

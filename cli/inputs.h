@@ -1,0 +1,33 @@
+// From the files on the command line to their loops.
+#ifndef VV_CLI_INPUTS_H
+#define VV_CLI_INPUTS_H
+
+#include "cli/command.h"
+#include "text/text.h"
+
+typedef VV_LIST(const char *) CliPaths;
+
+// The arguments' files, with each directory replaced by the files below it whose names match the fnmatch
+// pattern, such as "*.@(trace|log)", in sorted order. A directory with none stays, and fails when it is
+// opened.
+CliPaths cli_expand_directories(const CliArguments *arguments, const char *pattern);
+
+// Opens a file, or gives standard input for "-". On NULL, *diagnostic says why.
+FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic);
+void cli_close_input(FILE *file);
+// Replaces the file in one step, so that a failure leaves the old one. Returns false after printing why.
+bool cli_write_file(const char *path, const void *bytes, size_t size);
+
+// The loops of all the files, streamed, as far as --loop and --line select them.
+typedef struct CliLoops CliLoops;
+
+typedef struct CliLoop {
+    const char *file;
+    VvLoop loop; // has a program or a diagnostic; or neither, which stands for a log without loops
+} CliLoop;
+
+CliLoops *cli_open_loops(const CliArguments *arguments);
+// Fills *next from `arena`. Call it until it returns false, which closes the last file.
+bool cli_next_loop(CliLoops *loops, VvArena *arena, CliLoop *next);
+
+#endif

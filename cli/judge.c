@@ -1,0 +1,113 @@
+#include "cli/judge.h"
+
+#include "cli/options.h"
+#include "cli/report.h"
+#include "cli/workers.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+// Workers are forked after a batch is read, so a batch's size trades memory against the cost of starting
+// them.
+enum { BATCH_LOOPS = 512, BATCH_OPS = 100000, MOST_JOBS = 256 };
+
+// The solver stops itself at the timeout. A worker that goes on this much longer is ended.
+#define GRACE_SECONDS 2.0
+
+typedef struct Item {
+    CliLoop loop;
+    void *extra;
+} Item;
+
+typedef struct Batch {
+    const CliJudge *judge;
+    CliReport *report;
+    double timeout;
+    VvArena arena;
+    VV_LIST(Item) items;
+} Batch;
+
+static json_t *work(void *context, uint32_t task) {
+    const Batch *batch = context;
+    const Item *item = &batch->items.items[task];
+    VvArena arena = {0};
+    json_t *record = cli_new_record(&item->loop);
+    if (item->loop.loop.program)
+        batch->judge->judge(batch->judge->context, &arena, &item->loop, item->extra, record);
+    vv_arena_release(&arena);
+    return record;
+}
+
+static json_t *record_of_loss(const Batch *batch, const CliLoop *loop, CliLoss loss) {
+    json_t *record = cli_new_record(loop);
+    json_t *detail = NULL;
+    if (loss.timed_out) {
+        detail = json_sprintf("no result within the --timeout of %g seconds", batch->timeout);
+    } else if (loss.signal == SIGKILL) {
+        detail = json_string("the system ended the check, perhaps for lack of memory");
+    } else {
+        detail =
+            json_sprintf("internal error: the check of this loop crashed (%s), which is a bug in vecverify",
+                         loss.signal ? strsignal(loss.signal) : "no answer");
+        json_object_set_new(record, "status", json_integer(CLI_WRONG));
+    }
+    json_object_set_new(record, "detail", detail);
+    return record;
+}
+
+static void deliver(void *context, uint32_t task, json_t *result, CliLoss loss) {
+    const Batch *batch = context;
+    const CliLoop *loop = &batch->items.items[task].loop;
+    if (!loop->loop.program) {
+        cli_report_unread(batch->report, loop);
+        return;
+    }
+    json_t *record = result ? json_incref(result) : record_of_loss(batch, loop, loss);
+    cli_report_record(batch->report, record);
+    json_decref(record);
+}
+
+static void tick(void *context) {
+    cli_show_progress(((Batch *)context)->report);
+}
+
+// Returns whether more loops may follow.
+static bool read_batch(Batch *batch) {
+    uint64_t ops = 0;
+    while (batch->items.count < BATCH_LOOPS && ops < BATCH_OPS) {
+        Item item = {0};
+        if (!batch->judge->next(batch->judge->context, &batch->arena, &item.loop, &item.extra))
+            return false;
+        *VV_PUSH(&batch->arena, batch->items) = item;
+        // An error may come at the end of a long trace, whose lines are still in the arena.
+        ops += item.loop.loop.program ? 0 : BATCH_OPS / 4;
+        for (uint32_t k = 0; item.loop.loop.program && k < item.loop.loop.program->traces.count; k++)
+            ops += item.loop.loop.program->traces.items[k]->ops.count;
+    }
+    return true;
+}
+
+static uint32_t job_count(const CliArguments *arguments) {
+    int64_t jobs = cli_number(arguments, &cli_jobs_option, 1);
+    jobs = jobs ? jobs : sysconf(_SC_NPROCESSORS_ONLN);
+    return jobs < 1 ? 1 : jobs > MOST_JOBS ? MOST_JOBS : (uint32_t)jobs;
+}
+
+int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
+    CliReport *report = cli_open_report(arguments);
+    double timeout = cli_timeout(arguments);
+    for (bool has_more = true; has_more;) {
+        Batch batch = {.judge = judge, .report = report, .timeout = timeout};
+        has_more = read_batch(&batch);
+        cli_run_tasks(&(CliTasks){.count = batch.items.count,
+                                  .jobs = job_count(arguments),
+                                  .deadline_seconds = timeout > 0 ? timeout + GRACE_SECONDS : 0,
+                                  .context = &batch,
+                                  .work = work,
+                                  .deliver = deliver,
+                                  .tick = tick});
+        vv_arena_release(&batch.arena);
+    }
+    return cli_close_report(report);
+}

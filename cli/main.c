@@ -1,0 +1,93 @@
+// Finds the command, and runs it.
+#include "cli/help.h"
+#include "cli/terminal.h"
+#include "text/suggest.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CLI_ADDRESS(name) &cli_##name##_command,
+const CliCommand *const cli_commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
+
+static const CliCommand *find_command(const char *name) {
+    for (const CliCommand *const *command = cli_commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+// The index of the first argument that is neither an option nor an option's value, or argc.
+static int first_operand(int argc, char **argv) {
+    for (int k = 1; k < argc && strcmp(argv[k], "--") != 0; k++) {
+        if (argv[k][0] != '-' || !argv[k][1])
+            return k;
+        const CliOption *option = cli_find_option(argv[k] + strspn(argv[k], "-"));
+        k += option && option->kind != CLI_FLAG;
+    }
+    return argc;
+}
+
+static bool has_argument(int argc, char **argv, const char *argument) {
+    for (int k = 1; k < argc && strcmp(argv[k], "--") != 0; k++)
+        if (strcmp(argv[k], argument) == 0)
+            return true;
+    return false;
+}
+
+static bool report_mistyped_command(const char *word) {
+    VvSuggestion suggestion = {.word = word, .length = strlen(word)};
+    for (const CliCommand *const *command = cli_commands; *command; command++)
+        vv_consider(&suggestion, (*command)->name);
+    if (!suggestion.best || strpbrk(word, "./") || access(word, F_OK) == 0)
+        return false;
+    cli_error("'%s' is neither a command nor a file; did you mean '%s'?", word, suggestion.best);
+    return true;
+}
+
+// Answers the arguments that ask about the program itself. The build makes the last two into files.
+static bool print_information(int argc, char **argv, const CliCommand *command) {
+    bool says_help = argc > 1 && strcmp(argv[1], "help") == 0;
+    if (says_help)
+        command = argc > 2 ? find_command(argv[2]) : NULL;
+    if (says_help || has_argument(argc, argv, "--help") || has_argument(argc, argv, "-h"))
+        command ? cli_print_help(command) : cli_print_overview(stdout);
+    else if (has_argument(argc, argv, "--version"))
+        printf("vecverify %s\n", VECVERIFY_VERSION);
+    else if (has_argument(argc, argv, "--man-page"))
+        cli_print_man_page();
+    else if (has_argument(argc, argv, "--bash-completion"))
+        cli_print_bash_completion();
+    else
+        return false;
+    return true;
+}
+
+static int run(VvArena *arena, int argc, char **argv) {
+    if (argc < 2) {
+        cli_print_overview(stderr);
+        return CLI_BAD_INPUT;
+    }
+    int at = first_operand(argc, argv);
+    const CliCommand *command = at < argc ? find_command(argv[at]) : NULL;
+    if (print_information(argc, argv, command))
+        return CLI_OK;
+    if (command)
+        memmove(argv + at, argv + at + 1, (size_t)(argc-- - at) * sizeof *argv);
+    else if (at < argc && report_mistyped_command(argv[at]))
+        return CLI_BAD_INPUT;
+    command = command ? command : cli_commands[0];
+    CliArguments arguments = {.arena = arena};
+    return cli_parse_arguments(command, argc, argv, &arguments) ? command->run(&arguments) : CLI_BAD_INPUT;
+}
+
+int main(int argc, char **argv) {
+    VvArena arena = {0};
+    int status = run(&arena, argc, argv);
+    vv_arena_release(&arena);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_error("cannot write to standard output: %s", strerror(errno));
+        return cli_worse_status(status, CLI_BAD_INPUT);
+    }
+    return status;
+}

@@ -1,0 +1,173 @@
+#include "cli/record.h"
+
+#include "cli/options.h"
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { SHOWN_RANGES = 6, SHOWN_BYTES = 32 };
+
+json_t *cli_json_text(const char *text) {
+    json_t *string = text ? json_string(text) : json_null();
+    if (string || !text)
+        return string;
+    VvArena arena = {0};
+    char *repaired = VV_NEW(&arena, char, 3 * strlen(text) + 1);
+    for (char *end = repaired; *text;) {
+        size_t length = (uint8_t)*text < 0x80 ? 1 : cli_printable_length(text);
+        end = length ? mempcpy(end, text, length) : stpcpy(end, "\xEF\xBF\xBD");
+        text += length ? length : 1;
+    }
+    string = json_string(repaired);
+    vv_arena_release(&arena);
+    return string;
+}
+
+void cli_print_json(const json_t *object) {
+    json_dumpf(object, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    (void)putchar('\n');
+    (void)fflush(stdout);
+}
+
+const char *cli_text_at(const json_t *record, const char *key) {
+    return json_string_value(json_object_get(record, key));
+}
+
+int64_t cli_number_at(const json_t *record, const char *key) {
+    return json_integer_value(json_object_get(record, key));
+}
+
+static void set_text(json_t *record, const char *key, const char *text) {
+    json_object_set_new(record, key, cli_json_text(text));
+}
+
+static void set_count(json_t *record, const char *key, uint64_t count) {
+    json_object_set_new(record, key, json_integer((json_int_t)count));
+}
+
+static void set_time(json_t *record, const char *key, double time) {
+    json_object_set_new(record, key, json_real(round(time * 1000) / 1000));
+}
+
+json_t *cli_new_record(const CliLoop *loop) {
+    json_t *record = json_object();
+    set_text(record, "file", loop->file);
+    set_count(record, "line", loop->loop.line);
+    set_text(record, "location", loop->loop.location);
+    json_object_set_new(record, "loop",
+                        loop->loop.number < 0 ? json_null() : json_integer(loop->loop.number));
+    cli_record_compiled(record, &(VvCompiled){0}, VV_ISA_SSE41);
+    cli_record_report(record, &(VvReport){.verdict = "unknown"});
+    set_text(record, "isa", NULL);
+    json_object_set_new(record, "notes", json_array());
+    return record;
+}
+
+void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa) {
+    json_t *schedule = json_object();
+    set_count(schedule, "cycles_before", compiled->schedule.cycles_before);
+    set_count(schedule, "cycles_after", compiled->schedule.cycles_after);
+    set_count(schedule, "sunk_ops", compiled->schedule.sunk_ops);
+    set_count(schedule, "compensation_ops", compiled->schedule.compensation_ops);
+    set_text(record, "isa", cli_isa_name(isa));
+    json_object_set_new(record, "vectorized", json_boolean(compiled->lanes));
+    set_count(record, "lanes", compiled->lanes);
+    set_text(record, "reason", compiled->lanes ? NULL : compiled->reason);
+    json_object_set_new(record, "schedule", schedule);
+    set_count(record, "code_bytes", compiled->code.size);
+}
+
+static char *hex_text(VvArena *arena, const uint8_t *bytes, size_t count) {
+    static const char digits[] = "0123456789abcdef";
+    char *text = VV_NEW(arena, char, 2 * count + 1);
+    for (size_t k = 0; k < count; k++) {
+        text[2 * k] = digits[bytes[k] >> 4];
+        text[2 * k + 1] = digits[bytes[k] & 15];
+    }
+    return text;
+}
+
+static json_t *input_json(const VvInput *input) {
+    VvArena arena = {0};
+    json_t *words = json_array();
+    json_t *memory = json_object();
+    for (uint32_t k = 0; k < input->word_count; k++)
+        json_array_append_new(words, json_sprintf("0x%" PRIx64, input->words[k]));
+    VV_FOR_EACH (range, input->memory)
+        set_text(memory, vv_arena_printf(&arena, "0x%" PRIx64, range->address),
+                 hex_text(&arena, range->bytes, range->size));
+    vv_arena_release(&arena);
+    json_t *object = json_pack("{s:o, s:o}", "inputs", words, "memory", memory);
+    if (input->signal_after)
+        set_count(object, "signal_after", input->signal_after);
+    return object;
+}
+
+void cli_record_report(json_t *record, const VvReport *report) {
+    json_t *assumptions = json_array();
+    VV_FOR_EACH (name, report->assumptions)
+        json_array_append_new(assumptions, cli_json_text(*name));
+    set_text(record, "verdict", report->verdict);
+    set_text(record, "detail", report->detail);
+    json_object_set_new(record, "assumptions", assumptions);
+    set_text(record, "machine_verdict", report->machine_verdict);
+    set_count(record, "runs", report->runs);
+    set_count(record, "vector_steps", report->vector_steps);
+    set_count(record, "mismatches", report->mismatches);
+    set_time(record, "compile_us", report->compile_us);
+    set_time(record, "proof_ms", report->proof_ms);
+    set_text(record, "difference", report->difference.kind ? report->difference.text : NULL);
+    json_object_set_new(record, "counterexample",
+                        report->counterexample ? input_json(report->counterexample) : json_null());
+    set_text(record, "reproducer", report->reproducer);
+    set_count(record, "status", (uint64_t)vv_report_status(report));
+}
+
+void cli_add_note(json_t *record, const char *text) {
+    json_array_append_new(json_object_get(record, "notes"), cli_json_text(text));
+}
+
+static const char *value_text(VvArena *arena, VvType type, const uint64_t *words) {
+    if (vv_is_vector(type))
+        return vv_arena_printf(arena, "bytes %s",
+                               hex_text(arena, (const uint8_t *)words, vv_type_bytes(type)));
+    double real = 0;
+    memcpy(&real, words, sizeof real);
+    if (type.kind == VV_KIND_FLOAT)
+        return vv_arena_printf(arena, "%g (0x%" PRIx64 ")", real, *words);
+    bool is_small = *words + 100000 <= 200000;
+    return is_small ? vv_arena_printf(arena, "%" PRId64, (int64_t)*words)
+                    : vv_arena_printf(arena, "0x%" PRIx64, *words);
+}
+
+void cli_note_input(VvArena *arena, json_t *record, const VvProgram *source, const VvInput *input) {
+    enum { LINE_BYTES = 80 };
+    const VvTrace *entry = source->traces.items[0];
+    const char *line = "inputs:";
+    const uint64_t *words = input->words;
+    for (VvRef ref = 0; ref < entry->input_count; ref++) {
+        if (strlen(line) > LINE_BYTES) {
+            cli_add_note(record, line);
+            line = "       ";
+        }
+        VvType type = vv_op(entry, ref)->type;
+        line = vv_arena_printf(arena, "%s %s = %s%s", line, vv_value_text(arena, entry, ref),
+                               value_text(arena, type, words), ref + 1 < entry->input_count ? "," : "");
+        words += vv_type_words(type);
+    }
+    cli_add_note(record, line);
+    for (uint32_t k = 0; k < input->memory.count && k < SHOWN_RANGES; k++) {
+        const VvRange *range = &input->memory.items[k];
+        bool is_cut = range->size > SHOWN_BYTES;
+        cli_add_note(record,
+                     vv_arena_printf(arena, "memory at 0x%" PRIx64 ", %u bytes: %s%s", range->address,
+                                     range->size,
+                                     hex_text(arena, range->bytes, is_cut ? SHOWN_BYTES : range->size),
+                                     is_cut ? "..." : ""));
+    }
+    if (input->memory.count > SHOWN_RANGES)
+        cli_add_note(record,
+                     vv_arena_printf(arena, "and %u more ranges", input->memory.count - SHOWN_RANGES));
+}

@@ -1,0 +1,28 @@
+// One loop's result as a JSON object. The JSON, text and JUnit reports are all made from it.
+// docs/commands.md lists the keys.
+#ifndef VV_CLI_RECORD_H
+#define VV_CLI_RECORD_H
+
+#include "cli/inputs.h"
+#include "oracle/check.h"
+
+#include <jansson.h>
+
+// JSON null for NULL. Bytes that are not UTF-8 become U+FFFD.
+json_t *cli_json_text(const char *text);
+void cli_print_json(const json_t *object);
+
+// Every key, for a loop about which nothing is known yet: the verdict is "unknown" and the status 3.
+json_t *cli_new_record(const CliLoop *loop);
+void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa);
+void cli_record_report(json_t *record, const VvReport *report);
+// Adds a line to what people read under the loop.
+void cli_add_note(json_t *record, const char *text);
+// Notes the counterexample's inputs by name, and the beginning of its memory.
+void cli_note_input(VvArena *arena, json_t *record, const VvProgram *source, const VvInput *input);
+
+// NULL or 0 if the key is null or missing.
+const char *cli_text_at(const json_t *record, const char *key);
+int64_t cli_number_at(const json_t *record, const char *key);
+
+#endif

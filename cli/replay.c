@@ -1,0 +1,50 @@
+// vecverify replay
+#include "cli/options.h"
+#include "cli/record.h"
+#include "cli/terminal.h"
+
+static int replay(VvArena *arena, const char *path, bool as_json) {
+    VvReplay result = vv_replay(arena, path);
+    if (result.error) {
+        cli_print_lines(stderr, "", result.error);
+        return CLI_BAD_INPUT;
+    }
+    if (as_json) {
+        json_t *record = json_pack("{s:o, s:b, s:o}", "file", cli_json_text(path), "fails", result.fails,
+                                   "detail", cli_json_text(result.text));
+        cli_print_json(record);
+        json_decref(record);
+    } else {
+        cli_print(stdout, CLI_BOLD, "%s: ", path);
+        cli_print(stdout, result.fails ? CLI_BAD : CLI_GOOD, "%s\n", result.fails ? "still fails" : "passes");
+        cli_print_lines(stdout, "  ", result.text ? result.text : "");
+        (void)fflush(stdout);
+    }
+    return result.fails ? CLI_WRONG : CLI_OK;
+}
+
+static int run(const CliArguments *arguments) {
+    int status = CLI_OK;
+    CliPaths paths = cli_expand_directories(arguments, "*.case");
+    VV_FOR_EACH (path, paths) {
+        VvArena arena = {0};
+        status = cli_worse_status(status, replay(&arena, *path, cli_value(arguments, &cli_json_option)));
+        vv_arena_release(&arena);
+    }
+    return status;
+}
+
+const CliCommand cli_replay_command = {
+    .name = "replay",
+    .operands = "CASE...",
+    .least_files = 1,
+    .most_files = CLI_ANY_NUMBER,
+    .summary = "Run saved reproducers",
+    .description =
+        "A CASE is a reproducer, or a directory with *.case files below it. Each holds its own loop, "
+        "options and input. The status is 1 while one still fails, and 0 once all are fixed.",
+    .options = (const CliOption *const[]){&cli_json_option, NULL},
+    .examples =
+        (const CliExample[]){{"replay vecverify-cases/", "See which of the saved failures remain"}, {0}},
+    .run = run,
+};

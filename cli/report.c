@@ -1,0 +1,191 @@
+#include "cli/report.h"
+
+#include "cli/junit.h"
+#include "cli/options.h"
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *const verdicts[] = {"proved", "refuted", "bounded", "unknown", "unsupported"};
+enum { VERDICT_COUNT = sizeof verdicts / sizeof *verdicts };
+
+struct CliReport {
+    bool as_json;
+    CliJunit *junit; // NULL unless it was asked for
+    int status;
+    uint64_t loops;
+    uint64_t vectorized;
+    uint64_t by_verdict[VERDICT_COUNT];
+    uint64_t wrong;
+    uint64_t errors;
+    double started;
+    double last_progress;
+    bool progress_is_shown; // on the terminal's current line
+};
+
+CliReport *cli_open_report(const CliArguments *arguments) {
+    CliReport *report = VV_NEW(arguments->arena, CliReport, 1);
+    const char *junit_path = cli_text(arguments, &cli_junit_option, NULL);
+    report->as_json = cli_value(arguments, &cli_json_option);
+    report->junit = junit_path ? cli_open_junit(arguments->arena, junit_path) : NULL;
+    report->started = report->last_progress = cli_now();
+    return report;
+}
+
+static const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void hide_progress(CliReport *report) {
+    if (report->progress_is_shown)
+        (void)fputs("\r\033[K", stderr);
+    report->progress_is_shown = false;
+}
+
+void cli_show_progress(CliReport *report) {
+    bool is_terminal = isatty(STDERR_FILENO);
+    double now = cli_now();
+    if (now - report->started < 1 || now - report->last_progress < (is_terminal ? 0.25 : 60))
+        return;
+    hide_progress(report);
+    (void)fprintf(stderr, "vecverify: %" PRIu64 " loop%s done after %.0f s%s", report->loops,
+                  plural(report->loops), now - report->started, is_terminal ? "" : "\n");
+    report->last_progress = now;
+    report->progress_is_shown = is_terminal;
+}
+
+static bool is_text(const json_t *record, const char *key, const char *text) {
+    return cli_text_at(record, key) && strcmp(cli_text_at(record, key), text) == 0;
+}
+
+static CliStyle style_of(const char *verdict) {
+    return strcmp(verdict, "proved") == 0 ? CLI_GOOD : strcmp(verdict, "refuted") == 0 ? CLI_BAD : CLI_WARN;
+}
+
+static void print_heading(FILE *out, const json_t *record) {
+    const char *reason = cli_text_at(record, "reason");
+    cli_print(out, CLI_BOLD, "%s:%" PRId64 ":", cli_text_at(record, "file"), cli_number_at(record, "line"));
+    if (cli_text_at(record, "location"))
+        cli_print(out, CLI_DIM, " %s:", cli_text_at(record, "location"));
+    if (json_is_true(json_object_get(record, "vectorized"))) {
+        cli_print(out, CLI_GOOD, " vectorized");
+        cli_print(out, CLI_PLAIN, ", %" PRId64 " iterations a step", cli_number_at(record, "lanes"));
+    } else if (reason) {
+        cli_print(out, CLI_PLAIN, " %s (%s)",
+                  is_text(record, "verdict", "unsupported") ? "left alone" : "not vectorized", reason);
+    }
+    (void)fputc('\n', out);
+}
+
+static void print_verdicts(FILE *out, const json_t *record) {
+    const char *verdict = cli_text_at(record, "verdict");
+    const char *machine_verdict = cli_text_at(record, "machine_verdict");
+    const json_t *assumptions = json_object_get(record, "assumptions");
+    cli_print(out, style_of(verdict), "  %s", verdict);
+    if (is_text(record, "verdict", "proved"))
+        cli_print(out, CLI_PLAIN, " for all inputs and trip counts");
+    for (size_t k = 0; k < json_array_size(assumptions); k++)
+        cli_print(out, CLI_PLAIN, "%s%s", k ? ", " : ", assuming ",
+                  json_string_value(json_array_get(assumptions, k)));
+    if (machine_verdict) {
+        cli_print(out, CLI_PLAIN, "; machine code ");
+        cli_print(out, style_of(machine_verdict), "%s", machine_verdict);
+    }
+}
+
+static void print_runs(FILE *out, const json_t *record) {
+    int64_t runs = cli_number_at(record, "runs");
+    int64_t mismatches = cli_number_at(record, "mismatches");
+    const char *isa = is_text(record, "isa", "avx2") ? "AVX2" : "SSE4.1";
+    if (mismatches)
+        cli_print(out, CLI_BAD, "; %" PRId64 " of %" PRId64 " runs as %s code differ from the interpreter",
+                  mismatches, runs, isa);
+    else if (runs)
+        cli_print(out, CLI_PLAIN, "; %" PRId64 " runs as %s code match the interpreter", runs, isa);
+    if (runs && json_is_true(json_object_get(record, "vectorized")))
+        cli_print(out, cli_number_at(record, "vector_steps") ? CLI_PLAIN : CLI_WARN,
+                  " (%" PRId64 " vector steps)", cli_number_at(record, "vector_steps"));
+    (void)fputc('\n', out);
+}
+
+void cli_print_record(FILE *out, const json_t *record) {
+    const char *detail = cli_text_at(record, "detail");
+    const char *difference = cli_text_at(record, "difference");
+    const char *reason = cli_text_at(record, "reason");
+    const json_t *notes = json_object_get(record, "notes");
+    print_heading(out, record);
+    bool says_it_all =
+        is_text(record, "verdict", "unsupported") && reason && strstr(reason, "unsupported") == reason;
+    if (!says_it_all) {
+        print_verdicts(out, record);
+        print_runs(out, record);
+        cli_print_lines(out, "  ", detail ? detail : "");
+    }
+    if (difference && !is_text(record, "detail", difference))
+        cli_print_lines(out, "  ", difference);
+    for (size_t k = 0; k < json_array_size(notes); k++)
+        cli_print_lines(out, "  ", json_string_value(json_array_get(notes, k)));
+    if (cli_text_at(record, "reproducer"))
+        cli_print(out, CLI_PLAIN, "  to see it again: vecverify replay %s\n",
+                  cli_text_at(record, "reproducer"));
+}
+
+void cli_report_record(CliReport *report, const json_t *record) {
+    int status = (int)cli_number_at(record, "status");
+    report->status = cli_worse_status(report->status, status);
+    report->loops++;
+    report->vectorized += json_is_true(json_object_get(record, "vectorized"));
+    report->wrong += status == CLI_WRONG && !is_text(record, "verdict", "refuted");
+    for (size_t k = 0; k < VERDICT_COUNT; k++)
+        report->by_verdict[k] += is_text(record, "verdict", verdicts[k]);
+    hide_progress(report);
+    if (report->as_json)
+        cli_print_json(record);
+    else
+        cli_print_record(stdout, record);
+    (void)fflush(stdout);
+    if (report->junit)
+        cli_junit_add_record(report->junit, record);
+}
+
+void cli_report_unread(CliReport *report, const CliLoop *loop) {
+    hide_progress(report);
+    if (!loop->loop.diagnostic.message) {
+        cli_print(report->as_json ? stderr : stdout, CLI_PLAIN,
+                  "%s: no hot loops; PyPy compiled only functions and bridges\n", loop->file);
+        return;
+    }
+    report->status = cli_worse_status(report->status, CLI_BAD_INPUT);
+    report->errors++;
+    cli_print_diagnostic(loop->file, &loop->loop.diagnostic);
+    if (report->junit)
+        cli_junit_add_error(report->junit, loop->file, &loop->loop.diagnostic);
+}
+
+static void print_summary(const CliReport *report) {
+    cli_print(stdout, CLI_BOLD, "%" PRIu64 " loop%s:", report->loops, plural(report->loops));
+    cli_print(stdout, CLI_PLAIN, " %" PRIu64 " vectorized", report->vectorized);
+    for (size_t k = 0; k < VERDICT_COUNT; k++) {
+        if (!report->by_verdict[k])
+            continue;
+        cli_print(stdout, CLI_PLAIN, ", ");
+        cli_print(stdout, style_of(verdicts[k]), "%" PRIu64 " %s", report->by_verdict[k], verdicts[k]);
+    }
+    if (report->wrong)
+        cli_print(stdout, CLI_BAD, "; %" PRIu64 " failed", report->wrong);
+    if (report->errors)
+        cli_print(stdout, CLI_BAD, "; %" PRIu64 " error%s in the input", report->errors,
+                  plural(report->errors));
+    (void)putchar('\n');
+}
+
+int cli_close_report(CliReport *report) {
+    hide_progress(report);
+    if (!report->as_json && report->loops)
+        print_summary(report);
+    if (report->junit && !cli_close_junit(report->junit))
+        return cli_worse_status(report->status, CLI_BAD_INPUT);
+    return report->status;
+}

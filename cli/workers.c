@@ -1,0 +1,140 @@
+// The parent sends a worker a task's number over a socket, and the worker answers with one line of JSON.
+#include "cli/workers.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICK_MS = 100 };
+
+typedef struct Worker {
+    pid_t pid; // 0 if it is not running
+    FILE *channel;
+    bool is_busy;
+    uint32_t task;
+    double started;
+} Worker;
+
+typedef struct Outcome {
+    bool is_known;
+    json_t *result;
+    CliLoss loss;
+} Outcome;
+
+typedef struct Pool {
+    const CliTasks *tasks;
+    Worker *workers;
+    struct pollfd *waits;
+    Outcome *outcomes;
+    uint32_t next_task;
+} Pool;
+
+static _Noreturn void serve(const CliTasks *tasks, int socket) {
+    uint32_t task = 0;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (recv(socket, &task, sizeof task, MSG_WAITALL) == sizeof task) {
+        json_t *result = tasks->work(tasks->context, task);
+        char *text = json_dumps(result, JSON_COMPACT);
+        if (!text || dprintf(socket, "%s\n", text) < 0)
+            break;
+        free(text);
+        json_decref(result);
+    }
+    // Not exit(), which would move the position in input files that the parent is still reading.
+    _exit(EXIT_FAILURE);
+}
+
+static void start_worker(const CliTasks *tasks, Worker *worker) {
+    int ends[2];
+    (void)fflush(stdout);
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || (worker->pid = fork()) < 0 ||
+        !(worker->channel = fdopen(ends[0], "r"))) {
+        cli_error("cannot start a worker process: %s", strerror(errno));
+        _exit(CLI_BAD_INPUT);
+    }
+    if (worker->pid == 0)
+        serve(tasks, ends[1]);
+    close(ends[1]);
+}
+
+// Returns the signal that ended it, or 0.
+static int stop_worker(Worker *worker) {
+    int status = 0;
+    kill(worker->pid, SIGKILL);
+    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    (void)fclose(worker->channel);
+    *worker = (Worker){0};
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+static void assign_task(Pool *pool, Worker *worker) {
+    if (!worker->pid)
+        start_worker(pool->tasks, worker);
+    worker->is_busy = true;
+    worker->task = pool->next_task++;
+    worker->started = cli_now();
+    // If the worker has died, reading its answer will show it.
+    (void)send(fileno(worker->channel), &worker->task, sizeof worker->task, MSG_NOSIGNAL);
+}
+
+static void collect(Pool *pool, Worker *worker, bool has_answered) {
+    Outcome *outcome = &pool->outcomes[worker->task];
+    char *line = NULL;
+    size_t capacity = 0;
+    if (has_answered && getline(&line, &capacity, worker->channel) > 0)
+        outcome->result = json_loads(line, 0, NULL);
+    free(line);
+    outcome->is_known = true;
+    worker->is_busy = false;
+    if (!outcome->result)
+        outcome->loss = (CliLoss){.timed_out = !has_answered, .signal = stop_worker(worker)};
+}
+
+static void advance(Pool *pool) {
+    const CliTasks *tasks = pool->tasks;
+    for (uint32_t k = 0; k < tasks->jobs; k++) {
+        Worker *worker = &pool->workers[k];
+        if (!worker->is_busy && pool->next_task < tasks->count)
+            assign_task(pool, worker);
+        pool->waits[k] =
+            (struct pollfd){.fd = worker->is_busy ? fileno(worker->channel) : -1, .events = POLLIN};
+    }
+    (void)poll(pool->waits, tasks->jobs, TICK_MS);
+    for (uint32_t k = 0; k < tasks->jobs; k++) {
+        Worker *worker = &pool->workers[k];
+        bool is_late = tasks->deadline_seconds > 0 && cli_now() - worker->started > tasks->deadline_seconds;
+        if (worker->is_busy && (pool->waits[k].revents || is_late))
+            collect(pool, worker, pool->waits[k].revents != 0);
+    }
+}
+
+void cli_run_tasks(const CliTasks *tasks) {
+    VvArena arena = {0};
+    Pool pool = {.tasks = tasks,
+                 .workers = VV_NEW(&arena, Worker, tasks->jobs),
+                 .waits = VV_NEW(&arena, struct pollfd, tasks->jobs),
+                 .outcomes = VV_NEW(&arena, Outcome, tasks->count)};
+    for (uint32_t task = 0; task < tasks->count; task++) {
+        Outcome *outcome = &pool.outcomes[task];
+        while (!outcome->is_known) {
+            advance(&pool);
+            tasks->tick(tasks->context);
+        }
+        tasks->deliver(tasks->context, task, outcome->result, outcome->loss);
+        json_decref(outcome->result);
+    }
+    for (uint32_t k = 0; k < tasks->jobs; k++)
+        if (pool.workers[k].pid)
+            stop_worker(&pool.workers[k]);
+    vv_arena_release(&arena);
+}
