@@ -15,6 +15,8 @@ typedef struct VvCheckOptions {
     bool skip_proof;        // the verdict is then "unknown", unless a run refutes the program
     bool skip_runs;
     bool ignore_nan_payloads; // in machine code only: emulators do not keep them
+    bool stop_at_mismatch;    // otherwise a few are collected, and the shortest is reported
+    struct VvProver *prover;  // to share between loops; NULL makes one for this loop
 } VvCheckOptions;
 
 typedef struct VvReport {
@@ -28,9 +30,11 @@ typedef struct VvReport {
     uint64_t mismatches;
     double compile_us;
     double proof_ms;
-    VvDifference difference;       // the first one found
+    VvDifference difference;       // of kind VV_DIFFERENCE_NONE if none was found
     bool in_machine_code;          // whether the interpreted program was right and only the code differed
     const VvInput *counterexample; // shows `difference`; NULL if there is none
+    uint64_t iteration_limit;      // under which it does
+    bool proof_contradicted;       // the prover said "proved" of a program that differs: a bug in the prover
     const char *reproducer;        // the saved file's path, or NULL
     const char *save_error;        // why it could not be saved, or NULL
 } VvReport;

@@ -100,19 +100,30 @@ static VvPage *add_page(VvMemory *memory, uint64_t address) {
     return page;
 }
 
-static inline Piece piece_at(VvMemory *memory, uint64_t address, uint32_t size) {
+// The piece that follows the first `done` bytes of an access. It lies in one word of the value.
+static inline Piece piece_at(const VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
+    address += done;
     Piece piece = {.page = vv_find_page(memory, address), .offset = (uint32_t)(address % VV_PAGE_BYTES)};
-    if (!piece.page)
-        piece.page = add_page(memory, address);
-    piece.size = size < VV_PAGE_BYTES - piece.offset ? size : VV_PAGE_BYTES - piece.offset;
+    uint32_t room = 8 - done % 8;
+    room = room < VV_PAGE_BYTES - piece.offset ? room : VV_PAGE_BYTES - piece.offset;
+    piece.size = size - done < room ? size - done : room;
     piece.mask = vv_byte_mask(piece.size);
     return piece;
 }
 
-// The piece that follows the first `done` bytes of an access. It lies in one word of the value.
+// The same, with its page added if that is allowed.
 static inline Piece next_piece(VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
-    uint32_t room = 8 - done % 8;
-    return piece_at(memory, address + done, size - done < room ? size - done : room);
+    Piece piece = piece_at(memory, address, size, done);
+    if (!piece.page)
+        piece.page = add_page(memory, address + done);
+    return piece;
+}
+
+static void store_piece(VvMemory *memory, Piece piece, uint64_t word) {
+    if (!piece.page->stored)
+        piece.page->bytes = vv_arena_copy(memory->arena, piece.page->initial, PADDED_BYTES, 1);
+    piece.page->stored = true;
+    blend_word(piece.page->bytes + piece.offset, word, piece.mask);
 }
 
 // 0xFF in each byte of the piece that has `mark`.
@@ -185,7 +196,7 @@ static inline bool check_piece(VvMemory *memory, Piece piece, uint64_t address, 
 
 // Records a source's access to a field, and tells whether there was one before.
 static bool revisits_field(VvMemory *memory, const VvDescr *descr, uint64_t address) {
-    VvPage *page = memory->fence ? NULL : piece_at(memory, address, 1).page;
+    VvPage *page = memory->fence ? NULL : next_piece(memory, address, 1, 0).page;
     if (!page)
         return false;
     VV_FOR_EACH (use, page->fields)
@@ -216,10 +227,7 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
         Piece piece = next_piece(memory, address, access->bytes, done);
         if (!check_piece(memory, piece, address + done, access->region, true, known_field))
             return false;
-        if (!piece.page->stored)
-            piece.page->bytes = vv_arena_copy(memory->arena, piece.page->initial, PADDED_BYTES, 1);
-        piece.page->stored = true;
-        blend_word(piece.page->bytes + piece.offset, words[done / 8] >> (done % 8 * 8), piece.mask);
+        store_piece(memory, piece, words[done / 8] >> (done % 8 * 8));
         done += piece.size;
     }
     return true;
@@ -238,9 +246,30 @@ const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
     return vv_arena_printf(arena, "%s, at 0x%" PRIx64, texts[memory->fault], memory->fault_address);
 }
 
-bool vv_memory_has(const VvMemory *memory, uint64_t address) {
-    const VvPage *page = vv_find_page(memory, address);
-    return page && page->marks[address % VV_PAGE_BYTES] & VV_BYTE_EXISTS;
+bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, uint32_t size) {
+    bool lacks_some = false;
+    for (uint32_t done = 0; done < size;) {
+        Piece piece = piece_at(memory, address, size, done);
+        uint64_t existing = piece.page ? bytes_marked(piece, VV_BYTE_EXISTS) : 0;
+        if (existing)
+            blend_word((uint8_t *)&words[done / 8],
+                       read_word(piece.page->bytes + piece.offset) << (done % 8 * 8),
+                       existing << (done % 8 * 8));
+        lacks_some |= existing != piece.mask;
+        done += piece.size;
+    }
+    return lacks_some;
+}
+
+void vv_memory_poke(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size) {
+    for (uint32_t done = 0; done < size;) {
+        Piece piece = next_piece(memory, address, size, done);
+        if (piece.page) {
+            store_piece(memory, piece, words[done / 8] >> (done % 8 * 8));
+            add_marks(piece, VV_BYTE_EXISTS);
+        }
+        done += piece.size;
+    }
 }
 
 void vv_memory_provide(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size) {

@@ -68,9 +68,11 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
                      const uint64_t *words);
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory);
 
-// For building inputs: whether the byte exists, and making those of `size` bytes exist that do not yet.
-bool vv_memory_has(const VvMemory *memory, uint64_t address);
+// For building inputs, with no checks. Peeking overlays `words` with those of the bytes that exist, and tells
+// whether any does not. Providing gives the missing ones their initial values. Poking stores.
+bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, uint32_t size);
 void vv_memory_provide(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size);
+void vv_memory_poke(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size);
 
 // Appends to `input` the initial value of each byte that has one of `marks`, in ascending ranges. Gaps of up
 // to `gap` bytes within a page are included.

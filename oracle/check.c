@@ -1,0 +1,213 @@
+#include "oracle/check.h"
+
+#include "oracle/bits.h"
+#include "oracle/clock.h"
+#include "oracle/prove/prove.h"
+#include "oracle/reproducer.h"
+#include "oracle/synthesize.h"
+#include "oracle/trial.h"
+
+enum {
+    DEFAULT_RUNS = 256,
+    LEAST_RUNS = 16,
+    RUN_OPERATIONS = 1 << 22, // a larger loop gets fewer runs
+    PLAIN_PERIOD = 16,
+    MAX_MISMATCHES = 8,
+    LEAST_STEP = 4,
+    MAX_STEP = 1024,
+};
+static const double NO_TIME_LIMIT = 1e6;
+
+typedef struct Check {
+    VvArena *arena;
+    const VvProgram *source;
+    const VvCheckOptions *options;
+    VvReport report;
+    uint64_t shortest; // iterations of the reported difference
+} Check;
+
+// The most iterations that the program claims for one pass. It only sizes the inputs.
+static uint32_t longest_step(const VvProgram *program) {
+    if (!program)
+        return VV_MAX_VECTOR_BYTES;
+    uint32_t step = LEAST_STEP;
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (op->edge && op->edge->iterations > step)
+                step = op->edge->iterations;
+    return step < MAX_STEP ? step : MAX_STEP;
+}
+
+static bool has_vectors(const VvProgram *program) {
+    for (uint32_t k = 0; program && k < program->traces.count; k++)
+        VV_FOR_EACH (op, program->traces.items[k]->ops)
+            if (vv_op_is_vector(op->opcode))
+                return true;
+    return false;
+}
+
+static void note_mismatch(Check *check, const VvTrial *trial, VvSynthesized made) {
+    VvReport *report = &check->report;
+    bool is_better = report->in_machine_code != trial->ran_natively
+                         ? report->in_machine_code
+                         : trial->source.iterations < check->shortest;
+    report->mismatches++;
+    if (report->difference.kind && !is_better)
+        return;
+    check->shortest = trial->source.iterations;
+    report->difference.kind = trial->difference.kind;
+    report->difference.text = vv_arena_printf(check->arena, "%s", trial->difference.text);
+    report->in_machine_code = trial->ran_natively;
+    report->counterexample = vv_touched_input(check->arena, made.input, &trial->source);
+    report->iteration_limit = made.iteration_limit;
+}
+
+static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvWish wish) {
+    VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
+    VvSynthesized made = vv_synthesize(&scratch, shape, wish);
+    VvTrial trial = vv_run_trial(&scratch, subject, made.input,
+                                 (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
+    bool counts = subject->code_is_open ? trial.ran_natively : trial.source.ending != VV_ENDING_FAULT;
+    if (counts || trial.difference.kind) {
+        check->report.runs++;
+        check->report.vector_steps += trial.vector_steps;
+    }
+    if (trial.difference.kind)
+        note_mismatch(check, &trial, made);
+    vv_arena_release(&scratch);
+}
+
+static uint32_t planned_runs(const Check *check, uint32_t step) {
+    if (check->options->runs)
+        return check->options->runs;
+    uint32_t affordable = RUN_OPERATIONS / step / check->source->traces.items[0]->ops.count;
+    return affordable < LEAST_RUNS ? LEAST_RUNS : affordable < DEFAULT_RUNS ? affordable : DEFAULT_RUNS;
+}
+
+static void run_all(Check *check) {
+    const VvCheckOptions *options = check->options;
+    const VvReport *report = &check->report;
+    VvSubject subject = vv_open_subject(check->source, &report->compiled, options->compile.isa);
+    subject.ignore_nan_payloads = options->ignore_nan_payloads;
+    const VvShape *shape = vv_find_shape(check->arena, check->source);
+    uint32_t step = longest_step(subject.program);
+    uint32_t runs = planned_runs(check, step);
+    // Until a vector step has been taken, nothing has been tested: it is worth as many runs again.
+    uint32_t most = has_vectors(subject.program) ? 2 * runs : runs;
+    uint64_t enough = options->stop_at_mismatch ? 1 : MAX_MISMATCHES;
+    for (uint32_t k = 0; k < (report->vector_steps ? runs : most) && report->mismatches < enough; k++) {
+        VvWish wish = {.seed = vv_scramble(options->seed) + k,
+                       .step = step,
+                       .plain =
+                           k % PLAIN_PERIOD == PLAIN_PERIOD - 1 || (k + 1 >= runs && !report->vector_steps),
+                       .whole_floats = subject.reassociated && k % 2 == 0};
+        run_one(check, &subject, shape, wish);
+    }
+    vv_close_subject(&subject);
+}
+
+static void adopt_counterexample(Check *check, const VvInput *input) {
+    VvReport *report = &check->report;
+    VvRunOptions options = {.fill = true, .reassociate = report->compiled.reassociated};
+    VvComparison runs = vv_compare(check->arena, check->source, report->compiled.program, input, options);
+    report->difference = runs.difference;
+    report->in_machine_code = false;
+    report->counterexample = vv_touched_input(check->arena, input, &runs.source);
+    report->iteration_limit = 0;
+}
+
+static VvVerdict prove(Check *check) {
+    const VvCheckOptions *options = check->options;
+    VvReport *report = &check->report;
+    VvProofOptions proof_options = {.timeout_seconds = options->timeout_seconds > 0 ? options->timeout_seconds
+                                                                                    : NO_TIME_LIMIT,
+                                    .reassociate = report->compiled.reassociated};
+    double start = vv_seconds();
+    VvProver *prover = options->prover ? options->prover : vv_prover_new();
+    VvProof proof = vv_prove(prover, check->arena, check->source, report->compiled.program, &proof_options);
+    report->proof_ms = (vv_seconds() - start) * 1e3;
+    if (!options->prover)
+        vv_prover_free(prover);
+    report->detail = proof.detail;
+    VV_FOR_EACH (assumption, proof.assumptions)
+        *VV_PUSH(check->arena, report->assumptions) = *assumption;
+    if (proof.verdict == VV_REFUTED && proof.counterexample &&
+        (!report->difference.kind || report->in_machine_code))
+        adopt_counterexample(check, (const void *)proof.counterexample);
+    return proof.verdict;
+}
+
+static void list_reassociation(Check *check) {
+    static const char name[] = "reassociate";
+    VV_FOR_EACH (assumption, check->report.assumptions)
+        if (strcmp(*assumption, name) == 0)
+            return;
+    *VV_PUSH(check->arena, check->report.assumptions) = name;
+}
+
+static void judge(Check *check) {
+    VvReport *report = &check->report;
+    const VvOp *unmodelled = vv_first_unmodelled(check->source);
+    if (!unmodelled && report->compiled.program)
+        unmodelled = vv_first_unmodelled(report->compiled.program);
+    if (unmodelled) {
+        report->verdict = vv_verdict_name(VV_UNSUPPORTED);
+        report->detail = vv_arena_printf(check->arena, "%s is not modelled", unmodelled->name);
+        return;
+    }
+    if (report->compiled.program &&
+        vv_input_words(report->compiled.program) != vv_input_words(check->source)) {
+        report->verdict = vv_verdict_name(VV_REFUTED);
+        report->detail = "the program and the source take different inputs";
+        return;
+    }
+    if (!check->options->skip_runs)
+        run_all(check);
+    report->detail = "no proof was attempted";
+    VvVerdict verdict = check->options->skip_proof || !report->compiled.program ? VV_UNKNOWN : prove(check);
+    if (report->compiled.reassociated)
+        list_reassociation(check);
+    if (report->difference.kind && !report->in_machine_code && verdict != VV_REFUTED) {
+        report->proof_contradicted = verdict == VV_PROVED;
+        report->detail = verdict == VV_PROVED ? "a run contradicts the proof, which is a bug in the prover"
+                                              : report->difference.text;
+        verdict = VV_REFUTED;
+    }
+    report->verdict = vv_verdict_name(verdict);
+}
+
+static VvReport check_compiled(Check *check, bool is_given) {
+    VvReport *report = &check->report;
+    judge(check);
+    if (!report->difference.kind || !check->options->out_dir)
+        return *report;
+    VvReproducer reproducer = vv_reproducer_of(check->source, &check->options->compile, report);
+    if (is_given || report->proof_contradicted)
+        reproducer.given = report->compiled;
+    report->reproducer =
+        vv_save_reproducer(check->arena, &reproducer, check->options->out_dir, &report->save_error);
+    return *report;
+}
+
+VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options) {
+    Check check = {.arena = arena, .source = source, .options = options};
+    double start = vv_seconds();
+    check.report.compiled = vv_compile(arena, source, &options->compile);
+    check.report.compile_us = (vv_seconds() - start) * 1e6;
+    return check_compiled(&check, false);
+}
+
+VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompiled *given,
+                        const VvCheckOptions *options) {
+    Check check = {.arena = arena, .source = source, .options = options, .report.compiled = *given};
+    check.report.compiled.reassociated |= options->compile.reassociate;
+    return check_compiled(&check, true);
+}
+
+int vv_report_status(const VvReport *report) {
+    if (report->mismatches > 0 || strcmp(report->verdict, vv_verdict_name(VV_REFUTED)) == 0)
+        return 1;
+    bool is_settled = strcmp(report->verdict, vv_verdict_name(VV_PROVED)) == 0 ||
+                      strcmp(report->verdict, vv_verdict_name(VV_UNSUPPORTED)) == 0;
+    return is_settled ? 0 : 3;
+}

@@ -1,0 +1,88 @@
+#include "oracle/files.h"
+#include "oracle/isolate.h"
+#include "oracle/prove/prove.h"
+#include "oracle/trial.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+static const double PROOF_SECONDS = 10;
+static const double REPLAY_SECONDS = 30;
+
+static bool is_proved(VvArena *arena, const VvProgram *source, const VvCompiled *compiled) {
+    VvProver *prover = vv_prover_new();
+    VvProofOptions options = {.timeout_seconds = PROOF_SECONDS, .reassociate = compiled->reassociated};
+    VvVerdict verdict = vv_prove(prover, arena, source, compiled->program, &options).verdict;
+    vv_prover_free(prover);
+    return verdict == VV_PROVED;
+}
+
+// A failure with no kind: its text says what was run.
+static VvFailure describe_success(VvArena *arena, const VvTrial *trial) {
+    return vv_failure(
+        VV_STAGE_PROGRAM, "",
+        vv_arena_printf(arena, "no difference in %" PRIu64 " iterations and %" PRIu64 " vector steps%s",
+                        trial->source.iterations, trial->vector_steps,
+                        trial->ran_natively ? "" : ", in the interpreter only"));
+}
+
+static VvFailure run_input(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled) {
+    VvSubject subject = vv_open_subject(reproducer->source, compiled, reproducer->options.isa);
+    VvRunOptions options = {.iteration_limit = reproducer->iteration_limit, .fill = true};
+    VvTrial trial = vv_run_trial(arena, &subject, reproducer->input, options);
+    vv_close_subject(&subject);
+    if (trial.source.ending == VV_ENDING_FAULT)
+        return vv_failure(VV_STAGE_PROGRAM, "",
+                          vv_arena_printf(arena, "nothing to compare: the source %s", trial.source.fault));
+    if (!trial.difference.kind)
+        return describe_success(arena, &trial);
+    return vv_failure(trial.ran_natively ? VV_STAGE_CODE : VV_STAGE_PROGRAM,
+                      vv_difference_name(trial.difference.kind), trial.difference.text);
+}
+
+VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
+    VvCompiled compiled = reproducer->given;
+    *stage = VV_STAGE_COMPILER;
+    if (!compiled.program && compiled.code.size == 0)
+        compiled = vv_compile(arena, reproducer->source, &reproducer->options);
+    else
+        compiled.reassociated = reproducer->options.reassociate;
+    if (vv_first_unmodelled(reproducer->source) ||
+        (compiled.program && vv_first_unmodelled(compiled.program)))
+        return vv_failure(*stage, "", "nothing to run: an operation is not modelled");
+    *stage = VV_STAGE_PROGRAM;
+    VvFailure failure =
+        reproducer->input ? run_input(arena, reproducer, &compiled) : vv_failure(*stage, "", "it compiles");
+    if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program)
+        return failure;
+    *stage = VV_STAGE_PROVER;
+    bool differs = failure.kind[0] && failure.stage == VV_STAGE_PROGRAM;
+    if (is_proved(arena, reproducer->source, &compiled) && differs)
+        return vv_failure(*stage, "unsound", failure.text);
+    // A wrong program that is given is the bait, not the bug.
+    return differs && reproducer->given.program ? vv_failure(*stage, "", "the wrong program is not proved")
+                                                : failure;
+}
+
+static VvFailure run_in_child(void *reproducer, volatile VvStage *stage) {
+    VvArena arena = {0};
+    return vv_run_reproducer(&arena, reproducer, stage);
+}
+
+VvReplay vv_replay(VvArena *arena, const char *path) {
+    size_t length = 0;
+    const char *text = vv_read_whole_file(arena, path, &length);
+    if (!text)
+        return (VvReplay){.error = vv_arena_printf(arena, "%s: error: %s", path, strerror(errno))};
+    VvReproducer reproducer;
+    VvDiagnostic diagnostic;
+    if (!vv_parse_reproducer(arena, text, length, &reproducer, &diagnostic))
+        return (VvReplay){.error = vv_diagnostic_message(arena, path, &diagnostic)};
+    VvFailure failure = vv_isolate(run_in_child, &reproducer, REPLAY_SECONDS);
+    if (!failure.kind[0])
+        return (VvReplay){.text = vv_arena_printf(arena, "%s", failure.text)};
+    return (VvReplay){.fails = true,
+                      .text = vv_arena_printf(arena, "%s (%s): %s", failure.kind,
+                                              vv_stage_name(failure.stage), failure.text)};
+}

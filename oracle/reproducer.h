@@ -1,0 +1,60 @@
+// Reproducers: all that is needed to see one failure again, as text. docs/running.md gives the format.
+#ifndef VV_ORACLE_REPRODUCER_H
+#define VV_ORACLE_REPRODUCER_H
+
+#include "oracle/check.h"
+#include "text/text.h"
+
+#define VV_REPRODUCER_MAGIC "vecverify-case"
+enum { VV_REPRODUCER_VERSION = 1 };
+
+// Who is at fault.
+typedef enum VvStage {
+    VV_STAGE_COMPILER,
+    VV_STAGE_PROGRAM,
+    VV_STAGE_CODE,
+    VV_STAGE_PROVER,
+    VV_STAGE_COUNT
+} VvStage;
+
+const char *vv_stage_name(VvStage stage);
+
+// Holds no pointers, so that it can come back from a child process.
+typedef struct VvFailure {
+    VvStage stage;
+    char kind[24]; // empty if nothing failed; else a difference's name, "abort", "hang" or "unsound"
+    char text[360];
+} VvFailure;
+
+VvFailure vv_failure(VvStage stage, const char *kind, const char *text);
+
+typedef struct VvReproducer {
+    const VvProgram *source;
+    VvOptions options;
+    VvCompiled given;     // if it has a program or code, that is judged and nothing is compiled
+    const VvInput *input; // NULL if the failure needs none
+    uint64_t iteration_limit;
+    VvFailure failure; // as it was when the case was saved
+    const char *pass;  // the first that went wrong, or NULL if that is not known
+} VvReproducer;
+
+// For a report with a difference. Nothing is `given`.
+VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options, const VvReport *report);
+
+char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer);
+bool vv_is_reproducer(const char *text, size_t length);
+// On false, *diagnostic says why.
+bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
+                         VvDiagnostic *diagnostic);
+// "file:line:column: error: ...", then the line and a caret. It has no final newline.
+char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic *diagnostic);
+
+// Saves under a name made from the text, in `directory`, which is made if it is missing. No other file is
+// ever replaced. Returns the path, or NULL and *error.
+const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
+                               const char **error);
+
+// Runs the case in this process. *stage follows along, for whoever has to explain a crash.
+VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage);
+
+#endif

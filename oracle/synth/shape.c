@@ -1,0 +1,275 @@
+#include "oracle/synth/shape.h"
+
+enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
+
+static bool is_access(const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+}
+
+static bool is_sum(VvOpcode opcode) {
+    return opcode == VV_INT_ADD || opcode == VV_INT_ADD_OVF;
+}
+
+static bool is_difference(VvOpcode opcode) {
+    return opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF;
+}
+
+static bool is_copy(VvOpcode opcode) {
+    return opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_R;
+}
+
+static bool is_unchanged_input(const VvTrace *trace, VvRef ref) {
+    const VvEdge *edge = vv_jump_of(trace)->edge;
+    return ref < trace->input_count && ref < edge->arg_count && edge->args[ref] == ref;
+}
+
+// How much a term of an address looks like its base.
+static int base_likeness(const VvTrace *trace, const uint8_t *roles, VvRef ref, int depth) {
+    const VvOp *op = vv_op(trace, ref);
+    if (op->type.kind == VV_KIND_REF || roles[ref] & VV_ROLE_POINTER)
+        return 5;
+    if (op->opcode == VV_INPUT)
+        return roles[ref] & VV_ROLE_INDEX ? 1 : is_unchanged_input(trace, ref) ? 4 : 3;
+    if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
+        return vv_access_of(trace, op).bytes == 8 ? 2 : 0;
+    if (depth == MAX_SUM_DEPTH || !(is_sum(op->opcode) || is_difference(op->opcode) || is_copy(op->opcode)))
+        return 0;
+    int left = base_likeness(trace, roles, op->args[0], depth + 1);
+    int right = is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : 0;
+    return left > right ? left : right;
+}
+
+// The operand that a pointer computed by `op` comes from.
+static uint32_t base_operand(const VvTrace *trace, const uint8_t *roles, const VvOp *op) {
+    if (op->opcode == VV_INT_SELECT)
+        return 1;
+    return is_sum(op->opcode) &&
+           base_likeness(trace, roles, op->args[1], 0) > base_likeness(trace, roles, op->args[0], 0);
+}
+
+static uint8_t float_role(VvType type) {
+    return VV_ROLE_FLOAT | (type.lane_bytes == 4 ? VV_ROLE_SINGLE : 0);
+}
+
+static bool takes_float_lanes(VvOpcode opcode) {
+    return strncmp(vv_op_table[opcode].name, "vec_float", strlen("vec_float")) == 0 ||
+           opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_SINGLE ||
+           opcode == VV_VEC_SINGLE_TO_FLOAT;
+}
+
+static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref) {
+    const VvOp *op = vv_op(trace, ref);
+    if (op->type.kind == VV_KIND_FLOAT)
+        roles[ref] |= float_role(op->type);
+    if (op->type.kind == VV_KIND_REF)
+        roles[ref] |= VV_ROLE_POINTER;
+    for (uint32_t k = 0; takes_float_lanes(op->opcode) && k < op->arg_count; k++)
+        roles[op->args[k]] |= float_role(vv_op(trace, op->args[k])->type);
+    if (is_access(op)) {
+        VvAccess access = vv_access_of(trace, op);
+        bool is_object = access.region == VV_REGION_FIELD || access.region == VV_REGION_TICKER;
+        roles[access.base] |= VV_ROLE_POINTER | (is_object ? VV_ROLE_OBJECT : 0);
+        if (access.index != VV_NONE)
+            roles[access.index] |= VV_ROLE_INDEX;
+    }
+    switch (op->opcode) {
+    case VV_SINGLE_TO_FLOAT: roles[op->args[0]] |= VV_ROLE_FLOAT | VV_ROLE_SINGLE; break;
+    case VV_BITS_TO_FLOAT: roles[op->args[0]] |= VV_ROLE_FLOAT; break;
+    case VV_GUARD_SUBCLASS: roles[op->args[1]] |= VV_ROLE_POINTER | VV_ROLE_OBJECT; // fall through
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS: roles[op->args[0]] |= VV_ROLE_POINTER | VV_ROLE_OBJECT; break;
+    case VV_INT_LSHIFT:
+    case VV_INT_RSHIFT:
+    case VV_UINT_RSHIFT:
+    case VV_VEC_INT_LSHIFT:
+    case VV_VEC_INT_RSHIFT:
+    case VV_VEC_UINT_RSHIFT: roles[op->args[1]] |= VV_ROLE_COUNT; break;
+    default: break;
+    }
+}
+
+static void pass_roles_to_operands(const VvTrace *trace, uint8_t *roles, VvRef ref) {
+    const VvOp *op = vv_op(trace, ref);
+    VvOpClass class = vv_op_class(op->opcode);
+    uint8_t pointer = roles[ref] & (VV_ROLE_POINTER | VV_ROLE_OBJECT);
+    if (class == VV_CLASS_MOVE)
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            roles[op->args[k]] |= roles[ref] & (VV_ROLE_FLOAT | VV_ROLE_SINGLE);
+    if ((class != VV_CLASS_PURE && class != VV_CLASS_OVERFLOW) || !(pointer || roles[ref] & VV_ROLE_INDEX))
+        return;
+    uint32_t base = pointer ? base_operand(trace, roles, op) : UINT32_MAX;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        bool is_base = k == base || (pointer && op->opcode == VV_INT_SELECT && k == 2);
+        roles[op->args[k]] |= is_base ? pointer : VV_ROLE_INDEX;
+    }
+}
+
+static void pass_roles_back(const VvProgram *program, uint8_t *const *roles, uint32_t index) {
+    const VvTrace *trace = program->traces.items[index];
+    for (VvRef ref = trace->ops.count; ref-- > 0;) {
+        const VvEdge *edge = vv_op(trace, ref)->edge;
+        for (uint32_t k = 0; edge && !edge->leaves && k < edge->arg_count; k++)
+            roles[index][edge->args[k]] |= roles[edge->target][k];
+        pass_roles_to_operands(trace, roles[index], ref);
+    }
+}
+
+static const uint8_t *find_roles(VvArena *arena, const VvProgram *program) {
+    uint8_t **roles = VV_NEW(arena, uint8_t *, program->traces.count);
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        const VvTrace *trace = program->traces.items[index];
+        roles[index] = VV_NEW(arena, uint8_t, trace->ops.count);
+        for (VvRef ref = 0; ref < trace->ops.count; ref++)
+            seed_roles(trace, roles[index], ref);
+    }
+    for (uint32_t round = 0; round < 2 + program->traces.count && round < MAX_ROUNDS; round++)
+        for (uint32_t index = program->traces.count; index-- > 0;)
+            pass_roles_back(program, roles, index);
+    return roles[0];
+}
+
+static bool same_operand(const VvTrace *trace, VvRef a, VvRef b) {
+    int64_t x = 0;
+    int64_t y = 0;
+    return a == b || (a != VV_NONE && b != VV_NONE && vv_known_const(trace, a, &x) &&
+                      vv_known_const(trace, b, &y) && x == y);
+}
+
+// The nearest access to the same place that lies before `end` and after `first`.
+static const VvStep *find_same_place(const VvShape *shape, const VvStep *load, const VvStep *first,
+                                     const VvStep *end, bool stores_only) {
+    const VvAccess *a = &load->access;
+    for (const VvStep *step = end; step > first && end - step < LOOK_BACK;) {
+        const VvAccess *b = &(--step)->access;
+        if ((step->kind == VV_STEP_STORE || (step->kind == VV_STEP_LOAD && !stores_only)) &&
+            a->offset == b->offset && a->scale == b->scale && a->bytes == b->bytes &&
+            same_operand(shape->trace, a->base, b->base) && same_operand(shape->trace, a->index, b->index))
+            return step;
+    }
+    return NULL;
+}
+
+static void link_loads(VvArena *arena, VvShape *shape) {
+    const VvStep *first = shape->steps.list.items;
+    VV_FOR_EACH (step, shape->steps.list) {
+        if (step->kind != VV_STEP_LOAD)
+            continue;
+        VvValueShape *value = &shape->of[step->ref];
+        const VvStep *before = find_same_place(shape, step, first, step, false);
+        const VvStep *after = find_same_place(shape, step, step, first + shape->steps.list.count, true);
+        shape->reads_ticker |= step->access.region == VV_REGION_TICKER;
+        value->next = after ? after->access.value : step->ref;
+        if (before) {
+            value->same_as = before->kind == VV_STEP_LOAD ? before->ref : before->access.value;
+            shape->of[value->same_as].roles |= value->roles;
+        } else {
+            *VV_PUSH(arena, shape->leaves) = step->ref;
+        }
+    }
+}
+
+static void inherit(VvValueShape *value, const VvValueShape *from) {
+    value->varies |= from->varies;
+    value->from_data |= from->from_data;
+    value->is_free |= from->is_free;
+}
+
+static void find_dependence(VvShape *shape, VvRef ref) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    VvValueShape *value = &shape->of[ref];
+    bool is_load = vv_op_class(op->opcode) == VV_CLASS_LOAD;
+    if (value->same_as != VV_NONE) {
+        inherit(value, &shape->of[value->same_as]);
+        return;
+    }
+    bool operands_vary = false;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        inherit(value, &shape->of[op->args[k]]);
+        operands_vary |= shape->of[op->args[k]].varies;
+    }
+    if (!is_load && op->opcode != VV_INPUT)
+        return;
+    value->is_parameter = !operands_vary;
+    value->is_free = !(value->roles & VV_ROLE_POINTER);
+    value->from_data |= operands_vary || shape->of[value->next].from_data;
+    value->varies |= value->next != ref;
+}
+
+static bool is_counter(const VvValueShape *value) {
+    return value->varies && !value->from_data;
+}
+
+// Marks the invariant terms of `ref`, which is compared with a counter.
+static void mark_bound(VvShape *shape, VvRef ref, int depth) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    shape->of[ref].roles |= VV_ROLE_BOUND;
+    if (depth < MAX_SUM_DEPTH && shape->of[ref].same_as != VV_NONE)
+        mark_bound(shape, shape->of[ref].same_as, depth + 1);
+    if (depth < MAX_SUM_DEPTH && (is_sum(op->opcode) || is_difference(op->opcode)))
+        mark_bound(shape, op->args[0], depth + 1);
+}
+
+static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef ref) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    VvValueShape *value = &shape->of[ref];
+    VvOpClass class = vv_op_class(op->opcode);
+    for (uint32_t k = 0; class == VV_CLASS_COMPARE && op->arg_count == 2 && k < 2; k++)
+        if (is_counter(&shape->of[op->args[k]]) && !shape->of[op->args[1 - k]].varies)
+            mark_bound(shape, op->args[1 - k], 0);
+    if (value->same_as != VV_NONE)
+        value->root = shape->of[value->same_as].root;
+    else if (op->opcode == VV_INPUT || class == VV_CLASS_LOAD)
+        value->root = ref;
+    else if (value->roles & VV_ROLE_POINTER && (class == VV_CLASS_PURE || class == VV_CLASS_OVERFLOW))
+        value->root = shape->of[op->args[base_operand(shape->trace, roles, op)]].root;
+}
+
+static void find_steps(VvShape *shape) {
+    VV_FOR_EACH (leaf, shape->leaves) {
+        const VvOp *next = vv_op(shape->trace, shape->of[*leaf].next);
+        if (!is_counter(&shape->of[*leaf]) || !(is_sum(next->opcode) || is_difference(next->opcode)))
+            continue;
+        for (uint32_t k = 0; k < 2; k++)
+            if (!shape->of[next->args[k]].varies)
+                shape->of[next->args[k]].roles |= VV_ROLE_STEP;
+    }
+}
+
+static void list_guards(VvArena *arena, VvShape *shape) {
+    VV_FOR_EACH (step, shape->steps.list) {
+        if (vv_op_class(step->opcode) != VV_CLASS_GUARD || step->opcode == VV_GUARD_NOT_INVALIDATED)
+            continue;
+        *VV_PUSH(arena, shape->guards) = step->ref;
+        if (step->kind == VV_STEP_GUARD && is_counter(&shape->of[step->ref]))
+            *VV_PUSH(arena, shape->counting_guards) = step->ref;
+    }
+}
+
+const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
+    VvShape *shape = VV_NEW(arena, VvShape, 1);
+    const VvTrace *trace = source->traces.items[0];
+    const VvEdge *jump = vv_jump_of(trace)->edge;
+    const uint8_t *roles = find_roles(arena, source);
+    shape->program = source;
+    shape->trace = trace;
+    shape->steps = vv_decode_steps(arena, trace);
+    shape->of = VV_NEW(arena, VvValueShape, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        shape->of[ref] =
+            (VvValueShape){.roles = roles[ref], .next = ref, .same_as = VV_NONE, .root = VV_NONE};
+    for (VvRef input = 0; input < trace->input_count; input++) {
+        *VV_PUSH(arena, shape->leaves) = input;
+        if (!jump->leaves && jump->target == 0)
+            shape->of[input].next = jump->args[input];
+    }
+    link_loads(arena, shape);
+    // Each round carries the data one iteration further.
+    for (int round = 0; round < 3; round++)
+        for (VvRef ref = 0; ref < trace->ops.count; ref++)
+            find_dependence(shape, ref);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        find_bounds_and_roots(shape, roles, ref);
+    find_steps(shape);
+    list_guards(arena, shape);
+    return shape;
+}

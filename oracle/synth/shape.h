@@ -1,0 +1,44 @@
+// What each value of a loop is for. These are guesses: a wrong one costs a wasted input, never a wrong
+// verdict.
+#ifndef VV_SYNTH_SHAPE_H
+#define VV_SYNTH_SHAPE_H
+
+#include "oracle/steps.h"
+#include "oracle/synthesize.h"
+
+enum {
+    VV_ROLE_POINTER = 1,
+    VV_ROLE_INDEX = 2, // part of an address, but not its base
+    VV_ROLE_FLOAT = 4, // float bits: a double, or a float32 if VV_ROLE_SINGLE is set too
+    VV_ROLE_SINGLE = 8,
+    VV_ROLE_STEP = 16,   // added to a counter in each iteration
+    VV_ROLE_BOUND = 32,  // compared with a counter
+    VV_ROLE_OBJECT = 64, // a pointer with fields or a class, or the ticker's address
+    VV_ROLE_COUNT = 128, // a shift count
+};
+
+typedef struct VvValueShape {
+    uint8_t roles;
+    bool varies;    // from one iteration to the next
+    bool from_data; // depends on a load whose address varies
+    bool is_free;   // depends on an input or a load that is no pointer
+    // A parameter is an input, or a load from a fixed address. `next` is its value in the next iteration.
+    bool is_parameter;
+    VvRef next;
+    VvRef same_as; // for a load, an earlier value that it must equal, or VV_NONE
+    VvRef root;    // for a pointer, the input or load that it is derived from, or VV_NONE
+} VvValueShape;
+
+// All but the roles describe the first trace alone.
+struct VvShape {
+    const VvProgram *program;
+    const VvTrace *trace;
+    VvSteps steps;
+    VvValueShape *of;               // by VvRef
+    VV_LIST(VvRef) leaves;          // the inputs, and the loads that have no `same_as`
+    VV_LIST(VvRef) guards;          // those that can fail
+    VV_LIST(VvRef) counting_guards; // those that vary, but not with the data
+    bool reads_ticker;
+};
+
+#endif
