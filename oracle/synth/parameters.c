@@ -161,8 +161,9 @@ static void find_misses_at(VvPlan *plan, VvMoment moment, Miss *miss) {
     if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
         return;
     VV_FOR_EACH (step, shape->steps.list) {
-        // An exit on the data is left to the rehearsal.
-        bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard && !shape->of[step->ref].from_data;
+        // A later exit on the data is left to the rehearsal.
+        bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard &&
+                     (plan->iterations == 0 || !shape->of[step->ref].from_data);
         if (step->kind == VV_STEP_GUARD && step->op->arg_count > 0 &&
             vv_guard_passes(shape->trace, step->op, plan->moments[moment]) == exits &&
             vv_one_in(&plan->random, ++miss->count))

@@ -68,7 +68,7 @@ static void choose_exit(VvPlan *plan) {
     if (!shape->of[guard].varies && plan->exit_guard != VV_NONE && !vv_one_in(&plan->random, 4))
         return;
     plan->exit_guard = guard;
-    if (!shape->of[guard].varies)
+    if (!shape->of[guard].varies || vv_one_in(&plan->random, 12))
         plan->iterations = 0;
 }
 
