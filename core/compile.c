@@ -2,13 +2,14 @@
 
 #include "ir/build.h"
 #include "ir/verify.h"
+#include "x86/x86.h"
 
 #include <assert.h>
 
 enum { DEFAULT_LIFT_BUDGET = 4 };
 
 VvOptions vv_default_options(void) {
-    return (VvOptions){.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET};
+    return (VvOptions){.isa = vv_x86_best_isa(), .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET};
 }
 
 // A pass that breaks well-formedness is a bug here, never bad input.
@@ -32,7 +33,9 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
         result.reason = vv_arena_printf(arena, "unsupported: %s is not modelled", unmodelled->name);
         return result;
     }
-    (void)options;
-    result.program = verified(scalar_program(arena, source));
+    VvProgram *program = scalar_program(arena, source);
+    vv_x86_legalize(arena, program, options->isa);
+    result.program = verified(program);
+    result.code = vv_x86_emit(arena, program, options->isa);
     return result;
 }

@@ -1,0 +1,105 @@
+/* Register allocation and emission, in one forward walk of each block.
+ *
+ * A block's head fixes where its inputs are, and is chosen when the first edge to it is met. Inside the block
+ * a value may be in a register, in memory, or in both. Each edge moves its values to the target's head. */
+#ifndef VV_X86_ALLOCATOR_H
+#define VV_X86_ALLOCATOR_H
+
+#include "x86/assembler.h"
+
+// rdi and rsi keep the arguments, and edges use xmm15 as a scratch register.
+#define GENERAL_REGISTERS (0xFFFFU & ~(1U << RSP | 1U << INPUTS_REGISTER | 1U << EXIT_VALUES_REGISTER))
+#define VECTOR_REGISTERS 0x7FFF0000U
+#define CALLEE_SAVED (0xF000U | 1U << RBX | 1U << RBP)
+
+typedef struct Move Move;
+
+// A register or a slot, while an edge's moves are being ordered.
+typedef struct Cell {
+    uint32_t readers;
+    Move *writer;
+} Cell;
+
+struct Slot {
+    uint32_t offset;
+    uint8_t size;
+    bool is_input;        // belongs to heads, so only edges write to it
+    const Block *claimed; // the latest head to take it
+    Slot *next_free;
+    Cell cell;
+};
+
+// Where a head has one value. With neither a register nor a slot, it is unused or in its entry word.
+typedef struct Home {
+    Value *value;
+    Slot *slot;
+    uint8_t reg;
+    bool is_preloaded; // an entry word or a constant that the loop loads itself, before its head
+} Home;
+
+typedef struct Head {
+    Home *homes; // the inputs, then the constants that are kept in registers; NULL until chosen
+    uint32_t count;
+    Piece *entry; // for edges from other blocks
+    Piece *label; // for back edges
+} Head;
+
+typedef struct ExitTail ExitTail;
+
+enum { SLOT_SIZES = 3 };
+
+typedef struct Allocator {
+    Lir *lir;
+    Assembler as;
+    Head *heads; // by block
+    const Block *block;
+
+    Value *holders[REGISTER_COUNT];
+    uint32_t occupied; // masks of registers
+    uint32_t locked;   // the current instruction's operands
+    uint32_t reserved; // better left for the values that a back edge or an instruction wants there
+    uint32_t touched;
+    bool flags_are_live;
+
+    uint32_t frame_bytes;
+    Slot *free_slots[SLOT_SIZES];
+    Slot *swap_slot;
+
+    Cell cells[REGISTER_COUNT];
+    VV_LIST(Move) moves;
+    ExitTail *exit_tails;
+    Piece *epilogue;
+} Allocator;
+
+static inline uint32_t registers_of(Bank bank) {
+    return bank == BANK_GENERAL ? GENERAL_REGISTERS : VECTOR_REGISTERS;
+}
+static inline Head *head_of(const Allocator *al, const Block *block) {
+    return &al->heads[block - al->lir->blocks];
+}
+
+// registers.c
+Slot *vv_new_slot(Allocator *al, uint32_t size);
+// The best of the registers in `candidates`, which is not empty.
+uint8_t vv_pick_register(const Allocator *al, uint32_t candidates, uint8_t hint);
+void vv_hold(Allocator *al, Value *value, uint8_t reg);
+// Frees the register and the slot of a value that has had its last use.
+void vv_release(Allocator *al, Value *value);
+// Emits one instruction that has no edge, with whatever loads and spills it needs.
+void vv_allocate_instruction(Allocator *al, Ins *ins);
+
+// heads.c
+// Chooses the head of `block` to suit where `sources` are now. They are NULL if no edge has been met.
+void vv_choose_head(Allocator *al, const Block *block, Value *const *sources);
+// Has the values of `edge` prefer the registers of its target's head, if that is chosen.
+void vv_hint_edge(const Allocator *al, const Edge *edge);
+
+// edges.c
+// A value's copy in its slot, its entry word or the pool.
+Operand vv_in_memory(Allocator *al, const Value *value, uint32_t size);
+// Copies a value from wherever it is to a register or to memory, without changing the allocator's state.
+void vv_copy_value(Allocator *al, Operand to, const Value *value);
+// Emits the moves of an edge, and returns the label at which it goes on.
+Piece *vv_emit_edge(Allocator *al, const Edge *edge);
+
+#endif

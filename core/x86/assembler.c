@@ -1,0 +1,312 @@
+#include "x86/assembler.h"
+
+#include <Zydis/Zydis.h>
+#include <assert.h>
+#include <string.h>
+
+// clang-format off
+#define VEX(name) [X86(name)] = X86(V##name)
+static const uint16_t vex_forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
+    VEX(MOVAPS), VEX(MOVUPS), VEX(MOVD), VEX(MOVQ), VEX(PMOVMSKB), VEX(PTEST), VEX(UCOMISD),
+    VEX(ADDSD), VEX(SUBSD), VEX(MULSD), VEX(DIVSD), VEX(SQRTSD), VEX(MINSD), VEX(MAXSD), VEX(CMPSD),
+    VEX(ADDPD), VEX(SUBPD), VEX(MULPD), VEX(DIVPD), VEX(SQRTPD), VEX(MINPD), VEX(MAXPD), VEX(CMPPD),
+    VEX(ADDPS), VEX(SUBPS), VEX(MULPS), VEX(DIVPS), VEX(SQRTPS), VEX(MINPS), VEX(MAXPS), VEX(CMPPS),
+    VEX(CVTSI2SD), VEX(CVTTSD2SI), VEX(CVTSS2SD), VEX(CVTSD2SS),
+    VEX(CVTDQ2PD), VEX(CVTTPD2DQ), VEX(CVTPS2PD), VEX(CVTPD2PS),
+    VEX(ANDPS), VEX(XORPS), VEX(PAND), VEX(PANDN), VEX(POR), VEX(PXOR),
+    VEX(PADDB), VEX(PADDW), VEX(PADDD), VEX(PADDQ), VEX(PSUBB), VEX(PSUBW), VEX(PSUBD), VEX(PSUBQ),
+    VEX(PADDSB), VEX(PADDSW), VEX(PADDUSB), VEX(PADDUSW), VEX(PSUBSB), VEX(PSUBSW), VEX(PSUBUSB), VEX(PSUBUSW),
+    VEX(PMULLW), VEX(PMULLD), VEX(PMULHW), VEX(PMULHUW), VEX(PMULDQ), VEX(PMULUDQ), VEX(PMADDWD), VEX(PSADBW),
+    VEX(PABSB), VEX(PABSW), VEX(PABSD), VEX(PAVGB), VEX(PAVGW),
+    VEX(PMINSB), VEX(PMINSW), VEX(PMINSD), VEX(PMINUB), VEX(PMINUW), VEX(PMINUD),
+    VEX(PMAXSB), VEX(PMAXSW), VEX(PMAXSD), VEX(PMAXUB), VEX(PMAXUW), VEX(PMAXUD),
+    VEX(PCMPEQB), VEX(PCMPEQW), VEX(PCMPEQD), VEX(PCMPEQQ), VEX(PCMPGTB), VEX(PCMPGTW), VEX(PCMPGTD),
+    VEX(PSLLW), VEX(PSLLD), VEX(PSLLQ), VEX(PSRLW), VEX(PSRLD), VEX(PSRLQ), VEX(PSRAW), VEX(PSRAD),
+    VEX(PACKSSWB), VEX(PACKSSDW), VEX(PACKUSWB), VEX(PACKUSDW),
+    VEX(PMOVSXBW), VEX(PMOVSXBD), VEX(PMOVSXBQ), VEX(PMOVSXWD), VEX(PMOVSXWQ), VEX(PMOVSXDQ),
+    VEX(PMOVZXBW), VEX(PMOVZXBD), VEX(PMOVZXBQ), VEX(PMOVZXWD), VEX(PMOVZXWQ), VEX(PMOVZXDQ),
+    VEX(PINSRB), VEX(PINSRW), VEX(PINSRD), VEX(PINSRQ), VEX(PEXTRB), VEX(PEXTRW), VEX(PEXTRD), VEX(PEXTRQ),
+    VEX(PUNPCKLBW), VEX(PUNPCKLWD), VEX(PUNPCKLDQ), VEX(PUNPCKLQDQ),
+    VEX(PUNPCKHBW), VEX(PUNPCKHWD), VEX(PUNPCKHDQ), VEX(PUNPCKHQDQ),
+    VEX(PSHUFB), VEX(PSHUFD), VEX(SHUFPS), VEX(SHUFPD), VEX(PALIGNR), VEX(PSLLDQ), VEX(PSRLDQ),
+    VEX(PBLENDW), VEX(PBLENDVB), VEX(BLENDVPS), VEX(BLENDVPD),
+};
+#undef VEX
+// clang-format on
+
+enum { MAX_INSTRUCTION_BYTES = 15, ENCODING_CACHE_BITS = 7 };
+
+// Stands in for a constant's displacement, to show where that lies in the instruction.
+static const int32_t POOL_MARKER = 0x7A5B3C1D;
+
+// Traces are near copies of each other, so many instructions recur, and Zydis takes 150 ns for each.
+struct Encoding {
+    Operand operands[MAX_OPERANDS];
+    uint16_t mnemonic;
+    uint8_t size;
+    uint8_t pool_field;
+    uint8_t bytes[MAX_INSTRUCTION_BYTES];
+};
+
+static uint8_t *reserve(VvArena *arena, ByteList *list, uint32_t bytes) {
+    while (list->capacity - list->count < bytes)
+        list->items = vv_arena_grow(arena, list->items, &list->capacity, 1);
+    return list->items + list->count;
+}
+
+Assembler vv_asm_start(VvArena *arena, bool avx) {
+    enum { BUFFER_BYTES = 2048, POOL_BYTES = 256 };
+    return (Assembler){.arena = arena,
+                       .avx = avx,
+                       .buffer = {VV_NEW(arena, uint8_t, BUFFER_BYTES), 0, BUFFER_BYTES},
+                       .pool = {VV_NEW(arena, uint8_t, POOL_BYTES), 0, POOL_BYTES},
+                       .encodings = VV_NEW(arena, Encoding, 1 << ENCODING_CACHE_BITS)};
+}
+
+static ZydisRegister zydis_register(uint32_t reg, uint32_t size) {
+    if (reg >= XMM0)
+        return (size == YMM_BYTES ? ZYDIS_REGISTER_YMM0 : ZYDIS_REGISTER_XMM0) + (reg - XMM0);
+    switch (size) {
+    case 1: return reg < RSP ? ZYDIS_REGISTER_AL + reg : ZYDIS_REGISTER_SPL + (reg - RSP);
+    case 2: return ZYDIS_REGISTER_AX + reg;
+    case 4: return ZYDIS_REGISTER_EAX + reg;
+    default: return ZYDIS_REGISTER_RAX + reg;
+    }
+}
+
+static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
+    if (operand.kind == OPERAND_REGISTER) {
+        out->type = ZYDIS_OPERAND_TYPE_REGISTER;
+        out->reg.value = zydis_register(operand.reg, operand.size);
+    } else if (operand.kind == OPERAND_IMMEDIATE) {
+        out->type = ZYDIS_OPERAND_TYPE_IMMEDIATE;
+        out->imm.s = operand.number;
+    } else {
+        bool in_pool = operand.kind == OPERAND_POOL;
+        out->type = ZYDIS_OPERAND_TYPE_MEMORY;
+        out->mem.base = in_pool ? ZYDIS_REGISTER_RIP : zydis_register(operand.reg, WORD_BYTES);
+        out->mem.index =
+            operand.index ? zydis_register(operand.index & 15U, WORD_BYTES) : ZYDIS_REGISTER_NONE;
+        out->mem.scale = operand.index >> 4;
+        out->mem.displacement = in_pool ? POOL_MARKER : operand.number;
+        out->mem.size = operand.size;
+    }
+}
+
+static uint8_t run_encoder(const ZydisEncoderRequest *request, uint8_t *bytes, size_t room) {
+    ZyanUSize size = room;
+    ZyanStatus status = ZydisEncoderEncodeInstruction(request, bytes, &size);
+    assert(ZYAN_SUCCESS(status));
+    (void)status;
+    return (uint8_t)size;
+}
+
+static void encode(const Assembler *as, Encoding *encoding) {
+    ZydisEncoderRequest request = {
+        .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
+        .allowed_encodings = ZYDIS_ENCODABLE_ENCODING_LEGACY | (as->avx ? ZYDIS_ENCODABLE_ENCODING_VEX : 0),
+        .mnemonic =
+            as->avx && vex_forms[encoding->mnemonic] ? vex_forms[encoding->mnemonic] : encoding->mnemonic};
+    bool reads_pool = false;
+    for (uint32_t k = 0; k < MAX_OPERANDS && encoding->operands[k].kind != OPERAND_NONE; k++) {
+        describe_operand(&request.operands[request.operand_count++], encoding->operands[k]);
+        reads_pool |= encoding->operands[k].kind == OPERAND_POOL;
+    }
+    // A fourth register is encoded in an immediate.
+    request.operands[3].reg.is4 = encoding->operands[3].kind == OPERAND_REGISTER;
+    encoding->size = run_encoder(&request, encoding->bytes, sizeof encoding->bytes);
+    encoding->pool_field = 0;
+    if (reads_pool) {
+        const uint8_t *field = memmem(encoding->bytes, encoding->size, &POOL_MARKER, sizeof POOL_MARKER);
+        encoding->pool_field = (uint8_t)(encoding->bytes + encoding->size - field);
+    }
+}
+
+static const Encoding *find_encoding(Assembler *as, ZydisMnemonic mnemonic, const Operand *operands) {
+    uint64_t words[MAX_OPERANDS];
+    memcpy(words, operands, sizeof words);
+    uint64_t hash = mnemonic;
+    for (uint32_t k = 0; k < MAX_OPERANDS; k++)
+        hash = (hash + (hash >> 32) + words[k]) * UINT64_C(0x9E3779B97F4A7C15);
+    Encoding *encoding = &as->encodings[hash >> (64 - ENCODING_CACHE_BITS)];
+    if (encoding->mnemonic != mnemonic || memcmp(encoding->operands, words, sizeof words) != 0) {
+        encoding->mnemonic = (uint16_t)mnemonic;
+        memcpy(encoding->operands, words, sizeof words);
+        encode(as, encoding);
+    }
+    return encoding;
+}
+
+Piece *vv_asm_label(Assembler *as) {
+    return VV_NEW(as->arena, Piece, 1);
+}
+
+void vv_asm_splice(Chain *chain, Chain *tail) {
+    if (!tail->first)
+        return;
+    *(chain->last ? &chain->last->next : &chain->first) = tail->first;
+    chain->last = tail->last;
+    *tail = (Chain){0};
+}
+
+void vv_asm_place(Assembler *as, Piece *label) {
+    vv_asm_splice(as->chain, &(Chain){label, label});
+}
+
+// The piece that the next instruction can be added to.
+static Piece *open_piece(Assembler *as) {
+    Piece *last = as->chain->last;
+    if (!last || last->target || last->pool_field ||
+        (last->size && last->start + last->size != as->buffer.count))
+        vv_asm_place(as, last = vv_asm_label(as));
+    if (!last->size)
+        last->start = as->buffer.count;
+    return last;
+}
+
+void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[MAX_OPERANDS]) {
+    Piece *piece = open_piece(as);
+    Operand key[MAX_OPERANDS];
+    for (uint32_t k = 0; k < MAX_OPERANDS; k++) {
+        key[k] = operands[k];
+        as->uses_ymm |= key[k].size == YMM_BYTES;
+        if (key[k].kind == OPERAND_POOL) {
+            piece->pool_offset = (uint32_t)key[k].number;
+            key[k].number = 0;
+        }
+    }
+    const Encoding *encoding = find_encoding(as, mnemonic, key);
+    memcpy(reserve(as->arena, &as->buffer, MAX_INSTRUCTION_BYTES), encoding->bytes, MAX_INSTRUCTION_BYTES);
+    as->buffer.count += encoding->size;
+    piece->size += encoding->size;
+    piece->pool_field = encoding->pool_field;
+}
+
+static uint32_t round_up(uint32_t number, uint32_t power_of_two) {
+    return (number + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size) {
+    if (constant->pool_offset == VV_NONE) {
+        reserve(as->arena, &as->pool, 2 * YMM_BYTES);
+        constant->pool_offset = round_up(as->pool.count, constant->size);
+        memcpy(as->pool.items + constant->pool_offset, constant->bits.bytes, constant->size);
+        as->pool.count = constant->pool_offset + constant->size;
+    }
+    return (Operand){OPERAND_POOL, (uint8_t)size, 0, 0, (int32_t)constant->pool_offset};
+}
+
+void vv_asm_jump(Assembler *as, Condition condition, Piece *target) {
+    if (!as->chain->last || as->chain->last->target)
+        vv_asm_place(as, vv_asm_label(as));
+    as->chain->last->target = target;
+    as->chain->last->condition = (uint8_t)condition;
+}
+
+enum { SHORT_JUMP_BYTES = 2, NEAR_JUMP_BYTES = 5, NEAR_BRANCH_BYTES = 6, CACHE_LINE_BYTES = 64 };
+
+static bool falls_into(const Piece *piece, const Piece *target) {
+    for (piece = piece->next; piece && piece != target; piece = piece->next)
+        if (piece->size || piece->target)
+            return false;
+    return piece != NULL;
+}
+
+// Drops a jump to the next instruction, and turns a branch over a jump into the opposite branch.
+// No label stands on a bare jump that follows a branch.
+static void simplify_jumps(Piece *piece) {
+    for (; piece; piece = piece->next) {
+        Piece *next = piece->next;
+        if (!piece->target)
+            continue;
+        if (piece->condition == ALWAYS && falls_into(piece, piece->target)) {
+            piece->target = NULL;
+        } else if (piece->condition != ALWAYS && next && !next->size && next->target &&
+                   next->condition == ALWAYS && falls_into(next, piece->target)) {
+            piece->condition = (uint8_t)negated(piece->condition);
+            piece->target = next->target;
+            next->target = NULL;
+        }
+        if (piece->target)
+            piece->jump_size = piece->condition == ALWAYS ? NEAR_JUMP_BYTES : NEAR_BRANCH_BYTES;
+    }
+}
+
+static uint32_t end_of(const Piece *piece) {
+    return piece->address + piece->size + piece->jump_size;
+}
+
+// Measures each jump as if all were long and all padding were at its largest.
+static void shorten_jumps(Piece *first) {
+    uint32_t address = 0;
+    for (Piece *piece = first; piece; piece = piece->next) {
+        piece->address = address + (piece->loop_end ? CACHE_LINE_BYTES - 1 : 0);
+        address = end_of(piece);
+    }
+    for (Piece *piece = first; piece; piece = piece->next) {
+        int64_t distance = piece->target ? (int64_t)piece->target->address - end_of(piece) : INT32_MAX;
+        if (distance == (int8_t)distance)
+            piece->jump_size = SHORT_JUMP_BYTES;
+    }
+}
+
+// A loop starts a cache line if it then spans fewer of them.
+static uint32_t loop_address(const Piece *head, uint32_t address) {
+    uint32_t size = 0;
+    for (const Piece *piece = head; piece != head->loop_end->next; piece = piece->next)
+        size += piece->size + piece->jump_size;
+    bool fits = address % CACHE_LINE_BYTES + size <= round_up(size, CACHE_LINE_BYTES);
+    return fits ? address : round_up(address, CACHE_LINE_BYTES);
+}
+
+static uint32_t assign_addresses(Piece *first) {
+    uint32_t address = 0;
+    for (Piece *piece = first; piece; piece = piece->next) {
+        piece->address = piece->loop_end ? loop_address(piece, address) : address;
+        address = end_of(piece);
+    }
+    return address;
+}
+
+// The width is always spelled out: left to choose, Zydis 4.0.0 can miss the target.
+static void write_jump(const Piece *piece, uint8_t *out) {
+    static const uint16_t mnemonics[] = {X86(JO),  X86(JNO),  X86(JB),  X86(JNB),  X86(JZ), X86(JNZ),
+                                         X86(JBE), X86(JNBE), X86(JS),  X86(JNS),  X86(JP), X86(JNP),
+                                         X86(JL),  X86(JNL),  X86(JLE), X86(JNLE), X86(JMP)};
+    bool is_short = piece->jump_size == SHORT_JUMP_BYTES;
+    ZydisEncoderRequest request = {.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
+                                   .mnemonic = mnemonics[piece->condition],
+                                   .branch_type = is_short ? ZYDIS_BRANCH_TYPE_SHORT : ZYDIS_BRANCH_TYPE_NEAR,
+                                   .branch_width = is_short ? ZYDIS_BRANCH_WIDTH_8 : ZYDIS_BRANCH_WIDTH_32,
+                                   .operand_count = 1};
+    describe_operand(request.operands, immediate_operand((int32_t)(piece->target->address - end_of(piece))));
+    uint8_t size = run_encoder(&request, out, piece->jump_size);
+    assert(size == piece->jump_size);
+    (void)size;
+}
+
+static void write_piece(const Assembler *as, const Piece *piece, uint8_t *bytes, uint32_t pool_address) {
+    uint32_t end = piece->address + piece->size;
+    memcpy(bytes + piece->address, as->buffer.items + piece->start, piece->size);
+    if (piece->pool_field) {
+        uint32_t displacement = pool_address + piece->pool_offset - end;
+        memcpy(bytes + end - piece->pool_field, &displacement, sizeof displacement);
+    }
+    if (piece->target)
+        write_jump(piece, bytes + end);
+    if (piece->next && piece->next->address > end_of(piece))
+        ZydisEncoderNopFill(bytes + end_of(piece), piece->next->address - end_of(piece));
+}
+
+VvCode vv_asm_link(Assembler *as, const Chain *chain) {
+    simplify_jumps(chain->first);
+    shorten_jumps(chain->first);
+    uint32_t text_size = assign_addresses(chain->first);
+    uint32_t pool_address = as->pool.count ? round_up(text_size, YMM_BYTES) : text_size;
+    uint32_t size = pool_address + as->pool.count;
+    uint8_t *bytes = VV_NEW(as->arena, uint8_t, size);
+    for (const Piece *piece = chain->first; piece; piece = piece->next)
+        write_piece(as, piece, bytes, pool_address);
+    memcpy(bytes + pool_address, as->pool.items, as->pool.count);
+    return (VvCode){.bytes = bytes, .size = size, .text_size = text_size};
+}

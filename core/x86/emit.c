@@ -1,0 +1,239 @@
+// Drives the back end, and lays out the code: prologue, blocks in the program's order, epilogue, stubs.
+#include "x86/x86.h"
+
+#include "x86/allocator.h"
+#include "x86/lower.h"
+
+#include <string.h>
+
+// The code of one block, in the parts that a loop may be rearranged by.
+typedef struct BlockCode {
+    Chain front;      // from the head to the first guard's branch
+    Chain rest;       // empty if there is no guard
+    Chain first_stub; // out of line: the moves of the first guard's edge
+    Chain last_stub;  // and of the last one's, if that is another
+    Chain stubs;
+    uint32_t guard_count;
+} BlockCode;
+
+static void release_edge_values(Allocator *al, const Ins *ins) {
+    for (uint32_t k = 0; k < ins->edge->count; k++) {
+        Value *value = ins->edge->values[k];
+        if (value && value->last_use == ins->position && !value->is_resident)
+            vv_release(al, value);
+    }
+}
+
+static void emit_guard(Allocator *al, const Ins *ins, BlockCode *code) {
+    Assembler *as = &al->as;
+    Chain *line = as->chain;
+    vv_asm_splice(&code->stubs, &code->last_stub);
+    Chain *stub = code->guard_count++ ? &code->last_stub : &code->first_stub;
+    as->chain = stub;
+    Piece *target = vv_emit_edge(al, ins->edge);
+    if (stub->first) {
+        vv_asm_jump(as, ALWAYS, target);
+        target = stub->first;
+    }
+    as->chain = line;
+    vv_asm_jump(as, ins->condition, target);
+    as->chain = &code->rest;
+}
+
+// Sets up the allocator's state at the head, and loads what the block loads for itself.
+static void enter_block(Allocator *al, const Block *block) {
+    const Head *head = head_of(al, block);
+    for (uint32_t reg = 0; reg < REGISTER_COUNT; reg++)
+        al->holders[reg] = NULL;
+    al->block = block;
+    al->occupied = 0;
+    al->reserved = block->fixed_registers;
+    al->flags_are_live = false;
+    vv_asm_place(&al->as, head->entry);
+    for (uint32_t k = 0; k < head->count; k++) {
+        const Home *home = &head->homes[k];
+        Value *value = home->value;
+        value->slot = home->slot;
+        if (home->reg == NO_REGISTER)
+            continue;
+        if (home->is_preloaded)
+            vv_copy_value(al, register_operand(home->reg, value->size), value);
+        vv_hold(al, value, home->reg);
+        if (block->back_edge) {
+            value->is_resident = value->is_invariant;
+            value->hint = value->is_invariant ? home->reg : value->hint;
+            al->reserved |= register_bit(home->reg);
+        }
+    }
+    vv_hint_edge(al, block->back_edge ? block->back_edge : block->last->edge);
+}
+
+static bool ends_with_branch(const BlockCode *code) {
+    return code->rest.last ? code->rest.last->target != NULL : code->guard_count != 0;
+}
+
+/* Makes a guard's branch the loop's only taken one. The loop ends "branch to the stub; jump back; the stub",
+ * which the assembler turns into one branch back. If the back edge follows no guard, the loop is rotated so
+ * that its first guard comes last. */
+static void close_loop(Allocator *al, BlockCode *code, Chain *hot) {
+    Assembler *as = &al->as;
+    Piece *head = head_of(al, al->block)->label;
+    bool rotates = code->guard_count && !ends_with_branch(code);
+    Piece *top = rotates ? code->rest.first : head;
+    as->chain = hot;
+    if (rotates)
+        vv_asm_jump(as, ALWAYS, head);
+    vv_asm_splice(hot, rotates ? &code->rest : &code->front);
+    vv_asm_splice(hot, rotates ? &code->front : &code->rest);
+    Piece *branch = code->guard_count ? hot->last : NULL;
+    vv_asm_jump(as, ALWAYS, top);
+    top->loop_end = hot->last;
+    if (!branch)
+        return;
+    Chain *stub = rotates || code->guard_count == 1 ? &code->first_stub : &code->last_stub;
+    if (!stub->first) {
+        as->chain = stub;
+        vv_asm_jump(as, ALWAYS, branch->target);
+        branch->target = stub->first;
+    }
+    vv_asm_splice(hot, stub);
+}
+
+static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *cold) {
+    Assembler *as = &al->as;
+    const Head *head = head_of(al, block);
+    if (!head->homes)
+        vv_choose_head(al, block, NULL);
+    as->chain = hot;
+    enter_block(al, block);
+
+    BlockCode code = {0};
+    as->chain = &code.front;
+    vv_asm_place(as, head->label);
+    for (Ins *ins = block->first; ins != block->last; ins = ins->next) {
+        al->flags_are_live = (ins->flags & FLAGS_LIVE) != 0;
+        if (ins->edge) {
+            emit_guard(al, ins, &code);
+            release_edge_values(al, ins);
+        } else {
+            vv_allocate_instruction(al, ins);
+        }
+    }
+    Piece *target = vv_emit_edge(al, block->last->edge);
+    release_edge_values(al, block->last);
+
+    if (target == head->label) {
+        close_loop(al, &code, hot);
+    } else {
+        vv_asm_jump(as, ALWAYS, target);
+        vv_asm_splice(hot, &code.front);
+        vv_asm_splice(hot, &code.rest);
+    }
+    vv_asm_splice(cold, &code.first_stub);
+    vv_asm_splice(cold, &code.stubs);
+    vv_asm_splice(cold, &code.last_stub);
+}
+
+static VvCodeMap plan_frame(const Allocator *al) {
+    VvCodeMap map = {0};
+    for (uint8_t reg = 0; reg < XMM0; reg++)
+        if (al->touched & CALLEE_SAVED & register_bit(reg))
+            map.saved[map.saved_count++] = reg;
+    uint32_t above = (map.saved_count + 1) * WORD_BYTES;
+    if (al->frame_bytes)
+        map.spill_bytes = (al->frame_bytes + above + XMM_BYTES - 1) / XMM_BYTES * XMM_BYTES - above;
+    return map;
+}
+
+static void emit_prologue(Assembler *as, const VvCodeMap *map) {
+    Operand rsp = register_operand(RSP, WORD_BYTES);
+    for (uint32_t k = 0; k < map->saved_count; k++)
+        emit2(as, X86(PUSH), register_operand(map->saved[k], WORD_BYTES), (Operand){0});
+    // A large frame is touched page by page, so that it cannot step over the stack's guard page.
+    for (uint32_t left = map->spill_bytes; left;) {
+        uint32_t step = left < VV_PAGE_BYTES ? left : VV_PAGE_BYTES;
+        emit2(as, X86(SUB), rsp, immediate_operand((int32_t)step));
+        left -= step;
+        if (left)
+            emit2(as, X86(MOV), memory_operand(RSP, 0, WORD_BYTES), immediate_operand(0));
+    }
+}
+
+static void emit_epilogue(Assembler *as, const VvCodeMap *map) {
+    if (as->uses_ymm)
+        emit2(as, X86(VZEROUPPER), (Operand){0}, (Operand){0});
+    if (map->spill_bytes)
+        emit2(as, X86(ADD), register_operand(RSP, WORD_BYTES), immediate_operand((int32_t)map->spill_bytes));
+    for (uint32_t k = map->saved_count; k-- > 0;)
+        emit2(as, X86(POP), register_operand(map->saved[k], WORD_BYTES), (Operand){0});
+    emit2(as, X86(RET), (Operand){0}, (Operand){0});
+}
+
+static VvPlace place_of(const Home *home) {
+    if (home->slot)
+        return (VvPlace){VV_PLACE_STACK, home->slot->offset};
+    if (home->reg == NO_REGISTER)
+        return (VvPlace){VV_PLACE_NONE, 0};
+    return (VvPlace){home->reg < XMM0 ? VV_PLACE_GPR : VV_PLACE_VECTOR, home->reg % XMM0};
+}
+
+static VvTraceMap map_trace(const Allocator *al, const Block *block, const VvTrace *trace) {
+    VvArena *arena = al->lir->arena;
+    const Head *head = head_of(al, block);
+    VvInputMap *inputs = VV_NEW(arena, VvInputMap, trace->input_count);
+    if (!block->is_reachable)
+        return (VvTraceMap){.head = VV_NONE, .inputs = inputs};
+    const Home *home = head->homes;
+    for (VvRef input = 0; input < trace->input_count; input++) {
+        VvType type = vv_op(trace, input)->type;
+        inputs[input].entry_word = home->value->word;
+        for (uint32_t part = 0; part < part_count(al->lir, vv_type_bytes(type)); part++)
+            inputs[input].parts[part] = place_of(home++);
+    }
+    uint32_t count = head->count - block->inputs.count;
+    VvHeldConstant *constants = VV_NEW(arena, VvHeldConstant, count);
+    for (uint32_t k = 0; k < count; k++, home++) {
+        constants[k] = (VvHeldConstant){.place = place_of(home), .size = home->value->size};
+        memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof constants[k].bytes);
+    }
+    return (VvTraceMap){head->label->address, inputs, constants, count};
+}
+
+static void map_traces(const Allocator *al, const VvProgram *program, VvCodeMap *map) {
+    VvTraceMap *traces = VV_NEW(al->lir->arena, VvTraceMap, program->traces.count);
+    for (uint32_t k = 0; k < program->traces.count; k++)
+        traces[k] = map_trace(al, &al->lir->blocks[k + 1], program->traces.items[k]);
+    map->traces = traces;
+    map->trace_count = program->traces.count;
+}
+
+VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
+    Lir lir = {.arena = arena, .avx = isa == VV_ISA_AVX2};
+    vv_lower_program(&lir, program);
+    vv_lir_analyze(&lir);
+
+    Allocator al = {
+        .lir = &lir, .as = vv_asm_start(arena, lir.avx), .heads = VV_NEW(arena, Head, lir.block_count)};
+    al.epilogue = vv_asm_label(&al.as);
+    for (uint32_t k = 0; k < lir.block_count; k++)
+        al.heads[k] = (Head){.entry = vv_asm_label(&al.as), .label = vv_asm_label(&al.as)};
+    Chain hot = {0};
+    Chain cold = {0};
+    for (uint32_t k = 0; k < lir.block_count; k++)
+        if (lir.blocks[k].is_reachable)
+            emit_block(&al, &lir.blocks[k], &hot, &cold);
+
+    VvCodeMap map = plan_frame(&al);
+    Chain whole = {0};
+    al.as.chain = &whole;
+    emit_prologue(&al.as, &map);
+    vv_asm_splice(&whole, &hot);
+    vv_asm_place(&al.as, al.epilogue);
+    emit_epilogue(&al.as, &map);
+    vv_asm_splice(&whole, &cold);
+
+    VvCode code = vv_asm_link(&al.as, &whole);
+    map_traces(&al, program, &map);
+    code.map = map;
+    return code;
+}

@@ -1,0 +1,170 @@
+// Chooses where a block has its inputs. The first edge to it should need no moves, and a loop no spills.
+#include "x86/allocator.h"
+
+// In `Home.reg`: it is to get a register, yet to be chosen.
+enum { SOME_REGISTER = NO_REGISTER - 1 };
+
+// Registers of each bank that the inputs leave to the block's own instructions, at the least.
+enum { WORKING_REGISTERS = 3 };
+
+typedef struct Choice {
+    Allocator *al;
+    const Block *block;
+    Head *head;
+    Value *const *sources;
+} Choice;
+
+// Why a loop would keep a value in a register, strongest first.
+typedef enum Claim {
+    CLAIM_CARRIED,
+    CLAIM_CARRIED_FOR_EDGES,
+    CLAIM_REGISTER_OPERAND,
+    CLAIM_MEMORY_OPERAND,
+    CLAIM_PASSING_THROUGH,
+    CLAIM_NONE,
+} Claim;
+
+static const Value *source_of(const Choice *c, uint32_t k) {
+    return c->sources && k < c->block->inputs.count ? c->sources[k] : NULL;
+}
+
+static uint8_t source_register(const Choice *c, uint32_t k) {
+    return source_of(c, k) ? source_of(c, k)->reg : NO_REGISTER;
+}
+
+// With several edges in, it is less code to load an entry word after them than on each.
+static bool inherits_register(const Choice *c, uint32_t k) {
+    return source_register(c, k) != NO_REGISTER &&
+           (c->head->homes[k].value->word == VV_NONE || c->block->entry_count == 1);
+}
+
+static Claim claim_of(const Choice *c, uint32_t k) {
+    const Value *value = c->head->homes[k].value;
+    if (!value->last_use)
+        return CLAIM_NONE;
+    if (!value->is_invariant)
+        return value->next_read == NEVER ? CLAIM_CARRIED_FOR_EDGES : CLAIM_CARRIED;
+    if (value->next_read != NEVER)
+        return value->needs_register ? CLAIM_REGISTER_OPERAND : CLAIM_MEMORY_OPERAND;
+    return value->word == VV_NONE && inherits_register(c, k) ? CLAIM_PASSING_THROUGH : CLAIM_NONE;
+}
+
+// Grants up to `room` claims of one kind, and returns the room left. That is negative if some were refused.
+static int grant(const Choice *c, Bank bank, Claim claim, int room) {
+    for (uint32_t k = 0; k < c->head->count; k++) {
+        Home *home = &c->head->homes[k];
+        if (home->value->bank == bank && claim_of(c, k) == claim)
+            home->reg = room-- > 0 ? SOME_REGISTER : NO_REGISTER;
+    }
+    return room;
+}
+
+static void select_for_loop(const Choice *c, Bank bank) {
+    int available = __builtin_popcount(registers_of(bank) & ~c->block->fixed_registers);
+    grant(c, bank, CLAIM_CARRIED_FOR_EDGES, grant(c, bank, CLAIM_CARRIED, available - WORKING_REGISTERS));
+    int room = available - (int)c->block->pressure[bank];
+    int left = grant(c, bank, CLAIM_REGISTER_OPERAND, room);
+    // Those that stay in memory need a register to be loaded into.
+    if (left < 0)
+        left = grant(c, bank, CLAIM_REGISTER_OPERAND, room - 1);
+    grant(c, bank, CLAIM_PASSING_THROUGH, grant(c, bank, CLAIM_MEMORY_OPERAND, left));
+}
+
+static void select_for_straight_code(const Choice *c) {
+    int room[BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
+    for (uint32_t k = 0; k < c->head->count; k++) {
+        Home *home = &c->head->homes[k];
+        const Value *source = source_of(c, k);
+        bool is_homeless = home->value->word == VV_NONE && !(source && source->slot);
+        if (home->value->last_use && (inherits_register(c, k) || is_homeless) &&
+            room[home->value->bank]-- > 0)
+            home->reg = SOME_REGISTER;
+    }
+}
+
+static void claim_register(Home *home, uint8_t reg, uint32_t *free) {
+    if (home->reg != SOME_REGISTER || reg == NO_REGISTER || !(*free & register_bit(reg)))
+        return;
+    home->reg = reg;
+    *free &= ~register_bit(reg);
+}
+
+static void assign_registers(const Choice *c) {
+    Home *homes = c->head->homes;
+    uint32_t fixed = c->block->back_edge ? c->block->fixed_registers : 0;
+    uint32_t free = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~fixed;
+    for (uint32_t k = 0; k < c->head->count; k++) {
+        if (homes[k].value->is_invariant)
+            claim_register(&homes[k], homes[k].value->hint, &fixed);
+        if (inherits_register(c, k))
+            claim_register(&homes[k], source_register(c, k), &free);
+    }
+    for (uint32_t k = 0; k < c->head->count; k++) {
+        const Value *value = homes[k].value;
+        if (homes[k].reg == SOME_REGISTER)
+            claim_register(&homes[k], vv_pick_register(c->al, free & registers_of(value->bank), value->hint),
+                           &free);
+        if (homes[k].reg == NO_REGISTER)
+            continue;
+        c->al->touched |= register_bit(homes[k].reg);
+        homes[k].is_preloaded =
+            value->constant ||
+            (value->word != VV_NONE && !(inherits_register(c, k) && source_register(c, k) == homes[k].reg));
+    }
+}
+
+// An input that is in a head's slot already stays there, so it is never copied from trace to trace.
+static void assign_slots(const Choice *c) {
+    for (uint32_t k = 0; k < c->block->inputs.count; k++) {
+        Home *home = &c->head->homes[k];
+        if (home->reg != NO_REGISTER || !home->value->last_use || home->value->word != VV_NONE)
+            continue;
+        Slot *slot = source_of(c, k) ? source_of(c, k)->slot : NULL;
+        if (!slot || !slot->is_input || slot->size != home->value->size || slot->claimed == c->block)
+            slot = vv_new_slot(c->al, home->value->size);
+        slot->is_input = true;
+        slot->claimed = c->block;
+        home->slot = slot;
+    }
+}
+
+static void list_candidates(const Choice *c) {
+    Head *head = c->head;
+    head->homes = VV_NEW(c->al->lir->arena, Home, c->block->inputs.count + c->block->constants.count);
+    VV_FOR_EACH (input, c->block->inputs)
+        head->homes[head->count++] = (Home){.value = *input, .reg = NO_REGISTER};
+    VV_FOR_EACH (constant, c->block->constants)
+        if (c->block->back_edge && (*constant)->next_read != NEVER)
+            head->homes[head->count++] = (Home){.value = *constant, .reg = NO_REGISTER};
+}
+
+static void forget_constants_in_memory(const Choice *c) {
+    uint32_t kept = c->block->inputs.count;
+    for (uint32_t k = kept; k < c->head->count; k++)
+        if (c->head->homes[k].reg != NO_REGISTER)
+            c->head->homes[kept++] = c->head->homes[k];
+    c->head->count = kept;
+}
+
+void vv_hint_edge(const Allocator *al, const Edge *edge) {
+    const Home *homes = edge->target ? head_of(al, edge->target)->homes : NULL;
+    for (uint32_t k = 0; homes && k < edge->count; k++)
+        if (edge->values[k]->hint == NO_REGISTER)
+            edge->values[k]->hint = homes[k].reg;
+}
+
+void vv_choose_head(Allocator *al, const Block *block, Value *const *sources) {
+    Choice c = {al, block, head_of(al, block), sources};
+    if (!block->back_edge)
+        vv_hint_edge(al, block->last->edge);
+    list_candidates(&c);
+    if (block->back_edge) {
+        select_for_loop(&c, BANK_GENERAL);
+        select_for_loop(&c, BANK_VECTOR);
+        forget_constants_in_memory(&c);
+    } else {
+        select_for_straight_code(&c);
+    }
+    assign_registers(&c);
+    assign_slots(&c);
+}

@@ -1,0 +1,229 @@
+/* The low-level IR: x86 instructions over SSA values, in one block for each trace.
+ *
+ * An instruction always has a result of its own, even where the machine overwrites an operand, and every
+ * temporary is a value. So an expansion never names a register, and cannot overwrite what it has yet to read.
+ */
+#ifndef VV_X86_LIR_H
+#define VV_X86_LIR_H
+
+#include "ir/code.h"
+
+#include <Zydis/Mnemonic.h>
+
+// A legacy mnemonic stands for its VEX form as well: the assembler chooses.
+#define X86(name) ZYDIS_MNEMONIC_##name
+
+// General registers by hardware number, then the vector registers.
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, XMM0 = 16, XMM15 = 31, REGISTER_COUNT, NO_REGISTER = 0xFF };
+enum { INPUTS_REGISTER = RDI, EXIT_VALUES_REGISTER = RSI };
+enum { WORD_BYTES = 8, XMM_BYTES = 16, YMM_BYTES = 32 };
+
+typedef enum Bank { BANK_GENERAL, BANK_VECTOR, BANK_COUNT } Bank;
+
+// In the hardware's order, where the low bit negates.
+typedef enum Condition {
+    IF_OVERFLOW,
+    IF_NO_OVERFLOW,
+    IF_BELOW,
+    IF_ABOVE_OR_EQUAL,
+    IF_EQUAL,
+    IF_NOT_EQUAL,
+    IF_BELOW_OR_EQUAL,
+    IF_ABOVE,
+    IF_LESS = 12,
+    IF_GREATER_OR_EQUAL,
+    IF_LESS_OR_EQUAL,
+    IF_GREATER,
+    ALWAYS,
+} Condition;
+
+static inline Condition negated(Condition condition) {
+    return (Condition)(condition ^ 1);
+}
+
+typedef struct Block Block;
+typedef struct Ins Ins;
+typedef struct Slot Slot;
+typedef struct Value Value;
+
+typedef union Bits {
+    uint8_t bytes[YMM_BYTES];
+    uint64_t words[YMM_BYTES / WORD_BYTES];
+} Bits;
+
+typedef struct Constant {
+    Bits bits; // zero beyond `size`
+    uint8_t size;
+    uint8_t bank;
+    bool is_rounded;      // comes from a rounded float, so no choice of instruction may depend on it
+    uint32_t pool_offset; // VV_NONE until an instruction reads it from memory
+    const Block *block;   // the latest block to use it, and its value there
+    Value *value;
+} Constant;
+
+#define NEVER UINT32_MAX
+
+struct Value {
+    uint8_t bank;
+    uint8_t size;       // bytes that moves and spills keep: 8, 16 or 32
+    uint8_t mask_bytes; // if not 0, each lane of this size is all ones or all zeros
+    bool is_input;
+    uint32_t id;
+    Ins *definition; // NULL for an input or a constant
+    Constant *constant;
+
+    // Found by liveness analysis. Edges take a value from wherever it is, so `next_read` leaves them out.
+    uint32_t uses;
+    uint32_t last_use;  // a position; 0 if there is none
+    uint32_t next_read; // the next instruction to have it as an operand, or NEVER
+    uint32_t word;      // the entry word that it always equals, or VV_NONE
+    bool needs_register;
+    bool is_invariant; // a constant, or an input that the loop passes to itself
+
+    // The allocator's state.
+    bool is_resident; // an invariant that has a register at the head of its loop
+    uint8_t reg;
+    uint8_t hint;
+    Slot *slot;
+};
+
+typedef struct Address {
+    Value *base; // NULL for the entry's `inputs`
+    Value *index;
+    uint8_t scale;
+    int32_t offset;
+} Address;
+
+typedef struct Edge {
+    Block *target; // NULL for an exit
+    uint32_t exit;
+    uint32_t count;
+    Value **values;    // an exit's None is NULL
+    uint8_t *sizes;    // of an exit: the bytes of `exit_values` that each value fills
+    struct Edge *next; // among the block's edges to other blocks and itself
+} Edge;
+
+// The machine's operands are: result, A, B or the address, C, immediate. Any of them may be missing.
+typedef enum Role { A, B, C, BASE, INDEX, ROLE_COUNT } Role;
+
+enum InsFlag {
+    TIED = 1 << 0, // the result overwrites A
+    COMMUTES = 1 << 1,
+    HAS_IMMEDIATE = 1 << 2,
+    HAS_ADDRESS = 1 << 3,
+    LOADS = 1 << 4,      // a plain load, which its only user may take over
+    STORES = 1 << 5,     // the address is the first operand
+    VOLATILE = 1 << 6,   // kept even if its result is unused
+    SETS_FLAGS = 1 << 7, // for the next instruction that reads them
+    READS_FLAGS = 1 << 8,
+    FLAGS_LIVE = 1 << 9, // the allocator's own code before it must keep the flags
+    FIXED_C = 1 << 10,   // C is in rcx for a shift, in rax for `mul`, and in xmm0 for a legacy blend
+    FOLDED = 1 << 11,    // a load that its user took over
+};
+
+struct Ins {
+    uint16_t mnemonic;
+    uint16_t flags;
+    uint8_t result_size; // register sizes in bytes; A and C have `size`
+    uint8_t size;
+    uint8_t b_size;
+    uint8_t memory_size; // bytes accessed at the address, or at B if it is in memory; 0 if it may not be
+    uint8_t scale;
+    uint8_t condition; // on which `edge` is taken
+    int32_t offset;
+    int32_t immediate;
+    uint32_t position;
+    uint32_t stores_before;
+    uint32_t next_read[ROLE_COUNT];
+    Value *result;
+    Value *in[ROLE_COUNT];
+    Edge *edge;
+    Ins *previous;
+    Ins *next; // set by liveness analysis, which skips dead instructions
+};
+
+typedef VV_LIST(Value *) ValueList;
+
+struct Block {
+    ValueList inputs; // one for each register-sized part of the trace's inputs
+    ValueList constants;
+    Ins *first;
+    Ins *last;
+    Edge *edges;
+    Edge *back_edge; // the last edge to the block itself, if it is a loop
+    bool is_reachable;
+    uint32_t entry_count;          // edges from other blocks
+    uint32_t pressure[BANK_COUNT]; // the most values that are live at once, invariants left out
+    uint32_t fixed_registers;      // a mask of those that some instruction demands
+};
+
+enum { LIR_CACHE_SIZE = 256 };
+
+typedef struct Lir {
+    VvArena *arena;
+    bool avx;
+    Block *blocks; // the entry, and then the traces
+    uint32_t block_count;
+    Block *block; // being built
+    uint32_t position;
+    uint32_t block_start;
+    uint32_t value_count;
+    uint32_t store_count;
+    // Direct-mapped, so a collision only costs a duplicate.
+    Ins *recent[LIR_CACHE_SIZE];
+    Constant *constants[LIR_CACHE_SIZE];
+} Lir;
+
+static inline uint32_t register_bit(uint32_t reg) {
+    return UINT32_C(1) << reg;
+}
+static inline bool fits_int32(int64_t number) {
+    return number == (int32_t)number;
+}
+static inline bool is_defined_by(const Value *value, ZydisMnemonic mnemonic) {
+    return value->definition && value->definition->mnemonic == mnemonic;
+}
+// The register that a FIXED_C instruction wants C in.
+static inline uint8_t fixed_register(const Ins *ins) {
+    return ins->mnemonic == X86(MUL) ? RAX : ins->in[C]->bank == BANK_VECTOR ? XMM0 : RCX;
+}
+
+void vv_lir_begin(Lir *lir, Block *block);
+Value *vv_lir_input(Lir *lir, Bank bank, uint32_t size);
+
+Value *vv_lir_constant(Lir *lir, Bank bank, uint32_t size, const Bits *bits, bool is_rounded);
+Value *vv_lir_int(Lir *lir, int64_t number);
+// A vector of `size` bytes with `lane` in each lane.
+Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane);
+// The bits of a constant that may be relied on, else NULL.
+const Bits *vv_lir_known(const Value *value);
+// Whether every byte of `value` is known to be `byte`.
+bool vv_lir_is_filled(const Value *value, uint8_t byte);
+bool vv_lir_as_immediate(const Value *value, int32_t *immediate);
+
+// Appends an instruction that has no result.
+void vv_lir_effect(Lir *lir, const Ins *ins);
+// Appends an instruction, unless an equal pure one is at hand, and returns its result.
+Value *vv_lir_compute(Lir *lir, Bank bank, const Ins *ins);
+void vv_lir_set_address(Ins *ins, Address address, uint32_t bytes);
+
+// 64-bit `a op b`, where a small constant `b` becomes an immediate. `b` is NULL for `neg` and `not`.
+Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned flags);
+// `op b`, with registers of the given sizes.
+Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t result_size, Value *b,
+                      uint32_t b_size, uint32_t memory_size);
+Value *vv_lir_lea(Lir *lir, Address address);
+// `cmp` or `test` on registers of `size` bytes.
+void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b);
+
+enum { NO_IMMEDIATE = -1 };
+// A packed operation on `size` bytes: `a op b`, `op b` if `a` is NULL, or `a op immediate` if `b` is.
+Value *vv_lir_packed(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, int immediate);
+// `if_set` where the top bit of the lane of `mask` is set. Lanes have 1, 4 or 8 bytes.
+Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, Value *if_set,
+                    Value *if_clear);
+
+// Drops dead instructions, folds loads into their users, and fills in what the allocator needs to know.
+void vv_lir_analyze(Lir *lir);
+
+#endif

@@ -1,0 +1,96 @@
+// Instruction selection: from traces to the low-level IR.
+#ifndef VV_X86_LOWER_H
+#define VV_X86_LOWER_H
+
+#include "x86/lir.h"
+
+// A value in registers. Only a vector of over 16 bytes under SSE4.1 has a second part.
+typedef struct Parts {
+    Value *part[2];
+} Parts;
+
+/* Constants, comparisons and additions of a constant get no instruction until something asks for their value.
+ * Most end up in an immediate, a branch or an address, and `i + 1` lands after the last use of `i`. */
+typedef struct Lowered {
+    Parts parts;
+    bool is_sum; // whether it equals `base` + `addend`
+    VvRef base;
+    int64_t addend;
+} Lowered;
+
+typedef struct Lowering {
+    Lir *lir;
+    const VvTrace *trace;
+    Lowered *values; // by VvRef
+} Lowering;
+
+// Predicates of cmpsd, cmpps and cmppd.
+enum { FLOAT_EQUAL = 0, FLOAT_LESS = 1, FLOAT_LESS_OR_EQUAL = 2, FLOAT_NOT_EQUAL = 4 };
+
+static inline uint32_t part_count(const Lir *lir, uint32_t bytes) {
+    return !lir->avx && bytes > XMM_BYTES ? 2 : 1;
+}
+static inline uint32_t part_size(const Lir *lir, uint32_t bytes) {
+    return lir->avx && bytes > XMM_BYTES ? YMM_BYTES : XMM_BYTES;
+}
+static inline VvType type_of(const Lowering *l, VvRef ref) {
+    return vv_op(l->trace, ref)->type;
+}
+static inline Parts vector_of(const Lowering *l, VvRef ref) {
+    return l->values[ref].parts;
+}
+// 0 to 3 for lanes of 1 to 8 bytes.
+static inline uint32_t lane_rank(uint32_t lane_bytes) {
+    return (uint32_t)__builtin_ctz(lane_bytes);
+}
+
+// lower.c
+void vv_lower_program(Lir *lir, const VvProgram *program);
+
+// lower_scalar.c
+Value *vv_scalar_of(Lowering *l, VvRef ref);
+void vv_lower_scalar(Lowering *l, VvRef ref);
+// Sets the flags, and returns the condition that holds if `ref` is not zero.
+Condition vv_lower_test(Lowering *l, VvRef ref);
+// Sets the overflow flag as the _ovf operation `ref` does.
+void vv_lower_overflow_flag(Lowering *l, VvRef ref);
+Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor);
+Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
+// The low 4 or 8 bytes of `value` in a register of `bank`. A general register has zeros above them.
+Value *vv_lower_transfer(Lir *lir, Bank bank, Value *value, uint32_t bytes);
+
+// lower_memory.c
+Parts vv_lower_load(Lowering *l, const VvOp *op);
+void vv_lower_store(Lowering *l, const VvOp *op);
+Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset);
+Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes);
+
+// lower_vector.c
+Parts vv_lower_lanewise(Lowering *l, const VvOp *op);
+// Sets the flags, and returns the condition on which the vector guard passes.
+Condition vv_lower_vector_test(Lowering *l, const VvOp *guard);
+
+// lower_lanes.c
+Parts vv_lower_move(Lowering *l, const VvOp *op);
+Parts vv_lower_convert(Lowering *l, const VvOp *op);
+// The 16 bytes of `vector` that hold byte `at`.
+Value *vv_lower_half(Lir *lir, Parts vector, uint32_t at);
+Parts vv_lower_join(Lir *lir, Value *low, Value *high);
+// A constant of `size` bytes that has ones in the first `count`.
+Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count);
+// An instruction that replaces one lane of 16 bytes, yet to be given its B or its address.
+Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane);
+
+// shuffle.c
+enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 4 };
+
+// Byte k of the result is byte from[k] % 32 of sources[from[k] / 32], or ZERO_BYTE or ANY_BYTE.
+typedef struct Shuffle {
+    uint32_t size; // 16 or 32
+    int16_t from[YMM_BYTES];
+    Value *sources[MAX_SOURCES];
+} Shuffle;
+
+Value *vv_lower_shuffle(Lir *lir, const Shuffle *shuffle);
+
+#endif

@@ -1,0 +1,229 @@
+// Lowers addresses, loads and stores.
+#include "x86/lower.h"
+
+#include "ir/access.h"
+
+// base + index * scale + offset, wrapping.
+typedef struct Affine {
+    VvRef base;
+    VvRef index;
+    uint64_t scale;
+    uint64_t offset;
+} Affine;
+
+// A sum that is in a register already is used as it is: its base may be dead by now.
+static bool peel_sum(const Lowering *l, VvRef *ref, uint64_t scale, uint64_t *offset) {
+    const Lowered *lowered = &l->values[*ref];
+    if (!lowered->is_sum || lowered->parts.part[0])
+        return false;
+    *offset += (uint64_t)lowered->addend * scale;
+    *ref = lowered->base;
+    return true;
+}
+
+static bool peel_factor(const Lowering *l, Affine *affine) {
+    const VvOp *op = vv_op(l->trace, affine->index);
+    int64_t constant = 0;
+    if (op->opcode != VV_INT_MUL && op->opcode != VV_INT_LSHIFT)
+        return false;
+    if (vv_known_const(l->trace, op->args[1], &constant))
+        affine->index = op->args[0];
+    else if (op->opcode == VV_INT_MUL && vv_known_const(l->trace, op->args[0], &constant))
+        affine->index = op->args[1];
+    else
+        return false;
+    affine->scale *= op->opcode == VV_INT_MUL ? (uint64_t)constant : UINT64_C(1) << ((uint64_t)constant % 64);
+    return true;
+}
+
+static bool is_hardware_scale(uint64_t scale) {
+    return scale == 1 || scale == 2 || scale == 4 || scale == 8;
+}
+
+static void peel_index(const Lowering *l, Affine *affine) {
+    enum { MAX_DEPTH = 4 };
+    int64_t constant = 0;
+    for (int depth = 0; depth < MAX_DEPTH && affine->index != VV_NONE; depth++) {
+        Affine peeled = *affine;
+        if (vv_known_const(l->trace, affine->index, &constant)) {
+            affine->offset += (uint64_t)constant * affine->scale;
+            affine->index = VV_NONE;
+        } else if (peel_factor(l, &peeled) && is_hardware_scale(peeled.scale)) {
+            *affine = peeled;
+        } else if (!peel_sum(l, &affine->index, affine->scale, &affine->offset)) {
+            return;
+        }
+    }
+}
+
+static bool is_scaled(const Lowering *l, VvRef ref) {
+    return peel_factor(l, &(Affine){.index = ref});
+}
+
+static Affine affine_of(const Lowering *l, const VvAccess *access) {
+    Affine affine = {access->base, access->scale ? access->index : VV_NONE, (uint64_t)access->scale,
+                     (uint64_t)access->offset};
+    peel_sum(l, &affine.base, 1, &affine.offset);
+    peel_index(l, &affine);
+    const VvOp *base = vv_op(l->trace, affine.base);
+    if (affine.index == VV_NONE && base->opcode == VV_INT_ADD && !l->values[affine.base].is_sum) {
+        bool swaps = is_scaled(l, base->args[0]);
+        affine = (Affine){base->args[swaps], base->args[!swaps], 1, affine.offset};
+        peel_index(l, &affine);
+    }
+    return affine;
+}
+
+static Address lower_address(Lowering *l, const VvAccess *access) {
+    Affine affine = affine_of(l, access);
+    Address address = {.base = vv_scalar_of(l, affine.base)};
+    if (affine.index != VV_NONE) {
+        address.scale = 8;
+        while (affine.scale % address.scale != 0)
+            address.scale /= 2;
+        address.index =
+            vv_lower_multiple(l->lir, vv_scalar_of(l, affine.index), (int64_t)affine.scale / address.scale);
+    }
+    // The pieces of a vector add to the offset.
+    int64_t offset = (int64_t)affine.offset;
+    if (fits_int32(offset) && fits_int32(offset + YMM_BYTES))
+        address.offset = (int32_t)offset;
+    else
+        address.base = vv_lower_sum(l->lir, address.base, offset);
+    return address;
+}
+
+static Address moved(Address address, uint32_t bytes) {
+    address.offset += (int32_t)bytes;
+    return address;
+}
+
+static Value *load(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t size, Address address,
+                   uint32_t bytes) {
+    Ins ins = {.mnemonic = (uint16_t)mnemonic, .flags = LOADS, .result_size = (uint8_t)size};
+    vv_lir_set_address(&ins, address, bytes);
+    return vv_lir_compute(lir, bank, &ins);
+}
+
+static Value *load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
+    if (bytes == WORD_BYTES || (bytes == 4 && !is_signed))
+        return load(lir, X86(MOV), BANK_GENERAL, bytes, address, bytes);
+    if (is_signed)
+        return load(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), BANK_GENERAL, WORD_BYTES, address, bytes);
+    return load(lir, X86(MOVZX), BANK_GENERAL, 4, address, bytes);
+}
+
+Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset) {
+    return load_integer(lir, (Address){.base = base, .offset = offset}, WORD_BYTES, false);
+}
+
+// The largest power of two in `bytes`. Taken in this order, each piece of a vector is one of its lanes.
+static uint32_t first_piece(uint32_t bytes) {
+    return UINT32_C(1) << (31 - __builtin_clz(bytes));
+}
+
+static ZydisMnemonic vector_move(uint32_t bytes) {
+    return bytes == 4 ? X86(MOVD) : bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVUPS);
+}
+
+static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
+    uint32_t done = bytes < 4 ? 0 : first_piece(bytes);
+    Value *vector = done ? load(lir, vector_move(done), BANK_VECTOR, XMM_BYTES, address, done)
+                         : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
+    while (done < bytes) {
+        uint32_t piece = first_piece(bytes - done);
+        Ins insertion = vv_lower_insertion(lir, vector, piece, done / piece);
+        vv_lir_set_address(&insertion, moved(address, done), piece);
+        vector = vv_lir_compute(lir, BANK_VECTOR, &insertion);
+        done += piece;
+    }
+    return vector;
+}
+
+Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
+    if (bytes <= XMM_BYTES)
+        return (Parts){{load_half(lir, address, bytes)}};
+    if (lir->avx && bytes == YMM_BYTES)
+        return (Parts){{load(lir, X86(MOVUPS), BANK_VECTOR, bytes, address, bytes)}};
+    Value *low = load_half(lir, address, XMM_BYTES);
+    return vv_lower_join(lir, low, load_half(lir, moved(address, XMM_BYTES), bytes - XMM_BYTES));
+}
+
+Parts vv_lower_load(Lowering *l, const VvOp *op) {
+    VvAccess access = vv_access_of(l->trace, op);
+    Address address = lower_address(l, &access);
+    if (vv_is_vector(op->type) || op->type.kind == VV_KIND_FLOAT)
+        return vv_lower_load_vector(l->lir, address, access.bytes);
+    Value *value = load_integer(l->lir, address, access.bytes, access.is_signed);
+    if (access.region == VV_REGION_TICKER)
+        value->definition->flags |= VOLATILE;
+    return (Parts){{value}};
+}
+
+static void store(Lir *lir, Ins ins, Address address, uint32_t bytes) {
+    ins.flags |= STORES;
+    vv_lir_set_address(&ins, address, bytes);
+    vv_lir_effect(lir, &ins);
+}
+
+// Stores the `bytes` of `vector` that start at byte `at`.
+static void store_piece(Lir *lir, Address address, Value *vector, uint32_t at, uint32_t bytes) {
+    Ins ins = {.mnemonic = (uint16_t)vector_move(bytes),
+               .size = bytes == YMM_BYTES ? YMM_BYTES : XMM_BYTES,
+               .in = {vector}};
+    if (at || bytes < 4) {
+        ins.mnemonic = bytes == 1 ? X86(PEXTRB) : bytes == 2 ? X86(PEXTRW) : X86(PEXTRD);
+        ins.flags = HAS_IMMEDIATE;
+        ins.immediate = (int32_t)(at / bytes);
+    }
+    store(lir, ins, address, bytes);
+}
+
+static void store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes) {
+    if (lir->avx && bytes == YMM_BYTES) {
+        store_piece(lir, address, vector.part[0], 0, bytes);
+        return;
+    }
+    for (uint32_t done = 0; done < bytes;) {
+        uint32_t piece = bytes - done >= XMM_BYTES ? XMM_BYTES : first_piece(bytes - done);
+        store_piece(lir, moved(address, done), vv_lower_half(lir, vector, done), done % XMM_BYTES, piece);
+        done += piece;
+    }
+}
+
+// Looks through an extension that leaves the stored bytes as they were.
+static Value *stored_bytes(Value *value, uint32_t bytes) {
+    bool extends = is_defined_by(value, X86(MOVZX)) || is_defined_by(value, X86(MOVSX)) ||
+                   is_defined_by(value, X86(MOVSXD)) || is_defined_by(value, X86(MOV));
+    const Ins *ins = value->definition;
+    if (extends && ins->in[B] && ins->b_size >= bytes)
+        return ins->in[B];
+    return bytes == 4 && is_defined_by(value, X86(MOVD)) ? ins->in[B] : value;
+}
+
+static void store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes) {
+    if (value->bank == BANK_GENERAL)
+        value = stored_bytes(value, bytes);
+    if (value->bank == BANK_VECTOR) {
+        store_piece(lir, address, value, 0, bytes);
+        return;
+    }
+    Ins ins = {.mnemonic = X86(MOV), .size = (uint8_t)bytes, .in = {value}};
+    if (vv_lir_as_immediate(value, &ins.immediate)) {
+        uint32_t cut = bytes < 4 ? 32 - 8 * bytes : 0;
+        ins.immediate = (int32_t)((uint32_t)ins.immediate << cut) >> cut;
+        ins.flags = HAS_IMMEDIATE;
+        ins.in[A] = NULL;
+    }
+    store(lir, ins, address, bytes);
+}
+
+void vv_lower_store(Lowering *l, const VvOp *op) {
+    VvAccess access = vv_access_of(l->trace, op);
+    Value *scalar = vv_is_vector(type_of(l, access.value)) ? NULL : vv_scalar_of(l, access.value);
+    Address address = lower_address(l, &access);
+    if (scalar)
+        store_scalar(l->lir, address, scalar, access.bytes);
+    else
+        store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
+}

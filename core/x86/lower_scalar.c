@@ -1,0 +1,384 @@
+// Lowers scalar arithmetic and comparisons.
+#include "x86/lower.h"
+
+#include <assert.h>
+
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+// What a condition is called in `setcc` and `cmovcc`.
+// clang-format off
+#define BY_CONDITION(op) {                                                                                   \
+    [IF_BELOW] = X86(op##B), [IF_ABOVE_OR_EQUAL] = X86(op##NB), [IF_EQUAL] = X86(op##Z),                     \
+    [IF_NOT_EQUAL] = X86(op##NZ), [IF_BELOW_OR_EQUAL] = X86(op##BE), [IF_ABOVE] = X86(op##NBE),              \
+    [IF_LESS] = X86(op##L), [IF_GREATER_OR_EQUAL] = X86(op##NL), [IF_LESS_OR_EQUAL] = X86(op##LE),           \
+    [IF_GREATER] = X86(op##NLE)}
+// clang-format on
+static const uint16_t set_mnemonics[ALWAYS] = BY_CONDITION(SET);
+static const uint16_t move_mnemonics[ALWAYS] = BY_CONDITION(CMOV);
+
+Value *vv_lower_transfer(Lir *lir, Bank bank, Value *value, uint32_t bytes) {
+    if (value->bank == bank)
+        return value;
+    ZydisMnemonic mnemonic = bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVD);
+    if (bank == BANK_GENERAL)
+        return vv_lir_convert(lir, mnemonic, bank, bytes, value, XMM_BYTES, 0);
+    if (value->constant)
+        return vv_lir_constant(lir, bank, WORD_BYTES, &value->constant->bits, value->constant->is_rounded);
+    if (is_defined_by(value, mnemonic))
+        return value->definition->in[B];
+    return vv_lir_convert(lir, mnemonic, bank, XMM_BYTES, value, bytes, bytes);
+}
+
+Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend) {
+    if (addend == 0)
+        return value;
+    if (fits_int32(addend))
+        return vv_lir_lea(lir, (Address){.base = value, .offset = (int32_t)addend});
+    return vv_lir_alu(lir, X86(ADD), value, vv_lir_int(lir, addend), 0);
+}
+
+Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor) {
+    uint64_t bits = (uint64_t)factor;
+    if (factor == 0 || factor == 1)
+        return factor ? value : vv_lir_int(lir, 0);
+    if (factor == -1)
+        return vv_lir_alu(lir, X86(NEG), value, NULL, 0);
+    if (factor == 2 || factor == 3 || factor == 5 || factor == 9)
+        return vv_lir_lea(lir, (Address){value, value, (uint8_t)(factor - 1), 0});
+    if ((bits & (bits - 1)) == 0)
+        return vv_lir_alu(lir, X86(SHL), value, vv_lir_int(lir, __builtin_ctzll(bits)), 0);
+    return vv_lir_alu(lir, X86(IMUL), value, vv_lir_int(lir, factor), 0);
+}
+
+// An operation on the low lane, which leaves the rest of `a` in the result.
+static Value *low_lane_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, uint32_t b_bytes,
+                          int immediate) {
+    Ins ins = {.mnemonic = (uint16_t)mnemonic,
+               .flags = (lir->avx ? 0 : TIED) | (immediate == NO_IMMEDIATE ? 0 : HAS_IMMEDIATE),
+               .result_size = XMM_BYTES,
+               .size = XMM_BYTES,
+               .b_size = b->bank == BANK_VECTOR ? XMM_BYTES : WORD_BYTES,
+               .memory_size = (uint8_t)b_bytes,
+               .immediate = immediate,
+               .in = {a, b}};
+    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+}
+
+static Value *double_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b) {
+    return low_lane_op(lir, mnemonic, a, b, WORD_BYTES, NO_IMMEDIATE);
+}
+
+static bool is_float_comparison(VvOpcode opcode) {
+    return opcode == VV_FLOAT_LT || opcode == VV_FLOAT_LE || opcode == VV_FLOAT_GT || opcode == VV_FLOAT_GE ||
+           opcode == VV_FLOAT_EQ || opcode == VV_FLOAT_NE;
+}
+
+// Any scalar but a comparison that has no instruction yet. Lowering a comparison gives its operands theirs.
+static Value *operand_of(Lowering *l, VvRef ref) {
+    Lowered *lowered = &l->values[ref];
+    if (lowered->parts.part[0])
+        return lowered->parts.part[0];
+    const VvOp *op = vv_op(l->trace, ref);
+    if (lowered->is_sum) {
+        lowered->parts.part[0] =
+            vv_lower_sum(l->lir, l->values[lowered->base].parts.part[0], lowered->addend);
+    } else {
+        assert(op->opcode == VV_CONST);
+        lowered->parts.part[0] =
+            vv_lir_constant(l->lir, op->type.kind == VV_KIND_FLOAT ? BANK_VECTOR : BANK_GENERAL, WORD_BYTES,
+                            &(Bits){.words = {(uint64_t)op->imm[0]}}, op->imm[1] != 0);
+    }
+    return lowered->parts.part[0];
+}
+
+// All ones or all zeros in the low lane.
+static Value *float_mask(Lowering *l, const VvOp *op) {
+    bool swaps = op->opcode == VV_FLOAT_GT || op->opcode == VV_FLOAT_GE;
+    Value *a = operand_of(l, op->args[swaps]);
+    Value *b = operand_of(l, op->args[!swaps]);
+    int predicate = op->opcode == VV_FLOAT_EQ                                ? FLOAT_EQUAL
+                    : op->opcode == VV_FLOAT_NE                              ? FLOAT_NOT_EQUAL
+                    : op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_GT ? FLOAT_LESS
+                                                                             : FLOAT_LESS_OR_EQUAL;
+    return low_lane_op(l->lir, X86(CMPSD), a, b, WORD_BYTES, predicate);
+}
+
+// "Above" is false for a NaN. Equality would take two flags, so it goes through a mask.
+static Condition compare_floats(Lowering *l, const VvOp *op) {
+    if (op->opcode == VV_FLOAT_EQ || op->opcode == VV_FLOAT_NE) {
+        Value *mask = vv_lower_transfer(l->lir, BANK_GENERAL, float_mask(l, op), 4);
+        vv_lir_compare(l->lir, X86(TEST), 4, mask, mask);
+        return IF_NOT_EQUAL;
+    }
+    bool swaps = op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_LE;
+    Value *a = operand_of(l, op->args[swaps]);
+    Value *b = operand_of(l, op->args[!swaps]);
+    vv_lir_effect(l->lir, &(Ins){.mnemonic = X86(UCOMISD),
+                                 .flags = SETS_FLAGS,
+                                 .size = XMM_BYTES,
+                                 .b_size = XMM_BYTES,
+                                 .memory_size = WORD_BYTES,
+                                 .in = {a, b}});
+    return op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_GT ? IF_ABOVE : IF_ABOVE_OR_EQUAL;
+}
+
+static Condition integer_condition(VvOpcode opcode, bool swapped) {
+    switch (opcode) {
+    case VV_INT_LT: return swapped ? IF_GREATER : IF_LESS;
+    case VV_INT_LE: return swapped ? IF_GREATER_OR_EQUAL : IF_LESS_OR_EQUAL;
+    case VV_INT_GT: return swapped ? IF_LESS : IF_GREATER;
+    case VV_INT_GE: return swapped ? IF_LESS_OR_EQUAL : IF_GREATER_OR_EQUAL;
+    case VV_UINT_LT: return swapped ? IF_ABOVE : IF_BELOW;
+    case VV_UINT_LE: return swapped ? IF_ABOVE_OR_EQUAL : IF_BELOW_OR_EQUAL;
+    case VV_UINT_GT: return swapped ? IF_BELOW : IF_ABOVE;
+    case VV_UINT_GE: return swapped ? IF_BELOW_OR_EQUAL : IF_ABOVE_OR_EQUAL;
+    case VV_INT_EQ: return IF_EQUAL;
+    default: return IF_NOT_EQUAL;
+    }
+}
+
+static bool is_load(const Value *value) {
+    return value->definition && (value->definition->flags & LOADS);
+}
+
+static Condition test_nonzero(Lir *lir, Value *value) {
+    const Ins *definition = value->definition;
+    if (is_defined_by(value, X86(AND)) && (definition->flags & HAS_IMMEDIATE))
+        vv_lir_compare(lir, X86(TEST), WORD_BYTES, definition->in[A], vv_lir_int(lir, definition->immediate));
+    else if (is_load(value))
+        vv_lir_compare(lir, X86(CMP), definition->memory_size, value, vv_lir_int(lir, 0));
+    else
+        vv_lir_compare(lir, X86(TEST), WORD_BYTES, value, value);
+    return IF_NOT_EQUAL;
+}
+
+static Condition compare(Lowering *l, const VvOp *op) {
+    if (is_float_comparison(op->opcode))
+        return compare_floats(l, op);
+    Value *a = operand_of(l, op->args[0]);
+    Value *b = op->arg_count == 2 ? operand_of(l, op->args[1]) : NULL;
+    bool wants_equal = op->opcode == VV_INT_IS_ZERO || op->opcode == VV_INT_EQ;
+    if (!b || ((wants_equal || op->opcode == VV_INT_NE) && vv_lir_is_filled(b, 0))) {
+        Condition nonzero = test_nonzero(l->lir, a);
+        return wants_equal ? negated(nonzero) : nonzero;
+    }
+    // Only the second operand can be an immediate or in memory.
+    bool swaps = a->constant || (is_load(a) && !b->constant && !is_load(b));
+    vv_lir_compare(l->lir, X86(CMP), WORD_BYTES, swaps ? b : a, swaps ? a : b);
+    return integer_condition(op->opcode, swaps);
+}
+
+static bool is_comparison(const Lowering *l, VvRef ref) {
+    return vv_op_class(vv_op(l->trace, ref)->opcode) == VV_CLASS_COMPARE;
+}
+
+Condition vv_lower_test(Lowering *l, VvRef ref) {
+    if (!is_comparison(l, ref))
+        return test_nonzero(l->lir, operand_of(l, ref));
+    const VvOp *op = vv_op(l->trace, ref);
+    if (op->arg_count == 2 || !is_comparison(l, op->args[0]))
+        return compare(l, op);
+    Condition inner = compare(l, vv_op(l->trace, op->args[0]));
+    return op->opcode == VV_INT_IS_ZERO ? negated(inner) : inner;
+}
+
+static Value *zero_or_one(Lir *lir, Condition condition) {
+    Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS, .result_size = 1};
+    return vv_lir_convert(lir, X86(MOVZX), BANK_GENERAL, 4, vv_lir_compute(lir, BANK_GENERAL, &set), 1, 1);
+}
+
+Value *vv_scalar_of(Lowering *l, VvRef ref) {
+    Value **value = &l->values[ref].parts.part[0];
+    if (!*value && is_comparison(l, ref))
+        *value = zero_or_one(l->lir, vv_lower_test(l, ref));
+    return *value ? *value : operand_of(l, ref);
+}
+
+static Value *select_int(Lowering *l, const VvOp *op) {
+    Value *if_true = vv_scalar_of(l, op->args[1]);
+    Value *if_false = vv_scalar_of(l, op->args[2]);
+    Condition condition = vv_lower_test(l, op->args[0]);
+    // The overwritten operand should be one that dies here, as a running maximum does.
+    if (if_false->constant || (if_true->is_input && !if_false->is_input && !is_load(if_false)))
+        return vv_lir_alu(l->lir, move_mnemonics[negated(condition)], if_true, if_false, READS_FLAGS);
+    return vv_lir_alu(l->lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
+}
+
+static Value *select_float(Lowering *l, const VvOp *op) {
+    Lir *lir = l->lir;
+    const VvOp *test = vv_op(l->trace, op->args[0]);
+    Value *if_true = operand_of(l, op->args[1]);
+    Value *if_false = operand_of(l, op->args[2]);
+    if (test->opcode == VV_FLOAT_LT || test->opcode == VV_FLOAT_GT) {
+        const Value *smaller = operand_of(l, test->args[test->opcode == VV_FLOAT_GT]);
+        const Value *larger = operand_of(l, test->args[test->opcode == VV_FLOAT_LT]);
+        if (smaller == if_true && larger == if_false)
+            return double_op(lir, X86(MINSD), if_true, if_false);
+        if (larger == if_true && smaller == if_false)
+            return double_op(lir, X86(MAXSD), if_true, if_false);
+    }
+    if (is_float_comparison(test->opcode))
+        return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, float_mask(l, test), if_true, if_false);
+    Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, op->args[0])), NULL, 0);
+    Value *mask = vv_lower_transfer(lir, BANK_VECTOR, ones, WORD_BYTES);
+    return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, mask, if_true, if_false);
+}
+
+static Value *shift(Lir *lir, ZydisMnemonic mnemonic, Value *value, Value *count) {
+    const Bits *known = vv_lir_known(count);
+    if (known) {
+        int64_t bits = (int64_t)(known->words[0] % 64);
+        return bits ? vv_lir_alu(lir, mnemonic, value, vv_lir_int(lir, bits), 0) : value;
+    }
+    Ins ins = {.mnemonic = (uint16_t)mnemonic,
+               .flags = TIED | FIXED_C,
+               .result_size = WORD_BYTES,
+               .in = {[A] = value, [C] = count}};
+    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+}
+
+static Value *bitwise_and(Lir *lir, Value *a, Value *b) {
+    const Bits *known = vv_lir_known(b);
+    for (uint32_t bytes = 1; known && bytes < WORD_BYTES; bytes *= 2)
+        if (known->words[0] == (UINT64_C(1) << 8 * bytes) - 1)
+            return vv_lir_convert(lir, bytes == 4 ? X86(MOV) : X86(MOVZX), BANK_GENERAL, 4, a, bytes, bytes);
+    return vv_lir_alu(lir, X86(AND), a, b, 0);
+}
+
+static Value *multiply(Lir *lir, Value *a, Value *b) {
+    if (vv_lir_known(a) || vv_lir_known(b))
+        return vv_lir_known(b) ? vv_lower_multiple(lir, a, (int64_t)vv_lir_known(b)->words[0])
+                               : vv_lower_multiple(lir, b, (int64_t)vv_lir_known(a)->words[0]);
+    return vv_lir_alu(lir, X86(IMUL), a, b, 0);
+}
+
+static Value *multiply_high(Lir *lir, Value *a, Value *b) {
+    Ins ins = {.mnemonic = X86(MUL),
+               .flags = FIXED_C,
+               .result_size = WORD_BYTES,
+               .b_size = WORD_BYTES,
+               .memory_size = WORD_BYTES,
+               .in = {[B] = b, [C] = a}};
+    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+}
+
+static Value *sign_extend(Lir *lir, Value *value, uint32_t bytes) {
+    if (bytes == WORD_BYTES)
+        return value;
+    return vv_lir_convert(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), BANK_GENERAL, WORD_BYTES, value, bytes,
+                          bytes);
+}
+
+static Value *at_least_zero(Lir *lir, Value *value) {
+    vv_lir_compare(lir, X86(TEST), WORD_BYTES, value, value);
+    return vv_lir_alu(lir, X86(CMOVL), value, vv_lir_int(lir, 0), READS_FLAGS);
+}
+
+static Value *with_overflow_flag(Lir *lir, VvOpcode opcode, Value *a, Value *b) {
+    ZydisMnemonic mnemonic = opcode == VV_INT_ADD_OVF   ? X86(ADD)
+                             : opcode == VV_INT_SUB_OVF ? X86(SUB)
+                                                        : X86(IMUL);
+    return vv_lir_alu(lir, mnemonic, a, b, SETS_FLAGS);
+}
+
+void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
+    enum { MAX_DISTANCE = 8 };
+    const Ins *ins = l->lir->block->last;
+    for (int distance = 0; distance < MAX_DISTANCE && ins->mnemonic == X86(LEA); distance++)
+        ins = ins->previous;
+    const VvOp *op = vv_op(l->trace, ref);
+    if (ins->result != operand_of(l, ref))
+        with_overflow_flag(l->lir, op->opcode, operand_of(l, op->args[0]), operand_of(l, op->args[1]));
+}
+
+// A conversion merges into its destination. Merging into zero keeps it from waiting for an older value.
+static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint32_t bytes) {
+    bool merges_into_itself = value->bank == BANK_VECTOR && !(lir->avx && is_load(value));
+    Value *rest = merges_into_itself ? value : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
+    return low_lane_op(lir, mnemonic, rest, value, bytes, NO_IMMEDIATE);
+}
+
+static Value *unary_op(Lir *lir, const VvOp *op, Value *a) {
+    switch (op->opcode) {
+    case VV_INT_NEG: return vv_lir_alu(lir, X86(NEG), a, NULL, 0);
+    case VV_INT_INVERT: return vv_lir_alu(lir, X86(NOT), a, NULL, 0);
+    case VV_INT_SIGNEXT: return sign_extend(lir, a, (uint32_t)op->imm[0]);
+    case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
+    case VV_FLOAT_NEG:
+        return vv_lir_packed(lir, X86(XORPS), XMM_BYTES, a, vv_lir_splat(lir, XMM_BYTES, 8, SIGN_BIT),
+                             NO_IMMEDIATE);
+    case VV_FLOAT_ABS:
+        return vv_lir_packed(lir, X86(ANDPS), XMM_BYTES, a, vv_lir_splat(lir, XMM_BYTES, 8, ~SIGN_BIT),
+                             NO_IMMEDIATE);
+    case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
+    case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), BANK_GENERAL, 8, a, XMM_BYTES, 8);
+    case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);
+    case VV_SINGLE_TO_FLOAT:
+        return convert_low_lane(lir, X86(CVTSS2SD), vv_lower_transfer(lir, BANK_VECTOR, a, 4), 4);
+    case VV_FLOAT_TO_SINGLE:
+        return vv_lower_transfer(lir, BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, WORD_BYTES), 4);
+    case VV_FLOAT_TO_BITS: return vv_lower_transfer(lir, BANK_GENERAL, a, WORD_BYTES);
+    case VV_BITS_TO_FLOAT: return vv_lower_transfer(lir, BANK_VECTOR, a, WORD_BYTES);
+    default:
+        assert(op->opcode == VV_SAME_AS_I || op->opcode == VV_SAME_AS_F || op->opcode == VV_SAME_AS_R);
+        return a;
+    }
+}
+
+static Value *binary_op(Lir *lir, VvOpcode opcode, Value *a, Value *b) {
+    switch (opcode) {
+    case VV_INT_ADD: return vv_lir_alu(lir, X86(ADD), a, b, 0);
+    case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
+    case VV_INT_MUL: return multiply(lir, a, b);
+    case VV_INT_AND: return bitwise_and(lir, a, b);
+    case VV_INT_OR: return vv_lir_alu(lir, X86(OR), a, b, 0);
+    case VV_INT_XOR: return vv_lir_alu(lir, X86(XOR), a, b, 0);
+    case VV_INT_LSHIFT: return shift(lir, X86(SHL), a, b);
+    case VV_INT_RSHIFT: return shift(lir, X86(SAR), a, b);
+    case VV_UINT_RSHIFT: return shift(lir, X86(SHR), a, b);
+    case VV_UINT_MUL_HIGH: return multiply_high(lir, a, b);
+    case VV_FLOAT_ADD: return double_op(lir, X86(ADDSD), a, b);
+    case VV_FLOAT_SUB: return double_op(lir, X86(SUBSD), a, b);
+    case VV_FLOAT_MUL: return double_op(lir, X86(MULSD), a, b);
+    case VV_FLOAT_DIV: return double_op(lir, X86(DIVSD), a, b);
+    default: assert(vv_op_class(opcode) == VV_CLASS_OVERFLOW); return with_overflow_flag(lir, opcode, a, b);
+    }
+}
+
+static bool defer_sum(Lowering *l, VvRef ref) {
+    const VvOp *op = vv_op(l->trace, ref);
+    if (op->opcode != VV_INT_ADD && op->opcode != VV_INT_SUB)
+        return false;
+    int64_t constant = 0;
+    VvRef base = op->args[0];
+    if (!vv_known_const(l->trace, op->args[1], &constant)) {
+        base = op->args[1];
+        if (op->opcode == VV_INT_SUB || !vv_known_const(l->trace, op->args[0], &constant))
+            return false;
+    }
+    uint64_t addend = op->opcode == VV_INT_SUB ? 0 - (uint64_t)constant : (uint64_t)constant;
+    const Lowered *inner = &l->values[base];
+    if (inner->is_sum && !inner->parts.part[0]) {
+        addend += (uint64_t)inner->addend;
+        base = inner->base;
+    }
+    vv_scalar_of(l, base);
+    l->values[ref] = (Lowered){.is_sum = true, .base = base, .addend = (int64_t)addend};
+    return true;
+}
+
+void vv_lower_scalar(Lowering *l, VvRef ref) {
+    const VvOp *op = vv_op(l->trace, ref);
+    Value **result = &l->values[ref].parts.part[0];
+    if (is_comparison(l, ref)) {
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            if (is_comparison(l, op->args[k]))
+                vv_scalar_of(l, op->args[k]);
+    } else if (op->arg_count == 3) {
+        *result = op->opcode == VV_INT_SELECT ? select_int(l, op) : select_float(l, op);
+    } else if (!defer_sum(l, ref)) {
+        Value *a = vv_scalar_of(l, op->args[0]);
+        *result = op->arg_count == 1 ? unary_op(l->lir, op, a)
+                                     : binary_op(l->lir, op->opcode, a, vv_scalar_of(l, op->args[1]));
+    }
+}

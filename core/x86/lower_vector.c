@@ -1,0 +1,398 @@
+// Lowers vector arithmetic, comparisons and guards, one register at a time.
+#include "x86/lower.h"
+
+#include <assert.h>
+
+// Lanes of `lane` bytes in a register of `size` bytes.
+typedef struct Shape {
+    Lir *lir;
+    uint32_t size;
+    uint32_t lane;
+} Shape;
+
+// Operations that are one instruction, by the rank of their operands' lane size.
+// clang-format off
+static const uint16_t instructions[VV_OPCODE_COUNT][4] = {
+    [VV_VEC_INT_ADD]         = {X86(PADDB), X86(PADDW), X86(PADDD), X86(PADDQ)},
+    [VV_VEC_INT_SUB]         = {X86(PSUBB), X86(PSUBW), X86(PSUBD), X86(PSUBQ)},
+    [VV_VEC_INT_MUL]         = {0, X86(PMULLW), X86(PMULLD)},
+    [VV_VEC_INT_AND]         = {X86(PAND), X86(PAND), X86(PAND), X86(PAND)},
+    [VV_VEC_INT_OR]          = {X86(POR), X86(POR), X86(POR), X86(POR)},
+    [VV_VEC_INT_XOR]         = {X86(PXOR), X86(PXOR), X86(PXOR), X86(PXOR)},
+    [VV_VEC_INT_LSHIFT]      = {0, X86(PSLLW), X86(PSLLD), X86(PSLLQ)},
+    [VV_VEC_INT_RSHIFT]      = {0, X86(PSRAW), X86(PSRAD)},
+    [VV_VEC_UINT_RSHIFT]     = {0, X86(PSRLW), X86(PSRLD), X86(PSRLQ)},
+    [VV_VEC_INT_ABS]         = {X86(PABSB), X86(PABSW), X86(PABSD)},
+    [VV_VEC_INT_MIN]         = {X86(PMINSB), X86(PMINSW), X86(PMINSD)},
+    [VV_VEC_INT_MAX]         = {X86(PMAXSB), X86(PMAXSW), X86(PMAXSD)},
+    [VV_VEC_UINT_MIN]        = {X86(PMINUB), X86(PMINUW), X86(PMINUD)},
+    [VV_VEC_UINT_MAX]        = {X86(PMAXUB), X86(PMAXUW), X86(PMAXUD)},
+    [VV_VEC_UINT_AVERAGE]    = {X86(PAVGB), X86(PAVGW)},
+    [VV_VEC_INT_ADD_SAT]     = {X86(PADDSB), X86(PADDSW)},
+    [VV_VEC_INT_SUB_SAT]     = {X86(PSUBSB), X86(PSUBSW)},
+    [VV_VEC_UINT_ADD_SAT]    = {X86(PADDUSB), X86(PADDUSW)},
+    [VV_VEC_UINT_SUB_SAT]    = {X86(PSUBUSB), X86(PSUBUSW)},
+    [VV_VEC_INT_MUL_HIGH]    = {0, X86(PMULHW)},
+    [VV_VEC_UINT_MUL_HIGH]   = {0, X86(PMULHUW)},
+    [VV_VEC_INT_MUL_HALVES]  = {0, 0, 0, X86(PMULDQ)},
+    [VV_VEC_UINT_MUL_HALVES] = {0, 0, 0, X86(PMULUDQ)},
+    [VV_VEC_INT_EQ]          = {X86(PCMPEQB), X86(PCMPEQW), X86(PCMPEQD), X86(PCMPEQQ)},
+    [VV_VEC_INT_GT]          = {X86(PCMPGTB), X86(PCMPGTW), X86(PCMPGTD), X86(VPCMPGTQ)},
+    [VV_VEC_FLOAT_ADD]       = {0, 0, X86(ADDPS), X86(ADDPD)},
+    [VV_VEC_FLOAT_SUB]       = {0, 0, X86(SUBPS), X86(SUBPD)},
+    [VV_VEC_FLOAT_MUL]       = {0, 0, X86(MULPS), X86(MULPD)},
+    [VV_VEC_FLOAT_DIV]       = {0, 0, X86(DIVPS), X86(DIVPD)},
+    [VV_VEC_FLOAT_SQRT]      = {0, 0, X86(SQRTPS), X86(SQRTPD)},
+    [VV_VEC_FLOAT_XOR]       = {0, 0, X86(XORPS), X86(XORPS)},
+    [VV_VEC_FLOAT_MIN]       = {0, 0, X86(MINPS), X86(MINPD)},
+    [VV_VEC_FLOAT_MAX]       = {0, 0, X86(MAXPS), X86(MAXPD)},
+    [VV_VEC_INT_NARROW_SAT]  = {0, X86(PACKSSWB), X86(PACKSSDW)},
+    [VV_VEC_UINT_NARROW_SAT] = {0, X86(PACKUSWB), X86(PACKUSDW)},
+    [VV_VEC_INT_DOT_PAIRS]   = {0, X86(PMADDWD)},
+    [VV_VEC_UINT_SAD]        = {X86(PSADBW)},
+};
+// clang-format on
+
+// The pshufd immediate that copies the upper half of each 64-bit lane over its lower half.
+enum { UPPER_HALVES = 0xF5 };
+
+static ZydisMnemonic instruction_for(Shape s, VvOpcode opcode) {
+    return instructions[opcode][lane_rank(s.lane)];
+}
+
+static Value *apply(Shape s, ZydisMnemonic mnemonic, Value *a, Value *b) {
+    return vv_lir_packed(s.lir, mnemonic, s.size, a, b, NO_IMMEDIATE);
+}
+
+static Value *shift_by(Shape s, ZydisMnemonic mnemonic, Value *value, uint32_t count) {
+    return vv_lir_packed(s.lir, mnemonic, s.size, value, NULL, (int)count);
+}
+
+static Value *splat(Shape s, uint32_t lane_bytes, uint64_t lane) {
+    return vv_lir_splat(s.lir, s.size, lane_bytes, lane);
+}
+
+static Value *upper_halves(Shape s, Value *value) {
+    return vv_lir_packed(s.lir, X86(PSHUFD), s.size, NULL, value, UPPER_HALVES);
+}
+
+static Value *as_mask(Value *value, uint32_t lane_bytes) {
+    if (lane_bytes > value->mask_bytes)
+        value->mask_bytes = (uint8_t)lane_bytes;
+    return value;
+}
+
+static Value *bitwise(Shape s, ZydisMnemonic mnemonic, Value *a, Value *b) {
+    return as_mask(apply(s, mnemonic, a, b), a->mask_bytes < b->mask_bytes ? a->mask_bytes : b->mask_bytes);
+}
+
+// x if `value` is ~x, else NULL.
+static Value *inverse_of(const Value *value) {
+    if (!is_defined_by(value, X86(PXOR)))
+        return NULL;
+    const Ins *ins = value->definition;
+    return vv_lir_is_filled(ins->in[B], 0xFF) ? ins->in[A] : NULL;
+}
+
+static Value *inverted(Shape s, Value *value) {
+    return bitwise(s, X86(PXOR), value, splat(s, 1, 0xFF));
+}
+
+static Value *bitwise_and(Shape s, Value *a, Value *b) {
+    if (inverse_of(a) || inverse_of(b))
+        return inverse_of(a) ? bitwise(s, X86(PANDN), inverse_of(a), b)
+                             : bitwise(s, X86(PANDN), inverse_of(b), a);
+    return bitwise(s, X86(PAND), a, b);
+}
+
+static Value *equal(Shape s, Value *a, Value *b) {
+    return as_mask(apply(s, instruction_for(s, VV_VEC_INT_EQ), a, b), s.lane);
+}
+
+static Value *sign_mask64(Shape s, Value *value) {
+    if (s.lir->avx)
+        return as_mask(apply(s, X86(VPCMPGTQ), splat(s, 1, 0), value), 8);
+    return as_mask(shift_by(s, X86(PSRAD), upper_halves(s, value), 31), 8);
+}
+
+static Value *greater(Shape s, Value *a, Value *b) {
+    if (s.lane < 8 || s.lir->avx)
+        return as_mask(apply(s, instruction_for(s, VV_VEC_INT_GT), a, b), s.lane);
+    if (vv_lir_is_filled(a, 0))
+        return sign_mask64(s, b);
+    // Where the upper halves are equal, that of b - a is all ones just if the lower ones borrow.
+    Value *difference = apply(s, X86(PSUBQ), b, a);
+    Value *by_lower = apply(s, X86(PAND), difference, apply(s, X86(PCMPEQD), a, b));
+    return as_mask(upper_halves(s, apply(s, X86(POR), by_lower, apply(s, X86(PCMPGTD), a, b))), 8);
+}
+
+static Value *compare_floats(Shape s, Value *a, Value *b, int predicate) {
+    return as_mask(vv_lir_packed(s.lir, s.lane == 4 ? X86(CMPPS) : X86(CMPPD), s.size, a, b, predicate),
+                   s.lane);
+}
+
+static Value *select_lanes(Shape s, Value *mask, Value *if_set, Value *if_clear) {
+    if (inverse_of(mask)) {
+        Value *other = if_set;
+        mask = inverse_of(mask);
+        if_set = if_clear;
+        if_clear = other;
+    }
+    if (s.lane == 2 && mask->mask_bytes < 2)
+        mask = as_mask(shift_by(s, X86(PSRAW), mask, 15), 2);
+    if (mask->mask_bytes >= s.lane && vv_lir_is_filled(if_clear, 0))
+        return bitwise(s, X86(PAND), mask, if_set);
+    if (mask->mask_bytes >= s.lane && vv_lir_is_filled(if_set, 0))
+        return bitwise(s, X86(PANDN), mask, if_clear);
+    return vv_lir_blend(s.lir, s.size, s.lane == 2 ? 1 : s.lane, mask, if_set, if_clear);
+}
+
+// The even bytes and the odd bytes are multiplied apart, as words.
+static Value *multiply8(Shape s, Value *a, Value *b) {
+    Value *even = apply(s, X86(PAND), apply(s, X86(PMULLW), a, b), splat(s, 2, 0x00FF));
+    Value *odd_a = shift_by(s, X86(PSRLW), a, 8);
+    Value *odd = apply(s, X86(PMULLW), odd_a, apply(s, X86(PAND), b, splat(s, 2, 0xFF00)));
+    return apply(s, X86(POR), even, odd);
+}
+
+// The upper half of each lane of `value` times the lower half of `other`; NULL if that is known to be zero.
+static Value *cross_product(Shape s, Value *value, Value *other) {
+    const Bits *known = vv_lir_known(value);
+    if (!known)
+        return apply(s, X86(PMULUDQ), upper_halves(s, value), other);
+    Bits upper;
+    for (uint32_t k = 0; k < YMM_BYTES / WORD_BYTES; k++)
+        upper.words[k] = known->words[k] >> 32;
+    Value *factor = vv_lir_constant(s.lir, BANK_VECTOR, s.size, &upper, false);
+    return vv_lir_is_filled(factor, 0) ? NULL : apply(s, X86(PMULUDQ), other, factor);
+}
+
+static Value *multiply64(Shape s, Value *a, Value *b) {
+    Value *first = cross_product(s, a, b);
+    Value *second = cross_product(s, b, a);
+    Value *cross = first && second ? apply(s, X86(PADDQ), first, second) : first ? first : second;
+    Value *low = apply(s, X86(PMULUDQ), a, b);
+    return cross ? apply(s, X86(PADDQ), low, shift_by(s, X86(PSLLQ), cross, 32)) : low;
+}
+
+// Flipping the negative lanes before and after turns a logical shift into an arithmetic one.
+static Value *flip_negative64(Shape s, Value *value, Value *signs_of) {
+    return apply(s, X86(PXOR), value, sign_mask64(s, signs_of));
+}
+
+static Value *shift_bytes_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t count) {
+    if (opcode == VV_VEC_INT_LSHIFT)
+        return apply(s, X86(PAND), shift_by(s, X86(PSLLW), value, count), splat(s, 1, 0xFFU << count));
+    if (opcode == VV_VEC_INT_RSHIFT && count == 7)
+        return greater(s, splat(s, 1, 0), value);
+    Value *logical = apply(s, X86(PAND), shift_by(s, X86(PSRLW), value, count), splat(s, 1, 0xFFU >> count));
+    if (opcode == VV_VEC_UINT_RSHIFT)
+        return logical;
+    Value *sign = splat(s, 1, 0x80U >> count);
+    return apply(s, X86(PSUBB), apply(s, X86(PXOR), logical, sign), sign);
+}
+
+static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t count) {
+    uint32_t top = 8 * s.lane - 1;
+    if (count > top && opcode != VV_VEC_INT_RSHIFT)
+        return splat(s, 1, 0);
+    count = count > top ? top : count;
+    if (count == 0)
+        return value;
+    if (count == 1 && opcode == VV_VEC_INT_LSHIFT)
+        return apply(s, instruction_for(s, VV_VEC_INT_ADD), value, value);
+    if (s.lane == 1)
+        return shift_bytes_by_constant(s, opcode, value, count);
+    if (opcode != VV_VEC_INT_RSHIFT)
+        return shift_by(s, instruction_for(s, opcode), value, count);
+    if (s.lane < 8)
+        return as_mask(shift_by(s, instruction_for(s, opcode), value, count), count == top ? s.lane : 0);
+    if (count == top)
+        return sign_mask64(s, value);
+    Value *sign = splat(s, 8, UINT64_C(1) << (top - count));
+    return apply(s, X86(PSUBQ), apply(s, X86(PXOR), shift_by(s, X86(PSRLQ), value, count), sign), sign);
+}
+
+static Value *shift_by_register(Shape s, ZydisMnemonic mnemonic, Value *value, Value *count) {
+    Ins ins = {.mnemonic = (uint16_t)mnemonic,
+               .flags = s.lir->avx ? 0 : TIED,
+               .result_size = (uint8_t)s.size,
+               .size = (uint8_t)s.size,
+               .b_size = XMM_BYTES,
+               .in = {value, count}};
+    return vv_lir_compute(s.lir, BANK_VECTOR, &ins);
+}
+
+// Each byte is shifted at the end of a word from which no neighbour's bits can come in.
+static Value *shift_bytes_by_register(Shape s, VvOpcode opcode, Value *value, Value *count) {
+    ZydisMnemonic mnemonic = instructions[opcode][1];
+    Value *even;
+    Value *odd;
+    if (opcode == VV_VEC_INT_LSHIFT) {
+        even = apply(s, X86(PAND), shift_by_register(s, mnemonic, value, count), splat(s, 2, 0x00FF));
+        odd = shift_by_register(s, mnemonic, apply(s, X86(PAND), value, splat(s, 2, 0xFF00)), count);
+    } else {
+        even = shift_by_register(s, mnemonic, shift_by(s, X86(PSLLW), value, 8), count);
+        even = shift_by(s, X86(PSRLW), even, 8);
+        odd = apply(s, X86(PAND), shift_by_register(s, mnemonic, value, count), splat(s, 2, 0xFF00));
+    }
+    return apply(s, X86(POR), even, odd);
+}
+
+static Value *shift_by_scalar(Shape s, VvOpcode opcode, Value *value, Value *count) {
+    if (vv_lir_known(count))
+        return shift_by_constant(s, opcode, value, (uint32_t)(vv_lir_known(count)->words[0] % 64));
+    count = vv_lir_alu(s.lir, X86(AND), count, vv_lir_int(s.lir, 63), 0);
+    count = vv_lower_transfer(s.lir, BANK_VECTOR, count, WORD_BYTES);
+    if (s.lane == 1)
+        return shift_bytes_by_register(s, opcode, value, count);
+    if (instruction_for(s, opcode))
+        return shift_by_register(s, instruction_for(s, opcode), value, count);
+    return flip_negative64(s, shift_by_register(s, X86(PSRLQ), flip_negative64(s, value, value), count),
+                           value);
+}
+
+// Without an instruction for it, each of a count's six bits selects a shift by a constant.
+static Value *shift_bit_by_bit(Shape s, VvOpcode opcode, Value *value, Value *counts) {
+    for (uint32_t bit = 0; bit < 6; bit++) {
+        ZydisMnemonic left = instructions[VV_VEC_INT_LSHIFT][s.lane == 1 ? 1 : lane_rank(s.lane)];
+        Value *bit_on_top = shift_by(s, left, counts, 8 * s.lane - 1 - bit);
+        value = select_lanes(s, bit_on_top, shift_by_constant(s, opcode, value, 1U << bit), value);
+    }
+    return value;
+}
+
+static Value *shift_by_vector(Shape s, VvOpcode opcode, Value *value, Value *counts) {
+    const Bits *known = vv_lir_known(counts);
+    if (known && counts == splat(s, s.lane, known->words[0]))
+        return shift_by_constant(s, opcode, value, known->bytes[0] % 64U);
+    if (!s.lir->avx || s.lane < 4)
+        return shift_bit_by_bit(s, opcode, value, counts);
+    counts = apply(s, X86(PAND), counts, splat(s, s.lane, 63));
+    if (opcode == VV_VEC_INT_LSHIFT)
+        return apply(s, s.lane == 4 ? X86(VPSLLVD) : X86(VPSLLVQ), value, counts);
+    if (opcode == VV_VEC_UINT_RSHIFT)
+        return apply(s, s.lane == 4 ? X86(VPSRLVD) : X86(VPSRLVQ), value, counts);
+    if (s.lane == 4)
+        return apply(s, X86(VPSRAVD), value, counts);
+    return flip_negative64(s, apply(s, X86(VPSRLVQ), flip_negative64(s, value, value), counts), value);
+}
+
+static Value *multiply(Shape s, Value *a, Value *b) {
+    const Bits *known = vv_lir_known(b);
+    uint64_t factor = known ? known->words[0] & (UINT64_MAX >> (64 - 8 * s.lane)) : 0;
+    if (factor && (factor & (factor - 1)) == 0 && b == splat(s, s.lane, factor))
+        return shift_by_constant(s, VV_VEC_INT_LSHIFT, a, (uint32_t)__builtin_ctzll(factor));
+    if (s.lane == 1 || s.lane == 8)
+        return s.lane == 1 ? multiply8(s, a, b) : multiply64(s, a, b);
+    return apply(s, instruction_for(s, VV_VEC_INT_MUL), a, b);
+}
+
+static Value *lower_part(Shape s, const Lowering *l, const VvOp *op, Value *const *in) {
+    uint64_t sign_bit = UINT64_C(1) << (8 * s.lane - 1);
+    switch (op->opcode) {
+    case VV_VEC_INT_MUL: return in[0]->constant ? multiply(s, in[1], in[0]) : multiply(s, in[0], in[1]);
+    case VV_VEC_INT_AND: return bitwise_and(s, in[0], in[1]);
+    case VV_VEC_INT_OR:
+    case VV_VEC_INT_XOR: return bitwise(s, instruction_for(s, op->opcode), in[0], in[1]);
+    case VV_VEC_INT_LSHIFT:
+    case VV_VEC_INT_RSHIFT:
+    case VV_VEC_UINT_RSHIFT:
+        return vv_is_vector(type_of(l, op->args[1])) ? shift_by_vector(s, op->opcode, in[0], in[1])
+                                                     : shift_by_scalar(s, op->opcode, in[0], in[1]);
+    case VV_VEC_INT_EQ: return equal(s, in[0], in[1]);
+    case VV_VEC_INT_NE: return inverted(s, equal(s, in[0], in[1]));
+    case VV_VEC_INT_GT: return greater(s, in[0], in[1]);
+    case VV_VEC_INT_IS_TRUE:
+        return in[0]->mask_bytes >= s.lane ? in[0] : inverted(s, equal(s, in[0], splat(s, 1, 0)));
+    case VV_VEC_SELECT: return select_lanes(s, in[0], in[1], in[2]);
+    case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), in[0], splat(s, s.lane, sign_bit));
+    case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), in[0], splat(s, s.lane, ~sign_bit));
+    case VV_VEC_FLOAT_EQ: return compare_floats(s, in[0], in[1], FLOAT_EQUAL);
+    case VV_VEC_FLOAT_NE: return compare_floats(s, in[0], in[1], FLOAT_NOT_EQUAL);
+    case VV_VEC_FLOAT_LT: return compare_floats(s, in[0], in[1], FLOAT_LESS);
+    case VV_VEC_FLOAT_LE: return compare_floats(s, in[0], in[1], FLOAT_LESS_OR_EQUAL);
+    default: break;
+    }
+    ZydisMnemonic mnemonic = instruction_for(s, op->opcode);
+    assert(mnemonic);
+    return op->arg_count == 1 ? apply(s, mnemonic, NULL, in[0]) : apply(s, mnemonic, in[0], in[1]);
+}
+
+static Shape shape_of(Lir *lir, VvType type) {
+    return (Shape){lir, part_size(lir, vv_type_bytes(type)), type.lane_bytes};
+}
+
+Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
+    Shape s = shape_of(l->lir, type_of(l, op->args[0]));
+    Parts result = {0};
+    for (uint32_t part = 0; part < part_count(l->lir, vv_type_bytes(op->type)); part++) {
+        Value *in[3];
+        for (uint32_t k = 0; k < 3; k++) {
+            VvRef ref = op->args[k < op->arg_count ? k : 0];
+            in[k] = vv_is_vector(type_of(l, ref)) ? vector_of(l, ref).part[part] : vv_scalar_of(l, ref);
+        }
+        result.part[part] = lower_part(s, l, op, in);
+    }
+    return result;
+}
+
+// The flags say "equal" if `a & b` is zero.
+static void ptest(Shape s, Value *a, Value *b) {
+    vv_lir_effect(s.lir, &(Ins){.mnemonic = X86(PTEST),
+                                .flags = SETS_FLAGS,
+                                .size = (uint8_t)s.size,
+                                .b_size = (uint8_t)s.size,
+                                .memory_size = (uint8_t)s.size,
+                                .in = {a, b}});
+}
+
+// The flags say "equal" if the first `bytes` of `mask` are all ones, or all zeros.
+static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
+    Lir *lir = s.lir;
+    Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), BANK_GENERAL, 4, mask, s.size, 0);
+    Value *relevant = vv_lir_int(lir, (int32_t)(UINT32_MAX >> (32 - bytes)));
+    if (wants_ones && bytes < s.size)
+        bits = vv_lir_alu(lir, X86(AND), bits, relevant, 0);
+    vv_lir_compare(lir, wants_ones ? X86(CMP) : X86(TEST), 4, bits,
+                   wants_ones || bytes < s.size ? relevant : bits);
+}
+
+static void test_all_zero(Shape s, Value *value, uint32_t bytes) {
+    if (value->mask_bytes && inverse_of(value))
+        test_mask(s, inverse_of(value), bytes, true);
+    else if (value->mask_bytes)
+        test_mask(s, value, bytes, false);
+    else if (bytes < s.size)
+        ptest(s, value, vv_lower_prefix_mask(s.lir, s.size, bytes));
+    else if (is_defined_by(value, X86(PAND)))
+        ptest(s, value->definition->in[A], value->definition->in[B]);
+    else
+        ptest(s, value, value);
+}
+
+// A value that is not zero in just the lanes that fail the guard.
+static Value *failing_lanes(Shape s, const VvOp *guard, Value *value) {
+    if (guard->opcode == VV_VEC_GUARD_FALSE)
+        return value;
+    if (value->mask_bytes < s.lane)
+        return equal(s, value, splat(s, 1, 0));
+    return inverse_of(value) ? inverse_of(value) : inverted(s, value);
+}
+
+Condition vv_lower_vector_test(Lowering *l, const VvOp *guard) {
+    VvType type = type_of(l, guard->args[0]);
+    Shape s = shape_of(l->lir, type);
+    Parts vector = vector_of(l, guard->args[0]);
+    uint32_t bytes = vv_type_bytes(type);
+    Value *failing = failing_lanes(s, guard, vector.part[0]);
+    if (vector.part[1]) {
+        Value *rest = failing_lanes(s, guard, vector.part[1]);
+        if (bytes < YMM_BYTES)
+            rest = apply(s, X86(PAND), rest, vv_lower_prefix_mask(s.lir, XMM_BYTES, bytes - XMM_BYTES));
+        failing = bitwise(s, X86(POR), failing, rest);
+        bytes = XMM_BYTES;
+    }
+    test_all_zero(s, failing, bytes);
+    return IF_EQUAL;
+}

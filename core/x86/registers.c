@@ -1,0 +1,303 @@
+// Gives the operands of one instruction their registers. When none is free, the value that is read last goes.
+#include "x86/allocator.h"
+
+#include <assert.h>
+
+static uint8_t lowest(uint32_t registers) {
+    return (uint8_t)__builtin_ctz(registers);
+}
+
+static uint32_t hint_bit(uint8_t hint) {
+    return hint == NO_REGISTER ? 0 : register_bit(hint);
+}
+
+Slot *vv_new_slot(Allocator *al, uint32_t size) {
+    // The frame is aligned to 16, as legacy memory operands must be.
+    uint32_t alignment = size < XMM_BYTES ? size : XMM_BYTES;
+    Slot *slot = VV_NEW(al->lir->arena, Slot, 1);
+    slot->offset = (al->frame_bytes + alignment - 1) & ~(alignment - 1);
+    slot->size = (uint8_t)size;
+    al->frame_bytes = slot->offset + size;
+    return slot;
+}
+
+static Slot **free_list(Allocator *al, uint32_t size) {
+    return &al->free_slots[size / XMM_BYTES];
+}
+
+// Registers that cost no push in the prologue.
+static uint32_t cheap_registers(const Allocator *al) {
+    return ~CALLEE_SAVED | al->touched;
+}
+
+uint8_t vv_pick_register(const Allocator *al, uint32_t candidates, uint8_t hint) {
+    const uint32_t preferences[] = {hint_bit(hint), ~al->reserved & ~CALLEE_SAVED,
+                                    ~al->reserved & cheap_registers(al), ~al->reserved};
+    for (size_t k = 0; k < sizeof preferences / sizeof *preferences; k++)
+        if (candidates & preferences[k])
+            return lowest(candidates & preferences[k]);
+    return lowest(candidates);
+}
+
+void vv_hold(Allocator *al, Value *value, uint8_t reg) {
+    assert(!al->holders[reg] && value->reg == NO_REGISTER);
+    al->holders[reg] = value;
+    al->occupied |= register_bit(reg);
+    al->touched |= register_bit(reg);
+    value->reg = reg;
+}
+
+static void drop_register(Allocator *al, Value *value) {
+    if (value->reg == NO_REGISTER)
+        return;
+    al->holders[value->reg] = NULL;
+    al->occupied &= ~register_bit(value->reg);
+    value->reg = NO_REGISTER;
+}
+
+void vv_release(Allocator *al, Value *value) {
+    drop_register(al, value);
+    if (value->slot && !value->slot->is_input) {
+        value->slot->next_free = *free_list(al, value->size);
+        *free_list(al, value->size) = value->slot;
+    }
+    value->slot = NULL;
+}
+
+static bool is_in_memory(const Value *value) {
+    return value->constant || value->slot || value->word != VV_NONE;
+}
+
+// Only edges still use it, and they can take it from memory.
+static bool is_idle(const Value *value) {
+    return value->next_read == NEVER && !value->is_resident && is_in_memory(value);
+}
+
+static void spill(Allocator *al, Value *value) {
+    if (!is_in_memory(value)) {
+        Slot **list = free_list(al, value->size);
+        Slot *slot = *list ? *list : vv_new_slot(al, value->size);
+        *list = slot->next_free;
+        vv_copy_value(al, memory_operand(RSP, slot->offset, value->size), value);
+        value->slot = slot;
+    }
+    drop_register(al, value);
+}
+
+static uint8_t best_victim(const Allocator *al, uint32_t candidates) {
+    uint8_t best = lowest(candidates);
+    uint64_t best_score = 0;
+    for (; candidates; candidates &= candidates - 1) {
+        const Value *value = al->holders[lowest(candidates)];
+        uint64_t score = 4 * (uint64_t)value->next_read + (is_idle(value) ? 2 : 0) + is_in_memory(value);
+        if (score > best_score) {
+            best = lowest(candidates);
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+// Frees a register that is not locked, and returns it.
+static uint8_t take_register(Allocator *al, Bank bank, uint8_t hint) {
+    uint32_t usable = registers_of(bank) & ~al->locked;
+    uint32_t free = usable & ~al->occupied;
+    if (!(free & ((cheap_registers(al) & ~al->reserved) | hint_bit(hint)))) {
+        uint8_t victim = usable == free ? NO_REGISTER : best_victim(al, usable & al->occupied);
+        if (!free || (victim != NO_REGISTER && is_idle(al->holders[victim]))) {
+            spill(al, al->holders[victim]);
+            return victim;
+        }
+    }
+    return vv_pick_register(al, free, hint);
+}
+
+static void load(Allocator *al, Value *value, uint8_t reg) {
+    vv_copy_value(al, register_operand(reg, value->size), value);
+    drop_register(al, value);
+    vv_hold(al, value, reg);
+}
+
+// Empties the locked register `reg`.
+static void vacate(Allocator *al, uint8_t reg) {
+    Value *holder = al->holders[reg];
+    if (!holder)
+        return;
+    uint32_t free = registers_of(holder->bank) & ~al->occupied & ~al->locked;
+    if (free && !is_idle(holder))
+        load(al, holder, vv_pick_register(al, free, holder->hint));
+    else
+        spill(al, holder);
+}
+
+// C is copied rather than moved there, unless it has no register yet. `mul` destroys its copy, and rdx too.
+static void fill_fixed_register(Allocator *al, const Ins *ins) {
+    Value *value = ins->in[C];
+    uint8_t reg = fixed_register(ins);
+    bool destroys = ins->mnemonic == X86(MUL);
+    bool is_there = value->reg == reg;
+    al->locked = register_bit(reg) | (destroys ? register_bit(RDX) : 0);
+    if (destroys)
+        vacate(al, RDX);
+    if (destroys || !is_there)
+        vacate(al, reg);
+    if (!destroys && value->reg == NO_REGISTER)
+        load(al, value, reg);
+    else if (!is_there)
+        vv_copy_value(al, register_operand(reg, value->size), value);
+}
+
+static bool is_last_read(const Ins *ins, Role role) {
+    const Value *value = ins->in[role];
+    return value->last_use == ins->position
+               ? !value->is_resident
+               : ins->next_read[role] == NEVER && !value->is_resident && is_in_memory(value);
+}
+
+static bool can_overwrite(const Ins *ins, Role role) {
+    return ins->in[role] && ins->in[role]->reg != NO_REGISTER && is_last_read(ins, role);
+}
+
+// How well an operand suits being the A of a commutative instruction.
+static int fitness_as_a(const Allocator *al, const Ins *ins, Role role) {
+    const Value *value = ins->in[role];
+    if (value->reg == NO_REGISTER)
+        return 0;
+    if (!(ins->flags & TIED) || !can_overwrite(ins, role))
+        return 1;
+    return value->reg == ins->result->hint ? 4 : al->reserved & register_bit(value->reg) ? 3 : 2;
+}
+
+static void order_operands(const Allocator *al, Ins *ins) {
+    if (!(ins->flags & COMMUTES) || !ins->in[B] || fitness_as_a(al, ins, B) <= fitness_as_a(al, ins, A))
+        return;
+    Value *value = ins->in[A];
+    uint32_t next_read = ins->next_read[A];
+    ins->in[A] = ins->in[B];
+    ins->next_read[A] = ins->next_read[B];
+    ins->in[B] = value;
+    ins->next_read[B] = next_read;
+}
+
+// Whether an operand that has no register can do without.
+static bool stays_in_memory(const Allocator *al, const Ins *ins, Role role) {
+    const Value *value = ins->in[role];
+    if (role == C)
+        return (ins->flags & FIXED_C) != 0;
+    bool is_copied = role == A && (ins->flags & TIED);
+    if (!is_copied && !(role == B && ins->memory_size && ins->memory_size <= value->size))
+        return false;
+    uint32_t spare = registers_of(value->bank) & cheap_registers(al) & ~al->occupied & ~al->locked;
+    return ins->next_read[role] == NEVER || (spare & (spare - 1)) == 0;
+}
+
+static void load_operands(Allocator *al, const Ins *ins) {
+    for (Role role = A; role < ROLE_COUNT; role++)
+        if (ins->in[role] && ins->in[role]->reg != NO_REGISTER)
+            al->locked |= register_bit(ins->in[role]->reg);
+    for (Role role = A; role < ROLE_COUNT; role++) {
+        Value *value = ins->in[role];
+        if (!value || value->reg != NO_REGISTER || stays_in_memory(al, ins, role))
+            continue;
+        load(al, value, take_register(al, value->bank, value->hint));
+        al->locked |= register_bit(value->reg);
+    }
+}
+
+static Operand b_operand(Allocator *al, const Ins *ins) {
+    const Value *b = ins->in[B];
+    if (b)
+        return b->reg == NO_REGISTER ? vv_in_memory(al, b, ins->memory_size)
+                                     : register_operand(b->reg, ins->b_size);
+    if (!(ins->flags & HAS_ADDRESS))
+        return (Operand){0};
+    Operand memory =
+        memory_operand(ins->in[BASE] ? ins->in[BASE]->reg : INPUTS_REGISTER, ins->offset, ins->memory_size);
+    return ins->in[INDEX] ? with_index(memory, ins->in[INDEX]->reg, ins->scale) : memory;
+}
+
+// A tied result is written before the instruction runs, so it may share a register with A alone.
+static uint8_t result_register(Allocator *al, const Ins *ins) {
+    const Value *result = ins->result;
+    if (ins->mnemonic == X86(MUL))
+        return RDX;
+    uint32_t dying = 0;
+    for (Role role = A; role < (ins->flags & TIED ? B : ROLE_COUNT); role++)
+        if (can_overwrite(ins, role))
+            dying |= register_bit(ins->in[role]->reg) & registers_of(result->bank);
+    uint32_t hinted = hint_bit(result->hint) & (dying | (~al->occupied & ~al->locked));
+    if (hinted && !(dying && (ins->flags & TIED)))
+        return result->hint;
+    // An accumulator stays in its register through a chain of updates.
+    if (dying)
+        return lowest(dying & al->reserved ? dying & al->reserved : dying);
+    return take_register(al, result->bank, result->hint);
+}
+
+// `lea` adds without a copy first, and `add` is the shorter of the two in place.
+static bool emit_as_other_addition(Allocator *al, const Ins *ins, uint8_t result, Operand b) {
+    Operand to = register_operand(result, WORD_BYTES);
+    if (ins->mnemonic == X86(LEA) && !b.index && b.reg == result && !al->flags_are_live) {
+        emit2(&al->as, X86(ADD), to, immediate_operand(b.number));
+        return true;
+    }
+    if (ins->mnemonic != X86(ADD) || (ins->flags & SETS_FLAGS) || b.kind != OPERAND_REGISTER ||
+        ins->in[A]->reg == result || ins->in[A]->reg == NO_REGISTER)
+        return false;
+    emit2(&al->as, X86(LEA), to, with_index(memory_operand(ins->in[A]->reg, 0, WORD_BYTES), b.reg, 1));
+    return true;
+}
+
+static void emit(Allocator *al, const Ins *ins, uint8_t result) {
+    Operand operands[MAX_OPERANDS + 1] = {0};
+    Operand *next = operands;
+    Operand b = b_operand(al, ins);
+    if (emit_as_other_addition(al, ins, result, b))
+        return;
+    if (ins->flags & STORES)
+        *next++ = b;
+    if (ins->result && ins->mnemonic != X86(MUL))
+        *next++ = register_operand(result, ins->result_size);
+    if (ins->in[A] && (ins->flags & TIED))
+        vv_copy_value(al, register_operand(result, ins->result->size), ins->in[A]);
+    else if (ins->in[A])
+        *next++ = register_operand(ins->in[A]->reg, ins->size);
+    if (b.kind != OPERAND_NONE && !(ins->flags & STORES))
+        *next++ = b;
+    if (ins->in[C] && !(ins->flags & FIXED_C))
+        *next++ = register_operand(ins->in[C]->reg, ins->size);
+    else if (ins->in[C] && fixed_register(ins) == RCX)
+        *next++ = register_operand(RCX, 1);
+    if (ins->flags & HAS_IMMEDIATE)
+        *next = immediate_operand(ins->immediate);
+    vv_asm_emit(&al->as, ins->mnemonic, operands);
+}
+
+static void retire_operands(Allocator *al, const Ins *ins) {
+    for (Role role = A; role < ROLE_COUNT; role++) {
+        Value *value = ins->in[role];
+        if (!value)
+            continue;
+        value->next_read = ins->next_read[role];
+        if (value->last_use == ins->position && !value->is_resident)
+            vv_release(al, value);
+    }
+}
+
+void vv_allocate_instruction(Allocator *al, Ins *ins) {
+    al->locked = 0;
+    if (ins->flags & FIXED_C)
+        fill_fixed_register(al, ins);
+    order_operands(al, ins);
+    load_operands(al, ins);
+    uint8_t reg = ins->result ? result_register(al, ins) : NO_REGISTER;
+    emit(al, ins, reg);
+    retire_operands(al, ins);
+    if (!ins->result)
+        return;
+    if (al->holders[reg])
+        drop_register(al, al->holders[reg]);
+    vv_hold(al, ins->result, reg);
+    if (!ins->result->last_use)
+        vv_release(al, ins->result);
+}

@@ -1,0 +1,260 @@
+// The back end against the interpreter. VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
+#include "support/backend.h"
+
+#include "text/text.h"
+#include "x86/x86.h"
+
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+// The second input of every trace counts down to the end of the run.
+enum { FUEL_INPUT = 1 };
+
+static uint32_t setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? (uint32_t)strtoul(text, NULL, 10) : 1;
+}
+
+static VvRandom seeded(void) {
+    return (VvRandom){vv_scramble(setting("VECVERIFY_SEED"))};
+}
+
+static uint32_t rounds(uint32_t usual) {
+    return usual * setting("VECVERIFY_ROUNDS");
+}
+
+// Accesses to GC fields and lengths would break the interpreter's facts about memory here, and the class
+// guards need objects. The corpus covers those.
+static bool is_generated(VvOpcode opcode) {
+    switch (opcode) {
+    case VV_GETFIELD_GC_I:
+    case VV_GETFIELD_GC_F:
+    case VV_GETFIELD_GC_R:
+    case VV_SETFIELD_GC:
+    case VV_ARRAYLEN_GC:
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS:
+    case VV_GUARD_SUBCLASS: return false;
+    default: return vv_op_class(opcode) > VV_CLASS_FACT;
+    }
+}
+
+static OpMaker start_trace(VvArena *arena, VvProgram *program, VvRandom *random) {
+    OpMaker m = {vv_build_trace(arena, NULL), random, UINT32_MAX};
+    vv_add_trace(arena, program, m.b.trace);
+    vv_add_input(m.b, VV_INT);
+    vv_add_input(m.b, VV_INT);
+    return m;
+}
+
+// Leaves with each value that is not a constant, or with one in `odds` of them.
+static VvEdge exit_with_values(const OpMaker *m, uint32_t number, VvRef end, uint32_t odds) {
+    VvEdge edge = {.leaves = true, .target = number, .args = VV_NEW(m->b.arena, VvRef, end)};
+    for (VvRef ref = 0; ref < end; ref++) {
+        const VvOp *op = vv_op(m->b.trace, ref);
+        if (vv_one_in(m->random, op->opcode == VV_CONST ? 16 * odds : odds))
+            edge.args[edge.arg_count++] = op->type.kind == VV_KIND_VOID ? VV_NONE : ref;
+    }
+    return edge;
+}
+
+static bool check_op(VvRandom *random, VvOpcode opcode, VvType shape) {
+    VvArena arena = {0};
+    VvProgram program = {0};
+    OpMaker m = start_trace(&arena, &program, random);
+    for (int k = 0; k < 2; k++) {
+        vv_add_input(m.b, VV_INT);
+        vv_add_input(m.b, VV_FLOAT);
+        vv_add_input(m.b, shape);
+    }
+    bool is_guard = vv_op_class(opcode) == VV_CLASS_GUARD;
+    VvRef results[6];
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < (is_guard ? 1 : VV_COUNT_OF(results)); k++) {
+        VvRef ref = add_random_op(&m, opcode, shape);
+        if (ref == VV_NONE)
+            continue;
+        if (is_guard)
+            vv_op(m.b.trace, ref)->edge = vv_new_edge(&arena, exit_with_values(&m, 1, ref, 2));
+        results[count++] = vv_op(m.b.trace, ref)->type.kind == VV_KIND_VOID ? VV_NONE : ref;
+    }
+    vv_add_jump(m.b, (VvEdge){.leaves = true, .arg_count = count, .args = results});
+    if (count)
+        check_machine_code(&arena, &program, random, 6, edge_word(random));
+    vv_arena_release(&arena);
+    return count != 0;
+}
+
+static void every_operation_at_every_shape(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (VvOpcode opcode = 0; opcode < (VvOpcode)VV_OPCODE_COUNT; opcode++) {
+        uint32_t sizes_checked = 0;
+        for (uint32_t size = 1; size <= 8 && is_generated(opcode); size *= 2)
+            for (uint32_t k = 0, most = VV_MAX_VECTOR_BYTES / size; k < rounds(VV_MAX_VECTOR_BYTES); k++)
+                if (check_op(&random, opcode, vv_vector_type(VV_KIND_INT, size, 1 + k % most)))
+                    sizes_checked |= size;
+        if (is_generated(opcode))
+            assert_int_equal(sizes_checked, vv_op_is_vector(opcode) ? vv_op_table[opcode].lane_sizes : 15);
+    }
+}
+
+static void shuffles(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t k = 0; k < rounds(4000); k++)
+        assert_true(check_op(&random, VV_VEC_SHUFFLE, random_vector_type(&random)));
+}
+
+static void check_vector_guard(VvRandom *random, VvType shape, VvOpcode guard, uint32_t changed_lane) {
+    static const VvOpcode tests[2][3] = {{VV_VEC_INT_NE, VV_VEC_INT_XOR, VV_VEC_INT_GT},
+                                         {VV_VEC_INT_EQ, VV_VEC_INT_OR, VV_VEC_FLOAT_EQ}};
+    VvArena arena = {0};
+    VvProgram program = {0};
+    OpMaker m = start_trace(&arena, &program, random);
+    // Cut from whole registers, so that the bytes beyond the shape differ.
+    VvType whole = vv_vector_type(VV_KIND_INT, shape.lane_bytes, VV_MAX_VECTOR_BYTES / shape.lane_bytes);
+    VvRef junk = vv_add_input(m.b, whole);
+    VvRef kept = vv_add_input(m.b, whole);
+    VvOp pack = {.opcode = VV_VEC_PACK_I, .type = whole, .arg_count = 2, .args = (VvRef[]){junk, kept}};
+    pack.imm[1] = shape.lanes;
+    VvRef mixed = vv_append(m.b, pack);
+    pack = (VvOp){VV_VEC_PACK_I, whole, 2, .args = (VvRef[]){mixed, FUEL_INPUT}, .imm = {changed_lane, 1}};
+    VvRef sides[] = {kept, changed_lane < whole.lanes ? vv_append(m.b, pack) : mixed};
+    for (int k = 0; k < 2; k++)
+        sides[k] =
+            vv_append(m.b, (VvOp){VV_VEC_UNPACK_I, shape, 1, .args = &sides[k], .imm = {0, shape.lanes}});
+    VvOpcode test = tests[guard == VV_VEC_GUARD_TRUE][vv_random_below(random, shape.lane_bytes < 4 ? 2 : 3)];
+    vv_add_guard(m.b, guard, vv_add2(m.b, test, sides[0], sides[1]), (VvEdge){.leaves = true, .target = 1});
+    vv_add_jump(m.b, (VvEdge){.leaves = true});
+    check_machine_code(&arena, &program, random, 3, edge_word(random));
+    vv_arena_release(&arena);
+}
+
+static void vector_guards_see_each_lane_and_no_junk(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t size = 1; size <= 8; size *= 2)
+        for (uint32_t lanes = 1; lanes <= VV_MAX_VECTOR_BYTES / size; lanes++)
+            for (uint32_t k = 0; k < 4 * (lanes + 1); k++)
+                check_vector_guard(&random, vv_vector_type(VV_KIND_INT, size, lanes),
+                                   k % 2 ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE, k / 4);
+}
+
+typedef struct ProgramMaker {
+    VvProgram program;
+    VvType types[5]; // few, so that values of one type meet
+    uint32_t exit_count;
+} ProgramMaker;
+
+// An input tends to be passed on in its own place, and otherwise changes places with others.
+static VvEdge edge_to(const OpMaker *m, const ProgramMaker *p, uint32_t target, VvRef fuel) {
+    const VvTrace *to = p->program.traces.items[target];
+    VvEdge edge = {.target = target, .iterations = 1, .arg_count = to->input_count};
+    edge.args = VV_NEW(m->b.arena, VvRef, to->input_count);
+    edge.args[FUEL_INPUT] = fuel;
+    uint32_t stay_odds = 1 + vv_random_below(m->random, 6);
+    uint32_t shift = vv_one_in(m->random, 3) ? VV_COUNT_OF(p->types) : 0;
+    for (VvRef k = FUEL_INPUT + 1; k < to->input_count; k++) {
+        VvRef own = k + shift < m->b.trace->input_count ? k + shift : 2 + (k - 2) % VV_COUNT_OF(p->types);
+        bool stays = own < m->b.trace->input_count && !vv_one_in(m->random, stay_odds * stay_odds);
+        edge.args[k] = stays ? own : some_value(m, vv_op(to, k)->type);
+    }
+    return edge;
+}
+
+static void add_random_step(const OpMaker *m, ProgramMaker *p, VvRef fuel) {
+    VvOpcode opcode = (VvOpcode)vv_random_below(m->random, VV_OPCODE_COUNT);
+    VvType shape = VV_PICK(m->random, p->types);
+    bool is_guard = vv_op_class(opcode) == VV_CLASS_GUARD;
+    if (!is_generated(opcode) || (vv_op_is_vector(opcode) && !vv_is_vector(shape)))
+        return;
+    if (!is_guard) {
+        add_random_op(m, opcode, shape);
+        return;
+    }
+    VvEdge edge = vv_one_in(m->random, 6)
+                      ? exit_with_values(m, p->exit_count++, m->b.trace->ops.count, 4)
+                      : edge_to(m, p, vv_random_below(m->random, p->program.traces.count), fuel);
+    VvRef guard = add_random_op(m, opcode, shape);
+    vv_op(m->b.trace, guard)->edge = vv_new_edge(m->b.arena, edge);
+}
+
+static void fill_trace(OpMaker *m, ProgramMaker *p, uint32_t index, uint32_t steps) {
+    VvRef fuel = vv_add2(m->b, VV_INT_SUB, FUEL_INPUT, vv_add_int(m->b, 1));
+    VvEdge out_of_fuel = exit_with_values(m, p->exit_count++, m->b.trace->input_count, 1);
+    vv_add_guard(m->b, VV_GUARD_TRUE, vv_add2(m->b, VV_INT_GT, FUEL_INPUT, vv_add_int(m->b, 0)), out_of_fuel);
+    m->reach = vv_one_in(m->random, 2) ? UINT32_MAX : 8 + vv_random_below(m->random, 40);
+    for (uint32_t k = 0; k < steps; k++)
+        add_random_step(m, p, fuel);
+    if (vv_one_in(m->random, 5)) {
+        vv_add_jump(m->b, exit_with_values(m, p->exit_count++, m->b.trace->ops.count, 1));
+        return;
+    }
+    uint32_t target = vv_one_in(m->random, 2) ? index : vv_random_below(m->random, p->program.traces.count);
+    VvEdge edge = edge_to(m, p, target, fuel);
+    if (vv_one_in(m->random, 2))
+        vv_add_guard(m->b, VV_GUARD_TRUE, vv_add2(m->b, VV_INT_GT, fuel, vv_add_int(m->b, 1)),
+                     exit_with_values(m, p->exit_count++, m->b.trace->ops.count, 2));
+    vv_add_jump(m->b, edge);
+}
+
+static void check_random_program(VvRandom *random) {
+    enum { MAX_TRACES = 4 };
+    VvArena arena = {0};
+    ProgramMaker p = {0};
+    uint32_t scalar_odds = 1 + vv_random_below(random, 3);
+    for (uint32_t k = 0; k < VV_COUNT_OF(p.types); k++)
+        p.types[k] = !vv_one_in(random, scalar_odds) ? random_vector_type(random)
+                     : vv_one_in(random, 4)          ? VV_FLOAT
+                                                     : VV_INT;
+    OpMaker makers[MAX_TRACES];
+    uint32_t trace_count = 1 + vv_random_below(random, MAX_TRACES);
+    uint32_t most_inputs = 2U << vv_random_below(random, 6);
+    for (uint32_t index = 0; index < trace_count; index++) {
+        makers[index] = start_trace(&arena, &p.program, random);
+        for (uint32_t k = 0, count = vv_random_below(random, most_inputs); k < count; k++)
+            vv_add_input(makers[index].b, p.types[k % VV_COUNT_OF(p.types)]);
+    }
+    for (uint32_t index = 0; index < trace_count; index++)
+        fill_trace(&makers[index], &p, index, vv_random_below(random, 4U << vv_random_below(random, 6)));
+    check_machine_code(&arena, &p.program, random, 4, 1 + vv_random_below(random, 12));
+    vv_arena_release(&arena);
+}
+
+static void programs_with_many_live_values(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t k = 0; k < rounds(4000); k++)
+        check_random_program(&random);
+}
+
+// Every value is live at the end, so the frame spans many pages.
+static void a_trace_of_100000_operations(void **state) {
+    (void)state;
+    VvArena arena = {0};
+    VvProgram program = {0};
+    VvRandom random = seeded();
+    OpMaker m = start_trace(&arena, &program, &random);
+    m.reach = 30;
+    while (m.b.trace->ops.count < 100000) {
+        VvOpcode opcode = (VvOpcode)vv_random_below(&random, VV_OPCODE_COUNT);
+        if (is_generated(opcode) && vv_op_class(opcode) != VV_CLASS_GUARD)
+            add_random_op(&m, opcode, random_vector_type(&random));
+    }
+    vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 1));
+    check_machine_code(&arena, &program, &random, 1, 0);
+    vv_arena_release(&arena);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_operation_at_every_shape),
+        cmocka_unit_test(shuffles),
+        cmocka_unit_test(vector_guards_see_each_lane_and_no_junk),
+        cmocka_unit_test(programs_with_many_live_values),
+        cmocka_unit_test(a_trace_of_100000_operations),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
