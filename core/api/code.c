@@ -1,0 +1,143 @@
+// The public calls that compile a trace and map its code.
+#include "api/handles.h"
+#include "api/preamble.h"
+#include "x86/x86.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// Nothing of the compilation's arena outlives the call, since a JIT keeps thousands of these.
+struct VecverifyCode {
+    void *pages;
+    size_t size;
+    size_t input_words;
+    size_t exit_words;
+    unsigned lanes;
+    char refusal[];
+};
+
+const char *vecverify_version(void) {
+    return VECVERIFY_VERSION;
+}
+
+const char *vecverify_status_text(VecverifyStatus status) {
+    switch (status) {
+    case VECVERIFY_OK: return "success";
+    case VECVERIFY_BAD_TRACE: return "the trace is ill formed";
+    case VECVERIFY_UNSUPPORTED: return "the trace has an operation that is not modelled";
+    case VECVERIFY_BAD_OPTIONS: return "the options are not valid";
+    case VECVERIFY_NO_MEMORY: return "out of memory";
+    case VECVERIFY_CANNOT_EXECUTE: return "this processor or system cannot execute the code";
+    }
+    return "unknown status";
+}
+
+bool vv_options_from_api(const VecverifyOptions *given, VvOptions *options) {
+    *options = vv_default_options();
+    if (!given)
+        return true;
+    uint32_t flags = given->flags;
+    if (given->isa != VECVERIFY_BEST_ISA)
+        options->isa = given->isa == VECVERIFY_AVX2 ? VV_ISA_AVX2 : VV_ISA_SSE41;
+    options->passes = (flags & VECVERIFY_NO_VECTORIZE ? 0U : VV_PASS_VECTORIZE) |
+                      (flags & VECVERIFY_NO_SHUFFLE ? 0U : VV_PASS_SHUFFLE) |
+                      (flags & VECVERIFY_NO_SCHEDULE ? 0U : VV_PASS_SCHEDULE);
+    options->reassociate = flags & VECVERIFY_REASSOCIATE;
+    options->sink_stores = flags & VECVERIFY_SINK_STORES;
+    options->cost_threshold = given->cost_threshold;
+    if (given->lift_budget || flags & VECVERIFY_NO_LIFTING)
+        options->lift_budget = flags & VECVERIFY_NO_LIFTING ? 0 : given->lift_budget;
+    return (unsigned)given->isa <= VECVERIFY_AVX2 && flags < 2 * VECVERIFY_NO_LIFTING;
+}
+
+typedef struct Compilation {
+    VvArena arena;
+    const VvProgram *source;
+    VvOptions options;
+    VvCompiled compiled;
+} Compilation;
+
+static void compile(void *context) {
+    Compilation *c = context;
+    c->compiled = vv_compile_with_preamble(&c->arena, c->source, &c->options);
+}
+
+static VecverifyStatus map_code(VecverifyCode *code, const uint8_t *bytes) {
+    void *pages = mmap(NULL, code->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return VECVERIFY_NO_MEMORY;
+    code->pages = memcpy(pages, bytes, code->size);
+    if (mprotect(pages, code->size, PROT_READ | PROT_EXEC) != 0)
+        return errno == ENOMEM ? VECVERIFY_NO_MEMORY : VECVERIFY_CANNOT_EXECUTE;
+    return VECVERIFY_OK;
+}
+
+static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
+    const char *refusal = !c->compiled.lanes && c->compiled.reason ? c->compiled.reason : "";
+    VecverifyCode *code = malloc(sizeof *code + strlen(refusal) + 1);
+    if (!code)
+        return VECVERIFY_NO_MEMORY;
+    *code = (VecverifyCode){.size = c->compiled.code.size,
+                            .input_words = vv_input_words(c->source),
+                            .exit_words = vv_exit_words(c->source),
+                            .lanes = c->compiled.lanes};
+    memcpy(code->refusal, refusal, strlen(refusal) + 1);
+    VecverifyStatus status = map_code(code, c->compiled.code.bytes);
+    if (status == VECVERIFY_OK)
+        *result = code;
+    else
+        vecverify_code_free(code);
+    return status;
+}
+
+VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                  VecverifyCode **code) {
+    *code = NULL;
+    VecverifyStatus status = vecverify_trace_status(trace);
+    if (status != VECVERIFY_OK)
+        return status;
+    Compilation c = {.source = trace->program};
+    if (!vv_options_from_api(options, &c.options))
+        return VECVERIFY_BAD_OPTIONS;
+    if (!vv_x86_supports(c.options.isa))
+        return VECVERIFY_CANNOT_EXECUTE;
+    if (!vv_try_allocating(&c.arena, compile, &c))
+        status = VECVERIFY_NO_MEMORY;
+    else
+        status = c.compiled.program ? publish(&c, code) : VECVERIFY_UNSUPPORTED;
+    vv_arena_release(&c.arena);
+    return status;
+}
+
+void vecverify_code_free(VecverifyCode *code) {
+    if (code && code->pages)
+        munmap(code->pages, code->size);
+    free(code);
+}
+
+VecverifyFunction *vecverify_code_function(const VecverifyCode *code) {
+    return (VecverifyFunction *)code->pages;
+}
+
+size_t vecverify_code_input_words(const VecverifyCode *code) {
+    return code->input_words;
+}
+
+size_t vecverify_code_exit_words(const VecverifyCode *code) {
+    return code->exit_words;
+}
+
+unsigned vecverify_code_lanes(const VecverifyCode *code) {
+    return code->lanes;
+}
+
+const char *vecverify_code_refusal(const VecverifyCode *code) {
+    return code->lanes ? NULL : code->refusal;
+}
+
+const uint8_t *vecverify_code_bytes(const VecverifyCode *code, size_t *size) {
+    *size = code->size;
+    return code->pages;
+}

@@ -1,0 +1,92 @@
+# The public libraries, and everything that is installed.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Makes vecverify::NAME (shared) and vecverify::NAME_static from the objects of internal libraries. They are
+# first linked into one object in which only the API is global, so that even the static library hides the rest.
+function(add_public_library name)
+  cmake_parse_arguments(arg "" "FILE;HEADER" "PARTS;EXPORTS;LINKS" ${ARGN})
+  set(joined ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  foreach(part ${arg_PARTS})
+    list(APPEND objects $<TARGET_OBJECTS:${part}>)
+  endforeach()
+  list(TRANSFORM arg_EXPORTS PREPEND --keep-global-symbol=)
+  add_custom_command(OUTPUT ${joined}
+    COMMAND ${CMAKE_LINKER} -r -o ${joined} ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard ${arg_EXPORTS} ${joined}
+    DEPENDS ${arg_PARTS} COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(vv_${name}_joined DEPENDS ${joined})
+  # A copy, so that a project that embeds this one sees no internal header.
+  get_filename_component(header ${arg_HEADER} NAME)
+  configure_file(${arg_HEADER} include/${header} COPYONLY)
+
+  add_library(vv_${name} SHARED ${joined})
+  add_library(vv_${name}_static STATIC ${joined})
+  foreach(variant ${name} ${name}_static)
+    add_library(vecverify::${variant} ALIAS vv_${variant})
+    add_dependencies(vv_${variant} vv_${name}_joined)
+    set_target_properties(vv_${variant} PROPERTIES OUTPUT_NAME ${arg_FILE} EXPORT_NAME ${variant} LINKER_LANGUAGE C
+      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH $ORIGIN)
+    target_include_directories(vv_${variant} INTERFACE
+      $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(vv_${variant} PRIVATE Zydis::Zydis m ${arg_LINKS})
+  endforeach()
+  if(PROJECT_IS_TOP_LEVEL)
+    configure_file(${arg_FILE}.pc.in ${arg_FILE}.pc @ONLY)
+    install(TARGETS vv_${name} vv_${name}_static EXPORT vecverify)
+    install(FILES ${arg_HEADER} TYPE INCLUDE)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${arg_FILE}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  endif()
+endfunction()
+
+# The .pc files find the headers from their own place, so the installed tree can be moved.
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
+find_package(Zydis REQUIRED)
+add_public_library(vecverify FILE vecverify HEADER ${PROJECT_SOURCE_DIR}/core/include/vecverify.h
+  PARTS vv_core EXPORTS vecverify_*)
+if(VECVERIFY_CHECKER)
+  add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/checker/vecverify_check.h
+    PARTS vv_checker vv_oracle vv_core EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LINK_LIBRARIES})
+  target_link_libraries(vv_check INTERFACE vv_vecverify)
+  target_link_libraries(vv_check_static INTERFACE vv_vecverify_static)
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vecverify)
+write_basic_package_version_file(vecverify-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT vecverify NAMESPACE vecverify:: FILE vecverify-targets.cmake DESTINATION ${config_dir})
+install(FILES vecverify-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/vecverify-config-version.cmake
+  DESTINATION ${config_dir})
+install(DIRECTORY ../docs ../examples TYPE DOC)
+install(FILES ../README.md ../LICENSE TYPE DOC)
+install(FILES ../corpus/pypy/loops/add_f64_for.log DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+
+if(VECVERIFY_CHECKER)
+  install(TARGETS vecverify)
+  # The program writes its own man page and completion, from its table of commands.
+  set(made ${CMAKE_CURRENT_BINARY_DIR})
+  install(CODE "
+    execute_process(COMMAND \"$<TARGET_FILE:vecverify>\" --man-page OUTPUT_FILE \"${made}/vecverify.1\"
+      COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND \"$<TARGET_FILE:vecverify>\" --bash-completion OUTPUT_FILE \"${made}/vecverify.bash\"
+      COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${made}/vecverify.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${made}/vecverify.bash RENAME vecverify
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The vecverify developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "vectorizer for JIT traces that proves its results")
+set(CPACK_PACKAGE_DESCRIPTION "Turns the loops of a tracing JIT, such as those in a PyPy log, into SSE4.1 or
+AVX2 code, and proves each result with Z3. Has the command, the libraries and
+their headers.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libzydis-dev, libz3-dev")
+include(CPack)

@@ -1,0 +1,64 @@
+#include "tests/support/shell.h"
+
+#include <setjmp.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+char *shell_read_file(VvArena *arena, const char *path) {
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    assert_int_equal(fseek(file, 0, SEEK_END), 0);
+    size_t size = (size_t)ftell(file);
+    char *text = VV_NEW(arena, char, size + 1);
+    rewind(file);
+    assert_int_equal(fread(text, 1, size, file), size);
+    fclose(file);
+    return text;
+}
+
+static int run_script(char *script) {
+    pid_t child = 0;
+    int status = 0;
+    assert_int_equal(
+        posix_spawn(&child, "/bin/sh", NULL, NULL, (char *[]){"sh", "-c", script, NULL}, environ), 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void remove_scratch(void) {
+    run_script("rm -rf \"$T\"");
+}
+
+static const char *scratch_directory(void) {
+    static char path[] = "/tmp/vecverify-test-XXXXXX";
+    static const char *made = NULL;
+    if (!made) {
+        made = mkdtemp(path);
+        assert_non_null(made);
+        setenv("T", path, 1);
+        atexit(remove_scratch);
+    }
+    return path;
+}
+
+ShellResult shell_run(VvArena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *command = vv_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    const char *scratch = scratch_directory();
+    int status = run_script(vv_arena_printf(arena, "(%s\n) </dev/null >\"$T/.out\" 2>\"$T/.err\"", command));
+    return (ShellResult){status, shell_read_file(arena, vv_arena_printf(arena, "%s/.out", scratch)),
+                         shell_read_file(arena, vv_arena_printf(arena, "%s/.err", scratch))};
+}
+
+void shell_expect_part(const char *text, const char *part) {
+    if (!text || !strstr(text, part))
+        fail_msg("expected \"%s\" in:\n%s", part, text ? text : "(null)");
+}

@@ -1,0 +1,22 @@
+// Files and shell commands, for tests that use vecverify from outside.
+#ifndef VV_TESTS_SHELL_H
+#define VV_TESTS_SHELL_H
+
+#include "ir/arena.h"
+
+// The whole file, followed by a NUL. Fails the test if it cannot be read.
+char *shell_read_file(VvArena *arena, const char *path);
+
+typedef struct ShellResult {
+    int status;
+    const char *out;
+    const char *err;
+} ShellResult;
+
+// Runs the command with sh, in which $T is a directory that lasts until the test program ends.
+ShellResult shell_run(VvArena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// Fails the test, showing the text, unless it holds `part`.
+void shell_expect_part(const char *text, const char *part);
+
+#endif
