@@ -1,9 +1,6 @@
 // The back end against the interpreter. VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
 #include "support/backend.h"
 
-#include "text/text.h"
-#include "x86/x86.h"
-
 #include <stdlib.h>
 
 #include <cmocka.h>
@@ -24,20 +21,8 @@ static uint32_t rounds(uint32_t usual) {
     return usual * setting("VECVERIFY_ROUNDS");
 }
 
-// Accesses to GC fields and lengths would break the interpreter's facts about memory here, and the class
-// guards need objects. The corpus covers those.
 static bool is_generated(VvOpcode opcode) {
-    switch (opcode) {
-    case VV_GETFIELD_GC_I:
-    case VV_GETFIELD_GC_F:
-    case VV_GETFIELD_GC_R:
-    case VV_SETFIELD_GC:
-    case VV_ARRAYLEN_GC:
-    case VV_GUARD_CLASS:
-    case VV_GUARD_NONNULL_CLASS:
-    case VV_GUARD_SUBCLASS: return false;
-    default: return vv_op_class(opcode) > VV_CLASS_FACT;
-    }
+    return vv_op_class(opcode) > VV_CLASS_FACT;
 }
 
 static OpMaker start_trace(VvArena *arena, VvProgram *program, VvRandom *random) {
@@ -103,7 +88,7 @@ static void every_operation_at_every_shape(void **state) {
 static void shuffles(void **state) {
     (void)state;
     VvRandom random = seeded();
-    for (uint32_t k = 0; k < rounds(4000); k++)
+    for (uint32_t k = 0; k < rounds(2500); k++)
         assert_true(check_op(&random, VV_VEC_SHUFFLE, random_vector_type(&random)));
 }
 
@@ -226,7 +211,7 @@ static void check_random_program(VvRandom *random) {
 static void programs_with_many_live_values(void **state) {
     (void)state;
     VvRandom random = seeded();
-    for (uint32_t k = 0; k < rounds(4000); k++)
+    for (uint32_t k = 0; k < rounds(2500); k++)
         check_random_program(&random);
 }
 

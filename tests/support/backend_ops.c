@@ -116,6 +116,42 @@ static VvRef some_base(const OpMaker *m, int64_t offset) {
     return vv_one_in(m->random, 3) ? vv_add2(m->b, VV_INT_ADD, base, some_index(m)) : base;
 }
 
+// Places in the page that no other access reaches, as the facts about memory demand.
+enum { OBJECT_AT = 3200, ARRAY_AT = 3328, CLASS_AT = 3456, RANGE_AT = 3584 };
+
+static VvRef in_page(const OpMaker *m, int64_t offset) {
+    return vv_add2(m->b, VV_INT_ADD, PAGE_INPUT, vv_add_int(m->b, offset));
+}
+
+static VvRef base_for(const OpMaker *m, const VvOp *op) {
+    switch (op->opcode) {
+    case VV_GETFIELD_GC_I:
+    case VV_GETFIELD_GC_F:
+    case VV_GETFIELD_GC_R:
+    case VV_SETFIELD_GC: return in_page(m, OBJECT_AT);
+    case VV_ARRAYLEN_GC: return in_page(m, ARRAY_AT);
+    default: return some_base(m, op->imm[1]);
+    }
+}
+
+static void fill_class_guard(const OpMaker *m, VvOp *op) {
+    VvRef object = in_page(m, OBJECT_AT);
+    VvRef class = in_page(m, CLASS_AT);
+    vv_append(m->b, (VvOp){.opcode = VV_RAW_STORE,
+                           .arg_count = 3,
+                           .args = (VvRef[]){object, vv_add_int(m->b, 0), class},
+                           .descr = vv_array_descr('U', 8)});
+    VvRef choice = some_value(m, VV_INT);
+    VvRef null = vv_add_int(m->b, 0);
+    op->args[0] =
+        op->opcode == VV_GUARD_NONNULL_CLASS ? vv_add3(m->b, VV_INT_SELECT, choice, object, null) : object;
+    op->args[1] =
+        op->opcode == VV_GUARD_SUBCLASS
+            ? in_page(m, vv_one_in(m->random, 2) ? RANGE_AT : CLASS_AT - 8 * vv_one_in(m->random, 2))
+        : vv_one_in(m->random, 2) ? class
+                                  : choice;
+}
+
 static void fill_access(const OpMaker *m, VvOp *op, VvType shape) {
     static const VvDescr field = {
         .kind = VV_DESCR_FIELD, .element = 'S', .size = 8, .offset = 24, .name = "f"};
@@ -133,7 +169,7 @@ static void fill_access(const OpMaker *m, VvOp *op, VvType shape) {
         op->imm[2] = is_vector ? 0 : is_signed ? -(int64_t)size : size;
     }
     op->descr = operands[1] == 'i' ? vv_array_descr(is_signed ? 'S' : 'U', size) : &field;
-    op->args[op->arg_count++] = some_base(m, op->imm[1]);
+    op->args[op->arg_count++] = base_for(m, op);
     if (operands[1] == 'i')
         op->args[op->arg_count++] = some_index(m);
     if (stores)
@@ -217,6 +253,9 @@ static VvType regrouped(VvType shape, uint32_t lane_bytes) {
 static void fill_particulars(const OpMaker *m, VvOp *op, VvType shape) {
     switch (op->opcode) {
     case VV_INT_SIGNEXT: op->imm[0] = random_size(m->random); break;
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS:
+    case VV_GUARD_SUBCLASS: fill_class_guard(m, op); break;
     case VV_VEC_PACK_I:
     case VV_VEC_PACK_F: fill_pack(m, op, shape); break;
     case VV_VEC_UNPACK_I:
