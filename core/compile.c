@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "ir/verify.h"
+#include "vectorize/vectorize.h"
 #include "x86/x86.h"
 
 #include <assert.h>
@@ -33,7 +34,12 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
         result.reason = vv_arena_printf(arena, "unsupported: %s is not modelled", unmodelled->name);
         return result;
     }
-    VvProgram *program = scalar_program(arena, source);
+    VvProgram *program = NULL;
+    if (source->traces.count > 1)
+        result.reason = "already_compiled: the input is a program of several traces";
+    else if (options->passes & VV_PASS_VECTORIZE)
+        program = vv_vectorize(arena, source->traces.items[0], options, &result);
+    program = verified(program ? program : scalar_program(arena, source));
     vv_x86_legalize(arena, program, options->isa);
     result.program = verified(program);
     result.code = vv_x86_emit(arena, program, options->isa);

@@ -1,0 +1,33 @@
+// Affine index analysis. A form is exact modulo 2^64, so it never depends on the absence of overflow.
+#ifndef VV_ANALYSIS_LINEAR_H
+#define VV_ANALYSIS_LINEAR_H
+
+#include "ir/ir.h"
+
+enum { VV_MAX_TERMS = 4 };
+
+// constant + the sum of factors[k] * atoms[k], with the atoms in ascending order and no zero factor.
+typedef struct VvLinear {
+    int64_t constant;
+    int64_t factors[VV_MAX_TERMS];
+    VvRef atoms[VV_MAX_TERMS];
+    uint32_t count;
+} VvLinear;
+
+// An operation seen as constant + factors[0] * args[0] + factors[1] * args[1].
+typedef struct VvLinearOp {
+    int64_t constant;
+    int64_t factors[2];
+} VvLinearOp;
+
+static inline VvLinear vv_linear_atom(VvRef atom) {
+    return (VvLinear){.factors = {1}, .atoms = {atom}, .count = 1};
+}
+
+// Whether `op` is linear in its operands, whose forms are `x` and `y` (`y` is `x` if there is only one).
+bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view);
+// False if the result would have too many terms.
+bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result);
+int64_t vv_linear_factor(const VvLinear *form, VvRef atom);
+
+#endif

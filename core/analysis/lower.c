@@ -1,0 +1,267 @@
+// From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
+#include "analysis/body.h"
+
+// Within these, distances inside one array are ordinary integers that cannot wrap.
+enum { LARGEST_OFFSET = 1 << 28, LARGEST_STRIDE = 1 << 19 };
+
+typedef struct Lowering {
+    VvBody *body;
+    VvRef *renamed;
+    uint32_t position;
+    VV_LIST(VvMemoryUse *) fields; // the latest access to each GC field
+} Lowering;
+
+static VvRef as_condition(VvBody *body, VvRef value) {
+    return vv_is_condition(body, value) ? value : vv_number_with(&body->values, VV_INT_NE, value, 0);
+}
+
+static VvRef as_bits(VvBody *body, VvRef value) {
+    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
+    return is_float ? vv_number2(&body->values, VV_FLOAT_TO_BITS, value, VV_NONE) : value;
+}
+
+static void push_guard(Lowering *l, VvGuard guard) {
+    guard.position = l->position;
+    *VV_PUSH(l->body->arena, l->body->guards) = guard;
+}
+
+static void require(Lowering *l, VvRef condition, bool expected) {
+    push_guard(l, (VvGuard){.condition = condition, .expected = expected});
+}
+
+// x86 converts lanes to and from 32-bit integers only, so the vector loop assumes that the integer fits.
+static VvRef assume_int32(Lowering *l, VvRef value) {
+    VvNumbering *values = &l->body->values;
+    VvRef narrow = vv_number_extend(values, value, 4, true);
+    VvRef fits = vv_number2(values, VV_INT_EQ, narrow, value);
+    // The smallest integer is also what a failed conversion gives.
+    if (vv_body_op(l->body, value)->opcode == VV_FLOAT_TO_INT)
+        fits = vv_number2(values, VV_INT_AND, fits, vv_number_with(values, VV_INT_NE, narrow, INT32_MIN));
+    push_guard(l, (VvGuard){.condition = fits, .expected = true, .is_added = true, .is_inexact = true});
+    return narrow;
+}
+
+static VvRef lower_pure(Lowering *l, VvOp op) {
+    VvBody *body = l->body;
+    VvNumbering *values = &body->values;
+    VvRef x = op.arg_count ? op.args[0] : VV_NONE;
+    if (op.opcode == VV_SAME_AS_I || op.opcode == VV_SAME_AS_F || op.opcode == VV_SAME_AS_R)
+        return x;
+    if (op.opcode == VV_INT_IS_TRUE)
+        return as_condition(body, x);
+    if (op.opcode == VV_INT_IS_ZERO)
+        return vv_number_with(values, VV_INT_EQ, x, 0);
+    if (op.opcode == VV_INT_SIGNEXT)
+        return vv_body_extend(body, x, (uint32_t)op.imm[0], true);
+    if (op.opcode == VV_INT_FORCE_GE_ZERO) {
+        VvRef zero = vv_number_int(values, 0);
+        return vv_number_typed(values, VV_INT_SELECT, VV_INT, vv_number2(values, VV_INT_LT, x, zero), zero,
+                               x);
+    }
+    if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
+        op.args[0] = as_condition(body, x);
+    if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0)
+        op.args[0] = assume_int32(l, x);
+    VvRef result = vv_number(values, &op);
+    return op.opcode == VV_FLOAT_TO_INT && !vv_node(body, result)->is_affine ? assume_int32(l, result)
+                                                                             : result;
+}
+
+static VvMemoryUse *append_use(Lowering *l, const VvOp *op, VvAccess access) {
+    VvBody *body = l->body;
+    VvMemoryUse *use = VV_NEW(body->arena, VvMemoryUse, 1);
+    *use = (VvMemoryUse){.node = vv_append(body->values.b, *op),
+                         .region = access.region,
+                         .bytes = access.bytes,
+                         .is_signed = access.is_signed,
+                         .value = access.value,
+                         .position = l->position,
+                         .last_position = l->position};
+    VvNode *node = vv_node(body, use->node);
+    node->use = use;
+    node->range = vv_range_of_type(access.bytes, access.is_signed);
+    *VV_PUSH(body->arena, body->uses) = use;
+    return use;
+}
+
+// The value of a load that repeats `earlier`, or reads what it wrote.
+static VvRef reuse(Lowering *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
+    VvBody *body = l->body;
+    VvRef value = earlier->value == VV_NONE ? earlier->node : earlier->value;
+    if (earlier->value == VV_NONE)
+        earlier->last_position = l->position;
+    if (type.kind != VV_KIND_FLOAT)
+        return vv_body_extend(body, as_bits(body, value), earlier->bytes, is_signed);
+    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
+    return is_float ? value : vv_number2(&body->values, VV_BITS_TO_FLOAT, value, VV_NONE);
+}
+
+static VvArray *array_at(VvBody *body, VvRef address) {
+    VvNode *node = vv_node(body, address);
+    if (!node->array) {
+        node->array = VV_NEW(body->arena, VvArray, 1);
+        bool is_regular = node->is_affine && vv_magnitude(node->step) <= LARGEST_STRIDE;
+        *node->array =
+            (VvArray){.address = address, .stride = is_regular ? node->step : 0, .is_gathered = !is_regular};
+        *VV_PUSH(body->arena, body->arrays) = node->array;
+    }
+    return node->array;
+}
+
+// A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
+static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
+    VvBody *body = l->body;
+    VvNumbering *values = &body->values;
+    VvRef sum = access.base;
+    if (access.index != VV_NONE)
+        sum = vv_number2(values, VV_INT_ADD, sum, vv_number_times(values, access.index, access.scale));
+    const VvLinear *form = &vv_node(body, sum)->form;
+    int64_t offset = vv_wrap_add(form->constant, access.offset);
+    VvRef start = vv_body_terms(body, form);
+    if (vv_magnitude(offset) > LARGEST_OFFSET) {
+        start = vv_number_plus(values, start, offset);
+        offset = 0;
+    }
+    VvArray *array = array_at(body, start);
+    VvRef address = vv_number_plus(values, array->address, offset);
+
+    VvMemoryUse **latest = &vv_node(body, address)->last_use;
+    if (access.value == VV_NONE && *latest && (*latest)->bytes == access.bytes &&
+        (*latest)->stores_before == array->store_count)
+        return reuse(l, *latest, op.type, access.is_signed);
+    VvRef args[] = {address, access.value};
+    op.args = args;
+    op.arg_count = access.value == VV_NONE ? 1 : 2;
+    VvMemoryUse *use = append_use(l, &op, access);
+    array->store_count += access.value != VV_NONE;
+    use->array = array;
+    use->offset = offset;
+    use->stores_before = array->store_count;
+    *VV_PUSH(body->arena, array->uses) = use;
+    *latest = use;
+    return use->node;
+}
+
+static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
+    VvMemoryUse **latest = NULL;
+    VV_FOR_EACH (field, l->fields)
+        if (vv_same_field(vv_body_op(l->body, (*field)->node)->descr, op->descr))
+            latest = field;
+    if (latest && access.value == VV_NONE && vv_body_op(l->body, (*latest)->node)->args[0] == access.base)
+        return reuse(l, *latest, op->type, true);
+    if (!latest)
+        latest = VV_PUSH(l->body->arena, l->fields);
+    *latest = append_use(l, op, access);
+    return (*latest)->node;
+}
+
+static VvRef lower_access(Lowering *l, VvOp op) {
+    VvAccess access = vv_access_of(vv_body_trace(l->body), &op);
+    switch (access.region) {
+    case VV_REGION_PLAIN: return lower_plain(l, op, access);
+    case VV_REGION_FIELD: return lower_field(l, &op, access);
+    case VV_REGION_LENGTH:
+    case VV_REGION_TICKER: break;
+    }
+    return append_use(l, &op, access)->node;
+}
+
+static VvRef load_word(Lowering *l, VvRef base, int64_t offset) {
+    VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT, .line = l->body->line};
+    return lower_plain(
+        l, op, (VvAccess){.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8});
+}
+
+static void lower_class_guard(Lowering *l, const VvOp *op) {
+    VvNumbering *values = &l->body->values;
+    if (op->opcode == VV_GUARD_NONNULL_CLASS) {
+        require(l, as_condition(l->body, op->args[0]), true);
+        l->position++;
+    }
+    VvRef class = load_word(l, op->args[0], 0);
+    if (op->opcode != VV_GUARD_SUBCLASS) {
+        require(l, vv_number2(values, VV_INT_EQ, class, op->args[1]), true);
+        return;
+    }
+    VvRef number = load_word(l, class, 0);
+    VvRef first = load_word(l, op->args[1], 0);
+    VvRef end = load_word(l, op->args[1], 8);
+    require(l, vv_number2(values, VV_INT_LE, first, number), true);
+    require(l, vv_number2(values, VV_INT_LT, number, end), true);
+}
+
+static void lower_guard(Lowering *l, const VvOp *op) {
+    VvBody *body = l->body;
+    VvOpcode opcode = op->opcode;
+    if (opcode == VV_GUARD_NOT_INVALIDATED) {
+        body->keeps_not_invalidated = true;
+    } else if (opcode == VV_GUARD_NO_OVERFLOW || opcode == VV_GUARD_OVERFLOW) {
+        push_guard(l, (VvGuard){.condition = op->args[0],
+                                .expected = opcode == VV_GUARD_OVERFLOW,
+                                .is_overflow = true});
+    } else if (opcode == VV_GUARD_VALUE) {
+        VvRef value = as_bits(body, op->args[0]);
+        require(l, vv_number2(&body->values, VV_INT_EQ, value, as_bits(body, op->args[1])), true);
+    } else if (op->arg_count == 2) {
+        lower_class_guard(l, op);
+    } else {
+        require(l, as_condition(body, op->args[0]), opcode == VV_GUARD_TRUE || opcode == VV_GUARD_NONNULL);
+    }
+}
+
+static VvRef lower_op(Lowering *l, const VvOp *source_op) {
+    VvRef args[3] = {0};
+    VvOp op = *source_op;
+    for (uint32_t k = 0; k < op.arg_count; k++)
+        args[k] = l->renamed[op.args[k]];
+    op.args = args;
+    op.edge = NULL;
+    op.name = NULL;
+    if (vv_op_is_pure(op.opcode))
+        return lower_pure(l, op);
+    if (vv_op_class(op.opcode) != VV_CLASS_GUARD)
+        return lower_access(l, op);
+    lower_guard(l, &op);
+    return VV_NONE;
+}
+
+static VvRef apply_assumptions(VvBody *body, VvRef input) {
+    const VvVariable *variable = &body->variables[input];
+    VvRef value = input;
+    if (variable->assumed_value)
+        value = vv_number_int(&body->values, variable->assumed_value);
+    else if (variable->assumed_type.bytes)
+        value = vv_body_extend(body, input, variable->assumed_type.bytes, variable->assumed_type.is_signed);
+    if (value != input)
+        *VV_PUSH(body->arena, body->entry_guards) =
+            (VvGuard){.condition = vv_number2(&body->values, VV_INT_EQ, value, input),
+                      .expected = true,
+                      .is_inexact = !variable->is_affine};
+    return value;
+}
+
+void vv_lower_body(VvBody *body) {
+    const VvTrace *source = body->source;
+    Lowering l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
+    body->values = vv_numbering(body->arena, NULL, 2 * source->ops.count + 16);
+    body->state = VV_NEW(body->arena, VvRef, source->input_count);
+    body->next = VV_NEW(body->arena, VvRef, source->input_count);
+    for (VvRef input = 0; input < source->input_count; input++)
+        vv_add_input(body->values.b, vv_op(source, input)->type);
+    for (VvRef input = 0; input < source->input_count; input++)
+        l.renamed[input] = body->state[input] = apply_assumptions(body, input);
+
+    for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
+        // Two positions for each operation, since guard_nonnull_class is a guard and then a load.
+        l.position = 2 * ref;
+        body->line = vv_op(source, ref)->line;
+        l.renamed[ref] = lower_op(&l, vv_op(source, ref));
+        vv_analyse_new_nodes(body);
+    }
+    for (VvRef input = 0; input < source->input_count; input++) {
+        body->next[input] = l.renamed[vv_jump_of(source)->edge->args[input]];
+        VvNode *node = vv_node(body, input);
+        node->carried_from = body->next[input];
+        node->carry_distance = !node->is_affine;
+    }
+}

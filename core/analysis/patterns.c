@@ -1,0 +1,102 @@
+#include "analysis/patterns.h"
+
+bool vv_match_comparison(const VvTrace *trace, VvRef ref, VvComparison *comparison) {
+    static const struct {
+        VvOpcode opcode;
+        VvRelation relation;
+        bool negated;
+        bool swapped;
+    } spellings[] = {
+        {VV_INT_LT, VV_LESS, false, false},
+        {VV_INT_GE, VV_LESS, true, false},
+        {VV_INT_GT, VV_LESS, false, true},
+        {VV_INT_LE, VV_LESS, true, true},
+        {VV_UINT_LT, VV_BELOW, false, false},
+        {VV_UINT_GE, VV_BELOW, true, false},
+        {VV_UINT_GT, VV_BELOW, false, true},
+        {VV_UINT_LE, VV_BELOW, true, true},
+        {VV_INT_EQ, VV_EQUAL, false, false},
+        {VV_INT_NE, VV_EQUAL, true, false},
+        {VV_FLOAT_LT, VV_FLOAT_LESS, false, false},
+        {VV_FLOAT_GT, VV_FLOAT_LESS, false, true},
+        {VV_FLOAT_LE, VV_FLOAT_AT_MOST, false, false},
+        {VV_FLOAT_GE, VV_FLOAT_AT_MOST, false, true},
+        {VV_FLOAT_EQ, VV_FLOAT_EQUAL, false, false},
+        {VV_FLOAT_NE, VV_FLOAT_EQUAL, true, false},
+    };
+    const VvOp *op = vv_op(trace, ref);
+    if (vv_op_class(op->opcode) != VV_CLASS_COMPARE)
+        return false;
+    for (size_t k = 0; k < sizeof spellings / sizeof *spellings; k++) {
+        if (spellings[k].opcode != op->opcode)
+            continue;
+        bool swapped = spellings[k].swapped;
+        *comparison = (VvComparison){spellings[k].relation, spellings[k].negated, op->args[swapped],
+                                     op->args[!swapped]};
+        return true;
+    }
+    return false;
+}
+
+static bool is_const(const VvTrace *trace, VvRef ref, int64_t value) {
+    int64_t bits = 0;
+    return vv_known_const(trace, ref, &bits) && bits == value;
+}
+
+static bool is_negation(const VvTrace *trace, VvRef ref, VvRef of) {
+    const VvOp *op = vv_op(trace, ref);
+    const VvOp *other = vv_op(trace, of);
+    if (op->opcode == VV_INT_NEG)
+        return op->args[0] == of;
+    return op->opcode == VV_INT_SUB && op->args[1] == of && is_const(trace, op->args[0], 0) &&
+           other->opcode != VV_CONST;
+}
+
+// Whether `low` and `high` are signed constants with low + 1 == high.
+static bool are_neighbours(const VvTrace *trace, VvRef low, VvRef high) {
+    int64_t bits = 0;
+    return vv_known_const(trace, low, &bits) && bits != INT64_MAX && is_const(trace, high, bits + 1);
+}
+
+// x < y ? yes : no
+static bool match_abs(const VvTrace *trace, VvComparison test, VvRef yes, VvRef no, VvChoice *choice) {
+    bool if_negative = test.x == no && (is_const(trace, test.y, 0) || is_const(trace, test.y, 1)) &&
+                       is_negation(trace, yes, no);
+    bool if_positive = test.y == yes && (is_const(trace, test.x, 0) || is_const(trace, test.x, -1)) &&
+                       is_negation(trace, no, yes);
+    *choice = (VvChoice){VV_VEC_INT_ABS, if_negative ? no : yes, VV_NONE};
+    return if_negative || if_positive;
+}
+
+bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice) {
+    const VvOp *op = vv_op(trace, ref);
+    VvComparison test;
+    if ((op->opcode != VV_INT_SELECT && op->opcode != VV_FLOAT_SELECT) ||
+        !vv_match_comparison(trace, op->args[0], &test))
+        return false;
+    VvRef yes = op->args[test.negated ? 2 : 1];
+    VvRef no = op->args[test.negated ? 1 : 2];
+    if (test.relation == VV_LESS) {
+        if (match_abs(trace, test, yes, no, choice))
+            return true;
+        // With a constant, x < c is x <= c - 1 and c < y is c + 1 <= y; a tie may go either way.
+        if (test.x == yes ? are_neighbours(trace, no, test.y)
+                          : test.x == no && are_neighbours(trace, yes, test.y))
+            test.y = test.x == yes ? no : yes;
+        else if (test.y == yes ? are_neighbours(trace, test.x, no)
+                               : test.y == no && are_neighbours(trace, test.x, yes))
+            test.x = test.y == yes ? no : yes;
+    }
+    bool takes_smaller = test.x == yes && test.y == no;
+    if (!takes_smaller && (test.x != no || test.y != yes))
+        return false;
+    // `no` is the answer on a tie or a NaN, which is where the float forms need their second operand.
+    *choice = (VvChoice){.x = yes, .y = no};
+    if (test.relation == VV_LESS)
+        choice->opcode = takes_smaller ? VV_VEC_INT_MIN : VV_VEC_INT_MAX;
+    else if (test.relation == VV_BELOW)
+        choice->opcode = takes_smaller ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
+    else
+        choice->opcode = takes_smaller ? VV_VEC_FLOAT_MIN : VV_VEC_FLOAT_MAX;
+    return test.relation == VV_LESS || test.relation == VV_BELOW || test.relation == VV_FLOAT_LESS;
+}

@@ -1,0 +1,37 @@
+// Scalar operations seen in a canonical way, whatever their spelling.
+#ifndef VV_ANALYSIS_PATTERNS_H
+#define VV_ANALYSIS_PATTERNS_H
+
+#include "ir/ir.h"
+
+typedef enum VvRelation {
+    VV_EQUAL,
+    VV_LESS,
+    VV_BELOW, // unsigned
+    VV_FLOAT_EQUAL,
+    VV_FLOAT_LESS,
+    VV_FLOAT_AT_MOST,
+} VvRelation;
+
+// (x relation y) != negated
+typedef struct VvComparison {
+    VvRelation relation;
+    bool negated;
+    VvRef x;
+    VvRef y;
+} VvComparison;
+
+// Whether `ref` is a comparison of two operands.
+bool vv_match_comparison(const VvTrace *trace, VvRef ref, VvComparison *comparison);
+
+// A select that one lanewise operation can replace. `y` is VV_NONE for VV_VEC_INT_ABS.
+typedef struct VvChoice {
+    VvOpcode opcode; // one of the six vector minima and maxima, or VV_VEC_INT_ABS
+    VvRef x;
+    VvRef y;
+} VvChoice;
+
+// Relies on value numbering: equal values are one VvRef.
+bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice);
+
+#endif
