@@ -197,10 +197,11 @@ Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size) {
 }
 
 void vv_asm_jump(Assembler *as, Condition condition, Piece *target) {
-    if (!as->chain->last || as->chain->last->target)
-        vv_asm_place(as, vv_asm_label(as));
-    as->chain->last->target = target;
-    as->chain->last->condition = (uint8_t)condition;
+    Piece *last = as->chain->last;
+    if (!last || last->target)
+        vv_asm_place(as, last = vv_asm_label(as));
+    last->target = target;
+    last->condition = (uint8_t)condition;
 }
 
 enum { SHORT_JUMP_BYTES = 2, NEAR_JUMP_BYTES = 5, NEAR_BRANCH_BYTES = 6, CACHE_LINE_BYTES = 64 };

@@ -136,9 +136,9 @@ static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *col
 
 static VvCodeMap plan_frame(const Allocator *al) {
     VvCodeMap map = {0};
-    for (uint8_t reg = 0; reg < XMM0; reg++)
+    for (uint32_t reg = 0; reg < XMM0; reg++)
         if (al->touched & CALLEE_SAVED & register_bit(reg))
-            map.saved[map.saved_count++] = reg;
+            map.saved[map.saved_count++] = (uint8_t)reg;
     uint32_t above = (map.saved_count + 1) * WORD_BYTES;
     if (al->frame_bytes)
         map.spill_bytes = (al->frame_bytes + above + XMM_BYTES - 1) / XMM_BYTES * XMM_BYTES - above;

@@ -1,6 +1,8 @@
 // Chooses where a block has its inputs. The first edge to it should need no moves, and a loop no spills.
 #include "x86/allocator.h"
 
+#include <assert.h>
+
 // In `Home.reg`: it is to get a register, yet to be chosen.
 enum { SOME_REGISTER = NO_REGISTER - 1 };
 
@@ -83,7 +85,7 @@ static void select_for_straight_code(const Choice *c) {
 }
 
 static void claim_register(Home *home, uint8_t reg, uint32_t *free) {
-    if (home->reg != SOME_REGISTER || reg == NO_REGISTER || !(*free & register_bit(reg)))
+    if (home->reg != SOME_REGISTER || reg >= REGISTER_COUNT || !(*free & register_bit(reg)))
         return;
     home->reg = reg;
     *free &= ~register_bit(reg);
@@ -106,6 +108,7 @@ static void assign_registers(const Choice *c) {
                            &free);
         if (homes[k].reg == NO_REGISTER)
             continue;
+        assert(homes[k].reg < REGISTER_COUNT);
         c->al->touched |= register_bit(homes[k].reg);
         homes[k].is_preloaded =
             value->constant ||

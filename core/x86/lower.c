@@ -161,7 +161,7 @@ static void lower_op(Lowering *l, VvRef ref) {
     case VV_CLASS_REGROUP: *result = vv_lower_lanewise(l, op); break;
     case VV_CLASS_CONVERT: *result = vv_lower_convert(l, op); break;
     case VV_CLASS_OPAQUE:
-    case VV_CLASS_FACT: assert(!"this operation has no code"); break;
+    case VV_CLASS_FACT: assert(false && "this operation has no code"); break;
     }
 }
 

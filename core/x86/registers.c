@@ -258,7 +258,7 @@ static void emit(Allocator *al, const Ins *ins, uint8_t result) {
         *next++ = b;
     if (ins->result && ins->mnemonic != X86(MUL))
         *next++ = register_operand(result, ins->result_size);
-    if (ins->in[A] && (ins->flags & TIED))
+    if (ins->result && (ins->flags & TIED))
         vv_copy_value(al, register_operand(result, ins->result->size), ins->in[A]);
     else if (ins->in[A])
         *next++ = register_operand(ins->in[A]->reg, ins->size);

@@ -5,6 +5,8 @@
  * fewer sources or no crossing, so the recursion is a few levels deep. */
 #include "x86/lower.h"
 
+#include <assert.h>
+
 // Bytes of the second source are numbered from here, and its halves from 2.
 enum { SECOND = YMM_BYTES, HALF = XMM_BYTES };
 
@@ -181,8 +183,6 @@ static Value *blend(Lir *lir, const Shuffle *s, Value *a, Value *b) {
         mask.bytes[k] = s->from[k] >= SECOND ? 0xFF : 0;
     return vv_lir_blend(lir, s->size, 1, vv_lir_constant(lir, BANK_VECTOR, s->size, &mask, false), b, a);
 }
-
-// NOLINTBEGIN(misc-no-recursion)
 
 // Places the bytes of sources `first` to `last`, and fills the other sources' places with `others`.
 static Value *place_sources(Lir *lir, const Shuffle *s, int first, int last, int16_t others) {
@@ -465,15 +465,17 @@ static Shuffle simplified(const Shuffle *given) {
 
 static Value *fold_constants(Lir *lir, const Shuffle *s) {
     bool is_rounded = false;
-    for (int k = 0; k < MAX_SOURCES && s->sources[k]; k++) {
-        if (!s->sources[k]->constant)
-            return NULL;
-        is_rounded |= s->sources[k]->constant->is_rounded;
-    }
     Bits bits = {0};
-    for (uint32_t k = 0; k < s->size; k++)
-        if (s->from[k] >= 0)
-            bits.bytes[k] = s->sources[s->from[k] / SECOND]->constant->bits.bytes[s->from[k] % SECOND];
+    for (uint32_t k = 0; k < s->size; k++) {
+        if (s->from[k] < 0)
+            continue;
+        const Value *source = s->sources[s->from[k] / SECOND];
+        assert(source);
+        if (!source->constant)
+            return NULL;
+        is_rounded |= source->constant->is_rounded;
+        bits.bytes[k] = source->constant->bits.bytes[s->from[k] % SECOND];
+    }
     return vv_lir_constant(lir, BANK_VECTOR, s->size, &bits, is_rounded);
 }
 
@@ -493,5 +495,3 @@ Value *vv_lower_shuffle(Lir *lir, const Shuffle *shuffle) {
         return s.size == XMM_BYTES ? from_upper_halves(lir, &s) : across_halves(lir, &s);
     return s.sources[1] ? two_sources_inside_halves(lir, &s) : one_source_inside_halves(lir, &s);
 }
-
-// NOLINTEND(misc-no-recursion)
