@@ -3,6 +3,7 @@
 #define VV_PROVE_PROVE_H
 
 #include "ir/ir.h"
+#include "oracle/input.h"
 
 typedef enum VvVerdict { VV_PROVED, VV_REFUTED, VV_BOUNDED, VV_UNKNOWN, VV_UNSUPPORTED } VvVerdict;
 
@@ -14,15 +15,12 @@ typedef struct VvProofOptions {
     bool reassociate;       // whether float sums and products may be reordered
 } VvProofOptions;
 
-// A start state, in the interpreter's form.
-struct VvCase;
-
 typedef struct VvProof {
     VvVerdict verdict;
     VV_LIST(const char *) assumptions; // names, such as "reassociate"
     const char *detail;                // unless proved: a sentence on the obligation that failed
     // If refuted: a state from which the interpreter ran the two programs to different outcomes.
-    const struct VvCase *counterexample;
+    const VvInput *counterexample;
     uint32_t queries; // questions that reached Z3
 } VvProof;
 

@@ -1,0 +1,136 @@
+#include "oracle/prove/admit.h"
+
+#include "ir/access.h"
+#include "oracle/prove/execute.h"
+#include "text/text.h"
+
+#include <string.h>
+
+static bool touches_memory(const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+}
+
+const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program) {
+    const VvOp *unmodelled = vv_first_unmodelled(program);
+    if (unmodelled)
+        return vv_arena_printf(arena, "%s is not modelled",
+                               unmodelled->name ? unmodelled->name : "an operation");
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (touches_memory(op) && vv_access_of(*trace, op).region == VV_REGION_FIELD &&
+                op->descr->offset % 8 != 0)
+                return vv_arena_printf(arena, "the GC field %s is not aligned to 8 bytes", op->descr->name);
+    return NULL;
+}
+
+// Runs the trace as far as its guards can pass.
+static void run_through(VvHeap *heap, VvSymFrame frame) {
+    VvFacts *facts = heap->rules->decider->facts;
+    for (VvRef ref = frame.trace->input_count; ref + 1 < frame.trace->ops.count; ref++) {
+        const VvOp *op = vv_op(frame.trace, ref);
+        if (vv_reads_ticker(op)) {
+            vv_heap_note_read(heap, vv_sym_touch(heap->rules, frame, op));
+            frame.values[ref].scalar = vv_sym_unknown(facts->terms, 64);
+            continue;
+        }
+        VvTerm *passes = vv_sym_execute(heap, frame, ref);
+        if (passes && vv_facts_show(facts, vv_sym_not(facts->terms, passes)))
+            return;
+        if (passes)
+            vv_facts_assume(facts, passes);
+    }
+}
+
+static const char *clash(VvHeapRules *rules, const VvTouch *special, const VvTouch *other) {
+    VvFacts *facts = rules->decider->facts;
+    bool is_field = special->space >= VV_SPACE_FIRST_FIELD;
+    if ((!is_field && !other->value) || other->when || vv_plainly_apart(rules, special, other) ||
+        !vv_facts_show(facts, vv_sym_not(facts->terms, vv_apart(rules, special, other))))
+        return NULL;
+    if (!is_field)
+        return "the trace always stores to an array's length word or to the ticker";
+    VvTerm *same = vv_sym_equal(facts->terms, vv_touch_address(facts->terms, special),
+                                vv_touch_address(facts->terms, other));
+    return special->space == other->space && !vv_facts_show(facts, vv_sym_not(facts->terms, same))
+               ? NULL
+               : "the trace always makes a GC field overlap other memory";
+}
+
+static const char *first_clash(VvHeap *heap) {
+    VvTouches all = heap->reads;
+    VV_FOR_EACH (store, heap->stores)
+        *VV_PUSH(heap->rules->decider->terms->arena, all) = *store;
+    VV_FOR_EACH (special, all)
+        for (uint32_t k = 0; special->space != VV_SPACE_PLAIN && k < all.count; k++) {
+            vv_terms_tick(heap->rules->decider->terms, 1);
+            const char *text = clash(heap->rules, special, &all.items[k]);
+            if (text)
+                return text;
+        }
+    return NULL;
+}
+
+static const char *broken_in(VvHeapRules *rules, const VvTrace *trace) {
+    VvTerms *terms = rules->decider->terms;
+    bool has_facts = false;
+    VV_FOR_EACH (op, trace->ops)
+        has_facts |= touches_memory(op) && vv_access_of(trace, op).region != VV_REGION_PLAIN;
+    if (!has_facts)
+        return NULL;
+    VvSymbolic *inputs = VV_TERMS_NEW(terms, VvSymbolic, trace->input_count);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        inputs[input] = vv_sym_any(terms, vv_op(trace, input)->type);
+    VvHeap heap = {.rules = rules};
+    VvFactsMark mark = vv_facts_mark(rules->decider->facts);
+    run_through(&heap, vv_sym_frame(terms, trace, inputs));
+    bool can_run = !vv_facts_show(rules->decider->facts, vv_sym_constant(terms, 0));
+    const char *text = can_run ? first_clash(&heap) : NULL;
+    vv_facts_undo(rules->decider->facts, mark);
+    return text;
+}
+
+const char *vv_broken_memory_fact(VvHeapRules *rules, const VvProgram *source) {
+    const char *text = NULL;
+    VV_FOR_EACH (trace, source->traces)
+        text = text ? text : broken_in(rules, *trace);
+    return text;
+}
+
+static bool same_refs(const VvRef *a, const VvRef *b, uint32_t count) {
+    return count == 0 || memcmp(a, b, count * sizeof(VvRef)) == 0;
+}
+
+static bool same_edge(const VvEdge *a, const VvEdge *b) {
+    if (!a || !b)
+        return a == b;
+    return a->leaves == b->leaves && a->target == b->target && a->iterations == b->iterations &&
+           a->arg_count == b->arg_count && same_refs(a->args, b->args, a->arg_count);
+}
+
+static bool same_descr(const VvDescr *a, const VvDescr *b) {
+    if (!a || !b || a->kind != b->kind)
+        return a == b;
+    return a->kind == VV_DESCR_FIELD ? vv_same_field(a, b) : a->element == b->element && a->size == b->size;
+}
+
+static bool same_op(const VvOp *a, const VvOp *b) {
+    return a->opcode == b->opcode && vv_types_match(a->type, b->type) && a->arg_count == b->arg_count &&
+           same_refs(a->args, b->args, a->arg_count) && memcmp(a->imm, b->imm, sizeof a->imm) == 0 &&
+           same_edge(a->edge, b->edge) && (!touches_memory(a) || same_descr(a->descr, b->descr)) &&
+           (a->opcode != VV_VEC_SHUFFLE || memcmp(a->lanes, b->lanes, a->type.lanes) == 0);
+}
+
+bool vv_same_structure(const VvProgram *a, const VvProgram *b) {
+    if (a->traces.count != b->traces.count)
+        return false;
+    for (uint32_t k = 0; k < a->traces.count; k++) {
+        const VvTrace *first = a->traces.items[k];
+        const VvTrace *second = b->traces.items[k];
+        if (first->ops.count != second->ops.count)
+            return false;
+        for (VvRef ref = 0; ref < first->ops.count; ref++)
+            if (!same_op(vv_op(first, ref), vv_op(second, ref)))
+                return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+// What is settled before a proof is tried.
+#ifndef VV_PROVE_ADMIT_H
+#define VV_PROVE_ADMIT_H
+
+#include "oracle/prove/heap.h"
+
+// Why nothing can be proved of the program whatever its inputs, or NULL: an operation that is not modelled,
+// or a GC field that is not aligned.
+const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program);
+// How a trace of the source breaks the memory facts whenever it runs, or NULL.
+const char *vv_broken_memory_fact(VvHeapRules *rules, const VvProgram *source);
+// Whether the two are the same but for names and witnesses.
+bool vv_same_structure(const VvProgram *a, const VvProgram *b);
+
+#endif

@@ -1,0 +1,225 @@
+// Comparisons and selects.
+#include "oracle/prove/algebra.h"
+
+#include <stddef.h>
+
+static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
+
+VvChoice vv_sym_as_choice(VvTerm *term) {
+    if (term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term->args[0]))
+        return (VvChoice){term->args[0], term->imm[0] + term->factors[0], term->imm[0]};
+    return (VvChoice){vv_term_is_condition(term) && !vv_term_is_constant(term) ? term : NULL, 1, 0};
+}
+
+VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false) {
+    return vv_sym_affine(terms, condition, if_true - if_false, if_false);
+}
+
+VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition) {
+    return vv_sym_choose(terms, condition, 0, 1);
+}
+
+// Of a test and its negation, the node is the one that fails for the first word of the core's own range.
+static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvArc range) {
+    VvSplit split = vv_sym_split(terms, x);
+    range.low -= split.offset;
+    if (split.negated)
+        range.low = -(range.low + range.span);
+    VvArc own = split.core->range;
+    bool negate = vv_arc_has(range, own.low);
+    if (negate)
+        range = vv_arc_complement(range);
+    uint64_t start = range.low - own.low;
+    if (start > own.span)
+        return vv_sym_constant(terms, negate);
+    if (range.span > own.span - start)
+        range.span = own.span - start;
+    VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span}};
+    VvTerm *test = vv_term_intern(terms, &shape);
+    return negate ? vv_sym_not(terms, test) : test;
+}
+
+static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask);
+
+static VvTerm *bits_clear_in_each(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    VvTerm **each = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    for (uint32_t k = 0; k < x->count; k++)
+        each[k] = bits_clear(terms, x->args[k], mask);
+    return vv_sym_bitwise(terms, VV_TERM_AND, each, x->count);
+}
+
+static VvTerm *bits_clear_inside(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    if (x->kind == VV_TERM_OR && !vv_term_is_condition(x))
+        return bits_clear_in_each(terms, x, mask);
+    if (x->kind == VV_TERM_AND && x->count == 2 && vv_term_is_constant(x->args[1]))
+        return bits_clear(terms, x->args[0], mask & x->args[1]->imm[0]);
+    if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]))
+        return bits_clear(terms, x->args[0], mask << x->args[1]->imm[0]);
+    return NULL;
+}
+
+// Whether x has none of the bits of `mask`. One test of many lanes ORed together becomes a test of each.
+static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    VvChoice choice = vv_sym_as_choice(x);
+    if (choice.condition)
+        return vv_sym_choose(terms, choice.condition, !(choice.if_true & mask), !(choice.if_false & mask));
+    if ((mask & x->may_set) == 0)
+        return vv_sym_constant(terms, 1);
+    if (terms->nesting < VV_MAX_NESTING) {
+        terms->nesting++;
+        VvTerm *inside = bits_clear_inside(terms, x, mask);
+        terms->nesting--;
+        if (inside)
+            return inside;
+    }
+    uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
+    if ((x->may_set & ~below & ~mask) == 0)
+        return in_range_node(terms, x, (VvArc){0, below});
+    return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvArc){0, 0});
+}
+
+VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range) {
+    if (vv_arc_within(x->range, range) || !vv_arcs_meet(x->range, range))
+        return vv_sym_constant(terms, vv_arc_has(range, x->range.low));
+    VvChoice choice = vv_sym_as_choice(x);
+    if (choice.condition)
+        return vv_sym_choose(terms, choice.condition, vv_arc_has(range, choice.if_true),
+                             vv_arc_has(range, choice.if_false));
+    bool negate = range.low != 0;
+    VvArc from_zero = negate ? vv_arc_complement(range) : range;
+    if (from_zero.low != 0 || (from_zero.span & (from_zero.span + 1)) != 0)
+        return in_range_node(terms, x, range);
+    VvTerm *clear = bits_clear(terms, x, ~from_zero.span);
+    return negate ? vv_sym_not(terms, clear) : clear;
+}
+
+VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x) {
+    return vv_sym_in_range(terms, x, (VvArc){0, 0});
+}
+
+VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
+    return vv_term_is_condition(x) ? x : vv_sym_not(terms, vv_sym_is_zero(terms, x));
+}
+
+// "x survives a wrap" is a range check on x. Gives NULL if `wrapped` is not a wrap of x.
+static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
+    uint32_t bits = (uint32_t)wrapped->imm[0];
+    if (wrapped->kind != VV_TERM_WRAP || vv_sym_wrap(terms, x, bits, wrapped->imm[1]) != wrapped)
+        return NULL;
+    return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrapped->imm[1]));
+}
+
+VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    VvTerm *check = survives_wrap(terms, a, b);
+    if (check || (check = survives_wrap(terms, b, a)))
+        return check;
+    return vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
+}
+
+VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
+    VvBounds x = vv_arc_bounds(a->range, is_signed);
+    VvBounds y = vv_arc_bounds(b->range, is_signed);
+    VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);
+    if (a == b || x.min >= y.max || x.max < y.min)
+        return vv_sym_constant(terms, a != b && x.max < y.min);
+    if (vv_term_is_constant(b))
+        return vv_sym_in_range(terms, a, vv_arc_between(all.min, y.min - 1));
+    if (vv_term_is_constant(a))
+        return vv_sym_in_range(terms, b, vv_arc_between(x.min + 1, all.max));
+    // Where the difference cannot overflow, its sign is the answer, whichever comparison was asked for.
+    if (x.min - y.max >= INT64_MIN && x.max - y.min <= INT64_MAX)
+        return vv_sym_in_range(terms, vv_sym_minus(terms, a, b), negative_words);
+    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .args = (VvTerm *[]){a, b}, .imm = {is_signed}};
+    return vv_term_intern(terms, &shape);
+}
+
+// The x for which x op constant does not overflow.
+static VvArc safe_operands(VvArithmetic op, VvWide constant) {
+    VvBounds safe = {INT64_MIN, INT64_MAX};
+    if (op != VV_ARITHMETIC_MUL) {
+        VvWide added = op == VV_ARITHMETIC_ADD ? constant : -constant;
+        safe = (VvBounds){INT64_MIN - added, INT64_MAX - added};
+    } else if (constant > 0) {
+        safe = (VvBounds){INT64_MIN / constant, INT64_MAX / constant};
+    } else if (constant < 0) {
+        safe = (VvBounds){INT64_MAX / constant, INT64_MIN / constant};
+    }
+    return vv_arc_between(safe.min < INT64_MIN ? INT64_MIN : safe.min,
+                          safe.max > INT64_MAX ? INT64_MAX : safe.max);
+}
+
+VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
+    bool swap =
+        op != VV_ARITHMETIC_SUB && (vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id));
+    VvTerm *args[] = {swap ? b : a, swap ? a : b};
+    if (vv_term_is_constant(args[1]))
+        return vv_sym_not(terms,
+                          vv_sym_in_range(terms, args[0], safe_operands(op, (int64_t)args[1]->imm[0])));
+    if (vv_term_is_constant(args[0])) // c - x is (c + 1) + ~x
+        return vv_sym_not(
+            terms, vv_sym_in_range(terms, vv_sym_affine(terms, args[1], UINT64_MAX, UINT64_MAX),
+                                   safe_operands(VV_ARITHMETIC_ADD, (VvWide)(int64_t)args[0]->imm[0] + 1)));
+    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op}});
+}
+
+static bool is_comparison(const VvTerm *condition) {
+    return condition->kind == VV_TERM_IN || condition->kind == VV_TERM_LESS;
+}
+
+// Whether `condition` is a < b or a <= b.
+static bool orders(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b, bool is_signed) {
+    return condition == vv_sym_less(terms, a, b, is_signed) ||
+           condition == vv_sym_not(terms, vv_sym_less(terms, b, a, is_signed));
+}
+
+static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    for (int is_signed = 1; is_signed >= 0; is_signed--) {
+        if (orders(terms, condition, a, b, is_signed))
+            return vv_sym_min(terms, a, b, is_signed);
+        if (orders(terms, condition, b, a, is_signed))
+            return vv_sym_max(terms, a, b, is_signed);
+    }
+    if (vv_sym_split(terms, a).core != vv_sym_split(terms, b).core ||
+        !vv_term_is_value(vv_sym_plus(terms, a, b), 0))
+        return NULL;
+    VvTerm *zero = vv_sym_constant(terms, 0);
+    if (orders(terms, condition, b, zero, true) || orders(terms, condition, zero, a, true))
+        return vv_sym_abs(terms, a);
+    if (orders(terms, condition, a, zero, true) || orders(terms, condition, zero, b, true))
+        return vv_sym_affine(terms, vv_sym_abs(terms, a), UINT64_MAX, 0);
+    return NULL;
+}
+
+static uint32_t summand_count(const VvTerm *term) {
+    return term->kind == VV_TERM_LINEAR ? term->count : !vv_term_is_constant(term);
+}
+
+static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    return vv_term_intern(
+        terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b}});
+}
+
+VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    if (vv_term_is_constant(condition) || a == b)
+        return vv_term_is_value(condition, 0) ? b : a;
+    VvChoice choice = vv_sym_as_choice(vv_sym_is_nonzero(terms, condition));
+    if (!choice.condition)
+        return select_node(terms, vv_sym_is_nonzero(terms, condition), a, b);
+    condition = choice.condition;
+    VvTerm *chosen = choice.if_true ? a : b;
+    VvTerm *other = choice.if_false ? a : b;
+    VvTerm *extreme = is_comparison(condition) ? as_extreme(terms, condition, chosen, other) : NULL;
+    if (extreme)
+        return extreme;
+    // A sum that both arms hold moves out, so that a conditional sum stays a sum.
+    VvTerm *extra = vv_sym_minus(terms, chosen, other);
+    VvTerm *zero = vv_sym_constant(terms, 0);
+    if (vv_term_is_constant(extra))
+        return vv_sym_plus(terms, other, vv_sym_choose(terms, condition, extra->imm[0], 0));
+    if (!vv_term_is_constant(other) && summand_count(extra) + summand_count(other) == summand_count(chosen))
+        return vv_sym_plus(terms, other, select_node(terms, condition, extra, zero));
+    if (!vv_term_is_constant(chosen) && summand_count(extra) + summand_count(chosen) == summand_count(other))
+        return vv_sym_plus(terms, chosen,
+                           select_node(terms, condition, zero, vv_sym_minus(terms, other, chosen)));
+    return select_node(terms, condition, chosen, other);
+}

@@ -1,0 +1,27 @@
+// Proves conditions and equalities from the facts of a path: by the normal form where it can, else by small
+// queries. False means "not proved", never "does not hold".
+#ifndef VV_PROVE_DECIDE_H
+#define VV_PROVE_DECIDE_H
+
+#include "oracle/prove/facts.h"
+#include "oracle/prove/solver.h"
+
+typedef struct VvDecider {
+    VvTerms *terms;
+    VvFacts *facts;
+    VvSolver *solver;
+} VvDecider;
+
+// A condition that needed the solver joins the facts.
+bool vv_decide(const VvDecider *decider, VvTerm *condition);
+// Whether a and b agree in their low `bits`.
+bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// Whether the facts contradict each other.
+bool vv_decide_impossible(const VvDecider *decider);
+
+// The solver's part of vv_decide_equal, with no attempt to take the terms apart.
+bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// The condition that a and b agree in their low `bits`.
+VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits);
+
+#endif

@@ -1,0 +1,22 @@
+// Executes one operation of a trace on terms and a symbolic heap.
+#ifndef VV_PROVE_EXECUTE_H
+#define VV_PROVE_EXECUTE_H
+
+#include "oracle/prove/heap.h"
+#include "oracle/prove/semantics.h"
+
+typedef struct VvSymFrame {
+    const VvTrace *trace;
+    VvSymbolic *values; // by reference
+} VvSymFrame;
+
+VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs);
+// Executes any modelled operation but an input, a jump, an assumption or a read of the ticker. For a guard,
+// it returns the condition under which the guard passes; otherwise NULL.
+VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref);
+// Where a load or a store goes; of a vector, its first lane.
+VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op);
+// An edge's values. None is 0.
+VvSymbolic *vv_sym_edge_values(VvTerms *terms, VvSymFrame frame, const VvEdge *edge);
+
+#endif

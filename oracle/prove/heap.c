@@ -1,0 +1,209 @@
+#include "oracle/prove/heap.h"
+
+#include <stdlib.h>
+
+uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field) {
+    uint32_t k = 0;
+    while (k < rules->fields.count && !vv_same_field(rules->fields.items[k], field))
+        k++;
+    vv_terms_tick(rules->decider->terms, k);
+    if (k == rules->fields.count)
+        *VV_PUSH(rules->decider->terms->arena, rules->fields) = field;
+    return VV_SPACE_FIRST_FIELD + k;
+}
+
+VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
+    VvSplit split = vv_sym_split(terms, address);
+    VvTerm *base = split.negated ? vv_sym_affine(terms, split.core, UINT64_MAX, 0) : split.core;
+    return (VvTouch){.base = base, .offset = split.offset, .bytes = bytes, .space = space};
+}
+
+VvTerm *vv_touch_address(VvTerms *terms, const VvTouch *touch) {
+    return vv_sym_affine(terms, touch->base, 1, touch->offset);
+}
+
+// From a's base to b's.
+static const struct VvDistance *distance(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+    VvFacts *facts = rules->decider->facts;
+    struct VvDistance *kept = &rules->distances[(a->base->id * 7 + b->base->id) % VV_DISTANCES_KEPT];
+    bool same_bases = kept->from == a->base && kept->to == b->base;
+    if (same_bases && kept->version == facts->version)
+        return kept;
+    VvTerm *term = same_bases ? kept->term : vv_sym_minus(facts->terms, b->base, a->base);
+    VvWordSet values = vv_facts_values(facts, term);
+    *kept = (struct VvDistance){a->base, b->base, term, facts->version, values};
+    return kept;
+}
+
+// The distances between the bases at which the two share a byte.
+static VvArc collisions(const VvTouch *a, const VvTouch *b) {
+    return (VvArc){a->offset - b->offset - (b->bytes - 1), a->bytes + b->bytes - 2};
+}
+
+bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+    if (a->base == b->base)
+        return !vv_arc_has(collisions(a, b), 0);
+    return !vv_set_meets(&distance(rules, a, b)->values, collisions(a, b));
+}
+
+VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+    VvTerms *terms = rules->decider->terms;
+    return vv_sym_not(terms, vv_sym_in_range(terms, distance(rules, a, b)->term, collisions(a, b)));
+}
+
+static bool may_reach(VvHeapRules *rules, const VvTouch *store, const VvTouch *load) {
+    if (store->space != load->space || vv_plainly_apart(rules, load, store))
+        return false;
+    if (store->base == load->base)
+        return true;
+    rules->saw_overlap = true;
+    return !rules->asks_solver || !vv_decide(rules->decider, vv_apart(rules, load, store));
+}
+
+static bool covers(const VvTouch *store, const VvTouch *load) {
+    return store->space == load->space && store->base == load->base && store->bytes >= load->bytes &&
+           load->offset - store->offset <= store->bytes - load->bytes;
+}
+
+void vv_heap_note_read(VvHeap *heap, VvTouch touch) {
+    touch.time = heap->stores.count;
+    *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = touch;
+}
+
+VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch) {
+    VvTerms *terms = heap->rules->decider->terms;
+    vv_heap_note_read(heap, touch);
+    vv_terms_tick(terms, heap->stores.count / 8);
+    uint32_t first = heap->stores.count;
+    while (first > 0 && !covers(&heap->stores.items[first - 1], &touch))
+        first--;
+    VvTerm *value = vv_sym_first_memory(terms, touch.space, vv_touch_address(terms, &touch), touch.bytes);
+    for (uint32_t k = first ? first - 1 : 0; k < heap->stores.count; k++) {
+        const VvTouch *store = &heap->stores.items[k];
+        if (!may_reach(heap->rules, store, &touch))
+            continue;
+        VvTerm *gap =
+            vv_sym_affine(terms, distance(heap->rules, &touch, store)->term, 1, store->offset - touch.offset);
+        value = vv_sym_overlay(terms, value, touch.bytes, gap, store->value, store->bytes);
+    }
+    return value;
+}
+
+void vv_heap_store(VvHeap *heap, VvTouch touch, VvTerm *value) {
+    touch.time = heap->stores.count;
+    touch.value = value;
+    *VV_PUSH(heap->rules->decider->terms->arena, heap->stores) = touch;
+}
+
+// Comparing two heaps.
+
+static int order(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static bool same_base(const VvTouch *a, const VvTouch *b) {
+    return a->base == b->base && a->space == b->space;
+}
+
+static int compare_places(const VvTouch *a, const VvTouch *b) {
+    if (!same_base(a, b))
+        return a->space != b->space ? order(a->space, b->space) : order(a->base->id, b->base->id);
+    return a->offset != b->offset ? order(a->offset, b->offset) : order(a->bytes, b->bytes);
+}
+
+static int by_place_then_time(const void *first, const void *second) {
+    const VvTouch *a = first;
+    const VvTouch *b = second;
+    int place = compare_places(a, b);
+    return place ? place : order(a->time, b->time);
+}
+
+// The last store to each place, in order of place.
+static VvTouches last_stores(const VvHeap *heap, bool in_bytes) {
+    VvTerms *terms = heap->rules->decider->terms;
+    VvTouches all = {.capacity = heap->stores.count * (in_bytes ? 8 : 1)};
+    all.items = VV_TERMS_NEW(terms, VvTouch, all.capacity);
+    VV_FOR_EACH (store, heap->stores)
+        for (uint32_t k = 0; k < (in_bytes ? store->bytes : 1); k++) {
+            VvTouch *piece = &all.items[all.count++];
+            *piece = *store;
+            piece->offset += k;
+            piece->bytes = in_bytes ? 1 : store->bytes;
+            piece->value = vv_sym_shift_by(terms, VV_TERM_LSHR, store->value, 8 * k);
+        }
+    if (all.count > 1)
+        qsort(all.items, all.count, sizeof(VvTouch), by_place_then_time);
+    uint32_t kept = 0;
+    for (uint32_t k = 0; k < all.count; k++)
+        if (k + 1 == all.count || compare_places(&all.items[k], &all.items[k + 1]) != 0)
+            all.items[kept++] = all.items[k];
+    all.count = kept;
+    return all;
+}
+
+// Whether both lists have the same places, and no two places on one base overlap.
+static bool line_up(VvTouches a, VvTouches b) {
+    for (uint32_t k = 0; k < a.count && k < b.count; k++) {
+        const VvTouch *here = &a.items[k];
+        bool wraps = here->offset + (here->bytes - 1) < here->offset;
+        if (wraps || compare_places(here, &b.items[k]) != 0 ||
+            (k + 1 < a.count && same_base(here, here + 1) && here[1].offset - here->offset < here->bytes))
+            return false;
+    }
+    return a.count == b.count;
+}
+
+static const char *first_misplaced(VvTouches source, VvTouches program) {
+    uint32_t k = 0;
+    while (k < source.count && k < program.count && compare_places(&source.items[k], &program.items[k]) == 0)
+        k++;
+    bool extra =
+        k == source.count || (k < program.count && compare_places(&program.items[k], &source.items[k]) < 0);
+    return extra ? "the program stores to a byte that the source does not store to"
+                 : "the source stores to a byte that the program does not store to";
+}
+
+// Where two places may be one, the later store wins, so it must be the later one in both.
+static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program, VvFailure *failure) {
+    for (uint32_t i = 0, others = 0; i < source.count; i++) {
+        const VvTouch *a = &source.items[i];
+        while (others < source.count && (others <= i || same_base(a, &source.items[others])))
+            others++;
+        vv_terms_tick(rules->decider->terms, source.count - others);
+        for (uint32_t j = others; j < source.count && source.items[j].space == a->space; j++) {
+            const VvTouch *b = &source.items[j];
+            if ((a->time < b->time) == (program.items[i].time < program.items[j].time) ||
+                vv_plainly_apart(rules, a, b))
+                continue;
+            VvTerm *apart = vv_apart(rules, a, b);
+            if (!vv_decide(rules->decider, apart)) {
+                *failure = (VvFailure){"two stores that may overlap have changed places", apart};
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *failure) {
+    const VvDecider *decider = source->rules->decider;
+    VvTouches wanted = last_stores(source, false);
+    VvTouches made = last_stores(program, false);
+    if (!line_up(wanted, made)) {
+        wanted = last_stores(source, true);
+        made = last_stores(program, true);
+        if (!line_up(wanted, made)) {
+            *failure = (VvFailure){first_misplaced(wanted, made), NULL};
+            return false;
+        }
+    }
+    for (uint32_t k = 0; k < wanted.count; k++) {
+        const VvTouch *store = &wanted.items[k];
+        if (!vv_decide_equal(decider, store->value, made.items[k].value, 8 * store->bytes)) {
+            VvTerm *goal = vv_agreement(decider->terms, store->value, made.items[k].value, 8 * store->bytes);
+            *failure = (VvFailure){"a stored value may differ from the source's", goal};
+            return false;
+        }
+    }
+    return same_winners(source->rules, wanted, made, failure);
+}

@@ -1,0 +1,76 @@
+/* Symbolic memory: the stores of a path, over a first memory of unknown contents.
+ *
+ * An address is a base term plus a constant. Accesses with one base are compared by their constants. For two
+ * bases, the facts may keep them apart; where they do not, a load's term holds the store that may reach it.
+ */
+#ifndef VV_PROVE_HEAP_H
+#define VV_PROVE_HEAP_H
+
+#include "ir/ir.h"
+#include "oracle/prove/decide.h"
+
+// A store never changes what is read in another space. Each GC field is a space of its own.
+enum { VV_SPACE_PLAIN, VV_SPACE_LENGTH, VV_SPACE_TICKER, VV_SPACE_FIRST_FIELD };
+
+// An access of at most 8 bytes. A vector makes one for each lane.
+typedef struct VvTouch {
+    VvTerm *base;
+    uint64_t offset;
+    uint32_t bytes;
+    uint32_t space;
+    uint32_t time; // how many stores came before
+    VvTerm *value; // of a store
+    VvTerm *when;  // the condition under which a read happens; NULL for always
+} VvTouch;
+
+typedef VV_LIST(VvTouch) VvTouches;
+
+enum { VV_DISTANCES_KEPT = 32 };
+
+// What the heaps of one proof share.
+typedef struct VvHeapRules {
+    const VvDecider *decider;
+    bool asks_solver; // whether the solver is asked if a store can reach a load
+    bool saw_overlap; // set once a load has taken in a store that may not reach it
+    VV_LIST(const VvDescr *) fields;
+    struct VvDistance {
+        const VvTerm *from;
+        const VvTerm *to;
+        VvTerm *term;
+        uint32_t version;
+        VvWordSet values;
+    } distances[VV_DISTANCES_KEPT];
+} VvHeapRules;
+
+// To go back to an earlier state, restore the counts of the two lists.
+typedef struct VvHeap {
+    VvHeapRules *rules;
+    VvTouches reads;
+    VvTouches stores;
+} VvHeap;
+
+// An obligation that was not met.
+typedef struct VvFailure {
+    const char *text;
+    VvTerm *goal; // the condition that was not proved; NULL if the path is wrong whenever it is taken
+} VvFailure;
+
+uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);
+VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);
+VvTerm *vv_touch_address(VvTerms *terms, const VvTouch *touch);
+
+// The bytes there, zero-extended.
+VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch);
+// Records a read whose value does not come from this heap.
+void vv_heap_note_read(VvHeap *heap, VvTouch touch);
+void vv_heap_store(VvHeap *heap, VvTouch touch, VvTerm *value);
+
+// Whether the facts plainly keep two accesses apart, whatever their spaces.
+bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
+// The condition that they share no byte.
+VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
+
+// Proves that the program stored to exactly the source's bytes, and left the same values in them.
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *failure);
+
+#endif

@@ -1,0 +1,241 @@
+#include "oracle/prove/induction.h"
+
+#include "ir/access.h"
+#include "ir/build.h"
+
+enum { MOST_TRACES_IN_A_PATH = 200 };
+
+// What every cycle must do.
+typedef enum Duty { DUTY_PROGRESS, DUTY_TICKER, DUTY_INVALIDATION, DUTY_COUNT } Duty;
+
+// A proved path between two cut points.
+typedef struct Link {
+    uint32_t from;
+    uint32_t to;
+    bool does[DUTY_COUNT];
+} Link;
+
+typedef struct Induction {
+    const VvProgram *program;
+    VvTerms *terms;
+    VvFacts *facts;
+    const VvTrace **witnesses; // by trace; NULL if it is not a cut point
+    VvPath *path;
+    VvFailure *failure;
+    uint32_t cut;
+    uint32_t segments;
+    bool checks_invalidation;
+    VV_LIST(Link) links;
+    VV_LIST(uint32_t) reached; // cut points
+    bool *is_reached;
+} Induction;
+
+static bool fail(Induction *proof, const char *text) {
+    *proof->failure = (VvFailure){text, NULL};
+    return false;
+}
+
+static void reach(Induction *proof, uint32_t cut) {
+    if (!proof->is_reached[cut])
+        *VV_PUSH(proof->terms->arena, proof->reached) = cut;
+    proof->is_reached[cut] = true;
+}
+
+static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
+    VvPath *path = proof->path;
+    path->frame = frame;
+    path->edge = edge;
+    path->witness = edge->leaves ? NULL : proof->witnesses[edge->target];
+    bool polls = false;
+    if (!vv_check_path(path, &polls, proof->failure)) {
+        if (vv_decide_impossible(path->heap.rules->decider))
+            return true;
+        proof->failure->text =
+            vv_arena_printf(proof->terms->arena, "on a path from trace %u to %s %u, %s", proof->cut,
+                            edge->leaves ? "exit" : "trace", edge->target, proof->failure->text);
+        return false;
+    }
+    if (!edge->leaves && !proof->facts->contradictory) {
+        bool advances = path->iterations > 0;
+        Link link = {proof->cut, edge->target, {advances, advances && polls, proof->checks_invalidation}};
+        *VV_PUSH(proof->terms->arena, proof->links) = link;
+        reach(proof, edge->target);
+    }
+    return true;
+}
+
+static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs);
+
+// Proves every path that takes the edge under the condition, and then puts the path back as it was.
+static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition) {
+    VvPath *path = proof->path;
+    VvPath before = *path;
+    bool checked = proof->checks_invalidation;
+    VvFactsMark mark = vv_facts_mark(proof->facts);
+    vv_facts_assume(proof->facts, condition);
+    path->iterations += edge->iterations;
+    if (!vv_facts_show(proof->facts, vv_sym_constant(proof->terms, 0))) {
+        bool ends = edge->leaves || proof->witnesses[edge->target];
+        if (!(ends ? end_path(proof, frame, edge)
+                   : walk(proof, proof->program->traces.items[edge->target],
+                          vv_sym_edge_values(proof->terms, frame, edge))))
+            return false;
+    }
+    vv_facts_undo(proof->facts, mark);
+    path->iterations = before.iterations;
+    path->heap.reads.count = before.heap.reads.count;
+    path->heap.stores.count = before.heap.stores.count;
+    path->ticker_reads.count = before.ticker_reads.count;
+    proof->checks_invalidation = checked;
+    return true;
+}
+
+static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
+    VvPath *path = proof->path;
+    VvTickerRead read = {vv_sym_touch(path->heap.rules, frame, op), vv_sym_unknown(proof->terms, 64),
+                         (uint32_t)path->iterations, proof->segments};
+    *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
+    return read.value;
+}
+
+static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs) {
+    if (++proof->segments > MOST_TRACES_IN_A_PATH)
+        return fail(proof, "a cycle of the program has no witness");
+    VvSymFrame frame = vv_sym_frame(proof->terms, trace, inputs);
+    for (VvRef ref = trace->input_count; ref + 1 < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        if (vv_reads_ticker(op)) {
+            frame.values[ref].scalar = read_ticker(proof, frame, op);
+            continue;
+        }
+        proof->checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
+        VvTerm *passes = vv_sym_execute(&proof->path->heap, frame, ref);
+        if (!passes || vv_facts_show(proof->facts, passes))
+            continue;
+        if (!follow(proof, frame, op->edge, vv_sym_not(proof->terms, passes)))
+            return false;
+        vv_facts_assume(proof->facts, passes);
+    }
+    bool proved = follow(proof, frame, vv_jump_of(trace)->edge, vv_sym_constant(proof->terms, 1));
+    proof->segments--;
+    return proved;
+}
+
+static VvSymbolic *any_inputs(VvTerms *terms, const VvTrace *trace) {
+    VvSymbolic *inputs = VV_TERMS_NEW(terms, VvSymbolic, trace->input_count);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        inputs[input] = vv_sym_any(terms, vv_op(trace, input)->type);
+    return inputs;
+}
+
+static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) {
+    VvPath *path = proof->path;
+    *path = (VvPath){.source = path->source, .start = state, .heap = {.rules = path->heap.rules}};
+    proof->cut = cut;
+    proof->checks_invalidation = false;
+}
+
+// Starts from any state that the witness allows.
+static bool prove_from(Induction *proof, uint32_t cut) {
+    const VvTrace *witness = proof->witnesses[cut];
+    VvSymbolic *inputs = any_inputs(proof->terms, witness);
+    VvClaims claims = vv_sym_claims(proof->terms, witness, inputs);
+    VV_FOR_EACH (op, witness->ops)
+        if (op->opcode == VV_ASSUME_EQUAL)
+            inputs[op->args[0]] = claims.frame.values[op->args[1]];
+    claims = vv_sym_claims(proof->terms, witness, inputs);
+
+    VvFactsMark mark = vv_facts_mark(proof->facts);
+    VV_FOR_EACH (op, witness->ops)
+        if (op->opcode == VV_ASSUME)
+            vv_facts_assume(proof->facts,
+                            vv_sym_is_nonzero(proof->terms, claims.frame.values[op->args[0]].scalar));
+    start_path(proof, cut, claims.state);
+    if (!walk(proof, proof->program->traces.items[cut], inputs))
+        return false;
+    vv_facts_undo(proof->facts, mark);
+    return true;
+}
+
+// Any start state must meet the witness of trace 0.
+static bool prove_entry(Induction *proof) {
+    const VvTrace *source = proof->path->source;
+    const VvTrace *entry = proof->program->traces.items[0];
+    bool same_inputs = source->input_count == entry->input_count;
+    for (VvRef input = 0; same_inputs && input < source->input_count; input++)
+        same_inputs = vv_types_match(vv_op(source, input)->type, vv_op(entry, input)->type);
+    if (!same_inputs)
+        return fail(proof, "the program's inputs are not the source's");
+
+    VvEdge *edge = VV_TERMS_NEW(proof->terms, VvEdge, 1);
+    *edge = (VvEdge){.arg_count = entry->input_count,
+                     .args = VV_TERMS_NEW(proof->terms, VvRef, entry->input_count)};
+    for (VvRef input = 0; input < entry->input_count; input++)
+        edge->args[input] = input;
+    start_path(proof, 0, any_inputs(proof->terms, source));
+    bool proved = end_path(proof, vv_sym_frame(proof->terms, entry, proof->path->start), edge);
+    proof->links.count = 0;
+    return proved;
+}
+
+// Whether the links that shirk the duty form no cycle: those into a trace that has none out of it fall away.
+static bool is_done_in_every_cycle(const Induction *proof, Duty duty) {
+    uint32_t count = proof->program->traces.count;
+    bool *goes_on = VV_TERMS_NEW(proof->terms, bool, count);
+    for (uint32_t k = 0; k < count; k++)
+        goes_on[k] = true;
+    for (uint32_t before = UINT32_MAX, left = count; left > 0;) {
+        if (left == before)
+            return false;
+        bool *next = VV_TERMS_NEW(proof->terms, bool, count);
+        vv_terms_tick(proof->terms, proof->links.count);
+        before = left;
+        left = 0;
+        VV_FOR_EACH (link, proof->links)
+            if (!link->does[duty] && goes_on[link->to] && !next[link->from]) {
+                next[link->from] = true;
+                left++;
+            }
+        goes_on = next;
+    }
+    return true;
+}
+
+static bool prove_cycles(Induction *proof) {
+    bool invalidates = false;
+    VV_FOR_EACH (op, proof->path->source->ops)
+        invalidates |= op->opcode == VV_GUARD_NOT_INVALIDATED;
+    proof->path->start = NULL;
+    if (!is_done_in_every_cycle(proof, DUTY_PROGRESS))
+        return fail(proof, "a cycle of the program covers no source iteration");
+    if (!is_done_in_every_cycle(proof, DUTY_TICKER))
+        return fail(proof, "a cycle of the program does not read the ticker");
+    if (invalidates && !is_done_in_every_cycle(proof, DUTY_INVALIDATION))
+        return fail(proof, "a cycle of the program lacks guard_not_invalidated");
+    return true;
+}
+
+bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
+                           VvFailure *failure) {
+    VvTerms *terms = rules->decider->terms;
+    uint32_t count = program->traces.count;
+    Induction proof = {.program = program,
+                       .terms = terms,
+                       .facts = rules->decider->facts,
+                       .witnesses = VV_TERMS_NEW(terms, const VvTrace *, count),
+                       .path = path,
+                       .failure = failure,
+                       .is_reached = VV_TERMS_NEW(terms, bool, count)};
+    *path = (VvPath){.source = source, .heap = {.rules = rules}};
+    for (uint32_t k = 0; k < count; k++)
+        proof.witnesses[k] = program->traces.items[k]->witness;
+    const VvTrace *entry = program->traces.items[0];
+    if (!entry->witness)
+        proof.witnesses[0] = vv_identity_witness(terms->arena, entry, entry->input_count);
+    if (!prove_entry(&proof))
+        return false;
+    for (uint32_t k = 0; k < proof.reached.count; k++)
+        if (!prove_from(&proof, proof.reached.items[k]))
+            return false;
+    return prove_cycles(&proof);
+}

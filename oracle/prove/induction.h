@@ -1,0 +1,12 @@
+// The proof by induction: every path between cut points keeps the witnesses true, and every cycle is a fair
+// one.
+#ifndef VV_PROVE_INDUCTION_H
+#define VV_PROVE_INDUCTION_H
+
+#include "oracle/prove/path.h"
+
+// `source` is a plain loop. After a failure, the facts and *path are still those of the path that failed.
+bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
+                           VvFailure *failure);
+
+#endif

@@ -1,0 +1,122 @@
+#include "oracle/prove/pages.h"
+
+enum { PAGE_BITS = 12 };
+_Static_assert(VV_PAGE_BYTES == 1 << PAGE_BITS, "a page is a power of two");
+
+// Offsets from a base. The source touches both ends, and leaves no gap between that could hold a whole page.
+struct VvStretch {
+    VvTerm *base;
+    VvWide first;
+    VvWide last;
+};
+
+static struct VvStretch stretch_of(const VvTouch *touch) {
+    return (struct VvStretch){touch->base, (int64_t)touch->offset,
+                              (VvWide)(int64_t)touch->offset + touch->bytes - 1};
+}
+
+static void take(VvCoverage *coverage, const VvTouch *touch) {
+    const VvDecider *decider = coverage->source->rules->decider;
+    if (touch->when && !vv_facts_show(decider->facts, touch->when))
+        return;
+    struct VvStretch added = stretch_of(touch);
+    uint32_t kept = 0;
+    vv_terms_tick(decider->terms, coverage->stretches.count);
+    VV_FOR_EACH (old, coverage->stretches) {
+        if (old->base != added.base || old->first - added.last > VV_PAGE_BYTES ||
+            added.first - old->last > VV_PAGE_BYTES) {
+            coverage->stretches.items[kept++] = *old;
+            continue;
+        }
+        added.first = old->first < added.first ? old->first : added.first;
+        added.last = old->last > added.last ? old->last : added.last;
+    }
+    coverage->stretches.count = kept;
+    *VV_PUSH(decider->terms->arena, coverage->stretches) = added;
+}
+
+// Whether a fact about the place in its page of `address` plus a constant puts that of `address` in `wanted`.
+static bool placed_by_fact(VvFacts *facts, VvTerm *address, VvArc wanted) {
+    VvTerms *terms = facts->terms;
+    VV_FOR_EACH (fact, facts->conditions) {
+        const VvTerm *test = vv_sym_as_choice(*fact).condition;
+        VvTerm *place = test && test->kind == VV_TERM_IN ? test->args[0] : NULL;
+        if (!place || place->kind != VV_TERM_WRAP || place->imm[0] != PAGE_BITS)
+            continue;
+        const VvTerm *shift = vv_sym_low_bits(terms, vv_sym_minus(terms, address, place->args[0]), PAGE_BITS);
+        if (!vv_term_is_constant(shift))
+            continue;
+        VvArc range = vv_facts_range(facts, place);
+        range.low = (range.low + shift->imm[0]) % VV_PAGE_BYTES;
+        if (vv_arc_within(range, wanted))
+            return true;
+    }
+    return false;
+}
+
+static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide last, bool ask_solver) {
+    const VvDecider *decider = coverage->source->rules->decider;
+    if (last <= first || last - first >= VV_PAGE_BYTES)
+        return last <= first;
+    VvTerm *address = vv_sym_affine(decider->terms, base, 1, (uint64_t)first);
+    VvArc fits = vv_arc_between(0, VV_PAGE_BYTES - 1 - (last - first));
+    if (placed_by_fact(decider->facts, address, fits))
+        return true;
+    coverage->goal =
+        vv_sym_in_range(decider->terms, vv_sym_wrap(decider->terms, address, PAGE_BITS, false), fits);
+    return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);
+}
+
+static bool same_place(const VvTouch *a, const VvTouch *b) {
+    return a->base == b->base && a->offset == b->offset && a->bytes == b->bytes && a->space == b->space;
+}
+
+static bool source_makes(const VvCoverage *coverage, const VvTouch *read) {
+    vv_terms_tick(coverage->source->rules->decider->terms, coverage->source->reads.count);
+    VV_FOR_EACH (other, coverage->source->reads)
+        if (same_place(other, read) && (!other->when || other->when == read->when))
+            return true;
+    return false;
+}
+
+/* Only the source's own accesses are promised to stay clear of other spaces. Any other read may see a store
+ * in another space after all. That is harmless while its value is arbitrary, but not if the place is read
+ * both before and after such a store, since the two reads would be taken as equal. */
+static bool leans_on_spaces(const VvHeap *program, const VvTouch *read) {
+    uint32_t since = read->time;
+    while (since > 0 && program->stores.items[since - 1].space == read->space)
+        since--;
+    vv_terms_tick(program->rules->decider->terms, read->time / 8 + (since ? program->reads.count / 8 : 0));
+    for (const VvTouch *earlier = program->reads.items; since > 0 && earlier->time < since; earlier++)
+        if (earlier->space == read->space && read->space != VV_SPACE_TICKER && same_place(earlier, read))
+            return true;
+    return false;
+}
+
+static bool is_covered(VvCoverage *coverage, const VvTouch *read, bool ask_solver) {
+    VvFacts *facts = coverage->source->rules->decider->facts;
+    coverage->goal = NULL;
+    if (read->when && vv_facts_show(facts, vv_sym_not(facts->terms, read->when)))
+        return true;
+    if (leans_on_spaces(coverage->program, read))
+        return source_makes(coverage, read);
+    struct VvStretch wanted = stretch_of(read);
+    VV_FOR_EACH (stretch, coverage->stretches)
+        if (stretch->base == wanted.base &&
+            on_one_page(coverage, wanted.base, wanted.first, stretch->first, ask_solver) &&
+            on_one_page(coverage, wanted.base, stretch->last, wanted.last, ask_solver))
+            return true;
+    return read->when && source_makes(coverage, read);
+}
+
+bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {
+    while (coverage->reads_taken < coverage->source->reads.count)
+        take(coverage, &coverage->source->reads.items[coverage->reads_taken++]);
+    while (coverage->stores_taken < coverage->source->stores.count)
+        take(coverage, &coverage->source->stores.items[coverage->stores_taken++]);
+    const VvTouches *reads = &coverage->program->reads;
+    while (coverage->covered < reads->count &&
+           is_covered(coverage, &reads->items[coverage->covered], ask_solver))
+        coverage->covered++;
+    return coverage->covered == reads->count;
+}

@@ -1,0 +1,21 @@
+// The page rule: a program reads only from pages that the source touches.
+#ifndef VV_PROVE_PAGES_H
+#define VV_PROVE_PAGES_H
+
+#include "oracle/prove/heap.h"
+
+// Zeroed but for the heaps, it has covered nothing. The source's heap may grow between calls.
+typedef struct VvCoverage {
+    const VvHeap *source;
+    const VvHeap *program;
+    VV_LIST(struct VvStretch) stretches;
+    uint32_t reads_taken;  // of the source
+    uint32_t stores_taken; // of the source
+    uint32_t covered;      // the program's reads before this one are in order
+    VvTerm *goal;          // what would have covered the next one, or NULL
+} VvCoverage;
+
+// Whether the source's accesses so far cover all the program's reads.
+bool vv_cover_reads(VvCoverage *coverage, bool ask_solver);
+
+#endif

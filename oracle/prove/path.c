@@ -1,0 +1,273 @@
+// The obligations of one path: the source is run beside it for as many iterations as its edges claim.
+#include "oracle/prove/path.h"
+
+#include "ir/access.h"
+#include "oracle/prove/pages.h"
+#include "text/text.h"
+
+#include <inttypes.h>
+
+enum { LOOK_AHEAD_ITERATIONS = 1024 };
+
+typedef struct Check {
+    const VvPath *path;
+    const VvDecider *decider;
+    VvFailure *failure;
+    // The source's run.
+    VvHeap heap;
+    VvSymFrame frame;
+    VvRef next;
+    uint64_t iteration;
+    uint32_t ticker_reads; // in this iteration
+    uint32_t ticker_reads_per_iteration;
+    bool polls;
+} Check;
+
+VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
+    VvSymFrame frame = vv_sym_frame(terms, witness, inputs);
+    for (VvRef ref = witness->input_count; ref + 1 < witness->ops.count; ref++)
+        if (vv_op_class(vv_op(witness, ref)->opcode) != VV_CLASS_FACT)
+            frame.values[ref] = vv_sym_compute(terms, witness, ref, frame.values);
+    return (VvClaims){frame, vv_sym_edge_values(terms, frame, vv_jump_of(witness)->edge)};
+}
+
+static bool fail(Check *check, VvTerm *goal, const char *text) {
+    *check->failure = (VvFailure){text, goal};
+    return false;
+}
+
+// Running the source.
+
+// The path's read that stands for the source's next one, or NULL. Any choice would be sound.
+static const VvTickerRead *matching_read(const Check *check) {
+    const VvTickerRead *first = NULL;
+    uint32_t count = 0;
+    VV_FOR_EACH (read, check->path->ticker_reads) {
+        if (read->iteration > check->iteration)
+            break;
+        bool continues = first && first->segment == read->segment;
+        first = continues ? first : read;
+        count = continues ? count + 1 : 1;
+    }
+    if (check->ticker_reads >= count)
+        return NULL;
+    uint64_t last_round = (count - 1 - check->ticker_reads) / check->ticker_reads_per_iteration;
+    uint64_t round = check->iteration - first->iteration;
+    return first + (round < last_round ? round : last_round) * check->ticker_reads_per_iteration +
+           check->ticker_reads;
+}
+
+static VvTerm *read_ticker(Check *check, const VvOp *op) {
+    VvTouch touch = vv_sym_touch(check->heap.rules, check->frame, op);
+    const VvTickerRead *read = matching_read(check);
+    vv_heap_note_read(&check->heap, touch);
+    check->ticker_reads++;
+    if (read && read->touch.base == touch.base && read->touch.offset == touch.offset)
+        return read->value;
+    check->polls = false;
+    return vv_sym_constant(check->decider->terms, 0);
+}
+
+// Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
+static VvTerm *advance(Check *check) {
+    const VvTrace *source = check->frame.trace;
+    while (check->next + 1 < source->ops.count) {
+        VvRef ref = check->next++;
+        if (vv_reads_ticker(vv_op(source, ref))) {
+            check->frame.values[ref].scalar = read_ticker(check, vv_op(source, ref));
+            continue;
+        }
+        VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
+        if (passes)
+            return passes;
+    }
+    const VvSymbolic *state =
+        vv_sym_edge_values(check->decider->terms, check->frame, vv_jump_of(source)->edge);
+    for (VvRef input = 0; input < source->input_count; input++)
+        check->frame.values[input] = state[input];
+    check->next = source->input_count;
+    check->iteration++;
+    check->ticker_reads = 0;
+    return NULL;
+}
+
+static const VvOp *last_guard(const Check *check) {
+    return vv_op(check->frame.trace, check->next - 1);
+}
+
+// A checked sum is bounded one addition at a time.
+static void note_checked_sum(const Check *check) {
+    const VvOp *guard = last_guard(check);
+    if (guard->opcode != VV_GUARD_NO_OVERFLOW)
+        return;
+    const VvOp *op = vv_op(check->frame.trace, guard->args[0]);
+    VvTerm *a = check->frame.values[op->args[0]].scalar;
+    VvTerm *b = check->frame.values[op->args[1]].scalar;
+    if (op->opcode != VV_INT_MUL_OVF && !vv_term_is_constant(b))
+        vv_facts_note_sum(check->decider->facts,
+                          op->opcode == VV_INT_ADD_OVF ? VV_ARITHMETIC_ADD : VV_ARITHMETIC_SUB, a, b);
+}
+
+static bool prove_guard(Check *check, VvTerm *goal, const char *otherwise) {
+    if (vv_decide(check->decider, goal)) {
+        note_checked_sum(check);
+        return true;
+    }
+    VvArena *arena = check->decider->terms->arena;
+    return fail(check, goal,
+                vv_arena_printf(arena, "the source may %s exit %u, %s, after %" PRIu64 " iterations",
+                                otherwise, last_guard(check)->edge->target,
+                                vv_op_text(arena, check->frame.trace, check->next - 1), check->iteration));
+}
+
+static bool run_whole_iterations(Check *check) {
+    while (check->iteration < check->path->iterations && !check->decider->facts->contradictory) {
+        VvTerm *passes = advance(check);
+        if (passes && !prove_guard(check, passes, "take"))
+            return false;
+    }
+    return true;
+}
+
+static bool run_to_exit(Check *check, uint32_t exit) {
+    for (VvTerm *passes = advance(check); passes; passes = advance(check)) {
+        if (last_guard(check)->edge->target == exit)
+            return prove_guard(check, vv_sym_not(check->decider->terms, passes), "not take");
+        if (!prove_guard(check, passes, "take"))
+            return false;
+    }
+    return fail(check, NULL, "the source has no such exit");
+}
+
+// Values.
+
+static bool same_value(Check *check, VvType type, VvSymbolic a, VvSymbolic b, const char *what,
+                       uint32_t number) {
+    VvTerms *terms = check->decider->terms;
+    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++) {
+        VvTerm *x = vv_sym_lane(terms, a, type.lane_bytes, k);
+        VvTerm *y = vv_sym_lane(terms, b, type.lane_bytes, k);
+        if (!vv_decide_equal(check->decider, x, y, 8U * type.lane_bytes))
+            return fail(check, vv_agreement(terms, x, y, 8U * type.lane_bytes),
+                        vv_arena_printf(terms->arena, "%s %u may be wrong", what, number));
+    }
+    return true;
+}
+
+static VvType type_on_edge(const VvTrace *trace, const VvEdge *edge, uint32_t k) {
+    return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
+}
+
+static bool same_exit_values(Check *check) {
+    VvTerms *terms = check->decider->terms;
+    const VvPath *path = check->path;
+    const VvEdge *wanted = last_guard(check)->edge;
+    if (wanted->arg_count != path->edge->arg_count)
+        return fail(check, NULL, "the exit has another number of values than the source's");
+    const VvSymbolic *source = vv_sym_edge_values(terms, check->frame, wanted);
+    const VvSymbolic *program = vv_sym_edge_values(terms, path->frame, path->edge);
+    for (uint32_t k = 0; k < wanted->arg_count; k++) {
+        VvType type = type_on_edge(check->frame.trace, wanted, k);
+        VvType other = type_on_edge(path->frame.trace, path->edge, k);
+        if (vv_is_vector(type) != vv_is_vector(other) || vv_type_bytes(type) != vv_type_bytes(other))
+            return fail(check, NULL, "an exit value differs in shape from the source's");
+        if (!same_value(check, type, source[k], program[k], "exit value", k))
+            return false;
+    }
+    return true;
+}
+
+static bool meets_witness(Check *check) {
+    VvTerms *terms = check->decider->terms;
+    const VvPath *path = check->path;
+    VvClaims claims = vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
+    for (VvRef k = 0; k < path->source->input_count; k++)
+        if (!same_value(check, vv_op(path->source, k)->type, check->frame.values[k], claims.state[k],
+                        "the source's label argument", k))
+            return false;
+    const VvSymbolic *values = claims.frame.values;
+    VV_FOR_EACH (op, path->witness->ops) {
+        if (op->opcode == VV_ASSUME_EQUAL &&
+            !same_value(check, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
+                        values[op->args[1]], "the witness's definition of input", op->args[0]))
+            return false;
+        VvTerm *claim = op->opcode == VV_ASSUME ? vv_sym_is_nonzero(terms, values[op->args[0]].scalar) : NULL;
+        if (claim && !vv_decide(check->decider, claim))
+            return fail(check, claim,
+                        vv_arena_printf(terms->arena, "the witness's claim %s may not hold",
+                                        vv_op_text(terms->arena, path->witness, op->args[0])));
+    }
+    return true;
+}
+
+// Reads.
+
+// The ticker may be read ahead of the source, if it is at an address that the loop never changes.
+static bool is_fixed_ticker(const VvPath *path, const VvTouch *touch) {
+    const VvTrace *source = path->source;
+    VV_FOR_EACH (op, source->ops) {
+        VvRef base = vv_reads_ticker(op) ? op->args[0] : VV_NONE;
+        VvTerms *terms = path->heap.rules->decider->terms;
+        int64_t bits = 0;
+        VvTerm *address = NULL;
+        if (base < source->input_count && vv_jump_of(source)->edge->args[base] == base)
+            address = path->start[base].scalar;
+        else if (base != VV_NONE && vv_known_const(source, base, &bits))
+            address = vv_sym_constant(terms, (uint64_t)bits);
+        if (address &&
+            vv_sym_affine(terms, address, 1, (uint64_t)op->descr->offset) == vv_touch_address(terms, touch))
+            return true;
+    }
+    return false;
+}
+
+// Runs the source on for as long as it must go on, or until it has touched all that the program read.
+static bool look_ahead(Check *check, VvCoverage *coverage) {
+    uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
+    while (check->iteration < end) {
+        VvTerm *passes = advance(check);
+        bool plainly = passes && vv_facts_show(check->decider->facts, passes);
+        if (!plainly && vv_cover_reads(coverage, false))
+            return true;
+        if (passes && !plainly && !vv_decide(check->decider, passes))
+            return false;
+        if (passes)
+            note_checked_sum(check);
+    }
+    return false;
+}
+
+static bool reads_are_covered(Check *check) {
+    const VvPath *path = check->path;
+    VvHeap program = path->heap;
+    program.reads.capacity = program.reads.count; // so that adding to it makes a copy
+    VV_FOR_EACH (read, path->ticker_reads)
+        if (!is_fixed_ticker(path, &read->touch))
+            vv_heap_note_read(&program, read->touch);
+    VvCoverage coverage = {.source = &check->heap, .program = &program};
+    if (vv_cover_reads(&coverage, false) || (!path->edge->leaves && look_ahead(check, &coverage)) ||
+        vv_cover_reads(&coverage, true))
+        return true;
+    return fail(check, coverage.goal, "the program may read from a page that the source does not touch");
+}
+
+bool vv_check_path(const VvPath *path, bool *polls, VvFailure *failure) {
+    const VvDecider *decider = path->heap.rules->decider;
+    Check check = {.path = path,
+                   .decider = decider,
+                   .failure = failure,
+                   .heap = {.rules = path->heap.rules},
+                   .frame = vv_sym_frame(decider->terms, path->source, path->start),
+                   .next = path->source->input_count,
+                   .polls = true};
+    VV_FOR_EACH (op, path->source->ops)
+        check.ticker_reads_per_iteration += vv_reads_ticker(op);
+    if (!run_whole_iterations(&check))
+        return false;
+    *polls = check.polls;
+    if (decider->facts->contradictory)
+        return true;
+    bool ends_alike = path->edge->leaves ? run_to_exit(&check, path->edge->target) && same_exit_values(&check)
+                                         : meets_witness(&check);
+    return ends_alike && vv_same_stores(&check.heap, &path->heap, failure) && reads_are_covered(&check);
+}

@@ -1,0 +1,40 @@
+// A path of the program from one cut point to the next, or to an exit, and what must be proved of it.
+#ifndef VV_PROVE_PATH_H
+#define VV_PROVE_PATH_H
+
+#include "oracle/prove/execute.h"
+
+typedef struct VvTickerRead {
+    VvTouch touch;
+    VvTerm *value;
+    uint32_t iteration; // source iterations before the trace that made it
+    uint32_t segment;   // how many traces of the path came before that one
+} VvTickerRead;
+
+// The path's conditions are the decider's facts.
+typedef struct VvPath {
+    const VvTrace *source;
+    const VvSymbolic *start; // the source's label arguments at the cut point
+    VvHeap heap;
+    VV_LIST(VvTickerRead) ticker_reads;
+    uint64_t iterations;
+
+    // Its end: the trace that it leaves, the edge, and for an edge to a cut point that trace's witness.
+    VvSymFrame frame;
+    const VvEdge *edge;
+    const VvTrace *witness;
+} VvPath;
+
+// A witness applied to values for its inputs.
+typedef struct VvClaims {
+    VvSymFrame frame;
+    VvSymbolic *state; // the source's label arguments
+} VvClaims;
+
+VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs);
+
+// Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
+// value from the path.
+bool vv_check_path(const VvPath *path, bool *polls, VvFailure *failure);
+
+#endif

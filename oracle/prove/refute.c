@@ -1,0 +1,187 @@
+/* The solver's model of a failed obligation is only a hint: it knows nothing of floats, and starts in the
+ * middle of a run. So the model and many variations of it are run, and only a difference between runs counts.
+ */
+#include "oracle/prove/refute.h"
+
+#include "ir/access.h"
+
+enum { TRIES_PER_MODEL = 120, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
+static const uint64_t first_buffer = 0x10000000;
+static const uint64_t buffer_spacing = 0x100000;
+
+typedef struct Search {
+    VvArena *arena; // for the result
+    VvTerms *terms;
+    const VvProgram *source;
+    const VvProgram *program;
+    const VvPath *path;
+    bool *is_pointer; // by input
+    VvModel model;
+    uint64_t random;
+} Search;
+
+static uint64_t next_random(Search *search, uint64_t bound) {
+    search->random = search->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (search->random >> 24) % bound;
+}
+
+// Marks the inputs that addresses are based on.
+static bool *find_pointers(VvTerms *terms, const VvTrace *trace) {
+    bool *is_pointer = VV_TERMS_NEW(terms, bool, trace->ops.count);
+    for (VvRef ref = trace->ops.count; ref-- > 0;) {
+        const VvOp *op = vv_op(trace, ref);
+        VvOpClass class = vv_op_class(op->opcode);
+        is_pointer[ref] |= op->type.kind == VV_KIND_REF;
+        if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE ||
+            (is_pointer[ref] && op->opcode == VV_INT_ADD))
+            is_pointer[op->args[0]] = true;
+    }
+    return is_pointer;
+}
+
+static uint64_t usual_value(const Search *search, VvRef input) {
+    return search->is_pointer[input] ? first_buffer + input * buffer_spacing : 0;
+}
+
+static VvTermList wishes_for(const Search *search) {
+    VvTerms *terms = search->terms;
+    VvTermList wishes = {0};
+    for (int exact = 0; exact <= 1; exact++)
+        for (VvRef input = 0; input < search->path->source->input_count; input++) {
+            VvTerm *value = search->path->start[input].scalar;
+            bool is_pointer = search->is_pointer[input];
+            VvArc loose = is_pointer ? (VvArc){first_buffer, 256 * buffer_spacing} : (VvArc){0, SMALL};
+            VvArc tight = {usual_value(search, input), is_pointer ? VV_PAGE_BYTES : 0};
+            if (value && vv_op(search->path->source, input)->type.kind != VV_KIND_FLOAT &&
+                (!exact || is_pointer))
+                *VV_PUSH(terms->arena, wishes) = vv_sym_in_range(terms, value, exact ? tight : loose);
+        }
+    return wishes;
+}
+
+static bool find_model(Search *search, VvTerm *goal, VvTheory theory) {
+    const VvDecider *decider = search->path->heap.rules->decider;
+    VvQuery query = {.theory = theory, .effort = MODEL_EFFORT};
+    if (goal)
+        *VV_PUSH(search->terms->arena, query.conditions) = vv_sym_not(search->terms, goal);
+    VV_FOR_EACH (fact, decider->facts->conditions)
+        *VV_PUSH(search->terms->arena, query.conditions) = *fact;
+    return vv_find_model(decider->solver, search->terms, &query, wishes_for(search), &search->model);
+}
+
+static uint64_t value_in_model(VvTerm *leaf, void *context) {
+    const Search *search = context;
+    VV_FOR_EACH (assignment, search->model)
+        if (assignment->leaf == leaf)
+            return assignment->value;
+    return 0;
+}
+
+static uint64_t in_model(Search *search, VvTerm *term) {
+    return vv_term_evaluate(search->terms, term, value_in_model, search);
+}
+
+// The model's state, with or without its array data. With no model, every pointer gets a buffer of its own.
+static VvInput *model_input(Search *search, bool with_data) {
+    VvArena *arena = search->terms->arena;
+    const VvTrace *trace = search->source->traces.items[0];
+    VvInput *input = vv_new_input(arena, vv_input_words(search->source));
+    uint64_t *word = input->words;
+    for (VvRef ref = 0; ref < trace->input_count; word += vv_type_words(vv_op(trace, ref++)->type)) {
+        const VvSymbolic *value = search->model.count ? &search->path->start[ref] : NULL;
+        if (!value || value->scalar)
+            *word = value ? in_model(search, value->scalar) : usual_value(search, ref);
+        for (uint32_t k = 0; value && value->bytes && k < vv_type_bytes(vv_op(trace, ref)->type); k++)
+            word[k / 8] |= (in_model(search, value->bytes[k].term) >> 8 * value->bytes[k].index & 0xFF)
+                           << k % 8 * 8;
+    }
+    VV_FOR_EACH (assignment, search->model) {
+        const VvTerm *leaf = assignment->leaf;
+        if (leaf->kind == VV_TERM_LOAD && (with_data || leaf->imm[1] != VV_SPACE_PLAIN))
+            vv_add_range(arena, input, in_model(search, leaf->args[0]), &assignment->value,
+                         (uint32_t)leaf->imm[0] / 8);
+    }
+    return input;
+}
+
+static uint64_t *word_of(const Search *search, const VvInput *input, VvRef ref) {
+    uint64_t *word = input->words;
+    for (VvRef before = 0; before < ref; before++)
+        word += vv_type_words(vv_op(search->source->traces.items[0], before)->type);
+    return word;
+}
+
+// Makes arrays overlap or end at a page, and changes counts and floats.
+static void vary(Search *search, VvInput *input, uint64_t one_in) {
+    const VvTrace *trace = search->source->traces.items[0];
+    for (VvRef ref = 0; ref < trace->input_count; ref++) {
+        uint64_t *word = word_of(search, input, ref);
+        VvRef other = (VvRef)next_random(search, trace->input_count);
+        uint64_t near = next_random(search, NEAR_BYTES) >> next_random(search, 6) << next_random(search, 4);
+        if (next_random(search, one_in) != 0)
+            continue;
+        if (vv_op(trace, ref)->type.kind == VV_KIND_FLOAT)
+            *word = (UINT64_C(0x3FF) << 52) + (next_random(search, 1 << 20) << 34);
+        else if (!search->is_pointer[ref])
+            *word = next_random(search, 2) ? *word + 1 : next_random(search, SMALL);
+        else if (other != ref && search->is_pointer[other])
+            *word = *word_of(search, input, other) + (next_random(search, 2) ? near : -near);
+        else
+            *word = (*word | (VV_PAGE_BYTES - 1)) + 1 - near;
+    }
+}
+
+static void quieten_ticker(const Search *search, VvArena *arena, VvInput *input) {
+    const VvTrace *trace = search->source->traces.items[0];
+    uint64_t zero = 0;
+    VV_FOR_EACH (op, trace->ops)
+        if (vv_reads_ticker(op) && op->args[0] < trace->input_count)
+            vv_add_range(arena, input, *word_of(search, input, op->args[0]) + (uint64_t)op->descr->offset,
+                         &zero, sizeof zero);
+}
+
+static VvRefutation try_input(Search *search, const VvInput *start, uint32_t attempt) {
+    VvArena scratch = {0};
+    VvInput *input = vv_copy_input(&scratch, start);
+    if (attempt >= 8)
+        vary(search, input, search->model.count ? 2 + attempt % 5 : 2);
+    quieten_ticker(search, &scratch, input);
+    input->signal_after = attempt % 8 == 6 ? 1 + (uint32_t)next_random(search, 3) : 0;
+    VvRunOptions options = {.iteration_limit = ITERATION_LIMIT,
+                            .fill = true,
+                            .fill_seed = attempt % 7 == 2 ? 0 : attempt + 1,
+                            .reassociate = search->terms->reassociate};
+    VvComparison runs = vv_compare(&scratch, search->source, search->program, input, options);
+    VvRefutation found = {0};
+    if (runs.difference.kind)
+        found = (VvRefutation){vv_touched_input(search->arena, input, &runs.source),
+                               vv_arena_printf(search->arena, "%s", runs.difference.text)};
+    vv_arena_release(&scratch);
+    return found;
+}
+
+static VvRefutation try_model(Search *search) {
+    const VvInput *starts[] = {model_input(search, true), model_input(search, false)};
+    VvRefutation found = {0};
+    for (uint32_t attempt = 0;
+         !found.input && attempt < TRIES_PER_MODEL && vv_terms_clock() < search->terms->deadline; attempt++)
+        found = try_input(search, starts[attempt % 2], attempt);
+    return found;
+}
+
+VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram *program, const VvPath *path,
+                       VvTerm *goal) {
+    static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
+    VvTerms *terms = path->heap.rules->decider->terms;
+    if (vv_input_words(source) != vv_input_words(program))
+        return (VvRefutation){0};
+    Search search = {arena, terms, source, program, path, find_pointers(terms, source->traces.items[0]),
+                     {0},   1};
+    for (size_t k = 0; path->start && k < sizeof theories / sizeof *theories; k++) {
+        VvRefutation found = find_model(&search, goal, theories[k]) ? try_model(&search) : (VvRefutation){0};
+        if (found.input)
+            return found;
+    }
+    search.model.count = 0;
+    return try_model(&search);
+}

@@ -1,0 +1,121 @@
+// Scalar operations and guards.
+#include "oracle/prove/semantics.h"
+
+#include <assert.h>
+
+static VvTerm *compare(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y) {
+    switch (opcode) {
+    case VV_INT_LT: return vv_sym_less(terms, x, y, true);
+    case VV_INT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, true));
+    case VV_INT_GT: return vv_sym_less(terms, y, x, true);
+    case VV_INT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, true));
+    case VV_INT_EQ: return vv_sym_equal(terms, x, y);
+    case VV_INT_NE: return vv_sym_not(terms, vv_sym_equal(terms, x, y));
+    case VV_UINT_LT: return vv_sym_less(terms, x, y, false);
+    case VV_UINT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, false));
+    case VV_UINT_GT: return vv_sym_less(terms, y, x, false);
+    case VV_UINT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, false));
+    case VV_INT_IS_ZERO: return vv_sym_is_zero(terms, x);
+    case VV_INT_IS_TRUE: return vv_sym_is_nonzero(terms, x);
+    case VV_FLOAT_LT: return vv_sym_float2(terms, VV_FP_LT, x, y);
+    case VV_FLOAT_LE: return vv_sym_float2(terms, VV_FP_LE, x, y);
+    case VV_FLOAT_GT: return vv_sym_float2(terms, VV_FP_LT, y, x);
+    case VV_FLOAT_GE: return vv_sym_float2(terms, VV_FP_LE, y, x);
+    case VV_FLOAT_EQ: return vv_sym_float2(terms, VV_FP_EQ, x, y);
+    case VV_FLOAT_NE: return vv_sym_not(terms, vv_sym_float2(terms, VV_FP_EQ, x, y));
+    default: return NULL;
+    }
+}
+
+static VvTerm *arithmetic(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTerm *z) {
+    switch (op->opcode) {
+    case VV_CONST:
+        return op->imm[1] ? vv_sym_named_unknown(terms, (uint32_t)op->imm[1])
+                          : vv_sym_constant(terms, (uint64_t)op->imm[0]);
+    case VV_INT_ADD:
+    case VV_INT_ADD_OVF: return vv_sym_plus(terms, x, y);
+    case VV_INT_SUB:
+    case VV_INT_SUB_OVF: return vv_sym_minus(terms, x, y);
+    case VV_INT_MUL:
+    case VV_INT_MUL_OVF: return vv_sym_times(terms, x, y);
+    case VV_INT_NEG: return vv_sym_affine(terms, x, UINT64_MAX, 0);
+    case VV_INT_INVERT: return vv_sym_xor(terms, x, vv_sym_constant(terms, UINT64_MAX));
+    case VV_INT_AND: return vv_sym_and(terms, x, y);
+    case VV_INT_OR: return vv_sym_or(terms, x, y);
+    case VV_INT_XOR: return vv_sym_xor(terms, x, y);
+    case VV_INT_LSHIFT: return vv_sym_shift(terms, VV_TERM_SHL, x, y);
+    case VV_INT_RSHIFT: return vv_sym_shift(terms, VV_TERM_ASHR, x, y);
+    case VV_UINT_RSHIFT: return vv_sym_shift(terms, VV_TERM_LSHR, x, y);
+    case VV_INT_SIGNEXT: return vv_sym_wrap(terms, x, 8 * (uint32_t)op->imm[0], true);
+    case VV_UINT_MUL_HIGH: return vv_sym_mul_high(terms, x, y);
+    case VV_INT_FORCE_GE_ZERO: return vv_sym_max(terms, x, vv_sym_constant(terms, 0), true);
+    case VV_INT_SELECT:
+    case VV_FLOAT_SELECT: return vv_sym_select(terms, x, y, z);
+    case VV_FLOAT_ADD: return vv_sym_float2(terms, VV_FP_ADD, x, y);
+    case VV_FLOAT_SUB: return vv_sym_float2(terms, VV_FP_SUB, x, y);
+    case VV_FLOAT_MUL: return vv_sym_float2(terms, VV_FP_MUL, x, y);
+    case VV_FLOAT_DIV: return vv_sym_float2(terms, VV_FP_DIV, x, y);
+    case VV_FLOAT_NEG: return vv_sym_xor(terms, x, vv_sym_constant(terms, VV_SIGN_BIT));
+    case VV_FLOAT_ABS: return vv_sym_wrap(terms, x, 63, false);
+    case VV_FLOAT_SQRT: return vv_sym_float1(terms, VV_FP_SQRT, x);
+    case VV_FLOAT_TO_INT: return vv_sym_float1(terms, VV_FP_TO_INT, x);
+    case VV_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, x);
+    case VV_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, x);
+    case VV_FLOAT_TO_SINGLE: return vv_sym_float1(terms, VV_FP_TO_SINGLE, x);
+    case VV_FLOAT_TO_BITS:
+    case VV_BITS_TO_FLOAT:
+    case VV_SAME_AS_I:
+    case VV_SAME_AS_F:
+    case VV_SAME_AS_R: return x;
+    default: return compare(terms, op->opcode, x, y);
+    }
+}
+
+VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values) {
+    const VvOp *op = vv_op(trace, ref);
+    if (vv_op_is_vector(op->opcode))
+        return vv_sym_compute_vector(terms, trace, op, values);
+    VvTerm *args[3] = {0};
+    for (uint32_t k = 0; k < op->arg_count && k < 3; k++)
+        args[k] = values[op->args[k]].scalar;
+    VvTerm *result = arithmetic(terms, op, args[0], args[1], args[2]);
+    assert(result && "every pure operation has a meaning");
+    return (VvSymbolic){.scalar = result};
+}
+
+static VvTerm *overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values) {
+    VvArithmetic arithmetic = op->opcode == VV_INT_ADD_OVF   ? VV_ARITHMETIC_ADD
+                              : op->opcode == VV_INT_SUB_OVF ? VV_ARITHMETIC_SUB
+                                                             : VV_ARITHMETIC_MUL;
+    return vv_sym_overflows(terms, arithmetic, values[op->args[0]].scalar, values[op->args[1]].scalar);
+}
+
+static VvTerm *all_lanes(VvTerms *terms, VvType type, VvSymbolic value, bool nonzero) {
+    VvTerm *each[VV_MAX_VECTOR_BYTES];
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        VvTerm *lane =
+            vv_sym_wrap(terms, vv_sym_lane(terms, value, type.lane_bytes, k), 8U * type.lane_bytes, false);
+        each[k] = nonzero ? vv_sym_is_nonzero(terms, lane) : vv_sym_is_zero(terms, lane);
+    }
+    return vv_sym_bitwise(terms, VV_TERM_AND, each, type.lanes);
+}
+
+VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values) {
+    const VvOp *op = vv_op(trace, ref);
+    if (op->opcode == VV_GUARD_NOT_INVALIDATED)
+        return vv_sym_constant(terms, 1);
+    const VvOp *operand = vv_op(trace, op->args[0]);
+    VvSymbolic x = values[op->args[0]];
+    switch (op->opcode) {
+    case VV_GUARD_TRUE:
+    case VV_GUARD_NONNULL: return vv_sym_is_nonzero(terms, x.scalar);
+    case VV_GUARD_FALSE:
+    case VV_GUARD_ISNULL: return vv_sym_is_zero(terms, x.scalar);
+    case VV_GUARD_VALUE: return vv_sym_equal(terms, x.scalar, values[op->args[1]].scalar);
+    case VV_GUARD_NO_OVERFLOW: return vv_sym_not(terms, overflow_flag(terms, operand, values));
+    case VV_GUARD_OVERFLOW: return overflow_flag(terms, operand, values);
+    default:
+        assert(op->opcode == VV_VEC_GUARD_TRUE || op->opcode == VV_VEC_GUARD_FALSE);
+        return all_lanes(terms, operand->type, x, op->opcode == VV_VEC_GUARD_TRUE);
+    }
+}

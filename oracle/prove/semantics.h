@@ -1,0 +1,33 @@
+// What each operation that touches no memory means, as terms. docs/operations.md is the specification.
+#ifndef VV_PROVE_SEMANTICS_H
+#define VV_PROVE_SEMANTICS_H
+
+#include "ir/ir.h"
+#include "oracle/prove/algebra.h"
+
+// A scalar, or a vector's bytes.
+typedef struct VvSymbolic {
+    VvTerm *scalar;
+    const VvByte *bytes;
+} VvSymbolic;
+
+// The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
+VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
+// When the guard `ref` passes. It must not be a class guard: those read memory.
+VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
+
+// Any value of the type.
+VvSymbolic vv_sym_any(VvTerms *terms, VvType type);
+// A term whose low bits are lane `k`; its other bits mean nothing. A scalar is a single lane of 8 bytes.
+VvTerm *vv_sym_lane(VvTerms *terms, VvSymbolic value, uint32_t lane_bytes, uint32_t k);
+VvSymbolic vv_sym_vector(VvTerms *terms, VvType type, VvTerm *const *lanes);
+
+static inline uint32_t vv_sym_lane_count(VvType type) {
+    return type.lanes ? type.lanes : 1;
+}
+
+// The part of vv_sym_compute for operations on vectors.
+VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
+                                 const VvSymbolic *values);
+
+#endif

@@ -1,0 +1,279 @@
+// Operations on vectors. A lane is wrapped only by an operation that looks at its upper bits.
+#include "oracle/prove/semantics.h"
+
+#include <assert.h>
+
+enum { BLOCK_BYTES = 16 };
+
+// An operation with its operands at hand.
+typedef struct Call {
+    VvTerms *terms;
+    const VvTrace *trace;
+    const VvOp *op;
+    const VvSymbolic *values;
+} Call;
+
+VvTerm *vv_sym_lane(VvTerms *terms, VvSymbolic value, uint32_t lane_bytes, uint32_t k) {
+    return value.scalar ? value.scalar
+                        : vv_sym_join_bytes(terms, value.bytes + (size_t)k * lane_bytes, lane_bytes);
+}
+
+VvSymbolic vv_sym_vector(VvTerms *terms, VvType type, VvTerm *const *lanes) {
+    VvByte *bytes = VV_TERMS_NEW(terms, VvByte, vv_type_bytes(type));
+    VvByte *next = bytes;
+    for (uint32_t k = 0; k < type.lanes; k++)
+        for (uint32_t index = 0; index < type.lane_bytes; index++)
+            *next++ = (VvByte){lanes[k], index};
+    return (VvSymbolic){.bytes = bytes};
+}
+
+VvSymbolic vv_sym_any(VvTerms *terms, VvType type) {
+    VvTerm *lanes[VV_MAX_VECTOR_BYTES];
+    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
+        lanes[k] = vv_sym_unknown(terms, 8U * type.lane_bytes);
+    return vv_is_vector(type) ? vv_sym_vector(terms, type, lanes) : (VvSymbolic){.scalar = lanes[0]};
+}
+
+static VvType type_of(const Call *call, uint32_t operand) {
+    return vv_op(call->trace, call->op->args[operand])->type;
+}
+
+static VvTerm *lane(const Call *call, uint32_t operand, uint32_t k) {
+    return vv_sym_lane(call->terms, call->values[call->op->args[operand]], type_of(call, operand).lane_bytes,
+                       k);
+}
+
+static VvTerm *extended(const Call *call, uint32_t operand, uint32_t k, bool is_signed) {
+    return vv_sym_wrap(call->terms, lane(call, operand, k), 8U * type_of(call, operand).lane_bytes,
+                       is_signed);
+}
+
+// Moves.
+
+// Byte `at` of an operand, or zero beyond its end.
+static VvByte byte_of(const Call *call, uint32_t operand, uint32_t at) {
+    VvSymbolic value = call->values[call->op->args[operand]];
+    if (at >= vv_type_bytes(type_of(call, operand)))
+        return (VvByte){vv_sym_constant(call->terms, 0), 0};
+    return value.scalar ? (VvByte){value.scalar, at} : value.bytes[at];
+}
+
+static VvByte moved_byte(const Call *call, uint32_t size, uint32_t k, uint32_t index) {
+    const VvOp *op = call->op;
+    uint32_t at = (uint32_t)op->imm[0];
+    switch (op->opcode) {
+    case VV_VEC_EXPAND_I:
+    case VV_VEC_EXPAND_F: return byte_of(call, 0, index);
+    case VV_VEC_BUILD: return byte_of(call, k, index);
+    case VV_VEC_BITCAST: return byte_of(call, 0, k * size + index);
+    case VV_VEC_PACK_I:
+    case VV_VEC_PACK_F:
+        return k >= at && k - at < op->imm[1] ? byte_of(call, 1, (k - at) * size + index)
+                                              : byte_of(call, 0, k * size + index);
+    case VV_VEC_UNPACK_I:
+    case VV_VEC_UNPACK_F: return byte_of(call, 0, (at + k) * size + index);
+    case VV_VEC_SHUFFLE:
+        if (op->lanes[k] == VV_ZERO_LANE)
+            break;
+        at = (uint8_t)op->lanes[k];
+        return byte_of(call, at / type_of(call, 0).lanes, at % type_of(call, 0).lanes * size + index);
+    default: assert(op->opcode == VV_VEC_I || op->opcode == VV_VEC_F);
+    }
+    return (VvByte){vv_sym_constant(call->terms, 0), index};
+}
+
+static VvSymbolic move(const Call *call) {
+    VvType type = call->op->type;
+    if (!vv_is_vector(type))
+        return (VvSymbolic){.scalar = extended(call, 0, (uint32_t)call->op->imm[0], false)};
+    VvByte *bytes = VV_TERMS_NEW(call->terms, VvByte, vv_type_bytes(type));
+    for (uint32_t k = 0; k < type.lanes; k++)
+        for (uint32_t index = 0; index < type.lane_bytes; index++)
+            bytes[k * type.lane_bytes + index] = moved_byte(call, type.lane_bytes, k, index);
+    return (VvSymbolic){.bytes = bytes};
+}
+
+// Arithmetic.
+
+static VvTerm *mask(VvTerms *terms, VvTerm *condition) {
+    return vv_sym_choose(terms, condition, UINT64_MAX, 0);
+}
+
+static VvTerm *clamp(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
+    VvArc range = vv_arc_of_bits(bits, is_signed);
+    x = vv_sym_max(terms, x, vv_sym_constant(terms, range.low), true);
+    return vv_sym_min(terms, x, vv_sym_constant(terms, range.low + range.span), true);
+}
+
+// Operations on two lanes that are read as numbers.
+static VvTerm *on_numbers(const Call *call, uint32_t k, bool is_signed) {
+    VvTerms *terms = call->terms;
+    uint32_t bits = 8U * call->op->type.lane_bytes;
+    VvTerm *x = extended(call, 0, k, is_signed);
+    VvTerm *y = extended(call, 1, k, is_signed);
+    switch (call->op->opcode) {
+    case VV_VEC_INT_MIN:
+    case VV_VEC_UINT_MIN: return vv_sym_min(terms, x, y, is_signed);
+    case VV_VEC_INT_MAX:
+    case VV_VEC_UINT_MAX: return vv_sym_max(terms, x, y, is_signed);
+    case VV_VEC_UINT_AVERAGE:
+        return vv_sym_shift_by(terms, VV_TERM_LSHR, vv_sym_affine(terms, vv_sym_plus(terms, x, y), 1, 1), 1);
+    case VV_VEC_INT_ADD_SAT:
+    case VV_VEC_UINT_ADD_SAT: return clamp(terms, vv_sym_plus(terms, x, y), bits, is_signed);
+    case VV_VEC_INT_SUB_SAT:
+    case VV_VEC_UINT_SUB_SAT: return clamp(terms, vv_sym_minus(terms, x, y), bits, is_signed);
+    case VV_VEC_INT_MUL_HIGH:
+    case VV_VEC_UINT_MUL_HIGH: return vv_sym_shift_by(terms, VV_TERM_ASHR, vv_sym_times(terms, x, y), bits);
+    case VV_VEC_INT_MUL_HALVES:
+    case VV_VEC_UINT_MUL_HALVES:
+        return vv_sym_times(terms, vv_sym_wrap(terms, x, 32, is_signed),
+                            vv_sym_wrap(terms, y, 32, is_signed));
+    case VV_VEC_INT_GT: return mask(terms, vv_sym_less(terms, y, x, true));
+    default: return NULL;
+    }
+}
+
+// Either extension gives the same answer. The lanes as they stand are likeliest to be what the source
+// compared.
+static VvTerm *lanes_equal(const Call *call, uint32_t k) {
+    VvArc unsigned_lane = vv_arc_of_bits(8U * call->op->type.lane_bytes, false);
+    bool is_signed = !vv_arc_within(lane(call, 0, k)->range, unsigned_lane) ||
+                     !vv_arc_within(lane(call, 1, k)->range, unsigned_lane);
+    return vv_sym_equal(call->terms, extended(call, 0, k, is_signed), extended(call, 1, k, is_signed));
+}
+
+static VvTerm *integer_lane(const Call *call, uint32_t k) {
+    VvTerms *terms = call->terms;
+    switch (call->op->opcode) {
+    case VV_VEC_INT_ADD: return vv_sym_plus(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_SUB: return vv_sym_minus(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_MUL: return vv_sym_times(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_AND: return vv_sym_and(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_OR: return vv_sym_or(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_FLOAT_XOR:
+    case VV_VEC_INT_XOR: return vv_sym_xor(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_LSHIFT: return vv_sym_shift(terms, VV_TERM_SHL, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_RSHIFT:
+        return vv_sym_shift(terms, VV_TERM_ASHR, extended(call, 0, k, true), lane(call, 1, k));
+    case VV_VEC_UINT_RSHIFT:
+        return vv_sym_shift(terms, VV_TERM_LSHR, extended(call, 0, k, false), lane(call, 1, k));
+    case VV_VEC_INT_ABS: return vv_sym_abs(terms, extended(call, 0, k, true));
+    case VV_VEC_INT_EQ: return mask(terms, lanes_equal(call, k));
+    case VV_VEC_INT_NE: return mask(terms, vv_sym_not(terms, lanes_equal(call, k)));
+    case VV_VEC_INT_IS_TRUE: return mask(terms, vv_sym_is_nonzero(terms, extended(call, 0, k, false)));
+    case VV_VEC_SELECT:
+        return vv_sym_select(terms,
+                             vv_sym_less(terms, extended(call, 0, k, true), vv_sym_constant(terms, 0), true),
+                             lane(call, 1, k), lane(call, 2, k));
+    case VV_VEC_INT_MIN:
+    case VV_VEC_INT_MAX:
+    case VV_VEC_INT_ADD_SAT:
+    case VV_VEC_INT_SUB_SAT:
+    case VV_VEC_INT_MUL_HIGH:
+    case VV_VEC_INT_MUL_HALVES:
+    case VV_VEC_INT_GT: return on_numbers(call, k, true);
+    case VV_VEC_UINT_MIN:
+    case VV_VEC_UINT_MAX:
+    case VV_VEC_UINT_AVERAGE:
+    case VV_VEC_UINT_ADD_SAT:
+    case VV_VEC_UINT_SUB_SAT:
+    case VV_VEC_UINT_MUL_HIGH:
+    case VV_VEC_UINT_MUL_HALVES: return on_numbers(call, k, false);
+    default: return NULL;
+    }
+}
+
+// Float32 arithmetic is double arithmetic rounded once more: a double has over twice the digits.
+static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap) {
+    bool is_single = call->op->type.lane_bytes == 4;
+    VvTerm *args[2];
+    for (uint32_t j = 0; j < call->op->arg_count; j++) {
+        args[j] = lane(call, swap ? 1 - j : j, k);
+        args[j] = is_single ? vv_sym_float1(call->terms, VV_FP_FROM_SINGLE, args[j]) : args[j];
+    }
+    VvTerm *result = vv_sym_float(call->terms, op, args, call->op->arg_count);
+    bool compares = op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ;
+    return is_single && !compares ? vv_sym_float1(call->terms, VV_FP_TO_SINGLE, result) : result;
+}
+
+static VvTerm *float_lane(const Call *call, uint32_t k) {
+    VvTerms *terms = call->terms;
+    uint32_t sign_bit = 8U * call->op->type.lane_bytes - 1;
+    VvOpcode opcode = call->op->opcode;
+    switch (opcode) {
+    case VV_VEC_FLOAT_ADD: return on_doubles(call, k, VV_FP_ADD, false);
+    case VV_VEC_FLOAT_SUB: return on_doubles(call, k, VV_FP_SUB, false);
+    case VV_VEC_FLOAT_MUL: return on_doubles(call, k, VV_FP_MUL, false);
+    case VV_VEC_FLOAT_DIV: return on_doubles(call, k, VV_FP_DIV, false);
+    case VV_VEC_FLOAT_SQRT: return on_doubles(call, k, VV_FP_SQRT, false);
+    case VV_VEC_FLOAT_NEG:
+        return vv_sym_xor(terms, lane(call, 0, k), vv_sym_constant(terms, vv_word_low_mask(sign_bit) + 1));
+    case VV_VEC_FLOAT_ABS: return vv_sym_wrap(terms, lane(call, 0, k), sign_bit, false);
+    case VV_VEC_FLOAT_MIN:
+    case VV_VEC_FLOAT_MAX:
+        return vv_sym_select(terms, on_doubles(call, k, VV_FP_LT, opcode == VV_VEC_FLOAT_MAX),
+                             lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_FLOAT_EQ: return mask(terms, on_doubles(call, k, VV_FP_EQ, false));
+    case VV_VEC_FLOAT_NE: return mask(terms, vv_sym_not(terms, on_doubles(call, k, VV_FP_EQ, false)));
+    case VV_VEC_FLOAT_LT: return mask(terms, on_doubles(call, k, VV_FP_LT, false));
+    case VV_VEC_FLOAT_LE: return mask(terms, on_doubles(call, k, VV_FP_LE, false));
+    default: return NULL;
+    }
+}
+
+static VvTerm *truncated_float(const Call *call, uint32_t k) {
+    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, lane(call, 0, k));
+    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
+    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
+                         vv_sym_constant(call->terms, range.low));
+}
+
+static VvTerm *narrowed(const Call *call, uint32_t k, bool is_signed) {
+    uint32_t half = BLOCK_BYTES / type_of(call, 0).lane_bytes;
+    VvTerm *wide = extended(call, k / half % 2, k / (2 * half) * half + k % half, true);
+    return clamp(call->terms, wide, 8U * call->op->type.lane_bytes, is_signed);
+}
+
+static VvTerm *sum_of_group(const Call *call, uint32_t k, uint32_t size, bool multiplies) {
+    VvTerm *parts[8];
+    for (uint32_t j = 0; j < size; j++) {
+        VvTerm *x = extended(call, 0, k * size + j, multiplies);
+        VvTerm *y = extended(call, 1, k * size + j, multiplies);
+        parts[j] = multiplies ? vv_sym_times(call->terms, x, y)
+                              : vv_sym_abs(call->terms, vv_sym_minus(call->terms, x, y));
+    }
+    return vv_sym_linear(call->terms, 0, parts, NULL, size);
+}
+
+static VvTerm *resized_lane(const Call *call, uint32_t k) {
+    VvTerms *terms = call->terms;
+    bool cuts = call->op->type.lane_bytes <= type_of(call, 0).lane_bytes;
+    switch (call->op->opcode) {
+    case VV_VEC_INT_SIGNEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, true);
+    case VV_VEC_INT_ZEROEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, false);
+    case VV_VEC_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true));
+    case VV_VEC_FLOAT_TO_INT: return truncated_float(call, k);
+    case VV_VEC_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k));
+    case VV_VEC_FLOAT_TO_SINGLE: return vv_sym_float1(terms, VV_FP_TO_SINGLE, lane(call, 0, k));
+    case VV_VEC_INT_NARROW_SAT: return narrowed(call, k, true);
+    case VV_VEC_UINT_NARROW_SAT: return narrowed(call, k, false);
+    case VV_VEC_INT_DOT_PAIRS: return sum_of_group(call, k, 2, true);
+    case VV_VEC_UINT_SAD: return sum_of_group(call, k, 8, false);
+    default: return NULL;
+    }
+}
+
+VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
+                                 const VvSymbolic *values) {
+    Call call = {terms, trace, op, values};
+    if (vv_op_class(op->opcode) == VV_CLASS_MOVE)
+        return move(&call);
+    VvTerm *lanes[VV_MAX_VECTOR_BYTES];
+    for (uint32_t k = 0; k < op->type.lanes; k++) {
+        lanes[k] =
+            vv_op_class(op->opcode) == VV_CLASS_LANEWISE ? integer_lane(&call, k) : resized_lane(&call, k);
+        lanes[k] = lanes[k] ? lanes[k] : float_lane(&call, k);
+        assert(lanes[k] && "every vector operation has a meaning");
+    }
+    return vv_sym_vector(terms, op->type, lanes);
+}

@@ -1,0 +1,45 @@
+// Satisfiability of terms, by Z3, behind a cache that outlives the terms.
+#ifndef VV_PROVE_SOLVER_H
+#define VV_PROVE_SOLVER_H
+
+#include "oracle/prove/term.h"
+
+typedef struct VvSolver VvSolver;
+
+typedef enum VvTheory {
+    VV_THEORY_BITS,
+    VV_THEORY_BITS_WITHOUT_PRODUCTS, // products are opaque functions, like float operations
+    VV_THEORY_INTEGERS,              // for indexes; what is not linear is any value in its range
+} VvTheory;
+
+typedef enum VvAnswer { VV_ANSWER_UNKNOWN, VV_ANSWER_IMPOSSIBLE, VV_ANSWER_POSSIBLE } VvAnswer;
+
+// Can all the conditions hold at once? Every theory and abstraction errs only towards "possible".
+typedef struct VvQuery {
+    VvTermList conditions;
+    VvTheory theory;
+    VvStopAt *is_opaque; // terms to take as any value in their range; may be NULL
+    const void *context;
+    uint32_t effort; // in Z3's resource units; a million take some tenths of a second
+} VvQuery;
+
+typedef struct VvAssignment {
+    VvTerm *leaf;
+    uint64_t value;
+} VvAssignment;
+
+typedef VV_LIST(VvAssignment) VvModel;
+
+VvSolver *vv_solver_new(void);
+void vv_solver_free(VvSolver *solver);
+// How many queries have missed the cache.
+uint32_t vv_solver_calls(const VvSolver *solver);
+
+VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query);
+// Looks for values of the leaves that meet the query and as many wishes as it can, earlier ones first.
+bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList wishes, VvModel *model);
+
+// Whether VV_THEORY_INTEGERS models the term's own operation exactly.
+bool vv_suits_integers(const VvTerm *term);
+
+#endif
