@@ -90,16 +90,20 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     return (VvSplit){term->core, negated, term->imm[0]};
 }
 
+// The signed and the unsigned order agree on words without a sign bit.
+static bool orders_agree(VvTerm *const *args, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        if (args[k]->may_set & VV_SIGN_BIT)
+            return false;
+    return true;
+}
+
 static bool merges_into(const VvTerms *terms, const VvTerm *arg, const VvTerm *like) {
     if (arg->kind != like->kind || arg->count > terms->widest)
         return false;
     if (arg->imm[0] == like->imm[0] || (like->kind != VV_TERM_MIN && like->kind != VV_TERM_MAX))
         return arg->imm[0] == like->imm[0];
-    // The signed and the unsigned order agree on words without a sign bit.
-    for (uint32_t k = 0; k < arg->count; k++)
-        if (arg->args[k]->may_set & VV_SIGN_BIT)
-            return false;
-    return true;
+    return orders_agree(arg->args, arg->count);
 }
 
 VvTermList vv_sym_flatten(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count) {
@@ -163,6 +167,11 @@ VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
     return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_ABS, .count = 1, .args = &x});
 }
 
+// Where either order will do, this is the one of an operand that is itself an extreme with no sign bit.
+static bool preferred_order(VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
+    return orders_agree(args, count) ? kind == VV_TERM_MAX : is_signed;
+}
+
 // Bounds in the order in which the extreme is the greatest.
 static VvBounds merit(const VvTerm *term, VvTermKind kind, bool is_signed) {
     VvBounds bounds = vv_arc_bounds(term->range, is_signed);
@@ -170,6 +179,7 @@ static VvBounds merit(const VvTerm *term, VvTermKind kind, bool is_signed) {
 }
 
 VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
+    is_signed = preferred_order(kind, is_signed, args, count);
     VvTerm shape = {.kind = kind, .imm = {is_signed}};
     VvTermList flat = vv_sym_flatten(terms, &shape, args, count);
     VvTerm *best = flat.items[0];
@@ -181,16 +191,13 @@ VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
             bar = bounds;
         }
     }
-    uint64_t may_set = 0;
     shape.args = flat.items;
     VV_FOR_EACH (arg, flat) {
         bool repeated = shape.count > 0 && shape.args[shape.count - 1] == *arg;
-        if (!repeated && (*arg == best || merit(*arg, kind, is_signed).max > bar.min)) {
-            may_set |= (*arg)->may_set;
+        if (!repeated && (*arg == best || merit(*arg, kind, is_signed).max > bar.min))
             shape.args[shape.count++] = *arg;
-        }
     }
-    shape.imm[0] = is_signed || !(may_set & VV_SIGN_BIT);
+    shape.imm[0] = preferred_order(kind, is_signed, shape.args, shape.count);
     return shape.count == 1 ? best : vv_term_intern(terms, &shape);
 }
 
