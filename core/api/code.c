@@ -64,16 +64,6 @@ static void compile(void *context) {
     c->compiled = vv_compile_with_preamble(&c->arena, c->source, &c->options);
 }
 
-static VecverifyStatus map_code(VecverifyCode *code, const uint8_t *bytes) {
-    void *pages = mmap(NULL, code->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return VECVERIFY_NO_MEMORY;
-    code->pages = memcpy(pages, bytes, code->size);
-    if (mprotect(pages, code->size, PROT_READ | PROT_EXEC) != 0)
-        return errno == ENOMEM ? VECVERIFY_NO_MEMORY : VECVERIFY_CANNOT_EXECUTE;
-    return VECVERIFY_OK;
-}
-
 static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
     const char *refusal = !c->compiled.lanes && c->compiled.reason ? c->compiled.reason : "";
     VecverifyCode *code = malloc(sizeof *code + strlen(refusal) + 1);
@@ -84,12 +74,14 @@ static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
                             .exit_words = vv_exit_words(c->source),
                             .lanes = c->compiled.lanes};
     memcpy(code->refusal, refusal, strlen(refusal) + 1);
-    VecverifyStatus status = map_code(code, c->compiled.code.bytes);
-    if (status == VECVERIFY_OK)
-        *result = code;
-    else
-        vecverify_code_free(code);
-    return status;
+    code->pages = vv_map_code(&c->compiled.code);
+    if (!code->pages) {
+        VecverifyStatus status = errno == ENOMEM ? VECVERIFY_NO_MEMORY : VECVERIFY_CANNOT_EXECUTE;
+        free(code);
+        return status;
+    }
+    *result = code;
+    return VECVERIFY_OK;
 }
 
 VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOptions *options,

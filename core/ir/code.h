@@ -68,4 +68,7 @@ typedef struct VvCode {
     VvCodeMap map;
 } VvCode;
 
+// A copy of the code on pages that are executable and not writable, for munmap to free. On NULL, see errno.
+void *vv_map_code(const VvCode *code);
+
 #endif

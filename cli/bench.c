@@ -1,0 +1,105 @@
+// vecverify bench
+#include "api/preamble.h"
+#include "bench/timing.h"
+#include "cli/options.h"
+#include "cli/record.h"
+#include "cli/terminal.h"
+#include "x86/x86.h"
+
+enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
+
+static const CliOption iterations_option = {.name = "iterations",
+                                            .kind = CLI_COUNT,
+                                            .placeholder = "N",
+                                            .help = "How long each timed run is. Default: 1000."};
+
+static void print_json(const CliLoop *loop, const VvLoopTiming *timing, VvIsa isa, uint32_t iterations,
+                       int status) {
+    json_t *record = cli_new_record(loop);
+    cli_record_compiled(record, &timing->compiled, isa);
+    cli_record_report(
+        record, &(VvReport){.verdict = timing->compiled.program ? "unknown" : "unsupported",
+                            .detail = timing->problem ? timing->problem : "bench does not prove its result",
+                            .vector_steps = timing->vector_steps});
+    bool is_timed = !timing->problem;
+    json_object_set_new(record, "iterations", json_integer(iterations));
+    json_object_set_new(record, "scalar_ns", is_timed ? json_real(timing->scalar_ns) : json_null());
+    json_object_set_new(record, "optimized_ns", is_timed ? json_real(timing->optimized_ns) : json_null());
+    json_object_set_new(record, "speedup",
+                        is_timed ? json_real(timing->scalar_ns / timing->optimized_ns) : json_null());
+    json_object_set_new(record, "status", json_integer(status));
+    cli_print_json(record);
+    json_decref(record);
+}
+
+static void print_text(const CliLoop *loop, const VvLoopTiming *timing) {
+    cli_print(stdout, CLI_BOLD, "%s:%u: ", loop->file, loop->loop.line);
+    if (timing->problem) {
+        cli_print(stdout, CLI_WARN, "not timed: %s\n", timing->problem);
+        return;
+    }
+    cli_print(stdout, CLI_GOOD, "%.2fx", timing->scalar_ns / timing->optimized_ns);
+    cli_print(stdout, CLI_PLAIN, ", %.3f ns an iteration against %.3f scalar, ", timing->optimized_ns,
+              timing->scalar_ns);
+    if (timing->compiled.lanes)
+        cli_print(stdout, CLI_PLAIN, "%u lanes\n", timing->compiled.lanes);
+    else
+        cli_print(stdout, CLI_PLAIN, "not vectorized\n");
+}
+
+static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoop *loop,
+                     uint32_t iterations) {
+    if (loop->loop.diagnostic.message) {
+        cli_print_diagnostic(loop->file, &loop->loop.diagnostic);
+        return CLI_BAD_INPUT;
+    }
+    if (!loop->loop.program)
+        return CLI_OK;
+    VvOptions options = cli_compile_options(arguments);
+    VvLoopTiming timing =
+        vv_time_loop(arena, vv_loop_without_preamble(arena, loop->loop.program), &options, iterations);
+    int status = timing.is_wrong ? CLI_WRONG : CLI_OK;
+    if (cli_value(arguments, &cli_json_option))
+        print_json(loop, &timing, options.isa, iterations, status);
+    else
+        print_text(loop, &timing);
+    (void)fflush(stdout);
+    return status;
+}
+
+static int run(const CliArguments *arguments) {
+    int64_t iterations = cli_number(arguments, &iterations_option, USUAL_ITERATIONS);
+    VvIsa isa = cli_compile_options(arguments).isa;
+    if (iterations < 1 || iterations > MOST_ITERATIONS) {
+        cli_error("--iterations takes a number from 1 to %d", MOST_ITERATIONS);
+        return CLI_BAD_INPUT;
+    }
+    if (!vv_x86_supports(isa)) {
+        cli_error("this processor lacks %s", cli_isa_name(isa));
+        return CLI_BAD_INPUT;
+    }
+    int status = CLI_OK;
+    VvArena arena = {0};
+    CliLoops *loops = cli_open_loops(arguments);
+    for (CliLoop loop; cli_next_loop(loops, &arena, &loop); vv_arena_release(&arena))
+        status = cli_worse_status(status, time_loop(&arena, arguments, &loop, (uint32_t)iterations));
+    vv_arena_release(&arena);
+    return status;
+}
+
+const CliCommand cli_bench_command = {
+    .name = "bench",
+    .operands = "FILE...",
+    .least_files = 1,
+    .most_files = CLI_ANY_NUMBER,
+    .summary = "Time each optimized loop beside its scalar form",
+    .description =
+        "It works out an input with distinct arrays and no early exit, checks both results against the "
+        "interpreter, and reports the fastest of 25 alternating rounds. Only the ratio is dependable.",
+    .options = (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, &iterations_option,
+                                          &cli_json_option, NULL},
+    .examples = (const CliExample[]){{"bench out.log", "Time every loop of a log"},
+                                     {"bench --passes schedule loop.trace", "See what one pass gains"},
+                                     {0}},
+    .run = run,
+};
