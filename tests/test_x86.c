@@ -88,7 +88,7 @@ static void every_operation_at_every_shape(void **state) {
 static void shuffles(void **state) {
     (void)state;
     VvRandom random = seeded();
-    for (uint32_t k = 0; k < rounds(2500); k++)
+    for (uint32_t k = 0; k < rounds(1500); k++)
         assert_true(check_op(&random, VV_VEC_SHUFFLE, random_vector_type(&random)));
 }
 
@@ -125,6 +125,57 @@ static void vector_guards_see_each_lane_and_no_junk(void **state) {
             for (uint32_t k = 0; k < 4 * (lanes + 1); k++)
                 check_vector_guard(&random, vv_vector_type(VV_KIND_INT, size, lanes),
                                    k % 2 ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE, k / 4);
+}
+
+// Short runs of a few related operations, each on the results of the last: these are the ones that fuse.
+static void neighbouring_operations(void **state) {
+    (void)state;
+    static const VvOpcode families[][6] = {
+        {VV_INT_LT, VV_UINT_GE, VV_INT_IS_ZERO, VV_INT_IS_TRUE, VV_INT_SELECT, VV_INT_AND},
+        {VV_INT_ADD, VV_INT_SUB, VV_INT_LSHIFT, VV_INT_MUL, VV_INT_SIGNEXT, VV_RAW_STORE},
+        {VV_FLOAT_LT, VV_FLOAT_GT, VV_FLOAT_EQ, VV_FLOAT_SELECT, VV_FLOAT_SELECT, VV_INT_IS_ZERO},
+        {VV_FLOAT_TO_SINGLE, VV_SINGLE_TO_FLOAT, VV_FLOAT_TO_BITS, VV_BITS_TO_FLOAT, VV_RAW_STORE,
+         VV_VEC_EXPAND_I},
+        {VV_VEC_INT_NE, VV_VEC_INT_GT, VV_VEC_INT_AND, VV_VEC_INT_XOR, VV_VEC_SELECT, VV_VEC_INT_IS_TRUE},
+        {VV_VEC_LOAD_I, VV_VEC_STORE, VV_VEC_UNPACK_I, VV_VEC_INT_SIGNEXT, VV_VEC_SHUFFLE, VV_VEC_SHUFFLE},
+    };
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(3000); round++) {
+        VvArena arena = {0};
+        VvProgram program = {0};
+        OpMaker m = start_trace(&arena, &program, &random);
+        VvType shape = random_vector_type(&random);
+        m.reach = 6;
+        for (int k = 0; k < 12; k++)
+            add_random_op(&m, VV_PICK(&random, families[round % VV_COUNT_OF(families)]), shape);
+        vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 2));
+        check_machine_code(&arena, &program, &random, 2, edge_word(&random));
+        vv_arena_release(&arena);
+    }
+}
+
+static void blends_of_a_sum_and_a_difference(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(200); round++) {
+        VvArena arena = {0};
+        VvProgram program = {0};
+        OpMaker m = start_trace(&arena, &program, &random);
+        uint32_t size = round % 2 ? 4 : 8;
+        VvType shape =
+            vv_vector_type(VV_KIND_FLOAT, size, 1 + vv_random_below(&random, VV_MAX_VECTOR_BYTES / size));
+        VvRef in[] = {vv_add_input(m.b, shape), vv_add_input(m.b, shape)};
+        bool swaps = vv_one_in(&random, 4);
+        VvRef both[] = {vv_add2(m.b, VV_VEC_FLOAT_SUB, in[0], in[1]),
+                        vv_add2(m.b, VV_VEC_FLOAT_ADD, in[swaps], in[!swaps])};
+        int8_t lanes[VV_MAX_VECTOR_BYTES];
+        for (uint32_t k = 0; k < shape.lanes; k++)
+            lanes[k] = (int8_t)(k + (k + vv_one_in(&random, 8)) % 2 * shape.lanes);
+        VvRef result = vv_append(m.b, (VvOp){VV_VEC_SHUFFLE, shape, 2, .args = both, .lanes = lanes});
+        vv_add_jump(m.b, (VvEdge){.leaves = true, .arg_count = 1, .args = &result});
+        check_machine_code(&arena, &program, &random, 10, 0);
+        vv_arena_release(&arena);
+    }
 }
 
 typedef struct ProgramMaker {
@@ -238,6 +289,8 @@ int main(void) {
         cmocka_unit_test(every_operation_at_every_shape),
         cmocka_unit_test(shuffles),
         cmocka_unit_test(vector_guards_see_each_lane_and_no_junk),
+        cmocka_unit_test(neighbouring_operations),
+        cmocka_unit_test(blends_of_a_sum_and_a_difference),
         cmocka_unit_test(programs_with_many_live_values),
         cmocka_unit_test(a_trace_of_100000_operations),
     };

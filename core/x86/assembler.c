@@ -11,7 +11,7 @@ static const uint16_t vex_forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     VEX(ADDSD), VEX(SUBSD), VEX(MULSD), VEX(DIVSD), VEX(SQRTSD), VEX(MINSD), VEX(MAXSD), VEX(CMPSD),
     VEX(ADDPD), VEX(SUBPD), VEX(MULPD), VEX(DIVPD), VEX(SQRTPD), VEX(MINPD), VEX(MAXPD), VEX(CMPPD),
     VEX(ADDPS), VEX(SUBPS), VEX(MULPS), VEX(DIVPS), VEX(SQRTPS), VEX(MINPS), VEX(MAXPS), VEX(CMPPS),
-    VEX(CVTSI2SD), VEX(CVTTSD2SI), VEX(CVTSS2SD), VEX(CVTSD2SS),
+    VEX(ADDSUBPS), VEX(ADDSUBPD), VEX(CVTSI2SD), VEX(CVTTSD2SI), VEX(CVTSS2SD), VEX(CVTSD2SS),
     VEX(CVTDQ2PD), VEX(CVTTPD2DQ), VEX(CVTPS2PD), VEX(CVTPD2PS),
     VEX(ANDPS), VEX(XORPS), VEX(PAND), VEX(PANDN), VEX(POR), VEX(PXOR),
     VEX(PADDB), VEX(PADDW), VEX(PADDD), VEX(PADDQ), VEX(PSUBB), VEX(PSUBW), VEX(PSUBD), VEX(PSUBQ),
@@ -34,18 +34,25 @@ static const uint16_t vex_forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 #undef VEX
 // clang-format on
 
-enum { MAX_INSTRUCTION_BYTES = 15, ENCODING_CACHE_BITS = 7 };
+enum { MAX_INSTRUCTION_BYTES = 15, ENCODING_CACHE_BITS = 8 };
 
-// Stands in for a constant's displacement, to show where that lies in the instruction.
-static const int32_t POOL_MARKER = 0x7A5B3C1D;
+// These stand in for displacements. The long one cannot be mistaken for any bytes that come before it.
+enum { SHORT_MARKER = 0x7A, LONG_MARKER = 0x7A5B3C1D };
 
-// Traces are near copies of each other, so many instructions recur, and Zydis takes 150 ns for each.
-struct Encoding {
-    Operand operands[MAX_OPERANDS];
+typedef struct Encoding {
+    uint64_t operands[MAX_OPERANDS];
     uint16_t mnemonic;
     uint8_t size;
-    uint8_t pool_field;
+    uint8_t field; // bytes from a marker to the end; 0 if there is none
     uint8_t bytes[MAX_INSTRUCTION_BYTES];
+} Encoding;
+
+// Zydis takes 150 ns for an instruction, and most recur but for their displacement. So it encodes each form
+// once, with a marker, and the displacement is written over that.
+struct Encoder {
+    ZydisEncoderRequest request;
+    Encoding *cache[1 << ENCODING_CACHE_BITS];
+    const Encoding *jumps[ALWAYS + 1][2]; // near, short
 };
 
 static uint8_t *reserve(VvArena *arena, ByteList *list, uint32_t bytes) {
@@ -56,11 +63,15 @@ static uint8_t *reserve(VvArena *arena, ByteList *list, uint32_t bytes) {
 
 Assembler vv_asm_start(VvArena *arena, bool avx) {
     enum { BUFFER_BYTES = 2048, POOL_BYTES = 256 };
+    Encoder *encoder = VV_NEW(arena, Encoder, 1);
+    encoder->request.machine_mode = ZYDIS_MACHINE_MODE_LONG_64;
+    encoder->request.allowed_encodings =
+        ZYDIS_ENCODABLE_ENCODING_LEGACY | (avx ? ZYDIS_ENCODABLE_ENCODING_VEX : 0);
     return (Assembler){.arena = arena,
                        .avx = avx,
                        .buffer = {VV_NEW(arena, uint8_t, BUFFER_BYTES), 0, BUFFER_BYTES},
                        .pool = {VV_NEW(arena, uint8_t, POOL_BYTES), 0, POOL_BYTES},
-                       .encodings = VV_NEW(arena, Encoding, 1 << ENCODING_CACHE_BITS)};
+                       .encoder = encoder};
 }
 
 static ZydisRegister zydis_register(uint32_t reg, uint32_t size) {
@@ -74,7 +85,12 @@ static ZydisRegister zydis_register(uint32_t reg, uint32_t size) {
     }
 }
 
+static bool is_in_memory(Operand operand) {
+    return operand.kind == OPERAND_MEMORY || operand.kind == OPERAND_POOL;
+}
+
 static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
+    *out = (ZydisEncoderOperand){0};
     if (operand.kind == OPERAND_REGISTER) {
         out->type = ZYDIS_OPERAND_TYPE_REGISTER;
         out->reg.value = zydis_register(operand.reg, operand.size);
@@ -88,53 +104,50 @@ static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
         out->mem.index =
             operand.index ? zydis_register(operand.index & 15U, WORD_BYTES) : ZYDIS_REGISTER_NONE;
         out->mem.scale = operand.index >> 4;
-        out->mem.displacement = in_pool ? POOL_MARKER : operand.number;
+        out->mem.displacement = operand.number;
         out->mem.size = operand.size;
     }
 }
 
-static uint8_t run_encoder(const ZydisEncoderRequest *request, uint8_t *bytes, size_t room) {
-    ZyanUSize size = room;
-    ZyanStatus status = ZydisEncoderEncodeInstruction(request, bytes, &size);
+static Encoding *encode(const Assembler *as, ZydisMnemonic mnemonic, const uint64_t *operands) {
+    ZydisEncoderRequest *request = &as->encoder->request;
+    request->mnemonic = as->avx && vex_forms[mnemonic] ? vex_forms[mnemonic] : mnemonic;
+    request->operand_count = 0;
+    int32_t displacement = 0;
+    for (uint32_t k = 0; k < MAX_OPERANDS && operands[k]; k++) {
+        Operand operand;
+        memcpy(&operand, &operands[k], sizeof operand);
+        describe_operand(&request->operands[request->operand_count++], operand);
+        // A fourth register is encoded in an immediate.
+        request->operands[k].reg.is4 = k == 3 && operand.kind == OPERAND_REGISTER;
+        displacement = is_in_memory(operand) ? operand.number : displacement;
+    }
+    Encoding *encoding = VV_NEW(as->arena, Encoding, 1);
+    ZyanUSize size = sizeof encoding->bytes;
+    ZyanStatus status = ZydisEncoderEncodeInstruction(request, encoding->bytes, &size);
     assert(ZYAN_SUCCESS(status));
     (void)status;
-    return (uint8_t)size;
-}
-
-static void encode(const Assembler *as, Encoding *encoding) {
-    ZydisEncoderRequest request = {
-        .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
-        .allowed_encodings = ZYDIS_ENCODABLE_ENCODING_LEGACY | (as->avx ? ZYDIS_ENCODABLE_ENCODING_VEX : 0),
-        .mnemonic =
-            as->avx && vex_forms[encoding->mnemonic] ? vex_forms[encoding->mnemonic] : encoding->mnemonic};
-    bool reads_pool = false;
-    for (uint32_t k = 0; k < MAX_OPERANDS && encoding->operands[k].kind != OPERAND_NONE; k++) {
-        describe_operand(&request.operands[request.operand_count++], encoding->operands[k]);
-        reads_pool |= encoding->operands[k].kind == OPERAND_POOL;
-    }
-    // A fourth register is encoded in an immediate.
-    request.operands[3].reg.is4 = encoding->operands[3].kind == OPERAND_REGISTER;
-    encoding->size = run_encoder(&request, encoding->bytes, sizeof encoding->bytes);
-    encoding->pool_field = 0;
-    if (reads_pool) {
-        const uint8_t *field = memmem(encoding->bytes, encoding->size, &POOL_MARKER, sizeof POOL_MARKER);
-        encoding->pool_field = (uint8_t)(encoding->bytes + encoding->size - field);
-    }
-}
-
-static const Encoding *find_encoding(Assembler *as, ZydisMnemonic mnemonic, const Operand *operands) {
-    uint64_t words[MAX_OPERANDS];
-    memcpy(words, operands, sizeof words);
-    uint64_t hash = mnemonic;
-    for (uint32_t k = 0; k < MAX_OPERANDS; k++)
-        hash = (hash + (hash >> 32) + words[k]) * UINT64_C(0x9E3779B97F4A7C15);
-    Encoding *encoding = &as->encodings[hash >> (64 - ENCODING_CACHE_BITS)];
-    if (encoding->mnemonic != mnemonic || memcmp(encoding->operands, words, sizeof words) != 0) {
-        encoding->mnemonic = (uint16_t)mnemonic;
-        memcpy(encoding->operands, words, sizeof words);
-        encode(as, encoding);
+    memcpy(encoding->operands, operands, sizeof encoding->operands);
+    encoding->mnemonic = (uint16_t)mnemonic;
+    encoding->size = (uint8_t)size;
+    if (displacement == LONG_MARKER) {
+        const uint8_t *marker = memmem(encoding->bytes, size, &displacement, sizeof displacement);
+        encoding->field = (uint8_t)(encoding->bytes + size - marker);
     }
     return encoding;
+}
+
+static const Encoding *find_encoding(Assembler *as, ZydisMnemonic mnemonic, const uint64_t *operands) {
+    uint64_t hash = (operands[0] ^ (uint64_t)mnemonic << 48) * UINT64_C(0x9E3779B97F4A7C15) +
+                    operands[1] * UINT64_C(0xBF58476D1CE4E5B9) + operands[2] * UINT64_C(0x94D049BB133111EB) +
+                    operands[3] * UINT64_C(0xFF51AFD7ED558CCD);
+    Encoding **entry = &as->encoder->cache[hash >> (64 - ENCODING_CACHE_BITS)];
+    uint64_t differences = *entry ? (*entry)->mnemonic ^ mnemonic : 1;
+    for (uint32_t k = 0; *entry && k < MAX_OPERANDS; k++)
+        differences |= (*entry)->operands[k] ^ operands[k];
+    if (differences)
+        *entry = encode(as, mnemonic, operands);
+    return *entry;
 }
 
 Piece *vv_asm_label(Assembler *as) {
@@ -164,22 +177,42 @@ static Piece *open_piece(Assembler *as) {
     return last;
 }
 
+// A short displacement can only be found where it is the instruction's last byte.
+static int32_t marker_for(Operand memory, const Operand *operands) {
+    if (memory.kind == OPERAND_POOL || memory.number != (int8_t)memory.number)
+        return LONG_MARKER;
+    bool has_immediate = operands[1].kind == OPERAND_IMMEDIATE || operands[2].kind == OPERAND_IMMEDIATE ||
+                         operands[3].kind != OPERAND_NONE;
+    return memory.number && !has_immediate ? SHORT_MARKER : memory.number;
+}
+
 void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[MAX_OPERANDS]) {
-    Piece *piece = open_piece(as);
-    Operand key[MAX_OPERANDS];
+    uint64_t key[MAX_OPERANDS];
+    Operand memory = {0};
+    int32_t marker = 0;
     for (uint32_t k = 0; k < MAX_OPERANDS; k++) {
-        key[k] = operands[k];
-        as->uses_ymm |= key[k].size == YMM_BYTES;
-        if (key[k].kind == OPERAND_POOL) {
-            piece->pool_offset = (uint32_t)key[k].number;
-            key[k].number = 0;
+        Operand operand = operands[k];
+        as->uses_ymm |= operand.size == YMM_BYTES;
+        if (is_in_memory(operand)) {
+            memory = operand;
+            operand.number = marker = marker_for(memory, operands);
         }
+        memcpy(&key[k], &operand, sizeof operand);
     }
     const Encoding *encoding = find_encoding(as, mnemonic, key);
-    memcpy(reserve(as->arena, &as->buffer, MAX_INSTRUCTION_BYTES), encoding->bytes, MAX_INSTRUCTION_BYTES);
+    Piece *piece = open_piece(as);
+    uint8_t *bytes = reserve(as->arena, &as->buffer, MAX_INSTRUCTION_BYTES);
+    memcpy(bytes, encoding->bytes, MAX_INSTRUCTION_BYTES);
     as->buffer.count += encoding->size;
     piece->size += encoding->size;
-    piece->pool_field = encoding->pool_field;
+    if (memory.kind == OPERAND_POOL) {
+        piece->pool_offset = (uint32_t)memory.number;
+        piece->pool_field = encoding->field;
+    } else if (marker == LONG_MARKER) {
+        memcpy(bytes + encoding->size - encoding->field, &memory.number, sizeof memory.number);
+    } else if (marker != memory.number) {
+        bytes[encoding->size - 1] = (uint8_t)memory.number;
+    }
 }
 
 static uint32_t round_up(uint32_t number, uint32_t power_of_two) {
@@ -270,20 +303,28 @@ static uint32_t assign_addresses(Piece *first) {
 }
 
 // The width is always spelled out: left to choose, Zydis 4.0.0 can miss the target.
-static void write_jump(const Piece *piece, uint8_t *out) {
+static void write_jump(const Assembler *as, const Piece *piece, uint8_t *out) {
     static const uint16_t mnemonics[] = {X86(JO),  X86(JNO),  X86(JB),  X86(JNB),  X86(JZ), X86(JNZ),
                                          X86(JBE), X86(JNBE), X86(JS),  X86(JNS),  X86(JP), X86(JNP),
                                          X86(JL),  X86(JNL),  X86(JLE), X86(JNLE), X86(JMP)};
     bool is_short = piece->jump_size == SHORT_JUMP_BYTES;
-    ZydisEncoderRequest request = {.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
-                                   .mnemonic = mnemonics[piece->condition],
-                                   .branch_type = is_short ? ZYDIS_BRANCH_TYPE_SHORT : ZYDIS_BRANCH_TYPE_NEAR,
-                                   .branch_width = is_short ? ZYDIS_BRANCH_WIDTH_8 : ZYDIS_BRANCH_WIDTH_32,
-                                   .operand_count = 1};
-    describe_operand(request.operands, immediate_operand((int32_t)(piece->target->address - end_of(piece))));
-    uint8_t size = run_encoder(&request, out, piece->jump_size);
-    assert(size == piece->jump_size);
-    (void)size;
+    const Encoding **encoding = &as->encoder->jumps[piece->condition][is_short];
+    if (!*encoding) {
+        ZydisEncoderRequest *request = &as->encoder->request;
+        request->branch_type = is_short ? ZYDIS_BRANCH_TYPE_SHORT : ZYDIS_BRANCH_TYPE_NEAR;
+        request->branch_width = is_short ? ZYDIS_BRANCH_WIDTH_8 : ZYDIS_BRANCH_WIDTH_32;
+        uint64_t operands[MAX_OPERANDS] = {0};
+        Operand zero = immediate_operand(0);
+        memcpy(operands, &zero, sizeof zero);
+        *encoding = encode(as, mnemonics[piece->condition], operands);
+        request->branch_type = ZYDIS_BRANCH_TYPE_NONE;
+        request->branch_width = ZYDIS_BRANCH_WIDTH_NONE;
+    }
+    assert((*encoding)->size == piece->jump_size);
+    uint32_t distance = piece->target->address - end_of(piece);
+    size_t width = is_short ? 1 : sizeof distance;
+    memcpy(out, (*encoding)->bytes, piece->jump_size);
+    memcpy(out + piece->jump_size - width, &distance, width);
 }
 
 static void write_piece(const Assembler *as, const Piece *piece, uint8_t *bytes, uint32_t pool_address) {
@@ -294,7 +335,7 @@ static void write_piece(const Assembler *as, const Piece *piece, uint8_t *bytes,
         memcpy(bytes + end - piece->pool_field, &displacement, sizeof displacement);
     }
     if (piece->target)
-        write_jump(piece, bytes + end);
+        write_jump(as, piece, bytes + end);
     if (piece->next && piece->next->address > end_of(piece))
         ZydisEncoderNopFill(bytes + end_of(piece), piece->next->address - end_of(piece));
 }

@@ -57,7 +57,7 @@ typedef struct Chain {
     Piece *last;
 } Chain;
 
-typedef struct Encoding Encoding;
+typedef struct Encoder Encoder;
 typedef VV_LIST(uint8_t) ByteList;
 
 typedef struct Assembler {
@@ -67,7 +67,7 @@ typedef struct Assembler {
     Chain *chain; // where code goes
     ByteList buffer;
     ByteList pool;
-    Encoding *encodings;
+    Encoder *encoder;
 } Assembler;
 
 Assembler vv_asm_start(VvArena *arena, bool avx);

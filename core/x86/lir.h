@@ -69,7 +69,8 @@ struct Value {
     uint8_t mask_bytes; // if not 0, each lane of this size is all ones or all zeros
     bool is_input;
     uint32_t id;
-    Ins *definition; // NULL for an input or a constant
+    uint32_t zero_bytes; // a bit for each byte that a shuffle has cleared
+    Ins *definition;     // NULL for an input or a constant
     Constant *constant;
 
     // Found by liveness analysis. Edges take a value from wherever it is, so `next_read` leaves them out.

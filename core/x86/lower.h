@@ -63,6 +63,8 @@ Value *vv_lower_transfer(Lir *lir, Bank bank, Value *value, uint32_t bytes);
 Parts vv_lower_load(Lowering *l, const VvOp *op);
 void vv_lower_store(Lowering *l, const VvOp *op);
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset);
+// Loads `bytes` of a loaded vector again, from byte `at`. NULL if it is no load, or memory may have changed.
+Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes);
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes);
 
 // lower_vector.c
@@ -86,7 +88,8 @@ enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 4 };
 
 // Byte k of the result is byte from[k] % 32 of sources[from[k] / 32], or ZERO_BYTE or ANY_BYTE.
 typedef struct Shuffle {
-    uint32_t size; // 16 or 32
+    uint32_t size;    // 16 or 32
+    uint32_t cleared; // a bit for each ZERO_BYTE; vv_lower_shuffle works it out
     int16_t from[YMM_BYTES];
     Value *sources[MAX_SOURCES];
 } Shuffle;

@@ -140,6 +140,15 @@ static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
     return vector;
 }
 
+Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes) {
+    const Ins *ins = vector->definition;
+    if (!ins || !(ins->flags & LOADS) || ins->stores_before != lir->store_count ||
+        at + bytes > ins->memory_size)
+        return NULL;
+    return load_half(lir, moved((Address){ins->in[BASE], ins->in[INDEX], ins->scale, ins->offset}, at),
+                     bytes);
+}
+
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
     if (bytes <= XMM_BYTES)
         return (Parts){{load_half(lir, address, bytes)}};

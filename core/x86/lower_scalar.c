@@ -245,6 +245,17 @@ static Value *bitwise_and(Lir *lir, Value *a, Value *b) {
     return vv_lir_alu(lir, X86(AND), a, b, 0);
 }
 
+// `lea` takes in a small left shift, and leaves the shifted value as it is.
+static Value *add(Lir *lir, Value *a, Value *b) {
+    for (int swaps = 0; swaps < 2; swaps++) {
+        const Value *shifted = swaps ? a : b;
+        const Ins *ins = shifted->definition;
+        if (is_defined_by(shifted, X86(SHL)) && (ins->flags & HAS_IMMEDIATE) && ins->immediate <= 3)
+            return vv_lir_lea(lir, (Address){swaps ? b : a, ins->in[A], (uint8_t)(1 << ins->immediate), 0});
+    }
+    return vv_lir_alu(lir, X86(ADD), a, b, 0);
+}
+
 static Value *multiply(Lir *lir, Value *a, Value *b) {
     if (vv_lir_known(a) || vv_lir_known(b))
         return vv_lir_known(b) ? vv_lower_multiple(lir, a, (int64_t)vv_lir_known(b)->words[0])
@@ -327,7 +338,7 @@ static Value *unary_op(Lir *lir, const VvOp *op, Value *a) {
 
 static Value *binary_op(Lir *lir, VvOpcode opcode, Value *a, Value *b) {
     switch (opcode) {
-    case VV_INT_ADD: return vv_lir_alu(lir, X86(ADD), a, b, 0);
+    case VV_INT_ADD: return add(lir, a, b);
     case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
     case VV_INT_MUL: return multiply(lir, a, b);
     case VV_INT_AND: return bitwise_and(lir, a, b);

@@ -2,7 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
-enum { POOL_ROW_BYTES = 16 };
+enum { POOL_ROW_BYTES = 16, POOL_ALIGNMENT = VV_MAX_VECTOR_BYTES };
 
 static void print_heads(const VvCode *code, uint32_t offset, FILE *out) {
     for (uint32_t k = 0; k < code->map.trace_count; k++)
@@ -17,6 +17,7 @@ static void print_text(const VvCode *code, FILE *out) {
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, 4);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS, ZYDIS_SIGNEDNESS_AUTO);
     for (uint32_t offset = 0; offset < code->text_size;) {
         ZydisDecodedInstruction instruction;
         ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -39,7 +40,8 @@ void vv_x86_print(const VvCode *code, FILE *out) {
     print_text(code, out);
     if (code->size > code->text_size)
         (void)fputs("constants:\n", out);
-    for (uint32_t row = code->text_size; row < code->size; row += POOL_ROW_BYTES) {
+    uint32_t first_row = (code->text_size + POOL_ALIGNMENT - 1) / POOL_ALIGNMENT * POOL_ALIGNMENT;
+    for (uint32_t row = first_row; row < code->size; row += POOL_ROW_BYTES) {
         (void)fprintf(out, "  %04x ", row);
         for (uint32_t k = row; k < row + POOL_ROW_BYTES && k < code->size; k++)
             (void)fprintf(out, " %02x", code->bytes[k]);

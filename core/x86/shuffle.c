@@ -39,13 +39,6 @@ static bool as_elements(const int16_t *from, int count, int unit, int *elements)
     return true;
 }
 
-static bool has_zeros(const Shuffle *s) {
-    for (uint32_t k = 0; k < s->size; k++)
-        if (s->from[k] == ZERO_BYTE)
-            return true;
-    return false;
-}
-
 // Whether each byte keeps these bits of its position.
 static bool keeps_position(const Shuffle *s, int bits) {
     for (int k = 0; k < (int)s->size; k++)
@@ -137,7 +130,7 @@ static Value *broadcast(Lir *lir, const Shuffle *s) {
 static Value *one_source_by_pattern(Lir *lir, const Shuffle *s, const int16_t *pattern) {
     Value *source = s->sources[0];
     int dwords[4];
-    if (!has_zeros(s) && as_elements(pattern, HALF, 4, dwords))
+    if (!s->cleared && as_elements(pattern, HALF, 4, dwords))
         return apply(lir, s, X86(PSHUFD), NULL, source, selector(dwords));
     int start = window_start(pattern);
     if (is_window(pattern, start, 0, ZERO_BYTE))
@@ -146,7 +139,7 @@ static Value *one_source_by_pattern(Lir *lir, const Shuffle *s, const int16_t *p
         return apply(lir, s, X86(PSLLDQ), source, NULL, HALF - start);
     if (is_window(pattern, start, 0, 0))
         return apply(lir, s, X86(PALIGNR), source, source, start);
-    return interleave(lir, s, pattern, 0, has_zeros(s) ? ZERO_BYTE : 0);
+    return interleave(lir, s, pattern, 0, s->cleared ? ZERO_BYTE : 0);
 }
 
 static Value *one_source_inside_halves(Lir *lir, const Shuffle *s) {
@@ -194,7 +187,7 @@ static Value *place_sources(Lir *lir, const Shuffle *s, int first, int last, int
 }
 
 static Value *place_each_source(Lir *lir, const Shuffle *s) {
-    bool blends = !has_zeros(s) && (blend_bits(s, 4, 8) >= 0 || blend_bits(s, 2, 8) >= 0);
+    bool blends = !s->cleared && (blend_bits(s, 4, 8) >= 0 || blend_bits(s, 2, 8) >= 0);
     Value *a = place_sources(lir, s, 0, 0, blends ? ANY_BYTE : ZERO_BYTE);
     Value *b = place_sources(lir, s, 1, 1, blends ? ANY_BYTE : ZERO_BYTE);
     return blends ? blend(lir, s, a, b) : apply(lir, s, X86(POR), a, b, NO_IMMEDIATE);
@@ -232,11 +225,25 @@ static Value *two_sources_by_pattern(Lir *lir, const Shuffle *s, const int16_t *
     return result ? result : pick_dwords(lir, s, pattern, first);
 }
 
+// Subtracting in the even lanes and adding in the odd ones, as complex products do, is one instruction.
+static Value *add_and_subtract(Lir *lir, const Shuffle *s) {
+    bool is_double = is_defined_by(s->sources[0], X86(SUBPD)) && is_defined_by(s->sources[1], X86(ADDPD));
+    if (!is_double && !(is_defined_by(s->sources[0], X86(SUBPS)) && is_defined_by(s->sources[1], X86(ADDPS))))
+        return NULL;
+    Value *const *subtracted = s->sources[0]->definition->in;
+    Value *const *added = s->sources[1]->definition->in;
+    if (subtracted[A] != added[A] || subtracted[B] != added[B] || blend_bits(s, is_double ? 8 : 4, 2) != 2)
+        return NULL;
+    return apply(lir, s, is_double ? X86(ADDSUBPD) : X86(ADDSUBPS), added[A], added[B], NO_IMMEDIATE);
+}
+
 static Value *two_sources_inside_halves(Lir *lir, const Shuffle *s) {
-    if (has_zeros(s))
+    if (s->cleared)
         return place_each_source(lir, s);
-    if (is_in_place(s))
-        return blend(lir, s, s->sources[0], s->sources[1]);
+    if (is_in_place(s)) {
+        Value *fused = add_and_subtract(lir, s);
+        return fused ? fused : blend(lir, s, s->sources[0], s->sources[1]);
+    }
     int16_t pattern[HALF];
     bool is_common = common_pattern(s, pattern);
     Value *result = NULL;
@@ -290,7 +297,7 @@ static Value *pick_halves(Lir *lir, const Shuffle *s, int low, int high) {
 // One source, in whole words or dwords from anywhere.
 static Value *permute(Lir *lir, const Shuffle *s) {
     int elements[8] = {ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE};
-    if (s->sources[1] || has_zeros(s))
+    if (s->sources[1] || s->cleared)
         return NULL;
     if (as_elements(s->from, (int)s->size, WORD_BYTES, elements))
         return vv_lir_packed(lir, X86(VPERMQ), YMM_BYTES, NULL, s->sources[0], selector(elements));
@@ -447,6 +454,7 @@ static Shuffle simplified(const Shuffle *given) {
         s.from[k] = given->from[k];
         if (k >= HALF && s.from[k] != ANY_BYTE)
             s.size = YMM_BYTES;
+        s.cleared |= (uint32_t)(s.from[k] == ZERO_BYTE) << k;
         if (s.from[k] < 0)
             continue;
         Value *source = given->sources[s.from[k] / SECOND];
@@ -459,6 +467,7 @@ static Shuffle simplified(const Shuffle *given) {
             s.sources[*name] = source;
         }
         s.from[k] = (int16_t)(*name < 0 ? ZERO_BYTE : *name * SECOND + s.from[k] % SECOND);
+        s.cleared |= (uint32_t)(*name < 0) << k;
     }
     return s;
 }
@@ -479,19 +488,41 @@ static Value *fold_constants(Lir *lir, const Shuffle *s) {
     return vv_lir_constant(lir, BANK_VECTOR, s->size, &bits, is_rounded);
 }
 
+// A run of bytes from a loaded vector is loaded on its own, so that each part can become a memory operand.
+static Value *reload_run(Lir *lir, const Shuffle *s) {
+    uint32_t count = 0;
+    while (count < s->size && s->from[0] > 0 && s->from[count] == s->from[0] + (int)count)
+        count++;
+    for (uint32_t k = count; k < s->size; k++)
+        if (s->from[k] != ANY_BYTE)
+            return NULL;
+    bool is_one_load = count == 4 || count == WORD_BYTES || count == XMM_BYTES;
+    return is_one_load ? vv_lower_reload(lir, s->sources[0], (uint32_t)s->from[0], count) : NULL;
+}
+
+static Value *one_source_from_anywhere(Lir *lir, const Shuffle *s) {
+    if (is_in_place(s) && !(s->cleared & ~s->sources[0]->zero_bytes))
+        return s->sources[0];
+    Value *result = reload_run(lir, s);
+    return result ? result : broadcast(lir, s);
+}
+
+static Value *lower_simplified(Lir *lir, const Shuffle *s) {
+    Value *result = fold_constants(lir, s);
+    if (!result && !s->sources[1])
+        result = one_source_from_anywhere(lir, s);
+    if (result)
+        return result;
+    if (s->sources[2])
+        return from_many_sources(lir, s);
+    if (!keeps_position(s, HALF))
+        return s->size == XMM_BYTES ? from_upper_halves(lir, s) : across_halves(lir, s);
+    return s->sources[1] ? two_sources_inside_halves(lir, s) : one_source_inside_halves(lir, s);
+}
+
 Value *vv_lower_shuffle(Lir *lir, const Shuffle *shuffle) {
     Shuffle s = simplified(shuffle);
-    Value *result = fold_constants(lir, &s);
-    if (result)
-        return result;
-    if (s.sources[2])
-        return from_many_sources(lir, &s);
-    if (!s.sources[1] && is_in_place(&s) && !has_zeros(&s))
-        return s.sources[0];
-    result = s.sources[1] ? NULL : broadcast(lir, &s);
-    if (result)
-        return result;
-    if (!keeps_position(&s, HALF))
-        return s.size == XMM_BYTES ? from_upper_halves(lir, &s) : across_halves(lir, &s);
-    return s.sources[1] ? two_sources_inside_halves(lir, &s) : one_source_inside_halves(lir, &s);
+    Value *result = lower_simplified(lir, &s);
+    result->zero_bytes |= s.cleared;
+    return result;
 }

@@ -36,6 +36,7 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_FAT_NOP: return true;
     case ZYDIS_ISA_SET_SSE:
     case ZYDIS_ISA_SET_SSE2:
+    case ZYDIS_ISA_SET_SSE3:
     case ZYDIS_ISA_SET_SSSE3:
     case ZYDIS_ISA_SET_SSE4: return isa == VV_ISA_SSE41;
     case ZYDIS_ISA_SET_AVX:
