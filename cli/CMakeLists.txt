@@ -1,5 +1,5 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
-add_executable(vecverify EXCLUDE_FROM_ALL ${cli_sources})
+add_executable(vecverify ${cli_sources})
 set_target_properties(vecverify PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(vecverify PRIVATE vv_timing vv_oracle PkgConfig::JANSSON)

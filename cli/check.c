@@ -3,6 +3,7 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/prove/prove.h"
 #include "x86/x86.h"
 
 static const CliOption runs_option = {.name = "runs",
@@ -25,8 +26,11 @@ static bool next(void *context, VvArena *arena, CliLoop *loop, void **extra) {
 }
 
 static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record) {
-    const Check *check = context;
+    Check *check = context;
     (void)extra;
+    // Each worker keeps one prover, with its cache, until its process ends.
+    if (!check->options.prover)
+        check->options.prover = vv_prover_new();
     const VvProgram *source = vv_loop_without_preamble(arena, loop->loop.program);
     if (source != loop->loop.program)
         cli_add_note(record,

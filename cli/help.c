@@ -45,8 +45,8 @@ void cli_print_overview(FILE *out) {
     (void)fprintf(out, "\n%s\n\n", recording);
     put_wrapped(out, statuses, fprintf(out, "Status: "));
     (void)fprintf(out,
-                  "\nThe default command is %s. 'vecverify COMMAND --help' lists a command's options,\n"
-                  "and 'vecverify --version' prints the version.\n",
+                  "\nThe default command is %s. 'vecverify COMMAND --help' lists a command's\n"
+                  "options, and 'vecverify --version' prints the version.\n",
                   cli_commands[0]->name);
 }
 

@@ -54,7 +54,7 @@ const CliOption cli_out_option = {
     .name = "out",
     .kind = CLI_PATH,
     .placeholder = "DIR",
-    .help = "Save reproducers in DIR, which is made if needed. Default: vecverify-cases."};
+    .help = "Save reproducers in DIR, which is made if needed. Default: vecverify-findings."};
 const CliOption cli_output_option = {.name = "output",
                                      .letter = 'o',
                                      .kind = CLI_PATH,
@@ -103,5 +103,5 @@ double cli_timeout(const CliArguments *arguments) {
 }
 
 const char *cli_out_dir(const CliArguments *arguments) {
-    return cli_text(arguments, &cli_out_option, "vecverify-cases");
+    return cli_text(arguments, &cli_out_option, "vecverify-findings");
 }

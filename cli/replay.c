@@ -45,6 +45,6 @@ const CliCommand cli_replay_command = {
         "options and input. The status is 1 while one still fails, and 0 once all are fixed.",
     .options = (const CliOption *const[]){&cli_json_option, NULL},
     .examples =
-        (const CliExample[]){{"replay vecverify-cases/", "See which of the saved failures remain"}, {0}},
+        (const CliExample[]){{"replay vecverify-findings/", "See which of the saved failures remain"}, {0}},
     .run = run,
 };

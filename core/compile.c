@@ -2,10 +2,12 @@
 
 #include "ir/build.h"
 #include "ir/verify.h"
+#include "text/text.h"
 #include "vectorize/vectorize.h"
 #include "x86/x86.h"
 
 #include <assert.h>
+#include <string.h>
 
 enum { DEFAULT_LIFT_BUDGET = 4 };
 
@@ -29,9 +31,10 @@ static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
 
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options) {
     VvCompiled result = {.reason = "disabled: the vectorize pass is off"};
-    const VvOp *unmodelled = vv_first_unmodelled(source);
+    const char *unmodelled = vv_unmodelled_text(arena, source);
     if (unmodelled) {
-        result.reason = vv_arena_printf(arena, "unsupported: %s is not modelled", unmodelled->name);
+        result.reason = vv_arena_printf(arena, "unsupported: %s %s not modelled", unmodelled,
+                                        strchr(unmodelled, ',') ? "are" : "is");
         return result;
     }
     VvProgram *program = NULL;

@@ -1,4 +1,4 @@
-#include "text/lex.h"
+#include "text/names.h"
 #include "text/number.h"
 #include "text/text.h"
 
@@ -238,5 +238,19 @@ char *vv_op_text(VvArena *arena, const VvTrace *trace, VvRef ref) {
 char *vv_value_text(VvArena *arena, const VvTrace *trace, VvRef ref) {
     Printer p = {.arena = arena, .trace = trace};
     put_value(&p, ref);
+    return p.text;
+}
+
+char *vv_unmodelled_text(VvArena *arena, const VvProgram *program) {
+    Printer p = {.arena = arena};
+    VvNames seen = {0};
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops) {
+            if (op->opcode != VV_UNMODELLED || vv_find_name(&seen, vv_span(op->name)) != VV_NONE)
+                continue;
+            put(&p, seen.count ? ", " : "");
+            put(&p, op->name);
+            vv_bind_name(arena, &seen, vv_span(op->name), 0);
+        }
     return p.text;
 }

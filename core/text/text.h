@@ -28,6 +28,9 @@ void vv_print_program(VvArena *arena, const VvProgram *program, FILE *out);
 char *vv_op_text(VvArena *arena, const VvTrace *trace, VvRef ref);
 // A value's name as vv_op_text shows it, or a constant's digits.
 char *vv_value_text(VvArena *arena, const VvTrace *trace, VvRef ref);
+// The operations that are not modelled, each once, as in "call_f, guard_no_exception"; NULL if there are
+// none.
+char *vv_unmodelled_text(VvArena *arena, const VvProgram *program);
 
 // One loop of a file, or one thing that is wrong with the file.
 typedef struct VvLoop {

@@ -1,0 +1,21 @@
+# A project of someone else's that uses vecverify: fetched from -DGIT_URL, or else installed.
+cmake_minimum_required(VERSION 3.20)
+project(consumer C CXX)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(vecverify GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(vecverify)
+else()
+  find_package(vecverify 0.1 REQUIRED)
+  foreach(library check check_static)
+    add_executable(${library} check.cpp)
+    target_compile_options(${library} PRIVATE -Wall -Wextra -Wpedantic -Werror)
+    target_link_libraries(${library} PRIVATE vecverify::${library})
+  endforeach()
+endif()
+
+foreach(library vecverify vecverify_static)
+  add_executable(jit_${library} expression_jit.c)
+  target_link_libraries(jit_${library} PRIVATE vecverify::${library})
+endforeach()
