@@ -86,6 +86,20 @@ static void a_vector_loop_ends_with_one_branch(void **state) {
     assert_non_null(strstr(listing.mnemonics, "vzeroupper ret"));
 }
 
+static void an_index_that_is_stored_early_keeps_its_register(void **state) {
+    Listing listing = list(*state,
+                           "[i0, i1, i2, p3]\n"
+                           "i4 = int_add(i0, 4)\n"
+                           "setfield_gc(p3, i4, descr=<FieldS iterator.current 8>)\n"
+                           "i5 = int_add(i0, 3)\n"
+                           "setarrayitem_raw(i2, i0, i5, descr=<ArrayS 8>)\n"
+                           "i6 = int_lt(i4, i1)\n"
+                           "guard_true(i6) [i4]\n"
+                           "jump(i4, i1, i2, p3)\n",
+                           VV_ISA_AVX2);
+    assert_string_equal(listing.loop_mnemonics, "add mov lea mov cmp jl ");
+}
+
 static void an_unused_ticker_read_stays(void **state) {
     Listing listing = list(*state,
                            "[i0]\n"
@@ -148,6 +162,7 @@ int main(void) {
         cmocka_unit_test_prestate(a_scalar_loop_is_rotated_and_has_no_moves, &arena),
         cmocka_unit_test_prestate(the_map_says_where_inputs_and_constants_are, &arena),
         cmocka_unit_test_prestate(a_vector_loop_ends_with_one_branch, &arena),
+        cmocka_unit_test_prestate(an_index_that_is_stored_early_keeps_its_register, &arena),
         cmocka_unit_test_prestate(an_unused_ticker_read_stays, &arena),
         cmocka_unit_test_prestate(shuffles_take_the_fewest_instructions, &arena),
         cmocka_unit_test_prestate(the_same_program_gives_the_same_bytes, &arena),

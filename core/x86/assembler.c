@@ -237,6 +237,12 @@ void vv_asm_jump(Assembler *as, Condition condition, Piece *target) {
     last->condition = (uint8_t)condition;
 }
 
+bool vv_asm_are_equal_jumps(const Assembler *as, const Piece *a, const Piece *b) {
+    return a->target && a->target == b->target && a->condition == ALWAYS && b->condition == ALWAYS &&
+           a->size == b->size && a->pool_offset == b->pool_offset &&
+           memcmp(as->buffer.items + a->start, as->buffer.items + b->start, a->size) == 0;
+}
+
 enum { SHORT_JUMP_BYTES = 2, NEAR_JUMP_BYTES = 5, NEAR_BRANCH_BYTES = 6, CACHE_LINE_BYTES = 64 };
 
 static bool falls_into(const Piece *piece, const Piece *target) {

@@ -82,6 +82,8 @@ Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size);
 Piece *vv_asm_label(Assembler *as);
 void vv_asm_place(Assembler *as, Piece *label);
 void vv_asm_jump(Assembler *as, Condition condition, Piece *target);
+// Whether both pieces run the same instructions, and then jump to the same place.
+bool vv_asm_are_equal_jumps(const Assembler *as, const Piece *a, const Piece *b);
 // Moves all of `tail` to the end of `chain`.
 void vv_asm_splice(Chain *chain, Chain *tail);
 

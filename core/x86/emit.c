@@ -13,6 +13,7 @@ typedef struct BlockCode {
     Chain first_stub; // out of line: the moves of the first guard's edge
     Chain last_stub;  // and of the last one's, if that is another
     Chain stubs;
+    Piece *latest_stub;
     uint32_t guard_count;
 } BlockCode;
 
@@ -33,7 +34,11 @@ static void emit_guard(Allocator *al, const Ins *ins, BlockCode *code) {
     Piece *target = vv_emit_edge(al, ins->edge);
     if (stub->first) {
         vv_asm_jump(as, ALWAYS, target);
-        target = stub->first;
+        if (code->latest_stub && vv_asm_are_equal_jumps(as, code->latest_stub, stub->first))
+            *stub = (Chain){0};
+        else
+            code->latest_stub = stub->first;
+        target = code->latest_stub;
     }
     as->chain = line;
     vv_asm_jump(as, ins->condition, target);

@@ -2,6 +2,7 @@
 #include "x86/lower.h"
 
 #include <assert.h>
+#include <string.h>
 
 static void add_exit_value(Edge *edge, Value *value, uint32_t size) {
     edge->sizes[edge->count] = (uint8_t)size;
@@ -201,9 +202,10 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
         block->inputs.capacity = l.trace->input_count;
         block->inputs.items = VV_NEW(lir->arena, Value *, block->inputs.capacity);
         vv_lir_begin(lir, block);
-        for (VvRef ref = 0; ref < l.trace->ops.count; ref++) {
-            l.values[ref] = (Lowered){0};
+        const VvEdge *jump = vv_jump_of(l.trace)->edge;
+        l.back_edge = !jump->leaves && jump->target == index ? jump : NULL;
+        memset(l.values, 0, l.trace->ops.count * sizeof *l.values);
+        for (VvRef ref = 0; ref < l.trace->ops.count; ref++)
             lower_op(&l, ref);
-        }
     }
 }

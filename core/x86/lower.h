@@ -21,7 +21,8 @@ typedef struct Lowered {
 typedef struct Lowering {
     Lir *lir;
     const VvTrace *trace;
-    Lowered *values; // by VvRef
+    const VvEdge *back_edge; // the jump, if it goes to this trace
+    Lowered *values;         // by VvRef
 } Lowering;
 
 // Predicates of cmpsd, cmpps and cmppd.
@@ -48,6 +49,9 @@ static inline uint32_t lane_rank(uint32_t lane_bytes) {
 void vv_lower_program(Lir *lir, const VvProgram *program);
 
 // lower_scalar.c
+// Once a loop has computed the next `i + step`, restates `*base + *addend` in terms of that. The old `i` can
+// then die, and leave its register to the new one.
+void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend);
 Value *vv_scalar_of(Lowering *l, VvRef ref);
 void vv_lower_scalar(Lowering *l, VvRef ref);
 // Sets the flags, and returns the condition that holds if `ref` is not zero.

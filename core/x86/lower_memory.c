@@ -71,6 +71,10 @@ static Affine affine_of(const Lowering *l, const VvAccess *access) {
         affine = (Affine){base->args[swaps], base->args[!swaps], 1, affine.offset};
         peel_index(l, &affine);
     }
+    vv_rebase(l, &affine.base, &affine.offset);
+    uint64_t index_addend = 0;
+    vv_rebase(l, &affine.index, &index_addend);
+    affine.offset += index_addend * affine.scale;
     return affine;
 }
 

@@ -73,6 +73,17 @@ static bool is_float_comparison(VvOpcode opcode) {
            opcode == VV_FLOAT_EQ || opcode == VV_FLOAT_NE;
 }
 
+void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend) {
+    if (!l->back_edge || *base >= l->trace->input_count)
+        return;
+    VvRef next = l->back_edge->args[*base];
+    const Lowered *stepped = &l->values[next];
+    if (stepped->is_sum && stepped->base == *base && stepped->parts.part[0] && fits_int32(stepped->addend)) {
+        *base = next;
+        *addend -= (uint64_t)stepped->addend;
+    }
+}
+
 // Any scalar but a comparison that has no instruction yet. Lowering a comparison gives its operands theirs.
 static Value *operand_of(Lowering *l, VvRef ref) {
     Lowered *lowered = &l->values[ref];
@@ -80,8 +91,10 @@ static Value *operand_of(Lowering *l, VvRef ref) {
         return lowered->parts.part[0];
     const VvOp *op = vv_op(l->trace, ref);
     if (lowered->is_sum) {
-        lowered->parts.part[0] =
-            vv_lower_sum(l->lir, l->values[lowered->base].parts.part[0], lowered->addend);
+        VvRef base = lowered->base;
+        uint64_t addend = (uint64_t)lowered->addend;
+        vv_rebase(l, &base, &addend);
+        lowered->parts.part[0] = vv_lower_sum(l->lir, l->values[base].parts.part[0], (int64_t)addend);
     } else {
         assert(op->opcode == VV_CONST);
         lowered->parts.part[0] =
