@@ -47,7 +47,7 @@ add_public_library(vecverify FILE vecverify HEADER ${PROJECT_SOURCE_DIR}/core/in
   PARTS vv_core EXPORTS vecverify_*)
 if(VECVERIFY_CHECKER)
   add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/checker/vecverify_check.h
-    PARTS vv_checker vv_oracle vv_core EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LINK_LIBRARIES})
+    PARTS vv_checker vv_oracle vv_core EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LDFLAGS})
   target_link_libraries(vv_check INTERFACE vv_vecverify)
   target_link_libraries(vv_check_static INTERFACE vv_vecverify_static)
 endif()

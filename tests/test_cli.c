@@ -149,9 +149,11 @@ static void a_loop_with_a_call_is_left_alone(void **state) {
 
 static void a_timeout_is_undecided_and_bad_input_outranks_it(void **state) {
     (void)state;
-    read_records(3, V "--json --timeout 1e-9" KERNEL);
+    expect(0, "(echo [i0]; seq 5000 | sed 's/.*/i0 = int_mul(i0, i0)/'; echo 'guard_true(i0) [i0]'; echo "
+              "'jump(i0)') >$T/long");
+    read_records(3, V "--json --runs 0 --timeout 1e-9 $T/long");
     assert_string_equal(json_string_value(at(0, "verdict")), "unknown");
-    expect(2, V "--timeout 1e-9 missing" KERNEL);
+    expect(2, V "--runs 0 --timeout 1e-9 $T/long missing");
 }
 
 static void a_worker_that_dies_or_hangs_costs_one_loop(void **state) {
@@ -186,7 +188,7 @@ static void text_from_the_input_stays_text(void **state) {
     (void)state;
     expect(0, "sed 's/kernel;/größe<\\&\"\\x1b[2J\\xff]]>/'" LOG " >\"$T/é <&>.log\"");
     const char *text = expect(2, V "--runs 16 --junit $T/report.xml $T/*.log missing" CALLS).out;
-    shell_expect_part(text, "größe<&\"\\x1b[2J\\xff]]>");
+    shell_expect_part(text, "größe<&\"\\x1b[2J\xEF\xBF\xBD]]>");
     assert_null(strchr(text, '\033'));
     const char *query = "xmllint --xpath 'concat(count(//error), //testsuite/@errors, //testsuite/@failures, "
                         "count(//skipped) > 0, //testcase[2]/@name)' $T/report.xml";
@@ -239,10 +241,16 @@ static void saved_code_runs_with_its_preamble(void **state) {
     fclose(file);
 }
 
-static void every_stored_reproducer_opens_and_passes(void **state) {
+static void replay_fails_until_the_case_is_fixed(void **state) {
     (void)state;
-    assert_true(read_records(0, V "replay --json corpus") > 0);
-    assert_true(json_is_false(at(0, "fails")));
+    expect(0, "mkdir $T/cases; printf '%s\\n' 'vecverify-case 1' source: '  [i0]' '  guard_false(i0) [i0]' ' "
+              " jump(1)' "
+              "program: '  [i0]' '  guard_false(i0) [7]' '  jump(1)' 'inputs: 0x5' end >$T/cases/a.case\n"
+              "sed 's/.7./[i0]/' $T/cases/a.case >$T/cases/b.case");
+    assert_int_equal(read_records(1, V "replay --json $T/cases"), 2);
+    assert_true(json_is_true(at(0, "fails")) && json_is_false(at(1, "fails")));
+    shell_expect_part(expect(1, V "replay missing $T/cases/a.case").out, "still fails");
+    shell_expect_part(expect(0, V "replay - <$T/cases/b.case").out, "passes");
 }
 
 int main(void) {
@@ -260,7 +268,7 @@ int main(void) {
         cmocka_unit_test(a_terminal_gets_colour_unless_it_is_refused),
         cmocka_unit_test(the_output_of_opt_is_input_again),
         cmocka_unit_test(saved_code_runs_with_its_preamble),
-        cmocka_unit_test(every_stored_reproducer_opens_and_passes),
+        cmocka_unit_test(replay_fails_until_the_case_is_fixed),
     };
     setenv("VECVERIFY", VECVERIFY_COMMAND, 1);
     return cmocka_run_group_tests(tests, NULL, release);

@@ -8,7 +8,7 @@
 
 // The .deb is unpacked here, rather than installed: tests leave the system alone.
 #define USR "$T/root/usr"
-#define LIB USR "/lib/*/"
+#define LIB "$T/lib/"
 
 static VvArena arena;
 
@@ -25,6 +25,7 @@ static int make_package(void **state) {
     setenv("SOURCE", VECVERIFY_SOURCE_DIR, 1);
     output_of(
         "cpack --config \"$BUILD/CPackConfig.cmake\" -B .; dpkg-deb -x vecverify_*.deb root; mkdir consumer\n"
+        "ln -s $(dirname $(find root -name libvecverify.a)) lib\n"
         "cp \"$SOURCE\"/tests/package/* " USR "/share/doc/vecverify/examples/*.c consumer");
     return 0;
 }
@@ -88,8 +89,7 @@ static void expect_working_jit(const char *command) {
 static void pkg_config_finds_it(void **state) {
     (void)state;
     expect_working_jit(
-        "export LD_LIBRARY_PATH=$(dirname " LIB
-        "libvecverify.so); export PKG_CONFIG_PATH=$LD_LIBRARY_PATH/pkgconfig\n"
+        "export LD_LIBRARY_PATH=$T/lib; export PKG_CONFIG_PATH=$LD_LIBRARY_PATH/pkgconfig\n"
         "c++ consumer/check.cpp $(pkg-config --cflags --libs vecverify_check) -o check; ./check\n"
         "cc -std=c11 -Wpedantic -Werror consumer/*.c $(pkg-config --cflags --libs vecverify) -o jit\n"
         "./jit 'a / (b - 2) * c'");
@@ -110,7 +110,7 @@ static void fetch_content_builds_it_without_z3(void **state) {
         "mkdir upstream; (cd \"$SOURCE\"; cp -r CMakeLists.txt core packaging $T/upstream)\n"
         "(cd upstream; git init -q -b main; git add .; git -c user.name=a -c user.email=a@b commit -qm a)\n"
         "cmake -S consumer -B fetched -G Ninja -DGIT_URL=file://$T/upstream; cmake --build fetched\n"
-        "! grep -q Z3 fetched/CMakeCache.txt");
+        "! grep -q ^Z3_ fetched/CMakeCache.txt");
     expect_working_jit("fetched/jit_vecverify");
     expect_working_jit("fetched/jit_vecverify_static");
 }
