@@ -212,7 +212,7 @@ VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
             loaded = fetch_by_chunks(step, &fetch);
         if (loaded == VV_NONE)
             loaded = fetch_by_scalars(step, &fetch);
-        value.registers[r] = vv_extend_lanes(&step->w.out, loaded, value.lanes, value.width, use->is_signed);
+        value.registers[r] = loaded;
     }
     return value;
 }

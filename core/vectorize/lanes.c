@@ -42,11 +42,20 @@ static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count,
         out, &(VvOp){.opcode = opcode, .type = type, .arg_count = 1, .args = &vector, .imm = {at, count}});
 }
 
+static bool is_fresh_load(const VvNumbering *out, VvRef vector) {
+    return vector > out->loads_valid_from && vv_op_class(vv_op(out->b.trace, vector)->opcode) == VV_CLASS_LOAD;
+}
+
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count) {
-    VvType type = type_of(out, vector);
-    return count == type.lanes
-               ? vector
-               : unpack(out, vector, at, count, vv_vector_type(type.kind, type.lane_bytes, count));
+    VvOp op = *vv_op(out->b.trace, vector);
+    if (count == op.type.lanes)
+        return vector;
+    op.type.lanes = (uint8_t)count;
+    if (!is_fresh_load(out, vector))
+        return unpack(out, vector, at, count, op.type);
+    // A narrower load folds into the instruction that widens it, and needs no shuffle.
+    op.imm[1] += (int64_t)at * op.type.lane_bytes;
+    return vv_number(out, &op);
 }
 
 VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type) {
@@ -176,8 +185,7 @@ VvValue vv_resize(VvStep *step, VvValue value, uint32_t members, uint32_t width,
         if (width < value.width) {
             result.registers[k] = narrow(out, from, result.lanes / value.lanes, result, range);
         } else {
-            uint32_t at = first % value.lanes;
-            VvRef piece = at ? vv_take_lanes(out, *from, at, result.lanes) : *from;
+            VvRef piece = vv_take_lanes(out, *from, first % value.lanes, result.lanes);
             result.registers[k] = vv_extend_lanes(out, piece, result.lanes, width, is_signed);
         }
     }

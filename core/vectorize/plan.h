@@ -45,7 +45,6 @@ typedef struct VvLanes {
     VvRecipe recipe;
     uint8_t natural_width;  // narrower lanes than this would mean cutting every operand
     uint8_t widest_request; // 0 if nothing asks for lanes
-    uint8_t narrowest_request;
     uint32_t density;     // items between the iterations of the loads that it comes from
     bool is_condition;    // it has a mask as its natural form
     bool needs_last;      // its value in the step's last iteration is needed as a scalar

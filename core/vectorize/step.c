@@ -119,6 +119,8 @@ static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part, const uin
         for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
             for (uint32_t k = rank; k < end; k++)
                 write_scalar(step, nodes[k], iteration);
+    if (node->use && plan->lanes[nodes[rank]].recomputes_last && part + 1 == step->parts)
+        step->last[nodes[rank]] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
     for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
         vv_write_pack(step, pack, part);
     if (node->guard && node->guard->is_on_data)
@@ -150,7 +152,7 @@ static void write_segments(VvStep *step) {
 static void write_last_values(VvStep *step) {
     VvPlan *plan = step->w.plan;
     VV_FOR_EACH (ref, plan->order.nodes) {
-        if (!plan->lanes[*ref].recomputes_last)
+        if (!plan->lanes[*ref].recomputes_last || vv_node(&plan->body, *ref)->use)
             continue;
         VvOp op = *vv_body_op(&plan->body, *ref);
         VvRef args[3] = {0};

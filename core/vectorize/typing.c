@@ -46,7 +46,6 @@ static void request(VvPlan *plan, VvRef ref, uint32_t width) {
     if (!lanes)
         return;
     lanes->widest_request = width > lanes->widest_request ? (uint8_t)width : lanes->widest_request;
-    lanes->narrowest_request = narrower(lanes->narrowest_request, (uint8_t)width);
 }
 
 // Every iteration's value is needed as a scalar, right in its low `width` bytes.
@@ -122,15 +121,6 @@ static void type_carried(VvPlan *plan, const VvNode *node, VvLanes *lanes) {
     request(plan, node->carried_from, width);
 }
 
-// Consecutive items are loaded in pieces and extended at once if nothing needs them narrow.
-static VvRecipe load_recipe(const VvMemoryUse *use, const VvLanes *lanes) {
-    bool extends = vv_magnitude(use->array->stride) == use->bytes && lanes->narrowest_request > use->bytes;
-    return (VvRecipe){.method = VV_BY_LOAD,
-                      .operand_width = (uint8_t)use->bytes,
-                      .width = extends ? lanes->narrowest_request : (uint8_t)use->bytes,
-                      .count = VV_NONE};
-}
-
 static void type_as_scalars(VvPlan *plan, VvRef ref) {
     const VvNode *node = vv_node(&plan->body, ref);
     const VvOp *op = vv_body_op(&plan->body, ref);
@@ -145,11 +135,15 @@ static void type_as_scalars(VvPlan *plan, VvRef ref) {
 static void type_last(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvOp *op = vv_body_op(&plan->body, ref);
     uint8_t exact = vv_range_type(vv_node(&plan->body, ref)->range).bytes;
-    if (vv_node(&plan->body, ref)->use)
-        request(plan, ref, exact);
-    lanes->recomputes_last = lanes->widest_request < exact;
-    for (uint32_t k = 0; k < op->arg_count && lanes->recomputes_last; k++)
-        request_last(plan, op->args[k]);
+    const VvMemoryUse *load = vv_node(&plan->body, ref)->use;
+    // A scalar load is cheaper than taking a lane out.
+    lanes->recomputes_last = lanes->widest_request < exact || load;
+    for (uint32_t k = 0; k < op->arg_count && lanes->recomputes_last; k++) {
+        if (load)
+            request_scalars(plan, op->args[k], 8);
+        else
+            request_last(plan, op->args[k]);
+    }
 }
 
 static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
@@ -169,7 +163,7 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     if (!node->use)
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
     else if (node->use->array && !node->use->array->is_gathered)
-        lanes->recipe = load_recipe(node->use, lanes);
+        lanes->recipe = (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)node->use->bytes, .count = VV_NONE};
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)

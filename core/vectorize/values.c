@@ -267,9 +267,7 @@ static VvValue convert(VvStep *step, const VvPack *pack, VvValue from) {
                                         k % piece};
             if (k % piece)
                 continue;
-            VvRef operand = lane % from.lanes
-                                ? vv_take_lanes(out, sources[k].vector, lane % from.lanes, piece)
-                                : sources[k].vector;
+            VvRef operand = vv_take_lanes(out, sources[k].vector, lane % from.lanes, piece);
             sources[k].vector = vv_number_typed(out, opcode, type, operand, VV_NONE, VV_NONE);
         }
         value.registers[r] = vv_gather_lanes(out, sources, value.lanes);
