@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/verify.h"
 #include "text/text.h"
+#include "shuffle/shuffle.h"
 #include "vectorize/vectorize.h"
 #include "x86/x86.h"
 
@@ -43,6 +44,8 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
     else if (options->passes & VV_PASS_VECTORIZE)
         program = vv_vectorize(arena, source->traces.items[0], options, &result);
     program = verified(program ? program : scalar_program(arena, source));
+    if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program))
+        verified(program);
     vv_x86_legalize(arena, program, options->isa);
     result.program = verified(program);
     result.code = vv_x86_emit(arena, program, options->isa);

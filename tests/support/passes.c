@@ -1,0 +1,45 @@
+#include "passes.h"
+
+#include "text/text.h"
+
+#include <string.h>
+
+int start_prover(void **state) {
+    *state = vv_prover_new();
+    return *state == NULL;
+}
+
+int stop_prover(void **state) {
+    vv_prover_free(*state);
+    return 0;
+}
+
+VvProgram *parsed(VvArena *arena, const char *text) {
+    VvDiagnostic diagnostic = {0};
+    VvProgram *program = vv_parse_program(arena, text, strlen(text), &diagnostic);
+    if (!program)
+        fail_msg("line %u: %s\n%s", diagnostic.line, diagnostic.message, text);
+    return program;
+}
+
+VvIsa some_isa(uint32_t choice) {
+    return choice ? vv_default_options().isa : VV_ISA_SSE41;
+}
+
+VvCompiled judged(VvArena *arena, VvProver *prover, const VvProgram *source, const VvOptions *options,
+                  uint32_t runs) {
+    VvReport report =
+        vv_check(arena, source, &(VvCheckOptions){.compile = *options, .runs = runs, .prover = prover});
+    if (strcmp(report.verdict, "proved") != 0 || report.mismatches || !report.runs)
+        fail_msg("%s, with %u mismatches in %u runs: %s\n%s\n%s", report.verdict, (unsigned)report.mismatches,
+                 (unsigned)report.runs, report.detail ? report.detail : "", vv_program_text(arena, source),
+                 report.compiled.program ? vv_program_text(arena, report.compiled.program) : "");
+    return report.compiled;
+}
+
+uint32_t count_ops(const VvTrace *trace, VvOpcode opcode) {
+    uint32_t count = 0;
+    VV_FOR_EACH (op, trace->ops)
+        count += op->opcode == opcode;
+    return count;
+}

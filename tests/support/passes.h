@@ -1,0 +1,27 @@
+// For tests of one pass: compile with it, and have the result proved and executed.
+#ifndef VV_TESTS_PASSES_H
+#define VV_TESTS_PASSES_H
+
+#include "oracle/check.h"
+#include "oracle/prove/prove.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+// A cmocka group's set-up and tear-down: each test's state is a VvProver.
+int start_prover(void **state);
+int stop_prover(void **state);
+
+// Fails the test if the text does not parse.
+VvProgram *parsed(VvArena *arena, const char *text);
+// SSE4.1 for 0, else the processor's best.
+VvIsa some_isa(uint32_t choice);
+// Fails the test unless the result is proved, and its code agrees with the source on `runs` inputs.
+VvCompiled judged(VvArena *arena, VvProver *prover, const VvProgram *source, const VvOptions *options,
+                  uint32_t runs);
+uint32_t count_ops(const VvTrace *trace, VvOpcode opcode);
+
+#endif
