@@ -215,7 +215,10 @@ static void threads_compile_and_check_at_once(void **state) {
 
 static void the_checker_does_not_call_a_timeout_a_proof(void **state) {
     (void)state;
-    VecverifyTrace *trace = build_loop();
+    VvArena arena = {0};
+    const char *text = shell_read_file(&arena, "corpus/kernels/average_u8.trace");
+    VecverifyTrace *trace = vecverify_trace_parse(text, strlen(text));
+    vv_arena_release(&arena);
     VecverifyReport *report = NULL;
     assert_int_equal(vecverify_check(trace, NULL, 1e-9, NULL, &report), VECVERIFY_OK);
     assert_int_equal(vecverify_report_outcome(report), VECVERIFY_UNDECIDED);

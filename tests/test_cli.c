@@ -149,11 +149,9 @@ static void a_loop_with_a_call_is_left_alone(void **state) {
 
 static void a_timeout_is_undecided_and_bad_input_outranks_it(void **state) {
     (void)state;
-    expect(0, "(echo [i0]; seq 5000 | sed 's/.*/i0 = int_mul(i0, i0)/'; echo 'guard_true(i0) [i0]'; echo "
-              "'jump(i0)') >$T/long");
-    read_records(3, V "--json --runs 0 --timeout 1e-9 $T/long");
+    read_records(3, V "--json --runs 0 --timeout 1e-9 corpus/kernels/average_u8.trace");
     assert_string_equal(json_string_value(at(0, "verdict")), "unknown");
-    expect(2, V "--runs 0 --timeout 1e-9 $T/long missing");
+    expect(2, V "--runs 0 --timeout 1e-9 corpus/kernels/average_u8.trace missing");
 }
 
 static void a_worker_that_dies_or_hangs_costs_one_loop(void **state) {

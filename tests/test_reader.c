@@ -92,6 +92,7 @@ static void encodings_and_layout_change_nothing(void **state) {
         "printf '\\376\\377'; iconv -t UTF-16BE",
         "sed 's/^/ \\t/; s/, /,\\t/g; s/$/  /; G'",
         "head -c -1",
+        "tr '\\n' '\\r'",
         NULL,
     };
     expect_same_after(LOG, filters);

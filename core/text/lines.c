@@ -14,6 +14,7 @@ struct VvLineSource {
     const char *next;
     const char *end;
     Encoding encoding;
+    bool ends_lines_at_cr; // only if the beginning has no line feed, since progress bars write them too
     int error;
     uint32_t number;
     char *line;
@@ -75,9 +76,18 @@ static void append(VvLineSource *source, const char *bytes, size_t count) {
     source->length += count;
 }
 
+static const char *find_line_end(const VvLineSource *source) {
+    if (!source->ends_lines_at_cr)
+        return memchr(source->next, '\n', (size_t)(source->end - source->next));
+    for (const char *at = source->next; at < source->end; at++)
+        if (*at == '\n' || *at == '\r')
+            return at;
+    return NULL;
+}
+
 static void read_utf8_line(VvLineSource *source) {
     while (has_bytes(source)) {
-        const char *newline = memchr(source->next, '\n', (size_t)(source->end - source->next));
+        const char *newline = find_line_end(source);
         append(source, source->next, (size_t)((newline ? newline : source->end) - source->next));
         source->next = newline ? newline + 1 : source->end;
         if (newline)
@@ -120,8 +130,10 @@ static void read_utf16_line(VvLineSource *source) {
 bool vv_next_line(VvLineSource *source, VvLine *line) {
     if (!has_bytes(source))
         return false;
-    if (source->encoding == UNDETECTED)
+    if (source->encoding == UNDETECTED) {
         source->encoding = detect_encoding(source->next, (size_t)(source->end - source->next));
+        source->ends_lines_at_cr = !find_line_end(source);
+    }
     source->length = 0;
     append(source, "", 0);
     if (source->encoding == UTF8)
