@@ -127,6 +127,45 @@ static void vector_guards_see_each_lane_and_no_junk(void **state) {
                                    k % 2 ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE, k / 4);
 }
 
+// A mask of the negative lanes, or of the others. At most one lane is negative.
+static VvRef sign_test(const OpMaker *m, VvRef input, bool wants_negative) {
+    VvBuilder b = m->b;
+    VvType shape = vv_op(b.trace, input)->type;
+    VvRef positive = vv_add2(b, VV_VEC_UINT_RSHIFT, input, vv_add_int(b, 1));
+    VvOp pack = {VV_VEC_PACK_I, shape, 2, .args = (VvRef[]){positive, some_value(m, VV_INT)},
+                 .imm = {vv_random_below(m->random, shape.lanes), 1}};
+    VvRef value = vv_append(b, pack);
+    VvRef zero = vv_add_typed(b, VV_VEC_I, shape, VV_NONE, VV_NONE, VV_NONE);
+    VvRef top = vv_add_int(b, 8 * shape.lane_bytes - 1 - vv_one_in(m->random, 8));
+    if (wants_negative && !vv_one_in(m->random, 3))
+        return vv_one_in(m->random, 2) ? vv_add2(b, VV_VEC_INT_GT, zero, value)
+                                       : vv_add2(b, VV_VEC_INT_RSHIFT, value, top);
+    return vv_add2(b, wants_negative ? VV_VEC_INT_NE : VV_VEC_INT_EQ,
+                   vv_add2(b, VV_VEC_UINT_RSHIFT, value, top), zero);
+}
+
+static void guards_on_signs(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(1500); round++) {
+        VvArena arena = {0};
+        VvProgram program = {0};
+        OpMaker m = start_trace(&arena, &program, &random);
+        VvType shape = random_vector_type(&random);
+        VvRef in[] = {vv_add_input(m.b, shape), vv_add_input(m.b, shape)};
+        bool is_negative = round % 2;
+        for (int k = 0; k < 2; k++)
+            in[k] = sign_test(&m, in[k], is_negative);
+        VvRef both = vv_add2(m.b, is_negative ? VV_VEC_INT_OR : VV_VEC_INT_AND, in[0], in[1]);
+        VvEdge exit = {.leaves = true, .target = 1, .arg_count = 1, .args = &both};
+        vv_add_guard(m.b, is_negative != vv_one_in(&random, 4) ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, both,
+                     exit);
+        vv_add_jump(m.b, (VvEdge){.leaves = true});
+        check_machine_code(&arena, &program, &random, 4, edge_word(&random));
+        vv_arena_release(&arena);
+    }
+}
+
 // Short runs of a few related operations, each on the results of the last: these are the ones that fuse.
 static void neighbouring_operations(void **state) {
     (void)state;
@@ -200,10 +239,20 @@ static VvEdge edge_to(const OpMaker *m, const ProgramMaker *p, uint32_t target, 
     return edge;
 }
 
+// The fuel doubles as a loop's index, before and after its step.
+static void use_fuel_as_index(const OpMaker *m, VvRef fuel) {
+    VvRef index = vv_add2(m->b, VV_INT_ADD, FUEL_INPUT, vv_add_int(m->b, vv_random_below(m->random, 4)));
+    const VvDescr *descr = vv_array_descr('U', 1U << vv_random_below(m->random, 4));
+    VvRef args[] = {PAGE_INPUT, index, vv_one_in(m->random, 2) ? fuel : index};
+    vv_append(m->b, (VvOp){.opcode = VV_SETARRAYITEM_RAW, .arg_count = 3, .args = args, .descr = descr});
+}
+
 static void add_random_step(const OpMaker *m, ProgramMaker *p, VvRef fuel) {
     VvOpcode opcode = (VvOpcode)vv_random_below(m->random, VV_OPCODE_COUNT);
     VvType shape = VV_PICK(m->random, p->types);
     bool is_guard = vv_op_class(opcode) == VV_CLASS_GUARD;
+    if (!is_generated(opcode))
+        use_fuel_as_index(m, fuel);
     if (!is_generated(opcode) || (vv_op_is_vector(opcode) && !vv_is_vector(shape)))
         return;
     if (!is_guard) {
@@ -289,6 +338,7 @@ int main(void) {
         cmocka_unit_test(every_operation_at_every_shape),
         cmocka_unit_test(shuffles),
         cmocka_unit_test(vector_guards_see_each_lane_and_no_junk),
+        cmocka_unit_test(guards_on_signs),
         cmocka_unit_test(neighbouring_operations),
         cmocka_unit_test(blends_of_a_sum_and_a_difference),
         cmocka_unit_test(programs_with_many_live_values),

@@ -95,18 +95,7 @@ static Value *inverse_of(const Value *value) {
 }
 
 static Value *inverted(Shape s, Value *value) {
-    return bitwise(s, X86(PXOR), value, splat(s, 1, 0xFF));
-}
-
-static Value *bitwise_and(Shape s, Value *a, Value *b) {
-    if (inverse_of(a) || inverse_of(b))
-        return inverse_of(a) ? bitwise(s, X86(PANDN), inverse_of(a), b)
-                             : bitwise(s, X86(PANDN), inverse_of(b), a);
-    return bitwise(s, X86(PAND), a, b);
-}
-
-static Value *equal(Shape s, Value *a, Value *b) {
-    return as_mask(apply(s, instruction_for(s, VV_VEC_INT_EQ), a, b), s.lane);
+    return inverse_of(value) ? inverse_of(value) : bitwise(s, X86(PXOR), value, splat(s, 1, 0xFF));
 }
 
 static Value *sign_mask64(Shape s, Value *value) {
@@ -124,6 +113,49 @@ static Value *greater(Shape s, Value *a, Value *b) {
     Value *difference = apply(s, X86(PSUBQ), b, a);
     Value *by_lower = apply(s, X86(PAND), difference, apply(s, X86(PCMPEQD), a, b));
     return as_mask(upper_halves(s, apply(s, X86(POR), by_lower, apply(s, X86(PCMPGTD), a, b))), 8);
+}
+
+// The lane size if `mask` is the lanes of some vector that are negative, else 0. That vector goes in *of.
+static uint32_t is_sign_mask(const Value *mask, Value **of) {
+    const Ins *ins = mask->definition;
+    for (uint32_t rank = 0; ins && rank < 4; rank++) {
+        bool compares = ins->mnemonic == instructions[VV_VEC_INT_GT][rank] && vv_lir_is_filled(ins->in[A], 0);
+        bool shifts =
+            ins->mnemonic == instructions[VV_VEC_INT_RSHIFT][rank] && ins->immediate == (8 << rank) - 1;
+        if (compares || shifts) {
+            *of = ins->in[compares ? B : A];
+            return 1U << rank;
+        }
+    }
+    return 0;
+}
+
+// Overflow checks test many signs at once. One comparison does for all of them.
+static Value *bitwise_or(Shape s, Value *a, Value *b) {
+    Value *first = NULL;
+    Value *second = NULL;
+    s.lane = is_sign_mask(a, &first);
+    if (s.lane && s.lane == is_sign_mask(b, &second))
+        return greater(s, splat(s, 1, 0), apply(s, X86(POR), first, second));
+    return bitwise(s, X86(POR), a, b);
+}
+
+static Value *bitwise_and(Shape s, Value *a, Value *b) {
+    Value *not_a = inverse_of(a);
+    Value *not_b = inverse_of(b);
+    if (not_a && not_b)
+        return inverted(s, bitwise_or(s, not_a, not_b));
+    if (not_a || not_b)
+        return bitwise(s, X86(PANDN), not_a ? not_a : not_b, not_a ? b : a);
+    return bitwise(s, X86(PAND), a, b);
+}
+
+static Value *equal(Shape s, Value *a, Value *b) {
+    ZydisMnemonic shift = instruction_for(s, VV_VEC_UINT_RSHIFT);
+    if (is_defined_by(a, shift) && a->definition->immediate == (int)(8 * s.lane - 1) &&
+        vv_lir_is_filled(b, 0))
+        return inverted(s, greater(s, splat(s, 1, 0), a->definition->in[A]));
+    return as_mask(apply(s, instruction_for(s, VV_VEC_INT_EQ), a, b), s.lane);
 }
 
 static Value *compare_floats(Shape s, Value *a, Value *b, int predicate) {
@@ -293,8 +325,8 @@ static Value *lower_part(Shape s, const Lowering *l, const VvOp *op, Value *cons
     switch (op->opcode) {
     case VV_VEC_INT_MUL: return in[0]->constant ? multiply(s, in[1], in[0]) : multiply(s, in[0], in[1]);
     case VV_VEC_INT_AND: return bitwise_and(s, in[0], in[1]);
-    case VV_VEC_INT_OR:
-    case VV_VEC_INT_XOR: return bitwise(s, instruction_for(s, op->opcode), in[0], in[1]);
+    case VV_VEC_INT_OR: return bitwise_or(s, in[0], in[1]);
+    case VV_VEC_INT_XOR: return bitwise(s, X86(PXOR), in[0], in[1]);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_INT_RSHIFT:
     case VV_VEC_UINT_RSHIFT:
@@ -350,12 +382,19 @@ static void ptest(Shape s, Value *a, Value *b) {
 // The flags say "equal" if the first `bytes` of `mask` are all ones, or all zeros.
 static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
     Lir *lir = s.lir;
+    uint32_t relevant = UINT32_MAX >> (32 - bytes);
+    Value *signed_lanes = NULL;
+    uint32_t lane = is_sign_mask(mask, &signed_lanes);
+    if (lane && bytes % lane == 0) {
+        mask = signed_lanes;
+        relevant &= UINT32_MAX / ((1U << lane) - 1) << (lane - 1);
+    }
+    bool is_whole = relevant == UINT32_MAX >> (32 - s.size);
     Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), BANK_GENERAL, 4, mask, s.size, 0);
-    Value *relevant = vv_lir_int(lir, (int32_t)(UINT32_MAX >> (32 - bytes)));
-    if (wants_ones && bytes < s.size)
-        bits = vv_lir_alu(lir, X86(AND), bits, relevant, 0);
-    vv_lir_compare(lir, wants_ones ? X86(CMP) : X86(TEST), 4, bits,
-                   wants_ones || bytes < s.size ? relevant : bits);
+    Value *wanted = vv_lir_int(lir, (int32_t)relevant);
+    if (wants_ones && !is_whole)
+        bits = vv_lir_alu(lir, X86(AND), bits, wanted, 0);
+    vv_lir_compare(lir, wants_ones ? X86(CMP) : X86(TEST), 4, bits, wants_ones || !is_whole ? wanted : bits);
 }
 
 static void test_all_zero(Shape s, Value *value, uint32_t bytes) {
@@ -377,7 +416,7 @@ static Value *failing_lanes(Shape s, const VvOp *guard, Value *value) {
         return value;
     if (value->mask_bytes < s.lane)
         return equal(s, value, splat(s, 1, 0));
-    return inverse_of(value) ? inverse_of(value) : inverted(s, value);
+    return inverted(s, value);
 }
 
 Condition vv_lower_vector_test(Lowering *l, const VvOp *guard) {
@@ -390,7 +429,7 @@ Condition vv_lower_vector_test(Lowering *l, const VvOp *guard) {
         Value *rest = failing_lanes(s, guard, vector.part[1]);
         if (bytes < YMM_BYTES)
             rest = apply(s, X86(PAND), rest, vv_lower_prefix_mask(s.lir, XMM_BYTES, bytes - XMM_BYTES));
-        failing = bitwise(s, X86(POR), failing, rest);
+        failing = bitwise_or(s, failing, rest);
         bytes = XMM_BYTES;
     }
     test_all_zero(s, failing, bytes);
