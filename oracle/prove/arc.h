@@ -2,14 +2,11 @@
 #ifndef VV_PROVE_ARC_H
 #define VV_PROVE_ARC_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "oracle/bits.h"
 
 // Aligned as the arena aligns.
 __extension__ typedef __int128 VvWide __attribute__((aligned(8)));
 __extension__ typedef unsigned __int128 VvUnsignedWide;
-
-#define VV_SIGN_BIT (UINT64_C(1) << 63)
 
 static inline uint64_t vv_word_low_mask(uint32_t bits) {
     return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;

@@ -202,35 +202,19 @@ static bool meets_witness(Check *check) {
 
 // Reads.
 
-// The ticker may be read ahead of the source, if it is at an address that the loop never changes.
-static bool is_fixed_ticker(const VvPath *path, const VvTouch *touch) {
-    const VvTrace *source = path->source;
-    VV_FOR_EACH (op, source->ops) {
-        VvRef base = vv_reads_ticker(op) ? op->args[0] : VV_NONE;
-        VvTerms *terms = path->heap.rules->decider->terms;
-        int64_t bits = 0;
-        VvTerm *address = NULL;
-        if (base < source->input_count && vv_jump_of(source)->edge->args[base] == base)
-            address = path->start[base].scalar;
-        else if (base != VV_NONE && vv_known_const(source, base, &bits))
-            address = vv_sym_constant(terms, (uint64_t)bits);
-        if (address &&
-            vv_sym_affine(terms, address, 1, (uint64_t)op->descr->offset) == vv_touch_address(terms, touch))
-            return true;
-    }
-    return false;
-}
-
 // Runs the source on for as long as it must go on, or until it has touched all that the program read.
-static bool look_ahead(Check *check, VvCoverage *coverage) {
+// Otherwise *obstacle is the condition of the guard that stopped it, if one did.
+static bool look_ahead(Check *check, VvCoverage *coverage, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
     while (check->iteration < end) {
         VvTerm *passes = advance(check);
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
-        if (passes && !plainly && !vv_decide(check->decider, passes))
+        if (passes && !plainly && !vv_decide(check->decider, passes)) {
+            *obstacle = passes;
             return false;
+        }
         if (passes)
             note_checked_sum(check);
     }
@@ -242,13 +226,14 @@ static bool reads_are_covered(Check *check) {
     VvHeap program = path->heap;
     program.reads.capacity = program.reads.count; // so that adding to it makes a copy
     VV_FOR_EACH (read, path->ticker_reads)
-        if (!is_fixed_ticker(path, &read->touch))
-            vv_heap_note_read(&program, read->touch);
+        vv_heap_note_read(&program, read->touch);
+    VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
-    if (vv_cover_reads(&coverage, false) || (!path->edge->leaves && look_ahead(check, &coverage)) ||
-        vv_cover_reads(&coverage, true))
+    if (vv_cover_reads(&coverage, false) ||
+        (!path->edge->leaves && look_ahead(check, &coverage, &obstacle)) || vv_cover_reads(&coverage, true))
         return true;
-    return fail(check, coverage.goal, "the program may read from a page that the source does not touch");
+    VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
+    return fail(check, goal, "the program may read from a page that the source does not touch");
 }
 
 bool vv_check_path(const VvPath *path, bool *polls, VvFailure *failure) {

@@ -1,0 +1,394 @@
+// The prover's trusted reasoning against plain evaluation: rewrites, ranges, facts and both solver encodings.
+// VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
+#include "oracle/prove/decide.h"
+#include "support/backend.h"
+
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { WORLDS = 12, UNKNOWNS = 5, MOST_SAMPLES = 64 };
+
+// A term, and what it must be in each world, worked out with no rewriting.
+typedef struct Sample {
+    VvTerm *term;
+    uint64_t values[WORLDS];
+} Sample;
+
+typedef enum Mix { MIX_ALL, MIX_INDEXES, MIX_SOLVABLE } Mix;
+
+typedef struct Pool {
+    VvArena arena;
+    VvTerms terms;
+    VvRandom *random;
+    Sample samples[MOST_SAMPLES];
+    uint32_t count;
+    uint32_t world;
+} Pool;
+
+static uint32_t setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? (uint32_t)strtoul(text, NULL, 10) : 1;
+}
+
+static VvRandom seeded(void) {
+    return (VvRandom){vv_scramble(setting("VECVERIFY_SEED"))};
+}
+
+static uint32_t rounds(uint32_t usual) {
+    return usual * setting("VECVERIFY_ROUNDS");
+}
+
+static uint64_t odd_word(VvRandom *random) {
+    static const uint32_t widths[] = {0, 0, 1, 2, 7, 8, 12, 15, 16, 31, 32, 62, 63};
+    if (vv_one_in(random, 5))
+        return edge_word(random);
+    uint64_t word = (UINT64_C(1) << VV_PICK(random, widths)) + vv_random_below(random, 3) - 1;
+    return vv_one_in(random, 3) ? -word : word;
+}
+
+static uint64_t leaf_value(VvTerm *leaf, void *context) {
+    const Pool *pool = context;
+    return pool->samples[leaf->imm[1]].values[pool->world];
+}
+
+static uint64_t value_in(Pool *pool, VvTerm *term, uint32_t world) {
+    pool->world = world;
+    return vv_term_evaluate(&pool->terms, term, leaf_value, pool);
+}
+
+static Sample constant(Pool *pool, uint64_t value) {
+    Sample sample = {vv_sym_constant(&pool->terms, value), {0}};
+    for (uint32_t world = 0; world < WORLDS; world++)
+        sample.values[world] = value;
+    return sample;
+}
+
+static Sample pick(Pool *pool) {
+    if (vv_one_in(pool->random, 5))
+        return constant(pool, odd_word(pool->random));
+    uint32_t reach = vv_one_in(pool->random, 2) ? 4 : pool->count;
+    return pool->samples[pool->count - 1 - vv_random_below(pool->random, reach)];
+}
+
+static Sample make(Pool *pool, VvTerm shape, const Sample *args) {
+    VvTerm *terms[3];
+    for (uint32_t k = 0; k < shape.count; k++)
+        terms[k] = args[k].term;
+    Sample made = {vv_sym_rebuild(&pool->terms, &shape, terms), {0}};
+    for (uint32_t world = 0; world < WORLDS; world++) {
+        uint64_t values[3] = {0};
+        for (uint32_t k = 0; k < shape.count; k++)
+            values[k] = args[k].values[world];
+        made.values[world] = vv_term_apply(&shape, values);
+        assert_int_equal(value_in(pool, made.term, world), made.values[world]);
+        assert_true(vv_arc_has(made.term->range, made.values[world]));
+        assert_int_equal(made.values[world] & ~made.term->may_set, 0);
+    }
+    return made;
+}
+
+static Sample combine(Pool *pool, Sample a, uint64_t factor, Sample b, uint64_t offset) {
+    VvTerm shape = {.kind = VV_TERM_LINEAR, .count = 2, .imm = {offset}, .factors = (uint64_t[]){1, factor}};
+    return make(pool, shape, (Sample[]){a, b});
+}
+
+static Sample comparison(Pool *pool, Sample a, Sample b) {
+    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .imm = {vv_one_in(pool->random, 2)}};
+    return make(pool, shape, vv_one_in(pool->random, 2) ? (Sample[]){a, b} : (Sample[]){b, a});
+}
+
+// A select in the shape of a minimum, a maximum or an absolute value, or one that is nearly so.
+static Sample idiom(Pool *pool, Sample a, Sample b) {
+    Sample zero = constant(pool, 0);
+    bool negates = vv_one_in(pool->random, 3);
+    b = negates ? combine(pool, zero, UINT64_MAX, a, 0) : b;
+    Sample limit = combine(pool, negates ? zero : b, 0, zero,
+                           vv_random_below(pool->random, 4) / 2 * odd_word(pool->random));
+    Sample test = comparison(pool, a, limit);
+    return make(pool, (VvTerm){.kind = VV_TERM_SELECT, .count = 3}, (Sample[]){test, a, b});
+}
+
+static Sample equality(Pool *pool, Sample a, Sample b) {
+    Sample made = {vv_sym_equal(&pool->terms, a.term, b.term), {0}};
+    for (uint32_t world = 0; world < WORLDS; world++) {
+        made.values[world] = a.values[world] == b.values[world];
+        assert_int_equal(value_in(pool, made.term, world), made.values[world]);
+    }
+    return made;
+}
+
+static VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
+    static const uint64_t widths[] = {1, 3, 8, 8, 12, 16, 16, 32, 32, 63};
+    VvRandom *random = pool->random;
+    VvTerm shape = {.kind = kind, .count = 2};
+    if (kind == VV_TERM_MIN || kind == VV_TERM_MAX || kind == VV_TERM_LESS)
+        shape.imm[0] = vv_one_in(random, 2);
+    if (kind == VV_TERM_OVERFLOW)
+        shape.imm[0] = vv_random_below(random, 3);
+    if (kind == VV_TERM_ABS)
+        shape.count = 1;
+    if (kind == VV_TERM_WRAP)
+        shape = (VvTerm){.kind = kind, .count = 1, .imm = {VV_PICK(random, widths), vv_one_in(random, 2)}};
+    if (kind == VV_TERM_IN)
+        shape = (VvTerm){
+            .kind = kind, .count = 1, .imm = {vv_one_in(random, 3) ? 0 : odd_word(random), odd_word(random)}};
+    if (kind == VV_TERM_SELECT)
+        shape.count = 3;
+    if (kind == VV_TERM_OVERLAY) {
+        shape = (VvTerm){.kind = kind,
+                         .count = 3,
+                         .imm = {1 + vv_random_below(random, 8), 1 + vv_random_below(random, 8)}};
+        args[1] = vv_one_in(random, 3) ? args[1] : constant(pool, (uint64_t)vv_random_below(random, 15) - 7);
+    }
+    if (kind == VV_TERM_FLOAT) {
+        shape.imm[0] = vv_random_below(random, VV_FP_TO_SINGLE + 1);
+        shape.count = shape.imm[0] >= VV_FP_SQRT ? 1 : 2;
+    }
+    if (kind >= VV_TERM_SHL && kind <= VV_TERM_ASHR && !vv_one_in(random, 5))
+        args[1] = constant(pool, VV_PICK(random, widths) - vv_random_below(random, 2));
+    return shape;
+}
+
+static Sample random_sample(Pool *pool, Mix mix) {
+    static const VvTermKind common[] = {VV_TERM_LINEAR, VV_TERM_LINEAR, VV_TERM_LESS,
+                                        VV_TERM_IN,     VV_TERM_LINEAR, VV_TERM_WRAP,
+                                        VV_TERM_AND,    VV_TERM_OR,     VV_TERM_LSHR};
+    VvRandom *random = pool->random;
+    Sample args[] = {pick(pool), pick(pool), pick(pool)};
+    VvTermKind kind = VV_TERM_LINEAR + vv_random_below(random, VV_TERM_FLOAT - VV_TERM_LINEAR + 1);
+    if (!vv_one_in(random, mix == MIX_INDEXES ? 8 : 2))
+        kind = common[vv_random_below(random, mix == MIX_INDEXES ? 4 : VV_COUNT_OF(common))];
+    if (kind == VV_TERM_LINEAR || (mix == MIX_SOLVABLE && kind == VV_TERM_FLOAT))
+        return combine(pool, vv_one_in(random, 3) ? constant(pool, 0) : args[0], odd_word(random), args[1],
+                       vv_one_in(random, 2) ? 0 : odd_word(random));
+    if (kind == VV_TERM_SELECT && vv_one_in(random, 2))
+        return idiom(pool, args[0], args[1]);
+    if (kind == VV_TERM_IN && vv_one_in(random, 4))
+        return equality(pool, args[0], args[1]);
+    return make(pool, random_shape(pool, kind, args), args);
+}
+
+static void fill(Pool *pool, VvRandom *random, Mix mix, uint32_t count) {
+    static const uint32_t widths[] = {64, 64, 8, 16, 32, 1};
+    *pool = (Pool){.random = random};
+    pool->terms = vv_terms(&pool->arena);
+    pool->terms.widest = vv_one_in(random, 8) ? 2 : pool->terms.widest;
+    for (; pool->count < UNKNOWNS; pool->count++) {
+        Sample *unknown = &pool->samples[pool->count];
+        unknown->term = vv_sym_unknown(&pool->terms, mix == MIX_INDEXES ? 64 : VV_PICK(random, widths));
+        for (uint32_t world = 0; world < WORLDS; world++)
+            unknown->values[world] = odd_word(random) & unknown->term->may_set;
+    }
+    while (pool->count < count) {
+        Sample made = random_sample(pool, mix);
+        if (!vv_term_is_constant(made.term) || vv_one_in(random, 8))
+            pool->samples[pool->count++] = made;
+    }
+}
+
+static void rewrites_keep_values_and_ranges_hold_them(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(2000); round++) {
+        Pool pool;
+        fill(&pool, &random, MIX_ALL, MOST_SAMPLES);
+        for (uint32_t k = 0; k < pool.count; k++) {
+            uint32_t bits = 1 + vv_random_below(&random, 64);
+            uint64_t low = value_in(&pool, vv_sym_low_bits(&pool.terms, pool.samples[k].term, bits), 0);
+            assert_int_equal((low ^ pool.samples[k].values[0]) & vv_word_low_mask(bits), 0);
+        }
+        vv_arena_release(&pool.arena);
+    }
+}
+
+// Assumes some conditions, as they stand in world 0.
+static void assume_some(Pool *pool, VvFacts *facts) {
+    for (uint32_t k = UNKNOWNS; k < pool->count; k++) {
+        Sample sample = pool->samples[k];
+        if (vv_term_is_condition(sample.term) && vv_one_in(pool->random, 2))
+            vv_facts_assume(facts, sample.values[0] ? sample.term : vv_sym_not(&pool->terms, sample.term));
+        if (vv_one_in(pool->random, 16))
+            vv_facts_note_sum(facts, vv_random_below(pool->random, 2), sample.term, pick(pool).term);
+    }
+}
+
+// A known ordering with both sides moved, as a later iteration's guard is.
+static Sample moved_ordering(Pool *pool, VvFacts *facts) {
+    Sample a = pick(pool);
+    Sample b = pick(pool);
+    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .imm = {vv_one_in(pool->random, 2)}};
+    Sample known = make(pool, shape, (Sample[]){a, b});
+    vv_facts_assume(facts, known.values[0] ? known.term : vv_sym_not(&pool->terms, known.term));
+    Sample room = combine(pool, a, UINT64_MAX, b, 0);
+    vv_facts_assume(facts, vv_sym_in_range(&pool->terms, room.term, (VvArc){room.values[0] - 1, 2}));
+    return make(pool, shape,
+                (Sample[]){combine(pool, a, 0, a, odd_word(pool->random)),
+                           combine(pool, b, 0, b, odd_word(pool->random))});
+}
+
+// A multiple of a rounded quotient against the dividend, as the count of iterations left is.
+static Sample quotient_ordering(Pool *pool) {
+    Sample limit = pick(pool);
+    uint64_t factor = 1 + vv_random_below(pool->random, 9);
+    bool shifts = vv_one_in(pool->random, 2);
+    Sample by = constant(pool, shifts ? vv_random_below(pool->random, 4)
+                                      : UINT64_MAX / (factor + vv_random_below(pool->random, 2)));
+    Sample quotient = make(pool, (VvTerm){.kind = shifts ? VV_TERM_LSHR : VV_TERM_MUL_HIGH, .count = 2},
+                           (Sample[]){limit, by});
+    Sample least = make(pool, (VvTerm){.kind = VV_TERM_MIN, .count = 2, .imm = {vv_one_in(pool->random, 2)}},
+                        (Sample[]){quotient, pick(pool)});
+    return comparison(pool, limit, combine(pool, constant(pool, 0), factor, least, 0));
+}
+
+// Returns whether the facts settle the sample, if it is a condition.
+static bool check_against_facts(Pool *pool, VvFacts *facts, Sample sample) {
+    VvWordSet values = vv_facts_values(facts, sample.term);
+    assert_true(vv_set_meets(&values, (VvArc){sample.values[0], 0}));
+    assert_int_equal(value_in(pool, vv_facts_simplify(facts, sample.term), 0), sample.values[0]);
+    if (!vv_term_is_condition(sample.term) || vv_term_is_constant(sample.term))
+        return false;
+    VvTerm *truth = sample.values[0] ? sample.term : vv_sym_not(&pool->terms, sample.term);
+    assert_false(vv_facts_show(facts, vv_sym_not(&pool->terms, truth)));
+    return vv_facts_show(facts, truth);
+}
+
+static void facts_show_only_what_holds(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t orderings_shown = 0;
+    for (uint32_t round = 0; round < rounds(2000); round++) {
+        Pool pool;
+        fill(&pool, &random, round % 2 ? MIX_ALL : MIX_INDEXES, 40);
+        VvFacts facts = {.terms = &pool.terms};
+        VvFactsMark mark = vv_facts_mark(&facts);
+        Sample undone = comparison(&pool, pick(&pool), pick(&pool));
+        vv_facts_assume(&facts, undone.values[0] ? vv_sym_not(&pool.terms, undone.term) : undone.term);
+        vv_facts_simplify(&facts, pick(&pool).term);
+        vv_facts_undo(&facts, mark);
+        assume_some(&pool, &facts);
+        for (uint32_t k = 0; k < pool.count; k++)
+            check_against_facts(&pool, &facts, pool.samples[k]);
+        for (uint32_t k = 0; k < 4; k++) {
+            orderings_shown += check_against_facts(&pool, &facts, moved_ordering(&pool, &facts));
+            check_against_facts(&pool, &facts, quotient_ordering(&pool));
+        }
+        vv_arena_release(&pool.arena);
+    }
+    assert_true(orderings_shown > 100);
+}
+
+static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
+    VvTermList cone = {0};
+    vv_term_cone(&pool->terms, &term, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if (theory == VV_THEORY_INTEGERS ? !vv_suits_integers(*node) : (*node)->kind == VV_TERM_FLOAT)
+            return false;
+    return true;
+}
+
+// Whether the sample can have its value in world 0, or any other, once the unknowns have theirs.
+static VvAnswer ask(Pool *pool, VvSolver *solver, VvTheory theory, Sample sample, bool right_value) {
+    VvQuery query = {.theory = theory, .effort = 5000000};
+    for (uint32_t k = 0; k <= UNKNOWNS; k++) {
+        Sample fixed = k < UNKNOWNS ? pool->samples[k] : sample;
+        VvArc range = {fixed.values[0], 0};
+        range = k < UNKNOWNS || right_value ? range : vv_arc_complement(range);
+        VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &fixed.term, .imm = {range.low, range.span}};
+        *VV_PUSH(&pool->arena, query.conditions) = vv_term_intern(&pool->terms, &shape);
+    }
+    return vv_solve(solver, &pool->terms, &query);
+}
+
+static void both_encodings_give_each_term_its_value(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    VvSolver *solver = vv_solver_new();
+    uint32_t pinned = 0;
+    for (uint32_t round = 0; round < rounds(120); round++) {
+        Pool pool;
+        VvTheory theory = round % 2 ? VV_THEORY_BITS : VV_THEORY_INTEGERS;
+        fill(&pool, &random, MIX_ALL, 12);
+        Sample sample = pool.samples[pool.count - 1];
+        assert_int_not_equal(ask(&pool, solver, theory, sample, true), VV_ANSWER_IMPOSSIBLE);
+        VvAnswer other = ask(&pool, solver, theory, sample, false);
+        assert_false(other == VV_ANSWER_POSSIBLE && is_exact_in(&pool, sample.term, theory));
+        pinned += other == VV_ANSWER_IMPOSSIBLE;
+        vv_arena_release(&pool.arena);
+    }
+    assert_true(pinned > rounds(80));
+    vv_solver_free(solver);
+}
+
+// x | y, written as the sum (x ^ y) + (x & y) if `disguised`.
+static VvTerm *either(VvTerms *terms, VvTerm *x, VvTerm *y, bool disguised) {
+    return disguised ? vv_sym_plus(terms, vv_sym_xor(terms, x, y), vv_sym_and(terms, x, y))
+                     : vv_sym_or(terms, x, y);
+}
+
+static void long_reductions_are_proved_in_groups(void **state) {
+    (void)state;
+    static const VvTermKind kinds[] = {VV_TERM_LINEAR, VV_TERM_XOR, VV_TERM_MAX, VV_TERM_PRODUCT};
+    VvSolver *solver = vv_solver_new();
+    for (uint32_t k = 0; k < VV_COUNT_OF(kinds); k++) {
+        VvArena arena = {0};
+        VvTerms terms = vv_terms(&arena);
+        VvFacts facts = {.terms = &terms};
+        VvDecider decider = {&terms, &facts, solver};
+        VvTerm like = {.kind = kinds[k], .count = 2, .factors = (uint64_t[]){1, 1}};
+        VvTerm *totals[3] = {vv_sym_unknown(&terms, 64)};
+        totals[1] = totals[2] = totals[0];
+        for (uint32_t lane = 0; lane < 32; lane++) {
+            VvTerm *x = vv_sym_unknown(&terms, 8);
+            VvTerm *y = vv_sym_unknown(&terms, 8);
+            VvTerm *items[] = {either(&terms, x, y, false), either(&terms, x, y, true),
+                               lane == 20 ? vv_sym_plus(&terms, x, y) : either(&terms, x, y, true)};
+            for (uint32_t side = 0; side < 3; side++)
+                totals[side] = vv_sym_rebuild(&terms, &like, (VvTerm *[]){totals[side], items[side]});
+        }
+        assert_true(vv_decide_equal(&decider, totals[0], totals[1], 64));
+        assert_false(vv_decide_equal(&decider, totals[0], totals[2], 64));
+        vv_arena_release(&arena);
+    }
+    assert_true(vv_solver_calls(solver) < 64);
+    vv_solver_free(solver);
+}
+
+static void unequal_terms_are_never_decided_equal(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    VvSolver *solver = vv_solver_new();
+    for (uint32_t round = 0; round < rounds(20); round++) {
+        // Two terms of one build, over unknowns that differ in one place.
+        Pool pool;
+        fill(&pool, &random, MIX_SOLVABLE, 9);
+        Sample a = pick(&pool);
+        Sample b = pick(&pool);
+        for (uint32_t depth = 0; depth < 2; depth++) {
+            Sample args[] = {a, pick(&pool), pick(&pool)};
+            VvTerm shape = random_shape(
+                &pool, VV_TERM_AND + vv_random_below(&random, VV_TERM_FLOAT - VV_TERM_AND + 1), args);
+            a = make(&pool, shape, args);
+            args[0] = b;
+            b = make(&pool, shape, args);
+        }
+        VvFacts facts = {.terms = &pool.terms};
+        assume_some(&pool, &facts);
+        uint32_t bits = 8U << vv_random_below(&random, 4);
+        if ((a.values[0] ^ b.values[0]) & vv_word_low_mask(bits))
+            assert_false(vv_decide_equal(&(VvDecider){&pool.terms, &facts, solver}, a.term, b.term, bits));
+        vv_arena_release(&pool.arena);
+    }
+    vv_solver_free(solver);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rewrites_keep_values_and_ranges_hold_them),
+        cmocka_unit_test(facts_show_only_what_holds),
+        cmocka_unit_test(both_encodings_give_each_term_its_value),
+        cmocka_unit_test(long_reductions_are_proved_in_groups),
+        cmocka_unit_test(unequal_terms_are_never_decided_equal),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
