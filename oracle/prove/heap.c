@@ -164,7 +164,7 @@ static const char *first_misplaced(VvTouches source, VvTouches program) {
 }
 
 // Where two places may be one, the later store wins, so it must be the later one in both.
-static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program, VvFailure *failure) {
+static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program, VvUnmet *failure) {
     for (uint32_t i = 0, others = 0; i < source.count; i++) {
         const VvTouch *a = &source.items[i];
         while (others < source.count && (others <= i || same_base(a, &source.items[others])))
@@ -177,7 +177,7 @@ static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program
                 continue;
             VvTerm *apart = vv_apart(rules, a, b);
             if (!vv_decide(rules->decider, apart)) {
-                *failure = (VvFailure){"two stores that may overlap have changed places", apart};
+                *failure = (VvUnmet){"two stores that may overlap have changed places", apart};
                 return false;
             }
         }
@@ -185,7 +185,7 @@ static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program
     return true;
 }
 
-bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *failure) {
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failure) {
     const VvDecider *decider = source->rules->decider;
     VvTouches wanted = last_stores(source, false);
     VvTouches made = last_stores(program, false);
@@ -193,7 +193,7 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *fail
         wanted = last_stores(source, true);
         made = last_stores(program, true);
         if (!line_up(wanted, made)) {
-            *failure = (VvFailure){first_misplaced(wanted, made), NULL};
+            *failure = (VvUnmet){first_misplaced(wanted, made), NULL};
             return false;
         }
     }
@@ -201,7 +201,7 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *fail
         const VvTouch *store = &wanted.items[k];
         if (!vv_decide_equal(decider, store->value, made.items[k].value, 8 * store->bytes)) {
             VvTerm *goal = vv_agreement(decider->terms, store->value, made.items[k].value, 8 * store->bytes);
-            *failure = (VvFailure){"a stored value may differ from the source's", goal};
+            *failure = (VvUnmet){"a stored value may differ from the source's", goal};
             return false;
         }
     }

@@ -50,10 +50,10 @@ typedef struct VvHeap {
 } VvHeap;
 
 // An obligation that was not met.
-typedef struct VvFailure {
+typedef struct VvUnmet {
     const char *text;
     VvTerm *goal; // the condition that was not proved; NULL if the path is wrong whenever it is taken
-} VvFailure;
+} VvUnmet;
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);
 VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);
@@ -71,6 +71,6 @@ bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
 VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
 
 // Proves that the program stored to exactly the source's bytes, and left the same values in them.
-bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvFailure *failure);
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failure);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct Induction {
     VvFacts *facts;
     const VvTrace **witnesses; // by trace; NULL if it is not a cut point
     VvPath *path;
-    VvFailure *failure;
+    VvUnmet *failure;
     uint32_t cut;
     uint32_t segments;
     bool checks_invalidation;
@@ -31,7 +31,7 @@ typedef struct Induction {
 } Induction;
 
 static bool fail(Induction *proof, const char *text) {
-    *proof->failure = (VvFailure){text, NULL};
+    *proof->failure = (VvUnmet){text, NULL};
     return false;
 }
 
@@ -216,7 +216,7 @@ static bool prove_cycles(Induction *proof) {
 }
 
 bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
-                           VvFailure *failure) {
+                           VvUnmet *failure) {
     VvTerms *terms = rules->decider->terms;
     uint32_t count = program->traces.count;
     Induction proof = {.program = program,

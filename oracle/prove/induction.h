@@ -7,6 +7,6 @@
 
 // `source` is a plain loop. After a failure, the facts and *path are still those of the path that failed.
 bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
-                           VvFailure *failure);
+                           VvUnmet *failure);
 
 #endif

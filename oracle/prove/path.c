@@ -12,7 +12,7 @@ enum { LOOK_AHEAD_ITERATIONS = 1024 };
 typedef struct Check {
     const VvPath *path;
     const VvDecider *decider;
-    VvFailure *failure;
+    VvUnmet *failure;
     // The source's run.
     VvHeap heap;
     VvSymFrame frame;
@@ -32,7 +32,7 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
 }
 
 static bool fail(Check *check, VvTerm *goal, const char *text) {
-    *check->failure = (VvFailure){text, goal};
+    *check->failure = (VvUnmet){text, goal};
     return false;
 }
 
@@ -236,7 +236,7 @@ static bool reads_are_covered(Check *check) {
     return fail(check, goal, "the program may read from a page that the source does not touch");
 }
 
-bool vv_check_path(const VvPath *path, bool *polls, VvFailure *failure) {
+bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
     const VvDecider *decider = path->heap.rules->decider;
     Check check = {.path = path,
                    .decider = decider,

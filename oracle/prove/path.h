@@ -35,6 +35,6 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
 
 // Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
 // value from the path.
-bool vv_check_path(const VvPath *path, bool *polls, VvFailure *failure);
+bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure);
 
 #endif

@@ -28,7 +28,7 @@ typedef struct Job {
     VvDecider decider;
     VvHeapRules rules;
     VvPath path;
-    VvFailure failure;
+    VvUnmet failure;
 } Job;
 
 const char *vv_verdict_name(VvVerdict verdict) {

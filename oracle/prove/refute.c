@@ -5,7 +5,7 @@
 
 #include "ir/access.h"
 
-enum { TRIES_PER_MODEL = 120, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
+enum { TRIES_PER_MODEL = 200, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
 static const uint64_t first_buffer = 0x10000000;
 static const uint64_t buffer_spacing = 0x100000;
 
@@ -122,6 +122,8 @@ static void vary(Search *search, VvInput *input, uint64_t one_in) {
             continue;
         if (vv_op(trace, ref)->type.kind == VV_KIND_FLOAT)
             *word = (UINT64_C(0x3FF) << 52) + (next_random(search, 1 << 20) << 34);
+        else if (!search->is_pointer[ref] && !search->is_pointer[other] && other != ref)
+            *word = *word_of(search, input, other) + (near % 2 ? near : near % 3);
         else if (!search->is_pointer[ref])
             *word = next_random(search, 2) ? *word + 1 : next_random(search, SMALL);
         else if (other != ref && search->is_pointer[other])
