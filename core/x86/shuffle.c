@@ -501,6 +501,7 @@ static Value *reload_run(Lir *lir, const Shuffle *s) {
 }
 
 static Value *one_source_from_anywhere(Lir *lir, const Shuffle *s) {
+    assert(s->sources[0]);
     if (is_in_place(s) && !(s->cleared & ~s->sources[0]->zero_bytes))
         return s->sources[0];
     Value *result = reload_run(lir, s);
