@@ -4,13 +4,14 @@
 #include "cli/report.h"
 #include "cli/workers.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 // Workers are forked after a batch is read, so a batch's size trades memory against the cost of starting
 // them.
-enum { BATCH_LOOPS = 512, BATCH_OPS = 100000, MOST_JOBS = 256 };
+enum { BATCH_LOOPS = 512, BATCH_OPS = 100000, MOST_JOBS = 256, REMEMBERED_BYTES = 16 << 20 };
 
 // The solver stops itself at the timeout. A worker that goes on this much longer is ended.
 #define GRACE_SECONDS 2.0
@@ -18,19 +19,47 @@ enum { BATCH_LOOPS = 512, BATCH_OPS = 100000, MOST_JOBS = 256 };
 typedef struct Item {
     CliLoop loop;
     void *extra;
+    const char *text; // of the program, if its result may be shared
 } Item;
 
 typedef struct Batch {
     const CliJudge *judge;
     CliReport *report;
     double timeout;
+    json_t *settled; // by their text, records of loops that passed; a worker sees those of earlier batches
+    size_t settled_bytes;
     VvArena arena;
     VV_LIST(Item) items;
 } Batch;
 
+static json_t *record_of_repeat(json_t *earlier, const CliLoop *loop) {
+    static const char *const own_keys[] = {"file", "line", "location", "loop"};
+    json_t *record = json_deep_copy(earlier);
+    json_t *own = cli_new_record(loop);
+    for (size_t k = 0; k < sizeof own_keys / sizeof *own_keys; k++)
+        json_object_set(record, own_keys[k], json_object_get(own, own_keys[k]));
+    json_decref(own);
+    json_object_set_new(
+        record, "same_as",
+        json_sprintf("%s:%" PRId64, cli_text_at(earlier, "file"), cli_number_at(earlier, "line")));
+    return record;
+}
+
+static void remember(Batch *batch, const char *text, json_t *record) {
+    enum { RECORD_BYTES = 4096 }; // roughly
+    if (!text || cli_number_at(record, "status") != CLI_OK || json_object_get(batch->settled, text) ||
+        batch->settled_bytes + strlen(text) > REMEMBERED_BYTES)
+        return;
+    json_object_set(batch->settled, text, record);
+    batch->settled_bytes += strlen(text) + RECORD_BYTES;
+}
+
 static json_t *work(void *context, uint32_t task) {
     const Batch *batch = context;
     const Item *item = &batch->items.items[task];
+    json_t *earlier = item->text ? json_object_get(batch->settled, item->text) : NULL;
+    if (earlier)
+        return record_of_repeat(earlier, &item->loop);
     VvArena arena = {0};
     json_t *record = cli_new_record(&item->loop);
     if (item->loop.loop.program)
@@ -57,7 +86,7 @@ static json_t *record_of_loss(const Batch *batch, const CliLoop *loop, CliLoss l
 }
 
 static void deliver(void *context, uint32_t task, json_t *result, CliLoss loss) {
-    const Batch *batch = context;
+    Batch *batch = context;
     const CliLoop *loop = &batch->items.items[task].loop;
     if (!loop->loop.program) {
         cli_report_unread(batch->report, loop);
@@ -65,6 +94,7 @@ static void deliver(void *context, uint32_t task, json_t *result, CliLoss loss) 
     }
     json_t *record = result ? json_incref(result) : record_of_loss(batch, loop, loss);
     cli_report_record(batch->report, record);
+    remember(batch, batch->items.items[task].text, record);
     json_decref(record);
 }
 
@@ -79,6 +109,8 @@ static bool read_batch(Batch *batch) {
         Item item = {0};
         if (!batch->judge->next(batch->judge->context, &batch->arena, &item.loop, &item.extra))
             return false;
+        if (item.loop.loop.program && !item.extra)
+            item.text = vv_program_text(&batch->arena, item.loop.loop.program);
         *VV_PUSH(&batch->arena, batch->items) = item;
         // An error may come at the end of a long trace, whose lines are still in the arena.
         ops += item.loop.loop.program ? 0 : BATCH_OPS / 4;
@@ -97,8 +129,8 @@ static uint32_t job_count(const CliArguments *arguments) {
 int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
     CliReport *report = cli_open_report(arguments);
     double timeout = cli_timeout(arguments);
+    Batch batch = {.judge = judge, .report = report, .timeout = timeout, .settled = json_object()};
     for (bool has_more = true; has_more;) {
-        Batch batch = {.judge = judge, .report = report, .timeout = timeout};
         has_more = read_batch(&batch);
         cli_run_tasks(&(CliTasks){.count = batch.items.count,
                                   .jobs = job_count(arguments),
@@ -108,6 +140,8 @@ int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
                                   .deliver = deliver,
                                   .tick = tick});
         vv_arena_release(&batch.arena);
+        memset(&batch.items, 0, sizeof batch.items);
     }
+    json_decref(batch.settled);
     return cli_close_report(report);
 }

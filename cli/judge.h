@@ -9,7 +9,8 @@
 
 typedef struct CliJudge {
     void *context;
-    // Fills *loop from `arena`, or returns false at the end. It may set *extra to more input for `judge`.
+    // Fills *loop from `arena`, or returns false at the end. It may set *extra to more input for `judge`;
+    // if it does not, a repeat of a loop that passed may get that loop's record.
     bool (*next)(void *context, VvArena *arena, CliLoop *loop, void **extra);
     // Fills the record of a loop that has a program. It runs in a worker process.
     void (*judge)(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record);

@@ -61,6 +61,7 @@ json_t *cli_new_record(const CliLoop *loop) {
     cli_record_compiled(record, &(VvCompiled){0}, VV_ISA_SSE41);
     cli_record_report(record, &(VvReport){.verdict = "unknown"});
     set_text(record, "isa", NULL);
+    set_text(record, "same_as", NULL);
     json_object_set_new(record, "notes", json_array());
     return record;
 }

@@ -127,6 +127,9 @@ void cli_print_record(FILE *out, const json_t *record) {
         cli_print_lines(out, "  ", difference);
     for (size_t k = 0; k < json_array_size(notes); k++)
         cli_print_lines(out, "  ", json_string_value(json_array_get(notes, k)));
+    if (cli_text_at(record, "same_as"))
+        cli_print(out, CLI_DIM, "  these are the results of the identical loop at %s\n",
+                  cli_text_at(record, "same_as"));
     if (cli_text_at(record, "reproducer"))
         cli_print(out, CLI_PLAIN, "  to see it again: vecverify replay %s\n",
                   cli_text_at(record, "reproducer"));

@@ -182,6 +182,17 @@ static void directories_are_searched_and_jobs_keep_the_order(void **state) {
     assert_string_equal(expect(0, V "--runs 16 --jobs 3 $T/d").out, serial);
 }
 
+static void a_long_log_shares_results_only_between_identical_loops(void **state) {
+    (void)state;
+    size_t count =
+        read_records(0, "(for k in $(seq 200); do cat" CALLS "; done; sed s/float_add/float_mul/" LOG ") | " V
+                        "--json --runs 1 --passes none -");
+    assert_int_equal(count, 602);
+    assert_true(json_is_null(at(0, "same_as")) && json_is_null(at(601, "same_as")));
+    assert_string_equal(json_string_value(at(597, "same_as")), "-:33");
+    assert_true(json_integer_value(at(597, "line")) > 60000);
+}
+
 static void text_from_the_input_stays_text(void **state) {
     (void)state;
     expect(0, "sed 's/kernel;/größe<\\&\"\\x1b[2J\\xff]]>/'" LOG " >\"$T/é <&>.log\"");
@@ -262,6 +273,7 @@ int main(void) {
         cmocka_unit_test(a_timeout_is_undecided_and_bad_input_outranks_it),
         cmocka_unit_test(a_worker_that_dies_or_hangs_costs_one_loop),
         cmocka_unit_test(directories_are_searched_and_jobs_keep_the_order),
+        cmocka_unit_test(a_long_log_shares_results_only_between_identical_loops),
         cmocka_unit_test(text_from_the_input_stays_text),
         cmocka_unit_test(a_terminal_gets_colour_unless_it_is_refused),
         cmocka_unit_test(the_output_of_opt_is_input_again),

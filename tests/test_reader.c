@@ -123,6 +123,7 @@ static void a_lost_or_bad_operation_is_reported_and_hides_no_other_loop(void **s
     shell_expect_part(lost, "this line is not an operation");
     const char *bad = describe_output("sed 's/float_add/float_adder/' " LOG "; cat " LOG);
     shell_expect_part(strstr(bad, "did you mean 'float_add'"), "loop kernel;");
+    shell_expect_part(describe_output("sed '/^+774/a gaurd_true(i67) []' " LOG), "did you mean 'guard_true'");
     const char *traces = describe_output("cat " KERNEL "; printf '[i0]\\njump(i1)\\n[f0]\\njump(f0)'");
     shell_expect_part(traces, "error 14: 'i1' is not defined\nloop \n[f0]");
 }

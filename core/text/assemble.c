@@ -146,7 +146,7 @@ static void find_addresses(Assembler *a, Loop *loop) {
 }
 
 static bool find_parts(Assembler *a, Loop *loop) {
-    loop->entry = a->all.items;
+    loop->head = loop->entry = a->all.items;
     loop->last = a->all.items + a->all.count - 1;
     bool has_list = loop->entry->kind == VV_STATEMENT_INPUTS;
     if (!has_list && !is_op(loop->entry, "label"))
@@ -257,7 +257,7 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats
     vv_begin_trace(&a.t, NULL);
     vv_add_trace(arena, a.program, a.t.b.trace);
     Loop loop = {0};
-    if (!check_arrows(&a) || !find_parts(&a, &loop) || !add_named_inputs(&a, loop.entry) ||
+    if (!find_parts(&a, &loop) || !check_arrows(&a) || !add_named_inputs(&a, loop.entry) ||
         !add_inputs(&a, loop.entry, loop.addresses))
         return NULL;
     if (loop.head > loop.entry + 1 && !add_preamble(&a, &loop))

@@ -165,8 +165,8 @@ static void make_room(VvArena *arena, VvLineStore *store, size_t needed) {
     char *bytes = VV_NEW(arena, char, capacity);
     if (store->used)
         memcpy(bytes, store->bytes, store->used);
-    VV_FOR_EACH (line, store->lines)
-        line->text = bytes + (line->text - store->bytes);
+    for (uint32_t k = 0; k < store->lines.count; k++)
+        store->lines.items[k].text = bytes + (store->lines.items[k].text - store->bytes);
     store->bytes = bytes;
     store->capacity = capacity;
 }

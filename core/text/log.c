@@ -112,17 +112,26 @@ static bool is_variable(VvSpan word) {
     return word.length >= 2 && strchr("ifpv", word.text[0]) && vv_is_digit(word.text[1]);
 }
 
-// Whether the text is meant as an operation, well formed or not.
-static bool looks_like_op(const char *text) {
-    const char *at = vv_skip_offset(text);
+// A known name or a variable next to an opening parenthesis.
+static bool looks_like_call(const char *at) {
     VvSpan word = vv_word_at(at);
     const char *next = vv_skip_blanks(at + word.length);
     VvSpelling spelling;
-    if (at != vv_skip_blanks(text))
+    return word.length && *next == '(' &&
+           (is_variable(vv_word_at(next + 1)) || vv_has_no_effect(word) || vv_span_is(word, "label") ||
+            vv_look_up_op(word, 0, &spelling));
+}
+
+// Whether the text is meant as an operation, well formed or not.
+static bool looks_like_op(const char *text) {
+    const char *at = vv_skip_offset(text);
+    if (at != vv_skip_blanks(text) || looks_like_call(at))
         return true;
-    if (*next == '(')
-        return vv_has_no_effect(word) || vv_span_is(word, "label") || vv_look_up_op(word, 0, &spelling);
-    return is_variable(word) && (*next == '=' || *next == '[') && strchr(next, '(');
+    VvSpan word = vv_word_at(at);
+    const char *next = vv_skip_blanks(at + word.length);
+    if (is_variable(word))
+        return (*next == '=' || *next == '[') && strchr(next, '(');
+    return *next == '=' && looks_like_call(vv_skip_blanks(next + 1));
 }
 
 // Where the operation in this line begins, or NULL. Output with no newline of its own may precede it.
