@@ -157,6 +157,7 @@ static void the_wrong_kind_of_file_is_named(void **state) {
         {"cat corpus/pypy/loops/add_f64_for.py", "looks like Python"},
         {"sed s/jit-log-opt/jit-log-noopt/ " LOG, "no jit-log-opt sections"},
         {"printf '[1f] {jit-summary\\nTracing: 3\\n[2f] jit-summary}\\n'", "no jit-log-opt sections"},
+        {"grep jit-log " LOG, "only timings"},
         {"gzip <" LOG, "compressed"},
         {"echo hello", "neither a trace"},
     };

@@ -8,6 +8,7 @@ struct VvReader {
     VvLineSource *source;
     VvLog *log;
     bool saw_optimized_section;
+    bool saw_empty_section; // PYPYLOG=FILE, with no prefix, records only when each section began and ended
     bool is_done;
     VvLineStore unread; // of a trace file: the lines after the loops given so far
     int64_t loops_given;
@@ -175,16 +176,18 @@ static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     int error = vv_read_error(reader->source);
     char buffer[128];
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (lines && !error) {
-        reader->unread = *lines;
-        read_next_trace(reader, arena, loop);
-    } else if (error)
+    if (error) {
         vv_complain(arena, &loop->diagnostic, &start, NULL, "cannot read the file: %s",
                     strerror_r(error, buffer, sizeof buffer));
-    else if (!reader->saw_optimized_section)
-        vv_complain(
-            arena, &loop->diagnostic, &start, NULL,
-            "this log has no jit-log-opt sections, which hold the loops. Record it with: " HOW_TO_RECORD);
+    } else if (lines) {
+        reader->unread = *lines;
+        read_next_trace(reader, arena, loop);
+    } else if (!reader->saw_optimized_section) {
+        vv_complain(arena, &loop->diagnostic, &start, NULL, "%s. Record it with: " HOW_TO_RECORD,
+                    reader->saw_empty_section
+                        ? "this log has only timings, as when PYPYLOG is just a file's name"
+                        : "this log has no jit-log-opt sections, which hold the loops");
+    }
     return loop->program || loop->diagnostic.message;
 }
 
@@ -204,6 +207,10 @@ bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop) {
     for (const VvSection *section = NULL; (section = vv_next_section(reader->log));) {
         if (!is_optimized(section))
             continue;
+        if (!section->is_cut && section->end_line == section->line + 1) {
+            reader->saw_empty_section = true;
+            continue;
+        }
         reader->saw_optimized_section = true;
         *loop = (VvLoop){.line = section->line, .number = section->number};
         if (!read_hot_loop(arena, section, loop))
