@@ -222,11 +222,13 @@ Parts vv_lower_move(Lowering *l, const VvOp *op) {
 // `mnemonic` turns the low lanes of an xmm register into lanes `factor` times as large.
 static Parts widen(Lir *lir, ZydisMnemonic mnemonic, Parts vector, uint32_t bytes, uint32_t factor) {
     uint32_t size = part_size(lir, bytes);
+    // From memory these conversions read 8 bytes, but qemu 7.2 faults on cvtdq2pd at the end of a page.
+    bool reads_too_much = size == XMM_BYTES && (mnemonic == X86(CVTDQ2PD) || mnemonic == X86(CVTPS2PD));
+    uint32_t memory_size = reads_too_much ? 0 : size / factor;
     Parts result = {0};
     for (uint32_t part = 0; part < part_count(lir, bytes); part++) {
         Value *source = slice(lir, vector, part * size / factor, size / factor).part[0];
-        result.part[part] =
-            vv_lir_convert(lir, mnemonic, BANK_VECTOR, size, source, XMM_BYTES, size / factor);
+        result.part[part] = vv_lir_convert(lir, mnemonic, BANK_VECTOR, size, source, XMM_BYTES, memory_size);
     }
     return result;
 }
