@@ -12,7 +12,9 @@
     X(check)                                                                                                 \
     X(bench)                                                                                                 \
     X(opt)                                                                                                   \
-    X(replay)
+    X(replay)                                                                                                \
+    X(reduce)                                                                                                \
+    X(fuzz)
 
 typedef enum CliStatus { CLI_OK = 0, CLI_WRONG = 1, CLI_BAD_INPUT = 2, CLI_UNDECIDED = 3 } CliStatus;
 

@@ -26,6 +26,11 @@ typedef struct Check {
     uint64_t shortest; // iterations of the reported difference
 } Check;
 
+static void enter_stage(const Check *check, VvStage stage) {
+    if (check->options->stage)
+        *check->options->stage = stage;
+}
+
 // The most iterations that the program claims for one pass. It only sizes the inputs.
 static uint32_t longest_step(const VvProgram *program) {
     if (!program)
@@ -72,7 +77,8 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
         check->report.runs++;
         check->report.vector_steps += trial.vector_steps;
     }
-    if (trial.difference.kind)
+    VvDifferenceKind only_kind = check->options->only_kind;
+    if (trial.difference.kind && (!only_kind || trial.difference.kind == only_kind))
         note_mismatch(check, &trial, made);
     vv_arena_release(&scratch);
 }
@@ -87,19 +93,21 @@ static uint32_t planned_runs(const Check *check, uint32_t step) {
 static void run_all(Check *check) {
     const VvCheckOptions *options = check->options;
     const VvReport *report = &check->report;
+    enter_stage(check, VV_STAGE_PROGRAM);
     VvSubject subject = vv_open_subject(check->source, &report->compiled, options->compile.isa);
     subject.ignore_nan_payloads = options->ignore_nan_payloads;
     const VvShape *shape = vv_find_shape(check->arena, check->source);
     uint32_t step = longest_step(subject.program);
     uint32_t runs = planned_runs(check, step);
     // Until a vector step has been taken, nothing has been tested: it is worth as many runs again.
-    uint32_t most = has_vectors(subject.program) ? 2 * runs : runs;
+    bool expects_vectors = has_vectors(subject.program);
+    uint32_t most = expects_vectors ? 2 * runs : runs;
     uint64_t enough = options->stop_at_mismatch ? 1 : MAX_MISMATCHES;
     for (uint32_t k = 0; k < (report->vector_steps ? runs : most) && report->mismatches < enough; k++) {
         VvWish wish = {.seed = vv_scramble(options->seed) + k,
                        .step = step,
-                       .plain =
-                           k % PLAIN_PERIOD == PLAIN_PERIOD - 1 || (k + 1 >= runs && !report->vector_steps),
+                       .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
+                                (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
                        .whole_floats = subject.reassociated && k % 2 == 0};
         run_one(check, &subject, shape, wish);
     }
@@ -122,6 +130,7 @@ static VvVerdict prove(Check *check) {
     VvProofOptions proof_options = {.timeout_seconds = options->timeout_seconds > 0 ? options->timeout_seconds
                                                                                     : NO_TIME_LIMIT,
                                     .reassociate = report->compiled.reassociated};
+    enter_stage(check, VV_STAGE_PROVER);
     double start = vv_seconds();
     VvProver *prover = options->prover ? options->prover : vv_prover_new();
     VvProof proof = vv_prove(prover, check->arena, check->source, report->compiled.program, &proof_options);
@@ -133,7 +142,7 @@ static VvVerdict prove(Check *check) {
         *VV_PUSH(check->arena, report->assumptions) = *assumption;
     if (proof.verdict == VV_REFUTED && proof.counterexample &&
         (!report->difference.kind || report->in_machine_code))
-        adopt_counterexample(check, (const void *)proof.counterexample);
+        adopt_counterexample(check, proof.counterexample);
     return proof.verdict;
 }
 
@@ -182,7 +191,8 @@ static VvReport check_compiled(Check *check, bool is_given) {
     if (!report->difference.kind || !check->options->out_dir)
         return *report;
     VvReproducer reproducer = vv_reproducer_of(check->source, &check->options->compile, report);
-    if (is_given || report->proof_contradicted)
+    reproducer.seed = check->options->seed;
+    if (is_given)
         reproducer.given = report->compiled;
     report->reproducer =
         vv_save_reproducer(check->arena, &reproducer, check->options->out_dir, &report->save_error);
@@ -191,6 +201,7 @@ static VvReport check_compiled(Check *check, bool is_given) {
 
 VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options) {
     Check check = {.arena = arena, .source = source, .options = options};
+    enter_stage(&check, VV_STAGE_COMPILER);
     double start = vv_seconds();
     check.report.compiled = vv_compile(arena, source, &options->compile);
     check.report.compile_us = (vv_seconds() - start) * 1e6;

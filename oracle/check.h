@@ -6,6 +6,15 @@
 #include "oracle/compare.h"
 #include "vv_compile.h"
 
+// Who is at fault.
+typedef enum VvStage {
+    VV_STAGE_COMPILER,
+    VV_STAGE_PROGRAM,
+    VV_STAGE_CODE,
+    VV_STAGE_PROVER,
+    VV_STAGE_COUNT
+} VvStage;
+
 typedef struct VvCheckOptions {
     VvOptions compile;
     double timeout_seconds; // for the proof; 0 means no limit
@@ -14,9 +23,11 @@ typedef struct VvCheckOptions {
     uint32_t runs;          // inputs to try; 0 means the default
     bool skip_proof;        // the verdict is then "unknown", unless a run refutes the program
     bool skip_runs;
-    bool ignore_nan_payloads; // in machine code only: emulators do not keep them
-    bool stop_at_mismatch;    // otherwise a few are collected, and the shortest is reported
-    struct VvProver *prover;  // to share between loops; NULL makes one for this loop
+    bool ignore_nan_payloads;   // in machine code only: emulators do not keep them
+    bool stop_at_mismatch;      // otherwise a few are collected, and the shortest is reported
+    struct VvProver *prover;    // to share between loops; NULL makes one for this loop
+    VvDifferenceKind only_kind; // if set, runs that differ in another way are passed over
+    volatile VvStage *stage;    // if not NULL, follows the work, for whoever has to explain a crash
 } VvCheckOptions;
 
 typedef struct VvReport {

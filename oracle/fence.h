@@ -8,7 +8,7 @@
 bool vv_fence_pages(const VvMemory *memory);
 
 static inline uint8_t *vv_fenced_bytes(uint64_t address) {
-    return (uint8_t *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): an input names real addresses
+    return (uint8_t *)(uintptr_t)address;
 }
 
 #endif

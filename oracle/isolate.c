@@ -63,7 +63,7 @@ static void drain(int input, char *output) {
     }
 }
 
-// The line that says why the child died, from the last part of a path in it.
+// The line that says why the child died, from the last two parts of a path in it.
 static const char *last_words(const char *output) {
     static const char *const signs[] = {"Assertion", "runtime error", "SUMMARY"};
     const char *sign = NULL;
@@ -71,7 +71,8 @@ static const char *last_words(const char *output) {
         sign = strstr(output, signs[k]);
     if (!sign)
         return *output ? output : NULL;
-    while (sign > output && sign[-1] != '\n' && sign[-1] != '/')
+    int slashes = 0;
+    while (sign > output && sign[-1] != '\n' && (slashes += sign[-1] == '/') < 2)
         sign--;
     return sign;
 }

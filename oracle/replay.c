@@ -10,14 +10,6 @@
 static const double PROOF_SECONDS = 10;
 static const double REPLAY_SECONDS = 30;
 
-static bool is_proved(VvArena *arena, const VvProgram *source, const VvCompiled *compiled) {
-    VvProver *prover = vv_prover_new();
-    VvProofOptions options = {.timeout_seconds = PROOF_SECONDS, .reassociate = compiled->reassociated};
-    VvVerdict verdict = vv_prove(prover, arena, source, compiled->program, &options).verdict;
-    vv_prover_free(prover);
-    return verdict == VV_PROVED;
-}
-
 // A failure with no kind: its text says what was run.
 static VvFailure describe_success(VvArena *arena, const VvTrial *trial) {
     return vv_failure(
@@ -41,6 +33,36 @@ static VvFailure run_input(VvArena *arena, const VvReproducer *reproducer, const
                       vv_difference_name(trial.difference.kind), trial.difference.text);
 }
 
+static VvFailure run_fresh_inputs(VvArena *arena, const VvReproducer *reproducer,
+                                  const VvCompiled *compiled) {
+    VvCheckOptions options = {.compile = reproducer->options, .seed = reproducer->seed, .skip_proof = true};
+    options.compile.reassociate = compiled->reassociated;
+    VvReport report = vv_check_given(arena, reproducer->source, compiled, &options);
+    if (report.difference.kind)
+        return vv_reproducer_of(reproducer->source, &reproducer->options, &report).failure;
+    return vv_failure(VV_STAGE_PROGRAM, "",
+                      vv_arena_printf(arena, "no difference in %" PRIu64 " runs", report.runs));
+}
+
+// `outcome` is that of the runs.
+static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled,
+                                 VvFailure outcome) {
+    VvProver *prover = vv_prover_new();
+    VvProofOptions options = {.timeout_seconds = PROOF_SECONDS, .reassociate = compiled->reassociated};
+    VvProof proof = vv_prove(prover, arena, reproducer->source, compiled->program, &options);
+    vv_prover_free(prover);
+    bool differs = outcome.kind[0] && outcome.stage == VV_STAGE_PROGRAM;
+    if (differs && proof.verdict == VV_PROVED)
+        return vv_failure(VV_STAGE_PROVER, "unsound", outcome.text);
+    // A wrong program that is given is the bait, not the bug.
+    if (differs && reproducer->given.program)
+        return vv_failure(VV_STAGE_PROVER, "", "the wrong program is not proved");
+    if (strcmp(reproducer->failure.kind, "undecided") == 0 && proof.verdict != VV_PROVED &&
+        proof.verdict != VV_UNSUPPORTED)
+        return vv_failure(VV_STAGE_PROVER, "undecided", proof.detail ? proof.detail : "");
+    return outcome;
+}
+
 VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
     VvCompiled compiled = reproducer->given;
     *stage = VV_STAGE_COMPILER;
@@ -52,17 +74,12 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
         (compiled.program && vv_first_unmodelled(compiled.program)))
         return vv_failure(*stage, "", "nothing to run: an operation is not modelled");
     *stage = VV_STAGE_PROGRAM;
-    VvFailure failure =
-        reproducer->input ? run_input(arena, reproducer, &compiled) : vv_failure(*stage, "", "it compiles");
+    VvFailure outcome = reproducer->input ? run_input(arena, reproducer, &compiled)
+                                          : run_fresh_inputs(arena, reproducer, &compiled);
     if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program)
-        return failure;
+        return outcome;
     *stage = VV_STAGE_PROVER;
-    bool differs = failure.kind[0] && failure.stage == VV_STAGE_PROGRAM;
-    if (is_proved(arena, reproducer->source, &compiled) && differs)
-        return vv_failure(*stage, "unsound", failure.text);
-    // A wrong program that is given is the bait, not the bug.
-    return differs && reproducer->given.program ? vv_failure(*stage, "", "the wrong program is not proved")
-                                                : failure;
+    return question_prover(arena, reproducer, &compiled, outcome);
 }
 
 static VvFailure run_in_child(void *reproducer, volatile VvStage *stage) {

@@ -8,21 +8,13 @@
 #define VV_REPRODUCER_MAGIC "vecverify-case"
 enum { VV_REPRODUCER_VERSION = 1 };
 
-// Who is at fault.
-typedef enum VvStage {
-    VV_STAGE_COMPILER,
-    VV_STAGE_PROGRAM,
-    VV_STAGE_CODE,
-    VV_STAGE_PROVER,
-    VV_STAGE_COUNT
-} VvStage;
-
 const char *vv_stage_name(VvStage stage);
 
 // Holds no pointers, so that it can come back from a child process.
 typedef struct VvFailure {
     VvStage stage;
-    char kind[24]; // empty if nothing failed; else a difference's name, "abort", "hang" or "unsound"
+    char kind[24]; // empty if nothing failed; else a difference's name, "abort", "hang", "unsound" or
+                   // "undecided"
     char text[360];
 } VvFailure;
 
@@ -32,13 +24,14 @@ typedef struct VvReproducer {
     const VvProgram *source;
     VvOptions options;
     VvCompiled given;     // if it has a program or code, that is judged and nothing is compiled
-    const VvInput *input; // NULL if the failure needs none
+    const VvInput *input; // if NULL, inputs are worked out from `seed`
+    uint64_t seed;
     uint64_t iteration_limit;
     VvFailure failure; // as it was when the case was saved
     const char *pass;  // the first that went wrong, or NULL if that is not known
 } VvReproducer;
 
-// For a report with a difference. Nothing is `given`.
+// For a report with a difference. Only a program that was wrongly proved is `given`.
 VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options, const VvReport *report);
 
 char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer);

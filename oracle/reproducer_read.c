@@ -225,6 +225,8 @@ static bool read_field(Reader *reader) {
         reproducer->source = read_block(reader);
     else if (accept(reader, "program:"))
         reproducer->given.program = read_block(reader);
+    else if (accept(reader, "seed:"))
+        (void)read_word(reader, &reproducer->seed);
     else if (accept(reader, "code:"))
         (void)read_bytes(reader, &reader->code);
     else if (!read_option_field(reader, &reproducer->options) &&

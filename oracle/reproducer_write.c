@@ -28,6 +28,7 @@ VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options,
     const char *kind = report->proof_contradicted ? "unsound" : vv_difference_name(report->difference.kind);
     return (VvReproducer){.source = source,
                           .options = *options,
+                          .given = report->proof_contradicted ? report->compiled : (VvCompiled){0},
                           .input = report->counterexample,
                           .iteration_limit = report->iteration_limit,
                           .failure = vv_failure(stage, kind, report->difference.text)};
@@ -81,11 +82,13 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     FILE *out = open_memstream(&buffer, &length);
     if (!out)
         abort();
-    (void)fprintf(out, "%s %d\nstage: %s\nfailure: %s\n", VV_REPRODUCER_MAGIC, VV_REPRODUCER_VERSION,
-                  vv_stage_name(failure->stage), failure->kind);
+    (void)fprintf(out, "%s %d\n", VV_REPRODUCER_MAGIC, VV_REPRODUCER_VERSION);
+    if (failure->kind[0])
+        (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_name(failure->stage),
+                      failure->kind, failure->text);
     if (reproducer->pass)
         (void)fprintf(out, "pass: %s\n", reproducer->pass);
-    (void)fprintf(out, "detail: %s\n", failure->text);
+
     write_options(out, &reproducer->options);
     write_block(out, "source", vv_program_text(arena, reproducer->source));
     if (reproducer->given.program)
@@ -96,6 +99,8 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     }
     if (reproducer->input)
         write_input(out, reproducer->input, reproducer->iteration_limit);
+    else
+        (void)fprintf(out, "seed: %" PRIu64 "\n", reproducer->seed);
     (void)fputs("end\n", out);
     if (fclose(out) != 0)
         abort();

@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Each test_NAME.c is one cmocka program; support/ holds what they share.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(vv_test_support STATIC ${support_sources})
-target_link_libraries(vv_test_support PUBLIC vv_oracle PkgConfig::CMOCKA PkgConfig::JANSSON)
+target_link_libraries(vv_test_support PUBLIC vv_fuzz PkgConfig::CMOCKA PkgConfig::JANSSON)
 target_compile_definitions(vv_test_support PUBLIC VECVERIFY_COMMAND="$<TARGET_FILE:vecverify>"
   VECVERIFY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" VECVERIFY_BINARY_DIR="${PROJECT_BINARY_DIR}"
   $<$<BOOL:${VECVERIFY_SANITIZE}>:VECVERIFY_SANITIZE>)

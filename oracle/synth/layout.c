@@ -83,13 +83,13 @@ static uint64_t scattered_address(VvRandom *random, const Buffer *buffer, uint64
 static uint64_t draw_distance(VvPlan *plan, const Buffer *buffer) {
     VvRandom *random = &plan->random;
     uint64_t stride = buffer->step_bytes ? (uint64_t)buffer->step_bytes : buffer->item_bytes;
-    uint64_t lanes = (plan->step >> vv_random_below(random, 3)) + vv_random_below(random, 3) - 1;
+    uint64_t lanes = plan->step >> vv_random_below(random, 3);
     uint64_t distance = 0;
     switch (vv_random_below(random, 8)) {
     case 0: distance = vv_random_below(random, 2 * buffer->item_bytes + 1); break;
     case 1: distance = vv_random_below(random, 5) * (uint64_t)buffer->item_bytes; break;
     case 2:
-    case 3: distance = lanes * stride; break;
+    case 3: distance = (lanes + vv_random_below(random, 3) - 1) * stride; break;
     case 4: distance = plan->step * stride - vv_random_below(random, buffer->item_bytes + 1); break;
     case 5: distance = vv_random_below(random, plan->step + 2) * stride; break;
     case 6: distance = vv_random_below(random, (uint32_t)(buffer->high - buffer->low) + 1); break;

@@ -40,8 +40,9 @@ static uint64_t draw_lane(VvPlan *plan, VvRef leaf, uint32_t size) {
         style = (VvStyle)vv_random_below(random, VV_STYLE_COUNT);
     if (roles & VV_ROLE_FLOAT && size >= 4)
         return vv_draw_float(random, style, roles & VV_ROLE_SINGLE ? 4 : size, plan->whole_floats);
+    static const int8_t counts[] = {-1, 0, 1, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65};
     if (roles & VV_ROLE_COUNT && style > VV_STYLE_SMALL && !vv_one_in(random, 4))
-        return (uint64_t)vv_random_below(random, 9) * 8 + vv_random_below(random, 3) - 1;
+        return (uint64_t)VV_PICK(random, counts);
     return vv_draw_int(random, style, size);
 }
 

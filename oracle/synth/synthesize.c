@@ -26,8 +26,8 @@ static uint32_t draw_iterations(VvPlan *plan) {
     switch (vv_random_below(random, 8)) {
     case 0: return vv_random_below(random, 4);
     case 1: return vv_random_below(random, step + 2);
-    case 2:
-    case 3: return (1 + vv_random_below(random, 2)) * step + vv_random_below(random, 3) - 1;
+    case 2: return step + vv_random_below(random, 3) - 1;
+    case 3: return 2 * step + vv_random_below(random, 3) - 1;
     case 4: return 2 * step + vv_random_below(random, 2 * step + 16);
     default: return step + vv_random_below(random, step + 4);
     }

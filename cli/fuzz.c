@@ -1,0 +1,213 @@
+// vecverify fuzz and vecverify reduce
+#include "cli/options.h"
+#include "cli/record.h"
+#include "cli/terminal.h"
+#include "fuzz/campaign.h"
+#include "fuzz/draft.h"
+#include "fuzz/generate.h"
+#include "fuzz/reduce.h"
+#include "fuzz/round_trip.h"
+#include "oracle/files.h"
+#include "oracle/isolate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_FUZZ_SECONDS = 60, DEFAULT_REDUCE_SECONDS = 8 };
+
+static const char *const judge_names[] = {
+    [VV_JUDGES_BOTH] = "both", [VV_JUDGES_RUNS] = "runs", [VV_JUDGES_PROOFS] = "proofs", NULL};
+
+static const CliOption seconds_option = {.name = "seconds",
+                                         .kind = CLI_SECONDS,
+                                         .placeholder = "N",
+                                         .help = "Stop after this long. Default: 60 for fuzz, 8 for reduce."};
+static const CliOption judges_option = {
+    .name = "judges",
+    .kind = CLI_CHOICE,
+    .choices = judge_names,
+    .help = "Run every loop and prove some, which is the default; or only run; or only prove."};
+static const CliOption traces_option = {
+    .name = "traces", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N loops."};
+static const CliOption max_failures_option = {
+    .name = "max-failures", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N distinct failures."};
+static const CliOption undecided_option = {
+    .name = "fail-undecided",
+    .help = "Count a loop that the prover cannot decide as a failure, and reduce it."};
+
+// Shared with the child processes, which ignore the signal itself.
+static volatile sig_atomic_t *interrupted;
+
+static void on_interrupt(int number) {
+    (void)number;
+    *interrupted = 1;
+}
+
+static void catch_interrupts(void) {
+    interrupted = vv_map_shared(sizeof *interrupted);
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    (void)sigaction(SIGINT, &action, NULL);
+    (void)sigaction(SIGTERM, &action, NULL);
+}
+
+static void print_finding(FILE *out, const VvReproducer *finding, const char *path) {
+    cli_print(out, CLI_BOLD, "%s: ", path);
+    cli_print(out, CLI_BAD, "%s", finding->failure.kind);
+    cli_print(out, CLI_PLAIN, " (%s), %u operations\n",
+              finding->pass ? finding->pass : vv_stage_name(finding->failure.stage),
+              vv_count_operations(finding->source));
+    cli_print_lines(out, "  ", finding->failure.text);
+    (void)fflush(out);
+}
+
+static void print_tally(FILE *out, const VvTally *tally) {
+    (void)fprintf(out,
+                  "%" PRIu64 " traces in %.1f s, %" PRIu64 " vectorized, %" PRIu64 " proved, %" PRIu64
+                  " undecided, ",
+                  tally->traces, tally->seconds, tally->vectorized, tally->proved, tally->undecided);
+    cli_print(out, tally->failures ? CLI_BAD : CLI_GOOD, "%" PRIu64 " failure%s", tally->failures,
+              tally->failures == 1 ? "" : "s");
+}
+
+static void clear_progress(void) {
+    if (isatty(STDERR_FILENO))
+        (void)fputs("\r\033[K", stderr);
+}
+
+static void on_progress(void *context, const VvTally *tally) {
+    (void)context;
+    clear_progress();
+    print_tally(stderr, tally);
+}
+
+// A finding that cannot be saved is printed, so that it is not lost.
+static void on_finding(void *out, const VvReproducer *finding, const char *path, const char *error) {
+    clear_progress();
+    print_finding(out, finding, path ? path : "unsaved");
+    if (path)
+        return;
+    VvArena arena = {0};
+    cli_error("%s", error);
+    cli_print_lines(stderr, "", vv_reproducer_text(&arena, finding));
+    vv_arena_release(&arena);
+}
+
+static void print_json_tally(const VvTally *tally, uint64_t seed) {
+    json_t *summary = json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:f, s:I, s:o, s:I}", "traces", (json_int_t)tally->traces, "vectorized",
+        (json_int_t)tally->vectorized, "proved", (json_int_t)tally->proved, "undecided",
+        (json_int_t)tally->undecided, "failures", (json_int_t)tally->failures, "seconds", tally->seconds,
+        "duplicates", (json_int_t)tally->duplicates, "first_failure_seconds",
+        tally->failures ? json_real(tally->first_failure_seconds) : json_null(), "seed", (json_int_t)seed);
+    cli_print_json(summary);
+    json_decref(summary);
+}
+
+static int run_fuzz(const CliArguments *arguments) {
+    bool as_json = cli_value(arguments, &cli_json_option);
+    catch_interrupts();
+    VvCampaign campaign = {
+        .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_FUZZ_SECONDS),
+        .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(cli_now() * 1e6) % INT32_MAX),
+        .max_traces = (uint64_t)cli_number(arguments, &traces_option, 0),
+        .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),
+        .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
+        .undecided_fails = cli_value(arguments, &undecided_option),
+        .out_dir = cli_out_dir(arguments),
+        .stop = interrupted,
+        .context = as_json ? stderr : stdout,
+        .on_progress = isatty(STDERR_FILENO) ? on_progress : NULL,
+        .on_finding = on_finding,
+    };
+    if (!vv_make_directories(arguments->arena, campaign.out_dir) || access(campaign.out_dir, W_OK) != 0) {
+        cli_error("cannot save reproducers in %s: %s", campaign.out_dir, strerror(errno));
+        return CLI_BAD_INPUT;
+    }
+    VvTally tally = vv_run_campaign(&campaign);
+    clear_progress();
+    if (as_json) {
+        print_json_tally(&tally, campaign.seed);
+    } else {
+        print_tally(stdout, &tally);
+        if (tally.duplicates)
+            (void)printf(" and %" PRIu64 " more like them", tally.duplicates);
+        (void)printf(" (seed %" PRIu64 ")\n", campaign.seed);
+    }
+    return tally.failures ? CLI_WRONG : CLI_OK;
+}
+
+static int write_result(const char *path, const void *bytes, size_t size) {
+    if (path && strcmp(path, "-") != 0)
+        return cli_write_file(path, bytes, size) ? CLI_OK : CLI_BAD_INPUT;
+    (void)fwrite(bytes, 1, size, stdout);
+    return CLI_OK;
+}
+
+static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const char *out, double seconds) {
+    VvReproducer start;
+    VvDiagnostic diagnostic = {0};
+    // An engine's own mutations can leave a crash file that only begins like a reproducer.
+    if (!vv_is_reproducer((const char *)file.bytes, file.size) ||
+        !vv_parse_reproducer(arena, (const char *)file.bytes, file.size, &start, &diagnostic))
+        start = vv_decode_fuzz_input(arena, file.bytes, file.size);
+    catch_interrupts();
+    VvReproducer reduced = vv_reduce(arena, &start, (VvReduceOptions){seconds, interrupted});
+    if (!reduced.failure.kind[0]) {
+        if (diagnostic.message)
+            cli_print_diagnostic(path, &diagnostic);
+        else
+            cli_error("%s does not fail, so there is nothing to reduce", path);
+        return CLI_BAD_INPUT;
+    }
+    print_finding(stderr, &reduced, out ? out : path);
+    const char *text = vv_reproducer_text(arena, &reduced);
+    return write_result(out, text, strlen(text));
+}
+
+static int run_reduce(const CliArguments *arguments) {
+    const char *path = arguments->files.items[0];
+    const char *out = cli_text(arguments, &cli_output_option, NULL);
+    double seconds = cli_seconds(arguments, &seconds_option, DEFAULT_REDUCE_SECONDS);
+    VvBytes file = {0};
+    file.bytes = (const uint8_t *)vv_read_whole_file(arguments->arena, path, &file.size);
+    if (!file.bytes) {
+        cli_error("cannot read %s: %s", path, strerror(errno));
+        return CLI_BAD_INPUT;
+    }
+    VvFailure failure = vv_reduce_text(arguments->arena, &file, seconds);
+    if (!failure.kind[0])
+        return reduce_loop(arguments->arena, path, file, out, seconds);
+    cli_print(stderr, CLI_BAD, "%s: %s (parser), %zu bytes\n", out ? out : path, failure.kind, file.size);
+    cli_print_lines(stderr, "  ", failure.text);
+    return write_result(out, file.bytes, file.size);
+}
+
+const CliCommand cli_fuzz_command = {
+    .name = "fuzz",
+    .operands = "",
+    .summary = "Generate loops, check them, and reduce what fails",
+    .description =
+        "Each distinct failure is reduced and saved as DIR/*.case, and makes the status 1. Ctrl-C keeps "
+        "what was found. Without --seed, the seed is new each time, and is printed.",
+    .options = (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &judges_option,
+                                          &traces_option, &max_failures_option, &undecided_option,
+                                          &cli_json_option, NULL},
+    .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"}, {0}},
+    .run = run_fuzz,
+};
+
+const CliCommand cli_reduce_command = {
+    .name = "reduce",
+    .operands = "CASE",
+    .least_files = 1,
+    .most_files = 1,
+    .summary = "Shrink a reproducer or a fuzzer's crash file",
+    .description =
+        "Writes the smallest reproducer found that fails in the same way, and names the pass to blame. "
+        "Ctrl-C writes the best so far. The status is 2 if CASE does not fail.",
+    .options = (const CliOption *const[]){&cli_output_option, &seconds_option, NULL},
+    .examples = (const CliExample[]){{"reduce crash-1f3a -o small.case", "Shrink what libFuzzer found"}, {0}},
+    .run = run_reduce,
+};

@@ -1,0 +1,168 @@
+// Loops are checked in batches, each in a child process. A loop follows from the seed and its number alone,
+// so the parent can make the one that failed or crashed again, and reduce it.
+#include "fuzz/campaign.h"
+
+#include "fuzz/generate.h"
+#include "fuzz/mutate.h"
+#include "fuzz/probe.h"
+#include "fuzz/reduce.h"
+#include "oracle/bits.h"
+#include "oracle/clock.h"
+#include "oracle/isolate.h"
+#include "oracle/prove/prove.h"
+
+#include <malloc.h>
+
+enum { MUTANT_PERIOD = 8, REDUCTIONS_OF_ONE_KIND = 4, KEPT_HEAP_BYTES = 64 << 20 };
+static const double BATCH_SECONDS = 0.5;
+static const double HANG_SECONDS = 10;
+static const double PROOF_SECONDS = 2;
+static const double SAMPLED_PROOF_SECONDS = 0.5;
+static const double PROOF_SHARE = 0.2;
+static const double REDUCE_SECONDS = 8;
+static const double LEAST_REDUCE_SECONDS = 2;
+
+typedef struct Progress {
+    VvTally tally;
+    double proof_seconds;
+} Progress;
+
+typedef struct Group {
+    const char *signature;
+    uint32_t count;
+} Group;
+
+typedef struct Fuzzer {
+    const VvCampaign *campaign;
+    double start;
+    Progress *progress; // shared with the children
+    VvProver *prover;
+    VvArena arena;
+    VV_LIST(Group) groups;
+} Fuzzer;
+
+static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
+    uint64_t bytes[] = {vv_scramble(vv_scramble(seed) + number), 0};
+    bytes[1] = vv_scramble(bytes[0]);
+    VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
+    if (number % MUTANT_PERIOD != MUTANT_PERIOD - 1)
+        return loop;
+    if (bytes[1] % 4 != 0)
+        return vv_mutate(arena, &loop, bytes[1]);
+    VvReproducer donor = vv_generate(arena, (const uint8_t *)&bytes[1], sizeof bytes[1]);
+    return vv_cross_over(arena, &loop, &donor, bytes[1]);
+}
+
+static bool is_over(const Fuzzer *fuzzer) {
+    const VvCampaign *campaign = fuzzer->campaign;
+    const VvTally *tally = &fuzzer->progress->tally;
+    return vv_seconds() >= fuzzer->start + campaign->seconds || (campaign->stop && *campaign->stop) ||
+           (campaign->max_traces && tally->traces >= campaign->max_traces) ||
+           (campaign->max_failures && tally->failures >= campaign->max_failures);
+}
+
+static VvEffort choose_effort(const Fuzzer *fuzzer) {
+    VvJudges judges = fuzzer->campaign->judges;
+    VvEffort effort = {.runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
+                       .undecided_fails = fuzzer->campaign->undecided_fails};
+    bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
+    if (judges == VV_JUDGES_PROOFS || (judges == VV_JUDGES_BOTH && has_time)) {
+        effort.prover = fuzzer->prover;
+        effort.proof_seconds = judges == VV_JUDGES_PROOFS ? PROOF_SECONDS : SAMPLED_PROOF_SECONDS;
+        effort.baits = judges == VV_JUDGES_BOTH;
+    }
+    return effort;
+}
+
+static VvFailure check_batch(void *context, volatile VvStage *stage) {
+    const Fuzzer *fuzzer = context;
+    VvTally *tally = &fuzzer->progress->tally;
+    VvFailure failure = {0};
+    // Otherwise the heap is given back after each run, and faulted in again for the next.
+    (void)mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    for (double end = vv_seconds() + BATCH_SECONDS;
+         !failure.kind[0] && vv_seconds() < end && !is_over(fuzzer);) {
+        VvArena arena = {0};
+        VvReproducer loop = make_loop(&arena, fuzzer->campaign->seed, tally->traces++);
+        VvEffort effort = choose_effort(fuzzer);
+        double start = vv_seconds();
+        VvProbe probe = vv_probe(&arena, &loop, &effort, stage);
+        fuzzer->progress->proof_seconds += effort.prover ? vv_seconds() - start : 0;
+        tally->vectorized += effort.runs ? probe.entered_vector_loop : probe.is_vectorized;
+        tally->proved += probe.is_proved;
+        tally->undecided += probe.is_undecided;
+        failure = probe.finding.failure;
+        vv_arena_release(&arena);
+    }
+    return failure;
+}
+
+// Counts one more in the signature's group, and returns how many there were before.
+static uint32_t join_group(Fuzzer *fuzzer, const char *signature) {
+    VV_FOR_EACH (group, fuzzer->groups)
+        if (strcmp(group->signature, signature) == 0)
+            return group->count++;
+    *VV_PUSH(&fuzzer->arena, fuzzer->groups) = (Group){vv_arena_printf(&fuzzer->arena, "%s", signature), 1};
+    return 0;
+}
+
+// Reducing takes far longer than finding, so only the first few failures that look alike are reduced.
+static bool is_worth_reducing(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure) {
+    bool is_abort = strcmp(failure->kind, "abort") == 0;
+    const char *look =
+        vv_arena_printf(arena, "unreduced %d %s", failure->stage, is_abort ? failure->text : failure->kind);
+    return join_group(fuzzer, look) < (is_abort ? 1 : REDUCTIONS_OF_ONE_KIND);
+}
+
+static bool save_if_new(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure) {
+    const VvCampaign *campaign = fuzzer->campaign;
+    VvReproducer found = make_loop(arena, campaign->seed, fuzzer->progress->tally.traces - 1);
+    found.failure = *failure;
+    double left = fuzzer->start + campaign->seconds - vv_seconds();
+    left = left > REDUCE_SECONDS ? REDUCE_SECONDS : left > LEAST_REDUCE_SECONDS ? left : LEAST_REDUCE_SECONDS;
+    VvReproducer reduced = vv_reduce(arena, &found, (VvReduceOptions){left, campaign->stop});
+    // A failure that does not come again is still a finding.
+    if (!reduced.failure.kind[0])
+        reduced = found;
+    if (join_group(fuzzer, vv_failure_signature(arena, &reduced)) > 0)
+        return false;
+    const char *error = NULL;
+    const char *path = vv_save_reproducer(arena, &reduced, campaign->out_dir, &error);
+    if (campaign->on_finding)
+        campaign->on_finding(campaign->context, &reduced, path, error);
+    return true;
+}
+
+static void handle_failure(Fuzzer *fuzzer, const VvFailure *failure) {
+    VvTally *tally = &fuzzer->progress->tally;
+    VvArena arena = {0};
+    if (tally->failures == 0)
+        tally->first_failure_seconds = tally->seconds;
+    if (is_worth_reducing(fuzzer, &arena, failure) && save_if_new(fuzzer, &arena, failure))
+        tally->failures++;
+    else
+        tally->duplicates++;
+    vv_arena_release(&arena);
+}
+
+VvTally vv_run_campaign(const VvCampaign *campaign) {
+    Fuzzer fuzzer = {.campaign = campaign,
+                     .start = vv_seconds(),
+                     .progress = vv_map_shared(sizeof(Progress)),
+                     .prover = vv_prover_new()};
+    VvTally *tally = &fuzzer.progress->tally;
+    while (!is_over(&fuzzer)) {
+        VvFailure failure = vv_isolate(check_batch, &fuzzer, HANG_SECONDS);
+        tally->seconds = vv_seconds() - fuzzer.start;
+        if (failure.kind[0])
+            handle_failure(&fuzzer, &failure);
+        if (campaign->on_progress)
+            campaign->on_progress(campaign->context, tally);
+    }
+    VvTally result = *tally;
+    result.seconds = vv_seconds() - fuzzer.start;
+    vv_prover_free(fuzzer.prover);
+    vv_unmap_shared(fuzzer.progress, sizeof(Progress));
+    vv_arena_release(&fuzzer.arena);
+    return result;
+}

@@ -1,0 +1,45 @@
+// Fuzzing with no special build: generate, check, reduce and save, until the time is up.
+#ifndef VV_FUZZ_CAMPAIGN_H
+#define VV_FUZZ_CAMPAIGN_H
+
+#include "oracle/reproducer.h"
+
+#include <signal.h>
+
+typedef enum VvJudges {
+    VV_JUDGES_BOTH, // every loop is run, and proofs get a share of the time
+    VV_JUDGES_RUNS,
+    VV_JUDGES_PROOFS,
+} VvJudges;
+
+typedef struct VvTally {
+    uint64_t traces;
+    uint64_t vectorized; // whose vector loop was entered; with proofs alone, that have one
+    uint64_t proved;
+    uint64_t undecided;
+    uint64_t failures;   // distinct ones, each of them saved
+    uint64_t duplicates; // further failing traces
+    double seconds;
+    double first_failure_seconds; // 0 if there was none
+} VvTally;
+
+typedef struct VvCampaign {
+    double seconds;
+    uint64_t seed;
+    uint64_t max_traces;   // 0 means no limit
+    uint64_t max_failures; // the same
+    VvJudges judges;
+    bool undecided_fails;
+    const char *out_dir;
+    // Once it is set, what was found is saved and the campaign ends. It must come from vv_map_shared, or be
+    // NULL.
+    const volatile sig_atomic_t *stop;
+    void *context;
+    // Both may be NULL. Progress comes about twice a second. `path` is NULL if `error` says why.
+    void (*on_progress)(void *context, const VvTally *tally);
+    void (*on_finding)(void *context, const VvReproducer *finding, const char *path, const char *error);
+} VvCampaign;
+
+VvTally vv_run_campaign(const VvCampaign *campaign);
+
+#endif

@@ -1,0 +1,134 @@
+/* The parts of the generator, which the mutator uses too.
+ *
+ * Never make two choices in the arguments of one call: compilers differ in which comes first, and a crash
+ * file must mean the same loop in every build. */
+#ifndef VV_GENERATE_GENERATOR_H
+#define VV_GENERATE_GENERATOR_H
+
+#include "fuzz/draft.h"
+#include "oracle/bits.h"
+#include "vv_compile.h"
+
+enum { GEN_ARRAYS = 6, GEN_INVARIANTS = 4, GEN_CARRIED = 4 };
+
+// Copy it back to make the same choices again.
+typedef struct GenChoices {
+    const uint8_t *bytes;
+    size_t left;
+    VvRandom random;
+} GenChoices;
+
+typedef enum GenForm {
+    GEN_RAW_ITEM,
+    GEN_GC_ITEM,
+    GEN_BYTE_OFFSET,
+    GEN_COMPUTED_BASE,
+    GEN_MOVING_POINTER,
+    GEN_GC_INDEXED, // stores fall back on GEN_BYTE_OFFSET
+} GenForm;
+
+typedef struct GenArray {
+    VvRef base; // VV_NONE until its first use
+    const VvDescr *descr;
+    bool holds_singles;
+    GenForm form;
+    int64_t stride; // in items, for each step of the counter
+    VvRef origin;   // an invariant that the index starts from, or VV_NONE
+    VvRef length;   // for bounds guards, or VV_NONE
+} GenArray;
+
+typedef struct GenCarried {
+    VvRef input; // VV_NONE until its first use
+    VvRef now;
+} GenCarried;
+
+typedef struct Generator {
+    VvDraft draft;
+    GenChoices choices;
+    VvRandom noise; // makes copies of one statement differ a little
+    bool is_noisy;
+    VvRef counter; // VV_NONE when the mutator is at work
+    int64_t counter_step;
+    uint32_t copy; // of a body that is unrolled by hand
+    uint32_t copies;
+    bool like_pypy;
+    bool is_wild; // whether to use what few vectorizers take
+    bool uses_floats;
+    const VvDescr *usual_descr;
+    VvRef object; // holds the fields; VV_NONE until its first use
+    GenArray arrays[GEN_ARRAYS];
+    uint32_t array_count;
+    // The second index is 1 for a float.
+    VvRef invariants[GEN_INVARIANTS][2];
+    GenCarried carried[GEN_CARRIED][2];
+    VV_LIST(VvRef) data; // results so far in this copy, to be used again
+} Generator;
+
+Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, uint64_t seed);
+
+// From 0 to count - 1, for a count of up to 65536.
+uint32_t vv_choose(Generator *g, uint32_t count);
+static inline bool vv_chance(Generator *g, uint32_t odds) {
+    return vv_choose(g, odds) == odds - 1;
+}
+#define VV_CHOOSE(g, array) ((array)[vv_choose((g), VV_COUNT_OF(array))])
+
+static inline VvRef vv_gen_op1(Generator *g, VvOpcode opcode, VvRef x) {
+    return vv_add1(g->draft.b, opcode, x);
+}
+static inline VvRef vv_gen_op2(Generator *g, VvOpcode opcode, VvRef x, VvRef y) {
+    return vv_add2(g->draft.b, opcode, x, y);
+}
+static inline VvRef vv_gen_with(Generator *g, VvOpcode opcode, VvRef x, int64_t constant) {
+    return vv_add2(g->draft.b, opcode, x, vv_add_int(g->draft.b, constant));
+}
+static inline VvType vv_gen_type(const Generator *g, VvRef ref) {
+    return vv_draft_op(&g->draft, ref)->type;
+}
+
+// generator.c
+int64_t vv_gen_int_literal(Generator *g);
+uint64_t vv_gen_float_literal(Generator *g);
+VvRef vv_gen_constant(Generator *g, bool is_float);
+VvRef vv_gen_invariant(Generator *g, bool is_float);
+GenCarried *vv_gen_carried(Generator *g, bool is_float);
+// An earlier value that matches `type`, most likely a recent one, or VV_NONE.
+VvRef vv_gen_earlier(Generator *g, VvType type);
+VvRef vv_gen_signext(Generator *g, VvRef x, uint32_t bytes);
+// With exit values of its choosing. Spare operands are VV_NONE.
+void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y);
+VvOptions vv_gen_options(Generator *g);
+// An operation of the same class that takes and gives the same as `opcode`; it may be that one.
+VvOpcode vv_gen_similar_opcode(Generator *g, VvOpcode opcode);
+
+// memory.c
+const VvDescr *vv_gen_descr(Generator *g, bool is_float);
+GenArray *vv_gen_array(Generator *g);
+bool vv_gen_holds_floats(const GenArray *array);
+// An item of `array`, as an integer or a double.
+VvRef vv_gen_load(Generator *g, GenArray *array);
+void vv_gen_store(Generator *g, GenArray *array, VvRef value);
+VvRef vv_gen_field_load(Generator *g, bool is_float);
+void vv_gen_field_store(Generator *g, VvRef value);
+void vv_gen_class_guard(Generator *g);
+void vv_gen_ticker(Generator *g);
+
+// values.c
+VvRef vv_gen_value(Generator *g, bool is_float, uint32_t depth);
+VvRef vv_gen_condition(Generator *g, uint32_t depth);
+VvRef vv_gen_convert(Generator *g, VvRef value, bool to_float);
+VvRef vv_gen_min_max(Generator *g, VvRef x, VvRef y);
+// A pattern that has an instruction of its own, for a place of `bytes` bytes.
+VvRef vv_gen_idiom(Generator *g, uint32_t bytes);
+
+// statements.c
+void vv_gen_statement(Generator *g);
+
+// table.c: any pure operation of the table, on earlier values or new ones. `first`, unless VV_NONE, is its
+// first operand if it suits. Returns VV_NONE if no valid form was found.
+VvRef vv_gen_table_op(Generator *g, VvOpcode opcode, VvRef first);
+VvType vv_gen_vector_type(Generator *g, uint32_t lane_sizes);
+VvRef vv_gen_vector(Generator *g, VvType type);
+void vv_gen_vector_statement(Generator *g);
+
+#endif
