@@ -17,6 +17,9 @@ typedef struct Pair {
     const VvProgram *program;
     const VvInput *input;
     VvRunOptions options;
+    // With a signal, the source's run without it. Its pages may be read too: the signal might have come
+    // later.
+    const VvRun *quiet;
 } Pair;
 
 const char *vv_difference_name(VvDifferenceKind kind) {
@@ -233,6 +236,8 @@ static VvComparison compare_once(const Pair *pair, const Start *start, uint64_t 
     VvComparison runs = {.source = vv_interpret(pair->arena, pair->source, &start->input, options)};
     if (runs.source.ending == VV_ENDING_FAULT)
         return runs;
+    if (pair->quiet)
+        vv_memory_add_pages(runs.source.memory, pair->quiet->memory);
     bool ends = runs.source.ending == VV_ENDING_EXIT;
     options = pair->options;
     options.iteration_limit = ends ? UINT64_MAX : endless_limit;
@@ -278,7 +283,7 @@ static bool another_signal_point_matches(const Pair *pair, uint64_t source_reads
 
 // One read of the program's may stand for many of the source's. So the program runs first, and the source
 // gets the signal in the iteration where the program saw it.
-static VvComparison compare_with_signal(const Pair *pair) {
+static VvComparison compare_with_signal(Pair *pair) {
     Start quiet = signal_after(pair, UINT64_MAX);
     VvRun source = vv_interpret(pair->arena, pair->source, &quiet.input, quiet.options);
     VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
@@ -287,6 +292,7 @@ static VvComparison compare_with_signal(const Pair *pair) {
         return (VvComparison){.source = source};
     if (program.signal_iteration == UINT64_MAX)
         return compare_from(pair, quiet);
+    pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
     uint64_t reads_in_iteration = source.iterations ? source.ticker_reads / source.iterations : 1;
     VvComparison runs = compare_from(pair, signal_after(pair, program.signal_iteration * reads_in_iteration));
     if (runs.difference.kind && another_signal_point_matches(pair, source.ticker_reads))
@@ -299,6 +305,6 @@ static VvComparison compare_with_signal(const Pair *pair) {
 
 VvComparison vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
                         const VvInput *input, VvRunOptions options) {
-    Pair pair = {arena, source, program, input, options};
+    Pair pair = {arena, source, program, input, options, NULL};
     return input->signal_after ? compare_with_signal(&pair) : compare_from(&pair, (Start){*input, options});
 }

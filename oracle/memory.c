@@ -233,6 +233,11 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
     return true;
 }
 
+void vv_memory_add_pages(VvMemory *memory, const VvMemory *other) {
+    VV_FOR_EACH (page, other->pages)
+        (void)next_piece(memory, (*page)->address, 1, 0);
+}
+
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
     static const char *const texts[] = {
         [VV_MEMORY_OK] = "does nothing wrong",

@@ -66,6 +66,8 @@ bool vv_memory_load(VvMemory *memory, const VvAccess *access, const VvDescr *des
                     uint64_t *words);
 bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *descr, uint64_t address,
                      const uint64_t *words);
+// Counts the pages of `other` as touched.
+void vv_memory_add_pages(VvMemory *memory, const VvMemory *other);
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory);
 
 // For building inputs, with no checks. Peeking overlays `words` with those of the bytes that exist, and tells

@@ -3,7 +3,7 @@
 #include "oracle/synth/plan.h"
 #include "oracle/synth/steer.h"
 
-enum { SPARE_MOVES = 16, MOVES_PER_GUARD = 3, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
+enum { PATIENCE = 6, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
 
 static uint32_t leaf_bytes(const VvPlan *plan, VvRef leaf) {
     const VvOp *op = vv_op(plan->shape->trace, leaf);
@@ -119,7 +119,7 @@ void vv_draw_parameters(VvPlan *plan) {
 
 static VvValue leaf_value_at(const VvPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
     const VvValueShape *value = &plan->shape->of[leaf];
-    if (!value->is_parameter || value->next == leaf || iteration == 0)
+    if (!value->is_parameter || iteration == 0)
         return plan->start[leaf];
     VvValue second = plan->moments[VV_AT_FIRST][value->next];
     if (moment == VV_AT_SECOND || value->roles & VV_ROLE_FLOAT ||
@@ -139,8 +139,11 @@ static void evaluate_moment(VvPlan *plan, VvMoment moment) {
     const VvShape *shape = plan->shape;
     VvValue *values = plan->moments[moment];
     VV_FOR_EACH (leaf, shape->leaves)
-        values[*leaf] = leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
-    VV_FOR_EACH (step, shape->steps.list) {
+        values[*leaf] = shape->of[*leaf].next == *leaf
+                            ? plan->start[*leaf]
+                            : leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
+    VV_FOR_EACH (deciding, shape->deciding) {
+        const VvStep *step = *deciding;
         if (step->kind == VV_STEP_SCALAR)
             values[step->ref].words[0] = vv_step_scalar(step, values);
         else if (step->kind == VV_STEP_VECTOR)
@@ -161,7 +164,8 @@ static void find_misses_at(VvPlan *plan, VvMoment moment, Miss *miss) {
     const VvShape *shape = plan->shape;
     if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
         return;
-    VV_FOR_EACH (step, shape->steps.list) {
+    VV_FOR_EACH (deciding, shape->deciding) {
+        const VvStep *step = *deciding;
         // A later exit on the data is left to the rehearsal.
         bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard &&
                      (plan->iterations == 0 || !shape->of[step->ref].from_data);
@@ -212,8 +216,8 @@ bool vv_solve_parameters(VvPlan *plan) {
     if (miss.count == 0)
         return true;
     VvSteering steering = {.shape = plan->shape, .random = &plan->random, .movable = find_movable(plan)};
-    uint32_t moves = SPARE_MOVES + MOVES_PER_GUARD * plan->shape->guards.count;
-    for (uint32_t k = 0; miss.count > 0 && k < moves && k < MAX_MOVES; k++) {
+    uint32_t fewest = miss.count;
+    for (uint32_t k = 0, last = PATIENCE; miss.count > 0 && k < last && k < MAX_MOVES; k++) {
         steering.values = plan->moments[miss.moment];
         steering.tight = !miss.to_pass || vv_one_in(&plan->random, 2);
         VvMove move = vv_steer(&steering, miss.guard, miss.to_pass);
@@ -227,6 +231,10 @@ bool vv_solve_parameters(VvPlan *plan) {
             after = evaluate(plan);
         }
         miss = after;
+        if (miss.count < fewest) {
+            fewest = miss.count;
+            last = k + 1 + PATIENCE;
+        }
     }
     return miss.count == 0;
 }

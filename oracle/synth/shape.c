@@ -1,6 +1,8 @@
 #include "oracle/synth/shape.h"
 
 enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
+// Each round follows the carried values one iteration further.
+enum { CARRY_ROUNDS = 3 };
 
 static bool is_access(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
@@ -245,6 +247,34 @@ static void list_guards(VvArena *arena, VvShape *shape) {
     }
 }
 
+static void mark_operands(const VvShape *shape, const VvStep *step, bool *decides) {
+    const VvValueShape *value = &shape->of[step->ref];
+    if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE) {
+        decides[step->access.base] = true;
+        if (step->access.index != VV_NONE)
+            decides[step->access.index] = true;
+        if (decides[step->ref])
+            decides[value->same_as == VV_NONE ? value->next : value->same_as] = true;
+        return;
+    }
+    decides[step->ref] |= step->kind == VV_STEP_GUARD || step->kind == VV_STEP_CLASS_GUARD;
+    for (uint32_t k = 0; decides[step->ref] && k < step->op->arg_count; k++)
+        decides[step->op->args[k]] = true;
+}
+
+static void list_deciding_steps(VvArena *arena, VvShape *shape) {
+    bool *decides = VV_NEW(arena, bool, shape->trace->ops.count);
+    for (int round = 0; round < CARRY_ROUNDS; round++) {
+        for (uint32_t k = shape->steps.list.count; k-- > 0;)
+            mark_operands(shape, &shape->steps.list.items[k], decides);
+        for (VvRef input = 0; input < shape->trace->input_count; input++)
+            decides[shape->of[input].next] |= decides[input];
+    }
+    VV_FOR_EACH (step, shape->steps.list)
+        if (decides[step->ref])
+            *VV_PUSH(arena, shape->deciding) = step;
+}
+
 const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
     VvShape *shape = VV_NEW(arena, VvShape, 1);
     const VvTrace *trace = source->traces.items[0];
@@ -263,13 +293,13 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
             shape->of[input].next = jump->args[input];
     }
     link_loads(arena, shape);
-    // Each round carries the data one iteration further.
-    for (int round = 0; round < 3; round++)
+    for (int round = 0; round < CARRY_ROUNDS; round++)
         for (VvRef ref = 0; ref < trace->ops.count; ref++)
             find_dependence(shape, ref);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         find_bounds_and_roots(shape, roles, ref);
     find_steps(shape);
     list_guards(arena, shape);
+    list_deciding_steps(arena, shape);
     return shape;
 }

@@ -34,10 +34,11 @@ struct VvShape {
     const VvProgram *program;
     const VvTrace *trace;
     VvSteps steps;
-    VvValueShape *of;               // by VvRef
-    VV_LIST(VvRef) leaves;          // the inputs, and the loads that have no `same_as`
-    VV_LIST(VvRef) guards;          // those that can fail
-    VV_LIST(VvRef) counting_guards; // those that vary, but not with the data
+    VvValueShape *of;                 // by VvRef
+    VV_LIST(VvRef) leaves;            // the inputs, and the loads that have no `same_as`
+    VV_LIST(VvRef) guards;            // those that can fail
+    VV_LIST(VvRef) counting_guards;   // those that vary, but not with the data
+    VV_LIST(const VvStep *) deciding; // the steps that a guard or an address depends on, and the guards
     bool reads_ticker;
 };
 

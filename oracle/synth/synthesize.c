@@ -47,15 +47,18 @@ static VvRef usual_exit(VvPlan *plan, uint32_t attempt) {
 }
 
 static void solve(VvPlan *plan) {
-    enum { MAX_EXITS_TRIED = 3 };
+    enum { MAX_EXITS_TRIED = 2 };
     vv_draw_parameters(plan);
-    for (uint32_t attempt = 0; !vv_solve_parameters(plan) && attempt < MAX_EXITS_TRIED; attempt++) {
+    bool is_solved = vv_solve_parameters(plan);
+    for (uint32_t attempt = 0; !is_solved && attempt < MAX_EXITS_TRIED; attempt++) {
         plan->exit_guard = usual_exit(plan, attempt);
         vv_draw_parameters(plan);
+        is_solved = vv_solve_parameters(plan);
     }
     vv_place_buffers(plan);
     // A bound may be a pointer, which has to follow.
-    (void)vv_solve_parameters(plan);
+    if (is_solved)
+        (void)vv_solve_parameters(plan);
 }
 
 static void choose_exit(VvPlan *plan) {
