@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/verify.h"
 #include "text/text.h"
+#include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
 #include "vectorize/vectorize.h"
 #include "x86/x86.h"
@@ -45,6 +46,10 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
         program = vv_vectorize(arena, source->traces.items[0], options, &result);
     program = verified(program ? program : scalar_program(arena, source));
     if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program))
+        verified(program);
+    if (options->passes & VV_PASS_SCHEDULE)
+        result.schedule = vv_schedule(arena, program, options);
+    if (result.schedule.cycles_after < result.schedule.cycles_before)
         verified(program);
     vv_x86_legalize(arena, program, options->isa);
     result.program = verified(program);

@@ -1,0 +1,156 @@
+/* The list scheduler. Of the tasks whose predecessors are placed, it takes the one that can issue first, and
+ * among those the one with the longest way to go. When registers run short it takes only tasks that need no
+ * further one, or else the oldest, which leads back to the source's order. */
+#include "schedule/dependences.h"
+
+// Each choice looks at this many tasks, this near to the oldest, so the whole takes linear time.
+enum { MAX_CANDIDATES = 16, WORD_BITS = 64, WINDOW_WORDS = 16 };
+
+typedef struct Progress {
+    uint32_t height; // of a task: ticks from its issue to the end of its longest chain
+    uint32_t ready;  // the tick at which the value is ready
+    uint32_t uses;   // that are not placed yet
+    bool is_placed;
+} Progress;
+
+typedef struct Scheduler {
+    const Superblock *block;
+    Dependences graph;
+    ListRules rules;
+    Progress *progress; // by VvRef
+    uint64_t *is_free;  // a bit for each task that waits for nothing and is not placed
+    Machine machine;
+    uint32_t live[FILE_COUNT];
+    RefList placed;
+} Scheduler;
+
+static VvRef first_op(const Scheduler *s, VvRef task) {
+    VvRef test = s->graph.tasks[task].test;
+    return test == VV_NONE ? task : test;
+}
+
+static void set_free(Scheduler *s, VvRef task) {
+    s->is_free[task / WORD_BITS] |= UINT64_C(1) << task % WORD_BITS;
+}
+
+static void count_uses(Scheduler *s, const VvRef *values, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        if (values[k] != VV_NONE && s->block->takes_register[values[k]])
+            s->progress[values[k]].uses++;
+}
+
+static void prepare(Scheduler *s, const RefList *order) {
+    const VvTrace *trace = s->block->trace;
+    for (uint32_t k = order->count; k-- > 0;) {
+        VvRef ref = order->items[k];
+        const VvOp *op = vv_op(trace, ref);
+        const Task *task = &s->graph.tasks[ref];
+        count_uses(s, op->args, op->arg_count);
+        if (op->edge)
+            count_uses(s, op->edge->args, op->edge->arg_count);
+        uint32_t below = 0;
+        for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
+            below = larger(below, s->progress[s->graph.arcs.items[arc].to].height);
+        s->progress[ref].height = below + latency_ticks(s->block->nodes[first_op(s, ref)].timing);
+        if (task->owner == ref && task->waiting == 0 && op->opcode != VV_JUMP)
+            set_free(s, ref);
+    }
+    for (VvRef input = 0; input < trace->input_count; input++) {
+        s->progress[input].is_placed = true;
+        s->live[file_of(vv_op(trace, input))] += s->progress[input].uses != 0;
+    }
+}
+
+static uint32_t operands_ready(const Scheduler *s, const VvOp *op) {
+    uint32_t ready = 0;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        ready = larger(ready, s->progress[op->args[k]].ready);
+    return ready;
+}
+
+static bool has_register_for(const Scheduler *s, VvRef task) {
+    const VvOp *op = vv_op(s->block->trace, task);
+    RegisterFile file = file_of(op);
+    if (op->type.kind == VV_KIND_VOID || s->live[file] + s->rules.headroom < s->block->registers[file])
+        return true;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        if (s->progress[op->args[k]].uses == 1 && file_of(vv_op(s->block->trace, op->args[k])) == file)
+            return true;
+    return false;
+}
+
+static uint32_t issue_cycle(const Scheduler *s, VvRef task) {
+    VvRef ref = first_op(s, task);
+    uint32_t ready = operands_ready(s, vv_op(s->block->trace, ref));
+    return earliest_issue(&s->machine, s->block->nodes[ref].timing, ready) / TICKS_PER_CYCLE;
+}
+
+// The oldest task that is not placed is always free, since all arcs point forward.
+static VvRef choose(const Scheduler *s, VvRef oldest) {
+    VvRef best = oldest;
+    uint32_t best_cycle = issue_cycle(s, oldest);
+    uint32_t seen = 0;
+    uint32_t first = oldest / WORD_BITS;
+    for (uint32_t word = first; word < first + WINDOW_WORDS; word++) {
+        for (uint64_t bits = s->is_free[word]; bits && seen < MAX_CANDIDATES; bits &= bits - 1, seen++) {
+            VvRef task = word * WORD_BITS + (uint32_t)__builtin_ctzll(bits);
+            uint32_t cycle = issue_cycle(s, task);
+            bool is_better = cycle != best_cycle ? cycle < best_cycle
+                                                 : s->progress[task].height > s->progress[best].height;
+            if (is_better && has_register_for(s, task)) {
+                best = task;
+                best_cycle = cycle;
+            }
+        }
+    }
+    return best;
+}
+
+static void end_uses(Scheduler *s, const VvRef *values, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++) {
+        if (values[k] == VV_NONE || !s->block->takes_register[values[k]])
+            continue;
+        Progress *value = &s->progress[values[k]];
+        if (--value->uses == 0 && value->is_placed)
+            s->live[file_of(vv_op(s->block->trace, values[k]))]--;
+    }
+}
+
+static void place_op(Scheduler *s, VvRef ref) {
+    const VvOp *op = vv_op(s->block->trace, ref);
+    Progress *progress = &s->progress[ref];
+    progress->ready = issue(&s->machine, s->block->nodes[ref].timing, operands_ready(s, op));
+    progress->is_placed = true;
+    end_uses(s, op->args, op->arg_count);
+    if (op->edge)
+        end_uses(s, op->edge->args, op->edge->arg_count);
+    s->live[file_of(op)] += progress->uses != 0;
+    s->placed.items[s->placed.count++] = ref;
+}
+
+static void place_task(Scheduler *s, VvRef ref) {
+    const Task *task = &s->graph.tasks[ref];
+    if (task->test != VV_NONE)
+        place_op(s, task->test);
+    place_op(s, ref);
+    s->is_free[ref / WORD_BITS] &= ~(UINT64_C(1) << ref % WORD_BITS);
+    for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
+        if (--s->graph.tasks[s->graph.arcs.items[arc].to].waiting == 0)
+            set_free(s, s->graph.arcs.items[arc].to);
+}
+
+RefList vv_list_schedule(Superblock *block, const RefList *order, ListRules rules) {
+    uint32_t count = block->trace->ops.count;
+    Scheduler s = {.block = block,
+                   .graph = vv_find_dependences(block, order, rules.ignores_exits),
+                   .rules = rules,
+                   .progress = VV_NEW(block->arena, Progress, count),
+                   .is_free = VV_NEW(block->arena, uint64_t, count / WORD_BITS + WINDOW_WORDS),
+                   .placed = {VV_NEW(block->arena, VvRef, order->count), 0, order->count}};
+    prepare(&s, order);
+    // The jump is never free, so it is placed only as the oldest task, which makes it the last.
+    VV_FOR_EACH (oldest, *order)
+        while (s.graph.tasks[*oldest].owner == *oldest && !s.progress[*oldest].is_placed)
+            place_task(&s, choose(&s, *oldest));
+    return s.placed;
+}
