@@ -1,9 +1,8 @@
 // The scheduler: what moves, what stays, and that every result is proved and executed.
 #include "support/passes.h"
 
-#include "ir/access.h"
-#include "ir/build.h"
 #include "oracle/bits.h"
+#include "oracle/native.h"
 #include "text/text.h"
 
 #include <glob.h>
@@ -63,8 +62,8 @@ static const Example examples[] = {
     {"work for the second exit only", LOOP SLOW FIRST_EXIT("i0") SECOND_EXIT("f8") NEXT, false, VV_FLOAT_SQRT, 0, 1},
     {"hot work sunk past two exits",
      LOOP SLOW FIRST_EXIT("f8") SECOND_EXIT("f8") "f9 = getarrayitem_raw_f(i3, i0, descr=<ArrayF 8>)\n"
-     "f10 = float_mul(f9, f9)\nf11 = float_mul(f10, f10)\nf12 = float_mul(f11, f11)\nf13 = float_mul(f12, f12)\n"
-     "f14 = float_add(f8, f13)\ni30 = int_add(i0, 1)\njump(i30, i1, i2, i3, f14)\n", false, VV_FLOAT_SQRT, 1, 2},
+     "f10 = float_mul(f9, f9)\nf11 = float_sqrt(f10)\nf12 = float_mul(f11, f11)\nf13 = float_mul(f12, f12)\n"
+     "f14 = float_add(f8, f13)\ni30 = int_add(i0, 1)\njump(i30, i1, i2, i3, f14)\n", false, VV_FLOAT_SQRT, 2, 2},
     {"a store stays above exits", LOOP SLOW STORE("i3", "i0", "f8") FIRST_EXIT("i0") SECOND_EXIT("i0") NEXT,
      false, VV_SETARRAYITEM_RAW, 1, 0},
     {"a store sunk past two exits", LOOP SLOW STORE("i3", "i0", "f8") FIRST_EXIT("i0") SECOND_EXIT("i0") NEXT,
@@ -110,22 +109,52 @@ static void what_moves_and_what_stays(void **state) {
     for (const Example *e = examples; e < examples + VV_COUNT_OF(examples); e++) {
         VvArena arena = {0};
         const VvProgram *source = parsed(&arena, e->text);
-        const VvProgram *result = scheduled(&arena, *state, source, scheduling(e->sink_stores, 8), 128).program;
+        const VvProgram *result =
+            scheduled(&arena, *state, source, scheduling(e->sink_stores, 8), 128).program;
         uint32_t cold = 0;
         for (uint32_t k = 1; k < result->traces.count; k++)
             cold += count_ops(result->traces.items[k], e->opcode);
         if (count_ops(result->traces.items[0], e->opcode) != e->hot || cold != e->cold)
             fail_msg("%s:\n%s", e->what, vv_program_text(&arena, result));
-        assert_int_equal(scheduled(&arena, *state, source, scheduling(e->sink_stores, 0), 8).program->traces.count, 1);
+        assert_int_equal(
+            scheduled(&arena, *state, source, scheduling(e->sink_stores, 0), 8).program->traces.count, 1);
         vv_arena_release(&arena);
     }
 }
 
-//EXITS
+// Each iteration divides its item by 2 in place, so a store that is lost or done twice shows.
+static void a_sunk_store_happens_once_on_each_path(void **state) {
+    static const char text[] =
+        "[i0, i1, i2, i3, i4]\ni5 = int_lt(i0, i1)\nguard_true(i5) [i0]\n" ITEM
+        "f7 = float_truediv(f6, 2.0)\n" STORE(
+            "i2", "i0",
+            "f7") "i8 = int_eq(i0, i3)\nguard_false(i8) [i0]\ni9 = int_eq(i0, i4)\nguard_false(i9) [i0]\n"
+                  "i10 = int_add(i0, 1)\njump(i10, i1, i2, i3, i4)\n";
+    enum { ITEMS = 4, STOP = 2, NEVER = 9 };
+    VvArena arena = {0};
+    VvCompiled result = scheduled(&arena, *state, parsed(&arena, text), scheduling(true, 8), 32);
+    assert_int_equal(result.program->traces.count, 3);
+    for (uint32_t k = 0; k < 3; k++)
+        assert_int_equal(count_ops(result.program->traces.items[k], VV_SETARRAYITEM_RAW), 1);
+    for (int64_t exit = 0; exit < 3; exit++) {
+        double items[ITEMS] = {8, 8, 8, 8};
+        uint64_t inputs[] = {0, ITEMS, (uintptr_t)items, exit == 1 ? STOP : NEVER, exit == 2 ? STOP : NEVER};
+        uint64_t index = 0;
+        VvEntry *entry = vv_native_open(&result.code);
+        assert_non_null(entry);
+        int64_t taken = entry(inputs, &index);
+        vv_native_close();
+        assert_int_equal(taken, exit);
+        assert_int_equal(index, exit ? STOP : ITEMS);
+        for (uint32_t k = 0; k < ITEMS; k++)
+            assert_true(items[k] == (k <= index ? 4 : 8));
+    }
+    vv_arena_release(&arena);
+}
 
 static const char *repeated(VvArena *arena, const char *text, uint32_t count) {
     size_t length = strlen(text);
-    char *result = VV_NEW(arena, char, length * count + 1);
+    char *result = VV_NEW(arena, char, length *count + 1);
     for (size_t k = 0; k < length * count; k++)
         result[k] = text[k % length];
     return result;
@@ -133,13 +162,15 @@ static const char *repeated(VvArena *arena, const char *text, uint32_t count) {
 
 static void the_budget_keeps_cheap_work_of_many_exits(void **state) {
     VvArena arena = {0};
-    const VvProgram *source = parsed(
-        &arena, vv_arena_printf(&arena, LOOP SLOW FIRST_EXIT("f8") "i9 = int_xor(i0, i1)\n%s" NEXT,
-                                repeated(&arena, "guard_true(i3) [i9]\n", 100)));
-    const VvTrace *tight = scheduled(&arena, *state, source, scheduling(false, 1), 8).program->traces.items[0];
+    const VvProgram *source =
+        parsed(&arena, vv_arena_printf(&arena, LOOP SLOW FIRST_EXIT("f8") "i9 = int_xor(i0, i1)\n%s" NEXT,
+                                       repeated(&arena, "guard_true(i3) [i9]\n", 100)));
+    const VvTrace *tight =
+        scheduled(&arena, *state, source, scheduling(false, 1), 8).program->traces.items[0];
     assert_int_equal(count_ops(tight, VV_FLOAT_SQRT), 0);
     assert_int_equal(count_ops(tight, VV_INT_XOR), 1);
-    const VvTrace *loose = scheduled(&arena, *state, source, scheduling(false, 100), 8).program->traces.items[0];
+    const VvTrace *loose =
+        scheduled(&arena, *state, source, scheduling(false, 100), 8).program->traces.items[0];
     assert_int_equal(count_ops(loose, VV_INT_XOR), 0);
     vv_arena_release(&arena);
 }
@@ -159,9 +190,11 @@ static void copies_stay_linear_with_an_exit_after_each_step(void **state) {
 static void long_chains_are_interleaved_and_tests_stay_with_their_guards(void **state) {
     VvArena arena = {0};
     const char *text = vv_arena_printf(
-        &arena, LOOP "f6 = float_neg(f4)\nf7 = float_abs(f4)\n%s"
-                     "i8 = int_add_ovf(i0, i3)\nguard_no_overflow() [i0]\n" SECOND_EXIT("i8") "%s"
-                     "f4 = float_sub(f6, f7)\n" NEXT,
+        &arena,
+        LOOP "f6 = float_neg(f4)\nf7 = float_abs(f4)\n%s"
+             "i8 = int_add_ovf(i0, i3)\nguard_no_overflow() [i0]\n" SECOND_EXIT(
+                 "i8") "%s"
+                       "f4 = float_sub(f6, f7)\n" NEXT,
         repeated(&arena, "f6 = float_mul(f6, f4)\n", 20), repeated(&arena, "f7 = float_add(f7, f4)\n", 20));
     const VvTrace *trace =
         scheduled(&arena, *state, parsed(&arena, text), scheduling(false, 0), 32).program->traces.items[0];
@@ -196,7 +229,8 @@ static uint32_t most_floats_alive(VvArena *arena, const VvTrace *trace) {
 static void hoisting_stops_at_the_last_register(void **state) {
     VvArena arena = {0};
     const char *terms = repeated(&arena, ITEM "f7 = float_truediv(f6, f4)\nf9 = float_add(f9, f7)\n", 40);
-    const char *text = vv_arena_printf(&arena, LOOP "f9 = float_neg(f4)\n%s" STORE("i3", "i0", "f9") NEXT, terms);
+    const char *text =
+        vv_arena_printf(&arena, LOOP "f9 = float_neg(f4)\n%s" STORE("i3", "i0", "f9") NEXT, terms);
     VvCompiled result = scheduled(&arena, *state, parsed(&arena, text), scheduling(false, 4), 8);
     assert_true(result.schedule.cycles_after < result.schedule.cycles_before / 2);
     assert_in_range(most_floats_alive(&arena, result.program->traces.items[0]), 4, 15);
@@ -220,7 +254,8 @@ static const char *random_line(VvArena *arena, VvRandom *random) {
     case 4: return vv_arena_printf(arena, "setfield_gc(p%u, f%u, descr=<FieldF a.x 8>)\n", 5 + y % 2, x);
     case 5: return vv_arena_printf(arena, "i7 = int_eq(i0, %u)\nguard_false(i7) [f%u, f%u]\n", offset, x, y);
     case 6: return vv_arena_printf(arena, "i7 = float_lt(f%u, f4)\nguard_false(i7) [i7, f%u]\n", x, y);
-    default: return vv_arena_printf(arena, "f%u = float_%s(f%u, f%u)\n", x, VV_PICK(random, operations), y, z);
+    default:
+        return vv_arena_printf(arena, "f%u = float_%s(f%u, f%u)\n", x, VV_PICK(random, operations), y, z);
     }
 }
 
@@ -230,11 +265,13 @@ static void random_loops(void **state) {
     uint32_t lifted = 0;
     for (uint32_t round = 0; round < ROUNDS; round++) {
         VvArena arena = {0};
-        const char *text = "[i0, i1, i2, i3, f4, p5, p6, f10, f11]\ni7 = int_lt(i0, i1)\nguard_true(i7) [f10]\n"
-                           "f12 = float_neg(f4)\nf13 = float_sqrt(f10)\nf14 = float_abs(f11)\n";
+        const char *text =
+            "[i0, i1, i2, i3, f4, p5, p6, f10, f11]\ni7 = int_lt(i0, i1)\nguard_true(i7) [f10]\n"
+            "f12 = float_neg(f4)\nf13 = float_sqrt(f10)\nf14 = float_abs(f11)\n";
         for (uint32_t k = 4 + vv_random_below(&random, 12); k-- > 0;)
             text = vv_arena_printf(&arena, "%s%s", text, random_line(&arena, &random));
-        text = vv_arena_printf(&arena, "%si0 = int_add(i0, 1)\njump(i0, i1, i2, i3, f4, p6, p5, f11, f10)\n", text);
+        text = vv_arena_printf(&arena, "%si0 = int_add(i0, 1)\njump(i0, i1, i2, i3, f4, p6, p5, f11, f10)\n",
+                               text);
         VvOptions options = scheduling(round % 2, vv_random_below(&random, 6));
         lifted += scheduled(&arena, *state, parsed(&arena, text), options, 16).schedule.sunk_ops != 0;
         vv_arena_release(&arena);

@@ -42,7 +42,7 @@ typedef struct VvCompiled {
 // Every pass, on the best instruction set of this processor.
 VvOptions vv_default_options(void);
 
-// `source` must pass vv_verify. A program of several traces is compiled as it stands.
+// `source` must pass vv_verify. A program of several traces is never vectorized again.
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options);
 
 // Draws the loop's dependence graph and its packs, for Graphviz.

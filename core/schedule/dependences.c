@@ -6,7 +6,7 @@ typedef struct Search {
     bool ignores_exits;
     VvRef last_guard;
     VvRef last_ticker;
-    RefList stores;   // since the last guard that waited for them
+    VvRef last_store;
     RefList accesses; // since the barrier
     VvRef barrier;    // an access that is ordered against all others, so that the older ones can be forgotten
 } Search;
@@ -75,11 +75,8 @@ static void order_guard(Search *s, VvRef ref) {
     s->last_guard = ref;
     for (uint32_t k = 0; !is_lifted && k < guard->edge->arg_count; k++)
         add_arc(s, guard->edge->args[k], ref);
-    if (is_lifted && s->block->sinks_stores)
-        return;
-    VV_FOR_EACH (store, s->stores)
-        add_arc(s, *store, ref);
-    s->stores.count = 0;
+    if (!is_lifted || !s->block->sinks_stores)
+        add_arc(s, s->last_store, ref);
 }
 
 // No load or store moves above a guard: the guard may be what keeps it from faulting.
@@ -90,8 +87,11 @@ static void order_effects(Search *s, VvRef ref) {
         order_guard(s, ref);
     if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
         add_arc(s, s->last_guard, ref);
-    if (class == VV_CLASS_STORE)
-        *VV_PUSH(s->block->arena, s->stores) = ref;
+    // The processor commits stores in order, so exchanging two would gain little.
+    if (class == VV_CLASS_STORE) {
+        add_arc(s, s->last_store, ref);
+        s->last_store = ref;
+    }
     if (vv_reads_ticker(op)) {
         add_arc(s, s->last_ticker, ref);
         s->last_ticker = ref;
@@ -105,6 +105,7 @@ Dependences vv_find_dependences(Superblock *block, const RefList *order, bool ig
                 .ignores_exits = ignores_exits,
                 .last_guard = VV_NONE,
                 .last_ticker = VV_NONE,
+                .last_store = VV_NONE,
                 .barrier = VV_NONE};
     *VV_PUSH(block->arena, s.graph.arcs) = (Arc){0};
     find_tasks(&s, order);
