@@ -54,6 +54,11 @@ static bool float_holds(VvOpcode opcode, uint64_t x, uint64_t y, uint32_t size) 
     return scalar(opcode, as_double_bits(x, size), as_double_bits(y, size));
 }
 
+static uint64_t truncated_lane(uint64_t x, uint32_t size) {
+    uint64_t whole = scalar(VV_FLOAT_TO_INT, x, 0);
+    return (uint64_t)vv_sign_extend(whole, size) == whole ? whole : VV_SIGN_BIT >> (64 - 8 * size);
+}
+
 static uint64_t float_lane(VvOpcode opcode, uint64_t x, uint64_t y, uint32_t size) {
     uint64_t sign = VV_SIGN_BIT >> (64 - 8 * size);
     switch (opcode) {
@@ -62,6 +67,9 @@ static uint64_t float_lane(VvOpcode opcode, uint64_t x, uint64_t y, uint32_t siz
     case VV_VEC_FLOAT_MUL: return float_arithmetic(VV_FLOAT_MUL, x, y, size);
     case VV_VEC_FLOAT_DIV: return float_arithmetic(VV_FLOAT_DIV, x, y, size);
     case VV_VEC_FLOAT_SQRT: return float_arithmetic(VV_FLOAT_SQRT, x, x, size);
+    case VV_VEC_INT_TO_SINGLE:
+        return scalar(VV_FLOAT_TO_SINGLE, scalar(VV_INT_TO_FLOAT, (uint64_t)vv_sign_extend(x, 4), 0), 0);
+    case VV_VEC_SINGLE_TO_INT: return truncated_lane(as_double_bits(x, 4), 4);
     case VV_VEC_FLOAT_NEG: return x ^ sign;
     case VV_VEC_FLOAT_ABS: return x & ~sign;
     case VV_VEC_FLOAT_XOR: return x ^ y;
@@ -112,11 +120,6 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_SELECT: return a < 0 ? y : operand_lane(in, 2, lane);
     default: return float_lane(in->op->opcode, x, y, size);
     }
-}
-
-static uint64_t truncated_lane(uint64_t x, uint32_t size) {
-    uint64_t whole = scalar(VV_FLOAT_TO_INT, x, 0);
-    return (uint64_t)vv_sign_extend(whole, size) == whole ? whole : VV_SIGN_BIT >> (64 - 8 * size);
 }
 
 static uint64_t converted_lane(const Operands *in, uint32_t lane) {

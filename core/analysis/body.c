@@ -34,7 +34,7 @@ static VvRange find_range(const VvBody *body, VvRef ref, VvNode *const *operands
     VvChoice choice;
     if (vv_match_comparison(vv_body_trace(body), ref, &comparison))
         return vv_range_of_comparison(comparison, nodes[comparison.x]->range, nodes[comparison.y]->range);
-    if (op->opcode == VV_INT_SELECT && vv_match_choice(vv_body_trace(body), ref, &choice))
+    if (vv_match_choice(vv_body_trace(body), ref, &choice))
         return vv_range_of_choice(choice.opcode, nodes[choice.x]->range,
                                   nodes[choice.y == VV_NONE ? choice.x : choice.y]->range);
     VvRange ranges[3] = {{0, 0}};
@@ -80,6 +80,23 @@ VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed) 
     if (vv_range_fits(vv_node(body, value)->range, bytes, is_signed))
         return value;
     return vv_number_extend(&body->values, value, bytes, is_signed);
+}
+
+VvRef vv_as_single(VvBody *body, VvRef ref) {
+    const VvOp *op = vv_body_op(body, ref);
+    if (op->opcode == VV_SINGLE_TO_FLOAT)
+        return op->args[0];
+    int64_t bits = 0;
+    if (!vv_known_const(vv_body_trace(body), ref, &bits))
+        return VV_NONE;
+    enum { DROPPED_BITS = 52 - 23, BIAS_CHANGE = 1023 - 127 };
+    int64_t sign = (int64_t)((uint64_t)bits >> 63 << 31);
+    int64_t rest = bits & INT64_MAX;
+    int64_t exponent = (rest >> 52) - BIAS_CHANGE;
+    if (rest != 0 && (exponent < 1 || exponent > 254 || rest % (INT64_C(1) << DROPPED_BITS) != 0))
+        return VV_NONE;
+    return vv_number_int(&body->values,
+                         sign | (rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << 23) : 0));
 }
 
 bool vv_is_condition(VvBody *body, VvRef ref) {

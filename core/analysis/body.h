@@ -134,7 +134,9 @@ static inline bool vv_is_uniform(const VvNode *node) {
 VvRef vv_body_terms(VvBody *body, const VvLinear *form);
 // The low `bytes` of the value, extended again.
 VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed);
-// Whether the value is 0 or 1 by the way that it is computed.
+// The float32 bits whose conversion gives exactly this double, or VV_NONE.
+VvRef vv_as_single(VvBody *body, VvRef ref);
+// Whether the value can only be 0 or 1.
 bool vv_is_condition(VvBody *body, VvRef ref);
 
 // Records why the loop stays scalar, with the operation that blocks it if there is one. Returns false.

@@ -41,6 +41,18 @@ static VvRef assume_int32(Lowering *l, VvRef value) {
     return narrow;
 }
 
+// A choice between float32 values is made before they are widened, so that it fits narrow lanes.
+static VvRef lower_float_select(VvBody *body, const VvOp *op) {
+    VvRef yes = vv_as_single(body, op->args[1]);
+    VvRef no = vv_as_single(body, op->args[2]);
+    bool are_constants = vv_body_op(body, op->args[1])->opcode == VV_CONST &&
+                         vv_body_op(body, op->args[2])->opcode == VV_CONST;
+    if (yes == VV_NONE || no == VV_NONE || are_constants)
+        return vv_number(&body->values, op);
+    VvRef chosen = vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, op->args[0], yes, no);
+    return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
+}
+
 static VvRef lower_pure(Lowering *l, VvOp op) {
     VvBody *body = l->body;
     VvNumbering *values = &body->values;
@@ -60,6 +72,8 @@ static VvRef lower_pure(Lowering *l, VvOp op) {
     }
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
         op.args[0] = as_condition(body, x);
+    if (op.opcode == VV_FLOAT_SELECT)
+        return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0)
         op.args[0] = assume_int32(l, x);
     VvRef result = vv_number(values, &op);

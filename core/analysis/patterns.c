@@ -71,8 +71,7 @@ static bool match_abs(const VvTrace *trace, VvComparison test, VvRef yes, VvRef 
 bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice) {
     const VvOp *op = vv_op(trace, ref);
     VvComparison test;
-    if ((op->opcode != VV_INT_SELECT && op->opcode != VV_FLOAT_SELECT) ||
-        !vv_match_comparison(trace, op->args[0], &test))
+    if (op->opcode != VV_INT_SELECT || !vv_match_comparison(trace, op->args[0], &test))
         return false;
     VvRef yes = op->args[test.negated ? 2 : 1];
     VvRef no = op->args[test.negated ? 1 : 2];
@@ -90,13 +89,10 @@ bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice) {
     bool takes_smaller = test.x == yes && test.y == no;
     if (!takes_smaller && (test.x != no || test.y != yes))
         return false;
-    // `no` is the answer on a tie or a NaN, which is where the float forms need their second operand.
     *choice = (VvChoice){.x = yes, .y = no};
     if (test.relation == VV_LESS)
         choice->opcode = takes_smaller ? VV_VEC_INT_MIN : VV_VEC_INT_MAX;
-    else if (test.relation == VV_BELOW)
-        choice->opcode = takes_smaller ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
     else
-        choice->opcode = takes_smaller ? VV_VEC_FLOAT_MIN : VV_VEC_FLOAT_MAX;
-    return test.relation == VV_LESS || test.relation == VV_BELOW || test.relation == VV_FLOAT_LESS;
+        choice->opcode = takes_smaller ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
+    return test.relation == VV_LESS || test.relation == VV_BELOW;
 }

@@ -24,9 +24,9 @@ typedef struct VvComparison {
 // Whether `ref` is a comparison of two operands.
 bool vv_match_comparison(const VvTrace *trace, VvRef ref, VvComparison *comparison);
 
-// A select that one lanewise operation can replace. `y` is VV_NONE for VV_VEC_INT_ABS.
+// An int_select that one lanewise operation can replace. `y` is VV_NONE for VV_VEC_INT_ABS.
 typedef struct VvChoice {
-    VvOpcode opcode; // one of the six vector minima and maxima, or VV_VEC_INT_ABS
+    VvOpcode opcode; // one of the four integer minima and maxima, or VV_VEC_INT_ABS
     VvRef x;
     VvRef y;
 } VvChoice;

@@ -77,8 +77,7 @@ static bool match_select(const VvBody *body, const Users *users, VvRef running, 
         return false;
     VvChoice choice;
     if (op->args[0] == other) {
-        if (!vv_match_choice(vv_body_trace(body), select, &choice) || choice.opcode == VV_VEC_INT_ABS ||
-            choice.opcode == VV_VEC_FLOAT_MIN || choice.opcode == VV_VEC_FLOAT_MAX)
+        if (!vv_match_choice(vv_body_trace(body), select, &choice) || choice.opcode == VV_VEC_INT_ABS)
             return false;
         *link =
             (Link){select, choice.opcode, {choice.x == running ? choice.y : choice.x, false}, VV_NONE, true};

@@ -169,6 +169,8 @@
     X(VEC_FLOAT_NE,        "vec_float_ne",                    'v', "vv",    LANEWISE, 12) \
     X(VEC_FLOAT_LT,        "vec_float_lt",                    'v', "vv",    LANEWISE, 12) \
     X(VEC_FLOAT_LE,        "vec_float_le",                    'v', "vv",    LANEWISE, 12) \
+    X(VEC_INT_TO_SINGLE,   "vec_cast_int_to_singlefloat",     'v', "v",     LANEWISE, 4) \
+    X(VEC_SINGLE_TO_INT,   "vec_cast_singlefloat_to_int",     'v', "v",     LANEWISE, 4) \
     X(VEC_INT_SIGNEXT,     "vec_int_signext",                 'v', "v#",    CONVERT,  15) \
     X(VEC_INT_ZEROEXT,     "vec_int_zeroext",                 'v', "v#",    CONVERT,  15) \
     X(VEC_INT_TO_FLOAT,    "vec_cast_int_to_float",           'v', "v",     CONVERT,  12) \

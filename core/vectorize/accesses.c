@@ -157,8 +157,15 @@ static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
     for (uint32_t k = 0; k < fetch->count; k++) {
         uint32_t half = k / in_half;
         int64_t number = (fetch->offsets[k] - starts[half]) / chunk;
-        int64_t at[] = {kept_readable(fetch, starts[0] + number * chunk, chunk),
-                        kept_readable(fetch, starts[1] + number * chunk, chunk)};
+        int64_t at[] = {starts[0] + number * chunk, starts[1] + number * chunk};
+        // Both halves step back from the end of what is readable, so that one pattern serves both.
+        int64_t highest = has_halves && at[1] > at[0] ? at[1] : at[0];
+        int64_t back = highest - kept_readable(fetch, highest, chunk);
+        at[0] -= back;
+        at[1] -= back;
+        if (at[0] < fetch->readable.low || (has_halves && at[1] < fetch->readable.low) ||
+            fetch->offsets[k] + size > at[half] + chunk)
+            return VV_NONE;
         if (!chunks[number]) {
             VvRef low = load_vector(step, fetch, at[0], chunk);
             chunks[number] =
@@ -170,6 +177,33 @@ static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
                                     half * in_half + (uint32_t)(fetch->offsets[k] - at[half]) / size};
     }
     return vv_gather_lanes(&step->w.out, sources, fetch->count);
+}
+
+// Every second item: two whole loads, a shuffle within the halves, and one across them.
+static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
+    uint32_t size = fetch->use->bytes;
+    uint32_t count = fetch->count;
+    if (count * size != 2 * CHUNK_BYTES || fetch->readable.high - fetch->readable.low < 2 * CHUNK_BYTES)
+        return VV_NONE;
+    int64_t starts[2] = {0};
+    int8_t within[VV_MAX_VECTOR_BYTES] = {0};
+    int8_t across[VV_MAX_VECTOR_BYTES] = {0};
+    uint32_t quarter = count / 4;
+    for (uint32_t k = 0; k < count; k++) {
+        uint32_t load = k / (2 * quarter);
+        uint32_t half = k / quarter % 2;
+        if (k % (2 * quarter) == 0)
+            starts[load] = kept_readable(fetch, span_start(fetch, fetch->offsets[k]), 2 * CHUNK_BYTES);
+        int64_t at = fetch->offsets[k] - starts[load];
+        if (at < 0 || at / CHUNK_BYTES != half)
+            return VV_NONE;
+        across[k] = (int8_t)((2 * half + load) * quarter + k % quarter);
+        within[across[k]] = (int8_t)(load * count + at / size);
+    }
+    VvRef first = load_vector(step, fetch, starts[0], 2 * CHUNK_BYTES);
+    VvRef blocks =
+        vv_shuffle(&step->w.out, first, load_vector(step, fetch, starts[1], 2 * CHUNK_BYTES), within, count);
+    return vv_shuffle(&step->w.out, blocks, blocks, across, count);
 }
 
 static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
@@ -209,6 +243,8 @@ VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
         }
         VvRef loaded = is_dense ? fetch_by_one_load(step, &fetch) : VV_NONE;
         if (loaded == VV_NONE && is_dense)
+            loaded = fetch_by_two_loads(step, &fetch);
+        if (loaded == VV_NONE && is_dense)
             loaded = fetch_by_chunks(step, &fetch);
         if (loaded == VV_NONE)
             loaded = fetch_by_scalars(step, &fetch);
@@ -227,6 +263,24 @@ static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, V
                                           .descr = vv_array_descr(element, use->bytes)});
 }
 
+static void store_vector(VvStep *step, Address address, int64_t offset, VvRef vector) {
+    VvRef args[] = {address.base, address.index, vector};
+    VvType type = vv_type_of(step, vector);
+    vv_number_store(&step->w.out, &(VvOp){.opcode = VV_VEC_STORE,
+                                          .arg_count = 3,
+                                          .args = args,
+                                          .imm = {address.scale, offset},
+                                          .descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S',
+                                                                  type.lane_bytes)});
+}
+
+static bool is_concatenation(const VvStep *step, const VvOp *op) {
+    bool joins = op->opcode == VV_VEC_SHUFFLE && op->type.lanes == 2 * vv_type_of(step, op->args[0]).lanes;
+    for (int k = 0; k < op->type.lanes && joins; k++)
+        joins = op->lanes[k] == k;
+    return joins;
+}
+
 static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
     VvValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, part, use->bytes);
     Address address = address_of(step, use->array);
@@ -241,14 +295,17 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
             sources[k] =
                 vv_lane_of(step, value, stride > 0 ? row : step->factor - 1 - row, item % use->group_size);
         }
-        VvRef args[] = {address.base, address.index, vv_gather_lanes(&step->w.out, sources, value.lanes)};
-        bool is_float = vv_type_of(step, args[2]).kind == VV_KIND_FLOAT;
-        vv_number_store(&step->w.out,
-                        &(VvOp){.opcode = VV_VEC_STORE,
-                                .arg_count = 3,
-                                .args = args,
-                                .imm = {address.scale, lowest + (int64_t)r * value.lanes * use->bytes},
-                                .descr = vv_array_descr(is_float ? 'F' : 'S', use->bytes)});
+        VvRef vector = vv_gather_lanes(&step->w.out, sources, value.lanes);
+        int64_t offset = lowest + (int64_t)r * value.lanes * use->bytes;
+        const VvOp *op = vv_op(step->w.out.b.trace, vector);
+        if (!is_concatenation(step, op)) {
+            store_vector(step, address, offset, vector);
+            continue;
+        }
+        // Two stores are cheaper than the shuffle that would join their values.
+        VvRef high = op->args[1];
+        store_vector(step, address, offset, op->args[0]);
+        store_vector(step, address, offset + vv_type_bytes(vv_type_of(step, high)), high);
     }
 }
 

@@ -43,7 +43,8 @@ static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count,
 }
 
 static bool is_fresh_load(const VvNumbering *out, VvRef vector) {
-    return vector > out->loads_valid_from && vv_op_class(vv_op(out->b.trace, vector)->opcode) == VV_CLASS_LOAD;
+    return vector > out->loads_valid_from &&
+           vv_op_class(vv_op(out->b.trace, vector)->opcode) == VV_CLASS_LOAD;
 }
 
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count) {

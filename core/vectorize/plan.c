@@ -44,7 +44,9 @@ typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTE
 static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
     VvBody blank = {.arena = plan->body.arena, .source = plan->body.source, .variables = variables};
     for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
-        *plan = (VvPlan){.body = blank, .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
+        *plan = (VvPlan){.body = blank,
+                         .reassociates = options->reassociate,
+                         .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
         vv_lower_body(&plan->body);
         vv_find_reductions(&plan->body, options->reassociate);
         if (!vv_refine_guards(&plan->body) ||

@@ -21,6 +21,8 @@ typedef enum VvMethod {
     VV_BY_UNSIGNED_ORDER, // operand 0 >= operand 1, unsigned, for which x86 has no instruction
     VV_BY_DISTANCE,       // the larger operand minus the smaller; `opcode` finds the larger
     VV_BY_SHIFT_PAIR,     // sign extension within the lane
+    VV_BY_LOW_AVERAGE,    // (x + y) >> 1, where the instruction rounds up
+    VV_BY_FLOAT_BITS,     // an integer placed in a float's bits: whole if `opcode` subtracts, else in halves
 } VvMethod;
 
 /* How the lanes of one node are made.
@@ -45,10 +47,10 @@ typedef struct VvLanes {
     VvRecipe recipe;
     uint8_t natural_width;  // narrower lanes than this would mean cutting every operand
     uint8_t widest_request; // 0 if nothing asks for lanes
-    uint32_t density;     // items between the iterations of the loads that it comes from
-    bool is_condition;    // it has a mask as its natural form
-    bool needs_last;      // its value in the step's last iteration is needed as a scalar
-    bool recomputes_last; // and is computed from its operands' last values
+    uint32_t density;       // items between the iterations of the loads that it comes from
+    bool is_condition;      // it has a mask as its natural form
+    bool needs_last;        // its value in the step's last iteration is needed as a scalar
+    bool recomputes_last;   // and is computed from its operands' last values
     bool has_scalar_users;
     VvPack *stored; // for the first store of a group, the values of all
     VvPack *pack;   // the first pack that holds it
@@ -100,6 +102,7 @@ typedef struct VvPlan {
     VvGraph graph;
     VvOrder order;
     uint32_t register_bytes;
+    bool reassociates;
 
     VvLanes *lanes; // for each node of the graph; nodes made later are uniform
     VvSpan **spans; // for each load

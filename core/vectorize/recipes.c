@@ -1,26 +1,6 @@
 // Chooses the vector operation for a node, and its lane width, from its range and the bytes that are
 // demanded.
-#include "vectorize/plan.h"
-
-static uint32_t larger(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
-}
-
-static uint32_t smaller(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
-}
-
-static VvRange range_of(VvPlan *plan, VvRef ref) {
-    return vv_node(&plan->body, ref)->range;
-}
-
-static VvRange joint_range(VvPlan *plan, VvRef x, VvRef y) {
-    return vv_range_union(range_of(plan, x), range_of(plan, y));
-}
-
-static bool known(VvPlan *plan, VvRef ref, int64_t *bits) {
-    return vv_known_const(vv_body_trace(&plan->body), ref, bits);
-}
+#include "vectorize/recipes.h"
 
 // 0 for a value that is as easily made in any width.
 static uint32_t natural_width(const VvPlan *plan, VvRef ref) {
@@ -31,54 +11,6 @@ static uint32_t joint_natural_width(const VvPlan *plan, VvRef x, VvRef y) {
     uint32_t a = natural_width(plan, x);
     uint32_t b = natural_width(plan, y);
     return a && b ? smaller(a, b) : a + b;
-}
-
-static VvRecipe by(VvMethod method, VvOpcode opcode, uint32_t width, VvRef x, VvRef y) {
-    return (VvRecipe){.method = method,
-                      .opcode = opcode,
-                      .operands = {x, y, VV_NONE},
-                      .operand_count = y == VV_NONE ? 1 : 2,
-                      .operand_width = (uint8_t)width,
-                      .width = (uint8_t)width,
-                      .count = VV_NONE};
-}
-
-static VvRecipe by_op(VvOpcode opcode, uint32_t width, VvRef x, VvRef y) {
-    return by(VV_BY_OP, opcode, width, x, y);
-}
-
-static VvRecipe by_conversion(VvOpcode opcode, uint32_t from, uint32_t to, VvRef x) {
-    VvRecipe recipe = by_op(opcode, from, x, VV_NONE);
-    recipe.width = (uint8_t)to;
-    return recipe;
-}
-
-// The float32 bits whose conversion gives exactly this double, or VV_NONE.
-static VvRef as_single(VvPlan *plan, VvRef ref) {
-    const VvOp *op = vv_body_op(&plan->body, ref);
-    if (op->opcode == VV_SINGLE_TO_FLOAT)
-        return op->args[0];
-    int64_t bits = 0;
-    if (!known(plan, ref, &bits))
-        return VV_NONE;
-    enum { DROPPED_BITS = 52 - 23, BIAS_CHANGE = 1023 - 127 };
-    int64_t sign = (int64_t)((uint64_t)bits >> 63 << 31);
-    int64_t rest = bits & INT64_MAX;
-    int64_t exponent = (rest >> 52) - BIAS_CHANGE;
-    if (rest != 0 && (exponent < 1 || exponent > 254 || rest % (INT64_C(1) << DROPPED_BITS) != 0))
-        return VV_NONE;
-    return vv_number_int(&plan->body.values,
-                         sign | (rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << 23) : 0));
-}
-
-static VvRecipe float_comparison(VvPlan *plan, VvComparison test) {
-    VvOpcode opcode = test.relation == VV_FLOAT_LESS      ? VV_VEC_FLOAT_LT
-                      : test.relation == VV_FLOAT_AT_MOST ? VV_VEC_FLOAT_LE
-                      : test.negated                      ? VV_VEC_FLOAT_NE
-                                                          : VV_VEC_FLOAT_EQ;
-    VvRef x = as_single(plan, test.x);
-    VvRef y = as_single(plan, test.y);
-    return x != VV_NONE && y != VV_NONE ? by_op(opcode, 4, x, y) : by_op(opcode, 8, test.x, test.y);
 }
 
 static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
@@ -98,32 +30,7 @@ static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
     return recipe;
 }
 
-// Whether the node is the 32-bit result of a float's conversion, as the lowering writes it; then that float.
-static VvRef converted_float(VvPlan *plan, VvRef ref) {
-    const VvOp *op = vv_body_op(&plan->body, ref);
-    if (op->opcode != VV_INT_SIGNEXT || op->imm[0] != 4 || ref >= plan->graph.node_count)
-        return VV_NONE;
-    const VvOp *wide = vv_body_op(&plan->body, op->args[0]);
-    bool converts = wide->opcode == VV_FLOAT_TO_INT && !plan->order.places[ref].cycle_end;
-    return converts ? wide->args[0] : VV_NONE;
-}
-
-// Whether `ref` says that a conversion fits 32 bits and is not their smallest value. In lanes, where every
-// failed conversion gives that value, the second half says it all.
-static bool is_conversion_check(VvPlan *plan, VvRef ref) {
-    const VvOp *both = vv_body_op(&plan->body, ref);
-    if (both->opcode != VV_INT_AND)
-        return false;
-    const VvOp *fits = vv_body_op(&plan->body, both->args[0]);
-    const VvOp *differs = vv_body_op(&plan->body, both->args[1]);
-    int64_t smallest = 0;
-    return fits->opcode == VV_INT_EQ && converted_float(plan, fits->args[0]) != VV_NONE &&
-           vv_body_op(&plan->body, fits->args[0])->args[0] == fits->args[1] && differs->opcode == VV_INT_NE &&
-           differs->args[0] == fits->args[0] && known(plan, differs->args[1], &smallest) &&
-           smallest == INT32_MIN;
-}
-
-static VvOpcode lanewise_opcode(VvOpcode scalar) {
+VvOpcode vv_lanewise_opcode(VvOpcode scalar) {
     static const VvOpcode pairs[][2] = {
         {VV_INT_ADD, VV_VEC_INT_ADD},         {VV_INT_ADD_OVF, VV_VEC_INT_ADD},
         {VV_INT_SUB, VV_VEC_INT_SUB},         {VV_INT_SUB_OVF, VV_VEC_INT_SUB},
@@ -145,13 +52,13 @@ static VvOpcode lanewise_opcode(VvOpcode scalar) {
 bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     VvOp op = *vv_body_op(&plan->body, ref);
     VvComparison test;
-    if (vv_match_comparison(vv_body_trace(&plan->body), is_conversion_check(plan, ref) ? op.args[1] : ref,
+    if (vv_match_comparison(vv_body_trace(&plan->body), vv_is_conversion_check(plan, ref) ? op.args[1] : ref,
                             &test)) {
-        *recipe =
-            test.relation >= VV_FLOAT_EQUAL ? float_comparison(plan, test) : integer_comparison(plan, test);
+        *recipe = test.relation >= VV_FLOAT_EQUAL ? vv_float_comparison(plan, test)
+                                                  : integer_comparison(plan, test);
     } else if ((op.opcode == VV_INT_AND || op.opcode == VV_INT_OR || op.opcode == VV_INT_XOR) &&
                plan->lanes[op.args[0]].is_condition && plan->lanes[op.args[1]].is_condition) {
-        *recipe = by(VV_BY_MASK_OP, lanewise_opcode(op.opcode),
+        *recipe = by(VV_BY_MASK_OP, vv_lanewise_opcode(op.opcode),
                      joint_natural_width(plan, op.args[0], op.args[1]), op.args[0], op.args[1]);
     } else {
         return false;
@@ -276,12 +183,8 @@ static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
 
 static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width) {
     VvRecipe recipe;
-    VvChoice choice;
     if (op->opcode == VV_INT_SELECT && integer_choice(plan, ref, &recipe))
         return recipe;
-    if (op->opcode == VV_FLOAT_SELECT && vv_match_choice(vv_body_trace(&plan->body), ref, &choice) &&
-        (choice.opcode == VV_VEC_FLOAT_MIN || choice.opcode == VV_VEC_FLOAT_MAX))
-        return by_op(choice.opcode, 8, choice.x, choice.y);
     recipe = by(VV_BY_SELECT, VV_VEC_SELECT, width, op->args[0], op->args[1]);
     recipe.operands[2] = op->args[2];
     recipe.operand_count = 3;
@@ -297,10 +200,17 @@ static bool is_product(VvPlan *plan, VvRef ref) {
 static bool shift_idiom(VvPlan *plan, const VvOp *op, int64_t count, VvRecipe *recipe) {
     VvRef shifted = op->args[0];
     VvRef operands[2];
-    if (count == 1 && match_two_terms(&plan->body, shifted, 1, false, operands)) {
+    for (int64_t rounds_up = 0; rounds_up < 2 && count == 1; rounds_up++) {
+        if (!match_two_terms(&plan->body, shifted, rounds_up, false, operands))
+            continue;
         VvRange both = joint_range(plan, operands[0], operands[1]);
-        *recipe = by_op(VV_VEC_UINT_AVERAGE, vv_range_fits(both, 1, false) ? 1 : 2, operands[0], operands[1]);
-        return vv_range_fits(both, 2, false);
+        uint32_t width = vv_range_fits(both, 1, false) ? 1 : 2;
+        *recipe = by(rounds_up ? VV_BY_OP : VV_BY_LOW_AVERAGE, VV_VEC_UINT_AVERAGE, width, operands[0],
+                     operands[1]);
+        // With one term and a constant, either reading fits; the one that rounds up is cheaper.
+        if (vv_range_fits(both, 2, false) &&
+            (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
+            return true;
     }
     if (count != 16 || !is_product(plan, shifted))
         return false;
@@ -311,7 +221,7 @@ static bool shift_idiom(VvPlan *plan, const VvOp *op, int64_t count, VvRecipe *r
 }
 
 static VvRecipe shift_recipe(VvPlan *plan, const VvOp *op, uint32_t width, uint32_t demand) {
-    VvOpcode opcode = lanewise_opcode(op->opcode);
+    VvOpcode opcode = vv_lanewise_opcode(op->opcode);
     bool is_uniform = vv_is_uniform(vv_node(&plan->body, op->args[1]));
     int64_t count = 0;
     bool is_known = known(plan, op->args[1], &count);
@@ -352,11 +262,8 @@ static VvRecipe product_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
     return by_op(opcode, width, op->args[0], op->args[1]);
 }
 
-static VvRecipe extension_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t demand) {
+static VvRecipe extension_recipe(VvPlan *plan, const VvOp *op, uint32_t demand) {
     uint32_t bytes = (uint32_t)op->imm[0];
-    VvRef from = converted_float(plan, ref);
-    if (from != VV_NONE)
-        return by_conversion(VV_VEC_FLOAT_TO_INT, 8, 4, from);
     uint32_t natural = natural_width(plan, op->args[0]);
     if (demand <= bytes || natural <= bytes || natural == 8)
         return by(VV_BY_COPY, VV_VEC_BITCAST, smaller(demand, bytes), op->args[0], VV_NONE);
@@ -365,48 +272,20 @@ static VvRecipe extension_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32
     return recipe;
 }
 
-// One operation on float32 values, rounded at once, is the same in float32 lanes (docs/proof.md).
-static VvRecipe rounding_recipe(VvPlan *plan, VvRef wide) {
-    VvOp op = *vv_body_op(&plan->body, wide);
-    VvOpcode opcode = lanewise_opcode(op.opcode);
-    if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_SQRT && opcode != VV_VEC_FLOAT_NEG &&
-        opcode != VV_VEC_FLOAT_ABS) {
-        VvRef x = as_single(plan, op.args[0]);
-        VvRef y = as_single(plan, op.args[op.arg_count - 1]);
-        if (x != VV_NONE && y != VV_NONE)
-            return by_op(opcode, 4, x, op.arg_count == 2 ? y : VV_NONE);
-    }
-    return by_conversion(VV_VEC_FLOAT_TO_SINGLE, 8, 4, wide);
-}
-
-static bool conversion_recipe(VvPlan *plan, const VvOp *op, uint32_t demand, VvRecipe *recipe) {
-    VvRef x = op->args[0];
-    if (op->opcode == VV_INT_TO_FLOAT)
-        *recipe = by_conversion(VV_VEC_INT_TO_FLOAT, vv_range_fits(range_of(plan, x), 4, true) ? 4 : 8, 8, x);
-    else if (op->opcode == VV_SINGLE_TO_FLOAT)
-        *recipe = by_conversion(VV_VEC_SINGLE_TO_FLOAT, 4, 8, x);
-    else if (op->opcode == VV_FLOAT_TO_SINGLE)
-        *recipe = rounding_recipe(plan, x);
-    else if (op->opcode == VV_FLOAT_TO_BITS || op->opcode == VV_BITS_TO_FLOAT)
-        *recipe = by(VV_BY_COPY, VV_VEC_BITCAST, demand, x, VV_NONE);
-    else
-        return false;
-    return true;
-}
-
 VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
     VvOp op = *vv_body_op(&plan->body, ref);
     VvRecipe recipe;
     if (op.type.kind == VV_KIND_FLOAT)
         demand = 8;
-    if (vv_choose_condition(plan, ref, &recipe) || conversion_recipe(plan, &op, demand, &recipe))
+    if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
+        vv_float_choice_recipe(plan, ref, demand, &recipe))
         return recipe;
     uint32_t needed = smaller(demand, vv_range_type(range_of(plan, ref)).bytes);
     uint32_t width = larger(needed, plan->lanes[ref].natural_width);
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
         return select_recipe(plan, ref, &op, width);
     if (op.opcode == VV_INT_SIGNEXT)
-        return extension_recipe(plan, ref, &op, demand);
+        return extension_recipe(plan, &op, demand);
     if (op.opcode == VV_INT_LSHIFT || op.opcode == VV_INT_RSHIFT || op.opcode == VV_UINT_RSHIFT)
         return shift_recipe(plan, &op, width, demand);
     if (is_product(plan, ref))
@@ -415,7 +294,7 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
         return by_op(VV_VEC_INT_SUB, width, vv_number_int(&plan->body.values, 0), op.args[0]);
     if (op.opcode == VV_INT_INVERT)
         return by_op(VV_VEC_INT_XOR, width, op.args[0], vv_number_int(&plan->body.values, -1));
-    VvOpcode opcode = lanewise_opcode(op.opcode);
+    VvOpcode opcode = vv_lanewise_opcode(op.opcode);
     if (opcode == VV_UNMODELLED)
         return (VvRecipe){.method = VV_BY_SCALARS};
     return by_op(opcode, width, op.args[0], op.arg_count == 2 ? op.args[1] : VV_NONE);

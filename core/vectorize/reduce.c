@@ -64,11 +64,11 @@ static VvRef padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count) {
 }
 
 // Registers take turns, so that one step's additions do not wait for each other.
-static void accumulate(VvStep *step, const VvAccumulator *accumulator, const VvAddend *addend,
-                       VvPartials *partials, VvRef lanes) {
+static void accumulate(VvStep *step, const VvAccumulator *accumulator, bool subtracts, VvPartials *partials,
+                       VvRef lanes) {
     VvNumbering *out = &step->w.out;
     VvOpcode opcode = accumulator->opcode;
-    if (addend->is_subtracted)
+    if (subtracts)
         opcode = is_float(accumulator) ? VV_VEC_FLOAT_SUB : VV_VEC_INT_SUB;
     uint32_t count = vv_type_of(step, partials->vectors[0]).lanes;
     lanes = padded_with_zeros(out, lanes, count);
@@ -87,34 +87,41 @@ static VvRef regroup(VvNumbering *out, VvOpcode opcode, uint32_t width, VvRef x,
                            VV_NONE);
 }
 
-static void add_products(VvStep *step, const VvAccumulator *accumulator, const VvAddend *addend,
-                         VvPartials *partials, VvRef sums) {
+static void add_products(VvStep *step, const VvAccumulator *accumulator, bool subtracts, VvPartials *partials,
+                         VvRef sums) {
     VvNumbering *out = &step->w.out;
     VvType type = vv_type_of(step, sums);
     VvType wide = vv_vector_type(VV_KIND_INT, 8, type.lanes / 2u);
     VvRef biased = vv_number2(out, VV_VEC_INT_ADD, sums, vv_splat_int(out, type, PRODUCT_BIAS));
     VvRef pairs = vv_number_typed(out, VV_VEC_BITCAST, wide, biased, VV_NONE, VV_NONE);
-    accumulate(step, accumulator, addend, partials,
+    accumulate(step, accumulator, subtracts, partials,
                vv_number2(out, VV_VEC_INT_AND, pairs, vv_splat_int(out, wide, UINT32_MAX)));
-    accumulate(step, accumulator, addend, partials, vv_number_with(out, VV_VEC_UINT_RSHIFT, pairs, 32));
-    partials->bias += (addend->is_subtracted ? -PRODUCT_BIAS : PRODUCT_BIAS) * type.lanes;
+    accumulate(step, accumulator, subtracts, partials, vv_number_with(out, VV_VEC_UINT_RSHIFT, pairs, 32));
+    partials->bias += (subtracts ? -PRODUCT_BIAS : PRODUCT_BIAS) * type.lanes;
 }
 
 void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials *partials, uint32_t part) {
     VvNumbering *out = &step->w.out;
     VV_FOR_EACH (addend, accumulator->addends) {
         uint32_t width = vv_addend_width(accumulator, addend);
-        VvValue x = vv_lanes_of(step, addend->packs[0], part, width);
+        const VvRecipe *recipe = &addend->packs[0]->recipe;
+        // A true lane of a mask is -1, so a count subtracts masks.
+        bool counts = addend->method == VV_SUM_LANES && accumulator->opcode == VV_VEC_INT_ADD &&
+                      recipe->is_mask && !recipe->is_inverted;
+        bool is_inverted = false;
+        VvValue x = counts ? vv_mask_of(step, addend->packs[0], part, width, &is_inverted)
+                           : vv_lanes_of(step, addend->packs[0], part, width);
+        bool subtracts = addend->is_subtracted != counts;
         VvValue y = addend->packs[1] ? vv_lanes_of(step, addend->packs[1], part, width) : (VvValue){0};
         for (uint32_t r = 0; r < x.count; r++) {
             VvRef other = y.registers ? y.registers[r] : VV_NONE;
             if (addend->method == VV_SUM_PRODUCTS)
-                add_products(step, accumulator, addend, partials,
+                add_products(step, accumulator, subtracts, partials,
                              regroup(out, VV_VEC_INT_DOT_PAIRS, 4, x.registers[r], other));
             else if (addend->method == VV_SUM_LANES)
-                accumulate(step, accumulator, addend, partials, x.registers[r]);
+                accumulate(step, accumulator, subtracts, partials, x.registers[r]);
             else
-                accumulate(step, accumulator, addend, partials,
+                accumulate(step, accumulator, subtracts, partials,
                            regroup(out, VV_VEC_UINT_SAD, 8, x.registers[r], other));
         }
     }

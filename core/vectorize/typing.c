@@ -163,7 +163,8 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     if (!node->use)
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
     else if (node->use->array && !node->use->array->is_gathered)
-        lanes->recipe = (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)node->use->bytes, .count = VV_NONE};
+        lanes->recipe =
+            (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)node->use->bytes, .count = VV_NONE};
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)

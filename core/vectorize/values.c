@@ -214,6 +214,36 @@ static VvRef at_least_unsigned(VvNumbering *out, VvRef x, VvRef y) {
     return vv_number2(out, VV_VEC_INT_XOR, below, vv_splat_int(out, type, -1));
 }
 
+static VvRef with_bits(VvNumbering *out, VvOpcode opcode, VvRef x, int64_t bits) {
+    VvType type = vv_op(out->b.trace, x)->type;
+    VvRef constant = vv_splat_int(out, type, bits);
+    type.kind = opcode == VV_VEC_FLOAT_SUB ? VV_KIND_FLOAT : VV_KIND_INT;
+    return vv_number_typed(out, opcode, type, x, constant, VV_NONE);
+}
+
+// Adding an integer to the bits of 2^52 adds it to the value. A 64-bit integer goes in halves, the upper one
+// into 2^84, and only their final sum rounds.
+static VvRef convert_by_bits(VvNumbering *out, VvRef x, bool in_halves) {
+    const int64_t middle = 0x4338000000000000;
+    if (!in_halves)
+        return with_bits(out, VV_VEC_FLOAT_SUB, with_bits(out, VV_VEC_INT_ADD, x, middle), middle);
+    VvRef low =
+        with_bits(out, VV_VEC_INT_ADD, with_bits(out, VV_VEC_INT_AND, x, UINT32_MAX), 0x4330000000000000);
+    VvRef high =
+        with_bits(out, VV_VEC_INT_XOR, vv_number_with(out, VV_VEC_UINT_RSHIFT, x, 32), 0x4530000080000000);
+    return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, 0x4530000080100000), low);
+}
+
+// Choosing between a value and zero needs no blend.
+static VvRef select_lanes(VvNumbering *out, VvRef mask, VvRef yes, VvRef no) {
+    const VvOp *op = vv_op(out->b.trace, no);
+    int64_t bits = 0;
+    if ((op->opcode == VV_VEC_EXPAND_I || op->opcode == VV_VEC_EXPAND_F) &&
+        vv_known_const(out->b.trace, op->args[0], &bits) && bits == 0)
+        return vv_number2(out, VV_VEC_INT_AND, yes, mask);
+    return vv_number_typed(out, VV_VEC_SELECT, vv_op(out->b.trace, yes)->type, mask, yes, no);
+}
+
 static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const VvRef *operands) {
     VvNumbering *out = &step->w.out;
     VvRef x = operands[0];
@@ -228,7 +258,13 @@ static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const 
         return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), least);
     }
     if (recipe->method == VV_BY_SELECT)
-        return vv_number_typed(out, opcode, vv_type_of(step, y), x, y, operands[2]);
+        return select_lanes(out, x, y, operands[2]);
+    if (recipe->method == VV_BY_FLOAT_BITS)
+        return convert_by_bits(out, x, opcode == VV_VEC_FLOAT_ADD);
+    if (recipe->method == VV_BY_LOW_AVERAGE) {
+        VvRef is_odd = with_bits(out, VV_VEC_INT_AND, vv_number2(out, VV_VEC_INT_XOR, x, y), 1);
+        return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), is_odd);
+    }
     if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_LE)
         type.kind = recipe->is_mask ? VV_KIND_INT : VV_KIND_FLOAT;
     return vv_number_typed(out, opcode, type, x, y, VV_NONE);

@@ -196,6 +196,13 @@ static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap)
     return is_single && !compares ? vv_sym_float1(call->terms, VV_FP_TO_SINGLE, result) : result;
 }
 
+static VvTerm *truncated_float(const Call *call, VvTerm *value) {
+    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, value);
+    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
+    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
+                         vv_sym_constant(call->terms, range.low));
+}
+
 static VvTerm *float_lane(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
     uint32_t sign_bit = 8U * call->op->type.lane_bytes - 1;
@@ -206,6 +213,11 @@ static VvTerm *float_lane(const Call *call, uint32_t k) {
     case VV_VEC_FLOAT_MUL: return on_doubles(call, k, VV_FP_MUL, false);
     case VV_VEC_FLOAT_DIV: return on_doubles(call, k, VV_FP_DIV, false);
     case VV_VEC_FLOAT_SQRT: return on_doubles(call, k, VV_FP_SQRT, false);
+    case VV_VEC_INT_TO_SINGLE:
+        return vv_sym_float1(terms, VV_FP_TO_SINGLE,
+                             vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true)));
+    case VV_VEC_SINGLE_TO_INT:
+        return truncated_float(call, vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k)));
     case VV_VEC_FLOAT_NEG:
         return vv_sym_xor(terms, lane(call, 0, k), vv_sym_constant(terms, vv_word_low_mask(sign_bit) + 1));
     case VV_VEC_FLOAT_ABS: return vv_sym_wrap(terms, lane(call, 0, k), sign_bit, false);
@@ -219,13 +231,6 @@ static VvTerm *float_lane(const Call *call, uint32_t k) {
     case VV_VEC_FLOAT_LE: return mask(terms, on_doubles(call, k, VV_FP_LE, false));
     default: return NULL;
     }
-}
-
-static VvTerm *truncated_float(const Call *call, uint32_t k) {
-    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, lane(call, 0, k));
-    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
-    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
-                         vv_sym_constant(call->terms, range.low));
 }
 
 static VvTerm *narrowed(const Call *call, uint32_t k, bool is_signed) {
@@ -252,7 +257,7 @@ static VvTerm *resized_lane(const Call *call, uint32_t k) {
     case VV_VEC_INT_SIGNEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, true);
     case VV_VEC_INT_ZEROEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, false);
     case VV_VEC_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true));
-    case VV_VEC_FLOAT_TO_INT: return truncated_float(call, k);
+    case VV_VEC_FLOAT_TO_INT: return truncated_float(call, lane(call, 0, k));
     case VV_VEC_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k));
     case VV_VEC_FLOAT_TO_SINGLE: return vv_sym_float1(terms, VV_FP_TO_SINGLE, lane(call, 0, k));
     case VV_VEC_INT_NARROW_SAT: return narrowed(call, k, true);
