@@ -144,6 +144,8 @@ bool vv_refuse(VvBody *body, const char *name, const char *explanation, const Vv
 
 // The stages that fill a body, in order.
 void vv_lower_body(VvBody *body);
+// A load whose address is not affine is checked against the stores lane by lane.
+void vv_guard_gathers(VvBody *body);
 void vv_find_reductions(VvBody *body, bool reassociate);
 bool vv_refine_guards(VvBody *body);
 // Drops dead loads, groups adjacent stores, and forwards stored values to the next iterations if allowed.

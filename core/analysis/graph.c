@@ -70,6 +70,8 @@ static void order_pair(VvBody *body, VvGraph *graph, const VvMemoryUse *first, c
     VvDependenceKind kind = first->value == VV_NONE    ? VV_DEPENDS_ANTI
                             : second->value == VV_NONE ? VV_DEPENDS_TRUE
                                                        : VV_DEPENDS_OUTPUT;
+    if (kind == VV_DEPENDS_TRUE && distance < graph->window)
+        graph->near_true_distances |= (uint32_t)distance;
     if (distance < graph->window)
         add_edge(body, graph, first->node, second->node, kind);
     else if (kind == VV_DEPENDS_TRUE && distance < graph->nearest_true_dependence)

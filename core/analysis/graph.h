@@ -30,6 +30,7 @@ typedef struct VvGraph {
     VvDependence **needs;             // for each node; those of a store group all hang on its first store
     uint32_t window;                  // the iterations that the edges cover
     uint32_t nearest_true_dependence; // in iterations, among those beyond the window
+    uint32_t near_true_distances;     // those within it, ORed together
 } VvGraph;
 
 VvGraph vv_build_graph(VvBody *body, uint32_t window);

@@ -9,6 +9,7 @@ typedef struct Lowering {
     VvRef *renamed;
     uint32_t position;
     VV_LIST(VvMemoryUse *) fields; // the latest access to each GC field
+    VV_LIST(const VvDescr *) stored_fields;
 } Lowering;
 
 static VvRef as_condition(VvBody *body, VvRef value) {
@@ -156,6 +157,13 @@ static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
     return use->node;
 }
 
+static bool is_stored_field(const Lowering *l, const VvDescr *field) {
+    VV_FOR_EACH (stored, l->stored_fields)
+        if (vv_same_field(*stored, field))
+            return true;
+    return false;
+}
+
 static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
     VvMemoryUse **latest = NULL;
     VV_FOR_EACH (field, l->fields)
@@ -166,6 +174,8 @@ static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
     if (!latest)
         latest = VV_PUSH(l->body->arena, l->fields);
     *latest = append_use(l, op, access);
+    if (is_stored_field(l, op->descr))
+        vv_node(l->body, (*latest)->node)->is_affine = false;
     return (*latest)->node;
 }
 
@@ -264,6 +274,10 @@ void vv_lower_body(VvBody *body) {
         vv_add_input(body->values.b, vv_op(source, input)->type);
     for (VvRef input = 0; input < source->input_count; input++)
         l.renamed[input] = body->state[input] = apply_assumptions(body, input);
+
+    VV_FOR_EACH (op, source->ops)
+        if (op->opcode == VV_SETFIELD_GC && !is_stored_field(&l, op->descr))
+            *VV_PUSH(body->arena, l.stored_fields) = op->descr;
 
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
         // Two positions for each operation, since guard_nonnull_class is a guard and then a load.

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { FARTHEST_FORWARD = 3 };
+enum { FARTHEST_FORWARD = 3, MOST_FORWARDING_STORES = 8 };
 
 typedef VV_LIST(VvRef) Worklist;
 
@@ -58,15 +58,10 @@ static int by_offset(const void *left, const void *right) {
 }
 
 // The seeds of all packs: runs of adjacent stores that leave no gap before the next iteration's.
-static void group_stores(VvBody *body, const VvArray *array, bool may_group) {
-    VvMemoryUse **stores = VV_NEW(body->arena, VvMemoryUse *, array->store_count);
-    uint32_t count = 0;
-    VV_FOR_EACH (use, array->uses)
-        if ((*use)->value != VV_NONE)
-            stores[count++] = *use;
+static void group_stores(VvMemoryUse **stores, uint32_t count, bool may_group) {
     for (uint32_t first = 0, end = 1; first < count; first = end++) {
         uint32_t bytes = stores[first]->bytes;
-        uint64_t stride = vv_magnitude(array->stride);
+        uint64_t stride = vv_magnitude(stores[first]->array->stride);
         while (may_group && end < count && (uint64_t)(end - first) * bytes < stride &&
                stores[end]->bytes == bytes && stores[end]->offset == stores[end - 1]->offset + bytes)
             end++;
@@ -84,66 +79,129 @@ static VvRef as_loaded(VvBody *body, VvRef value, const VvMemoryUse *load) {
     return is_float ? value : vv_body_extend(body, value, load->bytes, load->is_signed);
 }
 
+// How many iterations after `store` the load reads exactly its bytes: 0 if it never meets it or only comes
+// first, and -1 if it reads some of them otherwise.
+static int64_t forwarding_distance(const VvMemoryUse *store, const VvMemoryUse *load) {
+    int64_t stride = load->array->stride;
+    int64_t ahead = store->offset - load->offset;
+    int64_t size = (int64_t)vv_magnitude(stride);
+    int64_t phase = (ahead % size + size) % size;
+    if (phase >= load->bytes && phase + store->bytes <= size)
+        return 0;
+    if (phase != 0 || store->bytes != load->bytes || size < load->bytes ||
+        (ahead == 0 && store->node < load->node))
+        return -1;
+    return ahead / stride > 0 ? ahead / stride : 0;
+}
+
 // A load that straddles two recent vector stores stalls the processor, so it takes the stored lanes instead.
-static void forward_store(VvBody *body, const VvArray *array) {
-    const VvMemoryUse *store = NULL;
+static void forward_store(VvBody *body, const VvMemoryUse *load, VvMemoryUse *const *stores, uint32_t count) {
+    const VvMemoryUse *latest = NULL;
+    int64_t nearest = FARTHEST_FORWARD;
+    for (uint32_t k = 0; k < count; k++) {
+        int64_t distance = forwarding_distance(stores[k], load);
+        if (distance < 0)
+            return;
+        // Stores to one offset are in source order.
+        if (distance > 0 && distance <= nearest) {
+            latest = stores[k];
+            nearest = distance;
+        }
+    }
+    if (!latest)
+        return;
+    VvNode *node = vv_node(body, load->node);
+    node->carried_from = as_loaded(body, latest->value, load);
+    node->carry_distance = (uint32_t)nearest;
+    vv_node(body, node->carried_from)->is_live = true;
+}
+
+static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool may_group) {
+    array->uses.count = keep_live(body, array->uses.items, array->uses.count);
+    if (array->uses.count > 1)
+        qsort(array->uses.items, array->uses.count, sizeof(VvMemoryUse *), by_offset);
+    VvMemoryUse **stores = VV_NEW(body->arena, VvMemoryUse *, array->store_count);
+    uint32_t count = 0;
     VV_FOR_EACH (use, array->uses)
         if ((*use)->value != VV_NONE)
-            store = *use;
-    if (!store || vv_magnitude(array->stride) < store->bytes)
-        return;
-    VV_FOR_EACH (use, array->uses) {
-        int64_t ahead = store->offset - (*use)->offset;
-        int64_t distance = ahead / array->stride;
-        if ((*use)->bytes != store->bytes || ahead % array->stride != 0 || distance < 1 ||
-            distance > FARTHEST_FORWARD)
+            stores[count++] = *use;
+    group_stores(stores, count, may_group);
+    VV_FOR_EACH (use, array->uses)
+        if (may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && (*use)->value == VV_NONE)
+            forward_store(body, *use, stores, count);
+}
+
+// A field that the loop reads and then writes carries a value to the next iteration, like a label argument.
+static bool forward_field(VvBody *body, const VvMemoryUse *load) {
+    VvOp op = *vv_body_op(body, load->node);
+    VvNode *node = vv_node(body, load->node);
+    VV_FOR_EACH (use, body->uses) {
+        const VvOp *store = vv_body_op(body, (*use)->node);
+        if ((*use)->region != VV_REGION_FIELD || (*use)->value == VV_NONE ||
+            !vv_same_field(store->descr, op.descr))
             continue;
-        VvNode *load = vv_node(body, (*use)->node);
-        load->carried_from = as_loaded(body, store->value, *use);
-        load->carry_distance = (uint32_t)distance;
-        vv_node(body, load->carried_from)->is_live = true;
+        if (store->args[0] != op.args[0] || (*use)->node < load->node)
+            return vv_refuse(body, "field_dependence", "the loop may write this field through another name",
+                             &op);
+        node->carried_from = as_loaded(body, (*use)->value, load);
+        node->carry_distance = 1;
+        vv_node(body, node->carried_from)->is_live = true;
     }
+    return true;
 }
 
-static bool is_stored_field(VvBody *body, const VvDescr *field) {
-    VV_FOR_EACH (use, body->uses)
-        if ((*use)->region == VV_REGION_FIELD && (*use)->value != VV_NONE &&
-            vv_same_field(vv_body_op(body, (*use)->node)->descr, field))
-            return true;
-    return false;
-}
-
-static bool check_use(VvBody *body, const VvMemoryUse *use, bool stores_plain) {
+static bool check_use(VvBody *body, const VvMemoryUse *use) {
     const VvOp *op = vv_body_op(body, use->node);
-    bool is_store = use->value != VV_NONE;
-    if (use->array
-            ? use->array->is_gathered && stores_plain
-            : (is_store || use->region == VV_REGION_TICKER) && !vv_is_uniform(vv_node(body, op->args[0])))
+    bool is_irregular = use->array ? use->array->is_gathered : !vv_is_uniform(vv_node(body, op->args[0]));
+    if (is_irregular && (use->value != VV_NONE || use->region == VV_REGION_TICKER))
         return vv_refuse(body, "irregular_address",
                          "the address does not move by a small constant, so no check can rule out an overlap",
                          op);
-    if (use->region == VV_REGION_FIELD && !is_store && is_stored_field(body, op->descr))
-        return vv_refuse(body, "field_dependence", "the loop reads a field that it may have written", op);
-    return true;
+    return use->region != VV_REGION_FIELD || use->value != VV_NONE || forward_field(body, use);
+}
+
+static int by_position(const void *left, const void *right) {
+    const VvGuard *a = left;
+    const VvGuard *b = right;
+    if (a->position != b->position)
+        return a->position < b->position ? -1 : 1;
+    return a->condition < b->condition ? -1 : a->condition > b->condition;
+}
+
+// The gathered item must lie outside all that the longest step could store, whichever lane asks.
+static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored) {
+    VvNumbering *values = &body->values;
+    VvRange offsets = {INT64_MAX, INT64_MIN};
+    VV_FOR_EACH (use, stored->uses)
+        offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
+    int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
+    VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
+    VvRef is_outside = vv_number_with(values, VV_UINT_GT, vv_number_plus(values, apart, reach - offsets.low),
+                                      offsets.high - offsets.low + 2 * reach);
+    *VV_PUSH(body->arena, body->guards) = (VvGuard){
+        .condition = is_outside, .expected = true, .is_inexact = true, .position = load->position - 1};
+}
+
+void vv_guard_gathers(VvBody *body) {
+    uint32_t count = body->guards.count;
+    VV_FOR_EACH (use, body->uses) {
+        if (!(*use)->array || !(*use)->array->is_gathered || (*use)->value != VV_NONE)
+            continue;
+        VV_FOR_EACH (array, body->arrays)
+            if ((*array)->store_count && !(*array)->is_gathered)
+                guard_gather(body, *use, *array);
+    }
+    if (body->guards.count > count)
+        qsort(body->guards.items, body->guards.count, sizeof(VvGuard), by_position);
 }
 
 bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {
     mark_live(body);
     body->uses.count = keep_live(body, body->uses.items, body->uses.count);
-    bool stores_plain = false;
-    VV_FOR_EACH (array, body->arrays)
-        stores_plain |= (*array)->store_count != 0;
     VV_FOR_EACH (use, body->uses)
-        if (!check_use(body, *use, stores_plain))
+        if (!check_use(body, *use))
             return false;
-    VV_FOR_EACH (entry, body->arrays) {
-        VvArray *array = *entry;
-        array->uses.count = keep_live(body, array->uses.items, array->uses.count);
-        if (array->uses.count > 1)
-            qsort(array->uses.items, array->uses.count, sizeof(VvMemoryUse *), by_offset);
-        group_stores(body, array, may_group);
-        if (may_forward && array->store_count == 1)
-            forward_store(body, array);
-    }
+    VV_FOR_EACH (array, body->arrays)
+        prepare_array(body, *array, may_forward, may_group);
     return true;
 }

@@ -153,7 +153,7 @@ static void find_loads_ahead(VvBody *body, VvOrder *order) {
         VvRanking *place = &order->places[use->node];
         if (use->group)
             *place = order->places[use->group[0]->node];
-        if (use->value != VV_NONE || vv_is_uniform(vv_node(body, use->node)))
+        if (use->value != VV_NONE || vv_is_uniform(vv_node(body, vv_body_op(body, use->node)->args[0])))
             continue;
         place->runs_ahead = (use->position < last_open_position && place->segment <= last_open_segment) ||
                             (last_step_guard && use->position < last_step_guard->position &&

@@ -1,6 +1,6 @@
 #include "vectorize/cost.h"
 
-enum { ISSUE_WIDTH = 4, FLOAT_LATENCY = 3, DIVIDE_LATENCY = 13, DIVIDE_COST = 16 };
+enum { ISSUE_WIDTH = 4, FLOAT_LATENCY = 3, DIVIDE_LATENCY = 13, DIVIDE_COST = 16, STALL_COST = 24 };
 
 static bool is_constant(const VvTrace *trace, const VvOp *op) {
     for (uint32_t k = 0; k < op->arg_count; k++)
@@ -18,15 +18,14 @@ static int64_t move_cost(const VvTrace *trace, const VvOp *op) {
     if (is_constant(trace, op) || op->opcode == VV_VEC_BITCAST)
         return 0;
     if (op->opcode == VV_VEC_BUILD)
-        return 2 * (int64_t)op->arg_count;
+        return 4 * (int64_t)op->arg_count;
     bool unpacks = op->opcode == VV_VEC_UNPACK_I || op->opcode == VV_VEC_UNPACK_F;
     return unpacks && vv_is_vector(op->type) ? op->imm[0] != 0 : 2;
 }
 
 static int64_t op_cost(const VvTrace *trace, const VvOp *op) {
     VvOpClass class = vv_op_class(op->opcode);
-    // A guard fuses with its comparison.
-    if (class == VV_CLASS_LEAF || (class == VV_CLASS_GUARD && !vv_op_is_vector(op->opcode)))
+    if (class == VV_CLASS_LEAF || op->opcode == VV_GUARD_NOT_INVALIDATED)
         return 0;
     if (class == VV_CLASS_MOVE)
         return move_cost(trace, op);
@@ -36,7 +35,10 @@ static int64_t op_cost(const VvTrace *trace, const VvOp *op) {
         return 6;
     if (op->opcode == VV_VEC_INT_TO_FLOAT && vv_op(trace, op->args[0])->type.lane_bytes == 8)
         return 4 * (int64_t)op->type.lanes;
-    return class == VV_CLASS_GUARD || op->opcode == VV_INT_SELECT || op->opcode == VV_FLOAT_SELECT ? 2 : 1;
+    return (class == VV_CLASS_GUARD && vv_op_is_vector(op->opcode)) || op->opcode == VV_INT_SELECT ||
+                   op->opcode == VV_FLOAT_SELECT
+               ? 2
+               : 1;
 }
 
 static int64_t trace_cost(const VvTrace *trace) {
@@ -68,5 +70,8 @@ int64_t vv_step_savings(VvPlan *plan, const VvTrace *step, uint32_t iterations) 
     int64_t least = recurrence_cost(plan) * iterations;
     int64_t scalar = trace_cost(plan->body.source) * iterations;
     int64_t vector = trace_cost(step);
+    // A load of parts of two recent stores waits until both have reached the cache.
+    if ((plan->graph.near_true_distances | plan->graph.nearest_true_dependence) % plan->factor != 0)
+        vector += (int64_t)STALL_COST * (iterations / plan->factor);
     return (scalar > least ? scalar : least) - (vector > least ? vector : least);
 }

@@ -91,7 +91,7 @@ bool vv_add_overlap_checks(VvPlan *plan) {
         const VvArray *stored = body->arrays.items[j];
         for (uint32_t i = 0; i < body->arrays.count && stored->store_count; i++) {
             const VvArray *other = body->arrays.items[i];
-            if (!other->uses.count || (other->store_count && i >= j))
+            if (!other->uses.count || other->is_gathered || (other->store_count && i >= j))
                 continue;
             if (++checks > MOST_CHECKS)
                 return vv_refuse(body, "too_many_arrays", "the loop would need more than 256 overlap checks",

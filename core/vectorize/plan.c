@@ -48,6 +48,7 @@ static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *
                          .reassociates = options->reassociate,
                          .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
         vv_lower_body(&plan->body);
+        vv_guard_gathers(&plan->body);
         vv_find_reductions(&plan->body, options->reassociate);
         if (!vv_refine_guards(&plan->body) ||
             !vv_prepare_memory(&plan->body, attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS))

@@ -18,7 +18,7 @@ typedef enum VvMethod {
     VV_BY_OP,             // `opcode` on the operands
     VV_BY_SELECT,         // the first operand is a condition
     VV_BY_MASK_OP,        // `opcode` on two conditions
-    VV_BY_UNSIGNED_ORDER, // operand 0 >= operand 1, unsigned, for which x86 has no instruction
+    VV_BY_UNSIGNED_ORDER, // an unsigned comparison, for which x86 has no instruction
     VV_BY_DISTANCE,       // the larger operand minus the smaller; `opcode` finds the larger
     VV_BY_SHIFT_PAIR,     // sign extension within the lane
     VV_BY_LOW_AVERAGE,    // (x + y) >> 1, where the instruction rounds up

@@ -25,7 +25,7 @@ static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
         recipe.is_inverted = test.negated;
     } else {
         recipe.method = VV_BY_UNSIGNED_ORDER;
-        recipe.is_inverted = !test.negated;
+        recipe.is_inverted = test.negated == (width == 8);
     }
     return recipe;
 }

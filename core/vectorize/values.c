@@ -204,14 +204,14 @@ static VvValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
     return value;
 }
 
-static VvRef at_least_unsigned(VvNumbering *out, VvRef x, VvRef y) {
+// x >= y for narrow lanes, and x < y for 64-bit ones.
+static VvRef unsigned_order(VvNumbering *out, VvRef x, VvRef y) {
     VvType type = vv_op(out->b.trace, x)->type;
     if (type.lane_bytes < 8)
         return vv_number2(out, VV_VEC_INT_EQ, vv_number2(out, VV_VEC_UINT_MAX, x, y), x);
     VvRef sign = vv_splat_int(out, type, INT64_MIN);
-    VvRef flipped_y = vv_number2(out, VV_VEC_INT_XOR, y, sign);
-    VvRef below = vv_number2(out, VV_VEC_INT_GT, flipped_y, vv_number2(out, VV_VEC_INT_XOR, x, sign));
-    return vv_number2(out, VV_VEC_INT_XOR, below, vv_splat_int(out, type, -1));
+    VvRef flipped_y = vv_number2(out, VV_VEC_INT_ADD, y, sign);
+    return vv_number2(out, VV_VEC_INT_GT, flipped_y, vv_number2(out, VV_VEC_INT_ADD, x, sign));
 }
 
 static VvRef with_bits(VvNumbering *out, VvOpcode opcode, VvRef x, int64_t bits) {
@@ -250,7 +250,7 @@ static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const 
     VvRef y = recipe->count == VV_NONE ? operands[1] : vv_write_node(&step->w, recipe->count);
     VvType type = vv_type_of(step, x);
     if (recipe->method == VV_BY_UNSIGNED_ORDER)
-        return at_least_unsigned(out, x, y);
+        return unsigned_order(out, x, y);
     if (recipe->method == VV_BY_SHIFT_PAIR)
         return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
     if (recipe->method == VV_BY_DISTANCE) {

@@ -357,7 +357,8 @@ static VvProgram *number_traces(const Assembly *a) {
 }
 
 static bool pays(const Assembly *a, const Level *level, int threshold) {
-    int64_t savings = vv_step_savings(a->plan, a->traces[level->slot + LOOP], level->factor);
+    int64_t savings =
+        vv_step_savings(a->plan, a->traces[level->slot + LOOP], level->factor * level->parts) / level->parts;
     if (savings > threshold)
         return true;
     const VvOp *blocker = NULL;
@@ -374,13 +375,11 @@ static bool pays(const Assembly *a, const Level *level, int threshold) {
 static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
     Assembly a = {.plan = plan, .arena = plan->body.arena, .state_count = plan->body.source->input_count};
     prepare(&a);
-    const Level *plain = &a.levels[plan->interleave > 1];
-    write_level(&a, plain);
-    if (!pays(&a, plain, options->cost_threshold))
-        return NULL;
-    for (const Level *level = a.levels; level < a.levels + a.level_count; level++)
-        if (level != plain)
-            write_level(&a, level);
+    for (const Level *level = a.levels; level < a.levels + a.level_count; level++) {
+        write_level(&a, level);
+        if (level == a.levels && !pays(&a, level, options->cost_threshold))
+            return NULL;
+    }
     a.traces[ENTRY] = write_entry(&a);
     if (needs_detour(&a))
         a.traces[DETOUR] = write_detour(&a);

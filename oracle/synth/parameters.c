@@ -76,6 +76,7 @@ static uint64_t draw_bound(VvPlan *plan, uint8_t roles) {
 }
 
 static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
+    static const uint64_t usual_steps[] = {1, 1, 1, 2, 2, 3, 4};
     static const uint64_t steps[] = {1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 8, UINT64_MAX, UINT64_MAX, 0, 5};
     const VvValueShape *value = &plan->shape->of[leaf];
     const VvOp *op = vv_op(plan->shape->trace, leaf);
@@ -87,7 +88,7 @@ static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
     if (vv_reads_ticker(op))
         return (VvValue){{vv_random_below(random, 100)}};
     if (value->roles & VV_ROLE_STEP)
-        return vv_fit_leaf(plan, leaf, plan->plain && !vv_one_in(random, 4) ? 1 : VV_PICK(random, steps));
+        return vv_fit_leaf(plan, leaf, plan->plain ? VV_PICK(random, usual_steps) : VV_PICK(random, steps));
     if (value->roles & VV_ROLE_BOUND)
         return vv_fit_leaf(plan, leaf, draw_bound(plan, value->roles));
     if (value->varies && !value->from_data && !plan->plain && vv_one_in(random, 6))
