@@ -14,12 +14,12 @@ enum { LENGTH = 1003, THREADS = 4 };
 
 static _Thread_local int allocations_until_failure = -1;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
 void *__real_malloc(size_t size);
 void *__wrap_malloc(size_t size) {
     return allocations_until_failure >= 0 && allocations_until_failure-- == 0 ? NULL : __real_malloc(size);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 // for (; i < n; i++) out[i] = in[i] + 3, on 16-bit items.
 static VecverifyTrace *build_loop(void) {

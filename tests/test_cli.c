@@ -157,9 +157,9 @@ static void a_timeout_is_undecided_and_bad_input_outranks_it(void **state) {
 static void a_worker_that_dies_or_hangs_costs_one_loop(void **state) {
     (void)state;
     static const char script[] =
-        V "--json --runs 4000000000 --timeout 0.5" KERNEL CALLS " & parent=$!\n"
-          "until child=$(cat /proc/$parent/task/$parent/children) && [ -n \"$child\" ]; do sleep 0.01; done\n"
-          "kill -%s $child; wait $parent";
+        "ulimit -c 0; " V "--json --runs 4000000000 --timeout 0.5" KERNEL CALLS " & parent=$!\n"
+        "until child=$(cat /proc/$parent/task/$parent/children) && [ -n \"$child\" ]; do sleep 0.01; done\n"
+        "kill -%s $child; wait $parent";
     static const struct {
         const char *signal;
         int status;
