@@ -53,7 +53,7 @@ void *vv_arena_grow(VvArena *arena, const void *items, uint32_t *capacity, size_
 
 // Runs the statement with `item` pointing at each item of `list`, which must not grow meanwhile.
 #define VV_FOR_EACH(item, list)                                                                              \
-    for (__typeof__(*(list).items) *item = (list).items; (item) && (item) != (list).items + (list).count;    \
-         (item)++)
+    for (__typeof__(*(list).items) *item = (list).items;                                                     \
+         (list).count && (item) != (list).items + (list).count; (item)++)
 
 #endif
