@@ -186,7 +186,8 @@ static void load(VvArena *arena, Kernel *kernel, const char *path, char **peers)
         fail(path, diagnostic.message);
     kernel->loop = source->traces.items[0];
     VvReport report =
-        vv_check(arena, source, &(VvCheckOptions){.compile = vv_default_options(), .skip_runs = true});
+        vv_check(arena, source,
+                 &(VvCheckOptions){.compile = vv_default_options(), .warms_up = true, .skip_runs = true});
     if (strcmp(report.verdict, "proved") != 0 || !report.compiled.lanes)
         (void)fprintf(stderr, "race: %s: %s, %u lanes\n", path, report.verdict, report.compiled.lanes);
     kernel->figures[COMPILE_US] = report.compile_us;

@@ -57,6 +57,7 @@ static int run(const CliArguments *arguments) {
                                .runs = runs < 0            ? 0
                                        : runs > UINT32_MAX ? UINT32_MAX
                                                            : (uint32_t)runs,
+                               .warms_up = true,
                                .skip_runs = runs == 0,
                                .ignore_nan_payloads = cli_value(arguments, &nan_option)}};
     if (!check.options.skip_runs && !vv_x86_supports(check.options.compile.isa)) {

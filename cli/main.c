@@ -4,8 +4,11 @@
 #include "text/suggest.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { KEPT_HEAP_BYTES = 32 << 20 };
 
 #define CLI_ADDRESS(name) &cli_##name##_command,
 const CliCommand *const cli_commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
@@ -82,6 +85,9 @@ static int run(VvArena *arena, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    // Otherwise the heap is given back after each loop, and faulted in again for the next.
+    (void)mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    (void)mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
     VvArena arena = {0};
     int status = run(&arena, argc, argv);
     vv_arena_release(&arena);

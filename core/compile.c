@@ -2,9 +2,9 @@
 
 #include "ir/build.h"
 #include "ir/verify.h"
-#include "text/text.h"
 #include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
+#include "text/text.h"
 #include "vectorize/vectorize.h"
 #include "x86/x86.h"
 
@@ -51,8 +51,7 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
         result.schedule = vv_schedule(arena, program, options);
     if (result.schedule.cycles_after < result.schedule.cycles_before)
         verified(program);
-    vv_x86_legalize(arena, program, options->isa);
-    result.program = verified(program);
+    result.program = vv_x86_legalize(arena, program, options->isa) ? verified(program) : program;
     result.code = vv_x86_emit(arena, program, options->isa);
     return result;
 }

@@ -11,9 +11,7 @@
 #include "oracle/isolate.h"
 #include "oracle/prove/prove.h"
 
-#include <malloc.h>
-
-enum { MUTANT_PERIOD = 8, REDUCTIONS_OF_ONE_KIND = 4, KEPT_HEAP_BYTES = 64 << 20 };
+enum { MUTANT_PERIOD = 8, REDUCTIONS_OF_ONE_KIND = 4 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
 static const double PROOF_SECONDS = 2;
@@ -78,8 +76,6 @@ static VvFailure check_batch(void *context, volatile VvStage *stage) {
     const Fuzzer *fuzzer = context;
     VvTally *tally = &fuzzer->progress->tally;
     VvFailure failure = {0};
-    // Otherwise the heap is given back after each run, and faulted in again for the next.
-    (void)mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     for (double end = vv_seconds() + BATCH_SECONDS;
          !failure.kind[0] && vv_seconds() < end && !is_over(fuzzer);) {
         VvArena arena = {0};

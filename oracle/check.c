@@ -199,9 +199,17 @@ static VvReport check_compiled(Check *check, bool is_given) {
     return *report;
 }
 
+// In a longer loop the process's first page faults no longer show.
+enum { LONGEST_WARM_UP = 10000 };
+
 VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options) {
     Check check = {.arena = arena, .source = source, .options = options};
     enter_stage(&check, VV_STAGE_COMPILER);
+    if (options->warms_up && source->traces.items[0]->ops.count <= LONGEST_WARM_UP) {
+        VvArena scratch = {0};
+        vv_compile(&scratch, source, &options->compile);
+        vv_arena_release(&scratch);
+    }
     double start = vv_seconds();
     check.report.compiled = vv_compile(arena, source, &options->compile);
     check.report.compile_us = (vv_seconds() - start) * 1e6;

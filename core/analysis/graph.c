@@ -78,26 +78,38 @@ static void order_pair(VvBody *body, VvGraph *graph, const VvMemoryUse *first, c
         graph->nearest_true_dependence = (uint32_t)distance;
 }
 
-// Whether two accesses, `apart` bytes from each other, are on different bytes of every stride.
-static bool never_meet(const VvMemoryUse *low, const VvMemoryUse *high, int64_t apart, int64_t stride) {
-    return apart >= low->bytes && apart + high->bytes <= stride;
+// For each access, the index of the first whose offset is at least `apart` higher.
+static uint32_t *find_first_beyond(VvBody *body, const VvArray *array, int64_t apart) {
+    VvMemoryUse *const *uses = array->uses.items;
+    uint32_t *firsts = VV_NEW(body->arena, uint32_t, array->uses.count);
+    for (uint32_t i = 0, j = 0; i < array->uses.count; i++) {
+        while (j < array->uses.count && uses[j]->offset - uses[i]->offset < apart)
+            j++;
+        firsts[i] = j;
+    }
+    return firsts;
 }
 
+// Two kinds of pairs are skipped, so that long bodies stay linear: those on different bytes of one stride,
+// and those on one item that a store between them already orders.
 static void add_memory_edges(VvBody *body, VvGraph *graph, const VvArray *array) {
     int64_t stride = (int64_t)vv_magnitude(array->stride);
-    int64_t reach = VV_MAX_STEP_ITERATIONS * stride + 8;
+    int64_t widest = 1;
+    VV_FOR_EACH (use, array->uses)
+        widest = (*use)->bytes > widest ? (*use)->bytes : widest;
     VvMemoryUse *const *uses = array->uses.items;
-    // Long hand-unrolled bodies stay linear: `beyond` skips the accesses that share a stride with this one.
-    uint32_t beyond = 0;
+    const uint32_t *next_item = find_first_beyond(body, array, 1);
+    const uint32_t *next_stride = find_first_beyond(body, array, stride - widest + 1);
+    const uint32_t *out_of_reach = find_first_beyond(body, array, VV_MAX_STEP_ITERATIONS * stride + widest);
     for (uint32_t i = 0; i < array->uses.count; i++) {
-        while (beyond < array->uses.count && uses[beyond]->offset - uses[i]->offset + 8 <= stride)
-            beyond++;
-        for (uint32_t j = i + 1; j < array->uses.count && uses[j]->offset - uses[i]->offset < reach; j++) {
-            if (j < beyond && never_meet(uses[i], uses[j], uses[j]->offset - uses[i]->offset, stride)) {
-                j = beyond - 1;
+        for (uint32_t j = i + 1; j < out_of_reach[i]; j++) {
+            if (j < next_stride[i] && uses[j]->offset - uses[i]->offset >= uses[i]->bytes) {
+                j = next_stride[i] - 1;
             } else if (uses[i]->value != VV_NONE || uses[j]->value != VV_NONE) {
                 order_pair(body, graph, uses[i], uses[j]);
                 order_pair(body, graph, uses[j], uses[i]);
+                if (j < next_item[i] && uses[j]->value != VV_NONE && stride >= widest)
+                    j = next_item[i] - 1;
             }
         }
     }

@@ -43,9 +43,14 @@ static bool is_legal(const VvTrace *trace) {
     return true;
 }
 
-void vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa) {
+bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa) {
     (void)isa; // both instruction sets lack the same operations
-    VV_FOR_EACH (trace, program->traces)
-        if (!is_legal(*trace))
-            rewrite(arena, *trace);
+    bool changed = false;
+    VV_FOR_EACH (trace, program->traces) {
+        if (is_legal(*trace))
+            continue;
+        rewrite(arena, *trace);
+        changed = true;
+    }
+    return changed;
 }

@@ -12,8 +12,8 @@ bool vv_x86_supports(VvIsa isa);
 VvIsa vv_x86_best_isa(void);
 
 // Rewrites, in place, the vector operations that `isa` can only do lane by lane. Inputs, edges and
-// witnesses stay as they are.
-void vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa);
+// witnesses stay as they are. Returns whether it changed anything.
+bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa);
 
 // `program` passes vv_verify, has only modelled operations, and has been legalized for `isa`.
 VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa);
