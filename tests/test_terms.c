@@ -84,6 +84,9 @@ static Sample make(Pool *pool, VvTerm shape, const Sample *args) {
         assert_int_equal(value_in(pool, made.term, world), made.values[world]);
         assert_true(vv_arc_has(made.term->range, made.values[world]));
         assert_int_equal(made.values[world] & ~made.term->may_set, 0);
+        if (made.term->kind == VV_TERM_OVERFLOW && made.term->imm[0] != VV_ARITHMETIC_MUL)
+            assert_int_equal(value_in(pool, vv_sym_overflow_by_signs(&pool->terms, made.term), world),
+                             made.values[world]);
     }
     return made;
 }
@@ -107,6 +110,15 @@ static Sample idiom(Pool *pool, Sample a, Sample b) {
                            vv_random_below(pool->random, 4) / 2 * odd_word(pool->random));
     Sample test = comparison(pool, a, limit);
     return make(pool, (VvTerm){.kind = VV_TERM_SELECT, .count = 3}, (Sample[]){test, a, b});
+}
+
+// An operation that is done only if a condition holds.
+static Sample conditional_step(Pool *pool, Sample test, Sample total, Sample item) {
+    VvTerm shape = {.kind = VV_TERM_PRODUCT + vv_random_below(pool->random, 6), .count = 2};
+    Sample stepped = make(pool, shape, (Sample[]){total, item});
+    return make(pool, (VvTerm){.kind = VV_TERM_SELECT, .count = 3},
+                vv_one_in(pool->random, 2) ? (Sample[]){test, stepped, total}
+                                           : (Sample[]){test, total, stepped});
 }
 
 static Sample equality(Pool *pool, Sample a, Sample b) {
@@ -164,8 +176,15 @@ static Sample random_sample(Pool *pool, Mix mix) {
                        vv_one_in(random, 2) ? 0 : odd_word(random));
     if (kind == VV_TERM_SELECT && vv_one_in(random, 2))
         return idiom(pool, args[0], args[1]);
+    if (kind == VV_TERM_SELECT && vv_one_in(random, 2))
+        return conditional_step(pool, args[0], args[1], args[2]);
     if (kind == VV_TERM_IN && vv_one_in(random, 4))
-        return equality(pool, args[0], args[1]);
+        return equality(pool, args[0], vv_one_in(random, 2) ? args[1] : idiom(pool, args[0], args[1]));
+    if (kind == VV_TERM_LESS && vv_one_in(random, 4)) {
+        Sample flip = constant(pool, odd_word(random));
+        for (uint32_t k = 0; k < 2; k++)
+            args[k] = make(pool, (VvTerm){.kind = VV_TERM_XOR, .count = 2}, (Sample[]){args[k], flip});
+    }
     return make(pool, random_shape(pool, kind, args), args);
 }
 

@@ -31,6 +31,11 @@ VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
 VvTerm *vv_sym_min(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
 VvTerm *vv_sym_max(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
 
+// How many terms other than a constant it is the sum of.
+static inline uint32_t vv_sym_summands(const VvTerm *term) {
+    return term->kind == VV_TERM_LINEAR ? term->count : !vv_term_is_constant(term);
+}
+
 // A term as `offset` plus or minus a core, which it shares with all terms that differ from it in those ways.
 typedef struct VvSplit {
     VvTerm *core;
@@ -76,6 +81,8 @@ VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x);
 VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b);
 VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
 VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b);
+// The overflow of a sum or a difference, written on sign bits as vector code has it.
+VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow);
 VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
 
 // A term that is one of two constants, as a condition that is not a negation decides.
@@ -90,6 +97,10 @@ VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint6
 
 // Floats, as their bits.
 
+// Of a sum, -0.0; of a product, 1.0.
+static inline uint64_t vv_float_identity(VvFloatOp op) {
+    return op == VV_FP_ADD ? VV_SIGN_BIT : UINT64_C(0x3FF0000000000000);
+}
 VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count);
 VvTerm *vv_sym_float1(VvTerms *terms, VvFloatOp op, VvTerm *x);
 VvTerm *vv_sym_float2(VvTerms *terms, VvFloatOp op, VvTerm *a, VvTerm *b);

@@ -87,6 +87,17 @@ static VvTerm *wrap_node(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signe
                           &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &x, .imm = {bits, is_signed}});
 }
 
+// Going between the zero and the sign extension keeps the unsigned order. NULL if x is no such extreme.
+static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
+    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    for (uint32_t k = 0; k < x->count; k++)
+        if ((x->imm[0] && !is_signed) || !vv_arc_within(x->args[k]->range, vv_arc_of_bits(bits, !is_signed)))
+            return NULL;
+    for (uint32_t k = 0; k < x->count; k++)
+        args[k] = vv_sym_wrap(terms, x->args[k], bits, is_signed);
+    return vv_sym_extreme(terms, x->kind, false, args, x->count);
+}
+
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
     VvTerm *result = wrap_for_free(terms, x, bits, is_signed);
@@ -102,7 +113,9 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
         return cut_args(terms, x, 0, x->count, bits, cut);
     if (x->kind == VV_TERM_SELECT)
         return cut_args(terms, x, 1, 3, bits, cut);
-    return wrap_node(terms, x, bits, is_signed);
+    if (x->kind == VV_TERM_MIN || x->kind == VV_TERM_MAX)
+        result = wrap_extreme(terms, x, bits, is_signed);
+    return result ? result : wrap_node(terms, x, bits, is_signed);
 }
 
 static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {

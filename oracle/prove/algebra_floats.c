@@ -1,7 +1,6 @@
 // Float operations. They are opaque functions, but for the few laws here, which docs/proof.md lists.
 #include "oracle/prove/algebra.h"
 
-static const uint64_t float_one = UINT64_C(0x3FF0000000000000);
 static const uint64_t float_infinity = UINT64_C(0x7FF0000000000000);
 enum { DEEPEST_CHOICE = 12 };
 
@@ -14,7 +13,7 @@ static VvTerm *float_node(VvTerms *terms, VvFloatOp op, VvTerm **args, uint32_t 
 }
 
 static VvTerm *reassociated(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
-    uint64_t identity = op == VV_FP_ADD ? VV_SIGN_BIT : float_one;
+    uint64_t identity = vv_float_identity(op);
     VvTermList flat = vv_sym_flatten(terms, &(VvTerm){.kind = VV_TERM_FLOAT, .imm = {op}}, args, count);
     uint32_t kept = 0;
     VV_FOR_EACH (arg, flat)
@@ -70,7 +69,8 @@ VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t
     VvTerm *whole = count == 2 ? converted_by_bits(terms, op, x, args[1]) : NULL;
     if (whole)
         return float_node(terms, VV_FP_FROM_INT, &whole, 1);
-    if (op == VV_FP_MUL && count == 2 && vv_term_is_value(args[1], float_one) && is_quiet(x, DEEPEST_CHOICE))
+    if (op == VV_FP_MUL && count == 2 && vv_term_is_value(args[1], vv_float_identity(op)) &&
+        is_quiet(x, DEEPEST_CHOICE))
         return x;
     if (terms->reassociate && op == VV_FP_SUB)
         return vv_sym_float2(terms, VV_FP_ADD, x,

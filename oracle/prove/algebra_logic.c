@@ -109,14 +109,42 @@ static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
     return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrapped->imm[1]));
 }
 
+// "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
+static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
+    if ((extreme->kind != VV_TERM_MIN && extreme->kind != VV_TERM_MAX) || extreme->count != 2 ||
+        (extreme->args[0] != x && extreme->args[1] != x))
+        return NULL;
+    VvTerm *other = extreme->args[extreme->args[0] == x];
+    bool is_min = extreme->kind == VV_TERM_MIN;
+    return vv_sym_not(terms, vv_sym_less(terms, is_min ? other : x, is_min ? x : other, extreme->imm[0]));
+}
+
 VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
     VvTerm *check = survives_wrap(terms, a, b);
-    if (check || (check = survives_wrap(terms, b, a)))
+    if (check || (check = survives_wrap(terms, b, a)) || (check = is_extreme(terms, a, b)) ||
+        (check = is_extreme(terms, b, a)))
         return check;
     return vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
 }
 
+static bool flips_sign(const VvTerm *term) {
+    const VvTerm *last = term->kind == VV_TERM_XOR ? term->args[term->count - 1] : term;
+    return last != term && vv_term_is_constant(last) && (last->imm[0] & VV_SIGN_BIT);
+}
+
+// A signed comparison with both sign bits flipped is an unsigned one.
+static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    uint32_t bits = vv_arc_signed_width(a->range);
+    bits = vv_arc_signed_width(b->range) > bits ? vv_arc_signed_width(b->range) : bits;
+    VvTerm *sign = vv_sym_constant(terms, ~vv_word_low_mask(bits - 1));
+    return vv_sym_less(terms, vv_sym_wrap(terms, vv_sym_xor(terms, a, sign), bits, false),
+                       vv_sym_wrap(terms, vv_sym_xor(terms, b, sign), bits, false), false);
+}
+
 VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
+    if (is_signed && (flips_sign(a) || flips_sign(b)) && (flips_sign(a) || vv_term_is_constant(a)) &&
+        (flips_sign(b) || vv_term_is_constant(b)))
+        return less_unflipped(terms, a, b);
     VvBounds x = vv_arc_bounds(a->range, is_signed);
     VvBounds y = vv_arc_bounds(b->range, is_signed);
     VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);
@@ -162,6 +190,16 @@ VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) 
     return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op}});
 }
 
+VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow) {
+    VvTerm *a = overflow->args[0];
+    VvTerm *b = overflow->args[1];
+    bool subtracts = overflow->imm[0] == VV_ARITHMETIC_SUB;
+    VvTerm *result = subtracts ? vv_sym_minus(terms, a, b) : vv_sym_plus(terms, a, b);
+    VvTerm *signs =
+        vv_sym_and(terms, vv_sym_xor(terms, a, result), vv_sym_xor(terms, b, subtracts ? a : result));
+    return vv_sym_in_range(terms, signs, negative_words);
+}
+
 static bool is_comparison(const VvTerm *condition) {
     return condition->kind == VV_TERM_IN || condition->kind == VV_TERM_LESS;
 }
@@ -190,13 +228,61 @@ static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     return NULL;
 }
 
-static uint32_t summand_count(const VvTerm *term) {
-    return term->kind == VV_TERM_LINEAR ? term->count : !vv_term_is_constant(term);
-}
-
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     return vv_term_intern(
         terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b}});
+}
+
+// Whether the term has an operation that may be taken in any order, and if so the identity of that.
+static bool has_identity(const VvTerms *terms, const VvTerm *term, uint64_t *identity) {
+    VvTermKind kind = term->kind;
+    *identity = kind == VV_TERM_AND ? UINT64_MAX : kind == VV_TERM_PRODUCT;
+    if (kind != VV_TERM_FLOAT)
+        return kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR || kind == VV_TERM_PRODUCT;
+    *identity = vv_float_identity((VvFloatOp)term->imm[0]);
+    return terms->reassociate && term->imm[0] <= VV_FP_MUL;
+}
+
+static VvTerm *combined(VvTerms *terms, const VvTerm *operation, VvTerm *const *args, uint32_t count) {
+    VvTerm like = *operation;
+    like.count = count;
+    return count == 1 ? args[0] : vv_sym_rebuild(terms, &like, args);
+}
+
+// The x for which `whole` is `part` combined with x by the whole's own operation, or NULL.
+static VvTerm *rest_of(VvTerms *terms, VvTerm *whole, VvTerm *part) {
+    uint32_t bits = whole->kind == VV_TERM_AND ? vv_word_bit_length(whole->may_set) : 64;
+    VvTerm *narrowed = vv_sym_low_bits(terms, part, bits);
+    VvTermList known = vv_sym_flatten(terms, whole, &narrowed, 1);
+    VvTermList rest = vv_sym_flatten(terms, whole, &whole, 1);
+    uint32_t kept = 0;
+    uint32_t next = 0;
+    VV_FOR_EACH (arg, rest) {
+        while (next < known.count && known.items[next]->id < (*arg)->id)
+            next++;
+        if (next < known.count && known.items[next] == *arg)
+            next++;
+        else
+            rest.items[kept++] = *arg;
+    }
+    if (kept == 0 || kept == rest.count)
+        return NULL;
+    VvTerm *x = combined(terms, whole, rest.items, kept);
+    return combined(terms, whole, (VvTerm *[]){part, x}, 2) == whole ? x : NULL;
+}
+
+// c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
+static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
+    uint64_t identity = 0;
+    if (!has_identity(terms, whole, &identity) || vv_term_is_constant(part) ||
+        terms->nesting >= VV_MAX_NESTING)
+        return NULL;
+    terms->nesting++;
+    VvTerm *x = rest_of(terms, whole, part);
+    VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
+    VvTerm *result = step ? combined(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
+    terms->nesting--;
+    return result;
 }
 
 VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
@@ -208,17 +294,22 @@ VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     condition = choice.condition;
     VvTerm *chosen = choice.if_true ? a : b;
     VvTerm *other = choice.if_false ? a : b;
-    VvTerm *extreme = is_comparison(condition) ? as_extreme(terms, condition, chosen, other) : NULL;
-    if (extreme)
-        return extreme;
+    VvTerm *idiom = is_comparison(condition) ? as_extreme(terms, condition, chosen, other) : NULL;
+    if (idiom || (idiom = as_conditional_step(terms, condition, chosen, other)))
+        return idiom;
+    idiom = as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);
+    if (idiom)
+        return idiom;
     // A sum that both arms hold moves out, so that a conditional sum stays a sum.
     VvTerm *extra = vv_sym_minus(terms, chosen, other);
     VvTerm *zero = vv_sym_constant(terms, 0);
     if (vv_term_is_constant(extra))
         return vv_sym_plus(terms, other, vv_sym_choose(terms, condition, extra->imm[0], 0));
-    if (!vv_term_is_constant(other) && summand_count(extra) + summand_count(other) == summand_count(chosen))
+    if (!vv_term_is_constant(other) &&
+        vv_sym_summands(extra) + vv_sym_summands(other) == vv_sym_summands(chosen))
         return vv_sym_plus(terms, other, select_node(terms, condition, extra, zero));
-    if (!vv_term_is_constant(chosen) && summand_count(extra) + summand_count(chosen) == summand_count(other))
+    if (!vv_term_is_constant(chosen) &&
+        vv_sym_summands(extra) + vv_sym_summands(chosen) == vv_sym_summands(other))
         return vv_sym_plus(terms, chosen,
                            select_node(terms, condition, zero, vv_sym_minus(terms, other, chosen)));
     return select_node(terms, condition, chosen, other);

@@ -1,7 +1,7 @@
 // Chooses what to ask the solver: few hypotheses and much abstraction first, so that lanes share an answer.
 #include "oracle/prove/decide.h"
 
-enum { QUICK_EFFORT = 300000, FULL_EFFORT = 1500000, MOST_HYPOTHESES = 200 };
+enum { QUICK_EFFORT = 300000, FULL_EFFORT = 1500000, MOST_HYPOTHESES = 200, MOST_MERGED = 3 };
 
 typedef enum Reach {
     REACH_OWN,     // facts about the goal's leaves alone
@@ -104,13 +104,132 @@ static bool refutes_in_integers(const VvDecider *decider, VvTermList conditions)
                    (VvQuery){.conditions = conditions, .theory = VV_THEORY_INTEGERS, .effort = QUICK_EFFORT});
 }
 
+static bool is_marked(const VvTerm *term, const void *context) {
+    return term->mark == *(const uint32_t *)context;
+}
+
+// A wrap, a range check or a negation is kept: its inside matters, and costs little.
+static bool is_worth_hiding(VvTerm *term) {
+    return term->kind != VV_TERM_WRAP && term->kind != VV_TERM_IN &&
+           !(term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term));
+}
+
+// That x and `loose` agree in their low bits. The constructors would see at once that they do.
+static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
+    VvTerm *changed =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose}});
+    VvTerm *low =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits}});
+    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
+}
+
+/* Asks with every term that both sides are built from taken as an unknown. A term counts as shared also
+ * if the other side has it with its upper bits stripped. */
+static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
+                                       VvTerm *side, VvTermList others) {
+    VvTerms *terms = decider->terms;
+    uint32_t in_others = vv_new_mark(terms);
+    uint32_t hidden = vv_new_mark(terms);
+    VvTermList cone = {0};
+    vv_term_cone(terms, others.items, others.count, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = in_others;
+    vv_term_cone(terms, &side, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if ((*node)->mark == in_others && is_worth_hiding(*node))
+            (*node)->mark = hidden;
+    vv_term_cone(terms, &side, 1, is_marked, &hidden, &cone);
+    conditions.capacity = conditions.count; // so that adding to it makes a copy
+    VV_FOR_EACH (node, cone) {
+        VvArc known = (*node)->mark == hidden ? vv_facts_range(decider->facts, *node) : VV_ANY_WORD;
+        if (known.span < (*node)->range.span / 2)
+            *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, *node, known);
+    }
+    VV_FOR_EACH (node, cone)
+        for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 1; bits /= 2) {
+            VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
+            if (loose->mark == in_others && loose->count > 1) {
+                loose->mark = hidden;
+                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
+            }
+        }
+    vv_term_cone(terms, conditions.items, conditions.count, is_marked, &hidden, &cone);
+    VV_FOR_EACH (node, cone)
+        if (theory == VV_THEORY_INTEGERS && (*node)->mark != hidden && !vv_suits_integers(*node))
+            return false;
+    return refutes(decider, (VvQuery){conditions, theory, is_marked, &hidden,
+                                      theory == VV_THEORY_INTEGERS ? QUICK_EFFORT / 10 : QUICK_EFFORT});
+}
+
+// Of the facts with exactly the goal's leaves, those that share most with it, the latest last.
+static VvTermList nearest_facts(const VvDecider *decider, VvTermList own) {
+    VvTerms *terms = decider->terms;
+    uint32_t in_goal = vv_new_mark(terms);
+    VvTermList cone = {0};
+    vv_term_cone(terms, own.items, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = in_goal;
+    VvTermList nearest = {0};
+    uint32_t most = 0;
+    for (uint32_t k = 1; k < own.count; k++) {
+        if (vv_term_leaves(terms, own.items[k])->count != vv_term_leaves(terms, own.items[0])->count)
+            continue;
+        uint32_t shared = 0;
+        vv_term_cone(terms, &own.items[k], 1, NULL, NULL, &cone);
+        VV_FOR_EACH (node, cone)
+            shared += (*node)->mark == in_goal && !vv_term_is_constant(*node);
+        nearest.count = shared > most ? 0 : nearest.count;
+        most = shared > most ? shared : most;
+        if (shared == most)
+            *VV_PUSH(terms->arena, nearest) = own.items[k];
+    }
+    return nearest;
+}
+
+static bool is_plain(const VvDecider *decider, VvTerm *condition) {
+    if (vv_facts_show(decider->facts, condition))
+        return true;
+    VvChoice choice = vv_sym_as_choice(condition);
+    if (!choice.condition || choice.condition->kind != VV_TERM_OVERFLOW ||
+        choice.condition->imm[0] == VV_ARITHMETIC_MUL)
+        return false;
+    VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
+    return vv_facts_show(decider->facts,
+                         vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false));
+}
+
+// The program's own guard is usually the source's in other words.
+static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
+    VvTermList nearest = nearest_facts(decider, conditions_for(decider, goal, REACH_OWN));
+    VvTermList conditions = {0};
+    *VV_PUSH(decider->terms->arena, conditions) = vv_sym_not(decider->terms, goal);
+    VV_FOR_EACH (fact, nearest) {
+        if (conditions.count <= MOST_MERGED && vv_merge_equal_parts(decider, goal, *fact))
+            *fact = vv_facts_restate(decider->facts, *fact);
+        *VV_PUSH(decider->terms->arena, conditions) = *fact;
+    }
+    return nearest.count > 0 &&
+           (is_plain(decider, goal) ||
+            refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, conditions, goal, nearest) ||
+            refutes_with_shared_hidden(decider, VV_THEORY_BITS, conditions, goal, nearest));
+}
+
+static bool mentions_memory(VvTerms *terms, VvTerm *term) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->kind == VV_TERM_LOAD)
+            return true;
+    return false;
+}
+
 static bool solve(const VvDecider *decider, VvTerm *goal) {
     bool indexes = is_about_indexes(decider->terms, goal);
-    if (indexes && (refutes_in_integers(decider, conditions_for(decider, goal, REACH_OWN)) ||
-                    refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES))))
+    bool loads = mentions_memory(decider->terms, goal);
+    if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
+        return true;
+    if (is_a_fact_reworded(decider, goal))
         return true;
     VvTermList own = conditions_for(decider, goal, REACH_OWN);
-    if (refutes_in_bits(decider, own))
+    if ((indexes && loads && refutes_in_integers(decider, own)) || refutes_in_bits(decider, own))
         return true;
     VvTermList data = conditions_for(decider, goal, REACH_DATA);
     if (data.count > own.count && refutes_in_bits(decider, data))
@@ -132,20 +251,17 @@ static bool decide_each(const VvDecider *decider, VvTermList parts) {
 }
 
 bool vv_decide(const VvDecider *decider, VvTerm *condition) {
-    if (vv_facts_show(decider->facts, condition))
+    if (is_plain(decider, condition))
         return true;
     VvTermList parts = vv_conjuncts(decider->terms, condition);
     if (parts.count > 0 && decider->terms->nesting < VV_MAX_NESTING)
         return decide_each(decider, parts);
     VvTerm *simple = vv_facts_simplify(decider->facts, condition);
-    if (!vv_facts_show(decider->facts, simple) && (vv_term_is_constant(simple) || !solve(decider, simple)))
+    if (!is_plain(decider, simple) && (vv_term_is_constant(simple) || !solve(decider, simple)))
         return false;
     // Ranges on data let later terms be simplified. A goal about an index would only crowd later queries.
-    VV_FOR_EACH (leaf, *vv_term_leaves(decider->terms, condition))
-        if ((*leaf)->kind == VV_TERM_LOAD) {
-            vv_facts_assume(decider->facts, condition);
-            break;
-        }
+    if (mentions_memory(decider->terms, condition))
+        vv_facts_assume(decider->facts, condition);
     return true;
 }
 
@@ -165,34 +281,21 @@ VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
         terms, vv_sym_xor(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false)));
 }
 
-static bool is_marked(const VvTerm *term, const void *context) {
-    return term->mark == *(const uint32_t *)context;
-}
-
-// Marks the terms that both sides are built from, other than wraps and conditions, whose insides matter.
-static uint32_t mark_shared(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    uint32_t in_a = vv_new_mark(terms);
-    uint32_t in_both = vv_new_mark(terms);
-    VvTermList cone = {0};
-    vv_term_cone(terms, &a, 1, NULL, NULL, &cone);
-    VV_FOR_EACH (node, cone)
-        (*node)->mark = in_a;
-    vv_term_cone(terms, &b, 1, NULL, NULL, &cone);
-    VV_FOR_EACH (node, cone)
-        if ((*node)->mark == in_a && (*node)->kind != VV_TERM_WRAP && (*node)->kind != VV_TERM_IN)
-            (*node)->mark = in_both;
-    return in_both;
-}
-
-bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+bool vv_quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerms *terms = decider->terms;
     VvTerm *goal = vv_agreement(terms, a, b, bits);
     if (vv_term_is_constant(goal))
         return vv_term_is_value(goal, 1);
-    VvTerm *negated = vv_sym_not(terms, goal);
-    uint32_t shared =
-        mark_shared(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false));
-    VvQuery abstract = {
-        .conditions = {&negated, 1, 1}, .is_opaque = is_marked, .context = &shared, .effort = QUICK_EFFORT};
-    return refutes(decider, abstract) || solve(decider, goal);
+    a = vv_sym_wrap(terms, a, bits, false);
+    b = vv_sym_wrap(terms, b, bits, false);
+    VvTerm *differ[] = {vv_sym_not(terms, vv_sym_equal(terms, a, b)), vv_sym_not(terms, goal)};
+    VvTermList other = {&b, 1, 1};
+    return refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, (VvTermList){&differ[0], 1, 1}, a,
+                                      other) ||
+           refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other);
+}
+
+bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
+    return vv_quickly_equal(decider, a, b, bits) || (!vv_term_is_constant(goal) && solve(decider, goal));
 }

@@ -19,6 +19,14 @@ bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
 // Whether the facts contradict each other.
 bool vv_decide_impossible(const VvDecider *decider);
 
+// The rest is shared among the parts of the decider.
+
+// Only abstract queries, with no facts but ranges.
+bool vv_quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
+bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
+// The term's value for leaves made up from the seed, within their known ranges.
+uint64_t vv_sample(const VvDecider *decider, VvTerm *term, uint64_t seed);
 // The solver's part of vv_decide_equal, with no attempt to take the terms apart.
 bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
 // The condition that a and b agree in their low `bits`.

@@ -29,37 +29,19 @@ typedef enum Grouping { BY_SAMPLE, BY_LEAVES, BY_LINKS, GROUPINGS } Grouping;
 
 static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth);
 
-static uint64_t scramble(uint64_t word) {
-    word = (word + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    return (word ^ word >> 31) * UINT64_C(0xD6E8FEB86659FD93) ^ word >> 17;
-}
-
-// A value that the leaf's known range allows.
-static uint64_t sample_leaf(VvTerm *leaf, void *context) {
-    const Balance *balance = context;
-    VvArc range = vv_facts_range(balance->decider->facts, leaf);
-    uint64_t random = scramble(leaf->id + (balance->constant << 32));
-    return range.low + (range.span == UINT64_MAX ? random : random % (range.span + 1));
-}
-
-static uint64_t sample(const Balance *balance, VvTerm *term, uint64_t seed) {
-    Balance seeded = {.decider = balance->decider, .constant = seed};
-    return vv_term_evaluate(balance->decider->terms, term, sample_leaf, &seeded);
-}
-
 static uint64_t key_of_leaves(VvTerms *terms, VvTerm *term) {
     uint64_t key = 0;
     VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
-        key += scramble((*leaf)->id);
+        key += vv_scramble(1 + (*leaf)->id);
     return key;
 }
 
 static uint64_t key_of_sample(const Balance *balance, const Operand *operand) {
     uint64_t mask = vv_word_low_mask(balance->bits);
-    uint64_t value = sample(balance, operand->term, 1);
+    uint64_t value = vv_sample(balance->decider, operand->term, 1);
     if (balance->like)
         return value & mask;
-    uint64_t change = operand->factor * (value - sample(balance, operand->term, 2));
+    uint64_t change = operand->factor * (value - vv_sample(balance->decider, operand->term, 3));
     return (change & mask) < (-change & mask) ? change & mask : -change & mask;
 }
 
@@ -143,8 +125,8 @@ static bool settle_group(Balance *balance, const Operand *group, uint32_t count)
     VvTerm *right = side_of(balance, group, count, true);
     if (balance->like)
         return left && right && equal_at(decider, left, right, balance->bits, balance->depth + 1);
-    uint64_t excess = sample(balance, left, 1) - sample(balance, right, 1);
-    bool steady = ((sample(balance, left, 2) - sample(balance, right, 2) - excess) &
+    uint64_t excess = vv_sample(balance->decider, left, 1) - vv_sample(balance->decider, right, 1);
+    bool steady = ((vv_sample(balance->decider, left, 3) - vv_sample(balance->decider, right, 3) - excess) &
                    vv_word_low_mask(balance->bits)) == 0;
     // Samples that break the path's facts say nothing, and then zero is the best guess.
     excess = steady ? excess : 0;
@@ -192,11 +174,11 @@ static void add_operand(Balance *balance, VvTerm *term, uint64_t factor) {
     *VV_PUSH(balance->decider->terms->arena, balance->operands) = (Operand){term, factor, 0};
 }
 
-static bool equal_sums(Balance balance, const VvTerm *difference) {
+static Balance as_balance(Balance balance, const VvTerm *difference) {
     balance.constant = difference->imm[0];
     for (uint32_t k = 0; k < difference->count; k++)
         add_operand(&balance, difference->args[k], difference->factors[k]);
-    return settle(&balance);
+    return balance;
 }
 
 static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b) {
@@ -280,15 +262,25 @@ static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
     if (vv_term_is_constant(difference) || decider->facts->contradictory)
         return vv_term_is_value(difference, 0) || decider->facts->contradictory;
     Balance at = {.decider = decider, .bits = bits, .depth = depth};
+    if (depth == 0 && vv_merge_equal_parts(decider, a, b))
+        return equal_at(decider, a, b, bits, 1);
     if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
-        if (difference->count > 2 && is_bulky(terms, difference))
-            return equal_sums(at, difference);
+        if (difference->count > 2 && is_bulky(terms, difference)) {
+            at = as_balance(at, difference);
+            return settle(&at);
+        }
         // f * x - f * y, once the sides' common part has cancelled
         bool is_pair = difference->count == 2 && difference->imm[0] == 0 &&
                        difference->factors[0] == -difference->factors[1];
         at.bits -= is_pair ? (uint32_t)__builtin_ctzll(difference->factors[0]) : 0;
         if (is_pair && equal_by_parts(at, difference->args[0], difference->args[1]))
             return true;
+    }
+    if (difference->kind == VV_TERM_LINEAR && difference->count < vv_sym_summands(a) + vv_sym_summands(b)) {
+        Balance rest = as_balance((Balance){.decider = decider}, difference);
+        a = vv_sym_affine(terms, side_of(&rest, rest.operands.items, rest.operands.count, false), 1,
+                          rest.constant);
+        b = side_of(&rest, rest.operands.items, rest.operands.count, true);
     }
     return vv_solve_equal(decider, a, b, bits);
 }

@@ -218,6 +218,16 @@ static bool as_ordering(VvTerm *condition, VvOrdering *order) {
     return true;
 }
 
+// A select that cannot be one of its arms has taken the other.
+static void assume_arm(VvFacts *facts, const VvTerm *select, const VvWordSet *values) {
+    facts->terms->nesting++;
+    if (!vv_set_meets(values, select->args[1]->range))
+        vv_facts_assume(facts, vv_sym_not(facts->terms, select->args[0]));
+    if (!vv_set_meets(values, select->args[2]->range))
+        vv_facts_assume(facts, select->args[0]);
+    facts->terms->nesting--;
+}
+
 void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
     VvTerms *terms = facts->terms;
     if (!restrict_to(facts, condition, vv_set_of((VvArc){1, 0})))
@@ -238,6 +248,8 @@ void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
         restrict_to(facts, core, values);
     else if (as_ordering(condition, &order))
         *VV_PUSH(terms->arena, facts->orderings) = order;
+    if (core && core->kind == VV_TERM_SELECT && terms->nesting < VV_MAX_NESTING)
+        assume_arm(facts, core, &values);
 }
 
 // Showing.
@@ -364,8 +376,26 @@ static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
             VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
             if (wrapped != x && wrapped->kind == VV_TERM_WRAP && wrapped->args[0] != x &&
                 !notes_of(facts, wrapped)->known.same_as)
-                change(facts, wrapped)->same_as = x;
+                vv_facts_equate(facts, wrapped, x);
         }
+}
+
+void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same) {
+    change(facts, term)->same_as = same;
+}
+
+// Simplifying the whole of a known condition would only give "true".
+static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
+    VvChoice choice = vv_sym_as_choice(condition);
+    VvTerm *atom = choice.condition ? simplify_args(facts, choice.condition) : NULL;
+    return atom == choice.condition ? condition
+                                    : vv_sym_choose(facts->terms, atom, choice.if_true, choice.if_false);
+}
+
+VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition) {
+    condition = simplify_inside(facts, condition);
+    vv_facts_assume(facts, condition);
+    return condition;
 }
 
 // Assumes each new condition again in its simplified form, so that simplified goals can meet it.
@@ -379,11 +409,9 @@ static void restate(VvFacts *facts) {
     }
     VvTermList simpler = {0};
     for (uint32_t k = first; k < end; k++) {
-        VvChoice choice = vv_sym_as_choice(facts->conditions.items[k]);
-        VvTerm *atom = choice.condition ? simplify_args(facts, choice.condition) : NULL;
-        if (atom != choice.condition)
-            *VV_PUSH(facts->terms->arena, simpler) =
-                vv_sym_choose(facts->terms, atom, choice.if_true, choice.if_false);
+        VvTerm *condition = simplify_inside(facts, facts->conditions.items[k]);
+        if (condition != facts->conditions.items[k])
+            *VV_PUSH(facts->terms->arena, simpler) = condition;
     }
     VV_FOR_EACH (condition, simpler)
         vv_facts_assume(facts, *condition);

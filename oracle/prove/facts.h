@@ -39,6 +39,10 @@ VvFactsMark vv_facts_mark(const VvFacts *facts);
 // Forgets all that came after the mark.
 void vv_facts_undo(VvFacts *facts, VvFactsMark mark);
 void vv_facts_assume(VvFacts *facts, VvTerm *condition);
+// From now on `term` simplifies to `same`, which must be equal to it.
+void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same);
+// Assumes a known condition again in its simplified form, and returns that.
+VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition);
 // Remembers the range of a + b or a - b, which is lost when the sum is merged into a larger one.
 void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b);
 

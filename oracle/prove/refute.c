@@ -155,9 +155,14 @@ static VvRefutation try_input(Search *search, const VvInput *start, uint32_t att
                             .reassociate = search->terms->reassociate};
     VvComparison runs = vv_compare(&scratch, search->source, search->program, input, options);
     VvRefutation found = {0};
-    if (runs.difference.kind)
-        found = (VvRefutation){vv_touched_input(search->arena, input, &runs.source),
-                               vv_arena_printf(search->arena, "%s", runs.difference.text)};
+    if (runs.difference.kind) {
+        const VvInput *complete = vv_touched_input(search->arena, input, &runs.source);
+        options.fill = false;
+        VvDifference replayed =
+            vv_compare(&scratch, search->source, search->program, complete, options).difference;
+        if (replayed.kind)
+            found = (VvRefutation){complete, vv_arena_printf(search->arena, "%s", replayed.text)};
+    }
     vv_arena_release(&scratch);
     return found;
 }

@@ -208,24 +208,26 @@ const VvTermList *vv_term_leaves(VvTerms *terms, VvTerm *term) {
     return list;
 }
 
-uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
-    vv_sort_terms(cone.items, cone.count);
+uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvLeafValue *leaf_value, void *context) {
     uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
     for (uint32_t at = 0; at < cone.count; at++) {
         VvTerm *node = cone.items[at];
+        node->slot = at;
         if (vv_term_is_leaf(node)) {
             values[at] = leaf_value(node, context) & node->may_set;
             continue;
         }
         uint64_t few[FEW_ARGS] = {0};
         uint64_t *args = node->count <= FEW_ARGS ? few : VV_TERMS_NEW(terms, uint64_t, node->count);
-        for (uint32_t k = 0; k < node->count; k++) {
-            VvTerm **found = bsearch(&node->args[k], cone.items, at, sizeof(VvTerm *), by_id);
-            args[k] = values[found - cone.items];
-        }
+        for (uint32_t k = 0; k < node->count; k++)
+            args[k] = values[node->args[k]->slot];
         values[at] = vv_term_apply(node, args);
     }
-    return values[cone.count - 1];
+    return values;
+}
+
+uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    return vv_term_evaluate_cone(terms, cone, leaf_value, context)[cone.count - 1];
 }

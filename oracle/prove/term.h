@@ -65,7 +65,7 @@ struct VvTerm {
     uint64_t may_set; // the bits that are not always zero
 
     uint32_t mark; // scratch: equal to a number from vv_new_mark while the term is in some set
-    uint32_t slot; // scratch: its place in the query at hand
+    uint32_t slot; // scratch: its place in the cone at hand
 
     // Private to the table and the constructors.
     uint32_t hash;
@@ -153,5 +153,7 @@ uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
 typedef uint64_t VvLeafValue(VvTerm *leaf, void *context);
 // Leaf values are cut to the leaf's bits.
 uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context);
+// The value of each term of a cone, whose `slot` becomes its place there.
+uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvLeafValue *leaf_value, void *context);
 
 #endif
