@@ -190,8 +190,22 @@ static void refine_comparison(VvBody *body, VvGuard guard) {
     vv_add_condition(body, guard);
 }
 
+static bool is_on_data(VvBody *body, VvRef condition) {
+    const VvOp *op = vv_body_op(body, condition);
+    bool varies = vv_node(body, condition)->use || op->opcode == VV_INPUT;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        varies |= !vv_node(body, op->args[k])->is_affine;
+    return varies && !vv_node(body, condition)->is_affine;
+}
+
 bool vv_refine_guards(VvBody *body) {
+    // A source guard may be dropped because of what an added one assumes. Where that one fails, the source
+    // may well have left the loop, so it then counts as an exit too.
+    bool may_exit_on_data = false;
+    VV_FOR_EACH (guard, body->guards)
+        may_exit_on_data |= !guard->is_added && is_on_data(body, guard->condition);
     VV_FOR_EACH (guard, body->guards) {
+        guard->is_added &= !may_exit_on_data;
         body->line = vv_node(body, guard->condition)->line;
         if (!guard->is_overflow)
             refine_comparison(body, *guard);
