@@ -185,12 +185,15 @@ static bool follow_chain(const Recovery *r, VvRef root, Origins *best) {
     VvRef link = root;
     for (uint32_t step = 0; step < MAX_LINKS; step++) {
         VvRef sources[2];
-        if (find_sources(&origins, sources) <= 2)
+        bool fits = find_sources(&origins, sources) <= 2;
+        if (fits)
             *best = origins;
         link = latest_link_before(trace, &origins, link);
         if (link == VV_NONE)
             break;
-        undo(trace, link, &origins);
+        // An insert that stays for another user is as good a source as any.
+        if (!fits || !is_pack(vv_op(trace, link)) || r->user[link] == NO_USER)
+            undo(trace, link, &origins);
     }
     return is_worth_rewriting(trace, vv_op(trace, root), best);
 }
