@@ -29,7 +29,7 @@ typedef struct Origins {
 typedef struct Recovery {
     VvArena *arena;
     VvTrace *trace;
-    VvRef *user;             // of each value, among the operations that have been visited and stay
+    VvRef *user;             // of each value, among the operations that are known to stay
     const Origins **rewrite; // for each operation that becomes a shuffle
 } Recovery;
 
@@ -257,8 +257,12 @@ static bool may_end_chain(const VvTrace *trace, const VvOp *op) {
 static bool plan_rewrites(const Recovery *r) {
     const VvTrace *trace = r->trace;
     VvRef *sole_user = VV_NEW(r->arena, VvRef, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++)
-        note_operands(sole_user, vv_op(trace, ref), ref);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        note_operands(sole_user, op, ref);
+        if (!vv_op_is_pure(op->opcode))
+            note_operands(r->user, op, ref);
+    }
     bool found_any = false;
     for (VvRef ref = trace->ops.count; ref-- > trace->input_count;) {
         const VvOp *op = vv_op(trace, ref);
