@@ -65,6 +65,15 @@ static bool covers(const VvTouch *store, const VvTouch *load) {
            load->offset - store->offset <= store->bytes - load->bytes;
 }
 
+// A store that a later one covers leaves no trace, so a load's term is the same whether it was done or not.
+static bool is_overwritten(const VvHeap *heap, uint32_t store) {
+    vv_terms_tick(heap->rules->decider->terms, (heap->stores.count - store) / 8);
+    for (uint32_t later = store + 1; later < heap->stores.count; later++)
+        if (covers(&heap->stores.items[later], &heap->stores.items[store]))
+            return true;
+    return false;
+}
+
 void vv_heap_note_read(VvHeap *heap, VvTouch touch) {
     touch.time = heap->stores.count;
     *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = touch;
@@ -80,7 +89,7 @@ VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch) {
     VvTerm *value = vv_sym_first_memory(terms, touch.space, vv_touch_address(terms, &touch), touch.bytes);
     for (uint32_t k = first ? first - 1 : 0; k < heap->stores.count; k++) {
         const VvTouch *store = &heap->stores.items[k];
-        if (!may_reach(heap->rules, store, &touch))
+        if (!may_reach(heap->rules, store, &touch) || is_overwritten(heap, k))
             continue;
         VvTerm *gap =
             vv_sym_affine(terms, distance(heap->rules, &touch, store)->term, 1, store->offset - touch.offset);
