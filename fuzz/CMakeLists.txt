@@ -1,3 +1,39 @@
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.c generate/*.c)
 add_library(vv_fuzz STATIC ${fuzz_sources})
 target_link_libraries(vv_fuzz PUBLIC vv_oracle)
+
+# AFL++ loads this into afl-fuzz itself, so it comes from a plain build.
+add_library(vv_afl_mutator MODULE EXCLUDE_FROM_ALL targets/mutator.c)
+target_link_libraries(vv_afl_mutator PRIVATE vv_fuzz)
+
+set(VECVERIFY_FUZZ_ENGINE "" CACHE STRING "Links the fuzzing targets: -fsanitize=fuzzer, or an engine's library")
+foreach(name run prove text)
+  if(NOT VECVERIFY_FUZZ_ENGINE)
+    # Without an engine they are only compiled, which keeps them in step with the rest.
+    add_library(fuzz_${name} OBJECT targets/${name}.c)
+    target_link_libraries(fuzz_${name} PRIVATE vv_fuzz)
+    continue()
+  endif()
+  add_executable(fuzz_${name} targets/${name}.c $<$<NOT:$<STREQUAL:${name},text>>:targets/mutator.c>)
+  target_link_libraries(fuzz_${name} PRIVATE vv_fuzz ${VECVERIFY_FUZZ_ENGINE})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+
+if(VECVERIFY_FUZZ_ENGINE)
+  # The engines are written in C++.
+  enable_language(CXX)
+  set_target_properties(fuzz_run fuzz_prove fuzz_text PROPERTIES LINKER_LANGUAGE CXX)
+
+  # Coverage of the generator and the interpreter would slow the engines, and steer them nowhere useful.
+  set(ignored ${CMAKE_CURRENT_SOURCE_DIR}/targets/unguided.txt)
+  if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+    target_compile_options(vv_fuzz PRIVATE -fsanitize-coverage-ignorelist=${ignored})
+    target_compile_options(vv_oracle PRIVATE -fsanitize-coverage-ignorelist=${ignored})
+  endif()
+
+  file(READ targets/text.dict words)
+  file(READ ${PROJECT_SOURCE_DIR}/core/ir/ops.h table)
+  string(REGEX MATCHALL "\"[a-z]+_[a-z_]+\"" names "${table}")
+  list(JOIN names "\n" names)
+  file(WRITE ${PROJECT_BINARY_DIR}/fuzz_text.dict "${words}${names}\n")
+endif()

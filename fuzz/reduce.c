@@ -32,9 +32,15 @@ static bool is_kind(const VvFailure *failure, const char *kind) {
     return strcmp(failure->kind, kind) == 0;
 }
 
+// How much of an abort's message says where it happened. UBSan goes on with values, which vary.
+static int place_length(const VvFailure *failure) {
+    const char *end = strstr(failure->text, "runtime error");
+    return (int)(end ? (size_t)(end - failure->text) : strlen(failure->text));
+}
+
 static bool is_same_failure(const VvFailure *a, const VvFailure *b) {
     return a->stage == b->stage && is_kind(a, b->kind) &&
-           (!is_kind(a, "abort") || strcmp(a->text, b->text) == 0);
+           (!is_kind(a, "abort") || strncmp(a->text, b->text, (size_t)place_length(b)) == 0);
 }
 
 static bool is_out_of_time(const Reducer *reducer) {
@@ -302,7 +308,8 @@ const char *vv_failure_signature(VvArena *arena, const VvReproducer *reduced) {
     const char *signature = vv_arena_printf(arena, "%s %s %s", vv_stage_name(failure->stage), failure->kind,
                                             reduced->pass ? reduced->pass : "");
     if (is_kind(failure, "abort"))
-        return vv_arena_printf(arena, "%s %s", vv_stage_name(failure->stage), failure->text);
+        return vv_arena_printf(arena, "%s %.*s", vv_stage_name(failure->stage), place_length(failure),
+                               failure->text);
     // Nearly every loop has sums, comparisons, guards and accesses. The rest tells bugs apart.
     bool is_present[VV_OPCODE_COUNT] = {0};
     VV_FOR_EACH (op, reduced->source->traces.items[0]->ops) {

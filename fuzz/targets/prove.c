@@ -1,0 +1,21 @@
+// The prover against execution: neither the optimizer's program nor a sabotaged one may be proved and yet
+// differ.
+#include "oracle/prove/prove.h"
+#include "fuzz/targets/target.h"
+
+enum { PROOFS_WITH_ONE_CACHE = 64 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    static VvProver *prover;
+    static uint32_t proofs;
+    if (prover && ++proofs % PROOFS_WITH_ONE_CACHE == 0) {
+        vv_prover_free(prover);
+        prover = NULL;
+    }
+    if (!prover)
+        prover = vv_prover_new();
+    VvEffort effort = {
+        .runs = 4 * VV_FUZZ_RUNS, .prover = prover, .proof_seconds = 1, .baits = VV_FUZZ_BAITS};
+    vv_probe_or_abort(bytes, size, &effort);
+    return 0;
+}

@@ -1,0 +1,28 @@
+// What the targets share. libFuzzer and AFL++ both call LLVMFuzzerTestOneInput.
+#ifndef VV_TARGETS_TARGET_H
+#define VV_TARGETS_TARGET_H
+
+#include "fuzz/generate.h"
+#include "fuzz/probe.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+// Aborts on a finding, which is how an engine learns of one.
+static inline void vv_probe_or_abort(const uint8_t *bytes, size_t size, const VvEffort *effort) {
+    VvArena arena = {0};
+    VvStage stage = VV_STAGE_COMPILER;
+    VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
+    // A stored case may hold a wrong program or wrong code on purpose.
+    subject.given = (VvCompiled){0};
+    VvFailure failure = vv_probe(&arena, &subject, effort, &stage).finding.failure;
+    if (failure.kind[0]) {
+        (void)fprintf(stderr, "vecverify: %s (%s): %s\n", failure.kind, vv_stage_name(failure.stage),
+                      failure.text);
+        abort();
+    }
+    vv_arena_release(&arena);
+}
+
+#endif

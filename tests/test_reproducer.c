@@ -1,0 +1,102 @@
+// Reproducer files: the stored ones, their errors, and how they are saved.
+#include "oracle/reproducer.h"
+#include "tests/support/passes.h"
+#include "tests/support/shell.h"
+
+#include <glob.h>
+#include <string.h>
+
+static const char SAMPLE[] = "corpus/format-1.case";
+static VvArena arena;
+
+static int release(void **state) {
+    vv_arena_release(&arena);
+    return stop_prover(state);
+}
+
+static VvReproducer read_case(const char *path) {
+    const char *text = shell_read_file(&arena, path);
+    VvReproducer reproducer;
+    VvDiagnostic diagnostic;
+    if (!vv_parse_reproducer(&arena, text, strlen(text), &reproducer, &diagnostic))
+        fail_msg("%s", vv_diagnostic_message(&arena, path, &diagnostic));
+    return reproducer;
+}
+
+static void format_1_still_opens_and_fails_as_it_says(void **state) {
+    (void)state;
+    VvReproducer sample = read_case(SAMPLE);
+    assert_int_equal(sample.options.isa, VV_ISA_SSE41);
+    assert_int_equal(sample.options.passes, VV_PASS_VECTORIZE | VV_PASS_SHUFFLE);
+    assert_true(sample.options.cost_threshold == -5 && sample.options.sink_stores &&
+                sample.options.lift_budget == 2);
+    assert_true(sample.given.code.size == 2 && sample.input->signal_after == 3 &&
+                sample.iteration_limit == 50);
+    VvReplay replay = vv_replay(&arena, SAMPLE);
+    assert_true(replay.fails);
+    shell_expect_part(replay.text, sample.failure.text);
+}
+
+// Each is replayed on its own input, and then judged afresh.
+static void every_regression_stays_fixed(void **state) {
+    glob_t files;
+    assert_int_equal(glob("corpus/regressions/*.case", 0, NULL, &files), 0);
+    for (size_t k = 0; k < files.gl_pathc; k++) {
+        VvReplay replay = vv_replay(&arena, files.gl_pathv[k]);
+        if (replay.error || replay.fails)
+            fail_msg("%s: %s", files.gl_pathv[k], replay.error ? replay.error : replay.text);
+        VvReproducer fixed = read_case(files.gl_pathv[k]);
+        VvCheckOptions options = {
+            .compile = fixed.options, .runs = 64, .prover = *state, .timeout_seconds = 1};
+        VvReport report = vv_check(&arena, fixed.source, &options);
+        if (vv_report_status(&report) == 1)
+            fail_msg("%s: %s", files.gl_pathv[k], report.difference.text);
+    }
+    globfree(&files);
+}
+
+static void damage_gets_a_located_error(void **state) {
+    static const char *const rows[][2] = {
+        {"1s/1/2/", ":1:16: error: this vecverify reads reproducers of format 1 only"},
+        {"$d", "'end' is missing"},
+        {"s/^isa: .*/isa: neon/", ":7:6: error: expected sse4.1 or avx2"},
+        {"s/^sink-stores: 1/sink-stores: 2/", ":11:14: error: this number is out of range"},
+        {"s/int_add(i2, 1)/int_add(i9, 1)/", ":17:16: error: "},
+        {"s/2a00/2a0/", ":33:26: error: expected two hexadecimal digits"},
+        {"/^inputs: 0x1$/d", "the source takes 2 words of inputs, but 1 are given"},
+        {"s/^seed/sead/", ":28:1: error: a reproducer has no such key"},
+    };
+    (void)state;
+    for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
+        const char *path =
+            shell_run(&arena, "sed '%s' %s >$T/bad.case; printf %%s $T/bad.case", rows[k][0], SAMPLE).out;
+        const char *error = vv_replay(&arena, path).error;
+        shell_expect_part(error ? error : "", rows[k][1]);
+    }
+}
+
+static void saving_never_replaces_a_file(void **state) {
+    (void)state;
+    VvReproducer sample = read_case(SAMPLE);
+    const char *directory = shell_run(&arena, "printf %%s $T/new/deep").out;
+    const char *error = NULL;
+    const char *first = vv_save_reproducer(&arena, &sample, directory, &error);
+    assert_string_equal(vv_save_reproducer(&arena, &sample, directory, &error), first);
+    (void)shell_run(&arena, "echo mine >%s", first);
+    const char *second = vv_save_reproducer(&arena, &sample, directory, &error);
+    assert_string_equal(shell_read_file(&arena, first), "mine\n");
+    assert_true(vv_replay(&arena, second).fails);
+    assert_string_equal(shell_run(&arena, "ls %s | wc -l", directory).out, "2\n");
+    assert_null(vv_save_reproducer(&arena, &sample, first, &error));
+    shell_expect_part(error, "Not a directory");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(format_1_still_opens_and_fails_as_it_says),
+        cmocka_unit_test(every_regression_stays_fixed),
+        cmocka_unit_test(damage_gets_a_located_error),
+        cmocka_unit_test(saving_never_replaces_a_file),
+    };
+    return cmocka_run_group_tests(tests, start_prover, release);
+}
