@@ -15,7 +15,7 @@ ldd "$build/fuzz_prove" | awk '/libz3|libZy/ { print $3 }' | xargs cp -t "$OUT/l
 cp "$build/fuzz_text.dict" "$OUT"
 for target in fuzz_run fuzz_prove fuzz_text; do
     cp "$build/$target" "$OUT"
-    printf '[libfuzzer]\nmax_len = 32768\n' >"$OUT/$target.options"
+    printf '[libfuzzer]\nmax_len = 32768\nentropic = 0\n' >"$OUT/$target.options"
     cmake -E tar cf "$OUT/${target}_seed_corpus.zip" --format=zip \
         corpus/kernels/*.trace corpus/regressions/* corpus/pypy/loops/*.log
 done

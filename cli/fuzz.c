@@ -153,7 +153,8 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
         !vv_parse_reproducer(arena, (const char *)file.bytes, file.size, &start, &diagnostic))
         start = vv_decode_fuzz_input(arena, file.bytes, file.size);
     catch_interrupts();
-    VvReproducer reduced = vv_reduce(arena, &start, (VvReduceOptions){seconds, interrupted});
+    VvReproducer reduced =
+        vv_reduce(arena, &start, (VvReduceOptions){.seconds = seconds, .stop = interrupted});
     if (!reduced.failure.kind[0]) {
         if (diagnostic.message)
             cli_print_diagnostic(path, &diagnostic);

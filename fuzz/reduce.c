@@ -11,8 +11,8 @@
 
 enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_BAITS = 6, MAX_CASE_BYTES = 1 << 28 };
 // In processor time. A compilation takes microseconds, so one that outlasts COMPILE_SECONDS is taken for the
-// same hang; the result must then outlast HANG_SECONDS again.
-static const double HANG_SECONDS = 3;
+// same hang; the result must then outlast hang_seconds again.
+static const double USUAL_HANG_SECONDS = 3;
 static const double COMPILE_SECONDS = 0.1;
 static const double PROOF_SECONDS = 2;
 static const double INPUT_SHARE = 0.2;
@@ -236,7 +236,7 @@ static VvDifferenceKind difference_named(const char *name) {
 static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prover) {
     bool is_bait = start->failure.stage == VV_STAGE_PROVER && start->given.program;
     reducer->effort = (VvEffort){.runs = FIRST_RUNS};
-    reducer->cpu_seconds = HANG_SECONDS;
+    reducer->cpu_seconds = reducer->options.hang_seconds;
     if (!is_bait)
         reducer->best = run_child(reducer, probe_candidate, *start);
     if (reducer->best.failure.kind[0] && start->failure.stage != VV_STAGE_PROVER)
@@ -246,7 +246,7 @@ static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prov
                                  .proof_seconds = PROOF_SECONDS,
                                  .baits = CANDIDATE_BAITS,
                                  .undecided_fails = is_kind(&start->failure, "undecided")};
-    reducer->cpu_seconds = HANG_SECONDS + PROOF_SECONDS * (1 + CANDIDATE_BAITS);
+    reducer->cpu_seconds = reducer->options.hang_seconds + PROOF_SECONDS * (1 + CANDIDATE_BAITS);
     VvReproducer candidate = *start;
     if (!is_bait)
         candidate.input = NULL;
@@ -262,7 +262,8 @@ static void fit_effort_to_failure(Reducer *reducer) {
     bool is_compiler = failure->stage == VV_STAGE_COMPILER;
     reducer->effort =
         (VvEffort){.runs = is_compiler ? 0 : CANDIDATE_RUNS, .only_kind = difference_named(failure->kind)};
-    reducer->cpu_seconds = is_compiler && is_kind(failure, "hang") ? COMPILE_SECONDS : HANG_SECONDS;
+    reducer->cpu_seconds =
+        is_compiler && is_kind(failure, "hang") ? COMPILE_SECONDS : reducer->options.hang_seconds;
     if (is_compiler)
         reducer->best.input = NULL;
 }
@@ -277,7 +278,7 @@ static void shrink_all(Reducer *reducer) {
     if (!is_given || unreduced.failure.stage == VV_STAGE_PROVER)
         shrink_source(reducer);
     reducer->deadline = end;
-    reducer->cpu_seconds = HANG_SECONDS;
+    reducer->cpu_seconds = reducer->options.hang_seconds;
     if (unreduced.failure.stage == VV_STAGE_COMPILER && is_kind(&unreduced.failure, "hang") &&
         !run_child(reducer, probe_candidate, reducer->best).failure.kind[0])
         reducer->best = unreduced;
@@ -290,6 +291,8 @@ static void shrink_all(Reducer *reducer) {
 }
 
 VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOptions options) {
+    if (options.hang_seconds <= 0)
+        options.hang_seconds = USUAL_HANG_SECONDS;
     Reducer reducer = {.arena = arena, .options = options, .answer = vv_map_shared(MAX_CASE_BYTES)};
     VvProver *prover = vv_prover_new();
     diagnose(&reducer, start, prover);

@@ -9,6 +9,7 @@
 typedef struct VvReduceOptions {
     double seconds;                    // after which the best case so far is the result
     const volatile sig_atomic_t *stop; // if not NULL: the same, once it is set
+    double hang_seconds; // of processor time, after which a compilation counts as a hang; 0 means 3
 } VvReduceOptions;
 
 // Finds out how the case fails, whatever it says of itself, and returns the smallest one found, with its

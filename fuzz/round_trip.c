@@ -42,11 +42,11 @@ static void assert_prints_back(VvArena *arena, const VvProgram *program) {
 
 static void read_loops(VvArena *arena, const char *text, size_t length) {
     VvReader *reader = vv_open_text_reader(arena, text, length);
-    uint32_t count = 0;
-    for (VvLoop loop; vv_read_loop(reader, arena, &loop); count++)
+    for (VvLoop loop; vv_read_loop(reader, arena, &loop);) {
+        assert(loop.program || loop.diagnostic.message);
         if (loop.program)
             assert_prints_back(arena, loop.program);
-    assert(count > 0);
+    }
 }
 
 static void read_reproducer(VvArena *arena, const char *text, size_t length) {

@@ -62,7 +62,8 @@ static VvReproducer reduced_with(Bug planted) {
     const char *text = shell_read_file(&arena, "corpus/kernels/hash_u32.trace");
     VvReproducer start = {.source = parsed(&arena, text), .options = vv_default_options()};
     bug = planted;
-    return vv_reduce(&arena, &start, (VvReduceOptions){.seconds = 120});
+    return vv_reduce(&arena, &start,
+                     (VvReduceOptions){.seconds = 120, .hang_seconds = planted == HANGS ? 0.5 : 30});
 }
 
 static void failures_shrink_to_the_operation_at_fault(void **state) {

@@ -78,6 +78,7 @@ static uint64_t draw_bound(VvPlan *plan, uint8_t roles) {
 static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
     static const uint64_t usual_steps[] = {1, 1, 1, 2, 2, 3, 4};
     static const uint64_t steps[] = {1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 8, UINT64_MAX, UINT64_MAX, 0, 5};
+    static const uint64_t long_runs[] = {VV_SIGN_BIT >> 1, VV_SIGN_BIT >> 23, INT64_MAX, VV_SIGN_BIT};
     const VvValueShape *value = &plan->shape->of[leaf];
     const VvOp *op = vv_op(plan->shape->trace, leaf);
     VvRandom *random = &plan->random;
@@ -87,6 +88,9 @@ static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
         return vv_draw_leaf(plan, leaf);
     if (vv_reads_ticker(op))
         return (VvValue){{vv_random_below(random, 100)}};
+    // A value that is shifted out bit by bit lasts long only with a long run of equal bits.
+    if (value->is_erratic && vv_one_in(random, 4))
+        return vv_fit_leaf(plan, leaf, VV_PICK(random, long_runs));
     if (value->roles & VV_ROLE_STEP)
         return vv_fit_leaf(plan, leaf, plan->plain ? VV_PICK(random, usual_steps) : VV_PICK(random, steps));
     if (value->roles & VV_ROLE_BOUND)
@@ -123,7 +127,7 @@ static VvValue leaf_value_at(const VvPlan *plan, VvRef leaf, VvMoment moment, ui
     if (!value->is_parameter || iteration == 0)
         return plan->start[leaf];
     VvValue second = plan->moments[VV_AT_FIRST][value->next];
-    if (moment == VV_AT_SECOND || value->roles & VV_ROLE_FLOAT ||
+    if (moment == VV_AT_SECOND || value->is_erratic || value->roles & VV_ROLE_FLOAT ||
         vv_is_vector(vv_op(plan->shape->trace, leaf)->type))
         return second;
     uint64_t step = plan->moments[VV_AT_SECOND][value->next].words[0] - second.words[0];

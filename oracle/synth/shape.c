@@ -176,6 +176,14 @@ static void inherit(VvValueShape *value, const VvValueShape *from) {
     value->is_free |= from->is_free;
 }
 
+// Whether the parameter's next value is made by sums alone, as far as the last operation tells.
+static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
+    const VvOp *next = vv_op(shape->trace, value->next);
+    return is_sum(next->opcode) || is_difference(next->opcode) || is_copy(next->opcode) ||
+           !vv_op_is_pure(next->opcode) || vv_op_class(next->opcode) == VV_CLASS_LEAF ||
+           value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
+}
+
 static void find_dependence(VvShape *shape, VvRef ref) {
     const VvOp *op = vv_op(shape->trace, ref);
     VvValueShape *value = &shape->of[ref];
@@ -193,7 +201,8 @@ static void find_dependence(VvShape *shape, VvRef ref) {
         return;
     value->is_parameter = !operands_vary;
     value->is_free = !(value->roles & VV_ROLE_POINTER);
-    value->from_data |= operands_vary || shape->of[value->next].from_data;
+    value->is_erratic = value->is_parameter && !moves_linearly(shape, value);
+    value->from_data |= operands_vary || value->is_erratic || shape->of[value->next].from_data;
     value->varies |= value->next != ref;
 }
 

@@ -20,10 +20,11 @@ enum {
 typedef struct VvValueShape {
     uint8_t roles;
     bool varies;    // from one iteration to the next
-    bool from_data; // depends on a load whose address varies
+    bool from_data; // depends on a load whose address varies, or on an erratic parameter
     bool is_free;   // depends on an input or a load that is no pointer
     // A parameter is an input, or a load from a fixed address. `next` is its value in the next iteration.
     bool is_parameter;
+    bool is_erratic; // a parameter that does not move by a step
     VvRef next;
     VvRef same_as; // for a load, an earlier value that it must equal, or VV_NONE
     VvRef root;    // for a pointer, the input or load that it is derived from, or VV_NONE
