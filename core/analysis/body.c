@@ -27,7 +27,7 @@ static void analyse_motion(const VvOp *op, VvNode *const *operands, VvNode *node
     }
 }
 
-static VvRange find_range(const VvBody *body, VvRef ref, VvNode *const *operands) {
+static VvRange find_range(const VvBody *body, VvRef ref) {
     VvNode *const *nodes = body->nodes.items;
     const VvOp *op = vv_body_op(body, ref);
     VvComparison comparison;
@@ -39,7 +39,7 @@ static VvRange find_range(const VvBody *body, VvRef ref, VvNode *const *operands
                                   nodes[choice.y == VV_NONE ? choice.x : choice.y]->range);
     VvRange ranges[3] = {{0, 0}};
     for (uint32_t k = 0; k < op->arg_count; k++)
-        ranges[k] = operands[k]->range;
+        ranges[k] = nodes[op->args[k]]->range;
     return vv_range_of_op(op, ranges);
 }
 
@@ -60,7 +60,7 @@ void vv_analyse_new_nodes(VvBody *body) {
         else
             analyse_motion(op, operands, node);
         node->is_loaded |= vv_op_class(op->opcode) == VV_CLASS_LOAD;
-        node->range = find_range(body, ref, operands);
+        node->range = find_range(body, ref);
     }
 }
 

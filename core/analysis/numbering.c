@@ -30,7 +30,7 @@ static bool same_op(const VvOp *a, const VvOp *b) {
     for (uint32_t k = 0; k < a->arg_count; k++)
         if (a->args[k] != b->args[k])
             return false;
-    return !a->lanes || memcmp(a->lanes, b->lanes, a->type.lanes) == 0;
+    return !a->lanes || !b->lanes || memcmp(a->lanes, b->lanes, a->type.lanes) == 0;
 }
 
 static VvRef *find_slot(const VvNumbering *n, const VvOp *op) {

@@ -1,6 +1,8 @@
 // The loads, stores and page checks of a step. Offsets count from an array's address in the first iteration.
 #include "vectorize/step.h"
 
+#include <assert.h>
+
 enum { CHUNK_BYTES = 16, MOST_CHUNKS = 8, WIDEST_GAP = 4 };
 
 typedef struct Address {
@@ -84,17 +86,16 @@ typedef struct Fetch {
 static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
     const VvMemoryUse *use = fetch->use;
     bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
+    assert(use->bytes != 0);
+    VvType type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, use->bytes, bytes / use->bytes);
+    char element = (char)(is_float ? 'F' : use->is_signed ? 'S' : 'U');
     VvRef args[] = {fetch->address.base, fetch->address.index};
     return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I,
-                                           .type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT,
-                                                                  use->bytes, bytes / use->bytes),
+                                           .type = type,
                                            .arg_count = 2,
                                            .args = args,
                                            .imm = {fetch->address.scale, offset},
-                                           .descr = vv_array_descr(is_float         ? 'F'
-                                                                   : use->is_signed ? 'S'
-                                                                                    : 'U',
-                                                                   use->bytes)});
+                                           .descr = vv_array_descr(element, use->bytes)});
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
@@ -106,7 +107,9 @@ static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end)
 
 // Loads start where an iteration's span does, so that the packs of one span share them.
 static int64_t span_start(const Fetch *fetch, int64_t offset) {
-    return offset - (offset - fetch->readable.low) % (int64_t)vv_magnitude(fetch->use->array->stride);
+    int64_t stride = (int64_t)vv_magnitude(fetch->use->array->stride);
+    assert(stride != 0);
+    return offset - (offset - fetch->readable.low) % stride;
 }
 
 static int64_t kept_readable(const Fetch *fetch, int64_t offset, uint32_t bytes) {
@@ -189,6 +192,7 @@ static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     int8_t within[VV_MAX_VECTOR_BYTES] = {0};
     int8_t across[VV_MAX_VECTOR_BYTES] = {0};
     uint32_t quarter = count / 4;
+    assert(quarter != 0);
     for (uint32_t k = 0; k < count; k++) {
         uint32_t load = k / (2 * quarter);
         uint32_t half = k / quarter % 2;

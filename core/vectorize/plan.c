@@ -1,6 +1,8 @@
 // Runs the analyses in order, and chooses how many iterations a step covers.
 #include "vectorize/plan.h"
 
+#include <assert.h>
+
 enum {
     WIDEST_WINDOW = 32,
     MOST_REGISTERS_PER_VALUE = 4,
@@ -122,6 +124,7 @@ bool vv_choose_step(VvPlan *plan) {
         return false;
     plan->is_descending = census.downward_votes > 0;
     uint32_t narrowest = census.widths & -census.widths;
+    assert(narrowest != 0);
     uint32_t widest = 1u << (31 - __builtin_clz(census.widths));
     uint32_t most =
         plan->body.data_guards.count ? plan->graph.nearest_true_dependence : VV_MAX_STEP_ITERATIONS;

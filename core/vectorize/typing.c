@@ -172,7 +172,7 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
 }
 
 void vv_type_lanes(VvPlan *plan) {
-    plan->lanes = VV_NEW(plan->body.arena, VvLanes, plan->graph.node_count);
+    VvLanes *lanes = plan->lanes = VV_NEW(plan->body.arena, VvLanes, plan->graph.node_count);
     VV_FOR_EACH (ref, plan->order.nodes)
         if (lanes_of(plan, *ref))
             find_natural_width(plan, *ref, &plan->lanes[*ref]);
@@ -180,10 +180,10 @@ void vv_type_lanes(VvPlan *plan) {
     request_for_roots(plan);
     for (uint32_t rank = plan->order.nodes.count; rank-- > 0;) {
         VvRef ref = plan->order.nodes.items[rank];
-        if (lanes_of(plan, ref))
-            type_node(plan, ref, &plan->lanes[ref]);
+        if (vv_node(&plan->body, ref)->is_affine)
+            lanes[ref].recipe.method = VV_BY_RAMP;
         else
-            plan->lanes[ref].recipe.method = VV_BY_RAMP;
+            type_node(plan, ref, &lanes[ref]);
     }
 }
 

@@ -105,6 +105,7 @@ static VvValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32
 }
 
 static VvValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    assert(pack->size > 1);
     VvValue *members = VV_NEW(step->w.out.b.arena, VvValue, pack->size);
     for (uint32_t k = 0; k < pack->size; k++)
         members[k] = own_lanes(step, pack->operands[k], part, width);
