@@ -202,6 +202,66 @@ static void a_narrow_conversion_is_the_wide_one_if_that_fits(void **state) {
     }
 }
 
+static void narrow_conversions_of_float32_go_through_doubles(void **state) {
+    (void)state;
+    VvRandom random = {6};
+    for (int trial = 0; trial < FLOAT_TRIALS; trial++) {
+        uint64_t bits = some_single(&random);
+        __m128i lanes = _mm_set1_epi32((int)bits);
+        int64_t wide = (int64_t)on_words(VV_FP_TO_INT, on_words(VV_FP_FROM_SINGLE, bits, 0), 0);
+        int narrow = _mm_cvtsi128_si32(_mm_cvttps_epi32(_mm_castsi128_ps(lanes)));
+        assert_true(narrow == (wide >= INT32_MIN && wide <= INT32_MAX ? wide : INT32_MIN));
+        uint64_t rounded =
+            on_words(VV_FP_TO_SINGLE, on_words(VV_FP_FROM_INT, (uint64_t)vv_sign_extend(bits, 4), 0), 0);
+        assert_int_equal((uint32_t)_mm_cvtsi128_si32(_mm_castps_si128(_mm_cvtepi32_ps(lanes))), rounded);
+    }
+}
+
+static uint64_t only_leaf(VvTerm *leaf, void *context) {
+    (void)leaf;
+    return *(const uint64_t *)context;
+}
+
+// Each law is applied to a term, whose value must be what the processor gives step by step.
+static void exact_float_arithmetic_is_rewritten_exactly(void **state) {
+    (void)state;
+    const uint64_t middle = vv_double_bits(0x1.8p52);
+    const uint64_t low_start = vv_double_bits(0x1p52);
+    const uint64_t high_start = vv_double_bits(0x1p84 + 0x1p63);
+    const uint64_t both_starts = vv_double_bits(0x1p84 + 0x1p63 + 0x1p52);
+    const uint64_t one = vv_double_bits(1);
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    VvTerm *x = vv_sym_unknown(terms, 64);
+    VvTerm *small = vv_sym_wrap(terms, x, 52, true);
+    VvTerm *by_one_word = vv_sym_float2(terms, VV_FP_SUB, vv_sym_affine(terms, small, 1, middle),
+                                        vv_sym_constant(terms, middle));
+    VvTerm *high =
+        vv_sym_xor(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 32), vv_sym_constant(terms, high_start));
+    VvTerm *by_halves = vv_sym_float2(
+        terms, VV_FP_ADD, vv_sym_float2(terms, VV_FP_SUB, high, vv_sym_constant(terms, both_starts)),
+        vv_sym_affine(terms, vv_sym_wrap(terms, x, 32, false), 1, low_start));
+    VvTerm *widened = vv_sym_float1(terms, VV_FP_FROM_SINGLE, x);
+    assert_ptr_equal(by_one_word, vv_sym_float1(terms, VV_FP_FROM_INT, small));
+    assert_true(by_halves->kind == VV_TERM_FLOAT && by_halves->imm[0] == VV_FP_FROM_INT);
+    assert_ptr_equal(vv_sym_float2(terms, VV_FP_MUL, widened, vv_sym_constant(terms, one)), widened);
+
+    VvRandom random = {7};
+    for (int trial = 0; trial < FLOAT_TRIALS / 4; trial++) {
+        uint64_t bits =
+            trial % 2 ? edge_word(&random) : (uint64_t)((int64_t)vv_random(&random) >> trial % 64);
+        assert_int_equal(vv_term_evaluate(terms, by_one_word, only_leaf, &bits),
+                         on_words(VV_FP_SUB, vv_word_extend(bits, 52, true) + middle, middle));
+        assert_int_equal(vv_term_evaluate(terms, by_halves, only_leaf, &bits),
+                         on_words(VV_FP_ADD, on_words(VV_FP_SUB, bits >> 32 ^ high_start, both_starts),
+                                  (uint32_t)bits + low_start));
+        uint64_t quiet = on_words(VV_FP_FROM_SINGLE, bits, 0);
+        assert_int_equal(on_words(VV_FP_MUL, quiet, one), quiet);
+    }
+    vv_arena_release(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operation_at_every_lane_size),
@@ -209,6 +269,8 @@ int main(void) {
         cmocka_unit_test(float32_arithmetic_is_double_arithmetic_rounded),
         cmocka_unit_test(comparisons_mirror_and_conversions_round_trip),
         cmocka_unit_test(a_narrow_conversion_is_the_wide_one_if_that_fits),
+        cmocka_unit_test(narrow_conversions_of_float32_go_through_doubles),
+        cmocka_unit_test(exact_float_arithmetic_is_rewritten_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

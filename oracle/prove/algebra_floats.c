@@ -41,6 +41,9 @@ static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm
     VvTerm *low = vv_sym_affine(terms, y, 1, 0 - low_start);
     if (high->may_set > UINT32_MAX || !vv_arc_within(low->range, vv_arc_of_bits(32, false)))
         return NULL;
+    if (high->kind == VV_TERM_LSHR && vv_term_is_value(high->args[1], 32) &&
+        vv_sym_wrap(terms, high->args[0], 32, false) == low)
+        return high->args[0];
     return vv_sym_plus(terms, vv_sym_affine(terms, high, UINT64_C(1) << 32, 0), low);
 }
 

@@ -132,6 +132,12 @@ static bool flips_sign(const VvTerm *term) {
     return last != term && vv_term_is_constant(last) && (last->imm[0] & VV_SIGN_BIT);
 }
 
+// Adding 2^63 flips the sign bit too.
+static bool adds_sign(const VvTerm *term) {
+    return term->kind == VV_TERM_LINEAR &&
+           term->imm[0] - VV_SIGN_BIT + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
+}
+
 // A signed comparison with both sign bits flipped is an unsigned one.
 static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
     uint32_t bits = vv_arc_signed_width(a->range);
@@ -145,6 +151,9 @@ VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     if (is_signed && (flips_sign(a) || flips_sign(b)) && (flips_sign(a) || vv_term_is_constant(a)) &&
         (flips_sign(b) || vv_term_is_constant(b)))
         return less_unflipped(terms, a, b);
+    if (is_signed && adds_sign(a) && adds_sign(b))
+        return vv_sym_less(terms, vv_sym_affine(terms, a, 1, VV_SIGN_BIT),
+                           vv_sym_affine(terms, b, 1, VV_SIGN_BIT), false);
     VvBounds x = vv_arc_bounds(a->range, is_signed);
     VvBounds y = vv_arc_bounds(b->range, is_signed);
     VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);

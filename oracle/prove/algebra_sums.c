@@ -178,6 +178,24 @@ static VvBounds merit(const VvTerm *term, VvTermKind kind, bool is_signed) {
     return kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
 }
 
+// max(low, min(high, x)) is written as min(high, max(low, x)). NULL if `shape` is not such a clamp.
+static VvTerm *clamp_from_below_first(VvTerms *terms, const VvTerm *shape) {
+    if (shape->kind != VV_TERM_MAX || shape->count != 2)
+        return NULL;
+    VvTerm *low = shape->args[!vv_term_is_constant(shape->args[0])];
+    const VvTerm *inner = shape->args[vv_term_is_constant(shape->args[0])];
+    bool is_signed = shape->imm[0];
+    if (!vv_term_is_constant(low) || inner->kind != VV_TERM_MIN || inner->count != 2 ||
+        inner->imm[0] != is_signed)
+        return NULL;
+    VvTerm *high = inner->args[!vv_term_is_constant(inner->args[0])];
+    VvTerm *x = inner->args[vv_term_is_constant(inner->args[0])];
+    if (!vv_term_is_constant(high) || x->kind == VV_TERM_MIN ||
+        vv_word_number(low->imm[0], is_signed) > vv_word_number(high->imm[0], is_signed))
+        return NULL;
+    return vv_sym_min(terms, high, vv_sym_max(terms, low, x, is_signed), is_signed);
+}
+
 VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
     is_signed = preferred_order(kind, is_signed, args, count);
     VvTerm shape = {.kind = kind, .imm = {is_signed}};
@@ -198,7 +216,8 @@ VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
             shape.args[shape.count++] = *arg;
     }
     shape.imm[0] = preferred_order(kind, is_signed, shape.args, shape.count);
-    return shape.count == 1 ? best : vv_term_intern(terms, &shape);
+    VvTerm *simpler = shape.count == 1 ? best : clamp_from_below_first(terms, &shape);
+    return simpler ? simpler : vv_term_intern(terms, &shape);
 }
 
 VvTerm *vv_sym_min(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {

@@ -79,11 +79,18 @@ static bool is_costly(const VvTerm *term, const void *context) {
            (term->kind == VV_TERM_OVERFLOW && term->imm[0] == VV_ARITHMETIC_MUL);
 }
 
-static bool has_costly_terms(VvTerms *terms, VvTermList roots) {
+// An index used as data differs from lane to lane, and would give each lane a query of its own.
+static bool is_moved_index(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_LINEAR && term->count == 1 && term->imm[0] != 0 &&
+           term->args[0]->kind == VV_TERM_UNKNOWN && term->args[0]->imm[0] == 64;
+}
+
+static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
     VvTermList cone = {0};
     vv_term_cone(terms, roots.items, roots.count, NULL, NULL, &cone);
     VV_FOR_EACH (node, cone)
-        if (is_costly(*node, NULL))
+        if (is_wanted(*node, NULL))
             return true;
     return false;
 }
@@ -93,8 +100,11 @@ static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
     VvQuery abstract = {.conditions = conditions, .is_opaque = is_costly, .effort = QUICK_EFFORT};
     VvQuery functions = {
         .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
-    if (has_costly_terms(decider->terms, conditions) &&
-        (refutes(decider, abstract) || refutes(decider, functions)))
+    VvQuery any_lane = {.conditions = conditions, .is_opaque = is_moved_index, .effort = QUICK_EFFORT};
+    bool costly = has_any(decider->terms, conditions, is_costly);
+    if (!costly && has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane))
+        return true;
+    if (costly && (refutes(decider, abstract) || refutes(decider, functions)))
         return true;
     return refutes(decider, exact);
 }

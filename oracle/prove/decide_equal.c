@@ -219,7 +219,7 @@ static bool is_bulky(VvTerms *terms, VvTerm *term) {
         VvTermKind kind = (*node)->kind;
         leaves += vv_term_is_leaf(*node);
         if (kind == VV_TERM_PRODUCT || kind == VV_TERM_MUL_HIGH || kind == VV_TERM_OVERLAY ||
-            (*node)->count > 2 * FEW_OPERANDS)
+            (*node)->count > FEW_OPERANDS)
             return true;
     }
     return leaves > FEW_OPERANDS;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { SAMPLES = 8, SMALL_CONE = 16, LARGEST_CONE = 20000, MOST_FAILURES = 6 };
+enum { SAMPLES = 16, SMALL_CONE = 16, LARGEST_CONE = 20000, MOST_FAILURES = 32 };
 
 // What a term gave in the samples, and where its leaves lie. Equal parts have equal prints.
 typedef struct Print {

@@ -42,6 +42,7 @@ VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
     VvTouch touch = vv_sym_touch(heap->rules, frame, op);
+    touch.site.op = op;
     if (!vv_is_vector(op->type)) {
         bool is_signed = vv_access_of(frame.trace, op).is_signed;
         return (VvSymbolic){.scalar =
@@ -49,7 +50,7 @@ static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     }
     // Any extension would do. The descr's makes a lane the very term that a scalar load gives.
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
-    for (uint32_t k = 0; k < op->type.lanes; k++, touch.offset += touch.bytes)
+    for (uint32_t k = 0; k < op->type.lanes; k++, touch.site.lane++, touch.offset += touch.bytes)
         lanes[k] = vv_sym_wrap(terms, vv_heap_load(heap, touch), 8 * touch.bytes, op->descr->element == 'S');
     return vv_sym_vector(terms, op->type, lanes);
 }

@@ -335,6 +335,21 @@ static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
     return args ? vv_sym_rebuild(facts->terms, term, args) : term;
 }
 
+// NULL if the wrap may do something.
+static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
+    uint32_t bits = (uint32_t)wrap->imm[0];
+    VvTerm *x = simplify(facts, wrap->args[0]);
+    // Under a wrap every shift is logical, and it may have been an arithmetic one.
+    if (wrap->imm[1] && x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) &&
+        bits + x->args[1]->imm[0] <= 64)
+        x = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
+    VvArc range = range_at(facts, x, 0);
+    VvArc moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
+    if (!vv_arc_within(moved, vv_arc_of_bits(bits, wrap->imm[1])))
+        return NULL;
+    return vv_sym_affine(facts->terms, x, 1, moved.low - range.low);
+}
+
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvArc range = range_at(facts, term, 0);
     if (range.span == 0)
@@ -342,13 +357,8 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvTerm *same = notes_of(facts, term)->known.same_as;
     if (same)
         return simplify(facts, same);
-    if (term->kind == VV_TERM_WRAP) {
-        VvArc inner = range_at(facts, term->args[0], 0);
-        VvArc moved = {vv_word_extend(inner.low, (uint32_t)term->imm[0], term->imm[1]), inner.span};
-        if (vv_arc_within(moved, vv_arc_of_bits((uint32_t)term->imm[0], term->imm[1])))
-            return vv_sym_affine(facts->terms, simplify(facts, term->args[0]), 1, moved.low - inner.low);
-    }
-    return simplify_args(facts, term);
+    VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? without_idle_wrap(facts, term) : NULL;
+    return unwrapped ? unwrapped : simplify_args(facts, term);
 }
 
 static VvTerm *simplify(VvFacts *facts, VvTerm *term) {
@@ -393,9 +403,10 @@ static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
 }
 
 VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition) {
-    condition = simplify_inside(facts, condition);
-    vv_facts_assume(facts, condition);
-    return condition;
+    VvTerm *simple = simplify_inside(facts, condition);
+    if (simple != condition)
+        vv_facts_assume(facts, simple);
+    return simple;
 }
 
 // Assumes each new condition again in its simplified form, so that simplified goals can meet it.
@@ -407,14 +418,8 @@ static void restate(VvFacts *facts) {
         if (atom && atom->kind == VV_TERM_IN)
             note_idle_wraps(facts, atom->args[0]);
     }
-    VvTermList simpler = {0};
-    for (uint32_t k = first; k < end; k++) {
-        VvTerm *condition = simplify_inside(facts, facts->conditions.items[k]);
-        if (condition != facts->conditions.items[k])
-            *VV_PUSH(facts->terms->arena, simpler) = condition;
-    }
-    VV_FOR_EACH (condition, simpler)
-        vv_facts_assume(facts, *condition);
+    for (uint32_t k = first; k < end; k++)
+        vv_facts_restate(facts, facts->conditions.items[k]);
     facts->restated = facts->conditions.count;
 }
 

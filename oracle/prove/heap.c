@@ -81,7 +81,11 @@ void vv_heap_note_read(VvHeap *heap, VvTouch touch) {
 
 VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch) {
     VvTerms *terms = heap->rules->decider->terms;
+    VV_FOR_EACH (site, heap->rules->arbitrary)
+        touch.is_arbitrary |= site->op == touch.site.op && site->lane == touch.site.lane;
     vv_heap_note_read(heap, touch);
+    if (touch.is_arbitrary)
+        return vv_sym_unknown(terms, 8 * touch.bytes);
     vv_terms_tick(terms, heap->stores.count / 8);
     uint32_t first = heap->stores.count;
     while (first > 0 && !covers(&heap->stores.items[first - 1], &touch))

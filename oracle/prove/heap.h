@@ -12,6 +12,14 @@
 // A store never changes what is read in another space. Each GC field is a space of its own.
 enum { VV_SPACE_PLAIN, VV_SPACE_LENGTH, VV_SPACE_TICKER, VV_SPACE_FIRST_FIELD };
 
+// One lane of one operation.
+typedef struct VvReadSite {
+    const VvOp *op;
+    uint32_t lane;
+} VvReadSite;
+
+typedef VV_LIST(VvReadSite) VvReadSites;
+
 // An access of at most 8 bytes. A vector makes one for each lane.
 typedef struct VvTouch {
     VvTerm *base;
@@ -21,6 +29,8 @@ typedef struct VvTouch {
     uint32_t time; // how many stores came before
     VvTerm *value; // of a store
     VvTerm *when;  // the condition under which a read happens; NULL for always
+    VvReadSite site;
+    bool is_arbitrary; // whether the read was given a value of its own
 } VvTouch;
 
 typedef VV_LIST(VvTouch) VvTouches;
@@ -30,8 +40,10 @@ enum { VV_DISTANCES_KEPT = 32 };
 // What the heaps of one proof share.
 typedef struct VvHeapRules {
     const VvDecider *decider;
-    bool asks_solver; // whether the solver is asked if a store can reach a load
-    bool saw_overlap; // set once a load has taken in a store that may not reach it
+    bool asks_solver;      // whether the solver is asked if a store can reach a load
+    bool saw_overlap;      // set once a load has taken in a store that may not reach it
+    VvReadSites arbitrary; // reads that get a value of their own; see vv_find_doubtful_reads
+    VvReadSites doubtful;  // if there are any, the proof is void
     VV_LIST(const VvDescr *) fields;
     struct VvDistance {
         const VvTerm *from;

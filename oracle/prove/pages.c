@@ -71,26 +71,30 @@ static bool same_place(const VvTouch *a, const VvTouch *b) {
     return a->base == b->base && a->offset == b->offset && a->bytes == b->bytes && a->space == b->space;
 }
 
-static bool source_makes(const VvCoverage *coverage, const VvTouch *read) {
-    vv_terms_tick(coverage->source->rules->decider->terms, coverage->source->reads.count);
-    VV_FOR_EACH (other, coverage->source->reads)
+static bool source_makes(const VvHeap *source, const VvTouch *read) {
+    vv_terms_tick(source->rules->decider->terms, source->reads.count);
+    VV_FOR_EACH (other, source->reads)
         if (same_place(other, read) && (!other->when || other->when == read->when))
             return true;
     return false;
 }
 
-/* Only the source's own accesses are promised to stay clear of other spaces. Any other read may see a store
- * in another space after all. That is harmless while its value is arbitrary, but not if the place is read
- * both before and after such a store, since the two reads would be taken as equal. */
+// Whether the place was read before too, with a store in another space between.
 static bool leans_on_spaces(const VvHeap *program, const VvTouch *read) {
     uint32_t since = read->time;
     while (since > 0 && program->stores.items[since - 1].space == read->space)
         since--;
     vv_terms_tick(program->rules->decider->terms, read->time / 8 + (since ? program->reads.count / 8 : 0));
     for (const VvTouch *earlier = program->reads.items; since > 0 && earlier->time < since; earlier++)
-        if (earlier->space == read->space && read->space != VV_SPACE_TICKER && same_place(earlier, read))
+        if (!earlier->is_arbitrary && same_place(earlier, read))
             return true;
     return false;
+}
+
+void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program) {
+    VV_FOR_EACH (read, program->reads)
+        if (!read->is_arbitrary && leans_on_spaces(program, read) && !source_makes(source, read))
+            *VV_PUSH(program->rules->decider->terms->arena, program->rules->doubtful) = read->site;
 }
 
 static bool is_covered(VvCoverage *coverage, const VvTouch *read, bool ask_solver) {
@@ -98,15 +102,14 @@ static bool is_covered(VvCoverage *coverage, const VvTouch *read, bool ask_solve
     coverage->goal = NULL;
     if (read->when && vv_facts_show(facts, vv_sym_not(facts->terms, read->when)))
         return true;
-    if (leans_on_spaces(coverage->program, read))
-        return source_makes(coverage, read);
+
     struct VvStretch wanted = stretch_of(read);
     VV_FOR_EACH (stretch, coverage->stretches)
         if (stretch->base == wanted.base &&
             on_one_page(coverage, wanted.base, wanted.first, stretch->first, ask_solver) &&
             on_one_page(coverage, wanted.base, stretch->last, wanted.last, ask_solver))
             return true;
-    return read->when && source_makes(coverage, read);
+    return read->when && source_makes(coverage->source, read);
 }
 
 bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {

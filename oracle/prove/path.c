@@ -254,5 +254,8 @@ bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
         return true;
     bool ends_alike = path->edge->leaves ? run_to_exit(&check, path->edge->target) && same_exit_values(&check)
                                          : meets_witness(&check);
-    return ends_alike && vv_same_stores(&check.heap, &path->heap, failure) && reads_are_covered(&check);
+    if (!ends_alike || !vv_same_stores(&check.heap, &path->heap, failure) || !reads_are_covered(&check))
+        return false;
+    vv_find_doubtful_reads(&check.heap, &path->heap);
+    return true;
 }

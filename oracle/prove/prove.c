@@ -64,11 +64,27 @@ static void start_afresh(Job *job, bool reassociate, bool asks_solver) {
     job->path = (VvPath){.heap = {.rules = &job->rules}};
 }
 
+static bool induct(Job *job, bool reassociate, bool asks_solver) {
+    VvReadSites arbitrary = {0};
+    for (int round = 0; round < 2; round++) {
+        start_afresh(job, reassociate, asks_solver);
+        job->rules.arbitrary = arbitrary;
+        if (!vv_prove_by_induction(&job->rules, job->source->traces.items[0], job->program, &job->path,
+                                   &job->failure))
+            return false;
+        if (job->rules.doubtful.count == 0)
+            return true;
+        VV_FOR_EACH (site, job->rules.doubtful)
+            *VV_PUSH(job->arena, arbitrary) = *site;
+    }
+    job->failure = (VvUnmet){
+        "the program reads a place that the source does not, around a store that may reach it", NULL};
+    return false;
+}
+
 static bool attempt(Job *job, bool reassociate) {
     for (int asks_solver = 0; asks_solver <= 1; asks_solver++) {
-        start_afresh(job, reassociate, asks_solver);
-        if (vv_prove_by_induction(&job->rules, job->source->traces.items[0], job->program, &job->path,
-                                  &job->failure)) {
+        if (induct(job, reassociate, asks_solver)) {
             if (reassociate)
                 *VV_PUSH(job->arena, job->proof.assumptions) = "reassociate";
             return true;
