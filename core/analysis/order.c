@@ -91,15 +91,16 @@ static void place_after_needs(Walk *w, VvRef root) {
 // Returns how many nodes the guards need, themselves included.
 static uint32_t place_all(Walk *w) {
     VvBody *body = w->body;
+    // Overlap checks may need these, and a guard on data means nothing until its loads are known not to
+    // overlap.
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->value == VV_NONE && vv_is_uniform(vv_node(body, (*use)->node)))
+            place_after_needs(w, (*use)->node);
     VV_FOR_EACH (guard, body->step_guards)
         place_after_needs(w, guard->node);
     VV_FOR_EACH (guard, body->data_guards)
         place_after_needs(w, guard->node);
     uint32_t checked = w->order->nodes.count;
-    // Overlap checks may need these, and every check precedes the first store.
-    VV_FOR_EACH (use, body->uses)
-        if ((*use)->value == VV_NONE && vv_is_uniform(vv_node(body, (*use)->node)))
-            place_after_needs(w, (*use)->node);
     VV_FOR_EACH (use, body->uses)
         place_after_needs(w, (*use)->group ? (*use)->group[0]->node : (*use)->node);
     for (VvRef ref = 0; ref < w->graph->node_count; ref++)
