@@ -16,8 +16,8 @@ typedef struct VvInput {
     uint32_t word_count; // vv_input_words() of the loop
     uint64_t *words;
     VV_LIST(VvRange) memory;
-    // If not 0, a signal arrives: the ticker's word in memory is seen by this many reads, and later ones
-    // give -1. Only the interpreter can do this.
+    // If not 0, a signal arrives: after the iteration or step that makes this many ticker reads, each read
+    // gives -1. Only the interpreter can do this.
     uint32_t signal_after;
 } VvInput;
 

@@ -19,6 +19,7 @@ typedef struct Machine {
     VvRunOptions options;
     uint64_t edge_limit;
     uint64_t quiet_reads; // ticker reads before the signal
+    bool has_signal;
     uint64_t validations;
     Frame *frames;
     VvValue *passed; // room for the values of any edge
@@ -72,7 +73,8 @@ static bool load(Machine *machine, const VvStep *step, VvValue *values) {
                         value->words))
         return false;
     vv_extend_loaded(step, value);
-    if (step->access.region == VV_REGION_TICKER && run->ticker_reads++ >= machine->quiet_reads) {
+    run->ticker_reads += step->access.region == VV_REGION_TICKER;
+    if (step->access.region == VV_REGION_TICKER && machine->has_signal) {
         value->words[0] = UINT64_MAX;
         if (run->signal_iteration == UINT64_MAX)
             run->signal_iteration = run->iterations;
@@ -190,9 +192,8 @@ static void start(Machine *machine, const VvInput *input) {
         most_inputs = (*trace)->input_count > most_inputs ? (*trace)->input_count : most_inputs;
     machine->passed = VV_NEW(machine->arena, VvValue, most_inputs);
     machine->frames = VV_NEW(machine->arena, Frame, program->traces.count);
-    machine->quiet_reads = machine->options.signal_at_once ? 0
-                           : input->signal_after           ? input->signal_after
-                                                           : UINT64_MAX;
+    machine->quiet_reads = input->signal_after ? input->signal_after : UINT64_MAX;
+    machine->has_signal = machine->options.signal_at_once;
     machine->run.signal_iteration = UINT64_MAX;
 
     VvValue *values = enter(machine, 0);
@@ -233,6 +234,9 @@ static VvRun run_machine(Machine *machine, const VvInput *input) {
             return *run;
         }
         follow(machine, edge);
+        // Reads within an iteration may be reordered, so the signal never falls between them.
+        if (run->ticker_reads >= machine->quiet_reads && !machine->has_signal)
+            machine->has_signal = is_between_iterations(machine->program, edge);
         if (++run->edges >= machine->edge_limit || (run->iterations >= iteration_limit(machine->options) &&
                                                     is_between_iterations(machine->program, edge))) {
             run->ending = VV_ENDING_LIMIT;
