@@ -137,14 +137,16 @@ static bool may_round_differently(const VvRun *source, const VvRun *program) {
     return source->rounded || (program->rounded && source->order_matters);
 }
 
-// The program's exit values, with the source's in place of each float.
-static const uint64_t *without_floats(const Pair *pair, const VvRun *source, const VvRun *program) {
+// The program's exit values, with the source's in place of each float that reordering may change. It may
+// always quiet a NaN, since spare lanes add their zeros even when the source adds nothing.
+static const uint64_t *excusing_floats(const Pair *pair, const VvRun *source, const VvRun *program) {
     uint64_t *values = vv_arena_copy(pair->arena, program->values, program->value_count, sizeof(uint64_t));
     const VvTrace *trace = pair->source->traces.items[source->trace];
     const VvEdge *edge = vv_op(trace, source->op)->edge;
     for (uint32_t k = 0, word = 0; k < edge->arg_count; k++) {
         VvType type = edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
-        if (type.kind == VV_KIND_FLOAT)
+        bool are_nans = isnan(vv_as_double(values[word])) && isnan(vv_as_double(source->values[word]));
+        if (type.kind == VV_KIND_FLOAT && (are_nans || may_round_differently(source, program)))
             memcpy(values + word, source->values + word, vv_type_words(type) * sizeof(uint64_t));
         word += vv_type_words(type);
     }
@@ -165,10 +167,10 @@ static VvDifference compare_ended(const Pair *pair, const VvRun *source, const V
                               vv_arena_printf(arena, "%s, the program gives %u words of values, not %u",
                                               moment_text(arena, source), program->value_count,
                                               source->value_count)};
-    bool loose = program->exit == source->exit && may_round_differently(source, program);
-    const uint64_t *values = loose ? without_floats(pair, source, program) : program->values;
+    bool is_reordered = pair->options.reassociate && program->exit == source->exit;
+    const uint64_t *values = is_reordered ? excusing_floats(pair, source, program) : program->values;
     VvDifference difference = vv_compare_exits(arena, source, PROGRAM, program->exit, values, false);
-    if (!difference.kind && !loose)
+    if (!difference.kind && !may_round_differently(source, program))
         difference = compare_memory(arena, source, program);
     return difference.kind ? difference : cycle_difference(source, program);
 }
