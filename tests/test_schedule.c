@@ -60,10 +60,6 @@ static const Example examples[] = {
     {"one value live at two exits", LOOP SLOW FIRST_EXIT("f8, None, 7") SECOND_EXIT("f7, f8, f8") NEXT,
      false, VV_FLOAT_SQRT, 0, 2},
     {"work for the second exit only", LOOP SLOW FIRST_EXIT("i0") SECOND_EXIT("f8") NEXT, false, VV_FLOAT_SQRT, 0, 1},
-    {"hot work sunk past two exits",
-     LOOP SLOW FIRST_EXIT("f8") SECOND_EXIT("f8") "f9 = getarrayitem_raw_f(i3, i0, descr=<ArrayF 8>)\n"
-     "f10 = float_mul(f9, f9)\nf11 = float_sqrt(f10)\nf12 = float_mul(f11, f11)\nf13 = float_mul(f12, f12)\n"
-     "f14 = float_add(f8, f13)\ni30 = int_add(i0, 1)\njump(i30, i1, i2, i3, f14)\n", false, VV_FLOAT_SQRT, 2, 2},
     {"a store stays above exits", LOOP SLOW STORE("i3", "i0", "f8") FIRST_EXIT("i0") SECOND_EXIT("i0") NEXT,
      false, VV_SETARRAYITEM_RAW, 1, 0},
     {"a store sunk past two exits", LOOP SLOW STORE("i3", "i0", "f8") FIRST_EXIT("i0") SECOND_EXIT("i0") NEXT,
@@ -195,7 +191,7 @@ static void long_chains_are_interleaved_and_tests_stay_with_their_guards(void **
              "i8 = int_add_ovf(i0, i3)\nguard_no_overflow() [i0]\n" SECOND_EXIT(
                  "i8") "%s"
                        "f4 = float_sub(f6, f7)\n" NEXT,
-        repeated(&arena, "f6 = float_mul(f6, f4)\n", 20), repeated(&arena, "f7 = float_add(f7, f4)\n", 20));
+        repeated(&arena, "f6 = float_mul(f6, f4)\n", 40), repeated(&arena, "f7 = float_add(f7, f4)\n", 40));
     const VvTrace *trace =
         scheduled(&arena, *state, parsed(&arena, text), scheduling(false, 0), 32).program->traces.items[0];
     uint32_t changes = 0;
@@ -206,6 +202,26 @@ static void long_chains_are_interleaved_and_tests_stay_with_their_guards(void **
             assert_int_equal(op->args[0], ref - 1);
     }
     assert_true(changes >= 10);
+    vv_arena_release(&arena);
+}
+
+// The second chain starts from a load that must stay below the exits, so it can only overlap the first if
+// that moves down too.
+static void hot_work_is_sunk_past_two_exits(void **state) {
+    VvArena arena = {0};
+    const char *text = vv_arena_printf(
+        &arena,
+        LOOP ITEM "f7 = float_neg(f6)\n%s" FIRST_EXIT("f7") SECOND_EXIT(
+            "f7") "f8 = getarrayitem_raw_f(i3, i0, descr=<ArrayF 8>)\n%sf4 = float_sub(f7, f8)\n" NEXT,
+        repeated(&arena, "f7 = float_mul(f7, f6)\n", 40), repeated(&arena, "f8 = float_add(f8, f4)\n", 40));
+    const VvProgram *source = parsed(&arena, text);
+    const VvProgram *lifted = scheduled(&arena, *state, source, scheduling(false, 4), 64).program;
+    assert_int_equal(lifted->traces.count, 3);
+    assert_int_equal(count_ops(lifted->traces.items[0], VV_FLOAT_MUL), 40);
+    for (uint32_t k = 1; k < 3; k++)
+        assert_in_range(count_ops(lifted->traces.items[k], VV_FLOAT_MUL), 30, 40);
+    VvScheduleReport unlifted = scheduled(&arena, *state, source, scheduling(false, 0), 8).schedule;
+    assert_int_equal(unlifted.cycles_after, unlifted.cycles_before);
     vv_arena_release(&arena);
 }
 
@@ -268,7 +284,7 @@ static void random_loops(void **state) {
         const char *text =
             "[i0, i1, i2, i3, f4, p5, p6, f10, f11]\ni7 = int_lt(i0, i1)\nguard_true(i7) [f10]\n"
             "f12 = float_neg(f4)\nf13 = float_sqrt(f10)\nf14 = float_abs(f11)\n";
-        for (uint32_t k = 4 + vv_random_below(&random, 12); k-- > 0;)
+        for (uint32_t k = 4 + vv_random_below(&random, round % 8 < 2 ? 120 : 12); k-- > 0;)
             text = vv_arena_printf(&arena, "%s%s", text, random_line(&arena, &random));
         text = vv_arena_printf(&arena, "%si0 = int_add(i0, 1)\njump(i0, i1, i2, i3, f4, p6, p5, f11, f10)\n",
                                text);
@@ -312,6 +328,7 @@ int main(void) {
         cmocka_unit_test(the_budget_keeps_cheap_work_of_many_exits),
         cmocka_unit_test(copies_stay_linear_with_an_exit_after_each_step),
         cmocka_unit_test(long_chains_are_interleaved_and_tests_stay_with_their_guards),
+        cmocka_unit_test(hot_work_is_sunk_past_two_exits),
         cmocka_unit_test(hoisting_stops_at_the_last_register),
         cmocka_unit_test(random_loops),
         cmocka_unit_test(kernels_and_real_loops),

@@ -6,7 +6,8 @@
 #include "schedule/superblock.h"
 
 enum {
-    // An out-of-order core overlaps chains up to this many cycles by itself, whatever their order.
+    // An out-of-order core finds the best order by itself in a loop of few operations, or of short chains.
+    HIDDEN_OPS = 64,
     HIDDEN_CYCLES = 48,
     // The model issues in order and so overrates a new order. One must save this fraction to be believed.
     REORDER_GAIN_DIVISOR = 8,
@@ -89,16 +90,9 @@ static bool find_list_plan(Choice *c, const RefList *order, bool ignores_exits, 
     return false;
 }
 
-static bool divides(const Superblock *block, const RefList *order) {
-    VV_FOR_EACH (ref, *order)
-        if (block->nodes[*ref].timing.port == PORT_DIVIDE)
-            return true;
-    return false;
-}
-
-static bool order_matters(const Superblock *block, const RefList *order, Estimate estimate) {
+static bool order_matters(const RefList *order, Estimate estimate) {
     bool has_stalls = estimate.cycles - estimate.longest_chain > estimate.cycles / REORDER_GAIN_DIVISOR;
-    return has_stalls && (estimate.longest_chain > HIDDEN_CYCLES || divides(block, order));
+    return has_stalls && order->count > HIDDEN_OPS && estimate.longest_chain > HIDDEN_CYCLES;
 }
 
 static bool sinks_a_store(const Superblock *block, const Plan *plan) {
@@ -111,7 +105,7 @@ static bool sinks_a_store(const Superblock *block, const Plan *plan) {
 
 static void reorder(Choice *c) {
     RefList order = c->best.order;
-    bool matters = order_matters(&c->block, &order, vv_estimate(&c->block, &order));
+    bool matters = order_matters(&order, vv_estimate(&c->block, &order));
     if (!matters && !c->block.sinks_stores)
         return;
     Plan plan = c->best;
@@ -131,7 +125,7 @@ static void choose_plan(Choice *c) {
     c->source.cycles = estimate.cycles;
     c->best = c->source;
     bool may_sink = block->has_exit_only && c->budget;
-    if (!may_sink && !block->sinks_stores && !order_matters(block, &c->source.order, estimate))
+    if (!may_sink && !block->sinks_stores && !order_matters(&c->source.order, estimate))
         return;
     vv_count_registers(block, &c->source);
     if (may_sink)
