@@ -132,6 +132,10 @@ static const VvEdge *run_trace(Machine *machine) {
     const VvSteps *steps = &machine->frames[machine->run.trace].steps;
     for (const VvStep *step = steps->list.items;; step++) {
         Outcome outcome = take_step(machine, trace, step, steps->values);
+        if (machine->options.watcher && outcome != FAULTS &&
+            !machine->options.watcher(machine->options.watcher_context, machine->run.trace, step,
+                                      steps->values, outcome == FAILS))
+            outcome = FAULTS;
         if (outcome != PASSES) {
             machine->run.op = step->ref;
             return outcome == FAILS ? step->op->edge : NULL;

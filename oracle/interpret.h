@@ -32,12 +32,21 @@ typedef struct VvRun {
     VvMemory *memory; // as the run left it, with a record of each byte read and stored
 } VvRun;
 
+// Sees each step once it is taken, and may change its result. `takes_edge` is set for a jump and for a guard
+// that fails. Returning false ends the run as a fault.
+struct VvStep;
+union VvValue;
+typedef bool VvWatcher(void *context, uint32_t trace, const struct VvStep *step, union VvValue *values,
+                       bool takes_edge);
+
 typedef struct VvRunOptions {
     uint64_t iteration_limit; // 0 means VV_DEFAULT_ITERATION_LIMIT
     bool fill;                // make up the bytes that the input lacks, rather than fault
     uint64_t fill_seed;       // with seed 0 they are zeros
     bool reassociate;         // float sums and products may be reordered: they are compared only if exact
     bool signal_at_once;      // every ticker read gives -1
+    VvWatcher *watcher;       // may be NULL
+    void *watcher_context;
 } VvRunOptions;
 
 enum { VV_DEFAULT_ITERATION_LIMIT = 2000 };

@@ -27,8 +27,10 @@ typedef struct Reader {
 } Reader;
 
 static bool fail(Reader *reader, const char *message) {
-    *reader->diagnostic =
-        (VvDiagnostic){message, reader->line_number, (uint32_t)(reader->at - reader->line) + 1, reader->line};
+    *reader->diagnostic = (VvDiagnostic){.message = message,
+                                         .line = reader->line_number,
+                                         .column = (uint32_t)(reader->at - reader->line) + 1,
+                                         .source_line = reader->line};
     return false;
 }
 

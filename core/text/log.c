@@ -16,6 +16,10 @@ struct VvLog {
     uint64_t stated_ops;
     uint64_t found_ops;
     uint32_t stray_line;
+    VvLineStore merge_point;
+    char remark[120];
+    uint32_t open_sections; // of those that hold no operations
+    uint32_t cut_line;
 };
 
 typedef enum MarkerKind { NO_MARKER, OPENS, CLOSES } MarkerKind;
@@ -34,6 +38,14 @@ VvLog *vv_open_log(VvArena *arena, VvLineSource *source) {
 
 const VvLineStore *vv_lines_if_not_a_log(const VvLog *log) {
     return log->is_log ? NULL : &log->section.body;
+}
+
+const char *vv_passed_remark(const VvLog *log) {
+    return log->remark;
+}
+
+uint32_t vv_line_if_cut_short(const VvLog *log) {
+    return log->cut_line;
 }
 
 static bool is_hex_digit(char c) {
@@ -90,10 +102,10 @@ static const char *find_heading(VvLine line) {
     return loop && strstr(loop, ") : ") ? loop : strstr(line.text, "# bridge out of Guard ");
 }
 
-static void set_location(VvLog *log, const char *start, const char *end) {
-    vv_clear_lines(&log->location);
-    vv_store_line(log->arena, &log->location, (VvLine){.text = start, .length = (uint32_t)(end - start)});
-    log->section.location = (VvSpan){log->location.bytes, (uint32_t)(end - start)};
+static VvSpan keep(VvLog *log, VvLineStore *store, const char *start, const char *end) {
+    vv_clear_lines(store);
+    vv_store_line(log->arena, store, (VvLine){.text = start, .length = (uint32_t)(end - start)});
+    return (VvSpan){store->bytes, (uint32_t)(end - start)};
 }
 
 static void read_heading(VvLog *log, const char *heading) {
@@ -105,7 +117,7 @@ static void read_heading(VvLog *log, const char *heading) {
     if (heading[2] != 'L' || !start || !end || start > end)
         return;
     log->section.number = strtoll(heading + strlen("# Loop "), NULL, 10);
-    set_location(log, start + 1, end);
+    log->section.location = keep(log, &log->location, start + 1, end);
 }
 
 static bool is_variable(VvSpan word) {
@@ -150,10 +162,12 @@ static const char *find_op(const char *text) {
 }
 
 static void read_merge_point(VvLog *log, const char *op) {
-    const char *start = log->section.location.text ? NULL : strchr(op, '\'');
+    const char *start = log->section.merge_point.text ? NULL : strchr(op, '\'');
     const char *end = start ? strrchr(start + 1, '\'') : NULL;
     if (end)
-        set_location(log, start + 1, end);
+        log->section.merge_point = keep(log, &log->merge_point, start + 1, end);
+    if (!log->section.location.text)
+        log->section.location = log->section.merge_point;
 }
 
 static void read_body_line(VvLog *log) {
@@ -196,8 +210,18 @@ static void begin_section(VvLog *log, VvSpan name) {
     log->stray_line = 0;
 }
 
+static void pass_over(VvLog *log, Marker marker) {
+    if (marker.kind == NO_MARKER && !log->remark[0])
+        (void)snprintf(log->remark, sizeof log->remark, "%s", log->line.text);
+    if (marker.kind != NO_MARKER && !vv_span_starts(marker.name, "jit-log-"))
+        log->open_sections =
+            marker.kind == OPENS ? log->open_sections + 1 : log->open_sections - (log->open_sections > 0);
+    log->cut_line = log->open_sections ? log->line.number : 0;
+}
+
 // Reads up to the line that begins a section. A heading begins one too, for excerpts without their markers.
 static bool find_section(VvLog *log) {
+    log->remark[0] = '\0';
     while (next_line(log)) {
         Marker marker = find_marker(log->line);
         const char *heading = find_heading(log->line);
@@ -212,6 +236,7 @@ static bool find_section(VvLog *log) {
             return true;
         }
         log->is_log |= marker.kind != NO_MARKER && !is_comment;
+        pass_over(log, marker);
         if (!log->is_log)
             vv_store_line(log->arena, &log->section.body, log->line);
     }
@@ -243,6 +268,8 @@ const VvSection *vv_next_section(VvLog *log) {
     if (!find_section(log))
         return NULL;
     log->section.is_cut = !read_section(log);
+    log->cut_line =
+        log->open_sections || (log->section.is_cut && log->section.name[0]) ? log->section.end_line : 0;
     log->section.lost_line = log->found_ops < log->stated_ops ? log->stray_line : 0;
     return &log->section;
 }

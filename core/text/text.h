@@ -13,6 +13,7 @@ typedef struct VvDiagnostic {
     uint32_t line;           // from 1
     uint32_t column;         // in bytes, from 1
     const char *source_line; // that line's text; may be NULL
+    bool is_undefined;       // the text is well written, but uses a value that it has not defined
 } VvDiagnostic;
 
 // Parses a trace or a program. The result passes vv_verify; on NULL, *diagnostic says why.

@@ -58,10 +58,18 @@ static VvRef add_constant(VvTranslator *t, const VvStatement *statement, VvType 
     return vv_append(t->b, op);
 }
 
+static bool report_undefined(VvTranslator *t, const VvStatement *statement, const VvOperand *operand) {
+    (void)FAIL(t, statement, operand->span.text, "'%.*s' %s", VV_QUOTE(operand->span),
+               operand->kind == VV_OPERAND_BROKEN ? "stands for an operand that the JIT has lost"
+                                                  : "is not defined");
+    t->diagnostic->is_undefined = true;
+    return false;
+}
+
 static bool use_name(VvTranslator *t, const VvStatement *statement, const VvOperand *operand, VvRef *ref) {
     *ref = vv_find_name(&t->values, operand->span);
     if (*ref == VV_NONE)
-        return FAIL(t, statement, operand->span.text, "'%.*s' is not defined", VV_QUOTE(operand->span));
+        return report_undefined(t, statement, operand);
     VvType *type = &vv_op(t->b.trace, *ref)->type;
     if (type->lanes == VV_OPEN_LANES && operand->suffix.lane_bytes)
         *type = written_vector_type(operand->suffix);
@@ -78,8 +86,7 @@ bool vv_translate_operand(VvTranslator *t, const VvStatement *statement, const V
     case VV_OPERAND_NULL: *ref = add_constant(t, statement, VV_REF, operand); break;
     case VV_OPERAND_NONE: *ref = VV_NONE; break;
     case VV_OPERAND_STRING: return FAIL(t, statement, operand->span.text, "a string is not a value");
-    case VV_OPERAND_BROKEN:
-        return FAIL(t, statement, operand->span.text, "'?' stands for an operand that the JIT has lost");
+    case VV_OPERAND_BROKEN: return report_undefined(t, statement, operand);
     }
     return true;
 }

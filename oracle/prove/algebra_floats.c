@@ -75,13 +75,14 @@ VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t
     if (op == VV_FP_MUL && count == 2 && vv_term_is_value(args[1], vv_float_identity(op)) &&
         is_quiet(x, DEEPEST_CHOICE))
         return x;
-    if (terms->reassociate && op == VV_FP_SUB)
+    if ((terms->reassociate || terms->any_nan) && op == VV_FP_SUB)
         return vv_sym_float2(terms, VV_FP_ADD, x,
                              vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT)));
     if (terms->reassociate && (op == VV_FP_ADD || op == VV_FP_MUL))
         return reassociated(terms, op, args, count);
     if (count == 2) {
-        bool swap = op == VV_FP_EQ && x->id > args[1]->id;
+        bool commutes = op == VV_FP_EQ || (terms->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL));
+        bool swap = commutes && x->id > args[1]->id;
         return float_node(terms, op, (VvTerm *[]){args[swap], args[!swap]}, 2);
     }
     if (op == VV_FP_FROM_SINGLE)
@@ -90,6 +91,8 @@ VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t
     if (op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE) &&
         is_float_op(x->args[0], VV_FP_TO_SINGLE))
         return x->args[0];
+    if (terms->any_nan && op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE))
+        return vv_sym_wrap(terms, x->args[0], 32, false);
     return float_node(terms, op, &x, 1);
 }
 

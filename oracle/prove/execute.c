@@ -27,6 +27,12 @@ static uint32_t space_of(VvHeapRules *rules, VvRegion region, const VvOp *op) {
     return VV_SPACE_PLAIN;
 }
 
+static VvOpPremise premise_of(const VvHeapRules *rules, const VvTrace *trace, const VvOp *op) {
+    const VvPremises *premises = rules->premises;
+    return premises ? premises->of_op(premises->context, trace, (VvRef)(op - trace->ops.items))
+                    : (VvOpPremise){0};
+}
+
 VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = rules->decider->terms;
     VvAccess access = vv_access_of(frame.trace, op);
@@ -35,8 +41,10 @@ VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
     VvTerm *address = vv_sym_linear(terms, (uint64_t)access.offset, parts,
                                     (uint64_t[]){1, (uint64_t)access.scale}, indexed ? 2 : 1);
     VvType moved = access.value == VV_NONE ? op->type : vv_op(frame.trace, access.value)->type;
-    return vv_touch_at(terms, space_of(rules, access.region, op), address,
-                       access.bytes / vv_sym_lane_count(moved));
+    VvTouch touch = vv_touch_at(terms, space_of(rules, access.region, op), address,
+                                access.bytes / vv_sym_lane_count(moved));
+    touch.origin = premise_of(rules, frame.trace, op).base;
+    return touch;
 }
 
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
@@ -84,6 +92,17 @@ static VvTerm *class_guard(VvHeap *heap, VvOpcode opcode, VvTerm *object, VvTerm
                       vv_sym_less(terms, number, high, true));
 }
 
+static void compute(VvHeapRules *rules, VvSymFrame frame, VvRef ref) {
+    VvTerms *terms = rules->decider->terms;
+    const VvOp *op = vv_op(frame.trace, ref);
+    VvOpPremise premise = premise_of(rules, frame.trace, op);
+    frame.values[ref] = premise.is_arbitrary ? vv_sym_any(terms, op->type)
+                                             : vv_sym_compute(terms, frame.trace, ref, frame.values);
+    if (premise.never_wraps)
+        vv_facts_assume(rules->decider->facts,
+                        vv_sym_not(terms, vv_sym_overflow_flag(terms, op, frame.values)));
+}
+
 VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     VvTerms *terms = heap->rules->decider->terms;
     const VvOp *op = vv_op(frame.trace, ref);
@@ -97,8 +116,9 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
         return vv_sym_guard(terms, frame.trace, ref, frame.values);
     if (class == VV_CLASS_STORE)
         store(heap, frame, op);
+    else if (class == VV_CLASS_LOAD)
+        frame.values[ref] = load(heap, frame, op);
     else
-        frame.values[ref] = class == VV_CLASS_LOAD ? load(heap, frame, op)
-                                                   : vv_sym_compute(terms, frame.trace, ref, frame.values);
+        compute(heap->rules, frame, ref);
     return NULL;
 }

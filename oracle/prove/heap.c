@@ -43,6 +43,8 @@ static VvArc collisions(const VvTouch *a, const VvTouch *b) {
 bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
     if (a->base == b->base)
         return !vv_arc_has(collisions(a, b), 0);
+    if (a->origin && b->origin && a->origin != b->origin)
+        return true;
     return !vv_set_meets(&distance(rules, a, b)->values, collisions(a, b));
 }
 

@@ -8,6 +8,7 @@
 
 #include "ir/ir.h"
 #include "oracle/prove/decide.h"
+#include "oracle/prove/premises.h"
 
 // A store never changes what is read in another space. Each GC field is a space of its own.
 enum { VV_SPACE_PLAIN, VV_SPACE_LENGTH, VV_SPACE_TICKER, VV_SPACE_FIRST_FIELD };
@@ -26,9 +27,10 @@ typedef struct VvTouch {
     uint64_t offset;
     uint32_t bytes;
     uint32_t space;
-    uint32_t time; // how many stores came before
-    VvTerm *value; // of a store
-    VvTerm *when;  // the condition under which a read happens; NULL for always
+    uint32_t origin; // VvOpPremise.base
+    uint32_t time;   // how many stores came before
+    VvTerm *value;   // of a store
+    VvTerm *when;    // the condition under which a read happens; NULL for always
     VvReadSite site;
     bool is_arbitrary; // whether the read was given a value of its own
 } VvTouch;
@@ -40,10 +42,11 @@ enum { VV_DISTANCES_KEPT = 32 };
 // What the heaps of one proof share.
 typedef struct VvHeapRules {
     const VvDecider *decider;
-    bool asks_solver;      // whether the solver is asked if a store can reach a load
-    bool saw_overlap;      // set once a load has taken in a store that may not reach it
-    VvReadSites arbitrary; // reads that get a value of their own; see vv_find_doubtful_reads
-    VvReadSites doubtful;  // if there are any, the proof is void
+    const VvPremises *premises; // NULL for none
+    bool asks_solver;           // whether the solver is asked if a store can reach a load
+    bool saw_overlap;           // set once a load has taken in a store that may not reach it
+    VvReadSites arbitrary;      // reads that get a value of their own; see vv_find_doubtful_reads
+    VvReadSites doubtful;       // if there are any, the proof is void
     VV_LIST(const VvDescr *) fields;
     struct VvDistance {
         const VvTerm *from;

@@ -41,21 +41,41 @@ static void reach(Induction *proof, uint32_t cut) {
     proof->is_reached[cut] = true;
 }
 
+static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs);
+
+static VvPathEnd judge_path(Induction *proof, bool *polls) {
+    const VvHeapRules *rules = proof->path->heap.rules;
+    if (rules->premises)
+        return rules->premises->judge_path(rules->premises->context, proof->path, polls, proof->failure);
+    if (vv_check_path(proof->path, polls, proof->failure))
+        return VV_PATH_HOLDS;
+    return vv_decide_impossible(rules->decider) ? VV_PATH_DROPPED : VV_PATH_FAILS;
+}
+
+static bool pass_through(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
+    proof->path->cuts_passed++;
+    bool proved = walk(proof, proof->program->traces.items[edge->target],
+                       vv_sym_edge_values(proof->terms, frame, edge));
+    proof->path->cuts_passed--;
+    return proved;
+}
+
 static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     VvPath *path = proof->path;
     path->frame = frame;
     path->edge = edge;
     path->witness = edge->leaves ? NULL : proof->witnesses[edge->target];
     bool polls = false;
-    if (!vv_check_path(path, &polls, proof->failure)) {
-        if (vv_decide_impossible(path->heap.rules->decider))
-            return true;
+    VvPathEnd end = judge_path(proof, &polls);
+    if (end == VV_PATH_GOES_ON)
+        return pass_through(proof, frame, edge);
+    if (end == VV_PATH_FAILS) {
         proof->failure->text =
             vv_arena_printf(proof->terms->arena, "on a path from trace %u to %s %u, %s", proof->cut,
                             edge->leaves ? "exit" : "trace", edge->target, proof->failure->text);
         return false;
     }
-    if (!edge->leaves && !proof->facts->contradictory) {
+    if (end == VV_PATH_HOLDS && !edge->leaves && !proof->facts->contradictory) {
         bool advances = path->iterations > 0;
         Link link = {proof->cut, edge->target, {advances, advances && polls, proof->checks_invalidation}};
         *VV_PUSH(proof->terms->arena, proof->links) = link;
@@ -63,8 +83,6 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     }
     return true;
 }
-
-static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs);
 
 // Proves every path that takes the edge under the condition, and then puts the path back as it was.
 static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition) {
@@ -92,7 +110,9 @@ static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTer
 
 static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     VvPath *path = proof->path;
-    VvTickerRead read = {vv_sym_touch(path->heap.rules, frame, op), vv_sym_unknown(proof->terms, 64),
+    const VvPremises *premises = path->heap.rules->premises;
+    uint32_t bits = premises && premises->no_signals ? 63 : 64;
+    VvTickerRead read = {vv_sym_touch(path->heap.rules, frame, op), vv_sym_unknown(proof->terms, bits),
                          (uint32_t)path->iterations, proof->segments};
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;

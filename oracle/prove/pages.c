@@ -102,7 +102,9 @@ static bool is_covered(VvCoverage *coverage, const VvTouch *read, bool ask_solve
     coverage->goal = NULL;
     if (read->when && vv_facts_show(facts, vv_sym_not(facts->terms, read->when)))
         return true;
-
+    const VvPremises *premises = coverage->source->rules->premises;
+    if (premises && premises->all_readable)
+        return true;
     struct VvStretch wanted = stretch_of(read);
     VV_FOR_EACH (stretch, coverage->stretches)
         if (stretch->base == wanted.base &&

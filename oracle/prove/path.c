@@ -9,20 +9,6 @@
 
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
 
-typedef struct Check {
-    const VvPath *path;
-    const VvDecider *decider;
-    VvUnmet *failure;
-    // The source's run.
-    VvHeap heap;
-    VvSymFrame frame;
-    VvRef next;
-    uint64_t iteration;
-    uint32_t ticker_reads; // in this iteration
-    uint32_t ticker_reads_per_iteration;
-    bool polls;
-} Check;
-
 VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
     VvSymFrame frame = vv_sym_frame(terms, witness, inputs);
     for (VvRef ref = witness->input_count; ref + 1 < witness->ops.count; ref++)
@@ -31,7 +17,7 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
     return (VvClaims){frame, vv_sym_edge_values(terms, frame, vv_jump_of(witness)->edge)};
 }
 
-static bool fail(Check *check, VvTerm *goal, const char *text) {
+static bool fail(VvPathCheck *check, VvTerm *goal, const char *text) {
     *check->failure = (VvUnmet){text, goal};
     return false;
 }
@@ -39,7 +25,7 @@ static bool fail(Check *check, VvTerm *goal, const char *text) {
 // Running the source.
 
 // The path's read that stands for the source's next one, or NULL. Any choice would be sound.
-static const VvTickerRead *matching_read(const Check *check) {
+static const VvTickerRead *matching_read(const VvPathCheck *check) {
     const VvTickerRead *first = NULL;
     uint32_t count = 0;
     VV_FOR_EACH (read, check->path->ticker_reads) {
@@ -57,19 +43,20 @@ static const VvTickerRead *matching_read(const Check *check) {
            check->ticker_reads;
 }
 
-static VvTerm *read_ticker(Check *check, const VvOp *op) {
+static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     VvTouch touch = vv_sym_touch(check->heap.rules, check->frame, op);
     const VvTickerRead *read = matching_read(check);
     vv_heap_note_read(&check->heap, touch);
     check->ticker_reads++;
+    if (check->ticker)
+        return check->ticker;
     if (read && read->touch.base == touch.base && read->touch.offset == touch.offset)
         return read->value;
     check->polls = false;
     return vv_sym_constant(check->decider->terms, 0);
 }
 
-// Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
-static VvTerm *advance(Check *check) {
+VvTerm *vv_advance_source(VvPathCheck *check) {
     const VvTrace *source = check->frame.trace;
     while (check->next + 1 < source->ops.count) {
         VvRef ref = check->next++;
@@ -91,12 +78,12 @@ static VvTerm *advance(Check *check) {
     return NULL;
 }
 
-static const VvOp *last_guard(const Check *check) {
+static const VvOp *last_guard(const VvPathCheck *check) {
     return vv_op(check->frame.trace, check->next - 1);
 }
 
 // A checked sum is bounded one addition at a time.
-static void note_checked_sum(const Check *check) {
+static void note_checked_sum(const VvPathCheck *check) {
     const VvOp *guard = last_guard(check);
     if (guard->opcode != VV_GUARD_NO_OVERFLOW)
         return;
@@ -108,7 +95,7 @@ static void note_checked_sum(const Check *check) {
                           op->opcode == VV_INT_ADD_OVF ? VV_ARITHMETIC_ADD : VV_ARITHMETIC_SUB, a, b);
 }
 
-static bool prove_guard(Check *check, VvTerm *goal, const char *otherwise) {
+static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise) {
     if (vv_decide(check->decider, goal)) {
         note_checked_sum(check);
         return true;
@@ -120,17 +107,17 @@ static bool prove_guard(Check *check, VvTerm *goal, const char *otherwise) {
                                 vv_op_text(arena, check->frame.trace, check->next - 1), check->iteration));
 }
 
-static bool run_whole_iterations(Check *check) {
+static bool run_whole_iterations(VvPathCheck *check) {
     while (check->iteration < check->path->iterations && !check->decider->facts->contradictory) {
-        VvTerm *passes = advance(check);
+        VvTerm *passes = vv_advance_source(check);
         if (passes && !prove_guard(check, passes, "take"))
             return false;
     }
     return true;
 }
 
-static bool run_to_exit(Check *check, uint32_t exit) {
-    for (VvTerm *passes = advance(check); passes; passes = advance(check)) {
+static bool run_to_exit(VvPathCheck *check, uint32_t exit) {
+    for (VvTerm *passes = vv_advance_source(check); passes; passes = vv_advance_source(check)) {
         if (last_guard(check)->edge->target == exit)
             return prove_guard(check, vv_sym_not(check->decider->terms, passes), "not take");
         if (!prove_guard(check, passes, "take"))
@@ -141,7 +128,7 @@ static bool run_to_exit(Check *check, uint32_t exit) {
 
 // Values.
 
-static bool same_value(Check *check, VvType type, VvSymbolic a, VvSymbolic b, const char *what,
+static bool same_value(VvPathCheck *check, VvType type, VvSymbolic a, VvSymbolic b, const char *what,
                        uint32_t number) {
     VvTerms *terms = check->decider->terms;
     for (uint32_t k = 0; k < vv_sym_lane_count(type); k++) {
@@ -158,7 +145,7 @@ static VvType type_on_edge(const VvTrace *trace, const VvEdge *edge, uint32_t k)
     return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
 }
 
-static bool same_exit_values(Check *check) {
+bool vv_same_exit_values(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
     const VvEdge *wanted = last_guard(check)->edge;
@@ -177,7 +164,7 @@ static bool same_exit_values(Check *check) {
     return true;
 }
 
-static bool meets_witness(Check *check) {
+static bool meets_witness(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
     VvClaims claims = vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
@@ -204,10 +191,10 @@ static bool meets_witness(Check *check) {
 
 // Runs the source on for as long as it must go on, or until it has touched all that the program read.
 // Otherwise *obstacle is the condition of the guard that stopped it, if one did.
-static bool look_ahead(Check *check, VvCoverage *coverage, VvTerm **obstacle) {
+static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
     while (check->iteration < end) {
-        VvTerm *passes = advance(check);
+        VvTerm *passes = vv_advance_source(check);
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
@@ -221,7 +208,7 @@ static bool look_ahead(Check *check, VvCoverage *coverage, VvTerm **obstacle) {
     return false;
 }
 
-static bool reads_are_covered(Check *check) {
+bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     const VvPath *path = check->path;
     VvHeap program = path->heap;
     program.reads.capacity = program.reads.count; // so that adding to it makes a copy
@@ -229,32 +216,39 @@ static bool reads_are_covered(Check *check) {
         vv_heap_note_read(&program, read->touch);
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
-    if (vv_cover_reads(&coverage, false) ||
-        (!path->edge->leaves && look_ahead(check, &coverage, &obstacle)) || vv_cover_reads(&coverage, true))
+    if (vv_cover_reads(&coverage, false) || (goes_on && look_ahead(check, &coverage, &obstacle)) ||
+        vv_cover_reads(&coverage, true))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
     return fail(check, goal, "the program may read from a page that the source does not touch");
 }
 
-bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
+VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure) {
     const VvDecider *decider = path->heap.rules->decider;
-    Check check = {.path = path,
-                   .decider = decider,
-                   .failure = failure,
-                   .heap = {.rules = path->heap.rules},
-                   .frame = vv_sym_frame(decider->terms, path->source, path->start),
-                   .next = path->source->input_count,
-                   .polls = true};
+    VvPathCheck check = {.path = path,
+                         .decider = decider,
+                         .failure = failure,
+                         .heap = {.rules = path->heap.rules},
+                         .frame = vv_sym_frame(decider->terms, path->source, path->start),
+                         .next = path->source->input_count,
+                         .polls = true};
     VV_FOR_EACH (op, path->source->ops)
         check.ticker_reads_per_iteration += vv_reads_ticker(op);
+    return check;
+}
+
+bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
+    VvPathCheck check = vv_start_path_check(path, failure);
     if (!run_whole_iterations(&check))
         return false;
     *polls = check.polls;
-    if (decider->facts->contradictory)
+    if (check.decider->facts->contradictory)
         return true;
-    bool ends_alike = path->edge->leaves ? run_to_exit(&check, path->edge->target) && same_exit_values(&check)
-                                         : meets_witness(&check);
-    if (!ends_alike || !vv_same_stores(&check.heap, &path->heap, failure) || !reads_are_covered(&check))
+    bool ends_alike = path->edge->leaves
+                          ? run_to_exit(&check, path->edge->target) && vv_same_exit_values(&check)
+                          : meets_witness(&check);
+    if (!ends_alike || !vv_same_stores(&check.heap, &path->heap, failure) ||
+        !vv_reads_are_covered(&check, !path->edge->leaves))
         return false;
     vv_find_doubtful_reads(&check.heap, &path->heap);
     return true;

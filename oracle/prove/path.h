@@ -18,6 +18,7 @@ typedef struct VvPath {
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
     uint64_t iterations;
+    uint32_t cuts_passed; // see VV_PATH_GOES_ON
 
     // Its end: the trace that it leaves, the edge, and for an edge to a cut point that trace's witness.
     VvSymFrame frame;
@@ -36,5 +37,29 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
 // Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
 // value from the path.
 bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure);
+
+// The steps of vv_check_path, for a path whose iterations and exit are still to be found.
+typedef struct VvPathCheck {
+    const VvPath *path;
+    const VvDecider *decider;
+    VvUnmet *failure;
+    // The source's run.
+    VvHeap heap;
+    VvSymFrame frame;
+    VvRef next;
+    uint64_t iteration;
+    VvTerm *ticker;        // if not NULL, what every read of the ticker gives
+    uint32_t ticker_reads; // in this iteration
+    uint32_t ticker_reads_per_iteration;
+    bool polls;
+} VvPathCheck;
+
+VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure);
+// Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
+VvTerm *vv_advance_source(VvPathCheck *check);
+// Whether the path leaves with the values of the source's last guard.
+bool vv_same_exit_values(VvPathCheck *check);
+// The page rule. If the source `goes_on`, it is run ahead.
+bool vv_reads_are_covered(VvPathCheck *check, bool goes_on);
 
 #endif

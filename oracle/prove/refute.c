@@ -10,10 +10,10 @@ static const uint64_t first_buffer = 0x10000000;
 static const uint64_t buffer_spacing = 0x100000;
 
 typedef struct Search {
-    VvArena *arena; // for the result
+    VvInputJudge *judge;
+    void *context;
     VvTerms *terms;
     const VvProgram *source;
-    const VvProgram *program;
     const VvPath *path;
     bool *is_pointer; // by input
     VvModel model;
@@ -142,7 +142,7 @@ static void quieten_ticker(const Search *search, VvArena *arena, VvInput *input)
                          &zero, sizeof zero);
 }
 
-static VvRefutation try_input(Search *search, const VvInput *start, uint32_t attempt) {
+static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
     VvArena scratch = {0};
     VvInput *input = vv_copy_input(&scratch, start);
     if (attempt >= 8)
@@ -153,42 +153,60 @@ static VvRefutation try_input(Search *search, const VvInput *start, uint32_t att
                             .fill = true,
                             .fill_seed = attempt % 7 == 2 ? 0 : attempt + 1,
                             .reassociate = search->terms->reassociate};
-    VvComparison runs = vv_compare(&scratch, search->source, search->program, input, options);
-    VvRefutation found = {0};
-    if (runs.difference.kind) {
-        const VvInput *complete = vv_touched_input(search->arena, input, &runs.source);
-        options.fill = false;
-        VvDifference replayed =
-            vv_compare(&scratch, search->source, search->program, complete, options).difference;
-        if (replayed.kind)
-            found = (VvRefutation){complete, vv_arena_printf(search->arena, "%s", replayed.text)};
-    }
+    bool is_accepted = search->judge(search->context, input, options);
     vv_arena_release(&scratch);
-    return found;
+    return is_accepted;
 }
 
-static VvRefutation try_model(Search *search) {
+static bool try_model(Search *search) {
     const VvInput *starts[] = {model_input(search, true), model_input(search, false)};
-    VvRefutation found = {0};
-    for (uint32_t attempt = 0;
-         !found.input && attempt < TRIES_PER_MODEL && vv_terms_clock() < search->terms->deadline; attempt++)
-        found = try_input(search, starts[attempt % 2], attempt);
-    return found;
+    for (uint32_t attempt = 0; attempt < TRIES_PER_MODEL && vv_terms_clock() < search->terms->deadline;
+         attempt++)
+        if (try_input(search, starts[attempt % 2], attempt))
+            return true;
+    return false;
+}
+
+bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, VvInputJudge *judge,
+                     void *context) {
+    static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
+    VvTerms *terms = path->heap.rules->decider->terms;
+    Search search = {judge, context, terms, source, path, find_pointers(terms, source->traces.items[0]),
+                     {0},   1};
+    for (size_t k = 0; path->start && k < sizeof theories / sizeof *theories; k++)
+        if (find_model(&search, goal, theories[k]) && try_model(&search))
+            return true;
+    search.model.count = 0;
+    return try_model(&search);
+}
+
+typedef struct Comparer {
+    VvArena *arena; // for the result
+    const VvProgram *source;
+    const VvProgram *program;
+    VvRefutation found;
+} Comparer;
+
+static bool shows_difference(void *context, const VvInput *input, VvRunOptions options) {
+    Comparer *comparer = context;
+    VvArena scratch = {0};
+    VvComparison runs = vv_compare(&scratch, comparer->source, comparer->program, input, options);
+    if (runs.difference.kind) {
+        const VvInput *complete = vv_touched_input(comparer->arena, input, &runs.source);
+        options.fill = false;
+        VvDifference replayed =
+            vv_compare(&scratch, comparer->source, comparer->program, complete, options).difference;
+        if (replayed.kind)
+            comparer->found = (VvRefutation){complete, vv_arena_printf(comparer->arena, "%s", replayed.text)};
+    }
+    vv_arena_release(&scratch);
+    return comparer->found.input;
 }
 
 VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram *program, const VvPath *path,
                        VvTerm *goal) {
-    static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
-    VvTerms *terms = path->heap.rules->decider->terms;
-    if (vv_input_words(source) != vv_input_words(program))
-        return (VvRefutation){0};
-    Search search = {arena, terms, source, program, path, find_pointers(terms, source->traces.items[0]),
-                     {0},   1};
-    for (size_t k = 0; path->start && k < sizeof theories / sizeof *theories; k++) {
-        VvRefutation found = find_model(&search, goal, theories[k]) ? try_model(&search) : (VvRefutation){0};
-        if (found.input)
-            return found;
-    }
-    search.model.count = 0;
-    return try_model(&search);
+    Comparer comparer = {arena, source, program, {0}};
+    if (vv_input_words(source) == vv_input_words(program))
+        vv_offer_inputs(source, path, goal, shows_difference, &comparer);
+    return comparer.found;
 }

@@ -14,4 +14,9 @@ typedef struct VvRefutation {
 VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram *program, const VvPath *path,
                        VvTerm *goal);
 
+// Offers the same inputs to a judge of the caller's, until it returns true.
+typedef bool VvInputJudge(void *context, const VvInput *input, VvRunOptions options);
+bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, VvInputJudge *judge,
+                     void *context);
+
 #endif

@@ -83,10 +83,10 @@ VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const
     return (VvSymbolic){.scalar = result};
 }
 
-static VvTerm *overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values) {
-    VvArithmetic arithmetic = op->opcode == VV_INT_ADD_OVF   ? VV_ARITHMETIC_ADD
-                              : op->opcode == VV_INT_SUB_OVF ? VV_ARITHMETIC_SUB
-                                                             : VV_ARITHMETIC_MUL;
+VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values) {
+    VvArithmetic arithmetic = op->opcode == VV_INT_ADD_OVF || op->opcode == VV_INT_ADD   ? VV_ARITHMETIC_ADD
+                              : op->opcode == VV_INT_SUB_OVF || op->opcode == VV_INT_SUB ? VV_ARITHMETIC_SUB
+                                                                                         : VV_ARITHMETIC_MUL;
     return vv_sym_overflows(terms, arithmetic, values[op->args[0]].scalar, values[op->args[1]].scalar);
 }
 
@@ -112,8 +112,8 @@ VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSy
     case VV_GUARD_FALSE:
     case VV_GUARD_ISNULL: return vv_sym_is_zero(terms, x.scalar);
     case VV_GUARD_VALUE: return vv_sym_equal(terms, x.scalar, values[op->args[1]].scalar);
-    case VV_GUARD_NO_OVERFLOW: return vv_sym_not(terms, overflow_flag(terms, operand, values));
-    case VV_GUARD_OVERFLOW: return overflow_flag(terms, operand, values);
+    case VV_GUARD_NO_OVERFLOW: return vv_sym_not(terms, vv_sym_overflow_flag(terms, operand, values));
+    case VV_GUARD_OVERFLOW: return vv_sym_overflow_flag(terms, operand, values);
     default:
         assert(op->opcode == VV_VEC_GUARD_TRUE || op->opcode == VV_VEC_GUARD_FALSE);
         return all_lanes(terms, operand->type, x, op->opcode == VV_VEC_GUARD_TRUE);

@@ -15,6 +15,8 @@ typedef struct VvSymbolic {
 VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
 // When the guard `ref` passes. It must not be a class guard: those read memory.
 VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
+// When the scalar sum, difference or product overflows as signed.
+VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
 
 // Any value of the type.
 VvSymbolic vv_sym_any(VvTerms *terms, VvType type);

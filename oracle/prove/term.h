@@ -82,6 +82,7 @@ typedef struct VvTerms {
     jmp_buf *give_up; // taken when a limit is reached; NULL for no limits
     double deadline;  // on the clock of vv_terms_clock
     uint32_t widest;  // a sum or the like with more arguments is not merged into a larger one
+    bool any_nan;     // whether an operation that gives a NaN may give any NaN
     bool reassociate; // whether float sums and products count as associative and commutative
 
     uint32_t count;
