@@ -80,8 +80,9 @@ typedef struct VvTerm {
 // A label argument that only gathers values by one associative and commutative operation.
 typedef struct VvReduction {
     VvRef input;
-    VvOpcode opcode; // the lanewise operation
-    bool is_checked; // a sum whose overflow the source tests
+    VvOpcode opcode;    // the lanewise operation
+    bool is_checked;    // a sum whose overflow the source tests
+    VvIntType wraps_to; // if any: the total is cut to this type
     VV_LIST(VvTerm) terms;
 } VvReduction;
 

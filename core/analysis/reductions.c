@@ -22,8 +22,12 @@ static Users *count_users(VvBody *body) {
     uint32_t count = vv_body_trace(body)->ops.count;
     Users *users = VV_NEW(body->arena, Users, count);
     VV_FOR_EACH (guard, body->guards) {
-        bool checks_sum = guard->is_overflow && !guard->expected &&
-                          vv_body_op(body, guard->condition)->opcode != VV_INT_MUL_OVF;
+        const VvOp *op = vv_body_op(body, guard->condition);
+        bool expects_fit = guard->is_overflow && !guard->expected;
+        if (expects_fit && !vv_may_overflow(op->opcode, vv_node(body, op->args[0])->range,
+                                            vv_node(body, op->args[1])->range))
+            continue;
+        bool checks_sum = expects_fit && op->opcode != VV_INT_MUL_OVF;
         users[guard->condition].is_checked |= checks_sum;
         users[guard->condition].count += !checks_sum;
     }
@@ -133,22 +137,51 @@ static void bound_terms(VvBody *body, const VvReduction *sum, const VvRef *term_
     }
 }
 
+// Whether `ref` cuts its operand to `type`, as an accumulator of a narrow C type is after each update.
+static bool is_cut(const VvBody *body, VvRef ref, VvIntType type) {
+    const VvOp *op = vv_body_op(body, ref);
+    int64_t mask = 0;
+    if (type.is_signed)
+        return op->opcode == VV_INT_SIGNEXT && op->imm[0] == type.bytes;
+    return op->opcode == VV_INT_AND && vv_known_const(vv_body_trace(body), op->args[1], &mask) &&
+           mask == vv_range_of_type(type.bytes, false).high;
+}
+
+// The low bytes of a sum, a product or an exclusive or depend on no higher ones, so one cut at the end will
+// do.
+static bool may_cut_late(VvOpcode opcode) {
+    return opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_MUL || opcode == VV_VEC_INT_XOR;
+}
+
 static void find_reduction(VvBody *body, const Users *users, VvRef input, bool reassociate, VvRef *term_of) {
     VV_LIST(Link) chain = {0};
     VvRef running = body->state[input];
-    for (; running != body->next[input]; running = chain.items[chain.count - 1].result) {
+    VvIntType type = body->variables[input].assumed_type;
+    while (running != body->next[input]) {
+        const Users *own = &users[running];
+        if (type.bytes && chain.count && own->count == 1 && own->listed == 1 &&
+            is_cut(body, own->ops[0], type)) {
+            running = own->ops[0];
+            continue;
+        }
         Link *link = VV_PUSH(body->arena, chain);
         if (!match_link(body, users, running, link) || link->opcode != chain.items[0].opcode ||
             users[link->result].is_checked != users[chain.items[0].result].is_checked)
             return;
+        running = link->result;
     }
+    if (type.bytes && (!chain.count || !is_cut(body, running, type) || !may_cut_late(chain.items[0].opcode) ||
+                       users[chain.items[0].result].is_checked))
+        return;
     bool is_float = vv_body_op(body, input)->type.kind == VV_KIND_FLOAT;
     if (chain.count == 0 || users[running].count != 1 || (is_float && !reassociate))
         return;
 
     VvReduction *reduction = VV_PUSH(body->arena, body->reductions);
-    *reduction = (VvReduction){
-        .input = input, .opcode = chain.items[0].opcode, .is_checked = users[running].is_checked};
+    *reduction = (VvReduction){.input = input,
+                               .opcode = chain.items[0].opcode,
+                               .wraps_to = type,
+                               .is_checked = users[running].is_checked};
     VV_FOR_EACH (link, chain) {
         *VV_PUSH(body->arena, reduction->terms) =
             (VvTerm){conditional_term(body, link), link->term.is_subtracted};
@@ -163,6 +196,6 @@ void vv_find_reductions(VvBody *body, bool reassociate) {
     const Users *users = count_users(body);
     VvRef *term_of = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count); // a link's term, plus one
     for (VvRef input = 0; input < body->source->input_count; input++)
-        if (!body->variables[input].is_affine && body->state[input] == input)
+        if (!body->variables[input].is_affine && (body->state[input] == input || users[input].count == 1))
             find_reduction(body, users, input, reassociate, term_of);
 }

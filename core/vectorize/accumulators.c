@@ -23,16 +23,18 @@ static bool both_fit(VvBody *body, const VvRef *operands, uint32_t bytes, bool i
 }
 
 // Narrow terms reach 64-bit lanes faster through instructions that add neighbours than by extension.
-static VvSumMethod choose_sum(VvPlan *plan, const VvReduction *sum, VvRef term, VvRef operands[2]) {
+static VvSumMethod choose_sum(VvPlan *plan, const VvAccumulator *accumulator, VvRef term, VvRef operands[2]) {
     VvBody *body = &plan->body;
     VvOp op = *vv_body_op(body, term);
     VvRange range = vv_node(body, term)->range;
     uint32_t natural = natural_width(plan, term);
-    if (sum->opcode == VV_VEC_INT_ADD && natural && natural < 8) {
-        if (vv_match_distance(body, term, operands) && both_fit(body, operands, 1, false))
+    const VvReduction *sum = accumulator->reduction;
+    uint32_t lane_bytes = accumulator->type.bytes;
+    if (sum->opcode == VV_VEC_INT_ADD && natural && natural < lane_bytes && lane_bytes >= 4) {
+        if (lane_bytes == 8 && vv_match_distance(body, term, operands) && both_fit(body, operands, 1, false))
             return VV_SUM_DISTANCES;
         operands[0] = term;
-        if (vv_range_fits(range, 1, false))
+        if (lane_bytes == 8 && vv_range_fits(range, 1, false))
             return VV_SUM_BYTES;
         // Products are added with a bias, which the bounds of a checked sum do not allow for.
         bool multiplies =
@@ -53,7 +55,7 @@ static void add_terms(VvPlan *plan, VvAccumulator *accumulator) {
     uint32_t room = 0;
     VV_FOR_EACH (term, reduction->terms) {
         VvRef operands[2] = {VV_NONE, VV_NONE};
-        VvSumMethod method = choose_sum(plan, reduction, term->value, operands);
+        VvSumMethod method = choose_sum(plan, accumulator, term->value, operands);
         bool has_two = method == VV_SUM_DISTANCES || method == VV_SUM_PRODUCTS;
         VvAddend *addend = room ? &accumulator->addends.items[accumulator->addends.count - 1] : NULL;
         // The terms of a hand-unrolled loop fill each other's gaps, so they share their registers.
@@ -82,9 +84,18 @@ static void choose_lanes(VvPlan *plan, VvAccumulator *accumulator) {
     accumulator->type = (VvIntType){8, true};
     accumulator->repeats_start =
         opcode == VV_VEC_INT_AND || (opcode >= VV_VEC_INT_MIN && opcode <= VV_VEC_UINT_MAX);
+    // Bytes are summed fastest straight into 64-bit lanes.
+    VvIntType cut = accumulator->reduction->wraps_to;
+    VvRef first = accumulator->reduction->terms.items[0].value;
+    bool sums_bytes = opcode == VV_VEC_INT_ADD && cut.bytes > 1 && natural_width(plan, first) == 1 &&
+                      vv_range_fits(vv_node(&plan->body, first)->range, 1, false);
+    if (cut.bytes) {
+        accumulator->type = sums_bytes ? accumulator->type : cut;
+        return;
+    }
     if (!accumulator->repeats_start && opcode != VV_VEC_INT_OR && opcode != VV_VEC_INT_XOR)
         return;
-    VvRange range = vv_node(&plan->body, accumulator->reduction->terms.items[0].value)->range;
+    VvRange range = vv_node(&plan->body, first)->range;
     uint32_t width = 1;
     VV_FOR_EACH (term, accumulator->reduction->terms) {
         range = vv_range_union(range, vv_node(&plan->body, term->value)->range);

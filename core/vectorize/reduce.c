@@ -90,6 +90,10 @@ static VvRef regroup(VvNumbering *out, VvOpcode opcode, uint32_t width, VvRef x,
 static void add_products(VvStep *step, const VvAccumulator *accumulator, bool subtracts, VvPartials *partials,
                          VvRef sums) {
     VvNumbering *out = &step->w.out;
+    if (accumulator->type.bytes == 4) {
+        accumulate(step, accumulator, subtracts, partials, sums);
+        return;
+    }
     VvType type = vv_type_of(step, sums);
     VvType wide = vv_vector_type(VV_KIND_INT, 8, type.lanes / 2u);
     VvRef biased = vv_number2(out, VV_VEC_INT_ADD, sums, vv_splat_int(out, type, PRODUCT_BIAS));
@@ -149,8 +153,10 @@ VvRef vv_write_fold(VvNumbering *out, const VvAccumulator *accumulator, const Vv
         total = combine(out, opcode, vv_take_lanes(out, total, 0, half), high);
     }
     total = vv_take_scalar(out, total, 0, is_float(accumulator) ? VV_FLOAT : VV_INT);
-    if (accumulator->type.is_signed)
+    VvIntType cut = accumulator->reduction->wraps_to;
+    if (accumulator->type.is_signed && !cut.bytes)
         total = vv_number_extend(out, total, accumulator->type.bytes, true);
-    return accumulator->repeats_start ? total
-                                      : vv_number2(out, scalar_opcode(opcode), partials->scalar, total);
+    if (!accumulator->repeats_start)
+        total = vv_number2(out, scalar_opcode(opcode), partials->scalar, total);
+    return cut.bytes ? vv_number_extend(out, total, cut.bytes, cut.is_signed) : total;
 }

@@ -216,10 +216,22 @@ static bool is_bitwise(const VvRecipe *recipe) {
             recipe->opcode == VV_VEC_INT_AND);
 }
 
+static VvIntType cut_type(VvBody *body, VvRef ref) {
+    VvOpcode opcode = vv_body_op(body, ref)->opcode;
+    VvRange range = vv_node(body, ref)->range;
+    VvIntType type = vv_range_type(range);
+    bool fills_type = range.high == vv_range_of_type(type.bytes, type.is_signed).high &&
+                      (type.is_signed ? opcode == VV_INT_SIGNEXT : opcode == VV_INT_AND);
+    return fills_type ? type : (VvIntType){8, true};
+}
+
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables) {
     bool assumed = false;
     VV_FOR_EACH (ref, plan->order.nodes) {
         const VvRecipe *recipe = &plan->lanes[*ref].recipe;
+        // A recurrence that is cut to a narrow type each time may be a reduction in that type.
+        if (plan->order.places[*ref].cycle_end && *ref < plan->body.source->input_count)
+            assumed |= assume(plan, variables, *ref, cut_type(&plan->body, plan->body.next[*ref]));
         if (recipe->method == VV_BY_CARRY) {
             VvIntType type = vv_range_type(vv_node(&plan->body, recipe->operands[0])->range);
             assumed |= type.bytes < recipe->width && assume(plan, variables, *ref, type);
