@@ -64,10 +64,10 @@ static VvEffort choose_effort(const Fuzzer *fuzzer) {
     VvEffort effort = {.runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
                        .undecided_fails = fuzzer->campaign->undecided_fails};
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
-    if (judges == VV_JUDGES_PROOFS || (judges == VV_JUDGES_BOTH && has_time)) {
+    if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
         effort.proof_seconds = judges == VV_JUDGES_PROOFS ? PROOF_SECONDS : SAMPLED_PROOF_SECONDS;
-        effort.baits = judges == VV_JUDGES_BOTH;
+        effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : judges == VV_JUDGES_BOTH;
     }
     return effort;
 }

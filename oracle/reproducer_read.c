@@ -271,12 +271,14 @@ bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvRepr
         .options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET}};
     *diagnostic = (VvDiagnostic){0};
     Reader reader = {.arena = arena,
-                     .next = length ? text : "\n",
+                     .next = length ? text : "",
                      .diagnostic = diagnostic,
                      .reproducer = reproducer,
                      .input = vv_new_input(arena, 0)};
-    reader.end = reader.next + (length ? length : 1);
-    (void)next_line(&reader);
+    reader.end = reader.next + length;
+    reader.at = reader.line = vv_arena_text(arena, "", 0);
+    if (!next_line(&reader))
+        reader.line_number = 1;
     if (!accept(&reader, VV_REPRODUCER_MAGIC))
         return fail(&reader, "not a reproducer: one starts with '" VV_REPRODUCER_MAGIC "'");
     if (!accept(&reader, "1"))

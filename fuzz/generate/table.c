@@ -4,6 +4,8 @@
 
 #include "ir/verify.h"
 
+#include <assert.h>
+
 enum { GUESSES = 24 };
 
 VvType vv_gen_vector_type(Generator *g, uint32_t lane_sizes) {
@@ -61,6 +63,7 @@ static VvRef operand(Generator *g, char letter, VvType shape, VvRef wanted) {
 
 // Lane numbers in the patterns that have instructions of their own, or in none.
 static const int8_t *choose_lanes(Generator *g, uint32_t count, uint32_t from) {
+    assert(from > 0);
     int8_t *lanes = VV_NEW(g->draft.b.arena, int8_t, count);
     uint32_t pattern = vv_choose(g, 10);
     uint32_t start = vv_choose(g, 2 * from);
