@@ -206,6 +206,23 @@ static void fill(Pool *pool, VvRandom *random, Mix mix, uint32_t count) {
     }
 }
 
+static void an_average_rounded_up_less_the_lost_bit_is_rounded_down(void **state) {
+    (void)state;
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    for (uint32_t bits = 16; bits <= 64; bits += 48) {
+        VvTerm *x = vv_sym_unknown(terms, bits);
+        VvTerm *y = vv_sym_unknown(terms, bits);
+        VvTerm *sum = vv_sym_plus(terms, x, y);
+        VvTerm *up = vv_sym_shift_by(terms, VV_TERM_LSHR, vv_sym_affine(terms, sum, 1, 1), 1);
+        VvTerm *down = vv_sym_minus(terms, up, vv_sym_wrap(terms, vv_sym_xor(terms, x, y), 1, false));
+        // Whole words may wrap, and then it is not so.
+        assert_int_equal(down == vv_sym_shift_by(terms, VV_TERM_LSHR, sum, 1), bits < 64);
+    }
+    vv_arena_release(&arena);
+}
+
 static void rewrites_keep_values_and_ranges_hold_them(void **state) {
     (void)state;
     VvRandom random = seeded();
@@ -404,6 +421,7 @@ static void unequal_terms_are_never_decided_equal(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rewrites_keep_values_and_ranges_hold_them),
+        cmocka_unit_test(an_average_rounded_up_less_the_lost_bit_is_rounded_down),
         cmocka_unit_test(facts_show_only_what_holds),
         cmocka_unit_test(both_encodings_give_each_term_its_value),
         cmocka_unit_test(long_reductions_are_proved_in_groups),

@@ -98,6 +98,16 @@ static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_si
     return vv_sym_extreme(terms, x->kind, false, args, x->count);
 }
 
+// The lowest bit of a sum.
+static VvTerm *parity(VvTerms *terms, const VvTerm *sum) {
+    VvTerm **each = VV_TERMS_NEW(terms, VvTerm *, sum->count + 1);
+    for (uint32_t k = 0; k < sum->count; k++)
+        each[k] =
+            sum->factors[k] & 1 ? vv_sym_wrap(terms, sum->args[k], 1, false) : vv_sym_constant(terms, 0);
+    each[sum->count] = vv_sym_constant(terms, sum->imm[0] & 1);
+    return vv_sym_bitwise(terms, VV_TERM_XOR, each, sum->count + 1);
+}
+
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
     VvTerm *result = wrap_for_free(terms, x, bits, is_signed);
@@ -107,6 +117,8 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     result = wrap_for_free(terms, x, bits, is_signed);
     if (result)
         return result;
+    if (x->kind == VV_TERM_LINEAR && bits == 1 && !is_signed)
+        return parity(terms, x);
     if (x->kind == VV_TERM_AND && !is_signed)
         return vv_sym_and(terms, x, vv_sym_constant(terms, vv_word_low_mask(bits)));
     if (is_bitwise(x))
@@ -238,13 +250,15 @@ static VvTerm *with_constant(VvTerms *terms, VvTermKind kind, VvTerm *x, uint64_
 
 // An AND of a value and a lane mask is a select.
 static VvTerm *masked_value(VvTerms *terms, const Operands *all) {
-    if (all->kind != VV_TERM_AND || all->list.count != 2 || all->constant != UINT64_MAX)
+    if (all->kind != VV_TERM_AND || all->list.count != 2)
         return NULL;
     for (uint32_t k = 0; k < 2; k++) {
         VvTerm *mask = all->list.items[k];
         if (vv_sym_as_choice(mask).condition && vv_arc_within(mask->range, (VvArc){UINT64_MAX, 1}))
-            return vv_sym_select(terms, vv_sym_is_nonzero(terms, mask), all->list.items[1 - k],
-                                 vv_sym_constant(terms, 0));
+            return vv_sym_select(
+                terms, vv_sym_is_nonzero(terms, mask),
+                vv_sym_and(terms, all->list.items[1 - k], vv_sym_constant(terms, all->constant)),
+                vv_sym_constant(terms, 0));
     }
     return NULL;
 }

@@ -74,7 +74,19 @@ VvTerm *vv_sym_plus(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, NULL, 2);
 }
 
+// A half rounded up, less the bit that was lost, is the half rounded down. NULL if a - b is not that.
+static VvTerm *half_rounded_down(VvTerms *terms, const VvTerm *a, const VvTerm *b) {
+    if (a->kind != VV_TERM_LSHR || !vv_term_is_value(a->args[1], 1) || !vv_term_is_condition(b) ||
+        vv_arc_has(a->args[0]->range, 0))
+        return NULL;
+    VvTerm *whole = vv_sym_affine(terms, a->args[0], 1, UINT64_MAX);
+    return vv_sym_wrap(terms, whole, 1, false) == b ? vv_sym_shift_by(terms, VV_TERM_LSHR, whole, 1) : NULL;
+}
+
 VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    VvTerm *half = half_rounded_down(terms, a, b);
+    if (half)
+        return half;
     return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
 }
 

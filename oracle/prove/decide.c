@@ -1,7 +1,13 @@
 // Chooses what to ask the solver: few hypotheses and much abstraction first, so that lanes share an answer.
 #include "oracle/prove/decide.h"
 
-enum { QUICK_EFFORT = 300000, FULL_EFFORT = 1500000, MOST_HYPOTHESES = 200, MOST_MERGED = 3 };
+enum {
+    QUICK_EFFORT = 300000,
+    FULL_EFFORT = 1500000,
+    MOST_HYPOTHESES = 200,
+    MOST_MERGED = 3,
+    SMALL_GOAL = 24
+};
 
 typedef enum Reach {
     REACH_OWN,     // facts about the goal's leaves alone
@@ -151,7 +157,8 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
     vv_term_cone(terms, &side, 1, is_marked, &hidden, &cone);
     conditions.capacity = conditions.count; // so that adding to it makes a copy
     VV_FOR_EACH (node, cone) {
-        VvArc known = (*node)->mark == hidden ? vv_facts_range(decider->facts, *node) : VV_ANY_WORD;
+        bool is_news = (*node)->mark == hidden || vv_facts_speak_of(decider->facts, *node);
+        VvArc known = is_news ? vv_facts_range(decider->facts, *node) : VV_ANY_WORD;
         if (known.span < (*node)->range.span / 2)
             *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, *node, known);
     }
@@ -291,7 +298,7 @@ VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
         terms, vv_sym_xor(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false)));
 }
 
-bool vv_quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+static bool quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerms *terms = decider->terms;
     VvTerm *goal = vv_agreement(terms, a, b, bits);
     if (vv_term_is_constant(goal))
@@ -305,7 +312,19 @@ bool vv_quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t b
            refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other);
 }
 
+bool vv_part_equal(const VvDecider *decider, VvTerm *a, VvTerm *b) {
+    if (quickly_equal(decider, a, b, 64))
+        return true;
+    VvTerm *goal = vv_agreement(decider->terms, a, b, 64);
+    VvTermList cone = {0};
+    vv_term_cone(decider->terms, &goal, 1, NULL, NULL, &cone);
+    return !vv_term_is_constant(goal) && cone.count <= SMALL_GOAL &&
+           refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
+                                      .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
+                                      .effort = QUICK_EFFORT});
+}
+
 bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
-    return vv_quickly_equal(decider, a, b, bits) || (!vv_term_is_constant(goal) && solve(decider, goal));
+    return quickly_equal(decider, a, b, bits) || (!vv_term_is_constant(goal) && solve(decider, goal));
 }

@@ -21,8 +21,8 @@ bool vv_decide_impossible(const VvDecider *decider);
 
 // The rest is shared among the parts of the decider.
 
-// Only abstract queries, with no facts but ranges.
-bool vv_quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// Whether two parts are equal, by cheap queries alone.
+bool vv_part_equal(const VvDecider *decider, VvTerm *a, VvTerm *b);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
 // The term's value for leaves made up from the seed, within their known ranges.

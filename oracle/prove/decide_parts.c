@@ -25,16 +25,23 @@ typedef struct Sampling {
 } Sampling;
 
 // Half the samples use few values, so that comparisons for equality come out both ways.
-static uint64_t sample_leaf(VvTerm *leaf, void *context) {
+// A value that the facts rule out is moved to one that they allow.
+static uint64_t sample_value(VvTerm *term, uint64_t value, void *context) {
     const Sampling *sampling = context;
-    uint64_t random = vv_scramble(leaf->id + (sampling->seed << 32));
-    uint64_t value = sampling->seed % 2 ? random : random % 3 - 1;
-    VvArc range = vv_facts_range(sampling->facts, leaf);
-    return vv_arc_has(range, value & leaf->may_set) ? value : range.low + random % (range.span + 1);
+    if (vv_term_is_leaf(term)) {
+        uint64_t random = vv_scramble(term->id + (sampling->seed << 32));
+        value = (sampling->seed % 2 ? random : random % 3 - 1) & term->may_set;
+    }
+    VvArc range = vv_facts_range(sampling->facts, term);
+    return vv_arc_has(range, value) ? value
+                                    : range.low + vv_scramble(value + sampling->seed) % (range.span + 1);
 }
 
 uint64_t vv_sample(const VvDecider *decider, VvTerm *term, uint64_t seed) {
-    return vv_term_evaluate(decider->terms, term, sample_leaf, &(Sampling){decider->facts, seed});
+    VvTermList cone = {0};
+    vv_term_cone(decider->terms, &term, 1, NULL, NULL, &cone);
+    return vv_term_evaluate_cone(decider->terms, cone, sample_value,
+                                 &(Sampling){decider->facts, seed})[cone.count - 1];
 }
 
 static void find_leaf_span(Print *prints, Print *print) {
@@ -54,7 +61,7 @@ static Print *take_prints(const VvDecider *decider, VvTermList cone) {
     Print *prints = VV_TERMS_NEW(decider->terms, Print, cone.count);
     for (uint64_t seed = 0; seed < SAMPLES; seed++) {
         const uint64_t *values =
-            vv_term_evaluate_cone(decider->terms, cone, sample_leaf, &(Sampling){decider->facts, seed});
+            vv_term_evaluate_cone(decider->terms, cone, sample_value, &(Sampling){decider->facts, seed});
         for (uint32_t k = 0; k < cone.count; k++) {
             prints[k].first_value = seed == 0 ? values[k] : prints[k].first_value;
             uint64_t flip = vv_term_is_condition(cone.items[k]) ? prints[k].first_value : 0;
@@ -99,7 +106,7 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
         VvTerm *part = vv_facts_simplify(decider->facts, cone.items[k]);
         if (part == target)
             continue;
-        if (vv_quickly_equal(decider, target, part, 64)) {
+        if (vv_part_equal(decider, target, part)) {
             vv_facts_equate(decider->facts, cone.items[k], target);
             merged = true;
         } else {

@@ -44,13 +44,14 @@ VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
     VvTouch touch = vv_touch_at(terms, space_of(rules, access.region, op), address,
                                 access.bytes / vv_sym_lane_count(moved));
     touch.origin = premise_of(rules, frame.trace, op).base;
+    touch.site.op = op;
     return touch;
 }
 
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
     VvTouch touch = vv_sym_touch(heap->rules, frame, op);
-    touch.site.op = op;
+
     if (!vv_is_vector(op->type)) {
         bool is_signed = vv_access_of(frame.trace, op).is_signed;
         return (VvSymbolic){.scalar =

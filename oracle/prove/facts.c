@@ -90,13 +90,24 @@ static VvWordSet values_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     return both.count ? both : values;
 }
 
+// A set with a hole in the middle is more useful as a signed range than as an arc that is only a little
+// smaller.
+static VvArc hull(const VvWordSet *values) {
+    VvArc smallest = vv_set_hull(values);
+    if (smallest.span < VV_SIGN_BIT / 2)
+        return smallest;
+    VvBounds bounds = vv_set_bounds(values, true);
+    VvArc as_signed = vv_arc_between(bounds.min, bounds.max);
+    return as_signed.span == UINT64_MAX ? smallest : as_signed;
+}
+
 static VvArc range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (vv_term_is_constant(term))
         return term->range;
     if (notes_of(facts, term)->range_version != facts->version + 1) {
         VvWordSet values = values_at(facts, term, depth);
         struct VvTermNotes *notes = notes_of(facts, term);
-        notes->range = vv_set_hull(&values);
+        notes->range = hull(&values);
         notes->range_version = facts->version + 1;
     }
     return notes_of(facts, term)->range;
@@ -153,6 +164,10 @@ VvWordSet vv_facts_values(VvFacts *facts, VvTerm *term) {
 VvArc vv_facts_range(VvFacts *facts, VvTerm *term) {
     settle(facts);
     return range_at(facts, term, 0);
+}
+
+bool vv_facts_speak_of(VvFacts *facts, VvTerm *term) {
+    return notes_of(facts, vv_sym_split(facts->terms, term).core)->known.values != NULL;
 }
 
 void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b) {
@@ -338,16 +353,19 @@ static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
 // NULL if the wrap may do something.
 static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
     uint32_t bits = (uint32_t)wrap->imm[0];
-    VvTerm *x = simplify(facts, wrap->args[0]);
+    VvTerm *forms[] = {wrap->args[0], simplify(facts, wrap->args[0]), NULL};
     // Under a wrap every shift is logical, and it may have been an arithmetic one.
+    const VvTerm *x = forms[1];
     if (wrap->imm[1] && x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) &&
         bits + x->args[1]->imm[0] <= 64)
-        x = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
-    VvArc range = range_at(facts, x, 0);
-    VvArc moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
-    if (!vv_arc_within(moved, vv_arc_of_bits(bits, wrap->imm[1])))
-        return NULL;
-    return vv_sym_affine(facts->terms, x, 1, moved.low - range.low);
+        forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
+    for (uint32_t k = 0; k < VV_COUNT_OF(forms) && forms[k]; k++) {
+        VvArc range = range_at(facts, forms[k], 0);
+        VvArc moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
+        if (vv_arc_within(moved, vv_arc_of_bits(bits, wrap->imm[1])))
+            return vv_sym_affine(facts->terms, forms[k ? k : 1], 1, moved.low - range.low);
+    }
+    return NULL;
 }
 
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
@@ -397,7 +415,11 @@ void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same) {
 // Simplifying the whole of a known condition would only give "true".
 static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
     VvChoice choice = vv_sym_as_choice(condition);
-    VvTerm *atom = choice.condition ? simplify_args(facts, choice.condition) : NULL;
+    VvTerm *atom = choice.condition;
+    if (atom && atom->kind == VV_TERM_IN && range_at(facts, atom->args[0], 0).span == 0)
+        atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_args(facts, atom->args[0])});
+    else if (atom)
+        atom = simplify_args(facts, atom);
     return atom == choice.condition ? condition
                                     : vv_sym_choose(facts->terms, atom, choice.if_true, choice.if_false);
 }

@@ -220,7 +220,11 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
         vv_cover_reads(&coverage, true))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
-    return fail(check, goal, "the program may read from a page that the source does not touch");
+    const VvOp *read = program.reads.items[coverage.covered].site.op;
+    return fail(check, goal,
+                vv_arena_printf(check->decider->terms->arena,
+                                "a %s may read from a page that the source does not touch",
+                                read ? vv_op_table[read->opcode].name : "class guard"));
 }
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure) {

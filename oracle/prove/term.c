@@ -208,26 +208,36 @@ const VvTermList *vv_term_leaves(VvTerms *terms, VvTerm *term) {
     return list;
 }
 
-uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvLeafValue *leaf_value, void *context) {
+uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvTermValue *value_of, void *context) {
     uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
     for (uint32_t at = 0; at < cone.count; at++) {
         VvTerm *node = cone.items[at];
         node->slot = at;
         if (vv_term_is_leaf(node)) {
-            values[at] = leaf_value(node, context) & node->may_set;
+            values[at] = value_of(node, 0, context) & node->may_set;
             continue;
         }
         uint64_t few[FEW_ARGS] = {0};
         uint64_t *args = node->count <= FEW_ARGS ? few : VV_TERMS_NEW(terms, uint64_t, node->count);
         for (uint32_t k = 0; k < node->count; k++)
             args[k] = values[node->args[k]->slot];
-        values[at] = vv_term_apply(node, args);
+        values[at] = value_of(node, vv_term_apply(node, args), context);
     }
     return values;
+}
+
+typedef struct Leaves {
+    VvLeafValue *value;
+    void *context;
+} Leaves;
+
+static uint64_t plain_value(VvTerm *term, uint64_t computed, void *context) {
+    const Leaves *leaves = context;
+    return vv_term_is_leaf(term) ? leaves->value(term, leaves->context) : computed;
 }
 
 uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context) {
     VvTermList cone = {0};
     vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
-    return vv_term_evaluate_cone(terms, cone, leaf_value, context)[cone.count - 1];
+    return vv_term_evaluate_cone(terms, cone, plain_value, &(Leaves){leaf_value, context})[cone.count - 1];
 }

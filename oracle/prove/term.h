@@ -154,7 +154,9 @@ uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
 typedef uint64_t VvLeafValue(VvTerm *leaf, void *context);
 // Leaf values are cut to the leaf's bits.
 uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context);
+// Gives a term's value, from the one that its arguments gave it; a leaf has none.
+typedef uint64_t VvTermValue(VvTerm *term, uint64_t computed, void *context);
 // The value of each term of a cone, whose `slot` becomes its place there.
-uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvLeafValue *leaf_value, void *context);
+uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvTermValue *value_of, void *context);
 
 #endif
