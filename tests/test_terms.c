@@ -121,6 +121,19 @@ static Sample conditional_step(Pool *pool, Sample test, Sample total, Sample ite
                                            : (Sample[]){test, total, stepped});
 }
 
+static Sample spread(Pool *pool, Sample a, Sample b) {
+    VvTerm shape = {.kind = VV_TERM_MAX, .count = 2, .imm = {vv_one_in(pool->random, 2)}};
+    Sample most = make(pool, shape, (Sample[]){a, b});
+    shape = (VvTerm){.kind = VV_TERM_MIN, .count = 2, .imm = {vv_one_in(pool->random, 2)}};
+    Sample least = make(pool, shape, (Sample[]){a, b});
+    Sample made = {vv_sym_minus(&pool->terms, most.term, least.term), {0}};
+    for (uint32_t world = 0; world < WORLDS; world++) {
+        made.values[world] = most.values[world] - least.values[world];
+        assert_int_equal(value_in(pool, made.term, world), made.values[world]);
+    }
+    return made;
+}
+
 static Sample equality(Pool *pool, Sample a, Sample b) {
     Sample made = {vv_sym_equal(&pool->terms, a.term, b.term), {0}};
     for (uint32_t world = 0; world < WORLDS; world++) {
@@ -178,6 +191,8 @@ static Sample random_sample(Pool *pool, Mix mix) {
         return idiom(pool, args[0], args[1]);
     if (kind == VV_TERM_SELECT && vv_one_in(random, 2))
         return conditional_step(pool, args[0], args[1], args[2]);
+    if (kind == VV_TERM_ABS && vv_one_in(random, 2))
+        return spread(pool, args[0], args[1]);
     if (kind == VV_TERM_IN && vv_one_in(random, 4))
         return equality(pool, args[0], vv_one_in(random, 2) ? args[1] : idiom(pool, args[0], args[1]));
     if (kind == VV_TERM_LESS && vv_one_in(random, 4)) {

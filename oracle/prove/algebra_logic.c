@@ -72,6 +72,9 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
         if (inside)
             return inside;
     }
+    // To test one copy of the sign bit is to test them all.
+    uint64_t sign_copies = ~vv_word_low_mask(vv_arc_signed_width(x->range) - 1);
+    mask |= mask & sign_copies ? sign_copies : 0;
     uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
     if ((x->may_set & ~below & ~mask) == 0)
         return in_range_node(terms, x, (VvArc){0, below});
@@ -138,22 +141,29 @@ static bool adds_sign(const VvTerm *term) {
            term->imm[0] - VV_SIGN_BIT + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
 }
 
+static bool unflips_well(VvTerm *term) {
+    return flips_sign(term) || adds_sign(term) || vv_term_is_constant(term) ||
+           vv_sym_as_choice(term).condition;
+}
+
+static VvTerm *unflipped(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    if (bits == 64 && adds_sign(x))
+        return vv_sym_affine(terms, x, 1, VV_SIGN_BIT);
+    return vv_sym_wrap(terms, vv_sym_xor(terms, x, vv_sym_constant(terms, ~vv_word_low_mask(bits - 1))), bits,
+                       false);
+}
+
 // A signed comparison with both sign bits flipped is an unsigned one.
 static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
     uint32_t bits = vv_arc_signed_width(a->range);
     bits = vv_arc_signed_width(b->range) > bits ? vv_arc_signed_width(b->range) : bits;
-    VvTerm *sign = vv_sym_constant(terms, ~vv_word_low_mask(bits - 1));
-    return vv_sym_less(terms, vv_sym_wrap(terms, vv_sym_xor(terms, a, sign), bits, false),
-                       vv_sym_wrap(terms, vv_sym_xor(terms, b, sign), bits, false), false);
+    return vv_sym_less(terms, unflipped(terms, a, bits), unflipped(terms, b, bits), false);
 }
 
 VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    if (is_signed && (flips_sign(a) || flips_sign(b)) && (flips_sign(a) || vv_term_is_constant(a)) &&
-        (flips_sign(b) || vv_term_is_constant(b)))
+    if (is_signed && (flips_sign(a) || flips_sign(b) || (adds_sign(a) && adds_sign(b))) && unflips_well(a) &&
+        unflips_well(b))
         return less_unflipped(terms, a, b);
-    if (is_signed && adds_sign(a) && adds_sign(b))
-        return vv_sym_less(terms, vv_sym_affine(terms, a, 1, VV_SIGN_BIT),
-                           vv_sym_affine(terms, b, 1, VV_SIGN_BIT), false);
     VvBounds x = vv_arc_bounds(a->range, is_signed);
     VvBounds y = vv_arc_bounds(b->range, is_signed);
     VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);

@@ -83,10 +83,27 @@ static VvTerm *half_rounded_down(VvTerms *terms, const VvTerm *a, const VvTerm *
     return vv_sym_wrap(terms, whole, 1, false) == b ? vv_sym_shift_by(terms, VV_TERM_LSHR, whole, 1) : NULL;
 }
 
+// max(x, y) - min(x, y) is |x - y|, if that cannot overflow. NULL if a - b is not that.
+static VvTerm *distance_between(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    if (a->kind != VV_TERM_MAX || b->kind != VV_TERM_MIN)
+        return NULL;
+    const VvTerm *pairs[] = {a, b};
+    for (uint32_t k = 0; k < VV_COUNT_OF(pairs); k++) {
+        VvTerm *x = pairs[k]->args[0];
+        VvTerm *y = pairs[k]->args[1];
+        if (pairs[k]->count == 2 && vv_arc_signed_width(x->range) < 64 &&
+            vv_arc_signed_width(y->range) < 64 && a == vv_sym_max(terms, x, y, true) &&
+            b == vv_sym_min(terms, x, y, true))
+            return vv_sym_abs(terms,
+                              vv_sym_linear(terms, 0, (VvTerm *[]){x, y}, (uint64_t[]){1, UINT64_MAX}, 2));
+    }
+    return NULL;
+}
+
 VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    VvTerm *half = half_rounded_down(terms, a, b);
-    if (half)
-        return half;
+    VvTerm *idiom = half_rounded_down(terms, a, b);
+    if (idiom || (idiom = distance_between(terms, a, b)))
+        return idiom;
     return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
 }
 

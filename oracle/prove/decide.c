@@ -139,6 +139,17 @@ static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t 
     return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
 }
 
+// Integers pay only if they model the whole query, and it has unknowns too wide for bits to be quick.
+static bool favours_integers(VvTermList cone, uint32_t hidden) {
+    bool wide = false;
+    VV_FOR_EACH (node, cone) {
+        if ((*node)->mark != hidden && !vv_suits_integers(*node))
+            return false;
+        wide |= (*node)->range.span >> 24 != 0;
+    }
+    return wide;
+}
+
 /* Asks with every term that both sides are built from taken as an unknown. A term counts as shared also
  * if the other side has it with its upper bits stripped. */
 static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
@@ -171,9 +182,8 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
             }
         }
     vv_term_cone(terms, conditions.items, conditions.count, is_marked, &hidden, &cone);
-    VV_FOR_EACH (node, cone)
-        if (theory == VV_THEORY_INTEGERS && (*node)->mark != hidden && !vv_suits_integers(*node))
-            return false;
+    if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, hidden))
+        return false;
     return refutes(decider, (VvQuery){conditions, theory, is_marked, &hidden,
                                       theory == VV_THEORY_INTEGERS ? QUICK_EFFORT / 10 : QUICK_EFFORT});
 }

@@ -402,9 +402,11 @@ static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
             if (!vv_arc_within(range, vv_arc_of_bits(bits, is_signed)))
                 continue;
             VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
-            if (wrapped != x && wrapped->kind == VV_TERM_WRAP && wrapped->args[0] != x &&
-                !notes_of(facts, wrapped)->known.same_as)
-                vv_facts_equate(facts, wrapped, x);
+            if (wrapped == x || vv_term_is_constant(wrapped))
+                continue;
+            VvTerm *replaced = vv_term_is_leaf(wrapped) ? x : wrapped;
+            if (!notes_of(facts, replaced)->known.same_as)
+                vv_facts_equate(facts, replaced, replaced == x ? wrapped : x);
         }
 }
 
