@@ -69,7 +69,10 @@ static void order_access(Search *s, VvRef ref) {
 
 static void order_guard(Search *s, VvRef ref) {
     const VvOp *guard = vv_op(s->block->trace, ref);
-    bool is_lifted = s->ignores_exits && is_side_exit(s->block, guard);
+    // A guard with no instruction is not worth lifting. That also keeps stores from coming between PyPy's
+    // ticker read and its comparison, which are one instruction.
+    bool is_lifted =
+        s->ignores_exits && is_side_exit(s->block, guard) && s->block->nodes[ref].timing.port != PORT_NONE;
     add_arc(s, s->last_guard, ref);
     add_arc(s, s->last_ticker, ref);
     s->last_guard = ref;
