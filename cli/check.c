@@ -65,7 +65,7 @@ static int run(const CliArguments *arguments) {
                   cli_isa_name(check.options.compile.isa));
         check.options.skip_runs = true;
     }
-    return cli_judge_loops(arguments, &(CliJudge){&check, next, judge});
+    return cli_judge_loops(arguments, &(CliJudge){.context = &check, .next = next, .judge = judge});
 }
 
 const CliCommand cli_check_command = {

@@ -10,6 +10,7 @@
 // X(name) for each `const CliCommand cli_NAME_command`. The first is the default.
 #define CLI_COMMANDS(X)                                                                                      \
     X(check)                                                                                                 \
+    X(equiv)                                                                                                 \
     X(bench)                                                                                                 \
     X(opt)                                                                                                   \
     X(replay)                                                                                                \

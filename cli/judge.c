@@ -54,6 +54,13 @@ static void remember(Batch *batch, const char *text, json_t *record) {
     batch->settled_bytes += strlen(text) + RECORD_BYTES;
 }
 
+static json_t *new_record(const Batch *batch, const CliLoop *loop) {
+    json_t *record = cli_new_record(loop);
+    for (const char *const *key = batch->judge->own_keys; key && *key; key++)
+        json_object_set_new(record, *key, json_null());
+    return record;
+}
+
 static json_t *work(void *context, uint32_t task) {
     const Batch *batch = context;
     const Item *item = &batch->items.items[task];
@@ -61,7 +68,7 @@ static json_t *work(void *context, uint32_t task) {
     if (earlier)
         return record_of_repeat(earlier, &item->loop);
     VvArena arena = {0};
-    json_t *record = cli_new_record(&item->loop);
+    json_t *record = new_record(batch, &item->loop);
     if (item->loop.loop.program)
         batch->judge->judge(batch->judge->context, &arena, &item->loop, item->extra, record);
     vv_arena_release(&arena);
@@ -69,7 +76,7 @@ static json_t *work(void *context, uint32_t task) {
 }
 
 static json_t *record_of_loss(const Batch *batch, const CliLoop *loop, CliLoss loss) {
-    json_t *record = cli_new_record(loop);
+    json_t *record = new_record(batch, loop);
     json_t *detail = NULL;
     if (loss.timed_out) {
         detail = json_sprintf("no result within the --timeout of %g seconds", batch->timeout);

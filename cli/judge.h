@@ -14,6 +14,7 @@ typedef struct CliJudge {
     bool (*next)(void *context, VvArena *arena, CliLoop *loop, void **extra);
     // Fills the record of a loop that has a program. It runs in a worker process.
     void (*judge)(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record);
+    const char *const *own_keys; // that every record has, null until `judge` sets them; may be NULL
 } CliJudge;
 
 // Returns the exit status.

@@ -71,7 +71,7 @@ void cli_junit_add_record(CliJunit *junit, const json_t *record) {
     if (cli_number_at(record, "status") != CLI_OK) {
         junit->failures++;
         end_case(junit, "failure", difference ? difference : verdict, cli_buffer_text(&text));
-    } else if (strcmp(verdict, "unsupported") == 0) {
+    } else if (!verdict || strcmp(verdict, "unsupported") == 0) {
         junit->skipped++;
         end_case(junit, "skipped", verdict, cli_buffer_text(&text));
     } else {

@@ -99,6 +99,8 @@ static void print_runs(FILE *out, const json_t *record) {
     int64_t runs = cli_number_at(record, "runs");
     int64_t mismatches = cli_number_at(record, "mismatches");
     const char *isa = is_text(record, "isa", "avx2") ? "AVX2" : "SSE4.1";
+    if (!cli_text_at(record, "isa"))
+        runs = mismatches = 0; // they were not of machine code
     if (mismatches)
         cli_print(out, CLI_BAD, "; %" PRId64 " of %" PRId64 " runs as %s code differ from the interpreter",
                   mismatches, runs, isa);
@@ -118,7 +120,7 @@ void cli_print_record(FILE *out, const json_t *record) {
     print_heading(out, record);
     bool says_it_all =
         is_text(record, "verdict", "unsupported") && reason && strstr(reason, "unsupported") == reason;
-    if (!says_it_all) {
+    if (!says_it_all && cli_text_at(record, "verdict")) {
         print_verdicts(out, record);
         print_runs(out, record);
         cli_print_lines(out, "  ", detail ? detail : "");

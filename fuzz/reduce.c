@@ -4,6 +4,7 @@
 #include "fuzz/probe.h"
 #include "fuzz/shrink.h"
 #include "oracle/clock.h"
+#include "oracle/equiv/equiv.h"
 #include "oracle/isolate.h"
 #include "oracle/prove/prove.h"
 
@@ -291,6 +292,9 @@ static void shrink_all(Reducer *reducer) {
 }
 
 VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOptions options) {
+    // The two sides of a pair belong together, so only its input shrinks.
+    if (start->pair.applies)
+        return vv_rerun_pair(arena, start, true, options.seconds);
     if (options.hang_seconds <= 0)
         options.hang_seconds = USUAL_HANG_SECONDS;
     Reducer reducer = {.arena = arena, .options = options, .answer = vv_map_shared(MAX_CASE_BYTES)};

@@ -1,3 +1,4 @@
+#include "oracle/equiv/equiv.h"
 #include "oracle/files.h"
 #include "oracle/isolate.h"
 #include "oracle/prove/prove.h"
@@ -65,6 +66,10 @@ static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer,
 
 VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
     VvCompiled compiled = reproducer->given;
+    if (reproducer->pair.applies) {
+        *stage = VV_STAGE_PROGRAM;
+        return vv_rerun_pair(arena, reproducer, false, PROOF_SECONDS).failure;
+    }
     *stage = VV_STAGE_COMPILER;
     if (!compiled.program && compiled.code.size == 0)
         compiled = vv_compile(arena, reproducer->source, &reproducer->options);

@@ -20,9 +20,17 @@ typedef struct VvFailure {
 
 VvFailure vv_failure(VvStage stage, const char *kind, const char *text);
 
+// For a case from `equiv`, whose given program is an AFTER that follows PyPy's conventions.
+typedef struct VvPairRules {
+    bool applies;
+    bool names_exits;
+    unsigned assumptions;
+} VvPairRules;
+
 typedef struct VvReproducer {
     const VvProgram *source;
     VvOptions options;
+    VvPairRules pair;
     VvCompiled given;     // if it has a program or code, that is judged and nothing is compiled
     const VvInput *input; // if NULL, inputs are worked out from `seed`
     uint64_t seed;

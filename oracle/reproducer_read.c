@@ -1,6 +1,7 @@
 #include "oracle/reproducer.h"
 
 #include "oracle/bits.h"
+#include "oracle/equiv/assumptions.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -170,6 +171,33 @@ static bool read_option_field(Reader *reader, VvOptions *options) {
     return true;
 }
 
+static void read_assumptions(Reader *reader, unsigned *assumptions) {
+    while (!at_line_end(reader) && !accept(reader, "none")) {
+        unsigned k = 0;
+        while (k < VV_ASSUMPTION_COUNT && !accept(reader, vv_assumption_names[k]))
+            k++;
+        if (k == VV_ASSUMPTION_COUNT) {
+            (void)fail(reader, "expected no-alias, no-signals, readable, no-wrap or none");
+            return;
+        }
+        *assumptions |= 1U << k;
+    }
+}
+
+static bool read_pair_field(Reader *reader, VvPairRules *rules) {
+    if (accept(reader, "assume:")) {
+        read_assumptions(reader, &rules->assumptions);
+        return true;
+    }
+    if (!accept(reader, "equiv:"))
+        return false;
+    rules->applies = true;
+    rules->names_exits = accept(reader, "named-exits");
+    if (!rules->names_exits && !accept(reader, "inferred-exits"))
+        (void)fail(reader, "expected named-exits or inferred-exits");
+    return true;
+}
+
 static VvStage read_stage(Reader *reader) {
     for (VvStage stage = 0; stage < VV_STAGE_COUNT; stage++)
         if (accept(reader, vv_stage_name(stage)))
@@ -232,6 +260,7 @@ static bool read_field(Reader *reader) {
     else if (accept(reader, "code:"))
         (void)read_bytes(reader, &reader->code);
     else if (!read_option_field(reader, &reproducer->options) &&
+             !read_pair_field(reader, &reproducer->pair) &&
              !read_failure_field(reader, &reproducer->failure) && !read_input_field(reader))
         return fail(reader, "a reproducer has no such key");
     return !reader->diagnostic->message &&
@@ -244,6 +273,8 @@ static bool finish(Reader *reader) {
     reader->at = reader->line;
     if (!reproducer->source)
         return fail(reader, "the reproducer has no source");
+    if (reproducer->pair.applies && !program)
+        return fail(reader, "a case from equiv needs a program");
     uint32_t words = vv_input_words(reproducer->source);
     if (program && vv_input_words(program) != words)
         return fail(reader, "the program and the source take different inputs");

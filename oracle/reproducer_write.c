@@ -1,6 +1,7 @@
 #include "oracle/reproducer.h"
 
 #include "oracle/bits.h"
+#include "oracle/equiv/assumptions.h"
 #include "oracle/files.h"
 
 #include <errno.h>
@@ -41,6 +42,15 @@ static void write_options(FILE *out, const VvOptions *options) {
                   passes & VV_PASS_SCHEDULE ? " schedule" : "", passes ? "" : " none");
     (void)fprintf(out, "reassociate: %d\ncost-threshold: %d\nsink-stores: %d\nlift-budget: %u\n",
                   options->reassociate, options->cost_threshold, options->sink_stores, options->lift_budget);
+}
+
+static void write_pair_rules(FILE *out, VvPairRules rules) {
+    (void)fprintf(out, "equiv: %s\nassume:%s", rules.names_exits ? "named-exits" : "inferred-exits",
+                  rules.assumptions ? "" : " none");
+    for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
+        if (rules.assumptions >> k & 1)
+            (void)fprintf(out, " %s", vv_assumption_names[k]);
+    (void)fputc('\n', out);
 }
 
 static void write_block(FILE *out, const char *key, const char *text) {
@@ -89,7 +99,10 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     if (reproducer->pass)
         (void)fprintf(out, "pass: %s\n", reproducer->pass);
 
-    write_options(out, &reproducer->options);
+    if (reproducer->pair.applies)
+        write_pair_rules(out, reproducer->pair);
+    else
+        write_options(out, &reproducer->options);
     write_block(out, "source", vv_program_text(arena, reproducer->source));
     if (reproducer->given.program)
         write_block(out, "program", vv_program_text(arena, reproducer->given.program));

@@ -1,0 +1,17 @@
+// What `equiv` may be told to take for granted. docs/equiv.md gives the meanings.
+#ifndef VV_EQUIV_ASSUMPTIONS_H
+#define VV_EQUIV_ASSUMPTIONS_H
+
+enum {
+    VV_NO_ALIAS = 1,
+    VV_NO_SIGNALS = 2,
+    VV_READABLE = 4,
+    VV_NO_WRAP = 8,
+    VV_ALL_ASSUMPTIONS = 15,
+    VV_ASSUMPTION_COUNT = 4,
+};
+
+// In the order of the bits; ends with NULL.
+extern const char *const vv_assumption_names[VV_ASSUMPTION_COUNT + 1];
+
+#endif

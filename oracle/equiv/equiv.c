@@ -1,0 +1,305 @@
+/* Runs come first, since they find most faults at once. If they find none, the pair is proved; a failed proof
+ * aims further runs, and so does a failed bounded proof. A refuted pair is then judged again under more
+ * assumptions, to find the fault that survives the most, and the fewest under which there is none. */
+#include "oracle/equiv/equiv.h"
+
+#include "oracle/clock.h"
+#include "oracle/equiv/proof.h"
+#include "oracle/equiv/search.h"
+#include "oracle/prove/prove.h"
+
+enum { FIRST_RUNS = 160, LONG_RUNS = 24, LONG_STEP_FACTOR = 80, MOST_TRACES = 2000 };
+static const double NO_LIMIT_SECONDS = 1e9;
+static const double BOUNDING_SECONDS = 3;
+
+const char *const vv_assumption_names[] = {"no-alias", "no-signals", "readable", "no-wrap", NULL};
+
+typedef struct Outcome {
+    bool is_known;
+    bool needs_any_nan;
+    VvPairProof proof;
+} Outcome;
+
+typedef struct Case {
+    VvArena *arena;
+    const VvPair *pair;
+    const VvEquivOptions *options;
+    double deadline;
+    VvPairing pairing;
+    VvSearch search;
+    Outcome outcomes[VV_ALL_ASSUMPTIONS + 1];
+    VvEquivReport out;
+} Case;
+
+const char *vv_assumptions_text(VvArena *arena, unsigned assumptions) {
+    const char *text = "";
+    for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
+        if (assumptions >> k & 1)
+            text = vv_arena_printf(arena, "%s%s%s", text, *text ? ", " : "", vv_assumption_names[k]);
+    return text;
+}
+
+// No stage takes all the time that is left.
+static double share_of_time(const Case *c) {
+    return (c->deadline - vv_seconds()) / 3;
+}
+
+static uint32_t widest_access(const VvProgram *program) {
+    uint32_t lanes = 0;
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops) {
+            VvType type = op->opcode == VV_VEC_STORE ? vv_op(*trace, op->args[2])->type : op->type;
+            lanes = vv_op_class(op->opcode) <= VV_CLASS_STORE && op->descr && type.lanes > lanes ? type.lanes
+                                                                                                 : lanes;
+        }
+    return lanes;
+}
+
+static bool computes_floats(const VvProgram *program) {
+    VV_FOR_EACH (op, program->traces.items[0]->ops)
+        if (op->type.kind == VV_KIND_FLOAT && vv_op_is_pure(op->opcode) && op->arg_count)
+            return true;
+    return false;
+}
+
+static VvPairTask task_for(Case *c, unsigned assumptions, bool any_nan) {
+    c->search.wanted = assumptions;
+    return (VvPairTask){.pairing = &c->pairing,
+                        .solver = c->options->solver,
+                        .assumptions = assumptions,
+                        .any_nan = any_nan,
+                        .seconds = share_of_time(c),
+                        .judge = vv_try_on_pair,
+                        .context = &c->search};
+}
+
+static bool is_refuted(const Case *c, unsigned assumptions) {
+    return vv_best_finding(&c->search, assumptions);
+}
+
+static bool is_proved(Case *c, unsigned assumptions) {
+    Outcome *outcome = &c->outcomes[assumptions];
+    for (int any_nan = c->search.saw_nan_difference;
+         !outcome->is_known && any_nan <= computes_floats(c->pairing.source); any_nan++) {
+        if (is_refuted(c, assumptions) || outcome->proof.holds || outcome->proof.is_unsupported)
+            break;
+        VvPairTask task = task_for(c, assumptions, any_nan);
+        outcome->proof = vv_prove_pair(c->arena, &task);
+        outcome->needs_any_nan = any_nan;
+    }
+    outcome->is_known = true;
+    return outcome->proof.holds && !is_refuted(c, assumptions);
+}
+
+static void search(Case *c, uint32_t count, uint32_t step) {
+    c->search.wanted = c->options->assumptions;
+    vv_search_pair(&c->search, c->options->seed + (uint64_t)step * FIRST_RUNS, count, step,
+                   vv_seconds() + share_of_time(c));
+}
+
+// Refutations.
+
+static void find_holds_under(Case *c) {
+    unsigned kept = VV_ALL_ASSUMPTIONS;
+    c->out.holds = is_proved(c, kept);
+    // Those that were asked for go last, so that the list adds to them as little as it can.
+    for (int is_asked = 0; c->out.holds && is_asked <= 1; is_asked++)
+        for (unsigned bit = 1; bit < VV_ALL_ASSUMPTIONS; bit *= 2)
+            if (((c->options->assumptions & bit) != 0) == is_asked && is_proved(c, kept & ~bit))
+                kept &= ~bit;
+    c->out.holds_under = kept;
+}
+
+static VvPairTrial rerun(VvArena *arena, const VvPairing *pairing, const VvFinding *finding) {
+    return vv_run_pair(arena, pairing, finding->input,
+                       (VvRunOptions){.iteration_limit = finding->iteration_limit, .fill = true});
+}
+
+// Each assumption that a proof needs hides a fault of its own.
+static void list_other_faults(Case *c) {
+    for (unsigned bit = 1; bit < VV_ALL_ASSUMPTIONS; bit *= 2) {
+        const VvFinding *found = vv_best_finding(&c->search, VV_ALL_ASSUMPTIONS & ~bit);
+        if (!found || (found->survives & bit) || found->survives == c->out.survives ||
+            (c->options->assumptions & bit))
+            continue;
+        VvFinding finding = vv_shrink_finding(c->arena, &c->pairing, *found, vv_seconds() + share_of_time(c));
+        VvPairTrial trial = rerun(c->arena, &c->pairing, &finding);
+        if (!trial.kind || (finding.survives & bit))
+            continue;
+        VvExplanation explanation = vv_explain(c->arena, &c->pairing, finding.input, &trial);
+        *VV_PUSH(c->arena, c->out.other_faults) =
+            vv_arena_printf(c->arena, "also wrong unless %s is assumed: %s (line %u)",
+                            vv_assumptions_text(c->arena, bit), explanation.sentence, explanation.line);
+    }
+}
+
+static void save_reproducer(Case *c) {
+    VvReport *report = &c->out.report;
+    VvOptions options = vv_default_options();
+    VvReproducer reproducer = vv_reproducer_of(c->pair->before.program, &options, report);
+    reproducer.given.program = c->pair->after;
+    reproducer.pair = (VvPairRules){true, c->pair->names_exits, c->options->assumptions};
+    report->reproducer = vv_save_reproducer(c->arena, &reproducer, c->options->out_dir, &report->save_error);
+}
+
+static VvVerdict refute(Case *c) {
+    VvReport *report = &c->out.report;
+    find_holds_under(c);
+    VvFinding finding =
+        vv_shrink_finding(c->arena, &c->pairing, *vv_best_finding(&c->search, c->options->assumptions),
+                          vv_seconds() + share_of_time(c));
+    VvPairTrial trial = rerun(c->arena, &c->pairing, &finding);
+    if (!trial.kind) {
+        report->detail = "a difference was seen, and did not replay";
+        return VV_UNKNOWN;
+    }
+    c->out.explanation = vv_explain(c->arena, &c->pairing, finding.input, &trial);
+    if (c->pair->guesses_addresses) {
+        report->detail = vv_arena_printf(
+            c->arena, "%s, but only if AFTER's ConstPtrs are BEFORE's in the order that was guessed",
+            c->out.explanation.sentence);
+        return VV_UNKNOWN;
+    }
+    c->out.survives = trial.survives;
+    report->difference = (VvDifference){trial.kind, c->out.explanation.sentence};
+    report->detail = report->difference.text;
+    report->counterexample = finding.input;
+    report->iteration_limit = finding.iteration_limit;
+    list_other_faults(c);
+    if (c->options->out_dir)
+        save_reproducer(c);
+    return VV_REFUTED;
+}
+
+// Verdicts.
+
+static bool can_be_met(const Case *c) {
+    unsigned assumptions = c->options->assumptions;
+    for (unsigned met = 0; met <= VV_ALL_ASSUMPTIONS; met++)
+        if ((c->search.met >> met & 1) && (met & assumptions) == assumptions)
+            return true;
+    return c->search.runs == 0;
+}
+
+static VvVerdict bound(Case *c, bool *needs_any_nan) {
+    VvPairTask task = task_for(c, c->options->assumptions, *needs_any_nan = c->search.saw_nan_difference);
+    task.seconds = task.seconds < BOUNDING_SECONDS ? task.seconds : BOUNDING_SECONDS;
+    VvPairProof proof = vv_bound_pair(c->arena, &task);
+    if (is_refuted(c, task.assumptions))
+        return refute(c);
+    // The bound speaks of runs that end, so it would say nothing.
+    if (!proof.holds || vv_is_endless(&c->pairing))
+        return VV_UNKNOWN;
+    c->out.bound = proof.bound;
+    c->out.report.detail = vv_arena_printf(
+        c->arena, "no difference where BEFORE ends within %u iterations; no proof beyond, since %s",
+        proof.bound, c->out.report.detail);
+    return VV_BOUNDED;
+}
+
+static VvVerdict decide(Case *c, bool *needs_any_nan) {
+    VvReport *report = &c->out.report;
+    unsigned assumptions = c->options->assumptions;
+    const Outcome *outcome = &c->outcomes[assumptions];
+    uint32_t step = report->compiled.lanes > 1 ? report->compiled.lanes : 2;
+    search(c, FIRST_RUNS, step);
+    bool holds = is_proved(c, assumptions);
+    report->detail = holds ? NULL : outcome->proof.detail;
+    if (outcome->proof.is_unsupported)
+        return VV_UNSUPPORTED;
+    if (holds && !can_be_met(c)) {
+        report->detail =
+            "no input that was tried meets the assumptions, so a proof under them may say nothing";
+        return VV_UNKNOWN;
+    }
+    if (holds) {
+        *needs_any_nan = outcome->needs_any_nan;
+        report->compiled.lanes = outcome->proof.lanes ? outcome->proof.lanes : report->compiled.lanes;
+        return VV_PROVED;
+    }
+    if (!is_refuted(c, assumptions))
+        search(c, FIRST_RUNS, 4 * step);
+    if (!is_refuted(c, assumptions))
+        search(c, LONG_RUNS, LONG_STEP_FACTOR * step);
+    return is_refuted(c, assumptions) ? refute(c) : bound(c, needs_any_nan);
+}
+
+static VvVerdict judge(Case *c, bool *needs_any_nan) {
+    const VvPair *pair = c->pair;
+    VvReport *report = &c->out.report;
+    report->detail =
+        pair->after->traces.count > MOST_TRACES
+            ? "AFTER has too many traces"
+            : vv_make_pairing(c->arena, pair->before.program, pair->after, pair->names_exits, &c->pairing);
+    if (report->detail)
+        return VV_UNSUPPORTED;
+    c->search = (VvSearch){.arena = c->arena, .pairing = &c->pairing};
+    return decide(c, needs_any_nan);
+}
+
+VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions *options) {
+    double start = vv_seconds();
+    Case c = {.arena = arena,
+              .pair = pair,
+              .options = options,
+              .deadline =
+                  start + (options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS)};
+    VvReport *report = &c.out.report;
+    bool needs_any_nan = false;
+    report->compiled.lanes = widest_access(pair->after);
+    report->verdict = vv_verdict_name(judge(&c, &needs_any_nan));
+    report->compiled.reason = report->compiled.lanes ? NULL : "AFTER moves no vectors to or from memory";
+    for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
+        if (options->assumptions >> k & 1)
+            *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
+    if (needs_any_nan)
+        *VV_PUSH(arena, report->assumptions) = "any-nan";
+    report->runs = c.search.runs;
+    report->vector_steps = c.search.vector_steps;
+    report->mismatches = c.search.mismatches;
+    report->proof_ms = 1000 * (vv_seconds() - start);
+    return c.out;
+}
+
+// Reproducers.
+
+static VvReproducer passing(const VvReproducer *reproducer, const char *text) {
+    VvReproducer result = *reproducer;
+    result.failure = vv_failure(VV_STAGE_PROGRAM, "", text);
+    return result;
+}
+
+VvReproducer vv_rerun_pair(VvArena *arena, const VvReproducer *reproducer, bool shrinks, double seconds) {
+    VvPairing pairing;
+    const char *problem = vv_make_pairing(arena, reproducer->source, reproducer->given.program,
+                                          reproducer->pair.names_exits, &pairing);
+    if (problem)
+        return passing(reproducer, problem);
+    double deadline = vv_seconds() + seconds;
+    VvSearch search = {.arena = arena, .pairing = &pairing, .wanted = reproducer->pair.assumptions};
+    VvFinding finding = {reproducer->input, reproducer->iteration_limit, 0, 0};
+    if (!finding.input) {
+        vv_search_pair(&search, reproducer->seed, FIRST_RUNS, widest_access(reproducer->given.program) + 2,
+                       deadline);
+        const VvFinding *found = vv_best_finding(&search, search.wanted);
+        if (!found)
+            return passing(reproducer, "no difference on fresh inputs");
+        finding = *found;
+    }
+    VvPairTrial trial = rerun(arena, &pairing, &finding);
+    if (!trial.kind || (trial.survives & search.wanted) != search.wanted)
+        return passing(reproducer, !trial.is_valid ? "nothing to compare: BEFORE faults"
+                                   : trial.kind    ? "the assumptions excuse the difference"
+                                                   : "BEFORE and AFTER agree");
+    finding = vv_make_finding(arena, finding.input, finding.iteration_limit, &trial);
+    if (shrinks) {
+        finding = vv_shrink_finding(arena, &pairing, finding, deadline);
+        trial = rerun(arena, &pairing, &finding);
+    }
+    VvReproducer result = *reproducer;
+    result.input = finding.input;
+    result.iteration_limit = finding.iteration_limit;
+    result.failure = vv_failure(VV_STAGE_PROGRAM, vv_difference_name(trial.kind),
+                                vv_explain(arena, &pairing, finding.input, &trial).sentence);
+    return result;
+}

@@ -1,0 +1,317 @@
+#include "oracle/equiv/explain.h"
+
+#include "oracle/bits.h"
+#include "oracle/memory.h"
+#include "text/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { LINE_BYTES = 84, SHOWN_ITEMS = 20, SHOWN_RUNS = 8, SHOWN_ROWS = 8, NEAR_BYTES = VV_PAGE_BYTES };
+
+typedef struct Explainer {
+    VvArena *arena;
+    const VvPairing *pairing;
+    const VvTrace *source;
+    const VvInput *input;
+    const VvPairTrial *trial;
+    VV_LIST(VvEvent) items; // one for each place that is touched, by base and address
+    VvExplanation out;
+} Explainer;
+
+#define TEXT(e, ...) vv_arena_printf((e)->arena, __VA_ARGS__)
+#define SAY(e, ...) (*VV_PUSH((e)->arena, (e)->out.lines) = TEXT(e, __VA_ARGS__))
+
+// Values and places.
+
+static const char *float_text(const Explainer *e, uint64_t bits, uint32_t bytes) {
+    double real = bytes == 4 ? vv_as_single(bits) : vv_as_double(bits);
+    if (isnan(real))
+        return TEXT(e, "nan(0x%" PRIx64 ")", bits);
+    if (fabs(real) < 1e15 && real == trunc(real))
+        return TEXT(e, "%.1f", real);
+    const char *text = TEXT(e, "%g", real);
+    return strtod(text, NULL) == real ? text : TEXT(e, "%.*g", bytes == 4 ? 9 : 17, real);
+}
+
+static const char *item_text(const Explainer *e, const VvEvent *item, uint64_t bits) {
+    if (item->element == 'F' && item->bytes >= 4)
+        return float_text(e, bits, item->bytes);
+    if (item->element == 'P')
+        return TEXT(e, "0x%" PRIx64, bits);
+    return TEXT(e, "%" PRId64, item->element == 'S' ? vv_sign_extend(bits, item->bytes) : (int64_t)bits);
+}
+
+static const char *word_text(const Explainer *e, VvRef ref, uint64_t word) {
+    VvType type = ref == VV_NONE ? VV_INT : vv_op(e->source, ref)->type;
+    bool is_address = type.kind == VV_KIND_REF || (ref < e->source->input_count && e->pairing->is_base[ref]);
+    if (vv_is_vector(type) || (is_address && word))
+        return TEXT(e, "0x%" PRIx64, word);
+    return type.kind == VV_KIND_FLOAT ? float_text(e, word, 8) : TEXT(e, "%" PRId64, (int64_t)word);
+}
+
+static const char *name_of(const Explainer *e, VvRef ref) {
+    const char *name = ref == VV_NONE ? "None" : vv_value_text(e->arena, e->source, ref);
+    return ref < e->source->input_count && name[0] >= '0' && name[0] <= '9' ? "ticker" : name;
+}
+
+static uint64_t input_word(const Explainer *e, VvRef input) {
+    const uint64_t *word = e->input->words;
+    for (VvRef before = 0; before < input; before++)
+        word += vv_type_words(vv_op(e->source, before)->type);
+    return *word;
+}
+
+static const char *offset_text(const Explainer *e, VvRef base, uint64_t address) {
+    uint64_t offset = address - input_word(e, base);
+    if (offset == 0)
+        return name_of(e, base);
+    return TEXT(e, "%s %c %" PRIu64, name_of(e, base), (int64_t)offset < 0 ? '-' : '+',
+                (int64_t)offset < 0 ? -offset : offset);
+}
+
+static const char *place_text(const Explainer *e, const VvEvent *item) {
+    return item->base ? TEXT(e, "[%s]", offset_text(e, item->base - 1, item->address))
+                      : TEXT(e, "[0x%" PRIx64 "]", item->address);
+}
+
+static int by_place(const void *first, const void *second) {
+    const VvEvent *a = first;
+    const VvEvent *b = second;
+    return a->base != b->base ? (a->base > b->base) - (a->base < b->base)
+                              : (a->address > b->address) - (a->address < b->address);
+}
+
+// An item `stores` if either side stores to it.
+static void list_items(Explainer *e) {
+    VV_FOR_EACH (event, e->trial->before.events)
+        *VV_PUSH(e->arena, e->items) = *event;
+    VV_FOR_EACH (event, e->trial->after.events)
+        *VV_PUSH(e->arena, e->items) = *event;
+    if (e->items.count > 1)
+        qsort(e->items.items, e->items.count, sizeof(VvEvent), by_place);
+    uint32_t kept = 0;
+    VV_FOR_EACH (item, e->items)
+        if (kept && by_place(item, &e->items.items[kept - 1]) == 0)
+            e->items.items[kept - 1].stores |= item->stores;
+        else
+            e->items.items[kept++] = *item;
+    e->items.count = kept;
+}
+
+// The item's bytes after the first `count` events of one side.
+static uint64_t value_after(const Explainer *e, const VvEvent *item, const VvRecording *side,
+                            uint32_t count) {
+    uint8_t bytes[8] = {0};
+    VV_FOR_EACH (range, e->input->memory)
+        for (uint32_t k = 0; k < item->bytes; k++)
+            if (item->address + k - range->address < range->size)
+                bytes[k] = range->bytes[item->address + k - range->address];
+    for (const VvEvent *event = side->events.items; count-- > 0; event++)
+        for (uint32_t k = 0; event->stores && k < item->bytes; k++)
+            if (item->address + k - event->address < event->bytes)
+                bytes[k] = (uint8_t)(event->value >> 8 * (item->address + k - event->address));
+    uint64_t value = 0;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+static const char *before_text(const Explainer *e, const VvEvent *item) {
+    return item_text(e, item, value_after(e, item, &e->trial->before, e->trial->visit->events));
+}
+
+static const char *after_text(const Explainer *e, const VvEvent *item) {
+    return item_text(e, item, value_after(e, item, &e->trial->after, e->trial->after.events.count));
+}
+
+// The input.
+
+static const char *input_text(const Explainer *e, VvRef input) {
+    uint64_t word = input_word(e, input);
+    for (VvRef other = 0; other < e->source->input_count && word > NEAR_BYTES; other++)
+        if (e->pairing->is_base[other] && (other < input || !e->pairing->is_base[input]) &&
+            word - input_word(e, other) + NEAR_BYTES / 2 < NEAR_BYTES)
+            return offset_text(e, other, word);
+    return word_text(e, input, word);
+}
+
+static void say_inputs(Explainer *e) {
+    const char *line = "input: ";
+    bool has_zeros = false;
+    for (VvRef input = 0; input < e->source->input_count; input++) {
+        bool is_dull = e->pairing->ghost_of[input] != VV_NONE && !e->pairing->is_base[input] &&
+                       input_word(e, input) == 0;
+        has_zeros |= is_dull;
+        if (is_dull)
+            continue;
+        if (strlen(line) > LINE_BYTES) {
+            SAY(e, "%s", line);
+            line = "       ";
+        }
+        line = TEXT(e, "%s %s = %s,", line, name_of(e, input), input_text(e, input));
+    }
+    SAY(e, "%.*s%s", (int)strlen(line) - 1, line, has_zeros ? "; the rest are 0" : "");
+}
+
+static void say_memory(Explainer *e) {
+    uint32_t runs = 0;
+    for (uint32_t first = 0, end = 0; first < e->items.count; first = end) {
+        const VvEvent *items = e->items.items;
+        const char *line = "";
+        for (end = first;
+             end < e->items.count &&
+             (end == first || (items[end].base == items[first].base &&
+                               items[end].address == items[end - 1].address + items[end - 1].bytes));
+             end++)
+            if (end - first < SHOWN_ITEMS)
+                line = TEXT(e, "%s%s%s", line, end > first ? ", " : "",
+                            item_text(e, &items[end], value_after(e, &items[end], &e->trial->before, 0)));
+        if ((items[first].is_ticker && strcmp(line, "0") == 0) || ++runs > SHOWN_RUNS)
+            continue;
+        SAY(e, "%s %s = %s%s", runs == 1 ? "memory:" : "       ", place_text(e, &items[first]), line,
+            end - first > SHOWN_ITEMS ? TEXT(e, ", ... (%u items)", end - first) : "");
+    }
+    if (runs > SHOWN_RUNS)
+        SAY(e, "        and %u more places", runs - SHOWN_RUNS);
+    if (e->trial->after.saw_signal)
+        SAY(e, "signal: %s",
+            e->input->signal_after ? TEXT(e, "comes after %u reads of the ticker", e->input->signal_after)
+                                   : "is pending from the start");
+}
+
+// The outcomes.
+
+static const VvOp *op_at(const Explainer *e, VvOpPlace place) {
+    return vv_op(e->pairing->program->traces.items[place.trace], place.ref);
+}
+
+static VvOpPlace last_place(const Explainer *e) {
+    return (VvOpPlace){e->trial->after.run.trace, e->trial->after.run.op};
+}
+
+static void say_row(Explainer *e, const char *name, const char *before, const char *after, bool is_first) {
+    const char *mark = is_first ? "<-- first difference" : strcmp(before, after) != 0 ? "<--" : NULL;
+    SAY(e, "  %-14s %-24s %s", name, before, mark ? TEXT(e, "%-24s %s", after, mark) : after);
+}
+
+static void say_endings(Explainer *e) {
+    const VvPairTrial *trial = e->trial;
+    const VvOp *guard = vv_op(e->source, trial->visit->ref);
+    const char *before = guard->edge->leaves
+                             ? TEXT(e, "line %u, iteration %" PRIu64, guard->line, trial->visit->iteration)
+                             : "goes on";
+    const char *after = trial->after.run.ending != VV_ENDING_EXIT
+                            ? "goes on"
+                            : TEXT(e, "line %u%s", op_at(e, last_place(e))->line,
+                                   last_place(e).trace == e->pairing->fallback ? " of BEFORE" : "");
+    bool differs = trial->kind == VV_DIFFERENCE_EXIT || trial->kind == VV_DIFFERENCE_PROGRESS;
+    SAY(e, "  %-14s %-24s %s", "", "BEFORE", "AFTER");
+    SAY(e, "  %-14s %-24s %s", "leaves at", before,
+        differs ? TEXT(e, "%-24s <-- first difference", after) : after);
+}
+
+// References that agree are left out: a PyPy guard has many.
+static void say_values(Explainer *e) {
+    const VvPairTrial *trial = e->trial;
+    const VvEdge *edge = vv_op(e->source, trial->visit->ref)->edge;
+    const VvRun *after = &trial->after.run;
+    for (uint32_t k = 0, word = 0; edge->leaves && k < edge->arg_count; k++) {
+        VvRef ref = edge->args[k];
+        VvType type = ref == VV_NONE ? VV_REF : vv_op(e->source, ref)->type;
+        for (uint32_t end = word + vv_type_words(type); word < end; word++) {
+            const char *own = word_text(e, ref, trial->visit->words[word]);
+            const char *other = word < after->value_count ? word_text(e, ref, after->values[word]) : "-";
+            bool is_first = trial->kind == VV_DIFFERENCE_VALUE && word == trial->word;
+            if (ref != VV_NONE && trial->after.saw_signal &&
+                (e->pairing->source_flows[ref].reads & VV_READS_TICKER))
+                continue;
+            if (type.kind != VV_KIND_REF || (strcmp(own, other) != 0 && word < after->value_count))
+                say_row(e, name_of(e, ref), own, other, is_first);
+            if (is_first)
+                e->out.sentence =
+                    TEXT(e, "AFTER leaves with %s = %s, where BEFORE has %s", name_of(e, ref), other, own);
+        }
+    }
+}
+
+// The item at the address of the difference, by preference as the culprit names it; or NULL.
+static const VvEvent *marked_item(const Explainer *e) {
+    const VvPairTrial *trial = e->trial;
+    const VvEvent *found = NULL;
+    if (trial->kind < VV_DIFFERENCE_MEMORY || trial->kind > VV_DIFFERENCE_STRAY_READ)
+        return NULL;
+    VV_FOR_EACH (item, e->items)
+        if (trial->address - item->address < item->bytes &&
+            (!found || (trial->culprit ? item->base == trial->culprit->base : item->stores)))
+            found = item;
+    return found;
+}
+
+static void say_stores(Explainer *e, const VvEvent *marked) {
+    const VvEvent *first =
+        marked && marked - e->items.items > SHOWN_ROWS / 2 ? marked - SHOWN_ROWS / 2 : e->items.items;
+    uint32_t rows = 0;
+    VV_FOR_EACH (item, e->items) {
+        if (item == marked && e->trial->kind != VV_DIFFERENCE_MEMORY)
+            say_row(e, place_text(e, item), item->stores ? "not stored to" : "page not touched",
+                    item->stores ? "stored to" : "read", true);
+        else if (item == marked || (item >= first && item->stores && rows++ < SHOWN_ROWS))
+            say_row(e, place_text(e, item), before_text(e, item), after_text(e, item), item == marked);
+    }
+}
+
+static const char *sentence_about(const Explainer *e, const VvEvent *item) {
+    const VvOp *guard = vv_op(e->source, e->trial->visit->ref);
+    switch (e->trial->kind) {
+    case VV_DIFFERENCE_MEMORY:
+        return TEXT(e, "AFTER leaves %s in %s, where BEFORE has %s", after_text(e, item), place_text(e, item),
+                    before_text(e, item));
+    case VV_DIFFERENCE_STRAY_STORE:
+        return TEXT(e, "AFTER stores to %s, and BEFORE never does", place_text(e, item));
+    case VV_DIFFERENCE_STRAY_READ:
+        return TEXT(e, "AFTER reads %s, on a page that BEFORE never touches", place_text(e, item));
+    case VV_DIFFERENCE_PROGRESS: return TEXT(e, "AFTER goes on, and BEFORE leaves at line %u", guard->line);
+    case VV_DIFFERENCE_TICKER: return "a cycle of AFTER does not read the ticker, so a signal cannot stop it";
+    default:
+        return guard->edge->leaves
+                   ? TEXT(e, "AFTER leaves by another exit than BEFORE's at line %u", guard->line)
+                   : "AFTER leaves, and BEFORE goes on";
+    }
+}
+
+// What happens in the fallback is laid at the door of the guard that led there.
+static void say_cause(Explainer *e) {
+    const VvPairTrial *trial = e->trial;
+    VvOpPlace place = trial->culprit                       ? trial->culprit->place
+                      : trial->kind == VV_DIFFERENCE_VALUE ? trial->after.definers[trial->word]
+                                                           : last_place(e);
+    if (place.trace == 0 || op_at(e, place)->line == 0)
+        place = last_place(e);
+    if (place.trace == e->pairing->fallback)
+        place = trial->after.handover;
+    e->out.line = op_at(e, place)->line;
+    SAY(e, "caused at line %u of AFTER: %s", e->out.line,
+        vv_op_text(e->arena, e->pairing->program->traces.items[place.trace], place.ref));
+    const VvOp *guard = vv_op(e->source, trial->visit->ref);
+    if (guard->edge->leaves && guard->arg_count &&
+        vv_op_class(vv_op(e->source, guard->args[0])->opcode) != VV_CLASS_LEAF)
+        SAY(e, "BEFORE's guard at line %u tests %s", guard->line,
+            vv_op_text(e->arena, e->source, guard->args[0]));
+}
+
+VvExplanation vv_explain(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                         const VvPairTrial *trial) {
+    Explainer e = {
+        .arena = arena, .pairing = pairing, .source = vv_source_of(pairing), .input = input, .trial = trial};
+    list_items(&e);
+    const VvEvent *marked = marked_item(&e);
+    e.out.sentence = sentence_about(&e, marked);
+    say_inputs(&e);
+    say_memory(&e);
+    say_endings(&e);
+    say_values(&e);
+    say_stores(&e, marked);
+    say_cause(&e);
+    return e.out;
+}

@@ -1,0 +1,18 @@
+// Puts a difference between the sides of a pairing into words.
+#ifndef VV_EQUIV_EXPLAIN_H
+#define VV_EQUIV_EXPLAIN_H
+
+#include "oracle/equiv/trial.h"
+
+typedef struct VvExplanation {
+    const char *sentence;
+    uint32_t line; // of AFTER: the operation that caused it, or 0
+    // The input, the two outcomes side by side, and the cause.
+    VV_LIST(const char *) lines;
+} VvExplanation;
+
+// The trial has a difference.
+VvExplanation vv_explain(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                         const VvPairTrial *trial);
+
+#endif

@@ -1,0 +1,271 @@
+#include "oracle/equiv/match.h"
+
+#include "oracle/prove/pages.h"
+
+#include <string.h>
+
+enum { MOST_ITERATIONS = 1024, MOST_BEFORE_AN_EXIT = 300, MOST_COUNTS = 12 };
+
+struct VvExitChoice {
+    const VvEdge *edge;
+    uint32_t exit;
+};
+
+uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace) {
+    uint32_t index = 0;
+    while (pairing->program->traces.items[index] != trace)
+        index++;
+    return index;
+}
+
+static const VvDecider *decider_of(const VvPath *path) {
+    return path->heap.rules->decider;
+}
+
+static bool is_quiet(const VvDecider *decider, VvTerm *ticker) {
+    return vv_facts_show(decider->facts, vv_sym_in_range(decider->terms, ticker, (VvArc){0, INT64_MAX}));
+}
+
+// Exits.
+
+// The source runs twice: with no signal, and from the start of each iteration with the path's last ticker
+// value.
+typedef struct Exit {
+    VvMatcher *matcher;
+    const VvPath *path;
+    const VvDecider *decider;
+    uint32_t trace;
+    VvRef guard;
+    VvPathCheck quiet;
+    VvPathCheck twin;
+    bool twin_keeps_up;
+} Exit;
+
+static VvPathCheck fork_run(const VvPathCheck *run) {
+    VvPathCheck copy = *run;
+    size_t count = run->frame.trace->ops.count;
+    copy.frame.values = memcpy(VV_TERMS_NEW(run->decider->terms, VvSymbolic, count), run->frame.values,
+                               count * sizeof(VvSymbolic));
+    // So that adding to them makes copies.
+    copy.heap.reads.capacity = copy.heap.reads.count;
+    copy.heap.stores.capacity = copy.heap.stores.count;
+    return copy;
+}
+
+static const VvOp *last_guard(const VvPathCheck *run) {
+    return vv_op(run->frame.trace, run->next - 1);
+}
+
+static uint32_t chosen_exit(const Exit *x) {
+    VV_FOR_EACH (choice, x->matcher->exits)
+        if (choice->edge == x->path->edge)
+            return choice->exit;
+    return x->path->edge->target;
+}
+
+// A quick test, which spares the solver most wrong guesses.
+static bool may_end_alike(const Exit *x, const VvPathCheck *run) {
+    VvTerms *terms = x->decider->terms;
+    const VvEdge *edge = last_guard(run)->edge;
+    if (edge->arg_count != x->path->edge->arg_count ||
+        (chosen_exit(x) != VV_SOME_EXIT && chosen_exit(x) != edge->target))
+        return false;
+    const VvSymbolic *wanted = vv_sym_edge_values(terms, run->frame, edge);
+    const VvSymbolic *given = vv_sym_edge_values(terms, x->path->frame, x->path->edge);
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        if (wanted[k].scalar && given[k].scalar && wanted[k].scalar != given[k].scalar &&
+            vv_term_is_constant(vv_sym_minus(terms, wanted[k].scalar, given[k].scalar)))
+            return false;
+    return true;
+}
+
+// Whether the path ends as `run` stands at its last guard. What the source would read next counts only if it
+// is sure to pass that guard, which is the condition `goes_on`; NULL if it leaves there.
+static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
+    if (!may_end_alike(x, run)) {
+        *run->failure =
+            (VvUnmet){vv_arena_printf(x->decider->terms->arena,
+                                      "BEFORE may leave at line %u with other values", last_guard(run)->line),
+                      NULL};
+        return false;
+    }
+    if (!vv_same_exit_values(run) || !vv_same_stores(&run->heap, &x->path->heap, run->failure))
+        return false;
+    VvPathCheck ahead = fork_run(&x->quiet);
+    if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)))
+        return false;
+    vv_find_doubtful_reads(&ahead.heap, &x->path->heap);
+    if (chosen_exit(x) == VV_SOME_EXIT)
+        *VV_PUSH(x->decider->terms->arena, x->matcher->exits) =
+            (struct VvExitChoice){x->path->edge, last_guard(run)->edge->target};
+    return true;
+}
+
+typedef enum Progress { MATCHED, GOES_ON, FAILED } Progress;
+
+// If the source may leave at this guard, then in that case the path must end alike.
+static Progress split_at_guard(Exit *x, VvPathCheck *run, VvTerm *passes) {
+    VvFacts *facts = x->decider->facts;
+    VvTerm *fails = vv_sym_not(x->decider->terms, passes);
+    if (!vv_facts_show(facts, fails) && vv_decide(x->decider, passes))
+        return GOES_ON;
+    VvFactsMark mark = vv_facts_mark(facts);
+    vv_facts_assume(facts, fails);
+    if (!ends_alike(x, run, NULL) && !vv_decide_impossible(x->decider))
+        return FAILED;
+    vv_facts_undo(facts, mark);
+    if (vv_decide(x->decider, fails))
+        return MATCHED;
+    vv_facts_assume(facts, passes);
+    return GOES_ON;
+}
+
+static Progress pass_guard(Exit *x, VvTerm *passes, VvTerm *twin_passes) {
+    VvFacts *facts = x->decider->facts;
+    VvPathCheck *run = twin_passes == passes ? &x->twin : &x->quiet;
+    if (twin_passes && twin_passes != passes) {
+        if (vv_facts_show(facts, vv_sym_not(x->decider->terms, twin_passes)) &&
+            ends_alike(x, &x->twin, passes))
+            return MATCHED;
+        x->twin_keeps_up = vv_facts_show(facts, twin_passes);
+    }
+    if (vv_hands_back_to(x->matcher->pairing, x->trace, x->guard, run->next - 1) &&
+        ends_alike(x, run, passes))
+        return MATCHED;
+    return split_at_guard(x, run, passes);
+}
+
+static VvTerm *signal_on(const VvPath *path) {
+    VvTerm *last = NULL;
+    VV_FOR_EACH (read, path->ticker_reads)
+        if (!last || is_quiet(decider_of(path), last))
+            last = read->value;
+    return last;
+}
+
+bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure) {
+    Exit x = {.matcher = matcher,
+              .path = path,
+              .decider = decider_of(path),
+              .trace = vv_index_of_trace(matcher->pairing, path->frame.trace),
+              .quiet = vv_start_path_check(path, failure)};
+    while (vv_op(path->frame.trace, x.guard)->edge != path->edge)
+        x.guard++;
+    VvTerm *signal = signal_on(path);
+    x.quiet.ticker = vv_sym_constant(x.decider->terms, 0);
+    while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !x.decider->facts->contradictory) {
+        if (signal && x.quiet.next == path->source->input_count) {
+            x.twin = fork_run(&x.quiet);
+            x.twin.ticker = signal;
+            x.twin_keeps_up = true;
+        }
+        VvTerm *twin_passes = x.twin_keeps_up ? vv_advance_source(&x.twin) : NULL;
+        VvTerm *passes = vv_advance_source(&x.quiet);
+        Progress progress = passes ? pass_guard(&x, passes, twin_passes) : GOES_ON;
+        if (progress != GOES_ON)
+            return progress == MATCHED;
+    }
+    *failure = (VvUnmet){"BEFORE may go on", NULL};
+    return vv_decide_impossible(x.decider);
+}
+
+// Steps.
+
+typedef struct Counts {
+    uint32_t items[MOST_COUNTS];
+    uint32_t count;
+} Counts;
+
+static void add_count(Counts *counts, uint64_t iterations) {
+    for (uint32_t k = 0; k < counts->count; k++)
+        if (counts->items[k] == iterations)
+            return;
+    if (counts->count < MOST_COUNTS && iterations <= MOST_ITERATIONS)
+        counts->items[counts->count++] = (uint32_t)iterations;
+}
+
+// The source's values in its first iteration, as far as they do not depend on data.
+static VvSymFrame run_counters(const VvPairing *pairing, const VvPath *path) {
+    VvTerms *terms = decider_of(path)->terms;
+    VvSymFrame frame = vv_sym_frame(terms, path->source, path->start);
+    for (VvRef ref = path->source->input_count; ref < path->source->ops.count; ref++)
+        if (!pairing->source_flows[ref].reads && vv_op_is_pure(vv_op(path->source, ref)->opcode))
+            frame.values[ref] = vv_sym_compute(terms, path->source, ref, frame.values);
+    return frame;
+}
+
+// A counter with a constant step settles the count. Without one, the likely counts are tried in turn.
+static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
+    static const uint32_t usual[] = {1, 0, 2, 4, 8, 16, 32, 3};
+    VvTerms *terms = decider_of(path)->terms;
+    VvSymFrame frame = run_counters(pairing, path);
+    VvClaims claims = vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
+    Counts counts = {0};
+    for (VvRef input = 0; input < path->source->input_count; input++) {
+        VvTerm *start = path->start[input].scalar;
+        if (pairing->ghost_of[input] != VV_NONE || pairing->source_flows[input].reads || !start)
+            continue;
+        VvTerm *step =
+            vv_sym_minus(terms, frame.values[vv_jump_of(path->source)->edge->args[input]].scalar, start);
+        VvTerm *moved = vv_sym_minus(terms, claims.state[input].scalar, start);
+        bool is_even = vv_term_is_constant(step) && !vv_term_is_value(step, 0);
+        for (uint32_t k = 0; k <= MOST_ITERATIONS; k++) {
+            if (is_even ? !vv_term_is_value(moved, k * step->imm[0])
+                        : vv_sym_affine(terms, step, k, 0) != moved)
+                continue;
+            if (is_even)
+                return (Counts){{k}, 1};
+            add_count(&counts, k);
+            break;
+        }
+    }
+    add_count(&counts, path->iterations);
+    for (size_t k = 0; k < sizeof usual / sizeof *usual; k++)
+        add_count(&counts, usual[k]);
+    return counts;
+}
+
+// The source's reads take their values from those that the path has seen to be quiet.
+static VvPath with_quiet_reads_first(const VvPath *path) {
+    VvPath copy = *path;
+    copy.ticker_reads.items = VV_TERMS_NEW(decider_of(path)->terms, VvTickerRead, path->ticker_reads.count);
+    copy.ticker_reads.count = 0;
+    for (int quiet = 1; quiet >= 0; quiet--)
+        VV_FOR_EACH (read, path->ticker_reads)
+            if (is_quiet(decider_of(path), read->value) == quiet)
+                copy.ticker_reads.items[copy.ticker_reads.count++] =
+                    (VvTickerRead){read->touch, read->value, quiet ? 0 : UINT32_MAX, 0};
+    return copy;
+}
+
+bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure) {
+    VvFacts *facts = decider_of(path)->facts;
+    Counts counts = guess_counts(pairing, path);
+    VvPath trial = with_quiet_reads_first(path);
+    for (uint32_t k = 0; k < counts.count; k++) {
+        VvFactsMark mark = vv_facts_mark(facts);
+        trial.iterations = counts.items[k];
+        if (vv_check_path(&trial, polls, failure)) {
+            path->iterations = trial.iterations;
+            return true;
+        }
+        if (counts.count > 1)
+            vv_facts_undo(facts, mark);
+    }
+    // The likeliest count explains the failure best.
+    trial.iterations = counts.items[0];
+    if (counts.count > 1)
+        (void)vv_check_path(&trial, polls, failure);
+    return false;
+}
+
+uint32_t vv_count_sure_iterations(const VvPath *path, uint32_t most) {
+    VvPathCheck run = vv_start_path_check(path, NULL);
+    run.ticker = vv_sym_constant(run.decider->terms, 0);
+    while (run.iteration < most) {
+        VvTerm *passes = vv_advance_source(&run);
+        if (passes && !vv_decide(run.decider, passes))
+            break;
+    }
+    return (uint32_t)run.iteration;
+}

@@ -1,0 +1,25 @@
+// Matches a path of AFTER with a run of BEFORE, when nothing says how many iterations it covers or which exit
+// it takes. Every choice made here is then proved.
+#ifndef VV_EQUIV_MATCH_H
+#define VV_EQUIV_MATCH_H
+
+#include "oracle/equiv/pairing.h"
+#include "oracle/prove/path.h"
+
+// Zeroed but for `pairing`, it has matched nothing.
+typedef struct VvMatcher {
+    const VvPairing *pairing;
+    // A guard of AFTER is one exit of BEFORE, on all paths.
+    VV_LIST(struct VvExitChoice) exits;
+} VvMatcher;
+
+uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace);
+
+// For a path that leaves. After a failure, the facts are those of the case that failed.
+bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure);
+// For a path to a cut point. Sets path->iterations.
+bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure);
+// How many iterations, up to `most`, the source is sure to complete on this path if no signal comes.
+uint32_t vv_count_sure_iterations(const VvPath *path, uint32_t most);
+
+#endif

@@ -1,0 +1,299 @@
+#include "oracle/equiv/pairing.h"
+
+#include "ir/verify.h"
+#include "oracle/prove/admit.h"
+#include "text/text.h"
+
+#include <string.h>
+
+typedef struct Maker {
+    VvArena *arena;
+    VvPairing *pairing;
+    const VvTrace *before;
+    VV_LIST(uint32_t) classes; // by exit: the first with the same fail arguments
+    bool *is_live;             // by reference in BEFORE
+    bool names_exits;
+} Maker;
+
+// The source.
+
+static bool same_value(const VvTrace *trace, VvRef a, VvRef b) {
+    if (a == b || a == VV_NONE || b == VV_NONE)
+        return a == b;
+    const VvOp *x = vv_op(trace, a);
+    const VvOp *y = vv_op(trace, b);
+    return x->opcode == VV_CONST && y->opcode == VV_CONST && memcmp(x->imm, y->imm, sizeof x->imm) == 0;
+}
+
+static bool same_values(const VvTrace *trace, const VvEdge *a, const VvEdge *b) {
+    bool same = a->arg_count == b->arg_count;
+    for (uint32_t k = 0; same && k < a->arg_count; k++)
+        same = same_value(trace, a->args[k], b->args[k]);
+    return same;
+}
+
+static void classify_exits(Maker *m) {
+    VV_FOR_EACH (op, m->before->ops) {
+        if (!op->edge || !op->edge->leaves)
+            continue;
+        const VvOp *first = m->before->ops.items;
+        while (!first->edge || !same_values(m->before, first->edge, op->edge))
+            first++;
+        *VV_PUSH(m->arena, m->classes) = first->edge->target;
+    }
+}
+
+static bool enliven(bool *is_live, VvRef ref) {
+    bool is_news = ref != VV_NONE && !is_live[ref];
+    if (is_news)
+        is_live[ref] = true;
+    return is_news;
+}
+
+// What can affect an exit or memory, in this iteration or a later one.
+static bool *find_live_values(VvArena *arena, const VvTrace *loop) {
+    bool *is_live = VV_NEW(arena, bool, loop->ops.count);
+    for (bool grew = true; grew;) {
+        for (VvRef ref = loop->ops.count - 1; ref-- > loop->input_count;) {
+            const VvOp *op = vv_op(loop, ref);
+            is_live[ref] |= !vv_op_is_pure(op->opcode) && op->opcode != VV_GUARD_NOT_INVALIDATED;
+            for (uint32_t k = 0; is_live[ref] && k < op->arg_count; k++)
+                enliven(is_live, op->args[k]);
+            for (uint32_t k = 0; is_live[ref] && op->edge && k < op->edge->arg_count; k++)
+                enliven(is_live, op->edge->args[k]);
+        }
+        grew = false;
+        for (VvRef input = 0; input < loop->input_count; input++)
+            grew |= is_live[input] && enliven(is_live, vv_jump_of(loop)->edge->args[input]);
+    }
+    return is_live;
+}
+
+static bool makes_blank_vector(const VvOp *op) {
+    return op->opcode == VV_VEC_I || op->opcode == VV_VEC_F;
+}
+
+// Its references are BEFORE's. An input that is never used keeps its first value.
+static void make_source(Maker *m) {
+    VvPairing *pairing = m->pairing;
+    pairing->source = vv_copy_program(m->arena, pairing->before);
+    VvTrace *source = pairing->source->traces.items[0];
+    pairing->has_arbitrary_vectors = true;
+    VV_FOR_EACH (op, source->ops) {
+        pairing->has_arbitrary_vectors &= !makes_blank_vector(op);
+        if (op->opcode == VV_GUARD_NOT_INVALIDATED)
+            *op = (VvOp){.opcode = VV_CONST, .type = VV_INT};
+        else if (op->edge && op->edge->leaves)
+            op->edge->target = m->classes.items[op->edge->target];
+    }
+    VvRef *next = vv_jump_of(source)->edge->args;
+    pairing->ghost_of = VV_NEW(m->arena, uint32_t, source->input_count);
+    for (VvRef input = 0; input < source->input_count; input++) {
+        next[input] = m->is_live[input] ? next[input] : input;
+        pairing->ghost_of[input] = next[input] == input ? pairing->ghost_count++ : VV_NONE;
+    }
+}
+
+// The program.
+
+VvRef vv_add_lane_sum(VvBuilder b, VvRef vector) {
+    VvType type = vv_op(b.trace, vector)->type;
+    bool is_float = type.kind == VV_KIND_FLOAT && type.lane_bytes >= 4;
+    bool is_double = is_float && type.lane_bytes == 8;
+    VvRef sum = VV_NONE;
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        VvRef lane = vv_append(b, (VvOp){.opcode = is_double ? VV_VEC_UNPACK_F : VV_VEC_UNPACK_I,
+                                         .type = is_double ? VV_FLOAT : VV_INT,
+                                         .arg_count = 1,
+                                         .args = &vector,
+                                         .imm = {k, 1}});
+        if (type.lane_bytes < 8) {
+            lane = vv_add1(b, is_float ? VV_SINGLE_TO_FLOAT : VV_INT_SIGNEXT, lane);
+            vv_op(b.trace, lane)->imm[0] = is_float ? 0 : type.lane_bytes;
+        }
+        sum = k ? vv_add2(b, is_float ? VV_FLOAT_ADD : VV_INT_ADD, sum, lane) : lane;
+    }
+    return sum;
+}
+
+static bool is_version_guard(const VvOp *op) {
+    static const char mark[] = "<CompileLoopVersionDescr";
+    return op->edge && op->edge->leaves && op->descr && op->descr->kind == VV_DESCR_OTHER &&
+           strncmp(op->descr->name, mark, strlen(mark)) == 0;
+}
+
+static bool holds_vector(const VvTrace *trace, VvRef ref) {
+    return ref != VV_NONE && vv_is_vector(vv_op(trace, ref)->type);
+}
+
+// Whether BEFORE itself has a vector in that place.
+static bool expects_vector(const Maker *m, const VvOp *guard, uint32_t position) {
+    if (is_version_guard(guard))
+        return position < m->before->input_count && holds_vector(m->before, position);
+    VV_FOR_EACH (op, m->before->ops)
+        if (op->edge && op->edge->leaves && op->edge->arg_count == guard->edge->arg_count &&
+            holds_vector(m->before, op->edge->args[position]))
+            return true;
+    return false;
+}
+
+// A version guard names the label's arguments. The addresses that follow them among the inputs are fixed.
+static void lead_to_fallback(const Maker *m, VvBuilder b, VvEdge *edge) {
+    const VvPairing *pairing = m->pairing;
+    edge->leaves = false;
+    edge->target = pairing->fallback;
+    while (edge->arg_count < m->before->input_count && pairing->ghost_of[edge->arg_count] != VV_NONE) {
+        edge->args[edge->arg_count] = vv_ghost_input(pairing, b.trace, edge->arg_count);
+        edge->arg_count++;
+    }
+    for (uint32_t k = 0; k < edge->arg_count && k < m->before->input_count; k++)
+        if (edge->args[k] == VV_NONE)
+            edge->args[k] = vv_add_const(b, vv_op(m->before, k)->type, 0);
+}
+
+typedef enum Role { AS_AFTER, AS_FALLBACK, AS_WITNESS } Role;
+
+static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const VvRef *renamed, Role role) {
+    const VvPairing *pairing = m->pairing;
+    VvEdge *edge = vv_arena_copy(m->arena, op->edge, 1, sizeof *edge);
+    edge->args = VV_NEW(m->arena, VvRef, edge->arg_count + m->before->input_count + pairing->ghost_count);
+    for (uint32_t k = 0; k < edge->arg_count; k++) {
+        VvRef value = op->edge->args[k] == VV_NONE ? VV_NONE : renamed[op->edge->args[k]];
+        if (role == AS_AFTER && edge->leaves && holds_vector(b.trace, value) && !expects_vector(m, op, k))
+            value = vv_add_lane_sum(b, value);
+        edge->args[k] = role == AS_WITNESS && !m->is_live[k] ? vv_ghost_input(pairing, b.trace, k) : value;
+    }
+    if (role == AS_WITNESS)
+        return edge;
+    if (role == AS_AFTER && is_version_guard(op))
+        lead_to_fallback(m, b, edge);
+    else if (!edge->leaves)
+        edge->target = role == AS_FALLBACK ? pairing->fallback : edge->target + 1;
+    else if (role == AS_AFTER && !m->names_exits)
+        edge->target = VV_SOME_EXIT;
+    else if (edge->target < m->classes.count)
+        edge->target = m->classes.items[edge->target];
+    for (uint32_t ghost = 0; !edge->leaves && ghost < pairing->ghost_count; ghost++)
+        edge->args[edge->arg_count++] = b.trace->input_count - pairing->ghost_count + ghost;
+    return edge;
+}
+
+static VvTrace *translate(const Maker *m, const VvTrace *trace, Role role) {
+    VvBuilder b = vv_build_trace(m->arena, trace->name);
+    VvRef *renamed = VV_NEW(m->arena, VvRef, trace->ops.count);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        renamed[input] = vv_add_copy(b, vv_op(trace, input), renamed);
+    for (VvRef input = 0; input < m->before->input_count; input++)
+        if (m->pairing->ghost_of[input] != VV_NONE)
+            vv_add_input(b, vv_op(m->before, input)->type);
+    for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
+        VvOp op = *vv_op(trace, ref);
+        if (op.opcode == VV_GUARD_NOT_INVALIDATED)
+            continue;
+        VvEdge *edge = op.edge ? translate_edge(m, b, &op, renamed, role) : NULL;
+        op.edge = NULL;
+        renamed[ref] = vv_add_copy(b, &op, renamed);
+        vv_op(b.trace, renamed[ref])->edge = edge;
+    }
+    return b.trace;
+}
+
+static VvTrace *make_entry(const Maker *m) {
+    VvBuilder b = vv_build_trace(m->arena, "entry");
+    uint32_t count = m->before->input_count;
+    VvEdge edge = {.target = 1, .arg_count = count + m->pairing->ghost_count};
+    edge.args = VV_NEW(m->arena, VvRef, edge.arg_count);
+    for (VvRef input = 0; input < count; input++) {
+        edge.args[input] = vv_add_copy(b, vv_op(m->before, input), NULL);
+        if (m->pairing->ghost_of[input] != VV_NONE)
+            edge.args[count + m->pairing->ghost_of[input]] = input;
+    }
+    vv_add_jump(b, edge);
+    return b.trace;
+}
+
+static void make_program(const Maker *m, const VvProgram *after) {
+    VvPairing *pairing = m->pairing;
+    pairing->fallback = after->traces.count + 1;
+    pairing->program = VV_NEW(m->arena, VvProgram, 1);
+    pairing->hints = VV_NEW(m->arena, VvTrace *, pairing->fallback + 1);
+    vv_add_trace(m->arena, pairing->program, make_entry(m));
+    VV_FOR_EACH (trace, after->traces) {
+        uint32_t index = vv_add_trace(m->arena, pairing->program, translate(m, *trace, AS_AFTER));
+        pairing->hints[index] = (*trace)->witness ? translate(m, (*trace)->witness, AS_WITNESS) : NULL;
+    }
+    vv_add_trace(m->arena, pairing->program, translate(m, vv_source_of(pairing), AS_FALLBACK));
+}
+
+static void trace_flows(const Maker *m) {
+    VvPairing *pairing = m->pairing;
+    VvFlow *inputs = VV_NEW(m->arena, VvFlow, m->before->input_count);
+    pairing->is_base = vv_find_bases(m->arena, vv_source_of(pairing));
+    for (VvRef input = 0; input < m->before->input_count; input++) {
+        // The source no longer has this input's later values, so nothing may be assumed of them.
+        bool is_frozen = !m->is_live[input] && vv_jump_of(m->before)->edge->args[input] != input;
+        inputs[input] = (VvFlow){pairing->is_base[input] ? input + 1 : 0, is_frozen ? VV_READS_UNTRACED : 0};
+    }
+    pairing->source_flows = vv_find_flows(m->arena, pairing->source, inputs)[0];
+    pairing->program_flows = vv_find_flows(m->arena, pairing->program, inputs);
+}
+
+const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvProgram *after, bool names_exits,
+                            VvPairing *pairing) {
+    const char *problem = vv_unsupported_operation(arena, before);
+    if (problem || (problem = vv_unsupported_operation(arena, after)))
+        return problem;
+    if (!vv_is_plain_loop(before))
+        return "BEFORE must be a single loop, with nothing before its label";
+    *pairing = (VvPairing){.before = before};
+    Maker m = {
+        .arena = arena, .pairing = pairing, .before = before->traces.items[0], .names_exits = names_exits};
+    m.is_live = find_live_values(arena, m.before);
+    classify_exits(&m);
+    make_source(&m);
+    make_program(&m, after);
+    VvFlaw flaw = vv_verify(pairing->program);
+    if (flaw.message)
+        return vv_arena_printf(arena, "line %u of AFTER does not fit BEFORE's label: %s",
+                               vv_op(pairing->program->traces.items[flaw.trace], flaw.op)->line,
+                               flaw.message);
+    trace_flows(&m);
+    return NULL;
+}
+
+// Questions about a pairing.
+
+bool vv_is_arbitrary(const VvPairing *pairing, const VvOp *op) {
+    return pairing->has_arbitrary_vectors && makes_blank_vector(op);
+}
+
+bool vv_is_endless(const VvPairing *pairing) {
+    const VvTrace *source = vv_source_of(pairing);
+    for (VvRef ref = 0; ref + 1 < source->ops.count; ref++)
+        if (vv_op(source, ref)->edge && pairing->source_flows[ref].reads != VV_READS_TICKER)
+            return false;
+    return true;
+}
+
+// Guards are alike as far as they test data from the same arrays.
+static int likeness(const VvPairing *pairing, uint32_t trace, VvRef ref, VvRef source_guard) {
+    const VvEdge *edge = vv_op(pairing->program->traces.items[trace], ref)->edge;
+    const VvEdge *other = vv_op(vv_source_of(pairing), source_guard)->edge;
+    uint64_t own = pairing->program_flows[trace][ref].reads & ~VV_READS_LANES;
+    uint64_t theirs = pairing->source_flows[source_guard].reads & ~VV_READS_LANES;
+    if (!other || !other->leaves || other->arg_count != edge->arg_count || (theirs & VV_READS_TICKER) ||
+        (edge->target != VV_SOME_EXIT && edge->target != other->target))
+        return 0;
+    return own == theirs ? 3 : own & theirs ? 2 : 1;
+}
+
+bool vv_hands_back_to(const VvPairing *pairing, uint32_t trace, VvRef ref, VvRef source_guard) {
+    VvOpcode opcode = vv_op(pairing->program->traces.items[trace], ref)->opcode;
+    if (trace == pairing->fallback || (opcode != VV_VEC_GUARD_TRUE && opcode != VV_VEC_GUARD_FALSE))
+        return false;
+    int own = likeness(pairing, trace, ref, source_guard);
+    for (VvRef other = 0; own && other < vv_source_of(pairing)->ops.count; other++)
+        if (likeness(pairing, trace, ref, other) > own)
+            return false;
+    return own > 0;
+}

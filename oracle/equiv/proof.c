@@ -1,0 +1,282 @@
+/* Each stage is a run of the inductive prover, with another judge at the end of each path. The first two
+ * strike out the guessed claims that some path does not keep, until the rest support each other (Flanagan and
+ * Leino's Houdini). Only the last stage is trusted, and it proves the surviving claims again. */
+#include "oracle/equiv/proof.h"
+
+#include "oracle/equiv/assumptions.h"
+#include "oracle/equiv/match.h"
+#include "oracle/equiv/witness.h"
+#include "oracle/prove/admit.h"
+#include "oracle/prove/induction.h"
+
+#include <string.h>
+
+enum { DEEPEST = 32, LARGEST_BOUND = 256 };
+
+typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING } Stage;
+
+typedef struct Job {
+    VvArena *arena;
+    const VvPairTask *task;
+    const VvPairing *pairing;
+    VvArena scratch;
+    jmp_buf give_up;
+    double deadline;
+    VvPairProof proof;
+    bool is_refuted;
+
+    Stage stage;
+    bool pruned;
+    uint32_t depth; // loop heads that a bounded path may pass
+    uint32_t bound;
+    VvReadSites arbitrary;
+    VvMatcher matcher;
+    VvPremises premises;
+    VvTerms terms;
+    VvFacts facts;
+    VvDecider decider;
+    VvHeapRules rules;
+    VvPath path;
+    VvUnmet failure;
+} Job;
+
+static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
+    const Job *job = context;
+    const VvPairing *pairing = job->pairing;
+    const VvOp *op = vv_op(trace, ref);
+    const VvFlow *flows = trace == vv_source_of(pairing)
+                              ? pairing->source_flows
+                              : pairing->program_flows[vv_index_of_trace(pairing, trace)];
+    bool is_access = vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+    unsigned assumptions = job->task->assumptions;
+    return (VvOpPremise){
+        .base = is_access && (assumptions & VV_NO_ALIAS) ? vv_base_of_access(trace, flows, op) : 0,
+        .never_wraps = (assumptions & VV_NO_WRAP) && vv_is_covered_by_no_wrap(trace, flows, ref),
+        .is_arbitrary = vv_is_arbitrary(pairing, op)};
+}
+
+// Judges of paths.
+
+static bool plainly_equal(VvTerms *terms, VvType type, VvSymbolic a, VvSymbolic b) {
+    uint32_t bits = 8U * type.lane_bytes;
+    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
+        if (vv_sym_wrap(terms, vv_sym_lane(terms, a, type.lane_bytes, k), bits, false) !=
+            vv_sym_wrap(terms, vv_sym_lane(terms, b, type.lane_bytes, k), bits, false))
+            return false;
+    return true;
+}
+
+static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
+    VvTerms *terms = &job->terms;
+    if (path->edge->leaves)
+        return VV_PATH_DROPPED;
+    const VvSymbolic *values =
+        vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge)).frame.values;
+    VV_FOR_EACH (op, path->witness->ops) {
+        bool is_kept = true;
+        if (op->opcode == VV_ASSUME_EQUAL && job->stage == PRUNING_VALUES)
+            is_kept = plainly_equal(terms, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
+                                    values[op->args[1]]);
+        else if (op->opcode == VV_ASSUME && job->stage == PRUNING_CONDITIONS)
+            is_kept = vv_decide(&job->decider, vv_sym_is_nonzero(terms, values[op->args[0]].scalar));
+        if (!is_kept) {
+            *op = (VvOp){.opcode = VV_CONST, .type = VV_INT};
+            job->pruned = true;
+        }
+    }
+    path->iterations = 1;
+    *polls = true;
+    return VV_PATH_HOLDS;
+}
+
+static void note_lanes(Job *job, const VvPath *path) {
+    const VvTrace *trace = path->frame.trace;
+    if (trace != job->pairing->program->traces.items[path->edge->target] || path->iterations < 2)
+        return;
+    if (!job->proof.lanes || path->iterations < job->proof.lanes)
+        job->proof.lanes = (uint32_t)path->iterations;
+}
+
+// A version guard may fail after a store that BEFORE's loop then makes again, so one iteration of it may
+// follow.
+static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
+    VvFactsMark mark = vv_facts_mark(&job->facts);
+    if (vv_match_step(job->pairing, path, polls, failure)) {
+        *polls |= job->premises.no_signals;
+        note_lanes(job, path);
+        return VV_PATH_HOLDS;
+    }
+    if (vv_decide_impossible(&job->decider))
+        return VV_PATH_DROPPED;
+    if (path->edge->target != job->pairing->fallback || path->cuts_passed > 0)
+        return VV_PATH_FAILS;
+    vv_facts_undo(&job->facts, mark);
+    return VV_PATH_GOES_ON;
+}
+
+static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
+    VvFactsMark mark = vv_facts_mark(&job->facts);
+    // From a state that BEFORE has too, the fallback is BEFORE itself.
+    if (path->edge->target == job->pairing->fallback && vv_match_step(job->pairing, path, polls, failure))
+        return VV_PATH_DROPPED;
+    vv_facts_undo(&job->facts, mark);
+    if (path->cuts_passed < job->depth)
+        return VV_PATH_GOES_ON;
+    uint32_t sure = vv_count_sure_iterations(path, job->bound);
+    if (sure < job->bound && !vv_decide_impossible(&job->decider))
+        job->bound = sure;
+    return VV_PATH_DROPPED;
+}
+
+static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *failure) {
+    Job *job = context;
+    if (job->stage < PROVING)
+        return prune(job, path, polls);
+    if (path->edge->leaves)
+        return vv_match_exit(&job->matcher, path, failure) ? VV_PATH_DROPPED : VV_PATH_FAILS;
+    // Only the start of the run leads to the entry trace, whose inputs are the source's.
+    if (path->edge->target == 0)
+        return VV_PATH_HOLDS;
+    return job->stage == PROVING ? prove_step(job, path, polls, failure) : unroll(job, path, polls, failure);
+}
+
+// Stages.
+
+static void start_afresh(Job *job, bool asks_solver) {
+    vv_arena_release(&job->scratch);
+    job->terms = vv_terms(&job->scratch);
+    job->terms.give_up = &job->give_up;
+    job->terms.deadline = job->deadline;
+    job->terms.any_nan = job->task->any_nan;
+    job->facts = (VvFacts){.terms = &job->terms};
+    job->decider = (VvDecider){&job->terms, &job->facts, job->task->solver};
+    job->rules = (VvHeapRules){.decider = &job->decider,
+                               .premises = &job->premises,
+                               .asks_solver = asks_solver,
+                               .arbitrary = job->arbitrary};
+    job->matcher = (VvMatcher){.pairing = job->pairing};
+    job->bound = LARGEST_BOUND;
+}
+
+static bool run_stage(Job *job, Stage stage, bool asks_solver) {
+    start_afresh(job, asks_solver);
+    job->stage = stage;
+    job->pruned = false;
+    return vv_prove_by_induction(&job->rules, vv_source_of(job->pairing), job->pairing->program, &job->path,
+                                 &job->failure);
+}
+
+// See vv_find_doubtful_reads.
+static bool induct(Job *job, Stage stage, bool asks_solver) {
+    job->arbitrary = (VvReadSites){0};
+    for (int round = 0; round < 2; round++) {
+        if (!run_stage(job, stage, asks_solver))
+            return false;
+        if (job->rules.doubtful.count == 0)
+            return true;
+        VV_FOR_EACH (site, job->rules.doubtful)
+            *VV_PUSH(job->arena, job->arbitrary) = *site;
+    }
+    job->failure =
+        (VvUnmet){"AFTER reads a place that BEFORE does not, around a store that may reach it", NULL};
+    return false;
+}
+
+// The prover's sentence begins with trace numbers, which mean nothing to the reader of AFTER.
+static const char *describe_failure(const Job *job) {
+    const char *text = job->failure.text;
+    const char *rest = strncmp(text, "on a path", strlen("on a path")) == 0 ? strstr(text, ", ") : NULL;
+    if (!rest)
+        return vv_arena_printf(job->arena, "%s", text);
+    const VvOp *op = job->path.frame.trace->ops.items;
+    while (op->edge != job->path.edge && op != vv_jump_of(job->path.frame.trace))
+        op++;
+    bool in_fallback = vv_index_of_trace(job->pairing, job->path.frame.trace) == job->pairing->fallback;
+    return vv_arena_printf(job->arena, "on the way to line %u of %s%s", op->line,
+                           in_fallback ? "BEFORE's loop" : "AFTER", rest);
+}
+
+static bool attempt(Job *job, Stage stage) {
+    if (induct(job, stage, false) || (job->rules.saw_overlap && induct(job, stage, true)))
+        return true;
+    job->proof.holds = false;
+    job->proof.detail = describe_failure(job);
+    const VvPairTask *task = job->task;
+    job->is_refuted = task->judge && vv_offer_inputs(job->pairing->before, &job->path, job->failure.goal,
+                                                     task->judge, task->context);
+    return false;
+}
+
+static bool set_witnesses(const Job *job, VvTrace *const *witnesses) {
+    const VvProgram *program = job->pairing->program;
+    bool has_some = false;
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        program->traces.items[index]->witness = witnesses[index];
+        has_some |= witnesses[index] != NULL;
+    }
+    return has_some;
+}
+
+static void prove(Job *job) {
+    job->proof.holds = set_witnesses(job, job->pairing->hints) && attempt(job, PROVING);
+    if (job->proof.holds || job->is_refuted)
+        return;
+    set_witnesses(job, vv_guess_witnesses(job->arena, job->pairing));
+    for (Stage stage = PRUNING_VALUES; stage < PROVING; stage++)
+        do
+            (void)run_stage(job, stage, false);
+        while (job->pruned);
+    job->proof.holds = attempt(job, PROVING);
+}
+
+static void bound(Job *job) {
+    const VvProgram *program = job->pairing->program;
+    const bool *is_head = vv_find_loop_heads(job->arena, program);
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        VvTrace *trace = program->traces.items[index];
+        uint32_t state = index == job->pairing->fallback ? vv_source_of(job->pairing)->input_count : 0;
+        trace->witness = is_head[index] ? vv_identity_witness(job->arena, trace, state) : NULL;
+    }
+    for (job->depth = 1; job->depth <= DEEPEST && job->proof.bound < LARGEST_BOUND; job->depth *= 2) {
+        job->proof.holds = attempt(job, BOUNDING) && job->bound > 0;
+        job->proof.bound = job->bound;
+        if (job->proof.detail)
+            return;
+    }
+}
+
+static void work_within_limits(Job *job, void (*work)(Job *)) {
+    if (setjmp(job->give_up) != 0) {
+        if (!job->proof.holds && !job->proof.detail)
+            job->proof.detail = vv_terms_clock() >= job->deadline ? "the proof ran out of time"
+                                                                  : "the proof ran out of memory";
+        return;
+    }
+    start_afresh(job, false);
+    job->rules.premises = NULL;
+    job->proof.detail = vv_broken_memory_fact(&job->rules, job->pairing->source);
+    job->proof.is_unsupported = job->proof.detail != NULL;
+    if (!job->proof.is_unsupported)
+        work(job);
+}
+
+static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(Job *)) {
+    Job job = {
+        .arena = arena, .task = task, .pairing = task->pairing, .deadline = vv_terms_clock() + task->seconds};
+    job.premises = (VvPremises){.no_signals = task->assumptions & VV_NO_SIGNALS,
+                                .all_readable = task->assumptions & VV_READABLE,
+                                .context = &job,
+                                .of_op = premise_of,
+                                .judge_path = judge_path};
+    work_within_limits(&job, work);
+    vv_arena_release(&job.scratch);
+    return job.proof;
+}
+
+VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task) {
+    return run_job(arena, task, prove);
+}
+
+VvPairProof vv_bound_pair(VvArena *arena, const VvPairTask *task) {
+    return run_job(arena, task, bound);
+}

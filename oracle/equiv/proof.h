@@ -1,0 +1,31 @@
+// Proofs about a pairing: by induction with inferred witnesses, or up to a bound with none.
+#ifndef VV_EQUIV_PROOF_H
+#define VV_EQUIV_PROOF_H
+
+#include "oracle/equiv/pairing.h"
+#include "oracle/prove/refute.h"
+
+typedef struct VvPairTask {
+    const VvPairing *pairing;
+    VvSolver *solver;
+    unsigned assumptions;
+    bool any_nan;
+    double seconds;
+    // Is offered inputs that aim at an obligation that failed; may be NULL.
+    VvInputJudge *judge;
+    void *context;
+} VvPairTask;
+
+typedef struct VvPairProof {
+    bool holds;
+    bool is_unsupported; // the source always breaks the memory facts
+    const char *detail;  // unless it holds, why not
+    uint32_t lanes;      // iterations in the narrowest vector step that was proved, or 0
+    uint32_t bound;      // of a bounded proof: it covers each input on which BEFORE ends in fewer iterations
+} VvPairProof;
+
+VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task);
+// Follows AFTER from its entry, as deep as the time allows.
+VvPairProof vv_bound_pair(VvArena *arena, const VvPairTask *task);
+
+#endif

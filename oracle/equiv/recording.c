@@ -1,0 +1,226 @@
+#include "oracle/equiv/recording.h"
+
+#include "oracle/memory.h"
+#include "oracle/steps.h"
+
+#include <math.h>
+
+typedef struct Recorder {
+    VvArena *arena;
+    const VvPairing *pairing;
+    VvRecordOptions options;
+    bool is_after;
+    bool has_singles;
+    bool used_vectors; // since the last edge
+    VvRecording out;
+    uint64_t edges;
+    uint64_t turns;
+    VvOpPlace **definers; // by trace and input
+    VvOpPlace *passed;
+} Recorder;
+
+static const VvTrace *trace_at(const Recorder *r, uint32_t index) {
+    return r->is_after ? r->pairing->program->traces.items[index] : vv_source_of(r->pairing);
+}
+
+static const VvFlow *flows_at(const Recorder *r, uint32_t index) {
+    return r->is_after ? r->pairing->program_flows[index] : r->pairing->source_flows;
+}
+
+// PyPy describes a float32 as an unsigned integer.
+static char element_of(const Recorder *r, const VvStep *step, VvType type) {
+    bool is_single =
+        r->has_singles && step->op->descr && step->op->descr->element == 'U' && step->op->descr->size == 4;
+    if (type.kind == VV_KIND_FLOAT || is_single)
+        return 'F';
+    return (char)(step->op->descr && step->op->descr->kind != VV_DESCR_OTHER ? step->op->descr->element
+                                                                             : 'S');
+}
+
+static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) {
+    VvValue unified = {0};
+    for (uint32_t lane = 0; lane < (type.lanes ? type.lanes : 1U); lane++) {
+        uint64_t bits = vv_lane(value, size, lane);
+        bool is_nan = size == 8 ? isnan(vv_as_double(bits)) : isnan(vv_as_single(bits));
+        r->out.made_nan |= is_nan;
+        vv_set_lane(&unified, size, lane,
+                    !is_nan     ? bits
+                    : size == 8 ? UINT64_C(0x7FF8) << 48
+                                : UINT64_C(0x7FC0) << 16);
+    }
+    if (r->options.unifies_nans)
+        *value = unified;
+}
+
+static bool may_make_nan(VvOpcode opcode) {
+    return (opcode >= VV_FLOAT_ADD && opcode <= VV_FLOAT_DIV) || opcode == VV_FLOAT_SQRT ||
+           (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_DIV) || opcode == VV_VEC_FLOAT_SQRT;
+}
+
+static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
+    const VvTrace *trace = trace_at(r, index);
+    bool stores = step->kind == VV_STEP_STORE;
+    VvRef moved = stores ? step->access.value : step->ref;
+    VvType type = vv_op(trace, moved)->type;
+    uint32_t lanes = type.lanes ? type.lanes : 1;
+    VvEvent event = {.place = {index, step->ref},
+                     .address = vv_step_address(step, values),
+                     .base = vv_base_of_access(trace, flows_at(r, index), step->op),
+                     .bytes = (uint8_t)(step->access.bytes / lanes),
+                     .element = element_of(r, step, type),
+                     .stores = stores,
+                     .is_ticker = step->access.region == VV_REGION_TICKER};
+    if (event.is_ticker && (int64_t)values[moved].words[0] < 0) {
+        r->out.saw_signal = r->is_after;
+        values[moved].words[0] *= r->is_after;
+    }
+    if (!stores && event.element == 'F' && event.bytes >= 4)
+        unify_nans(r, &values[moved], type, event.bytes);
+    for (uint32_t lane = 0; lane < lanes; lane++, event.address += event.bytes) {
+        event.value = vv_lane(&values[moved], event.bytes, lane);
+        *VV_PUSH(r->arena, r->out.events) = event;
+    }
+}
+
+static void see_arithmetic(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
+    VvOpcode opcode = step->opcode;
+    VvType type = step->op->type;
+    if (vv_is_covered_by_no_wrap(trace_at(r, index), flows_at(r, index), step->ref)) {
+        VvOpcode checked = opcode == VV_INT_ADD   ? VV_INT_ADD_OVF
+                           : opcode == VV_INT_SUB ? VV_INT_SUB_OVF
+                           : opcode == VV_INT_MUL ? VV_INT_MUL_OVF
+                                                  : opcode;
+        r->out.wrapped |= vv_overflows(checked, values[step->x].words[0], values[step->y].words[0]);
+    } else if (may_make_nan(opcode)) {
+        unify_nans(r, &values[step->ref], type, type.lane_bytes);
+    } else if (vv_is_arbitrary(r->pairing, step->op)) {
+        for (uint32_t k = 0; k < vv_type_bytes(type); k++)
+            values[step->ref].bytes[k] =
+                (uint8_t)(vv_scramble(step->op->type.lanes + k + r->out.events.count) | 1);
+    }
+}
+
+static uint32_t words_in(const VvTrace *trace, VvRef ref) {
+    return ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
+}
+
+static void see_visit(Recorder *r, const VvStep *step, const VvValue *values) {
+    const VvTrace *source = trace_at(r, 0);
+    const VvEdge *edge = step->op->edge;
+    VvVisit visit = {.ref = step->ref, .events = r->out.events.count, .iteration = r->edges};
+    r->edges += !edge->leaves;
+    for (uint32_t k = 0; edge->leaves && k < edge->arg_count; k++)
+        visit.word_count += words_in(source, edge->args[k]);
+    uint64_t *word = VV_NEW(r->arena, uint64_t, visit.word_count);
+    visit.words = word;
+    for (uint32_t k = 0; edge->leaves && k < edge->arg_count; word += words_in(source, edge->args[k++]))
+        if (edge->args[k] != VV_NONE)
+            memcpy(word, &values[edge->args[k]], words_in(source, edge->args[k]) * sizeof *word);
+    *VV_PUSH(r->arena, r->out.visits) = visit;
+}
+
+static VvOpPlace definer_of(const Recorder *r, uint32_t index, VvRef ref) {
+    return ref == VV_NONE                          ? (VvOpPlace){0}
+           : ref < trace_at(r, index)->input_count ? r->definers[index][ref]
+                                                   : (VvOpPlace){index, ref};
+}
+
+// Returns whether AFTER may go on.
+static bool see_edge(Recorder *r, uint32_t index, const VvStep *step) {
+    const VvEdge *edge = step->op->edge;
+    if (edge->leaves) {
+        VvOpPlace *definer = r->out.definers =
+            VV_NEW(r->arena, VvOpPlace, edge->arg_count * (sizeof(VvValue) / 8));
+        for (uint32_t k = 0; k < edge->arg_count; k++)
+            for (uint32_t word = 0; word < words_in(trace_at(r, index), edge->args[k]); word++)
+                *definer++ = definer_of(r, index, edge->args[k]);
+        return true;
+    }
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        r->passed[k] = definer_of(r, index, edge->args[k]);
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        r->definers[edge->target][k] = r->passed[k];
+    if (edge->target == r->pairing->fallback && index != edge->target)
+        r->out.handover = (VvOpPlace){index, step->ref};
+    r->turns += edge->target == index;
+    r->out.vector_steps += edge->target == index && r->used_vectors;
+    r->used_vectors = false;
+    r->out.was_stopped =
+        ++r->edges >= r->options.most_edges || (r->options.most_turns && r->turns >= r->options.most_turns);
+    return !r->out.was_stopped;
+}
+
+static bool watch(void *context, uint32_t index, const VvStep *step, VvValue *values, bool takes_edge) {
+    Recorder *r = context;
+    r->used_vectors |= vv_op_is_vector(step->opcode);
+    if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE)
+        see_access(r, index, step, values);
+    else if (!step->op->edge)
+        see_arithmetic(r, index, step, values);
+    else if (!r->is_after)
+        see_visit(r, step, values);
+    else if (takes_edge)
+        return see_edge(r, index, step);
+    return true;
+}
+
+static const VvInput *with_unified_nans(Recorder *r, const VvInput *input) {
+    const VvTrace *source = vv_source_of(r->pairing);
+    VvInput *copy = vv_copy_input(r->arena, input);
+    uint64_t *word = copy->words;
+    for (VvRef ref = 0; ref < source->input_count; word += words_in(source, ref++)) {
+        VvValue value = {{*word}};
+        if (vv_types_match(vv_op(source, ref)->type, VV_FLOAT))
+            unify_nans(r, &value, VV_FLOAT, 8);
+        *word = value.words[0];
+    }
+    return copy;
+}
+
+static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *input) {
+    VV_FOR_EACH (op, vv_source_of(r->pairing)->ops)
+        r->has_singles |= op->opcode == VV_SINGLE_TO_FLOAT || op->opcode == VV_FLOAT_TO_SINGLE;
+    r->options.run.watcher = watch;
+    r->options.run.watcher_context = r;
+    VvRun run = vv_interpret(r->arena, program, r->options.unifies_nans ? with_unified_nans(r, input) : input,
+                             r->options.run);
+    r->out.run = run;
+    return r->out;
+}
+
+VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                             VvRecordOptions options) {
+    VvInput *quiet = vv_arena_copy(arena, input, 1, sizeof *input);
+    quiet->signal_after = 0;
+    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->source,
+                  quiet);
+}
+
+VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                            VvRecordOptions options) {
+    const VvProgram *program = pairing->program;
+    Recorder r = {.arena = arena,
+                  .pairing = pairing,
+                  .options = options,
+                  .is_after = true,
+                  .definers = VV_NEW(arena, VvOpPlace *, program->traces.count)};
+    uint32_t most_inputs = 0;
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        uint32_t count = program->traces.items[index]->input_count;
+        r.definers[index] = VV_NEW(arena, VvOpPlace, count);
+        most_inputs = count > most_inputs ? count : most_inputs;
+    }
+    r.passed = VV_NEW(arena, VvOpPlace, most_inputs);
+    // The counts on AFTER's edges are only hints.
+    r.options.run.iteration_limit = UINT64_MAX;
+    return record(&r, program, input);
+}
+
+uint64_t vv_initial_value(const VvRecording *recording, uint64_t address, uint32_t bytes) {
+    uint64_t value = 0;
+    for (uint32_t k = 0; k < bytes; k++)
+        value |=
+            (uint64_t)vv_find_page(recording->run.memory, address + k)->initial[(address + k) % VV_PAGE_BYTES]
+            << 8 * k;
+    return value;
+}

@@ -1,0 +1,65 @@
+// One run of either side of a pairing, with all that a comparison or an explanation needs to know of it.
+#ifndef VV_EQUIV_RECORDING_H
+#define VV_EQUIV_RECORDING_H
+
+#include "oracle/equiv/pairing.h"
+#include "oracle/interpret.h"
+
+typedef struct VvOpPlace {
+    uint32_t trace;
+    VvRef ref;
+} VvOpPlace;
+
+// A load or a store of at most 8 bytes. A vector makes one for each lane.
+typedef struct VvEvent {
+    VvOpPlace place;
+    uint64_t address;
+    uint64_t value;
+    uint32_t base; // as vv_base_of_access gives it
+    uint8_t bytes;
+    char element; // as in VvDescr; a float32 is 'F'
+    bool stores;
+    bool is_ticker;
+} VvEvent;
+
+// BEFORE at a guard, whether it passes or not, or at its jump.
+typedef struct VvVisit {
+    VvRef ref;
+    uint32_t events; // how many came before
+    uint64_t iteration;
+    uint32_t word_count; // of a guard's values
+    const uint64_t *words;
+} VvVisit;
+
+typedef struct VvRecording {
+    VvRun run;
+    VV_LIST(VvEvent) events;
+    bool wrapped; // in an operation that `no-wrap` covers
+    bool made_nan;
+    // Of BEFORE:
+    VV_LIST(VvVisit) visits;
+    // Of AFTER:
+    bool saw_signal;
+    bool was_stopped;
+    uint64_t vector_steps;
+    VvOpPlace handover;  // the guard that led to the fallback; its trace is 0 if none did
+    VvOpPlace *definers; // for each word of the exit's values, the operation that computed it
+} VvRecording;
+
+typedef struct VvRecordOptions {
+    VvRunOptions run;
+    bool unifies_nans;   // every NaN that is loaded or computed becomes the same one
+    uint64_t most_edges; // AFTER is stopped after so many
+    uint64_t most_turns; // or, unless this is 0, after a trace has gone back to itself so often
+} VvRecordOptions;
+
+// No signal comes to BEFORE, whatever the input says.
+VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                             VvRecordOptions options);
+VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                            VvRecordOptions options);
+
+// The bytes of an event as they were when the run began.
+uint64_t vv_initial_value(const VvRecording *recording, uint64_t address, uint32_t bytes);
+
+#endif

@@ -1,0 +1,96 @@
+#include "oracle/equiv/search.h"
+
+#include "oracle/clock.h"
+#include "oracle/synthesize.h"
+
+enum { SOON = 40 };
+
+const VvFinding *vv_best_finding(const VvSearch *search, unsigned assumptions) {
+    const VvFinding *best = NULL;
+    for (unsigned survives = 0; survives <= VV_ALL_ASSUMPTIONS; survives++)
+        if (search->findings[survives].input && (survives & assumptions) == assumptions &&
+            (!best || __builtin_popcount(survives) >= __builtin_popcount(best->survives)))
+            best = &search->findings[survives];
+    return best;
+}
+
+VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iteration_limit,
+                          const VvPairTrial *trial) {
+    return (VvFinding){vv_complete_input(arena, input, trial), iteration_limit, trial->survives,
+                       vv_size_of_trial(trial)};
+}
+
+static VvPairTrial try_once(VvSearch *search, VvArena *scratch, const VvInput *input, VvRunOptions options) {
+    VvPairTrial trial = vv_run_pair(scratch, search->pairing, input, options);
+    if (!trial.after.run.memory)
+        return trial;
+    search->runs++;
+    search->vector_steps += trial.after.vector_steps;
+    search->mismatches += trial.kind != VV_DIFFERENCE_NONE;
+    search->met |= 1U << trial.survives;
+    search->saw_nan_difference |= trial.differs_in_nan;
+    VvFinding *kept = &search->findings[trial.survives];
+    if (trial.kind && (!kept->input || vv_size_of_trial(&trial) < kept->size))
+        *kept = vv_make_finding(search->arena, input, options.iteration_limit, &trial);
+    return trial;
+}
+
+// A signal that is there from the start needs no more than memory to describe it.
+static void try_with_signal(VvSearch *search, VvArena *scratch, const VvInput *input, VvRunOptions options,
+                            const VvPairTrial *quiet) {
+    VV_FOR_EACH (event, quiet->before.events)
+        if (event->is_ticker) {
+            VvInput *signalled = vv_copy_input(scratch, input);
+            vv_add_range(scratch, signalled, event->address, &(int64_t){-1}, sizeof(int64_t));
+            signalled->signal_after = 0;
+            (void)try_once(search, scratch, signalled, options);
+            return;
+        }
+}
+
+// For a run that was too long: brings each fixed input that lies far beyond a counter close to it.
+static void try_shorter(VvSearch *search, VvArena *scratch, const VvInput *input, VvRunOptions options) {
+    const VvPairing *pairing = search->pairing;
+    uint32_t count = vv_source_of(pairing)->input_count;
+    for (VvRef counter = 0; counter < count && input->word_count == count; counter++) {
+        int64_t start = (int64_t)input->words[counter];
+        if (pairing->ghost_of[counter] != VV_NONE || pairing->source_flows[counter].reads ||
+            start > INT64_MAX - SOON)
+            continue;
+        VvInput *shorter = vv_copy_input(scratch, input);
+        for (VvRef bound = 0; bound < count; bound++)
+            if (pairing->ghost_of[bound] != VV_NONE && !pairing->is_base[bound] &&
+                vv_op(vv_source_of(pairing), bound)->type.kind == VV_KIND_INT &&
+                (int64_t)input->words[bound] > start + SOON)
+                shorter->words[bound] = (uint64_t)(start + SOON);
+        (void)try_once(search, scratch, shorter, options);
+    }
+}
+
+bool vv_try_on_pair(void *context, const VvInput *input, VvRunOptions options) {
+    enum { SIGNAL_ODDS = 4 };
+    VvSearch *search = context;
+    VvArena scratch = {0};
+    VvPairTrial trial = try_once(search, &scratch, input, options);
+    if (trial.is_valid && !trial.after.run.memory)
+        try_shorter(search, &scratch, input, options);
+    else if (!trial.kind && !(search->wanted & VV_NO_SIGNALS) && search->runs % SIGNAL_ODDS == 1)
+        try_with_signal(search, &scratch, input, options, &trial);
+    vv_arena_release(&scratch);
+    return vv_best_finding(search, search->wanted);
+}
+
+void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t step, double deadline) {
+    enum { PLAIN_ODDS = 8 };
+    const VvShape *shape = vv_find_shape(search->arena, search->pairing->before);
+    for (uint32_t k = 0; k < count && vv_seconds() < deadline && !search->findings[VV_ALL_ASSUMPTIONS].input;
+         k++) {
+        VvArena scratch = {0};
+        VvSynthesized made = vv_synthesize(
+            &scratch, shape, (VvWish){.seed = seed + k, .step = step, .plain = k % PLAIN_ODDS == 0});
+        (void)vv_try_on_pair(
+            search, made.input,
+            (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1});
+        vv_arena_release(&scratch);
+    }
+}

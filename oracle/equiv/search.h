@@ -1,0 +1,45 @@
+// Collects inputs on which the two sides of a pairing differ.
+#ifndef VV_EQUIV_SEARCH_H
+#define VV_EQUIV_SEARCH_H
+
+#include "oracle/equiv/assumptions.h"
+#include "oracle/equiv/trial.h"
+
+typedef struct VvFinding {
+    const VvInput *input; // holds every byte that is touched; NULL if there is no finding
+    uint64_t iteration_limit;
+    unsigned survives;
+    uint64_t size; // of the two runs
+} VvFinding;
+
+// Set `arena` and `pairing`; leave the rest zero.
+typedef struct VvSearch {
+    VvArena *arena;
+    const VvPairing *pairing;
+    VvFinding findings[VV_ALL_ASSUMPTIONS + 1]; // the smallest for each value of `survives`
+    unsigned wanted;                            // the assumptions under which vv_try_on_pair is content
+    uint64_t runs;
+    uint64_t vector_steps;
+    uint64_t mismatches;
+    uint32_t met; // bit s is set if some input met exactly the assumptions s
+    bool saw_nan_difference;
+} VvSearch;
+
+// The finding that survives these assumptions and the most others, or NULL.
+const VvFinding *vv_best_finding(const VvSearch *search, unsigned assumptions);
+// A VvInputJudge over a VvSearch.
+bool vv_try_on_pair(void *search, const VvInput *input, VvRunOptions options);
+// Tries inputs that are worked out from BEFORE, with trip counts around `step`.
+void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t step, double deadline);
+
+// A finding that survives as much, with short arrays, round addresses and small values where the fault
+// allows.
+VvFinding vv_shrink_finding(VvArena *arena, const VvPairing *pairing, VvFinding finding, double deadline);
+VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iteration_limit,
+                          const VvPairTrial *trial);
+
+static inline uint64_t vv_size_of_trial(const VvPairTrial *trial) {
+    return trial->before.events.count + trial->before.visits.count + trial->after.events.count;
+}
+
+#endif

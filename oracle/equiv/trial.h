@@ -1,0 +1,28 @@
+// Runs both sides of a pairing on one input, and finds their first difference under PyPy's conventions.
+#ifndef VV_EQUIV_TRIAL_H
+#define VV_EQUIV_TRIAL_H
+
+#include "oracle/compare.h"
+#include "oracle/equiv/recording.h"
+
+typedef struct VvPairTrial {
+    VvRecording before;
+    VvRecording after;
+    bool is_valid;       // false if BEFORE faults: such an input shows nothing
+    bool differs_in_nan; // only, which is no difference
+    VvDifferenceKind kind;
+    unsigned survives; // the assumptions that the input meets, and that do not excuse the difference
+
+    // Of a difference:
+    const VvVisit *visit;   // where BEFORE is compared
+    uint32_t word;          // the first of the exit's values that differs
+    uint64_t address;       // the first byte that differs, or that AFTER should not have touched
+    const VvEvent *culprit; // AFTER's access to it, or NULL
+} VvPairTrial;
+
+VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput *input, VvRunOptions options);
+
+// The input with exactly the bytes that either side touched.
+VvInput *vv_complete_input(VvArena *arena, const VvInput *input, const VvPairTrial *trial);
+
+#endif
