@@ -37,6 +37,8 @@ static const CliOption traces_option = {
     .name = "traces", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N loops."};
 static const CliOption max_failures_option = {
     .name = "max-failures", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N distinct failures."};
+static const CliOption no_reduce_option = {.name = "no-reduce",
+                                           .help = "Save failing loops as they were generated."};
 static const CliOption undecided_option = {
     .name = "fail-undecided",
     .help = "Count a loop that the prover cannot decide as a failure, and reduce it."};
@@ -119,6 +121,7 @@ static int run_fuzz(const CliArguments *arguments) {
         .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),
         .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
         .undecided_fails = cli_value(arguments, &undecided_option),
+        .skips_reduction = cli_value(arguments, &no_reduce_option),
         .out_dir = cli_out_dir(arguments),
         .stop = interrupted,
         .context = as_json ? stderr : stdout,
@@ -197,8 +200,8 @@ const CliCommand cli_fuzz_command = {
         "Each distinct failure is reduced and saved as DIR/*.case, and makes the status 1. Ctrl-C keeps "
         "what was found. Without --seed, the seed is new each time, and is printed.",
     .options = (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &judges_option,
-                                          &traces_option, &max_failures_option, &undecided_option,
-                                          &cli_json_option, NULL},
+                                          &traces_option, &max_failures_option, &no_reduce_option,
+                                          &undecided_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"}, {0}},
     .run = run_fuzz,
 };

@@ -117,7 +117,9 @@ static bool save_if_new(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure
     double left = fuzzer->start + campaign->seconds - vv_seconds();
     left = left > REDUCE_SECONDS ? REDUCE_SECONDS : left > LEAST_REDUCE_SECONDS ? left : LEAST_REDUCE_SECONDS;
     VvReproducer reduced =
-        vv_reduce(arena, &found, (VvReduceOptions){.seconds = left, .stop = campaign->stop});
+        campaign->skips_reduction
+            ? found
+            : vv_reduce(arena, &found, (VvReduceOptions){.seconds = left, .stop = campaign->stop});
     // A failure that does not come again is still a finding.
     if (!reduced.failure.kind[0])
         reduced = found;

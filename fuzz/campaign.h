@@ -31,6 +31,7 @@ typedef struct VvCampaign {
     uint64_t max_failures; // the same
     VvJudges judges;
     bool undecided_fails;
+    bool skips_reduction;
     const char *out_dir;
     // Once it is set, what was found is saved and the campaign ends. It must come from vv_map_shared, or be
     // NULL.
