@@ -151,20 +151,19 @@ static bool favours_integers(VvTermList cone, uint32_t hidden) {
 }
 
 /* Asks with every term that both sides are built from taken as an unknown. A term counts as shared also
- * if the other side has it with its upper bits stripped. */
+ * if either side has it with its upper bits stripped. */
 static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
                                        VvTerm *side, VvTermList others) {
     VvTerms *terms = decider->terms;
-    uint32_t in_others = vv_new_mark(terms);
+    uint32_t seen = vv_new_mark(terms);
     uint32_t hidden = vv_new_mark(terms);
     VvTermList cone = {0};
     vv_term_cone(terms, others.items, others.count, NULL, NULL, &cone);
     VV_FOR_EACH (node, cone)
-        (*node)->mark = in_others;
+        (*node)->mark = seen;
     vv_term_cone(terms, &side, 1, NULL, NULL, &cone);
     VV_FOR_EACH (node, cone)
-        if ((*node)->mark == in_others && is_worth_hiding(*node))
-            (*node)->mark = hidden;
+        (*node)->mark = (*node)->mark == seen && is_worth_hiding(*node) ? hidden : seen;
     vv_term_cone(terms, &side, 1, is_marked, &hidden, &cone);
     conditions.capacity = conditions.count; // so that adding to it makes a copy
     VV_FOR_EACH (node, cone) {
@@ -176,7 +175,7 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
     VV_FOR_EACH (node, cone)
         for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 1; bits /= 2) {
             VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
-            if (loose->mark == in_others && loose->count > 1) {
+            if (loose->mark == seen && loose->count > 1) {
                 loose->mark = hidden;
                 *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
             }
@@ -227,7 +226,13 @@ static bool is_plain(const VvDecider *decider, VvTerm *condition) {
 
 // The program's own guard is usually the source's in other words.
 static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
-    VvTermList nearest = nearest_facts(decider, conditions_for(decider, goal, REACH_OWN));
+    VvTermList own = conditions_for(decider, goal, REACH_OWN);
+    // Parts merged for an earlier goal may be all that sets this one apart from a fact.
+    for (uint32_t k = 1; k < own.count; k++)
+        own.items[k] = vv_facts_restate(decider->facts, own.items[k]);
+    if (is_plain(decider, goal))
+        return true;
+    VvTermList nearest = nearest_facts(decider, own);
     VvTermList conditions = {0};
     *VV_PUSH(decider->terms->arena, conditions) = vv_sym_not(decider->terms, goal);
     VV_FOR_EACH (fact, nearest) {
