@@ -6,8 +6,8 @@ set -eu
 build=${WORK:-build}/clusterfuzzlite
 # The targets run on another machine, which lacks Z3 and Zydis, so they look in lib/ beside themselves.
 # shellcheck disable=SC2016 # the loader expands $ORIGIN
-cmake -S . -B "$build" -G Ninja -DVECVERIFY_FUZZ_ENGINE="$LIB_FUZZING_ENGINE" -DCMAKE_SKIP_RPATH=ON \
-    -DCMAKE_EXE_LINKER_FLAGS='-Wl,--disable-new-dtags,-rpath,$ORIGIN/lib'
+cmake -S . -B "$build" -G Ninja -DVECVERIFY_FUZZ_ENGINE="$LIB_FUZZING_ENGINE" \
+    -DCMAKE_BUILD_RPATH='$ORIGIN/lib' -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags
 cmake --build "$build" --target fuzz_run fuzz_prove fuzz_text
 
 mkdir -p "$OUT/lib"

@@ -24,12 +24,15 @@ if(VECVERIFY_FUZZ_ENGINE)
   enable_language(CXX)
   set_target_properties(fuzz_run fuzz_prove fuzz_text PROPERTIES LINKER_LANGUAGE CXX)
 
-  # Coverage of the generator and the interpreter would slow the engines, and steer them nowhere useful.
+  # Instrumenting the generator and the interpreter would take most of the engines' time, and steer them nowhere
+  # useful. The sanitized tests cover those.
   set(ignored ${CMAKE_CURRENT_SOURCE_DIR}/targets/unguided.txt)
-  if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
-    target_compile_options(vv_fuzz PRIVATE -fsanitize-coverage-ignorelist=${ignored})
-    target_compile_options(vv_oracle PRIVATE -fsanitize-coverage-ignorelist=${ignored})
-  endif()
+  foreach(library vv_fuzz vv_oracle)
+    target_compile_options(${library} PRIVATE -fsanitize-ignorelist=${ignored})
+    if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+      target_compile_options(${library} PRIVATE -fsanitize-coverage-ignorelist=${ignored})
+    endif()
+  endforeach()
 
   file(READ targets/text.dict words)
   file(READ ${PROJECT_SOURCE_DIR}/core/ir/ops.h table)

@@ -4,7 +4,8 @@
 #include "fuzz/generate/generator.h"
 #include "ir/access.h"
 
-enum { MAX_OPS = 500, ATTEMPTS = 32, FRESH_ODDS = 5, FRESH_BYTES = 8 };
+// A large loop is slow to judge, so past ROOMY_OPS a mutant may not be larger than its parent.
+enum { ROOMY_OPS = 100, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 5, FRESH_BYTES = 8 };
 
 // Each edit works on `ref`, the draft's latest operation. It returns what stands for that value from now on.
 typedef VvRef Edit(Generator *g, VvRef ref);
@@ -178,7 +179,8 @@ static VvReproducer bare(const VvReproducer *parent) {
 static bool adopt(VvArena *arena, VvReproducer *child, VvProgram *source, bool tidy) {
     if (source && tidy)
         vv_remove_dead_ops(arena, source->traces.items[0]);
-    if (!source || source->traces.items[0]->ops.count > MAX_OPS)
+    uint32_t size = source ? source->traces.items[0]->ops.count : 0;
+    if (!source || (size > ROOMY_OPS && size > child->source->traces.items[0]->ops.count))
         return false;
     child->source = source;
     return true;
