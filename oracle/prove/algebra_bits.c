@@ -117,6 +117,9 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     result = wrap_for_free(terms, x, bits, is_signed);
     if (result)
         return result;
+    if (x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == UINT64_MAX && x->imm[0] == UINT64_MAX)
+        return vv_sym_affine(terms, cut_term(terms, x->args[0], bits, cut), UINT64_MAX,
+                             vv_word_extend(UINT64_MAX, bits, is_signed));
     if (x->kind == VV_TERM_LINEAR && bits == 1 && !is_signed)
         return parity(terms, x);
     if (x->kind == VV_TERM_AND && !is_signed)

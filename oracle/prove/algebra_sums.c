@@ -225,6 +225,14 @@ static VvTerm *clamp_from_below_first(VvTerms *terms, const VvTerm *shape) {
     return vv_sym_min(terms, high, vv_sym_max(terms, low, x, is_signed), is_signed);
 }
 
+// In an unsigned minimum that is sure to be small, a negative operand loses under either extension.
+static void prefer_zero_extension(VvTerms *terms, VvTermList operands, VvWide largest) {
+    VV_FOR_EACH (arg, operands)
+        if ((*arg)->kind == VV_TERM_WRAP && (*arg)->imm[1] && largest >> ((*arg)->imm[0] - 1) == 0)
+            *arg = vv_sym_wrap(terms, (*arg)->args[0], (uint32_t)(*arg)->imm[0], false);
+    vv_sort_terms(operands.items, operands.count);
+}
+
 VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
     is_signed = preferred_order(kind, is_signed, args, count);
     VvTerm shape = {.kind = kind, .imm = {is_signed}};
@@ -238,6 +246,8 @@ VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
             bar = bounds;
         }
     }
+    if (kind == VV_TERM_MIN && !is_signed)
+        prefer_zero_extension(terms, flat, -bar.min);
     shape.args = flat.items;
     VV_FOR_EACH (arg, flat) {
         bool repeated = shape.count > 0 && shape.args[shape.count - 1] == *arg;

@@ -368,6 +368,12 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
     return NULL;
 }
 
+// A guard that came after a load may show that a store did not reach it.
+static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
+    VvWordSet distances = values_at(facts, overlay->args[1], 0);
+    return vv_set_meets(&distances, (VvArc){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2});
+}
+
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvArc range = range_at(facts, term, 0);
     if (range.span == 0)
@@ -375,6 +381,8 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvTerm *same = notes_of(facts, term)->known.same_as;
     if (same)
         return simplify(facts, same);
+    if (term->kind == VV_TERM_OVERLAY && !may_collide(facts, term))
+        return vv_sym_wrap(facts->terms, simplify(facts, term->args[0]), 8 * (uint32_t)term->imm[0], false);
     VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? without_idle_wrap(facts, term) : NULL;
     return unwrapped ? unwrapped : simplify_args(facts, term);
 }
