@@ -296,7 +296,8 @@ static bool read_end(VvPairReader *reader, VvArena *arena, VvLoop *loop) {
                     "the log is cut short here, inside a section: PyPy may have crashed");
     else if (!reader->saw_listing)
         vv_complain(arena, &loop->diagnostic, &start, NULL,
-                    "this log has none of the vectorizer's listings. Record it with: " HOW_TO_RECORD);
+                    "this log has none of the vectorizer's listings: either it looked at no loop, or the log "
+                    "was not recorded with: " HOW_TO_RECORD);
     return loop->diagnostic.message;
 }
 

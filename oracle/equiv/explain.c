@@ -191,8 +191,10 @@ static VvOpPlace last_place(const Explainer *e) {
 }
 
 static void say_row(Explainer *e, const char *name, const char *before, const char *after, bool is_first) {
-    const char *mark = is_first ? "<-- first difference" : strcmp(before, after) != 0 ? "<--" : NULL;
-    SAY(e, "  %-14s %-24s %s", name, before, mark ? TEXT(e, "%-24s %s", after, mark) : after);
+    const char *mark = is_first                               ? "<-- first difference"
+                       : *after && strcmp(before, after) != 0 ? "<--"
+                                                              : NULL;
+    SAY(e, "  %-18s %-22s %s", name, before, mark ? TEXT(e, "%-22s %s", after, mark) : after);
 }
 
 static void say_endings(Explainer *e) {
@@ -206,9 +208,9 @@ static void say_endings(Explainer *e) {
                             : TEXT(e, "line %u%s", op_at(e, last_place(e))->line,
                                    last_place(e).trace == e->pairing->fallback ? " of BEFORE" : "");
     bool differs = trial->kind == VV_DIFFERENCE_EXIT || trial->kind == VV_DIFFERENCE_PROGRESS;
-    SAY(e, "  %-14s %-24s %s", "", "BEFORE", "AFTER");
-    SAY(e, "  %-14s %-24s %s", "leaves at", before,
-        differs ? TEXT(e, "%-24s <-- first difference", after) : after);
+    SAY(e, "  %-18s %-22s %s", "", "BEFORE", "AFTER");
+    SAY(e, "  %-18s %-22s %s", "leaves at", before,
+        differs ? TEXT(e, "%-22s <-- first difference", after) : after);
 }
 
 // References that agree are left out: a PyPy guard has many.
@@ -221,7 +223,7 @@ static void say_values(Explainer *e) {
         VvType type = ref == VV_NONE ? VV_REF : vv_op(e->source, ref)->type;
         for (uint32_t end = word + vv_type_words(type); word < end; word++) {
             const char *own = word_text(e, ref, trial->visit->words[word]);
-            const char *other = word < after->value_count ? word_text(e, ref, after->values[word]) : "-";
+            const char *other = word < after->value_count ? word_text(e, ref, after->values[word]) : "";
             bool is_first = trial->kind == VV_DIFFERENCE_VALUE && word == trial->word;
             if (ref != VV_NONE && trial->after.saw_signal &&
                 (e->pairing->source_flows[ref].reads & VV_READS_TICKER))
@@ -280,6 +282,17 @@ static const char *sentence_about(const Explainer *e, const VvEvent *item) {
     }
 }
 
+// A guard is shown by what it tests.
+static const char *operation_text(const Explainer *e, const VvTrace *trace, VvRef ref) {
+    const VvOp *op = vv_op(trace, ref);
+    const char *name = vv_op_table[op->opcode].name;
+    if (!op->edge)
+        return vv_op_text(e->arena, trace, ref);
+    if (op->arg_count != 1 || vv_op_class(vv_op(trace, op->args[0])->opcode) == VV_CLASS_LEAF)
+        return name;
+    return TEXT(e, "%s on %s", name, vv_op_text(e->arena, trace, op->args[0]));
+}
+
 // What happens in the fallback is laid at the door of the guard that led there.
 static void say_cause(Explainer *e) {
     const VvPairTrial *trial = e->trial;
@@ -291,13 +304,11 @@ static void say_cause(Explainer *e) {
     if (place.trace == e->pairing->fallback)
         place = trial->after.handover;
     e->out.line = op_at(e, place)->line;
-    SAY(e, "caused at line %u of AFTER: %s", e->out.line,
-        vv_op_text(e->arena, e->pairing->program->traces.items[place.trace], place.ref));
     const VvOp *guard = vv_op(e->source, trial->visit->ref);
-    if (guard->edge->leaves && guard->arg_count &&
-        vv_op_class(vv_op(e->source, guard->args[0])->opcode) != VV_CLASS_LEAF)
-        SAY(e, "BEFORE's guard at line %u tests %s", guard->line,
-            vv_op_text(e->arena, e->source, guard->args[0]));
+    if (guard->edge->leaves)
+        SAY(e, "BEFORE stops at line %u: %s", guard->line, operation_text(e, e->source, trial->visit->ref));
+    SAY(e, "caused at line %u of AFTER: %s", e->out.line,
+        operation_text(e, e->pairing->program->traces.items[place.trace], place.ref));
 }
 
 VvExplanation vv_explain(VvArena *arena, const VvPairing *pairing, const VvInput *input,

@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { DEEPEST = 32, LARGEST_BOUND = 256 };
+enum { DEEPEST = 32, LARGEST_BOUND = 256, PRUNING_EFFORT = 100000 };
 
 typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING } Stage;
 
@@ -66,6 +66,51 @@ static bool plainly_equal(VvTerms *terms, VvType type, VvSymbolic a, VvSymbolic 
     return true;
 }
 
+static bool has_data(VvTerms *terms, VvTerm *term) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->kind == VV_TERM_LOAD)
+            return true;
+    return false;
+}
+
+// Whether the claim needs the theory of bits, and has no product that would make it slow.
+static bool suits_bits(VvTerms *terms, VvTerm *claim) {
+    VvTermList cone = {0};
+    bool needs_bits = false;
+    vv_term_cone(terms, &claim, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone) {
+        if ((*node)->kind == VV_TERM_PRODUCT || (*node)->kind == VV_TERM_MUL_HIGH)
+            return false;
+        needs_bits |= (*node)->kind == VV_TERM_LOAD || !vv_suits_integers(*node);
+    }
+    return needs_bits;
+}
+
+// Most claims are false and about indexes. One query tells that, where vv_decide would try many.
+static bool keeps_condition(Job *job, VvTerm *claim) {
+    VvTerms *terms = &job->terms;
+    if (vv_facts_show(&job->facts, claim))
+        return true;
+    if (suits_bits(terms, claim))
+        return vv_decide(&job->decider, claim);
+    VvQuery query = {.theory = VV_THEORY_INTEGERS, .effort = PRUNING_EFFORT};
+    *VV_PUSH(terms->arena, query.conditions) = vv_sym_not(terms, claim);
+    VV_FOR_EACH (fact, job->facts.conditions)
+        if (!has_data(terms, *fact))
+            *VV_PUSH(terms->arena, query.conditions) = *fact;
+    VvAnswer answer = vv_solve(job->task->solver, terms, &query);
+    return answer == VV_ANSWER_UNKNOWN ? vv_decide(&job->decider, claim) : answer == VV_ANSWER_IMPOSSIBLE;
+}
+
+// A value that a loop does not plainly keep is not worth a query.
+static bool keeps_value(Job *job, const VvPath *path, VvType type, VvSymbolic a, VvSymbolic b) {
+    if (plainly_equal(&job->terms, type, a, b))
+        return true;
+    bool loops = path->frame.trace == job->pairing->program->traces.items[path->edge->target];
+    return !loops && a.scalar && !has_data(&job->terms, a.scalar) &&
+           keeps_condition(job, vv_sym_equal(&job->terms, a.scalar, b.scalar));
+}
+
 static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
     VvTerms *terms = &job->terms;
     if (path->edge->leaves)
@@ -74,11 +119,11 @@ static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
         vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge)).frame.values;
     VV_FOR_EACH (op, path->witness->ops) {
         bool is_kept = true;
-        if (op->opcode == VV_ASSUME_EQUAL && job->stage == PRUNING_VALUES)
-            is_kept = plainly_equal(terms, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
-                                    values[op->args[1]]);
+        if (op->opcode == VV_ASSUME_EQUAL)
+            is_kept = keeps_value(job, path, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
+                                  values[op->args[1]]);
         else if (op->opcode == VV_ASSUME && job->stage == PRUNING_CONDITIONS)
-            is_kept = vv_decide(&job->decider, vv_sym_is_nonzero(terms, values[op->args[0]].scalar));
+            is_kept = keeps_condition(job, vv_sym_is_nonzero(terms, values[op->args[0]].scalar));
         if (!is_kept) {
             *op = (VvOp){.opcode = VV_CONST, .type = VV_INT};
             job->pruned = true;
@@ -214,6 +259,10 @@ static bool set_witnesses(const Job *job, VvTrace *const *witnesses) {
         program->traces.items[index]->witness = witnesses[index];
         has_some |= witnesses[index] != NULL;
     }
+    VvTrace *fallback = program->traces.items[job->pairing->fallback];
+    if (!fallback->witness)
+        fallback->witness =
+            vv_identity_witness(job->arena, fallback, vv_source_of(job->pairing)->input_count);
     return has_some;
 }
 
@@ -232,11 +281,12 @@ static void prove(Job *job) {
 static void bound(Job *job) {
     const VvProgram *program = job->pairing->program;
     const bool *is_head = vv_find_loop_heads(job->arena, program);
-    for (uint32_t index = 0; index < program->traces.count; index++) {
-        VvTrace *trace = program->traces.items[index];
-        uint32_t state = index == job->pairing->fallback ? vv_source_of(job->pairing)->input_count : 0;
-        trace->witness = is_head[index] ? vv_identity_witness(job->arena, trace, state) : NULL;
-    }
+    // These only mark where to count the depth.
+    VvTrace **marks = VV_NEW(job->arena, VvTrace *, program->traces.count);
+    for (uint32_t index = 0; index < job->pairing->fallback; index++)
+        marks[index] =
+            is_head[index] ? vv_identity_witness(job->arena, program->traces.items[index], 0) : NULL;
+    set_witnesses(job, marks);
     for (job->depth = 1; job->depth <= DEEPEST && job->proof.bound < LARGEST_BOUND; job->depth *= 2) {
         job->proof.holds = attempt(job, BOUNDING) && job->bound > 0;
         job->proof.bound = job->bound;

@@ -192,19 +192,22 @@ static uint64_t bits_of(const VvEvent *item, int64_t number) {
     return (uint64_t)number & vv_byte_mask(item->bytes);
 }
 
-// Gives the number to each of the items that is reached through `base`.
-static bool try_items(Shrinker *s, const VvEvent *items, uint32_t count, uint32_t base, int64_t number) {
+// Gives the number to each of the items that is reached through the base of `like`; or, if `by_value`, to
+// each that holds the same value.
+static bool try_items(Shrinker *s, const VvEvent *items, uint32_t count, const VvEvent *like, bool by_value,
+                      int64_t number) {
     VvArena scratch = {0};
     VvInput *input = vv_copy_input(&scratch, s->best.input);
     for (const VvEvent *item = items; item < items + count; item++)
-        if (item->base == base)
+        if (by_value ? item->value == like->value && !item->is_ticker : item->base == like->base)
             vv_add_range(&scratch, input, item->address, &(uint64_t){bits_of(item, number)}, item->bytes);
     bool is_better = try_input(s, input, false);
     vv_arena_release(&scratch);
     return is_better;
 }
 
-static void shrink_item(Shrinker *s, const VvEvent *item, uint64_t value) {
+static void shrink_item(Shrinker *s, const VvRecording *side, const VvEvent *item) {
+    uint64_t value = vv_initial_value(side, item->address, item->bytes);
     static const int64_t numbers[] = {0,
                                       1,
                                       2,
@@ -224,7 +227,8 @@ static void shrink_item(Shrinker *s, const VvEvent *item, uint64_t value) {
                                       INT64_MAX,
                                       INT64_MIN};
     for (size_t k = 0; k < sizeof numbers / sizeof *numbers; k++)
-        if (bits_of(item, numbers[k]) == value || try_items(s, item, 1, item->base, numbers[k]))
+        if (bits_of(item, numbers[k]) == value || try_items(s, item, 1, item, false, numbers[k]) ||
+            try_items(s, side->events.items, side->events.count, item, true, numbers[k]))
             return;
 }
 
@@ -234,13 +238,13 @@ static void shrink_data_of(Shrinker *s, const VvRecording *side) {
     uint32_t tried = 0;
     VV_FOR_EACH (item, side->events) {
         if (!is_done[item->base])
-            is_uniform[item->base] = try_items(s, side->events.items, side->events.count, item->base, 0) ||
-                                     try_items(s, side->events.items, side->events.count, item->base, 1);
+            is_uniform[item->base] = try_items(s, side->events.items, side->events.count, item, false, 0) ||
+                                     try_items(s, side->events.items, side->events.count, item, false, 1);
         is_done[item->base] = true;
     }
     VV_FOR_EACH (item, side->events)
         if (!is_uniform[item->base] && tried++ < MOST_ITEMS_ONE_BY_ONE)
-            shrink_item(s, item, vv_initial_value(side, item->address, item->bytes));
+            shrink_item(s, side, item);
 }
 
 static void shrink_data(Shrinker *s) {

@@ -8,7 +8,7 @@
 #include "oracle/memory.h"
 
 // No step of AFTER is taken to cover more iterations than WIDEST_STEP.
-enum { SPARE_EDGES = 1000, WIDEST_STEP = 256 };
+enum { SPARE_EDGES = 32, WIDEST_STEP = 256 };
 
 // One byte that either side touches.
 typedef struct Cell {
@@ -199,6 +199,9 @@ static VvDifferenceKind compare(Judge *j) {
     if (!ends && !vv_is_endless(j->pairing))
         return VV_DIFFERENCE_NONE;
     trial->visit = &trial->before.visits.items[trial->before.visits.count - 1];
+    // Nor does one that a ticker guard ended with no signal, since another run might have gone on.
+    if (ends && j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
+        return VV_DIFFERENCE_NONE;
     if (trial->after.run.ending != VV_ENDING_EXIT && (ends || !trial->after.was_stopped))
         return !ends                      ? VV_DIFFERENCE_NONE
                : trial->after.was_stopped ? VV_DIFFERENCE_PROGRESS

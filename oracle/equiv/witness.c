@@ -261,18 +261,34 @@ static VvRef *inputs_or_ghosts(const Guesser *g) {
     return inputs;
 }
 
+static bool accumulates(const Guesser *g) {
+    const VvTrace *trace = trace_at(g, g->head);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        if (vv_is_vector(vv_op(trace, input)->type) && changes(g, g->head, input))
+            return true;
+    return false;
+}
+
+// A way out may carry the values from before the step, or those for the next.
+static VvRef read_from_head(const Guesser *g, VvRef wanted) {
+    const VvTrace *trace = trace_at(g, g->head);
+    const VvRef *inputs = inputs_or_ghosts(g);
+    const VvEdge *again = own_edge(g, g->head);
+    VvRef found = again ? read_from_ways_out(g, g->head, map_from_edge(g->b, trace, again, inputs), wanted, 0)
+                        : VV_NONE;
+    return found != VV_NONE ? found
+                            : read_from_ways_out(g, g->head, map_from_inputs(g->b, trace, inputs), wanted, 0);
+}
+
 // If all else fails it is zero, and the proof will object.
 static VvRef recover(const Guesser *g, VvRef wanted) {
     const VvTrace *trace = trace_at(g, g->head);
     if (g->pairing->ghost_of[wanted] != VV_NONE)
         return vv_ghost_input(g->pairing, trace, wanted);
-    VvRef found = find_carrier(g, g->head, wanted);
-    const VvRef *inputs = inputs_or_ghosts(g);
-    const VvEdge *again = own_edge(g, g->head);
-    if (found == VV_NONE && again)
-        found = read_from_ways_out(g, g->head, map_from_edge(g->b, trace, again, inputs), wanted, 0);
-    if (found == VV_NONE)
-        found = read_from_ways_out(g, g->head, map_from_inputs(g->b, trace, inputs), wanted, 0);
+    VvRef carrier = find_carrier(g, g->head, wanted);
+    bool may_be_in_lanes = accumulates(g) && g->pairing->source_flows[wanted].reads;
+    VvRef found = carrier == VV_NONE || may_be_in_lanes ? read_from_head(g, wanted) : VV_NONE;
+    found = found == VV_NONE ? carrier : found;
     if (found == VV_NONE && wanted < trace->input_count && vv_is_vector(vv_op(trace, wanted)->type))
         found = vv_add_lane_sum(g->b, wanted);
     VvType type = vv_op(g->source, wanted)->type;

@@ -1,0 +1,393 @@
+// `equiv` on real logs, on the optimizer's own output, and on pairs that each hold one fault or convention.
+#include "fuzz/damage.h"
+#include "fuzz/generate.h"
+#include "oracle/bits.h"
+#include "support/shell.h"
+
+#include <glob.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define RUN(f, ...) shell_run(&(f)->arena, __VA_ARGS__)
+#define EQUIV VECVERIFY_COMMAND " equiv --out $T/found "
+
+typedef struct Fixture {
+    VvArena arena;
+    VvSolver *solver;
+} Fixture;
+
+static int set_up(void **state) {
+    static Fixture fixture;
+    fixture.solver = vv_solver_new();
+    *state = &fixture;
+    return 0;
+}
+
+static int tear_down(void **state) {
+    Fixture *f = *state;
+    vv_solver_free(f->solver);
+    vv_arena_release(&f->arena);
+    return 0;
+}
+
+static const char *replaced(Fixture *f, const char *text, const char *old, const char *new) {
+    const char *at = strstr(text, old);
+    assert_non_null(at);
+    return vv_arena_printf(&f->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+}
+
+static VvPair kernel_in(Fixture *f, const char *log) {
+    FILE *file = fmemopen((void *)log, strlen(log), "r");
+    VvPairReader *reader = vv_open_pair_reader(&f->arena, file);
+    VvPair kernel = {0};
+    for (VvPair pair; vv_read_pair(reader, &f->arena, &pair);)
+        if (pair.before.location && strncmp(pair.before.location, "kernel", strlen("kernel")) == 0)
+            kernel = pair;
+    assert_int_equal(fclose(file), 0);
+    return kernel;
+}
+
+static const char *log_named(Fixture *f, const char *name) {
+    return shell_read_file(&f->arena, vv_arena_printf(&f->arena, "corpus/pypy/%s.log", name));
+}
+
+static VvPair pair_of(Fixture *f, const char *before, const char *after) {
+    VvDiagnostic diagnostic;
+    VvLoop loop = {.program = vv_parse_program(&f->arena, before, strlen(before), &diagnostic)};
+    assert_non_null(loop.program);
+    return vv_parse_after(&f->arena, loop, after);
+}
+
+static VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, const char *verdict) {
+    assert_non_null(pair.after);
+    VvEquivReport result =
+        vv_equiv(&f->arena, &pair, &(VvEquivOptions){.assumptions = assumptions, .solver = f->solver});
+    if (strcmp(result.report.verdict, verdict) != 0)
+        fail_msg("%s, not %s: %s\n%s", result.report.verdict, verdict, result.report.detail,
+                 vv_program_text(&f->arena, pair.after));
+    return result;
+}
+
+// Real logs.
+
+static const char *const right_logs[] = {"miscompiled/signal_inplace",
+                                         "miscompiled/div_plain",
+                                         "miscompiled/const_div_f64",
+                                         "matching/abs_f64",
+                                         "matching/exit_before_store_2500",
+                                         "matching/f32_to_f64",
+                                         "matching/fill_i8",
+                                         "matching/last_value",
+                                         "matching/nan_search",
+                                         "matching/neg_f32",
+                                         "matching/sum_wrapping"};
+
+static void real_logs_get_their_verdicts(void **state) {
+    static const char *const wrong_logs[] = {"miscompiled/alias_late",
+                                             "miscompiled/alias_src_dst_f64",
+                                             "miscompiled/bound_offset",
+                                             "miscompiled/const_minus_value",
+                                             "miscompiled/exit_after_store_2500",
+                                             "miscompiled/first_mismatch_i32",
+                                             "miscompiled/i64_to_float",
+                                             "miscompiled/overflow_store_i16",
+                                             "miscompiled/overflow_store_i8",
+                                             "miscompiled/overflow_store_u32",
+                                             "miscompiled/overflow_store_u8",
+                                             "miscompiled/swap_arrays",
+                                             "miscompiled/u32_to_float",
+                                             "matching/bound_le",
+                                             "matching/copy_until_zero_2500",
+                                             "matching/fill_counter"};
+    Fixture *f = *state;
+    for (size_t k = 0; k < VV_COUNT_OF(right_logs); k++)
+        expect(f, kernel_in(f, log_named(f, right_logs[k])), VV_ALL_ASSUMPTIONS, "proved");
+    for (size_t k = 0; k < VV_COUNT_OF(wrong_logs); k++) {
+        VvEquivReport result =
+            expect(f, kernel_in(f, log_named(f, wrong_logs[k])), VV_ALL_ASSUMPTIONS, "refuted");
+        assert_false(result.holds);
+        assert_int_not_equal(result.explanation.line, 0);
+    }
+}
+
+static void each_assumption_excuses_its_own_fault(void **state) {
+    Fixture *f = *state;
+    VvPair signal = kernel_in(f, log_named(f, "miscompiled/signal_inplace"));
+    VvEquivReport result = expect(f, signal, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_SIGNALS, "refuted");
+    assert_true(result.holds);
+    assert_int_equal(result.holds_under, VV_NO_SIGNALS | VV_NO_WRAP);
+
+    VvPair alias = kernel_in(
+        f, replaced(f, log_named(f, "miscompiled/alias_late"), "int_le(i7, i10)", "int_lt(i7, i10)"));
+    expect(f, alias, VV_ALL_ASSUMPTIONS, "proved");
+    expect(f, alias, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_ALIAS, "refuted");
+
+    VvPair search = kernel_in(f, log_named(f, "matching/nan_search"));
+    assert_int_equal(expect(f, search, VV_NO_WRAP, "refuted").report.difference.kind,
+                     VV_DIFFERENCE_STRAY_READ);
+    expect(f, search, VV_READABLE, "refuted");
+    expect(f, search, VV_READABLE | VV_NO_WRAP, "proved");
+}
+
+static void the_command_reports_refusals_cuts_and_undefined_values(void **state) {
+    Fixture *f = *state;
+    ShellResult result = RUN(f, EQUIV "--assume all corpus/pypy/miscompiled/prev_value.log");
+    assert_int_equal(result.status, 1);
+    shell_expect_part(result.out, "'f27' is not defined");
+    shell_expect_part(result.out, "PyPy refused: bytesize mismatch");
+    result = RUN(f, EQUIV "--json corpus/pypy/miscompiled/stencil_f64.log");
+    assert_int_equal(result.status, 2);
+    shell_expect_part(result.err, "cut short");
+    shell_expect_part(result.out, "\"verdict\": null");
+    result = RUN(f, "head -n -3 corpus/pypy/matching/abs_f64.log | " EQUIV "--assume all -");
+    assert_int_equal(result.status, 2);
+    shell_expect_part(result.out, "proved");
+    assert_int_equal(RUN(f, EQUIV "corpus/pypy/loops/add_f64_for.log").status, 2);
+    assert_int_equal(RUN(f, EQUIV "corpus/kernels/add_f64.trace corpus/kernels/sum_i64.trace").status, 2);
+}
+
+static void a_counterexample_explains_itself_and_replays(void **state) {
+    Fixture *f = *state;
+    ShellResult result = RUN(f, "rm -rf $T/found; " EQUIV "corpus/pypy/matching/abs_f64.log");
+    assert_int_equal(result.status, 1);
+    shell_expect_part(result.out, "i11 = i9 + 8");
+    shell_expect_part(result.out, "<-- first difference");
+    shell_expect_part(result.out, "of AFTER: vec_store(i11");
+    shell_expect_part(result.out, "proved if you assume no-alias, no-signals, no-wrap");
+    assert_int_equal(RUN(f, VECVERIFY_COMMAND " replay $T/found/*.case").status, 1);
+    assert_int_equal(RUN(f, VECVERIFY_COMMAND " reduce $T/found/*.case -o $T/small.case").status, 0);
+    assert_int_equal(RUN(f, VECVERIFY_COMMAND " replay $T/small.case").status, 1);
+    assert_int_equal(
+        RUN(f, "sed 's/^assume:.*/assume: no-alias/' $T/small.case | " VECVERIFY_COMMAND " replay -").status,
+        0);
+}
+
+static void a_fresh_log_shows_the_swap_bug(void **state) {
+    Fixture *f = *state;
+    if (RUN(f, "command -v pypy3").status != 0)
+        skip();
+    ShellResult result =
+        RUN(f, "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:$T/swap.log pypy3 --jit vec_all=1 "
+               "corpus/pypy/miscompiled/swap_arrays.py >/dev/null && " EQUIV "--assume all $T/swap.log");
+    assert_int_equal(result.status, 1);
+    shell_expect_part(result.out, "kernel;");
+    shell_expect_part(result.out, "of AFTER: vec_store");
+}
+
+// Pairs written by hand.
+
+#define VERSION "descr=<CompileLoopVersionDescr>"
+
+static const char copy_before[] = "[i0, i1, i2]\n"
+                                  "i3 = int_lt(i0, i1)\n"
+                                  "guard_true(i3) [i0]\n"
+                                  "i4 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\n"
+                                  "i5 = int_add(i4, 1)\n"
+                                  "setarrayitem_raw(i2, i0, i5, descr=<ArrayS 4>)\n"
+                                  "i6 = int_add(i0, 1)\n"
+                                  "jump(i6, i1, i2)\n";
+
+static const char copy_after[] = "[i0, i1, i2]\n"
+                                 "v3 = vec_expand_i(1)\n"
+                                 "i20 = int_add(0, 0)\n"
+                                 "label(i0, i1, i2, v3, i20)\n"
+                                 "i4 = int_lt(i0, i1)\n"
+                                 "guard_true(i4) [i0]\n"
+                                 "i5 = int_sub(i1, i0)\n"
+                                 "i6 = uint_ge(i5, 4)\n"
+                                 "guard_true(i6, " VERSION ") [i0, i1, i2]\n"
+                                 "v7 = vec_load_i(i2, i0, 4, 0, descr=<ArrayS 4>)\n"
+                                 "v8 = vec_int_add(v7, v3)\n"
+                                 "vec_store(i2, i0, v8, 4, 0, descr=<ArrayS 4>)\n"
+                                 "i9 = int_add(i0, 4)\n"
+                                 "i21 = int_add(i20, 1)\n"
+                                 "jump(i9, i1, i2, v3, i21)\n";
+
+static VvPair copy_with(Fixture *f, const char *old, const char *new) {
+    return pair_of(f, copy_before, replaced(f, copy_after, old, new));
+}
+
+static VvPair wrong_at_step(Fixture *f, const char *step) {
+    return copy_with(
+        f, "v8 = vec_int_add(v7, v3)",
+        vv_arena_printf(&f->arena,
+                        "i22 = int_ne(i20, %s)\nv23 = vec_expand_i(i22)\nv8 = vec_int_add(v7, v23)", step));
+}
+
+static void rare_faults_are_never_proved(void **state) {
+    Fixture *f = *state;
+    assert_int_equal(expect(f, pair_of(f, copy_before, copy_after), 0, "proved").report.compiled.lanes, 4);
+    expect(f,
+           copy_with(f, "v8 = vec_int_add(v7, v3)",
+                     "v10 = vec_expand_i(305419896)\nv11 = vec_int_eq(v7, v10)\nv12 = vec_int_add(v7, "
+                     "v11)\nv8 = vec_int_add(v12, v3)"),
+           0, "refuted");
+    VvPair wraps =
+        copy_with(f, "i5 = int_sub(i1, i0)\ni6 = uint_ge(i5, 4)", "i5 = int_add(i0, 3)\ni6 = int_lt(i5, i1)");
+    assert_int_equal(expect(f, wraps, 0, "refuted").holds_under, VV_NO_WRAP);
+    expect(f, wrong_at_step(f, "100"), 0, "refuted");
+    assert_true(expect(f, wrong_at_step(f, "1000000"), 0, "bounded").bound >= 4);
+}
+
+static void a_blank_vector_is_arbitrary(void **state) {
+    Fixture *f = *state;
+    const char *splat = "v3 = vec_expand_i(1)";
+    expect(f, copy_with(f, splat, "v30 = vec_i()\nv31 = vec_expand_i(1)\nv3 = vec_int_add(v30, v31)"), 0,
+           "refuted");
+    expect(f, copy_with(f, splat, "v30 = vec_i()\nv31 = vec_expand_i(1)\nv3 = vec_pack_i(v30, v31, 0, 4)"), 0,
+           "proved");
+}
+
+static void assumptions_that_nothing_meets_prove_nothing(void **state) {
+    Fixture *f = *state;
+    expect(f, copy_with(f, "int_add(0, 0)", "int_add(9223372036854775807, 1)"), VV_NO_WRAP, "unknown");
+}
+
+static void only_the_nan_payload_may_differ(void **state) {
+    static const char before[] = "[i0, i1, i2, f3]\n"
+                                 "i4 = int_lt(i0, i1)\n"
+                                 "guard_true(i4) [i0]\n"
+                                 "f5 = getarrayitem_raw_f(i2, i0, descr=<ArrayF 8>)\n"
+                                 "f6 = float_add(f5, f3)\n"
+                                 "setarrayitem_raw(i2, i0, f6, descr=<ArrayF 8>)\n"
+                                 "i7 = int_add(i0, 1)\n"
+                                 "jump(i7, i1, i2, f3)\n";
+    Fixture *f = *state;
+    assert_int_equal(expect(f, pair_of(f, before, before), 0, "proved").report.assumptions.count, 0);
+    VvReport report =
+        expect(f, pair_of(f, before, replaced(f, before, "(f5, f3)", "(f3, f5)")), 0, "proved").report;
+    assert_int_equal(report.assumptions.count, 1);
+    assert_string_equal(report.assumptions.items[0], "any-nan");
+    expect(f, pair_of(f, before, replaced(f, before, "float_add", "float_sub")), 0, "refuted");
+}
+
+static void a_vector_guard_hands_back_to_its_own_guard(void **state) {
+    static const char before[] = "[i0, i1, i2, i3]\n"
+                                 "i4 = int_lt(i0, i1)\n"
+                                 "guard_true(i4) [i0]\n"
+                                 "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 8>)\n"
+                                 "guard_true(i5) [i0]\n"
+                                 "setarrayitem_raw(i3, i0, 7, descr=<ArrayS 8>)\n"
+                                 "i6 = int_add(i0, 1)\n"
+                                 "jump(i6, i1, i2, i3)\n";
+    static const char after[] = "[i0, i1, i2, i3]\n"
+                                "i4 = int_add(i0, 1)\n"
+                                "i5 = int_lt(i4, i1)\n"
+                                "guard_true(i5, " VERSION ") [i0, i1, i2, i3]\n"
+                                "v6 = vec_load_i(i2, i0, 8, 0, descr=<ArrayS 8>)\n"
+                                "vec_guard_true(v6) [i0]\n"
+                                "v7 = vec_expand_i(7)\n"
+                                "vec_store(i3, i0, v7, 8, 0, descr=<ArrayS 8>)\n"
+                                "i8 = int_add(i0, 2)\n"
+                                "jump(i8, i1, i2, i3)\n";
+    static const char guard[] = "guard_true(i5) [i0]\n";
+    Fixture *f = *state;
+    expect(f, pair_of(f, before, after), VV_ALL_ASSUMPTIONS, "proved");
+    expect(f, pair_of(f, before, replaced(f, after, "(v6) [i0]", "(v6) [i4]")), VV_ALL_ASSUMPTIONS,
+           "refuted");
+    // Here the guard on the index has the same values and memory, but the store is owed.
+    const char *stores_first =
+        replaced(f, replaced(f, before, guard, ""), "i6 =", "guard_true(i5) [i0]\ni6 =");
+    expect(f, pair_of(f, stores_first, after), VV_ALL_ASSUMPTIONS, "refuted");
+}
+
+static void only_what_reaches_an_exit_counts(void **state) {
+    static const char before[] = "[i0, i1, i2, i3]\n"
+                                 "i4 = int_lt(i0, i1)\n"
+                                 "guard_true(i4) [i0]\n"
+                                 "i5 = int_lt(i0, i2)\n"
+                                 "guard_true(i5) [i0]\n"
+                                 "i6 = int_add(i0, 1)\n"
+                                 "jump(i6, i1, i2, i0)\n";
+    static const char after[] = "[i0, i1, i2, i3]\n"
+                                "i4 = int_lt(i0, i1)\n"
+                                "i5 = int_lt(i0, i2)\n"
+                                "i7 = int_and(i4, i5)\n"
+                                "guard_true(i7) [i0]\n"
+                                "i6 = int_add(i0, 1)\n"
+                                "jump(i6, i1, i2, 0)\n";
+    Fixture *f = *state;
+    expect(f, pair_of(f, before, after), 0, "proved");
+    const char *shown =
+        replaced(f, replaced(f, before, "(i4) [i0]", "(i4) [i0, i3]"), "(i5) [i0]", "(i5) [i0, i3]");
+    expect(f, pair_of(f, shown, replaced(f, after, "[i0]", "[i0, i3]")), 0, "refuted");
+}
+
+// The optimizer's output, and damaged pairs.
+
+static void kernels_are_proved_with_no_witness(void **state) {
+    Fixture *f = *state;
+    glob_t found;
+    assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &found), 0);
+    for (size_t k = 0; k < found.gl_pathc; k++) {
+        const char *text = shell_read_file(&f->arena, found.gl_pathv[k]);
+        VvPair pair = pair_of(f, text, text);
+        VvOptions options = vv_default_options();
+        options.isa = k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41;
+        pair.after = vv_copy_program(&f->arena, vv_compile(&f->arena, pair.before.program, &options).program);
+        pair.names_exits = true;
+        VV_FOR_EACH (trace, pair.after->traces) {
+            (*trace)->witness = NULL;
+            VV_FOR_EACH (op, (*trace)->ops)
+                if (op->edge)
+                    op->edge->iterations = 0;
+        }
+        expect(f, pair, 0, "proved");
+    }
+    globfree(&found);
+}
+
+static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_seed, uint32_t count) {
+    uint32_t told_apart = 0;
+    for (uint64_t seed = first_seed; pair->after && seed < first_seed + count; seed++) {
+        VvArena arena = {0};
+        VvDamage damage = vv_damage_pair(&arena, pair, f->solver, seed);
+        if (damage.failure)
+            fail_msg("%s", damage.failure);
+        told_apart += damage.is_told_apart;
+        vv_arena_release(&arena);
+    }
+    return told_apart;
+}
+
+static void damaged_pairs_are_not_proved(void **state) {
+    enum { DAMAGES = 4, LOOPS = 8 };
+    Fixture *f = *state;
+    uint32_t told_apart = 0;
+    for (size_t k = 0; k < VV_COUNT_OF(right_logs); k++) {
+        VvPair pair = kernel_in(f, log_named(f, right_logs[k]));
+        told_apart += count_told_apart(f, &pair, k * DAMAGES, DAMAGES);
+    }
+    assert_true(told_apart >= VV_COUNT_OF(right_logs));
+    told_apart = 0;
+    for (uint64_t seed = 0; seed < LOOPS; seed++) {
+        VvReproducer subject =
+            vv_generate(&f->arena, (const uint8_t *)&(uint64_t){vv_scramble(seed)}, sizeof seed);
+        VvPair pair = vv_pair_from_optimizer(&f->arena, &subject);
+        told_apart += count_told_apart(f, &pair, seed, 2);
+    }
+    assert_true(told_apart > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(real_logs_get_their_verdicts),
+        cmocka_unit_test(each_assumption_excuses_its_own_fault),
+        cmocka_unit_test(the_command_reports_refusals_cuts_and_undefined_values),
+        cmocka_unit_test(a_counterexample_explains_itself_and_replays),
+        cmocka_unit_test(a_fresh_log_shows_the_swap_bug),
+        cmocka_unit_test(rare_faults_are_never_proved),
+        cmocka_unit_test(a_blank_vector_is_arbitrary),
+        cmocka_unit_test(assumptions_that_nothing_meets_prove_nothing),
+        cmocka_unit_test(only_the_nan_payload_may_differ),
+        cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),
+        cmocka_unit_test(only_what_reaches_an_exit_counts),
+        cmocka_unit_test(kernels_are_proved_with_no_witness),
+        cmocka_unit_test(damaged_pairs_are_not_proved),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
