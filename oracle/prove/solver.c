@@ -174,9 +174,10 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
     return encoding;
 }
 
-static void finish(VvSolver *solver, const VvEncoding *encoding) {
+// A context whose search was cut short is not used again: Z3 4.8.12 has been seen to crash after time-outs.
+static void finish(VvSolver *solver, const VvEncoding *encoding, bool was_interrupted) {
     Z3_solver_dec_ref(encoding->z3, encoding->solver);
-    if (solver->calls_in_context >= CALLS_PER_CONTEXT)
+    if (was_interrupted || solver->calls_in_context >= CALLS_PER_CONTEXT)
         drop_context(solver);
 }
 
@@ -196,7 +197,7 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
         return entry->answer;
     VvEncoding encoding = start(solver, terms, query, false);
     entry->answer = answer_of(encoding.z3, Z3_solver_check(encoding.z3, encoding.solver));
-    finish(solver, &encoding);
+    finish(solver, &encoding, seconds_left(terms) <= 0);
     // Running out of time says nothing about the query, so it is not remembered.
     if (terms->give_up && seconds_left(terms) <= 0)
         longjmp(*terms->give_up, 1);
@@ -260,6 +261,6 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
     while (answer == VV_ANSWER_IMPOSSIBLE && seconds_left(terms) > 0 && drop_blamed_wish(&e, names, &count));
     if (answer == VV_ANSWER_POSSIBLE)
         read_model(&e, model);
-    finish(solver, &e);
+    finish(solver, &e, seconds_left(terms) <= 0);
     return answer == VV_ANSWER_POSSIBLE;
 }
