@@ -54,7 +54,7 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffor
     VvReport report = {.compiled = subject->given, .verdict = vv_verdict_name(VV_UNKNOWN)};
     *stage = VV_STAGE_COMPILER;
     if (!report.compiled.program && report.compiled.code.size == 0)
-        report.compiled = vv_compile(arena, subject->source, &subject->options);
+        report.compiled = vv_compile_as_permitted(arena, subject->source, &subject->options);
     else
         report.compiled.reassociated = subject->options.reassociate;
     *stage = VV_STAGE_PROGRAM;

@@ -134,7 +134,7 @@ VvReproducer vv_with_simplest_input(VvArena *arena, const VvReproducer *reproduc
     VvCompiled compiled = reproducer->given;
     compiled.reassociated = reproducer->options.reassociate;
     if (!compiled.program && compiled.code.size == 0)
-        compiled = vv_compile(arena, reproducer->source, &reproducer->options);
+        compiled = vv_compile_as_permitted(arena, reproducer->source, &reproducer->options);
     Shrinker shrinker = {.arena = arena,
                          .subject = vv_open_subject(reproducer->source, &compiled, reproducer->options.isa),
                          .deadline = deadline,

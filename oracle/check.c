@@ -211,7 +211,7 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
         vv_arena_release(&scratch);
     }
     double start = vv_seconds();
-    check.report.compiled = vv_compile(arena, source, &options->compile);
+    check.report.compiled = vv_compile_as_permitted(arena, source, &options->compile);
     check.report.compile_us = (vv_seconds() - start) * 1e6;
     return check_compiled(&check, false);
 }

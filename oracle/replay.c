@@ -72,7 +72,7 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
     }
     *stage = VV_STAGE_COMPILER;
     if (!compiled.program && compiled.code.size == 0)
-        compiled = vv_compile(arena, reproducer->source, &reproducer->options);
+        compiled = vv_compile_as_permitted(arena, reproducer->source, &reproducer->options);
     else
         compiled.reassociated = reproducer->options.reassociate;
     if (vv_first_unmodelled(reproducer->source) ||

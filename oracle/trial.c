@@ -2,6 +2,12 @@
 
 #include "oracle/native.h"
 
+VvCompiled vv_compile_as_permitted(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+    VvCompiled compiled = vv_compile(arena, source, options);
+    compiled.reassociated &= options->reassociate;
+    return compiled;
+}
+
 VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa) {
     bool runs_here = isa == VV_ISA_AVX2 ? __builtin_cpu_supports("avx2") : __builtin_cpu_supports("sse4.1");
     return (VvSubject){.source = source,

@@ -13,6 +13,10 @@ typedef struct VvSubject {
     bool code_is_open;
 } VvSubject;
 
+// vv_compile, except that a compiler which says it has reordered floats is excused only if the options let
+// it.
+VvCompiled vv_compile_as_permitted(VvArena *arena, const VvProgram *source, const VvOptions *options);
+
 // Opens the code, if there is some and this processor can run it. One subject is open at a time.
 VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa);
 void vv_close_subject(VvSubject *subject);
