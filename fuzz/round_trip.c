@@ -3,6 +3,7 @@
 #include "ir/verify.h"
 #include "oracle/clock.h"
 #include "oracle/isolate.h"
+#include "text/pairs.h"
 
 #include <assert.h>
 #include <string.h>
@@ -49,6 +50,17 @@ static void read_loops(VvArena *arena, const char *text, size_t length) {
     }
 }
 
+// From a stream, which takes the line reader's other path.
+static void read_pairs(VvArena *arena, const char *text, size_t length) {
+    FILE *file = length ? fmemopen(vv_arena_text(arena, text, length), length, "r") : NULL;
+    if (!file)
+        return;
+    VvPairReader *reader = vv_open_pair_reader(arena, file);
+    for (VvPair pair; vv_read_pair(reader, arena, &pair);)
+        assert(!pair.after || !vv_verify(pair.after).message);
+    (void)fclose(file);
+}
+
 static void read_reproducer(VvArena *arena, const char *text, size_t length) {
     VvReproducer reproducer;
     VvDiagnostic diagnostic;
@@ -72,6 +84,7 @@ void vv_assert_round_trip(VvBytes text) {
     else
         assert(diagnostic.message && diagnostic.line > 0 && diagnostic.column > 0);
     read_loops(&arena, letters, text.size);
+    read_pairs(&arena, letters, text.size);
     read_reproducer(&arena, letters, text.size);
     vv_arena_release(&arena);
 }
