@@ -24,8 +24,11 @@ static void check(void *context) {
     VvArena *arena = &report->arena;
     report->found = vv_check(arena, vv_loop_without_preamble(arena, report->source), &report->options);
     const VvReport *found = &report->found;
-    const char *why = found->difference.kind ? found->difference.text : found->detail;
-    report->text = vv_arena_printf(arena, "%s, %llu of %llu runs differ%s%s", found->verdict,
+    const char *why = found->difference.kind ? found->difference.text
+                      : found->detail        ? found->detail
+                                             : found->machine_detail;
+    const char *verdict = found->machine_detail && !found->detail ? found->machine_verdict : found->verdict;
+    report->text = vv_arena_printf(arena, "%s, %llu of %llu runs differ%s%s", verdict,
                                    (unsigned long long)found->mismatches, (unsigned long long)found->runs,
                                    why ? ": " : "", why ? why : "");
 }

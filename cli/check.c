@@ -3,8 +3,12 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/files.h"
 #include "oracle/prove/prove.h"
 #include "x86/x86.h"
+
+#include <errno.h>
+#include <string.h>
 
 static const CliOption runs_option = {.name = "runs",
                                       .kind = CLI_COUNT,
@@ -14,6 +18,11 @@ static const CliOption runs_option = {.name = "runs",
 static const CliOption nan_option = {
     .name = "ignore-nan-payloads",
     .help = "Take all NaNs from the machine code as equal. For emulators, which do not keep their payloads."};
+static const CliOption code_option = {
+    .name = "code",
+    .kind = CLI_PATH,
+    .placeholder = "BIN",
+    .help = "Judge these bytes in place of those that 'opt --emit bin' gives with the same options."};
 
 typedef struct Check {
     CliLoops *loops;
@@ -47,6 +56,20 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extr
         cli_add_note(record, vv_arena_printf(arena, "no reproducer was saved: %s", report.save_error));
 }
 
+// Returns false after printing what is wrong.
+static bool read_code(const CliArguments *arguments, VvCheckOptions *options) {
+    const char *path = cli_text(arguments, &code_option, NULL);
+    size_t size = 0;
+    const char *bytes = path ? vv_read_whole_file(arguments->arena, path, &size) : NULL;
+    if (path && (!bytes || size == 0 || size > INT32_MAX)) {
+        cli_error("%s: %s", path, !bytes ? strerror(errno) : size ? "too large for code" : "holds no code");
+        return false;
+    }
+    options->code = (const uint8_t *)bytes;
+    options->code_size = (uint32_t)size;
+    return true;
+}
+
 static int run(const CliArguments *arguments) {
     int64_t runs = cli_number(arguments, &runs_option, -1);
     Check check = {.loops = cli_open_loops(arguments),
@@ -60,6 +83,8 @@ static int run(const CliArguments *arguments) {
                                .warms_up = true,
                                .skip_runs = runs == 0,
                                .ignore_nan_payloads = cli_value(arguments, &nan_option)}};
+    if (!read_code(arguments, &check.options))
+        return CLI_BAD_INPUT;
     if (!check.options.skip_runs && !vv_x86_supports(check.options.compile.isa)) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
                   cli_isa_name(check.options.compile.isa));
@@ -73,17 +98,19 @@ const CliCommand cli_check_command = {
     .operands = "FILE...",
     .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
-    .summary = "Optimize each loop, prove it, and run its machine code against the interpreter",
+    .summary = "Optimize each loop, prove it and its machine code, and run that against the interpreter",
     .description =
         "A FILE is a trace file, a PyPy log, a directory with *.trace and *.log files below it, or - "
         "for standard input. The inputs for the runs are worked out from the loop. Any difference is "
         "saved as a reproducer. The word 'check' may be left out.",
-    .options = (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
-                                          &cli_out_option, &cli_seed_option, &runs_option, &nan_option, NULL},
+    .options =
+        (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_out_option,
+                                   &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
     .examples =
         (const CliExample[]){{"out.log", "Check every hot loop of a PyPy log"},
                              {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},
                              {"check --jobs 4 --junit report.xml traces/", "Check a directory in CI"},
+                             {"check --code loop.bin loop.trace", "Judge machine code from a file"},
                              {0}},
     .run = run,
 };

@@ -12,6 +12,7 @@
     X(check)                                                                                                 \
     X(equiv)                                                                                                 \
     X(bench)                                                                                                 \
+    X(flip)                                                                                                  \
     X(opt)                                                                                                   \
     X(replay)                                                                                                \
     X(reduce)                                                                                                \

@@ -70,7 +70,11 @@ void cli_junit_add_record(CliJunit *junit, const json_t *record) {
                json_number_value(json_object_get(record, "proof_ms")) / 1000);
     if (cli_number_at(record, "status") != CLI_OK) {
         junit->failures++;
-        end_case(junit, "failure", difference ? difference : verdict, cli_buffer_text(&text));
+        end_case(junit, "failure",
+                 difference                       ? difference
+                 : strcmp(verdict, "proved") != 0 ? verdict
+                                                  : "the machine code is not proved",
+                 cli_buffer_text(&text));
     } else if (!verdict || strcmp(verdict, "unsupported") == 0) {
         junit->skipped++;
         end_case(junit, "skipped", verdict, cli_buffer_text(&text));

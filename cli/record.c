@@ -114,11 +114,13 @@ void cli_record_report(json_t *record, const VvReport *report) {
     set_text(record, "detail", report->detail);
     json_object_set_new(record, "assumptions", assumptions);
     set_text(record, "machine_verdict", report->machine_verdict);
+    set_text(record, "machine_detail", report->machine_detail);
     set_count(record, "runs", report->runs);
     set_count(record, "vector_steps", report->vector_steps);
     set_count(record, "mismatches", report->mismatches);
     set_time(record, "compile_us", report->compile_us);
     set_time(record, "proof_ms", report->proof_ms);
+    set_time(record, "machine_proof_ms", report->machine_proof_ms);
     set_text(record, "difference", report->difference.kind ? report->difference.text : NULL);
     json_object_set_new(record, "counterexample",
                         report->counterexample ? input_json(report->counterexample) : json_null());

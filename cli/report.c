@@ -19,6 +19,7 @@ struct CliReport {
     uint64_t vectorized;
     uint64_t by_verdict[VERDICT_COUNT];
     uint64_t wrong;
+    uint64_t unproved_code; // of loops that are proved
     uint64_t errors;
     double started;
     double last_progress;
@@ -124,6 +125,8 @@ void cli_print_record(FILE *out, const json_t *record) {
         print_verdicts(out, record);
         print_runs(out, record);
         cli_print_lines(out, "  ", detail ? detail : "");
+        if (cli_text_at(record, "machine_detail"))
+            cli_print_lines(out, "  machine code: ", cli_text_at(record, "machine_detail"));
     }
     if (difference && !is_text(record, "detail", difference))
         cli_print_lines(out, "  ", difference);
@@ -143,6 +146,7 @@ void cli_report_record(CliReport *report, const json_t *record) {
     report->loops++;
     report->vectorized += json_is_true(json_object_get(record, "vectorized"));
     report->wrong += status == CLI_WRONG && !is_text(record, "verdict", "refuted");
+    report->unproved_code += status == CLI_UNDECIDED && is_text(record, "verdict", "proved");
     for (size_t k = 0; k < VERDICT_COUNT; k++)
         report->by_verdict[k] += is_text(record, "verdict", verdicts[k]);
     hide_progress(report);
@@ -178,6 +182,9 @@ static void print_summary(const CliReport *report) {
         cli_print(stdout, CLI_PLAIN, ", ");
         cli_print(stdout, style_of(verdicts[k]), "%" PRIu64 " %s", report->by_verdict[k], verdicts[k]);
     }
+    if (report->unproved_code)
+        cli_print(stdout, CLI_WARN, "; %" PRIu64 " with machine code that is not proved",
+                  report->unproved_code);
     if (report->wrong)
         cli_print(stdout, CLI_BAD, "; %" PRIu64 " failed", report->wrong);
     if (report->errors)

@@ -7,14 +7,14 @@ add_library(vv_afl_mutator MODULE EXCLUDE_FROM_ALL targets/mutator.c)
 target_link_libraries(vv_afl_mutator PRIVATE vv_fuzz)
 
 set(VECVERIFY_FUZZ_ENGINE "" CACHE STRING "Links the fuzzing targets: -fsanitize=fuzzer, or an engine's library")
-foreach(name run prove equiv text)
+foreach(name run prove equiv text lift)
   if(NOT VECVERIFY_FUZZ_ENGINE)
     # Without an engine they are only compiled, which keeps them in step with the rest.
     add_library(fuzz_${name} OBJECT targets/${name}.c)
     target_link_libraries(fuzz_${name} PRIVATE vv_fuzz)
     continue()
   endif()
-  add_executable(fuzz_${name} targets/${name}.c $<$<NOT:$<STREQUAL:${name},text>>:targets/mutator.c>)
+  add_executable(fuzz_${name} targets/${name}.c $<$<IN_LIST:${name},run$<SEMICOLON>prove>:targets/mutator.c>)
   target_link_libraries(fuzz_${name} PRIVATE vv_fuzz ${VECVERIFY_FUZZ_ENGINE})
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
@@ -22,7 +22,7 @@ endforeach()
 if(VECVERIFY_FUZZ_ENGINE)
   # The engines are written in C++.
   enable_language(CXX)
-  set_target_properties(fuzz_run fuzz_prove fuzz_equiv fuzz_text PROPERTIES LINKER_LANGUAGE CXX)
+  set_target_properties(fuzz_run fuzz_prove fuzz_equiv fuzz_text fuzz_lift PROPERTIES LINKER_LANGUAGE CXX)
 
   # Instrumenting the generator and the interpreter would take most of the engines' time, and steer them nowhere
   # useful. The sanitized tests cover those.

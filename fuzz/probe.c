@@ -12,6 +12,10 @@ static bool has_verdict(const VvReport *report, VvVerdict verdict) {
     return strcmp(report->verdict, vv_verdict_name(verdict)) == 0;
 }
 
+static bool has_unproved_code(const VvReport *report) {
+    return report->machine_verdict && strcmp(report->machine_verdict, vv_verdict_name(VV_PROVED)) != 0;
+}
+
 static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
                           VvReport *report) {
     VvSubject opened = vv_open_subject(subject->source, &report->compiled, subject->options.isa);
@@ -57,6 +61,8 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffor
         report.compiled = vv_compile_as_permitted(arena, subject->source, &subject->options);
     else
         report.compiled.reassociated = subject->options.reassociate;
+    if (subject->given.code.size)
+        (void)vv_withhold_unknown_code(arena, &report.compiled, subject->options.isa);
     *stage = VV_STAGE_PROGRAM;
     VvCheckOptions options = {.compile = subject->options,
                               .timeout_seconds = effort->proof_seconds,
@@ -86,9 +92,10 @@ VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *ef
     VvReport report = judge(arena, subject, effort, stage);
     probe.is_vectorized = report.compiled.lanes > 0;
     probe.entered_vector_loop = report.vector_steps > 0;
-    probe.is_proved = has_verdict(&report, VV_PROVED);
+    probe.is_proved = has_verdict(&report, VV_PROVED) && !has_unproved_code(&report);
     probe.is_undecided =
-        effort->prover && (has_verdict(&report, VV_UNKNOWN) || has_verdict(&report, VV_BOUNDED));
+        effort->prover && (has_verdict(&report, VV_UNKNOWN) || has_verdict(&report, VV_BOUNDED) ||
+                           (has_unproved_code(&report) && !report.difference.kind));
     if (report.difference.kind) {
         probe.finding = vv_reproducer_of(subject->source, &subject->options, &report);
         probe.finding.seed = subject->seed;
@@ -98,7 +105,8 @@ VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *ef
             probe.finding.options.reassociate = report.compiled.reassociated;
     } else if (has_verdict(&report, VV_REFUTED) || (probe.is_undecided && effort->undecided_fails)) {
         probe.finding.input = NULL;
-        probe.finding.failure = vv_failure(VV_STAGE_PROVER, "undecided", report.detail ? report.detail : "");
+        const char *detail = report.detail ? report.detail : report.machine_detail;
+        probe.finding.failure = vv_failure(VV_STAGE_PROVER, "undecided", detail ? detail : "");
     }
     return probe;
 }

@@ -2,7 +2,8 @@
 
 #include "oracle/bits.h"
 #include "oracle/clock.h"
-#include "oracle/prove/prove.h"
+#include "oracle/machine/decode.h"
+#include "oracle/machine/machine.h"
 #include "oracle/reproducer.h"
 #include "oracle/synthesize.h"
 #include "oracle/trial.h"
@@ -23,7 +24,9 @@ typedef struct Check {
     const VvProgram *source;
     const VvCheckOptions *options;
     VvReport report;
-    uint64_t shortest; // iterations of the reported difference
+    uint64_t shortest;        // iterations of the reported difference
+    const char *unknown_code; // why the code must not be run, or NULL
+    VvProver *prover;
 } Check;
 
 static void enter_stage(const Check *check, VvStage stage) {
@@ -51,7 +54,8 @@ static bool has_vectors(const VvProgram *program) {
     return false;
 }
 
-static void note_mismatch(Check *check, const VvTrial *trial, VvSynthesized made) {
+static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *input,
+                          uint64_t iteration_limit) {
     VvReport *report = &check->report;
     bool is_better = report->in_machine_code != trial->ran_natively
                          ? report->in_machine_code
@@ -63,8 +67,8 @@ static void note_mismatch(Check *check, const VvTrial *trial, VvSynthesized made
     report->difference.kind = trial->difference.kind;
     report->difference.text = vv_arena_printf(check->arena, "%s", trial->difference.text);
     report->in_machine_code = trial->ran_natively;
-    report->counterexample = vv_touched_input(check->arena, made.input, &trial->source);
-    report->iteration_limit = made.iteration_limit;
+    report->counterexample = vv_touched_input(check->arena, input, &trial->source);
+    report->iteration_limit = iteration_limit;
 }
 
 static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvWish wish) {
@@ -79,7 +83,7 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     }
     VvDifferenceKind only_kind = check->options->only_kind;
     if (trial.difference.kind && (!only_kind || trial.difference.kind == only_kind))
-        note_mismatch(check, &trial, made);
+        note_mismatch(check, &trial, made.input, made.iteration_limit);
     vv_arena_release(&scratch);
 }
 
@@ -90,12 +94,17 @@ static uint32_t planned_runs(const Check *check, uint32_t step) {
     return affordable < LEAST_RUNS ? LEAST_RUNS : affordable < DEFAULT_RUNS ? affordable : DEFAULT_RUNS;
 }
 
+static VvSubject open_subject(const Check *check) {
+    VvSubject subject = vv_open_subject(check->source, &check->report.compiled, check->options->compile.isa);
+    subject.ignore_nan_payloads = check->options->ignore_nan_payloads;
+    return subject;
+}
+
 static void run_all(Check *check) {
     const VvCheckOptions *options = check->options;
     const VvReport *report = &check->report;
     enter_stage(check, VV_STAGE_PROGRAM);
-    VvSubject subject = vv_open_subject(check->source, &report->compiled, options->compile.isa);
-    subject.ignore_nan_payloads = options->ignore_nan_payloads;
+    VvSubject subject = open_subject(check);
     const VvShape *shape = vv_find_shape(check->arena, check->source);
     uint32_t step = longest_step(subject.program);
     uint32_t runs = planned_runs(check, step);
@@ -124,19 +133,19 @@ static void adopt_counterexample(Check *check, const VvInput *input) {
     report->iteration_limit = 0;
 }
 
+static double proof_seconds(const Check *check) {
+    return check->options->timeout_seconds > 0 ? check->options->timeout_seconds : NO_TIME_LIMIT;
+}
+
 static VvVerdict prove(Check *check) {
-    const VvCheckOptions *options = check->options;
     VvReport *report = &check->report;
-    VvProofOptions proof_options = {.timeout_seconds = options->timeout_seconds > 0 ? options->timeout_seconds
-                                                                                    : NO_TIME_LIMIT,
+    VvProofOptions proof_options = {.timeout_seconds = proof_seconds(check),
                                     .reassociate = report->compiled.reassociated};
     enter_stage(check, VV_STAGE_PROVER);
     double start = vv_seconds();
-    VvProver *prover = options->prover ? options->prover : vv_prover_new();
-    VvProof proof = vv_prove(prover, check->arena, check->source, report->compiled.program, &proof_options);
+    VvProof proof =
+        vv_prove(check->prover, check->arena, check->source, report->compiled.program, &proof_options);
     report->proof_ms = (vv_seconds() - start) * 1e3;
-    if (!options->prover)
-        vv_prover_free(prover);
     report->detail = proof.detail;
     VV_FOR_EACH (assumption, proof.assumptions)
         *VV_PUSH(check->arena, report->assumptions) = *assumption;
@@ -144,6 +153,65 @@ static VvVerdict prove(Check *check) {
         (!report->difference.kind || report->in_machine_code))
         adopt_counterexample(check, proof.counterexample);
     return proof.verdict;
+}
+
+typedef struct Replayer {
+    Check *check;
+    VvSubject subject;
+    bool is_open;
+} Replayer;
+
+static bool code_differs(void *context, const VvInput *input, VvRunOptions options) {
+    Replayer *replayer = context;
+    Check *check = replayer->check;
+    if (!replayer->is_open)
+        replayer->subject = open_subject(check);
+    replayer->is_open = true;
+    VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
+    VvTrial trial = vv_run_trial(&scratch, &replayer->subject, input, options);
+    VvDifferenceKind only_kind = check->options->only_kind;
+    bool differs =
+        trial.ran_natively && trial.difference.kind && (!only_kind || trial.difference.kind == only_kind);
+    if (differs) {
+        check->report.runs++;
+        note_mismatch(check, &trial, input, options.iteration_limit);
+    }
+    vv_arena_release(&scratch);
+    return differs;
+}
+
+// The verdict on the code against the program. It is run only to confirm an obligation that has failed.
+static VvVerdict prove_code(Check *check) {
+    VvReport *report = &check->report;
+    Replayer replayer = {.check = check};
+    bool wants_input = !report->difference.kind && !check->unknown_code;
+    VvCodeQuestion question = {.program = report->compiled.program,
+                               .code = &report->compiled.code,
+                               .isa = check->options->compile.isa,
+                               .timeout_seconds = proof_seconds(check) - report->proof_ms / 1e3,
+                               .judge = wants_input ? code_differs : NULL,
+                               .context = &replayer,
+                               .source = check->source};
+    double start = vv_seconds();
+    VvCodeAnswer answer = vv_prove_code(check->prover, check->arena, &question);
+    report->machine_proof_ms = (vv_seconds() - start) * 1e3;
+    vv_close_subject(&replayer.subject);
+    report->machine_detail = answer.detail && check->unknown_code ? check->unknown_code : answer.detail;
+    if (answer.verdict == VV_UNKNOWN && wants_input && check->options->skip_runs)
+        run_all(check);
+    return answer.verdict;
+}
+
+// The code is right if it equals the program and the program is right.
+static VvVerdict judge_code(Check *check, VvVerdict of_program) {
+    VvReport *report = &check->report;
+    VvVerdict verdict = prove_code(check);
+    if (!report->difference.kind || !report->in_machine_code)
+        return verdict == VV_PROVED ? of_program : VV_UNKNOWN;
+    report->code_proof_contradicted = verdict == VV_PROVED;
+    if (report->code_proof_contradicted)
+        report->machine_detail = "a run contradicts the proof of the code, which is a bug in the prover";
+    return VV_REFUTED;
 }
 
 static void list_reassociation(Check *check) {
@@ -170,7 +238,7 @@ static void judge(Check *check) {
         report->detail = "the program and the source take different inputs";
         return;
     }
-    if (!check->options->skip_runs)
+    if (!check->options->skip_runs && !check->unknown_code)
         run_all(check);
     report->detail = "no proof was attempted";
     VvVerdict verdict = check->options->skip_proof || !report->compiled.program ? VV_UNKNOWN : prove(check);
@@ -183,16 +251,27 @@ static void judge(Check *check) {
         verdict = VV_REFUTED;
     }
     report->verdict = vv_verdict_name(verdict);
+    if (!check->options->skip_proof && report->compiled.program && report->compiled.code.map.traces)
+        report->machine_verdict = vv_verdict_name(judge_code(check, verdict));
 }
 
 static VvReport check_compiled(Check *check, bool is_given) {
     VvReport *report = &check->report;
+    const VvCheckOptions *options = check->options;
+    if (options->code && report->compiled.program) {
+        VvCode *code = &report->compiled.code;
+        *code = (VvCode){options->code, options->code_size, options->code_size, code->map};
+        check->unknown_code = vv_find_unknown_instruction(check->arena, code, options->compile.isa);
+    }
+    check->prover = options->prover || options->skip_proof ? options->prover : vv_prover_new();
     judge(check);
+    if (!options->prover)
+        vv_prover_free(check->prover);
     if (!report->difference.kind || !check->options->out_dir)
         return *report;
     VvReproducer reproducer = vv_reproducer_of(check->source, &check->options->compile, report);
     reproducer.seed = check->options->seed;
-    if (is_given)
+    if (is_given || options->code)
         reproducer.given = report->compiled;
     report->reproducer =
         vv_save_reproducer(check->arena, &reproducer, check->options->out_dir, &report->save_error);
@@ -223,10 +302,14 @@ VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompile
     return check_compiled(&check, true);
 }
 
+static bool says(const char *text, VvVerdict verdict) {
+    return text && strcmp(text, vv_verdict_name(verdict)) == 0;
+}
+
 int vv_report_status(const VvReport *report) {
-    if (report->mismatches > 0 || strcmp(report->verdict, vv_verdict_name(VV_REFUTED)) == 0)
+    if (report->mismatches > 0 || says(report->verdict, VV_REFUTED) ||
+        says(report->machine_verdict, VV_REFUTED))
         return 1;
-    bool is_settled = strcmp(report->verdict, vv_verdict_name(VV_PROVED)) == 0 ||
-                      strcmp(report->verdict, vv_verdict_name(VV_UNSUPPORTED)) == 0;
-    return is_settled ? 0 : 3;
+    bool is_settled = says(report->verdict, VV_PROVED) || says(report->verdict, VV_UNSUPPORTED);
+    return is_settled && (!report->machine_verdict || says(report->machine_verdict, VV_PROVED)) ? 0 : 3;
 }

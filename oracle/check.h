@@ -17,7 +17,7 @@ typedef enum VvStage {
 
 typedef struct VvCheckOptions {
     VvOptions compile;
-    double timeout_seconds; // for the proof; 0 means no limit
+    double timeout_seconds; // for the two proofs together; 0 means no limit
     const char *out_dir;    // where a reproducer is saved, made if missing; NULL saves none
     uint64_t seed;          // of the inputs
     uint32_t runs;          // inputs to try; 0 means the default
@@ -29,6 +29,9 @@ typedef struct VvCheckOptions {
     struct VvProver *prover;    // to share between loops; NULL makes one for this loop
     VvDifferenceKind only_kind; // if set, runs that differ in another way are passed over
     volatile VvStage *stage;    // if not NULL, follows the work, for whoever has to explain a crash
+    // If not NULL, these bytes are judged in place of the code. They are run only if the lifter knows them.
+    const uint8_t *code;
+    uint32_t code_size;
 } VvCheckOptions;
 
 typedef struct VvReport {
@@ -36,17 +39,20 @@ typedef struct VvReport {
     const char *verdict; // "proved", "refuted", "bounded", "unknown" or "unsupported"
     const char *detail;  // why the verdict is not "proved", or NULL
     VV_LIST(const char *) assumptions;
-    const char *machine_verdict; // NULL: the bytes are run, not proved
+    const char *machine_verdict; // the same of the code and the source; NULL if no such proof was attempted
+    const char *machine_detail;  // the obligation of the code that was not met, or NULL
     uint64_t runs;
     uint64_t vector_steps;
     uint64_t mismatches;
     double compile_us;
     double proof_ms;
+    double machine_proof_ms;
     VvDifference difference;       // of kind VV_DIFFERENCE_NONE if none was found
     bool in_machine_code;          // whether the interpreted program was right and only the code differed
     const VvInput *counterexample; // shows `difference`; NULL if there is none
     uint64_t iteration_limit;      // under which it does
     bool proof_contradicted;       // the prover said "proved" of a program that differs: a bug in the prover
+    bool code_proof_contradicted;  // the same of the machine code
     const char *reproducer;        // the saved file's path, or NULL
     const char *save_error;        // why it could not be saved, or NULL
 } VvReport;

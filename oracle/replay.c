@@ -1,7 +1,8 @@
 #include "oracle/equiv/equiv.h"
 #include "oracle/files.h"
 #include "oracle/isolate.h"
-#include "oracle/prove/prove.h"
+#include "oracle/machine/decode.h"
+#include "oracle/machine/machine.h"
 #include "oracle/trial.h"
 
 #include <errno.h>
@@ -51,6 +52,12 @@ static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer,
     VvProver *prover = vv_prover_new();
     VvProofOptions options = {.timeout_seconds = PROOF_SECONDS, .reassociate = compiled->reassociated};
     VvProof proof = vv_prove(prover, arena, reproducer->source, compiled->program, &options);
+    bool asks_of_code = proof.verdict == VV_PROVED && compiled->code.map.traces;
+    VvCodeQuestion question = {.program = compiled->program,
+                               .code = &compiled->code,
+                               .isa = reproducer->options.isa,
+                               .timeout_seconds = PROOF_SECONDS};
+    const char *code_detail = asks_of_code ? vv_prove_code(prover, arena, &question).detail : NULL;
     vv_prover_free(prover);
     bool differs = outcome.kind[0] && outcome.stage == VV_STAGE_PROGRAM;
     if (differs && proof.verdict == VV_PROVED)
@@ -58,10 +65,17 @@ static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer,
     // A wrong program that is given is the bait, not the bug.
     if (differs && reproducer->given.program)
         return vv_failure(VV_STAGE_PROVER, "", "the wrong program is not proved");
-    if (strcmp(reproducer->failure.kind, "undecided") == 0 && proof.verdict != VV_PROVED &&
-        proof.verdict != VV_UNSUPPORTED)
-        return vv_failure(VV_STAGE_PROVER, "undecided", proof.detail ? proof.detail : "");
+    const char *detail = proof.verdict == VV_PROVED ? code_detail : proof.detail ? proof.detail : "";
+    if (strcmp(reproducer->failure.kind, "undecided") == 0 && detail && proof.verdict != VV_UNSUPPORTED)
+        return vv_failure(VV_STAGE_PROVER, "undecided", detail);
     return outcome;
+}
+
+const char *vv_withhold_unknown_code(VvArena *arena, VvCompiled *given, VvIsa isa) {
+    const char *unknown = given->code.size ? vv_find_unknown_instruction(arena, &given->code, isa) : NULL;
+    if (unknown)
+        given->code = (VvCode){0};
+    return unknown;
 }
 
 VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
@@ -78,9 +92,12 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
     if (vv_first_unmodelled(reproducer->source) ||
         (compiled.program && vv_first_unmodelled(compiled.program)))
         return vv_failure(*stage, "", "nothing to run: an operation is not modelled");
+    const char *unknown = reproducer->given.code.size ? vv_withhold_unknown_code(arena, &compiled, reproducer->options.isa) : NULL;
     *stage = VV_STAGE_PROGRAM;
     VvFailure outcome = reproducer->input ? run_input(arena, reproducer, &compiled)
                                           : run_fresh_inputs(arena, reproducer, &compiled);
+    if (unknown && !outcome.kind[0])
+        return vv_failure(VV_STAGE_CODE, "not-run", unknown);
     if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program)
         return outcome;
     *stage = VV_STAGE_PROVER;

@@ -55,6 +55,9 @@ char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic
 const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
                                const char **error);
 
+// Takes away given code that may reach an instruction that the lifter does not know, and then says where.
+const char *vv_withhold_unknown_code(VvArena *arena, VvCompiled *given, VvIsa isa);
+
 // Runs the case in this process. *stage follows along, for whoever has to explain a crash.
 VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage);
 

@@ -353,10 +353,11 @@ VvTerm *vv_sym_join_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     uint64_t places[8];
     uint32_t run_count = 0;
     for (uint32_t at = 0, end = 0; at < count; at = end) {
+        bool is_mask = vv_term_is_mask(bytes[at].term);
         while (end < count && bytes[end].term == bytes[at].term &&
-               bytes[end].index == bytes[at].index + end - at)
+               (is_mask || bytes[end].index == bytes[at].index + end - at))
             end++;
-        VvTerm *run = vv_sym_shift_by(terms, VV_TERM_LSHR, bytes[at].term, 8 * bytes[at].index);
+        VvTerm *run = vv_sym_shift_by(terms, VV_TERM_LSHR, bytes[at].term, is_mask ? 0 : 8 * bytes[at].index);
         runs[run_count] = end == count ? run : vv_sym_wrap(terms, run, 8 * (end - at), false);
         places[run_count++] = UINT64_C(1) << 8 * at;
     }

@@ -50,6 +50,10 @@ void vv_prover_free(VvProver *prover) {
     free(prover);
 }
 
+VvSolver *vv_prover_solver(VvProver *prover) {
+    return prover->solver;
+}
+
 static void start_afresh(Job *job, bool reassociate, bool asks_solver) {
     vv_arena_release(&job->scratch);
     job->terms = vv_terms(&job->scratch);

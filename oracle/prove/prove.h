@@ -29,6 +29,7 @@ typedef struct VvProver VvProver;
 
 VvProver *vv_prover_new(void);
 void vv_prover_free(VvProver *prover);
+struct VvSolver *vv_prover_solver(VvProver *prover);
 
 // Both programs must pass vv_verify. All that the result points to is in `arena`.
 VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,

@@ -147,7 +147,8 @@ static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
     VvInput *input = vv_copy_input(&scratch, start);
     if (attempt >= 8)
         vary(search, input, search->model.count ? 2 + attempt % 5 : 2);
-    quieten_ticker(search, &scratch, input);
+    if (attempt != 4) // once, the ticker is as the model has it
+        quieten_ticker(search, &scratch, input);
     input->signal_after = attempt % 8 == 6 ? 1 + (uint32_t)next_random(search, 3) : 0;
     VvRunOptions options = {.iteration_limit = ITERATION_LIMIT,
                             .fill = true,

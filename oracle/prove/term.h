@@ -134,6 +134,10 @@ static inline bool vv_term_is_leaf(const VvTerm *term) {
 static inline bool vv_term_is_condition(const VvTerm *term) {
     return term->may_set <= 1;
 }
+// Whether it is all ones or all zeros, so that its bytes are alike.
+static inline bool vv_term_is_mask(const VvTerm *term) {
+    return term->range.low == UINT64_MAX && term->range.span == 1;
+}
 
 // Says where a walk stops: the term is listed, but not its arguments.
 typedef bool VvStopAt(const VvTerm *term, const void *context);

@@ -1,0 +1,19 @@
+// The machine prover's lifter against the processor.
+#include "fuzz/audit.h"
+#include "fuzz/targets/target.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    VvArena arena = {0};
+    const char *disagreement = __builtin_cpu_supports("avx2")
+                                   ? vv_audit_lifter(&arena, bytes, size).disagreement
+                                   : "this target needs a processor with AVX2";
+    if (disagreement) {
+        (void)fprintf(stderr, "%s\n", disagreement);
+        abort();
+    }
+    vv_arena_release(&arena);
+    return 0;
+}

@@ -1,0 +1,19 @@
+/* Some vector operations take several instructions, whose term is not the operation's own. Left alone, that
+ * difference would spread to everything computed from it. So each lane of such an operation is a landmark:
+ * when a register holds a lane with the same samples, the two are proved equal there and then, and the
+ * register takes the program's term. The query is small, and the cache answers it for the other lanes. */
+#ifndef VV_MACHINE_LANDMARKS_H
+#define VV_MACHINE_LANDMARKS_H
+
+#include "oracle/machine/lift.h"
+#include "oracle/machine/outline.h"
+#include "oracle/machine/samples.h"
+
+typedef struct VvLandmarks VvLandmarks;
+
+// NULL if the trace has none. The decider must know no facts whenever the landmarks are used.
+VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvSymFrame frame, VvIsa isa);
+// Restates the first `size` bytes of a vector register, which keeps its value.
+void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, uint32_t reg, uint32_t size);
+
+#endif

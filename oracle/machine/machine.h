@@ -1,0 +1,27 @@
+// Proves machine code equal to the program that it was made from. See docs/machine-proof.md.
+#ifndef VV_MACHINE_MACHINE_H
+#define VV_MACHINE_MACHINE_H
+
+#include "ir/code.h"
+#include "oracle/prove/prove.h"
+#include "oracle/prove/refute.h"
+
+typedef struct VvCodeQuestion {
+    const VvProgram *program; // passes vv_verify, and is fully modelled
+    const VvCode *code;
+    VvIsa isa;
+    double timeout_seconds;
+    // If not NULL: after a failed obligation, this gets inputs that may show it, until it returns true.
+    VvInputJudge *judge;
+    void *context;
+    const VvProgram *source; // for the judge: the loop that tells which inputs are addresses
+} VvCodeQuestion;
+
+typedef struct VvCodeAnswer {
+    VvVerdict verdict;  // proved; refuted if the judge took an input; else unknown
+    const char *detail; // unless proved: the obligation that failed, and where
+} VvCodeAnswer;
+
+VvCodeAnswer vv_prove_code(VvProver *prover, VvArena *arena, const VvCodeQuestion *question);
+
+#endif

@@ -1,0 +1,95 @@
+// Proves equalities on a path: by identity, then with no facts, and only then from the path's conditions.
+#include "oracle/machine/state.h"
+
+_Noreturn void vv_breach(const VvCodePath *path, VvTerm *symptom, const char *format, ...) {
+    VvCodeProof *proof = path->proof;
+    VvArena *arena = proof->terms->arena;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *what = vv_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    const char *where = vv_describe_instruction(arena, proof->code, path->offset);
+    proof->breach.text = proof->trace == VV_NONE
+                             ? vv_arena_printf(arena, "at %s: %s", where, what)
+                             : vv_arena_printf(arena, "in trace %u, at %s: %s", proof->trace, where, what);
+    proof->breach.trace = proof->trace;
+    proof->breach.conditions = path->conditions;
+    proof->breach.symptoms[0] = symptom;
+    longjmp(*proof->on_breach, 1);
+}
+
+void vv_assume(VvCodePath *path, VvTerm *condition) {
+    VvCondition *added = VV_TERMS_NEW(path->proof->terms, VvCondition, 1);
+    *added = (VvCondition){condition, path->conditions};
+    path->conditions = added;
+}
+
+// A bit for each sample on which the two differ.
+static uint32_t samples_apart(VvSampler *sampler, VvTerm *a, VvTerm *b, uint32_t bits) {
+    const VvSample *first = vv_samples_of(sampler, a);
+    const VvSample *second = vv_samples_of(sampler, b);
+    uint32_t apart = 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++)
+        apart |= (uint32_t)(((first->values[k] ^ second->values[k]) & vv_word_low_mask(bits)) != 0) << k;
+    return apart;
+}
+
+static bool decide_under(const VvDecider *decider, const VvCondition *conditions, VvTerm *a, VvTerm *b,
+                         uint32_t bits) {
+    VvFactsMark mark = vv_facts_mark(decider->facts);
+    for (; conditions; conditions = conditions->earlier)
+        vv_facts_assume(decider->facts, conditions->holds);
+    bool equal = vv_decide_equal(decider, a, b, bits);
+    vv_facts_undo(decider->facts, mark);
+    return equal;
+}
+
+bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvCodeProof *proof = path->proof;
+    VvTerms *terms = proof->terms;
+    if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
+        return true;
+    uint32_t apart = samples_apart(&proof->sampler, a, b, bits);
+    if (!apart && decide_under(proof->decider, NULL, a, b, bits))
+        return true;
+    for (const VvCondition *at = path->conditions; at && apart; at = at->earlier)
+        apart &= samples_apart(&proof->sampler, at->holds, vv_sym_constant(terms, 0), 1);
+    return !apart && path->conditions && decide_under(proof->decider, path->conditions, a, b, bits);
+}
+
+VvTerm *vv_bytes_differ(const VvCodePath *path, const VvByte *found, const VvByte *wanted, uint32_t size,
+                        uint32_t lane) {
+    VvTerms *terms = path->proof->terms;
+    for (uint32_t at = 0; at < size; at += lane) {
+        uint32_t count = size - at < lane ? size - at : lane;
+        uint32_t same = 0;
+        while (same < count && vv_same_byte(found[at + same], wanted[at + same]))
+            same++;
+        if (same == count)
+            continue;
+        VvTerm *a = vv_join(terms, found + at, count);
+        VvTerm *b = vv_join(terms, wanted + at, count);
+        if (!vv_path_shows(path, a, b, 8 * count))
+            return vv_sym_not(terms, vv_agreement(terms, a, b, 8 * count));
+    }
+    return NULL;
+}
+
+void vv_skip_constant_tests(VvCodePath *path) {
+    const VvTest *tests = path->proof->outline.tests.items;
+    while (vv_term_is_value(tests[path->passed].passes, 1))
+        path->passed++;
+    path->has_failed = vv_term_is_constant(tests[path->passed].passes);
+}
+
+bool vv_settle_test(VvCodePath *path) {
+    VvTerms *terms = path->proof->terms;
+    VvTerm *passes = path->proof->outline.tests.items[path->passed].passes;
+    if (vv_path_shows(path, passes, vv_sym_constant(terms, 1), 64)) {
+        path->passed++;
+        vv_skip_constant_tests(path);
+        return true;
+    }
+    path->has_failed = vv_path_shows(path, passes, vv_sym_constant(terms, 0), 64);
+    return path->has_failed;
+}

@@ -1,0 +1,151 @@
+#include "oracle/machine/outline.h"
+
+#include "ir/access.h"
+
+// Each read of the ticker has a space of its own, far from those of memory.
+static const uint32_t first_ticker_space = UINT32_C(1) << 31;
+
+VvTransfer vv_transfer_at(VvTerms *terms, VvTerm *address, uint32_t size) {
+    VvTouch touch = vv_touch_at(terms, VV_SPACE_PLAIN, address, size);
+    return (VvTransfer){.base = touch.base, .offset = touch.offset, .size = size};
+}
+
+const VvTransfer *vv_find_load(const VvOutline *outline, uint32_t stores, const VvTerm *base,
+                               uint64_t offset) {
+    const VvTransfer *loads = outline->loads.items;
+    uint32_t first = 0;
+    for (uint32_t end = outline->loads.count; first < end;) {
+        uint32_t middle = first + (end - first) / 2;
+        if (loads[middle].stores < stores)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (uint32_t k = first; k < outline->loads.count && loads[k].stores == stores; k++)
+        if (loads[k].base == base && offset - loads[k].offset < loads[k].size)
+            return &loads[k];
+    return NULL;
+}
+
+static VvTransfer next_transfer(VvTerms *terms, const VvOutline *outline, VvTerm *address, VvType type) {
+    VvTransfer transfer = vv_transfer_at(terms, address, vv_type_bytes(type));
+    transfer.lane = type.lane_bytes;
+    transfer.tests = outline->tests.count;
+    transfer.stores = outline->stores.count;
+    return transfer;
+}
+
+static const VvByte *load(VvTerms *terms, VvOutline *outline, VvTerm *address, VvType type) {
+    VvTransfer transfer = next_transfer(terms, outline, address, type);
+    VvByte *bytes = VV_TERMS_NEW(terms, VvByte, transfer.size);
+    VvTerm *lane = NULL;
+    vv_terms_tick(terms, outline->loads.count / 8);
+    for (uint32_t at = 0; at < transfer.size; at++) {
+        if (at % transfer.lane == 0)
+            lane = vv_sym_first_memory(terms, outline->first_era + transfer.stores,
+                                       vv_sym_affine(terms, address, 1, at), transfer.lane);
+        uint64_t offset = transfer.offset + at;
+        const VvTransfer *earlier = vv_find_load(outline, transfer.stores, transfer.base, offset);
+        bytes[at] = earlier ? earlier->bytes[offset - earlier->offset] : (VvByte){lane, at % transfer.lane};
+    }
+    transfer.bytes = bytes;
+    *VV_PUSH(terms->arena, outline->loads) = transfer;
+    return bytes;
+}
+
+static VvTerm *load_word(VvTerms *terms, VvOutline *outline, VvTerm *address) {
+    return vv_join(terms, load(terms, outline, address, VV_INT), 8);
+}
+
+static const VvByte *bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count) {
+    VvByte *bytes = VV_TERMS_NEW(terms, VvByte, count);
+    vv_bytes_of(terms, value, count, bytes);
+    return bytes;
+}
+
+static VvSymbolic access_memory(VvTerms *terms, VvOutline *outline, const VvOp *op) {
+    const VvSymbolic *values = outline->frame.values;
+    VvAccess access = vv_access_of(outline->frame.trace, op);
+    VvTerm *address = vv_sym_affine(terms, values[access.base].scalar, 1, (uint64_t)access.offset);
+    if (access.index != VV_NONE)
+        address = vv_sym_plus(terms, address,
+                              vv_sym_affine(terms, values[access.index].scalar, (uint64_t)access.scale, 0));
+    VvType type = access.value == VV_NONE ? op->type : vv_op(outline->frame.trace, access.value)->type;
+    type.lane_bytes = vv_is_vector(type) ? type.lane_bytes : (uint8_t)access.bytes;
+    VvTransfer transfer = next_transfer(terms, outline, address, type);
+    if (access.value != VV_NONE) {
+        transfer.bytes = bytes_of(terms, values[access.value], transfer.size);
+        *VV_PUSH(terms->arena, outline->stores) = transfer;
+        return (VvSymbolic){0};
+    }
+    if (access.region == VV_REGION_TICKER) {
+        uint32_t space = first_ticker_space + outline->ticker_reads.count;
+        VvSymbolic value = {.scalar = vv_sym_first_memory(terms, space, address, transfer.size)};
+        transfer.bytes = bytes_of(terms, value, transfer.size);
+        *VV_PUSH(terms->arena, outline->ticker_reads) = transfer;
+        return value;
+    }
+    const VvByte *bytes = load(terms, outline, address, type);
+    if (vv_is_vector(type))
+        return (VvSymbolic){.bytes = bytes};
+    return (VvSymbolic){.scalar = vv_sym_wrap(terms, vv_join(terms, bytes, access.bytes), 8 * access.bytes,
+                                              access.is_signed)};
+}
+
+static void add_test(VvTerms *terms, VvOutline *outline, const VvOp *op, VvTerm *passes) {
+    *VV_PUSH(terms->arena, outline->tests) =
+        (VvTest){passes, op->edge, outline->stores.count, outline->ticker_reads.count};
+}
+
+// A guard that is a conjunction becomes two tests, as it takes two branches.
+static void add_class_tests(VvTerms *terms, VvOutline *outline, const VvOp *op) {
+    VvTerm *object = outline->frame.values[op->args[0]].scalar;
+    VvTerm *wanted = outline->frame.values[op->args[1]].scalar;
+    if (op->opcode == VV_GUARD_NONNULL_CLASS)
+        add_test(terms, outline, op, vv_sym_is_nonzero(terms, object));
+    VvTerm *class = load_word(terms, outline, object);
+    if (op->opcode != VV_GUARD_SUBCLASS) {
+        add_test(terms, outline, op, vv_sym_equal(terms, class, wanted));
+        return;
+    }
+    VvTerm *number = load_word(terms, outline, class);
+    VvTerm *low = load_word(terms, outline, wanted);
+    VvTerm *high = load_word(terms, outline, vv_sym_affine(terms, wanted, 1, 8));
+    add_test(terms, outline, op, vv_sym_not(terms, vv_sym_less(terms, number, low, true)));
+    add_test(terms, outline, op, vv_sym_less(terms, number, high, true));
+}
+
+static VvSymbolic compute(VvTerms *terms, VvSymFrame frame, VvRef ref) {
+    const VvOp *op = vv_op(frame.trace, ref);
+    uint32_t size = vv_type_bytes(op->type);
+    if (op->opcode == VV_CONST)
+        return (VvSymbolic){.scalar = vv_sym_constant(terms, (uint64_t)op->imm[0])};
+    if (op->opcode == VV_VEC_INT_AND || op->opcode == VV_VEC_INT_OR || op->opcode == VV_VEC_INT_XOR) {
+        VvByte *bytes = VV_TERMS_NEW(terms, VvByte, size);
+        vv_bitwise_bytes(terms, op->opcode, frame.values[op->args[0]].bytes, frame.values[op->args[1]].bytes,
+                         size, bytes);
+        return (VvSymbolic){.bytes = bytes};
+    }
+    VvSymbolic value = vv_sym_compute(terms, frame.trace, ref, frame.values);
+    return value.scalar ? value : (VvSymbolic){.bytes = bytes_of(terms, value, size)};
+}
+
+VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs, uint32_t first_era) {
+    VvOutline outline = {.frame = vv_sym_frame(terms, trace, inputs), .first_era = first_era};
+    for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        VvOpClass class = vv_op_class(op->opcode);
+        if (op->opcode == VV_GUARD_CLASS || op->opcode == VV_GUARD_NONNULL_CLASS ||
+            op->opcode == VV_GUARD_SUBCLASS)
+            add_class_tests(terms, &outline, op);
+        else if (class == VV_CLASS_GUARD)
+            add_test(terms, &outline, op, vv_sym_guard(terms, trace, ref, outline.frame.values));
+        else if (class == VV_CLASS_JUMP)
+            add_test(terms, &outline, op, vv_sym_constant(terms, 0));
+        else if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
+            outline.frame.values[ref] = access_memory(terms, &outline, op);
+        else
+            outline.frame.values[ref] = compute(terms, outline.frame, ref);
+    }
+    return outline;
+}

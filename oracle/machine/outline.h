@@ -1,0 +1,48 @@
+/* What the code of one trace has to do: the trace run on terms, as lists of tests, loads and stores.
+ *
+ * Memory needs no reasoning about overlap. The code must make the trace's stores in their order, and between
+ * two of them it may read only what the trace reads there. */
+#ifndef VV_MACHINE_OUTLINE_H
+#define VV_MACHINE_OUTLINE_H
+
+#include "oracle/machine/bytes.h"
+#include "oracle/prove/execute.h"
+
+// The trace takes `edge` unless the test passes. The jump is a test that never does.
+typedef struct VvTest {
+    VvTerm *passes;
+    const VvEdge *edge;
+    uint32_t stores; // how many come before it
+    uint32_t ticker_reads;
+} VvTest;
+
+typedef struct VvTransfer {
+    VvTerm *base;
+    uint64_t offset;
+    uint32_t size;
+    uint32_t lane;  // bytes in each lane
+    uint32_t tests; // how many come before it
+    uint32_t stores;
+    const VvByte *bytes;
+} VvTransfer;
+
+typedef VV_LIST(VvTransfer) VvTransfers;
+
+typedef struct VvOutline {
+    VvSymFrame frame;
+    VV_LIST(VvTest) tests;
+    VvTransfers loads;
+    VvTransfers stores;
+    VvTransfers ticker_reads;
+    uint32_t first_era; // memory after k stores is the space first_era + k
+} VvOutline;
+
+// A float that a log printed rounded has its printed value.
+VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs, uint32_t first_era);
+// A transfer with only its place filled in.
+VvTransfer vv_transfer_at(VvTerms *terms, VvTerm *address, uint32_t size);
+// The earliest load after exactly `stores` stores that reads this byte, or NULL.
+const VvTransfer *vv_find_load(const VvOutline *outline, uint32_t stores, const VvTerm *base,
+                               uint64_t offset);
+
+#endif

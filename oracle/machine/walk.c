@@ -1,0 +1,174 @@
+/* Follows every path of the code from one head, in step with the trace. Each branch must be the trace's next
+ * test, or be decided by those before it. A path ends at the head of the trace that its edge names, or at a
+ * return.
+ *
+ * So one edge of the program is a bounded run of instructions, and the code cannot cycle unless the program
+ * does. An edge of no instructions must go to a later trace, so the program cannot cycle unless the code
+ * does. */
+#include "oracle/machine/state.h"
+
+static void follow(VvCodePath *path);
+
+static const VvTest *next_test(const VvCodePath *path) {
+    return &path->proof->outline.tests.items[path->passed];
+}
+
+static const VvInstruction *fetch(const VvCodePath *path) {
+    VvCodeProof *proof = path->proof;
+    const VvCode *code = proof->code;
+    if (path->offset < code->size && proof->decoded[path->offset])
+        return proof->decoded[path->offset];
+    VvInstruction *ins = VV_TERMS_NEW(proof->terms, VvInstruction, 1);
+    const char *fault = vv_decode(code->bytes, code->size, path->offset, proof->isa, ins);
+    if (fault)
+        vv_breach(path, NULL, "%s", fault);
+    proof->decoded[path->offset] = ins;
+    return ins;
+}
+
+static const VvEdge *edge_taken(VvCodePath *path) {
+    while (!path->has_failed)
+        if (!vv_settle_test(path)) {
+            VvTerm *passes = next_test(path)->passes;
+            path->proof->breach.symptoms[1] = passes;
+            vv_breach(path, vv_sym_not(path->proof->terms, passes),
+                      "a guard of the trace has not been tested");
+        }
+    return next_test(path)->edge;
+}
+
+static bool has_arrived(VvCodePath *path) {
+    const VvCodeProof *proof = path->proof;
+    if (path->offset >= proof->code->size || !proof->is_head[path->offset] ||
+        (path->steps == 0 && !path->has_failed))
+        return false;
+    const VvEdge *edge = edge_taken(path);
+    if (edge->leaves || proof->code->map.traces[edge->target].head != path->offset)
+        return false;
+    return path->steps > 0 || proof->trace == VV_NONE || edge->target > proof->trace;
+}
+
+// Whether `taken` looks more like `passes` than like its negation.
+static bool agrees_mostly(VvCodeProof *proof, VvTerm *taken, VvTerm *passes) {
+    if (taken == passes || taken == vv_sym_not(proof->terms, passes))
+        return taken == passes;
+    const VvSample *first = vv_samples_of(&proof->sampler, taken);
+    const VvSample *second = vv_samples_of(&proof->sampler, passes);
+    uint32_t agreeing = 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++)
+        agreeing += first->values[k] == second->values[k];
+    return agreeing > VV_SAMPLES / 2;
+}
+
+// Follows the path on which the next test fails, which never forks again, and moves this one past the test.
+static void fork_at_test(VvCodePath *path, uint64_t if_failing) {
+    VvTerm *passes = next_test(path)->passes;
+    VvCodePath failing = *path;
+    failing.has_failed = true;
+    failing.offset = if_failing;
+    vv_assume(&failing, vv_sym_not(path->proof->terms, passes));
+    follow(&failing);
+    vv_assume(path, passes);
+    path->passed++;
+    vv_skip_constant_tests(path);
+}
+
+// Returns where this path goes on.
+static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
+    VvTerms *terms = path->proof->terms;
+    VvTerm *taken = vv_flags_meet(&path->machine, ins->condition);
+    const uint64_t targets[] = {path->offset + ins->length, ins->immediate};
+    if (vv_term_is_constant(taken) || targets[0] == targets[1])
+        return targets[vv_term_is_value(taken, 1)];
+    while (true) {
+        VvTerm *passes = next_test(path)->passes;
+        bool passing_jumps = agrees_mostly(path->proof, taken, passes);
+        VvTerm *goes_on = passing_jumps ? taken : vv_sym_not(terms, taken);
+        if (!path->has_failed && vv_path_shows(path, goes_on, passes, 64)) {
+            fork_at_test(path, targets[!passing_jumps]);
+            return targets[passing_jumps];
+        }
+        for (uint32_t outcome = 0; outcome <= 1; outcome++)
+            if (vv_path_shows(path, taken, vv_sym_constant(terms, outcome), 64))
+                return targets[outcome];
+        if (path->has_failed) {
+            path->proof->breach.symptoms[1] = vv_sym_not(terms, taken);
+            vv_breach(path, taken, "the trace has no guard for this branch");
+        }
+        if (!vv_settle_test(path)) {
+            path->proof->breach.symptoms[1] = vv_sym_and(terms, vv_sym_not(terms, goes_on), passes);
+            vv_breach(path, vv_sym_and(terms, goes_on, vv_sym_not(terms, passes)),
+                      "the branch may disagree with the trace's guard");
+        }
+    }
+}
+
+static void execute(VvCodePath *path, const VvInstruction *ins) {
+    VvCodeProof *proof = path->proof;
+    VvTerm *rsp = path->machine.gprs[VV_RSP];
+    vv_lift(&path->machine, ins);
+    if (path->machine.gprs[VV_RSP] != rsp) {
+        // A signal handler may overwrite whatever is below rsp.
+        int64_t old_height = (int64_t)vv_transfer_at(proof->terms, rsp, 0).offset;
+        int64_t height = vv_stack_height(path);
+        if (height > old_height)
+            vv_add_write(proof->terms, &path->stack, old_height, (uint64_t)(height - old_height), NULL);
+    }
+    const VvOperand *result = &ins->operands[0];
+    if (proof->landmarks && result->kind == VV_IN_VECTOR && ins->form.action != VV_DO_MOVE)
+        vv_recognize_landmarks(proof->landmarks, &path->machine, result->reg, result->size);
+}
+
+static void follow(VvCodePath *path) {
+    while (!has_arrived(path)) {
+        if (++path->steps > path->proof->code->size)
+            vv_breach(path, NULL, "the code cycles where the trace does not");
+        vv_terms_tick(path->proof->terms, 1);
+        const VvInstruction *ins = fetch(path);
+        switch (ins->form.action) {
+        case VV_DO_RETURN: vv_check_return(path, edge_taken(path)); return;
+        case VV_DO_JUMP: path->offset = ins->immediate; break;
+        case VV_DO_BRANCH: path->offset = branch(path, ins); break;
+        default:
+            execute(path, ins);
+            path->offset += ins->length;
+            break;
+        }
+    }
+    vv_check_arrival(path, next_test(path)->edge);
+}
+
+// The entry is a trace that only jumps to the first.
+static VvOutline outline_entry(const VvCodeProof *proof, const VvSymbolic *inputs) {
+    VvTerms *terms = proof->terms;
+    const VvTrace *first = proof->program->traces.items[0];
+    VvOutline outline = {.frame = vv_sym_frame(terms, first, inputs)};
+    VvEdge *edge = VV_TERMS_NEW(terms, VvEdge, 1);
+    *edge = (VvEdge){.arg_count = first->input_count, .args = VV_TERMS_NEW(terms, VvRef, first->input_count)};
+    for (VvRef ref = 0; ref < first->input_count; ref++)
+        edge->args[ref] = ref;
+    *VV_PUSH(terms->arena, outline.tests) = (VvTest){.passes = vv_sym_constant(terms, 0), .edge = edge};
+    return outline;
+}
+
+bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
+                   const VvCondition *conditions, uint32_t first_era) {
+    jmp_buf on_breach;
+    proof->trace = trace;
+    proof->on_breach = &on_breach;
+    proof->breach = (VvBreach){0};
+    proof->outline = trace == VV_NONE
+                         ? outline_entry(proof, inputs)
+                         : vv_outline(proof->terms, proof->program->traces.items[trace], inputs, first_era);
+    proof->landmarks = trace == VV_NONE ? NULL
+                                        : vv_find_landmarks(proof->decider, &proof->sampler,
+                                                            proof->outline.frame, proof->isa);
+    if (setjmp(on_breach) == 0) {
+        VvCodePath path = vv_start_path(proof, inputs);
+        path.conditions = conditions;
+        vv_skip_constant_tests(&path);
+        follow(&path);
+    }
+    proof->on_breach = NULL;
+    return proof->breach.text == NULL;
+}

@@ -1,0 +1,96 @@
+// The lifter against the processor, and the bytes that it refuses.
+#include "fuzz/audit.h"
+
+#include <Zydis/Mnemonic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { CASES = 40000 };
+
+static uint64_t from_environment(const char *name, uint64_t otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+static bool is_modelled_exactly(VvAction action) {
+    return action != VV_DO_SCRAMBLE && action != VV_DO_SCRAMBLE_VECTOR &&
+           action != VV_DO_WITH_CARRY; // the carry is unknown to a first instruction
+}
+
+static void every_known_instruction_agrees_with_the_processor(void **state) {
+    (void)state;
+    if (!__builtin_cpu_supports("avx2"))
+        skip();
+    static uint32_t compared[ZYDIS_MNEMONIC_MAX_VALUE + 1];
+    uint64_t faults = 0;
+    uint64_t seed = from_environment("VECVERIFY_SEED", 0) << 32;
+    for (uint64_t k = 0; k < CASES * from_environment("VECVERIFY_ROUNDS", 1); k++) {
+        VvArena arena = {0};
+        // The first byte is no instruction, so all are drawn. One case in a hundred starts with a rare one.
+        uint8_t bytes[12] = {0xC5, 0xF8, 0x77, 0x06};
+        uint32_t start = k % 100 ? 3 : 0;
+        uint64_t number = seed + k;
+        memcpy(bytes + 4, &number, sizeof number);
+        VvAudit audit = vv_audit_lifter(&arena, bytes + start, sizeof bytes - start);
+        if (audit.disagreement)
+            fail_msg("case %llu: %s", (unsigned long long)number, audit.disagreement);
+        faults += audit.faulted;
+        compared[audit.first.mnemonic] += audit.is_exact || !is_modelled_exactly(audit.first.form.action);
+        vv_arena_release(&arena);
+    }
+    assert_true(faults > 0);
+    for (uint32_t mnemonic = 0; mnemonic <= ZYDIS_MNEMONIC_MAX_VALUE; mnemonic++) {
+        VvAction action = vv_form_of(mnemonic).action;
+        if (action != VV_DO_UNKNOWN && action != VV_DO_RETURN && !compared[mnemonic])
+            fail_msg("%s was never compared", ZydisMnemonicGetString(mnemonic));
+    }
+}
+
+static void bytes_that_it_does_not_model_are_refused(void **state) {
+    (void)state;
+    static const char *const refused[] = {
+        "\x0F\x05",                 // syscall
+        "\xFD",                     // std
+        "\x0F\xAE\x10",             // ldmxcsr
+        "\xFF\xE0",                 // jmp rax
+        "\xE8\x01\x01\x01\x01",     // call
+        "\xC2\x08\x01",             // ret with a count
+        "\xCB",                     // far return
+        "\xA5",                     // movsd, the string instruction
+        "\xF0\x48\x01\x08",         // lock add
+        "\x64\x48\x8B\x08",         // a load through fs
+        "\x67\x48\x8B\x08",         // a 32-bit address
+        "\x66\xEB\x01",             // a jump with an operand size
+        "\x8E\xD8",                 // mov ds, eax
+        "\x0F\xFE\xC1",             // paddd on MMX registers
+        "\x62\xF1\x7D\x28\xFE\xC1", // vpaddd, EVEX-encoded
+        "\xC4\xE2\xF9\xB8\xC1",     // vfmadd231pd
+        "\x48\x8B",                 // cut short
+    };
+    VvInstruction ins;
+    for (size_t k = 0; k < sizeof refused / sizeof *refused; k++)
+        if (!vv_decode((const uint8_t *)refused[k], (uint32_t)strlen(refused[k]), 0, VV_ISA_AVX2, &ins))
+            fail_msg("entry %zu was taken", k);
+}
+
+static void sse41_has_neither_vex_nor_pcmpgtq(void **state) {
+    (void)state;
+    static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1"};
+    VvInstruction ins;
+    for (size_t k = 0; k < sizeof later / sizeof *later; k++) {
+        uint32_t size = (uint32_t)strlen(later[k]);
+        assert_null(vv_decode((const uint8_t *)later[k], size, 0, VV_ISA_AVX2, &ins));
+        assert_non_null(vv_decode((const uint8_t *)later[k], size, 0, VV_ISA_SSE41, &ins));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_known_instruction_agrees_with_the_processor),
+        cmocka_unit_test(bytes_that_it_does_not_model_are_refused),
+        cmocka_unit_test(sse41_has_neither_vex_nor_pcmpgtq),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
