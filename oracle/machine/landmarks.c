@@ -1,21 +1,37 @@
 #include "oracle/machine/landmarks.h"
 
-enum { BUCKETS = 1024, MOST_FAILURES = 8 };
+enum {
+    BUCKETS = 1024,
+    MOST_TRIES = 64,
+    SHORT_EXPANSION = 24, // instructions
+    LONG_EXPANSION = 96,  // of a shift by a vector of counts
+};
+
+// An operation that takes several instructions. All but `op` is filled in when it is first needed.
+typedef struct Expansion {
+    const VvOp *op;
+    VvRenaming renaming;
+    VvSymbolic operands[2]; // renamed
+    VvSymbolic result;      // of those
+    const VvHistory *replayed_from;
+    const VvByte *replayed;
+} Expansion;
 
 typedef struct Landmark {
+    Expansion *expansion;
     const VvByte *bytes;
+    uint32_t at; // in the operation's result
     uint32_t size;
     uint64_t signature;
     uint64_t leaves;
-    VvTerm *spelling; // another term that is known to equal it, or NULL
-    VvTerm *refused;  // the last that could not be proved to
-    uint32_t failures;
+    uint32_t tries;
     struct Landmark *next;
 } Landmark;
 
 struct VvLandmarks {
     const VvDecider *decider;
     VvSampler *sampler;
+    VvSymFrame frame;
     uint32_t sizes; // of the lanes, ORed together
     Landmark *buckets[BUCKETS];
 };
@@ -65,18 +81,35 @@ static VvTerm *long_multiplication(VvTerms *terms, const VvByte *x, const VvByte
     return vv_sym_linear(terms, 0, products, (uint64_t[]){1, UINT64_C(1) << 32, UINT64_C(1) << 32}, 3);
 }
 
-static void add_landmarks(VvLandmarks *landmarks, VvSymFrame frame, VvRef ref) {
+// The operation once more, on unknowns.
+static void generalize_operation(VvLandmarks *landmarks, Expansion *expansion) {
     VvTerms *terms = landmarks->decider->terms;
-    const VvOp *op = vv_op(frame.trace, ref);
-    uint32_t size = op->type.lane_bytes;
+    const VvOp *op = expansion->op;
+    VvOp operands[2];
+    VvOp general = *op;
+    general.args = (VvRef[]){0, 1};
+    for (uint32_t k = 0; k < 2; k++) {
+        operands[k] = *vv_op(landmarks->frame.trace, op->args[k]);
+        expansion->operands[k] = landmarks->frame.values[op->args[k]];
+        if (vv_is_vector(operands[k].type))
+            expansion->operands[k].bytes =
+                vv_rename_lanes(terms, &expansion->renaming, expansion->operands[k].bytes, operands[k].type);
+    }
+    VvTrace trace = {.ops = {operands, 2, 2}};
+    expansion->result = vv_sym_compute_vector(terms, &trace, &general, expansion->operands);
+}
+
+static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
+    VvTerms *terms = landmarks->decider->terms;
+    Expansion *expansion = VV_TERMS_NEW(terms, Expansion, 1);
+    expansion->op = vv_op(landmarks->frame.trace, ref);
+    uint32_t size = expansion->op->type.lane_bytes;
     landmarks->sizes |= size;
-    for (uint32_t at = 0; at < vv_type_bytes(op->type); at += size) {
+    for (uint32_t at = 0; at < vv_type_bytes(expansion->op->type); at += size) {
         Landmark *landmark = VV_TERMS_NEW(terms, Landmark, 1);
-        *landmark = (Landmark){.bytes = frame.values[ref].bytes + at, .size = size};
+        *landmark = (Landmark){
+            .expansion = expansion, .bytes = landmarks->frame.values[ref].bytes + at, .at = at, .size = size};
         landmark->signature = signature_of(landmarks->sampler, landmark->bytes, size, &landmark->leaves);
-        if (op->opcode == VV_VEC_INT_MUL && size == 8)
-            landmark->spelling = long_multiplication(terms, frame.values[op->args[0]].bytes + at,
-                                                     frame.values[op->args[1]].bytes + at);
         Landmark **end = &landmarks->buckets[landmark->signature % BUCKETS];
         while (*end)
             end = &(*end)->next;
@@ -92,58 +125,99 @@ VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvS
         landmarks = landmarks ? landmarks : VV_TERMS_NEW(decider->terms, VvLandmarks, 1);
         landmarks->decider = decider;
         landmarks->sampler = sampler;
-        add_landmarks(landmarks, frame, ref);
+        landmarks->frame = frame;
+        add_landmarks(landmarks, ref);
     }
     return landmarks;
 }
 
-static bool plainly_equals(VvTerms *terms, const Landmark *landmark, VvTerm *lane) {
-    uint32_t bits = 8 * landmark->size;
-    VvTerm *own = vv_join(terms, landmark->bytes, landmark->size);
-    return lane == own || lane == landmark->spelling ||
-           vv_sym_low_bits(terms, lane, bits) == vv_sym_low_bits(terms, own, bits);
+static bool is_long_multiplication(const Landmark *landmark) {
+    return landmark->expansion->op->opcode == VV_VEC_INT_MUL && landmark->size == 8;
 }
 
-static bool provably_equals(const VvDecider *decider, Landmark *landmark, VvTerm *lane) {
-    if (landmark->failures >= MOST_FAILURES || lane == landmark->refused)
+static bool plainly_equal(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t size) {
+    return a == b || vv_sym_low_bits(terms, a, 8 * size) == vv_sym_low_bits(terms, b, 8 * size);
+}
+
+static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_t size) {
+    const VvDecider *decider = landmarks->decider;
+    if (plainly_equal(decider->terms, a, b, size))
+        return true;
+    if (vv_samples_apart(landmarks->sampler, a, b, 8 * size))
         return false;
-    VvTerm *wanted = landmark->spelling && landmark->size == 8
-                         ? landmark->spelling
-                         : vv_join(decider->terms, landmark->bytes, landmark->size);
     VvFactsMark mark = vv_facts_mark(decider->facts);
-    bool equals = vv_decide_equal(decider, lane, wanted, 8 * landmark->size);
+    bool equal = vv_decide_equal(decider, a, b, 8 * size);
     vv_facts_undo(decider->facts, mark);
-    landmark->failures += !equals;
-    *(equals ? &landmark->spelling : &landmark->refused) = lane;
-    return equals;
+    return equal;
 }
 
-static const Landmark *landmark_for(VvLandmarks *landmarks, const VvByte *bytes, uint32_t size) {
+// Whether the latest instructions leave this lane of the operation at byte `at`, whatever its operands are.
+static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, const VvHistory *history,
+                              uint32_t at) {
+    VvTerms *terms = landmarks->decider->terms;
+    Expansion *expansion = landmark->expansion;
+    if (!expansion->result.bytes)
+        generalize_operation(landmarks, expansion);
+    if (expansion->replayed_from != history) {
+        bool is_long = vv_op_table[expansion->op->opcode].operands[1] == 'a' && expansion->operands[1].bytes;
+        expansion->replayed =
+            vv_generalize(history, is_long ? LONG_EXPANSION : SHORT_EXPANSION, &expansion->renaming);
+        expansion->replayed_from = history;
+    }
+    VvTerm *wanted =
+        is_long_multiplication(landmark)
+            ? long_multiplication(terms, expansion->operands[0].bytes + landmark->at,
+                                  expansion->operands[1].bytes + landmark->at)
+            : vv_sym_lane(terms, expansion->result, landmark->size, landmark->at / landmark->size);
+    return provably_equal(landmarks, vv_join(terms, expansion->replayed + at, landmark->size), wanted,
+                          landmark->size);
+}
+
+// The lane as the expansion would spell it on these very operands, if the back end shares a part of it.
+static bool equals_as_spelled(VvLandmarks *landmarks, const Landmark *landmark, VvTerm *lane) {
+    VvTerms *terms = landmarks->decider->terms;
+    const VvRef *args = landmark->expansion->op->args;
+    const VvSymbolic *values = landmarks->frame.values;
+    return is_long_multiplication(landmark) &&
+           lane == long_multiplication(terms, values[args[0]].bytes + landmark->at,
+                                       values[args[1]].bytes + landmark->at);
+}
+
+static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *history, const VvByte *bytes,
+                                    uint32_t at, uint32_t size) {
     VvTerms *terms = landmarks->decider->terms;
     uint64_t leaves = 0;
-    uint64_t signature = signature_of(landmarks->sampler, bytes, size, &leaves);
-    for (int asks_solver = 0; asks_solver <= 1 && leaves; asks_solver++)
-        for (Landmark *at = landmarks->buckets[signature % BUCKETS]; at; at = at->next) {
-            if (at->signature != signature || at->size != size || !at->leaves || (at->leaves & ~leaves))
+    uint64_t signature = signature_of(landmarks->sampler, bytes + at, size, &leaves);
+    for (int replays = 0; replays <= 1 && leaves; replays++)
+        for (Landmark *mark = landmarks->buckets[signature % BUCKETS]; mark; mark = mark->next) {
+            if (mark->signature != signature || mark->size != size || !mark->leaves ||
+                (mark->leaves & ~leaves))
                 continue;
-            VvTerm *lane = vv_join(terms, bytes, size);
-            if (asks_solver ? provably_equals(landmarks->decider, at, lane) : plainly_equals(terms, at, lane))
-                return at;
+            VvTerm *lane = vv_join(terms, bytes + at, size);
+            if (!replays && (plainly_equal(terms, lane, vv_join(terms, mark->bytes, size), size) ||
+                             equals_as_spelled(landmarks, mark, lane)))
+                return mark;
+            if (replays && mark->at % VV_XMM_BYTES == at % VV_XMM_BYTES && mark->tries++ < MOST_TRIES &&
+                equals_in_general(landmarks, mark, history, at))
+                return mark;
         }
     return NULL;
 }
 
-void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, uint32_t reg, uint32_t size) {
+void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, const VvHistory *history) {
+    const VvOperand *result = &history->ins->operands[0];
+    if (result->kind != VV_IN_VECTOR || history->ins->form.action == VV_DO_MOVE)
+        return;
     VvByte bytes[VV_YMM_BYTES];
     bool changed = false;
-    memcpy(bytes, vv_vector(machine, reg), sizeof bytes);
+    memcpy(bytes, vv_vector(machine, result->reg), sizeof bytes);
     for (uint32_t lane = 1; lane <= 8; lane *= 2)
-        for (uint32_t at = 0; (landmarks->sizes & lane) && at < size; at += lane) {
-            const Landmark *landmark = landmark_for(landmarks, bytes + at, lane);
+        for (uint32_t at = 0; (landmarks->sizes & lane) && at < result->size; at += lane) {
+            const Landmark *landmark = landmark_for(landmarks, history, bytes, at, lane);
             if (landmark)
                 memcpy(bytes + at, landmark->bytes, lane * sizeof *bytes);
             changed |= landmark != NULL;
         }
     if (changed)
-        vv_set_vector(machine, reg, bytes, VV_YMM_BYTES);
+        vv_set_vector(machine, result->reg, bytes, VV_YMM_BYTES);
 }

@@ -152,10 +152,12 @@ void vv_path_load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
     } else if (place.base == proof->at_entry[VV_RDI]) {
         check_within(path, &place, UINT64_C(8) * proof->input_count, "inputs");
         for (uint64_t at = place.offset; at < place.offset + place.size; at++)
-            *out++ = (VvByte){proof->input_words[at / 8], (uint32_t)(at % 8)};
+            out[at - place.offset] = (VvByte){proof->input_words[at / 8], (uint32_t)(at % 8)};
     } else {
         read_memory(path, place, out);
     }
+    if (path->history)
+        path->history->loaded = vv_arena_copy(proof->terms->arena, out, access.size, sizeof *out);
 }
 
 static void write_memory(VvCodePath *path, VvTransfer place, const VvByte *bytes) {

@@ -24,16 +24,6 @@ void vv_assume(VvCodePath *path, VvTerm *condition) {
     path->conditions = added;
 }
 
-// A bit for each sample on which the two differ.
-static uint32_t samples_apart(VvSampler *sampler, VvTerm *a, VvTerm *b, uint32_t bits) {
-    const VvSample *first = vv_samples_of(sampler, a);
-    const VvSample *second = vv_samples_of(sampler, b);
-    uint32_t apart = 0;
-    for (uint32_t k = 0; k < VV_SAMPLES; k++)
-        apart |= (uint32_t)(((first->values[k] ^ second->values[k]) & vv_word_low_mask(bits)) != 0) << k;
-    return apart;
-}
-
 static bool decide_under(const VvDecider *decider, const VvCondition *conditions, VvTerm *a, VvTerm *b,
                          uint32_t bits) {
     VvFactsMark mark = vv_facts_mark(decider->facts);
@@ -49,11 +39,11 @@ bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) 
     VvTerms *terms = proof->terms;
     if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
         return true;
-    uint32_t apart = samples_apart(&proof->sampler, a, b, bits);
+    uint32_t apart = vv_samples_apart(&proof->sampler, a, b, bits);
     if (!apart && decide_under(proof->decider, NULL, a, b, bits))
         return true;
     for (const VvCondition *at = path->conditions; at && apart; at = at->earlier)
-        apart &= samples_apart(&proof->sampler, at->holds, vv_sym_constant(terms, 0), 1);
+        apart &= vv_samples_apart(&proof->sampler, at->holds, vv_sym_constant(terms, 0), 1);
     return !apart && path->conditions && decide_under(proof->decider, path->conditions, a, b, bits);
 }
 

@@ -44,3 +44,12 @@ const VvSample *vv_samples_of(VvSampler *sampler, VvTerm *term) {
     }
     return sampler->by_id.items[term->id];
 }
+
+uint32_t vv_samples_apart(VvSampler *sampler, VvTerm *a, VvTerm *b, uint32_t bits) {
+    const VvSample *first = vv_samples_of(sampler, a);
+    const VvSample *second = vv_samples_of(sampler, b);
+    uint32_t apart = 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++)
+        apart |= (uint32_t)(((first->values[k] ^ second->values[k]) & vv_word_low_mask(bits)) != 0) << k;
+    return apart;
+}

@@ -20,5 +20,7 @@ typedef struct VvSampler {
 } VvSampler;
 
 const VvSample *vv_samples_of(VvSampler *sampler, VvTerm *term);
+// A bit for each sample on which the two differ in their low `bits`.
+uint32_t vv_samples_apart(VvSampler *sampler, VvTerm *a, VvTerm *b, uint32_t bits);
 
 #endif

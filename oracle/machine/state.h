@@ -58,6 +58,7 @@ typedef struct VvCodePath {
     const VvCondition *conditions;
     const VvWrite *stack; // offsets are from the return address
     const VvWrite *exit_values;
+    VvHistory *history; // kept only for a trace with landmarks
 
     // How far the trace has come.
     uint32_t passed; // tests

@@ -106,6 +106,11 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
 static void execute(VvCodePath *path, const VvInstruction *ins) {
     VvCodeProof *proof = path->proof;
     VvTerm *rsp = path->machine.gprs[VV_RSP];
+    if (proof->landmarks) {
+        VvHistory *step = VV_TERMS_NEW(proof->terms, VvHistory, 1);
+        *step = (VvHistory){.ins = ins, .before = path->machine, .earlier = path->history};
+        path->history = step;
+    }
     vv_lift(&path->machine, ins);
     if (path->machine.gprs[VV_RSP] != rsp) {
         // A signal handler may overwrite whatever is below rsp.
@@ -114,9 +119,8 @@ static void execute(VvCodePath *path, const VvInstruction *ins) {
         if (height > old_height)
             vv_add_write(proof->terms, &path->stack, old_height, (uint64_t)(height - old_height), NULL);
     }
-    const VvOperand *result = &ins->operands[0];
-    if (proof->landmarks && result->kind == VV_IN_VECTOR && ins->form.action != VV_DO_MOVE)
-        vv_recognize_landmarks(proof->landmarks, &path->machine, result->reg, result->size);
+    if (proof->landmarks)
+        vv_recognize_landmarks(proof->landmarks, &path->machine, path->history);
 }
 
 static void follow(VvCodePath *path) {
