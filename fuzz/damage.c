@@ -50,15 +50,19 @@ VvPair vv_pair_from_optimizer(VvArena *arena, const VvReproducer *subject) {
 }
 
 // A second opinion, from the runs that `check` makes. They know nothing of the conventions, so only a wrong
-// value or byte counts, and only where no signal can come.
+// value or byte counts, and only in a run that ends with no signal.
 static bool differs_plainly(VvArena *arena, const VvPair *pair, const VvProgram *after, uint64_t seed) {
     VV_FOR_EACH (op, pair->before.program->traces.items[0]->ops)
         if (vv_reads_ticker(op))
             return false;
     VvCheckOptions options = {.seed = seed, .runs = RUNS, .skip_proof = true, .stop_at_mismatch = true};
     VvCompiled given = {.program = vv_copy_program(arena, after)};
-    VvDifferenceKind kind = vv_check_given(arena, pair->before.program, &given, &options).difference.kind;
-    return kind == VV_DIFFERENCE_VALUE || kind == VV_DIFFERENCE_MEMORY || kind == VV_DIFFERENCE_STRAY_STORE;
+    VvReport report = vv_check_given(arena, pair->before.program, &given, &options);
+    VvDifferenceKind kind = report.difference.kind;
+    VvRunOptions limited = {.iteration_limit = report.iteration_limit};
+    return (kind == VV_DIFFERENCE_VALUE || kind == VV_DIFFERENCE_MEMORY ||
+            kind == VV_DIFFERENCE_STRAY_STORE) &&
+           vv_interpret(arena, pair->before.program, report.counterexample, limited).ending == VV_ENDING_EXIT;
 }
 
 static const char *wrong_claim(VvArena *arena, VvPairTask task, const VvFinding *finding, bool tries_bound) {

@@ -233,6 +233,24 @@ static void rare_faults_are_never_proved(void **state) {
     assert_true(expect(f, wrong_at_step(f, "1000000"), 0, "bounded").bound >= 4);
 }
 
+static void a_version_guard_passes_the_whole_label(void **state) {
+    Fixture *f = *state;
+    VvPair pair = copy_with(f, ") [i0, i1, i2]", ") [i0]");
+    assert_null(pair.after);
+    assert_int_equal(pair.diagnostic.line, 9);
+    expect(f, copy_with(f, ") [i0, i1, i2]", ") [i0, i0, i2]"), 0, "refuted");
+}
+
+static void a_bound_may_be_worked_out_before_the_loop(void **state) {
+    Fixture *f = *state;
+    const char *after = replaced(f, copy_after, "i20 = int_add(0, 0)",
+                                 "i30 = int_le(i0, i1)\nguard_true(i30) [i0]\ni31 = int_sub(i1, i0)\ni32 = "
+                                 "int_and(i31, -4)\ni20 = int_add(i0, i32)");
+    after = replaced(f, replaced(f, after, "uint_ge(i5, 4)", "int_lt(i0, i20)"), "v3, i21)", "v3, i20)");
+    expect(f, pair_of(f, copy_before, after), 0, "proved");
+    expect(f, pair_of(f, copy_before, replaced(f, after, "-4", "-2")), 0, "refuted");
+}
+
 static void a_blank_vector_is_arbitrary(void **state) {
     Fixture *f = *state;
     const char *splat = "v3 = vec_expand_i(1)";
@@ -381,6 +399,8 @@ int main(void) {
         cmocka_unit_test(a_counterexample_explains_itself_and_replays),
         cmocka_unit_test(a_fresh_log_shows_the_swap_bug),
         cmocka_unit_test(rare_faults_are_never_proved),
+        cmocka_unit_test(a_version_guard_passes_the_whole_label),
+        cmocka_unit_test(a_bound_may_be_worked_out_before_the_loop),
         cmocka_unit_test(a_blank_vector_is_arbitrary),
         cmocka_unit_test(assumptions_that_nothing_meets_prove_nothing),
         cmocka_unit_test(only_the_nan_payload_may_differ),

@@ -136,13 +136,30 @@ static void adapt_guards(VvArena *arena, VvStatements statements) {
     }
 }
 
+static bool is_version_guard(const VvStatement *statement) {
+    return vv_span_starts(statement->descr, "<CompileLoopVersionDescr") &&
+           !is_named(statement, "guard_not_invalidated");
+}
+
+static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements statements) {
+    const VvTrace *before = pair->before.program->traces.items[0];
+    VV_FOR_EACH (statement, statements) {
+        uint32_t count = statement->fail_args.count;
+        if (is_version_guard(statement) && count != count_named_inputs(before) &&
+            count != before->input_count)
+            return vv_complain(arena, &pair->diagnostic, &statement->line, statement->bracket,
+                               "this version guard passes %u values, and BEFORE's label takes %u", count,
+                               count_named_inputs(before));
+    }
+    return true;
+}
+
 static bool names_every_exit(VvStatements statements) {
     VV_FOR_EACH (statement, statements) {
         bool is_guard =
             vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_");
         if (statement->kind == VV_STATEMENT_OP && is_guard && !statement->arrow &&
-            !is_named(statement, "guard_not_invalidated") &&
-            !vv_span_starts(statement->descr, "<CompileLoopVersionDescr"))
+            !is_named(statement, "guard_not_invalidated") && !is_version_guard(statement))
             return false;
     }
     return true;
@@ -162,7 +179,8 @@ static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements
     pair->after = statements.items[0].kind == VV_STATEMENT_TRACE
                       ? vv_assemble_program(arena, statements, &pair->diagnostic)
                       : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
-    if (pair->after && !align_inputs(arena, pair, &statements.items[0].line, is_log))
+    if (pair->after && !(align_inputs(arena, pair, &statements.items[0].line, is_log) &&
+                         check_version_guards(arena, pair, statements)))
         pair->after = NULL;
 }
 

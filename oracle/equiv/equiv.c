@@ -8,7 +8,7 @@
 #include "oracle/equiv/search.h"
 #include "oracle/prove/prove.h"
 
-enum { FIRST_RUNS = 160, LONG_RUNS = 24, LONG_STEP_FACTOR = 80, MOST_TRACES = 2000 };
+enum { FIRST_RUNS = 160, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
 static const double NO_LIMIT_SECONDS = 1e9;
 static const double BOUNDING_SECONDS = 3;
 
@@ -79,8 +79,7 @@ static bool is_refuted(const Case *c, unsigned assumptions) {
 
 static bool is_proved(Case *c, unsigned assumptions) {
     Outcome *outcome = &c->outcomes[assumptions];
-    for (int any_nan = c->search.saw_nan_difference;
-         !outcome->is_known && any_nan <= computes_floats(c->pairing.source); any_nan++) {
+    for (int any_nan = 0; !outcome->is_known && any_nan <= computes_floats(c->pairing.source); any_nan++) {
         if (is_refuted(c, assumptions) || outcome->proof.holds || outcome->proof.is_unsupported)
             break;
         VvPairTask task = task_for(c, assumptions, any_nan);
@@ -217,10 +216,10 @@ static VvVerdict decide(Case *c, bool *needs_any_nan) {
         report->compiled.lanes = outcome->proof.lanes ? outcome->proof.lanes : report->compiled.lanes;
         return VV_PROVED;
     }
-    if (!is_refuted(c, assumptions))
-        search(c, FIRST_RUNS, 4 * step);
-    if (!is_refuted(c, assumptions))
-        search(c, LONG_RUNS, LONG_STEP_FACTOR * step);
+    // Ever fewer and longer runs, for a fault that takes many steps to show.
+    for (uint32_t count = FIRST_RUNS; count > 0 && step <= LONGEST_STEP && !is_refuted(c, assumptions);
+         count /= 3)
+        search(c, count, step *= 4);
     return is_refuted(c, assumptions) ? refute(c) : bound(c, needs_any_nan);
 }
 

@@ -154,16 +154,17 @@ static void say_inputs(Explainer *e) {
     SAY(e, "%.*s%s", (int)strlen(line) - 1, line, has_zeros ? "; the rest are 0" : "");
 }
 
+static bool continues(const VvEvent *item) {
+    return item->base == item[-1].base && item->element == item[-1].element &&
+           item->address == item[-1].address + item[-1].bytes;
+}
+
 static void say_memory(Explainer *e) {
+    const VvEvent *items = e->items.items;
     uint32_t runs = 0;
     for (uint32_t first = 0, end = 0; first < e->items.count; first = end) {
-        const VvEvent *items = e->items.items;
         const char *line = "";
-        for (end = first;
-             end < e->items.count &&
-             (end == first || (items[end].base == items[first].base &&
-                               items[end].address == items[end - 1].address + items[end - 1].bytes));
-             end++)
+        for (end = first; end < e->items.count && (end == first || continues(&items[end])); end++)
             if (end - first < SHOWN_ITEMS)
                 line = TEXT(e, "%s%s%s", line, end > first ? ", " : "",
                             item_text(e, &items[end], value_after(e, &items[end], &e->trial->before, 0)));
@@ -194,7 +195,7 @@ static void say_row(Explainer *e, const char *name, const char *before, const ch
     const char *mark = is_first                               ? "<-- first difference"
                        : *after && strcmp(before, after) != 0 ? "<--"
                                                               : NULL;
-    SAY(e, "  %-18s %-22s %s", name, before, mark ? TEXT(e, "%-22s %s", after, mark) : after);
+    SAY(e, "  %-22s %-22s %s", name, before, mark ? TEXT(e, "%-22s %s", after, mark) : after);
 }
 
 static void say_endings(Explainer *e) {
@@ -208,8 +209,8 @@ static void say_endings(Explainer *e) {
                             : TEXT(e, "line %u%s", op_at(e, last_place(e))->line,
                                    last_place(e).trace == e->pairing->fallback ? " of BEFORE" : "");
     bool differs = trial->kind == VV_DIFFERENCE_EXIT || trial->kind == VV_DIFFERENCE_PROGRESS;
-    SAY(e, "  %-18s %-22s %s", "", "BEFORE", "AFTER");
-    SAY(e, "  %-18s %-22s %s", "leaves at", before,
+    SAY(e, "  %-22s %-22s %s", "", "BEFORE", "AFTER");
+    SAY(e, "  %-22s %-22s %s", "leaves at", before,
         differs ? TEXT(e, "%-22s <-- first difference", after) : after);
 }
 

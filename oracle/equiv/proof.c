@@ -86,29 +86,42 @@ static bool suits_bits(VvTerms *terms, VvTerm *claim) {
     return needs_bits;
 }
 
+// Whether a fact about the claim's own unknowns alone needs the theory of bits, as a rounded bound does.
+static bool leans_on_bits(Job *job, VvTerm *claim) {
+    VvTerms *terms = &job->terms;
+    uint32_t mark = vv_new_mark(terms);
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, claim))
+        (*leaf)->mark = mark;
+    VV_FOR_EACH (fact, job->facts.conditions) {
+        bool is_own = true;
+        VV_FOR_EACH (leaf, *vv_term_leaves(terms, *fact))
+            is_own &= (*leaf)->mark == mark;
+        if (is_own && suits_bits(terms, *fact))
+            return true;
+    }
+    return false;
+}
+
 // Most claims are false and about indexes. One query tells that, where vv_decide would try many.
 static bool keeps_condition(Job *job, VvTerm *claim) {
     VvTerms *terms = &job->terms;
     if (vv_facts_show(&job->facts, claim))
         return true;
-    if (suits_bits(terms, claim))
+    if (suits_bits(terms, claim) || leans_on_bits(job, claim))
         return vv_decide(&job->decider, claim);
     VvQuery query = {.theory = VV_THEORY_INTEGERS, .effort = PRUNING_EFFORT};
     *VV_PUSH(terms->arena, query.conditions) = vv_sym_not(terms, claim);
     VV_FOR_EACH (fact, job->facts.conditions)
         if (!has_data(terms, *fact))
             *VV_PUSH(terms->arena, query.conditions) = *fact;
-    VvAnswer answer = vv_solve(job->task->solver, terms, &query);
-    return answer == VV_ANSWER_UNKNOWN ? vv_decide(&job->decider, claim) : answer == VV_ANSWER_IMPOSSIBLE;
+    return vv_solve(job->task->solver, terms, &query) == VV_ANSWER_IMPOSSIBLE;
 }
 
-// A value that a loop does not plainly keep is not worth a query.
-static bool keeps_value(Job *job, const VvPath *path, VvType type, VvSymbolic a, VvSymbolic b) {
-    if (plainly_equal(&job->terms, type, a, b))
-        return true;
-    bool loops = path->frame.trace == job->pairing->program->traces.items[path->edge->target];
-    return !loops && a.scalar && !has_data(&job->terms, a.scalar) &&
-           keeps_condition(job, vv_sym_equal(&job->terms, a.scalar, b.scalar));
+static bool keeps_value(Job *job, VvType type, VvSymbolic a, VvSymbolic b) {
+    VvTerms *terms = &job->terms;
+    return plainly_equal(terms, type, a, b) ||
+           (a.scalar && !has_data(terms, a.scalar) &&
+            keeps_condition(job, vv_sym_equal(terms, a.scalar, b.scalar)));
 }
 
 static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
@@ -120,7 +133,7 @@ static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
     VV_FOR_EACH (op, path->witness->ops) {
         bool is_kept = true;
         if (op->opcode == VV_ASSUME_EQUAL)
-            is_kept = keeps_value(job, path, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
+            is_kept = keeps_value(job, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
                                   values[op->args[1]]);
         else if (op->opcode == VV_ASSUME && job->stage == PRUNING_CONDITIONS)
             is_kept = keeps_condition(job, vv_sym_is_nonzero(terms, values[op->args[0]].scalar));

@@ -29,6 +29,8 @@ static const VvFlow *flows_at(const Recorder *r, uint32_t index) {
 
 // PyPy describes a float32 as an unsigned integer.
 static char element_of(const Recorder *r, const VvStep *step, VvType type) {
+    if (step->access.region == VV_REGION_LENGTH)
+        return 'S';
     bool is_single =
         r->has_singles && step->op->descr && step->op->descr->element == 'U' && step->op->descr->size == 4;
     if (type.kind == VV_KIND_FLOAT || is_single)

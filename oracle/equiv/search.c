@@ -28,7 +28,7 @@ static VvPairTrial try_once(VvSearch *search, VvArena *scratch, const VvInput *i
     search->vector_steps += trial.after.vector_steps;
     search->mismatches += trial.kind != VV_DIFFERENCE_NONE;
     search->met |= 1U << trial.survives;
-    search->saw_nan_difference |= trial.differs_in_nan;
+    search->saw_nan_difference |= trial.differs_in_nan && (trial.survives & search->wanted) == search->wanted;
     VvFinding *kept = &search->findings[trial.survives];
     if (trial.kind && (!kept->input || vv_size_of_trial(&trial) < kept->size))
         *kept = vv_make_finding(search->arena, input, options.iteration_limit, &trial);

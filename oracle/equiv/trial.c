@@ -147,7 +147,7 @@ static uint64_t distance_to(Judge *j, const VvVisit *visit) {
     if (j->trial->after.run.ending == VV_ENDING_EXIT) {
         uint64_t values = is_same_exit(j, visit) ? count_other_values(j, visit, &first) : INT32_MAX;
         if (values)
-            return values << BYTE_BITS | !is_final(j, visit);
+            return values << BYTE_BITS | (is_final(j, visit) == j->trial->after.saw_signal);
     }
     (void)memory_agrees(j, visit);
     return (uint64_t)j->differing;

@@ -28,8 +28,9 @@ typedef struct Guesser {
     const VvTrace *source;
     const bool *is_head;
     VvBuilder pool;
-    Arrival *arrivals; // by trace
-    int64_t *steps;    // by reference in the pool: its change in one iteration, or INT64_MIN
+    Arrival *arrivals;   // by trace
+    int64_t *steps;      // by reference in the pool: its change in one iteration, or INT64_MIN
+    bool *is_trip_count; // by reference in the pool
     // The witness at hand.
     uint32_t head;
     VvBuilder b;
@@ -186,6 +187,24 @@ static void find_steps(Guesser *g) {
     }
 }
 
+// A minimum or a quotient of something that moves is a trip count. Claims about it would be slow, and of no
+// use.
+static void find_trip_counts(Guesser *g) {
+    const VvTrace *pool = g->pool.trace;
+    bool *moves = VV_NEW(g->arena, bool, pool->ops.count);
+    g->is_trip_count = VV_NEW(g->arena, bool, pool->ops.count);
+    for (VvRef ref = 0; ref < pool->ops.count; ref++) {
+        const VvOp *op = vv_op(pool, ref);
+        moves[ref] = ref < pool->input_count && g->pairing->ghost_of[ref] == VV_NONE;
+        for (uint32_t k = 0; k < op->arg_count; k++) {
+            moves[ref] |= moves[op->args[k]];
+            g->is_trip_count[ref] |= g->is_trip_count[op->args[k]];
+        }
+        g->is_trip_count[ref] |=
+            moves[ref] && (op->opcode == VV_INT_SELECT || op->opcode == VV_UINT_MUL_HIGH);
+    }
+}
+
 // The source's state.
 
 static const VvEdge *own_edge(const Guesser *g, uint32_t index) {
@@ -314,7 +333,7 @@ static void claim_values(const Guesser *g, const VvRef *pool) {
             holds_state[vv_op(witness, ref)->args[k]] = true;
     const VvRef *arrived = g->arrivals[g->head].inputs;
     for (VvRef input = 0; input < witness->input_count; input++)
-        if (!holds_state[input] && arrived[input] != VV_NONE)
+        if (!holds_state[input] && arrived[input] != VV_NONE && !g->is_trip_count[arrived[input]])
             vv_add2(g->b, VV_ASSUME_EQUAL, input, pool[arrived[input]]);
 }
 
@@ -394,7 +413,7 @@ static void claim_count(const Guesser *g, const VvRef *pool, VvRef left) {
     claim(g, vv_add2(g->b, VV_INT_LE, left, vv_add_int(g->b, MOST_LEFT)), true);
     claim(g, vv_add2(g->b, VV_INT_GE, left, vv_add_int(g->b, 0)), true);
     for (const Condition *c = g->arrivals[g->head].conditions; c; c = c->earlier)
-        if (as_order(vv_op(g->pool.trace, c->value), c->holds, &order))
+        if (!g->is_trip_count[c->value] && as_order(vv_op(g->pool.trace, c->value), c->holds, &order))
             claim_room(g, pool, order, left);
 }
 
@@ -409,7 +428,8 @@ static VvTrace *guess_witness(Guesser *g, uint32_t head) {
     claim_values(g, pool);
     if (head != g->pairing->fallback) {
         for (const Condition *c = g->arrivals[head].conditions; c; c = c->earlier)
-            claim(g, pool[c->value], c->holds);
+            if (!g->is_trip_count[c->value])
+                claim(g, pool[c->value], c->holds);
         claim_guards_before_edges(g, inputs);
         for (VvRef input = 0; input < trace->input_count; input++)
             if (counts_down(g, input))
@@ -431,6 +451,7 @@ VvTrace **vv_guess_witnesses(VvArena *arena, const VvPairing *pairing) {
                  .state = VV_NEW(arena, VvRef, vv_source_of(pairing)->input_count)};
     fill_pool(&g);
     find_steps(&g);
+    find_trip_counts(&g);
     VvTrace **witnesses = VV_NEW(arena, VvTrace *, count);
     for (uint32_t index = 0; index < count; index++)
         if (g.is_head[index] && g.arrivals[index].inputs)
