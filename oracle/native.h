@@ -11,6 +11,7 @@
 #include "ir/code.h"
 #include "oracle/compare.h"
 
+// A jump out of the code traps if it lands within 32 MB of its start.
 // Maps the code and takes over the signals, until vv_native_close. NULL if the system refuses.
 VvEntry *vv_native_open(const VvCode *code);
 void vv_native_close(void);

@@ -24,6 +24,7 @@ target_link_libraries(test_api PRIVATE vv_checker -Wl,--wrap=malloc)
 target_link_libraries(test_reduce PRIVATE -Wl,--wrap=vv_compile,--wrap=vv_prove)
 add_dependencies(test_reduce vecverify)
 add_dependencies(test_cli vecverify)
+add_dependencies(test_machine vecverify)
 add_dependencies(test_equiv vecverify)
 add_dependencies(test_manual vecverify vv_vecverify)
 

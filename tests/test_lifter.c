@@ -56,7 +56,6 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\x0F\xAE\x10",             // ldmxcsr
         "\xFF\xE0",                 // jmp rax
         "\xE8\x01\x01\x01\x01",     // call
-        "\xC2\x08\x01",             // ret with a count
         "\xCB",                     // far return
         "\xA5",                     // movsd, the string instruction
         "\xF0\x48\x01\x08",         // lock add

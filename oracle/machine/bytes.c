@@ -80,7 +80,9 @@ static VvTerm *bitwise_operand(VvTerms *terms, const VvByte *bytes, uint32_t cou
 
 static void bitwise_block(VvTerms *terms, VvTermKind kind, const VvByte *a, const VvByte *b, uint32_t count,
                           uint32_t block, VvByte *out) {
-    if (count <= block && choose_bytes(terms, kind, a, b, count, out))
+    // A lane that is masked in part stays one term, or all that is computed from it would fall apart.
+    if (count <= block && choose_bytes(terms, kind, a, b, count, out) &&
+        (kind != VV_TERM_AND || vv_is_one_piece(out, count)))
         return;
     if (count <= block && block <= 8 && vv_is_one_piece(a, count) && vv_is_one_piece(b, count)) {
         VvTerm *args[] = {bitwise_operand(terms, a, count), bitwise_operand(terms, b, count)};

@@ -112,15 +112,16 @@ static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *i
 
 // Some mnemonics also name forms that the lifter does not model.
 static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction *ins) {
-    enum { NOP = 0x90, LONG_NOP = 0x1F, NEAR_RETURN = 0xC3 };
+    enum { NOP = 0x90, LONG_NOP = 0x1F, RETURN_AND_POP = 0xC2, NEAR_RETURN = 0xC3 };
     const VvOperand *first = &ins->operands[0];
     const VvOperand *last = &ins->operands[ins->count ? ins->count - 1 : 0];
     switch (ins->form.action) {
-    case VV_DO_NOTHING: return info->opcode == NOP || (info->opcode == LONG_NOP && info->raw.modrm.reg == 0);
+    case VV_DO_NOTHING: return info->opcode == NOP || info->opcode == LONG_NOP;
     case VV_DO_JUMP: return ins->has_immediate;
-    case VV_DO_RETURN: return info->opcode == NEAR_RETURN;
+    case VV_DO_RETURN: return info->opcode == NEAR_RETURN || info->opcode == RETURN_AND_POP;
     case VV_DO_PUSH:
-    case VV_DO_POP: return ins->count == 1 && first->kind == VV_IN_GPR && first->reg != VV_RSP;
+    case VV_DO_POP:
+        return first->kind == VV_IN_GPR && first->reg != VV_RSP && (ins->count == 1 || ins->has_immediate);
     // Code that cannot name its own address does not return into itself by accident.
     case VV_DO_ADDRESS: return last->reg != VV_RIP;
     case VV_DO_COPY: return info->mnemonic != ZYDIS_MNEMONIC_MOVSXD || first->size >= 4;
@@ -169,6 +170,11 @@ const char *vv_describe_instruction(VvArena *arena, const VvCode *code, uint64_t
     return vv_arena_printf(arena, "byte 0x%" PRIx64 " (%s)", offset, text);
 }
 
+static bool lands_in_a_trap(const VvCode *code, uint64_t target) {
+    enum { TRAPPED_BYTES = 32 << 20 };
+    return target >= code->size && target + TRAPPED_BYTES < 2 * TRAPPED_BYTES;
+}
+
 const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa) {
     bool *seen = VV_NEW(arena, bool, code->size);
     VV_LIST(uint64_t) starts = {0};
@@ -182,10 +188,12 @@ const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIs
                 return vv_arena_printf(arena, "at %s: %s", vv_describe_instruction(arena, code, offset),
                                        fault);
             seen[offset] = true;
-            if (ins.form.action == VV_DO_BRANCH)
+            bool jumps = ins.form.action == VV_DO_JUMP;
+            if ((jumps || ins.form.action == VV_DO_BRANCH) && !lands_in_a_trap(code, ins.immediate))
                 *VV_PUSH(arena, starts) = ins.immediate;
-            if (ins.form.action != VV_DO_RETURN)
-                offset = ins.form.action == VV_DO_JUMP ? ins.immediate : offset + ins.length;
+            if (jumps || ins.form.action == VV_DO_RETURN)
+                break;
+            offset += ins.length;
         }
     }
     return NULL;

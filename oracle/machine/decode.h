@@ -32,6 +32,7 @@ typedef enum VvAction {
     VV_DO_INVERT,
     VV_DO_MULTIPLY, // signed if `variant`
     VV_DO_SHIFT,    // the VvOpcode `variant`
+    VV_DO_SCRAMBLE_FLAGS,
     VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags
 
     // Vector arithmetic.
@@ -112,7 +113,8 @@ typedef struct VvInstruction {
 const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIsa isa, VvInstruction *out);
 // For messages: "byte 0x1f (add rax, 1)".
 const char *vv_describe_instruction(VvArena *arena, const VvCode *code, uint64_t offset);
-// NULL if every instruction that a jump or a branch can reach from byte 0 is known; else a sentence.
+// NULL if every instruction that a jump or a branch can reach from byte 0 is known; else a sentence. A jump
+// may leave the code by a little, since oracle/native.h surrounds it with traps.
 const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa);
 
 // `mnemonic` is any ZydisMnemonic. Branches, setcc and cmovcc are told by their opcodes instead.

@@ -33,6 +33,8 @@ struct VvLandmarks {
     VvSampler *sampler;
     VvSymFrame frame;
     uint32_t sizes; // of the lanes, ORed together
+    bool *is_own;   // by term id: whether it makes up some vector of the trace
+    uint32_t term_count;
     Landmark *buckets[BUCKETS];
 };
 
@@ -81,6 +83,22 @@ static VvTerm *long_multiplication(VvTerms *terms, const VvByte *x, const VvByte
     return vv_sym_linear(terms, 0, products, (uint64_t[]){1, UINT64_C(1) << 32, UINT64_C(1) << 32}, 3);
 }
 
+// Flipping a negative number before and after makes a logical shift an arithmetic one. Z3 is slow to see it.
+static VvTerm *flipped_shift(VvTerms *terms, VvTerm *x, VvTerm *count) {
+    VvTerm *signs = vv_sym_shift_by(terms, VV_TERM_ASHR, x, 63);
+    return vv_sym_xor(terms, vv_sym_shift(terms, VV_TERM_LSHR, vv_sym_xor(terms, x, signs), count), signs);
+}
+
+// Another term for the operation's lane at byte `at`, by one of the two laws above; or NULL.
+static VvTerm *by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands, uint32_t at) {
+    if (op->type.lane_bytes == 8 && op->opcode == VV_VEC_INT_MUL)
+        return long_multiplication(terms, operands[0].bytes + at, operands[1].bytes + at);
+    if (op->type.lane_bytes == 8 && op->opcode == VV_VEC_INT_RSHIFT)
+        return flipped_shift(terms, vv_sym_lane(terms, operands[0], 8, at / 8),
+                             vv_sym_lane(terms, operands[1], 8, at / 8));
+    return NULL;
+}
+
 // The operation once more, on unknowns.
 static void generalize_operation(VvLandmarks *landmarks, Expansion *expansion) {
     VvTerms *terms = landmarks->decider->terms;
@@ -117,6 +135,21 @@ static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
     }
 }
 
+static void note_own_terms(VvLandmarks *landmarks) {
+    VvSymFrame frame = landmarks->frame;
+    landmarks->term_count = landmarks->decider->terms->count;
+    landmarks->is_own = VV_TERMS_NEW(landmarks->decider->terms, bool, landmarks->term_count);
+    for (VvRef ref = 0; ref < frame.trace->ops.count; ref++)
+        for (uint32_t k = 0; frame.values[ref].bytes && k < vv_type_bytes(vv_op(frame.trace, ref)->type); k++)
+            landmarks->is_own[frame.values[ref].bytes[k].term->id] = true;
+}
+
+// Such a lane may equal a landmark by chance, and must keep its term.
+static bool is_own_lane(const VvLandmarks *landmarks, const VvByte *bytes, uint32_t size) {
+    uint32_t id = bytes[0].term->id;
+    return id < landmarks->term_count && landmarks->is_own[id] && vv_is_one_piece(bytes, size);
+}
+
 VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvSymFrame frame, VvIsa isa) {
     VvLandmarks *landmarks = NULL;
     for (VvRef ref = 0; ref < frame.trace->ops.count; ref++) {
@@ -128,11 +161,9 @@ VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvS
         landmarks->frame = frame;
         add_landmarks(landmarks, ref);
     }
+    if (landmarks)
+        note_own_terms(landmarks);
     return landmarks;
-}
-
-static bool is_long_multiplication(const Landmark *landmark) {
-    return landmark->expansion->op->opcode == VV_VEC_INT_MUL && landmark->size == 8;
 }
 
 static bool plainly_equal(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t size) {
@@ -151,6 +182,20 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
     return equal;
 }
 
+// Whether the term depends on nothing but the renamed operands, and so makes a small query.
+static bool is_about_operands(VvTerms *terms, const Expansion *expansion, VvTerm *term) {
+    uint32_t mark = vv_new_mark(terms);
+    for (uint32_t k = 0; k < expansion->renaming.count; k++)
+        expansion->renaming.to[k].term->mark = mark;
+    if (expansion->operands[1].scalar)
+        VV_FOR_EACH (leaf, *vv_term_leaves(terms, expansion->operands[1].scalar))
+            (*leaf)->mark = mark;
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->mark != mark)
+            return false;
+    return true;
+}
+
 // Whether the latest instructions leave this lane of the operation at byte `at`, whatever its operands are.
 static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, const VvHistory *history,
                               uint32_t at) {
@@ -164,28 +209,27 @@ static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, 
             vv_generalize(history, is_long ? LONG_EXPANSION : SHORT_EXPANSION, &expansion->renaming);
         expansion->replayed_from = history;
     }
-    VvTerm *wanted =
-        is_long_multiplication(landmark)
-            ? long_multiplication(terms, expansion->operands[0].bytes + landmark->at,
-                                  expansion->operands[1].bytes + landmark->at)
-            : vv_sym_lane(terms, expansion->result, landmark->size, landmark->at / landmark->size);
-    return provably_equal(landmarks, vv_join(terms, expansion->replayed + at, landmark->size), wanted,
-                          landmark->size);
+    VvTerm *lane = vv_join(terms, expansion->replayed + at, landmark->size);
+    VvTerm *wanted = vv_sym_lane(terms, expansion->result, landmark->size, landmark->at / landmark->size);
+    return lane == by_law(terms, expansion->op, expansion->operands, landmark->at) ||
+           (is_about_operands(terms, expansion, lane) &&
+            provably_equal(landmarks, lane, wanted, landmark->size));
 }
 
-// The lane as the expansion would spell it on these very operands, if the back end shares a part of it.
-static bool equals_as_spelled(VvLandmarks *landmarks, const Landmark *landmark, VvTerm *lane) {
+static bool equals_plainly(const VvLandmarks *landmarks, const Landmark *landmark, VvTerm *lane) {
     VvTerms *terms = landmarks->decider->terms;
-    const VvRef *args = landmark->expansion->op->args;
-    const VvSymbolic *values = landmarks->frame.values;
-    return is_long_multiplication(landmark) &&
-           lane == long_multiplication(terms, values[args[0]].bytes + landmark->at,
-                                       values[args[1]].bytes + landmark->at);
+    const VvOp *op = landmark->expansion->op;
+    const VvSymbolic operands[] = {landmarks->frame.values[op->args[0]],
+                                   landmarks->frame.values[op->args[1]]};
+    return plainly_equal(terms, lane, vv_join(terms, landmark->bytes, landmark->size), landmark->size) ||
+           lane == by_law(terms, op, operands, landmark->at);
 }
 
 static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *history, const VvByte *bytes,
                                     uint32_t at, uint32_t size) {
     VvTerms *terms = landmarks->decider->terms;
+    if (is_own_lane(landmarks, bytes + at, size))
+        return NULL;
     uint64_t leaves = 0;
     uint64_t signature = signature_of(landmarks->sampler, bytes + at, size, &leaves);
     for (int replays = 0; replays <= 1 && leaves; replays++)
@@ -193,9 +237,7 @@ static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *his
             if (mark->signature != signature || mark->size != size || !mark->leaves ||
                 (mark->leaves & ~leaves))
                 continue;
-            VvTerm *lane = vv_join(terms, bytes + at, size);
-            if (!replays && (plainly_equal(terms, lane, vv_join(terms, mark->bytes, size), size) ||
-                             equals_as_spelled(landmarks, mark, lane)))
+            if (!replays && equals_plainly(landmarks, mark, vv_join(terms, bytes + at, size)))
                 return mark;
             if (replays && mark->at % VV_XMM_BYTES == at % VV_XMM_BYTES && mark->tries++ < MOST_TRIES &&
                 equals_in_general(landmarks, mark, history, at))

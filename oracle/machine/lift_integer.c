@@ -124,11 +124,12 @@ void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
         break;
     case VV_DO_ADDRESS: vv_write_word(machine, first, vv_operand_address(machine, &ins->operands[1])); break;
     case VV_DO_SET: vv_write_word(machine, first, vv_flags_meet(machine, ins->condition)); break;
+    case VV_DO_SCRAMBLE_FLAGS: machine->flags = (VvFlags){0}; break;
     case VV_DO_EXCHANGE: exchange(machine, ins); break;
     case VV_DO_MULTIPLY: multiply(machine, ins); break;
     case VV_DO_PUSH:
         machine->gprs[VV_RSP] = vv_sym_affine(terms, vv_gpr(machine, VV_RSP), 1, (uint64_t)-8);
-        vv_write_word(machine, &top, vv_read_word(machine, first));
+        vv_write_word(machine, &top, last_value(machine, ins));
         break;
     case VV_DO_POP:
         vv_write_word(machine, first, vv_read_word(machine, &top));

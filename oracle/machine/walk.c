@@ -130,7 +130,11 @@ static void follow(VvCodePath *path) {
         vv_terms_tick(path->proof->terms, 1);
         const VvInstruction *ins = fetch(path);
         switch (ins->form.action) {
-        case VV_DO_RETURN: vv_check_return(path, edge_taken(path)); return;
+        case VV_DO_RETURN:
+            if (ins->immediate)
+                vv_breach(path, NULL, "it pops the caller's stack");
+            vv_check_return(path, edge_taken(path));
+            return;
         case VV_DO_JUMP: path->offset = ins->immediate; break;
         case VV_DO_BRANCH: path->offset = branch(path, ins); break;
         default:
