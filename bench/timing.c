@@ -5,6 +5,8 @@
 #include "oracle/native.h"
 #include "oracle/synthesize.h"
 
+#include <string.h>
+
 enum { ROUNDS = 25, PATIENCE_SECONDS = 20 };
 
 static const char WRONG_RESULT[] = "the code gives a wrong result; run `vecverify check`";
@@ -71,9 +73,13 @@ static const char *check_result(VvArena *arena, const VvCompiled *compiled, cons
 static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *scalar, const VvInput *input,
                       const VvRun *expected) {
     Trial *trial = vv_map_shared(sizeof *trial);
+    // Code that no pass changed is timed once: any ratio between two copies would be noise.
+    const VvCode *code = &timing->compiled.code;
+    uint32_t rivals =
+        code->size == scalar->code.size && memcmp(code->bytes, scalar->code.bytes, code->size) == 0 ? 1 : 2;
     static const uint32_t calls[] = {VV_TIMED_CALLS, 1};
     for (size_t k = 0; k < sizeof calls / sizeof *calls && !trial->has_times; k++) {
-        *trial = (Trial){.contest = {.count = 2,
+        *trial = (Trial){.contest = {.count = rivals,
                                      .inputs = input->words,
                                      .exit_values = VV_NEW(arena, uint64_t, vv_exit_words(scalar->program)),
                                      .calls = calls[k],
@@ -85,7 +91,7 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
     }
     timing->problem = trial->has_times ? NULL : "the timed runs did not finish";
     timing->scalar_ns = trial->contest.nanoseconds[0] / (double)expected->iterations;
-    timing->optimized_ns = trial->contest.nanoseconds[1] / (double)expected->iterations;
+    timing->optimized_ns = trial->contest.nanoseconds[rivals - 1] / (double)expected->iterations;
     vv_unmap_shared(trial, sizeof *trial);
 }
 

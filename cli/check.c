@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "oracle/files.h"
+#include "oracle/native.h"
 #include "oracle/prove/prove.h"
 #include "x86/x86.h"
 
@@ -89,6 +90,11 @@ static int run(const CliArguments *arguments) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
                   cli_isa_name(check.options.compile.isa));
         check.options.skip_runs = true;
+    }
+    if (!check.options.skip_runs && !check.options.ignore_nan_payloads && !vv_native_keeps_nan_payloads()) {
+        cli_print(stderr, CLI_WARN,
+                  "vecverify: warning: this emulator changes NaN payloads, so they are not compared\n");
+        check.options.ignore_nan_payloads = true;
     }
     return cli_judge_loops(arguments, &(CliJudge){.context = &check, .next = next, .judge = judge});
 }

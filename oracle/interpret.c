@@ -50,6 +50,16 @@ static double float_lane(const VvValue *value, uint32_t size, uint32_t lane) {
     return size == 4 ? vv_as_single(bits) : vv_as_double(bits);
 }
 
+static void watch_nans(VvRun *run, const VvStep *step, const VvValue *values) {
+    bool is_vector = step->opcode >= VV_VEC_FLOAT_ADD && step->opcode <= VV_VEC_FLOAT_DIV;
+    if (!is_vector && (step->opcode < VV_FLOAT_ADD || step->opcode > VV_FLOAT_DIV))
+        return;
+    VvType type = step->op->type;
+    for (uint32_t lane = 0; lane < (is_vector ? type.lanes : 1); lane++)
+        run->met_two_nans |= isnan(float_lane(&values[step->op->args[0]], type.lane_bytes, lane)) &&
+                             isnan(float_lane(&values[step->op->args[1]], type.lane_bytes, lane));
+}
+
 static void watch_rounding(VvRun *run, const VvStep *step, const VvValue *values) {
     VvOpcode opcode = step->opcode == VV_VEC_FLOAT_ADD   ? VV_FLOAT_ADD
                       : step->opcode == VV_VEC_FLOAT_SUB ? VV_FLOAT_SUB
@@ -121,6 +131,8 @@ static inline Outcome take_step(Machine *machine, const VvTrace *trace, const Vv
         return test_class(memory, step->opcode, values[step->x].words[0], values[step->y].words[0]);
     case VV_STEP_JUMP: return FAILS;
     }
+    if (machine->options.watches_nans)
+        watch_nans(&machine->run, step, values);
     if (machine->options.reassociate)
         watch_rounding(&machine->run, step, values);
     return PASSES;

@@ -26,6 +26,7 @@ typedef struct VvRun {
     bool cycle_skips_validation; // or with no guard_not_invalidated between
     bool rounded;                // with `reassociate`: a float sum or product was inexact or not finite
     bool order_matters;          // with `reassociate`: in another order one might have been
+    bool met_two_nans;           // with `watches_nans`: an operation had to choose between two payloads
     const char *fault;           // for VV_ENDING_FAULT, what happened
     uint32_t trace;              // where the run ended
     VvRef op;
@@ -44,8 +45,9 @@ typedef struct VvRunOptions {
     bool fill;                // make up the bytes that the input lacks, rather than fault
     uint64_t fill_seed;       // with seed 0 they are zeros
     bool reassociate;         // float sums and products may be reordered: they are compared only if exact
-    bool signal_at_once;      // every ticker read gives -1
-    VvWatcher *watcher;       // may be NULL
+    bool watches_nans;
+    bool signal_at_once; // every ticker read gives -1
+    VvWatcher *watcher;  // may be NULL
     void *watcher_context;
 } VvRunOptions;
 

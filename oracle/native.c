@@ -163,6 +163,16 @@ void vv_native_close(void) {
     native.code_bytes = 0;
 }
 
+bool vv_native_keeps_nan_payloads(void) {
+    const uint64_t first = UINT64_C(0x7FF8000000000001);
+    double sum = vv_as_double(first);
+    // In C the compiler would be free to swap the operands.
+    __asm__("addsd %1, %0" : "+x"(sum) : "x"(vv_as_double(first + 1)));
+    uint64_t bits = 0;
+    memcpy(&bits, &sum, sizeof bits);
+    return bits == first;
+}
+
 bool vv_native_set_memory(const VvRun *source) {
     return vv_fence_pages(source->memory);
 }

@@ -12,6 +12,9 @@
 #include "oracle/compare.h"
 
 // A jump out of the code traps if it lands within 32 MB of its start.
+// Whether the first of two NaN operands wins here, as on every real x86. Under qemu 7 it does not.
+bool vv_native_keeps_nan_payloads(void);
+
 // Maps the code and takes over the signals, until vv_native_close. NULL if the system refuses.
 VvEntry *vv_native_open(const VvCode *code);
 void vv_native_close(void);

@@ -32,6 +32,7 @@ static uint64_t count_work(const VvProgram *source, const VvRun *run) {
 
 VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *input, VvRunOptions options) {
     options.reassociate = subject->reassociated;
+    options.watches_nans = subject->ignore_nan_payloads;
     VvComparison runs = subject->program
                             ? vv_compare(arena, subject->source, subject->program, input, options)
                             : (VvComparison){.source = vv_interpret(arena, subject->source, input, options)};
@@ -42,6 +43,10 @@ VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *in
     // Reordered sums round in their own way, which only the program can tell.
     bool follows_program = subject->reassociated && subject->program;
     if (subject->reassociated && !follows_program && (runs.source.rounded || runs.source.order_matters))
+        return trial;
+    // An emulator may choose the other payload, which an overlapping load could then read as part of a
+    // number.
+    if (runs.source.met_two_nans)
         return trial;
     if (!vv_native_set_memory(&runs.source))
         return trial;

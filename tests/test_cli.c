@@ -90,8 +90,8 @@ static void an_sse41_processor_runs_the_code(void **state) {
     skip(); // qemu cannot map the sanitizer's shadow memory
 #endif
     const char *command =
-        "qemu-x86_64 -cpu Penryn " V "--json --ignore-nan-payloads --runs 48 --timeout 300 --loop 2" LOG
-        " && qemu-x86_64 -cpu Penryn " V "--json --ignore-nan-payloads --runs 48 --timeout 300"
+        "qemu-x86_64 -cpu Penryn " V "--json --timeout 300 --loop 2" LOG " && qemu-x86_64 -cpu Penryn " V
+        "--json --ignore-nan-payloads --runs 48 --timeout 300"
         " corpus/kernels/madd_f32.trace corpus/kernels/add_i8.trace corpus/kernels/sum_i64.trace";
     assert_int_equal(read_records(0, command), 4);
     for (size_t k = 0; k < 4; k++) {
