@@ -2,6 +2,7 @@
 
 #include "ir/verify.h"
 #include "oracle/compare.h"
+#include "oracle/machine/decode.h"
 #include "oracle/memory.h"
 #include "text/text.h"
 #include "x86/x86.h"
@@ -63,6 +64,9 @@ static Mapped compile(VvArena *arena, const VvProgram *program, VvIsa isa) {
     assert_null(vv_verify(legal).message);
     Mapped mapped = {.code = vv_x86_emit(arena, legal, isa)};
     check_instruction_set(&mapped.code, isa);
+    const char *unknown = vv_find_unknown_instruction(arena, &mapped.code, isa);
+    if (unknown)
+        fail_msg("%s", unknown);
     mapped.start = mmap(NULL, mapped.code.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_true(mapped.start != MAP_FAILED);
     memcpy(mapped.start, mapped.code.bytes, mapped.code.size);
