@@ -133,7 +133,6 @@ static VvByte read_byte(VvCodePath *path, VvTransfer place) {
 static void read_memory(VvCodePath *path, VvTransfer place, VvByte *out) {
     if (path->stored_bytes)
         vv_breach(path, NULL, "it reads in the middle of a store");
-    vv_terms_tick(path->proof->terms, path->proof->outline.loads.count / 8);
     if (!read_ticker(path, place, out))
         for (uint32_t k = 0; k < place.size; k++, place.offset++)
             out[k] = read_byte(path, place);

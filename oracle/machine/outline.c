@@ -10,21 +10,35 @@ VvTransfer vv_transfer_at(VvTerms *terms, VvTerm *address, uint32_t size) {
     return (VvTransfer){.base = touch.base, .offset = touch.offset, .size = size};
 }
 
+// Loads are filed under each block of 32 bytes that they touch, latest first.
+struct VvFiledLoad {
+    uint32_t index;
+    const struct VvFiledLoad *earlier;
+};
+
+static const struct VvFiledLoad **file_for(const VvOutline *outline, uint32_t stores, const VvTerm *base,
+                                           uint64_t offset) {
+    uint64_t hash = vv_scramble(((uint64_t)stores << 32 | base->id) * 31 + offset / VV_MAX_VECTOR_BYTES);
+    return &outline->files[hash % outline->frame.trace->ops.count];
+}
+
+static void file_load(VvTerms *terms, VvOutline *outline, const VvTransfer *load, uint64_t offset) {
+    const struct VvFiledLoad **file = file_for(outline, load->stores, load->base, offset);
+    struct VvFiledLoad *filed = VV_TERMS_NEW(terms, struct VvFiledLoad, 1);
+    *filed = (struct VvFiledLoad){outline->loads.count, *file};
+    *file = filed;
+}
+
 const VvTransfer *vv_find_load(const VvOutline *outline, uint32_t stores, const VvTerm *base,
                                uint64_t offset) {
-    const VvTransfer *loads = outline->loads.items;
-    uint32_t first = 0;
-    for (uint32_t end = outline->loads.count; first < end;) {
-        uint32_t middle = first + (end - first) / 2;
-        if (loads[middle].stores < stores)
-            first = middle + 1;
-        else
-            end = middle;
+    const VvTransfer *earliest = NULL;
+    const struct VvFiledLoad *filed = outline->files ? *file_for(outline, stores, base, offset) : NULL;
+    for (; filed; filed = filed->earlier) {
+        const VvTransfer *load = &outline->loads.items[filed->index];
+        if (load->stores == stores && load->base == base && offset - load->offset < load->size)
+            earliest = load;
     }
-    for (uint32_t k = first; k < outline->loads.count && loads[k].stores == stores; k++)
-        if (loads[k].base == base && offset - loads[k].offset < loads[k].size)
-            return &loads[k];
-    return NULL;
+    return earliest;
 }
 
 static VvTransfer next_transfer(VvTerms *terms, const VvOutline *outline, VvTerm *address, VvType type) {
@@ -39,7 +53,6 @@ static const VvByte *load(VvTerms *terms, VvOutline *outline, VvTerm *address, V
     VvTransfer transfer = next_transfer(terms, outline, address, type);
     VvByte *bytes = VV_TERMS_NEW(terms, VvByte, transfer.size);
     VvTerm *lane = NULL;
-    vv_terms_tick(terms, outline->loads.count / 8);
     for (uint32_t at = 0; at < transfer.size; at++) {
         if (at % transfer.lane == 0)
             lane = vv_sym_first_memory(terms, outline->first_era + transfer.stores,
@@ -49,6 +62,9 @@ static const VvByte *load(VvTerms *terms, VvOutline *outline, VvTerm *address, V
         bytes[at] = earlier ? earlier->bytes[offset - earlier->offset] : (VvByte){lane, at % transfer.lane};
     }
     transfer.bytes = bytes;
+    file_load(terms, outline, &transfer, transfer.offset);
+    if (transfer.offset % VV_MAX_VECTOR_BYTES + transfer.size > VV_MAX_VECTOR_BYTES)
+        file_load(terms, outline, &transfer, transfer.offset + transfer.size - 1);
     *VV_PUSH(terms->arena, outline->loads) = transfer;
     return bytes;
 }
@@ -131,7 +147,9 @@ static VvSymbolic compute(VvTerms *terms, VvSymFrame frame, VvRef ref) {
 }
 
 VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs, uint32_t first_era) {
-    VvOutline outline = {.frame = vv_sym_frame(terms, trace, inputs), .first_era = first_era};
+    VvOutline outline = {.frame = vv_sym_frame(terms, trace, inputs),
+                         .first_era = first_era,
+                         .files = VV_TERMS_NEW(terms, const struct VvFiledLoad *, trace->ops.count)};
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         VvOpClass class = vv_op_class(op->opcode);

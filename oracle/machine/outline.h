@@ -34,7 +34,8 @@ typedef struct VvOutline {
     VvTransfers loads;
     VvTransfers stores;
     VvTransfers ticker_reads;
-    uint32_t first_era; // memory after k stores is the space first_era + k
+    uint32_t first_era;               // memory after k stores is the space first_era + k
+    const struct VvFiledLoad **files; // a hash table of the loads
 } VvOutline;
 
 // A float that a log printed rounded has its printed value.
