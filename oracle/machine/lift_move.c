@@ -18,8 +18,7 @@ static uint32_t look_up(const VvInstruction *ins, const VvByte *sources, uint32_
 }
 
 // Where byte `at` of a block of 16 comes from, for instructions that work on each block alone.
-static uint32_t within_block(const VvInstruction *ins, uint32_t block, uint32_t at) {
-    uint32_t size = ins->form.lane;
+static uint32_t within_block(const VvInstruction *ins, uint32_t size, uint32_t block, uint32_t at) {
     uint32_t variant = ins->form.variant;
     uint32_t control = ins->immediate & 0xFF;
     uint32_t lane = at / size;
@@ -67,7 +66,7 @@ static uint32_t origin(const VvInstruction *ins, const VvByte *sources, uint32_t
         return control & 8 ? ZEROS : A + (control & 3) * size + rest;
     case VV_DO_LOOK_UP_BYTES:
     case VV_DO_LOOK_UP_LANES: return look_up(ins, sources, at);
-    default: return within_block(ins, at / VV_XMM_BYTES, at % VV_XMM_BYTES);
+    default: return within_block(ins, size, at / VV_XMM_BYTES, at % VV_XMM_BYTES);
     }
 }
 

@@ -32,7 +32,7 @@ static void file_load(VvTerms *terms, VvOutline *outline, const VvTransfer *load
 const VvTransfer *vv_find_load(const VvOutline *outline, uint32_t stores, const VvTerm *base,
                                uint64_t offset) {
     const VvTransfer *earliest = NULL;
-    const struct VvFiledLoad *filed = outline->files ? *file_for(outline, stores, base, offset) : NULL;
+    const struct VvFiledLoad *filed = outline->loads.items ? *file_for(outline, stores, base, offset) : NULL;
     for (; filed; filed = filed->earlier) {
         const VvTransfer *load = &outline->loads.items[filed->index];
         if (load->stores == stores && load->base == base && offset - load->offset < load->size)
