@@ -51,6 +51,24 @@ bool vv_is_one_piece(const VvByte *bytes, uint32_t count) {
     return true;
 }
 
+uint32_t vv_piece_at(const VvByte *bytes, uint32_t at, uint32_t end) {
+    uint32_t size = 8;
+    while (size > 1 && (at % size != 0 || at + size > end || !vv_is_one_piece(bytes + at, size)))
+        size /= 2;
+    return size;
+}
+
+VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count) {
+    VvTerm *each[VV_MAX_VECTOR_BYTES];
+    uint32_t pieces = 0;
+    for (uint32_t at = 0, size = 0; at < count; at += size) {
+        size = vv_piece_at(bytes, at, count);
+        each[pieces++] =
+            vv_sym_is_zero(terms, vv_sym_wrap(terms, vv_join(terms, bytes + at, size), 8 * size, false));
+    }
+    return vv_sym_bitwise(terms, VV_TERM_AND, each, pieces);
+}
+
 static bool is_clear(VvByte byte) {
     return (byte.term->may_set >> 8 * byte.index & 0xFF) == 0;
 }

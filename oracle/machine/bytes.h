@@ -22,6 +22,9 @@ void vv_bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count, VvByte *out);
 VvTerm *vv_join(VvTerms *terms, const VvByte *bytes, uint32_t count);
 // Whether the bytes are constants, or follow each other in one term.
 bool vv_is_one_piece(const VvByte *bytes, uint32_t count);
+// The size of the widest lane that starts at `at`, ends by `end`, and is one piece.
+uint32_t vv_piece_at(const VvByte *bytes, uint32_t at, uint32_t end);
+VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count);
 
 // VV_VEC_INT_AND, VV_VEC_INT_OR or VV_VEC_INT_XOR, on lanes as wide as the operands' terms.
 void vv_bitwise_bytes(VvTerms *terms, VvOpcode opcode, const VvByte *a, const VvByte *b, uint32_t count,

@@ -177,29 +177,12 @@ static void compare_floats(Work *w) {
     }
 }
 
-// The widest lane at `at` that is one piece.
-static uint32_t piece_at(const VvByte *bytes, uint32_t at) {
-    uint32_t size = 8;
-    while (at % size != 0 || !vv_is_one_piece(bytes + at, size))
-        size /= 2;
-    return size;
-}
-
-static VvTerm *all_zero(const Work *w, const VvByte *bytes) {
-    VvTerm *each[VV_YMM_BYTES];
-    uint32_t count = 0;
-    for (uint32_t at = 0, size = 0; at < w->size; at += size) {
-        size = piece_at(bytes, at);
-        each[count++] = vv_sym_is_zero(w->terms, number(w, bytes + at, size, false));
-    }
-    return vv_sym_bitwise(w->terms, VV_TERM_AND, each, count);
-}
-
 static void test_bits(Work *w) {
     vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, w->a, w->b, w->size, w->out);
-    VvTerm *zero = all_zero(w, w->out);
+    VvTerm *zero = vv_all_zero(w->terms, w->out, w->size);
     and_not(w, w->out);
-    w->machine->flags = (VvFlags){.kind = VV_FLAGS_GIVEN, .a = zero, .b = all_zero(w, w->out)};
+    w->machine->flags =
+        (VvFlags){.kind = VV_FLAGS_GIVEN, .a = zero, .b = vv_all_zero(w->terms, w->out, w->size)};
 }
 
 static VvTerm *sign_bits(const Work *w) {
@@ -222,9 +205,9 @@ static void blend_by_sign(Work *w) {
     for (uint32_t at = 0; at < w->size; at += w->lane)
         signs[at] = is_negative(w, w->mask + at, w->lane);
     for (uint32_t at = 0, size = 0; at < w->size; at += size) {
-        size = piece_at(w->mask, at);
-        size = size < piece_at(w->a, at) ? size : piece_at(w->a, at);
-        size = size < piece_at(w->b, at) ? size : piece_at(w->b, at);
+        size = vv_piece_at(w->mask, at, w->size);
+        size = vv_piece_at(w->a, at, at + size);
+        size = vv_piece_at(w->b, at, at + size);
         size = size < w->lane ? w->lane : size;
         for (uint32_t k = w->lane; k < size; k += w->lane)
             size = signs[at + k] == signs[at] ? size : w->lane;

@@ -156,6 +156,10 @@ VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inp
         if (op->opcode == VV_GUARD_CLASS || op->opcode == VV_GUARD_NONNULL_CLASS ||
             op->opcode == VV_GUARD_SUBCLASS)
             add_class_tests(terms, &outline, op);
+        else if (op->opcode == VV_VEC_GUARD_FALSE)
+            add_test(terms, &outline, op,
+                     vv_all_zero(terms, outline.frame.values[op->args[0]].bytes,
+                                 vv_type_bytes(vv_op(trace, op->args[0])->type)));
         else if (class == VV_CLASS_GUARD)
             add_test(terms, &outline, op, vv_sym_guard(terms, trace, ref, outline.frame.values));
         else if (class == VV_CLASS_JUMP)
