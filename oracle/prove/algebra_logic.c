@@ -53,6 +53,9 @@ static VvTerm *bits_clear_inside(VvTerms *terms, VvTerm *x, uint64_t mask) {
         return bits_clear_in_each(terms, x, mask);
     if (x->kind == VV_TERM_AND && x->count == 2 && vv_term_is_constant(x->args[1]))
         return bits_clear(terms, x->args[0], mask & x->args[1]->imm[0]);
+    // Either extension of a narrow value is zero just when the other is.
+    if (x->kind == VV_TERM_WRAP && x->imm[1] && mask == UINT64_MAX && vv_term_is_leaf(x->args[0]))
+        return bits_clear(terms, vv_sym_wrap(terms, x->args[0], (uint32_t)x->imm[0], false), mask);
     if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]))
         return bits_clear(terms, x->args[0], mask << x->args[1]->imm[0]);
     return NULL;
