@@ -4,6 +4,7 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -46,7 +47,29 @@ static void offer(VvArena *arena, Item item, CliLoop *loop, void **extra) {
     *extra = vv_arena_copy(arena, &item, 1, sizeof item);
 }
 
+static bool names_logs(const char *path) {
+    struct stat status;
+    size_t length = strlen(path);
+    return (length >= 4 && strcmp(path + length - 4, ".log") == 0) ||
+           (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+// A listing that was cut from a log keeps a heading, which would make the reader of loops pass it over.
+static bool read_listing(VvArena *arena, const char *path, VvLoop *loop) {
+    size_t length = 0;
+    struct stat status;
+    bool can_reread = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const char *text = names_logs(path) || !can_reread ? NULL : vv_read_whole_file(arena, path, &length);
+    *loop = (VvLoop){.line = 1, .number = -1};
+    if (text && strstr(text, "(pre vectorize)"))
+        loop->program = vv_parse_program(arena, text, length, &loop->diagnostic);
+    return loop->program;
+}
+
 static VvLoop only_loop(const CliArguments *arguments, VvArena *arena) {
+    VvLoop listing;
+    if (read_listing(arena, arguments->files.items[0], &listing))
+        return listing;
     CliArguments first = *arguments;
     first.files.count = 1;
     CliLoops *loops = cli_open_loops(&first);
@@ -203,13 +226,6 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extr
         VvEquivReport result = vv_equiv(arena, &item->pair, &equiv->options);
         record_result(arena, record, &item->pair, &result);
     }
-}
-
-static bool names_logs(const char *path) {
-    struct stat status;
-    size_t length = strlen(path);
-    return (length >= 4 && strcmp(path + length - 4, ".log") == 0) ||
-           (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
 }
 
 static int run(const CliArguments *arguments) {

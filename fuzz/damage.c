@@ -90,6 +90,7 @@ VvDamage vv_damage_pair(VvArena *arena, const VvPair *pair, VvSolver *solver, ui
     VvPairing pairing;
     if (!after || vv_make_pairing(arena, pair->before.program, after, pair->names_exits, &pairing))
         return (VvDamage){0};
+    vv_solver_restart(solver);
     VvSearch search = {.arena = arena, .pairing = &pairing, .wanted = assumptions};
     vv_search_pair(&search, seed, RUNS, STEP, vv_seconds() + SECONDS);
     const VvFinding *finding = vv_best_finding(&search, assumptions);

@@ -150,6 +150,15 @@ static void the_command_reports_refusals_cuts_and_undefined_values(void **state)
     assert_int_equal(RUN(f, EQUIV "corpus/kernels/add_f64.trace corpus/kernels/sum_i64.trace").status, 2);
 }
 
+static void listings_can_be_cut_from_a_log(void **state) {
+    Fixture *f = *state;
+    ShellResult result =
+        RUN(f, "for side in pre post; do sed -n \"/$side vectorize/,/^jump/p\" "
+               "corpus/pypy/matching/abs_f64.log >$T/$side; done; " EQUIV "--assume all $T/pre $T/post");
+    assert_int_equal(result.status, 0);
+    shell_expect_part(result.out, "proved");
+}
+
 static void a_counterexample_explains_itself_and_replays(void **state) {
     Fixture *f = *state;
     ShellResult result = RUN(f, "rm -rf $T/found; " EQUIV "corpus/pypy/matching/abs_f64.log");
@@ -396,6 +405,7 @@ int main(void) {
         cmocka_unit_test(real_logs_get_their_verdicts),
         cmocka_unit_test(each_assumption_excuses_its_own_fault),
         cmocka_unit_test(the_command_reports_refusals_cuts_and_undefined_values),
+        cmocka_unit_test(listings_can_be_cut_from_a_log),
         cmocka_unit_test(a_counterexample_explains_itself_and_replays),
         cmocka_unit_test(a_fresh_log_shows_the_swap_bug),
         cmocka_unit_test(rare_faults_are_never_proved),

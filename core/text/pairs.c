@@ -167,10 +167,12 @@ static bool names_every_exit(VvStatements statements) {
 
 static bool lex_all(VvArena *arena, const VvLineStore *lines, uint32_t line, VvStatements *statements,
                     VvDiagnostic *diagnostic) {
-    return vv_lex_lines(arena, lines->lines.items, lines->lines.count, statements, diagnostic) &&
-           vv_store_is_whole(arena, lines, diagnostic) &&
-           (statements->count ||
-            vv_complain(arena, diagnostic, &(VvLine){.number = line}, NULL, "there is no trace here"));
+    if (!vv_lex_lines(arena, lines->lines.items, lines->lines.count, statements, diagnostic) ||
+        !vv_store_is_whole(arena, lines, diagnostic))
+        return false;
+    if (!statements->items)
+        vv_complain(arena, diagnostic, &(VvLine){.number = line}, NULL, "there is no trace here");
+    return statements->items != NULL;
 }
 
 static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
@@ -248,12 +250,14 @@ static bool is_cut(const VvSection *section) {
 static bool lex_section(VvArena *arena, const VvSection *section, VvStatements *statements,
                         VvDiagnostic *diagnostic) {
     if (is_cut(section))
-        return vv_complain(arena, diagnostic, &(VvLine){.number = section->end_line}, NULL,
-                           "the log is cut short here, in the listing that begins at line %u", section->line);
-    if (section->lost_line)
-        return vv_complain(arena, diagnostic, &(VvLine){.number = section->lost_line}, NULL,
-                           "this line is not an operation, and the loop has fewer than its heading says");
-    return lex_all(arena, &section->body, section->line, statements, diagnostic);
+        vv_complain(arena, diagnostic, &(VvLine){.number = section->end_line}, NULL,
+                    "the log is cut short here, in the listing that begins at line %u", section->line);
+    else if (section->lost_line)
+        vv_complain(arena, diagnostic, &(VvLine){.number = section->lost_line}, NULL,
+                    "this line is not an operation, and the loop has fewer than its heading says");
+    else
+        return lex_all(arena, &section->body, section->line, statements, diagnostic);
+    return false;
 }
 
 static void read_before(VvArena *arena, const VvSection *section, VvLoop *loop) {

@@ -79,6 +79,7 @@ static void make_source(Maker *m) {
     pairing->source = vv_copy_program(m->arena, pairing->before);
     VvTrace *source = pairing->source->traces.items[0];
     pairing->has_arbitrary_vectors = true;
+    VvRef *next = vv_jump_of(source)->edge->args;
     VV_FOR_EACH (op, source->ops) {
         pairing->has_arbitrary_vectors &= !makes_blank_vector(op);
         if (op->opcode == VV_GUARD_NOT_INVALIDATED)
@@ -86,7 +87,6 @@ static void make_source(Maker *m) {
         else if (op->edge && op->edge->leaves)
             op->edge->target = m->classes.items[op->edge->target];
     }
-    VvRef *next = vv_jump_of(source)->edge->args;
     pairing->ghost_of = VV_NEW(m->arena, uint32_t, source->input_count);
     for (VvRef input = 0; input < source->input_count; input++) {
         next[input] = m->is_live[input] ? next[input] : input;

@@ -247,6 +247,18 @@ static void shrink_data_of(Shrinker *s, const VvRecording *side) {
             shrink_item(s, side, item);
 }
 
+// A signal that is pending from the start is described by memory alone.
+static void shrink_signal(Shrinker *s, const VvRecording *after) {
+    VV_FOR_EACH (event, after->events)
+        if (event->is_ticker && s->best.input->signal_after) {
+            VvInput *input = vv_copy_input(&s->arena, s->best.input);
+            input->signal_after = 0;
+            vv_add_range(&s->arena, input, event->address, &(int64_t){-1}, sizeof(int64_t));
+            (void)try_input(s, input, false);
+            return;
+        }
+}
+
 static void shrink_data(Shrinker *s) {
     for (int is_after = 0; is_after <= 1; is_after++) {
         VvArena scratch = {0};
@@ -254,6 +266,7 @@ static void shrink_data(Shrinker *s) {
             vv_run_pair(&scratch, s->pairing, s->best.input,
                         (VvRunOptions){.iteration_limit = s->best.iteration_limit, .fill = true});
         shrink_data_of(s, is_after ? &trial.after : &trial.before);
+        shrink_signal(s, &trial.after);
         vv_arena_release(&scratch);
     }
 }

@@ -39,7 +39,7 @@ VvSolver *vv_solver_new(void) {
     return solver;
 }
 
-static void drop_context(VvSolver *solver) {
+void vv_solver_restart(VvSolver *solver) {
     if (solver->z3)
         Z3_del_context(solver->z3);
     solver->z3 = NULL;
@@ -49,7 +49,7 @@ static void drop_context(VvSolver *solver) {
 void vv_solver_free(VvSolver *solver) {
     if (!solver)
         return;
-    drop_context(solver);
+    vv_solver_restart(solver);
     vv_arena_release(&solver->arena);
     free(solver);
 }
@@ -178,7 +178,7 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
 static void finish(VvSolver *solver, const VvEncoding *encoding, bool was_interrupted) {
     Z3_solver_dec_ref(encoding->z3, encoding->solver);
     if (was_interrupted || solver->calls_in_context >= CALLS_PER_CONTEXT)
-        drop_context(solver);
+        vv_solver_restart(solver);
 }
 
 static VvAnswer answer_of(Z3_context z3, Z3_lbool result) {

@@ -32,6 +32,8 @@ typedef VV_LIST(VvAssignment) VvModel;
 
 VvSolver *vv_solver_new(void);
 void vv_solver_free(VvSolver *solver);
+// Keeps the cache, but starts Z3 afresh, so that what it does next does not depend on what it did before.
+void vv_solver_restart(VvSolver *solver);
 // How many queries have missed the cache.
 uint32_t vv_solver_calls(const VvSolver *solver);
 
