@@ -302,10 +302,9 @@ static VvRef widened(VvBuilder b, VvRef vector, uint32_t lanes) {
 static VvRef add_shuffle(VvBuilder b, const VvOp *replaced, const Origins *origins, const VvRef *renamed) {
     VvOp op = {.type = replaced->type, .line = replaced->line, .name = replaced->name};
     VvRef sources[2];
-    if (find_sources(origins, sources) == 0) {
-        op.opcode = op.type.kind == VV_KIND_FLOAT && op.type.lane_bytes >= 4 ? VV_VEC_F : VV_VEC_I;
-        return vv_append(b, op);
-    }
+    // Not vec_i(), which PyPy's convention takes as arbitrary.
+    if (find_sources(origins, sources) == 0)
+        return vv_add_typed(b, VV_VEC_EXPAND_I, op.type, vv_add_int(b, 0), VV_NONE, VV_NONE);
     uint32_t first = vv_op(b.trace, renamed[sources[0]])->type.lanes;
     uint32_t second = vv_op(b.trace, renamed[sources[1]])->type.lanes;
     uint32_t width = first > second ? first : second;

@@ -245,7 +245,7 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
                   start + (options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS)};
     VvReport *report = &c.out.report;
     bool needs_any_nan = false;
-    // Z3 4.8.12 has crashed in a context that served many pairs.
+    // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.
     vv_solver_restart(options->solver);
     report->compiled.lanes = widest_access(pair->after);
     report->verdict = vv_verdict_name(judge(&c, &needs_any_nan));

@@ -174,7 +174,8 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
     return encoding;
 }
 
-// A context whose search was cut short is not used again: Z3 4.8.12 has been seen to crash after time-outs.
+// A context whose search was cut short, by time or by effort, is not used again: Z3 4.8.12 then crashes in
+// later queries.
 static void finish(VvSolver *solver, const VvEncoding *encoding, bool was_interrupted) {
     Z3_solver_dec_ref(encoding->z3, encoding->solver);
     if (was_interrupted || solver->calls_in_context >= CALLS_PER_CONTEXT)
@@ -197,7 +198,7 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
         return entry->answer;
     VvEncoding encoding = start(solver, terms, query, false);
     entry->answer = answer_of(encoding.z3, Z3_solver_check(encoding.z3, encoding.solver));
-    finish(solver, &encoding, seconds_left(terms) <= 0);
+    finish(solver, &encoding, entry->answer == VV_ANSWER_UNKNOWN);
     // Running out of time says nothing about the query, so it is not remembered.
     if (terms->give_up && seconds_left(terms) <= 0)
         longjmp(*terms->give_up, 1);
@@ -261,6 +262,6 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
     while (answer == VV_ANSWER_IMPOSSIBLE && seconds_left(terms) > 0 && drop_blamed_wish(&e, names, &count));
     if (answer == VV_ANSWER_POSSIBLE)
         read_model(&e, model);
-    finish(solver, &e, seconds_left(terms) <= 0);
+    finish(solver, &e, answer == VV_ANSWER_UNKNOWN);
     return answer == VV_ANSWER_POSSIBLE;
 }
