@@ -155,7 +155,7 @@ static const Example examples[] = {
     {"one insert into zeros", ZEROS TAKE(1, 1, 2) PUT(9, 10, 1, 3), 1, 0, "-1, -1, -1, 2)"},
     {"one insert of a plain scalar", ZEROS PUT(9, 10, 0, 3), 0, 1, NULL},
     {"an extract from zeros", ZEROS TAKE(1, 10, 0) PUT(9, 1, 1, 1), 1, 0, "0, -1, 2, 3)"},
-    {"nothing but zeros", ZEROS TAKE(1, 10, 0) PUT(9, 10, 1, 1), 0, 0, NULL},
+    {"nothing but zeros", ZEROS TAKE(1, 10, 0) PUT(9, 10, 1, 1), 0, 1, "= vec_expand_i(0)"},
     {"four lanes from two vectors of eight",
      TAKE(1, 4, 7) TAKE(2, 5, 0) TAKE(3, 4, 1) TAKE(4, 5, 6) "v9[4xi32] = vec_build(i1, i2, i3, i4)\n",
      1, 0, "7, 8, 1, 14)"},
