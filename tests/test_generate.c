@@ -31,14 +31,24 @@ static uint32_t lane_size_of(const VvTrace *trace, const VvOp *op) {
     return op->type.lane_bytes;
 }
 
-static void every_operation_is_generated_at_every_lane_size(void **state) {
+static void every_operation_is_reached_at_every_lane_size(void **state) {
     uint32_t sizes[VV_OPCODE_COUNT] = {0};
     (void)state;
     for (uint64_t number = 0; number < 20000; number++) {
         VvArena arena = {0};
-        const VvTrace *loop = generated(&arena, number).source->traces.items[0];
-        VV_FOR_EACH (op, loop->ops)
-            sizes[op->opcode] |= vv_op_is_vector(op->opcode) ? lane_size_of(loop, op) : 1;
+        VvReproducer subject = generated(&arena, number);
+        const VvTrace *loop = subject.source->traces.items[0];
+        bool has_news = false;
+        VV_FOR_EACH (op, loop->ops) {
+            sizes[op->opcode] |= !vv_op_is_vector(op->opcode);
+            has_news |= vv_op_is_vector(op->opcode) && !(sizes[op->opcode] & lane_size_of(loop, op));
+        }
+        // A vector operation counts only in a loop that the fuzzer's inputs take through a whole step.
+        VvStage stage = VV_STAGE_COMPILER;
+        if (has_news &&
+            vv_probe(&arena, &subject, &(VvEffort){.runs = VV_FUZZ_RUNS}, &stage).entered_vector_loop)
+            VV_FOR_EACH (op, loop->ops)
+                sizes[op->opcode] |= vv_op_is_vector(op->opcode) ? lane_size_of(loop, op) : 0;
         vv_arena_release(&arena);
     }
     for (uint32_t opcode = 0; opcode < VV_OPCODE_COUNT; opcode++) {
@@ -97,7 +107,7 @@ static void most_loops_enter_vector_code_and_none_fails(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_bytes_give_a_loop),
-        cmocka_unit_test(every_operation_is_generated_at_every_lane_size),
+        cmocka_unit_test(every_operation_is_reached_at_every_lane_size),
         cmocka_unit_test(mutants_are_new_valid_loops_that_parse_back),
         cmocka_unit_test(most_loops_enter_vector_code_and_none_fails),
     };
