@@ -5,7 +5,7 @@
 #include "ir/access.h"
 
 // A large loop is slow to judge, so past ROOMY_OPS a mutant may not be larger than its parent.
-enum { ROOMY_OPS = 100, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 5, FRESH_BYTES = 8 };
+enum { ROOMY_OPS = 100, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 2, FRESH_BYTES = 8 };
 
 // Each edit works on `ref`, the draft's latest operation. It returns what stands for that value from now on.
 typedef VvRef Edit(Generator *g, VvRef ref);

@@ -10,12 +10,19 @@ static bool choose_float(Generator *g) {
     return g->uses_floats && !vv_chance(g, 5);
 }
 
+// The order of the operands decides what a NaN or a tie of zeros gives.
+static VvRef float_min_max(Generator *g) {
+    VvRef x = vv_gen_value(g, true, 0);
+    VvRef y = vv_chance(g, 2) ? vv_gen_constant(g, true) : vv_gen_value(g, true, 0);
+    return vv_chance(g, 2) ? vv_gen_min_max(g, x, y) : vv_gen_min_max(g, y, x);
+}
+
 static void store(Generator *g) {
     GenArray *array = vv_gen_array(g);
     bool is_float = vv_gen_holds_floats(array);
     VvRef value = VV_NONE;
-    if (!is_float && vv_chance(g, 5))
-        value = vv_gen_idiom(g, array->descr->size);
+    if (vv_chance(g, is_float ? 8 : 5))
+        value = is_float ? float_min_max(g) : vv_gen_idiom(g, array->descr->size);
     else if (vv_chance(g, 16))
         value = vv_chance(g, 2) ? vv_gen_constant(g, is_float) : vv_gen_invariant(g, is_float);
     else
@@ -123,6 +130,18 @@ static void swap_items(Generator *g) {
     vv_gen_store(g, b, x);
 }
 
+// An exit wants something of an item that has been overwritten by then, so its load cannot be made again.
+static void exit_with_old_item(Generator *g) {
+    GenArray *array = vv_gen_array(g);
+    GenCarried *kept = vv_gen_carried(g, false);
+    VvRef old = vv_gen_convert(g, vv_gen_load(g, array), false);
+    kept->now = vv_gen_op2(g, VV_INT_ADD, kept->now, old);
+    vv_gen_store(g, array, vv_gen_with(g, VV_INT_ADD, old, 1));
+    VvRef later = vv_gen_convert(g, vv_gen_load(g, vv_gen_array(g)), false);
+    *VV_PUSH(g->draft.b.arena, g->data) = vv_gen_op2(g, VV_INT_XOR, old, later);
+    vv_gen_guard(g, VV_GUARD_FALSE, vv_gen_op2(g, VV_INT_EQ, later, old), VV_NONE);
+}
+
 // Many values that are all alive at once, so that registers run out.
 static void crowd_registers(Generator *g) {
     enum { MOST = 22 };
@@ -156,9 +175,9 @@ void vv_gen_statement(Generator *g) {
     static const struct {
         void (*make)(Generator *g);
         uint32_t weight;
-    } kinds[] = {{store, 30},          {reduce, 11},      {exit_on_data, 8},      {exit_on_counter, 2},
-                 {keep_previous, 4},   {swap_carried, 1}, {second_induction, 2},  {swap_items, 2},
-                 {crowd_registers, 1}, {store_field, 2},  {vv_gen_class_guard, 1}};
+    } kinds[] = {{store, 30},          {reduce, 11},      {exit_on_data, 8},       {exit_on_counter, 2},
+                 {keep_previous, 4},   {swap_carried, 1}, {second_induction, 2},   {swap_items, 2},
+                 {crowd_registers, 1}, {store_field, 2},  {vv_gen_class_guard, 1}, {exit_with_old_item, 2}};
     uint32_t total = 0;
     for (uint32_t k = 0; k < VV_COUNT_OF(kinds); k++)
         total += kinds[k].weight;

@@ -63,7 +63,8 @@ VvRef vv_gen_min_max(Generator *g, VvRef x, VvRef y) {
 static VvRef binary(Generator *g, VvOpcode opcode, bool is_float, uint32_t depth) {
     VvRef x = vv_gen_value(g, is_float, depth);
     VvRef y = vv_chance(g, 3) ? fixed_value(g, is_float) : vv_gen_value(g, is_float, depth);
-    return vv_chance(g, 3) ? vv_gen_op2(g, opcode, y, x) : vv_gen_op2(g, opcode, x, y);
+    bool is_mirrored = g->is_noisy && g->copy > 0 && vv_one_in(&g->noise, 3);
+    return vv_chance(g, 3) != is_mirrored ? vv_gen_op2(g, opcode, y, x) : vv_gen_op2(g, opcode, x, y);
 }
 
 VvRef vv_gen_condition(Generator *g, uint32_t depth) {
