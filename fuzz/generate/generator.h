@@ -108,6 +108,8 @@ bool vv_gen_holds_floats(const GenArray *array);
 // An item of `array`, as an integer or a double.
 VvRef vv_gen_load(Generator *g, GenArray *array);
 void vv_gen_store(Generator *g, GenArray *array, VvRef value);
+// Two stores that make a pack, of values that are nearly alike and may come from earlier pairs.
+void vv_gen_store_pair(Generator *g);
 VvRef vv_gen_field_load(Generator *g, bool is_float);
 void vv_gen_field_store(Generator *g, VvRef value);
 void vv_gen_class_guard(Generator *g);

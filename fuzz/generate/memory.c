@@ -242,6 +242,26 @@ void vv_gen_store(Generator *g, GenArray *array, VvRef value) {
     add_access(g, opcodes[place.form], array->descr, place.base, place.index, value);
 }
 
+void vv_gen_store_pair(Generator *g) {
+    static const VvOpcode opcodes[] = {VV_INT_SUB, VV_INT_SUB, VV_INT_ADD, VV_INT_MUL, VV_INT_RSHIFT};
+    static const int64_t offsets[] = {0, 0, 0, 0, 1, 2, -1, -2, -7, -8, -9};
+    const VvDescr *descr = g->usual_descr;
+    VvRef to = vv_draft_input(&g->draft, VV_INT);
+    VvRef from = vv_chance(g, 2) ? to : vv_draft_input(&g->draft, VV_INT);
+    VvRef first = multiply(g, g->counter, 2);
+    VvOpcode opcode = VV_CHOOSE(g, opcodes);
+    VvRef fixed = vv_chance(g, 2) ? vv_gen_invariant(g, false) : vv_gen_constant(g, false);
+    uint32_t is_reversed = vv_chance(g, 4);
+    for (uint32_t k = 0; k < 2; k++) {
+        int64_t member = k ^ is_reversed;
+        VvRef index = add_offset(g, first, member + VV_CHOOSE(g, offsets));
+        VvRef item = add_access(g, VV_GETARRAYITEM_RAW_I, descr, from, index, VV_NONE);
+        VvRef value =
+            vv_chance(g, 3) ? vv_gen_op2(g, opcode, fixed, item) : vv_gen_op2(g, opcode, item, fixed);
+        add_access(g, VV_SETARRAYITEM_RAW, descr, to, add_offset(g, first, member), value);
+    }
+}
+
 // Raw fields are plain memory, so they get an object of their own.
 VvRef vv_gen_field_load(Generator *g, bool is_float) {
     const VvDescr *descr = is_float ? &FLOAT_FIELD : &VV_CHOOSE(g, INT_FIELDS);
