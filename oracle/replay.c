@@ -92,7 +92,9 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
     if (vv_first_unmodelled(reproducer->source) ||
         (compiled.program && vv_first_unmodelled(compiled.program)))
         return vv_failure(*stage, "", "nothing to run: an operation is not modelled");
-    const char *unknown = reproducer->given.code.size ? vv_withhold_unknown_code(arena, &compiled, reproducer->options.isa) : NULL;
+    const char *unknown = reproducer->given.code.size
+                              ? vv_withhold_unknown_code(arena, &compiled, reproducer->options.isa)
+                              : NULL;
     *stage = VV_STAGE_PROGRAM;
     VvFailure outcome = reproducer->input ? run_input(arena, reproducer, &compiled)
                                           : run_fresh_inputs(arena, reproducer, &compiled);
