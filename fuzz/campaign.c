@@ -11,12 +11,12 @@
 #include "oracle/isolate.h"
 #include "oracle/prove/prove.h"
 
-enum { MUTANT_PERIOD = 8, REDUCTIONS_OF_ONE_KIND = 4 };
+enum { MUTANT_PERIOD = 8, BAIT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
 static const double PROOF_SECONDS = 2;
 static const double SAMPLED_PROOF_SECONDS = 0.5;
-static const double PROOF_SHARE = 0.2;
+static const double PROOF_SHARE = 0.1;
 static const double REDUCE_SECONDS = 8;
 static const double LEAST_REDUCE_SECONDS = 2;
 
@@ -67,7 +67,9 @@ static VvEffort choose_effort(const Fuzzer *fuzzer) {
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
         effort.proof_seconds = judges == VV_JUDGES_PROOFS ? PROOF_SECONDS : SAMPLED_PROOF_SECONDS;
-        effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : judges == VV_JUDGES_BOTH;
+        // A bait costs as much as dozens of proofs.
+        bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % BAIT_PERIOD == 0;
+        effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : lays_one;
     }
     return effort;
 }
