@@ -6,6 +6,7 @@
 #include "ir/access.h"
 
 enum { TRIES_PER_MODEL = 200, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
+enum { PLANTED_ITEMS = 32, PLANTING_TRIES = 400 };
 static const uint64_t first_buffer = 0x10000000;
 static const uint64_t buffer_spacing = 0x100000;
 
@@ -133,6 +134,30 @@ static void vary(Search *search, VvInput *input, uint64_t one_in) {
     }
 }
 
+// Puts one of the loop's constants into one item of each array. A wrong constant in a single lane shows on no
+// other data, and the model of the claim that it breaks says nothing about data.
+static void plant_constant(Search *search, VvArena *arena, VvInput *input) {
+    const VvTrace *trace = search->source->traces.items[0];
+    const VvOp *constant = NULL;
+    uint64_t seen = 0;
+    VV_FOR_EACH (op, trace->ops)
+        if (op->opcode == VV_CONST && next_random(search, ++seen) == 0)
+            constant = op;
+    VV_FOR_EACH (op, trace->ops) {
+        if (!constant || vv_op_class(op->opcode) != VV_CLASS_LOAD)
+            continue;
+        VvAccess access = vv_access_of(trace, op);
+        if (access.base >= trace->input_count || access.index == VV_NONE ||
+            access.bytes > sizeof *constant->imm)
+            continue;
+        uint64_t first = access.index < trace->input_count ? *word_of(search, input, access.index) : 0;
+        uint64_t item = first + next_random(search, PLANTED_ITEMS);
+        uint64_t address =
+            *word_of(search, input, access.base) + (uint64_t)access.offset + item * (uint64_t)access.scale;
+        vv_add_range(arena, input, address, constant->imm, access.bytes);
+    }
+}
+
 static void quieten_ticker(const Search *search, VvArena *arena, VvInput *input) {
     const VvTrace *trace = search->source->traces.items[0];
     uint64_t zero = 0;
@@ -145,8 +170,10 @@ static void quieten_ticker(const Search *search, VvArena *arena, VvInput *input)
 static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
     VvArena scratch = {0};
     VvInput *input = vv_copy_input(&scratch, start);
-    if (attempt >= 8)
+    if (attempt >= 8 && attempt < TRIES_PER_MODEL)
         vary(search, input, search->model.count ? 2 + attempt % 5 : 2);
+    if (attempt >= TRIES_PER_MODEL)
+        plant_constant(search, &scratch, input);
     if (attempt != 4) // once, the ticker is as the model has it
         quieten_ticker(search, &scratch, input);
     input->signal_after = attempt % 8 == 6 ? 1 + (uint32_t)next_random(search, 3) : 0;
@@ -161,8 +188,8 @@ static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
 
 static bool try_model(Search *search) {
     const VvInput *starts[] = {model_input(search, true), model_input(search, false)};
-    for (uint32_t attempt = 0; attempt < TRIES_PER_MODEL && vv_terms_clock() < search->terms->deadline;
-         attempt++)
+    for (uint32_t attempt = 0;
+         attempt < TRIES_PER_MODEL + PLANTING_TRIES && vv_terms_clock() < search->terms->deadline; attempt++)
         if (try_input(search, starts[attempt % 2], attempt))
             return true;
     return false;

@@ -174,8 +174,7 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
     return encoding;
 }
 
-// A context whose search was cut short, by time or by effort, is not used again: Z3 4.8.12 then crashes in
-// later queries.
+// A context whose search was cut short is not used again, since effort counts differently in it afterwards.
 static void finish(VvSolver *solver, const VvEncoding *encoding, bool was_interrupted) {
     Z3_solver_dec_ref(encoding->z3, encoding->solver);
     if (was_interrupted || solver->calls_in_context >= CALLS_PER_CONTEXT)
