@@ -21,8 +21,14 @@ static VvRef as_bits(VvBody *body, VvRef value) {
     return is_float ? vv_number2(&body->values, VV_FLOAT_TO_BITS, value, VV_NONE) : value;
 }
 
+// One operation may become several guards and loads, and each needs its own place in the source's order.
+// The odd positions stay free for checks that are added later.
+static uint32_t next_position(Lowering *l) {
+    return l->position += 2;
+}
+
 static void push_guard(Lowering *l, VvGuard guard) {
-    guard.position = l->position;
+    guard.position = next_position(l);
     *VV_PUSH(l->body->arena, l->body->guards) = guard;
 }
 
@@ -85,13 +91,14 @@ static VvRef lower_pure(Lowering *l, VvOp op) {
 static VvMemoryUse *append_use(Lowering *l, const VvOp *op, VvAccess access) {
     VvBody *body = l->body;
     VvMemoryUse *use = VV_NEW(body->arena, VvMemoryUse, 1);
+    uint32_t position = next_position(l);
     *use = (VvMemoryUse){.node = vv_append(body->values.b, *op),
                          .region = access.region,
                          .bytes = access.bytes,
                          .is_signed = access.is_signed,
                          .value = access.value,
-                         .position = l->position,
-                         .last_position = l->position};
+                         .position = position,
+                         .last_position = position};
     VvNode *node = vv_node(body, use->node);
     node->use = use;
     node->range = vv_range_of_type(access.bytes, access.is_signed);
@@ -104,7 +111,7 @@ static VvRef reuse(Lowering *l, VvMemoryUse *earlier, VvType type, bool is_signe
     VvBody *body = l->body;
     VvRef value = earlier->value == VV_NONE ? earlier->node : earlier->value;
     if (earlier->value == VV_NONE)
-        earlier->last_position = l->position;
+        earlier->last_position = next_position(l);
     if (type.kind != VV_KIND_FLOAT)
         return vv_body_extend(body, as_bits(body, value), earlier->bytes, is_signed);
     bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
@@ -198,10 +205,8 @@ static VvRef load_word(Lowering *l, VvRef base, int64_t offset) {
 
 static void lower_class_guard(Lowering *l, const VvOp *op) {
     VvNumbering *values = &l->body->values;
-    if (op->opcode == VV_GUARD_NONNULL_CLASS) {
+    if (op->opcode == VV_GUARD_NONNULL_CLASS)
         require(l, as_condition(l->body, op->args[0]), true);
-        l->position++;
-    }
     VvRef class = load_word(l, op->args[0], 0);
     if (op->opcode != VV_GUARD_SUBCLASS) {
         require(l, vv_number2(values, VV_INT_EQ, class, op->args[1]), true);
@@ -280,8 +285,6 @@ void vv_lower_body(VvBody *body) {
             *VV_PUSH(body->arena, l.stored_fields) = op->descr;
 
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
-        // Two positions for each operation, since guard_nonnull_class is a guard and then a load.
-        l.position = 2 * ref;
         body->line = vv_op(source, ref)->line;
         l.renamed[ref] = lower_op(&l, vv_op(source, ref));
         vv_analyse_new_nodes(body);
