@@ -2,6 +2,7 @@
 // VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
 #include "oracle/prove/decide.h"
 #include "support/backend.h"
+#include "tests/support/seeds.h"
 
 #include <stdlib.h>
 
@@ -25,19 +26,6 @@ typedef struct Pool {
     uint32_t count;
     uint32_t world;
 } Pool;
-
-static uint32_t setting(const char *name) {
-    const char *text = getenv(name);
-    return text ? (uint32_t)strtoul(text, NULL, 10) : 1;
-}
-
-static VvRandom seeded(void) {
-    return (VvRandom){vv_scramble(setting("VECVERIFY_SEED"))};
-}
-
-static uint32_t rounds(uint32_t usual) {
-    return usual * setting("VECVERIFY_ROUNDS");
-}
 
 static uint64_t odd_word(VvRandom *random) {
     static const uint32_t widths[] = {0, 0, 1, 2, 7, 8, 12, 15, 16, 31, 32, 62, 63};

@@ -1,5 +1,6 @@
 // The back end against the interpreter. VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
 #include "support/backend.h"
+#include "tests/support/seeds.h"
 
 #include <stdlib.h>
 
@@ -7,19 +8,6 @@
 
 // The second input of every trace counts down to the end of the run.
 enum { FUEL_INPUT = 1 };
-
-static uint32_t setting(const char *name) {
-    const char *text = getenv(name);
-    return text ? (uint32_t)strtoul(text, NULL, 10) : 1;
-}
-
-static VvRandom seeded(void) {
-    return (VvRandom){vv_scramble(setting("VECVERIFY_SEED"))};
-}
-
-static uint32_t rounds(uint32_t usual) {
-    return usual * setting("VECVERIFY_ROUNDS");
-}
 
 static bool is_generated(VvOpcode opcode) {
     return vv_op_class(opcode) > VV_CLASS_FACT;

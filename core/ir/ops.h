@@ -229,6 +229,19 @@ static inline VvOpClass vv_op_class(VvOpcode opcode) {
 
 // Whether the operation only computes a value: it touches no memory and cannot leave the trace.
 bool vv_op_is_pure(VvOpcode opcode);
+// Integer operations that have two spellings.
+static inline bool vv_is_sum(VvOpcode opcode) {
+    return opcode == VV_INT_ADD || opcode == VV_INT_ADD_OVF;
+}
+
+static inline bool vv_is_difference(VvOpcode opcode) {
+    return opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF;
+}
+
+static inline bool vv_is_copy(VvOpcode opcode) {
+    return opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_R;
+}
+
 // Whether it takes or gives a vector.
 static inline bool vv_op_is_vector(VvOpcode opcode) {
     return vv_op_table[opcode].lane_sizes != 0;

@@ -2,18 +2,6 @@
 
 #include "ir/access.h"
 
-static bool is_sum(VvOpcode opcode) {
-    return opcode == VV_INT_ADD || opcode == VV_INT_ADD_OVF;
-}
-
-static bool is_difference(VvOpcode opcode) {
-    return opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF;
-}
-
-static bool is_copy(VvOpcode opcode) {
-    return opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_R;
-}
-
 static bool is_access(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
 }
@@ -30,9 +18,9 @@ bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
     for (VvRef ref = 0; ref < source->ops.count; ref++) {
         const VvOp *op = vv_op(source, ref);
         roots[ref] = op->opcode == VV_INPUT ? ref : VV_NONE;
-        if (is_sum(op->opcode))
+        if (vv_is_sum(op->opcode))
             roots[ref] = likelier_base(source, roots[op->args[0]], roots[op->args[1]]);
-        else if (is_difference(op->opcode) || is_copy(op->opcode))
+        else if (vv_is_difference(op->opcode) || vv_is_copy(op->opcode))
             roots[ref] = roots[op->args[0]];
         else if (is_access(op) && roots[op->args[0]] != VV_NONE)
             is_base[roots[op->args[0]]] = true;
@@ -48,8 +36,8 @@ uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp
 
 bool vv_is_covered_by_no_wrap(const VvTrace *trace, const VvFlow *flows, VvRef ref) {
     VvOpcode opcode = vv_op(trace, ref)->opcode;
-    return !flows[ref].reads &&
-           (is_sum(opcode) || is_difference(opcode) || opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF);
+    return !flows[ref].reads && (vv_is_sum(opcode) || vv_is_difference(opcode) || opcode == VV_INT_MUL ||
+                                 opcode == VV_INT_MUL_OVF);
 }
 
 static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
@@ -63,8 +51,8 @@ static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op)
     VvFlow flow = {.reads = vv_op_is_vector(op->opcode) ? VV_READS_LANES : 0};
     for (uint32_t k = 0; k < op->arg_count; k++) {
         VvFlow operand = flows[op->args[k]];
-        bool offsets = !flow.base &&
-                       (is_sum(op->opcode) || is_copy(op->opcode) || (is_difference(op->opcode) && k == 0));
+        bool offsets = !flow.base && (vv_is_sum(op->opcode) || vv_is_copy(op->opcode) ||
+                                      (vv_is_difference(op->opcode) && k == 0));
         flow.reads |= operand.reads;
         if (operand.base)
             flow.base = offsets ? operand.base : VV_MIXED_BASES;

@@ -8,18 +8,6 @@ static bool is_access(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
 }
 
-static bool is_sum(VvOpcode opcode) {
-    return opcode == VV_INT_ADD || opcode == VV_INT_ADD_OVF;
-}
-
-static bool is_difference(VvOpcode opcode) {
-    return opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF;
-}
-
-static bool is_copy(VvOpcode opcode) {
-    return opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_R;
-}
-
 static bool is_unchanged_input(const VvTrace *trace, VvRef ref) {
     const VvEdge *edge = vv_jump_of(trace)->edge;
     return ref < trace->input_count && ref < edge->arg_count && edge->args[ref] == ref;
@@ -34,10 +22,11 @@ static int base_likeness(const VvTrace *trace, const uint8_t *roles, VvRef ref, 
         return roles[ref] & VV_ROLE_INDEX ? 1 : is_unchanged_input(trace, ref) ? 4 : 3;
     if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
         return vv_access_of(trace, op).bytes == 8 ? 2 : 0;
-    if (depth == MAX_SUM_DEPTH || !(is_sum(op->opcode) || is_difference(op->opcode) || is_copy(op->opcode)))
+    if (depth == MAX_SUM_DEPTH ||
+        !(vv_is_sum(op->opcode) || vv_is_difference(op->opcode) || vv_is_copy(op->opcode)))
         return 0;
     int left = base_likeness(trace, roles, op->args[0], depth + 1);
-    int right = is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : 0;
+    int right = vv_is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : 0;
     return left > right ? left : right;
 }
 
@@ -45,7 +34,7 @@ static int base_likeness(const VvTrace *trace, const uint8_t *roles, VvRef ref, 
 static uint32_t base_operand(const VvTrace *trace, const uint8_t *roles, const VvOp *op) {
     if (op->opcode == VV_INT_SELECT)
         return 1;
-    return is_sum(op->opcode) &&
+    return vv_is_sum(op->opcode) &&
            base_likeness(trace, roles, op->args[1], 0) > base_likeness(trace, roles, op->args[0], 0);
 }
 
@@ -179,7 +168,7 @@ static void inherit(VvValueShape *value, const VvValueShape *from) {
 // Whether the parameter's next value is made by sums alone, as far as the last operation tells.
 static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
     const VvOp *next = vv_op(shape->trace, value->next);
-    return is_sum(next->opcode) || is_difference(next->opcode) || is_copy(next->opcode) ||
+    return vv_is_sum(next->opcode) || vv_is_difference(next->opcode) || vv_is_copy(next->opcode) ||
            !vv_op_is_pure(next->opcode) || vv_op_class(next->opcode) == VV_CLASS_LEAF ||
            value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
 }
@@ -216,7 +205,7 @@ static void mark_bound(VvShape *shape, VvRef ref, int depth) {
     shape->of[ref].roles |= VV_ROLE_BOUND;
     if (depth < MAX_SUM_DEPTH && shape->of[ref].same_as != VV_NONE)
         mark_bound(shape, shape->of[ref].same_as, depth + 1);
-    if (depth < MAX_SUM_DEPTH && (is_sum(op->opcode) || is_difference(op->opcode)))
+    if (depth < MAX_SUM_DEPTH && (vv_is_sum(op->opcode) || vv_is_difference(op->opcode)))
         mark_bound(shape, op->args[0], depth + 1);
 }
 
@@ -238,7 +227,7 @@ static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef re
 static void find_steps(VvShape *shape) {
     VV_FOR_EACH (leaf, shape->leaves) {
         const VvOp *next = vv_op(shape->trace, shape->of[*leaf].next);
-        if (!is_counter(&shape->of[*leaf]) || !(is_sum(next->opcode) || is_difference(next->opcode)))
+        if (!is_counter(&shape->of[*leaf]) || !(vv_is_sum(next->opcode) || vv_is_difference(next->opcode)))
             continue;
         for (uint32_t k = 0; k < 2; k++)
             if (!shape->of[next->args[k]].varies)
