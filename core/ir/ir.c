@@ -10,8 +10,7 @@ bool vv_types_match(VvType a, VvType b) {
 }
 
 const VvDescr *vv_array_descr(char element, uint32_t size) {
-#define ITEM(letter, bytes)                                                                                  \
-    { .kind = VV_DESCR_ARRAY, .element = (letter), .size = (bytes) }
+#define ITEM(letter, bytes) {.kind = VV_DESCR_ARRAY, .element = (letter), .size = (bytes)}
     static const VvDescr descrs[] = {ITEM('S', 1), ITEM('S', 2), ITEM('S', 4), ITEM('S', 8),
                                      ITEM('U', 1), ITEM('U', 2), ITEM('U', 4), ITEM('U', 8),
                                      ITEM('F', 4), ITEM('F', 8), ITEM('P', 8)};

@@ -1,24 +1,15 @@
 // Latencies and ports, rounded, of a recent x86-64 core such as Zen 3. They steer choices, never legality.
 #include "schedule/machine.h"
 
-#define FREE                                                                                                 \
-    { PORT_NONE, 0, 0 }
-#define INTEGER(latency)                                                                                     \
-    { PORT_INTEGER, latency, 3 * (latency) }
-#define MULTIPLY(latency)                                                                                    \
-    { PORT_MULTIPLY, latency, 12 }
-#define VECTOR(latency)                                                                                      \
-    { PORT_VECTOR, latency, 3 * (latency) }
-#define SHUFFLE(latency)                                                                                     \
-    { PORT_SHUFFLE, latency, 6 }
-#define FLOAT_ADD(latency)                                                                                   \
-    { PORT_FLOAT_ADD, latency, 6 }
-#define FLOAT_MULTIPLY                                                                                       \
-    { PORT_FLOAT_MULTIPLY, 3, 6 }
-#define DIVIDE                                                                                               \
-    { PORT_DIVIDE, 13, 54 }
-#define SQUARE_ROOT                                                                                          \
-    { PORT_DIVIDE, 20, 102 }
+#define FREE {PORT_NONE, 0, 0}
+#define INTEGER(latency) {PORT_INTEGER, latency, 3 * (latency)}
+#define MULTIPLY(latency) {PORT_MULTIPLY, latency, 12}
+#define VECTOR(latency) {PORT_VECTOR, latency, 3 * (latency)}
+#define SHUFFLE(latency) {PORT_SHUFFLE, latency, 6}
+#define FLOAT_ADD(latency) {PORT_FLOAT_ADD, latency, 6}
+#define FLOAT_MULTIPLY {PORT_FLOAT_MULTIPLY, 3, 6}
+#define DIVIDE {PORT_DIVIDE, 13, 54}
+#define SQUARE_ROOT {PORT_DIVIDE, 20, 102}
 
 static const Timing by_class[VV_CLASS_REGROUP + 1] = {
     [VV_CLASS_JUMP] = {PORT_BRANCH, 0, 6}, [VV_CLASS_GUARD] = {PORT_BRANCH, 0, 6},

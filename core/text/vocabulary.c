@@ -126,7 +126,7 @@ const char *vv_suggest_op(VvSpan name) {
 // The descrs that PyPy's own tests name.
 static const VvDescr *look_up_test_descr(VvSpan name) {
 #define FIELD(letter, field, at)                                                                             \
-    { .kind = VV_DESCR_FIELD, .element = (letter), .size = 8, .offset = (at), .name = (field) }
+    {.kind = VV_DESCR_FIELD, .element = (letter), .size = 8, .offset = (at), .name = (field)}
     static const VvDescr fields[] = {FIELD('S', "valuedescr", 8), FIELD('F', "floatdescr", 16),
                                      FIELD('P', "nextdescr", 24), FIELD('P', "otherdescr", 32)};
 #undef FIELD
