@@ -54,7 +54,8 @@ typedef enum VvDescrKind { VV_DESCR_ARRAY, VV_DESCR_FIELD, VV_DESCR_OTHER } VvDe
 typedef struct VvDescr {
     VvDescrKind kind;
     char element;     // 'S' signed, 'U' unsigned, 'F' float or 'P' reference
-    uint8_t size;     // bytes in an item; a field is taken as 8
+    uint8_t size;     // bytes in an item or a field
+    bool is_sized;    // a field whose text gives its size; any other is taken as 8 bytes
     bool is_pure;     // a field marked `pure`; printed, never relied on
     int64_t offset;   // of a field
     const char *name; // a field's name; for VV_DESCR_OTHER the whole text
