@@ -100,6 +100,57 @@ static void other_spellings_become_the_canonical_one(void **state) {
         assert_string_equal(reprinted(pairs[k][0]), pairs[k][1]);
 }
 
+static const char *error_in(const char *text) {
+    VvDiagnostic d;
+    assert_null(vv_parse_program(&arena, text, strlen(text), &d));
+    return vv_arena_printf(&arena, "%u:%u: %s", d.line, d.column, d.message);
+}
+
+static const char *field_store(const char *descr) {
+    return vv_arena_printf(&arena, "[p0]\nsetfield_gc(p0, p0, descr=%s)\njump(p0)\n", descr);
+}
+
+static void a_field_may_give_its_size(void **state) {
+    (void)state;
+    static const struct {
+        const char *written;
+        const char *printed;
+        int size; // 0 if it is not given
+    } fields[] = {
+        {"<FieldU T.flag 64 size=1>", "<FieldU T.flag 64 size=1>", 1},
+        {"<FieldS T.x 66 pure size=2>", "<FieldS T.x 66 size=2 pure>", 2},
+        {"<FieldS T.x 68 size=4 pure>", "<FieldS T.x 68 size=4 pure>", 4},
+        {"<FieldP T.p 8 size=8>", "<FieldP T.p 8 size=8>", 8},
+        {"valuedescr", "<FieldS valuedescr 8 size=8>", 8},
+        {"<FieldU T.flag 64>", "<FieldU T.flag 64>", 0},
+        {"<FieldU T size=1 64>", "<FieldU T size=1 64>", 0},
+    };
+    for (size_t k = 0; k < sizeof fields / sizeof *fields; k++) {
+        const VvDescr *descr = vv_op(parse(field_store(fields[k].written))->traces.items[0], 1)->descr;
+        assert_int_equal(descr->is_sized, fields[k].size != 0);
+        assert_int_equal(descr->size, fields[k].size ? fields[k].size : 8);
+        assert_string_equal(reprinted(field_store(fields[k].written)), field_store(fields[k].printed));
+    }
+    static const char *const wrong[] = {
+        "<FieldU a 8 size=3>", "<FieldU a 8 size=0>", "<FieldS a 8 size=18>",      "<FieldS a 8 size=>",
+        "<FieldF a 8 size=4>", "<FieldP a 8 size=4>", "<FieldS a 8 size=1 size=2>"};
+    for (size_t k = 0; k < sizeof wrong / sizeof *wrong; k++)
+        shell_expect_part(error_in(field_store(wrong[k])), "2:27: a field has one size");
+}
+
+#define TICKER "descr=<FieldS pypysig_long_struct.c_value 0>)\n"
+
+static void the_ticker_is_read_and_stored_through_one_input(void **state) {
+    (void)state;
+    assert_string_equal(
+        reprinted("[i0]\nsetfield_raw(0x1000, 4096, " TICKER "i1 = getfield_raw_i(4096, " TICKER "jump(i1)"),
+        "[i0, i1]\nsetfield_raw(i1, 4096, " TICKER "i2 = getfield_raw_i(i1, " TICKER "jump(i2, i1)\n");
+    assert_string_equal(reprinted("[]\nsetfield_raw(4096, 1, " TICKER "jump()"),
+                        "[i0]\nsetfield_raw(i0, 1, " TICKER "jump(i0)\n");
+    const char *other = "[]\nsetfield_raw(4096, 1, descr=<FieldS counter.c_value 0>)\njump()\n";
+    assert_string_equal(reprinted(other), other);
+}
+
 static void vector_types_follow_from_operands_and_uses(void **state) {
     (void)state;
     const char *text = reprinted("[i0, v1]\n"
@@ -166,11 +217,8 @@ static void errors_point_at_their_cause(void **state) {
         {"trace 1:\n[i0]\njump(i0) -> trace 1", "1:1: expected trace 0"},
         {"", "1:1: there is no trace"},
     };
-    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
-        VvDiagnostic d;
-        assert_null(vv_parse_program(&arena, cases[k][0], strlen(cases[k][0]), &d));
-        shell_expect_part(vv_arena_printf(&arena, "%u:%u: %s", d.line, d.column, d.message), cases[k][1]);
-    }
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
+        shell_expect_part(error_in(cases[k][0]), cases[k][1]);
 }
 
 static uint64_t next_random(uint64_t *seed) {
@@ -244,6 +292,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_keeps_its_text_and_means_what_it_says),
         cmocka_unit_test(other_spellings_become_the_canonical_one),
+        cmocka_unit_test(a_field_may_give_its_size),
+        cmocka_unit_test(the_ticker_is_read_and_stored_through_one_input),
         cmocka_unit_test(vector_types_follow_from_operands_and_uses),
         cmocka_unit_test(unmodelled_operations_parse_and_their_guards_count),
         cmocka_unit_test(errors_point_at_their_cause),

@@ -1,6 +1,7 @@
 #include "text/assemble.h"
 
 #include "ir/verify.h"
+#include "text/descr.h"
 #include "text/infer.h"
 #include "text/translate.h"
 
@@ -74,10 +75,14 @@ static bool report_flaw(Assembler *a, const VvOp *op, const char *message) {
     while (statement->line.number < op->line && statement + 1 < a->all.items + a->all.count)
         statement++;
     VvOpClass class = vv_op_class(op->opcode);
-    if ((class == VV_CLASS_LOAD || class == VV_CLASS_STORE) && op->descr && op->descr->kind == VV_DESCR_OTHER)
-        return FAIL(a, statement, statement->descr.text,
-                    "%s, as in <ArrayS 4>, <ArrayF 8> or <FieldS name 16>; this one is not known", message);
-    return FAIL(a, statement, statement->name.length ? statement->name.text : NULL, "%s", message);
+    if ((class != VV_CLASS_LOAD && class != VV_CLASS_STORE) || !op->descr ||
+        op->descr->kind != VV_DESCR_OTHER)
+        return FAIL(a, statement, statement->name.length ? statement->name.text : NULL, "%s", message);
+    const char *problem = vv_descr_problem(a->arena, statement->descr);
+    if (problem)
+        return FAIL(a, statement, statement->descr.text, "%s", problem);
+    return FAIL(a, statement, statement->descr.text,
+                "%s, as in <ArrayS 4>, <ArrayF 8> or <FieldS name 16>; this one is not known", message);
 }
 
 static bool check_witness_ops(Assembler *a, const VvTrace *witness) {
@@ -126,6 +131,7 @@ static bool find_head(Assembler *a, Loop *loop) {
 }
 
 static void note_address(Assembler *a, Loop *loop, VvNames *seen, VvOperand operand) {
+    operand.span = vv_address_name(a->arena, &operand);
     if (vv_find_name(seen, operand.span) != VV_NONE)
         return;
     vv_bind_name(a->arena, seen, operand.span, 0);

@@ -38,8 +38,11 @@ bool vv_complain(VvArena *arena, VvDiagnostic *diagnostic, const VvLine *line, c
 // Whether the store has every line that it was given; if not, fills *diagnostic.
 bool vv_store_is_whole(VvArena *arena, const VvLineStore *store, VvDiagnostic *diagnostic);
 
+static inline bool vv_is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\f' || c == '\r';
+}
 static inline const char *vv_skip_blanks(const char *at) {
-    while (*at == ' ' || *at == '\t' || *at == '\f' || *at == '\r')
+    while (vv_is_blank(*at))
         at++;
     return at;
 }

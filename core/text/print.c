@@ -106,6 +106,8 @@ static void put_descr(Printer *p, const VvDescr *descr) {
         put(p, descr->name);
     }
     put_number(p, " ", descr->kind == VV_DESCR_ARRAY ? descr->size : descr->offset);
+    if (descr->is_sized)
+        put_number(p, " size=", descr->size);
     put(p, descr->is_pure ? " pure>" : ">");
 }
 

@@ -4,6 +4,8 @@
 #include "text/infer.h"
 #include "text/vocabulary.h"
 
+#include <inttypes.h>
+
 #define FAIL(t, statement, at, ...)                                                                          \
     vv_complain((t)->b.arena, (t)->diagnostic, &(statement)->line, (at), __VA_ARGS__)
 
@@ -102,11 +104,18 @@ bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_
     VvOperandKind kind = statement->args.items[k].kind;
     if (kind == VV_OPERAND_ADDRESS)
         return k > 0 || !is_square_root(statement);
-    if (kind != VV_OPERAND_INT || k > 0 || !vv_span_starts(statement->name, "getfield_raw") ||
-        !statement->descr.length)
+    bool is_raw_field =
+        vv_span_starts(statement->name, "getfield_raw") || vv_span_is(statement->name, "setfield_raw");
+    if (kind != VV_OPERAND_INT || k > 0 || !is_raw_field || !statement->descr.length)
         return false;
     return vv_reads_ticker(
         &(VvOp){.opcode = VV_GETFIELD_RAW_I, .descr = vv_parse_descr(arena, statement->descr)});
+}
+
+VvSpan vv_address_name(VvArena *arena, const VvOperand *address) {
+    if (address->kind != VV_OPERAND_INT)
+        return address->span;
+    return vv_span(vv_arena_printf(arena, "%" PRId64, address->bits));
 }
 
 static const char *expected_for(char letter, VvType type) {
@@ -123,7 +132,7 @@ static bool translate_value(VvTranslator *t, const VvStatement *statement, uint3
                             VvRef *ref) {
     const VvOperand *operand = &statement->args.items[k];
     *ref = operand->kind == VV_OPERAND_INT && vv_is_foreign_address(t->b.arena, statement, k)
-               ? vv_find_name(&t->values, operand->span)
+               ? vv_find_name(&t->values, vv_address_name(t->b.arena, operand))
                : VV_NONE;
     if (*ref == VV_NONE && !vv_translate_operand(t, statement, operand, ref))
         return false;

@@ -27,5 +27,7 @@ bool vv_translate_op(VvTranslator *t, const VvStatement *statement);
 
 // Whether operand k of the statement is an address in the logged process whose value the trace needs.
 bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_t k);
+// The name of the input that stands for a foreign address. A number has one name, however it is spelled.
+VvSpan vv_address_name(VvArena *arena, const VvOperand *address);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "text/suggest.h"
 
-#include <stdlib.h>
-
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { LONGEST_NAME = 48 };
@@ -121,79 +119,4 @@ const char *vv_suggest_op(VvSpan name) {
         vv_consider(&suggestion, unmodelled[k]);
     vv_consider(&suggestion, "label");
     return suggestion.best;
-}
-
-// The descrs that PyPy's own tests name.
-static const VvDescr *look_up_test_descr(VvSpan name) {
-#define FIELD(letter, field, at)                                                                             \
-    {.kind = VV_DESCR_FIELD, .element = (letter), .size = 8, .offset = (at), .name = (field)}
-    static const VvDescr fields[] = {FIELD('S', "valuedescr", 8), FIELD('F', "floatdescr", 16),
-                                     FIELD('P', "nextdescr", 24), FIELD('P', "otherdescr", 32)};
-#undef FIELD
-    static const struct {
-        const char *name;
-        char element;
-        uint8_t size;
-    } arrays[] = {{"chararraydescr", 'U', 1},
-                  {"char", 'U', 1},
-                  {"rawarraydescr_char", 'U', 1},
-                  {"floatarraydescr", 'F', 8},
-                  {"double", 'F', 8},
-                  {"rawarraydescr_float", 'F', 8},
-                  {"arraydescr", 'S', 8},
-                  {"long", 'S', 8},
-                  {"rawarraydescr", 'S', 8},
-                  {"float32arraydescr", 'U', 4},
-                  {"float", 'U', 4},
-                  {"arraydescr2", 'P', 8},
-                  {"int16arraydescr", 'S', 2},
-                  {"short", 'S', 2},
-                  {"int32arraydescr", 'S', 4},
-                  {"int", 'S', 4}};
-    for (size_t k = 0; k < COUNT(arrays); k++)
-        if (is_named(name, arrays[k].name))
-            return vv_array_descr(arrays[k].element, arrays[k].size);
-    for (size_t k = 0; k < COUNT(fields); k++)
-        if (is_named(name, fields[k].name))
-            return &fields[k];
-    return NULL;
-}
-
-// From the letter K of "<ArrayK SIZE>".
-static const VvDescr *parse_array(const char *at) {
-    char *end = NULL;
-    unsigned long size = strtoul(at + 1, &end, 10);
-    return size <= 8 && *vv_skip_blanks(end) == '>' ? vv_array_descr(*at, (uint32_t)size) : NULL;
-}
-
-// From the letter K of "<FieldK NAME OFFSET>" or "<FieldK NAME OFFSET pure>". The name may hold spaces.
-static const VvDescr *parse_field(VvArena *arena, const char *at, const char *end) {
-    VvDescr field = {.kind = VV_DESCR_FIELD, .element = *at, .size = 8};
-    const char *name = vv_skip_blanks(at + 1);
-    field.is_pure = end - name > 5 && memcmp(end - 4, "pure", 4) == 0;
-    end -= field.is_pure ? 5 : 0;
-    const char *digits = end;
-    while (digits > name && (vv_is_digit(digits[-1]) || digits[-1] == '-'))
-        digits--;
-    if (!strchr("SUFP", *at) || digits - name < 2 || vv_skip_blanks(digits - 1) != digits ||
-        end - digits > 18)
-        return NULL;
-    char *digits_end = NULL;
-    field.offset = strtoll(digits, &digits_end, 10);
-    field.name = vv_arena_text(arena, name, (size_t)(digits - 1 - name));
-    return digits_end == end && digits != end ? vv_arena_copy(arena, &field, 1, sizeof field) : NULL;
-}
-
-const VvDescr *vv_parse_descr(VvArena *arena, VvSpan text) {
-    const VvDescr *descr = NULL;
-    if (vv_span_starts(text, "<Array"))
-        descr = parse_array(text.text + strlen("<Array"));
-    else if (vv_span_starts(text, "<Field"))
-        descr = parse_field(arena, text.text + strlen("<Field"), text.text + text.length - 1);
-    else
-        descr = look_up_test_descr(text);
-    if (descr)
-        return descr;
-    VvDescr other = {.kind = VV_DESCR_OTHER, .name = vv_arena_text(arena, text.text, text.length)};
-    return vv_arena_copy(arena, &other, 1, sizeof other);
 }

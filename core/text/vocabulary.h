@@ -2,7 +2,7 @@
 #ifndef VV_TEXT_VOCABULARY_H
 #define VV_TEXT_VOCABULARY_H
 
-#include "text/lex.h"
+#include "text/descr.h"
 
 // The vector accesses of 2016 have no scale and offset; their names imply them.
 typedef enum VvAddressing {
@@ -21,8 +21,5 @@ typedef struct VvSpelling {
 bool vv_look_up_op(VvSpan name, char result, VvSpelling *spelling);
 // The known name nearest to a mistyped one, or NULL.
 const char *vv_suggest_op(VvSpan name);
-
-// Any text that describes no array or field gives a VV_DESCR_OTHER.
-const VvDescr *vv_parse_descr(VvArena *arena, VvSpan text);
 
 #endif
