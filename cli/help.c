@@ -47,7 +47,7 @@ void cli_print_overview(FILE *out) {
     (void)fprintf(out,
                   "\nThe default command is %s. 'vecverify COMMAND --help' lists a command's\n"
                   "options, and 'vecverify --version' prints the version.\n",
-                  cli_commands[0]->name);
+                  cli_check_command.name);
 }
 
 void cli_print_help(const CliCommand *command) {

@@ -51,12 +51,14 @@ CliPaths cli_expand_directories(const CliArguments *arguments, const char *patte
 }
 
 FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    if (strcmp(path, "-") == 0)
+        return stdin;
+    FILE *file = fopen(path, "rbe");
     if (!file) {
         *diagnostic = (VvDiagnostic){.message = vv_arena_printf(arena, "cannot open: %s", strerror(errno))};
     } else if (is_directory(path)) {
         *diagnostic = (VvDiagnostic){.message = "this directory holds no .trace or .log files"};
-        cli_close_input(file);
+        (void)fclose(file);
         file = NULL;
     }
     return file;

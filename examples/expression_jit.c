@@ -152,8 +152,9 @@ static bool race(const Expression *e, const VecverifyCode *code) {
     double halfway = nanoseconds();
     for (int round = 0; round < ROUNDS; round++)
         run_code(code, arrays, compiled);
-    printf("interpreter %.2f ns an element, compiled %.2f\n", (halfway - started) / ROUNDS / LENGTH,
-           (nanoseconds() - halfway) / ROUNDS / LENGTH);
+    double elements = ROUNDS * LENGTH;
+    printf("interpreter %.2f ns an element, compiled %.2f\n", (halfway - started) / elements,
+           (nanoseconds() - halfway) / elements);
     // As bytes, since the results are bit-exact, NaNs included.
     return memcmp((const char *)interpreted, (const char *)compiled, sizeof compiled) == 0;
 }

@@ -13,14 +13,18 @@ enum { FIRST_CAPACITY = 8192, MAX_FILE_BYTES = 1 << 28 };
 static char *read_stream(VvArena *arena, FILE *file, size_t *length) {
     uint32_t capacity = FIRST_CAPACITY;
     char *text = VV_NEW(arena, char, capacity);
-    for (*length = 0; (*length += fread(text + *length, 1, capacity - *length, file)) == capacity;) {
+    for (*length = 0;;) {
+        *length += fread(text + *length, 1, capacity - *length, file);
+        if (ferror(file))
+            return NULL;
+        if (feof(file))
+            return text;
         if (capacity >= MAX_FILE_BYTES) {
             errno = EFBIG;
             return NULL;
         }
         text = vv_arena_grow(arena, text, &capacity, 1);
     }
-    return ferror(file) ? NULL : text;
 }
 
 char *vv_read_whole_file(VvArena *arena, const char *path, size_t *length) {

@@ -12,6 +12,8 @@ jobs:
         sanitizer: [address, undefined]
     runs-on: ubuntu-latest
     steps:
+      # The next step picks its image by base_os_version in the workspace's project.yaml, before it clones anything.
+      - uses: actions/checkout@v7
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: c

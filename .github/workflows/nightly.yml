@@ -18,21 +18,21 @@ jobs:
     env:
       SHARD: ${{ matrix.engine }}-${{ matrix.shard }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v7
+      - uses: actions/cache/restore@v6
         with:
           path: build/fuzz-corpus
           key: corpus-${{ github.run_id }}
           restore-keys: corpus-
       - run: ci/fuzz --engine ${{ matrix.engine }} --seconds 3600 --jobs "$(nproc)"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: corpus-${{ env.SHARD }}
           path: build/fuzz-corpus
           retention-days: 2
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: reproducers-${{ env.SHARD }}
           path: build/fuzz-findings
@@ -44,12 +44,12 @@ jobs:
     runs-on: ubuntu-latest
     container: debian:12
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: corpus-*
           path: build/fuzz-corpus
           merge-multiple: true
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         with:
           path: build/fuzz-corpus
           key: corpus-${{ github.run_id }}

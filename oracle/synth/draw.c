@@ -58,8 +58,8 @@ uint64_t vv_draw_float(VvRandom *random, VvStyle style, uint32_t size, bool whol
     switch (style) {
     case VV_STYLE_ZERO: return float_bits(vv_one_in(random, 8) ? 0.0 : -0.0, size);
     case VV_STYLE_TINY: return float_bits(0.5 + fraction, size);
-    case VV_STYLE_SMALL: return float_bits(1 + fraction * SMALL_LIMIT, size);
-    case VV_STYLE_SIGNED: return float_bits((2 * fraction - 1) * SMALL_LIMIT, size);
+    case VV_STYLE_SMALL: return float_bits(1 + fraction * (double)SMALL_LIMIT, size);
+    case VV_STYLE_SIGNED: return float_bits((2 * fraction - 1) * (double)SMALL_LIMIT, size);
     case VV_STYLE_SIZED:
         return float_bits(ldexp(2 * fraction - 1, (int)vv_random_below(random, 76) - 8), size);
     case VV_STYLE_EDGE: return edge_float(random, size);

@@ -16,7 +16,7 @@ char *shell_read_file(VvArena *arena, const char *path) {
     assert_int_equal(fseek(file, 0, SEEK_END), 0);
     size_t size = (size_t)ftell(file);
     char *text = VV_NEW(arena, char, size + 1);
-    rewind(file);
+    assert_int_equal(fseek(file, 0, SEEK_SET), 0);
     assert_int_equal(fread(text, 1, size, file), size);
     fclose(file);
     return text;
