@@ -3,8 +3,7 @@
 #define VV_PROVE_ENCODE_H
 
 #include "oracle/prove/solver.h"
-
-#include <z3.h>
+#include "oracle/prove/watchdog.h"
 
 typedef struct VvEncoding {
     Z3_context z3;
@@ -13,7 +12,14 @@ typedef struct VvEncoding {
     VvTermList cone; // each term's `slot` is its place here
     Z3_ast *values;  // by slot
     Z3_ast *truths;  // by slot, for conditions
+    VvWatchdog *watchdog;
 } VvEncoding;
+
+// Every number is made here. Z3_mk_unsigned_int64 keeps 2^31 - 1 in a form that crashes Z3's arithmetic.
+static inline Z3_ast vv_z3_number(Z3_context z3, VvWide value, Z3_sort sort) {
+    return value <= INT64_MAX ? Z3_mk_int64(z3, (int64_t)value, sort)
+                              : Z3_mk_unsigned_int64(z3, (uint64_t)value, sort);
+}
 
 static inline bool vv_is_opaque(const VvTerm *term, const void *context) {
     const VvQuery *query = context;
@@ -23,7 +29,7 @@ static inline bool vv_is_opaque(const VvTerm *term, const void *context) {
            (query->is_opaque && query->is_opaque(term, query->context));
 }
 
-// Each fills `values` and `truths` for the whole cone.
+// Each fills `values` and `truths` for the whole cone, unless the watchdog strikes first.
 void vv_encode_bits(const VvEncoding *encoding);
 void vv_encode_integers(const VvEncoding *encoding);
 

@@ -4,7 +4,7 @@
 typedef Z3_ast Binary(Z3_context, Z3_ast, Z3_ast);
 
 static Z3_ast word(const VvEncoding *e, uint64_t value, uint32_t bits) {
-    return Z3_mk_unsigned_int64(e->z3, value & vv_word_low_mask(bits), Z3_mk_bv_sort(e->z3, bits));
+    return vv_z3_number(e->z3, value & vv_word_low_mask(bits), Z3_mk_bv_sort(e->z3, bits));
 }
 
 static Z3_ast arg(const VvEncoding *e, const VvTerm *term, uint32_t k) {
@@ -179,6 +179,8 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
 
 void vv_encode_bits(const VvEncoding *e) {
     VV_FOR_EACH (item, e->cone) {
+        if (e->watchdog->has_struck)
+            return;
         const VvTerm *term = *item;
         Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
         uint32_t bits = vv_term_is_condition(term) ? 1 : 64;

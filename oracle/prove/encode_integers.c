@@ -5,9 +5,7 @@
 #include "oracle/prove/encode.h"
 
 static Z3_ast number(const VvEncoding *e, VvWide value) {
-    Z3_sort sort = Z3_mk_int_sort(e->z3);
-    return value < 0 ? Z3_mk_int64(e->z3, (int64_t)value, sort)
-                     : Z3_mk_unsigned_int64(e->z3, (uint64_t)value, sort);
+    return vv_z3_number(e->z3, value, Z3_mk_int_sort(e->z3));
 }
 
 static Z3_ast power_of_two(const VvEncoding *e, uint32_t bits) {
@@ -204,6 +202,8 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
 
 void vv_encode_integers(const VvEncoding *e) {
     VV_FOR_EACH (item, e->cone) {
+        if (e->watchdog->has_struck)
+            return;
         const VvTerm *term = *item;
         Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
         e->values[term->slot] = value;

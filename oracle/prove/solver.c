@@ -1,5 +1,7 @@
 #include "oracle/prove/encode.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,9 +10,9 @@ enum {
     LARGEST_QUERY = 6000,     // terms; Z3 recurses over a formula
     CALLS_PER_CONTEXT = 1000, // a context only grows
     CACHE_WORDS = 8 << 20,    // beyond this the cache starts afresh
-    SOLVER_MEGABYTES = 1024,
-    LONGEST_CALL_MS = 3600000,
 };
+static const uint64_t default_memory_limit = UINT64_C(1) << 30;
+static const uint64_t most_bytes_in_an_idle_context = UINT64_C(64) << 20;
 
 // The key is the whole query, with terms numbered in order of first use, so that lanes share one entry.
 typedef struct Entry {
@@ -25,6 +27,9 @@ struct VvSolver {
     Z3_context z3; // made at the first miss
     uint32_t calls;
     uint32_t calls_in_context;
+    uint64_t bytes_before_context; // that Z3 held for anyone
+    uint64_t memory_limit;
+    VvWatchdog watchdog;
     VvArena arena;
     size_t cached_words;
     Entry *buckets[BUCKETS];
@@ -36,7 +41,12 @@ VvSolver *vv_solver_new(void) {
     VvSolver *solver = calloc(1, sizeof *solver);
     if (!solver)
         abort();
+    solver->memory_limit = default_memory_limit;
     return solver;
+}
+
+void vv_solver_limit_memory(VvSolver *solver, uint64_t bytes) {
+    solver->memory_limit = bytes;
 }
 
 void vv_solver_restart(VvSolver *solver) {
@@ -62,8 +72,10 @@ static void limit_cache(VvSolver *solver) {
     if (solver->cached_words <= CACHE_WORDS)
         return;
     vv_arena_release(&solver->arena);
-    *solver =
-        (VvSolver){.z3 = solver->z3, .calls = solver->calls, .calls_in_context = solver->calls_in_context};
+    solver->cached_words = 0;
+    memset(solver->buckets, 0, sizeof solver->buckets);
+    memset(&solver->key, 0, sizeof solver->key);
+    solver->cone = (VvTermList){0};
 }
 
 // Lists the terms under `roots` in solver->cone, and numbers them. False if there are too many.
@@ -124,8 +136,8 @@ static Entry *entry_for_key(VvSolver *solver) {
     return entry;
 }
 
-static double seconds_left(const VvTerms *terms) {
-    return terms->give_up ? terms->deadline - vv_terms_clock() : LONGEST_CALL_MS / 1000.0;
+static double deadline_of(const VvTerms *terms) {
+    return terms->give_up ? terms->deadline : INFINITY;
 }
 
 static void set_number(Z3_context z3, Z3_params params, const char *name, unsigned value) {
@@ -133,18 +145,17 @@ static void set_number(Z3_context z3, Z3_params params, const char *name, unsign
 }
 
 // Z3_mk_solver is avoided: it costs 10 ms a query.
-static Z3_solver new_z3_solver(Z3_context z3, const VvQuery *query, bool incremental, double seconds) {
+static Z3_solver new_z3_solver(Z3_context z3, const VvQuery *query, bool incremental) {
     bool integers = query->theory == VV_THEORY_INTEGERS;
     Z3_solver made = integers || incremental ? Z3_mk_simple_solver(z3)
                                              : Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"));
     Z3_solver_inc_ref(z3, made);
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
-    double milliseconds = seconds < 0 ? 1 : 1 + 1000 * seconds;
-    set_number(z3, params, "timeout",
-               milliseconds < LONGEST_CALL_MS ? (unsigned)milliseconds : LONGEST_CALL_MS);
+    // Otherwise each check replaces the host's action for SIGINT.
+    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
+    set_number(z3, params, "timeout", UINT_MAX); // none, whatever the host has set for all of Z3
     set_number(z3, params, "rlimit", query->effort);
-    set_number(z3, params, "max_memory", SOLVER_MEGABYTES);
     if (integers)
         set_number(z3, params, "arith.solver", 2);
     Z3_solver_set_params(z3, made, params);
@@ -152,39 +163,54 @@ static Z3_solver new_z3_solver(Z3_context z3, const VvQuery *query, bool increme
     return made;
 }
 
-// Gives Z3 the numbered terms and asserts the query's conditions. No limit may strike until finish().
+static void open_context(VvSolver *solver) {
+    Z3_config config = Z3_mk_config();
+    solver->bytes_before_context = Z3_get_estimated_alloc_size();
+    solver->z3 = Z3_mk_context(config);
+    Z3_del_config(config);
+    Z3_set_error_handler(solver->z3, NULL);
+}
+
+// Gives Z3 the numbered terms and asserts the query's conditions. Nothing may jump away until finish().
 static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, bool incremental) {
     VvEncoding encoding = {.query = query,
                            .cone = solver->cone,
                            .values = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
-                           .truths = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count)};
-    if (!solver->z3) {
-        Z3_config config = Z3_mk_config();
-        solver->z3 = Z3_mk_context(config);
-        Z3_del_config(config);
-        Z3_set_error_handler(solver->z3, NULL);
-    }
+                           .truths = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
+                           .watchdog = &solver->watchdog};
+    if (!solver->z3)
+        open_context(solver);
     solver->calls++;
     solver->calls_in_context++;
     encoding.z3 = solver->z3;
-    encoding.solver = new_z3_solver(solver->z3, query, incremental, seconds_left(terms));
+    encoding.solver = new_z3_solver(solver->z3, query, incremental);
+    vv_watchdog_start(encoding.watchdog, solver->z3, deadline_of(terms), solver->memory_limit);
     (query->theory == VV_THEORY_INTEGERS ? vv_encode_integers : vv_encode_bits)(&encoding);
-    VV_FOR_EACH (condition, query->conditions)
-        Z3_solver_assert(encoding.z3, encoding.solver, encoding.truths[(*condition)->slot]);
+    for (uint32_t k = 0; k < query->conditions.count && !encoding.watchdog->has_struck; k++)
+        Z3_solver_assert(encoding.z3, encoding.solver, encoding.truths[query->conditions.items[k]->slot]);
     return encoding;
 }
 
-// A context whose search was cut short is not used again, since effort counts differently in it afterwards.
-static void finish(VvSolver *solver, const VvEncoding *encoding, bool was_interrupted) {
-    Z3_solver_dec_ref(encoding->z3, encoding->solver);
-    if (was_interrupted || solver->calls_in_context >= CALLS_PER_CONTEXT)
-        vv_solver_restart(solver);
-}
-
-static VvAnswer answer_of(Z3_context z3, Z3_lbool result) {
-    if (Z3_get_error_code(z3) != Z3_OK || result == Z3_L_UNDEF)
+static VvAnswer check(const VvEncoding *e, uint32_t count, const Z3_ast *assumptions) {
+    if (e->watchdog->has_struck)
+        return VV_ANSWER_UNKNOWN;
+    Z3_lbool result = Z3_solver_check_assumptions(e->z3, e->solver, count, assumptions);
+    if (Z3_get_error_code(e->z3) != Z3_OK || result == Z3_L_UNDEF)
         return VV_ANSWER_UNKNOWN;
     return result == Z3_L_FALSE ? VV_ANSWER_IMPOSSIBLE : VV_ANSWER_POSSIBLE;
+}
+
+/* Returns false if time or memory ran out, and then the answer is void. A context whose search was cut short
+ * is not used again, since effort counts differently in it afterwards. */
+static bool finish(VvSolver *solver, const VvEncoding *encoding, VvAnswer answer) {
+    bool has_struck = vv_watchdog_stop(encoding->watchdog);
+    Z3_solver_dec_ref(encoding->z3, encoding->solver);
+    bool is_worn =
+        solver->calls_in_context >= CALLS_PER_CONTEXT ||
+        Z3_get_estimated_alloc_size() > solver->bytes_before_context + most_bytes_in_an_idle_context;
+    if (has_struck || answer == VV_ANSWER_UNKNOWN || is_worn)
+        vv_solver_restart(solver);
+    return !has_struck;
 }
 
 VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
@@ -196,18 +222,23 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
     if (entry->answer != VV_ANSWER_UNKNOWN || entry->effort >= query->effort)
         return entry->answer;
     VvEncoding encoding = start(solver, terms, query, false);
-    entry->answer = answer_of(encoding.z3, Z3_solver_check(encoding.z3, encoding.solver));
-    finish(solver, &encoding, entry->answer == VV_ANSWER_UNKNOWN);
-    // Running out of time says nothing about the query, so it is not remembered.
-    if (terms->give_up && seconds_left(terms) <= 0)
+    VvAnswer answer = check(&encoding, 0, NULL);
+    // Reaching a limit says nothing about the query, so it is not remembered.
+    bool is_within_limits = finish(solver, &encoding, answer);
+    if (is_within_limits) {
+        entry->answer = answer;
+        entry->effort = query->effort;
+    }
+    if (terms->give_up && (!is_within_limits || vv_terms_clock() >= terms->deadline))
         longjmp(*terms->give_up, 1);
-    entry->effort = query->effort;
     return entry->answer;
 }
 
 // Takes the last wish that Z3 blames out of the list. False if it blames none.
 static bool drop_blamed_wish(const VvEncoding *e, Z3_ast *wishes, uint32_t *count) {
     Z3_ast_vector core = Z3_solver_get_unsat_core(e->z3, e->solver);
+    if (!core)
+        return false;
     Z3_ast_vector_inc_ref(e->z3, core);
     uint32_t blamed = *count;
     for (uint32_t k = 0; k < *count; k++)
@@ -224,6 +255,8 @@ static bool drop_blamed_wish(const VvEncoding *e, Z3_ast *wishes, uint32_t *coun
 // `model` has room for the whole cone.
 static void read_model(const VvEncoding *e, VvModel *model) {
     Z3_model found = Z3_solver_get_model(e->z3, e->solver);
+    if (!found) // the watchdog has struck
+        return;
     Z3_model_inc_ref(e->z3, found);
     VV_FOR_EACH (term, e->cone) {
         Z3_ast value = NULL;
@@ -251,16 +284,14 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
     Z3_ast *names = VV_TERMS_NEW(terms, Z3_ast, wishes.count);
     VvEncoding e = start(solver, terms, query, true);
     uint32_t count = wishes.count;
-    for (uint32_t k = 0; k < count; k++) {
+    for (uint32_t k = 0; k < count && !e.watchdog->has_struck; k++) {
         names[k] = Z3_mk_fresh_const(e.z3, "wish", Z3_mk_bool_sort(e.z3));
         Z3_solver_assert(e.z3, e.solver, Z3_mk_implies(e.z3, names[k], e.truths[wishes.items[k]->slot]));
     }
-    VvAnswer answer = VV_ANSWER_UNKNOWN;
-    do
-        answer = answer_of(e.z3, Z3_solver_check_assumptions(e.z3, e.solver, count, names));
-    while (answer == VV_ANSWER_IMPOSSIBLE && seconds_left(terms) > 0 && drop_blamed_wish(&e, names, &count));
+    VvAnswer answer = check(&e, count, names);
+    while (answer == VV_ANSWER_IMPOSSIBLE && drop_blamed_wish(&e, names, &count))
+        answer = check(&e, count, names);
     if (answer == VV_ANSWER_POSSIBLE)
         read_model(&e, model);
-    finish(solver, &e, answer == VV_ANSWER_UNKNOWN);
-    return answer == VV_ANSWER_POSSIBLE;
+    return finish(solver, &e, answer) && answer == VV_ANSWER_POSSIBLE;
 }

@@ -34,9 +34,12 @@ VvSolver *vv_solver_new(void);
 void vv_solver_free(VvSolver *solver);
 // Keeps the cache, but starts Z3 afresh, so that what it does next does not depend on what it did before.
 void vv_solver_restart(VvSolver *solver);
+// How much Z3 may grow during one query. At first that is 1 GB.
+void vv_solver_limit_memory(VvSolver *solver, uint64_t bytes);
 // How many queries have missed the cache.
 uint32_t vv_solver_calls(const VvSolver *solver);
 
+// Takes terms->give_up, if there is one, when Z3 runs out of time or memory.
 VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query);
 // Looks for values of the leaves that meet the query and as many wishes as it can, earlier ones first.
 bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList wishes, VvModel *model);
