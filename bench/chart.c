@@ -26,14 +26,15 @@ void vv_write_chart(FILE *out, const char *title, VvBar *bars, size_t count) {
             PARITY_X + k * DOUBLING, TOP, bottom, k ? "#ddd" : "black", PARITY_X + k * DOUBLING, TOP - 6,
             ldexp(1, k));
     for (size_t k = 0; k < count; k++) {
-        double length = log2(bars[k].ratio) * DOUBLING;
+        double length = log2(bars[k].ratio) * (double)DOUBLING;
         size_t y = TOP + ROW * k;
         (void)fprintf(
             out,
             "<text x='10' y='%zu'>%s</text><rect x='%.1f' y='%zu' width='%.1f' height='12' fill='%s'/>"
             "<text x='%.1f' y='%zu'>%.2f</text>\n",
-            y + 13, bars[k].name, PARITY_X + fmin(length, 0), y + 3, fabs(length),
-            length < 0 ? "#d95f02" : "#1b7bb8", PARITY_X + fmax(length, 0) + 4, y + 13, bars[k].ratio);
+            y + 13, bars[k].name, (double)PARITY_X + fmin(length, 0), y + 3, fabs(length),
+            length < 0 ? "#d95f02" : "#1b7bb8", (double)PARITY_X + fmax(length, 0) + 4, y + 13,
+            bars[k].ratio);
     }
     (void)fprintf(out, "</svg>\n");
 }

@@ -133,7 +133,7 @@ static int run(const CliArguments *arguments) {
         return CLI_BAD_INPUT;
     cli_run_tasks(&(CliTasks){.count = (uint32_t)flips,
                               .jobs = 1,
-                              .deadline_seconds = timeout > 0 ? timeout + GRACE_SECONDS : 0,
+                              .deadline_seconds = timeout > 0 ? timeout + (double)GRACE_SECONDS : 0,
                               .context = &experiment,
                               .work = work,
                               .deliver = deliver,

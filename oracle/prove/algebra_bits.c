@@ -1,6 +1,8 @@
 // Wraps, bitwise operations, shifts and bytes.
 #include "oracle/prove/algebra.h"
 
+#include <assert.h>
+
 typedef enum Cut { CUT_UNSIGNED, CUT_SIGNED, CUT_LOOSE } Cut;
 
 // An earlier result of vv_sym_wrap or vv_sym_low_bits on a term. Without these, shared terms would cost
@@ -295,6 +297,7 @@ VvTerm *vv_sym_xor(VvTerms *terms, VvTerm *a, VvTerm *b) {
 
 // Shifts a sum right by dividing its factors, if what is left over cannot carry into the result; else NULL.
 static VvTerm *divide_sum(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed) {
+    assert(count < 64);
     uint64_t *quotients = VV_TERMS_NEW(terms, uint64_t, x->count);
     VvArc rest = {x->imm[0], 0};
     for (uint32_t k = 0; k < x->count; k++) {
