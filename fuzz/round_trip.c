@@ -17,11 +17,20 @@ static const VvOp *next_line(const VvTrace *trace, VvRef *ref) {
     return vv_op(trace, (*ref)++);
 }
 
+static bool same_descr(const VvDescr *a, const VvDescr *b) {
+    if (!a || !b)
+        return a == b;
+    return a->kind == b->kind && a->element == b->element && a->size == b->size &&
+           a->is_sized == b->is_sized && a->is_pure == b->is_pure && a->offset == b->offset;
+}
+
 static void assert_same_operations(const VvTrace *a, const VvTrace *b) {
     for (VvRef in_a = 0, in_b = 0; in_a < a->ops.count;) {
         const VvOp *x = next_line(a, &in_a);
         const VvOp *y = next_line(b, &in_b);
         assert(x->opcode == y->opcode && x->arg_count == y->arg_count && vv_types_match(x->type, y->type));
+        VvOpClass class = vv_op_class(x->opcode);
+        assert((class != VV_CLASS_LOAD && class != VV_CLASS_STORE) || same_descr(x->descr, y->descr));
         for (uint32_t k = 0; k < x->arg_count; k++) {
             const VvOp *operand = vv_op(a, x->args[k]);
             assert(operand->opcode != VV_CONST || operand->imm[0] == vv_op(b, y->args[k])->imm[0]);

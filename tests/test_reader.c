@@ -1,14 +1,17 @@
-// Logs and trace files as people have them.
+// Logs and trace files as people have them. $V is the path of the command.
 #include "tests/support/shell.h"
 #include "text/text.h"
 
 #include <glob.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
 
 #define LOG "corpus/pypy/loops/add_f64_for.log"
 #define KERNEL "corpus/kernels/axpy_f64.trace"
+#define OLD_LOG "corpus/reading/labelless_loop.log"
+#define LOG_32 "corpus/reading/pypy_32_bit.log"
 
 static VvArena arena;
 
@@ -93,6 +96,7 @@ static void encodings_and_layout_change_nothing(void **state) {
         "sed 's/^/ \\t/; s/, /,\\t/g; s/$/  /; G'",
         "head -c -1",
         "tr '\\n' '\\r'",
+        "sed 's/ /\u00A0/g; s/^/\u200B/'",
         NULL,
     };
     expect_same_after(LOG, filters);
@@ -116,6 +120,133 @@ static void a_log_survives_what_else_is_in_the_file(void **state) {
     expect_same_after(LOG, filters);
 }
 
+static void what_a_collector_puts_before_each_line_changes_nothing(void **state) {
+    (void)state;
+    static const char *const filters[] = {
+        "sed 's/^/web-1  | /'",
+        "sed 's/^/\\x1b[36mweb_1  |\\x1b[0m /'",
+        "sed 's/^/web-1  | /; a db-1   | +1: i1 = int_neg(i0)'",
+        "awk '{ printf \"2026-01-02T03:04:05.%07dZ %s\\n\", NR, $0 }'",
+        "awk '{ printf \"test\\tRun it\\t2026-01-02T03:04:05.%07dZ %s\\n\", NR, $0 }'",
+        "awk '{ print (NR < 150 ? \"Jan 31 23:59:59\" : \"Feb  1 00:00:00\"), $0 }'",
+        "sed 's/^/Jan 02 03:04:05 host pypy3[12]: /; a Jan 02 03:04:05 host pypy3[13]: +1: jump()'",
+        "awk '{ printf \"[%5d.000001] host pypy3[12]: %s\\n\", NR * 70, $0 }'",
+        "sed 's/^/#8 0.512 /'",
+        "cat -n",
+        "grep -n ''",
+        NULL,
+    };
+    expect_same_after(LOG, filters);
+    expect_same_after(OLD_LOG, filters);
+    expect_same_after("corpus/reading/untranslated_array.log", filters);
+}
+
+static void old_logs_jump_to_a_loop_by_its_number(void **state) {
+    (void)state;
+    const char *loop = describe_file(OLD_LOG);
+    shell_expect_part(loop, "descr=<ArrayS 8>)\ni4 = int_add(i0, 1)\njump(i4, i1, i2)");
+    assert_string_equal(describe_output("grep -v jit-log " OLD_LOG), loop);
+    assert_string_equal(describe_output("sed 's/Loop 0 : loop/Loop 1 : entry bridge/' " OLD_LOG), "");
+    assert_string_equal(
+        describe_output("sed 's/opt-loop/opt-bridge/; s/Loop 0 : loop/bridge out of Guard 0/' " OLD_LOG), "");
+    shell_expect_part(describe_output("grep -v '^#' " OLD_LOG), "lost its '# Loop N' line");
+}
+
+static void the_samples_of_other_spellings_are_proved(void **state) {
+    (void)state;
+    ShellResult result =
+        shell_run(&arena, "cd corpus/reading && \"$V\" guard_with_leading_comma.trace nbsp.trace "
+                          "labelless_loop.log untranslated_array.log");
+    assert_int_equal(result.status, 0);
+    shell_expect_part(result.out, "4 loops: 3 vectorized, 4 proved");
+}
+
+// A loop that shows no word size, and after it a bridge with these lines.
+static const char *describe_before(const char *lines) {
+    const char *log =
+        vv_arena_printf(&arena, "%s[1] {jit-log-opt-bridge\n[p0]\n%s\nfinish()\n[2] jit-log-opt-bridge}\n",
+                        shell_run(&arena, "sed 's/ArrayS 8/ArrayS 4/' " OLD_LOG).out, lines);
+    return describe(vv_open_text_reader(&arena, log, strlen(log)));
+}
+
+static void any_sign_of_a_32_bit_vm_refuses_the_loops_before_it_too(void **state) {
+    (void)state;
+    static const char *const signs[] = {
+        "i1 = arraylen_gc(p0, descr=<ArrayP 4>)",
+        "p1 = getfield_gc_r(p0, descr=<FieldP T.next 12 pure>)",
+        "f1 = getfield_gc_f(p0, descr=<FieldF T.x 12>)",
+        "i1 = getfield_gc_i(p0, descr=<FieldS W_IntObject.inst_intval 12>)",
+        "i1 = getfield_gc_i(p0, descr=<FieldS tuple2.item0 4>)",
+        "i1 = getfield_gc(p0, descr=<SignedFieldDescr T.x 20>)",
+        "p1 = getinteriorfield_gc_r(p0, 0, descr=<InteriorFieldDescr <FieldP entry.value 4>>)",
+        "p1 = call_r(1, descr=<Callr 4 EF=2>)",
+        "f1 = call_f(1, descr=<CallL 8 EF=2>)",
+        "p1 = new(descr=<SizeDescr 12>)",
+        "label(p0, descr=TargetToken(-1228077368))",
+        "guard_class(p0, -1228077368) []",
+        "guard_nonnull(p0, descr=<Guard0xb3a8ccd0>) []",
+        "[3] jit-log-opt-bridge}\nBACKEND x86",
+        "[3] jit-log-opt-bridge}\nLoop 0 (f) has address b7401020 to b7401080",
+    };
+    for (size_t k = 0; k < sizeof signs / sizeof *signs; k++) {
+        const char *text = describe_before(signs[k]);
+        shell_expect_part(text, "error 3: this log is from a 32-bit VM");
+        assert_null(strstr(text, "loop \n"));
+    }
+    static const char *const near_misses[] = {
+        "guard_nonnull(p0, descr=<Guard0x2f34910>) []",
+        "guard_nonnull(p0, descr=<Guard0xdeadbeef>) []",
+        "guard_nonnull(p0, descr=<Guard0xb3a8ccd0>) []\ni1 = arraylen_gc(p0, descr=<ArrayP 8>)",
+        "guard_nonnull(p0, descr=<Guard0xb3a8ccd0>) []\nlabel(p0, descr=TargetToken(139792829524560))",
+        "i1 = getfield_gc_i(p0, descr=<FieldS T.c_int 12>)",
+        "i1 = getfield_raw_i(p0, descr=<FieldS pair.c_second 4>)",
+        "i1 = call_i(1, descr=<Calli 4 EF=2>)",
+        "i1 = call_assembler_i(-1228077368, descr=<Loop0>)",
+        "debug_merge_point(0, 0, 'descr=<ArrayP 4>')",
+        "[3] jit-log-opt-bridge}\nBACKEND arm",
+    };
+    for (size_t k = 0; k < sizeof near_misses / sizeof *near_misses; k++)
+        shell_expect_part(describe_before(near_misses[k]), "loop \n[i0, i1, i2]");
+}
+
+static void expect_32_bit_refusal(const char *command) {
+    ShellResult result = shell_run(&arena, "%s 2>&1", command);
+    assert_int_equal(result.status, 2);
+    shell_expect_part(result.out, "32-bit VM");
+    assert_null(strstr(result.out, "proved"));
+}
+
+static void no_way_of_reading_proves_a_32_bit_loop(void **state) {
+    (void)state;
+    expect_32_bit_refusal("\"$V\" " LOG_32);
+    expect_32_bit_refusal("head -n 11 " LOG_32 " | \"$V\" -");
+    expect_32_bit_refusal("sed -n 3,9p " LOG_32 " | \"$V\" -");
+    expect_32_bit_refusal("\"$V\" corpus/reading/pointer_array_32bit.trace");
+    // The only sign lies far beyond what has been read when the first loop ends.
+    shell_run(&arena, "sed 's/0xf6a01/0x/' " LOG_32
+                      " >$T/near; (head -n 11 $T/near; seq 100000; tail -n 11 $T/near) >$T/far");
+    expect_32_bit_refusal("\"$V\" --loop 0 $T/far");
+    expect_32_bit_refusal("cat $T/far | \"$V\" --loop 0 -");
+    expect_32_bit_refusal("sed -E 's/(jit-log)-opt/\\1-noopt/; 2s/\\(.*\\)/(pre vectorize)/; "
+                          "13s/\\(.*\\)/(post vectorize)/' $T/near | \"$V\" equiv -");
+    // Looking ahead loses no line, and a 64-bit VM's loops are its own.
+    const char *loop = describe_file(OLD_LOG);
+    assert_string_equal(describe_output("cat " OLD_LOG "; seq 100000; cat " OLD_LOG),
+                        vv_arena_printf(&arena, "%s%s", loop, loop));
+    shell_expect_part(shell_run(&arena, "cat $T/input | \"$V\" -").out, "2 proved");
+    shell_expect_part(describe_output("cat " LOG_32 " " LOG), describe_file(LOG));
+}
+
+static void a_log_says_whether_it_shows_its_word_size(void **state) {
+    (void)state;
+    for (int size = 4; size <= 8; size += 4) {
+        const char *log = shell_run(&arena, "sed 's/ArrayS 8/ArrayS %d/' " OLD_LOG, size).out;
+        VvLoop loop;
+        assert_true(vv_read_loop(vv_open_text_reader(&arena, log, strlen(log)), &arena, &loop));
+        assert_int_equal(loop.assumes_64_bits, size == 4);
+    }
+}
+
 static void a_lost_or_bad_operation_is_reported_and_hides_no_other_loop(void **state) {
     (void)state;
     const char *lost = describe_output("sed 's/^+774: .*/garbage/' " LOG);
@@ -124,6 +255,11 @@ static void a_lost_or_bad_operation_is_reported_and_hides_no_other_loop(void **s
     const char *bad = describe_output("sed 's/float_add/float_adder/' " LOG "; cat " LOG);
     shell_expect_part(strstr(bad, "did you mean 'float_add'"), "loop kernel;");
     shell_expect_part(describe_output("sed '/^+774/a gaurd_true(i67) []' " LOG), "did you mean 'guard_true'");
+    shell_expect_part(describe_output("sed 's/^guard_true/gu\u0430rd_true/; s/ 5 ops/ 0 ops/' " OLD_LOG),
+                      "U+0430");
+    shell_expect_part(describe_output("sed 's/label(/l\u0430bel(/' " LOG), "U+0430");
+    shell_expect_part(describe_output("sed 's/^guard_true.*/garbage/; /^jump/a output' " OLD_LOG),
+                      "error 5: this line is not an operation");
     const char *traces = describe_output("cat " KERNEL "; printf '[i0]\\njump(i1)\\n[f0]\\njump(f0)'");
     shell_expect_part(traces, "error 14: 'i1' is not defined\nloop \n[f0]");
 }
@@ -185,16 +321,41 @@ static void the_limits_are_exact(void **state) {
     shell_expect_part(describe_line(VV_MAX_LINE_BYTES + 1), "error 2: the line is too long");
 }
 
+static void input_without_an_end_stops_at_a_limit(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"\"$V\" /dev/zero", "/dev/zero:1:1: error: the line is too long"},
+        {"\"$V\" equiv " KERNEL " /dev/zero", "the line is too long"},
+        {"tr '\\0' x </dev/zero | \"$V\" -", "the line is too long"},
+        {"cat " OLD_LOG " /dev/zero | \"$V\" -", ":10:1: error: the line is too long"},
+        {"yes | \"$V\" -", "neither a trace"},
+        {"(echo [i0]; yes 'i0 = int_neg(i0)') | \"$V\" -", "the trace is too long"},
+    };
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        ShellResult result = shell_run(&arena, "%s 2>&1", cases[k][0]);
+        assert_int_equal(result.status, 2);
+        shell_expect_part(result.out, cases[k][1]);
+    }
+}
+
 int main(void) {
+    setenv("V", VECVERIFY_COMMAND, 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_hot_loop_begins_at_the_label_that_the_jump_names),
         cmocka_unit_test(every_real_log_is_read_and_its_floats_are_unknown),
         cmocka_unit_test(encodings_and_layout_change_nothing),
         cmocka_unit_test(a_log_survives_what_else_is_in_the_file),
+        cmocka_unit_test(what_a_collector_puts_before_each_line_changes_nothing),
+        cmocka_unit_test(old_logs_jump_to_a_loop_by_its_number),
+        cmocka_unit_test(the_samples_of_other_spellings_are_proved),
+        cmocka_unit_test(any_sign_of_a_32_bit_vm_refuses_the_loops_before_it_too),
+        cmocka_unit_test(no_way_of_reading_proves_a_32_bit_loop),
+        cmocka_unit_test(a_log_says_whether_it_shows_its_word_size),
         cmocka_unit_test(a_lost_or_bad_operation_is_reported_and_hides_no_other_loop),
         cmocka_unit_test(a_log_cut_anywhere_gives_the_whole_loop_or_says_so),
         cmocka_unit_test(the_wrong_kind_of_file_is_named),
         cmocka_unit_test(the_limits_are_exact),
+        cmocka_unit_test(input_without_an_end_stops_at_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, release);
 }

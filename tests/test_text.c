@@ -86,6 +86,9 @@ static void other_spellings_become_the_canonical_one(void **state) {
          "[p0, i1]\nv2[8xi16] = vec_load_i(p0, i1, 2, 16, descr=<ArrayS 2>)\nvec_guard_true(v2) []\n"
          "vec_store(p0, i1, v2, 1, 0, descr=<ArrayS 2>)\nf3 = getarrayitem_raw_f(p0, i1, descr=<ArrayF 8>)\n"
          "jump(p0, i1)\n"},
+        {"[p0]\nguard_class(p0, <AddressAsInt * struct A_vtable { super=... }>) []\n"
+         "guard_not_invalidated(, descr=<Guard0x4>) []\njump(p0)",
+         "[p0, i1]\nguard_class(p0, i1) []\nguard_not_invalidated() []\njump(p0, i1)\n"},
         {"[]\nlabel(i7)\njump(i7)", "[i0]\njump(i0)\n"},
         {"[i0, i1, i2]\nlabel(i2, i0)\ni3 = int_add(i0, i1)\njump(i3, 5)",
          "[i0, i1, i2]\ni3 = int_add(i0, i1)\njump(5, i1, i3)\n"},
@@ -136,6 +139,57 @@ static void a_field_may_give_its_size(void **state) {
         "<FieldF a 8 size=4>", "<FieldP a 8 size=4>", "<FieldS a 8 size=1 size=2>"};
     for (size_t k = 0; k < sizeof wrong / sizeof *wrong; k++)
         shell_expect_part(error_in(field_store(wrong[k])), "2:27: a field has one size");
+}
+
+static const char *item_store(const char *descr) {
+    return vv_arena_printf(&arena, "[p0]\nsetarrayitem_gc(p0, 0, p0, descr=%s)\njump(p0)\n", descr);
+}
+
+static void old_and_untranslated_descrs_are_read_or_explained(void **state) {
+    (void)state;
+    static const char *const arrays[][2] = {
+        {"<SignedArrayDescr>", "<ArrayS 8>"},
+        {"<GcPtrArrayDescr>", "<ArrayP 8>"},
+        {"<FloatArrayNoLengthDescr>", "<ArrayF 8>"},
+        {"<SHORTArrayNoLengthDescr>", "<ArrayS 2>"},
+        {"ArrayDescr(<GcArray of Char >)", "<ArrayU 1>"},
+        {"ArrayDescr(<Array of SingleFloat {'nolength': True} >)", "<ArrayU 4>"},
+        {"ArrayDescr(<GcArray of * GcStruct object { typeptr } >)", "<ArrayP 8>"},
+        {"ArrayDescr(<GcArray of * GCREF (gcopaque) >)", "<ArrayP 8>"},
+        {"ArrayDescr(<GcArray of * Array of Char {'nolength': True}  >)", "<ArrayU 8>"},
+    };
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        assert_string_equal(reprinted(item_store(arrays[k][0])), item_store(arrays[k][1]));
+    assert_string_equal(reprinted(field_store("<BoolFieldDescr T.flag 17>")),
+                        field_store("<FieldU T.flag 17 size=1>"));
+
+    shell_expect_part(error_in(item_store("<UniCharArrayDescr>")), "does not give the size");
+    shell_expect_part(error_in(item_store("ArrayDescr(<GcArray of entry { key: Signed } >)")),
+                      "does not give the size");
+    shell_expect_part(error_in(item_store("<ArrayS <ItemOffset <Signed> 1>>")), "untranslated PyPy");
+    shell_expect_part(error_in(field_store("FieldDescr(<GcStruct T { super, inst_x }>, 'inst_x')")),
+                      "untranslated PyPy");
+    shell_expect_part(error_in(field_store("<Descr \"8, 'i', 'inst_x'\">")), "untranslated PyPy");
+}
+
+static void odd_characters_are_read_as_they_look_or_named(void **state) {
+    (void)state;
+    assert_string_equal(
+        reprinted("[p0]\n\u00A0set\u00ADarrayitem_gc(p0,\u202F0, p\u200B0, descr=<ArrayS\u00A08>)\n"
+                  "jump(p0)\u3000# \u2212"),
+        item_store("<ArrayS 8>"));
+    static const char *const cases[][2] = {
+        {"[i0]\njump(\u22121)", "2:6: expected an operand; this line has the character U+2212"},
+        {"[i0]\njump(-\uFF11)", "U+FF11"},
+        {"[i0]\nj\u0443mp(i0)", "U+0443"},
+        {"[i0]\njump(i0)\u202E", "U+202E"},
+        {"[i0]\njump(\U0001D456)", "U+1D456"},
+        {"[i0]\njump(\vi0)", "U+000B"},
+        {"[i0]\njump(\xA0i0)", "the byte 0xA0"},
+    };
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
+        shell_expect_part(error_in(cases[k][0]), cases[k][1]);
+    shell_expect_part(error_in(item_store("<\u0410rrayS 8>")), "U+0410");
 }
 
 #define TICKER "descr=<FieldS pypysig_long_struct.c_value 0>)\n"
@@ -202,6 +256,8 @@ static void errors_point_at_their_cause(void **state) {
         {"[i0]\ni1 = raw_load_i(i0, 0, descr=<ArrayS 3>)\njump(i1)", "2:30: expected an array descr"},
         {"[i0]\ni1 = int_neg(i0)\nguard_no_overflow() []\njump(i1)", "3:1: an overflow guard must follow"},
         {"[i0]\ni1 = int_neg(i0) [i0]\njump(i1)", "2:18: only a guard has"},
+        {"[i0]\njump(, i0)", "2:6: expected an operand"},
+        {"[i0]\njump(<AddressAsInt * array [ 0, 0 ]>)", "2:6: expected an operand; an untranslated PyPy"},
         {"[i0, i0]\njump(i0, i0)", "1:6: 'i0' is named twice"},
         {"[x]\njump(x)", "1:2: a name begins with its type"},
         {"[v0[8xi64]]\njump(v0)", "1:4: a vector has lanes"},
@@ -293,6 +349,8 @@ int main(void) {
         cmocka_unit_test(a_program_keeps_its_text_and_means_what_it_says),
         cmocka_unit_test(other_spellings_become_the_canonical_one),
         cmocka_unit_test(a_field_may_give_its_size),
+        cmocka_unit_test(old_and_untranslated_descrs_are_read_or_explained),
+        cmocka_unit_test(odd_characters_are_read_as_they_look_or_named),
         cmocka_unit_test(the_ticker_is_read_and_stored_through_one_input),
         cmocka_unit_test(vector_types_follow_from_operands_and_uses),
         cmocka_unit_test(unmodelled_operations_parse_and_their_guards_count),

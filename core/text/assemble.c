@@ -4,6 +4,7 @@
 #include "text/descr.h"
 #include "text/infer.h"
 #include "text/translate.h"
+#include "text/word_size.h"
 
 typedef struct Assembler {
     VvArena *arena;
@@ -78,11 +79,21 @@ static bool report_flaw(Assembler *a, const VvOp *op, const char *message) {
     if ((class != VV_CLASS_LOAD && class != VV_CLASS_STORE) || !op->descr ||
         op->descr->kind != VV_DESCR_OTHER)
         return FAIL(a, statement, statement->name.length ? statement->name.text : NULL, "%s", message);
-    const char *problem = vv_descr_problem(a->arena, statement->descr);
-    if (problem)
-        return FAIL(a, statement, statement->descr.text, "%s", problem);
-    return FAIL(a, statement, statement->descr.text,
-                "%s, as in <ArrayS 4>, <ArrayF 8> or <FieldS name 16>; this one is not known", message);
+    return FAIL(a, statement, statement->descr.text, "%s",
+                vv_explain_descr(a->arena, statement->descr, message));
+}
+
+// A log has been looked at as a whole, and its hints weighed there.
+static bool check_word_size(Assembler *a, bool is_log) {
+    VvWordSigns signs = {.hints_at_64 = is_log};
+    VV_FOR_EACH (statement, a->all)
+        vv_note_descr(&signs, statement->descr, statement->line.number);
+    VvSign sign = vv_sign_of_32_bits(&signs, &signs);
+    VV_FOR_EACH (statement, a->all)
+        if (sign.what && statement->line.number == sign.line)
+            return FAIL(a, statement, statement->descr.text, VV_32_BIT_MESSAGE, "trace", sign.line,
+                        sign.what);
+    return true;
 }
 
 static bool check_witness_ops(Assembler *a, const VvTrace *witness) {
@@ -263,8 +274,8 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats
     vv_begin_trace(&a.t, NULL);
     vv_add_trace(arena, a.program, a.t.b.trace);
     Loop loop = {0};
-    if (!find_parts(&a, &loop) || !check_arrows(&a) || !add_named_inputs(&a, loop.entry) ||
-        !add_inputs(&a, loop.entry, loop.addresses))
+    if (!check_word_size(&a, floats_are_rounded) || !find_parts(&a, &loop) || !check_arrows(&a) ||
+        !add_named_inputs(&a, loop.entry) || !add_inputs(&a, loop.entry, loop.addresses))
         return NULL;
     if (loop.head > loop.entry + 1 && !add_preamble(&a, &loop))
         return NULL;
@@ -318,6 +329,8 @@ static bool begin_block(Assembler *a, const VvStatement *heading) {
 
 VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
     Assembler a = new_assembler(arena, statements, diagnostic);
+    if (!check_word_size(&a, false))
+        return NULL;
     const VvStatement *all_end = statements.items + statements.count;
     for (const VvStatement *heading = statements.items, *end = NULL; heading < all_end; heading = end) {
         end = heading + 1;

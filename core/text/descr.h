@@ -6,7 +6,10 @@
 
 // Any text that describes no array or field gives a VV_DESCR_OTHER.
 const VvDescr *vv_parse_descr(VvArena *arena, VvSpan text);
-// Why the text gives a VV_DESCR_OTHER although it is meant as an array or a field; else NULL.
-const char *vv_descr_problem(VvArena *arena, VvSpan text);
+// The same without an arena, for any size of item, and not for the names of PyPy's tests. A field's name goes
+// to *name. Returns false if it is no array or field.
+bool vv_scan_descr(VvSpan text, VvDescr *descr, VvSpan *name);
+// The message for an access whose descr is a VV_DESCR_OTHER. `expectation` is as "expected a field descr".
+const char *vv_explain_descr(VvArena *arena, VvSpan text, const char *expectation);
 
 #endif

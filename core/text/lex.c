@@ -1,5 +1,6 @@
 #include "text/lex.h"
 
+#include "text/characters.h"
 #include "text/number.h"
 
 #include <errno.h>
@@ -13,7 +14,9 @@ typedef struct Lexer {
 } Lexer;
 
 static bool fail(Lexer *l, const char *message) {
-    return vv_complain(l->arena, l->diagnostic, &l->statement->line, l->at, "%s", message);
+    const VvLine *line = &l->statement->line;
+    return vv_complain(l->arena, l->diagnostic, line, l->at, "%s",
+                       vv_blame_odd_character(l->arena, message, l->at, line->text + line->length));
 }
 
 static VvSpan span_between(const char *start, const char *end) {
@@ -179,6 +182,22 @@ static bool lex_word(Lexer *l, VvOperand *operand) {
     return true;
 }
 
+// An untranslated PyPy prints an object in place of an address. Only a class or a function is told from
+// all others by that text: two arrays with equal contents print alike.
+static bool lex_symbolic(Lexer *l, VvOperand *operand) {
+    const char *start = l->at;
+    if (!skip_nested(l, '<', '>'))
+        return false;
+    VvSpan text = span_between(start, l->at);
+    operand->kind = VV_OPERAND_ADDRESS;
+    if (vv_span_starts(text, "<AddressAsInt * fn ") ||
+        (vv_span_starts(text, "<AddressAsInt * struct ") && vv_span_has(text, "_vtable {")))
+        return true;
+    l->at = start;
+    return fail(l, "expected an operand; an untranslated PyPy prints this in place of a number, so record "
+                   "the log with a translated one");
+}
+
 static bool lex_operand(Lexer *l, VvOperand *operand) {
     const char *start = l->at = vv_skip_blanks(l->at);
     *operand = (VvOperand){0};
@@ -190,6 +209,9 @@ static bool lex_operand(Lexer *l, VvOperand *operand) {
         l->at = end + 1;
     } else if (take(l, '?')) {
         operand->kind = VV_OPERAND_BROKEN;
+    } else if (*start == '<') {
+        if (!lex_symbolic(l, operand))
+            return false;
     } else if (vv_is_digit(*start) || *start == '-' || *start == '+' || *start == '.') {
         if (!lex_number(l, operand))
             return false;
@@ -237,6 +259,13 @@ static bool lex_edge(Lexer *l) {
     return take_count(l, &edge->target) && (!take_keyword(l, "after") || take_count(l, &edge->iterations));
 }
 
+// Old releases print a comma before a descr even if there is no operand.
+static void skip_leading_comma(Lexer *l) {
+    const char *comma = vv_skip_blanks(l->at);
+    if (*comma == ',' && vv_span_is(vv_word_at(vv_skip_blanks(comma + 1)), "descr"))
+        l->at = comma + 1;
+}
+
 static bool lex_op(Lexer *l) {
     VvStatement *statement = l->statement;
     statement->kind = VV_STATEMENT_OP;
@@ -252,6 +281,7 @@ static bool lex_op(Lexer *l) {
         return fail(l, "expected an operation");
     if (!take(l, '('))
         return fail(l, statement->result.span.length ? "expected '('" : "expected '(' or '='");
+    skip_leading_comma(l);
     if (!lex_list(l, &statement->args, ')'))
         return false;
     if (take(l, '[')) {
@@ -287,7 +317,7 @@ bool vv_lex_line(VvArena *arena, VvLine line, VvStatement *statement, VvDiagnost
     Lexer l = {arena, diagnostic, statement, vv_skip_offset(line.text)};
     const char *end = line.text + line.length;
     if (line.is_too_long)
-        return fail(&l, "the line is too long: the limit is 1 MiB");
+        return vv_complain(arena, diagnostic, &line, l.at, VV_LINE_TOO_LONG);
     if (l.at == end || *l.at == '#' || vv_has_no_effect(vv_word_at(l.at)) ||
         strncmp(l.at, "--end of the loop--", strlen("--end of the loop--")) == 0)
         return true;

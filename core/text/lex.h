@@ -27,6 +27,13 @@ static inline bool vv_span_is(VvSpan span, const char *text) {
 static inline bool vv_span_starts(VvSpan span, const char *prefix) {
     return span.length >= strlen(prefix) && memcmp(span.text, prefix, strlen(prefix)) == 0;
 }
+static inline bool vv_span_ends(VvSpan span, const char *suffix) {
+    size_t length = strlen(suffix);
+    return span.length >= length && memcmp(span.text + span.length - length, suffix, length) == 0;
+}
+static inline bool vv_span_has(VvSpan span, const char *part) {
+    return span.length && memmem(span.text, span.length, part, strlen(part));
+}
 static inline bool vv_is_digit(char c) {
     return c >= '0' && c <= '9';
 }

@@ -1,21 +1,28 @@
 #include "text/lines.h"
 
+#include "text/characters.h"
+
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { CHUNK_BYTES = 1 << 16, MAX_STORED_LINES = 10 * VV_MAX_TRACE_OPS, MAX_STORED_BYTES = 1 << 27 };
+enum { KEPT_BYTES = VV_MAX_LINE_BYTES + 4 }; // of a line: room for a byte-order mark and a carriage return
+enum { STREAM_LOOKAHEAD_BYTES = 1 << 22 };
 
 typedef enum Encoding { UNDETECTED, UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
 
 struct VvLineSource {
     VvArena *arena;
-    FILE *file; // NULL when reading a string
+    FILE *file;     // NULL when reading a string
+    bool is_stream; // a pipe or a device: it may never end, and cannot be read twice
     char *chunk;
     const char *next;
     const char *end;
     Encoding encoding;
     bool ends_lines_at_cr; // only if the beginning has no line feed, since progress bars write them too
     int error;
+    bool is_abandoned; // in the middle of its last line
     uint32_t number;
     char *line;
     size_t length; // of the whole line so far, of which only the beginning may be kept
@@ -30,7 +37,9 @@ VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length) {
 
 VvLineSource *vv_file_lines(VvArena *arena, FILE *file) {
     VvLineSource *source = vv_text_lines(arena, NULL, 0);
+    struct stat status;
     source->file = file;
+    source->is_stream = fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode);
     source->chunk = VV_NEW(arena, char, CHUNK_BYTES);
     return source;
 }
@@ -39,17 +48,60 @@ int vv_read_error(const VvLineSource *source) {
     return source->error;
 }
 
-static bool has_bytes(VvLineSource *source) {
-    if (source->next != source->end || !source->file)
-        return source->next != source->end;
-    size_t count = fread(source->chunk, 1, CHUNK_BYTES, source->file);
+bool vv_is_stream(const VvLineSource *source) {
+    return source->is_stream;
+}
+
+uint32_t vv_endless_line(const VvLineSource *source) {
+    return source->is_abandoned ? source->number : 0;
+}
+
+static size_t read_bytes(VvLineSource *source, char *into, size_t wanted) {
+    size_t count = fread(into, 1, wanted, source->file);
     if (ferror(source->file))
         source->error = errno ? errno : EIO;
-    if (count < CHUNK_BYTES)
+    if (count < wanted)
         source->file = NULL;
-    source->next = source->chunk;
-    source->end = source->chunk + count;
-    return count > 0;
+    return count;
+}
+
+static bool has_bytes(VvLineSource *source) {
+    if (source->is_abandoned)
+        return false;
+    if (source->next == source->end && source->file) {
+        source->next = source->chunk;
+        source->end = source->chunk + read_bytes(source, source->chunk, CHUNK_BYTES);
+    }
+    return source->next != source->end;
+}
+
+static void buffer_ahead(VvLineSource *source) {
+    size_t unread = (size_t)(source->end - source->next);
+    char *buffer = VV_NEW(source->arena, char, unread + STREAM_LOOKAHEAD_BYTES);
+    if (unread)
+        memcpy(buffer, source->next, unread);
+    source->next = buffer;
+    source->end = buffer + unread + read_bytes(source, buffer + unread, STREAM_LOOKAHEAD_BYTES);
+}
+
+void vv_look_ahead(VvLineSource *source, void (*read)(VvLineSource *rest, void *context), void *context) {
+    if (source->file && source->is_stream && !source->is_abandoned)
+        buffer_ahead(source);
+    VvLineSource rest = *source;
+    rest.line = NULL;
+    rest.capacity = 0;
+    if (!source->file || source->is_stream) {
+        rest.file = NULL;
+        read(&rest, context);
+        return;
+    }
+    off_t position = ftello(source->file);
+    rest.chunk = VV_NEW(source->arena, char, CHUNK_BYTES);
+    read(&rest, context);
+    if (fseeko(source->file, position, SEEK_SET) != 0) {
+        source->error = errno;
+        source->file = NULL;
+    }
 }
 
 // Without a byte-order mark, UTF-16 shows in the zero halves of its first two characters.
@@ -64,9 +116,8 @@ static Encoding detect_encoding(const char *bytes, size_t count) {
 }
 
 static void append(VvLineSource *source, const char *bytes, size_t count) {
-    enum { KEPT = VV_MAX_LINE_BYTES + 4 }; // room for a byte-order mark and a carriage return
-    size_t kept = source->length < KEPT ? source->length : KEPT;
-    size_t taken = count < KEPT - kept ? count : KEPT - kept;
+    size_t kept = source->length < KEPT_BYTES ? source->length : KEPT_BYTES;
+    size_t taken = count < KEPT_BYTES - kept ? count : KEPT_BYTES - kept;
     if (kept + taken >= source->capacity) {
         source->capacity = 2 * (kept + taken) + 256;
         char *grown = VV_NEW(source->arena, char, source->capacity);
@@ -74,6 +125,11 @@ static void append(VvLineSource *source, const char *bytes, size_t count) {
     }
     memcpy(source->line + kept, bytes, taken);
     source->length += count;
+    // A log may follow a long line of the program's own output, so a line is passed over for as long as a
+    // trace may be. A stream of binary data is given up at once.
+    bool is_binary =
+        source->is_stream && taken > 0 && source->length >= KEPT_BYTES && memchr(source->line, 0, KEPT_BYTES);
+    source->is_abandoned |= is_binary || source->length > MAX_STORED_BYTES;
 }
 
 static const char *find_line_end(const VvLineSource *source) {
@@ -143,15 +199,13 @@ bool vv_next_line(VvLineSource *source, VvLine *line) {
 
     char *text = source->line;
     size_t length = source->length;
-    // Any line may have a byte-order mark, since files get concatenated.
-    if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) {
-        text += 3;
-        length -= 3;
-    }
-    while (length > 0 && length <= VV_MAX_LINE_BYTES + 1 && text[length - 1] == '\r')
+    // This also drops a byte-order mark, which any line may have, since files get concatenated.
+    if (length <= KEPT_BYTES)
+        length = vv_normalize_spaces(text, length);
+    while (length > 0 && length <= KEPT_BYTES && text[length - 1] == '\r')
         length--;
-    bool is_too_long = length > VV_MAX_LINE_BYTES;
-    if (is_too_long)
+    bool is_too_long = length > VV_MAX_LINE_BYTES || source->is_abandoned;
+    if (is_too_long && length > 200)
         length = 200;
     text[length] = '\0';
     *line = (VvLine){text, (uint32_t)length, ++source->number, is_too_long};
@@ -189,6 +243,7 @@ void vv_clear_lines(VvLineStore *store) {
     store->lines.count = 0;
     store->used = 0;
     store->overflow_line = 0;
+    store->refusal = NULL;
 }
 
 bool vv_complain(VvArena *arena, VvDiagnostic *diagnostic, const VvLine *line, const char *at,
@@ -206,6 +261,9 @@ bool vv_complain(VvArena *arena, VvDiagnostic *diagnostic, const VvLine *line, c
 }
 
 bool vv_store_is_whole(VvArena *arena, const VvLineStore *store, VvDiagnostic *diagnostic) {
+    if (store->refusal && store->lines.count)
+        return vv_complain(arena, diagnostic, &(VvLine){.number = store->lines.items[0].number}, NULL, "%s",
+                           store->refusal);
     return !store->overflow_line ||
            vv_complain(arena, diagnostic, &(VvLine){.number = store->overflow_line}, NULL,
                        "the trace is too long: the limits are 100,000 operations and 128 MiB of text");

@@ -6,15 +6,16 @@
 
 // A section whose name begins with "jit-log-". It lasts until the next one is read.
 typedef struct VvSection {
-    char name[48];      // such as "jit-log-opt-loop"; empty if only a heading line began it
-    uint32_t line;      // where it begins
-    uint32_t end_line;  // the last line that was read of it
-    int64_t number;     // N of "# Loop N", else -1
-    VvSpan location;    // of the heading, such as "pre vectorize"; for a bridge, its first merge point's
-    VvSpan merge_point; // the text of its first debug_merge_point
-    VvLineStore body;   // its input list and operations
-    bool is_cut;        // the file ended, or another section began, before it was closed
-    uint32_t lost_line; // if the heading counts more operations than were found: the last unreadable line
+    char name[48];        // such as "jit-log-opt-loop"; empty if only a heading line began it
+    uint32_t line;        // where it begins
+    uint32_t end_line;    // the last line that was read of it
+    int64_t number;       // N of "# Loop N", else -1
+    VvSpan location;      // of the heading, such as "pre vectorize"; for a bridge, its first merge point's
+    VvSpan merge_point;   // the text of its first debug_merge_point
+    VvLineStore body;     // its input list and operations; it has a refusal if they are a 32-bit VM's
+    bool is_cut;          // the file ended, or another section began, before it was closed
+    uint32_t lost_line;   // if the heading counts more operations than were found: the last unreadable line
+    bool assumes_64_bits; // nothing in the log shows its VM's word size
 } VvSection;
 
 typedef struct VvLog VvLog;

@@ -1,6 +1,9 @@
 // Finds the loops of a file: the hot loop of each section of a log, or each trace of a trace file.
 #include "text/assemble.h"
+#include "text/characters.h"
 #include "text/log.h"
+
+#include <stdlib.h>
 
 #define HOW_TO_RECORD "PYPYLOG=jit-log-opt:out.log pypy3 program.py"
 
@@ -38,13 +41,24 @@ static VvSpan token_of(const VvLine *line) {
     return start ? (VvSpan){start, (uint32_t)strcspn(start, ")")} : (VvSpan){0};
 }
 
+// Up to 1.7 there were no labels, and a jump named the loop to whose inputs it goes, as <Loop3>. Else -1.
+static int64_t loop_named_by(VvSpan token) {
+    return vv_span_starts(token, "descr=<Loop") ? strtoll(token.text + strlen("descr=<Loop"), NULL, 10) : -1;
+}
+
 // The line at which the hot loop begins: the last label with the jump's token. NULL if it goes elsewhere.
-static const VvLine *find_hot_loop(const VvLine *first, const VvLine *jump) {
+static const VvLine *find_hot_loop(const VvSection *section, const VvLine *jump) {
+    const VvLine *first = section->body.lines.items;
     VvSpan token = token_of(jump);
-    for (const VvLine *line = jump; line-- != first;)
-        if (begins_with_op(line, "label") && (!token.length || vv_spans_equal(token_of(line), token)))
+    // Only labels and jumps have these, so a line with the token is the label even if its name is spoilt.
+    bool is_of_label = vv_span_starts(token, "descr=TargetToken(");
+    for (const VvLine *line = jump; line-- != first;) {
+        bool is_label = begins_with_op(line, "label") || (is_of_label && !begins_with_op(line, "jump"));
+        if (is_label && (!token.length || vv_spans_equal(token_of(line), token)))
             return line;
-    return token.length ? NULL : first;
+    }
+    bool goes_to_inputs = !token.length || (section->number >= 0 && loop_named_by(token) == section->number);
+    return goes_to_inputs ? first : NULL;
 }
 
 // The section's jump or finish, or NULL.
@@ -69,8 +83,8 @@ static void report_unfinished(VvArena *arena, const VvSection *section, VvLoop *
 // Returns false if the section has no hot loop, and nothing is wrong with it.
 static bool read_hot_loop(VvArena *arena, const VvSection *section, VvLoop *loop) {
     const VvLineStore *body = &section->body;
-    if (!vv_store_is_whole(arena, body, &loop->diagnostic))
-        return true;
+    if (body->overflow_line)
+        return !vv_store_is_whole(arena, body, &loop->diagnostic);
     const VvLine *last = find_last_op(body);
     VvStatement jump;
     if (last && begins_with_op(last, "finish"))
@@ -80,10 +94,18 @@ static bool read_hot_loop(VvArena *arena, const VvSection *section, VvLoop *loop
             report_unfinished(arena, section, loop);
         return true;
     }
-    const VvLine *label = find_hot_loop(body->lines.items, last);
+    const VvLine *label = find_hot_loop(section, last);
+    if (!label && section->number < 0 && loop_named_by(token_of(last)) >= 0 &&
+        strcmp(section->name, "jit-log-opt-loop") == 0) {
+        vv_complain(arena, &loop->diagnostic, last, token_of(last).text,
+                    "this section has lost its '# Loop N' line, which tells whether the jump stays in it");
+        return true;
+    }
     if (!label)
         return false;
     loop->line = label->number;
+    if (!vv_store_is_whole(arena, body, &loop->diagnostic))
+        return true;
     VvStatements statements = {0};
     if (section->lost_line > label->number && section->lost_line < last->number)
         vv_complain(arena, &loop->diagnostic, &(VvLine){.number = section->lost_line}, NULL,
@@ -119,7 +141,7 @@ static bool begins_like_a_trace(const VvLine *first) {
 }
 
 // What the file is instead of a trace, or NULL.
-static const char *mistaken_kind(const VvLineStore *store, const VvLine *first) {
+static const char *mistaken_kind(VvArena *arena, const VvLineStore *store, const VvLine *first) {
     if (!first)
         return store->lines.count ? "the file is empty but for comments and blank lines"
                                   : "the file is empty";
@@ -127,9 +149,11 @@ static const char *mistaken_kind(const VvLineStore *store, const VvLine *first) 
         return "this file is compressed; unpack it first";
     if (is_python(store, first))
         return "this looks like Python source, not a trace or a PyPy log";
-    return begins_like_a_trace(first)
-               ? NULL
-               : "this is neither a trace, which begins with its inputs, nor a PyPy log";
+    if (begins_like_a_trace(first))
+        return NULL;
+    return vv_blame_odd_character(arena,
+                                  "this is neither a trace, which begins with its inputs, nor a PyPy log",
+                                  first->text, first->text + first->length);
 }
 
 // The lines of the first loop or program. The next begins with an input list or `trace 0` after a jump.
@@ -148,7 +172,7 @@ static uint32_t lines_of_first_loop(const VvLineStore *store) {
 
 static void read_trace(VvArena *arena, const VvLineStore *store, VvLoop *loop) {
     const VvLine *first = first_statement(store);
-    const char *mistake = mistaken_kind(store, first);
+    const char *mistake = mistaken_kind(arena, store, first);
     loop->line = first ? first->number : 1;
     if (mistake && !(first && first->is_too_long))
         vv_complain(arena, &loop->diagnostic, first ? first : &(VvLine){.number = 1}, NULL,
@@ -182,6 +206,9 @@ static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     } else if (lines) {
         reader->unread = *lines;
         read_next_trace(reader, arena, loop);
+    } else if (vv_endless_line(reader->source)) {
+        vv_complain(arena, &loop->diagnostic, &(VvLine){.number = vv_endless_line(reader->source)}, NULL,
+                    VV_LINE_TOO_LONG);
     } else if (!reader->saw_optimized_section) {
         vv_complain(arena, &loop->diagnostic, &start, NULL, "%s. Record it with: " HOW_TO_RECORD,
                     reader->saw_empty_section
@@ -212,7 +239,8 @@ bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop) {
             continue;
         }
         reader->saw_optimized_section = true;
-        *loop = (VvLoop){.line = section->line, .number = section->number};
+        *loop = (VvLoop){
+            .line = section->line, .number = section->number, .assumes_64_bits = section->assumes_64_bits};
         if (!read_hot_loop(arena, section, loop))
             continue;
         if (section->location.text)

@@ -40,6 +40,7 @@ typedef struct VvLoop {
     uint32_t line;        // of the hot loop's label, or of a trace file's input list
     const char *location; // a log's source location, else NULL
     int64_t number;       // N of a log's "# Loop N", or -1; in a trace file, its place from 1
+    bool assumes_64_bits; // it is from a log in which nothing shows the VM's word size
 } VvLoop;
 
 // Streams a trace file or a PyPy log; it tells them apart by itself. Memory use follows the largest loop.

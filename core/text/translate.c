@@ -94,10 +94,9 @@ bool vv_translate_operand(VvTranslator *t, const VvStatement *statement, const V
 }
 
 static bool is_square_root(const VvStatement *statement) {
-    static const char mark[] = " OS=100>";
-    return (vv_span_is(statement->name, "call_f") || vv_span_is(statement->name, "call_pure_f")) &&
-           statement->args.count == 2 && statement->descr.length &&
-           memmem(statement->descr.text, statement->descr.length, mark, sizeof mark - 1);
+    bool is_call = vv_span_is(statement->name, "call_f") || vv_span_is(statement->name, "call_pure_f") ||
+                   vv_span_is(statement->name, "call") || vv_span_is(statement->name, "call_pure");
+    return is_call && statement->args.count == 2 && vv_span_has(statement->descr, " OS=100>");
 }
 
 bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_t k) {

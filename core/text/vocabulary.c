@@ -12,6 +12,8 @@ static const struct {
 } aliases[] = {
     {"ptr_eq", {VV_INT_EQ, VV_ADDRESS_AS_WRITTEN}},
     {"ptr_ne", {VV_INT_NE, VV_ADDRESS_AS_WRITTEN}},
+    {"oois", {VV_INT_EQ, VV_ADDRESS_AS_WRITTEN}},
+    {"ooisnot", {VV_INT_NE, VV_ADDRESS_AS_WRITTEN}},
     {"instance_ptr_eq", {VV_INT_EQ, VV_ADDRESS_AS_WRITTEN}},
     {"instance_ptr_ne", {VV_INT_NE, VV_ADDRESS_AS_WRITTEN}},
     {"getarrayitem_gc_pure_i", {VV_GETARRAYITEM_GC_I, VV_ADDRESS_AS_WRITTEN}},
@@ -47,7 +49,8 @@ static const char *const unmodelled[] = {
     "nursery_ptr_increment", "zero_array", "zero_ptr_field",
     "strgetitem", "strsetitem", "strlen", "strhash", "copystrcontent",
     "unicodegetitem", "unicodesetitem", "unicodelen", "unicodehash", "copyunicodecontent",
-    "getinteriorfield_gc", "setinteriorfield_gc", "setinteriorfield_raw", "getarrayitem_raw_r",
+    "getinteriorfield_gc", "getinteriorfield_raw", "setinteriorfield_gc", "setinteriorfield_raw",
+    "getarrayitem_raw_r",
     "getfield_raw_pure", "gc_load", "gc_load_indexed_r", "gc_store", "gc_store_indexed",
     "load_from_gc_table", "load_effective_address",
     "int_floordiv", "uint_floordiv", "int_mod", "int_between", "cast_ptr_to_int", "cast_int_to_ptr",
@@ -55,6 +58,8 @@ static const char *const unmodelled[] = {
     "quasiimmut_field", "record_exact_class", "record_exact_value", "record_known_class",
     "record_known_result", "assert_not_none", "virtual_ref", "virtual_ref_finish",
     "save_exception", "save_exc_class", "restore_exception",
+    "arraycopy", "bool_not", "cond_call_gc_malloc", "float_is_true", "instanceof", "ooidentityhash",
+    "ooisnull", "oononnull", "oosend", "oosend_pure", "runtimenew", "subclassof",
 };
 // clang-format on
 

@@ -1,0 +1,35 @@
+// Tells a 32-bit VM's text from a 64-bit one's. PyPy never logs its word size, and every operation here has
+// its 64-bit meaning, so a loop of a 32-bit VM must be refused.
+#ifndef VV_TEXT_WORD_SIZE_H
+#define VV_TEXT_WORD_SIZE_H
+
+#include "text/lex.h"
+
+// Takes "log" or "trace", and a sign's line and text.
+#define VV_32_BIT_MESSAGE "this %s is from a 32-bit VM, and only 64-bit ones are modelled: line %u has %s"
+
+typedef struct VvSign {
+    const char *what; // NULL if there is none
+    uint32_t line;
+} VvSign;
+
+// A proof cannot come from the other kind of VM. A hint is rare there, or is easily written by hand.
+typedef struct VvWordSigns {
+    VvSign proof_of_32;
+    VvSign hint_at_32;
+    bool proves_64;
+    bool hints_at_64;
+} VvWordSigns;
+
+// For any text, also one that was written by hand.
+void vv_note_descr(VvWordSigns *signs, VvSpan descr, uint32_t line);
+// For an operation in a log, whose layouts and addresses are a real VM's.
+void vv_note_logged_op(VvWordSigns *signs, VvLine line);
+// For a line of a log's other sections.
+void vv_note_backend_line(VvWordSigns *signs, VvLine line);
+void vv_add_signs(VvWordSigns *signs, const VvWordSigns *more);
+
+// Why a loop is taken as a 32-bit VM's, given its own signs and those of the whole file, which include them.
+VvSign vv_sign_of_32_bits(const VvWordSigns *own, const VvWordSigns *file);
+
+#endif
