@@ -7,8 +7,9 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Assertions guard soundness, so they stay on in every build type.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
+# Assertions guard soundness. This comes after the flags of any build type or parent project, so they stay on.
+add_compile_options(-UNDEBUG)
 
 option(VECVERIFY_WERROR "Treat warnings as errors" OFF)
 option(VECVERIFY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

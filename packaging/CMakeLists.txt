@@ -2,6 +2,9 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+# Programs linked against any release keep working with every later one, so this does not follow the version.
+set(soname_version 0.1)
+
 # Makes vecverify::NAME (shared) and vecverify::NAME_static from the objects of internal libraries. They are
 # first linked into one object in which only the API is global, so that even the static library hides the rest.
 function(add_public_library name)
@@ -26,7 +29,7 @@ function(add_public_library name)
     add_library(vecverify::${variant} ALIAS vv_${variant})
     add_dependencies(vv_${variant} vv_${name}_joined)
     set_target_properties(vv_${variant} PROPERTIES OUTPUT_NAME ${arg_FILE} EXPORT_NAME ${variant} LINKER_LANGUAGE C
-      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH $ORIGIN)
+      VERSION ${PROJECT_VERSION} SOVERSION ${soname_version} INSTALL_RPATH $ORIGIN)
     target_include_directories(vv_${variant} INTERFACE
       $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_link_libraries(vv_${variant} PRIVATE Zydis::Zydis m ${arg_LINKS})
@@ -56,7 +59,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vecverify)
-write_basic_package_version_file(vecverify-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(vecverify-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT vecverify NAMESPACE vecverify:: FILE vecverify-targets.cmake DESTINATION ${config_dir})
 install(FILES vecverify-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/vecverify-config-version.cmake
   DESTINATION ${config_dir})
@@ -79,7 +82,7 @@ if(VECVERIFY_CHECKER)
 endif()
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The vecverify developers")
+set(CPACK_PACKAGE_CONTACT "vecverify <maintainers@vecverify.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "vectorizer for JIT traces that proves its results")
 set(CPACK_PACKAGE_DESCRIPTION "Turns the loops of a tracing JIT, such as those in a PyPy log, into SSE4.1 or
 AVX2 code, and proves each result with Z3. Has the command, the libraries and
@@ -88,5 +91,9 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/prepare.cmake)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libzydis-dev, libz3-dev")
 include(CPack)

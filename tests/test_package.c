@@ -47,10 +47,24 @@ static void the_package_names_its_dependencies_and_its_command_runs(void **state
         "2 proved");
 }
 
+static void lintian_finds_no_error(void **state) {
+    (void)state;
+    const char *tags = output_of("lintian --fail-on error vecverify_*.deb");
+    assert_null(strstr(tags, "package-name-doesnt-match-sonames"));
+}
+
+// A package that was built against this one must accept its successors.
+static void the_package_promises_its_sonames(void **state) {
+    (void)state;
+    const char *shlibs = output_of("dpkg-deb -I vecverify_*.deb shlibs");
+    shell_expect_part(shlibs, "libvecverify 0.1 vecverify (>= ");
+    shell_expect_part(shlibs, "libvecverify_check 0.1 vecverify (>= ");
+}
+
 static void the_man_page_and_completion_know_the_options(void **state) {
     (void)state;
     shell_expect_part(
-        output_of("man --warnings -l " USR "/share/man/man1/vecverify.1 2>warnings; test ! -s warnings"),
+        output_of("man --warnings -l " USR "/share/man/man1/vecverify.1.gz 2>warnings; test ! -s warnings"),
         "--cost-threshold");
     static const char *const cases[][2] = {{"vecverify rep", "replay"},
                                            {"vecverify opt --em", "--emit"},
@@ -104,13 +118,20 @@ static void cmake_finds_it_after_a_plain_install(void **state) {
     expect_working_jit("found/jit_vecverify_static");
 }
 
-static void fetch_content_builds_it_without_z3(void **state) {
+// The copy stands for a later release, in a project that turns assertions off.
+static void fetch_content_builds_it_without_z3_and_with_its_soname_and_assertions(void **state) {
     (void)state;
     output_of(
         "mkdir upstream; (cd \"$SOURCE\"; cp -r CMakeLists.txt core packaging $T/upstream)\n"
+        "sed -i '/^project/s/VERSION [0-9.]*/VERSION 7.8.9/' upstream/CMakeLists.txt\n"
         "(cd upstream; git init -q -b main; git add .; git -c user.name=a -c user.email=a@b commit -qm a)\n"
-        "cmake -S consumer -B fetched -G Ninja -DGIT_URL=file://$T/upstream; cmake --build fetched\n"
+        "cmake -S consumer -B fetched -G Ninja -DGIT_URL=file://$T/upstream -DCMAKE_C_FLAGS=-DNDEBUG \\\n"
+        "  -DCMAKE_BUILD_TYPE=MinSizeRel; cmake --build fetched\n"
         "! grep -q ^Z3_ fetched/CMakeCache.txt");
+    const char *library =
+        output_of("readelf -W --dynamic --dyn-syms $(find fetched -name libvecverify.so.7.8.9)");
+    shell_expect_part(library, "soname: [libvecverify.so.0.1]");
+    shell_expect_part(library, "__assert_fail");
     expect_working_jit("fetched/jit_vecverify");
     expect_working_jit("fetched/jit_vecverify_static");
 }
@@ -118,11 +139,13 @@ static void fetch_content_builds_it_without_z3(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_package_names_its_dependencies_and_its_command_runs),
+        cmocka_unit_test(lintian_finds_no_error),
+        cmocka_unit_test(the_package_promises_its_sonames),
         cmocka_unit_test(the_man_page_and_completion_know_the_options),
         cmocka_unit_test(the_libraries_export_exactly_their_headers),
         cmocka_unit_test(pkg_config_finds_it),
         cmocka_unit_test(cmake_finds_it_after_a_plain_install),
-        cmocka_unit_test(fetch_content_builds_it_without_z3),
+        cmocka_unit_test(fetch_content_builds_it_without_z3_and_with_its_soname_and_assertions),
     };
     return cmocka_run_group_tests(tests, make_package, release);
 }

@@ -3,6 +3,8 @@ cmake_minimum_required(VERSION 3.20)
 project(consumer C CXX)
 
 if(GIT_URL)
+  add_compile_definitions(NDEBUG)
+  add_compile_options(-DNDEBUG)
   include(FetchContent)
   FetchContent_Declare(vecverify GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(vecverify)
