@@ -9,6 +9,7 @@
 #include "fuzz/round_trip.h"
 #include "oracle/files.h"
 #include "oracle/isolate.h"
+#include "oracle/process.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -56,6 +57,11 @@ static void catch_interrupts(void) {
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     (void)sigaction(SIGINT, &action, NULL);
     (void)sigaction(SIGTERM, &action, NULL);
+}
+
+static void reserve_runner(void) {
+    if (!vv_reserve_runner())
+        vv_give_up("run machine code");
 }
 
 static void print_finding(FILE *out, const VvReproducer *finding, const char *path) {
@@ -129,9 +135,10 @@ static int run_fuzz(const CliArguments *arguments) {
         .on_finding = on_finding,
     };
     if (!vv_make_directories(arguments->arena, campaign.out_dir) || access(campaign.out_dir, W_OK) != 0) {
-        cli_error("cannot save reproducers in %s: %s", campaign.out_dir, strerror(errno));
+        cli_error("cannot save reproducers in %s: %s", campaign.out_dir, vv_error_text(errno));
         return CLI_BAD_INPUT;
     }
+    reserve_runner();
     VvTally tally = vv_run_campaign(&campaign);
     clear_progress();
     if (as_json) {
@@ -142,7 +149,10 @@ static int run_fuzz(const CliArguments *arguments) {
             (void)printf(" and %" PRIu64 " more like them", tally.duplicates);
         (void)printf(" (seed %" PRIu64 ")\n", campaign.seed);
     }
-    return tally.failures ? CLI_WRONG : CLI_OK;
+    if (tally.interruption[0])
+        cli_error("the campaign ended early: %s", tally.interruption);
+    return cli_worse_status(tally.failures ? CLI_WRONG : CLI_OK,
+                            tally.interruption[0] ? CLI_BAD_INPUT : CLI_OK);
 }
 
 static int write_result(const char *path, const void *bytes, size_t size) {
@@ -159,6 +169,8 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
     if (!vv_is_reproducer((const char *)file.bytes, file.size) ||
         !vv_parse_reproducer(arena, (const char *)file.bytes, file.size, &start, &diagnostic))
         start = vv_decode_fuzz_input(arena, file.bytes, file.size);
+    if (!start.pair.applies)
+        reserve_runner();
     catch_interrupts();
     VvReproducer reduced =
         vv_reduce(arena, &start, (VvReduceOptions){.seconds = seconds, .stop = interrupted});
@@ -170,6 +182,12 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
         return CLI_BAD_INPUT;
     }
     print_finding(stderr, &reduced, out ? out : path);
+    VvReplay replay = vv_replay_unsaved(arena, &reduced);
+    if (!replay.fails) {
+        cli_error("the reduced case does not fail again, so it is not written: %s",
+                  replay.error ? replay.error : replay.text);
+        return CLI_BAD_INPUT;
+    }
     const char *text = vv_reproducer_text(arena, &reduced);
     return write_result(out, text, strlen(text));
 }
@@ -181,7 +199,7 @@ static int run_reduce(const CliArguments *arguments) {
     VvBytes file = {0};
     file.bytes = (const uint8_t *)vv_read_whole_file(arguments->arena, path, &file.size);
     if (!file.bytes) {
-        cli_error("cannot read %s: %s", path, strerror(errno));
+        cli_error("cannot read %s: %s", path, vv_error_text(errno));
         return CLI_BAD_INPUT;
     }
     VvFailure failure = vv_reduce_text(arguments->arena, &file, seconds);
@@ -189,6 +207,11 @@ static int run_reduce(const CliArguments *arguments) {
         return reduce_loop(arguments->arena, path, file, out, seconds);
     cli_print(stderr, CLI_BAD, "%s: %s (parser), %zu bytes\n", out ? out : path, failure.kind, file.size);
     cli_print_lines(stderr, "  ", failure.text);
+    // Elsewhere the very bytes matter, since they are what the parser trips on.
+    if (!out && isatty(STDOUT_FILENO)) {
+        cli_print_lines(stdout, "", vv_arena_text(arguments->arena, (const char *)file.bytes, file.size));
+        return CLI_OK;
+    }
     return write_result(out, file.bytes, file.size);
 }
 

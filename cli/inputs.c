@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/process.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -27,14 +28,20 @@ static void add_files_below(VvArena *arena, const char *directory, const char *p
     char *roots[] = {vv_arena_text(arena, directory, strlen(directory)), NULL};
     FTS *walk = fts_open(roots, FTS_LOGICAL, by_name);
     if (!walk)
-        return;
+        vv_give_up("search a directory");
     for (FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
+        // What cannot be looked at is listed too, and gets its error when it is opened.
+        bool is_hidden_by_error =
+            entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR;
         bool matches = entry->fts_info == FTS_F && fnmatch(pattern, entry->fts_name, FNM_EXTMATCH) == 0;
         if (entry->fts_level > 0 && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
-        else if (matches || entry->fts_info == FTS_DNR)
+        else if (matches || is_hidden_by_error)
             *VV_PUSH(arena, *paths) = vv_arena_text(arena, entry->fts_path, strlen(entry->fts_path));
     }
+    // At the true end, fts_read clears errno.
+    if (errno != 0)
+        vv_give_up("search a directory");
     fts_close(walk);
 }
 
@@ -55,7 +62,8 @@ FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic)
         return stdin;
     FILE *file = fopen(path, "rbe");
     if (!file) {
-        *diagnostic = (VvDiagnostic){.message = vv_arena_printf(arena, "cannot open: %s", strerror(errno))};
+        *diagnostic =
+            (VvDiagnostic){.message = vv_arena_printf(arena, "cannot open: %s", vv_error_text(errno))};
     } else if (is_directory(path)) {
         *diagnostic = (VvDiagnostic){.message = "this directory holds no .trace or .log files"};
         (void)fclose(file);
@@ -84,7 +92,7 @@ bool cli_write_file(const char *path, const void *bytes, size_t size) {
                           ? write_and_close(fopen(path, "wbe"), bytes, size)
                           : write_and_close(fopen(draft, "wbxe"), bytes, size) && rename(draft, path) == 0;
     if (!is_written) {
-        cli_error("cannot write %s: %s", path, strerror(errno));
+        cli_error("cannot write %s: %s", path, vv_error_text(errno));
         (void)unlink(draft);
     }
     vv_arena_release(&arena);

@@ -3,9 +3,10 @@
 #include "cli/options.h"
 #include "cli/report.h"
 #include "cli/workers.h"
+#include "oracle/process.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -71,6 +72,9 @@ static json_t *work(void *context, uint32_t task) {
     json_t *record = new_record(batch, &item->loop);
     if (item->loop.loop.program)
         batch->judge->judge(batch->judge->context, &arena, &item->loop, item->extra, record);
+    // Z3 survives some failed allocations, and then only says that it gave up.
+    if (errno == ENOMEM && cli_number_at(record, "status") == CLI_UNDECIDED)
+        cli_add_note(record, vv_error_text(ENOMEM));
     vv_arena_release(&arena);
     return record;
 }
@@ -80,8 +84,8 @@ static json_t *record_of_loss(const Batch *batch, const CliLoop *loop, CliLoss l
     json_t *detail = NULL;
     if (loss.timed_out) {
         detail = json_sprintf("no result within the --timeout of %g seconds", batch->timeout);
-    } else if (loss.signal == SIGKILL) {
-        detail = json_string("the system ended the check, perhaps for lack of memory");
+    } else if (loss.outside_cause) {
+        detail = json_sprintf("no result: %s", loss.outside_cause);
     } else {
         detail =
             json_sprintf("internal error: the check of this loop crashed (%s), which is a bug in vecverify",

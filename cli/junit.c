@@ -2,6 +2,7 @@
 
 #include "cli/report.h"
 #include "cli/terminal.h"
+#include "oracle/printable.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,7 +26,7 @@ CliJunit *cli_open_junit(VvArena *arena, const char *path) {
 
 static void put_xml(FILE *out, const char *text) {
     while (*text) {
-        size_t length = *text == '\n' ? 1 : cli_printable_length(text);
+        size_t length = *text == '\n' ? 1 : vv_printable_length(text);
         if (strchr("<>&\"'", *text))
             (void)fprintf(out, "&#%d;", *text);
         else if (length)

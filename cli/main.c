@@ -1,10 +1,14 @@
 // Finds the command, and runs it.
 #include "cli/help.h"
 #include "cli/terminal.h"
+#include "oracle/process.h"
 #include "text/suggest.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
 #include <malloc.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -84,16 +88,52 @@ static int run(VvArena *arena, int argc, char **argv) {
     return cli_parse_arguments(command, argc, argv, &arguments) ? command->run(&arguments) : CLI_BAD_INPUT;
 }
 
-int main(int argc, char **argv) {
+// The next file or socket would take a closed one's number, and get what is meant for it. Opened the wrong
+// way round, the stand-in still fails each use.
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 &&
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            vv_give_up("open /dev/null");
+}
+
+// Jansson would go on without the key, and a record without its status reads as a success.
+static void *allocate_for_json(size_t bytes) {
+    void *memory = malloc(bytes);
+    if (!memory)
+        vv_give_up("make the report");
+    return memory;
+}
+
+static void prepare_process(void) {
+    reserve_standard_descriptors();
+    json_set_alloc_funcs(allocate_for_json, free);
+    // A write beyond ulimit -f then fails like any other.
+    (void)signal(SIGXFSZ, SIG_IGN);
+    // If our parent left it ignored, we could not learn how a worker ended.
+    (void)signal(SIGCHLD, SIG_DFL);
     // Otherwise the heap is given back after each loop, and faulted in again for the next.
     (void)mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     (void)mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+    vv_watch_for_shortage();
+}
+
+// Returns false after printing why some of the output was lost.
+static bool finish_output(void) {
+    // A stream does not keep the reason for a failed write, so one more has to ask again.
+    if (ferror(stdout))
+        (void)putchar('\n');
+    const char *reason = fflush(stdout) != 0 ? strerror(errno) : "an earlier write failed";
+    if (!ferror(stdout))
+        return true;
+    cli_error("cannot write to standard output: %s", reason);
+    return false;
+}
+
+int main(int argc, char **argv) {
+    prepare_process();
     VvArena arena = {0};
     int status = run(&arena, argc, argv);
     vv_arena_release(&arena);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        cli_error("cannot write to standard output: %s", strerror(errno));
-        return cli_worse_status(status, CLI_BAD_INPUT);
-    }
-    return status;
+    return finish_output() ? status : cli_worse_status(status, CLI_BAD_INPUT);
 }

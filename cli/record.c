@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/printable.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,7 +17,7 @@ json_t *cli_json_text(const char *text) {
     VvArena arena = {0};
     char *repaired = VV_NEW(&arena, char, 3 * strlen(text) + 1);
     for (char *end = repaired; *text;) {
-        size_t length = (uint8_t)*text < 0x80 ? 1 : cli_printable_length(text);
+        size_t length = (uint8_t)*text < 0x80 ? 1 : vv_printable_length(text);
         end = length ? mempcpy(end, text, length) : stpcpy(end, "\xEF\xBF\xBD");
         text += length ? length : 1;
     }

@@ -113,6 +113,12 @@ static void print_runs(FILE *out, const json_t *record) {
     (void)fputc('\n', out);
 }
 
+static void print_replay_command(FILE *out, const char *path) {
+    VvArena arena = {0};
+    cli_print(out, CLI_PLAIN, "  to see it again: vecverify replay %s\n", cli_shell_word(&arena, path));
+    vv_arena_release(&arena);
+}
+
 void cli_print_record(FILE *out, const json_t *record) {
     const char *detail = cli_text_at(record, "detail");
     const char *difference = cli_text_at(record, "difference");
@@ -136,8 +142,7 @@ void cli_print_record(FILE *out, const json_t *record) {
         cli_print(out, CLI_DIM, "  these are the results of the identical loop at %s\n",
                   cli_text_at(record, "same_as"));
     if (cli_text_at(record, "reproducer"))
-        cli_print(out, CLI_PLAIN, "  to see it again: vecverify replay %s\n",
-                  cli_text_at(record, "reproducer"));
+        print_replay_command(out, cli_text_at(record, "reproducer"));
 }
 
 void cli_report_record(CliReport *report, const json_t *record) {

@@ -1,5 +1,9 @@
 #include "cli/terminal.h"
 
+#include "oracle/printable.h"
+#include "oracle/process.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,44 +15,6 @@ double cli_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static bool is_continuation(char byte) {
-    return ((uint8_t)byte & 0xC0) == 0x80;
-}
-
-size_t cli_printable_length(const char *text) {
-    static const uint32_t smallest[] = {0, 0x20, 0xA0, 0x800, 0x10000};
-    uint8_t lead = (uint8_t)text[0];
-    size_t length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (is_continuation(text[0]) || lead > 0xF4 || lead == 0x7F)
-        return 0;
-    uint32_t code = length == 1 ? lead : lead & (0x7FU >> length);
-    for (size_t k = 1; k < length; k++) {
-        if (!is_continuation(text[k]))
-            return 0;
-        code = code << 6 | ((uint8_t)text[k] & 0x3FU);
-    }
-    bool reorders_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    bool is_character = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) && (code | 1) != 0xFFFF;
-    return code >= smallest[length] && is_character && !reorders_text ? length : 0;
-}
-
-// Returns the columns that it took, counting one for each character.
-static size_t put_escaped(FILE *out, const char *text, const char *end) {
-    size_t columns = 0;
-    while (text < end) {
-        size_t length = cli_printable_length(text);
-        if (length)
-            (void)fwrite(text, 1, length, out);
-        else if (*text == '\t')
-            (void)fputc(' ', out);
-        else
-            columns += (size_t)fprintf(out, "\\x%02x", (uint8_t)*text) - 1;
-        text += length ? length : 1;
-        columns++;
-    }
-    return columns;
 }
 
 static bool wants_colour(FILE *out) {
@@ -67,7 +33,7 @@ __attribute__((format(printf, 3, 0))) static void print_styled(FILE *out, CliSty
     bool is_coloured = style != CLI_PLAIN && wants_colour(out);
     if (is_coloured)
         (void)fprintf(out, "\033[%sm", codes[style]);
-    put_escaped(out, text, text + strlen(text) - ends_line);
+    vv_put_escaped(out, text, text + strlen(text) - ends_line);
     (void)fprintf(out, "%s%s", is_coloured ? "\033[0m" : "", ends_line ? "\n" : "");
     vv_arena_release(&arena);
 }
@@ -104,11 +70,11 @@ static void print_excerpt(const char *line, size_t caret) {
     caret = caret < length ? caret : length;
     size_t start = length > EXCERPT_BYTES && caret > EXCERPT_BYTES / 2 ? caret - EXCERPT_BYTES / 2 : 0;
     size_t end = length - start > EXCERPT_BYTES ? start + EXCERPT_BYTES : length;
-    while (start < caret && is_continuation(line[start]))
+    while (start < caret && vv_is_continuation(line[start]))
         start++;
     size_t columns = (size_t)fprintf(stderr, "%s", start ? "..." : "");
-    columns += put_escaped(stderr, line + start, line + caret);
-    put_escaped(stderr, line + caret, line + end);
+    columns += vv_put_escaped(stderr, line + start, line + caret);
+    vv_put_escaped(stderr, line + caret, line + end);
     (void)fprintf(stderr, "%s\n%*s", end < length ? "..." : "", (int)columns, "");
     cli_print(stderr, CLI_GOOD, "^\n");
 }
@@ -125,16 +91,48 @@ void cli_print_diagnostic(const char *file, const VvDiagnostic *diagnostic) {
         print_excerpt(diagnostic->source_line, diagnostic->column - 1);
 }
 
+static bool is_printable(const char *text) {
+    while (vv_printable_length(text))
+        text += vv_printable_length(text);
+    return !*text;
+}
+
+const char *cli_shell_word(VvArena *arena, const char *path) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+    if (*path == '-')
+        path = vv_arena_printf(arena, "./%s", path);
+    if (!path[strspn(path, plain)])
+        return path;
+    // Only $'...' can spell what must not reach a terminal, but not every shell has it.
+    bool needs_escapes = !is_printable(path);
+    CliBuffer buffer;
+    FILE *out = cli_open_buffer(&buffer);
+    (void)fputs(needs_escapes ? "$'" : "'", out);
+    for (const char *letter = path; *letter; letter++) {
+        if (needs_escapes && !strchr(plain, *letter))
+            (void)fprintf(out, "\\%03o", (uint8_t)*letter);
+        else if (*letter == '\'')
+            (void)fputs("'\\''", out);
+        else
+            (void)fputc(*letter, out);
+    }
+    const char *word = vv_arena_printf(arena, "%s'", cli_buffer_text(&buffer));
+    cli_close_buffer(&buffer);
+    return word;
+}
+
 FILE *cli_open_buffer(CliBuffer *buffer) {
     buffer->stream = open_memstream(&buffer->bytes, &buffer->size);
     if (!buffer->stream)
-        abort();
+        vv_give_up("hold the output");
     return buffer->stream;
 }
 
 const char *cli_buffer_text(CliBuffer *buffer) {
-    if (fflush(buffer->stream) != 0)
-        abort();
+    if (fflush(buffer->stream) != 0 || ferror(buffer->stream)) {
+        errno = ENOMEM;
+        vv_give_up("hold the output");
+    }
     return buffer->bytes;
 }
 

@@ -16,8 +16,8 @@ void cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // "file:line:column: error: ...", the line and a caret, on standard error. Line 0 stands for the whole file.
 void cli_print_diagnostic(const char *file, const VvDiagnostic *diagnostic);
 
-// The length of the UTF-8 character at `text` if it is safe to show, else 0.
-size_t cli_printable_length(const char *text);
+// The path as one word for a shell, which no command takes for an option.
+const char *cli_shell_word(VvArena *arena, const char *path);
 
 // A stream that writes to memory. It must not be moved while it is open.
 typedef struct CliBuffer {

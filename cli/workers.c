@@ -1,15 +1,13 @@
 // The parent sends a worker a task's number over a socket, and the worker answers with one line of JSON.
 #include "cli/workers.h"
 
-#include "cli/command.h"
 #include "cli/terminal.h"
+#include "oracle/process.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,16 +30,18 @@ typedef struct Outcome {
 
 typedef struct Pool {
     const CliTasks *tasks;
+    VvArena *arena;
     Worker *workers;
     struct pollfd *waits;
     Outcome *outcomes;
+    uint32_t size; // at most one worker for each task: poll refuses more places than ulimit -n allows
     uint32_t next_task;
 } Pool;
 
 static _Noreturn void serve(const CliTasks *tasks, int socket) {
     uint32_t task = 0;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     while (recv(socket, &task, sizeof task, MSG_WAITALL) == sizeof task) {
+        errno = 0; // an earlier task's shortage explains no crash of this one
         json_t *result = tasks->work(tasks->context, task);
         char *text = json_dumps(result, JSON_COMPACT);
         if (!text || dprintf(socket, "%s\n", text) < 0)
@@ -53,33 +53,45 @@ static _Noreturn void serve(const CliTasks *tasks, int socket) {
     _exit(EXIT_FAILURE);
 }
 
-static void start_worker(const CliTasks *tasks, Worker *worker) {
-    int ends[2];
-    (void)fflush(stdout);
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 || (worker->pid = fork()) < 0 ||
-        !(worker->channel = fdopen(ends[0], "r"))) {
-        cli_error("cannot start a worker process: %s", strerror(errno));
-        _exit(CLI_BAD_INPUT);
-    }
-    if (worker->pid == 0)
-        serve(tasks, ends[1]);
-    close(ends[1]);
-}
-
-// Returns the signal that ended it, or 0.
+// Returns the status as waitpid gives it.
 static int stop_worker(Worker *worker) {
-    int status = 0;
     kill(worker->pid, SIGKILL);
-    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = vv_wait_for_child(worker->pid);
     (void)fclose(worker->channel);
     *worker = (Worker){0};
-    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return status;
+}
+
+static void stop_workers(Pool *pool) {
+    for (uint32_t k = 0; k < pool->size; k++)
+        if (pool->workers[k].pid)
+            stop_worker(&pool->workers[k]);
+}
+
+static _Noreturn void give_up(Pool *pool, const char *action) {
+    int error = errno;
+    stop_workers(pool);
+    errno = error;
+    vv_give_up(action);
+}
+
+static void start_worker(Pool *pool, Worker *worker) {
+    int ends[2];
+    FILE *channel = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? fdopen(ends[0], "r") : NULL;
+    pid_t pid = channel ? vv_start_child() : -1;
+    if (pid < 0)
+        give_up(pool, "start a worker process");
+    if (pid == 0) {
+        close(ends[0]);
+        serve(pool->tasks, ends[1]);
+    }
+    close(ends[1]);
+    *worker = (Worker){.pid = pid, .channel = channel};
 }
 
 static void assign_task(Pool *pool, Worker *worker) {
     if (!worker->pid)
-        start_worker(pool->tasks, worker);
+        start_worker(pool, worker);
     worker->is_busy = true;
     worker->task = pool->next_task++;
     worker->started = cli_now();
@@ -91,26 +103,33 @@ static void collect(Pool *pool, Worker *worker, bool has_answered) {
     Outcome *outcome = &pool->outcomes[worker->task];
     char *line = NULL;
     size_t capacity = 0;
+    errno = 0;
     if (has_answered && getline(&line, &capacity, worker->channel) > 0)
         outcome->result = json_loads(line, 0, NULL);
+    else if (errno == ENOMEM)
+        give_up(pool, "read a worker's answer");
     free(line);
     outcome->is_known = true;
     worker->is_busy = false;
-    if (!outcome->result)
-        outcome->loss = (CliLoss){.timed_out = !has_answered, .signal = stop_worker(worker)};
+    if (outcome->result)
+        return;
+    int status = stop_worker(worker);
+    outcome->loss = (CliLoss){.timed_out = !has_answered,
+                              .outside_cause = has_answered ? vv_outside_cause(pool->arena, status) : NULL,
+                              .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
 }
 
 static void advance(Pool *pool) {
     const CliTasks *tasks = pool->tasks;
-    for (uint32_t k = 0; k < tasks->jobs; k++) {
+    for (uint32_t k = 0; k < pool->size; k++) {
         Worker *worker = &pool->workers[k];
         if (!worker->is_busy && pool->next_task < tasks->count)
             assign_task(pool, worker);
         pool->waits[k] =
             (struct pollfd){.fd = worker->is_busy ? fileno(worker->channel) : -1, .events = POLLIN};
     }
-    (void)poll(pool->waits, tasks->jobs, TICK_MS);
-    for (uint32_t k = 0; k < tasks->jobs; k++) {
+    (void)poll(pool->waits, pool->size, TICK_MS);
+    for (uint32_t k = 0; k < pool->size; k++) {
         Worker *worker = &pool->workers[k];
         bool is_late = tasks->deadline_seconds > 0 && cli_now() - worker->started > tasks->deadline_seconds;
         if (worker->is_busy && (pool->waits[k].revents || is_late))
@@ -121,9 +140,11 @@ static void advance(Pool *pool) {
 void cli_run_tasks(const CliTasks *tasks) {
     VvArena arena = {0};
     Pool pool = {.tasks = tasks,
+                 .arena = &arena,
                  .workers = VV_NEW(&arena, Worker, tasks->jobs),
                  .waits = VV_NEW(&arena, struct pollfd, tasks->jobs),
-                 .outcomes = VV_NEW(&arena, Outcome, tasks->count)};
+                 .outcomes = VV_NEW(&arena, Outcome, tasks->count),
+                 .size = tasks->jobs < tasks->count ? tasks->jobs : tasks->count};
     for (uint32_t task = 0; task < tasks->count; task++) {
         Outcome *outcome = &pool.outcomes[task];
         while (!outcome->is_known) {
@@ -133,8 +154,6 @@ void cli_run_tasks(const CliTasks *tasks) {
         tasks->deliver(tasks->context, task, outcome->result, outcome->loss);
         json_decref(outcome->result);
     }
-    for (uint32_t k = 0; k < tasks->jobs; k++)
-        if (pool.workers[k].pid)
-            stop_worker(&pool.workers[k]);
+    stop_workers(&pool);
     vv_arena_release(&arena);
 }

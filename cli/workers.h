@@ -6,10 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Why a task gave no result.
+// Why a task gave no result. If it neither timed out nor has an outside cause, it crashed.
 typedef struct CliLoss {
     bool timed_out;
-    int signal; // that ended its process, or 0
+    const char *outside_cause; // such as a lack of memory, or NULL
+    int signal;                // that ended its process, or 0
 } CliLoss;
 
 typedef struct CliTasks {
@@ -25,6 +26,7 @@ typedef struct CliTasks {
     void (*tick)(void *context);
 } CliTasks;
 
+// If no worker can be started, the command ends with status 2.
 void cli_run_tasks(const CliTasks *tasks);
 
 #endif

@@ -1,5 +1,5 @@
 // Loops are checked in batches, each in a child process. A loop follows from the seed and its number alone,
-// so the parent can make the one that failed or crashed again, and reduce it.
+// so the parent can make the one that crashed again. A finding is saved only once it has failed under replay.
 #include "fuzz/campaign.h"
 
 #include "fuzz/generate.h"
@@ -9,12 +9,15 @@
 #include "oracle/bits.h"
 #include "oracle/clock.h"
 #include "oracle/isolate.h"
+#include "oracle/process.h"
 #include "oracle/prove/prove.h"
 
-enum { MUTANT_PERIOD = 8, BAIT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4 };
+#include <errno.h>
+#include <math.h>
+
+enum { MUTANT_PERIOD = 8, BAIT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
-static const double PROOF_SECONDS = 2;
 static const double SAMPLED_PROOF_SECONDS = 0.5;
 static const double PROOF_SHARE = 0.1;
 static const double REDUCE_SECONDS = 8;
@@ -23,6 +26,7 @@ static const double LEAST_REDUCE_SECONDS = 2;
 typedef struct Progress {
     VvTally tally;
     double proof_seconds;
+    char case_text[MAX_CASE_BYTES]; // what a child hands back, or empty
 } Progress;
 
 typedef struct Group {
@@ -37,6 +41,7 @@ typedef struct Fuzzer {
     VvProver *prover;
     VvArena arena;
     VV_LIST(Group) groups;
+    VvReproducer found; // what the next child reduces
 } Fuzzer;
 
 static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
@@ -51,22 +56,44 @@ static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
     return vv_cross_over(arena, &loop, &donor, bytes[1]);
 }
 
+// In a child. NULL takes the last one back.
+static void hand_back(void *context, const VvReproducer *reproducer) {
+    Progress *progress = context;
+    VvArena arena = {0};
+    const char *text = reproducer ? vv_reproducer_text(&arena, reproducer) : "";
+    if (strlen(text) < MAX_CASE_BYTES)
+        memcpy(progress->case_text, text, strlen(text) + 1);
+    vv_arena_release(&arena);
+}
+
+// In the parent. Returns false if no case was handed back.
+static bool take_case(VvArena *arena, Progress *progress, VvReproducer *reproducer) {
+    VvDiagnostic diagnostic;
+    bool is_read =
+        vv_parse_reproducer(arena, progress->case_text, strlen(progress->case_text), reproducer, &diagnostic);
+    progress->case_text[0] = '\0';
+    return is_read;
+}
+
 static bool is_over(const Fuzzer *fuzzer) {
     const VvCampaign *campaign = fuzzer->campaign;
     const VvTally *tally = &fuzzer->progress->tally;
     return vv_seconds() >= fuzzer->start + campaign->seconds || (campaign->stop && *campaign->stop) ||
-           (campaign->max_traces && tally->traces >= campaign->max_traces) ||
+           tally->interruption[0] || (campaign->max_traces && tally->traces >= campaign->max_traces) ||
            (campaign->max_failures && tally->failures >= campaign->max_failures);
 }
 
 static VvEffort choose_effort(const Fuzzer *fuzzer) {
     VvJudges judges = fuzzer->campaign->judges;
     VvEffort effort = {.runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
-                       .undecided_fails = fuzzer->campaign->undecided_fails};
+                       .undecided_fails = fuzzer->campaign->undecided_fails,
+                       .on_bait = hand_back,
+                       .context = fuzzer->progress};
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
-        effort.proof_seconds = judges == VV_JUDGES_PROOFS ? PROOF_SECONDS : SAMPLED_PROOF_SECONDS;
+        bool is_patient = judges == VV_JUDGES_PROOFS || effort.undecided_fails;
+        effort.proof_seconds = is_patient ? VV_UNDECIDED_SECONDS : SAMPLED_PROOF_SECONDS;
         // A bait costs as much as dozens of proofs.
         bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % BAIT_PERIOD == 0;
         effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : lays_one;
@@ -84,12 +111,18 @@ static VvFailure check_batch(void *context, volatile VvStage *stage) {
         VvReproducer loop = make_loop(&arena, fuzzer->campaign->seed, tally->traces++);
         VvEffort effort = choose_effort(fuzzer);
         double start = vv_seconds();
+        errno = 0;
         VvProbe probe = vv_probe(&arena, &loop, &effort, stage);
+        // Z3 survives some failed allocations, and then only says that it gave up.
+        if (probe.is_undecided && errno == ENOMEM)
+            vv_give_up("prove");
         fuzzer->progress->proof_seconds += effort.prover ? vv_seconds() - start : 0;
         tally->vectorized += effort.runs ? probe.entered_vector_loop : probe.is_vectorized;
         tally->proved += probe.is_proved;
         tally->undecided += probe.is_undecided;
         failure = probe.finding.failure;
+        if (failure.kind[0])
+            hand_back(fuzzer->progress, &probe.finding);
         vv_arena_release(&arena);
     }
     return failure;
@@ -112,25 +145,49 @@ static bool is_worth_reducing(Fuzzer *fuzzer, VvArena *arena, const VvFailure *f
     return join_group(fuzzer, look) < (is_abort ? 1 : REDUCTIONS_OF_ONE_KIND);
 }
 
-static bool save_if_new(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure) {
+static VvFailure reduce_found(void *context, volatile VvStage *stage) {
+    const Fuzzer *fuzzer = context;
     const VvCampaign *campaign = fuzzer->campaign;
-    VvReproducer found = make_loop(arena, campaign->seed, fuzzer->progress->tally.traces - 1);
-    found.failure = *failure;
+    (void)stage;
     double left = fuzzer->start + campaign->seconds - vv_seconds();
-    left = left > REDUCE_SECONDS ? REDUCE_SECONDS : left > LEAST_REDUCE_SECONDS ? left : LEAST_REDUCE_SECONDS;
-    VvReproducer reduced =
-        campaign->skips_reduction
-            ? found
-            : vv_reduce(arena, &found, (VvReduceOptions){.seconds = left, .stop = campaign->stop});
-    // A failure that does not come again is still a finding.
-    if (!reduced.failure.kind[0])
-        reduced = found;
-    if (join_group(fuzzer, vv_failure_signature(arena, &reduced)) > 0)
-        return false;
+    VvReduceOptions options = {.seconds = fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS)),
+                               .stop = campaign->stop};
+    VvArena arena = {0};
+    VvReproducer reduced = vv_reduce(&arena, &fuzzer->found, options);
+    if (reduced.failure.kind[0])
+        hand_back(fuzzer->progress, &reduced);
+    return (VvFailure){0};
+}
+
+// The reducer runs in a child, so that a finding outlasts whatever stops it.
+static bool reduce(Fuzzer *fuzzer, VvArena *arena, VvReproducer *reduced) {
+    VvFailure ignored;
+    (void)vv_try_to_isolate(arena, reduce_found, fuzzer, 0, &ignored);
+    return take_case(arena, fuzzer->progress, reduced);
+}
+
+// Returns why the case must not be saved, or NULL.
+static const char *refusal_of(VvArena *arena, const VvReproducer *finding) {
+    VvReplay replay = vv_replay_unsaved(arena, finding);
+    if (replay.fails || replay.error)
+        return replay.error;
+    return vv_arena_printf(arena, "the reproducer does not fail again: %s", replay.text);
+}
+
+static bool save_if_new(Fuzzer *fuzzer, VvArena *arena) {
+    const VvCampaign *campaign = fuzzer->campaign;
+    VvReproducer finding;
     const char *error = NULL;
-    const char *path = vv_save_reproducer(arena, &reduced, campaign->out_dir, &error);
+    if (campaign->skips_reduction || !reduce(fuzzer, arena, &finding) || refusal_of(arena, &finding)) {
+        // A failure that does not come again is still reported.
+        finding = fuzzer->found;
+        error = refusal_of(arena, &finding);
+    }
+    if (join_group(fuzzer, vv_failure_signature(arena, &finding)) > 0)
+        return false;
+    const char *path = error ? NULL : vv_write_reproducer(arena, &finding, campaign->out_dir, &error);
     if (campaign->on_finding)
-        campaign->on_finding(campaign->context, &reduced, path, error);
+        campaign->on_finding(campaign->context, &finding, path, error);
     return true;
 }
 
@@ -139,7 +196,10 @@ static void handle_failure(Fuzzer *fuzzer, const VvFailure *failure) {
     VvArena arena = {0};
     if (tally->failures == 0)
         tally->first_failure_seconds = tally->seconds;
-    if (is_worth_reducing(fuzzer, &arena, failure) && save_if_new(fuzzer, &arena, failure))
+    if (!take_case(&arena, fuzzer->progress, &fuzzer->found))
+        fuzzer->found = make_loop(&arena, fuzzer->campaign->seed, tally->traces - 1);
+    fuzzer->found.failure = *failure;
+    if (is_worth_reducing(fuzzer, &arena, failure) && save_if_new(fuzzer, &arena))
         tally->failures++;
     else
         tally->duplicates++;
@@ -153,7 +213,10 @@ VvTally vv_run_campaign(const VvCampaign *campaign) {
                      .prover = vv_prover_new()};
     VvTally *tally = &fuzzer.progress->tally;
     while (!is_over(&fuzzer)) {
-        VvFailure failure = vv_isolate(check_batch, &fuzzer, HANG_SECONDS);
+        VvFailure failure = {0};
+        const char *cause = vv_try_to_isolate(&fuzzer.arena, check_batch, &fuzzer, HANG_SECONDS, &failure);
+        if (cause)
+            (void)snprintf(tally->interruption, sizeof tally->interruption, "%s", cause);
         tally->seconds = vv_seconds() - fuzzer.start;
         if (failure.kind[0])
             handle_failure(&fuzzer, &failure);

@@ -18,10 +18,11 @@ typedef struct VvTally {
     uint64_t vectorized; // whose vector loop was entered; with proofs alone, that have one
     uint64_t proved;
     uint64_t undecided;
-    uint64_t failures;   // distinct ones, each of them saved
+    uint64_t failures;   // distinct ones; each is saved if it fails again under replay
     uint64_t duplicates; // further failing traces
     double seconds;
     double first_failure_seconds; // 0 if there was none
+    char interruption[128];       // the lack or the signal that ended the campaign early, or empty
 } VvTally;
 
 typedef struct VvCampaign {

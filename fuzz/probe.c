@@ -31,26 +31,37 @@ static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvE
     return true;
 }
 
-// Looks for a wrong program that the prover takes for a right one.
-static bool lay_baits(VvArena *arena, const VvProgram *source, VvCheckOptions options, uint32_t count,
-                      VvReport *report) {
+// Whether the prover takes a wrong program for a right one. *report is then the bait's.
+static bool takes_bait(VvArena *arena, const VvProgram *source, const VvCompiled *bait,
+                       VvCheckOptions options, VvReport *report) {
     options.runs = BAIT_RUNS;
     options.skip_runs = false;
-    for (uint32_t k = 0; k < count; k++) {
-        VvCompiled bait = {.program = vv_sabotage(arena, report->compiled.program, options.seed + k)};
-        if (!bait.program)
+    options.skip_proof = true;
+    if (!vv_check_given(arena, source, bait, &options).difference.kind)
+        return false;
+    options.skip_proof = false;
+    VvReport baited = vv_check_given(arena, source, bait, &options);
+    if (baited.proof_contradicted)
+        *report = baited;
+    return baited.proof_contradicted;
+}
+
+static void lay_baits(VvArena *arena, const VvProgram *source, VvCheckOptions options, const VvEffort *effort,
+                      VvReport *report) {
+    bool is_taken = false;
+    for (uint32_t k = 0; k < effort->baits && !is_taken; k++) {
+        VvReproducer bait = {.source = source,
+                             .options = options.compile,
+                             .given.program = vv_sabotage(arena, report->compiled.program, options.seed + k),
+                             .seed = options.seed};
+        if (!bait.given.program)
             continue;
-        options.skip_proof = true;
-        if (!vv_check_given(arena, source, &bait, &options).difference.kind)
-            continue;
-        options.skip_proof = false;
-        VvReport baited = vv_check_given(arena, source, &bait, &options);
-        if (baited.proof_contradicted) {
-            *report = baited;
-            return true;
-        }
+        if (effort->on_bait)
+            effort->on_bait(effort->context, &bait);
+        is_taken = takes_bait(arena, source, &bait.given, options, report);
+        if (effort->on_bait)
+            effort->on_bait(effort->context, NULL);
     }
-    return false;
 }
 
 static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
@@ -78,7 +89,7 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffor
     if (!subject->input || !try_own_input(arena, subject, effort, &report))
         report = vv_check_given(arena, subject->source, &report.compiled, &options);
     if (!report.difference.kind && has_verdict(&report, VV_PROVED))
-        (void)lay_baits(arena, subject->source, options, effort->baits, &report);
+        lay_baits(arena, subject->source, options, effort, &report);
     return report;
 }
 

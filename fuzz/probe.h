@@ -13,6 +13,10 @@ typedef struct VvEffort {
     double proof_seconds;
     uint32_t baits;       // wrong programs that the prover must not prove
     bool undecided_fails; // whether a right program that is not proved counts as a failure
+    // If not NULL, it is told of each bait before that is judged, and of NULL afterwards. A crash in between
+    // needs the bait to come again.
+    void (*on_bait)(void *context, const VvReproducer *bait);
+    void *context;
 } VvEffort;
 
 typedef struct VvProbe {

@@ -1,11 +1,13 @@
 #include "oracle/isolate.h"
 
+#include "oracle/native.h"
+#include "oracle/process.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -19,17 +21,11 @@ typedef struct Shared {
     VvFailure failure;
 } Shared;
 
-// The system has refused something that there is no way to do without.
-static _Noreturn void give_up(const char *call) {
-    perror(call);
-    abort();
-}
-
 void *vv_map_shared(size_t bytes) {
     void *memory =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
-        give_up("mmap");
+        vv_give_up("map memory");
     return memory;
 }
 
@@ -37,15 +33,19 @@ void vv_unmap_shared(void *memory, size_t bytes) {
     (void)munmap(memory, bytes);
 }
 
+bool vv_reserve_runner(void) {
+    static const uint8_t only_returns[] = {0xC3};
+    if (!vv_native_open(&(VvCode){.bytes = only_returns, .size = sizeof only_returns}))
+        return false;
+    vv_native_close();
+    return true;
+}
+
 static void prepare_child(int output, double cpu_seconds) {
-    static const int deadly[] = {SIGPROF, SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)dup2(output, STDERR_FILENO);
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    // Ctrl-C is the parent's business, and a handler of the parent's must not resume its work in here.
+    // Ctrl-C is the parent's business.
     (void)signal(SIGINT, SIG_IGN);
-    for (size_t k = 0; k < sizeof deadly / sizeof *deadly; k++)
-        (void)signal(deadly[k], SIG_DFL);
     struct itimerval limit = {.it_value.tv_sec = (time_t)cpu_seconds};
     limit.it_value.tv_usec = (suseconds_t)((cpu_seconds - (double)limit.it_value.tv_sec) * 1e6);
     (void)setitimer(ITIMER_PROF, &limit, NULL);
@@ -86,29 +86,40 @@ static VvFailure explain_death(VvStage stage, int status, const char *output) {
     return vv_failure(stage, "abort", words);
 }
 
-VvFailure vv_isolate(VvWork *work, void *context, double cpu_seconds) {
-    Shared *shared = vv_map_shared(sizeof *shared);
+const char *vv_try_to_isolate(VvArena *arena, VvWork *work, void *context, double cpu_seconds,
+                              VvFailure *failure) {
     int ends[2];
     if (pipe(ends) != 0)
-        give_up("pipe");
-    (void)fflush(NULL);
-    pid_t child = fork();
-    if (child < 0)
-        give_up("fork");
+        return vv_error_text(errno);
+    Shared *shared = vv_map_shared(sizeof *shared);
+    pid_t child = vv_start_child();
     if (child == 0) {
+        (void)close(ends[0]);
         prepare_child(ends[1], cpu_seconds);
         shared->failure = work(context, &shared->stage);
         shared->finished = true;
         _exit(0);
     }
-    char output[KEPT_OUTPUT_BYTES] = {0};
-    int status = 0;
+    const char *cause = child < 0 ? vv_error_text(errno) : NULL;
     (void)close(ends[1]);
-    drain(ends[0], output);
+    if (child > 0) {
+        char output[KEPT_OUTPUT_BYTES] = {0};
+        drain(ends[0], output);
+        int status = vv_wait_for_child(child);
+        cause = shared->finished ? NULL : vv_outside_cause(arena, status);
+        if (!cause)
+            *failure = shared->finished ? shared->failure : explain_death(shared->stage, status, output);
+    }
     (void)close(ends[0]);
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    VvFailure failure = shared->finished ? shared->failure : explain_death(shared->stage, status, output);
     vv_unmap_shared(shared, sizeof *shared);
+    return cause;
+}
+
+VvFailure vv_isolate(VvWork *work, void *context, double cpu_seconds) {
+    VvArena arena = {0};
+    VvFailure failure = {0};
+    const char *cause = vv_try_to_isolate(&arena, work, context, cpu_seconds, &failure);
+    if (cause)
+        vv_give_up_because("go on", cause);
     return failure;
 }

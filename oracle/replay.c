@@ -3,6 +3,7 @@
 #include "oracle/isolate.h"
 #include "oracle/machine/decode.h"
 #include "oracle/machine/machine.h"
+#include "oracle/process.h"
 #include "oracle/trial.h"
 
 #include <errno.h>
@@ -11,6 +12,12 @@
 
 static const double PROOF_SECONDS = 10;
 static const double REPLAY_SECONDS = 30;
+// Less than any fuzzer waits before it calls a compilation a hang.
+static const double HUNG_COMPILER_SECONDS = 2;
+
+static bool was_saved_as(const VvReproducer *reproducer, const char *kind) {
+    return strcmp(reproducer->failure.kind, kind) == 0;
+}
 
 // A failure with no kind: its text says what was run.
 static VvFailure describe_success(VvArena *arena, const VvTrial *trial) {
@@ -35,9 +42,14 @@ static VvFailure run_input(VvArena *arena, const VvReproducer *reproducer, const
                       vv_difference_name(trial.difference.kind), trial.difference.text);
 }
 
-static VvFailure run_fresh_inputs(VvArena *arena, const VvReproducer *reproducer,
-                                  const VvCompiled *compiled) {
-    VvCheckOptions options = {.compile = reproducer->options, .seed = reproducer->seed, .skip_proof = true};
+// As `check` does, since some differences show only on an input that a prover finds.
+static VvFailure judge_afresh(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled,
+                              volatile VvStage *stage) {
+    VvCheckOptions options = {.compile = reproducer->options,
+                              .timeout_seconds = PROOF_SECONDS,
+                              .seed = reproducer->seed,
+                              .skip_proof = was_saved_as(reproducer, "undecided"),
+                              .stage = stage};
     options.compile.reassociate = compiled->reassociated;
     VvReport report = vv_check_given(arena, reproducer->source, compiled, &options);
     if (report.difference.kind)
@@ -50,13 +62,14 @@ static VvFailure run_fresh_inputs(VvArena *arena, const VvReproducer *reproducer
 static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled,
                                  VvFailure outcome) {
     VvProver *prover = vv_prover_new();
-    VvProofOptions options = {.timeout_seconds = PROOF_SECONDS, .reassociate = compiled->reassociated};
+    double seconds = was_saved_as(reproducer, "undecided") ? VV_UNDECIDED_SECONDS : PROOF_SECONDS;
+    VvProofOptions options = {.timeout_seconds = seconds, .reassociate = compiled->reassociated};
     VvProof proof = vv_prove(prover, arena, reproducer->source, compiled->program, &options);
     bool asks_of_code = proof.verdict == VV_PROVED && compiled->code.map.traces;
     VvCodeQuestion question = {.program = compiled->program,
                                .code = &compiled->code,
                                .isa = reproducer->options.isa,
-                               .timeout_seconds = PROOF_SECONDS};
+                               .timeout_seconds = seconds};
     const char *code_detail = asks_of_code ? vv_prove_code(prover, arena, &question).detail : NULL;
     vv_prover_free(prover);
     bool differs = outcome.kind[0] && outcome.stage == VV_STAGE_PROGRAM;
@@ -66,7 +79,7 @@ static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer,
     if (differs && reproducer->given.program)
         return vv_failure(VV_STAGE_PROVER, "", "the wrong program is not proved");
     const char *detail = proof.verdict == VV_PROVED ? code_detail : proof.detail ? proof.detail : "";
-    if (strcmp(reproducer->failure.kind, "undecided") == 0 && detail && proof.verdict != VV_UNSUPPORTED)
+    if (was_saved_as(reproducer, "undecided") && detail && proof.verdict != VV_UNSUPPORTED)
         return vv_failure(VV_STAGE_PROVER, "undecided", detail);
     return outcome;
 }
@@ -85,7 +98,8 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
         return vv_rerun_pair(arena, reproducer, false, PROOF_SECONDS).failure;
     }
     *stage = VV_STAGE_COMPILER;
-    if (!compiled.program && compiled.code.size == 0)
+    bool is_given = compiled.program || compiled.code.size > 0;
+    if (!is_given)
         compiled = vv_compile_as_permitted(arena, reproducer->source, &reproducer->options);
     else
         compiled.reassociated = reproducer->options.reassociate;
@@ -97,10 +111,16 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, vola
                               : NULL;
     *stage = VV_STAGE_PROGRAM;
     VvFailure outcome = reproducer->input ? run_input(arena, reproducer, &compiled)
-                                          : run_fresh_inputs(arena, reproducer, &compiled);
+                                          : judge_afresh(arena, reproducer, &compiled, stage);
+    // The input may be older than the fault, as in an engine's crash file.
+    if (reproducer->input && !is_given && !outcome.kind[0]) {
+        VvFailure fresh = judge_afresh(arena, reproducer, &compiled, stage);
+        outcome = fresh.kind[0] ? fresh : outcome;
+    }
     if (unknown && !outcome.kind[0])
         return vv_failure(VV_STAGE_CODE, "not-run", unknown);
-    if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program)
+    if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program ||
+        !(is_given || was_saved_as(reproducer, "undecided")))
         return outcome;
     *stage = VV_STAGE_PROVER;
     return question_prover(arena, reproducer, &compiled, outcome);
@@ -111,19 +131,69 @@ static VvFailure run_in_child(void *reproducer, volatile VvStage *stage) {
     return vv_run_reproducer(&arena, reproducer, stage);
 }
 
-VvReplay vv_replay(VvArena *arena, const char *path) {
-    size_t length = 0;
-    const char *text = vv_read_whole_file(arena, path, &length);
-    if (!text)
-        return (VvReplay){.error = vv_arena_printf(arena, "%s: error: %s", path, strerror(errno))};
+static VvFailure compile_in_child(void *context, volatile VvStage *stage) {
+    const VvReproducer *reproducer = context;
+    VvArena arena = {0};
+    *stage = VV_STAGE_COMPILER;
+    (void)vv_compile(&arena, reproducer->source, &reproducer->options);
+    return (VvFailure){0};
+}
+
+// Returns what kept the case from being run, or NULL.
+static const char *run_isolated(VvArena *arena, VvReproducer *reproducer, VvFailure *failure) {
+    if (!reproducer->pair.applies && !vv_reserve_runner())
+        return vv_error_text(errno);
+    if (was_saved_as(reproducer, "hang") && reproducer->failure.stage == VV_STAGE_COMPILER) {
+        const char *cause =
+            vv_try_to_isolate(arena, compile_in_child, reproducer, HUNG_COMPILER_SECONDS, failure);
+        if (cause || failure->kind[0])
+            return cause;
+    }
+    return vv_try_to_isolate(arena, run_in_child, reproducer, REPLAY_SECONDS, failure);
+}
+
+static VvReplay replay_text(VvArena *arena, const char *path, const char *text, size_t length) {
     VvReproducer reproducer;
     VvDiagnostic diagnostic;
     if (!vv_parse_reproducer(arena, text, length, &reproducer, &diagnostic))
         return (VvReplay){.error = vv_diagnostic_message(arena, path, &diagnostic)};
-    VvFailure failure = vv_isolate(run_in_child, &reproducer, REPLAY_SECONDS);
+    VvFailure failure = {0};
+    const char *cause = run_isolated(arena, &reproducer, &failure);
+    if (cause)
+        return (VvReplay){.error = vv_arena_printf(arena, "%s: error: cannot replay: %s", path, cause)};
     if (!failure.kind[0])
         return (VvReplay){.text = vv_arena_printf(arena, "%s", failure.text)};
     return (VvReplay){.fails = true,
                       .text = vv_arena_printf(arena, "%s (%s): %s", failure.kind,
                                               vv_stage_name(failure.stage), failure.text)};
+}
+
+VvReplay vv_replay(VvArena *arena, const char *path) {
+    size_t length = 0;
+    const char *text = vv_read_whole_file(arena, path, &length);
+    if (!text)
+        return (VvReplay){.error = vv_arena_printf(arena, "%s: error: %s", path, vv_error_text(errno))};
+    return replay_text(arena, path, text, length);
+}
+
+VvReplay vv_replay_unsaved(VvArena *arena, const VvReproducer *reproducer) {
+    const char *text = vv_reproducer_text(arena, reproducer);
+    return replay_text(arena, "unsaved", text, strlen(text));
+}
+
+const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
+                               const char **error) {
+    const char *text = vv_reproducer_text(arena, reproducer);
+    VvReproducer read_back;
+    VvDiagnostic diagnostic;
+    if (!vv_parse_reproducer(arena, text, strlen(text), &read_back, &diagnostic)) {
+        *error = vv_arena_printf(arena, "the reproducer cannot be read back: %s", diagnostic.message);
+        return NULL;
+    }
+    VvStage stage = VV_STAGE_COMPILER;
+    VvFailure failure = vv_run_reproducer(arena, &read_back, &stage);
+    if (failure.kind[0])
+        return vv_write_reproducer(arena, reproducer, directory, error);
+    *error = vv_arena_printf(arena, "the reproducer does not fail again: %s", failure.text);
+    return NULL;
 }

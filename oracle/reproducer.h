@@ -7,6 +7,8 @@
 
 #define VV_REPRODUCER_MAGIC "vecverify-case"
 enum { VV_REPRODUCER_VERSION = 1 };
+// A case is "undecided" if no proof comes within this time.
+#define VV_UNDECIDED_SECONDS 2.0
 
 const char *vv_stage_name(VvStage stage);
 
@@ -42,6 +44,7 @@ typedef struct VvReproducer {
 // For a report with a difference. Only a program that was wrongly proved is `given`.
 VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options, const VvReport *report);
 
+// Bytes of a descr that are not safe to show are spelled \xNN, which renames it in the same way throughout.
 char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer);
 bool vv_is_reproducer(const char *text, size_t length);
 // On false, *diagnostic says why.
@@ -52,8 +55,14 @@ char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic
 
 // Saves under a name made from the text, in `directory`, which is made if it is missing. No other file is
 // ever replaced. Returns the path, or NULL and *error.
+const char *vv_write_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
+                                const char **error);
+// The same, but only if the text fails again when it is read back and run in this process. So it is not for a
+// case that crashes or hangs.
 const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
                                const char **error);
+// What vv_replay would say of the case, once it is saved.
+VvReplay vv_replay_unsaved(VvArena *arena, const VvReproducer *reproducer);
 
 // Takes away given code that may reach an instruction that the lifter does not know, and then says where.
 const char *vv_withhold_unknown_code(VvArena *arena, VvCompiled *given, VvIsa isa);

@@ -3,6 +3,8 @@
 #include "oracle/bits.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/files.h"
+#include "oracle/printable.h"
+#include "oracle/process.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,11 +55,26 @@ static void write_pair_rules(FILE *out, VvPairRules rules) {
     (void)fputc('\n', out);
 }
 
+static void write_line(FILE *out, const char *start, const char *text, size_t length) {
+    (void)fputs(start, out);
+    (void)vv_put_escaped(out, text, text + length);
+    (void)fputc('\n', out);
+}
+
+static void write_failure(FILE *out, VvFailure failure) {
+    // Escapes would make the text too long to be read back whole.
+    for (char *letter = failure.text; *letter; letter += vv_printable_length(letter))
+        if (!vv_printable_length(letter))
+            *letter = '?';
+    (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_name(failure.stage), failure.kind,
+                  failure.text);
+}
+
 static void write_block(FILE *out, const char *key, const char *text) {
     (void)fprintf(out, "%s:\n", key);
     while (*text) {
         size_t length = strcspn(text, "\n");
-        (void)fprintf(out, "  %.*s\n", (int)length, text);
+        write_line(out, "  ", text, length);
         text += length + (text[length] == '\n');
     }
 }
@@ -85,7 +102,6 @@ static void write_input(FILE *out, const VvInput *input, uint64_t iteration_limi
 }
 
 char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
-    const VvFailure *failure = &reproducer->failure;
     const VvCode *code = &reproducer->given.code;
     char *buffer = NULL;
     size_t length = 0;
@@ -93,11 +109,10 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     if (!out)
         abort();
     (void)fprintf(out, "%s %d\n", VV_REPRODUCER_MAGIC, VV_REPRODUCER_VERSION);
-    if (failure->kind[0])
-        (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_name(failure->stage),
-                      failure->kind, failure->text);
+    if (reproducer->failure.kind[0])
+        write_failure(out, reproducer->failure);
     if (reproducer->pass)
-        (void)fprintf(out, "pass: %s\n", reproducer->pass);
+        write_line(out, "pass: ", reproducer->pass, strlen(reproducer->pass));
 
     if (reproducer->pair.applies)
         write_pair_rules(out, reproducer->pair);
@@ -128,8 +143,8 @@ static bool holds_text(VvArena *arena, const char *path, const char *text) {
     return held && length == strlen(text) && memcmp(held, text, length) == 0;
 }
 
-const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
-                               const char **error) {
+const char *vv_write_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
+                                const char **error) {
     const char *text = vv_reproducer_text(arena, reproducer);
     uint64_t hash = 0;
     for (const char *letter = text; *letter; letter++)
@@ -145,6 +160,6 @@ const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, c
         if (goes_on && holds_text(arena, path, text))
             return path;
     }
-    *error = vv_arena_printf(arena, "cannot save a reproducer in %s: %s", directory, strerror(errno));
+    *error = vv_arena_printf(arena, "cannot save a reproducer in %s: %s", directory, vv_error_text(errno));
     return NULL;
 }

@@ -4,16 +4,28 @@
 #include "fuzz/draft.h"
 #include "fuzz/reduce.h"
 #include "ir/build.h"
+#include "oracle/isolate.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
-typedef enum Bug { NO_BUG, WRONG_PROGRAM, WRONG_CODE, ABORTS, HANGS, PROVES_ANYTHING } Bug;
+typedef enum Bug {
+    NO_BUG,
+    WRONG_PROGRAM,
+    WRONG_CODE,
+    ABORTS,
+    HANGS,
+    ABORTS_ONCE,
+    PROVES_ANYTHING,
+    ABORTS_ON_BAIT
+} Bug;
 
 static VvArena arena;
 static Bug bug;
+static volatile bool *has_aborted; // shared with the children
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker chooses these names
 VvCompiled __real_vv_compile(VvArena *into, const VvProgram *source, const VvOptions *options);
@@ -27,6 +39,10 @@ VvCompiled __wrap_vv_compile(VvArena *into, const VvProgram *source, const VvOpt
         (bug != WRONG_CODE && !(options->passes & VV_PASS_SHUFFLE)))
         return compiled;
     assert(bug != ABORTS);
+    if (bug == ABORTS_ONCE && !*has_aborted) {
+        *has_aborted = true;
+        abort();
+    }
     for (volatile bool spins = bug == HANGS; spins;)
         continue;
     VvProgram *wrong = vv_copy_program(into, source);
@@ -40,8 +56,11 @@ VvCompiled __wrap_vv_compile(VvArena *into, const VvProgram *source, const VvOpt
 
 VvProof __wrap_vv_prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
                         const VvProofOptions *options) {
-    return bug == PROVES_ANYTHING ? (VvProof){.verdict = VV_PROVED}
-                                  : __real_vv_prove(prover, into, source, program, options);
+    if (bug == PROVES_ANYTHING)
+        return (VvProof){.verdict = VV_PROVED};
+    VvProof proof = __real_vv_prove(prover, into, source, program, options);
+    assert(bug != ABORTS_ON_BAIT || proof.verdict != VV_REFUTED);
+    return proof;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
@@ -55,7 +74,7 @@ static bool still_fails(const VvReproducer *reproducer, Bug with) {
     const char *error = NULL;
     const char *directory = shell_run(&arena, "printf %%s $T/saved").out;
     bug = with;
-    return vv_replay(&arena, vv_save_reproducer(&arena, reproducer, directory, &error)).fails;
+    return vv_replay(&arena, vv_write_reproducer(&arena, reproducer, directory, &error)).fails;
 }
 
 static VvReproducer reduced_with(Bug planted) {
@@ -86,7 +105,7 @@ static void failures_shrink_to_the_operation_at_fault(void **state) {
         shell_expect_part(reduced.failure.text, rows[k].words);
         assert_int_equal(count_ops(reduced.source->traces.items[0], VV_INT_XOR), 1);
         assert_in_range(vv_count_operations(reduced.source), 2, 6);
-        assert_true(rows[k].bug == HANGS || still_fails(&reduced, rows[k].bug));
+        assert_true(still_fails(&reduced, rows[k].bug));
         assert_false(still_fails(&reduced, NO_BUG));
     }
 }
@@ -107,6 +126,67 @@ static void a_campaign_goes_on_after_a_crash_and_saves_it_once(void **state) {
         .seconds = 600, .seed = 1, .max_traces = 100, .judges = VV_JUDGES_RUNS, .out_dir = directory});
     assert_true(tally.traces == 100 && tally.failures == 1 && tally.duplicates > 0);
     assert_string_equal(shell_run(&arena, "grep -l Assertion $T/found/*.case | wc -l").out, "1\n");
+}
+
+// Runs a campaign up to its first failure. Returns the path of its case, which is empty if none was saved.
+static const char *first_finding(Bug planted, VvJudges judges, bool skips_reduction) {
+    bug = planted;
+    const char *directory = shell_run(&arena, "rm -rf $T/first; printf %%s $T/first").out;
+    VvTally tally = vv_run_campaign(&(VvCampaign){.seconds = 600,
+                                                  .seed = 1,
+                                                  .max_failures = 1,
+                                                  .judges = judges,
+                                                  .skips_reduction = skips_reduction,
+                                                  .out_dir = directory});
+    assert_int_equal(tally.failures, 1);
+    return shell_run(&arena, "find $T/first -type f -printf %%p").out;
+}
+
+static void an_unreduced_finding_keeps_its_input_or_its_bait(void **state) {
+    static const struct {
+        Bug bug;
+        VvJudges judges;
+        const char *kept;
+    } rows[] = {
+        {WRONG_PROGRAM, VV_JUDGES_PROOFS, "\ninputs:"},
+        {PROVES_ANYTHING, VV_JUDGES_BAITS, "\nprogram:"},
+        {ABORTS_ON_BAIT, VV_JUDGES_BAITS, "\nprogram:"},
+    };
+    (void)state;
+    for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
+        const char *path = first_finding(rows[k].bug, rows[k].judges, true);
+        shell_expect_part(shell_read_file(&arena, path), rows[k].kept);
+        assert_true(vv_replay(&arena, path).fails);
+        bug = NO_BUG;
+        assert_false(vv_replay(&arena, path).fails);
+    }
+}
+
+static void a_failure_that_does_not_come_again_counts_but_is_not_saved(void **state) {
+    (void)state;
+    has_aborted = vv_map_shared(sizeof *has_aborted);
+    assert_string_equal(first_finding(ABORTS_ONCE, VV_JUDGES_RUNS, false), "");
+}
+
+// `or` and `xor` differ here only if 24 bits in the middle of i0 are just so.
+static void replay_asks_the_prover_when_the_runs_find_nothing(void **state) {
+    (void)state;
+    VvReproducer rare = {.source = parsed(&arena, "[i0]\n"
+                                                  "i1 = uint_rshift(i0, 13)\n"
+                                                  "i2 = int_and(i1, 16777215)\n"
+                                                  "i3 = int_eq(i2, 7777777)\n"
+                                                  "i4 = int_xor(i3, 1)\n"
+                                                  "guard_false(1) [i4]\n"
+                                                  "jump(i0)\n"),
+                         .options = vv_default_options()};
+    bug = WRONG_PROGRAM;
+    VvCheckOptions only_runs = {.compile = rare.options, .skip_proof = true};
+    assert_int_equal(vv_check(&arena, rare.source, &only_runs).mismatches, 0);
+    assert_true(still_fails(&rare, WRONG_PROGRAM));
+    assert_false(still_fails(&rare, NO_BUG));
+    // The same with an input on which all is well.
+    rare.input = vv_new_input(&arena, 1);
+    assert_true(still_fails(&rare, WRONG_PROGRAM));
 }
 
 static void the_commands_report_and_refuse(void **state) {
@@ -130,6 +210,9 @@ int main(void) {
         cmocka_unit_test(failures_shrink_to_the_operation_at_fault),
         cmocka_unit_test(a_prover_that_proves_a_wrong_program_is_found_out),
         cmocka_unit_test(a_campaign_goes_on_after_a_crash_and_saves_it_once),
+        cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_bait),
+        cmocka_unit_test(a_failure_that_does_not_come_again_counts_but_is_not_saved),
+        cmocka_unit_test(replay_asks_the_prover_when_the_runs_find_nothing),
         cmocka_unit_test(the_commands_report_and_refuse),
     };
     return cmocka_run_group_tests(tests, NULL, release);

@@ -91,12 +91,23 @@ static void saving_never_replaces_a_file(void **state) {
     shell_expect_part(error, "Not a directory");
 }
 
+static void a_case_that_passes_is_not_saved(void **state) {
+    (void)state;
+    VvReproducer sample = read_case(SAMPLE);
+    sample.given = (VvCompiled){0};
+    const char *error = NULL;
+    assert_null(vv_save_reproducer(&arena, &sample, shell_run(&arena, "printf %%s $T/none").out, &error));
+    shell_expect_part(error, "does not fail again");
+    assert_int_equal(shell_run(&arena, "test -e $T/none").status, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(format_1_still_opens_and_fails_as_it_says),
         cmocka_unit_test(every_regression_stays_fixed),
         cmocka_unit_test(damage_gets_a_located_error),
         cmocka_unit_test(saving_never_replaces_a_file),
+        cmocka_unit_test(a_case_that_passes_is_not_saved),
     };
     return cmocka_run_group_tests(tests, start_prover, release);
 }

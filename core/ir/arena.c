@@ -1,5 +1,6 @@
 #include "ir/arena.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ struct VvArenaBlock {
 };
 
 static _Noreturn void fail(VvArena *arena) {
+    errno = ENOMEM;
     if (arena->out_of_memory)
         longjmp(*arena->out_of_memory, 1);
     abort();

@@ -14,7 +14,7 @@ typedef struct VvArena {
     VvArenaBlock *blocks;
     char *next;
     char *end;
-    // Allocation never returns NULL: it jumps here, or aborts if this is NULL.
+    // Allocation never returns NULL: it sets errno to ENOMEM and jumps here, or aborts if this is NULL.
     jmp_buf *out_of_memory;
 } VvArena;
 

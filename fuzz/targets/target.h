@@ -16,10 +16,12 @@ static inline void vv_probe_or_abort(const uint8_t *bytes, size_t size, const Vv
     VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
     // A stored case may hold a wrong program or wrong code on purpose.
     subject.given = (VvCompiled){0};
-    VvFailure failure = vv_probe(&arena, &subject, effort, &stage).finding.failure;
-    if (failure.kind[0]) {
-        (void)fprintf(stderr, "vecverify: %s (%s): %s\n", failure.kind, vv_stage_name(failure.stage),
-                      failure.text);
+    VvReproducer finding = vv_probe(&arena, &subject, effort, &stage).finding;
+    const VvFailure *failure = &finding.failure;
+    if (failure->kind[0]) {
+        // The engine saves only its own bytes, so the log gets the whole case, with its input and its bait.
+        (void)fprintf(stderr, "vecverify: %s (%s): %s\n%s", failure->kind, vv_stage_name(failure->stage),
+                      failure->text, vv_reproducer_text(&arena, &finding));
         abort();
     }
     vv_arena_release(&arena);
