@@ -295,6 +295,7 @@ static void the_wrong_kind_of_file_is_named(void **state) {
         {"printf '[1f] {jit-summary\\nTracing: 3\\n[2f] jit-summary}\\n'", "no jit-log-opt sections"},
         {"grep jit-log " LOG, "only timings"},
         {"gzip <" LOG, "compressed"},
+        {"printf 'x\\0\\nif\\n'", "neither a trace"},
         {"echo hello", "neither a trace"},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {

@@ -182,7 +182,7 @@ static void odd_characters_are_read_as_they_look_or_named(void **state) {
         {"[i0]\njump(\u22121)", "2:6: expected an operand; this line has the character U+2212"},
         {"[i0]\njump(-\uFF11)", "U+FF11"},
         {"[i0]\nj\u0443mp(i0)", "U+0443"},
-        {"[i0]\njump(i0)\u202E", "U+202E"},
+        {"[i0]\njump(i0)\u200E", "U+200E"},
         {"[i0]\njump(\U0001D456)", "U+1D456"},
         {"[i0]\njump(\vi0)", "U+000B"},
         {"[i0]\njump(\xA0i0)", "the byte 0xA0"},

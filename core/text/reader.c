@@ -124,9 +124,16 @@ static const VvLine *first_statement(const VvLineStore *store) {
     return NULL;
 }
 
+static bool is_binary(const VvLineStore *store) {
+    VV_FOR_EACH (line, store->lines)
+        if (memchr(line->text, '\0', line->length))
+            return true;
+    return false;
+}
+
 static bool is_python(const VvLineStore *store, const VvLine *first) {
     static const char *const keywords[] = {"import", "from", "def", "class", "for", "while", "print", "if"};
-    if (*vv_skip_blanks(first->text) == '[')
+    if (*vv_skip_blanks(first->text) == '[' || is_binary(store))
         return false;
     VV_FOR_EACH (line, store->lines)
         for (size_t k = 0; k < sizeof keywords / sizeof *keywords; k++)
