@@ -2,6 +2,8 @@
 
 #include "text/lines.h"
 
+#include <string.h>
+
 // The length of the UTF-8 sequence that begins with this byte, or 0 if none does.
 static size_t sequence_length(uint8_t lead) {
     if (lead < 0x80)
@@ -34,10 +36,21 @@ static bool has_no_width(uint32_t code) {
     return code == 0xAD || code == 0x200B || code == 0x2060 || code == 0xFEFF;
 }
 
+// A word at a time, since every line of a log passes here.
+static size_t skip_ascii_words(const char *text, size_t length) {
+    size_t count = 0;
+    for (uint64_t word = 0; count + sizeof word <= length; count += sizeof word) {
+        memcpy(&word, text + count, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    return count;
+}
+
 // It looks at the end of what it has written, so that a second pass would find nothing more.
 size_t vv_normalize_spaces(char *text, size_t length) {
-    size_t kept = 0;
-    for (size_t k = 0; k < length; k++) {
+    size_t kept = skip_ascii_words(text, length);
+    for (size_t k = kept; k < length; k++) {
         text[kept++] = text[k];
         if ((uint8_t)text[k] < 0x80)
             continue;

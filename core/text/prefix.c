@@ -40,6 +40,8 @@ static VvSpan writer_in(const char *text, const char *separator) {
 }
 
 bool vv_has_other_writer(const VvPrefix *prefix, const char *line) {
+    if (!*prefix->example)
+        return false;
     const char *separator = strchr(prefix->example, '|') ? "|" : "]:";
     VvSpan writer = writer_in(prefix->example, separator);
     VvSpan other = writer.length ? writer_in(line, separator) : writer;
