@@ -32,13 +32,22 @@ static void drop_dead_instructions(Block *block) {
     *link = NULL;
 }
 
+// A read of the ticker keeps its place among the guards and the other reads, so that every cycle makes it.
+static bool must_stay_before(const Ins *load, const Ins *user) {
+    if (!(load->flags & VOLATILE))
+        return false;
+    const Ins *between = user->previous;
+    while (between != load && !between->edge && !(between->flags & VOLATILE))
+        between = between->previous;
+    return between != load || user->result;
+}
+
 // A load may move down past guards, since it then happens less often, but not past a store.
 static bool can_take_over(const Lir *lir, const Ins *user, const Value *value) {
     const Ins *load = value->definition;
     bool needs_alignment = !lir->avx && user->memory_size >= XMM_BYTES;
     return load && (load->flags & LOADS) && value->uses == 1 && load->stores_before == user->stores_before &&
-           user->memory_size <= load->memory_size && !needs_alignment &&
-           !((load->flags & VOLATILE) && user->result);
+           user->memory_size <= load->memory_size && !needs_alignment && !must_stay_before(load, user);
 }
 
 static void fold_load(const Lir *lir, Ins *ins) {
