@@ -1,6 +1,5 @@
 // The public calls of the checker library.
 #include "api/handles.h"
-#include "api/preamble.h"
 #include "oracle/check.h"
 #include "vecverify_check.h"
 
@@ -22,12 +21,15 @@ static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 static void check(void *context) {
     VecverifyReport *report = context;
     VvArena *arena = &report->arena;
-    report->found = vv_check(arena, vv_loop_without_preamble(arena, report->source), &report->options);
+    report->found = vv_check(arena, report->source, &report->options);
     const VvReport *found = &report->found;
     const char *why = found->difference.kind ? found->difference.text
                       : found->detail        ? found->detail
                                              : found->machine_detail;
     const char *verdict = found->machine_detail && !found->detail ? found->machine_verdict : found->verdict;
+    for (uint32_t k = 0; k < found->assumptions.count; k++)
+        verdict =
+            vv_arena_printf(arena, "%s%s%s", verdict, k ? ", " : ", assuming ", found->assumptions.items[k]);
     report->text = vv_arena_printf(arena, "%s, %llu of %llu runs differ%s%s", verdict,
                                    (unsigned long long)found->mismatches, (unsigned long long)found->runs,
                                    why ? ": " : "", why ? why : "");

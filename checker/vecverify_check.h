@@ -18,8 +18,8 @@ typedef enum VecverifyOutcome {
 typedef struct VecverifyReport VecverifyReport;
 
 /* Compiles the trace to the bytes that vecverify_compile gives for those options, proves the result, and runs
- * it against an interpreter. A timeout of 0 means none. A reproducer for any difference is saved in
- * `reproducer_dir`, unless that is NULL. *report is NULL on failure.
+ * it against an interpreter. The timeout covers all of that; 0 means none. A reproducer for any difference is
+ * saved in `reproducer_dir`, unless that is NULL. *report is NULL on failure.
  *
  * Calls from several threads take turns. The runs map pages of their own, and catch the signals that faulty
  * code raises. */
@@ -29,7 +29,7 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
 void vecverify_report_free(VecverifyReport *report);
 
 VecverifyOutcome vecverify_report_outcome(const VecverifyReport *report);
-// One line for a test's log: the verdict, and the difference or the reason for it.
+// One line for a test's log: the verdict with its assumptions, and the difference or the reason for it.
 const char *vecverify_report_text(const VecverifyReport *report);
 // Native runs compared, and the vector steps that they took.
 uint64_t vecverify_report_runs(const VecverifyReport *report);

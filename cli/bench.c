@@ -1,9 +1,10 @@
 // vecverify bench
-#include "api/preamble.h"
 #include "bench/timing.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
+#include "oracle/isolate.h"
+#include "oracle/process.h"
 #include "x86/x86.h"
 
 enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
@@ -56,8 +57,7 @@ static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoo
     if (!loop->loop.program)
         return CLI_OK;
     VvOptions options = cli_compile_options(arguments);
-    VvLoopTiming timing =
-        vv_time_loop(arena, vv_loop_without_preamble(arena, loop->loop.program), &options, iterations);
+    VvLoopTiming timing = vv_time_loop(arena, loop->loop.program, &options, iterations);
     int status = timing.is_wrong ? CLI_WRONG : CLI_OK;
     if (cli_value(arguments, &cli_json_option))
         print_json(loop, &timing, options.isa, iterations, status);
@@ -78,6 +78,8 @@ static int run(const CliArguments *arguments) {
         cli_error("this processor lacks %s", cli_isa_name(isa));
         return CLI_BAD_INPUT;
     }
+    if (!vv_reserve_runner())
+        vv_give_up("run machine code");
     int status = CLI_OK;
     VvArena arena = {0};
     CliLoops *loops = cli_open_loops(arguments);

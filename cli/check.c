@@ -1,10 +1,11 @@
 // vecverify check
-#include "api/preamble.h"
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "oracle/files.h"
+#include "oracle/isolate.h"
 #include "oracle/native.h"
+#include "oracle/process.h"
 #include "oracle/prove/prove.h"
 #include "x86/x86.h"
 
@@ -41,11 +42,10 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extr
     // Each worker keeps one prover, with its cache, until its process ends.
     if (!check->options.prover)
         check->options.prover = vv_prover_new();
-    const VvProgram *source = vv_loop_without_preamble(arena, loop->loop.program);
-    if (source != loop->loop.program)
-        cli_add_note(record,
-                     "this is about the loop from its label on; the operations before it stay as they are");
+    const VvProgram *source = loop->loop.program;
     VvReport report = vv_check(arena, source, &check->options);
+    if (loop->loop.assumes_64_bits && report.compiled.program)
+        *VV_PUSH(arena, report.assumptions) = "64-bit";
     cli_record_compiled(record, &report.compiled, check->options.compile.isa);
     cli_record_report(record, &report);
     if (report.in_machine_code)
@@ -89,6 +89,10 @@ static int run(const CliArguments *arguments) {
     if (!check.options.skip_runs && !vv_x86_supports(check.options.compile.isa)) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
                   cli_isa_name(check.options.compile.isa));
+        check.options.skip_runs = true;
+    }
+    if (!check.options.skip_runs && !vv_reserve_runner()) {
+        cli_print(stderr, CLI_WARN, "vecverify: warning: %s, so the code is not run\n", vv_error_text(errno));
         check.options.skip_runs = true;
     }
     if (!check.options.skip_runs && !check.options.ignore_nan_payloads && !vv_native_keeps_nan_payloads()) {

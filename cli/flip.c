@@ -1,11 +1,12 @@
 // vecverify flip
-#include "api/preamble.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
 #include "cli/workers.h"
 #include "fuzz/flips.h"
 #include "oracle/bits.h"
+#include "oracle/isolate.h"
+#include "oracle/process.h"
 #include "oracle/prove/prove.h"
 #include "x86/x86.h"
 
@@ -57,6 +58,8 @@ static json_t *work(void *context, uint32_t task) {
 
 static void deliver(void *context, uint32_t task, json_t *result, CliLoss loss) {
     Experiment *experiment = context;
+    if (loss.outside_cause)
+        vv_give_up_because("go on", loss.outside_cause);
     uint64_t bit = 0;
     const CliLoop *loop = &subject_of(experiment, task, &bit)->loop;
     VvFlipOutcome outcome = result ? (VvFlipOutcome)cli_number_at(result, "outcome") : VV_FLIP_UNDECIDED;
@@ -86,7 +89,7 @@ static bool read_subjects(const CliArguments *arguments, Experiment *experiment)
         }
         if (!subject.loop.loop.program)
             continue;
-        subject.source = vv_loop_without_preamble(arguments->arena, subject.loop.loop.program);
+        subject.source = subject.loop.loop.program;
         subject.compiled = vv_compile(arguments->arena, subject.source, &experiment->options.compile);
         if (subject.compiled.program)
             *VV_PUSH(arguments->arena, experiment->subjects) = subject;
@@ -129,6 +132,8 @@ static int run(const CliArguments *arguments) {
                   cli_isa_name(experiment.options.compile.isa));
         return CLI_BAD_INPUT;
     }
+    if (!vv_reserve_runner())
+        vv_give_up("run machine code");
     if (!read_subjects(arguments, &experiment))
         return CLI_BAD_INPUT;
     cli_run_tasks(&(CliTasks){.count = (uint32_t)flips,

@@ -1,5 +1,4 @@
 // vecverify opt
-#include "api/preamble.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
@@ -65,9 +64,7 @@ static void write_result(VvArena *arena, const Opt *opt, const CliLoop *loop, co
     case TRACE: cli_print_lines(opt->out, "", vv_program_text(arena, compiled->program)); break;
     case ASM: vv_x86_print(&compiled->code, opt->out); break;
     case BIN: (void)fwrite(compiled->code.bytes, 1, compiled->code.size, opt->out); break;
-    case DOT:
-        vv_write_dot(arena, vv_loop_without_preamble(arena, loop->loop.program), &opt->options, opt->out);
-        break;
+    case DOT: vv_write_dot(arena, loop->loop.program, &opt->options, opt->out); break;
     }
 }
 
@@ -92,7 +89,7 @@ static int optimize(VvArena *arena, Opt *opt, const CliLoop *loop) {
         return CLI_OK;
     set_alarm(opt->timeout);
     double started = cli_now();
-    VvCompiled compiled = vv_compile_with_preamble(arena, loop->loop.program, &opt->options);
+    VvCompiled compiled = vv_compile(arena, loop->loop.program, &opt->options);
     double seconds = cli_now() - started;
     set_alarm(0);
     if (opt->as_json)
@@ -155,7 +152,7 @@ const CliCommand cli_opt_command = {
     .description =
         "Machine code is position-independent. Map it at a page boundary and call byte 0 as "
         "int64_t f(const uint64_t *inputs, uint64_t *exit_values); it returns the exit's number. A loop "
-        "with an operation that is not modelled gives status 3. With --json, the report takes the "
+        "that check calls unsupported gives status 3. With --json, the report takes the "
         "place of standard output.",
     .options = (const CliOption *const[]){&emit_option, &cli_output_option, CLI_COMPILE_OPTIONS,
                                           CLI_LOOP_OPTIONS, &cli_timeout_option, &cli_json_option, NULL},

@@ -1,6 +1,7 @@
 #include "fuzz/draft.h"
 
 #include "ir/verify.h"
+#include "text/text.h"
 
 VvDraft vv_new_draft(VvArena *arena) {
     return (VvDraft){.b = vv_build_trace(arena, NULL)};
@@ -65,17 +66,35 @@ VvProgram *vv_finish_draft(const VvDraft *draft) {
     return vv_verify(program).message ? NULL : program;
 }
 
-bool vv_is_source_loop(const VvProgram *program) {
-    if (program->traces.count != 1 || program->traces.items[0]->witness || vv_first_unmodelled(program))
-        return false;
-    uint32_t exits = 0;
-    VV_FOR_EACH (op, program->traces.items[0]->ops) {
-        bool is_jump = op->opcode == VV_JUMP;
-        if (op->edge && (op->edge->leaves == is_jump || op->edge->iterations != is_jump ||
-                         (!is_jump && op->edge->target != exits++)))
-            return false;
-    }
-    return true;
+static VvProgram *passing_more(VvArena *arena, const VvProgram *preamble, const VvTrace *loop) {
+    const VvTrace *trace = preamble->traces.items[0];
+    VvDraft draft = vv_new_draft(arena);
+    VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        vv_draft_copy(&draft, trace, ref, renamed);
+    VvEdge *label = vv_draft_op(&draft, renamed[trace->ops.count - 2])->edge;
+    VvRef *args = VV_NEW(arena, VvRef, loop->input_count);
+    for (VvRef input = 0; input < loop->input_count; input++)
+        args[input] =
+            input < label->arg_count ? label->args[input] : vv_draft_input(&draft, vv_op(loop, input)->type);
+    label->args = args;
+    label->arg_count = loop->input_count;
+    return vv_finish_draft(&draft);
+}
+
+VvProgram *vv_rejoin(VvArena *arena, VvParts parts) {
+    if (!parts.loop || (parts.preamble && !vv_label_edge(parts.preamble)))
+        return NULL;
+    const VvTrace *loop = parts.loop->traces.items[0];
+    if (parts.preamble && vv_label_edge(parts.preamble)->arg_count < loop->input_count &&
+        !(parts.preamble = passing_more(arena, parts.preamble, loop)))
+        return NULL;
+    VvProgram *source = vv_join_parts(arena, parts);
+    return vv_verify(source).message ? NULL : source;
+}
+
+bool vv_is_editable(VvArena *arena, const VvProgram *source) {
+    return !vv_first_unmodelled(source) && vv_is_plain_loop(vv_split_source(arena, source).loop);
 }
 
 uint32_t vv_count_operations(const VvProgram *program) {

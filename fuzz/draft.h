@@ -3,6 +3,7 @@
 #define VV_FUZZ_DRAFT_H
 
 #include "ir/build.h"
+#include "ir/preamble.h"
 
 typedef struct VvCarry {
     VvRef input;
@@ -33,8 +34,18 @@ void vv_draft_copy(VvDraft *draft, const VvTrace *loop, VvRef ref, VvRef *rename
 // The loop with its inputs first, its exits numbered and its jump added; NULL if it is malformed.
 VvProgram *vv_finish_draft(const VvDraft *draft);
 
-// Whether the program has the form that a draft gives: one modelled trace, whose guards all leave.
-bool vv_is_source_loop(const VvProgram *program);
+static inline const VvTrace *vv_trace_of_part(VvParts parts, bool is_preamble) {
+    return (is_preamble ? parts.preamble : parts.loop)->traces.items[0];
+}
+static inline VvParts vv_with_part(VvParts parts, bool is_preamble, const VvProgram *part) {
+    return is_preamble ? (VvParts){part, parts.loop} : (VvParts){parts.preamble, part};
+}
+// The source, after an edit to either part; NULL if the loop is, or if they no longer fit. Inputs that the
+// loop has gained become the preamble's too.
+VvProgram *vv_rejoin(VvArena *arena, VvParts parts);
+
+// Whether each of its parts has the form that a draft gives: one modelled trace, whose guards all leave.
+bool vv_is_editable(VvArena *arena, const VvProgram *source);
 // The lines of its text, but for the input list.
 uint32_t vv_count_operations(const VvProgram *program);
 

@@ -176,14 +176,19 @@ static VvReproducer bare(const VvReproducer *parent) {
     return (VvReproducer){.source = parent->source, .options = parent->options, .seed = parent->seed};
 }
 
-static bool adopt(VvArena *arena, VvReproducer *child, VvProgram *source, bool tidy) {
-    if (source && tidy)
-        vv_remove_dead_ops(arena, source->traces.items[0]);
-    uint32_t size = source ? source->traces.items[0]->ops.count : 0;
-    if (!source || (size > ROOMY_OPS && size > child->source->traces.items[0]->ops.count))
+// Puts `edited` in the place of the child's preamble or loop.
+static bool adopt(VvArena *arena, VvReproducer *child, bool is_preamble, VvProgram *edited, bool tidy) {
+    if (!edited)
         return false;
-    child->source = source;
-    return true;
+    if (tidy)
+        vv_remove_dead_ops(arena, edited->traces.items[0]);
+    VvParts parts = vv_split_source(arena, child->source);
+    uint32_t size = edited->traces.items[0]->ops.count;
+    if (size > ROOMY_OPS && size > vv_trace_of_part(parts, is_preamble)->ops.count)
+        return false;
+    VvProgram *source = vv_rejoin(arena, vv_with_part(parts, is_preamble, edited));
+    child->source = source ? source : child->source;
+    return source;
 }
 
 VvReproducer vv_mutate(VvArena *arena, const VvReproducer *parent, uint64_t seed) {
@@ -193,12 +198,14 @@ VvReproducer vv_mutate(VvArena *arena, const VvReproducer *parent, uint64_t seed
     Generator g = vv_new_generator(arena, NULL, 0, vv_random(&random));
     if (vv_one_in(&random, 4))
         child.options = vv_gen_options(&g);
-    bool can_edit = vv_is_source_loop(child.source) && child.source->traces.items[0]->ops.count <= MAX_OPS;
+    bool can_edit = vv_is_editable(arena, child.source) && vv_count_operations(child.source) <= MAX_OPS;
     uint32_t edits = can_edit ? 1 + vv_random_below(&random, 3) : 0;
     for (int attempt = 0; edits > 0 && attempt < ATTEMPTS; attempt++) {
         g = vv_new_generator(arena, NULL, 0, vv_random(&random));
-        VvProgram *source = edit_loop(&g, child.source->traces.items[0]);
-        edits -= adopt(arena, &child, source, !vv_one_in(&random, 4));
+        VvParts parts = vv_split_source(arena, child.source);
+        bool is_preamble = parts.preamble && vv_one_in(&random, 3);
+        VvProgram *edited = edit_loop(&g, vv_trace_of_part(parts, is_preamble));
+        edits -= adopt(arena, &child, is_preamble, edited, !vv_one_in(&random, 4));
     }
     return child;
 }
@@ -227,19 +234,19 @@ static void splice(Generator *g, const VvTrace *donor, VvRef counter) {
 VvReproducer vv_cross_over(VvArena *arena, const VvReproducer *first, const VvReproducer *second,
                            uint64_t seed) {
     VvReproducer child = bare(first);
-    if (!vv_is_source_loop(first->source) || !vv_is_source_loop(second->source))
+    if (!vv_is_editable(arena, first->source) || !vv_is_editable(arena, second->source))
         return child;
-    const VvTrace *loop = first->source->traces.items[0];
+    const VvTrace *loop = vv_split_source(arena, first->source).loop->traces.items[0];
     Generator g = vv_new_generator(arena, NULL, 0, seed);
     VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
     VvRef place = loop->input_count + vv_random_below(&g.noise, loop->ops.count - loop->input_count);
     // The first loop's jump comes last, so that the counter keeps its step.
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         if (ref == place)
-            splice(&g, second->source->traces.items[0], find_counter(loop));
+            splice(&g, vv_split_source(arena, second->source).loop->traces.items[0], find_counter(loop));
         vv_draft_copy(&g.draft, loop, ref, renamed);
     }
-    (void)adopt(arena, &child, vv_finish_draft(&g.draft), true);
+    (void)adopt(arena, &child, false, vv_finish_draft(&g.draft), true);
     return child;
 }
 

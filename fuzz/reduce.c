@@ -23,6 +23,10 @@ typedef struct Reducer {
     VvReduceOptions options;
     double deadline;
     VvReproducer best;
+    // The source is edited one part at a time.
+    const VvProgram *split_source;
+    VvParts parts;
+    bool edits_preamble;
     VvEffort effort;
     double cpu_seconds;     // for one candidate
     VvReproducer candidate; // what the next child works on
@@ -105,7 +109,18 @@ static bool try_case(Reducer *reducer, VvReproducer candidate) {
     return true;
 }
 
-static bool try_source(Reducer *reducer, const VvProgram *source) {
+static VvParts best_parts(Reducer *reducer) {
+    if (reducer->split_source != reducer->best.source)
+        reducer->parts = vv_split_source(reducer->arena, reducer->best.source);
+    reducer->split_source = reducer->best.source;
+    return reducer->parts;
+}
+
+static bool try_source(Reducer *reducer, const VvProgram *part) {
+    if (!part)
+        return false;
+    const VvProgram *source =
+        vv_rejoin(reducer->arena, vv_with_part(best_parts(reducer), reducer->edits_preamble, part));
     VvReproducer candidate = reducer->best;
     candidate.source = source;
     // New inputs come last, and start as zeros.
@@ -119,8 +134,17 @@ static bool try_source(Reducer *reducer, const VvProgram *source) {
     return try_case(reducer, candidate);
 }
 
-static const VvTrace *best_loop(const Reducer *reducer) {
-    return reducer->best.source->traces.items[0];
+static const VvTrace *best_loop(Reducer *reducer) {
+    return vv_trace_of_part(best_parts(reducer), reducer->edits_preamble);
+}
+
+// The loop alone takes other inputs, so they are found afresh.
+static void remove_preamble(Reducer *reducer) {
+    VvReproducer candidate = reducer->best;
+    candidate.source = best_parts(reducer).loop;
+    candidate.input = NULL;
+    if (best_parts(reducer).preamble)
+        (void)try_case(reducer, candidate);
 }
 
 // In halves first, then quarters, and so on, from the end.
@@ -165,9 +189,16 @@ static bool simplify_values(Reducer *reducer) {
     return shrank;
 }
 
+static uint32_t count_inputs(const VvProgram *source) {
+    uint32_t count = 0;
+    VV_FOR_EACH (trace, source->traces)
+        count += (*trace)->input_count;
+    return count;
+}
+
 static void remove_inputs(Reducer *reducer) {
     VvReproducer candidate = vv_without_unused_inputs(reducer->arena, &reducer->best);
-    if (candidate.source && vv_input_words(candidate.source) < vv_input_words(reducer->best.source))
+    if (candidate.source && count_inputs(candidate.source) < count_inputs(reducer->best.source))
         (void)try_case(reducer, candidate);
 }
 
@@ -197,16 +228,26 @@ static void try_threshold(Reducer *reducer, int threshold) {
         (void)try_case(reducer, candidate);
 }
 
+static bool shrink_part(Reducer *reducer, bool is_preamble) {
+    reducer->edits_preamble = is_preamble;
+    bool shrank = remove_effects(reducer);
+    shrank |= remove_exit_values(reducer);
+    remove_inputs(reducer);
+    shrank |= simplify_values(reducer);
+    remove_inputs(reducer);
+    return shrank;
+}
+
 static void shrink_source(Reducer *reducer) {
     enum { ALWAYS_VECTORIZE = -1000000 };
     simplify_options(reducer);
     try_threshold(reducer, ALWAYS_VECTORIZE);
-    for (bool shrank = vv_is_source_loop(reducer->best.source); shrank && !is_out_of_time(reducer);) {
-        shrank = remove_effects(reducer);
-        shrank |= remove_exit_values(reducer);
-        remove_inputs(reducer);
-        shrank |= simplify_values(reducer);
-        remove_inputs(reducer);
+    for (bool shrank = vv_is_editable(reducer->arena, reducer->best.source);
+         shrank && !is_out_of_time(reducer);) {
+        remove_preamble(reducer);
+        shrank = shrink_part(reducer, false);
+        if (best_parts(reducer).preamble)
+            shrank |= shrink_part(reducer, true);
     }
     simplify_options(reducer);
     try_threshold(reducer, 0);
@@ -319,7 +360,8 @@ const char *vv_failure_signature(VvArena *arena, const VvReproducer *reduced) {
                                failure->text);
     // Nearly every loop has sums, comparisons, guards and accesses. The rest tells bugs apart.
     bool is_present[VV_OPCODE_COUNT] = {0};
-    VV_FOR_EACH (op, reduced->source->traces.items[0]->ops) {
+    const VvTrace *first_pass = vv_first_pass(arena, vv_split_source(arena, reduced->source));
+    VV_FOR_EACH (op, first_pass->ops) {
         VvOpClass class = vv_op_class(op->opcode);
         is_present[op->opcode] = vv_op_is_pure(op->opcode) && class != VV_CLASS_LEAF &&
                                  class != VV_CLASS_COMPARE && op->opcode != VV_INT_ADD;

@@ -137,27 +137,55 @@ static const bool *find_used_inputs(VvArena *arena, const VvTrace *loop) {
     return used;
 }
 
-VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer) {
-    const VvTrace *loop = reproducer->source->traces.items[0];
-    const bool *used = find_used_inputs(arena, loop);
+static VvProgram *with_only_inputs(VvArena *arena, const VvTrace *loop, const bool *used) {
     VvDraft draft = vv_new_draft(arena);
     VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
-    VvInput *input = reproducer->input ? vv_copy_input(arena, reproducer->input) : NULL;
-    uint32_t kept_words = 0;
-    for (uint32_t ref = 0, word = 0; ref < loop->input_count; ref++) {
-        uint32_t words = vv_type_words(vv_op(loop, ref)->type);
+    for (VvRef ref = 0; ref < loop->input_count; ref++)
         renamed[ref] = used[ref] ? vv_draft_input(&draft, vv_op(loop, ref)->type) : VV_NONE;
-        if (input && used[ref])
-            memmove(input->words + kept_words, input->words + word, words * sizeof(uint64_t));
-        kept_words += used[ref] ? words : 0;
-        word += words;
-    }
     for (VvRef ref = loop->input_count; ref < loop->ops.count; ref++)
         vv_draft_copy(&draft, loop, ref, renamed);
-    if (input)
-        input->word_count = kept_words;
+    return vv_finish_draft(&draft);
+}
+
+static VvInput *with_only_words(VvArena *arena, const VvInput *whole, const VvTrace *entry,
+                                const bool *used) {
+    VvInput *input = vv_copy_input(arena, whole);
+    input->word_count = 0;
+    for (uint32_t ref = 0, word = 0; ref < entry->input_count; ref++) {
+        uint32_t words = vv_type_words(vv_op(entry, ref)->type);
+        if (used[ref]) {
+            memcpy(input->words + input->word_count, whole->words + word, words * sizeof(uint64_t));
+            input->word_count += words;
+        }
+        word += words;
+    }
+    return input;
+}
+
+static VvProgram *passing_only(VvArena *arena, const VvProgram *whole, const bool *used) {
+    VvProgram *preamble = vv_copy_program(arena, whole);
+    VvEdge *label = vv_label_edge(preamble);
+    uint32_t kept = 0;
+    for (uint32_t k = 0; k < label->arg_count; k++)
+        if (used[k])
+            label->args[kept++] = label->args[k];
+    label->arg_count = kept;
+    vv_remove_dead_ops(arena, preamble->traces.items[0]);
+    return preamble;
+}
+
+VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer) {
+    VvParts parts = vv_split_source(arena, reproducer->source);
+    const VvTrace *entry = parts.loop->traces.items[0];
+    const bool *used = find_used_inputs(arena, entry);
+    parts.loop = with_only_inputs(arena, entry, used);
+    if (parts.preamble) {
+        entry = passing_only(arena, parts.preamble, used)->traces.items[0];
+        used = find_used_inputs(arena, entry);
+        parts.preamble = with_only_inputs(arena, entry, used);
+    }
     VvReproducer result = *reproducer;
-    result.source = vv_finish_draft(&draft);
-    result.input = input;
+    result.source = vv_rejoin(arena, parts);
+    result.input = reproducer->input ? with_only_words(arena, reproducer->input, entry, used) : NULL;
     return result;
 }

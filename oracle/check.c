@@ -4,9 +4,13 @@
 #include "oracle/clock.h"
 #include "oracle/machine/decode.h"
 #include "oracle/machine/machine.h"
+#include "oracle/model.h"
 #include "oracle/reproducer.h"
 #include "oracle/synthesize.h"
 #include "oracle/trial.h"
+
+#include <float.h>
+#include <math.h>
 
 enum {
     DEFAULT_RUNS = 256,
@@ -18,12 +22,14 @@ enum {
     MAX_STEP = 1024,
 };
 static const double NO_TIME_LIMIT = 1e6;
+static const double RUNS_SHARE = 0.5; // of the time limit, at most
 
 typedef struct Check {
     VvArena *arena;
     const VvProgram *source;
     const VvCheckOptions *options;
     VvReport report;
+    double started;
     uint64_t shortest;        // iterations of the reported difference
     const char *unknown_code; // why the code must not be run, or NULL
     VvProver *prover;
@@ -32,6 +38,12 @@ typedef struct Check {
 static void enter_stage(const Check *check, VvStage stage) {
     if (check->options->stage)
         *check->options->stage = stage;
+}
+
+// The seconds until this share of the time limit has passed. Never 0, which would mean no limit to a prover.
+static double seconds_left(const Check *check, double share) {
+    double limit = check->options->timeout_seconds > 0 ? check->options->timeout_seconds : NO_TIME_LIMIT;
+    return fmax(check->started + share * limit - vv_seconds(), DBL_MIN);
 }
 
 // The most iterations that the program claims for one pass. It only sizes the inputs.
@@ -87,10 +99,17 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     vv_arena_release(&scratch);
 }
 
+static uint32_t longest_trace(const VvProgram *program) {
+    uint32_t ops = 1;
+    VV_FOR_EACH (trace, program->traces)
+        ops = (*trace)->ops.count > ops ? (*trace)->ops.count : ops;
+    return ops;
+}
+
 static uint32_t planned_runs(const Check *check, uint32_t step) {
     if (check->options->runs)
         return check->options->runs;
-    uint32_t affordable = RUN_OPERATIONS / step / check->source->traces.items[0]->ops.count;
+    uint32_t affordable = RUN_OPERATIONS / step / longest_trace(check->source);
     return affordable < LEAST_RUNS ? LEAST_RUNS : affordable < DEFAULT_RUNS ? affordable : DEFAULT_RUNS;
 }
 
@@ -100,7 +119,8 @@ static VvSubject open_subject(const Check *check) {
     return subject;
 }
 
-static void run_all(Check *check) {
+// Stops early once `share` of the time limit has passed.
+static void run_all(Check *check, double share) {
     const VvCheckOptions *options = check->options;
     const VvReport *report = &check->report;
     enter_stage(check, VV_STAGE_PROGRAM);
@@ -119,6 +139,8 @@ static void run_all(Check *check) {
                                 (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
                        .whole_floats = subject.reassociated && k % 2 == 0};
         run_one(check, &subject, shape, wish);
+        if (seconds_left(check, share) == DBL_MIN)
+            break;
     }
     vv_close_subject(&subject);
 }
@@ -133,13 +155,9 @@ static void adopt_counterexample(Check *check, const VvInput *input) {
     report->iteration_limit = 0;
 }
 
-static double proof_seconds(const Check *check) {
-    return check->options->timeout_seconds > 0 ? check->options->timeout_seconds : NO_TIME_LIMIT;
-}
-
 static VvVerdict prove(Check *check) {
     VvReport *report = &check->report;
-    VvProofOptions proof_options = {.timeout_seconds = proof_seconds(check),
+    VvProofOptions proof_options = {.timeout_seconds = seconds_left(check, 1),
                                     .reassociate = report->compiled.reassociated};
     enter_stage(check, VV_STAGE_PROVER);
     double start = vv_seconds();
@@ -152,7 +170,8 @@ static VvVerdict prove(Check *check) {
     if (proof.verdict == VV_REFUTED && proof.counterexample &&
         (!report->difference.kind || report->in_machine_code))
         adopt_counterexample(check, proof.counterexample);
-    return proof.verdict;
+    // `unsupported` tells users that there is no code. Here the prover saw what the compiler did not.
+    return proof.verdict == VV_UNSUPPORTED ? VV_UNKNOWN : proof.verdict;
 }
 
 typedef struct Replayer {
@@ -188,7 +207,7 @@ static VvVerdict prove_code(Check *check) {
     VvCodeQuestion question = {.program = report->compiled.program,
                                .code = &report->compiled.code,
                                .isa = check->options->compile.isa,
-                               .timeout_seconds = proof_seconds(check) - report->proof_ms / 1e3,
+                               .timeout_seconds = seconds_left(check, 1),
                                .judge = wants_input ? code_differs : NULL,
                                .context = &replayer,
                                .source = check->source};
@@ -198,7 +217,7 @@ static VvVerdict prove_code(Check *check) {
     vv_close_subject(&replayer.subject);
     report->machine_detail = answer.detail && check->unknown_code ? check->unknown_code : answer.detail;
     if (answer.verdict == VV_UNKNOWN && wants_input && check->options->skip_runs)
-        run_all(check);
+        run_all(check, 1);
     return answer.verdict;
 }
 
@@ -222,14 +241,27 @@ static void list_reassociation(Check *check) {
     *VV_PUSH(check->arena, check->report.assumptions) = name;
 }
 
+static void list_model_assumptions(Check *check) {
+    const char *names[VV_MODEL_ASSUMPTIONS];
+    uint32_t count = vv_model_assumptions(check->source, names);
+    for (uint32_t k = 0; k < count; k++)
+        *VV_PUSH(check->arena, check->report.assumptions) = names[k];
+}
+
+static const char *why_unsupported(const Check *check) {
+    const VvCompiled *compiled = &check->report.compiled;
+    const VvOp *unmodelled = vv_first_unmodelled(check->source);
+    if (!unmodelled && compiled->program)
+        unmodelled = vv_first_unmodelled(compiled->program);
+    return unmodelled ? vv_arena_printf(check->arena, "%s is not modelled", unmodelled->name)
+                      : compiled->unsupported;
+}
+
 static void judge(Check *check) {
     VvReport *report = &check->report;
-    const VvOp *unmodelled = vv_first_unmodelled(check->source);
-    if (!unmodelled && report->compiled.program)
-        unmodelled = vv_first_unmodelled(report->compiled.program);
-    if (unmodelled) {
+    report->detail = why_unsupported(check);
+    if (report->detail) {
         report->verdict = vv_verdict_name(VV_UNSUPPORTED);
-        report->detail = vv_arena_printf(check->arena, "%s is not modelled", unmodelled->name);
         return;
     }
     if (report->compiled.program &&
@@ -239,11 +271,12 @@ static void judge(Check *check) {
         return;
     }
     if (!check->options->skip_runs && !check->unknown_code)
-        run_all(check);
+        run_all(check, check->options->skip_proof ? 1 : RUNS_SHARE);
     report->detail = "no proof was attempted";
     VvVerdict verdict = check->options->skip_proof || !report->compiled.program ? VV_UNKNOWN : prove(check);
     if (report->compiled.reassociated)
         list_reassociation(check);
+    list_model_assumptions(check);
     if (report->difference.kind && !report->in_machine_code && verdict != VV_REFUTED) {
         report->proof_contradicted = verdict == VV_PROVED;
         report->detail = verdict == VV_PROVED ? "a run contradicts the proof, which is a bug in the prover"
@@ -282,9 +315,9 @@ static VvReport check_compiled(Check *check, bool is_given) {
 enum { LONGEST_WARM_UP = 10000 };
 
 VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options) {
-    Check check = {.arena = arena, .source = source, .options = options};
+    Check check = {.arena = arena, .source = source, .options = options, .started = vv_seconds()};
     enter_stage(&check, VV_STAGE_COMPILER);
-    if (options->warms_up && source->traces.items[0]->ops.count <= LONGEST_WARM_UP) {
+    if (options->warms_up && longest_trace(source) <= LONGEST_WARM_UP) {
         VvArena scratch = {0};
         vv_compile(&scratch, source, &options->compile);
         vv_arena_release(&scratch);
@@ -297,7 +330,11 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
 
 VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompiled *given,
                         const VvCheckOptions *options) {
-    Check check = {.arena = arena, .source = source, .options = options, .report.compiled = *given};
+    Check check = {.arena = arena,
+                   .source = source,
+                   .options = options,
+                   .report.compiled = *given,
+                   .started = vv_seconds()};
     check.report.compiled.reassociated |= options->compile.reassociate;
     return check_compiled(&check, true);
 }

@@ -17,7 +17,7 @@ typedef enum VvStage {
 
 typedef struct VvCheckOptions {
     VvOptions compile;
-    double timeout_seconds; // for the two proofs together; 0 means no limit
+    double timeout_seconds; // for the runs and the two proofs together; 0 means no limit
     const char *out_dir;    // where a reproducer is saved, made if missing; NULL saves none
     uint64_t seed;          // of the inputs
     uint32_t runs;          // inputs to try; 0 means the default

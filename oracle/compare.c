@@ -17,8 +17,8 @@ typedef struct Pair {
     const VvProgram *program;
     const VvInput *input;
     VvRunOptions options;
-    // With a signal, the source's run without it. Its pages may be read too: the signal might have come
-    // later.
+    // With a signal, the source's run without it. Its pages may be read too, since the signal might have come
+    // later, and they hold the bytes that were made up for it.
     const VvRun *quiet;
 } Pair;
 
@@ -264,20 +264,23 @@ static VvComparison compare_from(const Pair *pair, Start start) {
     return runs;
 }
 
-static Start signal_after(const Pair *pair, uint64_t reads) {
+// See VvRunOptions.signal_at_entry. With 0, no signal comes.
+static Start signal_at(const Pair *pair, uint64_t entry) {
     Start start = {*pair->input, pair->options};
-    start.input.signal_after = reads > UINT32_MAX ? 0 : (uint32_t)reads;
-    start.options.signal_at_once = reads == 0;
+    start.input.signal_after = 0;
+    start.options.signal_at_entry = entry;
     return start;
 }
 
-static bool another_signal_point_matches(const Pair *pair, uint64_t source_reads) {
-    bool matches = source_reads > MAX_SIGNAL_POINTS;
-    for (uint64_t reads = 0; reads < source_reads && !matches; reads++) {
+// The program has seen the signal, so a run of the source that does not is no match.
+static bool another_signal_point_matches(const Pair *pair) {
+    bool matches = pair->quiet->edges > MAX_SIGNAL_POINTS;
+    for (uint64_t entry = 1; entry <= pair->quiet->edges + 1 && !matches; entry++) {
         VvArena scratch = {0};
         Pair trial = *pair;
         trial.arena = &scratch;
-        matches = !compare_from(&trial, signal_after(pair, reads)).difference.kind;
+        VvComparison runs = compare_from(&trial, signal_at(pair, entry));
+        matches = !runs.difference.kind && runs.source.signal_iteration != UINT64_MAX;
         vv_arena_release(&scratch);
     }
     return matches;
@@ -286,22 +289,19 @@ static bool another_signal_point_matches(const Pair *pair, uint64_t source_reads
 // One read of the program's may stand for many of the source's. So the program runs first, and the source
 // gets the signal in the iteration where the program saw it.
 static VvComparison compare_with_signal(Pair *pair) {
-    Start quiet = signal_after(pair, UINT64_MAX);
+    Start quiet = signal_at(pair, 0);
     VvRun source = vv_interpret(pair->arena, pair->source, &quiet.input, quiet.options);
-    VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
-                                        edges_allowed(pair, &source));
     if (source.ending == VV_ENDING_FAULT)
         return (VvComparison){.source = source};
+    VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
+                                        edges_allowed(pair, &source));
     if (program.signal_iteration == UINT64_MAX)
         return compare_from(pair, quiet);
     pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
-    uint64_t reads_in_iteration = source.iterations ? source.ticker_reads / source.iterations : 1;
-    VvComparison runs = compare_from(pair, signal_after(pair, program.signal_iteration * reads_in_iteration));
-    if (runs.difference.kind && another_signal_point_matches(pair, source.ticker_reads))
+    uint64_t preamble_edges = source.edges > source.iterations;
+    VvComparison runs = compare_from(pair, signal_at(pair, 1 + preamble_edges + program.signal_iteration));
+    if (runs.difference.kind && another_signal_point_matches(pair))
         runs.difference = (VvDifference){0};
-    // This run touched all that a replay needs.
-    if (runs.difference.kind)
-        runs.source = source;
     return runs;
 }
 

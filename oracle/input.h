@@ -17,7 +17,7 @@ typedef struct VvInput {
     uint64_t *words;
     VV_LIST(VvRange) memory;
     // If not 0, a signal arrives: after the iteration or step that makes this many ticker reads, each read
-    // gives -1. Only the interpreter can do this.
+    // gives -1 until the ticker is stored to. Only the interpreter can do this.
     uint32_t signal_after;
 } VvInput;
 

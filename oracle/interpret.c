@@ -19,7 +19,7 @@ typedef struct Machine {
     VvRunOptions options;
     uint64_t edge_limit;
     uint64_t quiet_reads; // ticker reads before the signal
-    bool has_signal;
+    bool has_signal;      // reads of the ticker give -1
     uint64_t validations;
     Frame *frames;
     VvValue *passed; // room for the values of any edge
@@ -92,6 +92,12 @@ static bool load(Machine *machine, const VvStep *step, VvValue *values) {
     return true;
 }
 
+static bool store(Machine *machine, const VvStep *step, const VvValue *values) {
+    machine->has_signal &= step->access.region != VV_REGION_TICKER;
+    return vv_memory_store(machine->run.memory, &step->access, step->op->descr, vv_step_address(step, values),
+                           values[step->access.value].words);
+}
+
 static bool load_word(VvMemory *memory, uint64_t address, uint64_t *word) {
     return vv_memory_load(memory, &(VvAccess){.bytes = 8}, NULL, address, word);
 }
@@ -119,11 +125,7 @@ static inline Outcome take_step(Machine *machine, const VvTrace *trace, const Vv
     case VV_STEP_SCALAR: values[step->ref].words[0] = vv_step_scalar(step, values); break;
     case VV_STEP_VECTOR: values[step->ref] = vv_evaluate(trace, step->ref, values); break;
     case VV_STEP_LOAD: return load(machine, step, values) ? PASSES : FAULTS;
-    case VV_STEP_STORE:
-        return vv_memory_store(memory, &step->access, step->op->descr, vv_step_address(step, values),
-                               values[step->access.value].words)
-                   ? PASSES
-                   : FAULTS;
+    case VV_STEP_STORE: return store(machine, step, values) ? PASSES : FAULTS;
     case VV_STEP_GUARD:
         machine->validations += step->opcode == VV_GUARD_NOT_INVALIDATED;
         return vv_guard_passes(trace, step->op, values) ? PASSES : FAILS;
@@ -209,7 +211,7 @@ static void start(Machine *machine, const VvInput *input) {
     machine->passed = VV_NEW(machine->arena, VvValue, most_inputs);
     machine->frames = VV_NEW(machine->arena, Frame, program->traces.count);
     machine->quiet_reads = input->signal_after ? input->signal_after : UINT64_MAX;
-    machine->has_signal = machine->options.signal_at_once;
+    machine->has_signal = machine->options.signal_at_entry == 1;
     machine->run.signal_iteration = UINT64_MAX;
 
     VvValue *values = enter(machine, 0);
@@ -233,6 +235,16 @@ static bool is_between_iterations(const VvProgram *program, const VvEdge *edge) 
     return has_witnesses ? program->traces.items[edge->target]->witness != NULL : edge->iterations > 0;
 }
 
+// Reads within an iteration may be reordered, so the signal never falls between them. It arrives once.
+static void admit_signal(Machine *machine, const VvEdge *edge) {
+    if (machine->run.edges + 1 == machine->options.signal_at_entry)
+        machine->has_signal = true;
+    if (machine->run.ticker_reads >= machine->quiet_reads && is_between_iterations(machine->program, edge)) {
+        machine->has_signal = true;
+        machine->quiet_reads = UINT64_MAX;
+    }
+}
+
 static VvRun run_machine(Machine *machine, const VvInput *input) {
     VvRun *run = &machine->run;
     start(machine, input);
@@ -250,11 +262,10 @@ static VvRun run_machine(Machine *machine, const VvInput *input) {
             return *run;
         }
         follow(machine, edge);
-        // Reads within an iteration may be reordered, so the signal never falls between them.
-        if (run->ticker_reads >= machine->quiet_reads && !machine->has_signal)
-            machine->has_signal = is_between_iterations(machine->program, edge);
-        if (++run->edges >= machine->edge_limit || (run->iterations >= iteration_limit(machine->options) &&
-                                                    is_between_iterations(machine->program, edge))) {
+        run->edges++;
+        admit_signal(machine, edge);
+        if (run->edges >= machine->edge_limit || (run->iterations >= iteration_limit(machine->options) &&
+                                                  is_between_iterations(machine->program, edge))) {
             run->ending = VV_ENDING_LIMIT;
             return *run;
         }

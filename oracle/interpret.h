@@ -46,8 +46,9 @@ typedef struct VvRunOptions {
     uint64_t fill_seed;       // with seed 0 they are zeros
     bool reassociate;         // float sums and products may be reordered: they are compared only if exact
     bool watches_nans;
-    bool signal_at_once; // every ticker read gives -1
-    VvWatcher *watcher;  // may be NULL
+    // If not 0, a signal arrives as the run enters a trace for this time, counting its start as the first.
+    uint64_t signal_at_entry;
+    VvWatcher *watcher; // may be NULL
     void *watcher_context;
 } VvRunOptions;
 

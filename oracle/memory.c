@@ -161,6 +161,18 @@ static uint64_t first_address(Piece piece, uint64_t bytes) {
     return piece.page->address + piece.offset + (uint32_t)__builtin_ctzll(bytes) / 8;
 }
 
+// Whether the access shows a store to an array's length, or to the ticker by anything but its own field. The
+// store may have come first.
+static inline bool is_forbidden_store(Piece piece, VvRegion region, bool stores) {
+    if (stores && bytes_marked(piece, VV_BYTE_LENGTH))
+        return true;
+    if (region == VV_REGION_LENGTH)
+        return bytes_marked(piece, VV_BYTE_STORED);
+    if (region == VV_REGION_TICKER)
+        return bytes_marked(piece, VV_BYTE_STORED) & ~bytes_marked(piece, VV_BYTE_TICKER);
+    return stores && bytes_marked(piece, VV_BYTE_TICKER);
+}
+
 // `known_field` says that this very field was accessed before.
 static inline bool check_source_piece(VvMemory *memory, Piece piece, VvRegion region, bool stores,
                                       bool known_field) {
@@ -171,14 +183,16 @@ static inline bool check_source_piece(VvMemory *memory, Piece piece, VvRegion re
     if (missing)
         provide_piece(piece, made_up_word(memory->fill_seed, address));
     bool is_field = region == VV_REGION_FIELD;
-    bool is_fixed = region == VV_REGION_LENGTH || region == VV_REGION_TICKER;
     if (!known_field &&
         (is_field ? bytes_marked(piece, VV_BYTE_TOUCHED) : bytes_marked(piece, VV_BYTE_FIELD)))
         return fail(memory, VV_MEMORY_FIELD_OVERLAP, address);
-    if ((stores && bytes_marked(piece, VV_BYTE_FIXED)) || (is_fixed && bytes_marked(piece, VV_BYTE_STORED)))
+    if (is_forbidden_store(piece, region, stores))
         return fail(memory, VV_MEMORY_FIXED_STORED, address);
-    add_marks(piece, (uint8_t)(VV_BYTE_TOUCHED | (is_field ? VV_BYTE_FIELD : 0) |
-                               (is_fixed ? VV_BYTE_FIXED : 0) | (stores ? VV_BYTE_STORED : 0)));
+    static const uint8_t region_marks[] = {[VV_REGION_PLAIN] = 0,
+                                           [VV_REGION_FIELD] = VV_BYTE_FIELD,
+                                           [VV_REGION_LENGTH] = VV_BYTE_LENGTH,
+                                           [VV_REGION_TICKER] = VV_BYTE_TICKER};
+    add_marks(piece, (uint8_t)(VV_BYTE_TOUCHED | region_marks[region] | (stores ? VV_BYTE_STORED : 0)));
     return true;
 }
 
@@ -234,8 +248,20 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
 }
 
 void vv_memory_add_pages(VvMemory *memory, const VvMemory *other) {
-    VV_FOR_EACH (page, other->pages)
-        (void)next_piece(memory, (*page)->address, 1, 0);
+    VV_FOR_EACH (entry, other->pages) {
+        VvPage *page = *entry;
+        if (!next_piece(memory, page->address, 1, 0).page)
+            return;
+        for (uint32_t at = page->first; at < page->end; at += 8) {
+            Piece theirs = piece_at(other, page->address + at, 8, 0);
+            Piece ours = piece_at(memory, page->address + at, 8, 0);
+            uint64_t missing = bytes_marked(theirs, VV_BYTE_EXISTS) & ~bytes_marked(ours, VV_BYTE_EXISTS);
+            blend_word(ours.page->initial + at, read_word(page->initial + at), missing);
+            blend_word(ours.page->bytes + at, read_word(page->initial + at), missing);
+            ours.mask = missing;
+            add_marks(ours, VV_BYTE_EXISTS);
+        }
+    }
 }
 
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
@@ -243,7 +269,7 @@ const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
         [VV_MEMORY_OK] = "does nothing wrong",
         [VV_MEMORY_MISSING] = "touches a byte that does not exist",
         [VV_MEMORY_FIELD_OVERLAP] = "makes a GC field overlap other memory",
-        [VV_MEMORY_FIXED_STORED] = "stores to an array's length or to the ticker",
+        [VV_MEMORY_FIXED_STORED] = "stores to an array's length, or to the ticker by another name",
         [VV_MEMORY_TOO_LARGE] = "touches more pages than the interpreter holds",
         [VV_MEMORY_STRAY_READ] = "reads from a page that the source does not touch",
         [VV_MEMORY_STRAY_STORE] = "stores to a byte that the source does not store to",

@@ -10,8 +10,9 @@ enum {
     VV_BYTE_EXISTS = 1,
     VV_BYTE_TOUCHED = 2,
     VV_BYTE_STORED = 4,
-    VV_BYTE_FIELD = 8,  // was accessed as a GC field
-    VV_BYTE_FIXED = 16, // was read as an array's length or as the ticker
+    VV_BYTE_FIELD = 8,   // was accessed as a GC field
+    VV_BYTE_LENGTH = 16, // was read as an array's length
+    VV_BYTE_TICKER = 32, // was accessed as the ticker
 };
 
 typedef struct VvFieldUse {
@@ -66,7 +67,7 @@ bool vv_memory_load(VvMemory *memory, const VvAccess *access, const VvDescr *des
                     uint64_t *words);
 bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *descr, uint64_t address,
                      const uint64_t *words);
-// Counts the pages of `other` as touched.
+// Counts the pages of `other` as touched, with the bytes that exist there, as they were at its start.
 void vv_memory_add_pages(VvMemory *memory, const VvMemory *other);
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory);
 

@@ -7,7 +7,7 @@ enum { LITERAL_SLOTS = 9 }; // int_signext keeps up to 8 bytes
 static VvStepKind step_kind(VvOpcode opcode) {
     VvOpClass class = vv_op_class(opcode);
     assert(class != VV_CLASS_OPAQUE && class != VV_CLASS_FACT);
-    if (opcode == VV_GUARD_CLASS || opcode == VV_GUARD_NONNULL_CLASS || opcode == VV_GUARD_SUBCLASS)
+    if (vv_is_class_guard(opcode))
         return VV_STEP_CLASS_GUARD;
     switch (class) {
     case VV_CLASS_LOAD: return VV_STEP_LOAD;

@@ -18,8 +18,8 @@ static void any_bytes_give_a_loop(void **state) {
     for (uint32_t fill = 0; fill < 256; fill++) {
         VvArena arena = {0};
         memset(bytes, (int)fill, sizeof bytes);
-        assert_true(vv_is_source_loop(vv_decode_fuzz_input(&arena, bytes, sizeof bytes).source));
-        assert_true(vv_is_source_loop(vv_decode_fuzz_input(&arena, bytes, fill % 4).source));
+        assert_true(vv_is_editable(&arena, vv_decode_fuzz_input(&arena, bytes, sizeof bytes).source));
+        assert_true(vv_is_editable(&arena, vv_decode_fuzz_input(&arena, bytes, fill % 4).source));
         vv_arena_release(&arena);
     }
 }
@@ -74,7 +74,7 @@ static void mutants_are_new_valid_loops_that_parse_back(void **state) {
         const VvProgram *before = vv_decode_fuzz_input(&arena, files[k], sizes[k]).source;
         const VvProgram *after = vv_decode_fuzz_input(&arena, mutant, size).source;
         const char *text = vv_program_text(&arena, after);
-        assert_true(vv_is_source_loop(after) && !vv_verify(after).message);
+        assert_true(vv_is_editable(&arena, after) && !vv_verify(after).message);
         // Text that did not parse would stand for some other loop.
         assert_true(!vv_is_reproducer((const char *)mutant, size) ||
                     memmem(mutant, size, text, strcspn(text, "\n")));

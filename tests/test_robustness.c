@@ -103,10 +103,22 @@ static void a_lack_of_memory_is_named(void **state) {
     shell_expect_part(text, "1 proved");
 }
 
+static void code_that_had_no_room_to_run_is_not_reported_as_run(void **state) {
+    (void)state;
+    skip_if_sanitized();
+    const char *text = expect(0, "ulimit -v 200000; " V "--json" KERNEL);
+    shell_expect_part(text, "\"runs\": 0,");
+    shell_expect_part(text, "out of memory (see ulimit -v), so the code is not run");
+    shell_expect_part(expect(2, "ulimit -v 200000; " V "bench" KERNEL), "out of memory");
+    shell_expect_part(expect(2, "ulimit -v 200000; " V "flip" KERNEL), "out of memory");
+}
+
 static void a_signal_from_outside_is_named_and_is_no_finding(void **state) {
     (void)state;
     shell_expect_part(expect(3, ENDLESS_CHECK "&" FIND_CHILD "kill -TERM $child; wait $parent"), "SIGTERM");
     shell_expect_part(expect(3, ENDLESS_CHECK "&" FIND_CHILD "kill -KILL $child; wait $parent"), "SIGKILL");
+    shell_expect_part(expect(2, V "flip --flips 1000000" KERNEL " &" FIND_CHILD "kill $child; wait $parent"),
+                      "SIGTERM");
     // A child of the campaign is stopped first, lest it end by itself before it is killed.
     shell_expect_part(expect(2, ENDLESS_FUZZ "& until " FIND_CHILD
                                              "kill -STOP $child && sleep 0.1 && grep -q stopped "
@@ -188,6 +200,7 @@ int main(void) {
         cmocka_unit_test(a_lack_of_descriptors_is_named),
         cmocka_unit_test(a_lack_of_processes_is_named),
         cmocka_unit_test(a_lack_of_memory_is_named),
+        cmocka_unit_test(code_that_had_no_room_to_run_is_not_reported_as_run),
         cmocka_unit_test(a_signal_from_outside_is_named_and_is_no_finding),
         cmocka_unit_test(no_worker_outlives_its_parent),
         cmocka_unit_test(closed_descriptors_are_errors_only_when_they_are_used),

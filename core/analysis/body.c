@@ -48,7 +48,7 @@ void vv_analyse_new_nodes(VvBody *body) {
         const VvOp *op = vv_body_op(body, ref);
         VvNode *node = VV_NEW(body->arena, VvNode, 1);
         *VV_PUSH(body->arena, body->nodes) = node;
-        node->line = body->line;
+        node->origin = ref < body->source->input_count ? NULL : body->origin;
         node->form = vv_linear_atom(ref);
         if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
             node->form = (VvLinear){.constant = op->imm[0]};
@@ -102,6 +102,12 @@ VvRef vv_as_single(VvBody *body, VvRef ref) {
 bool vv_is_condition(VvBody *body, VvRef ref) {
     VvRange range = vv_node(body, ref)->range;
     return range.low >= 0 && range.high <= 1;
+}
+
+bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b) {
+    const VvOp *x = vv_body_op(body, a->node);
+    const VvOp *y = vv_body_op(body, b->node);
+    return x->args[0] == y->args[0] && x->descr->offset == y->descr->offset;
 }
 
 bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker) {

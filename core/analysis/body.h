@@ -11,6 +11,7 @@
 #include "ir/access.h"
 
 typedef struct VvArray VvArray;
+typedef struct VvField VvField;
 typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
 
@@ -18,7 +19,10 @@ typedef struct VvGuard VvGuard;
 struct VvMemoryUse {
     VvRef node;
     VvRegion region;
-    VvArray *array; // for plain memory; the address is the array's plus `offset`
+    // For plain memory and for a store to the ticker, which an array may read. The address is the array's
+    // plus `offset`.
+    VvArray *array;
+    VvField *field; // for a GC field, and for the ticker of a loop that stores to it
     int64_t offset;
     uint32_t bytes;
     bool is_signed;
@@ -41,6 +45,20 @@ struct VvArray {
     VV_LIST(VvMemoryUse *) uses; // by ascending offset, once vv_prepare_memory has run
 };
 
+// A gather is checked lane by lane instead.
+static inline bool vv_is_checked_for_overlap(const VvArray *array) {
+    return array->uses.count > 0 && !array->is_gathered;
+}
+
+// The accesses to one GC field, through any object, or to the ticker.
+struct VvField {
+    bool is_stored;
+    VvMemoryUse *latest;
+    const VvMemoryUse *first_store;
+    const VvMemoryUse *last_store;
+    bool has_stores_elsewhere; // than the first
+};
+
 // What is known of one value.
 typedef struct VvNode {
     bool is_affine; // in each later iteration of a step it is `step` more; for a float, `step` is 0
@@ -49,7 +67,7 @@ typedef struct VvNode {
     VvLinear form;
     VvRange range;
     bool is_live;
-    uint32_t line;
+    const VvOp *origin; // the source operation that it comes from; NULL for a label argument
     VvMemoryUse *use;
     const VvGuard *guard; // set once the guards are in order
     // If `carry_distance` is not 0, the value is that of `carried_from` so many iterations earlier.
@@ -67,6 +85,7 @@ struct VvGuard {
     bool is_added;   // it stands for no source guard
     bool is_inexact; // it may fail where the source goes on
     uint32_t position;
+    const VvOp *origin;
     VvRef node; // for a guard that is checked in each step
 };
 
@@ -92,7 +111,7 @@ typedef struct VvBody {
     const VvVariable *variables;
     VvNumbering values;
     VV_LIST(VvNode *) nodes;
-    uint32_t line; // of the source operation that new nodes come from
+    const VvOp *origin; // of new nodes
 
     // For each label argument: its value with all assumptions applied, and its value in the next iteration.
     VvRef *state;
@@ -140,7 +159,10 @@ VvRef vv_as_single(VvBody *body, VvRef ref);
 // Whether the value can only be 0 or 1.
 bool vv_is_condition(VvBody *body, VvRef ref);
 
-// Records why the loop stays scalar, with the operation that blocks it if there is one. Returns false.
+// Whether two accesses to a field or to the ticker have the same base and offset.
+bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b);
+
+// Records why the loop stays scalar, with the source operation that blocks it if there is one. Returns false.
 bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker);
 
 // The stages that fill a body, in order.

@@ -41,6 +41,7 @@ typedef struct VvRanking {
     uint32_t segment; // pending data guards are tested between segments; stores are all in the last
     uint32_t stores_before;
     uint32_t cycle_end; // for a member of a recurrence, the rank after its last member; else 0
+    uint32_t loaded_by; // one more than the rank of the last load that it needs; 0 if it needs none
     bool runs_ahead;    // a load whose later lanes the source might never reach
 } VvRanking;
 
@@ -49,6 +50,10 @@ typedef struct VvOrder {
     VvRanking *places;
     uint32_t last_segment;
 } VvOrder;
+
+// One more than the rank of the load after which the overlap of two arrays can be checked, and is; 0 if that
+// needs no load.
+uint32_t vv_overlap_known_by(const VvOrder *order, const VvArray *x, const VvArray *y);
 
 // Puts guards first and otherwise keeps memory accesses in source order where the edges allow. Returns
 // VV_NONE, or a store, load or guard that is part of a cycle.

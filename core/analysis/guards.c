@@ -50,7 +50,6 @@ void vv_add_condition(VvBody *body, VvGuard guard) {
         list = node->is_loaded ? &body->step_guards : &body->hoisted_guards;
     guard.is_on_data = list == &body->data_guards;
     if (list != &body->hoisted_guards) {
-        body->line = node->line;
         guard.node =
             vv_add1(body->values.b, guard.expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, guard.condition);
         vv_analyse_new_nodes(body);
@@ -117,7 +116,8 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
         return true;
     if (op.opcode == VV_INT_MUL_OVF) {
         if (guard.expected)
-            return vv_refuse(body, "expected_overflow", "lanes cannot tell that a product overflows", &op);
+            return vv_refuse(body, "expected_overflow", "lanes cannot tell that a product overflows",
+                             vv_node(body, result)->origin);
         guard.is_inexact = true;
         bound_factors(body, guard, x, y);
     } else if (!guard.expected && moves_slowly(vv_node(body, x)) && moves_slowly(vv_node(body, y)) &&
@@ -206,7 +206,7 @@ bool vv_refine_guards(VvBody *body) {
         may_exit_on_data |= !guard->is_added && is_on_data(body, guard->condition);
     VV_FOR_EACH (guard, body->guards) {
         guard->is_added &= !may_exit_on_data;
-        body->line = vv_node(body, guard->condition)->line;
+        body->origin = guard->origin;
         if (!guard->is_overflow)
             refine_comparison(body, *guard);
         else if (!refine_overflow(body, *guard))

@@ -8,19 +8,10 @@ enum { LARGEST_GUESSED_STEP = 4 };
 
 static void find_forms(const VvTrace *loop, const VvVariable *variables, VvLinear *forms) {
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
-        const VvOp *op = vv_op(loop, ref);
-        forms[ref] = vv_linear_atom(ref);
-        if (op->opcode == VV_INPUT && variables[ref].assumed_value) {
+        if (ref < loop->input_count && variables[ref].assumed_value)
             forms[ref] = (VvLinear){.constant = variables[ref].assumed_value};
-        } else if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT) {
-            forms[ref] = (VvLinear){.constant = op->imm[0]};
-        } else if (op->arg_count) {
-            const VvLinear *x = &forms[op->args[0]];
-            const VvLinear *y = &forms[op->args[op->arg_count - 1]];
-            VvLinearOp view;
-            if (vv_linear_op(op, x, y, &view))
-                vv_linear_apply(view, x, y, &forms[ref]);
-        }
+        else
+            forms[ref] = vv_linear_of(loop, ref, forms);
     }
 }
 
@@ -85,4 +76,19 @@ VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
         classify(loop, forms, variables);
     }
     return variables;
+}
+
+bool vv_find_ticker_step(VvArena *arena, const VvTrace *loop, int64_t *step) {
+    VvLinear *forms = VV_NEW(arena, VvLinear, loop->ops.count);
+    // No value has the jump's number, so it can stand for what the ticker holds when an iteration starts.
+    VvRef at_start = loop->ops.count - 1;
+    VvLinear held = vv_linear_atom(at_start);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        const VvOp *op = vv_op(loop, ref);
+        forms[ref] = vv_reads_ticker(op) ? held : vv_linear_of(loop, ref, forms);
+        if (vv_writes_ticker(op))
+            held = forms[vv_access_of(loop, op).value];
+    }
+    *step = held.constant;
+    return held.count == 1 && vv_linear_factor(&held, at_start) == 1;
 }

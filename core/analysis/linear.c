@@ -49,6 +49,39 @@ bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLi
     return true;
 }
 
+VvLinear vv_linear_of(const VvTrace *trace, VvRef ref, const VvLinear *forms) {
+    const VvOp *op = vv_op(trace, ref);
+    VvLinear form = vv_linear_atom(ref);
+    if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
+        return (VvLinear){.constant = op->imm[0]};
+    if (op->arg_count == 0)
+        return form;
+    const VvLinear *x = &forms[op->args[0]];
+    const VvLinear *y = &forms[op->args[op->arg_count - 1]];
+    VvLinearOp view;
+    if (vv_linear_op(op, x, y, &view))
+        (void)vv_linear_apply(view, x, y, &form);
+    return form;
+}
+
+bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *address) {
+    const VvLinear *index = access->index == VV_NONE ? &(VvLinear){0} : &forms[access->index];
+    return vv_linear_apply((VvLinearOp){access->offset, {1, access->scale}}, &forms[access->base], index,
+                           address);
+}
+
+int vv_compare_terms(const VvLinear *a, const VvLinear *b) {
+    if (a->count != b->count)
+        return a->count < b->count ? -1 : 1;
+    for (uint32_t k = 0; k < a->count; k++) {
+        if (a->atoms[k] != b->atoms[k])
+            return a->atoms[k] < b->atoms[k] ? -1 : 1;
+        if (a->factors[k] != b->factors[k])
+            return a->factors[k] < b->factors[k] ? -1 : 1;
+    }
+    return 0;
+}
+
 int64_t vv_linear_factor(const VvLinear *form, VvRef atom) {
     for (uint32_t k = 0; k < form->count; k++)
         if (form->atoms[k] == atom)

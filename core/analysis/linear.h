@@ -2,7 +2,7 @@
 #ifndef VV_ANALYSIS_LINEAR_H
 #define VV_ANALYSIS_LINEAR_H
 
-#include "ir/ir.h"
+#include "ir/access.h"
 
 enum { VV_MAX_TERMS = 4 };
 
@@ -28,6 +28,12 @@ static inline VvLinear vv_linear_atom(VvRef atom) {
 bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view);
 // False if the result would have too many terms.
 bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result);
+// The form of the value `ref`, from those of the values before it.
+VvLinear vv_linear_of(const VvTrace *trace, VvRef ref, const VvLinear *forms);
+// The address of a load or a store. False if it would have too many terms.
+bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *address);
+// Orders forms by all but their constants. Two that compare equal differ by a constant.
+int vv_compare_terms(const VvLinear *a, const VvLinear *b);
 int64_t vv_linear_factor(const VvLinear *form, VvRef atom);
 
 #endif

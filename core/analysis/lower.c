@@ -8,8 +8,10 @@ typedef struct Lowering {
     VvBody *body;
     VvRef *renamed;
     uint32_t position;
-    VV_LIST(VvMemoryUse *) fields; // the latest access to each GC field
-    VV_LIST(const VvDescr *) stored_fields;
+    const uint32_t *field_numbers; // for each source operation
+    VvField *fields;
+    VvField *ticker;
+    bool has_read_ticker;
 } Lowering;
 
 static VvRef as_condition(VvBody *body, VvRef value) {
@@ -29,6 +31,7 @@ static uint32_t next_position(Lowering *l) {
 
 static void push_guard(Lowering *l, VvGuard guard) {
     guard.position = next_position(l);
+    guard.origin = l->body->origin;
     *VV_PUSH(l->body->arena, l->body->guards) = guard;
 }
 
@@ -130,9 +133,14 @@ static VvArray *array_at(VvBody *body, VvRef address) {
     return node->array;
 }
 
-// A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
-static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
-    VvBody *body = l->body;
+// Where an access goes, as a constant offset into an array.
+typedef struct Item {
+    VvArray *array;
+    int64_t offset;
+    VvRef address;
+} Item;
+
+static Item find_item(VvBody *body, VvAccess access) {
     VvNumbering *values = &body->values;
     VvRef sum = access.base;
     if (access.index != VV_NONE)
@@ -145,45 +153,79 @@ static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
         offset = 0;
     }
     VvArray *array = array_at(body, start);
-    VvRef address = vv_number_plus(values, array->address, offset);
+    return (Item){array, offset, vv_number_plus(values, array->address, offset)};
+}
 
-    VvMemoryUse **latest = &vv_node(body, address)->last_use;
-    if (access.value == VV_NONE && *latest && (*latest)->bytes == access.bytes &&
-        (*latest)->stores_before == array->store_count)
-        return reuse(l, *latest, op.type, access.is_signed);
-    VvRef args[] = {address, access.value};
+static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
+    item.array->store_count += use->value != VV_NONE;
+    use->array = item.array;
+    use->offset = item.offset;
+    use->stores_before = item.array->store_count;
+    *VV_PUSH(body->arena, item.array->uses) = use;
+    vv_node(body, item.address)->last_use = use;
+}
+
+// A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
+static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
+    Item item = find_item(l->body, access);
+    VvMemoryUse *latest = vv_node(l->body, item.address)->last_use;
+    if (access.value == VV_NONE && latest && latest->bytes == access.bytes &&
+        latest->stores_before == item.array->store_count)
+        return reuse(l, latest, op.type, access.is_signed);
+    VvRef args[] = {item.address, access.value};
     op.args = args;
     op.arg_count = access.value == VV_NONE ? 1 : 2;
     VvMemoryUse *use = append_use(l, &op, access);
-    array->store_count += access.value != VV_NONE;
-    use->array = array;
-    use->offset = offset;
-    use->stores_before = array->store_count;
-    *VV_PUSH(body->arena, array->uses) = use;
-    *latest = use;
+    add_to_array(l->body, use, item);
     return use->node;
 }
 
-static bool is_stored_field(const Lowering *l, const VvDescr *field) {
-    VV_FOR_EACH (stored, l->stored_fields)
-        if (vv_same_field(*stored, field))
-            return true;
-    return false;
+static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess access) {
+    if (!field->latest || access.value != VV_NONE)
+        return false;
+    const VvOp *latest = vv_body_op(body, field->latest->node);
+    return latest->args[0] == access.base && latest->descr->offset == access.offset;
+}
+
+static VvMemoryUse *add_to_field(Lowering *l, const VvOp *op, VvAccess access, VvField *field) {
+    VvMemoryUse *use = field->latest = append_use(l, op, access);
+    use->field = field;
+    if (field->is_stored)
+        vv_node(l->body, use->node)->is_affine = false;
+    if (access.value != VV_NONE) {
+        field->first_store = field->first_store ? field->first_store : use;
+        field->last_store = use;
+        field->has_stores_elsewhere |= !vv_same_place(l->body, field->first_store, use);
+    }
+    return use;
 }
 
 static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
-    VvMemoryUse **latest = NULL;
-    VV_FOR_EACH (field, l->fields)
-        if (vv_same_field(vv_body_op(l->body, (*field)->node)->descr, op->descr))
-            latest = field;
-    if (latest && access.value == VV_NONE && vv_body_op(l->body, (*latest)->node)->args[0] == access.base)
-        return reuse(l, *latest, op->type, true);
-    if (!latest)
-        latest = VV_PUSH(l->body->arena, l->fields);
-    *latest = append_use(l, op, access);
-    if (is_stored_field(l, op->descr))
-        vv_node(l->body, (*latest)->node)->is_affine = false;
-    return (*latest)->node;
+    VvField *field = &l->fields[l->field_numbers[l->body->origin - l->body->source->ops.items]];
+    if (repeats_latest(l->body, field, access))
+        return reuse(l, field->latest, op->type, access.is_signed);
+    return add_to_field(l, op, access, field)->node;
+}
+
+// A ticker that the loop stores to is carried like a field, but its first read stays, to see a signal.
+static VvRef lower_ticker(Lowering *l, const VvOp *op, VvAccess access) {
+    VvBody *body = l->body;
+    if (!l->ticker->is_stored)
+        return append_use(l, op, access)->node;
+    if (l->has_read_ticker && repeats_latest(body, l->ticker, access))
+        return reuse(l, l->ticker->latest, op->type, access.is_signed);
+    VvMemoryUse *use = add_to_field(l, op, access, l->ticker);
+    if (access.value != VV_NONE) {
+        add_to_array(body, use, find_item(body, access));
+        return use->node;
+    }
+    int64_t step = 0;
+    if (!l->has_read_ticker && vv_find_ticker_step(body->arena, body->source, &step)) {
+        vv_node(body, use->node)->is_affine = true;
+        vv_node(body, use->node)->step = step;
+    }
+    l->has_read_ticker = true;
+    return use->node;
 }
 
 static VvRef lower_access(Lowering *l, VvOp op) {
@@ -191,14 +233,14 @@ static VvRef lower_access(Lowering *l, VvOp op) {
     switch (access.region) {
     case VV_REGION_PLAIN: return lower_plain(l, op, access);
     case VV_REGION_FIELD: return lower_field(l, &op, access);
-    case VV_REGION_LENGTH:
-    case VV_REGION_TICKER: break;
+    case VV_REGION_TICKER: return lower_ticker(l, &op, access);
+    case VV_REGION_LENGTH: break;
     }
     return append_use(l, &op, access)->node;
 }
 
 static VvRef load_word(Lowering *l, VvRef base, int64_t offset) {
-    VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT, .line = l->body->line};
+    VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT};
     return lower_plain(
         l, op, (VvAccess){.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8});
 }
@@ -269,6 +311,18 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
     return value;
 }
 
+static void find_stored_fields(Lowering *l) {
+    const VvTrace *source = l->body->source;
+    uint32_t count = 0;
+    l->field_numbers = vv_number_fields(l->body->arena, source, &count);
+    l->fields = VV_NEW(l->body->arena, VvField, count + 1);
+    for (VvRef ref = 0; ref < source->ops.count; ref++)
+        if (vv_op(source, ref)->opcode == VV_SETFIELD_GC)
+            l->fields[l->field_numbers[ref]].is_stored = true;
+    l->ticker = &l->fields[count];
+    l->ticker->is_stored = vv_counts_ticker(source);
+}
+
 void vv_lower_body(VvBody *body) {
     const VvTrace *source = body->source;
     Lowering l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
@@ -280,12 +334,9 @@ void vv_lower_body(VvBody *body) {
     for (VvRef input = 0; input < source->input_count; input++)
         l.renamed[input] = body->state[input] = apply_assumptions(body, input);
 
-    VV_FOR_EACH (op, source->ops)
-        if (op->opcode == VV_SETFIELD_GC && !is_stored_field(&l, op->descr))
-            *VV_PUSH(body->arena, l.stored_fields) = op->descr;
-
+    find_stored_fields(&l);
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
-        body->line = vv_op(source, ref)->line;
+        body->origin = vv_op(source, ref);
         l.renamed[ref] = lower_op(&l, vv_op(source, ref));
         vv_analyse_new_nodes(body);
     }

@@ -133,31 +133,35 @@ static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool m
 
 // A field that the loop reads and then writes carries a value to the next iteration, like a label argument.
 static bool forward_field(VvBody *body, const VvMemoryUse *load) {
-    VvOp op = *vv_body_op(body, load->node);
+    const VvField *field = load->field;
     VvNode *node = vv_node(body, load->node);
-    VV_FOR_EACH (use, body->uses) {
-        const VvOp *store = vv_body_op(body, (*use)->node);
-        if ((*use)->region != VV_REGION_FIELD || (*use)->value == VV_NONE ||
-            !vv_same_field(store->descr, op.descr))
-            continue;
-        if (store->args[0] != op.args[0] || (*use)->node < load->node)
-            return vv_refuse(body, "field_dependence", "the loop may write this field through another name",
-                             &op);
-        node->carried_from = as_loaded(body, (*use)->value, load);
-        node->carry_distance = 1;
-        vv_node(body, node->carried_from)->is_live = true;
-    }
+    if (!field->first_store)
+        return true;
+    if (field->has_stores_elsewhere || !vv_same_place(body, field->first_store, load) ||
+        field->first_store->node < load->node)
+        return vv_refuse(body, "field_dependence", "the loop may write this field through another name",
+                         node->origin);
+    // A ticker that counts by a constant needs no carrying.
+    if (node->is_affine)
+        return true;
+    node->carried_from = as_loaded(body, field->last_store->value, load);
+    node->carry_distance = 1;
+    vv_node(body, node->carried_from)->is_live = true;
     return true;
 }
 
+static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
+    if (use->region == VV_REGION_PLAIN)
+        return use->array->is_gathered;
+    return !vv_is_uniform(vv_node(body, vv_body_op(body, use->node)->args[0]));
+}
+
 static bool check_use(VvBody *body, const VvMemoryUse *use) {
-    const VvOp *op = vv_body_op(body, use->node);
-    bool is_irregular = use->array ? use->array->is_gathered : !vv_is_uniform(vv_node(body, op->args[0]));
-    if (is_irregular && (use->value != VV_NONE || use->region == VV_REGION_TICKER))
+    if (is_irregular(body, use) && (use->value != VV_NONE || use->region == VV_REGION_TICKER))
         return vv_refuse(body, "irregular_address",
                          "the address does not move by a small constant, so no check can rule out an overlap",
-                         op);
-    return use->region != VV_REGION_FIELD || use->value != VV_NONE || forward_field(body, use);
+                         vv_node(body, use->node)->origin);
+    return !use->field || use->value != VV_NONE || forward_field(body, use);
 }
 
 static int by_position(const void *left, const void *right) {
@@ -171,6 +175,7 @@ static int by_position(const void *left, const void *right) {
 // The gathered item must lie outside all that the longest step could store, whichever lane asks.
 static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored) {
     VvNumbering *values = &body->values;
+    body->origin = vv_node(body, load->node)->origin;
     VvRange offsets = {INT64_MAX, INT64_MIN};
     VV_FOR_EACH (use, stored->uses)
         offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
@@ -178,8 +183,11 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
     VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
     VvRef is_outside = vv_number_with(values, VV_UINT_GT, vv_number_plus(values, apart, reach - offsets.low),
                                       offsets.high - offsets.low + 2 * reach);
-    *VV_PUSH(body->arena, body->guards) = (VvGuard){
-        .condition = is_outside, .expected = true, .is_inexact = true, .position = load->position - 1};
+    *VV_PUSH(body->arena, body->guards) = (VvGuard){.condition = is_outside,
+                                                    .expected = true,
+                                                    .is_inexact = true,
+                                                    .position = load->position - 1,
+                                                    .origin = body->origin};
 }
 
 void vv_guard_gathers(VvBody *body) {

@@ -91,10 +91,10 @@ static void place_after_needs(Walk *w, VvRef root) {
 // Returns how many nodes the guards need, themselves included.
 static uint32_t place_all(Walk *w) {
     VvBody *body = w->body;
-    // Overlap checks may need these, and a guard on data means nothing until its loads are known not to
-    // overlap.
+    // These give the arrays' addresses. Placed in the source's order and before all else, they let each
+    // overlap check precede any load that follows both of its arrays in the source.
     VV_FOR_EACH (use, body->uses)
-        if ((*use)->value == VV_NONE && vv_is_uniform(vv_node(body, (*use)->node)))
+        if ((*use)->value == VV_NONE && vv_node(body, (*use)->node)->is_affine)
             place_after_needs(w, (*use)->node);
     VV_FOR_EACH (guard, body->step_guards)
         place_after_needs(w, guard->node);
@@ -109,56 +109,106 @@ static uint32_t place_all(Walk *w) {
     return checked;
 }
 
+// The earliest positions among the data guards that have not been tested yet.
+typedef struct Pending {
+    uint32_t exit; // of those where the source may leave
+    uint32_t any;
+} Pending;
+
+static const Pending NONE_PENDING = {UINT32_MAX, UINT32_MAX};
+
+static const VvNode *address_node(VvBody *body, const VvMemoryUse *use) {
+    return vv_node(body, vv_body_op(body, use->node)->args[0]);
+}
+
+// An added guard is no exit, but the values after it are right only if it passes, and so is an address made
+// from them.
+static bool needs_answer(VvBody *body, const VvMemoryUse *use, Pending pending) {
+    return use->position > (address_node(body, use)->is_affine ? pending.exit : pending.any);
+}
+
 // Data guards are gathered into one test, until a load needs their answer.
 static void cut_segments(VvBody *body, VvOrder *order, uint32_t checked) {
     uint32_t segment = 0;
     uint32_t stores = 0;
-    uint32_t earliest_pending = UINT32_MAX;
+    Pending pending = NONE_PENDING;
     for (uint32_t rank = 0; rank < order->nodes.count; rank++) {
         const VvNode *node = vv_node(body, order->nodes.items[rank]);
         VvRanking *place = &order->places[order->nodes.items[rank]];
-        bool needs_answer = node->use && node->use->position > earliest_pending;
         // A recurrence runs as a whole, and only its forwarded loads could need an answer.
         bool starts_cycle =
             place->cycle_end &&
             (rank == 0 || order->places[order->nodes.items[rank - 1]].cycle_end != place->cycle_end);
-        if (rank == checked || needs_answer || (starts_cycle && earliest_pending != UINT32_MAX)) {
+        if (rank == checked || (node->use && needs_answer(body, node->use, pending)) ||
+            (starts_cycle && pending.exit != UINT32_MAX)) {
             segment++;
-            earliest_pending = UINT32_MAX;
+            pending = NONE_PENDING;
         }
         place->segment = segment;
         place->stores_before = stores;
         stores += node->use && node->use->value != VV_NONE && node->use->array;
-        if (node->guard && node->guard->is_on_data && !node->guard->is_added &&
-            earliest_pending == UINT32_MAX)
-            earliest_pending = node->guard->position;
+        const VvGuard *guard = node->guard && node->guard->is_on_data ? node->guard : NULL;
+        if (guard && pending.any == UINT32_MAX)
+            pending.any = guard->position;
+        if (guard && !guard->is_added && pending.exit == UINT32_MAX)
+            pending.exit = guard->position;
     }
     order->last_segment = segment + (checked == order->nodes.count);
 }
 
-// A load runs ahead if some guard that follows it in the source has not been tested yet.
-static void find_loads_ahead(VvBody *body, VvOrder *order) {
-    uint32_t last_open_segment = 0;
-    uint32_t last_open_position = 0;
-    VV_FOR_EACH (guard, body->data_guards)
-        if (!guard->is_added) {
-            last_open_segment = order->places[guard->node].segment;
-            last_open_position = guard->position;
-        }
-    const VvGuard *last_step_guard = NULL;
+static uint32_t later(uint32_t a, uint32_t b) {
+    return a > b ? a : b;
+}
+
+static void find_last_loads(VvBody *body, const VvGraph *graph, VvOrder *order) {
+    for (VvRef ref = 0; ref < graph->node_count; ref++) {
+        const VvOp *op = vv_body_op(body, ref);
+        VvRanking *place = &order->places[ref];
+        if (vv_node(body, ref)->use && place->rank != VV_NONE)
+            place->loaded_by = place->rank + 1;
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            place->loaded_by = later(place->loaded_by, order->places[op->args[k]].loaded_by);
+    }
+}
+
+uint32_t vv_overlap_known_by(const VvOrder *order, const VvArray *x, const VvArray *y) {
+    return later(order->places[x->address].loaded_by, order->places[y->address].loaded_by);
+}
+
+// The point of the schedule at which the step has made its last check.
+typedef struct Certainty {
+    uint32_t rank;    // the first after all step guards and overlap checks
+    uint32_t segment; // the first after all tests for an exit on data
+} Certainty;
+
+static Certainty find_certainty(const VvBody *body, const VvOrder *order) {
+    Certainty from = {0};
+    bool checks_overlap = false;
+    VV_FOR_EACH (array, body->arrays)
+        checks_overlap |= (*array)->store_count > 0;
+    VV_FOR_EACH (array, body->arrays)
+        if (checks_overlap && vv_is_checked_for_overlap(*array))
+            from.rank = later(from.rank, vv_overlap_known_by(order, *array, *array));
     VV_FOR_EACH (guard, body->step_guards)
+        from.rank = later(from.rank, order->places[guard->node].rank + 1);
+    VV_FOR_EACH (guard, body->data_guards)
         if (!guard->is_added)
-            last_step_guard = guard;
+            from.segment = later(from.segment, order->places[guard->node].segment + 1);
+    return from;
+}
+
+/* Until its last check, a step knows nothing of the iterations after its first: a guard may end the loop, or
+ * may have passed on a value that a store overwrites, and an index may be as stale. So every load before that
+ * point runs ahead, with no question of which check protects what. */
+static void find_loads_ahead(VvBody *body, VvOrder *order) {
+    Certainty certain = find_certainty(body, order);
     VV_FOR_EACH (entry, body->uses) {
         const VvMemoryUse *use = *entry;
         VvRanking *place = &order->places[use->node];
         if (use->group)
             *place = order->places[use->group[0]->node];
-        if (use->value != VV_NONE || vv_is_uniform(vv_node(body, vv_body_op(body, use->node)->args[0])))
-            continue;
-        place->runs_ahead = (use->position < last_open_position && place->segment <= last_open_segment) ||
-                            (last_step_guard && use->position < last_step_guard->position &&
-                             place->rank < order->places[last_step_guard->node].rank);
+        if (use->value == VV_NONE && !vv_is_uniform(address_node(body, use)))
+            place->runs_ahead = place->rank < certain.rank || place->segment < certain.segment;
     }
 }
 
@@ -175,6 +225,7 @@ VvRef vv_order_graph(VvBody *body, const VvGraph *graph, VvOrder *order) {
     uint32_t checked = place_all(&w);
     if (w.blocker == VV_NONE) {
         cut_segments(body, order, checked);
+        find_last_loads(body, graph, order);
         find_loads_ahead(body, order);
     }
     return w.blocker;

@@ -1,12 +1,10 @@
 // The public calls that compile a trace and map its code.
 #include "api/handles.h"
-#include "api/preamble.h"
 #include "x86/x86.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 // Nothing of the compilation's arena outlives the call, since a JIT keeps thousands of these.
 struct VecverifyCode {
@@ -61,7 +59,7 @@ typedef struct Compilation {
 
 static void compile(void *context) {
     Compilation *c = context;
-    c->compiled = vv_compile_with_preamble(&c->arena, c->source, &c->options);
+    c->compiled = vv_compile(&c->arena, c->source, &c->options);
 }
 
 static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
@@ -105,7 +103,7 @@ VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOp
 
 void vecverify_code_free(VecverifyCode *code) {
     if (code && code->pages)
-        munmap(code->pages, code->size);
+        vv_unmap_code(code->pages, code->size);
     free(code);
 }
 

@@ -1,4 +1,5 @@
 // The public calls that build, parse and print a trace.
+#include "analysis/support.h"
 #include "api/handles.h"
 #include "ir/build.h"
 #include "ir/verify.h"
@@ -72,12 +73,13 @@ static void parse(void *context) {
     VecverifyTrace *trace = call->trace;
     VvDiagnostic diagnostic;
     trace->program = vv_parse_program(&trace->arena, call->name, call->name ? call->count : 0, &diagnostic);
-    const VvOp *unmodelled = trace->program ? vv_first_unmodelled(trace->program) : NULL;
+    VvUnsupported unsupported =
+        trace->program ? vv_find_unsupported(&trace->arena, trace->program) : (VvUnsupported){0};
     if (!trace->program)
         reject(trace, VECVERIFY_BAD_TRACE, "%u:%u: %s", diagnostic.line, diagnostic.column,
                diagnostic.message);
-    else if (unmodelled)
-        reject(trace, VECVERIFY_UNSUPPORTED, "%u:1: %s is not modelled", unmodelled->line, unmodelled->name);
+    else if (unsupported.why)
+        reject(trace, VECVERIFY_UNSUPPORTED, "%u:1: %s", unsupported.line, unsupported.why);
 }
 
 VecverifyTrace *vecverify_trace_parse(const char *text, size_t length) {
@@ -229,6 +231,10 @@ static void add_op(void *context) {
         call->op.descr = vv_parse_descr(b.arena, vv_span(call->descr));
     VvRef ref = vv_append(b, call->op);
     const char *flaw = vv_verify_op(b.trace, ref);
+    VvOpClass class = vv_op_class(call->op.opcode);
+    bool is_access = class == VV_CLASS_LOAD || class == VV_CLASS_STORE;
+    if (flaw && is_access && call->op.descr && call->op.descr->kind == VV_DESCR_OTHER)
+        flaw = vv_explain_descr(b.arena, vv_span(call->descr), flaw);
     if (flaw || trace->op_count == VV_MAX_TRACE_OPS)
         reject_op(call, flaw ? flaw : "the limit is 100,000 operations");
     trace->op_count++;
@@ -294,10 +300,14 @@ static void add_jump(void *context) {
     VvProgram *program = VV_NEW(b.arena, VvProgram, 1);
     vv_add_trace(b.arena, program, b.trace);
     const char *flaw = vv_verify(program).message;
-    if (flaw)
+    if (flaw) {
         reject_op(call, flaw);
-    else
-        call->trace->program = program;
+        return;
+    }
+    call->trace->program = program;
+    const char *unsupported = vv_find_unsupported(b.arena, program).why;
+    if (unsupported)
+        reject(call->trace, VECVERIFY_UNSUPPORTED, "%s", unsupported);
 }
 
 VecverifyStatus vecverify_jump(VecverifyTrace *trace, const VecverifyValue *values, size_t count) {

@@ -22,7 +22,7 @@ extern "C" {
 typedef enum VecverifyStatus {
     VECVERIFY_OK,
     VECVERIFY_BAD_TRACE,     // ill formed or unfinished; see vecverify_trace_error
-    VECVERIFY_UNSUPPORTED,   // an operation is not modelled; see vecverify_trace_error
+    VECVERIFY_UNSUPPORTED,   // an operation or a use of memory is not modelled; see vecverify_trace_error
     VECVERIFY_BAD_OPTIONS,   // an unknown instruction set or flag
     VECVERIFY_NO_MEMORY,     // nothing has leaked, and the call may be tried again
     VECVERIFY_CANNOT_EXECUTE // the processor lacks the instruction set, or the system refuses executable
@@ -65,7 +65,7 @@ VecverifyValue vecverify_int(VecverifyTrace *trace, int64_t value);
 VecverifyValue vecverify_float(VecverifyTrace *trace, double value);
 
 // Any scalar operation but a guard, by its name in the trace format. `descr` is NULL, or text such as
-// "<ArrayS 4>" or "<FieldS count 16>". Where the format has a literal, pass a vecverify_int.
+// "<ArrayS 4>" or "<FieldS count 16 size=4>". Where the format has a literal, pass a vecverify_int.
 VecverifyValue vecverify_op(VecverifyTrace *trace, const char *name, const VecverifyValue *operands,
                             size_t count, const char *descr);
 VecverifyValue vecverify_op1(VecverifyTrace *trace, const char *name, VecverifyValue x);
@@ -139,7 +139,9 @@ size_t vecverify_code_exit_words(const VecverifyCode *code);
 unsigned vecverify_code_lanes(const VecverifyCode *code);
 // Why the loop was not vectorized, as "name: explanation"; NULL if it was.
 const char *vecverify_code_refusal(const VecverifyCode *code);
-// The position-independent bytes, for a JIT with its own code pages. Copy them to a page boundary.
+// The position-independent bytes, for a JIT with its own code pages. Copy them to a page boundary. If the
+// caller is built with clang's -fsanitize=function, which is part of -fsanitize=undefined, the 8 bytes before
+// must be readable.
 const uint8_t *vecverify_code_bytes(const VecverifyCode *code, size_t *size);
 
 #ifdef __cplusplus

@@ -31,7 +31,8 @@ typedef struct VvScheduleReport {
 } VvScheduleReport;
 
 typedef struct VvCompiled {
-    const VvProgram *program; // NULL if the source has an operation that is not modelled
+    const VvProgram *program;
+    const char *unsupported; // if not NULL, why there is neither a program nor code
     VvCode code;
     uint32_t lanes;     // source iterations in one vector step; 0 if the loop was not vectorized
     const char *reason; // if it was not: "name: explanation", with the blocking operation
@@ -42,7 +43,8 @@ typedef struct VvCompiled {
 // Every pass, on the best instruction set of this processor.
 VvOptions vv_default_options(void);
 
-// `source` must pass vv_verify. A program of several traces is never vectorized again.
+// `source` must pass vv_verify. A preamble stays as it is; any other program of several traces is never
+// vectorized again.
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options);
 
 // Draws the loop's dependence graph and its packs, for Graphviz.

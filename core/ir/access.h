@@ -8,7 +8,7 @@ typedef enum VvRegion {
     VV_REGION_PLAIN,  // array items and raw memory: may overlap at any byte distance
     VV_REGION_FIELD,  // a GC field: overlaps only the same field of the same object
     VV_REGION_LENGTH, // an array's length word: never stored to
-    VV_REGION_TICKER, // never stored to, yet each read may give any value
+    VV_REGION_TICKER, // stored to only by its own field; each read may give any value
 } VvRegion;
 
 typedef struct VvAccess {
@@ -24,6 +24,16 @@ typedef struct VvAccess {
 
 // `op` is of class LOAD or STORE. The class guards read memory too, and are not covered here.
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op);
+static inline bool vv_is_class_guard(VvOpcode opcode) {
+    return opcode == VV_GUARD_CLASS || opcode == VV_GUARD_NONNULL_CLASS || opcode == VV_GUARD_SUBCLASS;
+}
 bool vv_reads_ticker(const VvOp *op);
+bool vv_writes_ticker(const VvOp *op);
+// Whether the trace writes the ticker, as every loop does in a program that has started a thread.
+bool vv_counts_ticker(const VvTrace *trace);
+
+// For each access to a GC field, a number below *count that it shares with all accesses to that field.
+// VV_NONE for any other operation.
+uint32_t *vv_number_fields(VvArena *arena, const VvTrace *trace, uint32_t *count);
 
 #endif

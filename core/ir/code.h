@@ -68,7 +68,8 @@ typedef struct VvCode {
     VvCodeMap map;
 } VvCode;
 
-// A copy of the code on pages that are executable and not writable, for munmap to free. On NULL, see errno.
+// A copy of the code on pages that are executable and not writable. On NULL, see errno.
 void *vv_map_code(const VvCode *code);
+void vv_unmap_code(void *entry, size_t size);
 
 #endif

@@ -110,7 +110,7 @@ struct VvTrace {
 };
 
 // Execution starts at trace 0. A source loop is a program of one trace: its k-th guard leaves by exit k,
-// and its jump goes to trace 0 after 1 iteration.
+// and its jump goes to trace 0 after 1 iteration. For a loop with a preamble, see ir/preamble.h.
 typedef struct VvProgram {
     VV_LIST(VvTrace *) traces;
 } VvProgram;

@@ -232,6 +232,18 @@ static const char *check_edge(const VvTrace *trace, VvRef ref, const VvTrace *ta
     return NULL;
 }
 
+bool vv_jump_fits(const VvTrace *trace, const VvTrace *target) {
+    return !check_edge(trace, trace->ops.count - 1, target);
+}
+
+// The source's label arguments are the inputs of trace 0, or of trace 1 behind a preamble.
+static const char *check_witness_jump(const VvProgram *program, const VvTrace *witness) {
+    const VvTrace *first = program->traces.items[0];
+    if (!first->witness && vv_jump_fits(witness, program->traces.items[1]))
+        return NULL;
+    return check_edge(witness, witness->ops.count - 1, first);
+}
+
 static const char *check_place(const VvProgram *program, const VvTrace *trace, VvRef ref, bool in_witness) {
     const VvOp *op = vv_op(trace, ref);
     VvOpClass class = vv_op_class(op->opcode);
@@ -247,7 +259,7 @@ static const char *check_place(const VvProgram *program, const VvTrace *trace, V
     if (!op->edge)
         return NULL;
     if (in_witness)
-        return check_edge(trace, ref, program->traces.items[0]);
+        return check_witness_jump(program, trace);
     if (!op->edge->leaves && op->edge->target >= program->traces.count)
         return "there is no such trace";
     return check_edge(trace, ref, op->edge->leaves ? NULL : program->traces.items[op->edge->target]);

@@ -13,5 +13,7 @@ typedef struct VvFlaw {
 // What is wrong with one operation's operands, literals, descr and type, or NULL. Its edge is not looked at.
 const char *vv_verify_op(const VvTrace *trace, VvRef ref);
 VvFlaw vv_verify(const VvProgram *program);
+// Whether the values of the trace's jump suit the target's inputs.
+bool vv_jump_fits(const VvTrace *trace, const VvTrace *target);
 
 #endif

@@ -2,25 +2,9 @@
 
 static VvLinear *find_forms(VvArena *arena, const VvTrace *trace) {
     VvLinear *forms = VV_NEW(arena, VvLinear, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
-        const VvOp *op = vv_op(trace, ref);
-        int64_t bits = 0;
-        if (vv_known_const(trace, ref, &bits)) {
-            forms[ref].constant = bits;
-            continue;
-        }
-        const VvLinear *x = &forms[op->arg_count ? op->args[0] : ref];
-        const VvLinear *y = op->arg_count > 1 ? &forms[op->args[1]] : x;
-        VvLinearOp view;
-        if (!vv_linear_op(op, x, y, &view) || !vv_linear_apply(view, x, y, &forms[ref]))
-            forms[ref] = vv_linear_atom(ref);
-    }
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        forms[ref] = vv_linear_of(trace, ref, forms);
     return forms;
-}
-
-static bool is_class_guard(const VvOp *op) {
-    return op->opcode == VV_GUARD_CLASS || op->opcode == VV_GUARD_NONNULL_CLASS ||
-           op->opcode == VV_GUARD_SUBCLASS;
 }
 
 // False if the operation touches no memory that a trace may store to.
@@ -29,15 +13,13 @@ static bool find_footprint(const VvTrace *trace, const VvLinear *forms, VvRef re
     VvOpClass class = vv_op_class(op->opcode);
     *footprint = (Footprint){.ref = ref, .region = VV_REGION_PLAIN, .descr = op->descr};
     if (class != VV_CLASS_LOAD && class != VV_CLASS_STORE)
-        return is_class_guard(op);
+        return vv_is_class_guard(op->opcode);
     VvAccess access = vv_access_of(trace, op);
     footprint->region = access.region;
     footprint->stores = class == VV_CLASS_STORE;
     footprint->bytes = access.bytes;
-    const VvLinear *index = access.index == VV_NONE ? &(VvLinear){0} : &forms[access.index];
-    footprint->has_address = vv_linear_apply((VvLinearOp){access.offset, {1, access.scale}},
-                                             &forms[access.base], index, &footprint->address);
-    return footprint->stores || access.region == VV_REGION_PLAIN || access.region == VV_REGION_FIELD;
+    footprint->has_address = vv_linear_address(&access, forms, &footprint->address);
+    return access.region != VV_REGION_LENGTH;
 }
 
 Footprints vv_find_footprints(VvArena *arena, const VvTrace *trace) {
@@ -56,18 +38,25 @@ Footprints vv_find_footprints(VvArena *arena, const VvTrace *trace) {
 
 // Whether b's address minus a's is a constant, modulo 2^64.
 static bool known_distance(const Footprint *a, const Footprint *b, uint64_t *distance) {
-    if (!a->has_address || !b->has_address || a->address.count != b->address.count)
+    if (!a->has_address || !b->has_address || vv_compare_terms(&a->address, &b->address) != 0)
         return false;
-    for (uint32_t k = 0; k < a->address.count; k++)
-        if (a->address.atoms[k] != b->address.atoms[k] || a->address.factors[k] != b->address.factors[k])
-            return false;
     *distance = (uint64_t)b->address.constant - (uint64_t)a->address.constant;
     return true;
 }
 
+// Only its own field stores to the ticker, but an array may still read it.
+static bool may_read_ticker(const Footprint *load, const Footprint *store) {
+    return !load->stores && load->region == VV_REGION_PLAIN && store->region == VV_REGION_TICKER;
+}
+
 bool vv_footprints_conflict(const Footprint *a, const Footprint *b) {
-    if ((!a->stores && !b->stores) || a->region != b->region)
+    if (!a->stores && !b->stores)
         return false;
+    if (a->region != b->region && !may_read_ticker(a, b) && !may_read_ticker(b, a))
+        return false;
+    // A store takes back a signal, so its place among the reads matters whatever their addresses.
+    if (a->region == VV_REGION_TICKER && b->region == VV_REGION_TICKER)
+        return true;
     if (a->region == VV_REGION_FIELD && !vv_same_field(a->descr, b->descr))
         return false;
     uint64_t distance = 0;

@@ -326,7 +326,7 @@ void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t part) {
 
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {
     VvRef value = vv_last_of(step, use->value);
-    if (use->array) {
+    if (use->region == VV_REGION_PLAIN) {
         store_scalar(step, use, use->offset, value);
         return;
     }

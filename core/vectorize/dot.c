@@ -1,4 +1,6 @@
 // Draws the dependence graph. Each box is an operation with all of its unrolled copies.
+#include "analysis/support.h"
+#include "ir/preamble.h"
 #include "vectorize/plan.h"
 
 #include <inttypes.h>
@@ -13,7 +15,8 @@ static void write_node(VvPlan *plan, VvRef ref, FILE *out) {
     else if (op->opcode == VV_CONST)
         (void)fprintf(out, op->type.kind == VV_KIND_FLOAT ? "float 0x%" PRIx64 : "%" PRId64, op->imm[0]);
     else
-        (void)fprintf(out, "%s\\nline %u", vv_op_table[op->opcode].name, node->line);
+        (void)fprintf(out, "%s\\nline %u", vv_op_table[op->opcode].name,
+                      node->origin ? node->origin->line : 0);
     bool is_packed =
         recipe && (recipe->method >= VV_BY_LOAD || (node->use && node->use->group)) && plan->factor;
     if (is_packed)
@@ -50,8 +53,9 @@ static void write_clusters(VvPlan *plan, FILE *out) {
 
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {
     VvPlan plan = {.body.refusal = "unsupported: only one modelled loop can be drawn"};
-    if (source->traces.count == 1 && !vv_first_unmodelled(source))
-        vv_plan_loop(arena, source->traces.items[0], options, &plan);
+    const VvProgram *loop = vv_split_source(arena, source).loop;
+    if (loop->traces.count == 1 && !vv_find_unsupported(arena, source).why)
+        vv_plan_loop(arena, loop->traces.items[0], options, &plan);
     (void)fprintf(out, "digraph loop {\n  node [shape=box];\n");
     // A refusal holds only our own words and operation names, so it needs no escaping.
     if (plan.body.refusal)

@@ -79,27 +79,28 @@ static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
     VvRef past =
         vv_number_plus(&body->values, vv_body_terms(body, &form), vv_wrap_sub(form.constant, forbidden.low));
     VvRef apart = vv_number_with(&body->values, VV_UINT_GT, past, forbidden.high - forbidden.low);
-    vv_add_condition(body, (VvGuard){.condition = apart, .expected = true, .is_added = true});
+    VvGuard check = {.condition = apart, .expected = true, .is_added = true};
+    if (vv_node(body, apart)->is_loaded)
+        *VV_PUSH(body->arena, plan->late_checks) =
+            (VvLateCheck){check, vv_overlap_known_by(&plan->order, x, y)};
+    else
+        vv_add_condition(body, check);
 }
 
 bool vv_add_overlap_checks(VvPlan *plan) {
     VvBody *body = &plan->body;
-    VvGuards scheduled = body->step_guards;
-    body->step_guards = (VvGuards){0};
     uint32_t checks = 0;
     for (uint32_t j = 0; j < body->arrays.count; j++) {
         const VvArray *stored = body->arrays.items[j];
         for (uint32_t i = 0; i < body->arrays.count && stored->store_count; i++) {
             const VvArray *other = body->arrays.items[i];
-            if (!other->uses.count || other->is_gathered || (other->store_count && i >= j))
+            if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
                 continue;
             if (++checks > MOST_CHECKS)
                 return vv_refuse(body, "too_many_arrays", "the loop would need more than 256 overlap checks",
-                                 vv_body_op(body, stored->uses.items[0]->node));
+                                 vv_node(body, stored->uses.items[0]->node)->origin);
             add_check(plan, other, stored);
         }
     }
-    plan->late_guards = body->step_guards;
-    body->step_guards = scheduled;
     return true;
 }

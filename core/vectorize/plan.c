@@ -36,9 +36,8 @@ static bool schedule(VvPlan *plan) {
         if (blocker == VV_NONE)
             return true;
     }
-    VvOp op = *vv_body_op(&plan->body, blocker);
-    op.line = vv_node(&plan->body, blocker)->line;
-    return vv_refuse(&plan->body, "dependence", "each iteration needs the one before to have finished", &op);
+    return vv_refuse(&plan->body, "dependence", "each iteration needs the one before to have finished",
+                     vv_node(&plan->body, blocker)->origin);
 }
 
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
@@ -85,7 +84,7 @@ static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
         if (2 * stride > MOST_BYTES_AHEAD)
             return vv_refuse(&plan->body, "unsafe_load",
                              "a later guard may end the loop, and the next addresses need not be readable",
-                             vv_body_op(&plan->body, use->node));
+                             vv_node(&plan->body, use->node)->origin);
     }
     if (use->group)
         count_lanes(census, use->bytes, 1);
@@ -113,9 +112,9 @@ static bool take_census(VvPlan *plan, Census *census) {
     VV_FOR_EACH (ref, plan->order.nodes)
         census->scalar_ops += vv_method_of(plan, *ref) == VV_BY_SCALARS;
     return census->widths != 0 ||
-           vv_refuse(&plan->body, "nothing_to_pack",
-                     "no load, store, guard or reduction works on adjacent data",
-                     plan->body.uses.count ? vv_body_op(&plan->body, plan->body.uses.items[0]->node) : NULL);
+           vv_refuse(
+               &plan->body, "nothing_to_pack", "no load, store, guard or reduction works on adjacent data",
+               plan->body.uses.count ? vv_node(&plan->body, plan->body.uses.items[0]->node)->origin : NULL);
 }
 
 bool vv_choose_step(VvPlan *plan) {

@@ -97,6 +97,12 @@ typedef struct VvAccumulator {
     VV_LIST(VvAddend) addends;
 } VvAccumulator;
 
+// An overlap check on addresses that are loaded in each step.
+typedef struct VvLateCheck {
+    VvGuard guard;
+    uint32_t known_by; // see vv_overlap_known_by
+} VvLateCheck;
+
 typedef struct VvPlan {
     VvBody body;
     VvGraph graph;
@@ -112,9 +118,9 @@ typedef struct VvPlan {
     VvPack **packs_with_first;
     bool is_descending; // lane 0 holds the last iteration, since most arrays are walked downwards
 
-    uint32_t factor;      // iterations that fill the registers once
-    uint32_t interleave;  // how many times the widest step repeats that
-    VvGuards late_guards; // overlap checks on addresses that are loaded in each step
+    uint32_t factor;     // iterations that fill the registers once
+    uint32_t interleave; // how many times the widest step repeats that
+    VV_LIST(VvLateCheck) late_checks;
 } VvPlan;
 
 static inline VvMethod vv_method_of(const VvPlan *plan, VvRef ref) {

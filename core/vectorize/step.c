@@ -77,22 +77,7 @@ static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
         scalars_of(step, ref)[k] = vv_write_scalar_load(step, node->use, k);
 }
 
-// For each late guard, the rank after which all of its loads have been made.
-static uint32_t *find_late_ranks(VvPlan *plan) {
-    VvBody *body = &plan->body;
-    uint32_t count = plan->late_guards.count ? vv_body_trace(body)->ops.count : 0;
-    uint32_t *ready = VV_NEW(body->arena, uint32_t, count);
-    for (VvRef ref = 0; ref < count; ref++) {
-        const VvOp *op = vv_body_op(body, ref);
-        if (vv_node(body, ref)->use)
-            ready[ref] = plan->order.places[ref].rank;
-        for (uint32_t k = 0; k < op->arg_count; k++)
-            ready[ref] = ready[op->args[k]] > ready[ref] ? ready[op->args[k]] : ready[ref];
-    }
-    return ready;
-}
-
-static void write_once(VvStep *step, uint32_t rank, const uint32_t *late_ranks) {
+static void write_once(VvStep *step, uint32_t rank) {
     VvPlan *plan = step->w.plan;
     VvRef ref = plan->order.nodes.items[rank];
     const VvNode *node = vv_node(&plan->body, ref);
@@ -101,19 +86,19 @@ static void write_once(VvStep *step, uint32_t rank, const uint32_t *late_ranks) 
     if (!node->use || node->use->value != VV_NONE)
         return;
     start_load(step, ref, node);
-    VV_FOR_EACH (guard, plan->late_guards)
-        if (node->is_affine && late_ranks[guard->condition] == rank)
-            write_step_guard(step, guard);
+    VV_FOR_EACH (check, plan->late_checks)
+        if (check->known_by == rank + 1)
+            write_step_guard(step, &check->guard);
 }
 
 // Writes the node at `rank`, or the whole recurrence that starts there, and returns the next rank.
-static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part, const uint32_t *late_ranks) {
+static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part) {
     VvPlan *plan = step->w.plan;
     const VvRef *nodes = plan->order.nodes.items;
     uint32_t end =
         plan->order.places[nodes[rank]].cycle_end ? plan->order.places[nodes[rank]].cycle_end : rank + 1;
     for (uint32_t k = rank; k < end && part == 0; k++)
-        write_once(step, k, late_ranks);
+        write_once(step, k);
     const VvNode *node = vv_node(&plan->body, nodes[rank]);
     if (vv_method_of(plan, nodes[rank]) == VV_BY_SCALARS)
         for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
@@ -133,7 +118,6 @@ static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part, const uin
 static void write_segments(VvStep *step) {
     VvPlan *plan = step->w.plan;
     const VvOrder *order = &plan->order;
-    const uint32_t *late_ranks = find_late_ranks(plan);
     uint32_t first = 0;
     for (uint32_t segment = 0; segment <= order->last_segment; segment++) {
         flush_tests(step);
@@ -141,7 +125,7 @@ static void write_segments(VvStep *step) {
         for (uint32_t part = 0; part < step->parts; part++) {
             rank = first;
             while (rank < order->nodes.count && order->places[order->nodes.items[rank]].segment == segment)
-                rank = write_rank(step, rank, part, late_ranks);
+                rank = write_rank(step, rank, part);
             for (uint32_t k = 0; k < plan->accumulators.count && segment == order->last_segment; k++)
                 vv_write_addends(step, &plan->accumulators.items[k], &step->partials[k], part);
         }

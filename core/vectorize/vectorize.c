@@ -322,8 +322,8 @@ static void prepare(Assembly *a) {
         a->rooms[k] = vv_guard_room(body, &body->hoisted_guards.items[k]);
     VV_FOR_EACH (guard, body->step_guards)
         vv_guard_room(body, guard);
-    VV_FOR_EACH (guard, plan->late_guards)
-        vv_guard_room(body, guard);
+    VV_FOR_EACH (check, plan->late_checks)
+        vv_guard_room(body, &check->guard);
 
     VV_FOR_EACH (guard, body->data_guards)
         a->has_inexact_guards |= guard->is_inexact;
@@ -364,7 +364,7 @@ static bool pays(const Assembly *a, const Level *level, int threshold) {
     const VvOp *blocker = NULL;
     VV_FOR_EACH (ref, a->plan->order.nodes)
         if (!blocker && vv_method_of(a->plan, *ref) == VV_BY_SCALARS && *ref >= a->state_count)
-            blocker = vv_body_op(&a->plan->body, *ref);
+            blocker = vv_node(&a->plan->body, *ref)->origin;
     return vv_refuse(&a->plan->body, "unprofitable",
                      vv_arena_printf(a->arena,
                                      "a step of %u iterations would save %lld, and the threshold is %d",

@@ -13,6 +13,7 @@ Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, ui
                    .noise = {~seed},
                    .counter = VV_NONE,
                    .copies = 1,
+                   .ticker = VV_NONE,
                    .object = VV_NONE};
     for (uint32_t k = 0; k < GEN_ARRAYS; k++)
         g.arrays[k].base = VV_NONE;

@@ -54,7 +54,9 @@ typedef struct Generator {
     bool like_pypy;
     bool is_wild; // whether to use what few vectorizers take
     bool uses_floats;
+    bool reloads; // its bound and its arrays' addresses are loaded in each iteration
     const VvDescr *usual_descr;
+    VvRef ticker; // its address if the loop counts it down, as with threads; else VV_NONE
     VvRef object; // holds the fields; VV_NONE until its first use
     GenArray arrays[GEN_ARRAYS];
     uint32_t array_count;
@@ -111,6 +113,8 @@ void vv_gen_store(Generator *g, GenArray *array, VvRef value);
 // Two stores that make a pack, of values that are nearly alike and may come from earlier pairs.
 void vv_gen_store_pair(Generator *g);
 VvRef vv_gen_field_load(Generator *g, bool is_float);
+// A word of plain memory, which any store may overwrite.
+VvRef vv_gen_raw_field_load(Generator *g);
 void vv_gen_field_store(Generator *g, VvRef value);
 void vv_gen_class_guard(Generator *g);
 void vv_gen_ticker(Generator *g);
@@ -122,6 +126,12 @@ VvRef vv_gen_convert(Generator *g, VvRef value, bool to_float);
 VvRef vv_gen_min_max(Generator *g, VvRef x, VvRef y);
 // A pattern that has an instruction of its own, for a place of `bytes` bytes.
 VvRef vv_gen_idiom(Generator *g, uint32_t bytes);
+
+// An operation on an item that is moved to the edge of a narrow type, and moved back afterwards.
+VvRef vv_gen_range_edge(Generator *g);
+
+// preamble.c
+VvProgram *vv_gen_with_preamble(Generator *g, const VvProgram *loop);
 
 // statements.c
 void vv_gen_statement(Generator *g);

@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-enum { MAX_BODY_OPS = 400, VECTOR_INPUT_ODDS = 6 };
+enum { MAX_BODY_OPS = 400, VECTOR_INPUT_ODDS = 6, PREAMBLE_ODDS = 10 };
 
 typedef struct Frame {
     VvRef step;
@@ -30,12 +30,23 @@ static void choose_style(Generator *g, Frame *frame) {
     frame->step = g->copies == 1 && vv_chance(g, 14) ? vv_draft_input(&g->draft, VV_INT)
                                                      : vv_add_int(g->draft.b, g->counter_step);
     frame->bound_is_last = vv_chance(g, 6);
+    g->reloads = vv_chance(g, 8);
+    if (g->like_pypy && vv_chance(g, 3))
+        g->ticker = vv_draft_input(&g->draft, VV_INT);
 }
 
 static void guard_countdown(Generator *g) {
     VvRef left = vv_draft_input(&g->draft, VV_INT);
     vv_gen_guard(g, VV_GUARD_TRUE, vv_gen_with(g, VV_INT_GT, left, 0), VV_NONE);
     vv_draft_carry(&g->draft, left, vv_gen_with(g, VV_INT_SUB, left, 1));
+}
+
+static VvRef choose_bound(Generator *g) {
+    if (g->reloads && !vv_chance(g, 4))
+        return vv_gen_raw_field_load(g);
+    if (vv_chance(g, 16))
+        return vv_add_int(g->draft.b, vv_choose(g, 200));
+    return vv_chance(g, 16) ? vv_gen_field_load(g, false) : vv_draft_input(&g->draft, VV_INT);
 }
 
 static void guard_bound(Generator *g, VvRef index) {
@@ -50,9 +61,7 @@ static void guard_bound(Generator *g, VvRef index) {
         return;
     }
     uint32_t form = vv_chance(g, 3) ? vv_choose(g, VV_COUNT_OF(forms)) : 0;
-    VvRef bound = vv_chance(g, 16)   ? vv_add_int(g->draft.b, vv_choose(g, 200))
-                  : vv_chance(g, 16) ? vv_gen_field_load(g, false)
-                                     : vv_draft_input(&g->draft, VV_INT);
+    VvRef bound = choose_bound(g);
     VvRef test = g->counter_step < 0 ? vv_gen_op2(g, forms[form].test, bound, index)
                                      : vv_gen_op2(g, forms[form].test, index, bound);
     vv_gen_guard(g, forms[form].guard, test, VV_NONE);
@@ -121,6 +130,9 @@ static void add_loop(Generator *g) {
         vv_gen_field_store(g, next);
     if (g->like_pypy && validates_early)
         vv_gen_guard(g, VV_GUARD_NOT_INVALIDATED, VV_NONE, VV_NONE);
+    // An inner loop that was traced through has left its own check.
+    if (g->like_pypy && vv_chance(g, 12))
+        vv_gen_ticker(g);
     add_body(g, &frame);
     if (g->like_pypy && !validates_early)
         vv_gen_guard(g, VV_GUARD_NOT_INVALIDATED, VV_NONE, VV_NONE);
@@ -145,6 +157,8 @@ VvReproducer vv_generate(VvArena *arena, const uint8_t *bytes, size_t size) {
     add_loop(&g);
     made.source = vv_finish_draft(&g.draft);
     assert(made.source);
+    if (vv_chance(&g, PREAMBLE_ODDS))
+        made.source = vv_gen_with_preamble(&g, made.source);
     return made;
 }
 

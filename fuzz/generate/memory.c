@@ -7,6 +7,14 @@ static const VvDescr INT_FIELDS[] = {
     {.kind = VV_DESCR_FIELD, .element = 'S', .size = 8, .offset = 16, .name = "Box.count"},
     {.kind = VV_DESCR_FIELD, .element = 'S', .size = 8, .offset = 24, .name = "Box.limit"},
 };
+// Neighbours, so that an access of the wrong size shows.
+static const VvDescr NARROW_FIELDS[] = {
+    {.kind = VV_DESCR_FIELD, .element = 'U', .size = 1, .is_sized = true, .offset = 48, .name = "Box.flag"},
+    {.kind = VV_DESCR_FIELD, .element = 'S', .size = 1, .is_sized = true, .offset = 49, .name = "Box.sign"},
+    {.kind = VV_DESCR_FIELD, .element = 'S', .size = 2, .is_sized = true, .offset = 50, .name = "Box.short"},
+    {.kind = VV_DESCR_FIELD, .element = 'U', .size = 4, .is_sized = true, .offset = 52, .name = "Box.letter"},
+    {.kind = VV_DESCR_FIELD, .element = 'S', .size = 4, .is_sized = true, .offset = 56, .name = "Box.int"},
+};
 static const VvDescr FLOAT_FIELD = {
     .kind = VV_DESCR_FIELD, .element = 'F', .size = 8, .offset = 32, .name = "Box.scale"};
 static const VvDescr ITEMS_FIELD = {
@@ -48,7 +56,9 @@ static VvRef new_base(Generator *g, const GenArray *array) {
     if (array != g->arrays && g->arrays[0].base != VV_NONE && g->arrays[0].form != GEN_MOVING_POINTER &&
         array->form != GEN_MOVING_POINTER && vv_chance(g, 10))
         return g->arrays[0].base;
-    if (is_gc && vv_chance(g, 6))
+    if (g->reloads && !is_gc && array->form != GEN_MOVING_POINTER && vv_chance(g, 2))
+        return vv_gen_raw_field_load(g);
+    if (is_gc && vv_chance(g, g->reloads ? 1 : 6))
         return add_access(g, vv_chance(g, 4) ? VV_GETFIELD_RAW_R : VV_GETFIELD_GC_R, &ITEMS_FIELD,
                           vv_draft_input(&g->draft, VV_REF), VV_NONE, VV_NONE);
     if (is_gc && vv_chance(g, 16)) {
@@ -137,8 +147,11 @@ static int64_t choose_offset(Generator *g, const GenArray *array) {
 
 static VvRef gathered_index(Generator *g) {
     VvRef table = vv_draft_input(&g->draft, VV_INT);
-    const VvDescr *descr = vv_gen_descr(g, false);
-    VvRef index = add_access(g, VV_GETARRAYITEM_RAW_I, descr, table, g->counter, VV_NONE);
+    bool is_float = g->uses_floats && vv_chance(g, 2);
+    const VvDescr *descr = vv_gen_descr(g, is_float);
+    VvRef index = add_access(g, is_float ? VV_GETARRAYITEM_RAW_F : VV_GETARRAYITEM_RAW_I, descr, table,
+                             g->counter, VV_NONE);
+    index = vv_gen_convert(g, index, false);
     return vv_chance(g, 2) ? vv_gen_with(g, VV_INT_AND, index, 63) : index;
 }
 
@@ -262,9 +275,17 @@ void vv_gen_store_pair(Generator *g) {
     }
 }
 
+static const VvDescr *int_field(Generator *g) {
+    return vv_chance(g, 4) ? &VV_CHOOSE(g, NARROW_FIELDS) : &VV_CHOOSE(g, INT_FIELDS);
+}
+
+VvRef vv_gen_raw_field_load(Generator *g) {
+    return add_access(g, VV_GETFIELD_RAW_I, INT_FIELDS, vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
+}
+
 // Raw fields are plain memory, so they get an object of their own.
 VvRef vv_gen_field_load(Generator *g, bool is_float) {
-    const VvDescr *descr = is_float ? &FLOAT_FIELD : &VV_CHOOSE(g, INT_FIELDS);
+    const VvDescr *descr = is_float ? &FLOAT_FIELD : int_field(g);
     if (vv_chance(g, 4))
         return add_access(g, is_float ? VV_GETFIELD_RAW_F : VV_GETFIELD_RAW_I, descr,
                           vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
@@ -273,8 +294,7 @@ VvRef vv_gen_field_load(Generator *g, bool is_float) {
 }
 
 void vv_gen_field_store(Generator *g, VvRef value) {
-    const VvDescr *descr =
-        vv_gen_type(g, value).kind == VV_KIND_FLOAT ? &FLOAT_FIELD : &VV_CHOOSE(g, INT_FIELDS);
+    const VvDescr *descr = vv_gen_type(g, value).kind == VV_KIND_FLOAT ? &FLOAT_FIELD : int_field(g);
     bool is_raw = vv_chance(g, 8);
     VvRef base = is_raw ? vv_draft_input(&g->draft, VV_INT) : object(g);
     add_access(g, is_raw ? VV_SETFIELD_RAW : VV_SETFIELD_GC, descr, base, value, VV_NONE);
@@ -289,8 +309,24 @@ void vv_gen_class_guard(Generator *g) {
     vv_gen_guard(g, opcode, tested, class);
 }
 
+// PyPy subtracts a constant. Anything else must be right too.
+static VvRef counted_down(Generator *g, VvRef ticker) {
+    static const int64_t counts[] = {1, 1, 2, 2, 3, 5, 14, 100, 0, -1};
+    if (!vv_chance(g, 8))
+        return vv_gen_with(g, VV_INT_SUB, ticker, VV_CHOOSE(g, counts));
+    VvRef other = vv_chance(g, 2) ? vv_gen_invariant(g, false) : vv_gen_earlier(g, VV_INT);
+    return vv_chance(g, 3) ? other : vv_gen_op2(g, VV_INT_SUB, ticker, other);
+}
+
 void vv_gen_ticker(Generator *g) {
-    VvRef ticker =
-        add_access(g, VV_GETFIELD_RAW_I, &TICKER, vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
+    bool has_own_address = g->ticker == VV_NONE || vv_chance(g, 32);
+    VvRef address = has_own_address ? vv_draft_input(&g->draft, VV_INT) : g->ticker;
+    VvRef ticker = add_access(g, VV_GETFIELD_RAW_I, &TICKER, address, VV_NONE, VV_NONE);
+    if (g->ticker != VV_NONE) {
+        ticker = counted_down(g, ticker);
+        add_access(g, VV_SETFIELD_RAW, &TICKER, g->ticker, ticker, VV_NONE);
+        if (vv_chance(g, 2))
+            *VV_PUSH(g->draft.b.arena, g->data) = ticker;
+    }
     vv_gen_guard(g, VV_GUARD_FALSE, vv_gen_with(g, VV_INT_LT, ticker, 0), VV_NONE);
 }

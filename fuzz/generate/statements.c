@@ -23,6 +23,8 @@ static void store(Generator *g) {
     VvRef value = VV_NONE;
     if (vv_chance(g, is_float ? 8 : 5))
         value = is_float ? float_min_max(g) : vv_gen_idiom(g, array->descr->size);
+    else if (!is_float && vv_chance(g, 12))
+        value = vv_gen_range_edge(g);
     else if (vv_chance(g, 16))
         value = vv_chance(g, 2) ? vv_gen_constant(g, is_float) : vv_gen_invariant(g, is_float);
     else

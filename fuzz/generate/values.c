@@ -226,3 +226,15 @@ VvRef vv_gen_idiom(Generator *g, uint32_t bytes) {
     default: return vv_gen_op2(g, VV_INT_EQ, x, y);
     }
 }
+
+// A range that is a little too narrow then passes for a type that the true one does not fit.
+VvRef vv_gen_range_edge(Generator *g) {
+    static const VvOpcode opcodes[] = {VV_INT_RSHIFT, VV_INT_RSHIFT, VV_UINT_RSHIFT, VV_INT_LSHIFT,
+                                       VV_INT_AND,    VV_INT_OR,     VV_INT_XOR,     VV_INT_MUL};
+    int64_t bias = INT64_C(1) << (8 * (1 + vv_choose(g, 2)) - vv_choose(g, 2));
+    bias = vv_chance(g, 3) ? -bias : bias;
+    VvRef x = vv_gen_with(g, VV_INT_ADD, item(g, false), bias);
+    VvRef y = vv_chance(g, 3) ? item(g, false) : fixed_value(g, false);
+    VvRef result = vv_gen_op2(g, VV_CHOOSE(g, opcodes), x, y);
+    return vv_gen_with(g, VV_INT_SUB, result, about(g, bias));
+}

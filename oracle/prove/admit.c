@@ -1,6 +1,7 @@
 #include "oracle/prove/admit.h"
 
 #include "ir/access.h"
+#include "ir/preamble.h"
 #include "oracle/prove/execute.h"
 #include "text/text.h"
 
@@ -18,8 +19,9 @@ const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program) {
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops)
             if (touches_memory(op) && vv_access_of(*trace, op).region == VV_REGION_FIELD &&
-                op->descr->offset % 8 != 0)
-                return vv_arena_printf(arena, "the GC field %s is not aligned to 8 bytes", op->descr->name);
+                op->descr->offset % op->descr->size != 0)
+                return vv_arena_printf(arena, "the GC field %s is not aligned to %u bytes", op->descr->name,
+                                       op->descr->size);
     return NULL;
 }
 
@@ -44,7 +46,8 @@ static void run_through(VvHeap *heap, VvSymFrame frame) {
 static const char *clash(VvHeapRules *rules, const VvTouch *special, const VvTouch *other) {
     VvFacts *facts = rules->decider->facts;
     bool is_field = special->space >= VV_SPACE_FIRST_FIELD;
-    if ((!is_field && !other->value) || other->when || vv_plainly_apart(rules, special, other) ||
+    bool is_foreign_store = other->value && other->space != special->space;
+    if ((!is_field && !is_foreign_store) || other->when || vv_plainly_apart(rules, special, other) ||
         !vv_facts_show(facts, vv_sym_not(facts->terms, vv_apart(rules, special, other))))
         return NULL;
     if (!is_field)
@@ -90,9 +93,11 @@ static const char *broken_in(VvHeapRules *rules, const VvTrace *trace) {
 }
 
 const char *vv_broken_memory_fact(VvHeapRules *rules, const VvProgram *source) {
-    const char *text = NULL;
-    VV_FOR_EACH (trace, source->traces)
-        text = text ? text : broken_in(rules, *trace);
+    VvArena *arena = rules->decider->terms->arena;
+    VvParts parts = vv_split_source(arena, source);
+    const char *text = broken_in(rules, vv_first_pass(arena, parts));
+    for (uint32_t k = 1; k < parts.loop->traces.count && !text; k++)
+        text = broken_in(rules, parts.loop->traces.items[k]);
     return text;
 }
 
@@ -110,7 +115,8 @@ static bool same_edge(const VvEdge *a, const VvEdge *b) {
 static bool same_descr(const VvDescr *a, const VvDescr *b) {
     if (!a || !b || a->kind != b->kind)
         return a == b;
-    return a->kind == VV_DESCR_FIELD ? vv_same_field(a, b) : a->element == b->element && a->size == b->size;
+    return a->element == b->element && a->size == b->size &&
+           (a->kind != VV_DESCR_FIELD || vv_same_field(a, b));
 }
 
 static bool same_op(const VvOp *a, const VvOp *b) {

@@ -109,8 +109,7 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     const VvOp *op = vv_op(frame.trace, ref);
     VvOpClass class = vv_op_class(op->opcode);
     vv_terms_tick(terms, 1);
-    if (op->opcode == VV_GUARD_CLASS || op->opcode == VV_GUARD_NONNULL_CLASS ||
-        op->opcode == VV_GUARD_SUBCLASS)
+    if (vv_is_class_guard(op->opcode))
         return class_guard(heap, op->opcode, frame.values[op->args[0]].scalar,
                            frame.values[op->args[1]].scalar);
     if (class == VV_CLASS_GUARD)

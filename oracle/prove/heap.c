@@ -54,7 +54,9 @@ VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
 }
 
 static bool may_reach(VvHeapRules *rules, const VvTouch *store, const VvTouch *load) {
-    if (store->space != load->space || vv_plainly_apart(rules, load, store))
+    bool is_visible =
+        store->space == load->space || (store->space == VV_SPACE_TICKER && load->space == VV_SPACE_PLAIN);
+    if (!is_visible || vv_plainly_apart(rules, load, store))
         return false;
     if (store->base == load->base)
         return true;

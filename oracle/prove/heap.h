@@ -10,7 +10,8 @@
 #include "oracle/prove/decide.h"
 #include "oracle/prove/premises.h"
 
-// A store never changes what is read in another space. Each GC field is a space of its own.
+// A store never changes what is read in another space, except that plain memory may read the ticker. Each GC
+// field is a space of its own.
 enum { VV_SPACE_PLAIN, VV_SPACE_LENGTH, VV_SPACE_TICKER, VV_SPACE_FIRST_FIELD };
 
 // One lane of one operation.

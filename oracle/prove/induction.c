@@ -112,8 +112,12 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     VvPath *path = proof->path;
     const VvPremises *premises = path->heap.rules->premises;
     uint32_t bits = premises && premises->no_signals ? 63 : 64;
-    VvTickerRead read = {vv_sym_touch(path->heap.rules, frame, op), vv_sym_unknown(proof->terms, bits),
-                         (uint32_t)path->iterations, proof->segments};
+    VvTickerRead read = {.touch = vv_sym_touch(path->heap.rules, frame, op),
+                         .value = vv_sym_unknown(proof->terms, bits),
+                         .iteration = (uint32_t)path->iterations,
+                         .segment = proof->segments};
+    if (path->counts_ticker)
+        read.touch.value = vv_heap_load(&path->heap, read.touch);
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;
 }
@@ -150,7 +154,10 @@ static VvSymbolic *any_inputs(VvTerms *terms, const VvTrace *trace) {
 
 static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) {
     VvPath *path = proof->path;
-    *path = (VvPath){.source = path->source, .start = state, .heap = {.rules = path->heap.rules}};
+    *path = (VvPath){.source = path->source,
+                     .counts_ticker = path->counts_ticker,
+                     .start = state,
+                     .heap = {.rules = path->heap.rules}};
     proof->cut = cut;
     proof->checks_invalidation = false;
 }
@@ -246,7 +253,7 @@ bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvPr
                        .path = path,
                        .failure = failure,
                        .is_reached = VV_TERMS_NEW(terms, bool, count)};
-    *path = (VvPath){.source = source, .heap = {.rules = rules}};
+    *path = (VvPath){.source = source, .counts_ticker = vv_counts_ticker(source), .heap = {.rules = rules}};
     for (uint32_t k = 0; k < count; k++)
         proof.witnesses[k] = program->traces.items[k]->witness;
     const VvTrace *entry = program->traces.items[0];

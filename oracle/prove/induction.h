@@ -5,7 +5,8 @@
 
 #include "oracle/prove/path.h"
 
-// `source` is a plain loop. After a failure, the facts and *path are still those of the path that failed.
+// `source` is a plain loop, and each witness gives its label arguments. After a failure, the facts and *path
+// are still those of the path that failed.
 bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
                            VvUnmet *failure);
 

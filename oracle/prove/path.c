@@ -43,14 +43,37 @@ static const VvTickerRead *matching_read(const VvPathCheck *check) {
            check->ticker_reads;
 }
 
+static bool reads_place(const VvTickerRead *read, VvTouch touch) {
+    return read && read->touch.base == touch.base && read->touch.offset == touch.offset;
+}
+
+/* A source that counts the ticker down must be matched with no signal too. So it gets the value that memory
+ * holds, or that of a read before which the path's memory held the same: if no signal comes, the two are one.
+ */
+static VvTerm *read_counted_ticker(VvPathCheck *check, VvTouch touch, const VvTickerRead *read) {
+    VvFacts *facts = check->decider->facts;
+    VvTerm *held = vv_heap_load(&check->heap, touch);
+    if (!reads_place(read, touch))
+        read = check->polled;
+    if (reads_place(read, touch) &&
+        vv_facts_simplify(facts, read->touch.value) == vv_facts_simplify(facts, held)) {
+        check->polled = read;
+        return read->value;
+    }
+    check->polls &= reads_place(check->polled, touch);
+    return held;
+}
+
 static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     VvTouch touch = vv_sym_touch(check->heap.rules, check->frame, op);
     const VvTickerRead *read = matching_read(check);
-    vv_heap_note_read(&check->heap, touch);
     check->ticker_reads++;
+    if (check->path->counts_ticker)
+        return read_counted_ticker(check, touch, read);
+    vv_heap_note_read(&check->heap, touch);
     if (check->ticker)
         return check->ticker;
-    if (read && read->touch.base == touch.base && read->touch.offset == touch.offset)
+    if (reads_place(read, touch))
         return read->value;
     check->polls = false;
     return vv_sym_constant(check->decider->terms, 0);
@@ -208,6 +231,27 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
     return false;
 }
 
+static VvTouches with_simplified_bases(VvFacts *facts, VvTouches touches) {
+    VvTouches copy = {VV_TERMS_NEW(facts->terms, VvTouch, touches.count), touches.count, touches.count};
+    for (uint32_t k = 0; k < touches.count; k++) {
+        VvTouch *touch = &copy.items[k];
+        *touch = touches.items[k];
+        VvTerm *address = vv_facts_simplify(facts, vv_touch_address(facts->terms, touch));
+        VvTouch moved = vv_touch_at(facts->terms, touch->space, address, touch->bytes);
+        touch->base = moved.base;
+        touch->offset = moved.offset;
+    }
+    return copy;
+}
+
+// The facts may show that two addresses are one, as when an index was found to fit narrow lanes.
+static bool is_covered_once_simplified(VvFacts *facts, VvHeap source, VvHeap program) {
+    source.reads = with_simplified_bases(facts, source.reads);
+    source.stores = with_simplified_bases(facts, source.stores);
+    program.reads = with_simplified_bases(facts, program.reads);
+    return vv_cover_reads(&(VvCoverage){.source = &source, .program = &program}, true);
+}
+
 bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     const VvPath *path = check->path;
     VvHeap program = path->heap;
@@ -217,7 +261,8 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
     if (vv_cover_reads(&coverage, false) || (goes_on && look_ahead(check, &coverage, &obstacle)) ||
-        vv_cover_reads(&coverage, true))
+        vv_cover_reads(&coverage, true) ||
+        is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
     const VvOp *read = program.reads.items[coverage.covered].site.op;

@@ -5,7 +5,8 @@
 #include "oracle/prove/execute.h"
 
 typedef struct VvTickerRead {
-    VvTouch touch;
+    VvTouch
+        touch; // if the source stores to the ticker, its `value` is what memory holds if no signal has come
     VvTerm *value;
     uint32_t iteration; // source iterations before the trace that made it
     uint32_t segment;   // how many traces of the path came before that one
@@ -14,6 +15,7 @@ typedef struct VvTickerRead {
 // The path's conditions are the decider's facts.
 typedef struct VvPath {
     const VvTrace *source;
+    bool counts_ticker;      // whether the source stores to it
     const VvSymbolic *start; // the source's label arguments at the cut point
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
@@ -51,6 +53,7 @@ typedef struct VvPathCheck {
     VvTerm *ticker;        // if not NULL, what every read of the ticker gives
     uint32_t ticker_reads; // in this iteration
     uint32_t ticker_reads_per_iteration;
+    const VvTickerRead *polled; // the path's read that it last took a value from
     bool polls;
 } VvPathCheck;
 

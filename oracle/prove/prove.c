@@ -1,5 +1,7 @@
 #include "oracle/prove/prove.h"
 
+#include "ir/preamble.h"
+#include "ir/verify.h"
 #include "oracle/prove/admit.h"
 #include "oracle/prove/induction.h"
 #include "oracle/prove/refute.h"
@@ -21,6 +23,9 @@ typedef struct Job {
     double deadline;
     const VvProgram *source;
     const VvProgram *program;
+    // What is being proved of them: the preambles, or the loops.
+    const VvProgram *source_part;
+    const VvProgram *program_part;
     VvProof proof;
 
     VvTerms terms;
@@ -61,7 +66,7 @@ static void start_afresh(Job *job, bool reassociate, bool asks_solver) {
     job->terms.deadline = job->deadline;
     job->terms.reassociate = reassociate;
     // Merging a chain of n additions takes n * n steps.
-    if (job->source->traces.items[0]->ops.count > LONG_TRACE_OPS)
+    if (job->source_part->traces.items[0]->ops.count > LONG_TRACE_OPS)
         job->terms.widest = WIDEST_IN_A_LONG_TRACE;
     job->facts = (VvFacts){.terms = &job->terms};
     job->rules = (VvHeapRules){.decider = &job->decider, .asks_solver = asks_solver};
@@ -73,8 +78,8 @@ static bool induct(Job *job, bool reassociate, bool asks_solver) {
     for (int round = 0; round < 2; round++) {
         start_afresh(job, reassociate, asks_solver);
         job->rules.arbitrary = arbitrary;
-        if (!vv_prove_by_induction(&job->rules, job->source->traces.items[0], job->program, &job->path,
-                                   &job->failure))
+        if (!vv_prove_by_induction(&job->rules, job->source_part->traces.items[0], job->program_part,
+                                   &job->path, &job->failure))
             return false;
         if (job->rules.doubtful.count == 0)
             return true;
@@ -89,7 +94,7 @@ static bool induct(Job *job, bool reassociate, bool asks_solver) {
 static bool attempt(Job *job, bool reassociate) {
     for (int asks_solver = 0; asks_solver <= 1; asks_solver++) {
         if (induct(job, reassociate, asks_solver)) {
-            if (reassociate)
+            if (reassociate && job->proof.assumptions.count == 0)
                 *VV_PUSH(job->arena, job->proof.assumptions) = "reassociate";
             return true;
         }
@@ -113,31 +118,60 @@ static bool has_float_accumulator(const VvProgram *program) {
     return unpacks && combines;
 }
 
-static bool is_proved(Job *job, bool may_reassociate) {
-    if (vv_same_structure(job->source, job->program))
+static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *program,
+                           bool may_reassociate) {
+    job->source_part = source;
+    job->program_part = program;
+    if (vv_same_structure(source, program))
         return true;
-    if (!vv_is_plain_loop(job->source)) {
+    if (!vv_is_plain_loop(source)) {
         job->proof.detail = "the source is not a plain loop, and the program differs from it";
         return false;
     }
-    if (!(may_reassociate && has_float_accumulator(job->program)) && attempt(job, false))
+    VV_FOR_EACH (trace, program->traces)
+        if ((*trace)->witness && !vv_jump_fits((*trace)->witness, source->traces.items[0])) {
+            job->proof.detail = "a witness does not give the source's label arguments";
+            return false;
+        }
+    if (!(may_reassociate && has_float_accumulator(program)) && attempt(job, false))
         return true;
     return may_reassociate && attempt(job, true);
 }
 
+// The preambles reach the label in one state, and the loops agree from any state there.
+static bool is_proved(Job *job, VvParts source, bool may_reassociate) {
+    VvParts program;
+    if (!vv_split_program(job->arena, job->program, source, &program)) {
+        job->proof.detail = "the program does not begin with a preamble like the source's";
+        return false;
+    }
+    if (source.preamble && !is_part_proved(job, source.preamble, program.preamble, false)) {
+        job->proof.detail = vv_arena_printf(job->arena, "in the preamble, %s", job->proof.detail);
+        return false;
+    }
+    if (is_part_proved(job, source.loop, program.loop, may_reassociate))
+        return true;
+    if (source.preamble)
+        job->proof.detail = vv_arena_printf(job->arena, "counting from the label, %s", job->proof.detail);
+    return false;
+}
+
 static VvVerdict judge(Job *job, bool may_reassociate) {
     VvProof *proof = &job->proof;
+    job->source_part = job->source;
     start_afresh(job, false, false);
     if ((proof->detail = vv_unsupported_operation(job->arena, job->source)) ||
         (proof->detail = vv_unsupported_operation(job->arena, job->program)) ||
         (proof->detail = vv_broken_memory_fact(&job->rules, job->source)))
         return VV_UNSUPPORTED;
-    if (is_proved(job, may_reassociate)) {
+    VvParts source = vv_split_source(job->arena, job->source);
+    if (is_proved(job, source, may_reassociate)) {
         proof->detail = NULL;
         return VV_PROVED;
     }
     job->terms.reassociate = may_reassociate;
-    VvRefutation found = vv_refute(job->arena, job->source, job->program, &job->path, job->failure.goal);
+    VvRefutation found = vv_refute(job->arena, job->source, job->program, &job->path, job->failure.goal,
+                                   source.preamble && job->source_part == source.loop ? &source : NULL);
     if (!found.input)
         return VV_UNKNOWN;
     proof->counterexample = found.input;

@@ -4,6 +4,7 @@
 #include "oracle/prove/refute.h"
 
 #include "ir/access.h"
+#include "oracle/bits.h"
 
 enum { TRIES_PER_MODEL = 200, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
 enum { PLANTED_ITEMS = 32, PLANTING_TRIES = 400 };
@@ -15,6 +16,7 @@ typedef struct Search {
     void *context;
     VvTerms *terms;
     const VvProgram *source;
+    const VvTrace *trace; // its first pass
     const VvPath *path;
     bool *is_pointer; // by input
     VvModel model;
@@ -85,7 +87,7 @@ static uint64_t in_model(Search *search, VvTerm *term) {
 // The model's state, with or without its array data. With no model, every pointer gets a buffer of its own.
 static VvInput *model_input(Search *search, bool with_data) {
     VvArena *arena = search->terms->arena;
-    const VvTrace *trace = search->source->traces.items[0];
+    const VvTrace *trace = search->trace;
     VvInput *input = vv_new_input(arena, vv_input_words(search->source));
     uint64_t *word = input->words;
     for (VvRef ref = 0; ref < trace->input_count; word += vv_type_words(vv_op(trace, ref++)->type)) {
@@ -105,18 +107,18 @@ static VvInput *model_input(Search *search, bool with_data) {
     return input;
 }
 
-static uint64_t *word_of(const Search *search, const VvInput *input, VvRef ref) {
+static uint64_t *word_of(const VvTrace *trace, const VvInput *input, VvRef ref) {
     uint64_t *word = input->words;
     for (VvRef before = 0; before < ref; before++)
-        word += vv_type_words(vv_op(search->source->traces.items[0], before)->type);
+        word += vv_type_words(vv_op(trace, before)->type);
     return word;
 }
 
 // Makes arrays overlap or end at a page, and changes counts and floats.
 static void vary(Search *search, VvInput *input, uint64_t one_in) {
-    const VvTrace *trace = search->source->traces.items[0];
+    const VvTrace *trace = search->trace;
     for (VvRef ref = 0; ref < trace->input_count; ref++) {
-        uint64_t *word = word_of(search, input, ref);
+        uint64_t *word = word_of(trace, input, ref);
         VvRef other = (VvRef)next_random(search, trace->input_count);
         uint64_t near = next_random(search, NEAR_BYTES) >> next_random(search, 6) << next_random(search, 4);
         if (next_random(search, one_in) != 0)
@@ -124,11 +126,11 @@ static void vary(Search *search, VvInput *input, uint64_t one_in) {
         if (vv_op(trace, ref)->type.kind == VV_KIND_FLOAT)
             *word = (UINT64_C(0x3FF) << 52) + (next_random(search, 1 << 20) << 34);
         else if (!search->is_pointer[ref] && !search->is_pointer[other] && other != ref)
-            *word = *word_of(search, input, other) + (near % 2 ? near : near % 3);
+            *word = *word_of(trace, input, other) + (near % 2 ? near : near % 3);
         else if (!search->is_pointer[ref])
             *word = next_random(search, 2) ? *word + 1 : next_random(search, SMALL);
         else if (other != ref && search->is_pointer[other])
-            *word = *word_of(search, input, other) + (next_random(search, 2) ? near : -near);
+            *word = *word_of(trace, input, other) + (next_random(search, 2) ? near : -near);
         else
             *word = (*word | (VV_PAGE_BYTES - 1)) + 1 - near;
     }
@@ -137,7 +139,7 @@ static void vary(Search *search, VvInput *input, uint64_t one_in) {
 // Puts one of the loop's constants into one item of each array. A wrong constant in a single lane shows on no
 // other data, and the model of the claim that it breaks says nothing about data.
 static void plant_constant(Search *search, VvArena *arena, VvInput *input) {
-    const VvTrace *trace = search->source->traces.items[0];
+    const VvTrace *trace = search->trace;
     const VvOp *constant = NULL;
     uint64_t seen = 0;
     VV_FOR_EACH (op, trace->ops)
@@ -150,21 +152,22 @@ static void plant_constant(Search *search, VvArena *arena, VvInput *input) {
         if (access.base >= trace->input_count || access.index == VV_NONE ||
             access.bytes > sizeof *constant->imm)
             continue;
-        uint64_t first = access.index < trace->input_count ? *word_of(search, input, access.index) : 0;
+        uint64_t first = access.index < trace->input_count ? *word_of(trace, input, access.index) : 0;
         uint64_t item = first + next_random(search, PLANTED_ITEMS);
         uint64_t address =
-            *word_of(search, input, access.base) + (uint64_t)access.offset + item * (uint64_t)access.scale;
+            *word_of(trace, input, access.base) + (uint64_t)access.offset + item * (uint64_t)access.scale;
         vv_add_range(arena, input, address, constant->imm, access.bytes);
     }
 }
 
-static void quieten_ticker(const Search *search, VvArena *arena, VvInput *input) {
-    const VvTrace *trace = search->source->traces.items[0];
-    uint64_t zero = 0;
+// A ticker that is counted down runs out after some iterations, or not at all.
+static void quieten_ticker(Search *search, VvArena *arena, VvInput *input) {
+    const VvTrace *trace = search->trace;
+    uint64_t count = vv_counts_ticker(trace) ? next_random(search, SMALL) << 8 * next_random(search, 2) : 0;
     VV_FOR_EACH (op, trace->ops)
         if (vv_reads_ticker(op) && op->args[0] < trace->input_count)
-            vv_add_range(arena, input, *word_of(search, input, op->args[0]) + (uint64_t)op->descr->offset,
-                         &zero, sizeof zero);
+            vv_add_range(arena, input, *word_of(trace, input, op->args[0]) + (uint64_t)op->descr->offset,
+                         &count, sizeof count);
 }
 
 static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
@@ -199,8 +202,8 @@ bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, 
                      void *context) {
     static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
     VvTerms *terms = path->heap.rules->decider->terms;
-    Search search = {judge, context, terms, source, path, find_pointers(terms, source->traces.items[0]),
-                     {0},   1};
+    const VvTrace *trace = vv_first_pass(terms->arena, vv_split_source(terms->arena, source));
+    Search search = {judge, context, terms, source, trace, path, find_pointers(terms, trace), {0}, 1};
     for (size_t k = 0; path->start && k < sizeof theories / sizeof *theories; k++)
         if (find_model(&search, goal, theories[k]) && try_model(&search))
             return true;
@@ -212,12 +215,42 @@ typedef struct Comparer {
     VvArena *arena; // for the result
     const VvProgram *source;
     const VvProgram *program;
+    const VvParts *parts; // if not NULL, the inputs that it is offered are states at the label
     VvRefutation found;
 } Comparer;
+
+// A guess at the state from which the preamble reaches the label in this one: what it passes on unchanged, or
+// with a constant added, is taken back. Any other input is a small number.
+static VvInput *before_preamble(VvArena *arena, const VvParts *parts, const VvInput *at_label,
+                                uint64_t seed) {
+    const VvTrace *preamble = parts->preamble->traces.items[0];
+    const VvEdge *label = vv_label_edge(parts->preamble);
+    VvInput *input = vv_copy_input(arena, at_label);
+    input->word_count = vv_input_words(parts->preamble);
+    input->words = VV_NEW(arena, uint64_t, input->word_count);
+    for (uint32_t k = 0; k < input->word_count; k++)
+        input->words[k] = vv_scramble(seed + k) % SMALL;
+    const uint64_t *word = at_label->words;
+    for (uint32_t k = 0; k < label->arg_count;
+         word += vv_type_words(vv_op(preamble, label->args[k++])->type)) {
+        const VvOp *op = vv_op(preamble, label->args[k]);
+        int64_t added = 0;
+        bool adds = op->opcode == VV_INT_ADD && vv_known_const(preamble, op->args[1], &added);
+        VvRef from = adds ? op->args[0] : label->args[k];
+        if (from >= preamble->input_count)
+            continue;
+        uint64_t *own = word_of(preamble, input, from);
+        memcpy(own, word, vv_type_words(op->type) * sizeof *word);
+        *own -= adds ? (uint64_t)added : 0;
+    }
+    return input;
+}
 
 static bool shows_difference(void *context, const VvInput *input, VvRunOptions options) {
     Comparer *comparer = context;
     VvArena scratch = {0};
+    if (comparer->parts)
+        input = before_preamble(&scratch, comparer->parts, input, options.fill_seed);
     VvComparison runs = vv_compare(&scratch, comparer->source, comparer->program, input, options);
     if (runs.difference.kind) {
         const VvInput *complete = vv_touched_input(comparer->arena, input, &runs.source);
@@ -232,9 +265,9 @@ static bool shows_difference(void *context, const VvInput *input, VvRunOptions o
 }
 
 VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram *program, const VvPath *path,
-                       VvTerm *goal) {
-    Comparer comparer = {arena, source, program, {0}};
+                       VvTerm *goal, const VvParts *from_label) {
+    Comparer comparer = {arena, source, program, from_label, {0}};
     if (vv_input_words(source) == vv_input_words(program))
-        vv_offer_inputs(source, path, goal, shows_difference, &comparer);
+        vv_offer_inputs(from_label ? from_label->loop : source, path, goal, shows_difference, &comparer);
     return comparer.found;
 }

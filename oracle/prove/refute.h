@@ -2,6 +2,7 @@
 #ifndef VV_PROVE_REFUTE_H
 #define VV_PROVE_REFUTE_H
 
+#include "ir/preamble.h"
 #include "oracle/compare.h"
 #include "oracle/prove/path.h"
 
@@ -10,9 +11,10 @@ typedef struct VvRefutation {
     const char *text;
 } VvRefutation;
 
-// The path's facts are still in force. Its `start` is NULL if the failure belongs to no path.
+// The path's facts are still in force. Its `start` is NULL if the failure belongs to no path. If it is a
+// path of the loop behind a preamble, `from_label` has the source's parts; else it is NULL.
 VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram *program, const VvPath *path,
-                       VvTerm *goal);
+                       VvTerm *goal, const VvParts *from_label);
 
 // Offers the same inputs to a judge of the caller's, until it returns true.
 typedef bool VvInputJudge(void *context, const VvInput *input, VvRunOptions options);

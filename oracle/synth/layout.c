@@ -52,8 +52,8 @@ static Buffers find_buffers(VvPlan *plan) {
         number[*leaf] = buffers.count;
     }
     VV_FOR_EACH (step, shape->steps.list) {
-        bool is_item = (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE) &&
-                       step->access.region == VV_REGION_PLAIN;
+        bool is_access = step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE;
+        bool is_item = is_access && (step->access.region == VV_REGION_PLAIN || vv_writes_ticker(step->op));
         VvRef root = is_item ? shape->of[step->access.base].root : VV_NONE;
         if (root != VV_NONE && number[root])
             add_access(plan, &buffers.items[number[root] - 1], step);

@@ -82,12 +82,15 @@ static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
     const VvValueShape *value = &plan->shape->of[leaf];
     const VvOp *op = vv_op(plan->shape->trace, leaf);
     VvRandom *random = &plan->random;
+    if (vv_starts_at_zero(plan->shape, leaf))
+        return (VvValue){0};
     if (value->roles & VV_ROLE_POINTER && !vv_is_vector(op->type))
         return vv_fit_leaf(plan, leaf, VV_FIRST_BUFFER);
     if (vv_is_vector(op->type) || value->roles & VV_ROLE_FLOAT)
         return vv_draw_leaf(plan, leaf);
     if (vv_reads_ticker(op))
-        return (VvValue){{vv_random_below(random, 100)}};
+        return (VvValue){
+            {vv_random_below(random, 100) + (value->varies ? 16 * (uint64_t)plan->iterations : 0)}};
     // A value that is shifted out bit by bit lasts long only with a long run of equal bits.
     if (value->is_erratic && vv_one_in(random, 4))
         return vv_fit_leaf(plan, leaf, VV_PICK(random, long_runs));
@@ -206,7 +209,7 @@ static const bool *find_movable(VvPlan *plan) {
     const VvShape *shape = plan->shape;
     bool *movable = VV_NEW(plan->arena, bool, shape->trace->ops.count);
     VV_FOR_EACH (leaf, shape->leaves)
-        movable[*leaf] = true;
+        movable[*leaf] = !vv_starts_at_zero(shape, *leaf);
     VV_FOR_EACH (step, shape->steps.list) {
         if (shape->of[step->ref].same_as != VV_NONE)
             movable[step->ref] = movable[shape->of[step->ref].same_as];

@@ -179,9 +179,9 @@ VvInput *vv_rehearse(VvPlan *plan, uint64_t iteration_limit) {
         .movable = VV_NEW(arena, bool, shape->steps.value_count),
     };
     uint64_t *word = input->words;
-    for (VvRef ref = 0; ref < shape->trace->input_count; ref++) {
+    memcpy(rehearsal.values, plan->start, shape->trace->input_count * sizeof(VvValue));
+    for (VvRef ref = 0; ref < shape->given_inputs; ref++) {
         uint32_t words = vv_type_words(vv_op(shape->trace, ref)->type);
-        rehearsal.values[ref] = plan->start[ref];
         memcpy(word, &plan->start[ref], words * sizeof *word);
         word += words;
     }

@@ -1,5 +1,7 @@
 #include "oracle/synth/shape.h"
 
+#include "oracle/synth/one_trace.h"
+
 enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
 // Each round follows the carried values one iteration further.
 enum { CARRY_ROUNDS = 3 };
@@ -48,7 +50,7 @@ static bool takes_float_lanes(VvOpcode opcode) {
            opcode == VV_VEC_SINGLE_TO_FLOAT;
 }
 
-static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref) {
+static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref, bool counts_ticker) {
     const VvOp *op = vv_op(trace, ref);
     if (op->type.kind == VV_KIND_FLOAT)
         roles[ref] |= float_role(op->type);
@@ -58,7 +60,9 @@ static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref) {
         roles[op->args[k]] |= float_role(vv_op(trace, op->args[k])->type);
     if (is_access(op)) {
         VvAccess access = vv_access_of(trace, op);
-        bool is_object = access.region == VV_REGION_FIELD || access.region == VV_REGION_TICKER;
+        // A ticker that is stored to is laid out like an array, so that arrays come to read it.
+        bool is_object =
+            access.region == VV_REGION_FIELD || (access.region == VV_REGION_TICKER && !counts_ticker);
         roles[access.base] |= VV_ROLE_POINTER | (is_object ? VV_ROLE_OBJECT : 0);
         if (access.index != VV_NONE)
             roles[access.index] |= VV_ROLE_INDEX;
@@ -110,8 +114,9 @@ static const uint8_t *find_roles(VvArena *arena, const VvProgram *program) {
     for (uint32_t index = 0; index < program->traces.count; index++) {
         const VvTrace *trace = program->traces.items[index];
         roles[index] = VV_NEW(arena, uint8_t, trace->ops.count);
+        bool counts_ticker = vv_counts_ticker(trace);
         for (VvRef ref = 0; ref < trace->ops.count; ref++)
-            seed_roles(trace, roles[index], ref);
+            seed_roles(trace, roles[index], ref, counts_ticker);
     }
     for (uint32_t round = 0; round < 2 + program->traces.count && round < MAX_ROUNDS; round++)
         for (uint32_t index = program->traces.count; index-- > 0;)
@@ -189,7 +194,7 @@ static void find_dependence(VvShape *shape, VvRef ref) {
     if (!is_load && op->opcode != VV_INPUT)
         return;
     value->is_parameter = !operands_vary;
-    value->is_free = !(value->roles & VV_ROLE_POINTER);
+    value->is_free = !(value->roles & VV_ROLE_POINTER) && !vv_starts_at_zero(shape, ref);
     value->is_erratic = value->is_parameter && !moves_linearly(shape, value);
     value->from_data |= operands_vary || value->is_erratic || shape->of[value->next].from_data;
     value->varies |= value->next != ref;
@@ -275,9 +280,11 @@ static void list_deciding_steps(VvArena *arena, VvShape *shape) {
 
 const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
     VvShape *shape = VV_NEW(arena, VvShape, 1);
-    const VvTrace *trace = source->traces.items[0];
+    const VvProgram *planned = vv_as_one_trace(arena, source);
+    const VvTrace *trace = planned->traces.items[0];
     const VvEdge *jump = vv_jump_of(trace)->edge;
-    const uint8_t *roles = find_roles(arena, source);
+    const uint8_t *roles = find_roles(arena, planned);
+    shape->given_inputs = source->traces.items[0]->input_count;
     shape->program = source;
     shape->trace = trace;
     shape->steps = vv_decode_steps(arena, trace);

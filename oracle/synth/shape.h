@@ -30,10 +30,11 @@ typedef struct VvValueShape {
     VvRef root;    // for a pointer, the input or load that it is derived from, or VV_NONE
 } VvValueShape;
 
-// All but the roles describe the first trace alone.
+// All but the roles describe one trace alone: the first, with the loop behind it if it is a preamble.
 struct VvShape {
     const VvProgram *program;
     const VvTrace *trace;
+    uint32_t given_inputs; // the program's; any others are the offsets of vv_as_one_trace
     VvSteps steps;
     VvValueShape *of;                 // by VvRef
     VV_LIST(VvRef) leaves;            // the inputs, and the loads that have no `same_as`
@@ -42,5 +43,9 @@ struct VvShape {
     VV_LIST(const VvStep *) deciding; // the steps that a guard or an address depends on, and the guards
     bool reads_ticker;
 };
+
+static inline bool vv_starts_at_zero(const VvShape *shape, VvRef ref) {
+    return ref >= shape->given_inputs && ref < shape->trace->input_count;
+}
 
 #endif

@@ -1,0 +1,196 @@
+#include "analysis/support.h"
+
+#include "analysis/linear.h"
+#include "ir/preamble.h"
+#include "text/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// *size is that of the field's earlier accesses, or 0.
+static const char *check_field(VvArena *arena, const VvDescr *field, uint8_t *size) {
+    if (field->offset % field->size != 0)
+        return vv_arena_printf(arena, "the GC field %s is not aligned to %u bytes%s", field->name,
+                               field->size, field->is_sized ? "" : ", and its descr gives no size");
+    if (*size && *size != field->size)
+        return vv_arena_printf(arena, "the GC field %s has two sizes", field->name);
+    *size = field->size;
+    return NULL;
+}
+
+static VvUnsupported check_fields(VvArena *arena, const VvTrace *trace, const uint32_t *numbers,
+                                  uint32_t count) {
+    uint8_t *sizes = VV_NEW(arena, uint8_t, count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        if ((vv_reads_ticker(op) || vv_writes_ticker(op)) && op->descr->size != 8)
+            return (VvUnsupported){"a ticker of less than 8 bytes is not modelled", op->line};
+        const char *why =
+            numbers[ref] == VV_NONE ? NULL : check_field(arena, op->descr, &sizes[numbers[ref]]);
+        if (why)
+            return (VvUnsupported){why, op->line};
+    }
+    return (VvUnsupported){0};
+}
+
+// Accesses whose addresses differ by a constant.
+
+typedef struct Place {
+    VvLinear address;
+    uint32_t bytes;
+    VvRegion region;
+    uint32_t field;
+    bool stores;
+    uint32_t line;
+} Place;
+
+typedef VV_LIST(Place) Places;
+
+// The comparison that passes the guard only if its two operands are equal, or NULL.
+static const VvOp *equality_of(const VvTrace *trace, const VvOp *guard) {
+    if (guard->opcode == VV_GUARD_VALUE)
+        return guard;
+    if (guard->opcode != VV_GUARD_TRUE && guard->opcode != VV_GUARD_FALSE)
+        return NULL;
+    const VvOp *test = vv_op(trace, guard->args[0]);
+    return test->opcode == (guard->opcode == VV_GUARD_TRUE ? VV_INT_EQ : VV_INT_NE) ? test : NULL;
+}
+
+// The forms in an iteration whose guards pass. Of two equal values, the later takes the form of the earlier.
+static const VvLinear *find_forms(VvArena *arena, const VvTrace *trace) {
+    VvRef *equal_to = VV_NEW(arena, VvRef, trace->ops.count); // plus one
+    VV_FOR_EACH (op, trace->ops) {
+        const VvOp *test = equality_of(trace, op);
+        if (!test || test->args[0] == test->args[1])
+            continue;
+        uint32_t later = test->args[1] > test->args[0];
+        if (vv_op(trace, test->args[later])->opcode == VV_CONST)
+            later = !later;
+        equal_to[test->args[later]] = test->args[!later] + 1;
+    }
+    VvLinear *forms = VV_NEW(arena, VvLinear, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        VvRef model = equal_to[ref] && vv_op(trace, ref)->opcode != VV_CONST ? equal_to[ref] - 1 : ref;
+        forms[ref] = model < ref ? forms[model] : vv_linear_of(trace, model, forms);
+    }
+    return forms;
+}
+
+static bool always_fails(const VvTrace *trace, const VvOp *op) {
+    int64_t bits = 0;
+    return (op->opcode == VV_GUARD_TRUE || op->opcode == VV_GUARD_FALSE) &&
+           vv_known_const(trace, op->args[0], &bits) && (bits == 0) == (op->opcode == VV_GUARD_TRUE);
+}
+
+static Places find_places(VvArena *arena, const VvTrace *trace, const uint32_t *fields) {
+    const VvLinear *forms = find_forms(arena, trace);
+    Places places = {0};
+    for (VvRef ref = 0; ref < trace->ops.count && !always_fails(trace, vv_op(trace, ref)); ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        VvOpClass class = vv_op_class(op->opcode);
+        VvAccess access = {.index = VV_NONE, .bytes = 8};
+        if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
+            access = vv_access_of(trace, op);
+        else if (vv_is_class_guard(op->opcode))
+            access.base = op->args[0];
+        else
+            continue;
+        Place place = {.bytes = access.bytes,
+                       .region = access.region,
+                       .field = fields[ref],
+                       .stores = class == VV_CLASS_STORE,
+                       .line = op->line};
+        if (vv_linear_address(&access, forms, &place.address))
+            *VV_PUSH(arena, places) = place;
+    }
+    return places;
+}
+
+static int order(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int by_address(const void *left, const void *right) {
+    const Place *a = left;
+    const Place *b = right;
+    int orders[] = {vv_compare_terms(&a->address, &b->address),
+                    (a->address.constant > b->address.constant) - (a->address.constant < b->address.constant),
+                    order(a->bytes, b->bytes),
+                    order(a->region, b->region),
+                    order(a->field, b->field),
+                    order(a->stores, b->stores)};
+    for (size_t k = 0; k < sizeof orders / sizeof *orders; k++)
+        if (orders[k])
+            return orders[k];
+    return 0;
+}
+
+static bool is_foreign_store(const Place *store, const Place *other) {
+    return store->stores && store->region != other->region && other->region != VV_REGION_PLAIN;
+}
+
+// For two that share a byte.
+static const char *broken_fact(const Place *a, const Place *b) {
+    if (a->region == VV_REGION_FIELD || b->region == VV_REGION_FIELD)
+        return a->field == b->field && a->address.constant == b->address.constant
+                   ? NULL
+                   : "the trace always makes a GC field overlap other memory";
+    if (is_foreign_store(a, b) || is_foreign_store(b, a))
+        return "the trace always stores to an array's length word or to the ticker";
+    return NULL;
+}
+
+static bool reaches(const Place *low, const Place *high) {
+    return vv_compare_terms(&low->address, &high->address) == 0 &&
+           (uint64_t)high->address.constant - (uint64_t)low->address.constant < low->bytes;
+}
+
+// With repeats gone, each place meets only a bounded number of others before a fact is broken.
+static VvUnsupported check_overlaps(Places places) {
+    if (places.count < 2)
+        return (VvUnsupported){0};
+    qsort(places.items, places.count, sizeof(Place), by_address);
+    uint32_t count = 1;
+    for (uint32_t k = 1; k < places.count; k++)
+        if (by_address(&places.items[count - 1], &places.items[k]) != 0)
+            places.items[count++] = places.items[k];
+    for (const Place *a = places.items; a < places.items + count; a++)
+        for (const Place *b = a + 1; b < places.items + count && reaches(a, b); b++)
+            if (broken_fact(a, b))
+                return (VvUnsupported){broken_fact(a, b), a->line > b->line ? a->line : b->line};
+    return (VvUnsupported){0};
+}
+
+static bool has_memory_facts(const VvTrace *trace) {
+    VV_FOR_EACH (op, trace->ops) {
+        VvOpClass class = vv_op_class(op->opcode);
+        if ((class == VV_CLASS_LOAD || class == VV_CLASS_STORE) &&
+            vv_access_of(trace, op).region != VV_REGION_PLAIN)
+            return true;
+    }
+    return false;
+}
+
+static VvUnsupported check_trace(VvArena *arena, const VvTrace *trace) {
+    if (!has_memory_facts(trace))
+        return (VvUnsupported){0};
+    uint32_t field_count = 0;
+    const uint32_t *fields = vv_number_fields(arena, trace, &field_count);
+    VvUnsupported found = check_fields(arena, trace, fields, field_count);
+    return found.why ? found : check_overlaps(find_places(arena, trace, fields));
+}
+
+VvUnsupported vv_find_unsupported(VvArena *arena, const VvProgram *source) {
+    const VvOp *unmodelled = vv_first_unmodelled(source);
+    if (unmodelled) {
+        const char *names = vv_unmodelled_text(arena, source);
+        return (VvUnsupported){
+            vv_arena_printf(arena, "%s %s not modelled", names, strchr(names, ',') ? "are" : "is"),
+            unmodelled->line};
+    }
+    VvParts parts = vv_split_source(arena, source);
+    VvUnsupported found = check_trace(arena, vv_first_pass(arena, parts));
+    for (uint32_t k = 1; k < parts.loop->traces.count && !found.why; k++)
+        found = check_trace(arena, parts.loop->traces.items[k]);
+    return found;
+}
