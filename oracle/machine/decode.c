@@ -103,6 +103,8 @@ static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *i
         } else if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
                    !take_register(operand->reg.value, &ins->operands[ins->count++])) {
             return false;
+        } else {
+            ins->operands[ins->count - 1].is_overwritten = operand->actions == ZYDIS_OPERAND_ACTION_WRITE;
         }
     }
     if (ins->form.action == VV_DO_BLEND_BY_SIGN && ins->count == 2)

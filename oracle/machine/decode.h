@@ -94,6 +94,7 @@ typedef struct VvOperand {
     uint8_t index;
     uint8_t scale;
     uint8_t alignment;     // that the processor demands
+    bool is_overwritten;   // of a register: whether it is written and not read. Only a hint
     uint64_t displacement; // with VV_RIP, from the start of the code
 } VvOperand;
 

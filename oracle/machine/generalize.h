@@ -1,5 +1,5 @@
-// Lifts a path's latest instructions again, with unknowns in place of some bytes. Whatever is true of the
-// result for all values of those unknowns is true of the path.
+// Lifts the instructions that computed a register again, with unknowns in place of some vectors. Whatever is
+// true of the result for all values of those unknowns is true of the path.
 #ifndef VV_MACHINE_GENERALIZE_H
 #define VV_MACHINE_GENERALIZE_H
 
@@ -13,14 +13,26 @@ typedef struct VvHistory {
     const struct VvHistory *earlier;
 } VvHistory;
 
-// Zeroed, it replaces nothing. It has room for two vectors.
+typedef struct VvRenamedVector {
+    VvType type;
+    const VvByte *from;
+    const VvByte *to;
+} VvRenamedVector;
+
+// Whether two lanes of `size` bytes are proved equal.
+typedef bool VvSameLane(void *context, const VvByte *a, const VvByte *b, uint32_t size);
+
+// At first it replaces nothing. Set the first two members.
 typedef struct VvRenaming {
+    VvSameLane *same_lane;
+    void *context;
     uint32_t count;
-    VvByte from[2 * VV_YMM_BYTES];
-    VvByte to[2 * VV_YMM_BYTES];
+    VvRenamedVector vectors[2];
 } VvRenaming;
 
-// Gives an unknown to each lane's bytes that are neither constant nor renamed already. Returns them renamed.
+enum { VV_LONGEST_EXPANSION = 96 }; // in instructions
+
+// Gives an unknown to each lane that is neither constant nor renamed already. Returns the vector renamed.
 const VvByte *vv_rename_lanes(VvTerms *terms, VvRenaming *renaming, const VvByte *bytes, VvType type);
 // The vector register that the latest instruction wrote, after lifting up to `count` instructions again.
 const VvByte *vv_generalize(const VvHistory *history, uint32_t count, const VvRenaming *renaming);

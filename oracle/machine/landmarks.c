@@ -3,8 +3,7 @@
 enum {
     BUCKETS = 1024,
     MOST_TRIES = 64,
-    SHORT_EXPANSION = 24, // instructions
-    LONG_EXPANSION = 96,  // of a shift by a vector of counts
+    SHORT_EXPANSION = 24, // instructions, for all but a shift by a vector of counts
 };
 
 // An operation that takes several instructions. All but `op` is filled in when it is first needed.
@@ -17,13 +16,19 @@ typedef struct Expansion {
     const VvByte *replayed;
 } Expansion;
 
+// What a lane gave in the samples.
+typedef struct Print {
+    uint64_t hash;
+    uint64_t leaves;
+    bool is_varied; // if not, it is like many other lanes, as that of a rare condition is
+} Print;
+
 typedef struct Landmark {
     Expansion *expansion;
     const VvByte *bytes;
     uint32_t at; // in the operation's result
     uint32_t size;
-    uint64_t signature;
-    uint64_t leaves;
+    Print print;
     uint32_t tries;
     struct Landmark *next;
 } Landmark;
@@ -52,19 +57,27 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
     }
 }
 
-static uint64_t signature_of(VvSampler *sampler, const VvByte *bytes, uint32_t size, uint64_t *leaves) {
+static Print print_of(VvSampler *sampler, const VvByte *bytes, uint32_t size) {
     uint64_t values[VV_SAMPLES] = {0};
-    *leaves = 0;
+    Print print = {.hash = size};
     for (uint32_t at = 0; at < size; at++) {
         const VvSample *sample = vv_samples_of(sampler, bytes[at].term);
-        *leaves |= sample->leaves;
+        print.leaves |= sample->leaves;
         for (uint32_t k = 0; k < VV_SAMPLES; k++)
             values[k] |= (sample->values[k] >> 8 * bytes[at].index & 0xFF) << 8 * at;
     }
-    uint64_t signature = size;
-    for (uint32_t k = 0; k < VV_SAMPLES; k++)
-        signature = vv_scramble(signature) + values[k];
-    return vv_scramble(signature);
+    uint32_t changes = 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++) {
+        print.hash = vv_scramble(print.hash + values[k]);
+        changes += k > 0 && values[k] != values[k - 1];
+    }
+    print.is_varied = changes >= VV_SAMPLES / 3;
+    return print;
+}
+
+// Where the samples say little, the lane must also have all the leaves of the trace's.
+static bool looks_like(Print lane, Print wanted) {
+    return lane.hash == wanted.hash && wanted.leaves && (wanted.is_varied || !(wanted.leaves & ~lane.leaves));
 }
 
 static VvTerm *half_of(VvTerms *terms, const VvByte *bytes, uint32_t at) {
@@ -127,8 +140,8 @@ static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
         Landmark *landmark = VV_TERMS_NEW(terms, Landmark, 1);
         *landmark = (Landmark){
             .expansion = expansion, .bytes = landmarks->frame.values[ref].bytes + at, .at = at, .size = size};
-        landmark->signature = signature_of(landmarks->sampler, landmark->bytes, size, &landmark->leaves);
-        Landmark **end = &landmarks->buckets[landmark->signature % BUCKETS];
+        landmark->print = print_of(landmarks->sampler, landmark->bytes, size);
+        Landmark **end = &landmarks->buckets[landmark->print.hash % BUCKETS];
         while (*end)
             end = &(*end)->next;
         *end = landmark;
@@ -182,11 +195,19 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
     return equal;
 }
 
+static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t size) {
+    VvLandmarks *landmarks = context;
+    VvTerms *terms = landmarks->decider->terms;
+    return looks_like(print_of(landmarks->sampler, b, size), print_of(landmarks->sampler, a, size)) &&
+           provably_equal(landmarks, vv_join(terms, a, size), vv_join(terms, b, size), size);
+}
+
 // Whether the term depends on nothing but the renamed operands, and so makes a small query.
 static bool is_about_operands(VvTerms *terms, const Expansion *expansion, VvTerm *term) {
     uint32_t mark = vv_new_mark(terms);
     for (uint32_t k = 0; k < expansion->renaming.count; k++)
-        expansion->renaming.to[k].term->mark = mark;
+        for (uint32_t at = 0; at < vv_type_bytes(expansion->renaming.vectors[k].type); at++)
+            expansion->renaming.vectors[k].to[at].term->mark = mark;
     if (expansion->operands[1].scalar)
         VV_FOR_EACH (leaf, *vv_term_leaves(terms, expansion->operands[1].scalar))
             (*leaf)->mark = mark;
@@ -201,12 +222,14 @@ static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, 
                               uint32_t at) {
     VvTerms *terms = landmarks->decider->terms;
     Expansion *expansion = landmark->expansion;
-    if (!expansion->result.bytes)
+    if (!expansion->result.bytes) {
+        expansion->renaming = (VvRenaming){.same_lane = same_lane, .context = landmarks};
         generalize_operation(landmarks, expansion);
+    }
     if (expansion->replayed_from != history) {
         bool is_long = vv_op_table[expansion->op->opcode].operands[1] == 'a' && expansion->operands[1].bytes;
         expansion->replayed =
-            vv_generalize(history, is_long ? LONG_EXPANSION : SHORT_EXPANSION, &expansion->renaming);
+            vv_generalize(history, is_long ? VV_LONGEST_EXPANSION : SHORT_EXPANSION, &expansion->renaming);
         expansion->replayed_from = history;
     }
     VvTerm *lane = vv_join(terms, expansion->replayed + at, landmark->size);
@@ -230,12 +253,10 @@ static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *his
     VvTerms *terms = landmarks->decider->terms;
     if (is_own_lane(landmarks, bytes + at, size))
         return NULL;
-    uint64_t leaves = 0;
-    uint64_t signature = signature_of(landmarks->sampler, bytes + at, size, &leaves);
-    for (int replays = 0; replays <= 1 && leaves; replays++)
-        for (Landmark *mark = landmarks->buckets[signature % BUCKETS]; mark; mark = mark->next) {
-            if (mark->signature != signature || mark->size != size || !mark->leaves ||
-                (mark->leaves & ~leaves))
+    Print print = print_of(landmarks->sampler, bytes + at, size);
+    for (int replays = 0; replays <= 1 && print.leaves; replays++)
+        for (Landmark *mark = landmarks->buckets[print.hash % BUCKETS]; mark; mark = mark->next) {
+            if (mark->size != size || !looks_like(print, mark->print))
                 continue;
             if (!replays && equals_plainly(landmarks, mark, vv_join(terms, bytes + at, size)))
                 return mark;

@@ -111,7 +111,8 @@ static void exchange(VvMachine *machine, const VvInstruction *ins) {
 }
 
 void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
-    static const VvOperand top = {VV_IN_MEMORY, 8, VV_RSP, VV_NO_REGISTER, 0, 1, 0};
+    static const VvOperand top = {
+        .kind = VV_IN_MEMORY, .size = 8, .reg = VV_RSP, .index = VV_NO_REGISTER, .alignment = 1};
     VvTerms *terms = machine->terms;
     const VvOperand *first = &ins->operands[0];
     VvTerm *value = NULL;

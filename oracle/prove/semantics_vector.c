@@ -142,17 +142,24 @@ static VvTerm *lanes_equal(const Call *call, uint32_t k) {
     return vv_sym_equal(call->terms, extended(call, 0, k, is_signed), extended(call, 1, k, is_signed));
 }
 
+// Drops what a product or a shift has moved beyond the lane. Machine code that does it in other steps has
+// none of that, and would seem to depend on fewer values.
+static VvTerm *trimmed(const Call *call, VvTerm *result) {
+    return vv_sym_low_bits(call->terms, result, 8U * call->op->type.lane_bytes);
+}
+
 static VvTerm *integer_lane(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
     switch (call->op->opcode) {
     case VV_VEC_INT_ADD: return vv_sym_plus(terms, lane(call, 0, k), lane(call, 1, k));
     case VV_VEC_INT_SUB: return vv_sym_minus(terms, lane(call, 0, k), lane(call, 1, k));
-    case VV_VEC_INT_MUL: return vv_sym_times(terms, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_MUL: return trimmed(call, vv_sym_times(terms, lane(call, 0, k), lane(call, 1, k)));
     case VV_VEC_INT_AND: return vv_sym_and(terms, lane(call, 0, k), lane(call, 1, k));
     case VV_VEC_INT_OR: return vv_sym_or(terms, lane(call, 0, k), lane(call, 1, k));
     case VV_VEC_FLOAT_XOR:
     case VV_VEC_INT_XOR: return vv_sym_xor(terms, lane(call, 0, k), lane(call, 1, k));
-    case VV_VEC_INT_LSHIFT: return vv_sym_shift(terms, VV_TERM_SHL, lane(call, 0, k), lane(call, 1, k));
+    case VV_VEC_INT_LSHIFT:
+        return trimmed(call, vv_sym_shift(terms, VV_TERM_SHL, lane(call, 0, k), lane(call, 1, k)));
     case VV_VEC_INT_RSHIFT:
         return vv_sym_shift(terms, VV_TERM_ASHR, extended(call, 0, k, true), lane(call, 1, k));
     case VV_VEC_UINT_RSHIFT:
