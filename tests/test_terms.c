@@ -131,6 +131,60 @@ static Sample equality(Pool *pool, Sample a, Sample b) {
     return made;
 }
 
+static Sample apply2(Pool *pool, VvTermKind kind, Sample a, Sample b) {
+    return make(pool, (VvTerm){.kind = kind, .count = 2}, (Sample[]){a, b});
+}
+
+static Sample wrapped(Pool *pool, Sample x, uint32_t bits, bool is_signed) {
+    return make(pool, (VvTerm){.kind = VV_TERM_WRAP, .count = 1, .imm = {bits, is_signed}}, &x);
+}
+
+static Sample narrow(Pool *pool, Sample x) {
+    return wrapped(pool, x, 8U << vv_random_below(pool->random, 3), vv_one_in(pool->random, 2));
+}
+
+static VvTermKind any_of(Pool *pool, VvTermKind first, VvTermKind last) {
+    return first + vv_random_below(pool->random, last - first + 1);
+}
+
+// A test of the upper bits of what bitwise operations or a shift gave, as a check for overflow is.
+static Sample sign_test(Pool *pool, const Sample *args) {
+    Sample x = apply2(pool, any_of(pool, VV_TERM_AND, VV_TERM_XOR), args[0], args[1]);
+    x = apply2(pool, any_of(pool, VV_TERM_AND, VV_TERM_XOR), x, args[2]);
+    if (vv_one_in(pool->random, 2))
+        x = apply2(pool, VV_TERM_ASHR, x, constant(pool, vv_random_below(pool->random, 64)));
+    uint32_t bits = vv_one_in(pool->random, 2) ? 63 : vv_random_below(pool->random, 64);
+    return make(pool, (VvTerm){.kind = VV_TERM_IN, .count = 1, .imm = {0, vv_word_low_mask(bits)}}, &x);
+}
+
+// One field of a word that holds two small sums, which may have a term in common and may carry.
+static Sample packed_field(Pool *pool, const Sample *args) {
+    uint32_t bits = 8U << vv_random_below(pool->random, 3);
+    Sample shared = narrow(pool, args[0]);
+    Sample half = apply2(pool, any_of(pool, VV_TERM_LSHR, VV_TERM_ASHR), narrow(pool, args[1]),
+                         constant(pool, vv_one_in(pool->random, 2) ? 1 : vv_random_below(pool->random, 64)));
+    uint64_t bias = vv_one_in(pool->random, 4) ? odd_word(pool->random) : UINT64_C(1) << (bits - 1);
+    Sample low = combine(pool, half, (uint64_t)vv_random_below(pool->random, 5) - 2, shared, bias);
+    Sample high = combine(pool, narrow(pool, args[2]), odd_word(pool->random), shared, 0);
+    Sample both = combine(pool, low, UINT64_C(1) << bits, high, 0);
+    if (vv_one_in(pool->random, 2))
+        return wrapped(pool, both, bits, vv_one_in(pool->random, 2));
+    return apply2(pool, any_of(pool, VV_TERM_LSHR, VV_TERM_ASHR), both, constant(pool, bits));
+}
+
+// Extremes of narrow values, of which one may be of a single sign, in both orders and extended anew.
+static Sample mixed_extreme(Pool *pool, const Sample *args) {
+    Sample result = combine(pool, narrow(pool, args[0]), 0, args[0], odd_word(pool->random));
+    VvTermKind kind = any_of(pool, VV_TERM_MIN, VV_TERM_MAX);
+    for (uint32_t k = 1; k <= 2; k++) {
+        Sample next = combine(pool, narrow(pool, args[k]), 0, args[k],
+                              vv_one_in(pool->random, 2) ? 0 : odd_word(pool->random));
+        result = make(pool, (VvTerm){.kind = kind, .count = 2, .imm = {vv_one_in(pool->random, 2)}},
+                      (Sample[]){result, next});
+    }
+    return narrow(pool, result);
+}
+
 static VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
     static const uint64_t widths[] = {1, 3, 8, 8, 12, 16, 16, 32, 32, 63};
     VvRandom *random = pool->random;
@@ -179,6 +233,12 @@ static Sample random_sample(Pool *pool, Mix mix) {
         return idiom(pool, args[0], args[1]);
     if (kind == VV_TERM_SELECT && vv_one_in(random, 2))
         return conditional_step(pool, args[0], args[1], args[2]);
+    if (kind == VV_TERM_IN && vv_one_in(random, 4))
+        return sign_test(pool, args);
+    if (kind == VV_TERM_LSHR && vv_one_in(random, 3))
+        return packed_field(pool, args);
+    if (kind == VV_TERM_MAX && vv_one_in(random, 2))
+        return mixed_extreme(pool, args);
     if (kind == VV_TERM_ABS && vv_one_in(random, 2))
         return spread(pool, args[0], args[1]);
     if (kind == VV_TERM_IN && vv_one_in(random, 4))
@@ -266,6 +326,20 @@ static Sample moved_ordering(Pool *pool, VvFacts *facts) {
                            combine(pool, b, 0, b, odd_word(pool->random))});
 }
 
+// Two values that move towards each other, with something known of their ranges and their distance.
+static Sample converging_ordering(Pool *pool, VvFacts *facts) {
+    Sample ends[] = {pick(pool), pick(pool)};
+    Sample known[] = {ends[0], ends[1], combine(pool, ends[1], UINT64_MAX, ends[0], 0)};
+    for (uint32_t k = 0; k < VV_COUNT_OF(known); k++) {
+        uint64_t below = odd_word(pool->random) >> 1;
+        VvArc range = {known[k].values[0] - below, below + (odd_word(pool->random) >> 1)};
+        vv_facts_assume(facts, vv_sym_in_range(&pool->terms, known[k].term, range));
+    }
+    uint64_t step = vv_one_in(pool->random, 2) ? known[2].values[0] / 2 : odd_word(pool->random);
+    return comparison(pool, combine(pool, ends[0], 0, ends[0], step),
+                      combine(pool, ends[1], 0, ends[1], -step));
+}
+
 // A multiple of a rounded quotient against the dividend, as the count of iterations left is.
 static Sample quotient_ordering(Pool *pool) {
     Sample limit = pick(pool);
@@ -311,10 +385,32 @@ static void facts_show_only_what_holds(void **state) {
         for (uint32_t k = 0; k < 4; k++) {
             orderings_shown += check_against_facts(&pool, &facts, moved_ordering(&pool, &facts));
             check_against_facts(&pool, &facts, quotient_ordering(&pool));
+            check_against_facts(&pool, &facts, converging_ordering(&pool, &facts));
         }
         vv_arena_release(&pool.arena);
     }
     assert_true(orderings_shown > 100);
+}
+
+static void a_difference_orders_two_values_only_if_it_cannot_wrap(void **state) {
+    (void)state;
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    VvFacts facts = {.terms = terms};
+    VvTerm *i = vv_sym_unknown(terms, 64);
+    VvTerm *j = vv_sym_unknown(terms, 64);
+    VvTerm *after_four =
+        vv_sym_less(terms, vv_sym_affine(terms, i, 1, 4), vv_sym_affine(terms, j, 1, (uint64_t)-4), true);
+    VvTerm *after_five =
+        vv_sym_less(terms, vv_sym_affine(terms, i, 1, 5), vv_sym_affine(terms, j, 1, (uint64_t)-5), true);
+    vv_facts_assume(&facts, vv_sym_in_range(terms, vv_sym_minus(terms, j, i), (VvArc){10, 1000}));
+    assert_false(vv_facts_show(&facts, after_four));
+    vv_facts_assume(&facts, vv_sym_in_range(terms, i, vv_arc_of_bits(62, false)));
+    vv_facts_assume(&facts, vv_sym_in_range(terms, j, vv_arc_of_bits(62, false)));
+    assert_true(vv_facts_show(&facts, after_four));
+    assert_false(vv_facts_show(&facts, after_five));
+    vv_arena_release(&arena);
 }
 
 static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
@@ -356,6 +452,41 @@ static void both_encodings_give_each_term_its_value(void **state) {
         vv_arena_release(&pool.arena);
     }
     assert_true(pinned > rounds(60));
+    vv_solver_free(solver);
+}
+
+// The shapes that an encoding has a way of its own for, and their neighbours: a test of a difference, and
+// fields side by side.
+static Sample specially_encoded(Pool *pool) {
+    Sample a = vv_one_in(pool->random, 4) ? pool->samples[0] : narrow(pool, pool->samples[0]);
+    Sample b = vv_one_in(pool->random, 4) ? pool->samples[1] : narrow(pool, pool->samples[1]);
+    if (vv_one_in(pool->random, 3))
+        return combine(pool, a,
+                       vv_one_in(pool->random, 2) ? UINT64_C(128) << vv_random_below(pool->random, 3)
+                                                  : odd_word(pool->random),
+                       vv_one_in(pool->random, 3) ? comparison(pool, a, b) : b,
+                       vv_random_below(pool->random, 2));
+    Sample difference = combine(pool, a, UINT64_MAX, b, 0);
+    VvArc all = difference.term->range;
+    uint64_t low = vv_random_below(pool->random, 3);
+    uint64_t spans[] = {
+        0, 1, all.low + all.span - low, all.low + all.span - low - 1, INT64_MAX, UINT64_MAX - 1};
+    return make(pool, (VvTerm){.kind = VV_TERM_IN, .count = 1, .imm = {low, VV_PICK(pool->random, spans)}},
+                &difference);
+}
+
+static void special_encodings_give_each_term_its_value(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    VvSolver *solver = vv_solver_new();
+    for (uint32_t round = 0; round < rounds(600); round++) {
+        Pool pool;
+        fill(&pool, &random, MIX_INDEXES, UNKNOWNS);
+        Sample sample = specially_encoded(&pool);
+        VvTheory theory = round % 3 ? VV_THEORY_BITS : VV_THEORY_INTEGERS;
+        assert_int_equal(ask(&pool, solver, theory, sample, true), VV_ANSWER_POSSIBLE);
+        vv_arena_release(&pool.arena);
+    }
     vv_solver_free(solver);
 }
 
@@ -426,7 +557,9 @@ int main(void) {
         cmocka_unit_test(rewrites_keep_values_and_ranges_hold_them),
         cmocka_unit_test(an_average_rounded_up_less_the_lost_bit_is_rounded_down),
         cmocka_unit_test(facts_show_only_what_holds),
+        cmocka_unit_test(a_difference_orders_two_values_only_if_it_cannot_wrap),
         cmocka_unit_test(both_encodings_give_each_term_its_value),
+        cmocka_unit_test(special_encodings_give_each_term_its_value),
         cmocka_unit_test(long_reductions_are_proved_in_groups),
         cmocka_unit_test(unequal_terms_are_never_decided_equal),
     };

@@ -91,13 +91,30 @@ static VvTerm *wrap_node(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signe
 
 // Going between the zero and the sign extension keeps the unsigned order. NULL if x is no such extreme.
 static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    if ((x->kind != VV_TERM_MIN && x->kind != VV_TERM_MAX) || (x->imm[0] && !is_signed) ||
+        vv_arc_within(x->range, vv_arc_of_bits(bits, is_signed)))
+        return NULL;
     for (uint32_t k = 0; k < x->count; k++)
-        if ((x->imm[0] && !is_signed) || !vv_arc_within(x->args[k]->range, vv_arc_of_bits(bits, !is_signed)))
+        if (!vv_arc_within(x->args[k]->range, vv_arc_of_bits(bits, !is_signed)))
             return NULL;
+    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
     for (uint32_t k = 0; k < x->count; k++)
         args[k] = vv_sym_wrap(terms, x->args[k], bits, is_signed);
     return vv_sym_extreme(terms, x->kind, false, args, x->count);
+}
+
+// Agrees with x in its low `bits`. Stripping upper bits made its shifts logical, which lost their small
+// ranges.
+static VvTerm *with_arithmetic_shifts(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) && bits + x->args[1]->imm[0] <= 64)
+        return vv_sym_shift(terms, VV_TERM_ASHR, x->args[0], x->args[1]);
+    if (x->kind != VV_TERM_LINEAR || x->count > terms->widest)
+        return x;
+    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    for (uint32_t k = 0; k < x->count; k++)
+        args[k] =
+            x->args[k]->kind == VV_TERM_LSHR ? with_arithmetic_shifts(terms, x->args[k], bits) : x->args[k];
+    return vv_sym_rebuild(terms, x, args);
 }
 
 // The lowest bit of a sum.
@@ -112,12 +129,13 @@ static VvTerm *parity(VvTerms *terms, const VvTerm *sum) {
 
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
-    VvTerm *result = wrap_for_free(terms, x, bits, is_signed);
-    if (result)
+    VvTerm *result = wrap_extreme(terms, x, bits, is_signed);
+    if (result || (result = wrap_for_free(terms, x, bits, is_signed)))
         return result;
     x = vv_sym_low_bits(terms, x, bits);
-    result = wrap_for_free(terms, x, bits, is_signed);
-    if (result)
+    result = wrap_extreme(terms, x, bits, is_signed);
+    if (result || (result = wrap_for_free(terms, x, bits, is_signed)) ||
+        (result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits), bits, is_signed)))
         return result;
     if (x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == UINT64_MAX && x->imm[0] == UINT64_MAX)
         return vv_sym_affine(terms, cut_term(terms, x->args[0], bits, cut), UINT64_MAX,
@@ -130,9 +148,7 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
         return cut_args(terms, x, 0, x->count, bits, cut);
     if (x->kind == VV_TERM_SELECT)
         return cut_args(terms, x, 1, 3, bits, cut);
-    if (x->kind == VV_TERM_MIN || x->kind == VV_TERM_MAX)
-        result = wrap_extreme(terms, x, bits, is_signed);
-    return result ? result : wrap_node(terms, x, bits, is_signed);
+    return wrap_node(terms, x, bits, is_signed);
 }
 
 static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
@@ -301,10 +317,12 @@ static VvTerm *divide_sum(VvTerms *terms, VvTerm *x, uint32_t count, bool is_sig
     uint64_t *quotients = VV_TERMS_NEW(terms, uint64_t, x->count);
     VvArc rest = {x->imm[0], 0};
     for (uint32_t k = 0; k < x->count; k++) {
-        if (x->factors[k] & vv_word_low_mask(count))
-            rest = vv_arc_add(rest, vv_arc_scale(x->args[k]->range, x->factors[k]));
-        else
-            quotients[k] = (uint64_t)((int64_t)x->factors[k] >> count);
+        // A term in two fields of a packed sum has a factor with a share on each side of the cut.
+        uint64_t factor = x->factors[k];
+        bool is_small = factor <= vv_word_low_mask(count) || -factor <= vv_word_low_mask(count);
+        uint64_t remainder = is_small ? factor : vv_word_extend(factor, count, true);
+        rest = vv_arc_add(rest, vv_arc_scale(x->args[k]->range, remainder));
+        quotients[k] = (uint64_t)((int64_t)(factor - remainder) >> count);
     }
     if (rest.span > vv_word_low_mask(count) - (rest.low & vv_word_low_mask(count)))
         return NULL;

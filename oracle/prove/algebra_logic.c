@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
 static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
 
 VvChoice vv_sym_as_choice(VvTerm *term) {
@@ -58,7 +59,25 @@ static VvTerm *bits_clear_inside(VvTerms *terms, VvTerm *x, uint64_t mask) {
         return bits_clear(terms, vv_sym_wrap(terms, x->args[0], (uint32_t)x->imm[0], false), mask);
     if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]))
         return bits_clear(terms, x->args[0], mask << x->args[1]->imm[0]);
+    if (x->kind == VV_TERM_ASHR && vv_term_is_constant(x->args[1])) {
+        uint64_t count = x->args[1]->imm[0];
+        return bits_clear(terms, x->args[0], mask << count | (mask >> (63 - count) ? VV_SIGN_BIT : 0));
+    }
     return NULL;
+}
+
+/* Whether x is negative, from the signs of the words that bitwise operations made it of. That is how vector
+ * code tests for overflow, and it leaves only range checks. The depth keeps shared operands cheap. */
+static VvTerm *sign_of(VvTerms *terms, VvTerm *x, uint32_t depth) {
+    bool is_bitwise = x->kind == VV_TERM_AND || x->kind == VV_TERM_OR || x->kind == VV_TERM_XOR;
+    if (!is_bitwise || !(x->may_set & VV_SIGN_BIT))
+        return vv_sym_in_range(terms, x, negative_words);
+    if (depth == 0 || x->count > MOST_SIGNS)
+        return in_range_node(terms, x, negative_words);
+    VvTerm *signs[MOST_SIGNS];
+    for (uint32_t k = 0; k < x->count; k++)
+        signs[k] = sign_of(terms, x->args[k], depth - 1);
+    return vv_sym_bitwise(terms, x->kind, signs, x->count);
 }
 
 // Whether x has none of the bits of `mask`. One test of many lanes ORed together becomes a test of each.
@@ -78,6 +97,9 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
     // To test one copy of the sign bit is to test them all.
     uint64_t sign_copies = ~vv_word_low_mask(vv_arc_signed_width(x->range) - 1);
     mask |= mask & sign_copies ? sign_copies : 0;
+    if ((x->kind == VV_TERM_AND || x->kind == VV_TERM_XOR) && (x->may_set & VV_SIGN_BIT) &&
+        mask == sign_copies)
+        return vv_sym_not(terms, sign_of(terms, x, SIGN_DEPTH));
     uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
     if ((x->may_set & ~below & ~mask) == 0)
         return in_range_node(terms, x, (VvArc){0, below});
@@ -293,6 +315,20 @@ static VvTerm *rest_of(VvTerms *terms, VvTerm *whole, VvTerm *part) {
     return combined(terms, whole, (VvTerm *[]){part, x}, 2) == whole ? x : NULL;
 }
 
+// A reduction's condition knows nothing of the total. One that has all its leaves chooses between two values.
+static bool has_leaves_of(VvTerms *terms, VvTerm *condition, VvTerm *total) {
+    const VvTermList *own = vv_term_leaves(terms, condition);
+    uint32_t next = 0;
+    const VvTermList *wanted = vv_term_leaves(terms, total);
+    VV_FOR_EACH (leaf, *wanted) {
+        while (next < own->count && own->items[next] != *leaf)
+            next++;
+        if (next == own->count)
+            return false;
+    }
+    return true;
+}
+
 // c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
 static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
     uint64_t identity = 0;
@@ -301,6 +337,8 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
         return NULL;
     terms->nesting++;
     VvTerm *x = rest_of(terms, whole, part);
+    if (x && has_leaves_of(terms, condition, part))
+        x = NULL;
     VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
     VvTerm *result = step ? combined(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
     terms->nesting--;

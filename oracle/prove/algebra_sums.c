@@ -119,10 +119,15 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     return (VvSplit){term->core, negated, term->imm[0]};
 }
 
-// The signed and the unsigned order agree on words without a sign bit.
+static bool is_negative(const VvTerm *term) {
+    return vv_arc_bounds(term->range, true).max < 0;
+}
+
+// The signed and the unsigned order agree on words of one sign.
 static bool orders_agree(VvTerm *const *args, uint32_t count) {
+    bool negative = is_negative(args[0]);
     for (uint32_t k = 0; k < count; k++)
-        if (args[k]->may_set & VV_SIGN_BIT)
+        if (negative ? !is_negative(args[k]) : (args[k]->may_set & VV_SIGN_BIT) != 0)
             return false;
     return true;
 }
@@ -196,9 +201,9 @@ VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
     return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_ABS, .count = 1, .args = &x});
 }
 
-// Where either order will do, this is the one of an operand that is itself an extreme with no sign bit.
+// Where either order will do, this is the one of an operand that is itself an extreme of that sign.
 static bool preferred_order(VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
-    return orders_agree(args, count) ? kind == VV_TERM_MAX : is_signed;
+    return orders_agree(args, count) ? (kind == VV_TERM_MAX) != is_negative(args[0]) : is_signed;
 }
 
 // Bounds in the order in which the extreme is the greatest.

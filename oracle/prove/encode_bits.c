@@ -71,15 +71,51 @@ static Z3_ast function_value(const VvEncoding *e, const VvTerm *term) {
     return value;
 }
 
-static Z3_ast linear(const VvEncoding *e, const VvTerm *term) {
-    uint32_t bits = width_of(term);
-    Z3_ast sum = word(e, term->imm[0], bits);
-    for (uint32_t k = 0; k < term->count; k++) {
-        bool subtract = (int64_t)term->factors[k] < 0;
-        Z3_ast factor = word(e, subtract ? -term->factors[k] : term->factors[k], bits);
-        Z3_ast part = Z3_mk_bvmul(e->z3, factor, cut(e, arg(e, term, k), bits));
-        sum = (subtract ? Z3_mk_bvsub : Z3_mk_bvadd)(e->z3, sum, part);
+static bool is_power_of_two(uint64_t factor) {
+    return (factor & (factor - 1)) == 0;
+}
+
+static Z3_ast multiple(const VvEncoding *e, const VvTerm *x, uint64_t factor, uint32_t bits) {
+    if (vv_term_is_condition(x))
+        return Z3_mk_ite(e->z3, e->truths[x->slot], word(e, factor, bits), word(e, 0, bits));
+    if (!is_power_of_two(factor))
+        return Z3_mk_bvmul(e->z3, word(e, factor, bits), cut(e, e->values[x->slot], bits));
+    return cut(e, Z3_mk_bvshl(e->z3, e->values[x->slot], word(e, vv_word_bit_length(factor) - 1, 64)), bits);
+}
+
+// One adder. Z3 would negate b with a second.
+static Z3_ast subtract(const VvEncoding *e, Z3_ast a, Z3_ast b) {
+    return Z3_mk_bvnot(e->z3, Z3_mk_bvadd(e->z3, Z3_mk_bvnot(e->z3, a), b));
+}
+
+// Whether the sum only puts fields side by side, so that nothing carries.
+static bool joins_fields(const VvTerm *sum) {
+    uint64_t taken = sum->imm[0];
+    for (uint32_t k = 0; k < sum->count; k++) {
+        uint64_t factor = sum->factors[k];
+        uint64_t field = factor * sum->args[k]->may_set;
+        if ((field & taken) || !(is_power_of_two(factor) || vv_term_is_condition(sum->args[k])))
+            return false;
+        taken |= field;
     }
+    return true;
+}
+
+// Z3 would build an adder or a multiplier even for a mask, a shift or a pair of fields.
+static Z3_ast linear(const VvEncoding *e, const VvTerm *term) {
+    if (term->count == 1 && vv_term_is_condition(term->args[0]))
+        return Z3_mk_ite(e->z3, e->truths[term->args[0]->slot], word(e, term->imm[0] + term->factors[0], 64),
+                         word(e, term->imm[0], 64));
+    uint32_t bits = width_of(term);
+    bool joins = joins_fields(term);
+    Binary *add = joins ? Z3_mk_bvor : Z3_mk_bvadd;
+    Z3_ast sum = word(e, term->imm[0], bits);
+    for (uint32_t k = 0; k < term->count; k++)
+        if (joins || (int64_t)term->factors[k] > 0)
+            sum = add(e->z3, sum, multiple(e, term->args[k], term->factors[k], bits));
+    for (uint32_t k = 0; k < term->count; k++)
+        if (!joins && (int64_t)term->factors[k] < 0)
+            sum = subtract(e, sum, multiple(e, term->args[k], -term->factors[k], bits));
     return widen(e, sum, bits, may_be_negative(term));
 }
 
@@ -93,6 +129,32 @@ static Z3_ast fold(const VvEncoding *e, const VvTerm *term, Binary *operation) {
 
 static Z3_ast less(const VvEncoding *e, const VvTerm *term, Z3_ast a, Z3_ast b) {
     return (term->imm[0] ? Z3_mk_bvslt : Z3_mk_bvult)(e->z3, a, b);
+}
+
+// The normal form writes comparisons as tests of x - y. Z3 does better with them as they were. Else NULL.
+static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvArc range) {
+    if (difference->kind != VV_TERM_LINEAR || difference->count != 2 || difference->imm[0] != 0 ||
+        difference->factors[0] != 1 || difference->factors[1] != UINT64_MAX ||
+        vv_is_opaque(difference, e->query))
+        return NULL;
+    Z3_ast x = arg(e, difference, 0);
+    Z3_ast y = arg(e, difference, 1);
+    if (range.low == 0 && range.span == 0)
+        return Z3_mk_eq(e->z3, x, y);
+    if (range.low == 1 && range.span == UINT64_MAX - 1)
+        return Z3_mk_not(e->z3, Z3_mk_eq(e->z3, x, y));
+    VvBounds a = vv_arc_bounds(difference->args[0]->range, true);
+    VvBounds b = vv_arc_bounds(difference->args[1]->range, true);
+    bool is_exact = a.min - b.max >= INT64_MIN && a.max - b.min <= INT64_MAX;
+    if (!is_exact || range.low > 1 || (VvWide)range.low + range.span != a.max - b.min)
+        return NULL;
+    return (range.low ? Z3_mk_bvsgt : Z3_mk_bvsge)(e->z3, x, y);
+}
+
+static Z3_ast range_test(const VvEncoding *e, const VvTerm *term) {
+    VvArc range = {term->imm[0], term->imm[1]};
+    Z3_ast comparison = as_comparison(e, term->args[0], range);
+    return comparison ? comparison : in_range(e, arg(e, term, 0), range);
 }
 
 static Z3_ast extreme(const VvEncoding *e, const VvTerm *term) {
@@ -166,7 +228,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_ASHR: return shift(e, term, Z3_mk_bvashr);
     case VV_TERM_SELECT:
         return Z3_mk_ite(z3, e->truths[term->args[0]->slot], arg(e, term, 1), arg(e, term, 2));
-    case VV_TERM_IN: return from_truth(e, in_range(e, arg(e, term, 0), (VvArc){term->imm[0], term->imm[1]}));
+    case VV_TERM_IN: return from_truth(e, range_test(e, term));
     case VV_TERM_LESS: return from_truth(e, less(e, term, arg(e, term, 0), arg(e, term, 1)));
     case VV_TERM_OVERFLOW: return from_truth(e, overflow(e, term));
     case VV_TERM_OVERLAY: return overlay(e, term);

@@ -303,10 +303,22 @@ static bool is_at_most_quotient(VvTerms *terms, VvTerm *x, uint64_t factor, VvTe
     return x == shifted || x == multiplied;
 }
 
+// Whether large - small, as a word, is none of those that the integers too small for the goal wrap to.
+static bool follows_from_difference(VvFacts *facts, const VvOrdering *goal) {
+    VvWide least = bounds_of(facts, goal->large, goal->is_signed).min -
+                   bounds_of(facts, goal->small, goal->is_signed).max;
+    if (least >= goal->gap)
+        return true;
+    VvWordSet differences = values_at(facts, vv_sym_minus(facts->terms, goal->large, goal->small), 0);
+    return !vv_set_meets(&differences, vv_arc_between(least, (VvWide)goal->gap - 1));
+}
+
 static bool show_ordering(VvFacts *facts, const VvOrdering *goal) {
     VV_FOR_EACH (known, facts->orderings)
         if (follows_from(facts, goal, known))
             return true;
+    if (follows_from_difference(facts, goal))
+        return true;
     VvTerm *small = goal->small;
     if (goal->is_signed || goal->gap)
         return false;
