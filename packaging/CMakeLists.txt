@@ -13,6 +13,8 @@ function(add_public_library name)
   foreach(part ${arg_PARTS})
     list(APPEND objects $<TARGET_OBJECTS:${part}>)
   endforeach()
+  # Under a newer clang's ASan, a program needs one copy of this flag, or it registers all its globals twice.
+  list(APPEND arg_EXPORTS ___asan_globals_registered)
   list(TRANSFORM arg_EXPORTS PREPEND --keep-global-symbol=)
   add_custom_command(OUTPUT ${joined}
     COMMAND ${CMAKE_LINKER} -r -o ${joined} ${objects}
