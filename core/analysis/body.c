@@ -120,3 +120,8 @@ bool vv_refuse(VvBody *body, const char *name, const char *explanation, const Vv
     body->refusal = vv_arena_printf(body->arena, "%s: %s%s", name, explanation, where);
     return false;
 }
+
+bool vv_refuse_many_arrays(VvBody *body, const VvArray *stored) {
+    return vv_refuse(body, "too_many_arrays", "the loop would need more than 256 overlap checks",
+                     vv_node(body, stored->uses.items[0]->node)->origin);
+}

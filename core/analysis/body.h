@@ -164,11 +164,13 @@ bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *
 
 // Records why the loop stays scalar, with the source operation that blocks it if there is one. Returns false.
 bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker);
+enum { VV_MAX_OVERLAP_CHECKS = 256 };
+bool vv_refuse_many_arrays(VvBody *body, const VvArray *stored);
 
 // The stages that fill a body, in order.
 void vv_lower_body(VvBody *body);
 // A load whose address is not affine is checked against the stores lane by lane.
-void vv_guard_gathers(VvBody *body);
+bool vv_guard_gathers(VvBody *body);
 void vv_find_reductions(VvBody *body, bool reassociate);
 bool vv_refine_guards(VvBody *body);
 // Drops dead loads, groups adjacent stores, and forwards stored values to the next iterations if allowed.

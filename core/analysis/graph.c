@@ -1,5 +1,8 @@
 #include "analysis/graph.h"
 
+// Enough for each access to meet every item of the longest step.
+enum { PAIRS_PER_ACCESS = 2 * VV_MAX_STEP_ITERATIONS, SPARE_PAIRS = 1 << 18 };
+
 static VvRef representative(VvBody *body, VvRef ref) {
     const VvMemoryUse *use = vv_node(body, ref)->use;
     return use && use->group ? use->group[0]->node : ref;
@@ -101,14 +104,19 @@ static void add_memory_edges(VvBody *body, VvGraph *graph, const VvArray *array)
     const uint32_t *next_item = find_first_beyond(body, array, 1);
     const uint32_t *next_stride = find_first_beyond(body, array, stride - widest + 1);
     const uint32_t *out_of_reach = find_first_beyond(body, array, VV_MAX_STEP_ITERATIONS * stride + widest);
+    uint64_t pairs_left = SPARE_PAIRS + (uint64_t)PAIRS_PER_ACCESS * array->uses.count;
     for (uint32_t i = 0; i < array->uses.count; i++) {
-        for (uint32_t j = i + 1; j < out_of_reach[i]; j++) {
+        if (pairs_left < out_of_reach[i] - i) {
+            graph->crowded = array;
+            return;
+        }
+        for (uint32_t j = i + 1; j < out_of_reach[i]; j++, pairs_left--) {
             if (j < next_stride[i] && uses[j]->offset - uses[i]->offset >= uses[i]->bytes) {
                 j = next_stride[i] - 1;
             } else if (uses[i]->value != VV_NONE || uses[j]->value != VV_NONE) {
                 order_pair(body, graph, uses[i], uses[j]);
                 order_pair(body, graph, uses[j], uses[i]);
-                if (j < next_item[i] && uses[j]->value != VV_NONE && stride >= widest)
+                if (j < next_item[i] && uses[j]->value != VV_NONE && (stride >= widest || stride == 0))
                     j = next_item[i] - 1;
             }
         }

@@ -31,6 +31,7 @@ typedef struct VvGraph {
     uint32_t window;                  // the iterations that the edges cover
     uint32_t nearest_true_dependence; // in iterations, among those beyond the window
     uint32_t near_true_distances;     // those within it, ORed together
+    const VvArray *crowded;           // if not NULL, its accesses meet too often, and edges are missing
 } VvGraph;
 
 VvGraph vv_build_graph(VvBody *body, uint32_t window);

@@ -172,13 +172,15 @@ static int by_position(const void *left, const void *right) {
     return a->condition < b->condition ? -1 : a->condition > b->condition;
 }
 
+typedef struct StoredArray {
+    const VvArray *array;
+    VvRange offsets;
+} StoredArray;
+
 // The gathered item must lie outside all that the longest step could store, whichever lane asks.
-static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored) {
+static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored, VvRange offsets) {
     VvNumbering *values = &body->values;
     body->origin = vv_node(body, load->node)->origin;
-    VvRange offsets = {INT64_MAX, INT64_MIN};
-    VV_FOR_EACH (use, stored->uses)
-        offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
     int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
     VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
     VvRef is_outside = vv_number_with(values, VV_UINT_GT, vv_number_plus(values, apart, reach - offsets.low),
@@ -190,17 +192,28 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
                                                     .origin = body->origin};
 }
 
-void vv_guard_gathers(VvBody *body) {
-    uint32_t count = body->guards.count;
-    VV_FOR_EACH (use, body->uses) {
-        if (!(*use)->array || !(*use)->array->is_gathered || (*use)->value != VV_NONE)
+bool vv_guard_gathers(VvBody *body) {
+    VV_LIST(StoredArray) stored = {0};
+    VV_FOR_EACH (entry, body->arrays) {
+        const VvArray *array = *entry;
+        if (!array->store_count || array->is_gathered)
             continue;
-        VV_FOR_EACH (array, body->arrays)
-            if ((*array)->store_count && !(*array)->is_gathered)
-                guard_gather(body, *use, *array);
+        // Each pair of these needs a check too.
+        if (stored.count * (stored.count + 1) / 2 > VV_MAX_OVERLAP_CHECKS)
+            return vv_refuse_many_arrays(body, array);
+        VvRange offsets = {INT64_MAX, INT64_MIN};
+        VV_FOR_EACH (use, array->uses)
+            offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
+        *VV_PUSH(body->arena, stored) = (StoredArray){array, offsets};
     }
+    uint32_t count = body->guards.count;
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->array && (*use)->array->is_gathered && (*use)->value == VV_NONE)
+            VV_FOR_EACH (other, stored)
+                guard_gather(body, *use, other->array, other->offsets);
     if (body->guards.count > count)
         qsort(body->guards.items, body->guards.count, sizeof(VvGuard), by_position);
+    return true;
 }
 
 bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {

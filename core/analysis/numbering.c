@@ -14,7 +14,7 @@ VvNumbering vv_numbering(VvArena *arena, const char *name, uint32_t expected_ops
 
 static uint32_t hash_op(const VvOp *op) {
     const uint64_t odd = 0x9E3779B97F4A7C15u;
-    uint64_t hash = (uint64_t)op->opcode << 8 | op->type.lanes;
+    uint64_t hash = ((uint64_t)op->opcode << 8 | op->type.lanes) + (uintptr_t)op->descr * odd;
     for (uint32_t k = 0; k < op->arg_count; k++)
         hash = (hash ^ op->args[k]) * odd;
     hash = (hash ^ hash >> 29 ^ (uint64_t)op->imm[0]) * odd;

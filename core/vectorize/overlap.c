@@ -1,7 +1,7 @@
 // Run-time checks that two arrays do not overlap in any way that a vector step would get wrong.
 #include "vectorize/plan.h"
 
-enum { MOST_CHECKS = 256, MOST_PAIRS_COMPARED = 256 };
+enum { MOST_PAIRS_COMPARED = 256 };
 
 // Bytes at constant offsets from an array's address.
 typedef struct Extent {
@@ -96,9 +96,8 @@ bool vv_add_overlap_checks(VvPlan *plan) {
             const VvArray *other = body->arrays.items[i];
             if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
                 continue;
-            if (++checks > MOST_CHECKS)
-                return vv_refuse(body, "too_many_arrays", "the loop would need more than 256 overlap checks",
-                                 vv_node(body, stored->uses.items[0]->node)->origin);
+            if (++checks > VV_MAX_OVERLAP_CHECKS)
+                return vv_refuse_many_arrays(body, stored);
             add_check(plan, other, stored);
         }
     }

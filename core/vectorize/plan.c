@@ -9,6 +9,9 @@ enum {
     // A step that reads ahead must fit a page often enough to be worth it.
     USUAL_BYTES_AHEAD = 1024,
     MOST_BYTES_AHEAD = 2048,
+    // Each branch of a step carries all of the label's arguments, which only a long label makes dear.
+    LONG_LABEL = 64,
+    MOST_VALUES_ON_BRANCHES = 1 << 18,
 };
 
 static uint32_t smaller(uint32_t a, uint32_t b) {
@@ -32,6 +35,10 @@ static bool schedule(VvPlan *plan) {
     VvRef blocker = VV_NONE;
     for (uint32_t window = WIDEST_WINDOW; window >= 2; window /= 2) {
         plan->graph = vv_build_graph(&plan->body, window);
+        if (plan->graph.crowded)
+            return vv_refuse(&plan->body, "too_many_dependences",
+                             "each access to one array meets over 256 others",
+                             vv_node(&plan->body, plan->graph.crowded->uses.items[0]->node)->origin);
         blocker = vv_order_graph(&plan->body, &plan->graph, &plan->order);
         if (blocker == VV_NONE)
             return true;
@@ -49,7 +56,8 @@ static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *
                          .reassociates = options->reassociate,
                          .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
         vv_lower_body(&plan->body);
-        vv_guard_gathers(&plan->body);
+        if (!vv_guard_gathers(&plan->body))
+            return false;
         vv_find_reductions(&plan->body, options->reassociate);
         if (!vv_refine_guards(&plan->body) ||
             !vv_prepare_memory(&plan->body, attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS))
@@ -58,6 +66,8 @@ static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *
             vv_type_lanes(plan);
             return true;
         }
+        if (plan->graph.crowded)
+            break;
     }
     return false;
 }
@@ -143,12 +153,24 @@ bool vv_choose_step(VvPlan *plan) {
     return true;
 }
 
+static bool has_few_branches(VvPlan *plan) {
+    VvBody *body = &plan->body;
+    uint64_t branches = body->step_guards.count + plan->order.last_segment;
+    VV_FOR_EACH (use, body->uses)
+        branches += plan->order.places[(*use)->node].runs_ahead;
+    uint32_t arguments = body->source->input_count;
+    return arguments <= LONG_LABEL || branches * arguments <= MOST_VALUES_ON_BRANCHES ||
+           vv_refuse(body, "too_many_checks",
+                     "the branches of a step would carry more than 262,144 label arguments between them",
+                     NULL);
+}
+
 bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvPlan *plan) {
     *plan = (VvPlan){.body = {.arena = arena, .source = loop}};
     if (!may_gain(&plan->body))
         return false;
     VvVariable *variables = vv_find_inductions(arena, loop);
-    if (!analyse(plan, variables, options))
+    if (!analyse(plan, variables, options) || !has_few_branches(plan))
         return false;
     if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, options))
         return false;

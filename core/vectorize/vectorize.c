@@ -22,6 +22,7 @@ enum {
     SETTLING_DETOUR = 16,     // for a running value that does not fit its lanes yet
     BACKING_OFF_DETOUR = 256, // for an inexact guard, which may well fail again
     MOST_PARTIALS = 4,
+    SEPARATE_CHECKS = 24,
 };
 
 // Edges name these slots until the traces that exist are numbered.
@@ -68,9 +69,28 @@ static VvEdge to_detour(const Assembly *a, VvNumbering *out, int64_t count) {
     return edge;
 }
 
-static void add_guard(VvWriter *w, const VvGuard *guard, VvEdge edge) {
-    vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE,
-                 vv_write_node(w, guard->condition), edge);
+// The entry's checks that fail to one place. An edge carries the whole state, so only the first few get a
+// guard of their own, and the rest share one.
+typedef struct Checks {
+    VvEdge on_failure;
+    uint32_t count;
+    VvRef rest; // whether all of those hold; VV_NONE while there are none
+} Checks;
+
+static void add_check(VvWriter *w, Checks *checks, const VvGuard *guard) {
+    VvRef holds = vv_write_node(w, guard->condition);
+    if (checks->count++ < SEPARATE_CHECKS) {
+        vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, holds, checks->on_failure);
+        return;
+    }
+    if (!guard->expected)
+        holds = vv_number2(&w->out, VV_INT_IS_ZERO, holds, VV_NONE);
+    checks->rest = checks->rest == VV_NONE ? holds : vv_number2(&w->out, VV_INT_AND, checks->rest, holds);
+}
+
+static void finish_checks(VvWriter *w, const Checks *checks) {
+    if (checks->rest != VV_NONE)
+        vv_add_guard(w->out.b, VV_GUARD_TRUE, checks->rest, checks->on_failure);
 }
 
 // Never more than distance / step.
@@ -87,9 +107,11 @@ static VvTrace *write_entry(Assembly *a) {
     VvWriter w = vv_start_writer(a->plan, "entry", 16 + 10 * body->hoisted_guards.count);
     VvNumbering *out = &w.out;
     VvEdge to_scalar = passing(a, SCALAR, a->state_count, 0);
+    Checks exact = {.on_failure = to_scalar, .rest = VV_NONE};
+    Checks settling = {.on_failure = to_detour(a, out, SETTLING_DETOUR), .rest = VV_NONE};
     VvRef further = VV_NONE;
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
-        add_guard(&w, &body->hoisted_guards.items[k], to_scalar);
+        add_check(&w, &exact, &body->hoisted_guards.items[k]);
         if (a->rooms[k].distance == VV_NONE)
             continue;
         VvRef own = write_further_iterations(&w, a->rooms[k]);
@@ -104,7 +126,9 @@ static VvTrace *write_entry(Assembly *a) {
                                   further);
     }
     VV_FOR_EACH (guard, body->entry_guards)
-        add_guard(&w, guard, guard->is_inexact ? to_detour(a, out, SETTLING_DETOUR) : to_scalar);
+        add_check(&w, guard->is_inexact ? &settling : &exact, guard);
+    finish_checks(&w, &exact);
+    finish_checks(&w, &settling);
     VvEdge onward = passing(a, a->levels[0].slot + ENTER, 0, a->state_count + 1);
     for (VvRef input = 0; input < a->state_count; input++)
         onward.args[input] = vv_write_node(&w, body->state[input]);
