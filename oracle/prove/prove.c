@@ -9,7 +9,8 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_TIMEOUT_SECONDS = 10, LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
+enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
+static const double DEFAULT_TIMEOUT_SECONDS = 10;
 
 struct VvProver {
     VvSolver *solver;
