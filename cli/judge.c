@@ -120,7 +120,7 @@ static bool read_batch(Batch *batch) {
         Item item = {0};
         if (!batch->judge->next(batch->judge->context, &batch->arena, &item.loop, &item.extra))
             return false;
-        if (item.loop.loop.program && !item.extra)
+        if (item.loop.loop.program && !item.extra && !item.loop.loop.assumes_64_bits)
             item.text = vv_program_text(&batch->arena, item.loop.loop.program);
         *VV_PUSH(&batch->arena, batch->items) = item;
         // An error may come at the end of a long trace, whose lines are still in the arena.

@@ -88,7 +88,9 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     VvSynthesized made = vv_synthesize(&scratch, shape, wish);
     VvTrial trial = vv_run_trial(&scratch, subject, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
-    bool counts = subject->code_is_open ? trial.ran_natively : trial.source.ending != VV_ENDING_FAULT;
+    // Where there is code, a run that could only be interpreted is not one of the report's.
+    bool counts =
+        check->report.compiled.code.size > 0 ? trial.ran_natively : trial.source.ending != VV_ENDING_FAULT;
     if (counts || trial.difference.kind) {
         check->report.runs++;
         check->report.vector_steps += trial.vector_steps;

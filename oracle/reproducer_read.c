@@ -1,5 +1,6 @@
 #include "oracle/reproducer.h"
 
+#include "ir/build.h"
 #include "oracle/bits.h"
 #include "oracle/equiv/assumptions.h"
 
@@ -267,6 +268,26 @@ static bool read_field(Reader *reader) {
            (at_line_end(reader) || fail(reader, "expected the end of the line"));
 }
 
+/* The reader makes an input of each constant address of the ticker. A case that has no word for one was saved
+ * when only reads were treated so, and its stores went to the address itself. Those inputs come last, and are
+ * named by their number. */
+static const VvProgram *with_input_words(VvArena *arena, const VvProgram *program, uint32_t words) {
+    if (!program || !vv_is_plain_loop(program) || vv_input_words(program) <= words)
+        return program;
+    VvProgram *copy = vv_copy_program(arena, program);
+    VvTrace *loop = copy->traces.items[0];
+    while (vv_input_words(copy) > words) {
+        VvOp *input = vv_op(loop, loop->input_count - 1);
+        char *end = NULL;
+        int64_t address = strtoll(input->name, &end, 10);
+        if (*end)
+            return program;
+        *input = (VvOp){.opcode = VV_CONST, .type = VV_INT, .imm = {address}};
+        vv_jump_of(loop)->edge->arg_count = --loop->input_count;
+    }
+    return copy;
+}
+
 static bool finish(Reader *reader) {
     VvReproducer *reproducer = reader->reproducer;
     const VvProgram *program = reproducer->given.program;
@@ -275,7 +296,11 @@ static bool finish(Reader *reader) {
         return fail(reader, "the reproducer has no source");
     if (reproducer->pair.applies && !program)
         return fail(reader, "a case from equiv needs a program");
-    uint32_t words = vv_input_words(reproducer->source);
+    uint32_t words = vv_input_words(program ? program : reproducer->source);
+    words = reader->has_input ? reader->words.count : words;
+    reproducer->source = with_input_words(reader->arena, reproducer->source, words);
+    reproducer->given.program = program = with_input_words(reader->arena, program, words);
+    words = vv_input_words(reproducer->source);
     if (program && vv_input_words(program) != words)
         return fail(reader, "the program and the source take different inputs");
     if (reader->has_input && reader->words.count != words)

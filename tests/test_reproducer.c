@@ -37,6 +37,17 @@ static void format_1_still_opens_and_fails_as_it_says(void **state) {
     shell_expect_part(replay.text, sample.failure.text);
 }
 
+static void a_case_with_no_input_for_a_store_to_the_ticker_still_opens(void **state) {
+    static const char path[] = "corpus/format-1-ticker.case";
+    (void)state;
+    VvReproducer sample = read_case(path);
+    assert_int_equal(vv_input_words(sample.source), 4);
+    shell_expect_part(vv_program_text(&arena, sample.given.program), "setfield_raw(140000000, ");
+    VvReplay replay = vv_replay(&arena, path);
+    assert_true(replay.fails);
+    shell_expect_part(replay.text, sample.failure.text);
+}
+
 // Each is replayed on its own input, and then judged afresh.
 static void every_regression_stays_fixed(void **state) {
     glob_t files;
@@ -104,6 +115,7 @@ static void a_case_that_passes_is_not_saved(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(format_1_still_opens_and_fails_as_it_says),
+        cmocka_unit_test(a_case_with_no_input_for_a_store_to_the_ticker_still_opens),
         cmocka_unit_test(every_regression_stays_fixed),
         cmocka_unit_test(damage_gets_a_located_error),
         cmocka_unit_test(saving_never_replaces_a_file),

@@ -66,7 +66,8 @@ static void real_loops_are_vectorized(void **state) {
         "global_scope",     "matmul_lists", "stencil_f64",   "add_i8_while",    "add_i32_while",
         "add_i64_while",    "add_u8_mask",  "clamp_f64",     "max_i32_builtin", "norm_sqrt",
         "quantize_f64_i16", "search_i32",   "xor_bytearray", "cffi_add_f64",    "cffi_add_i32",
-        "sum_i64_while",    "xorsum_i64",   "complex_mul",   "reverse_f64",     "rgb_to_gray"};
+        "sum_i64_while",    "xorsum_i64",   "complex_mul",   "reverse_f64",     "rgb_to_gray",
+        "threaded"};
     for (size_t k = 0; k < 2 * sizeof names / sizeof *names; k++) {
         VvArena arena = {0};
         expect_vector_steps(&arena, *state, names[k / 2], kernel_of(&arena, names[k / 2]),

@@ -43,3 +43,10 @@ uint32_t count_ops(const VvTrace *trace, VvOpcode opcode) {
         count += op->opcode == opcode;
     return count;
 }
+
+const char *with_edit(VvArena *arena, const char *text, const char *old, const char *new) {
+    const char *at = strstr(text, old);
+    if (!at)
+        fail_msg("there is no '%s' in:\n%s", old, text);
+    return vv_arena_printf(arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+}

@@ -23,5 +23,7 @@ VvIsa some_isa(uint32_t choice);
 VvCompiled judged(VvArena *arena, VvProver *prover, const VvProgram *source, const VvOptions *options,
                   uint32_t runs);
 uint32_t count_ops(const VvTrace *trace, VvOpcode opcode);
+// The text with `new` in place of the first `old`, which must be there.
+const char *with_edit(VvArena *arena, const char *text, const char *old, const char *new);
 
 #endif
