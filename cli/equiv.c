@@ -113,8 +113,11 @@ static bool close_log(Equiv *equiv, CliLoop *loop) {
     cli_close_input(equiv->file);
     equiv->file = NULL;
     vv_arena_release(&equiv->arena);
-    if (!equiv->seen)
-        cli_print(stderr, CLI_PLAIN, "%s: PyPy's vectorizer looked at no loop\n", loop->file);
+    if (!equiv->seen) {
+        cli_print(stderr, CLI_PLAIN,
+                  "%s: PyPy's vectorizer did not try any loop, so there is nothing to judge\n", loop->file);
+        cli_print(stderr, CLI_PLAIN, "  that is, if the log was recorded with: " VV_HOW_TO_RECORD_PAIRS "\n");
+    }
     loop->loop = (VvLoop){.diagnostic = {.message = "there is no such pair in this log"}, .number = -1};
     return equiv->seen && !equiv->taken;
 }
@@ -203,6 +206,9 @@ static void record_result(VvArena *arena, json_t *record, const VvPair *pair, co
         json_object_set_new(record, "bound", json_integer(result->bound));
     if (report->counterexample)
         record_refutation(arena, record, result);
+    if (is_proved && result->separated)
+        cli_add_note(record,
+                     vv_arena_printf(arena, "no-alias takes these inputs for bases: %s", result->separated));
     if (pair->floats_by_text)
         cli_add_note(
             record, "float constants with the same text count as equal: the log rounds them to six decimals");
@@ -258,8 +264,8 @@ const CliCommand cli_equiv_command = {
     .description =
         "Proves that AFTER does what BEFORE does, or shows an input on which they differ and saves a "
         "reproducer. "
-        "Record a log with PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:out.log pypy3 --jit vec_all=1 "
-        "program.py. Two files are a pair unless the second is named *.log; a directory stands for the logs "
+        "Record a log with " VV_HOW_TO_RECORD_PAIRS
+        ". Two files are a pair unless the second is named *.log; a directory stands for the logs "
         "below it.",
     .options = (const CliOption *const[]){&assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
                                           &cli_out_option, &cli_seed_option, NULL},

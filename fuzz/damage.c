@@ -50,7 +50,7 @@ VvPair vv_pair_from_optimizer(VvArena *arena, const VvReproducer *subject) {
 }
 
 // A second opinion, from the runs that `check` makes. They know nothing of the conventions, so only a wrong
-// value or byte counts, and only in a run that ends with no signal.
+// exit, value or byte counts, and only in a run that ends with no signal.
 static bool differs_plainly(VvArena *arena, const VvPair *pair, const VvProgram *after, uint64_t seed) {
     VV_FOR_EACH (op, pair->before.program->traces.items[0]->ops)
         if (vv_reads_ticker(op))
@@ -60,7 +60,7 @@ static bool differs_plainly(VvArena *arena, const VvPair *pair, const VvProgram 
     VvReport report = vv_check_given(arena, pair->before.program, &given, &options);
     VvDifferenceKind kind = report.difference.kind;
     VvRunOptions limited = {.iteration_limit = report.iteration_limit};
-    return (kind == VV_DIFFERENCE_VALUE || kind == VV_DIFFERENCE_MEMORY ||
+    return (kind == VV_DIFFERENCE_EXIT || kind == VV_DIFFERENCE_VALUE || kind == VV_DIFFERENCE_MEMORY ||
             kind == VV_DIFFERENCE_STRAY_STORE) &&
            vv_interpret(arena, pair->before.program, report.counterexample, limited).ending == VV_ENDING_EXIT;
 }
@@ -77,7 +77,7 @@ static const char *wrong_claim(VvArena *arena, VvPairTask task, const VvFinding 
         return NULL;
     task.seconds /= 8;
     VvPairProof bounded = vv_bound_pair(arena, &task);
-    return bounded.holds && trial.before.run.iterations < bounded.bound
+    return bounded.holds && trial.before.run.iterations <= bounded.bound
                ? vv_arena_printf(arena, "it is bounded, and yet %s", difference)
                : NULL;
 }
@@ -91,7 +91,7 @@ VvDamage vv_damage_pair(VvArena *arena, const VvPair *pair, VvSolver *solver, ui
     if (!after || vv_make_pairing(arena, pair->before.program, after, pair->names_exits, &pairing))
         return (VvDamage){0};
     vv_solver_restart(solver);
-    VvSearch search = {.arena = arena, .pairing = &pairing, .wanted = assumptions};
+    VvSearch search = vv_new_search(arena, &pairing, assumptions);
     vv_search_pair(&search, seed, RUNS, STEP, vv_seconds() + SECONDS);
     const VvFinding *finding = vv_best_finding(&search, assumptions);
     VvPairTask task = {

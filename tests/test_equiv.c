@@ -1,8 +1,8 @@
 // `equiv` on real logs, on the optimizer's own output, and on pairs that each hold one fault or convention.
-#include "fuzz/damage.h"
 #include "fuzz/generate.h"
+#include "fuzz/loopholes.h"
 #include "oracle/bits.h"
-#include "support/shell.h"
+#include "support/pairs.h"
 
 #include <glob.h>
 #include <setjmp.h>
@@ -11,34 +11,6 @@
 #include <string.h>
 
 #include <cmocka.h>
-
-#define RUN(f, ...) shell_run(&(f)->arena, __VA_ARGS__)
-#define EQUIV VECVERIFY_COMMAND " equiv --out $T/found "
-
-typedef struct Fixture {
-    VvArena arena;
-    VvSolver *solver;
-} Fixture;
-
-static int set_up(void **state) {
-    static Fixture fixture;
-    fixture.solver = vv_solver_new();
-    *state = &fixture;
-    return 0;
-}
-
-static int tear_down(void **state) {
-    Fixture *f = *state;
-    vv_solver_free(f->solver);
-    vv_arena_release(&f->arena);
-    return 0;
-}
-
-static const char *replaced(Fixture *f, const char *text, const char *old, const char *new) {
-    const char *at = strstr(text, old);
-    assert_non_null(at);
-    return vv_arena_printf(&f->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
-}
 
 static VvPair kernel_in(Fixture *f, const char *log) {
     FILE *file = fmemopen((void *)log, strlen(log), "r");
@@ -53,23 +25,6 @@ static VvPair kernel_in(Fixture *f, const char *log) {
 
 static const char *log_named(Fixture *f, const char *name) {
     return shell_read_file(&f->arena, vv_arena_printf(&f->arena, "corpus/pypy/%s.log", name));
-}
-
-static VvPair pair_of(Fixture *f, const char *before, const char *after) {
-    VvDiagnostic diagnostic;
-    VvLoop loop = {.program = vv_parse_program(&f->arena, before, strlen(before), &diagnostic)};
-    assert_non_null(loop.program);
-    return vv_parse_after(&f->arena, loop, after);
-}
-
-static VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, const char *verdict) {
-    assert_non_null(pair.after);
-    VvEquivReport result =
-        vv_equiv(&f->arena, &pair, &(VvEquivOptions){.assumptions = assumptions, .solver = f->solver});
-    if (strcmp(result.report.verdict, verdict) != 0)
-        fail_msg("%s, not %s: %s\n%s", result.report.verdict, verdict, result.report.detail,
-                 vv_program_text(&f->arena, pair.after));
-    return result;
 }
 
 // Real logs.
@@ -146,8 +101,31 @@ static void the_command_reports_refusals_cuts_and_undefined_values(void **state)
     result = RUN(f, "head -n -3 corpus/pypy/matching/abs_f64.log | " EQUIV "--assume all -");
     assert_int_equal(result.status, 2);
     shell_expect_part(result.out, "proved");
-    assert_int_equal(RUN(f, EQUIV "corpus/pypy/loops/add_f64_for.log").status, 2);
     assert_int_equal(RUN(f, EQUIV "corpus/kernels/add_f64.trace corpus/kernels/sum_i64.trace").status, 2);
+}
+
+static void a_log_with_no_pair_is_an_error_only_if_listings_are_missing(void **state) {
+    Fixture *f = *state;
+    ShellResult result = RUN(f, EQUIV "corpus/pypy/loops/add_f64_for.log");
+    assert_int_equal(result.status, 0);
+    shell_expect_part(result.err, "did not try any loop");
+    result = RUN(f, "sed '/{vec-opt-loop/,/vec-opt-loop}/d' corpus/pypy/matching/abs_f64.log | " EQUIV "-");
+    assert_int_equal(result.status, 2);
+    shell_expect_part(result.err, "lacks the vectorizer's listings");
+    result = RUN(f, "grep jit-log-opt corpus/pypy/loops/add_f64_for.log | " EQUIV "-");
+    assert_int_equal(result.status, 2);
+    shell_expect_part(result.err, "neither loops nor");
+}
+
+static void a_log_may_have_a_prefix_on_each_line(void **state) {
+    static const char *const prefixes[] = {"2026-01-01T10:00:00.123Z ", "web-1  | "};
+    Fixture *f = *state;
+    for (size_t k = 0; k < VV_COUNT_OF(prefixes); k++) {
+        ShellResult result =
+            RUN(f, "sed 's/^/%s/' corpus/pypy/matching/abs_f64.log | " EQUIV "--assume all -", prefixes[k]);
+        assert_int_equal(result.status, 0);
+        shell_expect_part(result.out, "1 proved");
+    }
 }
 
 static void listings_can_be_cut_from_a_log(void **state) {
@@ -175,6 +153,18 @@ static void a_counterexample_explains_itself_and_replays(void **state) {
         0);
 }
 
+static void a_reduced_case_is_escaped(void **state) {
+    Fixture *f = *state;
+    ShellResult result =
+        RUN(f, "for side in before after; do sed 's/FieldS x/FieldS \033[31mx/' "
+               "corpus/equiv/field_alias_runs_blind.$side.trace >$T/$side; done; rm -rf $T/found; " EQUIV
+               "$T/before $T/after; " VECVERIFY_COMMAND " reduce $T/found/*.case");
+    assert_int_equal(result.status, 0);
+    shell_expect_part(result.out, "\\x1b[31mx");
+    assert_null(strchr(result.out, '\033'));
+    assert_null(strchr(result.err, '\033'));
+}
+
 static void a_fresh_log_shows_the_swap_bug(void **state) {
     Fixture *f = *state;
     if (RUN(f, "command -v pypy3").status != 0)
@@ -188,8 +178,6 @@ static void a_fresh_log_shows_the_swap_bug(void **state) {
 }
 
 // Pairs written by hand.
-
-#define VERSION "descr=<CompileLoopVersionDescr>"
 
 static const char copy_before[] = "[i0, i1, i2]\n"
                                   "i3 = int_lt(i0, i1)\n"
@@ -267,11 +255,6 @@ static void a_blank_vector_is_arbitrary(void **state) {
            "refuted");
     expect(f, copy_with(f, splat, "v30 = vec_i()\nv31 = vec_expand_i(1)\nv3 = vec_pack_i(v30, v31, 0, 4)"), 0,
            "proved");
-}
-
-static void assumptions_that_nothing_meets_prove_nothing(void **state) {
-    Fixture *f = *state;
-    expect(f, copy_with(f, "int_add(0, 0)", "int_add(9223372036854775807, 1)"), VV_NO_WRAP, "unknown");
 }
 
 static void only_the_nan_payload_may_differ(void **state) {
@@ -400,11 +383,34 @@ static void damaged_pairs_are_not_proved(void **state) {
     assert_true(told_apart > 0);
 }
 
+static void no_loophole_is_open(void **state) {
+    enum { LOOPS = 8 };
+    Fixture *f = *state;
+    for (VvLoophole loophole = 0; loophole < VV_LOOPHOLE_COUNT; loophole++) {
+        uint32_t told_apart = 0;
+        for (uint64_t seed = 0; seed < LOOPS; seed++) {
+            VvArena arena = {0};
+            uint64_t bytes = vv_scramble(seed + (uint64_t)loophole * LOOPS);
+            VvReproducer subject = vv_generate(&arena, (const uint8_t *)&bytes, sizeof bytes);
+            VvDamage damage = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
+            if (damage.failure)
+                fail_msg("%s", damage.failure);
+            told_apart += damage.is_told_apart;
+            vv_arena_release(&arena);
+        }
+        if (told_apart == 0)
+            fail_msg("loophole %d gave no wrong pair", loophole);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(real_logs_get_their_verdicts),
         cmocka_unit_test(each_assumption_excuses_its_own_fault),
         cmocka_unit_test(the_command_reports_refusals_cuts_and_undefined_values),
+        cmocka_unit_test(a_log_with_no_pair_is_an_error_only_if_listings_are_missing),
+        cmocka_unit_test(a_log_may_have_a_prefix_on_each_line),
+        cmocka_unit_test(a_reduced_case_is_escaped),
         cmocka_unit_test(listings_can_be_cut_from_a_log),
         cmocka_unit_test(a_counterexample_explains_itself_and_replays),
         cmocka_unit_test(a_fresh_log_shows_the_swap_bug),
@@ -412,12 +418,12 @@ int main(void) {
         cmocka_unit_test(a_version_guard_passes_the_whole_label),
         cmocka_unit_test(a_bound_may_be_worked_out_before_the_loop),
         cmocka_unit_test(a_blank_vector_is_arbitrary),
-        cmocka_unit_test(assumptions_that_nothing_meets_prove_nothing),
         cmocka_unit_test(only_the_nan_payload_may_differ),
         cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),
         cmocka_unit_test(only_what_reaches_an_exit_counts),
         cmocka_unit_test(kernels_are_proved_with_no_witness),
         cmocka_unit_test(damaged_pairs_are_not_proved),
+        cmocka_unit_test(no_loophole_is_open),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

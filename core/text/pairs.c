@@ -4,9 +4,6 @@
 #include "text/assemble.h"
 #include "text/log.h"
 
-#define HOW_TO_RECORD                                                                                        \
-    "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:out.log pypy3 --jit vec_all=1 program.py"
-
 // Giving AFTER the inputs of BEFORE.
 
 static bool is_address(const VvOp *input) {
@@ -49,23 +46,30 @@ static bool has_same_uses(const VvPair *pair, VvRef input, const char *name) {
     return true;
 }
 
+static bool is_pointer(const char *name) {
+    return vv_span_starts(vv_span(name), "ConstPtr");
+}
+
 // PyPy numbers each listing's ConstPtrs afresh, so there they are told by their uses, and then by their
 // order.
 static VvRef find_address(VvPair *pair, const char *name, bool is_log, bool *is_taken) {
     const VvTrace *before = pair->before.program->traces.items[0];
     uint32_t first = count_named_inputs(before);
-    for (VvRef input = first; input < before->input_count; input++)
-        if (strcmp(vv_op(before, input)->name, name) == 0 && !(is_log && strncmp(name, "ConstPtr", 8) == 0))
-            return input;
+    bool is_renumbered = is_log && is_pointer(name);
     VvRef found = VV_NONE;
-    for (VvRef input = first; is_log && input < before->input_count; input++) {
-        if (strncmp(vv_op(before, input)->name, name, 8) != 0 || !has_same_uses(pair, input, name))
+    for (VvRef input = first; input < before->input_count; input++) {
+        const char *own = vv_op(before, input)->name;
+        if (!is_renumbered && strcmp(own, name) == 0)
+            return input;
+        if (!is_renumbered || !is_pointer(own) || !has_same_uses(pair, input, name))
             continue;
         pair->guesses_addresses |= found != VV_NONE;
         found = found == VV_NONE || (is_taken[found] && !is_taken[input]) ? input : found;
     }
-    if (found != VV_NONE)
+    if (found != VV_NONE) {
+        pair->guesses_addresses |= is_taken[found];
         is_taken[found] = true;
+    }
     return found;
 }
 
@@ -154,15 +158,29 @@ static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements stat
     return true;
 }
 
-static bool names_every_exit(VvStatements statements) {
+static bool is_plain_guard(const VvStatement *statement) {
+    return statement->kind == VV_STATEMENT_OP && !is_version_guard(statement) &&
+           (vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_"));
+}
+
+// Returns whether any guard names its exit. If so, a loop's other guards are marked as naming none.
+static bool mark_unnamed_exits(VvStatements statements) {
+    bool names_some = false;
     VV_FOR_EACH (statement, statements) {
-        bool is_guard =
-            vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_");
-        if (statement->kind == VV_STATEMENT_OP && is_guard && !statement->arrow &&
-            !is_named(statement, "guard_not_invalidated") && !is_version_guard(statement))
-            return false;
+        if (!is_plain_guard(statement) || !statement->arrow || !statement->edge.leaves)
+            continue;
+        names_some = true;
+        // No trace has either exit.
+        if (statement->edge.target == VV_SOME_EXIT)
+            statement->edge.target--;
     }
-    return true;
+    VV_FOR_EACH (statement, statements)
+        if (names_some && statements.items[0].kind != VV_STATEMENT_TRACE && is_plain_guard(statement) &&
+            !statement->arrow) {
+            statement->arrow = statement->name.text;
+            statement->edge = (VvEdge){.leaves = true, .target = VV_SOME_EXIT};
+        }
+    return names_some;
 }
 
 static bool lex_all(VvArena *arena, const VvLineStore *lines, uint32_t line, VvStatements *statements,
@@ -177,7 +195,7 @@ static bool lex_all(VvArena *arena, const VvLineStore *lines, uint32_t line, VvS
 
 static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
     adapt_guards(arena, statements);
-    pair->names_exits = names_every_exit(statements);
+    pair->names_exits = mark_unnamed_exits(statements);
     pair->after = statements.items[0].kind == VV_STATEMENT_TRACE
                       ? vv_assemble_program(arena, statements, &pair->diagnostic)
                       : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
@@ -214,6 +232,8 @@ struct VvPairReader {
     VvLog *log;
     const VvSection *section; // the next to look at; NULL at the end
     bool saw_listing;
+    bool saw_compiled_loop;
+    uint32_t vector_line; // of a vector operation in a compiled loop, or 0
     bool is_done;
 };
 
@@ -262,7 +282,7 @@ static bool lex_section(VvArena *arena, const VvSection *section, VvStatements *
 
 static void read_before(VvArena *arena, const VvSection *section, VvLoop *loop) {
     VvStatements statements = {0};
-    *loop = (VvLoop){.line = section->line, .number = -1};
+    *loop = (VvLoop){.line = section->line, .number = -1, .assumes_64_bits = section->assumes_64_bits};
     if (section->merge_point.text)
         loop->location = vv_arena_text(arena, section->merge_point.text, section->merge_point.length);
     if (!lex_section(arena, section, &statements, &loop->diagnostic))
@@ -309,18 +329,41 @@ static bool read_end(VvPairReader *reader, VvArena *arena, VvLoop *loop) {
     *loop = (VvLoop){.line = 1, .number = -1};
     if (vv_read_error(reader->source))
         vv_complain(arena, &loop->diagnostic, &start, NULL, "cannot read the file");
+    else if (vv_endless_line(reader->source))
+        vv_complain(arena, &loop->diagnostic, &(VvLine){.number = vv_endless_line(reader->source)}, NULL,
+                    VV_LINE_TOO_LONG);
     else if (vv_lines_if_not_a_log(reader->log))
         vv_complain(arena, &loop->diagnostic, &start, NULL,
                     "this is not a PyPy log. Give two trace files, BEFORE and AFTER, or record a log "
-                    "with: " HOW_TO_RECORD);
+                    "with: " VV_HOW_TO_RECORD_PAIRS);
     else if (last.number)
         vv_complain(arena, &loop->diagnostic, &last, NULL,
                     "the log is cut short here, inside a section: PyPy may have crashed");
-    else if (!reader->saw_listing)
+    else if (!reader->saw_listing && reader->vector_line)
+        vv_complain(arena, &loop->diagnostic, &(VvLine){.number = reader->vector_line}, NULL,
+                    "PyPy vectorized this loop, but the log lacks the vectorizer's listings. Record it "
+                    "with: " VV_HOW_TO_RECORD_PAIRS);
+    else if (!reader->saw_listing && !reader->saw_compiled_loop)
         vv_complain(arena, &loop->diagnostic, &start, NULL,
-                    "this log has none of the vectorizer's listings: either it looked at no loop, or the log "
-                    "was not recorded with: " HOW_TO_RECORD);
+                    "this log has neither loops nor the vectorizer's listings. Record it "
+                    "with: " VV_HOW_TO_RECORD_PAIRS);
     return loop->diagnostic.message;
+}
+
+// The vectorizer leaves no mark on a log unless it tries a loop, so only its output shows that a listing is
+// missing.
+static void note_compiled_loop(VvPairReader *reader, VvArena *arena) {
+    const VvSection *section = reader->section;
+    if (section->name[0] && !vv_span_starts(vv_span(section->name), "jit-log-opt"))
+        return;
+    reader->saw_compiled_loop |= section->body.lines.count > 0;
+    VV_FOR_EACH (line, section->body.lines) {
+        VvStatement statement;
+        if (!reader->saw_listing && !reader->vector_line && strstr(line->text, "vec_") &&
+            vv_lex_line(arena, *line, &statement, &(VvDiagnostic){0}) &&
+            vv_span_starts(statement.name, "vec_"))
+            reader->vector_line = line->number;
+    }
 }
 
 bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
@@ -328,10 +371,12 @@ bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
         *pair = (VvPair){0};
         bool is_pre = vv_span_is(reader->section->location, "pre vectorize");
         reader->saw_listing |= is_pre || strcmp(reader->section->name, "jit-log-noopt-loop") == 0;
-        if (!is_pre)
+        if (!is_pre) {
+            note_compiled_loop(reader, arena);
             reader->section = vv_next_section(reader->log);
-        else if (read_listings(reader, arena, pair))
+        } else if (read_listings(reader, arena, pair)) {
             return true;
+        }
     }
     *pair = (VvPair){0};
     bool was_done = reader->is_done;

@@ -4,6 +4,12 @@
 
 #include "text/text.h"
 
+#define VV_HOW_TO_RECORD_PAIRS                                                                               \
+    "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:out.log pypy3 --jit vec_all=1 program.py"
+
+// The target of a guard of AFTER that leaves, and does not say by which exit. A reproducer can spell it.
+#define VV_SOME_EXIT ((uint32_t)INT32_MAX)
+
 typedef struct VvPair {
     VvLoop before;
     // It takes the inputs of `before`. NULL if there is a refusal or a diagnostic, or `before` has no
@@ -11,7 +17,7 @@ typedef struct VvPair {
     VvProgram *after;
     VvDiagnostic diagnostic; // about AFTER
     const char *refusal;     // why the vectorizer left the loop alone
-    bool names_exits;        // whether AFTER's guards say which exit they are
+    bool names_exits;        // whether some guard of AFTER does; the others then have VV_SOME_EXIT
     bool floats_by_text;     // a log's rounded constants were taken as equal where their text is
     bool guesses_addresses;  // some ConstPtr of AFTER could be more than one of BEFORE's
 } VvPair;

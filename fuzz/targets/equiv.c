@@ -1,8 +1,16 @@
 // `equiv` against execution: a damaged pair must not be proved if a run tells its sides apart.
-#include "fuzz/damage.h"
+#include "fuzz/loopholes.h"
 #include "fuzz/targets/target.h"
+#include "oracle/bits.h"
 
 enum { PAIRS_WITH_ONE_CACHE = 64 };
+
+static void expect_sound(VvDamage damage) {
+    if (damage.failure) {
+        (void)fprintf(stderr, "vecverify: unsound (equiv): %s\n", damage.failure);
+        abort();
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static VvSolver *solver;
@@ -16,13 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     VvArena arena = {0};
     VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
     VvPair pair = vv_pair_from_optimizer(&arena, &subject);
-    for (uint64_t k = 0; pair.after && k < VV_FUZZ_BAITS; k++) {
-        VvDamage damage = vv_damage_pair(&arena, &pair, solver, subject.seed + k);
-        if (damage.failure) {
-            (void)fprintf(stderr, "vecverify: unsound (equiv): %s\n", damage.failure);
-            abort();
-        }
-    }
+    for (uint64_t k = 0; pair.after && k < VV_FUZZ_BAITS; k++)
+        expect_sound(vv_damage_pair(&arena, &pair, solver, subject.seed + k));
+    VvLoophole loophole = (VvLoophole)(vv_scramble(subject.seed) % VV_LOOPHOLE_COUNT);
+    expect_sound(vv_try_loophole(&arena, subject.source, loophole, solver, subject.seed));
     vv_arena_release(&arena);
     return 0;
 }

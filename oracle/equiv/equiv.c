@@ -4,11 +4,13 @@
 #include "oracle/equiv/equiv.h"
 
 #include "oracle/clock.h"
+#include "oracle/equiv/exits.h"
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
+#include "oracle/equiv/vacuity.h"
 #include "oracle/prove/prove.h"
 
-enum { FIRST_RUNS = 160, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
+enum { FIRST_RUNS = 160, RUNS_FOR_STEPS = 48, ROUNDS_FOR_STEPS = 4, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
 static const double NO_LIMIT_SECONDS = 1e9;
 static const double BOUNDING_SECONDS = 3;
 
@@ -27,6 +29,8 @@ typedef struct Case {
     double deadline;
     VvPairing pairing;
     VvSearch search;
+    uint32_t first_step; // the trip counts of the first runs lie around this
+    uint32_t rounds_for_steps;
     Outcome outcomes[VV_ALL_ASSUMPTIONS + 1];
     VvEquivReport out;
 } Case;
@@ -77,9 +81,22 @@ static bool is_refuted(const Case *c, unsigned assumptions) {
     return vv_best_finding(&c->search, assumptions);
 }
 
+static void search(Case *c, unsigned assumptions, uint32_t count, uint32_t step) {
+    c->search.wanted = assumptions;
+    vv_search_pair(&c->search, c->options->seed + (uint64_t)step * FIRST_RUNS, count, step,
+                   vv_seconds() + share_of_time(c));
+}
+
+static void look_for_steps(Case *c, unsigned assumptions) {
+    while (c->rounds_for_steps < ROUNDS_FOR_STEPS && !vv_stepped_everywhere(&c->search, assumptions))
+        search(c, assumptions, RUNS_FOR_STEPS, (c->first_step << 2 * c->rounds_for_steps++) + 1);
+}
+
 static bool is_proved(Case *c, unsigned assumptions) {
     Outcome *outcome = &c->outcomes[assumptions];
-    for (int any_nan = 0; !outcome->is_known && any_nan <= computes_floats(c->pairing.source); any_nan++) {
+    bool tries_any_nan =
+        computes_floats(c->pairing.source) && vv_may_assume_any_nan(&c->pairing, assumptions);
+    for (int any_nan = 0; !outcome->is_known && any_nan <= tries_any_nan; any_nan++) {
         if (is_refuted(c, assumptions) || outcome->proof.holds || outcome->proof.is_unsupported)
             break;
         VvPairTask task = task_for(c, assumptions, any_nan);
@@ -87,13 +104,10 @@ static bool is_proved(Case *c, unsigned assumptions) {
         outcome->needs_any_nan = any_nan;
     }
     outcome->is_known = true;
-    return outcome->proof.holds && !is_refuted(c, assumptions);
-}
-
-static void search(Case *c, uint32_t count, uint32_t step) {
-    c->search.wanted = c->options->assumptions;
-    vv_search_pair(&c->search, c->options->seed + (uint64_t)step * FIRST_RUNS, count, step,
-                   vv_seconds() + share_of_time(c));
+    if (!outcome->proof.holds)
+        return false;
+    look_for_steps(c, assumptions);
+    return !is_refuted(c, assumptions) && !vv_why_vacuous(&c->search, assumptions);
 }
 
 // Refutations.
@@ -172,16 +186,21 @@ static VvVerdict refute(Case *c) {
 
 // Verdicts.
 
-static bool can_be_met(const Case *c) {
-    unsigned assumptions = c->options->assumptions;
-    for (unsigned met = 0; met <= VV_ALL_ASSUMPTIONS; met++)
-        if ((c->search.met >> met & 1) && (met & assumptions) == assumptions)
-            return true;
-    return c->search.runs == 0;
+// If the assumptions shut a loop out, a proof that needs fewer of them still counts. NULL if there is none.
+static const Outcome *find_proof(Case *c) {
+    unsigned asked = c->options->assumptions;
+    if (is_proved(c, asked))
+        return &c->outcomes[asked];
+    for (unsigned kept = asked; c->outcomes[asked].proof.holds && kept-- > 0;)
+        if ((kept & ~asked) == 0 && !vv_why_vacuous(&c->search, kept) && is_proved(c, kept))
+            return &c->outcomes[kept];
+    return NULL;
 }
 
 static VvVerdict bound(Case *c, bool *needs_any_nan) {
-    VvPairTask task = task_for(c, c->options->assumptions, *needs_any_nan = c->search.saw_nan_difference);
+    *needs_any_nan =
+        c->search.saw_nan_difference && vv_may_assume_any_nan(&c->pairing, c->options->assumptions);
+    VvPairTask task = task_for(c, c->options->assumptions, *needs_any_nan);
     task.seconds = task.seconds < BOUNDING_SECONDS ? task.seconds : BOUNDING_SECONDS;
     VvPairProof proof = vv_bound_pair(c->arena, &task);
     if (is_refuted(c, task.assumptions))
@@ -191,7 +210,7 @@ static VvVerdict bound(Case *c, bool *needs_any_nan) {
         return VV_UNKNOWN;
     c->out.bound = proof.bound;
     c->out.report.detail = vv_arena_printf(
-        c->arena, "no difference where BEFORE ends within %u iterations; no proof beyond, since %s",
+        c->arena, "no difference where BEFORE completes at most %u iterations; no proof beyond, since %s",
         proof.bound, c->out.report.detail);
     return VV_BOUNDED;
 }
@@ -200,27 +219,36 @@ static VvVerdict decide(Case *c, bool *needs_any_nan) {
     VvReport *report = &c->out.report;
     unsigned assumptions = c->options->assumptions;
     const Outcome *outcome = &c->outcomes[assumptions];
-    uint32_t step = report->compiled.lanes > 1 ? report->compiled.lanes : 2;
-    search(c, FIRST_RUNS, step);
-    bool holds = is_proved(c, assumptions);
-    report->detail = holds ? NULL : outcome->proof.detail;
+    uint32_t step = c->first_step = report->compiled.lanes > 1 ? report->compiled.lanes : 2;
+    search(c, assumptions, FIRST_RUNS, step);
+    const Outcome *proved = find_proof(c);
+    if (proved) {
+        *needs_any_nan = proved->needs_any_nan;
+        report->compiled.lanes = proved->proof.lanes ? proved->proof.lanes : report->compiled.lanes;
+        return VV_PROVED;
+    }
+    report->detail = outcome->proof.detail;
     if (outcome->proof.is_unsupported)
         return VV_UNSUPPORTED;
-    if (holds && !can_be_met(c)) {
-        report->detail =
-            "no input that was tried meets the assumptions, so a proof under them may say nothing";
+    if (outcome->proof.holds && !is_refuted(c, assumptions)) {
+        report->detail = vv_why_vacuous(&c->search, assumptions);
         return VV_UNKNOWN;
-    }
-    if (holds) {
-        *needs_any_nan = outcome->needs_any_nan;
-        report->compiled.lanes = outcome->proof.lanes ? outcome->proof.lanes : report->compiled.lanes;
-        return VV_PROVED;
     }
     // Ever fewer and longer runs, for a fault that takes many steps to show.
     for (uint32_t count = FIRST_RUNS; count > 0 && step <= LONGEST_STEP && !is_refuted(c, assumptions);
          count /= 3)
-        search(c, count, step *= 4);
+        search(c, assumptions, count, step *= 4);
     return is_refuted(c, assumptions) ? refute(c) : bound(c, needs_any_nan);
+}
+
+static const char *name_bases(const Case *c) {
+    const VvTrace *source = vv_source_of(&c->pairing);
+    const char *names = NULL;
+    for (VvRef input = 0; input < source->input_count; input++)
+        if (c->pairing.is_base[input])
+            names = vv_arena_printf(c->arena, "%s%s%s", names ? names : "", names ? ", " : "",
+                                    vv_name_in_before(c->arena, source, input));
+    return names;
 }
 
 static VvVerdict judge(Case *c, bool *needs_any_nan) {
@@ -232,7 +260,9 @@ static VvVerdict judge(Case *c, bool *needs_any_nan) {
             : vv_make_pairing(c->arena, pair->before.program, pair->after, pair->names_exits, &c->pairing);
     if (report->detail)
         return VV_UNSUPPORTED;
-    c->search = (VvSearch){.arena = c->arena, .pairing = &c->pairing};
+    c->search = vv_new_search(c->arena, &c->pairing, c->options->assumptions);
+    if (c->options->assumptions & VV_NO_ALIAS)
+        c->out.separated = name_bases(c);
     return decide(c, needs_any_nan);
 }
 
@@ -248,13 +278,16 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
     // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.
     vv_solver_restart(options->solver);
     report->compiled.lanes = widest_access(pair->after);
-    report->verdict = vv_verdict_name(judge(&c, &needs_any_nan));
+    VvVerdict verdict = judge(&c, &needs_any_nan);
+    report->verdict = vv_verdict_name(verdict);
     report->compiled.reason = report->compiled.lanes ? NULL : "AFTER moves no vectors to or from memory";
     for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
         if (options->assumptions >> k & 1)
             *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
     if (needs_any_nan)
         *VV_PUSH(arena, report->assumptions) = "any-nan";
+    if (pair->guesses_addresses && (verdict == VV_PROVED || verdict == VV_BOUNDED))
+        *VV_PUSH(arena, report->assumptions) = "constptr-order";
     report->runs = c.search.runs;
     report->vector_steps = c.search.vector_steps;
     report->mismatches = c.search.mismatches;
@@ -277,7 +310,7 @@ VvReproducer vv_rerun_pair(VvArena *arena, const VvReproducer *reproducer, bool 
     if (problem)
         return passing(reproducer, problem);
     double deadline = vv_seconds() + seconds;
-    VvSearch search = {.arena = arena, .pairing = &pairing, .wanted = reproducer->pair.assumptions};
+    VvSearch search = vv_new_search(arena, &pairing, reproducer->pair.assumptions);
     VvFinding finding = {reproducer->input, reproducer->iteration_limit, 0, 0};
     if (!finding.input) {
         vv_search_pair(&search, reproducer->seed, FIRST_RUNS, widest_access(reproducer->given.program) + 2,

@@ -17,8 +17,9 @@ typedef struct VvEquivOptions {
 } VvEquivOptions;
 
 typedef struct VvEquivReport {
-    VvReport report; // compiled.lanes is the iterations in a step
-    uint32_t bound;  // of a bounded verdict
+    VvReport report;       // compiled.lanes is the iterations in a step
+    uint32_t bound;        // of a bounded verdict
+    const char *separated; // the base inputs that no-alias keeps apart, if it is assumed; else NULL
     // Of a refuted pair:
     bool holds;           // whether it is proved under `holds_under`
     unsigned holds_under; // from which no assumption can be dropped

@@ -51,9 +51,13 @@ static const char *word_text(const Explainer *e, VvRef ref, uint64_t word) {
     return type.kind == VV_KIND_FLOAT ? float_text(e, word, 8) : TEXT(e, "%" PRId64, (int64_t)word);
 }
 
+const char *vv_name_in_before(VvArena *arena, const VvTrace *source, VvRef ref) {
+    const char *name = ref == VV_NONE ? "None" : vv_value_text(arena, source, ref);
+    return ref < source->input_count && name[0] >= '0' && name[0] <= '9' ? "ticker" : name;
+}
+
 static const char *name_of(const Explainer *e, VvRef ref) {
-    const char *name = ref == VV_NONE ? "None" : vv_value_text(e->arena, e->source, ref);
-    return ref < e->source->input_count && name[0] >= '0' && name[0] <= '9' ? "ticker" : name;
+    return vv_name_in_before(e->arena, e->source, ref);
 }
 
 static uint64_t input_word(const Explainer *e, VvRef input) {
@@ -229,11 +233,12 @@ static void say_values(Explainer *e) {
             if (ref != VV_NONE && trial->after.saw_signal &&
                 (e->pairing->source_flows[ref].reads & VV_READS_TICKER))
                 continue;
+            bool has_name = ref != VV_NONE && vv_op(e->source, ref)->opcode != VV_CONST;
+            const char *name = has_name ? name_of(e, ref) : TEXT(e, "value %u", k);
             if (type.kind != VV_KIND_REF || (strcmp(own, other) != 0 && word < after->value_count))
-                say_row(e, name_of(e, ref), own, other, is_first);
+                say_row(e, name, own, other, is_first);
             if (is_first)
-                e->out.sentence =
-                    TEXT(e, "AFTER leaves with %s = %s, where BEFORE has %s", name_of(e, ref), other, own);
+                e->out.sentence = TEXT(e, "AFTER leaves with %s = %s, where BEFORE has %s", name, other, own);
         }
     }
 }
@@ -275,7 +280,10 @@ static const char *sentence_about(const Explainer *e, const VvEvent *item) {
     case VV_DIFFERENCE_STRAY_READ:
         return TEXT(e, "AFTER reads %s, on a page that BEFORE never touches", place_text(e, item));
     case VV_DIFFERENCE_PROGRESS: return TEXT(e, "AFTER goes on, and BEFORE leaves at line %u", guard->line);
-    case VV_DIFFERENCE_TICKER: return "a cycle of AFTER does not read the ticker, so a signal cannot stop it";
+    case VV_DIFFERENCE_TICKER:
+        return e->trial->skips_validation
+                   ? "a cycle of AFTER lacks guard_not_invalidated"
+                   : "a cycle of AFTER does not read the ticker, so a signal cannot stop it";
     default:
         return guard->edge->leaves
                    ? TEXT(e, "AFTER leaves by another exit than BEFORE's at line %u", guard->line)

@@ -2,14 +2,27 @@
 
 #include "ir/access.h"
 
-static bool is_access(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+// Moderate inputs are numbers below 2^31 and addresses below 2^47. Adding a value that is 24 bits shorter
+// counts as no growth, so that a counter has a size; overflow by such steps takes 2^24 of them.
+enum { NUMBER_BITS = 31, ADDRESS_BITS = 47, NEGLIGIBLE_BITS = 24, MODERATE_BITS = 62, ANY_BITS = 64 };
+enum { WORD_ZERO_BITS = 3 };
+
+static uint32_t smaller(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
 }
 
-// Of two inputs that are added, the base is the one that the loop leaves alone, else the first.
-static VvRef likelier_base(const VvTrace *source, VvRef x, VvRef y) {
-    const VvRef *next = vv_jump_of(source)->edge->args;
-    return x == VV_NONE || (y != VV_NONE && next[x] != x && next[y] == y) ? y : x;
+static uint32_t larger(uint32_t a, uint32_t b) {
+    return a > b ? a : b;
+}
+
+// Bases.
+
+// Of two inputs that are added, the base is the reference, else the first. Which one the loop leaves alone
+// says nothing: a running pointer may have several fixed offsets.
+static VvRef base_of_sum(const VvTrace *source, VvRef x, VvRef y) {
+    if (x == VV_NONE || y == VV_NONE)
+        return x == VV_NONE ? y : x;
+    return vv_op(source, y)->type.kind == VV_KIND_REF && vv_op(source, x)->type.kind != VV_KIND_REF ? y : x;
 }
 
 bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
@@ -18,12 +31,15 @@ bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
     for (VvRef ref = 0; ref < source->ops.count; ref++) {
         const VvOp *op = vv_op(source, ref);
         roots[ref] = op->opcode == VV_INPUT ? ref : VV_NONE;
-        if (vv_is_sum(op->opcode))
-            roots[ref] = likelier_base(source, roots[op->args[0]], roots[op->args[1]]);
-        else if (vv_is_difference(op->opcode) || vv_is_copy(op->opcode))
+        if (vv_is_sum(op->opcode)) {
+            roots[ref] = base_of_sum(source, roots[op->args[0]], roots[op->args[1]]);
+        } else if (vv_is_difference(op->opcode) || vv_is_copy(op->opcode)) {
             roots[ref] = roots[op->args[0]];
-        else if (is_access(op) && roots[op->args[0]] != VV_NONE)
-            is_base[roots[op->args[0]]] = true;
+        } else if (vv_is_access(op) && roots[op->args[0]] != VV_NONE) {
+            VvAccess access = vv_access_of(source, op);
+            VvRef added = access.index != VV_NONE && access.scale == 1 ? roots[access.index] : VV_NONE;
+            is_base[base_of_sum(source, roots[access.base], added)] = true;
+        }
     }
     return is_base;
 }
@@ -34,21 +50,135 @@ uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp
     return base == VV_MIXED_BASES || (access.index != VV_NONE && flows[access.index].base) ? 0 : base;
 }
 
-bool vv_is_covered_by_no_wrap(const VvTrace *trace, const VvFlow *flows, VvRef ref) {
+// The base whose value that operand shows, or 0.
+static uint32_t examined_base(const VvTrace *trace, const VvFlow *flows, VvRef ref, uint32_t k) {
+    const VvOp *op = vv_op(trace, ref);
+    bool is_address = vv_is_access(op) ? k == 0 : flows[ref].base != VV_MIXED_BASES;
+    return is_address || vv_is_class_guard(op->opcode) || op->opcode == VV_GUARD_NONNULL
+               ? 0
+               : flows[op->args[k]].base;
+}
+
+bool vv_examines_two_bases(const VvProgram *program, VvFlow *const *flows) {
+    uint32_t first = 0;
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        const VvTrace *trace = program->traces.items[index];
+        for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++)
+            for (uint32_t k = 0; k < vv_op(trace, ref)->arg_count; k++) {
+                uint32_t base = examined_base(trace, flows[index], ref, k);
+                // What is made from an examined base is mixed too, and adds nothing.
+                if (!base || (base == VV_MIXED_BASES && vv_op(trace, ref)->args[k] >= trace->input_count))
+                    continue;
+                if (base == VV_MIXED_BASES || (first && first != base))
+                    return true;
+                first = base;
+            }
+    }
+    return false;
+}
+
+// Alignment.
+
+static uint32_t zero_bits_in(int64_t number) {
+    return (uint32_t)__builtin_ctzll((uint64_t)number | UINT64_C(1) << WORD_ZERO_BITS);
+}
+
+static uint32_t zero_bits_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
+    uint32_t x = op->arg_count > 0 ? flows[op->args[0]].zero_bits : 0;
+    uint32_t y = op->arg_count > 1 ? flows[op->args[1]].zero_bits : 0;
+    int64_t count = 0;
+    if (op->opcode == VV_CONST)
+        return zero_bits_in(op->imm[0]);
+    if (vv_is_sum(op->opcode) || vv_is_difference(op->opcode))
+        return smaller(x, y);
+    if (op->opcode == VV_INT_MUL || op->opcode == VV_INT_MUL_OVF)
+        return x + y;
+    if (op->opcode == VV_INT_AND)
+        return larger(x, y);
+    if (op->opcode == VV_INT_LSHIFT && vv_known_const(trace, op->args[1], &count))
+        return x + (uint32_t)(count & 63);
+    return vv_is_copy(op->opcode) ? x : 0;
+}
+
+bool vv_is_aligned(const VvTrace *trace, const VvFlow *flows, const VvOp *op, uint32_t size) {
+    VvAccess access = vv_access_of(trace, op);
+    uint32_t zeros = smaller(flows[access.base].zero_bits, zero_bits_in(access.offset));
+    if (access.index != VV_NONE)
+        zeros = smaller(zeros, flows[access.index].zero_bits + zero_bits_in(access.scale));
+    return zeros >= zero_bits_in(size);
+}
+
+// Magnitudes.
+
+static uint32_t bits_in(int64_t number) {
+    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    return magnitude ? ANY_BITS - (uint32_t)__builtin_clzll(magnitude) : 0;
+}
+
+static uint32_t moderate_bits_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
+    uint32_t x = op->arg_count > 0 ? flows[op->args[0]].moderate_bits : 0;
+    uint32_t y = op->arg_count > 1 ? flows[op->args[1]].moderate_bits : 0;
+    int64_t count = 0;
+    if (vv_is_sum(op->opcode) || vv_is_difference(op->opcode))
+        return larger(x, y) + (larger(x, y) - smaller(x, y) < NEGLIGIBLE_BITS);
+    switch (op->opcode) {
+    case VV_CONST: return bits_in(op->imm[0]);
+    case VV_INT_MUL:
+    case VV_INT_MUL_OVF: return x + y;
+    case VV_INT_AND:
+    case VV_INT_OR:
+    case VV_INT_XOR: return larger(x, y);
+    case VV_INT_SELECT: return larger(y, flows[op->args[2]].moderate_bits);
+    case VV_INT_LSHIFT:
+        return vv_known_const(trace, op->args[1], &count) ? x + (uint32_t)(count & 63) : ANY_BITS;
+    case VV_UINT_RSHIFT:
+        return vv_known_const(trace, op->args[1], &count) ? ANY_BITS - (uint32_t)(count & 63) : ANY_BITS;
+    case VV_INT_NEG:
+    case VV_INT_INVERT:
+    case VV_INT_RSHIFT:
+    case VV_INT_SIGNEXT:
+    case VV_INT_FORCE_GE_ZERO:
+    case VV_SAME_AS_I:
+    case VV_SAME_AS_R: return x;
+    default: return vv_op_class(op->opcode) == VV_CLASS_COMPARE ? 1 : ANY_BITS;
+    }
+}
+
+bool vv_is_moderate(VvFlow flow) {
+    return flow.moderate_bits <= MODERATE_BITS;
+}
+
+bool vv_is_index_arithmetic(const VvTrace *trace, const VvFlow *flows, VvRef ref) {
     VvOpcode opcode = vv_op(trace, ref)->opcode;
     return !flows[ref].reads && (vv_is_sum(opcode) || vv_is_difference(opcode) || opcode == VV_INT_MUL ||
                                  opcode == VV_INT_MUL_OVF);
 }
 
-static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
+// Spreading flows through a program.
+
+VvFlow vv_flow_of_input(VvRef input, bool is_base) {
+    return (VvFlow){.base = is_base ? input + 1 : 0,
+                    .zero_bits = WORD_ZERO_BITS,
+                    .moderate_bits = is_base ? ADDRESS_BITS : NUMBER_BITS};
+}
+
+static VvFlow flow_of_load(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
     enum { BASE_BITS = 61 };
+    uint32_t base = vv_base_of_access(trace, flows, op);
+    VvFlow flow = {.reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED,
+                   .zero_bits = WORD_ZERO_BITS,
+                   .moderate_bits = ANY_BITS};
     if (vv_reads_ticker(op))
-        return (VvFlow){.reads = VV_READS_TICKER};
-    if (vv_op_class(op->opcode) == VV_CLASS_LOAD) {
-        uint32_t base = vv_base_of_access(trace, flows, op);
-        return (VvFlow){.reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED};
-    }
-    VvFlow flow = {.reads = vv_op_is_vector(op->opcode) ? VV_READS_LANES : 0};
+        flow.reads = VV_READS_TICKER;
+    return flow;
+}
+
+static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
+    if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
+        return flow_of_load(trace, flows, op);
+    VvFlow flow = {.reads = vv_op_is_vector(op->opcode) ? VV_READS_LANES : 0,
+                   .zero_bits = (uint8_t)smaller(zero_bits_of(trace, flows, op), WORD_ZERO_BITS),
+                   .moderate_bits = (uint8_t)smaller(moderate_bits_of(trace, flows, op), ANY_BITS)};
     for (uint32_t k = 0; k < op->arg_count; k++) {
         VvFlow operand = flows[op->args[k]];
         bool offsets = !flow.base && (vv_is_sum(op->opcode) || vv_is_copy(op->opcode) ||
@@ -62,10 +192,13 @@ static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op)
 
 // Returns whether that is news.
 static bool merge(VvFlow *into, VvFlow flow, bool is_first) {
-    VvFlow old = *into;
-    *into =
-        is_first ? flow : (VvFlow){old.base == flow.base ? old.base : VV_MIXED_BASES, old.reads | flow.reads};
-    return into->base != old.base || into->reads != old.reads;
+    VvFlow old = is_first ? flow : *into;
+    *into = (VvFlow){.base = old.base == flow.base ? old.base : VV_MIXED_BASES,
+                     .reads = old.reads | flow.reads,
+                     .zero_bits = (uint8_t)smaller(old.zero_bits, flow.zero_bits),
+                     .moderate_bits = (uint8_t)larger(old.moderate_bits, flow.moderate_bits)};
+    return into->base != old.base || into->reads != old.reads || into->zero_bits != old.zero_bits ||
+           into->moderate_bits != old.moderate_bits;
 }
 
 static bool spread(const VvProgram *program, uint32_t index, VvFlow **all, bool *is_reached) {

@@ -14,15 +14,31 @@ enum { VV_MIXED_BASES = INT32_MAX };
 typedef struct VvFlow {
     uint32_t base;  // one more than the base input that it is an offset from; 0 for none; or VV_MIXED_BASES
     uint64_t reads; // what it may depend on, besides inputs and constants
+    // Were the inputs and loaded values multiples of 8, this many of its low bits, up to 3, would be zero.
+    uint8_t zero_bits;
+    // Were the inputs moderate, its magnitude would fit in this many bits. 64 if nothing is known.
+    uint8_t moderate_bits;
 } VvFlow;
+
+static inline bool vv_is_access(const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+}
 
 // By input: whether addresses are offsets from it.
 bool *vv_find_bases(VvArena *arena, const VvTrace *source);
+VvFlow vv_flow_of_input(VvRef input, bool is_base);
 // By trace and reference. `inputs` are those of trace 0.
 VvFlow **vv_find_flows(VvArena *arena, const VvProgram *program, const VvFlow *inputs);
 
 // One more than the base input that a load or a store goes through, or 0 if that is not known.
 uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp *op);
-bool vv_is_covered_by_no_wrap(const VvTrace *trace, const VvFlow *flows, VvRef ref);
+// Whether two different bases are put to any use but as addresses, such as being compared.
+bool vv_examines_two_bases(const VvProgram *program, VvFlow *const *flows);
+// Whether the address is a multiple of `size`, as far as `zero_bits` tells.
+bool vv_is_aligned(const VvTrace *trace, const VvFlow *flows, const VvOp *op, uint32_t size);
+// Whether it is a scalar sum, difference or product that depends on no loaded data.
+bool vv_is_index_arithmetic(const VvTrace *trace, const VvFlow *flows, VvRef ref);
+// Whether only an extreme input or a very long run can make it overflow.
+bool vv_is_moderate(VvFlow flow);
 
 #endif

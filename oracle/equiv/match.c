@@ -1,14 +1,16 @@
 #include "oracle/equiv/match.h"
 
+#include "ir/access.h"
+#include "oracle/equiv/exits.h"
 #include "oracle/prove/pages.h"
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 1024, MOST_BEFORE_AN_EXIT = 300, MOST_COUNTS = 12 };
+enum { MOST_BEFORE_AN_EXIT = 300, MOST_COUNTS = 12 };
 
 struct VvExitChoice {
     const VvEdge *edge;
-    uint32_t exit;
+    uint32_t exit_class;
 };
 
 uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace) {
@@ -34,8 +36,7 @@ typedef struct Exit {
     VvMatcher *matcher;
     const VvPath *path;
     const VvDecider *decider;
-    uint32_t trace;
-    VvRef guard;
+    uint32_t reach; // of the path's last guard; see vv_hand_back_reach
     VvPathCheck quiet;
     VvPathCheck twin;
     bool twin_keeps_up;
@@ -56,19 +57,25 @@ static const VvOp *last_guard(const VvPathCheck *run) {
     return vv_op(run->frame.trace, run->next - 1);
 }
 
-static uint32_t chosen_exit(const Exit *x) {
+static const struct VvExitChoice *earlier_choice(const Exit *x) {
     VV_FOR_EACH (choice, x->matcher->exits)
         if (choice->edge == x->path->edge)
-            return choice->exit;
-    return x->path->edge->target;
+            return choice;
+    return NULL;
+}
+
+static bool may_be_exit(const Exit *x, uint32_t exit) {
+    if (x->path->edge->target != VV_SOME_EXIT)
+        return x->path->edge->target == exit;
+    const struct VvExitChoice *choice = earlier_choice(x);
+    return !choice || choice->exit_class == x->matcher->pairing->exit_classes[exit];
 }
 
 // A quick test, which spares the solver most wrong guesses.
 static bool may_end_alike(const Exit *x, const VvPathCheck *run) {
     VvTerms *terms = x->decider->terms;
     const VvEdge *edge = last_guard(run)->edge;
-    if (edge->arg_count != x->path->edge->arg_count ||
-        (chosen_exit(x) != VV_SOME_EXIT && chosen_exit(x) != edge->target))
+    if (edge->arg_count != x->path->edge->arg_count || !may_be_exit(x, edge->target))
         return false;
     const VvSymbolic *wanted = vv_sym_edge_values(terms, run->frame, edge);
     const VvSymbolic *given = vv_sym_edge_values(terms, x->path->frame, x->path->edge);
@@ -85,7 +92,8 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
     if (!may_end_alike(x, run)) {
         *run->failure =
             (VvUnmet){vv_arena_printf(x->decider->terms->arena,
-                                      "BEFORE may leave at line %u with other values", last_guard(run)->line),
+                                      "BEFORE may leave at line %u by another exit or with other values",
+                                      last_guard(run)->line),
                       NULL};
         return false;
     }
@@ -95,10 +103,30 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
     if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)))
         return false;
     vv_find_doubtful_reads(&ahead.heap, &x->path->heap);
-    if (chosen_exit(x) == VV_SOME_EXIT)
-        *VV_PUSH(x->decider->terms->arena, x->matcher->exits) =
-            (struct VvExitChoice){x->path->edge, last_guard(run)->edge->target};
+    if (x->path->edge->target == VV_SOME_EXIT && !earlier_choice(x))
+        *VV_PUSH(x->decider->terms->arena, x->matcher->exits) = (struct VvExitChoice){
+            x->path->edge, x->matcher->pairing->exit_classes[last_guard(run)->edge->target]};
     return true;
+}
+
+// Whether the path's vector guard stands for the guard that `run` is at: whenever it fails, so would that one
+// within its reach, if the source went on through all its other guards.
+static bool stands_for(const Exit *x, const VvPathCheck *run, VvTerm *passes) {
+    const VvRef *points = x->matcher->pairing->resume_points;
+    VvRef point = points[run->next - 1];
+    if (!x->reach || point == VV_NONE || !may_end_alike(x, run))
+        return false;
+    VvFacts *facts = x->decider->facts;
+    VvFactsMark mark = vv_facts_mark(facts);
+    VvPathCheck ahead = fork_run(run);
+    while (ahead.iteration < run->iteration + x->reach && !facts->contradictory) {
+        if (passes && points[ahead.next - 1] == point)
+            vv_facts_assume(facts, passes);
+        passes = vv_advance_source(&ahead);
+    }
+    bool must_fail = vv_decide_impossible(x->decider);
+    vv_facts_undo(facts, mark);
+    return must_fail;
 }
 
 typedef enum Progress { MATCHED, GOES_ON, FAILED } Progress;
@@ -129,8 +157,7 @@ static Progress pass_guard(Exit *x, VvTerm *passes, VvTerm *twin_passes) {
             return MATCHED;
         x->twin_keeps_up = vv_facts_show(facts, twin_passes);
     }
-    if (vv_hands_back_to(x->matcher->pairing, x->trace, x->guard, run->next - 1) &&
-        ends_alike(x, run, passes))
+    if (stands_for(x, run, passes) && ends_alike(x, run, passes))
         return MATCHED;
     return split_at_guard(x, run, passes);
 }
@@ -144,13 +171,15 @@ static VvTerm *signal_on(const VvPath *path) {
 }
 
 bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure) {
+    const VvPairing *pairing = matcher->pairing;
+    VvRef guard = 0;
+    while (vv_op(path->frame.trace, guard)->edge != path->edge)
+        guard++;
     Exit x = {.matcher = matcher,
               .path = path,
               .decider = decider_of(path),
-              .trace = vv_index_of_trace(matcher->pairing, path->frame.trace),
+              .reach = vv_hand_back_reach(pairing, vv_index_of_trace(pairing, path->frame.trace), guard),
               .quiet = vv_start_path_check(path, failure)};
-    while (vv_op(path->frame.trace, x.guard)->edge != path->edge)
-        x.guard++;
     VvTerm *signal = signal_on(path);
     x.quiet.ticker = vv_sym_constant(x.decider->terms, 0);
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !x.decider->facts->contradictory) {
@@ -180,7 +209,7 @@ static void add_count(Counts *counts, uint64_t iterations) {
     for (uint32_t k = 0; k < counts->count; k++)
         if (counts->items[k] == iterations)
             return;
-    if (counts->count < MOST_COUNTS && iterations <= MOST_ITERATIONS)
+    if (counts->count < MOST_COUNTS && iterations <= VV_MOST_ITERATIONS_IN_A_STEP)
         counts->items[counts->count++] = (uint32_t)iterations;
 }
 
@@ -192,6 +221,26 @@ static VvSymFrame run_counters(const VvPairing *pairing, const VvPath *path) {
         if (!pairing->source_flows[ref].reads && vv_op_is_pure(vv_op(path->source, ref)->opcode))
             frame.values[ref] = vv_sym_compute(terms, path->source, ref, frame.values);
     return frame;
+}
+
+bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
+    if (path->ticker_reads.count == 0)
+        return true;
+    VvSymFrame frame = run_counters(pairing, path);
+    VV_FOR_EACH (read, path->ticker_reads) {
+        bool has_ticker = false;
+        bool is_own = false;
+        VV_FOR_EACH (op, path->source->ops) {
+            if (!vv_reads_ticker(op) || !frame.values[op->args[0]].scalar)
+                continue;
+            VvTouch touch = vv_sym_touch(path->heap.rules, frame, op);
+            has_ticker = true;
+            is_own |= touch.base == read->touch.base && touch.offset == read->touch.offset;
+        }
+        if (has_ticker && !is_own)
+            return false;
+    }
+    return true;
 }
 
 // A counter with a constant step settles the count. Without one, the likely counts are tried in turn.
@@ -209,7 +258,7 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
             vv_sym_minus(terms, frame.values[vv_jump_of(path->source)->edge->args[input]].scalar, start);
         VvTerm *moved = vv_sym_minus(terms, claims.state[input].scalar, start);
         bool is_even = vv_term_is_constant(step) && !vv_term_is_value(step, 0);
-        for (uint32_t k = 0; k <= MOST_ITERATIONS; k++) {
+        for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP; k++) {
             if (is_even ? !vv_term_is_value(moved, k * step->imm[0])
                         : vv_sym_affine(terms, step, k, 0) != moved)
                 continue;

@@ -9,12 +9,14 @@
 // Zeroed but for `pairing`, it has matched nothing.
 typedef struct VvMatcher {
     const VvPairing *pairing;
-    // A guard of AFTER is one exit of BEFORE, on all paths.
+    // A guard of AFTER that names no exit is one class of BEFORE's exits, on all paths.
     VV_LIST(struct VvExitChoice) exits;
 } VvMatcher;
 
 uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace);
 
+// Whether each word that the path reads as the ticker is the source's. Any other would pass for a signal.
+bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path);
 // For a path that leaves. After a failure, the facts are those of the case that failed.
 bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure);
 // For a path to a cut point. Sets path->iterations.

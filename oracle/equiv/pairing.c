@@ -1,6 +1,10 @@
 #include "oracle/equiv/pairing.h"
 
+#include "ir/access.h"
 #include "ir/verify.h"
+#include "oracle/equiv/exits.h"
+#include "oracle/equiv/nans.h"
+#include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
 #include "text/text.h"
 
@@ -10,38 +14,11 @@ typedef struct Maker {
     VvArena *arena;
     VvPairing *pairing;
     const VvTrace *before;
-    VV_LIST(uint32_t) classes; // by exit: the first with the same fail arguments
-    bool *is_live;             // by reference in BEFORE
+    bool *is_live; // by reference in BEFORE
     bool names_exits;
 } Maker;
 
 // The source.
-
-static bool same_value(const VvTrace *trace, VvRef a, VvRef b) {
-    if (a == b || a == VV_NONE || b == VV_NONE)
-        return a == b;
-    const VvOp *x = vv_op(trace, a);
-    const VvOp *y = vv_op(trace, b);
-    return x->opcode == VV_CONST && y->opcode == VV_CONST && memcmp(x->imm, y->imm, sizeof x->imm) == 0;
-}
-
-static bool same_values(const VvTrace *trace, const VvEdge *a, const VvEdge *b) {
-    bool same = a->arg_count == b->arg_count;
-    for (uint32_t k = 0; same && k < a->arg_count; k++)
-        same = same_value(trace, a->args[k], b->args[k]);
-    return same;
-}
-
-static void classify_exits(Maker *m) {
-    VV_FOR_EACH (op, m->before->ops) {
-        if (!op->edge || !op->edge->leaves)
-            continue;
-        const VvOp *first = m->before->ops.items;
-        while (!first->edge || !same_values(m->before, first->edge, op->edge))
-            first++;
-        *VV_PUSH(m->arena, m->classes) = first->edge->target;
-    }
-}
 
 static bool enliven(bool *is_live, VvRef ref) {
     bool is_news = ref != VV_NONE && !is_live[ref];
@@ -73,19 +50,23 @@ static bool makes_blank_vector(const VvOp *op) {
     return op->opcode == VV_VEC_I || op->opcode == VV_VEC_F;
 }
 
+// PyPy drops guard_not_invalidated from its vector loops. An AFTER that names its exits has no such excuse.
+static bool is_ignored(const Maker *m, const VvOp *op) {
+    return op->opcode == VV_GUARD_NOT_INVALIDATED && !m->names_exits;
+}
+
 // Its references are BEFORE's. An input that is never used keeps its first value.
-static void make_source(Maker *m) {
+static void make_source(const Maker *m) {
     VvPairing *pairing = m->pairing;
     pairing->source = vv_copy_program(m->arena, pairing->before);
     VvTrace *source = pairing->source->traces.items[0];
     pairing->has_arbitrary_vectors = true;
     VvRef *next = vv_jump_of(source)->edge->args;
-    VV_FOR_EACH (op, source->ops) {
-        pairing->has_arbitrary_vectors &= !makes_blank_vector(op);
-        if (op->opcode == VV_GUARD_NOT_INVALIDATED)
+    for (VvRef ref = 0; ref < source->ops.count; ref++) {
+        VvOp *op = vv_op(source, ref);
+        pairing->has_arbitrary_vectors &= !(makes_blank_vector(op) && m->is_live[ref]);
+        if (is_ignored(m, op))
             *op = (VvOp){.opcode = VV_CONST, .type = VV_INT};
-        else if (op->edge && op->edge->leaves)
-            op->edge->target = m->classes.items[op->edge->target];
     }
     pairing->ghost_of = VV_NEW(m->arena, uint32_t, source->input_count);
     for (VvRef input = 0; input < source->input_count; input++) {
@@ -157,9 +138,11 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     const VvPairing *pairing = m->pairing;
     VvEdge *edge = vv_arena_copy(m->arena, op->edge, 1, sizeof *edge);
     edge->args = VV_NEW(m->arena, VvRef, edge->arg_count + m->before->input_count + pairing->ghost_count);
+    bool is_unnamed = role == AS_AFTER && edge->leaves && (!m->names_exits || edge->target == VV_SOME_EXIT);
+    bool sums_lanes = is_unnamed || (role == AS_AFTER && is_version_guard(op));
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         VvRef value = op->edge->args[k] == VV_NONE ? VV_NONE : renamed[op->edge->args[k]];
-        if (role == AS_AFTER && edge->leaves && holds_vector(b.trace, value) && !expects_vector(m, op, k))
+        if (sums_lanes && holds_vector(b.trace, value) && !expects_vector(m, op, k))
             value = vv_add_lane_sum(b, value);
         edge->args[k] = role == AS_WITNESS && !m->is_live[k] ? vv_ghost_input(pairing, b.trace, k) : value;
     }
@@ -169,10 +152,8 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
         lead_to_fallback(m, b, edge);
     else if (!edge->leaves)
         edge->target = role == AS_FALLBACK ? pairing->fallback : edge->target + 1;
-    else if (role == AS_AFTER && !m->names_exits)
+    else if (is_unnamed)
         edge->target = VV_SOME_EXIT;
-    else if (edge->target < m->classes.count)
-        edge->target = m->classes.items[edge->target];
     for (uint32_t ghost = 0; !edge->leaves && ghost < pairing->ghost_count; ghost++)
         edge->args[edge->arg_count++] = b.trace->input_count - pairing->ghost_count + ghost;
     return edge;
@@ -188,7 +169,7 @@ static VvTrace *translate(const Maker *m, const VvTrace *trace, Role role) {
             vv_add_input(b, vv_op(m->before, input)->type);
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         VvOp op = *vv_op(trace, ref);
-        if (op.opcode == VV_GUARD_NOT_INVALIDATED)
+        if (is_ignored(m, &op))
             continue;
         VvEdge *edge = op.edge ? translate_edge(m, b, &op, renamed, role) : NULL;
         op.edge = NULL;
@@ -232,10 +213,46 @@ static void trace_flows(const Maker *m) {
     for (VvRef input = 0; input < m->before->input_count; input++) {
         // The source no longer has this input's later values, so nothing may be assumed of them.
         bool is_frozen = !m->is_live[input] && vv_jump_of(m->before)->edge->args[input] != input;
-        inputs[input] = (VvFlow){pairing->is_base[input] ? input + 1 : 0, is_frozen ? VV_READS_UNTRACED : 0};
+        inputs[input] = vv_flow_of_input(input, pairing->is_base[input]);
+        inputs[input].reads = is_frozen ? VV_READS_UNTRACED : 0;
     }
     pairing->source_flows = vv_find_flows(m->arena, pairing->source, inputs)[0];
     pairing->program_flows = vv_find_flows(m->arena, pairing->program, inputs);
+}
+
+// Copies for runs.
+
+// A class guard stays, since it reads memory.
+static VvProgram *without_guards(VvArena *arena, const VvProgram *source) {
+    VvProgram *copy = vv_copy_program(arena, source);
+    VV_FOR_EACH (op, copy->traces.items[0]->ops)
+        if (vv_op_class(op->opcode) == VV_CLASS_GUARD && !vv_is_class_guard(op->opcode))
+            *op = (VvOp){.opcode = VV_GUARD_NOT_INVALIDATED, .edge = op->edge};
+    return copy;
+}
+
+static void make_raw(VvArena *arena, VvOp *op, VvAccess access) {
+    VvDescr field = {.kind = VV_DESCR_FIELD,
+                     .element = (char)(access.region == VV_REGION_LENGTH ? 'S' : op->descr->element),
+                     .size = (uint8_t)access.bytes,
+                     .is_sized = true,
+                     .offset = access.offset,
+                     .name = ""};
+    op->opcode = access.value == VV_NONE ? VV_GETFIELD_RAW_I : VV_SETFIELD_RAW;
+    op->descr = vv_arena_copy(arena, &field, 1, sizeof field);
+}
+
+static VvProgram *on_flat_memory(VvArena *arena, const VvProgram *program) {
+    VvProgram *copy = vv_copy_program(arena, program);
+    VV_FOR_EACH (trace, copy->traces)
+        VV_FOR_EACH (op, (*trace)->ops) {
+            if (!vv_is_access(op))
+                continue;
+            VvAccess access = vv_access_of(*trace, op);
+            if (access.region == VV_REGION_FIELD || access.region == VV_REGION_LENGTH)
+                make_raw(arena, op, access);
+        }
+    return copy;
 }
 
 const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvProgram *after, bool names_exits,
@@ -249,7 +266,6 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
     Maker m = {
         .arena = arena, .pairing = pairing, .before = before->traces.items[0], .names_exits = names_exits};
     m.is_live = find_live_values(arena, m.before);
-    classify_exits(&m);
     make_source(&m);
     make_program(&m, after);
     VvFlaw flaw = vv_verify(pairing->program);
@@ -258,6 +274,12 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
                                vv_op(pairing->program->traces.items[flaw.trace], flaw.op)->line,
                                flaw.message);
     trace_flows(&m);
+    vv_classify_exits(arena, pairing);
+    pairing->is_head = vv_find_loop_heads(arena, pairing->program);
+    for (int no_alias = 0; no_alias <= 1; no_alias++)
+        pairing->nans_stay_floats[no_alias] = vv_nans_stay_floats(arena, pairing, no_alias);
+    pairing->unguarded = without_guards(arena, pairing->source);
+    pairing->flat = on_flat_memory(arena, pairing->program);
     return NULL;
 }
 
@@ -267,33 +289,12 @@ bool vv_is_arbitrary(const VvPairing *pairing, const VvOp *op) {
     return pairing->has_arbitrary_vectors && makes_blank_vector(op);
 }
 
-bool vv_is_endless(const VvPairing *pairing) {
-    const VvTrace *source = vv_source_of(pairing);
-    for (VvRef ref = 0; ref + 1 < source->ops.count; ref++)
-        if (vv_op(source, ref)->edge && pairing->source_flows[ref].reads != VV_READS_TICKER)
-            return false;
-    return true;
-}
-
-// Guards are alike as far as they test data from the same arrays.
-static int likeness(const VvPairing *pairing, uint32_t trace, VvRef ref, VvRef source_guard) {
-    const VvEdge *edge = vv_op(pairing->program->traces.items[trace], ref)->edge;
-    const VvEdge *other = vv_op(vv_source_of(pairing), source_guard)->edge;
-    uint64_t own = pairing->program_flows[trace][ref].reads & ~VV_READS_LANES;
-    uint64_t theirs = pairing->source_flows[source_guard].reads & ~VV_READS_LANES;
-    if (!other || !other->leaves || other->arg_count != edge->arg_count || (theirs & VV_READS_TICKER) ||
-        (edge->target != VV_SOME_EXIT && edge->target != other->target))
-        return 0;
-    return own == theirs ? 3 : own & theirs ? 2 : 1;
-}
-
-bool vv_hands_back_to(const VvPairing *pairing, uint32_t trace, VvRef ref, VvRef source_guard) {
-    VvOpcode opcode = vv_op(pairing->program->traces.items[trace], ref)->opcode;
-    if (trace == pairing->fallback || (opcode != VV_VEC_GUARD_TRUE && opcode != VV_VEC_GUARD_FALSE))
+// AFTER must not choose the inputs that it is judged on, so its own arithmetic is covered only where it is
+// moderate. The fallback's is covered as the source's, once it is known to start from the same state.
+bool vv_is_covered_by_no_wrap(const VvPairing *pairing, const VvTrace *trace, const VvFlow *flows,
+                              VvRef ref) {
+    if (!vv_is_index_arithmetic(trace, flows, ref) ||
+        trace == pairing->program->traces.items[pairing->fallback])
         return false;
-    int own = likeness(pairing, trace, ref, source_guard);
-    for (VvRef other = 0; own && other < vv_source_of(pairing)->ops.count; other++)
-        if (likeness(pairing, trace, ref, other) > own)
-            return false;
-    return own > 0;
+    return trace == vv_source_of(pairing) || vv_is_moderate(flows[ref]);
 }

@@ -3,12 +3,14 @@
 #define VV_EQUIV_PAIRING_H
 
 #include "ir/build.h"
+#include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/flow.h"
+#include "text/pairs.h"
 
-// The target of an edge that leaves, and does not say by which exit.
-#define VV_SOME_EXIT (UINT32_MAX - 1)
+// No step of AFTER is matched with more iterations of BEFORE.
+enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };
 
-/* Guards with the same fail arguments have the first one's exit number, and guard_not_invalidated is gone.
+/* A guard of AFTER that does not name its exit leaves by VV_SOME_EXIT.
  *
  * `program` is an entry trace, AFTER's traces, and last the fallback: a copy of `source` that version guards
  * lead to. All but the entry take `ghost_count` more inputs, which carry the source's fixed inputs along. */
@@ -23,7 +25,16 @@ typedef struct VvPairing {
     bool *is_base;      // by source input
     VvFlow *source_flows;
     VvFlow **program_flows; // by trace
+    bool *is_head;          // by trace: a choice of traces that meets every cycle
+    uint32_t *exit_classes; // by exit: the first with the same fail arguments
+    // By reference in the source: for a guard, the first of its class with no store between the two. VV_NONE
+    // for one that tests the ticker or cannot fail.
+    VvRef *resume_points;
     bool has_arbitrary_vectors;
+    bool nans_stay_floats[2]; // by whether no-alias holds; see nans.h
+    // For runs, with the same references:
+    VvProgram *unguarded; // `source`, going on where a guard fails
+    VvProgram *flat;      // `program` on flat memory, since the memory facts speak only of the source
 } VvPairing;
 
 // Both must pass vv_verify. Returns why the pair cannot be judged, or NULL.
@@ -36,12 +47,13 @@ static inline const VvTrace *vv_source_of(const VvPairing *pairing) {
 static inline VvRef vv_ghost_input(const VvPairing *pairing, const VvTrace *trace, VvRef source_input) {
     return trace->input_count - pairing->ghost_count + pairing->ghost_of[source_input];
 }
+static inline bool vv_may_assume_any_nan(const VvPairing *pairing, unsigned assumptions) {
+    return pairing->nans_stay_floats[(assumptions & VV_NO_ALIAS) != 0];
+}
 // Whether it is vec_i() or vec_f() in AFTER.
 bool vv_is_arbitrary(const VvPairing *pairing, const VvOp *op);
-// Whether the source has no guard but the ticker's.
-bool vv_is_endless(const VvPairing *pairing);
-// Whether the guard `ref` of that trace is a vector guard that stands for the source's `source_guard`.
-bool vv_hands_back_to(const VvPairing *pairing, uint32_t trace, VvRef ref, VvRef source_guard);
+// `trace` is the source or one of the program's, and `flows` are its own.
+bool vv_is_covered_by_no_wrap(const VvPairing *pairing, const VvTrace *trace, const VvFlow *flows, VvRef ref);
 VvRef vv_add_lane_sum(VvBuilder b, VvRef vector);
 
 #endif

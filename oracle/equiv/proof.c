@@ -47,11 +47,10 @@ static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
     const VvFlow *flows = trace == vv_source_of(pairing)
                               ? pairing->source_flows
                               : pairing->program_flows[vv_index_of_trace(pairing, trace)];
-    bool is_access = vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
     unsigned assumptions = job->task->assumptions;
     return (VvOpPremise){
-        .base = is_access && (assumptions & VV_NO_ALIAS) ? vv_base_of_access(trace, flows, op) : 0,
-        .never_wraps = (assumptions & VV_NO_WRAP) && vv_is_covered_by_no_wrap(trace, flows, ref),
+        .base = vv_is_access(op) && (assumptions & VV_NO_ALIAS) ? vv_base_of_access(trace, flows, op) : 0,
+        .never_wraps = (assumptions & VV_NO_WRAP) && vv_is_covered_by_no_wrap(pairing, trace, flows, ref),
         .is_arbitrary = vv_is_arbitrary(pairing, op)};
 }
 
@@ -190,6 +189,10 @@ static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *f
     Job *job = context;
     if (job->stage < PROVING)
         return prune(job, path, polls);
+    if (!vv_reads_only_own_ticker(job->pairing, path)) {
+        *failure = (VvUnmet){"AFTER reads the ticker at another address than BEFORE", NULL};
+        return VV_PATH_FAILS;
+    }
     if (path->edge->leaves)
         return vv_match_exit(&job->matcher, path, failure) ? VV_PATH_DROPPED : VV_PATH_FAILS;
     // Only the start of the run leads to the entry trace, whose inputs are the source's.
@@ -205,7 +208,7 @@ static void start_afresh(Job *job, bool asks_solver) {
     job->terms = vv_terms(&job->scratch);
     job->terms.give_up = &job->give_up;
     job->terms.deadline = job->deadline;
-    job->terms.any_nan = job->task->any_nan;
+    job->terms.any_nan = job->task->any_nan && vv_may_assume_any_nan(job->pairing, job->task->assumptions);
     job->facts = (VvFacts){.terms = &job->terms};
     job->decider = (VvDecider){&job->terms, &job->facts, job->task->solver};
     job->rules = (VvHeapRules){.decider = &job->decider,
@@ -293,16 +296,17 @@ static void prove(Job *job) {
 
 static void bound(Job *job) {
     const VvProgram *program = job->pairing->program;
-    const bool *is_head = vv_find_loop_heads(job->arena, program);
+    const bool *is_head = job->pairing->is_head;
     // These only mark where to count the depth.
     VvTrace **marks = VV_NEW(job->arena, VvTrace *, program->traces.count);
     for (uint32_t index = 0; index < job->pairing->fallback; index++)
         marks[index] =
             is_head[index] ? vv_identity_witness(job->arena, program->traces.items[index], 0) : NULL;
     set_witnesses(job, marks);
-    for (job->depth = 1; job->depth <= DEEPEST && job->proof.bound < LARGEST_BOUND; job->depth *= 2) {
-        job->proof.holds = attempt(job, BOUNDING) && job->bound > 0;
-        job->proof.bound = job->bound;
+    for (job->depth = 1; job->depth <= DEEPEST && job->proof.bound < LARGEST_BOUND - 1; job->depth *= 2) {
+        // On each path that was left open, BEFORE completes at least job->bound iterations.
+        job->proof.holds = attempt(job, BOUNDING) && job->bound > 1;
+        job->proof.bound = job->proof.holds ? job->bound - 1 : 0;
         if (job->proof.detail)
             return;
     }
@@ -326,11 +330,13 @@ static void work_within_limits(Job *job, void (*work)(Job *)) {
 static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(Job *)) {
     Job job = {
         .arena = arena, .task = task, .pairing = task->pairing, .deadline = vv_terms_clock() + task->seconds};
-    job.premises = (VvPremises){.no_signals = task->assumptions & VV_NO_SIGNALS,
-                                .all_readable = task->assumptions & VV_READABLE,
-                                .context = &job,
-                                .of_op = premise_of,
-                                .judge_path = judge_path};
+    job.premises = (VvPremises){
+        .no_signals = task->assumptions & VV_NO_SIGNALS,
+        .all_readable = task->assumptions & VV_READABLE,
+        .examines_bases = vv_examines_two_bases(task->pairing->program, task->pairing->program_flows),
+        .context = &job,
+        .of_op = premise_of,
+        .judge_path = judge_path};
     work_within_limits(&job, work);
     vv_arena_release(&job.scratch);
     return job.proof;

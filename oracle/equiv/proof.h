@@ -9,7 +9,7 @@ typedef struct VvPairTask {
     const VvPairing *pairing;
     VvSolver *solver;
     unsigned assumptions;
-    bool any_nan;
+    bool any_nan; // where vv_may_assume_any_nan allows it
     double seconds;
     // Is offered inputs that aim at an obligation that failed; may be NULL.
     VvInputJudge *judge;
@@ -21,7 +21,8 @@ typedef struct VvPairProof {
     bool is_unsupported; // the source always breaks the memory facts
     const char *detail;  // unless it holds, why not
     uint32_t lanes;      // iterations in the narrowest vector step that was proved, or 0
-    uint32_t bound;      // of a bounded proof: it covers each input on which BEFORE ends in fewer iterations
+    uint32_t bound;      // of a bounded proof: it covers each input on which BEFORE completes at most so many
+                         // iterations
 } VvPairProof;
 
 VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task);

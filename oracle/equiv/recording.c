@@ -1,5 +1,6 @@
 #include "oracle/equiv/recording.h"
 
+#include "oracle/equiv/nans.h"
 #include "oracle/memory.h"
 #include "oracle/steps.h"
 
@@ -15,6 +16,7 @@ typedef struct Recorder {
     VvRecording out;
     uint64_t edges;
     uint64_t turns;
+    bool *was_entered;    // by trace
     VvOpPlace **definers; // by trace and input
     VvOpPlace *passed;
 } Recorder;
@@ -54,11 +56,6 @@ static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) 
         *value = unified;
 }
 
-static bool may_make_nan(VvOpcode opcode) {
-    return (opcode >= VV_FLOAT_ADD && opcode <= VV_FLOAT_DIV) || opcode == VV_FLOAT_SQRT ||
-           (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_DIV) || opcode == VV_VEC_FLOAT_SQRT;
-}
-
 static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
     const VvTrace *trace = trace_at(r, index);
     bool stores = step->kind == VV_STEP_STORE;
@@ -87,13 +84,13 @@ static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue 
 static void see_arithmetic(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
     VvOpcode opcode = step->opcode;
     VvType type = step->op->type;
-    if (vv_is_covered_by_no_wrap(trace_at(r, index), flows_at(r, index), step->ref)) {
+    if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), step->ref)) {
         VvOpcode checked = opcode == VV_INT_ADD   ? VV_INT_ADD_OVF
                            : opcode == VV_INT_SUB ? VV_INT_SUB_OVF
                            : opcode == VV_INT_MUL ? VV_INT_MUL_OVF
                                                   : opcode;
         r->out.wrapped |= vv_overflows(checked, values[step->x].words[0], values[step->y].words[0]);
-    } else if (may_make_nan(opcode)) {
+    } else if (vv_may_make_nan(opcode)) {
         unify_nans(r, &values[step->ref], type, type.lane_bytes);
     } else if (vv_is_arbitrary(r->pairing, step->op)) {
         for (uint32_t k = 0; k < vv_type_bytes(type); k++)
@@ -106,10 +103,14 @@ static uint32_t words_in(const VvTrace *trace, VvRef ref) {
     return ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
 }
 
-static void see_visit(Recorder *r, const VvStep *step, const VvValue *values) {
+static void see_visit(Recorder *r, const VvStep *step, const VvValue *values, bool takes_edge) {
     const VvTrace *source = trace_at(r, 0);
+    const VvOp *guard = vv_op(source, step->ref);
     const VvEdge *edge = step->op->edge;
     VvVisit visit = {.ref = step->ref, .events = r->out.events.count, .iteration = r->edges};
+    // The step itself may have been disarmed.
+    visit.fails =
+        step->kind == VV_STEP_GUARD ? !vv_guard_passes(source, guard, values) : takes_edge && edge->leaves;
     r->edges += !edge->leaves;
     for (uint32_t k = 0; edge->leaves && k < edge->arg_count; k++)
         visit.word_count += words_in(source, edge->args[k]);
@@ -144,7 +145,9 @@ static bool see_edge(Recorder *r, uint32_t index, const VvStep *step) {
         r->definers[edge->target][k] = r->passed[k];
     if (edge->target == r->pairing->fallback && index != edge->target)
         r->out.handover = (VvOpPlace){index, step->ref};
-    r->turns += edge->target == index;
+    r->out.stepped[index] |= step->kind == VV_STEP_JUMP || edge->target == index;
+    r->turns += r->pairing->is_head[edge->target] && r->was_entered[edge->target];
+    r->was_entered[edge->target] = true;
     r->out.vector_steps += edge->target == index && r->used_vectors;
     r->used_vectors = false;
     r->out.was_stopped =
@@ -160,7 +163,7 @@ static bool watch(void *context, uint32_t index, const VvStep *step, VvValue *va
     else if (!step->op->edge)
         see_arithmetic(r, index, step, values);
     else if (!r->is_after)
-        see_visit(r, step, values);
+        see_visit(r, step, values, takes_edge);
     else if (takes_edge)
         return see_edge(r, index, step);
     return true;
@@ -190,21 +193,45 @@ static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *
     return r->out;
 }
 
+static VvRecording record_quietly(Recorder *r, const VvProgram *source, const VvInput *input) {
+    VvInput *quiet = vv_arena_copy(r->arena, input, 1, sizeof *input);
+    quiet->signal_after = 0;
+    return record(r, source, quiet);
+}
+
 VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                              VvRecordOptions options) {
-    VvInput *quiet = vv_arena_copy(arena, input, 1, sizeof *input);
-    quiet->signal_after = 0;
-    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->source,
-                  quiet);
+    return record_quietly(&(Recorder){.arena = arena, .pairing = pairing, .options = options},
+                          pairing->source, input);
+}
+
+VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                                VvRecordOptions options) {
+    return record_quietly(&(Recorder){.arena = arena, .pairing = pairing, .options = options},
+                          pairing->unguarded, input);
+}
+
+// The interpreter refuses a store to the ticker, so the watcher never sees it.
+static void see_refused_store(Recorder *r) {
+    const VvRun *run = &r->out.run;
+    if (run->memory->fault == VV_MEMORY_FIXED_STORED &&
+        vv_op_class(vv_op(trace_at(r, run->trace), run->op)->opcode) == VV_CLASS_STORE)
+        *VV_PUSH(r->arena, r->out.events) = (VvEvent){.place = {run->trace, run->op},
+                                                      .address = run->memory->fault_address,
+                                                      .bytes = 1,
+                                                      .element = 'U',
+                                                      .stores = true};
 }
 
 VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                             VvRecordOptions options) {
-    const VvProgram *program = pairing->program;
+    const VvProgram *program = pairing->flat;
     Recorder r = {.arena = arena,
                   .pairing = pairing,
                   .options = options,
                   .is_after = true,
+                  .out.stepped = VV_NEW(arena, bool, program->traces.count),
+                  .was_entered = VV_NEW(arena, bool, program->traces.count),
                   .definers = VV_NEW(arena, VvOpPlace *, program->traces.count)};
     uint32_t most_inputs = 0;
     for (uint32_t index = 0; index < program->traces.count; index++) {
@@ -215,7 +242,9 @@ VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvIn
     r.passed = VV_NEW(arena, VvOpPlace, most_inputs);
     // The counts on AFTER's edges are only hints.
     r.options.run.iteration_limit = UINT64_MAX;
-    return record(&r, program, input);
+    (void)record(&r, program, input);
+    see_refused_store(&r);
+    return r.out;
 }
 
 uint64_t vv_initial_value(const VvRecording *recording, uint64_t address, uint32_t bytes) {

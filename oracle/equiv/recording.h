@@ -27,6 +27,7 @@ typedef struct VvVisit {
     VvRef ref;
     uint32_t events; // how many came before
     uint64_t iteration;
+    bool fails;
     uint32_t word_count; // of a guard's values
     const uint64_t *words;
 } VvVisit;
@@ -42,6 +43,7 @@ typedef struct VvRecording {
     bool saw_signal;
     bool was_stopped;
     uint64_t vector_steps;
+    bool *stepped;       // by trace: whether it ran to its jump, or back to itself
     VvOpPlace handover;  // the guard that led to the fallback; its trace is 0 if none did
     VvOpPlace *definers; // for each word of the exit's values, the operation that computed it
 } VvRecording;
@@ -50,12 +52,15 @@ typedef struct VvRecordOptions {
     VvRunOptions run;
     bool unifies_nans;   // every NaN that is loaded or computed becomes the same one
     uint64_t most_edges; // AFTER is stopped after so many
-    uint64_t most_turns; // or, unless this is 0, after a trace has gone back to itself so often
+    uint64_t most_turns; // or, unless this is 0, after coming back to loop heads so often
 } VvRecordOptions;
 
 // No signal comes to BEFORE, whatever the input says.
 VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                              VvRecordOptions options);
+// The same, going on through the guards that fail.
+VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const VvInput *input,
+                                VvRecordOptions options);
 VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                             VvRecordOptions options);
 

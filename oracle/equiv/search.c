@@ -1,9 +1,25 @@
 #include "oracle/equiv/search.h"
 
 #include "oracle/clock.h"
+#include "oracle/equiv/exits.h"
+#include "oracle/equiv/run_length.h"
 #include "oracle/synthesize.h"
 
-enum { SOON = 40 };
+enum { SOON = 40, BREAKS_FACTS = VV_ALL_ASSUMPTIONS + 1 };
+
+VvSearch vv_new_search(VvArena *arena, const VvPairing *pairing, unsigned wanted) {
+    return (VvSearch){.arena = arena,
+                      .pairing = pairing,
+                      .wanted = wanted,
+                      .steps = VV_NEW(arena, uint32_t, pairing->program->traces.count)};
+}
+
+bool vv_has_step(const VvSearch *search, uint32_t trace, unsigned assumptions) {
+    for (unsigned met = 0; met <= VV_ALL_ASSUMPTIONS; met++)
+        if ((search->steps[trace] >> met & 1) && (met & assumptions) == assumptions)
+            return true;
+    return false;
+}
 
 const VvFinding *vv_best_finding(const VvSearch *search, unsigned assumptions) {
     const VvFinding *best = NULL;
@@ -20,14 +36,23 @@ VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iterati
                        vv_size_of_trial(trial)};
 }
 
+static void note_steps(VvSearch *search, const VvPairTrial *trial) {
+    uint32_t bit = 1U << (trial->is_valid ? trial->survives : BREAKS_FACTS);
+    if (trial->before.run.ending == VV_ENDING_EXIT && trial->before.run.op == vv_dead_end(search->pairing))
+        search->steps[0] |= bit;
+    for (uint32_t trace = 1; trace < search->pairing->fallback; trace++)
+        if (trial->after.stepped[trace])
+            search->steps[trace] |= bit;
+}
+
 static VvPairTrial try_once(VvSearch *search, VvArena *scratch, const VvInput *input, VvRunOptions options) {
     VvPairTrial trial = vv_run_pair(scratch, search->pairing, input, options);
-    if (!trial.after.run.memory)
+    note_steps(search, &trial);
+    if (!trial.is_compared)
         return trial;
     search->runs++;
     search->vector_steps += trial.after.vector_steps;
     search->mismatches += trial.kind != VV_DIFFERENCE_NONE;
-    search->met |= 1U << trial.survives;
     search->saw_nan_difference |= trial.differs_in_nan && (trial.survives & search->wanted) == search->wanted;
     VvFinding *kept = &search->findings[trial.survives];
     if (trial.kind && (!kept->input || vv_size_of_trial(&trial) < kept->size))
@@ -72,7 +97,7 @@ bool vv_try_on_pair(void *context, const VvInput *input, VvRunOptions options) {
     VvSearch *search = context;
     VvArena scratch = {0};
     VvPairTrial trial = try_once(search, &scratch, input, options);
-    if (trial.is_valid && !trial.after.run.memory)
+    if (trial.is_valid && !trial.is_compared)
         try_shorter(search, &scratch, input, options);
     else if (!trial.kind && !(search->wanted & VV_NO_SIGNALS) && search->runs % SIGNAL_ODDS == 1)
         try_with_signal(search, &scratch, input, options, &trial);
@@ -81,7 +106,9 @@ bool vv_try_on_pair(void *context, const VvInput *input, VvRunOptions options) {
 }
 
 void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t step, double deadline) {
-    enum { PLAIN_ODDS = 8 };
+    enum { PLAIN_ODDS = 8, STEPS_IN_A_RUN = 4 };
+    uint64_t widest = vv_longest_run(search->pairing) / STEPS_IN_A_RUN;
+    step = step < widest ? step : (uint32_t)widest;
     const VvShape *shape = vv_find_shape(search->arena, search->pairing->before);
     for (uint32_t k = 0; k < count && vv_seconds() < deadline && !search->findings[VV_ALL_ASSUMPTIONS].input;
          k++) {

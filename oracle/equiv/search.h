@@ -12,7 +12,6 @@ typedef struct VvFinding {
     uint64_t size; // of the two runs
 } VvFinding;
 
-// Set `arena` and `pairing`; leave the rest zero.
 typedef struct VvSearch {
     VvArena *arena;
     const VvPairing *pairing;
@@ -21,10 +20,15 @@ typedef struct VvSearch {
     uint64_t runs;
     uint64_t vector_steps;
     uint64_t mismatches;
-    uint32_t met; // bit s is set if some input met exactly the assumptions s
+    // By trace: bit s is set if an input that met exactly the assumptions s took a step there, and a higher
+    // bit if one that broke the memory facts did. For the entry trace: if it took BEFORE to its dead end.
+    uint32_t *steps;
     bool saw_nan_difference;
 } VvSearch;
 
+VvSearch vv_new_search(VvArena *arena, const VvPairing *pairing, unsigned wanted);
+// Whether an input that meets the memory facts and these assumptions has set a bit in search->steps[trace].
+bool vv_has_step(const VvSearch *search, uint32_t trace, unsigned assumptions);
 // The finding that survives these assumptions and the most others, or NULL.
 const VvFinding *vv_best_finding(const VvSearch *search, unsigned assumptions);
 // A VvInputJudge over a VvSearch.

@@ -4,11 +4,11 @@
 #include "oracle/equiv/trial.h"
 
 #include "oracle/bits.h"
-#include "oracle/equiv/assumptions.h"
+#include "oracle/equiv/exits.h"
+#include "oracle/equiv/run_length.h"
 #include "oracle/memory.h"
 
-// No step of AFTER is taken to cover more iterations than WIDEST_STEP.
-enum { SPARE_EDGES = 32, WIDEST_STEP = 256 };
+enum { SPARE_EDGES = 32, FIRST_TURNS = 4 };
 
 // One byte that either side touches.
 typedef struct Cell {
@@ -29,6 +29,7 @@ typedef struct Judge {
     size_t mask;
     uint32_t applied;  // BEFORE's events so far
     int64_t differing; // bytes, at that point
+    uint32_t reach;    // of the guard that AFTER left by; see vv_hand_back_reach
     bool has_aliases;
 } Judge;
 
@@ -40,6 +41,7 @@ static Cell *cell_at(const Judge *j, uint64_t address) {
 }
 
 static void enter_events(Judge *j, const VvRecording *side) {
+    bool is_before = side == &j->trial->before;
     bool is_after = side == &j->trial->after;
     VV_FOR_EACH (event, side->events)
         for (uint32_t k = 0; k < event->bytes; k++) {
@@ -52,9 +54,12 @@ static void enter_events(Judge *j, const VvRecording *side) {
                                .before = initial,
                                .after = initial};
             }
-            j->has_aliases |= cell->base && event->base && cell->base != event->base;
-            cell->base = event->base ? event->base : cell->base;
-            cell->before_stores |= event->stores && !is_after;
+            // An overlap that only AFTER makes is no excuse.
+            if (event->base && !is_after) {
+                j->has_aliases |= cell->base && cell->base != event->base;
+                cell->base = event->base;
+            }
+            cell->before_stores |= event->stores && is_before;
             if (event->stores && is_after) {
                 j->differing -= cell->after != cell->before;
                 cell->after = (uint8_t)(event->value >> 8 * k);
@@ -66,15 +71,15 @@ static void enter_events(Judge *j, const VvRecording *side) {
 
 static void make_cells(VvArena *arena, Judge *j) {
     size_t bytes = 1;
-    VV_FOR_EACH (event, j->trial->before.events)
-        bytes += event->bytes;
-    VV_FOR_EACH (event, j->trial->after.events)
-        bytes += event->bytes;
+    const VvRecording *sides[] = {&j->trial->before, &j->trial->ahead, &j->trial->after};
+    for (size_t k = 0; k < VV_COUNT_OF(sides); k++)
+        VV_FOR_EACH (event, sides[k]->events)
+            bytes += event->bytes;
     for (j->mask = 63; j->mask < bytes + bytes / 4;)
         j->mask = 2 * j->mask + 1;
     j->cells = VV_NEW(arena, Cell, j->mask + 1);
-    enter_events(j, &j->trial->before);
-    enter_events(j, &j->trial->after);
+    for (size_t k = 0; k < VV_COUNT_OF(sides); k++)
+        enter_events(j, sides[k]);
 }
 
 static void set_before(Judge *j, Cell *cell, uint8_t byte) {
@@ -109,12 +114,28 @@ static bool tests_ticker(const Judge *j, const VvVisit *visit) {
     return edge_at(j, visit)->leaves && (j->pairing->source_flows[visit->ref].reads & VV_READS_TICKER);
 }
 
+// Whether AFTER's vector guard stands for the one at the visit. If the run ahead is too short to tell, it
+// may.
+static bool may_hand_back_to(const Judge *j, const VvVisit *visit) {
+    const VvRef *points = j->pairing->resume_points;
+    const VvRecording *ahead = &j->trial->ahead;
+    if (!j->reach || points[visit->ref] != visit->ref || visit->word_count != j->trial->after.run.value_count)
+        return false;
+    for (uint32_t k = (uint32_t)(visit - j->trial->before.visits.items); k < ahead->visits.count; k++) {
+        const VvVisit *later = &ahead->visits.items[k];
+        if (later->iteration >= visit->iteration + j->reach)
+            return false;
+        if (later->fails && points[later->ref] == visit->ref)
+            return true;
+    }
+    return true;
+}
+
 static bool is_allowed(const Judge *j, const VvVisit *visit) {
     const VvRecording *after = &j->trial->after;
     if (after->run.ending != VV_ENDING_EXIT)
         return !edge_at(j, visit)->leaves;
-    return is_final(j, visit) || (after->saw_signal && tests_ticker(j, visit)) ||
-           vv_hands_back_to(j->pairing, after->run.trace, after->run.op, visit->ref);
+    return is_final(j, visit) || (after->saw_signal && tests_ticker(j, visit)) || may_hand_back_to(j, visit);
 }
 
 static bool is_same_exit(const Judge *j, const VvVisit *visit) {
@@ -195,17 +216,14 @@ static VvDifferenceKind stray_access(Judge *j) {
 static VvDifferenceKind compare(Judge *j) {
     VvPairTrial *trial = j->trial;
     bool ends = trial->before.run.ending == VV_ENDING_EXIT;
-    // A run of BEFORE that was cut off shows nothing, unless it never would have ended.
-    if (!ends && !vv_is_endless(j->pairing))
-        return VV_DIFFERENCE_NONE;
     trial->visit = &trial->before.visits.items[trial->before.visits.count - 1];
-    // Nor does one that a ticker guard ended with no signal, since another run might have gone on.
+    // A run that a ticker guard ended with no signal shows nothing, since another run might have gone on.
     if (ends && j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
         return VV_DIFFERENCE_NONE;
-    if (trial->after.run.ending != VV_ENDING_EXIT && (ends || !trial->after.was_stopped))
-        return !ends                      ? VV_DIFFERENCE_NONE
-               : trial->after.was_stopped ? VV_DIFFERENCE_PROGRESS
-                                          : stray_access(j);
+    if (trial->after.run.ending != VV_ENDING_EXIT && !trial->after.was_stopped)
+        return ends ? stray_access(j) : VV_DIFFERENCE_NONE;
+    if (trial->after.was_stopped && ends)
+        return VV_DIFFERENCE_PROGRESS;
     const VvVisit *nearest = NULL;
     uint64_t least = UINT64_MAX;
     VV_FOR_EACH (visit, trial->before.visits) {
@@ -219,39 +237,53 @@ static VvDifferenceKind compare(Judge *j) {
         return difference_at(j, nearest);
     trial->visit = nearest;
     VvDifferenceKind stray = ends ? stray_access(j) : VV_DIFFERENCE_NONE;
-    bool skips = trial->after.run.cycle_skips_ticker && trial->before.run.edges &&
-                 !trial->before.run.cycle_skips_ticker;
-    return stray || !skips ? stray : VV_DIFFERENCE_TICKER;
+    const VvRun *before = &trial->before.run;
+    const VvRun *after = &trial->after.run;
+    if (stray || !before->edges)
+        return stray;
+    if (after->cycle_skips_ticker && !before->cycle_skips_ticker)
+        return VV_DIFFERENCE_TICKER;
+    trial->skips_validation = after->cycle_skips_validation && !before->cycle_skips_validation;
+    return trial->skips_validation ? VV_DIFFERENCE_TICKER : VV_DIFFERENCE_NONE;
 }
+
+// Running.
 
 static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *input, VvRecordOptions options,
                      VvPairTrial *trial) {
-    if (vv_is_endless(pairing)) {
-        options.run.iteration_limit =
-            options.run.iteration_limit > 3 * WIDEST_STEP ? options.run.iteration_limit : 3 * WIDEST_STEP;
-        options.most_turns = options.run.iteration_limit / WIDEST_STEP;
-    }
+    vv_limit_run(pairing, &options);
     trial->before = vv_record_before(arena, pairing, input, options);
     trial->is_valid = trial->before.run.ending != VV_ENDING_FAULT;
-    if (!trial->is_valid || (trial->before.run.ending == VV_ENDING_LIMIT && !options.most_turns))
-        return;
+    trial->is_compared =
+        trial->is_valid && (trial->before.run.ending == VV_ENDING_EXIT || options.most_turns);
+    if (!trial->is_compared)
+        options.most_turns = FIRST_TURNS;
     // Each cycle must cover an iteration, so AFTER passes each trace at most once for each of them.
     options.most_edges = (trial->before.run.iterations + 2) * pairing->program->traces.count + SPARE_EDGES;
     trial->after = vv_record_after(arena, pairing, input, options);
     Judge j = {.pairing = pairing, .trial = trial};
+    if (trial->is_compared && trial->after.run.ending == VV_ENDING_EXIT)
+        j.reach = vv_hand_back_reach(pairing, trial->after.run.trace, trial->after.run.op);
+    if (j.reach) {
+        options.run.iteration_limit = trial->before.run.iterations + j.reach + 1;
+        trial->ahead = vv_record_unguarded(arena, pairing, input, options);
+    }
     make_cells(arena, &j);
-    trial->kind = compare(&j);
-    trial->survives = (j.has_aliases ? 0 : VV_NO_ALIAS) |
-                      (trial->after.saw_signal || trial->kind == VV_DIFFERENCE_TICKER ? 0 : VV_NO_SIGNALS) |
-                      (trial->kind == VV_DIFFERENCE_STRAY_READ ? 0 : VV_READABLE) |
-                      (trial->before.wrapped || trial->after.wrapped ? 0 : VV_NO_WRAP);
+    trial->kind = trial->is_compared ? compare(&j) : VV_DIFFERENCE_NONE;
+    bool needs_signal =
+        trial->after.saw_signal || (trial->kind == VV_DIFFERENCE_TICKER && !trial->skips_validation);
+    trial->survives =
+        (j.has_aliases ? 0 : VV_NO_ALIAS) | (needs_signal ? 0 : VV_NO_SIGNALS) |
+        (trial->kind == VV_DIFFERENCE_STRAY_READ ? 0 : VV_READABLE) |
+        (trial->before.wrapped || trial->ahead.wrapped || trial->after.wrapped ? 0 : VV_NO_WRAP);
 }
 
 VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                         VvRunOptions options) {
     VvPairTrial trial = {0};
     run_both(arena, pairing, input, (VvRecordOptions){.run = options}, &trial);
-    if (!trial.kind || !(trial.before.made_nan || trial.after.made_nan))
+    if (!trial.kind || !(trial.before.made_nan || trial.after.made_nan) ||
+        !vv_may_assume_any_nan(pairing, trial.survives))
         return trial;
     VvPairTrial unified = {0};
     run_both(arena, pairing, input, (VvRecordOptions){.run = options, .unifies_nans = true}, &unified);
@@ -266,8 +298,9 @@ VvInput *vv_complete_input(VvArena *arena, const VvInput *input, const VvPairTri
     VvInput touched = {0};
     VvMemory both = {.arena = &scratch, .input = &(VvInput){0}};
     vv_memory_export(&scratch, trial->before.run.memory, VV_BYTE_TOUCHED, 0, &touched);
-    if (trial->after.run.memory)
-        vv_memory_export(&scratch, trial->after.run.memory, VV_BYTE_TOUCHED, 0, &touched);
+    vv_memory_export(&scratch, trial->after.run.memory, VV_BYTE_TOUCHED, 0, &touched);
+    if (trial->ahead.run.memory)
+        vv_memory_export(&scratch, trial->ahead.run.memory, VV_BYTE_TOUCHED, 0, &touched);
     VV_FOR_EACH (range, touched.memory)
         for (uint32_t k = 0; k < range->size; k++)
             vv_memory_provide(&both, range->address + k, &(uint64_t){range->bytes[k]}, 1);

@@ -8,7 +8,9 @@
 typedef struct VvPairTrial {
     VvRecording before;
     VvRecording after;
+    VvRecording ahead;   // if AFTER may have handed back: BEFORE going on through its guards; else empty
     bool is_valid;       // false if BEFORE faults: such an input shows nothing
+    bool is_compared;    // false too if BEFORE was cut off. AFTER then makes only its first steps
     bool differs_in_nan; // only, which is no difference
     VvDifferenceKind kind;
     unsigned survives; // the assumptions that the input meets, and that do not excuse the difference
@@ -17,6 +19,7 @@ typedef struct VvPairTrial {
     const VvVisit *visit;   // where BEFORE is compared
     uint32_t word;          // the first of the exit's values that differs
     uint64_t address;       // the first byte that differs, or that AFTER should not have touched
+    bool skips_validation;  // a cycle lacks guard_not_invalidated, rather than the ticker's read
     const VvEvent *culprit; // AFTER's access to it, or NULL
 } VvPairTrial;
 

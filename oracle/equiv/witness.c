@@ -445,7 +445,7 @@ VvTrace **vv_guess_witnesses(VvArena *arena, const VvPairing *pairing) {
     Guesser g = {.arena = arena,
                  .pairing = pairing,
                  .source = vv_source_of(pairing),
-                 .is_head = vv_find_loop_heads(arena, pairing->program),
+                 .is_head = pairing->is_head,
                  .pool = vv_build_trace(arena, NULL),
                  .arrivals = VV_NEW(arena, Arrival, count),
                  .state = VV_NEW(arena, VvRef, vv_source_of(pairing)->input_count)};

@@ -74,26 +74,56 @@ static bool same_place(const VvTouch *a, const VvTouch *b) {
 static bool source_makes(const VvHeap *source, const VvTouch *read) {
     vv_terms_tick(source->rules->decider->terms, source->reads.count);
     VV_FOR_EACH (other, source->reads)
-        if (same_place(other, read) && (!other->when || other->when == read->when))
+        if (same_place(other, read) && (!other->when || other->when == read->when) &&
+            (!read->origin || other->origin == read->origin))
             return true;
     return false;
 }
 
-// Whether the place was read before too, with a store in another space between.
-static bool leans_on_spaces(const VvHeap *program, const VvTouch *read) {
-    uint32_t since = read->time;
-    while (since > 0 && program->stores.items[since - 1].space == read->space)
-        since--;
-    vv_terms_tick(program->rules->decider->terms, read->time / 8 + (since ? program->reads.count / 8 : 0));
-    for (const VvTouch *earlier = program->reads.items; since > 0 && earlier->time < since; earlier++)
-        if (!earlier->is_arbitrary && same_place(earlier, read))
+// By their addresses alone, however those are spelled.
+static bool may_overlap(VvHeapRules *rules, const VvTouch *a, VvTouch b) {
+    b.origin = 0;
+    return !vv_plainly_apart(rules, a, &b);
+}
+
+static bool is_hidden_by_origin(const VvHeapRules *rules, const VvTouch *store, const VvTouch *read) {
+    return store->origin && read->origin && store->origin != read->origin && rules->premises->examines_bases;
+}
+
+// Whether, before that time, the program alone read a place that may be the same.
+static bool was_read_astray(const VvHeap *source, const VvHeap *program, const VvTouch *read, uint32_t time) {
+    vv_terms_tick(program->rules->decider->terms, program->reads.count);
+    for (const VvTouch *earlier = program->reads.items; earlier->time <= time; earlier++)
+        if (!earlier->is_arbitrary && earlier->space == read->space &&
+            may_overlap(program->rules, earlier, *read) && !source_makes(source, earlier))
             return true;
+    return false;
+}
+
+static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvTouch *read) {
+    bool is_stray = false;
+    bool has_looked_back = false;
+    vv_terms_tick(program->rules->decider->terms, read->time / 8);
+    for (uint32_t time = read->time; time-- > 0;) {
+        const VvTouch *store = &program->stores.items[time];
+        bool by_space = store->space != read->space;
+        if (by_space ? has_looked_back : !is_hidden_by_origin(program->rules, store, read))
+            continue;
+        if (!is_stray && source_makes(source, read))
+            return false;
+        is_stray = true;
+        if (!may_overlap(program->rules, store, *read))
+            continue;
+        if (!by_space || was_read_astray(source, program, read, time))
+            return true;
+        has_looked_back = true;
+    }
     return false;
 }
 
 void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program) {
     VV_FOR_EACH (read, program->reads)
-        if (!read->is_arbitrary && leans_on_spaces(program, read) && !source_makes(source, read))
+        if (!read->is_arbitrary && is_doubtful(source, program, read))
             *VV_PUSH(program->rules->decider->terms->arena, program->rules->doubtful) = read->site;
 }
 

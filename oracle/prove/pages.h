@@ -18,10 +18,10 @@ typedef struct VvCoverage {
 // Whether the source's accesses so far cover all the program's reads.
 bool vv_cover_reads(VvCoverage *coverage, bool ask_solver);
 
-/* Only the source's own accesses are promised to stay clear of other spaces, so any other read may see a
- * store in another space after all. That is harmless while its value is arbitrary, but not if the place is
- * read both before and after such a store: the two reads were taken as equal. This adds each such read to the
- * rules' `doubtful` ones, and the proof must be made again with those as `arbitrary`. */
+/* Only the source's own accesses are promised to stay clear of other spaces and origins, so any other read
+ * may see such a store after all. That is harmless while its value is arbitrary, but not if the proof could
+ * take it for a value from before the store. This adds each such read to the rules' `doubtful` ones, and the
+ * proof must be made again with those as `arbitrary`. */
 void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program);
 
 #endif

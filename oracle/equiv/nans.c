@@ -1,0 +1,222 @@
+/* A taint analysis. A value's taint is the size of the computed floats that it may hold: 8, or 4 for
+ * float32s, which PyPy keeps in integer variables. Taints only grow, through edges and through memory, until
+ * they settle or one reaches a use that would show its bits. */
+#include "oracle/equiv/nans.h"
+
+#include "ir/access.h"
+
+// Where tainted values are stored.
+typedef struct Place {
+    const VvDescr *field; // of a GC field, else NULL
+    uint32_t base;        // 0 if it may overlap any other
+    uint32_t size;        // 0 if the items may be out of line
+} Place;
+
+typedef struct Tracker {
+    VvArena *arena;
+    const VvPairing *pairing;
+    bool no_alias;
+    const VvProgram *program;
+    VvFlow *const *flows;
+    uint8_t **taints; // by trace and reference; NULL for a trace that has not been reached
+    VV_LIST(Place) places;
+    bool grew;
+} Tracker;
+
+enum { LEAKS = 1 }; // no float has this size
+
+bool vv_may_make_nan(VvOpcode opcode) {
+    return (opcode >= VV_FLOAT_ADD && opcode <= VV_FLOAT_DIV) || opcode == VV_FLOAT_SQRT ||
+           (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_DIV) || opcode == VV_VEC_FLOAT_SQRT;
+}
+
+// Operations.
+
+static bool can_hold(VvType type, uint32_t taint) {
+    if (vv_is_vector(type))
+        return taint == type.lane_bytes;
+    return taint == (type.kind == VV_KIND_FLOAT ? 8 : 4);
+}
+
+static bool ignores_payloads(VvOpcode opcode) {
+    return (opcode >= VV_FLOAT_LT && opcode <= VV_FLOAT_NE) ||
+           (opcode >= VV_VEC_FLOAT_EQ && opcode <= VV_VEC_FLOAT_LE) || opcode == VV_FLOAT_TO_INT ||
+           opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_SINGLE_TO_INT;
+}
+
+// Whether a NaN in that operand comes out as a NaN, or not at all.
+static bool moves_operand(VvOpcode opcode, uint32_t k) {
+    switch (opcode) {
+    case VV_INT_SELECT:
+    case VV_FLOAT_SELECT:
+    case VV_VEC_SELECT: return k > 0;
+    case VV_SAME_AS_I:
+    case VV_SAME_AS_F:
+    case VV_FLOAT_NEG:
+    case VV_FLOAT_ABS:
+    case VV_VEC_FLOAT_NEG:
+    case VV_VEC_FLOAT_ABS:
+    case VV_VEC_FLOAT_MIN:
+    case VV_VEC_FLOAT_MAX: return true;
+    default: return vv_op_class(opcode) == VV_CLASS_MOVE;
+    }
+}
+
+// The size of the floats that the operation computes, or 0.
+static uint32_t computed_size(const VvOp *op) {
+    if (op->opcode == VV_FLOAT_TO_SINGLE || op->opcode == VV_VEC_FLOAT_TO_SINGLE)
+        return 4;
+    if (op->opcode == VV_SINGLE_TO_FLOAT || op->opcode == VV_VEC_SINGLE_TO_FLOAT)
+        return 8;
+    return vv_may_make_nan(op->opcode) ? op->type.lane_bytes : 0;
+}
+
+static uint32_t taint_of_result(const VvOp *op, const uint8_t *taints) {
+    if (computed_size(op) || ignores_payloads(op->opcode))
+        return computed_size(op);
+    uint32_t taint = 0;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        uint32_t operand = taints[op->args[k]];
+        if (operand && !(moves_operand(op->opcode, k) && can_hold(op->type, operand)))
+            return LEAKS;
+        taint |= operand;
+    }
+    return taint;
+}
+
+// Memory.
+
+// The size of the floats that the access moves, or 0. PyPy describes a float32 as an unsigned integer.
+static uint32_t float_size(const VvTrace *trace, const VvOp *op) {
+    VvAccess access = vv_access_of(trace, op);
+    VvType type = access.value == VV_NONE ? op->type : vv_op(trace, access.value)->type;
+    uint32_t size = vv_is_vector(type) ? type.lane_bytes : access.bytes;
+    bool is_described = op->descr && op->descr->kind != VV_DESCR_OTHER;
+    bool is_float = is_described ? op->descr->element == 'F' || (op->descr->element == 'U' && size == 4)
+                                 : type.kind == VV_KIND_FLOAT;
+    return is_float && can_hold(type, size) ? size : 0;
+}
+
+static Place place_of(const Tracker *t, uint32_t index, const VvOp *op) {
+    const VvTrace *trace = t->program->traces.items[index];
+    uint32_t size = float_size(trace, op);
+    return (Place){.field = vv_access_of(trace, op).region == VV_REGION_FIELD ? op->descr : NULL,
+                   .base = t->no_alias ? vv_base_of_access(trace, t->flows[index], op) : 0,
+                   .size = size && vv_is_aligned(trace, t->flows[index], op, size) ? size : 0};
+}
+
+static bool same_field_if_any(Place a, Place b) {
+    return a.field && b.field ? vv_same_field(a.field, b.field) : a.field == b.field;
+}
+
+static uint32_t taint_at(const Tracker *t, Place read) {
+    uint32_t taint = 0;
+    VV_FOR_EACH (stored, t->places) {
+        if (!same_field_if_any(*stored, read) || (stored->base && read.base && stored->base != read.base))
+            continue;
+        if (!read.size || read.size != stored->size)
+            return LEAKS;
+        taint = read.size;
+    }
+    return taint;
+}
+
+static void taint_place(Tracker *t, Place place) {
+    VV_FOR_EACH (old, t->places)
+        if (same_field_if_any(*old, place) && old->base == place.base && old->size == place.size)
+            return;
+    *VV_PUSH(t->arena, t->places) = place;
+    t->grew = true;
+}
+
+// A float32 that has been through a double counts as unchanged. That is no excuse for sending one through
+// where the source only copies it.
+static bool source_computes_all_stored(const VvPairing *pairing, uint32_t base) {
+    const VvTrace *source = vv_source_of(pairing);
+    VV_FOR_EACH (op, source->ops) {
+        if (vv_op_class(op->opcode) != VV_CLASS_STORE)
+            continue;
+        uint32_t own = vv_base_of_access(source, pairing->source_flows, op);
+        if ((!own || !base || own == base) && !computed_size(vv_op(source, vv_access_of(source, op).value)))
+            return false;
+    }
+    return true;
+}
+
+static uint32_t see_access(Tracker *t, uint32_t index, const VvOp *op) {
+    const VvTrace *trace = t->program->traces.items[index];
+    const uint8_t *taints = t->taints[index];
+    VvAccess access = vv_access_of(trace, op);
+    if (taints[access.base] || (access.index != VV_NONE && taints[access.index]))
+        return LEAKS;
+    if (access.value == VV_NONE) {
+        bool is_never_stored = access.region == VV_REGION_LENGTH || access.region == VV_REGION_TICKER;
+        return is_never_stored ? 0 : taint_at(t, place_of(t, index, op));
+    }
+    uint32_t taint = taints[access.value];
+    if (!taint)
+        return 0;
+    if (taint != float_size(trace, op) ||
+        (taint == 4 &&
+         !source_computes_all_stored(t->pairing, vv_base_of_access(trace, t->flows[index], op))))
+        return LEAKS;
+    taint_place(t, place_of(t, index, op));
+    return 0;
+}
+
+// Edges.
+
+static void reach(Tracker *t, uint32_t index) {
+    if (t->taints[index])
+        return;
+    t->taints[index] = VV_NEW(t->arena, uint8_t, t->program->traces.items[index]->ops.count);
+    t->grew = true;
+}
+
+// Returns false if a float32 leaves, which would be as an integer.
+static bool see_edge(Tracker *t, const uint8_t *taints, const VvEdge *edge) {
+    if (!edge->leaves)
+        reach(t, edge->target);
+    for (uint32_t k = 0; k < edge->arg_count; k++) {
+        uint8_t taint = edge->args[k] == VV_NONE ? 0 : taints[edge->args[k]];
+        if (edge->leaves && taint == 4)
+            return false;
+        if (!edge->leaves && taint && !t->taints[edge->target][k]) {
+            t->taints[edge->target][k] = taint;
+            t->grew = true;
+        }
+    }
+    return true;
+}
+
+static bool see_trace(Tracker *t, uint32_t index) {
+    const VvTrace *trace = t->program->traces.items[index];
+    uint8_t *taints = t->taints[index];
+    for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        taints[ref] = (uint8_t)(vv_is_access(op) ? see_access(t, index, op) : taint_of_result(op, taints));
+        if (taints[ref] == LEAKS || (vv_is_class_guard(op->opcode) && taint_at(t, (Place){0})) ||
+            (op->edge && !see_edge(t, taints, op->edge)))
+            return false;
+    }
+    return true;
+}
+
+static bool stay_floats_in(Tracker t, const VvProgram *program, VvFlow *const *flows) {
+    t.program = program;
+    t.flows = flows;
+    t.taints = VV_NEW(t.arena, uint8_t *, program->traces.count);
+    for (reach(&t, 0); t.grew;) {
+        t.grew = false;
+        for (uint32_t index = 0; index < program->traces.count; index++)
+            if (t.taints[index] && !see_trace(&t, index))
+                return false;
+    }
+    return true;
+}
+
+bool vv_nans_stay_floats(VvArena *arena, const VvPairing *pairing, bool no_alias) {
+    Tracker tracker = {.arena = arena, .pairing = pairing, .no_alias = no_alias};
+    return stay_floats_in(tracker, pairing->source, &pairing->source_flows) &&
+           stay_floats_in(tracker, pairing->program, pairing->program_flows);
+}

@@ -1,0 +1,14 @@
+// When `any-nan` may be assumed: the payload of a NaN that was computed must never decide anything else.
+#ifndef VV_EQUIV_NANS_H
+#define VV_EQUIV_NANS_H
+
+#include "oracle/equiv/pairing.h"
+
+// Whether the operation chooses the payload of a NaN that it gives.
+bool vv_may_make_nan(VvOpcode opcode);
+
+// Whether, on both sides, such results are only computed with, compared, moved whole and stored as floats.
+// With `no_alias`, a load does not see what is stored through another base.
+bool vv_nans_stay_floats(VvArena *arena, const VvPairing *pairing, bool no_alias);
+
+#endif
