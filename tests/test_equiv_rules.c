@@ -55,6 +55,13 @@ static void vacuous(Fixture *f, const char *before, const char *after, unsigned 
                       "may say nothing");
 }
 
+static bool assumes(VvEquivReport result, const char *name) {
+    VV_FOR_EACH (listed, result.report.assumptions)
+        if (strcmp(*listed, name) == 0)
+            return true;
+    return false;
+}
+
 static void the_corpus_gets_its_verdicts(void **state) {
     static const struct {
         const char *name;
@@ -248,7 +255,7 @@ static void any_nan_covers_only_nans_that_stay_floats(void **state) {
     Fixture *f = *state;
     for (size_t k = 0; k < VV_COUNT_OF(harmless); k++) {
         const char *before = with_use(f, harmless[k]);
-        assert_string_equal(proved(f, before, commuted(f, before), 0).report.assumptions.items[0], "any-nan");
+        assert_true(assumes(proved(f, before, commuted(f, before), 0), "any-nan"));
     }
     for (size_t k = 0; k < VV_COUNT_OF(revealing); k++) {
         const char *before = with_use(f, revealing[k]);
@@ -383,6 +390,13 @@ static void a_loop_that_is_never_entered_is_not_proved(void **state) {
     vacuous(f, search_before, replaced(f, search_after, "guard_true(i5,", "guard_true(0,"), 0);
 }
 
+static void a_loop_that_is_rarely_entered_is_proved(void **state) {
+    Fixture *f = *state;
+    const char *special =
+        "i9 = int_and(i3, 65535)\nguard_value(i9, 12344, " VERSION ") [i0, i1, i2, i3]\ni4 =";
+    proved(f, search_before, replaced(f, search_after, "i4 =", special), VV_ALL_ASSUMPTIONS);
+}
+
 // Bounds, and loops with no end.
 
 static void a_bound_stops_short_of_the_fault(void **state) {
@@ -446,11 +460,9 @@ static void only_const_ptrs_are_paired_by_their_uses(void **state) {
                                  "jump(i5, i1)\n";
     Fixture *f = *state;
     const char *half = replaced(f, before, "ptr1", "ptr7");
-    assert_int_equal(expect(f, pair_in_log(f, before, replaced(f, half, "ptr1", "ptr7")), 0, "proved")
-                         .report.assumptions.count,
-                     0);
-    assert_string_equal(expect(f, pair_in_log(f, before, half), 0, "proved").report.assumptions.items[0],
-                        "constptr-order");
+    assert_false(assumes(expect(f, pair_in_log(f, before, replaced(f, half, "ptr1", "ptr7")), 0, "proved"),
+                         "constptr-order"));
+    assert_true(assumes(expect(f, pair_in_log(f, before, half), 0, "proved"), "constptr-order"));
     assert_null(pair_in_log(f, before, replaced(f, before, "First", "Second")).after);
 }
 
@@ -477,6 +489,7 @@ int main(void) {
         cmocka_unit_test(a_scalar_tail_does_not_vouch_for_a_vector_loop),
         cmocka_unit_test(a_proof_that_needs_no_assumption_is_not_made_vacuous_by_one),
         cmocka_unit_test(a_loop_that_is_never_entered_is_not_proved),
+        cmocka_unit_test(a_loop_that_is_rarely_entered_is_proved),
         cmocka_unit_test(a_bound_stops_short_of_the_fault),
         cmocka_unit_test(an_endless_loop_may_take_long_steps),
         cmocka_unit_test(runs_of_a_long_loop_stay_small),

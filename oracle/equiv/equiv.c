@@ -8,11 +8,12 @@
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
 #include "oracle/equiv/vacuity.h"
+#include "oracle/model.h"
 #include "oracle/prove/prove.h"
 
 enum { FIRST_RUNS = 160, RUNS_FOR_STEPS = 48, ROUNDS_FOR_STEPS = 4, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
 static const double NO_LIMIT_SECONDS = 1e9;
-static const double BOUNDING_SECONDS = 3;
+static const double SHORT_SECONDS = 3;
 
 const char *const vv_assumption_names[] = {"no-alias", "no-signals", "readable", "no-wrap", NULL};
 
@@ -77,6 +78,13 @@ static VvPairTask task_for(Case *c, unsigned assumptions, bool any_nan) {
                         .context = &c->search};
 }
 
+// For a stage that would use any time that it is given.
+static VvPairTask short_task_for(Case *c, unsigned assumptions, bool any_nan) {
+    VvPairTask task = task_for(c, assumptions, any_nan);
+    task.seconds = task.seconds < SHORT_SECONDS ? task.seconds : SHORT_SECONDS;
+    return task;
+}
+
 static bool is_refuted(const Case *c, unsigned assumptions) {
     return vv_best_finding(&c->search, assumptions);
 }
@@ -90,6 +98,12 @@ static void search(Case *c, unsigned assumptions, uint32_t count, uint32_t step)
 static void look_for_steps(Case *c, unsigned assumptions) {
     while (c->rounds_for_steps < ROUNDS_FOR_STEPS && !vv_stepped_everywhere(&c->search, assumptions))
         search(c, assumptions, RUNS_FOR_STEPS, (c->first_step << 2 * c->rounds_for_steps++) + 1);
+    // Those inputs come from BEFORE, and may never pass AFTER's version guards.
+    if (vv_may_be_vacuous(&c->search, assumptions) && !is_refuted(c, assumptions)) {
+        VvPairTask task = short_task_for(c, assumptions, false);
+        task.judge = vv_try_for_steps;
+        vv_explore_pair(c->arena, &task);
+    }
 }
 
 static bool is_proved(Case *c, unsigned assumptions) {
@@ -103,11 +117,10 @@ static bool is_proved(Case *c, unsigned assumptions) {
         outcome->proof = vv_prove_pair(c->arena, &task);
         outcome->needs_any_nan = any_nan;
     }
+    if (!outcome->is_known && outcome->proof.holds)
+        look_for_steps(c, assumptions);
     outcome->is_known = true;
-    if (!outcome->proof.holds)
-        return false;
-    look_for_steps(c, assumptions);
-    return !is_refuted(c, assumptions) && !vv_why_vacuous(&c->search, assumptions);
+    return outcome->proof.holds && !is_refuted(c, assumptions) && !vv_may_be_vacuous(&c->search, assumptions);
 }
 
 // Refutations.
@@ -192,7 +205,7 @@ static const Outcome *find_proof(Case *c) {
     if (is_proved(c, asked))
         return &c->outcomes[asked];
     for (unsigned kept = asked; c->outcomes[asked].proof.holds && kept-- > 0;)
-        if ((kept & ~asked) == 0 && !vv_why_vacuous(&c->search, kept) && is_proved(c, kept))
+        if ((kept & ~asked) == 0 && !vv_may_be_vacuous(&c->search, kept) && is_proved(c, kept))
             return &c->outcomes[kept];
     return NULL;
 }
@@ -200,8 +213,7 @@ static const Outcome *find_proof(Case *c) {
 static VvVerdict bound(Case *c, bool *needs_any_nan) {
     *needs_any_nan =
         c->search.saw_nan_difference && vv_may_assume_any_nan(&c->pairing, c->options->assumptions);
-    VvPairTask task = task_for(c, c->options->assumptions, *needs_any_nan);
-    task.seconds = task.seconds < BOUNDING_SECONDS ? task.seconds : BOUNDING_SECONDS;
+    VvPairTask task = short_task_for(c, c->options->assumptions, *needs_any_nan);
     VvPairProof proof = vv_bound_pair(c->arena, &task);
     if (is_refuted(c, task.assumptions))
         return refute(c);
@@ -266,6 +278,17 @@ static VvVerdict judge(Case *c, bool *needs_any_nan) {
     return decide(c, needs_any_nan);
 }
 
+static void list_what_the_text_leaves_open(VvArena *arena, const VvPair *pair, VvReport *report) {
+    const char *names[VV_MODEL_ASSUMPTIONS];
+    uint32_t count = vv_model_assumptions(pair->before.program, names);
+    for (uint32_t k = 0; k < count; k++)
+        *VV_PUSH(arena, report->assumptions) = names[k];
+    if (pair->before.assumes_64_bits)
+        *VV_PUSH(arena, report->assumptions) = "64-bit";
+    if (pair->guesses_addresses)
+        *VV_PUSH(arena, report->assumptions) = "constptr-order";
+}
+
 VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions *options) {
     double start = vv_seconds();
     Case c = {.arena = arena,
@@ -286,8 +309,8 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
             *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
     if (needs_any_nan)
         *VV_PUSH(arena, report->assumptions) = "any-nan";
-    if (pair->guesses_addresses && (verdict == VV_PROVED || verdict == VV_BOUNDED))
-        *VV_PUSH(arena, report->assumptions) = "constptr-order";
+    if (verdict == VV_PROVED || verdict == VV_BOUNDED)
+        list_what_the_text_leaves_open(arena, pair, report);
     report->runs = c.search.runs;
     report->vector_steps = c.search.vector_steps;
     report->mismatches = c.search.mismatches;

@@ -4,6 +4,7 @@
 #include "oracle/equiv/proof.h"
 
 #include "oracle/equiv/assumptions.h"
+#include "oracle/equiv/exits.h"
 #include "oracle/equiv/match.h"
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
@@ -11,9 +12,9 @@
 
 #include <string.h>
 
-enum { DEEPEST = 32, LARGEST_BOUND = 256, PRUNING_EFFORT = 100000 };
+enum { DEEPEST = 32, EXPLORED_DEPTH = 3, LARGEST_BOUND = 256, PRUNING_EFFORT = 100000 };
 
-typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING } Stage;
+typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING, EXPLORING } Stage;
 
 typedef struct Job {
     VvArena *arena;
@@ -185,10 +186,30 @@ static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
     return VV_PATH_DROPPED;
 }
 
+// Ends the stage, as a failure, once the judge is content.
+static VvPathEnd explore(Job *job, const VvPath *path, VvUnmet *failure) {
+    const VvEdge *edge = path->edge;
+    const VvPairTask *task = job->task;
+    if (!edge->leaves && edge->target == 0)
+        return VV_PATH_HOLDS;
+    if (!edge->leaves && edge->target == job->pairing->fallback)
+        return VV_PATH_DROPPED;
+    bool is_wanted = edge->leaves ? vv_dead_end(job->pairing) != VV_NONE : path->cuts_passed > 0;
+    if (is_wanted && vv_decide_impossible(&job->decider))
+        return VV_PATH_DROPPED;
+    if (is_wanted && vv_offer_inputs(job->pairing->before, path, NULL, task->judge, task->context)) {
+        *failure = (VvUnmet){"an input was found", NULL};
+        return VV_PATH_FAILS;
+    }
+    return !edge->leaves && path->cuts_passed < EXPLORED_DEPTH ? VV_PATH_GOES_ON : VV_PATH_DROPPED;
+}
+
 static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *failure) {
     Job *job = context;
     if (job->stage < PROVING)
         return prune(job, path, polls);
+    if (job->stage == EXPLORING)
+        return explore(job, path, failure);
     if (!vv_reads_only_own_ticker(job->pairing, path)) {
         *failure = (VvUnmet){"AFTER reads the ticker at another address than BEFORE", NULL};
         return VV_PATH_FAILS;
@@ -294,15 +315,24 @@ static void prove(Job *job) {
     job->proof.holds = attempt(job, PROVING);
 }
 
-static void bound(Job *job) {
+// These witnesses only mark where to count the depth.
+static void mark_heads(const Job *job) {
     const VvProgram *program = job->pairing->program;
     const bool *is_head = job->pairing->is_head;
-    // These only mark where to count the depth.
     VvTrace **marks = VV_NEW(job->arena, VvTrace *, program->traces.count);
     for (uint32_t index = 0; index < job->pairing->fallback; index++)
         marks[index] =
             is_head[index] ? vv_identity_witness(job->arena, program->traces.items[index], 0) : NULL;
     set_witnesses(job, marks);
+}
+
+static void find_steps(Job *job) {
+    mark_heads(job);
+    (void)run_stage(job, EXPLORING, false);
+}
+
+static void bound(Job *job) {
+    mark_heads(job);
     for (job->depth = 1; job->depth <= DEEPEST && job->proof.bound < LARGEST_BOUND - 1; job->depth *= 2) {
         // On each path that was left open, BEFORE completes at least job->bound iterations.
         job->proof.holds = attempt(job, BOUNDING) && job->bound > 1;
@@ -344,6 +374,10 @@ static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(
 
 VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task) {
     return run_job(arena, task, prove);
+}
+
+void vv_explore_pair(VvArena *arena, const VvPairTask *task) {
+    (void)run_job(arena, task, find_steps);
 }
 
 VvPairProof vv_bound_pair(VvArena *arena, const VvPairTask *task) {

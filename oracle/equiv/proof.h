@@ -26,6 +26,8 @@ typedef struct VvPairProof {
 } VvPairProof;
 
 VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task);
+// Proves nothing. Offers the judge inputs that aim at the first steps of AFTER's loops, until it is content.
+void vv_explore_pair(VvArena *arena, const VvPairTask *task);
 // Follows AFTER from its entry, as deep as the time allows.
 VvPairProof vv_bound_pair(VvArena *arena, const VvPairTask *task);
 

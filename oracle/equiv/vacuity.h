@@ -4,8 +4,11 @@
 
 #include "oracle/equiv/search.h"
 
-// Why the runs so far leave open that a proof under these assumptions is vacuous, or NULL.
+// Whether the runs so far leave open that a proof under these assumptions is vacuous; and if so, why.
+bool vv_may_be_vacuous(const VvSearch *search, unsigned assumptions);
 const char *vv_why_vacuous(const VvSearch *search, unsigned assumptions);
+// A VvInputJudge over a VvSearch, which is content once there is a difference or no such doubt.
+bool vv_try_for_steps(void *search, const VvInput *input, VvRunOptions options);
 // Whether further runs could tell no more about that.
 bool vv_stepped_everywhere(const VvSearch *search, unsigned assumptions);
 
