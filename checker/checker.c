@@ -1,6 +1,7 @@
 // The public calls of the checker library.
 #include "api/handles.h"
 #include "oracle/check.h"
+#include "oracle/prove/prove.h"
 #include "vecverify_check.h"
 
 #include <pthread.h>
@@ -35,11 +36,15 @@ static void check(void *context) {
                                    why ? ": " : "", why ? why : "");
 }
 
-// Whether code for those options can run here is the embedding library's own question.
-static VecverifyStatus try_to_compile(const VecverifyTrace *trace, const VecverifyOptions *options) {
+// Whether code for those options can run here is the embedding library's own question. A loop that does
+// nothing asks it, so that a long one is not compiled twice.
+static VecverifyStatus try_to_compile(const VecverifyOptions *options) {
+    static const char idle[] = "[]\njump()\n";
+    VecverifyTrace *trace = vecverify_trace_parse(idle, strlen(idle));
     VecverifyCode *code = NULL;
     VecverifyStatus status = vecverify_compile(trace, options, &code);
     vecverify_code_free(code);
+    vecverify_trace_free(trace);
     return status;
 }
 
@@ -47,7 +52,9 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
                                 double timeout_seconds, const char *reproducer_dir,
                                 VecverifyReport **report) {
     *report = NULL;
-    VecverifyStatus status = try_to_compile(trace, options);
+    VecverifyStatus status = vecverify_trace_status(trace);
+    if (status == VECVERIFY_OK)
+        status = try_to_compile(options);
     if (status != VECVERIFY_OK)
         return status;
     VecverifyReport *made = calloc(1, sizeof *made);
@@ -57,7 +64,9 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
     made->options = (VvCheckOptions){.timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
     vv_options_from_api(options, &made->options.compile);
     pthread_mutex_lock(&one_at_a_time);
+    made->options.prover = vv_prover_new();
     bool is_finished = vv_try_allocating(&made->arena, check, made);
+    vv_prover_free(made->options.prover);
     pthread_mutex_unlock(&one_at_a_time);
     if (!is_finished) {
         vecverify_report_free(made);

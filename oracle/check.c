@@ -33,6 +33,7 @@ typedef struct Check {
     uint64_t shortest;        // iterations of the reported difference
     const char *unknown_code; // why the code must not be run, or NULL
     VvProver *prover;
+    VvArena scratch; // for one run
 } Check;
 
 static void enter_stage(const Check *check, VvStage stage) {
@@ -84,9 +85,8 @@ static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *inp
 }
 
 static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvWish wish) {
-    VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
-    VvSynthesized made = vv_synthesize(&scratch, shape, wish);
-    VvTrial trial = vv_run_trial(&scratch, subject, made.input,
+    VvSynthesized made = vv_synthesize(&check->scratch, shape, wish);
+    VvTrial trial = vv_run_trial(&check->scratch, subject, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
     // Where there is code, a run that could only be interpreted is not one of the report's.
     bool counts =
@@ -98,7 +98,20 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     VvDifferenceKind only_kind = check->options->only_kind;
     if (trial.difference.kind && (!only_kind || trial.difference.kind == only_kind))
         note_mismatch(check, &trial, made.input, made.iteration_limit);
-    vv_arena_release(&scratch);
+}
+
+// If memory runs out, the runner gives the host its signals back before the check is abandoned.
+static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *shape, VvWish wish) {
+    jmp_buf out_of_memory;
+    check->scratch.out_of_memory = &out_of_memory;
+    if (setjmp(out_of_memory)) {
+        vv_arena_release(&check->scratch);
+        vv_close_subject(subject);
+        vv_arena_fail(check->arena);
+    }
+    run_one(check, subject, shape, wish);
+    vv_arena_release(&check->scratch);
+    check->scratch.out_of_memory = NULL;
 }
 
 static uint32_t longest_trace(const VvProgram *program) {
@@ -126,8 +139,8 @@ static void run_all(Check *check, double share) {
     const VvCheckOptions *options = check->options;
     const VvReport *report = &check->report;
     enter_stage(check, VV_STAGE_PROGRAM);
-    VvSubject subject = open_subject(check);
     const VvShape *shape = vv_find_shape(check->arena, check->source);
+    VvSubject subject = open_subject(check);
     uint32_t step = longest_step(subject.program);
     uint32_t runs = planned_runs(check, step);
     // Until a vector step has been taken, nothing has been tested: it is worth as many runs again.
@@ -140,7 +153,7 @@ static void run_all(Check *check, double share) {
                        .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
                                 (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
                        .whole_floats = subject.reassociated && k % 2 == 0};
-        run_one(check, &subject, shape, wish);
+        run_one_and_tidy(check, &subject, shape, wish);
         if (seconds_left(check, share) == DBL_MIN)
             break;
     }
@@ -320,7 +333,7 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
     Check check = {.arena = arena, .source = source, .options = options, .started = vv_seconds()};
     enter_stage(&check, VV_STAGE_COMPILER);
     if (options->warms_up && longest_trace(source) <= LONGEST_WARM_UP) {
-        VvArena scratch = {0};
+        VvArena scratch = {.out_of_memory = arena->out_of_memory};
         vv_compile(&scratch, source, &options->compile);
         vv_arena_release(&scratch);
     }

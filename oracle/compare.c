@@ -199,7 +199,7 @@ static VvRun run_source_for(const Pair *pair, VvArena *arena, const Start *start
 static bool memory_ever_agrees(const Pair *pair, const Start *start, const VvComparison *runs) {
     bool agrees = false;
     for (uint64_t factor = 1; factor <= VV_MAX_VECTOR_BYTES && !agrees; factor *= 2) {
-        VvArena scratch = {0};
+        VvArena scratch = {.out_of_memory = pair->arena->out_of_memory};
         uint64_t iterations = runs->program.edges * factor;
         if (iterations <= runs->source.iterations) {
             VvRun source = run_source_for(pair, &scratch, start, &runs->source, iterations);
@@ -276,7 +276,7 @@ static Start signal_at(const Pair *pair, uint64_t entry) {
 static bool another_signal_point_matches(const Pair *pair) {
     bool matches = pair->quiet->edges > MAX_SIGNAL_POINTS;
     for (uint64_t entry = 1; entry <= pair->quiet->edges + 1 && !matches; entry++) {
-        VvArena scratch = {0};
+        VvArena scratch = {.out_of_memory = pair->arena->out_of_memory};
         Pair trial = *pair;
         trial.arena = &scratch;
         VvComparison runs = compare_from(&trial, signal_at(pair, entry));

@@ -27,7 +27,7 @@ struct VvArenaBlock {
     char bytes[];
 };
 
-static _Noreturn void fail(VvArena *arena) {
+void vv_arena_fail(VvArena *arena) {
     errno = ENOMEM;
     if (arena->out_of_memory)
         longjmp(*arena->out_of_memory, 1);
@@ -37,7 +37,7 @@ static _Noreturn void fail(VvArena *arena) {
 static char *add_block(VvArena *arena, size_t bytes) {
     VvArenaBlock *block = malloc(sizeof *block + bytes);
     if (!block)
-        fail(arena);
+        vv_arena_fail(arena);
     block->previous = arena->blocks;
     arena->blocks = block;
     ASAN_POISON_MEMORY_REGION(block->bytes, bytes);
@@ -47,7 +47,7 @@ static char *add_block(VvArena *arena, size_t bytes) {
 static char *reserve(VvArena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        fail(arena);
+        vv_arena_fail(arena);
     size_t padded = (bytes + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     char *memory = NULL;
     if (padded > BLOCK_BYTES / 2) {
@@ -100,7 +100,7 @@ char *vv_arena_printf(VvArena *arena, const char *format, ...) {
 void *vv_arena_grow(VvArena *arena, const void *items, uint32_t *capacity, size_t size) {
     uint32_t old = *capacity;
     if (old > UINT32_MAX / 2)
-        fail(arena);
+        vv_arena_fail(arena);
     uint32_t grown = old ? old * 2 : 8;
     void *copy = vv_arena_alloc(arena, grown, size);
     if (old)

@@ -25,6 +25,8 @@ char *vv_arena_text(VvArena *arena, const char *text, size_t length);
 char *vv_arena_printf(VvArena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 char *vv_arena_vprintf(VvArena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+// Does what a failed allocation does.
+_Noreturn void vv_arena_fail(VvArena *arena);
 // Makes `arena` the owner of all that is in `other`, which becomes empty.
 void vv_arena_adopt(VvArena *arena, VvArena *other);
 // Frees everything. The arena can be used again.

@@ -63,7 +63,7 @@ VvSolver *vv_prover_solver(VvProver *prover) {
 static void start_afresh(Job *job, bool reassociate, bool asks_solver) {
     vv_arena_release(&job->scratch);
     job->terms = vv_terms(&job->scratch);
-    job->terms.give_up = &job->give_up;
+    job->terms.give_up = job->scratch.out_of_memory = &job->give_up;
     job->terms.deadline = job->deadline;
     job->terms.reassociate = reassociate;
     // Merging a chain of n additions takes n * n steps.

@@ -171,7 +171,7 @@ static void quieten_ticker(Search *search, VvArena *arena, VvInput *input) {
 }
 
 static bool try_input(Search *search, const VvInput *start, uint32_t attempt) {
-    VvArena scratch = {0};
+    VvArena scratch = {.out_of_memory = search->terms->give_up};
     VvInput *input = vv_copy_input(&scratch, start);
     if (attempt >= 8 && attempt < TRIES_PER_MODEL)
         vary(search, input, search->model.count ? 2 + attempt % 5 : 2);
@@ -248,7 +248,7 @@ static VvInput *before_preamble(VvArena *arena, const VvParts *parts, const VvIn
 
 static bool shows_difference(void *context, const VvInput *input, VvRunOptions options) {
     Comparer *comparer = context;
-    VvArena scratch = {0};
+    VvArena scratch = {.out_of_memory = comparer->arena->out_of_memory};
     if (comparer->parts)
         input = before_preamble(&scratch, comparer->parts, input, options.fill_seed);
     VvComparison runs = vv_compare(&scratch, comparer->source, comparer->program, input, options);
