@@ -1,7 +1,6 @@
 #include "fuzz/draft.h"
 
 #include "ir/verify.h"
-#include "text/text.h"
 
 VvDraft vv_new_draft(VvArena *arena) {
     return (VvDraft){.b = vv_build_trace(arena, NULL)};

@@ -26,6 +26,19 @@ bool vv_same_field(const VvDescr *a, const VvDescr *b) {
     return a->offset == b->offset && strcmp(a->name, b->name) == 0;
 }
 
+bool vv_is_plain_loop(const VvProgram *program) {
+    if (program->traces.count != 1 || program->traces.items[0]->witness)
+        return false;
+    uint32_t next_exit = 0;
+    VV_FOR_EACH (op, program->traces.items[0]->ops) {
+        bool is_jump = op->opcode == VV_JUMP;
+        if (op->edge && (op->edge->leaves == is_jump || op->edge->iterations != (is_jump ? 1 : 0) ||
+                         op->edge->target != (is_jump ? 0 : next_exit++)))
+            return false;
+    }
+    return true;
+}
+
 const VvOp *vv_first_unmodelled(const VvProgram *program) {
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops)

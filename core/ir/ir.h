@@ -128,6 +128,8 @@ static inline bool vv_known_const(const VvTrace *trace, VvRef ref, int64_t *bits
     return op->opcode == VV_CONST && op->imm[1] == 0;
 }
 
+// Whether it is a source loop as PyPy writes one: one trace, exits in order, and no witness.
+bool vv_is_plain_loop(const VvProgram *program);
 // The first operation that is not modelled, or NULL.
 const VvOp *vv_first_unmodelled(const VvProgram *program);
 // Words in the entry trace's inputs, and in the values of the widest exit.

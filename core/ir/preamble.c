@@ -1,7 +1,6 @@
 #include "ir/preamble.h"
 
 #include "ir/build.h"
-#include "text/text.h"
 
 static uint32_t count_guards(const VvTrace *trace) {
     uint32_t count = 0;

@@ -187,19 +187,6 @@ static void put_trace(Printer *p, const VvTrace *trace, const char *indent, bool
     }
 }
 
-bool vv_is_plain_loop(const VvProgram *program) {
-    if (program->traces.count != 1 || program->traces.items[0]->witness)
-        return false;
-    uint32_t next_exit = 0;
-    VV_FOR_EACH (op, program->traces.items[0]->ops) {
-        bool is_jump = op->opcode == VV_JUMP;
-        if (op->edge && (op->edge->leaves == is_jump || op->edge->iterations != (is_jump ? 1 : 0) ||
-                         op->edge->target != (is_jump ? 0 : next_exit++)))
-            return false;
-    }
-    return true;
-}
-
 static void put_numbered_trace(Printer *p, uint32_t index, const VvTrace *trace) {
     put_number(p, index ? "\ntrace " : "trace ", index);
     put(p, trace->name && *trace->name ? " " : "");

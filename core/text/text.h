@@ -19,9 +19,6 @@ typedef struct VvDiagnostic {
 // Parses a trace or a program. The result passes vv_verify; on NULL, *diagnostic says why.
 VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic);
 
-// Whether it is a source loop as PyPy writes one: one trace, exits in order, and no witness.
-bool vv_is_plain_loop(const VvProgram *program);
-
 // Text that parses back to the same program. A source loop prints in PyPy's own syntax.
 char *vv_program_text(VvArena *arena, const VvProgram *program);
 void vv_print_program(VvArena *arena, const VvProgram *program, FILE *out);

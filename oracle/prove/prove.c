@@ -5,7 +5,6 @@
 #include "oracle/prove/admit.h"
 #include "oracle/prove/induction.h"
 #include "oracle/prove/refute.h"
-#include "text/text.h"
 
 #include <stdlib.h>
 
