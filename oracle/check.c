@@ -289,6 +289,9 @@ static void judge(Check *check) {
         run_all(check, check->options->skip_proof ? 1 : RUNS_SHARE);
     report->detail = "no proof was attempted";
     VvVerdict verdict = check->options->skip_proof || !report->compiled.program ? VV_UNKNOWN : prove(check);
+    if (verdict == VV_UNKNOWN && check->options->skip_runs && !check->options->skip_proof &&
+        !check->unknown_code)
+        run_all(check, 1);
     if (report->compiled.reassociated)
         list_reassociation(check);
     list_model_assumptions(check);

@@ -112,6 +112,8 @@ VvRef vv_gen_load(Generator *g, GenArray *array);
 void vv_gen_store(Generator *g, GenArray *array, VvRef value);
 // Two stores that make a pack, of values that are nearly alike and may come from earlier pairs.
 void vv_gen_store_pair(Generator *g);
+// An access whose address is known only after a check: a gather, or a store through a reloaded base.
+void vv_gen_late_address(Generator *g);
 VvRef vv_gen_field_load(Generator *g, bool is_float);
 // A word of plain memory, which any store may overwrite.
 VvRef vv_gen_raw_field_load(Generator *g);

@@ -255,6 +255,23 @@ void vv_gen_store(Generator *g, GenArray *array, VvRef value) {
     add_access(g, opcodes[place.form], array->descr, place.base, place.index, value);
 }
 
+// The check that a converted float fits 32 bits is no exit, yet loads and later checks wait for it.
+void vv_gen_late_address(Generator *g) {
+    VvRef floats = vv_draft_input(&g->draft, VV_INT);
+    VvRef item = add_access(g, VV_GETARRAYITEM_RAW_F, vv_array_descr('F', 8), floats, g->counter, VV_NONE);
+    VvRef whole = vv_gen_op1(g, VV_FLOAT_TO_INT, item);
+    const VvDescr *descr = vv_array_descr('S', 8);
+    if (!g->reloads) {
+        VvRef table = vv_draft_input(&g->draft, VV_INT);
+        GenCarried *total = vv_gen_carried(g, false);
+        VvRef entry = add_access(g, VV_GETARRAYITEM_RAW_I, descr, table, whole, VV_NONE);
+        total->now = vv_gen_op2(g, VV_INT_ADD, total->now, entry);
+        return;
+    }
+    VvRef items = add_access(g, VV_GETFIELD_GC_R, &ITEMS_FIELD, object(g), VV_NONE, VV_NONE);
+    add_access(g, VV_SETARRAYITEM_GC, descr, items, g->counter, whole);
+}
+
 void vv_gen_store_pair(Generator *g) {
     static const VvOpcode opcodes[] = {VV_INT_SUB, VV_INT_SUB, VV_INT_ADD, VV_INT_MUL, VV_INT_RSHIFT};
     static const int64_t offsets[] = {0, 0, 0, 0, 1, 2, -1, -2, -7, -8, -9};

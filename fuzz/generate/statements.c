@@ -177,10 +177,24 @@ void vv_gen_statement(Generator *g) {
     static const struct {
         void (*make)(Generator *g);
         uint32_t weight;
-    } kinds[] = {{store, 30},           {reduce, 11},      {exit_on_data, 8},       {exit_on_counter, 2},
-                 {keep_previous, 4},    {swap_carried, 1}, {second_induction, 2},   {swap_items, 2},
-                 {crowd_registers, 1},  {store_field, 2},  {vv_gen_class_guard, 1}, {exit_with_old_item, 2},
-                 {vv_gen_store_pair, 3}};
+    } kinds[] = {{store, 30},
+                 {reduce, 11},
+                 {exit_on_data, 8},
+                 {exit_on_counter, 2},
+                 {keep_previous, 4},
+                 {swap_carried, 1},
+                 {second_induction, 2},
+                 {swap_items, 2},
+                 {crowd_registers, 1},
+                 {store_field, 2},
+                 {vv_gen_class_guard, 1},
+                 {exit_with_old_item, 2},
+                 {vv_gen_store_pair, 3},
+                 {vv_gen_late_address, 1}};
+    if (g->reloads && vv_chance(g, 5)) {
+        vv_gen_late_address(g);
+        return;
+    }
     uint32_t total = 0;
     for (uint32_t k = 0; k < VV_COUNT_OF(kinds); k++)
         total += kinds[k].weight;

@@ -34,6 +34,10 @@ static uint64_t draw_lane(VvPlan *plan, VvRef leaf, uint32_t size) {
     if (roles & VV_ROLE_POINTER)
         return VV_FIRST_BUFFER - VV_BUFFER_SPACING / 2 +
                (uint64_t)(leaf % 64 * OBJECT_POOL + vv_random_below(random, OBJECT_POOL)) * OBJECT_BYTES;
+    if (roles & VV_ROLE_INDEX && roles & VV_ROLE_FLOAT && size == 8) {
+        double far = style >= VV_STYLE_FULL && vv_one_in(random, 8) ? 0x1p32 : 0;
+        return vv_double_bits(far + vv_random_below(random, 64));
+    }
     if (roles & VV_ROLE_INDEX)
         return vv_draw_int(random, style < VV_STYLE_SMALL ? style : VV_STYLE_SMALL, size);
     if (style >= VV_STYLE_FULL && vv_one_in(random, 4))
