@@ -1,5 +1,6 @@
-// Right programs that are hard to prove: each loop of corpus/proofs is proved, down to its bytes.
+// Right programs that are hard to prove: the loops of corpus/proofs and their siblings, down to their bytes.
 #include "fuzz/generate.h"
+#include "oracle/bits.h"
 #include "oracle/prove/prove.h"
 #include "support/shell.h"
 
@@ -8,36 +9,167 @@
 
 #include <cmocka.h>
 
-static void expect_proved(VvArena *arena, VvProver *prover, const char *name, const VvProgram *source,
-                          VvOptions compile) {
-    VvCheckOptions options = {.compile = compile, .skip_runs = true, .prover = prover};
-    VvReport report = vv_check(arena, source, &options);
-    if (report.detail || report.machine_detail)
-        fail_msg("%s, instruction set %d: %s", name, compile.isa,
-                 report.detail ? report.detail : report.machine_detail);
-    assert_string_equal(report.machine_verdict, "proved");
+static VvProver *prover;
+
+static const char *const ITEMS[] = {"S 1", "U 1", "S 2", "U 2", "S 4", "U 4", "S 8"};
+static const char *const ORDERS[] = {"int_lt",  "int_le",  "int_gt",  "int_ge",
+                                     "uint_lt", "uint_le", "uint_gt", "uint_ge"};
+
+// Returns on how many instruction sets the loop was vectorized.
+static uint32_t expect_proved(const char *text, int32_t cost_threshold) {
+    static const VvIsa isas[] = {VV_ISA_SSE41, VV_ISA_AVX2};
+    uint32_t vectorized = 0;
+    for (uint32_t k = 0; k < VV_COUNT_OF(isas); k++) {
+        VvArena arena = {0};
+        const VvProgram *source = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
+        VvCheckOptions options = {
+            .compile = {.isa = isas[k], .passes = VV_PASS_ALL, .cost_threshold = cost_threshold},
+            .skip_runs = true,
+            .prover = prover};
+        VvReport report = vv_check(&arena, source, &options);
+        if (report.detail || report.machine_detail)
+            fail_msg("%s\n%s", report.detail ? report.detail : report.machine_detail, text);
+        assert_string_equal(report.machine_verdict, "proved");
+        vectorized += report.compiled.lanes > 0;
+        vv_arena_release(&arena);
+    }
+    return vectorized;
 }
 
-static void each_loop_is_proved_on_both_instruction_sets(void **state) {
+// The loop is vectorized whatever it costs, and proved.
+__attribute__((format(printf, 1, 2))) static void expect_sibling(const char *format, ...) {
+    VvArena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = vv_arena_vprintf(&arena, format, arguments);
+    va_end(arguments);
+    // What does not parse would be taken as choices for the generator.
+    VvReproducer loop = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text));
+    assert_int_equal(loop.source->traces.items[0]->input_count, 4);
+    if (expect_proved(text, -1000) != 2)
+        fail_msg("not vectorized:\n%s", text);
+    vv_arena_release(&arena);
+}
+
+static void each_loop_of_the_corpus_is_proved(void **state) {
     (void)state;
     glob_t files;
     assert_int_equal(glob("corpus/proofs/*", 0, NULL, &files), 0);
-    VvProver *prover = vv_prover_new();
-    for (size_t k = 0; k < 2 * files.gl_pathc; k++) {
+    for (size_t k = 0; k < files.gl_pathc; k++) {
         VvArena arena = {0};
-        const char *text = shell_read_file(&arena, files.gl_pathv[k / 2]);
-        const VvProgram *source = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
-        VvOptions options = {.isa = k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41, .passes = VV_PASS_ALL};
-        expect_proved(&arena, prover, files.gl_pathv[k / 2], source, options);
+        if (expect_proved(shell_read_file(&arena, files.gl_pathv[k]), 0) == 0)
+            fail_msg("%s is not vectorized", files.gl_pathv[k]);
         vv_arena_release(&arena);
     }
-    vv_prover_free(prover);
     globfree(&files);
+}
+
+static void indexes_may_move_towards_each_other(void **state) {
+    (void)state;
+    for (uint32_t k = 0; k < VV_COUNT_OF(ITEMS) * VV_COUNT_OF(ORDERS); k++) {
+        const char *item = ITEMS[k % VV_COUNT_OF(ITEMS)];
+        uint32_t order = k % VV_COUNT_OF(ORDERS);
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = %s(i0, i1)\n"
+                       "guard_%s(i4) [i0, i1]\n"
+                       "i5 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
+                       "i6 = getarrayitem_raw_i(i2, i1, descr=<Array%s>)\n"
+                       "i7 = int_ne(i5, i6)\n"
+                       "guard_false(i7) [i0, i1]\n"
+                       "i8 = int_add(i0, %u)\n"
+                       "i9 = int_sub(i1, %u)\n"
+                       "jump(i8, i9, i2, i3)\n",
+                       ORDERS[order], order & 2 ? "false" : "true", item, item, 1 + k % 3, 1 + k / 3 % 2);
+    }
+}
+
+static void a_value_may_be_compared_with_its_own_product(void **state) {
+    (void)state;
+    static const char *const operations[] = {"int_mul", "int_mul", "int_mul", "int_xor", "int_and"};
+    for (uint32_t k = 0; k < VV_COUNT_OF(ITEMS) * VV_COUNT_OF(ORDERS); k++) {
+        const char *item = ITEMS[k % VV_COUNT_OF(ITEMS)];
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = int_lt(i0, i1)\n"
+                       "guard_true(i4) [i0]\n"
+                       "i5 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
+                       "i6 = %s(i5, i3)\n"
+                       "i7 = %s(i5, i6)\n"
+                       "i8 = int_select(i7, i5, i6)\n"
+                       "setarrayitem_raw(i2, i0, i8, descr=<Array%s>)\n"
+                       "i9 = int_add(i0, 1)\n"
+                       "jump(i9, i1, i2, i3)\n",
+                       item, operations[k % VV_COUNT_OF(operations)], ORDERS[k % VV_COUNT_OF(ORDERS)], item);
+    }
+}
+
+static void a_checked_value_may_feed_the_next_iteration(void **state) {
+    (void)state;
+    static const char *const checked[] = {"int_sub_ovf(77, i7)", "int_sub_ovf(-5, i7)",
+                                          "int_sub_ovf(i7, 77)", "int_add_ovf(i7, -9)",
+                                          "int_sub_ovf(i1, i7)", "int_add_ovf(i1, i7)"};
+    static const char *const items[] = {"S 8", "S 4", "U 2"};
+    for (uint32_t k = 0; k < VV_COUNT_OF(items) * VV_COUNT_OF(checked); k++) {
+        const char *item = items[k / VV_COUNT_OF(checked)];
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = int_add(i0, %d)\n"
+                       "i5 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
+                       "i6 = getarrayitem_raw_i(i3, i0, descr=<Array%s>)\n"
+                       "i7 = int_add(i5, i6)\n"
+                       "i8 = %s\n"
+                       "guard_no_overflow() [i0]\n"
+                       "setarrayitem_raw(i2, i4, i8, descr=<Array%s>)\n"
+                       "jump(i4, i1, i2, i3)\n",
+                       k % 4 ? -1 : 1, item, item, checked[k % VV_COUNT_OF(checked)], item);
+    }
+}
+
+static void the_ticker_may_be_compared_with_data(void **state) {
+    (void)state;
+    for (uint32_t k = 0; k < 2 * VV_COUNT_OF(ORDERS); k++)
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
+                       "i5 = int_and(i1, i4)\n"
+                       "i6 = getfield_raw_i(i3, descr=<FieldS pypysig_long_struct.c_value 0>)\n"
+                       "i7 = int_lt(i6, 0)\n"
+                       "i8 = %s(i7, i4)\n"
+                       "guard_false(i8) [i0, i5]\n"
+                       "i9 = int_add(i0, 1)\n"
+                       "jump(i9, i5, i2, i3)\n",
+                       ITEMS[k % VV_COUNT_OF(ITEMS)], ORDERS[k % VV_COUNT_OF(ORDERS)]);
+}
+
+static void operands_may_be_loaded_from_places_that_overlap(void **state) {
+    (void)state;
+    static const char *const operations[] = {"int_mul", "int_gt", "int_rshift", "uint_rshift"};
+    static const char *const items[] = {"S 8", "S 4", "U 2"};
+    for (uint32_t k = 0; k < VV_COUNT_OF(items) * VV_COUNT_OF(operations); k++) {
+        const char *item = items[k % VV_COUNT_OF(items)];
+        uint32_t bytes = (uint32_t)(item[2] - '0');
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = int_lt(i0, i1)\n"
+                       "guard_true(i4) [i0]\n"
+                       "i5 = int_add(i0, %u)\n"
+                       "i6 = raw_load_i(i2, i5, descr=<Array%s>)\n"
+                       "i7 = raw_load_i(i2, i0, descr=<Array%s>)\n"
+                       "i8 = %s(i6, i7)\n"
+                       "raw_store(i3, i0, i8, descr=<Array%s>)\n"
+                       "i9 = int_add(i0, %u)\n"
+                       "jump(i9, i1, i2, i3)\n",
+                       1 + k % (bytes - 1), item, item, operations[k % VV_COUNT_OF(operations)], item, bytes);
+    }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_loop_is_proved_on_both_instruction_sets),
+        cmocka_unit_test(each_loop_of_the_corpus_is_proved),
+        cmocka_unit_test(indexes_may_move_towards_each_other),
+        cmocka_unit_test(a_value_may_be_compared_with_its_own_product),
+        cmocka_unit_test(a_checked_value_may_feed_the_next_iteration),
+        cmocka_unit_test(the_ticker_may_be_compared_with_data),
+        cmocka_unit_test(operands_may_be_loaded_from_places_that_overlap),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    prover = vv_prover_new();
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    vv_prover_free(prover);
+    return failures;
 }

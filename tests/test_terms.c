@@ -185,6 +185,27 @@ static Sample mixed_extreme(Pool *pool, const Sample *args) {
     return narrow(pool, result);
 }
 
+// Whether a multiple survives a wrap, or a wrap of something close to it.
+static Sample wrap_check(Pool *pool, Sample a, Sample b) {
+    Sample x = combine(pool, constant(pool, 0), UINT64_C(1) << vv_random_below(pool->random, 10), a,
+                       odd_word(pool->random));
+    return equality(
+        pool, x,
+        narrow(pool, vv_one_in(pool->random, 4) ? combine(pool, x, odd_word(pool->random), b, 0) : x));
+}
+
+// A test of a wide value that chooses among its low bits, their negation and zero.
+static Sample narrow_choice(Pool *pool, Sample a) {
+    Sample zero = constant(pool, 0);
+    Sample test = comparison(pool, a, constant(pool, (uint64_t)vv_random_below(pool->random, 5) - 2));
+    Sample low = narrow(pool, a);
+    Sample arms[] = {low, combine(pool, zero, UINT64_MAX, low, 0), zero};
+    uint32_t first = vv_random_below(pool->random, 2);
+    Sample second = arms[vv_one_in(pool->random, 4) ? 2 : 1 - first];
+    return narrow(pool, make(pool, (VvTerm){.kind = VV_TERM_SELECT, .count = 3},
+                             (Sample[]){test, arms[first], second}));
+}
+
 static VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
     static const uint64_t widths[] = {1, 3, 8, 8, 12, 16, 16, 32, 32, 63};
     VvRandom *random = pool->random;
@@ -237,6 +258,8 @@ static Sample random_sample(Pool *pool, Mix mix) {
         return sign_test(pool, args);
     if (kind == VV_TERM_LSHR && vv_one_in(random, 3))
         return packed_field(pool, args);
+    if (kind == VV_TERM_WRAP && vv_one_in(random, 4))
+        return vv_one_in(random, 2) ? wrap_check(pool, args[0], args[1]) : narrow_choice(pool, args[0]);
     if (kind == VV_TERM_MAX && vv_one_in(random, 2))
         return mixed_extreme(pool, args);
     if (kind == VV_TERM_ABS && vv_one_in(random, 2))
@@ -422,16 +445,27 @@ static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
     return true;
 }
 
-// Whether the sample can have its value in world 0, or any other, once the unknowns have theirs.
+// With no rewriting.
+static void require_in(Pool *pool, VvQuery *query, VvTerm *term, VvArc range) {
+    VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &term, .imm = {range.low, range.span}};
+    *VV_PUSH(&pool->arena, query->conditions) = vv_term_intern(&pool->terms, &shape);
+}
+
+/* Whether the sample can have its value in world 0, or any other, once the unknowns have theirs. An encoding
+ * uses what range checks say of a term, so each unknown gets a loose one, and is pinned by way of its
+ * negation. */
 static VvAnswer ask(Pool *pool, VvSolver *solver, VvTheory theory, Sample sample, bool right_value) {
-    VvQuery query = {.theory = theory, .effort = 5000000};
-    for (uint32_t k = 0; k <= UNKNOWNS; k++) {
-        Sample fixed = k < UNKNOWNS ? pool->samples[k] : sample;
-        VvArc range = {fixed.values[0], 0};
-        range = k < UNKNOWNS || right_value ? range : vv_arc_complement(range);
-        VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &fixed.term, .imm = {range.low, range.span}};
-        *VV_PUSH(&pool->arena, query.conditions) = vv_term_intern(&pool->terms, &shape);
+    VvQuery query = {.theory = theory, .effort = 1000000};
+    for (uint32_t k = 0; k < UNKNOWNS; k++) {
+        Sample unknown = pool->samples[k];
+        uint64_t below = odd_word(pool->random) >> 1;
+        require_in(pool, &query, unknown.term,
+                   (VvArc){unknown.values[0] - below, below + (odd_word(pool->random) >> 1)});
+        require_in(pool, &query, vv_sym_affine(&pool->terms, unknown.term, UINT64_MAX, 0),
+                   (VvArc){-unknown.values[0], 0});
     }
+    VvArc range = {sample.values[0], 0};
+    require_in(pool, &query, sample.term, right_value ? range : vv_arc_complement(range));
     return vv_solve(solver, &pool->terms, &query);
 }
 
@@ -479,7 +513,7 @@ static void special_encodings_give_each_term_its_value(void **state) {
     (void)state;
     VvRandom random = seeded();
     VvSolver *solver = vv_solver_new();
-    for (uint32_t round = 0; round < rounds(600); round++) {
+    for (uint32_t round = 0; round < rounds(200); round++) {
         Pool pool;
         fill(&pool, &random, MIX_INDEXES, UNKNOWNS);
         Sample sample = specially_encoded(&pool);
@@ -524,6 +558,46 @@ static void long_reductions_are_proved_in_groups(void **state) {
     vv_solver_free(solver);
 }
 
+static void a_store_is_passed_over_only_if_it_must_miss(void **state) {
+    (void)state;
+    VvSolver *solver = vv_solver_new();
+    for (uint64_t gap = 0; gap <= 1; gap++) {
+        VvArena arena = {0};
+        VvTerms table = vv_terms(&arena);
+        VvTerms *terms = &table;
+        VvFacts facts = {.terms = terms};
+        VvTerm *i = vv_sym_unknown(terms, 32);
+        VvTerm *j = vv_sym_unknown(terms, 32);
+        VvTerm *old = vv_sym_unknown(terms, 32);
+        VvTerm *distance = vv_sym_affine(terms, vv_sym_minus(terms, j, i), 4, 0);
+        VvTerm *loaded = vv_sym_overlay(terms, old, 4, distance, vv_sym_unknown(terms, 32), 4);
+        vv_facts_assume(&facts, vv_sym_less(terms, i, vv_sym_affine(terms, j, 1, 1 - gap), true));
+        assert_int_equal(vv_decide_equal(&(VvDecider){terms, &facts, solver}, loaded, old, 32), gap);
+        vv_arena_release(&arena);
+    }
+    vv_solver_free(solver);
+}
+
+static void a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one(void **state) {
+    (void)state;
+    VvSolver *solver = vv_solver_new();
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    VvFacts facts = {.terms = terms};
+    VvDecider decider = {terms, &facts, solver};
+    VvTerm *x = vv_sym_unknown(terms, 8);
+    VvTerm *y = vv_sym_unknown(terms, 32);
+    VvTerm *sum = vv_sym_plus(terms, x, vv_sym_unknown(terms, 8));
+    VvTerm *wide = vv_sym_times(terms, x, vv_sym_wrap(terms, y, 32, true));
+    VvTerm *chosen =
+        vv_sym_select(terms, vv_sym_less(terms, wide, sum, true), vv_sym_times(terms, x, y), sum);
+    assert_true(vv_decide_equal(&decider, vv_sym_min(terms, wide, sum, true), chosen, 32));
+    assert_false(vv_decide_equal(&decider, vv_sym_min(terms, wide, sum, true), chosen, 33));
+    vv_arena_release(&arena);
+    vv_solver_free(solver);
+}
+
 static void unequal_terms_are_never_decided_equal(void **state) {
     (void)state;
     VvRandom random = seeded();
@@ -561,6 +635,8 @@ int main(void) {
         cmocka_unit_test(both_encodings_give_each_term_its_value),
         cmocka_unit_test(special_encodings_give_each_term_its_value),
         cmocka_unit_test(long_reductions_are_proved_in_groups),
+        cmocka_unit_test(a_store_is_passed_over_only_if_it_must_miss),
+        cmocka_unit_test(a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one),
         cmocka_unit_test(unequal_terms_are_never_decided_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -198,8 +198,13 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
 static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t size) {
     VvLandmarks *landmarks = context;
     VvTerms *terms = landmarks->decider->terms;
-    return looks_like(print_of(landmarks->sampler, b, size), print_of(landmarks->sampler, a, size)) &&
-           provably_equal(landmarks, vv_join(terms, a, size), vv_join(terms, b, size), size);
+    Print wanted = print_of(landmarks->sampler, a, size);
+    if (!looks_like(print_of(landmarks->sampler, b, size), wanted))
+        return false;
+    VvTerm *first = vv_join(terms, a, size);
+    VvTerm *second = vv_join(terms, b, size);
+    return plainly_equal(terms, first, second, size) ||
+           (wanted.is_varied && vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size));
 }
 
 // Whether the term depends on nothing but the renamed operands, and so makes a small query.

@@ -29,7 +29,8 @@ static bool decide_under(const VvDecider *decider, const VvCondition *conditions
     VvFactsMark mark = vv_facts_mark(decider->facts);
     for (; conditions; conditions = conditions->earlier)
         vv_facts_assume(decider->facts, conditions->holds);
-    bool equal = vv_decide_equal(decider, a, b, bits);
+    bool equal = vv_decide_equal(decider, a, b, bits) ||
+                 (vv_term_is_constant(a) && vv_term_is_constant(b) && vv_decide_impossible(decider));
     vv_facts_undo(decider->facts, mark);
     return equal;
 }

@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+enum { MOST_LOOSENINGS = 3, SHIFT_DEPTH = 2 };
+
 typedef enum Cut { CUT_UNSIGNED, CUT_SIGNED, CUT_LOOSE } Cut;
 
 // An earlier result of vv_sym_wrap or vv_sym_low_bits on a term. Without these, shared terms would cost
@@ -52,6 +54,23 @@ static VvTerm *low_bits_of_sum(VvTerms *terms, VvTerm *x, uint32_t bits) {
     return vv_sym_rebuild(terms, x, args);
 }
 
+// Vector code may test a wide value, and choose between its low bits and their negation: an absolute value.
+static VvTerm *low_bits_of_select(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    x = cut_args(terms, x, 1, 3, bits, CUT_LOOSE);
+    if (x->kind != VV_TERM_SELECT || x->args[0]->kind != VV_TERM_IN ||
+        !vv_term_is_value(vv_sym_low_bits(terms, vv_sym_plus(terms, x->args[1], x->args[2]), bits), 0))
+        return x;
+    VvTerm *signs[] = {x->args[0]->args[0], vv_sym_affine(terms, x->args[0]->args[0], UINT64_MAX, 0)};
+    for (uint32_t k = 0; k < 2; k++) {
+        if (!vv_term_is_value(vv_sym_low_bits(terms, vv_sym_minus(terms, x->args[1], signs[k]), bits), 0))
+            continue;
+        VvTerm *wide = vv_sym_select(terms, x->args[0], signs[k], signs[!k]);
+        if (vv_sym_split(terms, wide).core->kind == VV_TERM_ABS)
+            return wide;
+    }
+    return x;
+}
+
 static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
     if (x->kind == VV_TERM_LINEAR)
         return low_bits_of_sum(terms, x, bits);
@@ -60,7 +79,7 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
     if (x->kind == VV_TERM_PRODUCT || (is_bitwise(x) && !vv_term_is_condition(x)))
         return cut_args(terms, x, 0, x->count, bits, CUT_LOOSE);
     if (x->kind == VV_TERM_SELECT)
-        return cut_args(terms, x, 1, 3, bits, CUT_LOOSE);
+        return low_bits_of_select(terms, x, bits);
     if (x->kind == VV_TERM_SHL)
         return cut_args(terms, x, 0, 1, bits, CUT_LOOSE);
     if ((x->kind == VV_TERM_LSHR || x->kind == VV_TERM_ASHR) && vv_term_is_constant(x->args[1])) {
@@ -68,6 +87,17 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
         if (count + bits <= 64)
             return vv_sym_shift_by(terms, VV_TERM_LSHR, vv_sym_low_bits(terms, x->args[0], count + bits),
                                    count);
+    }
+    return x;
+}
+
+// Operands that were cut may merge into a term that can be cut further.
+static VvTerm *loosen(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    for (uint32_t round = 0; round < MOST_LOOSENINGS; round++) {
+        VvTerm *looser = reduce_factors(terms, strip_upper_bits(terms, x, bits), bits);
+        if (looser == x)
+            break;
+        x = looser;
     }
     return x;
 }
@@ -105,16 +135,36 @@ static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_si
 
 // Agrees with x in its low `bits`. Stripping upper bits made its shifts logical, which lost their small
 // ranges.
-static VvTerm *with_arithmetic_shifts(VvTerms *terms, VvTerm *x, uint32_t bits) {
+static VvTerm *with_arithmetic_shifts(VvTerms *terms, VvTerm *x, uint32_t bits, uint32_t depth) {
     if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) && bits + x->args[1]->imm[0] <= 64)
         return vv_sym_shift(terms, VV_TERM_ASHR, x->args[0], x->args[1]);
-    if (x->kind != VV_TERM_LINEAR || x->count > terms->widest)
+    if ((x->kind != VV_TERM_LINEAR && x->kind != VV_TERM_SELECT) || depth == 0)
         return x;
     VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
-    for (uint32_t k = 0; k < x->count; k++)
-        args[k] =
-            x->args[k]->kind == VV_TERM_LSHR ? with_arithmetic_shifts(terms, x->args[k], bits) : x->args[k];
-    return vv_sym_rebuild(terms, x, args);
+    bool changed = false;
+    for (uint32_t k = 0; k < x->count; k++) {
+        bool is_condition = x->kind == VV_TERM_SELECT && k == 0;
+        args[k] = is_condition ? x->args[k] : with_arithmetic_shifts(terms, x->args[k], bits, depth - 1);
+        changed |= args[k] != x->args[k];
+    }
+    return changed ? vv_sym_rebuild(terms, x, args) : x;
+}
+
+// A power of two that divides all the factors moves out, so that scaling an index before its wrap or after it
+// gives one address. NULL if there is none.
+static VvTerm *wrap_of_multiple(VvTerms *terms, const VvTerm *sum, uint32_t bits, Cut cut) {
+    uint64_t any = 0;
+    for (uint32_t k = 0; k < sum->count; k++)
+        any |= sum->factors[k];
+    uint32_t zeros = (uint32_t)__builtin_ctzll(any);
+    if (zeros == 0 || zeros >= bits)
+        return NULL;
+    uint64_t *quotients = VV_TERMS_NEW(terms, uint64_t, sum->count);
+    for (uint32_t k = 0; k < sum->count; k++)
+        quotients[k] = (uint64_t)((int64_t)sum->factors[k] >> zeros);
+    VvTerm *quotient = vv_sym_linear(terms, sum->imm[0] >> zeros, sum->args, quotients, sum->count);
+    return vv_sym_affine(terms, cut_term(terms, quotient, bits - zeros, cut), UINT64_C(1) << zeros,
+                         sum->imm[0] & vv_word_low_mask(zeros));
 }
 
 // The lowest bit of a sum.
@@ -135,11 +185,13 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     x = vv_sym_low_bits(terms, x, bits);
     result = wrap_extreme(terms, x, bits, is_signed);
     if (result || (result = wrap_for_free(terms, x, bits, is_signed)) ||
-        (result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits), bits, is_signed)))
+        (result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits, SHIFT_DEPTH), bits, is_signed)))
         return result;
     if (x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == UINT64_MAX && x->imm[0] == UINT64_MAX)
         return vv_sym_affine(terms, cut_term(terms, x->args[0], bits, cut), UINT64_MAX,
                              vv_word_extend(UINT64_MAX, bits, is_signed));
+    if (x->kind == VV_TERM_LINEAR && (result = wrap_of_multiple(terms, x, bits, cut)))
+        return result;
     if (x->kind == VV_TERM_LINEAR && bits == 1 && !is_signed)
         return parity(terms, x);
     if (x->kind == VV_TERM_AND && !is_signed)
@@ -164,8 +216,7 @@ static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     if (terms->nesting >= VV_MAX_NESTING)
         return cut == CUT_LOOSE ? x : wrap_node(terms, x, bits, cut == CUT_SIGNED);
     terms->nesting++;
-    VvTerm *result = cut == CUT_LOOSE ? reduce_factors(terms, strip_upper_bits(terms, x, bits), bits)
-                                      : wrap(terms, x, bits, cut);
+    VvTerm *result = cut == CUT_LOOSE ? loosen(terms, x, bits) : wrap(terms, x, bits, cut);
     terms->nesting--;
     struct VvCutMemo *memo = VV_TERMS_NEW(terms, struct VvCutMemo, 1);
     *memo = (struct VvCutMemo){bits, cut, result, x->cuts};
@@ -319,8 +370,7 @@ static VvTerm *divide_sum(VvTerms *terms, VvTerm *x, uint32_t count, bool is_sig
     for (uint32_t k = 0; k < x->count; k++) {
         // A term in two fields of a packed sum has a factor with a share on each side of the cut.
         uint64_t factor = x->factors[k];
-        bool is_small = factor <= vv_word_low_mask(count) || -factor <= vv_word_low_mask(count);
-        uint64_t remainder = is_small ? factor : vv_word_extend(factor, count, true);
+        uint64_t remainder = vv_word_extend(factor, count, true);
         rest = vv_arc_add(rest, vv_arc_scale(x->args[k]->range, remainder));
         quotients[k] = (uint64_t)((int64_t)(factor - remainder) >> count);
     }

@@ -131,10 +131,14 @@ VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
 
 // "x survives a wrap" is a range check on x. Gives NULL if `wrapped` is not a wrap of x.
 static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
-    uint32_t bits = (uint32_t)wrapped->imm[0];
-    if (wrapped->kind != VV_TERM_WRAP || vv_sym_wrap(terms, x, bits, wrapped->imm[1]) != wrapped)
+    bool is_scaled = wrapped->kind == VV_TERM_LINEAR && wrapped->count == 1;
+    const VvTerm *wrap = is_scaled ? wrapped->args[0] : wrapped;
+    if (wrap->kind != VV_TERM_WRAP)
         return NULL;
-    return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrapped->imm[1]));
+    uint32_t bits = (uint32_t)wrap->imm[0] + (is_scaled ? (uint32_t)__builtin_ctzll(wrapped->factors[0]) : 0);
+    if (vv_sym_wrap(terms, x, bits, wrap->imm[1]) != wrapped)
+        return NULL;
+    return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrap->imm[1]));
 }
 
 // "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
@@ -272,7 +276,16 @@ static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     return NULL;
 }
 
+// A value or zero is written with the value's sign outside, so that it cancels in a sum.
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    if ((vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
+        (vv_term_is_value(b, 0) && vv_sym_split(terms, a).negated)) {
+        VvTerm *args[] = {condition, vv_sym_affine(terms, a, UINT64_MAX, 0),
+                          vv_sym_affine(terms, b, UINT64_MAX, 0)};
+        return vv_sym_affine(
+            terms, vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = args}),
+            UINT64_MAX, 0);
+    }
     return vv_term_intern(
         terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b}});
 }
@@ -346,11 +359,12 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
 }
 
 VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    condition = vv_sym_is_nonzero(terms, condition);
     if (vv_term_is_constant(condition) || a == b)
         return vv_term_is_value(condition, 0) ? b : a;
-    VvChoice choice = vv_sym_as_choice(vv_sym_is_nonzero(terms, condition));
+    VvChoice choice = vv_sym_as_choice(condition);
     if (!choice.condition)
-        return select_node(terms, vv_sym_is_nonzero(terms, condition), a, b);
+        return select_node(terms, condition, a, b);
     condition = choice.condition;
     VvTerm *chosen = choice.if_true ? a : b;
     VvTerm *other = choice.if_false ? a : b;

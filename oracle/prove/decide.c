@@ -2,6 +2,7 @@
 #include "oracle/prove/decide.h"
 
 enum {
+    SLIGHT_EFFORT = 30000,
     QUICK_EFFORT = 300000,
     FULL_EFFORT = 1500000,
     MOST_HYPOTHESES = 200,
@@ -15,6 +16,21 @@ typedef enum Reach {
     REACH_INDEXES, // facts about indexes that are linked to it
     REACH_LINKED,  // all that are linked to it
 } Reach;
+
+static bool is_float(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_FLOAT;
+}
+
+// Whether integers model the term as exactly as bits do.
+static bool is_arithmetic(VvTerms *terms, VvTerm *term) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, &term, 1, is_float, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if (!vv_suits_integers(*node) && !is_float(*node, NULL))
+            return false;
+    return true;
+}
 
 // Whether the term is linear arithmetic over whole words, as indexes and addresses are.
 static bool is_about_indexes(VvTerms *terms, VvTerm *term) {
@@ -72,6 +88,7 @@ static VvTermList conditions_for(const VvDecider *decider, VvTerm *goal, Reach r
 }
 
 static bool refutes(const VvDecider *decider, VvQuery query) {
+    query.guesses_first = true;
     return vv_solve(decider->solver, decider->terms, &query) == VV_ANSWER_IMPOSSIBLE;
 }
 
@@ -101,18 +118,47 @@ static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
     return false;
 }
 
+// That x and `loose` agree in their low bits. The constructors would see at once that they do.
+static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
+    VvTerm *changed =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose}});
+    VvTerm *low =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits}});
+    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
+}
+
+// Adds that each product agrees with the same product of narrower operands, where the query has both.
+static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, conditions.items, conditions.count, is_costly, NULL, &cone);
+    uint32_t present = vv_new_mark(terms);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = present;
+    conditions.capacity = conditions.count; // so that adding to it makes a copy
+    VV_FOR_EACH (node, cone)
+        for (uint32_t bits = 32; bits >= 8 && (*node)->kind == VV_TERM_PRODUCT; bits /= 2) {
+            VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
+            if (loose != *node && loose->mark == present)
+                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
+        }
+    return conditions;
+}
+
 static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
     VvQuery exact = {.conditions = conditions, .effort = FULL_EFFORT};
-    VvQuery abstract = {.conditions = conditions, .is_opaque = is_costly, .effort = QUICK_EFFORT};
-    VvQuery functions = {
-        .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
+    if (has_any(decider->terms, conditions, is_costly)) {
+        VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
+                            .is_opaque = is_costly,
+                            .effort = QUICK_EFFORT};
+        VvQuery narrow = {.conditions = conditions, .effort = 3 * SLIGHT_EFFORT};
+        VvQuery functions = {
+            .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
+        return refutes(decider, abstract) || refutes(decider, narrow) || refutes(decider, functions) ||
+               refutes(decider, exact);
+    }
     VvQuery any_lane = {.conditions = conditions, .is_opaque = is_moved_index, .effort = QUICK_EFFORT};
-    bool costly = has_any(decider->terms, conditions, is_costly);
-    if (!costly && has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane))
-        return true;
-    if (costly && (refutes(decider, abstract) || refutes(decider, functions)))
-        return true;
-    return refutes(decider, exact);
+    return (has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane)) ||
+           refutes(decider, exact);
 }
 
 static bool refutes_in_integers(const VvDecider *decider, VvTermList conditions) {
@@ -128,15 +174,6 @@ static bool is_marked(const VvTerm *term, const void *context) {
 static bool is_worth_hiding(VvTerm *term) {
     return term->kind != VV_TERM_WRAP && term->kind != VV_TERM_IN &&
            !(term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term));
-}
-
-// That x and `loose` agree in their low bits. The constructors would see at once that they do.
-static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
-    VvTerm *changed =
-        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose}});
-    VvTerm *low =
-        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits}});
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
 }
 
 // Integers pay only if they model the whole query, and it has unknowns too wide for bits to be quick.
@@ -173,18 +210,21 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
             *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, *node, known);
     }
     VV_FOR_EACH (node, cone)
-        for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 1; bits /= 2) {
+        for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 0; bits /= 2) {
             VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
-            if (loose->mark == seen && loose->count > 1) {
-                loose->mark = hidden;
+            if (loose->mark == seen && !vv_term_is_constant(loose)) {
+                loose->mark = loose->count > 1 ? hidden : seen;
                 *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
             }
         }
     vv_term_cone(terms, conditions.items, conditions.count, is_marked, &hidden, &cone);
     if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, hidden))
         return false;
-    return refutes(decider, (VvQuery){conditions, theory, is_marked, &hidden,
-                                      theory == VV_THEORY_INTEGERS ? QUICK_EFFORT / 10 : QUICK_EFFORT});
+    return refutes(decider, (VvQuery){.conditions = conditions,
+                                      .theory = theory,
+                                      .is_opaque = is_marked,
+                                      .context = &hidden,
+                                      .effort = theory == VV_THEORY_INTEGERS ? SLIGHT_EFFORT : QUICK_EFFORT});
 }
 
 // Of the facts with exactly the goal's leaves, those that share most with it, the latest last.
@@ -220,8 +260,9 @@ static bool is_plain(const VvDecider *decider, VvTerm *condition) {
         choice.condition->imm[0] == VV_ARITHMETIC_MUL)
         return false;
     VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
-    return vv_facts_show(decider->facts,
-                         vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false));
+    by_signs = vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false);
+    return vv_facts_show(decider->facts, by_signs) ||
+           vv_facts_show(decider->facts, vv_facts_simplify(decider->facts, by_signs));
 }
 
 // The program's own guard is usually the source's in other words.
@@ -253,15 +294,36 @@ static bool mentions_memory(VvTerms *terms, VvTerm *term) {
     return false;
 }
 
+static bool discards_bits(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_WRAP && term->args[0]->range.span >> term->imm[0] > 1;
+}
+
+// A check on a sum of narrow items seldom turns on where they were cut from.
+static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
+    VvQuery own = {.conditions = conditions_for(decider, goal, REACH_OWN),
+                   .theory = VV_THEORY_INTEGERS,
+                   .is_opaque = discards_bits,
+                   .effort = SLIGHT_EFFORT};
+    if (refutes(decider, own))
+        return true;
+    VvQuery linked = own;
+    linked.conditions = conditions_for(decider, goal, REACH_LINKED);
+    return linked.conditions.count > own.conditions.count && refutes(decider, linked);
+}
+
 static bool solve(const VvDecider *decider, VvTerm *goal) {
     bool indexes = is_about_indexes(decider->terms, goal);
     bool loads = mentions_memory(decider->terms, goal);
     if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
         return true;
+    if (!indexes && is_arithmetic(decider->terms, goal) && follows_from_magnitudes(decider, goal))
+        return true;
     if (is_a_fact_reworded(decider, goal))
         return true;
     VvTermList own = conditions_for(decider, goal, REACH_OWN);
-    if ((indexes && loads && refutes_in_integers(decider, own)) || refutes_in_bits(decider, own))
+    if ((loads && is_arithmetic(decider->terms, goal) && refutes_in_integers(decider, own)) ||
+        refutes_in_bits(decider, own))
         return true;
     VvTermList data = conditions_for(decider, goal, REACH_DATA);
     if (data.count > own.count && refutes_in_bits(decider, data))
@@ -297,6 +359,18 @@ bool vv_decide(const VvDecider *decider, VvTerm *condition) {
     return true;
 }
 
+bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
+    if (is_plain(decider, condition))
+        return true;
+    VvTerm *goal = vv_facts_simplify(decider->facts, condition);
+    if (is_plain(decider, goal))
+        return true;
+    Reach reach = is_about_indexes(decider->terms, goal) ? REACH_INDEXES : REACH_OWN;
+    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, reach),
+                                      .theory = VV_THEORY_INTEGERS,
+                                      .effort = SLIGHT_EFFORT});
+}
+
 bool vv_decide_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
     return vv_facts_show(decider->facts, vv_sym_constant(decider->terms, 0)) ||
@@ -327,10 +401,23 @@ static bool quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32
            refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other);
 }
 
-bool vv_part_equal(const VvDecider *decider, VvTerm *a, VvTerm *b) {
-    if (quickly_equal(decider, a, b, 64))
+// For values that are equal only because the facts keep them from overflowing.
+static bool equal_as_integers(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    if (!is_arithmetic(terms, a) || !is_arithmetic(terms, b))
+        return false;
+    VvTerm *goal =
+        vv_sym_equal(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false));
+    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
+                                      .theory = VV_THEORY_INTEGERS,
+                                      .effort = SLIGHT_EFFORT});
+}
+
+bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    vv_cancel_common_summands(decider, &a, &b, bits);
+    if (quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits))
         return true;
-    VvTerm *goal = vv_agreement(decider->terms, a, b, 64);
+    VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
     VvTermList cone = {0};
     vv_term_cone(decider->terms, &goal, 1, NULL, NULL, &cone);
     return !vv_term_is_constant(goal) && cone.count <= SMALL_GOAL &&
@@ -341,5 +428,6 @@ bool vv_part_equal(const VvDecider *decider, VvTerm *a, VvTerm *b) {
 
 bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
-    return quickly_equal(decider, a, b, bits) || (!vv_term_is_constant(goal) && solve(decider, goal));
+    return quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits) ||
+           (!vv_term_is_constant(goal) && solve(decider, goal));
 }

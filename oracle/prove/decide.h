@@ -14,15 +14,19 @@ typedef struct VvDecider {
 
 // A condition that needed the solver joins the facts.
 bool vv_decide(const VvDecider *decider, VvTerm *condition);
+// The same by one small query at most, for a condition that may well be false, or that can be done without.
+bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition);
 // Whether a and b agree in their low `bits`.
 bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// The same by small queries alone, for a guess.
+bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
 // Whether the facts contradict each other.
 bool vv_decide_impossible(const VvDecider *decider);
 
 // The rest is shared among the parts of the decider.
 
-// Whether two parts are equal, by cheap queries alone.
-bool vv_part_equal(const VvDecider *decider, VvTerm *a, VvTerm *b);
+// Takes away from a and b what both are sums of. That keeps whether they agree in their low `bits`.
+void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
 // The term's value for leaves made up from the seed, within their known ranges.

@@ -181,6 +181,17 @@ static Balance as_balance(Balance balance, const VvTerm *difference) {
     return balance;
 }
 
+void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    VvTerm *difference = vv_sym_low_bits(terms, vv_sym_minus(terms, *a, *b), bits);
+    if (difference->kind != VV_TERM_LINEAR || difference->count >= vv_sym_summands(*a) + vv_sym_summands(*b))
+        return;
+    Balance rest = as_balance((Balance){.decider = decider}, difference);
+    *a = vv_sym_affine(terms, side_of(&rest, rest.operands.items, rest.operands.count, false), 1,
+                       rest.constant);
+    *b = side_of(&rest, rest.operands.items, rest.operands.count, true);
+}
+
 static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b) {
     balance.like = a;
     bool *matched = VV_TERMS_NEW(balance.decider->terms, bool, b->count);
@@ -252,6 +263,40 @@ static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
     return equal_args(&at, a, b, kind == VV_TERM_WRAP ? (uint32_t)a->imm[0] : is_single ? 32 : 64);
 }
 
+/* A load's term holds every store that ranges alone could not keep from it. Where only one side has such a
+ * store, it probably misses. Returns whether that was proved of any, so that they now simplify away. */
+static bool rule_out_collisions(const VvDecider *decider, VvTerm *a, VvTerm *b) {
+    VvTerms *terms = decider->terms;
+    VvTermList sides[2] = {0};
+    vv_term_cone(terms, &a, 1, NULL, NULL, &sides[0]);
+    vv_term_cone(terms, &b, 1, NULL, NULL, &sides[1]);
+    VvTermList overlays = {0};
+    for (uint32_t side = 0; side < 2; side++) {
+        uint32_t shared = vv_new_mark(terms);
+        VV_FOR_EACH (node, sides[!side])
+            if ((*node)->kind == VV_TERM_OVERLAY)
+                (*node)->args[1]->mark = shared;
+        VV_FOR_EACH (node, sides[side])
+            if ((*node)->kind == VV_TERM_OVERLAY && (*node)->args[1]->mark != shared)
+                *VV_PUSH(terms->arena, overlays) = *node;
+    }
+    bool any = false;
+    for (uint32_t k = 0, failures = 0; k < overlays.count && failures < FEW_OPERANDS; k++) {
+        const VvTerm *overlay = overlays.items[k];
+        VvTerm *misses =
+            vv_sym_not(terms, vv_sym_in_range(terms, overlay->args[1], vv_overlay_reach(overlay)));
+        if (vv_facts_show(decider->facts, misses))
+            continue;
+        if (vv_decide_cheaply(decider, misses)) {
+            vv_facts_assume(decider->facts, misses);
+            any = true;
+        } else {
+            failures++;
+        }
+    }
+    return any;
+}
+
 static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth) {
     VvTerms *terms = decider->terms;
     if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
@@ -262,6 +307,8 @@ static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
     if (vv_term_is_constant(difference) || decider->facts->contradictory)
         return vv_term_is_value(difference, 0) || decider->facts->contradictory;
     Balance at = {.decider = decider, .bits = bits, .depth = depth};
+    if (depth == 0 && rule_out_collisions(decider, a, b))
+        return equal_at(decider, a, b, bits, 0);
     if (depth == 0 && vv_merge_equal_parts(decider, a, b))
         return equal_at(decider, a, b, bits, 1);
     if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
@@ -276,12 +323,7 @@ static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
         if (is_pair && equal_by_parts(at, difference->args[0], difference->args[1]))
             return true;
     }
-    if (difference->kind == VV_TERM_LINEAR && difference->count < vv_sym_summands(a) + vv_sym_summands(b)) {
-        Balance rest = as_balance((Balance){.decider = decider}, difference);
-        a = vv_sym_affine(terms, side_of(&rest, rest.operands.items, rest.operands.count, false), 1,
-                          rest.constant);
-        b = side_of(&rest, rest.operands.items, rest.operands.count, true);
-    }
+    vv_cancel_common_summands(decider, &a, &b, bits);
     return vv_solve_equal(decider, a, b, bits);
 }
 

@@ -16,7 +16,7 @@ typedef struct Print {
     uint64_t first_value;
     uint32_t first_leaf;
     uint32_t last_leaf;
-
+    bool varies;
 } Print;
 
 typedef struct Sampling {
@@ -64,13 +64,13 @@ static Print *take_prints(const VvDecider *decider, VvTermList cone) {
             vv_term_evaluate_cone(decider->terms, cone, sample_value, &(Sampling){decider->facts, seed});
         for (uint32_t k = 0; k < cone.count; k++) {
             prints[k].first_value = seed == 0 ? values[k] : prints[k].first_value;
+            prints[k].varies |= values[k] != prints[k].first_value;
             uint64_t flip = vv_term_is_condition(cone.items[k]) ? prints[k].first_value : 0;
             prints[k].hash = vv_scramble(prints[k].hash + 1) + (values[k] ^ flip);
         }
     }
     for (uint32_t k = 0; k < cone.count; k++) {
         prints[k].term = cone.items[k];
-
         find_leaf_span(prints, &prints[k]);
         prints[k].hash += vv_scramble((uint64_t)prints[k].first_leaf << 32 | prints[k].last_leaf);
     }
@@ -98,7 +98,8 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
     bool merged = false;
     for (uint32_t k = wanted_count, failures = 0; k + 1 < cone.count && failures < MOST_FAILURES; k++) {
         const Print *twin = bsearch(&prints[k], sorted, wanted_count, sizeof(Print), by_hash);
-        if (!twin || vv_term_is_constant(cone.items[k]))
+        // All rare conditions look alike, and most are not.
+        if (!twin || !prints[k].varies)
             continue;
         VvTerm *target = twin->first_value == prints[k].first_value
                              ? twin->term
@@ -106,7 +107,7 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
         VvTerm *part = vv_facts_simplify(decider->facts, cone.items[k]);
         if (part == target)
             continue;
-        if (vv_part_equal(decider, target, part)) {
+        if (vv_decide_equal_cheaply(decider, target, part, 64)) {
             vv_facts_equate(decider->facts, cone.items[k], target);
             merged = true;
         } else {

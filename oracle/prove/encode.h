@@ -9,9 +9,10 @@ typedef struct VvEncoding {
     Z3_context z3;
     Z3_solver solver; // takes the side conditions
     const VvQuery *query;
-    VvTermList cone; // each term's `slot` is its place here
-    Z3_ast *values;  // by slot
-    Z3_ast *truths;  // by slot, for conditions
+    VvTermList cone;     // each term's `slot` is its place here
+    Z3_ast *values;      // by slot
+    Z3_ast *truths;      // by slot, for conditions
+    const VvArc *ranges; // by slot: of the term's values wherever the conditions hold
     VvWatchdog *watchdog;
 } VvEncoding;
 
@@ -19,14 +20,6 @@ typedef struct VvEncoding {
 static inline Z3_ast vv_z3_number(Z3_context z3, VvWide value, Z3_sort sort) {
     return value <= INT64_MAX ? Z3_mk_int64(z3, (int64_t)value, sort)
                               : Z3_mk_unsigned_int64(z3, (uint64_t)value, sort);
-}
-
-static inline bool vv_is_opaque(const VvTerm *term, const void *context) {
-    const VvQuery *query = context;
-    if (vv_term_is_constant(term))
-        return false;
-    return vv_term_is_leaf(term) || (query->theory == VV_THEORY_INTEGERS && !vv_suits_integers(term)) ||
-           (query->is_opaque && query->is_opaque(term, query->context));
 }
 
 // Each fills `values` and `truths` for the whole cone, unless the watchdog strikes first.

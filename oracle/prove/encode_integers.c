@@ -1,8 +1,10 @@
 /* Terms as integers, in which Z3 settles questions about indexes far faster than in bits.
  *
- * A term's integer is its signed value. Wrapping stays exact: a sum is `exact - 2^64 * q` for a fresh q, and
- * is bounded to the signed range. */
+ * A term's integer is its signed value. Wrapping stays exact: a sum is `exact - 2^64 * q`, in the signed
+ * range. Z3 searches badly for q, so where ranges leave it only a few values, each is a case of its own. */
 #include "oracle/prove/encode.h"
+
+enum { MOST_CASES = 3 };
 
 static Z3_ast number(const VvEncoding *e, VvWide value) {
     return vv_z3_number(e->z3, value, Z3_mk_int_sort(e->z3));
@@ -40,33 +42,67 @@ static Z3_ast bounded(const VvEncoding *e, Z3_ast value, VvBounds bounds) {
     return value;
 }
 
-// The number within `bounds` that is congruent to `exact` modulo 2^bits. There must be exactly one.
-static Z3_ast wrapped(const VvEncoding *e, Z3_ast exact, uint32_t bits, VvBounds bounds) {
-    return bounded(e, minus(e, exact, times(e, power_of_two(e, bits), fresh(e))), bounds);
+static VvBounds bounds_of(const VvEncoding *e, const VvTerm *term, bool is_signed) {
+    return vv_arc_bounds(e->ranges[term->slot], is_signed);
 }
 
-static Z3_ast as_signed(const VvEncoding *e, const VvTerm *term, Z3_ast exact) {
-    return wrapped(e, exact, 64, vv_arc_bounds(term->range, true));
+static const VvBounds unbounded = {1, 0};
+
+static Z3_ast less_multiple(const VvEncoding *e, Z3_ast exact, uint32_t bits, Z3_ast quotient) {
+    return minus(e, exact, times(e, power_of_two(e, bits), quotient));
+}
+
+// The first number from `least` on that is congruent to `exact` modulo 2^bits. `known` bounds `exact`.
+static Z3_ast wrapped(const VvEncoding *e, Z3_ast exact, VvBounds known, uint32_t bits, VvWide least) {
+    VvBounds window = {least, least + vv_word_low_mask(bits)};
+    VvBounds quotients = {(known.min - least) >> bits, (known.max - least) >> bits};
+    if (known.min > known.max || quotients.min < INT64_MIN || quotients.max > INT64_MAX)
+        return bounded(e, less_multiple(e, exact, bits, fresh(e)), window);
+    if (quotients.max - quotients.min >= MOST_CASES)
+        return bounded(e, less_multiple(e, exact, bits, bounded(e, fresh(e), quotients)), window);
+    Z3_ast result = less_multiple(e, exact, bits, number(e, quotients.min));
+    for (VvWide quotient = quotients.min + 1; quotient <= quotients.max; quotient++) {
+        Z3_ast rest = less_multiple(e, exact, bits, number(e, quotient));
+        result = Z3_mk_ite(e->z3, Z3_mk_ge(e->z3, rest, number(e, least)), rest, result);
+    }
+    return result;
+}
+
+static Z3_ast as_signed(const VvEncoding *e, const VvTerm *term, Z3_ast exact, VvBounds known) {
+    return bounded(e, wrapped(e, exact, known, 64, INT64_MIN), vv_arc_bounds(term->range, true));
 }
 
 static Z3_ast arg(const VvEncoding *e, const VvTerm *term, uint32_t k, bool is_signed) {
     const VvTerm *x = term->args[k];
-    if (is_signed || !(x->may_set & VV_SIGN_BIT))
-        return e->values[x->slot];
-    return vv_term_is_constant(x) ? number(e, x->imm[0])
-                                  : wrapped(e, e->values[x->slot], 64, vv_arc_bounds(x->range, false));
+    return is_signed ? e->values[x->slot] : wrapped(e, e->values[x->slot], bounds_of(e, x, true), 64, 0);
 }
 
 // The term's value from a number that is its signed or unsigned reading.
 static Z3_ast from_reading(const VvEncoding *e, const VvTerm *term, Z3_ast reading, bool is_signed) {
-    return is_signed || !(term->may_set & VV_SIGN_BIT) ? reading : as_signed(e, term, reading);
+    if (is_signed || !(term->may_set & VV_SIGN_BIT))
+        return reading;
+    return as_signed(e, term, reading, vv_arc_bounds(VV_ANY_WORD, false));
 }
 
 static Z3_ast divided(const VvEncoding *e, Z3_ast dividend, uint32_t bits) {
     Z3_ast quotient = fresh(e);
-    bounded(e, minus(e, dividend, times(e, power_of_two(e, bits), quotient)),
-            (VvBounds){0, vv_word_low_mask(bits)});
+    bounded(e, less_multiple(e, dividend, bits, quotient), (VvBounds){0, vv_word_low_mask(bits)});
     return quotient;
+}
+
+// Bounds on the sum before it wraps. Giving up at `huge` keeps the arithmetic here from overflowing.
+static VvBounds exact_sum(const VvEncoding *e, const VvTerm *term) {
+    const VvWide huge = (VvWide)1 << 120;
+    VvBounds sum = {(int64_t)term->imm[0], (int64_t)term->imm[0]};
+    for (uint32_t k = 0; k < term->count; k++) {
+        VvWide factor = (int64_t)term->factors[k];
+        VvBounds x = bounds_of(e, term->args[k], true);
+        sum.min += factor * (factor < 0 ? x.max : x.min);
+        sum.max += factor * (factor < 0 ? x.min : x.max);
+        if (sum.min < -huge || sum.max > huge)
+            return unbounded;
+    }
+    return sum;
 }
 
 static Z3_ast linear(const VvEncoding *e, const VvTerm *term) {
@@ -74,7 +110,7 @@ static Z3_ast linear(const VvEncoding *e, const VvTerm *term) {
     for (uint32_t k = 0; k < term->count; k++)
         sum = plus(e, sum, times(e, number(e, (int64_t)term->factors[k]), arg(e, term, k, true)));
     bool is_negation = vv_term_is_condition(term) && term->count == 1 && vv_term_is_condition(term->args[0]);
-    return is_negation ? sum : as_signed(e, term, sum);
+    return is_negation ? sum : as_signed(e, term, sum, exact_sum(e, term));
 }
 
 static Z3_ast extreme(const VvEncoding *e, const VvTerm *term) {
@@ -178,8 +214,8 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
         return from_reading(e, term, divided(e, times(e, arg(e, term, 1, false), arg(e, term, 0, false)), 64),
                             false);
     case VV_TERM_WRAP:
-        return wrapped(e, arg(e, term, 0, true), bits,
-                       vv_arc_bounds(vv_arc_of_bits(bits, term->imm[1]), true));
+        return wrapped(e, arg(e, term, 0, true), bounds_of(e, term->args[0], true), bits,
+                       vv_arc_bounds(vv_arc_of_bits(bits, term->imm[1]), true).min);
     case VV_TERM_LSHR: return shift_right(e, term, false);
     case VV_TERM_ASHR: return shift_right(e, term, true);
     case VV_TERM_SELECT:

@@ -383,7 +383,7 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
 // A guard that came after a load may show that a store did not reach it.
 static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
     VvWordSet distances = values_at(facts, overlay->args[1], 0);
-    return vv_set_meets(&distances, (VvArc){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2});
+    return vv_set_meets(&distances, vv_overlay_reach(overlay));
 }
 
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {

@@ -1,4 +1,5 @@
 #include "oracle/prove/encode.h"
+#include "oracle/prove/simulate.h"
 
 #include <limits.h>
 #include <math.h>
@@ -172,11 +173,13 @@ static void open_context(VvSolver *solver) {
 }
 
 // Gives Z3 the numbered terms and asserts the query's conditions. Nothing may jump away until finish().
-static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, bool incremental) {
+static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, const VvArc *ranges,
+                        bool incremental) {
     VvEncoding encoding = {.query = query,
                            .cone = solver->cone,
                            .values = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
                            .truths = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
+                           .ranges = ranges,
                            .watchdog = &solver->watchdog};
     if (!solver->z3)
         open_context(solver);
@@ -221,7 +224,12 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
     Entry *entry = entry_for_key(solver);
     if (entry->answer != VV_ANSWER_UNKNOWN || entry->effort >= query->effort)
         return entry->answer;
-    VvEncoding encoding = start(solver, terms, query, false);
+    const VvArc *ranges = vv_ranges_under_conditions(terms, query, solver->cone);
+    if (query->guesses_first && vv_guess_meets(terms, query, solver->cone, ranges)) {
+        entry->answer = VV_ANSWER_POSSIBLE;
+        return entry->answer;
+    }
+    VvEncoding encoding = start(solver, terms, query, ranges, false);
     VvAnswer answer = check(&encoding, 0, NULL);
     // Reaching a limit says nothing about the query, so it is not remembered.
     bool is_within_limits = finish(solver, &encoding, answer);
@@ -282,7 +290,7 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
         return false;
     *model = (VvModel){VV_TERMS_NEW(terms, VvAssignment, solver->cone.count), 0, solver->cone.count};
     Z3_ast *names = VV_TERMS_NEW(terms, Z3_ast, wishes.count);
-    VvEncoding e = start(solver, terms, query, true);
+    VvEncoding e = start(solver, terms, query, vv_ranges_under_conditions(terms, query, solver->cone), true);
     uint32_t count = wishes.count;
     for (uint32_t k = 0; k < count && !e.watchdog->has_struck; k++) {
         names[k] = Z3_mk_fresh_const(e.z3, "wish", Z3_mk_bool_sort(e.z3));

@@ -20,7 +20,8 @@ typedef struct VvQuery {
     VvTheory theory;
     VvStopAt *is_opaque; // terms to take as any value in their range; may be NULL
     const void *context;
-    uint32_t effort; // in Z3's resource units; a million take some tenths of a second
+    uint32_t effort;    // in Z3's resource units; a million take some tenths of a second
+    bool guesses_first; // whether made-up values may answer "possible" before Z3 is asked
 } VvQuery;
 
 typedef struct VvAssignment {
@@ -46,5 +47,14 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
 
 // Whether VV_THEORY_INTEGERS models the term's own operation exactly.
 bool vv_suits_integers(const VvTerm *term);
+
+// Whether the query, which is the context, takes the term as any value in its range.
+static inline bool vv_is_opaque(const VvTerm *term, const void *context) {
+    const VvQuery *query = context;
+    if (vv_term_is_constant(term))
+        return false;
+    return vv_term_is_leaf(term) || (query->theory == VV_THEORY_INTEGERS && !vv_suits_integers(term)) ||
+           (query->is_opaque && query->is_opaque(term, query->context));
+}
 
 #endif

@@ -139,6 +139,11 @@ static inline bool vv_term_is_mask(const VvTerm *term) {
     return term->range.low == UINT64_MAX && term->range.span == 1;
 }
 
+// The distances at which an overlay's store changes some byte.
+static inline VvArc vv_overlay_reach(const VvTerm *overlay) {
+    return (VvArc){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2};
+}
+
 // Says where a walk stops: the term is listed, but not its arguments.
 typedef bool VvStopAt(const VvTerm *term, const void *context);
 
