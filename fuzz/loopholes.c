@@ -169,20 +169,30 @@ static void rotate_exits(VvProgram *program) {
 
 // Judging.
 
-// No assumption is about the two offsets, so they are equal: the one-array pair then always overlaps. With an
-// idle vector guard the run must be long, or BEFORE's guard might be about to fail too.
+// The assumptions that a run must be seen to meet. For the one-array pair, `equiv`'s idea of a base is the
+// very thing on trial, and distinct buffers stand in for no-alias.
+static unsigned checked_assumptions(VvLoophole loophole) {
+    if (loophole == VV_LOOPHOLE_ONE_ARRAY)
+        return VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_ALIAS;
+    return loophole == VV_LOOPHOLE_BEFORE_WRAPS ? 0 : VV_ALL_ASSUMPTIONS;
+}
+
+// The two offsets are made equal, so that the one-array pair overlaps. With an idle vector guard the run must
+// be long, or BEFORE's guard might be about to fail too.
 static bool differs_plainly(const Plan *plan, const VvPair *pair, uint64_t seed) {
     const VvProgram *before = pair->before.program;
     VvPairing itself;
     if (vv_make_pairing(plan->arena, before, before, true, &itself))
         return false;
     const VvShape *shape = vv_find_shape(plan->arena, before);
-    unsigned needed = plan->loophole == VV_LOOPHOLE_BEFORE_WRAPS ? 0 : VV_ALL_ASSUMPTIONS;
+    unsigned needed = checked_assumptions(plan->loophole);
     bool differs = false;
     for (uint64_t k = 0; k < RUNS && !differs; k++) {
         VvArena scratch = {0};
-        VvSynthesized made =
-            vv_synthesize(&scratch, shape, (VvWish){.seed = seed + k, .step = STEP, .plain = k % 2});
+        VvSynthesized made = vv_synthesize(
+            &scratch, shape,
+            (VvWish){
+                .seed = seed + k, .step = STEP, .plain = k % 2 || plan->loophole == VV_LOOPHOLE_ONE_ARRAY});
         VvRunOptions options = {
             .iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1};
         made.input->words[made.input->word_count - 1] = made.input->words[made.input->word_count - 2];
