@@ -248,6 +248,21 @@ static void a_bound_may_be_worked_out_before_the_loop(void **state) {
     expect(f, pair_of(f, copy_before, replaced(f, after, "-4", "-2")), 0, "refuted");
 }
 
+static void a_rounded_bound_may_be_tested_after_the_step(void **state) {
+    Fixture *f = *state;
+    const char *after =
+        replaced(f, copy_after, "i20 = int_add(0, 0)",
+                 "i30 = int_lt(i0, i1)\nguard_true(i30) [i0]\ni31 = int_sub(i1, i0)\ni33 = int_ge(i31, 4)\n"
+                 "guard_true(i33, " VERSION ") [i0, i1, i2]\ni32 = int_and(i31, -4)\ni20 = int_add(i0, i32)");
+    after = replaced(f, after, "i4 = int_lt(i0, i1)\nguard_true(i4) [i0]\n", "");
+    after = replaced(f, after, "guard_true(i6, " VERSION ") [i0, i1, i2]\n", "");
+    after = replaced(f, after, "jump(i9, i1, i2, v3, i21)",
+                     "i22 = int_lt(i9, i20)\nguard_true(i22, " VERSION
+                     ") [i9, i1, i2]\njump(i9, i1, i2, v3, i20)");
+    expect(f, pair_of(f, copy_before, after), 0, "proved");
+    expect(f, pair_of(f, copy_before, replaced(f, after, "int_lt(i9", "int_le(i9")), 0, "refuted");
+}
+
 static void a_blank_vector_is_arbitrary(void **state) {
     Fixture *f = *state;
     const char *splat = "v3 = vec_expand_i(1)";
@@ -417,6 +432,7 @@ int main(void) {
         cmocka_unit_test(rare_faults_are_never_proved),
         cmocka_unit_test(a_version_guard_passes_the_whole_label),
         cmocka_unit_test(a_bound_may_be_worked_out_before_the_loop),
+        cmocka_unit_test(a_rounded_bound_may_be_tested_after_the_step),
         cmocka_unit_test(a_blank_vector_is_arbitrary),
         cmocka_unit_test(only_the_nan_payload_may_differ),
         cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),

@@ -155,10 +155,30 @@ static void note_lanes(Job *job, const VvPath *path) {
         job->proof.lanes = (uint32_t)path->iterations;
 }
 
+// Proves the witness's equations about rounded indexes in the words in which they were pruned. The solver has
+// those answers already, and may not find them again for the other spelling that vv_check_path uses.
+static void recall_equations(Job *job, const VvPath *path) {
+    VvTerms *terms = &job->terms;
+    const VvSymbolic *values =
+        vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge)).frame.values;
+    VV_FOR_EACH (op, path->witness->ops) {
+        if (op->opcode != VV_ASSUME_EQUAL || !values[op->args[0]].scalar)
+            continue;
+        VvTerm *own = values[op->args[0]].scalar;
+        VvTerm *defined = values[op->args[1]].scalar;
+        VvTerm *claim = vv_sym_equal(terms, own, defined);
+        // An older term cannot contain the one that it replaces.
+        if (own->id < defined->id && !has_data(terms, claim) && suits_bits(terms, claim) &&
+            vv_decide(&job->decider, claim))
+            vv_facts_equate(&job->facts, defined, own);
+    }
+}
+
 // A version guard may fail after a store that BEFORE's loop then makes again, so one iteration of it may
 // follow.
 static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
     VvFactsMark mark = vv_facts_mark(&job->facts);
+    recall_equations(job, path);
     if (vv_match_step(job->pairing, path, polls, failure)) {
         *polls |= job->premises.no_signals;
         note_lanes(job, path);
