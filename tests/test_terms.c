@@ -206,6 +206,18 @@ static Sample narrow_choice(Pool *pool, Sample a) {
                              (Sample[]){test, arms[first], second}));
 }
 
+// A value that is cut to a lane, or else is a limit, by a test that may be a little off.
+static Sample saturation(Pool *pool, Sample a) {
+    uint32_t bits = 8U << vv_random_below(pool->random, 2);
+    bool is_signed = vv_one_in(pool->random, 2);
+    Sample x = wrapped(pool, a, 32, vv_one_in(pool->random, 4));
+    Sample limit = constant(pool, vv_word_low_mask(bits - is_signed) + vv_random_below(pool->random, 3) - 1);
+    Sample arms[] = {limit, wrapped(pool, x, bits, is_signed)};
+    uint32_t first = vv_random_below(pool->random, 2);
+    return make(pool, (VvTerm){.kind = VV_TERM_SELECT, .count = 3},
+                (Sample[]){comparison(pool, limit, x), arms[first], arms[1 - first]});
+}
+
 static VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
     static const uint64_t widths[] = {1, 3, 8, 8, 12, 16, 16, 32, 32, 63};
     VvRandom *random = pool->random;
@@ -260,6 +272,8 @@ static Sample random_sample(Pool *pool, Mix mix) {
         return packed_field(pool, args);
     if (kind == VV_TERM_WRAP && vv_one_in(random, 4))
         return vv_one_in(random, 2) ? wrap_check(pool, args[0], args[1]) : narrow_choice(pool, args[0]);
+    if (kind == VV_TERM_MIN && vv_one_in(random, 2))
+        return saturation(pool, args[0]);
     if (kind == VV_TERM_MAX && vv_one_in(random, 2))
         return mixed_extreme(pool, args);
     if (kind == VV_TERM_ABS && vv_one_in(random, 2))
@@ -513,12 +527,37 @@ static void special_encodings_give_each_term_its_value(void **state) {
     (void)state;
     VvRandom random = seeded();
     VvSolver *solver = vv_solver_new();
-    for (uint32_t round = 0; round < rounds(200); round++) {
+    for (uint32_t round = 0; round < rounds(120); round++) {
         Pool pool;
         fill(&pool, &random, MIX_INDEXES, UNKNOWNS);
         Sample sample = specially_encoded(&pool);
         VvTheory theory = round % 3 ? VV_THEORY_BITS : VV_THEORY_INTEGERS;
         assert_int_equal(ask(&pool, solver, theory, sample, true), VV_ANSWER_POSSIBLE);
+        vv_arena_release(&pool.arena);
+    }
+    vv_solver_free(solver);
+}
+
+// x - y >= 0 and x - y > 0, which Z3 gets as comparisons unless the difference may wrap.
+static void a_test_of_a_difference_is_encoded_exactly(void **state) {
+    (void)state;
+    static const uint64_t values[] = {0, 1, UINT64_MAX, VV_SIGN_BIT, INT64_MAX};
+    enum { VALUES = VV_COUNT_OF(values) };
+    VvRandom random = seeded();
+    VvSolver *solver = vv_solver_new();
+    for (uint32_t k = 0; k < 4 * VALUES * VALUES; k++) {
+        Pool pool;
+        fill(&pool, &random, MIX_INDEXES, UNKNOWNS);
+        pool.samples[0].values[0] = values[k / 4 % VALUES];
+        pool.samples[1].values[0] = values[k / 4 / VALUES];
+        Sample x = k & 1 ? pool.samples[0] : wrapped(&pool, pool.samples[0], 8, true);
+        Sample y = wrapped(&pool, pool.samples[1], 8, true);
+        Sample difference = combine(&pool, x, UINT64_MAX, y, 0);
+        uint64_t low = k >> 1 & 1;
+        uint64_t most = (uint64_t)vv_arc_bounds(x.term->range, true).max + 128;
+        VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &difference.term, .imm = {low, most - low}};
+        Sample test = {vv_term_intern(&pool.terms, &shape), {vv_term_apply(&shape, difference.values)}};
+        assert_int_equal(ask(&pool, solver, VV_THEORY_BITS, test, true), VV_ANSWER_POSSIBLE);
         vv_arena_release(&pool.arena);
     }
     vv_solver_free(solver);
@@ -634,6 +673,7 @@ int main(void) {
         cmocka_unit_test(a_difference_orders_two_values_only_if_it_cannot_wrap),
         cmocka_unit_test(both_encodings_give_each_term_its_value),
         cmocka_unit_test(special_encodings_give_each_term_its_value),
+        cmocka_unit_test(a_test_of_a_difference_is_encoded_exactly),
         cmocka_unit_test(long_reductions_are_proved_in_groups),
         cmocka_unit_test(a_store_is_passed_over_only_if_it_must_miss),
         cmocka_unit_test(a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one),

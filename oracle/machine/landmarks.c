@@ -203,8 +203,10 @@ static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t 
         return false;
     VvTerm *first = vv_join(terms, a, size);
     VvTerm *second = vv_join(terms, b, size);
+    // Comparisons of neighbouring indexes look alike in samples, and would each cost a query.
+    bool is_telling = wanted.is_varied && !vv_sym_as_choice(first).condition;
     return plainly_equal(terms, first, second, size) ||
-           (wanted.is_varied && vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size));
+           (is_telling && vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size));
 }
 
 // Whether the term depends on nothing but the renamed operands, and so makes a small query.

@@ -27,10 +27,10 @@ void vv_assume(VvCodePath *path, VvTerm *condition) {
 static bool decide_under(const VvDecider *decider, const VvCondition *conditions, VvTerm *a, VvTerm *b,
                          uint32_t bits) {
     VvFactsMark mark = vv_facts_mark(decider->facts);
+    bool has_conditions = conditions != NULL;
     for (; conditions; conditions = conditions->earlier)
         vv_facts_assume(decider->facts, conditions->holds);
-    bool equal = vv_decide_equal(decider, a, b, bits) ||
-                 (vv_term_is_constant(a) && vv_term_is_constant(b) && vv_decide_impossible(decider));
+    bool equal = vv_decide_equal(decider, a, b, bits) || (has_conditions && vv_decide_impossible(decider));
     vv_facts_undo(decider->facts, mark);
     return equal;
 }

@@ -276,6 +276,20 @@ static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     return NULL;
 }
 
+// The tested value in place of an arm that is a wrap of it, if the wrap does nothing where the arm is chosen.
+static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvTerm *arm) {
+    VvTerm *x = test->args[0];
+    if (test->kind != VV_TERM_IN || arm->kind != VV_TERM_WRAP ||
+        vv_sym_wrap(terms, x, (uint32_t)arm->imm[0], arm->imm[1]) != arm)
+        return arm;
+    VvArc tested = {test->imm[0], test->imm[1]};
+    VvWordSet own = vv_set_of(x->range);
+    VvWordSet chosen = vv_set_of(holds ? tested : vv_arc_complement(tested));
+    VvWordSet both = vv_set_intersection(&own, &chosen);
+    return vv_set_meets(&both, vv_arc_complement(vv_arc_of_bits((uint32_t)arm->imm[0], arm->imm[1]))) ? arm
+                                                                                                      : x;
+}
+
 // A value or zero is written with the value's sign outside, so that it cancels in a sum.
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     if ((vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
@@ -368,7 +382,10 @@ VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     condition = choice.condition;
     VvTerm *chosen = choice.if_true ? a : b;
     VvTerm *other = choice.if_false ? a : b;
-    VvTerm *idiom = is_comparison(condition) ? as_extreme(terms, condition, chosen, other) : NULL;
+    VvTerm *idiom = NULL;
+    if (is_comparison(condition))
+        idiom = as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
+                           unwrapped_arm(terms, condition, false, other));
     if (idiom || (idiom = as_conditional_step(terms, condition, chosen, other)))
         return idiom;
     idiom = as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);

@@ -154,6 +154,27 @@ VvTermList vv_sym_flatten(VvTerms *terms, const VvTerm *like, VvTerm *const *arg
     return flat;
 }
 
+static uint64_t magnitude(uint64_t word) {
+    return (int64_t)word < 0 ? -word : word;
+}
+
+// The sum divided by the greatest number that divides its constant and its factors.
+static VvTerm *primitive_part(VvTerms *terms, VvTerm *sum, uint64_t *divisor) {
+    uint64_t common = magnitude(sum->imm[0]);
+    for (uint32_t k = 0; k < sum->count; k++)
+        for (uint64_t next = magnitude(sum->factors[k]); next != 0;) {
+            uint64_t rest = common % next;
+            common = next;
+            next = rest;
+        }
+    VvWide by = common;
+    uint64_t *quotients = VV_TERMS_NEW(terms, uint64_t, sum->count);
+    for (uint32_t k = 0; k < sum->count; k++)
+        quotients[k] = (uint64_t)((int64_t)sum->factors[k] / by);
+    *divisor = (uint64_t)by;
+    return vv_sym_linear(terms, (uint64_t)((int64_t)sum->imm[0] / by), sum->args, quotients, sum->count);
+}
+
 VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
     VvTerm **rest = VV_TERMS_NEW(terms, VvTerm *, count);
     uint32_t kept = 0;
@@ -165,6 +186,10 @@ VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
         } else if (arg->kind == VV_TERM_LINEAR && arg->count == 1 && arg->imm[0] == 0) {
             factor *= arg->factors[0];
             rest[kept++] = arg->args[0];
+        } else if (arg->kind == VV_TERM_LINEAR) {
+            uint64_t divisor = 1;
+            rest[kept++] = primitive_part(terms, arg, &divisor);
+            factor *= divisor;
         } else {
             rest[kept++] = arg;
         }

@@ -150,11 +150,9 @@ static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
         VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
                             .is_opaque = is_costly,
                             .effort = QUICK_EFFORT};
-        VvQuery narrow = {.conditions = conditions, .effort = 3 * SLIGHT_EFFORT};
         VvQuery functions = {
             .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
-        return refutes(decider, abstract) || refutes(decider, narrow) || refutes(decider, functions) ||
-               refutes(decider, exact);
+        return refutes(decider, abstract) || refutes(decider, functions) || refutes(decider, exact);
     }
     VvQuery any_lane = {.conditions = conditions, .is_opaque = is_moved_index, .effort = QUICK_EFFORT};
     return (has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane)) ||
@@ -307,6 +305,10 @@ static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
                    .effort = SLIGHT_EFFORT};
     if (refutes(decider, own))
         return true;
+    // What bounds a running total may be said of other values.
+    const VvTerm *test = vv_sym_as_choice(goal).condition;
+    if (!test || test->kind != VV_TERM_OVERFLOW)
+        return false;
     VvQuery linked = own;
     linked.conditions = conditions_for(decider, goal, REACH_LINKED);
     return linked.conditions.count > own.conditions.count && refutes(decider, linked);
@@ -371,10 +373,20 @@ bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
                                       .effort = SLIGHT_EFFORT});
 }
 
+// A guard that can never pass is lost among the other facts in one query.
+static bool one_fact_is_impossible(const VvDecider *decider) {
+    VV_FOR_EACH (fact, decider->facts->conditions) {
+        VvQuery alone = {.conditions = {fact, 1, 1}, .is_opaque = is_costly, .effort = SLIGHT_EFFORT};
+        if (!is_arithmetic(decider->terms, *fact) && refutes(decider, alone))
+            return true;
+    }
+    return false;
+}
+
 bool vv_decide_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
     return vv_facts_show(decider->facts, vv_sym_constant(decider->terms, 0)) ||
-           refutes_in_integers(decider, all) ||
+           refutes_in_integers(decider, all) || one_fact_is_impossible(decider) ||
            refutes(decider, (VvQuery){.conditions = all,
                                       .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
                                       .effort = QUICK_EFFORT});

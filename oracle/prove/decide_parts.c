@@ -32,6 +32,9 @@ static uint64_t sample_value(VvTerm *term, uint64_t value, void *context) {
         uint64_t random = vv_scramble(term->id + (sampling->seed << 32));
         value = (sampling->seed % 2 ? random : random % 3 - 1) & term->may_set;
     }
+    // No sample makes two places collide, so a load would look the same with any stores over it.
+    if (term->kind == VV_TERM_OVERLAY)
+        value ^= vv_scramble(term->args[1]->id) & term->may_set;
     VvArc range = vv_facts_range(sampling->facts, term);
     return vv_arc_has(range, value) ? value
                                     : range.low + vv_scramble(value + sampling->seed) % (range.span + 1);
@@ -83,13 +86,20 @@ static int by_hash(const void *first, const void *second) {
     return (a->hash > b->hash) - (a->hash < b->hash);
 }
 
+static bool is_easy_as_a_whole(VvTermList cone) {
+    VV_FOR_EACH (term, cone)
+        if ((*term)->kind == VV_TERM_PRODUCT)
+            return false;
+    return cone.count <= SMALL_CONE;
+}
+
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other) {
     VvTerms *terms = decider->terms;
     VvTermList cone = {0};
     vv_term_cone(terms, &wanted, 1, NULL, NULL, &cone);
     uint32_t wanted_count = cone.count;
     vv_term_cone(terms, (VvTerm *[]){wanted, other}, 2, NULL, NULL, &cone);
-    if (cone.count <= SMALL_CONE || cone.count > LARGEST_CONE)
+    if (is_easy_as_a_whole(cone) || cone.count > LARGEST_CONE)
         return false;
     const Print *prints = take_prints(decider, cone);
     Print *sorted = vv_arena_copy(terms->arena, prints, wanted_count, sizeof(Print));

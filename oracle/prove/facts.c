@@ -386,6 +386,34 @@ static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
     return vv_set_meets(&distances, vv_overlay_reach(overlay));
 }
 
+// A minimum or a maximum without the operands that can never beat a certain other one.
+static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
+    VvBounds *merits = VV_TERMS_NEW(facts->terms, VvBounds, extreme->count);
+    uint32_t best = 0;
+    for (uint32_t k = 0; k < extreme->count; k++) {
+        VvBounds bounds = vv_arc_bounds(range_at(facts, extreme->args[k], 0), extreme->imm[0]);
+        merits[k] = extreme->kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
+        best = merits[k].min > merits[best].min ? k : best;
+    }
+    VvTerm **kept = VV_TERMS_NEW(facts->terms, VvTerm *, extreme->count);
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < extreme->count; k++)
+        if (k == best || merits[k].max > merits[best].min)
+            kept[count++] = extreme->args[k];
+    if (count == extreme->count)
+        return extreme;
+    return vv_sym_extreme(facts->terms, extreme->kind, extreme->imm[0], kept, count);
+}
+
+// What the constructors would have made of the term, had they known the ranges that the facts give.
+static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
+    if (term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX)
+        return without_losers(facts, term);
+    if (term->kind == VV_TERM_ASHR && vv_arc_within(range_at(facts, term, 0), (VvArc){UINT64_MAX, 1}))
+        return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
+    return term;
+}
+
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvArc range = range_at(facts, term, 0);
     if (range.span == 0)
@@ -396,7 +424,7 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     if (term->kind == VV_TERM_OVERLAY && !may_collide(facts, term))
         return vv_sym_wrap(facts->terms, simplify(facts, term->args[0]), 8 * (uint32_t)term->imm[0], false);
     VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? without_idle_wrap(facts, term) : NULL;
-    return unwrapped ? unwrapped : simplify_args(facts, term);
+    return unwrapped ? unwrapped : with_known_ranges(facts, simplify_args(facts, term));
 }
 
 static VvTerm *simplify(VvFacts *facts, VvTerm *term) {

@@ -145,7 +145,8 @@ static VvTerm *lanes_equal(const Call *call, uint32_t k) {
 // Drops what a product or a shift has moved beyond the lane. Machine code that does it in other steps has
 // none of that, and would seem to depend on fewer values.
 static VvTerm *trimmed(const Call *call, VvTerm *result) {
-    return vv_sym_low_bits(call->terms, result, 8U * call->op->type.lane_bytes);
+    bool has_moved = !(result->may_set & 1);
+    return has_moved ? vv_sym_low_bits(call->terms, result, 8U * call->op->type.lane_bytes) : result;
 }
 
 static VvTerm *integer_lane(const Call *call, uint32_t k) {

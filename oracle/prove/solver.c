@@ -81,6 +81,7 @@ static void limit_cache(VvSolver *solver) {
 
 // Lists the terms under `roots` in solver->cone, and numbers them. False if there are too many.
 static bool number_terms(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList roots) {
+    solver->arena.out_of_memory = terms->arena->out_of_memory;
     if (!solver->cone.items)
         solver->cone = (VvTermList){VV_NEW(&solver->arena, VvTerm *, LARGEST_QUERY), 0, LARGEST_QUERY};
     VvTermList cone = solver->cone;

@@ -32,10 +32,14 @@ void vv_terms_tick(VvTerms *terms, uint32_t work) {
         longjmp(*terms->give_up, 1);
 }
 
-void *vv_terms_alloc(VvTerms *terms, size_t count, size_t size) {
-    terms->bytes += count * size;
+static void charge(VvTerms *terms, size_t bytes) {
+    terms->bytes += bytes;
     if (terms->give_up && terms->bytes > memory_limit)
         longjmp(*terms->give_up, 1);
+}
+
+void *vv_terms_alloc(VvTerms *terms, size_t count, size_t size) {
+    charge(terms, count * size);
     return vv_arena_alloc(terms->arena, count, size);
 }
 
@@ -166,6 +170,7 @@ void vv_term_cone(VvTerms *terms, VvTerm *const *roots, uint32_t count, VvStopAt
                   VvTermList *cone) {
     terms->visit++;
     cone->count = 0;
+    uint32_t capacity = cone->capacity;
     for (uint32_t k = 0; k < count; k++) {
         enter(terms, roots[k], stop, context);
         while (terms->walk.count > 0) {
@@ -178,6 +183,8 @@ void vv_term_cone(VvTerms *terms, VvTerm *const *roots, uint32_t count, VvStopAt
             }
         }
     }
+    // A list that doubles leaves as much again behind in the arena.
+    charge(terms, (size_t)2 * (cone->capacity - capacity) * sizeof(VvTerm *));
     vv_terms_tick(terms, cone->count);
 }
 
@@ -197,7 +204,6 @@ const VvTermList *vv_term_leaves(VvTerms *terms, VvTerm *term) {
         return term->leaves;
     VvTermList *list = VV_TERMS_NEW(terms, VvTermList, 1);
     vv_term_cone(terms, &term, 1, NULL, NULL, list);
-    terms->bytes += list->capacity * sizeof(VvTerm *);
     uint32_t kept = 0;
     VV_FOR_EACH (item, *list)
         if (vv_term_is_leaf(*item))
