@@ -5,21 +5,20 @@
 
 enum { FURTHEST_LOOK_BACK = 1000 }; // in instructions
 
+// An instruction to lift again.
+typedef struct Step {
+    const VvHistory *history;
+    const VvByte *result;  // what the path had in its register afterwards; NULL for the latest
+    const VvByte *general; // what the replay has there, once it has come so far
+} Step;
+
 typedef struct Replay {
     VvMachine machine; // first, so that its loads can find the rest
     const VvRenaming *renaming;
     const VvByte *loaded;
-    // By register: what the path had there after an instruction that was lifted again, and what the replay
-    // had.
-    const VvByte *real[VV_REGISTERS];
-    const VvByte *general[VV_REGISTERS];
+    uint32_t count;
+    Step steps[VV_LONGEST_EXPANSION]; // latest first
 } Replay;
-
-// An instruction to lift again, and what it left in its register. That is NULL for the latest.
-typedef struct Step {
-    const VvHistory *history;
-    const VvByte *result;
-} Step;
 
 static bool same_bytes(const VvByte *a, const VvByte *b, uint32_t count) {
     for (uint32_t k = 0; k < count; k++)
@@ -97,9 +96,24 @@ static void rename_bytes(const VvRenaming *renaming, const VvByte *bytes, uint32
     }
 }
 
+// The replay's form of what an instruction gave, or NULL. With a size, any equal bytes will do, as for a
+// spill.
+static const VvByte *replayed(const Replay *replay, const VvByte *bytes, uint32_t size) {
+    for (const Step *step = replay->steps; step < replay->steps + replay->count; step++)
+        if (step->general && step->result &&
+            (size ? same_bytes(step->result, bytes, size) : step->result == bytes))
+            return step->general;
+    return NULL;
+}
+
 static void load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
     const Replay *replay = (Replay *)machine;
-    rename_bytes(replay->renaming, replay->loaded, access.size, out);
+    const VvByte *spilled =
+        are_constant(replay->loaded, access.size) ? NULL : replayed(replay, replay->loaded, access.size);
+    if (spilled)
+        memcpy(out, spilled, access.size * sizeof *out);
+    else
+        rename_bytes(replay->renaming, replay->loaded, access.size, out);
     rename_whole(replay->renaming, replay->loaded, access.size, out);
 }
 
@@ -110,61 +124,95 @@ static const VvByte *source_of(const VvHistory *step, uint32_t k) {
                                                                      : NULL;
 }
 
-// The instructions that the latest one's result comes of, latest first, back to the renamed vectors.
-static uint32_t slice(const VvHistory *history, const VvRenaming *renaming, uint32_t most, Step *steps) {
-    uint32_t count = 0;
-    uint32_t needed = UINT32_C(1) << history->ins->operands[0].reg;
-    const VvHistory *later = NULL;
-    for (uint32_t age = 0; history && needed && count < most && age < FURTHEST_LOOK_BACK; age++) {
-        const VvInstruction *ins = history->ins;
-        uint32_t reg = ins->operands[0].reg;
-        if (ins->count > 0 && ins->operands[0].kind == VV_IN_VECTOR && (needed >> reg & 1) &&
-            (!later || later->before.vectors[reg] != history->before.vectors[reg])) {
-            steps[count++] = (Step){history, later ? later->before.vectors[reg] : NULL};
-            needed ^= UINT32_C(1) << reg;
-            for (uint32_t k = 0; k < ins->count; k++) {
-                VvByte ignored[VV_YMM_BYTES];
-                const VvByte *source = source_of(history, k);
-                if (source && !rename_whole(renaming, source, ins->operands[k].size, ignored))
-                    needed |= UINT32_C(1) << ins->operands[k].reg;
-            }
+// The values whose instructions are still to be found.
+typedef struct Needs {
+    uint32_t registers; // a bit for each
+    uint32_t spill_count;
+    struct {
+        const VvByte *bytes;
+        uint32_t size;
+    } spills[VV_LONGEST_EXPANSION];
+} Needs;
+
+static void need_sources(Needs *needs, const VvRenaming *renaming, const VvHistory *step) {
+    for (uint32_t k = 0; k < step->ins->count; k++) {
+        const VvOperand *operand = &step->ins->operands[k];
+        bool is_spill = operand->kind == VV_IN_MEMORY && operand->reg == VV_RSP;
+        const VvByte *source = is_spill ? step->loaded : source_of(step, k);
+        VvByte ignored[VV_YMM_BYTES];
+        if (!source || rename_whole(renaming, source, operand->size, ignored))
+            continue;
+        if (!is_spill) {
+            needs->registers |= UINT32_C(1) << operand->reg;
+            continue;
         }
-        later = history;
-        history = history->earlier;
+        needs->spills[needs->spill_count].bytes = source;
+        needs->spills[needs->spill_count++].size = operand->size;
     }
-    return count;
+}
+
+// Whether a value that an instruction left in this register is needed. If so, it is no longer.
+static bool meets_need(Needs *needs, uint32_t reg, const VvByte *result) {
+    bool meets = needs->registers >> reg & 1;
+    needs->registers &= ~(UINT32_C(1) << reg);
+    for (uint32_t k = needs->spill_count; k-- > 0;)
+        if (same_bytes(needs->spills[k].bytes, result, needs->spills[k].size)) {
+            needs->spills[k] = needs->spills[--needs->spill_count];
+            meets = true;
+        }
+    return meets;
+}
+
+// Lists the instructions that the latest one's result comes of, back to the renamed vectors.
+static void slice(Replay *replay, const VvHistory *later, uint32_t most) {
+    Needs needs = {0};
+    replay->steps[replay->count++] = (Step){.history = later};
+    need_sources(&needs, replay->renaming, later);
+    for (uint32_t age = 0; later->earlier && (needs.registers || needs.spill_count) && replay->count < most &&
+                           age < FURTHEST_LOOK_BACK;
+         age++) {
+        const VvHistory *step = later->earlier;
+        uint32_t reg = step->ins->operands[0].reg;
+        bool writes = step->ins->count > 0 && step->ins->operands[0].kind == VV_IN_VECTOR &&
+                      later->before.vectors[reg] != step->before.vectors[reg];
+        if (writes && meets_need(&needs, reg, later->before.vectors[reg])) {
+            replay->steps[replay->count++] = (Step){.history = step, .result = later->before.vectors[reg]};
+            need_sources(&needs, replay->renaming, step);
+        }
+        later = step;
+    }
 }
 
 // Each source is given a value that is the path's own once the unknowns have the values that they stand for.
-static void lift_again(Replay *replay, Step step) {
-    const VvInstruction *ins = step.history->ins;
-    replay->machine = step.history->before;
+static void lift_again(Replay *replay, Step *step) {
+    const VvInstruction *ins = step->history->ins;
+    replay->machine = step->history->before;
     replay->machine.load = load;
     replay->machine.store = NULL; // the instruction writes a register
-    replay->loaded = step.history->loaded;
+    replay->loaded = step->history->loaded;
     for (uint32_t k = 0; k < ins->count; k++) {
-        const VvByte *source = source_of(step.history, k);
+        const VvByte *source = source_of(step->history, k);
         uint32_t reg = ins->operands[k].reg;
         if (!source)
             continue;
         VvByte bytes[VV_YMM_BYTES];
-        if (source == replay->real[reg])
-            memcpy(bytes, replay->general[reg], sizeof bytes);
+        const VvByte *general = replayed(replay, source, 0);
+        if (general)
+            memcpy(bytes, general, sizeof bytes);
         else
             rename_bytes(replay->renaming, source, VV_YMM_BYTES, bytes);
         rename_whole(replay->renaming, source, ins->operands[k].size, bytes);
         vv_set_vector(&replay->machine, reg, bytes, VV_YMM_BYTES);
     }
     vv_lift(&replay->machine, ins);
-    replay->real[ins->operands[0].reg] = step.result;
-    replay->general[ins->operands[0].reg] = vv_vector(&replay->machine, ins->operands[0].reg);
+    step->general = vv_vector(&replay->machine, ins->operands[0].reg);
 }
 
 const VvByte *vv_generalize(const VvHistory *history, uint32_t count, const VvRenaming *renaming) {
     assert(count <= VV_LONGEST_EXPANSION);
-    Step steps[VV_LONGEST_EXPANSION];
     Replay replay = {.renaming = renaming};
-    for (uint32_t k = slice(history, renaming, count, steps); k > 0; k--)
-        lift_again(&replay, steps[k - 1]);
-    return replay.general[history->ins->operands[0].reg];
+    slice(&replay, history, count);
+    for (uint32_t k = replay.count; k > 0; k--)
+        lift_again(&replay, &replay.steps[k - 1]);
+    return replay.steps[0].general;
 }
