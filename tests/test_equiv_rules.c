@@ -73,6 +73,7 @@ static void the_corpus_gets_its_verdicts(void **state) {
         {"exits_swapped", 0, refuted},
         {"field_alias_respelled", 0, refuted},
         {"field_alias_runs_blind", 0, refuted},
+        {"label_order_wrong", 0, refuted},
         {"any_nan_integer", 0, refuted},
         {"any_nan_roundtrip", 0, unprovable},
         {"vacuous_facts", 0, vacuous},
@@ -156,6 +157,23 @@ static void a_case_remembers_which_exits_were_named(void **state) {
     assert_int_equal(RUN(f, VECVERIFY_COMMAND " replay $T/found").status, 1);
     assert_int_equal(RUN(f, "sed 's/exit 0/exit 1/' $T/found/*.case | " VECVERIFY_COMMAND " replay -").status,
                      0);
+}
+
+static void a_version_guard_follows_the_label_of_before(void **state) {
+    Fixture *f = *state;
+    proved(f, before_of(f, "label_order_right"), after_of(f, "label_order_right"), 0);
+    const char *before = replaced(f, replaced(f, search_before, "i4 =", "label(i2, i0)\ni4 ="),
+                                  "jump(i6, i1, i2, i3)", "jump(i2, i6)");
+    proved(f, before, replaced(f, search_after, ") [i0, i1, i2, i3]", ") [i2, i0]"), VV_ALL_ASSUMPTIONS);
+    refuted(f, before, replaced(f, search_after, ") [i0, i1, i2, i3]", ") [i0, i2]"), VV_ALL_ASSUMPTIONS);
+    proved(f, before, replaced(f, search_after, ") [i0, i1, i2, i3]", ") [i2, i0, i1, i3]"),
+           VV_ALL_ASSUMPTIONS);
+    assert_int_equal(
+        RUN(f, "rm -rf $T/found; " EQUIV
+               "- corpus/equiv/label_order_wrong.after.trace <corpus/equiv/label_order_wrong.before.trace")
+            .status,
+        1);
+    assert_int_equal(RUN(f, VECVERIFY_COMMAND " replay $T/found").status, 1);
 }
 
 static void a_named_exit_takes_a_vector_as_it_is(void **state) {
@@ -473,6 +491,7 @@ int main(void) {
         cmocka_unit_test(one_vector_guard_may_test_two_vectors),
         cmocka_unit_test(a_name_counts_although_other_guards_have_none),
         cmocka_unit_test(a_case_remembers_which_exits_were_named),
+        cmocka_unit_test(a_version_guard_follows_the_label_of_before),
         cmocka_unit_test(a_named_exit_takes_a_vector_as_it_is),
         cmocka_unit_test(only_pypy_may_drop_guard_not_invalidated),
         cmocka_unit_test(an_overflow_guard_tests_only_the_last_operation),

@@ -107,6 +107,8 @@ struct VvTrace {
     uint32_t input_count;
     const char *name; // a word for people, such as "scalar"; may be NULL
     VvTrace *witness;
+    // Of a loop as it was read, for `equiv`: the inputs that its label names, in the label's order.
+    VV_LIST(VvRef) label;
 };
 
 // Execution starts at trace 0. A source loop is a program of one trace: its k-th guard leaves by exit k,

@@ -283,6 +283,8 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats
     if (!find_carried_inputs(&a, loop.head, carried) || !add_ops(&a, loop.head + 1, loop.last) ||
         !add_closing_jump(&a, &loop, carried))
         return NULL;
+    a.t.b.trace->label.items = carried;
+    a.t.b.trace->label.count = loop.head->args.count;
     return finish(&a);
 }
 

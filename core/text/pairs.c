@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "text/assemble.h"
 #include "text/log.h"
+#include "text/version_guards.h"
 
 // Giving AFTER the inputs of BEFORE.
 
@@ -114,7 +115,8 @@ static bool align_inputs(VvArena *arena, VvPair *pair, const VvLine *first, bool
                                vv_value_text(arena, after, input), vv_value_text(arena, before, own));
         is_aligned &= own == input;
     }
-    if (!is_aligned)
+    vv_order_version_guards(arena, before, pair->after, &edge);
+    if (!is_aligned || edge.arg_count != after->input_count)
         add_entry(arena, pair, edge);
     return true;
 }
@@ -141,19 +143,20 @@ static void adapt_guards(VvArena *arena, VvStatements statements) {
 }
 
 static bool is_version_guard(const VvStatement *statement) {
-    return vv_span_starts(statement->descr, "<CompileLoopVersionDescr") &&
+    return vv_span_starts(statement->descr, VV_VERSION_GUARD_MARK) &&
            !is_named(statement, "guard_not_invalidated");
 }
 
 static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements statements) {
     const VvTrace *before = pair->before.program->traces.items[0];
+    uint32_t wanted = before->label.items ? before->label.count : count_named_inputs(before);
     VV_FOR_EACH (statement, statements) {
         uint32_t count = statement->fail_args.count;
-        if (is_version_guard(statement) && count != count_named_inputs(before) &&
+        if (is_version_guard(statement) && count != wanted && count != count_named_inputs(before) &&
             count != before->input_count)
             return vv_complain(arena, &pair->diagnostic, &statement->line, statement->bracket,
                                "this version guard passes %u values, and BEFORE's label takes %u", count,
-                               count_named_inputs(before));
+                               wanted);
     }
     return true;
 }
@@ -199,8 +202,8 @@ static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements
     pair->after = statements.items[0].kind == VV_STATEMENT_TRACE
                       ? vv_assemble_program(arena, statements, &pair->diagnostic)
                       : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
-    if (pair->after && !(align_inputs(arena, pair, &statements.items[0].line, is_log) &&
-                         check_version_guards(arena, pair, statements)))
+    if (pair->after && !(check_version_guards(arena, pair, statements) &&
+                         align_inputs(arena, pair, &statements.items[0].line, is_log)))
         pair->after = NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
 #include "text/text.h"
+#include "text/version_guards.h"
 
 #include <string.h>
 
@@ -97,19 +98,13 @@ VvRef vv_add_lane_sum(VvBuilder b, VvRef vector) {
     return sum;
 }
 
-static bool is_version_guard(const VvOp *op) {
-    static const char mark[] = "<CompileLoopVersionDescr";
-    return op->edge && op->edge->leaves && op->descr && op->descr->kind == VV_DESCR_OTHER &&
-           strncmp(op->descr->name, mark, strlen(mark)) == 0;
-}
-
 static bool holds_vector(const VvTrace *trace, VvRef ref) {
     return ref != VV_NONE && vv_is_vector(vv_op(trace, ref)->type);
 }
 
 // Whether BEFORE itself has a vector in that place.
 static bool expects_vector(const Maker *m, const VvOp *guard, uint32_t position) {
-    if (is_version_guard(guard))
+    if (vv_is_version_guard(guard))
         return position < m->before->input_count && holds_vector(m->before, position);
     VV_FOR_EACH (op, m->before->ops)
         if (op->edge && op->edge->leaves && op->edge->arg_count == guard->edge->arg_count &&
@@ -118,7 +113,7 @@ static bool expects_vector(const Maker *m, const VvOp *guard, uint32_t position)
     return false;
 }
 
-// A version guard names the label's arguments. The addresses that follow them among the inputs are fixed.
+// A version guard gives the first of BEFORE's inputs. The rest are fixed.
 static void lead_to_fallback(const Maker *m, VvBuilder b, VvEdge *edge) {
     const VvPairing *pairing = m->pairing;
     edge->leaves = false;
@@ -139,7 +134,7 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     VvEdge *edge = vv_arena_copy(m->arena, op->edge, 1, sizeof *edge);
     edge->args = VV_NEW(m->arena, VvRef, edge->arg_count + m->before->input_count + pairing->ghost_count);
     bool is_unnamed = role == AS_AFTER && edge->leaves && (!m->names_exits || edge->target == VV_SOME_EXIT);
-    bool sums_lanes = is_unnamed || (role == AS_AFTER && is_version_guard(op));
+    bool sums_lanes = is_unnamed || (role == AS_AFTER && vv_is_version_guard(op));
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         VvRef value = op->edge->args[k] == VV_NONE ? VV_NONE : renamed[op->edge->args[k]];
         if (sums_lanes && holds_vector(b.trace, value) && !expects_vector(m, op, k))
@@ -148,7 +143,7 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     }
     if (role == AS_WITNESS)
         return edge;
-    if (role == AS_AFTER && is_version_guard(op))
+    if (role == AS_AFTER && vv_is_version_guard(op))
         lead_to_fallback(m, b, edge);
     else if (!edge->leaves)
         edge->target = role == AS_FALLBACK ? pairing->fallback : edge->target + 1;
