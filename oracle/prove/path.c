@@ -260,8 +260,11 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
         vv_heap_note_read(&program, read->touch);
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
-    if (vv_cover_reads(&coverage, false) || (goes_on && look_ahead(check, &coverage, &obstacle)) ||
-        vv_cover_reads(&coverage, true) ||
+    // Looking ahead in vain ends at a guard that is not proved, which takes long.
+    if (vv_cover_reads(&coverage, false) ||
+        is_covered_once_simplified(check->decider->facts, check->heap, program))
+        return true;
+    if ((goes_on && look_ahead(check, &coverage, &obstacle)) || vv_cover_reads(&coverage, true) ||
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
@@ -270,6 +273,20 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
                 vv_arena_printf(check->decider->terms->arena,
                                 "a %s may read from a page that the source does not touch",
                                 read ? vv_op_table[read->opcode].name : "class guard"));
+}
+
+// A read that seems to be the program's alone may be the source's, at an address that the facts make the
+// same.
+static void note_doubtful_reads(VvHeap source, VvHeap program) {
+    VvHeapRules *rules = program.rules;
+    uint32_t known = rules->doubtful.count;
+    vv_find_doubtful_reads(&source, &program);
+    if (rules->doubtful.count == known)
+        return;
+    rules->doubtful.count = known;
+    source.reads = with_simplified_bases(rules->decider->facts, source.reads);
+    program.reads = with_simplified_bases(rules->decider->facts, program.reads);
+    vv_find_doubtful_reads(&source, &program);
 }
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure) {
@@ -299,6 +316,6 @@ bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
     if (!ends_alike || !vv_same_stores(&check.heap, &path->heap, failure) ||
         !vv_reads_are_covered(&check, !path->edge->leaves))
         return false;
-    vv_find_doubtful_reads(&check.heap, &path->heap);
+    note_doubtful_reads(check.heap, path->heap);
     return true;
 }
