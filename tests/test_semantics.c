@@ -222,6 +222,38 @@ static uint64_t only_leaf(VvTerm *leaf, void *context) {
     return *(const uint64_t *)context;
 }
 
+// The conversion in two halves, where the upper half is a constant or is joined from bytes.
+static void halves_in_other_forms_are_converted_exactly(void **state) {
+    (void)state;
+    const uint64_t low_start = vv_double_bits(0x1p52);
+    const uint64_t high_start = vv_double_bits(0x1p84 + 0x1p63);
+    const uint64_t both_starts = vv_double_bits(0x1p84 + 0x1p63 + 0x1p52);
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    VvTerm *x = vv_sym_unknown(terms, 64);
+    uint64_t exponent = high_start >> 32 << 32;
+    // The last has a bit too many.
+    VvTerm *highs[] = {vv_sym_constant(terms, high_start), vv_sym_constant(terms, high_start ^ UINT32_MAX),
+                       vv_sym_affine(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 32), 1, exponent),
+                       vv_sym_affine(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 31), 1, exponent)};
+    VvRandom random = {8};
+    for (uint32_t k = 0; k < VV_COUNT_OF(highs); k++) {
+        VvTerm *sum = vv_sym_float2(
+            terms, VV_FP_ADD, vv_sym_float2(terms, VV_FP_SUB, highs[k], vv_sym_constant(terms, both_starts)),
+            vv_sym_affine(terms, vv_sym_wrap(terms, x, 32, false), 1, low_start));
+        assert_int_equal(sum->imm[0], k + 1 < VV_COUNT_OF(highs) ? VV_FP_FROM_INT : VV_FP_ADD);
+        for (int trial = 0; trial < 1000; trial++) {
+            uint64_t bits = trial % 2 ? edge_word(&random) : vv_random(&random);
+            uint64_t high = vv_term_evaluate(terms, highs[k], only_leaf, &bits);
+            assert_int_equal(
+                vv_term_evaluate(terms, sum, only_leaf, &bits),
+                on_words(VV_FP_ADD, on_words(VV_FP_SUB, high, both_starts), (uint32_t)bits + low_start));
+        }
+    }
+    vv_arena_release(&arena);
+}
+
 // Each law is applied to a term, whose value must be what the processor gives step by step.
 static void exact_float_arithmetic_is_rewritten_exactly(void **state) {
     (void)state;
@@ -271,6 +303,7 @@ int main(void) {
         cmocka_unit_test(a_narrow_conversion_is_the_wide_one_if_that_fits),
         cmocka_unit_test(narrow_conversions_of_float32_go_through_doubles),
         cmocka_unit_test(exact_float_arithmetic_is_rewritten_exactly),
+        cmocka_unit_test(halves_in_other_forms_are_converted_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,20 +24,40 @@ static VvTerm *reassociated(VvTerms *terms, VvFloatOp op, VvTerm *const *args, u
     return float_node(terms, op, flat.items, kept);
 }
 
+// The h for which x is the double with the bits h ^ high_start, less both starts. NULL if it is not plainly
+// that.
+static VvTerm *high_half(VvTerms *terms, VvTerm *x) {
+    const uint64_t high_start = UINT64_C(0x4530000080000000);  // 2^84 + 2^63
+    const uint64_t both_starts = UINT64_C(0x4530000080100000); // and 2^52
+    // Where ranges make h all zeros or all ones, the difference has been folded.
+    for (uint64_t h = 0; vv_term_is_constant(x) && h <= UINT32_MAX; h += UINT32_MAX)
+        if (x == float_node(terms, VV_FP_SUB,
+                            (VvTerm *[]){vv_sym_constant(terms, h ^ high_start),
+                                         vv_sym_constant(terms, both_starts)},
+                            2))
+            return vv_sym_constant(terms, h);
+    if (!is_float_op(x, VV_FP_SUB) || !vv_term_is_value(x->args[1], both_starts))
+        return NULL;
+    // Bytes that were joined are a sum, which has the exponent as its constant.
+    uint64_t added = x->args[0]->kind == VV_TERM_LINEAR ? high_start >> 32 << 32 : 0;
+    VvTerm *rest = vv_sym_affine(terms, x->args[0], 1, -added);
+    if (rest->may_set > UINT32_MAX)
+        return vv_sym_xor(terms, x->args[0], vv_sym_constant(terms, high_start));
+    return vv_sym_xor(terms, rest, vv_sym_constant(terms, high_start - added));
+}
+
 // Adding an integer to the bits of a large enough float adds it to the value, exactly. x86 has no other way
 // to convert 64-bit lanes. Returns the integer that `op` converts in this way, or NULL.
 static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm *y) {
-    const uint64_t middle = UINT64_C(0x4338000000000000);      // 1.5 * 2^52
-    const uint64_t low_start = UINT64_C(0x4330000000000000);   // 2^52
-    const uint64_t high_start = UINT64_C(0x4530000080000000);  // 2^84 + 2^63
-    const uint64_t both_starts = UINT64_C(0x4530000080100000); // their sum
+    const uint64_t middle = UINT64_C(0x4338000000000000);    // 1.5 * 2^52
+    const uint64_t low_start = UINT64_C(0x4330000000000000); // 2^52
     if (op == VV_FP_SUB && vv_term_is_value(y, middle)) {
         VvTerm *whole = vv_sym_affine(terms, x, 1, 0 - middle);
         return vv_arc_within(whole->range, vv_arc_of_bits(52, true)) ? whole : NULL;
     }
-    if (op != VV_FP_ADD || !is_float_op(x, VV_FP_SUB) || !vv_term_is_value(x->args[1], both_starts))
+    VvTerm *high = op == VV_FP_ADD ? high_half(terms, x) : NULL;
+    if (!high)
         return NULL;
-    VvTerm *high = vv_sym_xor(terms, x->args[0], vv_sym_constant(terms, high_start));
     VvTerm *low = vv_sym_affine(terms, y, 1, 0 - low_start);
     if (high->may_set > UINT32_MAX || !vv_arc_within(low->range, vv_arc_of_bits(32, false)))
         return NULL;
