@@ -146,7 +146,48 @@ static void other_ways_of_counting_are_vectorized_or_refused_by_name(void **stat
     vv_arena_release(&arena);
 }
 
-// The runs of these once made up different bytes with and without the signal.
+#define EQUIV VECVERIFY_COMMAND " equiv --out $T "
+
+static ShellResult judge_pair(VvArena *arena, const char *assumptions, const char *after) {
+    return shell_run(arena,
+                     "printf %%s '%s' >$T/before; printf %%s '%s' >$T/after; " EQUIV "%s $T/before $T/after",
+                     sum, after, assumptions);
+}
+
+static void equiv_judges_a_counted_ticker_like_any_other(void **state) {
+    static const char all[] = "--assume all";
+    static const struct {
+        const char *old, *new, *assumptions;
+        int status;
+    } pairs[] = {
+        {"", "", "", 0},
+        {"", "", all, 0},
+        {"int_sub(i12, 6)", "int_sub(i12, 3)", all, 1},
+        // Only a count that runs out shows these.
+        {"int_ge(i12, 6)", "int_ge(i12, 5)", "", 1},
+        {"int_ge(i12, 6)", "int_ge(i12, 5)", "--assume no-signals", 0},
+        {"uint_ge(i10, 16)", "uint_ge(i10, 8)", "", 1},
+        // A negative count of AFTER's own making is not ruled out.
+        {"i18 = int_sub(i12, 6)",
+         "setfield_raw(i4, -1, " TICKER ")\ni30 = getfield_raw_i(i4, " TICKER ")\ni31 = int_lt(i30, 0)\n"
+         "i32 = int_eq(i0, 77777)\ni33 = int_and(i31, i32)\ni34 = int_add(i12, i33)\ni18 = int_sub(i34, 6)",
+         all, 1},
+    };
+    (void)state;
+    VvArena arena = {0};
+    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++) {
+        ShellResult result = judge_pair(&arena, pairs[k].assumptions,
+                                        with_edit(&arena, sum_by_twos, pairs[k].old, pairs[k].new));
+        if (result.status != pairs[k].status)
+            fail_msg("status %d with '%s':\n%s%s", result.status, pairs[k].new, result.out, result.err);
+    }
+    ShellResult real = shell_run(&arena, EQUIV "--assume all corpus/pypy/matching/threaded.log");
+    assert_int_equal(real.status, 0);
+    shell_expect_part(real.out, "2 vectorized, 2 proved");
+    vv_arena_release(&arena);
+}
+
+// The bytes that are made up for a run must be the same with and without the signal.
 static void a_signal_after_reading_ahead_is_no_difference(void **state) {
     VvArena arena = {0};
     const VvProgram *source =
@@ -167,6 +208,7 @@ int main(void) {
         cmocka_unit_test(the_bytes_leave_where_the_source_does_from_any_count),
         cmocka_unit_test(each_mistake_in_a_step_is_refuted),
         cmocka_unit_test(other_ways_of_counting_are_vectorized_or_refused_by_name),
+        cmocka_unit_test(equiv_judges_a_counted_ticker_like_any_other),
         cmocka_unit_test(a_signal_after_reading_ahead_is_no_difference),
     };
     return cmocka_run_group_tests(tests, start_prover, stop_prover);

@@ -290,7 +290,7 @@ static VvPath with_quiet_reads_first(const VvPath *path) {
 bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure) {
     VvFacts *facts = decider_of(path)->facts;
     Counts counts = guess_counts(pairing, path);
-    VvPath trial = with_quiet_reads_first(path);
+    VvPath trial = path->counts_ticker ? *path : with_quiet_reads_first(path);
     for (uint32_t k = 0; k < counts.count; k++) {
         VvFactsMark mark = vv_facts_mark(facts);
         trial.iterations = counts.items[k];

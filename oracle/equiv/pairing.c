@@ -190,13 +190,16 @@ static VvTrace *make_entry(const Maker *m) {
 
 static void make_program(const Maker *m, const VvProgram *after) {
     VvPairing *pairing = m->pairing;
+    pairing->counts_ticker = vv_counts_ticker(vv_source_of(pairing));
     pairing->fallback = after->traces.count + 1;
     pairing->program = VV_NEW(m->arena, VvProgram, 1);
     pairing->hints = VV_NEW(m->arena, VvTrace *, pairing->fallback + 1);
     vv_add_trace(m->arena, pairing->program, make_entry(m));
     VV_FOR_EACH (trace, after->traces) {
         uint32_t index = vv_add_trace(m->arena, pairing->program, translate(m, *trace, AS_AFTER));
-        pairing->hints[index] = (*trace)->witness ? translate(m, (*trace)->witness, AS_WITNESS) : NULL;
+        bool has_hint =
+            (*trace)->witness && vv_jump_fits((*trace)->witness, pairing->before->traces.items[0]);
+        pairing->hints[index] = has_hint ? translate(m, (*trace)->witness, AS_WITNESS) : NULL;
     }
     vv_add_trace(m->arena, pairing->program, translate(m, vv_source_of(pairing), AS_FALLBACK));
 }

@@ -30,6 +30,7 @@ typedef struct VvPairing {
     // By reference in the source: for a guard, the first of its class with no store between the two. VV_NONE
     // for one that tests the ticker or cannot fail.
     VvRef *resume_points;
+    bool counts_ticker; // whether the source stores to it
     bool has_arbitrary_vectors;
     bool nans_stay_floats[2]; // by whether no-alias holds; see nans.h
     // For runs, with the same references:

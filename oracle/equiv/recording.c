@@ -69,7 +69,10 @@ static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue 
                      .element = element_of(r, step, type),
                      .stores = stores,
                      .is_ticker = step->access.region == VV_REGION_TICKER};
-    if (event.is_ticker && (int64_t)values[moved].words[0] < 0) {
+    bool is_negative = event.is_ticker && (int64_t)values[moved].words[0] < 0;
+    if (r->pairing->counts_ticker) {
+        r->out.ran_out |= is_negative;
+    } else if (is_negative && !stores) {
         r->out.saw_signal = r->is_after;
         values[moved].words[0] *= r->is_after;
     }
@@ -193,10 +196,10 @@ static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *
     return r->out;
 }
 
-static VvRecording record_quietly(Recorder *r, const VvProgram *source, const VvInput *input) {
+static VvRecording record_quietly(Recorder *r, const VvProgram *program, const VvInput *input) {
     VvInput *quiet = vv_arena_copy(r->arena, input, 1, sizeof *input);
     quiet->signal_after = 0;
-    return record(r, source, quiet);
+    return record(r, program, quiet);
 }
 
 VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
@@ -211,7 +214,7 @@ VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const 
                           pairing->unguarded, input);
 }
 
-// The interpreter refuses a store to the ticker, so the watcher never sees it.
+// The interpreter refuses a store to the ticker by another name, so the watcher never sees it.
 static void see_refused_store(Recorder *r) {
     const VvRun *run = &r->out.run;
     if (run->memory->fault == VV_MEMORY_FIXED_STORED &&
@@ -242,7 +245,7 @@ VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvIn
     r.passed = VV_NEW(arena, VvOpPlace, most_inputs);
     // The counts on AFTER's edges are only hints.
     r.options.run.iteration_limit = UINT64_MAX;
-    (void)record(&r, program, input);
+    (void)(pairing->counts_ticker ? record_quietly : record)(&r, program, input);
     see_refused_store(&r);
     return r.out;
 }

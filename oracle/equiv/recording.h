@@ -39,6 +39,7 @@ typedef struct VvRecording {
     bool made_nan;
     // Of BEFORE:
     VV_LIST(VvVisit) visits;
+    bool ran_out; // it counts the ticker, and found or left it negative
     // Of AFTER:
     bool saw_signal;
     bool was_stopped;
@@ -55,7 +56,7 @@ typedef struct VvRecordOptions {
     uint64_t most_turns; // or, unless this is 0, after coming back to loop heads so often
 } VvRecordOptions;
 
-// No signal comes to BEFORE, whatever the input says.
+// No signal comes to BEFORE, whatever the input says; nor to AFTER, if BEFORE counts the ticker.
 VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                              VvRecordOptions options);
 // The same, going on through the guards that fail.

@@ -1,6 +1,7 @@
 /* AFTER runs to its end. It is right if BEFORE has the same values and memory where it ends itself, or at
  * another guard that the conventions allow: a ticker guard after a signal, or the guard that a vector guard
- * hands back to. */
+ * hands back to. A ticker that BEFORE counts down is memory like any other, and its guard an exit like any
+ * other. */
 #include "oracle/equiv/trial.h"
 
 #include "oracle/bits.h"
@@ -218,7 +219,8 @@ static VvDifferenceKind compare(Judge *j) {
     bool ends = trial->before.run.ending == VV_ENDING_EXIT;
     trial->visit = &trial->before.visits.items[trial->before.visits.count - 1];
     // A run that a ticker guard ended with no signal shows nothing, since another run might have gone on.
-    if (ends && j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
+    if (ends && !j->pairing->counts_ticker &&
+        j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
         return VV_DIFFERENCE_NONE;
     if (trial->after.run.ending != VV_ENDING_EXIT && !trial->after.was_stopped)
         return ends ? stray_access(j) : VV_DIFFERENCE_NONE;
@@ -270,8 +272,8 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
     }
     make_cells(arena, &j);
     trial->kind = trial->is_compared ? compare(&j) : VV_DIFFERENCE_NONE;
-    bool needs_signal =
-        trial->after.saw_signal || (trial->kind == VV_DIFFERENCE_TICKER && !trial->skips_validation);
+    bool needs_signal = trial->after.saw_signal || trial->before.ran_out ||
+                        (trial->kind == VV_DIFFERENCE_TICKER && !trial->skips_validation);
     trial->survives =
         (j.has_aliases ? 0 : VV_NO_ALIAS) | (needs_signal ? 0 : VV_NO_SIGNALS) |
         (trial->kind == VV_DIFFERENCE_STRAY_READ ? 0 : VV_READABLE) |

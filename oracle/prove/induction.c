@@ -118,6 +118,9 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
                          .segment = proof->segments};
     if (path->counts_ticker)
         read.touch.value = vv_heap_load(&path->heap, read.touch);
+    // The program may have stored a negative count itself, which is for no premise to rule out.
+    if (path->counts_ticker && premises && premises->no_signals)
+        read.value = read.touch.value;
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;
 }

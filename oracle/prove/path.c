@@ -47,21 +47,37 @@ static bool reads_place(const VvTickerRead *read, VvTouch touch) {
     return read && read->touch.base == touch.base && read->touch.offset == touch.offset;
 }
 
+// Under `no-signals`, the source never finds or leaves a negative count.
+static void assume_count_lasts(const VvPathCheck *check, VvTerm *count) {
+    const VvPremises *premises = check->heap.rules->premises;
+    if (premises && premises->no_signals)
+        vv_facts_assume(check->decider->facts,
+                        vv_sym_in_range(check->decider->terms, count, (VvArc){0, INT64_MAX}));
+}
+
+static bool finds_same_count(VvFacts *facts, const VvTickerRead *read, VvTouch touch, VvTerm *held) {
+    return reads_place(read, touch) &&
+           vv_facts_simplify(facts, read->touch.value) == vv_facts_simplify(facts, held);
+}
+
 /* A source that counts the ticker down must be matched with no signal too. So it gets the value that memory
  * holds, or that of a read before which the path's memory held the same: if no signal comes, the two are one.
  */
 static VvTerm *read_counted_ticker(VvPathCheck *check, VvTouch touch, const VvTickerRead *read) {
     VvFacts *facts = check->decider->facts;
+    const VvPath *path = check->path;
     VvTerm *held = vv_heap_load(&check->heap, touch);
-    if (!reads_place(read, touch))
-        read = check->polled;
-    if (reads_place(read, touch) &&
-        vv_facts_simplify(facts, read->touch.value) == vv_facts_simplify(facts, held)) {
-        check->polled = read;
-        return read->value;
+    assume_count_lasts(check, held);
+    vv_terms_tick(facts->terms, path->ticker_reads.count);
+    for (uint32_t k = path->ticker_reads.count; !finds_same_count(facts, read, touch, held); k--) {
+        if (k == 0) {
+            check->polls &= reads_place(check->polled, touch);
+            return held;
+        }
+        read = &path->ticker_reads.items[k - 1];
     }
-    check->polls &= reads_place(check->polled, touch);
-    return held;
+    check->polled = read;
+    return read->value;
 }
 
 static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
@@ -90,6 +106,8 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
         VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
         if (passes)
             return passes;
+        if (vv_writes_ticker(vv_op(source, ref)))
+            assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
     }
     const VvSymbolic *state =
         vv_sym_edge_values(check->decider->terms, check->frame, vv_jump_of(source)->edge);

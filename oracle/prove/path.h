@@ -50,7 +50,7 @@ typedef struct VvPathCheck {
     VvSymFrame frame;
     VvRef next;
     uint64_t iteration;
-    VvTerm *ticker;        // if not NULL, what every read of the ticker gives
+    VvTerm *ticker;        // if not NULL, what every read gives of a ticker that is not counted
     uint32_t ticker_reads; // in this iteration
     uint32_t ticker_reads_per_iteration;
     const VvTickerRead *polled; // the path's read that it last took a value from
