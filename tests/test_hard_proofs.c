@@ -123,6 +123,25 @@ static void a_checked_value_may_feed_the_next_iteration(void **state) {
     }
 }
 
+static void a_narrow_total_may_be_checked_at_each_step(void **state) {
+    (void)state;
+    for (uint32_t k = 0; k < 6; k++) {
+        uint32_t bytes = 1U << k / 2;
+        expect_sibling("[i0, i1, i2, i3]\n"
+                       "i4 = int_lt(i0, i1)\n"
+                       "guard_true(i4) [i0, i3]\n"
+                       "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS %u>)\n"
+                       "i6 = %s(i3, i5)\n"
+                       "i7 = int_signext(i6, %u)\n"
+                       "i8 = int_eq(i7, i6)\n"
+                       "guard_true(i8) [i0, i3]\n"
+                       "setarrayitem_raw(i2, i0, i6, descr=<ArrayS %u>)\n"
+                       "i9 = int_add(i0, 1)\n"
+                       "jump(i9, i1, i2, i6)\n",
+                       bytes, k % 2 ? "int_sub" : "int_add", bytes, bytes);
+    }
+}
+
 static void the_ticker_may_be_compared_with_data(void **state) {
     (void)state;
     for (uint32_t k = 0; k < 2 * VV_COUNT_OF(ORDERS); k++)
@@ -165,6 +184,7 @@ int main(void) {
         cmocka_unit_test(indexes_may_move_towards_each_other),
         cmocka_unit_test(a_value_may_be_compared_with_its_own_product),
         cmocka_unit_test(a_checked_value_may_feed_the_next_iteration),
+        cmocka_unit_test(a_narrow_total_may_be_checked_at_each_step),
         cmocka_unit_test(the_ticker_may_be_compared_with_data),
         cmocka_unit_test(operands_may_be_loaded_from_places_that_overlap),
     };

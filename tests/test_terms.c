@@ -333,6 +333,9 @@ static void rewrites_keep_values_and_ranges_hold_them(void **state) {
             uint32_t bits = 1 + vv_random_below(&random, 64);
             uint64_t low = value_in(&pool, vv_sym_low_bits(&pool.terms, pool.samples[k].term, bits), 0);
             assert_int_equal((low ^ pool.samples[k].values[0]) & vv_word_low_mask(bits), 0);
+            assert_int_equal(
+                value_in(&pool, vv_sym_with_monic_products(&pool.terms, pool.samples[k].term), 0),
+                pool.samples[k].values[0]);
         }
         vv_arena_release(&pool.arena);
     }
@@ -637,6 +640,21 @@ static void a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one(void **s
     vv_solver_free(solver);
 }
 
+static void a_constant_may_stand_inside_a_product_or_outside(void **state) {
+    (void)state;
+    VvArena arena = {0};
+    VvTerms table = vv_terms(&arena);
+    VvTerms *terms = &table;
+    VvTerm *sum = vv_sym_affine(
+        terms, vv_sym_plus(terms, vv_sym_unknown(terms, 64), vv_sym_unknown(terms, 64)), 1, 100);
+    VvTerm *other = vv_sym_unknown(terms, 64);
+    VvTerm *outside = vv_sym_affine(terms, vv_sym_times(terms, sum, other), 7, 0);
+    VvTerm *inside = vv_sym_times(terms, vv_sym_low_bits(terms, vv_sym_affine(terms, sum, 7, 0), 8), other);
+    assert_true(vv_same_but_for_scaling(terms, outside, inside, 8));
+    assert_false(vv_same_but_for_scaling(terms, outside, inside, 9));
+    vv_arena_release(&arena);
+}
+
 static void unequal_terms_are_never_decided_equal(void **state) {
     (void)state;
     VvRandom random = seeded();
@@ -677,6 +695,7 @@ int main(void) {
         cmocka_unit_test(long_reductions_are_proved_in_groups),
         cmocka_unit_test(a_store_is_passed_over_only_if_it_must_miss),
         cmocka_unit_test(a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one),
+        cmocka_unit_test(a_constant_may_stand_inside_a_product_or_outside),
         cmocka_unit_test(unequal_terms_are_never_decided_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

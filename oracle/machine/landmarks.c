@@ -3,6 +3,7 @@
 enum {
     BUCKETS = 1024,
     MOST_TRIES = 64,
+    MOST_FALSE_LIKENESSES = 6,
     SHORT_EXPANSION = 24, // instructions, for all but a shift by a vector of counts
 };
 
@@ -40,6 +41,7 @@ struct VvLandmarks {
     uint32_t sizes; // of the lanes, ORed together
     bool *is_own;   // by term id: whether it makes up some vector of the trace
     uint32_t term_count;
+    uint32_t false_likenesses; // lanes that only looked like an operand, at a query each
     Landmark *buckets[BUCKETS];
 };
 
@@ -203,10 +205,13 @@ static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t 
         return false;
     VvTerm *first = vv_join(terms, a, size);
     VvTerm *second = vv_join(terms, b, size);
-    // Comparisons of neighbouring indexes look alike in samples, and would each cost a query.
-    bool is_telling = wanted.is_varied && !vv_sym_as_choice(first).condition;
-    return plainly_equal(terms, first, second, size) ||
-           (is_telling && vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size));
+    if (plainly_equal(terms, first, second, size))
+        return true;
+    if (!wanted.is_varied || landmarks->false_likenesses >= MOST_FALSE_LIKENESSES)
+        return false;
+    bool is_same = vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size);
+    landmarks->false_likenesses += !is_same;
+    return is_same;
 }
 
 // Whether the term depends on nothing but the renamed operands, and so makes a small query.

@@ -24,6 +24,8 @@ VvTerm *vv_sym_plus(VvTerms *terms, VvTerm *a, VvTerm *b);
 VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b);
 VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b);
 VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count);
+// An equal term in which no sum under a product has an odd number to give up. See algebra_products.c.
+VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
 VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b);
 VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x);
 // `kind` is VV_TERM_MIN or VV_TERM_MAX.

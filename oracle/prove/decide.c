@@ -92,13 +92,13 @@ static bool refutes(const VvDecider *decider, VvQuery query) {
     return vv_solve(decider->solver, decider->terms, &query) == VV_ANSWER_IMPOSSIBLE;
 }
 
-static bool is_product(const VvTerm *term) {
+static bool is_product(const VvTerm *term, const void *context) {
+    (void)context;
     return term->kind == VV_TERM_PRODUCT || term->kind == VV_TERM_MUL_HIGH;
 }
 
 static bool is_costly(const VvTerm *term, const void *context) {
-    (void)context;
-    return is_product(term) || term->kind == VV_TERM_OVERLAY ||
+    return is_product(term, context) || term->kind == VV_TERM_OVERLAY ||
            (term->kind == VV_TERM_OVERFLOW && term->imm[0] == VV_ARITHMETIC_MUL);
 }
 
@@ -263,6 +263,18 @@ static bool is_plain(const VvDecider *decider, VvTerm *condition) {
            vv_facts_show(decider->facts, vv_facts_simplify(decider->facts, by_signs));
 }
 
+// Twice, since cutting to a width may bring more products to one form.
+static VvTerm *strictest_form(VvTerms *terms, VvTerm *term, uint32_t bits) {
+    for (uint32_t round = 0; round < 2; round++)
+        term = vv_sym_low_bits(terms, vv_sym_with_monic_products(terms, term), bits);
+    return term;
+}
+
+bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return has_any(terms, (VvTermList){&a, 1, 1}, is_product) &&
+           strictest_form(terms, a, bits) == strictest_form(terms, b, bits);
+}
+
 // The program's own guard is usually the source's in other words.
 static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
     VvTermList own = conditions_for(decider, goal, REACH_OWN);
@@ -272,6 +284,9 @@ static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
     if (is_plain(decider, goal))
         return true;
     VvTermList nearest = nearest_facts(decider, own);
+    VV_FOR_EACH (fact, nearest)
+        if (vv_same_but_for_scaling(decider->terms, goal, *fact, 64))
+            return true;
     VvTermList conditions = {0};
     *VV_PUSH(decider->terms->arena, conditions) = vv_sym_not(decider->terms, goal);
     VV_FOR_EACH (fact, nearest) {
@@ -293,16 +308,45 @@ static bool mentions_memory(VvTerms *terms, VvTerm *term) {
 }
 
 static bool discards_bits(const VvTerm *term, const void *context) {
-    (void)context;
-    return term->kind == VV_TERM_WRAP && term->args[0]->range.span >> term->imm[0] > 1;
+    return term->kind == VV_TERM_WRAP && term->args[0]->range.span >> term->imm[0] > 1 &&
+           !is_marked(term, context);
+}
+
+/* Vector code sums narrow items in narrow lanes, where the normal form has dropped their extensions. Adds
+ * that such a lane is the wrap of the wide sum that a condition checks, and marks those wraps. */
+static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditions, uint32_t mark) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, conditions.items, conditions.count, NULL, NULL, &cone);
+    uint32_t present = vv_new_mark(terms);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = present;
+    for (uint32_t k = 0, count = conditions.count; k < count; k++) {
+        const VvTerm *test = vv_sym_as_choice(conditions.items[k]).condition;
+        if (!test || test->kind != VV_TERM_IN || test->args[0]->kind != VV_TERM_LINEAR)
+            continue;
+        for (uint32_t bits = 8; bits <= 32; bits *= 2) {
+            VvTerm *lane = vv_sym_wrap(terms, test->args[0], bits, true);
+            if (lane->kind != VV_TERM_WRAP || lane->mark != present)
+                continue;
+            VvTerm *wrap = vv_term_intern(
+                terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = test->args, .imm = {bits, true}});
+            wrap->mark = mark;
+            *VV_PUSH(terms->arena, conditions) = vv_sym_is_zero(terms, vv_sym_minus(terms, lane, wrap));
+        }
+    }
+    return conditions;
 }
 
 // A check on a sum of narrow items seldom turns on where they were cut from.
 static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
-    VvQuery own = {.conditions = conditions_for(decider, goal, REACH_OWN),
+    uint32_t exact = vv_new_mark(decider->terms);
+    VvTermList plain = conditions_for(decider, goal, REACH_OWN);
+    VvTermList conditions = with_wraps_of_checked_sums(decider->terms, plain, exact);
+    VvQuery own = {.conditions = conditions,
                    .theory = VV_THEORY_INTEGERS,
                    .is_opaque = discards_bits,
-                   .effort = SLIGHT_EFFORT};
+                   .context = &exact,
+                   .effort = conditions.count > plain.count ? QUICK_EFFORT : SLIGHT_EFFORT};
     if (refutes(decider, own))
         return true;
     // What bounds a running total may be said of other values.
@@ -311,7 +355,7 @@ static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
         return false;
     VvQuery linked = own;
     linked.conditions = conditions_for(decider, goal, REACH_LINKED);
-    return linked.conditions.count > own.conditions.count && refutes(decider, linked);
+    return linked.conditions.count > plain.count && refutes(decider, linked);
 }
 
 static bool solve(const VvDecider *decider, VvTerm *goal) {

@@ -27,6 +27,8 @@ bool vv_decide_impossible(const VvDecider *decider);
 
 // Takes away from a and b what both are sums of. That keeps whether they agree in their low `bits`.
 void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits);
+// Whether a and b plainly agree in their low `bits`, once constants are taken out of their products.
+bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
 // The term's value for leaves made up from the seed, within their known ranges.

@@ -307,6 +307,8 @@ static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
     if (vv_term_is_constant(difference) || decider->facts->contradictory)
         return vv_term_is_value(difference, 0) || decider->facts->contradictory;
     Balance at = {.decider = decider, .bits = bits, .depth = depth};
+    if (depth <= 1 && vv_same_but_for_scaling(terms, a, b, bits))
+        return true;
     if (depth == 0 && rule_out_collisions(decider, a, b))
         return equal_at(decider, a, b, bits, 0);
     if (depth == 0 && vv_merge_equal_parts(decider, a, b))

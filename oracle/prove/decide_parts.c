@@ -118,6 +118,10 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
         if (part == target)
             continue;
         if (vv_decide_equal_cheaply(decider, target, part, 64)) {
+            // The form that goes may be the one that showed the range.
+            VvArc range = vv_facts_range(decider->facts, part);
+            if (range.span < vv_facts_range(decider->facts, target).span)
+                vv_facts_assume(decider->facts, vv_sym_in_range(terms, target, range));
             vv_facts_equate(decider->facts, cone.items[k], target);
             merged = true;
         } else {

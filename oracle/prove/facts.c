@@ -393,7 +393,9 @@ static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
     for (uint32_t k = 0; k < extreme->count; k++) {
         VvBounds bounds = vv_arc_bounds(range_at(facts, extreme->args[k], 0), extreme->imm[0]);
         merits[k] = extreme->kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
-        best = merits[k].min > merits[best].min ? k : best;
+        if (merits[k].min > merits[best].min ||
+            (merits[k].min == merits[best].min && merits[k].max > merits[best].max))
+            best = k;
     }
     VvTerm **kept = VV_TERMS_NEW(facts->terms, VvTerm *, extreme->count);
     uint32_t count = 0;
