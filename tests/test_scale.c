@@ -39,23 +39,25 @@ static void tick(FILE *out, uint32_t k) {
           out);
 }
 
+static void print_inputs(FILE *out, uint32_t count) {
+    fputs("i1, i2, i3", out);
+    for (uint32_t k = 0; k < count; k++)
+        fprintf(out, ", i%u", 10 + k);
+}
+
 static const VvProgram *loop_of(VvArena *arena, Part *part, uint32_t count) {
-    const char *inputs = "";
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    for (uint32_t k = 0; k < count; k++)
-        fprintf(out, ", i%u", 10 + k);
-    fflush(out);
-    inputs = vv_arena_text(arena, text, size);
-    rewind(out);
-    fprintf(out, "[i0, i1, i2, i3%s]\ni5 = int_lt(i0, i1)\nguard_true(i5) [i0]\n", inputs);
-    fputs("i4 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\n", out);
+    fputs("[i0, ", out);
+    print_inputs(out, count);
+    fputs("]\ni5 = int_lt(i0, i1)\nguard_true(i5) [i0]\ni4 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\n",
+          out);
     for (uint32_t k = 0; k < count; k++)
         part(out, k);
-    fprintf(out,
-            "setarrayitem_raw(i3, i0, i4, descr=<ArrayS 4>)\ni6 = int_add(i0, 1)\njump(i6, i1, i2, i3%s)\n",
-            inputs);
+    fputs("setarrayitem_raw(i3, i0, i4, descr=<ArrayS 4>)\ni6 = int_add(i0, 1)\njump(i6, ", out);
+    print_inputs(out, count);
+    fputs(")\n", out);
     fclose(out);
     const VvProgram *program = parsed(arena, text);
     free(text);

@@ -233,7 +233,7 @@ static void add_op(void *context) {
     const char *flaw = vv_verify_op(b.trace, ref);
     VvOpClass class = vv_op_class(call->op.opcode);
     bool is_access = class == VV_CLASS_LOAD || class == VV_CLASS_STORE;
-    if (flaw && is_access && call->op.descr && call->op.descr->kind == VV_DESCR_OTHER)
+    if (flaw && is_access && call->descr && call->op.descr->kind == VV_DESCR_OTHER)
         flaw = vv_explain_descr(b.arena, vv_span(call->descr), flaw);
     if (flaw || trace->op_count == VV_MAX_TRACE_OPS)
         reject_op(call, flaw ? flaw : "the limit is 100,000 operations");

@@ -42,21 +42,24 @@ VvProgram *vv_as_preamble(VvArena *arena, const VvTrace *trace, uint32_t count) 
     return close_preamble(arena, trace, count, count_guards(trace));
 }
 
-// Whether trace 0 only takes one of the first `exits` or goes on to trace 1, and the others do neither.
+static bool may_be_in_preamble(const VvOp *op, uint32_t exits) {
+    const VvEdge *edge = op->edge;
+    if (op->opcode == VV_JUMP)
+        return !edge->leaves && edge->target == 1 && edge->iterations == 0;
+    return edge->leaves && edge->target < exits && edge->iterations == 0;
+}
+
+static bool may_be_in_loop(const VvOp *op, uint32_t exits) {
+    return op->edge->leaves ? op->edge->target >= exits : op->edge->target != 0;
+}
+
+// Whether trace 0 only takes one of the first `exits` or goes on to trace 1, and the others do not lead back
+// to it or to its exits.
 static bool splits_cleanly(const VvProgram *program, uint32_t exits) {
     for (uint32_t index = 0; index < program->traces.count; index++)
-        VV_FOR_EACH (op, program->traces.items[index]->ops) {
-            const VvEdge *edge = op->edge;
-            if (!edge)
-                continue;
-            bool is_preambles = edge->leaves ? edge->target < exits : edge->target == 0;
-            if (index == 0 && op->opcode == VV_JUMP)
-                is_preambles = !edge->leaves && edge->target == 1;
-            else if (index == 0)
-                is_preambles &= edge->leaves;
-            if (index == 0 ? !is_preambles || edge->iterations != 0 : is_preambles)
+        VV_FOR_EACH (op, program->traces.items[index]->ops)
+            if (op->edge && !(index == 0 ? may_be_in_preamble(op, exits) : may_be_in_loop(op, exits)))
                 return false;
-        }
     return true;
 }
 
