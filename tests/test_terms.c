@@ -453,6 +453,20 @@ static void a_difference_orders_two_values_only_if_it_cannot_wrap(void **state) 
     vv_arena_release(&arena);
 }
 
+static void a_shift_is_logical_only_if_its_operand_is_never_negative(void **state) {
+    (void)state;
+    for (uint64_t below_zero = 0; below_zero <= 1; below_zero++) {
+        VvArena arena = {0};
+        VvTerms terms = vv_terms(&arena);
+        VvFacts facts = {.terms = &terms};
+        VvTerm *x = vv_sym_unknown(&terms, 64);
+        vv_facts_assume(&facts, vv_sym_in_range(&terms, x, (VvArc){-below_zero, 1000}));
+        assert_int_equal(vv_facts_simplify(&facts, vv_sym_shift_by(&terms, VV_TERM_ASHR, x, 3))->kind,
+                         below_zero ? VV_TERM_ASHR : VV_TERM_LSHR);
+        vv_arena_release(&arena);
+    }
+}
+
 static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
     VvTermList cone = {0};
     vv_term_cone(&pool->terms, &term, 1, NULL, NULL, &cone);
@@ -689,6 +703,7 @@ int main(void) {
         cmocka_unit_test(an_average_rounded_up_less_the_lost_bit_is_rounded_down),
         cmocka_unit_test(facts_show_only_what_holds),
         cmocka_unit_test(a_difference_orders_two_values_only_if_it_cannot_wrap),
+        cmocka_unit_test(a_shift_is_logical_only_if_its_operand_is_never_negative),
         cmocka_unit_test(both_encodings_give_each_term_its_value),
         cmocka_unit_test(special_encodings_give_each_term_its_value),
         cmocka_unit_test(a_test_of_a_difference_is_encoded_exactly),

@@ -250,13 +250,17 @@ static VvTermList nearest_facts(const VvDecider *decider, VvTermList own) {
     return nearest;
 }
 
+static bool checks_a_sum(VvTerm *condition) {
+    const VvTerm *test = vv_sym_as_choice(condition).condition;
+    return test && test->kind == VV_TERM_OVERFLOW && test->imm[0] != VV_ARITHMETIC_MUL;
+}
+
 static bool is_plain(const VvDecider *decider, VvTerm *condition) {
     if (vv_facts_show(decider->facts, condition))
         return true;
-    VvChoice choice = vv_sym_as_choice(condition);
-    if (!choice.condition || choice.condition->kind != VV_TERM_OVERFLOW ||
-        choice.condition->imm[0] == VV_ARITHMETIC_MUL)
+    if (!checks_a_sum(condition))
         return false;
+    VvChoice choice = vv_sym_as_choice(condition);
     VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
     by_signs = vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false);
     return vv_facts_show(decider->facts, by_signs) ||
@@ -350,8 +354,7 @@ static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
     if (refutes(decider, own))
         return true;
     // What bounds a running total may be said of other values.
-    const VvTerm *test = vv_sym_as_choice(goal).condition;
-    if (!test || test->kind != VV_TERM_OVERFLOW)
+    if (!checks_a_sum(goal))
         return false;
     VvQuery linked = own;
     linked.conditions = conditions_for(decider, goal, REACH_LINKED);
@@ -363,7 +366,8 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
     bool loads = mentions_memory(decider->terms, goal);
     if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
         return true;
-    if (!indexes && is_arithmetic(decider->terms, goal) && follows_from_magnitudes(decider, goal))
+    if (!indexes && (checks_a_sum(goal) || is_arithmetic(decider->terms, goal)) &&
+        follows_from_magnitudes(decider, goal))
         return true;
     if (is_a_fact_reworded(decider, goal))
         return true;

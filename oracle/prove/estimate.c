@@ -31,7 +31,8 @@ static VvArc product(const VvTerm *term, const VvArc *args) {
     VvArc result = args[0];
     for (uint32_t k = 1; k < term->count; k++) {
         VvBounds bounds = exact_product(result, args[k]);
-        result = vv_arc_between(bounds.min, bounds.max);
+        bool is_square = k == 1 && term->args[0] == term->args[1];
+        result = vv_arc_between(is_square ? greater(bounds.min, 0) : bounds.min, bounds.max);
     }
     return result;
 }

@@ -407,12 +407,33 @@ static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
     return vv_sym_extreme(facts->terms, extreme->kind, extreme->imm[0], kept, count);
 }
 
+// Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word.
+static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
+    VvTerm *x = test->args[0];
+    VvBounds known = vv_arc_bounds(range_at(facts, x, 0), true);
+    if (known.min >= 0 || known.max < 0)
+        return test;
+    VvArc tested = {test->imm[0], test->imm[1]};
+    VvArc negative = vv_arc_between(known.min, -1);
+    VvArc others = vv_arc_between(0, known.max);
+    bool if_negative = vv_arc_within(negative, tested) && !vv_arcs_meet(others, tested);
+    bool if_not = vv_arc_within(others, tested) && !vv_arcs_meet(negative, tested);
+    if (!if_negative && !if_not)
+        return test;
+    VvTerm *is_negative = vv_sym_less(facts->terms, x, vv_sym_constant(facts->terms, 0), true);
+    return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
+}
+
 // What the constructors would have made of the term, had they known the ranges that the facts give.
 static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
     if (term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX)
         return without_losers(facts, term);
+    if (term->kind == VV_TERM_IN)
+        return as_sign_test(facts, term);
     if (term->kind == VV_TERM_ASHR && vv_arc_within(range_at(facts, term, 0), (VvArc){UINT64_MAX, 1}))
         return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
+    if (term->kind == VV_TERM_ASHR && vv_arc_bounds(range_at(facts, term->args[0], 0), true).min >= 0)
+        return vv_sym_shift(facts->terms, VV_TERM_LSHR, term->args[0], term->args[1]);
     return term;
 }
 
