@@ -55,6 +55,10 @@ static void vacuous(Fixture *f, const char *before, const char *after, unsigned 
                       "may say nothing");
 }
 
+static void unsupported(Fixture *f, const char *before, const char *after, unsigned assumptions) {
+    expect(f, pair_of(f, before, after), assumptions, "unsupported");
+}
+
 static bool assumes(VvEquivReport result, const char *name) {
     VV_FOR_EACH (listed, result.report.assumptions)
         if (strcmp(*listed, name) == 0)
@@ -79,6 +83,16 @@ static void the_corpus_gets_its_verdicts(void **state) {
         {"vacuous_facts", 0, vacuous},
         {"no_wrap_lcg", VV_ALL_ASSUMPTIONS, vacuous},
         {"no_alias_one_array", VV_NO_ALIAS, refuted},
+        {"exits_swapped_on_jumps", 0, refuted},
+        {"stray_read_around_a_store", VV_NO_ALIAS, unprovable},
+        {"store_through_another_base", VV_NO_ALIAS, unprovable},
+        {"float32_through_another_base", 0, unprovable},
+        {"item_read_as_the_ticker", VV_NO_SIGNALS, unprovable},
+        {"large_factor_from_small_parts", VV_NO_WRAP, refuted},
+        {"end_pointer_as_a_factor", VV_NO_WRAP, refuted},
+        {"count_runs_out_past_the_exit", VV_NO_SIGNALS | VV_READABLE | VV_NO_ALIAS, unprovable},
+        {"widened_load", 0, refuted},
+        {"narrow_ticker", 0, unsupported},
     };
     Fixture *f = *state;
     for (size_t k = 0; k < VV_COUNT_OF(rows); k++)

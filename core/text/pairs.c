@@ -166,11 +166,11 @@ static bool is_plain_guard(const VvStatement *statement) {
            (vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_"));
 }
 
-// Returns whether any guard names its exit. If so, a loop's other guards are marked as naming none.
+// Returns whether any guard or jump names its exit. If so, a loop's other guards are marked as naming none.
 static bool mark_unnamed_exits(VvStatements statements) {
     bool names_some = false;
     VV_FOR_EACH (statement, statements) {
-        if (!is_plain_guard(statement) || !statement->arrow || !statement->edge.leaves)
+        if (!statement->arrow || !statement->edge.leaves || is_version_guard(statement))
             continue;
         names_some = true;
         // No trace has either exit.

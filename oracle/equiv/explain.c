@@ -83,8 +83,11 @@ static const char *place_text(const Explainer *e, const VvEvent *item) {
 static int by_place(const void *first, const void *second) {
     const VvEvent *a = first;
     const VvEvent *b = second;
-    return a->base != b->base ? (a->base > b->base) - (a->base < b->base)
-                              : (a->address > b->address) - (a->address < b->address);
+    if (a->base != b->base)
+        return a->base < b->base ? -1 : 1;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return a->bytes - b->bytes;
 }
 
 // An item `stores` if either side stores to it.

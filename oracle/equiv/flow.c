@@ -44,6 +44,32 @@ bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
     return is_base;
 }
 
+// The input that a value is an offset from, or VV_NONE.
+static VvRef root_of(const VvTrace *source, VvRef ref) {
+    while (ref >= source->input_count) {
+        VvOpcode opcode = vv_op(source, ref)->opcode;
+        if (!vv_is_sum(opcode) && !vv_is_difference(opcode) && !vv_is_copy(opcode))
+            return VV_NONE;
+        ref = vv_op(source, ref)->args[0];
+    }
+    return ref;
+}
+
+bool *vv_find_addresses(VvArena *arena, const VvTrace *source, const bool *is_base) {
+    bool *is_address = VV_NEW(arena, bool, source->input_count);
+    for (VvRef input = 0; input < source->input_count; input++)
+        is_address[input] = is_base[input] || vv_op(source, input)->type.kind == VV_KIND_REF;
+    VV_FOR_EACH (op, source->ops) {
+        if (vv_op_class(op->opcode) != VV_CLASS_COMPARE || op->arg_count != 2)
+            continue;
+        VvRef x = root_of(source, op->args[0]);
+        VvRef y = root_of(source, op->args[1]);
+        if (x != VV_NONE && y != VV_NONE && (is_base[x] || is_base[y]))
+            is_address[x] = is_address[y] = true;
+    }
+    return is_address;
+}
+
 uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
     VvAccess access = vv_access_of(trace, op);
     uint32_t base = flows[access.base].base;
@@ -108,7 +134,7 @@ bool vv_is_aligned(const VvTrace *trace, const VvFlow *flows, const VvOp *op, ui
     return zeros >= zero_bits_in(size);
 }
 
-// Magnitudes.
+// Magnitudes. A value of b bits lies from -2^b to 2^b, both included.
 
 static uint32_t bits_in(int64_t number) {
     uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
@@ -125,16 +151,16 @@ static uint32_t moderate_bits_of(const VvTrace *trace, const VvFlow *flows, cons
     case VV_CONST: return bits_in(op->imm[0]);
     case VV_INT_MUL:
     case VV_INT_MUL_OVF: return x + y;
-    case VV_INT_AND:
+    case VV_INT_AND: return larger(x, y);
     case VV_INT_OR:
-    case VV_INT_XOR: return larger(x, y);
+    case VV_INT_XOR:
+    case VV_INT_INVERT: return larger(x, y) + 1;
     case VV_INT_SELECT: return larger(y, flows[op->args[2]].moderate_bits);
     case VV_INT_LSHIFT:
         return vv_known_const(trace, op->args[1], &count) ? x + (uint32_t)(count & 63) : ANY_BITS;
     case VV_UINT_RSHIFT:
         return vv_known_const(trace, op->args[1], &count) ? ANY_BITS - (uint32_t)(count & 63) : ANY_BITS;
     case VV_INT_NEG:
-    case VV_INT_INVERT:
     case VV_INT_RSHIFT:
     case VV_INT_SIGNEXT:
     case VV_INT_FORCE_GE_ZERO:
@@ -156,10 +182,10 @@ bool vv_is_index_arithmetic(const VvTrace *trace, const VvFlow *flows, VvRef ref
 
 // Spreading flows through a program.
 
-VvFlow vv_flow_of_input(VvRef input, bool is_base) {
+VvFlow vv_flow_of_input(VvRef input, bool is_base, bool is_address) {
     return (VvFlow){.base = is_base ? input + 1 : 0,
                     .zero_bits = WORD_ZERO_BITS,
-                    .moderate_bits = is_base ? ADDRESS_BITS : NUMBER_BITS};
+                    .moderate_bits = is_address ? ADDRESS_BITS : NUMBER_BITS};
 }
 
 static VvFlow flow_of_load(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {

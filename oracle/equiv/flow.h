@@ -26,7 +26,9 @@ static inline bool vv_is_access(const VvOp *op) {
 
 // By input: whether addresses are offsets from it.
 bool *vv_find_bases(VvArena *arena, const VvTrace *source);
-VvFlow vv_flow_of_input(VvRef input, bool is_base);
+// By input: whether it is a base, a reference, or compared with a base, as the end of an array is.
+bool *vv_find_addresses(VvArena *arena, const VvTrace *source, const bool *is_base);
+VvFlow vv_flow_of_input(VvRef input, bool is_base, bool is_address);
 // By trace and reference. `inputs` are those of trace 0.
 VvFlow **vv_find_flows(VvArena *arena, const VvProgram *program, const VvFlow *inputs);
 

@@ -119,6 +119,7 @@ static bool stands_for(const Exit *x, const VvPathCheck *run, VvTerm *passes) {
     VvFacts *facts = x->decider->facts;
     VvFactsMark mark = vv_facts_mark(facts);
     VvPathCheck ahead = fork_run(run);
+    ahead.may_have_left = true;
     while (ahead.iteration < run->iteration + x->reach && !facts->contradictory) {
         if (passes && points[ahead.next - 1] == point)
             vv_facts_assume(facts, passes);
@@ -237,7 +238,8 @@ bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
             has_ticker = true;
             is_own |= touch.base == read->touch.base && touch.offset == read->touch.offset;
         }
-        if (has_ticker && !is_own)
+        // Where the source has no ticker, any value will do, but not the promise that it is not negative.
+        if (!is_own && (has_ticker || path->heap.rules->premises->no_signals))
             return false;
     }
     return true;

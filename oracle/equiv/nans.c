@@ -16,6 +16,7 @@ typedef struct Tracker {
     VvArena *arena;
     const VvPairing *pairing;
     bool no_alias;
+    bool trusts_bases; // whether a store's base is that of the source's store to the same place
     const VvProgram *program;
     VvFlow *const *flows;
     uint8_t **taints; // by trace and reference; NULL for a trace that has not been reached
@@ -131,10 +132,14 @@ static void taint_place(Tracker *t, Place place) {
 
 // A float32 that has been through a double counts as unchanged. That is no excuse for sending one through
 // where the source only copies it.
-static bool source_computes_all_stored(const VvPairing *pairing, uint32_t base) {
+static bool source_computes_all_stored(const Tracker *t, uint32_t index, const VvOp *store) {
+    const VvPairing *pairing = t->pairing;
     const VvTrace *source = vv_source_of(pairing);
+    const VvTrace *trace = t->program->traces.items[index];
+    uint32_t base = t->trusts_bases ? vv_base_of_access(trace, t->flows[index], store) : 0;
     VV_FOR_EACH (op, source->ops) {
-        if (vv_op_class(op->opcode) != VV_CLASS_STORE)
+        if (vv_op_class(op->opcode) != VV_CLASS_STORE ||
+            vv_access_of(source, op).region != vv_access_of(trace, store).region)
             continue;
         uint32_t own = vv_base_of_access(source, pairing->source_flows, op);
         if ((!own || !base || own == base) && !computed_size(vv_op(source, vv_access_of(source, op).value)))
@@ -156,9 +161,7 @@ static uint32_t see_access(Tracker *t, uint32_t index, const VvOp *op) {
     uint32_t taint = taints[access.value];
     if (!taint)
         return 0;
-    if (taint != float_size(trace, op) ||
-        (taint == 4 &&
-         !source_computes_all_stored(t->pairing, vv_base_of_access(trace, t->flows[index], op))))
+    if (taint != float_size(trace, op) || (taint == 4 && !source_computes_all_stored(t, index, op)))
         return LEAKS;
     taint_place(t, place_of(t, index, op));
     return 0;
@@ -205,6 +208,8 @@ static bool see_trace(Tracker *t, uint32_t index) {
 static bool stay_floats_in(Tracker t, const VvProgram *program, VvFlow *const *flows) {
     t.program = program;
     t.flows = flows;
+    // It takes two bases to turn one into the other. Under no-alias, the proof compares them.
+    t.trusts_bases = t.no_alias || program == t.pairing->source || !vv_examines_two_bases(program, flows);
     t.taints = VV_NEW(t.arena, uint8_t *, program->traces.count);
     for (reach(&t, 0); t.grew;) {
         t.grew = false;

@@ -208,10 +208,11 @@ static void trace_flows(const Maker *m) {
     VvPairing *pairing = m->pairing;
     VvFlow *inputs = VV_NEW(m->arena, VvFlow, m->before->input_count);
     pairing->is_base = vv_find_bases(m->arena, vv_source_of(pairing));
+    const bool *is_address = vv_find_addresses(m->arena, vv_source_of(pairing), pairing->is_base);
     for (VvRef input = 0; input < m->before->input_count; input++) {
         // The source no longer has this input's later values, so nothing may be assumed of them.
         bool is_frozen = !m->is_live[input] && vv_jump_of(m->before)->edge->args[input] != input;
-        inputs[input] = vv_flow_of_input(input, pairing->is_base[input]);
+        inputs[input] = vv_flow_of_input(input, pairing->is_base[input], is_address[input]);
         inputs[input].reads = is_frozen ? VV_READS_UNTRACED : 0;
     }
     pairing->source_flows = vv_find_flows(m->arena, pairing->source, inputs)[0];

@@ -17,11 +17,14 @@ const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program) {
         return vv_arena_printf(arena, "%s is not modelled",
                                unmodelled->name ? unmodelled->name : "an operation");
     VV_FOR_EACH (trace, program->traces)
-        VV_FOR_EACH (op, (*trace)->ops)
-            if (touches_memory(op) && vv_access_of(*trace, op).region == VV_REGION_FIELD &&
-                op->descr->offset % op->descr->size != 0)
+        VV_FOR_EACH (op, (*trace)->ops) {
+            VvRegion region = touches_memory(op) ? vv_access_of(*trace, op).region : VV_REGION_PLAIN;
+            if (region == VV_REGION_FIELD && op->descr->offset % op->descr->size != 0)
                 return vv_arena_printf(arena, "the GC field %s is not aligned to %u bytes", op->descr->name,
                                        op->descr->size);
+            if (region == VV_REGION_TICKER && op->descr->size != 8)
+                return "a ticker of less than 8 bytes is not modelled";
+        }
     return NULL;
 }
 

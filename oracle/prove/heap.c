@@ -135,7 +135,15 @@ static int by_place_then_time(const void *first, const void *second) {
     return place ? place : order(a->time, b->time);
 }
 
-// The last store to each place, in order of place.
+static const uint32_t MANY_ORIGINS = UINT32_MAX;
+
+static uint32_t both_origins(uint32_t a, uint32_t b) {
+    if (!a || !b)
+        return a | b;
+    return a == b ? a : MANY_ORIGINS;
+}
+
+// The last store to each place, in order of place, with the origin that the stores there have between them.
 static VvTouches last_stores(const VvHeap *heap, bool in_bytes) {
     VvTerms *terms = heap->rules->decider->terms;
     VvTouches all = {.capacity = heap->stores.count * (in_bytes ? 8 : 1)};
@@ -151,9 +159,12 @@ static VvTouches last_stores(const VvHeap *heap, bool in_bytes) {
     if (all.count > 1)
         qsort(all.items, all.count, sizeof(VvTouch), by_place_then_time);
     uint32_t kept = 0;
-    for (uint32_t k = 0; k < all.count; k++)
+    for (uint32_t k = 0; k < all.count; k++) {
         if (k + 1 == all.count || compare_places(&all.items[k], &all.items[k + 1]) != 0)
             all.items[kept++] = all.items[k];
+        else
+            all.items[k + 1].origin = both_origins(all.items[k].origin, all.items[k + 1].origin);
+    }
     all.count = kept;
     return all;
 }
@@ -216,6 +227,12 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failur
     }
     for (uint32_t k = 0; k < wanted.count; k++) {
         const VvTouch *store = &wanted.items[k];
+        // Only the source's accesses are promised to stay clear of other bases.
+        uint32_t origin = made.items[k].origin;
+        if (origin && (origin != store->origin || origin == MANY_ORIGINS)) {
+            *failure = (VvUnmet){"a store goes through another base than the source's", NULL};
+            return false;
+        }
         if (!vv_decide_equal(decider, store->value, made.items[k].value, 8 * store->bytes)) {
             VvTerm *goal = vv_agreement(decider->terms, store->value, made.items[k].value, 8 * store->bytes);
             *failure = (VvUnmet){"a stored value may differ from the source's", goal};

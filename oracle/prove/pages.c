@@ -86,8 +86,8 @@ static bool may_overlap(VvHeapRules *rules, const VvTouch *a, VvTouch b) {
     return !vv_plainly_apart(rules, a, &b);
 }
 
-static bool is_hidden_by_origin(const VvHeapRules *rules, const VvTouch *store, const VvTouch *read) {
-    return store->origin && read->origin && store->origin != read->origin && rules->premises->examines_bases;
+static bool is_hidden_by_origin(const VvTouch *store, const VvTouch *read) {
+    return store->origin && read->origin && store->origin != read->origin;
 }
 
 // Whether, before that time, the program alone read a place that may be the same.
@@ -106,15 +106,17 @@ static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvTou
     vv_terms_tick(program->rules->decider->terms, read->time / 8);
     for (uint32_t time = read->time; time-- > 0;) {
         const VvTouch *store = &program->stores.items[time];
-        bool by_space = store->space != read->space;
-        if (by_space ? has_looked_back : !is_hidden_by_origin(program->rules, store, read))
+        bool by_origin = store->space == read->space && is_hidden_by_origin(store, read);
+        // A program that compares bases may know where the read hits, with no second read.
+        bool is_told = by_origin && program->rules->premises->examines_bases;
+        if ((store->space == read->space && !by_origin) || (has_looked_back && !is_told))
             continue;
         if (!is_stray && source_makes(source, read))
             return false;
         is_stray = true;
         if (!may_overlap(program->rules, store, *read))
             continue;
-        if (!by_space || was_read_astray(source, program, read, time))
+        if (is_told || was_read_astray(source, program, read, time))
             return true;
         has_looked_back = true;
     }

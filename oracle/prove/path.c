@@ -50,7 +50,7 @@ static bool reads_place(const VvTickerRead *read, VvTouch touch) {
 // Under `no-signals`, the source never finds or leaves a negative count.
 static void assume_count_lasts(const VvPathCheck *check, VvTerm *count) {
     const VvPremises *premises = check->heap.rules->premises;
-    if (premises && premises->no_signals)
+    if (premises && premises->no_signals && !check->may_have_left)
         vv_facts_assume(check->decider->facts,
                         vv_sym_in_range(check->decider->terms, count, (VvArc){0, INT64_MAX}));
 }

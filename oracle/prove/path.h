@@ -55,6 +55,7 @@ typedef struct VvPathCheck {
     uint32_t ticker_reads_per_iteration;
     const VvTickerRead *polled; // the path's read that it last took a value from
     bool polls;
+    bool may_have_left; // it is run on through guards that may have failed
 } VvPathCheck;
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure);
