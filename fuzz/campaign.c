@@ -18,7 +18,6 @@
 enum { MUTANT_PERIOD = 8, BAIT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
-static const double SAMPLED_PROOF_SECONDS = 0.5;
 static const double PROOF_SHARE = 0.1;
 static const double REDUCE_SECONDS = 8;
 static const double LEAST_REDUCE_SECONDS = 2;
@@ -92,8 +91,7 @@ static VvEffort choose_effort(const Fuzzer *fuzzer) {
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
-        bool is_patient = judges == VV_JUDGES_PROOFS || effort.undecided_fails;
-        effort.proof_seconds = is_patient ? VV_UNDECIDED_SECONDS : SAMPLED_PROOF_SECONDS;
+        effort.proof_seconds = VV_UNDECIDED_SECONDS;
         // A bait costs as much as dozens of proofs.
         bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % BAIT_PERIOD == 0;
         effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : lays_one;

@@ -4,6 +4,7 @@
 #include "oracle/clock.h"
 #include "oracle/machine/decode.h"
 #include "oracle/machine/machine.h"
+#include "oracle/memory.h"
 #include "oracle/model.h"
 #include "oracle/reproducer.h"
 #include "oracle/synthesize.h"
@@ -170,6 +171,24 @@ static void adopt_counterexample(Check *check, const VvInput *input) {
     report->iteration_limit = 0;
 }
 
+// The proof speaks only of runs that keep the memory facts, so it is vacuous if there are none.
+static bool always_breaks_memory_facts(Check *check) {
+    const VvShape *shape = vv_find_shape(check->arena, check->source);
+    bool breaks = true;
+    for (uint32_t k = 0; k < DEFAULT_RUNS && breaks; k++) {
+        VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
+        VvWish wish = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
+        VvSynthesized made = vv_synthesize(&scratch, shape, wish);
+        VvRun run = vv_interpret(&scratch, check->source, made.input,
+                                 (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
+        breaks = run.memory->fault == VV_MEMORY_FIELD_OVERLAP || run.memory->fault == VV_MEMORY_FIXED_STORED;
+        vv_arena_release(&scratch);
+        if (seconds_left(check, 1) == DBL_MIN)
+            break;
+    }
+    return breaks;
+}
+
 static VvVerdict prove(Check *check) {
     VvReport *report = &check->report;
     VvProofOptions proof_options = {.timeout_seconds = seconds_left(check, 1),
@@ -185,6 +204,10 @@ static VvVerdict prove(Check *check) {
     if (proof.verdict == VV_REFUTED && proof.counterexample &&
         (!report->difference.kind || report->in_machine_code))
         adopt_counterexample(check, proof.counterexample);
+    if (proof.verdict == VV_PROVED && report->runs == 0 && always_breaks_memory_facts(check)) {
+        report->detail = "the trace breaks the facts about memory on every input that was tried";
+        return VV_UNKNOWN;
+    }
     // `unsupported` tells users that there is no code. Here the prover saw what the compiler did not.
     return proof.verdict == VV_UNSUPPORTED ? VV_UNKNOWN : proof.verdict;
 }

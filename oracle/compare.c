@@ -295,8 +295,11 @@ static VvComparison compare_with_signal(Pair *pair) {
         return (VvComparison){.source = source};
     VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
                                         edges_allowed(pair, &source));
-    if (program.signal_iteration == UINT64_MAX)
+    if (program.signal_iteration == UINT64_MAX) {
+        // It was stopped before the signal, and must not meet it when it is run further.
+        pair->input = vv_arena_copy(pair->arena, &quiet.input, 1, sizeof quiet.input);
         return compare_from(pair, quiet);
+    }
     pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
     uint64_t preamble_edges = source.edges > source.iterations;
     VvComparison runs = compare_from(pair, signal_at(pair, 1 + preamble_edges + program.signal_iteration));

@@ -114,6 +114,23 @@ static void a_fact_that_only_the_prover_sees_broken_leaves_the_verdict_unknown(v
     vv_arena_release(&arena);
 }
 
+// The second iteration stores an item onto the field, unless the loop can end before it.
+static void a_fact_that_breaks_in_a_later_iteration_gives_no_vacuous_proof(void **state) {
+    static const char *const bounds[][2] = {{"10", "unknown"}, {"i1", "proved"}};
+    VvArena arena = {0};
+    for (uint32_t k = 0; k < 4; k++) {
+        const char *text = vv_arena_printf(
+            &arena,
+            "[p0, i1]\ni2 = int_sub(i1, i1)\nlabel(p0, i1, i2)\n"
+            "i3 = getfield_gc_i(p0, descr=<FieldS T.x 24>)\nsetarrayitem_gc(p0, i2, i3, descr=<ArrayS 8>)\n"
+            "i4 = int_add(i2, 1)\ni5 = int_lt(i4, %s)\nguard_true(i5) [i4]\njump(p0, i1, i4)\n",
+            bounds[k % 2][0]);
+        VvCheckOptions options = {.compile = vv_default_options(), .skip_runs = k >= 2, .prover = *state};
+        assert_string_equal(vv_check(&arena, parsed(&arena, text), &options).verdict, bounds[k % 2][1]);
+    }
+    vv_arena_release(&arena);
+}
+
 static void a_refusal_names_an_operation_of_the_log(void **state) {
     (void)state;
     VvArena arena = {0};
@@ -128,6 +145,7 @@ int main(void) {
         cmocka_unit_test(a_log_that_shows_no_word_size_is_proved_for_64_bits),
         cmocka_unit_test(what_is_unsupported_gets_no_code),
         cmocka_unit_test(a_fact_that_only_the_prover_sees_broken_leaves_the_verdict_unknown),
+        cmocka_unit_test(a_fact_that_breaks_in_a_later_iteration_gives_no_vacuous_proof),
         cmocka_unit_test(a_refusal_names_an_operation_of_the_log),
     };
     return cmocka_run_group_tests(tests, start_prover, stop_prover);

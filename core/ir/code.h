@@ -26,7 +26,7 @@ typedef struct VvPlace {
 typedef struct VvInputMap {
     // Under SSE4.1 a vector of over 16 bytes has the rest in parts[1]. All else is whole in parts[0].
     VvPlace parts[2];
-    // If not VV_NONE, this scalar equals inputs[entry_word], whether or not it has a place as well.
+    // If not VV_NONE, this value equals inputs[entry_word], whether or not it has a place as well.
     uint32_t entry_word;
 } VvInputMap;
 

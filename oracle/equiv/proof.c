@@ -247,7 +247,7 @@ static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *f
 static void start_afresh(Job *job, bool asks_solver) {
     vv_arena_release(&job->scratch);
     job->terms = vv_terms(&job->scratch);
-    job->terms.give_up = &job->give_up;
+    job->terms.give_up = job->scratch.out_of_memory = &job->give_up;
     job->terms.deadline = job->deadline;
     job->terms.any_nan = job->task->any_nan && vv_may_assume_any_nan(job->pairing, job->task->assumptions);
     job->facts = (VvFacts){.terms = &job->terms};

@@ -45,7 +45,7 @@ static bool fits_trace(const VvProgram *program, const VvCode *code, VvIsa isa, 
     for (VvRef ref = 0; fits && ref < trace->input_count; ref++) {
         const VvInputMap *input = &map->inputs[ref];
         VvType type = vv_op(trace, ref)->type;
-        fits = (input->entry_word == VV_NONE || (input->entry_word < words && !vv_is_vector(type))) &&
+        fits = (input->entry_word == VV_NONE || (input->entry_word < words && vv_type_bytes(type) <= 8)) &&
                can_hold(&code->map, input->parts[0], part_bytes(type, isa, 0)) &&
                can_hold(&code->map, input->parts[1], part_bytes(type, isa, 1));
     }
@@ -201,11 +201,17 @@ void vv_check_arrival(VvCodePath *path, const VvEdge *edge) {
         vv_breach(path, NULL, "rsp is not where the next trace has it");
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         uint32_t word = proof->code->map.traces[edge->target].inputs[k].entry_word;
-        if (word != VV_NONE && !vv_path_shows(path, values[k].scalar, proof->input_words[word], 64))
-            vv_breach(path,
-                      vv_sym_not(proof->terms,
-                                 vv_sym_equal(proof->terms, values[k].scalar, proof->input_words[word])),
-                      "input %u of the next trace may not equal inputs[%u]", k, word);
+        if (word == VV_NONE)
+            continue;
+        VvType type = vv_op(proof->program->traces.items[edge->target], k)->type;
+        uint32_t bits = 8 * vv_type_bytes(type);
+        VvTerm *value =
+            vv_is_vector(type) ? vv_join(proof->terms, values[k].bytes, bits / 8) : values[k].scalar;
+        if (!vv_path_shows(path, value, proof->input_words[word], bits))
+            vv_breach(
+                path,
+                vv_sym_not(proof->terms, vv_agreement(proof->terms, value, proof->input_words[word], bits)),
+                "input %u of the next trace may not equal inputs[%u]", k, word);
     }
     list_claims(path, edge->target, values, prove_claim);
 }

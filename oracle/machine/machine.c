@@ -165,7 +165,7 @@ VvCodeAnswer vv_prove_code(VvProver *prover, VvArena *arena, const VvCodeQuestio
     if (job.answer.detail)
         return job.answer;
     job.terms = vv_terms(&job.scratch);
-    job.terms.give_up = &job.give_up;
+    job.terms.give_up = job.scratch.out_of_memory = &job.give_up;
     job.terms.deadline = vv_terms_clock() + question->timeout_seconds;
     job.facts.terms = &job.terms;
     job.decider = (VvDecider){&job.terms, &job.facts, vv_prover_solver(prover)};

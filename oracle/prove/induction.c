@@ -256,7 +256,9 @@ bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvPr
                        .path = path,
                        .failure = failure,
                        .is_reached = VV_TERMS_NEW(terms, bool, count)};
-    *path = (VvPath){.source = source, .counts_ticker = vv_counts_ticker(source), .heap = {.rules = rules}};
+    // A preamble and its loop are proved apart, and either may store what the other reads.
+    bool counts_ticker = !rules->premises || vv_counts_ticker(source);
+    *path = (VvPath){.source = source, .counts_ticker = counts_ticker, .heap = {.rules = rules}};
     for (uint32_t k = 0; k < count; k++)
         proof.witnesses[k] = program->traces.items[k]->witness;
     const VvTrace *entry = program->traces.items[0];

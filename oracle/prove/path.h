@@ -15,7 +15,7 @@ typedef struct VvTickerRead {
 // The path's conditions are the decider's facts.
 typedef struct VvPath {
     const VvTrace *source;
-    bool counts_ticker;      // whether the source stores to it
+    bool counts_ticker;      // whether its value in memory matters, as when the source stores to it
     const VvSymbolic *start; // the source's label arguments at the cut point
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;

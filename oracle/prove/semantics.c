@@ -30,7 +30,9 @@ static VvTerm *compare(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y) {
 static VvTerm *arithmetic(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTerm *z) {
     switch (op->opcode) {
     case VV_CONST:
-        return op->imm[1] ? vv_sym_named_unknown(terms, (uint32_t)op->imm[1])
+        // A rounded float is its printed bits plus an error that depends on its serial number alone.
+        return op->imm[1] ? vv_sym_affine(terms, vv_sym_named_unknown(terms, (uint32_t)op->imm[1]), 1,
+                                          (uint64_t)op->imm[0])
                           : vv_sym_constant(terms, (uint64_t)op->imm[0]);
     case VV_INT_ADD:
     case VV_INT_ADD_OVF: return vv_sym_plus(terms, x, y);
