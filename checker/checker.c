@@ -64,8 +64,8 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
     made->options = (VvCheckOptions){.timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
     vv_options_from_api(options, &made->options.compile);
     pthread_mutex_lock(&one_at_a_time);
-    made->options.prover = vv_prover_new();
-    bool is_finished = vv_try_allocating(&made->arena, check, made);
+    made->options.prover = vv_try_prover_new();
+    bool is_finished = made->options.prover && vv_try_allocating(&made->arena, check, made);
     vv_prover_free(made->options.prover);
     pthread_mutex_unlock(&one_at_a_time);
     if (!is_finished) {

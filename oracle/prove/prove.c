@@ -41,11 +41,18 @@ const char *vv_verdict_name(VvVerdict verdict) {
     return names[verdict];
 }
 
-VvProver *vv_prover_new(void) {
+VvProver *vv_try_prover_new(void) {
     VvProver *prover = malloc(sizeof *prover);
+    if (prover && (prover->solver = vv_solver_new()))
+        return prover;
+    free(prover);
+    return NULL;
+}
+
+VvProver *vv_prover_new(void) {
+    VvProver *prover = vv_try_prover_new();
     if (!prover)
         abort();
-    prover->solver = vv_solver_new();
     return prover;
 }
 

@@ -28,6 +28,7 @@ typedef struct VvProof {
 typedef struct VvProver VvProver;
 
 VvProver *vv_prover_new(void);
+VvProver *vv_try_prover_new(void); // gives NULL where the other aborts: if memory has run out
 void vv_prover_free(VvProver *prover);
 struct VvSolver *vv_prover_solver(VvProver *prover);
 

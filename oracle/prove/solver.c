@@ -40,9 +40,8 @@ struct VvSolver {
 
 VvSolver *vv_solver_new(void) {
     VvSolver *solver = calloc(1, sizeof *solver);
-    if (!solver)
-        abort();
-    solver->memory_limit = default_memory_limit;
+    if (solver)
+        solver->memory_limit = default_memory_limit;
     return solver;
 }
 

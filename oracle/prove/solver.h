@@ -31,7 +31,7 @@ typedef struct VvAssignment {
 
 typedef VV_LIST(VvAssignment) VvModel;
 
-VvSolver *vv_solver_new(void);
+VvSolver *vv_solver_new(void); // NULL if memory has run out
 void vv_solver_free(VvSolver *solver);
 // Keeps the cache, but starts Z3 afresh, so that what it does next does not depend on what it did before.
 void vv_solver_restart(VvSolver *solver);
