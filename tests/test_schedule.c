@@ -2,7 +2,6 @@
 #include "support/passes.h"
 
 #include "oracle/bits.h"
-#include "oracle/native.h"
 #include "text/text.h"
 
 #include <glob.h>
@@ -136,10 +135,10 @@ static void a_sunk_store_happens_once_on_each_path(void **state) {
         double items[ITEMS] = {8, 8, 8, 8};
         uint64_t inputs[] = {0, ITEMS, (uintptr_t)items, exit == 1 ? STOP : NEVER, exit == 2 ? STOP : NEVER};
         uint64_t index = 0;
-        VvEntry *entry = vv_native_open(&result.code);
+        void *entry = vv_map_code(&result.code);
         assert_non_null(entry);
-        int64_t taken = entry(inputs, &index);
-        vv_native_close();
+        int64_t taken = ((VvEntry *)entry)(inputs, &index);
+        vv_unmap_code(entry, result.code.size);
         assert_int_equal(taken, exit);
         assert_int_equal(index, exit ? STOP : ITEMS);
         for (uint32_t k = 0; k < ITEMS; k++)

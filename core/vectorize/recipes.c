@@ -197,18 +197,19 @@ static bool is_product(VvPlan *plan, VvRef ref) {
 }
 
 // (x + y + 1) >> 1 and (x * y) >> 16 need no wider lanes than x and y.
-static bool shift_idiom(VvPlan *plan, const VvOp *op, int64_t count, VvRecipe *recipe) {
+static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, VvRecipe *recipe) {
     VvRef shifted = op->args[0];
     VvRef operands[2];
     for (int64_t rounds_up = 0; rounds_up < 2 && count == 1; rounds_up++) {
         if (!match_two_terms(&plan->body, shifted, rounds_up, false, operands))
             continue;
-        VvRange both = joint_range(plan, operands[0], operands[1]);
-        uint32_t width = vv_range_fits(both, 1, false) ? 1 : 2;
+        // A wider request goes by the result's range, which knows nothing of terms that cancel.
+        VvRange all = vv_range_union(joint_range(plan, operands[0], operands[1]), range_of(plan, ref));
+        uint32_t width = vv_range_fits(all, 1, false) ? 1 : 2;
         *recipe = by(rounds_up ? VV_BY_OP : VV_BY_LOW_AVERAGE, VV_VEC_UINT_AVERAGE, width, operands[0],
                      operands[1]);
         // With one term and a constant, either reading fits; the one that rounds up is cheaper.
-        if (vv_range_fits(both, 2, false) &&
+        if (vv_range_fits(all, 2, false) &&
             (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
             return true;
     }
@@ -220,14 +221,14 @@ static bool shift_idiom(VvPlan *plan, const VvOp *op, int64_t count, VvRecipe *r
     return vv_range_fits(both, 2, both.low < 0) && (both.low >= 0 || op->opcode == VV_INT_RSHIFT);
 }
 
-static VvRecipe shift_recipe(VvPlan *plan, const VvOp *op, uint32_t width, uint32_t demand) {
+static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width, uint32_t demand) {
     VvOpcode opcode = vv_lanewise_opcode(op->opcode);
     bool is_uniform = vv_is_uniform(vv_node(&plan->body, op->args[1]));
     int64_t count = 0;
     bool is_known = known(plan, op->args[1], &count);
     VvRecipe recipe;
     if (opcode != VV_VEC_INT_LSHIFT) {
-        if (is_known && shift_idiom(plan, op, count & 63, &recipe))
+        if (is_known && shift_idiom(plan, ref, op, count & 63, &recipe))
             return recipe;
         VvRange range = range_of(plan, op->args[0]);
         uint32_t exact = opcode == VV_VEC_UINT_RSHIFT && range.low < 0 ? 8 : vv_range_type(range).bytes;
@@ -287,7 +288,7 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
     if (op.opcode == VV_INT_SIGNEXT)
         return extension_recipe(plan, &op, demand);
     if (op.opcode == VV_INT_LSHIFT || op.opcode == VV_INT_RSHIFT || op.opcode == VV_UINT_RSHIFT)
-        return shift_recipe(plan, &op, width, demand);
+        return shift_recipe(plan, ref, &op, width, demand);
     if (is_product(plan, ref))
         return product_recipe(plan, &op, width == 8 ? larger(needed, 4) : width);
     if (op.opcode == VV_INT_NEG)
