@@ -1,8 +1,8 @@
 // Races the kernels against the same loops from gcc and clang. bench/run builds those and starts this.
 #include "bench/chart.h"
-#include "bench/timing.h"
-#include "oracle/check.h"
-#include "oracle/files.h"
+#include "oracle/check/check.h"
+#include "oracle/check/timing.h"
+#include "oracle/support/files.h"
 #include "text/text.h"
 
 #include <dlfcn.h>

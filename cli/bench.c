@@ -1,10 +1,10 @@
 // vecverify bench
-#include "bench/timing.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
-#include "oracle/isolate.h"
-#include "oracle/process.h"
+#include "oracle/check/timing.h"
+#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 #include "x86/x86.h"
 
 enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };

@@ -2,11 +2,11 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "oracle/files.h"
-#include "oracle/isolate.h"
-#include "oracle/native.h"
-#include "oracle/process.h"
 #include "oracle/prove/prove.h"
+#include "oracle/run/native.h"
+#include "oracle/support/files.h"
+#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 #include "x86/x86.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "oracle/files.h"
+#include "oracle/support/files.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,11 +3,11 @@
 #include "cli/record.h"
 #include "cli/terminal.h"
 #include "cli/workers.h"
-#include "fuzz/flips.h"
-#include "oracle/bits.h"
-#include "oracle/isolate.h"
-#include "oracle/process.h"
+#include "fuzz/soundness/flips.h"
 #include "oracle/prove/prove.h"
+#include "oracle/support/bits.h"
+#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 #include "x86/x86.h"
 
 #include <inttypes.h>

@@ -2,14 +2,14 @@
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
-#include "fuzz/campaign.h"
-#include "fuzz/draft.h"
-#include "fuzz/generate.h"
-#include "fuzz/reduce.h"
-#include "fuzz/round_trip.h"
-#include "oracle/files.h"
-#include "oracle/isolate.h"
-#include "oracle/process.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/reduce/reduce.h"
+#include "fuzz/soundness/round_trip.h"
+#include "oracle/support/files.h"
+#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "oracle/process.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <fnmatch.h>

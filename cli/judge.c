@@ -3,7 +3,7 @@
 #include "cli/options.h"
 #include "cli/report.h"
 #include "cli/workers.h"
-#include "oracle/process.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <inttypes.h>

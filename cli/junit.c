@@ -2,7 +2,7 @@
 
 #include "cli/report.h"
 #include "cli/terminal.h"
-#include "oracle/printable.h"
+#include "oracle/support/printable.h"
 
 #include <inttypes.h>
 #include <string.h>

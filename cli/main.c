@@ -1,7 +1,7 @@
 // Finds the command, and runs it.
 #include "cli/help.h"
 #include "cli/terminal.h"
-#include "oracle/process.h"
+#include "oracle/support/process.h"
 #include "text/suggest.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define VV_CLI_OPTIONS_H
 
 #include "cli/command.h"
-#include "vv_compile.h"
+#include "pipeline/compile.h"
 
 extern const CliOption cli_isa_option, cli_passes_option, cli_reassociate_option, cli_cost_threshold_option,
     cli_sink_stores_option, cli_lift_budget_option;

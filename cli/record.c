@@ -2,7 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "oracle/printable.h"
+#include "oracle/support/printable.h"
 
 #include <inttypes.h>
 #include <math.h>

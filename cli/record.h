@@ -4,7 +4,7 @@
 #define VV_CLI_RECORD_H
 
 #include "cli/inputs.h"
-#include "oracle/check.h"
+#include "oracle/check/check.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 #include "cli/terminal.h"
 
-#include "oracle/printable.h"
-#include "oracle/process.h"
+#include "oracle/support/printable.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <stdlib.h>

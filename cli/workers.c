@@ -2,7 +2,7 @@
 #include "cli/workers.h"
 
 #include "cli/terminal.h"
-#include "oracle/process.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,5 +1,17 @@
 find_package(Zydis REQUIRED)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
-add_library(vv_core STATIC ${core_sources})
-target_include_directories(vv_core PUBLIC . include)
-target_link_libraries(vv_core PUBLIC Zydis::Zydis)
+
+add_layer(core/ir)
+add_layer(core/text           USES core/ir)
+add_layer(core/analysis       USES core/text)
+add_layer(core/vectorize/body USES core/analysis)
+add_layer(core/vectorize/plan USES core/vectorize/body)
+add_layer(core/vectorize/emit USES core/vectorize/plan)
+add_layer(core/shuffle        USES core/ir)
+add_layer(core/schedule       USES core/analysis)
+add_layer(core/x86            USES core/ir LINKS Zydis::Zydis)
+add_layer(core/pipeline       USES core/vectorize/emit core/shuffle core/schedule core/x86)
+add_layer(core/api            USES core/pipeline)
+
+# Headers are included as "ir/ir.h", without "core/".
+target_include_directories(vv_core_ir PUBLIC .)
+target_include_directories(vv_core_api PUBLIC include)

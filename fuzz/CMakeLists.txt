@@ -1,21 +1,22 @@
-file(GLOB fuzz_sources CONFIGURE_DEPENDS *.c generate/*.c)
-add_library(vv_fuzz STATIC ${fuzz_sources})
-target_link_libraries(vv_fuzz PUBLIC vv_oracle)
+add_layer(fuzz/generate  USES oracle/check core/pipeline)
+add_layer(fuzz/soundness USES fuzz/generate)
+add_layer(fuzz/reduce    USES fuzz/soundness)
+add_layer(fuzz/campaign  USES fuzz/reduce)
 
 # AFL++ loads this into afl-fuzz itself, so it comes from a plain build.
 add_library(vv_afl_mutator MODULE EXCLUDE_FROM_ALL targets/mutator.c)
-target_link_libraries(vv_afl_mutator PRIVATE vv_fuzz)
+target_link_libraries(vv_afl_mutator PRIVATE vv_fuzz_generate)
 
 set(VECVERIFY_FUZZ_ENGINE "" CACHE STRING "Links the fuzzing targets: -fsanitize=fuzzer, or an engine's library")
 foreach(name run prove equiv text lift)
   if(NOT VECVERIFY_FUZZ_ENGINE)
     # Without an engine they are only compiled, which keeps them in step with the rest.
     add_library(fuzz_${name} OBJECT targets/${name}.c)
-    target_link_libraries(fuzz_${name} PRIVATE vv_fuzz)
+    target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce)
     continue()
   endif()
   add_executable(fuzz_${name} targets/${name}.c $<$<NOT:$<IN_LIST:${name},text$<SEMICOLON>lift>>:targets/mutator.c>)
-  target_link_libraries(fuzz_${name} PRIVATE vv_fuzz ${VECVERIFY_FUZZ_ENGINE})
+  target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce ${VECVERIFY_FUZZ_ENGINE})
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 
@@ -27,7 +28,10 @@ if(VECVERIFY_FUZZ_ENGINE)
   # Instrumenting the generator and the interpreter would take most of the engines' time, and steer them nowhere
   # useful. The sanitized tests cover those.
   set(ignored ${CMAKE_CURRENT_SOURCE_DIR}/targets/unguided.txt)
-  foreach(library vv_fuzz vv_oracle)
+  get_target_property(layers vv_fuzz_reduce VISIBLE_LAYERS)
+  list(FILTER layers INCLUDE REGEX "^(fuzz|oracle)/")
+  foreach(layer ${layers})
+    string(MAKE_C_IDENTIFIER vv_${layer} library)
     target_compile_options(${library} PRIVATE -fsanitize-ignorelist=${ignored})
     if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
       target_compile_options(${library} PRIVATE -fsanitize-coverage-ignorelist=${ignored})

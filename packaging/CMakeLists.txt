@@ -5,12 +5,15 @@ include(CMakePackageConfigHelpers)
 # Programs linked against any release keep working with every later one, so this does not follow the version.
 set(soname_version 0.1)
 
-# Makes vecverify::NAME (shared) and vecverify::NAME_static from the objects of internal libraries. They are
+# Makes vecverify::NAME (shared) and vecverify::NAME_static from a layer and all that it uses. Their objects are
 # first linked into one object in which only the API is global, so that even the static library hides the rest.
 function(add_public_library name)
-  cmake_parse_arguments(arg "" "FILE;HEADER" "PARTS;EXPORTS;LINKS" ${ARGN})
+  cmake_parse_arguments(arg "" "FILE;HEADER;LAYER" "EXPORTS;LINKS" ${ARGN})
   set(joined ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
-  foreach(part ${arg_PARTS})
+  get_target_property(layers ${arg_LAYER} VISIBLE_LAYERS)
+  foreach(layer ${layers})
+    string(MAKE_C_IDENTIFIER vv_${layer} part)
+    list(APPEND parts ${part})
     list(APPEND objects $<TARGET_OBJECTS:${part}>)
   endforeach()
   # Under a newer clang's ASan, a program needs one copy of this flag, or it registers all its globals twice.
@@ -19,7 +22,7 @@ function(add_public_library name)
   add_custom_command(OUTPUT ${joined}
     COMMAND ${CMAKE_LINKER} -r -o ${joined} ${objects}
     COMMAND ${CMAKE_OBJCOPY} --wildcard ${arg_EXPORTS} ${joined}
-    DEPENDS ${arg_PARTS} COMMAND_EXPAND_LISTS VERBATIM)
+    DEPENDS ${parts} COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(vv_${name}_joined DEPENDS ${joined})
   # A copy, so that a project that embeds this one sees no internal header.
   get_filename_component(header ${arg_HEADER} NAME)
@@ -49,10 +52,10 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_
 
 find_package(Zydis REQUIRED)
 add_public_library(vecverify FILE vecverify HEADER ${PROJECT_SOURCE_DIR}/core/include/vecverify.h
-  PARTS vv_core EXPORTS vecverify_*)
+  LAYER vv_core_api EXPORTS vecverify_*)
 if(VECVERIFY_CHECKER)
-  add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/checker/vecverify_check.h
-    PARTS vv_checker vv_oracle vv_core EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LDFLAGS})
+  add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/oracle/include/vecverify_check.h
+    LAYER vv_oracle_api EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LDFLAGS})
   target_link_libraries(vv_check INTERFACE vv_vecverify)
   target_link_libraries(vv_check_static INTERFACE vv_vecverify_static)
 endif()

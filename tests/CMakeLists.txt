@@ -3,7 +3,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Each test_NAME.c is one cmocka program; support/ holds what they share.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(vv_test_support STATIC ${support_sources})
-target_link_libraries(vv_test_support PUBLIC vv_fuzz PkgConfig::CMOCKA PkgConfig::JANSSON)
+target_link_libraries(vv_test_support PUBLIC vv_fuzz_campaign vv_oracle_api PkgConfig::CMOCKA PkgConfig::JANSSON)
 target_compile_definitions(vv_test_support PUBLIC VECVERIFY_COMMAND="$<TARGET_FILE:vecverify>"
   VECVERIFY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" VECVERIFY_BINARY_DIR="${PROJECT_BINARY_DIR}"
   $<$<BOOL:${VECVERIFY_SANITIZE}>:VECVERIFY_SANITIZE>)
@@ -21,9 +21,9 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-target_link_libraries(test_api PRIVATE vv_checker -Wl,--wrap=malloc)
+target_link_libraries(test_api PRIVATE -Wl,--wrap=malloc)
 target_link_libraries(test_reduce PRIVATE -Wl,--wrap=vv_compile,--wrap=vv_prove)
-target_link_libraries(test_preamble PRIVATE vv_checker -Wl,--wrap=vv_x86_emit)
+target_link_libraries(test_preamble PRIVATE -Wl,--wrap=vv_x86_emit)
 add_dependencies(test_manual vv_vecverify)
 
 add_executable(expression_jit ../examples/expression_jit.c)

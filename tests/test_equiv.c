@@ -1,7 +1,7 @@
 // `equiv` on real logs, on the optimizer's own output, and on pairs that each hold one fault or convention.
-#include "fuzz/generate.h"
-#include "fuzz/loopholes.h"
-#include "oracle/bits.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/soundness/loopholes.h"
+#include "oracle/support/bits.h"
 #include "support/pairs.h"
 
 #include <glob.h>

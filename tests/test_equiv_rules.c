@@ -1,7 +1,7 @@
 // Each convention and assumption of docs/equiv.md: the worst AFTER that it might excuse, beside a right one.
-#include "oracle/bits.h"
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
+#include "oracle/support/bits.h"
 #include "support/pairs.h"
 
 #include <setjmp.h>

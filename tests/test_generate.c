@@ -1,10 +1,10 @@
 // The generator and the mutator: what they make is valid, varied, and gets into vector code.
-#include "fuzz/draft.h"
-#include "fuzz/generate.h"
-#include "fuzz/probe.h"
-#include "fuzz/round_trip.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/reduce/probe.h"
+#include "fuzz/soundness/round_trip.h"
 #include "ir/verify.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 #include "tests/support/passes.h"
 
 static VvReproducer generated(VvArena *arena, uint64_t number) {

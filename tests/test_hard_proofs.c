@@ -1,7 +1,7 @@
 // Right programs that are hard to prove: the loops of corpus/proofs and their siblings, down to their bytes.
-#include "fuzz/generate.h"
-#include "oracle/bits.h"
+#include "fuzz/generate/generate.h"
 #include "oracle/prove/prove.h"
+#include "oracle/support/bits.h"
 #include "support/shell.h"
 
 #include <glob.h>

@@ -1,6 +1,6 @@
 // The interpreter against values worked out by hand. test_x86.c compares it with the processor.
-#include "oracle/compare.h"
-#include "oracle/eval.h"
+#include "oracle/run/compare.h"
+#include "oracle/run/eval.h"
 #include "tests/support/passes.h"
 
 #define PAGE UINT64_C(0x7000)

@@ -1,5 +1,5 @@
 // The lifter against the processor, and the bytes that it refuses.
-#include "fuzz/audit.h"
+#include "fuzz/soundness/audit.h"
 
 #include <Zydis/Mnemonic.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // The proof of machine code: right code is proved, and wrong code is not.
-#include "fuzz/flips.h"
-#include "fuzz/generate.h"
-#include "oracle/bits.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/soundness/flips.h"
 #include "oracle/machine/machine.h"
+#include "oracle/support/bits.h"
 #include "support/shell.h"
 #include "x86/x86.h"
 

@@ -2,8 +2,8 @@
 #include "support/passes.h"
 #include "support/shell.h"
 
-#include "fuzz/draft.h"
-#include "fuzz/reduce.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/reduce/reduce.h"
 #include "text/text.h"
 #include "vecverify_check.h"
 

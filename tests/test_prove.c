@@ -1,12 +1,12 @@
 // The prover on right and wrong programs, written out here, and on what the optimizer makes of the corpus.
 #include "ir/build.h"
 #include "ir/verify.h"
-#include "oracle/bits.h"
-#include "oracle/compare.h"
+#include "oracle/inputs/synthesize.h"
 #include "oracle/prove/prove.h"
-#include "oracle/synthesize.h"
+#include "oracle/run/compare.h"
+#include "oracle/support/bits.h"
+#include "pipeline/compile.h"
 #include "text/text.h"
-#include "vv_compile.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 // The campaign and the reducer, on bugs that are planted by wrapping the compiler and the prover at link
 // time.
-#include "fuzz/campaign.h"
-#include "fuzz/draft.h"
-#include "fuzz/reduce.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/reduce/reduce.h"
 #include "ir/build.h"
-#include "oracle/isolate.h"
+#include "oracle/support/isolate.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 

@@ -1,5 +1,5 @@
 // Reproducer files: the stored ones, their errors, and how they are saved.
-#include "oracle/reproducer.h"
+#include "oracle/check/reproducer.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 

@@ -1,7 +1,7 @@
 // The runner alone, with no proof, must catch wrong programs and wrong machine code, and pass right ones.
-#include "oracle/bits.h"
-#include "oracle/reproducer.h"
-#include "oracle/synthesize.h"
+#include "oracle/check/reproducer.h"
+#include "oracle/inputs/synthesize.h"
+#include "oracle/support/bits.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 

@@ -1,7 +1,7 @@
 // The scheduler: what moves, what stays, and that every result is proved and executed.
 #include "support/passes.h"
 
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 #include "text/text.h"
 
 #include <glob.h>

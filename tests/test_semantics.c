@@ -1,7 +1,7 @@
 // Each operation's meaning in the prover against the interpreter's, and what the prover assumes about floats
 // against the processor.
-#include "oracle/eval.h"
 #include "oracle/prove/semantics.h"
+#include "oracle/run/eval.h"
 #include "support/backend.h"
 
 #include <emmintrin.h>

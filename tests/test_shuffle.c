@@ -2,7 +2,7 @@
 #include "support/passes.h"
 
 #include "ir/build.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 #include "text/text.h"
 
 #include <string.h>

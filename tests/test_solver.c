@@ -1,6 +1,6 @@
 // Z3 as a guest in the host's process: its limits hold, and it leaves signals and the host's own Z3 alone.
-#include "oracle/prove/algebra.h"
-#include "oracle/prove/encode.h"
+#include "oracle/symbolic/algebra.h"
+#include "oracle/symbolic/encode.h"
 
 #include <math.h>
 #include <signal.h>

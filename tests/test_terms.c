@@ -1,6 +1,6 @@
 // The prover's trusted reasoning against plain evaluation: rewrites, ranges, facts and both solver encodings.
 // VECVERIFY_SEED and VECVERIFY_ROUNDS give other and longer runs.
-#include "oracle/prove/decide.h"
+#include "oracle/symbolic/decide.h"
 #include "support/backend.h"
 #include "tests/support/seeds.h"
 

@@ -1,7 +1,7 @@
 // The vectorizer on whole loops: each result is proved, and its code is run against the interpreter.
 #include "support/passes.h"
 
-#include "oracle/files.h"
+#include "oracle/support/files.h"
 #include "text/text.h"
 
 #include <glob.h>

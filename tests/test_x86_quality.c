@@ -1,6 +1,6 @@
 // What the back end's code must look like, beyond being right.
 #include "ir/build.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 #include "text/text.h"
 #include "x86/x86.h"
 

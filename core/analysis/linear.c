@@ -1,6 +1,6 @@
 #include "analysis/linear.h"
 
-#include "analysis/numbering.h"
+#include "ir/numbering.h"
 
 bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view) {
     VvOpcode opcode = op->opcode;

@@ -2,8 +2,8 @@
 #ifndef VV_API_HANDLES_H
 #define VV_API_HANDLES_H
 
+#include "pipeline/compile.h"
 #include "vecverify.h"
-#include "vv_compile.h"
 
 struct VecverifyTrace {
     VvArena arena;

@@ -1,7 +1,7 @@
 // Choices, and the smallest things that are made from them.
 #include "fuzz/generate/generator.h"
 
-#include "oracle/synth/draw.h"
+#include "oracle/inputs/draw.h"
 
 #include <math.h>
 

@@ -2,12 +2,12 @@
  *
  * Never make two choices in the arguments of one call: compilers differ in which comes first, and a crash
  * file must mean the same loop in every build. */
-#ifndef VV_GENERATE_GENERATOR_H
-#define VV_GENERATE_GENERATOR_H
+#ifndef VV_FUZZ_GENERATE_GENERATOR_H
+#define VV_FUZZ_GENERATE_GENERATOR_H
 
-#include "fuzz/draft.h"
-#include "oracle/bits.h"
-#include "vv_compile.h"
+#include "fuzz/generate/draft.h"
+#include "oracle/support/bits.h"
+#include "pipeline/compile.h"
 
 enum { GEN_ARRAYS = 6, GEN_INVARIANTS = 4, GEN_CARRIED = 4 };
 

@@ -1,5 +1,5 @@
 // The frame of a loop: its counter, its bound, and what PyPy adds to each iteration.
-#include "fuzz/generate.h"
+#include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
 
 #include <assert.h>

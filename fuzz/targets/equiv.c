@@ -1,7 +1,7 @@
 // `equiv` against execution: a damaged pair must not be proved if a run tells its sides apart.
-#include "fuzz/loopholes.h"
+#include "fuzz/soundness/loopholes.h"
 #include "fuzz/targets/target.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 
 enum { PAIRS_WITH_ONE_CACHE = 64 };
 

@@ -1,5 +1,5 @@
 // The machine prover's lifter against the processor.
-#include "fuzz/audit.h"
+#include "fuzz/soundness/audit.h"
 #include "fuzz/targets/target.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // The mutator under the names that each engine looks for. libFuzzer links it; AFL++ loads it as a module.
-#include "fuzz/mutate.h"
-#include "oracle/bits.h"
+#include "fuzz/generate/mutate.h"
+#include "oracle/support/bits.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 // What the targets share. libFuzzer and AFL++ both call LLVMFuzzerTestOneInput.
-#ifndef VV_TARGETS_TARGET_H
-#define VV_TARGETS_TARGET_H
+#ifndef VV_FUZZ_TARGETS_TARGET_H
+#define VV_FUZZ_TARGETS_TARGET_H
 
-#include "fuzz/generate.h"
-#include "fuzz/probe.h"
+#include "fuzz/generate/generate.h"
+#include "fuzz/reduce/probe.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // The parsers of traces, logs and reproducers, and their printers.
-#include "fuzz/round_trip.h"
+#include "fuzz/soundness/round_trip.h"
 #include "fuzz/targets/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

@@ -1,6 +1,6 @@
 // What `equiv` may be told to take for granted. docs/equiv.md gives the meanings.
-#ifndef VV_EQUIV_ASSUMPTIONS_H
-#define VV_EQUIV_ASSUMPTIONS_H
+#ifndef VV_ORACLE_EQUIV_ASSUMPTIONS_H
+#define VV_ORACLE_EQUIV_ASSUMPTIONS_H
 
 enum {
     VV_NO_ALIAS = 1,

@@ -3,13 +3,13 @@
  * assumptions, to find the fault that survives the most, and the fewest under which there is none. */
 #include "oracle/equiv/equiv.h"
 
-#include "oracle/clock.h"
 #include "oracle/equiv/exits.h"
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
 #include "oracle/equiv/vacuity.h"
-#include "oracle/model.h"
+#include "oracle/prove/model.h"
 #include "oracle/prove/prove.h"
+#include "oracle/support/clock.h"
 
 enum { FIRST_RUNS = 160, RUNS_FOR_STEPS = 48, ROUNDS_FOR_STEPS = 4, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
 static const double NO_LIMIT_SECONDS = 1e9;

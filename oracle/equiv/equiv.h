@@ -1,12 +1,12 @@
 // Judges another vectorizer's output, which comes with no witness. See docs/equiv.md.
-#ifndef VV_EQUIV_EQUIV_H
-#define VV_EQUIV_EQUIV_H
+#ifndef VV_ORACLE_EQUIV_EQUIV_H
+#define VV_ORACLE_EQUIV_EQUIV_H
 
+#include "oracle/check/reproducer.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/explain.h"
-#include "oracle/prove/solver.h"
-#include "oracle/reproducer.h"
-#include "text/pairs.h"
+#include "oracle/symbolic/solver.h"
+#include "reader/pairs.h"
 
 typedef struct VvEquivOptions {
     unsigned assumptions;

@@ -1,6 +1,6 @@
 // The source's ways out, and which of them a guard of AFTER may stand for.
-#ifndef VV_EQUIV_EXITS_H
-#define VV_EQUIV_EXITS_H
+#ifndef VV_ORACLE_EQUIV_EXITS_H
+#define VV_ORACLE_EQUIV_EXITS_H
 
 #include "oracle/equiv/pairing.h"
 

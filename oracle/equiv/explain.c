@@ -1,7 +1,7 @@
 #include "oracle/equiv/explain.h"
 
-#include "oracle/bits.h"
-#include "oracle/memory.h"
+#include "oracle/run/memory.h"
+#include "oracle/support/bits.h"
 #include "text/text.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 // Puts a difference between the sides of a pairing into words.
-#ifndef VV_EQUIV_EXPLAIN_H
-#define VV_EQUIV_EXPLAIN_H
+#ifndef VV_ORACLE_EQUIV_EXPLAIN_H
+#define VV_ORACLE_EQUIV_EXPLAIN_H
 
 #include "oracle/equiv/trial.h"
 

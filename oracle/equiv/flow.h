@@ -1,6 +1,6 @@
 // Where each value comes from. This gives the assumptions their meaning, in proofs and in runs alike.
-#ifndef VV_EQUIV_FLOW_H
-#define VV_EQUIV_FLOW_H
+#ifndef VV_ORACLE_EQUIV_FLOW_H
+#define VV_ORACLE_EQUIV_FLOW_H
 
 #include "ir/ir.h"
 

@@ -1,7 +1,7 @@
 // Matches a path of AFTER with a run of BEFORE, when nothing says how many iterations it covers or which exit
 // it takes. Every choice made here is then proved.
-#ifndef VV_EQUIV_MATCH_H
-#define VV_EQUIV_MATCH_H
+#ifndef VV_ORACLE_EQUIV_MATCH_H
+#define VV_ORACLE_EQUIV_MATCH_H
 
 #include "oracle/equiv/pairing.h"
 #include "oracle/prove/path.h"

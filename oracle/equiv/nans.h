@@ -1,6 +1,6 @@
 // When `any-nan` may be assumed: the payload of a NaN that was computed must never decide anything else.
-#ifndef VV_EQUIV_NANS_H
-#define VV_EQUIV_NANS_H
+#ifndef VV_ORACLE_EQUIV_NANS_H
+#define VV_ORACLE_EQUIV_NANS_H
 
 #include "oracle/equiv/pairing.h"
 

@@ -6,8 +6,8 @@
 #include "oracle/equiv/nans.h"
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
+#include "reader/version_guards.h"
 #include "text/text.h"
-#include "text/version_guards.h"
 
 #include <string.h>
 

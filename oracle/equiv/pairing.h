@@ -1,11 +1,11 @@
 // A pair with PyPy's conventions spelled out in the one program form, for the prover and the interpreter.
-#ifndef VV_EQUIV_PAIRING_H
-#define VV_EQUIV_PAIRING_H
+#ifndef VV_ORACLE_EQUIV_PAIRING_H
+#define VV_ORACLE_EQUIV_PAIRING_H
 
 #include "ir/build.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/flow.h"
-#include "text/pairs.h"
+#include "reader/pairs.h"
 
 // No step of AFTER is matched with more iterations of BEFORE.
 enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };

@@ -1,6 +1,6 @@
 // Proofs about a pairing: by induction with inferred witnesses, or up to a bound with none.
-#ifndef VV_EQUIV_PROOF_H
-#define VV_EQUIV_PROOF_H
+#ifndef VV_ORACLE_EQUIV_PROOF_H
+#define VV_ORACLE_EQUIV_PROOF_H
 
 #include "oracle/equiv/pairing.h"
 #include "oracle/prove/refute.h"

@@ -1,8 +1,8 @@
 #include "oracle/equiv/recording.h"
 
 #include "oracle/equiv/nans.h"
-#include "oracle/memory.h"
-#include "oracle/steps.h"
+#include "oracle/run/memory.h"
+#include "oracle/run/steps.h"
 
 #include <math.h>
 

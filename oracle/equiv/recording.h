@@ -1,9 +1,9 @@
 // One run of either side of a pairing, with all that a comparison or an explanation needs to know of it.
-#ifndef VV_EQUIV_RECORDING_H
-#define VV_EQUIV_RECORDING_H
+#ifndef VV_ORACLE_EQUIV_RECORDING_H
+#define VV_ORACLE_EQUIV_RECORDING_H
 
 #include "oracle/equiv/pairing.h"
-#include "oracle/interpret.h"
+#include "oracle/run/interpret.h"
 
 typedef struct VvOpPlace {
     uint32_t trace;

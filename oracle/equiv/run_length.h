@@ -1,6 +1,6 @@
 // How long the two sides of a pairing are run.
-#ifndef VV_EQUIV_RUN_LENGTH_H
-#define VV_EQUIV_RUN_LENGTH_H
+#ifndef VV_ORACLE_EQUIV_RUN_LENGTH_H
+#define VV_ORACLE_EQUIV_RUN_LENGTH_H
 
 #include "oracle/equiv/recording.h"
 

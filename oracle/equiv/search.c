@@ -1,9 +1,9 @@
 #include "oracle/equiv/search.h"
 
-#include "oracle/clock.h"
 #include "oracle/equiv/exits.h"
 #include "oracle/equiv/run_length.h"
-#include "oracle/synthesize.h"
+#include "oracle/inputs/synthesize.h"
+#include "oracle/support/clock.h"
 
 enum { SOON = 40, BREAKS_FACTS = VV_ALL_ASSUMPTIONS + 1 };
 

@@ -1,6 +1,6 @@
 // Collects inputs on which the two sides of a pairing differ.
-#ifndef VV_EQUIV_SEARCH_H
-#define VV_EQUIV_SEARCH_H
+#ifndef VV_ORACLE_EQUIV_SEARCH_H
+#define VV_ORACLE_EQUIV_SEARCH_H
 
 #include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/trial.h"

@@ -1,9 +1,9 @@
 // Makes a counterexample easy to read, one greedy change at a time.
-#include "oracle/clock.h"
 #include "oracle/equiv/search.h"
+#include "oracle/support/clock.h"
 
 #include "ir/access.h"
-#include "oracle/eval.h"
+#include "oracle/run/eval.h"
 
 enum { ROUNDS = 3, NEAR = 1 << 16, MOST_WORK = 3000000, MOST_ITEMS_ONE_BY_ONE = 160 };
 static const uint64_t FIRST_BUFFER = 0x10000000;

@@ -4,10 +4,10 @@
  * other. */
 #include "oracle/equiv/trial.h"
 
-#include "oracle/bits.h"
 #include "oracle/equiv/exits.h"
 #include "oracle/equiv/run_length.h"
-#include "oracle/memory.h"
+#include "oracle/run/memory.h"
+#include "oracle/support/bits.h"
 
 enum { SPARE_EDGES = 32, FIRST_TURNS = 4 };
 

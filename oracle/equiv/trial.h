@@ -1,9 +1,9 @@
 // Runs both sides of a pairing on one input, and finds their first difference under PyPy's conventions.
-#ifndef VV_EQUIV_TRIAL_H
-#define VV_EQUIV_TRIAL_H
+#ifndef VV_ORACLE_EQUIV_TRIAL_H
+#define VV_ORACLE_EQUIV_TRIAL_H
 
-#include "oracle/compare.h"
 #include "oracle/equiv/recording.h"
+#include "oracle/run/compare.h"
 
 typedef struct VvPairTrial {
     VvRecording before;

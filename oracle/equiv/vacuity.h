@@ -1,6 +1,6 @@
 // A proof says nothing about a loop that its premises keep every input out of.
-#ifndef VV_EQUIV_VACUITY_H
-#define VV_EQUIV_VACUITY_H
+#ifndef VV_ORACLE_EQUIV_VACUITY_H
+#define VV_ORACLE_EQUIV_VACUITY_H
 
 #include "oracle/equiv/search.h"
 

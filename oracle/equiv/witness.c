@@ -4,7 +4,7 @@
  * before an edge into the head, and a count of iterations left fits the room that those guards have. */
 #include "oracle/equiv/witness.h"
 
-#include "oracle/eval.h"
+#include "oracle/run/eval.h"
 
 enum { FOLLOWED_TRACES = 4, LARGEST_STEP = 1 << 20 };
 // Times any step, such a count is far from wrapping.

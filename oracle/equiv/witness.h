@@ -1,6 +1,6 @@
 // Guesses witnesses for a pairing's program. Nothing here is trusted: a wrong guess can only fail a proof.
-#ifndef VV_EQUIV_WITNESS_H
-#define VV_EQUIV_WITNESS_H
+#ifndef VV_ORACLE_EQUIV_WITNESS_H
+#define VV_ORACLE_EQUIV_WITNESS_H
 
 #include "oracle/equiv/pairing.h"
 

@@ -1,9 +1,9 @@
 // Lifts the instructions that computed a register again, with unknowns in place of some vectors. Whatever is
 // true of the result for all values of those unknowns is true of the path.
-#ifndef VV_MACHINE_GENERALIZE_H
-#define VV_MACHINE_GENERALIZE_H
+#ifndef VV_ORACLE_MACHINE_GENERALIZE_H
+#define VV_ORACLE_MACHINE_GENERALIZE_H
 
-#include "oracle/machine/lift.h"
+#include "oracle/lifter/lift.h"
 
 // The instructions that a path has lifted, latest first.
 typedef struct VvHistory {

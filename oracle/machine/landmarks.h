@@ -5,8 +5,8 @@
  *
  * For that proof the latest instructions are lifted again, with new unknowns in place of the operation's
  * operands. The query is then about the expansion alone, and the cache answers it for every other use. */
-#ifndef VV_MACHINE_LANDMARKS_H
-#define VV_MACHINE_LANDMARKS_H
+#ifndef VV_ORACLE_MACHINE_LANDMARKS_H
+#define VV_ORACLE_MACHINE_LANDMARKS_H
 
 #include "oracle/machine/generalize.h"
 #include "oracle/machine/outline.h"

@@ -1,6 +1,6 @@
 // Proves machine code equal to the program that it was made from. See docs/machine-proof.md.
-#ifndef VV_MACHINE_MACHINE_H
-#define VV_MACHINE_MACHINE_H
+#ifndef VV_ORACLE_MACHINE_MACHINE_H
+#define VV_ORACLE_MACHINE_MACHINE_H
 
 #include "ir/code.h"
 #include "oracle/prove/prove.h"

@@ -2,10 +2,10 @@
  *
  * Memory needs no reasoning about overlap. The code must make the trace's stores in their order, and between
  * two of them it may read only what the trace reads there. */
-#ifndef VV_MACHINE_OUTLINE_H
-#define VV_MACHINE_OUTLINE_H
+#ifndef VV_ORACLE_MACHINE_OUTLINE_H
+#define VV_ORACLE_MACHINE_OUTLINE_H
 
-#include "oracle/machine/bytes.h"
+#include "oracle/lifter/bytes.h"
 #include "oracle/prove/execute.h"
 
 // The trace takes `edge` unless the test passes. The jump is a test that never does.

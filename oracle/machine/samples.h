@@ -1,8 +1,8 @@
 // The values of terms on a few fixed, random assignments. They only guide: nothing is proved by them.
-#ifndef VV_MACHINE_SAMPLES_H
-#define VV_MACHINE_SAMPLES_H
+#ifndef VV_ORACLE_MACHINE_SAMPLES_H
+#define VV_ORACLE_MACHINE_SAMPLES_H
 
-#include "oracle/prove/term.h"
+#include "oracle/symbolic/term.h"
 
 enum { VV_SAMPLES = 16 };
 

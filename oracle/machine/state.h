@@ -1,6 +1,6 @@
 // The state of one machine proof, and of one path through the code. Private to the proof's own files.
-#ifndef VV_MACHINE_STATE_H
-#define VV_MACHINE_STATE_H
+#ifndef VV_ORACLE_MACHINE_STATE_H
+#define VV_ORACLE_MACHINE_STATE_H
 
 #include "oracle/machine/landmarks.h"
 

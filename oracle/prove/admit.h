@@ -1,6 +1,6 @@
 // What is settled before a proof is tried.
-#ifndef VV_PROVE_ADMIT_H
-#define VV_PROVE_ADMIT_H
+#ifndef VV_ORACLE_PROVE_ADMIT_H
+#define VV_ORACLE_PROVE_ADMIT_H
 
 #include "oracle/prove/heap.h"
 

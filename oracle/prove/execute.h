@@ -1,6 +1,6 @@
 // Executes one operation of a trace on terms and a symbolic heap.
-#ifndef VV_PROVE_EXECUTE_H
-#define VV_PROVE_EXECUTE_H
+#ifndef VV_ORACLE_PROVE_EXECUTE_H
+#define VV_ORACLE_PROVE_EXECUTE_H
 
 #include "oracle/prove/heap.h"
 #include "oracle/prove/semantics.h"

@@ -3,12 +3,12 @@
  * An address is a base term plus a constant. Accesses with one base are compared by their constants. For two
  * bases, the facts may keep them apart; where they do not, a load's term holds the store that may reach it.
  */
-#ifndef VV_PROVE_HEAP_H
-#define VV_PROVE_HEAP_H
+#ifndef VV_ORACLE_PROVE_HEAP_H
+#define VV_ORACLE_PROVE_HEAP_H
 
 #include "ir/ir.h"
-#include "oracle/prove/decide.h"
 #include "oracle/prove/premises.h"
+#include "oracle/symbolic/decide.h"
 
 // A store never changes what is read in another space, except that plain memory may read the ticker. Each GC
 // field is a space of its own.

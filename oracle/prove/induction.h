@@ -1,7 +1,7 @@
 // The proof by induction: every path between cut points keeps the witnesses true, and every cycle is a fair
 // one.
-#ifndef VV_PROVE_INDUCTION_H
-#define VV_PROVE_INDUCTION_H
+#ifndef VV_ORACLE_PROVE_INDUCTION_H
+#define VV_ORACLE_PROVE_INDUCTION_H
 
 #include "oracle/prove/path.h"
 

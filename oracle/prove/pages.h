@@ -1,6 +1,6 @@
 // The page rule: a program reads only from pages that the source touches.
-#ifndef VV_PROVE_PAGES_H
-#define VV_PROVE_PAGES_H
+#ifndef VV_ORACLE_PROVE_PAGES_H
+#define VV_ORACLE_PROVE_PAGES_H
 
 #include "oracle/prove/heap.h"
 

@@ -1,6 +1,6 @@
 // A path of the program from one cut point to the next, or to an exit, and what must be proved of it.
-#ifndef VV_PROVE_PATH_H
-#define VV_PROVE_PATH_H
+#ifndef VV_ORACLE_PROVE_PATH_H
+#define VV_ORACLE_PROVE_PATH_H
 
 #include "oracle/prove/execute.h"
 

@@ -1,7 +1,7 @@
 // What a proof about another optimizer's program may take for granted, and how its paths are matched.
 // vv_prove uses none of this.
-#ifndef VV_PROVE_PREMISES_H
-#define VV_PROVE_PREMISES_H
+#ifndef VV_ORACLE_PROVE_PREMISES_H
+#define VV_ORACLE_PROVE_PREMISES_H
 
 #include "ir/ir.h"
 

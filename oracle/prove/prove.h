@@ -1,9 +1,9 @@
 // Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
-#ifndef VV_PROVE_PROVE_H
-#define VV_PROVE_PROVE_H
+#ifndef VV_ORACLE_PROVE_PROVE_H
+#define VV_ORACLE_PROVE_PROVE_H
 
 #include "ir/ir.h"
-#include "oracle/input.h"
+#include "oracle/run/input.h"
 
 typedef enum VvVerdict { VV_PROVED, VV_REFUTED, VV_BOUNDED, VV_UNKNOWN, VV_UNSUPPORTED } VvVerdict;
 

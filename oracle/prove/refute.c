@@ -4,7 +4,7 @@
 #include "oracle/prove/refute.h"
 
 #include "ir/access.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 
 enum { TRIES_PER_MODEL = 200, MODEL_EFFORT = 3000000, SMALL = 300, ITERATION_LIMIT = 1000, NEAR_BYTES = 160 };
 enum { PLANTED_ITEMS = 32, PLANTING_TRIES = 400 };

@@ -1,10 +1,10 @@
 // Turns a failed obligation into an input on which the interpreter shows a difference, if it can.
-#ifndef VV_PROVE_REFUTE_H
-#define VV_PROVE_REFUTE_H
+#ifndef VV_ORACLE_PROVE_REFUTE_H
+#define VV_ORACLE_PROVE_REFUTE_H
 
 #include "ir/preamble.h"
-#include "oracle/compare.h"
 #include "oracle/prove/path.h"
+#include "oracle/run/compare.h"
 
 typedef struct VvRefutation {
     const VvInput *input; // NULL if none was found; else it holds every byte that the source touches

@@ -1,9 +1,9 @@
 // What each operation that touches no memory means, as terms. docs/operations.md is the specification.
-#ifndef VV_PROVE_SEMANTICS_H
-#define VV_PROVE_SEMANTICS_H
+#ifndef VV_ORACLE_PROVE_SEMANTICS_H
+#define VV_ORACLE_PROVE_SEMANTICS_H
 
 #include "ir/ir.h"
-#include "oracle/prove/algebra.h"
+#include "oracle/symbolic/algebra.h"
 
 // A scalar, or a vector's bytes.
 typedef struct VvSymbolic {

@@ -3,7 +3,7 @@
 #define VV_TESTS_BACKEND_H
 
 #include "ir/build.h"
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 
 // A trace's first input is the address of one page, which has unmapped pages on both sides.
 enum { PAGE_INPUT = 0 };

@@ -1,9 +1,9 @@
 #include "backend.h"
 
 #include "ir/verify.h"
-#include "oracle/compare.h"
-#include "oracle/machine/decode.h"
-#include "oracle/memory.h"
+#include "oracle/lifter/decode.h"
+#include "oracle/run/compare.h"
+#include "oracle/run/memory.h"
 #include "text/text.h"
 #include "x86/x86.h"
 

@@ -2,7 +2,7 @@
 #ifndef VV_TESTS_PASSES_H
 #define VV_TESTS_PASSES_H
 
-#include "oracle/check.h"
+#include "oracle/check/check.h"
 #include "oracle/prove/prove.h"
 
 #include <setjmp.h>

@@ -2,7 +2,7 @@
 #ifndef VV_TESTS_SEEDS_H
 #define VV_TESTS_SEEDS_H
 
-#include "oracle/bits.h"
+#include "oracle/support/bits.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,46 @@
+// A builder that never makes the same value twice (local value numbering).
+#ifndef VV_IR_NUMBERING_H
+#define VV_IR_NUMBERING_H
+
+#include "ir/build.h"
+
+typedef struct VvNumbering {
+    VvBuilder b;
+    VvRef *slots; // open addressing; each holds a value plus one
+    uint32_t capacity;
+    uint32_t used;
+    VvRef loads_valid_from; // earlier loads precede a store, so they are not reused
+} VvNumbering;
+
+// `expected_ops` only sizes the tables.
+VvNumbering vv_numbering(VvArena *arena, const char *name, uint32_t expected_ops);
+
+// Appends a pure operation or a load, unless its twin is already there.
+VvRef vv_number(VvNumbering *n, const VvOp *op);
+void vv_number_store(VvNumbering *n, const VvOp *op);
+
+VvRef vv_number_int(VvNumbering *n, int64_t value);
+// Up to three operands; pass VV_NONE for the rest.
+VvRef vv_number_typed(VvNumbering *n, VvOpcode opcode, VvType type, VvRef x, VvRef y, VvRef z);
+// A scalar operation with an integer result, or a lanewise one.
+VvRef vv_number2(VvNumbering *n, VvOpcode opcode, VvRef x, VvRef y);
+VvRef vv_number_with(VvNumbering *n, VvOpcode opcode, VvRef x, int64_t constant);
+VvRef vv_number_plus(VvNumbering *n, VvRef x, int64_t constant);
+VvRef vv_number_times(VvNumbering *n, VvRef x, int64_t constant);
+// The low `bytes` of x, extended again.
+VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed);
+
+static inline int64_t vv_wrap_add(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+static inline int64_t vv_wrap_sub(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+static inline int64_t vv_wrap_mul(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a * (uint64_t)b);
+}
+static inline uint64_t vv_magnitude(int64_t a) {
+    return a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
+}
+
+#endif

@@ -1,0 +1,187 @@
+/* One iteration of the source loop, as a graph.
+ *
+ * A vector step either runs whole or hands its starting state to the scalar loop, so the body needs no exits:
+ * a guard is only a condition that must hold, and a stronger condition may stand in for it. */
+#ifndef VV_VECTORIZE_BODY_BODY_H
+#define VV_VECTORIZE_BODY_BODY_H
+
+#include "analysis/linear.h"
+#include "ir/access.h"
+#include "ir/numbering.h"
+#include "vectorize/body/inductions.h"
+
+typedef struct VvArray VvArray;
+typedef struct VvField VvField;
+typedef struct VvMemoryUse VvMemoryUse;
+typedef struct VvGuard VvGuard;
+
+// A load or a store.
+struct VvMemoryUse {
+    VvRef node;
+    VvRegion region;
+    // For plain memory and for a store to the ticker, which an array may read. The address is the array's
+    // plus `offset`.
+    VvArray *array;
+    VvField *field; // for a GC field, and for the ticker of a loop that stores to it
+    int64_t offset;
+    uint32_t bytes;
+    bool is_signed;
+    VvRef value; // what a store writes; VV_NONE for a load
+    // Where in the source it happens. They differ for a load that stands in for later ones.
+    uint32_t position;
+    uint32_t last_position;
+    uint32_t stores_before; // to its array, counting itself
+    // Stores that fill one iteration's stride between them, by ascending offset; NULL if this is in none.
+    VvMemoryUse **group;
+    uint32_t group_size;
+};
+
+// The accesses whose addresses differ by constants. Two arrays may still overlap.
+struct VvArray {
+    VvRef address;
+    int64_t stride;
+    bool is_gathered; // its address is not affine, so `stride` means nothing
+    uint32_t store_count;
+    VV_LIST(VvMemoryUse *) uses; // by ascending offset, once vv_prepare_memory has run
+};
+
+// A gather is checked lane by lane instead.
+static inline bool vv_is_checked_for_overlap(const VvArray *array) {
+    return array->uses.count > 0 && !array->is_gathered;
+}
+
+// The accesses to one GC field, through any object, or to the ticker.
+struct VvField {
+    bool is_stored;
+    VvMemoryUse *latest;
+    const VvMemoryUse *first_store;
+    const VvMemoryUse *last_store;
+    bool has_stores_elsewhere; // than the first
+};
+
+// What is known of one value.
+typedef struct VvNode {
+    bool is_affine; // in each later iteration of a step it is `step` more; for a float, `step` is 0
+    bool is_loaded; // it depends on memory, so it may change between steps
+    int64_t step;
+    VvLinear form;
+    VvRange range;
+    bool is_live;
+    const VvOp *origin; // the source operation that it comes from; NULL for a label argument
+    VvMemoryUse *use;
+    const VvGuard *guard; // set once the guards are in order
+    // If `carry_distance` is not 0, the value is that of `carried_from` so many iterations earlier.
+    VvRef carried_from;
+    uint32_t carry_distance;
+    VvArray *array;        // the array that starts at this address
+    VvMemoryUse *last_use; // the latest access to this address
+} VvNode;
+
+struct VvGuard {
+    VvRef condition; // 0 or 1; until guards are refined, also an _ovf operation, standing for its flag
+    bool expected;
+    bool is_overflow;
+    bool is_on_data;
+    bool is_added;   // it stands for no source guard
+    bool is_inexact; // it may fail where the source goes on
+    uint32_t position;
+    const VvOp *origin;
+    VvRef node; // for a guard that is checked in each step
+};
+
+typedef VV_LIST(VvGuard) VvGuards;
+
+typedef struct VvTerm {
+    VvRef value;
+    bool is_subtracted;
+} VvTerm;
+
+// A label argument that only gathers values by one associative and commutative operation.
+typedef struct VvReduction {
+    VvRef input;
+    VvOpcode opcode;    // the lanewise operation
+    bool is_checked;    // a sum whose overflow the source tests
+    VvIntType wraps_to; // if any: the total is cut to this type
+    VV_LIST(VvTerm) terms;
+} VvReduction;
+
+typedef struct VvBody {
+    VvArena *arena;
+    const VvTrace *source;
+    const VvVariable *variables;
+    VvNumbering values;
+    VV_LIST(VvNode *) nodes;
+    const VvOp *origin; // of new nodes
+
+    // For each label argument: its value with all assumptions applied, and its value in the next iteration.
+    VvRef *state;
+    VvRef *next;
+    VV_LIST(VvArray *) arrays;
+    VV_LIST(VvMemoryUse *) uses; // in source order
+    VV_LIST(VvReduction) reductions;
+    bool keeps_not_invalidated;
+
+    VvGuards guards;         // as the source has them, until vv_refine_guards sorts them into the next three
+    VvGuards hoisted_guards; // invariant or on an index: checked once, for a counted number of iterations
+    VvGuards step_guards;    // the same but loaded: checked once in each step
+    VvGuards data_guards;    // checked in every lane
+    VvGuards entry_guards;   // that the label arguments are as assumed
+
+    const char *refusal; // "name: explanation"
+} VvBody;
+
+static inline const VvTrace *vv_body_trace(const VvBody *body) {
+    return body->values.b.trace;
+}
+// The pointer is valid until the body grows.
+static inline const VvOp *vv_body_op(const VvBody *body, VvRef ref) {
+    return vv_op(vv_body_trace(body), ref);
+}
+
+void vv_analyse_new_nodes(VvBody *body);
+// Nodes are analysed when first asked for, and never move.
+static inline VvNode *vv_node(VvBody *body, VvRef ref) {
+    if (ref >= body->nodes.count)
+        vv_analyse_new_nodes(body);
+    return body->nodes.items[ref];
+}
+// Whether the value is the same in all iterations of a step.
+static inline bool vv_is_uniform(const VvNode *node) {
+    return node->is_affine && node->step == 0;
+}
+
+// A node that computes `form` without its constant.
+VvRef vv_body_terms(VvBody *body, const VvLinear *form);
+// The low `bytes` of the value, extended again.
+VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed);
+// The float32 bits whose conversion gives exactly this double, or VV_NONE.
+VvRef vv_as_single(VvBody *body, VvRef ref);
+// Whether the value can only be 0 or 1.
+bool vv_is_condition(VvBody *body, VvRef ref);
+
+// Whether two accesses to a field or to the ticker have the same base and offset.
+bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b);
+
+// Records why the loop stays scalar, with the source operation that blocks it if there is one. Returns false.
+bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker);
+enum { VV_MAX_OVERLAP_CHECKS = 256 };
+bool vv_refuse_many_arrays(VvBody *body, const VvArray *stored);
+
+// The stages that fill a body, in order.
+void vv_lower_body(VvBody *body);
+// A load whose address is not affine is checked against the stores lane by lane.
+bool vv_guard_gathers(VvBody *body);
+void vv_find_reductions(VvBody *body, bool reassociate);
+bool vv_refine_guards(VvBody *body);
+// Drops dead loads, groups adjacent stores, and forwards stored values to the next iterations if allowed.
+bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group);
+
+// Files a condition under hoisted, step or data guards. Conditions that always hold are dropped.
+void vv_add_condition(VvBody *body, VvGuard guard);
+
+// A checked sum cannot overflow in a step while its scalar part lies within 2^62, and its terms and
+// accumulator lanes within 2^bits.
+enum { VV_CHECKED_SCALAR_BITS = 62, VV_MAX_STEP_ITERATIONS = 128 };
+uint32_t vv_checked_sum_bits(const VvReduction *sum);
+
+#endif

@@ -1,0 +1,216 @@
+// Turns the source's guards into conditions that suit lanes, and sorts them by how often they need checking.
+#include "vectorize/body/guards.h"
+
+// Keeps (iterations * step) far from wrapping.
+#define LARGEST_INDEX_STEP (UINT64_C(1) << 20)
+#define SAFE_MAGNITUDE (INT64_C(1) << 62)
+
+static bool moves_slowly(const VvNode *node) {
+    return node->is_affine && vv_magnitude(node->step) <= LARGEST_INDEX_STEP;
+}
+
+// Whether the guard compares a value that moves by a constant with one that does not move.
+static bool match_index_test(VvBody *body, const VvGuard *guard, VvComparison *test) {
+    if (!vv_match_comparison(vv_body_trace(body), guard->condition, test))
+        return false;
+    test->negated = test->negated == guard->expected;
+    const VvNode *x = vv_node(body, test->x);
+    const VvNode *y = vv_node(body, test->y);
+    return moves_slowly(x) && moves_slowly(y) && (x->step == 0) != (y->step == 0) &&
+           (test->relation != VV_EQUAL || test->negated);
+}
+
+VvRoom vv_guard_room(VvBody *body, const VvGuard *guard) {
+    VvComparison test;
+    if (!match_index_test(body, guard, &test))
+        return (VvRoom){VV_NONE, 0};
+    VvNumbering *values = &body->values;
+    bool left_moves = vv_node(body, test.x)->step != 0;
+    VvRef moving = left_moves ? test.x : test.y;
+    VvRef limit = left_moves ? test.y : test.x;
+    int64_t step = vv_node(body, moving)->step;
+    bool is_upper_limit = left_moves != test.negated;
+    bool excludes_limit = test.relation == VV_EQUAL || !test.negated;
+    if (test.relation != VV_EQUAL && is_upper_limit != (step > 0)) {
+        int64_t lowest = test.relation == VV_LESS ? INT64_MIN : 0;
+        limit = vv_number_int(values, step > 0 ? vv_wrap_sub(lowest, 1) : lowest);
+        excludes_limit = false;
+    }
+    VvRef gap = vv_number2(values, VV_INT_SUB, step > 0 ? limit : moving, step > 0 ? moving : limit);
+    return (VvRoom){vv_number_plus(values, gap, -(int64_t)excludes_limit), vv_magnitude(step)};
+}
+
+void vv_add_condition(VvBody *body, VvGuard guard) {
+    const VvNode *node = vv_node(body, guard.condition);
+    if (node->range.low == guard.expected && node->range.high == guard.expected)
+        return;
+    VvComparison test;
+    VvGuards *list = &body->data_guards;
+    if (node->is_affine ? node->step == 0 : match_index_test(body, &guard, &test))
+        list = node->is_loaded ? &body->step_guards : &body->hoisted_guards;
+    guard.is_on_data = list == &body->data_guards;
+    if (list != &body->hoisted_guards) {
+        guard.node =
+            vv_add1(body->values.b, guard.expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, guard.condition);
+        vv_analyse_new_nodes(body);
+    }
+    *VV_PUSH(body->arena, *list) = guard;
+}
+
+static void replace(VvBody *body, VvGuard guard, VvRef condition, bool expected) {
+    guard.condition = condition;
+    guard.expected = expected;
+    vv_add_condition(body, guard);
+}
+
+static void require_zero(VvBody *body, VvGuard guard, VvRef value) {
+    replace(body, guard, vv_number_with(&body->values, VV_INT_EQ, value, 0), true);
+}
+
+// -bound <= value < bound, for a power of two.
+static void require_within(VvBody *body, VvGuard guard, VvRef value, int64_t bound) {
+    const VvNode *node = vv_node(body, value);
+    if (node->range.low >= -bound && node->range.high < bound)
+        return;
+    VvNumbering *values = &body->values;
+    VvRef biased = vv_number_plus(values, value, bound);
+    if (node->is_affine)
+        replace(body, guard, vv_number_with(values, VV_UINT_LE, biased, bound - 1 + bound), true);
+    else
+        require_zero(body, guard, vv_number_with(values, VV_INT_AND, biased, vv_wrap_mul(bound, -2)));
+}
+
+// Negative exactly when x + y, or x - y, does not fit the type that all three values fit.
+static VvRef overflow_sign(VvBody *body, bool subtracts, VvRef x, VvRef y, VvRef result) {
+    VvNumbering *values = &body->values;
+    VvRef changed = vv_number2(values, VV_INT_XOR, x, result);
+    return vv_number2(values, VV_INT_AND, changed, vv_number2(values, VV_INT_XOR, y, subtracts ? x : result));
+}
+
+// The smallest number of bits b with -2^b <= value < 2^b.
+static int magnitude_bits(VvRange range) {
+    uint64_t widest =
+        (uint64_t)(range.high > 0 ? range.high : 0) | (uint64_t)(range.low < 0 ? ~range.low : 0);
+    return widest ? 64 - __builtin_clzll(widest) : 0;
+}
+
+// A product cannot overflow if its factors have 62 bits between them.
+static void bound_factors(VvBody *body, VvGuard guard, VvRef x, VvRef y) {
+    int x_bits = magnitude_bits(vv_node(body, x)->range);
+    int y_bits = magnitude_bits(vv_node(body, y)->range);
+    int for_x = x_bits <= 31 || (x_bits <= 48 && y_bits > 31 && vv_body_op(body, x)->opcode == VV_CONST)
+                    ? x_bits
+                : y_bits <= 31 || (y_bits <= 48 && vv_body_op(body, y)->opcode == VV_CONST) ? 62 - y_bits
+                                                                                            : 31;
+    require_within(body, guard, x, INT64_C(1) << for_x);
+    require_within(body, guard, y, INT64_C(1) << (62 - for_x));
+}
+
+static bool refine_overflow(VvBody *body, VvGuard guard) {
+    VvOp op = *vv_body_op(body, guard.condition);
+    VvRef result = guard.condition;
+    VvRef x = op.args[0];
+    VvRef y = op.args[1];
+    guard.is_overflow = false;
+    if (!guard.expected && !vv_may_overflow(op.opcode, vv_node(body, x)->range, vv_node(body, y)->range))
+        return true;
+    if (op.opcode == VV_INT_MUL_OVF) {
+        if (guard.expected)
+            return vv_refuse(body, "expected_overflow", "lanes cannot tell that a product overflows",
+                             vv_node(body, result)->origin);
+        guard.is_inexact = true;
+        bound_factors(body, guard, x, y);
+    } else if (!guard.expected && moves_slowly(vv_node(body, x)) && moves_slowly(vv_node(body, y)) &&
+               !(vv_is_uniform(vv_node(body, x)) && vv_is_uniform(vv_node(body, y)))) {
+        require_within(body, guard, x, SAFE_MAGNITUDE);
+        require_within(body, guard, y, SAFE_MAGNITUDE);
+    } else {
+        VvRef sign = overflow_sign(body, op.opcode == VV_INT_SUB_OVF, x, y, result);
+        VvRef fits = vv_number_with(&body->values, VV_INT_EQ,
+                                    vv_number_with(&body->values, VV_UINT_RSHIFT, sign, 63), 0);
+        replace(body, guard, fits, !guard.expected);
+    }
+    return true;
+}
+
+// `narrowed == value`, the check before a narrow store, is done without narrowing and widening again.
+static bool refine_range_check(VvBody *body, VvGuard guard, VvRef narrowed, VvRef value) {
+    VvOp cut = *vv_body_op(body, narrowed);
+    VvOp op = *vv_body_op(body, value);
+    int64_t mask = 0;
+    if (cut.opcode == VV_INT_AND && cut.args[0] == value &&
+        vv_known_const(vv_body_trace(body), cut.args[1], &mask)) {
+        require_zero(body, guard, vv_number_with(&body->values, VV_INT_AND, value, ~mask));
+        return true;
+    }
+    if (cut.opcode != VV_INT_SIGNEXT || cut.args[0] != value)
+        return false;
+    uint32_t bytes = (uint32_t)cut.imm[0];
+    bool subtracts = op.opcode == VV_INT_SUB || op.opcode == VV_INT_SUB_OVF;
+    if ((subtracts || op.opcode == VV_INT_ADD || op.opcode == VV_INT_ADD_OVF) &&
+        !vv_node(body, value)->is_affine &&
+        vv_range_fits(vv_range_union(vv_node(body, op.args[0])->range, vv_node(body, op.args[1])->range),
+                      bytes, true)) {
+        VvRef sign = overflow_sign(body, subtracts, op.args[0], op.args[1], narrowed);
+        replace(body, guard, vv_number_with(&body->values, VV_INT_LT, sign, 0), false);
+    } else {
+        require_within(body, guard, value, INT64_C(1) << (8 * bytes - 1));
+    }
+    return true;
+}
+
+// Two moving indexes are compared through their difference, once neither is large enough to wrap it.
+static void refine_moving_pair(VvBody *body, VvGuard guard, VvComparison test) {
+    VvNumbering *values = &body->values;
+    VvRef difference = vv_number2(values, VV_INT_SUB, test.x, test.y);
+    if (test.relation != VV_EQUAL) {
+        replace(body, guard, vv_number_with(values, VV_UINT_LT, test.x, SAFE_MAGNITUDE), true);
+        replace(body, guard, vv_number_with(values, VV_UINT_LT, test.y, SAFE_MAGNITUDE), true);
+    }
+    replace(body, guard,
+            vv_number_with(values, test.relation == VV_EQUAL ? VV_INT_EQ : VV_INT_LT, difference, 0),
+            !test.negated);
+}
+
+static void refine_comparison(VvBody *body, VvGuard guard) {
+    VvComparison test;
+    if (vv_match_comparison(vv_body_trace(body), guard.condition, &test)) {
+        test.negated = test.negated == guard.expected;
+        const VvNode *x = vv_node(body, test.x);
+        const VvNode *y = vv_node(body, test.y);
+        if (test.relation == VV_EQUAL && !test.negated &&
+            (refine_range_check(body, guard, test.x, test.y) ||
+             refine_range_check(body, guard, test.y, test.x)))
+            return;
+        if (moves_slowly(x) && moves_slowly(y) && x->step != 0 && y->step != 0) {
+            refine_moving_pair(body, guard, test);
+            return;
+        }
+    }
+    vv_add_condition(body, guard);
+}
+
+static bool is_on_data(VvBody *body, VvRef condition) {
+    const VvOp *op = vv_body_op(body, condition);
+    bool varies = vv_node(body, condition)->use || op->opcode == VV_INPUT;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        varies |= !vv_node(body, op->args[k])->is_affine;
+    return varies && !vv_node(body, condition)->is_affine;
+}
+
+bool vv_refine_guards(VvBody *body) {
+    // A source guard may be dropped because of what an added one assumes. Where that one fails, the source
+    // may well have left the loop, so it then counts as an exit too.
+    bool may_exit_on_data = false;
+    VV_FOR_EACH (guard, body->guards)
+        may_exit_on_data |= !guard->is_added && is_on_data(body, guard->condition);
+    VV_FOR_EACH (guard, body->guards) {
+        guard->is_added &= !may_exit_on_data;
+        body->origin = guard->origin;
+        if (!guard->is_overflow)
+            refine_comparison(body, *guard);
+        else if (!refine_overflow(body, *guard))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,349 @@
+// From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
+#include "vectorize/body/body.h"
+
+// Within these, distances inside one array are ordinary integers that cannot wrap.
+enum { LARGEST_OFFSET = 1 << 28, LARGEST_STRIDE = 1 << 19 };
+
+typedef struct Lowering {
+    VvBody *body;
+    VvRef *renamed;
+    uint32_t position;
+    const uint32_t *field_numbers; // for each source operation
+    VvField *fields;
+    VvField *ticker;
+    bool has_read_ticker;
+} Lowering;
+
+static VvRef as_condition(VvBody *body, VvRef value) {
+    return vv_is_condition(body, value) ? value : vv_number_with(&body->values, VV_INT_NE, value, 0);
+}
+
+static VvRef as_bits(VvBody *body, VvRef value) {
+    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
+    return is_float ? vv_number2(&body->values, VV_FLOAT_TO_BITS, value, VV_NONE) : value;
+}
+
+// One operation may become several guards and loads, and each needs its own place in the source's order.
+// The odd positions stay free for checks that are added later.
+static uint32_t next_position(Lowering *l) {
+    return l->position += 2;
+}
+
+static void push_guard(Lowering *l, VvGuard guard) {
+    guard.position = next_position(l);
+    guard.origin = l->body->origin;
+    *VV_PUSH(l->body->arena, l->body->guards) = guard;
+}
+
+static void require(Lowering *l, VvRef condition, bool expected) {
+    push_guard(l, (VvGuard){.condition = condition, .expected = expected});
+}
+
+// x86 converts lanes to and from 32-bit integers only, so the vector loop assumes that the integer fits.
+static VvRef assume_int32(Lowering *l, VvRef value) {
+    VvNumbering *values = &l->body->values;
+    VvRef narrow = vv_number_extend(values, value, 4, true);
+    VvRef fits = vv_number2(values, VV_INT_EQ, narrow, value);
+    // The smallest integer is also what a failed conversion gives.
+    if (vv_body_op(l->body, value)->opcode == VV_FLOAT_TO_INT)
+        fits = vv_number2(values, VV_INT_AND, fits, vv_number_with(values, VV_INT_NE, narrow, INT32_MIN));
+    push_guard(l, (VvGuard){.condition = fits, .expected = true, .is_added = true, .is_inexact = true});
+    return narrow;
+}
+
+// A choice between float32 values is made before they are widened, so that it fits narrow lanes.
+static VvRef lower_float_select(VvBody *body, const VvOp *op) {
+    VvRef yes = vv_as_single(body, op->args[1]);
+    VvRef no = vv_as_single(body, op->args[2]);
+    bool are_constants = vv_body_op(body, op->args[1])->opcode == VV_CONST &&
+                         vv_body_op(body, op->args[2])->opcode == VV_CONST;
+    if (yes == VV_NONE || no == VV_NONE || are_constants)
+        return vv_number(&body->values, op);
+    VvRef chosen = vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, op->args[0], yes, no);
+    return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
+}
+
+static VvRef lower_pure(Lowering *l, VvOp op) {
+    VvBody *body = l->body;
+    VvNumbering *values = &body->values;
+    VvRef x = op.arg_count ? op.args[0] : VV_NONE;
+    if (op.opcode == VV_SAME_AS_I || op.opcode == VV_SAME_AS_F || op.opcode == VV_SAME_AS_R)
+        return x;
+    if (op.opcode == VV_INT_IS_TRUE)
+        return as_condition(body, x);
+    if (op.opcode == VV_INT_IS_ZERO)
+        return vv_number_with(values, VV_INT_EQ, x, 0);
+    if (op.opcode == VV_INT_SIGNEXT)
+        return vv_body_extend(body, x, (uint32_t)op.imm[0], true);
+    if (op.opcode == VV_INT_FORCE_GE_ZERO) {
+        VvRef zero = vv_number_int(values, 0);
+        return vv_number_typed(values, VV_INT_SELECT, VV_INT, vv_number2(values, VV_INT_LT, x, zero), zero,
+                               x);
+    }
+    if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
+        op.args[0] = as_condition(body, x);
+    if (op.opcode == VV_FLOAT_SELECT)
+        return lower_float_select(body, &op);
+    if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0)
+        op.args[0] = assume_int32(l, x);
+    VvRef result = vv_number(values, &op);
+    return op.opcode == VV_FLOAT_TO_INT && !vv_node(body, result)->is_affine ? assume_int32(l, result)
+                                                                             : result;
+}
+
+static VvMemoryUse *append_use(Lowering *l, const VvOp *op, VvAccess access) {
+    VvBody *body = l->body;
+    VvMemoryUse *use = VV_NEW(body->arena, VvMemoryUse, 1);
+    uint32_t position = next_position(l);
+    *use = (VvMemoryUse){.node = vv_append(body->values.b, *op),
+                         .region = access.region,
+                         .bytes = access.bytes,
+                         .is_signed = access.is_signed,
+                         .value = access.value,
+                         .position = position,
+                         .last_position = position};
+    VvNode *node = vv_node(body, use->node);
+    node->use = use;
+    node->range = vv_range_of_type(access.bytes, access.is_signed);
+    *VV_PUSH(body->arena, body->uses) = use;
+    return use;
+}
+
+// The value of a load that repeats `earlier`, or reads what it wrote.
+static VvRef reuse(Lowering *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
+    VvBody *body = l->body;
+    VvRef value = earlier->value == VV_NONE ? earlier->node : earlier->value;
+    if (earlier->value == VV_NONE)
+        earlier->last_position = next_position(l);
+    if (type.kind != VV_KIND_FLOAT)
+        return vv_body_extend(body, as_bits(body, value), earlier->bytes, is_signed);
+    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
+    return is_float ? value : vv_number2(&body->values, VV_BITS_TO_FLOAT, value, VV_NONE);
+}
+
+static VvArray *array_at(VvBody *body, VvRef address) {
+    VvNode *node = vv_node(body, address);
+    if (!node->array) {
+        node->array = VV_NEW(body->arena, VvArray, 1);
+        bool is_regular = node->is_affine && vv_magnitude(node->step) <= LARGEST_STRIDE;
+        *node->array =
+            (VvArray){.address = address, .stride = is_regular ? node->step : 0, .is_gathered = !is_regular};
+        *VV_PUSH(body->arena, body->arrays) = node->array;
+    }
+    return node->array;
+}
+
+// Where an access goes, as a constant offset into an array.
+typedef struct Item {
+    VvArray *array;
+    int64_t offset;
+    VvRef address;
+} Item;
+
+static Item find_item(VvBody *body, VvAccess access) {
+    VvNumbering *values = &body->values;
+    VvRef sum = access.base;
+    if (access.index != VV_NONE)
+        sum = vv_number2(values, VV_INT_ADD, sum, vv_number_times(values, access.index, access.scale));
+    const VvLinear *form = &vv_node(body, sum)->form;
+    int64_t offset = vv_wrap_add(form->constant, access.offset);
+    VvRef start = vv_body_terms(body, form);
+    if (vv_magnitude(offset) > LARGEST_OFFSET) {
+        start = vv_number_plus(values, start, offset);
+        offset = 0;
+    }
+    VvArray *array = array_at(body, start);
+    return (Item){array, offset, vv_number_plus(values, array->address, offset)};
+}
+
+static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
+    item.array->store_count += use->value != VV_NONE;
+    use->array = item.array;
+    use->offset = item.offset;
+    use->stores_before = item.array->store_count;
+    *VV_PUSH(body->arena, item.array->uses) = use;
+    vv_node(body, item.address)->last_use = use;
+}
+
+// A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
+static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
+    Item item = find_item(l->body, access);
+    VvMemoryUse *latest = vv_node(l->body, item.address)->last_use;
+    if (access.value == VV_NONE && latest && latest->bytes == access.bytes &&
+        latest->stores_before == item.array->store_count)
+        return reuse(l, latest, op.type, access.is_signed);
+    VvRef args[] = {item.address, access.value};
+    op.args = args;
+    op.arg_count = access.value == VV_NONE ? 1 : 2;
+    VvMemoryUse *use = append_use(l, &op, access);
+    add_to_array(l->body, use, item);
+    return use->node;
+}
+
+static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess access) {
+    if (!field->latest || access.value != VV_NONE)
+        return false;
+    const VvOp *latest = vv_body_op(body, field->latest->node);
+    return latest->args[0] == access.base && latest->descr->offset == access.offset;
+}
+
+static VvMemoryUse *add_to_field(Lowering *l, const VvOp *op, VvAccess access, VvField *field) {
+    VvMemoryUse *use = field->latest = append_use(l, op, access);
+    use->field = field;
+    if (field->is_stored)
+        vv_node(l->body, use->node)->is_affine = false;
+    if (access.value != VV_NONE) {
+        field->first_store = field->first_store ? field->first_store : use;
+        field->last_store = use;
+        field->has_stores_elsewhere |= !vv_same_place(l->body, field->first_store, use);
+    }
+    return use;
+}
+
+static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
+    VvField *field = &l->fields[l->field_numbers[l->body->origin - l->body->source->ops.items]];
+    if (repeats_latest(l->body, field, access))
+        return reuse(l, field->latest, op->type, access.is_signed);
+    return add_to_field(l, op, access, field)->node;
+}
+
+// A ticker that the loop stores to is carried like a field, but its first read stays, to see a signal.
+static VvRef lower_ticker(Lowering *l, const VvOp *op, VvAccess access) {
+    VvBody *body = l->body;
+    if (!l->ticker->is_stored)
+        return append_use(l, op, access)->node;
+    if (l->has_read_ticker && repeats_latest(body, l->ticker, access))
+        return reuse(l, l->ticker->latest, op->type, access.is_signed);
+    VvMemoryUse *use = add_to_field(l, op, access, l->ticker);
+    if (access.value != VV_NONE) {
+        add_to_array(body, use, find_item(body, access));
+        return use->node;
+    }
+    int64_t step = 0;
+    if (!l->has_read_ticker && vv_find_ticker_step(body->arena, body->source, &step)) {
+        vv_node(body, use->node)->is_affine = true;
+        vv_node(body, use->node)->step = step;
+    }
+    l->has_read_ticker = true;
+    return use->node;
+}
+
+static VvRef lower_access(Lowering *l, VvOp op) {
+    VvAccess access = vv_access_of(vv_body_trace(l->body), &op);
+    switch (access.region) {
+    case VV_REGION_PLAIN: return lower_plain(l, op, access);
+    case VV_REGION_FIELD: return lower_field(l, &op, access);
+    case VV_REGION_TICKER: return lower_ticker(l, &op, access);
+    case VV_REGION_LENGTH: break;
+    }
+    return append_use(l, &op, access)->node;
+}
+
+static VvRef load_word(Lowering *l, VvRef base, int64_t offset) {
+    VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT};
+    return lower_plain(
+        l, op, (VvAccess){.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8});
+}
+
+static void lower_class_guard(Lowering *l, const VvOp *op) {
+    VvNumbering *values = &l->body->values;
+    if (op->opcode == VV_GUARD_NONNULL_CLASS)
+        require(l, as_condition(l->body, op->args[0]), true);
+    VvRef class = load_word(l, op->args[0], 0);
+    if (op->opcode != VV_GUARD_SUBCLASS) {
+        require(l, vv_number2(values, VV_INT_EQ, class, op->args[1]), true);
+        return;
+    }
+    VvRef number = load_word(l, class, 0);
+    VvRef first = load_word(l, op->args[1], 0);
+    VvRef end = load_word(l, op->args[1], 8);
+    require(l, vv_number2(values, VV_INT_LE, first, number), true);
+    require(l, vv_number2(values, VV_INT_LT, number, end), true);
+}
+
+static void lower_guard(Lowering *l, const VvOp *op) {
+    VvBody *body = l->body;
+    VvOpcode opcode = op->opcode;
+    if (opcode == VV_GUARD_NOT_INVALIDATED) {
+        body->keeps_not_invalidated = true;
+    } else if (opcode == VV_GUARD_NO_OVERFLOW || opcode == VV_GUARD_OVERFLOW) {
+        push_guard(l, (VvGuard){.condition = op->args[0],
+                                .expected = opcode == VV_GUARD_OVERFLOW,
+                                .is_overflow = true});
+    } else if (opcode == VV_GUARD_VALUE) {
+        VvRef value = as_bits(body, op->args[0]);
+        require(l, vv_number2(&body->values, VV_INT_EQ, value, as_bits(body, op->args[1])), true);
+    } else if (op->arg_count == 2) {
+        lower_class_guard(l, op);
+    } else {
+        require(l, as_condition(body, op->args[0]), opcode == VV_GUARD_TRUE || opcode == VV_GUARD_NONNULL);
+    }
+}
+
+static VvRef lower_op(Lowering *l, const VvOp *source_op) {
+    VvRef args[3] = {0};
+    VvOp op = *source_op;
+    for (uint32_t k = 0; k < op.arg_count; k++)
+        args[k] = l->renamed[op.args[k]];
+    op.args = args;
+    op.edge = NULL;
+    op.name = NULL;
+    if (vv_op_is_pure(op.opcode))
+        return lower_pure(l, op);
+    if (vv_op_class(op.opcode) != VV_CLASS_GUARD)
+        return lower_access(l, op);
+    lower_guard(l, &op);
+    return VV_NONE;
+}
+
+static VvRef apply_assumptions(VvBody *body, VvRef input) {
+    const VvVariable *variable = &body->variables[input];
+    VvRef value = input;
+    if (variable->assumed_value)
+        value = vv_number_int(&body->values, variable->assumed_value);
+    else if (variable->assumed_type.bytes)
+        value = vv_body_extend(body, input, variable->assumed_type.bytes, variable->assumed_type.is_signed);
+    if (value != input)
+        *VV_PUSH(body->arena, body->entry_guards) =
+            (VvGuard){.condition = vv_number2(&body->values, VV_INT_EQ, value, input),
+                      .expected = true,
+                      .is_inexact = !variable->is_affine};
+    return value;
+}
+
+static void find_stored_fields(Lowering *l) {
+    const VvTrace *source = l->body->source;
+    uint32_t count = 0;
+    l->field_numbers = vv_number_fields(l->body->arena, source, &count);
+    l->fields = VV_NEW(l->body->arena, VvField, count + 1);
+    for (VvRef ref = 0; ref < source->ops.count; ref++)
+        if (vv_op(source, ref)->opcode == VV_SETFIELD_GC)
+            l->fields[l->field_numbers[ref]].is_stored = true;
+    l->ticker = &l->fields[count];
+    l->ticker->is_stored = vv_counts_ticker(source);
+}
+
+void vv_lower_body(VvBody *body) {
+    const VvTrace *source = body->source;
+    Lowering l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
+    body->values = vv_numbering(body->arena, NULL, 2 * source->ops.count + 16);
+    body->state = VV_NEW(body->arena, VvRef, source->input_count);
+    body->next = VV_NEW(body->arena, VvRef, source->input_count);
+    for (VvRef input = 0; input < source->input_count; input++)
+        vv_add_input(body->values.b, vv_op(source, input)->type);
+    for (VvRef input = 0; input < source->input_count; input++)
+        l.renamed[input] = body->state[input] = apply_assumptions(body, input);
+
+    find_stored_fields(&l);
+    for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
+        body->origin = vv_op(source, ref);
+        l.renamed[ref] = lower_op(&l, vv_op(source, ref));
+        vv_analyse_new_nodes(body);
+    }
+    for (VvRef input = 0; input < source->input_count; input++) {
+        body->next[input] = l.renamed[vv_jump_of(source)->edge->args[input]];
+        VvNode *node = vv_node(body, input);
+        node->carried_from = body->next[input];
+        node->carry_distance = !node->is_affine;
+    }
+}

@@ -1,0 +1,228 @@
+// Prepares the loads and stores for the dependence graph, and refuses those that no check could cover.
+#include "vectorize/body/body.h"
+
+#include <stdlib.h>
+
+enum { FARTHEST_FORWARD = 3, MOST_FORWARDING_STORES = 8 };
+
+typedef VV_LIST(VvRef) Worklist;
+
+static void reach(VvBody *body, Worklist *work, VvRef ref) {
+    VvNode *node = vv_node(body, ref);
+    if (!node->is_live)
+        *VV_PUSH(body->arena, *work) = ref;
+    node->is_live = true;
+}
+
+static void reach_guards(VvBody *body, Worklist *work, const VvGuards *guards) {
+    VV_FOR_EACH (guard, *guards) {
+        vv_node(body, guard->node)->guard = guard;
+        reach(body, work, guard->node);
+    }
+}
+
+static void mark_live(VvBody *body) {
+    Worklist work = {0};
+    reach_guards(body, &work, &body->step_guards);
+    reach_guards(body, &work, &body->data_guards);
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->value != VV_NONE || (*use)->region == VV_REGION_TICKER)
+            reach(body, &work, (*use)->node);
+    VV_FOR_EACH (reduction, body->reductions)
+        VV_FOR_EACH (term, reduction->terms)
+            reach(body, &work, term->value);
+    for (VvRef input = 0; input < body->source->input_count; input++)
+        if (vv_node(body, input)->carry_distance)
+            reach(body, &work, body->next[input]);
+    while (work.count) {
+        const VvOp *op = vv_body_op(body, work.items[--work.count]);
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            reach(body, &work, op->args[k]);
+    }
+}
+
+static uint32_t keep_live(VvBody *body, VvMemoryUse **uses, uint32_t count) {
+    uint32_t kept = 0;
+    for (uint32_t k = 0; k < count; k++)
+        if (vv_node(body, uses[k]->node)->is_live)
+            uses[kept++] = uses[k];
+    return kept;
+}
+
+static int by_offset(const void *left, const void *right) {
+    const VvMemoryUse *a = *(VvMemoryUse *const *)left;
+    const VvMemoryUse *b = *(VvMemoryUse *const *)right;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    return a->node < b->node ? -1 : a->node > b->node;
+}
+
+// The seeds of all packs: runs of adjacent stores that leave no gap before the next iteration's.
+static void group_stores(VvMemoryUse **stores, uint32_t count, bool may_group) {
+    for (uint32_t first = 0, end = 1; first < count; first = end++) {
+        uint32_t bytes = stores[first]->bytes;
+        uint64_t stride = vv_magnitude(stores[first]->array->stride);
+        while (may_group && end < count && (uint64_t)(end - first) * bytes < stride &&
+               stores[end]->bytes == bytes && stores[end]->offset == stores[end - 1]->offset + bytes)
+            end++;
+        for (uint32_t k = first; k < end && (uint64_t)(end - first) * bytes == stride; k++) {
+            stores[k]->group = &stores[first];
+            stores[k]->group_size = end - first;
+        }
+    }
+}
+
+static VvRef as_loaded(VvBody *body, VvRef value, const VvMemoryUse *load) {
+    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
+    if (is_float != (vv_body_op(body, load->node)->type.kind == VV_KIND_FLOAT))
+        return vv_number2(&body->values, is_float ? VV_FLOAT_TO_BITS : VV_BITS_TO_FLOAT, value, VV_NONE);
+    return is_float ? value : vv_body_extend(body, value, load->bytes, load->is_signed);
+}
+
+// How many iterations after `store` the load reads exactly its bytes: 0 if it never meets it or only comes
+// first, and -1 if it reads some of them otherwise.
+static int64_t forwarding_distance(const VvMemoryUse *store, const VvMemoryUse *load) {
+    int64_t stride = load->array->stride;
+    int64_t ahead = store->offset - load->offset;
+    int64_t size = (int64_t)vv_magnitude(stride);
+    int64_t phase = (ahead % size + size) % size;
+    if (phase >= load->bytes && phase + store->bytes <= size)
+        return 0;
+    if (phase != 0 || store->bytes != load->bytes || size < load->bytes ||
+        (ahead == 0 && store->node < load->node))
+        return -1;
+    return ahead / stride > 0 ? ahead / stride : 0;
+}
+
+// A load that straddles two recent vector stores stalls the processor, so it takes the stored lanes instead.
+static void forward_store(VvBody *body, const VvMemoryUse *load, VvMemoryUse *const *stores, uint32_t count) {
+    const VvMemoryUse *latest = NULL;
+    int64_t nearest = FARTHEST_FORWARD;
+    for (uint32_t k = 0; k < count; k++) {
+        int64_t distance = forwarding_distance(stores[k], load);
+        if (distance < 0)
+            return;
+        // Stores to one offset are in source order.
+        if (distance > 0 && distance <= nearest) {
+            latest = stores[k];
+            nearest = distance;
+        }
+    }
+    if (!latest)
+        return;
+    VvNode *node = vv_node(body, load->node);
+    node->carried_from = as_loaded(body, latest->value, load);
+    node->carry_distance = (uint32_t)nearest;
+    vv_node(body, node->carried_from)->is_live = true;
+}
+
+static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool may_group) {
+    array->uses.count = keep_live(body, array->uses.items, array->uses.count);
+    if (array->uses.count > 1)
+        qsort(array->uses.items, array->uses.count, sizeof(VvMemoryUse *), by_offset);
+    VvMemoryUse **stores = VV_NEW(body->arena, VvMemoryUse *, array->store_count);
+    uint32_t count = 0;
+    VV_FOR_EACH (use, array->uses)
+        if ((*use)->value != VV_NONE)
+            stores[count++] = *use;
+    group_stores(stores, count, may_group);
+    VV_FOR_EACH (use, array->uses)
+        if (may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && (*use)->value == VV_NONE)
+            forward_store(body, *use, stores, count);
+}
+
+// A field that the loop reads and then writes carries a value to the next iteration, like a label argument.
+static bool forward_field(VvBody *body, const VvMemoryUse *load) {
+    const VvField *field = load->field;
+    VvNode *node = vv_node(body, load->node);
+    if (!field->first_store)
+        return true;
+    if (field->has_stores_elsewhere || !vv_same_place(body, field->first_store, load) ||
+        field->first_store->node < load->node)
+        return vv_refuse(body, "field_dependence", "the loop may write this field through another name",
+                         node->origin);
+    // A ticker that counts by a constant needs no carrying.
+    if (node->is_affine)
+        return true;
+    node->carried_from = as_loaded(body, field->last_store->value, load);
+    node->carry_distance = 1;
+    vv_node(body, node->carried_from)->is_live = true;
+    return true;
+}
+
+static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
+    if (use->region == VV_REGION_PLAIN)
+        return use->array->is_gathered;
+    return !vv_is_uniform(vv_node(body, vv_body_op(body, use->node)->args[0]));
+}
+
+static bool check_use(VvBody *body, const VvMemoryUse *use) {
+    if (is_irregular(body, use) && (use->value != VV_NONE || use->region == VV_REGION_TICKER))
+        return vv_refuse(body, "irregular_address",
+                         "the address does not move by a small constant, so no check can rule out an overlap",
+                         vv_node(body, use->node)->origin);
+    return !use->field || use->value != VV_NONE || forward_field(body, use);
+}
+
+static int by_position(const void *left, const void *right) {
+    const VvGuard *a = left;
+    const VvGuard *b = right;
+    if (a->position != b->position)
+        return a->position < b->position ? -1 : 1;
+    return a->condition < b->condition ? -1 : a->condition > b->condition;
+}
+
+typedef struct StoredArray {
+    const VvArray *array;
+    VvRange offsets;
+} StoredArray;
+
+// The gathered item must lie outside all that the longest step could store, whichever lane asks.
+static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored, VvRange offsets) {
+    VvNumbering *values = &body->values;
+    body->origin = vv_node(body, load->node)->origin;
+    int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
+    VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
+    VvRef is_outside = vv_number_with(values, VV_UINT_GT, vv_number_plus(values, apart, reach - offsets.low),
+                                      offsets.high - offsets.low + 2 * reach);
+    *VV_PUSH(body->arena, body->guards) = (VvGuard){.condition = is_outside,
+                                                    .expected = true,
+                                                    .is_inexact = true,
+                                                    .position = load->position - 1,
+                                                    .origin = body->origin};
+}
+
+bool vv_guard_gathers(VvBody *body) {
+    VV_LIST(StoredArray) stored = {0};
+    VV_FOR_EACH (entry, body->arrays) {
+        const VvArray *array = *entry;
+        if (!array->store_count || array->is_gathered)
+            continue;
+        // Each pair of these needs a check too.
+        if (stored.count * (stored.count + 1) / 2 > VV_MAX_OVERLAP_CHECKS)
+            return vv_refuse_many_arrays(body, array);
+        VvRange offsets = {INT64_MAX, INT64_MIN};
+        VV_FOR_EACH (use, array->uses)
+            offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
+        *VV_PUSH(body->arena, stored) = (StoredArray){array, offsets};
+    }
+    uint32_t count = body->guards.count;
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->array && (*use)->array->is_gathered && (*use)->value == VV_NONE)
+            VV_FOR_EACH (other, stored)
+                guard_gather(body, *use, other->array, other->offsets);
+    if (body->guards.count > count)
+        qsort(body->guards.items, body->guards.count, sizeof(VvGuard), by_position);
+    return true;
+}
+
+bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {
+    mark_live(body);
+    body->uses.count = keep_live(body, body->uses.items, body->uses.count);
+    VV_FOR_EACH (use, body->uses)
+        if (!check_use(body, *use))
+            return false;
+    VV_FOR_EACH (array, body->arrays)
+        prepare_array(body, *array, may_forward, may_group);
+    return true;
+}

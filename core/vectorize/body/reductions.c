@@ -1,0 +1,201 @@
+// Finds the label arguments that pass through a chain of one operation and are used for nothing else.
+#include "vectorize/body/body.h"
+
+// The users of a value. Guards, stores and the jump count, but are not listed.
+typedef struct Users {
+    uint32_t count;
+    VvRef ops[2];
+    uint32_t listed;
+    bool is_checked; // guard_no_overflow tests it
+} Users;
+
+// One operation of a chain: result = running OP (condition == when ? term : nothing).
+typedef struct Link {
+    VvRef result;
+    VvOpcode opcode;
+    VvTerm term;
+    VvRef condition;
+    bool when;
+} Link;
+
+static Users *count_users(VvBody *body) {
+    uint32_t count = vv_body_trace(body)->ops.count;
+    Users *users = VV_NEW(body->arena, Users, count);
+    VV_FOR_EACH (guard, body->guards) {
+        const VvOp *op = vv_body_op(body, guard->condition);
+        bool expects_fit = guard->is_overflow && !guard->expected;
+        if (expects_fit && !vv_may_overflow(op->opcode, vv_node(body, op->args[0])->range,
+                                            vv_node(body, op->args[1])->range))
+            continue;
+        bool checks_sum = expects_fit && op->opcode != VV_INT_MUL_OVF;
+        users[guard->condition].is_checked |= checks_sum;
+        users[guard->condition].count += !checks_sum;
+    }
+    for (VvRef input = 0; input < body->source->input_count; input++)
+        users[body->next[input]].count++;
+    for (VvRef ref = count; ref-- > 0;) {
+        const VvOp *op = vv_body_op(body, ref);
+        if (!users[ref].count && !users[ref].is_checked && vv_op_class(op->opcode) != VV_CLASS_STORE)
+            continue;
+        for (uint32_t k = 0; k < op->arg_count; k++) {
+            Users *operand = &users[op->args[k]];
+            operand->count++;
+            if (operand->listed < 2)
+                operand->ops[operand->listed++] = ref;
+        }
+    }
+    return users;
+}
+
+static bool match_arithmetic(const VvBody *body, VvRef running, VvRef user, Link *link) {
+    static const struct {
+        VvOpcode scalar;
+        VvOpcode lanewise;
+        bool subtracts;
+    } operations[] = {
+        {VV_INT_ADD, VV_VEC_INT_ADD, false},    {VV_INT_ADD_OVF, VV_VEC_INT_ADD, false},
+        {VV_INT_SUB, VV_VEC_INT_ADD, true},     {VV_INT_SUB_OVF, VV_VEC_INT_ADD, true},
+        {VV_INT_MUL, VV_VEC_INT_MUL, false},    {VV_INT_MUL_OVF, VV_VEC_INT_MUL, false},
+        {VV_INT_AND, VV_VEC_INT_AND, false},    {VV_INT_OR, VV_VEC_INT_OR, false},
+        {VV_INT_XOR, VV_VEC_INT_XOR, false},    {VV_FLOAT_ADD, VV_VEC_FLOAT_ADD, false},
+        {VV_FLOAT_SUB, VV_VEC_FLOAT_ADD, true}, {VV_FLOAT_MUL, VV_VEC_FLOAT_MUL, false},
+    };
+    const VvOp *op = vv_body_op(body, user);
+    for (size_t k = 0; k < sizeof operations / sizeof *operations; k++) {
+        if (operations[k].scalar != op->opcode)
+            continue;
+        bool is_left = op->args[0] == running;
+        *link =
+            (Link){user, operations[k].lanewise, {op->args[is_left], operations[k].subtracts}, VV_NONE, true};
+        return is_left || !operations[k].subtracts;
+    }
+    return false;
+}
+
+// A select between the running value and either a rival to it or an update of it.
+static bool match_select(const VvBody *body, const Users *users, VvRef running, Link *link) {
+    VvRef select = users[running].ops[0];
+    VvRef other = users[running].ops[1];
+    const VvOp *op = vv_body_op(body, select);
+    if (op->opcode != VV_INT_SELECT || users[other].count != 1 || users[other].is_checked)
+        return false;
+    VvChoice choice;
+    if (op->args[0] == other) {
+        if (!vv_match_choice(vv_body_trace(body), select, &choice) || choice.opcode == VV_VEC_INT_ABS)
+            return false;
+        *link =
+            (Link){select, choice.opcode, {choice.x == running ? choice.y : choice.x, false}, VV_NONE, true};
+        return true;
+    }
+    bool when = op->args[1] == other;
+    if (op->args[when ? 1 : 2] != other || op->args[when ? 2 : 1] != running ||
+        !match_arithmetic(body, running, other, link))
+        return false;
+    *link = (Link){select, link->opcode, link->term, op->args[0], when};
+    return true;
+}
+
+static bool match_link(const VvBody *body, const Users *users, VvRef running, Link *link) {
+    const Users *own = &users[running];
+    if (own->count != own->listed || own->count == 0)
+        return false;
+    return own->count == 1 ? match_arithmetic(body, running, own->ops[0], link)
+                           : match_select(body, users, running, link);
+}
+
+static VvRef conditional_term(VvBody *body, const Link *link) {
+    if (link->condition == VV_NONE)
+        return link->term.value;
+    int64_t identity = link->opcode == VV_VEC_INT_MUL ? 1 : link->opcode == VV_VEC_INT_AND ? -1 : 0;
+    VvRange range = vv_node(body, link->term.value)->range;
+    if (identity == 0 && link->when && range.low == 1 && range.high == 1)
+        return link->condition;
+    VvRef arms[] = {vv_number_int(&body->values, identity), link->term.value};
+    return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, link->condition, arms[link->when],
+                           arms[!link->when]);
+}
+
+uint32_t vv_checked_sum_bits(const VvReduction *sum) {
+    // A step adds up to 2^7 values of each term, and there are fewer accumulator lanes than that.
+    return VV_CHECKED_SCALAR_BITS - 8 -
+           (sum->terms.count > 1 ? 32 - (uint32_t)__builtin_clz(sum->terms.count - 1) : 0);
+}
+
+// Lanes cannot see the overflow of a running total, so each such guard becomes a bound on its term.
+static void bound_terms(VvBody *body, const VvReduction *sum, const VvRef *term_of) {
+    VvNumbering *values = &body->values;
+    uint32_t bits = vv_checked_sum_bits(sum);
+    VV_FOR_EACH (guard, body->guards) {
+        if (!guard->is_overflow || !term_of[guard->condition])
+            continue;
+        VvRef biased = vv_number_plus(values, term_of[guard->condition] - 1, INT64_C(1) << bits);
+        guard->condition =
+            vv_number_with(values, VV_INT_EQ, vv_number_with(values, VV_UINT_RSHIFT, biased, bits + 1), 0);
+        guard->expected = true;
+        guard->is_overflow = false;
+        guard->is_inexact = true;
+    }
+}
+
+// Whether `ref` cuts its operand to `type`, as an accumulator of a narrow C type is after each update.
+static bool is_cut(const VvBody *body, VvRef ref, VvIntType type) {
+    const VvOp *op = vv_body_op(body, ref);
+    int64_t mask = 0;
+    if (type.is_signed)
+        return op->opcode == VV_INT_SIGNEXT && op->imm[0] == type.bytes;
+    return op->opcode == VV_INT_AND && vv_known_const(vv_body_trace(body), op->args[1], &mask) &&
+           mask == vv_range_of_type(type.bytes, false).high;
+}
+
+// The low bytes of a sum, a product or an exclusive or depend on no higher ones, so one cut at the end will
+// do.
+static bool may_cut_late(VvOpcode opcode) {
+    return opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_MUL || opcode == VV_VEC_INT_XOR;
+}
+
+static void find_reduction(VvBody *body, const Users *users, VvRef input, bool reassociate, VvRef *term_of) {
+    VV_LIST(Link) chain = {0};
+    VvRef running = body->state[input];
+    VvIntType type = body->variables[input].assumed_type;
+    while (running != body->next[input]) {
+        const Users *own = &users[running];
+        if (type.bytes && chain.count && own->count == 1 && own->listed == 1 &&
+            is_cut(body, own->ops[0], type)) {
+            running = own->ops[0];
+            continue;
+        }
+        Link *link = VV_PUSH(body->arena, chain);
+        if (!match_link(body, users, running, link) || link->opcode != chain.items[0].opcode ||
+            users[link->result].is_checked != users[chain.items[0].result].is_checked)
+            return;
+        running = link->result;
+    }
+    if (type.bytes && (!chain.count || !is_cut(body, running, type) || !may_cut_late(chain.items[0].opcode) ||
+                       users[chain.items[0].result].is_checked))
+        return;
+    bool is_float = vv_body_op(body, input)->type.kind == VV_KIND_FLOAT;
+    if (chain.count == 0 || users[running].count != 1 || (is_float && !reassociate))
+        return;
+
+    VvReduction *reduction = VV_PUSH(body->arena, body->reductions);
+    *reduction = (VvReduction){.input = input,
+                               .opcode = chain.items[0].opcode,
+                               .wraps_to = type,
+                               .is_checked = users[running].is_checked};
+    VV_FOR_EACH (link, chain) {
+        *VV_PUSH(body->arena, reduction->terms) =
+            (VvTerm){conditional_term(body, link), link->term.is_subtracted};
+        term_of[link->result] = link->term.value + 1;
+    }
+    if (reduction->is_checked)
+        bound_terms(body, reduction, term_of);
+    vv_node(body, input)->carry_distance = 0;
+}
+
+void vv_find_reductions(VvBody *body, bool reassociate) {
+    const Users *users = count_users(body);
+    VvRef *term_of = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count); // a link's term, plus one
+    for (VvRef input = 0; input < body->source->input_count; input++)
+        if (!body->variables[input].is_affine && (body->state[input] == input || users[input].count == 1))
+            find_reduction(body, users, input, reassociate, term_of);
+}

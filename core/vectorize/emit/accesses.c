@@ -1,0 +1,350 @@
+// The loads, stores and page checks of a step. Offsets count from an array's address in the first iteration.
+#include "vectorize/emit/step.h"
+
+#include <assert.h>
+
+enum { CHUNK_BYTES = 16, MOST_CHUNKS = 8, WIDEST_GAP = 4 };
+
+typedef struct Address {
+    VvRef base;
+    VvRef index;
+    int64_t scale;
+} Address;
+
+static VvRef add_term(VvNumbering *out, VvRef sum, VvRef term) {
+    return sum == VV_NONE ? term : vv_number2(out, VV_INT_ADD, sum, term);
+}
+
+// What does not move goes into the base, where it can be hoisted, and what moves is shared between arrays.
+static Address address_of(VvStep *step, const VvArray *array) {
+    VvBody *body = &step->w.plan->body;
+    VvNumbering *out = &step->w.out;
+    const VvLinear *form = &vv_node(body, array->address)->form;
+    Address address = {VV_NONE, VV_NONE, 8};
+    for (uint32_t k = 0; k < form->count; k++)
+        while (vv_node(body, form->atoms[k])->step != 0 && form->factors[k] % address.scale != 0)
+            address.scale /= 2;
+    for (uint32_t k = 0; k < form->count; k++) {
+        VvRef atom = vv_write_node(&step->w, form->atoms[k]);
+        if (vv_node(body, form->atoms[k])->step == 0)
+            address.base = add_term(out, address.base, vv_number_times(out, atom, form->factors[k]));
+        else
+            address.index =
+                add_term(out, address.index, vv_number_times(out, atom, form->factors[k] / address.scale));
+    }
+    if (address.base == VV_NONE && address.index != VV_NONE)
+        address = (Address){vv_number_times(out, address.index, address.scale), VV_NONE, 1};
+    if (address.base == VV_NONE || form->constant != 0)
+        address.base = address.base == VV_NONE ? vv_number_int(out, form->constant)
+                                               : vv_number_plus(out, address.base, form->constant);
+    if (address.index == VV_NONE)
+        address.index = vv_number_int(out, 0);
+    return address;
+}
+
+static VvRef byte_index(VvNumbering *out, Address address, int64_t offset) {
+    int64_t known = 0;
+    bool is_zero = vv_known_const(out->b.trace, address.index, &known) && known == 0;
+    return vv_number_plus(out, is_zero ? address.index : vv_number_times(out, address.index, address.scale),
+                          offset);
+}
+
+static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, Address address, int64_t offset) {
+    bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
+    VvRef args[] = {address.base, address.index};
+    return vv_number(&step->w.out,
+                     &(VvOp){.opcode = is_float ? VV_GC_LOAD_INDEXED_F : VV_GC_LOAD_INDEXED_I,
+                             .type = is_float ? VV_FLOAT : VV_INT,
+                             .arg_count = 2,
+                             .args = args,
+                             .imm = {address.scale, offset,
+                                     use->is_signed && !is_float ? -(int64_t)use->bytes : use->bytes}});
+}
+
+VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
+    VvOp op = *vv_body_op(&step->w.plan->body, use->node);
+    if (use->array && !use->array->is_gathered)
+        return load_scalar(step, use, address_of(step, use->array),
+                           use->offset + use->array->stride * iteration);
+    VvRef base = vv_value_in_iteration(step, op.args[0], iteration);
+    if (use->array)
+        return load_scalar(step, use, (Address){base, vv_number_int(&step->w.out, 0), 1}, 0);
+    op.args = &base;
+    return use->region == VV_REGION_TICKER ? vv_append(step->w.out.b, op) : vv_number(&step->w.out, &op);
+}
+
+// The lanes that one register is to hold, and the bytes that may be read to get them.
+typedef struct Fetch {
+    const VvMemoryUse *use;
+    const VvSpan *span;
+    Address address;
+    VvRange readable; // low inclusive, high exclusive
+    uint32_t count;
+    int64_t offsets[VV_MAX_VECTOR_BYTES];
+} Fetch;
+
+static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
+    const VvMemoryUse *use = fetch->use;
+    bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
+    assert(use->bytes != 0);
+    VvType type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, use->bytes, bytes / use->bytes);
+    char element = (char)(is_float ? 'F' : use->is_signed ? 'S' : 'U');
+    VvRef args[] = {fetch->address.base, fetch->address.index};
+    return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I,
+                                           .type = type,
+                                           .arg_count = 2,
+                                           .args = args,
+                                           .imm = {fetch->address.scale, offset},
+                                           .descr = vv_array_descr(element, use->bytes)});
+}
+
+static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
+    VvRange range = {fetch->offsets[first], fetch->offsets[first]};
+    for (uint32_t k = first; k < end; k++)
+        range = vv_range_union(range, (VvRange){fetch->offsets[k], fetch->offsets[k]});
+    return range;
+}
+
+// Loads start where an iteration's span does, so that the packs of one span share them.
+static int64_t span_start(const Fetch *fetch, int64_t offset) {
+    int64_t stride = (int64_t)vv_magnitude(fetch->use->array->stride);
+    assert(stride != 0);
+    return offset - (offset - fetch->readable.low) % stride;
+}
+
+static int64_t kept_readable(const Fetch *fetch, int64_t offset, uint32_t bytes) {
+    return offset + bytes > fetch->readable.high ? fetch->readable.high - bytes : offset;
+}
+
+static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
+    uint32_t size = fetch->use->bytes;
+    uint32_t bytes = fetch->count * size;
+    VvRange wanted = offsets_between(fetch, 0, fetch->count);
+    if (wanted.high - wanted.low + size > bytes || fetch->readable.high - fetch->readable.low < bytes)
+        return VV_NONE;
+    int64_t start = span_start(fetch, wanted.low);
+    start = kept_readable(fetch, wanted.high + size <= start + bytes ? start : wanted.low, bytes);
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < fetch->count; k++)
+        lanes[k] = (int8_t)((fetch->offsets[k] - start) / size);
+    VvRef loaded = load_vector(step, fetch, start, bytes);
+    return vv_shuffle(&step->w.out, loaded, loaded, lanes, fetch->count);
+}
+
+static VvRef concatenate(VvNumbering *out, VvRef low, VvRef high, uint32_t count) {
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < count; k++)
+        lanes[k] = (int8_t)k;
+    return vv_shuffle(out, low, high, lanes, count);
+}
+
+// Each half of the register gets its own 16-byte loads, so that no shuffle has to cross the halves.
+static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
+    uint32_t size = fetch->use->bytes;
+    uint32_t chunk = CHUNK_BYTES;
+    while (chunk > fetch->readable.high - fetch->readable.low)
+        chunk /= 2;
+    bool has_halves = fetch->count * size > CHUNK_BYTES;
+    if (chunk < 2 * size || (has_halves && chunk < CHUNK_BYTES))
+        return VV_NONE;
+    uint32_t in_half = has_halves ? fetch->count / 2 : fetch->count;
+    int64_t starts[2] = {0};
+    for (uint32_t half = 0; half <= has_halves; half++) {
+        VvRange wanted = offsets_between(fetch, half * in_half, (half + 1) * in_half);
+        starts[half] = span_start(fetch, wanted.low);
+        if (wanted.high - starts[half] >= (int64_t)MOST_CHUNKS * chunk)
+            return VV_NONE;
+    }
+    VvRef chunks[MOST_CHUNKS] = {0}; // plus one
+    VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+    for (uint32_t k = 0; k < fetch->count; k++) {
+        uint32_t half = k / in_half;
+        int64_t number = (fetch->offsets[k] - starts[half]) / chunk;
+        int64_t at[] = {starts[0] + number * chunk, starts[1] + number * chunk};
+        // Both halves step back from the end of what is readable, so that one pattern serves both.
+        int64_t highest = has_halves && at[1] > at[0] ? at[1] : at[0];
+        int64_t back = highest - kept_readable(fetch, highest, chunk);
+        at[0] -= back;
+        at[1] -= back;
+        if (at[0] < fetch->readable.low || (has_halves && at[1] < fetch->readable.low) ||
+            fetch->offsets[k] + size > at[half] + chunk)
+            return VV_NONE;
+        if (!chunks[number]) {
+            VvRef low = load_vector(step, fetch, at[0], chunk);
+            chunks[number] =
+                1 + (has_halves ? concatenate(&step->w.out, low, load_vector(step, fetch, at[1], chunk),
+                                              fetch->count)
+                                : low);
+        }
+        sources[k] = (VvLaneSource){chunks[number] - 1,
+                                    half * in_half + (uint32_t)(fetch->offsets[k] - at[half]) / size};
+    }
+    return vv_gather_lanes(&step->w.out, sources, fetch->count);
+}
+
+// Every second item: two whole loads, a shuffle within the halves, and one across them.
+static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
+    uint32_t size = fetch->use->bytes;
+    uint32_t count = fetch->count;
+    if (count * size != 2 * CHUNK_BYTES || fetch->readable.high - fetch->readable.low < 2 * CHUNK_BYTES)
+        return VV_NONE;
+    int64_t starts[2] = {0};
+    int8_t within[VV_MAX_VECTOR_BYTES] = {0};
+    int8_t across[VV_MAX_VECTOR_BYTES] = {0};
+    uint32_t quarter = count / 4;
+    assert(quarter != 0);
+    for (uint32_t k = 0; k < count; k++) {
+        uint32_t load = k / (2 * quarter);
+        uint32_t half = k / quarter % 2;
+        if (k % (2 * quarter) == 0)
+            starts[load] = kept_readable(fetch, span_start(fetch, fetch->offsets[k]), 2 * CHUNK_BYTES);
+        int64_t at = fetch->offsets[k] - starts[load];
+        if (at < 0 || at / CHUNK_BYTES != half)
+            return VV_NONE;
+        across[k] = (int8_t)((2 * half + load) * quarter + k % quarter);
+        within[across[k]] = (int8_t)(load * count + at / size);
+    }
+    VvRef first = load_vector(step, fetch, starts[0], 2 * CHUNK_BYTES);
+    VvRef blocks =
+        vv_shuffle(&step->w.out, first, load_vector(step, fetch, starts[1], 2 * CHUNK_BYTES), within, count);
+    return vv_shuffle(&step->w.out, blocks, blocks, across, count);
+}
+
+static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
+    VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < fetch->count; k++)
+        scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k]);
+    VvType type = vv_vector_type(vv_type_of(step, scalars[0]).kind, fetch->use->bytes, fetch->count);
+    return vv_number(
+        &step->w.out,
+        &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = fetch->count, .args = scalars});
+}
+
+static VvRange span_over(const VvSpan *span, int64_t stride, int64_t first, int64_t last) {
+    return (VvRange){span->low + stride * (stride > 0 ? first : last),
+                     span->high + stride * (stride > 0 ? last : first)};
+}
+
+VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
+    VvBody *body = &step->w.plan->body;
+    const VvMemoryUse *use = vv_node(body, pack->members[0])->use;
+    int64_t stride = use->array->stride;
+    int64_t first = (int64_t)part * step->factor;
+    VvValue value = vv_new_value(step, pack->size, pack->recipe.width);
+    Fetch fetch = {.use = use,
+                   .span = step->w.plan->spans[use->node],
+                   .address = address_of(step, use->array),
+                   .count = value.lanes};
+    fetch.readable = span_over(fetch.span, stride, first, first + step->factor - 1);
+    bool is_dense =
+        stride % use->bytes == 0 &&
+        vv_magnitude(stride) <= (uint64_t)WIDEST_GAP * (uint64_t)(fetch.span->high - fetch.span->low);
+    for (uint32_t r = 0; r < value.count; r++) {
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t lane = r * value.lanes + k;
+            fetch.offsets[k] = vv_node(body, pack->members[lane % pack->size])->use->offset +
+                               stride * (first + vv_iteration_at(step, lane, pack->size));
+        }
+        VvRef loaded = is_dense ? fetch_by_one_load(step, &fetch) : VV_NONE;
+        if (loaded == VV_NONE && is_dense)
+            loaded = fetch_by_two_loads(step, &fetch);
+        if (loaded == VV_NONE && is_dense)
+            loaded = fetch_by_chunks(step, &fetch);
+        if (loaded == VV_NONE)
+            loaded = fetch_by_scalars(step, &fetch);
+        value.registers[r] = loaded;
+    }
+    return value;
+}
+
+static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, VvRef value) {
+    Address address = address_of(step, use->array);
+    VvRef args[] = {address.base, byte_index(&step->w.out, address, offset), value};
+    char element = vv_type_of(step, value).kind == VV_KIND_FLOAT ? 'F' : 'S';
+    vv_number_store(&step->w.out, &(VvOp){.opcode = VV_RAW_STORE,
+                                          .arg_count = 3,
+                                          .args = args,
+                                          .descr = vv_array_descr(element, use->bytes)});
+}
+
+static void store_vector(VvStep *step, Address address, int64_t offset, VvRef vector) {
+    VvRef args[] = {address.base, address.index, vector};
+    VvType type = vv_type_of(step, vector);
+    vv_number_store(&step->w.out, &(VvOp){.opcode = VV_VEC_STORE,
+                                          .arg_count = 3,
+                                          .args = args,
+                                          .imm = {address.scale, offset},
+                                          .descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S',
+                                                                  type.lane_bytes)});
+}
+
+static bool is_concatenation(const VvStep *step, const VvOp *op) {
+    bool joins = op->opcode == VV_VEC_SHUFFLE && op->type.lanes == 2 * vv_type_of(step, op->args[0]).lanes;
+    for (int k = 0; k < op->type.lanes && joins; k++)
+        joins = op->lanes[k] == k;
+    return joins;
+}
+
+static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
+    VvValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, part, use->bytes);
+    Address address = address_of(step, use->array);
+    int64_t stride = use->array->stride;
+    int64_t lowest =
+        use->offset + stride * ((int64_t)part * step->factor + (stride > 0 ? 0 : step->factor - 1));
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t item = r * value.lanes + k;
+            uint32_t row = item / use->group_size;
+            sources[k] =
+                vv_lane_of(step, value, stride > 0 ? row : step->factor - 1 - row, item % use->group_size);
+        }
+        VvRef vector = vv_gather_lanes(&step->w.out, sources, value.lanes);
+        int64_t offset = lowest + (int64_t)r * value.lanes * use->bytes;
+        const VvOp *op = vv_op(step->w.out.b.trace, vector);
+        if (!is_concatenation(step, op)) {
+            store_vector(step, address, offset, vector);
+            continue;
+        }
+        // Two stores are cheaper than the shuffle that would join their values.
+        VvRef high = op->args[1];
+        store_vector(step, address, offset, op->args[0]);
+        store_vector(step, address, offset + vv_type_bytes(vv_type_of(step, high)), high);
+    }
+}
+
+void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t part) {
+    if (use->group) {
+        store_group(step, use, part);
+        return;
+    }
+    // The gaps between these items are not ours to write.
+    for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
+        store_scalar(step, use, use->offset + use->array->stride * iteration,
+                     vv_value_in_iteration(step, use->value, iteration));
+}
+
+void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {
+    VvRef value = vv_last_of(step, use->value);
+    if (use->region == VV_REGION_PLAIN) {
+        store_scalar(step, use, use->offset, value);
+        return;
+    }
+    VvOp op = *vv_body_op(&step->w.plan->body, use->node);
+    VvRef args[] = {vv_write_node(&step->w, op.args[0]), value};
+    op.args = args;
+    vv_number_store(&step->w.out, &op);
+}
+
+// The source reaches the first iteration's items, so everything on their page is readable.
+void vv_write_page_check(VvStep *step, const VvArray *array, const VvSpan *span) {
+    VvNumbering *out = &step->w.out;
+    VvRange bytes = span_over(span, array->stride, 0, vv_step_iterations(step) - 1);
+    Address address = address_of(step, array);
+    VvRef start = vv_number_plus(out, vv_number2(out, VV_INT_ADD, address.base, byte_index(out, address, 0)),
+                                 bytes.low);
+    VvRef in_page = vv_number_with(out, VV_INT_AND, start, VV_PAGE_BYTES - 1);
+    vv_add_guard(out->b, VV_GUARD_TRUE,
+                 vv_number_with(out, VV_UINT_LE, in_page, VV_PAGE_BYTES - (bytes.high - bytes.low)),
+                 step->on_page_end);
+}

@@ -1,0 +1,182 @@
+// Walks the schedule and writes one all-or-nothing step: every guard comes before the first store.
+#include "vectorize/emit/step.h"
+
+static void add_test(VvStep *step, VvRef vector, bool must_be_zero) {
+    VV_FOR_EACH (test, step->tests)
+        if (test->must_be_zero == must_be_zero &&
+            vv_types_match(vv_type_of(step, test->vector), vv_type_of(step, vector))) {
+            test->vector =
+                vv_number2(&step->w.out, must_be_zero ? VV_VEC_INT_OR : VV_VEC_INT_AND, test->vector, vector);
+            return;
+        }
+    *VV_PUSH(step->w.out.b.arena, step->tests) = (VvPendingTest){vector, must_be_zero};
+}
+
+static void flush_tests(VvStep *step) {
+    VV_FOR_EACH (test, step->tests)
+        vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
+                     step->on_failure);
+    step->tests.count = 0;
+}
+
+static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t part) {
+    VvPlan *plan = step->w.plan;
+    VvRef zero = vv_guarded_zero(&plan->body, guard);
+    const VvPack *pack = vv_single_pack(plan, zero == VV_NONE ? guard->condition : zero);
+    uint32_t width = pack->recipe.is_mask ? pack->recipe.width : plan->lanes[pack->members[0]].widest_request;
+    if (width == 0)
+        width = 8;
+    bool is_inverted = false;
+    VvValue value = zero == VV_NONE ? vv_mask_of(step, pack, part, width, &is_inverted)
+                                    : vv_lanes_of(step, pack, part, width);
+    for (uint32_t r = 0; r < value.count; r++)
+        add_test(step, value.registers[r], zero != VV_NONE || is_inverted == guard->expected);
+}
+
+static void write_step_guard(VvStep *step, const VvGuard *guard) {
+    VvNumbering *out = &step->w.out;
+    vv_add_guard(out->b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE,
+                 vv_write_node(&step->w, guard->condition), step->on_failure);
+    VvRoom room = vv_guard_room(&step->w.plan->body, guard);
+    if (room.distance != VV_NONE)
+        vv_add_guard(out->b, VV_GUARD_TRUE,
+                     vv_write_has_room(&step->w, room, vv_number_int(out, vv_step_iterations(step) - 1)),
+                     step->on_failure);
+}
+
+static VvRef *scalars_of(VvStep *step, VvRef ref) {
+    if (!step->scalars[ref])
+        step->scalars[ref] = VV_NEW(step->w.out.b.arena, VvRef, vv_step_iterations(step));
+    return step->scalars[ref];
+}
+
+static void write_scalar(VvStep *step, VvRef ref, uint32_t iteration) {
+    const VvNode *node = vv_node(&step->w.plan->body, ref);
+    VvOp op = *vv_body_op(&step->w.plan->body, ref);
+    if (node->carry_distance)
+        return;
+    if (node->use) {
+        scalars_of(step, ref)[iteration] = vv_write_scalar_load(step, node->use, iteration);
+        return;
+    }
+    VvRef args[3] = {0};
+    for (uint32_t k = 0; k < op.arg_count; k++)
+        args[k] = vv_value_in_iteration(step, op.args[k], iteration);
+    op.args = args;
+    scalars_of(step, ref)[iteration] = vv_number(&step->w.out, &op);
+}
+
+// What a load needs once in each step: a page check, and the items that come from memory and not from lanes.
+static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
+    const VvSpan *span = step->w.plan->spans[ref];
+    if (span && span->runs_ahead && span->first_load == ref)
+        vv_write_page_check(step, node->use->array, span);
+    if (node->is_affine)
+        step->w.copies[ref] = vv_write_scalar_load(step, node->use, 0) + 1;
+    for (uint32_t k = 0; k < node->carry_distance && k < vv_step_iterations(step); k++)
+        scalars_of(step, ref)[k] = vv_write_scalar_load(step, node->use, k);
+}
+
+static void write_once(VvStep *step, uint32_t rank) {
+    VvPlan *plan = step->w.plan;
+    VvRef ref = plan->order.nodes.items[rank];
+    const VvNode *node = vv_node(&plan->body, ref);
+    if (node->guard && !node->guard->is_on_data)
+        write_step_guard(step, node->guard);
+    if (!node->use || node->use->value != VV_NONE)
+        return;
+    start_load(step, ref, node);
+    VV_FOR_EACH (check, plan->late_checks)
+        if (check->known_by == rank + 1)
+            write_step_guard(step, &check->guard);
+}
+
+// Writes the node at `rank`, or the whole recurrence that starts there, and returns the next rank.
+static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part) {
+    VvPlan *plan = step->w.plan;
+    const VvRef *nodes = plan->order.nodes.items;
+    uint32_t end =
+        plan->order.places[nodes[rank]].cycle_end ? plan->order.places[nodes[rank]].cycle_end : rank + 1;
+    for (uint32_t k = rank; k < end && part == 0; k++)
+        write_once(step, k);
+    const VvNode *node = vv_node(&plan->body, nodes[rank]);
+    if (vv_method_of(plan, nodes[rank]) == VV_BY_SCALARS)
+        for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
+            for (uint32_t k = rank; k < end; k++)
+                write_scalar(step, nodes[k], iteration);
+    if (node->use && plan->lanes[nodes[rank]].recomputes_last && part + 1 == step->parts)
+        step->last[nodes[rank]] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
+    for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
+        vv_write_pack(step, pack, part);
+    if (node->guard && node->guard->is_on_data)
+        write_data_guard(step, node->guard, part);
+    if (node->use && node->use->value != VV_NONE && !vv_is_fixed_store(node->use))
+        vv_write_stores(step, node->use, part);
+    return end;
+}
+
+static void write_segments(VvStep *step) {
+    VvPlan *plan = step->w.plan;
+    const VvOrder *order = &plan->order;
+    uint32_t first = 0;
+    for (uint32_t segment = 0; segment <= order->last_segment; segment++) {
+        flush_tests(step);
+        uint32_t rank = first;
+        for (uint32_t part = 0; part < step->parts; part++) {
+            rank = first;
+            while (rank < order->nodes.count && order->places[order->nodes.items[rank]].segment == segment)
+                rank = write_rank(step, rank, part);
+            for (uint32_t k = 0; k < plan->accumulators.count && segment == order->last_segment; k++)
+                vv_write_addends(step, &plan->accumulators.items[k], &step->partials[k], part);
+        }
+        first = rank;
+    }
+}
+
+static void write_last_values(VvStep *step) {
+    VvPlan *plan = step->w.plan;
+    VV_FOR_EACH (ref, plan->order.nodes) {
+        if (!plan->lanes[*ref].recomputes_last || vv_node(&plan->body, *ref)->use)
+            continue;
+        VvOp op = *vv_body_op(&plan->body, *ref);
+        VvRef args[3] = {0};
+        for (uint32_t k = 0; k < op.arg_count; k++)
+            args[k] = vv_last_of(step, op.args[k]);
+        op.args = args;
+        step->last[*ref] = vv_number(&step->w.out, &op);
+    }
+    VV_FOR_EACH (use, plan->body.uses)
+        if (vv_is_fixed_store(*use))
+            vv_write_fixed_store(step, *use);
+}
+
+void vv_write_step(VvStep *step, VvRef *next_state) {
+    VvPlan *plan = step->w.plan;
+    VvBody *body = &plan->body;
+    VvNumbering *out = &step->w.out;
+    step->values = VV_NEW(body->arena, VvValue, (size_t)step->parts * plan->packs.count);
+    step->scalars = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
+    step->last = VV_NEW(body->arena, VvRef, plan->graph.node_count);
+
+    if (body->keeps_not_invalidated)
+        vv_add_guard(out->b, VV_GUARD_NOT_INVALIDATED, VV_NONE, step->on_failure);
+    for (uint32_t k = 0; k < plan->accumulators.count; k++)
+        for (uint32_t r = 0; r < step->partials[k].count && plan->accumulators.items[k].reduction->is_checked;
+             r++)
+            add_test(step, vv_write_excess(out, &plan->accumulators.items[k], step->partials[k].vectors[r]),
+                     true);
+    write_segments(step);
+    write_last_values(step);
+
+    for (VvRef input = 0; input < body->source->input_count; input++) {
+        const VvNode *node = vv_node(body, input);
+        next_state[input] =
+            node->carry_distance ? vv_last_of(step, body->next[input])
+            : node->step ? vv_number_plus(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)))
+                         : input;
+    }
+    for (uint32_t k = 0; k < plan->accumulators.count; k++)
+        if (step->partials[k].bias)
+            next_state[plan->accumulators.items[k].reduction->input] =
+                vv_number_plus(out, step->partials[k].scalar, -step->partials[k].bias);
+}

@@ -1,0 +1,348 @@
+// The registers of each pack, by its recipe.
+#include "vectorize/emit/step.h"
+
+#include <assert.h>
+
+static const VvRange MASK_RANGE = {-1, 0};
+
+static VvValue *stored_value(const VvStep *step, const VvPack *pack, uint32_t part) {
+    return &step->values[part * step->w.plan->packs.count + pack->id];
+}
+
+static VvType value_type(VvStep *step, VvValue value, VvRef node) {
+    bool is_float = vv_body_op(&step->w.plan->body, node)->type.kind == VV_KIND_FLOAT && value.width == 8;
+    return vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, value.width, value.lanes);
+}
+
+static VvRef build(VvNumbering *out, VvType type, VvRef *scalars) {
+    bool all_same = true;
+    for (uint32_t k = 1; k < type.lanes; k++)
+        all_same &= scalars[k] == scalars[0];
+    if (!all_same)
+        return vv_number(
+            out, &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = type.lanes, .args = scalars});
+    bool is_float = vv_op(out->b.trace, scalars[0])->type.kind == VV_KIND_FLOAT;
+    return vv_number_typed(out, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalars[0], VV_NONE,
+                           VV_NONE);
+}
+
+// A float's scalar is taken whole, so only its bits can go into narrower lanes.
+static VvRef for_lane(VvStep *step, VvRef scalar, uint32_t width) {
+    bool is_cut_float = width < 8 && vv_type_of(step, scalar).kind == VV_KIND_FLOAT;
+    return is_cut_float ? vv_number2(&step->w.out, VV_FLOAT_TO_BITS, scalar, VV_NONE) : scalar;
+}
+
+static VvValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    VvNumbering *out = &step->w.out;
+    VvValue value = vv_new_value(step, pack->size, width);
+    VvType type = value_type(step, value, pack->members[0]);
+    if (pack->size == 1 && vv_node(&step->w.plan->body, pack->members[0])->step == 0) {
+        VvRef scalar = for_lane(step, vv_write_node(&step->w, pack->members[0]), width);
+        VvOpcode opcode = vv_type_of(step, scalar).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
+        VvRef splat = vv_number_typed(out, opcode, type, scalar, VV_NONE, VV_NONE);
+        for (uint32_t r = 0; r < value.count; r++)
+            value.registers[r] = splat;
+        return value;
+    }
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvRef firsts[VV_MAX_VECTOR_BYTES] = {0};
+        VvRef offsets[VV_MAX_VECTOR_BYTES] = {0};
+        bool moves = false;
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t lane = r * value.lanes + k;
+            VvRef member = pack->members[lane % pack->size];
+            int64_t iteration = (int64_t)part * step->factor + vv_iteration_at(step, lane, pack->size);
+            int64_t by = vv_node(&step->w.plan->body, member)->step;
+            firsts[k] = for_lane(step, vv_write_node(&step->w, member), width);
+            offsets[k] = vv_number_int(out, vv_wrap_mul(by, iteration));
+            moves |= by != 0;
+        }
+        value.registers[r] = build(out, type, firsts);
+        if (moves)
+            value.registers[r] =
+                vv_number2(out, VV_VEC_INT_ADD, value.registers[r], build(out, type, offsets));
+    }
+    return value;
+}
+
+static VvValue from_scalars(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    VvValue value = vv_new_value(step, 1, width);
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t iteration = part * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
+            scalars[k] = for_lane(step, vv_value_in_iteration(step, pack->members[0], iteration), width);
+        }
+        value.registers[r] = build(&step->w.out, value_type(step, value, pack->members[0]), scalars);
+    }
+    return value;
+}
+
+static VvValue each_with(VvStep *step, VvValue value, VvOpcode opcode, int64_t constant,
+                         bool constant_first) {
+    VvNumbering *out = &step->w.out;
+    VvRef *registers = VV_NEW(out->b.arena, VvRef, value.count);
+    VvRef splat = vv_splat_int(out, vv_type_of(step, value.registers[0]), constant);
+    for (uint32_t r = 0; r < value.count; r++)
+        registers[r] = constant_first ? vv_number2(out, opcode, splat, value.registers[r])
+                                      : vv_number2(out, opcode, value.registers[r], splat);
+    value.registers = registers;
+    return value;
+}
+
+// For any pack but a merged one.
+static VvValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    if (pack->recipe.method == VV_BY_RAMP)
+        return ramp(step, pack, part, width);
+    if (pack->recipe.method == VV_BY_SCALARS)
+        return from_scalars(step, pack, part, width);
+    VvValue value = *stored_value(step, pack, part);
+    assert(value.registers);
+    if (!pack->recipe.is_mask)
+        return vv_resize(step, value, pack->size, width, pack->range);
+    value = vv_resize(step, value, pack->size, width, MASK_RANGE);
+    return each_with(step, value, pack->recipe.is_inverted ? VV_VEC_INT_ADD : VV_VEC_INT_AND, 1, false);
+}
+
+static VvValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    assert(pack->size > 1);
+    VvValue *members = VV_NEW(step->w.out.b.arena, VvValue, pack->size);
+    for (uint32_t k = 0; k < pack->size; k++)
+        members[k] = own_lanes(step, pack->operands[k], part, width);
+    VvValue value = vv_new_value(step, pack->size, width);
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t lane = r * value.lanes + k;
+            sources[k] =
+                vv_lane_of(step, members[lane % pack->size], vv_iteration_at(step, lane, pack->size), 0);
+        }
+        value.registers[r] = vv_gather_lanes(&step->w.out, sources, value.lanes);
+    }
+    return value;
+}
+
+VvValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    return pack->recipe.method == VV_BY_MERGING ? merge(step, pack, part, width)
+                                                : own_lanes(step, pack, part, width);
+}
+
+VvValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted) {
+    *is_inverted = pack->recipe.is_inverted;
+    if (pack->recipe.is_mask)
+        return vv_resize(step, *stored_value(step, pack, part), pack->size, width, MASK_RANGE);
+    return each_with(step, vv_lanes_of(step, pack, part, width), VV_VEC_INT_SUB, 0, true);
+}
+
+static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_t iteration) {
+    VvBody *body = &step->w.plan->body;
+    uint32_t member = 0;
+    while (pack->members[member] != node)
+        member++;
+    VvValue value = own_lanes(step, pack, iteration / step->factor, pack->recipe.width);
+    VvLaneSource source = vv_lane_of(step, value, iteration % step->factor, member);
+    VvRef scalar = vv_take_scalar(&step->w.out, source.vector, source.lane, vv_body_op(body, node)->type);
+    return vv_node(body, node)->range.low < 0 ? vv_number_extend(&step->w.out, scalar, value.width, true)
+                                              : scalar;
+}
+
+VvRef vv_value_in_iteration(VvStep *step, VvRef ref, uint32_t iteration) {
+    VvPlan *plan = step->w.plan;
+    const VvNode *node = vv_node(&plan->body, ref);
+    while (node->carry_distance && iteration >= node->carry_distance) {
+        iteration -= node->carry_distance;
+        ref = node->carried_from;
+        node = vv_node(&plan->body, ref);
+    }
+    if (node->is_affine || ref < plan->body.source->input_count) {
+        VvRef first = vv_write_node(&step->w, ref);
+        return node->step ? vv_number_plus(&step->w.out, first, vv_wrap_mul(node->step, iteration)) : first;
+    }
+    return step->scalars[ref] ? step->scalars[ref][iteration]
+                              : unpack_member(step, vv_single_pack(plan, ref), ref, iteration);
+}
+
+VvRef vv_last_of(VvStep *step, VvRef ref) {
+    const VvPlan *plan = step->w.plan;
+    uint32_t last = vv_step_iterations(step) - 1;
+    if (ref < plan->graph.node_count && plan->lanes[ref].recomputes_last)
+        return step->last[ref];
+    if (vv_method_of(plan, ref) < VV_BY_LOAD || vv_method_of(plan, ref) == VV_BY_CARRY)
+        return vv_value_in_iteration(step, ref, last);
+    return unpack_member(step, plan->lanes[ref].pack, ref, last);
+}
+
+static VvValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
+    VvRef node = pack->members[0];
+    uint32_t distance = vv_node(&step->w.plan->body, node)->carry_distance;
+    uint32_t width = pack->recipe.width;
+    VvValue value = vv_new_value(step, 1, width);
+    VvValue earlier = {0};
+    uint32_t earlier_part = UINT32_MAX;
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t iteration = part * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
+            if (iteration < distance) {
+                VvRef head = for_lane(step, vv_value_in_iteration(step, node, iteration), width);
+                VvOpcode opcode =
+                    vv_type_of(step, head).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
+                VvRef splat = vv_number_typed(&step->w.out, opcode, value_type(step, value, node), head,
+                                              VV_NONE, VV_NONE);
+                // Seen as the end of a register before the first, every register is made by the same shuffle.
+                sources[k] = (VvLaneSource){splat, distance == 1 ? value.lanes - 1 - k : k};
+                continue;
+            }
+            iteration -= distance;
+            if (iteration / step->factor != earlier_part) {
+                earlier_part = iteration / step->factor;
+                earlier = vv_lanes_of(step, pack->operands[0], earlier_part, width);
+            }
+            sources[k] = vv_lane_of(step, earlier, iteration % step->factor, 0);
+        }
+        value.registers[r] = vv_gather_lanes(&step->w.out, sources, value.lanes);
+    }
+    return value;
+}
+
+// x >= y for narrow lanes, and x < y for 64-bit ones.
+static VvRef unsigned_order(VvNumbering *out, VvRef x, VvRef y) {
+    VvType type = vv_op(out->b.trace, x)->type;
+    if (type.lane_bytes < 8)
+        return vv_number2(out, VV_VEC_INT_EQ, vv_number2(out, VV_VEC_UINT_MAX, x, y), x);
+    VvRef sign = vv_splat_int(out, type, INT64_MIN);
+    VvRef flipped_y = vv_number2(out, VV_VEC_INT_ADD, y, sign);
+    return vv_number2(out, VV_VEC_INT_GT, flipped_y, vv_number2(out, VV_VEC_INT_ADD, x, sign));
+}
+
+static VvRef with_bits(VvNumbering *out, VvOpcode opcode, VvRef x, int64_t bits) {
+    VvType type = vv_op(out->b.trace, x)->type;
+    VvRef constant = vv_splat_int(out, type, bits);
+    type.kind = opcode == VV_VEC_FLOAT_SUB ? VV_KIND_FLOAT : VV_KIND_INT;
+    return vv_number_typed(out, opcode, type, x, constant, VV_NONE);
+}
+
+// Adding an integer to the bits of 2^52 adds it to the value. A 64-bit integer goes in halves, the upper one
+// into 2^84, and only their final sum rounds.
+static VvRef convert_by_bits(VvNumbering *out, VvRef x, bool in_halves) {
+    const int64_t middle = 0x4338000000000000;
+    if (!in_halves)
+        return with_bits(out, VV_VEC_FLOAT_SUB, with_bits(out, VV_VEC_INT_ADD, x, middle), middle);
+    VvRef low =
+        with_bits(out, VV_VEC_INT_ADD, with_bits(out, VV_VEC_INT_AND, x, UINT32_MAX), 0x4330000000000000);
+    VvRef high =
+        with_bits(out, VV_VEC_INT_XOR, vv_number_with(out, VV_VEC_UINT_RSHIFT, x, 32), 0x4530000080000000);
+    return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, 0x4530000080100000), low);
+}
+
+// Choosing between a value and zero needs no blend.
+static VvRef select_lanes(VvNumbering *out, VvRef mask, VvRef yes, VvRef no) {
+    const VvOp *op = vv_op(out->b.trace, no);
+    int64_t bits = 0;
+    if ((op->opcode == VV_VEC_EXPAND_I || op->opcode == VV_VEC_EXPAND_F) &&
+        vv_known_const(out->b.trace, op->args[0], &bits) && bits == 0)
+        return vv_number2(out, VV_VEC_INT_AND, yes, mask);
+    return vv_number_typed(out, VV_VEC_SELECT, vv_op(out->b.trace, yes)->type, mask, yes, no);
+}
+
+static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const VvRef *operands) {
+    VvNumbering *out = &step->w.out;
+    VvRef x = operands[0];
+    VvRef y = recipe->count == VV_NONE ? operands[1] : vv_write_node(&step->w, recipe->count);
+    VvType type = vv_type_of(step, x);
+    if (recipe->method == VV_BY_UNSIGNED_ORDER)
+        return unsigned_order(out, x, y);
+    if (recipe->method == VV_BY_SHIFT_PAIR)
+        return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
+    if (recipe->method == VV_BY_DISTANCE) {
+        VvRef least = vv_number2(out, opcode == VV_VEC_INT_MAX ? VV_VEC_INT_MIN : VV_VEC_UINT_MIN, x, y);
+        return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), least);
+    }
+    if (recipe->method == VV_BY_SELECT)
+        return select_lanes(out, x, y, operands[2]);
+    if (recipe->method == VV_BY_FLOAT_BITS)
+        return convert_by_bits(out, x, opcode == VV_VEC_FLOAT_ADD);
+    if (recipe->method == VV_BY_LOW_AVERAGE) {
+        VvRef is_odd = with_bits(out, VV_VEC_INT_AND, vv_number2(out, VV_VEC_INT_XOR, x, y), 1);
+        return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), is_odd);
+    }
+    if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_LE)
+        type.kind = recipe->is_mask ? VV_KIND_INT : VV_KIND_FLOAT;
+    return vv_number_typed(out, opcode, type, x, y, VV_NONE);
+}
+
+// Where the members' opcodes alternate, each lane is taken from the result of its own.
+static VvRef apply_to_members(VvStep *step, const VvPack *pack, uint32_t first_lane, const VvRef *operands) {
+    if (pack->size == 1)
+        return apply(step, &pack->recipe, pack->recipe.opcode, operands);
+    uint32_t count = vv_type_of(step, operands[0]).lanes;
+    VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+    VvOpcode opcode = VV_UNMODELLED;
+    VvRef result = VV_NONE;
+    for (uint32_t k = 0; k < count; k++) {
+        VvOpcode own = step->w.plan->lanes[pack->members[(first_lane + k) % pack->size]].recipe.opcode;
+        if (own != opcode)
+            result = apply(step, &pack->recipe, opcode = own, operands);
+        sources[k] = (VvLaneSource){result, k};
+    }
+    return vv_gather_lanes(&step->w.out, sources, count);
+}
+
+// Lanes change size here, so a register of the result comes from part of one, or from two.
+static VvValue convert(VvStep *step, const VvPack *pack, VvValue from) {
+    VvNumbering *out = &step->w.out;
+    VvOpcode opcode = pack->recipe.opcode;
+    VvValue value = vv_new_value(step, pack->size, pack->recipe.width);
+    uint32_t piece = from.lanes < value.lanes ? from.lanes : value.lanes;
+    VvType type =
+        vv_vector_type(opcode == VV_VEC_FLOAT_TO_INT ? VV_KIND_INT : VV_KIND_FLOAT, value.width, piece);
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < value.lanes; k++) {
+            uint32_t lane = r * value.lanes + k;
+            sources[k] = (VvLaneSource){k % piece ? sources[k - 1].vector : from.registers[lane / from.lanes],
+                                        k % piece};
+            if (k % piece)
+                continue;
+            VvRef operand = vv_take_lanes(out, sources[k].vector, lane % from.lanes, piece);
+            sources[k].vector = vv_number_typed(out, opcode, type, operand, VV_NONE, VV_NONE);
+        }
+        value.registers[r] = vv_gather_lanes(out, sources, value.lanes);
+    }
+    return value;
+}
+
+static VvValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
+    const VvRecipe *recipe = &pack->recipe;
+    VvValue operands[3] = {{0}};
+    bool swaps_arms = false;
+    for (uint32_t k = 0; k < recipe->operand_count; k++) {
+        bool is_inverted = false;
+        if (recipe->method == VV_BY_MASK_OP || (recipe->method == VV_BY_SELECT && k == 0))
+            operands[k] = vv_mask_of(step, pack->operands[k], part, recipe->operand_width, &is_inverted);
+        else
+            operands[k] = vv_lanes_of(step, pack->operands[k], part, recipe->operand_width);
+        if (is_inverted && recipe->method == VV_BY_MASK_OP)
+            operands[k] = each_with(step, operands[k], VV_VEC_INT_XOR, -1, false);
+        swaps_arms |= is_inverted && recipe->method == VV_BY_SELECT;
+    }
+    if (recipe->method == VV_BY_COPY)
+        return operands[0];
+    if (vv_op_class(recipe->opcode) == VV_CLASS_CONVERT)
+        return convert(step, pack, operands[0]);
+    VvValue value = vv_new_value(step, pack->size, recipe->width);
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvRef registers[3] = {VV_NONE, VV_NONE, VV_NONE};
+        for (uint32_t k = 0; k < recipe->operand_count; k++)
+            registers[swaps_arms && k ? 3 - k : k] = operands[k].registers[r];
+        value.registers[r] = apply_to_members(step, pack, r * value.lanes, registers);
+    }
+    return value;
+}
+
+void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t part) {
+    VvMethod method = pack->recipe.method;
+    *stored_value(step, pack, part) = method == VV_BY_LOAD    ? vv_write_loads(step, pack, part)
+                                      : method == VV_BY_CARRY ? carry(step, pack, part)
+                                                              : compute(step, pack, part);
+}

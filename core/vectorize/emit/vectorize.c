@@ -1,0 +1,423 @@
+/* Puts the vectorized program together:
+ *
+ *   entry -> [enter -> vector loop -> leave] for each step size, widest first -> scalar loop
+ *
+ * The entry checks all that can be known in advance, and counts the iterations that are `left` before any
+ * guard on an index could fail. A vector loop that fails a check hands the state from before its step to the
+ * next narrower one, and the scalar loop finds the exact exit. Where the obstacle may pass, such as the end
+ * of a page, the narrowest goes to the detour instead: a scalar loop that returns to the entry after a count.
+ */
+#include "vectorize/emit/vectorize.h"
+
+#include "vectorize/emit/hoist.h"
+#include "vectorize/emit/step.h"
+#include "vectorize/plan/cost.h"
+
+// Keeps `left` times any index's step far from wrapping.
+#define MOST_LEFT (INT64_C(1) << 40)
+
+enum {
+    MOST_LEVELS = 3,
+    TAIL_FACTOR = 8,          // a last, narrower loop when the registers hold more iterations than this
+    SETTLING_DETOUR = 16,     // for a running value that does not fit its lanes yet
+    BACKING_OFF_DETOUR = 256, // for an inexact guard, which may well fail again
+    MOST_PARTIALS = 4,
+    SEPARATE_CHECKS = 24,
+};
+
+// Edges name these slots until the traces that exist are numbered.
+enum { ENTER, LOOP, RESUME, LEAVE, SLOTS_PER_LEVEL };
+enum { ENTRY, FIRST_LEVEL, DETOUR = FIRST_LEVEL + MOST_LEVELS * SLOTS_PER_LEVEL, SCALAR, SLOT_COUNT };
+
+typedef struct Level {
+    uint32_t slot;
+    uint32_t factor;
+    uint32_t parts;
+    uint32_t partial_count; // registers for each accumulator
+    bool is_last;
+} Level;
+
+typedef struct Assembly {
+    VvPlan *plan;
+    VvArena *arena;
+    uint32_t state_count; // the source's label arguments come first in every trace; `left` follows them
+    VvRoom *rooms;        // for each hoisted guard
+    bool has_inexact_guards;
+    bool has_obstacles;
+    bool needs_folding;
+    Level levels[MOST_LEVELS];
+    uint32_t level_count;
+    VvTrace *traces[SLOT_COUNT];
+} Assembly;
+
+static int64_t iterations_of(const Level *level) {
+    return (int64_t)level->factor * level->parts;
+}
+
+// An edge that passes on the trace's first `count` inputs, with room for `spare` more values.
+static VvEdge passing(const Assembly *a, uint32_t target, uint32_t count, uint32_t spare) {
+    VvEdge edge = {
+        .target = target, .arg_count = count + spare, .args = VV_NEW(a->arena, VvRef, count + spare)};
+    for (VvRef input = 0; input < count; input++)
+        edge.args[input] = input;
+    return edge;
+}
+
+static VvEdge to_detour(const Assembly *a, VvNumbering *out, int64_t count) {
+    VvEdge edge = passing(a, DETOUR, a->state_count, 1);
+    edge.args[a->state_count] = vv_number_int(out, count);
+    return edge;
+}
+
+// The entry's checks that fail to one place. An edge carries the whole state, so only the first few get a
+// guard of their own, and the rest share one.
+typedef struct Checks {
+    VvEdge on_failure;
+    uint32_t count;
+    VvRef rest; // whether all of those hold; VV_NONE while there are none
+} Checks;
+
+static void add_check(VvWriter *w, Checks *checks, const VvGuard *guard) {
+    VvRef holds = vv_write_node(w, guard->condition);
+    if (checks->count++ < SEPARATE_CHECKS) {
+        vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, holds, checks->on_failure);
+        return;
+    }
+    if (!guard->expected)
+        holds = vv_number2(&w->out, VV_INT_IS_ZERO, holds, VV_NONE);
+    checks->rest = checks->rest == VV_NONE ? holds : vv_number2(&w->out, VV_INT_AND, checks->rest, holds);
+}
+
+static void finish_checks(VvWriter *w, const Checks *checks) {
+    if (checks->rest != VV_NONE)
+        vv_add_guard(w->out.b, VV_GUARD_TRUE, checks->rest, checks->on_failure);
+}
+
+// Never more than distance / step.
+static VvRef write_further_iterations(VvWriter *w, VvRoom room) {
+    VvRef distance = vv_write_node(w, room.distance);
+    if (room.step & (room.step - 1))
+        return vv_number_with(&w->out, VV_UINT_MUL_HIGH, distance, (int64_t)(UINT64_MAX / room.step));
+    return room.step == 1 ? distance
+                          : vv_number_with(&w->out, VV_UINT_RSHIFT, distance, __builtin_ctzll(room.step));
+}
+
+static VvTrace *write_entry(Assembly *a) {
+    VvBody *body = &a->plan->body;
+    VvWriter w = vv_start_writer(a->plan, "entry", 16 + 10 * body->hoisted_guards.count);
+    VvNumbering *out = &w.out;
+    VvEdge to_scalar = passing(a, SCALAR, a->state_count, 0);
+    Checks exact = {.on_failure = to_scalar, .rest = VV_NONE};
+    Checks settling = {.on_failure = to_detour(a, out, SETTLING_DETOUR), .rest = VV_NONE};
+    VvRef further = VV_NONE;
+    for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
+        add_check(&w, &exact, &body->hoisted_guards.items[k]);
+        if (a->rooms[k].distance == VV_NONE)
+            continue;
+        VvRef own = write_further_iterations(&w, a->rooms[k]);
+        if (further == VV_NONE) {
+            // The first is usually the loop's own bound: a short loop need not pay for the other checks.
+            int64_t narrowest = iterations_of(&a->levels[a->level_count - 1]);
+            vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_GE, own, narrowest - 1),
+                         to_scalar);
+            further = vv_number_int(out, MOST_LEFT - 1);
+        }
+        further = vv_number_typed(out, VV_INT_SELECT, VV_INT, vv_number2(out, VV_UINT_LT, own, further), own,
+                                  further);
+    }
+    VV_FOR_EACH (guard, body->entry_guards)
+        add_check(&w, guard->is_inexact ? &settling : &exact, guard);
+    finish_checks(&w, &exact);
+    finish_checks(&w, &settling);
+    VvEdge onward = passing(a, a->levels[0].slot + ENTER, 0, a->state_count + 1);
+    for (VvRef input = 0; input < a->state_count; input++)
+        onward.args[input] = vv_write_node(&w, body->state[input]);
+    onward.args[a->state_count] =
+        further == VV_NONE ? vv_number_int(out, MOST_LEFT) : vv_number_plus(out, further, 1);
+    vv_add_jump(out->b, onward);
+    out->b.trace->witness = vv_identity_witness(a->arena, out->b.trace, a->state_count);
+    return out->b.trace;
+}
+
+// Adds the inputs that follow the state in a level's loop: `left`, then the accumulators' registers.
+static VvPartials *add_level_inputs(const Assembly *a, const Level *level, VvWriter *w) {
+    VvPartials *partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count);
+    vv_add_input(w->out.b, VV_INT);
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
+        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
+        partials[k] = (VvPartials){.scalar = accumulator->reduction->input,
+                                   .vectors = VV_NEW(a->arena, VvRef, level->partial_count),
+                                   .count = level->partial_count};
+        for (uint32_t r = 0; r < level->partial_count; r++)
+            partials[k].vectors[r] =
+                vv_add_input(w->out.b, vv_partials_type(a->plan, accumulator, level->factor));
+    }
+    return partials;
+}
+
+// The source's label arguments, from a level's inputs.
+static void write_state(const Assembly *a, VvWriter *w, const VvPartials *partials, VvRef *state) {
+    for (VvRef input = 0; input < a->state_count; input++)
+        state[input] = vv_write_node(w, a->plan->body.state[input]);
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++)
+        state[partials[k].scalar] = vv_write_fold(&w->out, &a->plan->accumulators.items[k], &partials[k]);
+}
+
+static uint32_t after_level(const Assembly *a, const Level *level) {
+    return !level->is_last ? level->slot + SLOTS_PER_LEVEL + ENTER : a->has_obstacles ? DETOUR : SCALAR;
+}
+
+// Redirects `edge`, which carries a level's inputs, to `target`: through `slot` if there is folding to do.
+static VvEdge leaving(Assembly *a, const Level *level, VvEdge edge, uint32_t slot, uint32_t target) {
+    uint32_t count = a->state_count + (target != SCALAR);
+    if (!a->needs_folding) {
+        edge.target = target;
+        edge.arg_count = count;
+        return edge;
+    }
+    edge.target = level->slot + slot;
+    if (!a->traces[edge.target]) {
+        VvWriter w = vv_start_writer(a->plan, slot == LEAVE ? "leave" : "resume", 32);
+        const VvPartials *partials = add_level_inputs(a, level, &w);
+        VvEdge onward = passing(a, target, count, 0);
+        write_state(a, &w, partials, onward.args);
+        vv_add_jump(w.out.b, onward);
+        a->traces[edge.target] = w.out.b.trace;
+    }
+    return edge;
+}
+
+// On the way to the detour, its count travels in the place of `left`.
+static VvEdge falling_back(Assembly *a, const Level *level, VvNumbering *out, VvEdge edge, int64_t detour) {
+    uint32_t target = after_level(a, level);
+    if (target == DETOUR) {
+        edge = *vv_new_edge(a->arena, edge);
+        edge.args[a->state_count] = vv_number_int(out, detour);
+    }
+    return leaving(a, level, edge, LEAVE, target);
+}
+
+static VvTrace *write_loop(Assembly *a, const Level *level) {
+    VvPlan *plan = a->plan;
+    int64_t iterations = iterations_of(level);
+    VvStep step = {.w = vv_start_writer(plan, "vector", 16 + 2 * level->parts * plan->packs.count),
+                   .factor = level->factor,
+                   .parts = level->parts};
+    VvNumbering *out = &step.w.out;
+    step.partials = add_level_inputs(a, level, &step.w);
+    VvEdge before = passing(a, 0, out->b.trace->input_count, 0);
+    step.on_page_end = falling_back(a, level, out, before, iterations);
+    step.on_failure =
+        a->has_inexact_guards ? falling_back(a, level, out, before, BACKING_OFF_DETOUR) : step.on_page_end;
+
+    VvEdge after = passing(a, level->slot + LOOP, 0, before.arg_count);
+    after.iterations = (uint32_t)iterations;
+    vv_write_step(&step, after.args);
+    VvRef left = after.args[a->state_count] = vv_number_plus(out, a->state_count, -iterations);
+    for (uint32_t k = 0, at = a->state_count + 1; k < plan->accumulators.count; k++)
+        for (uint32_t r = 0; r < level->partial_count; r++)
+            after.args[at++] = step.partials[k].vectors[r];
+    if (a->has_obstacles && level != a->levels)
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, iterations_of(a->levels)),
+                     leaving(a, level, after, RESUME, a->levels[0].slot + ENTER));
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations),
+                 falling_back(a, level, out, after, iterations));
+    vv_add_jump(out->b, after);
+    return out->b.trace;
+}
+
+static VvTrace *write_enter(Assembly *a, const Level *level, const VvHoisted *hoisted) {
+    VvWriter w = vv_start_writer(a->plan, "enter", 16);
+    VvNumbering *out = &w.out;
+    VvRef left = vv_add_input(out->b, VV_INT);
+    VvEdge too_few = level->is_last ? passing(a, SCALAR, a->state_count, 0)
+                                    : passing(a, after_level(a, level), left + 1, 0);
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations_of(level)), too_few);
+    VvEdge onward = passing(a, level->slot + LOOP, left + 1, hoisted->loop->input_count - left - 1);
+    uint32_t at = left + 1;
+    VV_FOR_EACH (accumulator, a->plan->accumulators) {
+        VvRef running = accumulator->reduction->input;
+        VvRef fits = vv_write_start_check(out, accumulator, running);
+        if (fits != VV_NONE)
+            vv_add_guard(out->b, VV_GUARD_TRUE, fits, to_detour(a, out, SETTLING_DETOUR));
+        VvRef lanes = vv_write_start_lanes(out, accumulator,
+                                           vv_partials_type(a->plan, accumulator, level->factor), running);
+        for (uint32_t r = 0; r < level->partial_count; r++)
+            onward.args[at++] = lanes;
+    }
+    vv_write_hoisted(hoisted, out, &onward.args[at]);
+    vv_add_jump(out->b, onward);
+    return out->b.trace;
+}
+
+static void assume(VvWriter *w, VvRef condition) {
+    vv_add1(w->out.b, VV_ASSUME, condition);
+}
+
+static VvTrace *write_witness(Assembly *a, const Level *level, const VvHoisted *hoisted) {
+    VvBody *body = &a->plan->body;
+    VvWriter w = vv_start_writer(a->plan, NULL, 24 + 8 * body->hoisted_guards.count);
+    VvNumbering *out = &w.out;
+    const VvPartials *partials = add_level_inputs(a, level, &w);
+    VvRef first_hoisted = out->b.trace->input_count;
+    for (VvRef input = first_hoisted; input < hoisted->loop->input_count; input++)
+        vv_add_input(out->b, vv_op(hoisted->loop, input)->type);
+    VvRef *values = VV_NEW(a->arena, VvRef, hoisted->values.count);
+    vv_write_hoisted(hoisted, out, values);
+    for (uint32_t k = 0; k < hoisted->values.count; k++)
+        vv_add2(out->b, VV_ASSUME_EQUAL, first_hoisted + k, values[k]);
+
+    VvRef left = a->state_count;
+    assume(&w, vv_number_with(out, VV_INT_GE, left, iterations_of(level)));
+    assume(&w, vv_number_with(out, VV_INT_LE, left, MOST_LEFT));
+    for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
+        VvRef condition = vv_write_node(&w, body->hoisted_guards.items[k].condition);
+        assume(&w, body->hoisted_guards.items[k].expected
+                       ? condition
+                       : vv_number2(out, VV_INT_IS_ZERO, condition, VV_NONE));
+        if (a->rooms[k].distance != VV_NONE)
+            assume(&w, vv_write_has_room(&w, a->rooms[k], vv_number_plus(out, left, -1)));
+    }
+    VV_FOR_EACH (accumulator, a->plan->accumulators)
+        if (accumulator->reduction->is_checked)
+            assume(&w, vv_write_start_check(out, accumulator, accumulator->reduction->input));
+    VvEdge state = passing(a, 0, 0, a->state_count);
+    write_state(a, &w, partials, state.args);
+    vv_add_jump(out->b, state);
+    return out->b.trace;
+}
+
+static void write_level(Assembly *a, const Level *level) {
+    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_loop(a, level), a->state_count);
+    hoisted.loop->witness = write_witness(a, level, &hoisted);
+    a->traces[level->slot + LOOP] = hoisted.loop;
+    a->traces[level->slot + ENTER] = write_enter(a, level, &hoisted);
+}
+
+static VvTrace *write_scalar(const Assembly *a) {
+    VvTrace *trace = vv_copy_trace(a->arena, a->plan->body.source);
+    trace->name = "scalar";
+    trace->witness = vv_identity_witness(a->arena, trace, a->state_count);
+    vv_jump_of(trace)->edge->target = SCALAR;
+    return trace;
+}
+
+static VvTrace *write_detour(const Assembly *a) {
+    const VvTrace *source = a->plan->body.source;
+    VvBuilder b = vv_build_trace(a->arena, "detour");
+    VvRef *renamed = VV_NEW(a->arena, VvRef, source->ops.count);
+    for (VvRef ref = 0; ref < a->state_count; ref++)
+        renamed[ref] = vv_add_copy(b, vv_op(source, ref), renamed);
+    VvRef count = vv_add_input(b, VV_INT);
+    for (VvRef ref = a->state_count; ref + 1 < source->ops.count; ref++)
+        renamed[ref] = vv_add_copy(b, vv_op(source, ref), renamed);
+    VvEdge again = passing(a, DETOUR, 0, a->state_count + 1);
+    again.iterations = 1;
+    for (VvRef input = 0; input < a->state_count; input++)
+        again.args[input] = renamed[vv_jump_of(source)->edge->args[input]];
+    again.args[count] = vv_add2(b, VV_INT_SUB, count, vv_add_int(b, 1));
+    vv_add_guard(b, VV_GUARD_TRUE, again.args[count],
+                 (VvEdge){.target = ENTRY, .iterations = 1, .arg_count = a->state_count, .args = again.args});
+    vv_add_jump(b, again);
+    b.trace->witness = vv_identity_witness(a->arena, b.trace, a->state_count);
+    return b.trace;
+}
+
+static void add_level(Assembly *a, uint32_t factor, uint32_t parts) {
+    uint32_t most = a->plan->accumulators.count <= 2 ? MOST_PARTIALS : MOST_PARTIALS / 2;
+    a->levels[a->level_count] = (Level){FIRST_LEVEL + a->level_count * SLOTS_PER_LEVEL, factor, parts,
+                                        parts < most ? parts : most, false};
+    a->level_count++;
+}
+
+static void prepare(Assembly *a) {
+    VvPlan *plan = a->plan;
+    VvBody *body = &plan->body;
+    if (plan->interleave > 1)
+        add_level(a, plan->factor, plan->interleave);
+    add_level(a, plan->factor, 1);
+    if (plan->factor > TAIL_FACTOR)
+        add_level(a, TAIL_FACTOR, 1);
+    a->levels[a->level_count - 1].is_last = true;
+
+    // Rooms add nodes to the body, which must be whole before any trace is written.
+    a->rooms = VV_NEW(a->arena, VvRoom, body->hoisted_guards.count);
+    for (uint32_t k = 0; k < body->hoisted_guards.count; k++)
+        a->rooms[k] = vv_guard_room(body, &body->hoisted_guards.items[k]);
+    VV_FOR_EACH (guard, body->step_guards)
+        vv_guard_room(body, guard);
+    VV_FOR_EACH (check, plan->late_checks)
+        vv_guard_room(body, &check->guard);
+
+    VV_FOR_EACH (guard, body->data_guards)
+        a->has_inexact_guards |= guard->is_inexact;
+    VV_FOR_EACH (reduction, body->reductions)
+        a->has_inexact_guards |= reduction->is_checked;
+    a->has_obstacles = a->has_inexact_guards;
+    VV_FOR_EACH (use, body->uses)
+        a->has_obstacles |= plan->order.places[(*use)->node].runs_ahead;
+    a->needs_folding = plan->accumulators.count || body->entry_guards.count;
+}
+
+static bool needs_detour(const Assembly *a) {
+    for (uint32_t slot = 0; slot < DETOUR; slot++)
+        for (VvRef ref = 0; a->traces[slot] && ref < a->traces[slot]->ops.count; ref++)
+            if (vv_op(a->traces[slot], ref)->edge && vv_op(a->traces[slot], ref)->edge->target == DETOUR)
+                return true;
+    return false;
+}
+
+static VvProgram *number_traces(const Assembly *a) {
+    VvProgram *program = VV_NEW(a->arena, VvProgram, 1);
+    uint32_t numbers[SLOT_COUNT] = {0};
+    for (uint32_t slot = 0; slot < SLOT_COUNT; slot++)
+        if (a->traces[slot])
+            numbers[slot] = vv_add_trace(a->arena, program, a->traces[slot]);
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (op->edge && !op->edge->leaves)
+                op->edge->target = numbers[op->edge->target];
+    return program;
+}
+
+static bool pays(const Assembly *a, const Level *level, int threshold) {
+    int64_t savings =
+        vv_step_savings(a->plan, a->traces[level->slot + LOOP], level->factor * level->parts) / level->parts;
+    if (savings > threshold)
+        return true;
+    const VvOp *blocker = NULL;
+    VV_FOR_EACH (ref, a->plan->order.nodes)
+        if (!blocker && vv_method_of(a->plan, *ref) == VV_BY_SCALARS && *ref >= a->state_count)
+            blocker = vv_node(&a->plan->body, *ref)->origin;
+    return vv_refuse(&a->plan->body, "unprofitable",
+                     vv_arena_printf(a->arena,
+                                     "a step of %u iterations would save %lld, and the threshold is %d",
+                                     level->factor, (long long)savings, threshold),
+                     blocker);
+}
+
+static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
+    Assembly a = {.plan = plan, .arena = plan->body.arena, .state_count = plan->body.source->input_count};
+    prepare(&a);
+    for (const Level *level = a.levels; level < a.levels + a.level_count; level++) {
+        write_level(&a, level);
+        if (level == a.levels && !pays(&a, level, options->cost_threshold))
+            return NULL;
+    }
+    a.traces[ENTRY] = write_entry(&a);
+    if (needs_detour(&a))
+        a.traces[DETOUR] = write_detour(&a);
+    a.traces[SCALAR] = write_scalar(&a);
+    return number_traces(&a);
+}
+
+VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvCompiled *report) {
+    VvPlan plan;
+    VvProgram *program = vv_plan_loop(arena, loop, options, &plan) ? assemble(&plan, options) : NULL;
+    report->reason = program ? NULL : plan.body.refusal;
+    report->lanes = program ? plan.factor : 0;
+    VV_FOR_EACH (accumulator, plan.accumulators)
+        report->reassociated |=
+            program && vv_op(loop, accumulator->reduction->input)->type.kind == VV_KIND_FLOAT;
+    return program;
+}

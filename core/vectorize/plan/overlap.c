@@ -1,0 +1,105 @@
+// Run-time checks that two arrays do not overlap in any way that a vector step would get wrong.
+#include "vectorize/plan/plan.h"
+
+enum { MOST_PAIRS_COMPARED = 256 };
+
+// Bytes at constant offsets from an array's address.
+typedef struct Extent {
+    int64_t low;
+    int64_t high;
+} Extent;
+
+static int64_t at_most(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t at_least(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static Extent extent_of(const VvMemoryUse *use) {
+    return (Extent){use->offset, use->offset + use->bytes};
+}
+
+static Extent whole_extent(const VvArray *array) {
+    Extent all = extent_of(array->uses.items[0]);
+    VV_FOR_EACH (use, array->uses)
+        all.high = at_least(all.high, extent_of(*use).high);
+    return all;
+}
+
+// The bytes that `extent` covers in the iterations from `first` to `last`.
+static Extent swept(Extent extent, int64_t stride, int64_t first, int64_t last) {
+    return (Extent){extent.low + at_most(first * stride, last * stride),
+                    extent.high + at_least(first * stride, last * stride)};
+}
+
+// The values of (address of y's array - address of x's array) at which the two share a byte.
+static VvRange meeting(Extent x, Extent y) {
+    return (VvRange){x.low - y.high + 1, x.high - y.low - 1};
+}
+
+static bool loads_before(VvPlan *plan, const VvMemoryUse *load, const VvMemoryUse *store) {
+    return load->value == VV_NONE && !vv_node(&plan->body, load->node)->carry_distance &&
+           plan->order.places[load->node].rank < plan->order.places[store->node].rank;
+}
+
+// For equal strides. A load that runs before a store only has to avoid what earlier iterations store, which
+// is what admits updates in place.
+static VvRange forbidden_for_pair(VvPlan *plan, const VvMemoryUse *x, const VvMemoryUse *y, int64_t last) {
+    int64_t stride = x->array->stride;
+    if (loads_before(plan, x, y))
+        return meeting(swept(extent_of(x), stride, y->position < x->last_position ? 0 : 1, last),
+                       extent_of(y));
+    if (loads_before(plan, y, x))
+        return meeting(extent_of(x),
+                       swept(extent_of(y), stride, x->position < y->last_position ? 0 : 1, last));
+    return meeting(swept(extent_of(x), stride, -last, last), extent_of(y));
+}
+
+static VvRange forbidden_distances(VvPlan *plan, const VvArray *x, const VvArray *y) {
+    int64_t last = (int64_t)plan->factor * plan->interleave - 1;
+    if (x->stride != y->stride || (uint64_t)x->uses.count * y->uses.count > MOST_PAIRS_COMPARED)
+        return meeting(swept(whole_extent(x), x->stride, 0, last),
+                       swept(whole_extent(y), y->stride, 0, last));
+    VvRange all = {INT64_MAX, INT64_MIN};
+    VV_FOR_EACH (a, x->uses)
+        VV_FOR_EACH (b, y->uses)
+            if ((*a)->value != VV_NONE || (*b)->value != VV_NONE)
+                all = vv_range_union(all, forbidden_for_pair(plan, *a, *b, last));
+    return all;
+}
+
+// One unsigned comparison of a wrapping difference: right wherever in memory the arrays lie. With unequal
+// strides the difference moves, and the check is one more guard on an index.
+static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
+    VvBody *body = &plan->body;
+    VvRange forbidden = forbidden_distances(plan, x, y);
+    VvLinear form = vv_node(body, vv_number2(&body->values, VV_INT_SUB, y->address, x->address))->form;
+    VvRef past =
+        vv_number_plus(&body->values, vv_body_terms(body, &form), vv_wrap_sub(form.constant, forbidden.low));
+    VvRef apart = vv_number_with(&body->values, VV_UINT_GT, past, forbidden.high - forbidden.low);
+    VvGuard check = {.condition = apart, .expected = true, .is_added = true};
+    if (vv_node(body, apart)->is_loaded)
+        *VV_PUSH(body->arena, plan->late_checks) =
+            (VvLateCheck){check, vv_overlap_known_by(&plan->order, x, y)};
+    else
+        vv_add_condition(body, check);
+}
+
+bool vv_add_overlap_checks(VvPlan *plan) {
+    VvBody *body = &plan->body;
+    uint32_t checks = 0;
+    for (uint32_t j = 0; j < body->arrays.count; j++) {
+        const VvArray *stored = body->arrays.items[j];
+        for (uint32_t i = 0; i < body->arrays.count && stored->store_count; i++) {
+            const VvArray *other = body->arrays.items[i];
+            if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
+                continue;
+            if (++checks > VV_MAX_OVERLAP_CHECKS)
+                return vv_refuse_many_arrays(body, stored);
+            add_check(plan, other, stored);
+        }
+    }
+    return true;
+}

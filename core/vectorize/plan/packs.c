@@ -1,0 +1,205 @@
+/* Superword-level parallelism (Larsen and Amarasinghe, 2000), on a trace that is unrolled only in thought.
+ *
+ * Packs are seeded by adjacent stores, guards and reduction terms, and extended along operands while their
+ * members stay alike. Where they stop being alike, the members are made apart and merged by shuffles, so
+ * lanes are never assumed to match. */
+#include "vectorize/plan/plan.h"
+
+#include <string.h>
+
+// A body can have far more tuples than nodes; beyond this many for each node, members are made apart.
+enum { PACKED_MEMBERS_PER_NODE = 8 };
+
+static VvPack *find_pack(const VvPlan *plan, const VvRef *members, uint32_t size) {
+    if (members[0] >= plan->graph.node_count)
+        return NULL;
+    VvPack *pack = plan->packs_with_first[members[0]];
+    while (pack && (pack->size != size || memcmp(pack->members, members, size * sizeof *members) != 0))
+        pack = pack->next_with_first;
+    return pack;
+}
+
+VvPack *vv_single_pack(const VvPlan *plan, VvRef ref) {
+    return find_pack(plan, &ref, 1);
+}
+
+static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
+    VvArena *arena = plan->body.arena;
+    VvPack *pack = find_pack(plan, members, size);
+    if (pack)
+        return pack;
+    pack = VV_NEW(arena, VvPack, 1);
+    *pack = (VvPack){.id = plan->packs.count,
+                     .size = size,
+                     .members = vv_arena_copy(arena, members, size, sizeof *members)};
+    pack->range = vv_node(&plan->body, members[0])->range;
+    for (uint32_t k = 1; k < size; k++)
+        pack->range = vv_range_union(pack->range, vv_node(&plan->body, members[k])->range);
+    if (members[0] < plan->graph.node_count) {
+        pack->next_with_first = plan->packs_with_first[members[0]];
+        plan->packs_with_first[members[0]] = pack;
+    }
+    *VV_PUSH(arena, plan->packs) = pack;
+    return pack;
+}
+
+static bool recipes_agree(const VvRecipe *a, const VvRecipe *b) {
+    return a->method == b->method && a->operand_count == b->operand_count &&
+           a->operand_width == b->operand_width && a->width == b->width && a->is_mask == b->is_mask &&
+           a->is_inverted == b->is_inverted && a->count == b->count;
+}
+
+static bool loads_agree(VvPlan *plan, VvRef a, VvRef b) {
+    return plan->spans[a] == plan->spans[b] &&
+           vv_node(&plan->body, a)->use->is_signed == vv_node(&plan->body, b)->use->is_signed;
+}
+
+// Two lanewise opcodes may alternate, as in a complex product: both are computed, and the lanes blended.
+static bool may_alternate(const VvRecipe *a, const VvRecipe *b) {
+    return a->method == VV_BY_OP && vv_op_class(a->opcode) == VV_CLASS_LANEWISE &&
+           vv_op_class(b->opcode) == VV_CLASS_LANEWISE;
+}
+
+static bool are_alike(VvPlan *plan, const VvPack *pack) {
+    for (uint32_t k = 0; k < pack->size; k++)
+        if (vv_method_of(plan, pack->members[k]) < VV_BY_LOAD ||
+            vv_method_of(plan, pack->members[k]) == VV_BY_CARRY)
+            return false;
+    const VvRecipe *first = &plan->lanes[pack->members[0]].recipe;
+    VvOpcode second_opcode = first->opcode;
+    bool all_whole = true;
+    for (uint32_t k = 0; k < pack->size; k++) {
+        VvRef member = pack->members[k];
+        const VvRecipe *recipe = &plan->lanes[member].recipe;
+        if (!recipes_agree(first, recipe) ||
+            (first->method == VV_BY_LOAD && !loads_agree(plan, pack->members[0], member)))
+            return false;
+        if (recipe->opcode != first->opcode && recipe->opcode != second_opcode) {
+            if (second_opcode != first->opcode || !may_alternate(first, recipe))
+                return false;
+            second_opcode = recipe->opcode;
+        }
+        all_whole &= vv_range_type(vv_node(&plan->body, member)->range).bytes <= first->width;
+    }
+    // One extension must suit all lanes.
+    return !all_whole || vv_range_type(pack->range).bytes <= first->width;
+}
+
+static VvMethod choose_method(VvPlan *plan, const VvPack *pack, bool may_grow) {
+    bool all_affine = true;
+    for (uint32_t k = 0; k < pack->size; k++)
+        all_affine &= vv_node(&plan->body, pack->members[k])->is_affine;
+    if (all_affine)
+        return VV_BY_RAMP;
+    return pack->size == 1 || (may_grow && are_alike(plan, pack)) ? vv_method_of(plan, pack->members[0])
+                                                                  : VV_BY_MERGING;
+}
+
+static void extend_pack(VvPlan *plan, VvPack *pack, bool may_grow) {
+    VvArena *arena = plan->body.arena;
+    VvMethod method = choose_method(plan, pack, may_grow);
+    pack->recipe.method = method;
+    if (method == VV_BY_MERGING) {
+        pack->operands = VV_NEW(arena, VvPack *, pack->size);
+        for (uint32_t k = 0; k < pack->size; k++)
+            pack->operands[k] = get_pack(plan, &pack->members[k], 1);
+    }
+    if (method < VV_BY_LOAD)
+        return;
+    pack->recipe = plan->lanes[pack->members[0]].recipe;
+    uint32_t rank = 0;
+    for (uint32_t k = 0; k < pack->size; k++) {
+        VvRef member = pack->members[k];
+        rank = plan->order.places[member].rank > rank ? plan->order.places[member].rank : rank;
+        if (!plan->lanes[member].pack)
+            plan->lanes[member].pack = pack;
+    }
+    pack->next_at_rank = plan->packs_at_rank[rank];
+    plan->packs_at_rank[rank] = pack;
+    pack->operands = VV_NEW(arena, VvPack *, pack->recipe.operand_count);
+    VvRef *column = VV_NEW(arena, VvRef, pack->size);
+    for (uint32_t operand = 0; operand < pack->recipe.operand_count; operand++) {
+        for (uint32_t k = 0; k < pack->size; k++)
+            column[k] = plan->lanes[pack->members[k]].recipe.operands[operand];
+        pack->operands[operand] = get_pack(plan, column, pack->size);
+    }
+}
+
+static bool share_span(const VvPlan *plan, const VvMemoryUse *first, const VvMemoryUse *use) {
+    const VvRanking *a = &plan->order.places[first->node];
+    const VvRanking *b = &plan->order.places[use->node];
+    int64_t apart = use->offset - first->offset;
+    return use->bytes == first->bytes && apart % use->bytes == 0 &&
+           (uint64_t)apart + use->bytes <= vv_magnitude(use->array->stride) && a->segment == b->segment &&
+           a->stores_before == b->stores_before;
+}
+
+// Loads within one stride, with no store or test between them, may read each other's bytes.
+static void find_spans(VvPlan *plan, const VvArray *array) {
+    const VvMemoryUse *first = NULL;
+    VV_FOR_EACH (entry, array->uses) {
+        const VvMemoryUse *use = *entry;
+        if (use->value != VV_NONE)
+            continue;
+        if (!first || !share_span(plan, first, use)) {
+            first = use;
+            plan->spans[use->node] = VV_NEW(plan->body.arena, VvSpan, 1);
+            *plan->spans[use->node] = (VvSpan){.low = use->offset, .first_load = use->node};
+        }
+        VvSpan *span = plan->spans[use->node] = plan->spans[first->node];
+        span->high = use->offset + use->bytes;
+        span->runs_ahead |= plan->order.places[use->node].runs_ahead;
+        if (plan->order.places[use->node].rank < plan->order.places[span->first_load].rank)
+            span->first_load = use->node;
+    }
+}
+
+static void seed_packs(VvPlan *plan) {
+    VvBody *body = &plan->body;
+    VV_FOR_EACH (entry, body->uses) {
+        const VvMemoryUse *use = *entry;
+        if (!use->group || use->group[0] != use)
+            continue;
+        VvRef *values = VV_NEW(body->arena, VvRef, use->group_size);
+        for (uint32_t k = 0; k < use->group_size; k++)
+            values[k] = use->group[k]->value;
+        plan->lanes[use->node].stored = get_pack(plan, values, use->group_size);
+    }
+    VV_FOR_EACH (accumulator, plan->accumulators)
+        VV_FOR_EACH (addend, accumulator->addends)
+            for (uint32_t k = 0; k < 2 && addend->operands[k]; k++)
+                addend->packs[k] = get_pack(plan, addend->operands[k], addend->size);
+    VV_FOR_EACH (guard, body->data_guards) {
+        VvRef zero = vv_guarded_zero(body, guard);
+        get_pack(plan, zero == VV_NONE ? &guard->condition : &zero, 1);
+    }
+}
+
+static void extend_all(VvPlan *plan, uint32_t from) {
+    uint64_t members = 0;
+    for (uint32_t k = from; k < plan->packs.count; k++) {
+        members += plan->packs.items[k]->size;
+        extend_pack(plan, plan->packs.items[k],
+                    members <= (uint64_t)PACKED_MEMBERS_PER_NODE * plan->graph.node_count);
+    }
+}
+
+void vv_build_packs(VvPlan *plan) {
+    VvArena *arena = plan->body.arena;
+    plan->spans = VV_NEW(arena, VvSpan *, plan->graph.node_count);
+    plan->packs_with_first = VV_NEW(arena, VvPack *, plan->graph.node_count);
+    plan->packs_at_rank = VV_NEW(arena, VvPack *, plan->order.nodes.count);
+    VV_FOR_EACH (array, plan->body.arrays)
+        find_spans(plan, *array);
+    seed_packs(plan);
+    extend_all(plan, 0);
+
+    uint32_t extended = plan->packs.count;
+    VV_FOR_EACH (ref, plan->order.nodes) {
+        const VvLanes *lanes = &plan->lanes[*ref];
+        bool gives_last = lanes->needs_last && !lanes->recomputes_last && !lanes->pack;
+        if (lanes->recipe.method >= VV_BY_LOAD && (lanes->has_scalar_users || gives_last))
+            get_pack(plan, ref, 1);
+    }
+    extend_all(plan, extended);
+}

@@ -1,0 +1,179 @@
+// Runs the analyses in order, and chooses how many iterations a step covers.
+#include "vectorize/plan/plan.h"
+
+#include <assert.h>
+
+enum {
+    WIDEST_WINDOW = 32,
+    MOST_REGISTERS_PER_VALUE = 4,
+    // A step that reads ahead must fit a page often enough to be worth it.
+    USUAL_BYTES_AHEAD = 1024,
+    MOST_BYTES_AHEAD = 2048,
+    // Each branch of a step carries all of the label's arguments, which only a long label makes dear.
+    LONG_LABEL = 64,
+    MOST_VALUES_ON_BRANCHES = 1 << 18,
+};
+
+static uint32_t smaller(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
+}
+
+static bool may_gain(VvBody *body) {
+    VV_FOR_EACH (op, body->source->ops)
+        if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
+            return vv_refuse(body, "already_vector", "the loop has vector operations", op);
+    if (vv_jump_of(body->source)->edge->leaves)
+        return vv_refuse(body, "not_a_loop", "the trace never jumps back", vv_jump_of(body->source));
+    bool has_work = false;
+    VV_FOR_EACH (op, body->source->ops)
+        has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
+    return has_work || vv_refuse(body, "nothing_to_pack", "the loop computes nothing", NULL);
+}
+
+// A cycle through memory is broken by covering fewer iterations than its distance.
+static bool schedule(VvPlan *plan) {
+    VvRef blocker = VV_NONE;
+    for (uint32_t window = WIDEST_WINDOW; window >= 2; window /= 2) {
+        plan->graph = vv_build_graph(&plan->body, window);
+        if (plan->graph.crowded)
+            return vv_refuse(&plan->body, "too_many_dependences",
+                             "each access to one array meets over 256 others",
+                             vv_node(&plan->body, plan->graph.crowded->uses.items[0]->node)->origin);
+        blocker = vv_order_graph(&plan->body, &plan->graph, &plan->order);
+        if (blocker == VV_NONE)
+            return true;
+    }
+    return vv_refuse(&plan->body, "dependence", "each iteration needs the one before to have finished",
+                     vv_node(&plan->body, blocker)->origin);
+}
+
+typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
+
+static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
+    VvBody blank = {.arena = plan->body.arena, .source = plan->body.source, .variables = variables};
+    for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
+        *plan = (VvPlan){.body = blank,
+                         .reassociates = options->reassociate,
+                         .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
+        vv_lower_body(&plan->body);
+        if (!vv_guard_gathers(&plan->body))
+            return false;
+        vv_find_reductions(&plan->body, options->reassociate);
+        if (!vv_refine_guards(&plan->body) ||
+            !vv_prepare_memory(&plan->body, attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS))
+            return false;
+        if (schedule(plan)) {
+            vv_type_lanes(plan);
+            return true;
+        }
+        if (plan->graph.crowded)
+            break;
+    }
+    return false;
+}
+
+// The lane widths in use, and an estimate of the work in one iteration.
+typedef struct Census {
+    uint32_t widths; // ORed together
+    uint32_t bytes;  // in lanes
+    uint32_t scalar_ops;
+    uint64_t stride_ahead;
+    int32_t downward_votes;
+} Census;
+
+static void count_lanes(Census *census, uint32_t width, uint32_t members) {
+    census->widths |= width;
+    census->bytes += width * members;
+}
+
+static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
+    bool is_regular = use->array && !use->array->is_gathered;
+    if (plan->order.places[use->node].runs_ahead) {
+        uint64_t stride = is_regular ? vv_magnitude(use->array->stride) : UINT32_MAX;
+        census->stride_ahead = stride > census->stride_ahead ? stride : census->stride_ahead;
+        if (2 * stride > MOST_BYTES_AHEAD)
+            return vv_refuse(&plan->body, "unsafe_load",
+                             "a later guard may end the loop, and the next addresses need not be readable",
+                             vv_node(&plan->body, use->node)->origin);
+    }
+    if (use->group)
+        count_lanes(census, use->bytes, 1);
+    else if (use->value != VV_NONE && !vv_is_fixed_store(use))
+        census->scalar_ops++;
+    if (is_regular)
+        census->downward_votes += (use->array->stride < 0) - (use->array->stride > 0);
+    return true;
+}
+
+static bool take_census(VvPlan *plan, Census *census) {
+    VV_FOR_EACH (use, plan->body.uses)
+        if (!count_use(plan, *use, census))
+            return false;
+    VV_FOR_EACH (entry, plan->packs) {
+        const VvPack *pack = *entry;
+        if (pack->recipe.method >= VV_BY_LOAD && pack->recipe.method != VV_BY_COPY)
+            count_lanes(census, pack->recipe.width, pack->size);
+        if (pack->recipe.method > VV_BY_LOAD)
+            census->widths |= pack->recipe.operand_width;
+    }
+    VV_FOR_EACH (accumulator, plan->accumulators)
+        VV_FOR_EACH (addend, accumulator->addends)
+            count_lanes(census, vv_addend_width(accumulator, addend), addend->size);
+    VV_FOR_EACH (ref, plan->order.nodes)
+        census->scalar_ops += vv_method_of(plan, *ref) == VV_BY_SCALARS;
+    return census->widths != 0 ||
+           vv_refuse(
+               &plan->body, "nothing_to_pack", "no load, store, guard or reduction works on adjacent data",
+               plan->body.uses.count ? vv_node(&plan->body, plan->body.uses.items[0]->node)->origin : NULL);
+}
+
+bool vv_choose_step(VvPlan *plan) {
+    Census census = {0};
+    if (!take_census(plan, &census))
+        return false;
+    plan->is_descending = census.downward_votes > 0;
+    uint32_t narrowest = census.widths & -census.widths;
+    assert(narrowest != 0);
+    uint32_t widest = 1u << (31 - __builtin_clz(census.widths));
+    uint32_t most =
+        plan->body.data_guards.count ? plan->graph.nearest_true_dependence : VV_MAX_STEP_ITERATIONS;
+    if (census.stride_ahead)
+        most = smaller(most, (uint32_t)(USUAL_BYTES_AHEAD / census.stride_ahead));
+
+    plan->factor = smaller(smaller(plan->register_bytes / narrowest, plan->graph.window),
+                           MOST_REGISTERS_PER_VALUE * plan->register_bytes / widest);
+    while (plan->factor > 2 && plan->factor > most)
+        plan->factor /= 2;
+    uint64_t work = (uint64_t)plan->factor *
+                    (census.bytes + (uint64_t)census.scalar_ops * plan->register_bytes) /
+                    plan->register_bytes;
+    plan->interleave = work <= 10 ? 4 : work <= 24 ? 2 : 1;
+    while (plan->interleave > 1 && plan->factor * plan->interleave > most)
+        plan->interleave /= 2;
+    return true;
+}
+
+static bool has_few_branches(VvPlan *plan) {
+    VvBody *body = &plan->body;
+    uint64_t branches = body->step_guards.count + plan->order.last_segment;
+    VV_FOR_EACH (use, body->uses)
+        branches += plan->order.places[(*use)->node].runs_ahead;
+    uint32_t arguments = body->source->input_count;
+    return arguments <= LONG_LABEL || branches * arguments <= MOST_VALUES_ON_BRANCHES ||
+           vv_refuse(body, "too_many_checks",
+                     "the branches of a step would carry more than 262,144 label arguments between them",
+                     NULL);
+}
+
+bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvPlan *plan) {
+    *plan = (VvPlan){.body = {.arena = arena, .source = loop}};
+    if (!may_gain(&plan->body))
+        return false;
+    VvVariable *variables = vv_find_inductions(arena, loop);
+    if (!analyse(plan, variables, options) || !has_few_branches(plan))
+        return false;
+    if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, options))
+        return false;
+    vv_build_packs(plan);
+    return vv_choose_step(plan) && vv_add_overlap_checks(plan);
+}

@@ -1,0 +1,156 @@
+// How a loop will be vectorized: everything that is decided before any code is made.
+#ifndef VV_VECTORIZE_PLAN_PLAN_H
+#define VV_VECTORIZE_PLAN_PLAN_H
+
+#include "pipeline/compile.h"
+#include "vectorize/body/graph.h"
+
+typedef enum VvMethod {
+    VV_BY_NOTHING, // no lanes are needed
+    // These three give lanes of whatever width is asked for.
+    VV_BY_RAMP,    // an affine value: its first value in every lane, plus constants
+    VV_BY_SCALARS, // one scalar operation for each iteration
+    VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
+    // The others give lanes of `width`, which are then extended or cut.
+    VV_BY_LOAD,
+    VV_BY_CARRY,          // the lanes of an earlier iteration's value, moved along
+    VV_BY_COPY,           // the operand's lanes as they are
+    VV_BY_OP,             // `opcode` on the operands
+    VV_BY_SELECT,         // the first operand is a condition
+    VV_BY_MASK_OP,        // `opcode` on two conditions
+    VV_BY_UNSIGNED_ORDER, // an unsigned comparison, for which x86 has no instruction
+    VV_BY_DISTANCE,       // the larger operand minus the smaller; `opcode` finds the larger
+    VV_BY_SHIFT_PAIR,     // sign extension within the lane
+    VV_BY_LOW_AVERAGE,    // (x + y) >> 1, where the instruction rounds up
+    VV_BY_FLOAT_BITS,     // an integer placed in a float's bits: whole if `opcode` subtracts, else in halves
+} VvMethod;
+
+/* How the lanes of one node are made.
+ *
+ * A lane of w bytes holds the low w bytes of the node's 64-bit value. It is only ever extended if the node's
+ * range fits it, so that nothing was lost. */
+typedef struct VvRecipe {
+    VvMethod method;
+    VvOpcode opcode;
+    VvRef operands[3];
+    uint8_t operand_count;
+    uint8_t operand_width;
+    uint8_t width;
+    bool is_mask;     // a condition, held as all ones for true
+    bool is_inverted; // or as all ones for false
+    VvRef count;      // a uniform shift count, or VV_NONE
+} VvRecipe;
+
+typedef struct VvPack VvPack;
+
+typedef struct VvLanes {
+    VvRecipe recipe;
+    uint8_t natural_width;  // narrower lanes than this would mean cutting every operand
+    uint8_t widest_request; // 0 if nothing asks for lanes
+    uint32_t density;       // items between the iterations of the loads that it comes from
+    bool is_condition;      // it has a mask as its natural form
+    bool needs_last;        // its value in the step's last iteration is needed as a scalar
+    bool recomputes_last;   // and is computed from its operands' last values
+    bool has_scalar_users;
+    VvPack *stored; // for the first store of a group, the values of all
+    VvPack *pack;   // the first pack that holds it
+} VvLanes;
+
+/* Nodes that share registers. With G members, lane number (iteration * G + member) holds that member's copy
+ * in the unrolled trace. A pack of one member is thus that operation's copies, and larger packs come from
+ * adjacent stores within one iteration. */
+struct VvPack {
+    uint32_t id;
+    uint32_t size;
+    VvRef *members;
+    VvRecipe recipe;   // the first member's; the opcodes of the others may differ
+    VvRange range;     // of all members
+    VvPack **operands; // for VV_BY_MERGING, one pack for each member
+    VvPack *next_at_rank;
+    VvPack *next_with_first; // among those with the same first member
+};
+
+// Loads of one array that are made together, and the bytes that they cover in one iteration.
+typedef struct VvSpan {
+    int64_t low;
+    int64_t high;
+    bool runs_ahead;
+    VvRef first_load; // in the schedule
+} VvSpan;
+
+typedef enum VvSumMethod { VV_SUM_LANES, VV_SUM_BYTES, VV_SUM_DISTANCES, VV_SUM_PRODUCTS } VvSumMethod;
+
+// Terms of a reduction that are added in one go.
+typedef struct VvAddend {
+    VvSumMethod method;
+    bool is_subtracted;
+    uint32_t size;
+    VvRef *operands[2]; // `size` nodes each; the second only for distances and products
+    VvPack *packs[2];
+} VvAddend;
+
+typedef struct VvAccumulator {
+    const VvReduction *reduction;
+    VvIntType type; // of its lanes
+    VvOpcode opcode;
+    bool repeats_start; // every lane starts as the running value, since folding that in twice is harmless
+    VV_LIST(VvAddend) addends;
+} VvAccumulator;
+
+// An overlap check on addresses that are loaded in each step.
+typedef struct VvLateCheck {
+    VvGuard guard;
+    uint32_t known_by; // see vv_overlap_known_by
+} VvLateCheck;
+
+typedef struct VvPlan {
+    VvBody body;
+    VvGraph graph;
+    VvOrder order;
+    uint32_t register_bytes;
+    bool reassociates;
+
+    VvLanes *lanes; // for each node of the graph; nodes made later are uniform
+    VvSpan **spans; // for each load
+    VV_LIST(VvAccumulator) accumulators;
+    VV_LIST(VvPack *) packs;
+    VvPack **packs_at_rank;
+    VvPack **packs_with_first;
+    bool is_descending; // lane 0 holds the last iteration, since most arrays are walked downwards
+
+    uint32_t factor;     // iterations that fill the registers once
+    uint32_t interleave; // how many times the widest step repeats that
+    VV_LIST(VvLateCheck) late_checks;
+} VvPlan;
+
+static inline VvMethod vv_method_of(const VvPlan *plan, VvRef ref) {
+    return ref < plan->graph.node_count ? plan->lanes[ref].recipe.method : VV_BY_RAMP;
+}
+
+// The stages, in order.
+void vv_type_lanes(VvPlan *plan);
+// Adds assumptions that would allow narrower lanes. Returns whether there were any.
+bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables);
+void vv_build_packs(VvPlan *plan);
+bool vv_choose_step(VvPlan *plan);
+bool vv_add_overlap_checks(VvPlan *plan);
+
+// For the stages' own use.
+void vv_plan_accumulators(VvPlan *plan);
+uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *addend);
+VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand);
+// The recipe of a comparison, or of logic on comparisons. It depends on no demand.
+bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe);
+// Whether the value is |x - y| for operands that fit one narrow type.
+bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]);
+// The value that a data guard needs to be zero, if that is all it says; else VV_NONE.
+VvRef vv_guarded_zero(VvBody *body, const VvGuard *guard);
+// The pack of one node, if it is in the plan.
+VvPack *vv_single_pack(const VvPlan *plan, VvRef ref);
+// Whether only the step's last store to this address matters.
+bool vv_is_fixed_store(const VvMemoryUse *use);
+
+// Fills the plan, or leaves the reason in plan->body.refusal.
+bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvPlan *plan);
+
+#endif

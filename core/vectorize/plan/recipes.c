@@ -1,0 +1,302 @@
+// Chooses the vector operation for a node, and its lane width, from its range and the bytes that are
+// demanded.
+#include "vectorize/plan/recipes.h"
+
+// 0 for a value that is as easily made in any width.
+static uint32_t natural_width(const VvPlan *plan, VvRef ref) {
+    return ref < plan->graph.node_count ? plan->lanes[ref].natural_width : 0;
+}
+
+static uint32_t joint_natural_width(const VvPlan *plan, VvRef x, VvRef y) {
+    uint32_t a = natural_width(plan, x);
+    uint32_t b = natural_width(plan, y);
+    return a && b ? smaller(a, b) : a + b;
+}
+
+static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
+    VvRange both = joint_range(plan, test.x, test.y);
+    uint32_t width = larger(vv_range_type(both).bytes, joint_natural_width(plan, test.x, test.y));
+    VvRecipe recipe = by_op(VV_VEC_INT_EQ, width, test.x, test.y);
+    recipe.is_inverted = test.negated;
+    if (test.relation == VV_EQUAL)
+        return recipe;
+    if (vv_range_fits(both, width, true) && (test.relation == VV_LESS || both.low >= 0)) {
+        recipe = by_op(VV_VEC_INT_GT, width, test.y, test.x);
+        recipe.is_inverted = test.negated;
+    } else {
+        recipe.method = VV_BY_UNSIGNED_ORDER;
+        recipe.is_inverted = test.negated == (width == 8);
+    }
+    return recipe;
+}
+
+VvOpcode vv_lanewise_opcode(VvOpcode scalar) {
+    static const VvOpcode pairs[][2] = {
+        {VV_INT_ADD, VV_VEC_INT_ADD},         {VV_INT_ADD_OVF, VV_VEC_INT_ADD},
+        {VV_INT_SUB, VV_VEC_INT_SUB},         {VV_INT_SUB_OVF, VV_VEC_INT_SUB},
+        {VV_INT_MUL, VV_VEC_INT_MUL},         {VV_INT_MUL_OVF, VV_VEC_INT_MUL},
+        {VV_INT_AND, VV_VEC_INT_AND},         {VV_INT_OR, VV_VEC_INT_OR},
+        {VV_INT_XOR, VV_VEC_INT_XOR},         {VV_FLOAT_ADD, VV_VEC_FLOAT_ADD},
+        {VV_FLOAT_SUB, VV_VEC_FLOAT_SUB},     {VV_FLOAT_MUL, VV_VEC_FLOAT_MUL},
+        {VV_FLOAT_DIV, VV_VEC_FLOAT_DIV},     {VV_FLOAT_SQRT, VV_VEC_FLOAT_SQRT},
+        {VV_FLOAT_NEG, VV_VEC_FLOAT_NEG},     {VV_FLOAT_ABS, VV_VEC_FLOAT_ABS},
+        {VV_INT_LSHIFT, VV_VEC_INT_LSHIFT},   {VV_INT_RSHIFT, VV_VEC_INT_RSHIFT},
+        {VV_UINT_RSHIFT, VV_VEC_UINT_RSHIFT},
+    };
+    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++)
+        if (pairs[k][0] == scalar)
+            return pairs[k][1];
+    return VV_UNMODELLED;
+}
+
+bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
+    VvOp op = *vv_body_op(&plan->body, ref);
+    VvComparison test;
+    if (vv_match_comparison(vv_body_trace(&plan->body), vv_is_conversion_check(plan, ref) ? op.args[1] : ref,
+                            &test)) {
+        *recipe = test.relation >= VV_FLOAT_EQUAL ? vv_float_comparison(plan, test)
+                                                  : integer_comparison(plan, test);
+    } else if ((op.opcode == VV_INT_AND || op.opcode == VV_INT_OR || op.opcode == VV_INT_XOR) &&
+               plan->lanes[op.args[0]].is_condition && plan->lanes[op.args[1]].is_condition) {
+        *recipe = by(VV_BY_MASK_OP, vv_lanewise_opcode(op.opcode),
+                     joint_natural_width(plan, op.args[0], op.args[1]), op.args[0], op.args[1]);
+    } else {
+        return false;
+    }
+    recipe->is_mask = true;
+    return true;
+}
+
+// Whether `ref` is x + y + constant, or x - y + constant, in terms that its lanes can be made from.
+static bool match_two_terms(VvBody *body, VvRef ref, int64_t constant, bool subtracts, VvRef operands[2]) {
+    VvLinear form = vv_node(body, ref)->form;
+    if (form.count == 1 && form.factors[0] == 1 && form.atoms[0] != ref) {
+        int64_t rest = vv_wrap_sub(form.constant, constant);
+        operands[0] = form.atoms[0];
+        operands[1] = vv_number_int(&body->values, subtracts ? vv_wrap_sub(0, rest) : rest);
+        return true;
+    }
+    if (form.count != 2 || form.constant != constant)
+        return false;
+    bool is_swapped = form.factors[0] != 1;
+    operands[0] = form.atoms[is_swapped];
+    operands[1] = form.atoms[!is_swapped];
+    return form.factors[is_swapped] == 1 && form.factors[!is_swapped] == (subtracts ? -1 : 1);
+}
+
+bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]) {
+    const VvTrace *trace = vv_body_trace(body);
+    const VvOp *op = vv_op(trace, ref);
+    VvChoice choice;
+    VvComparison test;
+    if (vv_match_choice(trace, ref, &choice) && choice.opcode == VV_VEC_INT_ABS) {
+        if (!match_two_terms(body, choice.x, 0, true, operands))
+            return false;
+    } else if (op->opcode == VV_INT_SELECT && vv_match_comparison(trace, op->args[0], &test) &&
+               test.relation == VV_LESS) {
+        VvRef if_less = op->args[test.negated ? 2 : 1];
+        VvRef otherwise = op->args[test.negated ? 1 : 2];
+        VvRef reversed[2];
+        if (!match_two_terms(body, otherwise, 0, true, operands) ||
+            !match_two_terms(body, if_less, 0, true, reversed) || operands[0] != test.x ||
+            operands[1] != test.y || reversed[0] != test.y || reversed[1] != test.x)
+            return false;
+    } else {
+        return false;
+    }
+    return vv_range_type(vv_range_union(vv_node(body, operands[0])->range, vv_node(body, operands[1])->range))
+               .bytes < 8;
+}
+
+// Strips minima and maxima with constants from `ref`.
+static VvRef unclamped(VvPlan *plan, VvRef ref, VvRange *bounds) {
+    *bounds = VV_ANY_VALUE;
+    VvChoice choice;
+    for (int depth = 0; depth < 2 && vv_match_choice(vv_body_trace(&plan->body), ref, &choice); depth++) {
+        int64_t *bound = choice.opcode == VV_VEC_INT_MIN && bounds->high == INT64_MAX  ? &bounds->high
+                         : choice.opcode == VV_VEC_INT_MAX && bounds->low == INT64_MIN ? &bounds->low
+                                                                                       : NULL;
+        int64_t constant = 0;
+        if (!bound || !(known(plan, choice.x, &constant) || known(plan, choice.y, &constant)))
+            break;
+        *bound = constant;
+        ref = vv_body_op(&plan->body, choice.x)->opcode == VV_CONST ? choice.y : choice.x;
+    }
+    return ref;
+}
+
+static bool clamps_to(VvRange bounds, VvRange value, VvRange type) {
+    return (bounds.low == type.low || (bounds.low <= value.low && type.low <= value.low)) &&
+           (bounds.high == type.high || (bounds.high >= value.high && type.high >= value.high));
+}
+
+static bool saturating_op(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
+    static const VvOpcode opcodes[2][2] = {{VV_VEC_UINT_ADD_SAT, VV_VEC_UINT_SUB_SAT},
+                                           {VV_VEC_INT_ADD_SAT, VV_VEC_INT_SUB_SAT}};
+    VvRange bounds;
+    VvRef sum = unclamped(plan, ref, &bounds);
+    for (int subtracts = 0; subtracts < 2 && sum != ref; subtracts++) {
+        VvRef operands[2];
+        if (!match_two_terms(&plan->body, sum, 0, subtracts, operands))
+            continue;
+        for (uint32_t variant = 0; variant < 4; variant++) {
+            uint32_t width = 1 + variant / 2;
+            bool is_signed = variant % 2;
+            if (vv_range_fits(joint_range(plan, operands[0], operands[1]), width, is_signed) &&
+                vv_range_fits(range_of(plan, ref), width, is_signed) &&
+                clamps_to(bounds, range_of(plan, sum), vv_range_of_type(width, is_signed))) {
+                *recipe = by_op(opcodes[is_signed][subtracts], width, operands[0], operands[1]);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
+    VvRef operands[2];
+    if (vv_match_distance(&plan->body, ref, operands)) {
+        VvIntType type = vv_range_type(joint_range(plan, operands[0], operands[1]));
+        *recipe = by(VV_BY_DISTANCE, type.is_signed ? VV_VEC_INT_MAX : VV_VEC_UINT_MAX, type.bytes,
+                     operands[0], operands[1]);
+        // The lanes hold the distance exactly, which a wider request can only use if the range says so.
+        if (vv_range_fits(range_of(plan, ref), type.bytes, false))
+            return true;
+    }
+    VvChoice choice;
+    if (!vv_match_choice(vv_body_trace(&plan->body), ref, &choice))
+        return false;
+    if (saturating_op(plan, ref, recipe))
+        return true;
+    VvRef other = choice.y == VV_NONE ? choice.x : choice.y;
+    VvRange both = joint_range(plan, choice.x, other);
+    uint32_t width = larger(vv_range_type(both).bytes, joint_natural_width(plan, choice.x, other));
+    if (!vv_range_fits(both, width, true)) {
+        if (choice.opcode == VV_VEC_INT_ABS)
+            return false;
+        bool is_min = choice.opcode == VV_VEC_INT_MIN || choice.opcode == VV_VEC_UINT_MIN;
+        choice.opcode = is_min ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
+    }
+    *recipe = by_op(choice.opcode, width, choice.x, choice.y);
+    return width < 8;
+}
+
+static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width) {
+    VvRecipe recipe;
+    if (op->opcode == VV_INT_SELECT && integer_choice(plan, ref, &recipe))
+        return recipe;
+    recipe = by(VV_BY_SELECT, VV_VEC_SELECT, width, op->args[0], op->args[1]);
+    recipe.operands[2] = op->args[2];
+    recipe.operand_count = 3;
+    return recipe;
+}
+
+static bool is_product(VvPlan *plan, VvRef ref) {
+    VvOpcode opcode = vv_body_op(&plan->body, ref)->opcode;
+    return opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF;
+}
+
+// (x + y + 1) >> 1 and (x * y) >> 16 need no wider lanes than x and y.
+static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, VvRecipe *recipe) {
+    VvRef shifted = op->args[0];
+    VvRef operands[2];
+    for (int64_t rounds_up = 0; rounds_up < 2 && count == 1; rounds_up++) {
+        if (!match_two_terms(&plan->body, shifted, rounds_up, false, operands))
+            continue;
+        // A wider request goes by the result's range, which knows nothing of terms that cancel.
+        VvRange all = vv_range_union(joint_range(plan, operands[0], operands[1]), range_of(plan, ref));
+        uint32_t width = vv_range_fits(all, 1, false) ? 1 : 2;
+        *recipe = by(rounds_up ? VV_BY_OP : VV_BY_LOW_AVERAGE, VV_VEC_UINT_AVERAGE, width, operands[0],
+                     operands[1]);
+        // With one term and a constant, either reading fits; the one that rounds up is cheaper.
+        if (vv_range_fits(all, 2, false) &&
+            (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
+            return true;
+    }
+    if (count != 16 || !is_product(plan, shifted))
+        return false;
+    const VvRef *factors = vv_body_op(&plan->body, shifted)->args;
+    VvRange both = joint_range(plan, factors[0], factors[1]);
+    *recipe = by_op(both.low < 0 ? VV_VEC_INT_MUL_HIGH : VV_VEC_UINT_MUL_HIGH, 2, factors[0], factors[1]);
+    return vv_range_fits(both, 2, both.low < 0) && (both.low >= 0 || op->opcode == VV_INT_RSHIFT);
+}
+
+static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width, uint32_t demand) {
+    VvOpcode opcode = vv_lanewise_opcode(op->opcode);
+    bool is_uniform = vv_is_uniform(vv_node(&plan->body, op->args[1]));
+    int64_t count = 0;
+    bool is_known = known(plan, op->args[1], &count);
+    VvRecipe recipe;
+    if (opcode != VV_VEC_INT_LSHIFT) {
+        if (is_known && shift_idiom(plan, ref, op, count & 63, &recipe))
+            return recipe;
+        VvRange range = range_of(plan, op->args[0]);
+        uint32_t exact = opcode == VV_VEC_UINT_RSHIFT && range.low < 0 ? 8 : vv_range_type(range).bytes;
+        uint32_t enough = demand;
+        while (enough < 8 && (!is_known || 8 * (int64_t)demand + (count & 63) > 8 * (int64_t)enough))
+            enough *= 2;
+        width = larger(smaller(exact, enough), natural_width(plan, op->args[0]));
+        if (range.low >= 0)
+            opcode = VV_VEC_UINT_RSHIFT;
+    }
+    if (!is_uniform)
+        return by_op(opcode, larger(width, 4), op->args[0], op->args[1]);
+    recipe = by_op(opcode, width, op->args[0], VV_NONE);
+    recipe.count = op->args[1];
+    return recipe;
+}
+
+static VvRecipe product_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
+    for (uint32_t k = 0; k < 2; k++) {
+        int64_t factor = 0;
+        if (known(plan, op->args[k], &factor) && factor > 0 && (factor & (factor - 1)) == 0) {
+            VvRecipe recipe = by_op(VV_VEC_INT_LSHIFT, width, op->args[!k], VV_NONE);
+            recipe.count = vv_number_int(&plan->body.values, __builtin_ctzll((uint64_t)factor));
+            return recipe;
+        }
+    }
+    VvRange both = joint_range(plan, op->args[0], op->args[1]);
+    VvOpcode opcode = width < 8                       ? VV_VEC_INT_MUL
+                      : vv_range_fits(both, 4, true)  ? VV_VEC_INT_MUL_HALVES
+                      : vv_range_fits(both, 4, false) ? VV_VEC_UINT_MUL_HALVES
+                                                      : VV_VEC_INT_MUL;
+    return by_op(opcode, width, op->args[0], op->args[1]);
+}
+
+static VvRecipe extension_recipe(VvPlan *plan, const VvOp *op, uint32_t demand) {
+    uint32_t bytes = (uint32_t)op->imm[0];
+    uint32_t natural = natural_width(plan, op->args[0]);
+    if (demand <= bytes || natural <= bytes || natural == 8)
+        return by(VV_BY_COPY, VV_VEC_BITCAST, smaller(demand, bytes), op->args[0], VV_NONE);
+    VvRecipe recipe = by(VV_BY_SHIFT_PAIR, VV_VEC_INT_RSHIFT, natural, op->args[0], VV_NONE);
+    recipe.count = vv_number_int(&plan->body.values, 8 * (int64_t)(natural - bytes));
+    return recipe;
+}
+
+VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
+    VvOp op = *vv_body_op(&plan->body, ref);
+    VvRecipe recipe;
+    if (op.type.kind == VV_KIND_FLOAT)
+        demand = 8;
+    if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
+        vv_float_choice_recipe(plan, ref, demand, &recipe))
+        return recipe;
+    uint32_t needed = smaller(demand, vv_range_type(range_of(plan, ref)).bytes);
+    uint32_t width = larger(needed, plan->lanes[ref].natural_width);
+    if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
+        return select_recipe(plan, ref, &op, width);
+    if (op.opcode == VV_INT_SIGNEXT)
+        return extension_recipe(plan, &op, demand);
+    if (op.opcode == VV_INT_LSHIFT || op.opcode == VV_INT_RSHIFT || op.opcode == VV_UINT_RSHIFT)
+        return shift_recipe(plan, ref, &op, width, demand);
+    if (is_product(plan, ref))
+        return product_recipe(plan, &op, width == 8 ? larger(needed, 4) : width);
+    if (op.opcode == VV_INT_NEG)
+        return by_op(VV_VEC_INT_SUB, width, vv_number_int(&plan->body.values, 0), op.args[0]);
+    if (op.opcode == VV_INT_INVERT)
+        return by_op(VV_VEC_INT_XOR, width, op.args[0], vv_number_int(&plan->body.values, -1));
+    VvOpcode opcode = vv_lanewise_opcode(op.opcode);
+    if (opcode == VV_UNMODELLED)
+        return (VvRecipe){.method = VV_BY_SCALARS};
+    return by_op(opcode, width, op.args[0], op.arg_count == 2 ? op.args[1] : VV_NONE);
+}

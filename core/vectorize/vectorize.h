@@ -1,9 +1,0 @@
-#ifndef VV_VECTORIZE_VECTORIZE_H
-#define VV_VECTORIZE_VECTORIZE_H
-
-#include "vv_compile.h"
-
-// Returns the vectorized program and sets `lanes` and `reassociated`; or returns NULL and sets `reason`.
-VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvCompiled *report);
-
-#endif

@@ -1,0 +1,48 @@
+// Fuzzing with no special build: generate, check, reduce and save, until the time is up.
+#ifndef VV_FUZZ_CAMPAIGN_CAMPAIGN_H
+#define VV_FUZZ_CAMPAIGN_CAMPAIGN_H
+
+#include "oracle/check/reproducer.h"
+
+#include <signal.h>
+
+typedef enum VvJudges {
+    VV_JUDGES_BOTH, // every loop is run, and proofs get a share of the time
+    VV_JUDGES_RUNS,
+    VV_JUDGES_PROOFS,
+    VV_JUDGES_BAITS, // every loop is run and proved, and then wrong programs are put to the prover
+} VvJudges;
+
+typedef struct VvTally {
+    uint64_t traces;
+    uint64_t vectorized; // whose vector loop was entered; with proofs alone, that have one
+    uint64_t proved;
+    uint64_t undecided;
+    uint64_t failures;   // distinct ones; each is saved if it fails again under replay
+    uint64_t duplicates; // further failing traces
+    double seconds;
+    double first_failure_seconds; // 0 if there was none
+    char interruption[128];       // the lack or the signal that ended the campaign early, or empty
+} VvTally;
+
+typedef struct VvCampaign {
+    double seconds;
+    uint64_t seed;
+    uint64_t max_traces;   // 0 means no limit
+    uint64_t max_failures; // the same
+    VvJudges judges;
+    bool undecided_fails;
+    bool skips_reduction;
+    const char *out_dir;
+    // Once it is set, what was found is saved and the campaign ends. It must come from vv_map_shared, or be
+    // NULL.
+    const volatile sig_atomic_t *stop;
+    void *context;
+    // Both may be NULL. Progress comes about twice a second. `path` is NULL if `error` says why.
+    void (*on_progress)(void *context, const VvTally *tally);
+    void (*on_finding)(void *context, const VvReproducer *finding, const char *path, const char *error);
+} VvCampaign;
+
+VvTally vv_run_campaign(const VvCampaign *campaign);
+
+#endif

@@ -1,0 +1,34 @@
+// One loop put to the judges, as every fuzzer and the reducer do it.
+#ifndef VV_FUZZ_REDUCE_PROBE_H
+#define VV_FUZZ_REDUCE_PROBE_H
+
+#include "oracle/check/reproducer.h"
+
+enum { VV_FUZZ_RUNS = 6, VV_FUZZ_BAITS = 3 };
+
+typedef struct VvEffort {
+    uint32_t runs;              // fresh inputs; the case's own is tried first
+    VvDifferenceKind only_kind; // if set, other differences are passed over
+    struct VvProver *prover;    // NULL for no proofs
+    double proof_seconds;
+    uint32_t baits;       // wrong programs that the prover must not prove
+    bool undecided_fails; // whether a right program that is not proved counts as a failure
+    // If not NULL, it is told of each bait before that is judged, and of NULL afterwards. A crash in between
+    // needs the bait to come again.
+    void (*on_bait)(void *context, const VvReproducer *bait);
+    void *context;
+} VvEffort;
+
+typedef struct VvProbe {
+    VvReproducer finding; // failure.kind is empty if all is well
+    bool entered_vector_loop;
+    bool is_vectorized;
+    bool is_proved;
+    bool is_undecided;
+} VvProbe;
+
+// Runs in this process. *stage follows along, for whoever has to explain a crash.
+VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
+                 volatile VvStage *stage);
+
+#endif

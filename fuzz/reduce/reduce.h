@@ -1,0 +1,22 @@
+// Shrinks a failing case while it keeps failing in the same way. All trials run in child processes.
+#ifndef VV_FUZZ_REDUCE_REDUCE_H
+#define VV_FUZZ_REDUCE_REDUCE_H
+
+#include "oracle/check/reproducer.h"
+
+#include <signal.h>
+
+typedef struct VvReduceOptions {
+    double seconds;                    // after which the best case so far is the result
+    const volatile sig_atomic_t *stop; // if not NULL: the same, once it is set
+    double hang_seconds; // of processor time, after which a compilation counts as a hang; 0 means 3
+} VvReduceOptions;
+
+// Finds out how the case fails, whatever it says of itself, and returns the smallest one found, with its
+// input and the pass to blame. If it does not fail, the result's failure.kind is empty.
+VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOptions options);
+
+// Equal for reduced cases that most likely show one bug.
+const char *vv_failure_signature(VvArena *arena, const VvReproducer *reduced);
+
+#endif

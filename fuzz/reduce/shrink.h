@@ -1,0 +1,26 @@
+// The smaller forms of a case that the reducer tries.
+#ifndef VV_FUZZ_REDUCE_SHRINK_H
+#define VV_FUZZ_REDUCE_SHRINK_H
+
+#include "oracle/check/reproducer.h"
+
+// Each of these gives a source loop with one change, or NULL if it does not apply. What then has no use is
+// gone.
+
+// Without the stores and guards from `first` up to `end`.
+VvProgram *vv_without_effects(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end);
+// Without the exit values of the guards from `first` up to `end`: all, or only the one at `position`.
+VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end,
+                                  uint32_t position);
+// With a simpler value in place of `ref`. `way` counts from 0 to VV_SIMPLER_WAYS - 1.
+VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef ref, uint32_t way);
+enum { VV_SIMPLER_WAYS = 6, VV_ALL_POSITIONS = INT32_MAX };
+
+// Without the inputs that nothing uses, in the source and in the case's input alike.
+VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer);
+
+// With the shortest run, the smallest words and the most zero bytes that still show the same difference. This
+// compiles and runs the case in this process.
+VvReproducer vv_with_simplest_input(VvArena *arena, const VvReproducer *reproducer, double deadline);
+
+#endif

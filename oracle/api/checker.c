@@ -1,0 +1,107 @@
+// The public calls of the checker library.
+#include "api/handles.h"
+#include "oracle/check/check.h"
+#include "oracle/prove/prove.h"
+#include "vecverify_check.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct VecverifyReport {
+    VvArena arena;
+    const VvProgram *source; // only during the check
+    VvCheckOptions options;
+    VvReport found;
+    const char *text;
+};
+
+// Signal handlers and the runner's pages belong to the whole process.
+static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+
+static void check(void *context) {
+    VecverifyReport *report = context;
+    VvArena *arena = &report->arena;
+    report->found = vv_check(arena, report->source, &report->options);
+    const VvReport *found = &report->found;
+    const char *why = found->difference.kind ? found->difference.text
+                      : found->detail        ? found->detail
+                                             : found->machine_detail;
+    const char *verdict = found->machine_detail && !found->detail ? found->machine_verdict : found->verdict;
+    for (uint32_t k = 0; k < found->assumptions.count; k++)
+        verdict =
+            vv_arena_printf(arena, "%s%s%s", verdict, k ? ", " : ", assuming ", found->assumptions.items[k]);
+    report->text = vv_arena_printf(arena, "%s, %llu of %llu runs differ%s%s", verdict,
+                                   (unsigned long long)found->mismatches, (unsigned long long)found->runs,
+                                   why ? ": " : "", why ? why : "");
+}
+
+// Whether code for those options can run here is the embedding library's own question. A loop that does
+// nothing asks it, so that a long one is not compiled twice.
+static VecverifyStatus try_to_compile(const VecverifyOptions *options) {
+    static const char idle[] = "[]\njump()\n";
+    VecverifyTrace *trace = vecverify_trace_parse(idle, strlen(idle));
+    VecverifyCode *code = NULL;
+    VecverifyStatus status = vecverify_compile(trace, options, &code);
+    vecverify_code_free(code);
+    vecverify_trace_free(trace);
+    return status;
+}
+
+VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                double timeout_seconds, const char *reproducer_dir,
+                                VecverifyReport **report) {
+    *report = NULL;
+    VecverifyStatus status = vecverify_trace_status(trace);
+    if (status == VECVERIFY_OK)
+        status = try_to_compile(options);
+    if (status != VECVERIFY_OK)
+        return status;
+    VecverifyReport *made = calloc(1, sizeof *made);
+    if (!made)
+        return VECVERIFY_NO_MEMORY;
+    made->source = trace->program;
+    made->options = (VvCheckOptions){.timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
+    vv_options_from_api(options, &made->options.compile);
+    pthread_mutex_lock(&one_at_a_time);
+    made->options.prover = vv_try_prover_new();
+    bool is_finished = made->options.prover && vv_try_allocating(&made->arena, check, made);
+    vv_prover_free(made->options.prover);
+    pthread_mutex_unlock(&one_at_a_time);
+    if (!is_finished) {
+        vecverify_report_free(made);
+        return VECVERIFY_NO_MEMORY;
+    }
+    *report = made;
+    return VECVERIFY_OK;
+}
+
+void vecverify_report_free(VecverifyReport *report) {
+    if (report)
+        vv_arena_release(&report->arena);
+    free(report);
+}
+
+VecverifyOutcome vecverify_report_outcome(const VecverifyReport *report) {
+    int status = vv_report_status(&report->found);
+    if (status == 1)
+        return VECVERIFY_WRONG;
+    return status == 0 && strcmp(report->found.verdict, "proved") == 0 ? VECVERIFY_PROVED
+                                                                       : VECVERIFY_UNDECIDED;
+}
+
+const char *vecverify_report_text(const VecverifyReport *report) {
+    return report->text;
+}
+
+uint64_t vecverify_report_runs(const VecverifyReport *report) {
+    return report->found.runs;
+}
+
+uint64_t vecverify_report_vector_steps(const VecverifyReport *report) {
+    return report->found.vector_steps;
+}
+
+const char *vecverify_report_reproducer(const VecverifyReport *report) {
+    return report->found.reproducer;
+}

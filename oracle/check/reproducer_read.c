@@ -1,0 +1,361 @@
+#include "oracle/check/reproducer.h"
+
+#include "ir/build.h"
+#include "oracle/equiv/assumptions.h"
+#include "oracle/support/bits.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+enum { INDENT = 2, DEFAULT_LIFT_BUDGET = 4, MAX_ITERATION_LIMIT = 1 << 24 };
+
+typedef VV_LIST(uint8_t) Bytes;
+
+typedef struct Reader {
+    VvArena *arena;
+    const char *next; // the start of the next line
+    const char *end;
+    char *line; // a copy of the current line
+    char *at;
+    uint32_t line_number;
+    VvDiagnostic *diagnostic;
+    VvReproducer *reproducer;
+    VvInput *input;
+    bool has_input;
+    VV_LIST(uint64_t) words;
+    Bytes code;
+} Reader;
+
+static bool fail(Reader *reader, const char *message) {
+    *reader->diagnostic = (VvDiagnostic){.message = message,
+                                         .line = reader->line_number,
+                                         .column = (uint32_t)(reader->at - reader->line) + 1,
+                                         .source_line = reader->line};
+    return false;
+}
+
+static bool next_line(Reader *reader) {
+    if (reader->next == reader->end)
+        return false;
+    const char *newline = memchr(reader->next, '\n', (size_t)(reader->end - reader->next));
+    size_t length = (size_t)((newline ? newline : reader->end) - reader->next);
+    while (length > 0 && isspace((uint8_t)reader->next[length - 1]))
+        length--;
+    reader->at = reader->line = vv_arena_text(reader->arena, reader->next, length);
+    reader->next = newline ? newline + 1 : reader->end;
+    reader->line_number++;
+    return true;
+}
+
+static bool at_line_end(Reader *reader) {
+    reader->at += strspn(reader->at, " \t");
+    return *reader->at == '\0';
+}
+
+static bool accept(Reader *reader, const char *word) {
+    size_t length = strlen(word);
+    if (at_line_end(reader) || strncmp(reader->at, word, length) != 0 ||
+        (word[length - 1] != ':' && isgraph((uint8_t)reader->at[length])))
+        return false;
+    reader->at += length;
+    return true;
+}
+
+static bool read_word(Reader *reader, uint64_t *word) {
+    char *end = NULL;
+    errno = 0;
+    if (!at_line_end(reader))
+        *word = strtoull(reader->at, &end, 0);
+    if (!end || end == reader->at || errno != 0 || isgraph((uint8_t)*end))
+        return fail(reader, "expected a number of 64 bits at most");
+    reader->at = end;
+    return true;
+}
+
+// Gives 0 and leaves a diagnostic if there is no such number.
+static int64_t read_number(Reader *reader, int64_t low, int64_t high) {
+    uint64_t word = 0;
+    (void)at_line_end(reader);
+    char *start = reader->at;
+    if (!read_word(reader, &word) || ((int64_t)word >= low && (int64_t)word <= high))
+        return (int64_t)word;
+    reader->at = start;
+    return fail(reader, "this number is out of range");
+}
+
+static bool read_bytes(Reader *reader, Bytes *bytes) {
+    while (!at_line_end(reader)) {
+        if (!isxdigit((uint8_t)reader->at[0]) || !isxdigit((uint8_t)reader->at[1]))
+            return fail(reader, "expected two hexadecimal digits");
+        char digits[] = {reader->at[0], reader->at[1], '\0'};
+        *VV_PUSH(reader->arena, *bytes) = (uint8_t)strtoul(digits, NULL, 16);
+        reader->at += 2;
+    }
+    return true;
+}
+
+static char *read_rest(Reader *reader) {
+    (void)at_line_end(reader);
+    char *rest = reader->at;
+    reader->at += strlen(rest);
+    return rest;
+}
+
+// The indented lines that follow.
+static const VvProgram *read_block(Reader *reader) {
+    const char *start = reader->next;
+    uint32_t lines_before = reader->line_number;
+    if (!at_line_end(reader))
+        return fail(reader, "the trace starts on the next line, indented"), NULL;
+    VV_LIST(char) text = {0};
+    while (reader->next < reader->end && *reader->next == ' ' && next_line(reader)) {
+        size_t indent = strspn(reader->line, " ");
+        for (const char *letter = reader->line + (indent < INDENT ? indent : INDENT); *letter; letter++)
+            *VV_PUSH(reader->arena, text) = *letter;
+        *VV_PUSH(reader->arena, text) = '\n';
+    }
+    if (reader->next == start)
+        return fail(reader, "expected an indented trace"), NULL;
+    (void)read_rest(reader);
+    VvDiagnostic *diagnostic = reader->diagnostic;
+    const VvProgram *program = vv_parse_program(reader->arena, text.items, text.count, diagnostic);
+    if (!program) {
+        diagnostic->line += lines_before;
+        diagnostic->column += INDENT;
+        if (diagnostic->source_line)
+            diagnostic->source_line = vv_arena_printf(reader->arena, "  %s", diagnostic->source_line);
+    }
+    return program;
+}
+
+static void read_passes(Reader *reader, unsigned *passes) {
+    for (*passes = 0; !at_line_end(reader);) {
+        if (accept(reader, "vectorize")) {
+            *passes |= VV_PASS_VECTORIZE;
+        } else if (accept(reader, "shuffle")) {
+            *passes |= VV_PASS_SHUFFLE;
+        } else if (accept(reader, "schedule")) {
+            *passes |= VV_PASS_SCHEDULE;
+        } else if (!accept(reader, "none")) {
+            (void)fail(reader, "expected vectorize, shuffle, schedule or none");
+            return;
+        }
+    }
+}
+
+static VvIsa read_isa(Reader *reader) {
+    if (accept(reader, "avx2"))
+        return VV_ISA_AVX2;
+    if (!accept(reader, "sse4.1"))
+        (void)fail(reader, "expected sse4.1 or avx2");
+    return VV_ISA_SSE41;
+}
+
+// Each read_*_field tells whether the line's key was one of its own.
+static bool read_option_field(Reader *reader, VvOptions *options) {
+    if (accept(reader, "isa:"))
+        options->isa = read_isa(reader);
+    else if (accept(reader, "passes:"))
+        read_passes(reader, &options->passes);
+    else if (accept(reader, "reassociate:"))
+        options->reassociate = read_number(reader, 0, 1);
+    else if (accept(reader, "cost-threshold:"))
+        options->cost_threshold = (int)read_number(reader, INT_MIN, INT_MAX);
+    else if (accept(reader, "sink-stores:"))
+        options->sink_stores = read_number(reader, 0, 1);
+    else if (accept(reader, "lift-budget:"))
+        options->lift_budget = (unsigned)read_number(reader, 0, UINT_MAX);
+    else
+        return false;
+    return true;
+}
+
+static void read_assumptions(Reader *reader, unsigned *assumptions) {
+    while (!at_line_end(reader) && !accept(reader, "none")) {
+        unsigned k = 0;
+        while (k < VV_ASSUMPTION_COUNT && !accept(reader, vv_assumption_names[k]))
+            k++;
+        if (k == VV_ASSUMPTION_COUNT) {
+            (void)fail(reader, "expected no-alias, no-signals, readable, no-wrap or none");
+            return;
+        }
+        *assumptions |= 1U << k;
+    }
+}
+
+static bool read_pair_field(Reader *reader, VvPairRules *rules) {
+    if (accept(reader, "assume:")) {
+        read_assumptions(reader, &rules->assumptions);
+        return true;
+    }
+    if (!accept(reader, "equiv:"))
+        return false;
+    rules->applies = true;
+    rules->names_exits = accept(reader, "named-exits");
+    if (!rules->names_exits && !accept(reader, "inferred-exits"))
+        (void)fail(reader, "expected named-exits or inferred-exits");
+    return true;
+}
+
+static VvStage read_stage(Reader *reader) {
+    for (VvStage stage = 0; stage < VV_STAGE_COUNT; stage++)
+        if (accept(reader, vv_stage_name(stage)))
+            return stage;
+    (void)fail(reader, "expected compiler, program, code or prover");
+    return VV_STAGE_COMPILER;
+}
+
+static bool read_failure_field(Reader *reader, VvFailure *failure) {
+    if (accept(reader, "stage:")) {
+        failure->stage = read_stage(reader);
+    } else if (accept(reader, "failure:")) {
+        // The kind becomes part of a file's name.
+        size_t length = at_line_end(reader) ? 0 : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz-");
+        *failure =
+            vv_failure(failure->stage, vv_arena_text(reader->arena, reader->at, length), failure->text);
+        reader->at += length;
+    } else if (accept(reader, "detail:")) {
+        *failure = vv_failure(failure->stage, failure->kind, read_rest(reader));
+    } else if (accept(reader, "pass:")) {
+        reader->reproducer->pass = read_rest(reader);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void read_memory(Reader *reader) {
+    uint64_t address = 0;
+    Bytes bytes = {0};
+    if (read_word(reader, &address) && read_bytes(reader, &bytes) && bytes.count > 0)
+        *VV_PUSH(reader->arena, reader->input->memory) = (VvRange){address, bytes.count, bytes.items};
+}
+
+static bool read_input_field(Reader *reader) {
+    if (accept(reader, "inputs:")) {
+        for (uint64_t word = 0; !at_line_end(reader) && read_word(reader, &word);)
+            *VV_PUSH(reader->arena, reader->words) = word;
+    } else if (accept(reader, "memory:")) {
+        read_memory(reader);
+    } else if (accept(reader, "signal-after:")) {
+        reader->input->signal_after = (uint32_t)read_number(reader, 0, UINT32_MAX);
+    } else if (accept(reader, "iteration-limit:")) {
+        reader->reproducer->iteration_limit = (uint64_t)read_number(reader, 0, MAX_ITERATION_LIMIT);
+    } else {
+        return false;
+    }
+    reader->has_input = true;
+    return true;
+}
+
+static bool read_field(Reader *reader) {
+    VvReproducer *reproducer = reader->reproducer;
+    if (accept(reader, "source:"))
+        reproducer->source = read_block(reader);
+    else if (accept(reader, "program:"))
+        reproducer->given.program = read_block(reader);
+    else if (accept(reader, "seed:"))
+        (void)read_word(reader, &reproducer->seed);
+    else if (accept(reader, "code:"))
+        (void)read_bytes(reader, &reader->code);
+    else if (!read_option_field(reader, &reproducer->options) &&
+             !read_pair_field(reader, &reproducer->pair) &&
+             !read_failure_field(reader, &reproducer->failure) && !read_input_field(reader))
+        return fail(reader, "a reproducer has no such key");
+    return !reader->diagnostic->message &&
+           (at_line_end(reader) || fail(reader, "expected the end of the line"));
+}
+
+/* The reader makes an input of each constant address of the ticker. A case that has no word for one was saved
+ * when only reads were treated so, and its stores went to the address itself. Those inputs come last, and are
+ * named by their number. */
+static const VvProgram *with_input_words(VvArena *arena, const VvProgram *program, uint32_t words) {
+    if (!program || !vv_is_plain_loop(program) || vv_input_words(program) <= words)
+        return program;
+    VvProgram *copy = vv_copy_program(arena, program);
+    VvTrace *loop = copy->traces.items[0];
+    while (vv_input_words(copy) > words) {
+        VvOp *input = vv_op(loop, loop->input_count - 1);
+        char *end = NULL;
+        int64_t address = strtoll(input->name, &end, 10);
+        if (*end)
+            return program;
+        *input = (VvOp){.opcode = VV_CONST, .type = VV_INT, .imm = {address}};
+        vv_jump_of(loop)->edge->arg_count = --loop->input_count;
+    }
+    return copy;
+}
+
+static bool finish(Reader *reader) {
+    VvReproducer *reproducer = reader->reproducer;
+    const VvProgram *program = reproducer->given.program;
+    reader->at = reader->line;
+    if (!reproducer->source)
+        return fail(reader, "the reproducer has no source");
+    if (reproducer->pair.applies && !program)
+        return fail(reader, "a case from equiv needs a program");
+    uint32_t words = vv_input_words(program ? program : reproducer->source);
+    words = reader->has_input ? reader->words.count : words;
+    reproducer->source = with_input_words(reader->arena, reproducer->source, words);
+    reproducer->given.program = program = with_input_words(reader->arena, program, words);
+    words = vv_input_words(reproducer->source);
+    if (program && vv_input_words(program) != words)
+        return fail(reader, "the program and the source take different inputs");
+    if (reader->has_input && reader->words.count != words)
+        return fail(reader,
+                    vv_arena_printf(reader->arena, "the source takes %u words of inputs, but %u are given",
+                                    words, reader->words.count));
+    reproducer->given.code = (VvCode){.bytes = reader->code.items, .size = reader->code.count};
+    reader->input->word_count = words;
+    if (reader->words.count > 0)
+        reader->input->words = reader->words.items;
+    reproducer->input = reader->has_input ? reader->input : NULL;
+    return true;
+}
+
+bool vv_is_reproducer(const char *text, size_t length) {
+    return length >= strlen(VV_REPRODUCER_MAGIC) &&
+           memcmp(text, VV_REPRODUCER_MAGIC, strlen(VV_REPRODUCER_MAGIC)) == 0;
+}
+
+bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
+                         VvDiagnostic *diagnostic) {
+    // What a missing key means belongs to the format, and does not follow the tool's defaults.
+    *reproducer = (VvReproducer){
+        .options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET}};
+    *diagnostic = (VvDiagnostic){0};
+    Reader reader = {.arena = arena,
+                     .next = length ? text : "",
+                     .diagnostic = diagnostic,
+                     .reproducer = reproducer,
+                     .input = vv_new_input(arena, 0)};
+    reader.end = reader.next + length;
+    reader.at = reader.line = vv_arena_text(arena, "", 0);
+    if (!next_line(&reader))
+        reader.line_number = 1;
+    if (!accept(&reader, VV_REPRODUCER_MAGIC))
+        return fail(&reader, "not a reproducer: one starts with '" VV_REPRODUCER_MAGIC "'");
+    if (!accept(&reader, "1"))
+        return fail(&reader, "this vecverify reads reproducers of format 1 only");
+    while (next_line(&reader)) {
+        if (accept(&reader, "end"))
+            return finish(&reader);
+        if (!at_line_end(&reader) && *reader.at != '#' && !read_field(&reader))
+            return false;
+    }
+    return fail(&reader, "the reproducer is cut short: 'end' is missing");
+}
+
+char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic *diagnostic) {
+    enum { MAX_SHOWN = 200 };
+    char *head = vv_arena_printf(arena, "%s:%u:%u: error: %s", path, diagnostic->line, diagnostic->column,
+                                 diagnostic->message);
+    if (!diagnostic->source_line || diagnostic->column > MAX_SHOWN)
+        return head;
+    char *line = vv_arena_printf(arena, "%.*s", MAX_SHOWN, diagnostic->source_line);
+    for (char *letter = line; *letter; letter++)
+        *letter = isprint((uint8_t)*letter) ? *letter : '?';
+    return vv_arena_printf(arena, "%s\n%s\n%*s", head, line, (int)diagnostic->column, "^");
+}

@@ -1,0 +1,252 @@
+// Chooses the inputs and the invariant loads. Counters are taken to be linear, so four iterations stand for
+// all.
+#include "oracle/inputs/plan.h"
+#include "oracle/inputs/steer.h"
+
+enum { PATIENCE = 6, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
+
+static uint32_t leaf_bytes(const VvPlan *plan, VvRef leaf) {
+    const VvOp *op = vv_op(plan->shape->trace, leaf);
+    if (op->opcode == VV_INPUT || vv_is_vector(op->type))
+        return op->type.lane_bytes;
+    return vv_access_of(plan->shape->trace, op).bytes;
+}
+
+VvValue vv_fit_leaf(const VvPlan *plan, VvRef leaf, uint64_t bits) {
+    const VvOp *op = vv_op(plan->shape->trace, leaf);
+    if (op->opcode == VV_INPUT)
+        return (VvValue){{bits}};
+    VvAccess access = vv_access_of(plan->shape->trace, op);
+    return (VvValue){{access.is_signed ? (uint64_t)vv_sign_extend(bits, access.bytes)
+                                       : bits & vv_byte_mask(access.bytes)}};
+}
+
+VvValue vv_repeated_load(const VvPlan *plan, const VvStep *step, const VvValue *values) {
+    const VvValue *earlier = &values[plan->shape->of[step->ref].same_as];
+    return vv_is_vector(step->op->type) ? *earlier : vv_fit_leaf(plan, step->ref, earlier->words[0]);
+}
+
+static uint64_t draw_lane(VvPlan *plan, VvRef leaf, uint32_t size) {
+    uint8_t roles = plan->shape->of[leaf].roles;
+    VvStyle style = plan->styles[leaf];
+    VvRandom *random = &plan->random;
+    // Pointers loaded from an array lead to a few objects below the buffers.
+    if (roles & VV_ROLE_POINTER)
+        return VV_FIRST_BUFFER - VV_BUFFER_SPACING / 2 +
+               (uint64_t)(leaf % 64 * OBJECT_POOL + vv_random_below(random, OBJECT_POOL)) * OBJECT_BYTES;
+    if (roles & VV_ROLE_INDEX && roles & VV_ROLE_FLOAT && size == 8) {
+        double far = style >= VV_STYLE_FULL && vv_one_in(random, 8) ? 0x1p32 : 0;
+        return vv_double_bits(far + vv_random_below(random, 64));
+    }
+    if (roles & VV_ROLE_INDEX)
+        return vv_draw_int(random, style < VV_STYLE_SMALL ? style : VV_STYLE_SMALL, size);
+    if (style >= VV_STYLE_FULL && vv_one_in(random, 4))
+        style = (VvStyle)vv_random_below(random, VV_STYLE_COUNT);
+    if (roles & VV_ROLE_FLOAT && size >= 4)
+        return vv_draw_float(random, style, roles & VV_ROLE_SINGLE ? 4 : size, plan->whole_floats);
+    static const int8_t counts[] = {-1, 0, 1, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65};
+    if (roles & VV_ROLE_COUNT && style > VV_STYLE_SMALL && !vv_one_in(random, 4))
+        return (uint64_t)VV_PICK(random, counts);
+    return vv_draw_int(random, style, size);
+}
+
+VvValue vv_draw_leaf(VvPlan *plan, VvRef leaf) {
+    VvType type = vv_op(plan->shape->trace, leaf)->type;
+    uint32_t size = leaf_bytes(plan, leaf);
+    if (!vv_is_vector(type))
+        return vv_fit_leaf(plan, leaf, draw_lane(plan, leaf, size));
+    VvValue value = {0};
+    for (uint32_t lane = 0; lane < type.lanes; lane++)
+        vv_set_lane(&value, size, lane, draw_lane(plan, leaf, size));
+    return value;
+}
+
+// A counter that starts here crosses, or just reaches, a limit of some integer type during the run.
+static uint64_t draw_far_counter(VvPlan *plan) {
+    static const uint64_t limits[] = {VV_SIGN_BIT, VV_SIGN_BIT,       VV_SIGN_BIT,      0,
+                                      1U << 31,    UINT64_C(1) << 32, 1U << 7,          1U << 8,
+                                      1U << 15,    1U << 16,          UINT64_C(1) << 61};
+    VvRandom *random = &plan->random;
+    uint64_t limit = VV_PICK(random, limits);
+    uint64_t distance = vv_one_in(random, 2) ? plan->iterations + 1 + vv_random_below(random, plan->step + 1)
+                                             : vv_random_below(random, plan->iterations + 2);
+    return vv_one_in(random, 5) ? limit + distance : limit - distance;
+}
+
+static uint64_t draw_bound(VvPlan *plan, uint8_t roles) {
+    if (plan->plain || roles & VV_ROLE_INDEX || !vv_one_in(&plan->random, 4))
+        return (uint64_t)plan->iterations * (plan->plain ? 8 : vv_random_below(&plan->random, 5)) + 16;
+    return VV_SIGN_BIT - 1 - vv_random_below(&plan->random, 3);
+}
+
+static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
+    static const uint64_t usual_steps[] = {1, 1, 1, 2, 2, 3, 4};
+    static const uint64_t steps[] = {1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 8, UINT64_MAX, UINT64_MAX, 0, 5};
+    static const uint64_t long_runs[] = {VV_SIGN_BIT >> 1, VV_SIGN_BIT >> 23, INT64_MAX, VV_SIGN_BIT};
+    const VvValueShape *value = &plan->shape->of[leaf];
+    const VvOp *op = vv_op(plan->shape->trace, leaf);
+    VvRandom *random = &plan->random;
+    if (vv_starts_at_zero(plan->shape, leaf))
+        return (VvValue){0};
+    if (value->roles & VV_ROLE_POINTER && !vv_is_vector(op->type))
+        return vv_fit_leaf(plan, leaf, VV_FIRST_BUFFER);
+    if (vv_is_vector(op->type) || value->roles & VV_ROLE_FLOAT)
+        return vv_draw_leaf(plan, leaf);
+    if (vv_reads_ticker(op))
+        return (VvValue){
+            {vv_random_below(random, 100) + (value->varies ? 16 * (uint64_t)plan->iterations : 0)}};
+    // A value that is shifted out bit by bit lasts long only with a long run of equal bits.
+    if (value->is_erratic && vv_one_in(random, 4))
+        return vv_fit_leaf(plan, leaf, VV_PICK(random, long_runs));
+    if (value->roles & VV_ROLE_STEP)
+        return vv_fit_leaf(plan, leaf, plan->plain ? VV_PICK(random, usual_steps) : VV_PICK(random, steps));
+    if (value->roles & VV_ROLE_BOUND)
+        return vv_fit_leaf(plan, leaf, draw_bound(plan, value->roles));
+    if (value->varies && !value->from_data && !plan->plain && vv_one_in(random, 6))
+        return vv_fit_leaf(plan, leaf, draw_far_counter(plan));
+    if ((value->varies || value->roles & VV_ROLE_INDEX) && !value->from_data)
+        return vv_fit_leaf(plan, leaf, plan->plain || vv_one_in(random, 2) ? 0 : vv_random_below(random, 9));
+    return vv_draw_leaf(plan, leaf);
+}
+
+void vv_draw_parameters(VvPlan *plan) {
+    static const VvStyle styles[] = {VV_STYLE_TINY,  VV_STYLE_SMALL, VV_STYLE_SIGNED, VV_STYLE_SIGNED,
+                                     VV_STYLE_SIZED, VV_STYLE_FULL,  VV_STYLE_FULL,   VV_STYLE_EDGE,
+                                     VV_STYLE_EDGE,  VV_STYLE_EDGE};
+    VvRandom *random = &plan->random;
+    VvStyle data_style = plan->plain ? VV_STYLE_SMALL : VV_PICK(random, styles);
+    if (!plan->plain && vv_one_in(random, 24))
+        data_style = VV_STYLE_ZERO;
+    // A loop that is versioned on an invariant is entered only when that is small.
+    VvStyle parameter_style =
+        vv_one_in(random, 2) && data_style != VV_STYLE_ZERO ? VV_STYLE_SMALL : data_style;
+    VV_FOR_EACH (leaf, plan->shape->leaves) {
+        bool is_parameter = plan->shape->of[*leaf].is_parameter;
+        VvStyle style = is_parameter ? parameter_style : data_style;
+        plan->styles[*leaf] =
+            (uint8_t)(!plan->plain && vv_one_in(random, 8) ? VV_PICK(random, styles) : style);
+        plan->start[*leaf] = is_parameter ? draw_parameter(plan, *leaf) : vv_draw_leaf(plan, *leaf);
+    }
+}
+
+static VvValue leaf_value_at(const VvPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
+    const VvValueShape *value = &plan->shape->of[leaf];
+    if (!value->is_parameter || iteration == 0)
+        return plan->start[leaf];
+    VvValue second = plan->moments[VV_AT_FIRST][value->next];
+    if (moment == VV_AT_SECOND || value->is_erratic || value->roles & VV_ROLE_FLOAT ||
+        vv_is_vector(vv_op(plan->shape->trace, leaf)->type))
+        return second;
+    uint64_t step = plan->moments[VV_AT_SECOND][value->next].words[0] - second.words[0];
+    return (VvValue){{second.words[0] + (iteration - 1) * step}};
+}
+
+static uint64_t iteration_at(const VvPlan *plan, VvMoment moment) {
+    if (moment <= VV_AT_SECOND)
+        return moment;
+    return plan->iterations - (moment == VV_AT_LAST && plan->iterations > 0);
+}
+
+static void evaluate_moment(VvPlan *plan, VvMoment moment) {
+    const VvShape *shape = plan->shape;
+    VvValue *values = plan->moments[moment];
+    VV_FOR_EACH (leaf, shape->leaves)
+        values[*leaf] = shape->of[*leaf].next == *leaf
+                            ? plan->start[*leaf]
+                            : leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
+    VV_FOR_EACH (deciding, shape->deciding) {
+        const VvStep *step = *deciding;
+        if (step->kind == VV_STEP_SCALAR)
+            values[step->ref].words[0] = vv_step_scalar(step, values);
+        else if (step->kind == VV_STEP_VECTOR)
+            values[step->ref] = vv_evaluate(shape->trace, step->ref, values);
+        else if (step->kind == VV_STEP_LOAD && shape->of[step->ref].same_as != VV_NONE)
+            values[step->ref] = vv_repeated_load(plan, step, values);
+    }
+}
+
+typedef struct Miss {
+    uint32_t count; // guards that do not go as planned
+    VvRef guard;    // one of them
+    VvMoment moment;
+    bool to_pass;
+} Miss;
+
+static void find_misses_at(VvPlan *plan, VvMoment moment, Miss *miss) {
+    const VvShape *shape = plan->shape;
+    if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
+        return;
+    VV_FOR_EACH (deciding, shape->deciding) {
+        const VvStep *step = *deciding;
+        // A later exit on the data is left to the rehearsal.
+        bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard &&
+                     (plan->iterations == 0 || !shape->of[step->ref].from_data);
+        if (step->kind == VV_STEP_GUARD && step->op->arg_count > 0 &&
+            vv_guard_passes(shape->trace, step->op, plan->moments[moment]) == exits &&
+            vv_one_in(&plan->random, ++miss->count))
+            *miss = (Miss){miss->count, step->ref, moment, !exits};
+        if (exits)
+            return;
+    }
+}
+
+static Miss evaluate(VvPlan *plan) {
+    Miss miss = {0};
+    for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++) {
+        evaluate_moment(plan, moment);
+        find_misses_at(plan, moment, &miss);
+    }
+    return miss;
+}
+
+static VvValue moved_value(VvPlan *plan, VvMove move, VvMoment moment) {
+    const VvValueShape *value = &plan->shape->of[move.leaf];
+    if (move.redraw || vv_is_vector(vv_op(plan->shape->trace, move.leaf)->type)) {
+        plan->styles[move.leaf] = (uint8_t)vv_random_below(&plan->random, VV_STYLE_SIZED);
+        return value->is_parameter ? draw_parameter(plan, move.leaf) : vv_draw_leaf(plan, move.leaf);
+    }
+    uint64_t travelled = plan->moments[moment][move.leaf].words[0] - plan->start[move.leaf].words[0];
+    return vv_fit_leaf(plan, move.leaf, move.bits - (value->roles & VV_ROLE_FLOAT ? 0 : travelled));
+}
+
+static const bool *find_movable(VvPlan *plan) {
+    const VvShape *shape = plan->shape;
+    bool *movable = VV_NEW(plan->arena, bool, shape->trace->ops.count);
+    VV_FOR_EACH (leaf, shape->leaves)
+        movable[*leaf] = !vv_starts_at_zero(shape, *leaf);
+    VV_FOR_EACH (step, shape->steps.list) {
+        if (shape->of[step->ref].same_as != VV_NONE)
+            movable[step->ref] = movable[shape->of[step->ref].same_as];
+        for (uint32_t k = 0; step->kind != VV_STEP_LOAD && k < step->op->arg_count; k++)
+            movable[step->ref] |= movable[step->op->args[k]];
+    }
+    return movable;
+}
+
+bool vv_solve_parameters(VvPlan *plan) {
+    Miss miss = evaluate(plan);
+    if (miss.count == 0)
+        return true;
+    VvSteering steering = {.shape = plan->shape, .random = &plan->random, .movable = find_movable(plan)};
+    uint32_t fewest = miss.count;
+    for (uint32_t k = 0, last = PATIENCE; miss.count > 0 && k < last && k < MAX_MOVES; k++) {
+        steering.values = plan->moments[miss.moment];
+        steering.tight = !miss.to_pass || vv_one_in(&plan->random, 2);
+        VvMove move = vv_steer(&steering, miss.guard, miss.to_pass);
+        VvValue before = move.leaf == VV_NONE ? (VvValue){0} : plan->start[move.leaf];
+        if (move.leaf != VV_NONE)
+            plan->start[move.leaf] = moved_value(plan, move, miss.moment);
+        Miss after = evaluate(plan);
+        // Most moves for the worse are taken back. The rest lead out of dead ends.
+        if (move.leaf != VV_NONE && after.count > miss.count && !vv_one_in(&plan->random, 8)) {
+            plan->start[move.leaf] = before;
+            after = evaluate(plan);
+        }
+        miss = after;
+        if (miss.count < fewest) {
+            fewest = miss.count;
+            last = k + 1 + PATIENCE;
+        }
+    }
+    return miss.count == 0;
+}

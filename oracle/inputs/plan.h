@@ -1,0 +1,47 @@
+// One input in the making. It is built in three stages: the parameters are solved so that the guards pass for
+// as long as planned, the buffers are placed, and then the run is rehearsed to fill them.
+#ifndef VV_ORACLE_INPUTS_PLAN_H
+#define VV_ORACLE_INPUTS_PLAN_H
+
+#include "oracle/inputs/draw.h"
+#include "oracle/inputs/shape.h"
+
+// Free in a plain process, under AddressSanitizer and under qemu-user.
+#define VV_FIRST_BUFFER UINT64_C(0x200000000000)
+#define VV_BUFFER_SPACING UINT64_C(0x4000000)
+
+// The iterations that stand for the whole run while the parameters are solved.
+typedef enum VvMoment { VV_AT_FIRST, VV_AT_SECOND, VV_AT_LAST, VV_AT_EXIT, VV_MOMENT_COUNT } VvMoment;
+
+typedef enum VvLayout { VV_LAYOUT_ALIGNED, VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING } VvLayout;
+
+typedef struct VvPlan {
+    VvArena *arena;
+    const VvShape *shape;
+    VvRandom random;
+    uint32_t iterations; // to be completed
+    VvRef exit_guard;    // to fail after them, or VV_NONE
+    uint32_t step;
+    bool plain;
+    bool whole_floats;
+    VvLayout layout;
+    // By VvRef, for the leaves: a parameter's first value, or a sample of a varying load's.
+    VvValue *start;
+    uint8_t *styles; // the VvStyle of each leaf
+    VvValue *moments[VV_MOMENT_COUNT];
+} VvPlan;
+
+// A value for the leaf in its style, as its operation would give it.
+VvValue vv_draw_leaf(VvPlan *plan, VvRef leaf);
+// What is left of `bits` after they were stored where the leaf is loaded from.
+VvValue vv_fit_leaf(const VvPlan *plan, VvRef leaf, uint64_t bits);
+// The value of a load that has a `same_as`.
+VvValue vv_repeated_load(const VvPlan *plan, const VvStep *step, const VvValue *values);
+
+void vv_draw_parameters(VvPlan *plan);
+// Returns whether every guard now goes as planned. Leaves plan->moments up to date.
+bool vv_solve_parameters(VvPlan *plan);
+void vv_place_buffers(VvPlan *plan);
+VvInput *vv_rehearse(VvPlan *plan, uint64_t iteration_limit);
+
+#endif

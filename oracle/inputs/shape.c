@@ -1,0 +1,310 @@
+#include "oracle/inputs/shape.h"
+
+#include "oracle/inputs/one_trace.h"
+
+enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
+// Each round follows the carried values one iteration further.
+enum { CARRY_ROUNDS = 3 };
+
+static bool is_access(const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+}
+
+static bool is_unchanged_input(const VvTrace *trace, VvRef ref) {
+    const VvEdge *edge = vv_jump_of(trace)->edge;
+    return ref < trace->input_count && ref < edge->arg_count && edge->args[ref] == ref;
+}
+
+// How much a term of an address looks like its base.
+static int base_likeness(const VvTrace *trace, const uint8_t *roles, VvRef ref, int depth) {
+    const VvOp *op = vv_op(trace, ref);
+    if (op->type.kind == VV_KIND_REF || roles[ref] & VV_ROLE_POINTER)
+        return 5;
+    if (op->opcode == VV_INPUT)
+        return roles[ref] & VV_ROLE_INDEX ? 1 : is_unchanged_input(trace, ref) ? 4 : 3;
+    if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
+        return vv_access_of(trace, op).bytes == 8 ? 2 : 0;
+    if (depth == MAX_SUM_DEPTH ||
+        !(vv_is_sum(op->opcode) || vv_is_difference(op->opcode) || vv_is_copy(op->opcode)))
+        return 0;
+    int left = base_likeness(trace, roles, op->args[0], depth + 1);
+    int right = vv_is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : 0;
+    return left > right ? left : right;
+}
+
+// The operand that a pointer computed by `op` comes from.
+static uint32_t base_operand(const VvTrace *trace, const uint8_t *roles, const VvOp *op) {
+    if (op->opcode == VV_INT_SELECT)
+        return 1;
+    return vv_is_sum(op->opcode) &&
+           base_likeness(trace, roles, op->args[1], 0) > base_likeness(trace, roles, op->args[0], 0);
+}
+
+static uint8_t float_role(VvType type) {
+    return VV_ROLE_FLOAT | (type.lane_bytes == 4 ? VV_ROLE_SINGLE : 0);
+}
+
+static bool takes_float_lanes(VvOpcode opcode) {
+    return strncmp(vv_op_table[opcode].name, "vec_float", strlen("vec_float")) == 0 ||
+           opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_SINGLE ||
+           opcode == VV_VEC_SINGLE_TO_FLOAT;
+}
+
+static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref, bool counts_ticker) {
+    const VvOp *op = vv_op(trace, ref);
+    if (op->type.kind == VV_KIND_FLOAT)
+        roles[ref] |= float_role(op->type);
+    if (op->type.kind == VV_KIND_REF)
+        roles[ref] |= VV_ROLE_POINTER;
+    for (uint32_t k = 0; takes_float_lanes(op->opcode) && k < op->arg_count; k++)
+        roles[op->args[k]] |= float_role(vv_op(trace, op->args[k])->type);
+    if (is_access(op)) {
+        VvAccess access = vv_access_of(trace, op);
+        // A ticker that is stored to is laid out like an array, so that arrays come to read it.
+        bool is_object =
+            access.region == VV_REGION_FIELD || (access.region == VV_REGION_TICKER && !counts_ticker);
+        roles[access.base] |= VV_ROLE_POINTER | (is_object ? VV_ROLE_OBJECT : 0);
+        if (access.index != VV_NONE)
+            roles[access.index] |= VV_ROLE_INDEX;
+    }
+    switch (op->opcode) {
+    case VV_SINGLE_TO_FLOAT: roles[op->args[0]] |= VV_ROLE_FLOAT | VV_ROLE_SINGLE; break;
+    case VV_BITS_TO_FLOAT: roles[op->args[0]] |= VV_ROLE_FLOAT; break;
+    case VV_GUARD_SUBCLASS: roles[op->args[1]] |= VV_ROLE_POINTER | VV_ROLE_OBJECT; // fall through
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS: roles[op->args[0]] |= VV_ROLE_POINTER | VV_ROLE_OBJECT; break;
+    case VV_INT_LSHIFT:
+    case VV_INT_RSHIFT:
+    case VV_UINT_RSHIFT:
+    case VV_VEC_INT_LSHIFT:
+    case VV_VEC_INT_RSHIFT:
+    case VV_VEC_UINT_RSHIFT: roles[op->args[1]] |= VV_ROLE_COUNT; break;
+    default: break;
+    }
+}
+
+static void pass_roles_to_operands(const VvTrace *trace, uint8_t *roles, VvRef ref) {
+    const VvOp *op = vv_op(trace, ref);
+    VvOpClass class = vv_op_class(op->opcode);
+    uint8_t pointer = roles[ref] & (VV_ROLE_POINTER | VV_ROLE_OBJECT);
+    if (class == VV_CLASS_MOVE)
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            roles[op->args[k]] |= roles[ref] & (VV_ROLE_FLOAT | VV_ROLE_SINGLE);
+    if ((class != VV_CLASS_PURE && class != VV_CLASS_OVERFLOW) || !(pointer || roles[ref] & VV_ROLE_INDEX))
+        return;
+    uint32_t base = pointer ? base_operand(trace, roles, op) : UINT32_MAX;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        bool is_base = k == base || (pointer && op->opcode == VV_INT_SELECT && k == 2);
+        roles[op->args[k]] |= is_base ? pointer : VV_ROLE_INDEX;
+    }
+}
+
+static void pass_roles_back(const VvProgram *program, uint8_t *const *roles, uint32_t index) {
+    const VvTrace *trace = program->traces.items[index];
+    for (VvRef ref = trace->ops.count; ref-- > 0;) {
+        const VvEdge *edge = vv_op(trace, ref)->edge;
+        for (uint32_t k = 0; edge && !edge->leaves && k < edge->arg_count; k++)
+            roles[index][edge->args[k]] |= roles[edge->target][k];
+        pass_roles_to_operands(trace, roles[index], ref);
+    }
+}
+
+static const uint8_t *find_roles(VvArena *arena, const VvProgram *program) {
+    uint8_t **roles = VV_NEW(arena, uint8_t *, program->traces.count);
+    for (uint32_t index = 0; index < program->traces.count; index++) {
+        const VvTrace *trace = program->traces.items[index];
+        roles[index] = VV_NEW(arena, uint8_t, trace->ops.count);
+        bool counts_ticker = vv_counts_ticker(trace);
+        for (VvRef ref = 0; ref < trace->ops.count; ref++)
+            seed_roles(trace, roles[index], ref, counts_ticker);
+    }
+    for (uint32_t round = 0; round < 2 + program->traces.count && round < MAX_ROUNDS; round++)
+        for (uint32_t index = program->traces.count; index-- > 0;)
+            pass_roles_back(program, roles, index);
+    return roles[0];
+}
+
+static bool same_operand(const VvTrace *trace, VvRef a, VvRef b) {
+    int64_t x = 0;
+    int64_t y = 0;
+    return a == b || (a != VV_NONE && b != VV_NONE && vv_known_const(trace, a, &x) &&
+                      vv_known_const(trace, b, &y) && x == y);
+}
+
+// The nearest access to the same place that lies before `end` and after `first`.
+static const VvStep *find_same_place(const VvShape *shape, const VvStep *load, const VvStep *first,
+                                     const VvStep *end, bool stores_only) {
+    const VvAccess *a = &load->access;
+    for (const VvStep *step = end; step > first && end - step < LOOK_BACK;) {
+        const VvAccess *b = &(--step)->access;
+        if ((step->kind == VV_STEP_STORE || (step->kind == VV_STEP_LOAD && !stores_only)) &&
+            a->offset == b->offset && a->scale == b->scale && a->bytes == b->bytes &&
+            same_operand(shape->trace, a->base, b->base) && same_operand(shape->trace, a->index, b->index))
+            return step;
+    }
+    return NULL;
+}
+
+static void link_loads(VvArena *arena, VvShape *shape) {
+    const VvStep *first = shape->steps.list.items;
+    VV_FOR_EACH (step, shape->steps.list) {
+        if (step->kind != VV_STEP_LOAD)
+            continue;
+        VvValueShape *value = &shape->of[step->ref];
+        const VvStep *before = find_same_place(shape, step, first, step, false);
+        const VvStep *after = find_same_place(shape, step, step, first + shape->steps.list.count, true);
+        shape->reads_ticker |= step->access.region == VV_REGION_TICKER;
+        value->next = after ? after->access.value : step->ref;
+        if (before) {
+            value->same_as = before->kind == VV_STEP_LOAD ? before->ref : before->access.value;
+            shape->of[value->same_as].roles |= value->roles;
+        } else {
+            *VV_PUSH(arena, shape->leaves) = step->ref;
+        }
+    }
+}
+
+static void inherit(VvValueShape *value, const VvValueShape *from) {
+    value->varies |= from->varies;
+    value->from_data |= from->from_data;
+    value->is_free |= from->is_free;
+}
+
+// Whether the parameter's next value is made by sums alone, as far as the last operation tells.
+static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
+    const VvOp *next = vv_op(shape->trace, value->next);
+    return vv_is_sum(next->opcode) || vv_is_difference(next->opcode) || vv_is_copy(next->opcode) ||
+           !vv_op_is_pure(next->opcode) || vv_op_class(next->opcode) == VV_CLASS_LEAF ||
+           value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
+}
+
+static void find_dependence(VvShape *shape, VvRef ref) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    VvValueShape *value = &shape->of[ref];
+    bool is_load = vv_op_class(op->opcode) == VV_CLASS_LOAD;
+    if (value->same_as != VV_NONE) {
+        inherit(value, &shape->of[value->same_as]);
+        return;
+    }
+    bool operands_vary = false;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        inherit(value, &shape->of[op->args[k]]);
+        operands_vary |= shape->of[op->args[k]].varies;
+    }
+    if (!is_load && op->opcode != VV_INPUT)
+        return;
+    value->is_parameter = !operands_vary;
+    value->is_free = !(value->roles & VV_ROLE_POINTER) && !vv_starts_at_zero(shape, ref);
+    value->is_erratic = value->is_parameter && !moves_linearly(shape, value);
+    value->from_data |= operands_vary || value->is_erratic || shape->of[value->next].from_data;
+    value->varies |= value->next != ref;
+}
+
+static bool is_counter(const VvValueShape *value) {
+    return value->varies && !value->from_data;
+}
+
+// Marks the invariant terms of `ref`, which is compared with a counter.
+static void mark_bound(VvShape *shape, VvRef ref, int depth) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    shape->of[ref].roles |= VV_ROLE_BOUND;
+    if (depth < MAX_SUM_DEPTH && shape->of[ref].same_as != VV_NONE)
+        mark_bound(shape, shape->of[ref].same_as, depth + 1);
+    if (depth < MAX_SUM_DEPTH && (vv_is_sum(op->opcode) || vv_is_difference(op->opcode)))
+        mark_bound(shape, op->args[0], depth + 1);
+}
+
+static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef ref) {
+    const VvOp *op = vv_op(shape->trace, ref);
+    VvValueShape *value = &shape->of[ref];
+    VvOpClass class = vv_op_class(op->opcode);
+    for (uint32_t k = 0; class == VV_CLASS_COMPARE && op->arg_count == 2 && k < 2; k++)
+        if (is_counter(&shape->of[op->args[k]]) && !shape->of[op->args[1 - k]].varies)
+            mark_bound(shape, op->args[1 - k], 0);
+    if (value->same_as != VV_NONE)
+        value->root = shape->of[value->same_as].root;
+    else if (op->opcode == VV_INPUT || class == VV_CLASS_LOAD)
+        value->root = ref;
+    else if (value->roles & VV_ROLE_POINTER && (class == VV_CLASS_PURE || class == VV_CLASS_OVERFLOW))
+        value->root = shape->of[op->args[base_operand(shape->trace, roles, op)]].root;
+}
+
+static void find_steps(VvShape *shape) {
+    VV_FOR_EACH (leaf, shape->leaves) {
+        const VvOp *next = vv_op(shape->trace, shape->of[*leaf].next);
+        if (!is_counter(&shape->of[*leaf]) || !(vv_is_sum(next->opcode) || vv_is_difference(next->opcode)))
+            continue;
+        for (uint32_t k = 0; k < 2; k++)
+            if (!shape->of[next->args[k]].varies)
+                shape->of[next->args[k]].roles |= VV_ROLE_STEP;
+    }
+}
+
+static void list_guards(VvArena *arena, VvShape *shape) {
+    VV_FOR_EACH (step, shape->steps.list) {
+        if (vv_op_class(step->opcode) != VV_CLASS_GUARD || step->opcode == VV_GUARD_NOT_INVALIDATED)
+            continue;
+        *VV_PUSH(arena, shape->guards) = step->ref;
+        if (step->kind == VV_STEP_GUARD && is_counter(&shape->of[step->ref]))
+            *VV_PUSH(arena, shape->counting_guards) = step->ref;
+    }
+}
+
+static void mark_operands(const VvShape *shape, const VvStep *step, bool *decides) {
+    const VvValueShape *value = &shape->of[step->ref];
+    if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE) {
+        decides[step->access.base] = true;
+        if (step->access.index != VV_NONE)
+            decides[step->access.index] = true;
+        if (decides[step->ref])
+            decides[value->same_as == VV_NONE ? value->next : value->same_as] = true;
+        return;
+    }
+    decides[step->ref] |= step->kind == VV_STEP_GUARD || step->kind == VV_STEP_CLASS_GUARD;
+    for (uint32_t k = 0; decides[step->ref] && k < step->op->arg_count; k++)
+        decides[step->op->args[k]] = true;
+}
+
+static void list_deciding_steps(VvArena *arena, VvShape *shape) {
+    bool *decides = VV_NEW(arena, bool, shape->trace->ops.count);
+    for (int round = 0; round < CARRY_ROUNDS; round++) {
+        for (uint32_t k = shape->steps.list.count; k-- > 0;)
+            mark_operands(shape, &shape->steps.list.items[k], decides);
+        for (VvRef input = 0; input < shape->trace->input_count; input++)
+            decides[shape->of[input].next] |= decides[input];
+    }
+    VV_FOR_EACH (step, shape->steps.list)
+        if (decides[step->ref])
+            *VV_PUSH(arena, shape->deciding) = step;
+}
+
+const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
+    VvShape *shape = VV_NEW(arena, VvShape, 1);
+    const VvProgram *planned = vv_as_one_trace(arena, source);
+    const VvTrace *trace = planned->traces.items[0];
+    const VvEdge *jump = vv_jump_of(trace)->edge;
+    const uint8_t *roles = find_roles(arena, planned);
+    shape->given_inputs = source->traces.items[0]->input_count;
+    shape->program = source;
+    shape->trace = trace;
+    shape->steps = vv_decode_steps(arena, trace);
+    shape->of = VV_NEW(arena, VvValueShape, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        shape->of[ref] =
+            (VvValueShape){.roles = roles[ref], .next = ref, .same_as = VV_NONE, .root = VV_NONE};
+    for (VvRef input = 0; input < trace->input_count; input++) {
+        *VV_PUSH(arena, shape->leaves) = input;
+        if (!jump->leaves && jump->target == 0)
+            shape->of[input].next = jump->args[input];
+    }
+    link_loads(arena, shape);
+    for (int round = 0; round < CARRY_ROUNDS; round++)
+        for (VvRef ref = 0; ref < trace->ops.count; ref++)
+            find_dependence(shape, ref);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        find_bounds_and_roots(shape, roles, ref);
+    find_steps(shape);
+    list_guards(arena, shape);
+    list_deciding_steps(arena, shape);
+    return shape;
+}

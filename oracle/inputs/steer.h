@@ -1,0 +1,24 @@
+// Turns a guard the other way, by carrying a wanted value back through one iteration to an input or a load.
+// This is propagation-based local search (Niemetz, Preiner and Biere, 2016): a move may miss, and is cheap.
+#ifndef VV_ORACLE_INPUTS_STEER_H
+#define VV_ORACLE_INPUTS_STEER_H
+
+#include "oracle/inputs/shape.h"
+
+typedef struct VvSteering {
+    const VvShape *shape;
+    VvRandom *random;
+    const VvValue *values; // of the iteration
+    const bool *movable;   // by VvRef: whether the value depends on a leaf that may change
+    bool tight;            // whether to aim at the very limit of a comparison
+} VvSteering;
+
+typedef struct VvMove {
+    VvRef leaf;  // VV_NONE if there is nothing to change
+    bool redraw; // no particular value is wanted
+    uint64_t bits;
+} VvMove;
+
+VvMove vv_steer(const VvSteering *steering, VvRef guard, bool to_pass);
+
+#endif

@@ -1,0 +1,127 @@
+#include "oracle/inputs/plan.h"
+
+enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48 };
+
+static VvPlan new_plan(VvArena *arena, const VvShape *shape, VvWish wish) {
+    uint32_t count = shape->trace->ops.count;
+    VvPlan plan = {.arena = arena,
+                   .shape = shape,
+                   .random = {vv_scramble(wish.seed)},
+                   .step = wish.step ? wish.step : 1,
+                   .plain = wish.plain,
+                   .whole_floats = wish.whole_floats,
+                   .start = VV_NEW(arena, VvValue, count),
+                   .styles = VV_NEW(arena, uint8_t, count)};
+    for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
+        plan.moments[moment] =
+            vv_arena_copy(arena, shape->steps.values, shape->steps.value_count, sizeof(VvValue));
+    return plan;
+}
+
+static uint32_t draw_iterations(VvPlan *plan) {
+    VvRandom *random = &plan->random;
+    uint32_t step = plan->step;
+    if (plan->plain)
+        return 2 * step + 2 + vv_random_below(random, step);
+    switch (vv_random_below(random, 8)) {
+    case 0: return vv_random_below(random, 4);
+    case 1: return vv_random_below(random, step + 2);
+    case 2: return step + vv_random_below(random, 3) - 1;
+    case 3: return 2 * step + vv_random_below(random, 3) - 1;
+    case 4: return 2 * step + vv_random_below(random, 2 * step + 16);
+    default: return step + vv_random_below(random, step + 4);
+    }
+}
+
+// The guard that most likely ends the loop: the first on a counter, or else one on the data.
+static VvRef usual_exit(VvPlan *plan, uint32_t attempt) {
+    const VvShape *shape = plan->shape;
+    if (attempt < shape->counting_guards.count)
+        return shape->counting_guards.items[attempt];
+    VvRef chosen = VV_NONE;
+    uint32_t seen = 0;
+    VV_FOR_EACH (guard, shape->guards)
+        if (shape->of[*guard].from_data && vv_one_in(&plan->random, ++seen))
+            chosen = *guard;
+    return chosen;
+}
+
+static void solve(VvPlan *plan) {
+    enum { MAX_EXITS_TRIED = 2 };
+    vv_draw_parameters(plan);
+    bool is_solved = vv_solve_parameters(plan);
+    for (uint32_t attempt = 0; !is_solved && attempt < MAX_EXITS_TRIED; attempt++) {
+        plan->exit_guard = usual_exit(plan, attempt);
+        vv_draw_parameters(plan);
+        is_solved = vv_solve_parameters(plan);
+    }
+    vv_place_buffers(plan);
+    // A bound may be a pointer, which has to follow.
+    if (is_solved)
+        (void)vv_solve_parameters(plan);
+}
+
+static void choose_exit(VvPlan *plan) {
+    const VvShape *shape = plan->shape;
+    plan->exit_guard = usual_exit(plan, 0);
+    if (plan->plain || shape->guards.count == 0 || vv_one_in(&plan->random, 3))
+        return;
+    VvRef guard = shape->guards.items[vv_random_below(&plan->random, shape->guards.count)];
+    // An invariant guard fails at once or never, which is rarely worth a run.
+    if (!shape->of[guard].varies && plan->exit_guard != VV_NONE && !vv_one_in(&plan->random, 4))
+        return;
+    plan->exit_guard = guard;
+    if (!shape->of[guard].varies || vv_one_in(&plan->random, 12))
+        plan->iterations = 0;
+}
+
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvWish wish) {
+    static const VvLayout layouts[] = {VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING};
+    VvPlan plan = new_plan(arena, shape, wish);
+    plan.iterations = draw_iterations(&plan);
+    plan.layout = wish.plain ? VV_LAYOUT_ALIGNED : VV_PICK(&plan.random, layouts);
+    choose_exit(&plan);
+    solve(&plan);
+    uint64_t limit = 2 * (uint64_t)plan.iterations + SPARE_ITERATIONS;
+    VvInput *input = vv_rehearse(&plan, limit);
+    if (shape->reads_ticker && !wish.plain && vv_one_in(&plan.random, 6))
+        input->signal_after = 1 + vv_random_below(&plan.random, 3);
+    return (VvSynthesized){input, limit};
+}
+
+// The complete input, if it runs as long as asked, and the vector steps that `program` takes on it.
+static VvInput *try_long_run(VvArena *arena, const VvShape *shape, const VvProgram *program,
+                             uint32_t iterations, uint64_t seed, uint64_t *vector_steps) {
+    VvPlan plan = new_plan(arena, shape, (VvWish){.seed = seed, .plain = true});
+    plan.iterations = iterations;
+    choose_exit(&plan);
+    solve(&plan);
+    VvRunOptions options = {.iteration_limit = (uint64_t)iterations + 1, .fill = true};
+    VvInput *input = vv_rehearse(&plan, options.iteration_limit);
+    VvRun run = vv_interpret(arena, shape->program, input, options);
+    if (run.ending != VV_ENDING_EXIT || run.iterations != iterations)
+        return NULL;
+    if (program) {
+        uint64_t edge_limit = options.iteration_limit * (program->traces.count + 1);
+        *vector_steps = vv_interpret_fenced(arena, program, input, options, &run, edge_limit).vector_steps;
+    }
+    return vv_touched_input(arena, input, &run);
+}
+
+VvInput *vv_long_run_input(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                           uint32_t iterations) {
+    const VvShape *shape = vv_find_shape(arena, source);
+    VvInput *best = NULL;
+    uint64_t most_steps = 0;
+    for (uint64_t seed = 0; seed < LONG_RUN_TRIES; seed++) {
+        VvArena scratch = {0};
+        uint64_t steps = 0;
+        const VvInput *input = try_long_run(&scratch, shape, program, iterations, seed, &steps);
+        if (input && (!best || steps > most_steps)) {
+            best = vv_copy_input(arena, input);
+            most_steps = steps;
+        }
+        vv_arena_release(&scratch);
+    }
+    return best;
+}

@@ -1,0 +1,33 @@
+// Works out inputs for any loop, from its text alone. docs/running.md describes the method.
+#ifndef VV_ORACLE_INPUTS_SYNTHESIZE_H
+#define VV_ORACLE_INPUTS_SYNTHESIZE_H
+
+#include "oracle/run/interpret.h"
+
+typedef struct VvShape VvShape;
+
+// What each value of the loop is for. `source` must pass vv_verify and be fully modelled.
+const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source);
+
+typedef struct VvWish {
+    uint64_t seed;
+    uint32_t step;     // the most iterations that one pass of the optimized loop covers: sets the trip counts
+    bool plain;        // a long run on distinct buffers, with small values
+    bool whole_floats; // floats are small whole numbers, so that sums are exact
+} VvWish;
+
+typedef struct VvSynthesized {
+    VvInput *input;
+    uint64_t iteration_limit; // the input lasts this long, if the loop does not end sooner
+} VvSynthesized;
+
+// The result is an educated guess. Run it with `fill`, and drop it if the source faults.
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvWish wish);
+
+// An input for timing: the loop runs exactly `iterations` times and then ends, on distinct buffers aligned to
+// 64 bytes. Of those tried, it is the one on which `program`, which may be NULL, takes the most vector steps.
+// NULL if none was found.
+VvInput *vv_long_run_input(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                           uint32_t iterations);
+
+#endif

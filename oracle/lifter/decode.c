@@ -1,0 +1,202 @@
+#include "oracle/lifter/decode.h"
+
+#include <Zydis/Zydis.h>
+#include <inttypes.h>
+
+typedef struct Decoded {
+    ZydisDecodedInstruction info;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+} Decoded;
+
+static bool run_zydis(const uint8_t *bytes, uint32_t size, uint64_t offset, Decoded *out) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return offset < size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes + offset, size - offset,
+                                                                &out->info, out->operands));
+}
+
+static VvForm find_form(const ZydisDecodedInstruction *info) {
+    enum { SHORT_BRANCHES = 0x70, MOVES = 0x40, BRANCHES = 0x80, SETS = 0x90 };
+    bool is_legacy = info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    bool is_escaped = is_legacy && info->opcode_map == ZYDIS_OPCODE_MAP_0F;
+    uint32_t row = info->opcode & 0xF0U;
+    if (is_escaped ? row == BRANCHES
+                   : is_legacy && info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && row == SHORT_BRANCHES)
+        return (VvForm){.action = VV_DO_BRANCH};
+    if (is_escaped && (row == MOVES || row == SETS))
+        return (VvForm){.action = row == MOVES ? VV_DO_COPY_IF : VV_DO_SET};
+    return is_legacy || info->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ? vv_form_of(info->mnemonic)
+                                                                         : (VvForm){0};
+}
+
+// Locks, repeats, 32-bit addresses and the segments that have a base are refused. So is an operand size on
+// control flow, on which processors disagree.
+static bool has_plain_prefixes(const ZydisDecodedInstruction *info, VvAction action) {
+    for (uint32_t k = 0; k < info->raw.prefix_count; k++)
+        switch (info->raw.prefixes[k].value) {
+        case 0xF0:
+        case 0x64:
+        case 0x65:
+        case 0x67: return false;
+        case 0xF2:
+        case 0xF3:
+            if (info->raw.prefixes[k].type != ZYDIS_PREFIX_TYPE_MANDATORY)
+                return false;
+            break;
+        case 0x66:
+            if (action == VV_DO_JUMP || action == VV_DO_BRANCH || action == VV_DO_RETURN ||
+                action == VV_DO_PUSH || action == VV_DO_POP)
+                return false;
+            break;
+        default: break;
+        }
+    return true;
+}
+
+static uint8_t gpr_number(ZydisRegister reg) {
+    if (reg == ZYDIS_REGISTER_NONE || reg == ZYDIS_REGISTER_RIP)
+        return reg == ZYDIS_REGISTER_RIP ? VV_RIP : VV_NO_REGISTER;
+    return (uint8_t)ZydisRegisterGetId(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg));
+}
+
+static bool take_register(ZydisRegister reg, VvOperand *out) {
+    out->size = (uint8_t)(ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8);
+    switch (ZydisRegisterGetClass(reg)) {
+    case ZYDIS_REGCLASS_GPR8:
+    case ZYDIS_REGCLASS_GPR16:
+    case ZYDIS_REGCLASS_GPR32:
+    case ZYDIS_REGCLASS_GPR64:
+        out->kind = reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH ? VV_IN_HIGH_BYTE : VV_IN_GPR;
+        out->reg = gpr_number(reg);
+        return true;
+    case ZYDIS_REGCLASS_XMM:
+    case ZYDIS_REGCLASS_YMM:
+        out->kind = VV_IN_VECTOR;
+        out->reg = (uint8_t)ZydisRegisterGetId(reg);
+        return true;
+    default: return false;
+    }
+}
+
+static VvOperand memory_operand(const ZydisDecodedOperand *operand, const VvInstruction *ins, uint64_t end) {
+    uint8_t size = (uint8_t)(operand->size / 8);
+    bool is_aligned =
+        ins->form.action == VV_DO_MOVE ? ins->form.variant != 0 : !ins->is_vex && size == VV_XMM_BYTES;
+    return (VvOperand){.kind = VV_IN_MEMORY,
+                       .size = size,
+                       .reg = gpr_number(operand->mem.base),
+                       .index = gpr_number(operand->mem.index),
+                       .scale = operand->mem.scale,
+                       .alignment = is_aligned ? size : 1,
+                       .displacement = (uint64_t)operand->mem.disp.value +
+                                       (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0)};
+}
+
+static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *ins) {
+    for (uint32_t k = 0; k < decoded->info.operand_count_visible; k++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[k];
+        if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            ins->has_immediate = true;
+            ins->immediate = operand->imm.value.u + (operand->imm.is_relative ? end : 0);
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            ins->operands[ins->count++] = memory_operand(operand, ins, end);
+        } else if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+                   !take_register(operand->reg.value, &ins->operands[ins->count++])) {
+            return false;
+        } else {
+            ins->operands[ins->count - 1].is_overwritten = operand->actions == ZYDIS_OPERAND_ACTION_WRITE;
+        }
+    }
+    if (ins->form.action == VV_DO_BLEND_BY_SIGN && ins->count == 2)
+        ins->operands[ins->count++] = (VvOperand){.kind = VV_IN_VECTOR, .size = VV_XMM_BYTES};
+    return true;
+}
+
+// Some mnemonics also name forms that the lifter does not model.
+static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction *ins) {
+    enum { NOP = 0x90, LONG_NOP = 0x1F, RETURN_AND_POP = 0xC2, NEAR_RETURN = 0xC3 };
+    const VvOperand *first = &ins->operands[0];
+    const VvOperand *last = &ins->operands[ins->count ? ins->count - 1 : 0];
+    switch (ins->form.action) {
+    case VV_DO_NOTHING: return info->opcode == NOP || info->opcode == LONG_NOP;
+    case VV_DO_JUMP: return ins->has_immediate;
+    case VV_DO_RETURN: return info->opcode == NEAR_RETURN || info->opcode == RETURN_AND_POP;
+    case VV_DO_PUSH:
+    case VV_DO_POP:
+        return first->kind == VV_IN_GPR && first->reg != VV_RSP && (ins->count == 1 || ins->has_immediate);
+    // Code that cannot name its own address does not return into itself by accident.
+    case VV_DO_ADDRESS: return last->reg != VV_RIP;
+    case VV_DO_COPY: return info->mnemonic != ZYDIS_MNEMONIC_MOVSXD || first->size >= 4;
+    case VV_DO_MULTIPLY: return ins->count > 1 || first->size >= 4;
+    // The string instructions movsd and cmpsd have no operands.
+    case VV_DO_MERGE_LOW:
+    case VV_DO_COMPARE_FLOATS: return ins->count >= 2;
+    // By way of a double, a 64-bit integer would be rounded twice.
+    case VV_DO_CONVERT_LOW:
+        return ins->form.lane != VV_NUMBER_INTEGER || ins->form.variant != VV_NUMBER_SINGLE ||
+               last->size == 4;
+    default: return ins->form.action != VV_DO_UNKNOWN;
+    }
+}
+
+const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIsa isa, VvInstruction *out) {
+    Decoded decoded;
+    const ZydisDecodedInstruction *info = &decoded.info;
+    if (!run_zydis(bytes, size, offset, &decoded))
+        return offset < size ? "these bytes are no instruction" : "this lies outside the code";
+    *out = (VvInstruction){.form = find_form(info),
+                           .mnemonic = (uint16_t)info->mnemonic,
+                           .length = info->length,
+                           .condition = info->opcode & 15U,
+                           .is_vex = info->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX};
+    if (!out->form.action || !has_plain_prefixes(info, out->form.action) ||
+        !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out))
+        return "the prover does not know this instruction";
+    // Of the known instructions, only pcmpgtq is neither VEX-encoded nor in SSE4.1.
+    if (isa == VV_ISA_SSE41 && (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ))
+        return "this instruction is not in SSE4.1";
+    return NULL;
+}
+
+const char *vv_describe_instruction(VvArena *arena, const VvCode *code, uint64_t offset) {
+    Decoded decoded;
+    if (!run_zydis(code->bytes, code->size, offset, &decoded))
+        return vv_arena_printf(arena, "byte 0x%" PRIx64, offset);
+    char text[160];
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, 4);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterFormatInstruction(&formatter, &decoded.info, decoded.operands,
+                                    decoded.info.operand_count_visible, text, sizeof text, offset, NULL);
+    return vv_arena_printf(arena, "byte 0x%" PRIx64 " (%s)", offset, text);
+}
+
+static bool lands_in_a_trap(const VvCode *code, uint64_t target) {
+    enum { TRAPPED_BYTES = 32 << 20 };
+    return target >= code->size && target + TRAPPED_BYTES < 2 * TRAPPED_BYTES;
+}
+
+const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa) {
+    bool *seen = VV_NEW(arena, bool, code->size);
+    VV_LIST(uint64_t) starts = {0};
+    *VV_PUSH(arena, starts) = 0;
+    while (starts.count > 0) {
+        uint64_t offset = starts.items[--starts.count];
+        while (offset >= code->size || !seen[offset]) {
+            VvInstruction ins;
+            const char *fault = vv_decode(code->bytes, code->size, offset, isa, &ins);
+            if (fault)
+                return vv_arena_printf(arena, "at %s: %s", vv_describe_instruction(arena, code, offset),
+                                       fault);
+            seen[offset] = true;
+            bool jumps = ins.form.action == VV_DO_JUMP;
+            if ((jumps || ins.form.action == VV_DO_BRANCH) && !lands_in_a_trap(code, ins.immediate))
+                *VV_PUSH(arena, starts) = ins.immediate;
+            if (jumps || ins.form.action == VV_DO_RETURN)
+                break;
+            offset += ins.length;
+        }
+    }
+    return NULL;
+}

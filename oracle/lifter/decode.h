@@ -1,0 +1,124 @@
+// Bytes to instructions that the lifter knows. Zydis decodes; all that is not listed here is refused.
+#ifndef VV_ORACLE_LIFTER_DECODE_H
+#define VV_ORACLE_LIFTER_DECODE_H
+
+#include "ir/code.h"
+
+enum { VV_RAX, VV_RCX, VV_RDX, VV_RBX, VV_RSP, VV_RBP, VV_RSI, VV_RDI, VV_REGISTERS = 16 };
+enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
+enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
+
+// What an instruction does. `lane` and `variant` are those of its VvForm.
+typedef enum VvAction {
+    VV_DO_UNKNOWN,
+    VV_DO_NOTHING,
+    VV_DO_JUMP,
+    VV_DO_BRANCH,
+    VV_DO_RETURN,
+
+    // On general registers.
+    VV_DO_COPY, // sign-extends if `variant`
+    VV_DO_ADDRESS,
+    VV_DO_EXCHANGE,
+    VV_DO_PUSH,
+    VV_DO_POP,
+    VV_DO_SET,
+    VV_DO_COPY_IF,
+    VV_DO_ARITHMETIC, // the VvOpcode `variant`, which sets the flags
+    VV_DO_COMPARE,    // the same, with the result dropped
+    VV_DO_WITH_CARRY, // adds, or subtracts if `variant`
+    VV_DO_STEP,       // by one; downwards if `variant`
+    VV_DO_NEGATE,
+    VV_DO_INVERT,
+    VV_DO_MULTIPLY, // signed if `variant`
+    VV_DO_SHIFT,    // the VvOpcode `variant`
+    VV_DO_SCRAMBLE_FLAGS,
+    VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags
+
+    // Vector arithmetic.
+    VV_DO_LANES,    // the VvOpcode `variant` on every lane
+    VV_DO_LOW_LANE, // the same on the first; the others come from the first source
+    VV_DO_BITWISE,  // the VvOpcode `variant`
+    VV_DO_AND_NOT,
+    VV_DO_ADD_SUBTRACT,
+    VV_DO_SHIFT_ALL,     // the VvOpcode `variant`, by one count
+    VV_DO_SHIFT_EACH,    // the same by a count for each lane
+    VV_DO_EXTEND_SIGNED, // to lanes of `variant` bytes
+    VV_DO_EXTEND_UNSIGNED,
+    VV_DO_CONVERT, // from the VvNumber `lane` to the VvNumber `variant`
+    VV_DO_CONVERT_LOW,
+    VV_DO_COMPARE_FLOATS, // only the first lane if `variant`
+    VV_DO_ORDER_FLOATS,
+    VV_DO_TEST_BITS,
+    VV_DO_SIGN_BITS,
+    VV_DO_BLEND_BY_SIGN,
+    VV_DO_SCRAMBLE_VECTOR, // leaves any value in its first operand
+
+    // Moves of a vector's bytes.
+    VV_DO_MOVE,      // memory must be aligned if `variant`
+    VV_DO_MOVE_LOW,  // movd and movq
+    VV_DO_MERGE_LOW, // movss and movsd
+    VV_DO_MOVE_HALF, // between memory and the 8 bytes at `variant`
+    VV_DO_INSERT,
+    VV_DO_EXTRACT,
+    VV_DO_CLEAR_UPPER,
+    VV_DO_BROADCAST,
+    VV_DO_DUPLICATE,  // the even lanes, or the odd ones if `variant`
+    VV_DO_INTERLEAVE, // the low halves, or the high ones if `variant`
+    VV_DO_HIGH_TO_LOW,
+    VV_DO_BLEND,
+    VV_DO_PERMUTE_FOUR, // each four lanes by the immediate; of words, only those from lane `variant`
+    VV_DO_SHUFFLE_FLOATS,
+    VV_DO_PERMUTE_HALVES,
+    VV_DO_ALIGN,
+    VV_DO_SHIFT_BYTES, // left if `variant`
+    VV_DO_LOOK_UP_BYTES,
+    VV_DO_LOOK_UP_LANES,
+} VvAction;
+
+// A conversion to VV_NUMBER_NEAREST rounds, and one to VV_NUMBER_INTEGER truncates.
+typedef enum VvNumber { VV_NUMBER_INTEGER, VV_NUMBER_NEAREST, VV_NUMBER_SINGLE, VV_NUMBER_DOUBLE } VvNumber;
+
+typedef struct VvForm {
+    uint8_t action;
+    uint8_t lane; // in bytes
+    uint16_t variant;
+} VvForm;
+
+typedef enum VvOperandKind { VV_IN_GPR, VV_IN_HIGH_BYTE, VV_IN_VECTOR, VV_IN_MEMORY } VvOperandKind;
+
+typedef struct VvOperand {
+    uint8_t kind;
+    uint8_t size; // in bytes; of a vector register, 16 or 32
+    uint8_t reg;  // in memory, the base: it may be VV_RIP or VV_NO_REGISTER
+    uint8_t index;
+    uint8_t scale;
+    uint8_t alignment;     // that the processor demands
+    bool is_overwritten;   // of a register: whether it is written and not read. Only a hint
+    uint64_t displacement; // with VV_RIP, from the start of the code
+} VvOperand;
+
+typedef struct VvInstruction {
+    VvForm form;
+    uint16_t mnemonic; // a ZydisMnemonic
+    uint8_t length;
+    uint8_t condition; // in the hardware's order
+    uint8_t count;     // of operands; an immediate is not one
+    bool is_vex;
+    bool has_immediate;
+    uint64_t immediate; // of a jump or a branch, the target's offset
+    VvOperand operands[4];
+} VvInstruction;
+
+// The instruction at `offset`. Returns NULL, or what is wrong with the bytes there.
+const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIsa isa, VvInstruction *out);
+// For messages: "byte 0x1f (add rax, 1)".
+const char *vv_describe_instruction(VvArena *arena, const VvCode *code, uint64_t offset);
+// NULL if every instruction that a jump or a branch can reach from byte 0 is known; else a sentence. A jump
+// may leave the code by a little, since oracle/run/native.h surrounds it with traps.
+const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa);
+
+// `mnemonic` is any ZydisMnemonic. Branches, setcc and cmovcc are told by their opcodes instead.
+VvForm vv_form_of(uint32_t mnemonic);
+
+#endif

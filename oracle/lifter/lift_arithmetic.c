@@ -1,0 +1,270 @@
+// Vector instructions that compute. Most are an operation of the IR, whose terms they share.
+#include "oracle/lifter/lift.h"
+
+#include <string.h>
+
+// An instruction with its sources read. `b` is the last, and `a` the one before it.
+typedef struct Work {
+    VvMachine *machine;
+    VvTerms *terms;
+    const VvInstruction *ins;
+    uint32_t size; // of the first operand
+    uint32_t lane;
+    VvByte a[VV_YMM_BYTES];
+    VvByte b[VV_YMM_BYTES];
+    VvByte mask[VV_YMM_BYTES];
+    VvByte out[VV_YMM_BYTES];
+} Work;
+
+static VvTerm *number(const Work *w, const VvByte *bytes, uint32_t size, bool is_signed) {
+    return vv_sym_wrap(w->terms, vv_join(w->terms, bytes, size), 8 * size, is_signed);
+}
+
+static VvTerm *is_negative(const Work *w, const VvByte *bytes, uint32_t size) {
+    VvByte top = bytes[size - 1];
+    return vv_sym_less(w->terms, vv_sym_wrap(w->terms, top.term, 8 * top.index + 8, true),
+                       vv_sym_constant(w->terms, 0), true);
+}
+
+static void apply(const Work *w, VvOpcode opcode, uint32_t size, const VvByte *a, const VvByte *b,
+                  VvByte *out) {
+    uint32_t result_lane = opcode == VV_VEC_UINT_SAD                 ? 8
+                           : opcode == VV_VEC_INT_DOT_PAIRS          ? 4
+                           : vv_op_class(opcode) == VV_CLASS_REGROUP ? w->lane / 2
+                                                                     : w->lane;
+    bool is_unary = vv_op_table[opcode].operands[1] == '\0';
+    vv_apply_to_bytes(w->terms, opcode, vv_lanes_in(size, w->lane), vv_lanes_in(size, result_lane),
+                      (const VvByte *[]){is_unary ? b : a, is_unary ? NULL : b, NULL}, out);
+}
+
+static void invert(const Work *w, const VvByte *bytes, uint32_t size, VvByte *out) {
+    VvByte ones[VV_YMM_BYTES];
+    vv_fill_bytes(w->terms, 0xFF, size, ones);
+    vv_bitwise_bytes(w->terms, VV_VEC_INT_XOR, bytes, ones, size, out);
+}
+
+static void and_not(const Work *w, VvByte *out) {
+    VvByte inverted[VV_YMM_BYTES];
+    invert(w, w->a, w->size, inverted);
+    vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, inverted, w->b, w->size, out);
+}
+
+// Unlike the IR's, the processor's counts do not wrap.
+static void shift_lane(Work *w, const VvByte *lane, VvTerm *count, VvByte *out) {
+    VvTerms *terms = w->terms;
+    VvOpcode opcode = w->ins->form.variant;
+    VvTerm *fits = vv_sym_in_range(terms, count, (VvArc){0, 63});
+    if (opcode == VV_VEC_INT_RSHIFT && vv_term_is_constant(count) && count->imm[0] >= 8 * w->lane - 1) {
+        vv_spread(terms, vv_sym_choose(terms, is_negative(w, lane, w->lane), UINT64_MAX, 0), w->lane, out);
+    } else if (opcode == VV_VEC_INT_RSHIFT) {
+        count = vv_sym_select(terms, fits, count, vv_sym_constant(terms, 63));
+        vv_spread(terms, vv_sym_shift(terms, VV_TERM_ASHR, number(w, lane, w->lane, true), count), w->lane,
+                  out);
+    } else if (vv_term_is_constant(count) && count->imm[0] % 8 == 0 && !vv_is_one_piece(lane, w->lane)) {
+        for (uint32_t k = 0; k < w->lane; k++) {
+            uint64_t from = opcode == VV_VEC_INT_LSHIFT ? k - count->imm[0] / 8 : k + count->imm[0] / 8;
+            out[k] = from < w->lane ? lane[from] : vv_constant_byte(terms, 0);
+        }
+    } else {
+        VvTerm *shifted = opcode == VV_VEC_INT_LSHIFT
+                              ? vv_sym_shift(terms, VV_TERM_SHL, vv_join(terms, lane, w->lane), count)
+                              : vv_sym_shift(terms, VV_TERM_LSHR, number(w, lane, w->lane, false), count);
+        vv_spread(terms, vv_sym_select(terms, fits, shifted, vv_sym_constant(terms, 0)), w->lane, out);
+    }
+}
+
+static void shift(Work *w) {
+    const VvInstruction *ins = w->ins;
+    for (uint32_t at = 0; at < w->size; at += w->lane) {
+        VvTerm *count = ins->has_immediate ? vv_sym_constant(w->terms, ins->immediate & 0xFF)
+                        : ins->form.action == VV_DO_SHIFT_ALL ? number(w, w->b, 8, false)
+                                                              : number(w, w->b + at, w->lane, false);
+        shift_lane(w, (ins->has_immediate ? w->b : w->a) + at, count, w->out + at);
+    }
+}
+
+static void extend(Work *w, bool is_signed) {
+    uint32_t wide = w->ins->form.variant;
+    for (uint32_t k = 0; k < w->size / wide; k++) {
+        const VvByte *lane = w->b + k * w->lane;
+        VvByte *out = w->out + k * wide;
+        if (is_signed || vv_is_one_piece(lane, w->lane)) {
+            vv_spread(w->terms, number(w, lane, w->lane, is_signed), wide, out);
+        } else {
+            vv_fill_bytes(w->terms, 0, wide, out);
+            memcpy(out, lane, w->lane * sizeof *out);
+        }
+    }
+}
+
+// Adding and subtracting 2^52 rounds a smaller double to a whole one, as the default mode does.
+static VvTerm *rounded(VvTerms *terms, VvTerm *x) {
+    VvTerm *large = vv_sym_constant(terms, UINT64_C(0x4330000000000000));
+    VvTerm *bias = vv_sym_or(terms, large, vv_sym_and(terms, x, vv_sym_constant(terms, VV_SIGN_BIT)));
+    VvTerm *whole = vv_sym_float2(terms, VV_FP_SUB, vv_sym_float2(terms, VV_FP_ADD, x, bias), bias);
+    return vv_sym_select(terms, vv_sym_less(terms, vv_sym_wrap(terms, x, 63, false), large, false), whole, x);
+}
+
+static VvTerm *as_double(const Work *w, VvNumber kind, const VvByte *bytes, uint32_t size) {
+    if (kind == VV_NUMBER_INTEGER)
+        return vv_sym_float1(w->terms, VV_FP_FROM_INT, number(w, bytes, size, true));
+    VvTerm *bits = vv_join(w->terms, bytes, size);
+    return kind == VV_NUMBER_SINGLE ? vv_sym_float1(w->terms, VV_FP_FROM_SINGLE, bits) : bits;
+}
+
+static void from_double(const Work *w, VvNumber kind, VvTerm *x, uint32_t size, VvByte *out) {
+    VvTerms *terms = w->terms;
+    if (kind == VV_NUMBER_SINGLE) {
+        x = vv_sym_float1(terms, VV_FP_TO_SINGLE, x);
+    } else if (kind != VV_NUMBER_DOUBLE) {
+        VvArc range = vv_arc_of_bits(8 * size, true);
+        x = vv_sym_float1(terms, VV_FP_TO_INT, kind == VV_NUMBER_NEAREST ? rounded(terms, x) : x);
+        x = vv_sym_select(terms, vv_sym_in_range(terms, x, range), x, vv_sym_constant(terms, range.low));
+    }
+    vv_spread(terms, x, size, out);
+}
+
+// Returns how many bytes it made.
+static uint32_t convert(Work *w) {
+    VvNumber from = w->ins->form.lane;
+    VvNumber to = w->ins->form.variant;
+    uint32_t source_size = vv_source(w->ins, 0)->size;
+    uint32_t from_size = from == VV_NUMBER_DOUBLE ? 8 : 4;
+    uint32_t to_size = to == VV_NUMBER_DOUBLE ? 8 : 4;
+    if (w->ins->form.action == VV_DO_CONVERT_LOW) {
+        VvTerm *x = as_double(w, from, w->b, from == VV_NUMBER_INTEGER ? source_size : from_size);
+        memcpy(w->out, w->a, sizeof w->out);
+        from_double(w, to, x, to <= VV_NUMBER_NEAREST ? w->size : to_size, w->out);
+        return w->size;
+    }
+    uint32_t count = from_size > to_size ? source_size / from_size : w->size / to_size;
+    for (uint32_t k = 0; k < count; k++)
+        from_double(w, to, as_double(w, from, w->b + k * from_size, from_size), to_size,
+                    w->out + k * to_size);
+    return count * to_size;
+}
+
+static VvTerm *float_at(const Work *w, const VvByte *bytes) {
+    return as_double(w, w->lane == 4 ? VV_NUMBER_SINGLE : VV_NUMBER_DOUBLE, bytes, w->lane);
+}
+
+// The predicates that have bit 2 clear. That bit negates.
+static VvTerm *float_predicate(VvTerms *terms, uint64_t predicate, VvTerm *a, VvTerm *b) {
+    switch (predicate) {
+    case 0: return vv_sym_float2(terms, VV_FP_EQ, a, b);
+    case 1: return vv_sym_float2(terms, VV_FP_LT, a, b);
+    case 2: return vv_sym_float2(terms, VV_FP_LE, a, b);
+    case 3:
+        return vv_sym_not(
+            terms, vv_sym_and(terms, float_predicate(terms, 0, a, a), float_predicate(terms, 0, b, b)));
+    case 8:
+        return vv_sym_not(terms,
+                          vv_sym_or(terms, float_predicate(terms, 1, a, b), float_predicate(terms, 1, b, a)));
+    case 9: return vv_sym_not(terms, float_predicate(terms, 2, b, a));
+    case 10: return vv_sym_not(terms, float_predicate(terms, 1, b, a));
+    default: return vv_sym_constant(terms, 0);
+    }
+}
+
+static void compare_floats(Work *w) {
+    uint64_t predicate = w->ins->immediate & (w->ins->is_vex ? 11 : 3);
+    uint64_t if_true = w->ins->immediate & 4 ? 0 : UINT64_MAX;
+    memcpy(w->out, w->a, sizeof w->out);
+    for (uint32_t at = 0; at < (w->ins->form.variant ? w->lane : w->size); at += w->lane) {
+        VvTerm *a = float_at(w, w->a + at);
+        VvTerm *holds = float_predicate(w->terms, predicate, a, float_at(w, w->b + at));
+        vv_spread(w->terms, vv_sym_choose(w->terms, holds, if_true, ~if_true), w->lane, w->out + at);
+    }
+}
+
+static void test_bits(Work *w) {
+    vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, w->a, w->b, w->size, w->out);
+    VvTerm *zero = vv_all_zero(w->terms, w->out, w->size);
+    and_not(w, w->out);
+    w->machine->flags =
+        (VvFlags){.kind = VV_FLAGS_GIVEN, .a = zero, .b = vv_all_zero(w->terms, w->out, w->size)};
+}
+
+static VvTerm *sign_bits(const Work *w) {
+    VvTerm *parts[VV_YMM_BYTES];
+    uint32_t count = 0;
+    uint32_t lanes = vv_source(w->ins, 0)->size / w->lane;
+    for (uint32_t k = 0; k < lanes;) {
+        VvTerm *sign = is_negative(w, w->b + k * w->lane, w->lane);
+        uint64_t bits = UINT64_C(1) << k++;
+        while (k < lanes && is_negative(w, w->b + k * w->lane, w->lane) == sign)
+            bits |= UINT64_C(1) << k++;
+        parts[count++] = vv_sym_choose(w->terms, sign, bits, 0);
+    }
+    return vv_sym_bitwise(w->terms, VV_TERM_OR, parts, count);
+}
+
+// Neighbours with one condition are chosen together, as long as that splits no term.
+static void blend_by_sign(Work *w) {
+    VvTerm *signs[VV_YMM_BYTES] = {0};
+    for (uint32_t at = 0; at < w->size; at += w->lane)
+        signs[at] = is_negative(w, w->mask + at, w->lane);
+    for (uint32_t at = 0, size = 0; at < w->size; at += size) {
+        size = vv_piece_at(w->mask, at, w->size);
+        size = vv_piece_at(w->a, at, at + size);
+        size = vv_piece_at(w->b, at, at + size);
+        size = size < w->lane ? w->lane : size;
+        for (uint32_t k = w->lane; k < size; k += w->lane)
+            size = signs[at + k] == signs[at] ? size : w->lane;
+        VvTerm *if_set = vv_join(w->terms, w->b + at, size);
+        vv_spread(w->terms, vv_sym_select(w->terms, signs[at], if_set, vv_join(w->terms, w->a + at, size)),
+                  size, w->out + at);
+    }
+}
+
+// Fills w->out, and returns how many of its bytes the first operand gets.
+static uint32_t compute(Work *w) {
+    VvForm form = w->ins->form;
+    switch (form.action) {
+    case VV_DO_LANES: apply(w, form.variant, w->size, w->a, w->b, w->out); break;
+    case VV_DO_LOW_LANE:
+        memcpy(w->out, w->a, sizeof w->out);
+        apply(w, form.variant, w->lane, w->a, w->b, w->out);
+        break;
+    case VV_DO_ADD_SUBTRACT:
+        for (uint32_t at = 0; at < w->size; at += w->lane)
+            apply(w, at / w->lane % 2 ? VV_VEC_FLOAT_ADD : VV_VEC_FLOAT_SUB, w->lane, w->a + at, w->b + at,
+                  w->out + at);
+        break;
+    case VV_DO_BITWISE: vv_bitwise_bytes(w->terms, form.variant, w->a, w->b, w->size, w->out); break;
+    case VV_DO_AND_NOT: and_not(w, w->out); break;
+    case VV_DO_SHIFT_ALL:
+    case VV_DO_SHIFT_EACH: shift(w); break;
+    case VV_DO_EXTEND_SIGNED:
+    case VV_DO_EXTEND_UNSIGNED: extend(w, form.action == VV_DO_EXTEND_SIGNED); break;
+    case VV_DO_CONVERT:
+    case VV_DO_CONVERT_LOW: return convert(w);
+    case VV_DO_COMPARE_FLOATS: compare_floats(w); break;
+    case VV_DO_SIGN_BITS: vv_spread(w->terms, sign_bits(w), w->size, w->out); break;
+    case VV_DO_BLEND_BY_SIGN: blend_by_sign(w); break;
+    default: vv_unknown_bytes(w->terms, w->size, w->out); break;
+    }
+    return w->size;
+}
+
+void vv_lift_arithmetic(VvMachine *machine, const VvInstruction *ins) {
+    Work w = {.machine = machine,
+              .terms = machine->terms,
+              .ins = ins,
+              .size = ins->operands[0].size,
+              .lane = ins->form.lane};
+    uint32_t masks = ins->form.action == VV_DO_BLEND_BY_SIGN;
+    if (masks)
+        vv_read_bytes(machine, vv_source(ins, 0), w.mask);
+    vv_read_bytes(machine, vv_source(ins, masks), w.b);
+    if (ins->count > 1)
+        vv_read_bytes(machine, vv_source(ins, masks + 1), w.a);
+    if (ins->form.action == VV_DO_TEST_BITS) {
+        test_bits(&w);
+    } else if (ins->form.action == VV_DO_ORDER_FLOATS) {
+        VvTerm *a = float_at(&w, w.a);
+        machine->flags = (VvFlags){.kind = VV_FLAGS_FLOATS, .a = a, .b = float_at(&w, w.b)};
+    } else {
+        vv_write_bytes(machine, ins, w.out, compute(&w));
+    }
+}

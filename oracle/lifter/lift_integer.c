@@ -1,0 +1,145 @@
+// Instructions on general registers. An operand's bits beyond its size are junk until something wraps it.
+#include "oracle/lifter/lift.h"
+
+enum { IF_CARRY = 2 };
+
+static uint32_t bits_of(const VvInstruction *ins) {
+    return 8U * ins->operands[0].size;
+}
+
+// The immediate, or else the last operand.
+static VvTerm *last_value(VvMachine *machine, const VvInstruction *ins) {
+    return ins->has_immediate ? vv_sym_constant(machine->terms, ins->immediate)
+                              : vv_read_word(machine, vv_source(ins, 0));
+}
+
+static VvTerm *arithmetic(VvMachine *machine, VvOpcode opcode, uint32_t bits, VvTerm *a, VvTerm *b) {
+    VvTerms *terms = machine->terms;
+    if (opcode == VV_INT_ADD || opcode == VV_INT_SUB) {
+        machine->flags =
+            (VvFlags){opcode == VV_INT_ADD ? VV_FLAGS_SUM : VV_FLAGS_DIFFERENCE, bits, a, b, false};
+        return opcode == VV_INT_ADD ? vv_sym_plus(terms, a, b) : vv_sym_minus(terms, a, b);
+    }
+    VvTermKind kind = opcode == VV_INT_AND ? VV_TERM_AND : opcode == VV_INT_OR ? VV_TERM_OR : VV_TERM_XOR;
+    VvTerm *result = a == b && kind != VV_TERM_XOR ? a : vv_sym_bitwise(terms, kind, (VvTerm *[]){a, b}, 2);
+    machine->flags = (VvFlags){VV_FLAGS_DIFFERENCE, bits, result, vv_sym_constant(terms, 0), false};
+    return result;
+}
+
+static VvTerm *shift(VvMachine *machine, const VvInstruction *ins, VvTerm *value) {
+    VvTerms *terms = machine->terms;
+    uint32_t bits = bits_of(ins);
+    VvTerm *count = last_value(machine, ins);
+    count = bits == 64 ? count : vv_sym_wrap(terms, count, 5, false);
+    if (ins->form.variant == VV_INT_LSHIFT)
+        return vv_sym_shift(terms, VV_TERM_SHL, value, count);
+    bool is_signed = ins->form.variant == VV_INT_RSHIFT;
+    return vv_sym_shift(terms, is_signed ? VV_TERM_ASHR : VV_TERM_LSHR,
+                        vv_sym_wrap(terms, value, bits, is_signed), count);
+}
+
+// `other` if `x` is negative, else zero.
+static VvTerm *if_negative(VvTerms *terms, VvTerm *x, VvTerm *other) {
+    return vv_sym_and(terms, vv_sym_shift_by(terms, VV_TERM_ASHR, x, 63), other);
+}
+
+static void multiply_into_pair(VvMachine *machine, const VvInstruction *ins) {
+    VvTerms *terms = machine->terms;
+    uint32_t bits = bits_of(ins);
+    bool is_signed = ins->form.variant;
+    VvTerm *a = vv_sym_wrap(terms, vv_gpr(machine, VV_RAX), bits, is_signed);
+    VvTerm *b = vv_sym_wrap(terms, last_value(machine, ins), bits, is_signed);
+    VvTerm *low = vv_sym_times(terms, a, b);
+    VvTerm *high =
+        bits == 64 ? vv_sym_mul_high(terms, a, b) : vv_sym_shift_by(terms, VV_TERM_LSHR, low, bits);
+    if (is_signed && bits == 64)
+        high =
+            vv_sym_minus(terms, high, vv_sym_plus(terms, if_negative(terms, a, b), if_negative(terms, b, a)));
+    machine->gprs[VV_RAX] = vv_sym_wrap(terms, low, bits, false);
+    machine->gprs[VV_RDX] = vv_sym_wrap(terms, high, bits, false);
+    machine->flags = (VvFlags){0};
+}
+
+static void multiply(VvMachine *machine, const VvInstruction *ins) {
+    if (ins->count == 1) {
+        multiply_into_pair(machine, ins);
+        return;
+    }
+    VvTerm *a = vv_read_word(machine, &ins->operands[ins->has_immediate]);
+    VvTerm *b = last_value(machine, ins);
+    machine->flags = (VvFlags){VV_FLAGS_PRODUCT, bits_of(ins), a, b, false};
+    vv_write_word(machine, &ins->operands[0], vv_sym_times(machine->terms, a, b));
+}
+
+// The new value of an instruction that updates its first operand, from the old one.
+static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old) {
+    VvTerms *terms = machine->terms;
+    uint32_t bits = bits_of(ins);
+    VvTerm *result = NULL;
+    switch (ins->form.action) {
+    case VV_DO_COPY_IF:
+        result = last_value(machine, ins);
+        return vv_sym_select(terms, vv_flags_meet(machine, ins->condition), result, old);
+    case VV_DO_ARITHMETIC: return arithmetic(machine, ins->form.variant, bits, old, last_value(machine, ins));
+    case VV_DO_NEGATE: return arithmetic(machine, VV_INT_SUB, bits, vv_sym_constant(terms, 0), old);
+    case VV_DO_INVERT: return vv_sym_xor(terms, old, vv_sym_constant(terms, UINT64_MAX));
+    case VV_DO_STEP:
+        result = arithmetic(machine, ins->form.variant ? VV_INT_SUB : VV_INT_ADD, bits, old,
+                            vv_sym_constant(terms, 1));
+        machine->flags.carry_is_undefined = true;
+        return result;
+    case VV_DO_WITH_CARRY:
+        result = last_value(machine, ins);
+        result = vv_sym_plus(terms, result, vv_flags_meet(machine, IF_CARRY));
+        result = ins->form.variant ? vv_sym_minus(terms, old, result) : vv_sym_plus(terms, old, result);
+        break;
+    case VV_DO_SHIFT: result = shift(machine, ins, old); break;
+    default: result = vv_sym_unknown(terms, 64); break;
+    }
+    machine->flags = (VvFlags){0};
+    return result;
+}
+
+static void exchange(VvMachine *machine, const VvInstruction *ins) {
+    // Memory is written first, since its address may use the other operand.
+    bool last_first = ins->operands[1].kind == VV_IN_MEMORY;
+    const VvOperand *first = &ins->operands[last_first];
+    const VvOperand *second = &ins->operands[!last_first];
+    VvTerm *value = vv_read_word(machine, first);
+    vv_write_word(machine, first, vv_read_word(machine, second));
+    vv_write_word(machine, second, value);
+}
+
+void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
+    static const VvOperand top = {
+        .kind = VV_IN_MEMORY, .size = 8, .reg = VV_RSP, .index = VV_NO_REGISTER, .alignment = 1};
+    VvTerms *terms = machine->terms;
+    const VvOperand *first = &ins->operands[0];
+    VvTerm *value = NULL;
+    switch (ins->form.action) {
+    case VV_DO_COPY:
+        value = last_value(machine, ins);
+        if (vv_source(ins, 0)->size < first->size)
+            value = vv_sym_wrap(terms, value, 8U * vv_source(ins, 0)->size, ins->form.variant);
+        vv_write_word(machine, first, value);
+        break;
+    case VV_DO_ADDRESS: vv_write_word(machine, first, vv_operand_address(machine, &ins->operands[1])); break;
+    case VV_DO_SET: vv_write_word(machine, first, vv_flags_meet(machine, ins->condition)); break;
+    case VV_DO_SCRAMBLE_FLAGS: machine->flags = (VvFlags){0}; break;
+    case VV_DO_EXCHANGE: exchange(machine, ins); break;
+    case VV_DO_MULTIPLY: multiply(machine, ins); break;
+    case VV_DO_PUSH:
+        machine->gprs[VV_RSP] = vv_sym_affine(terms, vv_gpr(machine, VV_RSP), 1, (uint64_t)-8);
+        vv_write_word(machine, &top, last_value(machine, ins));
+        break;
+    case VV_DO_POP:
+        vv_write_word(machine, first, vv_read_word(machine, &top));
+        machine->gprs[VV_RSP] = vv_sym_affine(terms, vv_gpr(machine, VV_RSP), 1, 8);
+        break;
+    case VV_DO_COMPARE:
+        value = vv_read_word(machine, first);
+        arithmetic(machine, ins->form.variant, bits_of(ins), value, last_value(machine, ins));
+        break;
+    default: vv_write_word(machine, first, updated(machine, ins, vv_read_word(machine, first))); break;
+    }
+}

@@ -1,0 +1,35 @@
+// The meaning of each operation that touches no memory, as docs/operations.md gives it.
+#ifndef VV_ORACLE_RUN_EVAL_H
+#define VV_ORACLE_RUN_EVAL_H
+
+#include "ir/ir.h"
+#include "oracle/support/bits.h"
+
+// A scalar is words[0]. A vector's lanes start at bytes[0], and the bytes after its last lane are zero.
+typedef union VvValue {
+    uint64_t words[VV_MAX_VECTOR_BYTES / 8];
+    uint8_t bytes[VV_MAX_VECTOR_BYTES];
+} VvValue;
+
+// The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
+VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
+
+// A pure scalar operation on its operands in text order, literals included. Spare operands are ignored.
+uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z);
+// Whether the _ovf operation overflows.
+bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y);
+// Whether the guard passes. The class guards read memory, and are not covered here.
+bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *values);
+
+// Lanes of `size` bytes, zero-extended.
+static inline uint64_t vv_lane(const VvValue *value, uint32_t size, uint32_t lane) {
+    uint32_t bit = lane * size * 8;
+    return (value->words[bit / 64] >> (bit % 64)) & vv_byte_mask(size);
+}
+// The lane must be zero beforehand.
+static inline void vv_set_lane(VvValue *value, uint32_t size, uint32_t lane, uint64_t bits) {
+    uint32_t bit = lane * size * 8;
+    value->words[bit / 64] |= (bits & vv_byte_mask(size)) << (bit % 64);
+}
+
+#endif

@@ -1,0 +1,302 @@
+#include "oracle/run/interpret.h"
+
+#include "oracle/run/memory.h"
+#include "oracle/run/steps.h"
+
+#include <assert.h>
+#include <math.h>
+
+typedef struct Frame {
+    VvSteps steps; // decoded on first entry
+    bool entered;
+    uint64_t ticker_reads; // the run's counts at the last entry
+    uint64_t validations;
+} Frame;
+
+typedef struct Machine {
+    VvArena *arena;
+    const VvProgram *program;
+    VvRunOptions options;
+    uint64_t edge_limit;
+    uint64_t quiet_reads; // ticker reads before the signal
+    bool has_signal;      // reads of the ticker give -1
+    uint64_t validations;
+    Frame *frames;
+    VvValue *passed; // room for the values of any edge
+    VvRun run;
+} Machine;
+
+typedef enum Outcome { PASSES, FAILS, FAULTS } Outcome;
+
+static bool is_small_whole(double x) {
+    return fabs(x) < 0x1p12 && x == trunc(x);
+}
+
+// Sums of small whole numbers are exact in any order. So are products, unless a zero hides their size.
+static void watch_arithmetic(VvRun *run, VvOpcode opcode, double x, double y, double result) {
+    if (opcode == VV_FLOAT_MUL) {
+        run->rounded |= fma(x, y, -result) != 0 || (fabs(result) < 0x1p-900 && x != 0 && y != 0);
+        run->order_matters |= result == 0;
+    } else {
+        y = opcode == VV_FLOAT_SUB ? -y : y;
+        run->rounded |= result - x != y || result - y != x;
+    }
+    run->rounded |= !isfinite(result);
+    run->order_matters |= !is_small_whole(x) || !is_small_whole(y) || !is_small_whole(result);
+}
+
+static double float_lane(const VvValue *value, uint32_t size, uint32_t lane) {
+    uint64_t bits = vv_lane(value, size, lane);
+    return size == 4 ? vv_as_single(bits) : vv_as_double(bits);
+}
+
+static void watch_nans(VvRun *run, const VvStep *step, const VvValue *values) {
+    bool is_vector = step->opcode >= VV_VEC_FLOAT_ADD && step->opcode <= VV_VEC_FLOAT_DIV;
+    if (!is_vector && (step->opcode < VV_FLOAT_ADD || step->opcode > VV_FLOAT_DIV))
+        return;
+    VvType type = step->op->type;
+    for (uint32_t lane = 0; lane < (is_vector ? type.lanes : 1); lane++)
+        run->met_two_nans |= isnan(float_lane(&values[step->op->args[0]], type.lane_bytes, lane)) &&
+                             isnan(float_lane(&values[step->op->args[1]], type.lane_bytes, lane));
+}
+
+static void watch_rounding(VvRun *run, const VvStep *step, const VvValue *values) {
+    VvOpcode opcode = step->opcode == VV_VEC_FLOAT_ADD   ? VV_FLOAT_ADD
+                      : step->opcode == VV_VEC_FLOAT_SUB ? VV_FLOAT_SUB
+                      : step->opcode == VV_VEC_FLOAT_MUL ? VV_FLOAT_MUL
+                                                         : step->opcode;
+    if (opcode == VV_FLOAT_TO_SINGLE)
+        run->rounded |= float_lane(&values[step->ref], 4, 0) != float_lane(&values[step->x], 8, 0);
+    if (opcode != VV_FLOAT_ADD && opcode != VV_FLOAT_SUB && opcode != VV_FLOAT_MUL)
+        return;
+    uint32_t size = step->op->type.lane_bytes;
+    for (uint32_t lane = 0; lane * size < vv_type_bytes(step->op->type); lane++)
+        watch_arithmetic(run, opcode, float_lane(&values[step->x], size, lane),
+                         float_lane(&values[step->y], size, lane),
+                         float_lane(&values[step->ref], size, lane));
+}
+
+static bool load(Machine *machine, const VvStep *step, VvValue *values) {
+    VvRun *run = &machine->run;
+    VvValue *value = &values[step->ref];
+    if (!vv_memory_load(run->memory, &step->access, step->op->descr, vv_step_address(step, values),
+                        value->words))
+        return false;
+    vv_extend_loaded(step, value);
+    run->ticker_reads += step->access.region == VV_REGION_TICKER;
+    if (step->access.region == VV_REGION_TICKER && machine->has_signal) {
+        value->words[0] = UINT64_MAX;
+        if (run->signal_iteration == UINT64_MAX)
+            run->signal_iteration = run->iterations;
+    }
+    return true;
+}
+
+static bool store(Machine *machine, const VvStep *step, const VvValue *values) {
+    machine->has_signal &= step->access.region != VV_REGION_TICKER;
+    return vv_memory_store(machine->run.memory, &step->access, step->op->descr, vv_step_address(step, values),
+                           values[step->access.value].words);
+}
+
+static bool load_word(VvMemory *memory, uint64_t address, uint64_t *word) {
+    return vv_memory_load(memory, &(VvAccess){.bytes = 8}, NULL, address, word);
+}
+
+static Outcome test_class(VvMemory *memory, VvOpcode opcode, uint64_t object, uint64_t wanted) {
+    uint64_t class = 0;
+    if (opcode == VV_GUARD_NONNULL_CLASS && object == 0)
+        return FAILS;
+    if (!load_word(memory, object, &class))
+        return FAULTS;
+    if (opcode != VV_GUARD_SUBCLASS)
+        return class == wanted ? PASSES : FAILS;
+    uint64_t number = 0;
+    uint64_t low = 0;
+    uint64_t high = 0;
+    if (!load_word(memory, class, &number) || !load_word(memory, wanted, &low) ||
+        !load_word(memory, wanted + 8, &high))
+        return FAULTS;
+    return (int64_t)low <= (int64_t)number && (int64_t)number < (int64_t)high ? PASSES : FAILS;
+}
+
+static inline Outcome take_step(Machine *machine, const VvTrace *trace, const VvStep *step, VvValue *values) {
+    VvMemory *memory = machine->run.memory;
+    switch (step->kind) {
+    case VV_STEP_SCALAR: values[step->ref].words[0] = vv_step_scalar(step, values); break;
+    case VV_STEP_VECTOR: values[step->ref] = vv_evaluate(trace, step->ref, values); break;
+    case VV_STEP_LOAD: return load(machine, step, values) ? PASSES : FAULTS;
+    case VV_STEP_STORE: return store(machine, step, values) ? PASSES : FAULTS;
+    case VV_STEP_GUARD:
+        machine->validations += step->opcode == VV_GUARD_NOT_INVALIDATED;
+        return vv_guard_passes(trace, step->op, values) ? PASSES : FAILS;
+    case VV_STEP_CLASS_GUARD:
+        return test_class(memory, step->opcode, values[step->x].words[0], values[step->y].words[0]);
+    case VV_STEP_JUMP: return FAILS;
+    }
+    if (machine->options.watches_nans)
+        watch_nans(&machine->run, step, values);
+    if (machine->options.reassociate)
+        watch_rounding(&machine->run, step, values);
+    return PASSES;
+}
+
+// Runs the current trace up to the edge that it takes, or to a fault, which gives NULL.
+static const VvEdge *run_trace(Machine *machine) {
+    const VvTrace *trace = machine->program->traces.items[machine->run.trace];
+    const VvSteps *steps = &machine->frames[machine->run.trace].steps;
+    for (const VvStep *step = steps->list.items;; step++) {
+        Outcome outcome = take_step(machine, trace, step, steps->values);
+        if (machine->options.watcher && outcome != FAULTS &&
+            !machine->options.watcher(machine->options.watcher_context, machine->run.trace, step,
+                                      steps->values, outcome == FAILS))
+            outcome = FAULTS;
+        if (outcome != PASSES) {
+            machine->run.op = step->ref;
+            return outcome == FAILS ? step->op->edge : NULL;
+        }
+    }
+}
+
+static VvValue *enter(Machine *machine, uint32_t index) {
+    VvRun *run = &machine->run;
+    Frame *frame = &machine->frames[index];
+    if (frame->entered) {
+        run->cycle_skips_ticker |= frame->ticker_reads == run->ticker_reads;
+        run->cycle_skips_validation |= frame->validations == machine->validations;
+    } else {
+        frame->steps = vv_decode_steps(machine->arena, machine->program->traces.items[index]);
+    }
+    frame->entered = true;
+    frame->ticker_reads = run->ticker_reads;
+    frame->validations = machine->validations;
+    run->trace = index;
+    return frame->steps.values;
+}
+
+static void follow(Machine *machine, const VvEdge *edge) {
+    const VvValue *from = machine->frames[machine->run.trace].steps.values;
+    VvValue *to = enter(machine, edge->target);
+    // The values move all at once, so within one trace they go through a buffer.
+    VvValue *passed = from == to ? machine->passed : to;
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        if (from != to || edge->args[k] != k)
+            passed[k] = from[edge->args[k]];
+    for (uint32_t k = 0; from == to && k < edge->arg_count; k++)
+        if (edge->args[k] != k)
+            to[k] = passed[k];
+}
+
+static void leave(Machine *machine, const VvEdge *edge) {
+    VvRun *run = &machine->run;
+    const VvTrace *trace = machine->program->traces.items[run->trace];
+    const VvValue *values = machine->frames[run->trace].steps.values;
+    run->ending = VV_ENDING_EXIT;
+    run->exit = edge->target;
+    run->values = VV_NEW(machine->arena, uint64_t, edge->arg_count * (sizeof(VvValue) / 8));
+    for (uint32_t k = 0; k < edge->arg_count; k++) {
+        VvRef ref = edge->args[k];
+        uint32_t words = ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
+        if (ref != VV_NONE)
+            memcpy(run->values + run->value_count, &values[ref], words * sizeof(uint64_t));
+        run->value_count += words;
+    }
+}
+
+static void start(Machine *machine, const VvInput *input) {
+    const VvProgram *program = machine->program;
+    assert(input->word_count == vv_input_words(program));
+    uint32_t most_inputs = 0;
+    VV_FOR_EACH (trace, program->traces)
+        most_inputs = (*trace)->input_count > most_inputs ? (*trace)->input_count : most_inputs;
+    machine->passed = VV_NEW(machine->arena, VvValue, most_inputs);
+    machine->frames = VV_NEW(machine->arena, Frame, program->traces.count);
+    machine->quiet_reads = input->signal_after ? input->signal_after : UINT64_MAX;
+    machine->has_signal = machine->options.signal_at_entry == 1;
+    machine->run.signal_iteration = UINT64_MAX;
+
+    VvValue *values = enter(machine, 0);
+    const VvTrace *entry = program->traces.items[0];
+    const uint64_t *word = input->words;
+    for (VvRef ref = 0; ref < entry->input_count; ref++) {
+        memcpy(&values[ref], word, vv_type_bytes(vv_op(entry, ref)->type));
+        word += vv_type_words(vv_op(entry, ref)->type);
+    }
+}
+
+static uint64_t iteration_limit(VvRunOptions options) {
+    return options.iteration_limit ? options.iteration_limit : VV_DEFAULT_ITERATION_LIMIT;
+}
+
+// Whether memory must now be as the source left it: a trace with no witness may still owe some stores.
+static bool is_between_iterations(const VvProgram *program, const VvEdge *edge) {
+    bool has_witnesses = false;
+    VV_FOR_EACH (trace, program->traces)
+        has_witnesses |= (*trace)->witness != NULL;
+    return has_witnesses ? program->traces.items[edge->target]->witness != NULL : edge->iterations > 0;
+}
+
+// Reads within an iteration may be reordered, so the signal never falls between them. It arrives once.
+static void admit_signal(Machine *machine, const VvEdge *edge) {
+    if (machine->run.edges + 1 == machine->options.signal_at_entry)
+        machine->has_signal = true;
+    if (machine->run.ticker_reads >= machine->quiet_reads && is_between_iterations(machine->program, edge)) {
+        machine->has_signal = true;
+        machine->quiet_reads = UINT64_MAX;
+    }
+}
+
+static VvRun run_machine(Machine *machine, const VvInput *input) {
+    VvRun *run = &machine->run;
+    start(machine, input);
+    for (;;) {
+        const VvEdge *edge = run_trace(machine);
+        if (!edge) {
+            run->ending = VV_ENDING_FAULT;
+            run->fault = vv_memory_fault_text(machine->arena, run->memory);
+            return *run;
+        }
+        run->iterations += edge->iterations;
+        run->vector_steps += edge->iterations > 0 && machine->frames[run->trace].steps.has_vectors;
+        if (edge->leaves) {
+            leave(machine, edge);
+            return *run;
+        }
+        follow(machine, edge);
+        run->edges++;
+        admit_signal(machine, edge);
+        if (run->edges >= machine->edge_limit || (run->iterations >= iteration_limit(machine->options) &&
+                                                  is_between_iterations(machine->program, edge))) {
+            run->ending = VV_ENDING_LIMIT;
+            return *run;
+        }
+    }
+}
+
+VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *input, VvRunOptions options) {
+    Machine machine = {.arena = arena, .program = program, .options = options};
+    if (__builtin_mul_overflow(iteration_limit(options), program->traces.count + 1, &machine.edge_limit))
+        machine.edge_limit = UINT64_MAX;
+    machine.run.memory = VV_NEW(arena, VvMemory, 1);
+    machine.run.memory->arena = arena;
+    machine.run.memory->input = input;
+    machine.run.memory->fill = options.fill;
+    machine.run.memory->fill_seed = options.fill_seed;
+    return run_machine(&machine, input);
+}
+
+VvRun vv_interpret_fenced(VvArena *arena, const VvProgram *program, const VvInput *input,
+                          VvRunOptions options, const VvRun *source, uint64_t edge_limit) {
+    Machine machine = {.arena = arena, .program = program, .options = options, .edge_limit = edge_limit};
+    machine.run.memory = VV_NEW(arena, VvMemory, 1);
+    machine.run.memory->arena = arena;
+    machine.run.memory->fence = source->memory;
+    return run_machine(&machine, input);
+}
+
+VvInput *vv_touched_input(VvArena *arena, const VvInput *input, const VvRun *run) {
+    VvInput bare = {
+        .word_count = input->word_count, .words = input->words, .signal_after = input->signal_after};
+    VvInput *touched = vv_copy_input(arena, &bare);
+    vv_memory_export(arena, run->memory, VV_BYTE_EXISTS, 0, touched);
+    return touched;
+}

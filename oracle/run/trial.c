@@ -1,0 +1,61 @@
+#include "oracle/run/trial.h"
+
+#include "oracle/run/native.h"
+
+VvCompiled vv_compile_as_permitted(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+    VvCompiled compiled = vv_compile(arena, source, options);
+    compiled.reassociated &= options->reassociate;
+    return compiled;
+}
+
+VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa) {
+    bool runs_here = isa == VV_ISA_AVX2 ? __builtin_cpu_supports("avx2") : __builtin_cpu_supports("sse4.1");
+    return (VvSubject){.source = source,
+                       .program = compiled->program,
+                       .reassociated = compiled->reassociated,
+                       .code_is_open =
+                           compiled->code.size > 0 && runs_here && vv_native_open(&compiled->code)};
+}
+
+void vv_close_subject(VvSubject *subject) {
+    if (subject->code_is_open)
+        vv_native_close();
+    subject->code_is_open = false;
+}
+
+static uint64_t count_work(const VvProgram *source, const VvRun *run) {
+    uint64_t ops = 0;
+    VV_FOR_EACH (trace, source->traces)
+        ops += (*trace)->ops.count;
+    return ops * (run->edges + 1);
+}
+
+VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *input, VvRunOptions options) {
+    options.reassociate = subject->reassociated;
+    options.watches_nans = subject->ignore_nan_payloads;
+    VvComparison runs = subject->program
+                            ? vv_compare(arena, subject->source, subject->program, input, options)
+                            : (VvComparison){.source = vv_interpret(arena, subject->source, input, options)};
+    VvTrial trial = {runs.source, runs.difference, false, runs.program.vector_steps};
+    if (!subject->code_is_open || runs.difference.kind || runs.source.ending != VV_ENDING_EXIT ||
+        input->signal_after)
+        return trial;
+    // Reordered sums round in their own way, which only the program can tell.
+    bool follows_program = subject->reassociated && subject->program;
+    if (subject->reassociated && !follows_program && (runs.source.rounded || runs.source.order_matters))
+        return trial;
+    // An emulator may choose the other payload, which an overlapping load could then read as part of a
+    // number.
+    if (runs.source.met_two_nans)
+        return trial;
+    if (!vv_native_set_memory(&runs.source))
+        return trial;
+    VvNativeCall call = {.input = input,
+                         .exit_words = vv_exit_words(subject->source),
+                         .expected = follows_program ? &runs.program : &runs.source,
+                         .work = count_work(subject->source, &runs.source),
+                         .ignore_nan_payloads = subject->ignore_nan_payloads};
+    trial.ran_natively = true;
+    trial.difference = vv_native_compare(arena, &call);
+    return trial;
+}

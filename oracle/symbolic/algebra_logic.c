@@ -1,0 +1,407 @@
+// Comparisons and selects.
+#include "oracle/symbolic/algebra.h"
+
+#include <stddef.h>
+
+enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
+static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
+
+VvChoice vv_sym_as_choice(VvTerm *term) {
+    if (term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term->args[0]))
+        return (VvChoice){term->args[0], term->imm[0] + term->factors[0], term->imm[0]};
+    return (VvChoice){vv_term_is_condition(term) && !vv_term_is_constant(term) ? term : NULL, 1, 0};
+}
+
+VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false) {
+    return vv_sym_affine(terms, condition, if_true - if_false, if_false);
+}
+
+VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition) {
+    return vv_sym_choose(terms, condition, 0, 1);
+}
+
+// Of a test and its negation, the node is the one that fails for the first word of the core's own range.
+static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvArc range) {
+    VvSplit split = vv_sym_split(terms, x);
+    range.low -= split.offset;
+    if (split.negated)
+        range.low = -(range.low + range.span);
+    VvArc own = split.core->range;
+    bool negate = vv_arc_has(range, own.low);
+    if (negate)
+        range = vv_arc_complement(range);
+    uint64_t start = range.low - own.low;
+    if (start > own.span)
+        return vv_sym_constant(terms, negate);
+    if (range.span > own.span - start)
+        range.span = own.span - start;
+    VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span}};
+    VvTerm *test = vv_term_intern(terms, &shape);
+    return negate ? vv_sym_not(terms, test) : test;
+}
+
+static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask);
+
+static VvTerm *bits_clear_in_each(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    VvTerm **each = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    for (uint32_t k = 0; k < x->count; k++)
+        each[k] = bits_clear(terms, x->args[k], mask);
+    return vv_sym_bitwise(terms, VV_TERM_AND, each, x->count);
+}
+
+static VvTerm *bits_clear_inside(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    if (x->kind == VV_TERM_OR && !vv_term_is_condition(x))
+        return bits_clear_in_each(terms, x, mask);
+    if (x->kind == VV_TERM_AND && x->count == 2 && vv_term_is_constant(x->args[1]))
+        return bits_clear(terms, x->args[0], mask & x->args[1]->imm[0]);
+    // Either extension of a narrow value is zero just when the other is.
+    if (x->kind == VV_TERM_WRAP && x->imm[1] && mask == UINT64_MAX && vv_term_is_leaf(x->args[0]))
+        return bits_clear(terms, vv_sym_wrap(terms, x->args[0], (uint32_t)x->imm[0], false), mask);
+    if (x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]))
+        return bits_clear(terms, x->args[0], mask << x->args[1]->imm[0]);
+    if (x->kind == VV_TERM_ASHR && vv_term_is_constant(x->args[1])) {
+        uint64_t count = x->args[1]->imm[0];
+        return bits_clear(terms, x->args[0], mask << count | (mask >> (63 - count) ? VV_SIGN_BIT : 0));
+    }
+    return NULL;
+}
+
+/* Whether x is negative, from the signs of the words that bitwise operations made it of. That is how vector
+ * code tests for overflow, and it leaves only range checks. The depth keeps shared operands cheap. */
+static VvTerm *sign_of(VvTerms *terms, VvTerm *x, uint32_t depth) {
+    bool is_bitwise = x->kind == VV_TERM_AND || x->kind == VV_TERM_OR || x->kind == VV_TERM_XOR;
+    if (!is_bitwise || !(x->may_set & VV_SIGN_BIT))
+        return vv_sym_in_range(terms, x, negative_words);
+    if (depth == 0 || x->count > MOST_SIGNS)
+        return in_range_node(terms, x, negative_words);
+    VvTerm *signs[MOST_SIGNS];
+    for (uint32_t k = 0; k < x->count; k++)
+        signs[k] = sign_of(terms, x->args[k], depth - 1);
+    return vv_sym_bitwise(terms, x->kind, signs, x->count);
+}
+
+// Whether x has none of the bits of `mask`. One test of many lanes ORed together becomes a test of each.
+static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    VvChoice choice = vv_sym_as_choice(x);
+    if (choice.condition)
+        return vv_sym_choose(terms, choice.condition, !(choice.if_true & mask), !(choice.if_false & mask));
+    if ((mask & x->may_set) == 0)
+        return vv_sym_constant(terms, 1);
+    if (terms->nesting < VV_MAX_NESTING) {
+        terms->nesting++;
+        VvTerm *inside = bits_clear_inside(terms, x, mask);
+        terms->nesting--;
+        if (inside)
+            return inside;
+    }
+    // To test one copy of the sign bit is to test them all.
+    uint64_t sign_copies = ~vv_word_low_mask(vv_arc_signed_width(x->range) - 1);
+    mask |= mask & sign_copies ? sign_copies : 0;
+    if ((x->kind == VV_TERM_AND || x->kind == VV_TERM_XOR) && (x->may_set & VV_SIGN_BIT) &&
+        mask == sign_copies)
+        return vv_sym_not(terms, sign_of(terms, x, SIGN_DEPTH));
+    uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
+    if ((x->may_set & ~below & ~mask) == 0)
+        return in_range_node(terms, x, (VvArc){0, below});
+    return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvArc){0, 0});
+}
+
+VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range) {
+    if (vv_arc_within(x->range, range) || !vv_arcs_meet(x->range, range))
+        return vv_sym_constant(terms, vv_arc_has(range, x->range.low));
+    VvChoice choice = vv_sym_as_choice(x);
+    if (choice.condition)
+        return vv_sym_choose(terms, choice.condition, vv_arc_has(range, choice.if_true),
+                             vv_arc_has(range, choice.if_false));
+    bool negate = range.low != 0;
+    VvArc from_zero = negate ? vv_arc_complement(range) : range;
+    if (from_zero.low != 0 || (from_zero.span & (from_zero.span + 1)) != 0)
+        return in_range_node(terms, x, range);
+    VvTerm *clear = bits_clear(terms, x, ~from_zero.span);
+    return negate ? vv_sym_not(terms, clear) : clear;
+}
+
+VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x) {
+    return vv_sym_in_range(terms, x, (VvArc){0, 0});
+}
+
+VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
+    return vv_term_is_condition(x) ? x : vv_sym_not(terms, vv_sym_is_zero(terms, x));
+}
+
+// "x survives a wrap" is a range check on x. Gives NULL if `wrapped` is not a wrap of x.
+static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
+    bool is_scaled = wrapped->kind == VV_TERM_LINEAR && wrapped->count == 1;
+    const VvTerm *wrap = is_scaled ? wrapped->args[0] : wrapped;
+    if (wrap->kind != VV_TERM_WRAP)
+        return NULL;
+    uint32_t bits = (uint32_t)wrap->imm[0] + (is_scaled ? (uint32_t)__builtin_ctzll(wrapped->factors[0]) : 0);
+    if (vv_sym_wrap(terms, x, bits, wrap->imm[1]) != wrapped)
+        return NULL;
+    return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrap->imm[1]));
+}
+
+// "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
+static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
+    if ((extreme->kind != VV_TERM_MIN && extreme->kind != VV_TERM_MAX) || extreme->count != 2 ||
+        (extreme->args[0] != x && extreme->args[1] != x))
+        return NULL;
+    VvTerm *other = extreme->args[extreme->args[0] == x];
+    bool is_min = extreme->kind == VV_TERM_MIN;
+    return vv_sym_not(terms, vv_sym_less(terms, is_min ? other : x, is_min ? x : other, extreme->imm[0]));
+}
+
+VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    VvTerm *check = survives_wrap(terms, a, b);
+    if (check || (check = survives_wrap(terms, b, a)) || (check = is_extreme(terms, a, b)) ||
+        (check = is_extreme(terms, b, a)))
+        return check;
+    return vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
+}
+
+static bool flips_sign(const VvTerm *term) {
+    const VvTerm *last = term->kind == VV_TERM_XOR ? term->args[term->count - 1] : term;
+    return last != term && vv_term_is_constant(last) && (last->imm[0] & VV_SIGN_BIT);
+}
+
+// Adding 2^63 flips the sign bit too.
+static bool adds_sign(const VvTerm *term) {
+    return term->kind == VV_TERM_LINEAR &&
+           term->imm[0] - VV_SIGN_BIT + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
+}
+
+static bool unflips_well(VvTerm *term) {
+    return flips_sign(term) || adds_sign(term) || vv_term_is_constant(term) ||
+           vv_sym_as_choice(term).condition;
+}
+
+static VvTerm *unflipped(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    if (bits == 64 && adds_sign(x))
+        return vv_sym_affine(terms, x, 1, VV_SIGN_BIT);
+    return vv_sym_wrap(terms, vv_sym_xor(terms, x, vv_sym_constant(terms, ~vv_word_low_mask(bits - 1))), bits,
+                       false);
+}
+
+// A signed comparison with both sign bits flipped is an unsigned one.
+static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    uint32_t bits = vv_arc_signed_width(a->range);
+    bits = vv_arc_signed_width(b->range) > bits ? vv_arc_signed_width(b->range) : bits;
+    return vv_sym_less(terms, unflipped(terms, a, bits), unflipped(terms, b, bits), false);
+}
+
+VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
+    if (is_signed && (flips_sign(a) || flips_sign(b) || (adds_sign(a) && adds_sign(b))) && unflips_well(a) &&
+        unflips_well(b))
+        return less_unflipped(terms, a, b);
+    VvBounds x = vv_arc_bounds(a->range, is_signed);
+    VvBounds y = vv_arc_bounds(b->range, is_signed);
+    VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);
+    if (a == b || x.min >= y.max || x.max < y.min)
+        return vv_sym_constant(terms, a != b && x.max < y.min);
+    if (vv_term_is_constant(b))
+        return vv_sym_in_range(terms, a, vv_arc_between(all.min, y.min - 1));
+    if (vv_term_is_constant(a))
+        return vv_sym_in_range(terms, b, vv_arc_between(x.min + 1, all.max));
+    // Where the difference cannot overflow, its sign is the answer, whichever comparison was asked for.
+    if (x.min - y.max >= INT64_MIN && x.max - y.min <= INT64_MAX)
+        return vv_sym_in_range(terms, vv_sym_minus(terms, a, b), negative_words);
+    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .args = (VvTerm *[]){a, b}, .imm = {is_signed}};
+    return vv_term_intern(terms, &shape);
+}
+
+// The x for which x op constant does not overflow.
+static VvArc safe_operands(VvArithmetic op, VvWide constant) {
+    VvBounds safe = {INT64_MIN, INT64_MAX};
+    if (op != VV_ARITHMETIC_MUL) {
+        VvWide added = op == VV_ARITHMETIC_ADD ? constant : -constant;
+        safe = (VvBounds){INT64_MIN - added, INT64_MAX - added};
+    } else if (constant > 0) {
+        safe = (VvBounds){INT64_MIN / constant, INT64_MAX / constant};
+    } else if (constant < 0) {
+        safe = (VvBounds){INT64_MAX / constant, INT64_MIN / constant};
+    }
+    return vv_arc_between(safe.min < INT64_MIN ? INT64_MIN : safe.min,
+                          safe.max > INT64_MAX ? INT64_MAX : safe.max);
+}
+
+VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
+    bool swap =
+        op != VV_ARITHMETIC_SUB && (vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id));
+    VvTerm *args[] = {swap ? b : a, swap ? a : b};
+    if (vv_term_is_constant(args[1]))
+        return vv_sym_not(terms,
+                          vv_sym_in_range(terms, args[0], safe_operands(op, (int64_t)args[1]->imm[0])));
+    if (vv_term_is_constant(args[0])) // c - x is (c + 1) + ~x
+        return vv_sym_not(
+            terms, vv_sym_in_range(terms, vv_sym_affine(terms, args[1], UINT64_MAX, UINT64_MAX),
+                                   safe_operands(VV_ARITHMETIC_ADD, (VvWide)(int64_t)args[0]->imm[0] + 1)));
+    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op}});
+}
+
+VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow) {
+    VvTerm *a = overflow->args[0];
+    VvTerm *b = overflow->args[1];
+    bool subtracts = overflow->imm[0] == VV_ARITHMETIC_SUB;
+    VvTerm *result = subtracts ? vv_sym_minus(terms, a, b) : vv_sym_plus(terms, a, b);
+    VvTerm *signs =
+        vv_sym_and(terms, vv_sym_xor(terms, a, result), vv_sym_xor(terms, b, subtracts ? a : result));
+    return vv_sym_in_range(terms, signs, negative_words);
+}
+
+static bool is_comparison(const VvTerm *condition) {
+    return condition->kind == VV_TERM_IN || condition->kind == VV_TERM_LESS;
+}
+
+// Whether `condition` is a < b or a <= b.
+static bool orders(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b, bool is_signed) {
+    return condition == vv_sym_less(terms, a, b, is_signed) ||
+           condition == vv_sym_not(terms, vv_sym_less(terms, b, a, is_signed));
+}
+
+static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    for (int is_signed = 1; is_signed >= 0; is_signed--) {
+        if (orders(terms, condition, a, b, is_signed))
+            return vv_sym_min(terms, a, b, is_signed);
+        if (orders(terms, condition, b, a, is_signed))
+            return vv_sym_max(terms, a, b, is_signed);
+    }
+    if (vv_sym_split(terms, a).core != vv_sym_split(terms, b).core ||
+        !vv_term_is_value(vv_sym_plus(terms, a, b), 0))
+        return NULL;
+    VvTerm *zero = vv_sym_constant(terms, 0);
+    if (orders(terms, condition, b, zero, true) || orders(terms, condition, zero, a, true))
+        return vv_sym_abs(terms, a);
+    if (orders(terms, condition, a, zero, true) || orders(terms, condition, zero, b, true))
+        return vv_sym_affine(terms, vv_sym_abs(terms, a), UINT64_MAX, 0);
+    return NULL;
+}
+
+// The tested value in place of an arm that is a wrap of it, if the wrap does nothing where the arm is chosen.
+static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvTerm *arm) {
+    VvTerm *x = test->args[0];
+    if (test->kind != VV_TERM_IN || arm->kind != VV_TERM_WRAP ||
+        vv_sym_wrap(terms, x, (uint32_t)arm->imm[0], arm->imm[1]) != arm)
+        return arm;
+    VvArc tested = {test->imm[0], test->imm[1]};
+    VvWordSet own = vv_set_of(x->range);
+    VvWordSet chosen = vv_set_of(holds ? tested : vv_arc_complement(tested));
+    VvWordSet both = vv_set_intersection(&own, &chosen);
+    return vv_set_meets(&both, vv_arc_complement(vv_arc_of_bits((uint32_t)arm->imm[0], arm->imm[1]))) ? arm
+                                                                                                      : x;
+}
+
+// A value or zero is written with the value's sign outside, so that it cancels in a sum.
+static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    if ((vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
+        (vv_term_is_value(b, 0) && vv_sym_split(terms, a).negated)) {
+        VvTerm *args[] = {condition, vv_sym_affine(terms, a, UINT64_MAX, 0),
+                          vv_sym_affine(terms, b, UINT64_MAX, 0)};
+        return vv_sym_affine(
+            terms, vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = args}),
+            UINT64_MAX, 0);
+    }
+    return vv_term_intern(
+        terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b}});
+}
+
+// Whether the term has an operation that may be taken in any order, and if so the identity of that.
+static bool has_identity(const VvTerms *terms, const VvTerm *term, uint64_t *identity) {
+    VvTermKind kind = term->kind;
+    *identity = kind == VV_TERM_AND ? UINT64_MAX : kind == VV_TERM_PRODUCT;
+    if (kind != VV_TERM_FLOAT)
+        return kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR || kind == VV_TERM_PRODUCT;
+    *identity = vv_float_identity((VvFloatOp)term->imm[0]);
+    return terms->reassociate && term->imm[0] <= VV_FP_MUL;
+}
+
+static VvTerm *combined(VvTerms *terms, const VvTerm *operation, VvTerm *const *args, uint32_t count) {
+    VvTerm like = *operation;
+    like.count = count;
+    return count == 1 ? args[0] : vv_sym_rebuild(terms, &like, args);
+}
+
+// The x for which `whole` is `part` combined with x by the whole's own operation, or NULL.
+static VvTerm *rest_of(VvTerms *terms, VvTerm *whole, VvTerm *part) {
+    uint32_t bits = whole->kind == VV_TERM_AND ? vv_word_bit_length(whole->may_set) : 64;
+    VvTerm *narrowed = vv_sym_low_bits(terms, part, bits);
+    VvTermList known = vv_sym_flatten(terms, whole, &narrowed, 1);
+    VvTermList rest = vv_sym_flatten(terms, whole, &whole, 1);
+    uint32_t kept = 0;
+    uint32_t next = 0;
+    VV_FOR_EACH (arg, rest) {
+        while (next < known.count && known.items[next]->id < (*arg)->id)
+            next++;
+        if (next < known.count && known.items[next] == *arg)
+            next++;
+        else
+            rest.items[kept++] = *arg;
+    }
+    if (kept == 0 || kept == rest.count)
+        return NULL;
+    VvTerm *x = combined(terms, whole, rest.items, kept);
+    return combined(terms, whole, (VvTerm *[]){part, x}, 2) == whole ? x : NULL;
+}
+
+// A reduction's condition knows nothing of the total. One that has all its leaves chooses between two values.
+static bool has_leaves_of(VvTerms *terms, VvTerm *condition, VvTerm *total) {
+    const VvTermList *own = vv_term_leaves(terms, condition);
+    uint32_t next = 0;
+    const VvTermList *wanted = vv_term_leaves(terms, total);
+    VV_FOR_EACH (leaf, *wanted) {
+        while (next < own->count && own->items[next] != *leaf)
+            next++;
+        if (next == own->count)
+            return false;
+    }
+    return true;
+}
+
+// c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
+static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
+    uint64_t identity = 0;
+    if (!has_identity(terms, whole, &identity) || vv_term_is_constant(part) ||
+        terms->nesting >= VV_MAX_NESTING)
+        return NULL;
+    terms->nesting++;
+    VvTerm *x = rest_of(terms, whole, part);
+    if (x && has_leaves_of(terms, condition, part))
+        x = NULL;
+    VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
+    VvTerm *result = step ? combined(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
+    terms->nesting--;
+    return result;
+}
+
+VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    condition = vv_sym_is_nonzero(terms, condition);
+    if (vv_term_is_constant(condition) || a == b)
+        return vv_term_is_value(condition, 0) ? b : a;
+    VvChoice choice = vv_sym_as_choice(condition);
+    if (!choice.condition)
+        return select_node(terms, condition, a, b);
+    condition = choice.condition;
+    VvTerm *chosen = choice.if_true ? a : b;
+    VvTerm *other = choice.if_false ? a : b;
+    VvTerm *idiom = NULL;
+    if (is_comparison(condition))
+        idiom = as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
+                           unwrapped_arm(terms, condition, false, other));
+    if (idiom || (idiom = as_conditional_step(terms, condition, chosen, other)))
+        return idiom;
+    idiom = as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);
+    if (idiom)
+        return idiom;
+    // A sum that both arms hold moves out, so that a conditional sum stays a sum.
+    VvTerm *extra = vv_sym_minus(terms, chosen, other);
+    VvTerm *zero = vv_sym_constant(terms, 0);
+    if (vv_term_is_constant(extra))
+        return vv_sym_plus(terms, other, vv_sym_choose(terms, condition, extra->imm[0], 0));
+    if (!vv_term_is_constant(other) &&
+        vv_sym_summands(extra) + vv_sym_summands(other) == vv_sym_summands(chosen))
+        return vv_sym_plus(terms, other, select_node(terms, condition, extra, zero));
+    if (!vv_term_is_constant(chosen) &&
+        vv_sym_summands(extra) + vv_sym_summands(chosen) == vv_sym_summands(other))
+        return vv_sym_plus(terms, chosen,
+                           select_node(terms, condition, zero, vv_sym_minus(terms, other, chosen)));
+    return select_node(terms, condition, chosen, other);
+}

@@ -1,0 +1,493 @@
+// Chooses what to ask the solver: few hypotheses and much abstraction first, so that lanes share an answer.
+#include "oracle/symbolic/decide.h"
+
+enum {
+    SLIGHT_EFFORT = 30000,
+    QUICK_EFFORT = 300000,
+    FULL_EFFORT = 1500000,
+    MOST_HYPOTHESES = 200,
+    MOST_MERGED = 3,
+    SMALL_GOAL = 24
+};
+
+typedef enum Reach {
+    REACH_OWN,     // facts about the goal's leaves alone
+    REACH_DATA,    // and those that share loaded data with it
+    REACH_INDEXES, // facts about indexes that are linked to it
+    REACH_LINKED,  // all that are linked to it
+} Reach;
+
+static bool is_float(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_FLOAT;
+}
+
+// Whether integers model the term as exactly as bits do.
+static bool is_arithmetic(VvTerms *terms, VvTerm *term) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, &term, 1, is_float, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if (!vv_suits_integers(*node) && !is_float(*node, NULL))
+            return false;
+    return true;
+}
+
+// Whether the term is linear arithmetic over whole words, as indexes and addresses are.
+static bool is_about_indexes(VvTerms *terms, VvTerm *term) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->imm[0] < 64)
+            return false;
+    VvTermList cone = {0};
+    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if (!vv_suits_integers(*node))
+            return false;
+    return true;
+}
+
+static void mark_leaves(VvTerms *terms, VvTerm *term, uint32_t mark) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        (*leaf)->mark = mark;
+}
+
+static bool links(VvTerms *terms, VvTerm *fact, uint32_t mark, Reach reach) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, fact))
+        if ((*leaf)->mark == mark && (reach != REACH_DATA || (*leaf)->kind == VV_TERM_LOAD))
+            return reach != REACH_INDEXES || is_about_indexes(terms, fact);
+    return false;
+}
+
+static bool has_only_marked_leaves(VvTerms *terms, VvTerm *fact, uint32_t mark) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, fact))
+        if ((*leaf)->mark != mark)
+            return false;
+    return true;
+}
+
+// The negated goal, and the facts within reach of it.
+static VvTermList conditions_for(const VvDecider *decider, VvTerm *goal, Reach reach) {
+    VvTerms *terms = decider->terms;
+    uint32_t mark = vv_new_mark(terms);
+    mark_leaves(terms, goal, mark);
+    uint32_t rounds = reach == REACH_OWN ? 0 : reach == REACH_DATA ? 1 : 2;
+    for (uint32_t round = 0; round < rounds; round++) {
+        VvTermList linked = {0};
+        VV_FOR_EACH (fact, decider->facts->conditions)
+            if (links(terms, *fact, mark, reach))
+                *VV_PUSH(terms->arena, linked) = *fact;
+        VV_FOR_EACH (fact, linked)
+            mark_leaves(terms, *fact, mark);
+    }
+    VvTermList conditions = {0};
+    *VV_PUSH(terms->arena, conditions) = vv_sym_not(terms, goal);
+    vv_terms_tick(terms, decider->facts->conditions.count);
+    VV_FOR_EACH (fact, decider->facts->conditions)
+        if (conditions.count <= MOST_HYPOTHESES && has_only_marked_leaves(terms, *fact, mark))
+            *VV_PUSH(terms->arena, conditions) = *fact;
+    return conditions;
+}
+
+static bool refutes(const VvDecider *decider, VvQuery query) {
+    query.guesses_first = true;
+    return vv_solve(decider->solver, decider->terms, &query) == VV_ANSWER_IMPOSSIBLE;
+}
+
+static bool is_product(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_PRODUCT || term->kind == VV_TERM_MUL_HIGH;
+}
+
+static bool is_costly(const VvTerm *term, const void *context) {
+    return is_product(term, context) || term->kind == VV_TERM_OVERLAY ||
+           (term->kind == VV_TERM_OVERFLOW && term->imm[0] == VV_ARITHMETIC_MUL);
+}
+
+// An index used as data differs from lane to lane, and would give each lane a query of its own.
+static bool is_moved_index(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_LINEAR && term->count == 1 && term->imm[0] != 0 &&
+           term->args[0]->kind == VV_TERM_UNKNOWN && term->args[0]->imm[0] == 64;
+}
+
+static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, roots.items, roots.count, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        if (is_wanted(*node, NULL))
+            return true;
+    return false;
+}
+
+// That x and `loose` agree in their low bits. The constructors would see at once that they do.
+static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
+    VvTerm *changed =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose}});
+    VvTerm *low =
+        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits}});
+    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
+}
+
+// Adds that each product agrees with the same product of narrower operands, where the query has both.
+static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, conditions.items, conditions.count, is_costly, NULL, &cone);
+    uint32_t present = vv_new_mark(terms);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = present;
+    conditions.capacity = conditions.count; // so that adding to it makes a copy
+    VV_FOR_EACH (node, cone)
+        for (uint32_t bits = 32; bits >= 8 && (*node)->kind == VV_TERM_PRODUCT; bits /= 2) {
+            VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
+            if (loose != *node && loose->mark == present)
+                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
+        }
+    return conditions;
+}
+
+static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
+    VvQuery exact = {.conditions = conditions, .effort = FULL_EFFORT};
+    if (has_any(decider->terms, conditions, is_costly)) {
+        VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
+                            .is_opaque = is_costly,
+                            .effort = QUICK_EFFORT};
+        VvQuery functions = {
+            .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
+        return refutes(decider, abstract) || refutes(decider, functions) || refutes(decider, exact);
+    }
+    VvQuery any_lane = {.conditions = conditions, .is_opaque = is_moved_index, .effort = QUICK_EFFORT};
+    return (has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane)) ||
+           refutes(decider, exact);
+}
+
+static bool refutes_in_integers(const VvDecider *decider, VvTermList conditions) {
+    return refutes(decider,
+                   (VvQuery){.conditions = conditions, .theory = VV_THEORY_INTEGERS, .effort = QUICK_EFFORT});
+}
+
+static bool is_marked(const VvTerm *term, const void *context) {
+    return term->mark == *(const uint32_t *)context;
+}
+
+// A wrap, a range check or a negation is kept: its inside matters, and costs little.
+static bool is_worth_hiding(VvTerm *term) {
+    return term->kind != VV_TERM_WRAP && term->kind != VV_TERM_IN &&
+           !(term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term));
+}
+
+// Integers pay only if they model the whole query, and it has unknowns too wide for bits to be quick.
+static bool favours_integers(VvTermList cone, uint32_t hidden) {
+    bool wide = false;
+    VV_FOR_EACH (node, cone) {
+        if ((*node)->mark != hidden && !vv_suits_integers(*node))
+            return false;
+        wide |= (*node)->range.span >> 24 != 0;
+    }
+    return wide;
+}
+
+/* Asks with every term that both sides are built from taken as an unknown. A term counts as shared also
+ * if either side has it with its upper bits stripped. */
+static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
+                                       VvTerm *side, VvTermList others) {
+    VvTerms *terms = decider->terms;
+    uint32_t seen = vv_new_mark(terms);
+    uint32_t hidden = vv_new_mark(terms);
+    VvTermList cone = {0};
+    vv_term_cone(terms, others.items, others.count, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = seen;
+    vv_term_cone(terms, &side, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = (*node)->mark == seen && is_worth_hiding(*node) ? hidden : seen;
+    vv_term_cone(terms, &side, 1, is_marked, &hidden, &cone);
+    conditions.capacity = conditions.count; // so that adding to it makes a copy
+    VV_FOR_EACH (node, cone) {
+        bool is_news = (*node)->mark == hidden || vv_facts_speak_of(decider->facts, *node);
+        VvArc known = is_news ? vv_facts_range(decider->facts, *node) : VV_ANY_WORD;
+        if (known.span < (*node)->range.span / 2)
+            *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, *node, known);
+    }
+    VV_FOR_EACH (node, cone)
+        for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 0; bits /= 2) {
+            VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
+            if (loose->mark == seen && !vv_term_is_constant(loose)) {
+                loose->mark = loose->count > 1 ? hidden : seen;
+                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
+            }
+        }
+    vv_term_cone(terms, conditions.items, conditions.count, is_marked, &hidden, &cone);
+    if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, hidden))
+        return false;
+    return refutes(decider, (VvQuery){.conditions = conditions,
+                                      .theory = theory,
+                                      .is_opaque = is_marked,
+                                      .context = &hidden,
+                                      .effort = theory == VV_THEORY_INTEGERS ? SLIGHT_EFFORT : QUICK_EFFORT});
+}
+
+// Of the facts with exactly the goal's leaves, those that share most with it, the latest last.
+static VvTermList nearest_facts(const VvDecider *decider, VvTermList own) {
+    VvTerms *terms = decider->terms;
+    uint32_t in_goal = vv_new_mark(terms);
+    VvTermList cone = {0};
+    vv_term_cone(terms, own.items, 1, NULL, NULL, &cone);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = in_goal;
+    VvTermList nearest = {0};
+    uint32_t most = 0;
+    for (uint32_t k = 1; k < own.count; k++) {
+        if (vv_term_leaves(terms, own.items[k])->count != vv_term_leaves(terms, own.items[0])->count)
+            continue;
+        uint32_t shared = 0;
+        vv_term_cone(terms, &own.items[k], 1, NULL, NULL, &cone);
+        VV_FOR_EACH (node, cone)
+            shared += (*node)->mark == in_goal && !vv_term_is_constant(*node);
+        nearest.count = shared > most ? 0 : nearest.count;
+        most = shared > most ? shared : most;
+        if (shared == most)
+            *VV_PUSH(terms->arena, nearest) = own.items[k];
+    }
+    return nearest;
+}
+
+static bool checks_a_sum(VvTerm *condition) {
+    const VvTerm *test = vv_sym_as_choice(condition).condition;
+    return test && test->kind == VV_TERM_OVERFLOW && test->imm[0] != VV_ARITHMETIC_MUL;
+}
+
+static bool is_plain(const VvDecider *decider, VvTerm *condition) {
+    if (vv_facts_show(decider->facts, condition))
+        return true;
+    if (!checks_a_sum(condition))
+        return false;
+    VvChoice choice = vv_sym_as_choice(condition);
+    VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
+    by_signs = vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false);
+    return vv_facts_show(decider->facts, by_signs) ||
+           vv_facts_show(decider->facts, vv_facts_simplify(decider->facts, by_signs));
+}
+
+// Twice, since cutting to a width may bring more products to one form.
+static VvTerm *strictest_form(VvTerms *terms, VvTerm *term, uint32_t bits) {
+    for (uint32_t round = 0; round < 2; round++)
+        term = vv_sym_low_bits(terms, vv_sym_with_monic_products(terms, term), bits);
+    return term;
+}
+
+bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return has_any(terms, (VvTermList){&a, 1, 1}, is_product) &&
+           strictest_form(terms, a, bits) == strictest_form(terms, b, bits);
+}
+
+// The program's own guard is usually the source's in other words.
+static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
+    VvTermList own = conditions_for(decider, goal, REACH_OWN);
+    // Parts merged for an earlier goal may be all that sets this one apart from a fact.
+    for (uint32_t k = 1; k < own.count; k++)
+        own.items[k] = vv_facts_restate(decider->facts, own.items[k]);
+    if (is_plain(decider, goal))
+        return true;
+    VvTermList nearest = nearest_facts(decider, own);
+    VV_FOR_EACH (fact, nearest)
+        if (vv_same_but_for_scaling(decider->terms, goal, *fact, 64))
+            return true;
+    VvTermList conditions = {0};
+    *VV_PUSH(decider->terms->arena, conditions) = vv_sym_not(decider->terms, goal);
+    VV_FOR_EACH (fact, nearest) {
+        if (conditions.count <= MOST_MERGED && vv_merge_equal_parts(decider, goal, *fact))
+            *fact = vv_facts_restate(decider->facts, *fact);
+        *VV_PUSH(decider->terms->arena, conditions) = *fact;
+    }
+    return nearest.count > 0 &&
+           (is_plain(decider, goal) ||
+            refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, conditions, goal, nearest) ||
+            refutes_with_shared_hidden(decider, VV_THEORY_BITS, conditions, goal, nearest));
+}
+
+static bool mentions_memory(VvTerms *terms, VvTerm *term) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->kind == VV_TERM_LOAD)
+            return true;
+    return false;
+}
+
+static bool discards_bits(const VvTerm *term, const void *context) {
+    return term->kind == VV_TERM_WRAP && term->args[0]->range.span >> term->imm[0] > 1 &&
+           !is_marked(term, context);
+}
+
+/* Vector code sums narrow items in narrow lanes, where the normal form has dropped their extensions. Adds
+ * that such a lane is the wrap of the wide sum that a condition checks, and marks those wraps. */
+static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditions, uint32_t mark) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, conditions.items, conditions.count, NULL, NULL, &cone);
+    uint32_t present = vv_new_mark(terms);
+    VV_FOR_EACH (node, cone)
+        (*node)->mark = present;
+    for (uint32_t k = 0, count = conditions.count; k < count; k++) {
+        const VvTerm *test = vv_sym_as_choice(conditions.items[k]).condition;
+        if (!test || test->kind != VV_TERM_IN || test->args[0]->kind != VV_TERM_LINEAR)
+            continue;
+        for (uint32_t bits = 8; bits <= 32; bits *= 2) {
+            VvTerm *lane = vv_sym_wrap(terms, test->args[0], bits, true);
+            if (lane->kind != VV_TERM_WRAP || lane->mark != present)
+                continue;
+            VvTerm *wrap = vv_term_intern(
+                terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = test->args, .imm = {bits, true}});
+            wrap->mark = mark;
+            *VV_PUSH(terms->arena, conditions) = vv_sym_is_zero(terms, vv_sym_minus(terms, lane, wrap));
+        }
+    }
+    return conditions;
+}
+
+// A check on a sum of narrow items seldom turns on where they were cut from.
+static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
+    uint32_t exact = vv_new_mark(decider->terms);
+    VvTermList plain = conditions_for(decider, goal, REACH_OWN);
+    VvTermList conditions = with_wraps_of_checked_sums(decider->terms, plain, exact);
+    VvQuery own = {.conditions = conditions,
+                   .theory = VV_THEORY_INTEGERS,
+                   .is_opaque = discards_bits,
+                   .context = &exact,
+                   .effort = conditions.count > plain.count ? QUICK_EFFORT : SLIGHT_EFFORT};
+    if (refutes(decider, own))
+        return true;
+    // What bounds a running total may be said of other values.
+    if (!checks_a_sum(goal))
+        return false;
+    VvQuery linked = own;
+    linked.conditions = conditions_for(decider, goal, REACH_LINKED);
+    return linked.conditions.count > plain.count && refutes(decider, linked);
+}
+
+static bool solve(const VvDecider *decider, VvTerm *goal) {
+    bool indexes = is_about_indexes(decider->terms, goal);
+    bool loads = mentions_memory(decider->terms, goal);
+    if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
+        return true;
+    if (!indexes && (checks_a_sum(goal) || is_arithmetic(decider->terms, goal)) &&
+        follows_from_magnitudes(decider, goal))
+        return true;
+    if (is_a_fact_reworded(decider, goal))
+        return true;
+    VvTermList own = conditions_for(decider, goal, REACH_OWN);
+    if ((loads && is_arithmetic(decider->terms, goal) && refutes_in_integers(decider, own)) ||
+        refutes_in_bits(decider, own))
+        return true;
+    VvTermList data = conditions_for(decider, goal, REACH_DATA);
+    if (data.count > own.count && refutes_in_bits(decider, data))
+        return true;
+    VvTermList linked = conditions_for(decider, goal, REACH_LINKED);
+    return refutes_in_integers(decider, linked) ||
+           (linked.count > data.count && refutes(decider, (VvQuery){.conditions = linked,
+                                                                    .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
+                                                                    .effort = QUICK_EFFORT}));
+}
+
+static bool decide_each(const VvDecider *decider, VvTermList parts) {
+    bool all = true;
+    decider->terms->nesting++;
+    VV_FOR_EACH (part, parts)
+        all = all && vv_decide(decider, *part);
+    decider->terms->nesting--;
+    return all;
+}
+
+bool vv_decide(const VvDecider *decider, VvTerm *condition) {
+    if (is_plain(decider, condition))
+        return true;
+    VvTermList parts = vv_conjuncts(decider->terms, condition);
+    if (parts.count > 0 && decider->terms->nesting < VV_MAX_NESTING)
+        return decide_each(decider, parts);
+    VvTerm *simple = vv_facts_simplify(decider->facts, condition);
+    if (!is_plain(decider, simple) && (vv_term_is_constant(simple) || !solve(decider, simple)))
+        return false;
+    // Ranges on data let later terms be simplified. A goal about an index would only crowd later queries.
+    if (mentions_memory(decider->terms, condition))
+        vv_facts_assume(decider->facts, condition);
+    return true;
+}
+
+bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
+    if (is_plain(decider, condition))
+        return true;
+    VvTerm *goal = vv_facts_simplify(decider->facts, condition);
+    if (is_plain(decider, goal))
+        return true;
+    Reach reach = is_about_indexes(decider->terms, goal) ? REACH_INDEXES : REACH_OWN;
+    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, reach),
+                                      .theory = VV_THEORY_INTEGERS,
+                                      .effort = SLIGHT_EFFORT});
+}
+
+// A guard that can never pass is lost among the other facts in one query.
+static bool one_fact_is_impossible(const VvDecider *decider) {
+    VV_FOR_EACH (fact, decider->facts->conditions) {
+        VvQuery alone = {.conditions = {fact, 1, 1}, .is_opaque = is_costly, .effort = SLIGHT_EFFORT};
+        if (!is_arithmetic(decider->terms, *fact) && refutes(decider, alone))
+            return true;
+    }
+    return false;
+}
+
+bool vv_decide_impossible(const VvDecider *decider) {
+    VvTermList all = decider->facts->conditions;
+    return vv_facts_show(decider->facts, vv_sym_constant(decider->terms, 0)) ||
+           refutes_in_integers(decider, all) || one_fact_is_impossible(decider) ||
+           refutes(decider, (VvQuery){.conditions = all,
+                                      .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
+                                      .effort = QUICK_EFFORT});
+}
+
+VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
+    if (bits == 64 && is_about_indexes(terms, a) && is_about_indexes(terms, b))
+        return vv_sym_equal(terms, a, b);
+    return vv_sym_is_zero(
+        terms, vv_sym_xor(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false)));
+}
+
+static bool quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    VvTerm *goal = vv_agreement(terms, a, b, bits);
+    if (vv_term_is_constant(goal))
+        return vv_term_is_value(goal, 1);
+    a = vv_sym_wrap(terms, a, bits, false);
+    b = vv_sym_wrap(terms, b, bits, false);
+    VvTerm *differ[] = {vv_sym_not(terms, vv_sym_equal(terms, a, b)), vv_sym_not(terms, goal)};
+    VvTermList other = {&b, 1, 1};
+    return refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, (VvTermList){&differ[0], 1, 1}, a,
+                                      other) ||
+           refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other);
+}
+
+// For values that are equal only because the facts keep them from overflowing.
+static bool equal_as_integers(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    if (!is_arithmetic(terms, a) || !is_arithmetic(terms, b))
+        return false;
+    VvTerm *goal =
+        vv_sym_equal(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false));
+    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
+                                      .theory = VV_THEORY_INTEGERS,
+                                      .effort = SLIGHT_EFFORT});
+}
+
+bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    vv_cancel_common_summands(decider, &a, &b, bits);
+    if (quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits))
+        return true;
+    VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
+    VvTermList cone = {0};
+    vv_term_cone(decider->terms, &goal, 1, NULL, NULL, &cone);
+    return !vv_term_is_constant(goal) && cone.count <= SMALL_GOAL &&
+           refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
+                                      .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
+                                      .effort = QUICK_EFFORT});
+}
+
+bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
+    return quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits) ||
+           (!vv_term_is_constant(goal) && solve(decider, goal));
+}

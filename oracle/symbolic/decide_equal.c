@@ -1,0 +1,334 @@
+/* Takes an equality apart before the solver sees it.
+ *
+ * A reduction over a hundred lanes is beyond Z3, but what is left of its two sides, once equal operands
+ * cancel, falls into small groups that are equal on their own. The grouping is only a guess: each group
+ * is proved. */
+#include "oracle/symbolic/decide.h"
+
+#include <stdlib.h>
+
+enum { FEW_OPERANDS = 4, DEEPEST_DESCENT = 24 };
+
+typedef struct Operand {
+    VvTerm *term;
+    uint64_t factor; // in a sum; otherwise 1 on the left side and -1 on the right
+    uint64_t key;
+} Operand;
+
+// The operands that remain to be accounted for.
+typedef struct Balance {
+    const VvDecider *decider;
+    const VvTerm *like; // the operation; NULL for a sum
+    uint32_t bits;
+    uint32_t depth;
+    uint64_t constant; // of a sum
+    VV_LIST(Operand) operands;
+} Balance;
+
+typedef enum Grouping { BY_SAMPLE, BY_LEAVES, BY_LINKS, GROUPINGS } Grouping;
+
+static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth);
+
+static uint64_t key_of_leaves(VvTerms *terms, VvTerm *term) {
+    uint64_t key = 0;
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        key += vv_scramble(1 + (*leaf)->id);
+    return key;
+}
+
+static uint64_t key_of_sample(const Balance *balance, const Operand *operand) {
+    uint64_t mask = vv_word_low_mask(balance->bits);
+    uint64_t value = vv_sample(balance->decider, operand->term, 1);
+    if (balance->like)
+        return value & mask;
+    uint64_t change = operand->factor * (value - vv_sample(balance->decider, operand->term, 3));
+    return (change & mask) < (-change & mask) ? change & mask : -change & mask;
+}
+
+static uint32_t root_of(Operand *operands, uint32_t k) {
+    while (operands[k].key != k) {
+        operands[k].key = operands[operands[k].key].key;
+        k = (uint32_t)operands[k].key;
+    }
+    return k;
+}
+
+// Operands get one key if they share a leaf, unless most operands have that leaf, as they do an invariant.
+static void key_by_links(Balance *balance) {
+    VvTerms *terms = balance->decider->terms;
+    Operand *operands = balance->operands.items;
+    uint32_t count = balance->operands.count;
+    uint32_t counted = vv_new_mark(terms);
+    uint32_t claimed = vv_new_mark(terms);
+    for (uint32_t k = 0; k < count; k++) {
+        operands[k].key = k;
+        VV_FOR_EACH (leaf, *vv_term_leaves(terms, operands[k].term)) {
+            (*leaf)->slot = (*leaf)->mark == counted ? (*leaf)->slot + 1 : 1;
+            (*leaf)->mark = counted;
+        }
+    }
+    for (uint32_t k = 0; k < count; k++)
+        VV_FOR_EACH (leaf, *vv_term_leaves(terms, operands[k].term)) {
+            if ((*leaf)->mark == claimed) {
+                uint32_t root = root_of(operands, (*leaf)->slot);
+                operands[root_of(operands, k)].key = root;
+            } else if ((*leaf)->slot <= FEW_OPERANDS || 4 * (*leaf)->slot < count) {
+                (*leaf)->mark = claimed;
+                (*leaf)->slot = k;
+            }
+        }
+    for (uint32_t k = 0; k < count; k++)
+        operands[k].key = root_of(operands, k);
+}
+
+static int by_key(const void *first, const void *second) {
+    const Operand *a = first;
+    const Operand *b = second;
+    if (a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return (a->term->id > b->term->id) - (a->term->id < b->term->id);
+}
+
+static void sort_into_groups(Balance *balance, Grouping grouping) {
+    if (grouping == BY_LINKS)
+        key_by_links(balance);
+    else
+        VV_FOR_EACH (operand, balance->operands)
+            operand->key = key_of_leaves(balance->decider->terms, operand->term) +
+                           (grouping == BY_SAMPLE ? key_of_sample(balance, operand) : 0);
+    qsort(balance->operands.items, balance->operands.count, sizeof(Operand), by_key);
+}
+
+// The operands with a factor of this sign, combined; NULL if there is none. A sum's are all taken as
+// positive.
+static VvTerm *side_of(const Balance *balance, const Operand *group, uint32_t count, bool negative) {
+    VvTerms *terms = balance->decider->terms;
+    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, count);
+    uint64_t *factors = VV_TERMS_NEW(terms, uint64_t, count);
+    uint32_t taken = 0;
+    for (uint32_t k = 0; k < count; k++)
+        if (((int64_t)group[k].factor < 0) == negative) {
+            factors[taken] = negative ? -group[k].factor : group[k].factor;
+            args[taken++] = group[k].term;
+        }
+    if (!balance->like)
+        return vv_sym_linear(terms, 0, args, factors, taken);
+    VvTerm like = *balance->like;
+    like.count = taken;
+    return taken == 0 ? NULL : taken == 1 ? args[0] : vv_sym_rebuild(terms, &like, args);
+}
+
+// Proves that the group's two sides are equal or, in a sum, differ by a constant.
+static bool settle_group(Balance *balance, const Operand *group, uint32_t count) {
+    const VvDecider *decider = balance->decider;
+    VvTerm *left = side_of(balance, group, count, false);
+    VvTerm *right = side_of(balance, group, count, true);
+    if (balance->like)
+        return left && right && equal_at(decider, left, right, balance->bits, balance->depth + 1);
+    uint64_t excess = vv_sample(balance->decider, left, 1) - vv_sample(balance->decider, right, 1);
+    bool steady = ((vv_sample(balance->decider, left, 3) - vv_sample(balance->decider, right, 3) - excess) &
+                   vv_word_low_mask(balance->bits)) == 0;
+    // Samples that break the path's facts say nothing, and then zero is the best guess.
+    excess = steady ? excess : 0;
+    right = vv_sym_affine(decider->terms, right, 1, excess);
+    if (!(count <= FEW_OPERANDS ? equal_at(decider, left, right, balance->bits, balance->depth + 1)
+                                : vv_solve_equal(decider, left, right, balance->bits)))
+        return false;
+    balance->constant += excess;
+    return true;
+}
+
+static void settle_groups(Balance *balance, Grouping grouping) {
+    sort_into_groups(balance, grouping);
+    Operand *operands = balance->operands.items;
+    uint32_t count = balance->operands.count;
+    uint32_t kept = 0;
+    uint32_t failures = 0;
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && operands[end].key == operands[first].key)
+            end++;
+        bool worth_trying = end - first > 1 && end - first < count && failures < FEW_OPERANDS;
+        if (worth_trying && settle_group(balance, &operands[first], end - first))
+            continue;
+        failures += worth_trying;
+        for (uint32_t k = first; k < end; k++)
+            operands[kept++] = operands[k];
+    }
+    balance->operands.count = kept;
+}
+
+static bool settle(Balance *balance) {
+    for (Grouping grouping = 0; grouping < GROUPINGS && balance->operands.count > 2; grouping++)
+        settle_groups(balance, grouping);
+    VvTerm *left = side_of(balance, balance->operands.items, balance->operands.count, false);
+    VvTerm *right = side_of(balance, balance->operands.items, balance->operands.count, true);
+    if (!left || !right)
+        return left == right;
+    left = vv_sym_affine(balance->decider->terms, left, 1, balance->constant);
+    if (balance->operands.count == 2)
+        return equal_at(balance->decider, left, right, balance->bits, balance->depth + 1);
+    return vv_solve_equal(balance->decider, left, right, balance->bits);
+}
+
+static void add_operand(Balance *balance, VvTerm *term, uint64_t factor) {
+    *VV_PUSH(balance->decider->terms->arena, balance->operands) = (Operand){term, factor, 0};
+}
+
+static Balance as_balance(Balance balance, const VvTerm *difference) {
+    balance.constant = difference->imm[0];
+    for (uint32_t k = 0; k < difference->count; k++)
+        add_operand(&balance, difference->args[k], difference->factors[k]);
+    return balance;
+}
+
+void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    VvTerm *difference = vv_sym_low_bits(terms, vv_sym_minus(terms, *a, *b), bits);
+    if (difference->kind != VV_TERM_LINEAR || difference->count >= vv_sym_summands(*a) + vv_sym_summands(*b))
+        return;
+    Balance rest = as_balance((Balance){.decider = decider}, difference);
+    *a = vv_sym_affine(terms, side_of(&rest, rest.operands.items, rest.operands.count, false), 1,
+                       rest.constant);
+    *b = side_of(&rest, rest.operands.items, rest.operands.count, true);
+}
+
+static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b) {
+    balance.like = a;
+    bool *matched = VV_TERMS_NEW(balance.decider->terms, bool, b->count);
+    vv_terms_tick(balance.decider->terms, a->count * b->count);
+    for (uint32_t i = 0; i < a->count; i++) {
+        uint32_t j = 0;
+        while (j < b->count && (matched[j] || b->args[j] != a->args[i]))
+            j++;
+        if (j < b->count)
+            matched[j] = true;
+        else
+            add_operand(&balance, a->args[i], 1);
+    }
+    for (uint32_t j = 0; j < b->count; j++)
+        if (!matched[j])
+            add_operand(&balance, b->args[j], UINT64_MAX);
+    return settle(&balance);
+}
+
+static bool equal_args(const Balance *at, const VvTerm *a, const VvTerm *b, uint32_t bits) {
+    bool all = a->count == b->count;
+    for (uint32_t k = 0; all && k < a->count; k++) {
+        bool is_stored = a->kind == VV_TERM_OVERLAY && k != 1;
+        all = equal_at(at->decider, a->args[k], b->args[k], is_stored ? 8 * (uint32_t)a->imm[k / 2] : bits,
+                       at->depth + 1);
+    }
+    return all;
+}
+
+// Whether the term is too much for the solver as a whole.
+static bool is_bulky(VvTerms *terms, VvTerm *term) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    uint32_t leaves = 0;
+    VV_FOR_EACH (node, cone) {
+        VvTermKind kind = (*node)->kind;
+        leaves += vv_term_is_leaf(*node);
+        if (kind == VV_TERM_PRODUCT || kind == VV_TERM_MUL_HIGH || kind == VV_TERM_OVERLAY ||
+            (*node)->count > FEW_OPERANDS)
+            return true;
+    }
+    return leaves > FEW_OPERANDS;
+}
+
+// Two uses of one operation are equal if their operands are.
+static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
+    VvTerms *terms = at.decider->terms;
+    VvTermKind kind = a->kind;
+    if (kind != b->kind || kind == VV_TERM_LINEAR || a->imm[0] != b->imm[0] || a->imm[1] != b->imm[1] ||
+        a->count == 0)
+        return false;
+    if (kind != VV_TERM_FLOAT && kind != VV_TERM_LOAD && !is_bulky(terms, a))
+        return false;
+    if (kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR || kind == VV_TERM_PRODUCT)
+        return equal_in_any_order(at, a, b);
+    uint32_t bits = at.bits;
+    at.bits = 64;
+    if (kind == VV_TERM_MIN || kind == VV_TERM_MAX ||
+        (kind == VV_TERM_FLOAT && terms->reassociate && a->imm[0] <= VV_FP_MUL))
+        return equal_in_any_order(at, a, b);
+    if (kind == VV_TERM_SELECT)
+        return equal_at(at.decider, a->args[0], b->args[0], 64, at.depth + 1) &&
+               equal_at(at.decider, a->args[1], b->args[1], bits, at.depth + 1) &&
+               equal_at(at.decider, a->args[2], b->args[2], bits, at.depth + 1);
+    if (kind == VV_TERM_LSHR && a->args[1] == b->args[1] && vv_term_is_constant(a->args[1]) &&
+        bits + a->args[1]->imm[0] < 64)
+        return equal_args(&at, a, b, bits + (uint32_t)a->args[1]->imm[0]);
+    bool is_single = kind == VV_TERM_FLOAT && a->imm[0] == VV_FP_FROM_SINGLE;
+    return equal_args(&at, a, b, kind == VV_TERM_WRAP ? (uint32_t)a->imm[0] : is_single ? 32 : 64);
+}
+
+/* A load's term holds every store that ranges alone could not keep from it. Where only one side has such a
+ * store, it probably misses. Returns whether that was proved of any, so that they now simplify away. */
+static bool rule_out_collisions(const VvDecider *decider, VvTerm *a, VvTerm *b) {
+    VvTerms *terms = decider->terms;
+    VvTermList sides[2] = {0};
+    vv_term_cone(terms, &a, 1, NULL, NULL, &sides[0]);
+    vv_term_cone(terms, &b, 1, NULL, NULL, &sides[1]);
+    VvTermList overlays = {0};
+    for (uint32_t side = 0; side < 2; side++) {
+        uint32_t shared = vv_new_mark(terms);
+        VV_FOR_EACH (node, sides[!side])
+            if ((*node)->kind == VV_TERM_OVERLAY)
+                (*node)->args[1]->mark = shared;
+        VV_FOR_EACH (node, sides[side])
+            if ((*node)->kind == VV_TERM_OVERLAY && (*node)->args[1]->mark != shared)
+                *VV_PUSH(terms->arena, overlays) = *node;
+    }
+    bool any = false;
+    for (uint32_t k = 0, failures = 0; k < overlays.count && failures < FEW_OPERANDS; k++) {
+        const VvTerm *overlay = overlays.items[k];
+        VvTerm *misses =
+            vv_sym_not(terms, vv_sym_in_range(terms, overlay->args[1], vv_overlay_reach(overlay)));
+        if (vv_facts_show(decider->facts, misses))
+            continue;
+        if (vv_decide_cheaply(decider, misses)) {
+            vv_facts_assume(decider->facts, misses);
+            any = true;
+        } else {
+            failures++;
+        }
+    }
+    return any;
+}
+
+static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth) {
+    VvTerms *terms = decider->terms;
+    if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
+        return true;
+    a = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, a), bits);
+    b = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, b), bits);
+    VvTerm *difference = vv_sym_low_bits(terms, vv_sym_minus(terms, a, b), bits);
+    if (vv_term_is_constant(difference) || decider->facts->contradictory)
+        return vv_term_is_value(difference, 0) || decider->facts->contradictory;
+    Balance at = {.decider = decider, .bits = bits, .depth = depth};
+    if (depth <= 1 && vv_same_but_for_scaling(terms, a, b, bits))
+        return true;
+    if (depth == 0 && rule_out_collisions(decider, a, b))
+        return equal_at(decider, a, b, bits, 0);
+    if (depth == 0 && vv_merge_equal_parts(decider, a, b))
+        return equal_at(decider, a, b, bits, 1);
+    if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
+        if (difference->count > 2 && is_bulky(terms, difference)) {
+            at = as_balance(at, difference);
+            return settle(&at);
+        }
+        // f * x - f * y, once the sides' common part has cancelled
+        bool is_pair = difference->count == 2 && difference->imm[0] == 0 &&
+                       difference->factors[0] == -difference->factors[1];
+        at.bits -= is_pair ? (uint32_t)__builtin_ctzll(difference->factors[0]) : 0;
+        if (is_pair && equal_by_parts(at, difference->args[0], difference->args[1]))
+            return true;
+    }
+    vv_cancel_common_summands(decider, &a, &b, bits);
+    return vv_solve_equal(decider, a, b, bits);
+}
+
+bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return equal_at(decider, a, b, bits, 0);
+}
