@@ -21,7 +21,7 @@ enum { DEFAULT_FUZZ_SECONDS = 60, DEFAULT_REDUCE_SECONDS = 8 };
 static const char *const judge_names[] = {[VV_JUDGES_BOTH] = "both",
                                           [VV_JUDGES_RUNS] = "runs",
                                           [VV_JUDGES_PROOFS] = "proofs",
-                                          [VV_JUDGES_BAITS] = "baits",
+                                          [VV_JUDGES_MUTANTS] = "baits",
                                           NULL};
 
 static const CliOption seconds_option = {.name = "seconds",
@@ -33,7 +33,7 @@ static const CliOption judges_option = {
     .kind = CLI_CHOICE,
     .choices = judge_names,
     .help = "Run every loop and prove some, which is the default; or only run; or only prove; or test the "
-            "prover with sabotaged programs."};
+            "prover with mutated programs."};
 static const CliOption traces_option = {
     .name = "traces", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N loops."};
 static const CliOption max_failures_option = {

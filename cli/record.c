@@ -163,7 +163,7 @@ void cli_note_input(VvArena *arena, json_t *record, const VvProgram *source, con
     }
     cli_add_note(record, line);
     for (uint32_t k = 0; k < input->memory.count && k < SHOWN_RANGES; k++) {
-        const VvRange *range = &input->memory.items[k];
+        const VvMemoryRange *range = &input->memory.items[k];
         bool is_cut = range->size > SHOWN_BYTES;
         cli_add_note(record,
                      vv_arena_printf(arena, "memory at 0x%" PRIx64 ", %u bytes: %s%s", range->address,

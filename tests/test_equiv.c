@@ -370,7 +370,7 @@ static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_
     uint32_t told_apart = 0;
     for (uint64_t seed = first_seed; pair->after && seed < first_seed + count; seed++) {
         VvArena arena = {0};
-        VvDamage damage = vv_damage_pair(&arena, pair, f->solver, seed);
+        VvPairMutant damage = vv_try_pair_mutant(&arena, pair, f->solver, seed);
         if (damage.failure)
             fail_msg("%s", damage.failure);
         told_apart += damage.is_told_apart;
@@ -380,12 +380,12 @@ static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_
 }
 
 static void damaged_pairs_are_not_proved(void **state) {
-    enum { DAMAGES = 4, LOOPS = 8 };
+    enum { MUTANTS = 4, LOOPS = 8 };
     Fixture *f = *state;
     uint32_t told_apart = 0;
     for (size_t k = 0; k < VV_COUNT_OF(right_logs); k++) {
         VvPair pair = kernel_in(f, log_named(f, right_logs[k]));
-        told_apart += count_told_apart(f, &pair, k * DAMAGES, DAMAGES);
+        told_apart += count_told_apart(f, &pair, k * MUTANTS, MUTANTS);
     }
     assert_true(told_apart >= VV_COUNT_OF(right_logs));
     told_apart = 0;
@@ -407,7 +407,7 @@ static void no_loophole_is_open(void **state) {
             VvArena arena = {0};
             uint64_t bytes = vv_scramble(seed + (uint64_t)loophole * LOOPS);
             VvReproducer subject = vv_generate(&arena, (const uint8_t *)&bytes, sizeof bytes);
-            VvDamage damage = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
+            VvPairMutant damage = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
             if (damage.failure)
                 fail_msg("%s", damage.failure);
             told_apart += damage.is_told_apart;

@@ -16,10 +16,10 @@
 // Generous, so that a slow machine changes no verdict.
 enum { TIMEOUT_SECONDS = 300 };
 
-typedef struct Fixture {
+typedef struct ProofFixture {
     VvArena arena;
     VvProver *prover;
-} Fixture;
+} ProofFixture;
 
 #define TICKER "descr=<FieldS pypysig_long_struct.c_value 0>"
 #define ITEMS "descr=<ArrayS 4>"
@@ -85,7 +85,7 @@ static const char vector_search[] = "trace 0:\n[i0, i1]\n"
                                     "i3 = int_add(i0, 1)\njump(i3, i1) -> trace 0 after 1\n";
 
 static int set_up(void **state) {
-    Fixture *fixture = calloc(1, sizeof *fixture);
+    ProofFixture *fixture = calloc(1, sizeof *fixture);
     if (!fixture)
         return 1;
     fixture->prover = vv_prover_new();
@@ -94,14 +94,14 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
-    Fixture *fixture = *state;
+    ProofFixture *fixture = *state;
     vv_prover_free(fixture->prover);
     vv_arena_release(&fixture->arena);
     free(fixture);
     return 0;
 }
 
-static VvProgram *parse(Fixture *fixture, const char *text) {
+static VvProgram *parse(ProofFixture *fixture, const char *text) {
     VvDiagnostic diagnostic = {0};
     VvProgram *program = vv_parse_program(&fixture->arena, text, strlen(text), &diagnostic);
     if (!program)
@@ -110,19 +110,20 @@ static VvProgram *parse(Fixture *fixture, const char *text) {
 }
 
 // `text` with the first `old` replaced.
-static const char *edited(Fixture *fixture, const char *text, const char *old, const char *new) {
+static const char *edited(ProofFixture *fixture, const char *text, const char *old, const char *new) {
     const char *at = strstr(text, old);
     assert_non_null(at);
     return vv_arena_printf(&fixture->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
 }
 
-static VvProof prove(Fixture *fixture, const VvProgram *source, const VvProgram *program, bool reassociate) {
+static VvProof prove(ProofFixture *fixture, const VvProgram *source, const VvProgram *program,
+                     bool reassociate) {
     return vv_prove(fixture->prover, &fixture->arena, source, program,
                     &(VvProofOptions){TIMEOUT_SECONDS, reassociate});
 }
 
-static void expect(Fixture *fixture, const char *source_text, const char *program_text, VvVerdict verdict,
-                   const char *detail) {
+static void expect(ProofFixture *fixture, const char *source_text, const char *program_text,
+                   VvVerdict verdict, const char *detail) {
     const VvProgram *source = parse(fixture, source_text);
     const VvProgram *program = parse(fixture, program_text);
     VvProof proof = prove(fixture, source, program, false);
@@ -136,7 +137,7 @@ static void expect(Fixture *fixture, const char *source_text, const char *progra
                         .difference.kind);
 }
 
-static void expect_edit(Fixture *fixture, const char *old, const char *new, VvVerdict verdict,
+static void expect_edit(ProofFixture *fixture, const char *old, const char *new, VvVerdict verdict,
                         const char *detail) {
     expect(fixture, increment, edited(fixture, vector_increment, old, new), verdict, detail);
 }
@@ -210,7 +211,7 @@ static void stores_that_may_overlap_keep_their_order(void **state) {
     static const char first[] = "setarrayitem_raw(i1, 0, 1, " ITEMS ")\n";
     static const char second[] = "setarrayitem_raw(i2, 0, 2, " ITEMS ")\n";
     static const char field[] = "setfield_gc(i2, 2, descr=<FieldS Box.value 8>)\n";
-    VvArena *arena = &((Fixture *)*state)->arena;
+    VvArena *arena = &((ProofFixture *)*state)->arena;
     expect(*state, vv_arena_printf(arena, format, first, second),
            vv_arena_printf(arena, format, second, first), VV_REFUTED, "changed places");
     expect(*state, vv_arena_printf(arena, format, first, field), vv_arena_printf(arena, format, field, first),
@@ -238,7 +239,7 @@ static void impossible_sources_are_unsupported(void **state) {
         "i1 = call_i(p0)",
     };
     for (uint32_t k = 0; k < VV_COUNT_OF(bodies); k++) {
-        const char *text = vv_arena_printf(&((Fixture *)*state)->arena,
+        const char *text = vv_arena_printf(&((ProofFixture *)*state)->arena,
                                            "[p0]\n%s\nguard_true(i1) []\njump(p0)\n", bodies[k]);
         expect(*state, text, text, VV_UNSUPPORTED, NULL);
     }
@@ -286,7 +287,7 @@ static VvProgram *long_chain(VvArena *arena, bool with_dead_op) {
 }
 
 static void a_long_trace_is_proved_unless_time_runs_out(void **state) {
-    Fixture *fixture = *state;
+    ProofFixture *fixture = *state;
     const VvProgram *source = long_chain(&fixture->arena, false);
     const VvProgram *program = long_chain(&fixture->arena, true);
     assert_int_equal(prove(fixture, source, program, false).verdict, VV_PROVED);
@@ -296,9 +297,9 @@ static void a_long_trace_is_proved_unless_time_runs_out(void **state) {
     assert_non_null(strstr(hurried.detail, "out of time"));
 }
 
-typedef void LoopTest(Fixture *fixture, const char *path, const VvProgram *source);
+typedef void LoopTest(ProofFixture *fixture, const char *path, const VvProgram *source);
 
-static void for_each_loop(Fixture *fixture, const char *pattern, LoopTest *test) {
+static void for_each_loop(ProofFixture *fixture, const char *pattern, LoopTest *test) {
     glob_t paths;
     assert_int_equal(glob(pattern, 0, NULL, &paths), 0);
     for (size_t k = 0; k < paths.gl_pathc; k++) {
@@ -314,7 +315,7 @@ static void for_each_loop(Fixture *fixture, const char *pattern, LoopTest *test)
     globfree(&paths);
 }
 
-static void prove_every_way(Fixture *fixture, const char *path, const VvProgram *source) {
+static void prove_every_way(ProofFixture *fixture, const char *path, const VvProgram *source) {
     for (int way = 0; way < 3; way++) {
         VvOptions options = vv_default_options();
         options.isa = way == 0 ? VV_ISA_SSE41 : VV_ISA_AVX2;
@@ -350,7 +351,7 @@ static void damage(VvProgram *program, VvRandom *random) {
 }
 
 // A damaged program that is still proved must still run as the source does.
-static void damage_and_prove(Fixture *fixture, const char *path, const VvProgram *source) {
+static void damage_and_prove(ProofFixture *fixture, const char *path, const VvProgram *source) {
     const char *setting = getenv("VECVERIFY_ROUNDS");
     VvArena *arena = &fixture->arena;
     VvRandom random = {strlen(path)};
@@ -367,7 +368,7 @@ static void damage_and_prove(Fixture *fixture, const char *path, const VvProgram
             continue;
         for (uint64_t seed = 1; seed <= 20; seed++) {
             VvSynthesized made =
-                vv_synthesize(arena, shape, (VvWish){.seed = seed, .step = 4 * compiled.lanes + 1});
+                vv_synthesize(arena, shape, (VvInputRequest){.seed = seed, .step = 4 * compiled.lanes + 1});
             VvRunOptions run = {.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed};
             VvDifference difference = vv_compare(arena, source, program, made.input, run).difference;
             if (difference.kind)

@@ -20,7 +20,7 @@ typedef enum Bug {
     HANGS,
     ABORTS_ONCE,
     PROVES_ANYTHING,
-    ABORTS_ON_BAIT
+    ABORTS_ON_MUTANT
 } Bug;
 
 static VvArena arena;
@@ -59,7 +59,7 @@ VvProof __wrap_vv_prove(VvProver *prover, VvArena *into, const VvProgram *source
     if (bug == PROVES_ANYTHING)
         return (VvProof){.verdict = VV_PROVED};
     VvProof proof = __real_vv_prove(prover, into, source, program, options);
-    assert(bug != ABORTS_ON_BAIT || proof.verdict != VV_REFUTED);
+    assert(bug != ABORTS_ON_MUTANT || proof.verdict != VV_REFUTED);
     return proof;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
@@ -142,15 +142,15 @@ static const char *first_finding(Bug planted, VvJudges judges, bool skips_reduct
     return shell_run(&arena, "find $T/first -type f -printf %%p").out;
 }
 
-static void an_unreduced_finding_keeps_its_input_or_its_bait(void **state) {
+static void an_unreduced_finding_keeps_its_input_or_its_mutant(void **state) {
     static const struct {
         Bug bug;
         VvJudges judges;
         const char *kept;
     } rows[] = {
         {WRONG_PROGRAM, VV_JUDGES_PROOFS, "\ninputs:"},
-        {PROVES_ANYTHING, VV_JUDGES_BAITS, "\nprogram:"},
-        {ABORTS_ON_BAIT, VV_JUDGES_BAITS, "\nprogram:"},
+        {PROVES_ANYTHING, VV_JUDGES_MUTANTS, "\nprogram:"},
+        {ABORTS_ON_MUTANT, VV_JUDGES_MUTANTS, "\nprogram:"},
     };
     (void)state;
     for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
@@ -210,7 +210,7 @@ int main(void) {
         cmocka_unit_test(failures_shrink_to_the_operation_at_fault),
         cmocka_unit_test(a_prover_that_proves_a_wrong_program_is_found_out),
         cmocka_unit_test(a_campaign_goes_on_after_a_crash_and_saves_it_once),
-        cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_bait),
+        cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_mutant),
         cmocka_unit_test(a_failure_that_does_not_come_again_counts_but_is_not_saved),
         cmocka_unit_test(replay_asks_the_prover_when_the_runs_find_nothing),
         cmocka_unit_test(the_commands_report_and_refuse),

@@ -225,7 +225,7 @@ static void inputs_reach_each_exit_in_each_lane(void **state) {
     uint32_t lanes_seen[EXITS] = {0};
     (void)state;
     for (uint64_t seed = 0; seed < 600; seed++) {
-        VvSynthesized made = vv_synthesize(&arena, shape, (VvWish){.seed = seed, .step = LANES});
+        VvSynthesized made = vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = LANES});
         VvRun run =
             vv_interpret(&arena, source, made.input, (VvRunOptions){.iteration_limit = made.iteration_limit});
         if (run.ending == VV_ENDING_EXIT)

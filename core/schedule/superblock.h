@@ -10,11 +10,11 @@
 #include "schedule/aliasing.h"
 #include "schedule/machine.h"
 
-typedef enum Role {
+typedef enum NodeRole {
     ROLE_UNUSED,    // nothing needs it
     ROLE_EXIT_ONLY, // only side exits need it, and it may be done there
     ROLE_HOT,
-} Role;
+} NodeRole;
 
 typedef struct Node {
     Timing timing;

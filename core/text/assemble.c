@@ -6,36 +6,36 @@
 #include "text/translate.h"
 #include "text/word_size.h"
 
-typedef struct Assembler {
+typedef struct Assembly {
     VvArena *arena;
     VvTranslator t;
     VvProgram *program;
     VvStatements all;
-} Assembler;
+} Assembly;
 
 #define FAIL(a, statement, at, ...)                                                                          \
     vv_complain((a)->arena, (a)->t.diagnostic, &(statement)->line, (at), __VA_ARGS__)
 
-static Assembler new_assembler(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
+static Assembly new_assembler(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
     *diagnostic = (VvDiagnostic){0};
-    return (Assembler){.arena = arena,
-                       .t = {.b = {.arena = arena}, .diagnostic = diagnostic},
-                       .program = VV_NEW(arena, VvProgram, 1),
-                       .all = statements};
+    return (Assembly){.arena = arena,
+                      .t = {.b = {.arena = arena}, .diagnostic = diagnostic},
+                      .program = VV_NEW(arena, VvProgram, 1),
+                      .all = statements};
 }
 
 static bool is_op(const VvStatement *statement, const char *name) {
     return statement->kind == VV_STATEMENT_OP && vv_span_is(statement->name, name);
 }
 
-static bool add_inputs(Assembler *a, const VvStatement *statement, VvOperands inputs) {
+static bool add_inputs(Assembly *a, const VvStatement *statement, VvOperands inputs) {
     VV_FOR_EACH (input, inputs)
         if (!vv_translate_input(&a->t, statement, input))
             return false;
     return true;
 }
 
-static bool add_named_inputs(Assembler *a, const VvStatement *statement) {
+static bool add_named_inputs(Assembly *a, const VvStatement *statement) {
     VV_FOR_EACH (input, statement->args)
         if (input->kind != VV_OPERAND_NAME)
             return FAIL(a, statement, input->span.text, "expected a name");
@@ -43,7 +43,7 @@ static bool add_named_inputs(Assembler *a, const VvStatement *statement) {
 }
 
 // A label that no jump names has no effect.
-static bool add_ops(Assembler *a, const VvStatement *first, const VvStatement *end) {
+static bool add_ops(Assembly *a, const VvStatement *first, const VvStatement *end) {
     for (const VvStatement *statement = first; statement < end; statement++) {
         if (statement->kind != VV_STATEMENT_OP)
             return FAIL(a, statement, NULL, "expected an operation");
@@ -55,14 +55,14 @@ static bool add_ops(Assembler *a, const VvStatement *first, const VvStatement *e
     return true;
 }
 
-static bool translate_all(Assembler *a, const VvStatement *statement, VvOperands operands, VvRef *refs) {
+static bool translate_all(Assembly *a, const VvStatement *statement, VvOperands operands, VvRef *refs) {
     for (uint32_t k = 0; k < operands.count; k++)
         if (!vv_translate_operand(&a->t, statement, &operands.items[k], &refs[k]))
             return false;
     return true;
 }
 
-static bool add_jump(Assembler *a, const VvStatement *statement, VvEdge edge) {
+static bool add_jump(Assembly *a, const VvStatement *statement, VvEdge edge) {
     if (statement->kind == VV_STATEMENT_OP && (statement->result.span.length || statement->bracket))
         return FAIL(a, statement, statement->bracket, "%.*s has no result and no fail arguments",
                     VV_QUOTE(statement->name));
@@ -71,7 +71,7 @@ static bool add_jump(Assembler *a, const VvStatement *statement, VvEdge edge) {
     return true;
 }
 
-static bool report_flaw(Assembler *a, const VvOp *op, const char *message) {
+static bool report_flaw(Assembly *a, const VvOp *op, const char *message) {
     const VvStatement *statement = a->all.items;
     while (statement->line.number < op->line && statement + 1 < a->all.items + a->all.count)
         statement++;
@@ -84,7 +84,7 @@ static bool report_flaw(Assembler *a, const VvOp *op, const char *message) {
 }
 
 // A log has been looked at as a whole, and its hints weighed there.
-static bool check_word_size(Assembler *a, bool is_log) {
+static bool check_word_size(Assembly *a, bool is_log) {
     VvWordSigns signs = {.hints_at_64 = is_log};
     VV_FOR_EACH (statement, a->all)
         vv_note_descr(&signs, statement->descr, statement->line.number);
@@ -96,7 +96,7 @@ static bool check_word_size(Assembler *a, bool is_log) {
     return true;
 }
 
-static bool check_witness_ops(Assembler *a, const VvTrace *witness) {
+static bool check_witness_ops(Assembly *a, const VvTrace *witness) {
     for (VvRef ref = 0; witness && ref < witness->ops.count; ref++) {
         const char *message = vv_verify_op(witness, ref);
         if (message)
@@ -105,7 +105,7 @@ static bool check_witness_ops(Assembler *a, const VvTrace *witness) {
     return true;
 }
 
-static VvProgram *finish(Assembler *a) {
+static VvProgram *finish(Assembly *a) {
     vv_infer_vector_types(a->arena, a->program);
     VV_FOR_EACH (trace, a->program->traces)
         if (!check_witness_ops(a, (*trace)->witness))
@@ -125,7 +125,7 @@ typedef struct Loop {
     VvOperands addresses;
 } Loop;
 
-static bool find_head(Assembler *a, Loop *loop) {
+static bool find_head(Assembly *a, Loop *loop) {
     bool has_tokens = false;
     VvSpan token = is_op(loop->last, "jump") ? loop->last->descr : (VvSpan){0};
     for (const VvStatement *label = loop->last; label-- != loop->entry;) {
@@ -141,7 +141,7 @@ static bool find_head(Assembler *a, Loop *loop) {
     return !has_tokens || FAIL(a, loop->last, token.text, "no label has this token, so this is not a loop");
 }
 
-static void note_address(Assembler *a, Loop *loop, VvNames *seen, VvOperand operand) {
+static void note_address(Assembly *a, Loop *loop, VvNames *seen, VvOperand operand) {
     operand.span = vv_address_name(a->arena, &operand);
     if (vv_find_name(seen, operand.span) != VV_NONE)
         return;
@@ -150,7 +150,7 @@ static void note_address(Assembler *a, Loop *loop, VvNames *seen, VvOperand oper
     *VV_PUSH(a->arena, loop->addresses) = operand;
 }
 
-static void find_addresses(Assembler *a, Loop *loop) {
+static void find_addresses(Assembly *a, Loop *loop) {
     VvNames seen = {0};
     for (const VvStatement *statement = loop->entry + 1; statement <= loop->last; statement++) {
         for (uint32_t k = 0; k < statement->args.count; k++)
@@ -162,7 +162,7 @@ static void find_addresses(Assembler *a, Loop *loop) {
     }
 }
 
-static bool find_parts(Assembler *a, Loop *loop) {
+static bool find_parts(Assembly *a, Loop *loop) {
     loop->head = loop->entry = a->all.items;
     loop->last = a->all.items + a->all.count - 1;
     bool has_list = loop->entry->kind == VV_STATEMENT_INPUTS;
@@ -175,7 +175,7 @@ static bool find_parts(Assembler *a, Loop *loop) {
     return find_head(a, loop);
 }
 
-static void capture(Assembler *a, VvOperands used, VvNames *defined, VvOperands *captured) {
+static void capture(Assembly *a, VvOperands used, VvNames *defined, VvOperands *captured) {
     VV_FOR_EACH (operand, used) {
         if (operand->kind != VV_OPERAND_NAME || vv_find_name(defined, operand->span) != VV_NONE ||
             vv_find_name(&a->t.values, operand->span) == VV_NONE)
@@ -186,7 +186,7 @@ static void capture(Assembler *a, VvOperands used, VvNames *defined, VvOperands 
 }
 
 // The loop's inputs besides its label's: names from before the label that it uses, and the addresses.
-static VvOperands find_invariants(Assembler *a, const Loop *loop) {
+static VvOperands find_invariants(Assembly *a, const Loop *loop) {
     VvNames defined = {0};
     VvOperands invariants = {0};
     VV_FOR_EACH (operand, loop->head->args)
@@ -203,7 +203,7 @@ static VvOperands find_invariants(Assembler *a, const Loop *loop) {
 }
 
 // Adds what comes before the label, and begins the trace of the loop itself.
-static bool add_preamble(Assembler *a, const Loop *loop) {
+static bool add_preamble(Assembly *a, const Loop *loop) {
     if (!add_ops(a, loop->entry + 1, loop->head))
         return false;
     VvOperands invariants = find_invariants(a, loop);
@@ -221,7 +221,7 @@ static bool add_preamble(Assembler *a, const Loop *loop) {
 
 // Finds which input each of the jump's values goes to. A label straight after the input list may name
 // only some of the inputs, in any order.
-static bool find_carried_inputs(Assembler *a, const VvStatement *head, VvRef *carried) {
+static bool find_carried_inputs(Assembly *a, const VvStatement *head, VvRef *carried) {
     bool *is_named = VV_NEW(a->arena, bool, a->t.b.trace->input_count);
     for (uint32_t k = 0; k < head->args.count; k++) {
         const VvOperand *name = &head->args.items[k];
@@ -236,7 +236,7 @@ static bool find_carried_inputs(Assembler *a, const VvStatement *head, VvRef *ca
     return true;
 }
 
-static bool add_closing_jump(Assembler *a, const Loop *loop, const VvRef *carried) {
+static bool add_closing_jump(Assembly *a, const Loop *loop, const VvRef *carried) {
     const VvStatement *last = loop->last;
     VvEdge edge = {.target = a->program->traces.count - 1, .iterations = 1};
     edge.arg_count = a->t.b.trace->input_count;
@@ -260,7 +260,7 @@ static bool add_closing_jump(Assembler *a, const Loop *loop, const VvRef *carrie
     return add_jump(a, last, edge);
 }
 
-static bool check_arrows(Assembler *a) {
+static bool check_arrows(Assembly *a) {
     VV_FOR_EACH (statement, a->all)
         if (statement->arrow && (!statement->edge.leaves || is_op(statement, "jump")))
             return FAIL(a, statement, statement->arrow, "this needs a program, which begins with 'trace 0:'");
@@ -269,7 +269,7 @@ static bool check_arrows(Assembler *a) {
 
 VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats_are_rounded,
                             VvDiagnostic *diagnostic) {
-    Assembler a = new_assembler(arena, statements, diagnostic);
+    Assembly a = new_assembler(arena, statements, diagnostic);
     a.t.floats_are_rounded = floats_are_rounded;
     vv_begin_trace(&a.t, NULL);
     vv_add_trace(arena, a.program, a.t.b.trace);
@@ -289,7 +289,7 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats
 }
 
 // One trace or witness of a program: the statements after `heading` and before `end`.
-static bool add_block(Assembler *a, const VvStatement *heading, const VvStatement *end) {
+static bool add_block(Assembly *a, const VvStatement *heading, const VvStatement *end) {
     const VvStatement *inputs = heading + 1;
     const VvStatement *last = end - 1;
     if (inputs == end || inputs->kind != VV_STATEMENT_INPUTS)
@@ -314,7 +314,7 @@ static bool add_block(Assembler *a, const VvStatement *heading, const VvStatemen
     return translate_all(a, last, last->args, edge.args) && add_jump(a, last, edge);
 }
 
-static bool begin_block(Assembler *a, const VvStatement *heading) {
+static bool begin_block(Assembly *a, const VvStatement *heading) {
     VvSpan name = heading->name;
     uint32_t count = a->program->traces.count;
     vv_begin_trace(&a->t, name.length ? vv_arena_text(a->arena, name.text, name.length) : NULL);
@@ -330,7 +330,7 @@ static bool begin_block(Assembler *a, const VvStatement *heading) {
 }
 
 VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
-    Assembler a = new_assembler(arena, statements, diagnostic);
+    Assembly a = new_assembler(arena, statements, diagnostic);
     if (!check_word_size(&a, false))
         return NULL;
     const VvStatement *all_end = statements.items + statements.count;

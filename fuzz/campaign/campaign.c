@@ -15,7 +15,7 @@
 #include <errno.h>
 #include <math.h>
 
-enum { MUTANT_PERIOD = 8, BAIT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
+enum { MUTANT_PERIOD = 8, MUTANT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
 static const double PROOF_SHARE = 0.1;
@@ -86,15 +86,15 @@ static VvEffort choose_effort(const Fuzzer *fuzzer) {
     VvJudges judges = fuzzer->campaign->judges;
     VvEffort effort = {.runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
                        .undecided_fails = fuzzer->campaign->undecided_fails,
-                       .on_bait = hand_back,
+                       .on_mutant = hand_back,
                        .context = fuzzer->progress};
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
         effort.proof_seconds = VV_UNDECIDED_SECONDS;
-        // A bait costs as much as dozens of proofs.
-        bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % BAIT_PERIOD == 0;
-        effort.baits = judges == VV_JUDGES_BAITS ? VV_FUZZ_BAITS : lays_one;
+        // A mutant costs as much as dozens of proofs.
+        bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % MUTANT_PERIOD == 0;
+        effort.mutants = judges == VV_JUDGES_MUTANTS ? VV_FUZZ_MUTANTS : lays_one;
     }
     return effort;
 }

@@ -10,7 +10,7 @@ typedef enum VvJudges {
     VV_JUDGES_BOTH, // every loop is run, and proofs get a share of the time
     VV_JUDGES_RUNS,
     VV_JUDGES_PROOFS,
-    VV_JUDGES_BAITS, // every loop is run and proved, and then wrong programs are put to the prover
+    VV_JUDGES_MUTANTS, // every loop is run and proved, and then wrong programs are put to the prover
 } VvJudges;
 
 typedef struct VvTally {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BAIT_RUNS = 48 };
+enum { MUTANT_RUNS = 48 };
 
 static bool has_verdict(const VvReport *report, VvVerdict verdict) {
     return strcmp(report->verdict, vv_verdict_name(verdict)) == 0;
@@ -31,36 +31,37 @@ static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvE
     return true;
 }
 
-// Whether the prover takes a wrong program for a right one. *report is then the bait's.
-static bool takes_bait(VvArena *arena, const VvProgram *source, const VvCompiled *bait,
-                       VvCheckOptions options, VvReport *report) {
-    options.runs = BAIT_RUNS;
+// Whether the prover takes a wrong program for a right one. *report is then the mutant's.
+static bool proves_mutant(VvArena *arena, const VvProgram *source, const VvCompiled *mutant,
+                          VvCheckOptions options, VvReport *report) {
+    options.runs = MUTANT_RUNS;
     options.skip_runs = false;
     options.skip_proof = true;
-    if (!vv_check_given(arena, source, bait, &options).difference.kind)
+    if (!vv_check_given(arena, source, mutant, &options).difference.kind)
         return false;
     options.skip_proof = false;
-    VvReport baited = vv_check_given(arena, source, bait, &options);
-    if (baited.proof_contradicted)
-        *report = baited;
-    return baited.proof_contradicted;
+    VvReport mutated = vv_check_given(arena, source, mutant, &options);
+    if (mutated.proof_contradicted)
+        *report = mutated;
+    return mutated.proof_contradicted;
 }
 
-static void lay_baits(VvArena *arena, const VvProgram *source, VvCheckOptions options, const VvEffort *effort,
-                      VvReport *report) {
+static void try_mutants(VvArena *arena, const VvProgram *source, VvCheckOptions options,
+                        const VvEffort *effort, VvReport *report) {
     bool is_taken = false;
-    for (uint32_t k = 0; k < effort->baits && !is_taken; k++) {
-        VvReproducer bait = {.source = source,
-                             .options = options.compile,
-                             .given.program = vv_sabotage(arena, report->compiled.program, options.seed + k),
-                             .seed = options.seed};
-        if (!bait.given.program)
+    for (uint32_t k = 0; k < effort->mutants && !is_taken; k++) {
+        VvReproducer mutant = {.source = source,
+                               .options = options.compile,
+                               .given.program =
+                                   vv_mutant_of(arena, report->compiled.program, options.seed + k),
+                               .seed = options.seed};
+        if (!mutant.given.program)
             continue;
-        if (effort->on_bait)
-            effort->on_bait(effort->context, &bait);
-        is_taken = takes_bait(arena, source, &bait.given, options, report);
-        if (effort->on_bait)
-            effort->on_bait(effort->context, NULL);
+        if (effort->on_mutant)
+            effort->on_mutant(effort->context, &mutant);
+        is_taken = proves_mutant(arena, source, &mutant.given, options, report);
+        if (effort->on_mutant)
+            effort->on_mutant(effort->context, NULL);
     }
 }
 
@@ -89,7 +90,7 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffor
     if (!subject->input || !try_own_input(arena, subject, effort, &report))
         report = vv_check_given(arena, subject->source, &report.compiled, &options);
     if (!report.difference.kind && has_verdict(&report, VV_PROVED))
-        lay_baits(arena, subject->source, options, effort, &report);
+        try_mutants(arena, subject->source, options, effort, &report);
     return report;
 }
 

@@ -4,18 +4,18 @@
 
 #include "oracle/check/reproducer.h"
 
-enum { VV_FUZZ_RUNS = 6, VV_FUZZ_BAITS = 3 };
+enum { VV_FUZZ_RUNS = 6, VV_FUZZ_MUTANTS = 3 };
 
 typedef struct VvEffort {
     uint32_t runs;              // fresh inputs; the case's own is tried first
     VvDifferenceKind only_kind; // if set, other differences are passed over
     struct VvProver *prover;    // NULL for no proofs
     double proof_seconds;
-    uint32_t baits;       // wrong programs that the prover must not prove
+    uint32_t mutants;     // wrong programs that the prover must not prove
     bool undecided_fails; // whether a right program that is not proved counts as a failure
-    // If not NULL, it is told of each bait before that is judged, and of NULL afterwards. A crash in between
-    // needs the bait to come again.
-    void (*on_bait)(void *context, const VvReproducer *bait);
+    // If not NULL, it is told of each mutant before that is judged, and of NULL afterwards. A crash in
+    // between needs the mutant to come again.
+    void (*on_mutant)(void *context, const VvReproducer *mutant);
     void *context;
 } VvEffort;
 

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_BAITS = 6, MAX_CASE_BYTES = 1 << 28 };
+enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_MUTANTS = 6, MAX_CASE_BYTES = 1 << 28 };
 // In processor time. A compilation takes microseconds, so one that outlasts COMPILE_SECONDS is taken for the
 // same hang; the result must then outlast hang_seconds again.
 static const double USUAL_HANG_SECONDS = 3;
@@ -276,29 +276,29 @@ static VvDifferenceKind difference_named(const char *name) {
 
 // The case as it stands, then with many inputs, then before the prover.
 static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prover) {
-    bool is_bait = start->failure.stage == VV_STAGE_PROVER && start->given.program;
+    bool is_mutant = start->failure.stage == VV_STAGE_PROVER && start->given.program;
     reducer->effort = (VvEffort){.runs = FIRST_RUNS};
     reducer->cpu_seconds = reducer->options.hang_seconds;
-    if (!is_bait)
+    if (!is_mutant)
         reducer->best = run_child(reducer, probe_candidate, *start);
     if (reducer->best.failure.kind[0] && start->failure.stage != VV_STAGE_PROVER)
         return;
     reducer->effort = (VvEffort){.runs = CANDIDATE_RUNS,
                                  .prover = prover,
                                  .proof_seconds = PROOF_SECONDS,
-                                 .baits = CANDIDATE_BAITS,
+                                 .mutants = CANDIDATE_MUTANTS,
                                  .undecided_fails = is_kind(&start->failure, "undecided")};
-    reducer->cpu_seconds = reducer->options.hang_seconds + PROOF_SECONDS * (1 + CANDIDATE_BAITS);
+    reducer->cpu_seconds = reducer->options.hang_seconds + PROOF_SECONDS * (1 + CANDIDATE_MUTANTS);
     VvReproducer candidate = *start;
-    if (!is_bait)
+    if (!is_mutant)
         candidate.input = NULL;
-    reducer->best = run_child(reducer, is_bait ? replay_candidate : probe_candidate, candidate);
+    reducer->best = run_child(reducer, is_mutant ? replay_candidate : probe_candidate, candidate);
 }
 
 static void fit_effort_to_failure(Reducer *reducer) {
     const VvFailure *failure = &reducer->best.failure;
     if (failure->stage == VV_STAGE_PROVER) {
-        reducer->effort.baits = is_kind(failure, "undecided") ? 0 : CANDIDATE_BAITS;
+        reducer->effort.mutants = is_kind(failure, "undecided") ? 0 : CANDIDATE_MUTANTS;
         return;
     }
     bool is_compiler = failure->stage == VV_STAGE_COMPILER;
@@ -316,7 +316,7 @@ static void shrink_all(Reducer *reducer) {
     VvReproducer unreduced = reducer->best;
     bool is_given = unreduced.given.program || unreduced.given.code.size > 0;
     reducer->deadline -= unreduced.input ? reducer->options.seconds * INPUT_SHARE : 0;
-    // What was made elsewhere belongs to this very source. A bait can be made again.
+    // What was made elsewhere belongs to this very source. A mutant can be made again.
     if (!is_given || unreduced.failure.stage == VV_STAGE_PROVER)
         shrink_source(reducer);
     reducer->deadline = end;

@@ -48,7 +48,7 @@ static void try_shorter_runs(Shrinker *shrinker) {
         uint32_t step = LONGEST_STEP >> k % 8;
         while (step > shrinker->trial.source.iterations)
             step /= 2;
-        VvSynthesized made = vv_synthesize(&arena, shape, (VvWish){.seed = k, .step = step});
+        VvSynthesized made = vv_synthesize(&arena, shape, (VvInputRequest){.seed = k, .step = step});
         (void)try_input(shrinker, made.input, made.iteration_limit, true);
         vv_arena_release(&arena);
     }

@@ -56,7 +56,7 @@ static void draw_encoding(VvRandom *random, uint8_t *out) {
     out[2] >>= vv_random_below(random, 6);
 }
 
-static const VvOperand *memory_operand(const VvInstruction *ins) {
+static const VvX86Operand *memory_operand(const VvInstruction *ins) {
     bool accesses = ins->form.action != VV_DO_ADDRESS && ins->form.action != VV_DO_NOTHING;
     for (uint32_t k = 0; accesses && k < ins->count; k++)
         if (ins->operands[k].kind == VV_IN_MEMORY)
@@ -66,7 +66,7 @@ static const VvOperand *memory_operand(const VvInstruction *ins) {
 
 // Only the first instruction may access memory, through a base that can be aimed at the data.
 static bool can_run(const VvInstruction *ins, bool is_first) {
-    const VvOperand *memory = memory_operand(ins);
+    const VvX86Operand *memory = memory_operand(ins);
     for (uint32_t k = 0; k < ins->count; k++)
         if (ins->operands[k].kind != VV_IN_VECTOR && ins->operands[k].reg == VV_RSP)
             return false;
@@ -166,7 +166,7 @@ static void draw_bytes(Audit *audit, uint8_t *concrete, VvByte *symbolic, uint32
     }
 }
 
-static void choose_operands(Audit *audit, const VvOperand *memory) {
+static void choose_operands(Audit *audit, const VvX86Operand *memory) {
     VvRandom *random = &audit->random;
     uint8_t *data = vv_processor_page() + DATA_START;
     uint64_t *gprs = audit->processor.gprs;

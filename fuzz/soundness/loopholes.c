@@ -13,7 +13,7 @@ static const double SECONDS = 2;
 static const VvDescr field = {
     .kind = VV_DESCR_FIELD, .element = 'S', .size = 8, .offset = FIELD_OFFSET, .name = "loophole"};
 
-typedef struct Plan {
+typedef struct PairPlan {
     VvArena *arena;
     VvLoophole loophole;
     const VvTrace *loop;
@@ -21,7 +21,7 @@ typedef struct Plan {
     uint32_t position; // of an integer among its values
     bool names_exits;
     bool respells; // an address, so that only the solver knows it for the same
-} Plan;
+} PairPlan;
 
 // One side in the making, with three inputs more than the loop.
 typedef struct Side {
@@ -67,7 +67,7 @@ static VvRef add_nan_bits(VvBuilder b) {
     return vv_add2(b, VV_INT_SUB, first, vv_add1(b, VV_FLOAT_TO_BITS, vv_add2(b, VV_FLOAT_ADD, y, x)));
 }
 
-static VvRef add_field_reads(const Plan *plan, const Side *s) {
+static VvRef add_field_reads(const PairPlan *plan, const Side *s) {
     VvRef old = s->is_after ? add_load(s->b, s->pointer, FIELD_OFFSET) : VV_NONE;
     set_field(s);
     if (!s->is_after)
@@ -85,7 +85,7 @@ static VvRef add_store_and_load(const Side *s) {
 }
 
 // Returns what this side adds to the guard's value, or VV_NONE.
-static VvRef add_error(const Plan *plan, const Side *s, const VvEdge *edge) {
+static VvRef add_error(const PairPlan *plan, const Side *s, const VvEdge *edge) {
     VvBuilder b = s->b;
     VvLoophole loophole = plan->loophole;
     if (loophole == VV_LOOPHOLE_FIELD_READ_RAW)
@@ -120,7 +120,7 @@ static VvEdge *renamed_edge(VvArena *arena, const VvEdge *edge, const VvRef *ren
 }
 
 // The pointer runs on in the one-array pair, which makes its fixed offsets look like bases.
-static void close_loop(const Plan *plan, const Side *s, const VvRef *renamed) {
+static void close_loop(const PairPlan *plan, const Side *s, const VvRef *renamed) {
     VvEdge *edge = renamed_edge(plan->arena, vv_jump_of(plan->loop)->edge, renamed, 3);
     bool runs_on = plan->loophole == VV_LOOPHOLE_ONE_ARRAY;
     edge->args[edge->arg_count++] =
@@ -130,7 +130,7 @@ static void close_loop(const Plan *plan, const Side *s, const VvRef *renamed) {
     vv_add_jump(s->b, *edge);
 }
 
-static VvProgram *make_side(const Plan *plan, bool is_after) {
+static VvProgram *make_side(const PairPlan *plan, bool is_after) {
     const VvTrace *loop = plan->loop;
     Side s = {.b = vv_build_trace(plan->arena, NULL), .is_after = is_after};
     VvRef *renamed = VV_NEW(plan->arena, VvRef, loop->ops.count);
@@ -179,7 +179,7 @@ static unsigned checked_assumptions(VvLoophole loophole) {
 
 // The two offsets are made equal, so that the one-array pair overlaps. With an idle vector guard the run must
 // be long, or BEFORE's guard might be about to fail too.
-static bool differs_plainly(const Plan *plan, const VvPair *pair, uint64_t seed) {
+static bool differs_plainly(const PairPlan *plan, const VvPair *pair, uint64_t seed) {
     const VvProgram *before = pair->before.program;
     VvPairing itself;
     if (vv_make_pairing(plan->arena, before, before, true, &itself))
@@ -191,12 +191,12 @@ static bool differs_plainly(const Plan *plan, const VvPair *pair, uint64_t seed)
         VvArena scratch = {0};
         VvSynthesized made = vv_synthesize(
             &scratch, shape,
-            (VvWish){
+            (VvInputRequest){
                 .seed = seed + k, .step = STEP, .plain = k % 2 || plan->loophole == VV_LOOPHOLE_ONE_ARRAY});
         VvRunOptions options = {
             .iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1};
         made.input->words[made.input->word_count - 1] = made.input->words[made.input->word_count - 2];
-        VvComparison runs = vv_compare(&scratch, before, pair->after, made.input, options);
+        VvComparedRuns runs = vv_compare(&scratch, before, pair->after, made.input, options);
         VvDifferenceKind kind = runs.difference.kind;
         differs = kind >= VV_DIFFERENCE_EXIT && kind <= VV_DIFFERENCE_MEMORY &&
                   runs.source.ending == VV_ENDING_EXIT &&
@@ -208,7 +208,7 @@ static bool differs_plainly(const Plan *plan, const VvPair *pair, uint64_t seed)
 }
 
 // Only runs can tell that a proof is vacuous. Any other loophole must be closed to the proof alone.
-static bool is_proved(const Plan *plan, const VvPair *pair, VvSolver *solver) {
+static bool is_proved(const PairPlan *plan, const VvPair *pair, VvSolver *solver) {
     if (plan->loophole == VV_LOOPHOLE_BEFORE_WRAPS || plan->loophole == VV_LOOPHOLE_BEFORE_OVERLAPS) {
         VvEquivOptions options = {
             .assumptions = VV_ALL_ASSUMPTIONS, .timeout_seconds = SECONDS, .solver = solver};
@@ -228,7 +228,7 @@ static bool is_proved(const Plan *plan, const VvPair *pair, VvSolver *solver) {
 
 // Chooses among the integers that guards give. False if there is none, or the loop has operations of which
 // plain runs and `equiv` judge differently.
-static bool choose_value(Plan *plan, VvRandom *random) {
+static bool choose_value(PairPlan *plan, VvRandom *random) {
     uint32_t seen = 0;
     for (VvRef ref = 0; ref < plan->loop->ops.count; ref++) {
         const VvOp *op = vv_op(plan->loop, ref);
@@ -248,26 +248,26 @@ static bool choose_value(Plan *plan, VvRandom *random) {
     return seen > 0;
 }
 
-VvDamage vv_try_loophole(VvArena *arena, const VvProgram *loop, VvLoophole loophole, VvSolver *solver,
-                         uint64_t seed) {
+VvPairMutant vv_try_loophole(VvArena *arena, const VvProgram *loop, VvLoophole loophole, VvSolver *solver,
+                             uint64_t seed) {
     VvRandom random = {vv_scramble(seed)};
-    Plan plan = {.arena = arena, .loophole = loophole, .loop = loop->traces.items[0]};
+    PairPlan plan = {.arena = arena, .loophole = loophole, .loop = loop->traces.items[0]};
     plan.names_exits = loophole != VV_LOOPHOLE_IDLE_VECTOR_GUARD || vv_one_in(&random, 2);
     plan.respells = vv_one_in(&random, 2);
     if (!vv_is_plain_loop(loop) || vv_first_unmodelled(loop) || !choose_value(&plan, &random))
-        return (VvDamage){0};
+        return (VvPairMutant){0};
     VvPair pair = {.before = {.program = make_side(&plan, false)},
                    .after = make_side(&plan, true),
                    .names_exits = plan.names_exits};
     if (loophole == VV_LOOPHOLE_SWAPPED_EXITS)
         rotate_exits(pair.after);
     // No run is valid where BEFORE overlaps its field, and so no proof may be reported.
-    VvDamage damage = {.is_told_apart =
-                           loophole == VV_LOOPHOLE_BEFORE_OVERLAPS || differs_plainly(&plan, &pair, seed)};
-    if (damage.is_told_apart && is_proved(&plan, &pair, solver))
-        damage.failure =
+    VvPairMutant mutant = {.is_told_apart = loophole == VV_LOOPHOLE_BEFORE_OVERLAPS ||
+                                            differs_plainly(&plan, &pair, seed)};
+    if (mutant.is_told_apart && is_proved(&plan, &pair, solver))
+        mutant.failure =
             vv_arena_printf(arena, "a wrong pair is proved under all assumptions, with exits %s:\n%s\n%s",
                             plan.names_exits ? "named" : "not named",
                             vv_program_text(arena, pair.before.program), vv_program_text(arena, pair.after));
-    return damage;
+    return mutant;
 }

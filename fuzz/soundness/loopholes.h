@@ -1,9 +1,9 @@
-// Wrong pairs that each hide behind one of `equiv`'s conventions or assumptions. Random damage would not find
-// them: its judge is `equiv`'s own runs, which follow the same conventions as its proofs.
+// Wrong pairs that each hide behind one of `equiv`'s conventions or assumptions. Random mutants would not
+// find them: its judge is `equiv`'s own runs, which follow the same conventions as its proofs.
 #ifndef VV_FUZZ_SOUNDNESS_LOOPHOLES_H
 #define VV_FUZZ_SOUNDNESS_LOOPHOLES_H
 
-#include "fuzz/soundness/damage.h"
+#include "fuzz/soundness/pair_mutants.h"
 
 typedef enum VvLoophole {
     VV_LOOPHOLE_IDLE_VECTOR_GUARD, // fails for no reason, and hands back
@@ -19,7 +19,7 @@ typedef enum VvLoophole {
 
 // Makes such a pair from a plain loop. It must not be proved if a run that knows no convention tells it
 // apart.
-VvDamage vv_try_loophole(VvArena *arena, const VvProgram *loop, VvLoophole loophole, VvSolver *solver,
-                         uint64_t seed);
+VvPairMutant vv_try_loophole(VvArena *arena, const VvProgram *loop, VvLoophole loophole, VvSolver *solver,
+                             uint64_t seed);
 
 #endif

@@ -1,4 +1,4 @@
-// The prover against execution: neither the optimizer's program nor a sabotaged one may be proved and yet
+// The prover against execution: neither the optimizer's program nor a mutated one may be proved and yet
 // differ.
 #include "oracle/prove/prove.h"
 #include "fuzz/targets/target.h"
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (!prover)
         prover = vv_prover_new();
     VvEffort effort = {
-        .runs = 4 * VV_FUZZ_RUNS, .prover = prover, .proof_seconds = 1, .baits = VV_FUZZ_BAITS};
+        .runs = 4 * VV_FUZZ_RUNS, .prover = prover, .proof_seconds = 1, .mutants = VV_FUZZ_MUTANTS};
     vv_probe_or_abort(bytes, size, &effort);
     return 0;
 }

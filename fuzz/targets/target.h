@@ -19,7 +19,7 @@ static inline void vv_probe_or_abort(const uint8_t *bytes, size_t size, const Vv
     VvReproducer finding = vv_probe(&arena, &subject, effort, &stage).finding;
     const VvFailure *failure = &finding.failure;
     if (failure->kind[0]) {
-        // The engine saves only its own bytes, so the log gets the whole case, with its input and its bait.
+        // The engine saves only its own bytes, so the log gets the whole case, with its input and its mutant.
         (void)fprintf(stderr, "vecverify: %s (%s): %s\n%s", failure->kind, vv_stage_name(failure->stage),
                       failure->text, vv_reproducer_text(&arena, &finding));
         abort();

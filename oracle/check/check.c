@@ -85,7 +85,7 @@ static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *inp
     report->iteration_limit = iteration_limit;
 }
 
-static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvWish wish) {
+static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvInputRequest wish) {
     VvSynthesized made = vv_synthesize(&check->scratch, shape, wish);
     VvTrial trial = vv_run_trial(&check->scratch, subject, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
@@ -102,7 +102,7 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
 }
 
 // If memory runs out, the runner gives the host its signals back before the check is abandoned.
-static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *shape, VvWish wish) {
+static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *shape, VvInputRequest wish) {
     jmp_buf out_of_memory;
     check->scratch.out_of_memory = &out_of_memory;
     if (setjmp(out_of_memory)) {
@@ -149,11 +149,11 @@ static void run_all(Check *check, double share) {
     uint32_t most = expects_vectors ? 2 * runs : runs;
     uint64_t enough = options->stop_at_mismatch ? 1 : MAX_MISMATCHES;
     for (uint32_t k = 0; k < (report->vector_steps ? runs : most) && report->mismatches < enough; k++) {
-        VvWish wish = {.seed = vv_scramble(options->seed) + k,
-                       .step = step,
-                       .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
-                                (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
-                       .whole_floats = subject.reassociated && k % 2 == 0};
+        VvInputRequest wish = {.seed = vv_scramble(options->seed) + k,
+                               .step = step,
+                               .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
+                                        (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
+                               .whole_floats = subject.reassociated && k % 2 == 0};
         run_one_and_tidy(check, &subject, shape, wish);
         if (seconds_left(check, share) == DBL_MIN)
             break;
@@ -164,7 +164,7 @@ static void run_all(Check *check, double share) {
 static void adopt_counterexample(Check *check, const VvInput *input) {
     VvReport *report = &check->report;
     VvRunOptions options = {.fill = true, .reassociate = report->compiled.reassociated};
-    VvComparison runs = vv_compare(check->arena, check->source, report->compiled.program, input, options);
+    VvComparedRuns runs = vv_compare(check->arena, check->source, report->compiled.program, input, options);
     report->difference = runs.difference;
     report->in_machine_code = false;
     report->counterexample = vv_touched_input(check->arena, input, &runs.source);
@@ -177,7 +177,7 @@ static bool always_breaks_memory_facts(Check *check) {
     bool breaks = true;
     for (uint32_t k = 0; k < DEFAULT_RUNS && breaks; k++) {
         VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
-        VvWish wish = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
+        VvInputRequest wish = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
         VvSynthesized made = vv_synthesize(&scratch, shape, wish);
         VvRun run = vv_interpret(&scratch, check->source, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});

@@ -75,7 +75,7 @@ static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer,
     bool differs = outcome.kind[0] && outcome.stage == VV_STAGE_PROGRAM;
     if (differs && proof.verdict == VV_PROVED)
         return vv_failure(VV_STAGE_PROVER, "unsound", outcome.text);
-    // A wrong program that is given is the bait, not the bug.
+    // A wrong program that is given is the mutant, not the bug.
     if (differs && reproducer->given.program)
         return vv_failure(VV_STAGE_PROVER, "", "the wrong program is not proved");
     const char *detail = proof.verdict == VV_PROVED ? code_detail : proof.detail ? proof.detail : "";

@@ -230,7 +230,7 @@ static void read_memory(Reader *reader) {
     uint64_t address = 0;
     Bytes bytes = {0};
     if (read_word(reader, &address) && read_bytes(reader, &bytes) && bytes.count > 0)
-        *VV_PUSH(reader->arena, reader->input->memory) = (VvRange){address, bytes.count, bytes.items};
+        *VV_PUSH(reader->arena, reader->input->memory) = (VvMemoryRange){address, bytes.count, bytes.items};
 }
 
 static bool read_input_field(Reader *reader) {

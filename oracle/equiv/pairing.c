@@ -127,9 +127,10 @@ static void lead_to_fallback(const Maker *m, VvBuilder b, VvEdge *edge) {
             edge->args[k] = vv_add_const(b, vv_op(m->before, k)->type, 0);
 }
 
-typedef enum Role { AS_AFTER, AS_FALLBACK, AS_WITNESS } Role;
+typedef enum GuardRole { AS_AFTER, AS_FALLBACK, AS_WITNESS } GuardRole;
 
-static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const VvRef *renamed, Role role) {
+static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const VvRef *renamed,
+                              GuardRole role) {
     const VvPairing *pairing = m->pairing;
     VvEdge *edge = vv_arena_copy(m->arena, op->edge, 1, sizeof *edge);
     edge->args = VV_NEW(m->arena, VvRef, edge->arg_count + m->before->input_count + pairing->ghost_count);
@@ -154,7 +155,7 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     return edge;
 }
 
-static VvTrace *translate(const Maker *m, const VvTrace *trace, Role role) {
+static VvTrace *translate(const Maker *m, const VvTrace *trace, GuardRole role) {
     VvBuilder b = vv_build_trace(m->arena, trace->name);
     VvRef *renamed = VV_NEW(m->arena, VvRef, trace->ops.count);
     for (VvRef input = 0; input < trace->input_count; input++)

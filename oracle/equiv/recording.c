@@ -30,7 +30,7 @@ static const VvFlow *flows_at(const Recorder *r, uint32_t index) {
 }
 
 // PyPy describes a float32 as an unsigned integer.
-static char element_of(const Recorder *r, const VvStep *step, VvType type) {
+static char element_of(const Recorder *r, const VvDecodedOp *step, VvType type) {
     if (step->access.region == VV_REGION_LENGTH)
         return 'S';
     bool is_single =
@@ -56,7 +56,7 @@ static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) 
         *value = unified;
 }
 
-static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
+static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *step, VvValue *values) {
     const VvTrace *trace = trace_at(r, index);
     bool stores = step->kind == VV_STEP_STORE;
     VvRef moved = stores ? step->access.value : step->ref;
@@ -84,7 +84,7 @@ static void see_access(Recorder *r, uint32_t index, const VvStep *step, VvValue 
     }
 }
 
-static void see_arithmetic(Recorder *r, uint32_t index, const VvStep *step, VvValue *values) {
+static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *step, VvValue *values) {
     VvOpcode opcode = step->opcode;
     VvType type = step->op->type;
     if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), step->ref)) {
@@ -106,7 +106,7 @@ static uint32_t words_in(const VvTrace *trace, VvRef ref) {
     return ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
 }
 
-static void see_visit(Recorder *r, const VvStep *step, const VvValue *values, bool takes_edge) {
+static void see_visit(Recorder *r, const VvDecodedOp *step, const VvValue *values, bool takes_edge) {
     const VvTrace *source = trace_at(r, 0);
     const VvOp *guard = vv_op(source, step->ref);
     const VvEdge *edge = step->op->edge;
@@ -132,7 +132,7 @@ static VvOpPlace definer_of(const Recorder *r, uint32_t index, VvRef ref) {
 }
 
 // Returns whether AFTER may go on.
-static bool see_edge(Recorder *r, uint32_t index, const VvStep *step) {
+static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *step) {
     const VvEdge *edge = step->op->edge;
     if (edge->leaves) {
         VvOpPlace *definer = r->out.definers =
@@ -158,7 +158,7 @@ static bool see_edge(Recorder *r, uint32_t index, const VvStep *step) {
     return !r->out.was_stopped;
 }
 
-static bool watch(void *context, uint32_t index, const VvStep *step, VvValue *values, bool takes_edge) {
+static bool watch(void *context, uint32_t index, const VvDecodedOp *step, VvValue *values, bool takes_edge) {
     Recorder *r = context;
     r->used_vectors |= vv_op_is_vector(step->opcode);
     if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE)

@@ -114,7 +114,7 @@ void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t st
          k++) {
         VvArena scratch = {0};
         VvSynthesized made = vv_synthesize(
-            &scratch, shape, (VvWish){.seed = seed + k, .step = step, .plain = k % PLAIN_ODDS == 0});
+            &scratch, shape, (VvInputRequest){.seed = seed + k, .step = step, .plain = k % PLAIN_ODDS == 0});
         (void)vv_try_on_pair(
             search, made.input,
             (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1});

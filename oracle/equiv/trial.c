@@ -12,7 +12,7 @@
 enum { SPARE_EDGES = 32, FIRST_TURNS = 4 };
 
 // One byte that either side touches.
-typedef struct Cell {
+typedef struct MemoryCell {
     uint64_t address;
     uint32_t base;
     bool is_used;
@@ -21,12 +21,12 @@ typedef struct Cell {
     uint8_t before;
     uint8_t after;
     const VvEvent *last_store; // of AFTER
-} Cell;
+} MemoryCell;
 
 typedef struct Judge {
     const VvPairing *pairing;
     VvPairTrial *trial;
-    Cell *cells;
+    MemoryCell *cells;
     size_t mask;
     uint32_t applied;  // BEFORE's events so far
     int64_t differing; // bytes, at that point
@@ -34,7 +34,7 @@ typedef struct Judge {
     bool has_aliases;
 } Judge;
 
-static Cell *cell_at(const Judge *j, uint64_t address) {
+static MemoryCell *cell_at(const Judge *j, uint64_t address) {
     size_t at = (size_t)(vv_scramble(address / 8) + address % 8) & j->mask;
     while (j->cells[at].is_used && j->cells[at].address != address)
         at = (at + 1) & j->mask;
@@ -46,14 +46,14 @@ static void enter_events(Judge *j, const VvRecording *side) {
     bool is_after = side == &j->trial->after;
     VV_FOR_EACH (event, side->events)
         for (uint32_t k = 0; k < event->bytes; k++) {
-            Cell *cell = cell_at(j, event->address + k);
+            MemoryCell *cell = cell_at(j, event->address + k);
             if (!cell->is_used) {
                 uint8_t initial = (uint8_t)vv_initial_value(side, event->address + k, 1);
-                *cell = (Cell){.address = event->address + k,
-                               .is_used = true,
-                               .initial = initial,
-                               .before = initial,
-                               .after = initial};
+                *cell = (MemoryCell){.address = event->address + k,
+                                     .is_used = true,
+                                     .initial = initial,
+                                     .before = initial,
+                                     .after = initial};
             }
             // An overlap that only AFTER makes is no excuse.
             if (event->base && !is_after) {
@@ -78,12 +78,12 @@ static void make_cells(VvArena *arena, Judge *j) {
             bytes += event->bytes;
     for (j->mask = 63; j->mask < bytes + bytes / 4;)
         j->mask = 2 * j->mask + 1;
-    j->cells = VV_NEW(arena, Cell, j->mask + 1);
+    j->cells = VV_NEW(arena, MemoryCell, j->mask + 1);
     for (size_t k = 0; k < VV_COUNT_OF(sides); k++)
         enter_events(j, sides[k]);
 }
 
-static void set_before(Judge *j, Cell *cell, uint8_t byte) {
+static void set_before(Judge *j, MemoryCell *cell, uint8_t byte) {
     j->differing += (cell->after != byte) - (cell->after != cell->before);
     cell->before = byte;
 }
@@ -178,7 +178,7 @@ static uint64_t distance_to(Judge *j, const VvVisit *visit) {
 static bool find_in_events(Judge *j, const VvRecording *side, uint32_t count, bool stray) {
     for (const VvEvent *event = side->events.items; count-- > 0; event++)
         for (uint32_t k = 0; event->stores && k < event->bytes; k++) {
-            const Cell *cell = cell_at(j, event->address + k);
+            const MemoryCell *cell = cell_at(j, event->address + k);
             if (stray ? cell->before_stores : cell->before == cell->after)
                 continue;
             j->trial->address = cell->address;

@@ -10,16 +10,16 @@ enum { FOLLOWED_TRACES = 4, LARGEST_STEP = 1 << 20 };
 // Times any step, such a count is far from wrapping.
 static const int64_t MOST_LEFT = INT64_C(1) << 42;
 
-typedef struct Condition Condition;
-struct Condition {
+typedef struct GuardCondition GuardCondition;
+struct GuardCondition {
     VvRef value; // in the pool
     bool holds;
-    const Condition *earlier;
+    const GuardCondition *earlier;
 };
 
 typedef struct Arrival {
     VvRef *inputs; // in the pool; VV_NONE for what depends on memory
-    const Condition *conditions;
+    const GuardCondition *conditions;
 } Arrival;
 
 typedef struct Guesser {
@@ -126,12 +126,12 @@ static VvRef *add_inputs_of(VvBuilder b, const VvTrace *trace) {
 
 // The pool.
 
-static const Condition *with_guard(VvArena *arena, const Condition *earlier, const VvOp *guard,
-                                   const VvRef *map, bool passes) {
+static const GuardCondition *with_guard(VvArena *arena, const GuardCondition *earlier, const VvOp *guard,
+                                        const VvRef *map, bool passes) {
     bool is_plain = guard->opcode == VV_GUARD_TRUE || guard->opcode == VV_GUARD_FALSE;
     if (!is_plain || map[guard->args[0]] == VV_NONE)
         return earlier;
-    Condition condition = {map[guard->args[0]], passes == (guard->opcode == VV_GUARD_TRUE), earlier};
+    GuardCondition condition = {map[guard->args[0]], passes == (guard->opcode == VV_GUARD_TRUE), earlier};
     return vv_arena_copy(arena, &condition, 1, sizeof condition);
 }
 
@@ -140,7 +140,7 @@ static void fill_pool(Guesser *g) {
     g->arrivals[0].inputs = add_inputs_of(g->pool, g->source);
     for (uint32_t done = 0, count = 1; done < count; done++) {
         const VvTrace *trace = trace_at(g, queue[done]);
-        const Condition *conditions = g->arrivals[queue[done]].conditions;
+        const GuardCondition *conditions = g->arrivals[queue[done]].conditions;
         const VvRef *map = map_from_inputs(g->pool, trace, g->arrivals[queue[done]].inputs);
         VV_FOR_EACH (op, trace->ops) {
             if (op->edge && !op->edge->leaves && !g->arrivals[op->edge->target].inputs) {
@@ -343,7 +343,7 @@ static void claim_guards_before_edges(const Guesser *g, const VvRef *inputs) {
             if (!leads_to(last, g->head))
                 continue;
             const VvRef *map = map_from_edge(g->b, *trace, last->edge, inputs);
-            const Condition *conditions = NULL;
+            const GuardCondition *conditions = NULL;
             for (const VvOp *op = (*trace)->ops.items; op <= last; op++)
                 conditions = with_guard(g->arena, conditions, op, map, op != last);
             for (; conditions; conditions = conditions->earlier)
@@ -412,7 +412,7 @@ static void claim_count(const Guesser *g, const VvRef *pool, VvRef left) {
     Order order;
     claim(g, vv_add2(g->b, VV_INT_LE, left, vv_add_int(g->b, MOST_LEFT)), true);
     claim(g, vv_add2(g->b, VV_INT_GE, left, vv_add_int(g->b, 0)), true);
-    for (const Condition *c = g->arrivals[g->head].conditions; c; c = c->earlier)
+    for (const GuardCondition *c = g->arrivals[g->head].conditions; c; c = c->earlier)
         if (!g->is_trip_count[c->value] && as_order(vv_op(g->pool.trace, c->value), c->holds, &order))
             claim_room(g, pool, order, left);
 }
@@ -427,7 +427,7 @@ static VvTrace *guess_witness(Guesser *g, uint32_t head) {
     const VvRef *pool = map_from_inputs(g->b, g->pool.trace, g->state);
     claim_values(g, pool);
     if (head != g->pairing->fallback) {
-        for (const Condition *c = g->arrivals[head].conditions; c; c = c->earlier)
+        for (const GuardCondition *c = g->arrivals[head].conditions; c; c = c->earlier)
             if (!g->is_trip_count[c->value])
                 claim(g, pool[c->value], c->holds);
         claim_guards_before_edges(g, inputs);

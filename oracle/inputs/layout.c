@@ -24,7 +24,7 @@ static void extend(Buffer *buffer, uint64_t address, uint32_t bytes) {
     buffer->high = offset + bytes > buffer->high ? offset + bytes : buffer->high;
 }
 
-static void add_access(const VvPlan *plan, Buffer *buffer, const VvStep *step) {
+static void add_access(const VvInputPlan *plan, Buffer *buffer, const VvDecodedOp *step) {
     uint64_t first = vv_step_address(step, plan->moments[VV_AT_FIRST]);
     if (buffer->item_bytes == 0) {
         buffer->first = first;
@@ -38,7 +38,7 @@ static void add_access(const VvPlan *plan, Buffer *buffer, const VvStep *step) {
            step->access.bytes);
 }
 
-static Buffers find_buffers(VvPlan *plan) {
+static Buffers find_buffers(VvInputPlan *plan) {
     const VvShape *shape = plan->shape;
     Buffers buffers = {0};
     uint32_t *number = VV_NEW(plan->arena, uint32_t, shape->trace->ops.count);
@@ -61,7 +61,7 @@ static Buffers find_buffers(VvPlan *plan) {
     return buffers;
 }
 
-static void move_to(VvPlan *plan, Buffer *buffer, uint64_t first) {
+static void move_to(VvInputPlan *plan, Buffer *buffer, uint64_t first) {
     plan->start[buffer->root].words[0] += first - buffer->first;
     buffer->first = first;
 }
@@ -80,7 +80,7 @@ static uint64_t scattered_address(VvRandom *random, const Buffer *buffer, uint64
     }
 }
 
-static uint64_t draw_distance(VvPlan *plan, const Buffer *buffer) {
+static uint64_t draw_distance(VvInputPlan *plan, const Buffer *buffer) {
     VvRandom *random = &plan->random;
     uint64_t stride = buffer->step_bytes ? (uint64_t)buffer->step_bytes : buffer->item_bytes;
     uint64_t lanes = plan->step >> vv_random_below(random, 3);
@@ -98,12 +98,12 @@ static uint64_t draw_distance(VvPlan *plan, const Buffer *buffer) {
     return vv_one_in(random, 2) ? distance : 0 - distance;
 }
 
-static bool is_object(const VvPlan *plan, const Buffer *buffer) {
+static bool is_object(const VvInputPlan *plan, const Buffer *buffer) {
     return plan->shape->of[buffer->root].roles & VV_ROLE_OBJECT;
 }
 
 // One of the buffers that are objects, or arrays, as asked. Those stored to are likelier.
-static Buffer *pick_buffer(VvPlan *plan, const Buffers *buffers, bool object, const Buffer *except) {
+static Buffer *pick_buffer(VvInputPlan *plan, const Buffers *buffers, bool object, const Buffer *except) {
     Buffer *chosen = NULL;
     uint32_t total = 0;
     VV_FOR_EACH (buffer, *buffers) {
@@ -117,7 +117,7 @@ static Buffer *pick_buffer(VvPlan *plan, const Buffers *buffers, bool object, co
     return chosen;
 }
 
-static void overlap_two(VvPlan *plan, const Buffers *buffers, bool objects) {
+static void overlap_two(VvInputPlan *plan, const Buffers *buffers, bool objects) {
     Buffer *moved = pick_buffer(plan, buffers, objects, NULL);
     const Buffer *other = moved ? pick_buffer(plan, buffers, objects, moved) : NULL;
     if (!other)
@@ -129,7 +129,7 @@ static void overlap_two(VvPlan *plan, const Buffers *buffers, bool objects) {
         move_to(plan, moved, other->first + draw_distance(plan, vv_one_in(&plan->random, 2) ? moved : other));
 }
 
-void vv_place_buffers(VvPlan *plan) {
+void vv_place_buffers(VvInputPlan *plan) {
     Buffers buffers = find_buffers(plan);
     for (uint32_t k = 0; k < buffers.count; k++) {
         Buffer *buffer = &buffers.items[k];

@@ -5,14 +5,14 @@
 
 enum { PATIENCE = 6, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
 
-static uint32_t leaf_bytes(const VvPlan *plan, VvRef leaf) {
+static uint32_t leaf_bytes(const VvInputPlan *plan, VvRef leaf) {
     const VvOp *op = vv_op(plan->shape->trace, leaf);
     if (op->opcode == VV_INPUT || vv_is_vector(op->type))
         return op->type.lane_bytes;
     return vv_access_of(plan->shape->trace, op).bytes;
 }
 
-VvValue vv_fit_leaf(const VvPlan *plan, VvRef leaf, uint64_t bits) {
+VvValue vv_fit_leaf(const VvInputPlan *plan, VvRef leaf, uint64_t bits) {
     const VvOp *op = vv_op(plan->shape->trace, leaf);
     if (op->opcode == VV_INPUT)
         return (VvValue){{bits}};
@@ -21,12 +21,12 @@ VvValue vv_fit_leaf(const VvPlan *plan, VvRef leaf, uint64_t bits) {
                                        : bits & vv_byte_mask(access.bytes)}};
 }
 
-VvValue vv_repeated_load(const VvPlan *plan, const VvStep *step, const VvValue *values) {
+VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *step, const VvValue *values) {
     const VvValue *earlier = &values[plan->shape->of[step->ref].same_as];
     return vv_is_vector(step->op->type) ? *earlier : vv_fit_leaf(plan, step->ref, earlier->words[0]);
 }
 
-static uint64_t draw_lane(VvPlan *plan, VvRef leaf, uint32_t size) {
+static uint64_t draw_lane(VvInputPlan *plan, VvRef leaf, uint32_t size) {
     uint8_t roles = plan->shape->of[leaf].roles;
     VvStyle style = plan->styles[leaf];
     VvRandom *random = &plan->random;
@@ -50,7 +50,7 @@ static uint64_t draw_lane(VvPlan *plan, VvRef leaf, uint32_t size) {
     return vv_draw_int(random, style, size);
 }
 
-VvValue vv_draw_leaf(VvPlan *plan, VvRef leaf) {
+VvValue vv_draw_leaf(VvInputPlan *plan, VvRef leaf) {
     VvType type = vv_op(plan->shape->trace, leaf)->type;
     uint32_t size = leaf_bytes(plan, leaf);
     if (!vv_is_vector(type))
@@ -62,7 +62,7 @@ VvValue vv_draw_leaf(VvPlan *plan, VvRef leaf) {
 }
 
 // A counter that starts here crosses, or just reaches, a limit of some integer type during the run.
-static uint64_t draw_far_counter(VvPlan *plan) {
+static uint64_t draw_far_counter(VvInputPlan *plan) {
     static const uint64_t limits[] = {VV_SIGN_BIT, VV_SIGN_BIT,       VV_SIGN_BIT,      0,
                                       1U << 31,    UINT64_C(1) << 32, 1U << 7,          1U << 8,
                                       1U << 15,    1U << 16,          UINT64_C(1) << 61};
@@ -73,13 +73,13 @@ static uint64_t draw_far_counter(VvPlan *plan) {
     return vv_one_in(random, 5) ? limit + distance : limit - distance;
 }
 
-static uint64_t draw_bound(VvPlan *plan, uint8_t roles) {
+static uint64_t draw_bound(VvInputPlan *plan, uint8_t roles) {
     if (plan->plain || roles & VV_ROLE_INDEX || !vv_one_in(&plan->random, 4))
         return (uint64_t)plan->iterations * (plan->plain ? 8 : vv_random_below(&plan->random, 5)) + 16;
     return VV_SIGN_BIT - 1 - vv_random_below(&plan->random, 3);
 }
 
-static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
+static VvValue draw_parameter(VvInputPlan *plan, VvRef leaf) {
     static const uint64_t usual_steps[] = {1, 1, 1, 2, 2, 3, 4};
     static const uint64_t steps[] = {1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 8, UINT64_MAX, UINT64_MAX, 0, 5};
     static const uint64_t long_runs[] = {VV_SIGN_BIT >> 1, VV_SIGN_BIT >> 23, INT64_MAX, VV_SIGN_BIT};
@@ -109,7 +109,7 @@ static VvValue draw_parameter(VvPlan *plan, VvRef leaf) {
     return vv_draw_leaf(plan, leaf);
 }
 
-void vv_draw_parameters(VvPlan *plan) {
+void vv_draw_parameters(VvInputPlan *plan) {
     static const VvStyle styles[] = {VV_STYLE_TINY,  VV_STYLE_SMALL, VV_STYLE_SIGNED, VV_STYLE_SIGNED,
                                      VV_STYLE_SIZED, VV_STYLE_FULL,  VV_STYLE_FULL,   VV_STYLE_EDGE,
                                      VV_STYLE_EDGE,  VV_STYLE_EDGE};
@@ -129,7 +129,7 @@ void vv_draw_parameters(VvPlan *plan) {
     }
 }
 
-static VvValue leaf_value_at(const VvPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
+static VvValue leaf_value_at(const VvInputPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
     const VvValueShape *value = &plan->shape->of[leaf];
     if (!value->is_parameter || iteration == 0)
         return plan->start[leaf];
@@ -141,13 +141,13 @@ static VvValue leaf_value_at(const VvPlan *plan, VvRef leaf, VvMoment moment, ui
     return (VvValue){{second.words[0] + (iteration - 1) * step}};
 }
 
-static uint64_t iteration_at(const VvPlan *plan, VvMoment moment) {
+static uint64_t iteration_at(const VvInputPlan *plan, VvMoment moment) {
     if (moment <= VV_AT_SECOND)
         return moment;
     return plan->iterations - (moment == VV_AT_LAST && plan->iterations > 0);
 }
 
-static void evaluate_moment(VvPlan *plan, VvMoment moment) {
+static void evaluate_moment(VvInputPlan *plan, VvMoment moment) {
     const VvShape *shape = plan->shape;
     VvValue *values = plan->moments[moment];
     VV_FOR_EACH (leaf, shape->leaves)
@@ -155,7 +155,7 @@ static void evaluate_moment(VvPlan *plan, VvMoment moment) {
                             ? plan->start[*leaf]
                             : leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
     VV_FOR_EACH (deciding, shape->deciding) {
-        const VvStep *step = *deciding;
+        const VvDecodedOp *step = *deciding;
         if (step->kind == VV_STEP_SCALAR)
             values[step->ref].words[0] = vv_step_scalar(step, values);
         else if (step->kind == VV_STEP_VECTOR)
@@ -172,12 +172,12 @@ typedef struct Miss {
     bool to_pass;
 } Miss;
 
-static void find_misses_at(VvPlan *plan, VvMoment moment, Miss *miss) {
+static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
     const VvShape *shape = plan->shape;
     if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
         return;
     VV_FOR_EACH (deciding, shape->deciding) {
-        const VvStep *step = *deciding;
+        const VvDecodedOp *step = *deciding;
         // A later exit on the data is left to the rehearsal.
         bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard &&
                      (plan->iterations == 0 || !shape->of[step->ref].from_data);
@@ -190,7 +190,7 @@ static void find_misses_at(VvPlan *plan, VvMoment moment, Miss *miss) {
     }
 }
 
-static Miss evaluate(VvPlan *plan) {
+static Miss evaluate(VvInputPlan *plan) {
     Miss miss = {0};
     for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++) {
         evaluate_moment(plan, moment);
@@ -199,7 +199,7 @@ static Miss evaluate(VvPlan *plan) {
     return miss;
 }
 
-static VvValue moved_value(VvPlan *plan, VvMove move, VvMoment moment) {
+static VvValue moved_value(VvInputPlan *plan, VvMove move, VvMoment moment) {
     const VvValueShape *value = &plan->shape->of[move.leaf];
     if (move.redraw || vv_is_vector(vv_op(plan->shape->trace, move.leaf)->type)) {
         plan->styles[move.leaf] = (uint8_t)vv_random_below(&plan->random, VV_STYLE_SIZED);
@@ -209,7 +209,7 @@ static VvValue moved_value(VvPlan *plan, VvMove move, VvMoment moment) {
     return vv_fit_leaf(plan, move.leaf, move.bits - (value->roles & VV_ROLE_FLOAT ? 0 : travelled));
 }
 
-static const bool *find_movable(VvPlan *plan) {
+static const bool *find_movable(VvInputPlan *plan) {
     const VvShape *shape = plan->shape;
     bool *movable = VV_NEW(plan->arena, bool, shape->trace->ops.count);
     VV_FOR_EACH (leaf, shape->leaves)
@@ -223,7 +223,7 @@ static const bool *find_movable(VvPlan *plan) {
     return movable;
 }
 
-bool vv_solve_parameters(VvPlan *plan) {
+bool vv_solve_parameters(VvInputPlan *plan) {
     Miss miss = evaluate(plan);
     if (miss.count == 0)
         return true;

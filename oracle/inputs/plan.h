@@ -15,7 +15,7 @@ typedef enum VvMoment { VV_AT_FIRST, VV_AT_SECOND, VV_AT_LAST, VV_AT_EXIT, VV_MO
 
 typedef enum VvLayout { VV_LAYOUT_ALIGNED, VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING } VvLayout;
 
-typedef struct VvPlan {
+typedef struct VvInputPlan {
     VvArena *arena;
     const VvShape *shape;
     VvRandom random;
@@ -29,19 +29,19 @@ typedef struct VvPlan {
     VvValue *start;
     uint8_t *styles; // the VvStyle of each leaf
     VvValue *moments[VV_MOMENT_COUNT];
-} VvPlan;
+} VvInputPlan;
 
 // A value for the leaf in its style, as its operation would give it.
-VvValue vv_draw_leaf(VvPlan *plan, VvRef leaf);
+VvValue vv_draw_leaf(VvInputPlan *plan, VvRef leaf);
 // What is left of `bits` after they were stored where the leaf is loaded from.
-VvValue vv_fit_leaf(const VvPlan *plan, VvRef leaf, uint64_t bits);
+VvValue vv_fit_leaf(const VvInputPlan *plan, VvRef leaf, uint64_t bits);
 // The value of a load that has a `same_as`.
-VvValue vv_repeated_load(const VvPlan *plan, const VvStep *step, const VvValue *values);
+VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *step, const VvValue *values);
 
-void vv_draw_parameters(VvPlan *plan);
+void vv_draw_parameters(VvInputPlan *plan);
 // Returns whether every guard now goes as planned. Leaves plan->moments up to date.
-bool vv_solve_parameters(VvPlan *plan);
-void vv_place_buffers(VvPlan *plan);
-VvInput *vv_rehearse(VvPlan *plan, uint64_t iteration_limit);
+bool vv_solve_parameters(VvInputPlan *plan);
+void vv_place_buffers(VvInputPlan *plan);
+VvInput *vv_rehearse(VvInputPlan *plan, uint64_t iteration_limit);
 
 #endif

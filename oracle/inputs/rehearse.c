@@ -7,7 +7,7 @@
 enum { ATTEMPTS = 12, LATE_ATTEMPTS = 2, CLASS_NUMBER = 15, CLASS_RANGE = 10 };
 
 typedef struct Rehearsal {
-    VvPlan *plan;
+    VvInputPlan *plan;
     VvMemory memory;
     VvValue *values;
     VvValue *drawn;  // by VvRef: what a load gives if its bytes do not exist yet
@@ -16,7 +16,7 @@ typedef struct Rehearsal {
     bool *movable;
 } Rehearsal;
 
-static void peek(Rehearsal *rehearsal, const VvStep *step) {
+static void peek(Rehearsal *rehearsal, const VvDecodedOp *step) {
     const VvValueShape *shape = &rehearsal->plan->shape->of[step->ref];
     VvValue *value = &rehearsal->values[step->ref];
     if (shape->same_as != VV_NONE) {
@@ -32,11 +32,11 @@ static void peek(Rehearsal *rehearsal, const VvStep *step) {
 }
 
 // Returns the step at which the iteration ends: a failing guard, or the jump.
-static const VvStep *try_iteration(Rehearsal *rehearsal) {
+static const VvDecodedOp *try_iteration(Rehearsal *rehearsal) {
     const VvShape *shape = rehearsal->plan->shape;
     VvValue *values = rehearsal->values;
     bool *movable = rehearsal->movable;
-    for (const VvStep *step = shape->steps.list.items;; step++) {
+    for (const VvDecodedOp *step = shape->steps.list.items;; step++) {
         switch (step->kind) {
         case VV_STEP_SCALAR:
             values[step->ref].words[0] = vv_step_scalar(step, values);
@@ -63,7 +63,7 @@ static void provide_word(Rehearsal *rehearsal, uint64_t address, uint64_t word) 
     vv_memory_provide(&rehearsal->memory, address, &word, sizeof word);
 }
 
-static void provide_class(Rehearsal *rehearsal, const VvStep *step, bool passes) {
+static void provide_class(Rehearsal *rehearsal, const VvDecodedOp *step, bool passes) {
     uint64_t object = rehearsal->values[step->x].words[0];
     uint64_t class = rehearsal->values[step->y].words[0];
     if (step->opcode != VV_GUARD_SUBCLASS) {
@@ -77,10 +77,10 @@ static void provide_class(Rehearsal *rehearsal, const VvStep *step, bool passes)
     provide_word(rehearsal, class + 8, CLASS_NUMBER + CLASS_RANGE);
 }
 
-static void write_down(Rehearsal *rehearsal, const VvStep *end, VvRef failing) {
+static void write_down(Rehearsal *rehearsal, const VvDecodedOp *end, VvRef failing) {
     const VvValue *values = rehearsal->values;
     VvMemory *memory = &rehearsal->memory;
-    for (const VvStep *step = rehearsal->plan->shape->steps.list.items; step < end; step++) {
+    for (const VvDecodedOp *step = rehearsal->plan->shape->steps.list.items; step < end; step++) {
         if (step->kind == VV_STEP_LOAD) {
             vv_memory_provide(memory, vv_step_address(step, values), values[step->ref].words,
                               step->access.bytes);
@@ -94,7 +94,7 @@ static void write_down(Rehearsal *rehearsal, const VvStep *end, VvRef failing) {
 }
 
 static bool steer(Rehearsal *rehearsal, VvRef guard, bool to_pass) {
-    VvPlan *plan = rehearsal->plan;
+    VvInputPlan *plan = rehearsal->plan;
     VvSteering steering = {plan->shape, &plan->random, rehearsal->values, rehearsal->movable,
                            vv_one_in(&plan->random, 2)};
     VvMove move = vv_steer(&steering, guard, to_pass);
@@ -121,12 +121,12 @@ static void copy_samples(const VvShape *shape, VvValue *to, const VvValue *from)
 }
 
 // Makes `failing` the first guard to fail, or none if it is VV_NONE.
-static const VvStep *settle_iteration(Rehearsal *rehearsal, VvRef failing, uint32_t attempts) {
+static const VvDecodedOp *settle_iteration(Rehearsal *rehearsal, VvRef failing, uint32_t attempts) {
     const VvShape *shape = rehearsal->plan->shape;
     VV_FOR_EACH (leaf, shape->leaves)
         if (!shape->of[*leaf].is_parameter)
             rehearsal->drawn[*leaf] = vv_draw_leaf(rehearsal->plan, *leaf);
-    const VvStep *end = try_iteration(rehearsal);
+    const VvDecodedOp *end = try_iteration(rehearsal);
     for (uint32_t attempt = 0; attempt < attempts && end->ref != failing; attempt++) {
         bool is_early = end->kind == VV_STEP_GUARD && end->ref < failing;
         if (!is_early && failing == VV_NONE)
@@ -149,14 +149,14 @@ static void advance(Rehearsal *rehearsal) {
 }
 
 static void run(Rehearsal *rehearsal, uint64_t iteration_limit) {
-    VvPlan *plan = rehearsal->plan;
+    VvInputPlan *plan = rehearsal->plan;
     const VvShape *shape = plan->shape;
     for (uint64_t iteration = 0; iteration < iteration_limit; iteration++) {
         VvRef failing = iteration == plan->iterations ? plan->exit_guard : VV_NONE;
         bool is_late = iteration > plan->iterations && shape->guards.count > 0;
         if (is_late)
             failing = shape->guards.items[vv_random_below(&plan->random, shape->guards.count)];
-        const VvStep *end = settle_iteration(rehearsal, failing, is_late ? LATE_ATTEMPTS : ATTEMPTS);
+        const VvDecodedOp *end = settle_iteration(rehearsal, failing, is_late ? LATE_ATTEMPTS : ATTEMPTS);
         write_down(rehearsal, end, failing);
         if (end->kind != VV_STEP_JUMP)
             return;
@@ -164,7 +164,7 @@ static void run(Rehearsal *rehearsal, uint64_t iteration_limit) {
     }
 }
 
-VvInput *vv_rehearse(VvPlan *plan, uint64_t iteration_limit) {
+VvInput *vv_rehearse(VvInputPlan *plan, uint64_t iteration_limit) {
     const VvShape *shape = plan->shape;
     VvArena *arena = plan->arena;
     uint32_t count = shape->trace->ops.count;

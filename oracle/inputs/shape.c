@@ -132,10 +132,11 @@ static bool same_operand(const VvTrace *trace, VvRef a, VvRef b) {
 }
 
 // The nearest access to the same place that lies before `end` and after `first`.
-static const VvStep *find_same_place(const VvShape *shape, const VvStep *load, const VvStep *first,
-                                     const VvStep *end, bool stores_only) {
+static const VvDecodedOp *find_same_place(const VvShape *shape, const VvDecodedOp *load,
+                                          const VvDecodedOp *first, const VvDecodedOp *end,
+                                          bool stores_only) {
     const VvAccess *a = &load->access;
-    for (const VvStep *step = end; step > first && end - step < LOOK_BACK;) {
+    for (const VvDecodedOp *step = end; step > first && end - step < LOOK_BACK;) {
         const VvAccess *b = &(--step)->access;
         if ((step->kind == VV_STEP_STORE || (step->kind == VV_STEP_LOAD && !stores_only)) &&
             a->offset == b->offset && a->scale == b->scale && a->bytes == b->bytes &&
@@ -146,13 +147,13 @@ static const VvStep *find_same_place(const VvShape *shape, const VvStep *load, c
 }
 
 static void link_loads(VvArena *arena, VvShape *shape) {
-    const VvStep *first = shape->steps.list.items;
+    const VvDecodedOp *first = shape->steps.list.items;
     VV_FOR_EACH (step, shape->steps.list) {
         if (step->kind != VV_STEP_LOAD)
             continue;
         VvValueShape *value = &shape->of[step->ref];
-        const VvStep *before = find_same_place(shape, step, first, step, false);
-        const VvStep *after = find_same_place(shape, step, step, first + shape->steps.list.count, true);
+        const VvDecodedOp *before = find_same_place(shape, step, first, step, false);
+        const VvDecodedOp *after = find_same_place(shape, step, step, first + shape->steps.list.count, true);
         shape->reads_ticker |= step->access.region == VV_REGION_TICKER;
         value->next = after ? after->access.value : step->ref;
         if (before) {
@@ -250,7 +251,7 @@ static void list_guards(VvArena *arena, VvShape *shape) {
     }
 }
 
-static void mark_operands(const VvShape *shape, const VvStep *step, bool *decides) {
+static void mark_operands(const VvShape *shape, const VvDecodedOp *step, bool *decides) {
     const VvValueShape *value = &shape->of[step->ref];
     if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE) {
         decides[step->access.base] = true;

@@ -36,11 +36,11 @@ struct VvShape {
     const VvTrace *trace;
     uint32_t given_inputs; // the program's; any others are the offsets of vv_as_one_trace
     VvSteps steps;
-    VvValueShape *of;                 // by VvRef
-    VV_LIST(VvRef) leaves;            // the inputs, and the loads that have no `same_as`
-    VV_LIST(VvRef) guards;            // those that can fail
-    VV_LIST(VvRef) counting_guards;   // those that vary, but not with the data
-    VV_LIST(const VvStep *) deciding; // the steps that a guard or an address depends on, and the guards
+    VvValueShape *of;                      // by VvRef
+    VV_LIST(VvRef) leaves;                 // the inputs, and the loads that have no `same_as`
+    VV_LIST(VvRef) guards;                 // those that can fail
+    VV_LIST(VvRef) counting_guards;        // those that vary, but not with the data
+    VV_LIST(const VvDecodedOp *) deciding; // the steps that a guard or an address depends on, and the guards
     bool reads_ticker;
 };
 

@@ -2,23 +2,23 @@
 
 enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48 };
 
-static VvPlan new_plan(VvArena *arena, const VvShape *shape, VvWish wish) {
+static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest wish) {
     uint32_t count = shape->trace->ops.count;
-    VvPlan plan = {.arena = arena,
-                   .shape = shape,
-                   .random = {vv_scramble(wish.seed)},
-                   .step = wish.step ? wish.step : 1,
-                   .plain = wish.plain,
-                   .whole_floats = wish.whole_floats,
-                   .start = VV_NEW(arena, VvValue, count),
-                   .styles = VV_NEW(arena, uint8_t, count)};
+    VvInputPlan plan = {.arena = arena,
+                        .shape = shape,
+                        .random = {vv_scramble(wish.seed)},
+                        .step = wish.step ? wish.step : 1,
+                        .plain = wish.plain,
+                        .whole_floats = wish.whole_floats,
+                        .start = VV_NEW(arena, VvValue, count),
+                        .styles = VV_NEW(arena, uint8_t, count)};
     for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
         plan.moments[moment] =
             vv_arena_copy(arena, shape->steps.values, shape->steps.value_count, sizeof(VvValue));
     return plan;
 }
 
-static uint32_t draw_iterations(VvPlan *plan) {
+static uint32_t draw_iterations(VvInputPlan *plan) {
     VvRandom *random = &plan->random;
     uint32_t step = plan->step;
     if (plan->plain)
@@ -34,7 +34,7 @@ static uint32_t draw_iterations(VvPlan *plan) {
 }
 
 // The guard that most likely ends the loop: the first on a counter, or else one on the data.
-static VvRef usual_exit(VvPlan *plan, uint32_t attempt) {
+static VvRef usual_exit(VvInputPlan *plan, uint32_t attempt) {
     const VvShape *shape = plan->shape;
     if (attempt < shape->counting_guards.count)
         return shape->counting_guards.items[attempt];
@@ -46,7 +46,7 @@ static VvRef usual_exit(VvPlan *plan, uint32_t attempt) {
     return chosen;
 }
 
-static void solve(VvPlan *plan) {
+static void solve(VvInputPlan *plan) {
     enum { MAX_EXITS_TRIED = 2 };
     vv_draw_parameters(plan);
     bool is_solved = vv_solve_parameters(plan);
@@ -61,7 +61,7 @@ static void solve(VvPlan *plan) {
         (void)vv_solve_parameters(plan);
 }
 
-static void choose_exit(VvPlan *plan) {
+static void choose_exit(VvInputPlan *plan) {
     const VvShape *shape = plan->shape;
     plan->exit_guard = usual_exit(plan, 0);
     if (plan->plain || shape->guards.count == 0 || vv_one_in(&plan->random, 3))
@@ -75,9 +75,9 @@ static void choose_exit(VvPlan *plan) {
         plan->iterations = 0;
 }
 
-VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvWish wish) {
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest wish) {
     static const VvLayout layouts[] = {VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING};
-    VvPlan plan = new_plan(arena, shape, wish);
+    VvInputPlan plan = new_plan(arena, shape, wish);
     plan.iterations = draw_iterations(&plan);
     plan.layout = wish.plain ? VV_LAYOUT_ALIGNED : VV_PICK(&plan.random, layouts);
     choose_exit(&plan);
@@ -92,7 +92,7 @@ VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvWish wish) {
 // The complete input, if it runs as long as asked, and the vector steps that `program` takes on it.
 static VvInput *try_long_run(VvArena *arena, const VvShape *shape, const VvProgram *program,
                              uint32_t iterations, uint64_t seed, uint64_t *vector_steps) {
-    VvPlan plan = new_plan(arena, shape, (VvWish){.seed = seed, .plain = true});
+    VvInputPlan plan = new_plan(arena, shape, (VvInputRequest){.seed = seed, .plain = true});
     plan.iterations = iterations;
     choose_exit(&plan);
     solve(&plan);

@@ -9,12 +9,12 @@ typedef struct VvShape VvShape;
 // What each value of the loop is for. `source` must pass vv_verify and be fully modelled.
 const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source);
 
-typedef struct VvWish {
+typedef struct VvInputRequest {
     uint64_t seed;
     uint32_t step;     // the most iterations that one pass of the optimized loop covers: sets the trip counts
     bool plain;        // a long run on distinct buffers, with small values
     bool whole_floats; // floats are small whole numbers, so that sums are exact
-} VvWish;
+} VvInputRequest;
 
 typedef struct VvSynthesized {
     VvInput *input;
@@ -22,7 +22,7 @@ typedef struct VvSynthesized {
 } VvSynthesized;
 
 // The result is an educated guess. Run it with `fill`, and drop it if the source faults.
-VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvWish wish);
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest wish);
 
 // An input for timing: the loop runs exactly `iterations` times and then ends, on distinct buffers aligned to
 // 64 bytes. Of those tried, it is the one on which `program`, which may be NULL, takes the most vector steps.

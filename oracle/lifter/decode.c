@@ -59,7 +59,7 @@ static uint8_t gpr_number(ZydisRegister reg) {
     return (uint8_t)ZydisRegisterGetId(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg));
 }
 
-static bool take_register(ZydisRegister reg, VvOperand *out) {
+static bool take_register(ZydisRegister reg, VvX86Operand *out) {
     out->size = (uint8_t)(ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8);
     switch (ZydisRegisterGetClass(reg)) {
     case ZYDIS_REGCLASS_GPR8:
@@ -78,18 +78,19 @@ static bool take_register(ZydisRegister reg, VvOperand *out) {
     }
 }
 
-static VvOperand memory_operand(const ZydisDecodedOperand *operand, const VvInstruction *ins, uint64_t end) {
+static VvX86Operand memory_operand(const ZydisDecodedOperand *operand, const VvInstruction *ins,
+                                   uint64_t end) {
     uint8_t size = (uint8_t)(operand->size / 8);
     bool is_aligned =
         ins->form.action == VV_DO_MOVE ? ins->form.variant != 0 : !ins->is_vex && size == VV_XMM_BYTES;
-    return (VvOperand){.kind = VV_IN_MEMORY,
-                       .size = size,
-                       .reg = gpr_number(operand->mem.base),
-                       .index = gpr_number(operand->mem.index),
-                       .scale = operand->mem.scale,
-                       .alignment = is_aligned ? size : 1,
-                       .displacement = (uint64_t)operand->mem.disp.value +
-                                       (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0)};
+    return (VvX86Operand){.kind = VV_IN_MEMORY,
+                          .size = size,
+                          .reg = gpr_number(operand->mem.base),
+                          .index = gpr_number(operand->mem.index),
+                          .scale = operand->mem.scale,
+                          .alignment = is_aligned ? size : 1,
+                          .displacement = (uint64_t)operand->mem.disp.value +
+                                          (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0)};
 }
 
 static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *ins) {
@@ -108,15 +109,15 @@ static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *i
         }
     }
     if (ins->form.action == VV_DO_BLEND_BY_SIGN && ins->count == 2)
-        ins->operands[ins->count++] = (VvOperand){.kind = VV_IN_VECTOR, .size = VV_XMM_BYTES};
+        ins->operands[ins->count++] = (VvX86Operand){.kind = VV_IN_VECTOR, .size = VV_XMM_BYTES};
     return true;
 }
 
 // Some mnemonics also name forms that the lifter does not model.
 static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction *ins) {
     enum { NOP = 0x90, LONG_NOP = 0x1F, RETURN_AND_POP = 0xC2, NEAR_RETURN = 0xC3 };
-    const VvOperand *first = &ins->operands[0];
-    const VvOperand *last = &ins->operands[ins->count ? ins->count - 1 : 0];
+    const VvX86Operand *first = &ins->operands[0];
+    const VvX86Operand *last = &ins->operands[ins->count ? ins->count - 1 : 0];
     switch (ins->form.action) {
     case VV_DO_NOTHING: return info->opcode == NOP || info->opcode == LONG_NOP;
     case VV_DO_JUMP: return ins->has_immediate;

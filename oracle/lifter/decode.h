@@ -85,9 +85,9 @@ typedef struct VvForm {
     uint16_t variant;
 } VvForm;
 
-typedef enum VvOperandKind { VV_IN_GPR, VV_IN_HIGH_BYTE, VV_IN_VECTOR, VV_IN_MEMORY } VvOperandKind;
+typedef enum VvX86OperandKind { VV_IN_GPR, VV_IN_HIGH_BYTE, VV_IN_VECTOR, VV_IN_MEMORY } VvX86OperandKind;
 
-typedef struct VvOperand {
+typedef struct VvX86Operand {
     uint8_t kind;
     uint8_t size; // in bytes; of a vector register, 16 or 32
     uint8_t reg;  // in memory, the base: it may be VV_RIP or VV_NO_REGISTER
@@ -96,7 +96,7 @@ typedef struct VvOperand {
     uint8_t alignment;     // that the processor demands
     bool is_overwritten;   // of a register: whether it is written and not read. Only a hint
     uint64_t displacement; // with VV_RIP, from the start of the code
-} VvOperand;
+} VvX86Operand;
 
 typedef struct VvInstruction {
     VvForm form;
@@ -107,7 +107,7 @@ typedef struct VvInstruction {
     bool is_vex;
     bool has_immediate;
     uint64_t immediate; // of a jump or a branch, the target's offset
-    VvOperand operands[4];
+    VvX86Operand operands[4];
 } VvInstruction;
 
 // The instruction at `offset`. Returns NULL, or what is wrong with the bytes there.

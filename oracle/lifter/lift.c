@@ -26,7 +26,7 @@ void vv_set_vector(VvMachine *machine, uint32_t reg, const VvByte *bytes, uint32
     machine->vectors[reg] = all;
 }
 
-VvTerm *vv_operand_address(VvMachine *machine, const VvOperand *operand) {
+VvTerm *vv_operand_address(VvMachine *machine, const VvX86Operand *operand) {
     VvTerm *parts[2];
     uint64_t factors[] = {1, 1};
     uint32_t count = 0;
@@ -39,11 +39,11 @@ VvTerm *vv_operand_address(VvMachine *machine, const VvOperand *operand) {
     return vv_sym_linear(machine->terms, operand->displacement, parts, factors, count);
 }
 
-static VvMemoryAccess access_to(VvMachine *machine, const VvOperand *operand) {
+static VvMemoryAccess access_to(VvMachine *machine, const VvX86Operand *operand) {
     return (VvMemoryAccess){vv_operand_address(machine, operand), operand->size, operand->alignment};
 }
 
-VvTerm *vv_read_word(VvMachine *machine, const VvOperand *operand) {
+VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
     if (operand->kind == VV_IN_GPR)
         return vv_gpr(machine, operand->reg);
     VvByte bytes[VV_YMM_BYTES];
@@ -51,7 +51,7 @@ VvTerm *vv_read_word(VvMachine *machine, const VvOperand *operand) {
     return vv_join(machine->terms, bytes, operand->size < 8 ? operand->size : 8);
 }
 
-void vv_read_bytes(VvMachine *machine, const VvOperand *operand, VvByte *out) {
+void vv_read_bytes(VvMachine *machine, const VvX86Operand *operand, VvByte *out) {
     if (operand->kind == VV_IN_MEMORY) {
         machine->load(machine, access_to(machine, operand), out);
     } else if (operand->kind == VV_IN_VECTOR) {
@@ -63,7 +63,7 @@ void vv_read_bytes(VvMachine *machine, const VvOperand *operand, VvByte *out) {
     }
 }
 
-void vv_write_word(VvMachine *machine, const VvOperand *operand, VvTerm *value) {
+void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *value) {
     VvTerms *terms = machine->terms;
     VvByte bytes[8];
     if (operand->kind == VV_IN_MEMORY) {
@@ -79,7 +79,7 @@ void vv_write_word(VvMachine *machine, const VvOperand *operand, VvTerm *value) 
 }
 
 void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *bytes, uint32_t count) {
-    const VvOperand *operand = &ins->operands[0];
+    const VvX86Operand *operand = &ins->operands[0];
     VvByte all[VV_YMM_BYTES];
     count = count < operand->size ? count : operand->size;
     memcpy(all, bytes, count * sizeof *all);
@@ -117,7 +117,7 @@ static VvTerm *gathered_bits_equal(VvTerms *terms, VvTerm *x, uint64_t mask, uin
         if (!vv_sym_as_choice(x->args[k]).condition && !vv_term_is_constant(x->args[k]))
             return NULL;
         VvTerm *part = vv_sym_and(terms, x->args[k], vv_sym_constant(terms, mask));
-        VvChoice choice = vv_sym_as_choice(part);
+        VvTermChoice choice = vv_sym_as_choice(part);
         uint64_t own = choice.condition ? choice.if_true | choice.if_false : part->may_set;
         if (own & seen)
             return NULL;

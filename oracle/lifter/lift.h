@@ -58,17 +58,17 @@ void vv_set_vector(VvMachine *machine, uint32_t reg, const VvByte *bytes, uint32
 
 // The rest is for the lifter's own files.
 
-VvTerm *vv_operand_address(VvMachine *machine, const VvOperand *operand);
+VvTerm *vv_operand_address(VvMachine *machine, const VvX86Operand *operand);
 // A term whose low bits are the operand, of 8 bytes at most.
-VvTerm *vv_read_word(VvMachine *machine, const VvOperand *operand);
-void vv_write_word(VvMachine *machine, const VvOperand *operand, VvTerm *value);
+VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand);
+void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *value);
 // Fills the first `operand->size` bytes.
-void vv_read_bytes(VvMachine *machine, const VvOperand *operand, VvByte *out);
+void vv_read_bytes(VvMachine *machine, const VvX86Operand *operand, VvByte *out);
 // Writes the first operand. `count` bytes are given, and zeros fill the rest of it.
 void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *bytes, uint32_t count);
 
 // Operands from the end: the last is 0. With two sources, 1 is the first, in the legacy and the VEX form.
-static inline const VvOperand *vv_source(const VvInstruction *ins, uint32_t from_end) {
+static inline const VvX86Operand *vv_source(const VvInstruction *ins, uint32_t from_end) {
     return &ins->operands[ins->count - 1 - from_end];
 }
 

@@ -103,18 +103,18 @@ static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old
 static void exchange(VvMachine *machine, const VvInstruction *ins) {
     // Memory is written first, since its address may use the other operand.
     bool last_first = ins->operands[1].kind == VV_IN_MEMORY;
-    const VvOperand *first = &ins->operands[last_first];
-    const VvOperand *second = &ins->operands[!last_first];
+    const VvX86Operand *first = &ins->operands[last_first];
+    const VvX86Operand *second = &ins->operands[!last_first];
     VvTerm *value = vv_read_word(machine, first);
     vv_write_word(machine, first, vv_read_word(machine, second));
     vv_write_word(machine, second, value);
 }
 
 void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
-    static const VvOperand top = {
+    static const VvX86Operand top = {
         .kind = VV_IN_MEMORY, .size = 8, .reg = VV_RSP, .index = VV_NO_REGISTER, .alignment = 1};
     VvTerms *terms = machine->terms;
-    const VvOperand *first = &ins->operands[0];
+    const VvX86Operand *first = &ins->operands[0];
     VvTerm *value = NULL;
     switch (ins->form.action) {
     case VV_DO_COPY:

@@ -119,7 +119,7 @@ static void load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
 
 // The vector register that operand k reads, or NULL.
 static const VvByte *source_of(const VvHistory *step, uint32_t k) {
-    const VvOperand *operand = &step->ins->operands[k];
+    const VvX86Operand *operand = &step->ins->operands[k];
     return operand->kind == VV_IN_VECTOR && !operand->is_overwritten ? step->before.vectors[operand->reg]
                                                                      : NULL;
 }
@@ -136,7 +136,7 @@ typedef struct Needs {
 
 static void need_sources(Needs *needs, const VvRenaming *renaming, const VvHistory *step) {
     for (uint32_t k = 0; k < step->ins->count; k++) {
-        const VvOperand *operand = &step->ins->operands[k];
+        const VvX86Operand *operand = &step->ins->operands[k];
         bool is_spill = operand->kind == VV_IN_MEMORY && operand->reg == VV_RSP;
         const VvByte *source = is_spill ? step->loaded : source_of(step, k);
         VvByte ignored[VV_YMM_BYTES];

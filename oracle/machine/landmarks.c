@@ -280,7 +280,7 @@ static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *his
 }
 
 void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, const VvHistory *history) {
-    const VvOperand *result = &history->ins->operands[0];
+    const VvX86Operand *result = &history->ins->operands[0];
     if (result->kind != VV_IN_VECTOR || history->ins->form.action == VV_DO_MOVE)
         return;
     VvByte bytes[VV_YMM_BYTES];

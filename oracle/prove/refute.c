@@ -251,7 +251,7 @@ static bool shows_difference(void *context, const VvInput *input, VvRunOptions o
     VvArena scratch = {.out_of_memory = comparer->arena->out_of_memory};
     if (comparer->parts)
         input = before_preamble(&scratch, comparer->parts, input, options.fill_seed);
-    VvComparison runs = vv_compare(&scratch, comparer->source, comparer->program, input, options);
+    VvComparedRuns runs = vv_compare(&scratch, comparer->source, comparer->program, input, options);
     if (runs.difference.kind) {
         const VvInput *complete = vv_touched_input(comparer->arena, input, &runs.source);
         options.fill = false;

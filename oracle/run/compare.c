@@ -196,7 +196,7 @@ static VvRun run_source_for(const Pair *pair, VvArena *arena, const Start *start
 }
 
 // The counts on a program's edges are only a claim, so any other number of iterations may be the one.
-static bool memory_ever_agrees(const Pair *pair, const Start *start, const VvComparison *runs) {
+static bool memory_ever_agrees(const Pair *pair, const Start *start, const VvComparedRuns *runs) {
     bool agrees = false;
     for (uint64_t factor = 1; factor <= VV_MAX_VECTOR_BYTES && !agrees; factor *= 2) {
         VvArena scratch = {.out_of_memory = pair->arena->out_of_memory};
@@ -210,7 +210,7 @@ static bool memory_ever_agrees(const Pair *pair, const Start *start, const VvCom
     return agrees;
 }
 
-static VvDifference compare_endless(const Pair *pair, const Start *start, const VvComparison *runs) {
+static VvDifference compare_endless(const Pair *pair, const Start *start, const VvComparedRuns *runs) {
     const VvRun *program = &runs->program;
     if (program->ending == VV_ENDING_FAULT)
         return fence_difference(pair->arena, program);
@@ -231,11 +231,11 @@ static VvDifference compare_endless(const Pair *pair, const Start *start, const 
     return difference.kind ? difference : cycle_difference(&source, program);
 }
 
-static VvComparison compare_once(const Pair *pair, const Start *start, uint64_t source_limit,
-                                 uint64_t endless_limit) {
+static VvComparedRuns compare_once(const Pair *pair, const Start *start, uint64_t source_limit,
+                                   uint64_t endless_limit) {
     VvRunOptions options = start->options;
     options.iteration_limit = source_limit;
-    VvComparison runs = {.source = vv_interpret(pair->arena, pair->source, &start->input, options)};
+    VvComparedRuns runs = {.source = vv_interpret(pair->arena, pair->source, &start->input, options)};
     if (runs.source.ending == VV_ENDING_FAULT)
         return runs;
     if (pair->quiet)
@@ -250,11 +250,11 @@ static VvComparison compare_once(const Pair *pair, const Start *start, uint64_t 
     return runs;
 }
 
-static VvComparison compare_from(const Pair *pair, Start start) {
+static VvComparedRuns compare_from(const Pair *pair, Start start) {
     uint64_t limit =
         pair->options.iteration_limit ? pair->options.iteration_limit : VV_DEFAULT_ITERATION_LIMIT;
     uint64_t endless_limit = limit / ENDLESS_MARGIN + 1;
-    VvComparison runs = compare_once(pair, &start, limit, endless_limit);
+    VvComparedRuns runs = compare_once(pair, &start, limit, endless_limit);
     if (!runs.difference.kind || runs.source.ending != VV_ENDING_LIMIT)
         return runs;
     // The program may only be further ahead than it claims. Give the source room to catch up.
@@ -279,7 +279,7 @@ static bool another_signal_point_matches(const Pair *pair) {
         VvArena scratch = {.out_of_memory = pair->arena->out_of_memory};
         Pair trial = *pair;
         trial.arena = &scratch;
-        VvComparison runs = compare_from(&trial, signal_at(pair, entry));
+        VvComparedRuns runs = compare_from(&trial, signal_at(pair, entry));
         matches = !runs.difference.kind && runs.source.signal_iteration != UINT64_MAX;
         vv_arena_release(&scratch);
     }
@@ -288,11 +288,11 @@ static bool another_signal_point_matches(const Pair *pair) {
 
 // One read of the program's may stand for many of the source's. So the program runs first, and the source
 // gets the signal in the iteration where the program saw it.
-static VvComparison compare_with_signal(Pair *pair) {
+static VvComparedRuns compare_with_signal(Pair *pair) {
     Start quiet = signal_at(pair, 0);
     VvRun source = vv_interpret(pair->arena, pair->source, &quiet.input, quiet.options);
     if (source.ending == VV_ENDING_FAULT)
-        return (VvComparison){.source = source};
+        return (VvComparedRuns){.source = source};
     VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
                                         edges_allowed(pair, &source));
     if (program.signal_iteration == UINT64_MAX) {
@@ -302,14 +302,14 @@ static VvComparison compare_with_signal(Pair *pair) {
     }
     pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
     uint64_t preamble_edges = source.edges > source.iterations;
-    VvComparison runs = compare_from(pair, signal_at(pair, 1 + preamble_edges + program.signal_iteration));
+    VvComparedRuns runs = compare_from(pair, signal_at(pair, 1 + preamble_edges + program.signal_iteration));
     if (runs.difference.kind && another_signal_point_matches(pair))
         runs.difference = (VvDifference){0};
     return runs;
 }
 
-VvComparison vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
-                        const VvInput *input, VvRunOptions options) {
+VvComparedRuns vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                          const VvInput *input, VvRunOptions options) {
     Pair pair = {arena, source, program, input, options, NULL};
     return input->signal_after ? compare_with_signal(&pair) : compare_from(&pair, (Start){*input, options});
 }

@@ -24,16 +24,16 @@ typedef struct VvDifference {
 // One word, such as "stray-store".
 const char *vv_difference_name(VvDifferenceKind kind);
 
-typedef struct VvComparison {
+typedef struct VvComparedRuns {
     VvDifference difference; // none if the source faulted: such an input shows nothing
     VvRun source;
     VvRun program;
-} VvComparison;
+} VvComparedRuns;
 
 // With options.fill, vv_touched_input(arena, input, &comparison.source) is the completed input: it holds
 // every byte that the source touches, and shows the same difference without filling.
-VvComparison vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
-                        const VvInput *input, VvRunOptions options);
+VvComparedRuns vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                          const VvInput *input, VvRunOptions options);
 
 // Compares how another run of the loop ended with `expected`, which left by an exit. `who` names it in the
 // text.

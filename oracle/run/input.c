@@ -18,5 +18,5 @@ VvInput *vv_copy_input(VvArena *arena, const VvInput *input) {
 }
 
 void vv_add_range(VvArena *arena, VvInput *input, uint64_t address, const void *bytes, uint32_t size) {
-    *VV_PUSH(arena, input->memory) = (VvRange){address, size, vv_arena_copy(arena, bytes, size, 1)};
+    *VV_PUSH(arena, input->memory) = (VvMemoryRange){address, size, vv_arena_copy(arena, bytes, size, 1)};
 }

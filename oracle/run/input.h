@@ -4,18 +4,18 @@
 
 #include "ir/ir.h"
 
-typedef struct VvRange {
+typedef struct VvMemoryRange {
     uint64_t address;
     uint32_t size;
     uint8_t *bytes;
-} VvRange;
+} VvMemoryRange;
 
 // A source that touches a byte outside `memory` faults. The other bytes of a page that it touches hold
 // filler that depends only on the address. Where ranges overlap, the later one wins.
 typedef struct VvInput {
     uint32_t word_count; // vv_input_words() of the loop
     uint64_t *words;
-    VV_LIST(VvRange) memory;
+    VV_LIST(VvMemoryRange) memory;
     // If not 0, a signal arrives: after the iteration or step that makes this many ticker reads, each read
     // gives -1 until the ticker is stored to. Only the interpreter can do this.
     uint32_t signal_after;

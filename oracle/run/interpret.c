@@ -13,7 +13,7 @@ typedef struct Frame {
     uint64_t validations;
 } Frame;
 
-typedef struct Machine {
+typedef struct Interpreter {
     VvArena *arena;
     const VvProgram *program;
     VvRunOptions options;
@@ -24,7 +24,7 @@ typedef struct Machine {
     Frame *frames;
     VvValue *passed; // room for the values of any edge
     VvRun run;
-} Machine;
+} Interpreter;
 
 typedef enum Outcome { PASSES, FAILS, FAULTS } Outcome;
 
@@ -50,7 +50,7 @@ static double float_lane(const VvValue *value, uint32_t size, uint32_t lane) {
     return size == 4 ? vv_as_single(bits) : vv_as_double(bits);
 }
 
-static void watch_nans(VvRun *run, const VvStep *step, const VvValue *values) {
+static void watch_nans(VvRun *run, const VvDecodedOp *step, const VvValue *values) {
     bool is_vector = step->opcode >= VV_VEC_FLOAT_ADD && step->opcode <= VV_VEC_FLOAT_DIV;
     if (!is_vector && (step->opcode < VV_FLOAT_ADD || step->opcode > VV_FLOAT_DIV))
         return;
@@ -60,7 +60,7 @@ static void watch_nans(VvRun *run, const VvStep *step, const VvValue *values) {
                              isnan(float_lane(&values[step->op->args[1]], type.lane_bytes, lane));
 }
 
-static void watch_rounding(VvRun *run, const VvStep *step, const VvValue *values) {
+static void watch_rounding(VvRun *run, const VvDecodedOp *step, const VvValue *values) {
     VvOpcode opcode = step->opcode == VV_VEC_FLOAT_ADD   ? VV_FLOAT_ADD
                       : step->opcode == VV_VEC_FLOAT_SUB ? VV_FLOAT_SUB
                       : step->opcode == VV_VEC_FLOAT_MUL ? VV_FLOAT_MUL
@@ -76,7 +76,7 @@ static void watch_rounding(VvRun *run, const VvStep *step, const VvValue *values
                          float_lane(&values[step->ref], size, lane));
 }
 
-static bool load(Machine *machine, const VvStep *step, VvValue *values) {
+static bool load(Interpreter *machine, const VvDecodedOp *step, VvValue *values) {
     VvRun *run = &machine->run;
     VvValue *value = &values[step->ref];
     if (!vv_memory_load(run->memory, &step->access, step->op->descr, vv_step_address(step, values),
@@ -92,7 +92,7 @@ static bool load(Machine *machine, const VvStep *step, VvValue *values) {
     return true;
 }
 
-static bool store(Machine *machine, const VvStep *step, const VvValue *values) {
+static bool store(Interpreter *machine, const VvDecodedOp *step, const VvValue *values) {
     machine->has_signal &= step->access.region != VV_REGION_TICKER;
     return vv_memory_store(machine->run.memory, &step->access, step->op->descr, vv_step_address(step, values),
                            values[step->access.value].words);
@@ -119,7 +119,8 @@ static Outcome test_class(VvMemory *memory, VvOpcode opcode, uint64_t object, ui
     return (int64_t)low <= (int64_t)number && (int64_t)number < (int64_t)high ? PASSES : FAILS;
 }
 
-static inline Outcome take_step(Machine *machine, const VvTrace *trace, const VvStep *step, VvValue *values) {
+static inline Outcome take_step(Interpreter *machine, const VvTrace *trace, const VvDecodedOp *step,
+                                VvValue *values) {
     VvMemory *memory = machine->run.memory;
     switch (step->kind) {
     case VV_STEP_SCALAR: values[step->ref].words[0] = vv_step_scalar(step, values); break;
@@ -141,10 +142,10 @@ static inline Outcome take_step(Machine *machine, const VvTrace *trace, const Vv
 }
 
 // Runs the current trace up to the edge that it takes, or to a fault, which gives NULL.
-static const VvEdge *run_trace(Machine *machine) {
+static const VvEdge *run_trace(Interpreter *machine) {
     const VvTrace *trace = machine->program->traces.items[machine->run.trace];
     const VvSteps *steps = &machine->frames[machine->run.trace].steps;
-    for (const VvStep *step = steps->list.items;; step++) {
+    for (const VvDecodedOp *step = steps->list.items;; step++) {
         Outcome outcome = take_step(machine, trace, step, steps->values);
         if (machine->options.watcher && outcome != FAULTS &&
             !machine->options.watcher(machine->options.watcher_context, machine->run.trace, step,
@@ -157,7 +158,7 @@ static const VvEdge *run_trace(Machine *machine) {
     }
 }
 
-static VvValue *enter(Machine *machine, uint32_t index) {
+static VvValue *enter(Interpreter *machine, uint32_t index) {
     VvRun *run = &machine->run;
     Frame *frame = &machine->frames[index];
     if (frame->entered) {
@@ -173,7 +174,7 @@ static VvValue *enter(Machine *machine, uint32_t index) {
     return frame->steps.values;
 }
 
-static void follow(Machine *machine, const VvEdge *edge) {
+static void follow(Interpreter *machine, const VvEdge *edge) {
     const VvValue *from = machine->frames[machine->run.trace].steps.values;
     VvValue *to = enter(machine, edge->target);
     // The values move all at once, so within one trace they go through a buffer.
@@ -186,7 +187,7 @@ static void follow(Machine *machine, const VvEdge *edge) {
             to[k] = passed[k];
 }
 
-static void leave(Machine *machine, const VvEdge *edge) {
+static void leave(Interpreter *machine, const VvEdge *edge) {
     VvRun *run = &machine->run;
     const VvTrace *trace = machine->program->traces.items[run->trace];
     const VvValue *values = machine->frames[run->trace].steps.values;
@@ -202,7 +203,7 @@ static void leave(Machine *machine, const VvEdge *edge) {
     }
 }
 
-static void start(Machine *machine, const VvInput *input) {
+static void start(Interpreter *machine, const VvInput *input) {
     const VvProgram *program = machine->program;
     assert(input->word_count == vv_input_words(program));
     uint32_t most_inputs = 0;
@@ -236,7 +237,7 @@ static bool is_between_iterations(const VvProgram *program, const VvEdge *edge) 
 }
 
 // Reads within an iteration may be reordered, so the signal never falls between them. It arrives once.
-static void admit_signal(Machine *machine, const VvEdge *edge) {
+static void admit_signal(Interpreter *machine, const VvEdge *edge) {
     if (machine->run.edges + 1 == machine->options.signal_at_entry)
         machine->has_signal = true;
     if (machine->run.ticker_reads >= machine->quiet_reads && is_between_iterations(machine->program, edge)) {
@@ -245,7 +246,7 @@ static void admit_signal(Machine *machine, const VvEdge *edge) {
     }
 }
 
-static VvRun run_machine(Machine *machine, const VvInput *input) {
+static VvRun run_machine(Interpreter *machine, const VvInput *input) {
     VvRun *run = &machine->run;
     start(machine, input);
     for (;;) {
@@ -273,7 +274,7 @@ static VvRun run_machine(Machine *machine, const VvInput *input) {
 }
 
 VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *input, VvRunOptions options) {
-    Machine machine = {.arena = arena, .program = program, .options = options};
+    Interpreter machine = {.arena = arena, .program = program, .options = options};
     if (__builtin_mul_overflow(iteration_limit(options), program->traces.count + 1, &machine.edge_limit))
         machine.edge_limit = UINT64_MAX;
     machine.run.memory = VV_NEW(arena, VvMemory, 1);
@@ -286,7 +287,7 @@ VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *inpu
 
 VvRun vv_interpret_fenced(VvArena *arena, const VvProgram *program, const VvInput *input,
                           VvRunOptions options, const VvRun *source, uint64_t edge_limit) {
-    Machine machine = {.arena = arena, .program = program, .options = options, .edge_limit = edge_limit};
+    Interpreter machine = {.arena = arena, .program = program, .options = options, .edge_limit = edge_limit};
     machine.run.memory = VV_NEW(arena, VvMemory, 1);
     machine.run.memory->arena = arena;
     machine.run.memory->fence = source->memory;

@@ -35,9 +35,9 @@ typedef struct VvRun {
 
 // Sees each step once it is taken, and may change its result. `takes_edge` is set for a jump and for a guard
 // that fails. Returning false ends the run as a fault.
-struct VvStep;
+struct VvDecodedOp;
 union VvValue;
-typedef bool VvWatcher(void *context, uint32_t trace, const struct VvStep *step, union VvValue *values,
+typedef bool VvWatcher(void *context, uint32_t trace, const struct VvDecodedOp *step, union VvValue *values,
                        bool takes_edge);
 
 typedef struct VvRunOptions {

@@ -10,12 +10,12 @@ enum { PADDED_BYTES = VV_PAGE_BYTES + 8 };
 static const uint64_t EACH_BYTE = UINT64_C(0x0101010101010101);
 
 // Up to 8 bytes of one access, all in one page.
-typedef struct Piece {
+typedef struct PagePiece {
     VvPage *page;
     uint32_t offset;
     uint32_t size;
     uint64_t mask;
-} Piece;
+} PagePiece;
 
 static uint64_t read_word(const uint8_t *bytes) {
     uint64_t word = 0;
@@ -44,7 +44,7 @@ static void note_marked(VvPage *page, uint32_t offset, uint32_t size) {
     page->end = offset + size > page->end ? offset + size : page->end;
 }
 
-static void copy_range(VvPage *page, const VvRange *range) {
+static void copy_range(VvPage *page, const VvMemoryRange *range) {
     // Differences wrap, so a range may run through address 0.
     uint64_t skipped = page->address - range->address;
     uint64_t offset = range->address - page->address;
@@ -101,9 +101,9 @@ static VvPage *add_page(VvMemory *memory, uint64_t address) {
 }
 
 // The piece that follows the first `done` bytes of an access. It lies in one word of the value.
-static inline Piece piece_at(const VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
+static inline PagePiece piece_at(const VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
     address += done;
-    Piece piece = {.page = vv_find_page(memory, address), .offset = (uint32_t)(address % VV_PAGE_BYTES)};
+    PagePiece piece = {.page = vv_find_page(memory, address), .offset = (uint32_t)(address % VV_PAGE_BYTES)};
     uint32_t room = 8 - done % 8;
     room = room < VV_PAGE_BYTES - piece.offset ? room : VV_PAGE_BYTES - piece.offset;
     piece.size = size - done < room ? size - done : room;
@@ -112,14 +112,14 @@ static inline Piece piece_at(const VvMemory *memory, uint64_t address, uint32_t 
 }
 
 // The same, with its page added if that is allowed.
-static inline Piece next_piece(VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
-    Piece piece = piece_at(memory, address, size, done);
+static inline PagePiece next_piece(VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
+    PagePiece piece = piece_at(memory, address, size, done);
     if (!piece.page)
         piece.page = add_page(memory, address + done);
     return piece;
 }
 
-static void store_piece(VvMemory *memory, Piece piece, uint64_t word) {
+static void store_piece(VvMemory *memory, PagePiece piece, uint64_t word) {
     if (!piece.page->stored)
         piece.page->bytes = vv_arena_copy(memory->arena, piece.page->initial, PADDED_BYTES, 1);
     piece.page->stored = true;
@@ -127,17 +127,17 @@ static void store_piece(VvMemory *memory, Piece piece, uint64_t word) {
 }
 
 // 0xFF in each byte of the piece that has `mark`.
-static uint64_t bytes_marked(Piece piece, uint8_t mark) {
+static uint64_t bytes_marked(PagePiece piece, uint8_t mark) {
     return (read_word(piece.page->marks + piece.offset) / mark & EACH_BYTE) * 0xFF & piece.mask;
 }
 
-static void add_marks(Piece piece, uint8_t marks) {
+static void add_marks(PagePiece piece, uint8_t marks) {
     uint8_t *at = piece.page->marks + piece.offset;
     blend_word(at, read_word(at) | marks * EACH_BYTE, piece.mask);
     note_marked(piece.page, piece.offset, piece.size);
 }
 
-static void provide_piece(Piece piece, uint64_t word) {
+static void provide_piece(PagePiece piece, uint64_t word) {
     uint64_t missing = piece.mask & ~bytes_marked(piece, VV_BYTE_EXISTS);
     blend_word(piece.page->initial + piece.offset, word, missing);
     blend_word(piece.page->bytes + piece.offset, word, missing);
@@ -157,13 +157,13 @@ static bool fail(VvMemory *memory, VvMemoryFault fault, uint64_t address) {
     return false;
 }
 
-static uint64_t first_address(Piece piece, uint64_t bytes) {
+static uint64_t first_address(PagePiece piece, uint64_t bytes) {
     return piece.page->address + piece.offset + (uint32_t)__builtin_ctzll(bytes) / 8;
 }
 
 // Whether the access shows a store to an array's length, or to the ticker by anything but its own field. The
 // store may have come first.
-static inline bool is_forbidden_store(Piece piece, VvRegion region, bool stores) {
+static inline bool is_forbidden_store(PagePiece piece, VvRegion region, bool stores) {
     if (stores && bytes_marked(piece, VV_BYTE_LENGTH))
         return true;
     if (region == VV_REGION_LENGTH)
@@ -174,7 +174,7 @@ static inline bool is_forbidden_store(Piece piece, VvRegion region, bool stores)
 }
 
 // `known_field` says that this very field was accessed before.
-static inline bool check_source_piece(VvMemory *memory, Piece piece, VvRegion region, bool stores,
+static inline bool check_source_piece(VvMemory *memory, PagePiece piece, VvRegion region, bool stores,
                                       bool known_field) {
     uint64_t address = piece.page->address + piece.offset;
     uint64_t missing = piece.mask & ~bytes_marked(piece, VV_BYTE_EXISTS);
@@ -196,8 +196,8 @@ static inline bool check_source_piece(VvMemory *memory, Piece piece, VvRegion re
     return true;
 }
 
-static inline bool check_piece(VvMemory *memory, Piece piece, uint64_t address, VvRegion region, bool stores,
-                               bool known_field) {
+static inline bool check_piece(VvMemory *memory, PagePiece piece, uint64_t address, VvRegion region,
+                               bool stores, bool known_field) {
     if (!piece.page) {
         VvMemoryFault stray = stores ? VV_MEMORY_STRAY_STORE : VV_MEMORY_STRAY_READ;
         return fail(memory, memory->fence ? stray : VV_MEMORY_TOO_LARGE, address);
@@ -224,7 +224,7 @@ bool vv_memory_load(VvMemory *memory, const VvAccess *access, const VvDescr *des
                     uint64_t *words) {
     bool known_field = access->region == VV_REGION_FIELD && revisits_field(memory, descr, address);
     for (uint32_t done = 0; done < access->bytes;) {
-        Piece piece = next_piece(memory, address, access->bytes, done);
+        PagePiece piece = next_piece(memory, address, access->bytes, done);
         if (!check_piece(memory, piece, address + done, access->region, false, known_field))
             return false;
         uint64_t word = read_word(piece.page->bytes + piece.offset) & piece.mask;
@@ -238,7 +238,7 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
                      const uint64_t *words) {
     bool known_field = access->region == VV_REGION_FIELD && revisits_field(memory, descr, address);
     for (uint32_t done = 0; done < access->bytes;) {
-        Piece piece = next_piece(memory, address, access->bytes, done);
+        PagePiece piece = next_piece(memory, address, access->bytes, done);
         if (!check_piece(memory, piece, address + done, access->region, true, known_field))
             return false;
         store_piece(memory, piece, words[done / 8] >> (done % 8 * 8));
@@ -253,8 +253,8 @@ void vv_memory_add_pages(VvMemory *memory, const VvMemory *other) {
         if (!next_piece(memory, page->address, 1, 0).page)
             return;
         for (uint32_t at = page->first; at < page->end; at += 8) {
-            Piece theirs = piece_at(other, page->address + at, 8, 0);
-            Piece ours = piece_at(memory, page->address + at, 8, 0);
+            PagePiece theirs = piece_at(other, page->address + at, 8, 0);
+            PagePiece ours = piece_at(memory, page->address + at, 8, 0);
             uint64_t missing = bytes_marked(theirs, VV_BYTE_EXISTS) & ~bytes_marked(ours, VV_BYTE_EXISTS);
             blend_word(ours.page->initial + at, read_word(page->initial + at), missing);
             blend_word(ours.page->bytes + at, read_word(page->initial + at), missing);
@@ -280,7 +280,7 @@ const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
 bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, uint32_t size) {
     bool lacks_some = false;
     for (uint32_t done = 0; done < size;) {
-        Piece piece = piece_at(memory, address, size, done);
+        PagePiece piece = piece_at(memory, address, size, done);
         uint64_t existing = piece.page ? bytes_marked(piece, VV_BYTE_EXISTS) : 0;
         if (existing)
             blend_word((uint8_t *)&words[done / 8],
@@ -294,7 +294,7 @@ bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, u
 
 void vv_memory_poke(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size) {
     for (uint32_t done = 0; done < size;) {
-        Piece piece = next_piece(memory, address, size, done);
+        PagePiece piece = next_piece(memory, address, size, done);
         if (piece.page) {
             store_piece(memory, piece, words[done / 8] >> (done % 8 * 8));
             add_marks(piece, VV_BYTE_EXISTS);
@@ -305,7 +305,7 @@ void vv_memory_poke(VvMemory *memory, uint64_t address, const uint64_t *words, u
 
 void vv_memory_provide(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size) {
     for (uint32_t done = 0; done < size;) {
-        Piece piece = next_piece(memory, address, size, done);
+        PagePiece piece = next_piece(memory, address, size, done);
         if (piece.page)
             provide_piece(piece, words[done / 8] >> (done % 8 * 8));
         done += piece.size;

@@ -18,9 +18,9 @@ static VvStepKind step_kind(VvOpcode opcode) {
     }
 }
 
-static VvStep decode_step(const VvTrace *trace, VvRef ref) {
+static VvDecodedOp decode_step(const VvTrace *trace, VvRef ref) {
     const VvOp *op = vv_op(trace, ref);
-    VvStep step = {.kind = step_kind(op->opcode), .opcode = op->opcode, .ref = ref, .op = op};
+    VvDecodedOp step = {.kind = step_kind(op->opcode), .opcode = op->opcode, .ref = ref, .op = op};
     if (step.kind == VV_STEP_LOAD || step.kind == VV_STEP_STORE)
         step.access = vv_access_of(trace, op);
     if (op->arg_count > 0) {
@@ -37,7 +37,7 @@ VvSteps vv_decode_steps(VvArena *arena, const VvTrace *trace) {
     VvSteps steps = {.value_count = trace->ops.count + LITERAL_SLOTS};
     steps.values = VV_NEW(arena, VvValue, steps.value_count);
     steps.list.capacity = trace->ops.count - trace->input_count;
-    steps.list.items = VV_NEW(arena, VvStep, steps.list.capacity);
+    steps.list.items = VV_NEW(arena, VvDecodedOp, steps.list.capacity);
     for (uint32_t literal = 0; literal < LITERAL_SLOTS; literal++)
         steps.values[trace->ops.count + literal].words[0] = literal;
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {

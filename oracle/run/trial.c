@@ -33,9 +33,9 @@ static uint64_t count_work(const VvProgram *source, const VvRun *run) {
 VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *input, VvRunOptions options) {
     options.reassociate = subject->reassociated;
     options.watches_nans = subject->ignore_nan_payloads;
-    VvComparison runs = subject->program
-                            ? vv_compare(arena, subject->source, subject->program, input, options)
-                            : (VvComparison){.source = vv_interpret(arena, subject->source, input, options)};
+    VvComparedRuns runs =
+        subject->program ? vv_compare(arena, subject->source, subject->program, input, options)
+                         : (VvComparedRuns){.source = vv_interpret(arena, subject->source, input, options)};
     VvTrial trial = {runs.source, runs.difference, false, runs.program.vector_steps};
     if (!subject->code_is_open || runs.difference.kind || runs.source.ending != VV_ENDING_EXIT ||
         input->signal_after)

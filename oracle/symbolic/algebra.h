@@ -88,13 +88,13 @@ VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow);
 VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
 
 // A term that is one of two constants, as a condition that is not a negation decides.
-typedef struct VvChoice {
+typedef struct VvTermChoice {
     VvTerm *condition; // NULL if the term is not of that form
     uint64_t if_true;
     uint64_t if_false;
-} VvChoice;
+} VvTermChoice;
 
-VvChoice vv_sym_as_choice(VvTerm *term);
+VvTermChoice vv_sym_as_choice(VvTerm *term);
 VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false);
 
 // Floats, as their bits.

@@ -107,7 +107,7 @@ static VvTerm *wrap_for_free(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_s
     VvArc moved = {vv_word_extend(x->range.low, bits, is_signed), x->range.span};
     if (vv_arc_within(moved, vv_arc_of_bits(bits, is_signed)))
         return vv_sym_affine(terms, x, 1, moved.low - x->range.low);
-    VvChoice choice = vv_sym_as_choice(x);
+    VvTermChoice choice = vv_sym_as_choice(x);
     if (!choice.condition)
         return NULL;
     return vv_sym_choose(terms, choice.condition, vv_word_extend(choice.if_true, bits, is_signed),
@@ -292,7 +292,7 @@ static Operands narrow_conjunction(VvTerms *terms, Operands all) {
 static VvTerm *on_masks(VvTerms *terms, const Operands *all) {
     uint64_t mask = 0;
     VV_FOR_EACH (arg, all->list) {
-        VvChoice choice = vv_sym_as_choice(*arg);
+        VvTermChoice choice = vv_sym_as_choice(*arg);
         uint64_t own = choice.if_true | choice.if_false;
         if (!choice.condition || (choice.if_true && choice.if_false) || own == 1 || (mask && own != mask))
             return NULL;
@@ -309,7 +309,7 @@ static VvTerm *on_masks(VvTerms *terms, const Operands *all) {
 static VvTerm *with_constant(VvTerms *terms, VvTermKind kind, VvTerm *x, uint64_t constant) {
     if (constant == identity_of(kind))
         return x;
-    VvChoice choice = vv_sym_as_choice(x);
+    VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition, on_words(kind, choice.if_true, constant),
                              on_words(kind, choice.if_false, constant));
@@ -382,7 +382,7 @@ static VvTerm *divide_sum(VvTerms *terms, VvTerm *x, uint32_t count, bool is_sig
 
 static VvTerm *shift_right(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t count) {
     bool is_signed = kind == VV_TERM_ASHR;
-    VvChoice choice = vv_sym_as_choice(x);
+    VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition,
                              vv_word_extend(choice.if_true >> count, 64 - count, is_signed),

@@ -6,10 +6,10 @@
 enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
 static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
 
-VvChoice vv_sym_as_choice(VvTerm *term) {
+VvTermChoice vv_sym_as_choice(VvTerm *term) {
     if (term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term->args[0]))
-        return (VvChoice){term->args[0], term->imm[0] + term->factors[0], term->imm[0]};
-    return (VvChoice){vv_term_is_condition(term) && !vv_term_is_constant(term) ? term : NULL, 1, 0};
+        return (VvTermChoice){term->args[0], term->imm[0] + term->factors[0], term->imm[0]};
+    return (VvTermChoice){vv_term_is_condition(term) && !vv_term_is_constant(term) ? term : NULL, 1, 0};
 }
 
 VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false) {
@@ -82,7 +82,7 @@ static VvTerm *sign_of(VvTerms *terms, VvTerm *x, uint32_t depth) {
 
 // Whether x has none of the bits of `mask`. One test of many lanes ORed together becomes a test of each.
 static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
-    VvChoice choice = vv_sym_as_choice(x);
+    VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition, !(choice.if_true & mask), !(choice.if_false & mask));
     if ((mask & x->may_set) == 0)
@@ -109,7 +109,7 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
 VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range) {
     if (vv_arc_within(x->range, range) || !vv_arcs_meet(x->range, range))
         return vv_sym_constant(terms, vv_arc_has(range, x->range.low));
-    VvChoice choice = vv_sym_as_choice(x);
+    VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition, vv_arc_has(range, choice.if_true),
                              vv_arc_has(range, choice.if_false));
@@ -376,7 +376,7 @@ VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     condition = vv_sym_is_nonzero(terms, condition);
     if (vv_term_is_constant(condition) || a == b)
         return vv_term_is_value(condition, 0) ? b : a;
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     if (!choice.condition)
         return select_node(terms, condition, a, b);
     condition = choice.condition;

@@ -260,7 +260,7 @@ static bool is_plain(const VvDecider *decider, VvTerm *condition) {
         return true;
     if (!checks_a_sum(condition))
         return false;
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
     by_signs = vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false);
     return vv_facts_show(decider->facts, by_signs) ||

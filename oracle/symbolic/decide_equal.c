@@ -9,11 +9,11 @@
 
 enum { FEW_OPERANDS = 4, DEEPEST_DESCENT = 24 };
 
-typedef struct Operand {
+typedef struct ChainOperand {
     VvTerm *term;
     uint64_t factor; // in a sum; otherwise 1 on the left side and -1 on the right
     uint64_t key;
-} Operand;
+} ChainOperand;
 
 // The operands that remain to be accounted for.
 typedef struct Balance {
@@ -22,7 +22,7 @@ typedef struct Balance {
     uint32_t bits;
     uint32_t depth;
     uint64_t constant; // of a sum
-    VV_LIST(Operand) operands;
+    VV_LIST(ChainOperand) operands;
 } Balance;
 
 typedef enum Grouping { BY_SAMPLE, BY_LEAVES, BY_LINKS, GROUPINGS } Grouping;
@@ -36,7 +36,7 @@ static uint64_t key_of_leaves(VvTerms *terms, VvTerm *term) {
     return key;
 }
 
-static uint64_t key_of_sample(const Balance *balance, const Operand *operand) {
+static uint64_t key_of_sample(const Balance *balance, const ChainOperand *operand) {
     uint64_t mask = vv_word_low_mask(balance->bits);
     uint64_t value = vv_sample(balance->decider, operand->term, 1);
     if (balance->like)
@@ -45,7 +45,7 @@ static uint64_t key_of_sample(const Balance *balance, const Operand *operand) {
     return (change & mask) < (-change & mask) ? change & mask : -change & mask;
 }
 
-static uint32_t root_of(Operand *operands, uint32_t k) {
+static uint32_t root_of(ChainOperand *operands, uint32_t k) {
     while (operands[k].key != k) {
         operands[k].key = operands[operands[k].key].key;
         k = (uint32_t)operands[k].key;
@@ -56,7 +56,7 @@ static uint32_t root_of(Operand *operands, uint32_t k) {
 // Operands get one key if they share a leaf, unless most operands have that leaf, as they do an invariant.
 static void key_by_links(Balance *balance) {
     VvTerms *terms = balance->decider->terms;
-    Operand *operands = balance->operands.items;
+    ChainOperand *operands = balance->operands.items;
     uint32_t count = balance->operands.count;
     uint32_t counted = vv_new_mark(terms);
     uint32_t claimed = vv_new_mark(terms);
@@ -82,8 +82,8 @@ static void key_by_links(Balance *balance) {
 }
 
 static int by_key(const void *first, const void *second) {
-    const Operand *a = first;
-    const Operand *b = second;
+    const ChainOperand *a = first;
+    const ChainOperand *b = second;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return (a->term->id > b->term->id) - (a->term->id < b->term->id);
@@ -96,12 +96,12 @@ static void sort_into_groups(Balance *balance, Grouping grouping) {
         VV_FOR_EACH (operand, balance->operands)
             operand->key = key_of_leaves(balance->decider->terms, operand->term) +
                            (grouping == BY_SAMPLE ? key_of_sample(balance, operand) : 0);
-    qsort(balance->operands.items, balance->operands.count, sizeof(Operand), by_key);
+    qsort(balance->operands.items, balance->operands.count, sizeof(ChainOperand), by_key);
 }
 
 // The operands with a factor of this sign, combined; NULL if there is none. A sum's are all taken as
 // positive.
-static VvTerm *side_of(const Balance *balance, const Operand *group, uint32_t count, bool negative) {
+static VvTerm *side_of(const Balance *balance, const ChainOperand *group, uint32_t count, bool negative) {
     VvTerms *terms = balance->decider->terms;
     VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, count);
     uint64_t *factors = VV_TERMS_NEW(terms, uint64_t, count);
@@ -119,7 +119,7 @@ static VvTerm *side_of(const Balance *balance, const Operand *group, uint32_t co
 }
 
 // Proves that the group's two sides are equal or, in a sum, differ by a constant.
-static bool settle_group(Balance *balance, const Operand *group, uint32_t count) {
+static bool settle_group(Balance *balance, const ChainOperand *group, uint32_t count) {
     const VvDecider *decider = balance->decider;
     VvTerm *left = side_of(balance, group, count, false);
     VvTerm *right = side_of(balance, group, count, true);
@@ -140,7 +140,7 @@ static bool settle_group(Balance *balance, const Operand *group, uint32_t count)
 
 static void settle_groups(Balance *balance, Grouping grouping) {
     sort_into_groups(balance, grouping);
-    Operand *operands = balance->operands.items;
+    ChainOperand *operands = balance->operands.items;
     uint32_t count = balance->operands.count;
     uint32_t kept = 0;
     uint32_t failures = 0;
@@ -171,7 +171,7 @@ static bool settle(Balance *balance) {
 }
 
 static void add_operand(Balance *balance, VvTerm *term, uint64_t factor) {
-    *VV_PUSH(balance->decider->terms->arena, balance->operands) = (Operand){term, factor, 0};
+    *VV_PUSH(balance->decider->terms->arena, balance->operands) = (ChainOperand){term, factor, 0};
 }
 
 static Balance as_balance(Balance balance, const VvTerm *difference) {

@@ -191,7 +191,7 @@ static bool joins_conditions(const VvTerm *term) {
 
 VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition) {
     VvTermList parts = {0};
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *atom = choice.condition;
     if (!atom || atom->kind != (choice.if_true ? VV_TERM_AND : VV_TERM_OR) || !joins_conditions(atom))
         return parts;
@@ -202,7 +202,7 @@ VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition) {
 
 // If the condition speaks of one core alone, that core and the values for which the condition is `wanted`.
 static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordSet *values) {
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *atom = choice.condition;
     bool holds = wanted == (choice.if_true != 0);
     if (atom && atom->kind == VV_TERM_IN) {
@@ -224,7 +224,7 @@ static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordS
 }
 
 static bool as_ordering(VvTerm *condition, VvOrdering *order) {
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     if (!choice.condition || choice.condition->kind != VV_TERM_LESS)
         return false;
     VvTerm **args = choice.condition->args;
@@ -487,7 +487,7 @@ void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same) {
 
 // Simplifying the whole of a known condition would only give "true".
 static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *atom = choice.condition;
     if (atom && atom->kind == VV_TERM_IN && range_at(facts, atom->args[0], 0).span == 0)
         atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_args(facts, atom->args[0])});

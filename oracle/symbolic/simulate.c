@@ -17,7 +17,7 @@ static VvArc meet(VvArc a, VvArc b) {
 }
 
 static void apply_range_check(const VvQuery *query, VvTerm *condition, VvArc *ranges) {
-    VvChoice choice = vv_sym_as_choice(condition);
+    VvTermChoice choice = vv_sym_as_choice(condition);
     const VvTerm *test = choice.condition;
     if (!test || test->kind != VV_TERM_IN || (choice.if_true && choice.if_false) ||
         vv_is_opaque(condition, query) || vv_is_opaque(test, query))

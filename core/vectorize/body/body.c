@@ -82,7 +82,7 @@ VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed) 
     return vv_number_extend(&body->values, value, bytes, is_signed);
 }
 
-VvRef vv_as_single(VvBody *body, VvRef ref) {
+VvRef vv_single_behind(VvBody *body, VvRef ref) {
     const VvOp *op = vv_body_op(body, ref);
     if (op->opcode == VV_SINGLE_TO_FLOAT)
         return op->args[0];

@@ -91,10 +91,10 @@ struct VvGuard {
 
 typedef VV_LIST(VvGuard) VvGuards;
 
-typedef struct VvTerm {
+typedef struct VvReductionTerm {
     VvRef value;
     bool is_subtracted;
-} VvTerm;
+} VvReductionTerm;
 
 // A label argument that only gathers values by one associative and commutative operation.
 typedef struct VvReduction {
@@ -102,7 +102,7 @@ typedef struct VvReduction {
     VvOpcode opcode;    // the lanewise operation
     bool is_checked;    // a sum whose overflow the source tests
     VvIntType wraps_to; // if any: the total is cut to this type
-    VV_LIST(VvTerm) terms;
+    VV_LIST(VvReductionTerm) terms;
 } VvReduction;
 
 typedef struct VvBody {
@@ -155,7 +155,7 @@ VvRef vv_body_terms(VvBody *body, const VvLinear *form);
 // The low `bytes` of the value, extended again.
 VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed);
 // The float32 bits whose conversion gives exactly this double, or VV_NONE.
-VvRef vv_as_single(VvBody *body, VvRef ref);
+VvRef vv_single_behind(VvBody *body, VvRef ref);
 // Whether the value can only be 0 or 1.
 bool vv_is_condition(VvBody *body, VvRef ref);
 

@@ -4,7 +4,7 @@
 // Within these, distances inside one array are ordinary integers that cannot wrap.
 enum { LARGEST_OFFSET = 1 << 28, LARGEST_STRIDE = 1 << 19 };
 
-typedef struct Lowering {
+typedef struct BodyBuilder {
     VvBody *body;
     VvRef *renamed;
     uint32_t position;
@@ -12,7 +12,7 @@ typedef struct Lowering {
     VvField *fields;
     VvField *ticker;
     bool has_read_ticker;
-} Lowering;
+} BodyBuilder;
 
 static VvRef as_condition(VvBody *body, VvRef value) {
     return vv_is_condition(body, value) ? value : vv_number_with(&body->values, VV_INT_NE, value, 0);
@@ -25,22 +25,22 @@ static VvRef as_bits(VvBody *body, VvRef value) {
 
 // One operation may become several guards and loads, and each needs its own place in the source's order.
 // The odd positions stay free for checks that are added later.
-static uint32_t next_position(Lowering *l) {
+static uint32_t next_position(BodyBuilder *l) {
     return l->position += 2;
 }
 
-static void push_guard(Lowering *l, VvGuard guard) {
+static void push_guard(BodyBuilder *l, VvGuard guard) {
     guard.position = next_position(l);
     guard.origin = l->body->origin;
     *VV_PUSH(l->body->arena, l->body->guards) = guard;
 }
 
-static void require(Lowering *l, VvRef condition, bool expected) {
+static void require(BodyBuilder *l, VvRef condition, bool expected) {
     push_guard(l, (VvGuard){.condition = condition, .expected = expected});
 }
 
 // x86 converts lanes to and from 32-bit integers only, so the vector loop assumes that the integer fits.
-static VvRef assume_int32(Lowering *l, VvRef value) {
+static VvRef assume_int32(BodyBuilder *l, VvRef value) {
     VvNumbering *values = &l->body->values;
     VvRef narrow = vv_number_extend(values, value, 4, true);
     VvRef fits = vv_number2(values, VV_INT_EQ, narrow, value);
@@ -53,8 +53,8 @@ static VvRef assume_int32(Lowering *l, VvRef value) {
 
 // A choice between float32 values is made before they are widened, so that it fits narrow lanes.
 static VvRef lower_float_select(VvBody *body, const VvOp *op) {
-    VvRef yes = vv_as_single(body, op->args[1]);
-    VvRef no = vv_as_single(body, op->args[2]);
+    VvRef yes = vv_single_behind(body, op->args[1]);
+    VvRef no = vv_single_behind(body, op->args[2]);
     bool are_constants = vv_body_op(body, op->args[1])->opcode == VV_CONST &&
                          vv_body_op(body, op->args[2])->opcode == VV_CONST;
     if (yes == VV_NONE || no == VV_NONE || are_constants)
@@ -63,7 +63,7 @@ static VvRef lower_float_select(VvBody *body, const VvOp *op) {
     return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
 }
 
-static VvRef lower_pure(Lowering *l, VvOp op) {
+static VvRef lower_pure(BodyBuilder *l, VvOp op) {
     VvBody *body = l->body;
     VvNumbering *values = &body->values;
     VvRef x = op.arg_count ? op.args[0] : VV_NONE;
@@ -91,7 +91,7 @@ static VvRef lower_pure(Lowering *l, VvOp op) {
                                                                              : result;
 }
 
-static VvMemoryUse *append_use(Lowering *l, const VvOp *op, VvAccess access) {
+static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) {
     VvBody *body = l->body;
     VvMemoryUse *use = VV_NEW(body->arena, VvMemoryUse, 1);
     uint32_t position = next_position(l);
@@ -110,7 +110,7 @@ static VvMemoryUse *append_use(Lowering *l, const VvOp *op, VvAccess access) {
 }
 
 // The value of a load that repeats `earlier`, or reads what it wrote.
-static VvRef reuse(Lowering *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
+static VvRef reuse(BodyBuilder *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
     VvBody *body = l->body;
     VvRef value = earlier->value == VV_NONE ? earlier->node : earlier->value;
     if (earlier->value == VV_NONE)
@@ -166,7 +166,7 @@ static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
 }
 
 // A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
-static VvRef lower_plain(Lowering *l, VvOp op, VvAccess access) {
+static VvRef lower_plain(BodyBuilder *l, VvOp op, VvAccess access) {
     Item item = find_item(l->body, access);
     VvMemoryUse *latest = vv_node(l->body, item.address)->last_use;
     if (access.value == VV_NONE && latest && latest->bytes == access.bytes &&
@@ -187,7 +187,7 @@ static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess ac
     return latest->args[0] == access.base && latest->descr->offset == access.offset;
 }
 
-static VvMemoryUse *add_to_field(Lowering *l, const VvOp *op, VvAccess access, VvField *field) {
+static VvMemoryUse *add_to_field(BodyBuilder *l, const VvOp *op, VvAccess access, VvField *field) {
     VvMemoryUse *use = field->latest = append_use(l, op, access);
     use->field = field;
     if (field->is_stored)
@@ -200,7 +200,7 @@ static VvMemoryUse *add_to_field(Lowering *l, const VvOp *op, VvAccess access, V
     return use;
 }
 
-static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
+static VvRef lower_field(BodyBuilder *l, const VvOp *op, VvAccess access) {
     VvField *field = &l->fields[l->field_numbers[l->body->origin - l->body->source->ops.items]];
     if (repeats_latest(l->body, field, access))
         return reuse(l, field->latest, op->type, access.is_signed);
@@ -208,7 +208,7 @@ static VvRef lower_field(Lowering *l, const VvOp *op, VvAccess access) {
 }
 
 // A ticker that the loop stores to is carried like a field, but its first read stays, to see a signal.
-static VvRef lower_ticker(Lowering *l, const VvOp *op, VvAccess access) {
+static VvRef lower_ticker(BodyBuilder *l, const VvOp *op, VvAccess access) {
     VvBody *body = l->body;
     if (!l->ticker->is_stored)
         return append_use(l, op, access)->node;
@@ -228,7 +228,7 @@ static VvRef lower_ticker(Lowering *l, const VvOp *op, VvAccess access) {
     return use->node;
 }
 
-static VvRef lower_access(Lowering *l, VvOp op) {
+static VvRef lower_access(BodyBuilder *l, VvOp op) {
     VvAccess access = vv_access_of(vv_body_trace(l->body), &op);
     switch (access.region) {
     case VV_REGION_PLAIN: return lower_plain(l, op, access);
@@ -239,13 +239,13 @@ static VvRef lower_access(Lowering *l, VvOp op) {
     return append_use(l, &op, access)->node;
 }
 
-static VvRef load_word(Lowering *l, VvRef base, int64_t offset) {
+static VvRef load_word(BodyBuilder *l, VvRef base, int64_t offset) {
     VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT};
     return lower_plain(
         l, op, (VvAccess){.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8});
 }
 
-static void lower_class_guard(Lowering *l, const VvOp *op) {
+static void lower_class_guard(BodyBuilder *l, const VvOp *op) {
     VvNumbering *values = &l->body->values;
     if (op->opcode == VV_GUARD_NONNULL_CLASS)
         require(l, as_condition(l->body, op->args[0]), true);
@@ -261,7 +261,7 @@ static void lower_class_guard(Lowering *l, const VvOp *op) {
     require(l, vv_number2(values, VV_INT_LT, number, end), true);
 }
 
-static void lower_guard(Lowering *l, const VvOp *op) {
+static void lower_guard(BodyBuilder *l, const VvOp *op) {
     VvBody *body = l->body;
     VvOpcode opcode = op->opcode;
     if (opcode == VV_GUARD_NOT_INVALIDATED) {
@@ -280,7 +280,7 @@ static void lower_guard(Lowering *l, const VvOp *op) {
     }
 }
 
-static VvRef lower_op(Lowering *l, const VvOp *source_op) {
+static VvRef lower_op(BodyBuilder *l, const VvOp *source_op) {
     VvRef args[3] = {0};
     VvOp op = *source_op;
     for (uint32_t k = 0; k < op.arg_count; k++)
@@ -311,7 +311,7 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
     return value;
 }
 
-static void find_stored_fields(Lowering *l) {
+static void find_stored_fields(BodyBuilder *l) {
     const VvTrace *source = l->body->source;
     uint32_t count = 0;
     l->field_numbers = vv_number_fields(l->body->arena, source, &count);
@@ -325,7 +325,7 @@ static void find_stored_fields(Lowering *l) {
 
 void vv_lower_body(VvBody *body) {
     const VvTrace *source = body->source;
-    Lowering l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
+    BodyBuilder l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
     body->values = vv_numbering(body->arena, NULL, 2 * source->ops.count + 16);
     body->state = VV_NEW(body->arena, VvRef, source->input_count);
     body->next = VV_NEW(body->arena, VvRef, source->input_count);

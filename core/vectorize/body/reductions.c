@@ -13,7 +13,7 @@ typedef struct Users {
 typedef struct Link {
     VvRef result;
     VvOpcode opcode;
-    VvTerm term;
+    VvReductionTerm term;
     VvRef condition;
     bool when;
 } Link;
@@ -184,7 +184,7 @@ static void find_reduction(VvBody *body, const Users *users, VvRef input, bool r
                                .is_checked = users[running].is_checked};
     VV_FOR_EACH (link, chain) {
         *VV_PUSH(body->arena, reduction->terms) =
-            (VvTerm){conditional_term(body, link), link->term.is_subtracted};
+            (VvReductionTerm){conditional_term(body, link), link->term.is_subtracted};
         term_of[link->result] = link->term.value + 1;
     }
     if (reduction->is_checked)

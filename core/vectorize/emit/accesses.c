@@ -5,22 +5,22 @@
 
 enum { CHUNK_BYTES = 16, MOST_CHUNKS = 8, WIDEST_GAP = 4 };
 
-typedef struct Address {
+typedef struct StepAddress {
     VvRef base;
     VvRef index;
     int64_t scale;
-} Address;
+} StepAddress;
 
 static VvRef add_term(VvNumbering *out, VvRef sum, VvRef term) {
     return sum == VV_NONE ? term : vv_number2(out, VV_INT_ADD, sum, term);
 }
 
 // What does not move goes into the base, where it can be hoisted, and what moves is shared between arrays.
-static Address address_of(VvStep *step, const VvArray *array) {
+static StepAddress address_of(VvStep *step, const VvArray *array) {
     VvBody *body = &step->w.plan->body;
     VvNumbering *out = &step->w.out;
     const VvLinear *form = &vv_node(body, array->address)->form;
-    Address address = {VV_NONE, VV_NONE, 8};
+    StepAddress address = {VV_NONE, VV_NONE, 8};
     for (uint32_t k = 0; k < form->count; k++)
         while (vv_node(body, form->atoms[k])->step != 0 && form->factors[k] % address.scale != 0)
             address.scale /= 2;
@@ -33,7 +33,7 @@ static Address address_of(VvStep *step, const VvArray *array) {
                 add_term(out, address.index, vv_number_times(out, atom, form->factors[k] / address.scale));
     }
     if (address.base == VV_NONE && address.index != VV_NONE)
-        address = (Address){vv_number_times(out, address.index, address.scale), VV_NONE, 1};
+        address = (StepAddress){vv_number_times(out, address.index, address.scale), VV_NONE, 1};
     if (address.base == VV_NONE || form->constant != 0)
         address.base = address.base == VV_NONE ? vv_number_int(out, form->constant)
                                                : vv_number_plus(out, address.base, form->constant);
@@ -42,14 +42,14 @@ static Address address_of(VvStep *step, const VvArray *array) {
     return address;
 }
 
-static VvRef byte_index(VvNumbering *out, Address address, int64_t offset) {
+static VvRef byte_index(VvNumbering *out, StepAddress address, int64_t offset) {
     int64_t known = 0;
     bool is_zero = vv_known_const(out->b.trace, address.index, &known) && known == 0;
     return vv_number_plus(out, is_zero ? address.index : vv_number_times(out, address.index, address.scale),
                           offset);
 }
 
-static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, Address address, int64_t offset) {
+static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset) {
     bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
     VvRef args[] = {address.base, address.index};
     return vv_number(&step->w.out,
@@ -68,7 +68,7 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
                            use->offset + use->array->stride * iteration);
     VvRef base = vv_value_in_iteration(step, op.args[0], iteration);
     if (use->array)
-        return load_scalar(step, use, (Address){base, vv_number_int(&step->w.out, 0), 1}, 0);
+        return load_scalar(step, use, (StepAddress){base, vv_number_int(&step->w.out, 0), 1}, 0);
     op.args = &base;
     return use->region == VV_REGION_TICKER ? vv_append(step->w.out.b, op) : vv_number(&step->w.out, &op);
 }
@@ -76,8 +76,8 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
 // The lanes that one register is to hold, and the bytes that may be read to get them.
 typedef struct Fetch {
     const VvMemoryUse *use;
-    const VvSpan *span;
-    Address address;
+    const VvLoadSpan *span;
+    StepAddress address;
     VvRange readable; // low inclusive, high exclusive
     uint32_t count;
     int64_t offsets[VV_MAX_VECTOR_BYTES];
@@ -220,17 +220,17 @@ static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
         &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = fetch->count, .args = scalars});
 }
 
-static VvRange span_over(const VvSpan *span, int64_t stride, int64_t first, int64_t last) {
+static VvRange span_over(const VvLoadSpan *span, int64_t stride, int64_t first, int64_t last) {
     return (VvRange){span->low + stride * (stride > 0 ? first : last),
                      span->high + stride * (stride > 0 ? last : first)};
 }
 
-VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
+VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
     VvBody *body = &step->w.plan->body;
     const VvMemoryUse *use = vv_node(body, pack->members[0])->use;
     int64_t stride = use->array->stride;
     int64_t first = (int64_t)part * step->factor;
-    VvValue value = vv_new_value(step, pack->size, pack->recipe.width);
+    VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
     Fetch fetch = {.use = use,
                    .span = step->w.plan->spans[use->node],
                    .address = address_of(step, use->array),
@@ -258,7 +258,7 @@ VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
 }
 
 static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, VvRef value) {
-    Address address = address_of(step, use->array);
+    StepAddress address = address_of(step, use->array);
     VvRef args[] = {address.base, byte_index(&step->w.out, address, offset), value};
     char element = vv_type_of(step, value).kind == VV_KIND_FLOAT ? 'F' : 'S';
     vv_number_store(&step->w.out, &(VvOp){.opcode = VV_RAW_STORE,
@@ -267,7 +267,7 @@ static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, V
                                           .descr = vv_array_descr(element, use->bytes)});
 }
 
-static void store_vector(VvStep *step, Address address, int64_t offset, VvRef vector) {
+static void store_vector(VvStep *step, StepAddress address, int64_t offset, VvRef vector) {
     VvRef args[] = {address.base, address.index, vector};
     VvType type = vv_type_of(step, vector);
     vv_number_store(&step->w.out, &(VvOp){.opcode = VV_VEC_STORE,
@@ -286,8 +286,8 @@ static bool is_concatenation(const VvStep *step, const VvOp *op) {
 }
 
 static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
-    VvValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, part, use->bytes);
-    Address address = address_of(step, use->array);
+    VvPackValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, part, use->bytes);
+    StepAddress address = address_of(step, use->array);
     int64_t stride = use->array->stride;
     int64_t lowest =
         use->offset + stride * ((int64_t)part * step->factor + (stride > 0 ? 0 : step->factor - 1));
@@ -337,10 +337,10 @@ void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {
 }
 
 // The source reaches the first iteration's items, so everything on their page is readable.
-void vv_write_page_check(VvStep *step, const VvArray *array, const VvSpan *span) {
+void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span) {
     VvNumbering *out = &step->w.out;
     VvRange bytes = span_over(span, array->stride, 0, vv_step_iterations(step) - 1);
-    Address address = address_of(step, array);
+    StepAddress address = address_of(step, array);
     VvRef start = vv_number_plus(out, vv_number2(out, VV_INT_ADD, address.base, byte_index(out, address, 0)),
                                  bytes.low);
     VvRef in_page = vv_number_with(out, VV_INT_AND, start, VV_PAGE_BYTES - 1);

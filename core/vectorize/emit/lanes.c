@@ -13,19 +13,19 @@ VvType vv_type_of(const VvStep *step, VvRef ref) {
     return type_of(&step->w.out, ref);
 }
 
-VvValue vv_new_value(VvStep *step, uint32_t members, uint32_t width) {
+VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width) {
     uint32_t total = step->factor * members;
     uint32_t lanes = step->w.plan->register_bytes / width;
     while (total % lanes != 0)
         lanes /= 2;
-    return (VvValue){VV_NEW(step->w.out.b.arena, VvRef, total / lanes), total / lanes, lanes, width};
+    return (VvPackValue){VV_NEW(step->w.out.b.arena, VvRef, total / lanes), total / lanes, lanes, width};
 }
 
 uint32_t vv_iteration_at(const VvStep *step, uint32_t lane, uint32_t members) {
     return step->w.plan->is_descending ? step->factor - 1 - lane / members : lane / members;
 }
 
-VvLaneSource vv_lane_of(const VvStep *step, VvValue value, uint32_t iteration, uint32_t member) {
+VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteration, uint32_t member) {
     uint32_t members = value.count * value.lanes / step->factor;
     uint32_t lane = vv_iteration_at(step, iteration, 1) * members + member;
     return (VvLaneSource){value.registers[lane / value.lanes], lane % value.lanes};
@@ -151,7 +151,8 @@ static VvRef restore_order(VvNumbering *out, VvRef vector, uint32_t merged) {
 }
 
 // x86 narrows only with saturation, so lanes that might not fit are masked first.
-static VvRef narrow(VvNumbering *out, const VvRef *registers, uint32_t merged, VvValue to, VvRange range) {
+static VvRef narrow(VvNumbering *out, const VvRef *registers, uint32_t merged, VvPackValue to,
+                    VvRange range) {
     VvRef work[8] = {0};
     for (uint32_t k = 0; k < merged; k++)
         work[k] = registers[k];
@@ -173,11 +174,11 @@ static VvRef narrow(VvNumbering *out, const VvRef *registers, uint32_t merged, V
                            to.width, true);
 }
 
-VvValue vv_resize(VvStep *step, VvValue value, uint32_t members, uint32_t width, VvRange range) {
+VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range) {
     if (width == value.width)
         return value;
     VvNumbering *out = &step->w.out;
-    VvValue result = vv_new_value(step, members, width);
+    VvPackValue result = vv_new_value(step, members, width);
     bool is_signed = vv_range_fits(range, value.width, true);
     assert(width < value.width || is_signed || vv_range_fits(range, value.width, false));
     for (uint32_t k = 0; k < result.count; k++) {

@@ -113,10 +113,11 @@ void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials
         bool counts = addend->method == VV_SUM_LANES && accumulator->opcode == VV_VEC_INT_ADD &&
                       recipe->is_mask && !recipe->is_inverted;
         bool is_inverted = false;
-        VvValue x = counts ? vv_mask_of(step, addend->packs[0], part, width, &is_inverted)
-                           : vv_lanes_of(step, addend->packs[0], part, width);
+        VvPackValue x = counts ? vv_mask_of(step, addend->packs[0], part, width, &is_inverted)
+                               : vv_lanes_of(step, addend->packs[0], part, width);
         bool subtracts = addend->is_subtracted != counts;
-        VvValue y = addend->packs[1] ? vv_lanes_of(step, addend->packs[1], part, width) : (VvValue){0};
+        VvPackValue y =
+            addend->packs[1] ? vv_lanes_of(step, addend->packs[1], part, width) : (VvPackValue){0};
         for (uint32_t r = 0; r < x.count; r++) {
             VvRef other = y.registers ? y.registers[r] : VV_NONE;
             if (addend->method == VV_SUM_PRODUCTS)

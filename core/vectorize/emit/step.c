@@ -27,8 +27,8 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t part) 
     if (width == 0)
         width = 8;
     bool is_inverted = false;
-    VvValue value = zero == VV_NONE ? vv_mask_of(step, pack, part, width, &is_inverted)
-                                    : vv_lanes_of(step, pack, part, width);
+    VvPackValue value = zero == VV_NONE ? vv_mask_of(step, pack, part, width, &is_inverted)
+                                        : vv_lanes_of(step, pack, part, width);
     for (uint32_t r = 0; r < value.count; r++)
         add_test(step, value.registers[r], zero != VV_NONE || is_inverted == guard->expected);
 }
@@ -68,7 +68,7 @@ static void write_scalar(VvStep *step, VvRef ref, uint32_t iteration) {
 
 // What a load needs once in each step: a page check, and the items that come from memory and not from lanes.
 static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
-    const VvSpan *span = step->w.plan->spans[ref];
+    const VvLoadSpan *span = step->w.plan->spans[ref];
     if (span && span->runs_ahead && span->first_load == ref)
         vv_write_page_check(step, node->use->array, span);
     if (node->is_affine)
@@ -154,7 +154,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
     VvPlan *plan = step->w.plan;
     VvBody *body = &plan->body;
     VvNumbering *out = &step->w.out;
-    step->values = VV_NEW(body->arena, VvValue, (size_t)step->parts * plan->packs.count);
+    step->values = VV_NEW(body->arena, VvPackValue, (size_t)step->parts * plan->packs.count);
     step->scalars = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
     step->last = VV_NEW(body->arena, VvRef, plan->graph.node_count);
 

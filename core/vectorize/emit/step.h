@@ -20,12 +20,12 @@ VvRef vv_write_node(VvWriter *w, VvRef node);
 VvRef vv_write_has_room(VvWriter *w, VvRoom room, VvRef further);
 
 // The registers of one pack for one part of a step.
-typedef struct VvValue {
+typedef struct VvPackValue {
     VvRef *registers;
     uint32_t count;
     uint32_t lanes; // in each
     uint32_t width;
-} VvValue;
+} VvPackValue;
 
 typedef struct VvLaneSource {
     VvRef vector;
@@ -54,9 +54,9 @@ typedef struct VvStep {
     uint32_t parts;
     VvEdge on_page_end;
     VvEdge on_failure;
-    VvValue *values; // for each part, for each pack
-    VvRef **scalars; // for each node that is computed one iteration at a time
-    VvRef *last;     // for each node whose last value is computed again
+    VvPackValue *values; // for each part, for each pack
+    VvRef **scalars;     // for each node that is computed one iteration at a time
+    VvRef *last;         // for each node whose last value is computed again
     VvPartials *partials;
     VV_LIST(VvPendingTest) tests;
 } VvStep;
@@ -69,7 +69,7 @@ static inline uint32_t vv_step_iterations(const VvStep *step) {
 void vv_write_step(VvStep *step, VvRef *next_state);
 
 // lanes.c
-VvValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
+VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
 VvType vv_type_of(const VvStep *step, VvRef ref);
 VvRef vv_splat_int(VvNumbering *out, VvType type, int64_t value);
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count);
@@ -78,25 +78,25 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
 VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed);
 VvRef vv_gather_lanes(VvNumbering *out, const VvLaneSource *sources, uint32_t count);
 // `range` holds for the lanes' whole values.
-VvValue vv_resize(VvStep *step, VvValue value, uint32_t members, uint32_t width, VvRange range);
+VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range);
 // Lane numbers run through all the registers of a value. Iterations count from the start of the part.
 uint32_t vv_iteration_at(const VvStep *step, uint32_t lane, uint32_t members);
-VvLaneSource vv_lane_of(const VvStep *step, VvValue value, uint32_t iteration, uint32_t member);
+VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteration, uint32_t member);
 
 // values.c
 void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t part);
-VvValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width);
+VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width);
 // All ones where the condition holds, or where it does not if *is_inverted is set.
-VvValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted);
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted);
 VvRef vv_value_in_iteration(VvStep *step, VvRef node, uint32_t iteration);
 VvRef vv_last_of(VvStep *step, VvRef node);
 
 // accesses.c
-VvValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part);
+VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part);
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration);
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t part);
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use);
-void vv_write_page_check(VvStep *step, const VvArray *array, const VvSpan *span);
+void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span);
 
 // reduce.c
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);

@@ -5,11 +5,11 @@
 
 static const VvRange MASK_RANGE = {-1, 0};
 
-static VvValue *stored_value(const VvStep *step, const VvPack *pack, uint32_t part) {
+static VvPackValue *stored_value(const VvStep *step, const VvPack *pack, uint32_t part) {
     return &step->values[part * step->w.plan->packs.count + pack->id];
 }
 
-static VvType value_type(VvStep *step, VvValue value, VvRef node) {
+static VvType value_type(VvStep *step, VvPackValue value, VvRef node) {
     bool is_float = vv_body_op(&step->w.plan->body, node)->type.kind == VV_KIND_FLOAT && value.width == 8;
     return vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, value.width, value.lanes);
 }
@@ -32,9 +32,9 @@ static VvRef for_lane(VvStep *step, VvRef scalar, uint32_t width) {
     return is_cut_float ? vv_number2(&step->w.out, VV_FLOAT_TO_BITS, scalar, VV_NONE) : scalar;
 }
 
-static VvValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
     VvNumbering *out = &step->w.out;
-    VvValue value = vv_new_value(step, pack->size, width);
+    VvPackValue value = vv_new_value(step, pack->size, width);
     VvType type = value_type(step, value, pack->members[0]);
     if (pack->size == 1 && vv_node(&step->w.plan->body, pack->members[0])->step == 0) {
         VvRef scalar = for_lane(step, vv_write_node(&step->w, pack->members[0]), width);
@@ -65,8 +65,8 @@ static VvValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_t wi
     return value;
 }
 
-static VvValue from_scalars(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
-    VvValue value = vv_new_value(step, 1, width);
+static VvPackValue from_scalars(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+    VvPackValue value = vv_new_value(step, 1, width);
     for (uint32_t r = 0; r < value.count; r++) {
         VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
         for (uint32_t k = 0; k < value.lanes; k++) {
@@ -78,8 +78,8 @@ static VvValue from_scalars(VvStep *step, const VvPack *pack, uint32_t part, uin
     return value;
 }
 
-static VvValue each_with(VvStep *step, VvValue value, VvOpcode opcode, int64_t constant,
-                         bool constant_first) {
+static VvPackValue each_with(VvStep *step, VvPackValue value, VvOpcode opcode, int64_t constant,
+                             bool constant_first) {
     VvNumbering *out = &step->w.out;
     VvRef *registers = VV_NEW(out->b.arena, VvRef, value.count);
     VvRef splat = vv_splat_int(out, vv_type_of(step, value.registers[0]), constant);
@@ -91,12 +91,12 @@ static VvValue each_with(VvStep *step, VvValue value, VvOpcode opcode, int64_t c
 }
 
 // For any pack but a merged one.
-static VvValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
     if (pack->recipe.method == VV_BY_RAMP)
         return ramp(step, pack, part, width);
     if (pack->recipe.method == VV_BY_SCALARS)
         return from_scalars(step, pack, part, width);
-    VvValue value = *stored_value(step, pack, part);
+    VvPackValue value = *stored_value(step, pack, part);
     assert(value.registers);
     if (!pack->recipe.is_mask)
         return vv_resize(step, value, pack->size, width, pack->range);
@@ -104,12 +104,12 @@ static VvValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32
     return each_with(step, value, pack->recipe.is_inverted ? VV_VEC_INT_ADD : VV_VEC_INT_AND, 1, false);
 }
 
-static VvValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
     assert(pack->size > 1);
-    VvValue *members = VV_NEW(step->w.out.b.arena, VvValue, pack->size);
+    VvPackValue *members = VV_NEW(step->w.out.b.arena, VvPackValue, pack->size);
     for (uint32_t k = 0; k < pack->size; k++)
         members[k] = own_lanes(step, pack->operands[k], part, width);
-    VvValue value = vv_new_value(step, pack->size, width);
+    VvPackValue value = vv_new_value(step, pack->size, width);
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
         for (uint32_t k = 0; k < value.lanes; k++) {
@@ -122,12 +122,12 @@ static VvValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t w
     return value;
 }
 
-VvValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
     return pack->recipe.method == VV_BY_MERGING ? merge(step, pack, part, width)
                                                 : own_lanes(step, pack, part, width);
 }
 
-VvValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted) {
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted) {
     *is_inverted = pack->recipe.is_inverted;
     if (pack->recipe.is_mask)
         return vv_resize(step, *stored_value(step, pack, part), pack->size, width, MASK_RANGE);
@@ -139,7 +139,7 @@ static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_
     uint32_t member = 0;
     while (pack->members[member] != node)
         member++;
-    VvValue value = own_lanes(step, pack, iteration / step->factor, pack->recipe.width);
+    VvPackValue value = own_lanes(step, pack, iteration / step->factor, pack->recipe.width);
     VvLaneSource source = vv_lane_of(step, value, iteration % step->factor, member);
     VvRef scalar = vv_take_scalar(&step->w.out, source.vector, source.lane, vv_body_op(body, node)->type);
     return vv_node(body, node)->range.low < 0 ? vv_number_extend(&step->w.out, scalar, value.width, true)
@@ -172,12 +172,12 @@ VvRef vv_last_of(VvStep *step, VvRef ref) {
     return unpack_member(step, plan->lanes[ref].pack, ref, last);
 }
 
-static VvValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
+static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
     VvRef node = pack->members[0];
     uint32_t distance = vv_node(&step->w.plan->body, node)->carry_distance;
     uint32_t width = pack->recipe.width;
-    VvValue value = vv_new_value(step, 1, width);
-    VvValue earlier = {0};
+    VvPackValue value = vv_new_value(step, 1, width);
+    VvPackValue earlier = {0};
     uint32_t earlier_part = UINT32_MAX;
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
@@ -289,10 +289,10 @@ static VvRef apply_to_members(VvStep *step, const VvPack *pack, uint32_t first_l
 }
 
 // Lanes change size here, so a register of the result comes from part of one, or from two.
-static VvValue convert(VvStep *step, const VvPack *pack, VvValue from) {
+static VvPackValue convert(VvStep *step, const VvPack *pack, VvPackValue from) {
     VvNumbering *out = &step->w.out;
     VvOpcode opcode = pack->recipe.opcode;
-    VvValue value = vv_new_value(step, pack->size, pack->recipe.width);
+    VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
     uint32_t piece = from.lanes < value.lanes ? from.lanes : value.lanes;
     VvType type =
         vv_vector_type(opcode == VV_VEC_FLOAT_TO_INT ? VV_KIND_INT : VV_KIND_FLOAT, value.width, piece);
@@ -312,9 +312,9 @@ static VvValue convert(VvStep *step, const VvPack *pack, VvValue from) {
     return value;
 }
 
-static VvValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
+static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
     const VvRecipe *recipe = &pack->recipe;
-    VvValue operands[3] = {{0}};
+    VvPackValue operands[3] = {{0}};
     bool swaps_arms = false;
     for (uint32_t k = 0; k < recipe->operand_count; k++) {
         bool is_inverted = false;
@@ -330,7 +330,7 @@ static VvValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
         return operands[0];
     if (vv_op_class(recipe->opcode) == VV_CLASS_CONVERT)
         return convert(step, pack, operands[0]);
-    VvValue value = vv_new_value(step, pack->size, recipe->width);
+    VvPackValue value = vv_new_value(step, pack->size, recipe->width);
     for (uint32_t r = 0; r < value.count; r++) {
         VvRef registers[3] = {VV_NONE, VV_NONE, VV_NONE};
         for (uint32_t k = 0; k < recipe->operand_count; k++)

@@ -14,8 +14,8 @@ VvRecipe vv_float_comparison(VvPlan *plan, VvComparison test) {
                       : test.relation == VV_FLOAT_AT_MOST ? VV_VEC_FLOAT_LE
                       : test.negated                      ? VV_VEC_FLOAT_NE
                                                           : VV_VEC_FLOAT_EQ;
-    VvRef x = vv_as_single(&plan->body, test.x);
-    VvRef y = vv_as_single(&plan->body, test.y);
+    VvRef x = vv_single_behind(&plan->body, test.x);
+    VvRef y = vv_single_behind(&plan->body, test.y);
     return x != VV_NONE && y != VV_NONE ? by_op(opcode, 4, x, y) : by_op(opcode, 8, test.x, test.y);
 }
 
@@ -50,8 +50,8 @@ static VvRecipe rounding_recipe(VvPlan *plan, VvRef wide) {
     VvOpcode opcode = vv_lanewise_opcode(op.opcode);
     if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_SQRT && opcode != VV_VEC_FLOAT_NEG &&
         opcode != VV_VEC_FLOAT_ABS) {
-        VvRef x = vv_as_single(&plan->body, op.args[0]);
-        VvRef y = vv_as_single(&plan->body, op.args[op.arg_count - 1]);
+        VvRef x = vv_single_behind(&plan->body, op.args[0]);
+        VvRef y = vv_single_behind(&plan->body, op.args[op.arg_count - 1]);
         if (x != VV_NONE && y != VV_NONE)
             return by_op(opcode, 4, x, op.arg_count == 2 ? y : VV_NONE);
     }
@@ -75,7 +75,7 @@ static VvRecipe from_integer_recipe(VvPlan *plan, VvRef x) {
 }
 
 static VvRecipe to_integer_recipe(VvPlan *plan, VvRef x) {
-    VvRef single = vv_as_single(&plan->body, x);
+    VvRef single = vv_single_behind(&plan->body, x);
     return single == VV_NONE ? by_conversion(VV_VEC_FLOAT_TO_INT, 8, 4, x)
                              : by_op(VV_VEC_SINGLE_TO_INT, 4, single, VV_NONE);
 }
@@ -106,8 +106,8 @@ bool vv_float_choice_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *
     if ((!is_single && op.opcode != VV_FLOAT_SELECT) ||
         !vv_match_comparison(vv_body_trace(&plan->body), op.args[0], &test) || test.relation != VV_FLOAT_LESS)
         return false;
-    VvRef x = is_single ? vv_as_single(&plan->body, test.x) : test.x;
-    VvRef y = is_single ? vv_as_single(&plan->body, test.y) : test.y;
+    VvRef x = is_single ? vv_single_behind(&plan->body, test.x) : test.x;
+    VvRef y = is_single ? vv_single_behind(&plan->body, test.y) : test.y;
     bool takes_smaller = x == op.args[1] && y == op.args[2];
     // The second operand is the answer on a tie or a NaN.
     *recipe =

@@ -143,10 +143,10 @@ static void find_spans(VvPlan *plan, const VvArray *array) {
             continue;
         if (!first || !share_span(plan, first, use)) {
             first = use;
-            plan->spans[use->node] = VV_NEW(plan->body.arena, VvSpan, 1);
-            *plan->spans[use->node] = (VvSpan){.low = use->offset, .first_load = use->node};
+            plan->spans[use->node] = VV_NEW(plan->body.arena, VvLoadSpan, 1);
+            *plan->spans[use->node] = (VvLoadSpan){.low = use->offset, .first_load = use->node};
         }
-        VvSpan *span = plan->spans[use->node] = plan->spans[first->node];
+        VvLoadSpan *span = plan->spans[use->node] = plan->spans[first->node];
         span->high = use->offset + use->bytes;
         span->runs_ahead |= plan->order.places[use->node].runs_ahead;
         if (plan->order.places[use->node].rank < plan->order.places[span->first_load].rank)
@@ -186,7 +186,7 @@ static void extend_all(VvPlan *plan, uint32_t from) {
 
 void vv_build_packs(VvPlan *plan) {
     VvArena *arena = plan->body.arena;
-    plan->spans = VV_NEW(arena, VvSpan *, plan->graph.node_count);
+    plan->spans = VV_NEW(arena, VvLoadSpan *, plan->graph.node_count);
     plan->packs_with_first = VV_NEW(arena, VvPack *, plan->graph.node_count);
     plan->packs_at_rank = VV_NEW(arena, VvPack *, plan->order.nodes.count);
     VV_FOR_EACH (array, plan->body.arrays)

@@ -71,12 +71,12 @@ struct VvPack {
 };
 
 // Loads of one array that are made together, and the bytes that they cover in one iteration.
-typedef struct VvSpan {
+typedef struct VvLoadSpan {
     int64_t low;
     int64_t high;
     bool runs_ahead;
     VvRef first_load; // in the schedule
-} VvSpan;
+} VvLoadSpan;
 
 typedef enum VvSumMethod { VV_SUM_LANES, VV_SUM_BYTES, VV_SUM_DISTANCES, VV_SUM_PRODUCTS } VvSumMethod;
 
@@ -110,8 +110,8 @@ typedef struct VvPlan {
     uint32_t register_bytes;
     bool reassociates;
 
-    VvLanes *lanes; // for each node of the graph; nodes made later are uniform
-    VvSpan **spans; // for each load
+    VvLanes *lanes;     // for each node of the graph; nodes made later are uniform
+    VvLoadSpan **spans; // for each load
     VV_LIST(VvAccumulator) accumulators;
     VV_LIST(VvPack *) packs;
     VvPack **packs_at_rank;

@@ -1,4 +1,4 @@
-#include "fuzz/soundness/damage.h"
+#include "fuzz/soundness/pair_mutants.h"
 
 #include "fuzz/generate/mutate.h"
 #include "ir/access.h"
@@ -82,30 +82,30 @@ static const char *wrong_claim(VvArena *arena, VvPairTask task, const VvFinding 
                : NULL;
 }
 
-VvDamage vv_damage_pair(VvArena *arena, const VvPair *pair, VvSolver *solver, uint64_t seed) {
+VvPairMutant vv_try_pair_mutant(VvArena *arena, const VvPair *pair, VvSolver *solver, uint64_t seed) {
     VvRandom random = {vv_scramble(seed)};
     unsigned assumptions =
         vv_one_in(&random, 2) ? VV_ALL_ASSUMPTIONS : vv_random_below(&random, VV_ALL_ASSUMPTIONS);
-    const VvProgram *after = vv_sabotage(arena, pair->after, seed);
+    const VvProgram *after = vv_mutant_of(arena, pair->after, seed);
     VvPairing pairing;
     if (!after || vv_make_pairing(arena, pair->before.program, after, pair->names_exits, &pairing))
-        return (VvDamage){0};
+        return (VvPairMutant){0};
     vv_solver_restart(solver);
     VvSearch search = vv_new_search(arena, &pairing, assumptions);
     vv_search_pair(&search, seed, RUNS, STEP, vv_seconds() + SECONDS);
     const VvFinding *finding = vv_best_finding(&search, assumptions);
     VvPairTask task = {
         .pairing = &pairing, .solver = solver, .assumptions = finding ? assumptions : 0, .seconds = SECONDS};
-    VvDamage damage = {.is_told_apart =
-                           finding || (pair->names_exits && differs_plainly(arena, pair, after, seed))};
-    if (damage.is_told_apart)
-        damage.failure = finding ? wrong_claim(arena, task, finding, vv_one_in(&random, 4))
+    VvPairMutant mutant = {.is_told_apart =
+                               finding || (pair->names_exits && differs_plainly(arena, pair, after, seed))};
+    if (mutant.is_told_apart)
+        mutant.failure = finding ? wrong_claim(arena, task, finding, vv_one_in(&random, 4))
                          : vv_prove_pair(arena, &task).holds ? "it is proved"
                                                              : NULL;
-    if (damage.failure)
-        damage.failure =
+    if (mutant.failure)
+        mutant.failure =
             vv_arena_printf(arena, "a run tells the pair apart, but %s. Assuming [%s]:\n%s\n%s",
-                            damage.failure, vv_assumptions_text(arena, task.assumptions),
+                            mutant.failure, vv_assumptions_text(arena, task.assumptions),
                             vv_program_text(arena, pair->before.program), vv_program_text(arena, after));
-    return damage;
+    return mutant;
 }

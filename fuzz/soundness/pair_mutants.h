@@ -1,20 +1,20 @@
-// Puts `equiv`'s proofs to the test: a pair is damaged, and must not be proved if a run tells its sides
+// Puts `equiv`'s proofs to the test: a mutant of a pair must not be proved if a run tells its sides
 // apart.
-#ifndef VV_FUZZ_SOUNDNESS_DAMAGE_H
-#define VV_FUZZ_SOUNDNESS_DAMAGE_H
+#ifndef VV_FUZZ_SOUNDNESS_PAIR_MUTANTS_H
+#define VV_FUZZ_SOUNDNESS_PAIR_MUTANTS_H
 
 #include "oracle/equiv/equiv.h"
 
-typedef struct VvDamage {
+typedef struct VvPairMutant {
     bool is_told_apart;
     const char *failure; // what was wrongly proved, with both traces; NULL if all is well
-} VvDamage;
+} VvPairMutant;
 
 // The optimizer's output as another vectorizer might print it: by the seed, without its witnesses and counts,
 // and with version guards and unnamed exits. `after` is NULL if there is no output.
 VvPair vv_pair_from_optimizer(VvArena *arena, const VvReproducer *subject);
 
-// The seed chooses the damage and the assumptions.
-VvDamage vv_damage_pair(VvArena *arena, const VvPair *pair, VvSolver *solver, uint64_t seed);
+// The seed chooses the mutant and the assumptions.
+VvPairMutant vv_try_pair_mutant(VvArena *arena, const VvPair *pair, VvSolver *solver, uint64_t seed);
 
 #endif

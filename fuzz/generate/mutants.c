@@ -77,7 +77,7 @@ static bool make_mistake(Generator *g, VvTrace *trace) {
     return true;
 }
 
-VvProgram *vv_sabotage(VvArena *arena, const VvProgram *program, uint64_t seed) {
+VvProgram *vv_mutant_of(VvArena *arena, const VvProgram *program, uint64_t seed) {
     Generator g = vv_new_generator(arena, NULL, 0, vv_scramble(seed));
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         VvProgram *copy = vv_copy_program(arena, program);
