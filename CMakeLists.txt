@@ -17,6 +17,8 @@ option(VECVERIFY_CHECKER "Build the command and the checker library, which need 
 option(VECVERIFY_TESTS "Build the tests" OFF)
 
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -ffp-contract=off -fno-semantic-interposition)
+# A switch that misses a row of the operation table is an error in every build.
+add_compile_options(-Werror=switch)
 add_compile_definitions(_GNU_SOURCE VECVERIFY_VERSION="${PROJECT_VERSION}")
 if(VECVERIFY_WERROR)
   add_compile_options(-Werror)

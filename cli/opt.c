@@ -2,6 +2,7 @@
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
+#include "vectorize/plan/dot.h"
 #include "x86/x86.h"
 
 #include <signal.h>

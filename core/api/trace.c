@@ -176,6 +176,7 @@ static bool find_opcode(Call *call) {
     }
     VvOpClass class = vv_op_class(spelling.opcode);
     call->op.opcode = spelling.opcode;
+    vv_set_gc_offset(&call->op);
     call->op.type = type_for(vv_op_table[spelling.opcode].result);
     if (spelling.opcode == VV_UNMODELLED)
         return reject(call->trace, VECVERIFY_UNSUPPORTED, "%s is not modelled", call->name);

@@ -3,17 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool names_ticker(const VvDescr *descr) {
-    static const char prefix[] = "pypysig_long_struct";
-    return descr && descr->kind == VV_DESCR_FIELD && strncmp(descr->name, prefix, sizeof prefix - 1) == 0;
+static bool is_ticker_field(const VvOp *op) {
+    return op->descr && op->descr->is_ticker;
 }
 
 bool vv_reads_ticker(const VvOp *op) {
-    return op->opcode == VV_GETFIELD_RAW_I && names_ticker(op->descr);
+    return op->opcode == VV_GETFIELD_RAW_I && is_ticker_field(op);
 }
 
 bool vv_writes_ticker(const VvOp *op) {
-    return op->opcode == VV_SETFIELD_RAW && names_ticker(op->descr);
+    return op->opcode == VV_SETFIELD_RAW && is_ticker_field(op);
 }
 
 bool vv_counts_ticker(const VvTrace *trace) {
@@ -23,53 +22,50 @@ bool vv_counts_ticker(const VvTrace *trace) {
     return false;
 }
 
-static bool is_between(VvOpcode opcode, VvOpcode first, VvOpcode last) {
-    return opcode >= first && opcode <= last;
-}
-_Static_assert(VV_GETARRAYITEM_GC_R - VV_GETARRAYITEM_GC_I == 2 && VV_GETFIELD_GC_R - VV_GETFIELD_GC_I == 2,
-               "the kinds of one GC load are neighbours in the table");
-
-static bool is_gc_field_access(VvOpcode opcode) {
-    return opcode == VV_SETFIELD_GC || is_between(opcode, VV_GETFIELD_GC_I, VV_GETFIELD_GC_R);
-}
-
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op) {
-    VvOpcode opcode = op->opcode;
-    bool stores = vv_op_class(opcode) == VV_CLASS_STORE;
+    VvAddressing addressing = vv_op_table[op->opcode].addressing;
     VvAccess access = {.base = op->args[0], .index = VV_NONE, .value = VV_NONE, .bytes = 8};
-    if (stores)
+    if (vv_op_has(op->opcode, VV_WRITES))
         access.value = op->args[op->arg_count - 1];
-    if (op->arg_count - stores == 2)
-        access.index = op->args[1];
 
-    if (opcode == VV_ARRAYLEN_GC) {
-        access.region = VV_REGION_LENGTH;
-        access.offset = VV_GC_LENGTH_OFFSET;
-    } else if (access.index == VV_NONE) {
-        if (is_gc_field_access(opcode))
+    switch (addressing) {
+    case VV_AT_ITEM:
+    case VV_AT_GC_ITEM:
+    case VV_AT_BYTE:
+        access.index = op->args[1];
+        access.scale = addressing == VV_AT_BYTE ? 1 : op->descr->size;
+        access.offset = addressing == VV_AT_GC_ITEM ? op->imm[1] : 0;
+        access.bytes = op->descr->size;
+        access.is_signed = op->descr->element == 'S';
+        break;
+    case VV_AT_SCALED:
+        access.index = op->args[1];
+        access.scale = op->imm[0];
+        access.offset = op->imm[1];
+        if (vv_op_is_vector(op->opcode)) {
+            access.bytes = vv_type_bytes(vv_is_store(&access) ? vv_op(trace, access.value)->type : op->type);
+        } else {
+            // The last literal is the item's size, negated if it is signed.
+            access.is_signed = op->imm[2] < 0;
+            access.bytes = (uint32_t)vv_magnitude(op->imm[2]);
+        }
+        break;
+    case VV_AT_FIELD:
+    case VV_AT_GC_FIELD:
+        if (addressing == VV_AT_GC_FIELD)
             access.region = VV_REGION_FIELD;
         else if (vv_reads_ticker(op) || vv_writes_ticker(op))
             access.region = VV_REGION_TICKER;
         access.offset = op->descr->offset;
         access.bytes = op->descr->size;
         access.is_signed = op->descr->element == 'S';
-    } else if (vv_op_is_vector(opcode)) {
-        access.scale = op->imm[0];
+        break;
+    case VV_AT_LENGTH:
+        access.region = VV_REGION_LENGTH;
         access.offset = op->imm[1];
-        access.bytes = vv_type_bytes(stores ? vv_op(trace, access.value)->type : op->type);
-    } else if (opcode == VV_GC_LOAD_INDEXED_I || opcode == VV_GC_LOAD_INDEXED_F) {
-        access.scale = op->imm[0];
-        access.offset = op->imm[1];
-        access.is_signed = op->imm[2] < 0;
-        access.bytes = (uint32_t)(access.is_signed ? -op->imm[2] : op->imm[2]);
-    } else {
-        bool in_bytes = opcode == VV_RAW_LOAD_I || opcode == VV_RAW_LOAD_F || opcode == VV_RAW_STORE;
-        bool is_gc =
-            opcode == VV_SETARRAYITEM_GC || is_between(opcode, VV_GETARRAYITEM_GC_I, VV_GETARRAYITEM_GC_R);
-        access.scale = in_bytes ? 1 : op->descr->size;
-        access.offset = is_gc ? VV_GC_ITEMS_OFFSET : 0;
-        access.bytes = op->descr->size;
-        access.is_signed = op->descr->element == 'S';
+        break;
+    case VV_AT_CLASS_WORD:
+    case VV_AT_NOTHING: break;
     }
     return access;
 }
@@ -87,7 +83,7 @@ uint32_t *vv_number_fields(VvArena *arena, const VvTrace *trace, uint32_t *count
     VV_LIST(const VvOp *) accesses = {0};
     for (VvRef ref = 0; ref < trace->ops.count; ref++) {
         numbers[ref] = VV_NONE;
-        if (is_gc_field_access(vv_op(trace, ref)->opcode))
+        if (vv_op_table[vv_op(trace, ref)->opcode].addressing == VV_AT_GC_FIELD)
             *VV_PUSH(arena, accesses) = vv_op(trace, ref);
     }
     if (accesses.count > 1)

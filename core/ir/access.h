@@ -22,10 +22,13 @@ typedef struct VvAccess {
     bool is_signed; // whether a narrow scalar load sign-extends
 } VvAccess;
 
-// `op` is of class LOAD or STORE. The class guards read memory too, and are not covered here.
+// `op` reads or writes memory: it is a load, a store or a class guard.
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op);
+static inline bool vv_is_store(const VvAccess *access) {
+    return access->value != VV_NONE;
+}
 static inline bool vv_is_class_guard(VvOpcode opcode) {
-    return opcode == VV_GUARD_CLASS || opcode == VV_GUARD_NONNULL_CLASS || opcode == VV_GUARD_SUBCLASS;
+    return vv_op_table[opcode].addressing == VV_AT_CLASS_WORD;
 }
 bool vv_reads_ticker(const VvOp *op);
 bool vv_writes_ticker(const VvOp *op);

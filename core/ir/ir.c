@@ -23,7 +23,7 @@ const VvDescr *vv_array_descr(char element, uint32_t size) {
 
 bool vv_same_field(const VvDescr *a, const VvDescr *b) {
     assert(a->kind == VV_DESCR_FIELD && b->kind == VV_DESCR_FIELD);
-    return a->offset == b->offset && strcmp(a->name, b->name) == 0;
+    return a->offset == b->offset && a->is_ticker == b->is_ticker && strcmp(a->name, b->name) == 0;
 }
 
 bool vv_is_plain_loop(const VvProgram *program) {

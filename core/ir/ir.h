@@ -3,6 +3,7 @@
 #define VV_IR_IR_H
 
 #include "ir/arena.h"
+#include "ir/arithmetic.h"
 #include "ir/ops.h"
 
 // A value: the index of the operation that defines it, within its trace.
@@ -13,8 +14,6 @@ typedef uint32_t VvRef;
 enum {
     VV_MAX_VECTOR_BYTES = 32,
     VV_PAGE_BYTES = 4096,
-    VV_GC_LENGTH_OFFSET = 8, // a GC array is a class word, a length, and then its items
-    VV_GC_ITEMS_OFFSET = 16,
     VV_ZERO_LANE = -1, // a vec_shuffle lane number that gives zero
 };
 
@@ -57,6 +56,7 @@ typedef struct VvDescr {
     uint8_t size;     // bytes in an item or a field
     bool is_sized;    // a field whose text gives its size; any other is taken as 8 bytes
     bool is_pure;     // a field marked `pure`; printed, never relied on
+    bool is_ticker;   // a field that a signal may change at any time; see docs/operations.md
     int64_t offset;   // of a field
     const char *name; // a field's name; for VV_DESCR_OTHER the whole text
 } VvDescr;
@@ -83,6 +83,7 @@ typedef struct VvOp {
     VvRef *args;   // the operands that are values
     // The `#` operands in order. A constant has its bits in imm[0]. A float that a log printed rounded has a
     // serial number from 1 in imm[1]: it runs as imm[0], but no pass or proof may rely on that value.
+    // An access to a GC array has the offset of its items, or of its length, in imm[1].
     int64_t imm[3];
     const int8_t *lanes;  // vec_shuffle: one for each lane of the result
     const VvDescr *descr; // memory operations need one, except gc_load_indexed; optional on guards

@@ -30,17 +30,4 @@ VvRef vv_number_times(VvNumbering *n, VvRef x, int64_t constant);
 // The low `bytes` of x, extended again.
 VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed);
 
-static inline int64_t vv_wrap_add(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a + (uint64_t)b);
-}
-static inline int64_t vv_wrap_sub(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a - (uint64_t)b);
-}
-static inline int64_t vv_wrap_mul(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a * (uint64_t)b);
-}
-static inline uint64_t vv_magnitude(int64_t a) {
-    return a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
-}
-
 #endif

@@ -59,15 +59,17 @@ static const char *check_result(const VvOp *op) {
 }
 
 static const char *check_memory(const VvTrace *trace, const VvOp *op) {
-    bool stores = vv_op_class(op->opcode) == VV_CLASS_STORE;
-    VvType moved = stores ? arg_type(trace, op, op->arg_count - 1) : op->type;
+    VvAddressing addressing = vv_op_table[op->opcode].addressing;
+    VvType moved = vv_op_has(op->opcode, VV_WRITES) ? arg_type(trace, op, op->arg_count - 1) : op->type;
     int64_t size = 0;
-    if (op->opcode == VV_ARRAYLEN_GC)
+    if ((addressing == VV_AT_GC_ITEM || addressing == VV_AT_LENGTH) && op->imm[1] == 0)
+        return "an access to a GC array needs the offset of its items or its length";
+    if (addressing == VV_AT_LENGTH)
         return NULL;
-    if (op->arg_count - stores == 1)
+    if (addressing == VV_AT_FIELD || addressing == VV_AT_GC_FIELD)
         return op->descr && op->descr->kind == VV_DESCR_FIELD ? NULL : "expected a field descr";
-    if (op->opcode == VV_GC_LOAD_INDEXED_I || op->opcode == VV_GC_LOAD_INDEXED_F)
-        size = op->imm[2] < 0 && op->imm[2] >= -8 ? -op->imm[2] : op->imm[2];
+    if (addressing == VV_AT_SCALED && !vv_op_is_vector(op->opcode))
+        size = (int64_t)vv_magnitude(op->imm[2]);
     else if (op->descr && op->descr->kind == VV_DESCR_ARRAY)
         size = op->descr->size;
     else

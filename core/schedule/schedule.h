@@ -2,7 +2,7 @@
 #ifndef VV_SCHEDULE_SCHEDULE_H
 #define VV_SCHEDULE_SCHEDULE_H
 
-#include "pipeline/compile.h"
+#include "ir/options.h"
 
 // Rewrites, in place, each trace that loops to itself and gains by it, and appends the compensation traces.
 // Inputs and witnesses stay as they are. Nothing has changed if the report shows no gain.

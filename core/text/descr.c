@@ -160,6 +160,7 @@ static bool parse_field(Parse *p, VvSpan text) {
             return reject(p, "a field has one size: 1, 2, 4 or 8 for S and U, and 8 for F and P");
     }
     p->name = text;
+    field->is_ticker = vv_span_starts(text, "pypysig_long_struct");
     return text.length && parse_offset(word, &field->offset);
 }
 

@@ -183,7 +183,7 @@ static bool translate_operands(VvTranslator *t, const VvStatement *statement, ui
     return *letters != 'L' || translate_lanes(t, statement, op);
 }
 
-static bool translate_arguments(VvTranslator *t, const VvStatement *statement, VvAddressing addressing,
+static bool translate_arguments(VvTranslator *t, const VvStatement *statement, VvImpliedAddress addressing,
                                 VvOp *op) {
     const char *letters = vv_op_table[op->opcode].operands;
     if (*letters == 'o' && statement->args.count == 0) {
@@ -192,6 +192,7 @@ static bool translate_arguments(VvTranslator *t, const VvStatement *statement, V
         return t->last_op != VV_NONE ||
                FAIL(t, statement, statement->name.text, "an overflow guard must follow an _ovf operation");
     }
+    vv_set_gc_offset(op);
     if (addressing != VV_ADDRESS_AS_WRITTEN) {
         letters = op->opcode == VV_VEC_STORE ? "iiv" : "ii";
         op->imm[0] = addressing == VV_ADDRESS_BYTES || !op->descr ? 1 : op->descr->size;

@@ -125,3 +125,11 @@ const char *vv_suggest_op(VvSpan name) {
     vv_consider(&suggestion, "label");
     return suggestion.best;
 }
+
+void vv_set_gc_offset(VvOp *op) {
+    VvAddressing addressing = vv_op_table[op->opcode].addressing;
+    if (addressing == VV_AT_GC_ITEM)
+        op->imm[1] = VV_GC_ITEMS_OFFSET;
+    else if (addressing == VV_AT_LENGTH)
+        op->imm[1] = VV_GC_LENGTH_OFFSET;
+}

@@ -15,7 +15,7 @@
 #include <errno.h>
 #include <math.h>
 
-enum { MUTANT_PERIOD = 8, MUTANT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
+enum { EDITED_LOOP_PERIOD = 8, MUTANT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
 static const double BATCH_SECONDS = 0.5;
 static const double HANG_SECONDS = 10;
 static const double PROOF_SHARE = 0.1;
@@ -47,7 +47,7 @@ static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
     uint64_t bytes[] = {vv_scramble(vv_scramble(seed) + number), 0};
     bytes[1] = vv_scramble(bytes[0]);
     VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
-    if (number % MUTANT_PERIOD != MUTANT_PERIOD - 1)
+    if (number % EDITED_LOOP_PERIOD != EDITED_LOOP_PERIOD - 1)
         return loop;
     if (bytes[1] % 4 != 0)
         return vv_mutate(arena, &loop, bytes[1]);

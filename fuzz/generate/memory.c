@@ -1,5 +1,6 @@
 // Arrays in each way that a trace can address them, fields, class guards and the ticker.
 #include "fuzz/generate/generator.h"
+#include "text/vocabulary.h"
 
 enum { BYTES_OBJECT_OFFSET = 24 };
 
@@ -19,12 +20,16 @@ static const VvDescr FLOAT_FIELD = {
     .kind = VV_DESCR_FIELD, .element = 'F', .size = 8, .offset = 32, .name = "Box.scale"};
 static const VvDescr ITEMS_FIELD = {
     .kind = VV_DESCR_FIELD, .element = 'P', .size = 8, .offset = 40, .name = "Box.items"};
-static const VvDescr TICKER = {
-    .kind = VV_DESCR_FIELD, .element = 'S', .size = 8, .name = "pypysig_long_struct.c_value"};
+static const VvDescr TICKER = {.kind = VV_DESCR_FIELD,
+                               .element = 'S',
+                               .size = 8,
+                               .is_ticker = true,
+                               .name = "pypysig_long_struct.c_value"};
 
 static VvRef add_access(Generator *g, VvOpcode opcode, const VvDescr *descr, VvRef x, VvRef y, VvRef z) {
     VvRef ref = vv_add3(g->draft.b, opcode, x, y, z);
     vv_draft_op(&g->draft, ref)->descr = descr;
+    vv_set_gc_offset(vv_draft_op(&g->draft, ref));
     return ref;
 }
 

@@ -1,6 +1,7 @@
 #include "backend.h"
 
 #include "ir/verify.h"
+#include "text/vocabulary.h"
 
 static uint64_t edge_lane(VvRandom *random, uint32_t size) {
     static const double floats[] = {0.0, -0.0, 1.0, -1.75, 1.75, 2147483648.0, -2147483649.0, 0x1p63, 1e300};
@@ -169,6 +170,7 @@ static void fill_access(const OpMaker *m, VvOp *op, VvType shape) {
         op->imm[2] = is_vector ? 0 : is_signed ? -(int64_t)size : size;
     }
     op->descr = operands[1] == 'i' ? vv_array_descr(is_signed ? 'S' : 'U', size) : &field;
+    vv_set_gc_offset(op);
     op->args[op->arg_count++] = base_for(m, op);
     if (operands[1] == 'i')
         op->args[op->arg_count++] = some_index(m);

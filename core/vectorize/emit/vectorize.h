@@ -1,7 +1,7 @@
 #ifndef VV_VECTORIZE_EMIT_VECTORIZE_H
 #define VV_VECTORIZE_EMIT_VECTORIZE_H
 
-#include "pipeline/compile.h"
+#include "ir/options.h"
 
 // Returns the vectorized program and sets `lanes` and `reassociated`; or returns NULL and sets `reason`.
 VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvCompiled *report);

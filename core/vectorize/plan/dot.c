@@ -1,4 +1,6 @@
 // Draws the dependence graph. Each box is an operation with all of its unrolled copies.
+#include "vectorize/plan/dot.h"
+
 #include "analysis/support.h"
 #include "ir/preamble.h"
 #include "vectorize/plan/plan.h"

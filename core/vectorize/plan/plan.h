@@ -2,7 +2,7 @@
 #ifndef VV_VECTORIZE_PLAN_PLAN_H
 #define VV_VECTORIZE_PLAN_PLAN_H
 
-#include "pipeline/compile.h"
+#include "ir/options.h"
 #include "vectorize/body/graph.h"
 
 typedef enum VvMethod {

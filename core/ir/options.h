@@ -1,0 +1,40 @@
+// What an optimizer is asked for, and what it gives back.
+#ifndef VV_IR_OPTIONS_H
+#define VV_IR_OPTIONS_H
+
+#include "ir/code.h"
+
+typedef enum VvPass {
+    VV_PASS_VECTORIZE = 1,
+    VV_PASS_SHUFFLE = 2,
+    VV_PASS_SCHEDULE = 4,
+    VV_PASS_ALL = 7
+} VvPass;
+
+typedef struct VvOptions {
+    VvIsa isa;
+    unsigned passes; // VvPass bits
+    bool reassociate;
+    int cost_threshold; // a vector step must save more than this many scalar operations
+    bool sink_stores;
+    unsigned lift_budget; // duplicated operations allowed for each cycle gained
+} VvOptions;
+
+typedef struct VvScheduleReport {
+    uint32_t cycles_before;
+    uint32_t cycles_after;
+    uint32_t sunk_ops;
+    uint32_t compensation_ops;
+} VvScheduleReport;
+
+typedef struct VvCompiled {
+    const VvProgram *program;
+    const char *unsupported; // if not NULL, why there is neither a program nor code
+    VvCode code;
+    uint32_t lanes;     // source iterations in one vector step; 0 if the loop was not vectorized
+    const char *reason; // if it was not: "name: explanation", with the blocking operation
+    bool reassociated;  // whether a float sum or product was reordered
+    VvScheduleReport schedule;
+} VvCompiled;
+
+#endif
