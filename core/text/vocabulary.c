@@ -132,4 +132,6 @@ void vv_set_gc_offset(VvOp *op) {
         op->imm[1] = VV_GC_ITEMS_OFFSET;
     else if (addressing == VV_AT_LENGTH)
         op->imm[1] = VV_GC_LENGTH_OFFSET;
+    else if (vv_op_is_access(op->opcode) && addressing != VV_AT_SCALED)
+        op->imm[1] = 0;
 }

@@ -21,7 +21,8 @@ typedef struct VvSpelling {
 bool vv_look_up_op(VvSpan name, char result, VvSpelling *spelling);
 // In a 64-bit PyPy, a GC array is a class word, a length, and then its items.
 enum { VV_GC_LENGTH_OFFSET = 8, VV_GC_ITEMS_OFFSET = 16 };
-// Gives an access to a GC array the offset that PyPy's text leaves out. Other operations stay as they are.
+// Gives an access to a GC array the offset that PyPy's text leaves out. Call it whenever an
+// access gets its opcode.
 void vv_set_gc_offset(VvOp *op);
 
 // The known name nearest to a mistyped one, or NULL.

@@ -2,6 +2,7 @@
 #include "fuzz/generate/generator.h"
 #include "fuzz/generate/mutate.h"
 #include "ir/verify.h"
+#include "text/vocabulary.h"
 
 enum { ATTEMPTS = 32 };
 
@@ -56,6 +57,7 @@ static void mistake_detail(Generator *g, VvOp *op) {
         last[-1] = held;
     } else {
         op->opcode = vv_gen_similar_opcode(g, op->opcode);
+        vv_set_gc_offset(op);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
 #include "ir/access.h"
+#include "text/vocabulary.h"
 
 // A large loop is slow to judge, so past ROOMY_OPS a mutant may not be larger than its parent.
 enum { ROOMY_OPS = 100, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 2, FRESH_BYTES = 8 };
@@ -26,6 +27,7 @@ static VvOp take_back(Generator *g, VvRef ref) {
 
 static VvRef change_opcode(Generator *g, VvRef ref) {
     op_at(g, ref)->opcode = vv_gen_similar_opcode(g, op_at(g, ref)->opcode);
+    vv_set_gc_offset(op_at(g, ref));
     return ref;
 }
 
