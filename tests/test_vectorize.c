@@ -3,7 +3,6 @@
 
 #include "oracle/support/files.h"
 #include "text/text.h"
-#include "vectorize/plan/dot.h"
 
 #include <glob.h>
 #include <stdlib.h>

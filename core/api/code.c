@@ -1,6 +1,5 @@
 // The public calls that compile a trace and map its code.
 #include "api/handles.h"
-#include "x86/x86.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,8 +36,12 @@ bool vv_options_from_api(const VecverifyOptions *given, VvOptions *options) {
     if (!given)
         return true;
     uint32_t flags = given->flags;
-    if (given->isa != VECVERIFY_BEST_ISA)
-        options->isa = given->isa == VECVERIFY_AVX2 ? VV_ISA_AVX2 : VV_ISA_SSE41;
+    switch (given->isa) {
+    case VECVERIFY_BEST_ISA: break;
+    case VECVERIFY_SSE41: options->isa = VV_ISA_SSE41; break;
+    case VECVERIFY_AVX2: options->isa = VV_ISA_AVX2; break;
+    default: return false;
+    }
     options->passes = (flags & VECVERIFY_NO_VECTORIZE ? 0U : VV_PASS_VECTORIZE) |
                       (flags & VECVERIFY_NO_SHUFFLE ? 0U : VV_PASS_SHUFFLE) |
                       (flags & VECVERIFY_NO_SCHEDULE ? 0U : VV_PASS_SCHEDULE);
@@ -47,7 +50,7 @@ bool vv_options_from_api(const VecverifyOptions *given, VvOptions *options) {
     options->cost_threshold = given->cost_threshold;
     if (given->lift_budget || flags & VECVERIFY_NO_LIFTING)
         options->lift_budget = flags & VECVERIFY_NO_LIFTING ? 0 : given->lift_budget;
-    return (unsigned)given->isa <= VECVERIFY_AVX2 && flags < 2 * VECVERIFY_NO_LIFTING;
+    return flags < 2 * VECVERIFY_NO_LIFTING;
 }
 
 typedef struct Compilation {
@@ -91,7 +94,7 @@ VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOp
     Compilation c = {.source = trace->program};
     if (!vv_options_from_api(options, &c.options))
         return VECVERIFY_BAD_OPTIONS;
-    if (!vv_x86_supports(c.options.isa))
+    if (!vv_can_run(&c.options))
         return VECVERIFY_CANNOT_EXECUTE;
     if (!vv_try_allocating(&c.arena, compile, &c))
         status = VECVERIFY_NO_MEMORY;

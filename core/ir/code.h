@@ -23,9 +23,12 @@ typedef struct VvPlace {
     uint32_t at;
 } VvPlace;
 
+// No target has vector registers of under 16 bytes.
+enum { VV_MAX_PARTS = VV_MAX_VECTOR_BYTES / 16 };
+
 typedef struct VvInputMap {
-    // Under SSE4.1 a vector of over 16 bytes has the rest in parts[1]. All else is whole in parts[0].
-    VvPlace parts[2];
+    // A vector that is wider than a register fills several parts, low bytes first. All else is in parts[0].
+    VvPlace parts[VV_MAX_PARTS];
     // If not VV_NONE, this value equals inputs[entry_word], whether or not it has a place as well.
     uint32_t entry_word;
 } VvInputMap;

@@ -7,6 +7,7 @@
 #include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
 #include "vectorize/emit/vectorize.h"
+#include "vectorize/plan/dot.h"
 #include "x86/x86.h"
 
 #include <assert.h>
@@ -15,6 +16,14 @@ enum { DEFAULT_LIFT_BUDGET = 4 };
 
 VvOptions vv_default_options(void) {
     return (VvOptions){.isa = vv_x86_best_isa(), .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET};
+}
+
+const VvTarget *vv_target_of(const VvOptions *options) {
+    return vv_x86_target(options->isa);
+}
+
+bool vv_can_run(const VvOptions *options) {
+    return vv_target_of(options)->can_run(options->isa);
 }
 
 // A pass that breaks well-formedness is a bug here, never bad input.
@@ -33,16 +42,17 @@ static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
 
 static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvOptions *options,
                            VvCompiled *result) {
+    const VvTarget *target = vv_target_of(options);
     VvProgram *program = NULL;
     if (loop->traces.count > 1)
         result->reason = "already_compiled: the input is a program of several traces";
     else if (options->passes & VV_PASS_VECTORIZE)
-        program = vv_vectorize(arena, loop->traces.items[0], options, result);
+        program = vv_vectorize(arena, loop->traces.items[0], target, options, result);
     program = verified(program ? program : scalar_program(arena, loop));
-    if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program))
+    if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program, target))
         verified(program);
     if (options->passes & VV_PASS_SCHEDULE)
-        result->schedule = vv_schedule(arena, program, options);
+        result->schedule = vv_schedule(arena, program, target, options);
     if (result->schedule.cycles_after < result->schedule.cycles_before)
         verified(program);
     return program;
@@ -58,7 +68,16 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
     VvProgram *program = optimize(arena, parts.loop, options, &result);
     if (parts.preamble)
         program = verified(vv_join_parts(arena, (VvParts){parts.preamble, program}));
-    result.program = vv_x86_legalize(arena, program, options->isa) ? verified(program) : program;
-    result.code = vv_x86_emit(arena, program, options->isa);
+    const VvTarget *target = vv_target_of(options);
+    result.program = target->legalize(arena, program, target->isa) ? verified(program) : program;
+    result.code = target->emit(arena, program, target->isa);
     return result;
+}
+
+void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {
+    VvPlan plan = {.body.refusal = "unsupported: only one modelled loop can be drawn"};
+    const VvProgram *loop = vv_split_source(arena, source).loop;
+    if (loop->traces.count == 1 && !vv_find_unsupported(arena, source).why)
+        vv_plan_loop(arena, loop->traces.items[0], vv_target_of(options), options, &plan);
+    vv_write_plan(&plan, out);
 }

@@ -3,12 +3,19 @@
 #define VV_PIPELINE_COMPILE_H
 
 #include "ir/options.h"
+#include "ir/target.h"
 
 // Every pass, on the best instruction set of this processor.
 VvOptions vv_default_options(void);
+const VvTarget *vv_target_of(const VvOptions *options);
+// Whether this processor can run the code that these options give.
+bool vv_can_run(const VvOptions *options);
 
 // `source` must pass vv_verify. A preamble stays as it is; any other program of several traces is never
 // vectorized again.
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options);
+
+// Draws the loop's dependence graph and its packs, for Graphviz.
+void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out);
 
 #endif

@@ -72,7 +72,7 @@ static void order_guard(Search *s, VvRef ref) {
     // A guard with no instruction is not worth lifting. That also keeps stores from coming between PyPy's
     // ticker read and its comparison, which are one instruction.
     bool is_lifted =
-        s->ignores_exits && is_side_exit(s->block, guard) && s->block->nodes[ref].timing.port != PORT_NONE;
+        s->ignores_exits && is_side_exit(s->block, guard) && s->block->nodes[ref].cost.port != VV_PORT_NONE;
     add_arc(s, s->last_guard, ref);
     add_arc(s, s->last_ticker, ref);
     s->last_guard = ref;

@@ -1,8 +1,7 @@
 // What a plan costs, in cycles and in registers.
 #include "schedule/superblock.h"
 
-// What the back end allocates, and what it can always find for a loop's own values.
-static const uint32_t file_sizes[FILE_COUNT] = {[FILE_GENERAL] = 13, [FILE_VECTOR] = 15};
+// What a back end can always find for a loop's own values.
 enum { FEWEST_REGISTERS = 3 };
 
 typedef struct Ready {
@@ -12,7 +11,7 @@ typedef struct Ready {
 
 Estimate vv_estimate(const Superblock *block, const RefList *order) {
     Ready *ready = VV_NEW(block->arena, Ready, block->trace->ops.count);
-    Machine machine = {0};
+    Machine machine = idle_machine(block->target);
     Ready last = {0};
     uint32_t exit_ticks = 0;
     VV_FOR_EACH (ref, *order) {
@@ -20,25 +19,25 @@ Estimate vv_estimate(const Superblock *block, const RefList *order) {
         const Node *node = &block->nodes[*ref];
         Ready operands = {0};
         for (uint32_t k = 0; k < op->arg_count; k++) {
-            operands.issued = larger(operands.issued, ready[op->args[k]].issued);
-            operands.unlimited = larger(operands.unlimited, ready[op->args[k]].unlimited);
+            operands.issued = VV_MAX(operands.issued, ready[op->args[k]].issued);
+            operands.unlimited = VV_MAX(operands.unlimited, ready[op->args[k]].unlimited);
         }
-        Ready result = {issue(&machine, node->timing, operands.issued),
-                        operands.unlimited + latency_ticks(node->timing)};
+        Ready result = {issue(&machine, node->cost, operands.issued),
+                        operands.unlimited + latency_ticks(node->cost)};
         ready[*ref] = result;
-        last = (Ready){larger(last.issued, result.issued), larger(last.unlimited, result.unlimited)};
-        exit_ticks += node->role == ROLE_EXIT_ONLY ? node->timing.interval : 0;
+        last = (Ready){VV_MAX(last.issued, result.issued), VV_MAX(last.unlimited, result.unlimited)};
+        exit_ticks += node->role == ROLE_EXIT_ONLY ? node->cost.interval : 0;
     }
     // Work for exits is not free even where it fills a stall: the neighbouring iterations could use its
     // ports.
-    uint32_t cycles = whole_cycles(larger(last.issued, machine.next_issue)) + whole_cycles(exit_ticks);
+    uint32_t cycles = whole_cycles(VV_MAX(last.issued, machine.next_issue)) + whole_cycles(exit_ticks);
     return (Estimate){cycles, whole_cycles(last.unlimited)};
 }
 
 typedef struct Pressure {
     bool *is_live;
-    uint32_t live[FILE_COUNT];
-    uint32_t peak[FILE_COUNT];
+    uint32_t live[VV_BANK_COUNT];
+    uint32_t peak[VV_BANK_COUNT];
 } Pressure;
 
 static void keep_alive(const Superblock *block, Pressure *pressure, const VvRef *values, uint32_t count) {
@@ -46,9 +45,10 @@ static void keep_alive(const Superblock *block, Pressure *pressure, const VvRef 
         VvRef value = values[k];
         if (value == VV_NONE || !block->takes_register[value] || pressure->is_live[value])
             continue;
-        RegisterFile file = file_of(vv_op(block->trace, value));
+        VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
         pressure->is_live[value] = true;
-        pressure->peak[file] = larger(pressure->peak[file], ++pressure->live[file]);
+        pressure->live[bank]++;
+        pressure->peak[bank] = VV_MAX(pressure->peak[bank], pressure->live[bank]);
     }
 }
 
@@ -58,7 +58,7 @@ static Pressure find_pressure(const Superblock *block, const Plan *plan) {
     for (uint32_t k = plan->order.count; k-- > 0;) {
         VvRef ref = plan->order.items[k];
         const VvOp *op = vv_op(block->trace, ref);
-        pressure.live[file_of(op)] -= pressure.is_live[ref];
+        pressure.live[vv_bank_of(op->type)] -= pressure.is_live[ref];
         keep_alive(block, &pressure, op->args, op->arg_count);
         if (compensations && plan->compensations.items[compensations - 1].guard == ref) {
             const RefList *inputs = &plan->compensations.items[--compensations].inputs;
@@ -84,9 +84,9 @@ static void count_residents(const Superblock *block, const Plan *source, uint32_
         const VvOp *op = vv_op(block->trace, *ref);
         for (uint32_t k = 0; k < op->arg_count; k++) {
             VvRef value = op->args[k];
-            RegisterFile file = file_of(vv_op(block->trace, value));
-            bool is_immediate = value >= block->trace->input_count && file == FILE_GENERAL;
-            residents[file] += !block->takes_register[value] && !is_immediate && !is_counted[value];
+            VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
+            bool is_immediate = value >= block->trace->input_count && bank == VV_BANK_GENERAL;
+            residents[bank] += !block->takes_register[value] && !is_immediate && !is_counted[value];
             is_counted[value] = true;
         }
     }
@@ -96,20 +96,21 @@ void vv_count_registers(Superblock *block, const Plan *source) {
     block->takes_register = VV_NEW(block->arena, bool, block->trace->ops.count);
     for (VvRef ref = 0; ref < block->trace->ops.count; ref++)
         block->takes_register[ref] = !never_changes(block, ref);
-    uint32_t residents[FILE_COUNT] = {0};
+    uint32_t residents[VV_BANK_COUNT] = {0};
     count_residents(block, source, residents);
     Pressure pressure = find_pressure(block, source);
     // A plan is not blamed for the spills that the source has already.
-    for (RegisterFile file = 0; file < FILE_COUNT; file++) {
-        uint32_t left = file_sizes[file] > residents[file] ? file_sizes[file] - residents[file] : 0;
-        block->registers[file] = larger(larger(left, FEWEST_REGISTERS), pressure.peak[file]);
+    for (VvBank bank = 0; bank < VV_BANK_COUNT; bank++) {
+        uint32_t count = block->target->registers[bank].count;
+        uint32_t left = count - VV_MIN(count, residents[bank]);
+        block->registers[bank] = VV_MAX(VV_MAX(left, FEWEST_REGISTERS), pressure.peak[bank]);
     }
 }
 
 uint32_t vv_excess_pressure(const Superblock *block, const Plan *plan) {
     Pressure pressure = find_pressure(block, plan);
     uint32_t excess = 0;
-    for (RegisterFile file = 0; file < FILE_COUNT; file++)
-        excess += larger(pressure.peak[file], block->registers[file]) - block->registers[file];
+    for (VvBank bank = 0; bank < VV_BANK_COUNT; bank++)
+        excess += VV_MAX(pressure.peak[bank], block->registers[bank]) - block->registers[bank];
     return excess;
 }

@@ -20,7 +20,7 @@ typedef struct Scheduler {
     Progress *progress; // by VvRef
     uint64_t *is_free;  // a bit for each task that waits for nothing and is not placed
     Machine machine;
-    uint32_t live[FILE_COUNT];
+    uint32_t live[VV_BANK_COUNT];
     RefList placed;
 } Scheduler;
 
@@ -50,31 +50,32 @@ static void prepare(Scheduler *s, const RefList *order) {
             count_uses(s, op->edge->args, op->edge->arg_count);
         uint32_t below = 0;
         for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
-            below = larger(below, s->progress[s->graph.arcs.items[arc].to].height);
-        s->progress[ref].height = below + latency_ticks(s->block->nodes[first_op(s, ref)].timing);
+            below = VV_MAX(below, s->progress[s->graph.arcs.items[arc].to].height);
+        s->progress[ref].height = below + latency_ticks(s->block->nodes[first_op(s, ref)].cost);
         if (task->owner == ref && task->waiting == 0 && op->opcode != VV_JUMP)
             set_free(s, ref);
     }
     for (VvRef input = 0; input < trace->input_count; input++) {
         s->progress[input].is_placed = true;
-        s->live[file_of(vv_op(trace, input))] += s->progress[input].uses != 0;
+        s->live[vv_bank_of(vv_op(trace, input)->type)] += s->progress[input].uses != 0;
     }
 }
 
 static uint32_t operands_ready(const Scheduler *s, const VvOp *op) {
     uint32_t ready = 0;
     for (uint32_t k = 0; k < op->arg_count; k++)
-        ready = larger(ready, s->progress[op->args[k]].ready);
+        ready = VV_MAX(ready, s->progress[op->args[k]].ready);
     return ready;
 }
 
 static bool has_register_for(const Scheduler *s, VvRef task) {
     const VvOp *op = vv_op(s->block->trace, task);
-    RegisterFile file = file_of(op);
-    if (op->type.kind == VV_KIND_VOID || s->live[file] + s->rules.headroom < s->block->registers[file])
+    VvBank bank = vv_bank_of(op->type);
+    if (op->type.kind == VV_KIND_VOID || s->live[bank] + s->rules.headroom < s->block->registers[bank])
         return true;
     for (uint32_t k = 0; k < op->arg_count; k++)
-        if (s->progress[op->args[k]].uses == 1 && file_of(vv_op(s->block->trace, op->args[k])) == file)
+        if (s->progress[op->args[k]].uses == 1 &&
+            vv_bank_of(vv_op(s->block->trace, op->args[k])->type) == bank)
             return true;
     return false;
 }
@@ -82,7 +83,7 @@ static bool has_register_for(const Scheduler *s, VvRef task) {
 static uint32_t issue_cycle(const Scheduler *s, VvRef task) {
     VvRef ref = first_op(s, task);
     uint32_t ready = operands_ready(s, vv_op(s->block->trace, ref));
-    return earliest_issue(&s->machine, s->block->nodes[ref].timing, ready) / TICKS_PER_CYCLE;
+    return earliest_issue(&s->machine, s->block->nodes[ref].cost, ready) / VV_TICKS_PER_CYCLE;
 }
 
 // The oldest task that is not placed is always free, since all arcs point forward.
@@ -112,19 +113,19 @@ static void end_uses(Scheduler *s, const VvRef *values, uint32_t count) {
             continue;
         Progress *value = &s->progress[values[k]];
         if (--value->uses == 0 && value->is_placed)
-            s->live[file_of(vv_op(s->block->trace, values[k]))]--;
+            s->live[vv_bank_of(vv_op(s->block->trace, values[k])->type)]--;
     }
 }
 
 static void place_op(Scheduler *s, VvRef ref) {
     const VvOp *op = vv_op(s->block->trace, ref);
     Progress *progress = &s->progress[ref];
-    progress->ready = issue(&s->machine, s->block->nodes[ref].timing, operands_ready(s, op));
+    progress->ready = issue(&s->machine, s->block->nodes[ref].cost, operands_ready(s, op));
     progress->is_placed = true;
     end_uses(s, op->args, op->arg_count);
     if (op->edge)
         end_uses(s, op->edge->args, op->edge->arg_count);
-    s->live[file_of(op)] += progress->uses != 0;
+    s->live[vv_bank_of(op->type)] += progress->uses != 0;
     s->placed.items[s->placed.count++] = ref;
 }
 
@@ -144,6 +145,7 @@ RefList vv_list_schedule(Superblock *block, const RefList *order, ListRules rule
     Scheduler s = {.block = block,
                    .graph = vv_find_dependences(block, order, rules.ignores_exits),
                    .rules = rules,
+                   .machine = idle_machine(block->target),
                    .progress = VV_NEW(block->arena, Progress, count),
                    .is_free = VV_NEW(block->arena, uint64_t, count / WORD_BITS + WINDOW_WORDS),
                    .placed = {VV_NEW(block->arena, VvRef, order->count), 0, order->count}};

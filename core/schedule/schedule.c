@@ -57,7 +57,7 @@ static const bool *share_of_exit_work(const Choice *c, Share share) {
         if (node->role != ROLE_EXIT_ONLY)
             continue;
         left_out[*ref] = share == SHARE_ALL ||
-                         (share != SHARE_SINGLE_EXITS && node->timing.port == PORT_DIVIDE) ||
+                         (share != SHARE_SINGLE_EXITS && node->cost.port == VV_PORT_DIVIDE) ||
                          (share != SHARE_DIVISIONS && !node->has_many_exits);
         for (uint32_t k = 0; k < op->arg_count; k++)
             left_out[*ref] |= left_out[op->args[k]];
@@ -142,15 +142,15 @@ static bool loops_to_itself(const VvTrace *trace, uint32_t index) {
     return false;
 }
 
-VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvOptions *options) {
+VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget *target,
+                             const VvOptions *options) {
     VvScheduleReport report = {0};
     for (uint32_t index = 0, count = program->traces.count; index < count; index++) {
         const VvTrace *trace = program->traces.items[index];
         if (!loops_to_itself(trace, index))
             continue;
-        Choice c = {
-            .block = {.arena = arena, .trace = trace, .index = index, .sinks_stores = options->sink_stores},
-            .budget = options->lift_budget};
+        Choice c = {.block = {arena, target, trace, index, .sinks_stores = options->sink_stores},
+                    .budget = options->lift_budget};
         choose_plan(&c);
         if (c.best.cycles < c.source.cycles)
             vv_apply_plan(&c.block, &c.best, program);

@@ -3,9 +3,11 @@
 #define VV_SCHEDULE_SCHEDULE_H
 
 #include "ir/options.h"
+#include "ir/target.h"
 
 // Rewrites, in place, each trace that loops to itself and gains by it, and appends the compensation traces.
 // Inputs and witnesses stay as they are. Nothing has changed if the report shows no gain.
-VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvOptions *options);
+VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget *target,
+                             const VvOptions *options);
 
 #endif

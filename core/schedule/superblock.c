@@ -14,7 +14,7 @@ static void pass_need(Node *operand, const Node *user) {
     }
     operand->has_many_exits |= user->has_many_exits || (operand->role == ROLE_EXIT_ONLY &&
                                                         operand->needed_until != user->needed_until);
-    operand->needed_until = larger(operand->needed_until, user->needed_until);
+    operand->needed_until = VV_MAX(operand->needed_until, user->needed_until);
     operand->role = ROLE_EXIT_ONLY;
 }
 
@@ -47,7 +47,7 @@ void vv_find_roles(Superblock *block) {
         settle_role(block, ref);
         if (node->role == ROLE_UNUSED)
             continue;
-        node->timing = vv_timing_of(op);
+        node->cost = block->target->cost_of(trace, op);
         block->has_exit_only |= node->role == ROLE_EXIT_ONLY;
         for (uint32_t k = 0; k < op->arg_count; k++)
             pass_need(&block->nodes[op->args[k]], node);

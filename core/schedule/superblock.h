@@ -8,7 +8,7 @@
 #define VV_SCHEDULE_SUPERBLOCK_H
 
 #include "schedule/aliasing.h"
-#include "schedule/machine.h"
+#include "schedule/issue.h"
 
 typedef enum NodeRole {
     ROLE_UNUSED,    // nothing needs it
@@ -17,16 +17,15 @@ typedef enum NodeRole {
 } NodeRole;
 
 typedef struct Node {
-    Timing timing;
+    VvCost cost;
     uint8_t role;
     bool has_many_exits; // if exit-only: whether more than one guard may need it
     VvRef needed_until;  // if exit-only: the last guard that needs it, or the store that overwrites it
 } Node;
 
-typedef enum RegisterFile { FILE_GENERAL, FILE_VECTOR, FILE_COUNT } RegisterFile;
-
 typedef struct Superblock {
     VvArena *arena;
+    const VvTarget *target;
     const VvTrace *trace;
     uint32_t index; // of the trace in its program
     bool sinks_stores;
@@ -34,8 +33,8 @@ typedef struct Superblock {
     bool has_exit_only;    // whether any node has that role
     Footprints footprints; // use vv_footprints_of
     // Set by vv_count_registers.
-    bool *takes_register;           // by VvRef: not so for constants and for inputs that never change
-    uint32_t registers[FILE_COUNT]; // that those values may fill
+    bool *takes_register;              // by VvRef: not so for constants and for inputs that never change
+    uint32_t registers[VV_BANK_COUNT]; // that those values may fill
 } Superblock;
 
 typedef VV_LIST(VvRef) RefList;
@@ -66,10 +65,6 @@ static inline bool is_side_exit(const Superblock *block, const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_GUARD &&
            (op->edge->leaves || op->edge->target != block->index);
 }
-static inline RegisterFile file_of(const VvOp *op) {
-    return vv_is_vector(op->type) || op->type.kind == VV_KIND_FLOAT ? FILE_VECTOR : FILE_GENERAL;
-}
-
 // superblock.c
 void vv_find_roles(Superblock *block);
 const Footprints *vv_footprints_of(Superblock *block);
@@ -90,7 +85,7 @@ uint32_t vv_excess_pressure(const Superblock *block, const Plan *plan);
 // list.c
 typedef struct ListRules {
     bool ignores_exits; // the ideal schedule: a guard need not wait for what is live at its exit
-    uint32_t headroom;  // registers of each file that hoisted operations must leave free
+    uint32_t headroom;  // registers of each bank that hoisted operations must leave free
 } ListRules;
 
 // Another order for the same operations.

@@ -7,8 +7,9 @@
 
 #include "ir/build.h"
 
-// Bounds the search from one operation, which keeps the pass linear. A full chain has at most 32 inserts.
-enum { MAX_LINKS = 256, HALF_BYTES = 16 };
+// Bounds the search from one operation, which keeps the pass linear. A full chain has an insert for each
+// lane.
+enum { MAX_LINKS = 8 * VV_MAX_VECTOR_BYTES };
 
 typedef struct Lane {
     VvRef vector; // VV_NONE if the lane is zero
@@ -28,6 +29,7 @@ typedef struct Origins {
 
 typedef struct Recovery {
     VvArena *arena;
+    const VvTarget *target;
     VvTrace *trace;
     VvRef *user;             // of each value, among the operations that are known to stay
     const Origins **rewrite; // for each operation that becomes a shuffle
@@ -198,17 +200,17 @@ static bool follow_chain(const Recovery *r, VvRef root, Origins *best) {
     return is_worth_rewriting(trace, vv_op(trace, root), best);
 }
 
-static bool stays_inside_halves(const Origins *origins, uint32_t lane_bytes) {
+static bool stays_inside_blocks(const Origins *origins, uint32_t block_lanes) {
     for (uint32_t k = 0; k < origins->count; k++) {
         const Lane *lane = &origins->lanes[k];
-        if (lane->vector != VV_NONE && lane->index * lane_bytes / HALF_BYTES != k * lane_bytes / HALF_BYTES)
+        if (lane->vector != VV_NONE && lane->index / block_lanes != k / block_lanes)
             return false;
     }
     return true;
 }
 
-// Two cheap shuffles can compose into a dear one, so only a result of one source that stays inside 16-byte
-// halves is taken: that is at most one instruction for each register.
+// Two cheap shuffles can compose into a costly one, so only a result of one source that stays inside the
+// target's blocks is taken: that is at most one instruction for each register.
 static bool compose_shuffles(const Recovery *r, VvRef root, const VvRef *sole_user, Origins *best) {
     const VvTrace *trace = r->trace;
     Origins origins = own_lanes(trace, root);
@@ -219,7 +221,8 @@ static bool compose_shuffles(const Recovery *r, VvRef root, const VvRef *sole_us
         undo(trace, shuffle, &origins);
         if (find_sources(&origins, sources) != 1)
             break;
-        if (shuffle != root && stays_inside_halves(&origins, vv_op(trace, root)->type.lane_bytes)) {
+        if (shuffle != root &&
+            stays_inside_blocks(&origins, r->target->block_bytes / vv_op(trace, root)->type.lane_bytes)) {
             *best = origins;
             found = true;
         }
@@ -346,13 +349,14 @@ static bool has_chain(const VvTrace *trace) {
     return false;
 }
 
-bool vv_recover_shuffles(VvArena *arena, VvProgram *program) {
+bool vv_recover_shuffles(VvArena *arena, VvProgram *program, const VvTarget *target) {
     bool changed = false;
     VV_FOR_EACH (trace, program->traces) {
         if (!has_chain(*trace))
             continue;
         uint32_t count = (*trace)->ops.count;
-        Recovery r = {arena, *trace, VV_NEW(arena, VvRef, count), VV_NEW(arena, const Origins *, count)};
+        Recovery r = {arena, target, *trace, VV_NEW(arena, VvRef, count),
+                      VV_NEW(arena, const Origins *, count)};
         if (plan_rewrites(&r)) {
             apply_rewrites(&r);
             changed = true;

@@ -2,9 +2,9 @@
 #ifndef VV_SHUFFLE_SHUFFLE_H
 #define VV_SHUFFLE_SHUFFLE_H
 
-#include "ir/ir.h"
+#include "ir/target.h"
 
 // Rewrites `program` in place, and returns whether anything changed. Inputs and witnesses stay as they are.
-bool vv_recover_shuffles(VvArena *arena, VvProgram *program);
+bool vv_recover_shuffles(VvArena *arena, VvProgram *program, const VvTarget *target);
 
 #endif

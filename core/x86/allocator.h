@@ -71,8 +71,10 @@ typedef struct Allocator {
     Piece *epilogue;
 } Allocator;
 
-static inline uint32_t registers_of(Bank bank) {
-    return bank == BANK_GENERAL ? GENERAL_REGISTERS : VECTOR_REGISTERS;
+static inline uint32_t registers_of(VvBank bank) {
+    static const uint32_t sets[VV_BANK_COUNT] = {
+        [VV_BANK_GENERAL] = GENERAL_REGISTERS, [VV_BANK_VECTOR] = VECTOR_REGISTERS};
+    return sets[bank];
 }
 static inline Head *head_of(const Allocator *al, const Block *block) {
     return &al->heads[block - al->lir->blocks];

@@ -61,14 +61,15 @@ static uint8_t *reserve(VvArena *arena, ByteList *list, uint32_t bytes) {
     return list->items + list->count;
 }
 
-Assembler vv_asm_start(VvArena *arena, bool avx) {
+Assembler vv_asm_start(const Lir *lir) {
     enum { BUFFER_BYTES = 2048, POOL_BYTES = 256 };
+    VvArena *arena = lir->arena;
     Encoder *encoder = VV_NEW(arena, Encoder, 1);
     encoder->request.machine_mode = ZYDIS_MACHINE_MODE_LONG_64;
     encoder->request.allowed_encodings =
-        ZYDIS_ENCODABLE_ENCODING_LEGACY | (avx ? ZYDIS_ENCODABLE_ENCODING_VEX : 0);
+        ZYDIS_ENCODABLE_ENCODING_LEGACY | (has(lir, VEX_FORMS) ? ZYDIS_ENCODABLE_ENCODING_VEX : 0);
     return (Assembler){.arena = arena,
-                       .avx = avx,
+                       .uses_vex = has(lir, VEX_FORMS),
                        .buffer = {VV_NEW(arena, uint8_t, BUFFER_BYTES), 0, BUFFER_BYTES},
                        .pool = {VV_NEW(arena, uint8_t, POOL_BYTES), 0, POOL_BYTES},
                        .encoder = encoder};
@@ -111,7 +112,7 @@ static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
 
 static Encoding *encode(const Assembler *as, ZydisMnemonic mnemonic, const uint64_t *operands) {
     ZydisEncoderRequest *request = &as->encoder->request;
-    request->mnemonic = as->avx && vex_forms[mnemonic] ? vex_forms[mnemonic] : mnemonic;
+    request->mnemonic = as->uses_vex && vex_forms[mnemonic] ? vex_forms[mnemonic] : mnemonic;
     request->operand_count = 0;
     int32_t displacement = 0;
     for (uint32_t k = 0; k < MAX_OPERANDS && operands[k]; k++) {

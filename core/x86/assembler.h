@@ -62,7 +62,7 @@ typedef VV_LIST(uint8_t) ByteList;
 
 typedef struct Assembler {
     VvArena *arena;
-    bool avx;
+    bool uses_vex;
     bool uses_ymm;
     Chain *chain; // where code goes
     ByteList buffer;
@@ -70,7 +70,7 @@ typedef struct Assembler {
     Encoder *encoder;
 } Assembler;
 
-Assembler vv_asm_start(VvArena *arena, bool avx);
+Assembler vv_asm_start(const Lir *lir);
 
 // Unused operands are zeroed.
 void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[MAX_OPERANDS]);

@@ -52,7 +52,7 @@ static bool make_vector_constant(Assembler *as, Operand to, const Value *value) 
     // A VEX instruction on 16 bytes clears the rest.
     Operand reg = resized(to, is_zero || value->size < XMM_BYTES ? XMM_BYTES : value->size);
     vv_asm_emit(as, is_zero ? X86(PXOR) : X86(PCMPEQD),
-                (Operand[MAX_OPERANDS]){reg, reg, as->avx ? reg : (Operand){0}});
+                (Operand[MAX_OPERANDS]){reg, reg, as->uses_vex ? reg : (Operand){0}});
     return true;
 }
 

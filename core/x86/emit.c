@@ -213,12 +213,13 @@ static void map_traces(const Allocator *al, const VvProgram *program, VvCodeMap 
 }
 
 VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
-    Lir lir = {.arena = arena, .avx = isa == VV_ISA_AVX2};
+    Lir lir = {.arena = arena,
+               .features = vv_instruction_sets[isa].features,
+               .vector_bytes = vv_vector_bytes(vv_x86_target(isa))};
     vv_lower_program(&lir, program);
     vv_lir_analyze(&lir);
 
-    Allocator al = {
-        .lir = &lir, .as = vv_asm_start(arena, lir.avx), .heads = VV_NEW(arena, Head, lir.block_count)};
+    Allocator al = {.lir = &lir, .as = vv_asm_start(&lir), .heads = VV_NEW(arena, Head, lir.block_count)};
     al.epilogue = vv_asm_label(&al.as);
     for (uint32_t k = 0; k < lir.block_count; k++)
         al.heads[k] = (Head){.entry = vv_asm_label(&al.as), .label = vv_asm_label(&al.as)};

@@ -52,7 +52,7 @@ static Claim claim_of(const Choice *c, uint32_t k) {
 }
 
 // Grants up to `room` claims of one kind, and returns the room left. That is negative if some were refused.
-static int grant(const Choice *c, Bank bank, Claim claim, int room) {
+static int grant(const Choice *c, VvBank bank, Claim claim, int room) {
     for (uint32_t k = 0; k < c->head->count; k++) {
         Home *home = &c->head->homes[k];
         if (home->value->bank == bank && claim_of(c, k) == claim)
@@ -61,7 +61,7 @@ static int grant(const Choice *c, Bank bank, Claim claim, int room) {
     return room;
 }
 
-static void select_for_loop(const Choice *c, Bank bank) {
+static void select_for_loop(const Choice *c, VvBank bank) {
     int available = __builtin_popcount(registers_of(bank) & ~c->block->fixed_registers);
     grant(c, bank, CLAIM_CARRIED_FOR_EDGES, grant(c, bank, CLAIM_CARRIED, available - WORKING_REGISTERS));
     int room = available - (int)c->block->pressure[bank];
@@ -73,7 +73,7 @@ static void select_for_loop(const Choice *c, Bank bank) {
 }
 
 static void select_for_straight_code(const Choice *c) {
-    int room[BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
+    int room[VV_BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
     for (uint32_t k = 0; k < c->head->count; k++) {
         Home *home = &c->head->homes[k];
         const Value *source = source_of(c, k);
@@ -162,8 +162,8 @@ void vv_choose_head(Allocator *al, const Block *block, Value *const *sources) {
         vv_hint_edge(al, block->last->edge);
     list_candidates(&c);
     if (block->back_edge) {
-        select_for_loop(&c, BANK_GENERAL);
-        select_for_loop(&c, BANK_VECTOR);
+        select_for_loop(&c, VV_BANK_GENERAL);
+        select_for_loop(&c, VV_BANK_VECTOR);
         forget_constants_in_memory(&c);
     } else {
         select_for_straight_code(&c);

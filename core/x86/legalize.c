@@ -1,12 +1,13 @@
-// Conversions between doubles and 64-bit integers have no vector instruction before AVX-512.
+// Does the conversions that have no vector instruction lane by lane, in the IR, where the proof sees it.
 #include "x86/x86.h"
 
 #include "ir/build.h"
 
-static bool needs_scalars(const VvTrace *trace, const VvOp *op) {
+static bool needs_scalars(const VvTarget *target, const VvTrace *trace, const VvOp *op) {
     if (op->opcode == VV_VEC_FLOAT_TO_INT)
-        return op->type.lane_bytes == 8;
-    return op->opcode == VV_VEC_INT_TO_FLOAT && vv_op(trace, op->args[0])->type.lane_bytes == 8;
+        return !target->is_legal(op->opcode, op->type);
+    return op->opcode == VV_VEC_INT_TO_FLOAT &&
+           !target->is_legal(op->opcode, vv_op(trace, op->args[0])->type);
 }
 
 static VvRef convert_each_lane(VvBuilder b, const VvOp *op, VvRef vector) {
@@ -24,33 +25,28 @@ static VvRef convert_each_lane(VvBuilder b, const VvOp *op, VvRef vector) {
         b, (VvOp){.opcode = VV_VEC_BUILD, .type = op->type, .arg_count = op->type.lanes, .args = lanes});
 }
 
-static void rewrite(VvArena *arena, VvTrace *trace) {
+static void rewrite(VvArena *arena, const VvTarget *target, VvTrace *trace) {
     VvBuilder b = vv_build_trace(arena, trace->name);
     VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
     for (VvRef ref = 0; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
-        renamed[ref] = needs_scalars(trace, op) ? convert_each_lane(b, op, renamed[op->args[0]])
-                                                : vv_add_copy(b, op, renamed);
+        renamed[ref] = needs_scalars(target, trace, op) ? convert_each_lane(b, op, renamed[op->args[0]])
+                                                        : vv_add_copy(b, op, renamed);
     }
     b.trace->witness = trace->witness;
     *trace = *b.trace;
 }
 
-static bool is_legal(const VvTrace *trace) {
-    VV_FOR_EACH (op, trace->ops)
-        if (needs_scalars(trace, op))
-            return false;
-    return true;
-}
-
 bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa) {
-    (void)isa; // both instruction sets lack the same operations
+    const VvTarget *target = vv_x86_target(isa);
     bool changed = false;
     VV_FOR_EACH (trace, program->traces) {
-        if (is_legal(*trace))
-            continue;
-        rewrite(arena, *trace);
-        changed = true;
+        bool is_legal = true;
+        VV_FOR_EACH (op, (*trace)->ops)
+            is_legal &= !needs_scalars(target, *trace, op);
+        if (!is_legal)
+            rewrite(arena, target, *trace);
+        changed |= !is_legal;
     }
     return changed;
 }

@@ -10,7 +10,7 @@ static uint64_t mixed(uint64_t hash, uint64_t word) {
     return (hash ^ word ^ (word >> 31)) * UINT64_C(0xFF51AFD7ED558CCD) + (hash >> 29);
 }
 
-static Value *new_value(Lir *lir, Bank bank, uint32_t size) {
+static Value *new_value(Lir *lir, VvBank bank, uint32_t size) {
     Value *value = VV_NEW(lir->arena, Value, 1);
     value->bank = (uint8_t)bank;
     value->size = (uint8_t)size;
@@ -26,7 +26,7 @@ void vv_lir_begin(Lir *lir, Block *block) {
     lir->block_start = lir->position;
 }
 
-Value *vv_lir_input(Lir *lir, Bank bank, uint32_t size) {
+Value *vv_lir_input(Lir *lir, VvBank bank, uint32_t size) {
     Value *value = new_value(lir, bank, size);
     value->is_input = true;
     *VV_PUSH(lir->arena, lir->block->inputs) = value;
@@ -46,7 +46,7 @@ static Constant *intern(Lir *lir, const Constant *wanted) {
     return *entry;
 }
 
-Value *vv_lir_constant(Lir *lir, Bank bank, uint32_t size, const Bits *bits, bool is_rounded) {
+Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, bool is_rounded) {
     Constant wanted = {
         .size = (uint8_t)size, .bank = (uint8_t)bank, .is_rounded = is_rounded, .pool_offset = VV_NONE};
     for (uint32_t k = 0; k < size / WORD_BYTES; k++)
@@ -56,7 +56,7 @@ Value *vv_lir_constant(Lir *lir, Bank bank, uint32_t size, const Bits *bits, boo
         Value *value = new_value(lir, bank, size);
         value->constant = constant;
         value->is_invariant = true;
-        if (bank == BANK_VECTOR && (vv_lir_is_filled(value, 0) || vv_lir_is_filled(value, 0xFF)))
+        if (bank == VV_BANK_VECTOR && (vv_lir_is_filled(value, 0) || vv_lir_is_filled(value, 0xFF)))
             value->mask_bytes = WORD_BYTES;
         constant->block = lir->block;
         constant->value = value;
@@ -66,13 +66,13 @@ Value *vv_lir_constant(Lir *lir, Bank bank, uint32_t size, const Bits *bits, boo
 }
 
 Value *vv_lir_int(Lir *lir, int64_t number) {
-    return vv_lir_constant(lir, BANK_GENERAL, WORD_BYTES, &(Bits){.words = {(uint64_t)number}}, false);
+    return vv_lir_constant(lir, VV_BANK_GENERAL, WORD_BYTES, &(Bits){.words = {(uint64_t)number}}, false);
 }
 
 Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane) {
     uint64_t lane_mask = UINT64_MAX >> (64 - 8 * lane_bytes);
     uint64_t word = (lane & lane_mask) * (UINT64_MAX / lane_mask);
-    return vv_lir_constant(lir, BANK_VECTOR, size, &(Bits){.words = {word, word, word, word}}, false);
+    return vv_lir_constant(lir, VV_BANK_VECTOR, size, &(Bits){.words = {word, word, word, word}}, false);
 }
 
 const Bits *vv_lir_known(const Value *value) {
@@ -130,12 +130,12 @@ static Ins **recent_entry(Lir *lir, const Ins *ins) {
     return &lir->recent[cache_index(key)];
 }
 
-Value *vv_lir_compute(Lir *lir, Bank bank, const Ins *ins) {
+Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins) {
     Ins **entry = is_pure(ins) ? recent_entry(lir, ins) : NULL;
     if (entry && *entry && (*entry)->position > lir->block_start && computes_the_same(*entry, ins))
         return (*entry)->result;
     Ins *added = append(lir, ins);
-    added->result = new_value(lir, bank, bank == BANK_GENERAL ? WORD_BYTES : ins->result_size);
+    added->result = new_value(lir, bank, bank == VV_BANK_GENERAL ? WORD_BYTES : ins->result_size);
     added->result->definition = added;
     if (entry)
         *entry = added;
@@ -195,10 +195,10 @@ Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned
             ins.flags |= TIED;
         }
     }
-    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
-Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t result_size, Value *b,
+Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t result_size, Value *b,
                       uint32_t b_size, uint32_t memory_size) {
     Ins ins = binary(mnemonic, result_size, NULL, b);
     ins.b_size = (uint8_t)b_size;
@@ -209,7 +209,7 @@ Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t resu
 Value *vv_lir_lea(Lir *lir, Address address) {
     Ins ins = {.mnemonic = X86(LEA), .result_size = WORD_BYTES};
     vv_lir_set_address(&ins, address, WORD_BYTES);
-    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b) {
@@ -227,13 +227,13 @@ void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, V
 
 Value *vv_lir_packed(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, int immediate) {
     Ins ins = binary(mnemonic, size, a, b);
-    if (a && !lir->avx)
-        ins.flags |= TIED;
+    if (a)
+        ins.flags |= vector_tie(lir);
     if (immediate != NO_IMMEDIATE) {
         ins.flags |= HAS_IMMEDIATE;
         ins.immediate = immediate;
     }
-    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, Value *if_set,
@@ -243,7 +243,7 @@ Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, V
                                                : X86(PBLENDVB);
     Ins ins = binary(mnemonic, size, if_clear, if_set);
     ins.in[C] = mask;
-    if (!lir->avx)
+    if (!has(lir, VEX_FORMS))
         ins.flags |= TIED | FIXED_C;
-    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }

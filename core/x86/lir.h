@@ -6,7 +6,7 @@
 #ifndef VV_X86_LIR_H
 #define VV_X86_LIR_H
 
-#include "ir/code.h"
+#include "ir/target.h"
 
 #include <Zydis/Mnemonic.h>
 
@@ -18,7 +18,25 @@ enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, XMM0 = 16, XMM15 = 31, REGISTER_C
 enum { INPUTS_REGISTER = RDI, EXIT_VALUES_REGISTER = RSI };
 enum { WORD_BYTES = 8, XMM_BYTES = 16, YMM_BYTES = 32 };
 
-typedef enum Bank { BANK_GENERAL, BANK_VECTOR, BANK_COUNT } Bank;
+_Static_assert(REGISTER_COUNT <= 32, "a set of registers is a uint32_t");
+_Static_assert((int)VV_MAX_VECTOR_BYTES == YMM_BYTES,
+               "a set of bytes is a uint32_t, and Parts, constants, slots and shuffles know of two halves");
+
+// What an instruction set may have beyond SSE4.1.
+typedef enum Feature {
+    VEX_FORMS = 1 << 0,   // the result is an operand of its own, and memory operands need no alignment
+    COMPARE_64 = 1 << 1,  // pcmpgtq
+    LANE_SHIFTS = 1 << 2, // vpsllvd and its kin
+    BROADCASTS = 1 << 3,  // vpbroadcastb and its kin
+    BLEND_32 = 1 << 4,    // vpblendd
+} Feature;
+
+typedef struct InstructionSet {
+    VvTarget target;
+    unsigned features;
+} InstructionSet;
+
+extern const InstructionSet vv_instruction_sets[]; // by VvIsa
 
 // In the hardware's order, where the low bit negates.
 typedef enum Condition {
@@ -153,17 +171,18 @@ struct Block {
     Edge *edges;
     Edge *back_edge; // the last edge to the block itself, if it is a loop
     bool is_reachable;
-    uint32_t entry_count;          // edges from other blocks
-    uint32_t pressure[BANK_COUNT]; // the most values that are live at once, invariants left out
-    uint32_t fixed_registers;      // a mask of those that some instruction demands
+    uint32_t entry_count;             // edges from other blocks
+    uint32_t pressure[VV_BANK_COUNT]; // the most values that are live at once, invariants left out
+    uint32_t fixed_registers;         // a mask of those that some instruction demands
 };
 
 enum { LIR_CACHE_SIZE = 256 };
 
 typedef struct Lir {
     VvArena *arena;
-    bool avx;
-    Block *blocks; // the entry, and then the traces
+    unsigned features;
+    uint32_t vector_bytes; // in a register
+    Block *blocks;         // the entry, and then the traces
     uint32_t block_count;
     Block *block; // being built
     uint32_t position;
@@ -175,6 +194,13 @@ typedef struct Lir {
     Constant *constants[LIR_CACHE_SIZE];
 } Lir;
 
+static inline bool has(const Lir *lir, Feature feature) {
+    return (lir->features & feature) != 0;
+}
+// The flag of a vector instruction that has an A.
+static inline uint16_t vector_tie(const Lir *lir) {
+    return has(lir, VEX_FORMS) ? 0 : TIED;
+}
 static inline uint32_t register_bit(uint32_t reg) {
     return UINT32_C(1) << reg;
 }
@@ -186,13 +212,13 @@ static inline bool is_defined_by(const Value *value, ZydisMnemonic mnemonic) {
 }
 // The register that a FIXED_C instruction wants C in.
 static inline uint8_t fixed_register(const Ins *ins) {
-    return ins->mnemonic == X86(MUL) ? RAX : ins->in[C]->bank == BANK_VECTOR ? XMM0 : RCX;
+    return ins->mnemonic == X86(MUL) ? RAX : ins->in[C]->bank == VV_BANK_VECTOR ? XMM0 : RCX;
 }
 
 void vv_lir_begin(Lir *lir, Block *block);
-Value *vv_lir_input(Lir *lir, Bank bank, uint32_t size);
+Value *vv_lir_input(Lir *lir, VvBank bank, uint32_t size);
 
-Value *vv_lir_constant(Lir *lir, Bank bank, uint32_t size, const Bits *bits, bool is_rounded);
+Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, bool is_rounded);
 Value *vv_lir_int(Lir *lir, int64_t number);
 // A vector of `size` bytes with `lane` in each lane.
 Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane);
@@ -205,13 +231,13 @@ bool vv_lir_as_immediate(const Value *value, int32_t *immediate);
 // Appends an instruction that has no result.
 void vv_lir_effect(Lir *lir, const Ins *ins);
 // Appends an instruction, unless an equal pure one is at hand, and returns its result.
-Value *vv_lir_compute(Lir *lir, Bank bank, const Ins *ins);
+Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins);
 void vv_lir_set_address(Ins *ins, Address address, uint32_t bytes);
 
 // 64-bit `a op b`, where a small constant `b` becomes an immediate. `b` is NULL for `neg` and `not`.
 Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned flags);
 // `op b`, with registers of the given sizes.
-Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t result_size, Value *b,
+Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t result_size, Value *b,
                       uint32_t b_size, uint32_t memory_size);
 Value *vv_lir_lea(Lir *lir, Address address);
 // `cmp` or `test` on registers of `size` bytes.

@@ -45,7 +45,7 @@ static bool must_stay_before(const Ins *load, const Ins *user) {
 // A load may move down past guards, since it then happens less often, but not past a store.
 static bool can_take_over(const Lir *lir, const Ins *user, const Value *value) {
     const Ins *load = value->definition;
-    bool needs_alignment = !lir->avx && user->memory_size >= XMM_BYTES;
+    bool needs_alignment = !has(lir, VEX_FORMS) && user->memory_size >= XMM_BYTES;
     return load && (load->flags & LOADS) && value->uses == 1 && load->stores_before == user->stores_before &&
            user->memory_size <= load->memory_size && !needs_alignment && !must_stay_before(load, user);
 }
@@ -97,7 +97,7 @@ static void note_pressure(Block *block, const Ins *ins, const uint32_t *live) {
     const Value *a = ins->in[A];
     bool copies_a =
         (ins->flags & TIED) && !(ins->flags & COMMUTES) && (a->last_use != ins->position || a->is_invariant);
-    for (Bank bank = BANK_GENERAL; bank < BANK_COUNT; bank++) {
+    for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++) {
         uint32_t needed = live[bank] + (copies_a && a->bank == bank);
         if (needed > block->pressure[bank])
             block->pressure[bank] = needed;
@@ -113,7 +113,7 @@ static void note_fixed_registers(Block *block, const Ins *ins) {
 }
 
 static void find_lifetimes(const Lir *lir, Block *block) {
-    uint32_t live[BANK_COUNT] = {0};
+    uint32_t live[VV_BANK_COUNT] = {0};
     for (Ins *ins = block->last; ins; ins = ins->previous) {
         if (ins->flags & FOLDED)
             continue;

@@ -11,7 +11,7 @@ static void add_exit_value(Edge *edge, Value *value, uint32_t size) {
 
 // Each piece fills 8, 16 or 32 bytes, and the last word is padded with zeros.
 static void add_exit_vector(Lir *lir, Edge *edge, Parts vector, uint32_t bytes) {
-    if (lir->avx && bytes == YMM_BYTES) {
+    if (bytes > XMM_BYTES && bytes == lir->vector_bytes) {
         add_exit_value(edge, vector.part[0], YMM_BYTES);
         return;
     }
@@ -41,9 +41,8 @@ static Edge *new_edge(Lir *lir, Block *target, uint32_t capacity) {
 }
 
 static void pass_parts(Edge *edge, Parts parts) {
-    edge->values[edge->count++] = parts.part[0];
-    if (parts.part[1])
-        edge->values[edge->count++] = parts.part[1];
+    for (uint32_t k = 0; k < VV_MAX_PARTS && parts.part[k]; k++)
+        edge->values[edge->count++] = parts.part[k];
 }
 
 static Edge *lower_edge(Lowering *l, const VvEdge *source) {
@@ -81,7 +80,7 @@ static Condition test_equal(Lir *lir, Value *a, Value *b) {
 }
 
 static Value *bits_of(Lowering *l, VvRef ref) {
-    return vv_lower_transfer(l->lir, BANK_GENERAL, vv_scalar_of(l, ref), WORD_BYTES);
+    return vv_lower_transfer(l->lir, VV_BANK_GENERAL, vv_scalar_of(l, ref), WORD_BYTES);
 }
 
 static Condition test_class(Lowering *l, const VvOp *guard) {
@@ -134,11 +133,9 @@ static void lower_guard(Lowering *l, const VvOp *guard) {
 static Parts new_input(Lir *lir, VvType type) {
     Parts parts = {0};
     uint32_t bytes = vv_type_bytes(type);
-    if (!vv_is_vector(type))
-        parts.part[0] = vv_lir_input(lir, type.kind == VV_KIND_FLOAT ? BANK_VECTOR : BANK_GENERAL, bytes);
-    else
-        for (uint32_t k = 0; k < part_count(lir, bytes); k++)
-            parts.part[k] = vv_lir_input(lir, BANK_VECTOR, part_size(lir, bytes));
+    for (uint32_t k = 0; k < part_count(lir, bytes); k++)
+        parts.part[k] =
+            vv_lir_input(lir, vv_bank_of(type), vv_is_vector(type) ? part_size(lir, bytes) : bytes);
     return parts;
 }
 
@@ -169,7 +166,7 @@ static void lower_op(Lowering *l, VvRef ref) {
 // Scalars stay in their entry words until they are needed. Vectors are loaded here.
 static void lower_entry(Lir *lir, const VvTrace *first) {
     vv_lir_begin(lir, lir->blocks);
-    Edge *edge = new_edge(lir, &lir->blocks[1], 2 * first->input_count);
+    Edge *edge = new_edge(lir, &lir->blocks[1], VV_MAX_PARTS * first->input_count);
     uint32_t word = 0;
     for (VvRef input = 0; input < first->input_count; input++) {
         VvType type = vv_op(first, input)->type;

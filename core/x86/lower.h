@@ -4,9 +4,9 @@
 
 #include "x86/lir.h"
 
-// A value in registers. Only a vector of over 16 bytes under SSE4.1 has a second part.
+// A value in registers. Only a vector that is wider than the target's has more than one part.
 typedef struct Parts {
-    Value *part[2];
+    Value *part[VV_MAX_PARTS];
 } Parts;
 
 /* Constants, comparisons and additions of a constant get no instruction until something asks for their value.
@@ -29,10 +29,10 @@ typedef struct Lowering {
 enum { FLOAT_EQUAL = 0, FLOAT_LESS = 1, FLOAT_LESS_OR_EQUAL = 2, FLOAT_NOT_EQUAL = 4 };
 
 static inline uint32_t part_count(const Lir *lir, uint32_t bytes) {
-    return !lir->avx && bytes > XMM_BYTES ? 2 : 1;
+    return (bytes + lir->vector_bytes - 1) / lir->vector_bytes;
 }
 static inline uint32_t part_size(const Lir *lir, uint32_t bytes) {
-    return lir->avx && bytes > XMM_BYTES ? YMM_BYTES : XMM_BYTES;
+    return bytes > XMM_BYTES ? lir->vector_bytes : XMM_BYTES;
 }
 static inline VvType type_of(const Lowering *l, VvRef ref) {
     return vv_op(l->trace, ref)->type;
@@ -61,7 +61,7 @@ void vv_lower_overflow_flag(Lowering *l, VvRef ref);
 Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor);
 Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
 // The low 4 or 8 bytes of `value` in a register of `bank`. A general register has zeros above them.
-Value *vv_lower_transfer(Lir *lir, Bank bank, Value *value, uint32_t bytes);
+Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 
 // lower_memory.c
 Parts vv_lower_load(Lowering *l, const VvOp *op);

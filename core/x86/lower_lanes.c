@@ -18,7 +18,9 @@ enum { SECOND = YMM_BYTES };
 static int16_t source_byte(const Lir *lir, int from) {
     if (from < 0)
         return (int16_t)from;
-    return (int16_t)(lir->avx ? from + from / SECOND * YMM_BYTES : from + from / XMM_BYTES * XMM_BYTES);
+    int size = (int)lir->vector_bytes;
+    int source = from / SECOND * VV_MAX_PARTS + from % SECOND / size;
+    return (int16_t)(source * YMM_BYTES + from % size);
 }
 
 static Parts gather(Lir *lir, const Gather *g) {
@@ -52,7 +54,7 @@ static Parts slice(Lir *lir, Parts vector, uint32_t at, uint32_t bytes) {
 }
 
 Value *vv_lower_half(Lir *lir, Parts vector, uint32_t at) {
-    if (at < XMM_BYTES || !lir->avx)
+    if (at < XMM_BYTES || lir->vector_bytes == XMM_BYTES)
         return vector.part[at / XMM_BYTES];
     return slice(lir, vector, XMM_BYTES, XMM_BYTES).part[0];
 }
@@ -67,13 +69,13 @@ Parts vv_lower_join(Lir *lir, Value *low, Value *high) {
 Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count) {
     Bits bits = {0};
     memset(bits.bytes, 0xFF, count);
-    return vv_lir_constant(lir, BANK_VECTOR, size, &bits, false);
+    return vv_lir_constant(lir, VV_BANK_VECTOR, size, &bits, false);
 }
 
 Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane) {
     static const uint16_t mnemonics[] = {X86(PINSRB), X86(PINSRW), X86(PINSRD), X86(PINSRQ)};
     return (Ins){.mnemonic = mnemonics[lane_rank(lane_bytes)],
-                 .flags = HAS_IMMEDIATE | (lir->avx ? 0 : TIED),
+                 .flags = HAS_IMMEDIATE | vector_tie(lir),
                  .result_size = XMM_BYTES,
                  .size = XMM_BYTES,
                  .b_size = lane_bytes == WORD_BYTES ? WORD_BYTES : 4,
@@ -83,15 +85,16 @@ Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_
 }
 
 static Parts in_low_lane(Lir *lir, Value *scalar, uint32_t lane_bytes) {
-    return (Parts){{vv_lower_transfer(lir, BANK_VECTOR, scalar, lane_bytes == WORD_BYTES ? WORD_BYTES : 4)}};
+    return (Parts){
+        {vv_lower_transfer(lir, VV_BANK_VECTOR, scalar, lane_bytes == WORD_BYTES ? WORD_BYTES : 4)}};
 }
 
 // Replaces a lane of 16 bytes.
 static Value *insert(Lir *lir, Value *into, Value *scalar, uint32_t lane_bytes, uint32_t lane) {
-    if (scalar->bank == BANK_GENERAL) {
+    if (scalar->bank == VV_BANK_GENERAL) {
         Ins ins = vv_lower_insertion(lir, into, lane_bytes, lane);
         ins.in[B] = scalar;
-        return vv_lir_compute(lir, BANK_VECTOR, &ins);
+        return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
     }
     Gather g = {.bytes = XMM_BYTES, .first = {{into}}, .second = {{scalar}}};
     take(&g, 0, 0, XMM_BYTES);
@@ -103,14 +106,14 @@ static Value *extract(Lir *lir, Parts vector, uint32_t lane_bytes, uint32_t at) 
     static const uint16_t mnemonics[] = {X86(PEXTRB), X86(PEXTRW), X86(PEXTRD), X86(PEXTRQ)};
     Value *half = vv_lower_half(lir, vector, at);
     if (at % XMM_BYTES == 0 && lane_bytes >= 4)
-        return vv_lower_transfer(lir, BANK_GENERAL, half, lane_bytes);
+        return vv_lower_transfer(lir, VV_BANK_GENERAL, half, lane_bytes);
     Ins ins = {.mnemonic = mnemonics[lane_rank(lane_bytes)],
                .flags = HAS_IMMEDIATE,
                .result_size = lane_bytes == WORD_BYTES ? WORD_BYTES : 4,
                .b_size = XMM_BYTES,
                .immediate = (int32_t)(at % XMM_BYTES / lane_bytes),
                .in = {[B] = half}};
-    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 static Parts repeated(const Lir *lir, Value *part, uint32_t bytes) {
@@ -141,7 +144,7 @@ static Value *build_half(Lowering *l, const VvRef *lanes, uint32_t count, uint32
         has_constant = true;
         is_rounded |= lane->imm[1] != 0;
     }
-    Value *vector = has_constant ? vv_lir_constant(l->lir, BANK_VECTOR, XMM_BYTES, &bits, is_rounded)
+    Value *vector = has_constant ? vv_lir_constant(l->lir, VV_BANK_VECTOR, XMM_BYTES, &bits, is_rounded)
                                  : in_low_lane(l->lir, vv_scalar_of(l, lanes[0]), lane_bytes).part[0];
     for (uint32_t k = has_constant ? 0 : 1; k < count; k++)
         if (vv_op(l->trace, lanes[k])->opcode != VV_CONST)
@@ -181,7 +184,7 @@ static Parts unpack(Lowering *l, const VvOp *op) {
     Parts vector = vector_of(l, op->args[0]);
     uint32_t lane_bytes = type_of(l, op->args[0]).lane_bytes;
     uint32_t at = (uint32_t)op->imm[0] * lane_bytes;
-    if (vv_is_vector(op->type) || op->type.kind == VV_KIND_FLOAT)
+    if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return slice(l->lir, vector, at, vv_type_bytes(op->type));
     return (Parts){{extract(l->lir, vector, lane_bytes, at)}};
 }
@@ -228,7 +231,8 @@ static Parts widen(Lir *lir, ZydisMnemonic mnemonic, Parts vector, uint32_t byte
     Parts result = {0};
     for (uint32_t part = 0; part < part_count(lir, bytes); part++) {
         Value *source = slice(lir, vector, part * size / factor, size / factor).part[0];
-        result.part[part] = vv_lir_convert(lir, mnemonic, BANK_VECTOR, size, source, XMM_BYTES, memory_size);
+        result.part[part] =
+            vv_lir_convert(lir, mnemonic, VV_BANK_VECTOR, size, source, XMM_BYTES, memory_size);
     }
     return result;
 }
@@ -236,9 +240,9 @@ static Parts widen(Lir *lir, ZydisMnemonic mnemonic, Parts vector, uint32_t byte
 // `mnemonic` turns doubles into 4-byte lanes.
 static Parts narrow_doubles(Lir *lir, ZydisMnemonic mnemonic, Parts vector, uint32_t lanes) {
     uint32_t size = part_size(lir, lanes * WORD_BYTES);
-    Value *result = vv_lir_convert(lir, mnemonic, BANK_VECTOR, XMM_BYTES, vector.part[0], size, size);
+    Value *result = vv_lir_convert(lir, mnemonic, VV_BANK_VECTOR, XMM_BYTES, vector.part[0], size, size);
     if (part_count(lir, lanes * WORD_BYTES) == 2) {
-        Value *rest = vv_lir_convert(lir, mnemonic, BANK_VECTOR, XMM_BYTES, vector.part[1], size, size);
+        Value *rest = vv_lir_convert(lir, mnemonic, VV_BANK_VECTOR, XMM_BYTES, vector.part[1], size, size);
         result = vv_lir_packed(lir, X86(PUNPCKLQDQ), XMM_BYTES, result, rest, NO_IMMEDIATE);
     }
     return (Parts){{result}};

@@ -102,7 +102,7 @@ static Address moved(Address address, uint32_t bytes) {
     return address;
 }
 
-static Value *load(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t size, Address address,
+static Value *load(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t size, Address address,
                    uint32_t bytes) {
     Ins ins = {.mnemonic = (uint16_t)mnemonic, .flags = LOADS, .result_size = (uint8_t)size};
     vv_lir_set_address(&ins, address, bytes);
@@ -111,10 +111,10 @@ static Value *load(Lir *lir, ZydisMnemonic mnemonic, Bank bank, uint32_t size, A
 
 static Value *load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
     if (bytes == WORD_BYTES || (bytes == 4 && !is_signed))
-        return load(lir, X86(MOV), BANK_GENERAL, bytes, address, bytes);
+        return load(lir, X86(MOV), VV_BANK_GENERAL, bytes, address, bytes);
     if (is_signed)
-        return load(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), BANK_GENERAL, WORD_BYTES, address, bytes);
-    return load(lir, X86(MOVZX), BANK_GENERAL, 4, address, bytes);
+        return load(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), VV_BANK_GENERAL, WORD_BYTES, address, bytes);
+    return load(lir, X86(MOVZX), VV_BANK_GENERAL, 4, address, bytes);
 }
 
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset) {
@@ -132,13 +132,13 @@ static ZydisMnemonic vector_move(uint32_t bytes) {
 
 static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
     uint32_t done = bytes < 4 ? 0 : first_piece(bytes);
-    Value *vector = done ? load(lir, vector_move(done), BANK_VECTOR, XMM_BYTES, address, done)
+    Value *vector = done ? load(lir, vector_move(done), VV_BANK_VECTOR, XMM_BYTES, address, done)
                          : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
     while (done < bytes) {
         uint32_t piece = first_piece(bytes - done);
         Ins insertion = vv_lower_insertion(lir, vector, piece, done / piece);
         vv_lir_set_address(&insertion, moved(address, done), piece);
-        vector = vv_lir_compute(lir, BANK_VECTOR, &insertion);
+        vector = vv_lir_compute(lir, VV_BANK_VECTOR, &insertion);
         done += piece;
     }
     return vector;
@@ -156,8 +156,8 @@ Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t byte
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
     if (bytes <= XMM_BYTES)
         return (Parts){{load_half(lir, address, bytes)}};
-    if (lir->avx && bytes == YMM_BYTES)
-        return (Parts){{load(lir, X86(MOVUPS), BANK_VECTOR, bytes, address, bytes)}};
+    if (bytes > XMM_BYTES && bytes == lir->vector_bytes)
+        return (Parts){{load(lir, X86(MOVUPS), VV_BANK_VECTOR, bytes, address, bytes)}};
     Value *low = load_half(lir, address, XMM_BYTES);
     return vv_lower_join(lir, low, load_half(lir, moved(address, XMM_BYTES), bytes - XMM_BYTES));
 }
@@ -165,7 +165,7 @@ Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
 Parts vv_lower_load(Lowering *l, const VvOp *op) {
     VvAccess access = vv_access_of(l->trace, op);
     Address address = lower_address(l, &access);
-    if (vv_is_vector(op->type) || op->type.kind == VV_KIND_FLOAT)
+    if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return vv_lower_load_vector(l->lir, address, access.bytes);
     Value *value = load_integer(l->lir, address, access.bytes, access.is_signed);
     if (access.region == VV_REGION_TICKER)
@@ -193,7 +193,7 @@ static void store_piece(Lir *lir, Address address, Value *vector, uint32_t at, u
 }
 
 static void store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes) {
-    if (lir->avx && bytes == YMM_BYTES) {
+    if (bytes > XMM_BYTES && bytes == lir->vector_bytes) {
         store_piece(lir, address, vector.part[0], 0, bytes);
         return;
     }
@@ -215,9 +215,9 @@ static Value *stored_bytes(Value *value, uint32_t bytes) {
 }
 
 static void store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes) {
-    if (value->bank == BANK_GENERAL)
+    if (value->bank == VV_BANK_GENERAL)
         value = stored_bytes(value, bytes);
-    if (value->bank == BANK_VECTOR) {
+    if (value->bank == VV_BANK_VECTOR) {
         store_piece(lir, address, value, 0, bytes);
         return;
     }

@@ -16,11 +16,11 @@
 static const uint16_t set_mnemonics[ALWAYS] = BY_CONDITION(SET);
 static const uint16_t move_mnemonics[ALWAYS] = BY_CONDITION(CMOV);
 
-Value *vv_lower_transfer(Lir *lir, Bank bank, Value *value, uint32_t bytes) {
+Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes) {
     if (value->bank == bank)
         return value;
     ZydisMnemonic mnemonic = bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVD);
-    if (bank == BANK_GENERAL)
+    if (bank == VV_BANK_GENERAL)
         return vv_lir_convert(lir, mnemonic, bank, bytes, value, XMM_BYTES, 0);
     if (value->constant)
         return vv_lir_constant(lir, bank, WORD_BYTES, &value->constant->bits, value->constant->is_rounded);
@@ -54,14 +54,14 @@ Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor) {
 static Value *low_lane_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, uint32_t b_bytes,
                           int immediate) {
     Ins ins = {.mnemonic = (uint16_t)mnemonic,
-               .flags = (lir->avx ? 0 : TIED) | (immediate == NO_IMMEDIATE ? 0 : HAS_IMMEDIATE),
+               .flags = vector_tie(lir) | (immediate == NO_IMMEDIATE ? 0 : HAS_IMMEDIATE),
                .result_size = XMM_BYTES,
                .size = XMM_BYTES,
-               .b_size = b->bank == BANK_VECTOR ? XMM_BYTES : WORD_BYTES,
+               .b_size = b->bank == VV_BANK_VECTOR ? XMM_BYTES : WORD_BYTES,
                .memory_size = (uint8_t)b_bytes,
                .immediate = immediate,
                .in = {a, b}};
-    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 static Value *double_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b) {
@@ -97,9 +97,8 @@ static Value *operand_of(Lowering *l, VvRef ref) {
         lowered->parts.part[0] = vv_lower_sum(l->lir, l->values[base].parts.part[0], (int64_t)addend);
     } else {
         assert(op->opcode == VV_CONST);
-        lowered->parts.part[0] =
-            vv_lir_constant(l->lir, op->type.kind == VV_KIND_FLOAT ? BANK_VECTOR : BANK_GENERAL, WORD_BYTES,
-                            &(Bits){.words = {(uint64_t)op->imm[0]}}, op->imm[1] != 0);
+        lowered->parts.part[0] = vv_lir_constant(l->lir, vv_bank_of(op->type), WORD_BYTES,
+                                                 &(Bits){.words = {(uint64_t)op->imm[0]}}, op->imm[1] != 0);
     }
     return lowered->parts.part[0];
 }
@@ -119,7 +118,7 @@ static Value *float_mask(Lowering *l, const VvOp *op) {
 // "Above" is false for a NaN. Equality would take two flags, so it goes through a mask.
 static Condition compare_floats(Lowering *l, const VvOp *op) {
     if (op->opcode == VV_FLOAT_EQ || op->opcode == VV_FLOAT_NE) {
-        Value *mask = vv_lower_transfer(l->lir, BANK_GENERAL, float_mask(l, op), 4);
+        Value *mask = vv_lower_transfer(l->lir, VV_BANK_GENERAL, float_mask(l, op), 4);
         vv_lir_compare(l->lir, X86(TEST), 4, mask, mask);
         return IF_NOT_EQUAL;
     }
@@ -197,7 +196,8 @@ Condition vv_lower_test(Lowering *l, VvRef ref) {
 
 static Value *zero_or_one(Lir *lir, Condition condition) {
     Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS, .result_size = 1};
-    return vv_lir_convert(lir, X86(MOVZX), BANK_GENERAL, 4, vv_lir_compute(lir, BANK_GENERAL, &set), 1, 1);
+    return vv_lir_convert(lir, X86(MOVZX), VV_BANK_GENERAL, 4, vv_lir_compute(lir, VV_BANK_GENERAL, &set), 1,
+                          1);
 }
 
 Value *vv_scalar_of(Lowering *l, VvRef ref) {
@@ -233,7 +233,7 @@ static Value *select_float(Lowering *l, const VvOp *op) {
     if (is_float_comparison(test->opcode))
         return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, float_mask(l, test), if_true, if_false);
     Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, op->args[0])), NULL, 0);
-    Value *mask = vv_lower_transfer(lir, BANK_VECTOR, ones, WORD_BYTES);
+    Value *mask = vv_lower_transfer(lir, VV_BANK_VECTOR, ones, WORD_BYTES);
     return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, mask, if_true, if_false);
 }
 
@@ -247,14 +247,15 @@ static Value *shift(Lir *lir, ZydisMnemonic mnemonic, Value *value, Value *count
                .flags = TIED | FIXED_C,
                .result_size = WORD_BYTES,
                .in = {[A] = value, [C] = count}};
-    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 static Value *bitwise_and(Lir *lir, Value *a, Value *b) {
     const Bits *known = vv_lir_known(b);
     for (uint32_t bytes = 1; known && bytes < WORD_BYTES; bytes *= 2)
         if (known->words[0] == (UINT64_C(1) << 8 * bytes) - 1)
-            return vv_lir_convert(lir, bytes == 4 ? X86(MOV) : X86(MOVZX), BANK_GENERAL, 4, a, bytes, bytes);
+            return vv_lir_convert(lir, bytes == 4 ? X86(MOV) : X86(MOVZX), VV_BANK_GENERAL, 4, a, bytes,
+                                  bytes);
     return vv_lir_alu(lir, X86(AND), a, b, 0);
 }
 
@@ -283,14 +284,14 @@ static Value *multiply_high(Lir *lir, Value *a, Value *b) {
                .b_size = WORD_BYTES,
                .memory_size = WORD_BYTES,
                .in = {[B] = b, [C] = a}};
-    return vv_lir_compute(lir, BANK_GENERAL, &ins);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 static Value *sign_extend(Lir *lir, Value *value, uint32_t bytes) {
     if (bytes == WORD_BYTES)
         return value;
-    return vv_lir_convert(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), BANK_GENERAL, WORD_BYTES, value, bytes,
-                          bytes);
+    return vv_lir_convert(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), VV_BANK_GENERAL, WORD_BYTES, value,
+                          bytes, bytes);
 }
 
 static Value *at_least_zero(Lir *lir, Value *value) {
@@ -317,7 +318,7 @@ void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
 
 // A conversion merges into its destination. Merging into zero keeps it from waiting for an older value.
 static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint32_t bytes) {
-    bool merges_into_itself = value->bank == BANK_VECTOR && !(lir->avx && is_load(value));
+    bool merges_into_itself = value->bank == VV_BANK_VECTOR && !(has(lir, VEX_FORMS) && is_load(value));
     Value *rest = merges_into_itself ? value : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
     return low_lane_op(lir, mnemonic, rest, value, bytes, NO_IMMEDIATE);
 }
@@ -335,14 +336,15 @@ static Value *unary_op(Lir *lir, const VvOp *op, Value *a) {
         return vv_lir_packed(lir, X86(ANDPS), XMM_BYTES, a, vv_lir_splat(lir, XMM_BYTES, 8, ~SIGN_BIT),
                              NO_IMMEDIATE);
     case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
-    case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), BANK_GENERAL, 8, a, XMM_BYTES, 8);
+    case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), VV_BANK_GENERAL, 8, a, XMM_BYTES, 8);
     case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);
     case VV_SINGLE_TO_FLOAT:
-        return convert_low_lane(lir, X86(CVTSS2SD), vv_lower_transfer(lir, BANK_VECTOR, a, 4), 4);
+        return convert_low_lane(lir, X86(CVTSS2SD), vv_lower_transfer(lir, VV_BANK_VECTOR, a, 4), 4);
     case VV_FLOAT_TO_SINGLE:
-        return vv_lower_transfer(lir, BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, WORD_BYTES), 4);
-    case VV_FLOAT_TO_BITS: return vv_lower_transfer(lir, BANK_GENERAL, a, WORD_BYTES);
-    case VV_BITS_TO_FLOAT: return vv_lower_transfer(lir, BANK_VECTOR, a, WORD_BYTES);
+        return vv_lower_transfer(lir, VV_BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, WORD_BYTES),
+                                 4);
+    case VV_FLOAT_TO_BITS: return vv_lower_transfer(lir, VV_BANK_GENERAL, a, WORD_BYTES);
+    case VV_BITS_TO_FLOAT: return vv_lower_transfer(lir, VV_BANK_VECTOR, a, WORD_BYTES);
     default:
         assert(op->opcode == VV_SAME_AS_I || op->opcode == VV_SAME_AS_F || op->opcode == VV_SAME_AS_R);
         return a;

@@ -101,13 +101,13 @@ static Value *inverted(Shape s, Value *value) {
 }
 
 static Value *sign_mask64(Shape s, Value *value) {
-    if (s.lir->avx)
+    if (has(s.lir, COMPARE_64))
         return as_mask(apply(s, X86(VPCMPGTQ), splat(s, 1, 0), value), 8);
     return as_mask(shift_by(s, X86(PSRAD), upper_halves(s, value), 31), 8);
 }
 
 static Value *greater(Shape s, Value *a, Value *b) {
-    if (s.lane < 8 || s.lir->avx)
+    if (s.lane < 8 || has(s.lir, COMPARE_64))
         return as_mask(apply(s, instruction_for(s, VV_VEC_INT_GT), a, b), s.lane);
     if (vv_lir_is_filled(a, 0))
         return sign_mask64(s, b);
@@ -197,7 +197,7 @@ static Value *cross_product(Shape s, Value *value, Value *other) {
     Bits upper;
     for (uint32_t k = 0; k < YMM_BYTES / WORD_BYTES; k++)
         upper.words[k] = known->words[k] >> 32;
-    Value *factor = vv_lir_constant(s.lir, BANK_VECTOR, s.size, &upper, false);
+    Value *factor = vv_lir_constant(s.lir, VV_BANK_VECTOR, s.size, &upper, false);
     return vv_lir_is_filled(factor, 0) ? NULL : apply(s, X86(PMULUDQ), other, factor);
 }
 
@@ -249,12 +249,12 @@ static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t
 
 static Value *shift_by_register(Shape s, ZydisMnemonic mnemonic, Value *value, Value *count) {
     Ins ins = {.mnemonic = (uint16_t)mnemonic,
-               .flags = s.lir->avx ? 0 : TIED,
+               .flags = vector_tie(s.lir),
                .result_size = (uint8_t)s.size,
                .size = (uint8_t)s.size,
                .b_size = XMM_BYTES,
                .in = {value, count}};
-    return vv_lir_compute(s.lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(s.lir, VV_BANK_VECTOR, &ins);
 }
 
 // Each byte is shifted at the end of a word from which no neighbour's bits can come in.
@@ -277,7 +277,7 @@ static Value *shift_by_scalar(Shape s, VvOpcode opcode, Value *value, Value *cou
     if (vv_lir_known(count))
         return shift_by_constant(s, opcode, value, (uint32_t)(vv_lir_known(count)->words[0] % 64));
     count = vv_lir_alu(s.lir, X86(AND), count, vv_lir_int(s.lir, 63), 0);
-    count = vv_lower_transfer(s.lir, BANK_VECTOR, count, WORD_BYTES);
+    count = vv_lower_transfer(s.lir, VV_BANK_VECTOR, count, WORD_BYTES);
     if (s.lane == 1)
         return shift_bytes_by_register(s, opcode, value, count);
     if (instruction_for(s, opcode))
@@ -300,7 +300,7 @@ static Value *shift_by_vector(Shape s, VvOpcode opcode, Value *value, Value *cou
     const Bits *known = vv_lir_known(counts);
     if (known && counts == splat(s, s.lane, known->words[0]))
         return shift_by_constant(s, opcode, value, known->bytes[0] % 64U);
-    if (!s.lir->avx || s.lane < 4)
+    if (!has(s.lir, LANE_SHIFTS) || s.lane < 4)
         return shift_bit_by_bit(s, opcode, value, counts);
     counts = apply(s, X86(PAND), counts, splat(s, s.lane, 63));
     if (opcode == VV_VEC_INT_LSHIFT)
@@ -392,7 +392,7 @@ static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
         relevant &= UINT32_MAX / ((1U << lane) - 1) << (lane - 1);
     }
     bool is_whole = relevant == UINT32_MAX >> (32 - s.size);
-    Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), BANK_GENERAL, 4, mask, s.size, 0);
+    Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), VV_BANK_GENERAL, 4, mask, s.size, 0);
     Value *wanted = vv_lir_int(lir, (int32_t)relevant);
     if (wants_ones && !is_whole)
         bits = vv_lir_alu(lir, X86(AND), bits, wanted, 0);

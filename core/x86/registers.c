@@ -99,7 +99,7 @@ static uint8_t best_victim(const Allocator *al, uint32_t candidates) {
 }
 
 // Frees a register that is not locked, and returns it.
-static uint8_t take_register(Allocator *al, Bank bank, uint8_t hint) {
+static uint8_t take_register(Allocator *al, VvBank bank, uint8_t hint) {
     uint32_t usable = registers_of(bank) & ~al->locked;
     uint32_t free = usable & ~al->occupied;
     if (!(free & ((cheap_registers(al) & ~al->reserved) | hint_bit(hint)))) {

@@ -116,12 +116,12 @@ static Value *interleave(Lir *lir, const Shuffle *s, const int16_t *pattern, int
 static Value *broadcast(Lir *lir, const Shuffle *s) {
     static const uint16_t mnemonics[] = {X86(VPBROADCASTB), X86(VPBROADCASTW), X86(VPBROADCASTD),
                                          X86(VPBROADCASTQ)};
-    for (uint32_t unit = WORD_BYTES; lir->avx && unit; unit /= 2) {
+    for (uint32_t unit = WORD_BYTES; has(lir, BROADCASTS) && unit; unit /= 2) {
         uint32_t k = 0;
         while (k < s->size && (s->from[k] == ANY_BYTE || s->from[k] == (int)(k & (unit - 1))))
             k++;
         if (k == s->size)
-            return vv_lir_convert(lir, mnemonics[lane_rank(unit)], BANK_VECTOR, s->size, s->sources[0],
+            return vv_lir_convert(lir, mnemonics[lane_rank(unit)], VV_BANK_VECTOR, s->size, s->sources[0],
                                   XMM_BYTES, unit);
     }
     return NULL;
@@ -152,7 +152,7 @@ static Value *one_source_inside_halves(Lir *lir, const Shuffle *s) {
     for (uint32_t k = 0; k < s->size; k++)
         control.bytes[k] = in_place ? (s->from[k] < 0 ? 0 : 0xFF) : s->from[k] < 0 ? 0x80 : s->from[k] & 0xF;
     return apply(lir, s, in_place ? X86(PAND) : X86(PSHUFB), s->sources[0],
-                 vv_lir_constant(lir, BANK_VECTOR, s->size, &control, false), NO_IMMEDIATE);
+                 vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &control, false), NO_IMMEDIATE);
 }
 
 // A bit for each element of `unit` bytes that comes from the second source, modulo `period` elements.
@@ -168,13 +168,13 @@ static int blend_bits(const Shuffle *s, uint32_t unit, uint32_t period) {
 // `a` and `b` have the bytes of the first and of the second source in their final places.
 static Value *blend(Lir *lir, const Shuffle *s, Value *a, Value *b) {
     if (blend_bits(s, 4, 8) >= 0)
-        return apply(lir, s, lir->avx ? X86(VPBLENDD) : X86(BLENDPS), a, b, blend_bits(s, 4, 8));
+        return apply(lir, s, has(lir, BLEND_32) ? X86(VPBLENDD) : X86(BLENDPS), a, b, blend_bits(s, 4, 8));
     if (blend_bits(s, 2, 8) >= 0)
         return apply(lir, s, X86(PBLENDW), a, b, blend_bits(s, 2, 8));
     Bits mask = {0};
     for (uint32_t k = 0; k < s->size; k++)
         mask.bytes[k] = s->from[k] >= SECOND ? 0xFF : 0;
-    return vv_lir_blend(lir, s->size, 1, vv_lir_constant(lir, BANK_VECTOR, s->size, &mask, false), b, a);
+    return vv_lir_blend(lir, s->size, 1, vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &mask, false), b, a);
 }
 
 // Places the bytes of sources `first` to `last`, and fills the other sources' places with `others`.
@@ -257,7 +257,7 @@ static Value *two_sources_inside_halves(Lir *lir, const Shuffle *s) {
 static Value *upper_half(Lir *lir, Value *source) {
     if (source->constant) {
         const uint64_t *words = source->constant->bits.words;
-        return vv_lir_constant(lir, BANK_VECTOR, XMM_BYTES, &(Bits){.words = {words[2], words[3]}},
+        return vv_lir_constant(lir, VV_BANK_VECTOR, XMM_BYTES, &(Bits){.words = {words[2], words[3]}},
                                source->constant->is_rounded);
     }
     Ins ins = {.mnemonic = X86(VEXTRACTI128),
@@ -266,7 +266,7 @@ static Value *upper_half(Lir *lir, Value *source) {
                .b_size = YMM_BYTES,
                .immediate = 1,
                .in = {[B] = source}};
-    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 // A vector of two of the sources' halves. One of them may be ZERO_BYTE or ANY_BYTE.
@@ -291,7 +291,7 @@ static Value *pick_halves(Lir *lir, const Shuffle *s, int low, int high) {
                .memory_size = XMM_BYTES,
                .immediate = 1,
                .in = {a, b}};
-    return vv_lir_compute(lir, BANK_VECTOR, &ins);
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 // One source, in whole words or dwords from anywhere.
@@ -307,7 +307,7 @@ static Value *permute(Lir *lir, const Shuffle *s) {
     for (size_t k = 0; k < 8; k++)
         control.bytes[4 * k] = elements[k] & 7;
     return vv_lir_packed(lir, X86(VPERMD), YMM_BYTES,
-                         vv_lir_constant(lir, BANK_VECTOR, YMM_BYTES, &control, false), s->sources[0],
+                         vv_lir_constant(lir, VV_BANK_VECTOR, YMM_BYTES, &control, false), s->sources[0],
                          NO_IMMEDIATE);
 }
 
@@ -485,7 +485,7 @@ static Value *fold_constants(Lir *lir, const Shuffle *s) {
         is_rounded |= source->constant->is_rounded;
         bits.bytes[k] = source->constant->bits.bytes[s->from[k] % SECOND];
     }
-    return vv_lir_constant(lir, BANK_VECTOR, s->size, &bits, is_rounded);
+    return vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &bits, is_rounded);
 }
 
 // A run of bytes from a loaded vector is loaded on its own, so that each part can become a memory operand.

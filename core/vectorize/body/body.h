@@ -8,6 +8,7 @@
 #include "analysis/linear.h"
 #include "ir/access.h"
 #include "ir/numbering.h"
+#include "ir/target.h"
 #include "vectorize/body/inductions.h"
 
 typedef struct VvArray VvArray;
@@ -107,6 +108,7 @@ typedef struct VvReduction {
 
 typedef struct VvBody {
     VvArena *arena;
+    const VvTarget *target;
     const VvTrace *source;
     const VvVariable *variables;
     VvNumbering values;

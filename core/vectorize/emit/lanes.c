@@ -15,7 +15,7 @@ VvType vv_type_of(const VvStep *step, VvRef ref) {
 
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width) {
     uint32_t total = step->factor * members;
-    uint32_t lanes = step->w.plan->register_bytes / width;
+    uint32_t lanes = vv_vector_bytes(step->w.plan->body.target) / width;
     while (total % lanes != 0)
         lanes /= 2;
     return (VvPackValue){VV_NEW(step->w.out.b.arena, VvRef, total / lanes), total / lanes, lanes, width};

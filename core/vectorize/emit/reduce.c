@@ -10,7 +10,7 @@ static bool is_float(const VvAccumulator *accumulator) {
 }
 
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor) {
-    uint32_t full = plan->register_bytes / accumulator->type.bytes;
+    uint32_t full = vv_vector_bytes(plan->body.target) / accumulator->type.bytes;
     return vv_vector_type(is_float(accumulator) ? VV_KIND_FLOAT : VV_KIND_INT, accumulator->type.bytes,
                           factor < full ? factor : full);
 }

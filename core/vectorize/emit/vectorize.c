@@ -11,7 +11,6 @@
 
 #include "vectorize/emit/hoist.h"
 #include "vectorize/emit/step.h"
-#include "vectorize/plan/cost.h"
 
 // Keeps `left` times any index's step far from wrapping.
 #define MOST_LEFT (INT64_C(1) << 40)
@@ -411,9 +410,10 @@ static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
     return number_traces(&a);
 }
 
-VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvCompiled *report) {
+VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
+                        VvCompiled *report) {
     VvPlan plan;
-    VvProgram *program = vv_plan_loop(arena, loop, options, &plan) ? assemble(&plan, options) : NULL;
+    VvProgram *program = vv_plan_loop(arena, loop, target, options, &plan) ? assemble(&plan, options) : NULL;
     report->reason = program ? NULL : plan.body.refusal;
     report->lanes = program ? plan.factor : 0;
     VV_FOR_EACH (accumulator, plan.accumulators)

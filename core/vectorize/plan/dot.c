@@ -1,10 +1,6 @@
 // Draws the dependence graph. Each box is an operation with all of its unrolled copies.
 #include "vectorize/plan/dot.h"
 
-#include "analysis/support.h"
-#include "ir/preamble.h"
-#include "vectorize/plan/plan.h"
-
 #include <inttypes.h>
 
 static void write_node(VvPlan *plan, VvRef ref, FILE *out) {
@@ -53,21 +49,17 @@ static void write_clusters(VvPlan *plan, FILE *out) {
     }
 }
 
-void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {
-    VvPlan plan = {.body.refusal = "unsupported: only one modelled loop can be drawn"};
-    const VvProgram *loop = vv_split_source(arena, source).loop;
-    if (loop->traces.count == 1 && !vv_find_unsupported(arena, source).why)
-        vv_plan_loop(arena, loop->traces.items[0], options, &plan);
+void vv_write_plan(VvPlan *plan, FILE *out) {
     (void)fprintf(out, "digraph loop {\n  node [shape=box];\n");
     // A refusal holds only our own words and operation names, so it needs no escaping.
-    if (plan.body.refusal)
-        (void)fprintf(out, "  label=\"%s\";\n", plan.body.refusal);
-    for (VvRef ref = 0; ref < plan.graph.node_count; ref++) {
-        if (!vv_node(&plan.body, ref)->is_live)
+    if (plan->body.refusal)
+        (void)fprintf(out, "  label=\"%s\";\n", plan->body.refusal);
+    for (VvRef ref = 0; ref < plan->graph.node_count; ref++) {
+        if (!vv_node(&plan->body, ref)->is_live)
             continue;
-        write_node(&plan, ref, out);
-        write_edges(&plan, ref, out);
+        write_node(plan, ref, out);
+        write_edges(plan, ref, out);
     }
-    write_clusters(&plan, out);
+    write_clusters(plan, out);
     (void)fprintf(out, "}\n");
 }

@@ -1,11 +1,9 @@
 #ifndef VV_VECTORIZE_PLAN_DOT_H
 #define VV_VECTORIZE_PLAN_DOT_H
 
-#include "ir/options.h"
+#include "vectorize/plan/plan.h"
 
-#include <stdio.h>
-
-// Draws the loop's dependence graph and its packs, for Graphviz.
-void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out);
+// Draws the dependence graph and the packs for Graphviz, as far as the plan has got.
+void vv_write_plan(VvPlan *plan, FILE *out);
 
 #endif

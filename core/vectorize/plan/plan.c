@@ -50,11 +50,9 @@ static bool schedule(VvPlan *plan) {
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
 
 static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
-    VvBody blank = {.arena = plan->body.arena, .source = plan->body.source, .variables = variables};
+    VvBody blank = {plan->body.arena, plan->body.target, plan->body.source, .variables = variables};
     for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
-        *plan = (VvPlan){.body = blank,
-                         .reassociates = options->reassociate,
-                         .register_bytes = options->isa == VV_ISA_AVX2 ? 32 : 16};
+        *plan = (VvPlan){.body = blank, .reassociates = options->reassociate};
         vv_lower_body(&plan->body);
         if (!vv_guard_gathers(&plan->body))
             return false;
@@ -132,6 +130,7 @@ bool vv_choose_step(VvPlan *plan) {
     if (!take_census(plan, &census))
         return false;
     plan->is_descending = census.downward_votes > 0;
+    uint32_t register_bytes = vv_vector_bytes(plan->body.target);
     uint32_t narrowest = census.widths & -census.widths;
     assert(narrowest != 0);
     uint32_t widest = 1u << (31 - __builtin_clz(census.widths));
@@ -140,13 +139,12 @@ bool vv_choose_step(VvPlan *plan) {
     if (census.stride_ahead)
         most = smaller(most, (uint32_t)(USUAL_BYTES_AHEAD / census.stride_ahead));
 
-    plan->factor = smaller(smaller(plan->register_bytes / narrowest, plan->graph.window),
-                           MOST_REGISTERS_PER_VALUE * plan->register_bytes / widest);
+    plan->factor = smaller(smaller(register_bytes / narrowest, plan->graph.window),
+                           MOST_REGISTERS_PER_VALUE * register_bytes / widest);
     while (plan->factor > 2 && plan->factor > most)
         plan->factor /= 2;
-    uint64_t work = (uint64_t)plan->factor *
-                    (census.bytes + (uint64_t)census.scalar_ops * plan->register_bytes) /
-                    plan->register_bytes;
+    uint64_t work = (uint64_t)plan->factor * (census.bytes + (uint64_t)census.scalar_ops * register_bytes) /
+                    register_bytes;
     plan->interleave = work <= 10 ? 4 : work <= 24 ? 2 : 1;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
@@ -165,8 +163,9 @@ static bool has_few_branches(VvPlan *plan) {
                      NULL);
 }
 
-bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvPlan *plan) {
-    *plan = (VvPlan){.body = {.arena = arena, .source = loop}};
+bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
+                  VvPlan *plan) {
+    *plan = (VvPlan){.body = {.arena = arena, .target = target, .source = loop}};
     if (!may_gain(&plan->body))
         return false;
     VvVariable *variables = vv_find_inductions(arena, loop);

@@ -107,7 +107,6 @@ typedef struct VvPlan {
     VvBody body;
     VvGraph graph;
     VvOrder order;
-    uint32_t register_bytes;
     bool reassociates;
 
     VvLanes *lanes;     // for each node of the graph; nodes made later are uniform
@@ -151,6 +150,9 @@ VvPack *vv_single_pack(const VvPlan *plan, VvRef ref);
 bool vv_is_fixed_store(const VvMemoryUse *use);
 
 // Fills the plan, or leaves the reason in plan->body.refusal.
-bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvOptions *options, VvPlan *plan);
+bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
+                  VvPlan *plan);
+// What `step`, a vector loop of `iterations` iterations, saves over the source running as many.
+int64_t vv_step_savings(const VvPlan *plan, const VvTrace *step, uint32_t iterations);
 
 #endif

@@ -1,0 +1,94 @@
+/* A processor, as the passes see it. They know nothing else about it: a back end fills one of these for each
+ * of its instruction sets, and the pipeline hands it on. docs/backend.md describes it. */
+#ifndef VV_IR_TARGET_H
+#define VV_IR_TARGET_H
+
+#include "ir/code.h"
+
+#include <stdio.h>
+
+// Where a target has no mask registers, a mask is a vector of all-ones and all-zeros lanes.
+typedef enum VvBank { VV_BANK_GENERAL, VV_BANK_VECTOR, VV_BANK_MASK, VV_BANK_COUNT } VvBank;
+
+typedef struct VvRegisters {
+    uint32_t bytes;
+    uint32_t count; // that are free for a trace's values
+} VvRegisters;
+
+// A group of execution ports that take the same operations.
+typedef enum VvPort {
+    VV_PORT_NONE, // the operation needs no instruction
+    VV_PORT_INTEGER,
+    VV_PORT_MULTIPLY,
+    VV_PORT_BRANCH,
+    VV_PORT_LOAD,
+    VV_PORT_STORE,
+    VV_PORT_VECTOR,
+    VV_PORT_SHUFFLE,
+    VV_PORT_FLOAT_ADD,
+    VV_PORT_FLOAT_MULTIPLY,
+    VV_PORT_DIVIDE,
+    VV_PORT_COUNT
+} VvPort;
+
+// Time is counted in ticks, so that ports which take 2, 3 or 4 operations in a cycle need no fractions.
+enum { VV_TICKS_PER_CYCLE = 12 };
+
+/* What one operation costs. Costs steer choices, and never decide what is right.
+ *
+ * The scheduler places each operation on its port, at up to `peak_issue` in a cycle. The vectorizer weighs
+ * whole loops: it adds up slots, of which a loop fills `sustained_issue` in a cycle unless a recurrence holds
+ * it back. */
+typedef struct VvCost {
+    uint8_t port;       // a VvPort
+    uint8_t latency;    // cycles until the result is ready
+    uint8_t interval;   // ticks until the port takes another operation
+    uint16_t slots;     // how many simple instructions it is worth
+    uint8_t recurrence; // cycles that it adds to a chain from one iteration to the next; at least 1
+} VvCost;
+
+typedef struct VvTarget {
+    VvIsa isa; // for the functions that take one
+    VvRegisters registers[VV_BANK_COUNT];
+    // A vector register is made of blocks of this size, and a shuffle is cheap only if no lane leaves its
+    // block.
+    uint32_t block_bytes;
+    // The narrowest lanes that it pays to shift each by its own count.
+    uint32_t lane_shift_bytes;
+
+    /* Whether the vector operation is done in lanes. `type` is that of its first vector operand, or of the
+     * integers in a conversion to or from doubles. The vectorizer takes another way where it has one, and
+     * leaves the rest to `legalize`. vec_int_narrow_sat can only be legal if its blocks are the target's. */
+    bool (*is_legal)(VvOpcode opcode, VvType type);
+
+    VvCost (*cost_of)(const VvTrace *trace, const VvOp *op);
+    uint32_t peak_issue;
+    uint32_t sustained_issue;
+    uint32_t forwarding_stall; // slots that a load loses if it reads parts of two recent stores
+
+    // Whether this processor and its operating system can run the code.
+    bool (*can_run)(VvIsa isa);
+    // Rewrites, in place, the operations that are not legal. Inputs, edges and witnesses stay as they are.
+    // Returns whether it changed anything.
+    bool (*legalize)(VvArena *arena, VvProgram *program, VvIsa isa);
+    // `program` passes vv_verify, has only modelled operations, and has been legalized.
+    VvCode (*emit)(VvArena *arena, const VvProgram *program, VvIsa isa);
+    // Disassembles `code`, with a label at each trace's head, and then lists its constants.
+    void (*print)(const VvCode *code, FILE *out);
+} VvTarget;
+
+static inline VvBank vv_bank_of(VvType type) {
+    return vv_is_vector(type) || type.kind == VV_KIND_FLOAT ? VV_BANK_VECTOR : VV_BANK_GENERAL;
+}
+
+static inline uint32_t vv_vector_bytes(const VvTarget *target) {
+    return target->registers[VV_BANK_VECTOR].bytes;
+}
+
+// For a whole register of such lanes.
+static inline bool vv_is_legal(const VvTarget *target, VvOpcode opcode, uint32_t lane_bytes) {
+    return target->is_legal(opcode,
+                            vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes));
+}
+
+#endif

@@ -1,0 +1,103 @@
+// The cost model: rounded figures for a recent x86-64 core, such as Zen 3. An operation with no row of its
+// own costs what its class does.
+#include "x86/x86.h"
+
+// clang-format off
+static const VvCost by_opcode[VV_OPCODE_COUNT] = {
+    //                            port                    latency, interval, slots, recurrence
+    [VV_SAME_AS_I]             = {VV_PORT_NONE,            0,   0,  1,  1},
+    [VV_SAME_AS_F]             = {VV_PORT_NONE,            0,   0,  1,  1},
+    [VV_SAME_AS_R]             = {VV_PORT_NONE,            0,   0,  1,  1},
+    [VV_GUARD_NOT_INVALIDATED] = {VV_PORT_NONE,            0,   0,  0,  1},
+    [VV_INT_MUL]               = {VV_PORT_MULTIPLY,        3,  12,  1,  3},
+    [VV_INT_MUL_OVF]           = {VV_PORT_MULTIPLY,        3,  12,  1,  1},
+    [VV_UINT_MUL_HIGH]         = {VV_PORT_MULTIPLY,        4,  12,  1,  1},
+    [VV_INT_SELECT]            = {VV_PORT_INTEGER,         2,   6,  2,  1},
+    [VV_INT_FORCE_GE_ZERO]     = {VV_PORT_INTEGER,         2,   6,  1,  1},
+    [VV_FLOAT_NEG]             = {VV_PORT_VECTOR,          1,   3,  1,  3},
+    [VV_FLOAT_ABS]             = {VV_PORT_VECTOR,          1,   3,  1,  3},
+    [VV_FLOAT_SELECT]          = {VV_PORT_VECTOR,          2,   6,  2,  3},
+    [VV_FLOAT_TO_INT]          = {VV_PORT_FLOAT_ADD,       6,   6,  1,  1},
+    [VV_INT_TO_FLOAT]          = {VV_PORT_FLOAT_ADD,       6,   6,  1,  3},
+    [VV_SINGLE_TO_FLOAT]       = {VV_PORT_FLOAT_ADD,       4,   6,  1,  3},
+    [VV_FLOAT_TO_SINGLE]       = {VV_PORT_FLOAT_ADD,       4,   6,  1,  1},
+    [VV_FLOAT_TO_BITS]         = {VV_PORT_SHUFFLE,         3,   6,  1,  1},
+    [VV_BITS_TO_FLOAT]         = {VV_PORT_SHUFFLE,         3,   6,  1,  3},
+    [VV_VEC_GUARD_TRUE]        = {VV_PORT_BRANCH,          0,   6,  2,  1},
+    [VV_VEC_GUARD_FALSE]       = {VV_PORT_BRANCH,          0,   6,  2,  1},
+    [VV_VEC_STORE]             = {VV_PORT_STORE,           1,  12,  1,  1},
+    [VV_VEC_I]                 = {VV_PORT_NONE,            0,   0,  0,  1},
+    [VV_VEC_F]                 = {VV_PORT_NONE,            0,   0,  0,  1},
+    [VV_VEC_BITCAST]           = {VV_PORT_NONE,            0,   0,  0,  1},
+    [VV_VEC_UNPACK_I]          = {VV_PORT_SHUFFLE,         4,  12,  2,  1},
+    [VV_VEC_BUILD]             = {VV_PORT_SHUFFLE,         6,  36,  2,  1},
+    [VV_VEC_INT_MUL]           = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
+    [VV_VEC_INT_MUL_HIGH]      = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
+    [VV_VEC_UINT_MUL_HIGH]     = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
+    [VV_VEC_INT_MUL_HALVES]    = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
+    [VV_VEC_UINT_MUL_HALVES]   = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
+    [VV_VEC_INT_LSHIFT]        = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_INT_RSHIFT]        = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_UINT_RSHIFT]       = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    // These stand for their scalar twins too.
+    [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_SUB]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_MUL]         = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  3},
+    [VV_VEC_FLOAT_DIV]         = {VV_PORT_DIVIDE,         13,  54, 16, 13},
+    [VV_VEC_FLOAT_SQRT]        = {VV_PORT_DIVIDE,         20, 102, 16, 13},
+};
+// clang-format on
+
+static VvCost by_class(const VvOp *op) {
+    switch (vv_op_class(op->opcode)) {
+    case VV_CLASS_LEAF:
+    case VV_CLASS_OPAQUE:
+    case VV_CLASS_FACT: break;
+    case VV_CLASS_JUMP:
+    case VV_CLASS_GUARD: return (VvCost){VV_PORT_BRANCH, 0, 6, 1, 1};
+    case VV_CLASS_PURE:
+    case VV_CLASS_OVERFLOW:
+    case VV_CLASS_COMPARE:
+        return vv_op_has(op->opcode, VV_ORDERS_FLOATS) ? (VvCost){VV_PORT_FLOAT_ADD, 4, 6, 1, 1}
+                                                       : (VvCost){VV_PORT_INTEGER, 1, 3, 1, 1};
+    case VV_CLASS_LOAD:
+        return vv_bank_of(op->type) == VV_BANK_VECTOR ? (VvCost){VV_PORT_LOAD, 7, 6, 1, 3}
+                                                      : (VvCost){VV_PORT_LOAD, 4, 4, 1, 1};
+    case VV_CLASS_STORE: return (VvCost){VV_PORT_STORE, 1, 6, 1, 1};
+    case VV_CLASS_MOVE: return (VvCost){VV_PORT_SHUFFLE, 2, 6, 2, 1};
+    case VV_CLASS_LANEWISE: return (VvCost){VV_PORT_VECTOR, 1, 3, 1, 1};
+    case VV_CLASS_CONVERT: return (VvCost){VV_PORT_SHUFFLE, 4, 6, 1, 1};
+    case VV_CLASS_REGROUP: return (VvCost){VV_PORT_FLOAT_MULTIPLY, 3, 6, 1, 1};
+    }
+    return (VvCost){VV_PORT_NONE, 0, 0, 0, 1};
+}
+
+// A vector of constants is in the pool.
+static bool is_constant_vector(const VvTrace *trace, const VvOp *op) {
+    bool is_constant = vv_op_class(op->opcode) == VV_CLASS_MOVE;
+    for (uint32_t k = 0; k < op->arg_count && is_constant; k++)
+        is_constant = vv_op(trace, op->args[k])->opcode == VV_CONST;
+    return is_constant;
+}
+
+// The slots of a lane that is made as a scalar, and of a product in lanes that have no multiplier.
+enum { SCALAR_LANE_SLOTS = 4, PIECEWISE_PRODUCT_SLOTS = 6 };
+
+VvCost vv_x86_cost_of(const VvTrace *trace, const VvOp *op) {
+    VvOpcode opcode = op->opcode;
+    VvOpcode row =
+        vv_op_has(opcode, VV_ROUNDS) && !vv_op_is_vector(opcode) ? vv_op_table[opcode].twin : opcode;
+    VvCost cost = by_opcode[row].recurrence ? by_opcode[row] : by_class(op);
+    if (is_constant_vector(trace, op))
+        cost.slots = 0;
+    else if (opcode == VV_VEC_BUILD ||
+             (opcode == VV_VEC_INT_TO_FLOAT && vv_op(trace, op->args[0])->type.lane_bytes == 8))
+        cost.slots = SCALAR_LANE_SLOTS * op->type.lanes;
+    else if ((opcode == VV_VEC_UNPACK_I || opcode == VV_VEC_UNPACK_F) && vv_is_vector(op->type))
+        cost.slots = op->imm[0] == 0 ? 0 : 1; // the low lanes are in place
+    else if (opcode == VV_VEC_INT_MUL && (op->type.lane_bytes == 1 || op->type.lane_bytes == 8))
+        cost.slots = PIECEWISE_PRODUCT_SLOTS;
+    return cost;
+}

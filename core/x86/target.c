@@ -1,0 +1,51 @@
+// The instruction sets, as the passes and the rest of the back end see them.
+#include "x86/x86.h"
+
+#include "x86/allocator.h"
+
+// Conversions between doubles and 64-bit integers have no vector instruction before AVX-512. All else in the
+// operation table is one instruction, or a short sequence in registers.
+static bool is_legal(VvOpcode opcode, VvType type) {
+    if (opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_INT_TO_FLOAT)
+        return type.lane_bytes == 4;
+    return (vv_op_table[opcode].lane_sizes & type.lane_bytes) != 0;
+}
+
+// clang-format off
+#define TARGET(its_isa, vector_bytes) {                                                                      \
+    .isa = (its_isa),                                                                                        \
+    .registers = {[VV_BANK_GENERAL] = {WORD_BYTES, __builtin_popcount(GENERAL_REGISTERS)},                   \
+                  [VV_BANK_VECTOR] = {(vector_bytes), __builtin_popcount(VECTOR_REGISTERS)}},                \
+    .block_bytes = XMM_BYTES, .lane_shift_bytes = 4, .is_legal = is_legal,                                   \
+    .cost_of = vv_x86_cost_of, .peak_issue = 6, .sustained_issue = 4, .forwarding_stall = 24,                \
+    .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print}
+// clang-format on
+
+// From the oldest to the latest.
+const InstructionSet vv_instruction_sets[] = {
+    [VV_ISA_SSE41] = {TARGET(VV_ISA_SSE41, XMM_BYTES), 0},
+    [VV_ISA_AVX2] = {TARGET(VV_ISA_AVX2, YMM_BYTES),
+                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32},
+};
+
+const VvTarget *vv_x86_target(VvIsa isa) {
+    return &vv_instruction_sets[isa].target;
+}
+
+// The compiler's run-time support reads CPUID once, which matters where a hypervisor traps it. It reports
+// AVX2 only if OSXSAVE is set and XGETBV shows that the system saves the ymm registers.
+bool vv_x86_supports(VvIsa isa) {
+    __builtin_cpu_init();
+    switch (isa) {
+    case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
+    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2");
+    }
+    return false;
+}
+
+VvIsa vv_x86_best_isa(void) {
+    size_t best = VV_COUNT(vv_instruction_sets) - 1;
+    while (best > 0 && !vv_x86_supports((VvIsa)best))
+        best--;
+    return (VvIsa)best;
+}
