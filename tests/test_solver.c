@@ -77,7 +77,7 @@ static Outcome ask(VvSolver *solver, Engine engine, Problem *problem, double sec
     jmp_buf give_up;
     VvTerms terms = vv_terms(&arena);
     terms.give_up = &give_up;
-    terms.deadline = vv_terms_clock() + seconds;
+    terms.deadline = vv_seconds() + seconds;
     Outcome outcome = ask_within_limits(solver, &terms, engine, problem);
     vv_arena_release(&arena);
     return outcome;

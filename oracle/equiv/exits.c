@@ -91,5 +91,5 @@ uint32_t vv_hand_back_reach(const VvPairing *pairing, uint32_t trace, VvRef ref)
         if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
             loaded += op->type.lanes;
     uint32_t tested = vv_op(own, guard->args[0])->type.lanes;
-    return loaded > tested ? loaded : tested;
+    return VV_MAX(loaded, tested);
 }

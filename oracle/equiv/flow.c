@@ -7,14 +7,6 @@
 enum { NUMBER_BITS = 31, ADDRESS_BITS = 47, NEGLIGIBLE_BITS = 24, MODERATE_BITS = 62, ANY_BITS = 64 };
 enum { WORD_ZERO_BITS = 3 };
 
-static uint32_t smaller(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
-}
-
-static uint32_t larger(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
-}
-
 // Bases.
 
 // Of two inputs that are added, the base is the reference, else the first. Which one the loop leaves alone
@@ -35,7 +27,7 @@ bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
             roots[ref] = base_of_sum(source, roots[op->args[0]], roots[op->args[1]]);
         } else if (vv_is_difference(op->opcode) || vv_is_copy(op->opcode)) {
             roots[ref] = roots[op->args[0]];
-        } else if (vv_is_access(op) && roots[op->args[0]] != VV_NONE) {
+        } else if (vv_op_is_access(op->opcode) && roots[op->args[0]] != VV_NONE) {
             VvAccess access = vv_access_of(source, op);
             VvRef added = access.index != VV_NONE && access.scale == 1 ? roots[access.index] : VV_NONE;
             is_base[base_of_sum(source, roots[access.base], added)] = true;
@@ -44,26 +36,20 @@ bool *vv_find_bases(VvArena *arena, const VvTrace *source) {
     return is_base;
 }
 
-// The input that a value is an offset from, or VV_NONE.
-static VvRef root_of(const VvTrace *source, VvRef ref) {
-    while (ref >= source->input_count) {
-        VvOpcode opcode = vv_op(source, ref)->opcode;
-        if (!vv_is_sum(opcode) && !vv_is_difference(opcode) && !vv_is_copy(opcode))
-            return VV_NONE;
-        ref = vv_op(source, ref)->args[0];
-    }
-    return ref;
-}
-
 bool *vv_find_addresses(VvArena *arena, const VvTrace *source, const bool *is_base) {
     bool *is_address = VV_NEW(arena, bool, source->input_count);
     for (VvRef input = 0; input < source->input_count; input++)
         is_address[input] = is_base[input] || vv_op(source, input)->type.kind == VV_KIND_REF;
-    VV_FOR_EACH (op, source->ops) {
+    VvRef *roots = VV_NEW(arena, VvRef, source->ops.count); // the input that each is an offset from, if any
+    for (VvRef ref = 0; ref < source->ops.count; ref++) {
+        const VvOp *op = vv_op(source, ref);
+        roots[ref] = ref < source->input_count ? ref : VV_NONE;
+        if (vv_is_sum(op->opcode) || vv_is_difference(op->opcode) || vv_is_copy(op->opcode))
+            roots[ref] = roots[op->args[0]];
         if (vv_op_class(op->opcode) != VV_CLASS_COMPARE || op->arg_count != 2)
             continue;
-        VvRef x = root_of(source, op->args[0]);
-        VvRef y = root_of(source, op->args[1]);
+        VvRef x = roots[op->args[0]];
+        VvRef y = roots[op->args[1]];
         if (x != VV_NONE && y != VV_NONE && (is_base[x] || is_base[y]))
             is_address[x] = is_address[y] = true;
     }
@@ -79,10 +65,9 @@ uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp
 // The base whose value that operand shows, or 0.
 static uint32_t examined_base(const VvTrace *trace, const VvFlow *flows, VvRef ref, uint32_t k) {
     const VvOp *op = vv_op(trace, ref);
-    bool is_address = vv_is_access(op) ? k == 0 : flows[ref].base != VV_MIXED_BASES;
-    return is_address || vv_is_class_guard(op->opcode) || op->opcode == VV_GUARD_NONNULL
-               ? 0
-               : flows[op->args[k]].base;
+    bool is_address = vv_op_is_access(op->opcode) ? k == 0 : flows[ref].base != VV_MIXED_BASES;
+    bool is_harmless = is_address || vv_is_class_guard(op->opcode) || op->opcode == VV_GUARD_NONNULL;
+    return is_harmless ? 0 : flows[op->args[k]].base;
 }
 
 bool vv_examines_two_bases(const VvProgram *program, VvFlow *const *flows) {
@@ -116,11 +101,11 @@ static uint32_t zero_bits_of(const VvTrace *trace, const VvFlow *flows, const Vv
     if (op->opcode == VV_CONST)
         return zero_bits_in(op->imm[0]);
     if (vv_is_sum(op->opcode) || vv_is_difference(op->opcode))
-        return smaller(x, y);
+        return VV_MIN(x, y);
     if (op->opcode == VV_INT_MUL || op->opcode == VV_INT_MUL_OVF)
         return x + y;
     if (op->opcode == VV_INT_AND)
-        return larger(x, y);
+        return VV_MAX(x, y);
     if (op->opcode == VV_INT_LSHIFT && vv_known_const(trace, op->args[1], &count))
         return x + (uint32_t)(count & 63);
     return vv_is_copy(op->opcode) ? x : 0;
@@ -128,34 +113,34 @@ static uint32_t zero_bits_of(const VvTrace *trace, const VvFlow *flows, const Vv
 
 bool vv_is_aligned(const VvTrace *trace, const VvFlow *flows, const VvOp *op, uint32_t size) {
     VvAccess access = vv_access_of(trace, op);
-    uint32_t zeros = smaller(flows[access.base].zero_bits, zero_bits_in(access.offset));
+    uint32_t zeros = VV_MIN(flows[access.base].zero_bits, zero_bits_in(access.offset));
     if (access.index != VV_NONE)
-        zeros = smaller(zeros, flows[access.index].zero_bits + zero_bits_in(access.scale));
+        zeros = VV_MIN(zeros, flows[access.index].zero_bits + zero_bits_in(access.scale));
     return zeros >= zero_bits_in(size);
 }
 
 // Magnitudes. A value of b bits lies from -2^b to 2^b, both included.
 
 static uint32_t bits_in(int64_t number) {
-    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    return magnitude ? ANY_BITS - (uint32_t)__builtin_clzll(magnitude) : 0;
+    return number ? ANY_BITS - (uint32_t)__builtin_clzll(vv_magnitude(number)) : 0;
 }
 
 static uint32_t moderate_bits_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
     uint32_t x = op->arg_count > 0 ? flows[op->args[0]].moderate_bits : 0;
     uint32_t y = op->arg_count > 1 ? flows[op->args[1]].moderate_bits : 0;
     int64_t count = 0;
+    uint32_t most = VV_MAX(x, y);
     if (vv_is_sum(op->opcode) || vv_is_difference(op->opcode))
-        return larger(x, y) + (larger(x, y) - smaller(x, y) < NEGLIGIBLE_BITS);
+        return most - VV_MIN(x, y) < NEGLIGIBLE_BITS ? most + 1 : most;
     switch (op->opcode) {
     case VV_CONST: return bits_in(op->imm[0]);
     case VV_INT_MUL:
     case VV_INT_MUL_OVF: return x + y;
-    case VV_INT_AND: return larger(x, y);
+    case VV_INT_AND: return most;
     case VV_INT_OR:
     case VV_INT_XOR:
-    case VV_INT_INVERT: return larger(x, y) + 1;
-    case VV_INT_SELECT: return larger(y, flows[op->args[2]].moderate_bits);
+    case VV_INT_INVERT: return most + 1;
+    case VV_INT_SELECT: return VV_MAX(y, flows[op->args[2]].moderate_bits);
     case VV_INT_LSHIFT:
         return vv_known_const(trace, op->args[1], &count) ? x + (uint32_t)(count & 63) : ANY_BITS;
     case VV_UINT_RSHIFT:
@@ -189,7 +174,7 @@ VvFlow vv_flow_of_input(VvRef input, bool is_base, bool is_address) {
 }
 
 static VvFlow flow_of_load(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
-    enum { BASE_BITS = 61 };
+    enum { BASE_BITS = 61 }; // those of VvFlow.reads that are left; bases beyond them share a bit
     uint32_t base = vv_base_of_access(trace, flows, op);
     VvFlow flow = {.reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED,
                    .zero_bits = WORD_ZERO_BITS,
@@ -203,8 +188,8 @@ static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op)
     if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
         return flow_of_load(trace, flows, op);
     VvFlow flow = {.reads = vv_op_is_vector(op->opcode) ? VV_READS_LANES : 0,
-                   .zero_bits = (uint8_t)smaller(zero_bits_of(trace, flows, op), WORD_ZERO_BITS),
-                   .moderate_bits = (uint8_t)smaller(moderate_bits_of(trace, flows, op), ANY_BITS)};
+                   .zero_bits = (uint8_t)VV_MIN(zero_bits_of(trace, flows, op), WORD_ZERO_BITS),
+                   .moderate_bits = (uint8_t)VV_MIN(moderate_bits_of(trace, flows, op), ANY_BITS)};
     for (uint32_t k = 0; k < op->arg_count; k++) {
         VvFlow operand = flows[op->args[k]];
         bool offsets = !flow.base && (vv_is_sum(op->opcode) || vv_is_copy(op->opcode) ||
@@ -221,8 +206,8 @@ static bool merge(VvFlow *into, VvFlow flow, bool is_first) {
     VvFlow old = is_first ? flow : *into;
     *into = (VvFlow){.base = old.base == flow.base ? old.base : VV_MIXED_BASES,
                      .reads = old.reads | flow.reads,
-                     .zero_bits = (uint8_t)smaller(old.zero_bits, flow.zero_bits),
-                     .moderate_bits = (uint8_t)larger(old.moderate_bits, flow.moderate_bits)};
+                     .zero_bits = (uint8_t)VV_MIN(old.zero_bits, flow.zero_bits),
+                     .moderate_bits = (uint8_t)VV_MAX(old.moderate_bits, flow.moderate_bits)};
     return into->base != old.base || into->reads != old.reads || into->zero_bits != old.zero_bits ||
            into->moderate_bits != old.moderate_bits;
 }
@@ -251,7 +236,8 @@ VvFlow **vv_find_flows(VvArena *arena, const VvProgram *program, const VvFlow *i
         all[index] = VV_NEW(arena, VvFlow, program->traces.items[index]->ops.count);
     for (VvRef input = 0; input < program->traces.items[0]->input_count; input++)
         all[0][input] = inputs[input];
-    for (bool changed = is_reached[0] = true; changed;) {
+    is_reached[0] = true;
+    for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t index = 0; index < program->traces.count; index++)
             changed |= is_reached[index] && spread(program, index, all, is_reached);

@@ -20,10 +20,6 @@ typedef struct VvFlow {
     uint8_t moderate_bits;
 } VvFlow;
 
-static inline bool vv_is_access(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
-}
-
 // By input: whether addresses are offsets from it.
 bool *vv_find_bases(VvArena *arena, const VvTrace *source);
 // By input: whether it is a base, a reference, or compared with a base, as the end of an array is.

@@ -1,12 +1,14 @@
 #include "oracle/equiv/match.h"
 
-#include "ir/access.h"
 #include "oracle/equiv/exits.h"
 #include "oracle/prove/pages.h"
 
 #include <string.h>
 
-enum { MOST_BEFORE_AN_EXIT = 300, MOST_COUNTS = 12 };
+enum {
+    MOST_BEFORE_AN_EXIT = 300, // iterations of BEFORE that are searched for the exit that a path takes
+    MOST_COUNTS = 12,          // guesses at the iterations of a step, at one proof of the path each
+};
 
 struct VvExitChoice {
     const VvEdge *edge;
@@ -47,14 +49,9 @@ static VvPathCheck fork_run(const VvPathCheck *run) {
     size_t count = run->frame.trace->ops.count;
     copy.frame.values = memcpy(VV_TERMS_NEW(run->decider->terms, VvSymbolic, count), run->frame.values,
                                count * sizeof(VvSymbolic));
-    // So that adding to them makes copies.
-    copy.heap.reads.capacity = copy.heap.reads.count;
-    copy.heap.stores.capacity = copy.heap.stores.count;
+    VV_COPY_ON_PUSH(copy.heap.reads);
+    VV_COPY_ON_PUSH(copy.heap.stores);
     return copy;
-}
-
-static const VvOp *last_guard(const VvPathCheck *run) {
-    return vv_op(run->frame.trace, run->next - 1);
 }
 
 static const struct VvExitChoice *earlier_choice(const Exit *x) {
@@ -74,7 +71,7 @@ static bool may_be_exit(const Exit *x, uint32_t exit) {
 // A quick test, which spares the solver most wrong guesses.
 static bool may_end_alike(const Exit *x, const VvPathCheck *run) {
     VvTerms *terms = x->decider->terms;
-    const VvEdge *edge = last_guard(run)->edge;
+    const VvEdge *edge = vv_last_guard(run)->edge;
     if (edge->arg_count != x->path->edge->arg_count || !may_be_exit(x, edge->target))
         return false;
     const VvSymbolic *wanted = vv_sym_edge_values(terms, run->frame, edge);
@@ -89,14 +86,11 @@ static bool may_end_alike(const Exit *x, const VvPathCheck *run) {
 // Whether the path ends as `run` stands at its last guard. What the source would read next counts only if it
 // is sure to pass that guard, which is the condition `goes_on`; NULL if it leaves there.
 static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
-    if (!may_end_alike(x, run)) {
-        *run->failure =
-            (VvUnmet){vv_arena_printf(x->decider->terms->arena,
-                                      "BEFORE may leave at line %u by another exit or with other values",
-                                      last_guard(run)->line),
-                      NULL};
-        return false;
-    }
+    if (!may_end_alike(x, run))
+        return vv_fail(run->failure, NULL,
+                       vv_arena_printf(x->decider->terms->arena,
+                                       "BEFORE may leave at line %u by another exit or with other values",
+                                       vv_last_guard(run)->line));
     if (!vv_same_exit_values(run) || !vv_same_stores(&run->heap, &x->path->heap, run->failure))
         return false;
     VvPathCheck ahead = fork_run(&x->quiet);
@@ -105,7 +99,7 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
     vv_find_doubtful_reads(&ahead.heap, &x->path->heap);
     if (x->path->edge->target == VV_SOME_EXIT && !earlier_choice(x))
         *VV_PUSH(x->decider->terms->arena, x->matcher->exits) = (struct VvExitChoice){
-            x->path->edge, x->matcher->pairing->exit_classes[last_guard(run)->edge->target]};
+            x->path->edge, x->matcher->pairing->exit_classes[vv_last_guard(run)->edge->target]};
     return true;
 }
 
@@ -195,7 +189,7 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure) {
         if (progress != GOES_ON)
             return progress == MATCHED;
     }
-    *failure = (VvUnmet){"BEFORE may go on", NULL};
+    vv_fail(failure, NULL, "BEFORE may go on");
     return vv_decide_impossible(x.decider);
 }
 
@@ -250,7 +244,7 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
     static const uint32_t usual[] = {1, 0, 2, 4, 8, 16, 32, 3};
     VvTerms *terms = decider_of(path)->terms;
     VvSymFrame frame = run_counters(pairing, path);
-    VvClaims claims = vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
+    VvClaims claims = vv_claims_at_end(path);
     Counts counts = {0};
     for (VvRef input = 0; input < path->source->input_count; input++) {
         VvTerm *start = path->start[input].scalar;
@@ -261,17 +255,16 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
         VvTerm *moved = vv_sym_minus(terms, claims.state[input].scalar, start);
         bool is_even = vv_term_is_constant(step) && !vv_term_is_value(step, 0);
         for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP; k++) {
-            if (is_even ? !vv_term_is_value(moved, k * step->imm[0])
-                        : vv_sym_affine(terms, step, k, 0) != moved)
-                continue;
-            if (is_even)
+            if (is_even && vv_term_is_value(moved, k * step->imm[0]))
                 return (Counts){{k}, 1};
-            add_count(&counts, k);
-            break;
+            if (!is_even && vv_sym_affine(terms, step, k, 0) == moved) {
+                add_count(&counts, k);
+                break;
+            }
         }
     }
     add_count(&counts, path->iterations);
-    for (size_t k = 0; k < sizeof usual / sizeof *usual; k++)
+    for (size_t k = 0; k < VV_COUNT(usual); k++)
         add_count(&counts, usual[k]);
     return counts;
 }
@@ -292,7 +285,7 @@ static VvPath with_quiet_reads_first(const VvPath *path) {
 bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure) {
     VvFacts *facts = decider_of(path)->facts;
     Counts counts = guess_counts(pairing, path);
-    VvPath trial = path->counts_ticker ? *path : with_quiet_reads_first(path);
+    VvPath trial = path->tracks_ticker ? *path : with_quiet_reads_first(path);
     for (uint32_t k = 0; k < counts.count; k++) {
         VvFactsMark mark = vv_facts_mark(facts);
         trial.iterations = counts.items[k];

@@ -26,11 +26,6 @@ typedef struct Tracker {
 
 enum { LEAKS = 1 }; // no float has this size
 
-bool vv_may_make_nan(VvOpcode opcode) {
-    return (opcode >= VV_FLOAT_ADD && opcode <= VV_FLOAT_DIV) || opcode == VV_FLOAT_SQRT ||
-           (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_DIV) || opcode == VV_VEC_FLOAT_SQRT;
-}
-
 // Operations.
 
 static bool can_hold(VvType type, uint32_t taint) {
@@ -39,13 +34,14 @@ static bool can_hold(VvType type, uint32_t taint) {
     return taint == (type.kind == VV_KIND_FLOAT ? 8 : 4);
 }
 
+// A minimum or a maximum orders floats too, but gives one of them and not a truth.
 static bool ignores_payloads(VvOpcode opcode) {
-    return (opcode >= VV_FLOAT_LT && opcode <= VV_FLOAT_NE) ||
-           (opcode >= VV_VEC_FLOAT_EQ && opcode <= VV_VEC_FLOAT_LE) || opcode == VV_FLOAT_TO_INT ||
-           opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_SINGLE_TO_INT;
+    if (vv_op_has(opcode, VV_ORDERS_FLOATS))
+        return vv_op_class(opcode) == VV_CLASS_COMPARE || vv_op_has(opcode, VV_GIVES_MASK);
+    return opcode == VV_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_SINGLE_TO_INT;
 }
 
-// Whether a NaN in that operand comes out as a NaN, or not at all.
+// Whether a NaN in that operand comes out as a NaN, or not at all. Any other use shows its bits.
 static bool moves_operand(VvOpcode opcode, uint32_t k) {
     switch (opcode) {
     case VV_INT_SELECT:
@@ -58,8 +54,17 @@ static bool moves_operand(VvOpcode opcode, uint32_t k) {
     case VV_VEC_FLOAT_NEG:
     case VV_VEC_FLOAT_ABS:
     case VV_VEC_FLOAT_MIN:
-    case VV_VEC_FLOAT_MAX: return true;
-    default: return vv_op_class(opcode) == VV_CLASS_MOVE;
+    case VV_VEC_FLOAT_MAX:
+    case VV_VEC_EXPAND_I:
+    case VV_VEC_EXPAND_F:
+    case VV_VEC_BUILD:
+    case VV_VEC_PACK_I:
+    case VV_VEC_PACK_F:
+    case VV_VEC_UNPACK_I:
+    case VV_VEC_UNPACK_F:
+    case VV_VEC_SHUFFLE:
+    case VV_VEC_BITCAST: return true;
+    default: return false;
     }
 }
 
@@ -69,7 +74,7 @@ static uint32_t computed_size(const VvOp *op) {
         return 4;
     if (op->opcode == VV_SINGLE_TO_FLOAT || op->opcode == VV_VEC_SINGLE_TO_FLOAT)
         return 8;
-    return vv_may_make_nan(op->opcode) ? op->type.lane_bytes : 0;
+    return vv_op_has(op->opcode, VV_ROUNDS) ? op->type.lane_bytes : 0;
 }
 
 static uint32_t taint_of_result(const VvOp *op, const uint8_t *taints) {
@@ -90,7 +95,7 @@ static uint32_t taint_of_result(const VvOp *op, const uint8_t *taints) {
 // The size of the floats that the access moves, or 0. PyPy describes a float32 as an unsigned integer.
 static uint32_t float_size(const VvTrace *trace, const VvOp *op) {
     VvAccess access = vv_access_of(trace, op);
-    VvType type = access.value == VV_NONE ? op->type : vv_op(trace, access.value)->type;
+    VvType type = vv_is_store(&access) ? vv_op(trace, access.value)->type : op->type;
     uint32_t size = vv_is_vector(type) ? type.lane_bytes : access.bytes;
     bool is_described = op->descr && op->descr->kind != VV_DESCR_OTHER;
     bool is_float = is_described ? op->descr->element == 'F' || (op->descr->element == 'U' && size == 4)
@@ -154,7 +159,7 @@ static uint32_t see_access(Tracker *t, uint32_t index, const VvOp *op) {
     VvAccess access = vv_access_of(trace, op);
     if (taints[access.base] || (access.index != VV_NONE && taints[access.index]))
         return LEAKS;
-    if (access.value == VV_NONE) {
+    if (!vv_is_store(&access)) {
         bool is_never_stored = access.region == VV_REGION_LENGTH || access.region == VV_REGION_TICKER;
         return is_never_stored ? 0 : taint_at(t, place_of(t, index, op));
     }
@@ -197,8 +202,11 @@ static bool see_trace(Tracker *t, uint32_t index) {
     uint8_t *taints = t->taints[index];
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
-        taints[ref] = (uint8_t)(vv_is_access(op) ? see_access(t, index, op) : taint_of_result(op, taints));
-        if (taints[ref] == LEAKS || (vv_is_class_guard(op->opcode) && taint_at(t, (Place){0})) ||
+        bool is_access = vv_op_is_access(op->opcode);
+        taints[ref] = (uint8_t)(is_access ? see_access(t, index, op) : taint_of_result(op, taints));
+        // Whatever else reads memory, as a class guard does, may read any plain byte as an integer.
+        bool reads_bits = !is_access && vv_op_has(op->opcode, VV_READS);
+        if (taints[ref] == LEAKS || (reads_bits && taint_at(t, (Place){0})) ||
             (op->edge && !see_edge(t, taints, op->edge)))
             return false;
     }

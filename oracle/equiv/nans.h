@@ -5,7 +5,9 @@
 #include "oracle/equiv/pairing.h"
 
 // Whether the operation chooses the payload of a NaN that it gives.
-bool vv_may_make_nan(VvOpcode opcode);
+static inline bool vv_may_make_nan(VvOpcode opcode) {
+    return vv_op_has(opcode, VV_ROUNDS);
+}
 
 // Whether, on both sides, such results are only computed with, compared, moved whole and stored as floats.
 // With `no_alias`, a load does not see what is stored through another base.

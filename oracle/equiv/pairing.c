@@ -222,15 +222,16 @@ static void trace_flows(const Maker *m) {
 
 // Copies for runs.
 
-// A class guard stays, since it reads memory.
+// A guard that reads memory stays, as a class guard does.
 static VvProgram *without_guards(VvArena *arena, const VvProgram *source) {
     VvProgram *copy = vv_copy_program(arena, source);
     VV_FOR_EACH (op, copy->traces.items[0]->ops)
-        if (vv_op_class(op->opcode) == VV_CLASS_GUARD && !vv_is_class_guard(op->opcode))
+        if (vv_op_class(op->opcode) == VV_CLASS_GUARD && !vv_op_has(op->opcode, VV_READS))
             *op = (VvOp){.opcode = VV_GUARD_NOT_INVALIDATED, .edge = op->edge};
     return copy;
 }
 
+// The new descr has the whole offset, that of a length too, and is never the ticker's.
 static void make_raw(VvArena *arena, VvOp *op, VvAccess access) {
     VvDescr field = {.kind = VV_DESCR_FIELD,
                      .element = (char)(access.region == VV_REGION_LENGTH ? 'S' : op->descr->element),
@@ -238,7 +239,7 @@ static void make_raw(VvArena *arena, VvOp *op, VvAccess access) {
                      .is_sized = true,
                      .offset = access.offset,
                      .name = ""};
-    op->opcode = access.value == VV_NONE ? VV_GETFIELD_RAW_I : VV_SETFIELD_RAW;
+    op->opcode = vv_is_store(&access) ? VV_SETFIELD_RAW : VV_GETFIELD_RAW_I;
     op->descr = vv_arena_copy(arena, &field, 1, sizeof field);
 }
 
@@ -246,7 +247,7 @@ static VvProgram *on_flat_memory(VvArena *arena, const VvProgram *program) {
     VvProgram *copy = vv_copy_program(arena, program);
     VV_FOR_EACH (trace, copy->traces)
         VV_FOR_EACH (op, (*trace)->ops) {
-            if (!vv_is_access(op))
+            if (!vv_op_is_access(op->opcode))
                 continue;
             VvAccess access = vv_access_of(*trace, op);
             if (access.region == VV_REGION_FIELD || access.region == VV_REGION_LENGTH)
@@ -257,8 +258,8 @@ static VvProgram *on_flat_memory(VvArena *arena, const VvProgram *program) {
 
 const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvProgram *after, bool names_exits,
                             VvPairing *pairing) {
-    const char *problem = vv_unsupported_operation(arena, before);
-    if (problem || (problem = vv_unsupported_operation(arena, after)))
+    const char *problem = vv_unsupported_in_either(arena, before, after);
+    if (problem)
         return problem;
     if (!vv_is_plain_loop(before))
         return "BEFORE must be a single loop, with nothing before its label";

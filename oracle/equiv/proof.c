@@ -10,19 +10,21 @@
 #include "oracle/prove/admit.h"
 #include "oracle/prove/induction.h"
 
-#include <string.h>
-
-enum { DEEPEST = 32, EXPLORED_DEPTH = 3, LARGEST_BOUND = 256, PRUNING_EFFORT = 100000 };
+enum {
+    DEEPEST = 32,            // loop heads that a bounded path may pass; the paths multiply with each
+    LARGEST_BOUND = 256,     // iterations of BEFORE that are run to find a bound
+    EXPLORED_DEPTH = 3,      // enough to enter a loop, step through it and reach the next
+    PRUNING_EFFORT = 100000, // see VvQuery.effort; a claim that needs more is struck out
+};
 
 typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING, EXPLORING } Stage;
 
 typedef struct Job {
-    VvArena *arena;
+    VvProofContext context;
     const VvPairTask *task;
     const VvPairing *pairing;
-    VvArena scratch;
-    jmp_buf give_up;
-    double deadline;
+    VvPremises premises;
+    void (*work)(struct Job *job);
     VvPairProof proof;
     bool is_refuted;
 
@@ -30,15 +32,7 @@ typedef struct Job {
     bool pruned;
     uint32_t depth; // loop heads that a bounded path may pass
     uint32_t bound;
-    VvReadSites arbitrary;
     VvMatcher matcher;
-    VvPremises premises;
-    VvTerms terms;
-    VvFacts facts;
-    VvDecider decider;
-    VvHeapRules rules;
-    VvPath path;
-    VvUnmet failure;
 } Job;
 
 static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
@@ -49,10 +43,12 @@ static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
                               ? pairing->source_flows
                               : pairing->program_flows[vv_index_of_trace(pairing, trace)];
     unsigned assumptions = job->task->assumptions;
-    return (VvOpPremise){
-        .base = vv_is_access(op) && (assumptions & VV_NO_ALIAS) ? vv_base_of_access(trace, flows, op) : 0,
-        .never_wraps = (assumptions & VV_NO_WRAP) && vv_is_covered_by_no_wrap(pairing, trace, flows, ref),
-        .is_arbitrary = vv_is_arbitrary(pairing, op)};
+    return (VvOpPremise){.base = vv_op_is_access(op->opcode) && (assumptions & VV_NO_ALIAS)
+                                     ? vv_base_of_access(trace, flows, op)
+                                     : 0,
+                         .never_wraps = (assumptions & VV_NO_WRAP) &&
+                                        vv_is_covered_by_no_wrap(pairing, trace, flows, ref),
+                         .is_arbitrary = vv_is_arbitrary(pairing, op)};
 }
 
 // Judges of paths.
@@ -88,11 +84,11 @@ static bool suits_bits(VvTerms *terms, VvTerm *claim) {
 
 // Whether a fact about the claim's own unknowns alone needs the theory of bits, as a rounded bound does.
 static bool leans_on_bits(Job *job, VvTerm *claim) {
-    VvTerms *terms = &job->terms;
+    VvTerms *terms = &job->context.terms;
     uint32_t mark = vv_new_mark(terms);
     VV_FOR_EACH (leaf, *vv_term_leaves(terms, claim))
         (*leaf)->mark = mark;
-    VV_FOR_EACH (fact, job->facts.conditions) {
+    VV_FOR_EACH (fact, job->context.facts.conditions) {
         bool is_own = true;
         VV_FOR_EACH (leaf, *vv_term_leaves(terms, *fact))
             is_own &= (*leaf)->mark == mark;
@@ -104,32 +100,31 @@ static bool leans_on_bits(Job *job, VvTerm *claim) {
 
 // Most claims are false and about indexes. One query tells that, where vv_decide would try many.
 static bool keeps_condition(Job *job, VvTerm *claim) {
-    VvTerms *terms = &job->terms;
-    if (vv_facts_show(&job->facts, claim))
+    VvTerms *terms = &job->context.terms;
+    if (vv_facts_show(&job->context.facts, claim))
         return true;
     if (suits_bits(terms, claim) || leans_on_bits(job, claim))
-        return vv_decide(&job->decider, claim);
+        return vv_decide(&job->context.decider, claim);
     VvQuery query = {.theory = VV_THEORY_INTEGERS, .effort = PRUNING_EFFORT};
     *VV_PUSH(terms->arena, query.conditions) = vv_sym_not(terms, claim);
-    VV_FOR_EACH (fact, job->facts.conditions)
+    VV_FOR_EACH (fact, job->context.facts.conditions)
         if (!has_data(terms, *fact))
             *VV_PUSH(terms->arena, query.conditions) = *fact;
     return vv_solve(job->task->solver, terms, &query) == VV_ANSWER_IMPOSSIBLE;
 }
 
 static bool keeps_value(Job *job, VvType type, VvSymbolic a, VvSymbolic b) {
-    VvTerms *terms = &job->terms;
+    VvTerms *terms = &job->context.terms;
     return plainly_equal(terms, type, a, b) ||
            (a.scalar && !has_data(terms, a.scalar) &&
             keeps_condition(job, vv_sym_equal(terms, a.scalar, b.scalar)));
 }
 
 static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
-    VvTerms *terms = &job->terms;
+    VvTerms *terms = &job->context.terms;
     if (path->edge->leaves)
         return VV_PATH_DROPPED;
-    const VvSymbolic *values =
-        vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge)).frame.values;
+    const VvSymbolic *values = vv_claims_at_end(path).frame.values;
     VV_FOR_EACH (op, path->witness->ops) {
         bool is_kept = true;
         if (op->opcode == VV_ASSUME_EQUAL)
@@ -158,9 +153,8 @@ static void note_lanes(Job *job, const VvPath *path) {
 // Proves the witness's equations about rounded indexes in the words in which they were pruned. The solver has
 // those answers already, and may not find them again for the other spelling that vv_check_path uses.
 static void recall_equations(Job *job, const VvPath *path) {
-    VvTerms *terms = &job->terms;
-    const VvSymbolic *values =
-        vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge)).frame.values;
+    VvTerms *terms = &job->context.terms;
+    const VvSymbolic *values = vv_claims_at_end(path).frame.values;
     VV_FOR_EACH (op, path->witness->ops) {
         if (op->opcode != VV_ASSUME_EQUAL || !values[op->args[0]].scalar)
             continue;
@@ -169,39 +163,39 @@ static void recall_equations(Job *job, const VvPath *path) {
         VvTerm *claim = vv_sym_equal(terms, own, defined);
         // An older term cannot contain the one that it replaces.
         if (own->id < defined->id && !has_data(terms, claim) && suits_bits(terms, claim) &&
-            vv_decide(&job->decider, claim))
-            vv_facts_equate(&job->facts, defined, own);
+            vv_decide(&job->context.decider, claim))
+            vv_facts_equate(&job->context.facts, defined, own);
     }
 }
 
 // A version guard may fail after a store that BEFORE's loop then makes again, so one iteration of it may
 // follow.
 static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
-    VvFactsMark mark = vv_facts_mark(&job->facts);
+    VvFactsMark mark = vv_facts_mark(&job->context.facts);
     recall_equations(job, path);
     if (vv_match_step(job->pairing, path, polls, failure)) {
         *polls |= job->premises.no_signals;
         note_lanes(job, path);
         return VV_PATH_HOLDS;
     }
-    if (vv_decide_impossible(&job->decider))
+    if (vv_decide_impossible(&job->context.decider))
         return VV_PATH_DROPPED;
     if (path->edge->target != job->pairing->fallback || path->cuts_passed > 0)
         return VV_PATH_FAILS;
-    vv_facts_undo(&job->facts, mark);
+    vv_facts_undo(&job->context.facts, mark);
     return VV_PATH_GOES_ON;
 }
 
 static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
-    VvFactsMark mark = vv_facts_mark(&job->facts);
+    VvFactsMark mark = vv_facts_mark(&job->context.facts);
     // From a state that BEFORE has too, the fallback is BEFORE itself.
     if (path->edge->target == job->pairing->fallback && vv_match_step(job->pairing, path, polls, failure))
         return VV_PATH_DROPPED;
-    vv_facts_undo(&job->facts, mark);
+    vv_facts_undo(&job->context.facts, mark);
     if (path->cuts_passed < job->depth)
         return VV_PATH_GOES_ON;
     uint32_t sure = vv_count_sure_iterations(path, job->bound);
-    if (sure < job->bound && !vv_decide_impossible(&job->decider))
+    if (sure < job->bound && !vv_decide_impossible(&job->context.decider))
         job->bound = sure;
     return VV_PATH_DROPPED;
 }
@@ -215,10 +209,10 @@ static VvPathEnd explore(Job *job, const VvPath *path, VvUnmet *failure) {
     if (!edge->leaves && edge->target == job->pairing->fallback)
         return VV_PATH_DROPPED;
     bool is_wanted = edge->leaves ? vv_dead_end(job->pairing) != VV_NONE : path->cuts_passed > 0;
-    if (is_wanted && vv_decide_impossible(&job->decider))
+    if (is_wanted && vv_decide_impossible(&job->context.decider))
         return VV_PATH_DROPPED;
     if (is_wanted && vv_offer_inputs(job->pairing->before, path, NULL, task->judge, task->context)) {
-        *failure = (VvUnmet){"an input was found", NULL};
+        vv_fail(failure, NULL, "an input was found");
         return VV_PATH_FAILS;
     }
     return !edge->leaves && path->cuts_passed < EXPLORED_DEPTH ? VV_PATH_GOES_ON : VV_PATH_DROPPED;
@@ -226,12 +220,12 @@ static VvPathEnd explore(Job *job, const VvPath *path, VvUnmet *failure) {
 
 static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *failure) {
     Job *job = context;
-    if (job->stage < PROVING)
+    if (job->stage == PRUNING_VALUES || job->stage == PRUNING_CONDITIONS)
         return prune(job, path, polls);
     if (job->stage == EXPLORING)
         return explore(job, path, failure);
     if (!vv_reads_only_own_ticker(job->pairing, path)) {
-        *failure = (VvUnmet){"AFTER reads the ticker at another address than BEFORE", NULL};
+        vv_fail(failure, NULL, "AFTER reads the ticker at another address than BEFORE");
         return VV_PATH_FAILS;
     }
     if (path->edge->leaves)
@@ -244,68 +238,48 @@ static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *f
 
 // Stages.
 
-static void start_afresh(Job *job, bool asks_solver) {
-    vv_arena_release(&job->scratch);
-    job->terms = vv_terms(&job->scratch);
-    job->terms.give_up = job->scratch.out_of_memory = &job->give_up;
-    job->terms.deadline = job->deadline;
-    job->terms.any_nan = job->task->any_nan && vv_may_assume_any_nan(job->pairing, job->task->assumptions);
-    job->facts = (VvFacts){.terms = &job->terms};
-    job->decider = (VvDecider){&job->terms, &job->facts, job->task->solver};
-    job->rules = (VvHeapRules){.decider = &job->decider,
-                               .premises = &job->premises,
-                               .asks_solver = asks_solver,
-                               .arbitrary = job->arbitrary};
+static bool assumes_any_nan(const VvPairTask *task) {
+    return task->any_nan && vv_may_assume_any_nan(task->pairing, task->assumptions);
+}
+
+static bool run_stage(void *untyped, bool asks_solver) {
+    Job *job = untyped;
+    VvProofContext *context = &job->context;
+    vv_start_afresh(context);
+    context->terms.any_nan = assumes_any_nan(job->task);
+    context->rules.premises = &job->premises;
+    context->rules.asks_solver = asks_solver;
     job->matcher = (VvMatcher){.pairing = job->pairing};
     job->bound = LARGEST_BOUND;
-}
-
-static bool run_stage(Job *job, Stage stage, bool asks_solver) {
-    start_afresh(job, asks_solver);
-    job->stage = stage;
     job->pruned = false;
-    return vv_prove_by_induction(&job->rules, vv_source_of(job->pairing), job->pairing->program, &job->path,
-                                 &job->failure);
+    return vv_prove_by_induction(context, vv_source_of(job->pairing), job->pairing->program);
 }
 
-// See vv_find_doubtful_reads.
-static bool induct(Job *job, Stage stage, bool asks_solver) {
-    job->arbitrary = (VvReadSites){0};
-    for (int round = 0; round < 2; round++) {
-        if (!run_stage(job, stage, asks_solver))
-            return false;
-        if (job->rules.doubtful.count == 0)
-            return true;
-        VV_FOR_EACH (site, job->rules.doubtful)
-            *VV_PUSH(job->arena, job->arbitrary) = *site;
-    }
-    job->failure =
-        (VvUnmet){"AFTER reads a place that BEFORE does not, around a store that may reach it", NULL};
-    return false;
-}
-
-// The prover's sentence begins with trace numbers, which mean nothing to the reader of AFTER.
-static const char *describe_failure(const Job *job) {
-    const char *text = job->failure.text;
-    const char *rest = strncmp(text, "on a path", strlen("on a path")) == 0 ? strstr(text, ", ") : NULL;
-    if (!rest)
-        return vv_arena_printf(job->arena, "%s", text);
-    const VvOp *op = job->path.frame.trace->ops.items;
-    while (op->edge != job->path.edge && op != vv_jump_of(job->path.frame.trace))
+// A path is named by the line at which it ends, since trace numbers mean nothing to the reader of AFTER.
+static const char *describe_failure(const VvProofContext *context, const VvPairing *pairing) {
+    if (context->failure.scope == VV_OF_STRAY_READS)
+        return "AFTER reads a place that BEFORE does not, around a store that may reach it";
+    if (context->failure.scope == VV_OF_THE_PROGRAM)
+        return context->failure.text;
+    const VvTrace *trace = context->path.frame.trace;
+    const VvOp *op = trace->ops.items;
+    while (op->edge != context->path.edge && op != vv_jump_of(trace))
         op++;
-    bool in_fallback = vv_index_of_trace(job->pairing, job->path.frame.trace) == job->pairing->fallback;
-    return vv_arena_printf(job->arena, "on the way to line %u of %s%s", op->line,
-                           in_fallback ? "BEFORE's loop" : "AFTER", rest);
+    bool in_fallback = vv_index_of_trace(pairing, trace) == pairing->fallback;
+    return vv_arena_printf(context->arena, "on the way to line %u of %s, %s", op->line,
+                           in_fallback ? "BEFORE's loop" : "AFTER", context->failure.text);
 }
 
 static bool attempt(Job *job, Stage stage) {
-    if (induct(job, stage, false) || (job->rules.saw_overlap && induct(job, stage, true)))
+    VvProofContext *context = &job->context;
+    const VvPairTask *task = job->task;
+    job->stage = stage;
+    if (vv_prove_with_retries(context, run_stage, job))
         return true;
     job->proof.holds = false;
-    job->proof.detail = describe_failure(job);
-    const VvPairTask *task = job->task;
-    job->is_refuted = task->judge && vv_offer_inputs(job->pairing->before, &job->path, job->failure.goal,
-                                                     task->judge, task->context);
+    job->proof.detail = describe_failure(context, job->pairing);
+    job->is_refuted = task->judge && vv_offer_inputs(job->pairing->before, &context->path,
+                                                     context->failure.goal, task->judge, task->context);
     return false;
 }
 
@@ -319,19 +293,24 @@ static bool set_witnesses(const Job *job, VvTrace *const *witnesses) {
     VvTrace *fallback = program->traces.items[job->pairing->fallback];
     if (!fallback->witness)
         fallback->witness =
-            vv_identity_witness(job->arena, fallback, vv_source_of(job->pairing)->input_count);
+            vv_identity_witness(job->context.arena, fallback, vv_source_of(job->pairing)->input_count);
     return has_some;
+}
+
+static void prune_until_stable(Job *job, Stage stage) {
+    job->stage = stage;
+    do
+        (void)run_stage(job, false);
+    while (job->pruned);
 }
 
 static void prove(Job *job) {
     job->proof.holds = set_witnesses(job, job->pairing->hints) && attempt(job, PROVING);
     if (job->proof.holds || job->is_refuted)
         return;
-    set_witnesses(job, vv_guess_witnesses(job->arena, job->pairing));
-    for (Stage stage = PRUNING_VALUES; stage < PROVING; stage++)
-        do
-            (void)run_stage(job, stage, false);
-        while (job->pruned);
+    set_witnesses(job, vv_guess_witnesses(job->context.arena, job->pairing));
+    prune_until_stable(job, PRUNING_VALUES);
+    prune_until_stable(job, PRUNING_CONDITIONS);
     job->proof.holds = attempt(job, PROVING);
 }
 
@@ -339,16 +318,17 @@ static void prove(Job *job) {
 static void mark_heads(const Job *job) {
     const VvProgram *program = job->pairing->program;
     const bool *is_head = job->pairing->is_head;
-    VvTrace **marks = VV_NEW(job->arena, VvTrace *, program->traces.count);
+    VvTrace **marks = VV_NEW(job->context.arena, VvTrace *, program->traces.count);
     for (uint32_t index = 0; index < job->pairing->fallback; index++)
         marks[index] =
-            is_head[index] ? vv_identity_witness(job->arena, program->traces.items[index], 0) : NULL;
+            is_head[index] ? vv_identity_witness(job->context.arena, program->traces.items[index], 0) : NULL;
     set_witnesses(job, marks);
 }
 
 static void find_steps(Job *job) {
     mark_heads(job);
-    (void)run_stage(job, EXPLORING, false);
+    job->stage = EXPLORING;
+    (void)run_stage(job, false);
 }
 
 static void bound(Job *job) {
@@ -362,24 +342,20 @@ static void bound(Job *job) {
     }
 }
 
-static void work_within_limits(Job *job, void (*work)(Job *)) {
-    if (setjmp(job->give_up) != 0) {
-        if (!job->proof.holds && !job->proof.detail)
-            job->proof.detail = vv_terms_clock() >= job->deadline ? "the proof ran out of time"
-                                                                  : "the proof ran out of memory";
-        return;
-    }
-    start_afresh(job, false);
-    job->rules.premises = NULL;
-    job->proof.detail = vv_broken_memory_fact(&job->rules, job->pairing->source);
+static void admit_and_work(void *untyped) {
+    Job *job = untyped;
+    job->context.terms.any_nan = assumes_any_nan(job->task);
+    job->proof.detail = vv_broken_memory_fact(&job->context.rules, job->pairing->source);
     job->proof.is_unsupported = job->proof.detail != NULL;
     if (!job->proof.is_unsupported)
-        work(job);
+        job->work(job);
 }
 
 static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(Job *)) {
-    Job job = {
-        .arena = arena, .task = task, .pairing = task->pairing, .deadline = vv_terms_clock() + task->seconds};
+    Job job = {.context = {.arena = arena, .solver = task->solver},
+               .task = task,
+               .pairing = task->pairing,
+               .work = work};
     job.premises = (VvPremises){
         .no_signals = task->assumptions & VV_NO_SIGNALS,
         .all_readable = task->assumptions & VV_READABLE,
@@ -387,8 +363,9 @@ static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(
         .context = &job,
         .of_op = premise_of,
         .judge_path = judge_path};
-    work_within_limits(&job, work);
-    vv_arena_release(&job.scratch);
+    const char *limit = vv_work_within_limits(&job.context, task->seconds, admit_and_work, &job);
+    if (!job.proof.holds && !job.proof.detail)
+        job.proof.detail = limit;
     return job.proof;
 }
 

@@ -6,7 +6,10 @@
 
 #include "oracle/run/eval.h"
 
-enum { FOLLOWED_TRACES = 4, LARGEST_STEP = 1 << 20 };
+enum {
+    FOLLOWED_TRACES = 4,    // on a way out of a loop, in search of the source's state
+    LARGEST_STEP = 1 << 20, // a value that changes by more in an iteration is not taken for a counter
+};
 // Times any step, such a count is far from wrapping.
 static const int64_t MOST_LEFT = INT64_C(1) << 42;
 
@@ -235,13 +238,13 @@ static VvRef find_carrier(const Guesser *g, uint32_t index, VvRef wanted) {
 }
 
 static VvRef read_from_exit(const Guesser *g, const VvEdge *edge, const VvRef *values, VvRef wanted) {
-    VV_FOR_EACH (guard, g->source->ops)
-        for (uint32_t k = 0; guard->edge && guard->edge->leaves &&
-                             guard->edge->arg_count == edge->arg_count && k < edge->arg_count;
-             k++)
+    VV_FOR_EACH (guard, g->source->ops) {
+        bool is_alike = guard->edge && guard->edge->leaves && guard->edge->arg_count == edge->arg_count;
+        for (uint32_t k = 0; is_alike && k < edge->arg_count; k++)
             if (guard->edge->args[k] == wanted && values[k] != VV_NONE &&
                 vv_types_match(vv_op(g->b.trace, values[k])->type, vv_op(g->source, wanted)->type))
                 return values[k];
+    }
     return VV_NONE;
 }
 
@@ -384,16 +387,14 @@ static void claim_room(const Guesser *g, const VvRef *pool, Order order, VvRef l
     if (step == 0 || step == INT64_MIN || g->steps[small_moves ? order.large : order.small] != 0)
         return;
     bool approaches = order.either_way || small_moves == (step > 0);
+    int64_t least = order.is_signed ? INT64_MIN : 0;
     if (!approaches)
-        limit =
-            vv_add_int(b, step > 0 ? (order.is_signed ? INT64_MAX : -1) : (order.is_signed ? INT64_MIN : 0));
-    VvRef gap = vv_add2(b, VV_INT_SUB, step > 0 ? limit : moving, step > 0 ? moving : limit);
+        limit = vv_add_int(b, step > 0 ? ~least : least);
+    VvRef gap = step > 0 ? vv_add2(b, VV_INT_SUB, limit, moving) : vv_add2(b, VV_INT_SUB, moving, limit);
     VvRef room = vv_add2(b, VV_INT_SUB, gap, vv_add_int(b, approaches && order.is_strict));
     VvRef further = vv_add2(b, VV_INT_SUB, left, vv_add_int(b, 1));
-    claim(
-        g,
-        vv_add2(b, VV_UINT_GE, room, vv_add2(b, VV_INT_MUL, further, vv_add_int(b, step > 0 ? step : -step))),
-        true);
+    VvRef needed = vv_add2(b, VV_INT_MUL, further, vv_add_int(b, step > 0 ? step : -step));
+    claim(g, vv_add2(b, VV_UINT_GE, room, needed), true);
 }
 
 static bool counts_down(const Guesser *g, VvRef input) {

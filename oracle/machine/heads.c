@@ -222,7 +222,7 @@ static void check_exit_values(const VvCodePath *path, const VvEdge *edge) {
     const VvSymbolic *values = vv_sym_edge_values(terms, frame, edge);
     int64_t offset = 0;
     for (uint32_t k = 0; k < edge->arg_count; k++) {
-        VvType type = edge->args[k] == VV_NONE ? VV_INT : vv_op(frame.trace, edge->args[k])->type;
+        VvType type = vv_type_on_edge(frame.trace, edge, k);
         uint32_t size = 8 * vv_type_words(type);
         VvByte wanted[VV_YMM_BYTES];
         VvByte found[VV_YMM_BYTES];

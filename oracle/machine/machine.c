@@ -1,22 +1,14 @@
 #include "oracle/machine/machine.h"
 
 #include "oracle/machine/state.h"
+#include "oracle/prove/context.h"
 
-enum {
-    LONG_TRACE_OPS = 4000,
-    WIDEST_IN_A_LONG_TRACE = 16,
-    MOST_ROUTES = 200,
-    MOST_ROUTES_TRIED = 6,
-};
+// The search for an input lists so many routes from the entry, and walks so many that reach the failed trace.
+enum { MOST_ROUTES = 200, MOST_ROUTES_TRIED = 6 };
 
 typedef struct Job {
+    VvProofContext context;
     const VvCodeQuestion *question;
-    VvArena *arena; // for the answer
-    VvArena scratch;
-    jmp_buf give_up;
-    VvTerms terms;
-    VvFacts facts;
-    VvDecider decider;
     VvCodeProof proof;
     VvCodeAnswer answer;
 } Job;
@@ -32,10 +24,10 @@ typedef struct Route {
 static void prepare(Job *job) {
     const VvCodeQuestion *question = job->question;
     const VvCodeMap *map = &question->code->map;
-    VvTerms *terms = &job->terms;
+    VvTerms *terms = &job->context.terms;
     VvCodeProof *proof = &job->proof;
     *proof = (VvCodeProof){.terms = terms,
-                           .decider = &job->decider,
+                           .decider = &job->context.decider,
                            .sampler = {.terms = terms},
                            .program = question->program,
                            .code = question->code,
@@ -53,8 +45,7 @@ static void prepare(Job *job) {
     for (uint32_t k = 0; k < map->trace_count; k++) {
         if (map->traces[k].head != VV_NONE)
             proof->is_head[map->traces[k].head] = true;
-        if (question->program->traces.items[k]->ops.count > LONG_TRACE_OPS)
-            terms->widest = WIDEST_IN_A_LONG_TRACE;
+        vv_expect_trace(&job->context, question->program->traces.items[k]);
     }
 }
 
@@ -73,34 +64,31 @@ static bool prove_all(VvCodeProof *proof) {
 static bool show_breach(Job *job, const VvSymbolic *start) {
     const VvCodeQuestion *question = job->question;
     const VvBreach *breach = &job->proof.breach;
-    VvHeapRules rules = {.decider = &job->decider};
-    VvPath path = {.source = question->source->traces.items[0], .start = start, .heap.rules = &rules};
-    VvFactsMark mark = vv_facts_mark(&job->facts);
-    for (const VvCondition *at = breach->conditions; at; at = at->earlier)
-        vv_facts_assume(&job->facts, at->holds);
+    VvProofContext *context = &job->context;
+    context->path.source = question->source->traces.items[0];
+    context->path.start = start;
+    VvFactsMark mark = vv_assume_all(&context->facts, breach->conditions);
+    uint32_t symptoms = breach->symptoms[1] ? 2 : 1;
     bool shown = false;
-    for (uint32_t k = 0; k < 2 && !shown && !job->facts.contradictory && (k == 0 || breach->symptoms[k]);
-         k++) {
-        VvTerm *goal = breach->symptoms[k] ? vv_sym_not(&job->terms, breach->symptoms[k]) : NULL;
-        shown = vv_offer_inputs(question->source, &path, goal, question->judge, question->context);
+    for (uint32_t k = 0; k < symptoms && !shown && !context->facts.contradictory; k++) {
+        VvTerm *goal = breach->symptoms[k] ? vv_sym_not(&context->terms, breach->symptoms[k]) : NULL;
+        shown = vv_offer_inputs(question->source, &context->path, goal, question->judge, question->context);
     }
-    vv_facts_undo(&job->facts, mark);
+    vv_facts_undo(&context->facts, mark);
     return shown;
 }
 
 typedef VV_LIST(Route) Routes;
 
-static bool is_plainly_impossible(Job *job, const VvCondition *conditions) {
-    VvFactsMark mark = vv_facts_mark(&job->facts);
-    for (; conditions; conditions = conditions->earlier)
-        vv_facts_assume(&job->facts, conditions->holds);
-    bool impossible = vv_facts_show(&job->facts, vv_sym_constant(&job->terms, 0));
-    vv_facts_undo(&job->facts, mark);
+static bool is_plainly_impossible(VvFacts *facts, const VvCondition *conditions) {
+    VvFactsMark mark = vv_assume_all(facts, conditions);
+    bool impossible = vv_facts_show_impossible(facts);
+    vv_facts_undo(facts, mark);
     return impossible;
 }
 
 static void extend_route(Job *job, Route route, Routes *routes) {
-    VvTerms *terms = &job->terms;
+    VvTerms *terms = &job->context.terms;
     VvOutline outline =
         vv_outline(terms, job->proof.program->traces.items[route.trace], route.inputs, route.era);
     VvCodePath passing = {.proof = &job->proof, .conditions = route.conditions};
@@ -109,7 +97,7 @@ static void extend_route(Job *job, Route route, Routes *routes) {
         vv_assume(&failing, vv_sym_not(terms, test->passes));
         vv_assume(&passing, test->passes);
         if (!test->edge->leaves && routes->count < MOST_ROUTES &&
-            !is_plainly_impossible(job, failing.conditions))
+            !is_plainly_impossible(&job->context.facts, failing.conditions))
             *VV_PUSH(terms->arena, *routes) =
                 (Route){test->edge->target, vv_sym_edge_values(terms, outline.frame, test->edge),
                         failing.conditions, route.era + test->stores};
@@ -125,7 +113,7 @@ static bool refute(Job *job) {
     if (trace == VV_NONE)
         return show_breach(job, start);
     Routes routes = {0};
-    *VV_PUSH(&job->scratch, routes) = (Route){.inputs = start};
+    *VV_PUSH(&job->context.scratch, routes) = (Route){.inputs = start};
     for (uint32_t k = 0, tried = 0; k < routes.count && tried < MOST_ROUTES_TRIED; k++) {
         Route route = routes.items[k];
         if (route.trace == trace) {
@@ -140,36 +128,27 @@ static bool refute(Job *job) {
     return false;
 }
 
-static void judge(Job *job) {
+static void judge(void *untyped) {
+    Job *job = untyped;
     prepare(job);
     if (prove_all(&job->proof)) {
         job->answer.verdict = VV_PROVED;
         return;
     }
-    job->answer.detail = vv_arena_printf(job->arena, "%s", job->proof.breach.text);
+    job->answer.detail = vv_arena_printf(job->context.arena, "%s", job->proof.breach.text);
     if (job->question->judge && refute(job))
         job->answer.verdict = VV_REFUTED;
 }
 
-static void judge_within_limits(Job *job) {
-    if (setjmp(job->give_up) == 0)
-        judge(job);
-    else if (!job->answer.detail)
-        job->answer.detail = vv_terms_clock() >= job->terms.deadline ? "the proof ran out of time"
-                                                                     : "the proof ran out of memory";
-}
-
 VvCodeAnswer vv_prove_code(VvProver *prover, VvArena *arena, const VvCodeQuestion *question) {
-    Job job = {.question = question, .arena = arena, .answer.verdict = VV_UNKNOWN};
-    job.answer.detail = vv_malformed_map(question->program, question->code, question->isa);
-    if (job.answer.detail)
-        return job.answer;
-    job.terms = vv_terms(&job.scratch);
-    job.terms.give_up = job.scratch.out_of_memory = &job.give_up;
-    job.terms.deadline = vv_terms_clock() + question->timeout_seconds;
-    job.facts.terms = &job.terms;
-    job.decider = (VvDecider){&job.terms, &job.facts, vv_prover_solver(prover)};
-    judge_within_limits(&job);
-    vv_arena_release(&job.scratch);
+    const char *malformed = vv_malformed_map(question->program, question->code, question->isa);
+    if (malformed)
+        return (VvCodeAnswer){VV_UNKNOWN, malformed};
+    Job job = {.context = {.arena = arena, .solver = vv_prover_solver(prover)},
+               .question = question,
+               .answer.verdict = VV_UNKNOWN};
+    const char *limit = vv_work_within_limits(&job.context, question->timeout_seconds, judge, &job);
+    if (!job.answer.detail)
+        job.answer.detail = limit;
     return job.answer;
 }

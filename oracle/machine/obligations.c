@@ -24,13 +24,17 @@ void vv_assume(VvCodePath *path, VvTerm *condition) {
     path->conditions = added;
 }
 
+VvFactsMark vv_assume_all(VvFacts *facts, const VvCondition *conditions) {
+    VvFactsMark mark = vv_facts_mark(facts);
+    for (; conditions; conditions = conditions->earlier)
+        vv_facts_assume(facts, conditions->holds);
+    return mark;
+}
+
 static bool decide_under(const VvDecider *decider, const VvCondition *conditions, VvTerm *a, VvTerm *b,
                          uint32_t bits) {
-    VvFactsMark mark = vv_facts_mark(decider->facts);
-    bool has_conditions = conditions != NULL;
-    for (; conditions; conditions = conditions->earlier)
-        vv_facts_assume(decider->facts, conditions->holds);
-    bool equal = vv_decide_equal(decider, a, b, bits) || (has_conditions && vv_decide_impossible(decider));
+    VvFactsMark mark = vv_assume_all(decider->facts, conditions);
+    bool equal = vv_decide_equal(decider, a, b, bits) || (conditions && vv_decide_impossible(decider));
     vv_facts_undo(decider->facts, mark);
     return equal;
 }

@@ -1,7 +1,5 @@
 #include "oracle/machine/outline.h"
 
-#include "ir/access.h"
-
 // Each read of the ticker has a space of its own, far from those of memory.
 static const uint32_t first_ticker_space = UINT32_C(1) << 31;
 
@@ -69,10 +67,6 @@ static const VvByte *load(VvTerms *terms, VvOutline *outline, VvTerm *address, V
     return bytes;
 }
 
-static VvTerm *load_word(VvTerms *terms, VvOutline *outline, VvTerm *address) {
-    return vv_join(terms, load(terms, outline, address, VV_INT), 8);
-}
-
 static const VvByte *bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count) {
     VvByte *bytes = VV_TERMS_NEW(terms, VvByte, count);
     vv_bytes_of(terms, value, count, bytes);
@@ -82,14 +76,11 @@ static const VvByte *bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count) 
 static VvSymbolic access_memory(VvTerms *terms, VvOutline *outline, const VvOp *op) {
     const VvSymbolic *values = outline->frame.values;
     VvAccess access = vv_access_of(outline->frame.trace, op);
-    VvTerm *address = vv_sym_affine(terms, values[access.base].scalar, 1, (uint64_t)access.offset);
-    if (access.index != VV_NONE)
-        address = vv_sym_plus(terms, address,
-                              vv_sym_affine(terms, values[access.index].scalar, (uint64_t)access.scale, 0));
-    VvType type = access.value == VV_NONE ? op->type : vv_op(outline->frame.trace, access.value)->type;
+    VvTerm *address = vv_sym_address(terms, outline->frame, &access);
+    VvType type = vv_is_store(&access) ? vv_op(outline->frame.trace, access.value)->type : op->type;
     type.lane_bytes = vv_is_vector(type) ? type.lane_bytes : (uint8_t)access.bytes;
     VvTransfer transfer = next_transfer(terms, outline, address, type);
-    if (access.value != VV_NONE) {
+    if (vv_is_store(&access)) {
         transfer.bytes = bytes_of(terms, values[access.value], transfer.size);
         *VV_PUSH(terms->arena, outline->stores) = transfer;
         return (VvSymbolic){0};
@@ -108,27 +99,24 @@ static VvSymbolic access_memory(VvTerms *terms, VvOutline *outline, const VvOp *
                                               access.is_signed)};
 }
 
-static void add_test(VvTerms *terms, VvOutline *outline, const VvOp *op, VvTerm *passes) {
-    *VV_PUSH(terms->arena, outline->tests) =
-        (VvTest){passes, op->edge, outline->stores.count, outline->ticker_reads.count};
+// The guard or jump at hand.
+typedef struct Branch {
+    VvTerms *terms;
+    VvOutline *outline;
+    const VvEdge *edge;
+} Branch;
+
+static VvTerm *load_word(void *context, VvTerm *address) {
+    const Branch *branch = context;
+    return vv_join(branch->terms, load(branch->terms, branch->outline, address, VV_INT), 8);
 }
 
-// A guard that is a conjunction becomes two tests, as it takes two branches.
-static void add_class_tests(VvTerms *terms, VvOutline *outline, const VvOp *op) {
-    VvTerm *object = outline->frame.values[op->args[0]].scalar;
-    VvTerm *wanted = outline->frame.values[op->args[1]].scalar;
-    if (op->opcode == VV_GUARD_NONNULL_CLASS)
-        add_test(terms, outline, op, vv_sym_is_nonzero(terms, object));
-    VvTerm *class = load_word(terms, outline, object);
-    if (op->opcode != VV_GUARD_SUBCLASS) {
-        add_test(terms, outline, op, vv_sym_equal(terms, class, wanted));
-        return;
-    }
-    VvTerm *number = load_word(terms, outline, class);
-    VvTerm *low = load_word(terms, outline, wanted);
-    VvTerm *high = load_word(terms, outline, vv_sym_affine(terms, wanted, 1, 8));
-    add_test(terms, outline, op, vv_sym_not(terms, vv_sym_less(terms, number, low, true)));
-    add_test(terms, outline, op, vv_sym_less(terms, number, high, true));
+// A guard that requires two conditions becomes two tests, as it takes two branches in the code.
+static void add_test(void *context, VvTerm *passes) {
+    const Branch *branch = context;
+    VvOutline *outline = branch->outline;
+    *VV_PUSH(branch->terms->arena, outline->tests) =
+        (VvTest){passes, branch->edge, outline->stores.count, outline->ticker_reads.count};
 }
 
 static VvSymbolic compute(VvTerms *terms, VvSymFrame frame, VvRef ref) {
@@ -153,21 +141,19 @@ VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inp
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         VvOpClass class = vv_op_class(op->opcode);
-        if (op->opcode == VV_GUARD_CLASS || op->opcode == VV_GUARD_NONNULL_CLASS ||
-            op->opcode == VV_GUARD_SUBCLASS)
-            add_class_tests(terms, &outline, op);
-        else if (op->opcode == VV_VEC_GUARD_FALSE)
-            add_test(terms, &outline, op,
-                     vv_all_zero(terms, outline.frame.values[op->args[0]].bytes,
-                                 vv_type_bytes(vv_op(trace, op->args[0])->type)));
+        VvSymbolic *values = outline.frame.values;
+        Branch branch = {terms, &outline, op->edge};
+        if (op->opcode == VV_VEC_GUARD_FALSE) // in the lifter's words for it
+            add_test(&branch, vv_all_zero(terms, values[op->args[0]].bytes,
+                                          vv_type_bytes(vv_op(trace, op->args[0])->type)));
         else if (class == VV_CLASS_GUARD)
-            add_test(terms, &outline, op, vv_sym_guard(terms, trace, ref, outline.frame.values));
+            vv_sym_guard(terms, trace, op, values, (VvGuardSteps){&branch, load_word, add_test});
         else if (class == VV_CLASS_JUMP)
-            add_test(terms, &outline, op, vv_sym_constant(terms, 0));
-        else if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
-            outline.frame.values[ref] = access_memory(terms, &outline, op);
+            add_test(&branch, vv_sym_constant(terms, 0));
+        else if (vv_op_is_access(op->opcode))
+            values[ref] = access_memory(terms, &outline, op);
         else
-            outline.frame.values[ref] = compute(terms, outline.frame, ref);
+            values[ref] = compute(terms, outline.frame, ref);
     }
     return outline;
 }

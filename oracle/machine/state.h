@@ -74,6 +74,8 @@ typedef struct VvCodePath {
 _Noreturn void vv_breach(const VvCodePath *path, VvTerm *symptom, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void vv_assume(VvCodePath *path, VvTerm *condition);
+// Makes the conditions facts, and returns the mark from before.
+VvFactsMark vv_assume_all(VvFacts *facts, const VvCondition *conditions);
 // Whether the low `bits` are proved equal on this path.
 bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits);
 // Returns NULL if the bytes are proved equal, or else the condition that some lane differs.

@@ -151,10 +151,7 @@ static VvOutline outline_entry(const VvCodeProof *proof, const VvSymbolic *input
     VvTerms *terms = proof->terms;
     const VvTrace *first = proof->program->traces.items[0];
     VvOutline outline = {.frame = vv_sym_frame(terms, first, inputs)};
-    VvEdge *edge = VV_TERMS_NEW(terms, VvEdge, 1);
-    *edge = (VvEdge){.arg_count = first->input_count, .args = VV_TERMS_NEW(terms, VvRef, first->input_count)};
-    for (VvRef ref = 0; ref < first->input_count; ref++)
-        edge->args[ref] = ref;
+    const VvEdge *edge = vv_entry_edge(terms, first);
     *VV_PUSH(terms->arena, outline.tests) = (VvTest){.passes = vv_sym_constant(terms, 0), .edge = edge};
     return outline;
 }

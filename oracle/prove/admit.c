@@ -1,24 +1,19 @@
 #include "oracle/prove/admit.h"
 
-#include "ir/access.h"
 #include "ir/preamble.h"
 #include "oracle/prove/execute.h"
 #include "text/text.h"
 
 #include <string.h>
 
-static bool touches_memory(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
-}
-
-const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program) {
+static const char *unsupported_operation(VvArena *arena, const VvProgram *program) {
     const VvOp *unmodelled = vv_first_unmodelled(program);
     if (unmodelled)
         return vv_arena_printf(arena, "%s is not modelled",
                                unmodelled->name ? unmodelled->name : "an operation");
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops) {
-            VvRegion region = touches_memory(op) ? vv_access_of(*trace, op).region : VV_REGION_PLAIN;
+            VvRegion region = vv_op_is_access(op->opcode) ? vv_access_of(*trace, op).region : VV_REGION_PLAIN;
             if (region == VV_REGION_FIELD && op->descr->offset % op->descr->size != 0)
                 return vv_arena_printf(arena, "the GC field %s is not aligned to %u bytes", op->descr->name,
                                        op->descr->size);
@@ -26,6 +21,11 @@ const char *vv_unsupported_operation(VvArena *arena, const VvProgram *program) {
                 return "a ticker of less than 8 bytes is not modelled";
         }
     return NULL;
+}
+
+const char *vv_unsupported_in_either(VvArena *arena, const VvProgram *source, const VvProgram *program) {
+    const char *text = unsupported_operation(arena, source);
+    return text ? text : unsupported_operation(arena, program);
 }
 
 // Runs the trace as far as its guards can pass.
@@ -57,9 +57,9 @@ static const char *clash(VvHeapRules *rules, const VvTouch *special, const VvTou
         return "the trace always stores to an array's length word or to the ticker";
     VvTerm *same = vv_sym_equal(facts->terms, vv_touch_address(facts->terms, special),
                                 vv_touch_address(facts->terms, other));
-    return special->space == other->space && !vv_facts_show(facts, vv_sym_not(facts->terms, same))
-               ? NULL
-               : "the trace always makes a GC field overlap other memory";
+    bool may_be_one_field =
+        special->space == other->space && !vv_facts_show(facts, vv_sym_not(facts->terms, same));
+    return may_be_one_field ? NULL : "the trace always makes a GC field overlap other memory";
 }
 
 static const char *first_clash(VvHeap *heap) {
@@ -80,16 +80,14 @@ static const char *broken_in(VvHeapRules *rules, const VvTrace *trace) {
     VvTerms *terms = rules->decider->terms;
     bool has_facts = false;
     VV_FOR_EACH (op, trace->ops)
-        has_facts |= touches_memory(op) && vv_access_of(trace, op).region != VV_REGION_PLAIN;
+        has_facts |= vv_op_is_access(op->opcode) && vv_access_of(trace, op).region != VV_REGION_PLAIN;
     if (!has_facts)
         return NULL;
-    VvSymbolic *inputs = VV_TERMS_NEW(terms, VvSymbolic, trace->input_count);
-    for (VvRef input = 0; input < trace->input_count; input++)
-        inputs[input] = vv_sym_any(terms, vv_op(trace, input)->type);
+
     VvHeap heap = {.rules = rules};
     VvFactsMark mark = vv_facts_mark(rules->decider->facts);
-    run_through(&heap, vv_sym_frame(terms, trace, inputs));
-    bool can_run = !vv_facts_show(rules->decider->facts, vv_sym_constant(terms, 0));
+    run_through(&heap, vv_sym_frame(terms, trace, vv_sym_any_inputs(terms, trace)));
+    bool can_run = !vv_facts_show_impossible(rules->decider->facts);
     const char *text = can_run ? first_clash(&heap) : NULL;
     vv_facts_undo(rules->decider->facts, mark);
     return text;
@@ -104,6 +102,14 @@ const char *vv_broken_memory_fact(VvHeapRules *rules, const VvProgram *source) {
     return text;
 }
 
+/* Programs of the same structure are `proved` at once, so what follows must compare every member that has a
+ * meaning. These initializers give each member, and fail the build when there is one more. A size would miss
+ * a member that fits in padding. */
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+_Static_assert(sizeof(VvOp){VV_CONST, {0, 0, 0}, 0, 0, NULL, {0, 0, 0}, NULL, NULL, NULL, NULL}, "same_op");
+_Static_assert(sizeof(VvDescr){VV_DESCR_FIELD, 0, 0, false, false, false, 0, NULL}, "same_descr");
+_Static_assert(sizeof(VvEdge){true, 0, 0, 0, NULL}, "same_edge");
+
 static bool same_refs(const VvRef *a, const VvRef *b, uint32_t count) {
     return count == 0 || memcmp(a, b, count * sizeof(VvRef)) == 0;
 }
@@ -115,6 +121,7 @@ static bool same_edge(const VvEdge *a, const VvEdge *b) {
            a->arg_count == b->arg_count && same_refs(a->args, b->args, a->arg_count);
 }
 
+// vv_same_field compares the name, the offset and whether it is the ticker.
 static bool same_descr(const VvDescr *a, const VvDescr *b) {
     if (!a || !b || a->kind != b->kind)
         return a == b;
@@ -122,11 +129,13 @@ static bool same_descr(const VvDescr *a, const VvDescr *b) {
            (a->kind != VV_DESCR_FIELD || vv_same_field(a, b));
 }
 
+// The offsets of a GC array are among the immediates.
 static bool same_op(const VvOp *a, const VvOp *b) {
+    bool has_lanes = strchr(vv_op_table[a->opcode].operands, 'L') != NULL;
     return a->opcode == b->opcode && vv_types_match(a->type, b->type) && a->arg_count == b->arg_count &&
            same_refs(a->args, b->args, a->arg_count) && memcmp(a->imm, b->imm, sizeof a->imm) == 0 &&
-           same_edge(a->edge, b->edge) && (!touches_memory(a) || same_descr(a->descr, b->descr)) &&
-           (a->opcode != VV_VEC_SHUFFLE || memcmp(a->lanes, b->lanes, a->type.lanes) == 0);
+           same_edge(a->edge, b->edge) && (!vv_op_is_access(a->opcode) || same_descr(a->descr, b->descr)) &&
+           (!has_lanes || memcmp(a->lanes, b->lanes, a->type.lanes) == 0);
 }
 
 bool vv_same_structure(const VvProgram *a, const VvProgram *b) {

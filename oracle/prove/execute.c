@@ -1,12 +1,25 @@
 #include "oracle/prove/execute.h"
 
-#include "ir/access.h"
-
 VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs) {
     VvSymFrame frame = {trace, VV_TERMS_NEW(terms, VvSymbolic, trace->ops.count)};
     for (VvRef input = 0; input < trace->input_count; input++)
         frame.values[input] = inputs[input];
     return frame;
+}
+
+VvSymbolic *vv_sym_any_inputs(VvTerms *terms, const VvTrace *trace) {
+    VvSymbolic *inputs = VV_TERMS_NEW(terms, VvSymbolic, trace->input_count);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        inputs[input] = vv_sym_any(terms, vv_op(trace, input)->type);
+    return inputs;
+}
+
+const VvEdge *vv_entry_edge(VvTerms *terms, const VvTrace *entry) {
+    VvEdge *edge = VV_TERMS_NEW(terms, VvEdge, 1);
+    *edge = (VvEdge){.arg_count = entry->input_count, .args = VV_TERMS_NEW(terms, VvRef, entry->input_count)};
+    for (VvRef input = 0; input < entry->input_count; input++)
+        edge->args[input] = input;
+    return edge;
 }
 
 VvSymbolic *vv_sym_edge_values(VvTerms *terms, VvSymFrame frame, const VvEdge *edge) {
@@ -33,16 +46,21 @@ static VvOpPremise premise_of(const VvHeapRules *rules, const VvTrace *trace, co
                     : (VvOpPremise){0};
 }
 
+VvTerm *vv_sym_address(VvTerms *terms, VvSymFrame frame, const VvAccess *access) {
+    VvTerm *base = frame.values[access->base].scalar;
+    if (access->index == VV_NONE)
+        return vv_sym_affine(terms, base, 1, (uint64_t)access->offset);
+    VvTerm *parts[] = {base, frame.values[access->index].scalar};
+    return vv_sym_linear(terms, (uint64_t)access->offset, parts, (uint64_t[]){1, (uint64_t)access->scale}, 2);
+}
+
 VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = rules->decider->terms;
     VvAccess access = vv_access_of(frame.trace, op);
-    bool indexed = access.index != VV_NONE;
-    VvTerm *parts[] = {frame.values[access.base].scalar, indexed ? frame.values[access.index].scalar : NULL};
-    VvTerm *address = vv_sym_linear(terms, (uint64_t)access.offset, parts,
-                                    (uint64_t[]){1, (uint64_t)access.scale}, indexed ? 2 : 1);
-    VvType moved = access.value == VV_NONE ? op->type : vv_op(frame.trace, access.value)->type;
-    VvTouch touch = vv_touch_at(terms, space_of(rules, access.region, op), address,
-                                access.bytes / vv_sym_lane_count(moved));
+    VvTerm *address = vv_sym_address(terms, frame, &access);
+    VvType moved = vv_is_store(&access) ? vv_op(frame.trace, access.value)->type : op->type;
+    uint32_t lane_bytes = access.bytes / vv_sym_lane_count(moved);
+    VvTouch touch = vv_touch_at(terms, space_of(rules, access.region, op), address, lane_bytes);
     touch.origin = premise_of(rules, frame.trace, op).base;
     touch.site.op = op;
     return touch;
@@ -66,31 +84,30 @@ static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
 
 static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTouch touch = vv_sym_touch(heap->rules, frame, op);
-    VvRef stored = op->args[op->arg_count - 1];
+    VvRef stored = vv_access_of(frame.trace, op).value;
     for (uint32_t k = 0; k < vv_sym_lane_count(vv_op(frame.trace, stored)->type);
          k++, touch.offset += touch.bytes)
         vv_heap_store(heap, touch,
                       vv_sym_lane(heap->rules->decider->terms, frame.values[stored], touch.bytes, k));
 }
 
-static VvTerm *load_word(VvHeap *heap, VvTerm *address, VvTerm *when) {
-    VvTouch touch = vv_touch_at(heap->rules->decider->terms, VV_SPACE_PLAIN, address, 8);
-    touch.when = when;
-    return vv_heap_load(heap, touch);
+// A guard that is being executed.
+typedef struct GuardRun {
+    VvHeap *heap;
+    VvTerm *passed; // the conditions that it has tested so far, or NULL
+} GuardRun;
+
+static VvTerm *load_word(void *context, VvTerm *address) {
+    const GuardRun *run = context;
+    VvTouch touch = vv_touch_at(run->heap->rules->decider->terms, VV_SPACE_PLAIN, address, 8);
+    touch.when = run->passed;
+    return vv_heap_load(run->heap, touch);
 }
 
-static VvTerm *class_guard(VvHeap *heap, VvOpcode opcode, VvTerm *object, VvTerm *wanted) {
-    VvTerms *terms = heap->rules->decider->terms;
-    VvTerm *nonnull = opcode == VV_GUARD_NONNULL_CLASS ? vv_sym_is_nonzero(terms, object) : NULL;
-    VvTerm *class = load_word(heap, object, nonnull);
-    if (opcode != VV_GUARD_SUBCLASS)
-        return nonnull ? vv_sym_and(terms, nonnull, vv_sym_equal(terms, class, wanted))
-                       : vv_sym_equal(terms, class, wanted);
-    VvTerm *number = load_word(heap, class, NULL);
-    VvTerm *low = load_word(heap, wanted, NULL);
-    VvTerm *high = load_word(heap, vv_sym_affine(terms, wanted, 1, 8), NULL);
-    return vv_sym_and(terms, vv_sym_not(terms, vv_sym_less(terms, number, low, true)),
-                      vv_sym_less(terms, number, high, true));
+static void require(void *context, VvTerm *condition) {
+    GuardRun *run = context;
+    VvTerms *terms = run->heap->rules->decider->terms;
+    run->passed = run->passed ? vv_sym_and(terms, run->passed, condition) : condition;
 }
 
 static void compute(VvHeapRules *rules, VvSymFrame frame, VvRef ref) {
@@ -109,16 +126,14 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     const VvOp *op = vv_op(frame.trace, ref);
     VvOpClass class = vv_op_class(op->opcode);
     vv_terms_tick(terms, 1);
-    if (vv_is_class_guard(op->opcode))
-        return class_guard(heap, op->opcode, frame.values[op->args[0]].scalar,
-                           frame.values[op->args[1]].scalar);
+    GuardRun run = {.heap = heap};
     if (class == VV_CLASS_GUARD)
-        return vv_sym_guard(terms, frame.trace, ref, frame.values);
-    if (class == VV_CLASS_STORE)
+        vv_sym_guard(terms, frame.trace, op, frame.values, (VvGuardSteps){&run, load_word, require});
+    else if (class == VV_CLASS_STORE)
         store(heap, frame, op);
     else if (class == VV_CLASS_LOAD)
         frame.values[ref] = load(heap, frame, op);
     else
         compute(heap->rules, frame, ref);
-    return NULL;
+    return run.passed;
 }

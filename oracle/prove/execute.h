@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_PROVE_EXECUTE_H
 #define VV_ORACLE_PROVE_EXECUTE_H
 
+#include "ir/access.h"
 #include "oracle/prove/heap.h"
 #include "oracle/prove/semantics.h"
 
@@ -11,12 +12,21 @@ typedef struct VvSymFrame {
 } VvSymFrame;
 
 VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs);
+// Any values for the trace's inputs.
+VvSymbolic *vv_sym_any_inputs(VvTerms *terms, const VvTrace *trace);
+// An edge to trace 0 that hands on the inputs of `entry`, as the call of the program does.
+const VvEdge *vv_entry_edge(VvTerms *terms, const VvTrace *entry);
 // Executes any modelled operation but an input, a jump, an assumption or a read of the ticker. For a guard,
 // it returns the condition under which the guard passes; otherwise NULL.
 VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref);
+VvTerm *vv_sym_address(VvTerms *terms, VvSymFrame frame, const VvAccess *access);
 // Where a load or a store goes; of a vector, its first lane.
 VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op);
 // An edge's values. None is 0.
 VvSymbolic *vv_sym_edge_values(VvTerms *terms, VvSymFrame frame, const VvEdge *edge);
+
+static inline VvType vv_type_on_edge(const VvTrace *trace, const VvEdge *edge, uint32_t k) {
+    return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
+}
 
 #endif

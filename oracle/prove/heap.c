@@ -114,25 +114,23 @@ void vv_heap_store(VvHeap *heap, VvTouch touch, VvTerm *value) {
 
 // Comparing two heaps.
 
-static int order(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
-}
-
 static bool same_base(const VvTouch *a, const VvTouch *b) {
     return a->base == b->base && a->space == b->space;
 }
 
 static int compare_places(const VvTouch *a, const VvTouch *b) {
-    if (!same_base(a, b))
-        return a->space != b->space ? order(a->space, b->space) : order(a->base->id, b->base->id);
-    return a->offset != b->offset ? order(a->offset, b->offset) : order(a->bytes, b->bytes);
+    if (a->space != b->space)
+        return VV_ORDER(a->space, b->space);
+    if (a->base != b->base)
+        return VV_ORDER(a->base->id, b->base->id);
+    return a->offset != b->offset ? VV_ORDER(a->offset, b->offset) : VV_ORDER(a->bytes, b->bytes);
 }
 
 static int by_place_then_time(const void *first, const void *second) {
     const VvTouch *a = first;
     const VvTouch *b = second;
     int place = compare_places(a, b);
-    return place ? place : order(a->time, b->time);
+    return place ? place : VV_ORDER(a->time, b->time);
 }
 
 static const uint32_t MANY_ORIGINS = UINT32_MAX;
@@ -204,10 +202,8 @@ static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program
                 vv_plainly_apart(rules, a, b))
                 continue;
             VvTerm *apart = vv_apart(rules, a, b);
-            if (!vv_decide(rules->decider, apart)) {
-                *failure = (VvUnmet){"two stores that may overlap have changed places", apart};
-                return false;
-            }
+            if (!vv_decide(rules->decider, apart))
+                return vv_fail(failure, apart, "two stores that may overlap have changed places");
         }
     }
     return true;
@@ -220,23 +216,18 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failur
     if (!line_up(wanted, made)) {
         wanted = last_stores(source, true);
         made = last_stores(program, true);
-        if (!line_up(wanted, made)) {
-            *failure = (VvUnmet){first_misplaced(wanted, made), NULL};
-            return false;
-        }
+        if (!line_up(wanted, made))
+            return vv_fail(failure, NULL, first_misplaced(wanted, made));
     }
     for (uint32_t k = 0; k < wanted.count; k++) {
         const VvTouch *store = &wanted.items[k];
         // Only the source's accesses are promised to stay clear of other bases.
         uint32_t origin = made.items[k].origin;
-        if (origin && (origin != store->origin || origin == MANY_ORIGINS)) {
-            *failure = (VvUnmet){"a store goes through another base than the source's", NULL};
-            return false;
-        }
+        if (origin && (origin != store->origin || origin == MANY_ORIGINS))
+            return vv_fail(failure, NULL, "a store goes through another base than the source's");
         if (!vv_decide_equal(decider, store->value, made.items[k].value, 8 * store->bytes)) {
             VvTerm *goal = vv_agreement(decider->terms, store->value, made.items[k].value, 8 * store->bytes);
-            *failure = (VvUnmet){"a stored value may differ from the source's", goal};
-            return false;
+            return vv_fail(failure, goal, "a stored value may differ from the source's");
         }
     }
     return same_winners(source->rules, wanted, made, failure);

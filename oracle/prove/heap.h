@@ -65,11 +65,24 @@ typedef struct VvHeap {
     VvTouches stores;
 } VvHeap;
 
+typedef enum VvObligationScope {
+    VV_OF_A_PATH,      // the one at which the proof stopped
+    VV_OF_THE_PROGRAM, // such as its inputs or its cycles
+    VV_OF_STRAY_READS, // some stayed doubtful; there is no text
+} VvObligationScope;
+
 // An obligation that was not met.
 typedef struct VvUnmet {
+    VvObligationScope scope;
     const char *text;
     VvTerm *goal; // the condition that was not proved; NULL if the path is wrong whenever it is taken
 } VvUnmet;
+
+// Records an obligation of the path at hand. Returns false.
+static inline bool vv_fail(VvUnmet *failure, VvTerm *goal, const char *text) {
+    *failure = (VvUnmet){VV_OF_A_PATH, text, goal};
+    return false;
+}
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);
 VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);

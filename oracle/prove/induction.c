@@ -1,8 +1,8 @@
 #include "oracle/prove/induction.h"
 
-#include "ir/access.h"
 #include "ir/build.h"
 
+// A longer path is taken to go round a cycle that has no cut point.
 enum { MOST_TRACES_IN_A_PATH = 200 };
 
 // What every cycle must do.
@@ -22,7 +22,6 @@ typedef struct Induction {
     const VvTrace **witnesses; // by trace; NULL if it is not a cut point
     VvPath *path;
     VvUnmet *failure;
-    uint32_t cut;
     uint32_t segments;
     bool checks_invalidation;
     VV_LIST(Link) links;
@@ -31,7 +30,7 @@ typedef struct Induction {
 } Induction;
 
 static bool fail(Induction *proof, const char *text) {
-    *proof->failure = (VvUnmet){text, NULL};
+    *proof->failure = (VvUnmet){VV_OF_THE_PROGRAM, text, NULL};
     return false;
 }
 
@@ -52,12 +51,9 @@ static VvPathEnd judge_path(Induction *proof, bool *polls) {
     return vv_decide_impossible(rules->decider) ? VV_PATH_DROPPED : VV_PATH_FAILS;
 }
 
-static bool pass_through(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
-    proof->path->cuts_passed++;
-    bool proved = walk(proof, proof->program->traces.items[edge->target],
-                       vv_sym_edge_values(proof->terms, frame, edge));
-    proof->path->cuts_passed--;
-    return proved;
+static bool walk_on(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
+    const VvTrace *next = proof->program->traces.items[edge->target];
+    return walk(proof, next, vv_sym_edge_values(proof->terms, frame, edge));
 }
 
 static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
@@ -67,17 +63,17 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     path->witness = edge->leaves ? NULL : proof->witnesses[edge->target];
     bool polls = false;
     VvPathEnd end = judge_path(proof, &polls);
-    if (end == VV_PATH_GOES_ON)
-        return pass_through(proof, frame, edge);
-    if (end == VV_PATH_FAILS) {
-        proof->failure->text =
-            vv_arena_printf(proof->terms->arena, "on a path from trace %u to %s %u, %s", proof->cut,
-                            edge->leaves ? "exit" : "trace", edge->target, proof->failure->text);
-        return false;
+    if (end == VV_PATH_GOES_ON) {
+        path->cuts_passed++;
+        bool proved = walk_on(proof, frame, edge);
+        path->cuts_passed--;
+        return proved;
     }
+    if (end == VV_PATH_FAILS)
+        return false;
     if (end == VV_PATH_HOLDS && !edge->leaves && !proof->facts->contradictory) {
         bool advances = path->iterations > 0;
-        Link link = {proof->cut, edge->target, {advances, advances && polls, proof->checks_invalidation}};
+        Link link = {path->cut, edge->target, {advances, advances && polls, proof->checks_invalidation}};
         *VV_PUSH(proof->terms->arena, proof->links) = link;
         reach(proof, edge->target);
     }
@@ -92,11 +88,10 @@ static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTer
     VvFactsMark mark = vv_facts_mark(proof->facts);
     vv_facts_assume(proof->facts, condition);
     path->iterations += edge->iterations;
-    if (!vv_facts_show(proof->facts, vv_sym_constant(proof->terms, 0))) {
+    if (!vv_facts_show_impossible(proof->facts)) {
         bool ends = edge->leaves || proof->witnesses[edge->target];
-        if (!(ends ? end_path(proof, frame, edge)
-                   : walk(proof, proof->program->traces.items[edge->target],
-                          vv_sym_edge_values(proof->terms, frame, edge))))
+        bool proved = ends ? end_path(proof, frame, edge) : walk_on(proof, frame, edge);
+        if (!proved)
             return false;
     }
     vv_facts_undo(proof->facts, mark);
@@ -116,10 +111,10 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
                          .value = vv_sym_unknown(proof->terms, bits),
                          .iteration = (uint32_t)path->iterations,
                          .segment = proof->segments};
-    if (path->counts_ticker)
+    if (path->tracks_ticker)
         read.touch.value = vv_heap_load(&path->heap, read.touch);
     // The program may have stored a negative count itself, which is for no premise to rule out.
-    if (path->counts_ticker && premises && premises->no_signals)
+    if (path->tracks_ticker && premises && premises->no_signals)
         read.value = read.touch.value;
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;
@@ -148,27 +143,21 @@ static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *input
     return proved;
 }
 
-static VvSymbolic *any_inputs(VvTerms *terms, const VvTrace *trace) {
-    VvSymbolic *inputs = VV_TERMS_NEW(terms, VvSymbolic, trace->input_count);
-    for (VvRef input = 0; input < trace->input_count; input++)
-        inputs[input] = vv_sym_any(terms, vv_op(trace, input)->type);
-    return inputs;
-}
-
 static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) {
     VvPath *path = proof->path;
     *path = (VvPath){.source = path->source,
-                     .counts_ticker = path->counts_ticker,
+                     .tracks_ticker = path->tracks_ticker,
+                     .cut = cut,
                      .start = state,
                      .heap = {.rules = path->heap.rules}};
-    proof->cut = cut;
+
     proof->checks_invalidation = false;
 }
 
 // Starts from any state that the witness allows.
 static bool prove_from(Induction *proof, uint32_t cut) {
     const VvTrace *witness = proof->witnesses[cut];
-    VvSymbolic *inputs = any_inputs(proof->terms, witness);
+    VvSymbolic *inputs = vv_sym_any_inputs(proof->terms, witness);
     VvClaims claims = vv_sym_claims(proof->terms, witness, inputs);
     VV_FOR_EACH (op, witness->ops)
         if (op->opcode == VV_ASSUME_EQUAL)
@@ -197,12 +186,8 @@ static bool prove_entry(Induction *proof) {
     if (!same_inputs)
         return fail(proof, "the program's inputs are not the source's");
 
-    VvEdge *edge = VV_TERMS_NEW(proof->terms, VvEdge, 1);
-    *edge = (VvEdge){.arg_count = entry->input_count,
-                     .args = VV_TERMS_NEW(proof->terms, VvRef, entry->input_count)};
-    for (VvRef input = 0; input < entry->input_count; input++)
-        edge->args[input] = input;
-    start_path(proof, 0, any_inputs(proof->terms, source));
+    const VvEdge *edge = vv_entry_edge(proof->terms, entry);
+    start_path(proof, 0, vv_sym_any_inputs(proof->terms, source));
     bool proved = end_path(proof, vv_sym_frame(proof->terms, entry, proof->path->start), edge);
     proof->links.count = 0;
     return proved;
@@ -245,20 +230,19 @@ static bool prove_cycles(Induction *proof) {
     return true;
 }
 
-bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
-                           VvUnmet *failure) {
-    VvTerms *terms = rules->decider->terms;
+bool vv_prove_by_induction(VvProofContext *context, const VvTrace *source, const VvProgram *program) {
+    VvTerms *terms = &context->terms;
     uint32_t count = program->traces.count;
     Induction proof = {.program = program,
                        .terms = terms,
-                       .facts = rules->decider->facts,
+                       .facts = &context->facts,
                        .witnesses = VV_TERMS_NEW(terms, const VvTrace *, count),
-                       .path = path,
-                       .failure = failure,
+                       .path = &context->path,
+                       .failure = &context->failure,
                        .is_reached = VV_TERMS_NEW(terms, bool, count)};
     // A preamble and its loop are proved apart, and either may store what the other reads.
-    bool counts_ticker = !rules->premises || vv_counts_ticker(source);
-    *path = (VvPath){.source = source, .counts_ticker = counts_ticker, .heap = {.rules = rules}};
+    context->path.tracks_ticker = !context->rules.premises || vv_counts_ticker(source);
+    context->path.source = source;
     for (uint32_t k = 0; k < count; k++)
         proof.witnesses[k] = program->traces.items[k]->witness;
     const VvTrace *entry = program->traces.items[0];

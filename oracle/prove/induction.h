@@ -3,11 +3,10 @@
 #ifndef VV_ORACLE_PROVE_INDUCTION_H
 #define VV_ORACLE_PROVE_INDUCTION_H
 
-#include "oracle/prove/path.h"
+#include "oracle/prove/context.h"
 
-// `source` is a plain loop, and each witness gives its label arguments. After a failure, the facts and *path
-// are still those of the path that failed.
-bool vv_prove_by_induction(VvHeapRules *rules, const VvTrace *source, const VvProgram *program, VvPath *path,
-                           VvUnmet *failure);
+// `source` is a plain loop, and each witness gives its label arguments. After a failure, the context's facts
+// and path are still those of the path that failed.
+bool vv_prove_by_induction(VvProofContext *context, const VvTrace *source, const VvProgram *program);
 
 #endif

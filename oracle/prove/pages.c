@@ -28,8 +28,8 @@ static void take(VvCoverage *coverage, const VvTouch *touch) {
             coverage->stretches.items[kept++] = *old;
             continue;
         }
-        added.first = old->first < added.first ? old->first : added.first;
-        added.last = old->last > added.last ? old->last : added.last;
+        added.first = VV_MIN(old->first, added.first);
+        added.last = VV_MAX(old->last, added.last);
     }
     coverage->stretches.count = kept;
     *VV_PUSH(decider->terms->arena, coverage->stretches) = added;
@@ -100,6 +100,9 @@ static bool was_read_astray(const VvHeap *source, const VvHeap *program, const V
     return false;
 }
 
+/* A read is doubtful if the source does not make it, and an earlier store may overlap it although the heap
+ * took the two to be apart, for their spaces or origins. Its value is then stale, which matters if the proof
+ * can tie it to another value: that of a stray read before the store, or one that compared bases reveal. */
 static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvTouch *read) {
     bool is_stray = false;
     bool has_looked_back = false;

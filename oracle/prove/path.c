@@ -1,12 +1,12 @@
 // The obligations of one path: the source is run beside it for as many iterations as its edges claim.
 #include "oracle/prove/path.h"
 
-#include "ir/access.h"
 #include "oracle/prove/pages.h"
 #include "text/text.h"
 
 #include <inttypes.h>
 
+// How far the source is run on in search of the pages that a step read. No step spans more.
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
 
 VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
@@ -17,30 +17,32 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
     return (VvClaims){frame, vv_sym_edge_values(terms, frame, vv_jump_of(witness)->edge)};
 }
 
-static bool fail(VvPathCheck *check, VvTerm *goal, const char *text) {
-    *check->failure = (VvUnmet){text, goal};
-    return false;
+VvClaims vv_claims_at_end(const VvPath *path) {
+    VvTerms *terms = path->heap.rules->decider->terms;
+    return vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
 }
 
 // Running the source.
 
 // The path's read that stands for the source's next one, or NULL. Any choice would be sound.
 static const VvTickerRead *matching_read(const VvPathCheck *check) {
+    // The reads that the latest trace to begin by this iteration made.
     const VvTickerRead *first = NULL;
     uint32_t count = 0;
     VV_FOR_EACH (read, check->path->ticker_reads) {
         if (read->iteration > check->iteration)
             break;
-        bool continues = first && first->segment == read->segment;
-        first = continues ? first : read;
-        count = continues ? count + 1 : 1;
+        if (!first || first->segment != read->segment) {
+            first = read;
+            count = 0;
+        }
+        count++;
     }
     if (check->ticker_reads >= count)
         return NULL;
     uint64_t last_round = (count - 1 - check->ticker_reads) / check->ticker_reads_per_iteration;
     uint64_t round = check->iteration - first->iteration;
-    return first + (round < last_round ? round : last_round) * check->ticker_reads_per_iteration +
-           check->ticker_reads;
+    return first + VV_MIN(round, last_round) * check->ticker_reads_per_iteration + check->ticker_reads;
 }
 
 static bool reads_place(const VvTickerRead *read, VvTouch touch) {
@@ -84,7 +86,7 @@ static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     VvTouch touch = vv_sym_touch(check->heap.rules, check->frame, op);
     const VvTickerRead *read = matching_read(check);
     check->ticker_reads++;
-    if (check->path->counts_ticker)
+    if (check->path->tracks_ticker)
         return read_counted_ticker(check, touch, read);
     vv_heap_note_read(&check->heap, touch);
     if (check->ticker)
@@ -119,21 +121,16 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
     return NULL;
 }
 
-static const VvOp *last_guard(const VvPathCheck *check) {
-    return vv_op(check->frame.trace, check->next - 1);
-}
-
 // A checked sum is bounded one addition at a time.
 static void note_checked_sum(const VvPathCheck *check) {
-    const VvOp *guard = last_guard(check);
+    const VvOp *guard = vv_last_guard(check);
     if (guard->opcode != VV_GUARD_NO_OVERFLOW)
         return;
     const VvOp *op = vv_op(check->frame.trace, guard->args[0]);
     VvTerm *a = check->frame.values[op->args[0]].scalar;
     VvTerm *b = check->frame.values[op->args[1]].scalar;
-    if (op->opcode != VV_INT_MUL_OVF && !vv_term_is_constant(b))
-        vv_facts_note_sum(check->decider->facts,
-                          op->opcode == VV_INT_ADD_OVF ? VV_ARITHMETIC_ADD : VV_ARITHMETIC_SUB, a, b);
+    if (!vv_term_is_constant(b))
+        vv_facts_note_sum(check->decider->facts, vv_arithmetic_of(op->opcode), a, b);
 }
 
 static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise) {
@@ -142,10 +139,10 @@ static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise)
         return true;
     }
     VvArena *arena = check->decider->terms->arena;
-    return fail(check, goal,
-                vv_arena_printf(arena, "the source may %s exit %u, %s, after %" PRIu64 " iterations",
-                                otherwise, last_guard(check)->edge->target,
-                                vv_op_text(arena, check->frame.trace, check->next - 1), check->iteration));
+    return vv_fail(check->failure, goal,
+                   vv_arena_printf(arena, "the source may %s exit %u, %s, after %" PRIu64 " iterations",
+                                   otherwise, vv_last_guard(check)->edge->target,
+                                   vv_op_text(arena, check->frame.trace, check->next - 1), check->iteration));
 }
 
 static bool run_whole_iterations(VvPathCheck *check) {
@@ -159,12 +156,12 @@ static bool run_whole_iterations(VvPathCheck *check) {
 
 static bool run_to_exit(VvPathCheck *check, uint32_t exit) {
     for (VvTerm *passes = vv_advance_source(check); passes; passes = vv_advance_source(check)) {
-        if (last_guard(check)->edge->target == exit)
+        if (vv_last_guard(check)->edge->target == exit)
             return prove_guard(check, vv_sym_not(check->decider->terms, passes), "not take");
         if (!prove_guard(check, passes, "take"))
             return false;
     }
-    return fail(check, NULL, "the source has no such exit");
+    return vv_fail(check->failure, NULL, "the source has no such exit");
 }
 
 // Values.
@@ -176,29 +173,25 @@ static bool same_value(VvPathCheck *check, VvType type, VvSymbolic a, VvSymbolic
         VvTerm *x = vv_sym_lane(terms, a, type.lane_bytes, k);
         VvTerm *y = vv_sym_lane(terms, b, type.lane_bytes, k);
         if (!vv_decide_equal(check->decider, x, y, 8U * type.lane_bytes))
-            return fail(check, vv_agreement(terms, x, y, 8U * type.lane_bytes),
-                        vv_arena_printf(terms->arena, "%s %u may be wrong", what, number));
+            return vv_fail(check->failure, vv_agreement(terms, x, y, 8U * type.lane_bytes),
+                           vv_arena_printf(terms->arena, "%s %u may be wrong", what, number));
     }
     return true;
-}
-
-static VvType type_on_edge(const VvTrace *trace, const VvEdge *edge, uint32_t k) {
-    return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
 }
 
 bool vv_same_exit_values(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
-    const VvEdge *wanted = last_guard(check)->edge;
+    const VvEdge *wanted = vv_last_guard(check)->edge;
     if (wanted->arg_count != path->edge->arg_count)
-        return fail(check, NULL, "the exit has another number of values than the source's");
+        return vv_fail(check->failure, NULL, "the exit has another number of values than the source's");
     const VvSymbolic *source = vv_sym_edge_values(terms, check->frame, wanted);
     const VvSymbolic *program = vv_sym_edge_values(terms, path->frame, path->edge);
     for (uint32_t k = 0; k < wanted->arg_count; k++) {
-        VvType type = type_on_edge(check->frame.trace, wanted, k);
-        VvType other = type_on_edge(path->frame.trace, path->edge, k);
+        VvType type = vv_type_on_edge(check->frame.trace, wanted, k);
+        VvType other = vv_type_on_edge(path->frame.trace, path->edge, k);
         if (vv_is_vector(type) != vv_is_vector(other) || vv_type_bytes(type) != vv_type_bytes(other))
-            return fail(check, NULL, "an exit value differs in shape from the source's");
+            return vv_fail(check->failure, NULL, "an exit value differs in shape from the source's");
         if (!same_value(check, type, source[k], program[k], "exit value", k))
             return false;
     }
@@ -208,7 +201,7 @@ bool vv_same_exit_values(VvPathCheck *check) {
 static bool meets_witness(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
-    VvClaims claims = vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
+    VvClaims claims = vv_claims_at_end(path);
     for (VvRef k = 0; k < path->source->input_count; k++)
         if (!same_value(check, vv_op(path->source, k)->type, check->frame.values[k], claims.state[k],
                         "the source's label argument", k))
@@ -221,9 +214,9 @@ static bool meets_witness(VvPathCheck *check) {
             return false;
         VvTerm *claim = op->opcode == VV_ASSUME ? vv_sym_is_nonzero(terms, values[op->args[0]].scalar) : NULL;
         if (claim && !vv_decide(check->decider, claim))
-            return fail(check, claim,
-                        vv_arena_printf(terms->arena, "the witness's claim %s may not hold",
-                                        vv_op_text(terms->arena, path->witness, op->args[0])));
+            return vv_fail(check->failure, claim,
+                           vv_arena_printf(terms->arena, "the witness's claim %s may not hold",
+                                           vv_op_text(terms->arena, path->witness, op->args[0])));
     }
     return true;
 }
@@ -273,7 +266,7 @@ static bool is_covered_once_simplified(VvFacts *facts, VvHeap source, VvHeap pro
 bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     const VvPath *path = check->path;
     VvHeap program = path->heap;
-    program.reads.capacity = program.reads.count; // so that adding to it makes a copy
+    VV_COPY_ON_PUSH(program.reads);
     VV_FOR_EACH (read, path->ticker_reads)
         vv_heap_note_read(&program, read->touch);
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
@@ -287,10 +280,10 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
     const VvOp *read = program.reads.items[coverage.covered].site.op;
-    return fail(check, goal,
-                vv_arena_printf(check->decider->terms->arena,
-                                "a %s may read from a page that the source does not touch",
-                                read ? vv_op_table[read->opcode].name : "class guard"));
+    return vv_fail(check->failure, goal,
+                   vv_arena_printf(check->decider->terms->arena,
+                                   "a %s may read from a page that the source does not touch",
+                                   read ? vv_op_table[read->opcode].name : "class guard"));
 }
 
 // A read that seems to be the program's alone may be the source's, at an address that the facts make the

@@ -5,8 +5,8 @@
 #include "oracle/prove/execute.h"
 
 typedef struct VvTickerRead {
-    VvTouch
-        touch; // if the source stores to the ticker, its `value` is what memory holds if no signal has come
+    // Under VvPath.tracks_ticker, its `value` is what memory holds if no signal has come.
+    VvTouch touch;
     VvTerm *value;
     uint32_t iteration; // source iterations before the trace that made it
     uint32_t segment;   // how many traces of the path came before that one
@@ -15,7 +15,10 @@ typedef struct VvTickerRead {
 // The path's conditions are the decider's facts.
 typedef struct VvPath {
     const VvTrace *source;
-    bool counts_ticker;      // whether its value in memory matters, as when the source stores to it
+    // Whether the ticker's word is followed in memory, so that a run with no signal is matched exactly. Only
+    // `equiv` does without, for a source that never stores to it.
+    bool tracks_ticker;
+    uint32_t cut;            // the trace that it starts at
     const VvSymbolic *start; // the source's label arguments at the cut point
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
@@ -35,6 +38,8 @@ typedef struct VvClaims {
 } VvClaims;
 
 VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs);
+// Those of the cut point at which the path ends.
+VvClaims vv_claims_at_end(const VvPath *path);
 
 // Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
 // value from the path.
@@ -50,7 +55,7 @@ typedef struct VvPathCheck {
     VvSymFrame frame;
     VvRef next;
     uint64_t iteration;
-    VvTerm *ticker;        // if not NULL, what every read gives of a ticker that is not counted
+    VvTerm *ticker;        // if not NULL, what every read gives of a ticker that is not tracked
     uint32_t ticker_reads; // in this iteration
     uint32_t ticker_reads_per_iteration;
     const VvTickerRead *polled; // the path's read that it last took a value from
@@ -61,6 +66,9 @@ typedef struct VvPathCheck {
 VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure);
 // Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
 VvTerm *vv_advance_source(VvPathCheck *check);
+static inline const VvOp *vv_last_guard(const VvPathCheck *check) {
+    return vv_op(check->frame.trace, check->next - 1);
+}
 // Whether the path leaves with the values of the source's last guard.
 bool vv_same_exit_values(VvPathCheck *check);
 // The page rule. If the source `goes_on`, it is run ahead.

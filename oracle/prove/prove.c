@@ -8,32 +8,23 @@
 
 #include <stdlib.h>
 
-enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
 static const double DEFAULT_TIMEOUT_SECONDS = 10;
 
 struct VvProver {
     VvSolver *solver;
 };
 
-// One call of vv_prove. The layers are made anew for each attempt.
+// One call of vv_prove.
 typedef struct Job {
-    VvArena *arena;
-    VvArena scratch;
-    jmp_buf give_up;
-    double deadline;
+    VvProofContext context;
     const VvProgram *source;
     const VvProgram *program;
-    // What is being proved of them: the preambles, or the loops.
+    bool may_reassociate;
+    VvProof proof;
+    // The attempt at hand: on the preambles or on the loops.
     const VvProgram *source_part;
     const VvProgram *program_part;
-    VvProof proof;
-
-    VvTerms terms;
-    VvFacts facts;
-    VvDecider decider;
-    VvHeapRules rules;
-    VvPath path;
-    VvUnmet failure;
+    bool reassociates;
 } Job;
 
 const char *vv_verdict_name(VvVerdict verdict) {
@@ -66,50 +57,39 @@ VvSolver *vv_prover_solver(VvProver *prover) {
     return prover->solver;
 }
 
-static void start_afresh(Job *job, bool reassociate, bool asks_solver) {
-    vv_arena_release(&job->scratch);
-    job->terms = vv_terms(&job->scratch);
-    job->terms.give_up = job->scratch.out_of_memory = &job->give_up;
-    job->terms.deadline = job->deadline;
-    job->terms.reassociate = reassociate;
-    // Merging a chain of n additions takes n * n steps.
-    if (job->source_part->traces.items[0]->ops.count > LONG_TRACE_OPS)
-        job->terms.widest = WIDEST_IN_A_LONG_TRACE;
-    job->facts = (VvFacts){.terms = &job->terms};
-    job->rules = (VvHeapRules){.decider = &job->decider, .asks_solver = asks_solver};
-    job->path = (VvPath){.heap = {.rules = &job->rules}};
+static const char *describe_failure(const VvProofContext *context) {
+    const VvPath *path = &context->path;
+    if (context->failure.scope == VV_OF_STRAY_READS)
+        return "the program reads a place that the source does not, around a store that may reach it";
+    if (context->failure.scope == VV_OF_THE_PROGRAM)
+        return context->failure.text;
+    return vv_arena_printf(context->arena, "on a path from trace %u to %s %u, %s", path->cut,
+                           path->edge->leaves ? "exit" : "trace", path->edge->target, context->failure.text);
 }
 
-static bool induct(Job *job, bool reassociate, bool asks_solver) {
-    VvReadSites arbitrary = {0};
-    for (int round = 0; round < 2; round++) {
-        start_afresh(job, reassociate, asks_solver);
-        job->rules.arbitrary = arbitrary;
-        if (!vv_prove_by_induction(&job->rules, job->source_part->traces.items[0], job->program_part,
-                                   &job->path, &job->failure))
-            return false;
-        if (job->rules.doubtful.count == 0)
-            return true;
-        VV_FOR_EACH (site, job->rules.doubtful)
-            *VV_PUSH(job->arena, arbitrary) = *site;
-    }
-    job->failure = (VvUnmet){
-        "the program reads a place that the source does not, around a store that may reach it", NULL};
+static bool induct(void *untyped, bool asks_solver) {
+    Job *job = untyped;
+    VvProofContext *context = &job->context;
+    const VvTrace *source = job->source_part->traces.items[0];
+    vv_start_afresh(context);
+    vv_expect_trace(context, source);
+    context->terms.reassociate = job->reassociates;
+    context->rules.asks_solver = asks_solver;
+    if (vv_prove_by_induction(context, source, job->program_part))
+        return true;
+    job->proof.detail = describe_failure(context); // in case the next attempt reaches a limit
     return false;
 }
 
-static bool attempt(Job *job, bool reassociate) {
-    for (int asks_solver = 0; asks_solver <= 1; asks_solver++) {
-        if (induct(job, reassociate, asks_solver)) {
-            if (reassociate && job->proof.assumptions.count == 0)
-                *VV_PUSH(job->arena, job->proof.assumptions) = "reassociate";
-            return true;
-        }
-        job->proof.detail = vv_arena_printf(job->arena, "%s", job->failure.text);
-        if (!job->rules.saw_overlap)
-            break;
+static bool attempt(Job *job, bool reassociates) {
+    job->reassociates = reassociates;
+    if (!vv_prove_with_retries(&job->context, induct, job)) {
+        job->proof.detail = describe_failure(&job->context);
+        return false;
     }
-    return false;
+    if (reassociates)
+        *VV_PUSH(job->context.arena, job->proof.assumptions) = "reassociate";
+    return true;
 }
 
 // Whether a witness recovers a value of the source as a float sum or product of lanes.
@@ -146,66 +126,67 @@ static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *p
 }
 
 // The preambles reach the label in one state, and the loops agree from any state there.
-static bool is_proved(Job *job, VvParts source, bool may_reassociate) {
+static bool is_proved(Job *job, VvParts source) {
+    VvArena *arena = job->context.arena;
     VvParts program;
-    if (!vv_split_program(job->arena, job->program, source, &program)) {
+    if (!vv_split_program(arena, job->program, source, &program)) {
         job->proof.detail = "the program does not begin with a preamble like the source's";
         return false;
     }
     if (source.preamble && !is_part_proved(job, source.preamble, program.preamble, false)) {
-        job->proof.detail = vv_arena_printf(job->arena, "in the preamble, %s", job->proof.detail);
+        job->proof.detail = vv_arena_printf(arena, "in the preamble, %s", job->proof.detail);
         return false;
     }
-    if (is_part_proved(job, source.loop, program.loop, may_reassociate))
+    if (is_part_proved(job, source.loop, program.loop, job->may_reassociate))
         return true;
     if (source.preamble)
-        job->proof.detail = vv_arena_printf(job->arena, "counting from the label, %s", job->proof.detail);
+        job->proof.detail = vv_arena_printf(arena, "counting from the label, %s", job->proof.detail);
     return false;
 }
 
-static VvVerdict judge(Job *job, bool may_reassociate) {
+static void judge(void *untyped) {
+    Job *job = untyped;
+    VvProofContext *context = &job->context;
+    VvArena *arena = context->arena;
     VvProof *proof = &job->proof;
-    job->source_part = job->source;
-    start_afresh(job, false, false);
-    if ((proof->detail = vv_unsupported_operation(job->arena, job->source)) ||
-        (proof->detail = vv_unsupported_operation(job->arena, job->program)) ||
-        (proof->detail = vv_broken_memory_fact(&job->rules, job->source)))
-        return VV_UNSUPPORTED;
-    VvParts source = vv_split_source(job->arena, job->source);
-    if (is_proved(job, source, may_reassociate)) {
-        proof->detail = NULL;
-        return VV_PROVED;
-    }
-    job->terms.reassociate = may_reassociate;
-    VvRefutation found = vv_refute(job->arena, job->source, job->program, &job->path, job->failure.goal,
-                                   source.preamble && job->source_part == source.loop ? &source : NULL);
-    if (!found.input)
-        return VV_UNKNOWN;
-    proof->counterexample = found.input;
-    proof->detail = vv_arena_printf(job->arena, "%s (%s)", found.text, proof->detail);
-    return VV_REFUTED;
-}
-
-static void judge_within_limits(Job *job, bool may_reassociate) {
-    if (setjmp(job->give_up) == 0) {
-        job->proof.verdict = judge(job, may_reassociate);
+    vv_expect_trace(context, job->source->traces.items[0]);
+    proof->detail = vv_unsupported_in_either(arena, job->source, job->program);
+    if (!proof->detail)
+        proof->detail = vv_broken_memory_fact(&context->rules, job->source);
+    if (proof->detail) {
+        proof->verdict = VV_UNSUPPORTED;
         return;
     }
-    const char *limit =
-        vv_terms_clock() >= job->deadline ? "the proof ran out of time" : "the proof ran out of memory";
-    job->proof.verdict = VV_UNKNOWN;
-    job->proof.detail =
-        job->proof.detail ? vv_arena_printf(job->arena, "%s, and %s", job->proof.detail, limit) : limit;
+    VvParts source = vv_split_source(arena, job->source);
+    if (is_proved(job, source)) {
+        proof->verdict = VV_PROVED;
+        proof->detail = NULL;
+        return;
+    }
+    context->terms.reassociate = job->may_reassociate;
+    const VvParts *from_label = source.preamble && job->source_part == source.loop ? &source : NULL;
+    VvRefutation found =
+        vv_refute(arena, job->source, job->program, &context->path, context->failure.goal, from_label);
+    if (found.input) {
+        proof->verdict = VV_REFUTED;
+        proof->counterexample = found.input;
+        proof->detail = vv_arena_printf(arena, "%s (%s)", found.text, proof->detail);
+    }
 }
 
 VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,
                  const VvProofOptions *options) {
     double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-    Job job = {.arena = arena, .deadline = vv_terms_clock() + seconds, .source = source, .program = program};
-    job.decider = (VvDecider){&job.terms, &job.facts, prover->solver};
+    Job job = {.context = {.arena = arena, .solver = prover->solver},
+               .source = source,
+               .program = program,
+               .may_reassociate = options->reassociate,
+               .proof.verdict = VV_UNKNOWN};
     uint32_t calls = vv_solver_calls(prover->solver);
-    judge_within_limits(&job, options->reassociate);
+    const char *limit = vv_work_within_limits(&job.context, seconds, judge, &job);
+    if (limit)
+        job.proof.detail =
+            job.proof.detail ? vv_arena_printf(arena, "%s, and %s", job.proof.detail, limit) : limit;
     job.proof.queries = vv_solver_calls(prover->solver) - calls;
-    vv_arena_release(&job.scratch);
     return job.proof;
 }

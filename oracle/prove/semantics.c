@@ -2,38 +2,17 @@
 #include "oracle/prove/semantics.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
-static VvTerm *compare(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y) {
-    switch (opcode) {
-    case VV_INT_LT: return vv_sym_less(terms, x, y, true);
-    case VV_INT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, true));
-    case VV_INT_GT: return vv_sym_less(terms, y, x, true);
-    case VV_INT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, true));
-    case VV_INT_EQ: return vv_sym_equal(terms, x, y);
-    case VV_INT_NE: return vv_sym_not(terms, vv_sym_equal(terms, x, y));
-    case VV_UINT_LT: return vv_sym_less(terms, x, y, false);
-    case VV_UINT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, false));
-    case VV_UINT_GT: return vv_sym_less(terms, y, x, false);
-    case VV_UINT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, false));
-    case VV_INT_IS_ZERO: return vv_sym_is_zero(terms, x);
-    case VV_INT_IS_TRUE: return vv_sym_is_nonzero(terms, x);
-    case VV_FLOAT_LT: return vv_sym_float2(terms, VV_FP_LT, x, y);
-    case VV_FLOAT_LE: return vv_sym_float2(terms, VV_FP_LE, x, y);
-    case VV_FLOAT_GT: return vv_sym_float2(terms, VV_FP_LT, y, x);
-    case VV_FLOAT_GE: return vv_sym_float2(terms, VV_FP_LE, y, x);
-    case VV_FLOAT_EQ: return vv_sym_float2(terms, VV_FP_EQ, x, y);
-    case VV_FLOAT_NE: return vv_sym_not(terms, vv_sym_float2(terms, VV_FP_EQ, x, y));
-    default: return NULL;
-    }
+// A rounded float is its printed bits plus an error that depends on its serial number alone.
+static VvTerm *constant(VvTerms *terms, const VvOp *op) {
+    if (op->imm[1] == 0)
+        return vv_sym_constant(terms, (uint64_t)op->imm[0]);
+    return vv_sym_affine(terms, vv_sym_named_unknown(terms, (uint32_t)op->imm[1]), 1, (uint64_t)op->imm[0]);
 }
 
-static VvTerm *arithmetic(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTerm *z) {
-    switch (op->opcode) {
-    case VV_CONST:
-        // A rounded float is its printed bits plus an error that depends on its serial number alone.
-        return op->imm[1] ? vv_sym_affine(terms, vv_sym_named_unknown(terms, (uint32_t)op->imm[1]), 1,
-                                          (uint64_t)op->imm[0])
-                          : vv_sym_constant(terms, (uint64_t)op->imm[0]);
+static VvTerm *scalar(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTerm *z) {
+    switch ((VvScalarOpcode)op->opcode) {
     case VV_INT_ADD:
     case VV_INT_ADD_OVF: return vv_sym_plus(terms, x, y);
     case VV_INT_SUB:
@@ -69,8 +48,26 @@ static VvTerm *arithmetic(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, 
     case VV_SAME_AS_I:
     case VV_SAME_AS_F:
     case VV_SAME_AS_R: return x;
-    default: return compare(terms, op->opcode, x, y);
+    case VV_INT_LT: return vv_sym_less(terms, x, y, true);
+    case VV_INT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, true));
+    case VV_INT_GT: return vv_sym_less(terms, y, x, true);
+    case VV_INT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, true));
+    case VV_INT_EQ: return vv_sym_equal(terms, x, y);
+    case VV_INT_NE: return vv_sym_not(terms, vv_sym_equal(terms, x, y));
+    case VV_UINT_LT: return vv_sym_less(terms, x, y, false);
+    case VV_UINT_LE: return vv_sym_not(terms, vv_sym_less(terms, y, x, false));
+    case VV_UINT_GT: return vv_sym_less(terms, y, x, false);
+    case VV_UINT_GE: return vv_sym_not(terms, vv_sym_less(terms, x, y, false));
+    case VV_INT_IS_ZERO: return vv_sym_is_zero(terms, x);
+    case VV_INT_IS_TRUE: return vv_sym_is_nonzero(terms, x);
+    case VV_FLOAT_LT: return vv_sym_float2(terms, VV_FP_LT, x, y);
+    case VV_FLOAT_LE: return vv_sym_float2(terms, VV_FP_LE, x, y);
+    case VV_FLOAT_GT: return vv_sym_float2(terms, VV_FP_LT, y, x);
+    case VV_FLOAT_GE: return vv_sym_float2(terms, VV_FP_LE, y, x);
+    case VV_FLOAT_EQ: return vv_sym_float2(terms, VV_FP_EQ, x, y);
+    case VV_FLOAT_NE: return vv_sym_not(terms, vv_sym_float2(terms, VV_FP_EQ, x, y));
     }
+    return NULL;
 }
 
 VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values) {
@@ -80,16 +77,22 @@ VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const
     VvTerm *args[3] = {0};
     for (uint32_t k = 0; k < op->arg_count && k < 3; k++)
         args[k] = values[op->args[k]].scalar;
-    VvTerm *result = arithmetic(terms, op, args[0], args[1], args[2]);
-    assert(result && "every pure operation has a meaning");
+    VvTerm *result =
+        op->opcode == VV_CONST ? constant(terms, op) : scalar(terms, op, args[0], args[1], args[2]);
+    assert(result && vv_op_is_pure(op->opcode) && "a term says all that the operation does");
     return (VvSymbolic){.scalar = result};
 }
 
+VvArithmetic vv_arithmetic_of(VvOpcode opcode) {
+    if (opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF)
+        return VV_ARITHMETIC_MUL;
+    assert(vv_is_sum(opcode) || vv_is_difference(opcode));
+    return vv_is_sum(opcode) ? VV_ARITHMETIC_ADD : VV_ARITHMETIC_SUB;
+}
+
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values) {
-    VvArithmetic arithmetic = op->opcode == VV_INT_ADD_OVF || op->opcode == VV_INT_ADD   ? VV_ARITHMETIC_ADD
-                              : op->opcode == VV_INT_SUB_OVF || op->opcode == VV_INT_SUB ? VV_ARITHMETIC_SUB
-                                                                                         : VV_ARITHMETIC_MUL;
-    return vv_sym_overflows(terms, arithmetic, values[op->args[0]].scalar, values[op->args[1]].scalar);
+    return vv_sym_overflows(terms, vv_arithmetic_of(op->opcode), values[op->args[0]].scalar,
+                            values[op->args[1]].scalar);
 }
 
 static VvTerm *all_lanes(VvTerms *terms, VvType type, VvSymbolic value, bool nonzero) {
@@ -102,22 +105,44 @@ static VvTerm *all_lanes(VvTerms *terms, VvType type, VvSymbolic value, bool non
     return vv_sym_bitwise(terms, VV_TERM_AND, each, type.lanes);
 }
 
-VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values) {
-    const VvOp *op = vv_op(trace, ref);
-    if (op->opcode == VV_GUARD_NOT_INVALIDATED)
-        return vv_sym_constant(terms, 1);
-    const VvOp *operand = vv_op(trace, op->args[0]);
-    VvSymbolic x = values[op->args[0]];
-    switch (op->opcode) {
+// A class begins with its own number, and the number after the last of its subclasses.
+static VvTerm *is_subclass(VvTerms *terms, VvTerm *class, VvTerm *wanted, VvGuardSteps steps) {
+    VvTerm *number = steps.load_word(steps.context, class);
+    VvTerm *low = steps.load_word(steps.context, wanted);
+    VvTerm *high = steps.load_word(steps.context, vv_sym_affine(terms, wanted, 1, 8));
+    steps.require(steps.context, vv_sym_not(terms, vv_sym_less(terms, number, low, true)));
+    return vv_sym_less(terms, number, high, true);
+}
+
+// Takes every step but the guard's last test, and returns the condition of that.
+static VvTerm *last_test(VvTerms *terms, const VvTrace *trace, const VvOp *op, const VvSymbolic *values,
+                         VvGuardSteps steps) {
+    VvTerm *x = op->arg_count > 0 ? values[op->args[0]].scalar : NULL;
+    VvTerm *y = op->arg_count > 1 ? values[op->args[1]].scalar : NULL;
+    switch ((VvGuardOpcode)op->opcode) {
+    case VV_GUARD_NOT_INVALIDATED: return vv_sym_constant(terms, 1);
     case VV_GUARD_TRUE:
-    case VV_GUARD_NONNULL: return vv_sym_is_nonzero(terms, x.scalar);
+    case VV_GUARD_NONNULL: return vv_sym_is_nonzero(terms, x);
     case VV_GUARD_FALSE:
-    case VV_GUARD_ISNULL: return vv_sym_is_zero(terms, x.scalar);
-    case VV_GUARD_VALUE: return vv_sym_equal(terms, x.scalar, values[op->args[1]].scalar);
-    case VV_GUARD_NO_OVERFLOW: return vv_sym_not(terms, vv_sym_overflow_flag(terms, operand, values));
-    case VV_GUARD_OVERFLOW: return vv_sym_overflow_flag(terms, operand, values);
-    default:
-        assert(op->opcode == VV_VEC_GUARD_TRUE || op->opcode == VV_VEC_GUARD_FALSE);
-        return all_lanes(terms, operand->type, x, op->opcode == VV_VEC_GUARD_TRUE);
+    case VV_GUARD_ISNULL: return vv_sym_is_zero(terms, x);
+    case VV_GUARD_VALUE: return vv_sym_equal(terms, x, y);
+    case VV_GUARD_NO_OVERFLOW:
+        return vv_sym_not(terms, vv_sym_overflow_flag(terms, vv_op(trace, op->args[0]), values));
+    case VV_GUARD_OVERFLOW: return vv_sym_overflow_flag(terms, vv_op(trace, op->args[0]), values);
+    case VV_GUARD_CLASS: return vv_sym_equal(terms, steps.load_word(steps.context, x), y);
+    case VV_GUARD_NONNULL_CLASS:
+        steps.require(steps.context, vv_sym_is_nonzero(terms, x));
+        return vv_sym_equal(terms, steps.load_word(steps.context, x), y);
+    case VV_GUARD_SUBCLASS: return is_subclass(terms, steps.load_word(steps.context, x), y, steps);
+    case VV_VEC_GUARD_TRUE:
+        return all_lanes(terms, vv_op(trace, op->args[0])->type, values[op->args[0]], true);
+    case VV_VEC_GUARD_FALSE:
+        return all_lanes(terms, vv_op(trace, op->args[0])->type, values[op->args[0]], false);
     }
+    abort();
+}
+
+void vv_sym_guard(VvTerms *terms, const VvTrace *trace, const VvOp *op, const VvSymbolic *values,
+                  VvGuardSteps steps) {
+    steps.require(steps.context, last_test(terms, trace, op, values, steps));
 }

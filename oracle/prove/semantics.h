@@ -1,4 +1,4 @@
-// What each operation that touches no memory means, as terms. docs/operations.md is the specification.
+// What each operation but a load or a store means, as terms. docs/operations.md is the specification.
 #ifndef VV_ORACLE_PROVE_SEMANTICS_H
 #define VV_ORACLE_PROVE_SEMANTICS_H
 
@@ -13,8 +13,19 @@ typedef struct VvSymbolic {
 
 // The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
 VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
-// When the guard `ref` passes. It must not be a class guard: those read memory.
-VvTerm *vv_sym_guard(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
+
+// A guard is a run of loads and tests. It passes if every test does, and it stops at the first that fails.
+typedef struct VvGuardSteps {
+    void *context;
+    VvTerm *(*load_word)(void *context, VvTerm *address);
+    void (*require)(void *context, VvTerm *condition);
+} VvGuardSteps;
+
+void vv_sym_guard(VvTerms *terms, const VvTrace *trace, const VvOp *op, const VvSymbolic *values,
+                  VvGuardSteps steps);
+
+// `opcode` is a scalar sum, difference or product.
+VvArithmetic vv_arithmetic_of(VvOpcode opcode);
 // When the scalar sum, difference or product overflows as signed.
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
 

@@ -61,7 +61,7 @@ static VvByte byte_of(const Call *call, uint32_t operand, uint32_t at) {
 static VvByte moved_byte(const Call *call, uint32_t size, uint32_t k, uint32_t index) {
     const VvOp *op = call->op;
     uint32_t at = (uint32_t)op->imm[0];
-    switch (op->opcode) {
+    switch ((VvMoveOpcode)op->opcode) {
     case VV_VEC_EXPAND_I:
     case VV_VEC_EXPAND_F: return byte_of(call, 0, index);
     case VV_VEC_BUILD: return byte_of(call, k, index);
@@ -77,15 +77,18 @@ static VvByte moved_byte(const Call *call, uint32_t size, uint32_t k, uint32_t i
             break;
         at = (uint8_t)op->lanes[k];
         return byte_of(call, at / type_of(call, 0).lanes, at % type_of(call, 0).lanes * size + index);
-    default: assert(op->opcode == VV_VEC_I || op->opcode == VV_VEC_F);
+    case VV_VEC_I:
+    case VV_VEC_F: break;
     }
     return (VvByte){vv_sym_constant(call->terms, 0), index};
 }
 
 static VvSymbolic move(const Call *call) {
     VvType type = call->op->type;
-    if (!vv_is_vector(type))
+    bool unpacks = call->op->opcode == VV_VEC_UNPACK_I || call->op->opcode == VV_VEC_UNPACK_F;
+    if (unpacks && !vv_is_vector(type))
         return (VvSymbolic){.scalar = extended(call, 0, (uint32_t)call->op->imm[0], false)};
+    assert(vv_is_vector(type));
     VvByte *bytes = VV_TERMS_NEW(call->terms, VvByte, vv_type_bytes(type));
     for (uint32_t k = 0; k < type.lanes; k++)
         for (uint32_t index = 0; index < type.lane_bytes; index++)
@@ -149,9 +152,30 @@ static VvTerm *trimmed(const Call *call, VvTerm *result) {
     return has_moved ? vv_sym_low_bits(call->terms, result, 8U * call->op->type.lane_bytes) : result;
 }
 
-static VvTerm *integer_lane(const Call *call, uint32_t k) {
+// Float32 arithmetic is double arithmetic rounded once more: a double has over twice the digits.
+static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap) {
+    bool is_single = call->op->type.lane_bytes == 4;
+    VvTerm *args[2];
+    for (uint32_t j = 0; j < call->op->arg_count; j++) {
+        args[j] = lane(call, swap ? 1 - j : j, k);
+        args[j] = is_single ? vv_sym_float1(call->terms, VV_FP_FROM_SINGLE, args[j]) : args[j];
+    }
+    VvTerm *result = vv_sym_float(call->terms, op, args, call->op->arg_count);
+    return is_single && !vv_float_compares(op) ? vv_sym_float1(call->terms, VV_FP_TO_SINGLE, result) : result;
+}
+
+static VvTerm *truncated_float(const Call *call, VvTerm *value) {
+    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, value);
+    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
+    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
+                         vv_sym_constant(call->terms, range.low));
+}
+
+static VvTerm *lanewise(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
-    switch (call->op->opcode) {
+    uint32_t sign_bit = 8U * call->op->type.lane_bytes - 1;
+    VvOpcode opcode = call->op->opcode;
+    switch ((VvLanewiseOpcode)opcode) {
     case VV_VEC_INT_ADD: return vv_sym_plus(terms, lane(call, 0, k), lane(call, 1, k));
     case VV_VEC_INT_SUB: return vv_sym_minus(terms, lane(call, 0, k), lane(call, 1, k));
     case VV_VEC_INT_MUL: return trimmed(call, vv_sym_times(terms, lane(call, 0, k), lane(call, 1, k)));
@@ -187,35 +211,6 @@ static VvTerm *integer_lane(const Call *call, uint32_t k) {
     case VV_VEC_UINT_SUB_SAT:
     case VV_VEC_UINT_MUL_HIGH:
     case VV_VEC_UINT_MUL_HALVES: return on_numbers(call, k, false);
-    default: return NULL;
-    }
-}
-
-// Float32 arithmetic is double arithmetic rounded once more: a double has over twice the digits.
-static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap) {
-    bool is_single = call->op->type.lane_bytes == 4;
-    VvTerm *args[2];
-    for (uint32_t j = 0; j < call->op->arg_count; j++) {
-        args[j] = lane(call, swap ? 1 - j : j, k);
-        args[j] = is_single ? vv_sym_float1(call->terms, VV_FP_FROM_SINGLE, args[j]) : args[j];
-    }
-    VvTerm *result = vv_sym_float(call->terms, op, args, call->op->arg_count);
-    bool compares = op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ;
-    return is_single && !compares ? vv_sym_float1(call->terms, VV_FP_TO_SINGLE, result) : result;
-}
-
-static VvTerm *truncated_float(const Call *call, VvTerm *value) {
-    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, value);
-    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
-    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
-                         vv_sym_constant(call->terms, range.low));
-}
-
-static VvTerm *float_lane(const Call *call, uint32_t k) {
-    VvTerms *terms = call->terms;
-    uint32_t sign_bit = 8U * call->op->type.lane_bytes - 1;
-    VvOpcode opcode = call->op->opcode;
-    switch (opcode) {
     case VV_VEC_FLOAT_ADD: return on_doubles(call, k, VV_FP_ADD, false);
     case VV_VEC_FLOAT_SUB: return on_doubles(call, k, VV_FP_SUB, false);
     case VV_VEC_FLOAT_MUL: return on_doubles(call, k, VV_FP_MUL, false);
@@ -237,13 +232,16 @@ static VvTerm *float_lane(const Call *call, uint32_t k) {
     case VV_VEC_FLOAT_NE: return mask(terms, vv_sym_not(terms, on_doubles(call, k, VV_FP_EQ, false)));
     case VV_VEC_FLOAT_LT: return mask(terms, on_doubles(call, k, VV_FP_LT, false));
     case VV_VEC_FLOAT_LE: return mask(terms, on_doubles(call, k, VV_FP_LE, false));
-    default: return NULL;
     }
+    return NULL;
 }
 
+// Each block of the result has the same block of the first operand and then that of the second. From lanes of
+// 4 bytes, that is a0..a3 b0..b3 | a4..a7 b4..b7.
 static VvTerm *narrowed(const Call *call, uint32_t k, bool is_signed) {
-    uint32_t half = BLOCK_BYTES / type_of(call, 0).lane_bytes;
-    VvTerm *wide = extended(call, k / half % 2, k / (2 * half) * half + k % half, true);
+    uint32_t per_block = BLOCK_BYTES / type_of(call, 0).lane_bytes;
+    uint32_t run = k / per_block;
+    VvTerm *wide = extended(call, run % 2, run / 2 * per_block + k % per_block, true);
     return clamp(call->terms, wide, 8U * call->op->type.lane_bytes, is_signed);
 }
 
@@ -258,22 +256,28 @@ static VvTerm *sum_of_group(const Call *call, uint32_t k, uint32_t size, bool mu
     return vv_sym_linear(call->terms, 0, parts, NULL, size);
 }
 
-static VvTerm *resized_lane(const Call *call, uint32_t k) {
+static VvTerm *converted(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
     bool cuts = call->op->type.lane_bytes <= type_of(call, 0).lane_bytes;
-    switch (call->op->opcode) {
+    switch ((VvConvertOpcode)call->op->opcode) {
     case VV_VEC_INT_SIGNEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, true);
     case VV_VEC_INT_ZEROEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, false);
     case VV_VEC_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true));
     case VV_VEC_FLOAT_TO_INT: return truncated_float(call, lane(call, 0, k));
     case VV_VEC_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k));
     case VV_VEC_FLOAT_TO_SINGLE: return vv_sym_float1(terms, VV_FP_TO_SINGLE, lane(call, 0, k));
+    }
+    return NULL;
+}
+
+static VvTerm *regrouped(const Call *call, uint32_t k) {
+    switch ((VvRegroupOpcode)call->op->opcode) {
     case VV_VEC_INT_NARROW_SAT: return narrowed(call, k, true);
     case VV_VEC_UINT_NARROW_SAT: return narrowed(call, k, false);
     case VV_VEC_INT_DOT_PAIRS: return sum_of_group(call, k, 2, true);
     case VV_VEC_UINT_SAD: return sum_of_group(call, k, 8, false);
-    default: return NULL;
     }
+    return NULL;
 }
 
 VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
@@ -283,9 +287,11 @@ VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvO
         return move(&call);
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
     for (uint32_t k = 0; k < op->type.lanes; k++) {
-        lanes[k] =
-            vv_op_class(op->opcode) == VV_CLASS_LANEWISE ? integer_lane(&call, k) : resized_lane(&call, k);
-        lanes[k] = lanes[k] ? lanes[k] : float_lane(&call, k);
+        if (vv_op_class(op->opcode) == VV_CLASS_LANEWISE)
+            lanes[k] = lanewise(&call, k);
+        else
+            lanes[k] =
+                vv_op_class(op->opcode) == VV_CLASS_CONVERT ? converted(&call, k) : regrouped(&call, k);
         assert(lanes[k] && "every vector operation has a meaning");
     }
     return vv_sym_vector(terms, op->type, lanes);

@@ -53,6 +53,10 @@ VvArc vv_facts_range(VvFacts *facts, VvTerm *term);
 bool vv_facts_speak_of(VvFacts *facts, VvTerm *term);
 // Whether the condition plainly holds.
 bool vv_facts_show(VvFacts *facts, VvTerm *condition);
+// Whether the facts plainly contradict each other.
+static inline bool vv_facts_show_impossible(VvFacts *facts) {
+    return vv_facts_show(facts, vv_sym_constant(facts->terms, 0));
+}
 // A term that is equal wherever the facts hold, with settled conditions and idle wraps taken out.
 VvTerm *vv_facts_simplify(VvFacts *facts, VvTerm *term);
 

@@ -237,7 +237,7 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
         entry->answer = answer;
         entry->effort = query->effort;
     }
-    if (terms->give_up && (!is_within_limits || vv_terms_clock() >= terms->deadline))
+    if (terms->give_up && (!is_within_limits || vv_seconds() >= terms->deadline))
         longjmp(*terms->give_up, 1);
     return entry->answer;
 }

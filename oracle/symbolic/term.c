@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { TICKS_BETWEEN_CLOCK_READS = 1 << 14, DEFAULT_WIDEST = 1024, FEW_ARGS = 8 };
 static const size_t memory_limit = (size_t)512 << 20;
@@ -12,12 +11,6 @@ struct VvWalkStep {
     VvTerm *term;
     uint32_t next_arg;
 };
-
-double vv_terms_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 VvTerms vv_terms(VvArena *arena) {
     return (VvTerms){.arena = arena, .widest = DEFAULT_WIDEST};
@@ -28,7 +21,7 @@ void vv_terms_tick(VvTerms *terms, uint32_t work) {
     if (terms->ticks < TICKS_BETWEEN_CLOCK_READS)
         return;
     terms->ticks = 0;
-    if (terms->give_up && vv_terms_clock() > terms->deadline)
+    if (terms->give_up && vv_seconds() > terms->deadline)
         longjmp(*terms->give_up, 1);
 }
 

@@ -6,6 +6,8 @@
 #define VV_ORACLE_SYMBOLIC_TERM_H
 
 #include "ir/arena.h"
+#include "ir/arithmetic.h"
+#include "oracle/support/clock.h"
 #include "oracle/symbolic/arc.h"
 
 typedef enum VvTermKind {
@@ -50,8 +52,15 @@ typedef enum VvFloatOp {
     VV_FP_TO_SINGLE,
 } VvFloatOp;
 
+static inline bool vv_float_compares(VvFloatOp op) {
+    return op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ;
+}
+
 typedef struct VvTerm VvTerm;
 typedef VV_LIST(VvTerm *) VvTermList;
+
+// For a copy of a list, which shares the original's items: the next push moves them, and spares the original.
+#define VV_COPY_ON_PUSH(list) ((list).capacity = (list).count)
 
 struct VvTerm {
     VvTermKind kind;
@@ -80,7 +89,7 @@ struct VvTerm {
 typedef struct VvTerms {
     VvArena *arena;
     jmp_buf *give_up; // taken when a limit is reached; NULL for no limits
-    double deadline;  // on the clock of vv_terms_clock
+    double deadline;  // on the clock of vv_seconds
     uint32_t widest;  // a sum or the like with more arguments is not merged into a larger one
     bool any_nan;     // whether an operation that gives a NaN may give any NaN
     bool reassociate; // whether float sums and products count as associative and commutative
@@ -101,7 +110,7 @@ typedef struct VvTerms {
 // Rewrites stop at this depth of recursion. That may lose a proof, but never the stack.
 enum { VV_MAX_NESTING = 300 };
 
-double vv_terms_clock(void);
+#define vv_terms_clock vv_seconds
 VvTerms vv_terms(VvArena *arena);
 // Counts work towards the next look at the clock.
 void vv_terms_tick(VvTerms *terms, uint32_t work);

@@ -1,26 +1,23 @@
 #include "oracle/symbolic/watchdog.h"
 
-#include "oracle/symbolic/term.h"
+#include "oracle/support/clock.h"
 
 #include <signal.h>
-#include <time.h>
 
-enum { NANOSECONDS_BETWEEN_LOOKS = 5000000, NANOSECONDS_IN_A_SECOND = 1000000000 };
+static const double SECONDS_BETWEEN_LOOKS = 0.005;
 
+// On CLOCK_MONOTONIC, which vv_seconds reads.
 static struct timespec next_look(void) {
-    struct timespec when;
-    clock_gettime(CLOCK_MONOTONIC, &when);
-    when.tv_nsec += NANOSECONDS_BETWEEN_LOOKS;
-    when.tv_sec += when.tv_nsec / NANOSECONDS_IN_A_SECOND;
-    when.tv_nsec %= NANOSECONDS_IN_A_SECOND;
-    return when;
+    double when = vv_seconds() + SECONDS_BETWEEN_LOOKS;
+    time_t whole = (time_t)when;
+    return (struct timespec){whole, (long)((when - (double)whole) * 1e9)};
 }
 
 static void *watch(void *context) {
     VvWatchdog *watchdog = context;
     pthread_mutex_lock(&watchdog->mutex);
     while (!watchdog->must_stop) {
-        if (vv_terms_clock() >= watchdog->deadline || Z3_get_estimated_alloc_size() > watchdog->most_bytes)
+        if (vv_seconds() >= watchdog->deadline || Z3_get_estimated_alloc_size() > watchdog->most_bytes)
             watchdog->has_struck = true;
         // Again at each look, since Z3 forgets an interrupt that comes before its search begins.
         if (watchdog->has_struck)

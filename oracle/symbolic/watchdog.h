@@ -13,7 +13,7 @@
 
 typedef struct VvWatchdog {
     Z3_context z3;
-    double deadline;     // on the clock of vv_terms_clock
+    double deadline;     // on the clock of vv_seconds
     uint64_t most_bytes; // of all that Z3 has allocated in this process
     atomic_bool has_struck;
 

@@ -1,0 +1,56 @@
+#include "oracle/prove/context.h"
+
+// Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
+enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
+// One round finds the doubtful reads, and the next must do without their values.
+enum { ROUNDS_OF_DOUBT = 2 };
+
+const char *vv_work_within_limits(VvProofContext *context, double seconds, void (*work)(void *), void *job) {
+    context->deadline = vv_seconds() + seconds;
+    if (setjmp(context->give_up) != 0) {
+        bool is_late = vv_seconds() >= context->deadline;
+        vv_arena_release(&context->scratch);
+        return is_late ? "the proof ran out of time" : "the proof ran out of memory";
+    }
+    vv_start_afresh(context);
+    work(job);
+    vv_arena_release(&context->scratch);
+    return NULL;
+}
+
+void vv_start_afresh(VvProofContext *context) {
+    vv_arena_release(&context->scratch);
+    context->terms = vv_terms(&context->scratch);
+    context->terms.give_up = context->scratch.out_of_memory = &context->give_up;
+    context->terms.deadline = context->deadline;
+    context->facts = (VvFacts){.terms = &context->terms};
+    context->decider = (VvDecider){&context->terms, &context->facts, context->solver};
+    context->rules = (VvHeapRules){.decider = &context->decider, .arbitrary = context->arbitrary};
+    context->path = (VvPath){.heap = {.rules = &context->rules}};
+}
+
+void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
+    if (trace->ops.count > LONG_TRACE_OPS)
+        context->terms.widest = WIDEST_IN_A_LONG_TRACE;
+}
+
+// See vv_find_doubtful_reads.
+static bool holds_beyond_doubt(VvProofContext *context, VvAttempt *attempt, void *job, bool asks_solver) {
+    context->arbitrary = (VvReadSites){0};
+    for (int round = 0; round < ROUNDS_OF_DOUBT; round++) {
+        if (!attempt(job, asks_solver))
+            return false;
+        if (context->rules.doubtful.count == 0)
+            return true;
+        VV_FOR_EACH (site, context->rules.doubtful)
+            *VV_PUSH(context->arena, context->arbitrary) = *site;
+    }
+    context->failure = (VvUnmet){.scope = VV_OF_STRAY_READS};
+    return false;
+}
+
+// Asking the solver whether each store reaches each load is slow, so it is the second try.
+bool vv_prove_with_retries(VvProofContext *context, VvAttempt *attempt, void *job) {
+    return holds_beyond_doubt(context, attempt, job, false) ||
+           (context->rules.saw_overlap && holds_beyond_doubt(context, attempt, job, true));
+}

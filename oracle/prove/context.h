@@ -1,0 +1,40 @@
+// What every proof works in: the trace proof, the machine proof and those of `equiv`. It owns the terms, the
+// facts and the limits on time and memory, and every step of a proof is decided by its decider.
+#ifndef VV_ORACLE_PROVE_CONTEXT_H
+#define VV_ORACLE_PROVE_CONTEXT_H
+
+#include "oracle/prove/path.h"
+
+// Set the first two members and zero the rest. It points into itself, so it must not be moved once in use.
+typedef struct VvProofContext {
+    VvArena *arena; // for what outlives an attempt
+    VvSolver *solver;
+
+    double deadline;
+    jmp_buf give_up;
+    VvReadSites arbitrary; // the reads that earlier attempts found doubtful
+    VvUnmet failure;       // of the latest attempt that failed; void after a fresh start
+
+    // Made anew for each attempt.
+    VvArena scratch;
+    VvTerms terms;
+    VvFacts facts;
+    VvDecider decider;
+    VvHeapRules rules;
+    VvPath path;
+} VvProofContext;
+
+// Calls work(job), which may be cut off at any step, and then frees all terms. Returns NULL if the work came
+// to its end, or else a sentence on the limit that it reached.
+const char *vv_work_within_limits(VvProofContext *context, double seconds, void (*work)(void *), void *job);
+// Drops all terms and facts.
+void vv_start_afresh(VvProofContext *context);
+// Says that the terms to come are those of this trace. For a long one, the normal form is made weaker.
+void vv_expect_trace(VvProofContext *context, const VvTrace *trace);
+
+// One proof from a fresh start, with VvHeapRules.asks_solver as given.
+typedef bool VvAttempt(void *job, bool asks_solver);
+// Whether an attempt succeeds and leaves no read in doubt. If not, see context->failure.
+bool vv_prove_with_retries(VvProofContext *context, VvAttempt *attempt, void *job);
+
+#endif
