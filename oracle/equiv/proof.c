@@ -62,18 +62,10 @@ static bool plainly_equal(VvTerms *terms, VvType type, VvSymbolic a, VvSymbolic 
     return true;
 }
 
-static bool has_data(VvTerms *terms, VvTerm *term) {
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
-        if ((*leaf)->kind == VV_TERM_LOAD)
-            return true;
-    return false;
-}
-
 // Whether the claim needs the theory of bits, and has no product that would make it slow.
 static bool suits_bits(VvTerms *terms, VvTerm *claim) {
-    VvTermList cone = {0};
+    VvTermList cone = vv_cone_of(terms, claim);
     bool needs_bits = false;
-    vv_term_cone(terms, &claim, 1, NULL, NULL, &cone);
     VV_FOR_EACH (node, cone) {
         if ((*node)->kind == VV_TERM_PRODUCT || (*node)->kind == VV_TERM_MUL_HIGH)
             return false;
@@ -83,18 +75,12 @@ static bool suits_bits(VvTerms *terms, VvTerm *claim) {
 }
 
 // Whether a fact about the claim's own unknowns alone needs the theory of bits, as a rounded bound does.
-static bool leans_on_bits(Job *job, VvTerm *claim) {
-    VvTerms *terms = &job->context.terms;
-    uint32_t mark = vv_new_mark(terms);
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, claim))
-        (*leaf)->mark = mark;
-    VV_FOR_EACH (fact, job->context.facts.conditions) {
-        bool is_own = true;
-        VV_FOR_EACH (leaf, *vv_term_leaves(terms, *fact))
-            is_own &= (*leaf)->mark == mark;
-        if (is_own && suits_bits(terms, *fact))
+static bool leans_on_bits(const VvFacts *facts, VvTerm *claim) {
+    VvTerms *terms = facts->terms;
+    uint32_t own = vv_mark_all(*vv_term_leaves(terms, claim), vv_new_mark(terms));
+    VV_FOR_EACH (fact, facts->conditions)
+        if (vv_leaves_are_marked(terms, *fact, own) && suits_bits(terms, *fact))
             return true;
-    }
     return false;
 }
 
@@ -103,12 +89,12 @@ static bool keeps_condition(Job *job, VvTerm *claim) {
     VvTerms *terms = &job->context.terms;
     if (vv_facts_show(&job->context.facts, claim))
         return true;
-    if (suits_bits(terms, claim) || leans_on_bits(job, claim))
+    if (suits_bits(terms, claim) || leans_on_bits(&job->context.facts, claim))
         return vv_decide(&job->context.decider, claim);
     VvQuery query = {.theory = VV_THEORY_INTEGERS, .effort = PRUNING_EFFORT};
     *VV_PUSH(terms->arena, query.conditions) = vv_sym_not(terms, claim);
     VV_FOR_EACH (fact, job->context.facts.conditions)
-        if (!has_data(terms, *fact))
+        if (!vv_mentions_memory(terms, *fact))
             *VV_PUSH(terms->arena, query.conditions) = *fact;
     return vv_solve(job->task->solver, terms, &query) == VV_ANSWER_IMPOSSIBLE;
 }
@@ -116,7 +102,7 @@ static bool keeps_condition(Job *job, VvTerm *claim) {
 static bool keeps_value(Job *job, VvType type, VvSymbolic a, VvSymbolic b) {
     VvTerms *terms = &job->context.terms;
     return plainly_equal(terms, type, a, b) ||
-           (a.scalar && !has_data(terms, a.scalar) &&
+           (a.scalar && !vv_mentions_memory(terms, a.scalar) &&
             keeps_condition(job, vv_sym_equal(terms, a.scalar, b.scalar)));
 }
 
@@ -162,7 +148,7 @@ static void recall_equations(Job *job, const VvPath *path) {
         VvTerm *defined = values[op->args[1]].scalar;
         VvTerm *claim = vv_sym_equal(terms, own, defined);
         // An older term cannot contain the one that it replaces.
-        if (own->id < defined->id && !has_data(terms, claim) && suits_bits(terms, claim) &&
+        if (own->id < defined->id && !vv_mentions_memory(terms, claim) && suits_bits(terms, claim) &&
             vv_decide(&job->context.decider, claim))
             vv_facts_equate(&job->context.facts, defined, own);
     }

@@ -36,7 +36,7 @@ typedef struct Landmark {
 
 struct VvLandmarks {
     const VvDecider *decider;
-    VvSampler *sampler;
+
     VvSymFrame frame;
     uint32_t sizes; // of the lanes, ORed together
     bool *is_own;   // by term id: whether it makes up some vector of the trace
@@ -59,11 +59,11 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
     }
 }
 
-static Print print_of(VvSampler *sampler, const VvByte *bytes, uint32_t size) {
+static Print print_of(VvTerms *terms, const VvByte *bytes, uint32_t size) {
     uint64_t values[VV_SAMPLES] = {0};
     Print print = {.hash = size};
     for (uint32_t at = 0; at < size; at++) {
-        const VvSample *sample = vv_samples_of(sampler, bytes[at].term);
+        const VvSamples *sample = vv_samples_of(terms, NULL, bytes[at].term);
         print.leaves |= sample->leaves;
         for (uint32_t k = 0; k < VV_SAMPLES; k++)
             values[k] |= (sample->values[k] >> 8 * bytes[at].index & 0xFF) << 8 * at;
@@ -142,7 +142,7 @@ static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
         Landmark *landmark = VV_TERMS_NEW(terms, Landmark, 1);
         *landmark = (Landmark){
             .expansion = expansion, .bytes = landmarks->frame.values[ref].bytes + at, .at = at, .size = size};
-        landmark->print = print_of(landmarks->sampler, landmark->bytes, size);
+        landmark->print = print_of(terms, landmark->bytes, size);
         Landmark **end = &landmarks->buckets[landmark->print.hash % BUCKETS];
         while (*end)
             end = &(*end)->next;
@@ -165,14 +165,14 @@ static bool is_own_lane(const VvLandmarks *landmarks, const VvByte *bytes, uint3
     return id < landmarks->term_count && landmarks->is_own[id] && vv_is_one_piece(bytes, size);
 }
 
-VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvSymFrame frame, VvIsa isa) {
+VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSymFrame frame, VvIsa isa) {
     VvLandmarks *landmarks = NULL;
     for (VvRef ref = 0; ref < frame.trace->ops.count; ref++) {
         if (!takes_several_instructions(frame.trace, vv_op(frame.trace, ref), isa))
             continue;
         landmarks = landmarks ? landmarks : VV_TERMS_NEW(decider->terms, VvLandmarks, 1);
         landmarks->decider = decider;
-        landmarks->sampler = sampler;
+
         landmarks->frame = frame;
         add_landmarks(landmarks, ref);
     }
@@ -189,7 +189,7 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
     const VvDecider *decider = landmarks->decider;
     if (plainly_equal(decider->terms, a, b, size))
         return true;
-    if (vv_samples_apart(landmarks->sampler, a, b, 8 * size))
+    if (vv_samples_apart(decider->terms, a, b, 8 * size))
         return false;
     VvFactsMark mark = vv_facts_mark(decider->facts);
     bool equal = vv_decide_equal(decider, a, b, 8 * size);
@@ -200,8 +200,8 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
 static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t size) {
     VvLandmarks *landmarks = context;
     VvTerms *terms = landmarks->decider->terms;
-    Print wanted = print_of(landmarks->sampler, a, size);
-    if (!looks_like(print_of(landmarks->sampler, b, size), wanted))
+    Print wanted = print_of(terms, a, size);
+    if (!looks_like(print_of(terms, b, size), wanted))
         return false;
     VvTerm *first = vv_join(terms, a, size);
     VvTerm *second = vv_join(terms, b, size);
@@ -221,12 +221,8 @@ static bool is_about_operands(VvTerms *terms, const Expansion *expansion, VvTerm
         for (uint32_t at = 0; at < vv_type_bytes(expansion->renaming.vectors[k].type); at++)
             expansion->renaming.vectors[k].to[at].term->mark = mark;
     if (expansion->operands[1].scalar)
-        VV_FOR_EACH (leaf, *vv_term_leaves(terms, expansion->operands[1].scalar))
-            (*leaf)->mark = mark;
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
-        if ((*leaf)->mark != mark)
-            return false;
-    return true;
+        vv_mark_all(*vv_term_leaves(terms, expansion->operands[1].scalar), mark);
+    return vv_leaves_are_marked(terms, term, mark);
 }
 
 // Whether the latest instructions leave this lane of the operation at byte `at`, whatever its operands are.
@@ -265,7 +261,7 @@ static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *his
     VvTerms *terms = landmarks->decider->terms;
     if (is_own_lane(landmarks, bytes + at, size))
         return NULL;
-    Print print = print_of(landmarks->sampler, bytes + at, size);
+    Print print = print_of(terms, bytes + at, size);
     for (int replays = 0; replays <= 1 && print.leaves; replays++)
         for (Landmark *mark = landmarks->buckets[print.hash % BUCKETS]; mark; mark = mark->next) {
             if (mark->size != size || !looks_like(print, mark->print))

@@ -10,12 +10,11 @@
 
 #include "oracle/machine/generalize.h"
 #include "oracle/machine/outline.h"
-#include "oracle/machine/samples.h"
 
 typedef struct VvLandmarks VvLandmarks;
 
 // NULL if the trace has none. The decider must know no facts whenever the landmarks are used.
-VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSampler *sampler, VvSymFrame frame, VvIsa isa);
+VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSymFrame frame, VvIsa isa);
 // Restates the vector register that the latest instruction wrote, which keeps its value.
 void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, const VvHistory *history);
 

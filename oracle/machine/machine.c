@@ -28,7 +28,7 @@ static void prepare(Job *job) {
     VvCodeProof *proof = &job->proof;
     *proof = (VvCodeProof){.terms = terms,
                            .decider = &job->context.decider,
-                           .sampler = {.terms = terms},
+
                            .program = question->program,
                            .code = question->code,
                            .isa = question->isa,

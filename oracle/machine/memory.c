@@ -86,8 +86,8 @@ static bool rebase(const VvCodePath *path, VvTransfer *place, const VvTransfer *
     VvCodeProof *proof = path->proof;
     if (place->base == model->base)
         return true;
-    const VvSample *own = vv_samples_of(&proof->sampler, place->base);
-    const VvSample *other = vv_samples_of(&proof->sampler, model->base);
+    const VvSamples *own = vv_samples_of(proof->terms, NULL, place->base);
+    const VvSamples *other = vv_samples_of(proof->terms, NULL, model->base);
     uint64_t distance = own->values[0] - other->values[0];
     for (uint32_t k = 1; k < VV_SAMPLES; k++)
         if (own->values[k] - other->values[k] != distance)

@@ -64,11 +64,11 @@ bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) 
     }
     if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
         return true;
-    uint32_t apart = vv_samples_apart(&proof->sampler, a, b, bits);
+    uint32_t apart = vv_samples_apart(terms, a, b, bits);
     if (!apart && decide_under(proof->decider, NULL, a, b, bits))
         return true;
     for (const VvCondition *at = path->conditions; at && apart; at = at->earlier)
-        apart &= vv_samples_apart(&proof->sampler, at->holds, vv_sym_constant(terms, 0), 1);
+        apart &= vv_samples_apart(terms, at->holds, vv_sym_constant(terms, 0), 1);
     return !apart && path->conditions && decide_under(proof->decider, path->conditions, a, b, bits);
 }
 

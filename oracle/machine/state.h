@@ -28,7 +28,7 @@ typedef struct VvBreach {
 typedef struct VvCodeProof {
     VvTerms *terms;
     const VvDecider *decider; // it knows facts only during a query
-    VvSampler sampler;
+
     const VvProgram *program;
     const VvCode *code;
     VvIsa isa;

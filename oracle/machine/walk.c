@@ -52,8 +52,8 @@ static bool has_arrived(VvCodePath *path) {
 static bool agrees_mostly(VvCodeProof *proof, VvTerm *taken, VvTerm *passes) {
     if (taken == passes || taken == vv_sym_not(proof->terms, passes))
         return taken == passes;
-    const VvSample *first = vv_samples_of(&proof->sampler, taken);
-    const VvSample *second = vv_samples_of(&proof->sampler, passes);
+    const VvSamples *first = vv_samples_of(proof->terms, NULL, taken);
+    const VvSamples *second = vv_samples_of(proof->terms, NULL, passes);
     uint32_t agreeing = 0;
     for (uint32_t k = 0; k < VV_SAMPLES; k++)
         agreeing += first->values[k] == second->values[k];
@@ -165,9 +165,8 @@ bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
     proof->outline = trace == VV_NONE
                          ? outline_entry(proof, inputs)
                          : vv_outline(proof->terms, proof->program->traces.items[trace], inputs, first_era);
-    proof->landmarks = trace == VV_NONE ? NULL
-                                        : vv_find_landmarks(proof->decider, &proof->sampler,
-                                                            proof->outline.frame, proof->isa);
+    proof->landmarks =
+        trace == VV_NONE ? NULL : vv_find_landmarks(proof->decider, proof->outline.frame, proof->isa);
     if (setjmp(on_breach) == 0) {
         VvCodePath path = vv_start_path(proof, inputs);
         path.conditions = conditions;

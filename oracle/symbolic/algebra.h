@@ -13,6 +13,11 @@
 // A term of the kind and immediates of `like`, over other arguments.
 VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args);
 
+// The same, or `term` itself if the arguments are its own.
+VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args);
+// The arguments, one at least, under the operation of `like`, which takes any number.
+VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
+
 // Arithmetic.
 
 // `factors` may be NULL for all ones.
@@ -107,6 +112,10 @@ VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t
 VvTerm *vv_sym_float1(VvTerms *terms, VvFloatOp op, VvTerm *x);
 VvTerm *vv_sym_float2(VvTerms *terms, VvFloatOp op, VvTerm *a, VvTerm *b);
 
+// Whether two operands that commute change places: a constant stands last, and otherwise the later term.
+static inline bool vv_sym_swaps(const VvTerm *a, const VvTerm *b) {
+    return vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id);
+}
 // For the constructors: a sorted copy of `args`, in which each that has the kind and imm[0] of `like` is
 // replaced by its own arguments. It has room for one more.
 VvTermList vv_sym_flatten(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);

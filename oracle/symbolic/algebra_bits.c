@@ -3,8 +3,10 @@
 
 #include <assert.h>
 
+// Both only bound a search for a simpler form.
 enum { MOST_LOOSENINGS = 3, SHIFT_DEPTH = 2 };
 
+// What becomes of the bits above a cut: zeros, copies of its top bit, or whatever is simplest.
 typedef enum Cut { CUT_UNSIGNED, CUT_SIGNED, CUT_LOOSE } Cut;
 
 // An earlier result of vv_sym_wrap or vv_sym_low_bits on a term. Without these, shared terms would cost
@@ -16,21 +18,14 @@ struct VvCutMemo {
     struct VvCutMemo *next;
 };
 
-static bool is_bitwise(const VvTerm *term) {
-    return term->kind == VV_TERM_AND || term->kind == VV_TERM_OR || term->kind == VV_TERM_XOR;
-}
-
 static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut);
 
 // Rebuilds x with the arguments from `first` up to `end` cut.
 static VvTerm *cut_args(VvTerms *terms, VvTerm *x, uint32_t first, uint32_t end, uint32_t bits, Cut cut) {
     VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
-    bool changed = false;
-    for (uint32_t k = 0; k < x->count; k++) {
+    for (uint32_t k = 0; k < x->count; k++)
         args[k] = k >= first && k < end ? cut_term(terms, x->args[k], bits, cut) : x->args[k];
-        changed |= args[k] != x->args[k];
-    }
-    return changed ? vv_sym_rebuild(terms, x, args) : x;
+    return vv_sym_with_args(terms, x, args);
 }
 
 static VvTerm *reduce_factors(VvTerms *terms, VvTerm *x, uint32_t bits) {
@@ -76,7 +71,7 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
         return low_bits_of_sum(terms, x, bits);
     if (x->kind == VV_TERM_WRAP && x->imm[0] >= bits)
         return vv_sym_low_bits(terms, x->args[0], bits);
-    if (x->kind == VV_TERM_PRODUCT || (is_bitwise(x) && !vv_term_is_condition(x)))
+    if (x->kind == VV_TERM_PRODUCT || (vv_term_is_bitwise(x) && !vv_term_is_condition(x)))
         return cut_args(terms, x, 0, x->count, bits, CUT_LOOSE);
     if (x->kind == VV_TERM_SELECT)
         return low_bits_of_select(terms, x, bits);
@@ -115,8 +110,7 @@ static VvTerm *wrap_for_free(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_s
 }
 
 static VvTerm *wrap_node(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    return vv_term_intern(terms,
-                          &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &x, .imm = {bits, is_signed}});
+    return VV_INTERN(terms, .kind = VV_TERM_WRAP, .count = 1, .args = &x, .imm = {bits, is_signed});
 }
 
 // Going between the zero and the sign extension keeps the unsigned order. NULL if x is no such extreme.
@@ -141,13 +135,11 @@ static VvTerm *with_arithmetic_shifts(VvTerms *terms, VvTerm *x, uint32_t bits, 
     if ((x->kind != VV_TERM_LINEAR && x->kind != VV_TERM_SELECT) || depth == 0)
         return x;
     VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
-    bool changed = false;
     for (uint32_t k = 0; k < x->count; k++) {
         bool is_condition = x->kind == VV_TERM_SELECT && k == 0;
         args[k] = is_condition ? x->args[k] : with_arithmetic_shifts(terms, x->args[k], bits, depth - 1);
-        changed |= args[k] != x->args[k];
     }
-    return changed ? vv_sym_rebuild(terms, x, args) : x;
+    return vv_sym_with_args(terms, x, args);
 }
 
 // A power of two that divides all the factors moves out, so that scaling an index before its wrap or after it
@@ -177,26 +169,34 @@ static VvTerm *parity(VvTerms *terms, const VvTerm *sum) {
     return vv_sym_bitwise(terms, VV_TERM_XOR, each, sum->count + 1);
 }
 
+static VvTerm *wrap_as_it_stands(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
+    VvTerm *extreme = wrap_extreme(terms, x, bits, is_signed);
+    return extreme ? extreme : wrap_for_free(terms, x, bits, is_signed);
+}
+
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
-    VvTerm *result = wrap_extreme(terms, x, bits, is_signed);
-    if (result || (result = wrap_for_free(terms, x, bits, is_signed)))
+    VvTerm *result = wrap_as_it_stands(terms, x, bits, is_signed);
+    if (result)
         return result;
     x = vv_sym_low_bits(terms, x, bits);
-    result = wrap_extreme(terms, x, bits, is_signed);
-    if (result || (result = wrap_for_free(terms, x, bits, is_signed)) ||
-        (result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits, SHIFT_DEPTH), bits, is_signed)))
+    result = wrap_as_it_stands(terms, x, bits, is_signed);
+    if (!result)
+        result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits, SHIFT_DEPTH), bits, is_signed);
+    if (result)
         return result;
+    // The wrap of ~x is the wrap of x with its bits inverted.
     if (x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == UINT64_MAX && x->imm[0] == UINT64_MAX)
         return vv_sym_affine(terms, cut_term(terms, x->args[0], bits, cut), UINT64_MAX,
                              vv_word_extend(UINT64_MAX, bits, is_signed));
-    if (x->kind == VV_TERM_LINEAR && (result = wrap_of_multiple(terms, x, bits, cut)))
+    result = x->kind == VV_TERM_LINEAR ? wrap_of_multiple(terms, x, bits, cut) : NULL;
+    if (result)
         return result;
     if (x->kind == VV_TERM_LINEAR && bits == 1 && !is_signed)
         return parity(terms, x);
     if (x->kind == VV_TERM_AND && !is_signed)
         return vv_sym_and(terms, x, vv_sym_constant(terms, vv_word_low_mask(bits)));
-    if (is_bitwise(x))
+    if (vv_term_is_bitwise(x))
         return cut_args(terms, x, 0, x->count, bits, cut);
     if (x->kind == VV_TERM_SELECT)
         return cut_args(terms, x, 1, 3, bits, cut);
@@ -240,7 +240,7 @@ typedef struct Operands {
 } Operands;
 
 static uint64_t on_words(VvTermKind kind, uint64_t a, uint64_t b) {
-    return kind == VV_TERM_AND ? a & b : kind == VV_TERM_OR ? a | b : a ^ b;
+    return vv_term_apply(&(VvTerm){.kind = kind, .count = 2}, (uint64_t[]){a, b});
 }
 
 static uint64_t identity_of(VvTermKind kind) {
@@ -343,11 +343,12 @@ VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uin
         return vv_sym_constant(terms, all.constant);
     VvTerm *result = all.list.count == 1 ? with_constant(terms, kind, all.list.items[0], all.constant)
                                          : on_masks(terms, &all);
-    if (result || (result = masked_value(terms, &all)))
+    result = result ? result : masked_value(terms, &all);
+    if (result)
         return result;
     if (all.constant != identity_of(kind))
         all.list.items[all.list.count++] = vv_sym_constant(terms, all.constant);
-    return vv_term_intern(terms, &(VvTerm){.kind = kind, .count = all.list.count, .args = all.list.items});
+    return VV_INTERN(terms, .kind = kind, .count = all.list.count, .args = all.list.items);
 }
 
 VvTerm *vv_sym_and(VvTerms *terms, VvTerm *a, VvTerm *b) {
@@ -410,9 +411,7 @@ VvTerm *vv_sym_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) 
         result = shift_right(terms, kind, x, (uint32_t)count->imm[0]);
         terms->nesting--;
     }
-    return result
-               ? result
-               : vv_term_intern(terms, &(VvTerm){.kind = kind, .count = 2, .args = (VvTerm *[]){x, count}});
+    return result ? result : VV_INTERN(terms, .kind = kind, .count = 2, .args = (VvTerm *[]){x, count});
 }
 
 VvTerm *vv_sym_shift_by(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t count) {
@@ -440,8 +439,8 @@ VvTerm *vv_sym_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *dist
     if (!vv_term_is_constant(distance)) {
         VvTerm *args[] = {vv_sym_low_bits(terms, old, 8 * bytes), distance,
                           vv_sym_low_bits(terms, stored, 8 * stored_bytes)};
-        VvTerm shape = {.kind = VV_TERM_OVERLAY, .count = 3, .args = args, .imm = {bytes, stored_bytes}};
-        return vv_term_intern(terms, &shape);
+        return VV_INTERN(terms, .kind = VV_TERM_OVERLAY, .count = 3, .args = args,
+                         .imm = {bytes, stored_bytes});
     }
     VvByte result[8] = {0};
     for (uint32_t k = 0; k < bytes; k++) {

@@ -2,14 +2,14 @@
 #include "oracle/symbolic/algebra.h"
 
 static const uint64_t float_infinity = UINT64_C(0x7FF0000000000000);
-enum { DEEPEST_CHOICE = 12 };
+enum { DEEPEST_CHOICE = 12 }; // selects may share arms, so a walk through them takes exponential time
 
 static bool is_float_op(const VvTerm *term, VvFloatOp op) {
     return term->kind == VV_TERM_FLOAT && term->imm[0] == op;
 }
 
 static VvTerm *float_node(VvTerms *terms, VvFloatOp op, VvTerm **args, uint32_t count) {
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_FLOAT, .count = count, .args = args, .imm = {op}});
+    return VV_INTERN(terms, .kind = VV_TERM_FLOAT, .count = count, .args = args, .imm = {op});
 }
 
 static VvTerm *reassociated(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
@@ -30,12 +30,11 @@ static VvTerm *high_half(VvTerms *terms, VvTerm *x) {
     const uint64_t high_start = UINT64_C(0x4530000080000000);  // 2^84 + 2^63
     const uint64_t both_starts = UINT64_C(0x4530000080100000); // and 2^52
     // Where ranges make h all zeros or all ones, the difference has been folded.
-    for (uint64_t h = 0; vv_term_is_constant(x) && h <= UINT32_MAX; h += UINT32_MAX)
-        if (x == float_node(terms, VV_FP_SUB,
-                            (VvTerm *[]){vv_sym_constant(terms, h ^ high_start),
-                                         vv_sym_constant(terms, both_starts)},
-                            2))
+    for (uint64_t h = 0; vv_term_is_constant(x) && h <= UINT32_MAX; h += UINT32_MAX) {
+        VvTerm *args[] = {vv_sym_constant(terms, h ^ high_start), vv_sym_constant(terms, both_starts)};
+        if (x == float_node(terms, VV_FP_SUB, args, 2))
             return vv_sym_constant(terms, h);
+    }
     if (!is_float_op(x, VV_FP_SUB) || !vv_term_is_value(x->args[1], both_starts))
         return NULL;
     // Bytes that were joined are a sum, which has the exponent as its constant.
@@ -98,10 +97,10 @@ VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t
     if ((terms->reassociate || terms->any_nan) && op == VV_FP_SUB)
         return vv_sym_float2(terms, VV_FP_ADD, x,
                              vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT)));
-    if (terms->reassociate && (op == VV_FP_ADD || op == VV_FP_MUL))
+    if (terms->reassociate && vv_float_is_sum_or_product(op))
         return reassociated(terms, op, args, count);
     if (count == 2) {
-        bool commutes = op == VV_FP_EQ || (terms->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL));
+        bool commutes = op == VV_FP_EQ || (terms->any_nan && vv_float_is_sum_or_product(op));
         bool swap = commutes && x->id > args[1]->id;
         return float_node(terms, op, (VvTerm *[]){args[swap], args[!swap]}, 2);
     }

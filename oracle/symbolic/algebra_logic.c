@@ -1,8 +1,7 @@
 // Comparisons and selects.
 #include "oracle/symbolic/algebra.h"
 
-#include <stddef.h>
-
+// The depth and width of bitwise operations that a test of a sign goes through: enough for an overflow check.
 enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
 static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
 
@@ -35,8 +34,8 @@ static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvArc range) {
         return vv_sym_constant(terms, negate);
     if (range.span > own.span - start)
         range.span = own.span - start;
-    VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span}};
-    VvTerm *test = vv_term_intern(terms, &shape);
+    VvTerm *test =
+        VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span});
     return negate ? vv_sym_not(terms, test) : test;
 }
 
@@ -69,8 +68,7 @@ static VvTerm *bits_clear_inside(VvTerms *terms, VvTerm *x, uint64_t mask) {
 /* Whether x is negative, from the signs of the words that bitwise operations made it of. That is how vector
  * code tests for overflow, and it leaves only range checks. The depth keeps shared operands cheap. */
 static VvTerm *sign_of(VvTerms *terms, VvTerm *x, uint32_t depth) {
-    bool is_bitwise = x->kind == VV_TERM_AND || x->kind == VV_TERM_OR || x->kind == VV_TERM_XOR;
-    if (!is_bitwise || !(x->may_set & VV_SIGN_BIT))
+    if (!vv_term_is_bitwise(x) || !(x->may_set & VV_SIGN_BIT))
         return vv_sym_in_range(terms, x, negative_words);
     if (depth == 0 || x->count > MOST_SIGNS)
         return in_range_node(terms, x, negative_words);
@@ -147,16 +145,17 @@ static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
         (extreme->args[0] != x && extreme->args[1] != x))
         return NULL;
     VvTerm *other = extreme->args[extreme->args[0] == x];
-    bool is_min = extreme->kind == VV_TERM_MIN;
-    return vv_sym_not(terms, vv_sym_less(terms, is_min ? other : x, is_min ? x : other, extreme->imm[0]));
+    if (extreme->kind == VV_TERM_MIN)
+        return vv_sym_not(terms, vv_sym_less(terms, other, x, extreme->imm[0]));
+    return vv_sym_not(terms, vv_sym_less(terms, x, other, extreme->imm[0]));
 }
 
 VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
     VvTerm *check = survives_wrap(terms, a, b);
-    if (check || (check = survives_wrap(terms, b, a)) || (check = is_extreme(terms, a, b)) ||
-        (check = is_extreme(terms, b, a)))
-        return check;
-    return vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
+    check = check ? check : survives_wrap(terms, b, a);
+    check = check ? check : is_extreme(terms, a, b);
+    check = check ? check : is_extreme(terms, b, a);
+    return check ? check : vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
 }
 
 static bool flips_sign(const VvTerm *term) {
@@ -184,8 +183,7 @@ static VvTerm *unflipped(VvTerms *terms, VvTerm *x, uint32_t bits) {
 
 // A signed comparison with both sign bits flipped is an unsigned one.
 static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    uint32_t bits = vv_arc_signed_width(a->range);
-    bits = vv_arc_signed_width(b->range) > bits ? vv_arc_signed_width(b->range) : bits;
+    uint32_t bits = VV_MAX(vv_arc_signed_width(a->range), vv_arc_signed_width(b->range));
     return vv_sym_less(terms, unflipped(terms, a, bits), unflipped(terms, b, bits), false);
 }
 
@@ -205,8 +203,7 @@ VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     // Where the difference cannot overflow, its sign is the answer, whichever comparison was asked for.
     if (x.min - y.max >= INT64_MIN && x.max - y.min <= INT64_MAX)
         return vv_sym_in_range(terms, vv_sym_minus(terms, a, b), negative_words);
-    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .args = (VvTerm *[]){a, b}, .imm = {is_signed}};
-    return vv_term_intern(terms, &shape);
+    return VV_INTERN(terms, .kind = VV_TERM_LESS, .count = 2, .args = (VvTerm *[]){a, b}, .imm = {is_signed});
 }
 
 // The x for which x op constant does not overflow.
@@ -220,14 +217,11 @@ static VvArc safe_operands(VvArithmetic op, VvWide constant) {
     } else if (constant < 0) {
         safe = (VvBounds){INT64_MAX / constant, INT64_MIN / constant};
     }
-    return vv_arc_between(safe.min < INT64_MIN ? INT64_MIN : safe.min,
-                          safe.max > INT64_MAX ? INT64_MAX : safe.max);
+    return vv_arc_between(VV_MAX(safe.min, INT64_MIN), VV_MIN(safe.max, INT64_MAX));
 }
 
 VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
-    bool swap =
-        op != VV_ARITHMETIC_SUB && (vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id));
-    VvTerm *args[] = {swap ? b : a, swap ? a : b};
+    VvTerm **args = op != VV_ARITHMETIC_SUB && vv_sym_swaps(a, b) ? (VvTerm *[]){b, a} : (VvTerm *[]){a, b};
     if (vv_term_is_constant(args[1]))
         return vv_sym_not(terms,
                           vv_sym_in_range(terms, args[0], safe_operands(op, (int64_t)args[1]->imm[0])));
@@ -235,7 +229,7 @@ VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) 
         return vv_sym_not(
             terms, vv_sym_in_range(terms, vv_sym_affine(terms, args[1], UINT64_MAX, UINT64_MAX),
                                    safe_operands(VV_ARITHMETIC_ADD, (VvWide)(int64_t)args[0]->imm[0] + 1)));
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op}});
+    return VV_INTERN(terms, .kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op});
 }
 
 VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow) {
@@ -286,22 +280,17 @@ static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvT
     VvWordSet own = vv_set_of(x->range);
     VvWordSet chosen = vv_set_of(holds ? tested : vv_arc_complement(tested));
     VvWordSet both = vv_set_intersection(&own, &chosen);
-    return vv_set_meets(&both, vv_arc_complement(vv_arc_of_bits((uint32_t)arm->imm[0], arm->imm[1]))) ? arm
-                                                                                                      : x;
+    VvArc unchanged = vv_arc_of_bits((uint32_t)arm->imm[0], arm->imm[1]);
+    return vv_set_meets(&both, vv_arc_complement(unchanged)) ? arm : x;
 }
 
 // A value or zero is written with the value's sign outside, so that it cancels in a sum.
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
-    if ((vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
-        (vv_term_is_value(b, 0) && vv_sym_split(terms, a).negated)) {
-        VvTerm *args[] = {condition, vv_sym_affine(terms, a, UINT64_MAX, 0),
-                          vv_sym_affine(terms, b, UINT64_MAX, 0)};
-        return vv_sym_affine(
-            terms, vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = args}),
-            UINT64_MAX, 0);
-    }
-    return vv_term_intern(
-        terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b}});
+    bool negates = (vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
+                   (vv_term_is_value(b, 0) && vv_sym_split(terms, a).negated);
+    uint64_t sign = negates ? UINT64_MAX : 1;
+    VvTerm *args[] = {condition, vv_sym_affine(terms, a, sign, 0), vv_sym_affine(terms, b, sign, 0)};
+    return vv_sym_affine(terms, VV_INTERN(terms, .kind = VV_TERM_SELECT, .count = 3, .args = args), sign, 0);
 }
 
 // Whether the term has an operation that may be taken in any order, and if so the identity of that.
@@ -309,15 +298,9 @@ static bool has_identity(const VvTerms *terms, const VvTerm *term, uint64_t *ide
     VvTermKind kind = term->kind;
     *identity = kind == VV_TERM_AND ? UINT64_MAX : kind == VV_TERM_PRODUCT;
     if (kind != VV_TERM_FLOAT)
-        return kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR || kind == VV_TERM_PRODUCT;
+        return vv_term_is_bitwise(term) || kind == VV_TERM_PRODUCT;
     *identity = vv_float_identity((VvFloatOp)term->imm[0]);
-    return terms->reassociate && term->imm[0] <= VV_FP_MUL;
-}
-
-static VvTerm *combined(VvTerms *terms, const VvTerm *operation, VvTerm *const *args, uint32_t count) {
-    VvTerm like = *operation;
-    like.count = count;
-    return count == 1 ? args[0] : vv_sym_rebuild(terms, &like, args);
+    return terms->reassociate && vv_float_is_sum_or_product(term->imm[0]);
 }
 
 // The x for which `whole` is `part` combined with x by the whole's own operation, or NULL.
@@ -338,8 +321,8 @@ static VvTerm *rest_of(VvTerms *terms, VvTerm *whole, VvTerm *part) {
     }
     if (kept == 0 || kept == rest.count)
         return NULL;
-    VvTerm *x = combined(terms, whole, rest.items, kept);
-    return combined(terms, whole, (VvTerm *[]){part, x}, 2) == whole ? x : NULL;
+    VvTerm *x = vv_sym_combine(terms, whole, rest.items, kept);
+    return vv_sym_combine(terms, whole, (VvTerm *[]){part, x}, 2) == whole ? x : NULL;
 }
 
 // A reduction's condition knows nothing of the total. One that has all its leaves chooses between two values.
@@ -367,7 +350,7 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
     if (x && has_leaves_of(terms, condition, part))
         x = NULL;
     VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
-    VvTerm *result = step ? combined(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
+    VvTerm *result = step ? vv_sym_combine(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
     terms->nesting--;
     return result;
 }
@@ -386,9 +369,8 @@ VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     if (is_comparison(condition))
         idiom = as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
                            unwrapped_arm(terms, condition, false, other));
-    if (idiom || (idiom = as_conditional_step(terms, condition, chosen, other)))
-        return idiom;
-    idiom = as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);
+    idiom = idiom ? idiom : as_conditional_step(terms, condition, chosen, other);
+    idiom = idiom ? idiom : as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);
     if (idiom)
         return idiom;
     // A sum that both arms hold moves out, so that a conditional sum stays a sum.

@@ -36,8 +36,7 @@ static VvTerm *monic_product(VvTerms *terms, VvTerm **args, uint32_t count) {
 }
 
 VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    VvTermList cone = vv_cone_of(terms, term);
     VvTerm **forms = VV_TERMS_NEW(terms, VvTerm *, cone.count);
     for (uint32_t slot = 0; slot < cone.count; slot++) {
         VvTerm *node = cone.items[slot];
@@ -46,15 +45,10 @@ VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term) {
         if (vv_term_is_leaf(node))
             continue;
         VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, node->count);
-        bool changed = false;
-        for (uint32_t k = 0; k < node->count; k++) {
+        for (uint32_t k = 0; k < node->count; k++)
             args[k] = forms[node->args[k]->slot];
-            changed |= args[k] != node->args[k];
-        }
-        if (node->kind == VV_TERM_PRODUCT)
-            forms[slot] = monic_product(terms, args, node->count);
-        else if (changed)
-            forms[slot] = vv_sym_rebuild(terms, node, args);
+        forms[slot] = node->kind == VV_TERM_PRODUCT ? monic_product(terms, args, node->count)
+                                                    : vv_sym_with_args(terms, node, args);
     }
     return forms[cone.count - 1];
 }

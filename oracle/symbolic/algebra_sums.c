@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { FEW_SUMMANDS = 16 };
+enum { FEW_SUMMANDS = 16 }; // so many are kept on the stack
 
 struct VvSummand {
     VvTerm *term;
@@ -11,9 +11,7 @@ struct VvSummand {
 };
 
 static int by_term(const void *a, const void *b) {
-    uint32_t first = ((const struct VvSummand *)a)->term->id;
-    uint32_t second = ((const struct VvSummand *)b)->term->id;
-    return (first > second) - (first < second);
+    return VV_ORDER(((const struct VvSummand *)a)->term->id, ((const struct VvSummand *)b)->term->id);
 }
 
 static void push_summand(VvTerms *terms, VvTerm *term, uint64_t factor, bool *sorted) {
@@ -41,9 +39,8 @@ static VvTerm *finish_sum(VvTerms *terms, uint64_t constant) {
         return vv_sym_constant(terms, constant);
     if (count == 1 && factors[0] == 1 && constant == 0)
         return args[0];
-    VvTerm shape = {
-        .kind = VV_TERM_LINEAR, .count = count, .imm = {constant}, .args = args, .factors = factors};
-    return vv_term_intern(terms, &shape);
+    return VV_INTERN(terms, .kind = VV_TERM_LINEAR, .count = count, .imm = {constant}, .args = args,
+                     .factors = factors);
 }
 
 VvTerm *vv_sym_linear(VvTerms *terms, uint64_t constant, VvTerm *const *args, const uint64_t *factors,
@@ -88,7 +85,7 @@ static VvTerm *distance_between(VvTerms *terms, VvTerm *a, VvTerm *b) {
     if (a->kind != VV_TERM_MAX || b->kind != VV_TERM_MIN)
         return NULL;
     const VvTerm *pairs[] = {a, b};
-    for (uint32_t k = 0; k < VV_COUNT_OF(pairs); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(pairs); k++) {
         VvTerm *x = pairs[k]->args[0];
         VvTerm *y = pairs[k]->args[1];
         if (pairs[k]->count == 2 && vv_arc_signed_width(x->range) < 64 &&
@@ -102,9 +99,8 @@ static VvTerm *distance_between(VvTerms *terms, VvTerm *a, VvTerm *b) {
 
 VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b) {
     VvTerm *idiom = half_rounded_down(terms, a, b);
-    if (idiom || (idiom = distance_between(terms, a, b)))
-        return idiom;
-    return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
+    idiom = idiom ? idiom : distance_between(terms, a, b);
+    return idiom ? idiom : vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
 }
 
 VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
@@ -113,9 +109,9 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     if (term->kind != VV_TERM_LINEAR || term->count > terms->widest)
         return (VvSplit){term, false, 0};
     bool negated = (int64_t)term->factors[0] < 0;
+    uint64_t sign = negated ? UINT64_MAX : 1;
     if (!term->core)
-        term->core =
-            vv_sym_affine(terms, term, negated ? UINT64_MAX : 1, negated ? term->imm[0] : -term->imm[0]);
+        term->core = vv_sym_affine(terms, term, sign, -sign * term->imm[0]);
     return (VvSplit){term->core, negated, term->imm[0]};
 }
 
@@ -154,15 +150,11 @@ VvTermList vv_sym_flatten(VvTerms *terms, const VvTerm *like, VvTerm *const *arg
     return flat;
 }
 
-static uint64_t magnitude(uint64_t word) {
-    return (int64_t)word < 0 ? -word : word;
-}
-
 // The sum divided by the greatest number that divides its constant and its factors.
 static VvTerm *primitive_part(VvTerms *terms, VvTerm *sum, uint64_t *divisor) {
-    uint64_t common = magnitude(sum->imm[0]);
+    uint64_t common = vv_magnitude((int64_t)sum->imm[0]);
     for (uint32_t k = 0; k < sum->count; k++)
-        for (uint64_t next = magnitude(sum->factors[k]); next != 0;) {
+        for (uint64_t next = vv_magnitude((int64_t)sum->factors[k]); next != 0;) {
             uint64_t rest = common % next;
             common = next;
             next = rest;
@@ -196,11 +188,9 @@ VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
     }
     if (kept <= 1)
         return kept ? vv_sym_affine(terms, rest[0], factor, 0) : vv_sym_constant(terms, factor);
-    VvTerm shape = {.kind = VV_TERM_PRODUCT};
-    VvTermList flat = vv_sym_flatten(terms, &shape, rest, kept);
-    shape.args = flat.items;
-    shape.count = flat.count;
-    return vv_sym_affine(terms, vv_term_intern(terms, &shape), factor, 0);
+    VvTermList flat = vv_sym_flatten(terms, &(VvTerm){.kind = VV_TERM_PRODUCT}, rest, kept);
+    VvTerm *product = VV_INTERN(terms, .kind = VV_TERM_PRODUCT, .count = flat.count, .args = flat.items);
+    return vv_sym_affine(terms, product, factor, 0);
 }
 
 VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b) {
@@ -210,9 +200,8 @@ VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b) {
 }
 
 VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    bool swap = vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id);
-    VvTerm *args[] = {swap ? b : a, swap ? a : b};
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_MUL_HIGH, .count = 2, .args = args});
+    VvTerm **args = vv_sym_swaps(a, b) ? (VvTerm *[]){b, a} : (VvTerm *[]){a, b};
+    return VV_INTERN(terms, .kind = VV_TERM_MUL_HIGH, .count = 2, .args = args);
 }
 
 VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
@@ -223,7 +212,7 @@ VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
         return vv_sym_affine(terms, x, UINT64_MAX, 0);
     if (vv_sym_split(terms, x).negated)
         x = vv_sym_affine(terms, x, UINT64_MAX, 0);
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_ABS, .count = 1, .args = &x});
+    return VV_INTERN(terms, .kind = VV_TERM_ABS, .count = 1, .args = &x);
 }
 
 // Where either order will do, this is the one of an operand that is itself an extreme of that sign.
@@ -325,4 +314,14 @@ VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args) 
     case VV_TERM_FLOAT: return vv_sym_float(terms, (VvFloatOp)imm[0], args, like->count);
     }
     return vv_term_intern(terms, like);
+}
+
+VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args) {
+    bool are_own = term->count == 0 || memcmp(args, term->args, term->count * sizeof *args) == 0;
+    return are_own ? term : vv_sym_rebuild(terms, term, args);
+}
+
+VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count) {
+    VvTerm shape = {.kind = like->kind, .count = count, .imm = {like->imm[0]}};
+    return count == 1 ? args[0] : vv_sym_rebuild(terms, &shape, args);
 }

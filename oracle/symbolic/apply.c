@@ -19,7 +19,8 @@ static bool is_nan(uint64_t bits) {
 
 static uint64_t apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
     // A compiler may swap operands, so the choice between two NaNs is not left to it.
-    if (op <= VV_FP_DIV && (is_nan(a) || is_nan(b)))
+    bool has_two = vv_float_is_sum_or_product(op) || op == VV_FP_SUB || op == VV_FP_DIV;
+    if (has_two && (is_nan(a) || is_nan(b)))
         return (is_nan(a) ? a : b) | quiet_bit;
     __m128d x = as_double(a);
     __m128d y = as_double(b);
@@ -40,11 +41,14 @@ static uint64_t apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
     return 0;
 }
 
-static bool overflows(VvArithmetic op, uint64_t a, uint64_t b) {
-    VvWide x = (int64_t)a;
-    VvWide y = (int64_t)b;
-    VvWide exact = op == VV_ARITHMETIC_ADD ? x + y : op == VV_ARITHMETIC_SUB ? x - y : x * y;
-    return exact < INT64_MIN || exact > INT64_MAX;
+static bool overflows(VvArithmetic op, int64_t a, int64_t b) {
+    int64_t wrapped = 0;
+    switch (op) {
+    case VV_ARITHMETIC_ADD: return __builtin_add_overflow(a, b, &wrapped);
+    case VV_ARITHMETIC_SUB: return __builtin_sub_overflow(a, b, &wrapped);
+    case VV_ARITHMETIC_MUL: break;
+    }
+    return __builtin_mul_overflow(a, b, &wrapped);
 }
 
 static uint64_t overlay(const VvTerm *term, const uint64_t *args) {
@@ -57,16 +61,17 @@ static uint64_t overlay(const VvTerm *term, const uint64_t *args) {
     return result;
 }
 
+// One step of a term that takes any number of arguments.
 static uint64_t combine(const VvTerm *term, uint64_t a, uint64_t b) {
-    if (term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX) {
-        bool less = vv_word_number(a, term->imm[0]) < vv_word_number(b, term->imm[0]);
-        return less == (term->kind == VV_TERM_MIN) ? a : b;
+    switch (term->kind) {
+    case VV_TERM_PRODUCT: return a * b;
+    case VV_TERM_AND: return a & b;
+    case VV_TERM_OR: return a | b;
+    case VV_TERM_XOR: return a ^ b;
+    case VV_TERM_MIN: return vv_word_number(a, term->imm[0]) < vv_word_number(b, term->imm[0]) ? a : b;
+    case VV_TERM_MAX: return vv_word_number(a, term->imm[0]) < vv_word_number(b, term->imm[0]) ? b : a;
+    default: return apply_float((VvFloatOp)term->imm[0], a, b);
     }
-    if (term->kind == VV_TERM_FLOAT)
-        return apply_float((VvFloatOp)term->imm[0], a, b);
-    if (term->kind == VV_TERM_PRODUCT)
-        return a * b;
-    return term->kind == VV_TERM_AND ? a & b : term->kind == VV_TERM_OR ? a | b : a ^ b;
 }
 
 static uint64_t combine_all(const VvTerm *term, const uint64_t *args) {
@@ -102,7 +107,7 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args) {
     case VV_TERM_SELECT: return args[0] ? args[1] : args[2];
     case VV_TERM_IN: return vv_arc_has((VvArc){term->imm[0], term->imm[1]}, args[0]);
     case VV_TERM_LESS: return vv_word_number(args[0], term->imm[0]) < vv_word_number(args[1], term->imm[0]);
-    case VV_TERM_OVERFLOW: return overflows((VvArithmetic)term->imm[0], args[0], args[1]);
+    case VV_TERM_OVERFLOW: return overflows((VvArithmetic)term->imm[0], (int64_t)args[0], (int64_t)args[1]);
     case VV_TERM_OVERLAY: return overlay(term, args);
     case VV_TERM_FLOAT:
         return term->count == 1 ? apply_float((VvFloatOp)term->imm[0], args[0], 0) : combine_all(term, args);

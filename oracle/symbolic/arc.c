@@ -16,8 +16,8 @@ VvArc vv_arc_between(VvWide min, VvWide max) {
 }
 
 VvArc vv_arc_of_bits(uint32_t bits, bool is_signed) {
-    return bits >= 64 ? VV_ANY_WORD
-                      : (VvArc){is_signed ? ~vv_word_low_mask(bits - 1) : 0, vv_word_low_mask(bits)};
+    uint64_t least = is_signed && bits < 64 ? ~vv_word_low_mask(bits - 1) : 0;
+    return (VvArc){least, vv_word_low_mask(bits)};
 }
 
 VvArc vv_arc_add(VvArc a, VvArc b) {
@@ -64,7 +64,7 @@ static void append(VvWordSet *set, uint64_t first, uint64_t last) {
     if (set->count > 0) {
         uint64_t *end = &set->segments[set->count - 1].last;
         if (first <= *end || first - *end == 1 || set->count == VV_SET_SEGMENTS) {
-            *end = last > *end ? last : *end;
+            *end = VV_MAX(last, *end);
             return;
         }
     }
@@ -98,9 +98,7 @@ VvWordSet vv_set_union(const VvWordSet *a, const VvWordSet *b) {
 VvWordSet vv_set_intersection(const VvWordSet *a, const VvWordSet *b) {
     VvWordSet set = {0};
     for (uint32_t i = 0, j = 0; i < a->count && j < b->count;) {
-        uint64_t first = a->segments[i].first;
-        if (b->segments[j].first > first)
-            first = b->segments[j].first;
+        uint64_t first = VV_MAX(a->segments[i].first, b->segments[j].first);
         uint64_t last =
             a->segments[i].last < b->segments[j].last ? a->segments[i++].last : b->segments[j++].last;
         if (first <= last)
@@ -148,8 +146,13 @@ VvBounds vv_set_bounds(const VvWordSet *set, bool is_signed) {
     VvBounds all = vv_arc_bounds(segment(set, 0), is_signed);
     for (uint32_t k = 1; k < set->count; k++) {
         VvBounds next = vv_arc_bounds(segment(set, k), is_signed);
-        all.min = next.min < all.min ? next.min : all.min;
-        all.max = next.max > all.max ? next.max : all.max;
+        all = (VvBounds){VV_MIN(all.min, next.min), VV_MAX(all.max, next.max)};
     }
     return all;
+}
+
+VvArc vv_set_signed_hull(const VvWordSet *set) {
+    VvBounds bounds = vv_set_bounds(set, true);
+    VvArc as_signed = vv_arc_between(bounds.min, bounds.max);
+    return as_signed.span == UINT64_MAX ? vv_set_hull(set) : as_signed;
 }

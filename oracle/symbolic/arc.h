@@ -1,7 +1,8 @@
-// Sets of 64-bit words: one arc of the circle of 2^64 values, or a few segments.
+// Sets of 64-bit words: one wrapped interval, which may run from 2^64 - 1 on to 0, or a few segments.
 #ifndef VV_ORACLE_SYMBOLIC_ARC_H
 #define VV_ORACLE_SYMBOLIC_ARC_H
 
+#include "ir/arithmetic.h"
 #include "oracle/support/bits.h"
 
 // Aligned as the arena aligns.
@@ -42,7 +43,7 @@ VvArc vv_arc_between(VvWide min, VvWide max);
 VvArc vv_arc_of_bits(uint32_t bits, bool is_signed);
 VvArc vv_arc_add(VvArc a, VvArc b);
 VvArc vv_arc_scale(VvArc range, uint64_t factor);
-// The smallest arc that holds both.
+// The smallest interval that holds both.
 VvArc vv_arc_join(VvArc a, VvArc b);
 // `range` must leave out some word.
 VvArc vv_arc_complement(VvArc range);
@@ -72,9 +73,11 @@ VvWordSet vv_set_intersection(const VvWordSet *a, const VvWordSet *b);
 VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset);
 bool vv_set_meets(const VvWordSet *set, VvArc range);
 bool vv_sets_equal(const VvWordSet *a, const VvWordSet *b);
-// The smallest arc that holds the set.
+// The smallest interval that holds the set.
 VvArc vv_set_hull(const VvWordSet *set);
 // The set must not be empty.
 VvBounds vv_set_bounds(const VvWordSet *set, bool is_signed);
+// Its signed bounds, unless they hold every word; then its hull.
+VvArc vv_set_signed_hull(const VvWordSet *set);
 
 #endif

@@ -1,13 +1,18 @@
 // Chooses what to ask the solver: few hypotheses and much abstraction first, so that lanes share an answer.
 #include "oracle/symbolic/decide.h"
 
+// Allowances of work, in the units of VvQuery.effort.
 enum {
-    SLIGHT_EFFORT = 30000,
-    QUICK_EFFORT = 300000,
-    FULL_EFFORT = 1500000,
-    MOST_HYPOTHESES = 200,
-    MOST_MERGED = 3,
-    SMALL_GOAL = 24
+    SLIGHT_EFFORT = 30000, // for a guess that may well be false
+    QUICK_EFFORT = 300000, // for an abstraction, where an exact query may follow
+    FULL_EFFORT = 1500000, // for the exact query
+};
+enum {
+    MOST_HYPOTHESES = 200, // facts in one query
+    MOST_MERGED = 3,       // facts whose parts are matched with a goal's
+    SMALL_GOAL = 24,       // terms; so few are worth a query in bits for a guess
+    QUICK_BITS = 24,       // unknowns of more bits are quicker as integers
+    LINKING_ROUNDS = 2,    // a fact is linked to the goal directly, or by way of one other
 };
 
 typedef enum Reach {
@@ -37,17 +42,11 @@ static bool is_about_indexes(VvTerms *terms, VvTerm *term) {
     VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
         if ((*leaf)->imm[0] < 64)
             return false;
-    VvTermList cone = {0};
-    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    VvTermList cone = vv_cone_of(terms, term);
     VV_FOR_EACH (node, cone)
         if (!vv_suits_integers(*node))
             return false;
     return true;
-}
-
-static void mark_leaves(VvTerms *terms, VvTerm *term, uint32_t mark) {
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
-        (*leaf)->mark = mark;
 }
 
 static bool links(VvTerms *terms, VvTerm *fact, uint32_t mark, Reach reach) {
@@ -57,32 +56,24 @@ static bool links(VvTerms *terms, VvTerm *fact, uint32_t mark, Reach reach) {
     return false;
 }
 
-static bool has_only_marked_leaves(VvTerms *terms, VvTerm *fact, uint32_t mark) {
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, fact))
-        if ((*leaf)->mark != mark)
-            return false;
-    return true;
-}
-
 // The negated goal, and the facts within reach of it.
 static VvTermList conditions_for(const VvDecider *decider, VvTerm *goal, Reach reach) {
     VvTerms *terms = decider->terms;
-    uint32_t mark = vv_new_mark(terms);
-    mark_leaves(terms, goal, mark);
-    uint32_t rounds = reach == REACH_OWN ? 0 : reach == REACH_DATA ? 1 : 2;
-    for (uint32_t round = 0; round < rounds; round++) {
+    uint32_t mark = vv_mark_all(*vv_term_leaves(terms, goal), vv_new_mark(terms)); // the leaves in reach
+    uint32_t rounds = reach == REACH_DATA ? 1 : LINKING_ROUNDS;
+    for (uint32_t round = 0; reach != REACH_OWN && round < rounds; round++) {
         VvTermList linked = {0};
         VV_FOR_EACH (fact, decider->facts->conditions)
             if (links(terms, *fact, mark, reach))
                 *VV_PUSH(terms->arena, linked) = *fact;
         VV_FOR_EACH (fact, linked)
-            mark_leaves(terms, *fact, mark);
+            vv_mark_all(*vv_term_leaves(terms, *fact), mark);
     }
     VvTermList conditions = {0};
     *VV_PUSH(terms->arena, conditions) = vv_sym_not(terms, goal);
     vv_terms_tick(terms, decider->facts->conditions.count);
     VV_FOR_EACH (fact, decider->facts->conditions)
-        if (conditions.count <= MOST_HYPOTHESES && has_only_marked_leaves(terms, *fact, mark))
+        if (conditions.count <= MOST_HYPOTHESES && vv_leaves_are_marked(terms, *fact, mark))
             *VV_PUSH(terms->arena, conditions) = *fact;
     return conditions;
 }
@@ -90,6 +81,10 @@ static VvTermList conditions_for(const VvDecider *decider, VvTerm *goal, Reach r
 static bool refutes(const VvDecider *decider, VvQuery query) {
     query.guesses_first = true;
     return vv_solve(decider->solver, decider->terms, &query) == VV_ANSWER_IMPOSSIBLE;
+}
+
+static bool refutes_in(const VvDecider *decider, VvTheory theory, uint32_t effort, VvTermList conditions) {
+    return refutes(decider, (VvQuery){.conditions = conditions, .theory = theory, .effort = effort});
 }
 
 static bool is_product(const VvTerm *term, const void *context) {
@@ -110,8 +105,7 @@ static bool is_moved_index(const VvTerm *term, const void *context) {
 }
 
 static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, roots.items, roots.count, NULL, NULL, &cone);
+    VvTermList cone = vv_cone_of_all(terms, roots);
     VV_FOR_EACH (node, cone)
         if (is_wanted(*node, NULL))
             return true;
@@ -120,21 +114,17 @@ static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
 
 // That x and `loose` agree in their low bits. The constructors would see at once that they do.
 static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
-    VvTerm *changed =
-        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose}});
-    VvTerm *low =
-        vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits}});
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_IN, .count = 1, .args = &low});
+    VvTerm *changed = VV_INTERN(terms, .kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose});
+    VvTerm *low = VV_INTERN(terms, .kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits});
+    return VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &low);
 }
 
 // Adds that each product agrees with the same product of narrower operands, where the query has both.
 static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) {
     VvTermList cone = {0};
     vv_term_cone(terms, conditions.items, conditions.count, is_costly, NULL, &cone);
-    uint32_t present = vv_new_mark(terms);
-    VV_FOR_EACH (node, cone)
-        (*node)->mark = present;
-    conditions.capacity = conditions.count; // so that adding to it makes a copy
+    uint32_t present = vv_mark_all(cone, vv_new_mark(terms));
+    VV_COPY_ON_PUSH(conditions);
     VV_FOR_EACH (node, cone)
         for (uint32_t bits = 32; bits >= 8 && (*node)->kind == VV_TERM_PRODUCT; bits /= 2) {
             VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
@@ -144,15 +134,19 @@ static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) 
     return conditions;
 }
 
+static bool refutes_without_products(const VvDecider *decider, VvTermList conditions) {
+    return refutes_in(decider, VV_THEORY_BITS_WITHOUT_PRODUCTS, QUICK_EFFORT, conditions);
+}
+
 static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
     VvQuery exact = {.conditions = conditions, .effort = FULL_EFFORT};
     if (has_any(decider->terms, conditions, is_costly)) {
         VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
                             .is_opaque = is_costly,
                             .effort = QUICK_EFFORT};
-        VvQuery functions = {
-            .conditions = conditions, .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS, .effort = QUICK_EFFORT};
-        return refutes(decider, abstract) || refutes(decider, functions) || refutes(decider, exact);
+
+        return refutes(decider, abstract) || refutes_without_products(decider, conditions) ||
+               refutes(decider, exact);
     }
     VvQuery any_lane = {.conditions = conditions, .is_opaque = is_moved_index, .effort = QUICK_EFFORT};
     return (has_any(decider->terms, conditions, is_moved_index) && refutes(decider, any_lane)) ||
@@ -160,8 +154,7 @@ static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
 }
 
 static bool refutes_in_integers(const VvDecider *decider, VvTermList conditions) {
-    return refutes(decider,
-                   (VvQuery){.conditions = conditions, .theory = VV_THEORY_INTEGERS, .effort = QUICK_EFFORT});
+    return refutes_in(decider, VV_THEORY_INTEGERS, QUICK_EFFORT, conditions);
 }
 
 static bool is_marked(const VvTerm *term, const void *context) {
@@ -180,59 +173,72 @@ static bool favours_integers(VvTermList cone, uint32_t hidden) {
     VV_FOR_EACH (node, cone) {
         if ((*node)->mark != hidden && !vv_suits_integers(*node))
             return false;
-        wide |= (*node)->range.span >> 24 != 0;
+        wide |= (*node)->range.span >> QUICK_BITS != 0;
     }
     return wide;
 }
 
-/* Asks with every term that both sides are built from taken as an unknown. A term counts as shared also
- * if either side has it with its upper bits stripped. */
+// The terms of two sides, as two sets.
+typedef struct Sharing {
+    uint32_t hidden;  // those that both sides are built from, which a query takes as unknowns
+    uint32_t exposed; // all the others, of either side
+} Sharing;
+
+static Sharing find_shared(VvTerms *terms, VvTerm *side, VvTermList others) {
+    Sharing sets = {.hidden = vv_new_mark(terms)};
+    sets.exposed = vv_mark_all(vv_cone_of_all(terms, others), vv_new_mark(terms));
+    VvTermList cone = vv_cone_of(terms, side);
+    VV_FOR_EACH (node, cone) {
+        bool is_shared = (*node)->mark == sets.exposed;
+        (*node)->mark = is_shared && is_worth_hiding(*node) ? sets.hidden : sets.exposed;
+    }
+    return sets;
+}
+
+// Adds what the facts know of the term, if that halves its range and the query could not see it.
+static void add_known_range(VvFacts *facts, Sharing sets, VvTerm *term, VvTermList *conditions) {
+    if (term->mark != sets.hidden && !vv_facts_speak_of(facts, term))
+        return;
+    VvArc known = vv_facts_range(facts, term);
+    if (known.span < term->range.span / 2)
+        *VV_PUSH(facts->terms->arena, *conditions) = vv_sym_in_range(facts->terms, term, known);
+}
+
+// A side may have a hidden term with its upper bits stripped. Adds that the two agree, and hides that too.
+static void add_stripped_forms(VvTerms *terms, Sharing sets, VvTerm *term, VvTermList *conditions) {
+    for (uint32_t bits = 32; bits >= 8 && term->mark == sets.hidden && term->count > 0; bits /= 2) {
+        VvTerm *loose = vv_sym_low_bits(terms, term, bits);
+        if (loose->mark == sets.exposed && !vv_term_is_constant(loose)) {
+            loose->mark = loose->count > 1 ? sets.hidden : sets.exposed;
+            *VV_PUSH(terms->arena, *conditions) = raw_agreement(terms, term, loose, bits);
+        }
+    }
+}
+
+// Asks with every term that `side` shares with the `others` taken as an unknown.
 static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
                                        VvTerm *side, VvTermList others) {
     VvTerms *terms = decider->terms;
-    uint32_t seen = vv_new_mark(terms);
-    uint32_t hidden = vv_new_mark(terms);
+    Sharing sets = find_shared(terms, side, others);
     VvTermList cone = {0};
-    vv_term_cone(terms, others.items, others.count, NULL, NULL, &cone);
+    vv_term_cone(terms, &side, 1, is_marked, &sets.hidden, &cone);
+    VV_COPY_ON_PUSH(conditions);
     VV_FOR_EACH (node, cone)
-        (*node)->mark = seen;
-    vv_term_cone(terms, &side, 1, NULL, NULL, &cone);
+        add_known_range(decider->facts, sets, *node, &conditions);
     VV_FOR_EACH (node, cone)
-        (*node)->mark = (*node)->mark == seen && is_worth_hiding(*node) ? hidden : seen;
-    vv_term_cone(terms, &side, 1, is_marked, &hidden, &cone);
-    conditions.capacity = conditions.count; // so that adding to it makes a copy
-    VV_FOR_EACH (node, cone) {
-        bool is_news = (*node)->mark == hidden || vv_facts_speak_of(decider->facts, *node);
-        VvArc known = is_news ? vv_facts_range(decider->facts, *node) : VV_ANY_WORD;
-        if (known.span < (*node)->range.span / 2)
-            *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, *node, known);
-    }
-    VV_FOR_EACH (node, cone)
-        for (uint32_t bits = 32; bits >= 8 && (*node)->mark == hidden && (*node)->count > 0; bits /= 2) {
-            VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
-            if (loose->mark == seen && !vv_term_is_constant(loose)) {
-                loose->mark = loose->count > 1 ? hidden : seen;
-                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
-            }
-        }
-    vv_term_cone(terms, conditions.items, conditions.count, is_marked, &hidden, &cone);
-    if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, hidden))
+        add_stripped_forms(terms, sets, *node, &conditions);
+    vv_term_cone(terms, conditions.items, conditions.count, is_marked, &sets.hidden, &cone);
+    if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, sets.hidden))
         return false;
-    return refutes(decider, (VvQuery){.conditions = conditions,
-                                      .theory = theory,
-                                      .is_opaque = is_marked,
-                                      .context = &hidden,
-                                      .effort = theory == VV_THEORY_INTEGERS ? SLIGHT_EFFORT : QUICK_EFFORT});
+    uint32_t effort = theory == VV_THEORY_INTEGERS ? SLIGHT_EFFORT : QUICK_EFFORT;
+    return refutes(decider, (VvQuery){conditions, theory, is_marked, &sets.hidden, .effort = effort});
 }
 
 // Of the facts with exactly the goal's leaves, those that share most with it, the latest last.
 static VvTermList nearest_facts(const VvDecider *decider, VvTermList own) {
     VvTerms *terms = decider->terms;
-    uint32_t in_goal = vv_new_mark(terms);
-    VvTermList cone = {0};
-    vv_term_cone(terms, own.items, 1, NULL, NULL, &cone);
-    VV_FOR_EACH (node, cone)
-        (*node)->mark = in_goal;
+    VvTermList cone = vv_cone_of(terms, own.items[0]);
+    uint32_t in_goal = vv_mark_all(cone, vv_new_mark(terms));
     VvTermList nearest = {0};
     uint32_t most = 0;
     for (uint32_t k = 1; k < own.count; k++) {
@@ -243,7 +249,7 @@ static VvTermList nearest_facts(const VvDecider *decider, VvTermList own) {
         VV_FOR_EACH (node, cone)
             shared += (*node)->mark == in_goal && !vv_term_is_constant(*node);
         nearest.count = shared > most ? 0 : nearest.count;
-        most = shared > most ? shared : most;
+        most = VV_MAX(most, shared);
         if (shared == most)
             *VV_PUSH(terms->arena, nearest) = own.items[k];
     }
@@ -304,26 +310,17 @@ static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
             refutes_with_shared_hidden(decider, VV_THEORY_BITS, conditions, goal, nearest));
 }
 
-static bool mentions_memory(VvTerms *terms, VvTerm *term) {
-    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
-        if ((*leaf)->kind == VV_TERM_LOAD)
-            return true;
-    return false;
-}
-
+// Such a wrap is taken as an unknown, unless it is in the set of exact ones that `context` points to.
 static bool discards_bits(const VvTerm *term, const void *context) {
     return term->kind == VV_TERM_WRAP && term->args[0]->range.span >> term->imm[0] > 1 &&
            !is_marked(term, context);
 }
 
 /* Vector code sums narrow items in narrow lanes, where the normal form has dropped their extensions. Adds
- * that such a lane is the wrap of the wide sum that a condition checks, and marks those wraps. */
-static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditions, uint32_t mark) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, conditions.items, conditions.count, NULL, NULL, &cone);
-    uint32_t present = vv_new_mark(terms);
-    VV_FOR_EACH (node, cone)
-        (*node)->mark = present;
+ * that such a lane is the wrap of the wide sum that a condition checks, and puts those wraps in the set
+ * `exact`. */
+static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditions, uint32_t exact) {
+    uint32_t present = vv_mark_all(vv_cone_of_all(terms, conditions), vv_new_mark(terms));
     for (uint32_t k = 0, count = conditions.count; k < count; k++) {
         const VvTerm *test = vv_sym_as_choice(conditions.items[k]).condition;
         if (!test || test->kind != VV_TERM_IN || test->args[0]->kind != VV_TERM_LINEAR)
@@ -332,9 +329,9 @@ static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditio
             VvTerm *lane = vv_sym_wrap(terms, test->args[0], bits, true);
             if (lane->kind != VV_TERM_WRAP || lane->mark != present)
                 continue;
-            VvTerm *wrap = vv_term_intern(
-                terms, &(VvTerm){.kind = VV_TERM_WRAP, .count = 1, .args = test->args, .imm = {bits, true}});
-            wrap->mark = mark;
+            VvTerm *wrap =
+                VV_INTERN(terms, .kind = VV_TERM_WRAP, .count = 1, .args = test->args, .imm = {bits, true});
+            wrap->mark = exact;
             *VV_PUSH(terms->arena, conditions) = vv_sym_is_zero(terms, vv_sym_minus(terms, lane, wrap));
         }
     }
@@ -363,7 +360,7 @@ static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
 
 static bool solve(const VvDecider *decider, VvTerm *goal) {
     bool indexes = is_about_indexes(decider->terms, goal);
-    bool loads = mentions_memory(decider->terms, goal);
+    bool loads = vv_mentions_memory(decider->terms, goal);
     if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
         return true;
     if (!indexes && (checks_a_sum(goal) || is_arithmetic(decider->terms, goal)) &&
@@ -380,9 +377,7 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
         return true;
     VvTermList linked = conditions_for(decider, goal, REACH_LINKED);
     return refutes_in_integers(decider, linked) ||
-           (linked.count > data.count && refutes(decider, (VvQuery){.conditions = linked,
-                                                                    .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
-                                                                    .effort = QUICK_EFFORT}));
+           (linked.count > data.count && refutes_without_products(decider, linked));
 }
 
 static bool decide_each(const VvDecider *decider, VvTermList parts) {
@@ -404,7 +399,7 @@ bool vv_decide(const VvDecider *decider, VvTerm *condition) {
     if (!is_plain(decider, simple) && (vv_term_is_constant(simple) || !solve(decider, simple)))
         return false;
     // Ranges on data let later terms be simplified. A goal about an index would only crowd later queries.
-    if (mentions_memory(decider->terms, condition))
+    if (vv_mentions_memory(decider->terms, condition))
         vv_facts_assume(decider->facts, condition);
     return true;
 }
@@ -416,9 +411,7 @@ bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
     if (is_plain(decider, goal))
         return true;
     Reach reach = is_about_indexes(decider->terms, goal) ? REACH_INDEXES : REACH_OWN;
-    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, reach),
-                                      .theory = VV_THEORY_INTEGERS,
-                                      .effort = SLIGHT_EFFORT});
+    return refutes_in(decider, VV_THEORY_INTEGERS, SLIGHT_EFFORT, conditions_for(decider, goal, reach));
 }
 
 // A guard that can never pass is lost among the other facts in one query.
@@ -433,11 +426,8 @@ static bool one_fact_is_impossible(const VvDecider *decider) {
 
 bool vv_decide_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
-    return vv_facts_show(decider->facts, vv_sym_constant(decider->terms, 0)) ||
-           refutes_in_integers(decider, all) || one_fact_is_impossible(decider) ||
-           refutes(decider, (VvQuery){.conditions = all,
-                                      .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
-                                      .effort = QUICK_EFFORT});
+    return vv_facts_show_impossible(decider->facts) || refutes_in_integers(decider, all) ||
+           one_fact_is_impossible(decider) || refutes_without_products(decider, all);
 }
 
 VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
@@ -468,9 +458,7 @@ static bool equal_as_integers(const VvDecider *decider, VvTerm *a, VvTerm *b, ui
         return false;
     VvTerm *goal =
         vv_sym_equal(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false));
-    return refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
-                                      .theory = VV_THEORY_INTEGERS,
-                                      .effort = SLIGHT_EFFORT});
+    return refutes_in(decider, VV_THEORY_INTEGERS, SLIGHT_EFFORT, conditions_for(decider, goal, REACH_OWN));
 }
 
 bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
@@ -478,12 +466,8 @@ bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uin
     if (quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits))
         return true;
     VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
-    VvTermList cone = {0};
-    vv_term_cone(decider->terms, &goal, 1, NULL, NULL, &cone);
-    return !vv_term_is_constant(goal) && cone.count <= SMALL_GOAL &&
-           refutes(decider, (VvQuery){.conditions = conditions_for(decider, goal, REACH_OWN),
-                                      .theory = VV_THEORY_BITS_WITHOUT_PRODUCTS,
-                                      .effort = QUICK_EFFORT});
+    return !vv_term_is_constant(goal) && vv_cone_of(decider->terms, goal).count <= SMALL_GOAL &&
+           refutes_without_products(decider, conditions_for(decider, goal, REACH_OWN));
 }
 
 bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {

@@ -3,7 +3,7 @@
 #ifndef VV_ORACLE_SYMBOLIC_DECIDE_H
 #define VV_ORACLE_SYMBOLIC_DECIDE_H
 
-#include "oracle/symbolic/facts.h"
+#include "oracle/symbolic/samples.h"
 #include "oracle/symbolic/solver.h"
 
 typedef struct VvDecider {
@@ -12,7 +12,7 @@ typedef struct VvDecider {
     VvSolver *solver;
 } VvDecider;
 
-// A condition that needed the solver joins the facts.
+// A proved condition on loaded data joins the facts, unless it was plain already.
 bool vv_decide(const VvDecider *decider, VvTerm *condition);
 // The same by one small query at most, for a condition that may well be false, or that can be done without.
 bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition);
@@ -31,8 +31,6 @@ void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b,
 bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
-// The term's value for leaves made up from the seed, within their known ranges.
-uint64_t vv_sample(const VvDecider *decider, VvTerm *term, uint64_t seed);
 // The solver's part of vv_decide_equal, with no attempt to take the terms apart.
 bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
 // The condition that a and b agree in their low `bits`.

@@ -7,7 +7,10 @@
 
 #include <stdlib.h>
 
-enum { FEW_OPERANDS = 4, DEEPEST_DESCENT = 24 };
+enum {
+    FEW_OPERANDS = 4,     // Z3 takes so many at once; and so many guesses may fail before a search ends
+    DEEPEST_DESCENT = 24, // through operations that both sides share
+};
 
 typedef struct ChainOperand {
     VvTerm *term;
@@ -36,13 +39,19 @@ static uint64_t key_of_leaves(VvTerms *terms, VvTerm *term) {
     return key;
 }
 
+// The term's value in the first or the second of the samples that are made of any words.
+static uint64_t sample(const Balance *balance, VvTerm *term, bool second) {
+    return vv_samples_of(balance->decider->terms, balance->decider->facts, term)->values[second ? 3 : 1];
+}
+
+// In a sum, operands cancel if they change alike from one sample to the next, whatever their signs.
 static uint64_t key_of_sample(const Balance *balance, const ChainOperand *operand) {
     uint64_t mask = vv_word_low_mask(balance->bits);
-    uint64_t value = vv_sample(balance->decider, operand->term, 1);
+    uint64_t value = sample(balance, operand->term, false);
     if (balance->like)
         return value & mask;
-    uint64_t change = operand->factor * (value - vv_sample(balance->decider, operand->term, 3));
-    return (change & mask) < (-change & mask) ? change & mask : -change & mask;
+    uint64_t change = operand->factor * (value - sample(balance, operand->term, true));
+    return VV_MIN(change & mask, -change & mask);
 }
 
 static uint32_t root_of(ChainOperand *operands, uint32_t k) {
@@ -58,6 +67,8 @@ static void key_by_links(Balance *balance) {
     VvTerms *terms = balance->decider->terms;
     ChainOperand *operands = balance->operands.items;
     uint32_t count = balance->operands.count;
+    // While a leaf is `counted`, its slot is how many operands have it. Once `claimed`, it is the first of
+    // them.
     uint32_t counted = vv_new_mark(terms);
     uint32_t claimed = vv_new_mark(terms);
     for (uint32_t k = 0; k < count; k++) {
@@ -84,9 +95,7 @@ static void key_by_links(Balance *balance) {
 static int by_key(const void *first, const void *second) {
     const ChainOperand *a = first;
     const ChainOperand *b = second;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return (a->term->id > b->term->id) - (a->term->id < b->term->id);
+    return a->key != b->key ? VV_ORDER(a->key, b->key) : VV_ORDER(a->term->id, b->term->id);
 }
 
 static void sort_into_groups(Balance *balance, Grouping grouping) {
@@ -113,9 +122,7 @@ static VvTerm *side_of(const Balance *balance, const ChainOperand *group, uint32
         }
     if (!balance->like)
         return vv_sym_linear(terms, 0, args, factors, taken);
-    VvTerm like = *balance->like;
-    like.count = taken;
-    return taken == 0 ? NULL : taken == 1 ? args[0] : vv_sym_rebuild(terms, &like, args);
+    return taken ? vv_sym_combine(terms, balance->like, args, taken) : NULL;
 }
 
 // Proves that the group's two sides are equal or, in a sum, differ by a constant.
@@ -125,17 +132,16 @@ static bool settle_group(Balance *balance, const ChainOperand *group, uint32_t c
     VvTerm *right = side_of(balance, group, count, true);
     if (balance->like)
         return left && right && equal_at(decider, left, right, balance->bits, balance->depth + 1);
-    uint64_t excess = vv_sample(balance->decider, left, 1) - vv_sample(balance->decider, right, 1);
-    bool steady = ((vv_sample(balance->decider, left, 3) - vv_sample(balance->decider, right, 3) - excess) &
-                   vv_word_low_mask(balance->bits)) == 0;
+    uint64_t excess = sample(balance, left, false) - sample(balance, right, false);
+    uint64_t again = sample(balance, left, true) - sample(balance, right, true);
     // Samples that break the path's facts say nothing, and then zero is the best guess.
-    excess = steady ? excess : 0;
+    excess = (again - excess) & vv_word_low_mask(balance->bits) ? 0 : excess;
     right = vv_sym_affine(decider->terms, right, 1, excess);
-    if (!(count <= FEW_OPERANDS ? equal_at(decider, left, right, balance->bits, balance->depth + 1)
-                                : vv_solve_equal(decider, left, right, balance->bits)))
-        return false;
-    balance->constant += excess;
-    return true;
+    bool is_equal = count <= FEW_OPERANDS ? equal_at(decider, left, right, balance->bits, balance->depth + 1)
+                                          : vv_solve_equal(decider, left, right, balance->bits);
+    if (is_equal)
+        balance->constant += excess;
+    return is_equal;
 }
 
 static void settle_groups(Balance *balance, Grouping grouping) {
@@ -223,8 +229,7 @@ static bool equal_args(const Balance *at, const VvTerm *a, const VvTerm *b, uint
 
 // Whether the term is too much for the solver as a whole.
 static bool is_bulky(VvTerms *terms, VvTerm *term) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
+    VvTermList cone = vv_cone_of(terms, term);
     uint32_t leaves = 0;
     VV_FOR_EACH (node, cone) {
         VvTermKind kind = (*node)->kind;
@@ -245,12 +250,13 @@ static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
         return false;
     if (kind != VV_TERM_FLOAT && kind != VV_TERM_LOAD && !is_bulky(terms, a))
         return false;
-    if (kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR || kind == VV_TERM_PRODUCT)
+    if (vv_term_is_bitwise(a) || kind == VV_TERM_PRODUCT)
         return equal_in_any_order(at, a, b);
+    // The low bits of the other operations may depend on more bits of their operands.
     uint32_t bits = at.bits;
     at.bits = 64;
     if (kind == VV_TERM_MIN || kind == VV_TERM_MAX ||
-        (kind == VV_TERM_FLOAT && terms->reassociate && a->imm[0] <= VV_FP_MUL))
+        (kind == VV_TERM_FLOAT && terms->reassociate && vv_float_is_sum_or_product(a->imm[0])))
         return equal_in_any_order(at, a, b);
     if (kind == VV_TERM_SELECT)
         return equal_at(at.decider, a->args[0], b->args[0], 64, at.depth + 1) &&
@@ -259,17 +265,17 @@ static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
     if (kind == VV_TERM_LSHR && a->args[1] == b->args[1] && vv_term_is_constant(a->args[1]) &&
         bits + a->args[1]->imm[0] < 64)
         return equal_args(&at, a, b, bits + (uint32_t)a->args[1]->imm[0]);
+    if (kind == VV_TERM_WRAP)
+        return equal_args(&at, a, b, (uint32_t)a->imm[0]);
     bool is_single = kind == VV_TERM_FLOAT && a->imm[0] == VV_FP_FROM_SINGLE;
-    return equal_args(&at, a, b, kind == VV_TERM_WRAP ? (uint32_t)a->imm[0] : is_single ? 32 : 64);
+    return equal_args(&at, a, b, is_single ? 32 : 64);
 }
 
 /* A load's term holds every store that ranges alone could not keep from it. Where only one side has such a
  * store, it probably misses. Returns whether that was proved of any, so that they now simplify away. */
 static bool rule_out_collisions(const VvDecider *decider, VvTerm *a, VvTerm *b) {
     VvTerms *terms = decider->terms;
-    VvTermList sides[2] = {0};
-    vv_term_cone(terms, &a, 1, NULL, NULL, &sides[0]);
-    vv_term_cone(terms, &b, 1, NULL, NULL, &sides[1]);
+    VvTermList sides[] = {vv_cone_of(terms, a), vv_cone_of(terms, b)};
     VvTermList overlays = {0};
     for (uint32_t side = 0; side < 2; side++) {
         uint32_t shared = vv_new_mark(terms);

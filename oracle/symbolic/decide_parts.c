@@ -7,83 +7,36 @@
 
 #include <stdlib.h>
 
-enum { SAMPLES = 16, SMALL_CONE = 16, LARGEST_CONE = 20000, MOST_FAILURES = 32 };
+enum {
+    SMALL_CONE = 16,      // terms; Z3 takes so few as a whole
+    LARGEST_CONE = 20000, // beyond this the search costs more than it can save
+    MOST_FAILURES = 32,   // pairs that only looked equal, at a few queries each
+};
 
-// What a term gave in the samples, and where its leaves lie. Equal parts have equal prints.
+// What a term gave in the samples, and where its leaves lie. Equal parts have equal hashes.
 typedef struct Print {
     VvTerm *term;
     uint64_t hash;
     uint64_t first_value;
-    uint32_t first_leaf;
-    uint32_t last_leaf;
+
     bool varies;
 } Print;
 
-typedef struct Sampling {
-    VvFacts *facts;
-    uint64_t seed;
-} Sampling;
-
-// Half the samples use few values, so that comparisons for equality come out both ways.
-// A value that the facts rule out is moved to one that they allow.
-static uint64_t sample_value(VvTerm *term, uint64_t value, void *context) {
-    const Sampling *sampling = context;
-    if (vv_term_is_leaf(term)) {
-        uint64_t random = vv_scramble(term->id + (sampling->seed << 32));
-        value = (sampling->seed % 2 ? random : random % 3 - 1) & term->may_set;
-    }
-    // No sample makes two places collide, so a load would look the same with any stores over it.
-    if (term->kind == VV_TERM_OVERLAY)
-        value ^= vv_scramble(term->args[1]->id) & term->may_set;
-    VvArc range = vv_facts_range(sampling->facts, term);
-    return vv_arc_has(range, value) ? value
-                                    : range.low + vv_scramble(value + sampling->seed) % (range.span + 1);
-}
-
-uint64_t vv_sample(const VvDecider *decider, VvTerm *term, uint64_t seed) {
-    VvTermList cone = {0};
-    vv_term_cone(decider->terms, &term, 1, NULL, NULL, &cone);
-    return vv_term_evaluate_cone(decider->terms, cone, sample_value,
-                                 &(Sampling){decider->facts, seed})[cone.count - 1];
-}
-
-static void find_leaf_span(Print *prints, Print *print) {
-    const VvTerm *term = print->term;
-    bool is_leaf = vv_term_is_leaf(term);
-    print->first_leaf = is_leaf ? term->id : UINT32_MAX;
-    print->last_leaf = is_leaf ? term->id : 0;
-    for (uint32_t k = 0; !is_leaf && k < term->count; k++) {
-        const Print *arg = &prints[term->args[k]->slot];
-        print->first_leaf = arg->first_leaf < print->first_leaf ? arg->first_leaf : print->first_leaf;
-        print->last_leaf = arg->last_leaf > print->last_leaf ? arg->last_leaf : print->last_leaf;
-    }
-}
-
 // A condition and its negation get one hash, and differ in `first_value`.
-static Print *take_prints(const VvDecider *decider, VvTermList cone) {
-    Print *prints = VV_TERMS_NEW(decider->terms, Print, cone.count);
-    for (uint64_t seed = 0; seed < SAMPLES; seed++) {
-        const uint64_t *values =
-            vv_term_evaluate_cone(decider->terms, cone, sample_value, &(Sampling){decider->facts, seed});
-        for (uint32_t k = 0; k < cone.count; k++) {
-            prints[k].first_value = seed == 0 ? values[k] : prints[k].first_value;
-            prints[k].varies |= values[k] != prints[k].first_value;
-            uint64_t flip = vv_term_is_condition(cone.items[k]) ? prints[k].first_value : 0;
-            prints[k].hash = vv_scramble(prints[k].hash + 1) + (values[k] ^ flip);
-        }
+static Print print_of(VvFacts *facts, VvTerm *term) {
+    const VvSamples *samples = vv_samples_of(facts->terms, facts, term);
+    Print print = {.term = term, .first_value = samples->values[0]};
+    uint64_t flip = vv_term_is_condition(term) ? print.first_value : 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++) {
+        print.varies |= samples->values[k] != print.first_value;
+        print.hash = vv_scramble(print.hash + 1) + (samples->values[k] ^ flip);
     }
-    for (uint32_t k = 0; k < cone.count; k++) {
-        prints[k].term = cone.items[k];
-        find_leaf_span(prints, &prints[k]);
-        prints[k].hash += vv_scramble((uint64_t)prints[k].first_leaf << 32 | prints[k].last_leaf);
-    }
-    return prints;
+    print.hash += vv_scramble((uint64_t)samples->first_leaf << 32 | samples->last_leaf);
+    return print;
 }
 
-static int by_hash(const void *first, const void *second) {
-    const Print *a = first;
-    const Print *b = second;
-    return (a->hash > b->hash) - (a->hash < b->hash);
+static int by_hash(const void *a, const void *b) {
+    return VV_ORDER(((const Print *)a)->hash, ((const Print *)b)->hash);
 }
 
 static bool is_easy_as_a_whole(VvTermList cone) {
@@ -95,13 +48,14 @@ static bool is_easy_as_a_whole(VvTermList cone) {
 
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other) {
     VvTerms *terms = decider->terms;
-    VvTermList cone = {0};
-    vv_term_cone(terms, &wanted, 1, NULL, NULL, &cone);
-    uint32_t wanted_count = cone.count;
-    vv_term_cone(terms, (VvTerm *[]){wanted, other}, 2, NULL, NULL, &cone);
+    // The cone begins with the parts of `wanted`.
+    uint32_t wanted_count = vv_cone_of(terms, wanted).count;
+    VvTermList cone = vv_cone_of_all(terms, (VvTermList){(VvTerm *[]){wanted, other}, 2, 2});
     if (is_easy_as_a_whole(cone) || cone.count > LARGEST_CONE)
         return false;
-    const Print *prints = take_prints(decider, cone);
+    Print *prints = VV_TERMS_NEW(terms, Print, cone.count);
+    for (uint32_t k = 0; k < cone.count; k++)
+        prints[k] = print_of(decider->facts, cone.items[k]);
     Print *sorted = vv_arena_copy(terms->arena, prints, wanted_count, sizeof(Print));
     qsort(sorted, wanted_count, sizeof(Print), by_hash);
 
@@ -111,9 +65,8 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
         // All rare conditions look alike, and most are not.
         if (!twin || !prints[k].varies)
             continue;
-        VvTerm *target = twin->first_value == prints[k].first_value
-                             ? twin->term
-                             : vv_sym_affine(terms, twin->term, UINT64_MAX, 1);
+        bool is_negated = twin->first_value != prints[k].first_value;
+        VvTerm *target = is_negated ? vv_sym_not(terms, twin->term) : twin->term;
         VvTerm *part = vv_facts_simplify(decider->facts, cone.items[k]);
         if (part == target)
             continue;

@@ -1,4 +1,4 @@
-// Terms as Z3 formulas. Private to the solver.
+// The solver's private parts: terms as Z3 formulas, and what a query gives away without Z3.
 #ifndef VV_ORACLE_SYMBOLIC_ENCODE_H
 #define VV_ORACLE_SYMBOLIC_ENCODE_H
 
@@ -22,8 +22,16 @@ static inline Z3_ast vv_z3_number(Z3_context z3, VvWide value, Z3_sort sort) {
                               : Z3_mk_unsigned_int64(z3, (uint64_t)value, sort);
 }
 
-// Each fills `values` and `truths` for the whole cone, unless the watchdog strikes first.
-void vv_encode_bits(const VvEncoding *encoding);
-void vv_encode_integers(const VvEncoding *encoding);
+// Each fills in `values` and `truths` for a term whose arguments have theirs.
+void vv_encode_bits(const VvEncoding *e, const VvTerm *term);
+void vv_encode_integers(const VvEncoding *e, const VvTerm *term);
+
+// These two take the query's terms, numbered by `slot`.
+
+// By slot, a range for each term wherever the conditions hold. They come from the query's own range checks.
+VvArc *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermList cone);
+// Whether some made-up values meet the conditions. Z3 is slow to find what a few guesses do, most of all
+// behind a product.
+bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvArc *ranges);
 
 #endif

@@ -16,7 +16,9 @@ static Z3_ast cut(const VvEncoding *e, Z3_ast value, uint32_t bits) {
 }
 
 static Z3_ast widen(const VvEncoding *e, Z3_ast value, uint32_t bits, bool is_signed) {
-    return bits == 64 ? value : (is_signed ? Z3_mk_sign_ext : Z3_mk_zero_ext)(e->z3, 64 - bits, value);
+    if (bits == 64)
+        return value;
+    return is_signed ? Z3_mk_sign_ext(e->z3, 64 - bits, value) : Z3_mk_zero_ext(e->z3, 64 - bits, value);
 }
 
 static bool may_be_negative(const VvTerm *term) {
@@ -176,11 +178,11 @@ static Z3_ast mul_high(const VvEncoding *e, const VvTerm *term) {
 static Z3_ast overflow(const VvEncoding *e, const VvTerm *term) {
     Z3_context z3 = e->z3;
     uint32_t extra = term->imm[0] == VV_ARITHMETIC_MUL ? 64 : 1;
-    Binary *operation = term->imm[0] == VV_ARITHMETIC_ADD   ? Z3_mk_bvadd
-                        : term->imm[0] == VV_ARITHMETIC_SUB ? Z3_mk_bvsub
-                                                            : Z3_mk_bvmul;
-    Z3_ast exact =
-        operation(z3, Z3_mk_sign_ext(z3, extra, arg(e, term, 0)), Z3_mk_sign_ext(z3, extra, arg(e, term, 1)));
+    Binary *operations[] = {[VV_ARITHMETIC_ADD] = Z3_mk_bvadd,
+                            [VV_ARITHMETIC_SUB] = Z3_mk_bvsub,
+                            [VV_ARITHMETIC_MUL] = Z3_mk_bvmul};
+    Z3_ast exact = operations[term->imm[0]](z3, Z3_mk_sign_ext(z3, extra, arg(e, term, 0)),
+                                            Z3_mk_sign_ext(z3, extra, arg(e, term, 1)));
     return Z3_mk_not(z3, Z3_mk_eq(z3, exact, Z3_mk_sign_ext(z3, extra, Z3_mk_extract(z3, 63, 0, exact))));
 }
 
@@ -239,14 +241,9 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     return any_value(e, term);
 }
 
-void vv_encode_bits(const VvEncoding *e) {
-    VV_FOR_EACH (item, e->cone) {
-        if (e->watchdog->has_struck)
-            return;
-        const VvTerm *term = *item;
-        Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
-        uint32_t bits = vv_term_is_condition(term) ? 1 : 64;
-        e->values[term->slot] = value;
-        e->truths[term->slot] = Z3_mk_not(e->z3, Z3_mk_eq(e->z3, cut(e, value, bits), word(e, 0, bits)));
-    }
+void vv_encode_bits(const VvEncoding *e, const VvTerm *term) {
+    Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
+    uint32_t bits = vv_term_is_condition(term) ? 1 : 64;
+    e->values[term->slot] = value;
+    e->truths[term->slot] = Z3_mk_not(e->z3, Z3_mk_eq(e->z3, cut(e, value, bits), word(e, 0, bits)));
 }

@@ -4,7 +4,7 @@
  * range. Z3 searches badly for q, so where ranges leave it only a few values, each is a case of its own. */
 #include "oracle/symbolic/encode.h"
 
-enum { MOST_CASES = 3 };
+enum { MOST_CASES = 3 }; // values of q
 
 static Z3_ast number(const VvEncoding *e, VvWide value) {
     return vv_z3_number(e->z3, value, Z3_mk_int_sort(e->z3));
@@ -139,9 +139,10 @@ static Z3_ast connective(const VvEncoding *e, const VvTerm *term) {
     Z3_ast truth = e->truths[term->args[0]->slot];
     for (uint32_t k = 1; k < term->count; k++) {
         Z3_ast both[] = {truth, e->truths[term->args[k]->slot]};
-        truth = term->kind == VV_TERM_XOR
-                    ? Z3_mk_xor(e->z3, both[0], both[1])
-                    : (term->kind == VV_TERM_AND ? Z3_mk_and : Z3_mk_or)(e->z3, 2, both);
+        if (term->kind == VV_TERM_XOR)
+            truth = Z3_mk_xor(e->z3, both[0], both[1]);
+        else
+            truth = term->kind == VV_TERM_AND ? Z3_mk_and(e->z3, 2, both) : Z3_mk_or(e->z3, 2, both);
     }
     return from_truth(e, term, truth);
 }
@@ -236,14 +237,9 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     return any_value(e, term);
 }
 
-void vv_encode_integers(const VvEncoding *e) {
-    VV_FOR_EACH (item, e->cone) {
-        if (e->watchdog->has_struck)
-            return;
-        const VvTerm *term = *item;
-        Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
-        e->values[term->slot] = value;
-        if (!e->truths[term->slot])
-            e->truths[term->slot] = Z3_mk_not(e->z3, Z3_mk_eq(e->z3, value, number(e, 0)));
-    }
+void vv_encode_integers(const VvEncoding *e, const VvTerm *term) {
+    Z3_ast value = vv_is_opaque(term, e->query) ? any_value(e, term) : encode(e, term);
+    e->values[term->slot] = value;
+    if (!e->truths[term->slot])
+        e->truths[term->slot] = Z3_mk_not(e->z3, Z3_mk_eq(e->z3, value, number(e, 0)));
 }

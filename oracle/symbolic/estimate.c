@@ -1,30 +1,21 @@
-// What each kind of term can be, given what its arguments can be: ranges and known bits.
+// Range analysis: what each kind of term can be, given what its arguments can be: ranges and known bits.
 #include "oracle/symbolic/term.h"
-
-static const VvArc either = {0, 1};
-
-static VvWide lesser(VvWide a, VvWide b) {
-    return a < b ? a : b;
-}
-
-static VvWide greater(VvWide a, VvWide b) {
-    return a > b ? a : b;
-}
 
 static VvArc tighter(VvArc a, VvArc b) {
     return a.span <= b.span ? a : b;
 }
 
+// The range of a condition.
 static VvArc truth(bool always, bool never) {
-    return always ? (VvArc){1, 0} : never ? (VvArc){0, 0} : either;
+    return always || never ? (VvArc){always, 0} : (VvArc){0, 1};
 }
 
 static VvBounds exact_product(VvArc a, VvArc b) {
     VvBounds x = vv_arc_bounds(a, true);
     VvBounds y = vv_arc_bounds(b, true);
     VvWide corners[] = {x.min * y.min, x.min * y.max, x.max * y.min, x.max * y.max};
-    return (VvBounds){lesser(lesser(corners[0], corners[1]), lesser(corners[2], corners[3])),
-                      greater(greater(corners[0], corners[1]), greater(corners[2], corners[3]))};
+    return (VvBounds){VV_MIN(VV_MIN(corners[0], corners[1]), VV_MIN(corners[2], corners[3])),
+                      VV_MAX(VV_MAX(corners[0], corners[1]), VV_MAX(corners[2], corners[3]))};
 }
 
 static VvArc product(const VvTerm *term, const VvArc *args) {
@@ -32,7 +23,7 @@ static VvArc product(const VvTerm *term, const VvArc *args) {
     for (uint32_t k = 1; k < term->count; k++) {
         VvBounds bounds = exact_product(result, args[k]);
         bool is_square = k == 1 && term->args[0] == term->args[1];
-        result = vv_arc_between(is_square ? greater(bounds.min, 0) : bounds.min, bounds.max);
+        result = vv_arc_between(is_square ? VV_MAX(bounds.min, 0) : bounds.min, bounds.max);
     }
     return result;
 }
@@ -51,25 +42,25 @@ static VvArc bitwise(const VvTerm *term, const VvArc *args) {
     uint64_t any_max = 0;
     for (uint32_t k = 0; k < term->count; k++) {
         VvBounds bounds = vv_arc_bounds(args[k], false);
-        width = (uint32_t)greater(width, vv_arc_signed_width(args[k]));
-        least_max = lesser(least_max, bounds.max);
-        greatest_min = greater(greatest_min, bounds.min);
+        width = VV_MAX(width, vv_arc_signed_width(args[k]));
+        least_max = VV_MIN(least_max, bounds.max);
+        greatest_min = VV_MAX(greatest_min, bounds.min);
         any_max |= (uint64_t)bounds.max;
     }
-    VvArc as_unsigned = term->kind == VV_TERM_AND
-                            ? vv_arc_between(0, least_max)
-                            : vv_arc_between(term->kind == VV_TERM_OR ? greatest_min : 0,
-                                             vv_word_low_mask(vv_word_bit_length(any_max)));
-    return tighter(as_unsigned, vv_arc_of_bits(width, true));
+    VvWide min = term->kind == VV_TERM_OR ? greatest_min : 0;
+    VvWide max = term->kind == VV_TERM_AND ? least_max : vv_word_low_mask(vv_word_bit_length(any_max));
+    return tighter(vv_arc_between(min, max), vv_arc_of_bits(width, true));
 }
 
 static VvArc extreme(const VvTerm *term, const VvArc *args) {
-    VvWide (*pick)(VvWide, VvWide) = term->kind == VV_TERM_MIN ? lesser : greater;
+
     VvBounds result = vv_arc_bounds(args[0], term->imm[0]);
     VvArc any = args[0];
     for (uint32_t k = 1; k < term->count; k++) {
         VvBounds next = vv_arc_bounds(args[k], term->imm[0]);
-        result = (VvBounds){pick(result.min, next.min), pick(result.max, next.max)};
+        result = term->kind == VV_TERM_MIN
+                     ? (VvBounds){VV_MIN(result.min, next.min), VV_MIN(result.max, next.max)}
+                     : (VvBounds){VV_MAX(result.min, next.min), VV_MAX(result.max, next.max)};
         if (!vv_arc_within(args[k], any))
             any = vv_arc_join(any, args[k]);
     }
@@ -78,7 +69,7 @@ static VvArc extreme(const VvTerm *term, const VvArc *args) {
 
 static VvArc absolute(VvArc range) {
     VvBounds x = vv_arc_bounds(range, true);
-    return vv_arc_between(greater(0, greater(x.min, -x.max)), greater(x.max, -x.min));
+    return vv_arc_between(VV_MAX(0, VV_MAX(x.min, -x.max)), VV_MAX(x.max, -x.min));
 }
 
 static VvArc mul_high(VvArc a, VvArc b) {
@@ -97,11 +88,11 @@ static VvArc shift(const VvTerm *term, VvArc value, VvArc count) {
     VvBounds by = vv_arc_within(count, (VvArc){0, 63}) ? vv_arc_bounds(count, false) : (VvBounds){0, 63};
     VvBounds x = vv_arc_bounds(value, term->kind != VV_TERM_LSHR);
     if (term->kind != VV_TERM_SHL)
-        return vv_arc_between(lesser(x.min >> by.min, x.min >> by.max),
-                              greater(x.max >> by.min, x.max >> by.max));
+        return vv_arc_between(VV_MIN(x.min >> by.min, x.min >> by.max),
+                              VV_MAX(x.max >> by.min, x.max >> by.max));
     VvWide least = (VvWide)1 << by.min;
     VvWide most = (VvWide)1 << by.max;
-    return vv_arc_between(lesser(x.min * least, x.min * most), greater(x.max * least, x.max * most));
+    return vv_arc_between(VV_MIN(x.min * least, x.min * most), VV_MAX(x.max * least, x.max * most));
 }
 
 static VvArc less(const VvTerm *term, const VvArc *args) {
@@ -113,15 +104,15 @@ static VvArc less(const VvTerm *term, const VvArc *args) {
 static VvArc overflow(const VvTerm *term, const VvArc *args) {
     VvBounds a = vv_arc_bounds(args[0], true);
     VvBounds b = vv_arc_bounds(args[1], true);
-    VvBounds exact = term->imm[0] == VV_ARITHMETIC_ADD   ? (VvBounds){a.min + b.min, a.max + b.max}
-                     : term->imm[0] == VV_ARITHMETIC_SUB ? (VvBounds){a.min - b.max, a.max - b.min}
-                                                         : exact_product(args[0], args[1]);
+    VvBounds added = term->imm[0] == VV_ARITHMETIC_SUB ? (VvBounds){-b.max, -b.min} : b;
+    VvBounds exact = term->imm[0] == VV_ARITHMETIC_MUL ? exact_product(args[0], args[1])
+                                                       : (VvBounds){a.min + added.min, a.max + added.max};
     return truth(false, exact.min >= INT64_MIN && exact.max <= INT64_MAX);
 }
 
 static VvArc float_result(VvFloatOp op) {
-    if (op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ)
-        return either;
+    if (vv_float_compares(op))
+        return truth(false, false);
     return op == VV_FP_TO_SINGLE ? vv_arc_of_bits(32, false) : VV_ANY_WORD;
 }
 
@@ -144,7 +135,10 @@ VvArc vv_term_apply_to_ranges(const VvTerm *term, const VvArc *args) {
     case VV_TERM_SHL:
     case VV_TERM_LSHR:
     case VV_TERM_ASHR: return shift(term, args[0], args[1]);
-    case VV_TERM_SELECT: return args[0].span == 0 ? args[args[0].low ? 1 : 2] : vv_arc_join(args[1], args[2]);
+    case VV_TERM_SELECT:
+        if (args[0].span > 0)
+            return vv_arc_join(args[1], args[2]);
+        return args[0].low ? args[1] : args[2];
     case VV_TERM_IN: return truth(vv_arc_within(args[0], tested), !vv_arcs_meet(args[0], tested));
     case VV_TERM_LESS: return less(term, args);
     case VV_TERM_OVERFLOW: return overflow(term, args);
@@ -165,7 +159,7 @@ uint64_t vv_term_bits_that_may_be_set(const VvTerm *term) {
         return vv_word_extend(term->args[0]->may_set, (uint32_t)term->imm[0], term->imm[1]);
     if (kind == VV_TERM_LSHR && vv_term_is_constant(term->args[1]))
         return term->args[0]->may_set >> (term->args[1]->imm[0] & 63);
-    if (kind == VV_TERM_AND || kind == VV_TERM_OR || kind == VV_TERM_XOR) {
+    if (vv_term_is_bitwise(term)) {
         for (uint32_t k = 0; k < term->count; k++)
             bits = kind == VV_TERM_AND ? bits & term->args[k]->may_set : bits | term->args[k]->may_set;
         return bits;

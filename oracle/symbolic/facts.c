@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { RANGE_DEPTH = 40, SETTLING_ROUNDS = 2, FEW_ARGS = 8, LITERAL_DEPTH = 4 };
+enum {
+    RANGE_DEPTH = 40,    // below this, a term keeps the range that it has with no facts
+    SETTLING_ROUNDS = 2, // a cycle of orderings could narrow its bounds by one for ever
+    LITERAL_DEPTH = 4,   // of ANDs and ORs, in a condition that is read as a set of values
+    FEW_ARGS = 8,        // so many are kept on the stack
+};
 
 typedef struct Known {
     const VvWordSet *values; // kept for cores only
@@ -90,15 +95,11 @@ static VvWordSet values_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     return both.count ? both : values;
 }
 
-// A set with a hole in the middle is more useful as a signed range than as an arc that is only a little
+// A set with a hole in the middle is more useful as a signed range than as an interval that is only a little
 // smaller.
 static VvArc hull(const VvWordSet *values) {
     VvArc smallest = vv_set_hull(values);
-    if (smallest.span < VV_SIGN_BIT / 2)
-        return smallest;
-    VvBounds bounds = vv_set_bounds(values, true);
-    VvArc as_signed = vv_arc_between(bounds.min, bounds.max);
-    return as_signed.span == UINT64_MAX ? smallest : as_signed;
+    return smallest.span < VV_SIGN_BIT / 2 ? smallest : vv_set_signed_hull(values);
 }
 
 static VvArc range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
@@ -365,17 +366,18 @@ static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
 // NULL if the wrap may do something.
 static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
     uint32_t bits = (uint32_t)wrap->imm[0];
+    // The first two are one value, whose range either may show. The simpler is the result.
     VvTerm *forms[] = {wrap->args[0], simplify(facts, wrap->args[0]), NULL};
     // Under a wrap every shift is logical, and it may have been an arithmetic one.
     const VvTerm *x = forms[1];
     if (wrap->imm[1] && x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) &&
         bits + x->args[1]->imm[0] <= 64)
         forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
-    for (uint32_t k = 0; k < VV_COUNT_OF(forms) && forms[k]; k++) {
+    for (uint32_t k = 0; k < VV_COUNT(forms) && forms[k]; k++) {
         VvArc range = range_at(facts, forms[k], 0);
         VvArc moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
         if (vv_arc_within(moved, vv_arc_of_bits(bits, wrap->imm[1])))
-            return vv_sym_affine(facts->terms, forms[k ? k : 1], 1, moved.low - range.low);
+            return vv_sym_affine(facts->terms, forms[VV_MAX(k, 1)], 1, moved.low - range.low);
     }
     return NULL;
 }

@@ -1,8 +1,6 @@
 #include "oracle/symbolic/encode.h"
-#include "oracle/symbolic/simulate.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -137,10 +135,6 @@ static Entry *entry_for_key(VvSolver *solver) {
     return entry;
 }
 
-static double deadline_of(const VvTerms *terms) {
-    return terms->give_up ? terms->deadline : INFINITY;
-}
-
 static void set_number(Z3_context z3, Z3_params params, const char *name, unsigned value) {
     Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, name), value);
 }
@@ -187,8 +181,10 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
     solver->calls_in_context++;
     encoding.z3 = solver->z3;
     encoding.solver = new_z3_solver(solver->z3, query, incremental);
-    vv_watchdog_start(encoding.watchdog, solver->z3, deadline_of(terms), solver->memory_limit);
-    (query->theory == VV_THEORY_INTEGERS ? vv_encode_integers : vv_encode_bits)(&encoding);
+    vv_watchdog_start(encoding.watchdog, solver->z3, terms->deadline, solver->memory_limit);
+    for (uint32_t k = 0; k < solver->cone.count && !encoding.watchdog->has_struck; k++)
+        (query->theory == VV_THEORY_INTEGERS ? vv_encode_integers : vv_encode_bits)(&encoding,
+                                                                                    solver->cone.items[k]);
     for (uint32_t k = 0; k < query->conditions.count && !encoding.watchdog->has_struck; k++)
         Z3_solver_assert(encoding.z3, encoding.solver, encoding.truths[query->conditions.items[k]->slot]);
     return encoding;
@@ -242,8 +238,8 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
     return entry->answer;
 }
 
-// Takes the last wish that Z3 blames out of the list. False if it blames none.
-static bool drop_blamed_wish(const VvEncoding *e, Z3_ast *wishes, uint32_t *count) {
+// Takes the last soft constraint that Z3 blames out of the list. False if it blames none.
+static bool drop_blamed(const VvEncoding *e, Z3_ast *soft, uint32_t *count) {
     Z3_ast_vector core = Z3_solver_get_unsat_core(e->z3, e->solver);
     if (!core)
         return false;
@@ -251,12 +247,12 @@ static bool drop_blamed_wish(const VvEncoding *e, Z3_ast *wishes, uint32_t *coun
     uint32_t blamed = *count;
     for (uint32_t k = 0; k < *count; k++)
         for (unsigned j = 0; j < Z3_ast_vector_size(e->z3, core); j++)
-            if (Z3_ast_vector_get(e->z3, core, j) == wishes[k])
+            if (Z3_ast_vector_get(e->z3, core, j) == soft[k])
                 blamed = k;
     Z3_ast_vector_dec_ref(e->z3, core);
     if (blamed == *count)
         return false;
-    memmove(&wishes[blamed], &wishes[blamed + 1], (--*count - blamed) * sizeof(Z3_ast));
+    memmove(&soft[blamed], &soft[blamed + 1], (--*count - blamed) * sizeof(Z3_ast));
     return true;
 }
 
@@ -279,25 +275,23 @@ static void read_model(const VvEncoding *e, VvModel *model) {
     Z3_model_dec_ref(e->z3, found);
 }
 
-bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList wishes,
-                   VvModel *model) {
-    VvTermList roots = {0};
-    VV_FOR_EACH (condition, query->conditions)
-        *VV_PUSH(terms->arena, roots) = *condition;
-    VV_FOR_EACH (wish, wishes)
-        *VV_PUSH(terms->arena, roots) = *wish;
+bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList soft, VvModel *model) {
+    VvTermList roots = query->conditions;
+    VV_COPY_ON_PUSH(roots);
+    VV_FOR_EACH (wanted, soft)
+        *VV_PUSH(terms->arena, roots) = *wanted;
     if (!number_terms(solver, terms, query, roots))
         return false;
     *model = (VvModel){VV_TERMS_NEW(terms, VvAssignment, solver->cone.count), 0, solver->cone.count};
-    Z3_ast *names = VV_TERMS_NEW(terms, Z3_ast, wishes.count);
+    Z3_ast *names = VV_TERMS_NEW(terms, Z3_ast, soft.count);
     VvEncoding e = start(solver, terms, query, vv_ranges_under_conditions(terms, query, solver->cone), true);
-    uint32_t count = wishes.count;
+    uint32_t count = soft.count;
     for (uint32_t k = 0; k < count && !e.watchdog->has_struck; k++) {
-        names[k] = Z3_mk_fresh_const(e.z3, "wish", Z3_mk_bool_sort(e.z3));
-        Z3_solver_assert(e.z3, e.solver, Z3_mk_implies(e.z3, names[k], e.truths[wishes.items[k]->slot]));
+        names[k] = Z3_mk_fresh_const(e.z3, "soft", Z3_mk_bool_sort(e.z3));
+        Z3_solver_assert(e.z3, e.solver, Z3_mk_implies(e.z3, names[k], e.truths[soft.items[k]->slot]));
     }
     VvAnswer answer = check(&e, count, names);
-    while (answer == VV_ANSWER_IMPOSSIBLE && drop_blamed_wish(&e, names, &count))
+    while (answer == VV_ANSWER_IMPOSSIBLE && drop_blamed(&e, names, &count))
         answer = check(&e, count, names);
     if (answer == VV_ANSWER_POSSIBLE)
         read_model(&e, model);

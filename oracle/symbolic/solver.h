@@ -42,8 +42,9 @@ uint32_t vv_solver_calls(const VvSolver *solver);
 
 // Takes terms->give_up, if there is one, when Z3 runs out of time or memory.
 VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query);
-// Looks for values of the leaves that meet the query and as many wishes as it can, earlier ones first.
-bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList wishes, VvModel *model);
+// Looks for values of the leaves that meet the query and as many soft constraints as it can, earlier ones
+// first.
+bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTermList soft, VvModel *model);
 
 // Whether VV_THEORY_INTEGERS models the term's own operation exactly.
 bool vv_suits_integers(const VvTerm *term);

@@ -1,10 +1,15 @@
 // The table that shares terms, and walks over them.
 #include "oracle/symbolic/term.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICKS_BETWEEN_CLOCK_READS = 1 << 14, DEFAULT_WIDEST = 1024, FEW_ARGS = 8 };
+enum {
+    TICKS_BETWEEN_CLOCK_READS = 1 << 14, // a tick is about one term visited
+    DEFAULT_WIDEST = 1024,               // more than the lanes of any reduction's step
+    FEW_ARGS = 8,                        // so many are kept on the stack
+};
 static const size_t memory_limit = (size_t)512 << 20;
 
 struct VvWalkStep {
@@ -13,7 +18,7 @@ struct VvWalkStep {
 };
 
 VvTerms vv_terms(VvArena *arena) {
-    return (VvTerms){.arena = arena, .widest = DEFAULT_WIDEST};
+    return (VvTerms){.arena = arena, .deadline = INFINITY, .widest = DEFAULT_WIDEST};
 }
 
 void vv_terms_tick(VvTerms *terms, uint32_t work) {
@@ -135,15 +140,15 @@ VvTerm *vv_term_intern(VvTerms *terms, const VvTerm *shape) {
 }
 
 VvTerm *vv_sym_constant(VvTerms *terms, uint64_t value) {
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_CONST, .imm = {value}});
+    return VV_INTERN(terms, .kind = VV_TERM_CONST, .imm = {value});
 }
 
 VvTerm *vv_sym_unknown(VvTerms *terms, uint32_t bits) {
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_UNKNOWN, .imm = {bits, terms->unknowns++}});
+    return VV_INTERN(terms, .kind = VV_TERM_UNKNOWN, .imm = {bits, terms->unknowns++});
 }
 
 VvTerm *vv_sym_named_unknown(VvTerms *terms, uint32_t name) {
-    return vv_term_intern(terms, &(VvTerm){.kind = VV_TERM_UNKNOWN, .imm = {64, VV_SIGN_BIT | name}});
+    return VV_INTERN(terms, .kind = VV_TERM_UNKNOWN, .imm = {64, VV_SIGN_BIT | name});
 }
 
 VvTerm *vv_sym_first_memory(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
@@ -181,10 +186,24 @@ void vv_term_cone(VvTerms *terms, VvTerm *const *roots, uint32_t count, VvStopAt
     vv_terms_tick(terms, cone->count);
 }
 
+VvTermList vv_cone_of_all(VvTerms *terms, VvTermList roots) {
+    VvTermList cone = {0};
+    vv_term_cone(terms, roots.items, roots.count, NULL, NULL, &cone);
+    return cone;
+}
+
+VvTermList vv_cone_of(VvTerms *terms, VvTerm *root) {
+    return vv_cone_of_all(terms, (VvTermList){&root, 1, 1});
+}
+
+uint32_t vv_mark_all(VvTermList list, uint32_t mark) {
+    VV_FOR_EACH (term, list)
+        (*term)->mark = mark;
+    return mark;
+}
+
 static int by_id(const void *a, const void *b) {
-    uint32_t first = (*(VvTerm *const *)a)->id;
-    uint32_t second = (*(VvTerm *const *)b)->id;
-    return (first > second) - (first < second);
+    return VV_ORDER((*(VvTerm *const *)a)->id, (*(VvTerm *const *)b)->id);
 }
 
 void vv_sort_terms(VvTerm **items, uint32_t count) {
@@ -207,36 +226,35 @@ const VvTermList *vv_term_leaves(VvTerms *terms, VvTerm *term) {
     return list;
 }
 
-uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvTermValue *value_of, void *context) {
-    uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
-    for (uint32_t at = 0; at < cone.count; at++) {
-        VvTerm *node = cone.items[at];
-        node->slot = at;
-        if (vv_term_is_leaf(node)) {
-            values[at] = value_of(node, 0, context) & node->may_set;
-            continue;
-        }
-        uint64_t few[FEW_ARGS] = {0};
-        uint64_t *args = node->count <= FEW_ARGS ? few : VV_TERMS_NEW(terms, uint64_t, node->count);
-        for (uint32_t k = 0; k < node->count; k++)
-            args[k] = values[node->args[k]->slot];
-        values[at] = value_of(node, vv_term_apply(node, args), context);
-    }
-    return values;
+bool vv_leaves_are_marked(VvTerms *terms, VvTerm *term, uint32_t mark) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->mark != mark)
+            return false;
+    return true;
 }
 
-typedef struct Leaves {
-    VvLeafValue *value;
-    void *context;
-} Leaves;
+bool vv_mentions_memory(VvTerms *terms, VvTerm *term) {
+    VV_FOR_EACH (leaf, *vv_term_leaves(terms, term))
+        if ((*leaf)->kind == VV_TERM_LOAD)
+            return true;
+    return false;
+}
 
-static uint64_t plain_value(VvTerm *term, uint64_t computed, void *context) {
-    const Leaves *leaves = context;
-    return vv_term_is_leaf(term) ? leaves->value(term, leaves->context) : computed;
+uint64_t vv_term_apply_by_slot(VvTerms *terms, const VvTerm *term, const uint64_t *values) {
+    terms->operands.count = 0;
+    for (uint32_t k = 0; k < term->count; k++)
+        *VV_PUSH(terms->arena, terms->operands) = values[term->args[k]->slot];
+    return vv_term_apply(term, terms->operands.items);
 }
 
 uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context) {
-    VvTermList cone = {0};
-    vv_term_cone(terms, &term, 1, NULL, NULL, &cone);
-    return vv_term_evaluate_cone(terms, cone, plain_value, &(Leaves){leaf_value, context})[cone.count - 1];
+    VvTermList cone = vv_cone_of(terms, term);
+    uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
+    for (uint32_t slot = 0; slot < cone.count; slot++) {
+        VvTerm *node = cone.items[slot];
+        node->slot = slot;
+        values[slot] = vv_term_is_leaf(node) ? leaf_value(node, context) & node->may_set
+                                             : vv_term_apply_by_slot(terms, node, values);
+    }
+    return values[cone.count - 1];
 }

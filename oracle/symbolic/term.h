@@ -6,7 +6,6 @@
 #define VV_ORACLE_SYMBOLIC_TERM_H
 
 #include "ir/arena.h"
-#include "ir/arithmetic.h"
 #include "oracle/support/clock.h"
 #include "oracle/symbolic/arc.h"
 
@@ -45,13 +44,16 @@ typedef enum VvFloatOp {
     VV_FP_LT,
     VV_FP_LE,
     VV_FP_EQ,
-    VV_FP_SQRT, // from here on, one argument
+    VV_FP_SQRT, // this and the conversions take one argument
     VV_FP_FROM_INT,
     VV_FP_TO_INT,
     VV_FP_FROM_SINGLE,
     VV_FP_TO_SINGLE,
 } VvFloatOp;
 
+static inline bool vv_float_is_sum_or_product(uint64_t op) {
+    return op == VV_FP_ADD || op == VV_FP_MUL;
+}
 static inline bool vv_float_compares(VvFloatOp op) {
     return op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ;
 }
@@ -73,7 +75,7 @@ struct VvTerm {
     VvArc range;      // holds every value that it can take
     uint64_t may_set; // the bits that are not always zero
 
-    uint32_t mark; // scratch: equal to a number from vv_new_mark while the term is in some set
+    uint32_t mark; // scratch: see vv_new_mark
     uint32_t slot; // scratch: its place in the cone at hand
 
     // Private to the table and the constructors.
@@ -83,6 +85,7 @@ struct VvTerm {
     VvTerm *core;
     struct VvCutMemo *cuts;
     const VvTermList *leaves;
+    struct VvSamples *samples[2]; // by whether they keep to the facts
 };
 
 // Owns terms, and the limits on time and memory of everything that is done with them.
@@ -105,6 +108,7 @@ typedef struct VvTerms {
     uint32_t nesting;
     VV_LIST(struct VvSummand) summands;
     VV_LIST(struct VvWalkStep) walk;
+    VV_LIST(uint64_t) operands; // scratch, for vv_term_apply
 } VvTerms;
 
 // Rewrites stop at this depth of recursion. That may lose a proof, but never the stack.
@@ -114,9 +118,13 @@ enum { VV_MAX_NESTING = 300 };
 VvTerms vv_terms(VvArena *arena);
 // Counts work towards the next look at the clock.
 void vv_terms_tick(VvTerms *terms, uint32_t work);
+// A mark names a set of terms, at first empty: those whose `mark` equals it. A term is in one set at most, so
+// to mark it takes it out of any other.
 static inline uint32_t vv_new_mark(VvTerms *terms) {
     return ++terms->marks;
 }
+// Puts the terms in the set, and returns its mark.
+uint32_t vv_mark_all(VvTermList list, uint32_t mark);
 // Zeroed memory that counts towards the limit.
 void *vv_terms_alloc(VvTerms *terms, size_t count, size_t size);
 #define VV_TERMS_NEW(terms, Type, count) ((Type *)vv_terms_alloc((terms), (count), sizeof(Type)))
@@ -124,6 +132,7 @@ void *vv_terms_alloc(VvTerms *terms, size_t count, size_t size);
 // The term with exactly the kind, immediates, arguments and factors of `shape`, or the constant that it
 // equals.
 VvTerm *vv_term_intern(VvTerms *terms, const VvTerm *shape);
+#define VV_INTERN(terms, ...) vv_term_intern((terms), &(VvTerm){__VA_ARGS__})
 VvTerm *vv_sym_constant(VvTerms *terms, uint64_t value);
 // A new unknown, zero-extended from `bits`.
 VvTerm *vv_sym_unknown(VvTerms *terms, uint32_t bits);
@@ -139,6 +148,9 @@ static inline bool vv_term_is_value(const VvTerm *term, uint64_t value) {
 }
 static inline bool vv_term_is_leaf(const VvTerm *term) {
     return term->kind == VV_TERM_UNKNOWN || term->kind == VV_TERM_LOAD;
+}
+static inline bool vv_term_is_bitwise(const VvTerm *term) {
+    return term->kind == VV_TERM_AND || term->kind == VV_TERM_OR || term->kind == VV_TERM_XOR;
 }
 static inline bool vv_term_is_condition(const VvTerm *term) {
     return term->may_set <= 1;
@@ -159,12 +171,18 @@ typedef bool VvStopAt(const VvTerm *term, const void *context);
 // Replaces `cone` by the terms under the roots, each once and after its arguments. It always stops at leaves.
 void vv_term_cone(VvTerms *terms, VvTerm *const *roots, uint32_t count, VvStopAt *stop, const void *context,
                   VvTermList *cone);
+VvTermList vv_cone_of(VvTerms *terms, VvTerm *root);
+VvTermList vv_cone_of_all(VvTerms *terms, VvTermList roots);
 // The leaves under a term, by ascending id.
 const VvTermList *vv_term_leaves(VvTerms *terms, VvTerm *term);
+bool vv_leaves_are_marked(VvTerms *terms, VvTerm *term, uint32_t mark);
+bool vv_mentions_memory(VvTerms *terms, VvTerm *term);
 void vv_sort_terms(VvTerm **items, uint32_t count);
 
 // The value of a term that is not a leaf, from its arguments' values. This defines what each kind means.
 uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args);
+// The same, where values[arg->slot] is the value of each argument.
+uint64_t vv_term_apply_by_slot(VvTerms *terms, const VvTerm *term, const uint64_t *values);
 // A range for the term, from ranges for its arguments.
 VvArc vv_term_apply_to_ranges(const VvTerm *term, const VvArc *args);
 uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
@@ -172,9 +190,5 @@ uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
 typedef uint64_t VvLeafValue(VvTerm *leaf, void *context);
 // Leaf values are cut to the leaf's bits.
 uint64_t vv_term_evaluate(VvTerms *terms, VvTerm *term, VvLeafValue *leaf_value, void *context);
-// Gives a term's value, from the one that its arguments gave it; a leaf has none.
-typedef uint64_t VvTermValue(VvTerm *term, uint64_t computed, void *context);
-// The value of each term of a cone, whose `slot` becomes its place there.
-uint64_t *vv_term_evaluate_cone(VvTerms *terms, VvTermList cone, VvTermValue *value_of, void *context);
 
 #endif

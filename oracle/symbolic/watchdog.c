@@ -6,35 +6,30 @@
 
 static const double SECONDS_BETWEEN_LOOKS = 0.005;
 
-// On CLOCK_MONOTONIC, which vv_seconds reads.
-static struct timespec next_look(void) {
+// Waits until the next look is due, by the clock that vv_seconds reads, or until it is told to stop.
+static bool is_told_to_stop(VvWatchdog *watchdog) {
     double when = vv_seconds() + SECONDS_BETWEEN_LOOKS;
     time_t whole = (time_t)when;
-    return (struct timespec){whole, (long)((when - (double)whole) * 1e9)};
+    struct timespec due = {whole, (long)((when - (double)whole) * 1e9)};
+    return sem_clockwait(&watchdog->stop, CLOCK_MONOTONIC, &due) == 0;
 }
 
 static void *watch(void *context) {
     VvWatchdog *watchdog = context;
-    pthread_mutex_lock(&watchdog->mutex);
-    while (!watchdog->must_stop) {
+    do {
         if (vv_seconds() >= watchdog->deadline || Z3_get_estimated_alloc_size() > watchdog->most_bytes)
             watchdog->has_struck = true;
         // Again at each look, since Z3 forgets an interrupt that comes before its search begins.
         if (watchdog->has_struck)
             Z3_interrupt(watchdog->z3);
-        struct timespec when = next_look();
-        pthread_cond_clockwait(&watchdog->stopped, &watchdog->mutex, CLOCK_MONOTONIC, &when);
-    }
-    pthread_mutex_unlock(&watchdog->mutex);
+    } while (!is_told_to_stop(watchdog));
     return NULL;
 }
 
 void vv_watchdog_start(VvWatchdog *watchdog, Z3_context z3, double deadline, uint64_t bytes) {
-    *watchdog = (VvWatchdog){.z3 = z3,
-                             .deadline = deadline,
-                             .most_bytes = Z3_get_estimated_alloc_size() + bytes,
-                             .mutex = PTHREAD_MUTEX_INITIALIZER,
-                             .stopped = PTHREAD_COND_INITIALIZER};
+    *watchdog =
+        (VvWatchdog){.z3 = z3, .deadline = deadline, .most_bytes = Z3_get_estimated_alloc_size() + bytes};
+    sem_init(&watchdog->stop, 0, 0);
     // The thread inherits this mask, so the host's signals go only to the host's threads.
     sigset_t all;
     sigset_t former;
@@ -45,14 +40,9 @@ void vv_watchdog_start(VvWatchdog *watchdog, Z3_context z3, double deadline, uin
 }
 
 bool vv_watchdog_stop(VvWatchdog *watchdog) {
-    if (watchdog->is_running) {
-        pthread_mutex_lock(&watchdog->mutex);
-        watchdog->must_stop = true;
-        pthread_mutex_unlock(&watchdog->mutex);
-        pthread_cond_signal(&watchdog->stopped);
+    sem_post(&watchdog->stop);
+    if (watchdog->is_running)
         pthread_join(watchdog->thread, NULL);
-    }
-    pthread_cond_destroy(&watchdog->stopped);
-    pthread_mutex_destroy(&watchdog->mutex);
+    sem_destroy(&watchdog->stop);
     return watchdog->has_struck;
 }

@@ -7,6 +7,7 @@
 #define VV_ORACLE_SYMBOLIC_WATCHDOG_H
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <z3.h>
@@ -18,10 +19,9 @@ typedef struct VvWatchdog {
     atomic_bool has_struck;
 
     bool is_running;
-    bool must_stop;
+
     pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t stopped;
+    sem_t stop;
 } VvWatchdog;
 
 // Interrupts the context once the deadline has passed, or Z3 has grown by `bytes`. If the system has no
