@@ -1,5 +1,12 @@
 #include "oracle/lifter/bytes.h"
 
+bool vv_same_bytes(const VvByte *a, const VvByte *b, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        if (a[k].term != b[k].term || a[k].index != b[k].index)
+            return false;
+    return true;
+}
+
 void vv_fill_bytes(VvTerms *terms, uint64_t value, uint32_t count, VvByte *out) {
     VvByte byte = vv_constant_byte(terms, value);
     for (uint32_t k = 0; k < count; k++)
@@ -8,46 +15,42 @@ void vv_fill_bytes(VvTerms *terms, uint64_t value, uint32_t count, VvByte *out) 
 
 void vv_unknown_bytes(VvTerms *terms, uint32_t count, VvByte *out) {
     for (uint32_t at = 0; at < count; at += 8)
-        vv_spread(terms, vv_sym_unknown(terms, 64), count - at < 8 ? count - at : 8, out + at);
-}
-
-static VvByte settled(VvTerms *terms, VvByte byte) {
-    return vv_term_is_constant(byte.term) ? vv_constant_byte(terms, byte.term->imm[0] >> 8 * byte.index)
-                                          : byte;
+        vv_spread(terms, vv_sym_unknown(terms, 64), VV_MIN(count - at, 8), out + at);
 }
 
 void vv_spread(VvTerms *terms, VvTerm *term, uint32_t count, VvByte *out) {
-    for (uint32_t k = 0; k < count; k++)
-        out[k] = settled(terms, (VvByte){term, k});
+    vv_bytes_of(terms, (VvSymbolic){.scalar = term}, count, out);
 }
 
 void vv_bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count, VvByte *out) {
-    for (uint32_t k = 0; k < count; k++)
-        out[k] = settled(terms, value.scalar ? (VvByte){value.scalar, k} : value.bytes[k]);
+    for (uint32_t k = 0; k < count; k++) {
+        out[k] = value.scalar ? (VvByte){value.scalar, k} : value.bytes[k];
+        if (vv_term_is_constant(out[k].term))
+            out[k] = vv_constant_byte(terms, out[k].term->imm[0] >> 8 * out[k].index);
+    }
 }
 
-static bool as_constant(const VvByte *bytes, uint32_t count, uint64_t *value) {
-    *value = 0;
-    for (uint32_t k = 0; k < count; k++) {
+bool vv_are_constant(const VvByte *bytes, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
         if (!vv_term_is_constant(bytes[k].term))
             return false;
-        *value |= bytes[k].term->imm[0] << 8 * k;
-    }
     return true;
 }
 
 VvTerm *vv_join(VvTerms *terms, const VvByte *bytes, uint32_t count) {
+    if (!vv_are_constant(bytes, count))
+        return vv_sym_join_bytes(terms, bytes, count);
     uint64_t value = 0;
-    return as_constant(bytes, count, &value) ? vv_sym_constant(terms, value)
-                                             : vv_sym_join_bytes(terms, bytes, count);
+    for (uint32_t k = 0; k < count; k++)
+        value |= bytes[k].term->imm[0] << 8 * k;
+    return vv_sym_constant(terms, value);
 }
 
 bool vv_is_one_piece(const VvByte *bytes, uint32_t count) {
-    uint64_t value = 0;
     bool is_mask = vv_term_is_mask(bytes[0].term);
     for (uint32_t k = 1; k < count; k++)
         if (bytes[k].term != bytes[0].term || (!is_mask && bytes[k].index != bytes[0].index + k))
-            return as_constant(bytes, count, &value);
+            return vv_are_constant(bytes, count);
     return true;
 }
 
@@ -73,16 +76,21 @@ static bool is_clear(VvByte byte) {
     return (byte.term->may_set >> 8 * byte.index & 0xFF) == 0;
 }
 
+// Whether `byte` comes through the operation unchanged, beside `other`.
+static bool prevails(VvTermKind kind, VvByte byte, VvByte other) {
+    return kind == VV_TERM_AND ? vv_term_is_value(other.term, 0xFF) || is_clear(byte) : is_clear(other);
+}
+
 // Masks and merges only choose bytes. False if some byte has to be computed.
 static bool choose_bytes(VvTerms *terms, VvTermKind kind, const VvByte *a, const VvByte *b, uint32_t count,
                          VvByte *out) {
     for (uint32_t k = 0; k < count; k++) {
-        bool is_and = kind == VV_TERM_AND;
-        if (vv_same_byte(a[k], b[k]))
+
+        if (vv_same_bytes(a + k, b + k, 1))
             out[k] = kind == VV_TERM_XOR ? vv_constant_byte(terms, 0) : a[k];
-        else if (is_and ? vv_term_is_value(b[k].term, 0xFF) || is_clear(a[k]) : is_clear(b[k]))
+        else if (prevails(kind, a[k], b[k]))
             out[k] = a[k];
-        else if (is_and ? vv_term_is_value(a[k].term, 0xFF) || is_clear(b[k]) : is_clear(a[k]))
+        else if (prevails(kind, b[k], a[k]))
             out[k] = b[k];
         else
             return false;
@@ -109,27 +117,16 @@ static void bitwise_block(VvTerms *terms, VvTermKind kind, const VvByte *a, cons
     }
     uint32_t step = count <= block ? block / 2 : block;
     for (uint32_t at = 0; at < count; at += step)
-        bitwise_block(terms, kind, a + at, b + at, count - at < step ? count - at : step, step, out + at);
+        bitwise_block(terms, kind, a + at, b + at, VV_MIN(count - at, step), step, out + at);
+}
+
+VvTermKind vv_bitwise_kind(VvOpcode opcode) {
+    if (opcode == VV_VEC_INT_AND)
+        return VV_TERM_AND;
+    return opcode == VV_VEC_INT_OR ? VV_TERM_OR : VV_TERM_XOR;
 }
 
 void vv_bitwise_bytes(VvTerms *terms, VvOpcode opcode, const VvByte *a, const VvByte *b, uint32_t count,
                       VvByte *out) {
-    VvTermKind kind = opcode == VV_VEC_INT_AND  ? VV_TERM_AND
-                      : opcode == VV_VEC_INT_OR ? VV_TERM_OR
-                                                : VV_TERM_XOR;
-    bitwise_block(terms, kind, a, b, count, 8, out);
-}
-
-void vv_apply_to_bytes(VvTerms *terms, VvOpcode opcode, VvType operand_type, VvType result_type,
-                       const VvByte *const operands[3], VvByte *out) {
-    VvRef refs[] = {0, 1, 2};
-    VvOp inputs[3] = {0};
-    VvSymbolic values[3] = {0};
-    VvOp op = {.opcode = opcode, .type = result_type, .args = refs};
-    for (; op.arg_count < 3 && operands[op.arg_count]; op.arg_count++) {
-        inputs[op.arg_count].type = operand_type;
-        values[op.arg_count].bytes = operands[op.arg_count];
-    }
-    VvTrace trace = {.ops = {inputs, 3, 3}};
-    vv_bytes_of(terms, vv_sym_compute_vector(terms, &trace, &op, values), vv_type_bytes(result_type), out);
+    bitwise_block(terms, vv_bitwise_kind(opcode), a, b, count, 8, out);
 }

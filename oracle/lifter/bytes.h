@@ -8,9 +8,9 @@
 static inline VvByte vv_constant_byte(VvTerms *terms, uint64_t value) {
     return (VvByte){vv_sym_constant(terms, value & 0xFF), 0};
 }
-static inline bool vv_same_byte(VvByte a, VvByte b) {
-    return a.term == b.term && a.index == b.index;
-}
+
+bool vv_same_bytes(const VvByte *a, const VvByte *b, uint32_t count);
+bool vv_are_constant(const VvByte *bytes, uint32_t count);
 
 void vv_fill_bytes(VvTerms *terms, uint64_t value, uint32_t count, VvByte *out);
 void vv_unknown_bytes(VvTerms *terms, uint32_t count, VvByte *out);
@@ -26,12 +26,10 @@ bool vv_is_one_piece(const VvByte *bytes, uint32_t count);
 uint32_t vv_piece_at(const VvByte *bytes, uint32_t at, uint32_t end);
 VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count);
 
-// VV_VEC_INT_AND, VV_VEC_INT_OR or VV_VEC_INT_XOR, on lanes as wide as the operands' terms.
+// These take VV_VEC_INT_AND, VV_VEC_INT_OR or VV_VEC_INT_XOR. Lanes are as wide as the operands' terms.
+VvTermKind vv_bitwise_kind(VvOpcode opcode);
 void vv_bitwise_bytes(VvTerms *terms, VvOpcode opcode, const VvByte *a, const VvByte *b, uint32_t count,
                       VvByte *out);
-// A vector operation of the IR on up to three operands of one type. The unused ones are NULL.
-void vv_apply_to_bytes(VvTerms *terms, VvOpcode opcode, VvType operand_type, VvType result_type,
-                       const VvByte *const operands[3], VvByte *out);
 
 static inline VvType vv_lanes_in(uint32_t bytes, uint32_t lane_bytes) {
     return vv_vector_type(VV_KIND_INT, lane_bytes, bytes / lane_bytes);

@@ -20,8 +20,8 @@ static VvForm find_form(const ZydisDecodedInstruction *info) {
     bool is_legacy = info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
     bool is_escaped = is_legacy && info->opcode_map == ZYDIS_OPCODE_MAP_0F;
     uint32_t row = info->opcode & 0xF0U;
-    if (is_escaped ? row == BRANCHES
-                   : is_legacy && info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && row == SHORT_BRANCHES)
+    bool is_one_byte = is_legacy && info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+    if ((is_escaped && row == BRANCHES) || (is_one_byte && row == SHORT_BRANCHES))
         return (VvForm){.action = VV_DO_BRANCH};
     if (is_escaped && (row == MOVES || row == SETS))
         return (VvForm){.action = row == MOVES ? VV_DO_COPY_IF : VV_DO_SET};
@@ -73,7 +73,7 @@ static bool take_register(ZydisRegister reg, VvX86Operand *out) {
     case ZYDIS_REGCLASS_YMM:
         out->kind = VV_IN_VECTOR;
         out->reg = (uint8_t)ZydisRegisterGetId(reg);
-        return true;
+        return out->reg < VV_REGISTERS;
     default: return false;
     }
 }
@@ -83,14 +83,14 @@ static VvX86Operand memory_operand(const ZydisDecodedOperand *operand, const VvI
     uint8_t size = (uint8_t)(operand->size / 8);
     bool is_aligned =
         ins->form.action == VV_DO_MOVE ? ins->form.variant != 0 : !ins->is_vex && size == VV_XMM_BYTES;
+    uint64_t origin = operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0;
     return (VvX86Operand){.kind = VV_IN_MEMORY,
                           .size = size,
                           .reg = gpr_number(operand->mem.base),
                           .index = gpr_number(operand->mem.index),
                           .scale = operand->mem.scale,
                           .alignment = is_aligned ? size : 1,
-                          .displacement = (uint64_t)operand->mem.disp.value +
-                                          (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0)};
+                          .displacement = (uint64_t)operand->mem.disp.value + origin};
 }
 
 static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *ins) {
@@ -154,7 +154,7 @@ const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIs
         !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out))
         return "the prover does not know this instruction";
     // Of the known instructions, only pcmpgtq is neither VEX-encoded nor in SSE4.1.
-    if (isa == VV_ISA_SSE41 && (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ))
+    if (!vv_allows_avx2(isa) && (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ))
         return "this instruction is not in SSE4.1";
     return NULL;
 }

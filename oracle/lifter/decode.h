@@ -7,6 +7,21 @@
 enum { VV_RAX, VV_RCX, VV_RDX, VV_RBX, VV_RSP, VV_RBP, VV_RSI, VV_RDI, VV_REGISTERS = 16 };
 enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
 enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
+_Static_assert((int)VV_MAX_VECTOR_BYTES <= VV_YMM_BYTES,
+               "each vector of a trace must fit a register's buffer");
+
+// Whether code may use the VEX forms, with registers of 32 bytes, and pcmpgtq. A new instruction set fails
+// the build here, until the lifter knows its registers.
+static inline bool vv_allows_avx2(VvIsa isa) {
+    switch (isa) {
+    case VV_ISA_AVX2: return true;
+    case VV_ISA_SSE41: break;
+    }
+    return false;
+}
+
+// The upper bits of an action say which part of the lifter takes it.
+enum { VV_ON_INTEGERS = 0x40, VV_ON_LANES = 0x80, VV_ON_BYTES = 0xC0, VV_ACTION_GROUP = 0xC0 };
 
 // What an instruction does. `lane` and `variant` are those of its VvForm.
 typedef enum VvAction {
@@ -17,7 +32,7 @@ typedef enum VvAction {
     VV_DO_RETURN,
 
     // On general registers.
-    VV_DO_COPY, // sign-extends if `variant`
+    VV_DO_COPY = VV_ON_INTEGERS, // sign-extends if `variant`
     VV_DO_ADDRESS,
     VV_DO_EXCHANGE,
     VV_DO_PUSH,
@@ -36,9 +51,9 @@ typedef enum VvAction {
     VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags
 
     // Vector arithmetic.
-    VV_DO_LANES,    // the VvOpcode `variant` on every lane
-    VV_DO_LOW_LANE, // the same on the first; the others come from the first source
-    VV_DO_BITWISE,  // the VvOpcode `variant`
+    VV_DO_LANES = VV_ON_LANES, // the VvOpcode `variant` on every lane
+    VV_DO_LOW_LANE,            // the same on the first; the others come from the first source
+    VV_DO_BITWISE,             // the VvOpcode `variant`
     VV_DO_AND_NOT,
     VV_DO_ADD_SUBTRACT,
     VV_DO_SHIFT_ALL,     // the VvOpcode `variant`, by one count
@@ -55,10 +70,10 @@ typedef enum VvAction {
     VV_DO_SCRAMBLE_VECTOR, // leaves any value in its first operand
 
     // Moves of a vector's bytes.
-    VV_DO_MOVE,      // memory must be aligned if `variant`
-    VV_DO_MOVE_LOW,  // movd and movq
-    VV_DO_MERGE_LOW, // movss and movsd
-    VV_DO_MOVE_HALF, // between memory and the 8 bytes at `variant`
+    VV_DO_MOVE = VV_ON_BYTES, // memory must be aligned if `variant`
+    VV_DO_MOVE_LOW,           // movd and movq
+    VV_DO_MERGE_LOW,          // movss and movsd
+    VV_DO_MOVE_HALF,          // between memory and the 8 bytes at `variant`
     VV_DO_INSERT,
     VV_DO_EXTRACT,
     VV_DO_CLEAR_UPPER,

@@ -48,7 +48,7 @@ VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
         return vv_gpr(machine, operand->reg);
     VvByte bytes[VV_YMM_BYTES];
     vv_read_bytes(machine, operand, bytes);
-    return vv_join(machine->terms, bytes, operand->size < 8 ? operand->size : 8);
+    return vv_join(machine->terms, bytes, VV_MIN(operand->size, 8U));
 }
 
 void vv_read_bytes(VvMachine *machine, const VvX86Operand *operand, VvByte *out) {
@@ -81,7 +81,7 @@ void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *valu
 void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *bytes, uint32_t count) {
     const VvX86Operand *operand = &ins->operands[0];
     VvByte all[VV_YMM_BYTES];
-    count = count < operand->size ? count : operand->size;
+    count = VV_MIN(count, operand->size);
     memcpy(all, bytes, count * sizeof *all);
     vv_fill_bytes(machine->terms, 0, VV_YMM_BYTES - count, all + count);
     if (operand->kind == VV_IN_MEMORY)
@@ -94,12 +94,12 @@ void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *
 }
 
 void vv_lift(VvMachine *machine, const VvInstruction *ins) {
-    if (ins->form.action >= VV_DO_MOVE)
-        vv_lift_move(machine, ins);
-    else if (ins->form.action >= VV_DO_LANES)
-        vv_lift_arithmetic(machine, ins);
-    else if (ins->form.action >= VV_DO_COPY)
-        vv_lift_integer(machine, ins);
+    switch (ins->form.action & VV_ACTION_GROUP) {
+    case VV_ON_INTEGERS: vv_lift_integer(machine, ins); break;
+    case VV_ON_LANES: vv_lift_arithmetic(machine, ins); break;
+    case VV_ON_BYTES: vv_lift_move(machine, ins); break;
+    default: break;
+    }
 }
 
 // The even condition codes, halved. Each odd one is the negation of the one before.
@@ -143,10 +143,11 @@ static VvTerm *overflows(VvTerms *terms, const VvFlags *flags, VvArithmetic op) 
     VvTerm *b = vv_sym_wrap(terms, flags->b, flags->bits, true);
     if (flags->bits == 64)
         return vv_sym_overflows(terms, op, a, b);
-    VvTerm *exact = op == VV_ARITHMETIC_ADD   ? vv_sym_plus(terms, a, b)
-                    : op == VV_ARITHMETIC_SUB ? vv_sym_minus(terms, a, b)
-                                              : vv_sym_times(terms, a, b);
-    return vv_sym_not(terms, vv_sym_in_range(terms, exact, vv_arc_of_bits(flags->bits, true)));
+    VvTerm *(*exact[])(VvTerms *, VvTerm *, VvTerm *) = {[VV_ARITHMETIC_ADD] = vv_sym_plus,
+                                                         [VV_ARITHMETIC_SUB] = vv_sym_minus,
+                                                         [VV_ARITHMETIC_MUL] = vv_sym_times};
+    return vv_sym_not(terms,
+                      vv_sym_in_range(terms, exact[op](terms, a, b), vv_arc_of_bits(flags->bits, true)));
 }
 
 static VvTerm *after_difference(VvTerms *terms, const VvFlags *flags, Test test) {
@@ -206,14 +207,15 @@ static VvTerm *passes(VvTerms *terms, const VvFlags *flags, Test test) {
     switch (flags->kind) {
     case VV_FLAGS_DIFFERENCE: return after_difference(terms, flags, test);
     case VV_FLAGS_SUM: return after_sum(terms, flags, test);
-    case VV_FLAGS_PRODUCT: return test <= CARRY ? overflows(terms, flags, VV_ARITHMETIC_MUL) : NULL;
+    case VV_FLAGS_PRODUCT:
+        return test == OVERFLOW || test == CARRY ? overflows(terms, flags, VV_ARITHMETIC_MUL) : NULL;
     case VV_FLAGS_FLOATS: return after_floats(terms, flags->a, flags->b, test);
     case VV_FLAGS_GIVEN:
         if (test == CARRY_OR_ZERO)
             return vv_sym_or(terms, flags->a, flags->b);
-        return test == CARRY                          ? flags->b
-               : test == ZERO || test == LESS_OR_ZERO ? flags->a
-                                                      : vv_sym_constant(terms, 0);
+        if (test == CARRY)
+            return flags->b;
+        return test == ZERO || test == LESS_OR_ZERO ? flags->a : vv_sym_constant(terms, 0);
     case VV_FLAGS_UNDEFINED: break;
     }
     return NULL;

@@ -26,15 +26,19 @@ static VvTerm *is_negative(const Work *w, const VvByte *bytes, uint32_t size) {
                        vv_sym_constant(w->terms, 0), true);
 }
 
+// `a` is not used if the operation takes one operand.
 static void apply(const Work *w, VvOpcode opcode, uint32_t size, const VvByte *a, const VvByte *b,
                   VvByte *out) {
-    uint32_t result_lane = opcode == VV_VEC_UINT_SAD                 ? 8
-                           : opcode == VV_VEC_INT_DOT_PAIRS          ? 4
-                           : vv_op_class(opcode) == VV_CLASS_REGROUP ? w->lane / 2
-                                                                     : w->lane;
-    bool is_unary = vv_op_table[opcode].operands[1] == '\0';
-    vv_apply_to_bytes(w->terms, opcode, vv_lanes_in(size, w->lane), vv_lanes_in(size, result_lane),
-                      (const VvByte *[]){is_unary ? b : a, is_unary ? NULL : b, NULL}, out);
+    uint32_t result_lane = w->lane;
+    if (opcode == VV_VEC_INT_NARROW_SAT || opcode == VV_VEC_UINT_NARROW_SAT)
+        result_lane /= 2;
+    else if (opcode == VV_VEC_UINT_SAD || opcode == VV_VEC_INT_DOT_PAIRS)
+        result_lane = opcode == VV_VEC_UINT_SAD ? 8 : 4;
+    bool is_unary = strlen(vv_op_table[opcode].operands) == 1;
+    VvType types[] = {vv_lanes_in(size, w->lane), vv_lanes_in(size, w->lane)};
+    VvSymbolic operands[] = {{.bytes = is_unary ? b : a}, {.bytes = b}};
+    VvSymbolic result = vv_sym_apply(w->terms, opcode, vv_lanes_in(size, result_lane), types, operands);
+    vv_bytes_of(w->terms, result, size, out);
 }
 
 static void invert(const Work *w, const VvByte *bytes, uint32_t size, VvByte *out) {
@@ -76,10 +80,12 @@ static void shift_lane(Work *w, const VvByte *lane, VvTerm *count, VvByte *out) 
 static void shift(Work *w) {
     const VvInstruction *ins = w->ins;
     for (uint32_t at = 0; at < w->size; at += w->lane) {
-        VvTerm *count = ins->has_immediate ? vv_sym_constant(w->terms, ins->immediate & 0xFF)
-                        : ins->form.action == VV_DO_SHIFT_ALL ? number(w, w->b, 8, false)
-                                                              : number(w, w->b + at, w->lane, false);
-        shift_lane(w, (ins->has_immediate ? w->b : w->a) + at, count, w->out + at);
+        if (ins->has_immediate)
+            shift_lane(w, w->b + at, vv_sym_constant(w->terms, ins->immediate & 0xFF), w->out + at);
+        else if (ins->form.action == VV_DO_SHIFT_ALL)
+            shift_lane(w, w->a + at, number(w, w->b, 8, false), w->out + at);
+        else
+            shift_lane(w, w->a + at, number(w, w->b + at, w->lane, false), w->out + at);
     }
 }
 
@@ -113,15 +119,11 @@ static VvTerm *as_double(const Work *w, VvNumber kind, const VvByte *bytes, uint
 }
 
 static void from_double(const Work *w, VvNumber kind, VvTerm *x, uint32_t size, VvByte *out) {
-    VvTerms *terms = w->terms;
-    if (kind == VV_NUMBER_SINGLE) {
-        x = vv_sym_float1(terms, VV_FP_TO_SINGLE, x);
-    } else if (kind != VV_NUMBER_DOUBLE) {
-        VvArc range = vv_arc_of_bits(8 * size, true);
-        x = vv_sym_float1(terms, VV_FP_TO_INT, kind == VV_NUMBER_NEAREST ? rounded(terms, x) : x);
-        x = vv_sym_select(terms, vv_sym_in_range(terms, x, range), x, vv_sym_constant(terms, range.low));
-    }
-    vv_spread(terms, x, size, out);
+    if (kind == VV_NUMBER_SINGLE)
+        x = vv_sym_float1(w->terms, VV_FP_TO_SINGLE, x);
+    else if (kind != VV_NUMBER_DOUBLE)
+        x = vv_sym_truncate(w->terms, kind == VV_NUMBER_NEAREST ? rounded(w->terms, x) : x, size);
+    vv_spread(w->terms, x, size, out);
 }
 
 // Returns how many bytes it made.
@@ -134,7 +136,7 @@ static uint32_t convert(Work *w) {
     if (w->ins->form.action == VV_DO_CONVERT_LOW) {
         VvTerm *x = as_double(w, from, w->b, from == VV_NUMBER_INTEGER ? source_size : from_size);
         memcpy(w->out, w->a, sizeof w->out);
-        from_double(w, to, x, to <= VV_NUMBER_NEAREST ? w->size : to_size, w->out);
+        from_double(w, to, x, to == VV_NUMBER_INTEGER || to == VV_NUMBER_NEAREST ? w->size : to_size, w->out);
         return w->size;
     }
     uint32_t count = from_size > to_size ? source_size / from_size : w->size / to_size;
@@ -167,6 +169,7 @@ static VvTerm *float_predicate(VvTerms *terms, uint64_t predicate, VvTerm *a, Vv
 }
 
 static void compare_floats(Work *w) {
+    // Bit 3 exists only in the VEX form. Its bit 4 only says which NaNs signal.
     uint64_t predicate = w->ins->immediate & (w->ins->is_vex ? 11 : 3);
     uint64_t if_true = w->ins->immediate & 4 ? 0 : UINT64_MAX;
     memcpy(w->out, w->a, sizeof w->out);
@@ -208,7 +211,7 @@ static void blend_by_sign(Work *w) {
         size = vv_piece_at(w->mask, at, w->size);
         size = vv_piece_at(w->a, at, at + size);
         size = vv_piece_at(w->b, at, at + size);
-        size = size < w->lane ? w->lane : size;
+        size = VV_MAX(size, w->lane);
         for (uint32_t k = w->lane; k < size; k += w->lane)
             size = signs[at + k] == signs[at] ? size : w->lane;
         VvTerm *if_set = vv_join(w->terms, w->b + at, size);

@@ -1,7 +1,7 @@
 // Instructions on general registers. An operand's bits beyond its size are junk until something wraps it.
 #include "oracle/lifter/lift.h"
 
-enum { IF_CARRY = 2 };
+enum { IF_CARRY = 2 }; // a condition code
 
 static uint32_t bits_of(const VvInstruction *ins) {
     return 8U * ins->operands[0].size;
@@ -20,7 +20,7 @@ static VvTerm *arithmetic(VvMachine *machine, VvOpcode opcode, uint32_t bits, Vv
             (VvFlags){opcode == VV_INT_ADD ? VV_FLAGS_SUM : VV_FLAGS_DIFFERENCE, bits, a, b, false};
         return opcode == VV_INT_ADD ? vv_sym_plus(terms, a, b) : vv_sym_minus(terms, a, b);
     }
-    VvTermKind kind = opcode == VV_INT_AND ? VV_TERM_AND : opcode == VV_INT_OR ? VV_TERM_OR : VV_TERM_XOR;
+    VvTermKind kind = vv_bitwise_kind(vv_op_table[opcode].twin);
     VvTerm *result = a == b && kind != VV_TERM_XOR ? a : vv_sym_bitwise(terms, kind, (VvTerm *[]){a, b}, 2);
     machine->flags = (VvFlags){VV_FLAGS_DIFFERENCE, bits, result, vv_sym_constant(terms, 0), false};
     return result;

@@ -31,8 +31,12 @@ static uint32_t within_block(const VvInstruction *ins, uint32_t size, uint32_t b
         return (at < 8 ? A : B) + lane * size + rest;
     case VV_DO_ALIGN:
         at += control;
-        return at >= 2 * VV_XMM_BYTES ? ZEROS : (at < VV_XMM_BYTES ? B : A) + at % VV_XMM_BYTES + rest;
-    default: at = variant ? at - control : at + control; return at >= VV_XMM_BYTES ? ZEROS : B + at + rest;
+        if (at >= 2 * VV_XMM_BYTES)
+            return ZEROS;
+        return (at < VV_XMM_BYTES ? B : A) + at % VV_XMM_BYTES + rest;
+    default: // VV_DO_SHIFT_BYTES
+        at = variant ? at - control : at + control;
+        return at >= VV_XMM_BYTES ? ZEROS : B + at + rest;
     }
 }
 
@@ -47,7 +51,9 @@ static uint32_t origin(const VvInstruction *ins, const VvByte *sources, uint32_t
     case VV_DO_MOVE: return B + at;
     case VV_DO_MOVE_LOW: return lane == 0 ? B + at : ZEROS;
     case VV_DO_MERGE_LOW:
-        return lane == 0 ? B + at : vv_source(ins, 0)->kind == VV_IN_MEMORY ? ZEROS : A + at;
+        if (lane == 0)
+            return B + at;
+        return vv_source(ins, 0)->kind == VV_IN_MEMORY ? ZEROS : A + at;
     case VV_DO_MOVE_HALF:
         if (ins->operands[0].kind == VV_IN_MEMORY)
             return B + variant + at;

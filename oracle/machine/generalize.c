@@ -3,7 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-enum { FURTHEST_LOOK_BACK = 1000 }; // in instructions
+// In instructions. It keeps the search for operands from taking quadratic time in a long trace.
+enum { FURTHEST_LOOK_BACK = 1000 };
 
 // An instruction to lift again.
 typedef struct Step {
@@ -20,28 +21,14 @@ typedef struct Replay {
     Step steps[VV_LONGEST_EXPANSION]; // latest first
 } Replay;
 
-static bool same_bytes(const VvByte *a, const VvByte *b, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++)
-        if (!vv_same_byte(a[k], b[k]))
-            return false;
-    return true;
-}
-
 // The new name of `count` bytes that stand in a renamed vector at a multiple of `count`, or NULL.
 static const VvByte *new_name(const VvRenaming *renaming, const VvByte *bytes, uint32_t count) {
     for (const VvRenamedVector *vector = renaming->vectors; vector < renaming->vectors + renaming->count;
          vector++)
         for (uint32_t at = 0; at + count <= vv_type_bytes(vector->type); at += count)
-            if (vector->to[at].term && same_bytes(vector->from + at, bytes, count))
+            if (vector->to[at].term && vv_same_bytes(vector->from + at, bytes, count))
                 return vector->to + at;
     return NULL;
-}
-
-static bool are_constant(const VvByte *bytes, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++)
-        if (!vv_term_is_constant(bytes[k].term))
-            return false;
-    return true;
 }
 
 const VvByte *vv_rename_lanes(VvTerms *terms, VvRenaming *renaming, const VvByte *bytes, VvType type) {
@@ -50,7 +37,7 @@ const VvByte *vv_rename_lanes(VvTerms *terms, VvRenaming *renaming, const VvByte
     uint32_t lane = type.lane_bytes;
     for (uint32_t at = 0; at < vv_type_bytes(type); at += lane) {
         const VvByte *known =
-            are_constant(bytes + at, lane) ? bytes + at : new_name(renaming, bytes + at, lane);
+            vv_are_constant(bytes + at, lane) ? bytes + at : new_name(renaming, bytes + at, lane);
         if (known)
             memcpy(result + at, known, lane * sizeof *result);
         else
@@ -63,7 +50,7 @@ const VvByte *vv_rename_lanes(VvTerms *terms, VvRenaming *renaming, const VvByte
 static bool same_lanes(const VvRenaming *renaming, const VvByte *a, const VvByte *b, uint32_t count,
                        uint32_t lane) {
     for (uint32_t at = 0; at < count; at += lane)
-        if (count - at < lane || (!same_bytes(a + at, b + at, lane) &&
+        if (count - at < lane || (!vv_same_bytes(a + at, b + at, lane) &&
                                   !renaming->same_lane(renaming->context, a + at, b + at, lane)))
             return false;
     return true;
@@ -74,11 +61,10 @@ static bool same_lanes(const VvRenaming *renaming, const VvByte *a, const VvByte
 static bool rename_whole(const VvRenaming *renaming, const VvByte *bytes, uint32_t size, VvByte *out) {
     for (uint32_t k = 0; k < renaming->count; k++) {
         const VvRenamedVector *vector = &renaming->vectors[k];
-        if (are_constant(vector->from, vv_type_bytes(vector->type)))
+        if (vv_are_constant(vector->from, vv_type_bytes(vector->type)))
             continue;
         for (uint32_t at = 0; at < vv_type_bytes(vector->type); at += VV_XMM_BYTES) {
-            uint32_t left = vv_type_bytes(vector->type) - at;
-            uint32_t count = left < size ? left : size;
+            uint32_t count = VV_MIN(vv_type_bytes(vector->type) - at, size);
             if (same_lanes(renaming, vector->from + at, bytes, count, vector->type.lane_bytes)) {
                 memcpy(out, vector->to + at, count * sizeof *out);
                 return true;
@@ -101,7 +87,7 @@ static void rename_bytes(const VvRenaming *renaming, const VvByte *bytes, uint32
 static const VvByte *replayed(const Replay *replay, const VvByte *bytes, uint32_t size) {
     for (const Step *step = replay->steps; step < replay->steps + replay->count; step++)
         if (step->general && step->result &&
-            (size ? same_bytes(step->result, bytes, size) : step->result == bytes))
+            (size ? vv_same_bytes(step->result, bytes, size) : step->result == bytes))
             return step->general;
     return NULL;
 }
@@ -109,7 +95,7 @@ static const VvByte *replayed(const Replay *replay, const VvByte *bytes, uint32_
 static void load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
     const Replay *replay = (Replay *)machine;
     const VvByte *spilled =
-        are_constant(replay->loaded, access.size) ? NULL : replayed(replay, replay->loaded, access.size);
+        vv_are_constant(replay->loaded, access.size) ? NULL : replayed(replay, replay->loaded, access.size);
     if (spilled)
         memcpy(out, spilled, access.size * sizeof *out);
     else
@@ -133,6 +119,7 @@ typedef struct Needs {
         uint32_t size;
     } spills[VV_LONGEST_EXPANSION];
 } Needs;
+_Static_assert(VV_REGISTERS <= 32, "Needs.registers");
 
 static void need_sources(Needs *needs, const VvRenaming *renaming, const VvHistory *step) {
     for (uint32_t k = 0; k < step->ins->count; k++) {
@@ -156,7 +143,7 @@ static bool meets_need(Needs *needs, uint32_t reg, const VvByte *result) {
     bool meets = needs->registers >> reg & 1;
     needs->registers &= ~(UINT32_C(1) << reg);
     for (uint32_t k = needs->spill_count; k-- > 0;)
-        if (same_bytes(needs->spills[k].bytes, result, needs->spills[k].size)) {
+        if (vv_same_bytes(needs->spills[k].bytes, result, needs->spills[k].size)) {
             needs->spills[k] = needs->spills[--needs->spill_count];
             meets = true;
         }

@@ -6,6 +6,7 @@
 
 static const char *const gpr_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
                                         "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+_Static_assert(VV_COUNT(gpr_names) == VV_REGISTERS, "a name for each");
 static const uint8_t callee_saved[] = {VV_RBX, VV_RBP, 12, 13, 14, 15};
 static const uint8_t pinned[] = {VV_RDI, VV_RSI};
 
@@ -22,7 +23,7 @@ typedef void ClaimHandler(VvCodePath *path, const Claim *claim);
 
 static uint32_t part_bytes(VvType type, VvIsa isa, uint32_t part) {
     uint32_t size = vv_type_bytes(type);
-    uint32_t first = isa == VV_ISA_SSE41 && size > VV_XMM_BYTES ? VV_XMM_BYTES : size;
+    uint32_t first = vv_allows_avx2(isa) ? size : VV_MIN(size, VV_XMM_BYTES);
     return part == 0 ? first : size - first;
 }
 
@@ -97,14 +98,14 @@ static void claim_word(VvCodePath *path, ClaimHandler *handle, VvPlace place, Vv
 static void list_frame_claims(VvCodePath *path, ClaimHandler *handle) {
     const VvCodeProof *proof = path->proof;
     const VvCodeMap *map = &proof->code->map;
-    for (uint32_t k = 0; k < VV_COUNT_OF(callee_saved); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(callee_saved); k++) {
         VvPlace place = {VV_PLACE_GPR, callee_saved[k]};
         for (uint32_t j = 0; j < map->saved_count; j++)
             if (map->saved[j] == callee_saved[k])
                 place = (VvPlace){VV_PLACE_STACK, (uint32_t)proof->frame_bytes - 8 * (j + 1)};
         claim_word(path, handle, place, proof->at_entry[callee_saved[k]], "the caller's value");
     }
-    for (uint32_t k = 0; k < VV_COUNT_OF(pinned); k++)
+    for (uint32_t k = 0; k < VV_COUNT(pinned); k++)
         claim_word(path, handle, (VvPlace){VV_PLACE_GPR, pinned[k]}, proof->at_entry[pinned[k]],
                    "its argument");
 }
@@ -207,11 +208,9 @@ void vv_check_arrival(VvCodePath *path, const VvEdge *edge) {
         uint32_t bits = 8 * vv_type_bytes(type);
         VvTerm *value =
             vv_is_vector(type) ? vv_join(proof->terms, values[k].bytes, bits / 8) : values[k].scalar;
-        if (!vv_path_shows(path, value, proof->input_words[word], bits))
-            vv_breach(
-                path,
-                vv_sym_not(proof->terms, vv_agreement(proof->terms, value, proof->input_words[word], bits)),
-                "input %u of the next trace may not equal inputs[%u]", k, word);
+        VvTerm *symptom = vv_terms_differ(path, value, proof->input_words[word], bits);
+        if (symptom)
+            vv_breach(path, symptom, "input %u of the next trace may not equal inputs[%u]", k, word);
     }
     list_claims(path, edge->target, values, prove_claim);
 }
@@ -248,7 +247,7 @@ void vv_check_return(VvCodePath *path, const VvEdge *edge) {
     check_stores_made(path);
     claim_word(path, prove_claim, (VvPlace){VV_PLACE_GPR, VV_RAX},
                vv_sym_constant(proof->terms, edge->target), "the exit's number");
-    for (uint32_t k = 0; k < VV_COUNT_OF(callee_saved); k++)
+    for (uint32_t k = 0; k < VV_COUNT(callee_saved); k++)
         claim_word(path, prove_claim, (VvPlace){VV_PLACE_GPR, callee_saved[k]},
                    proof->at_entry[callee_saved[k]], "the caller's value");
     check_exit_values(path, edge);

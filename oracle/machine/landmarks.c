@@ -2,8 +2,9 @@
 
 enum {
     BUCKETS = 1024,
-    MOST_TRIES = 64,
-    MOST_FALSE_LIKENESSES = 6,
+    MOST_TRIES = 64,           // of one point, each a replay of some instructions
+    MOST_FALSE_LIKENESSES = 6, // in one trace
+
     SHORT_EXPANSION = 24, // instructions, for all but a shift by a vector of counts
 };
 
@@ -49,7 +50,7 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
     uint32_t lane = op->type.lane_bytes;
     switch (op->opcode) {
     case VV_VEC_INT_MUL: return lane == 1 || lane == 8;
-    case VV_VEC_INT_GT: return lane == 8 && isa == VV_ISA_SSE41;
+    case VV_VEC_INT_GT: return lane == 8 && !vv_allows_avx2(isa);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_UINT_RSHIFT:
     case VV_VEC_INT_RSHIFT:
@@ -118,18 +119,15 @@ static VvTerm *by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands
 static void generalize_operation(VvLandmarks *landmarks, Expansion *expansion) {
     VvTerms *terms = landmarks->decider->terms;
     const VvOp *op = expansion->op;
-    VvOp operands[2];
-    VvOp general = *op;
-    general.args = (VvRef[]){0, 1};
+    VvSymbolic *operands = expansion->operands;
+    VvType types[2];
     for (uint32_t k = 0; k < 2; k++) {
-        operands[k] = *vv_op(landmarks->frame.trace, op->args[k]);
-        expansion->operands[k] = landmarks->frame.values[op->args[k]];
-        if (vv_is_vector(operands[k].type))
-            expansion->operands[k].bytes =
-                vv_rename_lanes(terms, &expansion->renaming, expansion->operands[k].bytes, operands[k].type);
+        types[k] = vv_op(landmarks->frame.trace, op->args[k])->type;
+        operands[k] = landmarks->frame.values[op->args[k]];
+        if (vv_is_vector(types[k]))
+            operands[k].bytes = vv_rename_lanes(terms, &expansion->renaming, operands[k].bytes, types[k]);
     }
-    VvTrace trace = {.ops = {operands, 2, 2}};
-    expansion->result = vv_sym_compute_vector(terms, &trace, &general, expansion->operands);
+    expansion->result = vv_sym_apply(terms, op->opcode, op->type, types, operands);
 }
 
 static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
@@ -181,13 +179,9 @@ VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSymFrame frame, VvIsa
     return landmarks;
 }
 
-static bool plainly_equal(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t size) {
-    return a == b || vv_sym_low_bits(terms, a, 8 * size) == vv_sym_low_bits(terms, b, 8 * size);
-}
-
 static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_t size) {
     const VvDecider *decider = landmarks->decider;
-    if (plainly_equal(decider->terms, a, b, size))
+    if (vv_sym_same_low_bits(decider->terms, a, b, 8 * size))
         return true;
     if (vv_samples_apart(decider->terms, a, b, 8 * size))
         return false;
@@ -205,7 +199,7 @@ static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t 
         return false;
     VvTerm *first = vv_join(terms, a, size);
     VvTerm *second = vv_join(terms, b, size);
-    if (plainly_equal(terms, first, second, size))
+    if (vv_sym_same_low_bits(terms, first, second, 8 * size))
         return true;
     if (!wanted.is_varied || landmarks->false_likenesses >= MOST_FALSE_LIKENESSES)
         return false;
@@ -252,7 +246,8 @@ static bool equals_plainly(const VvLandmarks *landmarks, const Landmark *landmar
     const VvOp *op = landmark->expansion->op;
     const VvSymbolic operands[] = {landmarks->frame.values[op->args[0]],
                                    landmarks->frame.values[op->args[1]]};
-    return plainly_equal(terms, lane, vv_join(terms, landmark->bytes, landmark->size), landmark->size) ||
+    return vv_sym_same_low_bits(terms, lane, vv_join(terms, landmark->bytes, landmark->size),
+                                8 * landmark->size) ||
            lane == by_law(terms, op, operands, landmark->at);
 }
 

@@ -10,8 +10,8 @@ void vv_add_write(VvTerms *terms, const VvWrite **list, int64_t offset, uint64_t
 }
 
 void vv_read_writes(VvTerms *terms, const VvWrite *list, int64_t offset, uint32_t size, VvByte *out) {
-    uint64_t missing = vv_word_low_mask(size);
-    uint64_t lost = 0;
+    VvByteSet missing = vv_word_low_mask(size);
+    memset(out, 0, size * sizeof *out);
     for (; list && missing; list = list->earlier) {
         vv_terms_tick(terms, 1);
         if (list->offset >= offset + size || list->offset + (int64_t)list->size <= offset)
@@ -23,14 +23,13 @@ void vv_read_writes(VvTerms *terms, const VvWrite *list, int64_t offset, uint32_
             missing ^= UINT64_C(1) << k;
             if (list->bytes)
                 out[k] = list->bytes[at];
-            else
-                lost |= UINT64_C(1) << k;
         }
     }
+    // What was lost or never written has one unknown for each word.
     VvTerm *unknown = NULL;
     for (uint32_t k = 0; k < size; k++) {
         unknown = k % 8 ? unknown : NULL;
-        if ((missing | lost) >> k & 1) {
+        if (!out[k].term) {
             unknown = unknown ? unknown : vv_sym_unknown(terms, 64);
             out[k] = (VvByte){unknown, k % 8};
         }
@@ -170,7 +169,7 @@ static void write_memory(VvCodePath *path, VvTransfer place, const VvByte *bytes
     VvTerm *symptom = vv_bytes_differ(path, bytes, store->bytes + place.offset, place.size, store->lane);
     if (symptom)
         vv_breach(path, symptom, "the stored value may differ from the trace's");
-    path->stored_bytes |= (uint32_t)(vv_word_low_mask(place.size) << place.offset);
+    path->stored_bytes |= vv_word_low_mask(place.size) << place.offset;
     if (path->stored_bytes == vv_word_low_mask(store->size)) {
         path->stores++;
         path->stored_bytes = 0;

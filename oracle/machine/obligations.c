@@ -62,30 +62,33 @@ bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) 
         a = as_flat_conjunction(terms, a);
         b = as_flat_conjunction(terms, b);
     }
-    if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
+    if (vv_sym_same_low_bits(terms, a, b, bits))
         return true;
     uint32_t apart = vv_samples_apart(terms, a, b, bits);
     if (!apart && decide_under(proof->decider, NULL, a, b, bits))
         return true;
+    // A sample that tells them apart counts only if it takes this path.
     for (const VvCondition *at = path->conditions; at && apart; at = at->earlier)
         apart &= vv_samples_apart(terms, at->holds, vv_sym_constant(terms, 0), 1);
     return !apart && path->conditions && decide_under(proof->decider, path->conditions, a, b, bits);
+}
+
+VvTerm *vv_terms_differ(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerms *terms = path->proof->terms;
+    return vv_path_shows(path, a, b, bits) ? NULL : vv_sym_not(terms, vv_agreement(terms, a, b, bits));
 }
 
 VvTerm *vv_bytes_differ(const VvCodePath *path, const VvByte *found, const VvByte *wanted, uint32_t size,
                         uint32_t lane) {
     VvTerms *terms = path->proof->terms;
     for (uint32_t at = 0; at < size; at += lane) {
-        uint32_t count = size - at < lane ? size - at : lane;
-        uint32_t same = 0;
-        while (same < count && vv_same_byte(found[at + same], wanted[at + same]))
-            same++;
-        if (same == count)
+        uint32_t count = VV_MIN(size - at, lane);
+        if (vv_same_bytes(found + at, wanted + at, count))
             continue;
         VvTerm *a = vv_join(terms, found + at, count);
-        VvTerm *b = vv_join(terms, wanted + at, count);
-        if (!vv_path_shows(path, a, b, 8 * count))
-            return vv_sym_not(terms, vv_agreement(terms, a, b, 8 * count));
+        VvTerm *symptom = vv_terms_differ(path, a, vv_join(terms, wanted + at, count), 8 * count);
+        if (symptom)
+            return symptom;
     }
     return NULL;
 }

@@ -4,6 +4,9 @@
 
 #include "oracle/machine/landmarks.h"
 
+typedef uint64_t VvByteSet; // a bit for each byte of an access
+_Static_assert(VV_YMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
+
 // Lists that paths share, latest first.
 typedef struct VvCondition {
     VvTerm *holds;
@@ -64,7 +67,7 @@ typedef struct VvCodePath {
     uint32_t passed; // tests
     bool has_failed; // the next test, so that the edge is known
     uint32_t stores;
-    uint32_t stored_bytes; // a bit for each byte of the next store that has been made
+    VvByteSet stored_bytes; // those of the next store that have been made
     uint32_t ticker_reads;
 } VvCodePath;
 
@@ -78,7 +81,8 @@ void vv_assume(VvCodePath *path, VvTerm *condition);
 VvFactsMark vv_assume_all(VvFacts *facts, const VvCondition *conditions);
 // Whether the low `bits` are proved equal on this path.
 bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits);
-// Returns NULL if the bytes are proved equal, or else the condition that some lane differs.
+// Each returns NULL if the two are proved equal, or else the condition that they, or some lane, differ.
+VvTerm *vv_terms_differ(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits);
 VvTerm *vv_bytes_differ(const VvCodePath *path, const VvByte *found, const VvByte *wanted, uint32_t size,
                         uint32_t lane);
 // Moves past the tests that are constant.

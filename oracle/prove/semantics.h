@@ -29,6 +29,12 @@ VvArithmetic vv_arithmetic_of(VvOpcode opcode);
 // When the scalar sum, difference or product overflows as signed.
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
 
+// A vector operation with no immediates, on one operand or two. Both arrays have two items.
+VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
+                        const VvSymbolic *operands);
+// A double as a signed integer of so many bytes, or the least of those if it does not fit.
+VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes);
+
 // Any value of the type.
 VvSymbolic vv_sym_any(VvTerms *terms, VvType type);
 // A term whose low bits are lane `k`; its other bits mean nothing. A scalar is a single lane of 8 bytes.

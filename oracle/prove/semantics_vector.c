@@ -164,11 +164,11 @@ static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap)
     return is_single && !vv_float_compares(op) ? vv_sym_float1(call->terms, VV_FP_TO_SINGLE, result) : result;
 }
 
-static VvTerm *truncated_float(const Call *call, VvTerm *value) {
-    VvTerm *whole = vv_sym_float1(call->terms, VV_FP_TO_INT, value);
-    VvArc range = vv_arc_of_bits(8U * call->op->type.lane_bytes, true);
-    return vv_sym_select(call->terms, vv_sym_in_range(call->terms, whole, range), whole,
-                         vv_sym_constant(call->terms, range.low));
+VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes) {
+    VvTerm *whole = vv_sym_float1(terms, VV_FP_TO_INT, x);
+    VvArc range = vv_arc_of_bits(8 * bytes, true);
+    return vv_sym_select(terms, vv_sym_in_range(terms, whole, range), whole,
+                         vv_sym_constant(terms, range.low));
 }
 
 static VvTerm *lanewise(const Call *call, uint32_t k) {
@@ -220,7 +220,7 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
         return vv_sym_float1(terms, VV_FP_TO_SINGLE,
                              vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true)));
     case VV_VEC_SINGLE_TO_INT:
-        return truncated_float(call, vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k)));
+        return vv_sym_truncate(terms, vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k)), 4);
     case VV_VEC_FLOAT_NEG:
         return vv_sym_xor(terms, lane(call, 0, k), vv_sym_constant(terms, vv_word_low_mask(sign_bit) + 1));
     case VV_VEC_FLOAT_ABS: return vv_sym_wrap(terms, lane(call, 0, k), sign_bit, false);
@@ -263,7 +263,7 @@ static VvTerm *converted(const Call *call, uint32_t k) {
     case VV_VEC_INT_SIGNEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, true);
     case VV_VEC_INT_ZEROEXT: return cuts ? lane(call, 0, k) : extended(call, 0, k, false);
     case VV_VEC_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true));
-    case VV_VEC_FLOAT_TO_INT: return truncated_float(call, lane(call, 0, k));
+    case VV_VEC_FLOAT_TO_INT: return vv_sym_truncate(terms, lane(call, 0, k), call->op->type.lane_bytes);
     case VV_VEC_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k));
     case VV_VEC_FLOAT_TO_SINGLE: return vv_sym_float1(terms, VV_FP_TO_SINGLE, lane(call, 0, k));
     }
@@ -295,4 +295,12 @@ VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvO
         assert(lanes[k] && "every vector operation has a meaning");
     }
     return vv_sym_vector(terms, op->type, lanes);
+}
+
+VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
+                        const VvSymbolic *operands) {
+    VvTrace trace = {.ops = {(VvOp[]){{.type = types[0]}, {.type = types[1]}}, 2, 2}};
+    VvOp op = {.opcode = opcode, .type = result, .args = (VvRef[]){0, 1}};
+    op.arg_count = (uint32_t)strlen(vv_op_table[opcode].operands);
+    return vv_sym_compute_vector(terms, &trace, &op, operands);
 }

@@ -58,6 +58,9 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term);
 VvTerm *vv_sym_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed);
 // The simplest term that agrees with x in its low `bits`.
 VvTerm *vv_sym_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits);
+static inline bool vv_sym_same_low_bits(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits);
+}
 // `kind` is VV_TERM_AND, VV_TERM_OR or VV_TERM_XOR.
 VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count);
 VvTerm *vv_sym_and(VvTerms *terms, VvTerm *a, VvTerm *b);

@@ -305,7 +305,7 @@ static bool rule_out_collisions(const VvDecider *decider, VvTerm *a, VvTerm *b) 
 
 static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth) {
     VvTerms *terms = decider->terms;
-    if (a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits))
+    if (vv_sym_same_low_bits(terms, a, b, bits))
         return true;
     a = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, a), bits);
     b = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, b), bits);
