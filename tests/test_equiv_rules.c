@@ -1,12 +1,8 @@
 // Each convention and assumption of docs/equiv.md: the worst AFTER that it might excuse, beside a right one.
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
-#include "oracle/support/bits.h"
 #include "support/pairs.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -95,7 +91,7 @@ static void the_corpus_gets_its_verdicts(void **state) {
         {"narrow_ticker", 0, unsupported},
     };
     Fixture *f = *state;
-    for (size_t k = 0; k < VV_COUNT_OF(rows); k++)
+    for (size_t k = 0; k < VV_COUNT(rows); k++)
         rows[k].expectation(f, before_of(f, rows[k].name), after_of(f, rows[k].name), rows[k].assumptions);
 }
 
@@ -285,11 +281,11 @@ static void any_nan_covers_only_nans_that_stay_floats(void **state) {
         ")\nguard_true(i0) [f11]",
     };
     Fixture *f = *state;
-    for (size_t k = 0; k < VV_COUNT_OF(harmless); k++) {
+    for (size_t k = 0; k < VV_COUNT(harmless); k++) {
         const char *before = with_use(f, harmless[k]);
         assert_true(assumes(proved(f, before, commuted(f, before), 0), "any-nan"));
     }
-    for (size_t k = 0; k < VV_COUNT_OF(revealing); k++) {
+    for (size_t k = 0; k < VV_COUNT(revealing); k++) {
         const char *before = with_use(f, revealing[k]);
         proved(f, before, before, 0);
         unprovable(f, before, commuted(f, before), VV_ALL_ASSUMPTIONS);
@@ -328,7 +324,7 @@ static void no_wrap_does_not_let_after_choose_its_inputs(void **state) {
     const char *wrong_beyond_three =
         replaced(f, search_before, "setarrayitem_raw(i3, i0, 7",
                  "i22 = int_gt(i1, 3)\nTRAP\ni23 = int_add(7, i22)\nsetarrayitem_raw(i3, i0, i23");
-    for (size_t k = 0; k < VV_COUNT_OF(traps); k++)
+    for (size_t k = 0; k < VV_COUNT(traps); k++)
         refuted(f, search_before, replaced(f, wrong_beyond_three, "TRAP", traps[k]), VV_NO_WRAP);
     proved(f, search_before, replaced(f, search_before, "i6 =", "i7 = int_add(9223372036854775807, 1)\ni6 ="),
            VV_NO_WRAP);

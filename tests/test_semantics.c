@@ -3,21 +3,21 @@
 #include "oracle/prove/semantics.h"
 #include "oracle/run/eval.h"
 #include "support/backend.h"
+#include "support/terms.h"
 
 #include <emmintrin.h>
-#include <stdlib.h>
 
 #include <cmocka.h>
 
-enum { MOST_OPS = 4096, WORLDS = 4, FLOAT_TRIALS = 200000 };
+enum { MOST_OPS = 4096, RUN_WORLDS = 4, FLOAT_TRIALS = 200000 };
 
 typedef struct Run {
     VvArena arena;
     VvTerms terms;
     OpMaker maker;
     VvSymbolic *symbolic;
-    VvValue *values[WORLDS];
-    VV_LIST(uint64_t) unknowns[WORLDS];
+    VvValue *values[RUN_WORLDS];
+    VV_LIST(uint64_t) unknowns[RUN_WORLDS];
     uint32_t world;
     VvRef done;
 } Run;
@@ -35,9 +35,9 @@ static uint64_t lane_of(const VvValue *value, VvType type, uint32_t k) {
 
 static void make_up(Run *run, VvRef ref, VvType type) {
     run->symbolic[ref] = vv_sym_any(&run->terms, type);
-    for (uint32_t world = 0; world < WORLDS; world++) {
+    for (uint32_t world = 0; world < RUN_WORLDS; world++) {
         VvValue random = {0};
-        for (uint32_t k = 0; k < VV_COUNT_OF(random.words); k++)
+        for (uint32_t k = 0; k < VV_COUNT(random.words); k++)
             random.words[k] = edge_word(run->maker.random);
         memcpy(run->values[world][ref].bytes, random.bytes, vv_type_bytes(type));
         for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
@@ -49,7 +49,7 @@ static void compare_op(Run *run, VvRef ref) {
     const VvTrace *trace = run->maker.b.trace;
     VvType type = vv_op(trace, ref)->type;
     run->symbolic[ref] = vv_sym_compute(&run->terms, trace, ref, run->symbolic);
-    for (run->world = 0; run->world < WORLDS; run->world++) {
+    for (run->world = 0; run->world < RUN_WORLDS; run->world++) {
         VvValue *values = run->values[run->world];
         values[ref] = vv_evaluate(trace, ref, values);
         for (uint32_t k = 0; k < vv_sym_lane_count(type); k++) {
@@ -81,7 +81,7 @@ static void start(Run *run, VvRandom *random, VvType shape) {
     run->terms = vv_terms(&run->arena);
     run->maker = (OpMaker){vv_build_trace(&run->arena, NULL), random, 8};
     run->symbolic = VV_NEW(&run->arena, VvSymbolic, MOST_OPS);
-    for (uint32_t world = 0; world < WORLDS; world++)
+    for (uint32_t world = 0; world < RUN_WORLDS; world++)
         run->values[world] = VV_NEW(&run->arena, VvValue, MOST_OPS);
     for (int k = 0; k < 2; k++) {
         vv_add_input(run->maker.b, VV_INT);
@@ -91,7 +91,7 @@ static void start(Run *run, VvRandom *random, VvType shape) {
 }
 
 static bool computes(VvOpcode opcode) {
-    return vv_op_class(opcode) > VV_CLASS_FACT && vv_op_is_pure(opcode);
+    return vv_op_class(opcode) != VV_CLASS_LEAF && vv_op_is_pure(opcode);
 }
 
 static void every_operation_at_every_lane_size(void **state) {
@@ -114,9 +114,9 @@ static void every_operation_at_every_lane_size(void **state) {
 
 static void chains_of_operations(void **state) {
     (void)state;
-    const char *setting = getenv("VECVERIFY_ROUNDS");
+
     VvRandom random = {2};
-    for (uint64_t round = 0; round < 300 * (setting ? strtoul(setting, NULL, 10) : 1); round++) {
+    for (uint32_t round = 0; round < rounds(300); round++) {
         Run run;
         VvType shape = random_vector_type(&random);
         start(&run, &random, shape);
@@ -217,81 +217,74 @@ static void narrow_conversions_of_float32_go_through_doubles(void **state) {
     }
 }
 
+static uint64_t some_integer(VvRandom *random, int trial) {
+    return trial % 2 ? edge_word(random) : (uint64_t)((int64_t)vv_random(random) >> trial % 64);
+}
+
 static uint64_t only_leaf(VvTerm *leaf, void *context) {
     (void)leaf;
     return *(const uint64_t *)context;
 }
 
+#define LOW_START vv_double_bits(0x1p52)
+#define HIGH_START vv_double_bits(0x1p84 + 0x1p63)
+#define BOTH_STARTS vv_double_bits(0x1p84 + 0x1p63 + 0x1p52)
+
+// Converts x in two halves, of which `high` is the upper as a double. Checks the term's value against the
+// processor's steps, and returns its operation.
+static uint64_t convert_in_halves(VvTerms *terms, VvTerm *x, VvTerm *high) {
+    VvTerm *upper = vv_sym_float2(terms, VV_FP_SUB, high, vv_sym_constant(terms, BOTH_STARTS));
+    VvTerm *lower = vv_sym_affine(terms, vv_sym_wrap(terms, x, 32, false), 1, LOW_START);
+    VvTerm *sum = vv_sym_float2(terms, VV_FP_ADD, upper, lower);
+    VvRandom random = {8};
+    for (int trial = 0; trial < FLOAT_TRIALS / 4; trial++) {
+        uint64_t bits = some_integer(&random, trial);
+        uint64_t rest = on_words(VV_FP_SUB, vv_term_evaluate(terms, high, only_leaf, &bits), BOTH_STARTS);
+        assert_int_equal(vv_term_evaluate(terms, sum, only_leaf, &bits),
+                         on_words(VV_FP_ADD, rest, (uint32_t)bits + LOW_START));
+    }
+    assert_int_equal(sum->kind, VV_TERM_FLOAT);
+    return sum->imm[0];
+}
+
 // The conversion in two halves, where the upper half is a constant or is joined from bytes.
 static void halves_in_other_forms_are_converted_exactly(void **state) {
-    (void)state;
-    const uint64_t low_start = vv_double_bits(0x1p52);
-    const uint64_t high_start = vv_double_bits(0x1p84 + 0x1p63);
-    const uint64_t both_starts = vv_double_bits(0x1p84 + 0x1p63 + 0x1p52);
-    VvArena arena = {0};
-    VvTerms table = vv_terms(&arena);
-    VvTerms *terms = &table;
+    VvTerms *terms = &emptied(state)->terms;
     VvTerm *x = vv_sym_unknown(terms, 64);
-    uint64_t exponent = high_start >> 32 << 32;
+    uint64_t exponent = HIGH_START >> 32 << 32;
     // The last has a bit too many.
-    VvTerm *highs[] = {vv_sym_constant(terms, high_start), vv_sym_constant(terms, high_start ^ UINT32_MAX),
+    VvTerm *highs[] = {vv_sym_constant(terms, HIGH_START), vv_sym_constant(terms, HIGH_START ^ UINT32_MAX),
                        vv_sym_affine(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 32), 1, exponent),
                        vv_sym_affine(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 31), 1, exponent)};
-    VvRandom random = {8};
-    for (uint32_t k = 0; k < VV_COUNT_OF(highs); k++) {
-        VvTerm *sum = vv_sym_float2(
-            terms, VV_FP_ADD, vv_sym_float2(terms, VV_FP_SUB, highs[k], vv_sym_constant(terms, both_starts)),
-            vv_sym_affine(terms, vv_sym_wrap(terms, x, 32, false), 1, low_start));
-        assert_int_equal(sum->imm[0], k + 1 < VV_COUNT_OF(highs) ? VV_FP_FROM_INT : VV_FP_ADD);
-        for (int trial = 0; trial < 1000; trial++) {
-            uint64_t bits = trial % 2 ? edge_word(&random) : vv_random(&random);
-            uint64_t high = vv_term_evaluate(terms, highs[k], only_leaf, &bits);
-            assert_int_equal(
-                vv_term_evaluate(terms, sum, only_leaf, &bits),
-                on_words(VV_FP_ADD, on_words(VV_FP_SUB, high, both_starts), (uint32_t)bits + low_start));
-        }
-    }
-    vv_arena_release(&arena);
+    for (uint32_t k = 0; k < VV_COUNT(highs); k++)
+        assert_int_equal(convert_in_halves(terms, x, highs[k]),
+                         k + 1 < VV_COUNT(highs) ? VV_FP_FROM_INT : VV_FP_ADD);
 }
 
 // Each law is applied to a term, whose value must be what the processor gives step by step.
 static void exact_float_arithmetic_is_rewritten_exactly(void **state) {
-    (void)state;
     const uint64_t middle = vv_double_bits(0x1.8p52);
-    const uint64_t low_start = vv_double_bits(0x1p52);
-    const uint64_t high_start = vv_double_bits(0x1p84 + 0x1p63);
-    const uint64_t both_starts = vv_double_bits(0x1p84 + 0x1p63 + 0x1p52);
     const uint64_t one = vv_double_bits(1);
-    VvArena arena = {0};
-    VvTerms table = vv_terms(&arena);
-    VvTerms *terms = &table;
+    VvTerms *terms = &emptied(state)->terms;
     VvTerm *x = vv_sym_unknown(terms, 64);
     VvTerm *small = vv_sym_wrap(terms, x, 52, true);
     VvTerm *by_one_word = vv_sym_float2(terms, VV_FP_SUB, vv_sym_affine(terms, small, 1, middle),
                                         vv_sym_constant(terms, middle));
     VvTerm *high =
-        vv_sym_xor(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 32), vv_sym_constant(terms, high_start));
-    VvTerm *by_halves = vv_sym_float2(
-        terms, VV_FP_ADD, vv_sym_float2(terms, VV_FP_SUB, high, vv_sym_constant(terms, both_starts)),
-        vv_sym_affine(terms, vv_sym_wrap(terms, x, 32, false), 1, low_start));
+        vv_sym_xor(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 32), vv_sym_constant(terms, HIGH_START));
     VvTerm *widened = vv_sym_float1(terms, VV_FP_FROM_SINGLE, x);
     assert_ptr_equal(by_one_word, vv_sym_float1(terms, VV_FP_FROM_INT, small));
-    assert_true(by_halves->kind == VV_TERM_FLOAT && by_halves->imm[0] == VV_FP_FROM_INT);
+    assert_int_equal(convert_in_halves(terms, x, high), VV_FP_FROM_INT);
     assert_ptr_equal(vv_sym_float2(terms, VV_FP_MUL, widened, vv_sym_constant(terms, one)), widened);
 
     VvRandom random = {7};
     for (int trial = 0; trial < FLOAT_TRIALS / 4; trial++) {
-        uint64_t bits =
-            trial % 2 ? edge_word(&random) : (uint64_t)((int64_t)vv_random(&random) >> trial % 64);
+        uint64_t bits = some_integer(&random, trial);
         assert_int_equal(vv_term_evaluate(terms, by_one_word, only_leaf, &bits),
                          on_words(VV_FP_SUB, vv_word_extend(bits, 52, true) + middle, middle));
-        assert_int_equal(vv_term_evaluate(terms, by_halves, only_leaf, &bits),
-                         on_words(VV_FP_ADD, on_words(VV_FP_SUB, bits >> 32 ^ high_start, both_starts),
-                                  (uint32_t)bits + low_start));
         uint64_t quiet = on_words(VV_FP_FROM_SINGLE, bits, 0);
         assert_int_equal(on_words(VV_FP_MUL, quiet, one), quiet);
     }
-    vv_arena_release(&arena);
 }
 
 int main(void) {
@@ -302,8 +295,8 @@ int main(void) {
         cmocka_unit_test(comparisons_mirror_and_conversions_round_trip),
         cmocka_unit_test(a_narrow_conversion_is_the_wide_one_if_that_fits),
         cmocka_unit_test(narrow_conversions_of_float32_go_through_doubles),
-        cmocka_unit_test(exact_float_arithmetic_is_rewritten_exactly),
-        cmocka_unit_test(halves_in_other_forms_are_converted_exactly),
+        POOL_TEST(exact_float_arithmetic_is_rewritten_exactly),
+        POOL_TEST(halves_in_other_forms_are_converted_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
