@@ -1,5 +1,6 @@
 // Races the kernels against the same loops from gcc and clang. bench/run builds those and starts this.
 #include "bench/chart.h"
+#include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
 #include "oracle/check/timing.h"
 #include "oracle/support/files.h"
@@ -185,11 +186,14 @@ static void load(VvArena *arena, Kernel *kernel, const char *path, char **peers)
     if (!source)
         fail(path, diagnostic.message);
     kernel->loop = source->traces.items[0];
-    VvReport report =
-        vv_check(arena, source,
-                 &(VvCheckOptions){.compile = vv_default_options(), .warms_up = true, .skip_runs = true});
-    if (strcmp(report.verdict, "proved") != 0 || !report.compiled.lanes)
-        (void)fprintf(stderr, "race: %s: %s, %u lanes\n", path, report.verdict, report.compiled.lanes);
+    VvReport report = vv_check(arena, source,
+                               &(VvCheckOptions){.optimizer = &vv_own_optimizer,
+                                                 .compile = vv_default_options(),
+                                                 .warms_up = true,
+                                                 .skip_runs = true});
+    if (report.verdict != VV_PROVED || !report.compiled.lanes)
+        (void)fprintf(stderr, "race: %s: %s, %u lanes\n", path, vv_verdict_name(report.verdict),
+                      report.compiled.lanes);
     kernel->figures[COMPILE_US] = report.compile_us;
     kernel->figures[PROOF_MS] = report.proof_ms;
     VvCompiled scalar = vv_compile(arena, source, &(VvOptions){.isa = vv_default_options().isa});

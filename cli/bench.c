@@ -3,9 +3,6 @@
 #include "cli/record.h"
 #include "cli/terminal.h"
 #include "oracle/check/timing.h"
-#include "oracle/support/isolate.h"
-#include "oracle/support/process.h"
-#include "x86/x86.h"
 
 enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
 
@@ -19,7 +16,7 @@ static void print_json(const CliLoop *loop, const VvLoopTiming *timing, VvIsa is
     json_t *record = cli_new_record(loop);
     cli_record_compiled(record, &timing->compiled, isa);
     cli_record_report(
-        record, &(VvReport){.verdict = timing->compiled.program ? "unknown" : "unsupported",
+        record, &(VvReport){.verdict = timing->compiled.program ? VV_UNKNOWN : VV_UNSUPPORTED,
                             .detail = timing->problem ? timing->problem : "bench does not prove its result",
                             .vector_steps = timing->vector_steps});
     bool is_timed = !timing->problem;
@@ -57,7 +54,7 @@ static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoo
     if (!loop->loop.program)
         return CLI_OK;
     VvOptions options = cli_compile_options(arguments);
-    VvLoopTiming timing = vv_time_loop(arena, loop->loop.program, &options, iterations);
+    VvLoopTiming timing = vv_time_loop(arena, &vv_own_optimizer, loop->loop.program, &options, iterations);
     int status = timing.is_wrong ? CLI_WRONG : CLI_OK;
     if (cli_value(arguments, &cli_json_option))
         print_json(loop, &timing, options.isa, iterations, status);
@@ -69,17 +66,11 @@ static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoo
 
 static int run(const CliArguments *arguments) {
     int64_t iterations = cli_number(arguments, &iterations_option, USUAL_ITERATIONS);
-    VvIsa isa = cli_compile_options(arguments).isa;
     if (iterations < 1 || iterations > MOST_ITERATIONS) {
         cli_error("--iterations takes a number from 1 to %d", MOST_ITERATIONS);
         return CLI_BAD_INPUT;
     }
-    if (!vv_x86_supports(isa)) {
-        cli_error("this processor lacks %s", cli_isa_name(isa));
-        return CLI_BAD_INPUT;
-    }
-    if (!vv_reserve_runner())
-        vv_give_up("run machine code");
+    cli_need_runner(cli_compile_options(arguments).isa);
     int status = CLI_OK;
     VvArena arena = {0};
     CliLoops *loops = cli_open_loops(arguments);
@@ -98,8 +89,8 @@ const CliCommand cli_bench_command = {
     .description =
         "It works out an input with distinct arrays and no early exit, checks both results against the "
         "interpreter, and reports the fastest of 25 alternating rounds. Only the ratio is dependable.",
-    .options = (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, &iterations_option,
-                                          &cli_json_option, NULL},
+    .options =
+        (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, &iterations_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"bench out.log", "Time every loop of a log"},
                                      {"bench --passes schedule loop.trace", "See what one pass gains"},
                                      {0}},

@@ -2,12 +2,10 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "oracle/prove/prove.h"
 #include "oracle/run/native.h"
+#include "oracle/run/trial.h"
 #include "oracle/support/files.h"
-#include "oracle/support/isolate.h"
 #include "oracle/support/process.h"
-#include "x86/x86.h"
 
 #include <errno.h>
 #include <string.h>
@@ -26,27 +24,15 @@ static const CliOption code_option = {
     .placeholder = "BIN",
     .help = "Judge these bytes in place of those that 'opt --emit bin' gives with the same options."};
 
-typedef struct Check {
-    CliLoops *loops;
-    VvCheckOptions options;
-} Check;
-
-static bool next(void *context, VvArena *arena, CliLoop *loop, void **extra) {
-    (void)extra;
-    return cli_next_loop(((Check *)context)->loops, arena, loop);
-}
-
-static void judge(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record) {
-    Check *check = context;
-    (void)extra;
+static void judge(void *context, VvArena *arena, const CliLoop *loop, json_t *record) {
+    VvCheckOptions *options = context;
     // Each worker keeps one prover, with its cache, until its process ends.
-    if (!check->options.prover)
-        check->options.prover = vv_prover_new();
+    if (!options->prover)
+        options->prover = vv_prover_new();
+    options->assumes_64_bits = loop->loop.assumes_64_bits;
     const VvProgram *source = loop->loop.program;
-    VvReport report = vv_check(arena, source, &check->options);
-    if (loop->loop.assumes_64_bits && report.compiled.program)
-        *VV_PUSH(arena, report.assumptions) = "64-bit";
-    cli_record_compiled(record, &report.compiled, check->options.compile.isa);
+    VvReport report = vv_check(arena, source, options);
+    cli_record_compiled(record, &report.compiled, options->compile.isa);
     cli_record_report(record, &report);
     if (report.in_machine_code)
         cli_add_note(record,
@@ -62,8 +48,9 @@ static bool read_code(const CliArguments *arguments, VvCheckOptions *options) {
     const char *path = cli_text(arguments, &code_option, NULL);
     size_t size = 0;
     const char *bytes = path ? vv_read_whole_file(arguments->arena, path, &size) : NULL;
-    if (path && (!bytes || size == 0 || size > INT32_MAX)) {
-        cli_error("%s: %s", path, !bytes ? strerror(errno) : size ? "too large for code" : "holds no code");
+    // No file that is read whole is too large for code.
+    if (path && (!bytes || size == 0)) {
+        cli_error("%s: %s", path, bytes ? "holds no code" : strerror(errno));
         return false;
     }
     options->code = (const uint8_t *)bytes;
@@ -72,35 +59,34 @@ static bool read_code(const CliArguments *arguments, VvCheckOptions *options) {
 }
 
 static int run(const CliArguments *arguments) {
-    int64_t runs = cli_number(arguments, &runs_option, -1);
-    Check check = {.loops = cli_open_loops(arguments),
-                   .options = {.compile = cli_compile_options(arguments),
-                               .timeout_seconds = cli_timeout(arguments),
-                               .out_dir = cli_out_dir(arguments),
-                               .seed = (uint64_t)cli_number(arguments, &cli_seed_option, 0),
-                               .runs = runs < 0            ? 0
-                                       : runs > UINT32_MAX ? UINT32_MAX
-                                                           : (uint32_t)runs,
-                               .warms_up = true,
-                               .skip_runs = runs == 0,
-                               .ignore_nan_payloads = cli_value(arguments, &nan_option)}};
-    if (!read_code(arguments, &check.options))
+    int64_t runs = cli_number(arguments, &runs_option, 0);
+    VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                              .compile = cli_compile_options(arguments),
+                              .timeout_seconds = cli_timeout(arguments),
+                              .out_dir = cli_out_dir(arguments),
+                              .seed = (uint64_t)cli_number(arguments, &cli_seed_option, 0),
+                              .runs = (uint32_t)VV_MIN(runs, UINT32_MAX),
+                              .warms_up = true,
+                              .skip_runs = cli_value(arguments, &runs_option) && runs == 0,
+                              .ignore_nan_payloads = cli_value(arguments, &nan_option)};
+    CliLoops *loops = cli_open_loops(arguments);
+    if (!read_code(arguments, &options))
         return CLI_BAD_INPUT;
-    if (!check.options.skip_runs && !vv_x86_supports(check.options.compile.isa)) {
+    if (!options.skip_runs && !vv_runner_supports(options.compile.isa)) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
-                  cli_isa_name(check.options.compile.isa));
-        check.options.skip_runs = true;
+                  vv_isa_names[options.compile.isa]);
+        options.skip_runs = true;
     }
-    if (!check.options.skip_runs && !vv_reserve_runner()) {
+    if (!options.skip_runs && !vv_reserve_runner()) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: %s, so the code is not run\n", vv_error_text(errno));
-        check.options.skip_runs = true;
+        options.skip_runs = true;
     }
-    if (!check.options.skip_runs && !check.options.ignore_nan_payloads && !vv_native_keeps_nan_payloads()) {
+    if (!options.skip_runs && !options.ignore_nan_payloads && !vv_native_keeps_nan_payloads()) {
         cli_print(stderr, CLI_WARN,
                   "vecverify: warning: this emulator changes NaN payloads, so they are not compared\n");
-        check.options.ignore_nan_payloads = true;
+        options.ignore_nan_payloads = true;
     }
-    return cli_judge_loops(arguments, &(CliJudge){.context = &check, .next = next, .judge = judge});
+    return cli_judge_loops(arguments, &(CliJudge){.loops = loops, .context = &options, .judge = judge});
 }
 
 const CliCommand cli_check_command = {
@@ -113,9 +99,8 @@ const CliCommand cli_check_command = {
         "A FILE is a trace file, a PyPy log, a directory with *.trace and *.log files below it, or - "
         "for standard input. The inputs for the runs are worked out from the loop. Any difference is "
         "saved as a reproducer. The word 'check' may be left out.",
-    .options =
-        (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_out_option,
-                                   &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
+    .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_out_option,
+                                          &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
     .examples =
         (const CliExample[]){{"out.log", "Check every hot loop of a PyPy log"},
                              {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},

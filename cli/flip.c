@@ -2,13 +2,9 @@
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
-#include "cli/workers.h"
 #include "fuzz/soundness/flips.h"
-#include "oracle/prove/prove.h"
-#include "oracle/support/bits.h"
-#include "oracle/support/isolate.h"
 #include "oracle/support/process.h"
-#include "x86/x86.h"
+#include "oracle/support/workers.h"
 
 #include <inttypes.h>
 
@@ -21,7 +17,6 @@ static const CliOption flips_option = {
 
 typedef struct Subject {
     CliLoop loop;
-    const VvProgram *source;
     VvCompiled compiled;
 } Subject;
 
@@ -36,46 +31,39 @@ typedef struct Experiment {
 // The loops take turns.
 static const Subject *subject_of(const Experiment *experiment, uint32_t task, uint64_t *bit) {
     const Subject *subject = &experiment->subjects.items[task % experiment->subjects.count];
-    *bit = vv_scramble(vv_scramble(experiment->options.seed + 1) + task) %
-           (UINT64_C(8) * subject->compiled.code.size);
+    *bit = vv_bit_to_flip(&subject->compiled.code, experiment->options.seed, task);
     return subject;
 }
 
-static json_t *work(void *context, uint32_t task) {
+// The answer is the outcome's digit, and then the detail.
+static const char *work(void *context, VvArena *arena, uint32_t task) {
     Experiment *experiment = context;
-    VvArena arena = {0};
     uint64_t bit = 0;
     const Subject *subject = subject_of(experiment, task, &bit);
     if (!experiment->options.prover)
         experiment->options.prover = vv_prover_new();
-    VvFlip flip = vv_flip_bit(&arena, subject->source, &subject->compiled, experiment->options, bit);
-    json_t *result = json_pack(
-        "{s:i, s:o}", "outcome", (int)flip.outcome, "detail",
-        cli_json_text(flip.report.machine_detail ? flip.report.machine_detail : flip.report.detail));
-    vv_arena_release(&arena);
-    return result;
+    VvFlip flip =
+        vv_flip_bit(arena, subject->loop.loop.program, &subject->compiled, experiment->options, bit);
+    const char *detail = flip.report.machine_detail ? flip.report.machine_detail : flip.report.detail;
+    return vv_arena_printf(arena, "%d%s", flip.outcome, detail ? detail : "");
 }
 
-static void deliver(void *context, uint32_t task, json_t *result, CliLoss loss) {
+static void deliver(void *context, uint32_t task, const VvTaskResult *result) {
     Experiment *experiment = context;
-    if (loss.outside_cause)
-        vv_give_up_because("go on", loss.outside_cause);
+    if (result->outside_cause)
+        vv_give_up_because("go on", result->outside_cause);
     uint64_t bit = 0;
     const CliLoop *loop = &subject_of(experiment, task, &bit)->loop;
-    VvFlipOutcome outcome = result ? (VvFlipOutcome)cli_number_at(result, "outcome") : VV_FLIP_UNDECIDED;
-    const char *detail = result           ? cli_text_at(result, "detail")
-                         : loss.timed_out ? "out of time"
-                                          : "the check crashed";
+    VvFlipOutcome outcome = result->answer ? (VvFlipOutcome)(*result->answer - '0') : VV_FLIP_UNDECIDED;
+    const char *loss = result->timed_out ? "out of time" : "the check crashed";
     experiment->counts[outcome]++;
-    experiment->has_crashed |= !result && !loss.timed_out;
+    experiment->has_crashed |= !result->answer && !result->timed_out;
     if (outcome == VV_FLIP_UNDECIDED || outcome == VV_FLIP_UNSOUND)
         cli_print(experiment->log, outcome == VV_FLIP_UNSOUND ? CLI_BAD : CLI_PLAIN,
                   "%s:%u: bit %u of byte 0x%" PRIx64 ": %s: %s\n", loop->file, loop->loop.line,
-                  (unsigned)(bit % 8), bit / 8, outcome_names[outcome], detail ? detail : "");
-}
-
-static void tick(void *context) {
-    (void)fflush(((Experiment *)context)->log);
+                  (unsigned)(bit % 8), bit / 8, outcome_names[outcome],
+                  result->answer ? result->answer + 1 : loss);
+    (void)fflush(experiment->log);
 }
 
 // Returns false after printing what is wrong.
@@ -89,8 +77,8 @@ static bool read_subjects(const CliArguments *arguments, Experiment *experiment)
         }
         if (!subject.loop.loop.program)
             continue;
-        subject.source = subject.loop.loop.program;
-        subject.compiled = vv_compile(arguments->arena, subject.source, &experiment->options.compile);
+        subject.compiled =
+            vv_compile(arguments->arena, subject.loop.loop.program, &experiment->options.compile);
         if (subject.compiled.program)
             *VV_PUSH(arguments->arena, experiment->subjects) = subject;
     }
@@ -127,22 +115,17 @@ static int run(const CliArguments *arguments) {
         cli_error("--flips takes at most %d", MOST_FLIPS);
         return CLI_BAD_INPUT;
     }
-    if (!vv_x86_supports(experiment.options.compile.isa)) {
-        cli_error("this processor lacks %s, so it cannot run the code",
-                  cli_isa_name(experiment.options.compile.isa));
-        return CLI_BAD_INPUT;
-    }
-    if (!vv_reserve_runner())
-        vv_give_up("run machine code");
+    cli_need_runner(experiment.options.compile.isa);
     if (!read_subjects(arguments, &experiment))
         return CLI_BAD_INPUT;
-    cli_run_tasks(&(CliTasks){.count = (uint32_t)flips,
-                              .jobs = 1,
-                              .deadline_seconds = timeout > 0 ? timeout + (double)GRACE_SECONDS : 0,
-                              .context = &experiment,
-                              .work = work,
-                              .deliver = deliver,
-                              .tick = tick});
+    VvTasks tasks = {.count = (uint32_t)flips,
+                     .jobs = 1,
+                     .deadline_seconds = timeout > 0 ? timeout + (double)GRACE_SECONDS : 0,
+                     .context = &experiment,
+                     .work = work,
+                     .deliver = deliver};
+    if (!vv_run_tasks(arguments->arena, &tasks))
+        vv_give_up("start a worker process");
     print_counts(&experiment, (uint32_t)flips, as_json);
     return experiment.counts[VV_FLIP_UNSOUND] || experiment.has_crashed ? CLI_WRONG : CLI_OK;
 }
@@ -156,8 +139,8 @@ const CliCommand cli_flip_command = {
     .description =
         "It lists each change that is neither proved nor refuted, and counts the outcomes. The status is "
         "1 if a change is proved and yet differs in a run.",
-    .options = (const CliOption *const[]){CLI_COMPILE_OPTIONS, CLI_LOOP_OPTIONS, &flips_option,
-                                          &cli_seed_option, &cli_timeout_option, &cli_json_option, NULL},
+    .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, &flips_option, &cli_seed_option,
+                                          &cli_timeout_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"flip corpus/kernels", "Try 1,000 changes to the kernels' code"}, {0}},
     .run = run,
 };

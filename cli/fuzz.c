@@ -7,8 +7,8 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/reduce/reduce.h"
 #include "fuzz/soundness/round_trip.h"
+#include "oracle/check/replay.h"
 #include "oracle/support/files.h"
-#include "oracle/support/isolate.h"
 #include "oracle/support/process.h"
 
 #include <errno.h>
@@ -59,16 +59,11 @@ static void catch_interrupts(void) {
     (void)sigaction(SIGTERM, &action, NULL);
 }
 
-static void reserve_runner(void) {
-    if (!vv_reserve_runner())
-        vv_give_up("run machine code");
-}
-
 static void print_finding(FILE *out, const VvReproducer *finding, const char *path) {
     cli_print(out, CLI_BOLD, "%s: ", path);
-    cli_print(out, CLI_BAD, "%s", finding->failure.kind);
+    cli_print(out, CLI_BAD, "%s", vv_failure_name(&finding->failure));
     cli_print(out, CLI_PLAIN, " (%s), %u operations\n",
-              finding->pass ? finding->pass : vv_stage_name(finding->failure.stage),
+              finding->pass ? finding->pass : vv_stage_names[finding->failure.stage],
               vv_count_operations(finding->source));
     cli_print_lines(out, "  ", finding->failure.text);
     (void)fflush(out);
@@ -121,8 +116,9 @@ static int run_fuzz(const CliArguments *arguments) {
     bool as_json = cli_value(arguments, &cli_json_option);
     catch_interrupts();
     VvCampaign campaign = {
+        .optimizer = &vv_own_optimizer,
         .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_FUZZ_SECONDS),
-        .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(cli_now() * 1e6) % INT32_MAX),
+        .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
         .max_traces = (uint64_t)cli_number(arguments, &traces_option, 0),
         .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),
         .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
@@ -138,7 +134,7 @@ static int run_fuzz(const CliArguments *arguments) {
         cli_error("cannot save reproducers in %s: %s", campaign.out_dir, vv_error_text(errno));
         return CLI_BAD_INPUT;
     }
-    reserve_runner();
+    cli_need_runner(VV_ISA_SSE41);
     VvTally tally = vv_run_campaign(&campaign);
     clear_progress();
     if (as_json) {
@@ -163,29 +159,29 @@ static int write_result(const char *path, const void *bytes, size_t size) {
 }
 
 static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const char *out, double seconds) {
-    VvReproducer start;
-    VvDiagnostic diagnostic = {0};
-    // An engine's own mutations can leave a crash file that only begins like a reproducer.
-    if (!vv_is_reproducer((const char *)file.bytes, file.size) ||
-        !vv_parse_reproducer(arena, (const char *)file.bytes, file.size, &start, &diagnostic))
-        start = vv_decode_fuzz_input(arena, file.bytes, file.size);
+    VvReproducer start = vv_decode_fuzz_input(arena, file.bytes, file.size);
     if (!start.pair.applies)
-        reserve_runner();
+        cli_need_runner(VV_ISA_SSE41);
     catch_interrupts();
     VvReproducer reduced =
-        vv_reduce(arena, &start, (VvReduceOptions){.seconds = seconds, .stop = interrupted});
-    if (!reduced.failure.kind[0]) {
-        if (diagnostic.message)
+        vv_reduce(arena, &start,
+                  (VvReduceOptions){.optimizer = &vv_own_optimizer, .seconds = seconds, .stop = interrupted});
+    if (!reduced.failure.kind) {
+        const char *text = (const char *)file.bytes;
+        VvDiagnostic diagnostic;
+        // Not sooner, since an engine's own mutations can leave a crash file that only begins like a
+        // reproducer.
+        if (vv_is_reproducer(text, file.size) &&
+            !vv_parse_reproducer(arena, text, file.size, &start, &diagnostic))
             cli_print_diagnostic(path, &diagnostic);
         else
             cli_error("%s does not fail, so there is nothing to reduce", path);
         return CLI_BAD_INPUT;
     }
     print_finding(stderr, &reduced, out ? out : path);
-    VvReplay replay = vv_replay_unsaved(arena, &reduced);
-    if (!replay.fails) {
-        cli_error("the reduced case does not fail again, so it is not written: %s",
-                  replay.error ? replay.error : replay.text);
+    const char *why = vv_why_not_failing(arena, &vv_own_optimizer, &reduced);
+    if (why) {
+        cli_error("the reduced case does not fail again, so it is not written: %s", why);
         return CLI_BAD_INPUT;
     }
     const char *text = vv_reproducer_text(arena, &reduced);
@@ -203,9 +199,10 @@ static int run_reduce(const CliArguments *arguments) {
         return CLI_BAD_INPUT;
     }
     VvFailure failure = vv_reduce_text(arguments->arena, &file, seconds);
-    if (!failure.kind[0])
+    if (!failure.kind)
         return reduce_loop(arguments->arena, path, file, out, seconds);
-    cli_print(stderr, CLI_BAD, "%s: %s (parser), %zu bytes\n", out ? out : path, failure.kind, file.size);
+    cli_print(stderr, CLI_BAD, "%s: %s (parser), %zu bytes\n", out ? out : path, vv_failure_name(&failure),
+              file.size);
     cli_print_lines(stderr, "  ", failure.text);
     // Elsewhere the very bytes matter, since they are what the parser trips on.
     if (!out && isatty(STDOUT_FILENO)) {

@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/support/files.h"
 #include "oracle/support/process.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { LISTED_LOOPS = 12 };
 
@@ -57,7 +57,8 @@ CliPaths cli_expand_directories(const CliArguments *arguments, const char *patte
     return paths;
 }
 
-FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic) {
+// Gives standard input for "-". On NULL, *diagnostic says why.
+static FILE *open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic) {
     if (strcmp(path, "-") == 0)
         return stdin;
     FILE *file = fopen(path, "rbe");
@@ -72,59 +73,84 @@ FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic)
     return file;
 }
 
-void cli_close_input(FILE *file) {
+static void close_input(FILE *file) {
     if (file != stdin)
         (void)fclose(file);
-}
-
-static bool write_and_close(FILE *file, const void *bytes, size_t size) {
-    bool is_written = file && fwrite(bytes, 1, size, file) == size;
-    return file && fclose(file) == 0 && is_written;
 }
 
 bool cli_write_file(const char *path, const void *bytes, size_t size) {
     struct stat status;
     VvArena arena = {0};
-    const char *draft = vv_arena_printf(&arena, "%s.%d.tmp", path, (int)getpid());
+    bool is_written = false;
     // A device, a pipe or a link is written through, not replaced.
-    bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    bool is_written = is_special
-                          ? write_and_close(fopen(path, "wbe"), bytes, size)
-                          : write_and_close(fopen(draft, "wbxe"), bytes, size) && rename(draft, path) == 0;
-    if (!is_written) {
-        cli_error("cannot write %s: %s", path, vv_error_text(errno));
-        (void)unlink(draft);
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        FILE *file = fopen(path, "wbe");
+        is_written = file && fwrite(bytes, 1, size, file) == size;
+        is_written = file && fclose(file) == 0 && is_written;
+    } else {
+        is_written = vv_write_whole_file(&arena, path, bytes, size, true);
     }
+    if (!is_written)
+        cli_error("cannot write %s: %s", path, vv_error_text(errno));
     vv_arena_release(&arena);
     return is_written;
 }
 
 struct CliLoops {
-    const CliValue *wanted_number;
-    const CliValue *wanted_line;
+    const CliArguments *arguments;
     CliPaths paths;
     uint32_t next_path;
+    bool reads_pairs;       // from logs
+    const char *after_file; // if the one path is a BEFORE that is still to be read
     // Of the open file:
     FILE *file;
     VvArena arena;
     VvReader *reader;
+    VvPairReader *pair_reader;
     uint64_t seen;
     uint64_t taken;
     const char *listing; // its first loops, for when none is the wanted one
 };
 
-CliLoops *cli_open_loops(const CliArguments *arguments) {
+static CliLoops *open_loops(const CliArguments *arguments, const char *pattern) {
     CliLoops *loops = VV_NEW(arguments->arena, CliLoops, 1);
-    loops->wanted_number = cli_value(arguments, &cli_loop_option);
-    loops->wanted_line = cli_value(arguments, &cli_line_option);
-    loops->paths = cli_expand_directories(arguments, "*.@(trace|log)");
+    *loops = (CliLoops){.arguments = arguments, .paths = cli_expand_directories(arguments, pattern)};
     return loops;
 }
 
+CliLoops *cli_open_loops(const CliArguments *arguments) {
+    return open_loops(arguments, "*.@(trace|log)");
+}
+
+static bool names_logs(const char *path) {
+    return fnmatch("*.log", path, 0) == 0 || is_directory(path);
+}
+
+CliLoops *cli_open_pairs(const CliArguments *arguments) {
+    if (arguments->files.count == 2 && !names_logs(arguments->files.items[1])) {
+        CliArguments *first = vv_arena_copy(arguments->arena, arguments, 1, sizeof *first);
+        first->files.count = 1;
+        CliLoops *loops = cli_open_loops(first);
+        loops->after_file = arguments->files.items[1];
+        return loops;
+    }
+    CliLoops *loops = open_loops(arguments, "*.log");
+    loops->reads_pairs = true;
+    return loops;
+}
+
+// An AFTER that uses an undefined value is judged. Any other flaw in it is bad input.
+static CliLoop loop_of_pair(VvArena *arena, const VvPair *pair, const char *file, const char *after_file) {
+    if (pair->diagnostic.message && !pair->diagnostic.is_undefined)
+        return (CliLoop){.file = after_file, .loop = {.diagnostic = pair->diagnostic, .number = -1}};
+    return (CliLoop){file, pair->before, vv_arena_copy(arena, pair, 1, sizeof *pair), after_file};
+}
+
 static bool is_wanted(const CliLoops *loops, const VvLoop *loop) {
-    bool is_about_the_file = !loop->program && loop->number < 0 && loop->line <= 1;
-    return is_about_the_file || ((!loops->wanted_number || loops->wanted_number->number == loop->number) &&
-                                 (!loops->wanted_line || loops->wanted_line->number == loop->line));
+    bool is_about_the_file = !loop->program && (loop->number < 0 || loops->reads_pairs) && loop->line <= 1;
+    return is_about_the_file ||
+           (cli_number(loops->arguments, &cli_loop_option, loop->number) == loop->number &&
+            cli_number(loops->arguments, &cli_line_option, loop->line) == loop->line);
 }
 
 static void add_to_listing(CliLoops *loops, const VvLoop *loop) {
@@ -135,15 +161,20 @@ static void add_to_listing(CliLoops *loops, const VvLoop *loop) {
                                      loops->seen > LISTED_LOOPS ? "..." : name);
 }
 
-static bool next_wanted_loop(CliLoops *loops, VvArena *arena, VvLoop *loop) {
+static bool next_wanted_loop(CliLoops *loops, VvArena *arena, CliLoop *next) {
     for (;;) {
         // Loops that are passed over must not pile up in the caller's arena.
         VvArena own = {0};
-        bool is_read = vv_read_loop(loops->reader, &own, loop);
+        VvPair pair = {0};
+        bool is_read = loops->reads_pairs ? vv_read_pair(loops->pair_reader, &own, &pair)
+                                          : vv_read_loop(loops->reader, &own, &pair.before);
         if (is_read && loops->seen++ <= LISTED_LOOPS)
-            add_to_listing(loops, loop);
-        if (is_read && is_wanted(loops, loop)) {
+            add_to_listing(loops, &pair.before);
+        if (is_read && is_wanted(loops, &pair.before)) {
             vv_arena_adopt(arena, &own);
+            next->loop = pair.before;
+            if (loops->reads_pairs)
+                *next = loop_of_pair(arena, &pair, next->file, next->file);
             return true;
         }
         vv_arena_release(&own);
@@ -153,35 +184,81 @@ static bool next_wanted_loop(CliLoops *loops, VvArena *arena, VvLoop *loop) {
 }
 
 // Returns whether the file still needs a word, since it gave no loop.
-static bool close_file(CliLoops *loops, VvArena *arena, VvLoop *loop) {
-    *loop = (VvLoop){.number = -1};
-    if (!loops->taken && (loops->wanted_number || loops->wanted_line))
-        loop->diagnostic.message = vv_arena_printf(arena, "there is no such loop; this file has %s",
-                                                   loops->seen ? loops->listing : "none");
-    cli_close_input(loops->file);
+static bool close_file(CliLoops *loops, VvArena *arena, CliLoop *next) {
+    const CliArguments *arguments = loops->arguments;
+    if (loops->reads_pairs)
+        next->loop.diagnostic.message = "there is no such pair in this log";
+    else if (cli_value(arguments, &cli_loop_option) || cli_value(arguments, &cli_line_option))
+        next->loop.diagnostic.message = vv_arena_printf(arena, "there is no such loop; this file has %s",
+                                                        loops->seen ? loops->listing : "none");
+    close_input(loops->file);
     loops->file = NULL;
     vv_arena_release(&loops->arena);
-    return !loops->taken;
+    if (!loops->reads_pairs || loops->seen)
+        return !loops->taken;
+    cli_print(stderr, CLI_PLAIN, "%s: PyPy's vectorizer did not try any loop, so there is nothing to judge\n",
+              next->file);
+    cli_print(stderr, CLI_PLAIN, "  that is, if the log was recorded with: " VV_HOW_TO_RECORD_PAIRS "\n");
+    return false;
 }
 
-bool cli_next_loop(CliLoops *loops, VvArena *arena, CliLoop *next) {
+static bool next_of_files(CliLoops *loops, VvArena *arena, CliLoop *next) {
     while (loops->file || loops->next_path < loops->paths.count) {
+        if (!loops->file)
+            loops->next_path++;
+        *next = (CliLoop){.file = loops->paths.items[loops->next_path - 1], .loop.number = -1};
         if (!loops->file) {
-            *next = (CliLoop){loops->paths.items[loops->next_path++], {.number = -1}};
-            loops->file = cli_open_input(arena, next->file, &next->loop.diagnostic);
+            loops->file = open_input(arena, next->file, &next->loop.diagnostic);
             if (!loops->file)
                 return true;
-            loops->reader = vv_open_reader(&loops->arena, loops->file);
+            if (loops->reads_pairs)
+                loops->pair_reader = vv_open_pair_reader(&loops->arena, loops->file);
+            else
+                loops->reader = vv_open_reader(&loops->arena, loops->file);
             loops->seen = loops->taken = 0;
             loops->listing = "";
         }
-        next->file = loops->paths.items[loops->next_path - 1];
-        if (next_wanted_loop(loops, arena, &next->loop)) {
+        if (next_wanted_loop(loops, arena, next)) {
             loops->taken++;
             return true;
         }
-        if (close_file(loops, arena, &next->loop))
+        if (close_file(loops, arena, next))
             return true;
     }
     return false;
+}
+
+static VvLoop only_loop(CliLoops *loops, VvArena *arena, const char *path) {
+    struct stat status;
+    size_t length = 0;
+    bool can_reread = !names_logs(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const char *text = can_reread ? vv_read_whole_file(arena, path, &length) : NULL;
+    VvLoop found;
+    if (text && vv_parse_listing(arena, text, length, &found))
+        return found;
+    found = (VvLoop){.number = -1};
+    uint64_t count = 0;
+    for (CliLoop next; next_of_files(loops, arena, &next); count++)
+        found = found.diagnostic.message ? found : next.loop;
+    if (found.diagnostic.message || (count == 1 && found.program))
+        return found;
+    const char *message =
+        count > 1 ? "BEFORE holds several loops; choose one with --loop or --line" : "BEFORE holds no loop";
+    return (VvLoop){.diagnostic.message = message};
+}
+
+bool cli_next_loop(CliLoops *loops, VvArena *arena, CliLoop *next) {
+    if (!loops->after_file)
+        return next_of_files(loops, arena, next);
+    const char *before_file = loops->arguments->files.items[0];
+    VvPair pair = {.before = only_loop(loops, arena, before_file)};
+    FILE *file = pair.before.program ? open_input(arena, loops->after_file, &pair.diagnostic) : NULL;
+    if (file) {
+        pair = vv_read_after(arena, pair.before, file);
+        close_input(file);
+    }
+    *next = loop_of_pair(arena, &pair, before_file, loops->after_file);
+    loops->after_file = NULL;
+    loops->next_path = loops->paths.count;
+    return true;
 }

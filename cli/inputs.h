@@ -3,7 +3,7 @@
 #define VV_CLI_INPUTS_H
 
 #include "cli/command.h"
-#include "text/text.h"
+#include "reader/pairs.h"
 
 typedef VV_LIST(const char *) CliPaths;
 
@@ -12,9 +12,6 @@ typedef VV_LIST(const char *) CliPaths;
 // opened.
 CliPaths cli_expand_directories(const CliArguments *arguments, const char *pattern);
 
-// Opens a file, or gives standard input for "-". On NULL, *diagnostic says why.
-FILE *cli_open_input(VvArena *arena, const char *path, VvDiagnostic *diagnostic);
-void cli_close_input(FILE *file);
 // Replaces the file in one step, so that a failure leaves the old one. Returns false after printing why.
 bool cli_write_file(const char *path, const void *bytes, size_t size);
 
@@ -24,9 +21,14 @@ typedef struct CliLoops CliLoops;
 typedef struct CliLoop {
     const char *file;
     VvLoop loop; // has a program or a diagnostic; or neither, which stands for a log without loops
+    // For `equiv`, where `loop` is BEFORE:
+    const VvPair *pair;
+    const char *after_file;
 } CliLoop;
 
 CliLoops *cli_open_loops(const CliArguments *arguments);
+// The pairs of all the logs; or of two files, unless the second is named *.log or is a directory.
+CliLoops *cli_open_pairs(const CliArguments *arguments);
 // Fills *next from `arena`. Call it until it returns false, which closes the last file.
 bool cli_next_loop(CliLoops *loops, VvArena *arena, CliLoop *next);
 

@@ -8,12 +8,10 @@
 #define CLI_JUDGE_OPTIONS &cli_timeout_option, &cli_jobs_option, &cli_json_option, &cli_junit_option
 
 typedef struct CliJudge {
+    CliLoops *loops;
     void *context;
-    // Fills *loop from `arena`, or returns false at the end. It may set *extra to more input for `judge`;
-    // if it does not, a repeat of a loop that passed may get that loop's record.
-    bool (*next)(void *context, VvArena *arena, CliLoop *loop, void **extra);
     // Fills the record of a loop that has a program. It runs in a worker process.
-    void (*judge)(void *context, VvArena *arena, const CliLoop *loop, void *extra, json_t *record);
+    void (*judge)(void *context, VvArena *arena, const CliLoop *loop, json_t *record);
     const char *const *own_keys; // that every record has, null until `judge` sets them; may be NULL
 } CliJudge;
 

@@ -64,21 +64,19 @@ static void end_case(CliJunit *junit, const char *element, const char *message, 
 void cli_junit_add_record(CliJunit *junit, const json_t *record) {
     CliBuffer text;
     cli_print_record(cli_open_buffer(&text), record);
-    const char *verdict = cli_text_at(record, "verdict");
+    VvVerdict verdict = cli_verdict_at(record, "verdict");
     const char *difference = cli_text_at(record, "difference");
     begin_case(junit, cli_text_at(record, "file"), cli_number_at(record, "line"),
                cli_text_at(record, "location"),
                json_number_value(json_object_get(record, "proof_ms")) / 1000);
     if (cli_number_at(record, "status") != CLI_OK) {
         junit->failures++;
-        end_case(junit, "failure",
-                 difference                       ? difference
-                 : strcmp(verdict, "proved") != 0 ? verdict
-                                                  : "the machine code is not proved",
-                 cli_buffer_text(&text));
-    } else if (!verdict || strcmp(verdict, "unsupported") == 0) {
+        const char *summary =
+            verdict == VV_PROVED ? "the machine code is not proved" : vv_verdict_name(verdict);
+        end_case(junit, "failure", difference ? difference : summary, cli_buffer_text(&text));
+    } else if (!verdict || verdict == VV_UNSUPPORTED) {
         junit->skipped++;
-        end_case(junit, "skipped", verdict, cli_buffer_text(&text));
+        end_case(junit, "skipped", vv_verdict_name(verdict), cli_buffer_text(&text));
     } else {
         end_case(junit, "system-out", NULL, cli_buffer_text(&text));
     }

@@ -2,12 +2,10 @@
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
-#include "vectorize/plan/dot.h"
-#include "x86/x86.h"
+#include "oracle/support/process.h"
 
 #include <signal.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 typedef enum Form { TRACE, ASM, BIN, DOT } Form;
@@ -37,14 +35,6 @@ static void give_up(int signal_number) {
     _exit(CLI_UNDECIDED);
 }
 
-// 0 cancels it.
-static void set_alarm(double seconds) {
-    int64_t microseconds = (int64_t)(seconds * 1e6);
-    (void)signal(SIGALRM, give_up);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}},
-              NULL);
-}
-
 static void write_comment(const Opt *opt, const CliLoop *loop, const VvCompiled *compiled) {
     const char *mark = opt->form == TRACE ? "#" : ";";
     const char *location = loop->loop.location;
@@ -53,7 +43,7 @@ static void write_comment(const Opt *opt, const CliLoop *loop, const VvCompiled 
               location ? location : "");
     if (compiled->lanes)
         cli_print(opt->out, CLI_DIM, "%s vectorized for %s, %u iterations a step\n", mark,
-                  cli_isa_name(opt->options.isa), compiled->lanes);
+                  vv_isa_names[opt->options.isa], compiled->lanes);
     else
         cli_print(opt->out, CLI_DIM, "%s not vectorized (%s)\n", mark, compiled->reason);
 }
@@ -63,7 +53,7 @@ static void write_result(VvArena *arena, const Opt *opt, const CliLoop *loop, co
         write_comment(opt, loop, compiled);
     switch (opt->form) {
     case TRACE: cli_print_lines(opt->out, "", vv_program_text(arena, compiled->program)); break;
-    case ASM: vv_x86_print(&compiled->code, opt->out); break;
+    case ASM: vv_target_of(&opt->options)->print(&compiled->code, opt->out); break;
     case BIN: (void)fwrite(compiled->code.bytes, 1, compiled->code.size, opt->out); break;
     case DOT: vv_write_dot(arena, loop->loop.program, &opt->options, opt->out); break;
     }
@@ -72,7 +62,7 @@ static void write_result(VvArena *arena, const Opt *opt, const CliLoop *loop, co
 static void print_json(const Opt *opt, const CliLoop *loop, const VvCompiled *compiled, double seconds) {
     json_t *record = cli_new_record(loop);
     cli_record_compiled(record, compiled, opt->options.isa);
-    cli_record_report(record, &(VvReport){.verdict = compiled->program ? "unknown" : "unsupported",
+    cli_record_report(record, &(VvReport){.verdict = compiled->program ? VV_UNKNOWN : VV_UNSUPPORTED,
                                           .detail = "opt does not prove or run its result",
                                           .compile_us = seconds * 1e6});
     json_object_set_new(record, "status", json_integer(compiled->program ? CLI_OK : CLI_UNDECIDED));
@@ -88,11 +78,11 @@ static int optimize(VvArena *arena, Opt *opt, const CliLoop *loop) {
     }
     if (opt->loops++ && opt->form == BIN)
         return CLI_OK;
-    set_alarm(opt->timeout);
-    double started = cli_now();
+    vv_set_timer(ITIMER_REAL, opt->timeout);
+    double started = vv_seconds();
     VvCompiled compiled = vv_compile(arena, loop->loop.program, &opt->options);
-    double seconds = cli_now() - started;
-    set_alarm(0);
+    double seconds = vv_seconds() - started;
+    vv_set_timer(ITIMER_REAL, 0);
     if (opt->as_json)
         print_json(opt, loop, &compiled, seconds);
     if (!compiled.program) {
@@ -126,6 +116,7 @@ static int run(const CliArguments *arguments) {
         cli_error("machine code is not for a terminal; give -o OUT, or use --emit asm");
         return CLI_BAD_INPUT;
     }
+    (void)signal(SIGALRM, give_up);
     CliBuffer buffer;
     cli_open_buffer(&buffer);
     opt.out = to_stdout && opt.form != BIN ? stdout : buffer.stream;
@@ -155,8 +146,8 @@ const CliCommand cli_opt_command = {
         "int64_t f(const uint64_t *inputs, uint64_t *exit_values); it returns the exit's number. A loop "
         "that check calls unsupported gives status 3. With --json, the report takes the "
         "place of standard output.",
-    .options = (const CliOption *const[]){&emit_option, &cli_output_option, CLI_COMPILE_OPTIONS,
-                                          CLI_LOOP_OPTIONS, &cli_timeout_option, &cli_json_option, NULL},
+    .options = (const CliOption *const[]){&emit_option, &cli_output_option, CLI_COMPILE_AND_LOOP_OPTIONS,
+                                          &cli_timeout_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"opt loop.trace", "Show the vector program"},
                                      {"opt --emit asm --loop 2 out.log", "Disassemble one loop of a log"},
                                      {"opt --emit bin -o loop.bin loop.trace", "Save the machine code"},

@@ -1,39 +1,18 @@
 #include "cli/options.h"
 
+#include "cli/terminal.h"
+#include "oracle/run/trial.h"
+#include "oracle/support/process.h"
+
 #include <limits.h>
+#include <stdlib.h>
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
-static const char *const isa_names[] = {[VV_ISA_SSE41] = "sse4.1", [VV_ISA_AVX2] = "avx2", NULL};
-// In the order of the VvPass bits.
-static const char *const pass_names[] = {"vectorize", "shuffle", "schedule", NULL};
+#define DEFINE(field, Type, name, kind, words, placeholder, help)                                            \
+    const CliOption cli_##field##_option = {name, 0, CLI_##kind, placeholder, words, help};
+VV_OPTIONS(DEFINE)
 
-const CliOption cli_isa_option = {.name = "isa",
-                                  .kind = CLI_CHOICE,
-                                  .choices = isa_names,
-                                  .help = "The instruction set. Default: the best that this processor has."};
-const CliOption cli_passes_option = {
-    .name = "passes",
-    .kind = CLI_LIST,
-    .placeholder = "LIST",
-    .choices = pass_names,
-    .help = "Some of vectorize, shuffle and schedule, with commas between; or none. Default: all."};
-const CliOption cli_reassociate_option = {
-    .name = "reassociate",
-    .help = "Allow float sums and products to be reordered, which changes their rounding."};
-const CliOption cli_cost_threshold_option = {
-    .name = "cost-threshold",
-    .kind = CLI_INTEGER,
-    .placeholder = "N",
-    .help = "Vectorize only if a step saves more than N operations. Very negative: whatever is legal."};
-const CliOption cli_sink_stores_option = {.name = "sink-stores",
-                                          .help = "Let the scheduler move stores below an exit."};
-const CliOption cli_lift_budget_option = {
-    .name = "lift-budget",
-    .kind = CLI_COUNT,
-    .placeholder = "N",
-    .help =
-        "Operations that the scheduler may copy onto exit paths for each cycle gained. 0 turns that off."};
 const CliOption cli_loop_option = {
     .name = "loop",
     .kind = CLI_COUNT,
@@ -76,26 +55,26 @@ const CliOption cli_junit_option = {.name = "junit",
                                     .placeholder = "FILE",
                                     .help = "Also write the results to FILE as JUnit XML."};
 
-static int clamped(int64_t number) {
-    // Half the range leaves room for the arithmetic of cost models.
-    return number < INT_MIN / 2 ? INT_MIN / 2 : number > INT_MAX / 2 ? INT_MAX / 2 : (int)number;
+// Half the range leaves room for the arithmetic of cost models.
+static int64_t clamped(int64_t number) {
+    return VV_MAX(INT_MIN / 2, VV_MIN(number, INT_MAX / 2));
 }
 
 VvOptions cli_compile_options(const CliArguments *arguments) {
     VvOptions options = vv_default_options();
-    options.isa = (VvIsa)cli_number(arguments, &cli_isa_option, options.isa);
-    options.passes = (unsigned)cli_number(arguments, &cli_passes_option, options.passes);
-    options.reassociate = cli_number(arguments, &cli_reassociate_option, options.reassociate);
-    options.cost_threshold =
-        clamped(cli_number(arguments, &cli_cost_threshold_option, options.cost_threshold));
-    options.sink_stores = cli_number(arguments, &cli_sink_stores_option, options.sink_stores);
-    options.lift_budget =
-        (unsigned)clamped(cli_number(arguments, &cli_lift_budget_option, options.lift_budget));
+#define READ(field, Type, ...)                                                                               \
+    options.field = (Type)clamped(cli_number(arguments, &cli_##field##_option, options.field));
+    VV_OPTIONS(READ)
     return options;
 }
 
-const char *cli_isa_name(VvIsa isa) {
-    return isa_names[isa];
+void cli_need_runner(VvIsa isa) {
+    if (!vv_runner_supports(isa)) {
+        cli_error("this processor lacks %s, so it cannot run the code", vv_isa_names[isa]);
+        exit(CLI_BAD_INPUT);
+    }
+    if (!vv_reserve_runner())
+        vv_give_up("run machine code");
 }
 
 double cli_timeout(const CliArguments *arguments) {

@@ -36,6 +36,14 @@ const char *cli_text_at(const json_t *record, const char *key) {
     return json_string_value(json_object_get(record, key));
 }
 
+VvVerdict cli_verdict_at(const json_t *record, const char *key) {
+    const char *name = cli_text_at(record, key);
+    for (VvVerdict verdict = VV_PROVED; name && vv_verdict_name(verdict); verdict++)
+        if (strcmp(name, vv_verdict_name(verdict)) == 0)
+            return verdict;
+    return VV_NO_VERDICT;
+}
+
 int64_t cli_number_at(const json_t *record, const char *key) {
     return json_integer_value(json_object_get(record, key));
 }
@@ -52,15 +60,19 @@ static void set_time(json_t *record, const char *key, double time) {
     json_object_set_new(record, key, json_real(round(time * 1000) / 1000));
 }
 
-json_t *cli_new_record(const CliLoop *loop) {
-    json_t *record = json_object();
+void cli_record_place(json_t *record, const CliLoop *loop) {
     set_text(record, "file", loop->file);
     set_count(record, "line", loop->loop.line);
     set_text(record, "location", loop->loop.location);
     json_object_set_new(record, "loop",
                         loop->loop.number < 0 ? json_null() : json_integer(loop->loop.number));
+}
+
+json_t *cli_new_record(const CliLoop *loop) {
+    json_t *record = json_object();
+    cli_record_place(record, loop);
     cli_record_compiled(record, &(VvCompiled){0}, VV_ISA_SSE41);
-    cli_record_report(record, &(VvReport){.verdict = "unknown"});
+    cli_record_report(record, &(VvReport){.verdict = VV_UNKNOWN});
     set_text(record, "isa", NULL);
     set_text(record, "same_as", NULL);
     json_object_set_new(record, "notes", json_array());
@@ -73,7 +85,7 @@ void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa) 
     set_count(schedule, "cycles_after", compiled->schedule.cycles_after);
     set_count(schedule, "sunk_ops", compiled->schedule.sunk_ops);
     set_count(schedule, "compensation_ops", compiled->schedule.compensation_ops);
-    set_text(record, "isa", cli_isa_name(isa));
+    set_text(record, "isa", vv_isa_names[isa]);
     json_object_set_new(record, "vectorized", json_boolean(compiled->lanes));
     set_count(record, "lanes", compiled->lanes);
     set_text(record, "reason", compiled->lanes ? NULL : compiled->reason);
@@ -107,14 +119,20 @@ static json_t *input_json(const VvInput *input) {
     return object;
 }
 
+static CliStatus status_of(const VvReport *report) {
+    if (vv_is_wrong(report))
+        return CLI_WRONG;
+    return vv_is_proved(report) || report->verdict == VV_UNSUPPORTED ? CLI_OK : CLI_UNDECIDED;
+}
+
 void cli_record_report(json_t *record, const VvReport *report) {
     json_t *assumptions = json_array();
     VV_FOR_EACH (name, report->assumptions)
         json_array_append_new(assumptions, cli_json_text(*name));
-    set_text(record, "verdict", report->verdict);
+    set_text(record, "verdict", vv_verdict_name(report->verdict));
     set_text(record, "detail", report->detail);
     json_object_set_new(record, "assumptions", assumptions);
-    set_text(record, "machine_verdict", report->machine_verdict);
+    set_text(record, "machine_verdict", vv_verdict_name(report->machine_verdict));
     set_text(record, "machine_detail", report->machine_detail);
     set_count(record, "runs", report->runs);
     set_count(record, "vector_steps", report->vector_steps);
@@ -126,7 +144,7 @@ void cli_record_report(json_t *record, const VvReport *report) {
     json_object_set_new(record, "counterexample",
                         report->counterexample ? input_json(report->counterexample) : json_null());
     set_text(record, "reproducer", report->reproducer);
-    set_count(record, "status", (uint64_t)vv_report_status(report));
+    set_count(record, "status", status_of(report));
 }
 
 void cli_add_note(json_t *record, const char *text) {

@@ -14,7 +14,9 @@ void cli_print_json(const json_t *object);
 
 // Every key, for a loop about which nothing is known yet: the verdict is "unknown" and the status 3.
 json_t *cli_new_record(const CliLoop *loop);
+void cli_record_place(json_t *record, const CliLoop *loop);
 void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa);
+// This sets the status as `check` gives it.
 void cli_record_report(json_t *record, const VvReport *report);
 // Adds a line to what people read under the loop.
 void cli_add_note(json_t *record, const char *text);
@@ -22,6 +24,7 @@ void cli_add_note(json_t *record, const char *text);
 void cli_note_input(VvArena *arena, json_t *record, const VvProgram *source, const VvInput *input);
 
 // NULL or 0 if the key is null or missing.
+VvVerdict cli_verdict_at(const json_t *record, const char *key);
 const char *cli_text_at(const json_t *record, const char *key);
 int64_t cli_number_at(const json_t *record, const char *key);
 

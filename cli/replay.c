@@ -1,10 +1,11 @@
 // vecverify replay
+#include "oracle/check/replay.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
 
 static int replay(VvArena *arena, const char *path, bool as_json) {
-    VvReplay result = vv_replay(arena, path);
+    VvReplay result = vv_replay(arena, &vv_own_optimizer, path);
     if (result.error) {
         cli_print_lines(stderr, "", result.error);
         return CLI_BAD_INPUT;

@@ -4,12 +4,9 @@
 #include "cli/options.h"
 #include "cli/terminal.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
-
-static const char *const verdicts[] = {"proved", "refuted", "bounded", "unknown", "unsupported"};
-enum { VERDICT_COUNT = sizeof verdicts / sizeof *verdicts };
 
 struct CliReport {
     bool as_json;
@@ -17,7 +14,7 @@ struct CliReport {
     int status;
     uint64_t loops;
     uint64_t vectorized;
-    uint64_t by_verdict[VERDICT_COUNT];
+    uint64_t by_verdict[VV_UNSUPPORTED + 1];
     uint64_t wrong;
     uint64_t unproved_code; // of loops that are proved
     uint64_t errors;
@@ -31,7 +28,7 @@ CliReport *cli_open_report(const CliArguments *arguments) {
     const char *junit_path = cli_text(arguments, &cli_junit_option, NULL);
     report->as_json = cli_value(arguments, &cli_json_option);
     report->junit = junit_path ? cli_open_junit(arguments->arena, junit_path) : NULL;
-    report->started = report->last_progress = cli_now();
+    report->started = report->last_progress = vv_seconds();
     return report;
 }
 
@@ -47,7 +44,7 @@ static void hide_progress(CliReport *report) {
 
 void cli_show_progress(CliReport *report) {
     bool is_terminal = isatty(STDERR_FILENO);
-    double now = cli_now();
+    double now = vv_seconds();
     if (now - report->started < 1 || now - report->last_progress < (is_terminal ? 0.25 : 60))
         return;
     hide_progress(report);
@@ -57,15 +54,14 @@ void cli_show_progress(CliReport *report) {
     report->progress_is_shown = is_terminal;
 }
 
-static bool is_text(const json_t *record, const char *key, const char *text) {
-    return cli_text_at(record, key) && strcmp(cli_text_at(record, key), text) == 0;
-}
-
-static CliStyle style_of(const char *verdict) {
-    return strcmp(verdict, "proved") == 0 ? CLI_GOOD : strcmp(verdict, "refuted") == 0 ? CLI_BAD : CLI_WARN;
+static CliStyle style_of(VvVerdict verdict) {
+    if (verdict == VV_PROVED)
+        return CLI_GOOD;
+    return verdict == VV_REFUTED ? CLI_BAD : CLI_WARN;
 }
 
 static void print_heading(FILE *out, const json_t *record) {
+    VvVerdict verdict = cli_verdict_at(record, "verdict");
     const char *reason = cli_text_at(record, "reason");
     cli_print(out, CLI_BOLD, "%s:%" PRId64 ":", cli_text_at(record, "file"), cli_number_at(record, "line"));
     if (cli_text_at(record, "location"))
@@ -74,33 +70,36 @@ static void print_heading(FILE *out, const json_t *record) {
         cli_print(out, CLI_GOOD, " vectorized");
         cli_print(out, CLI_PLAIN, ", %" PRId64 " iterations a step", cli_number_at(record, "lanes"));
     } else if (reason) {
-        cli_print(out, CLI_PLAIN, " %s (%s)",
-                  is_text(record, "verdict", "unsupported") ? "left alone" : "not vectorized", reason);
+        cli_print(out, CLI_PLAIN, " %s (%s)", verdict == VV_UNSUPPORTED ? "left alone" : "not vectorized",
+                  reason);
     }
     (void)fputc('\n', out);
 }
 
 static void print_verdicts(FILE *out, const json_t *record) {
-    const char *verdict = cli_text_at(record, "verdict");
-    const char *machine_verdict = cli_text_at(record, "machine_verdict");
+    VvVerdict verdict = cli_verdict_at(record, "verdict");
+    VvVerdict machine_verdict = cli_verdict_at(record, "machine_verdict");
     const json_t *assumptions = json_object_get(record, "assumptions");
-    cli_print(out, style_of(verdict), "  %s", verdict);
-    if (is_text(record, "verdict", "proved"))
+    cli_print(out, style_of(verdict), "  %s", vv_verdict_name(verdict));
+    if (verdict == VV_PROVED)
         cli_print(out, CLI_PLAIN, " for all inputs and trip counts");
     for (size_t k = 0; k < json_array_size(assumptions); k++)
         cli_print(out, CLI_PLAIN, "%s%s", k ? ", " : ", assuming ",
                   json_string_value(json_array_get(assumptions, k)));
     if (machine_verdict) {
         cli_print(out, CLI_PLAIN, "; machine code ");
-        cli_print(out, style_of(machine_verdict), "%s", machine_verdict);
+        cli_print(out, style_of(machine_verdict), "%s", vv_verdict_name(machine_verdict));
     }
 }
 
 static void print_runs(FILE *out, const json_t *record) {
     int64_t runs = cli_number_at(record, "runs");
     int64_t mismatches = cli_number_at(record, "mismatches");
-    const char *isa = is_text(record, "isa", "avx2") ? "AVX2" : "SSE4.1";
-    if (!cli_text_at(record, "isa"))
+    const char *name = cli_text_at(record, "isa");
+    char isa[16] = {0};
+    for (size_t k = 0; name && name[k] && k + 1 < sizeof isa; k++)
+        isa[k] = (char)toupper(name[k]);
+    if (!name)
         runs = mismatches = 0; // they were not of machine code
     if (mismatches)
         cli_print(out, CLI_BAD, "; %" PRId64 " of %" PRId64 " runs as %s code differ from the interpreter",
@@ -122,19 +121,18 @@ static void print_replay_command(FILE *out, const char *path) {
 void cli_print_record(FILE *out, const json_t *record) {
     const char *detail = cli_text_at(record, "detail");
     const char *difference = cli_text_at(record, "difference");
-    const char *reason = cli_text_at(record, "reason");
+    VvVerdict verdict = cli_verdict_at(record, "verdict");
     const json_t *notes = json_object_get(record, "notes");
     print_heading(out, record);
-    bool says_it_all =
-        is_text(record, "verdict", "unsupported") && reason && strstr(reason, "unsupported") == reason;
-    if (!says_it_all && cli_text_at(record, "verdict")) {
+    // Where the optimizer left the loop alone, the heading has the cause.
+    if (verdict && !(verdict == VV_UNSUPPORTED && cli_text_at(record, "isa"))) {
         print_verdicts(out, record);
         print_runs(out, record);
         cli_print_lines(out, "  ", detail ? detail : "");
         if (cli_text_at(record, "machine_detail"))
             cli_print_lines(out, "  machine code: ", cli_text_at(record, "machine_detail"));
     }
-    if (difference && !is_text(record, "detail", difference))
+    if (difference && !json_equal(json_object_get(record, "difference"), json_object_get(record, "detail")))
         cli_print_lines(out, "  ", difference);
     for (size_t k = 0; k < json_array_size(notes); k++)
         cli_print_lines(out, "  ", json_string_value(json_array_get(notes, k)));
@@ -146,14 +144,14 @@ void cli_print_record(FILE *out, const json_t *record) {
 }
 
 void cli_report_record(CliReport *report, const json_t *record) {
+    VvVerdict verdict = cli_verdict_at(record, "verdict");
     int status = (int)cli_number_at(record, "status");
     report->status = cli_worse_status(report->status, status);
     report->loops++;
     report->vectorized += json_is_true(json_object_get(record, "vectorized"));
-    report->wrong += status == CLI_WRONG && !is_text(record, "verdict", "refuted");
-    report->unproved_code += status == CLI_UNDECIDED && is_text(record, "verdict", "proved");
-    for (size_t k = 0; k < VERDICT_COUNT; k++)
-        report->by_verdict[k] += is_text(record, "verdict", verdicts[k]);
+    report->wrong += status == CLI_WRONG && verdict != VV_REFUTED;
+    report->unproved_code += status == CLI_UNDECIDED && verdict == VV_PROVED;
+    report->by_verdict[verdict]++;
     hide_progress(report);
     if (report->as_json)
         cli_print_json(record);
@@ -181,11 +179,11 @@ void cli_report_unread(CliReport *report, const CliLoop *loop) {
 static void print_summary(const CliReport *report) {
     cli_print(stdout, CLI_BOLD, "%" PRIu64 " loop%s:", report->loops, plural(report->loops));
     cli_print(stdout, CLI_PLAIN, " %" PRIu64 " vectorized", report->vectorized);
-    for (size_t k = 0; k < VERDICT_COUNT; k++) {
+    for (VvVerdict k = VV_PROVED; k <= VV_UNSUPPORTED; k++) {
         if (!report->by_verdict[k])
             continue;
         cli_print(stdout, CLI_PLAIN, ", ");
-        cli_print(stdout, style_of(verdicts[k]), "%" PRIu64 " %s", report->by_verdict[k], verdicts[k]);
+        cli_print(stdout, style_of(k), "%" PRIu64 " %s", report->by_verdict[k], vv_verdict_name(k));
     }
     if (report->unproved_code)
         cli_print(stdout, CLI_WARN, "; %" PRIu64 " with machine code that is not proved",

@@ -2,6 +2,7 @@
 #ifndef VV_CLI_TERMINAL_H
 #define VV_CLI_TERMINAL_H
 
+#include "oracle/support/clock.h"
 #include "text/text.h"
 
 typedef enum CliStyle { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_GOOD, CLI_WARN, CLI_BAD } CliStyle;
@@ -30,8 +31,5 @@ FILE *cli_open_buffer(CliBuffer *buffer);
 // What has been written; `size` is then up to date too.
 const char *cli_buffer_text(CliBuffer *buffer);
 void cli_close_buffer(CliBuffer *buffer);
-
-// A monotonic clock, in seconds.
-double cli_now(void);
 
 #endif

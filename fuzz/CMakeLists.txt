@@ -1,4 +1,4 @@
-add_layer(fuzz/generate  USES oracle/check core/pipeline)
+add_layer(fuzz/generate  USES oracle/api)
 add_layer(fuzz/soundness USES fuzz/generate)
 add_layer(fuzz/reduce    USES fuzz/soundness)
 add_layer(fuzz/campaign  USES fuzz/reduce)

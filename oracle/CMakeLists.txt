@@ -14,8 +14,3 @@ add_layer(oracle/check    USES oracle/machine oracle/equiv)
 add_layer(oracle/api      USES oracle/check core/api)
 
 target_include_directories(vv_oracle_api PUBLIC include)
-
-# Links that go the wrong way.
-target_link_libraries(vv_oracle_support PUBLIC vv_oracle_check)
-target_link_libraries(vv_oracle_check PUBLIC vv_core_pipeline)
-set_target_properties(vv_oracle_support PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)

@@ -386,3 +386,10 @@ bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
     reader->is_done = true;
     return !was_done && read_end(reader, arena, &pair->before);
 }
+
+bool vv_parse_listing(VvArena *arena, const char *text, size_t length, VvLoop *loop) {
+    *loop = (VvLoop){.line = 1, .number = -1};
+    if (strstr(text, "(pre vectorize)"))
+        loop->program = vv_parse_program(arena, text, length, &loop->diagnostic);
+    return loop->program;
+}

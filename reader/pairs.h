@@ -26,6 +26,10 @@ typedef struct VvPair {
 VvPair vv_read_after(VvArena *arena, VvLoop before, FILE *file);
 VvPair vv_parse_after(VvArena *arena, VvLoop before, const char *text);
 
+// A BEFORE that was cut from a log keeps its heading, which would make the reader of loops pass it over.
+// Returns whether the text is one, and well formed.
+bool vv_parse_listing(VvArena *arena, const char *text, size_t length, VvLoop *loop);
+
 // Streams the pairs of a log. It lives in `arena`, and does not close `file`.
 typedef struct VvPairReader VvPairReader;
 

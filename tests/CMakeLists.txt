@@ -19,11 +19,11 @@ foreach(source ${test_sources})
   target_link_libraries(${name} PRIVATE vv_test_support)
   add_dependencies(${name} vecverify)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+# Only the C library can be made to fail at each allocation in turn.
 target_link_libraries(test_api PRIVATE -Wl,--wrap=malloc)
-target_link_libraries(test_reduce PRIVATE -Wl,--wrap=vv_compile,--wrap=vv_prove)
-target_link_libraries(test_preamble PRIVATE -Wl,--wrap=vv_x86_emit)
 add_dependencies(test_manual vv_vecverify)
 
 add_executable(expression_jit ../examples/expression_jit.c)

@@ -392,7 +392,7 @@ static void damaged_pairs_are_not_proved(void **state) {
     for (uint64_t seed = 0; seed < LOOPS; seed++) {
         VvReproducer subject =
             vv_generate(&f->arena, (const uint8_t *)&(uint64_t){vv_scramble(seed)}, sizeof seed);
-        VvPair pair = vv_pair_from_optimizer(&f->arena, &subject);
+        VvPair pair = vv_pair_from_optimizer(&f->arena, &vv_own_optimizer, &subject);
         told_apart += count_told_apart(f, &pair, seed, 2);
     }
     assert_true(told_apart > 0);

@@ -45,8 +45,9 @@ static void every_operation_is_reached_at_every_lane_size(void **state) {
         }
         // A vector operation counts only in a loop that the fuzzer's inputs take through a whole step.
         VvStage stage = VV_STAGE_COMPILER;
-        if (has_news &&
-            vv_probe(&arena, &subject, &(VvEffort){.runs = VV_FUZZ_RUNS}, &stage).entered_vector_loop)
+        if (has_news && vv_probe(&arena, &subject,
+                                 &(VvEffort){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage)
+                            .entered_vector_loop)
             VV_FOR_EACH (op, loop->ops)
                 sizes[op->opcode] |= vv_op_is_vector(op->opcode) ? lane_size_of(loop, op) : 0;
         vv_arena_release(&arena);
@@ -95,8 +96,9 @@ static void most_loops_enter_vector_code_and_none_fails(void **state) {
         VvArena arena = {0};
         VvStage stage = VV_STAGE_COMPILER;
         VvReproducer loop = generated(&arena, number);
-        VvProbe probe = vv_probe(&arena, &loop, &(VvEffort){.runs = VV_FUZZ_RUNS}, &stage);
-        if (probe.finding.failure.kind[0])
+        VvProbe probe = vv_probe(&arena, &loop,
+                                 &(VvEffort){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage);
+        if (probe.finding.failure.kind)
             fail_msg("%s", vv_reproducer_text(&arena, &probe.finding));
         entered += probe.entered_vector_loop;
         vv_arena_release(&arena);

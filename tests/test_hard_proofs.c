@@ -1,5 +1,7 @@
 // Right programs that are hard to prove: the loops of corpus/proofs and their siblings, down to their bytes.
 #include "fuzz/generate/generate.h"
+#include "oracle/api/own_optimizer.h"
+#include "oracle/check/check.h"
 #include "oracle/prove/prove.h"
 #include "oracle/support/bits.h"
 #include "support/shell.h"
@@ -23,13 +25,14 @@ static uint32_t expect_proved(const char *text, int32_t cost_threshold) {
         VvArena arena = {0};
         const VvProgram *source = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
         VvCheckOptions options = {
+            .optimizer = &vv_own_optimizer,
             .compile = {.isa = isas[k], .passes = VV_PASS_ALL, .cost_threshold = cost_threshold},
             .skip_runs = true,
             .prover = prover};
         VvReport report = vv_check(&arena, source, &options);
         if (report.detail || report.machine_detail)
             fail_msg("%s\n%s", report.detail ? report.detail : report.machine_detail, text);
-        assert_string_equal(report.machine_verdict, "proved");
+        assert_int_equal(report.machine_verdict, VV_PROVED);
         vectorized += report.compiled.lanes > 0;
         vv_arena_release(&arena);
     }

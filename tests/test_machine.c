@@ -1,6 +1,7 @@
 // The proof of machine code: right code is proved, and wrong code is not.
 #include "fuzz/generate/generate.h"
 #include "fuzz/soundness/flips.h"
+#include "oracle/api/own_optimizer.h"
 #include "oracle/machine/machine.h"
 #include "oracle/support/bits.h"
 #include "support/shell.h"
@@ -70,7 +71,10 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
         const char *path =
             vv_arena_printf(&arena, "corpus/kernels/%s.trace", kernels[k % VV_COUNT_OF(kernels)]);
         const VvProgram *source = parsed(shell_read_file(&arena, path));
-        VvCheckOptions options = {.compile = options_for(VV_ISA_SSE41), .runs = 64, .prover = prover};
+        VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                                  .compile = options_for(VV_ISA_SSE41),
+                                  .runs = 64,
+                                  .prover = prover};
         VvCompiled compiled = vv_compile(&arena, source, &options.compile);
         counts[vv_flip_bit(&arena, source, &compiled, options,
                            vv_random_below(&random, 8 * compiled.code.size))
@@ -86,7 +90,8 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
 // refute.
 static uint32_t unrefuted_changes(const char *text, VvIsa isa, uint32_t old, uint32_t new) {
     const VvProgram *source = parsed(text);
-    VvCheckOptions options = {.compile = options_for(isa), .skip_runs = true, .prover = prover};
+    VvCheckOptions options = {
+        .optimizer = &vv_own_optimizer, .compile = options_for(isa), .skip_runs = true, .prover = prover};
     VvCompiled compiled = vv_compile(&arena, source, &options.compile);
     assert_true(compiled.lanes > 0);
     uint32_t copies = 0;
@@ -99,9 +104,9 @@ static uint32_t unrefuted_changes(const char *text, VvIsa isa, uint32_t old, uin
         options.code = bytes;
         options.code_size = compiled.code.size;
         VvReport report = vv_check(&arena, source, &options);
-        assert_string_not_equal(report.machine_verdict, "proved");
+        assert_int_not_equal(report.machine_verdict, VV_PROVED);
         copies++;
-        refuted += report.counterexample && strcmp(report.machine_verdict, "refuted") == 0;
+        refuted += report.counterexample && report.machine_verdict == VV_REFUTED;
     }
     assert_true(copies > 1);
     return copies - refuted;

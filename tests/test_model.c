@@ -33,12 +33,13 @@ static void a_report_lists_only_the_assumptions_that_its_loop_needs(void **state
     };
     VvArena arena = {0};
     for (size_t k = 0; k < sizeof bodies / sizeof *bodies; k++) {
-        VvCheckOptions options = {.compile = vv_default_options(), .runs = 32, .prover = *state};
+        VvCheckOptions options = {
+            .optimizer = &vv_own_optimizer, .compile = vv_default_options(), .runs = 32, .prover = *state};
         VvReport report = vv_check(&arena, parsed(&arena, loop_with(&arena, bodies[k][0])), &options);
         const char *listed = "";
         VV_FOR_EACH (name, report.assumptions)
             listed = vv_arena_printf(&arena, "%s%s ", listed, *name);
-        assert_string_equal(report.verdict, "proved");
+        assert_int_equal(report.verdict, VV_PROVED);
         assert_string_equal(listed, bodies[k][1]);
     }
     vv_arena_release(&arena);
@@ -106,10 +107,11 @@ static void a_fact_that_only_the_prover_sees_broken_leaves_the_verdict_unknown(v
         "i6 = int_sub(p2, p3)\ni7 = uint_lt(i6, 4)\nguard_true(i7) []\n"
         "setfield_gc(p2, 1, descr=<FieldS T.a 8>)\nraw_store(p3, 8, 0, descr=<ArrayS 8>)";
     VvArena arena = {0};
-    VvCheckOptions options = {.compile = vv_default_options(), .prover = *state};
+    VvCheckOptions options = {
+        .optimizer = &vv_own_optimizer, .compile = vv_default_options(), .prover = *state};
     VvReport report = vv_check(&arena, parsed(&arena, loop_with(&arena, body)), &options);
     assert_non_null(report.compiled.program);
-    assert_string_equal(report.verdict, "unknown");
+    assert_int_equal(report.verdict, VV_UNKNOWN);
     shell_expect_part(report.detail, "always makes a GC field overlap");
     vv_arena_release(&arena);
 }
@@ -125,8 +127,12 @@ static void a_fact_that_breaks_in_a_later_iteration_gives_no_vacuous_proof(void 
             "i3 = getfield_gc_i(p0, descr=<FieldS T.x 24>)\nsetarrayitem_gc(p0, i2, i3, descr=<ArrayS 8>)\n"
             "i4 = int_add(i2, 1)\ni5 = int_lt(i4, %s)\nguard_true(i5) [i4]\njump(p0, i1, i4)\n",
             bounds[k % 2][0]);
-        VvCheckOptions options = {.compile = vv_default_options(), .skip_runs = k >= 2, .prover = *state};
-        assert_string_equal(vv_check(&arena, parsed(&arena, text), &options).verdict, bounds[k % 2][1]);
+        VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                                  .compile = vv_default_options(),
+                                  .skip_runs = k >= 2,
+                                  .prover = *state};
+        assert_string_equal(vv_verdict_name(vv_check(&arena, parsed(&arena, text), &options).verdict),
+                            bounds[k % 2][1]);
     }
     vv_arena_release(&arena);
 }

@@ -12,41 +12,27 @@
 #define V VECVERIFY_COMMAND " "
 #define SOURCE "corpus/pitfalls/preamble.trace"
 
-// The back end multiplies by this in place of the preamble's 3, unless it is 0.
-static int64_t planted_factor;
-
-// NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names for --wrap
-VvCode __real_vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa);
-VvCode __wrap_vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
-    VvProgram *copy = vv_copy_program(arena, program);
-    VV_FOR_EACH (op, copy->traces.items[0]->ops)
-        if (planted_factor && op->opcode == VV_CONST && op->imm[0] == 3 && copy->traces.count > 1 &&
-            !copy->traces.items[0]->witness)
-            op->imm[0] = planted_factor;
-    return __real_vv_x86_emit(arena, copy, isa);
-}
-// NOLINTEND(bugprone-reserved-identifier,misc-use-internal-linkage)
-
-static VecverifyOutcome outcome_in_library(const char *text) {
-    VecverifyTrace *trace = vecverify_trace_parse(text, strlen(text));
-    VecverifyReport *report = NULL;
-    assert_int_equal(vecverify_check(trace, NULL, 0, NULL, &report), VECVERIFY_OK);
-    VecverifyOutcome outcome = vecverify_report_outcome(report);
-    assert_true(outcome != VECVERIFY_PROVED || vecverify_report_vector_steps(report) > 100);
-    vecverify_report_free(report);
-    vecverify_trace_free(trace);
-    return outcome;
+// The program is right, but its code multiplies by 5 in place of the preamble's 3.
+static VvCompiled miscompile(void *context, VvArena *arena, const VvProgram *source,
+                             const VvOptions *options) {
+    (void)context;
+    VvCompiled compiled = vv_compile(arena, source, options);
+    VvProgram *wrong = vv_copy_program(arena, compiled.program);
+    VV_FOR_EACH (op, wrong->traces.items[0]->ops)
+        if (op->opcode == VV_CONST && op->imm[0] == 3 && vv_split_source(arena, source).preamble)
+            op->imm[0] = 5;
+    compiled.code = vv_target_of(options)->emit(arena, wrong, options->isa);
+    return compiled;
 }
 
-static void the_library_catches_a_fault_in_the_code_of_a_preamble(void **state) {
-    (void)state;
+static const VvOptimizer wrong_in_preamble = {.compile = miscompile};
+
+static void a_fault_in_the_code_of_a_preamble_is_caught(void **state) {
     VvArena arena = {0};
-    const char *text = shell_read_file(&arena, SOURCE);
-    assert_int_equal(outcome_in_library(text), VECVERIFY_PROVED);
-    planted_factor = 5;
-    VecverifyOutcome outcome = outcome_in_library(text);
-    planted_factor = 0;
-    assert_int_equal(outcome, VECVERIFY_WRONG);
+    VvCheckOptions options = {
+        .optimizer = &wrong_in_preamble, .compile = vv_default_options(), .prover = *state};
+    VvReport report = vv_check(&arena, parsed(&arena, shell_read_file(&arena, SOURCE)), &options);
+    assert_true(report.verdict == VV_PROVED && report.machine_verdict == VV_REFUTED);
     vv_arena_release(&arena);
 }
 
@@ -65,6 +51,11 @@ static void the_command_and_the_library_speak_of_the_same_bytes(void **state) {
     assert_int_equal(vecverify_compile(trace, NULL, &code), VECVERIFY_OK);
     const uint8_t *bytes = vecverify_code_bytes(code, &size);
     assert_memory_equal(bytes, shell_read_file(&arena, shell_run(&arena, "printf %%s $T/p.bin").out), size);
+    VecverifyReport *report = NULL;
+    assert_int_equal(vecverify_check(trace, NULL, 0, NULL, &report), VECVERIFY_OK);
+    assert_int_equal(vecverify_report_outcome(report), VECVERIFY_PROVED);
+    assert_true(vecverify_report_vector_steps(report) > 100);
+    vecverify_report_free(report);
     vecverify_code_free(code);
     vecverify_trace_free(trace);
     vv_arena_release(&arena);
@@ -112,9 +103,10 @@ static void inputs_are_found_through_a_preamble(void **state) {
                                "setarrayitem_gc(p4, i6, f10, descr=<ArrayF 8>)\n"
                                "i11 = int_add(i6, 1)\njump(i11, f9)\n";
     VvArena arena = {0};
-    VvReport report = vv_check(&arena, parsed(&arena, text),
-                               &(VvCheckOptions){.compile = vv_default_options(), .prover = *state});
-    assert_int_equal(vv_report_status(&report), 0);
+    VvReport report = vv_check(
+        &arena, parsed(&arena, text),
+        &(VvCheckOptions){.optimizer = &vv_own_optimizer, .compile = vv_default_options(), .prover = *state});
+    assert_true(vv_is_proved(&report));
     assert_true(report.runs > 200 && report.vector_steps > 200);
     vv_arena_release(&arena);
 }
@@ -124,9 +116,8 @@ static void the_reducer_keeps_a_preamble_that_the_fault_needs(void **state) {
     VvArena arena = {0};
     VvReproducer start = {.source = parsed(&arena, shell_read_file(&arena, SOURCE)),
                           .options = vv_default_options()};
-    planted_factor = 5;
-    VvReproducer reduced = vv_reduce(&arena, &start, (VvReduceOptions){.seconds = 300});
-    planted_factor = 0;
+    VvReproducer reduced =
+        vv_reduce(&arena, &start, (VvReduceOptions){.optimizer = &wrong_in_preamble, .seconds = 300});
     assert_int_equal(reduced.failure.stage, VV_STAGE_CODE);
     assert_non_null(vv_split_source(&arena, reduced.source).preamble);
     assert_in_range(vv_count_operations(reduced.source), 1, 7);
@@ -135,7 +126,7 @@ static void the_reducer_keeps_a_preamble_that_the_fault_needs(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_library_catches_a_fault_in_the_code_of_a_preamble),
+        cmocka_unit_test(a_fault_in_the_code_of_a_preamble_is_caught),
         cmocka_unit_test(the_command_and_the_library_speak_of_the_same_bytes),
         cmocka_unit_test(the_proof_alone_finds_a_mistake_in_either_part),
         cmocka_unit_test(inputs_are_found_through_a_preamble),

@@ -1,10 +1,9 @@
-// The campaign and the reducer, on bugs that are planted by wrapping the compiler and the prover at link
-// time.
+// The campaign and the reducer, on an optimizer and a prover with bugs planted in them.
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/generate/draft.h"
 #include "fuzz/reduce/reduce.h"
 #include "ir/build.h"
-#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 
@@ -17,6 +16,7 @@ typedef enum Bug {
     WRONG_PROGRAM,
     WRONG_CODE,
     ABORTS,
+    ABORTS_IN_BACK_END,
     HANGS,
     ABORTS_ONCE,
     PROVES_ANYTHING,
@@ -27,18 +27,15 @@ static VvArena arena;
 static Bug bug;
 static volatile bool *has_aborted; // shared with the children
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker chooses these names
-VvCompiled __real_vv_compile(VvArena *into, const VvProgram *source, const VvOptions *options);
-VvProof __real_vv_prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
-                        const VvProofOptions *options);
-
 // The bugs bite only on an int_xor, and all but WRONG_CODE only with the shuffle pass.
-VvCompiled __wrap_vv_compile(VvArena *into, const VvProgram *source, const VvOptions *options) {
-    VvCompiled compiled = __real_vv_compile(into, source, options);
+static VvCompiled compile(void *context, VvArena *into, const VvProgram *source, const VvOptions *options) {
+    (void)context;
+    VvCompiled compiled = vv_compile(into, source, options);
     if (!count_ops(source->traces.items[0], VV_INT_XOR) ||
         (bug != WRONG_CODE && !(options->passes & VV_PASS_SHUFFLE)))
         return compiled;
     assert(bug != ABORTS);
+    assert(bug != ABORTS_IN_BACK_END || compiled.code.size == 0);
     if (bug == ABORTS_ONCE && !*has_aborted) {
         *has_aborted = true;
         abort();
@@ -48,21 +45,22 @@ VvCompiled __wrap_vv_compile(VvArena *into, const VvProgram *source, const VvOpt
     VvProgram *wrong = vv_copy_program(into, source);
     VV_FOR_EACH (op, wrong->traces.items[0]->ops)
         op->opcode = op->opcode == VV_INT_XOR ? VV_INT_OR : op->opcode;
-    VvCompiled miscompiled = __real_vv_compile(into, wrong, options);
+    VvCompiled miscompiled = vv_compile(into, wrong, options);
     if (bug == WRONG_CODE)
         compiled.code = miscompiled.code;
     return bug == WRONG_PROGRAM ? miscompiled : compiled;
 }
 
-VvProof __wrap_vv_prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
-                        const VvProofOptions *options) {
+static VvProof prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
+                     const VvProofOptions *options) {
     if (bug == PROVES_ANYTHING)
         return (VvProof){.verdict = VV_PROVED};
-    VvProof proof = __real_vv_prove(prover, into, source, program, options);
+    VvProof proof = vv_prove(prover, into, source, program, options);
     assert(bug != ABORTS_ON_MUTANT || proof.verdict != VV_REFUTED);
     return proof;
 }
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+
+static const VvOptimizer buggy = {compile, prove, NULL};
 
 static int release(void **state) {
     (void)state;
@@ -74,15 +72,16 @@ static bool still_fails(const VvReproducer *reproducer, Bug with) {
     const char *error = NULL;
     const char *directory = shell_run(&arena, "printf %%s $T/saved").out;
     bug = with;
-    return vv_replay(&arena, vv_write_reproducer(&arena, reproducer, directory, &error)).fails;
+    return vv_replay(&arena, &buggy, vv_write_reproducer(&arena, reproducer, directory, &error)).fails;
 }
 
 static VvReproducer reduced_with(Bug planted) {
     const char *text = shell_read_file(&arena, "corpus/kernels/hash_u32.trace");
     VvReproducer start = {.source = parsed(&arena, text), .options = vv_default_options()};
     bug = planted;
-    return vv_reduce(&arena, &start,
-                     (VvReduceOptions){.seconds = 120, .hang_seconds = planted == HANGS ? 0.5 : 30});
+    return vv_reduce(
+        &arena, &start,
+        (VvReduceOptions){.optimizer = &buggy, .seconds = 120, .hang_seconds = planted == HANGS ? 0.5 : 30});
 }
 
 static void failures_shrink_to_the_operation_at_fault(void **state) {
@@ -95,6 +94,7 @@ static void failures_shrink_to_the_operation_at_fault(void **state) {
         {WRONG_PROGRAM, VV_STAGE_PROGRAM, "shuffle", "the program"},
         {WRONG_CODE, VV_STAGE_CODE, "back end", "the machine code"},
         {ABORTS, VV_STAGE_COMPILER, "shuffle", "bug != ABORTS"},
+        {ABORTS_IN_BACK_END, VV_STAGE_COMPILER, "back end", "ABORTS_IN_BACK_END"},
         {HANGS, VV_STAGE_COMPILER, "shuffle", "does not end"},
     };
     (void)state;
@@ -113,7 +113,7 @@ static void failures_shrink_to_the_operation_at_fault(void **state) {
 static void a_prover_that_proves_a_wrong_program_is_found_out(void **state) {
     (void)state;
     VvReproducer reduced = reduced_with(PROVES_ANYTHING);
-    assert_string_equal(reduced.failure.kind, "unsound");
+    assert_int_equal(reduced.failure.kind, VV_FAILURE_UNSOUND);
     assert_true(still_fails(&reduced, PROVES_ANYTHING));
     assert_false(still_fails(&reduced, NO_BUG));
 }
@@ -122,8 +122,12 @@ static void a_campaign_goes_on_after_a_crash_and_saves_it_once(void **state) {
     (void)state;
     bug = ABORTS;
     const char *directory = shell_run(&arena, "printf %%s $T/found").out;
-    VvTally tally = vv_run_campaign(&(VvCampaign){
-        .seconds = 600, .seed = 1, .max_traces = 100, .judges = VV_JUDGES_RUNS, .out_dir = directory});
+    VvTally tally = vv_run_campaign(&(VvCampaign){.optimizer = &buggy,
+                                                  .seconds = 600,
+                                                  .seed = 1,
+                                                  .max_traces = 100,
+                                                  .judges = VV_JUDGES_RUNS,
+                                                  .out_dir = directory});
     assert_true(tally.traces == 100 && tally.failures == 1 && tally.duplicates > 0);
     assert_string_equal(shell_run(&arena, "grep -l Assertion $T/found/*.case | wc -l").out, "1\n");
 }
@@ -132,7 +136,8 @@ static void a_campaign_goes_on_after_a_crash_and_saves_it_once(void **state) {
 static const char *first_finding(Bug planted, VvJudges judges, bool skips_reduction) {
     bug = planted;
     const char *directory = shell_run(&arena, "rm -rf $T/first; printf %%s $T/first").out;
-    VvTally tally = vv_run_campaign(&(VvCampaign){.seconds = 600,
+    VvTally tally = vv_run_campaign(&(VvCampaign){.optimizer = &buggy,
+                                                  .seconds = 600,
                                                   .seed = 1,
                                                   .max_failures = 1,
                                                   .judges = judges,
@@ -156,9 +161,9 @@ static void an_unreduced_finding_keeps_its_input_or_its_mutant(void **state) {
     for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
         const char *path = first_finding(rows[k].bug, rows[k].judges, true);
         shell_expect_part(shell_read_file(&arena, path), rows[k].kept);
-        assert_true(vv_replay(&arena, path).fails);
+        assert_true(vv_replay(&arena, &buggy, path).fails);
         bug = NO_BUG;
-        assert_false(vv_replay(&arena, path).fails);
+        assert_false(vv_replay(&arena, &buggy, path).fails);
     }
 }
 
@@ -180,7 +185,7 @@ static void replay_asks_the_prover_when_the_runs_find_nothing(void **state) {
                                                   "jump(i0)\n"),
                          .options = vv_default_options()};
     bug = WRONG_PROGRAM;
-    VvCheckOptions only_runs = {.compile = rare.options, .skip_proof = true};
+    VvCheckOptions only_runs = {.optimizer = &buggy, .compile = rare.options, .skip_proof = true};
     assert_int_equal(vv_check(&arena, rare.source, &only_runs).mismatches, 0);
     assert_true(still_fails(&rare, WRONG_PROGRAM));
     assert_false(still_fails(&rare, NO_BUG));

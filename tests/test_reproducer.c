@@ -32,7 +32,7 @@ static void format_1_still_opens_and_fails_as_it_says(void **state) {
                 sample.options.lift_budget == 2);
     assert_true(sample.given.code.size == 2 && sample.input->signal_after == 3 &&
                 sample.iteration_limit == 50);
-    VvReplay replay = vv_replay(&arena, SAMPLE);
+    VvReplay replay = vv_replay(&arena, &vv_own_optimizer, SAMPLE);
     assert_true(replay.fails);
     shell_expect_part(replay.text, sample.failure.text);
 }
@@ -43,7 +43,7 @@ static void a_case_with_no_input_for_a_store_to_the_ticker_still_opens(void **st
     VvReproducer sample = read_case(path);
     assert_int_equal(vv_input_words(sample.source), 4);
     shell_expect_part(vv_program_text(&arena, sample.given.program), "setfield_raw(140000000, ");
-    VvReplay replay = vv_replay(&arena, path);
+    VvReplay replay = vv_replay(&arena, &vv_own_optimizer, path);
     assert_true(replay.fails);
     shell_expect_part(replay.text, sample.failure.text);
 }
@@ -53,14 +53,17 @@ static void every_regression_stays_fixed(void **state) {
     glob_t files;
     assert_int_equal(glob("corpus/regressions/*.case", 0, NULL, &files), 0);
     for (size_t k = 0; k < files.gl_pathc; k++) {
-        VvReplay replay = vv_replay(&arena, files.gl_pathv[k]);
+        VvReplay replay = vv_replay(&arena, &vv_own_optimizer, files.gl_pathv[k]);
         if (replay.error || replay.fails)
             fail_msg("%s: %s", files.gl_pathv[k], replay.error ? replay.error : replay.text);
         VvReproducer fixed = read_case(files.gl_pathv[k]);
-        VvCheckOptions options = {
-            .compile = fixed.options, .runs = 64, .prover = *state, .timeout_seconds = 1};
+        VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                                  .compile = fixed.options,
+                                  .runs = 64,
+                                  .prover = *state,
+                                  .timeout_seconds = 1};
         VvReport report = vv_check(&arena, fixed.source, &options);
-        if (vv_report_status(&report) == 1)
+        if (vv_is_wrong(&report))
             fail_msg("%s: %s", files.gl_pathv[k], report.difference.text);
     }
     globfree(&files);
@@ -81,7 +84,7 @@ static void damage_gets_a_located_error(void **state) {
     for (size_t k = 0; k < sizeof rows / sizeof *rows; k++) {
         const char *path =
             shell_run(&arena, "sed '%s' %s >$T/bad.case; printf %%s $T/bad.case", rows[k][0], SAMPLE).out;
-        const char *error = vv_replay(&arena, path).error;
+        const char *error = vv_replay(&arena, &vv_own_optimizer, path).error;
         shell_expect_part(error ? error : "", rows[k][1]);
     }
 }
@@ -91,14 +94,14 @@ static void saving_never_replaces_a_file(void **state) {
     VvReproducer sample = read_case(SAMPLE);
     const char *directory = shell_run(&arena, "printf %%s $T/new/deep").out;
     const char *error = NULL;
-    const char *first = vv_save_reproducer(&arena, &sample, directory, &error);
-    assert_string_equal(vv_save_reproducer(&arena, &sample, directory, &error), first);
+    const char *first = vv_save_reproducer(&arena, &vv_own_optimizer, &sample, directory, &error);
+    assert_string_equal(vv_save_reproducer(&arena, &vv_own_optimizer, &sample, directory, &error), first);
     (void)shell_run(&arena, "echo mine >%s", first);
-    const char *second = vv_save_reproducer(&arena, &sample, directory, &error);
+    const char *second = vv_save_reproducer(&arena, &vv_own_optimizer, &sample, directory, &error);
     assert_string_equal(shell_read_file(&arena, first), "mine\n");
-    assert_true(vv_replay(&arena, second).fails);
+    assert_true(vv_replay(&arena, &vv_own_optimizer, second).fails);
     assert_string_equal(shell_run(&arena, "ls %s | wc -l", directory).out, "2\n");
-    assert_null(vv_save_reproducer(&arena, &sample, first, &error));
+    assert_null(vv_save_reproducer(&arena, &vv_own_optimizer, &sample, first, &error));
     shell_expect_part(error, "Not a directory");
 }
 
@@ -107,7 +110,8 @@ static void a_case_that_passes_is_not_saved(void **state) {
     VvReproducer sample = read_case(SAMPLE);
     sample.given = (VvCompiled){0};
     const char *error = NULL;
-    assert_null(vv_save_reproducer(&arena, &sample, shell_run(&arena, "printf %%s $T/none").out, &error));
+    assert_null(vv_save_reproducer(&arena, &vv_own_optimizer, &sample,
+                                   shell_run(&arena, "printf %%s $T/none").out, &error));
     shell_expect_part(error, "does not fail again");
     assert_int_equal(shell_run(&arena, "test -e $T/none").status, 1);
 }

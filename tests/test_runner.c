@@ -66,7 +66,8 @@ static const char *scratch_directory(void) {
 }
 
 static VvReport run_given(const char *source, VvCompiled given, bool reassociate) {
-    VvCheckOptions options = {.compile = {.isa = VV_ISA_SSE41, .reassociate = reassociate},
+    VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                              .compile = {.isa = VV_ISA_SSE41, .reassociate = reassociate},
                               .skip_proof = true,
                               .stop_at_mismatch = true,
                               .out_dir = scratch_directory()};
@@ -77,8 +78,8 @@ static void expect_caught(VvReport report, VvDifferenceKind kind, const char *wh
     if (report.difference.kind != kind)
         fail_msg("%s: expected %s, got %s", what, vv_difference_name(kind),
                  report.difference.text ? report.difference.text : "none");
-    assert_int_equal(vv_report_status(&report), 1);
-    VvReplay replay = vv_replay(&arena, report.reproducer);
+    assert_true(vv_is_wrong(&report));
+    VvReplay replay = vv_replay(&arena, &vv_own_optimizer, report.reproducer);
     assert_true(replay.fails);
     shell_expect_part(replay.text, report.difference.text);
 }
@@ -117,7 +118,7 @@ static void wrong_programs_are_caught(void **state) {
         // Where no kind is named, the mistake can show in several ways.
         assert_int_not_equal(report.difference.kind, VV_DIFFERENCE_NONE);
         expect_caught(report, mistakes[k].kind ? mistakes[k].kind : report.difference.kind, mistakes[k].new);
-        assert_string_equal(report.verdict, "refuted");
+        assert_int_equal(report.verdict, VV_REFUTED);
     }
 }
 
@@ -177,14 +178,15 @@ static void wrong_machine_code_is_caught_and_survived(void **state) {
         VvReport report = run_given(PEEK, peek_code(mistakes[k].bytes, mistakes[k].size), false);
         assert_true(report.in_machine_code);
         assert_int_equal(report.difference.kind, mistakes[k].kind);
-        assert_true(vv_replay(&arena, report.reproducer).fails);
+        assert_true(vv_replay(&arena, &vv_own_optimizer, report.reproducer).fails);
     }
     VvReport right = run_given(PEEK, peek_code("", 0), false);
     assert_true(right.runs > 200 && right.mismatches == 0);
 }
 
 static void check_real_loop(const char *path, const VvProgram *source) {
-    VvCheckOptions options = {.compile = vv_default_options(), .runs = 64, .skip_proof = true};
+    VvCheckOptions options = {
+        .optimizer = &vv_own_optimizer, .compile = vv_default_options(), .runs = 64, .skip_proof = true};
     VvReport report = vv_check(&arena, source, &options);
     if (report.mismatches || report.runs < 8 || (report.compiled.lanes && !report.vector_steps))
         fail_msg("%s: %d mismatches in %d runs of %d vector steps", path, (int)report.mismatches,

@@ -116,8 +116,11 @@ static void checks_that_share_a_guard_are_proved(void **state) {
 
 static void the_runs_stop_at_the_time_limit(void **state) {
     VvArena arena = {0};
-    VvCheckOptions options = {
-        .compile = vv_default_options(), .timeout_seconds = 1e-9, .runs = 1000, .prover = *state};
+    VvCheckOptions options = {.optimizer = &vv_own_optimizer,
+                              .compile = vv_default_options(),
+                              .timeout_seconds = 1e-9,
+                              .runs = 1000,
+                              .prover = *state};
     assert_in_range(vv_check(&arena, loop_of(&arena, bound, 10), &options).runs, 0, 1);
     vv_arena_release(&arena);
 }

@@ -107,13 +107,13 @@ static void each_mistake_in_a_step_is_refuted(void **state) {
     };
     VvArena arena = {0};
     VvReport right = judge(&arena, *state, sum_by_twos);
-    assert_string_equal(right.verdict, "proved");
+    assert_int_equal(right.verdict, VV_PROVED);
     assert_true(right.runs > 100 && right.mismatches == 0);
     for (size_t k = 0; k < sizeof mistakes / sizeof *mistakes; k++) {
         VvReport wrong =
             judge(&arena, *state, with_edit(&arena, sum_by_twos, mistakes[k][0], mistakes[k][1]));
-        if (strcmp(wrong.verdict, "refuted") != 0 || wrong.proof_contradicted)
-            fail_msg("%s with '%s': %s", wrong.verdict, mistakes[k][1], wrong.detail);
+        if (wrong.verdict != VV_REFUTED || wrong.proof_contradicted)
+            fail_msg("%s with '%s': %s", vv_verdict_name(wrong.verdict), mistakes[k][1], wrong.detail);
     }
     vv_arena_release(&arena);
 }
@@ -193,9 +193,10 @@ static void a_signal_after_reading_ahead_is_no_difference(void **state) {
     const VvProgram *source =
         parsed(&arena, shell_read_file(&arena, "corpus/pitfalls/two_searches_and_a_signal.trace"));
     for (uint64_t seed = 15; seed < 30; seed++) {
-        VvCheckOptions options = {.compile = vv_default_options(), .seed = seed, .prover = *state};
+        VvCheckOptions options = {
+            .optimizer = &vv_own_optimizer, .compile = vv_default_options(), .seed = seed, .prover = *state};
         VvReport report = vv_check(&arena, source, &options);
-        assert_int_equal(vv_report_status(&report), 0);
+        assert_true(vv_is_proved(&report));
     }
     source = parsed(&arena, shell_read_file(&arena, "corpus/pitfalls/long_body_and_a_signal.trace"));
     VvOptions options = vv_default_options();

@@ -26,12 +26,14 @@ static const char *text_of(VvArena *arena, const char *path) {
 static void expect_vector_steps(VvArena *arena, VvProver *prover, const char *name, const VvProgram *source,
                                 VvOptions options) {
     VvReport report =
-        vv_check(arena, source, &(VvCheckOptions){.compile = options, .runs = RUNS, .prover = prover});
-    if (!report.compiled.lanes || vv_report_status(&report) != 0 || strcmp(report.verdict, "proved") != 0 ||
-        report.vector_steps == 0)
+        vv_check(arena, source,
+                 &(VvCheckOptions){
+                     .optimizer = &vv_own_optimizer, .compile = options, .runs = RUNS, .prover = prover});
+    if (!report.compiled.lanes || !vv_is_proved(&report) || report.vector_steps == 0)
         fail_msg("%s: %s, %s, %llu vector steps, %llu mismatches", name,
-                 report.compiled.lanes ? "vectorized" : report.compiled.reason, report.verdict,
-                 (unsigned long long)report.vector_steps, (unsigned long long)report.mismatches);
+                 report.compiled.lanes ? "vectorized" : report.compiled.reason,
+                 vv_verdict_name(report.verdict), (unsigned long long)report.vector_steps,
+                 (unsigned long long)report.mismatches);
 }
 
 static void kernels_are_vectorized(void **state) {

@@ -11,6 +11,8 @@ typedef enum VvPass {
     VV_PASS_ALL = 7
 } VvPass;
 
+enum { VV_DEFAULT_LIFT_BUDGET = 4 };
+
 typedef struct VvOptions {
     VvIsa isa;
     unsigned passes; // VvPass bits
@@ -18,6 +20,7 @@ typedef struct VvOptions {
     int cost_threshold; // a vector step must save more than this many scalar operations
     bool sink_stores;
     unsigned lift_budget; // duplicated operations allowed for each cycle gained
+    bool skips_code;      // stop before the back end, to tell its crashes from those of the passes
 } VvOptions;
 
 typedef struct VvScheduleReport {

@@ -68,6 +68,9 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
     VvProgram *program = optimize(arena, parts.loop, options, &result);
     if (parts.preamble)
         program = verified(vv_join_parts(arena, (VvParts){parts.preamble, program}));
+    result.program = program;
+    if (options->skips_code)
+        return result;
     const VvTarget *target = vv_target_of(options);
     result.program = target->legalize(arena, program, target->isa) ? verified(program) : program;
     result.code = target->emit(arena, program, target->isa);

@@ -6,26 +6,32 @@
 #include "fuzz/generate/mutate.h"
 #include "fuzz/reduce/probe.h"
 #include "fuzz/reduce/reduce.h"
-#include "oracle/prove/prove.h"
+#include "oracle/check/isolate.h"
+#include "oracle/check/replay.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/clock.h"
-#include "oracle/support/isolate.h"
 #include "oracle/support/process.h"
 
 #include <errno.h>
 #include <math.h>
 
-enum { EDITED_LOOP_PERIOD = 8, MUTANT_PERIOD = 17, REDUCTIONS_OF_ONE_KIND = 4, MAX_CASE_BYTES = 16 << 20 };
-static const double BATCH_SECONDS = 0.5;
+enum {
+    EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
+    CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
+    MUTANT_PERIOD = 17,     // a mutant costs as much as dozens of proofs
+    REDUCTIONS_OF_ONE_KIND = 4,
+    MAX_MUTANT_BYTES = 16 << 20,
+};
+static const double BATCH_SECONDS = 0.5; // long beside a fork, and short enough to show progress
 static const double HANG_SECONDS = 10;
-static const double PROOF_SHARE = 0.1;
+static const double PROOF_SHARE = 0.1; // of the time, when every loop is run
 static const double REDUCE_SECONDS = 8;
-static const double LEAST_REDUCE_SECONDS = 2;
+static const double LEAST_REDUCE_SECONDS = 2; // even when the campaign's time is up
 
 typedef struct Progress {
     VvTally tally;
     double proof_seconds;
-    char case_text[MAX_CASE_BYTES]; // what a child hands back, or empty
+    char mutant[MAX_MUTANT_BYTES]; // the case of the mutant that is being judged, or empty
 } Progress;
 
 typedef struct Group {
@@ -49,29 +55,30 @@ static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
     VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
     if (number % EDITED_LOOP_PERIOD != EDITED_LOOP_PERIOD - 1)
         return loop;
-    if (bytes[1] % 4 != 0)
+    if (bytes[1] % CROSS_OVER_ODDS != 0)
         return vv_mutate(arena, &loop, bytes[1]);
     VvReproducer donor = vv_generate(arena, (const uint8_t *)&bytes[1], sizeof bytes[1]);
     return vv_cross_over(arena, &loop, &donor, bytes[1]);
 }
 
-// In a child. NULL takes the last one back.
-static void hand_back(void *context, const VvReproducer *reproducer) {
+static void note_mutant(void *context, const VvReproducer *mutant) {
     Progress *progress = context;
     VvArena arena = {0};
-    const char *text = reproducer ? vv_reproducer_text(&arena, reproducer) : "";
-    if (strlen(text) < MAX_CASE_BYTES)
-        memcpy(progress->case_text, text, strlen(text) + 1);
+    const char *text = mutant ? vv_reproducer_text(&arena, mutant) : "";
+    if (strlen(text) < MAX_MUTANT_BYTES)
+        memcpy(progress->mutant, text, strlen(text) + 1);
     vv_arena_release(&arena);
 }
 
-// In the parent. Returns false if no case was handed back.
-static bool take_case(VvArena *arena, Progress *progress, VvReproducer *reproducer) {
+// What the last batch was judging when it crashed.
+static VvReproducer last_case(VvArena *arena, const Fuzzer *fuzzer) {
+    Progress *progress = fuzzer->progress;
+    VvReproducer last;
     VvDiagnostic diagnostic;
-    bool is_read =
-        vv_parse_reproducer(arena, progress->case_text, strlen(progress->case_text), reproducer, &diagnostic);
-    progress->case_text[0] = '\0';
-    return is_read;
+    if (!vv_parse_reproducer(arena, progress->mutant, strlen(progress->mutant), &last, &diagnostic))
+        last = make_loop(arena, fuzzer->campaign->seed, progress->tally.traces - 1);
+    progress->mutant[0] = '\0';
+    return last;
 }
 
 static bool is_over(const Fuzzer *fuzzer) {
@@ -84,33 +91,33 @@ static bool is_over(const Fuzzer *fuzzer) {
 
 static VvEffort choose_effort(const Fuzzer *fuzzer) {
     VvJudges judges = fuzzer->campaign->judges;
-    VvEffort effort = {.runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
+    VvEffort effort = {.optimizer = fuzzer->campaign->optimizer,
+                       .runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
                        .undecided_fails = fuzzer->campaign->undecided_fails,
-                       .on_mutant = hand_back,
+                       .on_mutant = note_mutant,
                        .context = fuzzer->progress};
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
         effort.prover = fuzzer->prover;
         effort.proof_seconds = VV_UNDECIDED_SECONDS;
-        // A mutant costs as much as dozens of proofs.
-        bool lays_one = judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % MUTANT_PERIOD == 0;
-        effort.mutants = judges == VV_JUDGES_MUTANTS ? VV_FUZZ_MUTANTS : lays_one;
+        if (judges == VV_JUDGES_MUTANTS)
+            effort.mutants = VV_FUZZ_MUTANTS;
+        else if (judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % MUTANT_PERIOD == 0)
+            effort.mutants = 1;
     }
     return effort;
 }
 
-static VvFailure check_batch(void *context, volatile VvStage *stage) {
+// Stops at the first finding, and returns it.
+static VvReproducer check_batch(void *context, VvArena *arena, volatile VvStage *stage) {
     const Fuzzer *fuzzer = context;
     VvTally *tally = &fuzzer->progress->tally;
-    VvFailure failure = {0};
-    for (double end = vv_seconds() + BATCH_SECONDS;
-         !failure.kind[0] && vv_seconds() < end && !is_over(fuzzer);) {
-        VvArena arena = {0};
-        VvReproducer loop = make_loop(&arena, fuzzer->campaign->seed, tally->traces++);
+    for (double end = vv_seconds() + BATCH_SECONDS; vv_seconds() < end && !is_over(fuzzer);) {
+        VvReproducer loop = make_loop(arena, fuzzer->campaign->seed, tally->traces++);
         VvEffort effort = choose_effort(fuzzer);
         double start = vv_seconds();
         errno = 0;
-        VvProbe probe = vv_probe(&arena, &loop, &effort, stage);
+        VvProbe probe = vv_probe(arena, &loop, &effort, stage);
         // Z3 survives some failed allocations, and then only says that it gave up.
         if (probe.is_undecided && errno == ENOMEM)
             vv_give_up("prove");
@@ -118,12 +125,11 @@ static VvFailure check_batch(void *context, volatile VvStage *stage) {
         tally->vectorized += effort.runs ? probe.entered_vector_loop : probe.is_vectorized;
         tally->proved += probe.is_proved;
         tally->undecided += probe.is_undecided;
-        failure = probe.finding.failure;
-        if (failure.kind[0])
-            hand_back(fuzzer->progress, &probe.finding);
-        vv_arena_release(&arena);
+        if (probe.finding.failure.kind)
+            return probe.finding;
+        vv_arena_release(arena);
     }
-    return failure;
+    return (VvReproducer){0};
 }
 
 // Counts one more in the signature's group, and returns how many there were before.
@@ -137,49 +143,34 @@ static uint32_t join_group(Fuzzer *fuzzer, const char *signature) {
 
 // Reducing takes far longer than finding, so only the first few failures that look alike are reduced.
 static bool is_worth_reducing(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure) {
-    bool is_abort = strcmp(failure->kind, "abort") == 0;
-    const char *look =
-        vv_arena_printf(arena, "unreduced %d %s", failure->stage, is_abort ? failure->text : failure->kind);
-    return join_group(fuzzer, look) < (is_abort ? 1 : REDUCTIONS_OF_ONE_KIND);
+    const char *look = vv_arena_printf(arena, "unreduced %s", vv_failure_look(arena, failure));
+    return join_group(fuzzer, look) < (failure->kind == VV_FAILURE_ABORT ? 1 : REDUCTIONS_OF_ONE_KIND);
 }
 
-static VvFailure reduce_found(void *context, volatile VvStage *stage) {
+static VvReproducer reduce_found(void *context, VvArena *arena, volatile VvStage *stage) {
     const Fuzzer *fuzzer = context;
     const VvCampaign *campaign = fuzzer->campaign;
     (void)stage;
     double left = fuzzer->start + campaign->seconds - vv_seconds();
-    VvReduceOptions options = {.seconds = fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS)),
+    VvReduceOptions options = {.optimizer = campaign->optimizer,
+                               .seconds = fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS)),
                                .stop = campaign->stop};
-    VvArena arena = {0};
-    VvReproducer reduced = vv_reduce(&arena, &fuzzer->found, options);
-    if (reduced.failure.kind[0])
-        hand_back(fuzzer->progress, &reduced);
-    return (VvFailure){0};
-}
-
-// The reducer runs in a child, so that a finding outlasts whatever stops it.
-static bool reduce(Fuzzer *fuzzer, VvArena *arena, VvReproducer *reduced) {
-    VvFailure ignored;
-    (void)vv_try_to_isolate(arena, reduce_found, fuzzer, 0, &ignored);
-    return take_case(arena, fuzzer->progress, reduced);
-}
-
-// Returns why the case must not be saved, or NULL.
-static const char *refusal_of(VvArena *arena, const VvReproducer *finding) {
-    VvReplay replay = vv_replay_unsaved(arena, finding);
-    if (replay.fails || replay.error)
-        return replay.error;
-    return vv_arena_printf(arena, "the reproducer does not fail again: %s", replay.text);
+    return vv_reduce(arena, &fuzzer->found, options);
 }
 
 static bool save_if_new(Fuzzer *fuzzer, VvArena *arena) {
     const VvCampaign *campaign = fuzzer->campaign;
-    VvReproducer finding;
+    VvReproducer finding = {0};
+    const char *ignored_cause = NULL;
+    // The reducer runs in a child, so that a finding outlasts whatever stops it.
+    if (!campaign->skips_reduction)
+        finding = vv_isolate(arena, reduce_found, fuzzer, 0, &ignored_cause);
     const char *error = NULL;
-    if (campaign->skips_reduction || !reduce(fuzzer, arena, &finding) || refusal_of(arena, &finding)) {
+    if (!finding.source || vv_why_not_failing(arena, campaign->optimizer, &finding)) {
         // A failure that does not come again is still reported.
         finding = fuzzer->found;
-        error = refusal_of(arena, &finding);
+        const char *why = vv_why_not_failing(arena, campaign->optimizer, &finding);
+        error = why ? vv_arena_printf(arena, "the reproducer does not fail again: %s", why) : NULL;
     }
     if (join_group(fuzzer, vv_failure_signature(arena, &finding)) > 0)
         return false;
@@ -189,19 +180,23 @@ static bool save_if_new(Fuzzer *fuzzer, VvArena *arena) {
     return true;
 }
 
-static void handle_failure(Fuzzer *fuzzer, const VvFailure *failure) {
+static void run_batch(Fuzzer *fuzzer, VvArena *arena) {
     VvTally *tally = &fuzzer->progress->tally;
-    VvArena arena = {0};
+    const char *cause = NULL;
+    VvReproducer found = vv_isolate(arena, check_batch, fuzzer, HANG_SECONDS, &cause);
+    if (cause)
+        (void)snprintf(tally->interruption, sizeof tally->interruption, "%s", cause);
+    tally->seconds = vv_seconds() - fuzzer->start;
+    if (!found.failure.kind)
+        return;
     if (tally->failures == 0)
         tally->first_failure_seconds = tally->seconds;
-    if (!take_case(&arena, fuzzer->progress, &fuzzer->found))
-        fuzzer->found = make_loop(&arena, fuzzer->campaign->seed, tally->traces - 1);
-    fuzzer->found.failure = *failure;
-    if (is_worth_reducing(fuzzer, &arena, failure) && save_if_new(fuzzer, &arena))
+    fuzzer->found = found.source ? found : last_case(arena, fuzzer);
+    fuzzer->found.failure = found.failure;
+    if (is_worth_reducing(fuzzer, arena, &found.failure) && save_if_new(fuzzer, arena))
         tally->failures++;
     else
         tally->duplicates++;
-    vv_arena_release(&arena);
 }
 
 VvTally vv_run_campaign(const VvCampaign *campaign) {
@@ -211,13 +206,9 @@ VvTally vv_run_campaign(const VvCampaign *campaign) {
                      .prover = vv_prover_new()};
     VvTally *tally = &fuzzer.progress->tally;
     while (!is_over(&fuzzer)) {
-        VvFailure failure = {0};
-        const char *cause = vv_try_to_isolate(&fuzzer.arena, check_batch, &fuzzer, HANG_SECONDS, &failure);
-        if (cause)
-            (void)snprintf(tally->interruption, sizeof tally->interruption, "%s", cause);
-        tally->seconds = vv_seconds() - fuzzer.start;
-        if (failure.kind[0])
-            handle_failure(&fuzzer, &failure);
+        VvArena arena = {0};
+        run_batch(&fuzzer, &arena);
+        vv_arena_release(&arena);
         if (campaign->on_progress)
             campaign->on_progress(campaign->context, tally);
     }

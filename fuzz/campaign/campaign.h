@@ -2,6 +2,7 @@
 #ifndef VV_FUZZ_CAMPAIGN_CAMPAIGN_H
 #define VV_FUZZ_CAMPAIGN_CAMPAIGN_H
 
+#include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
 
 #include <signal.h>
@@ -26,6 +27,7 @@ typedef struct VvTally {
 } VvTally;
 
 typedef struct VvCampaign {
+    const VvOptimizer *optimizer;
     double seconds;
     uint64_t seed;
     uint64_t max_traces;   // 0 means no limit

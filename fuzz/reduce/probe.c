@@ -1,27 +1,14 @@
 #include "fuzz/reduce/probe.h"
 
 #include "fuzz/generate/mutate.h"
-#include "oracle/prove/prove.h"
-#include "oracle/run/trial.h"
-
-#include <string.h>
+#include "oracle/check/check.h"
+#include "oracle/check/replay.h"
 
 enum { MUTANT_RUNS = 48 };
 
-static bool has_verdict(const VvReport *report, VvVerdict verdict) {
-    return strcmp(report->verdict, vv_verdict_name(verdict)) == 0;
-}
-
-static bool has_unproved_code(const VvReport *report) {
-    return report->machine_verdict && strcmp(report->machine_verdict, vv_verdict_name(VV_PROVED)) != 0;
-}
-
 static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
                           VvReport *report) {
-    VvSubject opened = vv_open_subject(subject->source, &report->compiled, subject->options.isa);
-    VvRunOptions options = {.iteration_limit = subject->iteration_limit, .fill = true};
-    VvTrial trial = vv_run_trial(arena, &opened, subject->input, options);
-    vv_close_subject(&opened);
+    VvTrial trial = vv_run_case_input(arena, subject, &report->compiled);
     if (!trial.difference.kind || (effort->only_kind && trial.difference.kind != effort->only_kind))
         return false;
     report->difference = trial.difference;
@@ -67,16 +54,11 @@ static void try_mutants(VvArena *arena, const VvProgram *source, VvCheckOptions 
 
 static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
                       volatile VvStage *stage) {
-    VvReport report = {.compiled = subject->given, .verdict = vv_verdict_name(VV_UNKNOWN)};
     *stage = VV_STAGE_COMPILER;
-    if (!report.compiled.program && report.compiled.code.size == 0)
-        report.compiled = vv_compile_as_permitted(arena, subject->source, &subject->options);
-    else
-        report.compiled.reassociated = subject->options.reassociate;
-    if (subject->given.code.size)
-        (void)vv_withhold_unknown_code(arena, &report.compiled, subject->options.isa);
+    VvReport report = {.compiled = vv_compile_case(arena, effort->optimizer, subject), .verdict = VV_UNKNOWN};
     *stage = VV_STAGE_PROGRAM;
-    VvCheckOptions options = {.compile = subject->options,
+    VvCheckOptions options = {.optimizer = effort->optimizer,
+                              .compile = subject->options,
                               .timeout_seconds = effort->proof_seconds,
                               .seed = subject->seed,
                               .runs = effort->runs,
@@ -89,7 +71,7 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffor
     options.compile.reassociate = report.compiled.reassociated;
     if (!subject->input || !try_own_input(arena, subject, effort, &report))
         report = vv_check_given(arena, subject->source, &report.compiled, &options);
-    if (!report.difference.kind && has_verdict(&report, VV_PROVED))
+    if (!report.difference.kind && report.verdict == VV_PROVED)
         try_mutants(arena, subject->source, options, effort, &report);
     return report;
 }
@@ -104,10 +86,10 @@ VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *ef
     VvReport report = judge(arena, subject, effort, stage);
     probe.is_vectorized = report.compiled.lanes > 0;
     probe.entered_vector_loop = report.vector_steps > 0;
-    probe.is_proved = has_verdict(&report, VV_PROVED) && !has_unproved_code(&report);
-    probe.is_undecided =
-        effort->prover && (has_verdict(&report, VV_UNKNOWN) || has_verdict(&report, VV_BOUNDED) ||
-                           (has_unproved_code(&report) && !report.difference.kind));
+    probe.is_proved = vv_is_proved(&report);
+    bool has_unproved_code = report.machine_verdict && report.machine_verdict != VV_PROVED;
+    probe.is_undecided = effort->prover && (report.verdict == VV_UNKNOWN || report.verdict == VV_BOUNDED ||
+                                            (has_unproved_code && !report.difference.kind));
     if (report.difference.kind) {
         probe.finding = vv_reproducer_of(subject->source, &subject->options, &report);
         probe.finding.seed = subject->seed;
@@ -115,10 +97,10 @@ VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *ef
             probe.finding.given = subject->given;
         else
             probe.finding.options.reassociate = report.compiled.reassociated;
-    } else if (has_verdict(&report, VV_REFUTED) || (probe.is_undecided && effort->undecided_fails)) {
+    } else if (report.verdict == VV_REFUTED || (probe.is_undecided && effort->undecided_fails)) {
         probe.finding.input = NULL;
         const char *detail = report.detail ? report.detail : report.machine_detail;
-        probe.finding.failure = vv_failure(VV_STAGE_PROVER, "undecided", detail ? detail : "");
+        probe.finding.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNDECIDED, detail ? detail : "");
     }
     return probe;
 }

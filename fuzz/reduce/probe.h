@@ -2,14 +2,16 @@
 #ifndef VV_FUZZ_REDUCE_PROBE_H
 #define VV_FUZZ_REDUCE_PROBE_H
 
+#include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
 
 enum { VV_FUZZ_RUNS = 6, VV_FUZZ_MUTANTS = 3 };
 
 typedef struct VvEffort {
+    const VvOptimizer *optimizer;
     uint32_t runs;              // fresh inputs; the case's own is tried first
     VvDifferenceKind only_kind; // if set, other differences are passed over
-    struct VvProver *prover;    // NULL for no proofs
+    VvProver *prover;           // NULL for no proofs
     double proof_seconds;
     uint32_t mutants;     // wrong programs that the prover must not prove
     bool undecided_fails; // whether a right program that is not proved counts as a failure
@@ -20,7 +22,7 @@ typedef struct VvEffort {
 } VvEffort;
 
 typedef struct VvProbe {
-    VvReproducer finding; // failure.kind is empty if all is well
+    VvReproducer finding; // its failure has no kind if all is well
     bool entered_vector_loop;
     bool is_vectorized;
     bool is_proved;

@@ -3,20 +3,20 @@
 #include "fuzz/generate/draft.h"
 #include "fuzz/reduce/probe.h"
 #include "fuzz/reduce/shrink.h"
-#include "oracle/equiv/equiv.h"
-#include "oracle/prove/prove.h"
+#include "oracle/check/isolate.h"
+#include "oracle/check/options.h"
+#include "oracle/check/replay.h"
 #include "oracle/support/clock.h"
-#include "oracle/support/isolate.h"
 
 #include <string.h>
 
-enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_MUTANTS = 6, MAX_CASE_BYTES = 1 << 28 };
+enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_MUTANTS = 6 };
 // In processor time. A compilation takes microseconds, so one that outlasts COMPILE_SECONDS is taken for the
 // same hang; the result must then outlast hang_seconds again.
 static const double USUAL_HANG_SECONDS = 3;
 static const double COMPILE_SECONDS = 0.1;
 static const double PROOF_SECONDS = 2;
-static const double INPUT_SHARE = 0.2;
+static const double INPUT_SHARE = 0.2; // of the time, kept for shrinking the input
 
 typedef struct Reducer {
     VvArena *arena;
@@ -30,70 +30,43 @@ typedef struct Reducer {
     VvEffort effort;
     double cpu_seconds;     // for one candidate
     VvReproducer candidate; // what the next child works on
-    char *answer;           // shared with it: the text of its finding
 } Reducer;
 
-static bool is_kind(const VvFailure *failure, const char *kind) {
-    return strcmp(failure->kind, kind) == 0;
-}
-
-// How much of an abort's message says where it happened. UBSan goes on with values, which vary.
-static int place_length(const VvFailure *failure) {
-    const char *end = strstr(failure->text, "runtime error");
-    return (int)(end ? (size_t)(end - failure->text) : strlen(failure->text));
-}
-
-static bool is_same_failure(const VvFailure *a, const VvFailure *b) {
-    return a->stage == b->stage && is_kind(a, b->kind) &&
-           (!is_kind(a, "abort") || strncmp(a->text, b->text, (size_t)place_length(b)) == 0);
+static bool fails_as_best(const Reducer *reducer, const VvReproducer *candidate) {
+    return strcmp(vv_failure_look(reducer->arena, &candidate->failure),
+                  vv_failure_look(reducer->arena, &reducer->best.failure)) == 0;
 }
 
 static bool is_out_of_time(const Reducer *reducer) {
     return vv_seconds() > reducer->deadline || (reducer->options.stop && *reducer->options.stop);
 }
 
-static VvFailure answer_with(Reducer *reducer, VvArena *arena, const VvReproducer *finding) {
-    const char *text = finding->failure.kind[0] ? vv_reproducer_text(arena, finding) : "";
-    if (strlen(text) < MAX_CASE_BYTES)
-        memcpy(reducer->answer, text, strlen(text) + 1);
-    return finding->failure;
+static VvReproducer probe_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Reducer *reducer = context;
+    VvEffort effort = reducer->effort;
+    effort.optimizer = reducer->options.optimizer;
+    return vv_probe(arena, &reducer->candidate, &effort, stage).finding;
 }
 
-static VvFailure probe_candidate(void *context, volatile VvStage *stage) {
-    Reducer *reducer = context;
-    VvArena arena = {0};
-    VvProbe probe = vv_probe(&arena, &reducer->candidate, &reducer->effort, stage);
-    return answer_with(reducer, &arena, &probe.finding);
+static VvReproducer replay_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Reducer *reducer = context;
+    return (VvReproducer){
+        .failure = vv_run_reproducer(arena, reducer->options.optimizer, &reducer->candidate, stage)};
 }
 
-static VvFailure replay_candidate(void *context, volatile VvStage *stage) {
-    Reducer *reducer = context;
-    VvArena arena = {0};
-    return vv_run_reproducer(&arena, &reducer->candidate, stage);
-}
-
-static VvFailure simplify_input(void *context, volatile VvStage *stage) {
-    Reducer *reducer = context;
-    VvArena arena = {0};
+static VvReproducer simplify_input(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Reducer *reducer = context;
     *stage = VV_STAGE_PROGRAM;
-    VvReproducer simpler = vv_with_simplest_input(&arena, &reducer->candidate, reducer->deadline);
-    return answer_with(reducer, &arena, &simpler);
+    return vv_with_simplest_input(arena, reducer->options.optimizer, &reducer->candidate, reducer->deadline);
 }
 
 // The candidate as the child left it, with how it failed.
 static VvReproducer run_child(Reducer *reducer, VvWork *work, VvReproducer candidate) {
     reducer->candidate = candidate;
-    reducer->answer[0] = '\0';
-    VvFailure failure = vv_isolate(work, reducer, reducer->cpu_seconds);
-    VvDiagnostic diagnostic;
-    VvReproducer answer;
-    if (reducer->answer[0] &&
-        vv_parse_reproducer(reducer->arena, reducer->answer, strlen(reducer->answer), &answer, &diagnostic)) {
-        answer.seed = candidate.seed;
-        candidate = answer;
-    }
-    candidate.failure = failure;
-    return candidate;
+    VvReproducer answer = vv_isolate(reducer->arena, work, reducer, reducer->cpu_seconds, NULL);
+    answer.seed = candidate.seed;
+    candidate.failure = answer.failure;
+    return answer.source ? answer : candidate;
 }
 
 static bool try_case(Reducer *reducer, VvReproducer candidate) {
@@ -103,7 +76,7 @@ static bool try_case(Reducer *reducer, VvReproducer candidate) {
     if (reducer->effort.prover)
         candidate.input = NULL;
     candidate = run_child(reducer, probe_candidate, candidate);
-    if (!is_same_failure(&candidate.failure, &reducer->best.failure))
+    if (!fails_as_best(reducer, &candidate))
         return false;
     reducer->best = candidate;
     return true;
@@ -202,30 +175,22 @@ static void remove_inputs(Reducer *reducer) {
         (void)try_case(reducer, candidate);
 }
 
-static void simplify_options(Reducer *reducer) {
-    enum { NO_SCHEDULE, NO_SHUFFLE, NO_VECTORIZE, NO_REASSOCIATE, NO_SINKING, USUAL_BUDGET, CHANGE_COUNT };
-    unsigned usual_budget = vv_default_options().lift_budget;
-    for (int change = 0; change < CHANGE_COUNT; change++) {
-        VvReproducer candidate = reducer->best;
-        const VvOptions *old = &reducer->best.options;
-        VvOptions *options = &candidate.options;
-        if (change <= NO_VECTORIZE)
-            options->passes &= ~((unsigned)VV_PASS_SCHEDULE >> change);
-        options->reassociate &= change != NO_REASSOCIATE;
-        options->sink_stores &= change != NO_SINKING;
-        options->lift_budget = change == USUAL_BUDGET ? usual_budget : options->lift_budget;
-        if (options->passes != old->passes || options->reassociate != old->reassociate ||
-            options->sink_stores != old->sink_stores || options->lift_budget != old->lift_budget)
-            (void)try_case(reducer, candidate);
-    }
-}
+// Tries the best case with one option changed.
+#define TRY_OPTION(reducer, field, value)                                                                    \
+    do {                                                                                                     \
+        VvReproducer candidate = (reducer)->best;                                                            \
+        candidate.options.field = (value);                                                                   \
+        if (candidate.options.field != (reducer)->best.options.field)                                        \
+            (void)try_case((reducer), candidate);                                                            \
+    } while (false)
 
-// A small loop is rarely worth vectorizing, so the cost model is switched off while it shrinks.
-static void try_threshold(Reducer *reducer, int threshold) {
-    VvReproducer candidate = reducer->best;
-    candidate.options.cost_threshold = threshold;
-    if (threshold != reducer->best.options.cost_threshold)
-        (void)try_case(reducer, candidate);
+// Later passes go first, so that the last one left is the first that went wrong.
+static void simplify_options(Reducer *reducer) {
+    for (unsigned pass = (VV_PASS_ALL + 1) / 2; pass; pass /= 2)
+        TRY_OPTION(reducer, passes, reducer->best.options.passes & ~pass);
+    TRY_OPTION(reducer, reassociate, false);
+    TRY_OPTION(reducer, sink_stores, false);
+    TRY_OPTION(reducer, lift_budget, VV_DEFAULT_LIFT_BUDGET);
 }
 
 static bool shrink_part(Reducer *reducer, bool is_preamble) {
@@ -241,7 +206,8 @@ static bool shrink_part(Reducer *reducer, bool is_preamble) {
 static void shrink_source(Reducer *reducer) {
     enum { ALWAYS_VECTORIZE = -1000000 };
     simplify_options(reducer);
-    try_threshold(reducer, ALWAYS_VECTORIZE);
+    // A small loop is rarely worth vectorizing, so the cost model is switched off while it shrinks.
+    TRY_OPTION(reducer, cost_threshold, ALWAYS_VECTORIZE);
     for (bool shrank = vv_is_editable(reducer->arena, reducer->best.source);
          shrank && !is_out_of_time(reducer);) {
         remove_preamble(reducer);
@@ -250,28 +216,28 @@ static void shrink_source(Reducer *reducer) {
             shrank |= shrink_part(reducer, true);
     }
     simplify_options(reducer);
-    try_threshold(reducer, 0);
+    TRY_OPTION(reducer, cost_threshold, 0);
 }
 
-// With the passes that it does not need switched off, the last one left is the first that went wrong.
-static const char *pass_to_blame(const VvReproducer *reduced) {
-    static const char back_end[] = "back end";
-    unsigned passes = reduced->options.passes;
-    if (reduced->failure.stage == VV_STAGE_PROVER || reduced->given.program || reduced->given.code.size > 0)
+// A compiler that crashes or hangs only if it makes code does so in its back end.
+static bool needs_back_end(Reducer *reducer) {
+    VvReproducer candidate = reducer->best;
+    candidate.options.skips_code = true;
+    candidate = run_child(reducer, probe_candidate, candidate);
+    return !fails_as_best(reducer, &candidate);
+}
+
+static const char *pass_to_blame(Reducer *reducer) {
+    VvStage stage = reducer->best.failure.stage;
+    const char *pass = "back end";
+    if (stage == VV_STAGE_PROVER || vv_is_given(&reducer->best))
         return NULL;
-    if (reduced->failure.stage == VV_STAGE_CODE ||
-        strncmp(reduced->failure.text, "x86/", strlen("x86/")) == 0)
-        return back_end;
-    if (passes & (VV_PASS_SCHEDULE | VV_PASS_SHUFFLE))
-        return passes & VV_PASS_SCHEDULE ? "schedule" : "shuffle";
-    return passes ? "vectorize" : back_end;
-}
-
-static VvDifferenceKind difference_named(const char *name) {
-    VvDifferenceKind kind = VV_DIFFERENCE_CRASH;
-    while (kind != VV_DIFFERENCE_NONE && strcmp(vv_difference_name(kind), name) != 0)
-        kind--;
-    return kind;
+    if (stage == VV_STAGE_CODE || (stage == VV_STAGE_COMPILER && needs_back_end(reducer)))
+        return pass;
+    for (uint32_t k = 0; vv_pass_names[k]; k++)
+        if (reducer->best.options.passes >> k & 1)
+            pass = vv_pass_names[k];
+    return pass;
 }
 
 // The case as it stands, then with many inputs, then before the prover.
@@ -281,13 +247,13 @@ static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prov
     reducer->cpu_seconds = reducer->options.hang_seconds;
     if (!is_mutant)
         reducer->best = run_child(reducer, probe_candidate, *start);
-    if (reducer->best.failure.kind[0] && start->failure.stage != VV_STAGE_PROVER)
+    if (reducer->best.failure.kind && start->failure.stage != VV_STAGE_PROVER)
         return;
     reducer->effort = (VvEffort){.runs = CANDIDATE_RUNS,
                                  .prover = prover,
                                  .proof_seconds = PROOF_SECONDS,
                                  .mutants = CANDIDATE_MUTANTS,
-                                 .undecided_fails = is_kind(&start->failure, "undecided")};
+                                 .undecided_fails = start->failure.kind == VV_FAILURE_UNDECIDED};
     reducer->cpu_seconds = reducer->options.hang_seconds + PROOF_SECONDS * (1 + CANDIDATE_MUTANTS);
     VvReproducer candidate = *start;
     if (!is_mutant)
@@ -298,14 +264,13 @@ static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prov
 static void fit_effort_to_failure(Reducer *reducer) {
     const VvFailure *failure = &reducer->best.failure;
     if (failure->stage == VV_STAGE_PROVER) {
-        reducer->effort.mutants = is_kind(failure, "undecided") ? 0 : CANDIDATE_MUTANTS;
+        reducer->effort.mutants = failure->kind == VV_FAILURE_UNDECIDED ? 0 : CANDIDATE_MUTANTS;
         return;
     }
     bool is_compiler = failure->stage == VV_STAGE_COMPILER;
-    reducer->effort =
-        (VvEffort){.runs = is_compiler ? 0 : CANDIDATE_RUNS, .only_kind = difference_named(failure->kind)};
+    reducer->effort = (VvEffort){.runs = is_compiler ? 0 : CANDIDATE_RUNS, .only_kind = failure->difference};
     reducer->cpu_seconds =
-        is_compiler && is_kind(failure, "hang") ? COMPILE_SECONDS : reducer->options.hang_seconds;
+        is_compiler && failure->kind == VV_FAILURE_HANG ? COMPILE_SECONDS : reducer->options.hang_seconds;
     if (is_compiler)
         reducer->best.input = NULL;
 }
@@ -314,50 +279,46 @@ static void shrink_all(Reducer *reducer) {
     double end = reducer->deadline;
     fit_effort_to_failure(reducer);
     VvReproducer unreduced = reducer->best;
-    bool is_given = unreduced.given.program || unreduced.given.code.size > 0;
     reducer->deadline -= unreduced.input ? reducer->options.seconds * INPUT_SHARE : 0;
     // What was made elsewhere belongs to this very source. A mutant can be made again.
-    if (!is_given || unreduced.failure.stage == VV_STAGE_PROVER)
+    if (!vv_is_given(&unreduced) || unreduced.failure.stage == VV_STAGE_PROVER)
         shrink_source(reducer);
     reducer->deadline = end;
     reducer->cpu_seconds = reducer->options.hang_seconds;
-    if (unreduced.failure.stage == VV_STAGE_COMPILER && is_kind(&unreduced.failure, "hang") &&
-        !run_child(reducer, probe_candidate, reducer->best).failure.kind[0])
+    if (unreduced.failure.stage == VV_STAGE_COMPILER && unreduced.failure.kind == VV_FAILURE_HANG &&
+        !run_child(reducer, probe_candidate, reducer->best).failure.kind)
         reducer->best = unreduced;
     if (!reducer->best.input || is_out_of_time(reducer))
         return;
     reducer->cpu_seconds += reducer->options.seconds;
     VvReproducer simpler = run_child(reducer, simplify_input, reducer->best);
-    if (is_same_failure(&simpler.failure, &reducer->best.failure))
+    if (fails_as_best(reducer, &simpler))
         reducer->best = simpler;
 }
 
 VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOptions options) {
     // The two sides of a pair belong together, so only its input shrinks.
     if (start->pair.applies)
-        return vv_rerun_pair(arena, start, true, options.seconds);
+        return vv_rerun_pair_case(arena, start, true, options.seconds);
     if (options.hang_seconds <= 0)
         options.hang_seconds = USUAL_HANG_SECONDS;
-    Reducer reducer = {.arena = arena, .options = options, .answer = vv_map_shared(MAX_CASE_BYTES)};
+    Reducer reducer = {.arena = arena, .options = options};
     VvProver *prover = vv_prover_new();
     diagnose(&reducer, start, prover);
     reducer.deadline = vv_seconds() + options.seconds;
-    if (reducer.best.failure.kind[0]) {
+    if (reducer.best.failure.kind) {
         shrink_all(&reducer);
-        reducer.best.pass = pass_to_blame(&reducer.best);
+        reducer.best.pass = pass_to_blame(&reducer);
     }
     vv_prover_free(prover);
-    vv_unmap_shared(reducer.answer, MAX_CASE_BYTES);
     return reducer.best;
 }
 
 const char *vv_failure_signature(VvArena *arena, const VvReproducer *reduced) {
-    const VvFailure *failure = &reduced->failure;
-    const char *signature = vv_arena_printf(arena, "%s %s %s", vv_stage_name(failure->stage), failure->kind,
-                                            reduced->pass ? reduced->pass : "");
-    if (is_kind(failure, "abort"))
-        return vv_arena_printf(arena, "%s %.*s", vv_stage_name(failure->stage), place_length(failure),
-                               failure->text);
+    const char *signature = vv_failure_look(arena, &reduced->failure);
+    if (reduced->failure.kind == VV_FAILURE_ABORT)
+        return signature;
+    signature = vv_arena_printf(arena, "%s %s", signature, reduced->pass ? reduced->pass : "");
     // Nearly every loop has sums, comparisons, guards and accesses. The rest tells bugs apart.
     bool is_present[VV_OPCODE_COUNT] = {0};
     const VvTrace *first_pass = vv_first_pass(arena, vv_split_source(arena, reduced->source));

@@ -2,18 +2,20 @@
 #ifndef VV_FUZZ_REDUCE_REDUCE_H
 #define VV_FUZZ_REDUCE_REDUCE_H
 
+#include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
 
 #include <signal.h>
 
 typedef struct VvReduceOptions {
+    const VvOptimizer *optimizer;
     double seconds;                    // after which the best case so far is the result
     const volatile sig_atomic_t *stop; // if not NULL: the same, once it is set
     double hang_seconds; // of processor time, after which a compilation counts as a hang; 0 means 3
 } VvReduceOptions;
 
 // Finds out how the case fails, whatever it says of itself, and returns the smallest one found, with its
-// input and the pass to blame. If it does not fail, the result's failure.kind is empty.
+// input and the pass to blame. If it does not fail, the result's failure has no kind.
 VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOptions options);
 
 // Equal for reduced cases that most likely show one bug.

@@ -2,7 +2,7 @@
 #ifndef VV_FUZZ_REDUCE_SHRINK_H
 #define VV_FUZZ_REDUCE_SHRINK_H
 
-#include "oracle/check/reproducer.h"
+#include "oracle/check/replay.h"
 
 // Each of these gives a source loop with one change, or NULL if it does not apply. What then has no use is
 // gone.
@@ -21,6 +21,7 @@ VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reprod
 
 // With the shortest run, the smallest words and the most zero bytes that still show the same difference. This
 // compiles and runs the case in this process.
-VvReproducer vv_with_simplest_input(VvArena *arena, const VvReproducer *reproducer, double deadline);
+VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer,
+                                    const VvReproducer *reproducer, double deadline);
 
 #endif

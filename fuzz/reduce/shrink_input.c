@@ -124,17 +124,14 @@ static void shrink(Shrinker *shrinker) {
     zero_bytes(shrinker, 0, bytes);
     keep_touched_bytes(shrinker);
     VvFailure *failure = &shrinker->best.failure;
-    *failure = vv_failure(failure->stage, failure->kind, shrinker->trial.difference.text);
+    *failure = vv_failure_of(failure->stage, shrinker->trial.difference);
     if (shrinker->trial.source.ending == VV_ENDING_EXIT &&
         shrinker->trial.source.iterations < VV_DEFAULT_ITERATION_LIMIT)
         shrinker->best.iteration_limit = 0;
 }
 
-VvReproducer vv_with_simplest_input(VvArena *arena, const VvReproducer *reproducer, double deadline) {
-    VvCompiled compiled = reproducer->given;
-    compiled.reassociated = reproducer->options.reassociate;
-    if (!compiled.program && compiled.code.size == 0)
-        compiled = vv_compile_as_permitted(arena, reproducer->source, &reproducer->options);
+VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer, double deadline) {
+    VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
     Shrinker shrinker = {.arena = arena,
                          .subject = vv_open_subject(reproducer->source, &compiled, reproducer->options.isa),
                          .deadline = deadline,

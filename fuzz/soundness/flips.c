@@ -1,9 +1,11 @@
 #include "fuzz/soundness/flips.h"
 
 #include "oracle/lifter/decode.h"
-#include "oracle/prove/prove.h"
+#include "oracle/support/bits.h"
 
-#include <string.h>
+uint64_t vv_bit_to_flip(const VvCode *code, uint64_t seed, uint32_t number) {
+    return vv_scramble(vv_scramble(seed + 1) + number) % (UINT64_C(8) * code->size);
+}
 
 VvFlip vv_flip_bit(VvArena *arena, const VvProgram *source, const VvCompiled *compiled,
                    VvCheckOptions options, uint64_t bit) {
@@ -17,7 +19,7 @@ VvFlip vv_flip_bit(VvArena *arena, const VvProgram *source, const VvCompiled *co
         flip.outcome = VV_FLIP_UNSOUND;
     else if (flip.report.difference.kind)
         flip.outcome = VV_FLIP_REFUTED;
-    else if (strcmp(flip.report.machine_verdict, vv_verdict_name(VV_PROVED)) == 0)
+    else if (flip.report.machine_verdict == VV_PROVED)
         flip.outcome = VV_FLIP_PROVED;
     else if (vv_find_unknown_instruction(arena, &flip.report.compiled.code, options.compile.isa))
         flip.outcome = VV_FLIP_UNDECODABLE;

@@ -18,6 +18,8 @@ typedef struct VvFlip {
     VvReport report;
 } VvFlip;
 
+// The bit that flip `number` of an experiment changes.
+uint64_t vv_bit_to_flip(const VvCode *code, uint64_t seed, uint32_t number);
 // Proves and runs `compiled`, which was made from `source` with these options, with that bit of its code
 // changed.
 VvFlip vv_flip_bit(VvArena *arena, const VvProgram *source, const VvCompiled *compiled,

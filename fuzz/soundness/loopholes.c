@@ -212,7 +212,7 @@ static bool is_proved(const PairPlan *plan, const VvPair *pair, VvSolver *solver
     if (plan->loophole == VV_LOOPHOLE_BEFORE_WRAPS || plan->loophole == VV_LOOPHOLE_BEFORE_OVERLAPS) {
         VvEquivOptions options = {
             .assumptions = VV_ALL_ASSUMPTIONS, .timeout_seconds = SECONDS, .solver = solver};
-        return strcmp(vv_equiv(plan->arena, pair, &options).report.verdict, "proved") == 0;
+        return vv_equiv(plan->arena, pair, &options).report.verdict == VV_PROVED;
     }
     VvPairing pairing;
     if (vv_make_pairing(plan->arena, pair->before.program, pair->after, plan->names_exits, &pairing))

@@ -25,13 +25,14 @@ static void use_version_guards(VvProgram *program) {
             }
 }
 
-VvPair vv_pair_from_optimizer(VvArena *arena, const VvReproducer *subject) {
+VvPair vv_pair_from_optimizer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *subject) {
     VvRandom random = {vv_scramble(subject->seed)};
     VvPair pair = {.before = {.program = vv_copy_program(arena, subject->source)}, .names_exits = true};
     VvOptions options = subject->options;
     options.reassociate = false;
-    const VvProgram *program =
-        vv_first_unmodelled(subject->source) ? NULL : vv_compile(arena, subject->source, &options).program;
+    const VvProgram *program = vv_first_unmodelled(subject->source)
+                                   ? NULL
+                                   : vv_optimize(arena, optimizer, subject->source, &options).program;
     if (!program)
         return pair;
     pair.after = vv_copy_program(arena, program);

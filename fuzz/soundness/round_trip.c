@@ -1,8 +1,8 @@
 #include "fuzz/soundness/round_trip.h"
 
 #include "ir/verify.h"
+#include "oracle/check/isolate.h"
 #include "oracle/support/clock.h"
-#include "oracle/support/isolate.h"
 #include "reader/pairs.h"
 
 #include <assert.h>
@@ -98,15 +98,16 @@ void vv_assert_round_trip(VvBytes text) {
     vv_arena_release(&arena);
 }
 
-static VvFailure try_text(void *text, volatile VvStage *stage) {
+static VvReproducer try_text(void *text, VvArena *arena, volatile VvStage *stage) {
+    (void)arena;
     *stage = VV_STAGE_COMPILER;
     vv_assert_round_trip(*(const VvBytes *)text);
-    return (VvFailure){0};
+    return (VvReproducer){0};
 }
 
 VvFailure vv_reduce_text(VvArena *arena, VvBytes *text, double seconds) {
-    VvFailure failure = vv_isolate(try_text, text, HANG_SECONDS);
-    if (!failure.kind[0])
+    VvFailure failure = vv_isolate(arena, try_text, text, HANG_SECONDS, NULL).failure;
+    if (!failure.kind)
         return failure;
     double deadline = vv_seconds() + seconds;
     uint8_t *best = vv_arena_copy(arena, text->bytes, text->size, 1);
@@ -117,7 +118,8 @@ VvFailure vv_reduce_text(VvArena *arena, VvBytes *text, double seconds) {
             memcpy(trial, best, at);
             memcpy(trial + at, best + at + cut, text->size - at - cut);
             VvBytes shorter = {trial, text->size - cut};
-            if (strcmp(vv_isolate(try_text, &shorter, HANG_SECONDS).text, failure.text) != 0) {
+            if (strcmp(vv_isolate(arena, try_text, &shorter, HANG_SECONDS, NULL).failure.text,
+                       failure.text) != 0) {
                 at += cut;
                 continue;
             }

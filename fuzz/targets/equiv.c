@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         solver = vv_solver_new();
     VvArena arena = {0};
     VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
-    VvPair pair = vv_pair_from_optimizer(&arena, &subject);
+    VvPair pair = vv_pair_from_optimizer(&arena, &vv_own_optimizer, &subject);
     for (uint64_t k = 0; pair.after && k < VV_FUZZ_MUTANTS; k++)
         expect_sound(vv_try_pair_mutant(&arena, &pair, solver, subject.seed + k));
     VvLoophole loophole = (VvLoophole)(vv_scramble(subject.seed) % VV_LOOPHOLE_COUNT);

@@ -1,6 +1,5 @@
 // The prover against execution: neither the optimizer's program nor a mutated one may be proved and yet
 // differ.
-#include "oracle/prove/prove.h"
 #include "fuzz/targets/target.h"
 
 enum { PROOFS_WITH_ONE_CACHE = 64 };
@@ -14,8 +13,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     }
     if (!prover)
         prover = vv_prover_new();
-    VvEffort effort = {
-        .runs = 4 * VV_FUZZ_RUNS, .prover = prover, .proof_seconds = 1, .mutants = VV_FUZZ_MUTANTS};
+    VvEffort effort = {.optimizer = &vv_own_optimizer,
+                       .runs = 4 * VV_FUZZ_RUNS,
+                       .prover = prover,
+                       .proof_seconds = 1,
+                       .mutants = VV_FUZZ_MUTANTS};
     vv_probe_or_abort(bytes, size, &effort);
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "fuzz/generate/generate.h"
 #include "fuzz/reduce/probe.h"
+#include "oracle/api/own_optimizer.h"
 
 #include <stdlib.h>
 
@@ -18,10 +19,10 @@ static inline void vv_probe_or_abort(const uint8_t *bytes, size_t size, const Vv
     subject.given = (VvCompiled){0};
     VvReproducer finding = vv_probe(&arena, &subject, effort, &stage).finding;
     const VvFailure *failure = &finding.failure;
-    if (failure->kind[0]) {
+    if (failure->kind) {
         // The engine saves only its own bytes, so the log gets the whole case, with its input and its mutant.
-        (void)fprintf(stderr, "vecverify: %s (%s): %s\n%s", failure->kind, vv_stage_name(failure->stage),
-                      failure->text, vv_reproducer_text(&arena, &finding));
+        (void)fprintf(stderr, "vecverify: %s (%s): %s\n%s", vv_failure_name(failure),
+                      vv_stage_names[failure->stage], failure->text, vv_reproducer_text(&arena, &finding));
         abort();
     }
     vv_arena_release(&arena);

@@ -1,7 +1,7 @@
 // The public calls of the checker library.
 #include "api/handles.h"
+#include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
-#include "oracle/prove/prove.h"
 #include "vecverify_check.h"
 
 #include <pthread.h>
@@ -24,10 +24,11 @@ static void check(void *context) {
     VvArena *arena = &report->arena;
     report->found = vv_check(arena, report->source, &report->options);
     const VvReport *found = &report->found;
-    const char *why = found->difference.kind ? found->difference.text
-                      : found->detail        ? found->detail
-                                             : found->machine_detail;
-    const char *verdict = found->machine_detail && !found->detail ? found->machine_verdict : found->verdict;
+    bool is_about_code = found->machine_detail && !found->detail;
+    const char *verdict = vv_verdict_name(is_about_code ? found->machine_verdict : found->verdict);
+    const char *why = is_about_code ? found->machine_detail : found->detail;
+    if (found->difference.kind)
+        why = found->difference.text;
     for (uint32_t k = 0; k < found->assumptions.count; k++)
         verdict =
             vv_arena_printf(arena, "%s%s%s", verdict, k ? ", " : ", assuming ", found->assumptions.items[k]);
@@ -61,7 +62,8 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
     if (!made)
         return VECVERIFY_NO_MEMORY;
     made->source = trace->program;
-    made->options = (VvCheckOptions){.timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
+    made->options = (VvCheckOptions){
+        .optimizer = &vv_own_optimizer, .timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
     vv_options_from_api(options, &made->options.compile);
     pthread_mutex_lock(&one_at_a_time);
     made->options.prover = vv_try_prover_new();
@@ -83,11 +85,9 @@ void vecverify_report_free(VecverifyReport *report) {
 }
 
 VecverifyOutcome vecverify_report_outcome(const VecverifyReport *report) {
-    int status = vv_report_status(&report->found);
-    if (status == 1)
+    if (vv_is_wrong(&report->found))
         return VECVERIFY_WRONG;
-    return status == 0 && strcmp(report->found.verdict, "proved") == 0 ? VECVERIFY_PROVED
-                                                                       : VECVERIFY_UNDECIDED;
+    return vv_is_proved(&report->found) ? VECVERIFY_PROVED : VECVERIFY_UNDECIDED;
 }
 
 const char *vecverify_report_text(const VecverifyReport *report) {

@@ -1,6 +1,6 @@
 #include "oracle/check/check.h"
 
-#include "oracle/check/reproducer.h"
+#include "oracle/check/replay.h"
 #include "oracle/inputs/synthesize.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/machine/machine.h"
@@ -57,7 +57,7 @@ static uint32_t longest_step(const VvProgram *program) {
         VV_FOR_EACH (op, (*trace)->ops)
             if (op->edge && op->edge->iterations > step)
                 step = op->edge->iterations;
-    return step < MAX_STEP ? step : MAX_STEP;
+    return VV_MIN(step, MAX_STEP);
 }
 
 static bool has_vectors(const VvProgram *program) {
@@ -118,7 +118,7 @@ static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *sh
 static uint32_t longest_trace(const VvProgram *program) {
     uint32_t ops = 1;
     VV_FOR_EACH (trace, program->traces)
-        ops = (*trace)->ops.count > ops ? (*trace)->ops.count : ops;
+        ops = VV_MAX(ops, (*trace)->ops.count);
     return ops;
 }
 
@@ -126,7 +126,7 @@ static uint32_t planned_runs(const Check *check, uint32_t step) {
     if (check->options->runs)
         return check->options->runs;
     uint32_t affordable = RUN_OPERATIONS / step / longest_trace(check->source);
-    return affordable < LEAST_RUNS ? LEAST_RUNS : affordable < DEFAULT_RUNS ? affordable : DEFAULT_RUNS;
+    return VV_MAX(LEAST_RUNS, VV_MIN(affordable, DEFAULT_RUNS));
 }
 
 static VvSubject open_subject(const Check *check) {
@@ -195,8 +195,9 @@ static VvVerdict prove(Check *check) {
                                     .reassociate = report->compiled.reassociated};
     enter_stage(check, VV_STAGE_PROVER);
     double start = vv_seconds();
+    VvProve *prove_program = vv_proof_for(check->options->optimizer);
     VvProof proof =
-        vv_prove(check->prover, check->arena, check->source, report->compiled.program, &proof_options);
+        prove_program(check->prover, check->arena, check->source, report->compiled.program, &proof_options);
     report->proof_ms = (vv_seconds() - start) * 1e3;
     report->detail = proof.detail;
     VV_FOR_EACH (assumption, proof.assumptions)
@@ -284,6 +285,8 @@ static void list_model_assumptions(Check *check) {
     uint32_t count = vv_model_assumptions(check->source, names);
     for (uint32_t k = 0; k < count; k++)
         *VV_PUSH(check->arena, check->report.assumptions) = names[k];
+    if (check->options->assumes_64_bits && check->report.compiled.program)
+        *VV_PUSH(check->arena, check->report.assumptions) = "64-bit";
 }
 
 static const char *why_unsupported(const Check *check) {
@@ -299,12 +302,12 @@ static void judge(Check *check) {
     VvReport *report = &check->report;
     report->detail = why_unsupported(check);
     if (report->detail) {
-        report->verdict = vv_verdict_name(VV_UNSUPPORTED);
+        report->verdict = VV_UNSUPPORTED;
         return;
     }
     if (report->compiled.program &&
         vv_input_words(report->compiled.program) != vv_input_words(check->source)) {
-        report->verdict = vv_verdict_name(VV_REFUTED);
+        report->verdict = VV_REFUTED;
         report->detail = "the program and the source take different inputs";
         return;
     }
@@ -324,9 +327,9 @@ static void judge(Check *check) {
                                               : report->difference.text;
         verdict = VV_REFUTED;
     }
-    report->verdict = vv_verdict_name(verdict);
+    report->verdict = verdict;
     if (!check->options->skip_proof && report->compiled.program && report->compiled.code.map.traces)
-        report->machine_verdict = vv_verdict_name(judge_code(check, verdict));
+        report->machine_verdict = judge_code(check, verdict);
 }
 
 static VvReport check_compiled(Check *check, bool is_given) {
@@ -347,8 +350,8 @@ static VvReport check_compiled(Check *check, bool is_given) {
     reproducer.seed = check->options->seed;
     if (is_given || options->code)
         reproducer.given = report->compiled;
-    report->reproducer =
-        vv_save_reproducer(check->arena, &reproducer, check->options->out_dir, &report->save_error);
+    report->reproducer = vv_save_reproducer(check->arena, options->optimizer, &reproducer, options->out_dir,
+                                            &report->save_error);
     return *report;
 }
 
@@ -360,11 +363,11 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
     enter_stage(&check, VV_STAGE_COMPILER);
     if (options->warms_up && longest_trace(source) <= LONGEST_WARM_UP) {
         VvArena scratch = {.out_of_memory = arena->out_of_memory};
-        vv_compile(&scratch, source, &options->compile);
+        vv_optimize(&scratch, options->optimizer, source, &options->compile);
         vv_arena_release(&scratch);
     }
     double start = vv_seconds();
-    check.report.compiled = vv_compile_as_permitted(arena, source, &options->compile);
+    check.report.compiled = vv_optimize(arena, options->optimizer, source, &options->compile);
     check.report.compile_us = (vv_seconds() - start) * 1e6;
     return check_compiled(&check, false);
 }
@@ -380,14 +383,15 @@ VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompile
     return check_compiled(&check, true);
 }
 
-static bool says(const char *text, VvVerdict verdict) {
-    return text && strcmp(text, vv_verdict_name(verdict)) == 0;
-}
-
-int vv_report_status(const VvReport *report) {
-    if (report->mismatches > 0 || says(report->verdict, VV_REFUTED) ||
-        says(report->machine_verdict, VV_REFUTED))
-        return 1;
-    bool is_settled = says(report->verdict, VV_PROVED) || says(report->verdict, VV_UNSUPPORTED);
-    return is_settled && (!report->machine_verdict || says(report->machine_verdict, VV_PROVED)) ? 0 : 3;
+VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
+                            const char *out_dir) {
+    VvEquivReport result = vv_equiv(arena, pair, options);
+    VvReport *report = &result.report;
+    if (report->verdict != VV_REFUTED)
+        return result;
+    VvReproducer reproducer = vv_reproducer_of(pair->before.program, &(VvOptions){0}, report);
+    reproducer.given.program = pair->after;
+    reproducer.pair = (VvPairRules){true, pair->names_exits, options->assumptions};
+    report->reproducer = vv_save_reproducer(arena, NULL, &reproducer, out_dir, &report->save_error);
+    return result;
 }

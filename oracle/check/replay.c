@@ -1,9 +1,10 @@
-#include "oracle/equiv/equiv.h"
+#include "oracle/check/replay.h"
+
+#include "oracle/check/check.h"
+#include "oracle/check/isolate.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/machine/machine.h"
-#include "oracle/run/trial.h"
 #include "oracle/support/files.h"
-#include "oracle/support/isolate.h"
 #include "oracle/support/process.h"
 
 #include <errno.h>
@@ -15,174 +16,188 @@ static const double REPLAY_SECONDS = 30;
 // Less than any fuzzer waits before it calls a compilation a hang.
 static const double HUNG_COMPILER_SECONDS = 2;
 
-static bool was_saved_as(const VvReproducer *reproducer, const char *kind) {
-    return strcmp(reproducer->failure.kind, kind) == 0;
+typedef struct Replay {
+    const VvOptimizer *optimizer;
+    const VvReproducer *reproducer;
+    VvCompiled compiled;
+} Replay;
+
+static VvFailure success(const char *what_was_run) {
+    return vv_failure(VV_STAGE_PROGRAM, VV_FAILURE_NONE, what_was_run);
 }
 
-// A failure with no kind: its text says what was run.
-static VvFailure describe_success(VvArena *arena, const VvTrial *trial) {
-    return vv_failure(
-        VV_STAGE_PROGRAM, "",
-        vv_arena_printf(arena, "no difference in %" PRIu64 " iterations and %" PRIu64 " vector steps%s",
-                        trial->source.iterations, trial->vector_steps,
-                        trial->ran_natively ? "" : ", in the interpreter only"));
+VvCompiled vv_compile_case(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer) {
+    if (!vv_is_given(reproducer))
+        return vv_optimize(arena, optimizer, reproducer->source, &reproducer->options);
+    VvCompiled given = reproducer->given;
+    given.reassociated = reproducer->options.reassociate;
+    given.reason =
+        given.code.size ? vv_find_unknown_instruction(arena, &given.code, reproducer->options.isa) : NULL;
+    if (given.reason)
+        given.code = (VvCode){0};
+    return given;
 }
 
-static VvFailure run_input(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled) {
+VvTrial vv_run_case_input(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled) {
     VvSubject subject = vv_open_subject(reproducer->source, compiled, reproducer->options.isa);
     VvRunOptions options = {.iteration_limit = reproducer->iteration_limit, .fill = true};
     VvTrial trial = vv_run_trial(arena, &subject, reproducer->input, options);
     vv_close_subject(&subject);
+    return trial;
+}
+
+VvReproducer vv_rerun_pair_case(VvArena *arena, const VvReproducer *reproducer, bool shrinks,
+                                double seconds) {
+    VvPair pair = {.before.program = (VvProgram *)reproducer->source,
+                   .after = (VvProgram *)reproducer->given.program,
+                   .names_exits = reproducer->pair.names_exits};
+    VvEquivOptions options = {
+        .assumptions = reproducer->pair.assumptions, .timeout_seconds = seconds, .seed = reproducer->seed};
+    VvReport report =
+        vv_rerun_pair(arena, &pair, &options, reproducer->input, reproducer->iteration_limit, shrinks);
+    VvReproducer result = *reproducer;
+    result.input = report.counterexample;
+    result.iteration_limit = report.iteration_limit;
+    result.failure =
+        report.detail ? success(report.detail) : vv_failure_of(VV_STAGE_PROGRAM, report.difference);
+    return result;
+}
+
+static VvFailure run_input(VvArena *arena, const Replay *replay) {
+    VvTrial trial = vv_run_case_input(arena, replay->reproducer, &replay->compiled);
     if (trial.source.ending == VV_ENDING_FAULT)
-        return vv_failure(VV_STAGE_PROGRAM, "",
-                          vv_arena_printf(arena, "nothing to compare: the source %s", trial.source.fault));
-    if (!trial.difference.kind)
-        return describe_success(arena, &trial);
-    return vv_failure(trial.ran_natively ? VV_STAGE_CODE : VV_STAGE_PROGRAM,
-                      vv_difference_name(trial.difference.kind), trial.difference.text);
+        return success(vv_arena_printf(arena, "nothing to compare: the source %s", trial.source.fault));
+    if (trial.difference.kind)
+        return vv_failure_of(trial.ran_natively ? VV_STAGE_CODE : VV_STAGE_PROGRAM, trial.difference);
+    return success(vv_arena_printf(
+        arena, "no difference in %" PRIu64 " iterations and %" PRIu64 " vector steps%s",
+        trial.source.iterations, trial.vector_steps, trial.ran_natively ? "" : ", in the interpreter only"));
 }
 
 // As `check` does, since some differences show only on an input that a prover finds.
-static VvFailure judge_afresh(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled,
-                              volatile VvStage *stage) {
-    VvCheckOptions options = {.compile = reproducer->options,
+static VvFailure judge_afresh(VvArena *arena, const Replay *replay, volatile VvStage *stage) {
+    const VvReproducer *reproducer = replay->reproducer;
+    VvCheckOptions options = {.optimizer = replay->optimizer,
+                              .compile = reproducer->options,
                               .timeout_seconds = PROOF_SECONDS,
                               .seed = reproducer->seed,
-                              .skip_proof = was_saved_as(reproducer, "undecided"),
+                              .skip_proof = reproducer->failure.kind == VV_FAILURE_UNDECIDED,
                               .stage = stage};
-    options.compile.reassociate = compiled->reassociated;
-    VvReport report = vv_check_given(arena, reproducer->source, compiled, &options);
+    options.compile.reassociate = replay->compiled.reassociated;
+    VvReport report = vv_check_given(arena, reproducer->source, &replay->compiled, &options);
     if (report.difference.kind)
         return vv_reproducer_of(reproducer->source, &reproducer->options, &report).failure;
-    return vv_failure(VV_STAGE_PROGRAM, "",
-                      vv_arena_printf(arena, "no difference in %" PRIu64 " runs", report.runs));
+    return success(vv_arena_printf(arena, "no difference in %" PRIu64 " runs", report.runs));
 }
 
 // `outcome` is that of the runs.
-static VvFailure question_prover(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled,
-                                 VvFailure outcome) {
+static VvFailure question_prover(VvArena *arena, const Replay *replay, VvFailure outcome) {
+    const VvReproducer *reproducer = replay->reproducer;
+    const VvCompiled *compiled = &replay->compiled;
+    bool was_undecided = reproducer->failure.kind == VV_FAILURE_UNDECIDED;
     VvProver *prover = vv_prover_new();
-    double seconds = was_saved_as(reproducer, "undecided") ? VV_UNDECIDED_SECONDS : PROOF_SECONDS;
-    VvProofOptions options = {.timeout_seconds = seconds, .reassociate = compiled->reassociated};
-    VvProof proof = vv_prove(prover, arena, reproducer->source, compiled->program, &options);
-    bool asks_of_code = proof.verdict == VV_PROVED && compiled->code.map.traces;
+    VvProofOptions options = {.timeout_seconds = was_undecided ? VV_UNDECIDED_SECONDS : PROOF_SECONDS,
+                              .reassociate = compiled->reassociated};
+    VvProof proof =
+        vv_proof_for(replay->optimizer)(prover, arena, reproducer->source, compiled->program, &options);
     VvCodeQuestion question = {.program = compiled->program,
                                .code = &compiled->code,
                                .isa = reproducer->options.isa,
-                               .timeout_seconds = seconds};
-    const char *code_detail = asks_of_code ? vv_prove_code(prover, arena, &question).detail : NULL;
+                               .timeout_seconds = options.timeout_seconds};
+    VvCodeAnswer last = {.verdict = proof.verdict, .detail = proof.detail};
+    if (proof.verdict == VV_PROVED && compiled->code.map.traces)
+        last = vv_prove_code(prover, arena, &question);
     vv_prover_free(prover);
-    bool differs = outcome.kind[0] && outcome.stage == VV_STAGE_PROGRAM;
+    bool differs = outcome.kind && outcome.stage == VV_STAGE_PROGRAM;
     if (differs && proof.verdict == VV_PROVED)
-        return vv_failure(VV_STAGE_PROVER, "unsound", outcome.text);
+        return vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNSOUND, outcome.text);
     // A wrong program that is given is the mutant, not the bug.
     if (differs && reproducer->given.program)
-        return vv_failure(VV_STAGE_PROVER, "", "the wrong program is not proved");
-    const char *detail = proof.verdict == VV_PROVED ? code_detail : proof.detail ? proof.detail : "";
-    if (was_saved_as(reproducer, "undecided") && detail && proof.verdict != VV_UNSUPPORTED)
-        return vv_failure(VV_STAGE_PROVER, "undecided", detail);
+        return success("the wrong program is not proved");
+    if (was_undecided && last.verdict != VV_PROVED && proof.verdict != VV_UNSUPPORTED)
+        return vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNDECIDED, last.detail ? last.detail : "");
     return outcome;
 }
 
-const char *vv_withhold_unknown_code(VvArena *arena, VvCompiled *given, VvIsa isa) {
-    const char *unknown = given->code.size ? vv_find_unknown_instruction(arena, &given->code, isa) : NULL;
-    if (unknown)
-        given->code = (VvCode){0};
-    return unknown;
-}
-
-VvFailure vv_run_reproducer(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
-    VvCompiled compiled = reproducer->given;
-    if (reproducer->pair.applies) {
-        *stage = VV_STAGE_PROGRAM;
-        return vv_rerun_pair(arena, reproducer, false, PROOF_SECONDS).failure;
-    }
-    *stage = VV_STAGE_COMPILER;
-    bool is_given = compiled.program || compiled.code.size > 0;
-    if (!is_given)
-        compiled = vv_compile_as_permitted(arena, reproducer->source, &reproducer->options);
-    else
-        compiled.reassociated = reproducer->options.reassociate;
-    if (vv_first_unmodelled(reproducer->source) ||
-        (compiled.program && vv_first_unmodelled(compiled.program)))
-        return vv_failure(*stage, "", "nothing to run: an operation is not modelled");
-    const char *unknown = reproducer->given.code.size
-                              ? vv_withhold_unknown_code(arena, &compiled, reproducer->options.isa)
-                              : NULL;
+VvFailure vv_run_reproducer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer,
+                            volatile VvStage *stage) {
+    *stage = reproducer->pair.applies ? VV_STAGE_PROGRAM : VV_STAGE_COMPILER;
+    if (reproducer->pair.applies)
+        return vv_rerun_pair_case(arena, reproducer, false, PROOF_SECONDS).failure;
+    Replay replay = {optimizer, reproducer, vv_compile_case(arena, optimizer, reproducer)};
+    const VvProgram *program = replay.compiled.program;
+    if (vv_first_unmodelled(reproducer->source) || (program && vv_first_unmodelled(program)))
+        return success("nothing to run: an operation is not modelled");
     *stage = VV_STAGE_PROGRAM;
-    VvFailure outcome = reproducer->input ? run_input(arena, reproducer, &compiled)
-                                          : judge_afresh(arena, reproducer, &compiled, stage);
+    bool is_given = vv_is_given(reproducer);
+    VvFailure outcome = reproducer->input ? run_input(arena, &replay) : judge_afresh(arena, &replay, stage);
     // The input may be older than the fault, as in an engine's crash file.
-    if (reproducer->input && !is_given && !outcome.kind[0]) {
-        VvFailure fresh = judge_afresh(arena, reproducer, &compiled, stage);
-        outcome = fresh.kind[0] ? fresh : outcome;
+    if (reproducer->input && !is_given && !outcome.kind) {
+        VvFailure fresh = judge_afresh(arena, &replay, stage);
+        outcome = fresh.kind ? fresh : outcome;
     }
-    if (unknown && !outcome.kind[0])
-        return vv_failure(VV_STAGE_CODE, "not-run", unknown);
-    if (reproducer->failure.stage != VV_STAGE_PROVER || !compiled.program ||
-        !(is_given || was_saved_as(reproducer, "undecided")))
+    if (is_given && replay.compiled.reason && !outcome.kind)
+        return vv_failure(VV_STAGE_CODE, VV_FAILURE_NOT_RUN, replay.compiled.reason);
+    bool accuses_prover = reproducer->failure.stage == VV_STAGE_PROVER &&
+                          (is_given || reproducer->failure.kind == VV_FAILURE_UNDECIDED);
+    if (!accuses_prover || !program)
         return outcome;
     *stage = VV_STAGE_PROVER;
-    return question_prover(arena, reproducer, &compiled, outcome);
+    return question_prover(arena, &replay, outcome);
 }
 
-static VvFailure run_in_child(void *reproducer, volatile VvStage *stage) {
-    VvArena arena = {0};
-    return vv_run_reproducer(&arena, reproducer, stage);
+static VvReproducer run_in_child(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Replay *replay = context;
+    return (VvReproducer){.failure = vv_run_reproducer(arena, replay->optimizer, replay->reproducer, stage)};
 }
 
-static VvFailure compile_in_child(void *context, volatile VvStage *stage) {
-    const VvReproducer *reproducer = context;
-    VvArena arena = {0};
+static VvReproducer compile_in_child(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Replay *replay = context;
     *stage = VV_STAGE_COMPILER;
-    (void)vv_compile(&arena, reproducer->source, &reproducer->options);
-    return (VvFailure){0};
+    (void)vv_compile_case(arena, replay->optimizer, replay->reproducer);
+    return (VvReproducer){0};
 }
 
-// Returns what kept the case from being run, or NULL.
-static const char *run_isolated(VvArena *arena, VvReproducer *reproducer, VvFailure *failure) {
-    if (!reproducer->pair.applies && !vv_reserve_runner())
-        return vv_error_text(errno);
-    if (was_saved_as(reproducer, "hang") && reproducer->failure.stage == VV_STAGE_COMPILER) {
-        const char *cause =
-            vv_try_to_isolate(arena, compile_in_child, reproducer, HUNG_COMPILER_SECONDS, failure);
-        if (cause || failure->kind[0])
-            return cause;
-    }
-    return vv_try_to_isolate(arena, run_in_child, reproducer, REPLAY_SECONDS, failure);
-}
-
-static VvReplay replay_text(VvArena *arena, const char *path, const char *text, size_t length) {
+static VvReplay replay_text(VvArena *arena, const VvOptimizer *optimizer, const char *path, const char *text,
+                            size_t length) {
     VvReproducer reproducer;
     VvDiagnostic diagnostic;
     if (!vv_parse_reproducer(arena, text, length, &reproducer, &diagnostic))
         return (VvReplay){.error = vv_diagnostic_message(arena, path, &diagnostic)};
+    Replay replay = {.optimizer = optimizer, .reproducer = &reproducer};
     VvFailure failure = {0};
-    const char *cause = run_isolated(arena, &reproducer, &failure);
+    const char *cause = reproducer.pair.applies || vv_reserve_runner() ? NULL : vv_error_text(errno);
+    if (!cause && reproducer.failure.kind == VV_FAILURE_HANG && reproducer.failure.stage == VV_STAGE_COMPILER)
+        failure = vv_isolate(arena, compile_in_child, &replay, HUNG_COMPILER_SECONDS, &cause).failure;
+    if (!cause && !failure.kind)
+        failure = vv_isolate(arena, run_in_child, &replay, REPLAY_SECONDS, &cause).failure;
     if (cause)
         return (VvReplay){.error = vv_arena_printf(arena, "%s: error: cannot replay: %s", path, cause)};
-    if (!failure.kind[0])
+    if (!failure.kind)
         return (VvReplay){.text = vv_arena_printf(arena, "%s", failure.text)};
     return (VvReplay){.fails = true,
-                      .text = vv_arena_printf(arena, "%s (%s): %s", failure.kind,
-                                              vv_stage_name(failure.stage), failure.text)};
+                      .text = vv_arena_printf(arena, "%s (%s): %s", vv_failure_name(&failure),
+                                              vv_stage_names[failure.stage], failure.text)};
 }
 
-VvReplay vv_replay(VvArena *arena, const char *path) {
+VvReplay vv_replay(VvArena *arena, const VvOptimizer *optimizer, const char *path) {
     size_t length = 0;
     const char *text = vv_read_whole_file(arena, path, &length);
     if (!text)
         return (VvReplay){.error = vv_arena_printf(arena, "%s: error: %s", path, vv_error_text(errno))};
-    return replay_text(arena, path, text, length);
+    return replay_text(arena, optimizer, path, text, length);
 }
 
-VvReplay vv_replay_unsaved(VvArena *arena, const VvReproducer *reproducer) {
+const char *vv_why_not_failing(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer) {
     const char *text = vv_reproducer_text(arena, reproducer);
-    return replay_text(arena, "unsaved", text, strlen(text));
+    VvReplay replay = replay_text(arena, optimizer, "unsaved", text, strlen(text));
+    if (replay.fails)
+        return NULL;
+    return replay.error ? replay.error : replay.text;
 }
 
-const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
-                               const char **error) {
+const char *vv_save_reproducer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer,
+                               const char *directory, const char **error) {
     const char *text = vv_reproducer_text(arena, reproducer);
     VvReproducer read_back;
     VvDiagnostic diagnostic;
@@ -191,8 +206,8 @@ const char *vv_save_reproducer(VvArena *arena, const VvReproducer *reproducer, c
         return NULL;
     }
     VvStage stage = VV_STAGE_COMPILER;
-    VvFailure failure = vv_run_reproducer(arena, &read_back, &stage);
-    if (failure.kind[0])
+    VvFailure failure = vv_run_reproducer(arena, optimizer, &read_back, &stage);
+    if (failure.kind)
         return vv_write_reproducer(arena, reproducer, directory, error);
     *error = vv_arena_printf(arena, "the reproducer does not fail again: %s", failure.text);
     return NULL;

@@ -1,6 +1,7 @@
 #include "oracle/check/reproducer.h"
 
 #include "ir/build.h"
+#include "oracle/check/options.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/support/bits.h"
 
@@ -9,7 +10,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { INDENT = 2, DEFAULT_LIFT_BUDGET = 4, MAX_ITERATION_LIMIT = 1 << 24 };
+enum { INDENT = 2, MAX_ITERATION_LIMIT = 1 << 24 };
 
 typedef VV_LIST(uint8_t) Bytes;
 
@@ -130,64 +131,50 @@ static const VvProgram *read_block(Reader *reader) {
     return program;
 }
 
-static void read_passes(Reader *reader, unsigned *passes) {
-    for (*passes = 0; !at_line_end(reader);) {
-        if (accept(reader, "vectorize")) {
-            *passes |= VV_PASS_VECTORIZE;
-        } else if (accept(reader, "shuffle")) {
-            *passes |= VV_PASS_SHUFFLE;
-        } else if (accept(reader, "schedule")) {
-            *passes |= VV_PASS_SCHEDULE;
-        } else if (!accept(reader, "none")) {
-            (void)fail(reader, "expected vectorize, shuffle, schedule or none");
-            return;
-        }
+// The index of the next word among `words`, or 0 after a diagnostic, which also offers `last` if that is not
+// NULL.
+static int64_t read_choice(Reader *reader, const char *const *words, const char *last) {
+    const char *message = "expected ";
+    for (int64_t k = 0; words[k]; k++) {
+        if (accept(reader, words[k]))
+            return k;
+        const char *separator = words[k + 1] || last ? ", " : " or ";
+        message = vv_arena_printf(reader->arena, "%s%s%s", message, k ? separator : "", words[k]);
     }
+    (void)fail(reader, last ? vv_arena_printf(reader->arena, "%s or %s", message, last) : message);
+    return 0;
 }
 
-static VvIsa read_isa(Reader *reader) {
-    if (accept(reader, "avx2"))
-        return VV_ISA_AVX2;
-    if (!accept(reader, "sse4.1"))
-        (void)fail(reader, "expected sse4.1 or avx2");
-    return VV_ISA_SSE41;
+static int64_t read_option(Reader *reader, VvOptionKind kind, const char *const *words) {
+    switch (kind) {
+    case VV_OPTION_FLAG: return read_number(reader, 0, 1);
+    case VV_OPTION_COUNT: return read_number(reader, 0, UINT_MAX);
+    case VV_OPTION_INTEGER: return read_number(reader, INT_MIN, INT_MAX);
+    case VV_OPTION_CHOICE: return read_choice(reader, words, NULL);
+    case VV_OPTION_LIST: break;
+    }
+    int64_t bits = 0;
+    while (!reader->diagnostic->message && !at_line_end(reader))
+        if (!accept(reader, "none"))
+            bits |= INT64_C(1) << read_choice(reader, words, "none");
+    return bits;
 }
 
 // Each read_*_field tells whether the line's key was one of its own.
 static bool read_option_field(Reader *reader, VvOptions *options) {
-    if (accept(reader, "isa:"))
-        options->isa = read_isa(reader);
-    else if (accept(reader, "passes:"))
-        read_passes(reader, &options->passes);
-    else if (accept(reader, "reassociate:"))
-        options->reassociate = read_number(reader, 0, 1);
-    else if (accept(reader, "cost-threshold:"))
-        options->cost_threshold = (int)read_number(reader, INT_MIN, INT_MAX);
-    else if (accept(reader, "sink-stores:"))
-        options->sink_stores = read_number(reader, 0, 1);
-    else if (accept(reader, "lift-budget:"))
-        options->lift_budget = (unsigned)read_number(reader, 0, UINT_MAX);
-    else
-        return false;
-    return true;
-}
-
-static void read_assumptions(Reader *reader, unsigned *assumptions) {
-    while (!at_line_end(reader) && !accept(reader, "none")) {
-        unsigned k = 0;
-        while (k < VV_ASSUMPTION_COUNT && !accept(reader, vv_assumption_names[k]))
-            k++;
-        if (k == VV_ASSUMPTION_COUNT) {
-            (void)fail(reader, "expected no-alias, no-signals, readable, no-wrap or none");
-            return;
-        }
-        *assumptions |= 1U << k;
+#define READ(field, Type, name, kind, words, ...)                                                            \
+    if (accept(reader, name ":")) {                                                                          \
+        options->field = (Type)read_option(reader, VV_OPTION_##kind, words);                                 \
+        return true;                                                                                         \
     }
+    VV_OPTIONS(READ)
+#undef READ
+    return false;
 }
 
 static bool read_pair_field(Reader *reader, VvPairRules *rules) {
     if (accept(reader, "assume:")) {
-        read_assumptions(reader, &rules->assumptions);
+        rules->assumptions |= (unsigned)read_option(reader, VV_OPTION_LIST, vv_assumption_names);
         return true;
     }
     if (!accept(reader, "equiv:"))
@@ -199,25 +186,15 @@ static bool read_pair_field(Reader *reader, VvPairRules *rules) {
     return true;
 }
 
-static VvStage read_stage(Reader *reader) {
-    for (VvStage stage = 0; stage < VV_STAGE_COUNT; stage++)
-        if (accept(reader, vv_stage_name(stage)))
-            return stage;
-    (void)fail(reader, "expected compiler, program, code or prover");
-    return VV_STAGE_COMPILER;
-}
-
 static bool read_failure_field(Reader *reader, VvFailure *failure) {
     if (accept(reader, "stage:")) {
-        failure->stage = read_stage(reader);
+        failure->stage = (VvStage)read_choice(reader, vv_stage_names, NULL);
     } else if (accept(reader, "failure:")) {
-        // The kind becomes part of a file's name.
         size_t length = at_line_end(reader) ? 0 : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz-");
-        *failure =
-            vv_failure(failure->stage, vv_arena_text(reader->arena, reader->at, length), failure->text);
+        vv_name_failure(failure, vv_arena_text(reader->arena, reader->at, length));
         reader->at += length;
     } else if (accept(reader, "detail:")) {
-        *failure = vv_failure(failure->stage, failure->kind, read_rest(reader));
+        (void)snprintf(failure->text, sizeof failure->text, "%s", read_rest(reader));
     } else if (accept(reader, "pass:")) {
         reader->reproducer->pass = read_rest(reader);
     } else {
@@ -323,8 +300,7 @@ bool vv_is_reproducer(const char *text, size_t length) {
 bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
                          VvDiagnostic *diagnostic) {
     // What a missing key means belongs to the format, and does not follow the tool's defaults.
-    *reproducer = (VvReproducer){
-        .options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET}};
+    *reproducer = (VvReproducer){.options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = 4}};
     *diagnostic = (VvDiagnostic){0};
     Reader reader = {.arena = arena,
                      .next = length ? text : "",

@@ -1,5 +1,6 @@
 #include "oracle/check/reproducer.h"
 
+#include "oracle/check/options.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/files.h"
@@ -12,47 +13,46 @@
 
 enum { BYTES_IN_LINE = 32, BYTES_IN_GROUP = 8, WORDS_IN_LINE = 6, MAX_NAME_CLASHES = 100 };
 
-const char *vv_stage_name(VvStage stage) {
-    static const char *const names[VV_STAGE_COUNT] = {"compiler", "program", "code", "prover"};
-    return names[stage];
-}
-
-VvFailure vv_failure(VvStage stage, const char *kind, const char *text) {
-    VvFailure failure = {.stage = stage};
-    (void)snprintf(failure.kind, sizeof failure.kind, "%s", kind);
-    (void)snprintf(failure.text, sizeof failure.text, "%.*s", (int)strcspn(text, "\r\n"), text);
-    return failure;
-}
-
 VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options, const VvReport *report) {
-    VvStage stage = report->proof_contradicted ? VV_STAGE_PROVER
-                    : report->in_machine_code  ? VV_STAGE_CODE
-                                               : VV_STAGE_PROGRAM;
-    const char *kind = report->proof_contradicted ? "unsound" : vv_difference_name(report->difference.kind);
-    return (VvReproducer){.source = source,
-                          .options = *options,
-                          .given = report->proof_contradicted ? report->compiled : (VvCompiled){0},
-                          .input = report->counterexample,
-                          .iteration_limit = report->iteration_limit,
-                          .failure = vv_failure(stage, kind, report->difference.text)};
+    VvReproducer reproducer = {
+        .source = source,
+        .options = *options,
+        .input = report->counterexample,
+        .iteration_limit = report->iteration_limit,
+        .failure =
+            vv_failure_of(report->in_machine_code ? VV_STAGE_CODE : VV_STAGE_PROGRAM, report->difference)};
+    if (report->proof_contradicted) {
+        reproducer.given = report->compiled;
+        reproducer.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNSOUND, report->difference.text);
+    }
+    return reproducer;
+}
+
+static void write_option(FILE *out, const char *name, VvOptionKind kind, const char *const *words,
+                         int64_t value) {
+    (void)fprintf(out, "%s:", name);
+    if (kind == VV_OPTION_CHOICE)
+        (void)fprintf(out, " %s", words[value]);
+    else if (kind != VV_OPTION_LIST)
+        (void)fprintf(out, " %" PRId64, value);
+    else if (value == 0)
+        (void)fputs(" none", out);
+    for (uint32_t k = 0; kind == VV_OPTION_LIST && words[k]; k++)
+        if (value >> k & 1)
+            (void)fprintf(out, " %s", words[k]);
+    (void)fputc('\n', out);
 }
 
 static void write_options(FILE *out, const VvOptions *options) {
-    unsigned passes = options->passes;
-    (void)fprintf(out, "isa: %s\npasses:%s%s%s%s\n", options->isa == VV_ISA_AVX2 ? "avx2" : "sse4.1",
-                  passes & VV_PASS_VECTORIZE ? " vectorize" : "", passes & VV_PASS_SHUFFLE ? " shuffle" : "",
-                  passes & VV_PASS_SCHEDULE ? " schedule" : "", passes ? "" : " none");
-    (void)fprintf(out, "reassociate: %d\ncost-threshold: %d\nsink-stores: %d\nlift-budget: %u\n",
-                  options->reassociate, options->cost_threshold, options->sink_stores, options->lift_budget);
+#define WRITE(field, Type, name, kind, words, ...)                                                           \
+    write_option(out, name, VV_OPTION_##kind, words, options->field);
+    VV_OPTIONS(WRITE)
+#undef WRITE
 }
 
 static void write_pair_rules(FILE *out, VvPairRules rules) {
-    (void)fprintf(out, "equiv: %s\nassume:%s", rules.names_exits ? "named-exits" : "inferred-exits",
-                  rules.assumptions ? "" : " none");
-    for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
-        if (rules.assumptions >> k & 1)
-            (void)fprintf(out, " %s", vv_assumption_names[k]);
-    (void)fputc('\n', out);
+    (void)fprintf(out, "equiv: %s\n", rules.names_exits ? "named-exits" : "inferred-exits");
+    write_option(out, "assume", VV_OPTION_LIST, vv_assumption_names, rules.assumptions);
 }
 
 static void write_line(FILE *out, const char *start, const char *text, size_t length) {
@@ -66,8 +66,8 @@ static void write_failure(FILE *out, VvFailure failure) {
     for (char *letter = failure.text; *letter; letter += vv_printable_length(letter))
         if (!vv_printable_length(letter))
             *letter = '?';
-    (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_name(failure.stage), failure.kind,
-                  failure.text);
+    (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_names[failure.stage],
+                  vv_failure_name(&failure), failure.text);
 }
 
 static void write_block(FILE *out, const char *key, const char *text) {
@@ -109,7 +109,7 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     if (!out)
         abort();
     (void)fprintf(out, "%s %d\n", VV_REPRODUCER_MAGIC, VV_REPRODUCER_VERSION);
-    if (reproducer->failure.kind[0])
+    if (reproducer->failure.kind)
         write_failure(out, reproducer->failure);
     if (reproducer->pass)
         write_line(out, "pass: ", reproducer->pass, strlen(reproducer->pass));
@@ -152,8 +152,8 @@ const char *vv_write_reproducer(VvArena *arena, const VvReproducer *reproducer, 
     bool goes_on = vv_make_directories(arena, directory);
     for (uint32_t clash = 0; goes_on && clash < MAX_NAME_CLASHES; clash++) {
         const char *path =
-            vv_arena_printf(arena, "%s/%s-%s-%08x.case", directory, vv_stage_name(reproducer->failure.stage),
-                            reproducer->failure.kind, (uint32_t)hash + clash);
+            vv_arena_printf(arena, "%s/%s-%s-%08x.case", directory, vv_stage_names[reproducer->failure.stage],
+                            vv_failure_name(&reproducer->failure), (uint32_t)hash + clash);
         if (vv_write_whole_file(arena, path, text, strlen(text), false))
             return path;
         goes_on = errno == EEXIST;

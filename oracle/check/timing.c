@@ -1,9 +1,10 @@
 #include "oracle/check/timing.h"
 
+#include "oracle/check/isolate.h"
 #include "oracle/inputs/synthesize.h"
 #include "oracle/run/native.h"
 #include "oracle/support/clock.h"
-#include "oracle/support/isolate.h"
+#include "oracle/support/process.h"
 
 #include <string.h>
 
@@ -43,15 +44,16 @@ static void restore_memory(void *context) {
     vv_native_set_memory(((const Trial *)context)->expected);
 }
 
-static VvFailure run_trial(void *context, volatile VvStage *stage) {
+static VvReproducer run_trial(void *context, VvArena *arena, volatile VvStage *stage) {
     Trial *trial = context;
+    (void)arena;
     (void)stage;
     for (uint32_t k = 0; k < 2; k++)
         if (!(trial->contest.rivals[k] = (VvEntry *)vv_map_code(trial->codes[k])))
-            return (VvFailure){0};
+            return (VvReproducer){0};
     vv_run_contest(&trial->contest);
     trial->has_times = trial->contest.is_repeatable;
-    return (VvFailure){0};
+    return (VvReproducer){0};
 }
 
 static const char *check_result(VvArena *arena, const VvCompiled *compiled, const VvInput *input,
@@ -78,7 +80,7 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
     uint32_t rivals =
         code->size == scalar->code.size && memcmp(code->bytes, scalar->code.bytes, code->size) == 0 ? 1 : 2;
     static const uint32_t calls[] = {VV_TIMED_CALLS, 1};
-    for (size_t k = 0; k < sizeof calls / sizeof *calls && !trial->has_times; k++) {
+    for (size_t k = 0; k < VV_COUNT(calls) && !trial->has_times; k++) {
         *trial = (Trial){.contest = {.count = rivals,
                                      .inputs = input->words,
                                      .exit_values = VV_NEW(arena, uint64_t, vv_exit_words(scalar->program)),
@@ -87,7 +89,7 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
                                      .context = trial},
                          .codes = {&scalar->code, &timing->compiled.code},
                          .expected = expected};
-        vv_isolate(run_trial, trial, PATIENCE_SECONDS);
+        vv_isolate(arena, run_trial, trial, PATIENCE_SECONDS, NULL);
     }
     timing->problem = trial->has_times ? NULL : "the timed runs did not finish";
     timing->scalar_ns = trial->contest.nanoseconds[0] / (double)expected->iterations;
@@ -95,9 +97,9 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
     vv_unmap_shared(trial, sizeof *trial);
 }
 
-VvLoopTiming vv_time_loop(VvArena *arena, const VvProgram *source, const VvOptions *options,
-                          uint32_t iterations) {
-    VvLoopTiming timing = {.compiled = vv_compile(arena, source, options)};
+VvLoopTiming vv_time_loop(VvArena *arena, const VvOptimizer *optimizer, const VvProgram *source,
+                          const VvOptions *options, uint32_t iterations) {
+    VvLoopTiming timing = {.compiled = vv_optimize(arena, optimizer, source, options)};
     const VvProgram *program = timing.compiled.program;
     const VvInput *input = program ? vv_long_run_input(arena, source, program, iterations) : NULL;
     if (!input) {
@@ -105,7 +107,7 @@ VvLoopTiming vv_time_loop(VvArena *arena, const VvProgram *source, const VvOptio
             program ? "no input was found on which it runs that long and then ends" : timing.compiled.reason;
         return timing;
     }
-    VvCompiled scalar = vv_compile(arena, source, &(VvOptions){.isa = options->isa});
+    VvCompiled scalar = vv_optimize(arena, optimizer, source, &(VvOptions){.isa = options->isa});
     VvRunOptions limits = {.iteration_limit = (uint64_t)iterations + 1};
     VvRun in_order = vv_interpret(arena, source, input, limits);
     VvRun optimized = vv_interpret_fenced(arena, program, input, limits, &in_order,

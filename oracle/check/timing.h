@@ -2,7 +2,7 @@
 #ifndef VV_ORACLE_CHECK_TIMING_H
 #define VV_ORACLE_CHECK_TIMING_H
 
-#include "pipeline/compile.h"
+#include "oracle/check/optimizer.h"
 
 enum { VV_TIMED_CALLS = 200, VV_MOST_RIVALS = 8 };
 
@@ -31,7 +31,7 @@ typedef struct VvLoopTiming {
 } VvLoopTiming;
 
 // Times the loop on a synthesized input that runs `iterations` times, after checking both results.
-VvLoopTiming vv_time_loop(VvArena *arena, const VvProgram *source, const VvOptions *options,
-                          uint32_t iterations);
+VvLoopTiming vv_time_loop(VvArena *arena, const VvOptimizer *optimizer, const VvProgram *source,
+                          const VvOptions *options, uint32_t iterations);
 
 #endif

@@ -54,8 +54,8 @@ static uint32_t widest_access(const VvProgram *program) {
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops) {
             VvType type = op->opcode == VV_VEC_STORE ? vv_op(*trace, op->args[2])->type : op->type;
-            lanes = vv_op_class(op->opcode) <= VV_CLASS_STORE && op->descr && type.lanes > lanes ? type.lanes
-                                                                                                 : lanes;
+            if (vv_op_is_access(op->opcode))
+                lanes = VV_MAX(lanes, type.lanes);
         }
     return lanes;
 }
@@ -81,7 +81,7 @@ static VvPairTask task_for(Case *c, unsigned assumptions, bool any_nan) {
 // For a stage that would use any time that it is given.
 static VvPairTask short_task_for(Case *c, unsigned assumptions, bool any_nan) {
     VvPairTask task = task_for(c, assumptions, any_nan);
-    task.seconds = task.seconds < SHORT_SECONDS ? task.seconds : SHORT_SECONDS;
+    task.seconds = VV_MIN(task.seconds, SHORT_SECONDS);
     return task;
 }
 
@@ -159,15 +159,6 @@ static void list_other_faults(Case *c) {
     }
 }
 
-static void save_reproducer(Case *c) {
-    VvReport *report = &c->out.report;
-    VvOptions options = vv_default_options();
-    VvReproducer reproducer = vv_reproducer_of(c->pair->before.program, &options, report);
-    reproducer.given.program = c->pair->after;
-    reproducer.pair = (VvPairRules){true, c->pair->names_exits, c->options->assumptions};
-    report->reproducer = vv_save_reproducer(c->arena, &reproducer, c->options->out_dir, &report->save_error);
-}
-
 static VvVerdict refute(Case *c) {
     VvReport *report = &c->out.report;
     find_holds_under(c);
@@ -192,8 +183,6 @@ static VvVerdict refute(Case *c) {
     report->counterexample = finding.input;
     report->iteration_limit = finding.iteration_limit;
     list_other_faults(c);
-    if (c->options->out_dir)
-        save_reproducer(c);
     return VV_REFUTED;
 }
 
@@ -301,15 +290,14 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
     // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.
     vv_solver_restart(options->solver);
     report->compiled.lanes = widest_access(pair->after);
-    VvVerdict verdict = judge(&c, &needs_any_nan);
-    report->verdict = vv_verdict_name(verdict);
+    report->verdict = judge(&c, &needs_any_nan);
     report->compiled.reason = report->compiled.lanes ? NULL : "AFTER moves no vectors to or from memory";
     for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
         if (options->assumptions >> k & 1)
             *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
     if (needs_any_nan)
         *VV_PUSH(arena, report->assumptions) = "any-nan";
-    if (verdict == VV_PROVED || verdict == VV_BOUNDED)
+    if (report->verdict == VV_PROVED || report->verdict == VV_BOUNDED)
         list_what_the_text_leaves_open(arena, pair, report);
     report->runs = c.search.runs;
     report->vector_steps = c.search.vector_steps;
@@ -318,45 +306,35 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
     return c.out;
 }
 
-// Reproducers.
-
-static VvReproducer passing(const VvReproducer *reproducer, const char *text) {
-    VvReproducer result = *reproducer;
-    result.failure = vv_failure(VV_STAGE_PROGRAM, "", text);
-    return result;
-}
-
-VvReproducer vv_rerun_pair(VvArena *arena, const VvReproducer *reproducer, bool shrinks, double seconds) {
+VvReport vv_rerun_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
+                       const VvInput *input, uint64_t iteration_limit, bool shrinks) {
     VvPairing pairing;
-    const char *problem = vv_make_pairing(arena, reproducer->source, reproducer->given.program,
-                                          reproducer->pair.names_exits, &pairing);
+    const char *problem =
+        vv_make_pairing(arena, pair->before.program, pair->after, pair->names_exits, &pairing);
     if (problem)
-        return passing(reproducer, problem);
-    double deadline = vv_seconds() + seconds;
-    VvSearch search = vv_new_search(arena, &pairing, reproducer->pair.assumptions);
-    VvFinding finding = {reproducer->input, reproducer->iteration_limit, 0, 0};
-    if (!finding.input) {
-        vv_search_pair(&search, reproducer->seed, FIRST_RUNS, widest_access(reproducer->given.program) + 2,
-                       deadline);
+        return (VvReport){.detail = problem};
+    double deadline = vv_seconds() + options->timeout_seconds;
+    VvSearch search = vv_new_search(arena, &pairing, options->assumptions);
+    VvFinding finding = {input, iteration_limit, 0, 0};
+    if (!input) {
+        vv_search_pair(&search, options->seed, FIRST_RUNS, widest_access(pair->after) + 2, deadline);
         const VvFinding *found = vv_best_finding(&search, search.wanted);
         if (!found)
-            return passing(reproducer, "no difference on fresh inputs");
+            return (VvReport){.detail = "no difference on fresh inputs"};
         finding = *found;
     }
     VvPairTrial trial = rerun(arena, &pairing, &finding);
-    if (!trial.kind || (trial.survives & search.wanted) != search.wanted)
-        return passing(reproducer, !trial.is_valid ? "nothing to compare: BEFORE faults"
-                                   : trial.kind    ? "the assumptions excuse the difference"
-                                                   : "BEFORE and AFTER agree");
+    if (!trial.kind)
+        return (VvReport){.detail = trial.is_valid ? "BEFORE and AFTER agree"
+                                                   : "nothing to compare: BEFORE faults"};
+    if ((trial.survives & search.wanted) != search.wanted)
+        return (VvReport){.detail = "the assumptions excuse the difference"};
     finding = vv_make_finding(arena, finding.input, finding.iteration_limit, &trial);
     if (shrinks) {
         finding = vv_shrink_finding(arena, &pairing, finding, deadline);
         trial = rerun(arena, &pairing, &finding);
     }
-    VvReproducer result = *reproducer;
-    result.input = finding.input;
-    result.iteration_limit = finding.iteration_limit;
-    result.failure = vv_failure(VV_STAGE_PROGRAM, vv_difference_name(trial.kind),
-                                vv_explain(arena, &pairing, finding.input, &trial).sentence);
-    return result;
+    return (VvReport){.difference = {trial.kind, vv_explain(arena, &pairing, finding.input, &trial).sentence},
+                      .counterexample = finding.input,
+                      .iteration_limit = finding.iteration_limit};
 }

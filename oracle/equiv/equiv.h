@@ -2,9 +2,9 @@
 #ifndef VV_ORACLE_EQUIV_EQUIV_H
 #define VV_ORACLE_EQUIV_EQUIV_H
 
-#include "oracle/check/reproducer.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/explain.h"
+#include "oracle/prove/report.h"
 #include "oracle/symbolic/solver.h"
 #include "reader/pairs.h"
 
@@ -12,8 +12,7 @@ typedef struct VvEquivOptions {
     unsigned assumptions;
     double timeout_seconds; // 0 means no limit
     uint64_t seed;
-    const char *out_dir; // where a reproducer is saved; NULL saves none
-    VvSolver *solver;    // to share between pairs
+    VvSolver *solver; // to share between pairs
 } VvEquivOptions;
 
 typedef struct VvEquivReport {
@@ -31,8 +30,10 @@ typedef struct VvEquivReport {
 // The pair has both programs.
 VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions *options);
 
-// For a reproducer that holds a pair. With `shrinks`, the result has the simplest input found.
-VvReproducer vv_rerun_pair(VvArena *arena, const VvReproducer *reproducer, bool shrinks, double seconds);
+// Runs a pair again on a stored input, or on fresh ones if that is NULL. The report has a difference with its
+// input, the simplest found if `shrinks`; or else only a detail, which says what was run.
+VvReport vv_rerun_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
+                       const VvInput *input, uint64_t iteration_limit, bool shrinks);
 
 // The names, with ", " between.
 const char *vv_assumptions_text(VvArena *arena, unsigned assumptions);

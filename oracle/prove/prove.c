@@ -28,7 +28,7 @@ typedef struct Job {
 } Job;
 
 const char *vv_verdict_name(VvVerdict verdict) {
-    static const char *const names[] = {"proved", "refuted", "bounded", "unknown", "unsupported"};
+    static const char *const names[] = {NULL, "proved", "refuted", "bounded", "unknown", "unsupported", NULL};
     return names[verdict];
 }
 

@@ -5,7 +5,15 @@
 #include "ir/ir.h"
 #include "oracle/run/input.h"
 
-typedef enum VvVerdict { VV_PROVED, VV_REFUTED, VV_BOUNDED, VV_UNKNOWN, VV_UNSUPPORTED } VvVerdict;
+// A zeroed result says nothing, and certainly not `proved`.
+typedef enum VvVerdict {
+    VV_NO_VERDICT,
+    VV_PROVED,
+    VV_REFUTED,
+    VV_BOUNDED,
+    VV_UNKNOWN,
+    VV_UNSUPPORTED
+} VvVerdict;
 
 // The verdict as reports spell it.
 const char *vv_verdict_name(VvVerdict verdict);

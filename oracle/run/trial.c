@@ -2,19 +2,20 @@
 
 #include "oracle/run/native.h"
 
-VvCompiled vv_compile_as_permitted(VvArena *arena, const VvProgram *source, const VvOptions *options) {
-    VvCompiled compiled = vv_compile(arena, source, options);
-    compiled.reassociated &= options->reassociate;
-    return compiled;
+bool vv_runner_supports(VvIsa isa) {
+    switch (isa) {
+    case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
+    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2");
+    }
+    return false;
 }
 
 VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa) {
-    bool runs_here = isa == VV_ISA_AVX2 ? __builtin_cpu_supports("avx2") : __builtin_cpu_supports("sse4.1");
     return (VvSubject){.source = source,
                        .program = compiled->program,
                        .reassociated = compiled->reassociated,
-                       .code_is_open =
-                           compiled->code.size > 0 && runs_here && vv_native_open(&compiled->code)};
+                       .code_is_open = compiled->code.size > 0 && vv_runner_supports(isa) &&
+                                       vv_native_open(&compiled->code)};
 }
 
 void vv_close_subject(VvSubject *subject) {
@@ -58,4 +59,12 @@ VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *in
     trial.ran_natively = true;
     trial.difference = vv_native_compare(arena, &call);
     return trial;
+}
+
+bool vv_reserve_runner(void) {
+    static const uint8_t only_returns[] = {0xC3};
+    if (!vv_native_open(&(VvCode){.bytes = only_returns, .size = sizeof only_returns}))
+        return false;
+    vv_native_close();
+    return true;
 }

@@ -2,8 +2,8 @@
 #ifndef VV_ORACLE_RUN_TRIAL_H
 #define VV_ORACLE_RUN_TRIAL_H
 
+#include "ir/options.h"
 #include "oracle/run/compare.h"
-#include "pipeline/compile.h"
 
 typedef struct VvSubject {
     const VvProgram *source;
@@ -13,9 +13,11 @@ typedef struct VvSubject {
     bool code_is_open;
 } VvSubject;
 
-// vv_compile, except that a compiler which says it has reordered floats is excused only if the options let
-// it.
-VvCompiled vv_compile_as_permitted(VvArena *arena, const VvProgram *source, const VvOptions *options);
+// Whether this processor and its operating system can run code for `isa`.
+bool vv_runner_supports(VvIsa isa);
+// Maps the memory in which this process and its later children run machine code. Without it, a trial falls
+// back on the interpreter in silence. On false, see errno.
+bool vv_reserve_runner(void);
 
 // Opens the code, if there is some and this processor can run it. One subject is open at a time.
 VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa);

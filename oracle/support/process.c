@@ -76,6 +76,12 @@ void vv_watch_for_shortage(void) {
     errno = 0;
 }
 
+void vv_set_timer(int which, double seconds) {
+    int64_t microseconds = (int64_t)(seconds * 1e6);
+    struct itimerval timer = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
+    (void)setitimer(which, &timer, NULL);
+}
+
 pid_t vv_start_child(void) {
     pid_t parent = getpid();
     (void)fflush(NULL);
@@ -96,13 +102,6 @@ pid_t vv_start_child(void) {
     return 0;
 }
 
-int vv_wait_for_child(pid_t child) {
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return status;
-}
-
 const char *vv_outside_cause(VvArena *arena, int wait_status) {
     if (WIFEXITED(wait_status)) {
         int error = WEXITSTATUS(wait_status) - CHILD_GIVEN_UP_STATUS;
@@ -116,4 +115,16 @@ const char *vv_outside_cause(VvArena *arena, int wait_status) {
     return vv_arena_printf(arena, "the worker process was ended by signal %d (SIG%s, %s)%s", number,
                            name ? name : "RT", strsignal(number),
                            number == SIGKILL ? ", perhaps for lack of memory" : "");
+}
+
+void *vv_map_shared(size_t bytes) {
+    void *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        vv_give_up("map memory");
+    return memory;
+}
+
+void vv_unmap_shared(void *memory, size_t bytes) {
+    (void)munmap(memory, bytes);
 }

@@ -5,6 +5,7 @@
 
 #include "ir/arena.h"
 
+#include <sys/time.h>
 #include <sys/types.h>
 
 // Like strerror, but for a lack it names what ran out, and the limit to look at.
@@ -20,11 +21,16 @@ _Noreturn void vv_give_up_because(const char *action, const char *reason);
 // the C++ runtime have no other way to report one, and all of them leave errno as the system set it.
 void vv_watch_for_shortage(void);
 
+// Starts one of setitimer's timers, for one signal. 0 seconds stop it.
+void vv_set_timer(int which, double seconds);
+
 // Like fork. The child is killed when this process ends, however that happens, and it watches for shortage.
 pid_t vv_start_child(void);
-// Returns the status as waitpid gives it.
-int vv_wait_for_child(pid_t child);
 // What ended the child if that was a lack or a signal from outside. NULL if it crashed or ended by itself.
 const char *vv_outside_cause(VvArena *arena, int wait_status);
+
+// Zeroed memory that later children share with this process. Gives up if there is none.
+void *vv_map_shared(size_t bytes);
+void vv_unmap_shared(void *memory, size_t bytes);
 
 #endif

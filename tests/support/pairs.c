@@ -38,8 +38,9 @@ VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, const char *
     assert_non_null(pair.after);
     VvEquivReport result =
         vv_equiv(&f->arena, &pair, &(VvEquivOptions){.assumptions = assumptions, .solver = f->solver});
-    if (strcmp(result.report.verdict, verdict) != 0)
-        fail_msg("%s, not %s: %s\n%s", result.report.verdict, verdict, result.report.detail,
+    const char *found = vv_verdict_name(result.report.verdict);
+    if (strcmp(found, verdict) != 0)
+        fail_msg("%s, not %s: %s\n%s", found, verdict, result.report.detail,
                  vv_program_text(&f->arena, pair.after));
     return result;
 }

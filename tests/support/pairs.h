@@ -2,6 +2,7 @@
 #ifndef VV_TESTS_PAIRS_H
 #define VV_TESTS_PAIRS_H
 
+#include "oracle/api/own_optimizer.h"
 #include "oracle/equiv/equiv.h"
 #include "shell.h"
 

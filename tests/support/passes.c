@@ -29,10 +29,13 @@ VvIsa some_isa(uint32_t choice) {
 VvCompiled judged(VvArena *arena, VvProver *prover, const VvProgram *source, const VvOptions *options,
                   uint32_t runs) {
     VvReport report =
-        vv_check(arena, source, &(VvCheckOptions){.compile = *options, .runs = runs, .prover = prover});
-    if (strcmp(report.verdict, "proved") != 0 || report.mismatches || !report.runs)
-        fail_msg("%s, with %u mismatches in %u runs: %s\n%s\n%s", report.verdict, (unsigned)report.mismatches,
-                 (unsigned)report.runs, report.detail ? report.detail : "", vv_program_text(arena, source),
+        vv_check(arena, source,
+                 &(VvCheckOptions){
+                     .optimizer = &vv_own_optimizer, .compile = *options, .runs = runs, .prover = prover});
+    if (report.verdict != VV_PROVED || report.mismatches || !report.runs)
+        fail_msg("%s, with %u mismatches in %u runs: %s\n%s\n%s", vv_verdict_name(report.verdict),
+                 (unsigned)report.mismatches, (unsigned)report.runs, report.detail ? report.detail : "",
+                 vv_program_text(arena, source),
                  report.compiled.program ? vv_program_text(arena, report.compiled.program) : "");
     return report.compiled;
 }

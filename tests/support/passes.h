@@ -2,8 +2,9 @@
 #ifndef VV_TESTS_PASSES_H
 #define VV_TESTS_PASSES_H
 
+#include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
-#include "oracle/prove/prove.h"
+#include "oracle/check/replay.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

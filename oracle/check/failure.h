@@ -1,0 +1,42 @@
+// How a case failed, and who is at fault.
+#ifndef VV_ORACLE_CHECK_FAILURE_H
+#define VV_ORACLE_CHECK_FAILURE_H
+
+#include "oracle/run/compare.h"
+
+typedef enum VvStage { VV_STAGE_COMPILER, VV_STAGE_PROGRAM, VV_STAGE_CODE, VV_STAGE_PROVER } VvStage;
+// By VvStage; ends with NULL.
+extern const char *const vv_stage_names[];
+
+typedef enum VvFailureKind {
+    VV_FAILURE_NONE,       // the text then says what was run
+    VV_FAILURE_DIFFERENCE, // from the source's run
+    VV_FAILURE_ABORT,
+    VV_FAILURE_HANG,
+    VV_FAILURE_UNSOUND,   // a program that differs was proved
+    VV_FAILURE_UNDECIDED, // a right one was not
+    VV_FAILURE_NOT_RUN,   // given code may reach an instruction that the lifter does not know
+    VV_FAILURE_OTHER,     // a file names a kind that this version does not have
+} VvFailureKind;
+
+// Holds no pointers, so that it can come back from a child process.
+typedef struct VvFailure {
+    VvStage stage;
+    VvFailureKind kind;
+    VvDifferenceKind difference; // if that is the kind
+    char text[360];
+} VvFailure;
+
+// Both keep the first line of the text.
+VvFailure vv_failure(VvStage stage, VvFailureKind kind, const char *text);
+VvFailure vv_failure_of(VvStage stage, VvDifference difference);
+
+// One word, as files and reports spell it: "abort", or a difference's name such as "stray-store".
+const char *vv_failure_name(const VvFailure *failure);
+// Sets the kind that the word names.
+void vv_name_failure(VvFailure *failure, const char *name);
+
+// Equal for failures that look alike: one stage and kind, and for an abort, one place in the code.
+const char *vv_failure_look(VvArena *arena, const VvFailure *failure);
+
+#endif

@@ -1,0 +1,33 @@
+// The optimizer under test. The judges, the reducer and the campaign know it only through this.
+#ifndef VV_ORACLE_CHECK_OPTIMIZER_H
+#define VV_ORACLE_CHECK_OPTIMIZER_H
+
+#include "ir/options.h"
+#include "oracle/prove/prove.h"
+
+typedef VvProof VvProve(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,
+                        const VvProofOptions *options);
+
+typedef struct VvOptimizer {
+    // `source` passes vv_verify. The result is in `arena`, and may have a program without code.
+    VvCompiled (*compile)(void *context, VvArena *arena, const VvProgram *source, const VvOptions *options);
+    // What proves its programs; NULL means vv_prove. A wrong `proved` from it is found out like any other
+    // bug.
+    VvProve *prove;
+    void *context;
+} VvOptimizer;
+
+// `optimizer` may be NULL.
+static inline VvProve *vv_proof_for(const VvOptimizer *optimizer) {
+    return optimizer && optimizer->prove ? optimizer->prove : vv_prove;
+}
+
+// Its result. If it says that it has reordered floats, it is excused only if the options let it.
+static inline VvCompiled vv_optimize(VvArena *arena, const VvOptimizer *optimizer, const VvProgram *source,
+                                     const VvOptions *options) {
+    VvCompiled compiled = optimizer->compile(optimizer->context, arena, source, options);
+    compiled.reassociated &= options->reassociate;
+    return compiled;
+}
+
+#endif

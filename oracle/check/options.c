@@ -1,0 +1,4 @@
+#include "oracle/check/options.h"
+
+const char *const vv_isa_names[] = {[VV_ISA_SSE41] = "sse4.1", [VV_ISA_AVX2] = "avx2", NULL};
+const char *const vv_pass_names[] = {"vectorize", "shuffle", "schedule", NULL};
