@@ -207,18 +207,15 @@ static void load(VvArena *arena, Kernel *kernel, const char *path, char **peers)
 }
 
 static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
+    return VV_ORDER(*(const double *)left, *(const double *)right);
 }
 
 static void print_row(const char *name, const double *figures) {
     printf("| %s |", name);
-    for (int figure = 0; figure < FIGURES; figure++)
-        printf(figure == COMPILE_US ? " %.0f |"
-               : figure == PROOF_MS ? " %.1f |"
-                                    : " %.2f |",
-               figures[figure]);
+    for (int figure = 0; figure < FIGURES; figure++) {
+        int decimals = figure == PROOF_MS ? 1 : 2;
+        printf(" %.*f |", figure == COMPILE_US ? 0 : decimals, figures[figure]);
+    }
     printf("\n");
 }
 

@@ -87,10 +87,12 @@ static void interpret(const Expression *e, double arrays[ARRAYS][LENGTH], double
 }
 
 static const char *operation_for(char symbol) {
-    return symbol == '+'   ? "float_add"
-           : symbol == '-' ? "float_sub"
-           : symbol == '*' ? "float_mul"
-                           : "float_truediv";
+    switch (symbol) {
+    case '+': return "float_add";
+    case '-': return "float_sub";
+    case '*': return "float_mul";
+    default: return "float_truediv";
+    }
 }
 
 // The loop's inputs, in order.

@@ -15,7 +15,7 @@ const VvDescr *vv_array_descr(char element, uint32_t size) {
                                      ITEM('U', 1), ITEM('U', 2), ITEM('U', 4), ITEM('U', 8),
                                      ITEM('F', 4), ITEM('F', 8), ITEM('P', 8)};
 #undef ITEM
-    for (size_t k = 0; k < sizeof descrs / sizeof *descrs; k++)
+    for (size_t k = 0; k < VV_COUNT(descrs); k++)
         if (descrs[k].element == element && descrs[k].size == size)
             return &descrs[k];
     return NULL;
@@ -31,9 +31,12 @@ bool vv_is_plain_loop(const VvProgram *program) {
         return false;
     uint32_t next_exit = 0;
     VV_FOR_EACH (op, program->traces.items[0]->ops) {
-        bool is_jump = op->opcode == VV_JUMP;
-        if (op->edge && (op->edge->leaves == is_jump || op->edge->iterations != (is_jump ? 1 : 0) ||
-                         op->edge->target != (is_jump ? 0 : next_exit++)))
+        if (!op->edge)
+            continue;
+        VvEdge plain = op->opcode == VV_JUMP ? (VvEdge){.iterations = 1}
+                                             : (VvEdge){.leaves = true, .target = next_exit++};
+        if (op->edge->leaves != plain.leaves || op->edge->target != plain.target ||
+            op->edge->iterations != plain.iterations)
             return false;
     }
     return true;
@@ -66,8 +69,8 @@ uint32_t vv_exit_words(const VvProgram *program) {
     uint32_t most = 0;
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops) {
-            uint32_t words = op->edge && op->edge->leaves ? edge_words(*trace, op->edge) : 0;
-            most = words > most ? words : most;
+            if (op->edge && op->edge->leaves)
+                most = VV_MAX(most, edge_words(*trace, op->edge));
         }
     return most;
 }

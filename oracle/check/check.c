@@ -17,10 +17,10 @@ enum {
     DEFAULT_RUNS = 256,
     LEAST_RUNS = 16,
     RUN_OPERATIONS = 1 << 22, // a larger loop gets fewer runs
-    PLAIN_PERIOD = 16,
-    MAX_MISMATCHES = 8,
-    LEAST_STEP = 4,
-    MAX_STEP = 1024,
+    PLAIN_PERIOD = 16,  // one input in so many is a long run on distinct buffers, which reaches vector code
+    MAX_MISMATCHES = 8, // enough to choose a short one from
+    LEAST_STEP = 4,     // so that scalar code too runs for several iterations
+    MAX_STEP = 1024,    // a program may claim any number
 };
 static const double NO_TIME_LIMIT = 1e6;
 static const double RUNS_SHARE = 0.5; // of the time limit, at most
