@@ -59,9 +59,9 @@ static void real_logs_get_their_verdicts(void **state) {
                                              "matching/copy_until_zero_2500",
                                              "matching/fill_counter"};
     Fixture *f = *state;
-    for (size_t k = 0; k < VV_COUNT_OF(right_logs); k++)
+    for (size_t k = 0; k < VV_COUNT(right_logs); k++)
         expect(f, kernel_in(f, log_named(f, right_logs[k])), VV_ALL_ASSUMPTIONS, "proved");
-    for (size_t k = 0; k < VV_COUNT_OF(wrong_logs); k++) {
+    for (size_t k = 0; k < VV_COUNT(wrong_logs); k++) {
         VvEquivReport result =
             expect(f, kernel_in(f, log_named(f, wrong_logs[k])), VV_ALL_ASSUMPTIONS, "refuted");
         assert_false(result.holds);
@@ -120,7 +120,7 @@ static void a_log_with_no_pair_is_an_error_only_if_listings_are_missing(void **s
 static void a_log_may_have_a_prefix_on_each_line(void **state) {
     static const char *const prefixes[] = {"2026-01-01T10:00:00.123Z ", "web-1  | "};
     Fixture *f = *state;
-    for (size_t k = 0; k < VV_COUNT_OF(prefixes); k++) {
+    for (size_t k = 0; k < VV_COUNT(prefixes); k++) {
         ShellResult result =
             RUN(f, "sed 's/^/%s/' corpus/pypy/matching/abs_f64.log | " EQUIV "--assume all -", prefixes[k]);
         assert_int_equal(result.status, 0);
@@ -342,7 +342,7 @@ static void only_what_reaches_an_exit_counts(void **state) {
     expect(f, pair_of(f, shown, replaced(f, after, "[i0]", "[i0, i3]")), 0, "refuted");
 }
 
-// The optimizer's output, and damaged pairs.
+// The optimizer's output, and mutants of pairs.
 
 static void kernels_are_proved_with_no_witness(void **state) {
     Fixture *f = *state;
@@ -370,24 +370,24 @@ static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_
     uint32_t told_apart = 0;
     for (uint64_t seed = first_seed; pair->after && seed < first_seed + count; seed++) {
         VvArena arena = {0};
-        VvPairMutant damage = vv_try_pair_mutant(&arena, pair, f->solver, seed);
-        if (damage.failure)
-            fail_msg("%s", damage.failure);
-        told_apart += damage.is_told_apart;
+        VvPairMutant mutant = vv_try_pair_mutant(&arena, pair, f->solver, seed);
+        if (mutant.failure)
+            fail_msg("%s", mutant.failure);
+        told_apart += mutant.is_told_apart;
         vv_arena_release(&arena);
     }
     return told_apart;
 }
 
-static void damaged_pairs_are_not_proved(void **state) {
+static void mutants_of_pairs_are_not_proved(void **state) {
     enum { MUTANTS = 4, LOOPS = 8 };
     Fixture *f = *state;
     uint32_t told_apart = 0;
-    for (size_t k = 0; k < VV_COUNT_OF(right_logs); k++) {
+    for (size_t k = 0; k < VV_COUNT(right_logs); k++) {
         VvPair pair = kernel_in(f, log_named(f, right_logs[k]));
         told_apart += count_told_apart(f, &pair, k * MUTANTS, MUTANTS);
     }
-    assert_true(told_apart >= VV_COUNT_OF(right_logs));
+    assert_true(told_apart >= VV_COUNT(right_logs));
     told_apart = 0;
     for (uint64_t seed = 0; seed < LOOPS; seed++) {
         VvReproducer subject =
@@ -407,10 +407,10 @@ static void no_loophole_is_open(void **state) {
             VvArena arena = {0};
             uint64_t bytes = vv_scramble(seed + (uint64_t)loophole * LOOPS);
             VvReproducer subject = vv_generate(&arena, (const uint8_t *)&bytes, sizeof bytes);
-            VvPairMutant damage = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
-            if (damage.failure)
-                fail_msg("%s", damage.failure);
-            told_apart += damage.is_told_apart;
+            VvPairMutant mutant = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
+            if (mutant.failure)
+                fail_msg("%s", mutant.failure);
+            told_apart += mutant.is_told_apart;
             vv_arena_release(&arena);
         }
         if (told_apart == 0)
@@ -438,7 +438,7 @@ int main(void) {
         cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),
         cmocka_unit_test(only_what_reaches_an_exit_counts),
         cmocka_unit_test(kernels_are_proved_with_no_witness),
-        cmocka_unit_test(damaged_pairs_are_not_proved),
+        cmocka_unit_test(mutants_of_pairs_are_not_proved),
         cmocka_unit_test(no_loophole_is_open),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -1,7 +1,7 @@
 // The generator and the mutator: what they make is valid, varied, and gets into vector code.
 #include "fuzz/generate/draft.h"
 #include "fuzz/generate/generate.h"
-#include "fuzz/reduce/probe.h"
+#include "fuzz/reduce/check_case.h"
 #include "fuzz/soundness/round_trip.h"
 #include "ir/verify.h"
 #include "oracle/support/bits.h"
@@ -45,9 +45,10 @@ static void every_operation_is_reached_at_every_lane_size(void **state) {
         }
         // A vector operation counts only in a loop that the fuzzer's inputs take through a whole step.
         VvStage stage = VV_STAGE_COMPILER;
-        if (has_news && vv_probe(&arena, &subject,
-                                 &(VvEffort){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage)
-                            .entered_vector_loop)
+        if (has_news &&
+            vv_check_case(&arena, &subject, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS},
+                          &stage)
+                .entered_vector_loop)
             VV_FOR_EACH (op, loop->ops)
                 sizes[op->opcode] |= vv_op_is_vector(op->opcode) ? lane_size_of(loop, op) : 0;
         vv_arena_release(&arena);
@@ -96,11 +97,11 @@ static void most_loops_enter_vector_code_and_none_fails(void **state) {
         VvArena arena = {0};
         VvStage stage = VV_STAGE_COMPILER;
         VvReproducer loop = generated(&arena, number);
-        VvProbe probe = vv_probe(&arena, &loop,
-                                 &(VvEffort){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage);
-        if (probe.finding.failure.kind)
-            fail_msg("%s", vv_reproducer_text(&arena, &probe.finding));
-        entered += probe.entered_vector_loop;
+        VvCaseResult result = vv_check_case(
+            &arena, &loop, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage);
+        if (result.finding.failure.kind)
+            fail_msg("%s", vv_reproducer_text(&arena, &result.finding));
+        entered += result.entered_vector_loop;
         vv_arena_release(&arena);
     }
     assert_true(entered >= LOOPS / 2);

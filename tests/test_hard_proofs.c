@@ -21,7 +21,7 @@ static const char *const ORDERS[] = {"int_lt",  "int_le",  "int_gt",  "int_ge",
 static uint32_t expect_proved(const char *text, int32_t cost_threshold) {
     static const VvIsa isas[] = {VV_ISA_SSE41, VV_ISA_AVX2};
     uint32_t vectorized = 0;
-    for (uint32_t k = 0; k < VV_COUNT_OF(isas); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(isas); k++) {
         VvArena arena = {0};
         const VvProgram *source = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
         VvCheckOptions options = {
@@ -69,9 +69,9 @@ static void each_loop_of_the_corpus_is_proved(void **state) {
 
 static void indexes_may_move_towards_each_other(void **state) {
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(ITEMS) * VV_COUNT_OF(ORDERS); k++) {
-        const char *item = ITEMS[k % VV_COUNT_OF(ITEMS)];
-        uint32_t order = k % VV_COUNT_OF(ORDERS);
+    for (uint32_t k = 0; k < VV_COUNT(ITEMS) * VV_COUNT(ORDERS); k++) {
+        const char *item = ITEMS[k % VV_COUNT(ITEMS)];
+        uint32_t order = k % VV_COUNT(ORDERS);
         expect_sibling("[i0, i1, i2, i3]\n"
                        "i4 = %s(i0, i1)\n"
                        "guard_%s(i4) [i0, i1]\n"
@@ -89,8 +89,8 @@ static void indexes_may_move_towards_each_other(void **state) {
 static void a_value_may_be_compared_with_its_own_product(void **state) {
     (void)state;
     static const char *const operations[] = {"int_mul", "int_mul", "int_mul", "int_xor", "int_and"};
-    for (uint32_t k = 0; k < VV_COUNT_OF(ITEMS) * VV_COUNT_OF(ORDERS); k++) {
-        const char *item = ITEMS[k % VV_COUNT_OF(ITEMS)];
+    for (uint32_t k = 0; k < VV_COUNT(ITEMS) * VV_COUNT(ORDERS); k++) {
+        const char *item = ITEMS[k % VV_COUNT(ITEMS)];
         expect_sibling("[i0, i1, i2, i3]\n"
                        "i4 = int_lt(i0, i1)\n"
                        "guard_true(i4) [i0]\n"
@@ -101,7 +101,7 @@ static void a_value_may_be_compared_with_its_own_product(void **state) {
                        "setarrayitem_raw(i2, i0, i8, descr=<Array%s>)\n"
                        "i9 = int_add(i0, 1)\n"
                        "jump(i9, i1, i2, i3)\n",
-                       item, operations[k % VV_COUNT_OF(operations)], ORDERS[k % VV_COUNT_OF(ORDERS)], item);
+                       item, operations[k % VV_COUNT(operations)], ORDERS[k % VV_COUNT(ORDERS)], item);
     }
 }
 
@@ -111,8 +111,8 @@ static void a_checked_value_may_feed_the_next_iteration(void **state) {
                                           "int_sub_ovf(i7, 77)", "int_add_ovf(i7, -9)",
                                           "int_sub_ovf(i1, i7)", "int_add_ovf(i1, i7)"};
     static const char *const items[] = {"S 8", "S 4", "U 2"};
-    for (uint32_t k = 0; k < VV_COUNT_OF(items) * VV_COUNT_OF(checked); k++) {
-        const char *item = items[k / VV_COUNT_OF(checked)];
+    for (uint32_t k = 0; k < VV_COUNT(items) * VV_COUNT(checked); k++) {
+        const char *item = items[k / VV_COUNT(checked)];
         expect_sibling("[i0, i1, i2, i3]\n"
                        "i4 = int_add(i0, %d)\n"
                        "i5 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
@@ -122,7 +122,7 @@ static void a_checked_value_may_feed_the_next_iteration(void **state) {
                        "guard_no_overflow() [i0]\n"
                        "setarrayitem_raw(i2, i4, i8, descr=<Array%s>)\n"
                        "jump(i4, i1, i2, i3)\n",
-                       k % 4 ? -1 : 1, item, item, checked[k % VV_COUNT_OF(checked)], item);
+                       k % 4 ? -1 : 1, item, item, checked[k % VV_COUNT(checked)], item);
     }
 }
 
@@ -147,7 +147,7 @@ static void a_narrow_total_may_be_checked_at_each_step(void **state) {
 
 static void the_ticker_may_be_compared_with_data(void **state) {
     (void)state;
-    for (uint32_t k = 0; k < 2 * VV_COUNT_OF(ORDERS); k++)
+    for (uint32_t k = 0; k < 2 * VV_COUNT(ORDERS); k++)
         expect_sibling("[i0, i1, i2, i3]\n"
                        "i4 = getarrayitem_raw_i(i2, i0, descr=<Array%s>)\n"
                        "i5 = int_and(i1, i4)\n"
@@ -157,15 +157,15 @@ static void the_ticker_may_be_compared_with_data(void **state) {
                        "guard_false(i8) [i0, i5]\n"
                        "i9 = int_add(i0, 1)\n"
                        "jump(i9, i5, i2, i3)\n",
-                       ITEMS[k % VV_COUNT_OF(ITEMS)], ORDERS[k % VV_COUNT_OF(ORDERS)]);
+                       ITEMS[k % VV_COUNT(ITEMS)], ORDERS[k % VV_COUNT(ORDERS)]);
 }
 
 static void operands_may_be_loaded_from_places_that_overlap(void **state) {
     (void)state;
     static const char *const operations[] = {"int_mul", "int_gt", "int_rshift", "uint_rshift"};
     static const char *const items[] = {"S 8", "S 4", "U 2"};
-    for (uint32_t k = 0; k < VV_COUNT_OF(items) * VV_COUNT_OF(operations); k++) {
-        const char *item = items[k % VV_COUNT_OF(items)];
+    for (uint32_t k = 0; k < VV_COUNT(items) * VV_COUNT(operations); k++) {
+        const char *item = items[k % VV_COUNT(items)];
         uint32_t bytes = (uint32_t)(item[2] - '0');
         expect_sibling("[i0, i1, i2, i3]\n"
                        "i4 = int_lt(i0, i1)\n"
@@ -177,7 +177,7 @@ static void operands_may_be_loaded_from_places_that_overlap(void **state) {
                        "raw_store(i3, i0, i8, descr=<Array%s>)\n"
                        "i9 = int_add(i0, %u)\n"
                        "jump(i9, i1, i2, i3)\n",
-                       1 + k % (bytes - 1), item, item, operations[k % VV_COUNT_OF(operations)], item, bytes);
+                       1 + k % (bytes - 1), item, item, operations[k % VV_COUNT(operations)], item, bytes);
     }
 }
 

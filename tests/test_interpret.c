@@ -59,7 +59,7 @@ static void scalars_follow_the_manual(void **state) {
         {VV_FLOAT_TO_SINGLE, SIGNALLING_NAN, 0, 0xFFC00000},
     };
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(rows); k++)
+    for (uint32_t k = 0; k < VV_COUNT(rows); k++)
         assert_int_equal(vv_evaluate_scalar(rows[k].opcode, rows[k].x, rows[k].y, 0), rows[k].result);
 }
 
@@ -76,7 +76,7 @@ static void loads_find_their_bytes(void **state) {
         {"arraylen_gc(i0, descr=<ArrayS 8>)", UINT64_C(0x8F8E8D8C8B8A8988)},
     };
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(rows); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(rows); k++) {
         VvRun run = run_once(vv_arena_printf(&arena, "i2 = %s", rows[k].load), "i2", PAGE - 32, 2);
         assert_int_equal(run.ending, VV_ENDING_EXIT);
         assert_int_equal(run.values[0], rows[k].result);
@@ -106,7 +106,7 @@ static void broken_facts_are_faults(void **state) {
         {store, "i2 = getfield_raw_i(i0, descr=<FieldS pypysig_long_struct.c_value 8>)"},
     };
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(pairs); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(pairs); k++) {
         const char *body = vv_arena_printf(&arena, "%s\n%s", pairs[k][0], pairs[k][1]);
         assert_int_equal(run_once(body, "", PAGE, PAGE).ending, VV_ENDING_FAULT);
         assert_int_equal(run_once(body, "", PAGE, PAGE + 8).ending, VV_ENDING_EXIT);

@@ -1,5 +1,5 @@
 // The lifter against the processor, and the bytes that it refuses.
-#include "fuzz/soundness/audit.h"
+#include "fuzz/soundness/lifter_test.h"
 
 #include <Zydis/Mnemonic.h>
 #include <stdlib.h>
@@ -33,11 +33,11 @@ static void every_known_instruction_agrees_with_the_processor(void **state) {
         uint32_t start = k % 100 ? 3 : 0;
         uint64_t number = seed + k;
         memcpy(bytes + 4, &number, sizeof number);
-        VvAudit audit = vv_audit_lifter(&arena, bytes + start, sizeof bytes - start);
-        if (audit.disagreement)
-            fail_msg("case %llu: %s", (unsigned long long)number, audit.disagreement);
-        faults += audit.faulted;
-        compared[audit.first.mnemonic] += audit.is_exact || !is_modelled_exactly(audit.first.form.action);
+        VvLifterTest test = vv_test_lifter(&arena, bytes + start, sizeof bytes - start);
+        if (test.disagreement)
+            fail_msg("case %llu: %s", (unsigned long long)number, test.disagreement);
+        faults += test.faulted;
+        compared[test.first.mnemonic] += test.is_exact || !is_modelled_exactly(test.first.form.action);
         vv_arena_release(&arena);
     }
     assert_true(faults > 0);

@@ -68,8 +68,7 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
     uint32_t counts[VV_FLIP_OUTCOMES] = {0};
     VvRandom random = {1};
     for (uint32_t k = 0; k < FLIPS; k++) {
-        const char *path =
-            vv_arena_printf(&arena, "corpus/kernels/%s.trace", kernels[k % VV_COUNT_OF(kernels)]);
+        const char *path = vv_arena_printf(&arena, "corpus/kernels/%s.trace", kernels[k % VV_COUNT(kernels)]);
         const VvProgram *source = parsed(shell_read_file(&arena, path));
         VvCheckOptions options = {.optimizer = &vv_own_optimizer,
                                   .compile = options_for(VV_ISA_SSE41),
@@ -198,7 +197,7 @@ static void each_obligation_is_enforced(void **state) {
         {"does not know", CODE(BODY VALUE "\xFD" NUMBER RET)},
         {"outside the code", CODE(BODY VALUE NUMBER)},
     };
-    for (uint32_t k = 0; k < VV_COUNT_OF(cases); k++)
+    for (uint32_t k = 0; k < VV_COUNT(cases); k++)
         expect_of(parsed(store_and_leave), &plain_map, &cases[k]);
 }
 
@@ -222,7 +221,7 @@ static void a_false_map_only_fails_the_proof(void **state) {
                 {{.entry_word = 1}, "may not equal inputs[1]"},
                 {{.entry_word = 2}, "does not fit"},
                 {{.parts = {{VV_PLACE_STACK, 0}}, .entry_word = 0}, "does not fit"}};
-    for (uint32_t k = 0; k < VV_COUNT_OF(maps); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(maps); k++) {
         VvTraceMap trace = {.inputs = (VvInputMap[]){maps[k].first, in_their_words[1]}};
         expect_of(parsed(store_and_leave), &(VvCodeMap){.traces = &trace, .trace_count = 1},
                   &(Handwritten){maps[k].complaint, CODE(BODY VALUE NUMBER RET)});

@@ -238,7 +238,7 @@ static void impossible_sources_are_unsupported(void **state) {
         "i1 = getfield_raw_i(p0, " TICKER ")\nraw_store(p0, 2, 0, " ITEMS ")",
         "i1 = call_i(p0)",
     };
-    for (uint32_t k = 0; k < VV_COUNT_OF(bodies); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(bodies); k++) {
         const char *text = vv_arena_printf(&((ProofFixture *)*state)->arena,
                                            "[p0]\n%s\nguard_true(i1) []\njump(p0)\n", bodies[k]);
         expect(*state, text, text, VV_UNSUPPORTED, NULL);

@@ -112,7 +112,7 @@ static void wrong_programs_are_caught(void **state) {
          VV_DIFFERENCE_STRAY_STORE},
     };
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(mistakes); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(mistakes); k++) {
         const char *text = replaced(PROGRAM, mistakes[k].old, mistakes[k].new);
         VvReport report = run_given(SOURCE, (VvCompiled){.program = parsed(&arena, text)}, false);
         // Where no kind is named, the mistake can show in several ways.
@@ -174,7 +174,7 @@ static void wrong_machine_code_is_caught_and_survived(void **state) {
         {"mov [rip], al", BYTES("\x88\x05\0\0\0\0"), VV_DIFFERENCE_STRAY_STORE},
     };
     (void)state;
-    for (uint32_t k = 0; k < VV_COUNT_OF(mistakes); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(mistakes); k++) {
         VvReport report = run_given(PEEK, peek_code(mistakes[k].bytes, mistakes[k].size), false);
         assert_true(report.in_machine_code);
         assert_int_equal(report.difference.kind, mistakes[k].kind);

@@ -101,7 +101,7 @@ static const Example examples[] = {
 // clang-format on
 
 static void what_moves_and_what_stays(void **state) {
-    for (const Example *e = examples; e < examples + VV_COUNT_OF(examples); e++) {
+    for (const Example *e = examples; e < examples + VV_COUNT(examples); e++) {
         VvArena arena = {0};
         const VvProgram *source = parsed(&arena, e->text);
         const VvProgram *result =
@@ -311,7 +311,7 @@ static void schedule_file(VvProver *prover, const char *path) {
 static void kernels_and_real_loops(void **state) {
     static const char *const patterns[] = {"corpus/kernels/*.trace", "corpus/schedule/*.trace",
                                            "corpus/pypy/loops/*.log"};
-    for (size_t k = 0; k < VV_COUNT_OF(patterns); k++) {
+    for (size_t k = 0; k < VV_COUNT(patterns); k++) {
         glob_t found;
         assert_int_equal(glob(patterns[k], 0, NULL, &found), 0);
         for (size_t file = 0; file < found.gl_pathc; file++)

@@ -13,7 +13,7 @@ static uint32_t count_links(const VvTrace *trace) {
     static const VvOpcode links[] = {VV_VEC_PACK_I,   VV_VEC_PACK_F,   VV_VEC_UNPACK_I, VV_VEC_UNPACK_F,
                                      VV_VEC_EXPAND_I, VV_VEC_EXPAND_F, VV_VEC_BUILD,    VV_INT_SIGNEXT};
     uint32_t count = 0;
-    for (size_t k = 0; k < VV_COUNT_OF(links); k++)
+    for (size_t k = 0; k < VV_COUNT(links); k++)
         count += count_ops(trace, links[k]);
     return count;
 }
@@ -189,7 +189,7 @@ static const Example examples[] = {
 // clang-format on
 
 static void particular_chains(void **state) {
-    for (const Example *e = examples; e < examples + VV_COUNT_OF(examples); e++) {
+    for (const Example *e = examples; e < examples + VV_COUNT(examples); e++) {
         VvArena arena = {0};
         const char *text =
             vv_arena_printf(&arena,

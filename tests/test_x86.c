@@ -44,7 +44,7 @@ static bool check_op(VvRandom *random, VvOpcode opcode, VvType shape) {
     bool is_guard = vv_op_class(opcode) == VV_CLASS_GUARD;
     VvRef results[6];
     uint32_t count = 0;
-    for (uint32_t k = 0; k < (is_guard ? 1 : VV_COUNT_OF(results)); k++) {
+    for (uint32_t k = 0; k < (is_guard ? 1 : VV_COUNT(results)); k++) {
         VvRef ref = add_random_op(&m, opcode, shape);
         if (ref == VV_NONE)
             continue;
@@ -174,7 +174,7 @@ static void neighbouring_operations(void **state) {
         VvType shape = random_vector_type(&random);
         m.reach = 6;
         for (int k = 0; k < 12; k++)
-            add_random_op(&m, VV_PICK(&random, families[round % VV_COUNT_OF(families)]), shape);
+            add_random_op(&m, VV_PICK(&random, families[round % VV_COUNT(families)]), shape);
         vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 2));
         check_machine_code(&arena, &program, &random, 2, edge_word(&random));
         vv_arena_release(&arena);
@@ -218,9 +218,9 @@ static VvEdge edge_to(const OpMaker *m, const ProgramMaker *p, uint32_t target, 
     edge.args = VV_NEW(m->b.arena, VvRef, to->input_count);
     edge.args[FUEL_INPUT] = fuel;
     uint32_t stay_odds = 1 + vv_random_below(m->random, 6);
-    uint32_t shift = vv_one_in(m->random, 3) ? VV_COUNT_OF(p->types) : 0;
+    uint32_t shift = vv_one_in(m->random, 3) ? VV_COUNT(p->types) : 0;
     for (VvRef k = FUEL_INPUT + 1; k < to->input_count; k++) {
-        VvRef own = k + shift < m->b.trace->input_count ? k + shift : 2 + (k - 2) % VV_COUNT_OF(p->types);
+        VvRef own = k + shift < m->b.trace->input_count ? k + shift : 2 + (k - 2) % VV_COUNT(p->types);
         bool stays = own < m->b.trace->input_count && !vv_one_in(m->random, stay_odds * stay_odds);
         edge.args[k] = stays ? own : some_value(m, vv_op(to, k)->type);
     }
@@ -278,7 +278,7 @@ static void check_random_program(VvRandom *random) {
     VvArena arena = {0};
     ProgramMaker p = {0};
     uint32_t scalar_odds = 1 + vv_random_below(random, 3);
-    for (uint32_t k = 0; k < VV_COUNT_OF(p.types); k++)
+    for (uint32_t k = 0; k < VV_COUNT(p.types); k++)
         p.types[k] = !vv_one_in(random, scalar_odds) ? random_vector_type(random)
                      : vv_one_in(random, 4)          ? VV_FLOAT
                                                      : VV_INT;
@@ -288,7 +288,7 @@ static void check_random_program(VvRandom *random) {
     for (uint32_t index = 0; index < trace_count; index++) {
         makers[index] = start_trace(&arena, &p.program, random);
         for (uint32_t k = 0, count = vv_random_below(random, most_inputs); k < count; k++)
-            vv_add_input(makers[index].b, p.types[k % VV_COUNT_OF(p.types)]);
+            vv_add_input(makers[index].b, p.types[k % VV_COUNT(p.types)]);
     }
     for (uint32_t index = 0; index < trace_count; index++)
         fill_trace(&makers[index], &p, index, vv_random_below(random, 4U << vv_random_below(random, 6)));

@@ -134,7 +134,7 @@ static void shuffles_take_the_fewest_instructions(void **state) {
         {VV_ISA_SSE41, "4xi32", "4xi32", "2, 6, 3, 7", "punpckhdq "},
         {VV_ISA_SSE41, "8xi16", "8xi16", "1, 0, 3, 2, 5, 4, 7, 6", "pshufb "},
     };
-    for (uint32_t k = 0; k < VV_COUNT_OF(cases); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(cases); k++) {
         const char *text = vv_arena_printf(*state,
                                            "[v0[%s], v1[%s], i2]\n"
                                            "v3[%s] = vec_shuffle(v0, v1, %s)\n"

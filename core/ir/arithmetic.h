@@ -10,7 +10,7 @@
 // -1, 0 or 1, for qsort.
 #define VV_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-#define VV_COUNT(array) (sizeof(array) / sizeof *(array))
+#define VV_COUNT(array) ((uint32_t)(sizeof(array) / sizeof *(array)))
 
 static inline int64_t vv_wrap_add(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a + (uint64_t)b);

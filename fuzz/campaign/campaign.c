@@ -4,7 +4,7 @@
 
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/mutate.h"
-#include "fuzz/reduce/probe.h"
+#include "fuzz/reduce/check_case.h"
 #include "fuzz/reduce/reduce.h"
 #include "oracle/check/isolate.h"
 #include "oracle/check/replay.h"
@@ -89,23 +89,23 @@ static bool is_over(const Fuzzer *fuzzer) {
            (campaign->max_failures && tally->failures >= campaign->max_failures);
 }
 
-static VvEffort choose_effort(const Fuzzer *fuzzer) {
+static VvBudget choose_budget(const Fuzzer *fuzzer) {
     VvJudges judges = fuzzer->campaign->judges;
-    VvEffort effort = {.optimizer = fuzzer->campaign->optimizer,
+    VvBudget budget = {.optimizer = fuzzer->campaign->optimizer,
                        .runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
                        .undecided_fails = fuzzer->campaign->undecided_fails,
                        .on_mutant = note_mutant,
                        .context = fuzzer->progress};
     bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
     if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
-        effort.prover = fuzzer->prover;
-        effort.proof_seconds = VV_UNDECIDED_SECONDS;
+        budget.prover = fuzzer->prover;
+        budget.proof_seconds = VV_UNDECIDED_SECONDS;
         if (judges == VV_JUDGES_MUTANTS)
-            effort.mutants = VV_FUZZ_MUTANTS;
+            budget.mutants = VV_FUZZ_MUTANTS;
         else if (judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % MUTANT_PERIOD == 0)
-            effort.mutants = 1;
+            budget.mutants = 1;
     }
-    return effort;
+    return budget;
 }
 
 // Stops at the first finding, and returns it.
@@ -114,19 +114,19 @@ static VvReproducer check_batch(void *context, VvArena *arena, volatile VvStage 
     VvTally *tally = &fuzzer->progress->tally;
     for (double end = vv_seconds() + BATCH_SECONDS; vv_seconds() < end && !is_over(fuzzer);) {
         VvReproducer loop = make_loop(arena, fuzzer->campaign->seed, tally->traces++);
-        VvEffort effort = choose_effort(fuzzer);
+        VvBudget budget = choose_budget(fuzzer);
         double start = vv_seconds();
         errno = 0;
-        VvProbe probe = vv_probe(arena, &loop, &effort, stage);
+        VvCaseResult result = vv_check_case(arena, &loop, &budget, stage);
         // Z3 survives some failed allocations, and then only says that it gave up.
-        if (probe.is_undecided && errno == ENOMEM)
+        if (result.is_undecided && errno == ENOMEM)
             vv_give_up("prove");
-        fuzzer->progress->proof_seconds += effort.prover ? vv_seconds() - start : 0;
-        tally->vectorized += effort.runs ? probe.entered_vector_loop : probe.is_vectorized;
-        tally->proved += probe.is_proved;
-        tally->undecided += probe.is_undecided;
-        if (probe.finding.failure.kind)
-            return probe.finding;
+        fuzzer->progress->proof_seconds += budget.prover ? vv_seconds() - start : 0;
+        tally->vectorized += budget.runs ? result.entered_vector_loop : result.is_vectorized;
+        tally->proved += result.is_proved;
+        tally->undecided += result.is_undecided;
+        if (result.finding.failure.kind)
+            return result.finding;
         vv_arena_release(arena);
     }
     return (VvReproducer){0};

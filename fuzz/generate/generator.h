@@ -73,7 +73,7 @@ uint32_t vv_choose(Generator *g, uint32_t count);
 static inline bool vv_chance(Generator *g, uint32_t odds) {
     return vv_choose(g, odds) == odds - 1;
 }
-#define VV_CHOOSE(g, array) ((array)[vv_choose((g), VV_COUNT_OF(array))])
+#define VV_CHOOSE(g, array) ((array)[vv_choose((g), VV_COUNT(array))])
 
 static inline VvRef vv_gen_op1(Generator *g, VvOpcode opcode, VvRef x) {
     return vv_add1(g->draft.b, opcode, x);

@@ -60,7 +60,7 @@ static void guard_bound(Generator *g, VvRef index) {
         guard_countdown(g);
         return;
     }
-    uint32_t form = vv_chance(g, 3) ? vv_choose(g, VV_COUNT_OF(forms)) : 0;
+    uint32_t form = vv_chance(g, 3) ? vv_choose(g, VV_COUNT(forms)) : 0;
     VvRef bound = choose_bound(g);
     VvRef test = g->counter_step < 0 ? vv_gen_op2(g, forms[form].test, bound, index)
                                      : vv_gen_op2(g, forms[form].test, index, bound);

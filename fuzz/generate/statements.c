@@ -196,7 +196,7 @@ void vv_gen_statement(Generator *g) {
         return;
     }
     uint32_t total = 0;
-    for (uint32_t k = 0; k < VV_COUNT_OF(kinds); k++)
+    for (uint32_t k = 0; k < VV_COUNT(kinds); k++)
         total += kinds[k].weight;
     uint32_t kind = 0;
     for (uint32_t roll = vv_choose(g, total); roll >= kinds[kind].weight; kind++)

@@ -76,7 +76,7 @@ static const int8_t *choose_lanes(Generator *g, uint32_t count, uint32_t from) {
                                      2 * k + start % 2,
                                      k ^ start,
                                      k + from * (start >> k % 4 & 1)};
-        uint32_t lane = pattern < VV_COUNT_OF(patterns) ? patterns[pattern] : vv_choose(g, 2 * from);
+        uint32_t lane = pattern < VV_COUNT(patterns) ? patterns[pattern] : vv_choose(g, 2 * from);
         lanes[k] = (int8_t)(pattern == 9 && vv_chance(g, 3) ? VV_ZERO_LANE : (int)(lane % sources));
     }
     return lanes;
@@ -154,7 +154,7 @@ static VvRef lane_chain(Generator *g) {
     VvType from = vv_chance(g, 5) ? vv_gen_vector_type(g, type.lane_bytes) : type;
     bool is_float = type.kind == VV_KIND_FLOAT && type.lane_bytes == 8;
     VvRef sources[3];
-    for (uint32_t k = 0; k < VV_COUNT_OF(sources); k++)
+    for (uint32_t k = 0; k < VV_COUNT(sources); k++)
         sources[k] = k < 2 || vv_chance(g, 8) ? vv_gen_vector(g, from) : sources[0];
     VvRef chain = vv_chance(g, 3) ? vv_gen_vector(g, type)
                                   : vv_add_typed(g->draft.b, VV_VEC_I, type, VV_NONE, VV_NONE, VV_NONE);

@@ -1,7 +1,7 @@
 #include "fuzz/reduce/reduce.h"
 
 #include "fuzz/generate/draft.h"
-#include "fuzz/reduce/probe.h"
+#include "fuzz/reduce/check_case.h"
 #include "fuzz/reduce/shrink.h"
 #include "oracle/check/isolate.h"
 #include "oracle/check/options.h"
@@ -27,7 +27,7 @@ typedef struct Reducer {
     const VvProgram *split_source;
     VvParts parts;
     bool edits_preamble;
-    VvEffort effort;
+    VvBudget budget;
     double cpu_seconds;     // for one candidate
     VvReproducer candidate; // what the next child works on
 } Reducer;
@@ -41,11 +41,11 @@ static bool is_out_of_time(const Reducer *reducer) {
     return vv_seconds() > reducer->deadline || (reducer->options.stop && *reducer->options.stop);
 }
 
-static VvReproducer probe_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
+static VvReproducer check_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
     const Reducer *reducer = context;
-    VvEffort effort = reducer->effort;
-    effort.optimizer = reducer->options.optimizer;
-    return vv_probe(arena, &reducer->candidate, &effort, stage).finding;
+    VvBudget budget = reducer->budget;
+    budget.optimizer = reducer->options.optimizer;
+    return vv_check_case(arena, &reducer->candidate, &budget, stage).finding;
 }
 
 static VvReproducer replay_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
@@ -73,9 +73,9 @@ static bool try_case(Reducer *reducer, VvReproducer candidate) {
     if (!candidate.source || is_out_of_time(reducer))
         return false;
     candidate.given = (VvCompiled){0};
-    if (reducer->effort.prover)
+    if (reducer->budget.prover)
         candidate.input = NULL;
-    candidate = run_child(reducer, probe_candidate, candidate);
+    candidate = run_child(reducer, check_candidate, candidate);
     if (!fails_as_best(reducer, &candidate))
         return false;
     reducer->best = candidate;
@@ -223,7 +223,7 @@ static void shrink_source(Reducer *reducer) {
 static bool needs_back_end(Reducer *reducer) {
     VvReproducer candidate = reducer->best;
     candidate.options.skips_code = true;
-    candidate = run_child(reducer, probe_candidate, candidate);
+    candidate = run_child(reducer, check_candidate, candidate);
     return !fails_as_best(reducer, &candidate);
 }
 
@@ -243,13 +243,13 @@ static const char *pass_to_blame(Reducer *reducer) {
 // The case as it stands, then with many inputs, then before the prover.
 static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prover) {
     bool is_mutant = start->failure.stage == VV_STAGE_PROVER && start->given.program;
-    reducer->effort = (VvEffort){.runs = FIRST_RUNS};
+    reducer->budget = (VvBudget){.runs = FIRST_RUNS};
     reducer->cpu_seconds = reducer->options.hang_seconds;
     if (!is_mutant)
-        reducer->best = run_child(reducer, probe_candidate, *start);
+        reducer->best = run_child(reducer, check_candidate, *start);
     if (reducer->best.failure.kind && start->failure.stage != VV_STAGE_PROVER)
         return;
-    reducer->effort = (VvEffort){.runs = CANDIDATE_RUNS,
+    reducer->budget = (VvBudget){.runs = CANDIDATE_RUNS,
                                  .prover = prover,
                                  .proof_seconds = PROOF_SECONDS,
                                  .mutants = CANDIDATE_MUTANTS,
@@ -258,17 +258,17 @@ static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prov
     VvReproducer candidate = *start;
     if (!is_mutant)
         candidate.input = NULL;
-    reducer->best = run_child(reducer, is_mutant ? replay_candidate : probe_candidate, candidate);
+    reducer->best = run_child(reducer, is_mutant ? replay_candidate : check_candidate, candidate);
 }
 
-static void fit_effort_to_failure(Reducer *reducer) {
+static void fit_budget_to_failure(Reducer *reducer) {
     const VvFailure *failure = &reducer->best.failure;
     if (failure->stage == VV_STAGE_PROVER) {
-        reducer->effort.mutants = failure->kind == VV_FAILURE_UNDECIDED ? 0 : CANDIDATE_MUTANTS;
+        reducer->budget.mutants = failure->kind == VV_FAILURE_UNDECIDED ? 0 : CANDIDATE_MUTANTS;
         return;
     }
     bool is_compiler = failure->stage == VV_STAGE_COMPILER;
-    reducer->effort = (VvEffort){.runs = is_compiler ? 0 : CANDIDATE_RUNS, .only_kind = failure->difference};
+    reducer->budget = (VvBudget){.runs = is_compiler ? 0 : CANDIDATE_RUNS, .only_kind = failure->difference};
     reducer->cpu_seconds =
         is_compiler && failure->kind == VV_FAILURE_HANG ? COMPILE_SECONDS : reducer->options.hang_seconds;
     if (is_compiler)
@@ -277,7 +277,7 @@ static void fit_effort_to_failure(Reducer *reducer) {
 
 static void shrink_all(Reducer *reducer) {
     double end = reducer->deadline;
-    fit_effort_to_failure(reducer);
+    fit_budget_to_failure(reducer);
     VvReproducer unreduced = reducer->best;
     reducer->deadline -= unreduced.input ? reducer->options.seconds * INPUT_SHARE : 0;
     // What was made elsewhere belongs to this very source. A mutant can be made again.
@@ -286,7 +286,7 @@ static void shrink_all(Reducer *reducer) {
     reducer->deadline = end;
     reducer->cpu_seconds = reducer->options.hang_seconds;
     if (unreduced.failure.stage == VV_STAGE_COMPILER && unreduced.failure.kind == VV_FAILURE_HANG &&
-        !run_child(reducer, probe_candidate, reducer->best).failure.kind)
+        !run_child(reducer, check_candidate, reducer->best).failure.kind)
         reducer->best = unreduced;
     if (!reducer->best.input || is_out_of_time(reducer))
         return;

@@ -1,5 +1,5 @@
 // The machine prover's lifter against the processor.
-#include "fuzz/soundness/audit.h"
+#include "fuzz/soundness/lifter_test.h"
 #include "fuzz/targets/target.h"
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     VvArena arena = {0};
     const char *disagreement = __builtin_cpu_supports("avx2")
-                                   ? vv_audit_lifter(&arena, bytes, size).disagreement
+                                   ? vv_test_lifter(&arena, bytes, size).disagreement
                                    : "this target needs a processor with AVX2";
     if (disagreement) {
         (void)fprintf(stderr, "%s\n", disagreement);

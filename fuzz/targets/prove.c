@@ -13,11 +13,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     }
     if (!prover)
         prover = vv_prover_new();
-    VvEffort effort = {.optimizer = &vv_own_optimizer,
+    VvBudget budget = {.optimizer = &vv_own_optimizer,
                        .runs = 4 * VV_FUZZ_RUNS,
                        .prover = prover,
                        .proof_seconds = 1,
                        .mutants = VV_FUZZ_MUTANTS};
-    vv_probe_or_abort(bytes, size, &effort);
+    vv_check_or_abort(bytes, size, &budget);
     return 0;
 }

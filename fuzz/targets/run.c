@@ -8,6 +8,6 @@ const char *__asan_default_options(void) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    vv_probe_or_abort(bytes, size, &(VvEffort){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS});
+    vv_check_or_abort(bytes, size, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS});
     return 0;
 }

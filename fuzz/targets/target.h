@@ -3,7 +3,7 @@
 #define VV_FUZZ_TARGETS_TARGET_H
 
 #include "fuzz/generate/generate.h"
-#include "fuzz/reduce/probe.h"
+#include "fuzz/reduce/check_case.h"
 #include "oracle/api/own_optimizer.h"
 
 #include <stdlib.h>
@@ -11,13 +11,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 // Aborts on a finding, which is how an engine learns of one.
-static inline void vv_probe_or_abort(const uint8_t *bytes, size_t size, const VvEffort *effort) {
+static inline void vv_check_or_abort(const uint8_t *bytes, size_t size, const VvBudget *budget) {
     VvArena arena = {0};
     VvStage stage = VV_STAGE_COMPILER;
     VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
     // A stored case may hold a wrong program or wrong code on purpose.
     subject.given = (VvCompiled){0};
-    VvReproducer finding = vv_probe(&arena, &subject, effort, &stage).finding;
+    VvReproducer finding = vv_check_case(&arena, &subject, budget, &stage).finding;
     const VvFailure *failure = &finding.failure;
     if (failure->kind) {
         // The engine saves only its own bytes, so the log gets the whole case, with its input and its mutant.

@@ -73,13 +73,13 @@ static void enter_events(Judge *j, const VvRecording *side) {
 static void make_cells(VvArena *arena, Judge *j) {
     size_t bytes = 1;
     const VvRecording *sides[] = {&j->trial->before, &j->trial->ahead, &j->trial->after};
-    for (size_t k = 0; k < VV_COUNT_OF(sides); k++)
+    for (size_t k = 0; k < VV_COUNT(sides); k++)
         VV_FOR_EACH (event, sides[k]->events)
             bytes += event->bytes;
     for (j->mask = 63; j->mask < bytes + bytes / 4;)
         j->mask = 2 * j->mask + 1;
     j->cells = VV_NEW(arena, MemoryCell, j->mask + 1);
-    for (size_t k = 0; k < VV_COUNT_OF(sides); k++)
+    for (size_t k = 0; k < VV_COUNT(sides); k++)
         enter_events(j, sides[k]);
 }
 

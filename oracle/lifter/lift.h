@@ -1,5 +1,5 @@
-/* The lifter: executes one instruction on terms. It is trusted, and fuzz/soundness/audit.h tests it against
- * the processor.
+/* The lifter: executes one instruction on terms. It is trusted, and fuzz/soundness/lifter_test.h tests it
+ * against the processor.
  *
  * Whatever it does not model exactly, such as the flags after a shift, becomes a new unknown. No known
  * instruction changes the direction flag or the control bits of MXCSR. */

@@ -25,7 +25,7 @@ typedef struct Pair {
 const char *vv_difference_name(VvDifferenceKind kind) {
     static const char *const names[] = {"none",       "exit",     "value",  "memory", "stray-store",
                                         "stray-read", "progress", "ticker", "crash"};
-    _Static_assert(VV_COUNT_OF(names) == VV_DIFFERENCE_CRASH + 1, "one name for each kind");
+    _Static_assert(VV_COUNT(names) == VV_DIFFERENCE_CRASH + 1, "one name for each kind");
     return names[kind];
 }
 

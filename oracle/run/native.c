@@ -67,7 +67,7 @@ static const int SIGNALS[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALR
 static struct {
     uint8_t *workspace;
     size_t code_bytes; // rounded up to pages; 0 while no code is open
-    struct sigaction former[VV_COUNT_OF(SIGNALS)];
+    struct sigaction former[VV_COUNT(SIGNALS)];
     stack_t former_stack;
     volatile sig_atomic_t is_running;
     volatile uint64_t ticks_left;
@@ -86,7 +86,7 @@ static uint64_t *last_words(Part part, uint32_t count) {
 }
 
 static void give_back_signals(void) {
-    for (uint32_t k = 0; k < VV_COUNT_OF(SIGNALS); k++)
+    for (uint32_t k = 0; k < VV_COUNT(SIGNALS); k++)
         (void)sigaction(SIGNALS[k], &native.former[k], NULL);
 }
 
@@ -151,7 +151,7 @@ VvEntry *vv_native_open(const VvCode *code) {
     stack_t stack = {.ss_sp = part_start(SIGNAL_STACK), .ss_size = SIGNAL_STACK_BYTES};
     (void)sigaltstack(&stack, &native.former_stack);
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-    for (uint32_t k = 0; k < VV_COUNT_OF(SIGNALS); k++)
+    for (uint32_t k = 0; k < VV_COUNT(SIGNALS); k++)
         (void)sigaction(SIGNALS[k], &action, &native.former[k]);
     return entry();
 }

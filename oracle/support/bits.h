@@ -2,12 +2,13 @@
 #ifndef VV_ORACLE_SUPPORT_BITS_H
 #define VV_ORACLE_SUPPORT_BITS_H
 
+#include "ir/arithmetic.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 #define VV_SIGN_BIT (UINT64_C(1) << 63)
-#define VV_COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof(*(array))))
 
 // `size` is 1 to 8 bytes.
 static inline uint64_t vv_byte_mask(uint32_t size) {
@@ -61,6 +62,6 @@ static inline uint32_t vv_random_below(VvRandom *random, uint32_t bound) {
 static inline bool vv_one_in(VvRandom *random, uint32_t odds) {
     return vv_random_below(random, odds) == 0;
 }
-#define VV_PICK(random, array) ((array)[vv_random_below((random), VV_COUNT_OF(array))])
+#define VV_PICK(random, array) ((array)[vv_random_below((random), VV_COUNT(array))])
 
 #endif

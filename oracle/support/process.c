@@ -37,7 +37,7 @@ const char *vv_error_text(int error) {
 // It allocates nothing, and may be called from a signal handler.
 void vv_give_up_because(const char *action, const char *reason) {
     const char *parts[] = {"vecverify: error: cannot ", action, ": ", reason, "\n"};
-    for (size_t k = 0; k < VV_COUNT_OF(parts); k++)
+    for (size_t k = 0; k < VV_COUNT(parts); k++)
         (void)!write(STDERR_FILENO, parts[k], strlen(parts[k]));
     _exit(GIVEN_UP_STATUS);
 }
@@ -96,7 +96,7 @@ pid_t vv_start_child(void) {
     sigset_t none;
     (void)sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
-    for (size_t k = 0; k < VV_COUNT_OF(FAULTS); k++)
+    for (size_t k = 0; k < VV_COUNT(FAULTS); k++)
         (void)signal(FAULTS[k], SIG_DFL);
     vv_watch_for_shortage();
     return 0;
@@ -108,7 +108,7 @@ const char *vv_outside_cause(VvArena *arena, int wait_status) {
         return error > 0 ? vv_error_text(error) : NULL;
     }
     int number = WTERMSIG(wait_status);
-    for (size_t k = 0; k < VV_COUNT_OF(FAULTS); k++)
+    for (size_t k = 0; k < VV_COUNT(FAULTS); k++)
         if (number == FAULTS[k])
             return NULL;
     const char *name = sigabbrev_np(number);

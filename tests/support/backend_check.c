@@ -89,9 +89,9 @@ static VvInput *random_input(VvArena *arena, const VvProgram *program, VvRandom 
                              const uint8_t *page) {
     uint64_t samples[32];
     uint64_t words[VV_PAGE_BYTES / 8];
-    for (uint32_t k = 0; k < VV_COUNT_OF(samples); k++)
+    for (uint32_t k = 0; k < VV_COUNT(samples); k++)
         samples[k] = edge_word(random);
-    for (uint32_t k = 0; k < VV_COUNT_OF(words); k++)
+    for (uint32_t k = 0; k < VV_COUNT(words); k++)
         words[k] = VV_PICK(random, samples);
     VvInput *input = vv_new_input(arena, vv_input_words(program));
     for (uint32_t k = 0; k < input->word_count; k++)

@@ -1,4 +1,4 @@
-#include "fuzz/soundness/audit.h"
+#include "fuzz/soundness/lifter_test.h"
 
 #include "fuzz/soundness/processor.h"
 #include "oracle/lifter/lift.h"
@@ -13,7 +13,7 @@ enum {
     DATA_START = VV_PAGE_BYTES - DATA_BYTES,
 };
 
-typedef struct Audit {
+typedef struct Test {
     VvMachine machine; // first, so that its loads and stores can find the rest
     VvRandom random;
     uint8_t code[VV_LONGEST_SNIPPET];
@@ -23,7 +23,7 @@ typedef struct Audit {
     VV_LIST(uint64_t) values; // of the unknowns that stand for operands; the lifter's own come after them
     bool is_vague;            // the last term evaluated has one of the lifter's own
     bool faults;
-} Audit;
+} Test;
 
 // Instructions.
 
@@ -75,39 +75,38 @@ static bool can_run(const VvInstruction *ins, bool is_first) {
 }
 
 // Returns the instruction's length, or 0 if it is not taken. A jump is made to skip one instruction.
-static uint32_t append(Audit *audit, const uint8_t *bytes, size_t size) {
+static uint32_t append(Test *test, const uint8_t *bytes, size_t size) {
     static const uint8_t not_rax[] = {0x48, 0xF7, 0xD0};
     VvInstruction ins;
     size = size < LONGEST_INSTRUCTION ? size : LONGEST_INSTRUCTION;
-    if (vv_decode(bytes, (uint32_t)size, 0, VV_ISA_AVX2, &ins) || !can_run(&ins, audit->size == 0))
+    if (vv_decode(bytes, (uint32_t)size, 0, VV_ISA_AVX2, &ins) || !can_run(&ins, test->size == 0))
         return 0;
-    uint8_t *end = mempcpy(audit->code + audit->size, bytes, ins.length);
+    uint8_t *end = mempcpy(test->code + test->size, bytes, ins.length);
     if (ins.form.action == VV_DO_JUMP || ins.form.action == VV_DO_BRANCH) {
         bool is_near = memchr(bytes, 0x0F, ins.length - 1U) || memchr(bytes, 0xE9, ins.length - 1U);
         uint32_t distance = sizeof not_rax;
         memcpy(end - (is_near ? 4 : 1), &distance, is_near ? 4 : 1);
         end = mempcpy(end, not_rax, sizeof not_rax);
     }
-    audit->size = (uint32_t)(end - audit->code);
+    test->size = (uint32_t)(end - test->code);
     return ins.length;
 }
 
-static void choose_code(Audit *audit, const uint8_t *bytes, size_t size) {
+static void choose_code(Test *test, const uint8_t *bytes, size_t size) {
     uint32_t count = 0;
-    for (uint32_t length = 0; count < MOST_INSTRUCTIONS && (length = append(audit, bytes, size)); count++) {
+    for (uint32_t length = 0; count < MOST_INSTRUCTIONS && (length = append(test, bytes, size)); count++) {
         bytes += length;
         size -= length;
     }
-    uint32_t wanted =
-        vv_one_in(&audit->random, 2) ? 1 : 1 + vv_random_below(&audit->random, MOST_INSTRUCTIONS);
+    uint32_t wanted = vv_one_in(&test->random, 2) ? 1 : 1 + vv_random_below(&test->random, MOST_INSTRUCTIONS);
     while (count < wanted) {
         uint8_t drawn[LONGEST_INSTRUCTION];
-        draw_encoding(&audit->random, drawn);
+        draw_encoding(&test->random, drawn);
         // Integer instructions have so many encodings that they would crowd out the rest.
         VvInstruction ins;
         if (!vv_decode(drawn, sizeof drawn, 0, VV_ISA_AVX2, &ins) &&
-            (ins.form.action >= VV_DO_LANES || vv_one_in(&audit->random, 4)))
-            count += append(audit, drawn, sizeof drawn) != 0;
+            (ins.form.action >= VV_DO_LANES || vv_one_in(&test->random, 4)))
+            count += append(test, drawn, sizeof drawn) != 0;
     }
 }
 
@@ -142,40 +141,40 @@ static uint64_t draw_lane(VvRandom *random, uint32_t size) {
     }
 }
 
-static VvTerm *stand_in(Audit *audit, uint64_t value, uint32_t size, bool is_known) {
-    VvTerms *terms = audit->machine.terms;
+static VvTerm *stand_in(Test *test, uint64_t value, uint32_t size, bool is_known) {
+    VvTerms *terms = test->machine.terms;
     if (is_known)
         return vv_sym_constant(terms, value);
-    *VV_PUSH(terms->arena, audit->values) = value;
+    *VV_PUSH(terms->arena, test->values) = value;
     return vv_sym_unknown(terms, 8 * size);
 }
 
 // Lanes of one size: constants, unknowns, or the masks that comparisons give.
-static void draw_bytes(Audit *audit, uint8_t *concrete, VvByte *symbolic, uint32_t count) {
-    VvRandom *random = &audit->random;
+static void draw_bytes(Test *test, uint8_t *concrete, VvByte *symbolic, uint32_t count) {
+    VvRandom *random = &test->random;
     uint32_t size = vv_one_in(random, 3) ? 8 : 1U << vv_random_below(random, 4);
     uint32_t style = vv_random_below(random, 6);
     for (uint32_t at = 0; at < count; at += size) {
         uint64_t value = style == 5 ? 0 - vv_random(random) % 2 : draw_lane(random, size);
-        VvTerm *term = stand_in(audit, value, size, style < 2);
+        VvTerm *term = stand_in(test, value, size, style < 2);
         if (style == 5)
-            term = vv_sym_choose(audit->machine.terms, vv_sym_is_zero(audit->machine.terms, term), 0,
-                                 UINT64_MAX);
+            term =
+                vv_sym_choose(test->machine.terms, vv_sym_is_zero(test->machine.terms, term), 0, UINT64_MAX);
         memcpy(concrete + at, &value, size);
-        vv_spread(audit->machine.terms, term, size, symbolic + at);
+        vv_spread(test->machine.terms, term, size, symbolic + at);
     }
 }
 
-static void choose_operands(Audit *audit, const VvX86Operand *memory) {
-    VvRandom *random = &audit->random;
+static void choose_operands(Test *test, const VvX86Operand *memory) {
+    VvRandom *random = &test->random;
     uint8_t *data = vv_processor_page() + DATA_START;
-    uint64_t *gprs = audit->processor.gprs;
+    uint64_t *gprs = test->processor.gprs;
     for (uint32_t at = 0; at < DATA_BYTES; at += VV_YMM_BYTES)
-        draw_bytes(audit, data + at, audit->data + at, VV_YMM_BYTES);
+        draw_bytes(test, data + at, test->data + at, VV_YMM_BYTES);
     for (uint32_t reg = 0; reg < VV_REGISTERS; reg++) {
         VvByte bytes[VV_YMM_BYTES];
-        draw_bytes(audit, audit->processor.vectors[reg], bytes, VV_YMM_BYTES);
-        vv_set_vector(&audit->machine, reg, bytes, VV_YMM_BYTES);
+        draw_bytes(test, test->processor.vectors[reg], bytes, VV_YMM_BYTES);
+        vv_set_vector(&test->machine, reg, bytes, VV_YMM_BYTES);
         gprs[reg] = draw_lane(random, vv_one_in(random, 2) ? 8 : 1U << vv_random_below(random, 3));
     }
     gprs[VV_RSP] = (uintptr_t)data + 8 * MOST_INSTRUCTIONS;
@@ -187,54 +186,54 @@ static void choose_operands(Audit *audit, const VvX86Operand *memory) {
                             (memory->index < VV_REGISTERS ? gprs[memory->index] * memory->scale : 0);
     }
     for (uint32_t reg = 0; reg < VV_REGISTERS; reg++)
-        audit->machine.gprs[reg] = stand_in(audit, gprs[reg], 8, vv_one_in(random, 4));
+        test->machine.gprs[reg] = stand_in(test, gprs[reg], 8, vv_one_in(random, 4));
 }
 
 // The lifter's side.
 
 static uint64_t leaf_value(VvTerm *leaf, void *context) {
-    Audit *audit = context;
-    audit->is_vague |= leaf->imm[1] >= audit->values.count;
-    return audit->is_vague ? 0 : audit->values.items[leaf->imm[1]];
+    Test *test = context;
+    test->is_vague |= leaf->imm[1] >= test->values.count;
+    return test->is_vague ? 0 : test->values.items[leaf->imm[1]];
 }
 
-static uint64_t evaluate(Audit *audit, VvTerm *term) {
-    audit->is_vague = false;
-    return vv_term_evaluate(audit->machine.terms, term, leaf_value, audit);
+static uint64_t evaluate(Test *test, VvTerm *term) {
+    test->is_vague = false;
+    return vv_term_evaluate(test->machine.terms, term, leaf_value, test);
 }
 
 // NULL if the access faults.
-static VvByte *data_at(Audit *audit, VvMemoryAccess access) {
-    uint64_t address = evaluate(audit, access.address);
+static VvByte *data_at(Test *test, VvMemoryAccess access) {
+    uint64_t address = evaluate(test, access.address);
     uint64_t offset = address - (uintptr_t)vv_processor_page() - DATA_START;
-    audit->faults |= offset > DATA_BYTES - access.size || address % access.alignment != 0;
-    return audit->faults ? NULL : audit->data + offset;
+    test->faults |= offset > DATA_BYTES - access.size || address % access.alignment != 0;
+    return test->faults ? NULL : test->data + offset;
 }
 
 static void load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
-    const VvByte *data = data_at((Audit *)machine, access);
+    const VvByte *data = data_at((Test *)machine, access);
     for (uint32_t k = 0; k < access.size; k++)
         out[k] = data ? data[k] : vv_constant_byte(machine->terms, 0);
 }
 
 static void store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes) {
-    VvByte *data = data_at((Audit *)machine, access);
+    VvByte *data = data_at((Test *)machine, access);
     if (data)
         memcpy(data, bytes, access.size * sizeof *bytes);
 }
 
 // False if it branches on a flag that the lifter leaves open.
-static bool lift_all(Audit *audit) {
-    for (uint64_t offset = 0; offset < audit->size && !audit->faults;) {
+static bool lift_all(Test *test) {
+    for (uint64_t offset = 0; offset < test->size && !test->faults;) {
         VvInstruction ins;
-        (void)vv_decode(audit->code, audit->size, offset, VV_ISA_AVX2, &ins);
+        (void)vv_decode(test->code, test->size, offset, VV_ISA_AVX2, &ins);
         bool jumps = ins.form.action == VV_DO_JUMP;
         if (ins.form.action == VV_DO_BRANCH) {
-            jumps = evaluate(audit, vv_flags_meet(&audit->machine, ins.condition));
-            if (audit->is_vague)
+            jumps = evaluate(test, vv_flags_meet(&test->machine, ins.condition));
+            if (test->is_vague)
                 return false;
         }
-        vv_lift(&audit->machine, &ins);
+        vv_lift(&test->machine, &ins);
         offset = jumps ? ins.immediate : offset + ins.length;
     }
     return true;
@@ -258,67 +257,66 @@ static bool processor_meets(uint64_t flags, uint32_t condition) {
     return even[condition / 2] != condition % 2;
 }
 
-static void compare_bytes(Audit *audit, const VvByte *lifted, const void *real, uint32_t count,
-                          const char *name, uint32_t number, VvAudit *result) {
+static void compare_bytes(Test *test, const VvByte *lifted, const void *real, uint32_t count,
+                          const char *name, uint32_t number, VvLifterTest *result) {
     uint64_t word = 0;
     for (uint32_t k = 0; k < count && !result->disagreement; k++) {
         if (k == 0 || lifted[k].term != lifted[k - 1].term)
-            word = evaluate(audit, lifted[k].term);
+            word = evaluate(test, lifted[k].term);
         uint8_t byte = (uint8_t)(word >> 8 * lifted[k].index);
-        result->is_exact &= !audit->is_vague;
-        if (!audit->is_vague && byte != ((const uint8_t *)real)[k])
+        result->is_exact &= !test->is_vague;
+        if (!test->is_vague && byte != ((const uint8_t *)real)[k])
             result->disagreement =
-                vv_arena_printf(audit->machine.terms->arena, "byte %u of %s %u is 0x%02x, not 0x%02x", k,
-                                name, number, ((const uint8_t *)real)[k], byte);
+                vv_arena_printf(test->machine.terms->arena, "byte %u of %s %u is 0x%02x, not 0x%02x", k, name,
+                                number, ((const uint8_t *)real)[k], byte);
     }
 }
 
-static void compare_states(Audit *audit, VvAudit *result) {
+static void compare_states(Test *test, VvLifterTest *result) {
     enum { DIRECTION_FLAG = 0x400 };
-    VvMachine *machine = &audit->machine;
-    const VvProcessor *real = &audit->processor;
+    VvMachine *machine = &test->machine;
+    const VvProcessor *real = &test->processor;
     result->is_exact = true;
-    compare_bytes(audit, audit->data, vv_processor_page() + DATA_START, DATA_BYTES, "memory", 0, result);
+    compare_bytes(test, test->data, vv_processor_page() + DATA_START, DATA_BYTES, "memory", 0, result);
     for (uint32_t reg = 0; reg < VV_REGISTERS; reg++) {
         VvByte bytes[8];
         vv_spread(machine->terms, vv_gpr(machine, reg), 8, bytes);
-        compare_bytes(audit, bytes, &real->gprs[reg], 8, "register", reg, result);
-        compare_bytes(audit, vv_vector(machine, reg), real->vectors[reg], VV_YMM_BYTES, "vector", reg,
-                      result);
+        compare_bytes(test, bytes, &real->gprs[reg], 8, "register", reg, result);
+        compare_bytes(test, vv_vector(machine, reg), real->vectors[reg], VV_YMM_BYTES, "vector", reg, result);
     }
     for (uint32_t condition = 0; condition < CONDITIONS; condition++)
-        if (evaluate(audit, vv_flags_meet(machine, condition)) != processor_meets(real->flags, condition) &&
-            !audit->is_vague)
+        if (evaluate(test, vv_flags_meet(machine, condition)) != processor_meets(real->flags, condition) &&
+            !test->is_vague)
             result->disagreement = vv_arena_printf(machine->terms->arena, "condition %u differs", condition);
     if (real->flags & DIRECTION_FLAG)
         result->disagreement = "the direction flag is set";
 }
 
-static const char *with_listing(VvArena *arena, const Audit *audit, const char *text) {
+static const char *with_listing(VvArena *arena, const Test *test, const char *text) {
     VvInstruction ins;
-    VvCode code = {.bytes = audit->code, .size = audit->size};
+    VvCode code = {.bytes = test->code, .size = test->size};
     for (uint32_t at = 0; !vv_decode(code.bytes, code.size, at, VV_ISA_AVX2, &ins); at += ins.length)
         text = vv_arena_printf(arena, "%s\n  %s", text, vv_describe_instruction(arena, &code, at));
     return text;
 }
 
-VvAudit vv_audit_lifter(VvArena *arena, const uint8_t *bytes, size_t size) {
+VvLifterTest vv_test_lifter(VvArena *arena, const uint8_t *bytes, size_t size) {
     VvTerms terms = vv_terms(arena);
-    Audit audit = {.machine = {.terms = &terms, .load = load, .store = store}};
-    VvAudit result = {0};
+    Test test = {.machine = {.terms = &terms, .load = load, .store = store}};
+    VvLifterTest result = {0};
     for (size_t k = 0; k < size; k++)
-        audit.random.state = vv_scramble(audit.random.state + bytes[k] + 1);
-    choose_code(&audit, bytes, size);
-    (void)vv_decode(audit.code, audit.size, 0, VV_ISA_AVX2, &result.first);
-    choose_operands(&audit, memory_operand(&result.first));
-    if (!lift_all(&audit))
+        test.random.state = vv_scramble(test.random.state + bytes[k] + 1);
+    choose_code(&test, bytes, size);
+    (void)vv_decode(test.code, test.size, 0, VV_ISA_AVX2, &result.first);
+    choose_operands(&test, memory_operand(&result.first));
+    if (!lift_all(&test))
         return result;
-    result.faulted = !vv_run_on_processor(&audit.processor, audit.code, audit.size);
-    if (result.faulted != audit.faults)
+    result.faulted = !vv_run_on_processor(&test.processor, test.code, test.size);
+    if (result.faulted != test.faults)
         result.disagreement = result.faulted ? "only the processor faults" : "only the lifter faults";
     else if (!result.faulted)
-        compare_states(&audit, &result);
+        compare_states(&test, &result);
     if (result.disagreement)
-        result.disagreement = with_listing(arena, &audit, result.disagreement);
+        result.disagreement = with_listing(arena, &test, result.disagreement);
     return result;
 }

@@ -1,13 +1,13 @@
 // One loop put to the judges, as every fuzzer and the reducer do it.
-#ifndef VV_FUZZ_REDUCE_PROBE_H
-#define VV_FUZZ_REDUCE_PROBE_H
+#ifndef VV_FUZZ_REDUCE_CHECK_CASE_H
+#define VV_FUZZ_REDUCE_CHECK_CASE_H
 
 #include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
 
 enum { VV_FUZZ_RUNS = 6, VV_FUZZ_MUTANTS = 3 };
 
-typedef struct VvEffort {
+typedef struct VvBudget {
     const VvOptimizer *optimizer;
     uint32_t runs;              // fresh inputs; the case's own is tried first
     VvDifferenceKind only_kind; // if set, other differences are passed over
@@ -19,18 +19,18 @@ typedef struct VvEffort {
     // between needs the mutant to come again.
     void (*on_mutant)(void *context, const VvReproducer *mutant);
     void *context;
-} VvEffort;
+} VvBudget;
 
-typedef struct VvProbe {
+typedef struct VvCaseResult {
     VvReproducer finding; // its failure has no kind if all is well
     bool entered_vector_loop;
     bool is_vectorized;
     bool is_proved;
     bool is_undecided;
-} VvProbe;
+} VvCaseResult;
 
 // Runs in this process. *stage follows along, for whoever has to explain a crash.
-VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
-                 volatile VvStage *stage);
+VvCaseResult vv_check_case(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
+                           volatile VvStage *stage);
 
 #endif

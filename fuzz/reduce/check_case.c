@@ -1,4 +1,4 @@
-#include "fuzz/reduce/probe.h"
+#include "fuzz/reduce/check_case.h"
 
 #include "fuzz/generate/mutate.h"
 #include "oracle/check/check.h"
@@ -6,10 +6,10 @@
 
 enum { MUTANT_RUNS = 48 };
 
-static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
+static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
                           VvReport *report) {
     VvTrial trial = vv_run_case_input(arena, subject, &report->compiled);
-    if (!trial.difference.kind || (effort->only_kind && trial.difference.kind != effort->only_kind))
+    if (!trial.difference.kind || (budget->only_kind && trial.difference.kind != budget->only_kind))
         return false;
     report->difference = trial.difference;
     report->in_machine_code = trial.ran_natively;
@@ -34,9 +34,9 @@ static bool proves_mutant(VvArena *arena, const VvProgram *source, const VvCompi
 }
 
 static void try_mutants(VvArena *arena, const VvProgram *source, VvCheckOptions options,
-                        const VvEffort *effort, VvReport *report) {
+                        const VvBudget *budget, VvReport *report) {
     bool is_taken = false;
-    for (uint32_t k = 0; k < effort->mutants && !is_taken; k++) {
+    for (uint32_t k = 0; k < budget->mutants && !is_taken; k++) {
         VvReproducer mutant = {.source = source,
                                .options = options.compile,
                                .given.program =
@@ -44,63 +44,63 @@ static void try_mutants(VvArena *arena, const VvProgram *source, VvCheckOptions 
                                .seed = options.seed};
         if (!mutant.given.program)
             continue;
-        if (effort->on_mutant)
-            effort->on_mutant(effort->context, &mutant);
+        if (budget->on_mutant)
+            budget->on_mutant(budget->context, &mutant);
         is_taken = proves_mutant(arena, source, &mutant.given, options, report);
-        if (effort->on_mutant)
-            effort->on_mutant(effort->context, NULL);
+        if (budget->on_mutant)
+            budget->on_mutant(budget->context, NULL);
     }
 }
 
-static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
+static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
                       volatile VvStage *stage) {
     *stage = VV_STAGE_COMPILER;
-    VvReport report = {.compiled = vv_compile_case(arena, effort->optimizer, subject), .verdict = VV_UNKNOWN};
+    VvReport report = {.compiled = vv_compile_case(arena, budget->optimizer, subject), .verdict = VV_UNKNOWN};
     *stage = VV_STAGE_PROGRAM;
-    VvCheckOptions options = {.optimizer = effort->optimizer,
+    VvCheckOptions options = {.optimizer = budget->optimizer,
                               .compile = subject->options,
-                              .timeout_seconds = effort->proof_seconds,
+                              .timeout_seconds = budget->proof_seconds,
                               .seed = subject->seed,
-                              .runs = effort->runs,
-                              .skip_proof = !effort->prover,
-                              .skip_runs = effort->runs == 0,
+                              .runs = budget->runs,
+                              .skip_proof = !budget->prover,
+                              .skip_runs = budget->runs == 0,
                               .stop_at_mismatch = true,
-                              .prover = effort->prover,
-                              .only_kind = effort->only_kind,
+                              .prover = budget->prover,
+                              .only_kind = budget->only_kind,
                               .stage = stage};
     options.compile.reassociate = report.compiled.reassociated;
-    if (!subject->input || !try_own_input(arena, subject, effort, &report))
+    if (!subject->input || !try_own_input(arena, subject, budget, &report))
         report = vv_check_given(arena, subject->source, &report.compiled, &options);
     if (!report.difference.kind && report.verdict == VV_PROVED)
-        try_mutants(arena, subject->source, options, effort, &report);
+        try_mutants(arena, subject->source, options, budget, &report);
     return report;
 }
 
-VvProbe vv_probe(VvArena *arena, const VvReproducer *subject, const VvEffort *effort,
-                 volatile VvStage *stage) {
-    VvProbe probe = {.finding = *subject};
-    probe.finding.failure = (VvFailure){0};
+VvCaseResult vv_check_case(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
+                           volatile VvStage *stage) {
+    VvCaseResult result = {.finding = *subject};
+    result.finding.failure = (VvFailure){0};
     if (vv_first_unmodelled(subject->source) ||
         (subject->given.program && vv_first_unmodelled(subject->given.program)))
-        return probe;
-    VvReport report = judge(arena, subject, effort, stage);
-    probe.is_vectorized = report.compiled.lanes > 0;
-    probe.entered_vector_loop = report.vector_steps > 0;
-    probe.is_proved = vv_is_proved(&report);
+        return result;
+    VvReport report = judge(arena, subject, budget, stage);
+    result.is_vectorized = report.compiled.lanes > 0;
+    result.entered_vector_loop = report.vector_steps > 0;
+    result.is_proved = vv_is_proved(&report);
     bool has_unproved_code = report.machine_verdict && report.machine_verdict != VV_PROVED;
-    probe.is_undecided = effort->prover && (report.verdict == VV_UNKNOWN || report.verdict == VV_BOUNDED ||
-                                            (has_unproved_code && !report.difference.kind));
+    result.is_undecided = budget->prover && (report.verdict == VV_UNKNOWN || report.verdict == VV_BOUNDED ||
+                                             (has_unproved_code && !report.difference.kind));
     if (report.difference.kind) {
-        probe.finding = vv_reproducer_of(subject->source, &subject->options, &report);
-        probe.finding.seed = subject->seed;
+        result.finding = vv_reproducer_of(subject->source, &subject->options, &report);
+        result.finding.seed = subject->seed;
         if (!report.proof_contradicted)
-            probe.finding.given = subject->given;
+            result.finding.given = subject->given;
         else
-            probe.finding.options.reassociate = report.compiled.reassociated;
-    } else if (report.verdict == VV_REFUTED || (probe.is_undecided && effort->undecided_fails)) {
-        probe.finding.input = NULL;
+            result.finding.options.reassociate = report.compiled.reassociated;
+    } else if (report.verdict == VV_REFUTED || (result.is_undecided && budget->undecided_fails)) {
+        result.finding.input = NULL;
         const char *detail = report.detail ? report.detail : report.machine_detail;
-        probe.finding.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNDECIDED, detail ? detail : "");
+        result.finding.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNDECIDED, detail ? detail : "");
     }
-    return probe;
+    return result;
 }
