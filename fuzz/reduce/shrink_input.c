@@ -130,7 +130,8 @@ static void shrink(Shrinker *shrinker) {
         shrinker->best.iteration_limit = 0;
 }
 
-VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer, double deadline) {
+VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer,
+                                    const VvReproducer *reproducer, double deadline) {
     VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
     Shrinker shrinker = {.arena = arena,
                          .subject = vv_open_subject(reproducer->source, &compiled, reproducer->options.isa),
