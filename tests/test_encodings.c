@@ -12,7 +12,7 @@ static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
 }
 
 // With no rewriting.
-static void require_in(Pool *pool, VvQuery *query, VvTerm *term, VvArc range) {
+static void require_in(Pool *pool, VvQuery *query, VvTerm *term, VvInterval range) {
     VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &term, .imm = {range.low, range.span}};
     *VV_PUSH(&pool->arena, query->conditions) = vv_term_intern(&pool->terms, &shape);
 }
@@ -26,10 +26,10 @@ static VvAnswer ask(Pool *pool, VvTheory theory, Sample sample, bool right_value
         Sample unknown = pool->samples[k];
         require_in(pool, &query, unknown.term, range_around(pool, unknown));
         require_in(pool, &query, vv_sym_affine(&pool->terms, unknown.term, UINT64_MAX, 0),
-                   (VvArc){-unknown.values[0], 0});
+                   (VvInterval){-unknown.values[0], 0});
     }
-    VvArc range = {sample.values[0], 0};
-    require_in(pool, &query, sample.term, right_value ? range : vv_arc_complement(range));
+    VvInterval range = {sample.values[0], 0};
+    require_in(pool, &query, sample.term, right_value ? range : vv_interval_complement(range));
     return vv_solve(pool->decider.solver, &pool->terms, &query);
 }
 
@@ -56,7 +56,7 @@ static Sample specially_encoded(Pool *pool) {
         return combine(pool, a, one_in(pool, 2) ? UINT64_C(128) << below(pool, 3) : odd_word(pool),
                        one_in(pool, 3) ? comparison(pool, a, b) : b, below(pool, 2));
     Sample difference = combine(pool, a, UINT64_MAX, b, 0);
-    VvArc all = difference.term->range;
+    VvInterval all = difference.term->range;
     uint64_t low = below(pool, 3);
     uint64_t spans[] = {
         0, 1, all.low + all.span - low, all.low + all.span - low - 1, INT64_MAX, UINT64_MAX - 1};
@@ -85,7 +85,7 @@ static void a_test_of_a_difference_is_encoded_exactly(void **state) {
         Sample y = wrapped(pool, pool->samples[1], 8, true);
         Sample difference = combine(pool, x, UINT64_MAX, y, 0);
         uint64_t low = k >> 1 & 1;
-        uint64_t most = (uint64_t)vv_arc_bounds(x.term->range, true).max + 128;
+        uint64_t most = (uint64_t)vv_interval_bounds(x.term->range, true).max + 128;
         VvTerm shape = {.kind = VV_TERM_IN, .count = 1, .args = &difference.term, .imm = {low, most - low}};
         Sample test = {vv_term_intern(&pool->terms, &shape), {vv_term_apply(&shape, difference.values)}};
         assert_int_equal(ask(pool, VV_THEORY_BITS, test, true), VV_ANSWER_POSSIBLE);

@@ -11,7 +11,8 @@ static Sample moved_ordering(Pool *pool) {
     Sample known = make(pool, shape, (Sample[]){a, b});
     vv_facts_assume(&pool->facts, as_it_stands(pool, known));
     Sample room = combine(pool, a, UINT64_MAX, b, 0);
-    vv_facts_assume(&pool->facts, vv_sym_in_range(&pool->terms, room.term, (VvArc){room.values[0] - 1, 2}));
+    vv_facts_assume(&pool->facts,
+                    vv_sym_in_range(&pool->terms, room.term, (VvInterval){room.values[0] - 1, 2}));
     return make(pool, shape,
                 (Sample[]){combine(pool, a, 0, a, odd_word(pool)), combine(pool, b, 0, b, odd_word(pool))});
 }
@@ -42,7 +43,7 @@ static Sample quotient_ordering(Pool *pool) {
 // Returns whether the facts settle the sample, if it is a condition.
 static bool check_against_facts(Pool *pool, Sample sample) {
     VvWordSet values = vv_facts_values(&pool->facts, sample.term);
-    assert_true(vv_set_meets(&values, (VvArc){sample.values[0], 0}));
+    assert_true(vv_set_meets(&values, (VvInterval){sample.values[0], 0}));
     assert_int_equal(value_in(pool, vv_facts_simplify(&pool->facts, sample.term), 0), sample.values[0]);
     if (!vv_term_is_condition(sample.term) || vv_term_is_constant(sample.term))
         return false;
@@ -81,10 +82,10 @@ static void a_difference_orders_two_values_only_if_it_cannot_wrap(void **state) 
         vv_sym_less(terms, vv_sym_affine(terms, i, 1, 4), vv_sym_affine(terms, j, 1, (uint64_t)-4), true);
     VvTerm *after_five =
         vv_sym_less(terms, vv_sym_affine(terms, i, 1, 5), vv_sym_affine(terms, j, 1, (uint64_t)-5), true);
-    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, vv_sym_minus(terms, j, i), (VvArc){10, 1000}));
+    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, vv_sym_minus(terms, j, i), (VvInterval){10, 1000}));
     assert_false(vv_facts_show(&pool->facts, after_four));
-    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, i, vv_arc_of_bits(62, false)));
-    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, j, vv_arc_of_bits(62, false)));
+    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, i, vv_interval_of_bits(62, false)));
+    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, j, vv_interval_of_bits(62, false)));
     assert_true(vv_facts_show(&pool->facts, after_four));
     assert_false(vv_facts_show(&pool->facts, after_five));
 }
@@ -93,7 +94,7 @@ static void a_shift_is_logical_only_if_its_operand_is_never_negative(void **stat
     for (uint64_t below_zero = 0; below_zero <= 1; below_zero++) {
         Pool *pool = emptied(state);
         VvTerm *x = vv_sym_unknown(&pool->terms, 64);
-        vv_facts_assume(&pool->facts, vv_sym_in_range(&pool->terms, x, (VvArc){-below_zero, 1000}));
+        vv_facts_assume(&pool->facts, vv_sym_in_range(&pool->terms, x, (VvInterval){-below_zero, 1000}));
         assert_int_equal(
             vv_facts_simplify(&pool->facts, vv_sym_shift_by(&pool->terms, VV_TERM_ASHR, x, 3))->kind,
             below_zero ? VV_TERM_ASHR : VV_TERM_LSHR);

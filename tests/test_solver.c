@@ -29,7 +29,7 @@ static VvTermList pigeons(VvTerms *terms, uint32_t holes) {
     VvTermList conditions = {0};
     for (uint32_t k = 0; k <= holes; k++) {
         VvTerm *place = vv_sym_unknown(terms, 64);
-        *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, place, (VvArc){0, holes - 1});
+        *VV_PUSH(terms->arena, conditions) = vv_sym_in_range(terms, place, (VvInterval){0, holes - 1});
         VV_FOR_EACH (other, places)
             *VV_PUSH(terms->arena, conditions) = vv_sym_not(terms, vv_sym_equal(terms, place, *other));
         *VV_PUSH(terms->arena, places) = place;

@@ -27,7 +27,7 @@ static const VvDecider *decider_of(const VvPath *path) {
 }
 
 static bool is_quiet(const VvDecider *decider, VvTerm *ticker) {
-    return vv_facts_show(decider->facts, vv_sym_in_range(decider->terms, ticker, (VvArc){0, INT64_MAX}));
+    return vv_facts_show(decider->facts, vv_sym_in_range(decider->terms, ticker, (VvInterval){0, INT64_MAX}));
 }
 
 // Exits.
@@ -165,7 +165,7 @@ static VvTerm *signal_on(const VvPath *path) {
     return last;
 }
 
-bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure) {
+bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure) {
     const VvPairing *pairing = matcher->pairing;
     VvRef guard = 0;
     while (vv_op(path->frame.trace, guard)->edge != path->edge)
@@ -228,9 +228,9 @@ bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
         VV_FOR_EACH (op, path->source->ops) {
             if (!vv_reads_ticker(op) || !frame.values[op->args[0]].scalar)
                 continue;
-            VvTouch touch = vv_sym_touch(path->heap.rules, frame, op);
+            VvHeapAccess access = vv_sym_access(path->heap.rules, frame, op);
             has_ticker = true;
-            is_own |= touch.base == read->touch.base && touch.offset == read->touch.offset;
+            is_own |= access.base == read->access.base && access.offset == read->access.offset;
         }
         // Where the source has no ticker, any value will do, but not the promise that it is not negative.
         if (!is_own && (has_ticker || path->heap.rules->premises->no_signals))
@@ -278,11 +278,11 @@ static VvPath with_quiet_reads_first(const VvPath *path) {
         VV_FOR_EACH (read, path->ticker_reads)
             if (is_quiet(decider_of(path), read->value) == quiet)
                 copy.ticker_reads.items[copy.ticker_reads.count++] =
-                    (VvTickerRead){read->touch, read->value, quiet ? 0 : UINT32_MAX, 0};
+                    (VvTickerRead){read->access, read->value, quiet ? 0 : UINT32_MAX, 0};
     return copy;
 }
 
-bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure) {
+bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObligation *failure) {
     VvFacts *facts = decider_of(path)->facts;
     Counts counts = guess_counts(pairing, path);
     VvPath trial = path->tracks_ticker ? *path : with_quiet_reads_first(path);

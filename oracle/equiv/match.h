@@ -18,9 +18,9 @@ uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace);
 // Whether each word that the path reads as the ticker is the source's. Any other would pass for a signal.
 bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path);
 // For a path that leaves. After a failure, the facts are those of the case that failed.
-bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvUnmet *failure);
+bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure);
 // For a path to a cut point. Sets path->iterations.
-bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvUnmet *failure);
+bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObligation *failure);
 // How many iterations, up to `most`, the source is sure to complete on this path if no signal comes.
 uint32_t vv_count_sure_iterations(const VvPath *path, uint32_t most);
 

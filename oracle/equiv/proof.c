@@ -156,7 +156,7 @@ static void recall_equations(Job *job, const VvPath *path) {
 
 // A version guard may fail after a store that BEFORE's loop then makes again, so one iteration of it may
 // follow.
-static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
+static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvObligation *failure) {
     VvFactsMark mark = vv_facts_mark(&job->context.facts);
     recall_equations(job, path);
     if (vv_match_step(job->pairing, path, polls, failure)) {
@@ -172,7 +172,7 @@ static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvUnmet *failur
     return VV_PATH_GOES_ON;
 }
 
-static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
+static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvObligation *failure) {
     VvFactsMark mark = vv_facts_mark(&job->context.facts);
     // From a state that BEFORE has too, the fallback is BEFORE itself.
     if (path->edge->target == job->pairing->fallback && vv_match_step(job->pairing, path, polls, failure))
@@ -187,7 +187,7 @@ static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvUnmet *failure) {
 }
 
 // Ends the stage, as a failure, once the judge is content.
-static VvPathEnd explore(Job *job, const VvPath *path, VvUnmet *failure) {
+static VvPathEnd explore(Job *job, const VvPath *path, VvObligation *failure) {
     const VvEdge *edge = path->edge;
     const VvPairTask *task = job->task;
     if (!edge->leaves && edge->target == 0)
@@ -204,7 +204,7 @@ static VvPathEnd explore(Job *job, const VvPath *path, VvUnmet *failure) {
     return !edge->leaves && path->cuts_passed < EXPLORED_DEPTH ? VV_PATH_GOES_ON : VV_PATH_DROPPED;
 }
 
-static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvUnmet *failure) {
+static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvObligation *failure) {
     Job *job = context;
     if (job->stage == PRUNING_VALUES || job->stage == PRUNING_CONDITIONS)
         return prune(job, path, polls);

@@ -147,7 +147,7 @@ static VvTerm *overflows(VvTerms *terms, const VvFlags *flags, VvArithmetic op) 
                                                          [VV_ARITHMETIC_SUB] = vv_sym_minus,
                                                          [VV_ARITHMETIC_MUL] = vv_sym_times};
     return vv_sym_not(terms,
-                      vv_sym_in_range(terms, exact[op](terms, a, b), vv_arc_of_bits(flags->bits, true)));
+                      vv_sym_in_range(terms, exact[op](terms, a, b), vv_interval_of_bits(flags->bits, true)));
 }
 
 static VvTerm *after_difference(VvTerms *terms, const VvFlags *flags, Test test) {

@@ -57,7 +57,7 @@ static void and_not(const Work *w, VvByte *out) {
 static void shift_lane(Work *w, const VvByte *lane, VvTerm *count, VvByte *out) {
     VvTerms *terms = w->terms;
     VvOpcode opcode = w->ins->form.variant;
-    VvTerm *fits = vv_sym_in_range(terms, count, (VvArc){0, 63});
+    VvTerm *fits = vv_sym_in_range(terms, count, (VvInterval){0, 63});
     if (opcode == VV_VEC_INT_RSHIFT && vv_term_is_constant(count) && count->imm[0] >= 8 * w->lane - 1) {
         vv_spread(terms, vv_sym_choose(terms, is_negative(w, lane, w->lane), UINT64_MAX, 0), w->lane, out);
     } else if (opcode == VV_VEC_INT_RSHIFT) {

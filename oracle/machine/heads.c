@@ -162,10 +162,10 @@ static void prove_claim(VvCodePath *path, const Claim *claim) {
         vv_read_writes(proof->terms, path->stack, at - proof->frame_bytes, claim->size, found);
     VvTerm *symptom = vv_bytes_differ(path, found, claim->bytes, claim->size, claim->lane);
     if (symptom && claim->place.kind == VV_PLACE_GPR)
-        vv_breach(path, symptom, "%s may not hold %s", gpr_names[at], claim->what);
+        vv_fail_at(path, symptom, "%s may not hold %s", gpr_names[at], claim->what);
     if (symptom)
-        vv_breach(path, symptom, "%s%u may not hold %s", claim->place.kind == VV_PLACE_STACK ? "rsp+" : "xmm",
-                  at, claim->what);
+        vv_fail_at(path, symptom, "%s%u may not hold %s",
+                   claim->place.kind == VV_PLACE_STACK ? "rsp+" : "xmm", at, claim->what);
 }
 
 VvCodePath vv_start_path(VvCodeProof *proof, const VvSymbolic *inputs) {
@@ -186,20 +186,20 @@ VvCodePath vv_start_path(VvCodeProof *proof, const VvSymbolic *inputs) {
 }
 
 static void check_stores_made(const VvCodePath *path) {
-    if (path->stores != path->proof->outline.tests.items[path->passed].stores)
-        vv_breach(path, NULL, "a store of the trace has not been made");
+    if (path->stores != path->proof->effects.tests.items[path->passed].stores)
+        vv_fail_at(path, NULL, "a store of the trace has not been made");
 }
 
 void vv_check_arrival(VvCodePath *path, const VvEdge *edge) {
     const VvCodeProof *proof = path->proof;
-    const VvSymbolic *values = vv_sym_edge_values(proof->terms, proof->outline.frame, edge);
+    const VvSymbolic *values = vv_sym_edge_values(proof->terms, proof->effects.frame, edge);
     check_stores_made(path);
-    if (path->ticker_reads != proof->outline.tests.items[path->passed].ticker_reads)
-        vv_breach(path, NULL, "the ticker has not been read");
+    if (path->ticker_reads != proof->effects.tests.items[path->passed].ticker_reads)
+        vv_fail_at(path, NULL, "the ticker has not been read");
     if (path->exit_values)
-        vv_breach(path, NULL, "exit_values has been written, but the trace does not leave");
+        vv_fail_at(path, NULL, "exit_values has been written, but the trace does not leave");
     if (vv_stack_height(path) != -proof->frame_bytes)
-        vv_breach(path, NULL, "rsp is not where the next trace has it");
+        vv_fail_at(path, NULL, "rsp is not where the next trace has it");
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         uint32_t word = proof->code->map.traces[edge->target].inputs[k].entry_word;
         if (word == VV_NONE)
@@ -210,14 +210,14 @@ void vv_check_arrival(VvCodePath *path, const VvEdge *edge) {
             vv_is_vector(type) ? vv_join(proof->terms, values[k].bytes, bits / 8) : values[k].scalar;
         VvTerm *symptom = vv_terms_differ(path, value, proof->input_words[word], bits);
         if (symptom)
-            vv_breach(path, symptom, "input %u of the next trace may not equal inputs[%u]", k, word);
+            vv_fail_at(path, symptom, "input %u of the next trace may not equal inputs[%u]", k, word);
     }
     list_claims(path, edge->target, values, prove_claim);
 }
 
 static void check_exit_values(const VvCodePath *path, const VvEdge *edge) {
     VvTerms *terms = path->proof->terms;
-    VvSymFrame frame = path->proof->outline.frame;
+    VvSymFrame frame = path->proof->effects.frame;
     const VvSymbolic *values = vv_sym_edge_values(terms, frame, edge);
     int64_t offset = 0;
     for (uint32_t k = 0; k < edge->arg_count; k++) {
@@ -230,20 +230,20 @@ static void check_exit_values(const VvCodePath *path, const VvEdge *edge) {
         vv_read_writes(terms, path->exit_values, offset, size, found);
         VvTerm *symptom = vv_bytes_differ(path, found, wanted, size, type.lane_bytes);
         if (symptom)
-            vv_breach(path, symptom, "value %u of exit %u may differ from the trace's", k, edge->target);
+            vv_fail_at(path, symptom, "value %u of exit %u may differ from the trace's", k, edge->target);
         offset += size;
     }
     for (const VvWrite *write = path->exit_values; write; write = write->earlier)
         if (write->offset + (int64_t)write->size > offset)
-            vv_breach(path, NULL, "more has been written than the values of exit %u", edge->target);
+            vv_fail_at(path, NULL, "more has been written than the values of exit %u", edge->target);
 }
 
 void vv_check_return(VvCodePath *path, const VvEdge *edge) {
     const VvCodeProof *proof = path->proof;
     if (vv_stack_height(path) != 0)
-        vv_breach(path, NULL, "rsp is not at the return address");
+        vv_fail_at(path, NULL, "rsp is not at the return address");
     if (!edge->leaves)
-        vv_breach(path, NULL, "the code returns, but the trace goes on to trace %u", edge->target);
+        vv_fail_at(path, NULL, "the code returns, but the trace goes on to trace %u", edge->target);
     check_stores_made(path);
     claim_word(path, prove_claim, (VvPlace){VV_PLACE_GPR, VV_RAX},
                vv_sym_constant(proof->terms, edge->target), "the exit's number");

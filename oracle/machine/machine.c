@@ -18,7 +18,7 @@ typedef struct Route {
     uint32_t trace;
     const VvSymbolic *inputs;
     const VvCondition *conditions;
-    uint32_t era;
+    uint32_t version; // of memory: how many stores lie on the way
 } Route;
 
 static void prepare(Job *job) {
@@ -60,18 +60,18 @@ static bool prove_all(VvCodeProof *proof) {
 
 // Refuting.
 
-// The breach at hand must be in terms of the call's inputs.
-static bool show_breach(Job *job, const VvSymbolic *start) {
+// The failure at hand must be in terms of the call's inputs.
+static bool show_failure(Job *job, const VvSymbolic *start) {
     const VvCodeQuestion *question = job->question;
-    const VvBreach *breach = &job->proof.breach;
+    const VvCodeFailure *failure = &job->proof.failure;
     VvProofContext *context = &job->context;
     context->path.source = question->source->traces.items[0];
     context->path.start = start;
-    VvFactsMark mark = vv_assume_all(&context->facts, breach->conditions);
-    uint32_t symptoms = breach->symptoms[1] ? 2 : 1;
+    VvFactsMark mark = vv_assume_all(&context->facts, failure->conditions);
+    uint32_t symptoms = failure->symptoms[1] ? 2 : 1;
     bool shown = false;
     for (uint32_t k = 0; k < symptoms && !shown && !context->facts.contradictory; k++) {
-        VvTerm *goal = breach->symptoms[k] ? vv_sym_not(&context->terms, breach->symptoms[k]) : NULL;
+        VvTerm *goal = failure->symptoms[k] ? vv_sym_not(&context->terms, failure->symptoms[k]) : NULL;
         shown = vv_offer_inputs(question->source, &context->path, goal, question->judge, question->context);
     }
     vv_facts_undo(&context->facts, mark);
@@ -89,37 +89,37 @@ static bool is_plainly_impossible(VvFacts *facts, const VvCondition *conditions)
 
 static void extend_route(Job *job, Route route, Routes *routes) {
     VvTerms *terms = &job->context.terms;
-    VvOutline outline =
-        vv_outline(terms, job->proof.program->traces.items[route.trace], route.inputs, route.era);
+    VvEffects effects = vv_expected_effects(terms, job->proof.program->traces.items[route.trace],
+                                            route.inputs, route.version);
     VvCodePath passing = {.proof = &job->proof, .conditions = route.conditions};
-    VV_FOR_EACH (test, outline.tests) {
+    VV_FOR_EACH (test, effects.tests) {
         VvCodePath failing = passing;
         vv_assume(&failing, vv_sym_not(terms, test->passes));
         vv_assume(&passing, test->passes);
         if (!test->edge->leaves && routes->count < MOST_ROUTES &&
             !is_plainly_impossible(&job->context.facts, failing.conditions))
             *VV_PUSH(terms->arena, *routes) =
-                (Route){test->edge->target, vv_sym_edge_values(terms, outline.frame, test->edge),
-                        failing.conditions, route.era + test->stores};
+                (Route){test->edge->target, vv_sym_edge_values(terms, effects.frame, test->edge),
+                        failing.conditions, route.version + test->stores};
     }
 }
 
-// A breach is found from any state of its trace's head. To get an input, the trace is walked again from
+// A failure is found from any state of its trace's head. To get an input, the trace is walked again from
 // states that the entry leads to, by the shortest routes first.
 static bool refute(Job *job) {
     VvCodeProof *proof = &job->proof;
-    uint32_t trace = proof->breach.trace;
+    uint32_t trace = proof->failure.trace;
     const VvSymbolic *start = vv_any_inputs(proof, VV_NONE);
     if (trace == VV_NONE)
-        return show_breach(job, start);
+        return show_failure(job, start);
     Routes routes = {0};
     *VV_PUSH(&job->context.scratch, routes) = (Route){.inputs = start};
     for (uint32_t k = 0, tried = 0; k < routes.count && tried < MOST_ROUTES_TRIED; k++) {
         Route route = routes.items[k];
         if (route.trace == trace) {
             tried++;
-            if (!vv_walk_trace(proof, trace, route.inputs, route.conditions, route.era) &&
-                show_breach(job, start))
+            if (!vv_walk_trace(proof, trace, route.inputs, route.conditions, route.version) &&
+                show_failure(job, start))
                 return true;
         }
         if (routes.count < MOST_ROUTES)
@@ -135,7 +135,7 @@ static void judge(void *untyped) {
         job->answer.verdict = VV_PROVED;
         return;
     }
-    job->answer.detail = vv_arena_printf(job->context.arena, "%s", job->proof.breach.text);
+    job->answer.detail = vv_arena_printf(job->context.arena, "%s", job->proof.failure.text);
     if (job->question->judge && refute(job))
         job->answer.verdict = VV_REFUTED;
 }

@@ -38,17 +38,17 @@ void vv_read_writes(VvTerms *terms, const VvWrite *list, int64_t offset, uint32_
 
 int64_t vv_stack_height(const VvCodePath *path) {
     const VvCodeProof *proof = path->proof;
-    VvTransfer top = vv_transfer_at(proof->terms, path->machine.gprs[VV_RSP], 0);
+    VvTraceAccess top = vv_place_at(proof->terms, path->machine.gprs[VV_RSP], 0);
     int64_t height = (int64_t)top.offset;
     if (top.base != proof->at_entry[VV_RSP] || height > 0 || height < -proof->frame_bytes - VV_PAGE_BYTES)
-        vv_breach(path, NULL, "rsp leaves the frame");
+        vv_fail_at(path, NULL, "rsp leaves the frame");
     return height;
 }
 
 // The code starts a page, and the return address lies 8 bytes above a multiple of 16.
-static VvTransfer locate(const VvCodePath *path, VvMemoryAccess access) {
+static VvTraceAccess locate(const VvCodePath *path, VvMemoryAccess access) {
     const VvCodeProof *proof = path->proof;
-    VvTransfer place = vv_transfer_at(proof->terms, access.address, access.size);
+    VvTraceAccess place = vv_place_at(proof->terms, access.address, access.size);
     bool on_stack = place.base == proof->at_entry[VV_RSP];
     bool is_aligned = on_stack
                           ? access.alignment <= VV_XMM_BYTES && (place.offset + 8) % access.alignment == 0
@@ -56,32 +56,33 @@ static VvTransfer locate(const VvCodePath *path, VvMemoryAccess access) {
     if (access.alignment > 1 && !is_aligned) {
         VvTerm *rest =
             vv_sym_wrap(proof->terms, access.address, (uint32_t)__builtin_ctz(access.alignment), false);
-        vv_breach(path, vv_sym_is_nonzero(proof->terms, rest), "the address may not be aligned to %u bytes",
-                  access.alignment);
+        vv_fail_at(path, vv_sym_is_nonzero(proof->terms, rest), "the address may not be aligned to %u bytes",
+                   access.alignment);
     }
     int64_t offset = (int64_t)place.offset;
     if (on_stack && (offset < vv_stack_height(path) || offset > -(int64_t)place.size))
-        vv_breach(path, NULL, "the access is not between rsp and the return address");
+        vv_fail_at(path, NULL, "the access is not between rsp and the return address");
     return place;
 }
 
-static void check_within(const VvCodePath *path, const VvTransfer *place, uint64_t size, const char *name) {
+static void check_within(const VvCodePath *path, const VvTraceAccess *place, uint64_t size,
+                         const char *name) {
     if (place->offset > size || size - place->offset < place->size)
-        vv_breach(path, NULL, "the access goes beyond %s", name);
+        vv_fail_at(path, NULL, "the access goes beyond %s", name);
 }
 
-// The trace makes the transfer only if the tests before it pass.
-static void reach(VvCodePath *path, const VvTransfer *transfer) {
-    while (path->passed < transfer->tests) {
-        VvTerm *passes = path->proof->outline.tests.items[path->passed].passes;
+// The trace makes the access only if the tests before it pass.
+static void reach(VvCodePath *path, const VvTraceAccess *access) {
+    while (path->passed < access->tests) {
+        VvTerm *passes = path->proof->effects.tests.items[path->passed].passes;
         if (path->has_failed || !vv_settle_test(path))
-            vv_breach(path, vv_sym_not(path->proof->terms, passes),
-                      "the trace makes this access only after a guard that may have failed");
+            vv_fail_at(path, vv_sym_not(path->proof->terms, passes),
+                       "the trace makes this access only after a guard that may have failed");
     }
 }
 
 // If the two addresses are provably close, puts `place` on the base of `model`.
-static bool rebase(const VvCodePath *path, VvTransfer *place, const VvTransfer *model) {
+static bool rebase(const VvCodePath *path, VvTraceAccess *place, const VvTraceAccess *model) {
     VvCodeProof *proof = path->proof;
     if (place->base == model->base)
         return true;
@@ -99,11 +100,11 @@ static bool rebase(const VvCodePath *path, VvTransfer *place, const VvTransfer *
     return true;
 }
 
-static bool read_ticker(VvCodePath *path, VvTransfer place, VvByte *out) {
-    const VvTransfers *reads = &path->proof->outline.ticker_reads;
+static bool read_ticker(VvCodePath *path, VvTraceAccess place, VvByte *out) {
+    const VvTraceAccesses *reads = &path->proof->effects.ticker_reads;
     if (path->ticker_reads == reads->count)
         return false;
-    const VvTransfer *read = &reads->items[path->ticker_reads];
+    const VvTraceAccess *read = &reads->items[path->ticker_reads];
     if (read->stores != path->stores || read->size != place.size || !rebase(path, &place, read) ||
         place.offset != read->offset)
         return false;
@@ -114,24 +115,24 @@ static bool read_ticker(VvCodePath *path, VvTransfer place, VvByte *out) {
 }
 
 // A byte that the trace loads, here or under another spelling of its address.
-static VvByte read_byte(VvCodePath *path, VvTransfer place) {
-    const VvOutline *outline = &path->proof->outline;
-    const VvTransfer *load = vv_find_load(outline, path->stores, place.base, place.offset);
-    for (uint32_t k = 0; (!load || load->tests > path->passed) && k < outline->loads.count; k++) {
-        const VvTransfer *other = &outline->loads.items[k];
+static VvByte read_byte(VvCodePath *path, VvTraceAccess place) {
+    const VvEffects *effects = &path->proof->effects;
+    const VvTraceAccess *load = vv_find_load(effects, path->stores, place.base, place.offset);
+    for (uint32_t k = 0; (!load || load->tests > path->passed) && k < effects->loads.count; k++) {
+        const VvTraceAccess *other = &effects->loads.items[k];
         if (other->stores == path->stores && other->base != place.base && (!load || other < load) &&
             rebase(path, &place, other))
             load = other;
     }
     if (!load)
-        vv_breach(path, NULL, "it reads a byte that the trace does not read here");
+        vv_fail_at(path, NULL, "it reads a byte that the trace does not read here");
     reach(path, load);
     return load->bytes[place.offset - load->offset];
 }
 
-static void read_memory(VvCodePath *path, VvTransfer place, VvByte *out) {
+static void read_memory(VvCodePath *path, VvTraceAccess place, VvByte *out) {
     if (path->stored_bytes)
-        vv_breach(path, NULL, "it reads in the middle of a store");
+        vv_fail_at(path, NULL, "it reads in the middle of a store");
     if (!read_ticker(path, place, out))
         for (uint32_t k = 0; k < place.size; k++, place.offset++)
             out[k] = read_byte(path, place);
@@ -140,7 +141,7 @@ static void read_memory(VvCodePath *path, VvTransfer place, VvByte *out) {
 void vv_path_load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
     VvCodePath *path = (VvCodePath *)machine;
     const VvCodeProof *proof = path->proof;
-    VvTransfer place = locate(path, access);
+    VvTraceAccess place = locate(path, access);
     if (place.base == proof->at_entry[VV_RSP]) {
         vv_read_writes(proof->terms, path->stack, (int64_t)place.offset, place.size, out);
     } else if (place.base == proof->code_address) {
@@ -158,17 +159,17 @@ void vv_path_load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
         path->history->loaded = vv_arena_copy(proof->terms->arena, out, access.size, sizeof *out);
 }
 
-static void write_memory(VvCodePath *path, VvTransfer place, const VvByte *bytes) {
-    const VvTransfers *stores = &path->proof->outline.stores;
-    const VvTransfer *store = path->stores < stores->count ? &stores->items[path->stores] : NULL;
+static void write_memory(VvCodePath *path, VvTraceAccess place, const VvByte *bytes) {
+    const VvTraceAccesses *stores = &path->proof->effects.stores;
+    const VvTraceAccess *store = path->stores < stores->count ? &stores->items[path->stores] : NULL;
     if (!store || !rebase(path, &place, store))
-        vv_breach(path, NULL, "it stores where the trace does not store next");
+        vv_fail_at(path, NULL, "it stores where the trace does not store next");
     place.offset -= store->offset;
     check_within(path, &place, store->size, "the bytes that the trace stores next");
     reach(path, store);
     VvTerm *symptom = vv_bytes_differ(path, bytes, store->bytes + place.offset, place.size, store->lane);
     if (symptom)
-        vv_breach(path, symptom, "the stored value may differ from the trace's");
+        vv_fail_at(path, symptom, "the stored value may differ from the trace's");
     path->stored_bytes |= vv_word_low_mask(place.size) << place.offset;
     if (path->stored_bytes == vv_word_low_mask(store->size)) {
         path->stores++;
@@ -179,7 +180,7 @@ static void write_memory(VvCodePath *path, VvTransfer place, const VvByte *bytes
 void vv_path_store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes) {
     VvCodePath *path = (VvCodePath *)machine;
     const VvCodeProof *proof = path->proof;
-    VvTransfer place = locate(path, access);
+    VvTraceAccess place = locate(path, access);
     if (place.base == proof->at_entry[VV_RSP]) {
         vv_add_write(proof->terms, &path->stack, (int64_t)place.offset, place.size, bytes);
     } else if (place.base == proof->at_entry[VV_RSI]) {

@@ -1,7 +1,7 @@
 // Proves equalities on a path: by identity, then with no facts, and only then from the path's conditions.
 #include "oracle/machine/state.h"
 
-_Noreturn void vv_breach(const VvCodePath *path, VvTerm *symptom, const char *format, ...) {
+_Noreturn void vv_fail_at(const VvCodePath *path, VvTerm *symptom, const char *format, ...) {
     VvCodeProof *proof = path->proof;
     VvArena *arena = proof->terms->arena;
     va_list arguments;
@@ -9,13 +9,13 @@ _Noreturn void vv_breach(const VvCodePath *path, VvTerm *symptom, const char *fo
     const char *what = vv_arena_vprintf(arena, format, arguments);
     va_end(arguments);
     const char *where = vv_describe_instruction(arena, proof->code, path->offset);
-    proof->breach.text = proof->trace == VV_NONE
-                             ? vv_arena_printf(arena, "at %s: %s", where, what)
-                             : vv_arena_printf(arena, "in trace %u, at %s: %s", proof->trace, where, what);
-    proof->breach.trace = proof->trace;
-    proof->breach.conditions = path->conditions;
-    proof->breach.symptoms[0] = symptom;
-    longjmp(*proof->on_breach, 1);
+    proof->failure.text = proof->trace == VV_NONE
+                              ? vv_arena_printf(arena, "at %s: %s", where, what)
+                              : vv_arena_printf(arena, "in trace %u, at %s: %s", proof->trace, where, what);
+    proof->failure.trace = proof->trace;
+    proof->failure.conditions = path->conditions;
+    proof->failure.symptoms[0] = symptom;
+    longjmp(*proof->on_failure, 1);
 }
 
 void vv_assume(VvCodePath *path, VvTerm *condition) {
@@ -94,7 +94,7 @@ VvTerm *vv_bytes_differ(const VvCodePath *path, const VvByte *found, const VvByt
 }
 
 void vv_skip_constant_tests(VvCodePath *path) {
-    const VvTest *tests = path->proof->outline.tests.items;
+    const VvTest *tests = path->proof->effects.tests.items;
     while (vv_term_is_value(tests[path->passed].passes, 1))
         path->passed++;
     path->has_failed = vv_term_is_constant(tests[path->passed].passes);
@@ -102,7 +102,7 @@ void vv_skip_constant_tests(VvCodePath *path) {
 
 bool vv_settle_test(VvCodePath *path) {
     VvTerms *terms = path->proof->terms;
-    VvTerm *passes = path->proof->outline.tests.items[path->passed].passes;
+    VvTerm *passes = path->proof->effects.tests.items[path->passed].passes;
     if (vv_path_shows(path, passes, vv_sym_constant(terms, 1), 64)) {
         path->passed++;
         vv_skip_constant_tests(path);

@@ -2,7 +2,7 @@
 #ifndef VV_ORACLE_MACHINE_STATE_H
 #define VV_ORACLE_MACHINE_STATE_H
 
-#include "oracle/machine/landmarks.h"
+#include "oracle/machine/equivalence_points.h"
 
 typedef uint64_t VvByteSet; // a bit for each byte of an access
 _Static_assert(VV_YMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
@@ -20,13 +20,13 @@ typedef struct VvWrite {
     const struct VvWrite *earlier;
 } VvWrite;
 
-// An obligation that was not met. The code may go wrong where the conditions and one of the symptoms hold.
-typedef struct VvBreach {
+// An obligation that failed. The code may go wrong where the conditions and one of the symptoms hold.
+typedef struct VvCodeFailure {
     const char *text;
     uint32_t trace; // VV_NONE on the way from the entry to the first
     const VvCondition *conditions;
     VvTerm *symptoms[2]; // the second, or both, may be NULL
-} VvBreach;
+} VvCodeFailure;
 
 typedef struct VvCodeProof {
     VvTerms *terms;
@@ -47,10 +47,10 @@ typedef struct VvCodeProof {
 
     // The trace at hand.
     uint32_t trace;
-    VvOutline outline;
-    VvLandmarks *landmarks;
-    jmp_buf *on_breach;
-    VvBreach breach;
+    VvEffects effects;
+    VvPoints *points; // of equivalence; NULL if it has none
+    jmp_buf *on_failure;
+    VvCodeFailure failure;
 } VvCodeProof;
 
 typedef struct VvCodePath {
@@ -61,7 +61,7 @@ typedef struct VvCodePath {
     const VvCondition *conditions;
     const VvWrite *stack; // offsets are from the return address
     const VvWrite *exit_values;
-    VvHistory *history; // kept only for a trace with landmarks
+    VvHistory *history; // kept only for a trace with equivalence points
 
     // How far the trace has come.
     uint32_t passed; // tests
@@ -74,7 +74,7 @@ typedef struct VvCodePath {
 // obligations.c
 
 // Ends the proof. `symptom` may be NULL if the path is wrong whenever it is taken.
-_Noreturn void vv_breach(const VvCodePath *path, VvTerm *symptom, const char *format, ...)
+_Noreturn void vv_fail_at(const VvCodePath *path, VvTerm *symptom, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void vv_assume(VvCodePath *path, VvTerm *condition);
 // Makes the conditions facts, and returns the mark from before.
@@ -115,8 +115,8 @@ void vv_check_return(VvCodePath *path, const VvEdge *edge);
 // walk.c
 
 // Proves the code of one trace, or for VV_NONE the entry, from a state that has these inputs and meets these
-// conditions. On false, see proof->breach.
+// conditions. On false, see proof->failure.
 bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
-                   const VvCondition *conditions, uint32_t first_era);
+                   const VvCondition *conditions, uint32_t first_version);
 
 #endif

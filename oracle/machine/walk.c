@@ -10,7 +10,7 @@
 static void follow(VvCodePath *path);
 
 static const VvTest *next_test(const VvCodePath *path) {
-    return &path->proof->outline.tests.items[path->passed];
+    return &path->proof->effects.tests.items[path->passed];
 }
 
 static const VvInstruction *fetch(const VvCodePath *path) {
@@ -21,7 +21,7 @@ static const VvInstruction *fetch(const VvCodePath *path) {
     VvInstruction *ins = VV_TERMS_NEW(proof->terms, VvInstruction, 1);
     const char *fault = vv_decode(code->bytes, code->size, path->offset, proof->isa, ins);
     if (fault)
-        vv_breach(path, NULL, "%s", fault);
+        vv_fail_at(path, NULL, "%s", fault);
     proof->decoded[path->offset] = ins;
     return ins;
 }
@@ -30,9 +30,9 @@ static const VvEdge *edge_taken(VvCodePath *path) {
     while (!path->has_failed)
         if (!vv_settle_test(path)) {
             VvTerm *passes = next_test(path)->passes;
-            path->proof->breach.symptoms[1] = passes;
-            vv_breach(path, vv_sym_not(path->proof->terms, passes),
-                      "a guard of the trace has not been tested");
+            path->proof->failure.symptoms[1] = passes;
+            vv_fail_at(path, vv_sym_not(path->proof->terms, passes),
+                       "a guard of the trace has not been tested");
         }
     return next_test(path)->edge;
 }
@@ -92,13 +92,13 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
             if (vv_path_shows(path, taken, vv_sym_constant(terms, outcome), 64))
                 return targets[outcome];
         if (path->has_failed) {
-            path->proof->breach.symptoms[1] = vv_sym_not(terms, taken);
-            vv_breach(path, taken, "the trace has no guard for this branch");
+            path->proof->failure.symptoms[1] = vv_sym_not(terms, taken);
+            vv_fail_at(path, taken, "the trace has no guard for this branch");
         }
         if (!vv_settle_test(path)) {
-            path->proof->breach.symptoms[1] = vv_sym_and(terms, vv_sym_not(terms, goes_on), passes);
-            vv_breach(path, vv_sym_and(terms, goes_on, vv_sym_not(terms, passes)),
-                      "the branch may disagree with the trace's guard");
+            path->proof->failure.symptoms[1] = vv_sym_and(terms, vv_sym_not(terms, goes_on), passes);
+            vv_fail_at(path, vv_sym_and(terms, goes_on, vv_sym_not(terms, passes)),
+                       "the branch may disagree with the trace's guard");
         }
     }
 }
@@ -106,7 +106,7 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
 static void execute(VvCodePath *path, const VvInstruction *ins) {
     VvCodeProof *proof = path->proof;
     VvTerm *rsp = path->machine.gprs[VV_RSP];
-    if (proof->landmarks) {
+    if (proof->points) {
         VvHistory *step = VV_TERMS_NEW(proof->terms, VvHistory, 1);
         *step = (VvHistory){.ins = ins, .before = path->machine, .earlier = path->history};
         path->history = step;
@@ -114,25 +114,25 @@ static void execute(VvCodePath *path, const VvInstruction *ins) {
     vv_lift(&path->machine, ins);
     if (path->machine.gprs[VV_RSP] != rsp) {
         // A signal handler may overwrite whatever is below rsp.
-        int64_t old_height = (int64_t)vv_transfer_at(proof->terms, rsp, 0).offset;
+        int64_t old_height = (int64_t)vv_place_at(proof->terms, rsp, 0).offset;
         int64_t height = vv_stack_height(path);
         if (height > old_height)
             vv_add_write(proof->terms, &path->stack, old_height, (uint64_t)(height - old_height), NULL);
     }
-    if (proof->landmarks)
-        vv_recognize_landmarks(proof->landmarks, &path->machine, path->history);
+    if (proof->points)
+        vv_recognize_points(proof->points, &path->machine, path->history);
 }
 
 static void follow(VvCodePath *path) {
     while (!has_arrived(path)) {
         if (++path->steps > path->proof->code->size)
-            vv_breach(path, NULL, "the code cycles where the trace does not");
+            vv_fail_at(path, NULL, "the code cycles where the trace does not");
         vv_terms_tick(path->proof->terms, 1);
         const VvInstruction *ins = fetch(path);
         switch (ins->form.action) {
         case VV_DO_RETURN:
             if (ins->immediate)
-                vv_breach(path, NULL, "it pops the caller's stack");
+                vv_fail_at(path, NULL, "it pops the caller's stack");
             vv_check_return(path, edge_taken(path));
             return;
         case VV_DO_JUMP: path->offset = ins->immediate; break;
@@ -147,32 +147,33 @@ static void follow(VvCodePath *path) {
 }
 
 // The entry is a trace that only jumps to the first.
-static VvOutline outline_entry(const VvCodeProof *proof, const VvSymbolic *inputs) {
+static VvEffects effects_of_entry(const VvCodeProof *proof, const VvSymbolic *inputs) {
     VvTerms *terms = proof->terms;
     const VvTrace *first = proof->program->traces.items[0];
-    VvOutline outline = {.frame = vv_sym_frame(terms, first, inputs)};
+    VvEffects effects = {.frame = vv_sym_frame(terms, first, inputs)};
     const VvEdge *edge = vv_entry_edge(terms, first);
-    *VV_PUSH(terms->arena, outline.tests) = (VvTest){.passes = vv_sym_constant(terms, 0), .edge = edge};
-    return outline;
+    *VV_PUSH(terms->arena, effects.tests) = (VvTest){.passes = vv_sym_constant(terms, 0), .edge = edge};
+    return effects;
 }
 
 bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
-                   const VvCondition *conditions, uint32_t first_era) {
-    jmp_buf on_breach;
+                   const VvCondition *conditions, uint32_t first_version) {
+    jmp_buf on_failure;
     proof->trace = trace;
-    proof->on_breach = &on_breach;
-    proof->breach = (VvBreach){0};
-    proof->outline = trace == VV_NONE
-                         ? outline_entry(proof, inputs)
-                         : vv_outline(proof->terms, proof->program->traces.items[trace], inputs, first_era);
-    proof->landmarks =
-        trace == VV_NONE ? NULL : vv_find_landmarks(proof->decider, proof->outline.frame, proof->isa);
-    if (setjmp(on_breach) == 0) {
+    proof->on_failure = &on_failure;
+    proof->failure = (VvCodeFailure){0};
+    proof->effects = trace == VV_NONE ? effects_of_entry(proof, inputs)
+                                      : vv_expected_effects(proof->terms, proof->program->traces.items[trace],
+                                                            inputs, first_version);
+    proof->points = trace == VV_NONE
+                        ? NULL
+                        : vv_find_equivalence_points(proof->decider, proof->effects.frame, proof->isa);
+    if (setjmp(on_failure) == 0) {
         VvCodePath path = vv_start_path(proof, inputs);
         path.conditions = conditions;
         vv_skip_constant_tests(&path);
         follow(&path);
     }
-    proof->on_breach = NULL;
-    return proof->breach.text == NULL;
+    proof->on_failure = NULL;
+    return proof->failure.text == NULL;
 }

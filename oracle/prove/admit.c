@@ -34,7 +34,7 @@ static void run_through(VvHeap *heap, VvSymFrame frame) {
     for (VvRef ref = frame.trace->input_count; ref + 1 < frame.trace->ops.count; ref++) {
         const VvOp *op = vv_op(frame.trace, ref);
         if (vv_reads_ticker(op)) {
-            vv_heap_note_read(heap, vv_sym_touch(heap->rules, frame, op));
+            vv_heap_note_read(heap, vv_sym_access(heap->rules, frame, op));
             frame.values[ref].scalar = vv_sym_unknown(facts->terms, 64);
             continue;
         }
@@ -46,7 +46,7 @@ static void run_through(VvHeap *heap, VvSymFrame frame) {
     }
 }
 
-static const char *clash(VvHeapRules *rules, const VvTouch *special, const VvTouch *other) {
+static const char *clash(VvHeapRules *rules, const VvHeapAccess *special, const VvHeapAccess *other) {
     VvFacts *facts = rules->decider->facts;
     bool is_field = special->space >= VV_SPACE_FIRST_FIELD;
     bool is_foreign_store = other->value && other->space != special->space;
@@ -55,15 +55,15 @@ static const char *clash(VvHeapRules *rules, const VvTouch *special, const VvTou
         return NULL;
     if (!is_field)
         return "the trace always stores to an array's length word or to the ticker";
-    VvTerm *same = vv_sym_equal(facts->terms, vv_touch_address(facts->terms, special),
-                                vv_touch_address(facts->terms, other));
+    VvTerm *same =
+        vv_sym_equal(facts->terms, vv_address_of(facts->terms, special), vv_address_of(facts->terms, other));
     bool may_be_one_field =
         special->space == other->space && !vv_facts_show(facts, vv_sym_not(facts->terms, same));
     return may_be_one_field ? NULL : "the trace always makes a GC field overlap other memory";
 }
 
 static const char *first_clash(VvHeap *heap) {
-    VvTouches all = heap->reads;
+    VvHeapAccesses all = heap->reads;
     VV_FOR_EACH (store, heap->stores)
         *VV_PUSH(heap->rules->decider->terms->arena, all) = *store;
     VV_FOR_EACH (special, all)

@@ -45,7 +45,7 @@ static bool holds_beyond_doubt(VvProofContext *context, VvAttempt *attempt, void
         VV_FOR_EACH (site, context->rules.doubtful)
             *VV_PUSH(context->arena, context->arbitrary) = *site;
     }
-    context->failure = (VvUnmet){.scope = VV_OF_STRAY_READS};
+    context->failure = (VvObligation){.scope = VV_OF_STRAY_READS};
     return false;
 }
 

@@ -13,7 +13,7 @@ typedef struct VvProofContext {
     double deadline;
     jmp_buf give_up;
     VvReadSites arbitrary; // the reads that earlier attempts found doubtful
-    VvUnmet failure;       // of the latest attempt that failed; void after a fresh start
+    VvObligation failure;  // of the latest attempt that failed; void after a fresh start
 
     // Made anew for each attempt.
     VvArena scratch;

@@ -54,41 +54,42 @@ VvTerm *vv_sym_address(VvTerms *terms, VvSymFrame frame, const VvAccess *access)
     return vv_sym_linear(terms, (uint64_t)access->offset, parts, (uint64_t[]){1, (uint64_t)access->scale}, 2);
 }
 
-VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
+VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = rules->decider->terms;
-    VvAccess access = vv_access_of(frame.trace, op);
-    VvTerm *address = vv_sym_address(terms, frame, &access);
-    VvType moved = vv_is_store(&access) ? vv_op(frame.trace, access.value)->type : op->type;
-    uint32_t lane_bytes = access.bytes / vv_sym_lane_count(moved);
-    VvTouch touch = vv_touch_at(terms, space_of(rules, access.region, op), address, lane_bytes);
-    touch.origin = premise_of(rules, frame.trace, op).base;
-    touch.site.op = op;
-    return touch;
+    VvAccess form = vv_access_of(frame.trace, op);
+    VvTerm *address = vv_sym_address(terms, frame, &form);
+    VvType moved = vv_is_store(&form) ? vv_op(frame.trace, form.value)->type : op->type;
+    uint32_t lane_bytes = form.bytes / vv_sym_lane_count(moved);
+    VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
+    access.origin = premise_of(rules, frame.trace, op).base;
+    access.site.op = op;
+    return access;
 }
 
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
-    VvTouch touch = vv_sym_touch(heap->rules, frame, op);
+    VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
 
     if (!vv_is_vector(op->type)) {
         bool is_signed = vv_access_of(frame.trace, op).is_signed;
         return (VvSymbolic){.scalar =
-                                vv_sym_wrap(terms, vv_heap_load(heap, touch), 8 * touch.bytes, is_signed)};
+                                vv_sym_wrap(terms, vv_heap_load(heap, access), 8 * access.bytes, is_signed)};
     }
     // Any extension would do. The descr's makes a lane the very term that a scalar load gives.
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
-    for (uint32_t k = 0; k < op->type.lanes; k++, touch.site.lane++, touch.offset += touch.bytes)
-        lanes[k] = vv_sym_wrap(terms, vv_heap_load(heap, touch), 8 * touch.bytes, op->descr->element == 'S');
+    for (uint32_t k = 0; k < op->type.lanes; k++, access.site.lane++, access.offset += access.bytes)
+        lanes[k] =
+            vv_sym_wrap(terms, vv_heap_load(heap, access), 8 * access.bytes, op->descr->element == 'S');
     return vv_sym_vector(terms, op->type, lanes);
 }
 
 static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
-    VvTouch touch = vv_sym_touch(heap->rules, frame, op);
+    VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
     VvRef stored = vv_access_of(frame.trace, op).value;
     for (uint32_t k = 0; k < vv_sym_lane_count(vv_op(frame.trace, stored)->type);
-         k++, touch.offset += touch.bytes)
-        vv_heap_store(heap, touch,
-                      vv_sym_lane(heap->rules->decider->terms, frame.values[stored], touch.bytes, k));
+         k++, access.offset += access.bytes)
+        vv_heap_store(heap, access,
+                      vv_sym_lane(heap->rules->decider->terms, frame.values[stored], access.bytes, k));
 }
 
 // A guard that is being executed.
@@ -99,9 +100,9 @@ typedef struct GuardRun {
 
 static VvTerm *load_word(void *context, VvTerm *address) {
     const GuardRun *run = context;
-    VvTouch touch = vv_touch_at(run->heap->rules->decider->terms, VV_SPACE_PLAIN, address, 8);
-    touch.when = run->passed;
-    return vv_heap_load(run->heap, touch);
+    VvHeapAccess access = vv_access_at(run->heap->rules->decider->terms, VV_SPACE_PLAIN, address, 8);
+    access.when = run->passed;
+    return vv_heap_load(run->heap, access);
 }
 
 static void require(void *context, VvTerm *condition) {

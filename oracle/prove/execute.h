@@ -21,7 +21,7 @@ const VvEdge *vv_entry_edge(VvTerms *terms, const VvTrace *entry);
 VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref);
 VvTerm *vv_sym_address(VvTerms *terms, VvSymFrame frame, const VvAccess *access);
 // Where a load or a store goes; of a vector, its first lane.
-VvTouch vv_sym_touch(VvHeapRules *rules, VvSymFrame frame, const VvOp *op);
+VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op);
 // An edge's values. None is 0.
 VvSymbolic *vv_sym_edge_values(VvTerms *terms, VvSymFrame frame, const VvEdge *edge);
 

@@ -12,18 +12,18 @@ uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field) {
     return VV_SPACE_FIRST_FIELD + k;
 }
 
-VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
+VvHeapAccess vv_access_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
     VvSplit split = vv_sym_split(terms, address);
     VvTerm *base = split.negated ? vv_sym_affine(terms, split.core, UINT64_MAX, 0) : split.core;
-    return (VvTouch){.base = base, .offset = split.offset, .bytes = bytes, .space = space};
+    return (VvHeapAccess){.base = base, .offset = split.offset, .bytes = bytes, .space = space};
 }
 
-VvTerm *vv_touch_address(VvTerms *terms, const VvTouch *touch) {
-    return vv_sym_affine(terms, touch->base, 1, touch->offset);
+VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access) {
+    return vv_sym_affine(terms, access->base, 1, access->offset);
 }
 
 // From a's base to b's.
-static const struct VvDistance *distance(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+static const struct VvDistance *distance(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b) {
     VvFacts *facts = rules->decider->facts;
     struct VvDistance *kept = &rules->distances[(a->base->id * 7 + b->base->id) % VV_DISTANCES_KEPT];
     bool same_bases = kept->from == a->base && kept->to == b->base;
@@ -36,24 +36,24 @@ static const struct VvDistance *distance(VvHeapRules *rules, const VvTouch *a, c
 }
 
 // The distances between the bases at which the two share a byte.
-static VvArc collisions(const VvTouch *a, const VvTouch *b) {
-    return (VvArc){a->offset - b->offset - (b->bytes - 1), a->bytes + b->bytes - 2};
+static VvInterval collisions(const VvHeapAccess *a, const VvHeapAccess *b) {
+    return (VvInterval){a->offset - b->offset - (b->bytes - 1), a->bytes + b->bytes - 2};
 }
 
-bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+bool vv_plainly_apart(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b) {
     if (a->base == b->base)
-        return !vv_arc_has(collisions(a, b), 0);
+        return !vv_interval_has(collisions(a, b), 0);
     if (a->origin && b->origin && a->origin != b->origin)
         return true;
     return !vv_set_meets(&distance(rules, a, b)->values, collisions(a, b));
 }
 
-VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b) {
+VvTerm *vv_apart(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b) {
     VvTerms *terms = rules->decider->terms;
     return vv_sym_not(terms, vv_sym_in_range(terms, distance(rules, a, b)->term, collisions(a, b)));
 }
 
-static bool may_reach(VvHeapRules *rules, const VvTouch *store, const VvTouch *load) {
+static bool may_reach(VvHeapRules *rules, const VvHeapAccess *store, const VvHeapAccess *load) {
     bool is_visible =
         store->space == load->space || (store->space == VV_SPACE_TICKER && load->space == VV_SPACE_PLAIN);
     if (!is_visible || vv_plainly_apart(rules, load, store))
@@ -64,7 +64,7 @@ static bool may_reach(VvHeapRules *rules, const VvTouch *store, const VvTouch *l
     return !rules->asks_solver || !vv_decide(rules->decider, vv_apart(rules, load, store));
 }
 
-static bool covers(const VvTouch *store, const VvTouch *load) {
+static bool covers(const VvHeapAccess *store, const VvHeapAccess *load) {
     return store->space == load->space && store->base == load->base && store->bytes >= load->bytes &&
            load->offset - store->offset <= store->bytes - load->bytes;
 }
@@ -78,47 +78,47 @@ static bool is_overwritten(const VvHeap *heap, uint32_t store) {
     return false;
 }
 
-void vv_heap_note_read(VvHeap *heap, VvTouch touch) {
-    touch.time = heap->stores.count;
-    *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = touch;
+void vv_heap_note_read(VvHeap *heap, VvHeapAccess access) {
+    access.time = heap->stores.count;
+    *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = access;
 }
 
-VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch) {
+VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
     VvTerms *terms = heap->rules->decider->terms;
     VV_FOR_EACH (site, heap->rules->arbitrary)
-        touch.is_arbitrary |= site->op == touch.site.op && site->lane == touch.site.lane;
-    vv_heap_note_read(heap, touch);
-    if (touch.is_arbitrary)
-        return vv_sym_unknown(terms, 8 * touch.bytes);
+        access.is_arbitrary |= site->op == access.site.op && site->lane == access.site.lane;
+    vv_heap_note_read(heap, access);
+    if (access.is_arbitrary)
+        return vv_sym_unknown(terms, 8 * access.bytes);
     vv_terms_tick(terms, heap->stores.count / 8);
     uint32_t first = heap->stores.count;
-    while (first > 0 && !covers(&heap->stores.items[first - 1], &touch))
+    while (first > 0 && !covers(&heap->stores.items[first - 1], &access))
         first--;
-    VvTerm *value = vv_sym_first_memory(terms, touch.space, vv_touch_address(terms, &touch), touch.bytes);
+    VvTerm *value = vv_sym_first_memory(terms, access.space, vv_address_of(terms, &access), access.bytes);
     for (uint32_t k = first ? first - 1 : 0; k < heap->stores.count; k++) {
-        const VvTouch *store = &heap->stores.items[k];
-        if (!may_reach(heap->rules, store, &touch) || is_overwritten(heap, k))
+        const VvHeapAccess *store = &heap->stores.items[k];
+        if (!may_reach(heap->rules, store, &access) || is_overwritten(heap, k))
             continue;
-        VvTerm *gap =
-            vv_sym_affine(terms, distance(heap->rules, &touch, store)->term, 1, store->offset - touch.offset);
-        value = vv_sym_overlay(terms, value, touch.bytes, gap, store->value, store->bytes);
+        VvTerm *gap = vv_sym_affine(terms, distance(heap->rules, &access, store)->term, 1,
+                                    store->offset - access.offset);
+        value = vv_sym_overlay(terms, value, access.bytes, gap, store->value, store->bytes);
     }
     return value;
 }
 
-void vv_heap_store(VvHeap *heap, VvTouch touch, VvTerm *value) {
-    touch.time = heap->stores.count;
-    touch.value = value;
-    *VV_PUSH(heap->rules->decider->terms->arena, heap->stores) = touch;
+void vv_heap_store(VvHeap *heap, VvHeapAccess access, VvTerm *value) {
+    access.time = heap->stores.count;
+    access.value = value;
+    *VV_PUSH(heap->rules->decider->terms->arena, heap->stores) = access;
 }
 
 // Comparing two heaps.
 
-static bool same_base(const VvTouch *a, const VvTouch *b) {
+static bool same_base(const VvHeapAccess *a, const VvHeapAccess *b) {
     return a->base == b->base && a->space == b->space;
 }
 
-static int compare_places(const VvTouch *a, const VvTouch *b) {
+static int compare_places(const VvHeapAccess *a, const VvHeapAccess *b) {
     if (a->space != b->space)
         return VV_ORDER(a->space, b->space);
     if (a->base != b->base)
@@ -127,8 +127,8 @@ static int compare_places(const VvTouch *a, const VvTouch *b) {
 }
 
 static int by_place_then_time(const void *first, const void *second) {
-    const VvTouch *a = first;
-    const VvTouch *b = second;
+    const VvHeapAccess *a = first;
+    const VvHeapAccess *b = second;
     int place = compare_places(a, b);
     return place ? place : VV_ORDER(a->time, b->time);
 }
@@ -142,20 +142,20 @@ static uint32_t both_origins(uint32_t a, uint32_t b) {
 }
 
 // The last store to each place, in order of place, with the origin that the stores there have between them.
-static VvTouches last_stores(const VvHeap *heap, bool in_bytes) {
+static VvHeapAccesses last_stores(const VvHeap *heap, bool in_bytes) {
     VvTerms *terms = heap->rules->decider->terms;
-    VvTouches all = {.capacity = heap->stores.count * (in_bytes ? 8 : 1)};
-    all.items = VV_TERMS_NEW(terms, VvTouch, all.capacity);
+    VvHeapAccesses all = {.capacity = heap->stores.count * (in_bytes ? 8 : 1)};
+    all.items = VV_TERMS_NEW(terms, VvHeapAccess, all.capacity);
     VV_FOR_EACH (store, heap->stores)
         for (uint32_t k = 0; k < (in_bytes ? store->bytes : 1); k++) {
-            VvTouch *piece = &all.items[all.count++];
+            VvHeapAccess *piece = &all.items[all.count++];
             *piece = *store;
             piece->offset += k;
             piece->bytes = in_bytes ? 1 : store->bytes;
             piece->value = vv_sym_shift_by(terms, VV_TERM_LSHR, store->value, 8 * k);
         }
     if (all.count > 1)
-        qsort(all.items, all.count, sizeof(VvTouch), by_place_then_time);
+        qsort(all.items, all.count, sizeof(VvHeapAccess), by_place_then_time);
     uint32_t kept = 0;
     for (uint32_t k = 0; k < all.count; k++) {
         if (k + 1 == all.count || compare_places(&all.items[k], &all.items[k + 1]) != 0)
@@ -168,9 +168,9 @@ static VvTouches last_stores(const VvHeap *heap, bool in_bytes) {
 }
 
 // Whether both lists have the same places, and no two places on one base overlap.
-static bool line_up(VvTouches a, VvTouches b) {
+static bool line_up(VvHeapAccesses a, VvHeapAccesses b) {
     for (uint32_t k = 0; k < a.count && k < b.count; k++) {
-        const VvTouch *here = &a.items[k];
+        const VvHeapAccess *here = &a.items[k];
         bool wraps = here->offset + (here->bytes - 1) < here->offset;
         if (wraps || compare_places(here, &b.items[k]) != 0 ||
             (k + 1 < a.count && same_base(here, here + 1) && here[1].offset - here->offset < here->bytes))
@@ -179,7 +179,7 @@ static bool line_up(VvTouches a, VvTouches b) {
     return a.count == b.count;
 }
 
-static const char *first_misplaced(VvTouches source, VvTouches program) {
+static const char *first_misplaced(VvHeapAccesses source, VvHeapAccesses program) {
     uint32_t k = 0;
     while (k < source.count && k < program.count && compare_places(&source.items[k], &program.items[k]) == 0)
         k++;
@@ -190,14 +190,15 @@ static const char *first_misplaced(VvTouches source, VvTouches program) {
 }
 
 // Where two places may be one, the later store wins, so it must be the later one in both.
-static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program, VvUnmet *failure) {
+static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccesses program,
+                         VvObligation *failure) {
     for (uint32_t i = 0, others = 0; i < source.count; i++) {
-        const VvTouch *a = &source.items[i];
+        const VvHeapAccess *a = &source.items[i];
         while (others < source.count && (others <= i || same_base(a, &source.items[others])))
             others++;
         vv_terms_tick(rules->decider->terms, source.count - others);
         for (uint32_t j = others; j < source.count && source.items[j].space == a->space; j++) {
-            const VvTouch *b = &source.items[j];
+            const VvHeapAccess *b = &source.items[j];
             if ((a->time < b->time) == (program.items[i].time < program.items[j].time) ||
                 vv_plainly_apart(rules, a, b))
                 continue;
@@ -209,10 +210,10 @@ static bool same_winners(VvHeapRules *rules, VvTouches source, VvTouches program
     return true;
 }
 
-bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failure) {
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
     const VvDecider *decider = source->rules->decider;
-    VvTouches wanted = last_stores(source, false);
-    VvTouches made = last_stores(program, false);
+    VvHeapAccesses wanted = last_stores(source, false);
+    VvHeapAccesses made = last_stores(program, false);
     if (!line_up(wanted, made)) {
         wanted = last_stores(source, true);
         made = last_stores(program, true);
@@ -220,7 +221,7 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failur
             return vv_fail(failure, NULL, first_misplaced(wanted, made));
     }
     for (uint32_t k = 0; k < wanted.count; k++) {
-        const VvTouch *store = &wanted.items[k];
+        const VvHeapAccess *store = &wanted.items[k];
         // Only the source's accesses are promised to stay clear of other bases.
         uint32_t origin = made.items[k].origin;
         if (origin && (origin != store->origin || origin == MANY_ORIGINS))

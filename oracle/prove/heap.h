@@ -23,7 +23,7 @@ typedef struct VvReadSite {
 typedef VV_LIST(VvReadSite) VvReadSites;
 
 // An access of at most 8 bytes. A vector makes one for each lane.
-typedef struct VvTouch {
+typedef struct VvHeapAccess {
     VvTerm *base;
     uint64_t offset;
     uint32_t bytes;
@@ -34,9 +34,9 @@ typedef struct VvTouch {
     VvTerm *when;    // the condition under which a read happens; NULL for always
     VvReadSite site;
     bool is_arbitrary; // whether the read was given a value of its own
-} VvTouch;
+} VvHeapAccess;
 
-typedef VV_LIST(VvTouch) VvTouches;
+typedef VV_LIST(VvHeapAccess) VvHeapAccesses;
 
 enum { VV_DISTANCES_KEPT = 32 };
 
@@ -61,8 +61,8 @@ typedef struct VvHeapRules {
 // To go back to an earlier state, restore the counts of the two lists.
 typedef struct VvHeap {
     VvHeapRules *rules;
-    VvTouches reads;
-    VvTouches stores;
+    VvHeapAccesses reads;
+    VvHeapAccesses stores;
 } VvHeap;
 
 typedef enum VvObligationScope {
@@ -71,35 +71,35 @@ typedef enum VvObligationScope {
     VV_OF_STRAY_READS, // some stayed doubtful; there is no text
 } VvObligationScope;
 
-// An obligation that was not met.
-typedef struct VvUnmet {
+// An obligation that failed.
+typedef struct VvObligation {
     VvObligationScope scope;
     const char *text;
     VvTerm *goal; // the condition that was not proved; NULL if the path is wrong whenever it is taken
-} VvUnmet;
+} VvObligation;
 
 // Records an obligation of the path at hand. Returns false.
-static inline bool vv_fail(VvUnmet *failure, VvTerm *goal, const char *text) {
-    *failure = (VvUnmet){VV_OF_A_PATH, text, goal};
+static inline bool vv_fail(VvObligation *failure, VvTerm *goal, const char *text) {
+    *failure = (VvObligation){VV_OF_A_PATH, text, goal};
     return false;
 }
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);
-VvTouch vv_touch_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);
-VvTerm *vv_touch_address(VvTerms *terms, const VvTouch *touch);
+VvHeapAccess vv_access_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);
+VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access);
 
 // The bytes there, zero-extended.
-VvTerm *vv_heap_load(VvHeap *heap, VvTouch touch);
+VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access);
 // Records a read whose value does not come from this heap.
-void vv_heap_note_read(VvHeap *heap, VvTouch touch);
-void vv_heap_store(VvHeap *heap, VvTouch touch, VvTerm *value);
+void vv_heap_note_read(VvHeap *heap, VvHeapAccess access);
+void vv_heap_store(VvHeap *heap, VvHeapAccess access, VvTerm *value);
 
 // Whether the facts plainly keep two accesses apart, whatever their spaces.
-bool vv_plainly_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
+bool vv_plainly_apart(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b);
 // The condition that they share no byte.
-VvTerm *vv_apart(VvHeapRules *rules, const VvTouch *a, const VvTouch *b);
+VvTerm *vv_apart(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b);
 
 // Proves that the program stored to exactly the source's bytes, and left the same values in them.
-bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvUnmet *failure);
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct Induction {
     VvFacts *facts;
     const VvTrace **witnesses; // by trace; NULL if it is not a cut point
     VvPath *path;
-    VvUnmet *failure;
+    VvObligation *failure;
     uint32_t segments;
     bool checks_invalidation;
     VV_LIST(Link) links;
@@ -30,7 +30,7 @@ typedef struct Induction {
 } Induction;
 
 static bool fail(Induction *proof, const char *text) {
-    *proof->failure = (VvUnmet){VV_OF_THE_PROGRAM, text, NULL};
+    *proof->failure = (VvObligation){VV_OF_THE_PROGRAM, text, NULL};
     return false;
 }
 
@@ -107,15 +107,15 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     VvPath *path = proof->path;
     const VvPremises *premises = path->heap.rules->premises;
     uint32_t bits = premises && premises->no_signals ? 63 : 64;
-    VvTickerRead read = {.touch = vv_sym_touch(path->heap.rules, frame, op),
+    VvTickerRead read = {.access = vv_sym_access(path->heap.rules, frame, op),
                          .value = vv_sym_unknown(proof->terms, bits),
                          .iteration = (uint32_t)path->iterations,
                          .segment = proof->segments};
     if (path->tracks_ticker)
-        read.touch.value = vv_heap_load(&path->heap, read.touch);
+        read.access.value = vv_heap_load(&path->heap, read.access);
     // The program may have stored a negative count itself, which is for no premise to rule out.
     if (path->tracks_ticker && premises && premises->no_signals)
-        read.value = read.touch.value;
+        read.value = read.access.value;
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;
 }

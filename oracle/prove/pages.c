@@ -10,16 +10,16 @@ struct VvStretch {
     VvWide last;
 };
 
-static struct VvStretch stretch_of(const VvTouch *touch) {
-    return (struct VvStretch){touch->base, (int64_t)touch->offset,
-                              (VvWide)(int64_t)touch->offset + touch->bytes - 1};
+static struct VvStretch stretch_of(const VvHeapAccess *access) {
+    return (struct VvStretch){access->base, (int64_t)access->offset,
+                              (VvWide)(int64_t)access->offset + access->bytes - 1};
 }
 
-static void take(VvCoverage *coverage, const VvTouch *touch) {
+static void take(VvCoverage *coverage, const VvHeapAccess *access) {
     const VvDecider *decider = coverage->source->rules->decider;
-    if (touch->when && !vv_facts_show(decider->facts, touch->when))
+    if (access->when && !vv_facts_show(decider->facts, access->when))
         return;
-    struct VvStretch added = stretch_of(touch);
+    struct VvStretch added = stretch_of(access);
     uint32_t kept = 0;
     vv_terms_tick(decider->terms, coverage->stretches.count);
     VV_FOR_EACH (old, coverage->stretches) {
@@ -36,7 +36,7 @@ static void take(VvCoverage *coverage, const VvTouch *touch) {
 }
 
 // Whether a fact about the place in its page of `address` plus a constant puts that of `address` in `wanted`.
-static bool placed_by_fact(VvFacts *facts, VvTerm *address, VvArc wanted) {
+static bool placed_by_fact(VvFacts *facts, VvTerm *address, VvInterval wanted) {
     VvTerms *terms = facts->terms;
     VV_FOR_EACH (fact, facts->conditions) {
         const VvTerm *test = vv_sym_as_choice(*fact).condition;
@@ -46,9 +46,9 @@ static bool placed_by_fact(VvFacts *facts, VvTerm *address, VvArc wanted) {
         const VvTerm *shift = vv_sym_low_bits(terms, vv_sym_minus(terms, address, place->args[0]), PAGE_BITS);
         if (!vv_term_is_constant(shift))
             continue;
-        VvArc range = vv_facts_range(facts, place);
+        VvInterval range = vv_facts_range(facts, place);
         range.low = (range.low + shift->imm[0]) % VV_PAGE_BYTES;
-        if (vv_arc_within(range, wanted))
+        if (vv_interval_within(range, wanted))
             return true;
     }
     return false;
@@ -59,7 +59,7 @@ static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide
     if (last <= first || last - first >= VV_PAGE_BYTES)
         return last <= first;
     VvTerm *address = vv_sym_affine(decider->terms, base, 1, (uint64_t)first);
-    VvArc fits = vv_arc_between(0, VV_PAGE_BYTES - 1 - (last - first));
+    VvInterval fits = vv_interval_between(0, VV_PAGE_BYTES - 1 - (last - first));
     if (placed_by_fact(decider->facts, address, fits))
         return true;
     coverage->goal =
@@ -67,11 +67,11 @@ static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide
     return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);
 }
 
-static bool same_place(const VvTouch *a, const VvTouch *b) {
+static bool same_place(const VvHeapAccess *a, const VvHeapAccess *b) {
     return a->base == b->base && a->offset == b->offset && a->bytes == b->bytes && a->space == b->space;
 }
 
-static bool source_makes(const VvHeap *source, const VvTouch *read) {
+static bool source_makes(const VvHeap *source, const VvHeapAccess *read) {
     vv_terms_tick(source->rules->decider->terms, source->reads.count);
     VV_FOR_EACH (other, source->reads)
         if (same_place(other, read) && (!other->when || other->when == read->when) &&
@@ -81,19 +81,20 @@ static bool source_makes(const VvHeap *source, const VvTouch *read) {
 }
 
 // By their addresses alone, however those are spelled.
-static bool may_overlap(VvHeapRules *rules, const VvTouch *a, VvTouch b) {
+static bool may_overlap(VvHeapRules *rules, const VvHeapAccess *a, VvHeapAccess b) {
     b.origin = 0;
     return !vv_plainly_apart(rules, a, &b);
 }
 
-static bool is_hidden_by_origin(const VvTouch *store, const VvTouch *read) {
+static bool is_hidden_by_origin(const VvHeapAccess *store, const VvHeapAccess *read) {
     return store->origin && read->origin && store->origin != read->origin;
 }
 
 // Whether, before that time, the program alone read a place that may be the same.
-static bool was_read_astray(const VvHeap *source, const VvHeap *program, const VvTouch *read, uint32_t time) {
+static bool was_read_astray(const VvHeap *source, const VvHeap *program, const VvHeapAccess *read,
+                            uint32_t time) {
     vv_terms_tick(program->rules->decider->terms, program->reads.count);
-    for (const VvTouch *earlier = program->reads.items; earlier->time <= time; earlier++)
+    for (const VvHeapAccess *earlier = program->reads.items; earlier->time <= time; earlier++)
         if (!earlier->is_arbitrary && earlier->space == read->space &&
             may_overlap(program->rules, earlier, *read) && !source_makes(source, earlier))
             return true;
@@ -103,12 +104,12 @@ static bool was_read_astray(const VvHeap *source, const VvHeap *program, const V
 /* A read is doubtful if the source does not make it, and an earlier store may overlap it although the heap
  * took the two to be apart, for their spaces or origins. Its value is then stale, which matters if the proof
  * can tie it to another value: that of a stray read before the store, or one that compared bases reveal. */
-static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvTouch *read) {
+static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvHeapAccess *read) {
     bool is_stray = false;
     bool has_looked_back = false;
     vv_terms_tick(program->rules->decider->terms, read->time / 8);
     for (uint32_t time = read->time; time-- > 0;) {
-        const VvTouch *store = &program->stores.items[time];
+        const VvHeapAccess *store = &program->stores.items[time];
         bool by_origin = store->space == read->space && is_hidden_by_origin(store, read);
         // A program that compares bases may know where the read hits, with no second read.
         bool is_told = by_origin && program->rules->premises->examines_bases;
@@ -132,7 +133,7 @@ void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program) {
             *VV_PUSH(program->rules->decider->terms->arena, program->rules->doubtful) = read->site;
 }
 
-static bool is_covered(VvCoverage *coverage, const VvTouch *read, bool ask_solver) {
+static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
     VvFacts *facts = coverage->source->rules->decider->facts;
     coverage->goal = NULL;
     if (read->when && vv_facts_show(facts, vv_sym_not(facts->terms, read->when)))
@@ -154,7 +155,7 @@ bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {
         take(coverage, &coverage->source->reads.items[coverage->reads_taken++]);
     while (coverage->stores_taken < coverage->source->stores.count)
         take(coverage, &coverage->source->stores.items[coverage->stores_taken++]);
-    const VvTouches *reads = &coverage->program->reads;
+    const VvHeapAccesses *reads = &coverage->program->reads;
     while (coverage->covered < reads->count &&
            is_covered(coverage, &reads->items[coverage->covered], ask_solver))
         coverage->covered++;

@@ -45,8 +45,8 @@ static const VvTickerRead *matching_read(const VvPathCheck *check) {
     return first + VV_MIN(round, last_round) * check->ticker_reads_per_iteration + check->ticker_reads;
 }
 
-static bool reads_place(const VvTickerRead *read, VvTouch touch) {
-    return read && read->touch.base == touch.base && read->touch.offset == touch.offset;
+static bool reads_place(const VvTickerRead *read, VvHeapAccess access) {
+    return read && read->access.base == access.base && read->access.offset == access.offset;
 }
 
 // Under `no-signals`, the source never finds or leaves a negative count.
@@ -54,26 +54,26 @@ static void assume_count_lasts(const VvPathCheck *check, VvTerm *count) {
     const VvPremises *premises = check->heap.rules->premises;
     if (premises && premises->no_signals && !check->may_have_left)
         vv_facts_assume(check->decider->facts,
-                        vv_sym_in_range(check->decider->terms, count, (VvArc){0, INT64_MAX}));
+                        vv_sym_in_range(check->decider->terms, count, (VvInterval){0, INT64_MAX}));
 }
 
-static bool finds_same_count(VvFacts *facts, const VvTickerRead *read, VvTouch touch, VvTerm *held) {
-    return reads_place(read, touch) &&
-           vv_facts_simplify(facts, read->touch.value) == vv_facts_simplify(facts, held);
+static bool finds_same_count(VvFacts *facts, const VvTickerRead *read, VvHeapAccess access, VvTerm *held) {
+    return reads_place(read, access) &&
+           vv_facts_simplify(facts, read->access.value) == vv_facts_simplify(facts, held);
 }
 
 /* A source that counts the ticker down must be matched with no signal too. So it gets the value that memory
  * holds, or that of a read before which the path's memory held the same: if no signal comes, the two are one.
  */
-static VvTerm *read_counted_ticker(VvPathCheck *check, VvTouch touch, const VvTickerRead *read) {
+static VvTerm *read_counted_ticker(VvPathCheck *check, VvHeapAccess access, const VvTickerRead *read) {
     VvFacts *facts = check->decider->facts;
     const VvPath *path = check->path;
-    VvTerm *held = vv_heap_load(&check->heap, touch);
+    VvTerm *held = vv_heap_load(&check->heap, access);
     assume_count_lasts(check, held);
     vv_terms_tick(facts->terms, path->ticker_reads.count);
-    for (uint32_t k = path->ticker_reads.count; !finds_same_count(facts, read, touch, held); k--) {
+    for (uint32_t k = path->ticker_reads.count; !finds_same_count(facts, read, access, held); k--) {
         if (k == 0) {
-            check->polls &= reads_place(check->polled, touch);
+            check->polls &= reads_place(check->polled, access);
             return held;
         }
         read = &path->ticker_reads.items[k - 1];
@@ -83,15 +83,15 @@ static VvTerm *read_counted_ticker(VvPathCheck *check, VvTouch touch, const VvTi
 }
 
 static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
-    VvTouch touch = vv_sym_touch(check->heap.rules, check->frame, op);
+    VvHeapAccess access = vv_sym_access(check->heap.rules, check->frame, op);
     const VvTickerRead *read = matching_read(check);
     check->ticker_reads++;
     if (check->path->tracks_ticker)
-        return read_counted_ticker(check, touch, read);
-    vv_heap_note_read(&check->heap, touch);
+        return read_counted_ticker(check, access, read);
+    vv_heap_note_read(&check->heap, access);
     if (check->ticker)
         return check->ticker;
-    if (reads_place(read, touch))
+    if (reads_place(read, access))
         return read->value;
     check->polls = false;
     return vv_sym_constant(check->decider->terms, 0);
@@ -242,15 +242,16 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
     return false;
 }
 
-static VvTouches with_simplified_bases(VvFacts *facts, VvTouches touches) {
-    VvTouches copy = {VV_TERMS_NEW(facts->terms, VvTouch, touches.count), touches.count, touches.count};
-    for (uint32_t k = 0; k < touches.count; k++) {
-        VvTouch *touch = &copy.items[k];
-        *touch = touches.items[k];
-        VvTerm *address = vv_facts_simplify(facts, vv_touch_address(facts->terms, touch));
-        VvTouch moved = vv_touch_at(facts->terms, touch->space, address, touch->bytes);
-        touch->base = moved.base;
-        touch->offset = moved.offset;
+static VvHeapAccesses with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses) {
+    VvHeapAccesses copy = {VV_TERMS_NEW(facts->terms, VvHeapAccess, accesses.count), accesses.count,
+                           accesses.count};
+    for (uint32_t k = 0; k < accesses.count; k++) {
+        VvHeapAccess *access = &copy.items[k];
+        *access = accesses.items[k];
+        VvTerm *address = vv_facts_simplify(facts, vv_address_of(facts->terms, access));
+        VvHeapAccess moved = vv_access_at(facts->terms, access->space, address, access->bytes);
+        access->base = moved.base;
+        access->offset = moved.offset;
     }
     return copy;
 }
@@ -268,7 +269,7 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     VvHeap program = path->heap;
     VV_COPY_ON_PUSH(program.reads);
     VV_FOR_EACH (read, path->ticker_reads)
-        vv_heap_note_read(&program, read->touch);
+        vv_heap_note_read(&program, read->access);
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
     // Looking ahead in vain ends at a guard that is not proved, which takes long.
@@ -300,7 +301,7 @@ static void note_doubtful_reads(VvHeap source, VvHeap program) {
     vv_find_doubtful_reads(&source, &program);
 }
 
-VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure) {
+VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure) {
     const VvDecider *decider = path->heap.rules->decider;
     VvPathCheck check = {.path = path,
                          .decider = decider,
@@ -314,7 +315,7 @@ VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure) {
     return check;
 }
 
-bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure) {
+bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure) {
     VvPathCheck check = vv_start_path_check(path, failure);
     if (!run_whole_iterations(&check))
         return false;

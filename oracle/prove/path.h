@@ -6,7 +6,7 @@
 
 typedef struct VvTickerRead {
     // Under VvPath.tracks_ticker, its `value` is what memory holds if no signal has come.
-    VvTouch touch;
+    VvHeapAccess access;
     VvTerm *value;
     uint32_t iteration; // source iterations before the trace that made it
     uint32_t segment;   // how many traces of the path came before that one
@@ -43,13 +43,13 @@ VvClaims vv_claims_at_end(const VvPath *path);
 
 // Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
 // value from the path.
-bool vv_check_path(const VvPath *path, bool *polls, VvUnmet *failure);
+bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure);
 
 // The steps of vv_check_path, for a path whose iterations and exit are still to be found.
 typedef struct VvPathCheck {
     const VvPath *path;
     const VvDecider *decider;
-    VvUnmet *failure;
+    VvObligation *failure;
     // The source's run.
     VvHeap heap;
     VvSymFrame frame;
@@ -63,7 +63,7 @@ typedef struct VvPathCheck {
     bool may_have_left; // it is run on through guards that may have failed
 } VvPathCheck;
 
-VvPathCheck vv_start_path_check(const VvPath *path, VvUnmet *failure);
+VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure);
 // Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
 VvTerm *vv_advance_source(VvPathCheck *check);
 static inline const VvOp *vv_last_guard(const VvPathCheck *check) {

@@ -6,7 +6,7 @@
 #include "ir/ir.h"
 
 struct VvPath;
-struct VvUnmet;
+struct VvObligation;
 
 typedef struct VvOpPremise {
     uint32_t base;     // two accesses whose numbers differ share no byte, unless one is 0
@@ -28,7 +28,7 @@ typedef struct VvPremises {
     void *context;
     VvOpPremise (*of_op)(void *context, const VvTrace *trace, VvRef ref);
     // Stands in for vv_check_path.
-    VvPathEnd (*judge_path)(void *context, struct VvPath *path, bool *polls, struct VvUnmet *failure);
+    VvPathEnd (*judge_path)(void *context, struct VvPath *path, bool *polls, struct VvObligation *failure);
 } VvPremises;
 
 #endif

@@ -103,7 +103,7 @@ static VvTerm *mask(VvTerms *terms, VvTerm *condition) {
 }
 
 static VvTerm *clamp(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    VvArc range = vv_arc_of_bits(bits, is_signed);
+    VvInterval range = vv_interval_of_bits(bits, is_signed);
     x = vv_sym_max(terms, x, vv_sym_constant(terms, range.low), true);
     return vv_sym_min(terms, x, vv_sym_constant(terms, range.low + range.span), true);
 }
@@ -139,9 +139,9 @@ static VvTerm *on_numbers(const Call *call, uint32_t k, bool is_signed) {
 // Either extension gives the same answer. The lanes as they stand are likeliest to be what the source
 // compared.
 static VvTerm *lanes_equal(const Call *call, uint32_t k) {
-    VvArc unsigned_lane = vv_arc_of_bits(8U * call->op->type.lane_bytes, false);
-    bool is_signed = !vv_arc_within(lane(call, 0, k)->range, unsigned_lane) ||
-                     !vv_arc_within(lane(call, 1, k)->range, unsigned_lane);
+    VvInterval unsigned_lane = vv_interval_of_bits(8U * call->op->type.lane_bytes, false);
+    bool is_signed = !vv_interval_within(lane(call, 0, k)->range, unsigned_lane) ||
+                     !vv_interval_within(lane(call, 1, k)->range, unsigned_lane);
     return vv_sym_equal(call->terms, extended(call, 0, k, is_signed), extended(call, 1, k, is_signed));
 }
 
@@ -166,7 +166,7 @@ static VvTerm *on_doubles(const Call *call, uint32_t k, VvFloatOp op, bool swap)
 
 VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes) {
     VvTerm *whole = vv_sym_float1(terms, VV_FP_TO_INT, x);
-    VvArc range = vv_arc_of_bits(8 * bytes, true);
+    VvInterval range = vv_interval_of_bits(8 * bytes, true);
     return vv_sym_select(terms, vv_sym_in_range(terms, whole, range), whole,
                          vv_sym_constant(terms, range.low));
 }

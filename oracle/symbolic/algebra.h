@@ -85,7 +85,7 @@ VvTerm *vv_sym_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *dist
 // Conditions.
 
 VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition);
-VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range);
+VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvInterval range);
 VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x);
 VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x);
 VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b);

@@ -99,8 +99,8 @@ static VvTerm *loosen(VvTerms *terms, VvTerm *x, uint32_t bits) {
 
 // The wrap of x if it needs no node of its own, else NULL.
 static VvTerm *wrap_for_free(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    VvArc moved = {vv_word_extend(x->range.low, bits, is_signed), x->range.span};
-    if (vv_arc_within(moved, vv_arc_of_bits(bits, is_signed)))
+    VvInterval moved = {vv_word_extend(x->range.low, bits, is_signed), x->range.span};
+    if (vv_interval_within(moved, vv_interval_of_bits(bits, is_signed)))
         return vv_sym_affine(terms, x, 1, moved.low - x->range.low);
     VvTermChoice choice = vv_sym_as_choice(x);
     if (!choice.condition)
@@ -116,10 +116,10 @@ static VvTerm *wrap_node(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signe
 // Going between the zero and the sign extension keeps the unsigned order. NULL if x is no such extreme.
 static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
     if ((x->kind != VV_TERM_MIN && x->kind != VV_TERM_MAX) || (x->imm[0] && !is_signed) ||
-        vv_arc_within(x->range, vv_arc_of_bits(bits, is_signed)))
+        vv_interval_within(x->range, vv_interval_of_bits(bits, is_signed)))
         return NULL;
     for (uint32_t k = 0; k < x->count; k++)
-        if (!vv_arc_within(x->args[k]->range, vv_arc_of_bits(bits, !is_signed)))
+        if (!vv_interval_within(x->args[k]->range, vv_interval_of_bits(bits, !is_signed)))
             return NULL;
     VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, x->count);
     for (uint32_t k = 0; k < x->count; k++)
@@ -326,7 +326,7 @@ static VvTerm *masked_value(VvTerms *terms, const Operands *all) {
         return NULL;
     for (uint32_t k = 0; k < 2; k++) {
         VvTerm *mask = all->list.items[k];
-        if (vv_sym_as_choice(mask).condition && vv_arc_within(mask->range, (VvArc){UINT64_MAX, 1}))
+        if (vv_sym_as_choice(mask).condition && vv_interval_within(mask->range, (VvInterval){UINT64_MAX, 1}))
             return vv_sym_select(
                 terms, vv_sym_is_nonzero(terms, mask),
                 vv_sym_and(terms, all->list.items[1 - k], vv_sym_constant(terms, all->constant)),
@@ -367,12 +367,12 @@ VvTerm *vv_sym_xor(VvTerms *terms, VvTerm *a, VvTerm *b) {
 static VvTerm *divide_sum(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed) {
     assert(count < 64);
     uint64_t *quotients = VV_TERMS_NEW(terms, uint64_t, x->count);
-    VvArc rest = {x->imm[0], 0};
+    VvInterval rest = {x->imm[0], 0};
     for (uint32_t k = 0; k < x->count; k++) {
         // A term in two fields of a packed sum has a factor with a share on each side of the cut.
         uint64_t factor = x->factors[k];
         uint64_t remainder = vv_word_extend(factor, count, true);
-        rest = vv_arc_add(rest, vv_arc_scale(x->args[k]->range, remainder));
+        rest = vv_interval_add(rest, vv_interval_scale(x->args[k]->range, remainder));
         quotients[k] = (uint64_t)((int64_t)(factor - remainder) >> count);
     }
     if (rest.span > vv_word_low_mask(count) - (rest.low & vv_word_low_mask(count)))
@@ -388,7 +388,7 @@ static VvTerm *shift_right(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t 
         return vv_sym_choose(terms, choice.condition,
                              vv_word_extend(choice.if_true >> count, 64 - count, is_signed),
                              vv_word_extend(choice.if_false >> count, 64 - count, is_signed));
-    if (count == 63 || (is_signed && count + 1 >= vv_arc_signed_width(x->range)))
+    if (count == 63 || (is_signed && count + 1 >= vv_interval_signed_width(x->range)))
         return vv_sym_choose(terms, vv_sym_less(terms, x, vv_sym_constant(terms, 0), true),
                              is_signed ? UINT64_MAX : 1, 0);
     if (x->kind == kind && vv_term_is_constant(x->args[1]) && count + x->args[1]->imm[0] < 64)

@@ -52,13 +52,13 @@ static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm
     const uint64_t low_start = UINT64_C(0x4330000000000000); // 2^52
     if (op == VV_FP_SUB && vv_term_is_value(y, middle)) {
         VvTerm *whole = vv_sym_affine(terms, x, 1, 0 - middle);
-        return vv_arc_within(whole->range, vv_arc_of_bits(52, true)) ? whole : NULL;
+        return vv_interval_within(whole->range, vv_interval_of_bits(52, true)) ? whole : NULL;
     }
     VvTerm *high = op == VV_FP_ADD ? high_half(terms, x) : NULL;
     if (!high)
         return NULL;
     VvTerm *low = vv_sym_affine(terms, y, 1, 0 - low_start);
-    if (high->may_set > UINT32_MAX || !vv_arc_within(low->range, vv_arc_of_bits(32, false)))
+    if (high->may_set > UINT32_MAX || !vv_interval_within(low->range, vv_interval_of_bits(32, false)))
         return NULL;
     if (high->kind == VV_TERM_LSHR && vv_term_is_value(high->args[1], 32) &&
         vv_sym_wrap(terms, high->args[0], 32, false) == low)

@@ -3,7 +3,7 @@
 
 // The depth and width of bitwise operations that a test of a sign goes through: enough for an overflow check.
 enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
-static const VvArc negative_words = {VV_SIGN_BIT, INT64_MAX};
+static const VvInterval negative_words = {VV_SIGN_BIT, INT64_MAX};
 
 VvTermChoice vv_sym_as_choice(VvTerm *term) {
     if (term->kind == VV_TERM_LINEAR && term->count == 1 && vv_term_is_condition(term->args[0]))
@@ -20,15 +20,15 @@ VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition) {
 }
 
 // Of a test and its negation, the node is the one that fails for the first word of the core's own range.
-static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvArc range) {
+static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvInterval range) {
     VvSplit split = vv_sym_split(terms, x);
     range.low -= split.offset;
     if (split.negated)
         range.low = -(range.low + range.span);
-    VvArc own = split.core->range;
-    bool negate = vv_arc_has(range, own.low);
+    VvInterval own = split.core->range;
+    bool negate = vv_interval_has(range, own.low);
     if (negate)
-        range = vv_arc_complement(range);
+        range = vv_interval_complement(range);
     uint64_t start = range.low - own.low;
     if (start > own.span)
         return vv_sym_constant(terms, negate);
@@ -93,26 +93,26 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
             return inside;
     }
     // To test one copy of the sign bit is to test them all.
-    uint64_t sign_copies = ~vv_word_low_mask(vv_arc_signed_width(x->range) - 1);
+    uint64_t sign_copies = ~vv_word_low_mask(vv_interval_signed_width(x->range) - 1);
     mask |= mask & sign_copies ? sign_copies : 0;
     if ((x->kind == VV_TERM_AND || x->kind == VV_TERM_XOR) && (x->may_set & VV_SIGN_BIT) &&
         mask == sign_copies)
         return vv_sym_not(terms, sign_of(terms, x, SIGN_DEPTH));
     uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
     if ((x->may_set & ~below & ~mask) == 0)
-        return in_range_node(terms, x, (VvArc){0, below});
-    return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvArc){0, 0});
+        return in_range_node(terms, x, (VvInterval){0, below});
+    return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvInterval){0, 0});
 }
 
-VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range) {
-    if (vv_arc_within(x->range, range) || !vv_arcs_meet(x->range, range))
-        return vv_sym_constant(terms, vv_arc_has(range, x->range.low));
+VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
+    if (vv_interval_within(x->range, range) || !vv_intervals_meet(x->range, range))
+        return vv_sym_constant(terms, vv_interval_has(range, x->range.low));
     VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
-        return vv_sym_choose(terms, choice.condition, vv_arc_has(range, choice.if_true),
-                             vv_arc_has(range, choice.if_false));
+        return vv_sym_choose(terms, choice.condition, vv_interval_has(range, choice.if_true),
+                             vv_interval_has(range, choice.if_false));
     bool negate = range.low != 0;
-    VvArc from_zero = negate ? vv_arc_complement(range) : range;
+    VvInterval from_zero = negate ? vv_interval_complement(range) : range;
     if (from_zero.low != 0 || (from_zero.span & (from_zero.span + 1)) != 0)
         return in_range_node(terms, x, range);
     VvTerm *clear = bits_clear(terms, x, ~from_zero.span);
@@ -120,7 +120,7 @@ VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvArc range) {
 }
 
 VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x) {
-    return vv_sym_in_range(terms, x, (VvArc){0, 0});
+    return vv_sym_in_range(terms, x, (VvInterval){0, 0});
 }
 
 VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
@@ -136,7 +136,7 @@ static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
     uint32_t bits = (uint32_t)wrap->imm[0] + (is_scaled ? (uint32_t)__builtin_ctzll(wrapped->factors[0]) : 0);
     if (vv_sym_wrap(terms, x, bits, wrap->imm[1]) != wrapped)
         return NULL;
-    return vv_sym_in_range(terms, x, vv_arc_of_bits(bits, wrap->imm[1]));
+    return vv_sym_in_range(terms, x, vv_interval_of_bits(bits, wrap->imm[1]));
 }
 
 // "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
@@ -183,7 +183,7 @@ static VvTerm *unflipped(VvTerms *terms, VvTerm *x, uint32_t bits) {
 
 // A signed comparison with both sign bits flipped is an unsigned one.
 static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    uint32_t bits = VV_MAX(vv_arc_signed_width(a->range), vv_arc_signed_width(b->range));
+    uint32_t bits = VV_MAX(vv_interval_signed_width(a->range), vv_interval_signed_width(b->range));
     return vv_sym_less(terms, unflipped(terms, a, bits), unflipped(terms, b, bits), false);
 }
 
@@ -191,15 +191,15 @@ VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     if (is_signed && (flips_sign(a) || flips_sign(b) || (adds_sign(a) && adds_sign(b))) && unflips_well(a) &&
         unflips_well(b))
         return less_unflipped(terms, a, b);
-    VvBounds x = vv_arc_bounds(a->range, is_signed);
-    VvBounds y = vv_arc_bounds(b->range, is_signed);
-    VvBounds all = vv_arc_bounds(VV_ANY_WORD, is_signed);
+    VvBounds x = vv_interval_bounds(a->range, is_signed);
+    VvBounds y = vv_interval_bounds(b->range, is_signed);
+    VvBounds all = vv_interval_bounds(VV_ANY_WORD, is_signed);
     if (a == b || x.min >= y.max || x.max < y.min)
         return vv_sym_constant(terms, a != b && x.max < y.min);
     if (vv_term_is_constant(b))
-        return vv_sym_in_range(terms, a, vv_arc_between(all.min, y.min - 1));
+        return vv_sym_in_range(terms, a, vv_interval_between(all.min, y.min - 1));
     if (vv_term_is_constant(a))
-        return vv_sym_in_range(terms, b, vv_arc_between(x.min + 1, all.max));
+        return vv_sym_in_range(terms, b, vv_interval_between(x.min + 1, all.max));
     // Where the difference cannot overflow, its sign is the answer, whichever comparison was asked for.
     if (x.min - y.max >= INT64_MIN && x.max - y.min <= INT64_MAX)
         return vv_sym_in_range(terms, vv_sym_minus(terms, a, b), negative_words);
@@ -207,7 +207,7 @@ VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
 }
 
 // The x for which x op constant does not overflow.
-static VvArc safe_operands(VvArithmetic op, VvWide constant) {
+static VvInterval safe_operands(VvArithmetic op, VvWide constant) {
     VvBounds safe = {INT64_MIN, INT64_MAX};
     if (op != VV_ARITHMETIC_MUL) {
         VvWide added = op == VV_ARITHMETIC_ADD ? constant : -constant;
@@ -217,7 +217,7 @@ static VvArc safe_operands(VvArithmetic op, VvWide constant) {
     } else if (constant < 0) {
         safe = (VvBounds){INT64_MAX / constant, INT64_MIN / constant};
     }
-    return vv_arc_between(VV_MAX(safe.min, INT64_MIN), VV_MIN(safe.max, INT64_MAX));
+    return vv_interval_between(VV_MAX(safe.min, INT64_MIN), VV_MIN(safe.max, INT64_MAX));
 }
 
 VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
@@ -276,12 +276,12 @@ static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvT
     if (test->kind != VV_TERM_IN || arm->kind != VV_TERM_WRAP ||
         vv_sym_wrap(terms, x, (uint32_t)arm->imm[0], arm->imm[1]) != arm)
         return arm;
-    VvArc tested = {test->imm[0], test->imm[1]};
+    VvInterval tested = {test->imm[0], test->imm[1]};
     VvWordSet own = vv_set_of(x->range);
-    VvWordSet chosen = vv_set_of(holds ? tested : vv_arc_complement(tested));
+    VvWordSet chosen = vv_set_of(holds ? tested : vv_interval_complement(tested));
     VvWordSet both = vv_set_intersection(&own, &chosen);
-    VvArc unchanged = vv_arc_of_bits((uint32_t)arm->imm[0], arm->imm[1]);
-    return vv_set_meets(&both, vv_arc_complement(unchanged)) ? arm : x;
+    VvInterval unchanged = vv_interval_of_bits((uint32_t)arm->imm[0], arm->imm[1]);
+    return vv_set_meets(&both, vv_interval_complement(unchanged)) ? arm : x;
 }
 
 // A value or zero is written with the value's sign outside, so that it cancels in a sum.

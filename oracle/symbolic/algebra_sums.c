@@ -74,7 +74,7 @@ VvTerm *vv_sym_plus(VvTerms *terms, VvTerm *a, VvTerm *b) {
 // A half rounded up, less the bit that was lost, is the half rounded down. NULL if a - b is not that.
 static VvTerm *half_rounded_down(VvTerms *terms, const VvTerm *a, const VvTerm *b) {
     if (a->kind != VV_TERM_LSHR || !vv_term_is_value(a->args[1], 1) || !vv_term_is_condition(b) ||
-        vv_arc_has(a->args[0]->range, 0))
+        vv_interval_has(a->args[0]->range, 0))
         return NULL;
     VvTerm *whole = vv_sym_affine(terms, a->args[0], 1, UINT64_MAX);
     return vv_sym_wrap(terms, whole, 1, false) == b ? vv_sym_shift_by(terms, VV_TERM_LSHR, whole, 1) : NULL;
@@ -88,8 +88,8 @@ static VvTerm *distance_between(VvTerms *terms, VvTerm *a, VvTerm *b) {
     for (uint32_t k = 0; k < VV_COUNT(pairs); k++) {
         VvTerm *x = pairs[k]->args[0];
         VvTerm *y = pairs[k]->args[1];
-        if (pairs[k]->count == 2 && vv_arc_signed_width(x->range) < 64 &&
-            vv_arc_signed_width(y->range) < 64 && a == vv_sym_max(terms, x, y, true) &&
+        if (pairs[k]->count == 2 && vv_interval_signed_width(x->range) < 64 &&
+            vv_interval_signed_width(y->range) < 64 && a == vv_sym_max(terms, x, y, true) &&
             b == vv_sym_min(terms, x, y, true))
             return vv_sym_abs(terms,
                               vv_sym_linear(terms, 0, (VvTerm *[]){x, y}, (uint64_t[]){1, UINT64_MAX}, 2));
@@ -116,7 +116,7 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
 }
 
 static bool is_negative(const VvTerm *term) {
-    return vv_arc_bounds(term->range, true).max < 0;
+    return vv_interval_bounds(term->range, true).max < 0;
 }
 
 // The signed and the unsigned order agree on words of one sign.
@@ -205,7 +205,7 @@ VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
 }
 
 VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
-    VvBounds bounds = vv_arc_bounds(x->range, true);
+    VvBounds bounds = vv_interval_bounds(x->range, true);
     if (bounds.min >= 0)
         return x;
     if (bounds.max <= 0)
@@ -222,7 +222,7 @@ static bool preferred_order(VvTermKind kind, bool is_signed, VvTerm *const *args
 
 // Bounds in the order in which the extreme is the greatest.
 static VvBounds merit(const VvTerm *term, VvTermKind kind, bool is_signed) {
-    VvBounds bounds = vv_arc_bounds(term->range, is_signed);
+    VvBounds bounds = vv_interval_bounds(term->range, is_signed);
     return kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
 }
 
@@ -306,7 +306,7 @@ VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args) 
     case VV_TERM_LSHR:
     case VV_TERM_ASHR: return vv_sym_shift(terms, like->kind, args[0], args[1]);
     case VV_TERM_SELECT: return vv_sym_select(terms, args[0], args[1], args[2]);
-    case VV_TERM_IN: return vv_sym_in_range(terms, args[0], (VvArc){imm[0], imm[1]});
+    case VV_TERM_IN: return vv_sym_in_range(terms, args[0], (VvInterval){imm[0], imm[1]});
     case VV_TERM_LESS: return vv_sym_less(terms, args[0], args[1], imm[0]);
     case VV_TERM_OVERFLOW: return vv_sym_overflows(terms, (VvArithmetic)imm[0], args[0], args[1]);
     case VV_TERM_OVERLAY:

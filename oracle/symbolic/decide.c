@@ -199,7 +199,7 @@ static Sharing find_shared(VvTerms *terms, VvTerm *side, VvTermList others) {
 static void add_known_range(VvFacts *facts, Sharing sets, VvTerm *term, VvTermList *conditions) {
     if (term->mark != sets.hidden && !vv_facts_speak_of(facts, term))
         return;
-    VvArc known = vv_facts_range(facts, term);
+    VvInterval known = vv_facts_range(facts, term);
     if (known.span < term->range.span / 2)
         *VV_PUSH(facts->terms->arena, *conditions) = vv_sym_in_range(facts->terms, term, known);
 }

@@ -14,29 +14,29 @@ enum {
 };
 
 // What a term gave in the samples, and where its leaves lie. Equal parts have equal hashes.
-typedef struct Print {
+typedef struct Fingerprint {
     VvTerm *term;
     uint64_t hash;
     uint64_t first_value;
 
     bool varies;
-} Print;
+} Fingerprint;
 
 // A condition and its negation get one hash, and differ in `first_value`.
-static Print print_of(VvFacts *facts, VvTerm *term) {
+static Fingerprint fingerprint_of(VvFacts *facts, VvTerm *term) {
     const VvSamples *samples = vv_samples_of(facts->terms, facts, term);
-    Print print = {.term = term, .first_value = samples->values[0]};
-    uint64_t flip = vv_term_is_condition(term) ? print.first_value : 0;
+    Fingerprint fingerprint = {.term = term, .first_value = samples->values[0]};
+    uint64_t flip = vv_term_is_condition(term) ? fingerprint.first_value : 0;
     for (uint32_t k = 0; k < VV_SAMPLES; k++) {
-        print.varies |= samples->values[k] != print.first_value;
-        print.hash = vv_scramble(print.hash + 1) + (samples->values[k] ^ flip);
+        fingerprint.varies |= samples->values[k] != fingerprint.first_value;
+        fingerprint.hash = vv_scramble(fingerprint.hash + 1) + (samples->values[k] ^ flip);
     }
-    print.hash += vv_scramble((uint64_t)samples->first_leaf << 32 | samples->last_leaf);
-    return print;
+    fingerprint.hash += vv_scramble((uint64_t)samples->first_leaf << 32 | samples->last_leaf);
+    return fingerprint;
 }
 
 static int by_hash(const void *a, const void *b) {
-    return VV_ORDER(((const Print *)a)->hash, ((const Print *)b)->hash);
+    return VV_ORDER(((const Fingerprint *)a)->hash, ((const Fingerprint *)b)->hash);
 }
 
 static bool is_easy_as_a_whole(VvTermList cone) {
@@ -53,26 +53,27 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
     VvTermList cone = vv_cone_of_all(terms, (VvTermList){(VvTerm *[]){wanted, other}, 2, 2});
     if (is_easy_as_a_whole(cone) || cone.count > LARGEST_CONE)
         return false;
-    Print *prints = VV_TERMS_NEW(terms, Print, cone.count);
+    Fingerprint *fingerprints = VV_TERMS_NEW(terms, Fingerprint, cone.count);
     for (uint32_t k = 0; k < cone.count; k++)
-        prints[k] = print_of(decider->facts, cone.items[k]);
-    Print *sorted = vv_arena_copy(terms->arena, prints, wanted_count, sizeof(Print));
-    qsort(sorted, wanted_count, sizeof(Print), by_hash);
+        fingerprints[k] = fingerprint_of(decider->facts, cone.items[k]);
+    Fingerprint *sorted = vv_arena_copy(terms->arena, fingerprints, wanted_count, sizeof(Fingerprint));
+    qsort(sorted, wanted_count, sizeof(Fingerprint), by_hash);
 
     bool merged = false;
     for (uint32_t k = wanted_count, failures = 0; k + 1 < cone.count && failures < MOST_FAILURES; k++) {
-        const Print *twin = bsearch(&prints[k], sorted, wanted_count, sizeof(Print), by_hash);
+        const Fingerprint *twin =
+            bsearch(&fingerprints[k], sorted, wanted_count, sizeof(Fingerprint), by_hash);
         // All rare conditions look alike, and most are not.
-        if (!twin || !prints[k].varies)
+        if (!twin || !fingerprints[k].varies)
             continue;
-        bool is_negated = twin->first_value != prints[k].first_value;
+        bool is_negated = twin->first_value != fingerprints[k].first_value;
         VvTerm *target = is_negated ? vv_sym_not(terms, twin->term) : twin->term;
         VvTerm *part = vv_facts_simplify(decider->facts, cone.items[k]);
         if (part == target)
             continue;
         if (vv_decide_equal_cheaply(decider, target, part, 64)) {
             // The form that goes may be the one that showed the range.
-            VvArc range = vv_facts_range(decider->facts, part);
+            VvInterval range = vv_facts_range(decider->facts, part);
             if (range.span < vv_facts_range(decider->facts, target).span)
                 vv_facts_assume(decider->facts, vv_sym_in_range(terms, target, range));
             vv_facts_equate(decider->facts, cone.items[k], target);

@@ -9,10 +9,10 @@ typedef struct VvEncoding {
     Z3_context z3;
     Z3_solver solver; // takes the side conditions
     const VvQuery *query;
-    VvTermList cone;     // each term's `slot` is its place here
-    Z3_ast *values;      // by slot
-    Z3_ast *truths;      // by slot, for conditions
-    const VvArc *ranges; // by slot: of the term's values wherever the conditions hold
+    VvTermList cone;          // each term's `slot` is its place here
+    Z3_ast *values;           // by slot
+    Z3_ast *truths;           // by slot, for conditions
+    const VvInterval *ranges; // by slot: of the term's values wherever the conditions hold
     VvWatchdog *watchdog;
 } VvEncoding;
 
@@ -29,9 +29,9 @@ void vv_encode_integers(const VvEncoding *e, const VvTerm *term);
 // These two take the query's terms, numbered by `slot`.
 
 // By slot, a range for each term wherever the conditions hold. They come from the query's own range checks.
-VvArc *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermList cone);
+VvInterval *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermList cone);
 // Whether some made-up values meet the conditions. Z3 is slow to find what a few guesses do, most of all
 // behind a product.
-bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvArc *ranges);
+bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges);
 
 #endif

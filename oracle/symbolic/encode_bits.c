@@ -26,10 +26,11 @@ static bool may_be_negative(const VvTerm *term) {
 }
 
 static uint32_t width_of(const VvTerm *term) {
-    return may_be_negative(term) ? vv_arc_signed_width(term->range) : vv_word_bit_length(term->may_set | 1);
+    return may_be_negative(term) ? vv_interval_signed_width(term->range)
+                                 : vv_word_bit_length(term->may_set | 1);
 }
 
-static Z3_ast in_range(const VvEncoding *e, Z3_ast value, VvArc range) {
+static Z3_ast in_range(const VvEncoding *e, Z3_ast value, VvInterval range) {
     Z3_context z3 = e->z3;
     uint64_t last = range.low + range.span;
     Z3_ast ends[] = {Z3_mk_bvuge(z3, value, word(e, range.low, 64)),
@@ -134,7 +135,7 @@ static Z3_ast less(const VvEncoding *e, const VvTerm *term, Z3_ast a, Z3_ast b) 
 }
 
 // The normal form writes comparisons as tests of x - y. Z3 does better with them as they were. Else NULL.
-static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvArc range) {
+static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvInterval range) {
     if (difference->kind != VV_TERM_LINEAR || difference->count != 2 || difference->imm[0] != 0 ||
         difference->factors[0] != 1 || difference->factors[1] != UINT64_MAX ||
         vv_is_opaque(difference, e->query))
@@ -145,8 +146,8 @@ static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvArc
         return Z3_mk_eq(e->z3, x, y);
     if (range.low == 1 && range.span == UINT64_MAX - 1)
         return Z3_mk_not(e->z3, Z3_mk_eq(e->z3, x, y));
-    VvBounds a = vv_arc_bounds(difference->args[0]->range, true);
-    VvBounds b = vv_arc_bounds(difference->args[1]->range, true);
+    VvBounds a = vv_interval_bounds(difference->args[0]->range, true);
+    VvBounds b = vv_interval_bounds(difference->args[1]->range, true);
     bool is_exact = a.min - b.max >= INT64_MIN && a.max - b.min <= INT64_MAX;
     if (!is_exact || range.low > 1 || (VvWide)range.low + range.span != a.max - b.min)
         return NULL;
@@ -154,7 +155,7 @@ static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvArc
 }
 
 static Z3_ast range_test(const VvEncoding *e, const VvTerm *term) {
-    VvArc range = {term->imm[0], term->imm[1]};
+    VvInterval range = {term->imm[0], term->imm[1]};
     Z3_ast comparison = as_comparison(e, term->args[0], range);
     return comparison ? comparison : in_range(e, arg(e, term, 0), range);
 }

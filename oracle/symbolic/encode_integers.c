@@ -43,7 +43,7 @@ static Z3_ast bounded(const VvEncoding *e, Z3_ast value, VvBounds bounds) {
 }
 
 static VvBounds bounds_of(const VvEncoding *e, const VvTerm *term, bool is_signed) {
-    return vv_arc_bounds(e->ranges[term->slot], is_signed);
+    return vv_interval_bounds(e->ranges[term->slot], is_signed);
 }
 
 static const VvBounds unbounded = {1, 0};
@@ -69,7 +69,7 @@ static Z3_ast wrapped(const VvEncoding *e, Z3_ast exact, VvBounds known, uint32_
 }
 
 static Z3_ast as_signed(const VvEncoding *e, const VvTerm *term, Z3_ast exact, VvBounds known) {
-    return bounded(e, wrapped(e, exact, known, 64, INT64_MIN), vv_arc_bounds(term->range, true));
+    return bounded(e, wrapped(e, exact, known, 64, INT64_MIN), vv_interval_bounds(term->range, true));
 }
 
 static Z3_ast arg(const VvEncoding *e, const VvTerm *term, uint32_t k, bool is_signed) {
@@ -81,7 +81,7 @@ static Z3_ast arg(const VvEncoding *e, const VvTerm *term, uint32_t k, bool is_s
 static Z3_ast from_reading(const VvEncoding *e, const VvTerm *term, Z3_ast reading, bool is_signed) {
     if (is_signed || !(term->may_set & VV_SIGN_BIT))
         return reading;
-    return as_signed(e, term, reading, vv_arc_bounds(VV_ANY_WORD, false));
+    return as_signed(e, term, reading, vv_interval_bounds(VV_ANY_WORD, false));
 }
 
 static Z3_ast divided(const VvEncoding *e, Z3_ast dividend, uint32_t bits) {
@@ -123,11 +123,11 @@ static Z3_ast extreme(const VvEncoding *e, const VvTerm *term) {
     return from_reading(e, term, best, term->imm[0]);
 }
 
-static Z3_ast in_range(const VvEncoding *e, Z3_ast value, VvArc range) {
-    VvBounds bounds = vv_arc_bounds(range, true);
+static Z3_ast in_range(const VvEncoding *e, Z3_ast value, VvInterval range) {
+    VvBounds bounds = vv_interval_bounds(range, true);
     if (bounds.max - bounds.min == range.span)
         return between(e, value, bounds);
-    return Z3_mk_not(e->z3, between(e, value, vv_arc_bounds(vv_arc_complement(range), true)));
+    return Z3_mk_not(e->z3, between(e, value, vv_interval_bounds(vv_interval_complement(range), true)));
 }
 
 static Z3_ast from_truth(const VvEncoding *e, const VvTerm *term, Z3_ast truth) {
@@ -150,11 +150,11 @@ static Z3_ast connective(const VvEncoding *e, const VvTerm *term) {
 static Z3_ast overflow(const VvEncoding *e, const VvTerm *term) {
     Z3_ast exact =
         (term->imm[0] == VV_ARITHMETIC_ADD ? plus : minus)(e, arg(e, term, 0, true), arg(e, term, 1, true));
-    return from_truth(e, term, Z3_mk_not(e->z3, between(e, exact, vv_arc_bounds(VV_ANY_WORD, true))));
+    return from_truth(e, term, Z3_mk_not(e->z3, between(e, exact, vv_interval_bounds(VV_ANY_WORD, true))));
 }
 
 static Z3_ast any_value(const VvEncoding *e, const VvTerm *term) {
-    return bounded(e, fresh(e), vv_arc_bounds(term->range, true));
+    return bounded(e, fresh(e), vv_interval_bounds(term->range, true));
 }
 
 bool vv_suits_integers(const VvTerm *term) {
@@ -216,13 +216,14 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
                             false);
     case VV_TERM_WRAP:
         return wrapped(e, arg(e, term, 0, true), bounds_of(e, term->args[0], true), bits,
-                       vv_arc_bounds(vv_arc_of_bits(bits, term->imm[1]), true).min);
+                       vv_interval_bounds(vv_interval_of_bits(bits, term->imm[1]), true).min);
     case VV_TERM_LSHR: return shift_right(e, term, false);
     case VV_TERM_ASHR: return shift_right(e, term, true);
     case VV_TERM_SELECT:
         return Z3_mk_ite(e->z3, e->truths[term->args[0]->slot], arg(e, term, 1, true), arg(e, term, 2, true));
     case VV_TERM_IN:
-        return from_truth(e, term, in_range(e, arg(e, term, 0, true), (VvArc){term->imm[0], term->imm[1]}));
+        return from_truth(e, term,
+                          in_range(e, arg(e, term, 0, true), (VvInterval){term->imm[0], term->imm[1]}));
     case VV_TERM_LESS:
         return from_truth(e, term,
                           Z3_mk_lt(e->z3, arg(e, term, 0, term->imm[0]), arg(e, term, 1, term->imm[0])));

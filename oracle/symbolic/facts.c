@@ -19,7 +19,7 @@ struct VvTermNotes {
     // Caches, each valid while its version is one more than the facts'.
     uint32_t range_version;
     uint32_t simple_version;
-    VvArc range;
+    VvInterval range;
     VvTerm *simple;
 };
 
@@ -68,17 +68,17 @@ void vv_facts_undo(VvFacts *facts, VvFactsMark mark) {
 
 // Ranges.
 
-static VvArc range_at(VvFacts *facts, VvTerm *term, uint32_t depth);
+static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth);
 
-static VvArc range_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
+static VvInterval range_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (term->count == 0 || vv_term_is_leaf(term) || depth > RANGE_DEPTH)
         return term->range;
-    VvArc few[FEW_ARGS];
-    VvArc *args = term->count <= FEW_ARGS ? few : VV_TERMS_NEW(facts->terms, VvArc, term->count);
+    VvInterval few[FEW_ARGS];
+    VvInterval *args = term->count <= FEW_ARGS ? few : VV_TERMS_NEW(facts->terms, VvInterval, term->count);
     vv_terms_tick(facts->terms, term->count);
     for (uint32_t k = 0; k < term->count; k++)
         args[k] = range_at(facts, term->args[k], depth + 1);
-    VvArc range = vv_term_apply_to_ranges(term, args);
+    VvInterval range = vv_term_apply_to_ranges(term, args);
     return range.span < term->range.span ? range : term->range;
 }
 
@@ -97,12 +97,12 @@ static VvWordSet values_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
 
 // A set with a hole in the middle is more useful as a signed range than as an interval that is only a little
 // smaller.
-static VvArc hull(const VvWordSet *values) {
-    VvArc smallest = vv_set_hull(values);
+static VvInterval hull(const VvWordSet *values) {
+    VvInterval smallest = vv_set_hull(values);
     return smallest.span < VV_SIGN_BIT / 2 ? smallest : vv_set_signed_hull(values);
 }
 
-static VvArc range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
+static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (vv_term_is_constant(term))
         return term->range;
     if (notes_of(facts, term)->range_version != facts->version + 1) {
@@ -139,7 +139,7 @@ static void restrict_between(VvFacts *facts, VvTerm *term, VvWide min, VvWide ma
     if (min > max)
         facts->contradictory = true;
     else
-        restrict_to(facts, term, vv_set_of(vv_arc_between(min, max)));
+        restrict_to(facts, term, vv_set_of(vv_interval_between(min, max)));
 }
 
 // Carries bounds across the orderings.
@@ -162,7 +162,7 @@ VvWordSet vv_facts_values(VvFacts *facts, VvTerm *term) {
     return values_at(facts, term, 0);
 }
 
-VvArc vv_facts_range(VvFacts *facts, VvTerm *term) {
+VvInterval vv_facts_range(VvFacts *facts, VvTerm *term) {
     settle(facts);
     return range_at(facts, term, 0);
 }
@@ -175,7 +175,8 @@ void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b) {
     if (op == VV_ARITHMETIC_MUL)
         return;
     uint64_t sign = op == VV_ARITHMETIC_SUB ? UINT64_MAX : 1;
-    VvArc range = vv_arc_add(vv_facts_range(facts, a), vv_arc_scale(vv_facts_range(facts, b), sign));
+    VvInterval range =
+        vv_interval_add(vv_facts_range(facts, a), vv_interval_scale(vv_facts_range(facts, b), sign));
     if (range.span != UINT64_MAX)
         restrict_to(facts, vv_sym_linear(facts->terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, sign}, 2),
                     vv_set_of(range));
@@ -207,8 +208,8 @@ static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordS
     VvTerm *atom = choice.condition;
     bool holds = wanted == (choice.if_true != 0);
     if (atom && atom->kind == VV_TERM_IN) {
-        VvArc range = {atom->imm[0], atom->imm[1]};
-        *values = vv_set_of(holds ? range : vv_arc_complement(range));
+        VvInterval range = {atom->imm[0], atom->imm[1]};
+        *values = vv_set_of(holds ? range : vv_interval_complement(range));
         return atom->args[0];
     }
     if (!atom || depth > LITERAL_DEPTH || !joins_conditions(atom))
@@ -246,7 +247,7 @@ static void assume_arm(VvFacts *facts, const VvTerm *select, const VvWordSet *va
 
 void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
     VvTerms *terms = facts->terms;
-    if (!restrict_to(facts, condition, vv_set_of((VvArc){1, 0})))
+    if (!restrict_to(facts, condition, vv_set_of((VvInterval){1, 0})))
         return;
     facts->unsettled = true;
     VvTermList parts = terms->nesting < VV_MAX_NESTING ? vv_conjuncts(terms, condition) : (VvTermList){0};
@@ -282,7 +283,7 @@ static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrderin
         return false;
     VvWide raised = (int64_t)(small[1].offset - small[0].offset);
     VvWide extended = (int64_t)(large[1].offset - large[0].offset);
-    VvBounds all = vv_arc_bounds(VV_ANY_WORD, goal->is_signed);
+    VvBounds all = vv_interval_bounds(VV_ANY_WORD, goal->is_signed);
     if ((raised < 0 && bounds_of(facts, known->small, goal->is_signed).min + raised < all.min) ||
         (extended > 0 && bounds_of(facts, known->large, goal->is_signed).max + extended > all.max))
         return false;
@@ -311,7 +312,7 @@ static bool follows_from_difference(VvFacts *facts, const VvOrdering *goal) {
     if (least >= goal->gap)
         return true;
     VvWordSet differences = values_at(facts, vv_sym_minus(facts->terms, goal->large, goal->small), 0);
-    return !vv_set_meets(&differences, vv_arc_between(least, (VvWide)goal->gap - 1));
+    return !vv_set_meets(&differences, vv_interval_between(least, (VvWide)goal->gap - 1));
 }
 
 static bool show_ordering(VvFacts *facts, const VvOrdering *goal) {
@@ -335,7 +336,7 @@ static bool may_fail(VvFacts *facts, VvTerm *core, const VvWordSet *failing) {
 }
 
 bool vv_facts_show(VvFacts *facts, VvTerm *condition) {
-    VvArc range = vv_facts_range(facts, condition);
+    VvInterval range = vv_facts_range(facts, condition);
     if (facts->contradictory || range.span == 0)
         return facts->contradictory || range.low == 1;
     VvWordSet failing;
@@ -374,9 +375,9 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
         bits + x->args[1]->imm[0] <= 64)
         forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
     for (uint32_t k = 0; k < VV_COUNT(forms) && forms[k]; k++) {
-        VvArc range = range_at(facts, forms[k], 0);
-        VvArc moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
-        if (vv_arc_within(moved, vv_arc_of_bits(bits, wrap->imm[1])))
+        VvInterval range = range_at(facts, forms[k], 0);
+        VvInterval moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
+        if (vv_interval_within(moved, vv_interval_of_bits(bits, wrap->imm[1])))
             return vv_sym_affine(facts->terms, forms[VV_MAX(k, 1)], 1, moved.low - range.low);
     }
     return NULL;
@@ -393,7 +394,7 @@ static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
     VvBounds *merits = VV_TERMS_NEW(facts->terms, VvBounds, extreme->count);
     uint32_t best = 0;
     for (uint32_t k = 0; k < extreme->count; k++) {
-        VvBounds bounds = vv_arc_bounds(range_at(facts, extreme->args[k], 0), extreme->imm[0]);
+        VvBounds bounds = vv_interval_bounds(range_at(facts, extreme->args[k], 0), extreme->imm[0]);
         merits[k] = extreme->kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
         if (merits[k].min > merits[best].min ||
             (merits[k].min == merits[best].min && merits[k].max > merits[best].max))
@@ -412,14 +413,14 @@ static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
 // Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word.
 static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
     VvTerm *x = test->args[0];
-    VvBounds known = vv_arc_bounds(range_at(facts, x, 0), true);
+    VvBounds known = vv_interval_bounds(range_at(facts, x, 0), true);
     if (known.min >= 0 || known.max < 0)
         return test;
-    VvArc tested = {test->imm[0], test->imm[1]};
-    VvArc negative = vv_arc_between(known.min, -1);
-    VvArc others = vv_arc_between(0, known.max);
-    bool if_negative = vv_arc_within(negative, tested) && !vv_arcs_meet(others, tested);
-    bool if_not = vv_arc_within(others, tested) && !vv_arcs_meet(negative, tested);
+    VvInterval tested = {test->imm[0], test->imm[1]};
+    VvInterval negative = vv_interval_between(known.min, -1);
+    VvInterval others = vv_interval_between(0, known.max);
+    bool if_negative = vv_interval_within(negative, tested) && !vv_intervals_meet(others, tested);
+    bool if_not = vv_interval_within(others, tested) && !vv_intervals_meet(negative, tested);
     if (!if_negative && !if_not)
         return test;
     VvTerm *is_negative = vv_sym_less(facts->terms, x, vv_sym_constant(facts->terms, 0), true);
@@ -432,15 +433,16 @@ static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
         return without_losers(facts, term);
     if (term->kind == VV_TERM_IN)
         return as_sign_test(facts, term);
-    if (term->kind == VV_TERM_ASHR && vv_arc_within(range_at(facts, term, 0), (VvArc){UINT64_MAX, 1}))
+    if (term->kind == VV_TERM_ASHR &&
+        vv_interval_within(range_at(facts, term, 0), (VvInterval){UINT64_MAX, 1}))
         return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
-    if (term->kind == VV_TERM_ASHR && vv_arc_bounds(range_at(facts, term->args[0], 0), true).min >= 0)
+    if (term->kind == VV_TERM_ASHR && vv_interval_bounds(range_at(facts, term->args[0], 0), true).min >= 0)
         return vv_sym_shift(facts->terms, VV_TERM_LSHR, term->args[0], term->args[1]);
     return term;
 }
 
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
-    VvArc range = range_at(facts, term, 0);
+    VvInterval range = range_at(facts, term, 0);
     if (range.span == 0)
         return vv_sym_constant(facts->terms, range.low);
     VvTerm *same = notes_of(facts, term)->known.same_as;
@@ -469,10 +471,10 @@ static VvTerm *simplify(VvFacts *facts, VvTerm *term) {
 
 // A wrap has lost the wraps inside its operand, so a range that makes it idle is looked for from this side.
 static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
-    VvArc range = range_at(facts, x, 0);
+    VvInterval range = range_at(facts, x, 0);
     for (uint32_t bits = 8; bits <= 32; bits *= 2)
         for (int is_signed = 0; is_signed <= 1; is_signed++) {
-            if (!vv_arc_within(range, vv_arc_of_bits(bits, is_signed)))
+            if (!vv_interval_within(range, vv_interval_of_bits(bits, is_signed)))
                 continue;
             VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
             if (wrapped == x || vv_term_is_constant(wrapped))

@@ -48,7 +48,7 @@ void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b);
 
 // Supersets of the values that the term can have.
 VvWordSet vv_facts_values(VvFacts *facts, VvTerm *term);
-VvArc vv_facts_range(VvFacts *facts, VvTerm *term);
+VvInterval vv_facts_range(VvFacts *facts, VvTerm *term);
 // Whether some fact bounds this very term, and not only its parts.
 bool vv_facts_speak_of(VvFacts *facts, VvTerm *term);
 // Whether the condition plainly holds.

@@ -16,7 +16,7 @@ static uint64_t free_leaf(const VvTerm *leaf, uint32_t k) {
 
 // In even samples each leaf is -1, 0 or 1, so that comparisons for equality come out both ways. A value that
 // the facts rule out is moved to one that they allow.
-static uint64_t within_facts(const VvTerm *term, VvArc range, uint64_t value, uint64_t k) {
+static uint64_t within_facts(const VvTerm *term, VvInterval range, uint64_t value, uint64_t k) {
     if (vv_term_is_leaf(term)) {
         uint64_t random = vv_scramble(term->id + (k << 32));
         value = (k % 2 ? random : random % 3 - 1) & term->may_set;
@@ -24,7 +24,7 @@ static uint64_t within_facts(const VvTerm *term, VvArc range, uint64_t value, ui
     // No sample makes two places collide, so a load would look the same with any stores over it.
     if (term->kind == VV_TERM_OVERLAY)
         value ^= vv_scramble(term->args[1]->id) & term->may_set;
-    return vv_arc_has(range, value) ? value : range.low + vv_scramble(value + k) % (range.span + 1);
+    return vv_interval_has(range, value) ? value : range.low + vv_scramble(value + k) % (range.span + 1);
 }
 
 // From the samples of the term's arguments.
@@ -59,7 +59,7 @@ static void take_samples(VvTerms *terms, VvFacts *facts, VvTerm *term) {
     }
     if (!keeps_facts)
         return;
-    VvArc range = vv_facts_range(facts, term);
+    VvInterval range = vv_facts_range(facts, term);
     for (uint32_t k = 0; k < VV_SAMPLES; k++)
         own->values[k] = within_facts(term, range, own->values[k], k);
     own->version = facts->version;

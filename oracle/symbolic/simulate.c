@@ -5,27 +5,27 @@
 enum { GUESSES = 128 }; // together far cheaper than one call of Z3
 
 // Z3's integers are signed, so a signed range serves better than one that is only smaller.
-static VvArc meet(VvArc a, VvArc b) {
+static VvInterval meet(VvInterval a, VvInterval b) {
     VvWordSet first = vv_set_of(a);
     VvWordSet second = vv_set_of(b);
     VvWordSet both = vv_set_intersection(&first, &second);
     return both.count ? vv_set_signed_hull(&both) : a;
 }
 
-static void apply_range_check(const VvQuery *query, VvTerm *condition, VvArc *ranges) {
+static void apply_range_check(const VvQuery *query, VvTerm *condition, VvInterval *ranges) {
     VvTermChoice choice = vv_sym_as_choice(condition);
     const VvTerm *test = choice.condition;
     if (!test || test->kind != VV_TERM_IN || (choice.if_true && choice.if_false) ||
         vv_is_opaque(condition, query) || vv_is_opaque(test, query))
         return;
-    VvArc tested = {test->imm[0], test->imm[1]};
-    VvArc *range = &ranges[test->args[0]->slot];
-    *range = meet(*range, choice.if_true ? tested : vv_arc_complement(tested));
+    VvInterval tested = {test->imm[0], test->imm[1]};
+    VvInterval *range = &ranges[test->args[0]->slot];
+    *range = meet(*range, choice.if_true ? tested : vv_interval_complement(tested));
 }
 
-VvArc *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermList cone) {
-    VvArc *ranges = VV_TERMS_NEW(terms, VvArc, cone.count);
-    VV_LIST(VvArc) args = {0};
+VvInterval *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermList cone) {
+    VvInterval *ranges = VV_TERMS_NEW(terms, VvInterval, cone.count);
+    VV_LIST(VvInterval) args = {0};
     VV_FOR_EACH (term, cone)
         ranges[(*term)->slot] = (*term)->range;
     VV_FOR_EACH (condition, query->conditions)
@@ -43,7 +43,7 @@ VvArc *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvTermLi
 }
 
 // Any word, or one that is near a power of two, an end of the range, or the value guessed before it.
-static uint64_t guess(VvArc range, uint64_t previous, uint32_t round, uint64_t random) {
+static uint64_t guess(VvInterval range, uint64_t previous, uint32_t round, uint64_t random) {
     uint64_t reach = UINT64_C(2) << (random >> 32) % 7;
     uint64_t nudge = (random >> 40) % (2 * reach + 1) - reach;
     uint64_t guesses[] = {vv_scramble(random),
@@ -54,7 +54,7 @@ static uint64_t guess(VvArc range, uint64_t previous, uint32_t round, uint64_t r
                           range.low + nudge,
                           range.low + range.span + nudge};
     uint64_t value = guesses[random % (1 + round % VV_COUNT(guesses))];
-    return vv_arc_has(range, value) ? value : range.low + value % (range.span + 1);
+    return vv_interval_has(range, value) ? value : range.low + value % (range.span + 1);
 }
 
 static bool all_hold(const VvQuery *query, const uint64_t *values) {
@@ -64,7 +64,7 @@ static bool all_hold(const VvQuery *query, const uint64_t *values) {
     return true;
 }
 
-bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvArc *ranges) {
+bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges) {
     uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
 
     uint64_t previous = 0;
@@ -77,7 +77,7 @@ bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const
             }
             uint64_t value =
                 guess(ranges[slot], previous, round, vv_scramble((uint64_t)(round + 1) << 32 | slot));
-            previous = vv_arc_has(term->range, value) ? value : term->range.low;
+            previous = vv_interval_has(term->range, value) ? value : term->range.low;
             values[slot] = previous;
         }
         if (all_hold(query, values))

@@ -167,7 +167,7 @@ static void open_context(VvSolver *solver) {
 }
 
 // Gives Z3 the numbered terms and asserts the query's conditions. Nothing may jump away until finish().
-static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, const VvArc *ranges,
+static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, const VvInterval *ranges,
                         bool incremental) {
     VvEncoding encoding = {.query = query,
                            .cone = solver->cone,
@@ -220,7 +220,7 @@ VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {
     Entry *entry = entry_for_key(solver);
     if (entry->answer != VV_ANSWER_UNKNOWN || entry->effort >= query->effort)
         return entry->answer;
-    const VvArc *ranges = vv_ranges_under_conditions(terms, query, solver->cone);
+    const VvInterval *ranges = vv_ranges_under_conditions(terms, query, solver->cone);
     if (query->guesses_first && vv_guess_meets(terms, query, solver->cone, ranges)) {
         entry->answer = VV_ANSWER_POSSIBLE;
         return entry->answer;

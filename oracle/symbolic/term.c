@@ -82,15 +82,15 @@ static void grow_table(VvTerms *terms) {
 
 // Each of the range and the known bits sharpens the other.
 static void analyse(VvTerms *terms, VvTerm *term) {
-    VvArc few[FEW_ARGS];
-    VvArc *ranges = term->count <= FEW_ARGS ? few : VV_TERMS_NEW(terms, VvArc, term->count);
+    VvInterval few[FEW_ARGS];
+    VvInterval *ranges = term->count <= FEW_ARGS ? few : VV_TERMS_NEW(terms, VvInterval, term->count);
     for (uint32_t k = 0; k < term->count; k++)
         ranges[k] = term->args[k]->range;
     term->range = vv_term_apply_to_ranges(term, term->count ? ranges : NULL);
-    uint64_t largest = (uint64_t)vv_arc_bounds(term->range, false).max;
+    uint64_t largest = (uint64_t)vv_interval_bounds(term->range, false).max;
     term->may_set = vv_term_bits_that_may_be_set(term) & vv_word_low_mask(vv_word_bit_length(largest));
     if (term->may_set < term->range.span || (term->may_set <= 1 && term->range.span > 0))
-        term->range = (VvArc){0, term->may_set};
+        term->range = (VvInterval){0, term->may_set};
 }
 
 static VvTerm *fold(VvTerms *terms, const VvTerm *shape) {

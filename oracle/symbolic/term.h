@@ -7,7 +7,7 @@
 
 #include "ir/arena.h"
 #include "oracle/support/clock.h"
-#include "oracle/symbolic/arc.h"
+#include "oracle/symbolic/interval.h"
 
 typedef enum VvTermKind {
     VV_TERM_CONST,    // imm[0]
@@ -72,7 +72,7 @@ struct VvTerm {
     uint64_t *factors; // only in a linear term
 
     uint32_t id;      // above the ids of its arguments
-    VvArc range;      // holds every value that it can take
+    VvInterval range; // holds every value that it can take
     uint64_t may_set; // the bits that are not always zero
 
     uint32_t mark; // scratch: see vv_new_mark
@@ -161,8 +161,8 @@ static inline bool vv_term_is_mask(const VvTerm *term) {
 }
 
 // The distances at which an overlay's store changes some byte.
-static inline VvArc vv_overlay_reach(const VvTerm *overlay) {
-    return (VvArc){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2};
+static inline VvInterval vv_overlay_reach(const VvTerm *overlay) {
+    return (VvInterval){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2};
 }
 
 // Says where a walk stops: the term is listed, but not its arguments.
@@ -184,7 +184,7 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args);
 // The same, where values[arg->slot] is the value of each argument.
 uint64_t vv_term_apply_by_slot(VvTerms *terms, const VvTerm *term, const uint64_t *values);
 // A range for the term, from ranges for its arguments.
-VvArc vv_term_apply_to_ranges(const VvTerm *term, const VvArc *args);
+VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args);
 uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
 
 typedef uint64_t VvLeafValue(VvTerm *leaf, void *context);

@@ -47,7 +47,7 @@ Sample make(Pool *pool, VvTerm shape, const Sample *args) {
             values[k] = args[k].values[world];
         made.values[world] = vv_term_apply(&shape, values);
         assert_int_equal(value_in(pool, made.term, world), made.values[world]);
-        assert_true(vv_arc_has(made.term->range, made.values[world]));
+        assert_true(vv_interval_has(made.term->range, made.values[world]));
         assert_int_equal(made.values[world] & ~made.term->may_set, 0);
         if (made.term->kind == VV_TERM_OVERFLOW && made.term->imm[0] != VV_ARITHMETIC_MUL)
             assert_int_equal(value_in(pool, vv_sym_overflow_by_signs(&pool->terms, made.term), world),
@@ -278,9 +278,9 @@ int close_pool(void **state) {
     return 0;
 }
 
-VvArc range_around(Pool *pool, Sample sample) {
+VvInterval range_around(Pool *pool, Sample sample) {
     uint64_t under = odd_word(pool) >> 1;
-    return (VvArc){sample.values[0] - under, under + (odd_word(pool) >> 1)};
+    return (VvInterval){sample.values[0] - under, under + (odd_word(pool) >> 1)};
 }
 
 VvTerm *as_it_stands(Pool *pool, Sample condition) {

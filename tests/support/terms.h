@@ -57,7 +57,7 @@ Sample narrow(Pool *pool, Sample x);
 
 uint64_t value_in(Pool *pool, VvTerm *term, uint32_t world);
 // What these give or assume is true in world 0.
-VvArc range_around(Pool *pool, Sample sample);
+VvInterval range_around(Pool *pool, Sample sample);
 VvTerm *as_it_stands(Pool *pool, Sample condition);
 void assume_some(Pool *pool);
 

@@ -1,4 +1,4 @@
-#include "oracle/machine/landmarks.h"
+#include "oracle/machine/equivalence_points.h"
 
 enum {
     BUCKETS = 1024,
@@ -19,23 +19,23 @@ typedef struct Expansion {
 } Expansion;
 
 // What a lane gave in the samples.
-typedef struct Print {
+typedef struct Fingerprint {
     uint64_t hash;
     uint64_t leaves;
     bool is_varied; // if not, it is like many other lanes, as that of a rare condition is
-} Print;
+} Fingerprint;
 
-typedef struct Landmark {
+typedef struct Point {
     Expansion *expansion;
     const VvByte *bytes;
     uint32_t at; // in the operation's result
     uint32_t size;
-    Print print;
+    Fingerprint fingerprint;
     uint32_t tries;
-    struct Landmark *next;
-} Landmark;
+    struct Point *next;
+} Point;
 
-struct VvLandmarks {
+struct VvPoints {
     const VvDecider *decider;
 
     VvSymFrame frame;
@@ -43,7 +43,7 @@ struct VvLandmarks {
     bool *is_own;   // by term id: whether it makes up some vector of the trace
     uint32_t term_count;
     uint32_t false_likenesses; // lanes that only looked like an operand, at a query each
-    Landmark *buckets[BUCKETS];
+    Point *buckets[BUCKETS];
 };
 
 static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvIsa isa) {
@@ -60,26 +60,26 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
     }
 }
 
-static Print print_of(VvTerms *terms, const VvByte *bytes, uint32_t size) {
+static Fingerprint fingerprint_of(VvTerms *terms, const VvByte *bytes, uint32_t size) {
     uint64_t values[VV_SAMPLES] = {0};
-    Print print = {.hash = size};
+    Fingerprint fingerprint = {.hash = size};
     for (uint32_t at = 0; at < size; at++) {
         const VvSamples *sample = vv_samples_of(terms, NULL, bytes[at].term);
-        print.leaves |= sample->leaves;
+        fingerprint.leaves |= sample->leaves;
         for (uint32_t k = 0; k < VV_SAMPLES; k++)
             values[k] |= (sample->values[k] >> 8 * bytes[at].index & 0xFF) << 8 * at;
     }
     uint32_t changes = 0;
     for (uint32_t k = 0; k < VV_SAMPLES; k++) {
-        print.hash = vv_scramble(print.hash + values[k]);
+        fingerprint.hash = vv_scramble(fingerprint.hash + values[k]);
         changes += k > 0 && values[k] != values[k - 1];
     }
-    print.is_varied = changes >= VV_SAMPLES / 3;
-    return print;
+    fingerprint.is_varied = changes >= VV_SAMPLES / 3;
+    return fingerprint;
 }
 
 // Where the samples say little, the lane must also have all the leaves of the trace's.
-static bool looks_like(Print lane, Print wanted) {
+static bool looks_like(Fingerprint lane, Fingerprint wanted) {
     return lane.hash == wanted.hash && wanted.leaves && (wanted.is_varied || !(wanted.leaves & ~lane.leaves));
 }
 
@@ -116,71 +116,71 @@ static VvTerm *by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands
 }
 
 // The operation once more, on unknowns.
-static void generalize_operation(VvLandmarks *landmarks, Expansion *expansion) {
-    VvTerms *terms = landmarks->decider->terms;
+static void generalize_operation(VvPoints *points, Expansion *expansion) {
+    VvTerms *terms = points->decider->terms;
     const VvOp *op = expansion->op;
     VvSymbolic *operands = expansion->operands;
     VvType types[2];
     for (uint32_t k = 0; k < 2; k++) {
-        types[k] = vv_op(landmarks->frame.trace, op->args[k])->type;
-        operands[k] = landmarks->frame.values[op->args[k]];
+        types[k] = vv_op(points->frame.trace, op->args[k])->type;
+        operands[k] = points->frame.values[op->args[k]];
         if (vv_is_vector(types[k]))
             operands[k].bytes = vv_rename_lanes(terms, &expansion->renaming, operands[k].bytes, types[k]);
     }
     expansion->result = vv_sym_apply(terms, op->opcode, op->type, types, operands);
 }
 
-static void add_landmarks(VvLandmarks *landmarks, VvRef ref) {
-    VvTerms *terms = landmarks->decider->terms;
+static void add_points(VvPoints *points, VvRef ref) {
+    VvTerms *terms = points->decider->terms;
     Expansion *expansion = VV_TERMS_NEW(terms, Expansion, 1);
-    expansion->op = vv_op(landmarks->frame.trace, ref);
+    expansion->op = vv_op(points->frame.trace, ref);
     uint32_t size = expansion->op->type.lane_bytes;
-    landmarks->sizes |= size;
+    points->sizes |= size;
     for (uint32_t at = 0; at < vv_type_bytes(expansion->op->type); at += size) {
-        Landmark *landmark = VV_TERMS_NEW(terms, Landmark, 1);
-        *landmark = (Landmark){
-            .expansion = expansion, .bytes = landmarks->frame.values[ref].bytes + at, .at = at, .size = size};
-        landmark->print = print_of(terms, landmark->bytes, size);
-        Landmark **end = &landmarks->buckets[landmark->print.hash % BUCKETS];
+        Point *point = VV_TERMS_NEW(terms, Point, 1);
+        *point = (Point){
+            .expansion = expansion, .bytes = points->frame.values[ref].bytes + at, .at = at, .size = size};
+        point->fingerprint = fingerprint_of(terms, point->bytes, size);
+        Point **end = &points->buckets[point->fingerprint.hash % BUCKETS];
         while (*end)
             end = &(*end)->next;
-        *end = landmark;
+        *end = point;
     }
 }
 
-static void note_own_terms(VvLandmarks *landmarks) {
-    VvSymFrame frame = landmarks->frame;
-    landmarks->term_count = landmarks->decider->terms->count;
-    landmarks->is_own = VV_TERMS_NEW(landmarks->decider->terms, bool, landmarks->term_count);
+static void note_own_terms(VvPoints *points) {
+    VvSymFrame frame = points->frame;
+    points->term_count = points->decider->terms->count;
+    points->is_own = VV_TERMS_NEW(points->decider->terms, bool, points->term_count);
     for (VvRef ref = 0; ref < frame.trace->ops.count; ref++)
         for (uint32_t k = 0; frame.values[ref].bytes && k < vv_type_bytes(vv_op(frame.trace, ref)->type); k++)
-            landmarks->is_own[frame.values[ref].bytes[k].term->id] = true;
+            points->is_own[frame.values[ref].bytes[k].term->id] = true;
 }
 
-// Such a lane may equal a landmark by chance, and must keep its term.
-static bool is_own_lane(const VvLandmarks *landmarks, const VvByte *bytes, uint32_t size) {
+// Such a lane may equal a point by chance, and must keep its term.
+static bool is_own_lane(const VvPoints *points, const VvByte *bytes, uint32_t size) {
     uint32_t id = bytes[0].term->id;
-    return id < landmarks->term_count && landmarks->is_own[id] && vv_is_one_piece(bytes, size);
+    return id < points->term_count && points->is_own[id] && vv_is_one_piece(bytes, size);
 }
 
-VvLandmarks *vv_find_landmarks(const VvDecider *decider, VvSymFrame frame, VvIsa isa) {
-    VvLandmarks *landmarks = NULL;
+VvPoints *vv_find_equivalence_points(const VvDecider *decider, VvSymFrame frame, VvIsa isa) {
+    VvPoints *points = NULL;
     for (VvRef ref = 0; ref < frame.trace->ops.count; ref++) {
         if (!takes_several_instructions(frame.trace, vv_op(frame.trace, ref), isa))
             continue;
-        landmarks = landmarks ? landmarks : VV_TERMS_NEW(decider->terms, VvLandmarks, 1);
-        landmarks->decider = decider;
+        points = points ? points : VV_TERMS_NEW(decider->terms, VvPoints, 1);
+        points->decider = decider;
 
-        landmarks->frame = frame;
-        add_landmarks(landmarks, ref);
+        points->frame = frame;
+        add_points(points, ref);
     }
-    if (landmarks)
-        note_own_terms(landmarks);
-    return landmarks;
+    if (points)
+        note_own_terms(points);
+    return points;
 }
 
-static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_t size) {
-    const VvDecider *decider = landmarks->decider;
+static bool provably_equal(VvPoints *points, VvTerm *a, VvTerm *b, uint32_t size) {
+    const VvDecider *decider = points->decider;
     if (vv_sym_same_low_bits(decider->terms, a, b, 8 * size))
         return true;
     if (vv_samples_apart(decider->terms, a, b, 8 * size))
@@ -192,19 +192,19 @@ static bool provably_equal(VvLandmarks *landmarks, VvTerm *a, VvTerm *b, uint32_
 }
 
 static bool same_lane(void *context, const VvByte *a, const VvByte *b, uint32_t size) {
-    VvLandmarks *landmarks = context;
-    VvTerms *terms = landmarks->decider->terms;
-    Print wanted = print_of(terms, a, size);
-    if (!looks_like(print_of(terms, b, size), wanted))
+    VvPoints *points = context;
+    VvTerms *terms = points->decider->terms;
+    Fingerprint wanted = fingerprint_of(terms, a, size);
+    if (!looks_like(fingerprint_of(terms, b, size), wanted))
         return false;
     VvTerm *first = vv_join(terms, a, size);
     VvTerm *second = vv_join(terms, b, size);
     if (vv_sym_same_low_bits(terms, first, second, 8 * size))
         return true;
-    if (!wanted.is_varied || landmarks->false_likenesses >= MOST_FALSE_LIKENESSES)
+    if (!wanted.is_varied || points->false_likenesses >= MOST_FALSE_LIKENESSES)
         return false;
-    bool is_same = vv_decide_equal_cheaply(landmarks->decider, first, second, 8 * size);
-    landmarks->false_likenesses += !is_same;
+    bool is_same = vv_decide_equal_cheaply(points->decider, first, second, 8 * size);
+    points->false_likenesses += !is_same;
     return is_same;
 }
 
@@ -220,13 +220,12 @@ static bool is_about_operands(VvTerms *terms, const Expansion *expansion, VvTerm
 }
 
 // Whether the latest instructions leave this lane of the operation at byte `at`, whatever its operands are.
-static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, const VvHistory *history,
-                              uint32_t at) {
-    VvTerms *terms = landmarks->decider->terms;
-    Expansion *expansion = landmark->expansion;
+static bool equals_in_general(VvPoints *points, const Point *point, const VvHistory *history, uint32_t at) {
+    VvTerms *terms = points->decider->terms;
+    Expansion *expansion = point->expansion;
     if (!expansion->result.bytes) {
-        expansion->renaming = (VvRenaming){.same_lane = same_lane, .context = landmarks};
-        generalize_operation(landmarks, expansion);
+        expansion->renaming = (VvRenaming){.same_lane = same_lane, .context = points};
+        generalize_operation(points, expansion);
     }
     if (expansion->replayed_from != history) {
         bool is_long = vv_op_table[expansion->op->opcode].operands[1] == 'a' && expansion->operands[1].bytes;
@@ -234,43 +233,40 @@ static bool equals_in_general(VvLandmarks *landmarks, const Landmark *landmark, 
             vv_generalize(history, is_long ? VV_LONGEST_EXPANSION : SHORT_EXPANSION, &expansion->renaming);
         expansion->replayed_from = history;
     }
-    VvTerm *lane = vv_join(terms, expansion->replayed + at, landmark->size);
-    VvTerm *wanted = vv_sym_lane(terms, expansion->result, landmark->size, landmark->at / landmark->size);
-    return lane == by_law(terms, expansion->op, expansion->operands, landmark->at) ||
-           (is_about_operands(terms, expansion, lane) &&
-            provably_equal(landmarks, lane, wanted, landmark->size));
+    VvTerm *lane = vv_join(terms, expansion->replayed + at, point->size);
+    VvTerm *wanted = vv_sym_lane(terms, expansion->result, point->size, point->at / point->size);
+    return lane == by_law(terms, expansion->op, expansion->operands, point->at) ||
+           (is_about_operands(terms, expansion, lane) && provably_equal(points, lane, wanted, point->size));
 }
 
-static bool equals_plainly(const VvLandmarks *landmarks, const Landmark *landmark, VvTerm *lane) {
-    VvTerms *terms = landmarks->decider->terms;
-    const VvOp *op = landmark->expansion->op;
-    const VvSymbolic operands[] = {landmarks->frame.values[op->args[0]],
-                                   landmarks->frame.values[op->args[1]]};
-    return vv_sym_same_low_bits(terms, lane, vv_join(terms, landmark->bytes, landmark->size),
-                                8 * landmark->size) ||
-           lane == by_law(terms, op, operands, landmark->at);
+static bool equals_plainly(const VvPoints *points, const Point *point, VvTerm *lane) {
+    VvTerms *terms = points->decider->terms;
+    const VvOp *op = point->expansion->op;
+    const VvSymbolic operands[] = {points->frame.values[op->args[0]], points->frame.values[op->args[1]]};
+    return vv_sym_same_low_bits(terms, lane, vv_join(terms, point->bytes, point->size), 8 * point->size) ||
+           lane == by_law(terms, op, operands, point->at);
 }
 
-static const Landmark *landmark_for(VvLandmarks *landmarks, const VvHistory *history, const VvByte *bytes,
-                                    uint32_t at, uint32_t size) {
-    VvTerms *terms = landmarks->decider->terms;
-    if (is_own_lane(landmarks, bytes + at, size))
+static const Point *point_for(VvPoints *points, const VvHistory *history, const VvByte *bytes, uint32_t at,
+                              uint32_t size) {
+    VvTerms *terms = points->decider->terms;
+    if (is_own_lane(points, bytes + at, size))
         return NULL;
-    Print print = print_of(terms, bytes + at, size);
-    for (int replays = 0; replays <= 1 && print.leaves; replays++)
-        for (Landmark *mark = landmarks->buckets[print.hash % BUCKETS]; mark; mark = mark->next) {
-            if (mark->size != size || !looks_like(print, mark->print))
+    Fingerprint fingerprint = fingerprint_of(terms, bytes + at, size);
+    for (int replays = 0; replays <= 1 && fingerprint.leaves; replays++)
+        for (Point *mark = points->buckets[fingerprint.hash % BUCKETS]; mark; mark = mark->next) {
+            if (mark->size != size || !looks_like(fingerprint, mark->fingerprint))
                 continue;
-            if (!replays && equals_plainly(landmarks, mark, vv_join(terms, bytes + at, size)))
+            if (!replays && equals_plainly(points, mark, vv_join(terms, bytes + at, size)))
                 return mark;
             if (replays && mark->at % VV_XMM_BYTES == at % VV_XMM_BYTES && mark->tries++ < MOST_TRIES &&
-                equals_in_general(landmarks, mark, history, at))
+                equals_in_general(points, mark, history, at))
                 return mark;
         }
     return NULL;
 }
 
-void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, const VvHistory *history) {
+void vv_recognize_points(VvPoints *points, VvMachine *machine, const VvHistory *history) {
     const VvX86Operand *result = &history->ins->operands[0];
     if (result->kind != VV_IN_VECTOR || history->ins->form.action == VV_DO_MOVE)
         return;
@@ -278,11 +274,11 @@ void vv_recognize_landmarks(VvLandmarks *landmarks, VvMachine *machine, const Vv
     bool changed = false;
     memcpy(bytes, vv_vector(machine, result->reg), sizeof bytes);
     for (uint32_t lane = 1; lane <= 8; lane *= 2)
-        for (uint32_t at = 0; (landmarks->sizes & lane) && at < result->size; at += lane) {
-            const Landmark *landmark = landmark_for(landmarks, history, bytes, at, lane);
-            if (landmark)
-                memcpy(bytes + at, landmark->bytes, lane * sizeof *bytes);
-            changed |= landmark != NULL;
+        for (uint32_t at = 0; (points->sizes & lane) && at < result->size; at += lane) {
+            const Point *point = point_for(points, history, bytes, at, lane);
+            if (point)
+                memcpy(bytes + at, point->bytes, lane * sizeof *bytes);
+            changed |= point != NULL;
         }
     if (changed)
         vv_set_vector(machine, result->reg, bytes, VV_YMM_BYTES);

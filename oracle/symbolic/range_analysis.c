@@ -1,127 +1,128 @@
 // Range analysis: what each kind of term can be, given what its arguments can be: ranges and known bits.
 #include "oracle/symbolic/term.h"
 
-static VvArc tighter(VvArc a, VvArc b) {
+static VvInterval tighter(VvInterval a, VvInterval b) {
     return a.span <= b.span ? a : b;
 }
 
 // The range of a condition.
-static VvArc truth(bool always, bool never) {
-    return always || never ? (VvArc){always, 0} : (VvArc){0, 1};
+static VvInterval truth(bool always, bool never) {
+    return always || never ? (VvInterval){always, 0} : (VvInterval){0, 1};
 }
 
-static VvBounds exact_product(VvArc a, VvArc b) {
-    VvBounds x = vv_arc_bounds(a, true);
-    VvBounds y = vv_arc_bounds(b, true);
+static VvBounds exact_product(VvInterval a, VvInterval b) {
+    VvBounds x = vv_interval_bounds(a, true);
+    VvBounds y = vv_interval_bounds(b, true);
     VvWide corners[] = {x.min * y.min, x.min * y.max, x.max * y.min, x.max * y.max};
     return (VvBounds){VV_MIN(VV_MIN(corners[0], corners[1]), VV_MIN(corners[2], corners[3])),
                       VV_MAX(VV_MAX(corners[0], corners[1]), VV_MAX(corners[2], corners[3]))};
 }
 
-static VvArc product(const VvTerm *term, const VvArc *args) {
-    VvArc result = args[0];
+static VvInterval product(const VvTerm *term, const VvInterval *args) {
+    VvInterval result = args[0];
     for (uint32_t k = 1; k < term->count; k++) {
         VvBounds bounds = exact_product(result, args[k]);
         bool is_square = k == 1 && term->args[0] == term->args[1];
-        result = vv_arc_between(is_square ? VV_MAX(bounds.min, 0) : bounds.min, bounds.max);
+        result = vv_interval_between(is_square ? VV_MAX(bounds.min, 0) : bounds.min, bounds.max);
     }
     return result;
 }
 
-static VvArc linear(const VvTerm *term, const VvArc *args) {
-    VvArc sum = {term->imm[0], 0};
+static VvInterval linear(const VvTerm *term, const VvInterval *args) {
+    VvInterval sum = {term->imm[0], 0};
     for (uint32_t k = 0; k < term->count && sum.span != UINT64_MAX; k++)
-        sum = vv_arc_add(sum, vv_arc_scale(args[k], term->factors[k]));
+        sum = vv_interval_add(sum, vv_interval_scale(args[k], term->factors[k]));
     return sum;
 }
 
-static VvArc bitwise(const VvTerm *term, const VvArc *args) {
+static VvInterval bitwise(const VvTerm *term, const VvInterval *args) {
     uint32_t width = 1;
     VvWide least_max = UINT64_MAX;
     VvWide greatest_min = 0;
     uint64_t any_max = 0;
     for (uint32_t k = 0; k < term->count; k++) {
-        VvBounds bounds = vv_arc_bounds(args[k], false);
-        width = VV_MAX(width, vv_arc_signed_width(args[k]));
+        VvBounds bounds = vv_interval_bounds(args[k], false);
+        width = VV_MAX(width, vv_interval_signed_width(args[k]));
         least_max = VV_MIN(least_max, bounds.max);
         greatest_min = VV_MAX(greatest_min, bounds.min);
         any_max |= (uint64_t)bounds.max;
     }
     VvWide min = term->kind == VV_TERM_OR ? greatest_min : 0;
     VvWide max = term->kind == VV_TERM_AND ? least_max : vv_word_low_mask(vv_word_bit_length(any_max));
-    return tighter(vv_arc_between(min, max), vv_arc_of_bits(width, true));
+    return tighter(vv_interval_between(min, max), vv_interval_of_bits(width, true));
 }
 
-static VvArc extreme(const VvTerm *term, const VvArc *args) {
+static VvInterval extreme(const VvTerm *term, const VvInterval *args) {
 
-    VvBounds result = vv_arc_bounds(args[0], term->imm[0]);
-    VvArc any = args[0];
+    VvBounds result = vv_interval_bounds(args[0], term->imm[0]);
+    VvInterval any = args[0];
     for (uint32_t k = 1; k < term->count; k++) {
-        VvBounds next = vv_arc_bounds(args[k], term->imm[0]);
+        VvBounds next = vv_interval_bounds(args[k], term->imm[0]);
         result = term->kind == VV_TERM_MIN
                      ? (VvBounds){VV_MIN(result.min, next.min), VV_MIN(result.max, next.max)}
                      : (VvBounds){VV_MAX(result.min, next.min), VV_MAX(result.max, next.max)};
-        if (!vv_arc_within(args[k], any))
-            any = vv_arc_join(any, args[k]);
+        if (!vv_interval_within(args[k], any))
+            any = vv_interval_join(any, args[k]);
     }
-    return tighter(vv_arc_between(result.min, result.max), any);
+    return tighter(vv_interval_between(result.min, result.max), any);
 }
 
-static VvArc absolute(VvArc range) {
-    VvBounds x = vv_arc_bounds(range, true);
-    return vv_arc_between(VV_MAX(0, VV_MAX(x.min, -x.max)), VV_MAX(x.max, -x.min));
+static VvInterval absolute(VvInterval range) {
+    VvBounds x = vv_interval_bounds(range, true);
+    return vv_interval_between(VV_MAX(0, VV_MAX(x.min, -x.max)), VV_MAX(x.max, -x.min));
 }
 
-static VvArc mul_high(VvArc a, VvArc b) {
+static VvInterval mul_high(VvInterval a, VvInterval b) {
     VvUnsignedWide largest =
-        (VvUnsignedWide)vv_arc_bounds(a, false).max * (VvUnsignedWide)vv_arc_bounds(b, false).max;
-    return (VvArc){0, (uint64_t)(largest >> 64)};
+        (VvUnsignedWide)vv_interval_bounds(a, false).max * (VvUnsignedWide)vv_interval_bounds(b, false).max;
+    return (VvInterval){0, (uint64_t)(largest >> 64)};
 }
 
-static VvArc wrap(const VvTerm *term, VvArc range) {
-    VvArc all = vv_arc_of_bits((uint32_t)term->imm[0], term->imm[1]);
-    VvArc moved = {vv_word_extend(range.low, (uint32_t)term->imm[0], term->imm[1]), range.span};
-    return vv_arc_within(moved, all) ? moved : all;
+static VvInterval wrap(const VvTerm *term, VvInterval range) {
+    VvInterval all = vv_interval_of_bits((uint32_t)term->imm[0], term->imm[1]);
+    VvInterval moved = {vv_word_extend(range.low, (uint32_t)term->imm[0], term->imm[1]), range.span};
+    return vv_interval_within(moved, all) ? moved : all;
 }
 
-static VvArc shift(const VvTerm *term, VvArc value, VvArc count) {
-    VvBounds by = vv_arc_within(count, (VvArc){0, 63}) ? vv_arc_bounds(count, false) : (VvBounds){0, 63};
-    VvBounds x = vv_arc_bounds(value, term->kind != VV_TERM_LSHR);
+static VvInterval shift(const VvTerm *term, VvInterval value, VvInterval count) {
+    VvBounds by =
+        vv_interval_within(count, (VvInterval){0, 63}) ? vv_interval_bounds(count, false) : (VvBounds){0, 63};
+    VvBounds x = vv_interval_bounds(value, term->kind != VV_TERM_LSHR);
     if (term->kind != VV_TERM_SHL)
-        return vv_arc_between(VV_MIN(x.min >> by.min, x.min >> by.max),
-                              VV_MAX(x.max >> by.min, x.max >> by.max));
+        return vv_interval_between(VV_MIN(x.min >> by.min, x.min >> by.max),
+                                   VV_MAX(x.max >> by.min, x.max >> by.max));
     VvWide least = (VvWide)1 << by.min;
     VvWide most = (VvWide)1 << by.max;
-    return vv_arc_between(VV_MIN(x.min * least, x.min * most), VV_MAX(x.max * least, x.max * most));
+    return vv_interval_between(VV_MIN(x.min * least, x.min * most), VV_MAX(x.max * least, x.max * most));
 }
 
-static VvArc less(const VvTerm *term, const VvArc *args) {
-    VvBounds a = vv_arc_bounds(args[0], term->imm[0]);
-    VvBounds b = vv_arc_bounds(args[1], term->imm[0]);
+static VvInterval less(const VvTerm *term, const VvInterval *args) {
+    VvBounds a = vv_interval_bounds(args[0], term->imm[0]);
+    VvBounds b = vv_interval_bounds(args[1], term->imm[0]);
     return truth(a.max < b.min, a.min >= b.max);
 }
 
-static VvArc overflow(const VvTerm *term, const VvArc *args) {
-    VvBounds a = vv_arc_bounds(args[0], true);
-    VvBounds b = vv_arc_bounds(args[1], true);
+static VvInterval overflow(const VvTerm *term, const VvInterval *args) {
+    VvBounds a = vv_interval_bounds(args[0], true);
+    VvBounds b = vv_interval_bounds(args[1], true);
     VvBounds added = term->imm[0] == VV_ARITHMETIC_SUB ? (VvBounds){-b.max, -b.min} : b;
     VvBounds exact = term->imm[0] == VV_ARITHMETIC_MUL ? exact_product(args[0], args[1])
                                                        : (VvBounds){a.min + added.min, a.max + added.max};
     return truth(false, exact.min >= INT64_MIN && exact.max <= INT64_MAX);
 }
 
-static VvArc float_result(VvFloatOp op) {
+static VvInterval float_result(VvFloatOp op) {
     if (vv_float_compares(op))
         return truth(false, false);
-    return op == VV_FP_TO_SINGLE ? vv_arc_of_bits(32, false) : VV_ANY_WORD;
+    return op == VV_FP_TO_SINGLE ? vv_interval_of_bits(32, false) : VV_ANY_WORD;
 }
 
-VvArc vv_term_apply_to_ranges(const VvTerm *term, const VvArc *args) {
-    VvArc tested = {term->imm[0], term->imm[1]};
+VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
+    VvInterval tested = {term->imm[0], term->imm[1]};
     switch (term->kind) {
-    case VV_TERM_CONST: return (VvArc){term->imm[0], 0};
+    case VV_TERM_CONST: return (VvInterval){term->imm[0], 0};
     case VV_TERM_UNKNOWN:
-    case VV_TERM_LOAD: return vv_arc_of_bits((uint32_t)term->imm[0], false);
+    case VV_TERM_LOAD: return vv_interval_of_bits((uint32_t)term->imm[0], false);
     case VV_TERM_LINEAR: return linear(term, args);
     case VV_TERM_PRODUCT: return product(term, args);
     case VV_TERM_AND:
@@ -137,12 +138,12 @@ VvArc vv_term_apply_to_ranges(const VvTerm *term, const VvArc *args) {
     case VV_TERM_ASHR: return shift(term, args[0], args[1]);
     case VV_TERM_SELECT:
         if (args[0].span > 0)
-            return vv_arc_join(args[1], args[2]);
+            return vv_interval_join(args[1], args[2]);
         return args[0].low ? args[1] : args[2];
-    case VV_TERM_IN: return truth(vv_arc_within(args[0], tested), !vv_arcs_meet(args[0], tested));
+    case VV_TERM_IN: return truth(vv_interval_within(args[0], tested), !vv_intervals_meet(args[0], tested));
     case VV_TERM_LESS: return less(term, args);
     case VV_TERM_OVERFLOW: return overflow(term, args);
-    case VV_TERM_OVERLAY: return vv_arc_of_bits(8 * (uint32_t)term->imm[0], false);
+    case VV_TERM_OVERLAY: return vv_interval_of_bits(8 * (uint32_t)term->imm[0], false);
     case VV_TERM_FLOAT: return float_result((VvFloatOp)term->imm[0]);
     }
     return VV_ANY_WORD;

@@ -1,9 +1,10 @@
-/* What the code of one trace has to do: the trace run on terms, as lists of tests, loads and stores.
+/* The effects that are expected of the code of one trace: the trace run on terms, as lists of tests, loads
+ * and stores.
  *
  * Memory needs no reasoning about overlap. The code must make the trace's stores in their order, and between
  * two of them it may read only what the trace reads there. */
-#ifndef VV_ORACLE_MACHINE_OUTLINE_H
-#define VV_ORACLE_MACHINE_OUTLINE_H
+#ifndef VV_ORACLE_MACHINE_EFFECTS_H
+#define VV_ORACLE_MACHINE_EFFECTS_H
 
 #include "oracle/lifter/bytes.h"
 #include "oracle/prove/execute.h"
@@ -16,7 +17,7 @@ typedef struct VvTest {
     uint32_t ticker_reads;
 } VvTest;
 
-typedef struct VvTransfer {
+typedef struct VvTraceAccess {
     VvTerm *base;
     uint64_t offset;
     uint32_t size;
@@ -24,26 +25,27 @@ typedef struct VvTransfer {
     uint32_t tests; // how many come before it
     uint32_t stores;
     const VvByte *bytes;
-} VvTransfer;
+} VvTraceAccess;
 
-typedef VV_LIST(VvTransfer) VvTransfers;
+typedef VV_LIST(VvTraceAccess) VvTraceAccesses;
 
-typedef struct VvOutline {
+typedef struct VvEffects {
     VvSymFrame frame;
     VV_LIST(VvTest) tests;
-    VvTransfers loads;
-    VvTransfers stores;
-    VvTransfers ticker_reads;
-    uint32_t first_era;               // memory after k stores is the space first_era + k
+    VvTraceAccesses loads;
+    VvTraceAccesses stores;
+    VvTraceAccesses ticker_reads;
+    uint32_t first_version;           // the version of memory after k stores is the space first_version + k
     const struct VvFiledLoad **files; // a hash table of the loads
-} VvOutline;
+} VvEffects;
 
 // A float that a log printed rounded has its printed value.
-VvOutline vv_outline(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs, uint32_t first_era);
-// A transfer with only its place filled in.
-VvTransfer vv_transfer_at(VvTerms *terms, VvTerm *address, uint32_t size);
+VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs,
+                              uint32_t first_version);
+// An access with only its place filled in.
+VvTraceAccess vv_place_at(VvTerms *terms, VvTerm *address, uint32_t size);
 // The earliest load after exactly `stores` stores that reads this byte, or NULL.
-const VvTransfer *vv_find_load(const VvOutline *outline, uint32_t stores, const VvTerm *base,
-                               uint64_t offset);
+const VvTraceAccess *vv_find_load(const VvEffects *effects, uint32_t stores, const VvTerm *base,
+                                  uint64_t offset);
 
 #endif

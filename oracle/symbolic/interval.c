@@ -1,8 +1,8 @@
-#include "oracle/symbolic/arc.h"
+#include "oracle/symbolic/interval.h"
 
 #include <string.h>
 
-VvBounds vv_arc_bounds(VvArc range, bool is_signed) {
+VvBounds vv_interval_bounds(VvInterval range, bool is_signed) {
     VvWide least = is_signed ? INT64_MIN : 0;
     VvWide min = vv_word_number(range.low, is_signed);
     if (min + range.span > least + UINT64_MAX)
@@ -10,50 +10,50 @@ VvBounds vv_arc_bounds(VvArc range, bool is_signed) {
     return (VvBounds){min, min + range.span};
 }
 
-VvArc vv_arc_between(VvWide min, VvWide max) {
+VvInterval vv_interval_between(VvWide min, VvWide max) {
     VvUnsignedWide span = (VvUnsignedWide)max - (VvUnsignedWide)min;
-    return span >= UINT64_MAX ? VV_ANY_WORD : (VvArc){(uint64_t)min, (uint64_t)span};
+    return span >= UINT64_MAX ? VV_ANY_WORD : (VvInterval){(uint64_t)min, (uint64_t)span};
 }
 
-VvArc vv_arc_of_bits(uint32_t bits, bool is_signed) {
+VvInterval vv_interval_of_bits(uint32_t bits, bool is_signed) {
     uint64_t least = is_signed && bits < 64 ? ~vv_word_low_mask(bits - 1) : 0;
-    return (VvArc){least, vv_word_low_mask(bits)};
+    return (VvInterval){least, vv_word_low_mask(bits)};
 }
 
-VvArc vv_arc_add(VvArc a, VvArc b) {
-    return a.span >= UINT64_MAX - b.span ? VV_ANY_WORD : (VvArc){a.low + b.low, a.span + b.span};
+VvInterval vv_interval_add(VvInterval a, VvInterval b) {
+    return a.span >= UINT64_MAX - b.span ? VV_ANY_WORD : (VvInterval){a.low + b.low, a.span + b.span};
 }
 
-VvArc vv_arc_scale(VvArc range, uint64_t factor) {
+VvInterval vv_interval_scale(VvInterval range, uint64_t factor) {
     bool negative = (int64_t)factor < 0;
     uint64_t span = 0;
     if (__builtin_mul_overflow(range.span, negative ? -factor : factor, &span) || span == UINT64_MAX)
         return VV_ANY_WORD;
-    return (VvArc){(negative ? range.low + range.span : range.low) * factor, span};
+    return (VvInterval){(negative ? range.low + range.span : range.low) * factor, span};
 }
 
-VvArc vv_arc_join(VvArc a, VvArc b) {
+VvInterval vv_interval_join(VvInterval a, VvInterval b) {
     VvWordSet first = vv_set_of(a);
     VvWordSet second = vv_set_of(b);
     VvWordSet both = vv_set_union(&first, &second);
     return vv_set_hull(&both);
 }
 
-VvArc vv_arc_complement(VvArc range) {
-    return (VvArc){range.low + range.span + 1, UINT64_MAX - range.span - 1};
+VvInterval vv_interval_complement(VvInterval range) {
+    return (VvInterval){range.low + range.span + 1, UINT64_MAX - range.span - 1};
 }
 
-bool vv_arc_within(VvArc inner, VvArc outer) {
+bool vv_interval_within(VvInterval inner, VvInterval outer) {
     return outer.span == UINT64_MAX ||
            (inner.span <= outer.span && inner.low - outer.low <= outer.span - inner.span);
 }
 
-bool vv_arcs_meet(VvArc a, VvArc b) {
-    return vv_arc_has(a, b.low) || vv_arc_has(b, a.low);
+bool vv_intervals_meet(VvInterval a, VvInterval b) {
+    return vv_interval_has(a, b.low) || vv_interval_has(b, a.low);
 }
 
-uint32_t vv_arc_signed_width(VvArc range) {
-    VvBounds bounds = vv_arc_bounds(range, true);
+uint32_t vv_interval_signed_width(VvInterval range) {
+    VvBounds bounds = vv_interval_bounds(range, true);
     uint64_t below = bounds.min < 0 ? (uint64_t)~bounds.min : 0;
     uint64_t above = bounds.max > 0 ? (uint64_t)bounds.max : 0;
     return vv_word_bit_length(below | above) + 1;
@@ -72,11 +72,11 @@ static void append(VvWordSet *set, uint64_t first, uint64_t last) {
     set->segments[set->count++].last = last;
 }
 
-static VvArc segment(const VvWordSet *set, uint32_t k) {
-    return (VvArc){set->segments[k].first, set->segments[k].last - set->segments[k].first};
+static VvInterval segment(const VvWordSet *set, uint32_t k) {
+    return (VvInterval){set->segments[k].first, set->segments[k].last - set->segments[k].first};
 }
 
-VvWordSet vv_set_of(VvArc range) {
+VvWordSet vv_set_of(VvInterval range) {
     VvWordSet set = {0};
     uint64_t last = range.low + range.span;
     if (last < range.low)
@@ -89,7 +89,7 @@ VvWordSet vv_set_union(const VvWordSet *a, const VvWordSet *b) {
     VvWordSet set = {0};
     for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
         bool from_a = j == b->count || (i < a->count && a->segments[i].first < b->segments[j].first);
-        VvArc next = from_a ? segment(a, i++) : segment(b, j++);
+        VvInterval next = from_a ? segment(a, i++) : segment(b, j++);
         append(&set, next.low, next.low + next.span);
     }
     return set;
@@ -112,7 +112,7 @@ VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset) {
         return *set;
     VvWordSet moved = {0};
     for (uint32_t k = 0; k < set->count; k++) {
-        VvArc range = segment(set, k);
+        VvInterval range = segment(set, k);
         range.low = (negate ? -(range.low + range.span) : range.low) + offset;
         VvWordSet piece = vv_set_of(range);
         moved = k == 0 ? piece : vv_set_union(&moved, &piece);
@@ -120,9 +120,9 @@ VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset) {
     return moved;
 }
 
-bool vv_set_meets(const VvWordSet *set, VvArc range) {
+bool vv_set_meets(const VvWordSet *set, VvInterval range) {
     for (uint32_t k = 0; k < set->count; k++)
-        if (vv_arcs_meet(segment(set, k), range))
+        if (vv_intervals_meet(segment(set, k), range))
             return true;
     return false;
 }
@@ -131,28 +131,28 @@ bool vv_sets_equal(const VvWordSet *a, const VvWordSet *b) {
     return a->count == b->count && memcmp(a->segments, b->segments, a->count * sizeof a->segments[0]) == 0;
 }
 
-VvArc vv_set_hull(const VvWordSet *set) {
-    VvArc best = VV_ANY_WORD;
+VvInterval vv_set_hull(const VvWordSet *set) {
+    VvInterval best = VV_ANY_WORD;
     for (uint32_t k = 0; k < set->count; k++) {
         uint64_t first = set->segments[k].first;
         uint64_t span = set->segments[(k ? k : set->count) - 1].last - first;
         if (span < best.span)
-            best = (VvArc){first, span};
+            best = (VvInterval){first, span};
     }
     return best;
 }
 
 VvBounds vv_set_bounds(const VvWordSet *set, bool is_signed) {
-    VvBounds all = vv_arc_bounds(segment(set, 0), is_signed);
+    VvBounds all = vv_interval_bounds(segment(set, 0), is_signed);
     for (uint32_t k = 1; k < set->count; k++) {
-        VvBounds next = vv_arc_bounds(segment(set, k), is_signed);
+        VvBounds next = vv_interval_bounds(segment(set, k), is_signed);
         all = (VvBounds){VV_MIN(all.min, next.min), VV_MAX(all.max, next.max)};
     }
     return all;
 }
 
-VvArc vv_set_signed_hull(const VvWordSet *set) {
+VvInterval vv_set_signed_hull(const VvWordSet *set) {
     VvBounds bounds = vv_set_bounds(set, true);
-    VvArc as_signed = vv_arc_between(bounds.min, bounds.max);
+    VvInterval as_signed = vv_interval_between(bounds.min, bounds.max);
     return as_signed.span == UINT64_MAX ? vv_set_hull(set) : as_signed;
 }

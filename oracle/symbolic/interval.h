@@ -1,6 +1,6 @@
 // Sets of 64-bit words: one wrapped interval, which may run from 2^64 - 1 on to 0, or a few segments.
-#ifndef VV_ORACLE_SYMBOLIC_ARC_H
-#define VV_ORACLE_SYMBOLIC_ARC_H
+#ifndef VV_ORACLE_SYMBOLIC_INTERVAL_H
+#define VV_ORACLE_SYMBOLIC_INTERVAL_H
 
 #include "ir/arithmetic.h"
 #include "oracle/support/bits.h"
@@ -25,35 +25,36 @@ static inline VvWide vv_word_number(uint64_t word, bool is_signed) {
 }
 
 // The words low, low + 1, ... low + span, wrapping. It serves signed and unsigned readings alike.
-typedef struct VvArc {
+typedef struct VvInterval {
     uint64_t low;
     uint64_t span;
-} VvArc;
+} VvInterval;
 
-#define VV_ANY_WORD ((VvArc){0, UINT64_MAX})
+#define VvArc VvInterval
+#define VV_ANY_WORD ((VvInterval){0, UINT64_MAX})
 
 typedef struct VvBounds {
     VvWide min;
     VvWide max;
 } VvBounds;
 
-VvBounds vv_arc_bounds(VvArc range, bool is_signed);
+VvBounds vv_interval_bounds(VvInterval range, bool is_signed);
 // The words that the integers from min to max wrap to.
-VvArc vv_arc_between(VvWide min, VvWide max);
-VvArc vv_arc_of_bits(uint32_t bits, bool is_signed);
-VvArc vv_arc_add(VvArc a, VvArc b);
-VvArc vv_arc_scale(VvArc range, uint64_t factor);
+VvInterval vv_interval_between(VvWide min, VvWide max);
+VvInterval vv_interval_of_bits(uint32_t bits, bool is_signed);
+VvInterval vv_interval_add(VvInterval a, VvInterval b);
+VvInterval vv_interval_scale(VvInterval range, uint64_t factor);
 // The smallest interval that holds both.
-VvArc vv_arc_join(VvArc a, VvArc b);
+VvInterval vv_interval_join(VvInterval a, VvInterval b);
 // `range` must leave out some word.
-VvArc vv_arc_complement(VvArc range);
-bool vv_arc_within(VvArc inner, VvArc outer);
-bool vv_arcs_meet(VvArc a, VvArc b);
-static inline bool vv_arc_has(VvArc range, uint64_t word) {
+VvInterval vv_interval_complement(VvInterval range);
+bool vv_interval_within(VvInterval inner, VvInterval outer);
+bool vv_intervals_meet(VvInterval a, VvInterval b);
+static inline bool vv_interval_has(VvInterval range, uint64_t word) {
     return word - range.low <= range.span;
 }
 // The fewest bits that hold every word of the range as a signed number.
-uint32_t vv_arc_signed_width(VvArc range);
+uint32_t vv_interval_signed_width(VvInterval range);
 
 enum { VV_SET_SEGMENTS = 6 };
 
@@ -66,18 +67,18 @@ typedef struct VvWordSet {
     } segments[VV_SET_SEGMENTS];
 } VvWordSet;
 
-VvWordSet vv_set_of(VvArc range);
+VvWordSet vv_set_of(VvInterval range);
 VvWordSet vv_set_union(const VvWordSet *a, const VvWordSet *b);
 VvWordSet vv_set_intersection(const VvWordSet *a, const VvWordSet *b);
 // Each word negated if asked, and then `offset` added.
 VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset);
-bool vv_set_meets(const VvWordSet *set, VvArc range);
+bool vv_set_meets(const VvWordSet *set, VvInterval range);
 bool vv_sets_equal(const VvWordSet *a, const VvWordSet *b);
 // The smallest interval that holds the set.
-VvArc vv_set_hull(const VvWordSet *set);
+VvInterval vv_set_hull(const VvWordSet *set);
 // The set must not be empty.
 VvBounds vv_set_bounds(const VvWordSet *set, bool is_signed);
 // Its signed bounds, unless they hold every word; then its hull.
-VvArc vv_set_signed_hull(const VvWordSet *set);
+VvInterval vv_set_signed_hull(const VvWordSet *set);
 
 #endif
