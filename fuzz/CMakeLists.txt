@@ -1,4 +1,5 @@
-add_layer(fuzz/generate  USES oracle/api)
+# These know no optimizer. The command and the targets give them ours.
+add_layer(fuzz/generate  USES oracle/check)
 add_layer(fuzz/soundness USES fuzz/generate)
 add_layer(fuzz/reduce    USES fuzz/soundness)
 add_layer(fuzz/campaign  USES fuzz/reduce)
@@ -12,11 +13,11 @@ foreach(name run prove equiv text lift)
   if(NOT VECVERIFY_FUZZ_ENGINE)
     # Without an engine they are only compiled, which keeps them in step with the rest.
     add_library(fuzz_${name} OBJECT targets/${name}.c)
-    target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce)
+    target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce vv_oracle_api)
     continue()
   endif()
   add_executable(fuzz_${name} targets/${name}.c $<$<NOT:$<IN_LIST:${name},text$<SEMICOLON>lift>>:targets/mutator.c>)
-  target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce ${VECVERIFY_FUZZ_ENGINE})
+  target_link_libraries(fuzz_${name} PRIVATE vv_fuzz_reduce vv_oracle_api ${VECVERIFY_FUZZ_ENGINE})
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 

@@ -167,8 +167,6 @@ static void a_reduced_case_is_escaped(void **state) {
 
 static void a_fresh_log_shows_the_swap_bug(void **state) {
     Fixture *f = *state;
-    if (RUN(f, "command -v pypy3").status != 0)
-        skip();
     ShellResult result =
         RUN(f, "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:$T/swap.log pypy3 --jit vec_all=1 "
                "corpus/pypy/miscompiled/swap_arrays.py >/dev/null && " EQUIV "--assume all $T/swap.log");

@@ -1,18 +1,13 @@
 // The lifter against the processor, and the bytes that it refuses.
 #include "fuzz/soundness/lifter_test.h"
+#include "tests/support/seeds.h"
 
 #include <Zydis/Mnemonic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
 
-enum { CASES = 40000 };
-
-static uint64_t from_environment(const char *name, uint64_t otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : otherwise;
-}
+enum { CASES = 40000, CTEST_SKIPPED = 77 };
 
 static bool is_modelled_exactly(VvAction action) {
     return action != VV_DO_SCRAMBLE && action != VV_DO_SCRAMBLE_VECTOR &&
@@ -25,8 +20,8 @@ static void every_known_instruction_agrees_with_the_processor(void **state) {
         skip();
     static uint32_t compared[ZYDIS_MNEMONIC_MAX_VALUE + 1];
     uint64_t faults = 0;
-    uint64_t seed = from_environment("VECVERIFY_SEED", 0) << 32;
-    for (uint64_t k = 0; k < CASES * from_environment("VECVERIFY_ROUNDS", 1); k++) {
+    uint64_t seed = (uint64_t)setting("VECVERIFY_SEED") << 32;
+    for (uint64_t k = 0; k < rounds(CASES); k++) {
         VvArena arena = {0};
         // The first byte is no instruction, so all are drawn. One case in a hundred starts with a rare one.
         uint8_t bytes[12] = {0xC5, 0xF8, 0x77, 0x06};
@@ -69,7 +64,7 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\x48\x8B",                 // cut short
     };
     VvInstruction ins;
-    for (size_t k = 0; k < sizeof refused / sizeof *refused; k++)
+    for (size_t k = 0; k < VV_COUNT(refused); k++)
         if (!vv_decode((const uint8_t *)refused[k], (uint32_t)strlen(refused[k]), 0, VV_ISA_AVX2, &ins))
             fail_msg("entry %zu was taken", k);
 }
@@ -78,7 +73,7 @@ static void sse41_has_neither_vex_nor_pcmpgtq(void **state) {
     (void)state;
     static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1"};
     VvInstruction ins;
-    for (size_t k = 0; k < sizeof later / sizeof *later; k++) {
+    for (size_t k = 0; k < VV_COUNT(later); k++) {
         uint32_t size = (uint32_t)strlen(later[k]);
         assert_null(vv_decode((const uint8_t *)later[k], size, 0, VV_ISA_AVX2, &ins));
         assert_non_null(vv_decode((const uint8_t *)later[k], size, 0, VV_ISA_SSE41, &ins));
@@ -91,5 +86,6 @@ int main(void) {
         cmocka_unit_test(bytes_that_it_does_not_model_are_refused),
         cmocka_unit_test(sse41_has_neither_vex_nor_pcmpgtq),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    return failures || __builtin_cpu_supports("avx2") ? failures : CTEST_SKIPPED;
 }

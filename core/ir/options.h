@@ -23,6 +23,10 @@ typedef struct VvOptions {
     bool skips_code;      // stop before the back end, to tell its crashes from those of the passes
 } VvOptions;
 
+static inline VvOptions vv_default_options_for(VvIsa isa) {
+    return (VvOptions){.isa = isa, .passes = VV_PASS_ALL, .lift_budget = VV_DEFAULT_LIFT_BUDGET};
+}
+
 typedef struct VvScheduleReport {
     uint32_t cycles_before;
     uint32_t cycles_after;

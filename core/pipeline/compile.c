@@ -12,10 +12,8 @@
 
 #include <assert.h>
 
-enum { DEFAULT_LIFT_BUDGET = 4 };
-
 VvOptions vv_default_options(void) {
-    return (VvOptions){.isa = vv_x86_best_isa(), .passes = VV_PASS_ALL, .lift_budget = DEFAULT_LIFT_BUDGET};
+    return vv_default_options_for(vv_x86_best_isa());
 }
 
 const VvTarget *vv_target_of(const VvOptions *options) {

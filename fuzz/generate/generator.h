@@ -6,8 +6,8 @@
 #define VV_FUZZ_GENERATE_GENERATOR_H
 
 #include "fuzz/generate/draft.h"
+#include "ir/options.h"
 #include "oracle/support/bits.h"
-#include "pipeline/compile.h"
 
 enum { GEN_ARRAYS = 6, GEN_INVARIANTS = 4, GEN_CARRIED = 4 };
 

@@ -1,6 +1,7 @@
 // The frame of a loop: its counter, its bound, and what PyPy adds to each iteration.
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
+#include "oracle/run/trial.h"
 
 #include <assert.h>
 
@@ -168,11 +169,12 @@ VvReproducer vv_decode_fuzz_input(VvArena *arena, const uint8_t *bytes, size_t s
     VvDiagnostic diagnostic;
     if (vv_is_reproducer(text, size) && vv_parse_reproducer(arena, text, size, &decoded, &diagnostic))
         return decoded;
+    VvIsa isa = vv_runner_supports(VV_ISA_AVX2) ? VV_ISA_AVX2 : VV_ISA_SSE41;
     VvLoop loop;
     VvReader *reader =
         size > 0 && (*text == '[' || *text == '#') ? vv_open_text_reader(arena, text, size) : NULL;
     while (reader && vv_read_loop(reader, arena, &loop))
         if (loop.program && !vv_first_unmodelled(loop.program))
-            return (VvReproducer){.source = loop.program, .options = vv_default_options()};
+            return (VvReproducer){.source = loop.program, .options = vv_default_options_for(isa)};
     return vv_generate(arena, bytes, size);
 }

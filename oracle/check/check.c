@@ -85,8 +85,8 @@ static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *inp
     report->iteration_limit = iteration_limit;
 }
 
-static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvInputRequest wish) {
-    VvSynthesized made = vv_synthesize(&check->scratch, shape, wish);
+static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvInputRequest request) {
+    VvSynthesized made = vv_synthesize(&check->scratch, shape, request);
     VvTrial trial = vv_run_trial(&check->scratch, subject, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
     // Where there is code, a run that could only be interpreted is not one of the report's.
@@ -102,7 +102,7 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
 }
 
 // If memory runs out, the runner gives the host its signals back before the check is abandoned.
-static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *shape, VvInputRequest wish) {
+static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *shape, VvInputRequest request) {
     jmp_buf out_of_memory;
     check->scratch.out_of_memory = &out_of_memory;
     if (setjmp(out_of_memory)) {
@@ -110,7 +110,7 @@ static void run_one_and_tidy(Check *check, VvSubject *subject, const VvShape *sh
         vv_close_subject(subject);
         vv_arena_fail(check->arena);
     }
-    run_one(check, subject, shape, wish);
+    run_one(check, subject, shape, request);
     vv_arena_release(&check->scratch);
     check->scratch.out_of_memory = NULL;
 }
@@ -149,12 +149,12 @@ static void run_all(Check *check, double share) {
     uint32_t most = expects_vectors ? 2 * runs : runs;
     uint64_t enough = options->stop_at_mismatch ? 1 : MAX_MISMATCHES;
     for (uint32_t k = 0; k < (report->vector_steps ? runs : most) && report->mismatches < enough; k++) {
-        VvInputRequest wish = {.seed = vv_scramble(options->seed) + k,
-                               .step = step,
-                               .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
-                                        (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
-                               .whole_floats = subject.reassociated && k % 2 == 0};
-        run_one_and_tidy(check, &subject, shape, wish);
+        VvInputRequest request = {.seed = vv_scramble(options->seed) + k,
+                                  .step = step,
+                                  .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
+                                           (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
+                                  .whole_floats = subject.reassociated && k % 2 == 0};
+        run_one_and_tidy(check, &subject, shape, request);
         if (seconds_left(check, share) == DBL_MIN)
             break;
     }
@@ -177,8 +177,8 @@ static bool always_breaks_memory_facts(Check *check) {
     bool breaks = true;
     for (uint32_t k = 0; k < DEFAULT_RUNS && breaks; k++) {
         VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
-        VvInputRequest wish = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
-        VvSynthesized made = vv_synthesize(&scratch, shape, wish);
+        VvInputRequest request = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
+        VvSynthesized made = vv_synthesize(&scratch, shape, request);
         VvRun run = vv_interpret(&scratch, check->source, made.input,
                                  (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
         breaks = run.memory->fault == VV_MEMORY_FIELD_OVERLAP || run.memory->fault == VV_MEMORY_FIXED_STORED;

@@ -39,7 +39,7 @@ static void keep_result(void *context, uint32_t task, const VvTaskResult *result
 static const char *last_words(const char *output) {
     static const char *const signs[] = {"Assertion", "runtime error", "SUMMARY"};
     const char *sign = NULL;
-    for (size_t k = 0; !sign && k < sizeof signs / sizeof *signs; k++)
+    for (size_t k = 0; !sign && k < VV_COUNT(signs); k++)
         sign = strstr(output, signs[k]);
     if (!sign)
         return *output ? output : NULL;

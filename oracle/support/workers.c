@@ -2,6 +2,7 @@
 // whatever went to its standard error, and its answer.
 #include "oracle/support/workers.h"
 
+#include "ir/arithmetic.h"
 #include "oracle/support/clock.h"
 #include "oracle/support/process.h"
 
@@ -147,7 +148,7 @@ bool vv_run_tasks(VvArena *arena, const VvTasks *tasks) {
                  .workers = VV_NEW(arena, Worker, tasks->jobs),
                  .waits = VV_NEW(arena, struct pollfd, tasks->jobs),
                  .results = VV_NEW(arena, const VvTaskResult *, tasks->count),
-                 .size = tasks->jobs < tasks->count ? tasks->jobs : tasks->count};
+                 .size = VV_MIN(tasks->jobs, tasks->count)};
     uint32_t delivered = 0;
     while (delivered < tasks->count && advance(&pool))
         for (; delivered < tasks->count && pool.results[delivered]; delivered++)
