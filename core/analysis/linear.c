@@ -1,19 +1,17 @@
 #include "analysis/linear.h"
 
-#include "ir/numbering.h"
-
 bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view) {
     VvOpcode opcode = op->opcode;
-    bool multiplies = opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF;
-    if (opcode == VV_INT_ADD || opcode == VV_INT_ADD_OVF)
+    bool multiplies = vv_op_table[opcode].twin == VV_VEC_INT_MUL;
+    if (vv_is_sum(opcode))
         *view = (VvLinearOp){0, {1, 1}};
-    else if (opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF)
+    else if (vv_is_difference(opcode))
         *view = (VvLinearOp){0, {1, -1}};
     else if (opcode == VV_INT_NEG)
         *view = (VvLinearOp){0, {-1, 0}};
     else if (opcode == VV_INT_INVERT)
         *view = (VvLinearOp){-1, {-1, 0}};
-    else if (opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_R || opcode == VV_SAME_AS_F)
+    else if (vv_is_copy(opcode) || opcode == VV_SAME_AS_F)
         *view = (VvLinearOp){0, {1, 0}};
     else if (multiplies && y->count == 0)
         *view = (VvLinearOp){0, {y->constant, 0}};
@@ -27,9 +25,8 @@ bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinear
 }
 
 bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result) {
-    VvLinear sum = {.constant =
-                        vv_wrap_add(view.constant, vv_wrap_add(vv_wrap_mul(view.factors[0], x->constant),
-                                                               vv_wrap_mul(view.factors[1], y->constant)))};
+    VvLinear sum = {.constant = vv_wrap_add(view.constant, vv_linear_move(view, x->constant, y->constant))};
+    // Merges the two sorted lists of atoms. VV_NONE is above them all.
     for (uint32_t i = 0, j = 0; i < x->count || j < y->count;) {
         VvRef left = i < x->count ? x->atoms[i] : VV_NONE;
         VvRef right = j < y->count ? y->atoms[j] : VV_NONE;
@@ -42,26 +39,37 @@ bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLi
             continue;
         if (sum.count == VV_MAX_TERMS)
             return false;
-        sum.atoms[sum.count] = left < right ? left : right;
+        sum.atoms[sum.count] = VV_MIN(left, right);
         sum.factors[sum.count++] = factor;
     }
     *result = sum;
     return true;
 }
 
-VvLinear vv_linear_of(const VvTrace *trace, VvRef ref, const VvLinear *forms) {
-    const VvOp *op = vv_op(trace, ref);
-    VvLinear form = vv_linear_atom(ref);
+VvLinear vv_linear_of(const VvOp *op, VvRef ref, const VvLinear *x, const VvLinear *y) {
     if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
         return (VvLinear){.constant = op->imm[0]};
-    if (op->arg_count == 0)
-        return form;
-    const VvLinear *x = &forms[op->args[0]];
-    const VvLinear *y = &forms[op->args[op->arg_count - 1]];
+    VvLinear form = vv_linear_atom(ref);
     VvLinearOp view;
     if (vv_linear_op(op, x, y, &view))
         (void)vv_linear_apply(view, x, y, &form);
     return form;
+}
+
+const VvLinear *vv_linear_forms(VvArena *arena, const VvTrace *trace, const VvEquality *equalities) {
+    VvLinear *forms = VV_NEW(arena, VvLinear, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        VvRef x = op->arg_count > 0 ? op->args[0] : ref;
+        VvRef y = op->arg_count > 1 ? op->args[1] : x;
+        if (!equalities || !equalities[ref].is_known)
+            forms[ref] = vv_linear_of(op, ref, &forms[x], &forms[y]);
+        else if (equalities[ref].to != VV_NONE)
+            forms[ref] = forms[equalities[ref].to];
+        else
+            forms[ref].constant = equalities[ref].constant;
+    }
+    return forms;
 }
 
 bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *address) {
@@ -72,12 +80,12 @@ bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *
 
 int vv_compare_terms(const VvLinear *a, const VvLinear *b) {
     if (a->count != b->count)
-        return a->count < b->count ? -1 : 1;
+        return VV_ORDER(a->count, b->count);
     for (uint32_t k = 0; k < a->count; k++) {
         if (a->atoms[k] != b->atoms[k])
-            return a->atoms[k] < b->atoms[k] ? -1 : 1;
+            return VV_ORDER(a->atoms[k], b->atoms[k]);
         if (a->factors[k] != b->factors[k])
-            return a->factors[k] < b->factors[k] ? -1 : 1;
+            return VV_ORDER(a->factors[k], b->factors[k]);
     }
     return 0;
 }

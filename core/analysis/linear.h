@@ -24,12 +24,27 @@ static inline VvLinear vv_linear_atom(VvRef atom) {
     return (VvLinear){.factors = {1}, .atoms = {atom}, .count = 1};
 }
 
+// How far the operation's result moves when its operands move by `x` and `y`.
+static inline int64_t vv_linear_move(VvLinearOp view, int64_t x, int64_t y) {
+    return vv_wrap_add(vv_wrap_mul(view.factors[0], x), vv_wrap_mul(view.factors[1], y));
+}
+
 // Whether `op` is linear in its operands, whose forms are `x` and `y` (`y` is `x` if there is only one).
 bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view);
 // False if the result would have too many terms.
 bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result);
-// The form of the value `ref`, from those of the values before it.
-VvLinear vv_linear_of(const VvTrace *trace, VvRef ref, const VvLinear *forms);
+// The form of the value `ref`, which `op` defines. `x` and `y` are as above, and unread if it has no operand.
+VvLinear vv_linear_of(const VvOp *op, VvRef ref, const VvLinear *x, const VvLinear *y);
+
+// What a caller knows of a value, beyond what its operation says.
+typedef struct VvEquality {
+    bool is_known;
+    VvRef to; // an earlier value that it equals; VV_NONE if it equals `constant`
+    int64_t constant;
+} VvEquality;
+
+// The form of each value. `equalities` has an entry for each, or is NULL.
+const VvLinear *vv_linear_forms(VvArena *arena, const VvTrace *trace, const VvEquality *equalities);
 // The address of a load or a store. False if it would have too many terms.
 bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *address);
 // Orders forms by all but their constants. Two that compare equal differ by a constant.

@@ -2,40 +2,34 @@
 
 bool vv_match_comparison(const VvTrace *trace, VvRef ref, VvComparison *comparison) {
     static const struct {
-        VvOpcode opcode;
         VvRelation relation;
         bool negated;
         bool swapped;
-    } spellings[] = {
-        {VV_INT_LT, VV_LESS, false, false},
-        {VV_INT_GE, VV_LESS, true, false},
-        {VV_INT_GT, VV_LESS, false, true},
-        {VV_INT_LE, VV_LESS, true, true},
-        {VV_UINT_LT, VV_BELOW, false, false},
-        {VV_UINT_GE, VV_BELOW, true, false},
-        {VV_UINT_GT, VV_BELOW, false, true},
-        {VV_UINT_LE, VV_BELOW, true, true},
-        {VV_INT_EQ, VV_EQUAL, false, false},
-        {VV_INT_NE, VV_EQUAL, true, false},
-        {VV_FLOAT_LT, VV_FLOAT_LESS, false, false},
-        {VV_FLOAT_GT, VV_FLOAT_LESS, false, true},
-        {VV_FLOAT_LE, VV_FLOAT_AT_MOST, false, false},
-        {VV_FLOAT_GE, VV_FLOAT_AT_MOST, false, true},
-        {VV_FLOAT_EQ, VV_FLOAT_EQUAL, false, false},
-        {VV_FLOAT_NE, VV_FLOAT_EQUAL, true, false},
+    } spellings[VV_OPCODE_COUNT] = {
+        [VV_INT_LT] = {VV_LESS, false, false},
+        [VV_INT_GE] = {VV_LESS, true, false},
+        [VV_INT_GT] = {VV_LESS, false, true},
+        [VV_INT_LE] = {VV_LESS, true, true},
+        [VV_UINT_LT] = {VV_BELOW, false, false},
+        [VV_UINT_GE] = {VV_BELOW, true, false},
+        [VV_UINT_GT] = {VV_BELOW, false, true},
+        [VV_UINT_LE] = {VV_BELOW, true, true},
+        [VV_INT_EQ] = {VV_EQUAL, false, false},
+        [VV_INT_NE] = {VV_EQUAL, true, false},
+        [VV_FLOAT_LT] = {VV_FLOAT_LESS, false, false},
+        [VV_FLOAT_GT] = {VV_FLOAT_LESS, false, true},
+        [VV_FLOAT_LE] = {VV_FLOAT_AT_MOST, false, false},
+        [VV_FLOAT_GE] = {VV_FLOAT_AT_MOST, false, true},
+        [VV_FLOAT_EQ] = {VV_FLOAT_EQUAL, false, false},
+        [VV_FLOAT_NE] = {VV_FLOAT_EQUAL, true, false},
     };
     const VvOp *op = vv_op(trace, ref);
-    if (vv_op_class(op->opcode) != VV_CLASS_COMPARE)
+    if (spellings[op->opcode].relation == VV_NO_RELATION)
         return false;
-    for (size_t k = 0; k < sizeof spellings / sizeof *spellings; k++) {
-        if (spellings[k].opcode != op->opcode)
-            continue;
-        bool swapped = spellings[k].swapped;
-        *comparison = (VvComparison){spellings[k].relation, spellings[k].negated, op->args[swapped],
-                                     op->args[!swapped]};
-        return true;
-    }
-    return false;
+    bool swapped = spellings[op->opcode].swapped;
+    *comparison = (VvComparison){spellings[op->opcode].relation, spellings[op->opcode].negated,
+                                 op->args[swapped], op->args[!swapped]};
+    return true;
 }
 
 static bool is_const(const VvTrace *trace, VvRef ref, int64_t value) {
@@ -45,11 +39,10 @@ static bool is_const(const VvTrace *trace, VvRef ref, int64_t value) {
 
 static bool is_negation(const VvTrace *trace, VvRef ref, VvRef of) {
     const VvOp *op = vv_op(trace, ref);
-    const VvOp *other = vv_op(trace, of);
     if (op->opcode == VV_INT_NEG)
         return op->args[0] == of;
     return op->opcode == VV_INT_SUB && op->args[1] == of && is_const(trace, op->args[0], 0) &&
-           other->opcode != VV_CONST;
+           vv_op(trace, of)->opcode != VV_CONST;
 }
 
 // Whether `low` and `high` are signed constants with low + 1 == high.
@@ -78,13 +71,14 @@ bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice) {
     if (test.relation == VV_LESS) {
         if (match_abs(trace, test, yes, no, choice))
             return true;
-        // With a constant, x < c is x <= c - 1 and c < y is c + 1 <= y; a tie may go either way.
-        if (test.x == yes ? are_neighbours(trace, no, test.y)
-                          : test.x == no && are_neighbours(trace, yes, test.y))
-            test.y = test.x == yes ? no : yes;
-        else if (test.y == yes ? are_neighbours(trace, test.x, no)
-                               : test.y == no && are_neighbours(trace, test.x, yes))
-            test.x = test.y == yes ? no : yes;
+        // With a constant c, `x < c ? x : c - 1` is `x < c - 1 ? x : c - 1`, since a tie may go either way.
+        // So the constant of the test gives way to that of the other arm, on whichever side it stands.
+        VvRef rival_of_x = test.x == yes ? no : yes;
+        VvRef rival_of_y = test.y == yes ? no : yes;
+        if ((test.x == yes || test.x == no) && are_neighbours(trace, rival_of_x, test.y))
+            test.y = rival_of_x;
+        else if ((test.y == yes || test.y == no) && are_neighbours(trace, test.x, rival_of_y))
+            test.x = rival_of_y;
     }
     bool takes_smaller = test.x == yes && test.y == no;
     if (!takes_smaller && (test.x != no || test.y != yes))

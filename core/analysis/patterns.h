@@ -5,6 +5,7 @@
 #include "ir/ir.h"
 
 typedef enum VvRelation {
+    VV_NO_RELATION,
     VV_EQUAL,
     VV_LESS,
     VV_BELOW, // unsigned

@@ -2,12 +2,8 @@
 
 __extension__ typedef __int128 Wide;
 
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
+static VvRange only(int64_t value) {
+    return (VvRange){value, value};
 }
 
 VvRange vv_range_of_type(uint32_t bytes, bool is_signed) {
@@ -30,27 +26,28 @@ VvIntType vv_range_type(VvRange range) {
 }
 
 VvRange vv_range_union(VvRange a, VvRange b) {
-    return (VvRange){smaller(a.low, b.low), larger(a.high, b.high)};
+    return (VvRange){VV_MIN(a.low, b.low), VV_MAX(a.high, b.high)};
 }
 
-// The range of the unwrapped result; false if 64 bits do not hold it.
+// The range of the unwrapped result; false if 64 bits may not hold it, as for any operation but these three.
 static bool exact_range(VvOpcode opcode, VvRange x, VvRange y, VvRange *result) {
     Wide low = (Wide)x.low + y.low;
     Wide high = (Wide)x.high + y.high;
-    if (opcode == VV_INT_SUB || opcode == VV_INT_SUB_OVF) {
+    if (vv_is_difference(opcode)) {
         low = (Wide)x.low - y.high;
         high = (Wide)x.high - y.low;
-    } else if (opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF) {
+    } else if (vv_op_table[opcode].twin == VV_VEC_INT_MUL) {
         Wide corners[] = {(Wide)x.low * y.high, (Wide)x.high * y.low, (Wide)x.high * y.high};
         low = high = (Wide)x.low * y.low;
         for (int k = 0; k < 3; k++) {
-            low = corners[k] < low ? corners[k] : low;
-            high = corners[k] > high ? corners[k] : high;
+            low = VV_MIN(low, corners[k]);
+            high = VV_MAX(high, corners[k]);
         }
+    } else if (!vv_is_sum(opcode)) {
+        high = (Wide)INT64_MAX + 1;
     }
-    bool fits = low >= INT64_MIN && high <= INT64_MAX;
-    *result = fits ? (VvRange){(int64_t)low, (int64_t)high} : VV_ANY_VALUE;
-    return fits;
+    *result = (VvRange){(int64_t)low, (int64_t)high};
+    return low >= INT64_MIN && high <= INT64_MAX;
 }
 
 bool vv_may_overflow(VvOpcode opcode, VvRange x, VvRange y) {
@@ -60,15 +57,14 @@ bool vv_may_overflow(VvOpcode opcode, VvRange x, VvRange y) {
 
 static VvRange wrapped_range(VvOpcode opcode, VvRange x, VvRange y) {
     VvRange result;
-    exact_range(opcode, x, y, &result);
-    return result;
+    return exact_range(opcode, x, y, &result) ? result : VV_ANY_VALUE;
 }
 
 static VvRange bitwise_range(VvOpcode opcode, VvRange x, VvRange y) {
     if (opcode == VV_INT_AND && (x.low >= 0 || y.low >= 0))
-        return (VvRange){0, smaller(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
+        return (VvRange){0, VV_MIN(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
     VvRange both = vv_range_union(x, y);
-    int64_t widest = larger(larger(both.high, ~both.low), 0);
+    int64_t widest = VV_MAX(VV_MAX(both.high, ~both.low), 0);
     int64_t ones = widest ? (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)widest)) : 0;
     return (VvRange){both.low < 0 ? ~ones : 0, ones};
 }
@@ -77,48 +73,41 @@ static VvRange shift_range(VvOpcode opcode, VvRange x, VvRange count) {
     bool is_known = count.low == count.high;
     int by = (int)(count.low & 63);
     if (opcode == VV_INT_LSHIFT)
-        return is_known && by < 63
-                   ? wrapped_range(VV_INT_MUL, x, (VvRange){INT64_C(1) << by, INT64_C(1) << by})
-                   : VV_ANY_VALUE;
+        return is_known && by < 63 ? wrapped_range(VV_INT_MUL, x, only(INT64_C(1) << by)) : VV_ANY_VALUE;
     if (opcode == VV_UINT_RSHIFT && x.low < 0)
         return is_known && by ? (VvRange){0, (int64_t)(UINT64_MAX >> by)} : VV_ANY_VALUE;
     return is_known ? (VvRange){x.low >> by, x.high >> by} : vv_range_union(x, (VvRange){0, 0});
 }
 
+// Any value is a right answer for an operation that has no case.
 VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
-    VvOpcode opcode = op->opcode;
     VvRange x = operands[0];
-    if (op->type.kind == VV_KIND_FLOAT)
-        return VV_ANY_VALUE;
-    if (opcode == VV_CONST)
-        return (VvRange){op->imm[0], op->imm[0]};
-    if (opcode == VV_INT_ADD || opcode == VV_INT_SUB || opcode == VV_INT_MUL ||
-        vv_op_class(opcode) == VV_CLASS_OVERFLOW)
-        return wrapped_range(opcode, x, operands[1]);
-    if (opcode == VV_INT_NEG)
-        return wrapped_range(VV_INT_SUB, (VvRange){0, 0}, x);
-    if (opcode == VV_INT_INVERT)
-        return (VvRange){~x.high, ~x.low};
-    if (opcode == VV_INT_AND || opcode == VV_INT_OR || opcode == VV_INT_XOR)
-        return bitwise_range(opcode, x, operands[1]);
-    if (opcode == VV_INT_LSHIFT || opcode == VV_INT_RSHIFT || opcode == VV_UINT_RSHIFT)
-        return shift_range(opcode, x, operands[1]);
-    if (opcode == VV_INT_SIGNEXT)
-        return vv_range_fits(x, (uint32_t)op->imm[0], true) ? x
-                                                            : vv_range_of_type((uint32_t)op->imm[0], true);
-    if (opcode == VV_INT_SELECT)
-        return vv_range_union(operands[1], operands[2]);
-    return opcode == VV_FLOAT_TO_SINGLE ? vv_range_of_type(4, false) : VV_ANY_VALUE;
+    uint32_t bytes = (uint32_t)op->imm[0];
+    switch (op->opcode) {
+    case VV_CONST: return op->type.kind == VV_KIND_FLOAT ? VV_ANY_VALUE : only(op->imm[0]);
+    case VV_INT_NEG: return wrapped_range(VV_INT_SUB, only(0), x);
+    case VV_INT_INVERT: return (VvRange){~x.high, ~x.low};
+    case VV_INT_AND:
+    case VV_INT_OR:
+    case VV_INT_XOR: return bitwise_range(op->opcode, x, operands[1]);
+    case VV_INT_LSHIFT:
+    case VV_INT_RSHIFT:
+    case VV_UINT_RSHIFT: return shift_range(op->opcode, x, operands[1]);
+    case VV_INT_SIGNEXT: return vv_range_fits(x, bytes, true) ? x : vv_range_of_type(bytes, true);
+    case VV_INT_SELECT: return vv_range_union(operands[1], operands[2]);
+    case VV_FLOAT_TO_SINGLE: return vv_range_of_type(4, false);
+    default: return wrapped_range(op->opcode, x, operands[1]);
+    }
 }
 
 VvRange vv_range_of_choice(VvOpcode opcode, VvRange x, VvRange y) {
     bool orders_as_signed = x.low >= 0 && y.low >= 0;
     if (opcode == VV_VEC_INT_ABS)
-        return x.low == INT64_MIN ? VV_ANY_VALUE : (VvRange){0, larger(-x.low, x.high)};
+        return x.low == INT64_MIN ? VV_ANY_VALUE : (VvRange){0, VV_MAX(-x.low, x.high)};
     if (opcode == VV_VEC_INT_MIN || (opcode == VV_VEC_UINT_MIN && orders_as_signed))
-        return (VvRange){smaller(x.low, y.low), smaller(x.high, y.high)};
+        return (VvRange){VV_MIN(x.low, y.low), VV_MIN(x.high, y.high)};
     if (opcode == VV_VEC_INT_MAX || (opcode == VV_VEC_UINT_MAX && orders_as_signed))
-        return (VvRange){larger(x.low, y.low), larger(x.high, y.high)};
+        return (VvRange){VV_MAX(x.low, y.low), VV_MAX(x.high, y.high)};
     return vv_range_union(x, y);
 }
 
@@ -131,6 +120,5 @@ VvRange vv_range_of_comparison(VvComparison comparison, VvRange x, VvRange y) {
         always = comparison.x == comparison.y || (x.low == y.high && x.high == y.low);
         never = x.high < y.low || y.high < x.low;
     }
-    int64_t answer = always != comparison.negated;
-    return always || never ? (VvRange){answer, answer} : (VvRange){0, 1};
+    return always || never ? only(always != comparison.negated) : (VvRange){0, 1};
 }

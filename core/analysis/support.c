@@ -58,22 +58,19 @@ static const VvOp *equality_of(const VvTrace *trace, const VvOp *guard) {
 
 // The forms in an iteration whose guards pass. Of two equal values, the later takes the form of the earlier.
 static const VvLinear *find_forms(VvArena *arena, const VvTrace *trace) {
-    VvRef *equal_to = VV_NEW(arena, VvRef, trace->ops.count); // plus one
+    VvEquality *equalities = VV_NEW(arena, VvEquality, trace->ops.count);
     VV_FOR_EACH (op, trace->ops) {
         const VvOp *test = equality_of(trace, op);
         if (!test || test->args[0] == test->args[1])
             continue;
-        uint32_t later = test->args[1] > test->args[0];
-        if (vv_op(trace, test->args[later])->opcode == VV_CONST)
-            later = !later;
-        equal_to[test->args[later]] = test->args[!later] + 1;
+        VvRef earlier = VV_MIN(test->args[0], test->args[1]);
+        VvRef later = VV_MAX(test->args[0], test->args[1]);
+        if (vv_op(trace, later)->opcode != VV_CONST)
+            equalities[later] = (VvEquality){true, earlier, 0};
+        else if (vv_op(trace, earlier)->opcode != VV_CONST)
+            equalities[earlier] = (VvEquality){true, VV_NONE, vv_op(trace, later)->imm[0]};
     }
-    VvLinear *forms = VV_NEW(arena, VvLinear, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
-        VvRef model = equal_to[ref] && vv_op(trace, ref)->opcode != VV_CONST ? equal_to[ref] - 1 : ref;
-        forms[ref] = model < ref ? forms[model] : vv_linear_of(trace, model, forms);
-    }
-    return forms;
+    return vv_linear_forms(arena, trace, equalities);
 }
 
 static bool always_fails(const VvTrace *trace, const VvOp *op) {
@@ -87,18 +84,13 @@ static Places find_places(VvArena *arena, const VvTrace *trace, const uint32_t *
     Places places = {0};
     for (VvRef ref = 0; ref < trace->ops.count && !always_fails(trace, vv_op(trace, ref)); ref++) {
         const VvOp *op = vv_op(trace, ref);
-        VvOpClass class = vv_op_class(op->opcode);
-        VvAccess access = {.index = VV_NONE, .bytes = 8};
-        if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
-            access = vv_access_of(trace, op);
-        else if (vv_is_class_guard(op->opcode))
-            access.base = op->args[0];
-        else
+        if (!vv_op_has(op->opcode, VV_READS | VV_WRITES))
             continue;
+        VvAccess access = vv_access_of(trace, op);
         Place place = {.bytes = access.bytes,
                        .region = access.region,
                        .field = fields[ref],
-                       .stores = class == VV_CLASS_STORE,
+                       .stores = vv_is_store(&access),
                        .line = op->line};
         if (vv_linear_address(&access, forms, &place.address))
             *VV_PUSH(arena, places) = place;
@@ -106,20 +98,16 @@ static Places find_places(VvArena *arena, const VvTrace *trace, const uint32_t *
     return places;
 }
 
-static int order(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
-}
-
 static int by_address(const void *left, const void *right) {
     const Place *a = left;
     const Place *b = right;
     int orders[] = {vv_compare_terms(&a->address, &b->address),
-                    (a->address.constant > b->address.constant) - (a->address.constant < b->address.constant),
-                    order(a->bytes, b->bytes),
-                    order(a->region, b->region),
-                    order(a->field, b->field),
-                    order(a->stores, b->stores)};
-    for (size_t k = 0; k < sizeof orders / sizeof *orders; k++)
+                    VV_ORDER(a->address.constant, b->address.constant),
+                    VV_ORDER(a->bytes, b->bytes),
+                    VV_ORDER(a->region, b->region),
+                    VV_ORDER(a->field, b->field),
+                    VV_ORDER(a->stores, b->stores)};
+    for (size_t k = 0; k < VV_COUNT(orders); k++)
         if (orders[k])
             return orders[k];
     return 0;
@@ -157,17 +145,14 @@ static VvUnsupported check_overlaps(Places places) {
     for (const Place *a = places.items; a < places.items + count; a++)
         for (const Place *b = a + 1; b < places.items + count && reaches(a, b); b++)
             if (broken_fact(a, b))
-                return (VvUnsupported){broken_fact(a, b), a->line > b->line ? a->line : b->line};
+                return (VvUnsupported){broken_fact(a, b), VV_MAX(a->line, b->line)};
     return (VvUnsupported){0};
 }
 
 static bool has_memory_facts(const VvTrace *trace) {
-    VV_FOR_EACH (op, trace->ops) {
-        VvOpClass class = vv_op_class(op->opcode);
-        if ((class == VV_CLASS_LOAD || class == VV_CLASS_STORE) &&
-            vv_access_of(trace, op).region != VV_REGION_PLAIN)
+    VV_FOR_EACH (op, trace->ops)
+        if (vv_op_is_access(op->opcode) && vv_access_of(trace, op).region != VV_REGION_PLAIN)
             return true;
-    }
     return false;
 }
 
@@ -193,4 +178,11 @@ VvUnsupported vv_find_unsupported(VvArena *arena, const VvProgram *source) {
     for (uint32_t k = 1; k < parts.loop->traces.count && !found.why; k++)
         found = check_trace(arena, parts.loop->traces.items[k]);
     return found;
+}
+
+const VvOp *vv_first_immovable(const VvTrace *trace) {
+    VV_FOR_EACH (op, trace->ops)
+        if (!op->edge && !vv_op_is_access(op->opcode) && !vv_op_is_pure(op->opcode))
+            return op;
+    return NULL;
 }

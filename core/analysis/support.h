@@ -11,4 +11,8 @@ typedef struct VvUnsupported {
 
 VvUnsupported vv_find_unsupported(VvArena *arena, const VvProgram *source);
 
+// The first operation that may fault or has an effect, and is neither an access nor a guard; NULL if there is
+// none. The passes know no rule for moving one, so they leave its trace as it is.
+const VvOp *vv_first_immovable(const VvTrace *trace);
+
 #endif

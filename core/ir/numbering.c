@@ -74,18 +74,24 @@ VvRef vv_number_int(VvNumbering *n, int64_t value) {
 
 VvRef vv_number_typed(VvNumbering *n, VvOpcode opcode, VvType type, VvRef x, VvRef y, VvRef z) {
     VvRef args[] = {x, y, z};
-    uint32_t count = x == VV_NONE ? 0 : y == VV_NONE ? 1 : z == VV_NONE ? 2 : 3;
+    uint32_t count = 0;
+    while (count < VV_COUNT(args) && args[count] != VV_NONE)
+        count++;
     return vv_number(n, &(VvOp){.opcode = opcode, .type = type, .arg_count = count, .args = args});
 }
 
 VvRef vv_number2(VvNumbering *n, VvOpcode opcode, VvRef x, VvRef y) {
     char result = vv_op_table[opcode].result;
-    VvType type = result == 'v' ? vv_op(n->b.trace, x)->type : result == 'f' ? VV_FLOAT : VV_INT;
-    return vv_number_typed(n, opcode, type, x, y, VV_NONE);
+    VvType scalar = result == 'f' ? VV_FLOAT : VV_INT;
+    return vv_number_typed(n, opcode, result == 'v' ? vv_number_type(n, x) : scalar, x, y, VV_NONE);
 }
 
 VvRef vv_number_with(VvNumbering *n, VvOpcode opcode, VvRef x, int64_t constant) {
     return vv_number2(n, opcode, x, vv_number_int(n, constant));
+}
+
+VvRef vv_number_sum(VvNumbering *n, VvRef sum, VvRef term) {
+    return sum == VV_NONE ? term : vv_number2(n, VV_INT_ADD, sum, term);
 }
 
 VvRef vv_number_plus(VvNumbering *n, VvRef x, int64_t constant) {

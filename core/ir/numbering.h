@@ -15,6 +15,10 @@ typedef struct VvNumbering {
 // `expected_ops` only sizes the tables.
 VvNumbering vv_numbering(VvArena *arena, const char *name, uint32_t expected_ops);
 
+static inline VvType vv_number_type(const VvNumbering *n, VvRef ref) {
+    return vv_op(n->b.trace, ref)->type;
+}
+
 // Appends a pure operation or a load, unless its twin is already there.
 VvRef vv_number(VvNumbering *n, const VvOp *op);
 void vv_number_store(VvNumbering *n, const VvOp *op);
@@ -25,6 +29,8 @@ VvRef vv_number_typed(VvNumbering *n, VvOpcode opcode, VvType type, VvRef x, VvR
 // A scalar operation with an integer result, or a lanewise one.
 VvRef vv_number2(VvNumbering *n, VvOpcode opcode, VvRef x, VvRef y);
 VvRef vv_number_with(VvNumbering *n, VvOpcode opcode, VvRef x, int64_t constant);
+// `sum` is VV_NONE for a sum that has no term yet.
+VvRef vv_number_sum(VvNumbering *n, VvRef sum, VvRef term);
 VvRef vv_number_plus(VvNumbering *n, VvRef x, int64_t constant);
 VvRef vv_number_times(VvNumbering *n, VvRef x, int64_t constant);
 // The low `bytes` of x, extended again.

@@ -50,8 +50,8 @@ typedef struct VvCost {
 typedef struct VvTarget {
     VvIsa isa; // for the functions that take one
     VvRegisters registers[VV_BANK_COUNT];
-    // A vector register is made of blocks of this size, and a shuffle is cheap only if no lane leaves its
-    // block.
+    // A vector register is made of blocks of this size, 16 bytes or more, and a shuffle is cheap only if no
+    // lane leaves its block.
     uint32_t block_bytes;
     // The narrowest lanes that it pays to shift each by its own count.
     uint32_t lane_shift_bytes;
@@ -85,10 +85,10 @@ static inline uint32_t vv_vector_bytes(const VvTarget *target) {
     return target->registers[VV_BANK_VECTOR].bytes;
 }
 
-// For a whole register of such lanes.
+// Whether the operation table and the target both allow it, on a whole register of such lanes.
 static inline bool vv_is_legal(const VvTarget *target, VvOpcode opcode, uint32_t lane_bytes) {
-    return target->is_legal(opcode,
-                            vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes));
+    VvType type = vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes);
+    return (vv_op_table[opcode].lane_sizes & lane_bytes) != 0 && target->is_legal(opcode, type);
 }
 
 #endif

@@ -43,9 +43,11 @@ static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvOption
     const VvTarget *target = vv_target_of(options);
     VvProgram *program = NULL;
     if (loop->traces.count > 1)
-        result->reason = "already_compiled: the input is a program of several traces";
+        result->reason = vv_refusal_text(arena, VV_REFUSE_ALREADY_COMPILED, NULL);
     else if (options->passes & VV_PASS_VECTORIZE)
         program = vv_vectorize(arena, loop->traces.items[0], target, options, result);
+    else
+        result->reason = vv_refusal_text(arena, VV_REFUSE_DISABLED, NULL);
     program = verified(program ? program : scalar_program(arena, loop));
     if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program, target))
         verified(program);
@@ -60,8 +62,8 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
     const char *unsupported = vv_find_unsupported(arena, source).why;
     if (unsupported)
         return (VvCompiled){.unsupported = unsupported,
-                            .reason = vv_arena_printf(arena, "unsupported: %s", unsupported)};
-    VvCompiled result = {.reason = "disabled: the vectorize pass is off"};
+                            .reason = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
+    VvCompiled result = {0};
     VvParts parts = vv_split_source(arena, source);
     VvProgram *program = optimize(arena, parts.loop, options, &result);
     if (parts.preamble)
@@ -76,9 +78,12 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
 }
 
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {
-    VvPlan plan = {.body.refusal = "unsupported: only one modelled loop can be drawn"};
+    VvPlan plan = {0};
     const VvProgram *loop = vv_split_source(arena, source).loop;
     if (loop->traces.count == 1 && !vv_find_unsupported(arena, source).why)
         vv_plan_loop(arena, loop->traces.items[0], vv_target_of(options), options, &plan);
+    else
+        plan.body.refusal =
+            vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, "only one modelled loop can be drawn");
     vv_write_plan(&plan, out);
 }

@@ -1,29 +1,21 @@
 #include "schedule/aliasing.h"
 
-static VvLinear *find_forms(VvArena *arena, const VvTrace *trace) {
-    VvLinear *forms = VV_NEW(arena, VvLinear, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++)
-        forms[ref] = vv_linear_of(trace, ref, forms);
-    return forms;
-}
-
 // False if the operation touches no memory that a trace may store to.
 static bool find_footprint(const VvTrace *trace, const VvLinear *forms, VvRef ref, Footprint *footprint) {
     const VvOp *op = vv_op(trace, ref);
-    VvOpClass class = vv_op_class(op->opcode);
-    *footprint = (Footprint){.ref = ref, .region = VV_REGION_PLAIN, .descr = op->descr};
-    if (class != VV_CLASS_LOAD && class != VV_CLASS_STORE)
-        return vv_is_class_guard(op->opcode);
+    *footprint = (Footprint){ref, VV_REGION_PLAIN, op->descr, .stores = vv_op_has(op->opcode, VV_WRITES)};
+    // A guard that touches memory may do so anywhere.
+    if (!vv_op_is_access(op->opcode))
+        return vv_op_has(op->opcode, VV_READS | VV_WRITES);
     VvAccess access = vv_access_of(trace, op);
     footprint->region = access.region;
-    footprint->stores = class == VV_CLASS_STORE;
     footprint->bytes = access.bytes;
     footprint->has_address = vv_linear_address(&access, forms, &footprint->address);
     return access.region != VV_REGION_LENGTH;
 }
 
 Footprints vv_find_footprints(VvArena *arena, const VvTrace *trace) {
-    const VvLinear *forms = find_forms(arena, trace);
+    const VvLinear *forms = vv_linear_forms(arena, trace, NULL);
     Footprints footprints = {.place = VV_NEW(arena, uint32_t, trace->ops.count)};
     for (VvRef ref = 0; ref < trace->ops.count; ref++) {
         Footprint footprint;

@@ -65,9 +65,7 @@ static void find_debts(Ledger *ledger, VvRef guard) {
 }
 
 static int compare_refs(const void *a, const void *b) {
-    VvRef x = *(const VvRef *)a;
-    VvRef y = *(const VvRef *)b;
-    return (x > y) - (x < y);
+    return VV_ORDER(*(const VvRef *)a, *(const VvRef *)b);
 }
 
 static RefList sorted_copy(VvArena *arena, const RefList *list) {
@@ -84,7 +82,7 @@ static void record_debts(Ledger *ledger, Plan *plan) {
         (Compensation){next->guard, sorted_copy(arena, &next->ops), sorted_copy(arena, &next->inputs)};
     plan->copies += next->ops.count;
     VV_FOR_EACH (ref, next->ops) {
-        plan->sunk += !ledger->marks[*ref].is_sunk;
+        plan->sunk += ledger->marks[*ref].is_sunk ? 0 : 1;
         ledger->marks[*ref].is_sunk = true;
     }
 }
@@ -124,20 +122,15 @@ static Copier new_copier(const Superblock *block) {
                     .holder = VV_NEW(block->arena, const VvTrace *, count)};
 }
 
-static void copy_constants(Copier *c, const VvRef *values, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++) {
-        VvRef ref = values[k];
+// Copies the constants that it uses first.
+static VvRef copy_op(Copier *c, const VvOp *op) {
+    for (uint32_t k = 0; k < use_count(op); k++) {
+        VvRef ref = used_value(op, k);
         if (ref == VV_NONE || vv_op(c->source, ref)->opcode != VV_CONST || c->holder[ref] == c->b.trace)
             continue;
         c->renamed[ref] = vv_add_copy(c->b, vv_op(c->source, ref), c->renamed);
         c->holder[ref] = c->b.trace;
     }
-}
-
-static VvRef copy_op(Copier *c, const VvOp *op) {
-    copy_constants(c, op->args, op->arg_count);
-    if (op->edge)
-        copy_constants(c, op->edge->args, op->edge->arg_count);
     return vv_add_copy(c->b, op, c->renamed);
 }
 

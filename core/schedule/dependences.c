@@ -21,12 +21,6 @@ static void add_arc(Search *s, VvRef from, VvRef to) {
     tasks[tasks[to].owner].waiting++;
 }
 
-static void mark_used(bool *is_used, const VvRef *values, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++)
-        if (values[k] != VV_NONE)
-            is_used[values[k]] = true;
-}
-
 // A comparison or an _ovf operation joins the guard that is its first user, so that the flags are still set.
 static void find_tasks(Search *s, const RefList *order) {
     const VvTrace *trace = s->block->trace;
@@ -42,9 +36,9 @@ static void find_tasks(Search *s, const RefList *order) {
                 tasks[op->args[0]].owner = *ref;
             }
         }
-        mark_used(is_used, op->args, op->arg_count);
-        if (op->edge)
-            mark_used(is_used, op->edge->args, op->edge->arg_count);
+        for (uint32_t k = 0; k < use_count(op); k++)
+            if (used_value(op, k) != VV_NONE)
+                is_used[used_value(op, k)] = true;
     }
 }
 
@@ -88,7 +82,7 @@ static void order_effects(Search *s, VvRef ref) {
     VvOpClass class = vv_op_class(op->opcode);
     if (class == VV_CLASS_GUARD)
         order_guard(s, ref);
-    if (class == VV_CLASS_LOAD || class == VV_CLASS_STORE)
+    if (vv_op_is_access(op->opcode))
         add_arc(s, s->last_guard, ref);
     // The processor commits stores in order, so exchanging two would gain little.
     if (class == VV_CLASS_STORE) {

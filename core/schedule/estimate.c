@@ -43,7 +43,7 @@ typedef struct Pressure {
 static void keep_alive(const Superblock *block, Pressure *pressure, const VvRef *values, uint32_t count) {
     for (uint32_t k = 0; k < count; k++) {
         VvRef value = values[k];
-        if (value == VV_NONE || !block->takes_register[value] || pressure->is_live[value])
+        if (!takes_register(block, value) || pressure->is_live[value])
             continue;
         VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
         pressure->is_live[value] = true;
@@ -58,7 +58,7 @@ static Pressure find_pressure(const Superblock *block, const Plan *plan) {
     for (uint32_t k = plan->order.count; k-- > 0;) {
         VvRef ref = plan->order.items[k];
         const VvOp *op = vv_op(block->trace, ref);
-        pressure.live[vv_bank_of(op->type)] -= pressure.is_live[ref];
+        pressure.live[vv_bank_of(op->type)] -= pressure.is_live[ref] ? 1 : 0;
         keep_alive(block, &pressure, op->args, op->arg_count);
         if (compensations && plan->compensations.items[compensations - 1].guard == ref) {
             const RefList *inputs = &plan->compensations.items[--compensations].inputs;
@@ -86,7 +86,8 @@ static void count_residents(const Superblock *block, const Plan *source, uint32_
             VvRef value = op->args[k];
             VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
             bool is_immediate = value >= block->trace->input_count && bank == VV_BANK_GENERAL;
-            residents[bank] += !block->takes_register[value] && !is_immediate && !is_counted[value];
+            if (!block->takes_register[value] && !is_immediate && !is_counted[value])
+                residents[bank]++;
             is_counted[value] = true;
         }
     }

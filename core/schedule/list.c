@@ -33,21 +33,15 @@ static void set_free(Scheduler *s, VvRef task) {
     s->is_free[task / WORD_BITS] |= UINT64_C(1) << task % WORD_BITS;
 }
 
-static void count_uses(Scheduler *s, const VvRef *values, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++)
-        if (values[k] != VV_NONE && s->block->takes_register[values[k]])
-            s->progress[values[k]].uses++;
-}
-
 static void prepare(Scheduler *s, const RefList *order) {
     const VvTrace *trace = s->block->trace;
     for (uint32_t k = order->count; k-- > 0;) {
         VvRef ref = order->items[k];
         const VvOp *op = vv_op(trace, ref);
         const Task *task = &s->graph.tasks[ref];
-        count_uses(s, op->args, op->arg_count);
-        if (op->edge)
-            count_uses(s, op->edge->args, op->edge->arg_count);
+        for (uint32_t use = 0; use < use_count(op); use++)
+            if (takes_register(s->block, used_value(op, use)))
+                s->progress[used_value(op, use)].uses++;
         uint32_t below = 0;
         for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
             below = VV_MAX(below, s->progress[s->graph.arcs.items[arc].to].height);
@@ -57,7 +51,7 @@ static void prepare(Scheduler *s, const RefList *order) {
     }
     for (VvRef input = 0; input < trace->input_count; input++) {
         s->progress[input].is_placed = true;
-        s->live[vv_bank_of(vv_op(trace, input)->type)] += s->progress[input].uses != 0;
+        s->live[vv_bank_of(vv_op(trace, input)->type)] += s->progress[input].uses ? 1 : 0;
     }
 }
 
@@ -107,25 +101,17 @@ static VvRef choose(const Scheduler *s, VvRef oldest) {
     return best;
 }
 
-static void end_uses(Scheduler *s, const VvRef *values, uint32_t count) {
-    for (uint32_t k = 0; k < count; k++) {
-        if (values[k] == VV_NONE || !s->block->takes_register[values[k]])
-            continue;
-        Progress *value = &s->progress[values[k]];
-        if (--value->uses == 0 && value->is_placed)
-            s->live[vv_bank_of(vv_op(s->block->trace, values[k])->type)]--;
-    }
-}
-
 static void place_op(Scheduler *s, VvRef ref) {
     const VvOp *op = vv_op(s->block->trace, ref);
     Progress *progress = &s->progress[ref];
     progress->ready = issue(&s->machine, s->block->nodes[ref].cost, operands_ready(s, op));
     progress->is_placed = true;
-    end_uses(s, op->args, op->arg_count);
-    if (op->edge)
-        end_uses(s, op->edge->args, op->edge->arg_count);
-    s->live[vv_bank_of(op->type)] += progress->uses != 0;
+    for (uint32_t k = 0; k < use_count(op); k++) {
+        VvRef value = used_value(op, k);
+        if (takes_register(s->block, value) && --s->progress[value].uses == 0 && s->progress[value].is_placed)
+            s->live[vv_bank_of(vv_op(s->block->trace, value)->type)]--;
+    }
+    s->live[vv_bank_of(op->type)] += progress->uses ? 1 : 0;
     s->placed.items[s->placed.count++] = ref;
 }
 

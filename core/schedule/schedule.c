@@ -3,6 +3,7 @@
  * their exits. The method is that of the superblock scheduler for CompCert. */
 #include "schedule/schedule.h"
 
+#include "analysis/support.h"
 #include "schedule/superblock.h"
 
 enum {
@@ -11,8 +12,8 @@ enum {
     HIDDEN_CYCLES = 48,
     // The model issues in order and so overrates a new order. One must save this fraction to be believed.
     REORDER_GAIN_DIVISOR = 8,
-    CYCLES_PER_SPILL = 2,
-    MAX_HEADROOM = 8,
+    CYCLES_PER_SPILL = 2, // a store and a load
+    MAX_HEADROOM = 8,     // about half of the registers: with fewer, a new order gains nothing
     // Whatever the budget, compensation code stays linear in the trace's length.
     COPIES_PER_OP = 8,
     COPIES_FOR_ANY_TRACE = 1024,
@@ -32,7 +33,7 @@ static bool beats(const Choice *c, Plan *plan, const Plan *rival) {
         return false;
     uint64_t limit = (uint64_t)COPIES_PER_OP * c->source.order.count + COPIES_FOR_ANY_TRACE;
     uint64_t allowed = rival->copies + c->budget * (rival->cycles - bare_cycles);
-    if (!vv_plan_compensation(&c->block, plan, allowed < limit ? allowed : limit))
+    if (!vv_plan_compensation(&c->block, plan, VV_MIN(allowed, limit)))
         return false;
     plan->cycles = bare_cycles + CYCLES_PER_SPILL * vv_excess_pressure(&c->block, plan);
     return plan->cycles < rival->cycles &&
@@ -147,7 +148,7 @@ VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget 
     VvScheduleReport report = {0};
     for (uint32_t index = 0, count = program->traces.count; index < count; index++) {
         const VvTrace *trace = program->traces.items[index];
-        if (!loops_to_itself(trace, index))
+        if (!loops_to_itself(trace, index) || vv_first_immovable(trace))
             continue;
         Choice c = {.block = {arena, target, trace, index, .sinks_stores = options->sink_stores},
                     .budget = options->lift_budget};

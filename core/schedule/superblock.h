@@ -60,6 +60,16 @@ static inline bool is_leaf(const VvOp *op) {
 static inline bool is_store(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_STORE;
 }
+// The values that an operation uses are its operands, and then those of its edge, where one may be VV_NONE.
+static inline uint32_t use_count(const VvOp *op) {
+    return op->edge ? op->arg_count + op->edge->arg_count : op->arg_count;
+}
+static inline VvRef used_value(const VvOp *op, uint32_t k) {
+    return k < op->arg_count ? op->args[k] : op->edge->args[k - op->arg_count];
+}
+static inline bool takes_register(const Superblock *block, VvRef ref) {
+    return ref != VV_NONE && block->takes_register[ref];
+}
 // A guard that goes back to the head of its own trace is part of the hot path.
 static inline bool is_side_exit(const Superblock *block, const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_GUARD &&

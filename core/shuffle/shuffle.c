@@ -45,25 +45,15 @@ static bool is_pack(const VvOp *op) {
     return op->opcode == VV_VEC_PACK_I || op->opcode == VV_VEC_PACK_F;
 }
 
-static bool is_zeros(const VvOp *op) {
-    return op->opcode == VV_VEC_I || op->opcode == VV_VEC_F;
-}
-
 static bool is_link(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_MOVE && vv_is_vector(op->type) &&
            op->opcode != VV_VEC_SHUFFLE && op->opcode != VV_VEC_BITCAST;
 }
 
 static bool keeps_low_bytes(const VvOp *op, uint32_t bytes) {
-    switch (op->opcode) {
-    case VV_SAME_AS_I:
-    case VV_SAME_AS_F:
-    case VV_SAME_AS_R:
-    case VV_FLOAT_TO_BITS:
-    case VV_BITS_TO_FLOAT: return true;
-    case VV_INT_SIGNEXT: return op->imm[0] >= bytes;
-    default: return false;
-    }
+    VvOpcode opcode = op->opcode;
+    return vv_is_copy(opcode) || opcode == VV_SAME_AS_F || opcode == VV_FLOAT_TO_BITS ||
+           opcode == VV_BITS_TO_FLOAT || (opcode == VV_INT_SIGNEXT && op->imm[0] >= bytes);
 }
 
 // The lane of that size which the scalar's low bytes were extracted from, if there is one.
@@ -81,36 +71,33 @@ static bool scalar_origin(const VvTrace *trace, VvRef scalar, uint32_t bytes, La
     return true;
 }
 
-static Lane shuffled_lane(const VvTrace *trace, const VvOp *shuffle, uint32_t index) {
-    if (shuffle->lanes[index] == VV_ZERO_LANE)
-        return zero_lane;
-    uint32_t number = (uint8_t)shuffle->lanes[index];
-    uint32_t lanes = vv_op(trace, shuffle->args[0])->type.lanes;
-    return (Lane){shuffle->args[number / lanes], number % lanes};
-}
-
-// The scalar that a link puts into that lane, or VV_NONE.
-static VvRef inserted_scalar(const VvTrace *trace, const VvOp *link, uint32_t index) {
-    if (link->opcode == VV_VEC_BUILD)
-        return link->args[index];
-    if (link->opcode == VV_VEC_EXPAND_I || link->opcode == VV_VEC_EXPAND_F)
-        return link->args[0];
-    bool inserts = is_pack(link) && index == link->imm[0] && !vv_is_vector(vv_op(trace, link->args[1])->type);
-    return inserts ? link->args[1] : VV_NONE;
-}
-
-// For a lane that a link or a shuffle does not take from a scalar.
-static Lane moved_lane(const VvTrace *trace, const VvOp *op, uint32_t index) {
-    if (op->opcode == VV_VEC_SHUFFLE)
-        return shuffled_lane(trace, op, index);
-    if (is_zeros(op))
-        return zero_lane;
+// The operand, a vector or a scalar, from which a link or a shuffle takes that lane.
+static Lane source_of(const VvTrace *trace, VvRef ref, uint32_t index) {
+    const VvOp *op = vv_op(trace, ref);
     uint32_t at = (uint32_t)op->imm[0];
-    if (is_unpack(op))
-        return (Lane){op->args[0], at + index};
-    if (index >= at && index - at < op->imm[1])
-        return (Lane){op->args[1], index - at};
-    return index < vv_op(trace, op->args[0])->type.lanes ? (Lane){op->args[0], index} : zero_lane;
+    uint32_t lanes = op->arg_count ? vv_op(trace, op->args[0])->type.lanes : 0;
+    switch ((VvMoveOpcode)op->opcode) {
+    case VV_VEC_I:
+    case VV_VEC_F: return zero_lane;
+    case VV_VEC_EXPAND_I:
+    case VV_VEC_EXPAND_F: return (Lane){op->args[0], 0};
+    case VV_VEC_BUILD: return (Lane){op->args[index], 0};
+    case VV_VEC_UNPACK_I:
+    case VV_VEC_UNPACK_F: return (Lane){op->args[0], at + index};
+    case VV_VEC_PACK_I:
+    case VV_VEC_PACK_F:
+        if (index >= at && index - at < op->imm[1])
+            return (Lane){op->args[1], index - at};
+        return index < lanes ? (Lane){op->args[0], index} : zero_lane;
+    case VV_VEC_SHUFFLE: {
+        uint32_t number = (uint8_t)op->lanes[index];
+        if (op->lanes[index] == VV_ZERO_LANE)
+            return zero_lane;
+        return number < lanes ? (Lane){op->args[0], number} : (Lane){op->args[1], number - lanes};
+    }
+    case VV_VEC_BITCAST: break;
+    }
+    return (Lane){ref, index};
 }
 
 // Moves the lanes that lie in `link` to its operands. If one was computed as a scalar, none moves.
@@ -122,13 +109,13 @@ static bool undo(const VvTrace *trace, VvRef link, Origins *origins) {
         Lane *lane = &earlier.lanes[k];
         if (lane->vector != link)
             continue;
-        VvRef scalar = inserted_scalar(trace, op, lane->index);
-        if (scalar == VV_NONE)
-            *lane = moved_lane(trace, op, lane->index);
-        else if (scalar_origin(trace, scalar, op->type.lane_bytes, lane))
-            earlier.passed += vv_op(trace, scalar)->opcode != VV_CONST;
-        else
+        *lane = source_of(trace, link, lane->index);
+        const VvOp *source = lane->vector == VV_NONE ? NULL : vv_op(trace, lane->vector);
+        if (!source || vv_is_vector(source->type))
+            continue;
+        if (!scalar_origin(trace, lane->vector, op->type.lane_bytes, lane))
             return false;
+        earlier.passed += source->opcode == VV_CONST ? 0 : 1;
     }
     *origins = earlier;
     return true;
@@ -151,11 +138,9 @@ static uint32_t find_sources(const Origins *origins, VvRef *sources) {
             continue;
         if (++count > 2)
             break;
-        sources[1] = vector < sources[0] ? sources[0] : vector;
-        sources[0] = vector < sources[0] ? vector : sources[0];
+        sources[1] = count == 1 ? vector : VV_MAX(vector, sources[0]);
+        sources[0] = VV_MIN(vector, sources[0]);
     }
-    if (count == 1)
-        sources[1] = sources[0];
     return count;
 }
 
@@ -310,7 +295,7 @@ static VvRef add_shuffle(VvBuilder b, const VvOp *replaced, const Origins *origi
         return vv_add_typed(b, VV_VEC_EXPAND_I, op.type, vv_add_int(b, 0), VV_NONE, VV_NONE);
     uint32_t first = vv_op(b.trace, renamed[sources[0]])->type.lanes;
     uint32_t second = vv_op(b.trace, renamed[sources[1]])->type.lanes;
-    uint32_t width = first > second ? first : second;
+    uint32_t width = VV_MAX(first, second);
     int8_t *numbers = VV_NEW(b.arena, int8_t, origins->count);
     for (uint32_t k = 0; k < origins->count; k++) {
         Lane lane = origins->lanes[k];

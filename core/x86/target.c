@@ -6,9 +6,7 @@
 // Conversions between doubles and 64-bit integers have no vector instruction before AVX-512. All else in the
 // operation table is one instruction, or a short sequence in registers.
 static bool is_legal(VvOpcode opcode, VvType type) {
-    if (opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_INT_TO_FLOAT)
-        return type.lane_bytes == 4;
-    return (vv_op_table[opcode].lane_sizes & type.lane_bytes) != 0;
+    return (opcode != VV_VEC_FLOAT_TO_INT && opcode != VV_VEC_INT_TO_FLOAT) || type.lane_bytes == 4;
 }
 
 // clang-format off

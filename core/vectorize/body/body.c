@@ -1,29 +1,29 @@
 #include "vectorize/body/body.h"
 
-static void analyse_input(const VvBody *body, VvRef input, VvNode *node) {
-    node->is_affine = body->variables[input].is_affine;
-    node->step = body->variables[input].step;
-}
-
-static void analyse_motion(const VvOp *op, VvNode *const *operands, VvNode *node) {
+// Finds the form of a value, and how it moves from one iteration to the next.
+static void analyse_motion(const VvBody *body, VvRef ref, VvNode *node) {
+    const VvOp *op = vv_body_op(body, ref);
     bool all_affine = true;
     bool all_uniform = true;
+    node->is_loaded = vv_op_has(op->opcode, VV_READS);
     for (uint32_t k = 0; k < op->arg_count; k++) {
-        all_affine &= operands[k]->is_affine;
-        all_uniform &= vv_is_uniform(operands[k]);
-        node->is_loaded |= operands[k]->is_loaded;
+        const VvNode *operand = body->nodes.items[op->args[k]];
+        all_affine &= operand->is_affine;
+        all_uniform &= vv_is_uniform(operand);
+        node->is_loaded |= operand->is_loaded;
     }
-    node->is_affine = all_uniform;
-    if (op->arg_count == 0)
-        return;
-    const VvNode *x = operands[0];
-    const VvNode *y = operands[op->arg_count - 1];
+    const VvNode *x = op->arg_count > 0 ? body->nodes.items[op->args[0]] : node;
+    const VvNode *y = op->arg_count > 1 ? body->nodes.items[op->args[1]] : x;
+    node->form = vv_linear_of(op, ref, &x->form, &y->form);
     VvLinearOp view;
-    if (vv_linear_op(op, &x->form, &y->form, &view)) {
-        vv_linear_apply(view, &x->form, &y->form, &node->form);
+    if (op->opcode == VV_INPUT) {
+        node->is_affine = body->variables[ref].is_affine;
+        node->step = body->variables[ref].step;
+    } else if (vv_linear_op(op, &x->form, &y->form, &view)) {
         node->is_affine = all_affine;
-        node->step =
-            vv_wrap_add(vv_wrap_mul(view.factors[0], x->step), vv_wrap_mul(view.factors[1], y->step));
+        node->step = vv_linear_move(view, x->step, y->step);
+    } else {
+        node->is_affine = all_uniform;
     }
 }
 
@@ -37,7 +37,7 @@ static VvRange find_range(const VvBody *body, VvRef ref) {
     if (vv_match_choice(vv_body_trace(body), ref, &choice))
         return vv_range_of_choice(choice.opcode, nodes[choice.x]->range,
                                   nodes[choice.y == VV_NONE ? choice.x : choice.y]->range);
-    VvRange ranges[3] = {{0, 0}};
+    VvRange ranges[VV_MAX_ARGS] = {{0, 0}};
     for (uint32_t k = 0; k < op->arg_count; k++)
         ranges[k] = nodes[op->args[k]]->range;
     return vv_range_of_op(op, ranges);
@@ -45,21 +45,10 @@ static VvRange find_range(const VvBody *body, VvRef ref) {
 
 void vv_analyse_new_nodes(VvBody *body) {
     for (VvRef ref = body->nodes.count; ref < vv_body_trace(body)->ops.count; ref++) {
-        const VvOp *op = vv_body_op(body, ref);
         VvNode *node = VV_NEW(body->arena, VvNode, 1);
         *VV_PUSH(body->arena, body->nodes) = node;
         node->origin = ref < body->source->input_count ? NULL : body->origin;
-        node->form = vv_linear_atom(ref);
-        if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
-            node->form = (VvLinear){.constant = op->imm[0]};
-        VvNode *operands[3] = {NULL};
-        for (uint32_t k = 0; k < op->arg_count; k++)
-            operands[k] = body->nodes.items[op->args[k]];
-        if (op->opcode == VV_INPUT)
-            analyse_input(body, ref, node);
-        else
-            analyse_motion(op, operands, node);
-        node->is_loaded |= vv_op_class(op->opcode) == VV_CLASS_LOAD;
+        analyse_motion(body, ref, node);
         node->range = find_range(body, ref);
     }
 }
@@ -67,11 +56,12 @@ void vv_analyse_new_nodes(VvBody *body) {
 VvRef vv_body_terms(VvBody *body, const VvLinear *form) {
     VvRef sum = VV_NONE;
     for (uint32_t k = 0; k < form->count; k++) {
-        bool subtracts = sum != VV_NONE && form->factors[k] == -1;
-        VvRef term =
-            subtracts ? form->atoms[k] : vv_number_times(&body->values, form->atoms[k], form->factors[k]);
-        sum =
-            sum == VV_NONE ? term : vv_number2(&body->values, subtracts ? VV_INT_SUB : VV_INT_ADD, sum, term);
+        if (sum != VV_NONE && form->factors[k] == -1) {
+            sum = vv_number2(&body->values, VV_INT_SUB, sum, form->atoms[k]);
+            continue;
+        }
+        sum = vv_number_sum(&body->values, sum,
+                            vv_number_times(&body->values, form->atoms[k], form->factors[k]));
     }
     return sum == VV_NONE ? vv_number_int(&body->values, 0) : sum;
 }
@@ -82,6 +72,12 @@ VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed) 
     return vv_number_extend(&body->values, value, bytes, is_signed);
 }
 
+VvRef vv_as_loaded(VvBody *body, VvRef value, bool is_float, uint32_t bytes, bool is_signed) {
+    if (is_float != vv_is_float_node(body, value))
+        value = vv_number2(&body->values, is_float ? VV_BITS_TO_FLOAT : VV_FLOAT_TO_BITS, value, VV_NONE);
+    return is_float ? value : vv_body_extend(body, value, bytes, is_signed);
+}
+
 VvRef vv_single_behind(VvBody *body, VvRef ref) {
     const VvOp *op = vv_body_op(body, ref);
     if (op->opcode == VV_SINGLE_TO_FLOAT)
@@ -89,6 +85,7 @@ VvRef vv_single_behind(VvBody *body, VvRef ref) {
     int64_t bits = 0;
     if (!vv_known_const(vv_body_trace(body), ref, &bits))
         return VV_NONE;
+    // A constant will do if it is zero, or a normal float32 with no bit of its fraction lost.
     enum { DROPPED_BITS = 52 - 23, BIAS_CHANGE = 1023 - 127 };
     int64_t sign = (int64_t)((uint64_t)bits >> 63 << 31);
     int64_t rest = bits & INT64_MAX;
@@ -110,18 +107,7 @@ bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *
     return x->args[0] == y->args[0] && x->descr->offset == y->descr->offset;
 }
 
-bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker) {
-    const char *where = "";
-    if (blocker) {
-        const char *op_name = vv_op_table[blocker->opcode].name;
-        where = blocker->line ? vv_arena_printf(body->arena, " (%s, line %u)", op_name, blocker->line)
-                              : vv_arena_printf(body->arena, " (%s)", op_name);
-    }
-    body->refusal = vv_arena_printf(body->arena, "%s: %s%s", name, explanation, where);
+bool vv_refuse(VvBody *body, VvRefusal refusal, const VvOp *blocker) {
+    body->refusal = vv_refusal_text(body->arena, refusal, blocker);
     return false;
-}
-
-bool vv_refuse_many_arrays(VvBody *body, const VvArray *stored) {
-    return vv_refuse(body, "too_many_arrays", "the loop would need more than 256 overlap checks",
-                     vv_node(body, stored->uses.items[0]->node)->origin);
 }

@@ -10,6 +10,10 @@
 #include "ir/numbering.h"
 #include "ir/target.h"
 #include "vectorize/body/inductions.h"
+#include "vectorize/body/refusal.h"
+
+// Of a node. A loop that has an operation with more is refused.
+enum { VV_MAX_ARGS = 3 };
 
 typedef struct VvArray VvArray;
 typedef struct VvField VvField;
@@ -27,6 +31,7 @@ struct VvMemoryUse {
     int64_t offset;
     uint32_t bytes;
     bool is_signed;
+    bool is_store;
     VvRef value; // what a store writes; VV_NONE for a load
     // Where in the source it happens. They differ for a load that stands in for later ones.
     uint32_t position;
@@ -45,6 +50,11 @@ struct VvArray {
     uint32_t store_count;
     VV_LIST(VvMemoryUse *) uses; // by ascending offset, once vv_prepare_memory has run
 };
+
+// Whether it goes to an array, at an address that moves by a constant.
+static inline bool vv_is_strided(const VvMemoryUse *use) {
+    return use->array && !use->array->is_gathered;
+}
 
 // A gather is checked lane by lane instead.
 static inline bool vv_is_checked_for_overlap(const VvArray *array) {
@@ -129,7 +139,7 @@ typedef struct VvBody {
     VvGuards data_guards;    // checked in every lane
     VvGuards entry_guards;   // that the label arguments are as assumed
 
-    const char *refusal; // "name: explanation"
+    const char *refusal; // from vv_refusal_text
 } VvBody;
 
 static inline const VvTrace *vv_body_trace(const VvBody *body) {
@@ -140,12 +150,19 @@ static inline const VvOp *vv_body_op(const VvBody *body, VvRef ref) {
     return vv_op(vv_body_trace(body), ref);
 }
 
+static inline bool vv_is_float_node(const VvBody *body, VvRef ref) {
+    return vv_body_op(body, ref)->type.kind == VV_KIND_FLOAT;
+}
+
 void vv_analyse_new_nodes(VvBody *body);
 // Nodes are analysed when first asked for, and never move.
 static inline VvNode *vv_node(VvBody *body, VvRef ref) {
     if (ref >= body->nodes.count)
         vv_analyse_new_nodes(body);
     return body->nodes.items[ref];
+}
+static inline VvRange vv_joint_range(VvBody *body, VvRef x, VvRef y) {
+    return vv_range_union(vv_node(body, x)->range, vv_node(body, y)->range);
 }
 // Whether the value is the same in all iterations of a step.
 static inline bool vv_is_uniform(const VvNode *node) {
@@ -156,6 +173,8 @@ static inline bool vv_is_uniform(const VvNode *node) {
 VvRef vv_body_terms(VvBody *body, const VvLinear *form);
 // The low `bytes` of the value, extended again.
 VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed);
+// What a load of `bytes` gives, as a float or as an integer, if it reads what was stored as `value`.
+VvRef vv_as_loaded(VvBody *body, VvRef value, bool is_float, uint32_t bytes, bool is_signed);
 // The float32 bits whose conversion gives exactly this double, or VV_NONE.
 VvRef vv_single_behind(VvBody *body, VvRef ref);
 // Whether the value can only be 0 or 1.
@@ -165,11 +184,12 @@ bool vv_is_condition(VvBody *body, VvRef ref);
 bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b);
 
 // Records why the loop stays scalar, with the source operation that blocks it if there is one. Returns false.
-bool vv_refuse(VvBody *body, const char *name, const char *explanation, const VvOp *blocker);
-enum { VV_MAX_OVERLAP_CHECKS = 256 };
-bool vv_refuse_many_arrays(VvBody *body, const VvArray *stored);
+bool vv_refuse(VvBody *body, VvRefusal refusal, const VvOp *blocker);
 
-// The stages that fill a body, in order.
+enum { VV_MAX_OVERLAP_CHECKS = 256 };
+
+// The stages that fill a body, in the order in which plan/plan.c runs them. Those that can refuse return
+// false.
 void vv_lower_body(VvBody *body);
 // A load whose address is not affine is checked against the stores lane by lane.
 bool vv_guard_gathers(VvBody *body);
@@ -183,7 +203,10 @@ void vv_add_condition(VvBody *body, VvGuard guard);
 
 // A checked sum cannot overflow in a step while its scalar part lies within 2^62, and its terms and
 // accumulator lanes within 2^bits.
-enum { VV_CHECKED_SCALAR_BITS = 62, VV_MAX_STEP_ITERATIONS = 128 };
+enum { VV_CHECKED_SCALAR_BITS = 62, VV_STEP_BITS = 7, VV_MAX_STEP_ITERATIONS = 1 << VV_STEP_BITS };
+_Static_assert((int)VV_MAX_STEP_ITERATIONS >= VV_MAX_VECTOR_BYTES, "a step can fill a register with bytes");
 uint32_t vv_checked_sum_bits(const VvReduction *sum);
+// The bits of the term that changes nothing, for a reduction that is no minimum or maximum.
+int64_t vv_identity_of(VvOpcode lanewise);
 
 #endif

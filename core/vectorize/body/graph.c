@@ -1,6 +1,7 @@
 #include "vectorize/body/graph.h"
 
-// Enough for each access to meet every item of the longest step.
+// Bounds the pairs of accesses that are compared, so that the time is linear. It is enough for each access to
+// meet every item of the longest step, and for all pairs of a body of ordinary length.
 enum { PAIRS_PER_ACCESS = 2 * VV_MAX_STEP_ITERATIONS, SPARE_PAIRS = 1 << 18 };
 
 static VvRef representative(VvBody *body, VvRef ref) {
@@ -39,7 +40,7 @@ static void add_guard_edges(VvBody *body, VvGraph *graph, const VvGuards *guards
         const VvMemoryUse *use = *entry;
         while (passed < guards->count && guards->items[passed].position < use->position)
             passed++;
-        uint32_t needed = use->value == VV_NONE ? passed : guards->count;
+        uint32_t needed = use->is_store ? guards->count : passed;
         if (needed)
             add_edge(body, graph, guards->items[needed - 1].node, use->node, VV_DEPENDS_GUARD);
     }
@@ -55,7 +56,7 @@ static VvRange overlapping_distances(const VvMemoryUse *x, const VvMemoryUse *y,
     int64_t highest = x->offset - y->offset + (int64_t)x->bytes - 1;
     if (stride == 0) {
         // Of the stores to a fixed address only the last iteration's are made.
-        int64_t reach = x->value != VV_NONE && y->value != VV_NONE ? 0 : 1;
+        int64_t reach = x->is_store && y->is_store ? 0 : 1;
         return lowest <= 0 && highest >= 0 ? (VvRange){-reach, reach} : (VvRange){1, 0};
     }
     int64_t size = (int64_t)vv_magnitude(stride);
@@ -67,15 +68,15 @@ static VvRange overlapping_distances(const VvMemoryUse *x, const VvMemoryUse *y,
 static void order_pair(VvBody *body, VvGraph *graph, const VvMemoryUse *first, const VvMemoryUse *second) {
     VvRange distances = overlapping_distances(first, second, first->array->stride);
     int64_t soonest = first->node < second->node ? 0 : 1;
-    int64_t distance = distances.low > soonest ? distances.low : soonest;
+    int64_t distance = VV_MAX(distances.low, soonest);
     if (distance > distances.high || vv_node(body, second->node)->carry_distance)
         return;
-    VvDependenceKind kind = first->value == VV_NONE    ? VV_DEPENDS_ANTI
-                            : second->value == VV_NONE ? VV_DEPENDS_TRUE
-                                                       : VV_DEPENDS_OUTPUT;
-    if (kind == VV_DEPENDS_TRUE && distance < graph->window)
+    VvDependenceKind kind = VV_DEPENDS_ANTI;
+    if (first->is_store)
+        kind = second->is_store ? VV_DEPENDS_OUTPUT : VV_DEPENDS_TRUE;
+    if (kind == VV_DEPENDS_TRUE && distance < graph->max_factor)
         graph->near_true_distances |= (uint32_t)distance;
-    if (distance < graph->window)
+    if (distance < graph->max_factor)
         add_edge(body, graph, first->node, second->node, kind);
     else if (kind == VV_DEPENDS_TRUE && distance < graph->nearest_true_dependence)
         graph->nearest_true_dependence = (uint32_t)distance;
@@ -99,7 +100,7 @@ static void add_memory_edges(VvBody *body, VvGraph *graph, const VvArray *array)
     int64_t stride = (int64_t)vv_magnitude(array->stride);
     int64_t widest = 1;
     VV_FOR_EACH (use, array->uses)
-        widest = (*use)->bytes > widest ? (*use)->bytes : widest;
+        widest = VV_MAX(widest, (*use)->bytes);
     VvMemoryUse *const *uses = array->uses.items;
     const uint32_t *next_item = find_first_beyond(body, array, 1);
     const uint32_t *next_stride = find_first_beyond(body, array, stride - widest + 1);
@@ -113,21 +114,21 @@ static void add_memory_edges(VvBody *body, VvGraph *graph, const VvArray *array)
         for (uint32_t j = i + 1; j < out_of_reach[i]; j++, pairs_left--) {
             if (j < next_stride[i] && uses[j]->offset - uses[i]->offset >= uses[i]->bytes) {
                 j = next_stride[i] - 1;
-            } else if (uses[i]->value != VV_NONE || uses[j]->value != VV_NONE) {
+            } else if (uses[i]->is_store || uses[j]->is_store) {
                 order_pair(body, graph, uses[i], uses[j]);
                 order_pair(body, graph, uses[j], uses[i]);
-                if (j < next_item[i] && uses[j]->value != VV_NONE && (stride >= widest || stride == 0))
+                if (j < next_item[i] && uses[j]->is_store && (stride >= widest || stride == 0))
                     j = next_item[i] - 1;
             }
         }
     }
 }
 
-VvGraph vv_build_graph(VvBody *body, uint32_t window) {
+VvGraph vv_build_graph(VvBody *body, uint32_t max_factor) {
     vv_analyse_new_nodes(body);
     VvGraph graph = {.node_count = body->nodes.count,
                      .needs = VV_NEW(body->arena, VvDependence *, body->nodes.count),
-                     .window = window,
+                     .max_factor = max_factor,
                      .nearest_true_dependence = VV_MAX_STEP_ITERATIONS};
     add_value_edges(body, &graph);
     VV_FOR_EACH (array, body->arrays)

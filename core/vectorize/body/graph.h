@@ -28,13 +28,13 @@ struct VvDependence {
 typedef struct VvGraph {
     uint32_t node_count;
     VvDependence **needs;             // for each node; those of a store group all hang on its first store
-    uint32_t window;                  // the iterations that the edges cover
-    uint32_t nearest_true_dependence; // in iterations, among those beyond the window
-    uint32_t near_true_distances;     // those within it, ORed together
+    uint32_t max_factor;              // the largest vectorization factor that the edges cover
+    uint32_t nearest_true_dependence; // in iterations, among those of max_factor or more
+    uint32_t near_true_distances;     // the nearer ones, ORed together
     const VvArray *crowded;           // if not NULL, its accesses meet too often, and edges are missing
 } VvGraph;
 
-VvGraph vv_build_graph(VvBody *body, uint32_t window);
+VvGraph vv_build_graph(VvBody *body, uint32_t max_factor);
 
 // Where a node stands in the schedule.
 typedef struct VvRanking {

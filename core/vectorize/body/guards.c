@@ -3,6 +3,7 @@
 
 // Keeps (iterations * step) far from wrapping.
 #define LARGEST_INDEX_STEP (UINT64_C(1) << 20)
+// Two values below this have a sum and a difference that fit 64 bits.
 #define SAFE_MAGNITUDE (INT64_C(1) << 62)
 
 static bool moves_slowly(const VvNode *node) {
@@ -20,24 +21,26 @@ static bool match_index_test(VvBody *body, const VvGuard *guard, VvComparison *t
            (test->relation != VV_EQUAL || test->negated);
 }
 
-VvRoom vv_guard_room(VvBody *body, const VvGuard *guard) {
+VvTripBound vv_trip_bound(VvBody *body, const VvGuard *guard) {
     VvComparison test;
     if (!match_index_test(body, guard, &test))
-        return (VvRoom){VV_NONE, 0};
+        return (VvTripBound){VV_NONE, 0};
     VvNumbering *values = &body->values;
     bool left_moves = vv_node(body, test.x)->step != 0;
     VvRef moving = left_moves ? test.x : test.y;
     VvRef limit = left_moves ? test.y : test.x;
     int64_t step = vv_node(body, moving)->step;
+    // The guard passes for `moving < limit`, `limit < moving` or their negations, or for `moving != limit`.
     bool is_upper_limit = left_moves != test.negated;
     bool excludes_limit = test.relation == VV_EQUAL || !test.negated;
+    // An index that moves away from its limit passes until it wraps.
     if (test.relation != VV_EQUAL && is_upper_limit != (step > 0)) {
         int64_t lowest = test.relation == VV_LESS ? INT64_MIN : 0;
         limit = vv_number_int(values, step > 0 ? vv_wrap_sub(lowest, 1) : lowest);
         excludes_limit = false;
     }
     VvRef gap = vv_number2(values, VV_INT_SUB, step > 0 ? limit : moving, step > 0 ? moving : limit);
-    return (VvRoom){vv_number_plus(values, gap, -(int64_t)excludes_limit), vv_magnitude(step)};
+    return (VvTripBound){vv_number_plus(values, gap, excludes_limit ? -1 : 0), vv_magnitude(step)};
 }
 
 void vv_add_condition(VvBody *body, VvGuard guard) {
@@ -46,7 +49,7 @@ void vv_add_condition(VvBody *body, VvGuard guard) {
         return;
     VvComparison test;
     VvGuards *list = &body->data_guards;
-    if (node->is_affine ? node->step == 0 : match_index_test(body, &guard, &test))
+    if (vv_is_uniform(node) || (!node->is_affine && match_index_test(body, &guard, &test)))
         list = node->is_loaded ? &body->step_guards : &body->hoisted_guards;
     guard.is_on_data = list == &body->data_guards;
     if (list != &body->hoisted_guards) {
@@ -89,21 +92,29 @@ static VvRef overflow_sign(VvBody *body, bool subtracts, VvRef x, VvRef y, VvRef
 
 // The smallest number of bits b with -2^b <= value < 2^b.
 static int magnitude_bits(VvRange range) {
-    uint64_t widest =
-        (uint64_t)(range.high > 0 ? range.high : 0) | (uint64_t)(range.low < 0 ? ~range.low : 0);
+    uint64_t widest = (uint64_t)(VV_MAX(range.high, 0) | VV_MAX(~range.low, 0));
     return widest ? 64 - __builtin_clzll(widest) : 0;
 }
 
-// A product cannot overflow if its factors have 62 bits between them.
+/* A product cannot overflow if its factors have 62 bits between them. Each gets half, unless one is known to
+ * need less, or is a constant that needs more: that keeps its own bits, and the other gets the rest. A
+ * constant of over 48 bits would leave the other under 14, too few for most data. */
+enum { PRODUCT_BITS = 62, HALF_BITS = PRODUCT_BITS / 2, LARGEST_CONSTANT_BITS = 48 };
+
+static bool keeps_its_bits(const VvBody *body, VvRef factor, int bits) {
+    return bits <= (vv_body_op(body, factor)->opcode == VV_CONST ? LARGEST_CONSTANT_BITS : HALF_BITS);
+}
+
 static void bound_factors(VvBody *body, VvGuard guard, VvRef x, VvRef y) {
     int x_bits = magnitude_bits(vv_node(body, x)->range);
     int y_bits = magnitude_bits(vv_node(body, y)->range);
-    int for_x = x_bits <= 31 || (x_bits <= 48 && y_bits > 31 && vv_body_op(body, x)->opcode == VV_CONST)
-                    ? x_bits
-                : y_bits <= 31 || (y_bits <= 48 && vv_body_op(body, y)->opcode == VV_CONST) ? 62 - y_bits
-                                                                                            : 31;
+    int for_x = HALF_BITS;
+    if (x_bits <= HALF_BITS || (y_bits > HALF_BITS && keeps_its_bits(body, x, x_bits)))
+        for_x = x_bits;
+    else if (keeps_its_bits(body, y, y_bits))
+        for_x = PRODUCT_BITS - y_bits;
     require_within(body, guard, x, INT64_C(1) << for_x);
-    require_within(body, guard, y, INT64_C(1) << (62 - for_x));
+    require_within(body, guard, y, INT64_C(1) << (PRODUCT_BITS - for_x));
 }
 
 static bool refine_overflow(VvBody *body, VvGuard guard) {
@@ -114,10 +125,11 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
     guard.is_overflow = false;
     if (!guard.expected && !vv_may_overflow(op.opcode, vv_node(body, x)->range, vv_node(body, y)->range))
         return true;
-    if (op.opcode == VV_INT_MUL_OVF) {
+    if (!vv_is_sum(op.opcode) && !vv_is_difference(op.opcode)) {
+        if (op.opcode != VV_INT_MUL_OVF)
+            return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, vv_node(body, result)->origin);
         if (guard.expected)
-            return vv_refuse(body, "expected_overflow", "lanes cannot tell that a product overflows",
-                             vv_node(body, result)->origin);
+            return vv_refuse(body, VV_REFUSE_EXPECTED_OVERFLOW, vv_node(body, result)->origin);
         guard.is_inexact = true;
         bound_factors(body, guard, x, y);
     } else if (!guard.expected && moves_slowly(vv_node(body, x)) && moves_slowly(vv_node(body, y)) &&
@@ -125,10 +137,9 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
         require_within(body, guard, x, SAFE_MAGNITUDE);
         require_within(body, guard, y, SAFE_MAGNITUDE);
     } else {
-        VvRef sign = overflow_sign(body, op.opcode == VV_INT_SUB_OVF, x, y, result);
-        VvRef fits = vv_number_with(&body->values, VV_INT_EQ,
-                                    vv_number_with(&body->values, VV_UINT_RSHIFT, sign, 63), 0);
-        replace(body, guard, fits, !guard.expected);
+        VvRef sign = overflow_sign(body, vv_is_difference(op.opcode), x, y, result);
+        VvRef top_bit = vv_number_with(&body->values, VV_UINT_RSHIFT, sign, 63);
+        replace(body, guard, vv_number_with(&body->values, VV_INT_EQ, top_bit, 0), !guard.expected);
     }
     return true;
 }
@@ -146,11 +157,9 @@ static bool refine_range_check(VvBody *body, VvGuard guard, VvRef narrowed, VvRe
     if (cut.opcode != VV_INT_SIGNEXT || cut.args[0] != value)
         return false;
     uint32_t bytes = (uint32_t)cut.imm[0];
-    bool subtracts = op.opcode == VV_INT_SUB || op.opcode == VV_INT_SUB_OVF;
-    if ((subtracts || op.opcode == VV_INT_ADD || op.opcode == VV_INT_ADD_OVF) &&
-        !vv_node(body, value)->is_affine &&
-        vv_range_fits(vv_range_union(vv_node(body, op.args[0])->range, vv_node(body, op.args[1])->range),
-                      bytes, true)) {
+    bool subtracts = vv_is_difference(op.opcode);
+    if ((subtracts || vv_is_sum(op.opcode)) && !vv_node(body, value)->is_affine &&
+        vv_range_fits(vv_joint_range(body, op.args[0], op.args[1]), bytes, true)) {
         VvRef sign = overflow_sign(body, subtracts, op.args[0], op.args[1], narrowed);
         replace(body, guard, vv_number_with(&body->values, VV_INT_LT, sign, 0), false);
     } else {
@@ -167,9 +176,8 @@ static void refine_moving_pair(VvBody *body, VvGuard guard, VvComparison test) {
         replace(body, guard, vv_number_with(values, VV_UINT_LT, test.x, SAFE_MAGNITUDE), true);
         replace(body, guard, vv_number_with(values, VV_UINT_LT, test.y, SAFE_MAGNITUDE), true);
     }
-    replace(body, guard,
-            vv_number_with(values, test.relation == VV_EQUAL ? VV_INT_EQ : VV_INT_LT, difference, 0),
-            !test.negated);
+    VvOpcode opcode = test.relation == VV_EQUAL ? VV_INT_EQ : VV_INT_LT;
+    replace(body, guard, vv_number_with(values, opcode, difference, 0), !test.negated);
 }
 
 static void refine_comparison(VvBody *body, VvGuard guard) {

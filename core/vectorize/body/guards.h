@@ -4,14 +4,14 @@
 
 #include "vectorize/body/body.h"
 
-// How far a guard's moving operand may go. While the guard holds now, it holds for `distance / step` more
-// iterations, all unsigned. Nothing here can wrap: the distance ends at the edge of the passing values.
-typedef struct VvRoom {
+// The bound that a guard puts on the trip count. While the guard holds now, it holds for `distance / step`
+// more iterations, all unsigned. Nothing here can wrap: the distance ends at the edge of the passing values.
+typedef struct VvTripBound {
     VvRef distance; // VV_NONE if nothing moves
     uint64_t step;
-} VvRoom;
+} VvTripBound;
 
 // For a hoisted guard or a step guard.
-VvRoom vv_guard_room(VvBody *body, const VvGuard *guard);
+VvTripBound vv_trip_bound(VvBody *body, const VvGuard *guard);
 
 #endif

@@ -1,21 +1,17 @@
 #include "vectorize/body/inductions.h"
 
 #include "analysis/linear.h"
-#include "ir/access.h"
-#include "ir/numbering.h"
 
+// The channels of a pixel, or a loop that is unrolled by hand. Items further apart are taken for a stencil.
 enum { LARGEST_GUESSED_STEP = 4 };
 
-static void find_forms(const VvTrace *loop, const VvVariable *variables, VvLinear *forms) {
-    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
-        if (ref < loop->input_count && variables[ref].assumed_value)
-            forms[ref] = (VvLinear){.constant = variables[ref].assumed_value};
-        else
-            forms[ref] = vv_linear_of(loop, ref, forms);
-    }
-}
-
-static void classify(const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
+// Returns the forms under the steps that are assumed so far.
+static const VvLinear *classify(VvArena *arena, const VvTrace *loop, VvVariable *variables) {
+    VvEquality *assumed = VV_NEW(arena, VvEquality, loop->ops.count);
+    for (VvRef input = 0; input < loop->input_count; input++)
+        assumed[input] =
+            (VvEquality){variables[input].assumed_value != 0, VV_NONE, variables[input].assumed_value};
+    const VvLinear *forms = vv_linear_forms(arena, loop, assumed);
     for (VvRef input = 0; input < loop->input_count; input++) {
         const VvLinear *next = &forms[vv_jump_of(loop)->edge->args[input]];
         if (next->count == 1 && vv_linear_factor(next, input) == 1) {
@@ -23,6 +19,7 @@ static void classify(const VvTrace *loop, const VvLinear *forms, VvVariable *var
             variables[input].step = next->constant;
         }
     }
+    return forms;
 }
 
 // How many neighbouring items one iteration covers through `index`, in the first array that it indexes with
@@ -46,7 +43,9 @@ static int64_t items_covered(const VvTrace *loop, const VvLinear *forms, VvRef i
         array = access.base;
     }
     uint64_t spread = (uint64_t)offsets.high - (uint64_t)offsets.low;
-    return array == VV_NONE ? 0 : spread < LARGEST_GUESSED_STEP ? (int64_t)spread + 1 : 1;
+    if (array == VV_NONE)
+        return 0;
+    return spread < LARGEST_GUESSED_STEP ? (int64_t)spread + 1 : 1;
 }
 
 // `range(a, b, step)` leaves its step in a variable. The likeliest value is the one that leaves no gaps.
@@ -54,7 +53,7 @@ static bool guess_step(const VvTrace *loop, const VvLinear *forms, VvRef index, 
     const VvLinear *next = &forms[vv_jump_of(loop)->edge->args[index]];
     if (next->count != 2 || vv_linear_factor(next, index) != 1 || next->constant != 0)
         return false;
-    VvRef step = next->atoms[next->atoms[0] == index];
+    VvRef step = next->atoms[0] == index ? next->atoms[1] : next->atoms[0];
     if (step >= loop->input_count || !variables[step].is_affine || variables[step].step != 0 ||
         variables[step].assumed_value)
         return false;
@@ -65,30 +64,29 @@ static bool guess_step(const VvTrace *loop, const VvLinear *forms, VvRef index, 
 
 VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
     VvVariable *variables = VV_NEW(arena, VvVariable, loop->input_count);
-    VvLinear *forms = VV_NEW(arena, VvLinear, loop->ops.count);
-    find_forms(loop, variables, forms);
-    classify(loop, forms, variables);
+    const VvLinear *forms = classify(arena, loop, variables);
     bool guessed = false;
     for (VvRef input = 0; input < loop->input_count; input++)
         guessed |= guess_step(loop, forms, input, variables);
-    if (guessed) {
-        find_forms(loop, variables, forms);
-        classify(loop, forms, variables);
-    }
+    if (guessed)
+        classify(arena, loop, variables);
     return variables;
 }
 
 bool vv_find_ticker_step(VvArena *arena, const VvTrace *loop, int64_t *step) {
-    VvLinear *forms = VV_NEW(arena, VvLinear, loop->ops.count);
-    // No value has the jump's number, so it can stand for what the ticker holds when an iteration starts.
-    VvRef at_start = loop->ops.count - 1;
-    VvLinear held = vv_linear_atom(at_start);
+    VvEquality *reads = VV_NEW(arena, VvEquality, loop->ops.count);
+    VvRef at_start = VV_NONE; // the read of what the ticker holds when an iteration starts
+    VvRef held = VV_NONE;
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         const VvOp *op = vv_op(loop, ref);
-        forms[ref] = vv_reads_ticker(op) ? held : vv_linear_of(loop, ref, forms);
         if (vv_writes_ticker(op))
-            held = forms[vv_access_of(loop, op).value];
+            held = vv_access_of(loop, op).value;
+        else if (vv_reads_ticker(op) && held == VV_NONE)
+            held = at_start = ref;
+        else if (vv_reads_ticker(op))
+            reads[ref] = (VvEquality){true, held, 0};
     }
-    *step = held.constant;
-    return held.count == 1 && vv_linear_factor(&held, at_start) == 1;
+    const VvLinear *at_end = &vv_linear_forms(arena, loop, reads)[held];
+    *step = at_end->constant;
+    return at_end->count == 1 && vv_linear_factor(at_end, at_start) == 1;
 }

@@ -14,7 +14,8 @@ typedef struct VvVariable {
 
 // One entry for each input of the source loop.
 VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop);
-// Whether each iteration adds a constant to the ticker, if all of its accesses are to one word.
+// For a loop that stores to the ticker: whether each iteration adds a constant, if all accesses are to one
+// word.
 bool vv_find_ticker_step(VvArena *arena, const VvTrace *loop, int64_t *step);
 
 #endif

@@ -1,6 +1,8 @@
 // From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
 #include "vectorize/body/body.h"
 
+#include <assert.h>
+
 // Within these, distances inside one array are ordinary integers that cannot wrap.
 enum { LARGEST_OFFSET = 1 << 28, LARGEST_STRIDE = 1 << 19 };
 
@@ -19,8 +21,7 @@ static VvRef as_condition(VvBody *body, VvRef value) {
 }
 
 static VvRef as_bits(VvBody *body, VvRef value) {
-    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
-    return is_float ? vv_number2(&body->values, VV_FLOAT_TO_BITS, value, VV_NONE) : value;
+    return vv_as_loaded(body, value, false, 8, true);
 }
 
 // One operation may become several guards and loads, and each needs its own place in the source's order.
@@ -39,7 +40,8 @@ static void require(BodyBuilder *l, VvRef condition, bool expected) {
     push_guard(l, (VvGuard){.condition = condition, .expected = expected});
 }
 
-// x86 converts lanes to and from 32-bit integers only, so the vector loop assumes that the integer fits.
+// For a target that converts only 32-bit lanes to or from floats: the vector loop assumes that the integer
+// fits.
 static VvRef assume_int32(BodyBuilder *l, VvRef value) {
     VvNumbering *values = &l->body->values;
     VvRef narrow = vv_number_extend(values, value, 4, true);
@@ -67,7 +69,7 @@ static VvRef lower_pure(BodyBuilder *l, VvOp op) {
     VvBody *body = l->body;
     VvNumbering *values = &body->values;
     VvRef x = op.arg_count ? op.args[0] : VV_NONE;
-    if (op.opcode == VV_SAME_AS_I || op.opcode == VV_SAME_AS_F || op.opcode == VV_SAME_AS_R)
+    if (vv_is_copy(op.opcode) || op.opcode == VV_SAME_AS_F)
         return x;
     if (op.opcode == VV_INT_IS_TRUE)
         return as_condition(body, x);
@@ -77,18 +79,20 @@ static VvRef lower_pure(BodyBuilder *l, VvOp op) {
         return vv_body_extend(body, x, (uint32_t)op.imm[0], true);
     if (op.opcode == VV_INT_FORCE_GE_ZERO) {
         VvRef zero = vv_number_int(values, 0);
-        return vv_number_typed(values, VV_INT_SELECT, VV_INT, vv_number2(values, VV_INT_LT, x, zero), zero,
-                               x);
+        VvRef is_negative = vv_number2(values, VV_INT_LT, x, zero);
+        return vv_number_typed(values, VV_INT_SELECT, VV_INT, is_negative, zero, x);
     }
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
         op.args[0] = as_condition(body, x);
     if (op.opcode == VV_FLOAT_SELECT)
         return lower_float_select(body, &op);
-    if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0)
+    if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
+        !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
         op.args[0] = assume_int32(l, x);
     VvRef result = vv_number(values, &op);
-    return op.opcode == VV_FLOAT_TO_INT && !vv_node(body, result)->is_affine ? assume_int32(l, result)
-                                                                             : result;
+    if (op.opcode != VV_FLOAT_TO_INT || vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
+        return result;
+    return vv_node(body, result)->is_affine ? result : assume_int32(l, result);
 }
 
 static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) {
@@ -99,6 +103,7 @@ static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) 
                          .region = access.region,
                          .bytes = access.bytes,
                          .is_signed = access.is_signed,
+                         .is_store = vv_is_store(&access),
                          .value = access.value,
                          .position = position,
                          .last_position = position};
@@ -111,14 +116,10 @@ static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) 
 
 // The value of a load that repeats `earlier`, or reads what it wrote.
 static VvRef reuse(BodyBuilder *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
-    VvBody *body = l->body;
-    VvRef value = earlier->value == VV_NONE ? earlier->node : earlier->value;
-    if (earlier->value == VV_NONE)
+    VvRef value = earlier->is_store ? earlier->value : earlier->node;
+    if (!earlier->is_store)
         earlier->last_position = next_position(l);
-    if (type.kind != VV_KIND_FLOAT)
-        return vv_body_extend(body, as_bits(body, value), earlier->bytes, is_signed);
-    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
-    return is_float ? value : vv_number2(&body->values, VV_BITS_TO_FLOAT, value, VV_NONE);
+    return vv_as_loaded(l->body, value, type.kind == VV_KIND_FLOAT, earlier->bytes, is_signed);
 }
 
 static VvArray *array_at(VvBody *body, VvRef address) {
@@ -157,7 +158,7 @@ static Item find_item(VvBody *body, VvAccess access) {
 }
 
 static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
-    item.array->store_count += use->value != VV_NONE;
+    item.array->store_count += use->is_store ? 1 : 0;
     use->array = item.array;
     use->offset = item.offset;
     use->stores_before = item.array->store_count;
@@ -169,19 +170,19 @@ static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
 static VvRef lower_plain(BodyBuilder *l, VvOp op, VvAccess access) {
     Item item = find_item(l->body, access);
     VvMemoryUse *latest = vv_node(l->body, item.address)->last_use;
-    if (access.value == VV_NONE && latest && latest->bytes == access.bytes &&
+    if (!vv_is_store(&access) && latest && latest->bytes == access.bytes &&
         latest->stores_before == item.array->store_count)
         return reuse(l, latest, op.type, access.is_signed);
     VvRef args[] = {item.address, access.value};
     op.args = args;
-    op.arg_count = access.value == VV_NONE ? 1 : 2;
+    op.arg_count = vv_is_store(&access) ? 2 : 1;
     VvMemoryUse *use = append_use(l, &op, access);
     add_to_array(l->body, use, item);
     return use->node;
 }
 
 static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess access) {
-    if (!field->latest || access.value != VV_NONE)
+    if (!field->latest || vv_is_store(&access))
         return false;
     const VvOp *latest = vv_body_op(body, field->latest->node);
     return latest->args[0] == access.base && latest->descr->offset == access.offset;
@@ -192,7 +193,7 @@ static VvMemoryUse *add_to_field(BodyBuilder *l, const VvOp *op, VvAccess access
     use->field = field;
     if (field->is_stored)
         vv_node(l->body, use->node)->is_affine = false;
-    if (access.value != VV_NONE) {
+    if (vv_is_store(&access)) {
         field->first_store = field->first_store ? field->first_store : use;
         field->last_store = use;
         field->has_stores_elsewhere |= !vv_same_place(l->body, field->first_store, use);
@@ -215,7 +216,7 @@ static VvRef lower_ticker(BodyBuilder *l, const VvOp *op, VvAccess access) {
     if (l->has_read_ticker && repeats_latest(body, l->ticker, access))
         return reuse(l, l->ticker->latest, op->type, access.is_signed);
     VvMemoryUse *use = add_to_field(l, op, access, l->ticker);
-    if (access.value != VV_NONE) {
+    if (vv_is_store(&access)) {
         add_to_array(body, use, find_item(body, access));
         return use->node;
     }
@@ -240,48 +241,47 @@ static VvRef lower_access(BodyBuilder *l, VvOp op) {
 }
 
 static VvRef load_word(BodyBuilder *l, VvRef base, int64_t offset) {
-    VvOp op = {.opcode = VV_RAW_LOAD_I, .type = VV_INT};
-    return lower_plain(
-        l, op, (VvAccess){.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8});
+    VvAccess access = {.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8};
+    return lower_plain(l, (VvOp){.opcode = VV_RAW_LOAD_I, .type = VV_INT}, access);
 }
 
-static void lower_class_guard(BodyBuilder *l, const VvOp *op) {
-    VvNumbering *values = &l->body->values;
-    if (op->opcode == VV_GUARD_NONNULL_CLASS)
-        require(l, as_condition(l->body, op->args[0]), true);
-    VvRef class = load_word(l, op->args[0], 0);
-    if (op->opcode != VV_GUARD_SUBCLASS) {
-        require(l, vv_number2(values, VV_INT_EQ, class, op->args[1]), true);
-        return;
-    }
-    VvRef number = load_word(l, class, 0);
-    VvRef first = load_word(l, op->args[1], 0);
-    VvRef end = load_word(l, op->args[1], 8);
-    require(l, vv_number2(values, VV_INT_LE, first, number), true);
-    require(l, vv_number2(values, VV_INT_LT, number, end), true);
+static VvRef has_class(BodyBuilder *l, VvRef object, VvRef class) {
+    return vv_number2(&l->body->values, VV_INT_EQ, load_word(l, object, 0), class);
 }
 
-static void lower_guard(BodyBuilder *l, const VvOp *op) {
+// The first word of a class is its number, and its second ends the numbers of its subclasses.
+static void require_subclass(BodyBuilder *l, VvRef object, VvRef class) {
+    VvRef number = load_word(l, load_word(l, object, 0), 0);
+    VvRef first = load_word(l, class, 0);
+    VvRef end = load_word(l, class, 8);
+    require(l, vv_number2(&l->body->values, VV_INT_LE, first, number), true);
+    require(l, vv_number2(&l->body->values, VV_INT_LT, number, end), true);
+}
+
+static void lower_guard(BodyBuilder *l, VvOpcode opcode, VvRef x, VvRef y) {
     VvBody *body = l->body;
-    VvOpcode opcode = op->opcode;
-    if (opcode == VV_GUARD_NOT_INVALIDATED) {
-        body->keeps_not_invalidated = true;
-    } else if (opcode == VV_GUARD_NO_OVERFLOW || opcode == VV_GUARD_OVERFLOW) {
-        push_guard(l, (VvGuard){.condition = op->args[0],
-                                .expected = opcode == VV_GUARD_OVERFLOW,
-                                .is_overflow = true});
-    } else if (opcode == VV_GUARD_VALUE) {
-        VvRef value = as_bits(body, op->args[0]);
-        require(l, vv_number2(&body->values, VV_INT_EQ, value, as_bits(body, op->args[1])), true);
-    } else if (op->arg_count == 2) {
-        lower_class_guard(l, op);
-    } else {
-        require(l, as_condition(body, op->args[0]), opcode == VV_GUARD_TRUE || opcode == VV_GUARD_NONNULL);
+    switch ((VvGuardOpcode)opcode) {
+    case VV_GUARD_TRUE:
+    case VV_GUARD_NONNULL: require(l, as_condition(body, x), true); break;
+    case VV_GUARD_FALSE:
+    case VV_GUARD_ISNULL: require(l, as_condition(body, x), false); break;
+    case VV_GUARD_VALUE:
+        x = as_bits(body, x);
+        require(l, vv_number2(&body->values, VV_INT_EQ, x, as_bits(body, y)), true);
+        break;
+    case VV_GUARD_NONNULL_CLASS: require(l, as_condition(body, x), true); __attribute__((fallthrough));
+    case VV_GUARD_CLASS: require(l, has_class(l, x, y), true); break;
+    case VV_GUARD_SUBCLASS: require_subclass(l, x, y); break;
+    case VV_GUARD_NO_OVERFLOW: push_guard(l, (VvGuard){x, .expected = false, .is_overflow = true}); break;
+    case VV_GUARD_OVERFLOW: push_guard(l, (VvGuard){x, .expected = true, .is_overflow = true}); break;
+    case VV_GUARD_NOT_INVALIDATED: body->keeps_not_invalidated = true; break;
+    case VV_VEC_GUARD_TRUE:
+    case VV_VEC_GUARD_FALSE: assert(false && "a loop with vectors is refused"); break;
     }
 }
 
 static VvRef lower_op(BodyBuilder *l, const VvOp *source_op) {
-    VvRef args[3] = {0};
+    VvRef args[VV_MAX_ARGS] = {0};
     VvOp op = *source_op;
     for (uint32_t k = 0; k < op.arg_count; k++)
         args[k] = l->renamed[op.args[k]];
@@ -290,9 +290,10 @@ static VvRef lower_op(BodyBuilder *l, const VvOp *source_op) {
     op.name = NULL;
     if (vv_op_is_pure(op.opcode))
         return lower_pure(l, op);
-    if (vv_op_class(op.opcode) != VV_CLASS_GUARD)
+    if (vv_op_is_access(op.opcode))
         return lower_access(l, op);
-    lower_guard(l, &op);
+    assert(vv_op_class(op.opcode) == VV_CLASS_GUARD); // a loop with any other operation is refused
+    lower_guard(l, op.opcode, args[0], args[1]);
     return VV_NONE;
 }
 
@@ -317,7 +318,7 @@ static void find_stored_fields(BodyBuilder *l) {
     l->field_numbers = vv_number_fields(l->body->arena, source, &count);
     l->fields = VV_NEW(l->body->arena, VvField, count + 1);
     for (VvRef ref = 0; ref < source->ops.count; ref++)
-        if (vv_op(source, ref)->opcode == VV_SETFIELD_GC)
+        if (l->field_numbers[ref] != VV_NONE && vv_op_has(vv_op(source, ref)->opcode, VV_WRITES))
             l->fields[l->field_numbers[ref]].is_stored = true;
     l->ticker = &l->fields[count];
     l->ticker->is_stored = vv_counts_ticker(source);
@@ -344,6 +345,6 @@ void vv_lower_body(VvBody *body) {
         body->next[input] = l.renamed[vv_jump_of(source)->edge->args[input]];
         VvNode *node = vv_node(body, input);
         node->carried_from = body->next[input];
-        node->carry_distance = !node->is_affine;
+        node->carry_distance = node->is_affine ? 0 : 1;
     }
 }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+// At a distance of 4 or more, a shorter step avoids the dependence and still has lanes enough. The other
+// limit keeps the search for the store linear.
 enum { FARTHEST_FORWARD = 3, MOST_FORWARDING_STORES = 8 };
 
 typedef VV_LIST(VvRef) Worklist;
@@ -26,7 +28,7 @@ static void mark_live(VvBody *body) {
     reach_guards(body, &work, &body->step_guards);
     reach_guards(body, &work, &body->data_guards);
     VV_FOR_EACH (use, body->uses)
-        if ((*use)->value != VV_NONE || (*use)->region == VV_REGION_TICKER)
+        if ((*use)->is_store || (*use)->region == VV_REGION_TICKER)
             reach(body, &work, (*use)->node);
     VV_FOR_EACH (reduction, body->reductions)
         VV_FOR_EACH (term, reduction->terms)
@@ -52,9 +54,7 @@ static uint32_t keep_live(VvBody *body, VvMemoryUse **uses, uint32_t count) {
 static int by_offset(const void *left, const void *right) {
     const VvMemoryUse *a = *(VvMemoryUse *const *)left;
     const VvMemoryUse *b = *(VvMemoryUse *const *)right;
-    if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return a->node < b->node ? -1 : a->node > b->node;
+    return a->offset != b->offset ? VV_ORDER(a->offset, b->offset) : VV_ORDER(a->node, b->node);
 }
 
 // The seeds of all packs: runs of adjacent stores that leave no gap before the next iteration's.
@@ -72,11 +72,13 @@ static void group_stores(VvMemoryUse **stores, uint32_t count, bool may_group) {
     }
 }
 
-static VvRef as_loaded(VvBody *body, VvRef value, const VvMemoryUse *load) {
-    bool is_float = vv_body_op(body, value)->type.kind == VV_KIND_FLOAT;
-    if (is_float != (vv_body_op(body, load->node)->type.kind == VV_KIND_FLOAT))
-        return vv_number2(&body->values, is_float ? VV_FLOAT_TO_BITS : VV_BITS_TO_FLOAT, value, VV_NONE);
-    return is_float ? value : vv_body_extend(body, value, load->bytes, load->is_signed);
+// Has `load` take the value that `store` wrote so many iterations earlier.
+static void forward(VvBody *body, const VvMemoryUse *load, const VvMemoryUse *store, uint32_t distance) {
+    VvNode *node = vv_node(body, load->node);
+    node->carried_from =
+        vv_as_loaded(body, store->value, vv_is_float_node(body, load->node), load->bytes, load->is_signed);
+    node->carry_distance = distance;
+    vv_node(body, node->carried_from)->is_live = true;
 }
 
 // How many iterations after `store` the load reads exactly its bytes: 0 if it never meets it or only comes
@@ -91,7 +93,7 @@ static int64_t forwarding_distance(const VvMemoryUse *store, const VvMemoryUse *
     if (phase != 0 || store->bytes != load->bytes || size < load->bytes ||
         (ahead == 0 && store->node < load->node))
         return -1;
-    return ahead / stride > 0 ? ahead / stride : 0;
+    return VV_MAX(ahead / stride, 0);
 }
 
 // A load that straddles two recent vector stores stalls the processor, so it takes the stored lanes instead.
@@ -108,12 +110,8 @@ static void forward_store(VvBody *body, const VvMemoryUse *load, VvMemoryUse *co
             nearest = distance;
         }
     }
-    if (!latest)
-        return;
-    VvNode *node = vv_node(body, load->node);
-    node->carried_from = as_loaded(body, latest->value, load);
-    node->carry_distance = (uint32_t)nearest;
-    vv_node(body, node->carried_from)->is_live = true;
+    if (latest)
+        forward(body, load, latest, (uint32_t)nearest);
 }
 
 static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool may_group) {
@@ -123,11 +121,11 @@ static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool m
     VvMemoryUse **stores = VV_NEW(body->arena, VvMemoryUse *, array->store_count);
     uint32_t count = 0;
     VV_FOR_EACH (use, array->uses)
-        if ((*use)->value != VV_NONE)
+        if ((*use)->is_store)
             stores[count++] = *use;
     group_stores(stores, count, may_group);
     VV_FOR_EACH (use, array->uses)
-        if (may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && (*use)->value == VV_NONE)
+        if (may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && !(*use)->is_store)
             forward_store(body, *use, stores, count);
 }
 
@@ -139,14 +137,10 @@ static bool forward_field(VvBody *body, const VvMemoryUse *load) {
         return true;
     if (field->has_stores_elsewhere || !vv_same_place(body, field->first_store, load) ||
         field->first_store->node < load->node)
-        return vv_refuse(body, "field_dependence", "the loop may write this field through another name",
-                         node->origin);
+        return vv_refuse(body, VV_REFUSE_FIELD_DEPENDENCE, node->origin);
     // A ticker that counts by a constant needs no carrying.
-    if (node->is_affine)
-        return true;
-    node->carried_from = as_loaded(body, field->last_store->value, load);
-    node->carry_distance = 1;
-    vv_node(body, node->carried_from)->is_live = true;
+    if (!node->is_affine)
+        forward(body, load, field->last_store, 1);
     return true;
 }
 
@@ -157,19 +151,16 @@ static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
 }
 
 static bool check_use(VvBody *body, const VvMemoryUse *use) {
-    if (is_irregular(body, use) && (use->value != VV_NONE || use->region == VV_REGION_TICKER))
-        return vv_refuse(body, "irregular_address",
-                         "the address does not move by a small constant, so no check can rule out an overlap",
-                         vv_node(body, use->node)->origin);
-    return !use->field || use->value != VV_NONE || forward_field(body, use);
+    if (is_irregular(body, use) && (use->is_store || use->region == VV_REGION_TICKER))
+        return vv_refuse(body, VV_REFUSE_IRREGULAR_ADDRESS, vv_node(body, use->node)->origin);
+    return !use->field || use->is_store || forward_field(body, use);
 }
 
 static int by_position(const void *left, const void *right) {
     const VvGuard *a = left;
     const VvGuard *b = right;
-    if (a->position != b->position)
-        return a->position < b->position ? -1 : 1;
-    return a->condition < b->condition ? -1 : a->condition > b->condition;
+    return a->position != b->position ? VV_ORDER(a->position, b->position)
+                                      : VV_ORDER(a->condition, b->condition);
 }
 
 typedef struct StoredArray {
@@ -200,7 +191,8 @@ bool vv_guard_gathers(VvBody *body) {
             continue;
         // Each pair of these needs a check too.
         if (stored.count * (stored.count + 1) / 2 > VV_MAX_OVERLAP_CHECKS)
-            return vv_refuse_many_arrays(body, array);
+            return vv_refuse(body, VV_REFUSE_TOO_MANY_ARRAYS,
+                             vv_node(body, array->uses.items[0]->node)->origin);
         VvRange offsets = {INT64_MAX, INT64_MIN};
         VV_FOR_EACH (use, array->uses)
             offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
@@ -208,7 +200,7 @@ bool vv_guard_gathers(VvBody *body) {
     }
     uint32_t count = body->guards.count;
     VV_FOR_EACH (use, body->uses)
-        if ((*use)->array && (*use)->array->is_gathered && (*use)->value == VV_NONE)
+        if ((*use)->array && (*use)->array->is_gathered && !(*use)->is_store)
             VV_FOR_EACH (other, stored)
                 guard_gather(body, *use, other->array, other->offsets);
     if (body->guards.count > count)

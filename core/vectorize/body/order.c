@@ -23,9 +23,7 @@ typedef struct Walk {
 } Walk;
 
 static int ascending(const void *left, const void *right) {
-    VvRef a = *(const VvRef *)left;
-    VvRef b = *(const VvRef *)right;
-    return a < b ? -1 : a > b;
+    return VV_ORDER(*(const VvRef *)left, *(const VvRef *)right);
 }
 
 // A cycle of arithmetic and carried values is a recurrence, which runs one iteration at a time.
@@ -58,10 +56,6 @@ static void enter(Walk *w, VvRef ref, VvRef caller) {
     w->open[w->open_count++] = ref;
 }
 
-static void lower_to(Visit *visit, uint32_t number) {
-    visit->lowest = number < visit->lowest ? number : visit->lowest;
-}
-
 static void place_after_needs(Walk *w, VvRef root) {
     if (w->visits[root].number)
         return;
@@ -73,7 +67,7 @@ static void place_after_needs(Walk *w, VvRef root) {
                 place_component(w, ref);
             ref = visit->caller;
             if (ref != VV_NONE)
-                lower_to(&w->visits[ref], visit->lowest);
+                w->visits[ref].lowest = VV_MIN(w->visits[ref].lowest, visit->lowest);
             continue;
         }
         VvRef need = visit->edge->before;
@@ -83,7 +77,7 @@ static void place_after_needs(Walk *w, VvRef root) {
             enter(w, need, ref);
             ref = need;
         } else if (w->order->places[need].rank == VV_NONE) {
-            lower_to(visit, w->visits[need].number);
+            visit->lowest = VV_MIN(visit->lowest, w->visits[need].number);
         }
     }
 }
@@ -94,7 +88,7 @@ static uint32_t place_all(Walk *w) {
     // These give the arrays' addresses. Placed in the source's order and before all else, they let each
     // overlap check precede any load that follows both of its arrays in the source.
     VV_FOR_EACH (use, body->uses)
-        if ((*use)->value == VV_NONE && vv_node(body, (*use)->node)->is_affine)
+        if (!(*use)->is_store && vv_node(body, (*use)->node)->is_affine)
             place_after_needs(w, (*use)->node);
     VV_FOR_EACH (guard, body->step_guards)
         place_after_needs(w, guard->node);
@@ -146,18 +140,16 @@ static void cut_segments(VvBody *body, VvOrder *order, uint32_t checked) {
         }
         place->segment = segment;
         place->stores_before = stores;
-        stores += node->use && node->use->value != VV_NONE && node->use->array;
+        if (node->use && node->use->is_store && node->use->array)
+            stores++;
         const VvGuard *guard = node->guard && node->guard->is_on_data ? node->guard : NULL;
         if (guard && pending.any == UINT32_MAX)
             pending.any = guard->position;
         if (guard && !guard->is_added && pending.exit == UINT32_MAX)
             pending.exit = guard->position;
     }
-    order->last_segment = segment + (checked == order->nodes.count);
-}
-
-static uint32_t later(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
+    // The last segment comes after all tests, even if no node is left for it.
+    order->last_segment = checked == order->nodes.count ? segment + 1 : segment;
 }
 
 static void find_last_loads(VvBody *body, const VvGraph *graph, VvOrder *order) {
@@ -167,12 +159,12 @@ static void find_last_loads(VvBody *body, const VvGraph *graph, VvOrder *order) 
         if (vv_node(body, ref)->use && place->rank != VV_NONE)
             place->loaded_by = place->rank + 1;
         for (uint32_t k = 0; k < op->arg_count; k++)
-            place->loaded_by = later(place->loaded_by, order->places[op->args[k]].loaded_by);
+            place->loaded_by = VV_MAX(place->loaded_by, order->places[op->args[k]].loaded_by);
     }
 }
 
 uint32_t vv_overlap_known_by(const VvOrder *order, const VvArray *x, const VvArray *y) {
-    return later(order->places[x->address].loaded_by, order->places[y->address].loaded_by);
+    return VV_MAX(order->places[x->address].loaded_by, order->places[y->address].loaded_by);
 }
 
 // The point of the schedule at which the step has made its last check.
@@ -188,12 +180,12 @@ static Certainty find_certainty(const VvBody *body, const VvOrder *order) {
         checks_overlap |= (*array)->store_count > 0;
     VV_FOR_EACH (array, body->arrays)
         if (checks_overlap && vv_is_checked_for_overlap(*array))
-            from.rank = later(from.rank, vv_overlap_known_by(order, *array, *array));
+            from.rank = VV_MAX(from.rank, vv_overlap_known_by(order, *array, *array));
     VV_FOR_EACH (guard, body->step_guards)
-        from.rank = later(from.rank, order->places[guard->node].rank + 1);
+        from.rank = VV_MAX(from.rank, order->places[guard->node].rank + 1);
     VV_FOR_EACH (guard, body->data_guards)
         if (!guard->is_added)
-            from.segment = later(from.segment, order->places[guard->node].segment + 1);
+            from.segment = VV_MAX(from.segment, order->places[guard->node].segment + 1);
     return from;
 }
 
@@ -207,7 +199,7 @@ static void find_loads_ahead(VvBody *body, VvOrder *order) {
         VvRanking *place = &order->places[use->node];
         if (use->group)
             *place = order->places[use->group[0]->node];
-        if (use->value == VV_NONE && !vv_is_uniform(address_node(body, use)))
+        if (!use->is_store && !vv_is_uniform(address_node(body, use)))
             place->runs_ahead = place->rank < certain.rank || place->segment < certain.segment;
     }
 }

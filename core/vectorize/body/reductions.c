@@ -27,9 +27,9 @@ static Users *count_users(VvBody *body) {
         if (expects_fit && !vv_may_overflow(op->opcode, vv_node(body, op->args[0])->range,
                                             vv_node(body, op->args[1])->range))
             continue;
-        bool checks_sum = expects_fit && op->opcode != VV_INT_MUL_OVF;
+        bool checks_sum = expects_fit && (vv_is_sum(op->opcode) || vv_is_difference(op->opcode));
         users[guard->condition].is_checked |= checks_sum;
-        users[guard->condition].count += !checks_sum;
+        users[guard->condition].count += checks_sum ? 0 : 1;
     }
     for (VvRef input = 0; input < body->source->input_count; input++)
         users[body->next[input]].count++;
@@ -47,29 +47,25 @@ static Users *count_users(VvBody *body) {
     return users;
 }
 
+// Floats only count as such if the options allow it.
+static bool is_associative(VvOpcode lanewise) {
+    return lanewise == VV_VEC_INT_ADD || lanewise == VV_VEC_INT_MUL || lanewise == VV_VEC_INT_AND ||
+           lanewise == VV_VEC_INT_OR || lanewise == VV_VEC_INT_XOR || lanewise == VV_VEC_FLOAT_ADD ||
+           lanewise == VV_VEC_FLOAT_MUL;
+}
+
+// A difference counts as a sum with its term subtracted.
 static bool match_arithmetic(const VvBody *body, VvRef running, VvRef user, Link *link) {
-    static const struct {
-        VvOpcode scalar;
-        VvOpcode lanewise;
-        bool subtracts;
-    } operations[] = {
-        {VV_INT_ADD, VV_VEC_INT_ADD, false},    {VV_INT_ADD_OVF, VV_VEC_INT_ADD, false},
-        {VV_INT_SUB, VV_VEC_INT_ADD, true},     {VV_INT_SUB_OVF, VV_VEC_INT_ADD, true},
-        {VV_INT_MUL, VV_VEC_INT_MUL, false},    {VV_INT_MUL_OVF, VV_VEC_INT_MUL, false},
-        {VV_INT_AND, VV_VEC_INT_AND, false},    {VV_INT_OR, VV_VEC_INT_OR, false},
-        {VV_INT_XOR, VV_VEC_INT_XOR, false},    {VV_FLOAT_ADD, VV_VEC_FLOAT_ADD, false},
-        {VV_FLOAT_SUB, VV_VEC_FLOAT_ADD, true}, {VV_FLOAT_MUL, VV_VEC_FLOAT_MUL, false},
-    };
     const VvOp *op = vv_body_op(body, user);
-    for (size_t k = 0; k < sizeof operations / sizeof *operations; k++) {
-        if (operations[k].scalar != op->opcode)
-            continue;
-        bool is_left = op->args[0] == running;
-        *link =
-            (Link){user, operations[k].lanewise, {op->args[is_left], operations[k].subtracts}, VV_NONE, true};
-        return is_left || !operations[k].subtracts;
-    }
-    return false;
+    VvOpcode opcode = vv_op_table[op->opcode].twin;
+    bool subtracts = opcode == VV_VEC_INT_SUB || opcode == VV_VEC_FLOAT_SUB;
+    if (subtracts)
+        opcode = opcode == VV_VEC_INT_SUB ? VV_VEC_INT_ADD : VV_VEC_FLOAT_ADD;
+    if (!is_associative(opcode))
+        return false;
+    bool is_left = op->args[0] == running;
+    *link = (Link){user, opcode, {op->args[is_left ? 1 : 0], subtracts}, VV_NONE, true};
+    return is_left || !subtracts;
 }
 
 // A select between the running value and either a rival to it or an update of it.
@@ -103,10 +99,20 @@ static bool match_link(const VvBody *body, const Users *users, VvRef running, Li
                            : match_select(body, users, running, link);
 }
 
+int64_t vv_identity_of(VvOpcode lanewise) {
+    switch (lanewise) {
+    case VV_VEC_INT_MUL: return 1;
+    case VV_VEC_INT_AND: return -1;
+    case VV_VEC_FLOAT_ADD: return INT64_MIN;          // -0.0: adding 0.0 would change a sum of negative zeros
+    case VV_VEC_FLOAT_MUL: return 0x3FF0000000000000; // 1.0
+    default: return 0;
+    }
+}
+
 static VvRef conditional_term(VvBody *body, const Link *link) {
     if (link->condition == VV_NONE)
         return link->term.value;
-    int64_t identity = link->opcode == VV_VEC_INT_MUL ? 1 : link->opcode == VV_VEC_INT_AND ? -1 : 0;
+    int64_t identity = vv_identity_of(link->opcode);
     VvRange range = vv_node(body, link->term.value)->range;
     if (identity == 0 && link->when && range.low == 1 && range.high == 1)
         return link->condition;
@@ -116,9 +122,9 @@ static VvRef conditional_term(VvBody *body, const Link *link) {
 }
 
 uint32_t vv_checked_sum_bits(const VvReduction *sum) {
-    // A step adds up to 2^7 values of each term, and there are fewer accumulator lanes than that.
-    return VV_CHECKED_SCALAR_BITS - 8 -
-           (sum->terms.count > 1 ? 32 - (uint32_t)__builtin_clz(sum->terms.count - 1) : 0);
+    // A step adds up to 2^VV_STEP_BITS values of each term, and the accumulator has no more lanes than that.
+    uint32_t term_bits = sum->terms.count > 1 ? 32 - (uint32_t)__builtin_clz(sum->terms.count - 1) : 0;
+    return VV_CHECKED_SCALAR_BITS - (VV_STEP_BITS + 1) - term_bits;
 }
 
 // Lanes cannot see the overflow of a running total, so each such guard becomes a bound on its term.
@@ -173,8 +179,7 @@ static void find_reduction(VvBody *body, const Users *users, VvRef input, bool r
     if (type.bytes && (!chain.count || !is_cut(body, running, type) || !may_cut_late(chain.items[0].opcode) ||
                        users[chain.items[0].result].is_checked))
         return;
-    bool is_float = vv_body_op(body, input)->type.kind == VV_KIND_FLOAT;
-    if (chain.count == 0 || users[running].count != 1 || (is_float && !reassociate))
+    if (chain.count == 0 || users[running].count != 1 || (vv_is_float_node(body, input) && !reassociate))
         return;
 
     VvReduction *reduction = VV_PUSH(body->arena, body->reductions);

@@ -3,7 +3,9 @@
 
 #include <assert.h>
 
-enum { CHUNK_BYTES = 16, MOST_CHUNKS = 8, WIDEST_GAP = 4 };
+// Scalar loads are cheaper than more loads and shuffles than this for one register, and than reading over
+// four times the bytes that are wanted.
+enum { MOST_CHUNKS = 8, WIDEST_GAP = 4 };
 
 typedef struct StepAddress {
     VvRef base;
@@ -11,15 +13,12 @@ typedef struct StepAddress {
     int64_t scale;
 } StepAddress;
 
-static VvRef add_term(VvNumbering *out, VvRef sum, VvRef term) {
-    return sum == VV_NONE ? term : vv_number2(out, VV_INT_ADD, sum, term);
-}
-
 // What does not move goes into the base, where it can be hoisted, and what moves is shared between arrays.
 static StepAddress address_of(VvStep *step, const VvArray *array) {
     VvBody *body = &step->w.plan->body;
     VvNumbering *out = &step->w.out;
     const VvLinear *form = &vv_node(body, array->address)->form;
+    // The scale is the largest item size that divides all that moves.
     StepAddress address = {VV_NONE, VV_NONE, 8};
     for (uint32_t k = 0; k < form->count; k++)
         while (vv_node(body, form->atoms[k])->step != 0 && form->factors[k] % address.scale != 0)
@@ -27,16 +26,17 @@ static StepAddress address_of(VvStep *step, const VvArray *array) {
     for (uint32_t k = 0; k < form->count; k++) {
         VvRef atom = vv_write_node(&step->w, form->atoms[k]);
         if (vv_node(body, form->atoms[k])->step == 0)
-            address.base = add_term(out, address.base, vv_number_times(out, atom, form->factors[k]));
+            address.base = vv_number_sum(out, address.base, vv_number_times(out, atom, form->factors[k]));
         else
-            address.index =
-                add_term(out, address.index, vv_number_times(out, atom, form->factors[k] / address.scale));
+            address.index = vv_number_sum(out, address.index,
+                                          vv_number_times(out, atom, form->factors[k] / address.scale));
     }
     if (address.base == VV_NONE && address.index != VV_NONE)
         address = (StepAddress){vv_number_times(out, address.index, address.scale), VV_NONE, 1};
-    if (address.base == VV_NONE || form->constant != 0)
-        address.base = address.base == VV_NONE ? vv_number_int(out, form->constant)
-                                               : vv_number_plus(out, address.base, form->constant);
+    if (address.base == VV_NONE)
+        address.base = vv_number_int(out, form->constant);
+    else if (form->constant != 0)
+        address.base = vv_number_plus(out, address.base, form->constant);
     if (address.index == VV_NONE)
         address.index = vv_number_int(out, 0);
     return address;
@@ -50,20 +50,19 @@ static VvRef byte_index(VvNumbering *out, StepAddress address, int64_t offset) {
 }
 
 static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset) {
-    bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
+    bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
     VvRef args[] = {address.base, address.index};
-    return vv_number(&step->w.out,
-                     &(VvOp){.opcode = is_float ? VV_GC_LOAD_INDEXED_F : VV_GC_LOAD_INDEXED_I,
-                             .type = is_float ? VV_FLOAT : VV_INT,
-                             .arg_count = 2,
-                             .args = args,
-                             .imm = {address.scale, offset,
-                                     use->is_signed && !is_float ? -(int64_t)use->bytes : use->bytes}});
+    int64_t size = use->is_signed && !is_float ? -(int64_t)use->bytes : use->bytes;
+    return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_GC_LOAD_INDEXED_F : VV_GC_LOAD_INDEXED_I,
+                                           .type = is_float ? VV_FLOAT : VV_INT,
+                                           .arg_count = 2,
+                                           .args = args,
+                                           .imm = {address.scale, offset, size}});
 }
 
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
     VvOp op = *vv_body_op(&step->w.plan->body, use->node);
-    if (use->array && !use->array->is_gathered)
+    if (vv_is_strided(use))
         return load_scalar(step, use, address_of(step, use->array),
                            use->offset + use->array->stride * iteration);
     VvRef base = vv_value_in_iteration(step, op.args[0], iteration);
@@ -85,17 +84,17 @@ typedef struct Fetch {
 
 static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
     const VvMemoryUse *use = fetch->use;
-    bool is_float = vv_body_op(&step->w.plan->body, use->node)->type.kind == VV_KIND_FLOAT;
+    bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
     assert(use->bytes != 0);
     VvType type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, use->bytes, bytes / use->bytes);
-    char element = (char)(is_float ? 'F' : use->is_signed ? 'S' : 'U');
+    char letter = use->is_signed ? 'S' : 'U';
     VvRef args[] = {fetch->address.base, fetch->address.index};
     return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I,
                                            .type = type,
                                            .arg_count = 2,
                                            .args = args,
                                            .imm = {fetch->address.scale, offset},
-                                           .descr = vv_array_descr(element, use->bytes)});
+                                           .descr = vv_array_descr(is_float ? 'F' : letter, use->bytes)});
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
@@ -113,7 +112,7 @@ static int64_t span_start(const Fetch *fetch, int64_t offset) {
 }
 
 static int64_t kept_readable(const Fetch *fetch, int64_t offset, uint32_t bytes) {
-    return offset + bytes > fetch->readable.high ? fetch->readable.high - bytes : offset;
+    return VV_MIN(offset, fetch->readable.high - bytes);
 }
 
 static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
@@ -131,83 +130,81 @@ static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
     return vv_shuffle(&step->w.out, loaded, loaded, lanes, fetch->count);
 }
 
-static VvRef concatenate(VvNumbering *out, VvRef low, VvRef high, uint32_t count) {
+// One load of `bytes` for each block, `shift` bytes after its start, all joined.
+static VvRef load_blocks(VvStep *step, const Fetch *fetch, const int64_t *starts, uint32_t blocks,
+                         int64_t shift, uint32_t bytes) {
+    if (blocks == 1)
+        return load_vector(step, fetch, starts[0] + shift, bytes);
+    VvRef low = load_blocks(step, fetch, starts, blocks / 2, shift, bytes);
+    VvRef high = load_blocks(step, fetch, starts + blocks / 2, blocks / 2, shift, bytes);
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < count; k++)
+    for (uint32_t k = 0; k < VV_MAX_VECTOR_BYTES; k++)
         lanes[k] = (int8_t)k;
-    return vv_shuffle(out, low, high, lanes, count);
+    return vv_shuffle(&step->w.out, low, high, lanes, 2u * vv_type_of(step, low).lanes);
 }
 
-// Each half of the register gets its own 16-byte loads, so that no shuffle has to cross the halves.
+// Each block of the register gets its own run of loads, the chunks, so that no shuffle has to cross blocks.
 static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
     uint32_t size = fetch->use->bytes;
-    uint32_t chunk = CHUNK_BYTES;
+    uint32_t block_bytes = step->w.plan->body.target->block_bytes;
+    uint32_t blocks = VV_MAX(1, fetch->count * size / block_bytes);
+    uint32_t chunk = block_bytes;
     while (chunk > fetch->readable.high - fetch->readable.low)
         chunk /= 2;
-    bool has_halves = fetch->count * size > CHUNK_BYTES;
-    if (chunk < 2 * size || (has_halves && chunk < CHUNK_BYTES))
+    if (chunk < 2 * size || (blocks > 1 && chunk < block_bytes))
         return VV_NONE;
-    uint32_t in_half = has_halves ? fetch->count / 2 : fetch->count;
-    int64_t starts[2] = {0};
-    for (uint32_t half = 0; half <= has_halves; half++) {
-        VvRange wanted = offsets_between(fetch, half * in_half, (half + 1) * in_half);
-        starts[half] = span_start(fetch, wanted.low);
-        if (wanted.high - starts[half] >= (int64_t)MOST_CHUNKS * chunk)
+    uint32_t in_block = fetch->count / blocks;
+    int64_t starts[VV_MAX_PARTS] = {0};
+    VvRange all = {INT64_MAX, INT64_MIN}; // of the starts
+    for (uint32_t block = 0; block < blocks; block++) {
+        VvRange wanted = offsets_between(fetch, block * in_block, (block + 1) * in_block);
+        starts[block] = span_start(fetch, wanted.low);
+        all = vv_range_union(all, (VvRange){starts[block], starts[block]});
+        if (wanted.high - starts[block] >= (int64_t)MOST_CHUNKS * chunk)
             return VV_NONE;
     }
     VvRef chunks[MOST_CHUNKS] = {0}; // plus one
     VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
     for (uint32_t k = 0; k < fetch->count; k++) {
-        uint32_t half = k / in_half;
-        int64_t number = (fetch->offsets[k] - starts[half]) / chunk;
-        int64_t at[] = {starts[0] + number * chunk, starts[1] + number * chunk};
-        // Both halves step back from the end of what is readable, so that one pattern serves both.
-        int64_t highest = has_halves && at[1] > at[0] ? at[1] : at[0];
-        int64_t back = highest - kept_readable(fetch, highest, chunk);
-        at[0] -= back;
-        at[1] -= back;
-        if (at[0] < fetch->readable.low || (has_halves && at[1] < fetch->readable.low) ||
-            fetch->offsets[k] + size > at[half] + chunk)
+        uint32_t block = k / in_block;
+        int64_t number = (fetch->offsets[k] - starts[block]) / chunk;
+        // All blocks step back together from the end of what is readable, so that one pattern serves them
+        // all.
+        int64_t shift = kept_readable(fetch, all.high + number * chunk, chunk) - all.high;
+        int64_t at = fetch->offsets[k] - starts[block] - shift;
+        if (all.low + shift < fetch->readable.low || at + size > chunk)
             return VV_NONE;
-        if (!chunks[number]) {
-            VvRef low = load_vector(step, fetch, at[0], chunk);
-            chunks[number] =
-                1 + (has_halves ? concatenate(&step->w.out, low, load_vector(step, fetch, at[1], chunk),
-                                              fetch->count)
-                                : low);
-        }
-        sources[k] = (VvLaneSource){chunks[number] - 1,
-                                    half * in_half + (uint32_t)(fetch->offsets[k] - at[half]) / size};
+        if (!chunks[number])
+            chunks[number] = 1 + load_blocks(step, fetch, starts, blocks, shift, chunk);
+        sources[k] = (VvLaneSource){chunks[number] - 1, block * in_block + (uint32_t)at / size};
     }
     return vv_gather_lanes(&step->w.out, sources, fetch->count);
 }
 
-// Every second item: two whole loads, a shuffle within the halves, and one across them.
+// Every second item: two whole loads, a shuffle within the blocks, and one across them. Each block of each
+// load must hold the next run of the wanted lanes.
 static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     uint32_t size = fetch->use->bytes;
-    uint32_t count = fetch->count;
-    if (count * size != 2 * CHUNK_BYTES || fetch->readable.high - fetch->readable.low < 2 * CHUNK_BYTES)
+    uint32_t bytes = fetch->count * size;
+    uint32_t block_bytes = step->w.plan->body.target->block_bytes;
+    if (bytes <= block_bytes || fetch->readable.high - fetch->readable.low < bytes)
         return VV_NONE;
-    int64_t starts[2] = {0};
-    int8_t within[VV_MAX_VECTOR_BYTES] = {0};
-    int8_t across[VV_MAX_VECTOR_BYTES] = {0};
-    uint32_t quarter = count / 4;
-    assert(quarter != 0);
-    for (uint32_t k = 0; k < count; k++) {
-        uint32_t load = k / (2 * quarter);
-        uint32_t half = k / quarter % 2;
-        if (k % (2 * quarter) == 0)
-            starts[load] = kept_readable(fetch, span_start(fetch, fetch->offsets[k]), 2 * CHUNK_BYTES);
+    uint32_t in_load = fetch->count / 2;
+    uint32_t run = block_bytes / size / 2;
+    int64_t starts[] = {kept_readable(fetch, span_start(fetch, fetch->offsets[0]), bytes),
+                        kept_readable(fetch, span_start(fetch, fetch->offsets[in_load]), bytes)};
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < fetch->count; k++) {
+        uint32_t load = k / in_load;
+        uint32_t block = k % in_load / run;
         int64_t at = fetch->offsets[k] - starts[load];
-        if (at < 0 || at / CHUNK_BYTES != half)
+        if (at < 0 || at / block_bytes != block)
             return VV_NONE;
-        across[k] = (int8_t)((2 * half + load) * quarter + k % quarter);
-        within[across[k]] = (int8_t)(load * count + at / size);
+        lanes[(2 * block + load) * run + k % run] = (int8_t)(load * fetch->count + at / size);
     }
-    VvRef first = load_vector(step, fetch, starts[0], 2 * CHUNK_BYTES);
-    VvRef blocks =
-        vv_shuffle(&step->w.out, first, load_vector(step, fetch, starts[1], 2 * CHUNK_BYTES), within, count);
-    return vv_shuffle(&step->w.out, blocks, blocks, across, count);
+    VvRef first = load_vector(step, fetch, starts[0], bytes);
+    VvRef second = load_vector(step, fetch, starts[1], bytes);
+    return vv_restore_order(step, vv_shuffle(&step->w.out, first, second, lanes, fetch->count), 2);
 }
 
 static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
@@ -225,11 +222,11 @@ static VvRange span_over(const VvLoadSpan *span, int64_t stride, int64_t first, 
                      span->high + stride * (stride > 0 ? last : first)};
 }
 
-VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
+VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
     VvBody *body = &step->w.plan->body;
     const VvMemoryUse *use = vv_node(body, pack->members[0])->use;
     int64_t stride = use->array->stride;
-    int64_t first = (int64_t)part * step->factor;
+    int64_t first = (int64_t)copy * step->factor;
     VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
     Fetch fetch = {.use = use,
                    .span = step->w.plan->spans[use->node],
@@ -260,22 +257,17 @@ VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part) {
 static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, VvRef value) {
     StepAddress address = address_of(step, use->array);
     VvRef args[] = {address.base, byte_index(&step->w.out, address, offset), value};
-    char element = vv_type_of(step, value).kind == VV_KIND_FLOAT ? 'F' : 'S';
-    vv_number_store(&step->w.out, &(VvOp){.opcode = VV_RAW_STORE,
-                                          .arg_count = 3,
-                                          .args = args,
-                                          .descr = vv_array_descr(element, use->bytes)});
+    const VvDescr *descr =
+        vv_array_descr(vv_type_of(step, value).kind == VV_KIND_FLOAT ? 'F' : 'S', use->bytes);
+    vv_number_store(&step->w.out, &(VvOp){VV_RAW_STORE, .arg_count = 3, .args = args, .descr = descr});
 }
 
 static void store_vector(VvStep *step, StepAddress address, int64_t offset, VvRef vector) {
     VvRef args[] = {address.base, address.index, vector};
     VvType type = vv_type_of(step, vector);
-    vv_number_store(&step->w.out, &(VvOp){.opcode = VV_VEC_STORE,
-                                          .arg_count = 3,
-                                          .args = args,
-                                          .imm = {address.scale, offset},
-                                          .descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S',
-                                                                  type.lane_bytes)});
+    const VvDescr *descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S', type.lane_bytes);
+    VvOp op = {VV_VEC_STORE, .arg_count = 3, .args = args, .imm = {address.scale, offset}, .descr = descr};
+    vv_number_store(&step->w.out, &op);
 }
 
 static bool is_concatenation(const VvStep *step, const VvOp *op) {
@@ -285,12 +277,12 @@ static bool is_concatenation(const VvStep *step, const VvOp *op) {
     return joins;
 }
 
-static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
-    VvPackValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, part, use->bytes);
+static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
+    VvPackValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, copy, use->bytes);
     StepAddress address = address_of(step, use->array);
     int64_t stride = use->array->stride;
     int64_t lowest =
-        use->offset + stride * ((int64_t)part * step->factor + (stride > 0 ? 0 : step->factor - 1));
+        use->offset + stride * ((int64_t)copy * step->factor + (stride > 0 ? 0 : step->factor - 1));
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
         for (uint32_t k = 0; k < value.lanes; k++) {
@@ -313,13 +305,13 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t part) {
     }
 }
 
-void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t part) {
+void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     if (use->group) {
-        store_group(step, use, part);
+        store_group(step, use, copy);
         return;
     }
     // The gaps between these items are not ours to write.
-    for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
+    for (uint32_t iteration = copy * step->factor; iteration < (copy + 1) * step->factor; iteration++)
         store_scalar(step, use, use->offset + use->array->stride * iteration,
                      vv_value_in_iteration(step, use->value, iteration));
 }

@@ -1,6 +1,9 @@
 #include "vectorize/emit/hoist.h"
 
-typedef enum Variance { CONSTANT, INVARIANT, VARYING } Variance;
+#include "ir/access.h"
+
+// Levels: an operation is at least as high as its operands.
+enum { CONSTANT = 0, INVARIANT = 1, VARYING = 2 };
 
 // The back end keeps constant vectors in its pool, so they stay where they are.
 static bool is_literal(const VvOp *op) {
@@ -12,13 +15,12 @@ static uint8_t *find_variance(VvArena *arena, const VvTrace *loop, uint32_t stat
     uint8_t *variance = VV_NEW(arena, uint8_t, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         const VvOp *op = vv_op(loop, ref);
-        if (ref < loop->input_count)
-            variance[ref] =
-                ref < state_count && vv_jump_of(loop)->edge->args[ref] == ref ? INVARIANT : VARYING;
-        else
-            variance[ref] = is_literal(op) ? CONSTANT : vv_op_is_pure(op->opcode) ? INVARIANT : VARYING;
+        bool is_kept = ref < state_count && vv_jump_of(loop)->edge->args[ref] == ref;
+        bool varies = ref < loop->input_count ? !is_kept : !vv_op_is_pure(op->opcode);
+        if (!is_literal(op))
+            variance[ref] = varies ? VARYING : INVARIANT;
         for (uint32_t k = 0; k < op->arg_count; k++)
-            variance[ref] = variance[op->args[k]] > variance[ref] ? variance[op->args[k]] : variance[ref];
+            variance[ref] = VV_MAX(variance[ref], variance[op->args[k]]);
     }
     return variance;
 }
@@ -32,8 +34,7 @@ static Needs find_needs(VvArena *arena, const VvTrace *loop, const uint8_t *vari
     Needs needs = {VV_NEW(arena, bool, loop->ops.count), VV_NEW(arena, bool, loop->ops.count)};
     for (VvRef ref = loop->ops.count; ref-- > loop->input_count;) {
         const VvOp *op = vv_op(loop, ref);
-        VvOpClass class = vv_op_class(op->opcode);
-        needs.in_loop[ref] |= op->edge || class == VV_CLASS_STORE || op->opcode == VV_GETFIELD_RAW_I;
+        needs.in_loop[ref] |= op->edge || vv_op_has(op->opcode, VV_WRITES) || vv_reads_ticker(op);
         needs.before[ref] |= needs.in_loop[ref] && variance[ref] == INVARIANT;
         for (uint32_t k = 0; k < op->arg_count; k++) {
             needs.in_loop[op->args[k]] |= needs.in_loop[ref] && variance[ref] != INVARIANT;
@@ -49,7 +50,8 @@ VvHoisted vv_hoist_invariants(VvArena *arena, const VvTrace *loop, uint32_t stat
     const uint8_t *variance = find_variance(arena, loop, state_count);
     Needs needs = find_needs(arena, loop, variance);
     VvBuilder b = vv_build_trace(arena, loop->name);
-    b.trace->ops.items = VV_NEW(arena, VvOp, b.trace->ops.capacity = loop->ops.count);
+    b.trace->ops.capacity = loop->ops.count;
+    b.trace->ops.items = VV_NEW(arena, VvOp, loop->ops.count);
     VvHoisted hoisted = {.loop = b.trace, .old = loop, .is_needed = needs.before};
     VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {

@@ -3,15 +3,7 @@
 
 #include <assert.h>
 
-enum { BLOCK_BYTES = 16 }; // x86 narrows within each half of a register
-
-static VvType type_of(const VvNumbering *out, VvRef ref) {
-    return vv_op(out->b.trace, ref)->type;
-}
-
-VvType vv_type_of(const VvStep *step, VvRef ref) {
-    return type_of(&step->w.out, ref);
-}
+_Static_assert(2 * VV_MAX_VECTOR_BYTES - 1 <= INT8_MAX, "a lane number of a shuffle is an int8_t");
 
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width) {
     uint32_t total = step->factor * members;
@@ -31,9 +23,14 @@ VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteratio
     return (VvLaneSource){value.registers[lane / value.lanes], lane % value.lanes};
 }
 
+VvRef vv_splat(VvNumbering *out, VvType type, VvRef scalar) {
+    bool is_float = vv_number_type(out, scalar).kind == VV_KIND_FLOAT;
+    return vv_number_typed(out, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalar, VV_NONE, VV_NONE);
+}
+
 VvRef vv_splat_int(VvNumbering *out, VvType type, int64_t value) {
     type.kind = VV_KIND_INT;
-    return vv_number_typed(out, VV_VEC_EXPAND_I, type, vv_number_int(out, value), VV_NONE, VV_NONE);
+    return vv_splat(out, type, vv_number_int(out, value));
 }
 
 static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count, VvType type) {
@@ -64,7 +61,7 @@ VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type)
 }
 
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count) {
-    VvType type = type_of(out, x);
+    VvType type = vv_number_type(out, x);
     bool is_identity = count == type.lanes;
     for (uint32_t k = 0; k < count && is_identity; k++)
         is_identity = lanes[k] == (int)k;
@@ -77,7 +74,7 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
 }
 
 VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed) {
-    if (type_of(out, vector).lane_bytes == width)
+    if (vv_number_type(out, vector).lane_bytes == width)
         return vector;
     return vv_number(out, &(VvOp){.opcode = is_signed ? VV_VEC_INT_SIGNEXT : VV_VEC_INT_ZEROEXT,
                                   .type = vv_vector_type(VV_KIND_INT, width, lanes),
@@ -88,12 +85,12 @@ VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t w
 
 // Shuffles x and y so that each lane that comes from one of them is in its place, and updates `sources`.
 static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count, VvRef x, VvRef y) {
-    uint32_t width = type_of(out, x).lanes;
+    uint32_t width = vv_number_type(out, x).lanes;
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < count; k++)
-        lanes[k] = (int8_t)(sources[k].vector == x   ? sources[k].lane
-                            : sources[k].vector == y ? width + sources[k].lane
-                                                     : k % width);
+    for (uint32_t k = 0; k < count; k++) {
+        uint32_t of_y = sources[k].vector == y ? width + sources[k].lane : k % width; // or any lane
+        lanes[k] = (int8_t)(sources[k].vector == x ? sources[k].lane : of_y);
+    }
     VvRef placed = vv_shuffle(out, x, y, lanes, count);
     for (uint32_t k = 0; k < count; k++)
         if (sources[k].vector == x || sources[k].vector == y)
@@ -101,16 +98,13 @@ static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count
     return placed;
 }
 
-VvRef vv_gather_lanes(VvNumbering *out, const VvLaneSource *wanted, uint32_t count) {
-    VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
-    for (uint32_t k = 0; k < count; k++)
-        sources[k] = wanted[k];
+VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
     VvRef result = sources[0].vector;
     for (uint32_t k = 1; k < count; k++) {
         VvRef other = sources[k].vector;
         if (other == result)
             continue;
-        if (!vv_types_match(type_of(out, result), type_of(out, other))) {
+        if (!vv_types_match(vv_number_type(out, result), vv_number_type(out, other))) {
             result = place_lanes(out, sources, count, result, result);
             other = place_lanes(out, sources, count, other, other);
         }
@@ -120,58 +114,68 @@ VvRef vv_gather_lanes(VvNumbering *out, const VvLaneSource *wanted, uint32_t cou
 }
 
 static VvRef as_lanes(VvNumbering *out, VvRef vector, uint32_t width) {
-    VvType type = vv_vector_type(VV_KIND_INT, width, vv_type_bytes(type_of(out, vector)) / width);
+    VvType type = vv_vector_type(VV_KIND_INT, width, vv_type_bytes(vv_number_type(out, vector)) / width);
     return vv_number_typed(out, VV_VEC_BITCAST, type, vector, VV_NONE, VV_NONE);
 }
 
-// Halves the lanes of two full registers into one: each block holds that block of x, then of y.
-static VvRef halve_pair(VvNumbering *out, VvRef x, VvRef y, VvOpcode narrowing) {
-    VvType from = type_of(out, x);
+/* Keeps the low half of each lane of two full registers, as vec_int_narrow_sat does of lanes that fit: each
+ * block of the result has that block of x, then of y. With two blocks of two 64-bit lanes, seen as 32-bit
+ * ones:
+ *
+ *     x = a . b . | c . d .     y = e . f . | g . h .     gives     a b e f | c d g h */
+static VvRef take_low_halves(VvStep *step, VvRef x, VvRef y) {
+    VvNumbering *out = &step->w.out;
+    VvType from = vv_type_of(step, x);
     uint32_t count = 2u * from.lanes;
-    if (from.lane_bytes < 8)
-        return vv_number_typed(out, narrowing, vv_vector_type(VV_KIND_INT, from.lane_bytes / 2u, count), x, y,
-                               VV_NONE);
-    int8_t lanes[8] = {0};
-    for (uint32_t k = 0; k < count; k++)
-        lanes[k] = (int8_t)(k / 4 * 4 + k % 2 * 2 + (k & 2 ? count : 0));
-    x = as_lanes(out, x, 4);
-    return vv_shuffle(out, x, as_lanes(out, y, 4), lanes, count);
-}
-
-// After `merged` registers were halved into one, their blocks are interleaved; this puts them back in order.
-static VvRef restore_order(VvNumbering *out, VvRef vector, uint32_t merged) {
-    VvType type = type_of(out, vector);
-    if (vv_type_bytes(type) == BLOCK_BYTES)
-        return vector;
-    uint32_t run = type.lanes / (2 * merged);
+    uint32_t run = step->w.plan->body.target->block_bytes / from.lane_bytes; // lanes from one block
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < type.lanes; k++)
-        lanes[k] = (int8_t)((k / run % 2 * merged + k / run / 2) * run + k % run);
-    return vv_shuffle(out, vector, vector, lanes, type.lanes);
+    for (uint32_t k = 0; k < from.lanes; k++) {
+        uint32_t to = k / run * 2 * run + k % run;
+        lanes[to] = (int8_t)(2 * k);
+        lanes[to + run] = (int8_t)(2 * k + count);
+    }
+    x = as_lanes(out, x, from.lane_bytes / 2u);
+    return vv_shuffle(out, x, as_lanes(out, y, from.lane_bytes / 2u), lanes, count);
 }
 
-// x86 narrows only with saturation, so lanes that might not fit are masked first.
-static VvRef narrow(VvNumbering *out, const VvRef *registers, uint32_t merged, VvPackValue to,
-                    VvRange range) {
-    VvRef work[8] = {0};
-    for (uint32_t k = 0; k < merged; k++)
-        work[k] = registers[k];
+// In the example above, `a b e f | c d g h` is four runs of two lanes, taken in the order 0, 2, 1, 3.
+VvRef vv_restore_order(VvStep *step, VvRef vector, uint32_t merged) {
+    VvType type = vv_type_of(step, vector);
+    uint32_t blocks = vv_type_bytes(type) / step->w.plan->body.target->block_bytes;
+    uint32_t run = type.lanes / (blocks * merged);
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        uint32_t source = k / run / blocks;
+        uint32_t block = k / run % blocks;
+        lanes[k] = (int8_t)((block * merged + source) * run + k % run);
+    }
+    return vv_shuffle(&step->w.out, vector, vector, lanes, type.lanes);
+}
+
+// Halves pairs of registers until one is left. Where the target narrows with saturation, that is used, and
+// lanes that might not fit are masked first.
+static VvRef narrow(VvStep *step, const VvRef *registers, uint32_t merged, VvPackValue to, VvRange range) {
+    VvNumbering *out = &step->w.out;
+    VvRef *work = vv_arena_copy(out->b.arena, registers, merged, sizeof *registers);
     bool is_signed = vv_range_fits(range, to.width, true);
     bool fits = is_signed || vv_range_fits(range, to.width, false);
+    VvOpcode narrowing = is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT;
     for (uint32_t count = merged; count > 1; count /= 2) {
-        VvType type = type_of(out, work[0]);
-        if (!fits && type.lane_bytes < 8) {
+        VvType type = vv_type_of(step, work[0]);
+        VvType halved = vv_vector_type(VV_KIND_INT, type.lane_bytes / 2u, 2u * type.lanes);
+        bool saturates = vv_is_legal(step->w.plan->body.target, narrowing, type.lane_bytes);
+        if (saturates && !fits) {
             VvRef mask = vv_splat_int(out, type, vv_range_of_type(to.width, false).high);
             for (uint32_t k = 0; k < count; k++)
                 work[k] = vv_number2(out, VV_VEC_INT_AND, work[k], mask);
             fits = true;
         }
-        for (size_t k = 0; k < count / 2; k++)
-            work[k] = halve_pair(out, work[2 * k], work[2 * k + 1],
-                                 is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT);
+        for (size_t k = 0; k < count; k += 2)
+            work[k / 2] = saturates ? vv_number_typed(out, narrowing, halved, work[k], work[k + 1], VV_NONE)
+                                    : take_low_halves(step, work[k], work[k + 1]);
     }
-    return vv_extend_lanes(out, merged > 1 ? restore_order(out, work[0], merged) : work[0], to.lanes,
-                           to.width, true);
+    VvRef whole = merged > 1 ? vv_restore_order(step, work[0], merged) : work[0];
+    return vv_extend_lanes(out, whole, to.lanes, to.width, true);
 }
 
 VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range) {
@@ -185,7 +189,7 @@ VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_
         uint32_t first = k * result.lanes;
         const VvRef *from = &value.registers[first / value.lanes];
         if (width < value.width) {
-            result.registers[k] = narrow(out, from, result.lanes / value.lanes, result, range);
+            result.registers[k] = narrow(step, from, result.lanes / value.lanes, result, range);
         } else {
             VvRef piece = vv_take_lanes(out, *from, first % value.lanes, result.lanes);
             result.registers[k] = vv_extend_lanes(out, piece, result.lanes, width, is_signed);

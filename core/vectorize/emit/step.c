@@ -19,7 +19,7 @@ static void flush_tests(VvStep *step) {
     step->tests.count = 0;
 }
 
-static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t part) {
+static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) {
     VvPlan *plan = step->w.plan;
     VvRef zero = vv_guarded_zero(&plan->body, guard);
     const VvPack *pack = vv_single_pack(plan, zero == VV_NONE ? guard->condition : zero);
@@ -27,20 +27,21 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t part) 
     if (width == 0)
         width = 8;
     bool is_inverted = false;
-    VvPackValue value = zero == VV_NONE ? vv_mask_of(step, pack, part, width, &is_inverted)
-                                        : vv_lanes_of(step, pack, part, width);
+    VvPackValue value = zero == VV_NONE ? vv_mask_of(step, pack, copy, width, &is_inverted)
+                                        : vv_lanes_of(step, pack, copy, width);
+    // A mask is set where its condition holds, or where it does not if it is inverted.
+    bool is_set_on_failure = guard->expected ? is_inverted : !is_inverted;
     for (uint32_t r = 0; r < value.count; r++)
-        add_test(step, value.registers[r], zero != VV_NONE || is_inverted == guard->expected);
+        add_test(step, value.registers[r], zero != VV_NONE || is_set_on_failure);
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
     VvNumbering *out = &step->w.out;
-    vv_add_guard(out->b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE,
-                 vv_write_node(&step->w, guard->condition), step->on_failure);
-    VvRoom room = vv_guard_room(&step->w.plan->body, guard);
-    if (room.distance != VV_NONE)
+    vv_write_guard(&step->w, guard, step->on_failure);
+    VvTripBound bound = vv_trip_bound(&step->w.plan->body, guard);
+    if (bound.distance != VV_NONE)
         vv_add_guard(out->b, VV_GUARD_TRUE,
-                     vv_write_has_room(&step->w, room, vv_number_int(out, vv_step_iterations(step) - 1)),
+                     vv_write_within_bound(&step->w, bound, vv_number_int(out, vv_step_iterations(step) - 1)),
                      step->on_failure);
 }
 
@@ -59,7 +60,7 @@ static void write_scalar(VvStep *step, VvRef ref, uint32_t iteration) {
         scalars_of(step, ref)[iteration] = vv_write_scalar_load(step, node->use, iteration);
         return;
     }
-    VvRef args[3] = {0};
+    VvRef args[VV_MAX_ARGS] = {0};
     for (uint32_t k = 0; k < op.arg_count; k++)
         args[k] = vv_value_in_iteration(step, op.args[k], iteration);
     op.args = args;
@@ -72,7 +73,7 @@ static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
     if (span && span->runs_ahead && span->first_load == ref)
         vv_write_page_check(step, node->use->array, span);
     if (node->is_affine)
-        step->w.copies[ref] = vv_write_scalar_load(step, node->use, 0) + 1;
+        step->w.written[ref] = vv_write_scalar_load(step, node->use, 0) + 1;
     for (uint32_t k = 0; k < node->carry_distance && k < vv_step_iterations(step); k++)
         scalars_of(step, ref)[k] = vv_write_scalar_load(step, node->use, k);
 }
@@ -83,7 +84,7 @@ static void write_once(VvStep *step, uint32_t rank) {
     const VvNode *node = vv_node(&plan->body, ref);
     if (node->guard && !node->guard->is_on_data)
         write_step_guard(step, node->guard);
-    if (!node->use || node->use->value != VV_NONE)
+    if (!node->use || node->use->is_store)
         return;
     start_load(step, ref, node);
     VV_FOR_EACH (check, plan->late_checks)
@@ -92,26 +93,25 @@ static void write_once(VvStep *step, uint32_t rank) {
 }
 
 // Writes the node at `rank`, or the whole recurrence that starts there, and returns the next rank.
-static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t part) {
+static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t copy) {
     VvPlan *plan = step->w.plan;
     const VvRef *nodes = plan->order.nodes.items;
-    uint32_t end =
-        plan->order.places[nodes[rank]].cycle_end ? plan->order.places[nodes[rank]].cycle_end : rank + 1;
-    for (uint32_t k = rank; k < end && part == 0; k++)
+    uint32_t end = VV_MAX(plan->order.places[nodes[rank]].cycle_end, rank + 1);
+    for (uint32_t k = rank; k < end && copy == 0; k++)
         write_once(step, k);
     const VvNode *node = vv_node(&plan->body, nodes[rank]);
     if (vv_method_of(plan, nodes[rank]) == VV_BY_SCALARS)
-        for (uint32_t iteration = part * step->factor; iteration < (part + 1) * step->factor; iteration++)
+        for (uint32_t iteration = copy * step->factor; iteration < (copy + 1) * step->factor; iteration++)
             for (uint32_t k = rank; k < end; k++)
                 write_scalar(step, nodes[k], iteration);
-    if (node->use && plan->lanes[nodes[rank]].recomputes_last && part + 1 == step->parts)
+    if (node->use && plan->lanes[nodes[rank]].recomputes_last && copy + 1 == step->interleave)
         step->last[nodes[rank]] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
     for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
-        vv_write_pack(step, pack, part);
+        vv_write_pack(step, pack, copy);
     if (node->guard && node->guard->is_on_data)
-        write_data_guard(step, node->guard, part);
-    if (node->use && node->use->value != VV_NONE && !vv_is_fixed_store(node->use))
-        vv_write_stores(step, node->use, part);
+        write_data_guard(step, node->guard, copy);
+    if (node->use && node->use->is_store && !vv_is_fixed_store(node->use))
+        vv_write_stores(step, node->use, copy);
     return end;
 }
 
@@ -122,12 +122,12 @@ static void write_segments(VvStep *step) {
     for (uint32_t segment = 0; segment <= order->last_segment; segment++) {
         flush_tests(step);
         uint32_t rank = first;
-        for (uint32_t part = 0; part < step->parts; part++) {
+        for (uint32_t copy = 0; copy < step->interleave; copy++) {
             rank = first;
             while (rank < order->nodes.count && order->places[order->nodes.items[rank]].segment == segment)
-                rank = write_rank(step, rank, part);
+                rank = write_rank(step, rank, copy);
             for (uint32_t k = 0; k < plan->accumulators.count && segment == order->last_segment; k++)
-                vv_write_addends(step, &plan->accumulators.items[k], &step->partials[k], part);
+                vv_write_addends(step, &plan->accumulators.items[k], &step->partials[k], copy);
         }
         first = rank;
     }
@@ -139,7 +139,7 @@ static void write_last_values(VvStep *step) {
         if (!plan->lanes[*ref].recomputes_last || vv_node(&plan->body, *ref)->use)
             continue;
         VvOp op = *vv_body_op(&plan->body, *ref);
-        VvRef args[3] = {0};
+        VvRef args[VV_MAX_ARGS] = {0};
         for (uint32_t k = 0; k < op.arg_count; k++)
             args[k] = vv_last_of(step, op.args[k]);
         op.args = args;
@@ -154,29 +154,29 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
     VvPlan *plan = step->w.plan;
     VvBody *body = &plan->body;
     VvNumbering *out = &step->w.out;
-    step->values = VV_NEW(body->arena, VvPackValue, (size_t)step->parts * plan->packs.count);
+    step->values = VV_NEW(body->arena, VvPackValue, (size_t)step->interleave * plan->packs.count);
     step->scalars = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
     step->last = VV_NEW(body->arena, VvRef, plan->graph.node_count);
 
     if (body->keeps_not_invalidated)
         vv_add_guard(out->b, VV_GUARD_NOT_INVALIDATED, VV_NONE, step->on_failure);
-    for (uint32_t k = 0; k < plan->accumulators.count; k++)
-        for (uint32_t r = 0; r < step->partials[k].count && plan->accumulators.items[k].reduction->is_checked;
-             r++)
-            add_test(step, vv_write_excess(out, &plan->accumulators.items[k], step->partials[k].vectors[r]),
-                     true);
+    for (uint32_t k = 0; k < plan->accumulators.count; k++) {
+        const VvAccumulator *accumulator = &plan->accumulators.items[k];
+        for (uint32_t r = 0; r < step->partials[k].count && accumulator->reduction->is_checked; r++)
+            add_test(step, vv_write_excess(out, accumulator, step->partials[k].vectors[r]), true);
+    }
     write_segments(step);
     write_last_values(step);
 
     for (VvRef input = 0; input < body->source->input_count; input++) {
         const VvNode *node = vv_node(body, input);
-        next_state[input] =
-            node->carry_distance ? vv_last_of(step, body->next[input])
-            : node->step ? vv_number_plus(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)))
-                         : input;
+        if (node->carry_distance)
+            next_state[input] = vv_last_of(step, body->next[input]);
+        else
+            next_state[input] = vv_number_plus(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)));
     }
     for (uint32_t k = 0; k < plan->accumulators.count; k++)
         if (step->partials[k].bias)
-            next_state[plan->accumulators.items[k].reduction->input] =
+            next_state[step->partials[k].scalar] =
                 vv_number_plus(out, step->partials[k].scalar, -step->partials[k].bias);
 }

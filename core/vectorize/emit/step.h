@@ -1,4 +1,16 @@
-// Making the code of one vector step from a plan.
+/* Making the code of one vector step from a plan.
+ *
+ * Take a product of complex doubles, whose pack has the 2 members `re` and `im`, on 32-byte registers. With a
+ * factor of 4 and an interleave of 2, a step covers 8 iterations in 2 copies, and the pack's values are:
+ *
+ *                  register 0          register 1
+ *     lane      0    1    2    3    0    1    2    3
+ *     copy 0   re0  im0  re1  im1  re2  im2  re3  im3
+ *     copy 1   re4  im4  re5  im5  re6  im6  re7  im7
+ *
+ * So `im` of iteration 6 is in copy 6 / factor = 1, as its iteration 6 % factor = 2. Counted through the
+ * registers, its lane number is iteration * members + member = 2 * 2 + 1 = 5: lane 5 % 4 = 1 of register
+ * 5 / 4 = 1. In a plan that is descending, the iterations of each copy stand in the opposite order. */
 #ifndef VV_VECTORIZE_EMIT_STEP_H
 #define VV_VECTORIZE_EMIT_STEP_H
 
@@ -9,17 +21,18 @@
 typedef struct VvWriter {
     VvPlan *plan;
     VvNumbering out;
-    VvRef *copies; // for each node, plus one: its value in the first iteration
+    VvRef *written; // for each node, plus one: its value in the first iteration
     VV_LIST(VvRef) pending;
 } VvWriter;
 
 VvWriter vv_start_writer(VvPlan *plan, const char *name, uint32_t expected_ops);
 // The node's value in the first iteration. Any load that it needs must have been written.
 VvRef vv_write_node(VvWriter *w, VvRef node);
-// Whether the room suffices for `further` more iterations after the first.
-VvRef vv_write_has_room(VvWriter *w, VvRoom room, VvRef further);
+void vv_write_guard(VvWriter *w, const VvGuard *guard, VvEdge on_failure);
+// Whether the bound allows `further` more iterations after the first.
+VvRef vv_write_within_bound(VvWriter *w, VvTripBound bound, VvRef further);
 
-// The registers of one pack for one part of a step.
+// The registers of one pack for one copy of a step.
 typedef struct VvPackValue {
     VvRef *registers;
     uint32_t count;
@@ -47,14 +60,14 @@ typedef struct VvPendingTest {
     bool must_be_zero;
 } VvPendingTest;
 
-// A step is `parts` repetitions of `factor` iterations, with the checks of all before the first store.
+// A step is `interleave` copies of `factor` iterations, with the checks of all before the first store.
 typedef struct VvStep {
     VvWriter w;
     uint32_t factor;
-    uint32_t parts;
+    uint32_t interleave;
     VvEdge on_page_end;
     VvEdge on_failure;
-    VvPackValue *values; // for each part, for each pack
+    VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
     VvPartials *partials;
@@ -62,7 +75,11 @@ typedef struct VvStep {
 } VvStep;
 
 static inline uint32_t vv_step_iterations(const VvStep *step) {
-    return step->factor * step->parts;
+    return step->factor * step->interleave;
+}
+
+static inline VvType vv_type_of(const VvStep *step, VvRef ref) {
+    return vv_number_type(&step->w.out, ref);
 }
 
 // Writes all but the step's ending, and gives the source's label arguments after it.
@@ -70,31 +87,34 @@ void vv_write_step(VvStep *step, VvRef *next_state);
 
 // lanes.c
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
-VvType vv_type_of(const VvStep *step, VvRef ref);
+VvRef vv_splat(VvNumbering *out, VvType type, VvRef scalar);
 VvRef vv_splat_int(VvNumbering *out, VvType type, int64_t value);
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count);
 VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type);
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count);
 VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed);
-VvRef vv_gather_lanes(VvNumbering *out, const VvLaneSource *sources, uint32_t count);
+// A vector of those lanes. `sources` is overwritten.
+VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count);
+// Puts in order a register whose every block has a run of lanes from that block of each of `merged` others.
+VvRef vv_restore_order(VvStep *step, VvRef vector, uint32_t merged);
 // `range` holds for the lanes' whole values.
 VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range);
-// Lane numbers run through all the registers of a value. Iterations count from the start of the part.
+// Lane numbers run through all the registers of a value. Iterations count from the start of the copy.
 uint32_t vv_iteration_at(const VvStep *step, uint32_t lane, uint32_t members);
 VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteration, uint32_t member);
 
 // values.c
-void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t part);
-VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width);
+void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy);
+VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
 // All ones where the condition holds, or where it does not if *is_inverted is set.
-VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted);
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width, bool *is_inverted);
 VvRef vv_value_in_iteration(VvStep *step, VvRef node, uint32_t iteration);
 VvRef vv_last_of(VvStep *step, VvRef node);
 
 // accesses.c
-VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t part);
+VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy);
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration);
-void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t part);
+void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy);
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use);
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span);
 
@@ -105,7 +125,7 @@ VvRef vv_write_start_check(VvNumbering *out, const VvAccumulator *accumulator, V
 VvRef vv_write_start_lanes(VvNumbering *out, const VvAccumulator *accumulator, VvType type, VvRef running);
 // Lanes that are zero while those of a checked sum are within their bound.
 VvRef vv_write_excess(VvNumbering *out, const VvAccumulator *accumulator, VvRef vector);
-void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials *partials, uint32_t part);
+void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials *partials, uint32_t copy);
 VvRef vv_write_fold(VvNumbering *out, const VvAccumulator *accumulator, const VvPartials *partials);
 
 #endif

@@ -5,12 +5,12 @@
 
 static const VvRange MASK_RANGE = {-1, 0};
 
-static VvPackValue *stored_value(const VvStep *step, const VvPack *pack, uint32_t part) {
-    return &step->values[part * step->w.plan->packs.count + pack->id];
+static VvPackValue *stored_value(const VvStep *step, const VvPack *pack, uint32_t copy) {
+    return &step->values[copy * step->w.plan->packs.count + pack->id];
 }
 
 static VvType value_type(VvStep *step, VvPackValue value, VvRef node) {
-    bool is_float = vv_body_op(&step->w.plan->body, node)->type.kind == VV_KIND_FLOAT && value.width == 8;
+    bool is_float = vv_is_float_node(&step->w.plan->body, node) && value.width == 8;
     return vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, value.width, value.lanes);
 }
 
@@ -21,9 +21,7 @@ static VvRef build(VvNumbering *out, VvType type, VvRef *scalars) {
     if (!all_same)
         return vv_number(
             out, &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = type.lanes, .args = scalars});
-    bool is_float = vv_op(out->b.trace, scalars[0])->type.kind == VV_KIND_FLOAT;
-    return vv_number_typed(out, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalars[0], VV_NONE,
-                           VV_NONE);
+    return vv_splat(out, type, scalars[0]);
 }
 
 // A float's scalar is taken whole, so only its bits can go into narrower lanes.
@@ -32,14 +30,13 @@ static VvRef for_lane(VvStep *step, VvRef scalar, uint32_t width) {
     return is_cut_float ? vv_number2(&step->w.out, VV_FLOAT_TO_BITS, scalar, VV_NONE) : scalar;
 }
 
-static VvPackValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue ramp(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
     VvNumbering *out = &step->w.out;
     VvPackValue value = vv_new_value(step, pack->size, width);
     VvType type = value_type(step, value, pack->members[0]);
     if (pack->size == 1 && vv_node(&step->w.plan->body, pack->members[0])->step == 0) {
         VvRef scalar = for_lane(step, vv_write_node(&step->w, pack->members[0]), width);
-        VvOpcode opcode = vv_type_of(step, scalar).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
-        VvRef splat = vv_number_typed(out, opcode, type, scalar, VV_NONE, VV_NONE);
+        VvRef splat = vv_splat(out, type, scalar);
         for (uint32_t r = 0; r < value.count; r++)
             value.registers[r] = splat;
         return value;
@@ -51,7 +48,7 @@ static VvPackValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_
         for (uint32_t k = 0; k < value.lanes; k++) {
             uint32_t lane = r * value.lanes + k;
             VvRef member = pack->members[lane % pack->size];
-            int64_t iteration = (int64_t)part * step->factor + vv_iteration_at(step, lane, pack->size);
+            int64_t iteration = (int64_t)copy * step->factor + vv_iteration_at(step, lane, pack->size);
             int64_t by = vv_node(&step->w.plan->body, member)->step;
             firsts[k] = for_lane(step, vv_write_node(&step->w, member), width);
             offsets[k] = vv_number_int(out, vv_wrap_mul(by, iteration));
@@ -65,12 +62,12 @@ static VvPackValue ramp(VvStep *step, const VvPack *pack, uint32_t part, uint32_
     return value;
 }
 
-static VvPackValue from_scalars(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue from_scalars(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
     VvPackValue value = vv_new_value(step, 1, width);
     for (uint32_t r = 0; r < value.count; r++) {
         VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
         for (uint32_t k = 0; k < value.lanes; k++) {
-            uint32_t iteration = part * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
+            uint32_t iteration = copy * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
             scalars[k] = for_lane(step, vv_value_in_iteration(step, pack->members[0], iteration), width);
         }
         value.registers[r] = build(&step->w.out, value_type(step, value, pack->members[0]), scalars);
@@ -91,24 +88,25 @@ static VvPackValue each_with(VvStep *step, VvPackValue value, VvOpcode opcode, i
 }
 
 // For any pack but a merged one.
-static VvPackValue own_lanes(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue own_lanes(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
     if (pack->recipe.method == VV_BY_RAMP)
-        return ramp(step, pack, part, width);
+        return ramp(step, pack, copy, width);
     if (pack->recipe.method == VV_BY_SCALARS)
-        return from_scalars(step, pack, part, width);
-    VvPackValue value = *stored_value(step, pack, part);
+        return from_scalars(step, pack, copy, width);
+    VvPackValue value = *stored_value(step, pack, copy);
     assert(value.registers);
     if (!pack->recipe.is_mask)
         return vv_resize(step, value, pack->size, width, pack->range);
     value = vv_resize(step, value, pack->size, width, MASK_RANGE);
+    // From a mask to 0 or 1.
     return each_with(step, value, pack->recipe.is_inverted ? VV_VEC_INT_ADD : VV_VEC_INT_AND, 1, false);
 }
 
-static VvPackValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
+static VvPackValue merge(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
     assert(pack->size > 1);
     VvPackValue *members = VV_NEW(step->w.out.b.arena, VvPackValue, pack->size);
     for (uint32_t k = 0; k < pack->size; k++)
-        members[k] = own_lanes(step, pack->operands[k], part, width);
+        members[k] = own_lanes(step, pack->operands[k], copy, width);
     VvPackValue value = vv_new_value(step, pack->size, width);
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
@@ -122,16 +120,16 @@ static VvPackValue merge(VvStep *step, const VvPack *pack, uint32_t part, uint32
     return value;
 }
 
-VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width) {
-    return pack->recipe.method == VV_BY_MERGING ? merge(step, pack, part, width)
-                                                : own_lanes(step, pack, part, width);
+VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
+    return pack->recipe.method == VV_BY_MERGING ? merge(step, pack, copy, width)
+                                                : own_lanes(step, pack, copy, width);
 }
 
-VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t part, uint32_t width, bool *is_inverted) {
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width, bool *is_inverted) {
     *is_inverted = pack->recipe.is_inverted;
     if (pack->recipe.is_mask)
-        return vv_resize(step, *stored_value(step, pack, part), pack->size, width, MASK_RANGE);
-    return each_with(step, vv_lanes_of(step, pack, part, width), VV_VEC_INT_SUB, 0, true);
+        return vv_resize(step, *stored_value(step, pack, copy), pack->size, width, MASK_RANGE);
+    return each_with(step, vv_lanes_of(step, pack, copy, width), VV_VEC_INT_SUB, 0, true);
 }
 
 static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_t iteration) {
@@ -167,36 +165,33 @@ VvRef vv_last_of(VvStep *step, VvRef ref) {
     uint32_t last = vv_step_iterations(step) - 1;
     if (ref < plan->graph.node_count && plan->lanes[ref].recomputes_last)
         return step->last[ref];
-    if (vv_method_of(plan, ref) < VV_BY_LOAD || vv_method_of(plan, ref) == VV_BY_CARRY)
+    if (!vv_has_own_lanes(vv_method_of(plan, ref)) || vv_method_of(plan, ref) == VV_BY_CARRY)
         return vv_value_in_iteration(step, ref, last);
     return unpack_member(step, plan->lanes[ref].pack, ref, last);
 }
 
-static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
+static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t copy) {
     VvRef node = pack->members[0];
     uint32_t distance = vv_node(&step->w.plan->body, node)->carry_distance;
     uint32_t width = pack->recipe.width;
     VvPackValue value = vv_new_value(step, 1, width);
     VvPackValue earlier = {0};
-    uint32_t earlier_part = UINT32_MAX;
+    uint32_t earlier_copy = UINT32_MAX;
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
         for (uint32_t k = 0; k < value.lanes; k++) {
-            uint32_t iteration = part * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
+            uint32_t iteration = copy * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
             if (iteration < distance) {
                 VvRef head = for_lane(step, vv_value_in_iteration(step, node, iteration), width);
-                VvOpcode opcode =
-                    vv_type_of(step, head).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
-                VvRef splat = vv_number_typed(&step->w.out, opcode, value_type(step, value, node), head,
-                                              VV_NONE, VV_NONE);
+                VvRef splat = vv_splat(&step->w.out, value_type(step, value, node), head);
                 // Seen as the end of a register before the first, every register is made by the same shuffle.
                 sources[k] = (VvLaneSource){splat, distance == 1 ? value.lanes - 1 - k : k};
                 continue;
             }
             iteration -= distance;
-            if (iteration / step->factor != earlier_part) {
-                earlier_part = iteration / step->factor;
-                earlier = vv_lanes_of(step, pack->operands[0], earlier_part, width);
+            if (iteration / step->factor != earlier_copy) {
+                earlier_copy = iteration / step->factor;
+                earlier = vv_lanes_of(step, pack->operands[0], earlier_copy, width);
             }
             sources[k] = vv_lane_of(step, earlier, iteration % step->factor, 0);
         }
@@ -205,34 +200,32 @@ static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t part) {
     return value;
 }
 
-// x >= y for narrow lanes, and x < y for 64-bit ones.
-static VvRef unsigned_order(VvNumbering *out, VvRef x, VvRef y) {
-    VvType type = vv_op(out->b.trace, x)->type;
-    if (type.lane_bytes < 8)
-        return vv_number2(out, VV_VEC_INT_EQ, vv_number2(out, VV_VEC_UINT_MAX, x, y), x);
-    VvRef sign = vv_splat_int(out, type, INT64_MIN);
+static VvRef is_below(VvNumbering *out, VvRef x, VvRef y) {
+    VvType type = vv_number_type(out, x);
+    VvRef sign = vv_splat_int(out, type, vv_range_of_type(type.lane_bytes, true).low);
     VvRef flipped_y = vv_number2(out, VV_VEC_INT_ADD, y, sign);
     return vv_number2(out, VV_VEC_INT_GT, flipped_y, vv_number2(out, VV_VEC_INT_ADD, x, sign));
 }
 
 static VvRef with_bits(VvNumbering *out, VvOpcode opcode, VvRef x, int64_t bits) {
-    VvType type = vv_op(out->b.trace, x)->type;
+    VvType type = vv_number_type(out, x);
     VvRef constant = vv_splat_int(out, type, bits);
     type.kind = opcode == VV_VEC_FLOAT_SUB ? VV_KIND_FLOAT : VV_KIND_INT;
     return vv_number_typed(out, opcode, type, x, constant, VV_NONE);
 }
 
-// Adding an integer to the bits of 2^52 adds it to the value. A 64-bit integer goes in halves, the upper one
-// into 2^84, and only their final sum rounds.
-static VvRef convert_by_bits(VvNumbering *out, VvRef x, bool in_halves) {
-    const int64_t middle = 0x4338000000000000;
-    if (!in_halves)
-        return with_bits(out, VV_VEC_FLOAT_SUB, with_bits(out, VV_VEC_INT_ADD, x, middle), middle);
-    VvRef low =
-        with_bits(out, VV_VEC_INT_ADD, with_bits(out, VV_VEC_INT_AND, x, UINT32_MAX), 0x4330000000000000);
-    VvRef high =
-        with_bits(out, VV_VEC_INT_XOR, vv_number_with(out, VV_VEC_UINT_RSHIFT, x, 32), 0x4530000080000000);
-    return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, 0x4530000080100000), low);
+// The bits of some doubles. The last bit of 2^52 is worth 1, so adding an integer to its bits adds it to its
+// value.
+#define TWO_TO_52 INT64_C(0x4330000000000000)
+#define SIGNED_BIAS (TWO_TO_52 + (INT64_C(1) << 51)) // 2^52 + 2^51, which takes a negative integer too
+#define UPPER_BIAS INT64_C(0x4530000080000000)       // 2^84 + 2^63, whose last bit is worth 2^32
+#define BOTH_BIASES INT64_C(0x4530000080100000)      // 2^84 + 2^63 + 2^52
+
+// Each half goes into a double of its own, and only their final sum rounds.
+static VvRef convert_halves(VvNumbering *out, VvRef x) {
+    VvRef low = with_bits(out, VV_VEC_INT_ADD, with_bits(out, VV_VEC_INT_AND, x, UINT32_MAX), TWO_TO_52);
+    VvRef high = with_bits(out, VV_VEC_INT_XOR, vv_number_with(out, VV_VEC_UINT_RSHIFT, x, 32), UPPER_BIAS);
+    return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, BOTH_BIASES), low);
 }
 
 // Choosing between a value and zero needs no blend.
@@ -242,7 +235,7 @@ static VvRef select_lanes(VvNumbering *out, VvRef mask, VvRef yes, VvRef no) {
     if ((op->opcode == VV_VEC_EXPAND_I || op->opcode == VV_VEC_EXPAND_F) &&
         vv_known_const(out->b.trace, op->args[0], &bits) && bits == 0)
         return vv_number2(out, VV_VEC_INT_AND, yes, mask);
-    return vv_number_typed(out, VV_VEC_SELECT, vv_op(out->b.trace, yes)->type, mask, yes, no);
+    return vv_number_typed(out, VV_VEC_SELECT, vv_number_type(out, yes), mask, yes, no);
 }
 
 static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const VvRef *operands) {
@@ -250,23 +243,27 @@ static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const 
     VvRef x = operands[0];
     VvRef y = recipe->count == VV_NONE ? operands[1] : vv_write_node(&step->w, recipe->count);
     VvType type = vv_type_of(step, x);
-    if (recipe->method == VV_BY_UNSIGNED_ORDER)
-        return unsigned_order(out, x, y);
-    if (recipe->method == VV_BY_SHIFT_PAIR)
-        return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
-    if (recipe->method == VV_BY_DISTANCE) {
+    switch (recipe->method) {
+    case VV_BY_MAXIMUM: return vv_number2(out, VV_VEC_INT_EQ, vv_number2(out, opcode, x, y), x);
+    case VV_BY_FLIPPED_SIGNS: return is_below(out, x, y);
+    case VV_BY_SHIFT_PAIR: return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
+    case VV_BY_SELECT: return select_lanes(out, x, y, operands[2]);
+    case VV_BY_FLOAT_BITS:
+        return with_bits(out, opcode, with_bits(out, VV_VEC_INT_ADD, x, SIGNED_BIAS), SIGNED_BIAS);
+    case VV_BY_FLOAT_HALVES: return convert_halves(out, x);
+    case VV_BY_DISTANCE: {
         VvRef least = vv_number2(out, opcode == VV_VEC_INT_MAX ? VV_VEC_INT_MIN : VV_VEC_UINT_MIN, x, y);
         return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), least);
     }
-    if (recipe->method == VV_BY_SELECT)
-        return select_lanes(out, x, y, operands[2]);
-    if (recipe->method == VV_BY_FLOAT_BITS)
-        return convert_by_bits(out, x, opcode == VV_VEC_FLOAT_ADD);
-    if (recipe->method == VV_BY_LOW_AVERAGE) {
+    case VV_BY_LOW_AVERAGE: {
         VvRef is_odd = with_bits(out, VV_VEC_INT_AND, vv_number2(out, VV_VEC_INT_XOR, x, y), 1);
         return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), is_odd);
     }
-    if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_LE)
+    default: break;
+    }
+    // A vector's kind only says how to print it.
+    if (vv_op_has(opcode, VV_ROUNDS | VV_ORDERS_FLOATS) || opcode == VV_VEC_FLOAT_NEG ||
+        opcode == VV_VEC_FLOAT_ABS)
         type.kind = recipe->is_mask ? VV_KIND_INT : VV_KIND_FLOAT;
     return vv_number_typed(out, opcode, type, x, y, VV_NONE);
 }
@@ -282,57 +279,56 @@ static VvRef apply_to_members(VvStep *step, const VvPack *pack, uint32_t first_l
     for (uint32_t k = 0; k < count; k++) {
         VvOpcode own = step->w.plan->lanes[pack->members[(first_lane + k) % pack->size]].recipe.opcode;
         if (own != opcode)
-            result = apply(step, &pack->recipe, opcode = own, operands);
+            result = apply(step, &pack->recipe, own, operands);
+        opcode = own;
         sources[k] = (VvLaneSource){result, k};
     }
     return vv_gather_lanes(&step->w.out, sources, count);
 }
 
-// Lanes change size here, so a register of the result comes from part of one, or from two.
+// Lanes change size here, so a register of the result comes from a piece of one, or from two.
 static VvPackValue convert(VvStep *step, const VvPack *pack, VvPackValue from) {
     VvNumbering *out = &step->w.out;
     VvOpcode opcode = pack->recipe.opcode;
     VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
-    uint32_t piece = from.lanes < value.lanes ? from.lanes : value.lanes;
+    uint32_t piece = VV_MIN(from.lanes, value.lanes);
     VvType type =
         vv_vector_type(opcode == VV_VEC_FLOAT_TO_INT ? VV_KIND_INT : VV_KIND_FLOAT, value.width, piece);
     for (uint32_t r = 0; r < value.count; r++) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
-        for (uint32_t k = 0; k < value.lanes; k++) {
-            uint32_t lane = r * value.lanes + k;
-            sources[k] = (VvLaneSource){k % piece ? sources[k - 1].vector : from.registers[lane / from.lanes],
-                                        k % piece};
-            if (k % piece)
-                continue;
-            VvRef operand = vv_take_lanes(out, sources[k].vector, lane % from.lanes, piece);
-            sources[k].vector = vv_number_typed(out, opcode, type, operand, VV_NONE, VV_NONE);
+        for (uint32_t first = 0; first < value.lanes; first += piece) {
+            uint32_t lane = r * value.lanes + first;
+            VvRef operand = vv_take_lanes(out, from.registers[lane / from.lanes], lane % from.lanes, piece);
+            VvRef converted = vv_number_typed(out, opcode, type, operand, VV_NONE, VV_NONE);
+            for (uint32_t k = 0; k < piece; k++)
+                sources[first + k] = (VvLaneSource){converted, k};
         }
         value.registers[r] = vv_gather_lanes(out, sources, value.lanes);
     }
     return value;
 }
 
-static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
+static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t copy) {
     const VvRecipe *recipe = &pack->recipe;
-    VvPackValue operands[3] = {{0}};
-    bool swaps_arms = false;
+    VvPackValue operands[VV_MAX_ARGS] = {{0}};
+    bool is_inverted = false;
     for (uint32_t k = 0; k < recipe->operand_count; k++) {
-        bool is_inverted = false;
         if (recipe->method == VV_BY_MASK_OP || (recipe->method == VV_BY_SELECT && k == 0))
-            operands[k] = vv_mask_of(step, pack->operands[k], part, recipe->operand_width, &is_inverted);
+            operands[k] = vv_mask_of(step, pack->operands[k], copy, recipe->operand_width, &is_inverted);
         else
-            operands[k] = vv_lanes_of(step, pack->operands[k], part, recipe->operand_width);
+            operands[k] = vv_lanes_of(step, pack->operands[k], copy, recipe->operand_width);
         if (is_inverted && recipe->method == VV_BY_MASK_OP)
             operands[k] = each_with(step, operands[k], VV_VEC_INT_XOR, -1, false);
-        swaps_arms |= is_inverted && recipe->method == VV_BY_SELECT;
     }
+    // A select on an inverted mask has its arms, operands 1 and 2, exchanged.
+    bool swaps_arms = is_inverted && recipe->method == VV_BY_SELECT;
     if (recipe->method == VV_BY_COPY)
         return operands[0];
     if (vv_op_class(recipe->opcode) == VV_CLASS_CONVERT)
         return convert(step, pack, operands[0]);
     VvPackValue value = vv_new_value(step, pack->size, recipe->width);
     for (uint32_t r = 0; r < value.count; r++) {
-        VvRef registers[3] = {VV_NONE, VV_NONE, VV_NONE};
+        VvRef registers[VV_MAX_ARGS] = {VV_NONE, VV_NONE, VV_NONE};
         for (uint32_t k = 0; k < recipe->operand_count; k++)
             registers[swaps_arms && k ? 3 - k : k] = operands[k].registers[r];
         value.registers[r] = apply_to_members(step, pack, r * value.lanes, registers);
@@ -340,9 +336,10 @@ static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t part) {
     return value;
 }
 
-void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t part) {
-    VvMethod method = pack->recipe.method;
-    *stored_value(step, pack, part) = method == VV_BY_LOAD    ? vv_write_loads(step, pack, part)
-                                      : method == VV_BY_CARRY ? carry(step, pack, part)
-                                                              : compute(step, pack, part);
+void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy) {
+    switch (pack->recipe.method) {
+    case VV_BY_LOAD: *stored_value(step, pack, copy) = vv_write_loads(step, pack, copy); break;
+    case VV_BY_CARRY: *stored_value(step, pack, copy) = carry(step, pack, copy); break;
+    default: *stored_value(step, pack, copy) = compute(step, pack, copy); break;
+    }
 }

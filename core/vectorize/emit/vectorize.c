@@ -1,6 +1,6 @@
 /* Puts the vectorized program together:
  *
- *   entry -> [enter -> vector loop -> leave] for each step size, widest first -> scalar loop
+ *   entry -> [enter -> vector loop -> leave] for the main loop and each epilogue loop -> scalar loop
  *
  * The entry checks all that can be known in advance, and counts the iterations that are `left` before any
  * guard on an index could fail. A vector loop that fails a check hands the state from before its step to the
@@ -16,44 +16,48 @@
 #define MOST_LEFT (INT64_C(1) << 40)
 
 enum {
-    MOST_LEVELS = 3,
-    TAIL_FACTOR = 8,          // a last, narrower loop when the registers hold more iterations than this
+    MOST_LOOPS = 3,  // the interleaved loop, the plain one, and the tail
+    TAIL_FACTOR = 8, // a last, narrower loop when the registers hold more iterations than this
+    // The iterations of a detour.
     SETTLING_DETOUR = 16,     // for a running value that does not fit its lanes yet
     BACKING_OFF_DETOUR = 256, // for an inexact guard, which may well fail again
+    // The registers of one accumulator: enough to hide the latency of an addition. Half as many if there are
+    // over FEW_ACCUMULATORS, which would otherwise spill.
     MOST_PARTIALS = 4,
-    SEPARATE_CHECKS = 24,
+    FEW_ACCUMULATORS = 2,
+    SEPARATE_CHECKS = 24, // see Checks; more than an ordinary loop has
 };
 
 // Edges name these slots until the traces that exist are numbered.
-enum { ENTER, LOOP, RESUME, LEAVE, SLOTS_PER_LEVEL };
-enum { ENTRY, FIRST_LEVEL, DETOUR = FIRST_LEVEL + MOST_LEVELS * SLOTS_PER_LEVEL, SCALAR, SLOT_COUNT };
+enum { ENTER, LOOP, RESUME, LEAVE, SLOTS_PER_LOOP };
+enum { ENTRY, FIRST_LOOP, DETOUR = FIRST_LOOP + MOST_LOOPS * SLOTS_PER_LOOP, SCALAR, SLOT_COUNT };
 
-typedef struct Level {
+typedef struct VectorLoop {
     uint32_t slot;
     uint32_t factor;
-    uint32_t parts;
+    uint32_t interleave;
     uint32_t partial_count; // registers for each accumulator
     bool is_last;
-} Level;
+} VectorLoop;
 
 typedef struct Assembly {
     VvPlan *plan;
     VvArena *arena;
     uint32_t state_count; // the source's label arguments come first in every trace; `left` follows them
-    VvRoom *rooms;        // for each hoisted guard
+    VvTripBound *bounds;  // for each hoisted guard
     bool has_inexact_guards;
     bool has_obstacles;
     bool needs_folding;
-    Level levels[MOST_LEVELS];
-    uint32_t level_count;
+    VectorLoop loops[MOST_LOOPS];
+    uint32_t loop_count;
     VvTrace *traces[SLOT_COUNT];
 } Assembly;
 
-static int64_t iterations_of(const Level *level) {
-    return (int64_t)level->factor * level->parts;
+static int64_t iterations_of(const VectorLoop *loop) {
+    return (int64_t)loop->factor * loop->interleave;
 }
 
-// An edge that passes on the trace's first `count` inputs, with room for `spare` more values.
+// An edge that passes on the trace's first `count` inputs, and has `spare` more values.
 static VvEdge passing(const Assembly *a, uint32_t target, uint32_t count, uint32_t spare) {
     VvEdge edge = {
         .target = target, .arg_count = count + spare, .args = VV_NEW(a->arena, VvRef, count + spare)};
@@ -76,14 +80,18 @@ typedef struct Checks {
     VvRef rest; // whether all of those hold; VV_NONE while there are none
 } Checks;
 
+// Not zero if the guard passes.
+static VvRef write_passes(VvWriter *w, const VvGuard *guard) {
+    VvRef condition = vv_write_node(w, guard->condition);
+    return guard->expected ? condition : vv_number2(&w->out, VV_INT_IS_ZERO, condition, VV_NONE);
+}
+
 static void add_check(VvWriter *w, Checks *checks, const VvGuard *guard) {
-    VvRef holds = vv_write_node(w, guard->condition);
     if (checks->count++ < SEPARATE_CHECKS) {
-        vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, holds, checks->on_failure);
+        vv_write_guard(w, guard, checks->on_failure);
         return;
     }
-    if (!guard->expected)
-        holds = vv_number2(&w->out, VV_INT_IS_ZERO, holds, VV_NONE);
+    VvRef holds = write_passes(w, guard);
     checks->rest = checks->rest == VV_NONE ? holds : vv_number2(&w->out, VV_INT_AND, checks->rest, holds);
 }
 
@@ -93,12 +101,12 @@ static void finish_checks(VvWriter *w, const Checks *checks) {
 }
 
 // Never more than distance / step.
-static VvRef write_further_iterations(VvWriter *w, VvRoom room) {
-    VvRef distance = vv_write_node(w, room.distance);
-    if (room.step & (room.step - 1))
-        return vv_number_with(&w->out, VV_UINT_MUL_HIGH, distance, (int64_t)(UINT64_MAX / room.step));
-    return room.step == 1 ? distance
-                          : vv_number_with(&w->out, VV_UINT_RSHIFT, distance, __builtin_ctzll(room.step));
+static VvRef write_further_iterations(VvWriter *w, VvTripBound bound) {
+    VvRef distance = vv_write_node(w, bound.distance);
+    if (bound.step & (bound.step - 1))
+        return vv_number_with(&w->out, VV_UINT_MUL_HIGH, distance, (int64_t)(UINT64_MAX / bound.step));
+    return bound.step == 1 ? distance
+                           : vv_number_with(&w->out, VV_UINT_RSHIFT, distance, __builtin_ctzll(bound.step));
 }
 
 static VvTrace *write_entry(Assembly *a) {
@@ -111,12 +119,12 @@ static VvTrace *write_entry(Assembly *a) {
     VvRef further = VV_NONE;
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
         add_check(&w, &exact, &body->hoisted_guards.items[k]);
-        if (a->rooms[k].distance == VV_NONE)
+        if (a->bounds[k].distance == VV_NONE)
             continue;
-        VvRef own = write_further_iterations(&w, a->rooms[k]);
+        VvRef own = write_further_iterations(&w, a->bounds[k]);
         if (further == VV_NONE) {
             // The first is usually the loop's own bound: a short loop need not pay for the other checks.
-            int64_t narrowest = iterations_of(&a->levels[a->level_count - 1]);
+            int64_t narrowest = iterations_of(&a->loops[a->loop_count - 1]);
             vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_GE, own, narrowest - 1),
                          to_scalar);
             further = vv_number_int(out, MOST_LEFT - 1);
@@ -128,7 +136,7 @@ static VvTrace *write_entry(Assembly *a) {
         add_check(&w, guard->is_inexact ? &settling : &exact, guard);
     finish_checks(&w, &exact);
     finish_checks(&w, &settling);
-    VvEdge onward = passing(a, a->levels[0].slot + ENTER, 0, a->state_count + 1);
+    VvEdge onward = passing(a, a->loops[0].slot + ENTER, 0, a->state_count + 1);
     for (VvRef input = 0; input < a->state_count; input++)
         onward.args[input] = vv_write_node(&w, body->state[input]);
     onward.args[a->state_count] =
@@ -138,23 +146,23 @@ static VvTrace *write_entry(Assembly *a) {
     return out->b.trace;
 }
 
-// Adds the inputs that follow the state in a level's loop: `left`, then the accumulators' registers.
-static VvPartials *add_level_inputs(const Assembly *a, const Level *level, VvWriter *w) {
+// Adds the inputs that follow the state in a vector loop: `left`, then the accumulators' registers.
+static VvPartials *add_loop_inputs(const Assembly *a, const VectorLoop *loop, VvWriter *w) {
     VvPartials *partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count);
     vv_add_input(w->out.b, VV_INT);
     for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
         const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
         partials[k] = (VvPartials){.scalar = accumulator->reduction->input,
-                                   .vectors = VV_NEW(a->arena, VvRef, level->partial_count),
-                                   .count = level->partial_count};
-        for (uint32_t r = 0; r < level->partial_count; r++)
+                                   .vectors = VV_NEW(a->arena, VvRef, loop->partial_count),
+                                   .count = loop->partial_count};
+        for (uint32_t r = 0; r < loop->partial_count; r++)
             partials[k].vectors[r] =
-                vv_add_input(w->out.b, vv_partials_type(a->plan, accumulator, level->factor));
+                vv_add_input(w->out.b, vv_partials_type(a->plan, accumulator, loop->factor));
     }
     return partials;
 }
 
-// The source's label arguments, from a level's inputs.
+// The source's label arguments, from a vector loop's inputs.
 static void write_state(const Assembly *a, VvWriter *w, const VvPartials *partials, VvRef *state) {
     for (VvRef input = 0; input < a->state_count; input++)
         state[input] = vv_write_node(w, a->plan->body.state[input]);
@@ -162,22 +170,25 @@ static void write_state(const Assembly *a, VvWriter *w, const VvPartials *partia
         state[partials[k].scalar] = vv_write_fold(&w->out, &a->plan->accumulators.items[k], &partials[k]);
 }
 
-static uint32_t after_level(const Assembly *a, const Level *level) {
-    return !level->is_last ? level->slot + SLOTS_PER_LEVEL + ENTER : a->has_obstacles ? DETOUR : SCALAR;
+static uint32_t after_loop(const Assembly *a, const VectorLoop *loop) {
+    if (!loop->is_last)
+        return loop->slot + SLOTS_PER_LOOP + ENTER;
+    return a->has_obstacles ? DETOUR : SCALAR;
 }
 
-// Redirects `edge`, which carries a level's inputs, to `target`: through `slot` if there is folding to do.
-static VvEdge leaving(Assembly *a, const Level *level, VvEdge edge, uint32_t slot, uint32_t target) {
-    uint32_t count = a->state_count + (target != SCALAR);
+// Redirects `edge`, which carries a vector loop's inputs, to `target`: through `slot` if there is folding to
+// do.
+static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t slot, uint32_t target) {
+    uint32_t count = target == SCALAR ? a->state_count : a->state_count + 1;
     if (!a->needs_folding) {
         edge.target = target;
         edge.arg_count = count;
         return edge;
     }
-    edge.target = level->slot + slot;
+    edge.target = loop->slot + slot;
     if (!a->traces[edge.target]) {
         VvWriter w = vv_start_writer(a->plan, slot == LEAVE ? "leave" : "resume", 32);
-        const VvPartials *partials = add_level_inputs(a, level, &w);
+        const VvPartials *partials = add_loop_inputs(a, loop, &w);
         VvEdge onward = passing(a, target, count, 0);
         write_state(a, &w, partials, onward.args);
         vv_add_jump(w.out.b, onward);
@@ -187,52 +198,54 @@ static VvEdge leaving(Assembly *a, const Level *level, VvEdge edge, uint32_t slo
 }
 
 // On the way to the detour, its count travels in the place of `left`.
-static VvEdge falling_back(Assembly *a, const Level *level, VvNumbering *out, VvEdge edge, int64_t detour) {
-    uint32_t target = after_level(a, level);
+static VvEdge falling_back(Assembly *a, const VectorLoop *loop, VvNumbering *out, VvEdge edge,
+                           int64_t detour) {
+    uint32_t target = after_loop(a, loop);
     if (target == DETOUR) {
         edge = *vv_new_edge(a->arena, edge);
         edge.args[a->state_count] = vv_number_int(out, detour);
     }
-    return leaving(a, level, edge, LEAVE, target);
+    return leaving(a, loop, edge, LEAVE, target);
 }
 
-static VvTrace *write_loop(Assembly *a, const Level *level) {
+static VvTrace *write_vector_trace(Assembly *a, const VectorLoop *loop) {
     VvPlan *plan = a->plan;
-    int64_t iterations = iterations_of(level);
-    VvStep step = {.w = vv_start_writer(plan, "vector", 16 + 2 * level->parts * plan->packs.count),
-                   .factor = level->factor,
-                   .parts = level->parts};
+    int64_t iterations = iterations_of(loop);
+    VvStep step = {.w = vv_start_writer(plan, "vector", 16 + 2 * loop->interleave * plan->packs.count),
+                   .factor = loop->factor,
+                   .interleave = loop->interleave};
     VvNumbering *out = &step.w.out;
-    step.partials = add_level_inputs(a, level, &step.w);
+    step.partials = add_loop_inputs(a, loop, &step.w);
     VvEdge before = passing(a, 0, out->b.trace->input_count, 0);
-    step.on_page_end = falling_back(a, level, out, before, iterations);
+    step.on_page_end = falling_back(a, loop, out, before, iterations);
     step.on_failure =
-        a->has_inexact_guards ? falling_back(a, level, out, before, BACKING_OFF_DETOUR) : step.on_page_end;
+        a->has_inexact_guards ? falling_back(a, loop, out, before, BACKING_OFF_DETOUR) : step.on_page_end;
 
-    VvEdge after = passing(a, level->slot + LOOP, 0, before.arg_count);
+    VvEdge after = passing(a, loop->slot + LOOP, 0, before.arg_count);
     after.iterations = (uint32_t)iterations;
     vv_write_step(&step, after.args);
-    VvRef left = after.args[a->state_count] = vv_number_plus(out, a->state_count, -iterations);
+    VvRef left = vv_number_plus(out, a->state_count, -iterations);
+    after.args[a->state_count] = left;
     for (uint32_t k = 0, at = a->state_count + 1; k < plan->accumulators.count; k++)
-        for (uint32_t r = 0; r < level->partial_count; r++)
+        for (uint32_t r = 0; r < loop->partial_count; r++)
             after.args[at++] = step.partials[k].vectors[r];
-    if (a->has_obstacles && level != a->levels)
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, iterations_of(a->levels)),
-                     leaving(a, level, after, RESUME, a->levels[0].slot + ENTER));
+    if (a->has_obstacles && loop != a->loops)
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, iterations_of(a->loops)),
+                     leaving(a, loop, after, RESUME, a->loops[0].slot + ENTER));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations),
-                 falling_back(a, level, out, after, iterations));
+                 falling_back(a, loop, out, after, iterations));
     vv_add_jump(out->b, after);
     return out->b.trace;
 }
 
-static VvTrace *write_enter(Assembly *a, const Level *level, const VvHoisted *hoisted) {
+static VvTrace *write_enter(Assembly *a, const VectorLoop *loop, const VvHoisted *hoisted) {
     VvWriter w = vv_start_writer(a->plan, "enter", 16);
     VvNumbering *out = &w.out;
     VvRef left = vv_add_input(out->b, VV_INT);
-    VvEdge too_few = level->is_last ? passing(a, SCALAR, a->state_count, 0)
-                                    : passing(a, after_level(a, level), left + 1, 0);
-    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations_of(level)), too_few);
-    VvEdge onward = passing(a, level->slot + LOOP, left + 1, hoisted->loop->input_count - left - 1);
+    VvEdge too_few =
+        loop->is_last ? passing(a, SCALAR, a->state_count, 0) : passing(a, after_loop(a, loop), left + 1, 0);
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations_of(loop)), too_few);
+    VvEdge onward = passing(a, loop->slot + LOOP, left + 1, hoisted->loop->input_count - left - 1);
     uint32_t at = left + 1;
     VV_FOR_EACH (accumulator, a->plan->accumulators) {
         VvRef running = accumulator->reduction->input;
@@ -240,8 +253,8 @@ static VvTrace *write_enter(Assembly *a, const Level *level, const VvHoisted *ho
         if (fits != VV_NONE)
             vv_add_guard(out->b, VV_GUARD_TRUE, fits, to_detour(a, out, SETTLING_DETOUR));
         VvRef lanes = vv_write_start_lanes(out, accumulator,
-                                           vv_partials_type(a->plan, accumulator, level->factor), running);
-        for (uint32_t r = 0; r < level->partial_count; r++)
+                                           vv_partials_type(a->plan, accumulator, loop->factor), running);
+        for (uint32_t r = 0; r < loop->partial_count; r++)
             onward.args[at++] = lanes;
     }
     vv_write_hoisted(hoisted, out, &onward.args[at]);
@@ -253,11 +266,11 @@ static void assume(VvWriter *w, VvRef condition) {
     vv_add1(w->out.b, VV_ASSUME, condition);
 }
 
-static VvTrace *write_witness(Assembly *a, const Level *level, const VvHoisted *hoisted) {
+static VvTrace *write_witness(Assembly *a, const VectorLoop *loop, const VvHoisted *hoisted) {
     VvBody *body = &a->plan->body;
     VvWriter w = vv_start_writer(a->plan, NULL, 24 + 8 * body->hoisted_guards.count);
     VvNumbering *out = &w.out;
-    const VvPartials *partials = add_level_inputs(a, level, &w);
+    const VvPartials *partials = add_loop_inputs(a, loop, &w);
     VvRef first_hoisted = out->b.trace->input_count;
     for (VvRef input = first_hoisted; input < hoisted->loop->input_count; input++)
         vv_add_input(out->b, vv_op(hoisted->loop, input)->type);
@@ -267,15 +280,12 @@ static VvTrace *write_witness(Assembly *a, const Level *level, const VvHoisted *
         vv_add2(out->b, VV_ASSUME_EQUAL, first_hoisted + k, values[k]);
 
     VvRef left = a->state_count;
-    assume(&w, vv_number_with(out, VV_INT_GE, left, iterations_of(level)));
+    assume(&w, vv_number_with(out, VV_INT_GE, left, iterations_of(loop)));
     assume(&w, vv_number_with(out, VV_INT_LE, left, MOST_LEFT));
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
-        VvRef condition = vv_write_node(&w, body->hoisted_guards.items[k].condition);
-        assume(&w, body->hoisted_guards.items[k].expected
-                       ? condition
-                       : vv_number2(out, VV_INT_IS_ZERO, condition, VV_NONE));
-        if (a->rooms[k].distance != VV_NONE)
-            assume(&w, vv_write_has_room(&w, a->rooms[k], vv_number_plus(out, left, -1)));
+        assume(&w, write_passes(&w, &body->hoisted_guards.items[k]));
+        if (a->bounds[k].distance != VV_NONE)
+            assume(&w, vv_write_within_bound(&w, a->bounds[k], vv_number_plus(out, left, -1)));
     }
     VV_FOR_EACH (accumulator, a->plan->accumulators)
         if (accumulator->reduction->is_checked)
@@ -286,11 +296,11 @@ static VvTrace *write_witness(Assembly *a, const Level *level, const VvHoisted *
     return out->b.trace;
 }
 
-static void write_level(Assembly *a, const Level *level) {
-    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_loop(a, level), a->state_count);
-    hoisted.loop->witness = write_witness(a, level, &hoisted);
-    a->traces[level->slot + LOOP] = hoisted.loop;
-    a->traces[level->slot + ENTER] = write_enter(a, level, &hoisted);
+static void write_loop(Assembly *a, const VectorLoop *loop) {
+    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_vector_trace(a, loop), a->state_count);
+    hoisted.loop->witness = write_witness(a, loop, &hoisted);
+    a->traces[loop->slot + LOOP] = hoisted.loop;
+    a->traces[loop->slot + ENTER] = write_enter(a, loop, &hoisted);
 }
 
 static VvTrace *write_scalar(const Assembly *a) {
@@ -322,31 +332,31 @@ static VvTrace *write_detour(const Assembly *a) {
     return b.trace;
 }
 
-static void add_level(Assembly *a, uint32_t factor, uint32_t parts) {
-    uint32_t most = a->plan->accumulators.count <= 2 ? MOST_PARTIALS : MOST_PARTIALS / 2;
-    a->levels[a->level_count] = (Level){FIRST_LEVEL + a->level_count * SLOTS_PER_LEVEL, factor, parts,
-                                        parts < most ? parts : most, false};
-    a->level_count++;
+static void add_loop(Assembly *a, uint32_t factor, uint32_t interleave) {
+    uint32_t most = a->plan->accumulators.count <= FEW_ACCUMULATORS ? MOST_PARTIALS : MOST_PARTIALS / 2;
+    a->loops[a->loop_count] = (VectorLoop){FIRST_LOOP + a->loop_count * SLOTS_PER_LOOP, factor, interleave,
+                                           VV_MIN(interleave, most), false};
+    a->loop_count++;
 }
 
 static void prepare(Assembly *a) {
     VvPlan *plan = a->plan;
     VvBody *body = &plan->body;
     if (plan->interleave > 1)
-        add_level(a, plan->factor, plan->interleave);
-    add_level(a, plan->factor, 1);
+        add_loop(a, plan->factor, plan->interleave);
+    add_loop(a, plan->factor, 1);
     if (plan->factor > TAIL_FACTOR)
-        add_level(a, TAIL_FACTOR, 1);
-    a->levels[a->level_count - 1].is_last = true;
+        add_loop(a, TAIL_FACTOR, 1);
+    a->loops[a->loop_count - 1].is_last = true;
 
-    // Rooms add nodes to the body, which must be whole before any trace is written.
-    a->rooms = VV_NEW(a->arena, VvRoom, body->hoisted_guards.count);
+    // Bounds add nodes to the body, which must be whole before any trace is written.
+    a->bounds = VV_NEW(a->arena, VvTripBound, body->hoisted_guards.count);
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++)
-        a->rooms[k] = vv_guard_room(body, &body->hoisted_guards.items[k]);
+        a->bounds[k] = vv_trip_bound(body, &body->hoisted_guards.items[k]);
     VV_FOR_EACH (guard, body->step_guards)
-        vv_guard_room(body, guard);
+        vv_trip_bound(body, guard);
     VV_FOR_EACH (check, plan->late_checks)
-        vv_guard_room(body, &check->guard);
+        vv_trip_bound(body, &check->guard);
 
     VV_FOR_EACH (guard, body->data_guards)
         a->has_inexact_guards |= guard->is_inexact;
@@ -379,28 +389,27 @@ static VvProgram *number_traces(const Assembly *a) {
     return program;
 }
 
-static bool pays(const Assembly *a, const Level *level, int threshold) {
+static bool pays(const Assembly *a, const VectorLoop *loop, int threshold) {
     int64_t savings =
-        vv_step_savings(a->plan, a->traces[level->slot + LOOP], level->factor * level->parts) / level->parts;
+        vv_step_savings(a->plan, a->traces[loop->slot + LOOP], loop->factor * loop->interleave) /
+        loop->interleave;
     if (savings > threshold)
         return true;
     const VvOp *blocker = NULL;
     VV_FOR_EACH (ref, a->plan->order.nodes)
         if (!blocker && vv_method_of(a->plan, *ref) == VV_BY_SCALARS && *ref >= a->state_count)
             blocker = vv_node(&a->plan->body, *ref)->origin;
-    return vv_refuse(&a->plan->body, "unprofitable",
-                     vv_arena_printf(a->arena,
-                                     "a step of %u iterations would save %lld, and the threshold is %d",
-                                     level->factor, (long long)savings, threshold),
-                     blocker);
+    a->plan->body.refusal = vv_refusal_text(a->arena, VV_REFUSE_UNPROFITABLE, blocker, loop->factor,
+                                            (long long)savings, threshold);
+    return false;
 }
 
 static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
     Assembly a = {.plan = plan, .arena = plan->body.arena, .state_count = plan->body.source->input_count};
     prepare(&a);
-    for (const Level *level = a.levels; level < a.levels + a.level_count; level++) {
-        write_level(&a, level);
-        if (level == a.levels && !pays(&a, level, options->cost_threshold))
+    for (const VectorLoop *loop = a.loops; loop < a.loops + a.loop_count; loop++) {
+        write_loop(&a, loop);
+        if (loop == a.loops && !pays(&a, loop, options->cost_threshold))
             return NULL;
     }
     a.traces[ENTRY] = write_entry(&a);

@@ -6,40 +6,45 @@ VvWriter vv_start_writer(VvPlan *plan, const char *name, uint32_t expected_ops) 
     VvBody *body = &plan->body;
     VvWriter w = {.plan = plan,
                   .out = vv_numbering(body->arena, name, body->source->input_count + expected_ops),
-                  .copies = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count)};
+                  .written = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count)};
     for (VvRef input = 0; input < body->source->input_count; input++)
-        w.copies[input] = vv_add_input(w.out.b, vv_op(body->source, input)->type) + 1;
+        w.written[input] = vv_add_input(w.out.b, vv_op(body->source, input)->type) + 1;
     return w;
 }
 
 VvRef vv_write_node(VvWriter *w, VvRef node) {
     VvBody *body = &w->plan->body;
-    if (!w->copies[node])
+    if (!w->written[node])
         *VV_PUSH(body->arena, w->pending) = node;
     while (w->pending.count) {
         VvRef ref = w->pending.items[w->pending.count - 1];
         VvOp op = *vv_body_op(body, ref);
-        VvRef args[3] = {0};
+        VvRef args[VV_MAX_ARGS] = {0};
         uint32_t waiting = w->pending.count;
         for (uint32_t k = 0; k < op.arg_count; k++) {
-            args[k] = w->copies[op.args[k]] - 1;
-            if (!w->copies[op.args[k]])
+            args[k] = w->written[op.args[k]] - 1;
+            if (!w->written[op.args[k]])
                 *VV_PUSH(body->arena, w->pending) = op.args[k];
         }
         if (w->pending.count > waiting)
             continue;
         assert(vv_op_is_pure(op.opcode));
         op.args = args;
-        w->copies[ref] = vv_number(&w->out, &op) + 1;
+        w->written[ref] = vv_number(&w->out, &op) + 1;
         w->pending.count--;
     }
-    return w->copies[node] - 1;
+    return w->written[node] - 1;
 }
 
-VvRef vv_write_has_room(VvWriter *w, VvRoom room, VvRef further) {
+void vv_write_guard(VvWriter *w, const VvGuard *guard, VvEdge on_failure) {
+    VvRef condition = vv_write_node(w, guard->condition);
+    vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, condition, on_failure);
+}
+
+VvRef vv_write_within_bound(VvWriter *w, VvTripBound bound, VvRef further) {
     int64_t known = 0;
     VvRef needed = vv_known_const(w->out.b.trace, further, &known)
-                       ? vv_number_int(&w->out, known * (int64_t)room.step)
-                       : vv_number_times(&w->out, further, (int64_t)room.step);
-    return vv_number2(&w->out, VV_UINT_GE, vv_write_node(w, room.distance), needed);
+                       ? vv_number_int(&w->out, known * (int64_t)bound.step)
+                       : vv_number_times(&w->out, further, (int64_t)bound.step);
+    return vv_number2(&w->out, VV_UINT_GE, vv_write_node(w, bound.distance), needed);
 }

@@ -1,6 +1,7 @@
 // Decides the lanes of each reduction, and how its terms get into them.
-#include "vectorize/plan/plan.h"
+#include "vectorize/plan/recipes.h"
 
+// Bounds the shuffles that merging unlike terms may take.
 enum { MOST_TERMS_IN_A_PACK = 16 };
 
 uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *addend) {
@@ -13,13 +14,8 @@ uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *adden
     return accumulator->type.bytes;
 }
 
-static uint32_t natural_width(const VvPlan *plan, VvRef ref) {
-    return plan->lanes[ref].natural_width;
-}
-
 static bool both_fit(VvBody *body, const VvRef *operands, uint32_t bytes, bool is_signed) {
-    return vv_range_fits(vv_range_union(vv_node(body, operands[0])->range, vv_node(body, operands[1])->range),
-                         bytes, is_signed);
+    return vv_range_fits(vv_joint_range(body, operands[0], operands[1]), bytes, is_signed);
 }
 
 // Narrow terms reach 64-bit lanes faster through instructions that add neighbours than by extension.
@@ -31,15 +27,16 @@ static VvSumMethod choose_sum(VvPlan *plan, const VvAccumulator *accumulator, Vv
     const VvReduction *sum = accumulator->reduction;
     uint32_t lane_bytes = accumulator->type.bytes;
     if (sum->opcode == VV_VEC_INT_ADD && natural && natural < lane_bytes && lane_bytes >= 4) {
-        if (lane_bytes == 8 && vv_match_distance(body, term, operands) && both_fit(body, operands, 1, false))
+        bool sums_bytes = lane_bytes == 8 && vv_is_legal(body->target, VV_VEC_UINT_SAD, 1);
+        if (sums_bytes && vv_match_distance(body, term, operands) && both_fit(body, operands, 1, false))
             return VV_SUM_DISTANCES;
         operands[0] = term;
-        if (lane_bytes == 8 && vv_range_fits(range, 1, false))
+        if (sums_bytes && vv_range_fits(range, 1, false))
             return VV_SUM_BYTES;
         // Products are added with a bias, which the bounds of a checked sum do not allow for.
-        bool multiplies =
-            (op.opcode == VV_INT_MUL || op.opcode == VV_INT_MUL_OVF) && both_fit(body, op.args, 2, true);
-        if (!sum->is_checked && natural <= 2 && (multiplies || vv_range_fits(range, 2, true))) {
+        bool multiplies = vv_op_table[op.opcode].twin == VV_VEC_INT_MUL && both_fit(body, op.args, 2, true);
+        if (!sum->is_checked && natural <= 2 && (multiplies || vv_range_fits(range, 2, true)) &&
+            vv_is_legal(body->target, VV_VEC_INT_DOT_PAIRS, 2)) {
             operands[0] = multiplies ? op.args[0] : term;
             operands[1] = multiplies ? op.args[1] : vv_number_int(&body->values, 1);
             return VV_SUM_PRODUCTS;
@@ -52,29 +49,29 @@ static VvSumMethod choose_sum(VvPlan *plan, const VvAccumulator *accumulator, Vv
 static void add_terms(VvPlan *plan, VvAccumulator *accumulator) {
     const VvReduction *reduction = accumulator->reduction;
     VvArena *arena = plan->body.arena;
-    uint32_t room = 0;
+    uint32_t vacant = 0;
     VV_FOR_EACH (term, reduction->terms) {
         VvRef operands[2] = {VV_NONE, VV_NONE};
         VvSumMethod method = choose_sum(plan, accumulator, term->value, operands);
         bool has_two = method == VV_SUM_DISTANCES || method == VV_SUM_PRODUCTS;
-        VvAddend *addend = room ? &accumulator->addends.items[accumulator->addends.count - 1] : NULL;
+        VvAddend *addend = vacant ? &accumulator->addends.items[accumulator->addends.count - 1] : NULL;
         // The terms of a hand-unrolled loop fill each other's gaps, so they share their registers.
         if (!addend || addend->method != method || addend->is_subtracted != term->is_subtracted) {
             uint32_t density = plan->lanes[term->value].density;
-            room = density > 1 && density <= MOST_TERMS_IN_A_PACK && reduction->terms.count % density == 0
-                       ? density
-                       : 1;
+            bool shares =
+                density > 1 && density <= MOST_TERMS_IN_A_PACK && reduction->terms.count % density == 0;
+            vacant = shares ? density : 1;
             addend = VV_PUSH(arena, accumulator->addends);
             *addend = (VvAddend){
                 .method = method,
                 .is_subtracted = term->is_subtracted,
-                .operands = {VV_NEW(arena, VvRef, room), has_two ? VV_NEW(arena, VvRef, room) : NULL}};
+                .operands = {VV_NEW(arena, VvRef, vacant), has_two ? VV_NEW(arena, VvRef, vacant) : NULL}};
         }
         addend->operands[0][addend->size] = operands[0];
         if (has_two)
             addend->operands[1][addend->size] = operands[1];
         addend->size++;
-        room--;
+        vacant--;
     }
 }
 
@@ -82,26 +79,26 @@ static void add_terms(VvPlan *plan, VvAccumulator *accumulator) {
 static void choose_lanes(VvPlan *plan, VvAccumulator *accumulator) {
     VvOpcode opcode = accumulator->opcode;
     accumulator->type = (VvIntType){8, true};
-    accumulator->repeats_start =
-        opcode == VV_VEC_INT_AND || (opcode >= VV_VEC_INT_MIN && opcode <= VV_VEC_UINT_MAX);
+    accumulator->repeats_start = opcode == VV_VEC_INT_AND || vv_op_has(opcode, VV_EXTREMUM);
     // Bytes are summed fastest straight into 64-bit lanes.
     VvIntType cut = accumulator->reduction->wraps_to;
     VvRef first = accumulator->reduction->terms.items[0].value;
     bool sums_bytes = opcode == VV_VEC_INT_ADD && cut.bytes > 1 && natural_width(plan, first) == 1 &&
-                      vv_range_fits(vv_node(&plan->body, first)->range, 1, false);
+                      vv_range_fits(range_of(plan, first), 1, false) &&
+                      vv_is_legal(plan->body.target, VV_VEC_UINT_SAD, 1);
     if (cut.bytes) {
         accumulator->type = sums_bytes ? accumulator->type : cut;
         return;
     }
     if (!accumulator->repeats_start && opcode != VV_VEC_INT_OR && opcode != VV_VEC_INT_XOR)
         return;
-    VvRange range = vv_node(&plan->body, first)->range;
+    VvRange range = range_of(plan, first);
     uint32_t width = 1;
     VV_FOR_EACH (term, accumulator->reduction->terms) {
-        range = vv_range_union(range, vv_node(&plan->body, term->value)->range);
-        width = natural_width(plan, term->value) > width ? natural_width(plan, term->value) : width;
+        range = vv_range_union(range, range_of(plan, term->value));
+        width = VV_MAX(width, natural_width(plan, term->value));
     }
-    width = vv_range_type(range).bytes > width ? vv_range_type(range).bytes : width;
+    width = VV_MAX(width, vv_range_type(range).bytes);
     accumulator->type = (VvIntType){(uint8_t)width, vv_range_fits(range, width, true)};
     if (!accumulator->type.is_signed && (opcode == VV_VEC_INT_MIN || opcode == VV_VEC_INT_MAX))
         accumulator->opcode = opcode == VV_VEC_INT_MIN ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
@@ -112,6 +109,8 @@ void vv_plan_accumulators(VvPlan *plan) {
         VvAccumulator *accumulator = VV_PUSH(plan->body.arena, plan->accumulators);
         *accumulator = (VvAccumulator){.reduction = reduction, .opcode = reduction->opcode};
         choose_lanes(plan, accumulator);
+        accumulator->compares = vv_op_has(accumulator->opcode, VV_EXTREMUM) &&
+                                !vv_is_legal(plan->body.target, accumulator->opcode, accumulator->type.bytes);
         add_terms(plan, accumulator);
     }
 }

@@ -16,7 +16,7 @@ static void write_node(VvPlan *plan, VvRef ref, FILE *out) {
         (void)fprintf(out, "%s\\nline %u", vv_op_table[op->opcode].name,
                       node->origin ? node->origin->line : 0);
     bool is_packed =
-        recipe && (recipe->method >= VV_BY_LOAD || (node->use && node->use->group)) && plan->factor;
+        recipe && (vv_has_own_lanes(recipe->method) || (node->use && node->use->group)) && plan->factor;
     if (is_packed)
         (void)fprintf(out, "\\npack of %u x %u bytes", plan->factor,
                       recipe->width ? recipe->width : node->use->bytes);
@@ -39,7 +39,7 @@ static void write_edges(const VvPlan *plan, VvRef ref, FILE *out) {
 static void write_clusters(VvPlan *plan, FILE *out) {
     VV_FOR_EACH (entry, plan->packs) {
         const VvPack *pack = *entry;
-        if (pack->size == 1 || pack->recipe.method < VV_BY_LOAD)
+        if (pack->size == 1 || !vv_has_own_lanes(pack->recipe.method))
             continue;
         (void)fprintf(out, "  subgraph cluster_pack%u { label=\"pack %u\";", pack->id, pack->id);
         for (uint32_t k = 0; k < pack->size; k++)

@@ -10,22 +10,24 @@ static VvRecipe by_conversion(VvOpcode opcode, uint32_t from, uint32_t to, VvRef
 }
 
 VvRecipe vv_float_comparison(VvPlan *plan, VvComparison test) {
-    VvOpcode opcode = test.relation == VV_FLOAT_LESS      ? VV_VEC_FLOAT_LT
-                      : test.relation == VV_FLOAT_AT_MOST ? VV_VEC_FLOAT_LE
-                      : test.negated                      ? VV_VEC_FLOAT_NE
-                                                          : VV_VEC_FLOAT_EQ;
+    // Of the comparisons of floats, only that for equality has a negated spelling.
+    VvOpcode opcode = test.negated ? VV_VEC_FLOAT_NE : VV_VEC_FLOAT_EQ;
+    if (test.relation != VV_FLOAT_EQUAL)
+        opcode = test.relation == VV_FLOAT_LESS ? VV_VEC_FLOAT_LT : VV_VEC_FLOAT_LE;
     VvRef x = vv_single_behind(&plan->body, test.x);
     VvRef y = vv_single_behind(&plan->body, test.y);
     return x != VV_NONE && y != VV_NONE ? by_op(opcode, 4, x, y) : by_op(opcode, 8, test.x, test.y);
 }
 
-// Whether the node is the 32-bit result of a float's conversion, as the lowering writes it; then that float.
+// Whether the node is the 32-bit result of a float's conversion, which the lowering has assumed to fit; then
+// that float.
 static VvRef converted_float(VvPlan *plan, VvRef ref) {
     const VvOp *op = vv_body_op(&plan->body, ref);
     if (op->opcode != VV_INT_SIGNEXT || op->imm[0] != 4 || ref >= plan->graph.node_count)
         return VV_NONE;
     const VvOp *wide = vv_body_op(&plan->body, op->args[0]);
-    bool converts = wide->opcode == VV_FLOAT_TO_INT && !plan->order.places[ref].cycle_end;
+    bool converts = wide->opcode == VV_FLOAT_TO_INT && !plan->order.places[ref].cycle_end &&
+                    !vv_is_legal(plan->body.target, VV_VEC_FLOAT_TO_INT, 8);
     return converts ? wide->args[0] : VV_NONE;
 }
 
@@ -44,12 +46,17 @@ bool vv_is_conversion_check(VvPlan *plan, VvRef ref) {
            smallest == INT32_MIN;
 }
 
-// One operation on float32 values, rounded at once, is the same in float32 lanes (docs/proof.md).
+// One of these on float32 values, rounded at once, is the same in float32 lanes (docs/proof.md). That is no
+// law of every operation that rounds.
+static bool rounds_once(VvOpcode lanewise) {
+    return lanewise == VV_VEC_FLOAT_ADD || lanewise == VV_VEC_FLOAT_SUB || lanewise == VV_VEC_FLOAT_MUL ||
+           lanewise == VV_VEC_FLOAT_DIV || lanewise == VV_VEC_FLOAT_SQRT;
+}
+
 static VvRecipe rounding_recipe(VvPlan *plan, VvRef wide) {
     VvOp op = *vv_body_op(&plan->body, wide);
-    VvOpcode opcode = vv_lanewise_opcode(op.opcode);
-    if (opcode >= VV_VEC_FLOAT_ADD && opcode <= VV_VEC_FLOAT_SQRT && opcode != VV_VEC_FLOAT_NEG &&
-        opcode != VV_VEC_FLOAT_ABS) {
+    VvOpcode opcode = vv_op_table[op.opcode].twin;
+    if (rounds_once(opcode) && vv_is_legal(plan->body.target, opcode, 4)) {
         VvRef x = vv_single_behind(&plan->body, op.args[0]);
         VvRef y = vv_single_behind(&plan->body, op.args[op.arg_count - 1]);
         if (x != VV_NONE && y != VV_NONE)
@@ -67,11 +74,12 @@ static VvRecipe from_integer_recipe(VvPlan *plan, VvRef x) {
     VvRange range = range_of(plan, x);
     if (vv_range_fits(range, 4, true))
         return by_conversion(VV_VEC_INT_TO_FLOAT, 4, 8, x);
-    if (range.low >= -(INT64_C(1) << 51) && range.high < INT64_C(1) << 51)
-        return by(VV_BY_FLOAT_BITS, VV_VEC_FLOAT_SUB, 8, x, VV_NONE);
-    // Adding two halves is exact in one order only, so a proof that reorders sums could not follow it.
-    return plan->reassociates ? by_op(VV_VEC_INT_TO_FLOAT, 8, x, VV_NONE)
-                              : by(VV_BY_FLOAT_BITS, VV_VEC_FLOAT_ADD, 8, x, VV_NONE);
+    bool fits_fraction = range.low >= -(INT64_C(1) << 51) && range.high < INT64_C(1) << 51;
+    // Adding two halves is exact in one order only, so a proof that reorders sums could not follow it. The
+    // conversion is then left to the target's legalizer.
+    if (vv_is_legal(plan->body.target, VV_VEC_INT_TO_FLOAT, 8) || (!fits_fraction && plan->reassociates))
+        return by_op(VV_VEC_INT_TO_FLOAT, 8, x, VV_NONE);
+    return by(fits_fraction ? VV_BY_FLOAT_BITS : VV_BY_FLOAT_HALVES, VV_VEC_FLOAT_SUB, 8, x, VV_NONE);
 }
 
 static VvRecipe to_integer_recipe(VvPlan *plan, VvRef x) {
@@ -112,5 +120,5 @@ bool vv_float_choice_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *
     // The second operand is the answer on a tie or a NaN.
     *recipe =
         by_op(takes_smaller ? VV_VEC_FLOAT_MIN : VV_VEC_FLOAT_MAX, is_single ? 4 : 8, op.args[1], op.args[2]);
-    return takes_smaller || (x == op.args[2] && y == op.args[1]);
+    return (takes_smaller || (x == op.args[2] && y == op.args[1])) && is_legal(plan, recipe);
 }

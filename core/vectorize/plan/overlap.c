@@ -1,6 +1,7 @@
 // Run-time checks that two arrays do not overlap in any way that a vector step would get wrong.
 #include "vectorize/plan/plan.h"
 
+// With more pairs of accesses than this, two arrays are compared as wholes, which admits no update in place.
 enum { MOST_PAIRS_COMPARED = 256 };
 
 // Bytes at constant offsets from an array's address.
@@ -9,14 +10,6 @@ typedef struct Extent {
     int64_t high;
 } Extent;
 
-static int64_t at_most(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t at_least(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static Extent extent_of(const VvMemoryUse *use) {
     return (Extent){use->offset, use->offset + use->bytes};
 }
@@ -24,14 +17,14 @@ static Extent extent_of(const VvMemoryUse *use) {
 static Extent whole_extent(const VvArray *array) {
     Extent all = extent_of(array->uses.items[0]);
     VV_FOR_EACH (use, array->uses)
-        all.high = at_least(all.high, extent_of(*use).high);
+        all.high = VV_MAX(all.high, extent_of(*use).high);
     return all;
 }
 
 // The bytes that `extent` covers in the iterations from `first` to `last`.
 static Extent swept(Extent extent, int64_t stride, int64_t first, int64_t last) {
-    return (Extent){extent.low + at_most(first * stride, last * stride),
-                    extent.high + at_least(first * stride, last * stride)};
+    return (Extent){extent.low + VV_MIN(first * stride, last * stride),
+                    extent.high + VV_MAX(first * stride, last * stride)};
 }
 
 // The values of (address of y's array - address of x's array) at which the two share a byte.
@@ -40,7 +33,7 @@ static VvRange meeting(Extent x, Extent y) {
 }
 
 static bool loads_before(VvPlan *plan, const VvMemoryUse *load, const VvMemoryUse *store) {
-    return load->value == VV_NONE && !vv_node(&plan->body, load->node)->carry_distance &&
+    return !load->is_store && !vv_node(&plan->body, load->node)->carry_distance &&
            plan->order.places[load->node].rank < plan->order.places[store->node].rank;
 }
 
@@ -65,7 +58,7 @@ static VvRange forbidden_distances(VvPlan *plan, const VvArray *x, const VvArray
     VvRange all = {INT64_MAX, INT64_MIN};
     VV_FOR_EACH (a, x->uses)
         VV_FOR_EACH (b, y->uses)
-            if ((*a)->value != VV_NONE || (*b)->value != VV_NONE)
+            if ((*a)->is_store || (*b)->is_store)
                 all = vv_range_union(all, forbidden_for_pair(plan, *a, *b, last));
     return all;
 }
@@ -97,7 +90,8 @@ bool vv_add_overlap_checks(VvPlan *plan) {
             if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
                 continue;
             if (++checks > VV_MAX_OVERLAP_CHECKS)
-                return vv_refuse_many_arrays(body, stored);
+                return vv_refuse(body, VV_REFUSE_TOO_MANY_ARRAYS,
+                                 vv_node(body, stored->uses.items[0]->node)->origin);
             add_check(plan, other, stored);
         }
     }

@@ -1,4 +1,5 @@
-/* Superword-level parallelism (Larsen and Amarasinghe, 2000), on a trace that is unrolled only in thought.
+/* Superword-level parallelism (Larsen and Amarasinghe, 2000), without unrolling: a node stands for its
+ * copies.
  *
  * Packs are seeded by adjacent stores, guards and reduction terms, and extended along operands while their
  * members stay alike. Where they stop being alike, the members are made apart and merged by shuffles, so
@@ -62,7 +63,7 @@ static bool may_alternate(const VvRecipe *a, const VvRecipe *b) {
 
 static bool are_alike(VvPlan *plan, const VvPack *pack) {
     for (uint32_t k = 0; k < pack->size; k++)
-        if (vv_method_of(plan, pack->members[k]) < VV_BY_LOAD ||
+        if (!vv_has_own_lanes(vv_method_of(plan, pack->members[k])) ||
             vv_method_of(plan, pack->members[k]) == VV_BY_CARRY)
             return false;
     const VvRecipe *first = &plan->lanes[pack->members[0]].recipe;
@@ -104,13 +105,13 @@ static void extend_pack(VvPlan *plan, VvPack *pack, bool may_grow) {
         for (uint32_t k = 0; k < pack->size; k++)
             pack->operands[k] = get_pack(plan, &pack->members[k], 1);
     }
-    if (method < VV_BY_LOAD)
+    if (!vv_has_own_lanes(method))
         return;
     pack->recipe = plan->lanes[pack->members[0]].recipe;
     uint32_t rank = 0;
     for (uint32_t k = 0; k < pack->size; k++) {
         VvRef member = pack->members[k];
-        rank = plan->order.places[member].rank > rank ? plan->order.places[member].rank : rank;
+        rank = VV_MAX(rank, plan->order.places[member].rank);
         if (!plan->lanes[member].pack)
             plan->lanes[member].pack = pack;
     }
@@ -139,7 +140,7 @@ static void find_spans(VvPlan *plan, const VvArray *array) {
     const VvMemoryUse *first = NULL;
     VV_FOR_EACH (entry, array->uses) {
         const VvMemoryUse *use = *entry;
-        if (use->value != VV_NONE)
+        if (use->is_store)
             continue;
         if (!first || !share_span(plan, first, use)) {
             first = use;
@@ -198,7 +199,7 @@ void vv_build_packs(VvPlan *plan) {
     VV_FOR_EACH (ref, plan->order.nodes) {
         const VvLanes *lanes = &plan->lanes[*ref];
         bool gives_last = lanes->needs_last && !lanes->recomputes_last && !lanes->pack;
-        if (lanes->recipe.method >= VV_BY_LOAD && (lanes->has_scalar_users || gives_last))
+        if (vv_has_own_lanes(lanes->recipe.method) && (lanes->has_scalar_users || gives_last))
             get_pack(plan, ref, 1);
     }
     extend_all(plan, extended);

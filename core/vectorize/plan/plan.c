@@ -1,50 +1,54 @@
 // Runs the analyses in order, and chooses how many iterations a step covers.
 #include "vectorize/plan/plan.h"
 
+#include "analysis/support.h"
+
 #include <assert.h>
 
 enum {
-    WIDEST_WINDOW = 32,
+    // The narrowest lanes fill a register, unless the widest would then take more than this many, and spill.
     MOST_REGISTERS_PER_VALUE = 4,
+    // A step is interleaved to about 40 registers' worth of work. Less, and the loop's own counting and
+    // latencies show; more only makes the code longer, and leaves more iterations to the epilogue.
+    MOST_WORK_FOR_FOUR_COPIES = 10,
+    MOST_WORK_FOR_TWO_COPIES = 24,
     // A step that reads ahead must fit a page often enough to be worth it.
     USUAL_BYTES_AHEAD = 1024,
     MOST_BYTES_AHEAD = 2048,
-    // Each branch of a step carries all of the label's arguments, which only a long label makes dear.
+    // Each branch of a step carries all of the label's arguments, which only a long label makes costly.
     LONG_LABEL = 64,
     MOST_VALUES_ON_BRANCHES = 1 << 18,
 };
 
-static uint32_t smaller(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
-}
-
 static bool may_gain(VvBody *body) {
-    VV_FOR_EACH (op, body->source->ops)
-        if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
-            return vv_refuse(body, "already_vector", "the loop has vector operations", op);
-    if (vv_jump_of(body->source)->edge->leaves)
-        return vv_refuse(body, "not_a_loop", "the trace never jumps back", vv_jump_of(body->source));
+    const VvOp *scalar_only = vv_first_immovable(body->source);
     bool has_work = false;
-    VV_FOR_EACH (op, body->source->ops)
+    VV_FOR_EACH (op, body->source->ops) {
+        if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
+            return vv_refuse(body, VV_REFUSE_ALREADY_VECTOR, op);
+        scalar_only = op->arg_count > VV_MAX_ARGS ? op : scalar_only;
         has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
-    return has_work || vv_refuse(body, "nothing_to_pack", "the loop computes nothing", NULL);
+    }
+    if (vv_jump_of(body->source)->edge->leaves)
+        return vv_refuse(body, VV_REFUSE_NOT_A_LOOP, vv_jump_of(body->source));
+    if (scalar_only)
+        return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, scalar_only);
+    return has_work || vv_refuse(body, VV_REFUSE_NO_WORK, NULL);
 }
 
 // A cycle through memory is broken by covering fewer iterations than its distance.
 static bool schedule(VvPlan *plan) {
     VvRef blocker = VV_NONE;
-    for (uint32_t window = WIDEST_WINDOW; window >= 2; window /= 2) {
-        plan->graph = vv_build_graph(&plan->body, window);
+    for (uint32_t max_factor = VV_MAX_VECTOR_BYTES; max_factor >= 2; max_factor /= 2) {
+        plan->graph = vv_build_graph(&plan->body, max_factor);
         if (plan->graph.crowded)
-            return vv_refuse(&plan->body, "too_many_dependences",
-                             "each access to one array meets over 256 others",
+            return vv_refuse(&plan->body, VV_REFUSE_TOO_MANY_DEPENDENCES,
                              vv_node(&plan->body, plan->graph.crowded->uses.items[0]->node)->origin);
         blocker = vv_order_graph(&plan->body, &plan->graph, &plan->order);
         if (blocker == VV_NONE)
             return true;
     }
-    return vv_refuse(&plan->body, "dependence", "each iteration needs the one before to have finished",
-                     vv_node(&plan->body, blocker)->origin);
+    return vv_refuse(&plan->body, VV_REFUSE_DEPENDENCE, vv_node(&plan->body, blocker)->origin);
 }
 
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
@@ -85,21 +89,19 @@ static void count_lanes(Census *census, uint32_t width, uint32_t members) {
 }
 
 static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
-    bool is_regular = use->array && !use->array->is_gathered;
+    bool is_regular = vv_is_strided(use);
     if (plan->order.places[use->node].runs_ahead) {
         uint64_t stride = is_regular ? vv_magnitude(use->array->stride) : UINT32_MAX;
-        census->stride_ahead = stride > census->stride_ahead ? stride : census->stride_ahead;
+        census->stride_ahead = VV_MAX(census->stride_ahead, stride);
         if (2 * stride > MOST_BYTES_AHEAD)
-            return vv_refuse(&plan->body, "unsafe_load",
-                             "a later guard may end the loop, and the next addresses need not be readable",
-                             vv_node(&plan->body, use->node)->origin);
+            return vv_refuse(&plan->body, VV_REFUSE_UNSAFE_LOAD, vv_node(&plan->body, use->node)->origin);
     }
     if (use->group)
         count_lanes(census, use->bytes, 1);
-    else if (use->value != VV_NONE && !vv_is_fixed_store(use))
+    else if (use->is_store && !vv_is_fixed_store(use))
         census->scalar_ops++;
     if (is_regular)
-        census->downward_votes += (use->array->stride < 0) - (use->array->stride > 0);
+        census->downward_votes += VV_ORDER(0, use->array->stride);
     return true;
 }
 
@@ -109,20 +111,19 @@ static bool take_census(VvPlan *plan, Census *census) {
             return false;
     VV_FOR_EACH (entry, plan->packs) {
         const VvPack *pack = *entry;
-        if (pack->recipe.method >= VV_BY_LOAD && pack->recipe.method != VV_BY_COPY)
+        // A pack that has no lanes of its own has widths of 0.
+        if (pack->recipe.method != VV_BY_COPY)
             count_lanes(census, pack->recipe.width, pack->size);
-        if (pack->recipe.method > VV_BY_LOAD)
-            census->widths |= pack->recipe.operand_width;
+        census->widths |= pack->recipe.operand_width;
     }
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)
             count_lanes(census, vv_addend_width(accumulator, addend), addend->size);
     VV_FOR_EACH (ref, plan->order.nodes)
-        census->scalar_ops += vv_method_of(plan, *ref) == VV_BY_SCALARS;
-    return census->widths != 0 ||
-           vv_refuse(
-               &plan->body, "nothing_to_pack", "no load, store, guard or reduction works on adjacent data",
-               plan->body.uses.count ? vv_node(&plan->body, plan->body.uses.items[0]->node)->origin : NULL);
+        census->scalar_ops += vv_method_of(plan, *ref) == VV_BY_SCALARS ? 1 : 0;
+    const VvOp *first =
+        plan->body.uses.count ? vv_node(&plan->body, plan->body.uses.items[0]->node)->origin : NULL;
+    return census->widths != 0 || vv_refuse(&plan->body, VV_REFUSE_NO_ADJACENT_DATA, first);
 }
 
 bool vv_choose_step(VvPlan *plan) {
@@ -134,18 +135,22 @@ bool vv_choose_step(VvPlan *plan) {
     uint32_t narrowest = census.widths & -census.widths;
     assert(narrowest != 0);
     uint32_t widest = 1u << (31 - __builtin_clz(census.widths));
+    // A step that checks data must do so before its first store, and so cannot span a true dependence.
     uint32_t most =
         plan->body.data_guards.count ? plan->graph.nearest_true_dependence : VV_MAX_STEP_ITERATIONS;
     if (census.stride_ahead)
-        most = smaller(most, (uint32_t)(USUAL_BYTES_AHEAD / census.stride_ahead));
+        most = VV_MIN(most, (uint32_t)(USUAL_BYTES_AHEAD / census.stride_ahead));
 
-    plan->factor = smaller(smaller(register_bytes / narrowest, plan->graph.window),
-                           MOST_REGISTERS_PER_VALUE * register_bytes / widest);
+    plan->factor = VV_MIN(VV_MIN(register_bytes / narrowest, plan->graph.max_factor),
+                          MOST_REGISTERS_PER_VALUE * register_bytes / widest);
     while (plan->factor > 2 && plan->factor > most)
         plan->factor /= 2;
-    uint64_t work = (uint64_t)plan->factor * (census.bytes + (uint64_t)census.scalar_ops * register_bytes) /
-                    register_bytes;
-    plan->interleave = work <= 10 ? 4 : work <= 24 ? 2 : 1;
+    // In registers that one copy fills. A scalar operation counts as one.
+    uint64_t work =
+        plan->factor * (census.bytes + (uint64_t)census.scalar_ops * register_bytes) / register_bytes;
+    plan->interleave = work <= MOST_WORK_FOR_TWO_COPIES ? 2 : 1;
+    if (work <= MOST_WORK_FOR_FOUR_COPIES)
+        plan->interleave = 4;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
     return true;
@@ -155,12 +160,10 @@ static bool has_few_branches(VvPlan *plan) {
     VvBody *body = &plan->body;
     uint64_t branches = body->step_guards.count + plan->order.last_segment;
     VV_FOR_EACH (use, body->uses)
-        branches += plan->order.places[(*use)->node].runs_ahead;
+        branches += plan->order.places[(*use)->node].runs_ahead ? 1 : 0;
     uint32_t arguments = body->source->input_count;
     return arguments <= LONG_LABEL || branches * arguments <= MOST_VALUES_ON_BRANCHES ||
-           vv_refuse(body, "too_many_checks",
-                     "the branches of a step would carry more than 262,144 label arguments between them",
-                     NULL);
+           vv_refuse(body, VV_REFUSE_TOO_MANY_CHECKS, NULL);
 }
 
 bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,

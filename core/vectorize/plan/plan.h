@@ -13,17 +13,27 @@ typedef enum VvMethod {
     VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
     // The others give lanes of `width`, which are then extended or cut.
     VV_BY_LOAD,
-    VV_BY_CARRY,          // the lanes of an earlier iteration's value, moved along
-    VV_BY_COPY,           // the operand's lanes as they are
-    VV_BY_OP,             // `opcode` on the operands
-    VV_BY_SELECT,         // the first operand is a condition
-    VV_BY_MASK_OP,        // `opcode` on two conditions
-    VV_BY_UNSIGNED_ORDER, // an unsigned comparison, for which x86 has no instruction
-    VV_BY_DISTANCE,       // the larger operand minus the smaller; `opcode` finds the larger
-    VV_BY_SHIFT_PAIR,     // sign extension within the lane
-    VV_BY_LOW_AVERAGE,    // (x + y) >> 1, where the instruction rounds up
-    VV_BY_FLOAT_BITS,     // an integer placed in a float's bits: whole if `opcode` subtracts, else in halves
+    VV_BY_CARRY,       // the lanes of an earlier iteration's value, moved along
+    VV_BY_COPY,        // the operand's lanes as they are
+    VV_BY_OP,          // `opcode` on the operands
+    VV_BY_SELECT,      // the first operand is a condition
+    VV_BY_MASK_OP,     // `opcode` on two conditions
+    VV_BY_DISTANCE,    // the larger operand minus the smaller; `opcode` finds the larger
+    VV_BY_SHIFT_PAIR,  // sign extension within the lane
+    VV_BY_LOW_AVERAGE, // (x + y) >> 1, from the average that rounds up
+    // Lanes compare only as signed, so x < y without a sign is one of these, by what the target has.
+    VV_BY_MAXIMUM,       // max(x, y) == x, which is the negation
+    VV_BY_FLIPPED_SIGNS, // a signed comparison, after both sign bits are flipped
+    // For a target that cannot convert 64-bit lanes to doubles.
+    VV_BY_FLOAT_BITS,   // an integer of up to 52 bits, placed in a double's fraction
+    VV_BY_FLOAT_HALVES, // the same for each half of any integer
 } VvMethod;
+
+// Whether the lanes are made once, in the recipe's own width.
+static inline bool vv_has_own_lanes(VvMethod method) {
+    return method != VV_BY_NOTHING && method != VV_BY_RAMP && method != VV_BY_SCALARS &&
+           method != VV_BY_MERGING;
+}
 
 /* How the lanes of one node are made.
  *
@@ -32,7 +42,7 @@ typedef enum VvMethod {
 typedef struct VvRecipe {
     VvMethod method;
     VvOpcode opcode;
-    VvRef operands[3];
+    VvRef operands[VV_MAX_ARGS];
     uint8_t operand_count;
     uint8_t operand_width;
     uint8_t width;
@@ -94,6 +104,7 @@ typedef struct VvAccumulator {
     VvIntType type; // of its lanes
     VvOpcode opcode;
     bool repeats_start; // every lane starts as the running value, since folding that in twice is harmless
+    bool compares;      // the target lacks this minimum or maximum, so it is a comparison and a select
     VV_LIST(VvAddend) addends;
 } VvAccumulator;
 
@@ -117,8 +128,8 @@ typedef struct VvPlan {
     VvPack **packs_with_first;
     bool is_descending; // lane 0 holds the last iteration, since most arrays are walked downwards
 
-    uint32_t factor;     // iterations that fill the registers once
-    uint32_t interleave; // how many times the widest step repeats that
+    uint32_t factor;     // the vectorization factor: iterations that fill the registers once
+    uint32_t interleave; // the copies of that in a step of the main loop
     VV_LIST(VvLateCheck) late_checks;
 } VvPlan;
 

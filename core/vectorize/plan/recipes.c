@@ -2,63 +2,36 @@
 // demanded.
 #include "vectorize/plan/recipes.h"
 
-// 0 for a value that is as easily made in any width.
-static uint32_t natural_width(const VvPlan *plan, VvRef ref) {
-    return ref < plan->graph.node_count ? plan->lanes[ref].natural_width : 0;
-}
-
 static uint32_t joint_natural_width(const VvPlan *plan, VvRef x, VvRef y) {
-    uint32_t a = natural_width(plan, x);
-    uint32_t b = natural_width(plan, y);
-    return a && b ? smaller(a, b) : a + b;
+    return narrower(natural_width(plan, x), natural_width(plan, y));
 }
 
 static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
-    VvRange both = joint_range(plan, test.x, test.y);
-    uint32_t width = larger(vv_range_type(both).bytes, joint_natural_width(plan, test.x, test.y));
-    VvRecipe recipe = by_op(VV_VEC_INT_EQ, width, test.x, test.y);
-    recipe.is_inverted = test.negated;
+    VvRange both = vv_joint_range(&plan->body, test.x, test.y);
+    uint32_t width = VV_MAX(vv_range_type(both).bytes, joint_natural_width(plan, test.x, test.y));
+    VvRecipe recipe;
     if (test.relation == VV_EQUAL)
-        return recipe;
-    if (vv_range_fits(both, width, true) && (test.relation == VV_LESS || both.low >= 0)) {
+        recipe = by_op(VV_VEC_INT_EQ, width, test.x, test.y);
+    else if (vv_range_fits(both, width, true) && (test.relation == VV_LESS || both.low >= 0))
         recipe = by_op(VV_VEC_INT_GT, width, test.y, test.x);
-        recipe.is_inverted = test.negated;
-    } else {
-        recipe.method = VV_BY_UNSIGNED_ORDER;
-        recipe.is_inverted = test.negated == (width == 8);
-    }
+    else if (vv_is_legal(plan->body.target, VV_VEC_UINT_MAX, width))
+        recipe = by(VV_BY_MAXIMUM, VV_VEC_UINT_MAX, width, test.x, test.y);
+    else
+        recipe = by(VV_BY_FLIPPED_SIGNS, VV_VEC_INT_GT, width, test.x, test.y);
+    recipe.is_inverted = recipe.method == VV_BY_MAXIMUM ? !test.negated : test.negated;
     return recipe;
-}
-
-VvOpcode vv_lanewise_opcode(VvOpcode scalar) {
-    static const VvOpcode pairs[][2] = {
-        {VV_INT_ADD, VV_VEC_INT_ADD},         {VV_INT_ADD_OVF, VV_VEC_INT_ADD},
-        {VV_INT_SUB, VV_VEC_INT_SUB},         {VV_INT_SUB_OVF, VV_VEC_INT_SUB},
-        {VV_INT_MUL, VV_VEC_INT_MUL},         {VV_INT_MUL_OVF, VV_VEC_INT_MUL},
-        {VV_INT_AND, VV_VEC_INT_AND},         {VV_INT_OR, VV_VEC_INT_OR},
-        {VV_INT_XOR, VV_VEC_INT_XOR},         {VV_FLOAT_ADD, VV_VEC_FLOAT_ADD},
-        {VV_FLOAT_SUB, VV_VEC_FLOAT_SUB},     {VV_FLOAT_MUL, VV_VEC_FLOAT_MUL},
-        {VV_FLOAT_DIV, VV_VEC_FLOAT_DIV},     {VV_FLOAT_SQRT, VV_VEC_FLOAT_SQRT},
-        {VV_FLOAT_NEG, VV_VEC_FLOAT_NEG},     {VV_FLOAT_ABS, VV_VEC_FLOAT_ABS},
-        {VV_INT_LSHIFT, VV_VEC_INT_LSHIFT},   {VV_INT_RSHIFT, VV_VEC_INT_RSHIFT},
-        {VV_UINT_RSHIFT, VV_VEC_UINT_RSHIFT},
-    };
-    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++)
-        if (pairs[k][0] == scalar)
-            return pairs[k][1];
-    return VV_UNMODELLED;
 }
 
 bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     VvOp op = *vv_body_op(&plan->body, ref);
     VvComparison test;
-    if (vv_match_comparison(vv_body_trace(&plan->body), vv_is_conversion_check(plan, ref) ? op.args[1] : ref,
-                            &test)) {
-        *recipe = test.relation >= VV_FLOAT_EQUAL ? vv_float_comparison(plan, test)
-                                                  : integer_comparison(plan, test);
+    VvRef compared = vv_is_conversion_check(plan, ref) ? op.args[1] : ref;
+    if (vv_match_comparison(vv_body_trace(&plan->body), compared, &test)) {
+        *recipe = vv_is_float_node(&plan->body, test.x) ? vv_float_comparison(plan, test)
+                                                        : integer_comparison(plan, test);
     } else if ((op.opcode == VV_INT_AND || op.opcode == VV_INT_OR || op.opcode == VV_INT_XOR) &&
                plan->lanes[op.args[0]].is_condition && plan->lanes[op.args[1]].is_condition) {
-        *recipe = by(VV_BY_MASK_OP, vv_lanewise_opcode(op.opcode),
+        *recipe = by(VV_BY_MASK_OP, vv_op_table[op.opcode].twin,
                      joint_natural_width(plan, op.args[0], op.args[1]), op.args[0], op.args[1]);
     } else {
         return false;
@@ -104,8 +77,7 @@ bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]) {
     } else {
         return false;
     }
-    return vv_range_type(vv_range_union(vv_node(body, operands[0])->range, vv_node(body, operands[1])->range))
-               .bytes < 8;
+    return vv_range_type(vv_joint_range(body, operands[0], operands[1])).bytes < 8;
 }
 
 // Strips minima and maxima with constants from `ref`.
@@ -113,13 +85,15 @@ static VvRef unclamped(VvPlan *plan, VvRef ref, VvRange *bounds) {
     *bounds = VV_ANY_VALUE;
     VvChoice choice;
     for (int depth = 0; depth < 2 && vv_match_choice(vv_body_trace(&plan->body), ref, &choice); depth++) {
-        int64_t *bound = choice.opcode == VV_VEC_INT_MIN && bounds->high == INT64_MAX  ? &bounds->high
-                         : choice.opcode == VV_VEC_INT_MAX && bounds->low == INT64_MIN ? &bounds->low
-                                                                                       : NULL;
         int64_t constant = 0;
-        if (!bound || !(known(plan, choice.x, &constant) || known(plan, choice.y, &constant)))
+        if (!known(plan, choice.x, &constant) && (choice.y == VV_NONE || !known(plan, choice.y, &constant)))
             break;
-        *bound = constant;
+        if (choice.opcode == VV_VEC_INT_MIN && bounds->high == INT64_MAX)
+            bounds->high = constant;
+        else if (choice.opcode == VV_VEC_INT_MAX && bounds->low == INT64_MIN)
+            bounds->low = constant;
+        else
+            break;
         ref = vv_body_op(&plan->body, choice.x)->opcode == VV_CONST ? choice.y : choice.x;
     }
     return ref;
@@ -131,6 +105,8 @@ static bool clamps_to(VvRange bounds, VvRange value, VvRange type) {
 }
 
 static bool saturating_op(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
+    static const VvIntType types[] = {{1, false}, {1, true}, {2, false}, {2, true}};
+    // By whether the lanes are signed, and whether it subtracts.
     static const VvOpcode opcodes[2][2] = {{VV_VEC_UINT_ADD_SAT, VV_VEC_UINT_SUB_SAT},
                                            {VV_VEC_INT_ADD_SAT, VV_VEC_INT_SUB_SAT}};
     VvRange bounds;
@@ -139,15 +115,13 @@ static bool saturating_op(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
         VvRef operands[2];
         if (!match_two_terms(&plan->body, sum, 0, subtracts, operands))
             continue;
-        for (uint32_t variant = 0; variant < 4; variant++) {
-            uint32_t width = 1 + variant / 2;
-            bool is_signed = variant % 2;
-            if (vv_range_fits(joint_range(plan, operands[0], operands[1]), width, is_signed) &&
-                vv_range_fits(range_of(plan, ref), width, is_signed) &&
-                clamps_to(bounds, range_of(plan, sum), vv_range_of_type(width, is_signed))) {
-                *recipe = by_op(opcodes[is_signed][subtracts], width, operands[0], operands[1]);
+        VvRange all =
+            vv_range_union(vv_joint_range(&plan->body, operands[0], operands[1]), range_of(plan, ref));
+        for (const VvIntType *type = types; type < types + VV_COUNT(types); type++) {
+            *recipe = by_op(opcodes[type->is_signed][subtracts], type->bytes, operands[0], operands[1]);
+            if (vv_range_fits(all, type->bytes, type->is_signed) && is_legal(plan, recipe) &&
+                clamps_to(bounds, range_of(plan, sum), vv_range_of_type(type->bytes, type->is_signed)))
                 return true;
-            }
         }
     }
     return false;
@@ -156,11 +130,11 @@ static bool saturating_op(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
 static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     VvRef operands[2];
     if (vv_match_distance(&plan->body, ref, operands)) {
-        VvIntType type = vv_range_type(joint_range(plan, operands[0], operands[1]));
+        VvIntType type = vv_range_type(vv_joint_range(&plan->body, operands[0], operands[1]));
         *recipe = by(VV_BY_DISTANCE, type.is_signed ? VV_VEC_INT_MAX : VV_VEC_UINT_MAX, type.bytes,
                      operands[0], operands[1]);
         // The lanes hold the distance exactly, which a wider request can only use if the range says so.
-        if (vv_range_fits(range_of(plan, ref), type.bytes, false))
+        if (vv_range_fits(range_of(plan, ref), type.bytes, false) && is_legal(plan, recipe))
             return true;
     }
     VvChoice choice;
@@ -169,8 +143,8 @@ static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     if (saturating_op(plan, ref, recipe))
         return true;
     VvRef other = choice.y == VV_NONE ? choice.x : choice.y;
-    VvRange both = joint_range(plan, choice.x, other);
-    uint32_t width = larger(vv_range_type(both).bytes, joint_natural_width(plan, choice.x, other));
+    VvRange both = vv_joint_range(&plan->body, choice.x, other);
+    uint32_t width = VV_MAX(vv_range_type(both).bytes, joint_natural_width(plan, choice.x, other));
     if (!vv_range_fits(both, width, true)) {
         if (choice.opcode == VV_VEC_INT_ABS)
             return false;
@@ -178,7 +152,7 @@ static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
         choice.opcode = is_min ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
     }
     *recipe = by_op(choice.opcode, width, choice.x, choice.y);
-    return width < 8;
+    return is_legal(plan, recipe);
 }
 
 static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width) {
@@ -191,11 +165,6 @@ static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t 
     return recipe;
 }
 
-static bool is_product(VvPlan *plan, VvRef ref) {
-    VvOpcode opcode = vv_body_op(&plan->body, ref)->opcode;
-    return opcode == VV_INT_MUL || opcode == VV_INT_MUL_OVF;
-}
-
 // (x + y + 1) >> 1 and (x * y) >> 16 need no wider lanes than x and y.
 static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, VvRecipe *recipe) {
     VvRef shifted = op->args[0];
@@ -204,25 +173,27 @@ static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, 
         if (!match_two_terms(&plan->body, shifted, rounds_up, false, operands))
             continue;
         // A wider request goes by the result's range, which knows nothing of terms that cancel.
-        VvRange all = vv_range_union(joint_range(plan, operands[0], operands[1]), range_of(plan, ref));
+        VvRange all =
+            vv_range_union(vv_joint_range(&plan->body, operands[0], operands[1]), range_of(plan, ref));
         uint32_t width = vv_range_fits(all, 1, false) ? 1 : 2;
         *recipe = by(rounds_up ? VV_BY_OP : VV_BY_LOW_AVERAGE, VV_VEC_UINT_AVERAGE, width, operands[0],
                      operands[1]);
         // With one term and a constant, either reading fits; the one that rounds up is cheaper.
-        if (vv_range_fits(all, 2, false) &&
+        if (vv_range_fits(all, 2, false) && is_legal(plan, recipe) &&
             (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
             return true;
     }
-    if (count != 16 || !is_product(plan, shifted))
+    if (count != 16 || vv_op_table[vv_body_op(&plan->body, shifted)->opcode].twin != VV_VEC_INT_MUL)
         return false;
     const VvRef *factors = vv_body_op(&plan->body, shifted)->args;
-    VvRange both = joint_range(plan, factors[0], factors[1]);
+    VvRange both = vv_joint_range(&plan->body, factors[0], factors[1]);
     *recipe = by_op(both.low < 0 ? VV_VEC_INT_MUL_HIGH : VV_VEC_UINT_MUL_HIGH, 2, factors[0], factors[1]);
-    return vv_range_fits(both, 2, both.low < 0) && (both.low >= 0 || op->opcode == VV_INT_RSHIFT);
+    return vv_range_fits(both, 2, both.low < 0) && (both.low >= 0 || op->opcode == VV_INT_RSHIFT) &&
+           is_legal(plan, recipe);
 }
 
 static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width, uint32_t demand) {
-    VvOpcode opcode = vv_lanewise_opcode(op->opcode);
+    VvOpcode opcode = vv_op_table[op->opcode].twin;
     bool is_uniform = vv_is_uniform(vv_node(&plan->body, op->args[1]));
     int64_t count = 0;
     bool is_known = known(plan, op->args[1], &count);
@@ -230,17 +201,19 @@ static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t w
     if (opcode != VV_VEC_INT_LSHIFT) {
         if (is_known && shift_idiom(plan, ref, op, count & 63, &recipe))
             return recipe;
+        // The lanes must hold the whole operand, or else all the bits that the shift brings down into the
+        // demand.
         VvRange range = range_of(plan, op->args[0]);
         uint32_t exact = opcode == VV_VEC_UINT_RSHIFT && range.low < 0 ? 8 : vv_range_type(range).bytes;
         uint32_t enough = demand;
         while (enough < 8 && (!is_known || 8 * (int64_t)demand + (count & 63) > 8 * (int64_t)enough))
             enough *= 2;
-        width = larger(smaller(exact, enough), natural_width(plan, op->args[0]));
+        width = VV_MAX(VV_MIN(exact, enough), natural_width(plan, op->args[0]));
         if (range.low >= 0)
             opcode = VV_VEC_UINT_RSHIFT;
     }
     if (!is_uniform)
-        return by_op(opcode, larger(width, 4), op->args[0], op->args[1]);
+        return by_op(opcode, VV_MAX(width, plan->body.target->lane_shift_bytes), op->args[0], op->args[1]);
     recipe = by_op(opcode, width, op->args[0], VV_NONE);
     recipe.count = op->args[1];
     return recipe;
@@ -255,48 +228,62 @@ static VvRecipe product_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
             return recipe;
         }
     }
-    VvRange both = joint_range(plan, op->args[0], op->args[1]);
-    VvOpcode opcode = width < 8                       ? VV_VEC_INT_MUL
-                      : vv_range_fits(both, 4, true)  ? VV_VEC_INT_MUL_HALVES
-                      : vv_range_fits(both, 4, false) ? VV_VEC_UINT_MUL_HALVES
-                                                      : VV_VEC_INT_MUL;
-    return by_op(opcode, width, op->args[0], op->args[1]);
+    VvRange both = vv_joint_range(&plan->body, op->args[0], op->args[1]);
+    bool is_signed = vv_range_fits(both, 4, true);
+    VvOpcode halves = is_signed ? VV_VEC_INT_MUL_HALVES : VV_VEC_UINT_MUL_HALVES;
+    bool by_halves = vv_range_fits(both, 4, is_signed) && vv_is_legal(plan->body.target, halves, width);
+    return by_op(by_halves ? halves : VV_VEC_INT_MUL, width, op->args[0], op->args[1]);
 }
 
 static VvRecipe extension_recipe(VvPlan *plan, const VvOp *op, uint32_t demand) {
     uint32_t bytes = (uint32_t)op->imm[0];
     uint32_t natural = natural_width(plan, op->args[0]);
     if (demand <= bytes || natural <= bytes || natural == 8)
-        return by(VV_BY_COPY, VV_VEC_BITCAST, smaller(demand, bytes), op->args[0], VV_NONE);
+        return by(VV_BY_COPY, VV_VEC_BITCAST, VV_MIN(demand, bytes), op->args[0], VV_NONE);
     VvRecipe recipe = by(VV_BY_SHIFT_PAIR, VV_VEC_INT_RSHIFT, natural, op->args[0], VV_NONE);
     recipe.count = vv_number_int(&plan->body.values, 8 * (int64_t)(natural - bytes));
     return recipe;
 }
 
-VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
-    VvOp op = *vv_body_op(&plan->body, ref);
-    VvRecipe recipe;
-    if (op.type.kind == VV_KIND_FLOAT)
-        demand = 8;
-    if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
-        vv_float_choice_recipe(plan, ref, demand, &recipe))
-        return recipe;
-    uint32_t needed = smaller(demand, vv_range_type(range_of(plan, ref)).bytes);
-    uint32_t width = larger(needed, plan->lanes[ref].natural_width);
-    if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
-        return select_recipe(plan, ref, &op, width);
+/* An operation that no case knows runs as its twin on whole 64-bit lanes, or else in scalars. Narrow lanes
+ * are only for those whose low bytes depend on no higher ones. */
+static VvRecipe arithmetic_recipe(VvPlan *plan, VvRef ref, VvOp op, uint32_t demand) {
+    uint32_t needed = VV_MIN(demand, vv_range_type(range_of(plan, ref)).bytes);
+    uint32_t width = VV_MAX(needed, plan->lanes[ref].natural_width);
+    VvOpcode twin = vv_op_table[op.opcode].twin;
     if (op.opcode == VV_INT_SIGNEXT)
         return extension_recipe(plan, &op, demand);
-    if (op.opcode == VV_INT_LSHIFT || op.opcode == VV_INT_RSHIFT || op.opcode == VV_UINT_RSHIFT)
-        return shift_recipe(plan, ref, &op, width, demand);
-    if (is_product(plan, ref))
-        return product_recipe(plan, &op, width == 8 ? larger(needed, 4) : width);
     if (op.opcode == VV_INT_NEG)
         return by_op(VV_VEC_INT_SUB, width, vv_number_int(&plan->body.values, 0), op.args[0]);
     if (op.opcode == VV_INT_INVERT)
         return by_op(VV_VEC_INT_XOR, width, op.args[0], vv_number_int(&plan->body.values, -1));
-    VvOpcode opcode = vv_lanewise_opcode(op.opcode);
-    if (opcode == VV_UNMODELLED)
+    switch (twin) {
+    case VV_VEC_SELECT: return select_recipe(plan, ref, &op, width);
+    case VV_VEC_INT_LSHIFT:
+    case VV_VEC_INT_RSHIFT:
+    case VV_VEC_UINT_RSHIFT: return shift_recipe(plan, ref, &op, width, demand);
+    case VV_VEC_INT_MUL: return product_recipe(plan, &op, width == 8 ? VV_MAX(needed, 4) : width);
+    case VV_VEC_INT_ADD:
+    case VV_VEC_INT_SUB:
+    case VV_VEC_INT_AND:
+    case VV_VEC_INT_OR:
+    case VV_VEC_INT_XOR: return by_op(twin, width, op.args[0], op.args[1]);
+    default: break;
+    }
+    bool is_lanewise = vv_op_class(twin) == VV_CLASS_LANEWISE || twin == VV_VEC_FLOAT_TO_INT;
+    if (!is_lanewise || vv_op_has(twin, VV_GIVES_MASK) || op.arg_count > 2)
         return (VvRecipe){.method = VV_BY_SCALARS};
-    return by_op(opcode, width, op.args[0], op.arg_count == 2 ? op.args[1] : VV_NONE);
+    return by_op(twin, 8, op.args[0], op.arg_count == 2 ? op.args[1] : VV_NONE);
+}
+
+VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
+    VvRecipe recipe;
+    if (vv_is_float_node(&plan->body, ref))
+        demand = 8;
+    if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
+        vv_float_choice_recipe(plan, ref, demand, &recipe))
+        return recipe;
+    recipe = arithmetic_recipe(plan, ref, *vv_body_op(&plan->body, ref), demand);
+    return recipe.method != VV_BY_OP || is_legal(plan, &recipe) ? recipe
+                                                                : (VvRecipe){.method = VV_BY_SCALARS};
 }

@@ -4,20 +4,18 @@
 
 #include "vectorize/plan/plan.h"
 
-static inline uint32_t larger(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
+// 0 for a value that is as easily made in any width.
+static inline uint32_t natural_width(const VvPlan *plan, VvRef ref) {
+    return ref < plan->graph.node_count ? plan->lanes[ref].natural_width : 0;
 }
 
-static inline uint32_t smaller(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
+// The narrower of two natural widths.
+static inline uint32_t narrower(uint32_t a, uint32_t b) {
+    return a && b ? VV_MIN(a, b) : VV_MAX(a, b);
 }
 
 static inline VvRange range_of(VvPlan *plan, VvRef ref) {
     return vv_node(&plan->body, ref)->range;
-}
-
-static inline VvRange joint_range(VvPlan *plan, VvRef x, VvRef y) {
-    return vv_range_union(range_of(plan, x), range_of(plan, y));
 }
 
 static inline bool known(VvPlan *plan, VvRef ref, int64_t *bits) {
@@ -38,8 +36,9 @@ static inline VvRecipe by_op(VvOpcode opcode, uint32_t width, VvRef x, VvRef y) 
     return by(VV_BY_OP, opcode, width, x, y);
 }
 
-// The lanewise twin of a scalar operation, or VV_UNMODELLED.
-VvOpcode vv_lanewise_opcode(VvOpcode scalar);
+static inline bool is_legal(const VvPlan *plan, const VvRecipe *recipe) {
+    return vv_is_legal(plan->body.target, recipe->opcode, recipe->operand_width);
+}
 
 // float_recipes.c
 VvRecipe vv_float_comparison(VvPlan *plan, VvComparison test);

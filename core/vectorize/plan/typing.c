@@ -1,13 +1,9 @@
 // Lane typing. Widths flow forwards from the loads, and demands flow backwards from the stores and guards.
-#include "vectorize/plan/plan.h"
+#include "vectorize/plan/recipes.h"
 
 static VvLanes *lanes_of(VvPlan *plan, VvRef ref) {
     bool varies = ref < plan->graph.node_count && !vv_node(&plan->body, ref)->is_affine;
     return varies ? &plan->lanes[ref] : NULL;
-}
-
-static uint8_t narrower(uint8_t a, uint8_t b) {
-    return a && (!b || a < b) ? a : b;
 }
 
 static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
@@ -16,18 +12,19 @@ static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     if (node->carry_distance || plan->order.places[ref].cycle_end || node->guard)
         return;
     if (node->use) {
-        bool is_regular = node->use->array && !node->use->array->is_gathered;
-        lanes->natural_width = is_regular ? (uint8_t)node->use->bytes : 0;
-        lanes->density =
-            is_regular ? (uint32_t)(vv_magnitude(node->use->array->stride) / node->use->bytes) : 0;
+        if (vv_is_strided(node->use)) {
+            lanes->natural_width = (uint8_t)node->use->bytes;
+            lanes->density = (uint32_t)(vv_magnitude(node->use->array->stride) / node->use->bytes);
+        }
         return;
     }
+    // The condition of a select counts only if neither arm has a width.
     bool selects = op.opcode == VV_INT_SELECT;
     for (uint32_t k = op.arg_count; k-- > 0;) {
         const VvLanes *operand = &plan->lanes[op.args[k]];
         if (!selects || k != 0 || !lanes->natural_width)
-            lanes->natural_width = narrower(lanes->natural_width, operand->natural_width);
-        lanes->density = operand->density > lanes->density ? operand->density : lanes->density;
+            lanes->natural_width = (uint8_t)narrower(lanes->natural_width, operand->natural_width);
+        lanes->density = VV_MAX(lanes->density, operand->density);
     }
     VvRecipe recipe;
     lanes->is_condition = vv_choose_condition(plan, ref, &recipe);
@@ -43,9 +40,8 @@ static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
 
 static void request(VvPlan *plan, VvRef ref, uint32_t width) {
     VvLanes *lanes = lanes_of(plan, ref);
-    if (!lanes)
-        return;
-    lanes->widest_request = width > lanes->widest_request ? (uint8_t)width : lanes->widest_request;
+    if (lanes)
+        lanes->widest_request = (uint8_t)VV_MAX(lanes->widest_request, width);
 }
 
 // Every iteration's value is needed as a scalar, right in its low `width` bytes.
@@ -53,9 +49,9 @@ static void request_scalars(VvPlan *plan, VvRef ref, uint32_t width) {
     VvLanes *lanes = lanes_of(plan, ref);
     if (!lanes)
         return;
-    uint32_t exact = vv_range_type(vv_node(&plan->body, ref)->range).bytes;
+    uint32_t exact = vv_range_type(range_of(plan, ref)).bytes;
     lanes->has_scalar_users = true;
-    request(plan, ref, width < exact ? width : exact);
+    request(plan, ref, VV_MIN(width, exact));
 }
 
 static void request_last(VvPlan *plan, VvRef ref) {
@@ -65,7 +61,7 @@ static void request_last(VvPlan *plan, VvRef ref) {
 }
 
 bool vv_is_fixed_store(const VvMemoryUse *use) {
-    return use->value != VV_NONE && (!use->array || use->array->stride == 0);
+    return use->is_store && (!use->array || use->array->stride == 0);
 }
 
 VvRef vv_guarded_zero(VvBody *body, const VvGuard *guard) {
@@ -74,8 +70,8 @@ VvRef vv_guarded_zero(VvBody *body, const VvGuard *guard) {
     bool is_zero_test = vv_match_comparison(vv_body_trace(body), guard->condition, &test) &&
                         test.relation == VV_EQUAL && test.negated != guard->expected &&
                         vv_known_const(vv_body_trace(body), test.y, &constant) && constant == 0;
-    return is_zero_test && !vv_is_condition(body, test.x) && !vv_node(body, test.x)->is_affine ? test.x
-                                                                                               : VV_NONE;
+    bool is_on_lanes = is_zero_test && !vv_is_condition(body, test.x) && !vv_node(body, test.x)->is_affine;
+    return is_on_lanes ? test.x : VV_NONE;
 }
 
 static void request_for_roots(VvPlan *plan) {
@@ -84,8 +80,7 @@ static void request_for_roots(VvPlan *plan) {
         VvRef zero = vv_guarded_zero(body, guard);
         VvRef tested = zero == VV_NONE ? guard->condition : zero;
         uint8_t exact = vv_range_type(vv_node(body, tested)->range).bytes;
-        request(plan, tested,
-                exact > plan->lanes[tested].natural_width ? exact : plan->lanes[tested].natural_width);
+        request(plan, tested, VV_MAX(exact, plan->lanes[tested].natural_width));
     }
     VV_FOR_EACH (entry, body->uses) {
         const VvMemoryUse *use = *entry;
@@ -93,14 +88,14 @@ static void request_for_roots(VvPlan *plan) {
             request_last(plan, use->value);
         else if (use->group)
             request(plan, use->value, use->bytes);
-        else if (use->value != VV_NONE)
+        else if (use->is_store)
             request_scalars(plan, use->value, use->bytes);
     }
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)
-            for (uint32_t k = 0; k < 2 * addend->size; k++)
-                if (addend->operands[k % 2])
-                    request(plan, addend->operands[k % 2][k / 2], vv_addend_width(accumulator, addend));
+            for (uint32_t side = 0; side < 2 && addend->operands[side]; side++)
+                for (uint32_t k = 0; k < addend->size; k++)
+                    request(plan, addend->operands[side][k], vv_addend_width(accumulator, addend));
     for (VvRef input = 0; input < body->source->input_count; input++)
         if (vv_node(body, input)->carry_distance)
             request_last(plan, body->next[input]);
@@ -109,15 +104,10 @@ static void request_for_roots(VvPlan *plan) {
 static void type_carried(VvPlan *plan, const VvNode *node, VvLanes *lanes) {
     if (lanes->needs_last || lanes->has_scalar_users)
         request_scalars(plan, node->carried_from, 8);
-    uint8_t width = narrower(lanes->widest_request, vv_range_type(node->range).bytes);
+    uint8_t width = (uint8_t)narrower(lanes->widest_request, vv_range_type(node->range).bytes);
     if (!lanes->widest_request)
         return;
-    lanes->recipe = (VvRecipe){.method = VV_BY_CARRY,
-                               .operands = {node->carried_from},
-                               .operand_count = 1,
-                               .operand_width = width,
-                               .width = width,
-                               .count = VV_NONE};
+    lanes->recipe = by(VV_BY_CARRY, VV_VEC_SHUFFLE, width, node->carried_from, VV_NONE);
     request(plan, node->carried_from, width);
 }
 
@@ -134,7 +124,7 @@ static void type_as_scalars(VvPlan *plan, VvRef ref) {
 // A value that leaves the step is taken from its last lane if that is whole, and is otherwise computed again.
 static void type_last(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvOp *op = vv_body_op(&plan->body, ref);
-    uint8_t exact = vv_range_type(vv_node(&plan->body, ref)->range).bytes;
+    uint8_t exact = vv_range_type(range_of(plan, ref)).bytes;
     const VvMemoryUse *load = vv_node(&plan->body, ref)->use;
     // A scalar load is cheaper than taking a lane out.
     lanes->recomputes_last = lanes->widest_request < exact || load;
@@ -162,7 +152,7 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         return;
     if (!node->use)
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
-    else if (node->use->array && !node->use->array->is_gathered)
+    else if (vv_is_strided(node->use))
         lanes->recipe =
             (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)node->use->bytes, .count = VV_NONE};
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
@@ -200,7 +190,7 @@ static bool assume(VvPlan *plan, VvVariable *variables, VvRef input, VvIntType t
 static bool assume_like_other(VvPlan *plan, VvVariable *variables, const VvRecipe *recipe) {
     for (uint32_t k = 0; k < 2 && recipe->operand_count == 2 && recipe->operand_width == 8; k++) {
         VvRef other = recipe->operands[!k];
-        VvIntType type = vv_range_type(vv_node(&plan->body, other)->range);
+        VvIntType type = vv_range_type(range_of(plan, other));
         if (recipe->opcode == VV_VEC_INT_MUL && type.bytes <= 4)
             type = (VvIntType){4, type.bytes < 4 || type.is_signed};
         if (vv_is_uniform(vv_node(&plan->body, recipe->operands[k])) && lanes_of(plan, other) &&
@@ -233,7 +223,7 @@ bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables) {
         if (plan->order.places[*ref].cycle_end && *ref < plan->body.source->input_count)
             assumed |= assume(plan, variables, *ref, cut_type(&plan->body, plan->body.next[*ref]));
         if (recipe->method == VV_BY_CARRY) {
-            VvIntType type = vv_range_type(vv_node(&plan->body, recipe->operands[0])->range);
+            VvIntType type = vv_range_type(range_of(plan, recipe->operands[0]));
             assumed |= type.bytes < recipe->width && assume(plan, variables, *ref, type);
         } else if (recipe->is_mask || (recipe->method == VV_BY_OP && recipe->opcode == VV_VEC_INT_MUL)) {
             assumed |= assume_like_other(plan, variables, recipe);
