@@ -2,7 +2,6 @@
 
 #include "oracle/equiv/nans.h"
 #include "oracle/run/memory.h"
-#include "oracle/run/steps.h"
 
 #include <math.h>
 
@@ -29,16 +28,13 @@ static const VvFlow *flows_at(const Recorder *r, uint32_t index) {
     return r->is_after ? r->pairing->program_flows[index] : r->pairing->source_flows;
 }
 
-// PyPy describes a float32 as an unsigned integer.
-static char element_of(const Recorder *r, const VvDecodedOp *step, VvType type) {
-    if (step->access.region == VV_REGION_LENGTH)
-        return 'S';
-    bool is_single =
-        r->has_singles && step->op->descr && step->op->descr->element == 'U' && step->op->descr->size == 4;
-    if (type.kind == VV_KIND_FLOAT || is_single)
+static char element_of(const Recorder *r, const VvTrace *trace, const VvDecodedOp *op) {
+    const VvDescr *descr = op->ir->descr;
+    if (vv_moves_floats(trace, op, r->has_singles))
         return 'F';
-    return (char)(step->op->descr && step->op->descr->kind != VV_DESCR_OTHER ? step->op->descr->element
-                                                                             : 'S');
+    if (!descr || descr->kind == VV_DESCR_OTHER || op->access.region == VV_REGION_LENGTH)
+        return 'S';
+    return descr->element;
 }
 
 static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) {
@@ -56,19 +52,19 @@ static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) 
         *value = unified;
 }
 
-static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *step, VvValue *values) {
+static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *op, VvValue *values) {
     const VvTrace *trace = trace_at(r, index);
-    bool stores = step->kind == VV_STEP_STORE;
-    VvRef moved = stores ? step->access.value : step->ref;
+    bool stores = op->kind == VV_DECODED_STORE;
+    VvRef moved = vv_moved_value(op);
     VvType type = vv_op(trace, moved)->type;
     uint32_t lanes = type.lanes ? type.lanes : 1;
-    VvEvent event = {.place = {index, step->ref},
-                     .address = vv_step_address(step, values),
-                     .base = vv_base_of_access(trace, flows_at(r, index), step->op),
-                     .bytes = (uint8_t)(step->access.bytes / lanes),
-                     .element = element_of(r, step, type),
+    VvEvent event = {.place = {index, op->ref},
+                     .address = vv_decoded_address(op, values),
+                     .base = vv_base_of_access(trace, flows_at(r, index), op->ir),
+                     .bytes = (uint8_t)(op->access.bytes / lanes),
+                     .element = element_of(r, trace, op),
                      .stores = stores,
-                     .is_ticker = step->access.region == VV_REGION_TICKER};
+                     .is_ticker = op->access.region == VV_REGION_TICKER};
     bool is_negative = event.is_ticker && (int64_t)values[moved].words[0] < 0;
     if (r->pairing->counts_ticker) {
         r->out.ran_out |= is_negative;
@@ -84,21 +80,21 @@ static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *step, VvV
     }
 }
 
-static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *step, VvValue *values) {
-    VvOpcode opcode = step->opcode;
-    VvType type = step->op->type;
-    if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), step->ref)) {
+static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *op, VvValue *values) {
+    VvOpcode opcode = op->opcode;
+    VvType type = op->ir->type;
+    if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), op->ref)) {
         VvOpcode checked = opcode == VV_INT_ADD   ? VV_INT_ADD_OVF
                            : opcode == VV_INT_SUB ? VV_INT_SUB_OVF
                            : opcode == VV_INT_MUL ? VV_INT_MUL_OVF
                                                   : opcode;
-        r->out.wrapped |= vv_overflows(checked, values[step->x].words[0], values[step->y].words[0]);
+        r->out.wrapped |= vv_overflows(checked, values[op->x].words[0], values[op->y].words[0]);
     } else if (vv_may_make_nan(opcode)) {
-        unify_nans(r, &values[step->ref], type, type.lane_bytes);
-    } else if (vv_is_arbitrary(r->pairing, step->op)) {
+        unify_nans(r, &values[op->ref], type, type.lane_bytes);
+    } else if (vv_is_arbitrary(r->pairing, op->ir)) {
         for (uint32_t k = 0; k < vv_type_bytes(type); k++)
-            values[step->ref].bytes[k] =
-                (uint8_t)(vv_scramble(step->op->type.lanes + k + r->out.events.count) | 1);
+            values[op->ref].bytes[k] =
+                (uint8_t)(vv_scramble(op->ir->type.lanes + k + r->out.events.count) | 1);
     }
 }
 
@@ -106,14 +102,14 @@ static uint32_t words_in(const VvTrace *trace, VvRef ref) {
     return ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
 }
 
-static void see_visit(Recorder *r, const VvDecodedOp *step, const VvValue *values, bool takes_edge) {
+static void see_visit(Recorder *r, const VvDecodedOp *op, const VvValue *values, bool takes_edge) {
     const VvTrace *source = trace_at(r, 0);
-    const VvOp *guard = vv_op(source, step->ref);
-    const VvEdge *edge = step->op->edge;
-    VvVisit visit = {.ref = step->ref, .events = r->out.events.count, .iteration = r->edges};
-    // The step itself may have been disarmed.
+    const VvOp *guard = vv_op(source, op->ref);
+    const VvEdge *edge = op->ir->edge;
+    VvVisit visit = {.ref = op->ref, .events = r->out.events.count, .iteration = r->edges};
+    // The op itself may have been disarmed.
     visit.fails =
-        step->kind == VV_STEP_GUARD ? !vv_guard_passes(source, guard, values) : takes_edge && edge->leaves;
+        op->kind == VV_DECODED_GUARD ? !vv_guard_passes(source, guard, values) : takes_edge && edge->leaves;
     r->edges += !edge->leaves;
     for (uint32_t k = 0; edge->leaves && k < edge->arg_count; k++)
         visit.word_count += words_in(source, edge->args[k]);
@@ -132,8 +128,8 @@ static VvOpPlace definer_of(const Recorder *r, uint32_t index, VvRef ref) {
 }
 
 // Returns whether AFTER may go on.
-static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *step) {
-    const VvEdge *edge = step->op->edge;
+static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *op) {
+    const VvEdge *edge = op->ir->edge;
     if (edge->leaves) {
         VvOpPlace *definer = r->out.definers =
             VV_NEW(r->arena, VvOpPlace, edge->arg_count * (sizeof(VvValue) / 8));
@@ -147,8 +143,8 @@ static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *step) {
     for (uint32_t k = 0; k < edge->arg_count; k++)
         r->definers[edge->target][k] = r->passed[k];
     if (edge->target == r->pairing->fallback && index != edge->target)
-        r->out.handover = (VvOpPlace){index, step->ref};
-    r->out.stepped[index] |= step->kind == VV_STEP_JUMP || edge->target == index;
+        r->out.handover = (VvOpPlace){index, op->ref};
+    r->out.stepped[index] |= op->kind == VV_DECODED_JUMP || edge->target == index;
     r->turns += r->pairing->is_head[edge->target] && r->was_entered[edge->target];
     r->was_entered[edge->target] = true;
     r->out.vector_steps += edge->target == index && r->used_vectors;
@@ -158,17 +154,17 @@ static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *step) {
     return !r->out.was_stopped;
 }
 
-static bool watch(void *context, uint32_t index, const VvDecodedOp *step, VvValue *values, bool takes_edge) {
+static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue *values, bool takes_edge) {
     Recorder *r = context;
-    r->used_vectors |= vv_op_is_vector(step->opcode);
-    if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE)
-        see_access(r, index, step, values);
-    else if (!step->op->edge)
-        see_arithmetic(r, index, step, values);
+    r->used_vectors |= vv_op_is_vector(op->opcode);
+    if (op->kind == VV_DECODED_LOAD || op->kind == VV_DECODED_STORE)
+        see_access(r, index, op, values);
+    else if (!op->ir->edge)
+        see_arithmetic(r, index, op, values);
     else if (!r->is_after)
-        see_visit(r, step, values, takes_edge);
+        see_visit(r, op, values, takes_edge);
     else if (takes_edge)
-        return see_edge(r, index, step);
+        return see_edge(r, index, op);
     return true;
 }
 
@@ -186,8 +182,7 @@ static const VvInput *with_unified_nans(Recorder *r, const VvInput *input) {
 }
 
 static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *input) {
-    VV_FOR_EACH (op, vv_source_of(r->pairing)->ops)
-        r->has_singles |= op->opcode == VV_SINGLE_TO_FLOAT || op->opcode == VV_FLOAT_TO_SINGLE;
+    r->has_singles = vv_has_singles(vv_source_of(r->pairing));
     r->options.run.watcher = watch;
     r->options.run.watcher_context = r;
     VvRun run = vv_interpret(r->arena, program, r->options.unifies_nans ? with_unified_nans(r, input) : input,

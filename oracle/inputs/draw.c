@@ -30,38 +30,34 @@ uint64_t vv_draw_int(VvRandom *random, VvStyle style, uint32_t size) {
     return vv_random(random);
 }
 
-static uint64_t float_bits(double value, uint32_t size) {
-    return size == 4 ? vv_single_bits((float)value) : vv_double_bits(value);
-}
-
 static uint64_t edge_float(VvRandom *random, uint32_t size) {
     static const double values[] = {0.0,      0.0,     1.0,     0.5,      1.75,       2.5,        1e16,
                                     0x1p31,   0x1p32,  0x1p53,  0x1p63,   0x1p-149,   0x1p-126,   0x1p-1074,
                                     0x1p1023, 0x1p127, 32767.5, INFINITY, 0x1p31 - 1, 0x1p31 + 1, 0x1p24 + 1};
     uint64_t sign = vv_one_in(random, 2) ? VV_SIGN_BIT >> (64 - 8 * size) : 0;
     if (!vv_one_in(random, 5))
-        return float_bits(VV_PICK(random, values), size) | sign;
+        return vv_float_bits(VV_PICK(random, values), size) | sign;
     // Quiet and signalling NaNs, with payloads that tell the operands apart.
-    return float_bits(INFINITY, size) | sign | 1 | (vv_random(random) >> (size == 4 ? 64 - 23 : 64 - 52));
+    return vv_float_bits(INFINITY, size) | sign | 1 | (vv_random(random) >> (size == 4 ? 64 - 23 : 64 - 52));
 }
 
 uint64_t vv_draw_float(VvRandom *random, VvStyle style, uint32_t size, bool whole) {
     if (whole && style == VV_STYLE_ZERO)
-        return float_bits(-0.0, size);
+        return vv_float_bits(-0.0, size);
     if (whole) {
         uint32_t magnitude =
             style == VV_STYLE_TINY && !vv_one_in(random, 16) ? 1 : 1 + vv_random_below(random, 7);
-        return float_bits(style != VV_STYLE_SMALL && vv_one_in(random, 2) ? -1.0 * magnitude : magnitude,
-                          size);
+        return vv_float_bits(style != VV_STYLE_SMALL && vv_one_in(random, 2) ? -1.0 * magnitude : magnitude,
+                             size);
     }
     double fraction = (double)(vv_random(random) >> 11) * 0x1p-53;
     switch (style) {
-    case VV_STYLE_ZERO: return float_bits(vv_one_in(random, 8) ? 0.0 : -0.0, size);
-    case VV_STYLE_TINY: return float_bits(0.5 + fraction, size);
-    case VV_STYLE_SMALL: return float_bits(1 + fraction * (double)SMALL_LIMIT, size);
-    case VV_STYLE_SIGNED: return float_bits((2 * fraction - 1) * (double)SMALL_LIMIT, size);
+    case VV_STYLE_ZERO: return vv_float_bits(vv_one_in(random, 8) ? 0.0 : -0.0, size);
+    case VV_STYLE_TINY: return vv_float_bits(0.5 + fraction, size);
+    case VV_STYLE_SMALL: return vv_float_bits(1 + fraction * (double)SMALL_LIMIT, size);
+    case VV_STYLE_SIGNED: return vv_float_bits((2 * fraction - 1) * (double)SMALL_LIMIT, size);
     case VV_STYLE_SIZED:
-        return float_bits(ldexp(2 * fraction - 1, (int)vv_random_below(random, 76) - 8), size);
+        return vv_float_bits(ldexp(2 * fraction - 1, (int)vv_random_below(random, 76) - 8), size);
     case VV_STYLE_EDGE: return edge_float(random, size);
     case VV_STYLE_FULL:
     case VV_STYLE_COUNT: break;

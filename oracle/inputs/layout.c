@@ -24,18 +24,18 @@ static void extend(Buffer *buffer, uint64_t address, uint32_t bytes) {
     buffer->high = offset + bytes > buffer->high ? offset + bytes : buffer->high;
 }
 
-static void add_access(const VvInputPlan *plan, Buffer *buffer, const VvDecodedOp *step) {
-    uint64_t first = vv_step_address(step, plan->moments[VV_AT_FIRST]);
+static void add_access(const VvInputPlan *plan, Buffer *buffer, const VvDecodedOp *op) {
+    uint64_t first = vv_decoded_address(op, plan->moments[VV_AT_FIRST]);
     if (buffer->item_bytes == 0) {
         buffer->first = first;
-        buffer->item_bytes = step->access.bytes;
-        buffer->step_bytes = (int16_t)(vv_step_address(step, plan->moments[VV_AT_SECOND]) - first);
+        buffer->item_bytes = op->access.bytes;
+        buffer->step_bytes = (int16_t)(vv_decoded_address(op, plan->moments[VV_AT_SECOND]) - first);
     }
-    buffer->is_stored |= step->kind == VV_STEP_STORE;
-    extend(buffer, first, step->access.bytes);
-    bool in_last_iteration = plan->exit_guard != VV_NONE && step->ref < plan->exit_guard;
-    extend(buffer, vv_step_address(step, plan->moments[in_last_iteration ? VV_AT_EXIT : VV_AT_LAST]),
-           step->access.bytes);
+    buffer->is_stored |= op->kind == VV_DECODED_STORE;
+    extend(buffer, first, op->access.bytes);
+    bool in_last_iteration = plan->exit_guard != VV_NONE && op->ref < plan->exit_guard;
+    extend(buffer, vv_decoded_address(op, plan->moments[in_last_iteration ? VV_AT_EXIT : VV_AT_LAST]),
+           op->access.bytes);
 }
 
 static Buffers find_buffers(VvInputPlan *plan) {
@@ -51,12 +51,12 @@ static Buffers find_buffers(VvInputPlan *plan) {
         *VV_PUSH(plan->arena, buffers) = (Buffer){.root = *leaf, .first = pointer};
         number[*leaf] = buffers.count;
     }
-    VV_FOR_EACH (step, shape->steps.list) {
-        bool is_access = step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE;
-        bool is_item = is_access && (step->access.region == VV_REGION_PLAIN || vv_writes_ticker(step->op));
-        VvRef root = is_item ? shape->of[step->access.base].root : VV_NONE;
+    VV_FOR_EACH (op, shape->decoded.ops) {
+        bool is_access = op->kind == VV_DECODED_LOAD || op->kind == VV_DECODED_STORE;
+        bool is_item = is_access && (op->access.region == VV_REGION_PLAIN || vv_writes_ticker(op->ir));
+        VvRef root = is_item ? shape->of[op->access.base].root : VV_NONE;
         if (root != VV_NONE && number[root])
-            add_access(plan, &buffers.items[number[root] - 1], step);
+            add_access(plan, &buffers.items[number[root] - 1], op);
     }
     return buffers;
 }

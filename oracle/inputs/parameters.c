@@ -1,7 +1,7 @@
 // Chooses the inputs and the invariant loads. Counters are taken to be linear, so four iterations stand for
 // all.
 #include "oracle/inputs/plan.h"
-#include "oracle/inputs/steer.h"
+#include "oracle/inputs/solve_guard.h"
 
 enum { PATIENCE = 6, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
 
@@ -21,9 +21,9 @@ VvValue vv_fit_leaf(const VvInputPlan *plan, VvRef leaf, uint64_t bits) {
                                        : bits & vv_byte_mask(access.bytes)}};
 }
 
-VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *step, const VvValue *values) {
-    const VvValue *earlier = &values[plan->shape->of[step->ref].same_as];
-    return vv_is_vector(step->op->type) ? *earlier : vv_fit_leaf(plan, step->ref, earlier->words[0]);
+VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *op, const VvValue *values) {
+    const VvValue *earlier = &values[plan->shape->of[op->ref].same_as];
+    return vv_is_vector(op->ir->type) ? *earlier : vv_fit_leaf(plan, op->ref, earlier->words[0]);
 }
 
 static uint64_t draw_lane(VvInputPlan *plan, VvRef leaf, uint32_t size) {
@@ -155,13 +155,13 @@ static void evaluate_moment(VvInputPlan *plan, VvMoment moment) {
                             ? plan->start[*leaf]
                             : leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
     VV_FOR_EACH (deciding, shape->deciding) {
-        const VvDecodedOp *step = *deciding;
-        if (step->kind == VV_STEP_SCALAR)
-            values[step->ref].words[0] = vv_step_scalar(step, values);
-        else if (step->kind == VV_STEP_VECTOR)
-            values[step->ref] = vv_evaluate(shape->trace, step->ref, values);
-        else if (step->kind == VV_STEP_LOAD && shape->of[step->ref].same_as != VV_NONE)
-            values[step->ref] = vv_repeated_load(plan, step, values);
+        const VvDecodedOp *op = *deciding;
+        if (op->kind == VV_DECODED_SCALAR)
+            values[op->ref].words[0] = vv_scalar_result(op, values);
+        else if (op->kind == VV_DECODED_VECTOR)
+            values[op->ref] = vv_evaluate(shape->trace, op->ref, values);
+        else if (op->kind == VV_DECODED_LOAD && shape->of[op->ref].same_as != VV_NONE)
+            values[op->ref] = vv_repeated_load(plan, op, values);
     }
 }
 
@@ -177,14 +177,14 @@ static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
     if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
         return;
     VV_FOR_EACH (deciding, shape->deciding) {
-        const VvDecodedOp *step = *deciding;
-        // A later exit on the data is left to the rehearsal.
-        bool exits = moment == VV_AT_EXIT && step->ref == plan->exit_guard &&
-                     (plan->iterations == 0 || !shape->of[step->ref].from_data);
-        if (step->kind == VV_STEP_GUARD && step->op->arg_count > 0 &&
-            vv_guard_passes(shape->trace, step->op, plan->moments[moment]) == exits &&
+        const VvDecodedOp *op = *deciding;
+        // A later exit on the data is left to the filler.
+        bool exits = moment == VV_AT_EXIT && op->ref == plan->exit_guard &&
+                     (plan->iterations == 0 || !shape->of[op->ref].from_data);
+        if (op->kind == VV_DECODED_GUARD && op->ir->arg_count > 0 &&
+            vv_guard_passes(shape->trace, op->ir, plan->moments[moment]) == exits &&
             vv_one_in(&plan->random, ++miss->count))
-            *miss = (Miss){miss->count, step->ref, moment, !exits};
+            *miss = (Miss){miss->count, op->ref, moment, !exits};
         if (exits)
             return;
     }
@@ -214,11 +214,11 @@ static const bool *find_movable(VvInputPlan *plan) {
     bool *movable = VV_NEW(plan->arena, bool, shape->trace->ops.count);
     VV_FOR_EACH (leaf, shape->leaves)
         movable[*leaf] = !vv_starts_at_zero(shape, *leaf);
-    VV_FOR_EACH (step, shape->steps.list) {
-        if (shape->of[step->ref].same_as != VV_NONE)
-            movable[step->ref] = movable[shape->of[step->ref].same_as];
-        for (uint32_t k = 0; step->kind != VV_STEP_LOAD && k < step->op->arg_count; k++)
-            movable[step->ref] |= movable[step->op->args[k]];
+    VV_FOR_EACH (op, shape->decoded.ops) {
+        if (shape->of[op->ref].same_as != VV_NONE)
+            movable[op->ref] = movable[shape->of[op->ref].same_as];
+        for (uint32_t k = 0; op->kind != VV_DECODED_LOAD && k < op->ir->arg_count; k++)
+            movable[op->ref] |= movable[op->ir->args[k]];
     }
     return movable;
 }
@@ -227,12 +227,12 @@ bool vv_solve_parameters(VvInputPlan *plan) {
     Miss miss = evaluate(plan);
     if (miss.count == 0)
         return true;
-    VvSteering steering = {.shape = plan->shape, .random = &plan->random, .movable = find_movable(plan)};
+    VvGuardSolver solver = {.shape = plan->shape, .random = &plan->random, .movable = find_movable(plan)};
     uint32_t fewest = miss.count;
     for (uint32_t k = 0, last = PATIENCE; miss.count > 0 && k < last && k < MAX_MOVES; k++) {
-        steering.values = plan->moments[miss.moment];
-        steering.tight = !miss.to_pass || vv_one_in(&plan->random, 2);
-        VvMove move = vv_steer(&steering, miss.guard, miss.to_pass);
+        solver.values = plan->moments[miss.moment];
+        solver.tight = !miss.to_pass || vv_one_in(&plan->random, 2);
+        VvMove move = vv_solve_guard(&solver, miss.guard, miss.to_pass);
         VvValue before = move.leaf == VV_NONE ? (VvValue){0} : plan->start[move.leaf];
         if (move.leaf != VV_NONE)
             plan->start[move.leaf] = moved_value(plan, move, miss.moment);

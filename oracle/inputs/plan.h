@@ -1,14 +1,10 @@
 // One input in the making. It is built in three stages: the parameters are solved so that the guards pass for
-// as long as planned, the buffers are placed, and then the run is rehearsed to fill them.
+// as long as planned, the buffers are placed, and then they are filled, one iteration at a time.
 #ifndef VV_ORACLE_INPUTS_PLAN_H
 #define VV_ORACLE_INPUTS_PLAN_H
 
 #include "oracle/inputs/draw.h"
 #include "oracle/inputs/shape.h"
-
-// Free in a plain process, under AddressSanitizer and under qemu-user.
-#define VV_FIRST_BUFFER UINT64_C(0x200000000000)
-#define VV_BUFFER_SPACING UINT64_C(0x4000000)
 
 // The iterations that stand for the whole run while the parameters are solved.
 typedef enum VvMoment { VV_AT_FIRST, VV_AT_SECOND, VV_AT_LAST, VV_AT_EXIT, VV_MOMENT_COUNT } VvMoment;
@@ -36,12 +32,12 @@ VvValue vv_draw_leaf(VvInputPlan *plan, VvRef leaf);
 // What is left of `bits` after they were stored where the leaf is loaded from.
 VvValue vv_fit_leaf(const VvInputPlan *plan, VvRef leaf, uint64_t bits);
 // The value of a load that has a `same_as`.
-VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *step, const VvValue *values);
+VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *op, const VvValue *values);
 
 void vv_draw_parameters(VvInputPlan *plan);
 // Returns whether every guard now goes as planned. Leaves plan->moments up to date.
 bool vv_solve_parameters(VvInputPlan *plan);
 void vv_place_buffers(VvInputPlan *plan);
-VvInput *vv_rehearse(VvInputPlan *plan, uint64_t iteration_limit);
+VvInput *vv_fill_memory(VvInputPlan *plan, uint64_t iteration_limit);
 
 #endif

@@ -136,31 +136,31 @@ static const VvDecodedOp *find_same_place(const VvShape *shape, const VvDecodedO
                                           const VvDecodedOp *first, const VvDecodedOp *end,
                                           bool stores_only) {
     const VvAccess *a = &load->access;
-    for (const VvDecodedOp *step = end; step > first && end - step < LOOK_BACK;) {
-        const VvAccess *b = &(--step)->access;
-        if ((step->kind == VV_STEP_STORE || (step->kind == VV_STEP_LOAD && !stores_only)) &&
+    for (const VvDecodedOp *op = end; op > first && end - op < LOOK_BACK;) {
+        const VvAccess *b = &(--op)->access;
+        if ((op->kind == VV_DECODED_STORE || (op->kind == VV_DECODED_LOAD && !stores_only)) &&
             a->offset == b->offset && a->scale == b->scale && a->bytes == b->bytes &&
             same_operand(shape->trace, a->base, b->base) && same_operand(shape->trace, a->index, b->index))
-            return step;
+            return op;
     }
     return NULL;
 }
 
 static void link_loads(VvArena *arena, VvShape *shape) {
-    const VvDecodedOp *first = shape->steps.list.items;
-    VV_FOR_EACH (step, shape->steps.list) {
-        if (step->kind != VV_STEP_LOAD)
+    const VvDecodedOp *first = shape->decoded.ops.items;
+    VV_FOR_EACH (op, shape->decoded.ops) {
+        if (op->kind != VV_DECODED_LOAD)
             continue;
-        VvValueShape *value = &shape->of[step->ref];
-        const VvDecodedOp *before = find_same_place(shape, step, first, step, false);
-        const VvDecodedOp *after = find_same_place(shape, step, step, first + shape->steps.list.count, true);
-        shape->reads_ticker |= step->access.region == VV_REGION_TICKER;
-        value->next = after ? after->access.value : step->ref;
+        VvValueShape *value = &shape->of[op->ref];
+        const VvDecodedOp *before = find_same_place(shape, op, first, op, false);
+        const VvDecodedOp *after = find_same_place(shape, op, op, first + shape->decoded.ops.count, true);
+        shape->reads_ticker |= op->access.region == VV_REGION_TICKER;
+        value->next = after ? after->access.value : op->ref;
         if (before) {
-            value->same_as = before->kind == VV_STEP_LOAD ? before->ref : before->access.value;
+            value->same_as = before->kind == VV_DECODED_LOAD ? before->ref : before->access.value;
             shape->of[value->same_as].roles |= value->roles;
         } else {
-            *VV_PUSH(arena, shape->leaves) = step->ref;
+            *VV_PUSH(arena, shape->leaves) = op->ref;
         }
     }
 }
@@ -201,10 +201,6 @@ static void find_dependence(VvShape *shape, VvRef ref) {
     value->varies |= value->next != ref;
 }
 
-static bool is_counter(const VvValueShape *value) {
-    return value->varies && !value->from_data;
-}
-
 // Marks the invariant terms of `ref`, which is compared with a counter.
 static void mark_bound(VvShape *shape, VvRef ref, int depth) {
     const VvOp *op = vv_op(shape->trace, ref);
@@ -220,7 +216,7 @@ static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef re
     VvValueShape *value = &shape->of[ref];
     VvOpClass class = vv_op_class(op->opcode);
     for (uint32_t k = 0; class == VV_CLASS_COMPARE && op->arg_count == 2 && k < 2; k++)
-        if (is_counter(&shape->of[op->args[k]]) && !shape->of[op->args[1 - k]].varies)
+        if (vv_is_counter(&shape->of[op->args[k]]) && !shape->of[op->args[1 - k]].varies)
             mark_bound(shape, op->args[1 - k], 0);
     if (value->same_as != VV_NONE)
         value->root = shape->of[value->same_as].root;
@@ -230,10 +226,16 @@ static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef re
         value->root = shape->of[op->args[base_operand(shape->trace, roles, op)]].root;
 }
 
+static void find_bases(VvShape *shape) {
+    VV_FOR_EACH (op, shape->decoded.ops)
+        if (vv_op_has(op->opcode, VV_READS | VV_WRITES) && shape->of[op->x].root != VV_NONE)
+            shape->of[shape->of[op->x].root].is_base = true;
+}
+
 static void find_steps(VvShape *shape) {
     VV_FOR_EACH (leaf, shape->leaves) {
         const VvOp *next = vv_op(shape->trace, shape->of[*leaf].next);
-        if (!is_counter(&shape->of[*leaf]) || !(vv_is_sum(next->opcode) || vv_is_difference(next->opcode)))
+        if (!vv_is_counter(&shape->of[*leaf]) || !(vv_is_sum(next->opcode) || vv_is_difference(next->opcode)))
             continue;
         for (uint32_t k = 0; k < 2; k++)
             if (!shape->of[next->args[k]].varies)
@@ -242,41 +244,41 @@ static void find_steps(VvShape *shape) {
 }
 
 static void list_guards(VvArena *arena, VvShape *shape) {
-    VV_FOR_EACH (step, shape->steps.list) {
-        if (vv_op_class(step->opcode) != VV_CLASS_GUARD || step->opcode == VV_GUARD_NOT_INVALIDATED)
+    VV_FOR_EACH (op, shape->decoded.ops) {
+        if (vv_op_class(op->opcode) != VV_CLASS_GUARD || op->opcode == VV_GUARD_NOT_INVALIDATED)
             continue;
-        *VV_PUSH(arena, shape->guards) = step->ref;
-        if (step->kind == VV_STEP_GUARD && is_counter(&shape->of[step->ref]))
-            *VV_PUSH(arena, shape->counting_guards) = step->ref;
+        *VV_PUSH(arena, shape->guards) = op->ref;
+        if (op->kind == VV_DECODED_GUARD && vv_is_counter(&shape->of[op->ref]))
+            *VV_PUSH(arena, shape->counting_guards) = op->ref;
     }
 }
 
-static void mark_operands(const VvShape *shape, const VvDecodedOp *step, bool *decides) {
-    const VvValueShape *value = &shape->of[step->ref];
-    if (step->kind == VV_STEP_LOAD || step->kind == VV_STEP_STORE) {
-        decides[step->access.base] = true;
-        if (step->access.index != VV_NONE)
-            decides[step->access.index] = true;
-        if (decides[step->ref])
+static void mark_operands(const VvShape *shape, const VvDecodedOp *op, bool *decides) {
+    const VvValueShape *value = &shape->of[op->ref];
+    if (op->kind == VV_DECODED_LOAD || op->kind == VV_DECODED_STORE) {
+        decides[op->access.base] = true;
+        if (op->access.index != VV_NONE)
+            decides[op->access.index] = true;
+        if (decides[op->ref])
             decides[value->same_as == VV_NONE ? value->next : value->same_as] = true;
         return;
     }
-    decides[step->ref] |= step->kind == VV_STEP_GUARD || step->kind == VV_STEP_CLASS_GUARD;
-    for (uint32_t k = 0; decides[step->ref] && k < step->op->arg_count; k++)
-        decides[step->op->args[k]] = true;
+    decides[op->ref] |= op->kind == VV_DECODED_GUARD || op->kind == VV_DECODED_CLASS_GUARD;
+    for (uint32_t k = 0; decides[op->ref] && k < op->ir->arg_count; k++)
+        decides[op->ir->args[k]] = true;
 }
 
-static void list_deciding_steps(VvArena *arena, VvShape *shape) {
+static void list_deciding_ops(VvArena *arena, VvShape *shape) {
     bool *decides = VV_NEW(arena, bool, shape->trace->ops.count);
     for (int round = 0; round < CARRY_ROUNDS; round++) {
-        for (uint32_t k = shape->steps.list.count; k-- > 0;)
-            mark_operands(shape, &shape->steps.list.items[k], decides);
+        for (uint32_t k = shape->decoded.ops.count; k-- > 0;)
+            mark_operands(shape, &shape->decoded.ops.items[k], decides);
         for (VvRef input = 0; input < shape->trace->input_count; input++)
             decides[shape->of[input].next] |= decides[input];
     }
-    VV_FOR_EACH (step, shape->steps.list)
-        if (decides[step->ref])
-            *VV_PUSH(arena, shape->deciding) = step;
+    VV_FOR_EACH (op, shape->decoded.ops)
+        if (decides[op->ref])
+            *VV_PUSH(arena, shape->deciding) = op;
 }
 
 const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
@@ -288,7 +290,7 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
     shape->given_inputs = source->traces.items[0]->input_count;
     shape->program = source;
     shape->trace = trace;
-    shape->steps = vv_decode_steps(arena, trace);
+    shape->decoded = vv_decode_trace(arena, trace);
     shape->of = VV_NEW(arena, VvValueShape, trace->ops.count);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         shape->of[ref] =
@@ -304,8 +306,9 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
             find_dependence(shape, ref);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         find_bounds_and_roots(shape, roles, ref);
+    find_bases(shape);
     find_steps(shape);
     list_guards(arena, shape);
-    list_deciding_steps(arena, shape);
+    list_deciding_ops(arena, shape);
     return shape;
 }

@@ -4,7 +4,6 @@
 #define VV_ORACLE_INPUTS_SHAPE_H
 
 #include "oracle/inputs/synthesize.h"
-#include "oracle/run/steps.h"
 
 enum {
     VV_ROLE_POINTER = 1,
@@ -22,6 +21,7 @@ typedef struct VvValueShape {
     bool varies;    // from one iteration to the next
     bool from_data; // depends on a load whose address varies, or on an erratic parameter
     bool is_free;   // depends on an input or a load that is no pointer
+    bool is_base;   // an input or a load that some address is derived from
     // A parameter is an input, or a load from a fixed address. `next` is its value in the next iteration.
     bool is_parameter;
     bool is_erratic; // a parameter that does not move by a step
@@ -35,14 +35,19 @@ struct VvShape {
     const VvProgram *program;
     const VvTrace *trace;
     uint32_t given_inputs; // the program's; any others are the offsets of vv_as_one_trace
-    VvSteps steps;
-    VvValueShape *of;                      // by VvRef
-    VV_LIST(VvRef) leaves;                 // the inputs, and the loads that have no `same_as`
-    VV_LIST(VvRef) guards;                 // those that can fail
-    VV_LIST(VvRef) counting_guards;        // those that vary, but not with the data
-    VV_LIST(const VvDecodedOp *) deciding; // the steps that a guard or an address depends on, and the guards
+    VvDecodedTrace decoded;
+    VvValueShape *of;               // by VvRef
+    VV_LIST(VvRef) leaves;          // the inputs, and the loads that have no `same_as`
+    VV_LIST(VvRef) guards;          // those that can fail
+    VV_LIST(VvRef) counting_guards; // those that vary, but not with the data
+    VV_LIST(const VvDecodedOp *)
+    deciding; // the operations that a guard or an address depends on, and the guards
     bool reads_ticker;
 };
+
+static inline bool vv_is_counter(const VvValueShape *value) {
+    return value->varies && !value->from_data;
+}
 
 static inline bool vv_starts_at_zero(const VvShape *shape, VvRef ref) {
     return ref >= shape->given_inputs && ref < shape->trace->input_count;

@@ -2,19 +2,19 @@
 
 enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48 };
 
-static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest wish) {
+static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest request) {
     uint32_t count = shape->trace->ops.count;
     VvInputPlan plan = {.arena = arena,
                         .shape = shape,
-                        .random = {vv_scramble(wish.seed)},
-                        .step = wish.step ? wish.step : 1,
-                        .plain = wish.plain,
-                        .whole_floats = wish.whole_floats,
+                        .random = {vv_scramble(request.seed)},
+                        .step = request.step ? request.step : 1,
+                        .plain = request.plain,
+                        .whole_floats = request.whole_floats,
                         .start = VV_NEW(arena, VvValue, count),
                         .styles = VV_NEW(arena, uint8_t, count)};
     for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
         plan.moments[moment] =
-            vv_arena_copy(arena, shape->steps.values, shape->steps.value_count, sizeof(VvValue));
+            vv_arena_copy(arena, shape->decoded.values, shape->decoded.value_count, sizeof(VvValue));
     return plan;
 }
 
@@ -75,16 +75,16 @@ static void choose_exit(VvInputPlan *plan) {
         plan->iterations = 0;
 }
 
-VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest wish) {
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest request) {
     static const VvLayout layouts[] = {VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING};
-    VvInputPlan plan = new_plan(arena, shape, wish);
+    VvInputPlan plan = new_plan(arena, shape, request);
     plan.iterations = draw_iterations(&plan);
-    plan.layout = wish.plain ? VV_LAYOUT_ALIGNED : VV_PICK(&plan.random, layouts);
+    plan.layout = request.plain ? VV_LAYOUT_ALIGNED : VV_PICK(&plan.random, layouts);
     choose_exit(&plan);
     solve(&plan);
     uint64_t limit = 2 * (uint64_t)plan.iterations + SPARE_ITERATIONS;
-    VvInput *input = vv_rehearse(&plan, limit);
-    if (shape->reads_ticker && !wish.plain && vv_one_in(&plan.random, 6))
+    VvInput *input = vv_fill_memory(&plan, limit);
+    if (shape->reads_ticker && !request.plain && vv_one_in(&plan.random, 6))
         input->signal_after = 1 + vv_random_below(&plan.random, 3);
     return (VvSynthesized){input, limit};
 }
@@ -97,7 +97,7 @@ static VvInput *try_long_run(VvArena *arena, const VvShape *shape, const VvProgr
     choose_exit(&plan);
     solve(&plan);
     VvRunOptions options = {.iteration_limit = (uint64_t)iterations + 1, .fill = true};
-    VvInput *input = vv_rehearse(&plan, options.iteration_limit);
+    VvInput *input = vv_fill_memory(&plan, options.iteration_limit);
     VvRun run = vv_interpret(arena, shape->program, input, options);
     if (run.ending != VV_ENDING_EXIT || run.iterations != iterations)
         return NULL;

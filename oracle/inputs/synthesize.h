@@ -4,6 +4,13 @@
 
 #include "oracle/run/interpret.h"
 
+// Where the buffers go: free in a plain process, under AddressSanitizer and under qemu-user.
+#define VV_FIRST_BUFFER UINT64_C(0x200000000000)
+#define VV_BUFFER_SPACING UINT64_C(0x4000000)
+// The same for an input that people read. A process may not be able to map these.
+#define VV_FIRST_SHORT_ADDRESS UINT64_C(0x10000000)
+#define VV_SHORT_SPACING UINT64_C(0x100000)
+
 typedef struct VvShape VvShape;
 
 // What each value of the loop is for. `source` must pass vv_verify and be fully modelled.
@@ -22,7 +29,7 @@ typedef struct VvSynthesized {
 } VvSynthesized;
 
 // The result is an educated guess. Run it with `fill`, and drop it if the source faults.
-VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest wish);
+VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest request);
 
 // An input for timing: the loop runs exactly `iterations` times and then ends, on distinct buffers aligned to
 // 64 bytes. Of those tried, it is the one on which `program`, which may be NULL, takes the most vector steps.

@@ -1,7 +1,6 @@
 #include "oracle/run/compare.h"
 
 #include "oracle/run/memory.h"
-#include "oracle/support/bits.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -63,11 +62,11 @@ VvDifference vv_compare_exits(VvArena *arena, const VvRun *expected, const char 
 // Whether byte `at` is part of a float, at any alignment, that is a NaN in both pages or is cut by their
 // edge.
 static bool is_in_nan(const uint8_t *a, const uint8_t *b, uint32_t at) {
-    for (uint32_t start = at < 7 ? 0 : at - 7; start <= at; start++) {
+    if (at < 7 || at + 8 > VV_PAGE_BYTES)
+        return true;
+    for (uint32_t start = at - 7; start <= at; start++) {
         uint64_t x = 0;
         uint64_t y = 0;
-        if (start + 8 > VV_PAGE_BYTES || at < 7)
-            return true;
         memcpy(&x, a + start, sizeof x);
         memcpy(&y, b + start, sizeof y);
         if ((isnan(vv_as_double(x)) && isnan(vv_as_double(y))) || (at < start + 4 && both_single_nans(x, y)))
@@ -82,19 +81,6 @@ static const char *moment_text(VvArena *arena, const VvRun *run) {
     return vv_arena_printf(arena, "after %" PRIu64 " iterations", run->iterations);
 }
 
-static VvDifference compare_bytes(VvArena *arena, const VvRun *expected, const char *who, uint64_t address,
-                                  const uint8_t *wanted, const uint8_t *bytes, bool ignore_nan_payloads) {
-    if (wanted == bytes || memcmp(wanted, bytes, VV_PAGE_BYTES) == 0)
-        return (VvDifference){0};
-    for (uint32_t at = 0; at < VV_PAGE_BYTES; at++)
-        if (wanted[at] != bytes[at] && !(ignore_nan_payloads && is_in_nan(wanted, bytes, at)))
-            return (VvDifference){
-                VV_DIFFERENCE_MEMORY,
-                vv_arena_printf(arena, "%s, %s leaves 0x%02x in byte 0x%" PRIx64 ", which should hold 0x%02x",
-                                moment_text(arena, expected), who, bytes[at], address + at, wanted[at])};
-    return (VvDifference){0};
-}
-
 static const uint8_t *final_bytes(const VvRun *run, const VvPage *page) {
     const VvPage *own = vv_find_page(run->memory, page->address);
     return own && own->stored ? own->bytes : page->initial;
@@ -104,7 +90,15 @@ VvDifference vv_compare_page(VvArena *arena, const VvRun *expected, const char *
                              const uint8_t *bytes, bool ignore_nan_payloads) {
     const VvMemory *all = expected->memory->fence ? expected->memory->fence : expected->memory;
     const uint8_t *wanted = final_bytes(expected, vv_find_page(all, address));
-    return compare_bytes(arena, expected, who, address, wanted, bytes, ignore_nan_payloads);
+    if (wanted == bytes || memcmp(wanted, bytes, VV_PAGE_BYTES) == 0)
+        return (VvDifference){0};
+    for (uint32_t at = 0; at < VV_PAGE_BYTES; at++)
+        if (wanted[at] != bytes[at] && !(ignore_nan_payloads && is_in_nan(wanted, bytes, at)))
+            return (VvDifference){
+                VV_DIFFERENCE_MEMORY,
+                vv_arena_printf(arena, "%s, %s leaves 0x%02x in byte 0x%" PRIx64 ", which should hold 0x%02x",
+                                moment_text(arena, expected), who, bytes[at], address + at, wanted[at])};
+    return (VvDifference){0};
 }
 
 static VvDifference compare_memory(VvArena *arena, const VvRun *source, const VvRun *program) {
@@ -142,13 +136,12 @@ static bool may_round_differently(const VvRun *source, const VvRun *program) {
 static const uint64_t *excusing_floats(const Pair *pair, const VvRun *source, const VvRun *program) {
     uint64_t *values = vv_arena_copy(pair->arena, program->values, program->value_count, sizeof(uint64_t));
     const VvTrace *trace = pair->source->traces.items[source->trace];
-    const VvEdge *edge = vv_op(trace, source->op)->edge;
-    for (uint32_t k = 0, word = 0; k < edge->arg_count; k++) {
-        VvType type = edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
-        bool are_nans = isnan(vv_as_double(values[word])) && isnan(vv_as_double(source->values[word]));
-        if (type.kind == VV_KIND_FLOAT && (are_nans || may_round_differently(source, program)))
-            memcpy(values + word, source->values + word, vv_type_words(type) * sizeof(uint64_t));
-        word += vv_type_words(type);
+    VV_FOR_EACH_WORD (word, trace, vv_op(trace, source->op)->edge) {
+        uint32_t first = word.index - word.part;
+        bool are_nans =
+            isnan(vv_as_double(program->values[first])) && isnan(vv_as_double(source->values[first]));
+        if (word.type.kind == VV_KIND_FLOAT && (are_nans || may_round_differently(source, program)))
+            values[word.index] = source->values[word.index];
     }
     return values;
 }
@@ -177,8 +170,7 @@ static VvDifference compare_ended(const Pair *pair, const VvRun *source, const V
 
 // Each cycle covers a source iteration, so between two of them the program passes each trace once at most.
 static uint64_t edges_allowed(const Pair *pair, const VvRun *source) {
-    uint64_t covered = source->iterations > source->edges ? source->iterations : source->edges;
-    return (covered + 2) * (pair->program->traces.count + 1);
+    return (VV_MAX(source->iterations, source->edges) + 2) * (pair->program->traces.count + 1);
 }
 
 // The source's input, which differs from the program's in when the signal arrives.

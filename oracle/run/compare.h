@@ -30,7 +30,7 @@ typedef struct VvComparedRuns {
     VvRun program;
 } VvComparedRuns;
 
-// With options.fill, vv_touched_input(arena, input, &comparison.source) is the completed input: it holds
+// With options.fill, vv_touched_input(arena, input, &runs.source) is the completed input: it holds
 // every byte that the source touches, and shows the same difference without filling.
 VvComparedRuns vv_compare(VvArena *arena, const VvProgram *source, const VvProgram *program,
                           const VvInput *input, VvRunOptions options);
@@ -39,7 +39,7 @@ VvComparedRuns vv_compare(VvArena *arena, const VvProgram *source, const VvProgr
 // text.
 VvDifference vv_compare_exits(VvArena *arena, const VvRun *expected, const char *who, int64_t exit,
                               const uint64_t *values, bool ignore_nan_payloads);
-// The same for the 4096 bytes that it left in one page.
+// The same for the bytes that it left in one of the source's pages.
 VvDifference vv_compare_page(VvArena *arena, const VvRun *expected, const char *who, uint64_t address,
                              const uint8_t *bytes, bool ignore_nan_payloads);
 

@@ -41,33 +41,10 @@ static uint64_t double_to_int(double x) {
     return x >= -0x1p63 && x < 0x1p63 ? (uint64_t)(int64_t)x : VV_SIGN_BIT;
 }
 
-static uint64_t evaluate_float(VvOpcode opcode, uint64_t x, uint64_t y) {
+uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z) {
     double a = vv_as_double(x);
     double b = vv_as_double(y);
-    switch (opcode) {
-    case VV_FLOAT_ADD: return arithmetic_result(x, y, a + b);
-    case VV_FLOAT_SUB: return arithmetic_result(x, y, a - b);
-    case VV_FLOAT_MUL: return arithmetic_result(x, y, a * b);
-    case VV_FLOAT_DIV: return arithmetic_result(x, y, a / b);
-    case VV_FLOAT_SQRT: return arithmetic_result(x, x, a < 0 ? NAN : sqrt(a));
-    case VV_FLOAT_NEG: return x ^ VV_SIGN_BIT;
-    case VV_FLOAT_ABS: return x & ~VV_SIGN_BIT;
-    case VV_FLOAT_LT: return a < b;
-    case VV_FLOAT_LE: return a <= b;
-    case VV_FLOAT_GT: return a > b;
-    case VV_FLOAT_GE: return a >= b;
-    case VV_FLOAT_EQ: return a == b;
-    case VV_FLOAT_NE: return a != b;
-    case VV_FLOAT_TO_INT: return double_to_int(a);
-    case VV_INT_TO_FLOAT: return vv_double_bits((double)(int64_t)x);
-    case VV_SINGLE_TO_FLOAT: return single_to_double(x);
-    case VV_FLOAT_TO_SINGLE: return double_to_single(x);
-    default: abort();
-    }
-}
-
-uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z) {
-    switch (opcode) {
+    switch ((VvScalarOpcode)opcode) {
     case VV_INT_ADD:
     case VV_INT_ADD_OVF: return x + y;
     case VV_INT_SUB:
@@ -104,8 +81,25 @@ uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z)
     case VV_SAME_AS_I:
     case VV_SAME_AS_F:
     case VV_SAME_AS_R: return x;
-    default: return evaluate_float(opcode, x, y);
+    case VV_FLOAT_ADD: return arithmetic_result(x, y, a + b);
+    case VV_FLOAT_SUB: return arithmetic_result(x, y, a - b);
+    case VV_FLOAT_MUL: return arithmetic_result(x, y, a * b);
+    case VV_FLOAT_DIV: return arithmetic_result(x, y, a / b);
+    case VV_FLOAT_SQRT: return arithmetic_result(x, x, a < 0 ? NAN : sqrt(a));
+    case VV_FLOAT_NEG: return x ^ VV_SIGN_BIT;
+    case VV_FLOAT_ABS: return x & ~VV_SIGN_BIT;
+    case VV_FLOAT_LT: return a < b;
+    case VV_FLOAT_LE: return a <= b;
+    case VV_FLOAT_GT: return a > b;
+    case VV_FLOAT_GE: return a >= b;
+    case VV_FLOAT_EQ: return a == b;
+    case VV_FLOAT_NE: return a != b;
+    case VV_FLOAT_TO_INT: return double_to_int(a);
+    case VV_INT_TO_FLOAT: return vv_double_bits((double)(int64_t)x);
+    case VV_SINGLE_TO_FLOAT: return single_to_double(x);
+    case VV_FLOAT_TO_SINGLE: return double_to_single(x);
     }
+    abort();
 }
 
 bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y) {
@@ -125,11 +119,11 @@ static uint32_t count_zero_lanes(const VvValue *value, VvType type) {
 }
 
 bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *values) {
-    if (guard->opcode == VV_GUARD_NOT_INVALIDATED)
-        return true;
-    const VvOp *tested = vv_op(trace, guard->args[0]);
-    const VvValue *value = &values[guard->args[0]];
-    switch (guard->opcode) {
+    VvRef operand = guard->arg_count > 0 ? guard->args[0] : 0;
+    const VvOp *tested = vv_op(trace, operand);
+    const VvValue *value = &values[operand];
+    switch ((VvGuardOpcode)guard->opcode) {
+    case VV_GUARD_NOT_INVALIDATED: return true;
     case VV_GUARD_TRUE:
     case VV_GUARD_NONNULL: return value->words[0] != 0;
     case VV_GUARD_FALSE:
@@ -141,6 +135,9 @@ bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *val
                             values[tested->args[1]].words[0]) == (guard->opcode == VV_GUARD_OVERFLOW);
     case VV_VEC_GUARD_TRUE: return count_zero_lanes(value, tested->type) == 0;
     case VV_VEC_GUARD_FALSE: return count_zero_lanes(value, tested->type) == tested->type.lanes;
-    default: abort();
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS:
+    case VV_GUARD_SUBCLASS: break;
     }
+    abort();
 }

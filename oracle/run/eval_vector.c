@@ -19,7 +19,7 @@ static int64_t signed_lane(const Operands *in, uint32_t k, uint32_t lane) {
 }
 
 static uint64_t clamp(int64_t x, int64_t low, int64_t high) {
-    return (uint64_t)(x < low ? low : x > high ? high : x);
+    return (uint64_t)VV_MAX(low, VV_MIN(x, high));
 }
 
 static uint64_t clamp_signed(int64_t x, uint32_t size) {
@@ -56,31 +56,7 @@ static bool float_holds(VvOpcode opcode, uint64_t x, uint64_t y, uint32_t size) 
 
 static uint64_t truncated_lane(uint64_t x, uint32_t size) {
     uint64_t whole = scalar(VV_FLOAT_TO_INT, x, 0);
-    return (uint64_t)vv_sign_extend(whole, size) == whole ? whole : VV_SIGN_BIT >> (64 - 8 * size);
-}
-
-static uint64_t float_lane(VvOpcode opcode, uint64_t x, uint64_t y, uint32_t size) {
-    uint64_t sign = VV_SIGN_BIT >> (64 - 8 * size);
-    switch (opcode) {
-    case VV_VEC_FLOAT_ADD: return float_arithmetic(VV_FLOAT_ADD, x, y, size);
-    case VV_VEC_FLOAT_SUB: return float_arithmetic(VV_FLOAT_SUB, x, y, size);
-    case VV_VEC_FLOAT_MUL: return float_arithmetic(VV_FLOAT_MUL, x, y, size);
-    case VV_VEC_FLOAT_DIV: return float_arithmetic(VV_FLOAT_DIV, x, y, size);
-    case VV_VEC_FLOAT_SQRT: return float_arithmetic(VV_FLOAT_SQRT, x, x, size);
-    case VV_VEC_INT_TO_SINGLE:
-        return scalar(VV_FLOAT_TO_SINGLE, scalar(VV_INT_TO_FLOAT, (uint64_t)vv_sign_extend(x, 4), 0), 0);
-    case VV_VEC_SINGLE_TO_INT: return truncated_lane(as_double_bits(x, 4), 4);
-    case VV_VEC_FLOAT_NEG: return x ^ sign;
-    case VV_VEC_FLOAT_ABS: return x & ~sign;
-    case VV_VEC_FLOAT_XOR: return x ^ y;
-    case VV_VEC_FLOAT_MIN: return float_holds(VV_FLOAT_LT, x, y, size) ? x : y;
-    case VV_VEC_FLOAT_MAX: return float_holds(VV_FLOAT_GT, x, y, size) ? x : y;
-    case VV_VEC_FLOAT_EQ: return mask_of(float_holds(VV_FLOAT_EQ, x, y, size));
-    case VV_VEC_FLOAT_NE: return mask_of(float_holds(VV_FLOAT_NE, x, y, size));
-    case VV_VEC_FLOAT_LT: return mask_of(float_holds(VV_FLOAT_LT, x, y, size));
-    case VV_VEC_FLOAT_LE: return mask_of(float_holds(VV_FLOAT_LE, x, y, size));
-    default: abort();
-    }
+    return (uint64_t)vv_sign_extend(whole, size) == whole ? whole : vv_sign_bit(size);
 }
 
 static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
@@ -89,7 +65,8 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     uint64_t y = operand_lane(in, 1, lane);
     int64_t a = vv_sign_extend(x, size);
     int64_t b = vv_sign_extend(y, size);
-    switch (in->op->opcode) {
+    uint64_t sign = vv_sign_bit(size);
+    switch ((VvLanewiseOpcode)in->op->opcode) {
     case VV_VEC_INT_ADD: return x + y;
     case VV_VEC_INT_SUB: return x - y;
     case VV_VEC_INT_MUL: return x * y;
@@ -118,41 +95,62 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_INT_GT: return mask_of(a > b);
     case VV_VEC_INT_IS_TRUE: return mask_of(x != 0);
     case VV_VEC_SELECT: return a < 0 ? y : operand_lane(in, 2, lane);
-    default: return float_lane(in->op->opcode, x, y, size);
+    case VV_VEC_FLOAT_ADD: return float_arithmetic(VV_FLOAT_ADD, x, y, size);
+    case VV_VEC_FLOAT_SUB: return float_arithmetic(VV_FLOAT_SUB, x, y, size);
+    case VV_VEC_FLOAT_MUL: return float_arithmetic(VV_FLOAT_MUL, x, y, size);
+    case VV_VEC_FLOAT_DIV: return float_arithmetic(VV_FLOAT_DIV, x, y, size);
+    case VV_VEC_FLOAT_SQRT: return float_arithmetic(VV_FLOAT_SQRT, x, x, size);
+    case VV_VEC_INT_TO_SINGLE:
+        return scalar(VV_FLOAT_TO_SINGLE, scalar(VV_INT_TO_FLOAT, (uint64_t)vv_sign_extend(x, 4), 0), 0);
+    case VV_VEC_SINGLE_TO_INT: return truncated_lane(as_double_bits(x, 4), 4);
+    case VV_VEC_FLOAT_NEG: return x ^ sign;
+    case VV_VEC_FLOAT_ABS: return x & ~sign;
+    case VV_VEC_FLOAT_XOR: return x ^ y;
+    case VV_VEC_FLOAT_MIN: return float_holds(VV_FLOAT_LT, x, y, size) ? x : y;
+    case VV_VEC_FLOAT_MAX: return float_holds(VV_FLOAT_GT, x, y, size) ? x : y;
+    case VV_VEC_FLOAT_EQ: return mask_of(float_holds(VV_FLOAT_EQ, x, y, size));
+    case VV_VEC_FLOAT_NE: return mask_of(float_holds(VV_FLOAT_NE, x, y, size));
+    case VV_VEC_FLOAT_LT: return mask_of(float_holds(VV_FLOAT_LT, x, y, size));
+    case VV_VEC_FLOAT_LE: return mask_of(float_holds(VV_FLOAT_LE, x, y, size));
     }
+    abort();
 }
 
 static uint64_t converted_lane(const Operands *in, uint32_t lane) {
     uint64_t x = operand_lane(in, 0, lane);
-    switch (in->op->opcode) {
+    switch ((VvConvertOpcode)in->op->opcode) {
     case VV_VEC_INT_SIGNEXT: return (uint64_t)signed_lane(in, 0, lane);
     case VV_VEC_INT_ZEROEXT: return x;
     case VV_VEC_INT_TO_FLOAT: return scalar(VV_INT_TO_FLOAT, (uint64_t)signed_lane(in, 0, lane), 0);
     case VV_VEC_FLOAT_TO_INT: return truncated_lane(x, in->op->type.lane_bytes);
     case VV_VEC_SINGLE_TO_FLOAT: return scalar(VV_SINGLE_TO_FLOAT, x, 0);
     case VV_VEC_FLOAT_TO_SINGLE: return scalar(VV_FLOAT_TO_SINGLE, x, 0);
-    default: abort();
     }
+    abort();
 }
 
-static uint64_t narrowed_lane(const Operands *in, uint32_t lane) {
-    uint32_t size = in->op->type.lane_bytes;
-    uint32_t half_block = 8 / size;
-    uint32_t half = lane / half_block;
-    int64_t x = signed_lane(in, half % 2, half / 2 * half_block + lane % half_block);
-    return in->op->opcode == VV_VEC_INT_NARROW_SAT ? clamp_signed(x, size) : clamp_unsigned(x, size);
+// Each 16 bytes of the result come from the same 16 bytes of the first operand, and then of the second.
+// Narrowing a0..a7 and b0..b7 from 4 bytes to 2 gives a0..a3 b0..b3 a4..a7 b4..b7.
+static int64_t lane_to_narrow(const Operands *in, uint32_t lane) {
+    uint32_t run_lanes = 8 / in->op->type.lane_bytes;
+    uint32_t run = lane / run_lanes;
+    return signed_lane(in, run % 2, run / 2 * run_lanes + lane % run_lanes);
 }
 
 static uint64_t regrouped_lane(const Operands *in, uint32_t lane) {
     int64_t sum = 0;
-    if (in->op->opcode == VV_VEC_INT_DOT_PAIRS)
+    switch ((VvRegroupOpcode)in->op->opcode) {
+    case VV_VEC_INT_NARROW_SAT: return clamp_signed(lane_to_narrow(in, lane), in->op->type.lane_bytes);
+    case VV_VEC_UINT_NARROW_SAT: return clamp_unsigned(lane_to_narrow(in, lane), in->op->type.lane_bytes);
+    case VV_VEC_INT_DOT_PAIRS:
         for (uint32_t k = 2 * lane; k < 2 * lane + 2; k++)
             sum += signed_lane(in, 0, k) * signed_lane(in, 1, k);
-    else if (in->op->opcode == VV_VEC_UINT_SAD)
+        break;
+    case VV_VEC_UINT_SAD:
         for (uint32_t k = 8 * lane; k < 8 * lane + 8; k++)
             sum += abs(in->value[0]->bytes[k] - in->value[1]->bytes[k]);
-    else
-        return narrowed_lane(in, lane);
+        break;
+    }
     return (uint64_t)sum;
 }
 
@@ -172,7 +170,9 @@ static uint64_t shuffled_lane(const Operands *in, uint32_t lane) {
 }
 
 static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *values) {
-    switch (in->op->opcode) {
+    switch ((VvMoveOpcode)in->op->opcode) {
+    case VV_VEC_I:
+    case VV_VEC_F: return 0;
     case VV_VEC_EXPAND_I:
     case VV_VEC_EXPAND_F: return in->value[0]->words[0];
     case VV_VEC_BUILD: return values[in->op->args[lane]].words[0];
@@ -182,19 +182,26 @@ static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *val
     case VV_VEC_UNPACK_F: return operand_lane(in, 0, (uint32_t)in->op->imm[0] + lane);
     case VV_VEC_SHUFFLE: return shuffled_lane(in, lane);
     case VV_VEC_BITCAST: return vv_lane(in->value[0], in->op->type.lane_bytes, lane);
-    default: abort();
+    }
+    abort();
+}
+
+static uint64_t result_lane(const Operands *in, uint32_t lane, const VvValue *values) {
+    switch (vv_op_class(in->op->opcode)) {
+    case VV_CLASS_LANEWISE: return lanewise_lane(in, lane);
+    case VV_CLASS_CONVERT: return converted_lane(in, lane);
+    case VV_CLASS_REGROUP: return regrouped_lane(in, lane);
+    default: return moved_lane(in, lane, values);
     }
 }
 
 VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values) {
     const VvOp *op = vv_op(trace, ref);
     VvValue result = {0};
-    if (op->arg_count == 0) {
-        result.words[0] = op->opcode == VV_CONST ? (uint64_t)op->imm[0] : 0;
-        return result;
-    }
+    if (vv_op_class(op->opcode) == VV_CLASS_LEAF)
+        return (VvValue){{(uint64_t)op->imm[0]}};
     Operands in = {.op = op};
-    for (uint32_t k = 0; k < 3; k++) {
+    for (uint32_t k = 0; k < 3 && op->arg_count > 0; k++) {
         VvRef arg = op->args[k < op->arg_count ? k : 0];
         in.value[k] = &values[arg];
         in.type[k] = vv_op(trace, arg)->type;
@@ -204,14 +211,7 @@ VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values) {
         result.words[0] = vv_evaluate_scalar(op->opcode, in.value[0]->words[0], y, in.value[2]->words[0]);
         return result;
     }
-    VvOpClass class = vv_op_class(op->opcode);
-    uint32_t lanes = vv_is_vector(op->type) ? op->type.lanes : 1;
-    for (uint32_t lane = 0; lane < lanes; lane++) {
-        uint64_t bits = class == VV_CLASS_LANEWISE  ? lanewise_lane(&in, lane)
-                        : class == VV_CLASS_CONVERT ? converted_lane(&in, lane)
-                        : class == VV_CLASS_REGROUP ? regrouped_lane(&in, lane)
-                                                    : moved_lane(&in, lane, values);
-        vv_set_lane(&result, op->type.lane_bytes, lane, bits);
-    }
+    for (uint32_t lane = 0; lane < vv_lane_count(op->type); lane++)
+        vv_set_lane(&result, op->type.lane_bytes, lane, result_lane(&in, lane, values));
     return result;
 }

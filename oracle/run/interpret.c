@@ -1,13 +1,12 @@
 #include "oracle/run/interpret.h"
 
 #include "oracle/run/memory.h"
-#include "oracle/run/steps.h"
 
 #include <assert.h>
 #include <math.h>
 
 typedef struct Frame {
-    VvSteps steps; // decoded on first entry
+    VvDecodedTrace decoded; // decoded on first entry
     bool entered;
     uint64_t ticker_reads; // the run's counts at the last entry
     uint64_t validations;
@@ -28,17 +27,22 @@ typedef struct Interpreter {
 
 typedef enum Outcome { PASSES, FAILS, FAULTS } Outcome;
 
+static const double SMALL_WHOLE_LIMIT = 0x1p12; // the product of two still fits a float32's 24 bits
+static const double TINY_PRODUCT = 0x1p-900;    // below this, the error that fma shows may itself underflow
+
 static bool is_small_whole(double x) {
-    return fabs(x) < 0x1p12 && x == trunc(x);
+    return fabs(x) < SMALL_WHOLE_LIMIT && x == trunc(x);
 }
 
 // Sums of small whole numbers are exact in any order. So are products, unless a zero hides their size.
-static void watch_arithmetic(VvRun *run, VvOpcode opcode, double x, double y, double result) {
-    if (opcode == VV_FLOAT_MUL) {
-        run->rounded |= fma(x, y, -result) != 0 || (fabs(result) < 0x1p-900 && x != 0 && y != 0);
+static void watch_rounding(VvRun *run, VvOpcode opcode, double x, double y, double result) {
+    if (opcode == VV_FLOAT_DIV || opcode == VV_VEC_FLOAT_DIV)
+        return;
+    if (opcode == VV_FLOAT_MUL || opcode == VV_VEC_FLOAT_MUL) {
+        run->rounded |= fma(x, y, -result) != 0 || (fabs(result) < TINY_PRODUCT && x != 0 && y != 0);
         run->order_matters |= result == 0;
     } else {
-        y = opcode == VV_FLOAT_SUB ? -y : y;
+        y = opcode == VV_FLOAT_SUB || opcode == VV_VEC_FLOAT_SUB ? -y : y;
         run->rounded |= result - x != y || result - y != x;
     }
     run->rounded |= !isfinite(result);
@@ -46,45 +50,34 @@ static void watch_arithmetic(VvRun *run, VvOpcode opcode, double x, double y, do
 }
 
 static double float_lane(const VvValue *value, uint32_t size, uint32_t lane) {
-    uint64_t bits = vv_lane(value, size, lane);
-    return size == 4 ? vv_as_single(bits) : vv_as_double(bits);
+    return vv_as_float(vv_lane(value, size, lane), size);
 }
 
-static void watch_nans(VvRun *run, const VvDecodedOp *step, const VvValue *values) {
-    bool is_vector = step->opcode >= VV_VEC_FLOAT_ADD && step->opcode <= VV_VEC_FLOAT_DIV;
-    if (!is_vector && (step->opcode < VV_FLOAT_ADD || step->opcode > VV_FLOAT_DIV))
-        return;
-    VvType type = step->op->type;
-    for (uint32_t lane = 0; lane < (is_vector ? type.lanes : 1); lane++)
-        run->met_two_nans |= isnan(float_lane(&values[step->op->args[0]], type.lane_bytes, lane)) &&
-                             isnan(float_lane(&values[step->op->args[1]], type.lane_bytes, lane));
-}
-
-static void watch_rounding(VvRun *run, const VvDecodedOp *step, const VvValue *values) {
-    VvOpcode opcode = step->opcode == VV_VEC_FLOAT_ADD   ? VV_FLOAT_ADD
-                      : step->opcode == VV_VEC_FLOAT_SUB ? VV_FLOAT_SUB
-                      : step->opcode == VV_VEC_FLOAT_MUL ? VV_FLOAT_MUL
-                                                         : step->opcode;
-    if (opcode == VV_FLOAT_TO_SINGLE)
-        run->rounded |= float_lane(&values[step->ref], 4, 0) != float_lane(&values[step->x], 8, 0);
-    if (opcode != VV_FLOAT_ADD && opcode != VV_FLOAT_SUB && opcode != VV_FLOAT_MUL)
-        return;
-    uint32_t size = step->op->type.lane_bytes;
-    for (uint32_t lane = 0; lane * size < vv_type_bytes(step->op->type); lane++)
-        watch_arithmetic(run, opcode, float_lane(&values[step->x], size, lane),
-                         float_lane(&values[step->y], size, lane),
-                         float_lane(&values[step->ref], size, lane));
-}
-
-static bool load(Interpreter *machine, const VvDecodedOp *step, VvValue *values) {
+static void watch_floats(Interpreter *machine, const VvDecodedOp *op, const VvValue *values) {
     VvRun *run = &machine->run;
-    VvValue *value = &values[step->ref];
-    if (!vv_memory_load(run->memory, &step->access, step->op->descr, vv_step_address(step, values),
+    if (machine->options.reassociate && op->opcode == VV_FLOAT_TO_SINGLE)
+        run->rounded |= float_lane(&values[op->ref], 4, 0) != float_lane(&values[op->x], 8, 0);
+    if (!vv_op_has(op->opcode, VV_ROUNDS) || op->ir->arg_count != 2)
+        return;
+    uint32_t size = op->ir->type.lane_bytes;
+    for (uint32_t lane = 0; lane < vv_lane_count(op->ir->type); lane++) {
+        double x = float_lane(&values[op->x], size, lane);
+        double y = float_lane(&values[op->y], size, lane);
+        run->met_two_nans |= machine->options.watches_nans && isnan(x) && isnan(y);
+        if (machine->options.reassociate)
+            watch_rounding(run, op->opcode, x, y, float_lane(&values[op->ref], size, lane));
+    }
+}
+
+static bool load(Interpreter *machine, const VvDecodedOp *op, VvValue *values) {
+    VvRun *run = &machine->run;
+    VvValue *value = &values[op->ref];
+    if (!vv_memory_load(run->memory, &op->access, op->ir->descr, vv_decoded_address(op, values),
                         value->words))
         return false;
-    vv_extend_loaded(step, value);
-    run->ticker_reads += step->access.region == VV_REGION_TICKER;
-    if (step->access.region == VV_REGION_TICKER && machine->has_signal) {
+    vv_extend_loaded(op, value);
+    run->ticker_reads += op->access.region == VV_REGION_TICKER;
+    if (op->access.region == VV_REGION_TICKER && machine->has_signal) {
         value->words[0] = UINT64_MAX;
         if (run->signal_iteration == UINT64_MAX)
             run->signal_iteration = run->iterations;
@@ -92,10 +85,10 @@ static bool load(Interpreter *machine, const VvDecodedOp *step, VvValue *values)
     return true;
 }
 
-static bool store(Interpreter *machine, const VvDecodedOp *step, const VvValue *values) {
-    machine->has_signal &= step->access.region != VV_REGION_TICKER;
-    return vv_memory_store(machine->run.memory, &step->access, step->op->descr, vv_step_address(step, values),
-                           values[step->access.value].words);
+static bool store(Interpreter *machine, const VvDecodedOp *op, const VvValue *values) {
+    machine->has_signal &= op->access.region != VV_REGION_TICKER;
+    return vv_memory_store(machine->run.memory, &op->access, op->ir->descr, vv_decoded_address(op, values),
+                           values[op->access.value].words);
 }
 
 static bool load_word(VvMemory *memory, uint64_t address, uint64_t *word) {
@@ -119,41 +112,39 @@ static Outcome test_class(VvMemory *memory, VvOpcode opcode, uint64_t object, ui
     return (int64_t)low <= (int64_t)number && (int64_t)number < (int64_t)high ? PASSES : FAILS;
 }
 
-static inline Outcome take_step(Interpreter *machine, const VvTrace *trace, const VvDecodedOp *step,
-                                VvValue *values) {
+static inline Outcome execute(Interpreter *machine, const VvTrace *trace, const VvDecodedOp *op,
+                              VvValue *values) {
     VvMemory *memory = machine->run.memory;
-    switch (step->kind) {
-    case VV_STEP_SCALAR: values[step->ref].words[0] = vv_step_scalar(step, values); break;
-    case VV_STEP_VECTOR: values[step->ref] = vv_evaluate(trace, step->ref, values); break;
-    case VV_STEP_LOAD: return load(machine, step, values) ? PASSES : FAULTS;
-    case VV_STEP_STORE: return store(machine, step, values) ? PASSES : FAULTS;
-    case VV_STEP_GUARD:
-        machine->validations += step->opcode == VV_GUARD_NOT_INVALIDATED;
-        return vv_guard_passes(trace, step->op, values) ? PASSES : FAILS;
-    case VV_STEP_CLASS_GUARD:
-        return test_class(memory, step->opcode, values[step->x].words[0], values[step->y].words[0]);
-    case VV_STEP_JUMP: return FAILS;
+    switch (op->kind) {
+    case VV_DECODED_SCALAR: values[op->ref].words[0] = vv_scalar_result(op, values); break;
+    case VV_DECODED_VECTOR: values[op->ref] = vv_evaluate(trace, op->ref, values); break;
+    case VV_DECODED_LOAD: return load(machine, op, values) ? PASSES : FAULTS;
+    case VV_DECODED_STORE: return store(machine, op, values) ? PASSES : FAULTS;
+    case VV_DECODED_GUARD:
+        machine->validations += op->opcode == VV_GUARD_NOT_INVALIDATED;
+        return vv_guard_passes(trace, op->ir, values) ? PASSES : FAILS;
+    case VV_DECODED_CLASS_GUARD:
+        return test_class(memory, op->opcode, values[op->x].words[0], values[op->y].words[0]);
+    case VV_DECODED_JUMP: return FAILS;
     }
-    if (machine->options.watches_nans)
-        watch_nans(&machine->run, step, values);
-    if (machine->options.reassociate)
-        watch_rounding(&machine->run, step, values);
+    if (machine->options.watches_nans || machine->options.reassociate)
+        watch_floats(machine, op, values);
     return PASSES;
 }
 
 // Runs the current trace up to the edge that it takes, or to a fault, which gives NULL.
 static const VvEdge *run_trace(Interpreter *machine) {
     const VvTrace *trace = machine->program->traces.items[machine->run.trace];
-    const VvSteps *steps = &machine->frames[machine->run.trace].steps;
-    for (const VvDecodedOp *step = steps->list.items;; step++) {
-        Outcome outcome = take_step(machine, trace, step, steps->values);
+    const VvDecodedTrace *decoded = &machine->frames[machine->run.trace].decoded;
+    for (const VvDecodedOp *op = decoded->ops.items;; op++) {
+        Outcome outcome = execute(machine, trace, op, decoded->values);
         if (machine->options.watcher && outcome != FAULTS &&
-            !machine->options.watcher(machine->options.watcher_context, machine->run.trace, step,
-                                      steps->values, outcome == FAILS))
+            !machine->options.watcher(machine->options.watcher_context, machine->run.trace, op,
+                                      decoded->values, outcome == FAILS))
             outcome = FAULTS;
         if (outcome != PASSES) {
-            machine->run.op = step->ref;
-            return outcome == FAILS ? step->op->edge : NULL;
+            machine->run.op = op->ref;
+            return outcome == FAILS ? op->ir->edge : NULL;
         }
     }
 }
@@ -165,17 +156,17 @@ static VvValue *enter(Interpreter *machine, uint32_t index) {
         run->cycle_skips_ticker |= frame->ticker_reads == run->ticker_reads;
         run->cycle_skips_validation |= frame->validations == machine->validations;
     } else {
-        frame->steps = vv_decode_steps(machine->arena, machine->program->traces.items[index]);
+        frame->decoded = vv_decode_trace(machine->arena, machine->program->traces.items[index]);
     }
     frame->entered = true;
     frame->ticker_reads = run->ticker_reads;
     frame->validations = machine->validations;
     run->trace = index;
-    return frame->steps.values;
+    return frame->decoded.values;
 }
 
 static void follow(Interpreter *machine, const VvEdge *edge) {
-    const VvValue *from = machine->frames[machine->run.trace].steps.values;
+    const VvValue *from = machine->frames[machine->run.trace].decoded.values;
     VvValue *to = enter(machine, edge->target);
     // The values move all at once, so within one trace they go through a buffer.
     VvValue *passed = from == to ? machine->passed : to;
@@ -190,17 +181,10 @@ static void follow(Interpreter *machine, const VvEdge *edge) {
 static void leave(Interpreter *machine, const VvEdge *edge) {
     VvRun *run = &machine->run;
     const VvTrace *trace = machine->program->traces.items[run->trace];
-    const VvValue *values = machine->frames[run->trace].steps.values;
+    const VvValue *values = machine->frames[run->trace].decoded.values;
     run->ending = VV_ENDING_EXIT;
     run->exit = edge->target;
-    run->values = VV_NEW(machine->arena, uint64_t, edge->arg_count * (sizeof(VvValue) / 8));
-    for (uint32_t k = 0; k < edge->arg_count; k++) {
-        VvRef ref = edge->args[k];
-        uint32_t words = ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
-        if (ref != VV_NONE)
-            memcpy(run->values + run->value_count, &values[ref], words * sizeof(uint64_t));
-        run->value_count += words;
-    }
+    run->value_count = vv_pack_words(machine->arena, trace, edge, values, &run->values);
 }
 
 static void start(Interpreter *machine, const VvInput *input) {
@@ -208,20 +192,13 @@ static void start(Interpreter *machine, const VvInput *input) {
     assert(input->word_count == vv_input_words(program));
     uint32_t most_inputs = 0;
     VV_FOR_EACH (trace, program->traces)
-        most_inputs = (*trace)->input_count > most_inputs ? (*trace)->input_count : most_inputs;
+        most_inputs = VV_MAX(most_inputs, (*trace)->input_count);
     machine->passed = VV_NEW(machine->arena, VvValue, most_inputs);
     machine->frames = VV_NEW(machine->arena, Frame, program->traces.count);
     machine->quiet_reads = input->signal_after ? input->signal_after : UINT64_MAX;
     machine->has_signal = machine->options.signal_at_entry == 1;
     machine->run.signal_iteration = UINT64_MAX;
-
-    VvValue *values = enter(machine, 0);
-    const VvTrace *entry = program->traces.items[0];
-    const uint64_t *word = input->words;
-    for (VvRef ref = 0; ref < entry->input_count; ref++) {
-        memcpy(&values[ref], word, vv_type_bytes(vv_op(entry, ref)->type));
-        word += vv_type_words(vv_op(entry, ref)->type);
-    }
+    vv_unpack_inputs(program->traces.items[0], input->words, enter(machine, 0));
 }
 
 static uint64_t iteration_limit(VvRunOptions options) {
@@ -257,7 +234,7 @@ static VvRun run_machine(Interpreter *machine, const VvInput *input) {
             return *run;
         }
         run->iterations += edge->iterations;
-        run->vector_steps += edge->iterations > 0 && machine->frames[run->trace].steps.has_vectors;
+        run->vector_steps += edge->iterations > 0 && machine->frames[run->trace].decoded.has_vectors;
         if (edge->leaves) {
             leave(machine, edge);
             return *run;

@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_RUN_INTERPRET_H
 #define VV_ORACLE_RUN_INTERPRET_H
 
+#include "oracle/run/decode.h"
 #include "oracle/run/input.h"
 
 typedef struct VvMemory VvMemory; // oracle/run/memory.h
@@ -33,11 +34,9 @@ typedef struct VvRun {
     VvMemory *memory; // as the run left it, with a record of each byte read and stored
 } VvRun;
 
-// Sees each step once it is taken, and may change its result. `takes_edge` is set for a jump and for a guard
+// Sees each op once it is taken, and may change its result. `takes_edge` is set for a jump and for a guard
 // that fails. Returning false ends the run as a fault.
-struct VvDecodedOp;
-union VvValue;
-typedef bool VvWatcher(void *context, uint32_t trace, const struct VvDecodedOp *step, union VvValue *values,
+typedef bool VvWatcher(void *context, uint32_t trace, const VvDecodedOp *op, VvValue *values,
                        bool takes_edge);
 
 typedef struct VvRunOptions {

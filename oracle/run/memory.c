@@ -40,8 +40,8 @@ VvPage *vv_find_page(const VvMemory *memory, uint64_t address) {
 }
 
 static void note_marked(VvPage *page, uint32_t offset, uint32_t size) {
-    page->first = offset < page->first ? offset : page->first;
-    page->end = offset + size > page->end ? offset + size : page->end;
+    page->first = VV_MIN(page->first, offset);
+    page->end = VV_MAX(page->end, offset + size);
 }
 
 static void copy_range(VvPage *page, const VvMemoryRange *range) {
@@ -54,8 +54,7 @@ static void copy_range(VvPage *page, const VvMemoryRange *range) {
         offset = 0;
     else
         return;
-    uint64_t size = range->size - skipped;
-    size = size < VV_PAGE_BYTES - offset ? size : VV_PAGE_BYTES - offset;
+    uint64_t size = VV_MIN(range->size - skipped, VV_PAGE_BYTES - offset);
     memcpy(page->initial + offset, range->bytes + skipped, size);
     memset(page->marks + offset, VV_BYTE_EXISTS, size);
     note_marked(page, (uint32_t)offset, (uint32_t)size);
@@ -104,9 +103,8 @@ static VvPage *add_page(VvMemory *memory, uint64_t address) {
 static inline PagePiece piece_at(const VvMemory *memory, uint64_t address, uint32_t size, uint32_t done) {
     address += done;
     PagePiece piece = {.page = vv_find_page(memory, address), .offset = (uint32_t)(address % VV_PAGE_BYTES)};
-    uint32_t room = 8 - done % 8;
-    room = room < VV_PAGE_BYTES - piece.offset ? room : VV_PAGE_BYTES - piece.offset;
-    piece.size = size - done < room ? size - done : room;
+    uint32_t room = VV_MIN(8 - done % 8, VV_PAGE_BYTES - piece.offset);
+    piece.size = VV_MIN(size - done, room);
     piece.mask = vv_byte_mask(piece.size);
     return piece;
 }
@@ -313,9 +311,7 @@ void vv_memory_provide(VvMemory *memory, uint64_t address, const uint64_t *words
 }
 
 static int by_address(const void *a, const void *b) {
-    uint64_t x = (*(VvPage *const *)a)->address;
-    uint64_t y = (*(VvPage *const *)b)->address;
-    return (x > y) - (x < y);
+    return VV_ORDER((*(VvPage *const *)a)->address, (*(VvPage *const *)b)->address);
 }
 
 static void export_page(VvArena *arena, const VvPage *page, uint8_t marks, uint32_t gap, VvInput *input) {

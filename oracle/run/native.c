@@ -168,9 +168,7 @@ bool vv_native_keeps_nan_payloads(void) {
     double sum = vv_as_double(first);
     // In C the compiler would be free to swap the operands.
     __asm__("addsd %1, %0" : "+x"(sum) : "x"(vv_as_double(first + 1)));
-    uint64_t bits = 0;
-    memcpy(&bits, &sum, sizeof bits);
-    return bits == first;
+    return vv_double_bits(sum) == first;
 }
 
 bool vv_native_set_memory(const VvRun *source) {
@@ -199,17 +197,21 @@ static VvDifference signal_difference(VvArena *arena) {
     if (native.signal == SIGVTALRM)
         return (VvDifference){VV_DIFFERENCE_PROGRESS, "the source ends, but the machine code does not"};
     uint64_t address = native.fault_address;
+    bool is_stray = native.signal == SIGSEGV && address != 0 && native.fault_offset < native.code_bytes;
     VvDifferenceKind kind = VV_DIFFERENCE_CRASH;
     const char *what = vv_arena_printf(arena, "is stopped by a signal (%s)", strsignal(native.signal));
     if (native.signal == SIGSEGV && address - (uintptr_t)last_words(EXIT_VALUES, 0) < VV_PAGE_BYTES) {
         what = "goes beyond the end of exit_values";
     } else if (native.signal == SIGSEGV && address - (uintptr_t)last_words(INPUTS, 0) < VV_PAGE_BYTES) {
         what = "goes beyond the end of inputs";
-    } else if (native.signal == SIGSEGV && address != 0 && native.fault_offset < native.code_bytes) {
-        kind = native.fault_is_store ? VV_DIFFERENCE_STRAY_STORE : VV_DIFFERENCE_STRAY_READ;
-        what = vv_arena_printf(arena, "%s 0x%" PRIx64 ", in a page that the source does not %s",
-                               native.fault_is_store ? "stores to" : "reads", address,
-                               native.fault_is_store ? "store to" : "touch");
+    } else if (is_stray && native.fault_is_store) {
+        kind = VV_DIFFERENCE_STRAY_STORE;
+        what = vv_arena_printf(arena, "stores to 0x%" PRIx64 ", in a page that the source does not store to",
+                               address);
+    } else if (is_stray) {
+        kind = VV_DIFFERENCE_STRAY_READ;
+        what =
+            vv_arena_printf(arena, "reads 0x%" PRIx64 ", in a page that the source does not touch", address);
     }
     if (native.fault_offset >= native.code_bytes)
         return (VvDifference){kind, "the machine code jumps out of itself"};

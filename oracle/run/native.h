@@ -2,6 +2,7 @@
  *
  * Only the pages that the source touched are mapped, at their own addresses, and only those that it stored to
  * are writable. The code has its own stack, and a fault or an endless loop in it is reported, not fatal.
+ * A jump out of the code traps if it lands within 32 MB of its start.
  *
  * NOT safe from threads: the address space, the signal handlers and the virtual timer belong to the process.
  * One code is open at a time. Use processes to run in parallel; forking is safe. */
@@ -11,7 +12,6 @@
 #include "ir/code.h"
 #include "oracle/run/compare.h"
 
-// A jump out of the code traps if it lands within 32 MB of its start.
 // Whether the first of two NaN operands wins here, as on every real x86. Under qemu 7 it does not.
 bool vv_native_keeps_nan_payloads(void);
 

@@ -14,6 +14,9 @@
 static inline uint64_t vv_byte_mask(uint32_t size) {
     return UINT64_MAX >> ((64 - 8 * size) % 64);
 }
+static inline uint64_t vv_sign_bit(uint32_t size) {
+    return VV_SIGN_BIT >> ((64 - 8 * size) % 64);
+}
 static inline int64_t vv_sign_extend(uint64_t bits, uint32_t size) {
     uint32_t spare = (64 - 8 * size) % 64;
     return (int64_t)(bits << spare) >> spare;
@@ -38,6 +41,14 @@ static inline uint64_t vv_single_bits(float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+// The same two ways, for a float of 4 or 8 bytes.
+static inline double vv_as_float(uint64_t bits, uint32_t size) {
+    return size == 4 ? vv_as_single(bits) : vv_as_double(bits);
+}
+static inline uint64_t vv_float_bits(double value, uint32_t size) {
+    return size == 4 ? vv_single_bits((float)value) : vv_double_bits(value);
 }
 
 // The finalizer of SplitMix64 (Steele, Lea and Flood, 2014).

@@ -1,17 +1,17 @@
 // Turns a guard the other way, by carrying a wanted value back through one iteration to an input or a load.
 // This is propagation-based local search (Niemetz, Preiner and Biere, 2016): a move may miss, and is cheap.
-#ifndef VV_ORACLE_INPUTS_STEER_H
-#define VV_ORACLE_INPUTS_STEER_H
+#ifndef VV_ORACLE_INPUTS_SOLVE_GUARD_H
+#define VV_ORACLE_INPUTS_SOLVE_GUARD_H
 
 #include "oracle/inputs/shape.h"
 
-typedef struct VvSteering {
+typedef struct VvGuardSolver {
     const VvShape *shape;
     VvRandom *random;
     const VvValue *values; // of the iteration
     const bool *movable;   // by VvRef: whether the value depends on a leaf that may change
     bool tight;            // whether to aim at the very limit of a comparison
-} VvSteering;
+} VvGuardSolver;
 
 typedef struct VvMove {
     VvRef leaf;  // VV_NONE if there is nothing to change
@@ -19,6 +19,6 @@ typedef struct VvMove {
     uint64_t bits;
 } VvMove;
 
-VvMove vv_steer(const VvSteering *steering, VvRef guard, bool to_pass);
+VvMove vv_solve_guard(const VvGuardSolver *solver, VvRef guard, bool to_pass);
 
 #endif

@@ -1,4 +1,4 @@
-#include "oracle/inputs/steer.h"
+#include "oracle/inputs/solve_guard.h"
 
 #include <math.h>
 
@@ -26,24 +26,24 @@ static uint32_t true_orderings(VvOpcode opcode) {
     }
 }
 
-static uint32_t draw_slack(const VvSteering *steering) {
+static uint32_t draw_slack(const VvGuardSolver *solver) {
     static const uint32_t limits[] = {1, 4, 64, 1024};
-    return steering->tight ? 0 : vv_random_below(steering->random, VV_PICK(steering->random, limits));
+    return solver->tight ? 0 : vv_random_below(solver->random, VV_PICK(solver->random, limits));
 }
 
 // A value for operand `side` that gives the comparison the result `truth`.
-static uint64_t comparand(const VvSteering *steering, const VvOp *op, uint32_t side, uint64_t other,
+static uint64_t comparand(const VvGuardSolver *solver, const VvOp *op, uint32_t side, uint64_t other,
                           bool truth) {
     uint32_t orderings = true_orderings(op->opcode) ^ (truth ? 0 : ANY_ORDER);
     bool is_float = vv_op_table[op->opcode].operands[0] == 'f';
     if (is_float && truth == (op->opcode == VV_FLOAT_NE) &&
-        (op->args[0] == op->args[1] || vv_one_in(steering->random, 8)))
+        (op->args[0] == op->args[1] || vv_one_in(solver->random, 8)))
         return vv_double_bits(NAN);
     if (orderings == EQUAL)
         return other;
     bool up =
-        orderings == (BELOW | ABOVE) ? vv_one_in(steering->random, 2) : ((orderings & ABOVE) != 0) != side;
-    uint64_t distance = draw_slack(steering) + !(orderings & EQUAL);
+        orderings == (BELOW | ABOVE) ? vv_one_in(solver->random, 2) : ((orderings & ABOVE) != 0) != side;
+    uint64_t distance = draw_slack(solver) + !(orderings & EQUAL);
     if (!is_float)
         return up ? other + distance : other - distance;
     double pivot = vv_as_double(other);
@@ -72,11 +72,11 @@ static uint64_t float_inverse(VvOpcode opcode, uint32_t side, uint64_t other, ui
 }
 
 // A value for operand `side` that makes the scalar operation give `wanted`, or something near it.
-static uint64_t inverse(const VvSteering *steering, const VvOp *op, uint32_t side, uint64_t wanted) {
-    uint64_t own = steering->values[op->args[side]].words[0];
-    uint64_t other = op->arg_count == 2 ? steering->values[op->args[1 - side]].words[0] : 0;
+static uint64_t inverse(const VvGuardSolver *solver, const VvOp *op, uint32_t side, uint64_t wanted) {
+    uint64_t own = solver->values[op->args[side]].words[0];
+    uint64_t other = op->arg_count == 2 ? solver->values[op->args[1 - side]].words[0] : 0;
     if (vv_op_class(op->opcode) == VV_CLASS_COMPARE)
-        return comparand(steering, op, side, other, wanted != 0);
+        return comparand(solver, op, side, other, wanted != 0);
     switch (op->opcode) {
     case VV_INT_ADD:
     case VV_INT_ADD_OVF: return wanted - other;
@@ -98,77 +98,77 @@ static uint64_t inverse(const VvSteering *steering, const VvOp *op, uint32_t sid
 }
 
 // An invariant is the better thing to change: it moves a limit, and leaves the addresses alone.
-static uint32_t pick_operand(const VvSteering *steering, const VvOp *op) {
+static uint32_t pick_operand(const VvGuardSolver *solver, const VvOp *op) {
     uint32_t chosen = UINT32_MAX;
     uint32_t total = 0;
     for (uint32_t k = 0; k < op->arg_count; k++) {
-        const VvValueShape *value = &steering->shape->of[op->args[k]];
-        uint32_t weight = !steering->movable[op->args[k]] ? 0
-                          : !value->is_free               ? 1
-                          : value->roles & VV_ROLE_BOUND  ? 1024
-                                                          : 64;
+        const VvValueShape *value = &solver->shape->of[op->args[k]];
+        uint32_t weight = !solver->movable[op->args[k]]  ? 0
+                          : !value->is_free              ? 1
+                          : value->roles & VV_ROLE_BOUND ? 1024
+                                                         : 64;
         total += weight;
-        if (weight && vv_random_below(steering->random, total) < weight)
+        if (weight && vv_random_below(solver->random, total) < weight)
             chosen = k;
     }
     return chosen;
 }
 
-static VvMove carry_back(const VvSteering *steering, VvMove move) {
-    while (steering->movable[move.leaf]) {
-        const VvOp *op = vv_op(steering->shape->trace, move.leaf);
-        VvRef same_as = steering->shape->of[move.leaf].same_as;
+static VvMove carry_back(const VvGuardSolver *solver, VvMove move) {
+    while (solver->movable[move.leaf]) {
+        const VvOp *op = vv_op(solver->shape->trace, move.leaf);
+        VvRef same_as = solver->shape->of[move.leaf].same_as;
         if (same_as != VV_NONE) {
             move.leaf = same_as;
             continue;
         }
         if (op->opcode == VV_INPUT || vv_op_class(op->opcode) == VV_CLASS_LOAD)
             return move;
-        uint32_t side = pick_operand(steering, op);
+        uint32_t side = pick_operand(solver, op);
         move.redraw |= vv_op_is_vector(op->opcode);
         if (!move.redraw)
-            move.bits = inverse(steering, op, side, move.bits);
+            move.bits = inverse(solver, op, side, move.bits);
         move.leaf = op->args[side];
     }
     return (VvMove){.leaf = VV_NONE};
 }
 
-static VvMove steer_overflow(const VvSteering *steering, const VvOp *sum, bool to_overflow) {
-    uint32_t side = pick_operand(steering, sum);
+static VvMove solve_overflow(const VvGuardSolver *solver, const VvOp *sum, bool to_overflow) {
+    uint32_t side = pick_operand(solver, sum);
     if (side == UINT32_MAX)
         return (VvMove){.leaf = VV_NONE};
-    uint64_t limit = VV_SIGN_BIT - vv_random_below(steering->random, 2);
-    uint64_t other = steering->values[sum->args[1 - side]].words[0];
+    uint64_t limit = VV_SIGN_BIT - vv_random_below(solver->random, 2);
+    uint64_t other = solver->values[sum->args[1 - side]].words[0];
     // Either far beyond the limit, or just across it.
-    uint64_t bits = vv_one_in(steering->random, 2) ? limit
+    uint64_t bits = vv_one_in(solver->random, 2) ? limit
                     : sum->opcode == VV_INT_MUL_OVF
-                        ? quotient(limit, other) + vv_random_below(steering->random, 3) - 1
-                        : inverse(steering, sum, side, limit);
-    return carry_back(steering, (VvMove){sum->args[side], !to_overflow, bits});
+                        ? quotient(limit, other) + vv_random_below(solver->random, 3) - 1
+                        : inverse(solver, sum, side, limit);
+    return carry_back(solver, (VvMove){sum->args[side], !to_overflow, bits});
 }
 
-VvMove vv_steer(const VvSteering *steering, VvRef guard, bool to_pass) {
-    const VvOp *op = vv_op(steering->shape->trace, guard);
-    VvMove move = {.leaf = op->args[0], .redraw = vv_one_in(steering->random, 4)};
+VvMove vv_solve_guard(const VvGuardSolver *solver, VvRef guard, bool to_pass) {
+    const VvOp *op = vv_op(solver->shape->trace, guard);
+    VvMove move = {.leaf = op->args[0], .redraw = vv_one_in(solver->random, 4)};
     switch (op->opcode) {
     case VV_GUARD_NO_OVERFLOW:
     case VV_GUARD_OVERFLOW:
-        return steer_overflow(steering, vv_op(steering->shape->trace, op->args[0]),
+        return solve_overflow(solver, vv_op(solver->shape->trace, op->args[0]),
                               to_pass == (op->opcode == VV_GUARD_OVERFLOW));
     case VV_GUARD_TRUE:
     case VV_GUARD_NONNULL: move.bits = to_pass; break;
     case VV_GUARD_FALSE:
     case VV_GUARD_ISNULL: move.bits = !to_pass; break;
     case VV_GUARD_VALUE: {
-        uint32_t side = pick_operand(steering, op) == 1;
+        uint32_t side = pick_operand(solver, op) == 1;
         move.leaf = op->args[side];
-        move.bits = steering->values[op->args[1 - side]].words[0] + !to_pass;
+        move.bits = solver->values[op->args[1 - side]].words[0] + !to_pass;
         break;
     }
     default: move.redraw = true; break;
     }
     // A counter has its own limit to move; drawing afresh would only undo earlier moves.
-    if (!vv_op_is_vector(op->opcode) && !steering->shape->of[guard].from_data && steering->tight)
+    if (!vv_op_is_vector(op->opcode) && !solver->shape->of[guard].from_data && solver->tight)
         move.redraw = false;
-    return carry_back(steering, move);
+    return carry_back(solver, move);
 }

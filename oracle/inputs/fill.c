@@ -1,0 +1,189 @@
+// Fills memory one iteration at a time. Each is tried without touching memory, with its new data changed
+// until the guards go as planned, and only then written down.
+#include "oracle/inputs/plan.h"
+#include "oracle/inputs/solve_guard.h"
+#include "oracle/run/memory.h"
+
+// Moves for one iteration. After the planned exit was missed, any exit will do, and less is spent on it.
+enum { ATTEMPTS = 12, LATE_ATTEMPTS = 2 };
+// The classes that guard_subclass accepts have numbers in this range. Any range would do.
+enum { CLASS_NUMBER = 15, CLASS_RANGE = 10 };
+
+typedef struct Filler {
+    VvInputPlan *plan;
+    VvMemory memory;
+    VvValue *values;
+    VvValue *drawn;  // by VvRef: what a load gives if its bytes do not exist yet
+    VvValue *passed; // the same, in the last iteration that went through
+    VvValue *next;   // the next iteration's inputs
+    bool *movable;
+} Filler;
+
+static void peek(Filler *filler, const VvDecodedOp *op) {
+    const VvValueShape *shape = &filler->plan->shape->of[op->ref];
+    VvValue *value = &filler->values[op->ref];
+    if (shape->same_as != VV_NONE) {
+        *value = vv_repeated_load(filler->plan, op, filler->values);
+        filler->movable[op->ref] = filler->movable[shape->same_as];
+        return;
+    }
+    uint64_t address = vv_decoded_address(op, filler->values);
+    *value = filler->drawn[op->ref];
+    bool is_new = vv_memory_peek(&filler->memory, address, value->words, op->access.bytes);
+    vv_extend_loaded(op, value);
+    filler->movable[op->ref] = is_new && !shape->is_parameter && !(shape->roles & VV_ROLE_POINTER);
+}
+
+// Returns the op at which the iteration ends: a failing guard, or the jump.
+static const VvDecodedOp *try_iteration(Filler *filler) {
+    const VvShape *shape = filler->plan->shape;
+    VvValue *values = filler->values;
+    bool *movable = filler->movable;
+    for (const VvDecodedOp *op = shape->decoded.ops.items;; op++) {
+        switch (op->kind) {
+        case VV_DECODED_SCALAR:
+            values[op->ref].words[0] = vv_scalar_result(op, values);
+            movable[op->ref] = movable[op->x] || movable[op->y] || movable[op->z];
+            break;
+        case VV_DECODED_VECTOR:
+            values[op->ref] = vv_evaluate(shape->trace, op->ref, values);
+            movable[op->ref] = op->ir->arg_count && (movable[op->x] || movable[op->y] || movable[op->z]);
+            break;
+        case VV_DECODED_LOAD: peek(filler, op); break;
+        case VV_DECODED_GUARD:
+            if (!vv_guard_passes(shape->trace, op->ir, values))
+                return op;
+            break;
+        case VV_DECODED_JUMP: return op;
+        case VV_DECODED_STORE:
+        case VV_DECODED_CLASS_GUARD: break;
+        }
+    }
+}
+
+static void provide_word(Filler *filler, uint64_t address, uint64_t word) {
+    vv_memory_provide(&filler->memory, address, &word, sizeof word);
+}
+
+static void provide_class(Filler *filler, const VvDecodedOp *op, bool passes) {
+    uint64_t object = filler->values[op->x].words[0];
+    uint64_t class = filler->values[op->y].words[0];
+    if (op->opcode != VV_GUARD_SUBCLASS) {
+        provide_word(filler, object, class + !passes);
+        return;
+    }
+    uint64_t number_address = VV_FIRST_BUFFER - VV_PAGE_BYTES + (passes ? 0 : 8);
+    provide_word(filler, object, number_address);
+    provide_word(filler, number_address, CLASS_NUMBER + (passes ? 0 : CLASS_RANGE));
+    provide_word(filler, class, CLASS_NUMBER);
+    provide_word(filler, class + 8, CLASS_NUMBER + CLASS_RANGE);
+}
+
+static void write_down(Filler *filler, const VvDecodedOp *end, VvRef failing) {
+    const VvValue *values = filler->values;
+    VvMemory *memory = &filler->memory;
+    for (const VvDecodedOp *op = filler->plan->shape->decoded.ops.items; op < end; op++) {
+        if (op->kind == VV_DECODED_LOAD) {
+            vv_memory_provide(memory, vv_decoded_address(op, values), values[op->ref].words,
+                              op->access.bytes);
+        } else if (op->kind == VV_DECODED_STORE) {
+            vv_memory_poke(memory, vv_decoded_address(op, values), values[op->access.value].words,
+                           op->access.bytes);
+        } else if (op->kind == VV_DECODED_CLASS_GUARD) {
+            provide_class(filler, op, op->ref != failing);
+        }
+    }
+}
+
+static bool solve_guard(Filler *filler, VvRef guard, bool to_pass) {
+    VvInputPlan *plan = filler->plan;
+    VvGuardSolver solver = {plan->shape, &plan->random, filler->values, filler->movable,
+                            vv_one_in(&plan->random, 2)};
+    VvMove move = vv_solve_guard(&solver, guard, to_pass);
+    if (move.leaf == VV_NONE)
+        return false;
+    uint8_t *style = &plan->styles[move.leaf];
+    uint8_t usual = *style;
+    // Wild values are what makes a guard fail, so to pass it the new style is no wilder than the old.
+    uint32_t choices = to_pass ? VV_MAX(usual, VV_STYLE_SIZED) : VV_STYLE_COUNT;
+    if (move.redraw)
+        *style = (uint8_t)vv_random_below(&plan->random, choices);
+    filler->drawn[move.leaf] =
+        move.redraw ? vv_draw_leaf(plan, move.leaf) : vv_fit_leaf(plan, move.leaf, move.bits);
+    // A style that keeps failing gives way to a tamer one in the end.
+    if (!to_pass || *style == VV_STYLE_ZERO || !vv_one_in(&plan->random, 4))
+        *style = usual;
+    return true;
+}
+
+static void copy_samples(const VvShape *shape, VvValue *to, const VvValue *from) {
+    VV_FOR_EACH (leaf, shape->leaves)
+        if (!shape->of[*leaf].is_parameter)
+            to[*leaf] = from[*leaf];
+}
+
+// Makes `failing` the first guard to fail, or none if it is VV_NONE.
+static const VvDecodedOp *settle_iteration(Filler *filler, VvRef failing, uint32_t attempts) {
+    const VvShape *shape = filler->plan->shape;
+    VV_FOR_EACH (leaf, shape->leaves)
+        if (!shape->of[*leaf].is_parameter)
+            filler->drawn[*leaf] = vv_draw_leaf(filler->plan, *leaf);
+    const VvDecodedOp *end = try_iteration(filler);
+    for (uint32_t attempt = 0; attempt < attempts && end->ref != failing; attempt++) {
+        bool is_early = end->kind == VV_DECODED_GUARD && end->ref < failing;
+        if (!is_early && failing == VV_NONE)
+            break;
+        if (is_early && attempt == attempts / 2)
+            copy_samples(shape, filler->drawn, filler->passed);
+        else if (!solve_guard(filler, is_early ? end->ref : failing, is_early))
+            break;
+        end = try_iteration(filler);
+    }
+    return end;
+}
+
+static void advance(Filler *filler) {
+    const VvShape *shape = filler->plan->shape;
+    copy_samples(shape, filler->passed, filler->drawn);
+    for (VvRef input = 0; input < shape->trace->input_count; input++)
+        filler->next[input] = filler->values[shape->of[input].next];
+    memcpy(filler->values, filler->next, shape->trace->input_count * sizeof(VvValue));
+}
+
+static void run(Filler *filler, uint64_t iteration_limit) {
+    VvInputPlan *plan = filler->plan;
+    const VvShape *shape = plan->shape;
+    for (uint64_t iteration = 0; iteration < iteration_limit; iteration++) {
+        VvRef failing = iteration == plan->iterations ? plan->exit_guard : VV_NONE;
+        bool is_late = iteration > plan->iterations && shape->guards.count > 0;
+        if (is_late)
+            failing = shape->guards.items[vv_random_below(&plan->random, shape->guards.count)];
+        const VvDecodedOp *end = settle_iteration(filler, failing, is_late ? LATE_ATTEMPTS : ATTEMPTS);
+        write_down(filler, end, failing);
+        if (end->kind != VV_DECODED_JUMP)
+            return;
+        advance(filler);
+    }
+}
+
+VvInput *vv_fill_memory(VvInputPlan *plan, uint64_t iteration_limit) {
+    const VvShape *shape = plan->shape;
+    VvArena *arena = plan->arena;
+    uint32_t count = shape->trace->ops.count;
+    VvInput *input = VV_NEW(arena, VvInput, 1);
+    Filler filler = {
+        .plan = plan,
+        .memory = {.arena = arena, .input = input},
+        .values = plan->moments[VV_AT_FIRST],
+        .drawn = vv_arena_copy(arena, plan->start, count, sizeof(VvValue)),
+        .passed = plan->start,
+        .next = VV_NEW(arena, VvValue, shape->trace->input_count),
+        .movable = VV_NEW(arena, bool, shape->decoded.value_count),
+    };
+    memcpy(filler.values, plan->start, shape->trace->input_count * sizeof(VvValue));
+    input->word_count =
+        vv_pack_words(arena, shape->program->traces.items[0], NULL, plan->start, &input->words);
+    run(&filler, iteration_limit);
+    vv_memory_export(arena, &filler.memory, VV_BYTE_EXISTS, VV_PAGE_BYTES, input);
+    return input;
+}
