@@ -5,7 +5,13 @@
 #include "oracle/inputs/synthesize.h"
 #include "oracle/support/clock.h"
 
-enum { SOON = 40, BREAKS_FACTS = VV_ALL_ASSUMPTIONS + 1 };
+enum {
+    BREAKS_FACTS = VV_ALL_ASSUMPTIONS + 1, // see VvSearch.steps
+    SOON = 40,                             // iterations in a shortened run: more than any vector has lanes
+    PLAIN_PERIOD = 8,   // plain inputs reach the vector loop most surely, and find the fewest faults
+    SIGNAL_PERIOD = 4,  // one run in so many is made again with a signal
+    STEPS_IN_A_RUN = 4, // the longest run must have room for this many
+};
 
 VvSearch vv_new_search(VvArena *arena, const VvPairing *pairing, unsigned wanted) {
     return (VvSearch){.arena = arena,
@@ -30,10 +36,14 @@ const VvFinding *vv_best_finding(const VvSearch *search, unsigned assumptions) {
     return best;
 }
 
+static uint64_t size_of(const VvPairTrial *trial) {
+    return trial->before.events.count + trial->before.visits.count + trial->after.events.count;
+}
+
 VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iteration_limit,
                           const VvPairTrial *trial) {
     return (VvFinding){vv_complete_input(arena, input, trial), iteration_limit, trial->survives,
-                       vv_size_of_trial(trial)};
+                       size_of(trial)};
 }
 
 static void note_steps(VvSearch *search, const VvPairTrial *trial) {
@@ -55,20 +65,16 @@ static VvPairTrial try_once(VvSearch *search, VvArena *scratch, const VvInput *i
     search->mismatches += trial.kind != VV_DIFFERENCE_NONE;
     search->saw_nan_difference |= trial.differs_in_nan && (trial.survives & search->wanted) == search->wanted;
     VvFinding *kept = &search->findings[trial.survives];
-    if (trial.kind && (!kept->input || vv_size_of_trial(&trial) < kept->size))
+    if (trial.kind && (!kept->input || size_of(&trial) < kept->size))
         *kept = vv_make_finding(search->arena, input, options.iteration_limit, &trial);
     return trial;
 }
 
-// A signal that is there from the start needs no more than memory to describe it.
 static void try_with_signal(VvSearch *search, VvArena *scratch, const VvInput *input, VvRunOptions options,
                             const VvPairTrial *quiet) {
     VV_FOR_EACH (event, quiet->before.events)
         if (event->is_ticker) {
-            VvInput *signalled = vv_copy_input(scratch, input);
-            vv_add_range(scratch, signalled, event->address, &(int64_t){-1}, sizeof(int64_t));
-            signalled->signal_after = 0;
-            (void)try_once(search, scratch, signalled, options);
+            (void)try_once(search, scratch, vv_with_pending_signal(scratch, input, event->address), options);
             return;
         }
 }
@@ -93,31 +99,41 @@ static void try_shorter(VvSearch *search, VvArena *scratch, const VvInput *input
 }
 
 bool vv_try_on_pair(void *context, const VvInput *input, VvRunOptions options) {
-    enum { SIGNAL_ODDS = 4 };
     VvSearch *search = context;
     VvArena scratch = {0};
     VvPairTrial trial = try_once(search, &scratch, input, options);
     if (trial.is_valid && !trial.is_compared)
         try_shorter(search, &scratch, input, options);
-    else if (!trial.kind && !(search->wanted & VV_NO_SIGNALS) && search->runs % SIGNAL_ODDS == 1)
+    else if (!trial.kind && !(search->wanted & VV_NO_SIGNALS) && search->runs % SIGNAL_PERIOD == 1)
         try_with_signal(search, &scratch, input, options, &trial);
     vv_arena_release(&scratch);
     return vv_best_finding(search, search->wanted);
 }
 
 void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t step, double deadline) {
-    enum { PLAIN_ODDS = 8, STEPS_IN_A_RUN = 4 };
-    uint64_t widest = vv_longest_run(search->pairing) / STEPS_IN_A_RUN;
-    step = step < widest ? step : (uint32_t)widest;
+    step = (uint32_t)VV_MIN(step, vv_longest_run(search->pairing) / STEPS_IN_A_RUN);
     const VvShape *shape = vv_find_shape(search->arena, search->pairing->before);
-    for (uint32_t k = 0; k < count && vv_seconds() < deadline && !search->findings[VV_ALL_ASSUMPTIONS].input;
-         k++) {
+    // No other finding can take the place of one that survives every assumption.
+    const VvFinding *unexcused = &search->findings[VV_ALL_ASSUMPTIONS];
+    for (uint32_t k = 0; k < count && vv_seconds() < deadline && !unexcused->input; k++) {
         VvArena scratch = {0};
-        VvSynthesized made = vv_synthesize(
-            &scratch, shape, (VvInputRequest){.seed = seed + k, .step = step, .plain = k % PLAIN_ODDS == 0});
-        (void)vv_try_on_pair(
-            search, made.input,
-            (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1});
+        VvInputRequest request = {.seed = seed + k, .step = step, .plain = k % PLAIN_PERIOD == 0};
+        VvSynthesized made = vv_synthesize(&scratch, shape, request);
+        VvRunOptions options = {
+            .iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1};
+        (void)vv_try_on_pair(search, made.input, options);
         vv_arena_release(&scratch);
     }
+}
+
+static VvFinding test_input(const void *pairing, VvArena *arena, const VvInput *input, VvRunOptions options) {
+    VvPairTrial trial = vv_run_pair(arena, pairing, input, options);
+    return trial.kind ? vv_make_finding(arena, input, options.iteration_limit, &trial)
+                      : (VvFinding){.size = size_of(&trial)};
+}
+
+VvFinding vv_shrink_finding(VvArena *arena, const VvPairing *pairing, VvFinding finding, double deadline) {
+    VvShrinkTask task = {
+        .source = pairing->source, .test = test_input, .context = pairing, .deadline = deadline};
+    return vv_shrink_input(arena, &task, finding);
 }

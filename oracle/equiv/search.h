@@ -4,13 +4,7 @@
 
 #include "oracle/equiv/assumptions.h"
 #include "oracle/equiv/trial.h"
-
-typedef struct VvFinding {
-    const VvInput *input; // holds every byte that is touched; NULL if there is no finding
-    uint64_t iteration_limit;
-    unsigned survives;
-    uint64_t size; // of the two runs
-} VvFinding;
+#include "oracle/inputs/shrink.h"
 
 typedef struct VvSearch {
     VvArena *arena;
@@ -41,9 +35,5 @@ void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t st
 VvFinding vv_shrink_finding(VvArena *arena, const VvPairing *pairing, VvFinding finding, double deadline);
 VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iteration_limit,
                           const VvPairTrial *trial);
-
-static inline uint64_t vv_size_of_trial(const VvPairTrial *trial) {
-    return trial->before.events.count + trial->before.visits.count + trial->after.events.count;
-}
 
 #endif
