@@ -11,9 +11,16 @@
 #include "oracle/prove/prove.h"
 #include "oracle/support/clock.h"
 
-enum { FIRST_RUNS = 160, RUNS_FOR_STEPS = 48, ROUNDS_FOR_STEPS = 4, LONGEST_STEP = 2048, MOST_TRACES = 2000 };
+// A search makes runs whose trip counts lie around a step.
+enum {
+    FIRST_RUNS = 160,     // before any proof
+    RUNS_FOR_STEPS = 48,  // in each round of looking for a run that steps through every loop
+    ROUNDS_FOR_STEPS = 4, // each with a step four times as long as the last
+    LONGEST_STEP = 2048,  // after a failed proof, steps grow until they pass this
+    MOST_TRACES = 2000,   // of AFTER; the search for its loop heads recurses through them
+};
 static const double NO_LIMIT_SECONDS = 1e9;
-static const double SHORT_SECONDS = 3;
+static const double SHORT_SECONDS = 3; // for a bound, or for aiming inputs at AFTER's loops
 
 const char *const vv_assumption_names[] = {"no-alias", "no-signals", "readable", "no-wrap", NULL};
 
@@ -36,11 +43,15 @@ typedef struct Case {
     VvEquivReport out;
 } Case;
 
+static const char *with_name(VvArena *arena, const char *list, const char *name) {
+    return list && *list ? vv_arena_printf(arena, "%s, %s", list, name) : name;
+}
+
 const char *vv_assumptions_text(VvArena *arena, unsigned assumptions) {
     const char *text = "";
     for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
         if (assumptions >> k & 1)
-            text = vv_arena_printf(arena, "%s%s%s", text, *text ? ", " : "", vv_assumption_names[k]);
+            text = with_name(arena, text, vv_assumption_names[k]);
     return text;
 }
 
@@ -52,11 +63,9 @@ static double share_of_time(const Case *c) {
 static uint32_t widest_access(const VvProgram *program) {
     uint32_t lanes = 0;
     VV_FOR_EACH (trace, program->traces)
-        VV_FOR_EACH (op, (*trace)->ops) {
-            VvType type = op->opcode == VV_VEC_STORE ? vv_op(*trace, op->args[2])->type : op->type;
+        VV_FOR_EACH (op, (*trace)->ops)
             if (vv_op_is_access(op->opcode))
-                lanes = VV_MAX(lanes, type.lanes);
-        }
+                lanes = VV_MAX(lanes, vv_moved_type(*trace, op).lanes);
     return lanes;
 }
 
@@ -220,7 +229,7 @@ static VvVerdict decide(Case *c, bool *needs_any_nan) {
     VvReport *report = &c->out.report;
     unsigned assumptions = c->options->assumptions;
     const Outcome *outcome = &c->outcomes[assumptions];
-    uint32_t step = c->first_step = report->compiled.lanes > 1 ? report->compiled.lanes : 2;
+    uint32_t step = c->first_step = VV_MAX(report->compiled.lanes, 2);
     search(c, assumptions, FIRST_RUNS, step);
     const Outcome *proved = find_proof(c);
     if (proved) {
@@ -247,8 +256,7 @@ static const char *name_bases(const Case *c) {
     const char *names = NULL;
     for (VvRef input = 0; input < source->input_count; input++)
         if (c->pairing.is_base[input])
-            names = vv_arena_printf(c->arena, "%s%s%s", names ? names : "", names ? ", " : "",
-                                    vv_name_in_before(c->arena, source, input));
+            names = with_name(c->arena, names, vv_name_in_before(c->arena, source, input));
     return names;
 }
 
@@ -280,11 +288,8 @@ static void list_what_the_text_leaves_open(VvArena *arena, const VvPair *pair, V
 
 VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions *options) {
     double start = vv_seconds();
-    Case c = {.arena = arena,
-              .pair = pair,
-              .options = options,
-              .deadline =
-                  start + (options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS)};
+    double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS;
+    Case c = {.arena = arena, .pair = pair, .options = options, .deadline = start + seconds};
     VvReport *report = &c.out.report;
     bool needs_any_nan = false;
     // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.

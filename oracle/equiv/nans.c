@@ -3,7 +3,7 @@
  * they settle or one reaches a use that would show its bits. */
 #include "oracle/equiv/nans.h"
 
-#include "ir/access.h"
+#include "oracle/prove/execute.h"
 
 // Where tainted values are stored.
 typedef struct Place {
@@ -34,45 +34,34 @@ static bool can_hold(VvType type, uint32_t taint) {
     return taint == (type.kind == VV_KIND_FLOAT ? 8 : 4);
 }
 
+// A scalar operation treats NaNs as its twin in lanes does.
+static bool does(VvOpcode opcode, VvOpcode in_lanes) {
+    return opcode == in_lanes || vv_op_table[opcode].twin == in_lanes;
+}
+
 // A minimum or a maximum orders floats too, but gives one of them and not a truth.
 static bool ignores_payloads(VvOpcode opcode) {
     if (vv_op_has(opcode, VV_ORDERS_FLOATS))
         return vv_op_class(opcode) == VV_CLASS_COMPARE || vv_op_has(opcode, VV_GIVES_MASK);
-    return opcode == VV_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_SINGLE_TO_INT;
+    return does(opcode, VV_VEC_FLOAT_TO_INT) || does(opcode, VV_VEC_SINGLE_TO_INT);
 }
 
-// Whether a NaN in that operand comes out as a NaN, or not at all. Any other use shows its bits.
+// Whether a NaN in that operand comes out as a NaN, or not at all. Any other use shows its bits, and so does
+// an operation that is not known here.
 static bool moves_operand(VvOpcode opcode, uint32_t k) {
-    switch (opcode) {
-    case VV_INT_SELECT:
-    case VV_FLOAT_SELECT:
-    case VV_VEC_SELECT: return k > 0;
-    case VV_SAME_AS_I:
-    case VV_SAME_AS_F:
-    case VV_FLOAT_NEG:
-    case VV_FLOAT_ABS:
-    case VV_VEC_FLOAT_NEG:
-    case VV_VEC_FLOAT_ABS:
-    case VV_VEC_FLOAT_MIN:
-    case VV_VEC_FLOAT_MAX:
-    case VV_VEC_EXPAND_I:
-    case VV_VEC_EXPAND_F:
-    case VV_VEC_BUILD:
-    case VV_VEC_PACK_I:
-    case VV_VEC_PACK_F:
-    case VV_VEC_UNPACK_I:
-    case VV_VEC_UNPACK_F:
-    case VV_VEC_SHUFFLE:
-    case VV_VEC_BITCAST: return true;
-    default: return false;
-    }
+    if (does(opcode, VV_VEC_SELECT))
+        return k > 0;
+    bool copies = vv_op_class(opcode) == VV_CLASS_MOVE || opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_F;
+    bool sets_sign = does(opcode, VV_VEC_FLOAT_NEG) || does(opcode, VV_VEC_FLOAT_ABS);
+    bool chooses = does(opcode, VV_VEC_FLOAT_MIN) || does(opcode, VV_VEC_FLOAT_MAX);
+    return copies || sets_sign || chooses;
 }
 
 // The size of the floats that the operation computes, or 0.
 static uint32_t computed_size(const VvOp *op) {
-    if (op->opcode == VV_FLOAT_TO_SINGLE || op->opcode == VV_VEC_FLOAT_TO_SINGLE)
+    if (does(op->opcode, VV_VEC_FLOAT_TO_SINGLE))
         return 4;
-    if (op->opcode == VV_SINGLE_TO_FLOAT || op->opcode == VV_VEC_SINGLE_TO_FLOAT)
+    if (does(op->opcode, VV_VEC_SINGLE_TO_FLOAT))
         return 8;
     return vv_op_has(op->opcode, VV_ROUNDS) ? op->type.lane_bytes : 0;
 }
@@ -94,12 +83,11 @@ static uint32_t taint_of_result(const VvOp *op, const uint8_t *taints) {
 
 // The size of the floats that the access moves, or 0. PyPy describes a float32 as an unsigned integer.
 static uint32_t float_size(const VvTrace *trace, const VvOp *op) {
-    VvAccess access = vv_access_of(trace, op);
-    VvType type = vv_is_store(&access) ? vv_op(trace, access.value)->type : op->type;
-    uint32_t size = vv_is_vector(type) ? type.lane_bytes : access.bytes;
-    bool is_described = op->descr && op->descr->kind != VV_DESCR_OTHER;
-    bool is_float = is_described ? op->descr->element == 'F' || (op->descr->element == 'U' && size == 4)
-                                 : type.kind == VV_KIND_FLOAT;
+    VvType type = vv_moved_type(trace, op);
+    uint32_t size = vv_is_vector(type) ? type.lane_bytes : vv_access_of(trace, op).bytes;
+    bool is_float = type.kind == VV_KIND_FLOAT;
+    if (op->descr && op->descr->kind != VV_DESCR_OTHER)
+        is_float = op->descr->element == 'F' || (op->descr->element == 'U' && size == 4);
     return is_float && can_hold(type, size) ? size : 0;
 }
 

@@ -4,7 +4,7 @@
 
 // Each operation of a run may leave a record, so this bounds its memory as well as its time.
 enum { MOST_OPERATIONS = 1 << 21 };
-enum { ENDLESS_TURNS = 3 };
+enum { ENDLESS_TURNS = 3 }; // steps of AFTER after which memory is compared, if BEFORE never ends
 
 // The constant that the trace adds to `input` on the way to `ref`, or 0.
 static uint64_t stride_of(const VvTrace *trace, VvRef input, VvRef ref) {
@@ -17,7 +17,7 @@ static uint64_t stride_of(const VvTrace *trace, VvRef input, VvRef ref) {
             return 0;
         sum += vv_is_sum(op->opcode) ? (uint64_t)term : -(uint64_t)term;
     }
-    return (int64_t)sum < 0 ? -sum : sum;
+    return vv_magnitude((int64_t)sum);
 }
 
 // How many iterations a step of AFTER may cover: as many as a proof allows, or as one of its counters
@@ -33,8 +33,8 @@ static uint64_t widest_step(const VvPairing *pairing) {
             uint64_t own = input < source->input_count
                                ? stride_of(source, input, vv_jump_of(source)->edge->args[input])
                                : 0;
-            uint64_t covered = stride_of(trace, input, edge->args[input]) / (own ? own : 1);
-            widest = covered > widest ? covered : widest;
+            uint64_t covered = stride_of(trace, input, edge->args[input]) / VV_MAX(own, 1);
+            widest = VV_MAX(widest, covered);
         }
     }
     return widest;
@@ -50,8 +50,7 @@ void vv_limit_run(const VvPairing *pairing, VvRecordOptions *options) {
     uint64_t widest = vv_is_endless(pairing) ? widest_step(pairing) : 0;
     // One more, for what comes before AFTER's loop.
     uint64_t needed = widest && widest < most ? (ENDLESS_TURNS + 1) * widest : 0;
-    *limit = *limit ? *limit : VV_DEFAULT_ITERATION_LIMIT;
-    *limit = *limit > needed ? *limit : needed;
-    *limit = *limit < most ? *limit : most;
+    uint64_t asked = *limit ? *limit : VV_DEFAULT_ITERATION_LIMIT;
+    *limit = VV_MIN(VV_MAX(asked, needed), most);
     options->most_turns = needed && *limit >= widest ? *limit / widest - 1 : 0;
 }

@@ -1,7 +1,7 @@
 /* The pure operations on the first way to each loop head are gathered in one trace over the source's inputs,
  * the pool. What was true on arrival may still be true of the source's present state, so the claims are: each
  * input has the value that it arrived with, each guard on the way still passes, so does each guard just
- * before an edge into the head, and a count of iterations left fits the room that those guards have. */
+ * before an edge into the head, and a count of iterations left is within the bound that those guards set. */
 #include "oracle/equiv/witness.h"
 
 #include "oracle/run/eval.h"
@@ -12,6 +12,7 @@ enum {
 };
 // Times any step, such a count is far from wrapping.
 static const int64_t MOST_LEFT = INT64_C(1) << 42;
+static const int64_t UNEVEN = INT64_MIN; // in place of a step, for a value that is no counter
 
 typedef struct GuardCondition GuardCondition;
 struct GuardCondition {
@@ -32,7 +33,7 @@ typedef struct Guesser {
     const bool *is_head;
     VvBuilder pool;
     Arrival *arrivals;   // by trace
-    int64_t *steps;      // by reference in the pool: its change in one iteration, or INT64_MIN
+    int64_t *steps;      // by reference in the pool: its change in one iteration, or UNEVEN
     bool *is_trip_count; // by reference in the pool
     // The witness at hand.
     uint32_t head;
@@ -168,7 +169,7 @@ static VvValue *evaluate(VvArena *arena, const VvTrace *trace, const VvValue *in
     return values;
 }
 
-// By trial, on three iterations from arbitrary inputs.
+// By trial, on three iterations from arbitrary inputs of 30 bits, which are far from wrapping.
 static void find_steps(Guesser *g) {
     VvValue *state = VV_NEW(g->arena, VvValue, g->source->input_count);
     const VvValue *pool[3];
@@ -186,7 +187,7 @@ static void find_steps(Guesser *g) {
         uint64_t step = pool[1][ref].words[0] - pool[0][ref].words[0];
         bool is_even = step == pool[2][ref].words[0] - pool[1][ref].words[0] &&
                        step + LARGEST_STEP <= 2 * (uint64_t)LARGEST_STEP;
-        g->steps[ref] = is_even ? (int64_t)step : INT64_MIN;
+        g->steps[ref] = is_even ? (int64_t)step : UNEVEN;
     }
 }
 
@@ -372,29 +373,32 @@ static bool as_order(const VvOp *op, bool holds, Order *order) {
     if (!is_less && !is_greater && !differs)
         return false;
     bool is_signed = code == VV_INT_LT || code == VV_INT_LE || code == VV_INT_GT || code == VV_INT_GE;
-    *order = (Order){op->args[is_less != holds], op->args[is_less == holds], differs || is_strict == holds,
-                     is_signed, differs};
+    // Where it fails, a < b says b <= a.
+    uint32_t small = is_less == holds ? 0 : 1;
+    *order = (Order){op->args[small], op->args[1 - small], differs || is_strict == holds, is_signed, differs};
     return true;
 }
 
-// A value that moves away from its limit has room until it wraps.
-static void claim_room(const Guesser *g, const VvRef *pool, Order order, VvRef left) {
+// Claims that the order holds for `left` iterations: (left - 1) * |step| is at most the distance to the
+// limit. A counter that moves away from its limit may go on until it wraps.
+static void claim_bound(const Guesser *g, const VvRef *pool, Order order, VvRef left) {
     VvBuilder b = g->b;
     bool small_moves = g->steps[order.small] != 0;
-    VvRef moving = pool[small_moves ? order.small : order.large];
-    VvRef limit = pool[small_moves ? order.large : order.small];
-    int64_t step = g->steps[small_moves ? order.small : order.large];
-    if (step == 0 || step == INT64_MIN || g->steps[small_moves ? order.large : order.small] != 0)
+    VvRef counter = small_moves ? order.small : order.large;
+    VvRef fixed = small_moves ? order.large : order.small;
+    int64_t step = g->steps[counter];
+    if (step == 0 || step == UNEVEN || g->steps[fixed] != 0)
         return;
     bool approaches = order.either_way || small_moves == (step > 0);
     int64_t least = order.is_signed ? INT64_MIN : 0;
-    if (!approaches)
-        limit = vv_add_int(b, step > 0 ? ~least : least);
-    VvRef gap = step > 0 ? vv_add2(b, VV_INT_SUB, limit, moving) : vv_add2(b, VV_INT_SUB, moving, limit);
-    VvRef room = vv_add2(b, VV_INT_SUB, gap, vv_add_int(b, approaches && order.is_strict));
+    int64_t last_before_wrap = step > 0 ? ~least : least;
+    VvRef limit = approaches ? pool[fixed] : vv_add_int(b, last_before_wrap);
+    VvRef now = pool[counter];
+    VvRef gap = step > 0 ? vv_add2(b, VV_INT_SUB, limit, now) : vv_add2(b, VV_INT_SUB, now, limit);
+    VvRef distance = vv_add2(b, VV_INT_SUB, gap, vv_add_int(b, approaches && order.is_strict));
     VvRef further = vv_add2(b, VV_INT_SUB, left, vv_add_int(b, 1));
-    VvRef needed = vv_add2(b, VV_INT_MUL, further, vv_add_int(b, step > 0 ? step : -step));
-    claim(g, vv_add2(b, VV_UINT_GE, room, needed), true);
+    VvRef needed = vv_add2(b, VV_INT_MUL, further, vv_add_int(b, (int64_t)vv_magnitude(step)));
+    claim(g, vv_add2(b, VV_UINT_GE, distance, needed), true);
 }
 
 static bool counts_down(const Guesser *g, VvRef input) {
@@ -415,7 +419,7 @@ static void claim_count(const Guesser *g, const VvRef *pool, VvRef left) {
     claim(g, vv_add2(g->b, VV_INT_GE, left, vv_add_int(g->b, 0)), true);
     for (const GuardCondition *c = g->arrivals[g->head].conditions; c; c = c->earlier)
         if (!g->is_trip_count[c->value] && as_order(vv_op(g->pool.trace, c->value), c->holds, &order))
-            claim_room(g, pool, order, left);
+            claim_bound(g, pool, order, left);
 }
 
 static VvTrace *guess_witness(Guesser *g, uint32_t head) {

@@ -85,7 +85,6 @@ static bool prevails(VvTermKind kind, VvByte byte, VvByte other) {
 static bool choose_bytes(VvTerms *terms, VvTermKind kind, const VvByte *a, const VvByte *b, uint32_t count,
                          VvByte *out) {
     for (uint32_t k = 0; k < count; k++) {
-
         if (vv_same_bytes(a + k, b + k, 1))
             out[k] = kind == VV_TERM_XOR ? vv_constant_byte(terms, 0) : a[k];
         else if (prevails(kind, a[k], b[k]))

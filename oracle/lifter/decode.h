@@ -7,8 +7,7 @@
 enum { VV_RAX, VV_RCX, VV_RDX, VV_RBX, VV_RSP, VV_RBP, VV_RSI, VV_RDI, VV_REGISTERS = 16 };
 enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
 enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
-_Static_assert((int)VV_MAX_VECTOR_BYTES <= VV_YMM_BYTES,
-               "each vector of a trace must fit a register's buffer");
+_Static_assert((int)VV_MAX_VECTOR_BYTES == VV_YMM_BYTES, "traces and registers share buffers of these sizes");
 
 // Whether code may use the VEX forms, with registers of 32 bytes, and pcmpgtq. A new instruction set fails
 // the build here, until the lifter knows its registers.

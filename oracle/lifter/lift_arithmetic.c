@@ -150,28 +150,30 @@ static VvTerm *float_at(const Work *w, const VvByte *bytes) {
     return as_double(w, w->lane == 4 ? VV_NUMBER_SINGLE : VV_NUMBER_DOUBLE, bytes, w->lane);
 }
 
-// The predicates that have bit 2 clear. That bit negates.
+// The immediate of cmpps and its like. Bit 2 negates. Bit 3 exists only in the VEX form, as does bit 4, which
+// only says which NaNs signal.
+enum { EQUAL = 0, LESS, AT_MOST, UNORDERED, NEGATES = 4, EQUAL_OR_UNORDERED = 8, NOT_AT_LEAST, NOT_GREATER };
+
 static VvTerm *float_predicate(VvTerms *terms, uint64_t predicate, VvTerm *a, VvTerm *b) {
     switch (predicate) {
-    case 0: return vv_sym_float2(terms, VV_FP_EQ, a, b);
-    case 1: return vv_sym_float2(terms, VV_FP_LT, a, b);
-    case 2: return vv_sym_float2(terms, VV_FP_LE, a, b);
-    case 3:
+    case EQUAL: return vv_sym_float2(terms, VV_FP_EQ, a, b);
+    case LESS: return vv_sym_float2(terms, VV_FP_LT, a, b);
+    case AT_MOST: return vv_sym_float2(terms, VV_FP_LE, a, b);
+    case UNORDERED:
+        return vv_sym_not(terms, vv_sym_and(terms, float_predicate(terms, EQUAL, a, a),
+                                            float_predicate(terms, EQUAL, b, b)));
+    case EQUAL_OR_UNORDERED:
         return vv_sym_not(
-            terms, vv_sym_and(terms, float_predicate(terms, 0, a, a), float_predicate(terms, 0, b, b)));
-    case 8:
-        return vv_sym_not(terms,
-                          vv_sym_or(terms, float_predicate(terms, 1, a, b), float_predicate(terms, 1, b, a)));
-    case 9: return vv_sym_not(terms, float_predicate(terms, 2, b, a));
-    case 10: return vv_sym_not(terms, float_predicate(terms, 1, b, a));
+            terms, vv_sym_or(terms, float_predicate(terms, LESS, a, b), float_predicate(terms, LESS, b, a)));
+    case NOT_AT_LEAST: return vv_sym_not(terms, float_predicate(terms, AT_MOST, b, a));
+    case NOT_GREATER: return vv_sym_not(terms, float_predicate(terms, LESS, b, a));
     default: return vv_sym_constant(terms, 0);
     }
 }
 
 static void compare_floats(Work *w) {
-    // Bit 3 exists only in the VEX form. Its bit 4 only says which NaNs signal.
-    uint64_t predicate = w->ins->immediate & (w->ins->is_vex ? 11 : 3);
-    uint64_t if_true = w->ins->immediate & 4 ? 0 : UINT64_MAX;
+    uint64_t predicate = w->ins->immediate & (w->ins->is_vex ? 0xB : 0x3);
+    uint64_t if_true = w->ins->immediate & NEGATES ? 0 : UINT64_MAX;
     memcpy(w->out, w->a, sizeof w->out);
     for (uint32_t at = 0; at < (w->ins->form.variant ? w->lane : w->size); at += w->lane) {
         VvTerm *a = float_at(w, w->a + at);

@@ -40,7 +40,8 @@ static uint32_t within_block(const VvInstruction *ins, uint32_t size, uint32_t b
     }
 }
 
-// Where byte `at` of the result comes from.
+/* Where byte `at` of the result comes from. For pshufd with the immediate 0x1B, byte 5 is `rest` 1 of
+ * `lane` 1. That lane's two bits of the immediate are 2, so the byte is B + 2 * 4 + 1. */
 static uint32_t origin(const VvInstruction *ins, const VvByte *sources, uint32_t at) {
     uint32_t size = ins->form.lane ? ins->form.lane : 1;
     uint32_t variant = ins->form.variant;

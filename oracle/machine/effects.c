@@ -8,31 +8,32 @@ VvTraceAccess vv_place_at(VvTerms *terms, VvTerm *address, uint32_t size) {
     return (VvTraceAccess){.base = access.base, .offset = access.offset, .size = size};
 }
 
-// Loads are filed under each block of 32 bytes that they touch, latest first.
-struct VvFiledLoad {
+// A hash table holds each load under every block of VV_MAX_VECTOR_BYTES that it touches, latest first.
+struct VvLoadEntry {
     uint32_t index;
-    const struct VvFiledLoad *earlier;
+    const struct VvLoadEntry *earlier;
 };
 
-static const struct VvFiledLoad **file_for(const VvEffects *effects, uint32_t stores, const VvTerm *base,
-                                           uint64_t offset) {
+static const struct VvLoadEntry **bucket_for(const VvEffects *effects, uint32_t stores, const VvTerm *base,
+                                             uint64_t offset) {
     uint64_t hash = vv_scramble(((uint64_t)stores << 32 | base->id) * 31 + offset / VV_MAX_VECTOR_BYTES);
-    return &effects->files[hash % effects->frame.trace->ops.count];
+    return &effects->buckets[hash % effects->frame.trace->ops.count];
 }
 
-static void file_load(VvTerms *terms, VvEffects *effects, const VvTraceAccess *load, uint64_t offset) {
-    const struct VvFiledLoad **file = file_for(effects, load->stores, load->base, offset);
-    struct VvFiledLoad *filed = VV_TERMS_NEW(terms, struct VvFiledLoad, 1);
-    *filed = (struct VvFiledLoad){effects->loads.count, *file};
-    *file = filed;
+static void add_to_table(VvTerms *terms, VvEffects *effects, const VvTraceAccess *load, uint64_t offset) {
+    const struct VvLoadEntry **bucket = bucket_for(effects, load->stores, load->base, offset);
+    struct VvLoadEntry *entry = VV_TERMS_NEW(terms, struct VvLoadEntry, 1);
+    *entry = (struct VvLoadEntry){effects->loads.count, *bucket};
+    *bucket = entry;
 }
 
 const VvTraceAccess *vv_find_load(const VvEffects *effects, uint32_t stores, const VvTerm *base,
                                   uint64_t offset) {
     const VvTraceAccess *earliest = NULL;
-    const struct VvFiledLoad *filed = effects->loads.items ? *file_for(effects, stores, base, offset) : NULL;
-    for (; filed; filed = filed->earlier) {
-        const VvTraceAccess *load = &effects->loads.items[filed->index];
+    const struct VvLoadEntry *entry =
+        effects->loads.items ? *bucket_for(effects, stores, base, offset) : NULL;
+    for (; entry; entry = entry->earlier) {
+        const VvTraceAccess *load = &effects->loads.items[entry->index];
         if (load->stores == stores && load->base == base && offset - load->offset < load->size)
             earliest = load;
     }
@@ -60,9 +61,9 @@ static const VvByte *load(VvTerms *terms, VvEffects *effects, VvTerm *address, V
         bytes[at] = earlier ? earlier->bytes[offset - earlier->offset] : (VvByte){lane, at % access.lane};
     }
     access.bytes = bytes;
-    file_load(terms, effects, &access, access.offset);
+    add_to_table(terms, effects, &access, access.offset);
     if (access.offset % VV_MAX_VECTOR_BYTES + access.size > VV_MAX_VECTOR_BYTES)
-        file_load(terms, effects, &access, access.offset + access.size - 1);
+        add_to_table(terms, effects, &access, access.offset + access.size - 1);
     *VV_PUSH(terms->arena, effects->loads) = access;
     return bytes;
 }
@@ -77,7 +78,7 @@ static VvSymbolic access_memory(VvTerms *terms, VvEffects *effects, const VvOp *
     const VvSymbolic *values = effects->frame.values;
     VvAccess form = vv_access_of(effects->frame.trace, op);
     VvTerm *address = vv_sym_address(terms, effects->frame, &form);
-    VvType type = vv_is_store(&form) ? vv_op(effects->frame.trace, form.value)->type : op->type;
+    VvType type = vv_moved_type(effects->frame.trace, op);
     type.lane_bytes = vv_is_vector(type) ? type.lane_bytes : (uint8_t)form.bytes;
     VvTraceAccess access = next_access(terms, effects, address, type);
     if (vv_is_store(&form)) {
@@ -138,7 +139,7 @@ VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymb
                               uint32_t first_version) {
     VvEffects effects = {.frame = vv_sym_frame(terms, trace, inputs),
                          .first_version = first_version,
-                         .files = VV_TERMS_NEW(terms, const struct VvFiledLoad *, trace->ops.count)};
+                         .buckets = VV_TERMS_NEW(terms, const struct VvLoadEntry *, trace->ops.count)};
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         VvOpClass class = vv_op_class(op->opcode);

@@ -35,8 +35,8 @@ typedef struct VvEffects {
     VvTraceAccesses loads;
     VvTraceAccesses stores;
     VvTraceAccesses ticker_reads;
-    uint32_t first_version;           // the version of memory after k stores is the space first_version + k
-    const struct VvFiledLoad **files; // a hash table of the loads
+    uint32_t first_version;             // the version of memory after k stores is the space first_version + k
+    const struct VvLoadEntry **buckets; // a hash table of the loads
 } VvEffects;
 
 // A float that a log printed rounded has its printed value.

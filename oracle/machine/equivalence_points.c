@@ -3,9 +3,8 @@
 enum {
     BUCKETS = 1024,
     MOST_TRIES = 64,           // of one point, each a replay of some instructions
-    MOST_FALSE_LIKENESSES = 6, // in one trace
-
-    SHORT_EXPANSION = 24, // instructions, for all but a shift by a vector of counts
+    MOST_FALSE_LIKENESSES = 6, // in one trace, since each costs a query
+    SHORT_EXPANSION = 24,      // instructions, for all but a shift by a vector of counts
 };
 
 // An operation that takes several instructions. All but `op` is filled in when it is first needed.
@@ -37,7 +36,6 @@ typedef struct Point {
 
 struct VvPoints {
     const VvDecider *decider;
-
     VvSymFrame frame;
     uint32_t sizes; // of the lanes, ORed together
     bool *is_own;   // by term id: whether it makes up some vector of the trace
@@ -46,6 +44,7 @@ struct VvPoints {
     Point *buckets[BUCKETS];
 };
 
+// A wrong answer can only make a proof slow, or fail.
 static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvIsa isa) {
     uint32_t lane = op->type.lane_bytes;
     switch (op->opcode) {
@@ -170,7 +169,6 @@ VvPoints *vv_find_equivalence_points(const VvDecider *decider, VvSymFrame frame,
             continue;
         points = points ? points : VV_TERMS_NEW(decider->terms, VvPoints, 1);
         points->decider = decider;
-
         points->frame = frame;
         add_points(points, ref);
     }
@@ -253,16 +251,17 @@ static const Point *point_for(VvPoints *points, const VvHistory *history, const 
     if (is_own_lane(points, bytes + at, size))
         return NULL;
     Fingerprint fingerprint = fingerprint_of(terms, bytes + at, size);
-    for (int replays = 0; replays <= 1 && fingerprint.leaves; replays++)
-        for (Point *mark = points->buckets[fingerprint.hash % BUCKETS]; mark; mark = mark->next) {
-            if (mark->size != size || !looks_like(fingerprint, mark->fingerprint))
-                continue;
-            if (!replays && equals_plainly(points, mark, vv_join(terms, bytes + at, size)))
-                return mark;
-            if (replays && mark->at % VV_XMM_BYTES == at % VV_XMM_BYTES && mark->tries++ < MOST_TRIES &&
-                equals_in_general(points, mark, history, at))
-                return mark;
-        }
+    Point *first = fingerprint.leaves ? points->buckets[fingerprint.hash % BUCKETS] : NULL;
+    for (const Point *point = first; point; point = point->next)
+        if (point->size == size && looks_like(fingerprint, point->fingerprint) &&
+            equals_plainly(points, point, vv_join(terms, bytes + at, size)))
+            return point;
+    // A replay is slow, so it comes second, and only for a lane at the same place in its half of a register.
+    for (Point *point = first; point; point = point->next)
+        if (point->size == size && looks_like(fingerprint, point->fingerprint) &&
+            point->at % VV_XMM_BYTES == at % VV_XMM_BYTES && point->tries++ < MOST_TRIES &&
+            equals_in_general(points, point, history, at))
+            return point;
     return NULL;
 }
 

@@ -7,8 +7,8 @@
 static const char *const gpr_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
                                         "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
 _Static_assert(VV_COUNT(gpr_names) == VV_REGISTERS, "a name for each");
-static const uint8_t callee_saved[] = {VV_RBX, VV_RBP, 12, 13, 14, 15};
-static const uint8_t pinned[] = {VV_RDI, VV_RSI};
+static const uint8_t callee_saved[] = {VV_RBX, VV_RBP, 12, 13, 14, 15}; // by System V
+static const uint8_t pinned[] = {VV_RDI, VV_RSI}; // `inputs` and `exit_values` stay in these
 
 // One claim of the map: this place starts with these bytes.
 typedef struct Claim {
@@ -21,6 +21,7 @@ typedef struct Claim {
 
 typedef void ClaimHandler(VvCodePath *path, const Claim *claim);
 
+// Under SSE4.1, a vector of more than 16 bytes lies in two parts.
 static uint32_t part_bytes(VvType type, VvIsa isa, uint32_t part) {
     uint32_t size = vv_type_bytes(type);
     uint32_t first = vv_allows_avx2(isa) ? size : VV_MIN(size, VV_XMM_BYTES);

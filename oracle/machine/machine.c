@@ -28,7 +28,6 @@ static void prepare(Job *job) {
     VvCodeProof *proof = &job->proof;
     *proof = (VvCodeProof){.terms = terms,
                            .decider = &job->context.decider,
-
                            .program = question->program,
                            .code = question->code,
                            .isa = question->isa,

@@ -31,7 +31,6 @@ typedef struct VvCodeFailure {
 typedef struct VvCodeProof {
     VvTerms *terms;
     const VvDecider *decider; // it knows facts only during a query
-
     const VvProgram *program;
     const VvCode *code;
     VvIsa isa;

@@ -58,8 +58,7 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     VvTerms *terms = rules->decider->terms;
     VvAccess form = vv_access_of(frame.trace, op);
     VvTerm *address = vv_sym_address(terms, frame, &form);
-    VvType moved = vv_is_store(&form) ? vv_op(frame.trace, form.value)->type : op->type;
-    uint32_t lane_bytes = form.bytes / vv_sym_lane_count(moved);
+    uint32_t lane_bytes = form.bytes / vv_sym_lane_count(vv_moved_type(frame.trace, op));
     VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
     access.origin = premise_of(rules, frame.trace, op).base;
     access.site.op = op;
@@ -69,27 +68,24 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
     VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
-
+    uint32_t bits = 8 * access.bytes;
     if (!vv_is_vector(op->type)) {
         bool is_signed = vv_access_of(frame.trace, op).is_signed;
-        return (VvSymbolic){.scalar =
-                                vv_sym_wrap(terms, vv_heap_load(heap, access), 8 * access.bytes, is_signed)};
+        return (VvSymbolic){.scalar = vv_sym_wrap(terms, vv_heap_load(heap, access), bits, is_signed)};
     }
     // Any extension would do. The descr's makes a lane the very term that a scalar load gives.
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
     for (uint32_t k = 0; k < op->type.lanes; k++, access.site.lane++, access.offset += access.bytes)
-        lanes[k] =
-            vv_sym_wrap(terms, vv_heap_load(heap, access), 8 * access.bytes, op->descr->element == 'S');
+        lanes[k] = vv_sym_wrap(terms, vv_heap_load(heap, access), bits, op->descr->element == 'S');
     return vv_sym_vector(terms, op->type, lanes);
 }
 
 static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
-    VvRef stored = vv_access_of(frame.trace, op).value;
-    for (uint32_t k = 0; k < vv_sym_lane_count(vv_op(frame.trace, stored)->type);
-         k++, access.offset += access.bytes)
-        vv_heap_store(heap, access,
-                      vv_sym_lane(heap->rules->decider->terms, frame.values[stored], access.bytes, k));
+    VvSymbolic stored = frame.values[vv_access_of(frame.trace, op).value];
+    uint32_t lanes = vv_sym_lane_count(vv_moved_type(frame.trace, op));
+    for (uint32_t k = 0; k < lanes; k++, access.offset += access.bytes)
+        vv_heap_store(heap, access, vv_sym_lane(heap->rules->decider->terms, stored, access.bytes, k));
 }
 
 // A guard that is being executed.

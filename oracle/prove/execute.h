@@ -25,6 +25,12 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
 // An edge's values. None is 0.
 VvSymbolic *vv_sym_edge_values(VvTerms *terms, VvSymFrame frame, const VvEdge *edge);
 
+// The type of the value that a load gives or a store takes.
+static inline VvType vv_moved_type(const VvTrace *trace, const VvOp *op) {
+    VvAccess access = vv_access_of(trace, op);
+    return vv_is_store(&access) ? vv_op(trace, access.value)->type : op->type;
+}
+
 static inline VvType vv_type_on_edge(const VvTrace *trace, const VvEdge *edge, uint32_t k) {
     return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
 }

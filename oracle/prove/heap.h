@@ -38,7 +38,7 @@ typedef struct VvHeapAccess {
 
 typedef VV_LIST(VvHeapAccess) VvHeapAccesses;
 
-enum { VV_DISTANCES_KEPT = 32 };
+enum { VV_DISTANCES_KEPT = 32 }; // entries in a cache, by pair of bases; a loop has only a few arrays
 
 // What the heaps of one proof share.
 typedef struct VvHeapRules {

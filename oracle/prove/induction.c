@@ -72,8 +72,10 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     if (end == VV_PATH_FAILS)
         return false;
     if (end == VV_PATH_HOLDS && !edge->leaves && !proof->facts->contradictory) {
-        bool advances = path->iterations > 0;
-        Link link = {path->cut, edge->target, {advances, advances && polls, proof->checks_invalidation}};
+        Link link = {.from = path->cut, .to = edge->target};
+        link.does[DUTY_PROGRESS] = path->iterations > 0;
+        link.does[DUTY_TICKER] = path->iterations > 0 && polls;
+        link.does[DUTY_INVALIDATION] = proof->checks_invalidation;
         *VV_PUSH(proof->terms->arena, proof->links) = link;
         reach(proof, edge->target);
     }
@@ -106,15 +108,15 @@ static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTer
 static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     VvPath *path = proof->path;
     const VvPremises *premises = path->heap.rules->premises;
-    uint32_t bits = premises && premises->no_signals ? 63 : 64;
+    bool no_signals = premises && premises->no_signals;
     VvTickerRead read = {.access = vv_sym_access(path->heap.rules, frame, op),
-                         .value = vv_sym_unknown(proof->terms, bits),
+                         .value = vv_sym_unknown(proof->terms, no_signals ? 63 : 64),
                          .iteration = (uint32_t)path->iterations,
                          .segment = proof->segments};
     if (path->tracks_ticker)
         read.access.value = vv_heap_load(&path->heap, read.access);
     // The program may have stored a negative count itself, which is for no premise to rule out.
-    if (path->tracks_ticker && premises && premises->no_signals)
+    if (path->tracks_ticker && no_signals)
         read.value = read.access.value;
     *VV_PUSH(proof->terms->arena, path->ticker_reads) = read;
     return read.value;
@@ -150,7 +152,6 @@ static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) 
                      .cut = cut,
                      .start = state,
                      .heap = {.rules = path->heap.rules}};
-
     proof->checks_invalidation = false;
 }
 

@@ -28,8 +28,12 @@ typedef struct Job {
 } Job;
 
 const char *vv_verdict_name(VvVerdict verdict) {
-    static const char *const names[] = {NULL, "proved", "refuted", "bounded", "unknown", "unsupported", NULL};
-    return names[verdict];
+    static const char *const names[] = {[VV_PROVED] = "proved",
+                                        [VV_REFUTED] = "refuted",
+                                        [VV_BOUNDED] = "bounded",
+                                        [VV_UNKNOWN] = "unknown",
+                                        [VV_UNSUPPORTED] = "unsupported"};
+    return verdict < VV_COUNT(names) ? names[verdict] : NULL;
 }
 
 VvProver *vv_try_prover_new(void) {

@@ -15,7 +15,7 @@ typedef enum VvVerdict {
     VV_UNSUPPORTED
 } VvVerdict;
 
-// The verdict as reports spell it.
+// The verdict as reports spell it. NULL for VV_NO_VERDICT, and for a number that is no verdict.
 const char *vv_verdict_name(VvVerdict verdict);
 
 typedef struct VvProofOptions {

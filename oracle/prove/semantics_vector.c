@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-enum { BLOCK_BYTES = 16 };
+enum { BLOCK_BYTES = 16 }; // a narrowing works within blocks of this size
 
 // An operation with its operands at hand.
 typedef struct Call {
@@ -108,32 +108,29 @@ static VvTerm *clamp(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
     return vv_sym_min(terms, x, vv_sym_constant(terms, range.low + range.span), true);
 }
 
-// Operations on two lanes that are read as numbers.
-static VvTerm *on_numbers(const Call *call, uint32_t k, bool is_signed) {
+// These four read a lane of each operand as a number. They make x first, so that terms have one order.
+
+static VvTerm *exact(const Call *call, uint32_t k, VvTerm *operation(VvTerms *, VvTerm *, VvTerm *),
+                     bool is_signed) {
+    VvTerm *x = extended(call, 0, k, is_signed);
+    return operation(call->terms, x, extended(call, 1, k, is_signed));
+}
+
+static VvTerm *extreme(const Call *call, uint32_t k, VvTermKind kind, bool is_signed) {
+    VvTerm *x = extended(call, 0, k, is_signed);
+    return vv_sym_extreme(call->terms, kind, is_signed, (VvTerm *[]){x, extended(call, 1, k, is_signed)}, 2);
+}
+
+static VvTerm *is_greater(const Call *call, uint32_t k) {
+    VvTerm *x = extended(call, 0, k, true);
+    return vv_sym_less(call->terms, extended(call, 1, k, true), x, true);
+}
+
+static VvTerm *product_of_halves(const Call *call, uint32_t k, bool is_signed) {
     VvTerms *terms = call->terms;
-    uint32_t bits = 8U * call->op->type.lane_bytes;
     VvTerm *x = extended(call, 0, k, is_signed);
     VvTerm *y = extended(call, 1, k, is_signed);
-    switch (call->op->opcode) {
-    case VV_VEC_INT_MIN:
-    case VV_VEC_UINT_MIN: return vv_sym_min(terms, x, y, is_signed);
-    case VV_VEC_INT_MAX:
-    case VV_VEC_UINT_MAX: return vv_sym_max(terms, x, y, is_signed);
-    case VV_VEC_UINT_AVERAGE:
-        return vv_sym_shift_by(terms, VV_TERM_LSHR, vv_sym_affine(terms, vv_sym_plus(terms, x, y), 1, 1), 1);
-    case VV_VEC_INT_ADD_SAT:
-    case VV_VEC_UINT_ADD_SAT: return clamp(terms, vv_sym_plus(terms, x, y), bits, is_signed);
-    case VV_VEC_INT_SUB_SAT:
-    case VV_VEC_UINT_SUB_SAT: return clamp(terms, vv_sym_minus(terms, x, y), bits, is_signed);
-    case VV_VEC_INT_MUL_HIGH:
-    case VV_VEC_UINT_MUL_HIGH: return vv_sym_shift_by(terms, VV_TERM_ASHR, vv_sym_times(terms, x, y), bits);
-    case VV_VEC_INT_MUL_HALVES:
-    case VV_VEC_UINT_MUL_HALVES:
-        return vv_sym_times(terms, vv_sym_wrap(terms, x, 32, is_signed),
-                            vv_sym_wrap(terms, y, 32, is_signed));
-    case VV_VEC_INT_GT: return mask(terms, vv_sym_less(terms, y, x, true));
-    default: return NULL;
-    }
+    return vv_sym_times(terms, vv_sym_wrap(terms, x, 32, is_signed), vv_sym_wrap(terms, y, 32, is_signed));
 }
 
 // Either extension gives the same answer. The lanes as they stand are likeliest to be what the source
@@ -173,7 +170,7 @@ VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes) {
 
 static VvTerm *lanewise(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
-    uint32_t sign_bit = 8U * call->op->type.lane_bytes - 1;
+    uint32_t bits = 8U * call->op->type.lane_bytes;
     VvOpcode opcode = call->op->opcode;
     switch ((VvLanewiseOpcode)opcode) {
     case VV_VEC_INT_ADD: return vv_sym_plus(terms, lane(call, 0, k), lane(call, 1, k));
@@ -197,20 +194,24 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
         return vv_sym_select(terms,
                              vv_sym_less(terms, extended(call, 0, k, true), vv_sym_constant(terms, 0), true),
                              lane(call, 1, k), lane(call, 2, k));
-    case VV_VEC_INT_MIN:
-    case VV_VEC_INT_MAX:
-    case VV_VEC_INT_ADD_SAT:
-    case VV_VEC_INT_SUB_SAT:
-    case VV_VEC_INT_MUL_HIGH:
-    case VV_VEC_INT_MUL_HALVES:
-    case VV_VEC_INT_GT: return on_numbers(call, k, true);
-    case VV_VEC_UINT_MIN:
-    case VV_VEC_UINT_MAX:
+    case VV_VEC_INT_GT: return mask(terms, is_greater(call, k));
+    case VV_VEC_INT_MIN: return extreme(call, k, VV_TERM_MIN, true);
+    case VV_VEC_INT_MAX: return extreme(call, k, VV_TERM_MAX, true);
+    case VV_VEC_UINT_MIN: return extreme(call, k, VV_TERM_MIN, false);
+    case VV_VEC_UINT_MAX: return extreme(call, k, VV_TERM_MAX, false);
+    case VV_VEC_INT_ADD_SAT: return clamp(terms, exact(call, k, vv_sym_plus, true), bits, true);
+    case VV_VEC_INT_SUB_SAT: return clamp(terms, exact(call, k, vv_sym_minus, true), bits, true);
+    case VV_VEC_UINT_ADD_SAT: return clamp(terms, exact(call, k, vv_sym_plus, false), bits, false);
+    case VV_VEC_UINT_SUB_SAT: return clamp(terms, exact(call, k, vv_sym_minus, false), bits, false);
     case VV_VEC_UINT_AVERAGE:
-    case VV_VEC_UINT_ADD_SAT:
-    case VV_VEC_UINT_SUB_SAT:
+        return vv_sym_shift_by(terms, VV_TERM_LSHR,
+                               vv_sym_affine(terms, exact(call, k, vv_sym_plus, false), 1, 1), 1);
+    case VV_VEC_INT_MUL_HIGH:
+        return vv_sym_shift_by(terms, VV_TERM_ASHR, exact(call, k, vv_sym_times, true), bits);
     case VV_VEC_UINT_MUL_HIGH:
-    case VV_VEC_UINT_MUL_HALVES: return on_numbers(call, k, false);
+        return vv_sym_shift_by(terms, VV_TERM_ASHR, exact(call, k, vv_sym_times, false), bits);
+    case VV_VEC_INT_MUL_HALVES: return product_of_halves(call, k, true);
+    case VV_VEC_UINT_MUL_HALVES: return product_of_halves(call, k, false);
     case VV_VEC_FLOAT_ADD: return on_doubles(call, k, VV_FP_ADD, false);
     case VV_VEC_FLOAT_SUB: return on_doubles(call, k, VV_FP_SUB, false);
     case VV_VEC_FLOAT_MUL: return on_doubles(call, k, VV_FP_MUL, false);
@@ -222,8 +223,8 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
     case VV_VEC_SINGLE_TO_INT:
         return vv_sym_truncate(terms, vv_sym_float1(terms, VV_FP_FROM_SINGLE, lane(call, 0, k)), 4);
     case VV_VEC_FLOAT_NEG:
-        return vv_sym_xor(terms, lane(call, 0, k), vv_sym_constant(terms, vv_word_low_mask(sign_bit) + 1));
-    case VV_VEC_FLOAT_ABS: return vv_sym_wrap(terms, lane(call, 0, k), sign_bit, false);
+        return vv_sym_xor(terms, lane(call, 0, k), vv_sym_constant(terms, UINT64_C(1) << (bits - 1)));
+    case VV_VEC_FLOAT_ABS: return vv_sym_wrap(terms, lane(call, 0, k), bits - 1, false);
     case VV_VEC_FLOAT_MIN:
     case VV_VEC_FLOAT_MAX:
         return vv_sym_select(terms, on_doubles(call, k, VV_FP_LT, opcode == VV_VEC_FLOAT_MAX),
@@ -283,15 +284,15 @@ static VvTerm *regrouped(const Call *call, uint32_t k) {
 VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
                                  const VvSymbolic *values) {
     Call call = {terms, trace, op, values};
-    if (vv_op_class(op->opcode) == VV_CLASS_MOVE)
+    VvOpClass class = vv_op_class(op->opcode);
+    if (class == VV_CLASS_MOVE)
         return move(&call);
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
     for (uint32_t k = 0; k < op->type.lanes; k++) {
-        if (vv_op_class(op->opcode) == VV_CLASS_LANEWISE)
+        if (class == VV_CLASS_LANEWISE)
             lanes[k] = lanewise(&call, k);
         else
-            lanes[k] =
-                vv_op_class(op->opcode) == VV_CLASS_CONVERT ? converted(&call, k) : regrouped(&call, k);
+            lanes[k] = class == VV_CLASS_CONVERT ? converted(&call, k) : regrouped(&call, k);
         assert(lanes[k] && "every vector operation has a meaning");
     }
     return vv_sym_vector(terms, op->type, lanes);

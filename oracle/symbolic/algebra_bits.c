@@ -115,7 +115,7 @@ static VvTerm *wrap_node(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signe
 
 // Going between the zero and the sign extension keeps the unsigned order. NULL if x is no such extreme.
 static VvTerm *wrap_extreme(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    if ((x->kind != VV_TERM_MIN && x->kind != VV_TERM_MAX) || (x->imm[0] && !is_signed) ||
+    if (!vv_term_is_extreme(x) || (x->imm[0] && !is_signed) ||
         vv_interval_within(x->range, vv_interval_of_bits(bits, is_signed)))
         return NULL;
     for (uint32_t k = 0; k < x->count; k++)

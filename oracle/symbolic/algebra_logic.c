@@ -141,7 +141,7 @@ static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
 
 // "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
 static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
-    if ((extreme->kind != VV_TERM_MIN && extreme->kind != VV_TERM_MAX) || extreme->count != 2 ||
+    if (!vv_term_is_extreme(extreme) || extreme->count != 2 ||
         (extreme->args[0] != x && extreme->args[1] != x))
         return NULL;
     VvTerm *other = extreme->args[extreme->args[0] == x];
@@ -276,7 +276,7 @@ static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvT
     if (test->kind != VV_TERM_IN || arm->kind != VV_TERM_WRAP ||
         vv_sym_wrap(terms, x, (uint32_t)arm->imm[0], arm->imm[1]) != arm)
         return arm;
-    VvInterval tested = {test->imm[0], test->imm[1]};
+    VvInterval tested = vv_tested_range(test);
     VvWordSet own = vv_set_of(x->range);
     VvWordSet chosen = vv_set_of(holds ? tested : vv_interval_complement(tested));
     VvWordSet both = vv_set_intersection(&own, &chosen);

@@ -131,7 +131,7 @@ static bool orders_agree(VvTerm *const *args, uint32_t count) {
 static bool merges_into(const VvTerms *terms, const VvTerm *arg, const VvTerm *like) {
     if (arg->kind != like->kind || arg->count > terms->widest)
         return false;
-    if (arg->imm[0] == like->imm[0] || (like->kind != VV_TERM_MIN && like->kind != VV_TERM_MAX))
+    if (arg->imm[0] == like->imm[0] || !vv_term_is_extreme(like))
         return arg->imm[0] == like->imm[0];
     return orders_agree(arg->args, arg->count);
 }

@@ -144,7 +144,6 @@ static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
         VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
                             .is_opaque = is_costly,
                             .effort = QUICK_EFFORT};
-
         return refutes(decider, abstract) || refutes_without_products(decider, conditions) ||
                refutes(decider, exact);
     }

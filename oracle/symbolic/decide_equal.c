@@ -28,6 +28,7 @@ typedef struct Balance {
     VV_LIST(ChainOperand) operands;
 } Balance;
 
+// Tried in this order, from the smallest groups to the largest.
 typedef enum Grouping { BY_SAMPLE, BY_LEAVES, BY_LINKS, GROUPINGS } Grouping;
 
 static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth);
@@ -39,7 +40,7 @@ static uint64_t key_of_leaves(VvTerms *terms, VvTerm *term) {
     return key;
 }
 
-// The term's value in the first or the second of the samples that are made of any words.
+// The term's value in one of two samples. They have odd numbers, since those are made of any words.
 static uint64_t sample(const Balance *balance, VvTerm *term, bool second) {
     return vv_samples_of(balance->decider->terms, balance->decider->facts, term)->values[second ? 3 : 1];
 }
@@ -220,9 +221,10 @@ static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b
 static bool equal_args(const Balance *at, const VvTerm *a, const VvTerm *b, uint32_t bits) {
     bool all = a->count == b->count;
     for (uint32_t k = 0; all && k < a->count; k++) {
-        bool is_stored = a->kind == VV_TERM_OVERLAY && k != 1;
-        all = equal_at(at->decider, a->args[k], b->args[k], is_stored ? 8 * (uint32_t)a->imm[k / 2] : bits,
-                       at->depth + 1);
+        // Of an overlay's old and stored values, arguments 0 and 2, only imm[0] and imm[1] bytes count.
+        bool is_data = a->kind == VV_TERM_OVERLAY && k != 1;
+        uint32_t compared = is_data ? 8 * (uint32_t)a->imm[k / 2] : bits;
+        all = equal_at(at->decider, a->args[k], b->args[k], compared, at->depth + 1);
     }
     return all;
 }
@@ -255,7 +257,7 @@ static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
     // The low bits of the other operations may depend on more bits of their operands.
     uint32_t bits = at.bits;
     at.bits = 64;
-    if (kind == VV_TERM_MIN || kind == VV_TERM_MAX ||
+    if (vv_term_is_extreme(a) ||
         (kind == VV_TERM_FLOAT && terms->reassociate && vv_float_is_sum_or_product(a->imm[0])))
         return equal_in_any_order(at, a, b);
     if (kind == VV_TERM_SELECT)

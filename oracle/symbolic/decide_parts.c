@@ -18,7 +18,6 @@ typedef struct Fingerprint {
     VvTerm *term;
     uint64_t hash;
     uint64_t first_value;
-
     bool varies;
 } Fingerprint;
 

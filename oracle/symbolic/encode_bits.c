@@ -155,7 +155,7 @@ static Z3_ast as_comparison(const VvEncoding *e, const VvTerm *difference, VvInt
 }
 
 static Z3_ast range_test(const VvEncoding *e, const VvTerm *term) {
-    VvInterval range = {term->imm[0], term->imm[1]};
+    VvInterval range = vv_tested_range(term);
     Z3_ast comparison = as_comparison(e, term->args[0], range);
     return comparison ? comparison : in_range(e, arg(e, term, 0), range);
 }

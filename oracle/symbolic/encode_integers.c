@@ -221,9 +221,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_ASHR: return shift_right(e, term, true);
     case VV_TERM_SELECT:
         return Z3_mk_ite(e->z3, e->truths[term->args[0]->slot], arg(e, term, 1, true), arg(e, term, 2, true));
-    case VV_TERM_IN:
-        return from_truth(e, term,
-                          in_range(e, arg(e, term, 0, true), (VvInterval){term->imm[0], term->imm[1]}));
+    case VV_TERM_IN: return from_truth(e, term, in_range(e, arg(e, term, 0, true), vv_tested_range(term)));
     case VV_TERM_LESS:
         return from_truth(e, term,
                           Z3_mk_lt(e->z3, arg(e, term, 0, term->imm[0]), arg(e, term, 1, term->imm[0])));

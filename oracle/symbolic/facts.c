@@ -208,7 +208,7 @@ static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordS
     VvTerm *atom = choice.condition;
     bool holds = wanted == (choice.if_true != 0);
     if (atom && atom->kind == VV_TERM_IN) {
-        VvInterval range = {atom->imm[0], atom->imm[1]};
+        VvInterval range = vv_tested_range(atom);
         *values = vv_set_of(holds ? range : vv_interval_complement(range));
         return atom->args[0];
     }
@@ -271,7 +271,7 @@ void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
 
 // Showing.
 
-// Whether the goal is a known ordering with each side moved by a constant, by less than the room between
+// Whether the goal is a known ordering with each side moved by a constant, by less than the slack between
 // them.
 static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrdering *known) {
     VvTerms *terms = facts->terms;
@@ -287,9 +287,9 @@ static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrderin
     if ((raised < 0 && bounds_of(facts, known->small, goal->is_signed).min + raised < all.min) ||
         (extended > 0 && bounds_of(facts, known->large, goal->is_signed).max + extended > all.max))
         return false;
-    VvTerm *room = vv_sym_linear(terms, -(uint64_t)known->gap, (VvTerm *[]){known->large, known->small},
-                                 (uint64_t[]){1, UINT64_MAX}, 2);
-    return bounds_of(facts, room, false).min + known->gap + extended >= raised + goal->gap;
+    VvTerm *slack = vv_sym_linear(terms, -(uint64_t)known->gap, (VvTerm *[]){known->large, known->small},
+                                  (uint64_t[]){1, UINT64_MAX}, 2);
+    return bounds_of(facts, slack, false).min + known->gap + extended >= raised + goal->gap;
 }
 
 // Whether factor * x <= limit as integers, because x is limit / factor rounded down, or the least of several.
@@ -416,7 +416,7 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
     VvBounds known = vv_interval_bounds(range_at(facts, x, 0), true);
     if (known.min >= 0 || known.max < 0)
         return test;
-    VvInterval tested = {test->imm[0], test->imm[1]};
+    VvInterval tested = vv_tested_range(test);
     VvInterval negative = vv_interval_between(known.min, -1);
     VvInterval others = vv_interval_between(0, known.max);
     bool if_negative = vv_interval_within(negative, tested) && !vv_intervals_meet(others, tested);
@@ -429,7 +429,7 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
 
 // What the constructors would have made of the term, had they known the ranges that the facts give.
 static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
-    if (term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX)
+    if (vv_term_is_extreme(term))
         return without_losers(facts, term);
     if (term->kind == VV_TERM_IN)
         return as_sign_test(facts, term);

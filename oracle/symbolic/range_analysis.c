@@ -1,4 +1,4 @@
-// Range analysis: what each kind of term can be, given what its arguments can be: ranges and known bits.
+// The range and the known bits of each kind of term, from those of its arguments.
 #include "oracle/symbolic/term.h"
 
 static VvInterval tighter(VvInterval a, VvInterval b) {
@@ -53,7 +53,6 @@ static VvInterval bitwise(const VvTerm *term, const VvInterval *args) {
 }
 
 static VvInterval extreme(const VvTerm *term, const VvInterval *args) {
-
     VvBounds result = vv_interval_bounds(args[0], term->imm[0]);
     VvInterval any = args[0];
     for (uint32_t k = 1; k < term->count; k++) {
@@ -118,7 +117,7 @@ static VvInterval float_result(VvFloatOp op) {
 }
 
 VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
-    VvInterval tested = {term->imm[0], term->imm[1]};
+    VvInterval tested = vv_tested_range(term);
     switch (term->kind) {
     case VV_TERM_CONST: return (VvInterval){term->imm[0], 0};
     case VV_TERM_UNKNOWN:

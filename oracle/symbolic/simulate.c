@@ -18,7 +18,7 @@ static void apply_range_check(const VvQuery *query, VvTerm *condition, VvInterva
     if (!test || test->kind != VV_TERM_IN || (choice.if_true && choice.if_false) ||
         vv_is_opaque(condition, query) || vv_is_opaque(test, query))
         return;
-    VvInterval tested = {test->imm[0], test->imm[1]};
+    VvInterval tested = vv_tested_range(test);
     VvInterval *range = &ranges[test->args[0]->slot];
     *range = meet(*range, choice.if_true ? tested : vv_interval_complement(tested));
 }
@@ -44,7 +44,7 @@ VvInterval *vv_ranges_under_conditions(VvTerms *terms, const VvQuery *query, VvT
 
 // Any word, or one that is near a power of two, an end of the range, or the value guessed before it.
 static uint64_t guess(VvInterval range, uint64_t previous, uint32_t round, uint64_t random) {
-    uint64_t reach = UINT64_C(2) << (random >> 32) % 7;
+    uint64_t reach = UINT64_C(2) << (random >> 32) % 7; // 2 to 128
     uint64_t nudge = (random >> 40) % (2 * reach + 1) - reach;
     uint64_t guesses[] = {vv_scramble(random),
                           vv_scramble(random) >> (random >> 16) % 64,
@@ -53,6 +53,7 @@ static uint64_t guess(VvInterval range, uint64_t previous, uint32_t round, uint6
                           (UINT64_C(1) << (random >> 16) % 64) + nudge,
                           range.low + nudge,
                           range.low + range.span + nudge};
+    // Each round draws from the first so many kinds, so that some rounds have only the plain ones.
     uint64_t value = guesses[random % (1 + round % VV_COUNT(guesses))];
     return vv_interval_has(range, value) ? value : range.low + value % (range.span + 1);
 }
@@ -66,7 +67,6 @@ static bool all_hold(const VvQuery *query, const uint64_t *values) {
 
 bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges) {
     uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
-
     uint64_t previous = 0;
     for (uint32_t round = 0; round < GUESSES; round++) {
         for (uint32_t slot = 0; slot < cone.count; slot++) {

@@ -152,7 +152,7 @@ static Z3_solver new_z3_solver(Z3_context z3, const VvQuery *query, bool increme
     set_number(z3, params, "timeout", UINT_MAX); // none, whatever the host has set for all of Z3
     set_number(z3, params, "rlimit", query->effort);
     if (integers)
-        set_number(z3, params, "arith.solver", 2);
+        set_number(z3, params, "arith.solver", 2); // the older simplex solver
     Z3_solver_set_params(z3, made, params);
     Z3_params_dec_ref(z3, params);
     return made;

@@ -152,6 +152,9 @@ static inline bool vv_term_is_leaf(const VvTerm *term) {
 static inline bool vv_term_is_bitwise(const VvTerm *term) {
     return term->kind == VV_TERM_AND || term->kind == VV_TERM_OR || term->kind == VV_TERM_XOR;
 }
+static inline bool vv_term_is_extreme(const VvTerm *term) {
+    return term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX;
+}
 static inline bool vv_term_is_condition(const VvTerm *term) {
     return term->may_set <= 1;
 }
@@ -160,6 +163,10 @@ static inline bool vv_term_is_mask(const VvTerm *term) {
     return term->range.low == UINT64_MAX && term->range.span == 1;
 }
 
+// Of a VV_TERM_IN, the words for which it holds.
+static inline VvInterval vv_tested_range(const VvTerm *test) {
+    return (VvInterval){test->imm[0], test->imm[1]};
+}
 // The distances at which an overlay's store changes some byte.
 static inline VvInterval vv_overlay_reach(const VvTerm *overlay) {
     return (VvInterval){1 - overlay->imm[1], overlay->imm[0] + overlay->imm[1] - 2};

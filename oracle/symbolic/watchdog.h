@@ -17,9 +17,7 @@ typedef struct VvWatchdog {
     double deadline;     // on the clock of vv_seconds
     uint64_t most_bytes; // of all that Z3 has allocated in this process
     atomic_bool has_struck;
-
     bool is_running;
-
     pthread_t thread;
     sem_t stop;
 } VvWatchdog;
