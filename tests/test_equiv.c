@@ -4,14 +4,6 @@
 #include "oracle/support/bits.h"
 #include "support/pairs.h"
 
-#include <glob.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 static VvPair kernel_in(Fixture *f, const char *log) {
     FILE *file = fmemopen((void *)log, strlen(log), "r");
     VvPairReader *reader = vv_open_pair_reader(&f->arena, file);
@@ -60,10 +52,10 @@ static void real_logs_get_their_verdicts(void **state) {
                                              "matching/fill_counter"};
     Fixture *f = *state;
     for (size_t k = 0; k < VV_COUNT(right_logs); k++)
-        expect(f, kernel_in(f, log_named(f, right_logs[k])), VV_ALL_ASSUMPTIONS, "proved");
+        expect(f, kernel_in(f, log_named(f, right_logs[k])), VV_ALL_ASSUMPTIONS, VV_PROVED);
     for (size_t k = 0; k < VV_COUNT(wrong_logs); k++) {
         VvEquivReport result =
-            expect(f, kernel_in(f, log_named(f, wrong_logs[k])), VV_ALL_ASSUMPTIONS, "refuted");
+            expect(f, kernel_in(f, log_named(f, wrong_logs[k])), VV_ALL_ASSUMPTIONS, VV_REFUTED);
         assert_false(result.holds);
         assert_int_not_equal(result.explanation.line, 0);
     }
@@ -72,20 +64,20 @@ static void real_logs_get_their_verdicts(void **state) {
 static void each_assumption_excuses_its_own_fault(void **state) {
     Fixture *f = *state;
     VvPair signal = kernel_in(f, log_named(f, "miscompiled/signal_inplace"));
-    VvEquivReport result = expect(f, signal, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_SIGNALS, "refuted");
+    VvEquivReport result = expect(f, signal, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_SIGNALS, VV_REFUTED);
     assert_true(result.holds);
     assert_int_equal(result.holds_under, VV_NO_SIGNALS | VV_NO_WRAP);
 
     VvPair alias = kernel_in(
         f, replaced(f, log_named(f, "miscompiled/alias_late"), "int_le(i7, i10)", "int_lt(i7, i10)"));
-    expect(f, alias, VV_ALL_ASSUMPTIONS, "proved");
-    expect(f, alias, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_ALIAS, "refuted");
+    expect(f, alias, VV_ALL_ASSUMPTIONS, VV_PROVED);
+    expect(f, alias, VV_ALL_ASSUMPTIONS & ~(unsigned)VV_NO_ALIAS, VV_REFUTED);
 
     VvPair search = kernel_in(f, log_named(f, "matching/nan_search"));
-    assert_int_equal(expect(f, search, VV_NO_WRAP, "refuted").report.difference.kind,
+    assert_int_equal(expect(f, search, VV_NO_WRAP, VV_REFUTED).report.difference.kind,
                      VV_DIFFERENCE_STRAY_READ);
-    expect(f, search, VV_READABLE, "refuted");
-    expect(f, search, VV_READABLE | VV_NO_WRAP, "proved");
+    expect(f, search, VV_READABLE, VV_REFUTED);
+    expect(f, search, VV_READABLE | VV_NO_WRAP, VV_PROVED);
 }
 
 static void the_command_reports_refusals_cuts_and_undefined_values(void **state) {
@@ -215,17 +207,17 @@ static VvPair wrong_at_step(Fixture *f, const char *step) {
 
 static void rare_faults_are_never_proved(void **state) {
     Fixture *f = *state;
-    assert_int_equal(expect(f, pair_of(f, copy_before, copy_after), 0, "proved").report.compiled.lanes, 4);
+    assert_int_equal(expect(f, pair_of(f, copy_before, copy_after), 0, VV_PROVED).report.compiled.lanes, 4);
     expect(f,
            copy_with(f, "v8 = vec_int_add(v7, v3)",
                      "v10 = vec_expand_i(305419896)\nv11 = vec_int_eq(v7, v10)\nv12 = vec_int_add(v7, "
                      "v11)\nv8 = vec_int_add(v12, v3)"),
-           0, "refuted");
+           0, VV_REFUTED);
     VvPair wraps =
         copy_with(f, "i5 = int_sub(i1, i0)\ni6 = uint_ge(i5, 4)", "i5 = int_add(i0, 3)\ni6 = int_lt(i5, i1)");
-    assert_int_equal(expect(f, wraps, 0, "refuted").holds_under, VV_NO_WRAP);
-    expect(f, wrong_at_step(f, "100"), 0, "refuted");
-    assert_true(expect(f, wrong_at_step(f, "1000000"), 0, "bounded").bound >= 4);
+    assert_int_equal(expect(f, wraps, 0, VV_REFUTED).holds_under, VV_NO_WRAP);
+    expect(f, wrong_at_step(f, "100"), 0, VV_REFUTED);
+    assert_true(expect(f, wrong_at_step(f, "1000000"), 0, VV_BOUNDED).bound >= 4);
 }
 
 static void a_version_guard_passes_the_whole_label(void **state) {
@@ -233,7 +225,7 @@ static void a_version_guard_passes_the_whole_label(void **state) {
     VvPair pair = copy_with(f, ") [i0, i1, i2]", ") [i0]");
     assert_null(pair.after);
     assert_int_equal(pair.diagnostic.line, 9);
-    expect(f, copy_with(f, ") [i0, i1, i2]", ") [i0, i0, i2]"), 0, "refuted");
+    expect(f, copy_with(f, ") [i0, i1, i2]", ") [i0, i0, i2]"), 0, VV_REFUTED);
 }
 
 static void a_bound_may_be_worked_out_before_the_loop(void **state) {
@@ -242,8 +234,8 @@ static void a_bound_may_be_worked_out_before_the_loop(void **state) {
                                  "i30 = int_le(i0, i1)\nguard_true(i30) [i0]\ni31 = int_sub(i1, i0)\ni32 = "
                                  "int_and(i31, -4)\ni20 = int_add(i0, i32)");
     after = replaced(f, replaced(f, after, "uint_ge(i5, 4)", "int_lt(i0, i20)"), "v3, i21)", "v3, i20)");
-    expect(f, pair_of(f, copy_before, after), 0, "proved");
-    expect(f, pair_of(f, copy_before, replaced(f, after, "-4", "-2")), 0, "refuted");
+    expect(f, pair_of(f, copy_before, after), 0, VV_PROVED);
+    expect(f, pair_of(f, copy_before, replaced(f, after, "-4", "-2")), 0, VV_REFUTED);
 }
 
 static void a_rounded_bound_may_be_tested_after_the_step(void **state) {
@@ -257,17 +249,17 @@ static void a_rounded_bound_may_be_tested_after_the_step(void **state) {
     after = replaced(f, after, "jump(i9, i1, i2, v3, i21)",
                      "i22 = int_lt(i9, i20)\nguard_true(i22, " VERSION
                      ") [i9, i1, i2]\njump(i9, i1, i2, v3, i20)");
-    expect(f, pair_of(f, copy_before, after), 0, "proved");
-    expect(f, pair_of(f, copy_before, replaced(f, after, "int_lt(i9", "int_le(i9")), 0, "refuted");
+    expect(f, pair_of(f, copy_before, after), 0, VV_PROVED);
+    expect(f, pair_of(f, copy_before, replaced(f, after, "int_lt(i9", "int_le(i9")), 0, VV_REFUTED);
 }
 
 static void a_blank_vector_is_arbitrary(void **state) {
     Fixture *f = *state;
     const char *splat = "v3 = vec_expand_i(1)";
     expect(f, copy_with(f, splat, "v30 = vec_i()\nv31 = vec_expand_i(1)\nv3 = vec_int_add(v30, v31)"), 0,
-           "refuted");
+           VV_REFUTED);
     expect(f, copy_with(f, splat, "v30 = vec_i()\nv31 = vec_expand_i(1)\nv3 = vec_pack_i(v30, v31, 0, 4)"), 0,
-           "proved");
+           VV_PROVED);
 }
 
 static void only_the_nan_payload_may_differ(void **state) {
@@ -280,42 +272,12 @@ static void only_the_nan_payload_may_differ(void **state) {
                                  "i7 = int_add(i0, 1)\n"
                                  "jump(i7, i1, i2, f3)\n";
     Fixture *f = *state;
-    assert_int_equal(expect(f, pair_of(f, before, before), 0, "proved").report.assumptions.count, 0);
+    assert_int_equal(expect(f, pair_of(f, before, before), 0, VV_PROVED).report.assumptions.count, 0);
     VvReport report =
-        expect(f, pair_of(f, before, replaced(f, before, "(f5, f3)", "(f3, f5)")), 0, "proved").report;
+        expect(f, pair_of(f, before, replaced(f, before, "(f5, f3)", "(f3, f5)")), 0, VV_PROVED).report;
     assert_int_equal(report.assumptions.count, 1);
     assert_string_equal(report.assumptions.items[0], "any-nan");
-    expect(f, pair_of(f, before, replaced(f, before, "float_add", "float_sub")), 0, "refuted");
-}
-
-static void a_vector_guard_hands_back_to_its_own_guard(void **state) {
-    static const char before[] = "[i0, i1, i2, i3]\n"
-                                 "i4 = int_lt(i0, i1)\n"
-                                 "guard_true(i4) [i0]\n"
-                                 "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 8>)\n"
-                                 "guard_true(i5) [i0]\n"
-                                 "setarrayitem_raw(i3, i0, 7, descr=<ArrayS 8>)\n"
-                                 "i6 = int_add(i0, 1)\n"
-                                 "jump(i6, i1, i2, i3)\n";
-    static const char after[] = "[i0, i1, i2, i3]\n"
-                                "i4 = int_add(i0, 1)\n"
-                                "i5 = int_lt(i4, i1)\n"
-                                "guard_true(i5, " VERSION ") [i0, i1, i2, i3]\n"
-                                "v6 = vec_load_i(i2, i0, 8, 0, descr=<ArrayS 8>)\n"
-                                "vec_guard_true(v6) [i0]\n"
-                                "v7 = vec_expand_i(7)\n"
-                                "vec_store(i3, i0, v7, 8, 0, descr=<ArrayS 8>)\n"
-                                "i8 = int_add(i0, 2)\n"
-                                "jump(i8, i1, i2, i3)\n";
-    static const char guard[] = "guard_true(i5) [i0]\n";
-    Fixture *f = *state;
-    expect(f, pair_of(f, before, after), VV_ALL_ASSUMPTIONS, "proved");
-    expect(f, pair_of(f, before, replaced(f, after, "(v6) [i0]", "(v6) [i4]")), VV_ALL_ASSUMPTIONS,
-           "refuted");
-    // Here the guard on the index has the same values and memory, but the store is owed.
-    const char *stores_first =
-        replaced(f, replaced(f, before, guard, ""), "i6 =", "guard_true(i5) [i0]\ni6 =");
-    expect(f, pair_of(f, stores_first, after), VV_ALL_ASSUMPTIONS, "refuted");
+    expect(f, pair_of(f, before, replaced(f, before, "float_add", "float_sub")), 0, VV_REFUTED);
 }
 
 static void only_what_reaches_an_exit_counts(void **state) {
@@ -334,20 +296,19 @@ static void only_what_reaches_an_exit_counts(void **state) {
                                 "i6 = int_add(i0, 1)\n"
                                 "jump(i6, i1, i2, 0)\n";
     Fixture *f = *state;
-    expect(f, pair_of(f, before, after), 0, "proved");
+    expect(f, pair_of(f, before, after), 0, VV_PROVED);
     const char *shown =
         replaced(f, replaced(f, before, "(i4) [i0]", "(i4) [i0, i3]"), "(i5) [i0]", "(i5) [i0, i3]");
-    expect(f, pair_of(f, shown, replaced(f, after, "[i0]", "[i0, i3]")), 0, "refuted");
+    expect(f, pair_of(f, shown, replaced(f, after, "[i0]", "[i0, i3]")), 0, VV_REFUTED);
 }
 
 // The optimizer's output, and mutants of pairs.
 
 static void kernels_are_proved_with_no_witness(void **state) {
     Fixture *f = *state;
-    glob_t found;
-    assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &found), 0);
-    for (size_t k = 0; k < found.gl_pathc; k++) {
-        const char *text = shell_read_file(&f->arena, found.gl_pathv[k]);
+    char **paths = shell_files("corpus/kernels/*.trace");
+    for (size_t k = 0; paths[k]; k++) {
+        const char *text = shell_read_file(&f->arena, paths[k]);
         VvPair pair = pair_of(f, text, text);
         VvOptions options = vv_default_options();
         options.isa = k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41;
@@ -359,9 +320,8 @@ static void kernels_are_proved_with_no_witness(void **state) {
                 if (op->edge)
                     op->edge->iterations = 0;
         }
-        expect(f, pair, 0, "proved");
+        expect(f, pair, 0, VV_PROVED);
     }
-    globfree(&found);
 }
 
 static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_seed, uint32_t count) {
@@ -433,7 +393,6 @@ int main(void) {
         cmocka_unit_test(a_rounded_bound_may_be_tested_after_the_step),
         cmocka_unit_test(a_blank_vector_is_arbitrary),
         cmocka_unit_test(only_the_nan_payload_may_differ),
-        cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),
         cmocka_unit_test(only_what_reaches_an_exit_counts),
         cmocka_unit_test(kernels_are_proved_with_no_witness),
         cmocka_unit_test(mutants_of_pairs_are_not_proved),

@@ -3,10 +3,6 @@
 #include "oracle/equiv/search.h"
 #include "support/pairs.h"
 
-#include <string.h>
-
-#include <cmocka.h>
-
 #define WORDS "descr=<ArrayS 8>"
 #define FLOATS "descr=<ArrayF 8>"
 #define SINGLES "descr=<ArrayU 4>"
@@ -21,7 +17,7 @@ static const char *after_of(Fixture *f, const char *name) {
 }
 
 static VvEquivReport proved(Fixture *f, const char *before, const char *after, unsigned assumptions) {
-    return expect(f, pair_of(f, before, after), assumptions, "proved");
+    return expect(f, pair_of(f, before, after), assumptions, VV_PROVED);
 }
 
 // Runs find most faults first, and would hide a hole in the proof.
@@ -43,16 +39,16 @@ static void unprovable(Fixture *f, const char *before, const char *after, unsign
 
 static void refuted(Fixture *f, const char *before, const char *after, unsigned assumptions) {
     unprovable(f, before, after, assumptions);
-    expect(f, pair_of(f, before, after), assumptions, "refuted");
+    expect(f, pair_of(f, before, after), assumptions, VV_REFUTED);
 }
 
 static void vacuous(Fixture *f, const char *before, const char *after, unsigned assumptions) {
-    shell_expect_part(expect(f, pair_of(f, before, after), assumptions, "unknown").report.detail,
+    shell_expect_part(expect(f, pair_of(f, before, after), assumptions, VV_UNKNOWN).report.detail,
                       "may say nothing");
 }
 
 static void unsupported(Fixture *f, const char *before, const char *after, unsigned assumptions) {
-    expect(f, pair_of(f, before, after), assumptions, "unsupported");
+    expect(f, pair_of(f, before, after), assumptions, VV_UNSUPPORTED);
 }
 
 static bool assumes(VvEquivReport result, const char *name) {
@@ -134,6 +130,14 @@ static void a_vector_guard_fails_only_where_its_own_guard_would(void **state) {
            also_on_five, all);
     refuted(f, replaced(f, search_before, "i6 =", vv_arena_printf(&f->arena, "%si6 =", test)), also_on_five,
             all);
+}
+
+static void a_vector_guard_hands_back_to_its_own_guard(void **state) {
+    Fixture *f = *state;
+    refuted(f, search_before, replaced(f, search_after, "(v6) [i0]", "(v6) [i4]"), VV_ALL_ASSUMPTIONS);
+    // Here the guard on the index has the same values and memory, but the store is owed.
+    const char *unguarded = replaced(f, search_before, "guard_true(i5) [i0]\n", "");
+    refuted(f, replaced(f, unguarded, "i6 =", "guard_true(i5) [i0]\ni6 ="), search_after, VV_ALL_ASSUMPTIONS);
 }
 
 static void one_vector_guard_may_test_two_vectors(void **state) {
@@ -430,7 +434,7 @@ static void a_loop_that_is_rarely_entered_is_proved(void **state) {
 static void a_bound_stops_short_of_the_fault(void **state) {
     Fixture *f = *state;
     VvPair pair = pair_of(f, before_of(f, "bound_off_by_one"), after_of(f, "bound_off_by_one"));
-    assert_in_range(expect(f, pair, 0, "bounded").bound, 1, 31);
+    assert_in_range(expect(f, pair, 0, VV_BOUNDED).bound, 1, 31);
 }
 
 static void an_endless_loop_may_take_long_steps(void **state) {
@@ -441,7 +445,7 @@ static void an_endless_loop_may_take_long_steps(void **state) {
     refuted(f, before, replaced(f, after, "(i0, 256)", "(i0, -9000)"), 0);
     // Too long for a proof, but right.
     expect(f, pair_of(f, before, replaced(f, replaced(f, after, "256", "4999"), "257", "5000")), 0,
-           "unknown");
+           VV_UNKNOWN);
 }
 
 static void runs_of_a_long_loop_stay_small(void **state) {
@@ -488,9 +492,9 @@ static void only_const_ptrs_are_paired_by_their_uses(void **state) {
                                  "jump(i5, i1)\n";
     Fixture *f = *state;
     const char *half = replaced(f, before, "ptr1", "ptr7");
-    assert_false(assumes(expect(f, pair_in_log(f, before, replaced(f, half, "ptr1", "ptr7")), 0, "proved"),
+    assert_false(assumes(expect(f, pair_in_log(f, before, replaced(f, half, "ptr1", "ptr7")), 0, VV_PROVED),
                          "constptr-order"));
-    assert_true(assumes(expect(f, pair_in_log(f, before, half), 0, "proved"), "constptr-order"));
+    assert_true(assumes(expect(f, pair_in_log(f, before, half), 0, VV_PROVED), "constptr-order"));
     assert_null(pair_in_log(f, before, replaced(f, before, "First", "Second")).after);
 }
 
@@ -498,6 +502,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_corpus_gets_its_verdicts),
         cmocka_unit_test(a_vector_guard_fails_only_where_its_own_guard_would),
+        cmocka_unit_test(a_vector_guard_hands_back_to_its_own_guard),
         cmocka_unit_test(one_vector_guard_may_test_two_vectors),
         cmocka_unit_test(a_name_counts_although_other_guards_have_none),
         cmocka_unit_test(a_case_remembers_which_exits_were_named),

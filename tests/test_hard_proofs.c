@@ -6,7 +6,6 @@
 #include "oracle/support/bits.h"
 #include "support/shell.h"
 
-#include <glob.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -56,15 +55,12 @@ __attribute__((format(printf, 1, 2))) static void expect_sibling(const char *for
 
 static void each_loop_of_the_corpus_is_proved(void **state) {
     (void)state;
-    glob_t files;
-    assert_int_equal(glob("corpus/proofs/*", 0, NULL, &files), 0);
-    for (size_t k = 0; k < files.gl_pathc; k++) {
+    for (char **path = shell_files("corpus/proofs/*"); *path; path++) {
         VvArena arena = {0};
-        if (expect_proved(shell_read_file(&arena, files.gl_pathv[k]), 0) == 0)
-            fail_msg("%s is not vectorized", files.gl_pathv[k]);
+        if (expect_proved(shell_read_file(&arena, *path), 0) == 0)
+            fail_msg("%s is not vectorized", *path);
         vv_arena_release(&arena);
     }
-    globfree(&files);
 }
 
 static void indexes_may_move_towards_each_other(void **state) {

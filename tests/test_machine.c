@@ -7,7 +7,6 @@
 #include "support/shell.h"
 #include "x86/x86.h"
 
-#include <glob.h>
 #include <stdlib.h>
 
 #include <cmocka.h>
@@ -33,19 +32,16 @@ static VvCodeAnswer prove_code(const VvCompiled *compiled, VvIsa isa) {
 
 static void the_corpus_is_proved_on_both_instruction_sets(void **state) {
     (void)state;
-    glob_t files;
-    assert_int_equal(glob("corpus/{kernels,idioms,pitfalls}/*.trace", GLOB_BRACE, NULL, &files), 0);
-    for (size_t k = 0; k < 2 * files.gl_pathc; k++) {
+    char **paths = shell_files("corpus/{kernels,idioms,pitfalls}/*.trace");
+    for (size_t k = 0; paths[k / 2]; k++) {
         VvOptions options = options_for(k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41);
         options.cost_threshold = -1000;
-        VvCompiled compiled =
-            vv_compile(&arena, parsed(shell_read_file(&arena, files.gl_pathv[k / 2])), &options);
+        VvCompiled compiled = vv_compile(&arena, parsed(shell_read_file(&arena, paths[k / 2])), &options);
         VvCodeAnswer answer = prove_code(&compiled, options.isa);
         if (answer.verdict != VV_PROVED)
-            fail_msg("%s: %s", files.gl_pathv[k / 2], answer.detail);
+            fail_msg("%s: %s", paths[k / 2], answer.detail);
         vv_arena_release(&arena);
     }
-    globfree(&files);
 }
 
 static void nearly_all_generated_loops_are_proved(void **state) {

@@ -1,25 +1,16 @@
 // The prover on right and wrong programs, written out here, and on what the optimizer makes of the corpus.
+#include "fuzz/generate/mutate.h"
 #include "ir/build.h"
-#include "ir/verify.h"
 #include "oracle/inputs/synthesize.h"
-#include "oracle/prove/prove.h"
-#include "oracle/run/compare.h"
-#include "oracle/support/bits.h"
-#include "pipeline/compile.h"
+#include "support/passes.h"
+#include "support/seeds.h"
+#include "support/shell.h"
 #include "text/text.h"
-
-#include <glob.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
 
 // Generous, so that a slow machine changes no verdict.
 enum { TIMEOUT_SECONDS = 300 };
 
-typedef struct ProofFixture {
-    VvArena arena;
-    VvProver *prover;
-} ProofFixture;
+static VvArena arena;
 
 #define TICKER "descr=<FieldS pypysig_long_struct.c_value 0>"
 #define ITEMS "descr=<ArrayS 4>"
@@ -84,62 +75,28 @@ static const char vector_search[] = "trace 0:\n[i0, i1]\n"
                                     "guard_true(i2) [i0] -> exit 0\n"
                                     "i3 = int_add(i0, 1)\njump(i3, i1) -> trace 0 after 1\n";
 
-static int set_up(void **state) {
-    ProofFixture *fixture = calloc(1, sizeof *fixture);
-    if (!fixture)
-        return 1;
-    fixture->prover = vv_prover_new();
-    *state = fixture;
-    return 0;
+static VvProof prove(VvProver *prover, const VvProgram *source, const VvProgram *program, bool reassociate) {
+    return vv_prove(prover, &arena, source, program, &(VvProofOptions){TIMEOUT_SECONDS, reassociate});
 }
 
-static int tear_down(void **state) {
-    ProofFixture *fixture = *state;
-    vv_prover_free(fixture->prover);
-    vv_arena_release(&fixture->arena);
-    free(fixture);
-    return 0;
-}
-
-static VvProgram *parse(ProofFixture *fixture, const char *text) {
-    VvDiagnostic diagnostic = {0};
-    VvProgram *program = vv_parse_program(&fixture->arena, text, strlen(text), &diagnostic);
-    if (!program)
-        fail_msg("line %u: %s", diagnostic.line, diagnostic.message);
-    return program;
-}
-
-// `text` with the first `old` replaced.
-static const char *edited(ProofFixture *fixture, const char *text, const char *old, const char *new) {
-    const char *at = strstr(text, old);
-    assert_non_null(at);
-    return vv_arena_printf(&fixture->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
-}
-
-static VvProof prove(ProofFixture *fixture, const VvProgram *source, const VvProgram *program,
-                     bool reassociate) {
-    return vv_prove(fixture->prover, &fixture->arena, source, program,
-                    &(VvProofOptions){TIMEOUT_SECONDS, reassociate});
-}
-
-static void expect(ProofFixture *fixture, const char *source_text, const char *program_text,
-                   VvVerdict verdict, const char *detail) {
-    const VvProgram *source = parse(fixture, source_text);
-    const VvProgram *program = parse(fixture, program_text);
-    VvProof proof = prove(fixture, source, program, false);
+static void expect(VvProver *prover, const char *source_text, const char *program_text, VvVerdict verdict,
+                   const char *detail) {
+    const VvProgram *source = parsed(&arena, source_text);
+    const VvProgram *program = parsed(&arena, program_text);
+    VvProof proof = prove(prover, source, program, false);
     if (proof.verdict != verdict || (detail && !strstr(proof.detail, detail)))
         fail_msg("%s: %s", vv_verdict_name(proof.verdict), proof.detail ? proof.detail : "");
     assert_int_equal(proof.assumptions.count, 0);
     assert_int_equal(proof.counterexample != NULL, verdict == VV_REFUTED);
     if (proof.counterexample)
-        assert_true(vv_compare(&fixture->arena, source, program, proof.counterexample,
-                               (VvRunOptions){.iteration_limit = 1000})
-                        .difference.kind);
+        assert_true(
+            vv_compare(&arena, source, program, proof.counterexample, (VvRunOptions){.iteration_limit = 1000})
+                .difference.kind);
 }
 
-static void expect_edit(ProofFixture *fixture, const char *old, const char *new, VvVerdict verdict,
+static void expect_edit(VvProver *prover, const char *old, const char *new, VvVerdict verdict,
                         const char *detail) {
-    expect(fixture, increment, edited(fixture, vector_increment, old, new), verdict, detail);
+    expect(prover, increment, with_edit(&arena, vector_increment, old, new), verdict, detail);
 }
 
 static void right_programs_are_proved(void **state) {
@@ -151,16 +108,16 @@ static void right_programs_are_proved(void **state) {
 
 static void a_missing_or_short_overlap_check_is_refuted(void **state) {
     expect_edit(*state, "uint_ge(i6, 15)", "uint_ge(i6, 0)", VV_REFUTED, "witness's claim");
-    const char *short_check = edited(*state, vector_increment, "uint_ge(i6, 15)", "uint_ge(i6, 14)");
-    expect(*state, increment, edited(*state, short_check, "uint_ge(i9, 15)", "uint_ge(i9, 14)"), VV_REFUTED,
-           "stored value");
+    const char *short_check = with_edit(&arena, vector_increment, "uint_ge(i6, 15)", "uint_ge(i6, 14)");
+    expect(*state, increment, with_edit(&arena, short_check, "uint_ge(i9, 15)", "uint_ge(i9, 14)"),
+           VV_REFUTED, "stored value");
 }
 
 static void a_wrong_bound_is_refuted(void **state) {
     expect_edit(*state, "uint_ge(i10, 4)", "uint_ge(i10, 3)", VV_REFUTED, "may take exit 0");
-    const char *wrapping =
-        edited(*state, vector_increment, "i9 = int_lt(i0, i1)", "i20 = int_add(i0, 3)\ni9 = int_lt(i20, i1)");
-    expect(*state, increment, edited(*state, wrapping, "uint_ge(i10, 4)", "uint_ge(i10, 0)"), VV_REFUTED,
+    const char *wrapping = with_edit(&arena, vector_increment, "i9 = int_lt(i0, i1)",
+                                     "i20 = int_add(i0, 3)\ni9 = int_lt(i20, i1)");
+    expect(*state, increment, with_edit(&arena, wrapping, "uint_ge(i10, 4)", "uint_ge(i10, 0)"), VV_REFUTED,
            NULL);
 }
 
@@ -177,8 +134,8 @@ static void a_wrong_witness_proves_nothing(void **state) {
     expect_edit(*state, "assume(i10)\njump(i0,", "assume(i10)\njump(i1,", VV_UNKNOWN, "label argument 0");
     expect_edit(*state, "witness:\n[" STATE "]\n", "witness:\n[" STATE "]\nassume(i1)\n", VV_UNKNOWN,
                 "claim");
-    const char *miscounted = edited(*state, vector_increment, "after 4", "after 3");
-    assert_int_not_equal(prove(*state, parse(*state, increment), parse(*state, miscounted), false).verdict,
+    const char *miscounted = with_edit(&arena, vector_increment, "after 4", "after 3");
+    assert_int_not_equal(prove(*state, parsed(&arena, increment), parsed(&arena, miscounted), false).verdict,
                          VV_PROVED);
 }
 
@@ -189,13 +146,13 @@ static void unfair_cycles_are_refuted(void **state) {
                 "does not read the ticker");
     expect_edit(*state, "guard_not_invalidated() [" STATE "] -> trace 2\n", "", VV_REFUTED,
                 "lacks guard_not_invalidated");
-    const char *deaf = edited(*state, vector_increment, "int_lt(i7, 0)", "int_lt(0, 0)");
-    assert_int_not_equal(prove(*state, parse(*state, increment), parse(*state, deaf), false).verdict,
+    const char *deaf = with_edit(&arena, vector_increment, "int_lt(i7, 0)", "int_lt(0, 0)");
+    assert_int_not_equal(prove(*state, parsed(&arena, increment), parsed(&arena, deaf), false).verdict,
                          VV_PROVED);
 }
 
 static void stray_accesses_are_refuted(void **state) {
-    expect(*state, search, edited(*state, vector_search, "4080", "4081"), VV_REFUTED, "read from a page");
+    expect(*state, search, with_edit(&arena, vector_search, "4080", "4081"), VV_REFUTED, "read from a page");
     expect_edit(*state,
                 "i15 =", "i20 = vec_unpack_i(v12, 0, 1)\ni21 = getarrayitem_raw_i(i20, 0, " ITEMS ")\ni15 =",
                 VV_REFUTED, "read from a page");
@@ -211,20 +168,20 @@ static void stores_that_may_overlap_keep_their_order(void **state) {
     static const char first[] = "setarrayitem_raw(i1, 0, 1, " ITEMS ")\n";
     static const char second[] = "setarrayitem_raw(i2, 0, 2, " ITEMS ")\n";
     static const char field[] = "setfield_gc(i2, 2, descr=<FieldS Box.value 8>)\n";
-    VvArena *arena = &((ProofFixture *)*state)->arena;
-    expect(*state, vv_arena_printf(arena, format, first, second),
-           vv_arena_printf(arena, format, second, first), VV_REFUTED, "changed places");
-    expect(*state, vv_arena_printf(arena, format, first, field), vv_arena_printf(arena, format, field, first),
-           VV_PROVED, NULL);
+    expect(*state, vv_arena_printf(&arena, format, first, second),
+           vv_arena_printf(&arena, format, second, first), VV_REFUTED, "changed places");
+    expect(*state, vv_arena_printf(&arena, format, first, field),
+           vv_arena_printf(&arena, format, field, first), VV_PROVED, NULL);
 }
 
 // The source never reads a length, so nothing keeps the store away from that word.
 static void a_program_cannot_claim_memory_facts_of_its_own(void **state) {
     static const char source[] = "[i0, i1]\ni2 = raw_load_i(i0, 8, descr=<ArrayS 8>)\n"
                                  "raw_store(i0, 8, i1, descr=<ArrayS 8>)\nguard_true(0) [0]\njump(i0, i1)\n";
-    const char *program = edited(*state, source, "raw_store", "i3 = arraylen_gc(i0, " ITEMS ")\nraw_store");
-    program = edited(*state, program, "guard_true(0) [0]",
-                     "i4 = arraylen_gc(i0, " ITEMS ")\ni5 = int_sub(i4, i3)\nguard_true(0) [i5]");
+    const char *program =
+        with_edit(&arena, source, "raw_store", "i3 = arraylen_gc(i0, " ITEMS ")\nraw_store");
+    program = with_edit(&arena, program, "guard_true(0) [0]",
+                        "i4 = arraylen_gc(i0, " ITEMS ")\ni5 = int_sub(i4, i3)\nguard_true(0) [i5]");
     expect(*state, source, program, VV_REFUTED, NULL);
 }
 
@@ -239,28 +196,27 @@ static void impossible_sources_are_unsupported(void **state) {
         "i1 = call_i(p0)",
     };
     for (uint32_t k = 0; k < VV_COUNT(bodies); k++) {
-        const char *text = vv_arena_printf(&((ProofFixture *)*state)->arena,
-                                           "[p0]\n%s\nguard_true(i1) []\njump(p0)\n", bodies[k]);
+        const char *text = vv_arena_printf(&arena, "[p0]\n%s\nguard_true(i1) []\njump(p0)\n", bodies[k]);
         expect(*state, text, text, VV_UNSUPPORTED, NULL);
     }
 }
 
 static void a_rounded_float_has_no_known_value(void **state) {
     static const char text[] = "[f0]\nf1 = float_mul(f0, 0.5)\nguard_true(0) [f1]\njump(f1)\n";
-    VvProgram *source = parse(*state, text);
+    VvProgram *source = parsed(&arena, text);
     VV_FOR_EACH (op, source->traces.items[0]->ops)
         op->imm[1] = op->opcode == VV_CONST && op->type.kind == VV_KIND_FLOAT;
-    assert_int_equal(prove(*state, source, parse(*state, text), false).verdict, VV_UNKNOWN);
+    assert_int_equal(prove(*state, source, parsed(&arena, text), false).verdict, VV_UNKNOWN);
 }
 
 static void reordered_float_sums_need_the_assumption(void **state) {
     static const char text[] = "[f0, f1, f2]\nf3 = float_add(f0, f1)\nf4 = float_add(f3, f2)\nguard_true(0) "
                                "[f4]\njump(f0, f1, f2)\n";
-    const VvProgram *source = parse(*state, text);
+    const VvProgram *source = parsed(&arena, text);
     const char *reordered =
-        edited(*state, text, "(f0, f1)\nf4 = float_add(f3, f2)", "(f1, f2)\nf4 = float_add(f0, f3)");
-    assert_int_not_equal(prove(*state, source, parse(*state, reordered), false).verdict, VV_PROVED);
-    VvProof proof = prove(*state, source, parse(*state, reordered), true);
+        with_edit(&arena, text, "(f0, f1)\nf4 = float_add(f3, f2)", "(f1, f2)\nf4 = float_add(f0, f3)");
+    assert_int_not_equal(prove(*state, source, parsed(&arena, reordered), false).verdict, VV_PROVED);
+    VvProof proof = prove(*state, source, parsed(&arena, reordered), true);
     assert_int_equal(proof.verdict, VV_PROVED);
     assert_int_equal(proof.assumptions.count, 1);
     assert_string_equal(proof.assumptions.items[0], "reassociate");
@@ -268,10 +224,10 @@ static void reordered_float_sums_need_the_assumption(void **state) {
 }
 
 // x = (x * 3 ^ k) + y, many times over, stored as a byte.
-static VvProgram *long_chain(VvArena *arena, bool with_dead_op) {
-    VvProgram *program = VV_NEW(arena, VvProgram, 1);
-    VvBuilder b = vv_build_trace(arena, NULL);
-    vv_add_trace(arena, program, b.trace);
+static VvProgram *long_chain(bool with_dead_op) {
+    VvProgram *program = VV_NEW(&arena, VvProgram, 1);
+    VvBuilder b = vv_build_trace(&arena, NULL);
+    vv_add_trace(&arena, program, b.trace);
     VvRef state[] = {vv_add_input(b, VV_INT), vv_add_input(b, VV_INT)};
     if (with_dead_op)
         vv_add1(b, VV_INT_NEG, state[0]);
@@ -287,41 +243,34 @@ static VvProgram *long_chain(VvArena *arena, bool with_dead_op) {
 }
 
 static void a_long_trace_is_proved_unless_time_runs_out(void **state) {
-    ProofFixture *fixture = *state;
-    const VvProgram *source = long_chain(&fixture->arena, false);
-    const VvProgram *program = long_chain(&fixture->arena, true);
-    assert_int_equal(prove(fixture, source, program, false).verdict, VV_PROVED);
-    VvProof hurried =
-        vv_prove(fixture->prover, &fixture->arena, source, program, &(VvProofOptions){1e-9, false});
+    const VvProgram *source = long_chain(false);
+    const VvProgram *program = long_chain(true);
+    assert_int_equal(prove(*state, source, program, false).verdict, VV_PROVED);
+    VvProof hurried = vv_prove(*state, &arena, source, program, &(VvProofOptions){1e-9, false});
     assert_int_equal(hurried.verdict, VV_UNKNOWN);
     assert_non_null(strstr(hurried.detail, "out of time"));
 }
 
-typedef void LoopTest(ProofFixture *fixture, const char *path, const VvProgram *source);
+typedef void LoopTest(VvProver *prover, const char *path, const VvProgram *source);
 
-static void for_each_loop(ProofFixture *fixture, const char *pattern, LoopTest *test) {
-    glob_t paths;
-    assert_int_equal(glob(pattern, 0, NULL, &paths), 0);
-    for (size_t k = 0; k < paths.gl_pathc; k++) {
-        FILE *file = fopen(paths.gl_pathv[k], "r");
-        assert_non_null(file);
-        VvReader *reader = vv_open_reader(&fixture->arena, file);
-        for (VvLoop loop; vv_read_loop(reader, &fixture->arena, &loop);)
+static void for_each_loop(VvProver *prover, const char *pattern, LoopTest *test) {
+    for (char **path = shell_files(pattern); *path; path++) {
+        const char *text = shell_read_file(&arena, *path);
+        VvReader *reader = vv_open_text_reader(&arena, text, strlen(text));
+        for (VvLoop loop; vv_read_loop(reader, &arena, &loop);)
             if (loop.program && !vv_first_unmodelled(loop.program))
-                test(fixture, paths.gl_pathv[k], loop.program);
-        fclose(file);
-        vv_arena_release(&fixture->arena);
+                test(prover, *path, loop.program);
+        vv_arena_release(&arena);
     }
-    globfree(&paths);
 }
 
-static void prove_every_way(ProofFixture *fixture, const char *path, const VvProgram *source) {
+static void prove_every_way(VvProver *prover, const char *path, const VvProgram *source) {
     for (int way = 0; way < 3; way++) {
         VvOptions options = vv_default_options();
         options.isa = way == 0 ? VV_ISA_SSE41 : VV_ISA_AVX2;
         options.reassociate = way == 2;
-        VvCompiled compiled = vv_compile(&fixture->arena, source, &options);
-        VvProof proof = prove(fixture, source, compiled.program, options.reassociate);
+        VvCompiled compiled = vv_compile(&arena, source, &options);
+        VvProof proof = prove(prover, source, compiled.program, options.reassociate);
         if (proof.verdict != VV_PROVED)
             fail_msg("%s: %s", path, proof.detail);
         assert_int_equal(proof.assumptions.count, compiled.reassociated);
@@ -333,53 +282,32 @@ static void the_corpus_is_proved(void **state) {
     for_each_loop(*state, "corpus/pypy/loops/*.log", prove_every_way);
 }
 
-// Changes one constant, operand, operation or edge.
-static void damage(VvProgram *program, VvRandom *random) {
-    VvTrace *trace = program->traces.items[vv_random_below(random, program->traces.count)];
-    VvRef ref = trace->input_count + vv_random_below(random, trace->ops.count - trace->input_count);
-    VvOp *op = vv_op(trace, ref);
-    int64_t nudge = vv_one_in(random, 2) ? 1 : -1;
-    if (op->edge && op->edge->arg_count && vv_one_in(random, 2))
-        op->edge->args[vv_random_below(random, op->edge->arg_count)] = vv_random_below(random, ref);
-    else if (op->opcode == VV_CONST || op->opcode == VV_VEC_LOAD_I || op->opcode == VV_VEC_STORE)
-        op->imm[op->opcode != VV_CONST] =
-            (int64_t)((uint64_t)op->imm[op->opcode != VV_CONST] + (uint64_t)nudge);
-    else if (op->arg_count && vv_one_in(random, 2))
-        op->args[vv_random_below(random, op->arg_count)] = vv_random_below(random, ref);
-    else if (op->opcode > VV_INT_ADD && op->opcode < VV_VEC_UINT_SAD)
-        op->opcode = (VvOpcode)(op->opcode + nudge);
-}
-
-// A damaged program that is still proved must still run as the source does.
-static void damage_and_prove(ProofFixture *fixture, const char *path, const VvProgram *source) {
-    const char *setting = getenv("VECVERIFY_ROUNDS");
-    VvArena *arena = &fixture->arena;
+// A mutant that is still proved must still run as the source does.
+static void prove_mutants(VvProver *prover, const char *path, const VvProgram *source) {
     VvRandom random = {strlen(path)};
     VvOptions options = vv_default_options();
     options.isa = VV_ISA_SSE41;
-    VvCompiled compiled = vv_compile(arena, source, &options);
-    const VvShape *shape = vv_find_shape(arena, source);
-    for (uint64_t round = 0; round < 2 * (setting ? strtoul(setting, NULL, 10) : 1); round++) {
-        VvProgram *program = vv_copy_program(arena, compiled.program);
-        damage(program, &random);
-        if (vv_verify(program).message ||
-            vv_prove(fixture->prover, arena, source, program, &(VvProofOptions){0.1, false}).verdict !=
-                VV_PROVED)
+    VvCompiled compiled = vv_compile(&arena, source, &options);
+    const VvShape *shape = vv_find_shape(&arena, source);
+    for (uint32_t round = 0; round < rounds(2); round++) {
+        VvProgram *program = vv_mutant_of(&arena, compiled.program, vv_random(&random));
+        if (!program ||
+            vv_prove(prover, &arena, source, program, &(VvProofOptions){0.1, false}).verdict != VV_PROVED)
             continue;
         for (uint64_t seed = 1; seed <= 20; seed++) {
             VvSynthesized made =
-                vv_synthesize(arena, shape, (VvInputRequest){.seed = seed, .step = 4 * compiled.lanes + 1});
+                vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = 4 * compiled.lanes + 1});
             VvRunOptions run = {.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed};
-            VvDifference difference = vv_compare(arena, source, program, made.input, run).difference;
+            VvDifference difference = vv_compare(&arena, source, program, made.input, run).difference;
             if (difference.kind)
-                fail_msg("%s: proved, but %s\n%s", path, difference.text, vv_program_text(arena, program));
+                fail_msg("%s: proved, but %s\n%s", path, difference.text, vv_program_text(&arena, program));
         }
     }
 }
 
-static void damage_that_shows_is_never_proved(void **state) {
-    for_each_loop(*state, "corpus/kernels/*.trace", damage_and_prove);
-    for_each_loop(*state, "corpus/pypy/loops/*_i*.log", damage_and_prove);
+static void a_mutant_that_runs_differently_is_never_proved(void **state) {
+    for_each_loop(*state, "corpus/kernels/*.trace", prove_mutants);
+    for_each_loop(*state, "corpus/pypy/loops/*_i*.log", prove_mutants);
 }
 
 int main(void) {
@@ -398,7 +326,9 @@ int main(void) {
         cmocka_unit_test(reordered_float_sums_need_the_assumption),
         cmocka_unit_test(a_long_trace_is_proved_unless_time_runs_out),
         cmocka_unit_test(the_corpus_is_proved),
-        cmocka_unit_test(damage_that_shows_is_never_proved),
+        cmocka_unit_test(a_mutant_that_runs_differently_is_never_proved),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    int failures = cmocka_run_group_tests(tests, start_prover, stop_prover);
+    vv_arena_release(&arena);
+    return failures;
 }

@@ -1,12 +1,5 @@
 #include "pairs.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 int set_up(void **state) {
     static Fixture fixture;
     fixture.solver = vv_solver_new();
@@ -22,25 +15,19 @@ int tear_down(void **state) {
 }
 
 const char *replaced(Fixture *f, const char *text, const char *old, const char *new) {
-    const char *at = strstr(text, old);
-    assert_non_null(at);
-    return vv_arena_printf(&f->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+    return with_edit(&f->arena, text, old, new);
 }
 
 VvPair pair_of(Fixture *f, const char *before, const char *after) {
-    VvDiagnostic diagnostic;
-    VvLoop loop = {.program = vv_parse_program(&f->arena, before, strlen(before), &diagnostic)};
-    assert_non_null(loop.program);
-    return vv_parse_after(&f->arena, loop, after);
+    return vv_parse_after(&f->arena, (VvLoop){.program = parsed(&f->arena, before)}, after);
 }
 
-VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, const char *verdict) {
+VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, VvVerdict verdict) {
     assert_non_null(pair.after);
     VvEquivReport result =
         vv_equiv(&f->arena, &pair, &(VvEquivOptions){.assumptions = assumptions, .solver = f->solver});
-    const char *found = vv_verdict_name(result.report.verdict);
-    if (strcmp(found, verdict) != 0)
-        fail_msg("%s, not %s: %s\n%s", found, verdict, result.report.detail,
-                 vv_program_text(&f->arena, pair.after));
+    if (result.report.verdict != verdict)
+        fail_msg("%s, not %s: %s\n%s", vv_verdict_name(result.report.verdict), vv_verdict_name(verdict),
+                 result.report.detail, vv_program_text(&f->arena, pair.after));
     return result;
 }

@@ -2,9 +2,11 @@
 #ifndef VV_TESTS_PAIRS_H
 #define VV_TESTS_PAIRS_H
 
-#include "oracle/api/own_optimizer.h"
 #include "oracle/equiv/equiv.h"
+#include "passes.h"
 #include "shell.h"
+
+#include <string.h>
 
 #define RUN(f, ...) shell_run(&(f)->arena, __VA_ARGS__)
 #define EQUIV VECVERIFY_COMMAND " equiv --out $T/found "
@@ -21,6 +23,6 @@ int tear_down(void **state);
 // With the first `old`, which must be there, changed to `new`.
 const char *replaced(Fixture *f, const char *text, const char *old, const char *new);
 VvPair pair_of(Fixture *f, const char *before, const char *after);
-VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, const char *verdict);
+VvEquivReport expect(Fixture *f, VvPair pair, unsigned assumptions, VvVerdict verdict);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tests/support/shell.h"
 
+#include <glob.h>
 #include <setjmp.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -20,6 +21,13 @@ char *shell_read_file(VvArena *arena, const char *path) {
     assert_int_equal(fread(text, 1, size, file), size);
     fclose(file);
     return text;
+}
+
+char **shell_files(const char *pattern) {
+    static glob_t found;
+    globfree(&found);
+    assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
+    return found.gl_pathv;
 }
 
 static int run_script(char *script) {

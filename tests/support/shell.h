@@ -7,6 +7,10 @@
 // The whole file, followed by a NUL. Fails the test if it cannot be read.
 char *shell_read_file(VvArena *arena, const char *path);
 
+// The paths that match a pattern, which may have braces, and then NULL. They last until the next call. Fails
+// the test if there is none.
+char **shell_files(const char *pattern);
+
 typedef struct ShellResult {
     int status;
     const char *out;
