@@ -142,12 +142,9 @@ static void add_leaf(void *context) {
         call->result = vv_add_input(b, call->op.type);
 }
 
-static VvType type_for(char letter) {
-    return letter == 'i' ? VV_INT : letter == 'f' ? VV_FLOAT : letter == 'p' ? VV_REF : VV_VOID;
-}
-
 VecverifyValue vecverify_input(VecverifyTrace *trace, VecverifyType type) {
-    VvOp op = {.opcode = VV_INPUT, .type = (unsigned)type <= VECVERIFY_REF ? type_for("ifp"[type]) : VV_VOID};
+    VvOp op = {.opcode = VV_INPUT,
+               .type = (unsigned)type <= VECVERIFY_REF ? vv_scalar_type("ifp"[type]) : VV_VOID};
     return make_call((Call){.trace = trace, .op = op}, add_leaf);
 }
 
@@ -177,7 +174,7 @@ static bool find_opcode(Call *call) {
     VvOpClass class = vv_op_class(spelling.opcode);
     call->op.opcode = spelling.opcode;
     vv_set_gc_offset(&call->op);
-    call->op.type = type_for(vv_op_table[spelling.opcode].result);
+    call->op.type = vv_scalar_type(vv_op_table[spelling.opcode].result);
     if (spelling.opcode == VV_UNMODELLED)
         return reject(call->trace, VECVERIFY_UNSUPPORTED, "%s is not modelled", call->name);
     if (vv_op_is_vector(spelling.opcode) || class == VV_CLASS_FACT || class == VV_CLASS_JUMP)

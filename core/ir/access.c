@@ -74,7 +74,7 @@ static int by_field(const void *left, const void *right) {
     const VvDescr *a = (*(const VvOp *const *)left)->descr;
     const VvDescr *b = (*(const VvOp *const *)right)->descr;
     if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
+        return VV_ORDER(a->offset, b->offset);
     return strcmp(a->name, b->name);
 }
 

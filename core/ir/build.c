@@ -31,15 +31,22 @@ VvRef vv_add_const(VvBuilder b, VvType type, int64_t bits) {
     return vv_append(b, (VvOp){.opcode = VV_CONST, .type = type, .imm = {bits}});
 }
 
+uint32_t vv_count_given(const VvRef args[3]) {
+    uint32_t count = 0;
+    while (count < 3 && args[count] != VV_NONE)
+        count++;
+    return count;
+}
+
 VvRef vv_add_typed(VvBuilder b, VvOpcode opcode, VvType type, VvRef x, VvRef y, VvRef z) {
     VvRef args[] = {x, y, z};
-    uint32_t count = x == VV_NONE ? 0 : y == VV_NONE ? 1 : z == VV_NONE ? 2 : 3;
-    return vv_append(b, (VvOp){.opcode = opcode, .type = type, .arg_count = count, .args = args});
+    return vv_append(b,
+                     (VvOp){.opcode = opcode, .type = type, .arg_count = vv_count_given(args), .args = args});
 }
 
 VvRef vv_add3(VvBuilder b, VvOpcode opcode, VvRef x, VvRef y, VvRef z) {
     char result = vv_op_table[opcode].result;
-    VvType type = result == 'i' ? VV_INT : result == 'f' ? VV_FLOAT : result == 'p' ? VV_REF : VV_VOID;
+    VvType type = vv_scalar_type(result);
     if (result == 'v') {
         assert(vv_op_class(opcode) == VV_CLASS_LANEWISE);
         type = vv_op(b.trace, opcode == VV_VEC_SELECT ? y : x)->type;

@@ -22,6 +22,8 @@ VvRef vv_add_const(VvBuilder b, VvType type, int64_t bits);
 static inline VvRef vv_add_int(VvBuilder b, int64_t value) {
     return vv_add_const(b, VV_INT, value);
 }
+// The operands before the first VV_NONE.
+uint32_t vv_count_given(const VvRef args[3]);
 // Appends an operation with up to three operands; pass VV_NONE for the rest.
 VvRef vv_add_typed(VvBuilder b, VvOpcode opcode, VvType type, VvRef x, VvRef y, VvRef z);
 // The same for an operation whose type follows from the table or, if lanewise, from its operands.

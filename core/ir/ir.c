@@ -3,6 +3,15 @@
 #include <assert.h>
 #include <string.h>
 
+VvType vv_scalar_type(char letter) {
+    switch (letter) {
+    case 'i': return VV_INT;
+    case 'f': return VV_FLOAT;
+    case 'p': return VV_REF;
+    default: return VV_VOID;
+    }
+}
+
 bool vv_types_match(VvType a, VvType b) {
     if (vv_is_vector(a) || vv_is_vector(b))
         return a.lanes == b.lanes && a.lane_bytes == b.lane_bytes;

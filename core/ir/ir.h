@@ -45,6 +45,8 @@ static inline uint32_t vv_type_bytes(VvType type) {
 static inline uint32_t vv_type_words(VvType type) {
     return (vv_type_bytes(type) + 7) / 8;
 }
+// The type for a result letter of the operation table; VV_VOID unless it is i, f or p.
+VvType vv_scalar_type(char letter);
 // Whether a value of one type may stand where the other is expected.
 bool vv_types_match(VvType a, VvType b);
 

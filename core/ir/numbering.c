@@ -74,16 +74,14 @@ VvRef vv_number_int(VvNumbering *n, int64_t value) {
 
 VvRef vv_number_typed(VvNumbering *n, VvOpcode opcode, VvType type, VvRef x, VvRef y, VvRef z) {
     VvRef args[] = {x, y, z};
-    uint32_t count = 0;
-    while (count < VV_COUNT(args) && args[count] != VV_NONE)
-        count++;
-    return vv_number(n, &(VvOp){.opcode = opcode, .type = type, .arg_count = count, .args = args});
+    return vv_number(
+        n, &(VvOp){.opcode = opcode, .type = type, .arg_count = vv_count_given(args), .args = args});
 }
 
 VvRef vv_number2(VvNumbering *n, VvOpcode opcode, VvRef x, VvRef y) {
     char result = vv_op_table[opcode].result;
-    VvType scalar = result == 'f' ? VV_FLOAT : VV_INT;
-    return vv_number_typed(n, opcode, result == 'v' ? vv_number_type(n, x) : scalar, x, y, VV_NONE);
+    VvType type = result == 'v' ? vv_number_type(n, x) : vv_scalar_type(result);
+    return vv_number_typed(n, opcode, type, x, y, VV_NONE);
 }
 
 VvRef vv_number_with(VvNumbering *n, VvOpcode opcode, VvRef x, int64_t constant) {

@@ -85,7 +85,8 @@ static uint32_t append(Test *test, const uint8_t *bytes, size_t size) {
     if (ins.form.action == VV_DO_JUMP || ins.form.action == VV_DO_BRANCH) {
         bool is_near = memchr(bytes, 0x0F, ins.length - 1U) || memchr(bytes, 0xE9, ins.length - 1U);
         uint32_t distance = sizeof not_rax;
-        memcpy(end - (is_near ? 4 : 1), &distance, is_near ? 4 : 1);
+        size_t distance_bytes = is_near ? 4 : 1;
+        memcpy(end - distance_bytes, &distance, distance_bytes);
         end = mempcpy(end, not_rax, sizeof not_rax);
     }
     test->size = (uint32_t)(end - test->code);

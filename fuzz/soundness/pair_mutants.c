@@ -99,10 +99,10 @@ VvPairMutant vv_try_pair_mutant(VvArena *arena, const VvPair *pair, VvSolver *so
         .pairing = &pairing, .solver = solver, .assumptions = finding ? assumptions : 0, .seconds = SECONDS};
     VvPairMutant mutant = {.is_told_apart =
                                finding || (pair->names_exits && differs_plainly(arena, pair, after, seed))};
-    if (mutant.is_told_apart)
-        mutant.failure = finding ? wrong_claim(arena, task, finding, vv_one_in(&random, 4))
-                         : vv_prove_pair(arena, &task).holds ? "it is proved"
-                                                             : NULL;
+    if (finding)
+        mutant.failure = wrong_claim(arena, task, finding, vv_one_in(&random, 4));
+    else if (mutant.is_told_apart && vv_prove_pair(arena, &task).holds)
+        mutant.failure = "it is proved";
     if (mutant.failure)
         mutant.failure =
             vv_arena_printf(arena, "a run tells the pair apart, but %s. Assuming [%s]:\n%s\n%s",
