@@ -171,7 +171,7 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
         VvDiagnostic diagnostic;
         // Not sooner, since an engine's own mutations can leave a crash file that only begins like a
         // reproducer.
-        if (vv_is_reproducer(text, file.size) &&
+        if (vv_is_reproducer(arena, text, file.size) &&
             !vv_parse_reproducer(arena, text, file.size, &start, &diagnostic))
             cli_print_diagnostic(path, &diagnostic);
         else

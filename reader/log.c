@@ -1,9 +1,9 @@
 #include "reader/log.h"
 
+#include "reader/log_signs.h"
 #include "reader/prefix.h"
 #include "text/characters.h"
 #include "text/vocabulary.h"
-#include "text/word_size.h"
 
 #include <stdlib.h>
 
@@ -184,7 +184,7 @@ static bool looks_like_op(const char *text) {
 }
 
 // An operation whose beginning is spoilt. It is kept so that it gives an error, and is not just lost.
-static bool looks_like_damaged_op(const char *text) {
+static bool looks_like_spoilt_op(const char *text) {
     const char *open = strchr(text, '(');
     return strstr(text, "descr=") ||
            (open && is_variable(vv_word_at(open + 1)) && vv_find_odd_character(text, open));
@@ -209,7 +209,7 @@ static const char *find_op(const char *text) {
         if (op != plus)
             break;
     }
-    return !is_comment(text) && looks_like_damaged_op(text) ? text : NULL;
+    return !is_comment(text) && looks_like_spoilt_op(text) ? text : NULL;
 }
 
 static void read_merge_point(VvLog *log, const char *op) {
@@ -350,9 +350,8 @@ static bool read_next_section(VvLog *log) {
     return true;
 }
 
-static void collect_signs(VvLineSource *rest, void *context) {
-    VvLog *log = context;
-    VvLog *scout = vv_open_log(log->arena, rest);
+static void collect_signs_ahead(VvLog *log) {
+    VvLog *scout = vv_open_log(log->arena, vv_look_ahead(log->source));
     scout->is_log = true;
     scout->line = log->line;
     scout->line_is_unused = log->line_is_unused;
@@ -366,7 +365,7 @@ static void collect_signs(VvLineSource *rest, void *context) {
 static void settle_word_size(VvLog *log) {
     if (!log->section_signs.proves_64 && !log->file_signs.proof_of_32.what && !log->has_looked_ahead) {
         log->has_looked_ahead = true;
-        vv_look_ahead(log->source, collect_signs, log);
+        collect_signs_ahead(log);
     }
     VvSign sign = vv_sign_of_32_bits(&log->section_signs, &log->file_signs);
     log->section.assumes_64_bits = !log->file_signs.proves_64 && !log->file_signs.hints_at_64;

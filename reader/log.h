@@ -2,6 +2,7 @@
 #ifndef VV_READER_LOG_H
 #define VV_READER_LOG_H
 
+#include "reader/source.h"
 #include "text/lex.h"
 
 // A section whose name begins with "jit-log-". It lasts until the next one is read.

@@ -4,6 +4,7 @@
 #include "reader/log.h"
 #include "reader/version_guards.h"
 #include "text/assemble.h"
+#include "text/characters.h"
 
 // Giving AFTER the inputs of BEFORE.
 
@@ -207,15 +208,19 @@ static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements
         pair->after = NULL;
 }
 
-static VvPair read_after(VvArena *arena, VvLoop before, VvLineSource *source) {
-    VvPair pair = {.before = before};
+static VvLineStore all_lines(VvArena *arena, VvLineSource *source) {
     VvLineStore lines = {0};
-    VvStatements statements = {0};
     for (VvLine line; !lines.overflow_line && vv_next_line(source, &line);)
         vv_store_line(arena, &lines, line);
-    if (vv_read_error(source))
-        vv_complain(arena, &pair.diagnostic, &(VvLine){.number = 1}, NULL, "cannot read the file");
-    else if (lex_all(arena, &lines, 1, &statements, &pair.diagnostic))
+    return lines;
+}
+
+static VvPair read_after(VvArena *arena, VvLoop before, VvLineSource *source) {
+    VvPair pair = {.before = before};
+    VvLineStore lines = all_lines(arena, source);
+    VvStatements statements = {0};
+    if (!vv_source_failed(arena, source, &pair.diagnostic) &&
+        lex_all(arena, &lines, 1, &statements, &pair.diagnostic))
         assemble_after(arena, &pair, statements, false);
     return pair;
 }
@@ -326,19 +331,25 @@ static bool read_listings(VvPairReader *reader, VvArena *arena, VvPair *pair) {
     return is_whole || next;
 }
 
+static const char *not_a_log(VvArena *arena, const VvLineStore *lines) {
+    VvLine first = lines->lines.count ? lines->lines.items[0] : (VvLine){.text = ""};
+    return vv_blame_odd_character(arena, "this is not a PyPy log", first.text, first.text + first.length);
+}
+
 static bool read_end(VvPairReader *reader, VvArena *arena, VvLoop *loop) {
     const VvLine start = {.number = 1};
     const VvLine last = {.number = vv_line_if_cut_short(reader->log)};
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (vv_read_error(reader->source))
-        vv_complain(arena, &loop->diagnostic, &start, NULL, "cannot read the file");
-    else if (vv_endless_line(reader->source))
+    if (vv_source_failed(arena, reader->source, &loop->diagnostic))
+        return true;
+    if (vv_endless_line(reader->source))
         vv_complain(arena, &loop->diagnostic, &(VvLine){.number = vv_endless_line(reader->source)}, NULL,
                     VV_LINE_TOO_LONG);
     else if (vv_lines_if_not_a_log(reader->log))
-        vv_complain(arena, &loop->diagnostic, &start, NULL,
-                    "this is not a PyPy log. Give two trace files, BEFORE and AFTER, or record a log "
-                    "with: " VV_HOW_TO_RECORD_PAIRS);
+        vv_complain(
+            arena, &loop->diagnostic, &start, NULL,
+            "%s. Give two trace files, BEFORE and AFTER, or record a log with: " VV_HOW_TO_RECORD_PAIRS,
+            not_a_log(arena, vv_lines_if_not_a_log(reader->log)));
     else if (last.number)
         vv_complain(arena, &loop->diagnostic, &last, NULL,
                     "the log is cut short here, inside a section: PyPy may have crashed");
@@ -389,7 +400,10 @@ bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
 
 bool vv_parse_listing(VvArena *arena, const char *text, size_t length, VvLoop *loop) {
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (strstr(text, "(pre vectorize)"))
-        loop->program = vv_parse_program(arena, text, length, &loop->diagnostic);
+    VvLineSource *source = vv_text_lines(arena, text, length);
+    VvLineStore lines = all_lines(arena, source);
+    if (vv_span_has((VvSpan){lines.bytes, (uint32_t)lines.used}, "(pre vectorize)") &&
+        !vv_source_failed(arena, source, &loop->diagnostic))
+        loop->program = vv_assemble_lines(arena, &lines, &loop->diagnostic);
     return loop->program;
 }

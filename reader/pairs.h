@@ -2,7 +2,7 @@
 #ifndef VV_READER_PAIRS_H
 #define VV_READER_PAIRS_H
 
-#include "text/text.h"
+#include "reader/reader.h"
 
 #define VV_HOW_TO_RECORD_PAIRS                                                                               \
     "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:out.log pypy3 --jit vec_all=1 program.py"

@@ -1,4 +1,6 @@
 // Finds the loops of a file: the hot loop of each section of a log, or each trace of a trace file.
+#include "reader/reader.h"
+
 #include "reader/log.h"
 #include "text/assemble.h"
 #include "text/characters.h"
@@ -72,9 +74,12 @@ static const VvLine *find_last_op(const VvLineStore *body) {
 static void report_unfinished(VvArena *arena, const VvSection *section, VvLoop *loop) {
     const VvLineStore *body = &section->body;
     VvLine line = {.number = section->end_line};
-    if (body->lines.count && body->lines.items[body->lines.count - 1].number == line.number)
+    const char *end = NULL;
+    if (body->lines.count && body->lines.items[body->lines.count - 1].number == line.number) {
         line = body->lines.items[body->lines.count - 1];
-    vv_complain(arena, &loop->diagnostic, &line, line.text ? line.text + line.length : NULL,
+        end = line.text + line.length;
+    }
+    vv_complain(arena, &loop->diagnostic, &line, end,
                 section->is_cut ? "the log is cut off here, in the trace that begins at line %u"
                                 : "the trace that begins at line %u is cut off: it has no jump",
                 section->line);
@@ -152,7 +157,7 @@ static const char *mistaken_kind(VvArena *arena, const VvLineStore *store, const
     if (!first)
         return store->lines.count ? "the file is empty but for comments and blank lines"
                                   : "the file is empty";
-    if (strncmp(first->text, "\x1F\x8B", 2) == 0)
+    if (vv_span_starts(vv_span(first->text), VV_GZIP_MARK))
         return "this file is compressed; unpack it first";
     if (is_python(store, first))
         return "this looks like Python source, not a trace or a PyPy log";
@@ -204,13 +209,10 @@ static void read_next_trace(VvReader *reader, VvArena *arena, VvLoop *loop) {
 static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     const VvLineStore *lines = vv_lines_if_not_a_log(reader->log);
     const VvLine start = {.number = 1};
-    int error = vv_read_error(reader->source);
-    char buffer[128];
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (error) {
-        vv_complain(arena, &loop->diagnostic, &start, NULL, "cannot read the file: %s",
-                    strerror_r(error, buffer, sizeof buffer));
-    } else if (lines) {
+    if (vv_source_failed(arena, reader->source, &loop->diagnostic))
+        return true;
+    if (lines) {
         reader->unread = *lines;
         read_next_trace(reader, arena, loop);
     } else if (vv_endless_line(reader->source)) {

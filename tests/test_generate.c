@@ -78,7 +78,7 @@ static void mutants_are_new_valid_loops_that_parse_back(void **state) {
         const char *text = vv_program_text(&arena, after);
         assert_true(vv_is_editable(&arena, after) && !vv_verify(after).message);
         // Text that did not parse would stand for some other loop.
-        assert_true(!vv_is_reproducer((const char *)mutant, size) ||
+        assert_true(!vv_is_reproducer(&arena, (const char *)mutant, size) ||
                     memmem(mutant, size, text, strcspn(text, "\n")));
         vv_assert_round_trip((VvBytes){mutant, size});
         changed += strcmp(text, vv_program_text(&arena, before)) != 0;

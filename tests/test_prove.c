@@ -2,10 +2,14 @@
 #include "fuzz/generate/mutate.h"
 #include "ir/build.h"
 #include "oracle/inputs/synthesize.h"
+#include "oracle/prove/prove.h"
+#include "oracle/run/compare.h"
+#include "oracle/support/bits.h"
+#include "pipeline/compile.h"
+#include "reader/reader.h"
 #include "support/passes.h"
 #include "support/seeds.h"
 #include "support/shell.h"
-#include "text/text.h"
 
 // Generous, so that a slow machine changes no verdict.
 enum { TIMEOUT_SECONDS = 300 };

@@ -1,6 +1,6 @@
 // Logs and trace files as people have them. $V is the path of the command.
+#include "reader/reader.h"
 #include "tests/support/shell.h"
-#include "text/text.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -91,9 +91,11 @@ static void encodings_and_layout_change_nothing(void **state) {
         "sed 's/$/\\r/'",
         "printf '\\357\\273\\277'; cat",
         "sed 's/$/\\r/' | iconv -t UTF-16",
-        "iconv -t UTF-16LE",
+        "iconv -t UTF-32",
+        "iconv -t UTF-16; printf x",
         "printf '\\376\\377'; iconv -t UTF-16BE",
         "sed 's/^/ \\t/; s/, /,\\t/g; s/$/  /; G'",
+        "sed 's/$/\\r\\r/'",
         "head -c -1",
         "tr '\\n' '\\r'",
         "sed 's/ /\u00A0/g; s/^/\u200B/'",
@@ -103,6 +105,22 @@ static void encodings_and_layout_change_nothing(void **state) {
     expect_same_after(KERNEL, filters);
     shell_expect_part(describe_output("sed 's/kernel;/größe𝛼;/' " LOG " | iconv -f UTF-8 -t UTF-16"),
                       "loop größe𝛼;");
+    // Some of these surrogate pairs lie across two reads.
+    expect_same_after(LOG, (const char *[]){"(yes 𝛼 | head -n 99999; cat) | iconv -f UTF-8 -t UTF-16", NULL});
+}
+
+static void a_wrong_encoding_is_named(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"iconv -t UTF-16LE", "UTF-16 without a byte-order mark"},
+        {"iconv -t UTF-16BE", "UTF-16 without a byte-order mark"},
+        {"printf '\\377\\376\\n\\0\\0\\334'; cat", "error 2: this line is not UTF-16LE"},
+    };
+    for (size_t k = 0; k < VV_COUNT(cases); k++) {
+        shell_expect_part(describe_output(vv_arena_printf(&arena, "(%s) <" LOG, cases[k][0])), cases[k][1]);
+        shell_expect_part(describe_output(vv_arena_printf(&arena, "(%s) <" KERNEL, cases[k][0])),
+                          cases[k][1]);
+    }
 }
 
 static void a_log_survives_what_else_is_in_the_file(void **state) {
@@ -111,6 +129,7 @@ static void a_log_survives_what_else_is_in_the_file(void **state) {
         "echo '[1, 2, 3]'; echo 'import done'; cat; echo 'total = f(3)'",
         "sed 'a step 7: [1.5, 2.5] x = f(3)'",
         "sed 's/^/working.../'",
+        "sed 's/^/10%\\r20%\\r/'",
         "head -c 3000000 /dev/zero | tr '\\0' x; echo; cat",
         "sed 's/^\\[[0-9a-f]*\\] .*/\\x1b[1m\\x1b[31m&\\x1b[0m/'",
         "grep -v jit-log-opt",
@@ -227,6 +246,8 @@ static void no_way_of_reading_proves_a_32_bit_loop(void **state) {
                       " >$T/near; (head -n 11 $T/near; seq 100000; tail -n 11 $T/near) >$T/far");
     expect_32_bit_refusal("\"$V\" --loop 0 $T/far");
     expect_32_bit_refusal("cat $T/far | \"$V\" --loop 0 -");
+    expect_32_bit_refusal("iconv -t UTF-16 $T/far | tee $T/wide | \"$V\" --loop 0 -");
+    expect_32_bit_refusal("\"$V\" --loop 0 $T/wide");
     expect_32_bit_refusal("sed -E 's/(jit-log)-opt/\\1-noopt/; 2s/\\(.*\\)/(pre vectorize)/; "
                           "13s/\\(.*\\)/(post vectorize)/' $T/near | \"$V\" equiv -");
     // Looking ahead loses no line, and a 64-bit VM's loops are its own.
@@ -345,6 +366,7 @@ int main(void) {
         cmocka_unit_test(the_hot_loop_begins_at_the_label_that_the_jump_names),
         cmocka_unit_test(every_real_log_is_read_and_its_floats_are_unknown),
         cmocka_unit_test(encodings_and_layout_change_nothing),
+        cmocka_unit_test(a_wrong_encoding_is_named),
         cmocka_unit_test(a_log_survives_what_else_is_in_the_file),
         cmocka_unit_test(what_a_collector_puts_before_each_line_changes_nothing),
         cmocka_unit_test(old_logs_jump_to_a_loop_by_its_number),

@@ -35,6 +35,9 @@ static void format_1_still_opens_and_fails_as_it_says(void **state) {
     VvReplay replay = vv_replay(&arena, &vv_own_optimizer, SAMPLE);
     assert_true(replay.fails);
     shell_expect_part(replay.text, sample.failure.text);
+    ShellResult saved =
+        shell_run(&arena, "sed 's/$/\\r/' %s | iconv -t UTF-16 >$T/wide; printf %%s $T/wide", SAMPLE);
+    assert_true(vv_replay(&arena, &vv_own_optimizer, saved.out).fails);
 }
 
 static void a_case_with_no_input_for_a_store_to_the_ticker_still_opens(void **state) {
@@ -69,7 +72,7 @@ static void every_regression_stays_fixed(void **state) {
     globfree(&files);
 }
 
-static void damage_gets_a_located_error(void **state) {
+static void a_spoilt_case_gets_a_located_error(void **state) {
     static const char *const rows[][2] = {
         {"1s/1/2/", ":1:16: error: this vecverify reads reproducers of format 1 only"},
         {"$d", "'end' is missing"},
@@ -121,7 +124,7 @@ int main(void) {
         cmocka_unit_test(format_1_still_opens_and_fails_as_it_says),
         cmocka_unit_test(a_case_with_no_input_for_a_store_to_the_ticker_still_opens),
         cmocka_unit_test(every_regression_stays_fixed),
-        cmocka_unit_test(damage_gets_a_located_error),
+        cmocka_unit_test(a_spoilt_case_gets_a_located_error),
         cmocka_unit_test(saving_never_replaces_a_file),
         cmocka_unit_test(a_case_that_passes_is_not_saved),
     };

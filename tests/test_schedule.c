@@ -2,7 +2,7 @@
 #include "support/passes.h"
 
 #include "oracle/support/bits.h"
-#include "text/text.h"
+#include "reader/reader.h"
 
 #include <glob.h>
 #include <string.h>

@@ -185,6 +185,7 @@ static void odd_characters_are_read_as_they_look_or_named(void **state) {
         {"[i0]\njump(i0)\u200E", "U+200E"},
         {"[i0]\njump(\U0001D456)", "U+1D456"},
         {"[i0]\njump(\vi0)", "U+000B"},
+        {"\uFEFF[i0]\r\n\r\r\n#\r\rjump(\vi0)", "5:6: expected an operand"},
         {"[i0]\njump(\xA0i0)", "the byte 0xA0"},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
@@ -306,7 +307,7 @@ static void floats_are_bit_exact_in_any_locale(void **state) {
 }
 
 // Replaces a few bytes with some from elsewhere in the text, or with a piece of syntax.
-static const char *damaged(const char *text, uint64_t *seed) {
+static const char *mutated(const char *text, uint64_t *seed) {
     static const char *const pieces[] = {"",     "v1", "[0xi8]", "vec_", "-1", "\n", "label(i0)\n",
                                          "None", "(",  "]",      "32"};
     size_t length = strlen(text);
@@ -319,7 +320,7 @@ static const char *damaged(const char *text, uint64_t *seed) {
                            text + (at + removed < length ? at + removed : length));
 }
 
-static void damaged_text_is_well_formed_or_a_located_error(void **state) {
+static void mutated_text_is_well_formed_or_a_located_error(void **state) {
     (void)state;
     glob_t kernels;
     assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &kernels), 0);
@@ -329,7 +330,7 @@ static void damaged_text_is_well_formed_or_a_located_error(void **state) {
         const char *text = round % 2
                                ? program_text
                                : shell_read_file(&arena, kernels.gl_pathv[round / 2 % kernels.gl_pathc]);
-        text = damaged(round % 3 ? text : damaged(text, &seed), &seed);
+        text = mutated(round % 3 ? text : mutated(text, &seed), &seed);
         VvDiagnostic d;
         const VvProgram *program = vv_parse_program(&arena, text, strlen(text), &d);
         accepted += program != NULL;
@@ -356,7 +357,7 @@ int main(void) {
         cmocka_unit_test(unmodelled_operations_parse_and_their_guards_count),
         cmocka_unit_test(errors_point_at_their_cause),
         cmocka_unit_test(floats_are_bit_exact_in_any_locale),
-        cmocka_unit_test(damaged_text_is_well_formed_or_a_located_error),
+        cmocka_unit_test(mutated_text_is_well_formed_or_a_located_error),
     };
     return cmocka_run_group_tests(tests, NULL, release);
 }

@@ -2,7 +2,7 @@
 #include "support/passes.h"
 
 #include "oracle/support/files.h"
-#include "text/text.h"
+#include "reader/reader.h"
 
 #include <glob.h>
 #include <stdlib.h>

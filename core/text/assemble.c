@@ -87,7 +87,7 @@ static bool report_flaw(Assembly *a, const VvOp *op, const char *message) {
 static bool check_word_size(Assembly *a, bool is_log) {
     VvWordSigns signs = {.hints_at_64 = is_log};
     VV_FOR_EACH (statement, a->all)
-        vv_note_descr(&signs, statement->descr, statement->line.number);
+        vv_note_descr(&signs, statement->descr, statement->line.number, false);
     VvSign sign = vv_sign_of_32_bits(&signs, &signs);
     VV_FOR_EACH (statement, a->all)
         if (sign.what && statement->line.number == sign.line)
@@ -359,10 +359,7 @@ VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnos
 }
 
 VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic) {
-    VvLineSource *source = vv_text_lines(arena, text, length);
-    VvLineStore store = {0};
-    for (VvLine line; !store.overflow_line && vv_next_line(source, &line);)
-        vv_store_line(arena, &store, line);
+    VvLineStore store = vv_split_lines(arena, text, length);
     VvDiagnostic unread;
     return vv_assemble_lines(arena, &store, diagnostic ? diagnostic : &unread);
 }

@@ -2,38 +2,24 @@
 
 #include "text/lines.h"
 
+#include <locale.h>
 #include <string.h>
-
-// The length of the UTF-8 sequence that begins with this byte, or 0 if none does.
-static size_t sequence_length(uint8_t lead) {
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xC2 || lead > 0xF4)
-        return 0;
-    return 2 + (size_t)(lead >= 0xE0) + (size_t)(lead >= 0xF0);
-}
-
-// Returns false unless exactly these bytes are one character.
-static bool decode(const char *bytes, size_t length, uint32_t *code) {
-    if (length == 0 || sequence_length((uint8_t)*bytes) != length)
-        return false;
-    *code = (uint8_t)*bytes & (length == 1 ? 0x7FU : 0x7FU >> length);
-    for (size_t k = 1; k < length; k++) {
-        if (((uint8_t)bytes[k] & 0xC0) != 0x80)
-            return false;
-        *code = *code << 6 | ((uint8_t)bytes[k] & 0x3F);
-    }
-    return true;
-}
-
-static bool is_space(uint32_t code) {
-    return code == 0xA0 || (code >= 0x2000 && code <= 0x200A) || code == 0x202F || code == 0x205F ||
-           code == 0x3000;
-}
+#include <wchar.h>
 
 // The joiners and the marks of direction are not among these: they change how a file's name is shown.
-static bool has_no_width(uint32_t code) {
-    return code == 0xAD || code == 0x200B || code == 0x2060 || code == 0xFEFF;
+static const char *const WITHOUT_WIDTH[] = {u8"\u00AD", u8"\u200B", u8"\u2060", u8"\uFEFF", NULL};
+static const char *const SPACES[] = {u8"\u00A0", u8"\u2000", u8"\u2001", u8"\u2002", u8"\u2003", u8"\u2004",
+                                     u8"\u2005", u8"\u2006", u8"\u2007", u8"\u2008", u8"\u2009", u8"\u200A",
+                                     u8"\u202F", u8"\u205F", u8"\u3000", NULL};
+
+// The length of the character of `set` in which the text ends, or 0.
+static size_t ending_in(const char *const *set, const char *text, size_t length) {
+    for (; *set; set++) {
+        size_t bytes = strlen(*set);
+        if (bytes <= length && memcmp(text + length - bytes, *set, bytes) == 0)
+            return bytes;
+    }
+    return 0;
 }
 
 // A word at a time, since every line of a log passes here.
@@ -54,15 +40,10 @@ size_t vv_normalize_spaces(char *text, size_t length) {
         text[kept++] = text[k];
         if ((uint8_t)text[k] < 0x80)
             continue;
-        for (size_t bytes = 2; bytes <= 3 && bytes <= kept; bytes++) {
-            uint32_t code = 0;
-            if (!decode(text + kept - bytes, bytes, &code) || !(is_space(code) || has_no_width(code)))
-                continue;
-            kept -= bytes;
-            if (is_space(code))
-                text[kept++] = ' ';
-            break;
-        }
+        size_t space = ending_in(SPACES, text, kept);
+        kept -= space ? space : ending_in(WITHOUT_WIDTH, text, kept);
+        if (space)
+            text[kept++] = ' ';
     }
     return kept;
 }
@@ -74,12 +55,30 @@ const char *vv_find_odd_character(const char *text, const char *end) {
     return NULL;
 }
 
+// The code point of the UTF-8 character at `text`, or WEOF. It switches the locale of this thread alone.
+static wint_t code_point_at(const char *text) {
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    if (!utf8)
+        return WEOF;
+    locale_t previous = uselocale(utf8);
+    wchar_t code = 0;
+    bool is_character = (ssize_t)mbrtowc(&code, text, strlen(text) + 1, &(mbstate_t){0}) >= 0;
+    freelocale(uselocale(previous));
+    return is_character ? (wint_t)code : WEOF;
+}
+
 const char *vv_blame_odd_character(VvArena *arena, const char *message, const char *text, const char *end) {
     const char *odd = vv_find_odd_character(text, end);
-    uint32_t code = 0;
     if (!odd)
         return message;
-    if (decode(odd, sequence_length((uint8_t)*odd), &code))
+    if (!*odd)
+        return vv_arena_printf(
+            arena, "%s; this line has the character U+0000, as does UTF-16 without a byte-order mark",
+            message);
+    if (strncmp(odd, VV_GZIP_MARK, strlen(VV_GZIP_MARK)) == 0)
+        return vv_arena_printf(arena, "%s; it is compressed, so unpack it first", message);
+    wint_t code = code_point_at(odd);
+    if (code != WEOF)
         return vv_arena_printf(arena, "%s; this line has the character U+%04X, which is not printable ASCII",
                                message, code);
     return vv_arena_printf(arena, "%s; this line has the byte 0x%02X, which is not UTF-8", message,

@@ -1,4 +1,4 @@
-// The lines of a file or a string, whatever its encoding and line ends.
+// Lines of UTF-8 text, and diagnostics that point into them.
 #ifndef VV_TEXT_LINES_H
 #define VV_TEXT_LINES_H
 
@@ -13,20 +13,17 @@ typedef struct VvLine {
 
 #define VV_LINE_TOO_LONG "the line is too long: the limit is 1 MiB"
 
-typedef struct VvLineSource VvLineSource;
+// As much of a line as is worth keeping: the limit, and a byte-order mark.
+enum { VV_KEPT_LINE_BYTES = VV_MAX_LINE_BYTES + 3 };
 
-VvLineSource *vv_file_lines(VvArena *arena, FILE *file);
-VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length);
-// The line's text lasts until the next call. Returns false at the end.
-bool vv_next_line(VvLineSource *source, VvLine *line);
-// The errno of a failed read, or 0.
-int vv_read_error(const VvLineSource *source);
-// Whether it is a pipe or a device, which may never end.
-bool vv_is_stream(const VvLineSource *source);
-// The line at which reading stopped because it showed no sign of ending, or 0. It was given as too long.
-uint32_t vv_endless_line(const VvLineSource *source);
-// Lets `read` see the lines that are still to come, and leaves them unread. Of a stream it sees 4 MiB.
-void vv_look_ahead(VvLineSource *source, void (*read)(VvLineSource *rest, void *context), void *context);
+// A line ends in LF, CRLF or CR. CRLF that was converted once more has a second CR, and is one end too.
+enum { VV_MOST_RETURNS = 2 };
+
+// The bytes before the first line end; `length` if there is none.
+size_t vv_line_length(const char *text, size_t length);
+// Tidies in place a line that had `length` bytes before its end. `text` holds no more than the first
+// VV_KEPT_LINE_BYTES of them, and has room for a NUL.
+VvLine vv_clean_line(char *text, size_t length, uint32_t number);
 
 // Copies of lines. Clearing keeps the memory, so that a long log needs no more than its longest section.
 typedef struct VvLineStore {
@@ -39,6 +36,8 @@ typedef struct VvLineStore {
 } VvLineStore;
 
 void vv_store_line(VvArena *arena, VvLineStore *store, VvLine line);
+// Stores each line of the text, as far as there is room.
+VvLineStore vv_split_lines(VvArena *arena, const char *text, size_t length);
 void vv_clear_lines(VvLineStore *store);
 
 // Fills *diagnostic, with the caret under `at`, which points into the line or is NULL. Returns false.
@@ -48,7 +47,7 @@ bool vv_complain(VvArena *arena, VvDiagnostic *diagnostic, const VvLine *line, c
 bool vv_store_is_whole(VvArena *arena, const VvLineStore *store, VvDiagnostic *diagnostic);
 
 static inline bool vv_is_blank(char c) {
-    return c == ' ' || c == '\t' || c == '\f' || c == '\r';
+    return c == ' ' || c == '\t' || c == '\f';
 }
 static inline const char *vv_skip_blanks(const char *at) {
     while (vv_is_blank(*at))

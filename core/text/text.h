@@ -1,4 +1,4 @@
-// Traces as text: parsing, printing, and reading the loops of a file. docs/format.md gives the syntax.
+// Traces as text: parsing and printing. docs/format.md gives the syntax.
 #ifndef VV_TEXT_TEXT_H
 #define VV_TEXT_TEXT_H
 
@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { VV_MAX_TRACE_OPS = 100000, VV_MAX_LINE_BYTES = 1 << 20 };
+enum { VV_MAX_TRACE_OPS = 100000, VV_MAX_TRACE_BYTES = 1 << 27, VV_MAX_LINE_BYTES = 1 << 20 };
 
 typedef struct VvDiagnostic {
     const char *message;     // NULL if all is well
@@ -16,7 +16,7 @@ typedef struct VvDiagnostic {
     bool is_undefined;       // the text is well written, but uses a value that it has not defined
 } VvDiagnostic;
 
-// Parses a trace or a program. The result passes vv_verify; on NULL, *diagnostic says why.
+// Parses a trace or a program in UTF-8. The result passes vv_verify; on NULL, *diagnostic says why.
 VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic);
 
 // Text that parses back to the same program. A source loop prints in PyPy's own syntax.
@@ -29,25 +29,5 @@ char *vv_value_text(VvArena *arena, const VvTrace *trace, VvRef ref);
 // The operations that are not modelled, each once, as in "call_f, guard_no_exception"; NULL if there are
 // none.
 char *vv_unmodelled_text(VvArena *arena, const VvProgram *program);
-
-// One loop of a file, or one thing that is wrong with the file.
-typedef struct VvLoop {
-    VvProgram *program; // NULL if `diagnostic` has a message
-    VvDiagnostic diagnostic;
-    uint32_t line;        // of the hot loop's label, or of a trace file's input list
-    const char *location; // a log's source location, else NULL
-    int64_t number;       // N of a log's "# Loop N", or -1; in a trace file, its place from 1
-    bool assumes_64_bits; // it is from a log in which nothing shows the VM's word size
-} VvLoop;
-
-// Streams a trace file or a PyPy log; it tells them apart by itself. Memory use follows the largest loop.
-typedef struct VvReader VvReader;
-
-// The reader lives in `arena`, and needs no closing. It does not close `file`.
-VvReader *vv_open_reader(VvArena *arena, FILE *file);
-VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length);
-// Fills *loop from `arena`, which the caller may release between loops if it is not the reader's. Returns
-// false at the end. Only a well-recorded log without hot loops gives nothing at all.
-bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop);
 
 #endif

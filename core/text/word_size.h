@@ -21,13 +21,11 @@ typedef struct VvWordSigns {
     bool hints_at_64;
 } VvWordSigns;
 
-// For any text, also one that was written by hand.
-void vv_note_descr(VvWordSigns *signs, VvSpan descr, uint32_t line);
-// For an operation in a log, whose layouts and addresses are a real VM's.
-void vv_note_logged_op(VvWordSigns *signs, VvLine line);
-// For a line of a log's other sections.
-void vv_note_backend_line(VvWordSigns *signs, VvLine line);
-void vv_add_signs(VvWordSigns *signs, const VvWordSigns *more);
+// Keeps the first sign that it is given.
+void vv_note_sign(VvSign *sign, const char *what, uint32_t line);
+void vv_note_address(VvWordSigns *signs, const char *text, int base, uint32_t line);
+// A descr that is not logged may have been written by hand, and says less.
+void vv_note_descr(VvWordSigns *signs, VvSpan descr, uint32_t line, bool is_logged);
 
 // Why a loop is taken as a 32-bit VM's, given its own signs and those of the whole file, which include them.
 VvSign vv_sign_of_32_bits(const VvWordSigns *own, const VvWordSigns *file);

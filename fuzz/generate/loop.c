@@ -2,6 +2,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
 #include "oracle/run/trial.h"
+#include "reader/reader.h"
 
 #include <assert.h>
 
@@ -167,7 +168,7 @@ VvReproducer vv_decode_fuzz_input(VvArena *arena, const uint8_t *bytes, size_t s
     const char *text = (const char *)bytes;
     VvReproducer decoded;
     VvDiagnostic diagnostic;
-    if (vv_is_reproducer(text, size) && vv_parse_reproducer(arena, text, size, &decoded, &diagnostic))
+    if (vv_is_reproducer(arena, text, size) && vv_parse_reproducer(arena, text, size, &decoded, &diagnostic))
         return decoded;
     VvIsa isa = vv_runner_supports(VV_ISA_AVX2) ? VV_ISA_AVX2 : VV_ISA_SSE41;
     VvLoop loop;

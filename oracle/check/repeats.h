@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_CHECK_REPEATS_H
 #define VV_ORACLE_CHECK_REPEATS_H
 
+#include "reader/reader.h"
 #include "text/names.h"
 
 // Zeroed means empty. Release its arena at the end.

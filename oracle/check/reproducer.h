@@ -39,7 +39,7 @@ VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options,
 
 // Bytes of a descr that are not safe to show are spelled \xNN, which renames it in the same way throughout.
 char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer);
-bool vv_is_reproducer(const char *text, size_t length);
+bool vv_is_reproducer(VvArena *arena, const char *text, size_t length);
 // On false, *diagnostic says why.
 bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
                          VvDiagnostic *diagnostic);

@@ -4,6 +4,8 @@
 #include "oracle/check/options.h"
 #include "oracle/equiv/assumptions.h"
 #include "oracle/support/bits.h"
+#include "reader/source.h"
+#include "text/characters.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -16,9 +18,9 @@ typedef VV_LIST(uint8_t) Bytes;
 
 typedef struct Reader {
     VvArena *arena;
-    const char *next; // the start of the next line
-    const char *end;
-    char *line; // a copy of the current line
+    VvLineSource *source;
+    VvLine next; // its text is NULL at the end
+    char *line;  // a copy of the current line
     char *at;
     uint32_t line_number;
     VvDiagnostic *diagnostic;
@@ -38,16 +40,16 @@ static bool fail(Reader *reader, const char *message) {
 }
 
 static bool next_line(Reader *reader) {
-    if (reader->next == reader->end)
+    VvLine line = reader->next;
+    if (!line.text)
         return false;
-    const char *newline = memchr(reader->next, '\n', (size_t)(reader->end - reader->next));
-    size_t length = (size_t)((newline ? newline : reader->end) - reader->next);
-    while (length > 0 && isspace((uint8_t)reader->next[length - 1]))
-        length--;
-    reader->at = reader->line = vv_arena_text(reader->arena, reader->next, length);
-    reader->next = newline ? newline + 1 : reader->end;
-    reader->line_number++;
-    return true;
+    reader->at = reader->line = vv_arena_text(reader->arena, line.text, line.length);
+    while (line.length > 0 && isspace((uint8_t)line.text[line.length - 1]))
+        reader->line[--line.length] = '\0';
+    reader->line_number = line.number;
+    if (!vv_next_line(reader->source, &reader->next))
+        reader->next.text = NULL;
+    return !line.is_too_long || fail(reader, VV_LINE_TOO_LONG);
 }
 
 static bool at_line_end(Reader *reader) {
@@ -106,18 +108,19 @@ static char *read_rest(Reader *reader) {
 
 // The indented lines that follow.
 static const VvProgram *read_block(Reader *reader) {
-    const char *start = reader->next;
     uint32_t lines_before = reader->line_number;
     if (!at_line_end(reader))
         return fail(reader, "the trace starts on the next line, indented"), NULL;
     VV_LIST(char) text = {0};
-    while (reader->next < reader->end && *reader->next == ' ' && next_line(reader)) {
+    while (reader->next.text && *reader->next.text == ' ' && next_line(reader)) {
         size_t indent = strspn(reader->line, " ");
         for (const char *letter = reader->line + (indent < INDENT ? indent : INDENT); *letter; letter++)
             *VV_PUSH(reader->arena, text) = *letter;
         *VV_PUSH(reader->arena, text) = '\n';
     }
-    if (reader->next == start)
+    if (reader->diagnostic->message)
+        return NULL;
+    if (text.count == 0)
         return fail(reader, "expected an indented trace"), NULL;
     (void)read_rest(reader);
     VvDiagnostic *diagnostic = reader->diagnostic;
@@ -292,9 +295,10 @@ static bool finish(Reader *reader) {
     return true;
 }
 
-bool vv_is_reproducer(const char *text, size_t length) {
-    return length >= strlen(VV_REPRODUCER_MAGIC) &&
-           memcmp(text, VV_REPRODUCER_MAGIC, strlen(VV_REPRODUCER_MAGIC)) == 0;
+bool vv_is_reproducer(VvArena *arena, const char *text, size_t length) {
+    VvLine first;
+    return vv_next_line(vv_text_lines(arena, text, length), &first) &&
+           strncmp(first.text, VV_REPRODUCER_MAGIC, strlen(VV_REPRODUCER_MAGIC)) == 0;
 }
 
 bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
@@ -303,16 +307,21 @@ bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvRepr
     *reproducer = (VvReproducer){.options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = 4}};
     *diagnostic = (VvDiagnostic){0};
     Reader reader = {.arena = arena,
-                     .next = length ? text : "",
+                     .source = vv_text_lines(arena, text, length),
+                     .line_number = 1,
                      .diagnostic = diagnostic,
                      .reproducer = reproducer,
                      .input = vv_new_input(arena, 0)};
-    reader.end = reader.next + length;
     reader.at = reader.line = vv_arena_text(arena, "", 0);
-    if (!next_line(&reader))
-        reader.line_number = 1;
+    (void)vv_next_line(reader.source, &reader.next);
+    uint32_t first_length = reader.next.length;
+    (void)next_line(&reader);
+    if (vv_source_failed(arena, reader.source, diagnostic) || diagnostic->message)
+        return false;
     if (!accept(&reader, VV_REPRODUCER_MAGIC))
-        return fail(&reader, "not a reproducer: one starts with '" VV_REPRODUCER_MAGIC "'");
+        return fail(&reader, vv_blame_odd_character(
+                                 arena, "not a reproducer: one starts with '" VV_REPRODUCER_MAGIC "'",
+                                 reader.line, reader.line + first_length));
     if (!accept(&reader, "1"))
         return fail(&reader, "this vecverify reads reproducers of format 1 only");
     while (next_line(&reader)) {
@@ -321,7 +330,8 @@ bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvRepr
         if (!at_line_end(&reader) && *reader.at != '#' && !read_field(&reader))
             return false;
     }
-    return fail(&reader, "the reproducer is cut short: 'end' is missing");
+    return !diagnostic->message && !vv_source_failed(arena, reader.source, diagnostic) &&
+           fail(&reader, "the reproducer is cut short: 'end' is missing");
 }
 
 char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic *diagnostic) {

@@ -1,26 +1,34 @@
 #include "oracle/support/printable.h"
 
+#include <iconv.h>
 #include <stdint.h>
+#include <string.h>
+#include <wchar.h>
 
 bool vv_is_continuation(char byte) {
     return ((uint8_t)byte & 0xC0) == 0x80;
 }
 
-size_t vv_printable_length(const char *text) {
-    static const uint32_t smallest[] = {0, 0x20, 0xA0, 0x800, 0x10000};
-    uint8_t lead = (uint8_t)text[0];
-    size_t length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (vv_is_continuation(text[0]) || lead > 0xF4 || lead == 0x7F)
-        return 0;
-    uint32_t code = length == 1 ? lead : lead & (0x7FU >> length);
-    for (size_t k = 1; k < length; k++) {
-        if (!vv_is_continuation(text[k]))
-            return 0;
-        code = code << 6 | ((uint8_t)text[k] & 0x3FU);
-    }
+// Controls, and what breaks or reorders a line, would change what a terminal shows. XML forbids the others.
+static bool is_safe(wchar_t code) {
+    bool is_control = code < 0xA0;
     bool reorders_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    bool is_character = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) && (code | 1) != 0xFFFF;
-    return code >= smallest[length] && is_character && !reorders_text ? length : 0;
+    return !is_control && !reorders_text && code != 0xFFFE && code != 0xFFFF && code <= 0x10FFFF;
+}
+
+// This conversion is built into the C library, so it needs no locale. It stops after one character.
+size_t vv_printable_length(const char *text) {
+    if ((uint8_t)*text < 0x80)
+        return *text >= ' ' && *text <= '~';
+    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)converter == -1)
+        return 0;
+    wchar_t code = 0;
+    char *in = (char *)text;
+    (void)iconv(converter, &in, &(size_t){strnlen(text, 4)}, &(char *){(char *)&code},
+                &(size_t){sizeof code});
+    iconv_close(converter);
+    return is_safe(code) ? (size_t)(in - text) : 0;
 }
 
 size_t vv_put_escaped(FILE *out, const char *text, const char *end) {

@@ -1,0 +1,24 @@
+// The lines of a file, a pipe or a string, in UTF-8. A byte-order mark names any other encoding.
+#ifndef VV_READER_SOURCE_H
+#define VV_READER_SOURCE_H
+
+#include "text/lines.h"
+
+typedef struct VvLineSource VvLineSource;
+
+// A source lives in `arena`, and needs no closing.
+VvLineSource *vv_file_lines(VvArena *arena, FILE *file);
+VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length);
+// The line's text lasts until the next call. Returns false at the end.
+bool vv_next_line(VvLineSource *source, VvLine *line);
+// Whether the text could not be read to its end; if so, fills *diagnostic.
+bool vv_source_failed(VvArena *arena, const VvLineSource *source, VvDiagnostic *diagnostic);
+// Whether it is a pipe or a device, which may never end.
+bool vv_is_stream(const VvLineSource *source);
+// The line at which reading stopped because it showed no sign of ending, or 0. It was given as too long.
+uint32_t vv_endless_line(const VvLineSource *source);
+// The lines that are still to come, which `source` leaves unread. Of a stream, only the next 4 MiB. They must
+// be read before `source` is used again.
+VvLineSource *vv_look_ahead(VvLineSource *source);
+
+#endif
