@@ -61,8 +61,11 @@ static VvRange wrapped_range(VvOpcode opcode, VvRange x, VvRange y) {
 }
 
 static VvRange bitwise_range(VvOpcode opcode, VvRange x, VvRange y) {
-    if (opcode == VV_INT_AND && (x.low >= 0 || y.low >= 0))
-        return (VvRange){0, VV_MIN(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
+    // `and` gives no more than an operand that is never negative.
+    if (opcode == VV_INT_AND && x.low >= 0)
+        return (VvRange){0, y.low >= 0 ? VV_MIN(x.high, y.high) : x.high};
+    if (opcode == VV_INT_AND && y.low >= 0)
+        return (VvRange){0, y.high};
     VvRange both = vv_range_union(x, y);
     int64_t widest = VV_MAX(VV_MAX(both.high, ~both.low), 0);
     int64_t ones = widest ? (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)widest)) : 0;
@@ -79,12 +82,15 @@ static VvRange shift_range(VvOpcode opcode, VvRange x, VvRange count) {
     return is_known ? (VvRange){x.low >> by, x.high >> by} : vv_range_union(x, (VvRange){0, 0});
 }
 
-// Any value is a right answer for an operation that has no case.
 VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
+    if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
+        return only(op->imm[0]);
     VvRange x = operands[0];
     uint32_t bytes = (uint32_t)op->imm[0];
-    switch (op->opcode) {
-    case VV_CONST: return op->type.kind == VV_KIND_FLOAT ? VV_ANY_VALUE : only(op->imm[0]);
+    // clang-format off
+    switch ((VvScalarOpcode)op->opcode) {
+    case VV_INT_ADD: case VV_INT_SUB: case VV_INT_MUL:
+    case VV_INT_ADD_OVF: case VV_INT_SUB_OVF: case VV_INT_MUL_OVF: return wrapped_range(op->opcode, x, operands[1]);
     case VV_INT_NEG: return wrapped_range(VV_INT_SUB, only(0), x);
     case VV_INT_INVERT: return (VvRange){~x.high, ~x.low};
     case VV_INT_AND:
@@ -96,8 +102,19 @@ VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     case VV_INT_SIGNEXT: return vv_range_fits(x, bytes, true) ? x : vv_range_of_type(bytes, true);
     case VV_INT_SELECT: return vv_range_union(operands[1], operands[2]);
     case VV_FLOAT_TO_SINGLE: return vv_range_of_type(4, false);
-    default: return wrapped_range(op->opcode, x, operands[1]);
+    case VV_INT_LT: case VV_INT_LE: case VV_INT_GT: case VV_INT_GE: case VV_INT_EQ: case VV_INT_NE:
+    case VV_UINT_LT: case VV_UINT_LE: case VV_UINT_GT: case VV_UINT_GE: case VV_INT_IS_ZERO: case VV_INT_IS_TRUE:
+    case VV_FLOAT_LT: case VV_FLOAT_LE: case VV_FLOAT_GT: case VV_FLOAT_GE: case VV_FLOAT_EQ: case VV_FLOAT_NE:
+        return (VvRange){0, 1};
+    // Any value is a right answer for these, and for every operation outside the family.
+    case VV_UINT_MUL_HIGH: case VV_INT_FORCE_GE_ZERO: case VV_SAME_AS_I: case VV_SAME_AS_F: case VV_SAME_AS_R:
+    case VV_FLOAT_ADD: case VV_FLOAT_SUB: case VV_FLOAT_MUL: case VV_FLOAT_DIV:
+    case VV_FLOAT_NEG: case VV_FLOAT_ABS: case VV_FLOAT_SQRT: case VV_FLOAT_SELECT:
+    case VV_FLOAT_TO_INT: case VV_INT_TO_FLOAT: case VV_SINGLE_TO_FLOAT: case VV_FLOAT_TO_BITS: case VV_BITS_TO_FLOAT:
+        break;
     }
+    // clang-format on
+    return VV_ANY_VALUE;
 }
 
 VvRange vv_range_of_choice(VvOpcode opcode, VvRange x, VvRange y) {

@@ -53,7 +53,8 @@ static const VvOp *equality_of(const VvTrace *trace, const VvOp *guard) {
     if (guard->opcode != VV_GUARD_TRUE && guard->opcode != VV_GUARD_FALSE)
         return NULL;
     const VvOp *test = vv_op(trace, guard->args[0]);
-    return test->opcode == (guard->opcode == VV_GUARD_TRUE ? VV_INT_EQ : VV_INT_NE) ? test : NULL;
+    VvOpcode wanted = guard->opcode == VV_GUARD_TRUE ? VV_INT_EQ : VV_INT_NE;
+    return test->opcode == wanted ? test : NULL;
 }
 
 // The forms in an iteration whose guards pass. Of two equal values, the later takes the form of the earlier.

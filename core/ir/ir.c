@@ -1,6 +1,7 @@
 #include "ir/ir.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 VvType vv_scalar_type(char letter) {
@@ -82,4 +83,13 @@ uint32_t vv_exit_words(const VvProgram *program) {
                 most = VV_MAX(most, edge_words(*trace, op->edge));
         }
     return most;
+}
+
+static int by_definition(const void *left, const void *right) {
+    return VV_ORDER(*(const VvRef *)left, *(const VvRef *)right);
+}
+
+void vv_sort_refs(VvRef *refs, uint32_t count) {
+    if (count > 1)
+        qsort(refs, count, sizeof *refs, by_definition);
 }

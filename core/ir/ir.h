@@ -133,6 +133,8 @@ static inline bool vv_known_const(const VvTrace *trace, VvRef ref, int64_t *bits
     return op->opcode == VV_CONST && op->imm[1] == 0;
 }
 
+// Puts values in the order of their definitions.
+void vv_sort_refs(VvRef *refs, uint32_t count);
 // Whether it is a source loop as PyPy writes one: one trace, exits in order, and no witness.
 bool vv_is_plain_loop(const VvProgram *program);
 // The first operation that is not modelled, or NULL.

@@ -118,3 +118,13 @@ VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed) 
     return vv_number(
         n, &(VvOp){.opcode = VV_INT_SIGNEXT, .type = VV_INT, .arg_count = 1, .args = &x, .imm = {bytes}});
 }
+
+VvRef vv_splat(VvNumbering *n, VvType type, VvRef scalar) {
+    bool is_float = vv_number_type(n, scalar).kind == VV_KIND_FLOAT;
+    return vv_number_typed(n, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalar, VV_NONE, VV_NONE);
+}
+
+VvRef vv_splat_int(VvNumbering *n, VvType type, int64_t value) {
+    type.kind = VV_KIND_INT;
+    return vv_splat(n, type, vv_number_int(n, value));
+}

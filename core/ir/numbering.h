@@ -35,5 +35,8 @@ VvRef vv_number_plus(VvNumbering *n, VvRef x, int64_t constant);
 VvRef vv_number_times(VvNumbering *n, VvRef x, int64_t constant);
 // The low `bytes` of x, extended again.
 VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed);
+// A vector with that value in every lane.
+VvRef vv_splat(VvNumbering *n, VvType type, VvRef scalar);
+VvRef vv_splat_int(VvNumbering *n, VvType type, int64_t value);
 
 #endif

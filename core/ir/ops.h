@@ -301,9 +301,13 @@ static inline bool vv_op_has(VvOpcode opcode, unsigned effects) {
     return (vv_op_table[opcode].effects & effects) != 0;
 }
 
+static inline bool vv_op_is_store(VvOpcode opcode) {
+    return vv_op_class(opcode) == VV_CLASS_STORE;
+}
+
 // Whether it is a load or a store. A class guard reads memory too, and is neither.
 static inline bool vv_op_is_access(VvOpcode opcode) {
-    return vv_op_class(opcode) == VV_CLASS_LOAD || vv_op_class(opcode) == VV_CLASS_STORE;
+    return vv_op_class(opcode) == VV_CLASS_LOAD || vv_op_is_store(opcode);
 }
 
 // Whether it only computes a value, so that it may be hoisted, sunk, dropped or run in every lane.

@@ -4,6 +4,7 @@
 #define VV_IR_TARGET_H
 
 #include "ir/code.h"
+#include "ir/numbering.h"
 
 #include <stdio.h>
 
@@ -47,6 +48,21 @@ typedef struct VvCost {
     uint8_t recurrence; // cycles that it adds to a chain from one iteration to the next; at least 1
 } VvCost;
 
+// Work in lanes for which the operation table has no row, or which is not legal. Each target has its own way.
+typedef enum VvIdiom {
+    VV_IDIOM_BELOW,          // the mask of x < y, without a sign
+    VV_IDIOM_LOW_AVERAGE,    // (x + y) >> 1, without a sign and with no carry lost
+    VV_IDIOM_TO_FLOAT,       // 64-bit integers to doubles
+    VV_IDIOM_SMALL_TO_FLOAT, // the same, for integers from -2^51 and below 2^51
+} VvIdiom;
+
+typedef struct VvExpansion {
+    // Appends legal operations that do it for one register. NULL if the target has no way.
+    VvRef (*write)(VvNumbering *out, const VvRef *operands);
+    bool is_inverted;        // it gives the opposite mask
+    bool is_order_sensitive; // it has a sum of floats that is exact only in the order written
+} VvExpansion;
+
 typedef struct VvTarget {
     VvIsa isa; // for the functions that take one
     VvRegisters registers[VV_BANK_COUNT];
@@ -60,6 +76,7 @@ typedef struct VvTarget {
      * integers in a conversion to or from doubles. The vectorizer takes another way where it has one, and
      * leaves the rest to `legalize`. vec_int_narrow_sat can only be legal if its blocks are the target's. */
     bool (*is_legal)(VvOpcode opcode, VvType type);
+    VvExpansion (*expansion_of)(VvIdiom idiom, uint32_t lane_bytes);
 
     VvCost (*cost_of)(const VvTrace *trace, const VvOp *op);
     uint32_t peak_issue;

@@ -38,9 +38,8 @@ static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
     return program;
 }
 
-static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvOptions *options,
-                           VvCompiled *result) {
-    const VvTarget *target = vv_target_of(options);
+static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
+                           const VvOptions *options, VvCompiled *result) {
     VvProgram *program = NULL;
     if (loop->traces.count > 1)
         result->reason = vv_refusal_text(arena, VV_REFUSE_ALREADY_COMPILED, NULL);
@@ -58,23 +57,27 @@ static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvOption
     return program;
 }
 
-VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarget *target,
+                          const VvOptions *options) {
     const char *unsupported = vv_find_unsupported(arena, source).why;
     if (unsupported)
         return (VvCompiled){.unsupported = unsupported,
                             .reason = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
     VvCompiled result = {0};
     VvParts parts = vv_split_source(arena, source);
-    VvProgram *program = optimize(arena, parts.loop, options, &result);
+    VvProgram *program = optimize(arena, parts.loop, target, options, &result);
     if (parts.preamble)
         program = verified(vv_join_parts(arena, (VvParts){parts.preamble, program}));
     result.program = program;
     if (options->skips_code)
         return result;
-    const VvTarget *target = vv_target_of(options);
     result.program = target->legalize(arena, program, target->isa) ? verified(program) : program;
     result.code = target->emit(arena, program, target->isa);
     return result;
+}
+
+VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+    return vv_compile_for(arena, source, vv_target_of(options), options);
 }
 
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {

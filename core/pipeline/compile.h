@@ -14,6 +14,9 @@ bool vv_can_run(const VvOptions *options);
 // `source` must pass vv_verify. A preamble stays as it is; any other program of several traces is never
 // vectorized again.
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options);
+// The same for any target, in place of the one that the options name.
+VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarget *target,
+                          const VvOptions *options);
 
 // Draws the loop's dependence graph and its packs, for Graphviz.
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out);

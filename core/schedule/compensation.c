@@ -4,7 +4,6 @@
 #include "ir/build.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 typedef struct Mark {
     bool is_done; // by the hot path so far
@@ -34,7 +33,7 @@ static void require(Ledger *ledger, VvRef ref) {
 static void update_owed_stores(Ledger *ledger, VvRef guard) {
     const Superblock *block = ledger->block;
     for (; ledger->source_place < guard; ledger->source_place++)
-        if (is_store(vv_op(block->trace, ledger->source_place)))
+        if (vv_op_is_store(vv_op(block->trace, ledger->source_place)->opcode))
             *VV_PUSH(block->arena, ledger->owed_stores) = ledger->source_place;
     uint32_t kept = 0;
     VV_FOR_EACH (store, ledger->owed_stores) {
@@ -64,14 +63,9 @@ static void find_debts(Ledger *ledger, VvRef guard) {
     }
 }
 
-static int compare_refs(const void *a, const void *b) {
-    return VV_ORDER(*(const VvRef *)a, *(const VvRef *)b);
-}
-
 static RefList sorted_copy(VvArena *arena, const RefList *list) {
     RefList copy = {vv_arena_copy(arena, list->items, list->count, sizeof(VvRef)), list->count, list->count};
-    if (copy.count > 1)
-        qsort(copy.items, copy.count, sizeof(VvRef), compare_refs);
+    vv_sort_refs(copy.items, copy.count);
     return copy;
 }
 

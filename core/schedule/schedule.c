@@ -99,7 +99,7 @@ static bool order_matters(const RefList *order, Estimate estimate) {
 static bool sinks_a_store(const Superblock *block, const Plan *plan) {
     VV_FOR_EACH (compensation, plan->compensations)
         VV_FOR_EACH (ref, compensation->ops)
-            if (is_store(vv_op(block->trace, *ref)))
+            if (vv_op_is_store(vv_op(block->trace, *ref)->opcode))
                 return true;
     return false;
 }

@@ -24,7 +24,7 @@ static void settle_role(Superblock *block, VvRef ref) {
     Node *node = &block->nodes[ref];
     if (op->edge) {
         node->role = ROLE_HOT;
-    } else if (is_store(op)) {
+    } else if (vv_op_is_store(op->opcode)) {
         node->needed_until =
             block->sinks_stores ? vv_overwriting_store(vv_footprints_of(block), ref) : VV_NONE;
         node->role = node->needed_until == VV_NONE ? ROLE_HOT : ROLE_EXIT_ONLY;

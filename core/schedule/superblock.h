@@ -57,9 +57,6 @@ typedef struct Plan {
 static inline bool is_leaf(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_LEAF;
 }
-static inline bool is_store(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_STORE;
-}
 // The values that an operation uses are its operands, and then those of its edge, where one may be VV_NONE.
 static inline uint32_t use_count(const VvOp *op) {
     return op->edge ? op->arg_count + op->edge->arg_count : op->arg_count;

@@ -46,7 +46,8 @@ typedef struct Head {
 
 typedef struct ExitTail ExitTail;
 
-enum { SLOT_SIZES = 3 };
+// A slot of n bytes is on the free list n / XMM_BYTES.
+enum { SLOT_SIZES = VV_MAX_VECTOR_BYTES / XMM_BYTES + 1 };
 
 typedef struct Allocator {
     Lir *lir;

@@ -47,7 +47,7 @@ typedef struct Encoding {
     uint8_t bytes[MAX_INSTRUCTION_BYTES];
 } Encoding;
 
-// Zydis takes 150 ns for an instruction, and most recur but for their displacement. So it encodes each form
+// Zydis is slow to encode an instruction, and most recur but for their displacement. So it encodes each form
 // once, with a marker, and the displacement is written over that.
 struct Encoder {
     ZydisEncoderRequest request;
@@ -216,10 +216,6 @@ void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[M
     }
 }
 
-static uint32_t round_up(uint32_t number, uint32_t power_of_two) {
-    return (number + power_of_two - 1) & ~(power_of_two - 1);
-}
-
 Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size) {
     if (constant->pool_offset == VV_NONE) {
         reserve(as->arena, &as->pool, 2 * YMM_BYTES);
@@ -351,7 +347,7 @@ VvCode vv_asm_link(Assembler *as, const Chain *chain) {
     simplify_jumps(chain->first);
     shorten_jumps(chain->first);
     uint32_t text_size = assign_addresses(chain->first);
-    uint32_t pool_address = as->pool.count ? round_up(text_size, YMM_BYTES) : text_size;
+    uint32_t pool_address = as->pool.count ? round_up(text_size, POOL_ALIGNMENT) : text_size;
     uint32_t size = pool_address + as->pool.count;
     uint8_t *bytes = VV_NEW(as->arena, uint8_t, size);
     for (const Piece *piece = chain->first; piece; piece = piece->next)

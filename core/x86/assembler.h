@@ -22,7 +22,7 @@ typedef struct Operand {
     int32_t number;
 } Operand;
 
-enum { MAX_OPERANDS = 4 };
+enum { MAX_OPERANDS = 4, POOL_ALIGNMENT = YMM_BYTES };
 
 static inline Operand register_operand(uint32_t reg, uint32_t size) {
     return (Operand){OPERAND_REGISTER, (uint8_t)size, (uint8_t)reg, 0, 0};

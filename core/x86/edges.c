@@ -14,8 +14,8 @@ static Operand resized(Operand operand, uint32_t size) {
 
 // Copies as many bytes as the smaller side has. No flag changes.
 static void copy(Assembler *as, Operand to, Operand from) {
-    uint32_t size = to.size < from.size ? to.size : from.size;
-    uint32_t vector_size = size < XMM_BYTES ? XMM_BYTES : size;
+    uint32_t size = VV_MIN(to.size, from.size);
+    uint32_t vector_size = VV_MAX(size, XMM_BYTES);
     ZydisMnemonic vector_move = size == WORD_BYTES ? X86(MOVQ) : X86(MOVUPS);
     if (is_register(to) && is_register(from) && to.reg == from.reg)
         return;
@@ -24,10 +24,9 @@ static void copy(Assembler *as, Operand to, Operand from) {
     } else if (is_register(to) && is_register(from)) {
         emit2(as, X86(MOVAPS), resized(to, vector_size), resized(from, vector_size));
     } else {
-        Operand via = register_operand(is_register(to)     ? to.reg
-                                       : is_register(from) ? from.reg
-                                                           : XMM15,
-                                       vector_size);
+        // From memory to memory, the bytes pass through the scratch register.
+        Operand held = is_register(to) ? to : from;
+        Operand via = register_operand(is_register(held) ? held.reg : XMM15, vector_size);
         if (!is_register(from))
             emit2(as, vector_move, via, resized(from, size));
         if (!is_register(to))
@@ -221,7 +220,7 @@ static bool have_same_tail(const Edge *a, const Edge *b) {
 }
 
 static Piece *emit_exit_tail(Allocator *al, const Edge *edge) {
-    enum { MAX_SEARCHED = 16 };
+    enum { MAX_SEARCHED = 16 }; // keeps the time linear
     const ExitTail *known = al->exit_tails;
     for (int searched = 0; known && searched < MAX_SEARCHED; searched++, known = known->older)
         if (have_same_tail(known->edge, edge))

@@ -146,7 +146,7 @@ static VvCodeMap plan_frame(const Allocator *al) {
             map.saved[map.saved_count++] = (uint8_t)reg;
     uint32_t above = (map.saved_count + 1) * WORD_BYTES;
     if (al->frame_bytes)
-        map.spill_bytes = (al->frame_bytes + above + XMM_BYTES - 1) / XMM_BYTES * XMM_BYTES - above;
+        map.spill_bytes = round_up(al->frame_bytes + above, XMM_BYTES) - above;
     return map;
 }
 
@@ -156,7 +156,7 @@ static void emit_prologue(Assembler *as, const VvCodeMap *map) {
         emit2(as, X86(PUSH), register_operand(map->saved[k], WORD_BYTES), (Operand){0});
     // A large frame is touched page by page, so that it cannot step over the stack's guard page.
     for (uint32_t left = map->spill_bytes; left;) {
-        uint32_t step = left < VV_PAGE_BYTES ? left : VV_PAGE_BYTES;
+        uint32_t step = VV_MIN(left, VV_PAGE_BYTES);
         emit2(as, X86(SUB), rsp, immediate_operand((int32_t)step));
         left -= step;
         if (left)

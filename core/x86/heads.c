@@ -51,35 +51,36 @@ static Claim claim_of(const Choice *c, uint32_t k) {
     return value->word == VV_NONE && inherits_register(c, k) ? CLAIM_PASSING_THROUGH : CLAIM_NONE;
 }
 
-// Grants up to `room` claims of one kind, and returns the room left. That is negative if some were refused.
-static int grant(const Choice *c, VvBank bank, Claim claim, int room) {
+// Grants up to `spare` claims of one kind, and returns how many are left. That is negative if some were
+// refused.
+static int grant(const Choice *c, VvBank bank, Claim claim, int spare) {
     for (uint32_t k = 0; k < c->head->count; k++) {
         Home *home = &c->head->homes[k];
         if (home->value->bank == bank && claim_of(c, k) == claim)
-            home->reg = room-- > 0 ? SOME_REGISTER : NO_REGISTER;
+            home->reg = spare-- > 0 ? SOME_REGISTER : NO_REGISTER;
     }
-    return room;
+    return spare;
 }
 
 static void select_for_loop(const Choice *c, VvBank bank) {
     int available = __builtin_popcount(registers_of(bank) & ~c->block->fixed_registers);
     grant(c, bank, CLAIM_CARRIED_FOR_EDGES, grant(c, bank, CLAIM_CARRIED, available - WORKING_REGISTERS));
-    int room = available - (int)c->block->pressure[bank];
-    int left = grant(c, bank, CLAIM_REGISTER_OPERAND, room);
+    int spare = available - (int)c->block->pressure[bank];
+    int left = grant(c, bank, CLAIM_REGISTER_OPERAND, spare);
     // Those that stay in memory need a register to be loaded into.
     if (left < 0)
-        left = grant(c, bank, CLAIM_REGISTER_OPERAND, room - 1);
+        left = grant(c, bank, CLAIM_REGISTER_OPERAND, spare - 1);
     grant(c, bank, CLAIM_PASSING_THROUGH, grant(c, bank, CLAIM_MEMORY_OPERAND, left));
 }
 
 static void select_for_straight_code(const Choice *c) {
-    int room[VV_BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
+    int spare[VV_BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
     for (uint32_t k = 0; k < c->head->count; k++) {
         Home *home = &c->head->homes[k];
         const Value *source = source_of(c, k);
         bool is_homeless = home->value->word == VV_NONE && !(source && source->slot);
         if (home->value->last_use && (inherits_register(c, k) || is_homeless) &&
-            room[home->value->bank]-- > 0)
+            spare[home->value->bank]-- > 0)
             home->reg = SOME_REGISTER;
     }
 }

@@ -89,7 +89,7 @@ bool vv_lir_is_filled(const Value *value, uint8_t byte) {
 
 bool vv_lir_as_immediate(const Value *value, int32_t *immediate) {
     const Bits *bits = vv_lir_known(value);
-    if (!bits || !fits_int32((int64_t)bits->words[0]))
+    if (!bits || value->bank != VV_BANK_GENERAL || !fits_int32((int64_t)bits->words[0]))
         return false;
     *immediate = (int32_t)bits->words[0];
     return true;
@@ -221,27 +221,33 @@ void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, V
         ins.in[B] = a;
     } else if (mnemonic == X86(TEST)) {
         ins.memory_size = 0;
+    } else if (mnemonic == X86(UCOMISD)) {
+        ins.memory_size = WORD_BYTES;
     }
     append(lir, &ins);
 }
 
-Value *vv_lir_packed(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, int immediate) {
+Ins vv_lir_packed_form(const Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b,
+                       int immediate) {
     Ins ins = binary(mnemonic, size, a, b);
-    if (a)
-        ins.flags |= vector_tie(lir);
+    if (a && !has(lir, VEX_FORMS))
+        ins.flags |= TIED;
     if (immediate != NO_IMMEDIATE) {
         ins.flags |= HAS_IMMEDIATE;
         ins.immediate = immediate;
     }
+    return ins;
+}
+
+Value *vv_lir_packed(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, int immediate) {
+    Ins ins = vv_lir_packed_form(lir, mnemonic, size, a, b, immediate);
     return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, Value *if_set,
                     Value *if_clear) {
-    ZydisMnemonic mnemonic = lane_bytes == 8   ? X86(BLENDVPD)
-                             : lane_bytes == 4 ? X86(BLENDVPS)
-                                               : X86(PBLENDVB);
-    Ins ins = binary(mnemonic, size, if_clear, if_set);
+    static const uint16_t mnemonics[] = {X86(PBLENDVB), X86(PBLENDVB), X86(BLENDVPS), X86(BLENDVPD)};
+    Ins ins = binary(mnemonics[lane_rank(lane_bytes)], size, if_clear, if_set);
     ins.in[C] = mask;
     if (!has(lir, VEX_FORMS))
         ins.flags |= TIED | FIXED_C;

@@ -197,12 +197,15 @@ typedef struct Lir {
 static inline bool has(const Lir *lir, Feature feature) {
     return (lir->features & feature) != 0;
 }
-// The flag of a vector instruction that has an A.
-static inline uint16_t vector_tie(const Lir *lir) {
-    return has(lir, VEX_FORMS) ? 0 : TIED;
-}
 static inline uint32_t register_bit(uint32_t reg) {
     return UINT32_C(1) << reg;
+}
+// 0 to 3 for lanes of 1 to 8 bytes.
+static inline uint32_t lane_rank(uint32_t lane_bytes) {
+    return (uint32_t)__builtin_ctz(lane_bytes);
+}
+static inline uint32_t round_up(uint32_t number, uint32_t power_of_two) {
+    return (number + power_of_two - 1) & ~(power_of_two - 1);
 }
 static inline bool fits_int32(int64_t number) {
     return number == (int32_t)number;
@@ -210,9 +213,14 @@ static inline bool fits_int32(int64_t number) {
 static inline bool is_defined_by(const Value *value, ZydisMnemonic mnemonic) {
     return value->definition && value->definition->mnemonic == mnemonic;
 }
+static inline bool is_load(const Value *value) {
+    return value->definition && (value->definition->flags & LOADS);
+}
 // The register that a FIXED_C instruction wants C in.
 static inline uint8_t fixed_register(const Ins *ins) {
-    return ins->mnemonic == X86(MUL) ? RAX : ins->in[C]->bank == VV_BANK_VECTOR ? XMM0 : RCX;
+    if (ins->in[C]->bank == VV_BANK_VECTOR)
+        return XMM0;
+    return ins->mnemonic == X86(MUL) ? RAX : RCX;
 }
 
 void vv_lir_begin(Lir *lir, Block *block);
@@ -240,13 +248,16 @@ Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned
 Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t result_size, Value *b,
                       uint32_t b_size, uint32_t memory_size);
 Value *vv_lir_lea(Lir *lir, Address address);
-// `cmp` or `test` on registers of `size` bytes.
+// `cmp`, `test`, `ptest` or `ucomisd` on registers of `size` bytes.
 void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b);
 
 enum { NO_IMMEDIATE = -1 };
 // A packed operation on `size` bytes: `a op b`, `op b` if `a` is NULL, or `a op immediate` if `b` is.
 Value *vv_lir_packed(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, int immediate);
-// `if_set` where the top bit of the lane of `mask` is set. Lanes have 1, 4 or 8 bytes.
+// The same instruction, not yet appended, for a caller whose B has another size or may not be in memory.
+Ins vv_lir_packed_form(const Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b,
+                       int immediate);
+// `if_set` where the top bit of the lane of `mask` is set. In lanes of 2 bytes, each byte has its own.
 Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, Value *if_set,
                     Value *if_clear);
 

@@ -46,7 +46,7 @@ static bool must_stay_before(const Ins *load, const Ins *user) {
 static bool can_take_over(const Lir *lir, const Ins *user, const Value *value) {
     const Ins *load = value->definition;
     bool needs_alignment = !has(lir, VEX_FORMS) && user->memory_size >= XMM_BYTES;
-    return load && (load->flags & LOADS) && value->uses == 1 && load->stores_before == user->stores_before &&
+    return is_load(value) && value->uses == 1 && load->stores_before == user->stores_before &&
            user->memory_size <= load->memory_size && !needs_alignment && !must_stay_before(load, user);
 }
 
@@ -99,8 +99,7 @@ static void note_pressure(Block *block, const Ins *ins, const uint32_t *live) {
         (ins->flags & TIED) && !(ins->flags & COMMUTES) && (a->last_use != ins->position || a->is_invariant);
     for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++) {
         uint32_t needed = live[bank] + (copies_a && a->bank == bank);
-        if (needed > block->pressure[bank])
-            block->pressure[bank] = needed;
+        block->pressure[bank] = VV_MAX(block->pressure[bank], needed);
     }
 }
 

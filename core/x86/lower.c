@@ -2,6 +2,7 @@
 #include "x86/lower.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_exit_value(Edge *edge, Value *value, uint32_t size) {
@@ -49,7 +50,8 @@ static Edge *lower_edge(Lowering *l, const VvEdge *source) {
     Lir *lir = l->lir;
     uint32_t capacity = source->arg_count;
     for (uint32_t k = 0; k < source->arg_count; k++)
-        capacity += source->args[k] != VV_NONE && vv_is_vector(type_of(l, source->args[k]));
+        if (source->args[k] != VV_NONE && vv_is_vector(type_of(l, source->args[k])))
+            capacity += VV_MAX_PARTS - 1;
     Edge *edge = new_edge(lir, source->leaves ? NULL : &lir->blocks[source->target + 1], capacity);
     edge->exit = source->target;
     for (uint32_t k = 0; k < source->arg_count; k++) {
@@ -74,7 +76,8 @@ static void branch(Lir *lir, Condition condition, Edge *edge) {
 }
 
 static Condition test_equal(Lir *lir, Value *a, Value *b) {
-    bool swaps = a->constant || (a->definition && (a->definition->flags & LOADS) && !b->constant);
+    // Only the second operand can be an immediate or in memory.
+    bool swaps = a->constant || (is_load(a) && !b->constant);
     vv_lir_compare(lir, X86(CMP), WORD_BYTES, swaps ? b : a, swaps ? a : b);
     return IF_EQUAL;
 }
@@ -100,7 +103,7 @@ static Condition test_subclass(Lowering *l, const VvOp *guard, Edge *edge) {
 
 // Returns the condition on which the guard passes. A guard of two tests takes `edge` after the first.
 static Condition test_guard(Lowering *l, const VvOp *guard, Edge *edge) {
-    switch (guard->opcode) {
+    switch ((VvGuardOpcode)guard->opcode) {
     case VV_GUARD_TRUE:
     case VV_GUARD_NONNULL: return vv_lower_test(l, guard->args[0]);
     case VV_GUARD_FALSE:
@@ -118,8 +121,11 @@ static Condition test_guard(Lowering *l, const VvOp *guard, Edge *edge) {
     case VV_GUARD_NO_OVERFLOW:
         vv_lower_overflow_flag(l, guard->args[0]);
         return guard->opcode == VV_GUARD_OVERFLOW ? IF_OVERFLOW : IF_NO_OVERFLOW;
-    default: return vv_lower_vector_test(l, guard);
+    case VV_VEC_GUARD_TRUE:
+    case VV_VEC_GUARD_FALSE: return vv_lower_vector_test(l, guard);
+    case VV_GUARD_NOT_INVALIDATED: break; // it has no code
     }
+    abort();
 }
 
 static void lower_guard(Lowering *l, const VvOp *guard) {
@@ -191,7 +197,7 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
 
     uint32_t most_ops = 0;
     VV_FOR_EACH (trace, program->traces)
-        most_ops = (*trace)->ops.count > most_ops ? (*trace)->ops.count : most_ops;
+        most_ops = VV_MAX(most_ops, (*trace)->ops.count);
     Lowering l = {.lir = lir, .values = VV_NEW(lir->arena, Lowered, most_ops)};
     for (uint32_t index = 0; index < program->traces.count; index++) {
         l.trace = program->traces.items[index];

@@ -13,7 +13,8 @@ typedef struct Parts {
  * Most end up in an immediate, a branch or an address, and `i + 1` lands after the last use of `i`. */
 typedef struct Lowered {
     Parts parts;
-    bool is_sum; // whether it equals `base` + `addend`
+    uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
+    bool is_sum;       // whether it equals `base` + `addend`
     VvRef base;
     int64_t addend;
 } Lowered;
@@ -39,10 +40,6 @@ static inline VvType type_of(const Lowering *l, VvRef ref) {
 }
 static inline Parts vector_of(const Lowering *l, VvRef ref) {
     return l->values[ref].parts;
-}
-// 0 to 3 for lanes of 1 to 8 bytes.
-static inline uint32_t lane_rank(uint32_t lane_bytes) {
-    return (uint32_t)__builtin_ctz(lane_bytes);
 }
 
 // lower.c
@@ -72,7 +69,7 @@ Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t byte
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes);
 
 // lower_vector.c
-Parts vv_lower_lanewise(Lowering *l, const VvOp *op);
+Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups
 // Sets the flags, and returns the condition on which the vector guard passes.
 Condition vv_lower_vector_test(Lowering *l, const VvOp *guard);
 
@@ -88,7 +85,7 @@ Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count);
 Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane);
 
 // shuffle.c
-enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 4 };
+enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 2 * VV_MAX_PARTS };
 
 // Byte k of the result is byte from[k] % 32 of sources[from[k] / 32], or ZERO_BYTE or ANY_BYTE.
 typedef struct Shuffle {

@@ -2,6 +2,7 @@
 #include "x86/lower.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Like a Shuffle, for a whole vector: from[k] counts through 32 bytes of `first`, then of `second`.
@@ -74,19 +75,14 @@ Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count) {
 
 Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane) {
     static const uint16_t mnemonics[] = {X86(PINSRB), X86(PINSRW), X86(PINSRD), X86(PINSRQ)};
-    return (Ins){.mnemonic = mnemonics[lane_rank(lane_bytes)],
-                 .flags = HAS_IMMEDIATE | vector_tie(lir),
-                 .result_size = XMM_BYTES,
-                 .size = XMM_BYTES,
-                 .b_size = lane_bytes == WORD_BYTES ? WORD_BYTES : 4,
-                 .memory_size = (uint8_t)lane_bytes,
-                 .immediate = (int32_t)lane,
-                 .in = {into}};
+    Ins ins = vv_lir_packed_form(lir, mnemonics[lane_rank(lane_bytes)], XMM_BYTES, into, NULL, (int)lane);
+    ins.b_size = (uint8_t)VV_MAX(lane_bytes, 4);
+    ins.memory_size = (uint8_t)lane_bytes;
+    return ins;
 }
 
 static Parts in_low_lane(Lir *lir, Value *scalar, uint32_t lane_bytes) {
-    return (Parts){
-        {vv_lower_transfer(lir, VV_BANK_VECTOR, scalar, lane_bytes == WORD_BYTES ? WORD_BYTES : 4)}};
+    return (Parts){{vv_lower_transfer(lir, VV_BANK_VECTOR, scalar, VV_MAX(lane_bytes, 4))}};
 }
 
 // Replaces a lane of 16 bytes.
@@ -107,12 +103,10 @@ static Value *extract(Lir *lir, Parts vector, uint32_t lane_bytes, uint32_t at) 
     Value *half = vv_lower_half(lir, vector, at);
     if (at % XMM_BYTES == 0 && lane_bytes >= 4)
         return vv_lower_transfer(lir, VV_BANK_GENERAL, half, lane_bytes);
-    Ins ins = {.mnemonic = mnemonics[lane_rank(lane_bytes)],
-               .flags = HAS_IMMEDIATE,
-               .result_size = lane_bytes == WORD_BYTES ? WORD_BYTES : 4,
-               .b_size = XMM_BYTES,
-               .immediate = (int32_t)(at % XMM_BYTES / lane_bytes),
-               .in = {[B] = half}};
+    Ins ins = vv_lir_packed_form(lir, mnemonics[lane_rank(lane_bytes)], XMM_BYTES, NULL, half,
+                                 (int)(at % XMM_BYTES / lane_bytes));
+    ins.result_size = (uint8_t)VV_MAX(lane_bytes, 4);
+    ins.memory_size = 0;
     return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
@@ -125,7 +119,7 @@ static Parts expand(Lir *lir, Value *scalar, VvType type) {
     uint32_t size = part_size(lir, bytes);
     if (vv_lir_known(scalar))
         return repeated(lir, vv_lir_splat(lir, size, type.lane_bytes, vv_lir_known(scalar)->words[0]), bytes);
-    Gather g = {.bytes = bytes < size ? bytes : size, .first = in_low_lane(lir, scalar, type.lane_bytes)};
+    Gather g = {.bytes = VV_MIN(bytes, size), .first = in_low_lane(lir, scalar, type.lane_bytes)};
     for (uint32_t k = 0; k < g.bytes; k++)
         g.from[k] = (int16_t)(k & (type.lane_bytes - 1U));
     return repeated(lir, gather(lir, &g).part[0], bytes);
@@ -207,7 +201,7 @@ static Parts shuffle_lanes(Lowering *l, const VvOp *op) {
 }
 
 Parts vv_lower_move(Lowering *l, const VvOp *op) {
-    switch (op->opcode) {
+    switch ((VvMoveOpcode)op->opcode) {
     case VV_VEC_I:
     case VV_VEC_F: return expand(l->lir, vv_lir_int(l->lir, 0), op->type);
     case VV_VEC_EXPAND_I:
@@ -218,8 +212,9 @@ Parts vv_lower_move(Lowering *l, const VvOp *op) {
     case VV_VEC_UNPACK_I:
     case VV_VEC_UNPACK_F: return unpack(l, op);
     case VV_VEC_SHUFFLE: return shuffle_lanes(l, op);
-    default: assert(op->opcode == VV_VEC_BITCAST); return vector_of(l, op->args[0]);
+    case VV_VEC_BITCAST: return vector_of(l, op->args[0]);
     }
+    abort();
 }
 
 // `mnemonic` turns the low lanes of an xmm register into lanes `factor` times as large.
@@ -268,7 +263,7 @@ static Parts resize_integers(Lowering *l, const VvOp *op) {
 
 Parts vv_lower_convert(Lowering *l, const VvOp *op) {
     Parts vector = vector_of(l, op->args[0]);
-    switch (op->opcode) {
+    switch ((VvConvertOpcode)op->opcode) {
     case VV_VEC_INT_TO_FLOAT:
         assert(type_of(l, op->args[0]).lane_bytes == 4);
         return widen(l->lir, X86(CVTDQ2PD), vector, vv_type_bytes(op->type), 2);
@@ -277,6 +272,8 @@ Parts vv_lower_convert(Lowering *l, const VvOp *op) {
         assert(op->type.lane_bytes == 4);
         return narrow_doubles(l->lir, X86(CVTTPD2DQ), vector, op->type.lanes);
     case VV_VEC_FLOAT_TO_SINGLE: return narrow_doubles(l->lir, X86(CVTPD2PS), vector, op->type.lanes);
-    default: return resize_integers(l, op);
+    case VV_VEC_INT_SIGNEXT:
+    case VV_VEC_INT_ZEROEXT: return resize_integers(l, op);
     }
+    abort();
 }

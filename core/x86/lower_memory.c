@@ -41,7 +41,7 @@ static bool is_hardware_scale(uint64_t scale) {
 }
 
 static void peel_index(const Lowering *l, Affine *affine) {
-    enum { MAX_DEPTH = 4 };
+    enum { MAX_DEPTH = 4 }; // enough for (i + a) * b + c; the bound keeps the time linear
     int64_t constant = 0;
     for (int depth = 0; depth < MAX_DEPTH && affine->index != VV_NONE; depth++) {
         Affine peeled = *affine;
@@ -127,7 +127,9 @@ static uint32_t first_piece(uint32_t bytes) {
 }
 
 static ZydisMnemonic vector_move(uint32_t bytes) {
-    return bytes == 4 ? X86(MOVD) : bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVUPS);
+    if (bytes > WORD_BYTES)
+        return X86(MOVUPS);
+    return bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVD);
 }
 
 static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
@@ -146,8 +148,7 @@ static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
 
 Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes) {
     const Ins *ins = vector->definition;
-    if (!ins || !(ins->flags & LOADS) || ins->stores_before != lir->store_count ||
-        at + bytes > ins->memory_size)
+    if (!is_load(vector) || ins->stores_before != lir->store_count || at + bytes > ins->memory_size)
         return NULL;
     return load_half(lir, moved((Address){ins->in[BASE], ins->in[INDEX], ins->scale, ins->offset}, at),
                      bytes);
@@ -181,11 +182,10 @@ static void store(Lir *lir, Ins ins, Address address, uint32_t bytes) {
 
 // Stores the `bytes` of `vector` that start at byte `at`.
 static void store_piece(Lir *lir, Address address, Value *vector, uint32_t at, uint32_t bytes) {
-    Ins ins = {.mnemonic = (uint16_t)vector_move(bytes),
-               .size = bytes == YMM_BYTES ? YMM_BYTES : XMM_BYTES,
-               .in = {vector}};
+    static const uint16_t extracts[] = {X86(PEXTRB), X86(PEXTRW), X86(PEXTRD)};
+    Ins ins = {(uint16_t)vector_move(bytes), .size = (uint8_t)VV_MAX(bytes, XMM_BYTES), .in = {vector}};
     if (at || bytes < 4) {
-        ins.mnemonic = bytes == 1 ? X86(PEXTRB) : bytes == 2 ? X86(PEXTRW) : X86(PEXTRD);
+        ins.mnemonic = extracts[lane_rank(bytes)];
         ins.flags = HAS_IMMEDIATE;
         ins.immediate = (int32_t)(at / bytes);
     }

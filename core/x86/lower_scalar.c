@@ -2,6 +2,7 @@
 #include "x86/lower.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
@@ -53,24 +54,15 @@ Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor) {
 // An operation on the low lane, which leaves the rest of `a` in the result.
 static Value *low_lane_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, uint32_t b_bytes,
                           int immediate) {
-    Ins ins = {.mnemonic = (uint16_t)mnemonic,
-               .flags = vector_tie(lir) | (immediate == NO_IMMEDIATE ? 0 : HAS_IMMEDIATE),
-               .result_size = XMM_BYTES,
-               .size = XMM_BYTES,
-               .b_size = b->bank == VV_BANK_VECTOR ? XMM_BYTES : WORD_BYTES,
-               .memory_size = (uint8_t)b_bytes,
-               .immediate = immediate,
-               .in = {a, b}};
+    Ins ins = vv_lir_packed_form(lir, mnemonic, XMM_BYTES, a, b, immediate);
+    ins.b_size = b->bank == VV_BANK_VECTOR ? XMM_BYTES : WORD_BYTES;
+    ins.memory_size = (uint8_t)b_bytes;
+    ins.immediate = immediate;
     return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
 static Value *double_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b) {
     return low_lane_op(lir, mnemonic, a, b, WORD_BYTES, NO_IMMEDIATE);
-}
-
-static bool is_float_comparison(VvOpcode opcode) {
-    return opcode == VV_FLOAT_LT || opcode == VV_FLOAT_LE || opcode == VV_FLOAT_GT || opcode == VV_FLOAT_GE ||
-           opcode == VV_FLOAT_EQ || opcode == VV_FLOAT_NE;
 }
 
 void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend) {
@@ -103,54 +95,72 @@ static Value *operand_of(Lowering *l, VvRef ref) {
     return lowered->parts.part[0];
 }
 
-// All ones or all zeros in the low lane.
-static Value *float_mask(Lowering *l, const VvOp *op) {
-    bool swaps = op->opcode == VV_FLOAT_GT || op->opcode == VV_FLOAT_GE;
-    Value *a = operand_of(l, op->args[swaps]);
-    Value *b = operand_of(l, op->args[!swaps]);
-    int predicate = op->opcode == VV_FLOAT_EQ                                ? FLOAT_EQUAL
-                    : op->opcode == VV_FLOAT_NE                              ? FLOAT_NOT_EQUAL
-                    : op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_GT ? FLOAT_LESS
-                                                                             : FLOAT_LESS_OR_EQUAL;
-    return low_lane_op(l->lir, X86(CMPSD), a, b, WORD_BYTES, predicate);
+// The condition that says the same once the operands have changed places.
+static Condition mirrored(Condition condition) {
+    // clang-format off
+    static const uint8_t mirrors[ALWAYS] = {
+        [IF_EQUAL] = IF_EQUAL,                     [IF_NOT_EQUAL] = IF_NOT_EQUAL,
+        [IF_LESS] = IF_GREATER,                    [IF_GREATER] = IF_LESS,
+        [IF_LESS_OR_EQUAL] = IF_GREATER_OR_EQUAL,  [IF_GREATER_OR_EQUAL] = IF_LESS_OR_EQUAL,
+        [IF_BELOW] = IF_ABOVE,                     [IF_ABOVE] = IF_BELOW,
+        [IF_BELOW_OR_EQUAL] = IF_ABOVE_OR_EQUAL,   [IF_ABOVE_OR_EQUAL] = IF_BELOW_OR_EQUAL};
+    // clang-format on
+    return mirrors[condition];
 }
 
-// "Above" is false for a NaN. Equality would take two flags, so it goes through a mask.
-static Condition compare_floats(Lowering *l, const VvOp *op) {
-    if (op->opcode == VV_FLOAT_EQ || op->opcode == VV_FLOAT_NE) {
-        Value *mask = vv_lower_transfer(l->lir, VV_BANK_GENERAL, float_mask(l, op), 4);
+static bool is_equality(Condition condition) {
+    return condition == IF_EQUAL || condition == IF_NOT_EQUAL;
+}
+
+static bool is_comparison(const Lowering *l, VvRef ref) {
+    return vv_op_class(vv_op(l->trace, ref)->opcode) == VV_CLASS_COMPARE;
+}
+
+static bool compares_floats(const Lowering *l, VvRef ref) {
+    return is_comparison(l, ref) && vv_op_has(vv_op(l->trace, ref)->opcode, VV_ORDERS_FLOATS);
+}
+
+static bool compares_with_zero(const VvOp *op) {
+    return op->opcode == VV_INT_IS_ZERO || op->opcode == VV_INT_IS_TRUE;
+}
+
+// A comparison of floats, turned so that its condition is never "above".
+typedef struct FloatTest {
+    VvRef left;
+    VvRef right;
+    Condition condition;
+} FloatTest;
+
+static FloatTest float_test(const Lowering *l, VvRef ref) {
+    const VvRef *args = vv_op(l->trace, ref)->args;
+    Condition condition = l->values[ref].condition;
+    if (condition == IF_ABOVE || condition == IF_ABOVE_OR_EQUAL)
+        return (FloatTest){args[1], args[0], mirrored(condition)};
+    return (FloatTest){args[0], args[1], condition};
+}
+
+// All ones or all zeros in the low lane.
+static Value *float_mask(Lowering *l, FloatTest test) {
+    static const int predicates[] = {[IF_EQUAL] = FLOAT_EQUAL,
+                                     [IF_NOT_EQUAL] = FLOAT_NOT_EQUAL,
+                                     [IF_BELOW] = FLOAT_LESS,
+                                     [IF_BELOW_OR_EQUAL] = FLOAT_LESS_OR_EQUAL};
+    Value *left = operand_of(l, test.left);
+    return low_lane_op(l->lir, X86(CMPSD), left, operand_of(l, test.right), WORD_BYTES,
+                       predicates[test.condition]);
+}
+
+// The operands change places, since "above" is false for a NaN. Equality would take two flags, so it goes
+// through a mask.
+static Condition compare_floats(Lowering *l, FloatTest test) {
+    if (is_equality(test.condition)) {
+        Value *mask = vv_lower_transfer(l->lir, VV_BANK_GENERAL, float_mask(l, test), 4);
         vv_lir_compare(l->lir, X86(TEST), 4, mask, mask);
         return IF_NOT_EQUAL;
     }
-    bool swaps = op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_LE;
-    Value *a = operand_of(l, op->args[swaps]);
-    Value *b = operand_of(l, op->args[!swaps]);
-    vv_lir_effect(l->lir, &(Ins){.mnemonic = X86(UCOMISD),
-                                 .flags = SETS_FLAGS,
-                                 .size = XMM_BYTES,
-                                 .b_size = XMM_BYTES,
-                                 .memory_size = WORD_BYTES,
-                                 .in = {a, b}});
-    return op->opcode == VV_FLOAT_LT || op->opcode == VV_FLOAT_GT ? IF_ABOVE : IF_ABOVE_OR_EQUAL;
-}
-
-static Condition integer_condition(VvOpcode opcode, bool swapped) {
-    switch (opcode) {
-    case VV_INT_LT: return swapped ? IF_GREATER : IF_LESS;
-    case VV_INT_LE: return swapped ? IF_GREATER_OR_EQUAL : IF_LESS_OR_EQUAL;
-    case VV_INT_GT: return swapped ? IF_LESS : IF_GREATER;
-    case VV_INT_GE: return swapped ? IF_LESS_OR_EQUAL : IF_GREATER_OR_EQUAL;
-    case VV_UINT_LT: return swapped ? IF_ABOVE : IF_BELOW;
-    case VV_UINT_LE: return swapped ? IF_ABOVE_OR_EQUAL : IF_BELOW_OR_EQUAL;
-    case VV_UINT_GT: return swapped ? IF_BELOW : IF_ABOVE;
-    case VV_UINT_GE: return swapped ? IF_BELOW_OR_EQUAL : IF_ABOVE_OR_EQUAL;
-    case VV_INT_EQ: return IF_EQUAL;
-    default: return IF_NOT_EQUAL;
-    }
-}
-
-static bool is_load(const Value *value) {
-    return value->definition && (value->definition->flags & LOADS);
+    Value *right = operand_of(l, test.right);
+    vv_lir_compare(l->lir, X86(UCOMISD), XMM_BYTES, right, operand_of(l, test.left));
+    return mirrored(test.condition);
 }
 
 static Condition test_nonzero(Lir *lir, Value *value) {
@@ -164,33 +174,30 @@ static Condition test_nonzero(Lir *lir, Value *value) {
     return IF_NOT_EQUAL;
 }
 
-static Condition compare(Lowering *l, const VvOp *op) {
-    if (is_float_comparison(op->opcode))
-        return compare_floats(l, op);
+static Condition compare(Lowering *l, VvRef ref) {
+    if (compares_floats(l, ref))
+        return compare_floats(l, float_test(l, ref));
+    const VvOp *op = vv_op(l->trace, ref);
+    Condition condition = l->values[ref].condition;
     Value *a = operand_of(l, op->args[0]);
-    Value *b = op->arg_count == 2 ? operand_of(l, op->args[1]) : NULL;
-    bool wants_equal = op->opcode == VV_INT_IS_ZERO || op->opcode == VV_INT_EQ;
-    if (!b || ((wants_equal || op->opcode == VV_INT_NE) && vv_lir_is_filled(b, 0))) {
-        Condition nonzero = test_nonzero(l->lir, a);
-        return wants_equal ? negated(nonzero) : nonzero;
+    Value *b = compares_with_zero(op) ? NULL : operand_of(l, op->args[1]);
+    if (!b || (is_equality(condition) && vv_lir_is_filled(b, 0))) {
+        test_nonzero(l->lir, a);
+        return condition;
     }
     // Only the second operand can be an immediate or in memory.
     bool swaps = a->constant || (is_load(a) && !b->constant && !is_load(b));
     vv_lir_compare(l->lir, X86(CMP), WORD_BYTES, swaps ? b : a, swaps ? a : b);
-    return integer_condition(op->opcode, swaps);
-}
-
-static bool is_comparison(const Lowering *l, VvRef ref) {
-    return vv_op_class(vv_op(l->trace, ref)->opcode) == VV_CLASS_COMPARE;
+    return swaps ? mirrored(condition) : condition;
 }
 
 Condition vv_lower_test(Lowering *l, VvRef ref) {
     if (!is_comparison(l, ref))
         return test_nonzero(l->lir, operand_of(l, ref));
     const VvOp *op = vv_op(l->trace, ref);
-    if (op->arg_count == 2 || !is_comparison(l, op->args[0]))
-        return compare(l, op);
-    Condition inner = compare(l, vv_op(l->trace, op->args[0]));
+    if (!compares_with_zero(op) || !is_comparison(l, op->args[0]))
+        return compare(l, ref);
+    Condition inner = compare(l, op->args[0]);
     return op->opcode == VV_INT_IS_ZERO ? negated(inner) : inner;
 }
 
@@ -219,19 +226,18 @@ static Value *select_int(Lowering *l, const VvOp *op) {
 
 static Value *select_float(Lowering *l, const VvOp *op) {
     Lir *lir = l->lir;
-    const VvOp *test = vv_op(l->trace, op->args[0]);
     Value *if_true = operand_of(l, op->args[1]);
     Value *if_false = operand_of(l, op->args[2]);
-    if (test->opcode == VV_FLOAT_LT || test->opcode == VV_FLOAT_GT) {
-        const Value *smaller = operand_of(l, test->args[test->opcode == VV_FLOAT_GT]);
-        const Value *larger = operand_of(l, test->args[test->opcode == VV_FLOAT_LT]);
-        if (smaller == if_true && larger == if_false)
+    if (compares_floats(l, op->args[0])) {
+        FloatTest test = float_test(l, op->args[0]);
+        const Value *left = operand_of(l, test.left);
+        const Value *right = operand_of(l, test.right);
+        if (test.condition == IF_BELOW && left == if_true && right == if_false)
             return double_op(lir, X86(MINSD), if_true, if_false);
-        if (larger == if_true && smaller == if_false)
+        if (test.condition == IF_BELOW && right == if_true && left == if_false)
             return double_op(lir, X86(MAXSD), if_true, if_false);
-    }
-    if (is_float_comparison(test->opcode))
         return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, float_mask(l, test), if_true, if_false);
+    }
     Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, op->args[0])), NULL, 0);
     Value *mask = vv_lower_transfer(lir, VV_BANK_VECTOR, ones, WORD_BYTES);
     return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, mask, if_true, if_false);
@@ -271,9 +277,10 @@ static Value *add(Lir *lir, Value *a, Value *b) {
 }
 
 static Value *multiply(Lir *lir, Value *a, Value *b) {
-    if (vv_lir_known(a) || vv_lir_known(b))
-        return vv_lir_known(b) ? vv_lower_multiple(lir, a, (int64_t)vv_lir_known(b)->words[0])
-                               : vv_lower_multiple(lir, b, (int64_t)vv_lir_known(a)->words[0]);
+    if (vv_lir_known(b))
+        return vv_lower_multiple(lir, a, (int64_t)vv_lir_known(b)->words[0]);
+    if (vv_lir_known(a))
+        return vv_lower_multiple(lir, b, (int64_t)vv_lir_known(a)->words[0]);
     return vv_lir_alu(lir, X86(IMUL), a, b, 0);
 }
 
@@ -299,23 +306,6 @@ static Value *at_least_zero(Lir *lir, Value *value) {
     return vv_lir_alu(lir, X86(CMOVL), value, vv_lir_int(lir, 0), READS_FLAGS);
 }
 
-static Value *with_overflow_flag(Lir *lir, VvOpcode opcode, Value *a, Value *b) {
-    ZydisMnemonic mnemonic = opcode == VV_INT_ADD_OVF   ? X86(ADD)
-                             : opcode == VV_INT_SUB_OVF ? X86(SUB)
-                                                        : X86(IMUL);
-    return vv_lir_alu(lir, mnemonic, a, b, SETS_FLAGS);
-}
-
-void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
-    enum { MAX_DISTANCE = 8 };
-    const Ins *ins = l->lir->block->last;
-    for (int distance = 0; distance < MAX_DISTANCE && ins->mnemonic == X86(LEA); distance++)
-        ins = ins->previous;
-    const VvOp *op = vv_op(l->trace, ref);
-    if (ins->result != operand_of(l, ref))
-        with_overflow_flag(l->lir, op->opcode, operand_of(l, op->args[0]), operand_of(l, op->args[1]));
-}
-
 // A conversion merges into its destination. Merging into zero keeps it from waiting for an older value.
 static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint32_t bytes) {
     bool merges_into_itself = value->bank == VV_BANK_VECTOR && !(has(lir, VEX_FORMS) && is_load(value));
@@ -323,52 +313,97 @@ static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, u
     return low_lane_op(lir, mnemonic, rest, value, bytes, NO_IMMEDIATE);
 }
 
-static Value *unary_op(Lir *lir, const VvOp *op, Value *a) {
-    switch (op->opcode) {
+static Value *with_sign_mask(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint64_t mask) {
+    return vv_lir_packed(lir, mnemonic, XMM_BYTES, value, vv_lir_splat(lir, XMM_BYTES, 8, mask),
+                         NO_IMMEDIATE);
+}
+
+// A comparison gets its instruction where it is used. One that is its operand needs its value by then.
+static Value *defer_comparison(Lowering *l, VvRef ref, Condition condition) {
+    const VvOp *op = vv_op(l->trace, ref);
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        if (is_comparison(l, op->args[k]))
+            vv_scalar_of(l, op->args[k]);
+    l->values[ref].condition = (uint8_t)condition;
+    return NULL;
+}
+
+// NULL for a comparison.
+static Value *compute(Lowering *l, VvRef ref) {
+    Lir *lir = l->lir;
+    const VvOp *op = vv_op(l->trace, ref);
+    // Comparisons and selects ask for their operands themselves, since they may need only the flags.
+    bool takes_values = !is_comparison(l, ref) && vv_op_table[op->opcode].twin != VV_VEC_SELECT;
+    Value *a = takes_values ? vv_scalar_of(l, op->args[0]) : NULL;
+    Value *b = takes_values ? vv_scalar_of(l, op->args[op->arg_count - 1]) : NULL;
+    switch ((VvScalarOpcode)op->opcode) {
+    case VV_INT_ADD: return add(lir, a, b);
+    case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
+    case VV_INT_MUL: return multiply(lir, a, b);
     case VV_INT_NEG: return vv_lir_alu(lir, X86(NEG), a, NULL, 0);
+    case VV_INT_AND: return bitwise_and(lir, a, b);
+    case VV_INT_OR: return vv_lir_alu(lir, X86(OR), a, b, 0);
+    case VV_INT_XOR: return vv_lir_alu(lir, X86(XOR), a, b, 0);
     case VV_INT_INVERT: return vv_lir_alu(lir, X86(NOT), a, NULL, 0);
+    case VV_INT_LSHIFT: return shift(lir, X86(SHL), a, b);
+    case VV_INT_RSHIFT: return shift(lir, X86(SAR), a, b);
+    case VV_UINT_RSHIFT: return shift(lir, X86(SHR), a, b);
     case VV_INT_SIGNEXT: return sign_extend(lir, a, (uint32_t)op->imm[0]);
+    case VV_UINT_MUL_HIGH: return multiply_high(lir, a, b);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
-    case VV_FLOAT_NEG:
-        return vv_lir_packed(lir, X86(XORPS), XMM_BYTES, a, vv_lir_splat(lir, XMM_BYTES, 8, SIGN_BIT),
-                             NO_IMMEDIATE);
-    case VV_FLOAT_ABS:
-        return vv_lir_packed(lir, X86(ANDPS), XMM_BYTES, a, vv_lir_splat(lir, XMM_BYTES, 8, ~SIGN_BIT),
-                             NO_IMMEDIATE);
+    case VV_INT_SELECT: return select_int(l, op);
+    case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);
+    case VV_INT_SUB_OVF: return vv_lir_alu(lir, X86(SUB), a, b, SETS_FLAGS);
+    case VV_INT_MUL_OVF: return vv_lir_alu(lir, X86(IMUL), a, b, SETS_FLAGS);
+    case VV_INT_LT: return defer_comparison(l, ref, IF_LESS);
+    case VV_INT_LE: return defer_comparison(l, ref, IF_LESS_OR_EQUAL);
+    case VV_INT_GT: return defer_comparison(l, ref, IF_GREATER);
+    case VV_INT_GE: return defer_comparison(l, ref, IF_GREATER_OR_EQUAL);
+    case VV_UINT_LT:
+    case VV_FLOAT_LT: return defer_comparison(l, ref, IF_BELOW);
+    case VV_UINT_LE:
+    case VV_FLOAT_LE: return defer_comparison(l, ref, IF_BELOW_OR_EQUAL);
+    case VV_UINT_GT:
+    case VV_FLOAT_GT: return defer_comparison(l, ref, IF_ABOVE);
+    case VV_UINT_GE:
+    case VV_FLOAT_GE: return defer_comparison(l, ref, IF_ABOVE_OR_EQUAL);
+    case VV_INT_EQ:
+    case VV_INT_IS_ZERO:
+    case VV_FLOAT_EQ: return defer_comparison(l, ref, IF_EQUAL);
+    case VV_INT_NE:
+    case VV_INT_IS_TRUE:
+    case VV_FLOAT_NE: return defer_comparison(l, ref, IF_NOT_EQUAL);
+    case VV_FLOAT_ADD: return double_op(lir, X86(ADDSD), a, b);
+    case VV_FLOAT_SUB: return double_op(lir, X86(SUBSD), a, b);
+    case VV_FLOAT_MUL: return double_op(lir, X86(MULSD), a, b);
+    case VV_FLOAT_DIV: return double_op(lir, X86(DIVSD), a, b);
+    case VV_FLOAT_NEG: return with_sign_mask(lir, X86(XORPS), a, SIGN_BIT);
+    case VV_FLOAT_ABS: return with_sign_mask(lir, X86(ANDPS), a, ~SIGN_BIT);
     case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
+    case VV_FLOAT_SELECT: return select_float(l, op);
     case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), VV_BANK_GENERAL, 8, a, XMM_BYTES, 8);
     case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);
     case VV_SINGLE_TO_FLOAT:
         return convert_low_lane(lir, X86(CVTSS2SD), vv_lower_transfer(lir, VV_BANK_VECTOR, a, 4), 4);
     case VV_FLOAT_TO_SINGLE:
-        return vv_lower_transfer(lir, VV_BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, WORD_BYTES),
-                                 4);
+        return vv_lower_transfer(lir, VV_BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, 8), 4);
     case VV_FLOAT_TO_BITS: return vv_lower_transfer(lir, VV_BANK_GENERAL, a, WORD_BYTES);
     case VV_BITS_TO_FLOAT: return vv_lower_transfer(lir, VV_BANK_VECTOR, a, WORD_BYTES);
-    default:
-        assert(op->opcode == VV_SAME_AS_I || op->opcode == VV_SAME_AS_F || op->opcode == VV_SAME_AS_R);
-        return a;
+    case VV_SAME_AS_I:
+    case VV_SAME_AS_F:
+    case VV_SAME_AS_R: return a;
     }
+    abort();
 }
 
-static Value *binary_op(Lir *lir, VvOpcode opcode, Value *a, Value *b) {
-    switch (opcode) {
-    case VV_INT_ADD: return add(lir, a, b);
-    case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
-    case VV_INT_MUL: return multiply(lir, a, b);
-    case VV_INT_AND: return bitwise_and(lir, a, b);
-    case VV_INT_OR: return vv_lir_alu(lir, X86(OR), a, b, 0);
-    case VV_INT_XOR: return vv_lir_alu(lir, X86(XOR), a, b, 0);
-    case VV_INT_LSHIFT: return shift(lir, X86(SHL), a, b);
-    case VV_INT_RSHIFT: return shift(lir, X86(SAR), a, b);
-    case VV_UINT_RSHIFT: return shift(lir, X86(SHR), a, b);
-    case VV_UINT_MUL_HIGH: return multiply_high(lir, a, b);
-    case VV_FLOAT_ADD: return double_op(lir, X86(ADDSD), a, b);
-    case VV_FLOAT_SUB: return double_op(lir, X86(SUBSD), a, b);
-    case VV_FLOAT_MUL: return double_op(lir, X86(MULSD), a, b);
-    case VV_FLOAT_DIV: return double_op(lir, X86(DIVSD), a, b);
-    default: assert(vv_op_class(opcode) == VV_CLASS_OVERFLOW); return with_overflow_flag(lir, opcode, a, b);
-    }
+// The operation is done again, unless nothing but a few `lea`, which keep the flags, has come after it.
+void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
+    enum { MAX_DISTANCE = 8 };
+    const Ins *ins = l->lir->block->last;
+    for (int distance = 0; distance < MAX_DISTANCE && ins->mnemonic == X86(LEA); distance++)
+        ins = ins->previous;
+    if (ins->result != operand_of(l, ref))
+        compute(l, ref);
 }
 
 static bool defer_sum(Lowering *l, VvRef ref) {
@@ -394,17 +429,6 @@ static bool defer_sum(Lowering *l, VvRef ref) {
 }
 
 void vv_lower_scalar(Lowering *l, VvRef ref) {
-    const VvOp *op = vv_op(l->trace, ref);
-    Value **result = &l->values[ref].parts.part[0];
-    if (is_comparison(l, ref)) {
-        for (uint32_t k = 0; k < op->arg_count; k++)
-            if (is_comparison(l, op->args[k]))
-                vv_scalar_of(l, op->args[k]);
-    } else if (op->arg_count == 3) {
-        *result = op->opcode == VV_INT_SELECT ? select_int(l, op) : select_float(l, op);
-    } else if (!defer_sum(l, ref)) {
-        Value *a = vv_scalar_of(l, op->args[0]);
-        *result = op->arg_count == 1 ? unary_op(l->lir, op, a)
-                                     : binary_op(l->lir, op->opcode, a, vv_scalar_of(l, op->args[1]));
-    }
+    if (!defer_sum(l, ref))
+        l->values[ref].parts.part[0] = compute(l, ref);
 }

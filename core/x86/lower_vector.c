@@ -2,6 +2,7 @@
 #include "x86/lower.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 // Lanes of `lane` bytes in a register of `size` bytes.
 typedef struct Shape {
@@ -10,48 +11,15 @@ typedef struct Shape {
     uint32_t lane;
 } Shape;
 
-// Operations that are one instruction, by the rank of their operands' lane size.
+// The instructions that longer sequences are made of, by the rank of their lane size.
 // clang-format off
 static const uint16_t instructions[VV_OPCODE_COUNT][4] = {
-    [VV_VEC_INT_ADD]         = {X86(PADDB), X86(PADDW), X86(PADDD), X86(PADDQ)},
-    [VV_VEC_INT_SUB]         = {X86(PSUBB), X86(PSUBW), X86(PSUBD), X86(PSUBQ)},
-    [VV_VEC_INT_MUL]         = {0, X86(PMULLW), X86(PMULLD)},
-    [VV_VEC_INT_AND]         = {X86(PAND), X86(PAND), X86(PAND), X86(PAND)},
-    [VV_VEC_INT_OR]          = {X86(POR), X86(POR), X86(POR), X86(POR)},
-    [VV_VEC_INT_XOR]         = {X86(PXOR), X86(PXOR), X86(PXOR), X86(PXOR)},
-    [VV_VEC_INT_LSHIFT]      = {0, X86(PSLLW), X86(PSLLD), X86(PSLLQ)},
-    [VV_VEC_INT_RSHIFT]      = {0, X86(PSRAW), X86(PSRAD)},
-    [VV_VEC_UINT_RSHIFT]     = {0, X86(PSRLW), X86(PSRLD), X86(PSRLQ)},
-    [VV_VEC_INT_ABS]         = {X86(PABSB), X86(PABSW), X86(PABSD)},
-    [VV_VEC_INT_MIN]         = {X86(PMINSB), X86(PMINSW), X86(PMINSD)},
-    [VV_VEC_INT_MAX]         = {X86(PMAXSB), X86(PMAXSW), X86(PMAXSD)},
-    [VV_VEC_UINT_MIN]        = {X86(PMINUB), X86(PMINUW), X86(PMINUD)},
-    [VV_VEC_UINT_MAX]        = {X86(PMAXUB), X86(PMAXUW), X86(PMAXUD)},
-    [VV_VEC_UINT_AVERAGE]    = {X86(PAVGB), X86(PAVGW)},
-    [VV_VEC_INT_ADD_SAT]     = {X86(PADDSB), X86(PADDSW)},
-    [VV_VEC_INT_SUB_SAT]     = {X86(PSUBSB), X86(PSUBSW)},
-    [VV_VEC_UINT_ADD_SAT]    = {X86(PADDUSB), X86(PADDUSW)},
-    [VV_VEC_UINT_SUB_SAT]    = {X86(PSUBUSB), X86(PSUBUSW)},
-    [VV_VEC_INT_MUL_HIGH]    = {0, X86(PMULHW)},
-    [VV_VEC_UINT_MUL_HIGH]   = {0, X86(PMULHUW)},
-    [VV_VEC_INT_MUL_HALVES]  = {0, 0, 0, X86(PMULDQ)},
-    [VV_VEC_UINT_MUL_HALVES] = {0, 0, 0, X86(PMULUDQ)},
-    [VV_VEC_INT_EQ]          = {X86(PCMPEQB), X86(PCMPEQW), X86(PCMPEQD), X86(PCMPEQQ)},
-    [VV_VEC_INT_GT]          = {X86(PCMPGTB), X86(PCMPGTW), X86(PCMPGTD), X86(VPCMPGTQ)},
-    [VV_VEC_FLOAT_ADD]       = {0, 0, X86(ADDPS), X86(ADDPD)},
-    [VV_VEC_FLOAT_SUB]       = {0, 0, X86(SUBPS), X86(SUBPD)},
-    [VV_VEC_FLOAT_MUL]       = {0, 0, X86(MULPS), X86(MULPD)},
-    [VV_VEC_FLOAT_DIV]       = {0, 0, X86(DIVPS), X86(DIVPD)},
-    [VV_VEC_FLOAT_SQRT]      = {0, 0, X86(SQRTPS), X86(SQRTPD)},
-    [VV_VEC_INT_TO_SINGLE]   = {0, 0, X86(CVTDQ2PS)},
-    [VV_VEC_SINGLE_TO_INT]   = {0, 0, X86(CVTTPS2DQ)},
-    [VV_VEC_FLOAT_XOR]       = {0, 0, X86(XORPS), X86(XORPS)},
-    [VV_VEC_FLOAT_MIN]       = {0, 0, X86(MINPS), X86(MINPD)},
-    [VV_VEC_FLOAT_MAX]       = {0, 0, X86(MAXPS), X86(MAXPD)},
-    [VV_VEC_INT_NARROW_SAT]  = {0, X86(PACKSSWB), X86(PACKSSDW)},
-    [VV_VEC_UINT_NARROW_SAT] = {0, X86(PACKUSWB), X86(PACKUSDW)},
-    [VV_VEC_INT_DOT_PAIRS]   = {0, X86(PMADDWD)},
-    [VV_VEC_UINT_SAD]        = {X86(PSADBW)},
+    [VV_VEC_INT_ADD]     = {X86(PADDB), X86(PADDW), X86(PADDD), X86(PADDQ)},
+    [VV_VEC_INT_LSHIFT]  = {0, X86(PSLLW), X86(PSLLD), X86(PSLLQ)},
+    [VV_VEC_INT_RSHIFT]  = {0, X86(PSRAW), X86(PSRAD)},
+    [VV_VEC_UINT_RSHIFT] = {0, X86(PSRLW), X86(PSRLD), X86(PSRLQ)},
+    [VV_VEC_INT_EQ]      = {X86(PCMPEQB), X86(PCMPEQW), X86(PCMPEQD), X86(PCMPEQQ)},
+    [VV_VEC_INT_GT]      = {X86(PCMPGTB), X86(PCMPGTW), X86(PCMPGTD), X86(VPCMPGTQ)},
 };
 // clang-format on
 
@@ -79,13 +47,12 @@ static Value *upper_halves(Shape s, Value *value) {
 }
 
 static Value *as_mask(Value *value, uint32_t lane_bytes) {
-    if (lane_bytes > value->mask_bytes)
-        value->mask_bytes = (uint8_t)lane_bytes;
+    value->mask_bytes = (uint8_t)VV_MAX(value->mask_bytes, lane_bytes);
     return value;
 }
 
 static Value *bitwise(Shape s, ZydisMnemonic mnemonic, Value *a, Value *b) {
-    return as_mask(apply(s, mnemonic, a, b), a->mask_bytes < b->mask_bytes ? a->mask_bytes : b->mask_bytes);
+    return as_mask(apply(s, mnemonic, a, b), VV_MIN(a->mask_bytes, b->mask_bytes));
 }
 
 // x if `value` is ~x, else NULL.
@@ -161,8 +128,8 @@ static Value *equal(Shape s, Value *a, Value *b) {
 }
 
 static Value *compare_floats(Shape s, Value *a, Value *b, int predicate) {
-    return as_mask(vv_lir_packed(s.lir, s.lane == 4 ? X86(CMPPS) : X86(CMPPD), s.size, a, b, predicate),
-                   s.lane);
+    ZydisMnemonic mnemonic = s.lane == 4 ? X86(CMPPS) : X86(CMPPD);
+    return as_mask(vv_lir_packed(s.lir, mnemonic, s.size, a, b, predicate), s.lane);
 }
 
 static Value *select_lanes(Shape s, Value *mask, Value *if_set, Value *if_clear) {
@@ -178,7 +145,7 @@ static Value *select_lanes(Shape s, Value *mask, Value *if_set, Value *if_clear)
         return bitwise(s, X86(PAND), mask, if_set);
     if (mask->mask_bytes >= s.lane && vv_lir_is_filled(if_set, 0))
         return bitwise(s, X86(PANDN), mask, if_clear);
-    return vv_lir_blend(s.lir, s.size, s.lane == 2 ? 1 : s.lane, mask, if_set, if_clear);
+    return vv_lir_blend(s.lir, s.size, s.lane, mask, if_set, if_clear);
 }
 
 // The even bytes and the odd bytes are multiplied apart, as words.
@@ -204,7 +171,9 @@ static Value *cross_product(Shape s, Value *value, Value *other) {
 static Value *multiply64(Shape s, Value *a, Value *b) {
     Value *first = cross_product(s, a, b);
     Value *second = cross_product(s, b, a);
-    Value *cross = first && second ? apply(s, X86(PADDQ), first, second) : first ? first : second;
+    Value *cross = first ? first : second;
+    if (first && second)
+        cross = apply(s, X86(PADDQ), first, second);
     Value *low = apply(s, X86(PMULUDQ), a, b);
     return cross ? apply(s, X86(PADDQ), low, shift_by(s, X86(PSLLQ), cross, 32)) : low;
 }
@@ -230,7 +199,7 @@ static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t
     uint32_t top = 8 * s.lane - 1;
     if (count > top && opcode != VV_VEC_INT_RSHIFT)
         return splat(s, 1, 0);
-    count = count > top ? top : count;
+    count = VV_MIN(count, top);
     if (count == 0)
         return value;
     if (count == 1 && opcode == VV_VEC_INT_LSHIFT)
@@ -248,12 +217,9 @@ static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t
 }
 
 static Value *shift_by_register(Shape s, ZydisMnemonic mnemonic, Value *value, Value *count) {
-    Ins ins = {.mnemonic = (uint16_t)mnemonic,
-               .flags = vector_tie(s.lir),
-               .result_size = (uint8_t)s.size,
-               .size = (uint8_t)s.size,
-               .b_size = XMM_BYTES,
-               .in = {value, count}};
+    Ins ins = vv_lir_packed_form(s.lir, mnemonic, s.size, value, count, NO_IMMEDIATE);
+    ins.b_size = XMM_BYTES;
+    ins.memory_size = 0;
     return vv_lir_compute(s.lir, VV_BANK_VECTOR, &ins);
 }
 
@@ -317,40 +283,82 @@ static Value *multiply(Shape s, Value *a, Value *b) {
     uint64_t factor = known ? known->words[0] & (UINT64_MAX >> (64 - 8 * s.lane)) : 0;
     if (factor && (factor & (factor - 1)) == 0 && b == splat(s, s.lane, factor))
         return shift_by_constant(s, VV_VEC_INT_LSHIFT, a, (uint32_t)__builtin_ctzll(factor));
-    if (s.lane == 1 || s.lane == 8)
-        return s.lane == 1 ? multiply8(s, a, b) : multiply64(s, a, b);
-    return apply(s, instruction_for(s, VV_VEC_INT_MUL), a, b);
+    if (s.lane == 1)
+        return multiply8(s, a, b);
+    if (s.lane == 8)
+        return multiply64(s, a, b);
+    return apply(s, s.lane == 2 ? X86(PMULLW) : X86(PMULLD), a, b);
 }
 
-static Value *lower_part(Shape s, const Lowering *l, const VvOp *op, Value *const *in) {
+// An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `b` is NULL if it has one
+// operand.
+static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int of_4, int of_8) {
+    ZydisMnemonic mnemonic = (ZydisMnemonic)(int[]){of_1, of_2, of_4, of_8}[lane_rank(s.lane)];
+    assert(mnemonic);
+    return b ? apply(s, mnemonic, a, b) : apply(s, mnemonic, NULL, a);
+}
+
+static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value *c) {
     uint64_t sign_bit = UINT64_C(1) << (8 * s.lane - 1);
-    switch (op->opcode) {
-    case VV_VEC_INT_MUL: return in[0]->constant ? multiply(s, in[1], in[0]) : multiply(s, in[0], in[1]);
-    case VV_VEC_INT_AND: return bitwise_and(s, in[0], in[1]);
-    case VV_VEC_INT_OR: return bitwise_or(s, in[0], in[1]);
-    case VV_VEC_INT_XOR: return bitwise(s, X86(PXOR), in[0], in[1]);
+    switch ((VvLanewiseOpcode)opcode) {
+    case VV_VEC_INT_ADD: return apply(s, instruction_for(s, opcode), a, b);
+    case VV_VEC_INT_SUB: return by_lane_size(s, a, b, X86(PSUBB), X86(PSUBW), X86(PSUBD), X86(PSUBQ));
+    case VV_VEC_INT_MUL: return a->constant ? multiply(s, b, a) : multiply(s, a, b);
+    case VV_VEC_INT_AND: return bitwise_and(s, a, b);
+    case VV_VEC_INT_OR: return bitwise_or(s, a, b);
+    case VV_VEC_INT_XOR: return bitwise(s, X86(PXOR), a, b);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_INT_RSHIFT:
     case VV_VEC_UINT_RSHIFT:
-        return vv_is_vector(type_of(l, op->args[1])) ? shift_by_vector(s, op->opcode, in[0], in[1])
-                                                     : shift_by_scalar(s, op->opcode, in[0], in[1]);
-    case VV_VEC_INT_EQ: return equal(s, in[0], in[1]);
-    case VV_VEC_INT_NE: return inverted(s, equal(s, in[0], in[1]));
-    case VV_VEC_INT_GT: return greater(s, in[0], in[1]);
-    case VV_VEC_INT_IS_TRUE:
-        return in[0]->mask_bytes >= s.lane ? in[0] : inverted(s, equal(s, in[0], splat(s, 1, 0)));
-    case VV_VEC_SELECT: return select_lanes(s, in[0], in[1], in[2]);
-    case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), in[0], splat(s, s.lane, sign_bit));
-    case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), in[0], splat(s, s.lane, ~sign_bit));
-    case VV_VEC_FLOAT_EQ: return compare_floats(s, in[0], in[1], FLOAT_EQUAL);
-    case VV_VEC_FLOAT_NE: return compare_floats(s, in[0], in[1], FLOAT_NOT_EQUAL);
-    case VV_VEC_FLOAT_LT: return compare_floats(s, in[0], in[1], FLOAT_LESS);
-    case VV_VEC_FLOAT_LE: return compare_floats(s, in[0], in[1], FLOAT_LESS_OR_EQUAL);
-    default: break;
+        return b->bank == VV_BANK_VECTOR ? shift_by_vector(s, opcode, a, b)
+                                         : shift_by_scalar(s, opcode, a, b);
+    case VV_VEC_INT_ABS: return by_lane_size(s, a, b, X86(PABSB), X86(PABSW), X86(PABSD), 0);
+    case VV_VEC_INT_MIN: return by_lane_size(s, a, b, X86(PMINSB), X86(PMINSW), X86(PMINSD), 0);
+    case VV_VEC_INT_MAX: return by_lane_size(s, a, b, X86(PMAXSB), X86(PMAXSW), X86(PMAXSD), 0);
+    case VV_VEC_UINT_MIN: return by_lane_size(s, a, b, X86(PMINUB), X86(PMINUW), X86(PMINUD), 0);
+    case VV_VEC_UINT_MAX: return by_lane_size(s, a, b, X86(PMAXUB), X86(PMAXUW), X86(PMAXUD), 0);
+    case VV_VEC_UINT_AVERAGE: return by_lane_size(s, a, b, X86(PAVGB), X86(PAVGW), 0, 0);
+    case VV_VEC_INT_ADD_SAT: return by_lane_size(s, a, b, X86(PADDSB), X86(PADDSW), 0, 0);
+    case VV_VEC_INT_SUB_SAT: return by_lane_size(s, a, b, X86(PSUBSB), X86(PSUBSW), 0, 0);
+    case VV_VEC_UINT_ADD_SAT: return by_lane_size(s, a, b, X86(PADDUSB), X86(PADDUSW), 0, 0);
+    case VV_VEC_UINT_SUB_SAT: return by_lane_size(s, a, b, X86(PSUBUSB), X86(PSUBUSW), 0, 0);
+    case VV_VEC_INT_MUL_HIGH: return apply(s, X86(PMULHW), a, b);
+    case VV_VEC_UINT_MUL_HIGH: return apply(s, X86(PMULHUW), a, b);
+    case VV_VEC_INT_MUL_HALVES: return apply(s, X86(PMULDQ), a, b);
+    case VV_VEC_UINT_MUL_HALVES: return apply(s, X86(PMULUDQ), a, b);
+    case VV_VEC_INT_EQ: return equal(s, a, b);
+    case VV_VEC_INT_NE: return inverted(s, equal(s, a, b));
+    case VV_VEC_INT_GT: return greater(s, a, b);
+    case VV_VEC_INT_IS_TRUE: return a->mask_bytes >= s.lane ? a : inverted(s, equal(s, a, splat(s, 1, 0)));
+    case VV_VEC_SELECT: return select_lanes(s, a, b, c);
+    case VV_VEC_FLOAT_ADD: return by_lane_size(s, a, b, 0, 0, X86(ADDPS), X86(ADDPD));
+    case VV_VEC_FLOAT_SUB: return by_lane_size(s, a, b, 0, 0, X86(SUBPS), X86(SUBPD));
+    case VV_VEC_FLOAT_MUL: return by_lane_size(s, a, b, 0, 0, X86(MULPS), X86(MULPD));
+    case VV_VEC_FLOAT_DIV: return by_lane_size(s, a, b, 0, 0, X86(DIVPS), X86(DIVPD));
+    case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), a, splat(s, s.lane, sign_bit));
+    case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), a, splat(s, s.lane, ~sign_bit));
+    case VV_VEC_FLOAT_SQRT: return by_lane_size(s, a, b, 0, 0, X86(SQRTPS), X86(SQRTPD));
+    case VV_VEC_FLOAT_XOR: return apply(s, X86(XORPS), a, b);
+    case VV_VEC_FLOAT_MIN: return by_lane_size(s, a, b, 0, 0, X86(MINPS), X86(MINPD));
+    case VV_VEC_FLOAT_MAX: return by_lane_size(s, a, b, 0, 0, X86(MAXPS), X86(MAXPD));
+    case VV_VEC_FLOAT_EQ: return compare_floats(s, a, b, FLOAT_EQUAL);
+    case VV_VEC_FLOAT_NE: return compare_floats(s, a, b, FLOAT_NOT_EQUAL);
+    case VV_VEC_FLOAT_LT: return compare_floats(s, a, b, FLOAT_LESS);
+    case VV_VEC_FLOAT_LE: return compare_floats(s, a, b, FLOAT_LESS_OR_EQUAL);
+    case VV_VEC_INT_TO_SINGLE: return apply(s, X86(CVTDQ2PS), NULL, a);
+    case VV_VEC_SINGLE_TO_INT: return apply(s, X86(CVTTPS2DQ), NULL, a);
     }
-    ZydisMnemonic mnemonic = instruction_for(s, op->opcode);
-    assert(mnemonic);
-    return op->arg_count == 1 ? apply(s, mnemonic, NULL, in[0]) : apply(s, mnemonic, in[0], in[1]);
+    abort();
+}
+
+static Value *lower_regroup(Shape s, VvOpcode opcode, Value *a, Value *b) {
+    switch ((VvRegroupOpcode)opcode) {
+    case VV_VEC_INT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKSSWB), X86(PACKSSDW), 0);
+    case VV_VEC_UINT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKUSWB), X86(PACKUSDW), 0);
+    case VV_VEC_INT_DOT_PAIRS: return apply(s, X86(PMADDWD), a, b);
+    case VV_VEC_UINT_SAD: return apply(s, X86(PSADBW), a, b);
+    }
+    abort();
 }
 
 static Shape shape_of(Lir *lir, VvType type) {
@@ -361,24 +369,16 @@ Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
     Shape s = shape_of(l->lir, type_of(l, op->args[0]));
     Parts result = {0};
     for (uint32_t part = 0; part < part_count(l->lir, vv_type_bytes(op->type)); part++) {
-        Value *in[3];
-        for (uint32_t k = 0; k < 3; k++) {
-            VvRef ref = op->args[k < op->arg_count ? k : 0];
+        Value *in[3] = {0};
+        for (uint32_t k = 0; k < op->arg_count; k++) {
+            VvRef ref = op->args[k];
             in[k] = vv_is_vector(type_of(l, ref)) ? vector_of(l, ref).part[part] : vv_scalar_of(l, ref);
         }
-        result.part[part] = lower_part(s, l, op, in);
+        result.part[part] = vv_op_class(op->opcode) == VV_CLASS_REGROUP
+                                ? lower_regroup(s, op->opcode, in[0], in[1])
+                                : lower_lanewise(s, op->opcode, in[0], in[1], in[2]);
     }
     return result;
-}
-
-// The flags say "equal" if `a & b` is zero.
-static void ptest(Shape s, Value *a, Value *b) {
-    vv_lir_effect(s.lir, &(Ins){.mnemonic = X86(PTEST),
-                                .flags = SETS_FLAGS,
-                                .size = (uint8_t)s.size,
-                                .b_size = (uint8_t)s.size,
-                                .memory_size = (uint8_t)s.size,
-                                .in = {a, b}});
 }
 
 // The flags say "equal" if the first `bytes` of `mask` are all ones, or all zeros.
@@ -389,6 +389,7 @@ static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
     uint32_t lane = is_sign_mask(mask, &signed_lanes);
     if (lane && bytes % lane == 0) {
         mask = signed_lanes;
+        // Only the top byte of each lane counts: 0x88888888 for lanes of 4 bytes.
         relevant &= UINT32_MAX / ((1U << lane) - 1) << (lane - 1);
     }
     bool is_whole = relevant == UINT32_MAX >> (32 - s.size);
@@ -396,7 +397,10 @@ static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
     Value *wanted = vv_lir_int(lir, (int32_t)relevant);
     if (wants_ones && !is_whole)
         bits = vv_lir_alu(lir, X86(AND), bits, wanted, 0);
-    vv_lir_compare(lir, wants_ones ? X86(CMP) : X86(TEST), 4, bits, wants_ones || !is_whole ? wanted : bits);
+    if (wants_ones)
+        vv_lir_compare(lir, X86(CMP), 4, bits, wanted);
+    else
+        vv_lir_compare(lir, X86(TEST), 4, bits, is_whole ? bits : wanted);
 }
 
 static void test_all_zero(Shape s, Value *value, uint32_t bytes) {
@@ -405,11 +409,11 @@ static void test_all_zero(Shape s, Value *value, uint32_t bytes) {
     else if (value->mask_bytes)
         test_mask(s, value, bytes, false);
     else if (bytes < s.size)
-        ptest(s, value, vv_lower_prefix_mask(s.lir, s.size, bytes));
+        vv_lir_compare(s.lir, X86(PTEST), s.size, value, vv_lower_prefix_mask(s.lir, s.size, bytes));
     else if (is_defined_by(value, X86(PAND)))
-        ptest(s, value->definition->in[A], value->definition->in[B]);
+        vv_lir_compare(s.lir, X86(PTEST), s.size, value->definition->in[A], value->definition->in[B]);
     else
-        ptest(s, value, value);
+        vv_lir_compare(s.lir, X86(PTEST), s.size, value, value);
 }
 
 // A value that is not zero in just the lanes that fail the guard.

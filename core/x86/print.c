@@ -1,8 +1,10 @@
 #include "x86/x86.h"
 
+#include "x86/assembler.h"
+
 #include <Zydis/Zydis.h>
 
-enum { POOL_ROW_BYTES = 16, POOL_ALIGNMENT = VV_MAX_VECTOR_BYTES };
+enum { POOL_ROW_BYTES = 16 };
 
 static void print_heads(const VvCode *code, uint32_t offset, FILE *out) {
     for (uint32_t k = 0; k < code->map.trace_count; k++)
@@ -40,8 +42,7 @@ void vv_x86_print(const VvCode *code, FILE *out) {
     print_text(code, out);
     if (code->size > code->text_size)
         (void)fputs("constants:\n", out);
-    uint32_t first_row = (code->text_size + POOL_ALIGNMENT - 1) / POOL_ALIGNMENT * POOL_ALIGNMENT;
-    for (uint32_t row = first_row; row < code->size; row += POOL_ROW_BYTES) {
+    for (uint32_t row = round_up(code->text_size, POOL_ALIGNMENT); row < code->size; row += POOL_ROW_BYTES) {
         (void)fprintf(out, "  %04x ", row);
         for (uint32_t k = row; k < row + POOL_ROW_BYTES && k < code->size; k++)
             (void)fprintf(out, " %02x", code->bytes[k]);

@@ -12,10 +12,9 @@ static uint32_t hint_bit(uint8_t hint) {
 }
 
 Slot *vv_new_slot(Allocator *al, uint32_t size) {
-    // The frame is aligned to 16, as legacy memory operands must be.
-    uint32_t alignment = size < XMM_BYTES ? size : XMM_BYTES;
     Slot *slot = VV_NEW(al->lir->arena, Slot, 1);
-    slot->offset = (al->frame_bytes + alignment - 1) & ~(alignment - 1);
+    // The frame is aligned to 16, as legacy memory operands must be.
+    slot->offset = round_up(al->frame_bytes, VV_MIN(size, XMM_BYTES));
     slot->size = (uint8_t)size;
     al->frame_bytes = slot->offset + size;
     return slot;
@@ -33,7 +32,7 @@ static uint32_t cheap_registers(const Allocator *al) {
 uint8_t vv_pick_register(const Allocator *al, uint32_t candidates, uint8_t hint) {
     const uint32_t preferences[] = {hint_bit(hint), ~al->reserved & ~CALLEE_SAVED,
                                     ~al->reserved & cheap_registers(al), ~al->reserved};
-    for (size_t k = 0; k < sizeof preferences / sizeof *preferences; k++)
+    for (size_t k = 0; k < VV_COUNT(preferences); k++)
         if (candidates & preferences[k])
             return lowest(candidates & preferences[k]);
     return lowest(candidates);
@@ -89,6 +88,7 @@ static uint8_t best_victim(const Allocator *al, uint32_t candidates) {
     uint64_t best_score = 0;
     for (; candidates; candidates &= candidates - 1) {
         const Value *value = al->holders[lowest(candidates)];
+        // The latest read counts first, then being idle, and then needing no store.
         uint64_t score = 4 * (uint64_t)value->next_read + (is_idle(value) ? 2 : 0) + is_in_memory(value);
         if (score > best_score) {
             best = lowest(candidates);
@@ -149,23 +149,32 @@ static void fill_fixed_register(Allocator *al, const Ins *ins) {
 
 static bool is_last_read(const Ins *ins, Role role) {
     const Value *value = ins->in[role];
-    return value->last_use == ins->position
-               ? !value->is_resident
-               : ins->next_read[role] == NEVER && !value->is_resident && is_in_memory(value);
+    bool is_left_to_edges = ins->next_read[role] == NEVER && is_in_memory(value);
+    return !value->is_resident && (value->last_use == ins->position || is_left_to_edges);
 }
 
 static bool can_overwrite(const Ins *ins, Role role) {
     return ins->in[role] && ins->in[role]->reg != NO_REGISTER && is_last_read(ins, role);
 }
 
-// How well an operand suits being the A of a commutative instruction.
-static int fitness_as_a(const Allocator *al, const Ins *ins, Role role) {
+// How well an operand suits being the A of a commutative instruction, from worst to best.
+typedef enum Fitness {
+    IN_MEMORY,
+    IN_A_REGISTER,
+    OVERWRITABLE,
+    IN_RESERVED_REGISTER,
+    IN_HINTED_REGISTER
+} Fitness;
+
+static Fitness fitness_as_a(const Allocator *al, const Ins *ins, Role role) {
     const Value *value = ins->in[role];
     if (value->reg == NO_REGISTER)
-        return 0;
+        return IN_MEMORY;
     if (!(ins->flags & TIED) || !can_overwrite(ins, role))
-        return 1;
-    return value->reg == ins->result->hint ? 4 : al->reserved & register_bit(value->reg) ? 3 : 2;
+        return IN_A_REGISTER;
+    if (value->reg == ins->result->hint)
+        return IN_HINTED_REGISTER;
+    return al->reserved & register_bit(value->reg) ? IN_RESERVED_REGISTER : OVERWRITABLE;
 }
 
 static void order_operands(const Allocator *al, Ins *ins) {

@@ -101,6 +101,7 @@ static Value *interleave(Lir *lir, const Shuffle *s, const int16_t *pattern, int
         int k = 0;
         for (; k < HALF; k++) {
             int source = (k >> rank) % 2 ? second : first;
+            // Elements of 2^rank bytes take turns from the low or the high 8 bytes of each source.
             int byte = form % 2 * 8 + (k >> (rank + 1) << rank) + (k & ((1 << rank) - 1));
             if (pattern[k] != ANY_BYTE && pattern[k] != (source < 0 ? source : source + byte))
                 break;
@@ -148,9 +149,13 @@ static Value *one_source_inside_halves(Lir *lir, const Shuffle *s) {
     Value *result = !in_place && common_pattern(s, pattern) ? one_source_by_pattern(lir, s, pattern) : NULL;
     if (result)
         return result;
+    // `pand` keeps a byte for all ones. `pshufb` takes a byte's number, and clears it if the top bit is set.
+    uint8_t clears = in_place ? 0 : 0x80;
     Bits control = {0};
-    for (uint32_t k = 0; k < s->size; k++)
-        control.bytes[k] = in_place ? (s->from[k] < 0 ? 0 : 0xFF) : s->from[k] < 0 ? 0x80 : s->from[k] & 0xF;
+    for (uint32_t k = 0; k < s->size; k++) {
+        uint8_t keeps = in_place ? 0xFF : (uint8_t)(s->from[k] % HALF);
+        control.bytes[k] = s->from[k] < 0 ? clears : keeps;
+    }
     return apply(lir, s, in_place ? X86(PAND) : X86(PSHUFB), s->sources[0],
                  vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &control, false), NO_IMMEDIATE);
 }
@@ -260,12 +265,9 @@ static Value *upper_half(Lir *lir, Value *source) {
         return vv_lir_constant(lir, VV_BANK_VECTOR, XMM_BYTES, &(Bits){.words = {words[2], words[3]}},
                                source->constant->is_rounded);
     }
-    Ins ins = {.mnemonic = X86(VEXTRACTI128),
-               .flags = HAS_IMMEDIATE,
-               .result_size = XMM_BYTES,
-               .b_size = YMM_BYTES,
-               .immediate = 1,
-               .in = {[B] = source}};
+    Ins ins = vv_lir_packed_form(lir, X86(VEXTRACTI128), XMM_BYTES, NULL, source, 1);
+    ins.b_size = YMM_BYTES;
+    ins.memory_size = 0;
     return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
@@ -278,19 +280,15 @@ static Value *pick_halves(Lir *lir, const Shuffle *s, int low, int high) {
         return low % 2 ? upper_half(lir, s->sources[low / 2]) : s->sources[low / 2];
     Value *a = s->sources[(low < 0 ? high : low) / 2];
     Value *b = s->sources[(high < 0 ? low : high) / 2];
+    // vperm2i128 has four bits for each half of its result, and numbers the halves of `a` and then of `b`.
+    int of_a = low < 0 ? ZEROED : low % 2;
+    int of_b = high < 0 ? ZEROED : 2 + high % 2;
     if (low < 0 || high < 0 || low % 2)
-        return vv_lir_packed(lir, X86(VPERM2I128), YMM_BYTES, a, b,
-                             (low < 0 ? ZEROED : low % 2) | (high < 0 ? ZEROED : 2 + high % 2) << 4);
+        return vv_lir_packed(lir, X86(VPERM2I128), YMM_BYTES, a, b, of_a | of_b << 4);
     if (high % 2)
         return a == b ? a : vv_lir_packed(lir, X86(VPBLENDD), YMM_BYTES, a, b, UPPER_DWORDS);
-    Ins ins = {.mnemonic = X86(VINSERTI128),
-               .flags = HAS_IMMEDIATE,
-               .result_size = YMM_BYTES,
-               .size = YMM_BYTES,
-               .b_size = XMM_BYTES,
-               .memory_size = XMM_BYTES,
-               .immediate = 1,
-               .in = {a, b}};
+    Ins ins = vv_lir_packed_form(lir, X86(VINSERTI128), YMM_BYTES, a, b, 1);
+    ins.b_size = ins.memory_size = XMM_BYTES;
     return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
@@ -319,18 +317,22 @@ static int halves_used(const Shuffle *s, int start, int count) {
     return used;
 }
 
-enum { LOWER_HALVES = 5, UPPER_HALVES = 10, MIXED = -1 };
+// Among the bits of halves_used.
+enum { LOWER_HALVES = 1 << 0 | 1 << 2, UPPER_HALVES = 1 << 1 | 1 << 3, MIXED = -1 };
 
 // 0 if those bytes come from lower halves only, 1 if from upper halves only, else MIXED.
 static int side_used(const Shuffle *s, int start, int count) {
     int used = halves_used(s, start, count);
-    return !(used & UPPER_HALVES) ? 0 : used & LOWER_HALVES ? MIXED : 1;
+    if (!(used & UPPER_HALVES))
+        return 0;
+    return used & LOWER_HALVES ? MIXED : 1;
 }
 
 // A 16-byte result that needs an upper half.
 static Value *from_upper_halves(Lir *lir, const Shuffle *s) {
+    enum { BOTH_OF_THE_FIRST = 1 << 0 | 1 << 1 };
     int used = halves_used(s, 0, HALF);
-    Value *result = used == 3 ? permute(lir, s) : NULL;
+    Value *result = used == BOTH_OF_THE_FIRST ? permute(lir, s) : NULL;
     if (result)
         return result;
     Shuffle split = *s;

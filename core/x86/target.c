@@ -14,7 +14,8 @@ static bool is_legal(VvOpcode opcode, VvType type) {
     .isa = (its_isa),                                                                                        \
     .registers = {[VV_BANK_GENERAL] = {WORD_BYTES, __builtin_popcount(GENERAL_REGISTERS)},                   \
                   [VV_BANK_VECTOR] = {(vector_bytes), __builtin_popcount(VECTOR_REGISTERS)}},                \
-    .block_bytes = XMM_BYTES, .lane_shift_bytes = 4, .is_legal = is_legal,                                   \
+    .block_bytes = XMM_BYTES, .lane_shift_bytes = 4,                                                         \
+    .is_legal = is_legal, .expansion_of = vv_x86_expansion_of,                                               \
     .cost_of = vv_x86_cost_of, .peak_issue = 6, .sustained_issue = 4, .forwarding_stall = 24,                \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print}
 // clang-format on

@@ -9,6 +9,7 @@ const VvTarget *vv_x86_target(VvIsa isa);
 VvIsa vv_x86_best_isa(void);
 
 // The targets' members, which ir/target.h describes.
+VvExpansion vv_x86_expansion_of(VvIdiom idiom, uint32_t lane_bytes);
 VvCost vv_x86_cost_of(const VvTrace *trace, const VvOp *op);
 bool vv_x86_supports(VvIsa isa);
 bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa);

@@ -39,7 +39,8 @@ VvTripBound vv_trip_bound(VvBody *body, const VvGuard *guard) {
         limit = vv_number_int(values, step > 0 ? vv_wrap_sub(lowest, 1) : lowest);
         excludes_limit = false;
     }
-    VvRef gap = vv_number2(values, VV_INT_SUB, step > 0 ? limit : moving, step > 0 ? moving : limit);
+    VvRef gap = step > 0 ? vv_number2(values, VV_INT_SUB, limit, moving)
+                         : vv_number2(values, VV_INT_SUB, moving, limit);
     return (VvTripBound){vv_number_plus(values, gap, excludes_limit ? -1 : 0), vv_magnitude(step)};
 }
 

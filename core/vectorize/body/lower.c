@@ -26,30 +26,30 @@ static VvRef as_bits(VvBody *body, VvRef value) {
 
 // One operation may become several guards and loads, and each needs its own place in the source's order.
 // The odd positions stay free for checks that are added later.
-static uint32_t next_position(BodyBuilder *l) {
-    return l->position += 2;
+static uint32_t next_position(BodyBuilder *b) {
+    return b->position += 2;
 }
 
-static void push_guard(BodyBuilder *l, VvGuard guard) {
-    guard.position = next_position(l);
-    guard.origin = l->body->origin;
-    *VV_PUSH(l->body->arena, l->body->guards) = guard;
+static void push_guard(BodyBuilder *b, VvGuard guard) {
+    guard.position = next_position(b);
+    guard.origin = b->body->origin;
+    *VV_PUSH(b->body->arena, b->body->guards) = guard;
 }
 
-static void require(BodyBuilder *l, VvRef condition, bool expected) {
-    push_guard(l, (VvGuard){.condition = condition, .expected = expected});
+static void require(BodyBuilder *b, VvRef condition, bool expected) {
+    push_guard(b, (VvGuard){.condition = condition, .expected = expected});
 }
 
 // For a target that converts only 32-bit lanes to or from floats: the vector loop assumes that the integer
 // fits.
-static VvRef assume_int32(BodyBuilder *l, VvRef value) {
-    VvNumbering *values = &l->body->values;
+static VvRef assume_int32(BodyBuilder *b, VvRef value) {
+    VvNumbering *values = &b->body->values;
     VvRef narrow = vv_number_extend(values, value, 4, true);
     VvRef fits = vv_number2(values, VV_INT_EQ, narrow, value);
     // The smallest integer is also what a failed conversion gives.
-    if (vv_body_op(l->body, value)->opcode == VV_FLOAT_TO_INT)
+    if (vv_body_op(b->body, value)->opcode == VV_FLOAT_TO_INT)
         fits = vv_number2(values, VV_INT_AND, fits, vv_number_with(values, VV_INT_NE, narrow, INT32_MIN));
-    push_guard(l, (VvGuard){.condition = fits, .expected = true, .is_added = true, .is_inexact = true});
+    push_guard(b, (VvGuard){.condition = fits, .expected = true, .is_added = true, .is_inexact = true});
     return narrow;
 }
 
@@ -65,8 +65,8 @@ static VvRef lower_float_select(VvBody *body, const VvOp *op) {
     return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
 }
 
-static VvRef lower_pure(BodyBuilder *l, VvOp op) {
-    VvBody *body = l->body;
+static VvRef lower_pure(BodyBuilder *b, VvOp op) {
+    VvBody *body = b->body;
     VvNumbering *values = &body->values;
     VvRef x = op.arg_count ? op.args[0] : VV_NONE;
     if (vv_is_copy(op.opcode) || op.opcode == VV_SAME_AS_F)
@@ -88,17 +88,17 @@ static VvRef lower_pure(BodyBuilder *l, VvOp op) {
         return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
         !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
-        op.args[0] = assume_int32(l, x);
+        op.args[0] = assume_int32(b, x);
     VvRef result = vv_number(values, &op);
     if (op.opcode != VV_FLOAT_TO_INT || vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
         return result;
-    return vv_node(body, result)->is_affine ? result : assume_int32(l, result);
+    return vv_node(body, result)->is_affine ? result : assume_int32(b, result);
 }
 
-static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) {
-    VvBody *body = l->body;
+static VvMemoryUse *append_use(BodyBuilder *b, const VvOp *op, VvAccess access) {
+    VvBody *body = b->body;
     VvMemoryUse *use = VV_NEW(body->arena, VvMemoryUse, 1);
-    uint32_t position = next_position(l);
+    uint32_t position = next_position(b);
     *use = (VvMemoryUse){.node = vv_append(body->values.b, *op),
                          .region = access.region,
                          .bytes = access.bytes,
@@ -115,11 +115,11 @@ static VvMemoryUse *append_use(BodyBuilder *l, const VvOp *op, VvAccess access) 
 }
 
 // The value of a load that repeats `earlier`, or reads what it wrote.
-static VvRef reuse(BodyBuilder *l, VvMemoryUse *earlier, VvType type, bool is_signed) {
+static VvRef reuse(BodyBuilder *b, VvMemoryUse *earlier, VvType type, bool is_signed) {
     VvRef value = earlier->is_store ? earlier->value : earlier->node;
     if (!earlier->is_store)
-        earlier->last_position = next_position(l);
-    return vv_as_loaded(l->body, value, type.kind == VV_KIND_FLOAT, earlier->bytes, is_signed);
+        earlier->last_position = next_position(b);
+    return vv_as_loaded(b->body, value, type.kind == VV_KIND_FLOAT, earlier->bytes, is_signed);
 }
 
 static VvArray *array_at(VvBody *body, VvRef address) {
@@ -167,17 +167,17 @@ static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
 }
 
 // A store to another array may lie between two accesses that are merged here: the overlap checks see to that.
-static VvRef lower_plain(BodyBuilder *l, VvOp op, VvAccess access) {
-    Item item = find_item(l->body, access);
-    VvMemoryUse *latest = vv_node(l->body, item.address)->last_use;
+static VvRef lower_plain(BodyBuilder *b, VvOp op, VvAccess access) {
+    Item item = find_item(b->body, access);
+    VvMemoryUse *latest = vv_node(b->body, item.address)->last_use;
     if (!vv_is_store(&access) && latest && latest->bytes == access.bytes &&
         latest->stores_before == item.array->store_count)
-        return reuse(l, latest, op.type, access.is_signed);
+        return reuse(b, latest, op.type, access.is_signed);
     VvRef args[] = {item.address, access.value};
     op.args = args;
     op.arg_count = vv_is_store(&access) ? 2 : 1;
-    VvMemoryUse *use = append_use(l, &op, access);
-    add_to_array(l->body, use, item);
+    VvMemoryUse *use = append_use(b, &op, access);
+    add_to_array(b->body, use, item);
     return use->node;
 }
 
@@ -188,112 +188,112 @@ static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess ac
     return latest->args[0] == access.base && latest->descr->offset == access.offset;
 }
 
-static VvMemoryUse *add_to_field(BodyBuilder *l, const VvOp *op, VvAccess access, VvField *field) {
-    VvMemoryUse *use = field->latest = append_use(l, op, access);
+static VvMemoryUse *add_to_field(BodyBuilder *b, const VvOp *op, VvAccess access, VvField *field) {
+    VvMemoryUse *use = field->latest = append_use(b, op, access);
     use->field = field;
     if (field->is_stored)
-        vv_node(l->body, use->node)->is_affine = false;
+        vv_node(b->body, use->node)->is_affine = false;
     if (vv_is_store(&access)) {
         field->first_store = field->first_store ? field->first_store : use;
         field->last_store = use;
-        field->has_stores_elsewhere |= !vv_same_place(l->body, field->first_store, use);
+        field->has_stores_elsewhere |= !vv_same_place(b->body, field->first_store, use);
     }
     return use;
 }
 
-static VvRef lower_field(BodyBuilder *l, const VvOp *op, VvAccess access) {
-    VvField *field = &l->fields[l->field_numbers[l->body->origin - l->body->source->ops.items]];
-    if (repeats_latest(l->body, field, access))
-        return reuse(l, field->latest, op->type, access.is_signed);
-    return add_to_field(l, op, access, field)->node;
+static VvRef lower_field(BodyBuilder *b, const VvOp *op, VvAccess access) {
+    VvField *field = &b->fields[b->field_numbers[b->body->origin - b->body->source->ops.items]];
+    if (repeats_latest(b->body, field, access))
+        return reuse(b, field->latest, op->type, access.is_signed);
+    return add_to_field(b, op, access, field)->node;
 }
 
 // A ticker that the loop stores to is carried like a field, but its first read stays, to see a signal.
-static VvRef lower_ticker(BodyBuilder *l, const VvOp *op, VvAccess access) {
-    VvBody *body = l->body;
-    if (!l->ticker->is_stored)
-        return append_use(l, op, access)->node;
-    if (l->has_read_ticker && repeats_latest(body, l->ticker, access))
-        return reuse(l, l->ticker->latest, op->type, access.is_signed);
-    VvMemoryUse *use = add_to_field(l, op, access, l->ticker);
+static VvRef lower_ticker(BodyBuilder *b, const VvOp *op, VvAccess access) {
+    VvBody *body = b->body;
+    if (!b->ticker->is_stored)
+        return append_use(b, op, access)->node;
+    if (b->has_read_ticker && repeats_latest(body, b->ticker, access))
+        return reuse(b, b->ticker->latest, op->type, access.is_signed);
+    VvMemoryUse *use = add_to_field(b, op, access, b->ticker);
     if (vv_is_store(&access)) {
         add_to_array(body, use, find_item(body, access));
         return use->node;
     }
     int64_t step = 0;
-    if (!l->has_read_ticker && vv_find_ticker_step(body->arena, body->source, &step)) {
+    if (!b->has_read_ticker && vv_find_ticker_step(body->arena, body->source, &step)) {
         vv_node(body, use->node)->is_affine = true;
         vv_node(body, use->node)->step = step;
     }
-    l->has_read_ticker = true;
+    b->has_read_ticker = true;
     return use->node;
 }
 
-static VvRef lower_access(BodyBuilder *l, VvOp op) {
-    VvAccess access = vv_access_of(vv_body_trace(l->body), &op);
+static VvRef lower_access(BodyBuilder *b, VvOp op) {
+    VvAccess access = vv_access_of(vv_body_trace(b->body), &op);
     switch (access.region) {
-    case VV_REGION_PLAIN: return lower_plain(l, op, access);
-    case VV_REGION_FIELD: return lower_field(l, &op, access);
-    case VV_REGION_TICKER: return lower_ticker(l, &op, access);
+    case VV_REGION_PLAIN: return lower_plain(b, op, access);
+    case VV_REGION_FIELD: return lower_field(b, &op, access);
+    case VV_REGION_TICKER: return lower_ticker(b, &op, access);
     case VV_REGION_LENGTH: break;
     }
-    return append_use(l, &op, access)->node;
+    return append_use(b, &op, access)->node;
 }
 
-static VvRef load_word(BodyBuilder *l, VvRef base, int64_t offset) {
+static VvRef load_word(BodyBuilder *b, VvRef base, int64_t offset) {
     VvAccess access = {.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8};
-    return lower_plain(l, (VvOp){.opcode = VV_RAW_LOAD_I, .type = VV_INT}, access);
+    return lower_plain(b, (VvOp){.opcode = VV_RAW_LOAD_I, .type = VV_INT}, access);
 }
 
-static VvRef has_class(BodyBuilder *l, VvRef object, VvRef class) {
-    return vv_number2(&l->body->values, VV_INT_EQ, load_word(l, object, 0), class);
+static VvRef has_class(BodyBuilder *b, VvRef object, VvRef class) {
+    return vv_number2(&b->body->values, VV_INT_EQ, load_word(b, object, 0), class);
 }
 
 // The first word of a class is its number, and its second ends the numbers of its subclasses.
-static void require_subclass(BodyBuilder *l, VvRef object, VvRef class) {
-    VvRef number = load_word(l, load_word(l, object, 0), 0);
-    VvRef first = load_word(l, class, 0);
-    VvRef end = load_word(l, class, 8);
-    require(l, vv_number2(&l->body->values, VV_INT_LE, first, number), true);
-    require(l, vv_number2(&l->body->values, VV_INT_LT, number, end), true);
+static void require_subclass(BodyBuilder *b, VvRef object, VvRef class) {
+    VvRef number = load_word(b, load_word(b, object, 0), 0);
+    VvRef first = load_word(b, class, 0);
+    VvRef end = load_word(b, class, 8);
+    require(b, vv_number2(&b->body->values, VV_INT_LE, first, number), true);
+    require(b, vv_number2(&b->body->values, VV_INT_LT, number, end), true);
 }
 
-static void lower_guard(BodyBuilder *l, VvOpcode opcode, VvRef x, VvRef y) {
-    VvBody *body = l->body;
+static void lower_guard(BodyBuilder *b, VvOpcode opcode, VvRef x, VvRef y) {
+    VvBody *body = b->body;
     switch ((VvGuardOpcode)opcode) {
     case VV_GUARD_TRUE:
-    case VV_GUARD_NONNULL: require(l, as_condition(body, x), true); break;
+    case VV_GUARD_NONNULL: require(b, as_condition(body, x), true); break;
     case VV_GUARD_FALSE:
-    case VV_GUARD_ISNULL: require(l, as_condition(body, x), false); break;
+    case VV_GUARD_ISNULL: require(b, as_condition(body, x), false); break;
     case VV_GUARD_VALUE:
         x = as_bits(body, x);
-        require(l, vv_number2(&body->values, VV_INT_EQ, x, as_bits(body, y)), true);
+        require(b, vv_number2(&body->values, VV_INT_EQ, x, as_bits(body, y)), true);
         break;
-    case VV_GUARD_NONNULL_CLASS: require(l, as_condition(body, x), true); __attribute__((fallthrough));
-    case VV_GUARD_CLASS: require(l, has_class(l, x, y), true); break;
-    case VV_GUARD_SUBCLASS: require_subclass(l, x, y); break;
-    case VV_GUARD_NO_OVERFLOW: push_guard(l, (VvGuard){x, .expected = false, .is_overflow = true}); break;
-    case VV_GUARD_OVERFLOW: push_guard(l, (VvGuard){x, .expected = true, .is_overflow = true}); break;
+    case VV_GUARD_NONNULL_CLASS: require(b, as_condition(body, x), true); __attribute__((fallthrough));
+    case VV_GUARD_CLASS: require(b, has_class(b, x, y), true); break;
+    case VV_GUARD_SUBCLASS: require_subclass(b, x, y); break;
+    case VV_GUARD_NO_OVERFLOW: push_guard(b, (VvGuard){x, .expected = false, .is_overflow = true}); break;
+    case VV_GUARD_OVERFLOW: push_guard(b, (VvGuard){x, .expected = true, .is_overflow = true}); break;
     case VV_GUARD_NOT_INVALIDATED: body->keeps_not_invalidated = true; break;
     case VV_VEC_GUARD_TRUE:
     case VV_VEC_GUARD_FALSE: assert(false && "a loop with vectors is refused"); break;
     }
 }
 
-static VvRef lower_op(BodyBuilder *l, const VvOp *source_op) {
+static VvRef lower_op(BodyBuilder *b, const VvOp *source_op) {
     VvRef args[VV_MAX_ARGS] = {0};
     VvOp op = *source_op;
     for (uint32_t k = 0; k < op.arg_count; k++)
-        args[k] = l->renamed[op.args[k]];
+        args[k] = b->renamed[op.args[k]];
     op.args = args;
     op.edge = NULL;
     op.name = NULL;
     if (vv_op_is_pure(op.opcode))
-        return lower_pure(l, op);
+        return lower_pure(b, op);
     if (vv_op_is_access(op.opcode))
-        return lower_access(l, op);
+        return lower_access(b, op);
     assert(vv_op_class(op.opcode) == VV_CLASS_GUARD); // a loop with any other operation is refused
-    lower_guard(l, op.opcode, args[0], args[1]);
+    lower_guard(b, op.opcode, args[0], args[1]);
     return VV_NONE;
 }
 
@@ -312,37 +312,37 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
     return value;
 }
 
-static void find_stored_fields(BodyBuilder *l) {
-    const VvTrace *source = l->body->source;
+static void find_stored_fields(BodyBuilder *b) {
+    const VvTrace *source = b->body->source;
     uint32_t count = 0;
-    l->field_numbers = vv_number_fields(l->body->arena, source, &count);
-    l->fields = VV_NEW(l->body->arena, VvField, count + 1);
+    b->field_numbers = vv_number_fields(b->body->arena, source, &count);
+    b->fields = VV_NEW(b->body->arena, VvField, count + 1);
     for (VvRef ref = 0; ref < source->ops.count; ref++)
-        if (l->field_numbers[ref] != VV_NONE && vv_op_has(vv_op(source, ref)->opcode, VV_WRITES))
-            l->fields[l->field_numbers[ref]].is_stored = true;
-    l->ticker = &l->fields[count];
-    l->ticker->is_stored = vv_counts_ticker(source);
+        if (b->field_numbers[ref] != VV_NONE && vv_op_has(vv_op(source, ref)->opcode, VV_WRITES))
+            b->fields[b->field_numbers[ref]].is_stored = true;
+    b->ticker = &b->fields[count];
+    b->ticker->is_stored = vv_counts_ticker(source);
 }
 
 void vv_lower_body(VvBody *body) {
     const VvTrace *source = body->source;
-    BodyBuilder l = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
+    BodyBuilder b = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
     body->values = vv_numbering(body->arena, NULL, 2 * source->ops.count + 16);
     body->state = VV_NEW(body->arena, VvRef, source->input_count);
     body->next = VV_NEW(body->arena, VvRef, source->input_count);
     for (VvRef input = 0; input < source->input_count; input++)
         vv_add_input(body->values.b, vv_op(source, input)->type);
     for (VvRef input = 0; input < source->input_count; input++)
-        l.renamed[input] = body->state[input] = apply_assumptions(body, input);
+        b.renamed[input] = body->state[input] = apply_assumptions(body, input);
 
-    find_stored_fields(&l);
+    find_stored_fields(&b);
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
         body->origin = vv_op(source, ref);
-        l.renamed[ref] = lower_op(&l, vv_op(source, ref));
+        b.renamed[ref] = lower_op(&b, vv_op(source, ref));
         vv_analyse_new_nodes(body);
     }
     for (VvRef input = 0; input < source->input_count; input++) {
-        body->next[input] = l.renamed[vv_jump_of(source)->edge->args[input]];
+        body->next[input] = b.renamed[vv_jump_of(source)->edge->args[input]];
         VvNode *node = vv_node(body, input);
         node->carried_from = body->next[input];
         node->carry_distance = node->is_affine ? 0 : 1;

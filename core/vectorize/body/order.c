@@ -1,8 +1,6 @@
 // Schedules the dependence graph. Tarjan's algorithm (1972) gives the order and finds the cycles in one walk.
 #include "vectorize/body/graph.h"
 
-#include <stdlib.h>
-
 typedef struct Visit {
     uint32_t number; // from 1; 0 until visited
     uint32_t lowest;
@@ -22,10 +20,6 @@ typedef struct Walk {
     VvRef blocker;
 } Walk;
 
-static int ascending(const void *left, const void *right) {
-    return VV_ORDER(*(const VvRef *)left, *(const VvRef *)right);
-}
-
 // A cycle of arithmetic and carried values is a recurrence, which runs one iteration at a time.
 static bool may_recur(VvBody *body, VvRef ref) {
     return vv_op_is_pure(vv_body_op(body, ref)->opcode) || vv_node(body, ref)->carry_distance;
@@ -37,8 +31,7 @@ static void place_component(Walk *w, VvRef head) {
         first--;
     uint32_t size = w->open_count - first;
     bool is_cycle = size > 1 || w->visits[head].needs_itself;
-    if (size > 1)
-        qsort(&w->open[first], size, sizeof(VvRef), ascending);
+    vv_sort_refs(&w->open[first], size);
     uint32_t end = w->order->nodes.count + size;
     for (uint32_t k = first; k < w->open_count; k++) {
         VvRef ref = w->open[k];

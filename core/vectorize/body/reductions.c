@@ -35,7 +35,7 @@ static Users *count_users(VvBody *body) {
         users[body->next[input]].count++;
     for (VvRef ref = count; ref-- > 0;) {
         const VvOp *op = vv_body_op(body, ref);
-        if (!users[ref].count && !users[ref].is_checked && vv_op_class(op->opcode) != VV_CLASS_STORE)
+        if (!users[ref].count && !users[ref].is_checked && !vv_op_is_store(op->opcode))
             continue;
         for (uint32_t k = 0; k < op->arg_count; k++) {
             Users *operand = &users[op->args[k]];
@@ -84,8 +84,8 @@ static bool match_select(const VvBody *body, const Users *users, VvRef running, 
         return true;
     }
     bool when = op->args[1] == other;
-    if (op->args[when ? 1 : 2] != other || op->args[when ? 2 : 1] != running ||
-        !match_arithmetic(body, running, other, link))
+    bool updates = when ? op->args[2] == running : op->args[1] == running && op->args[2] == other;
+    if (!updates || !match_arithmetic(body, running, other, link))
         return false;
     *link = (Link){select, link->opcode, link->term, op->args[0], when};
     return true;

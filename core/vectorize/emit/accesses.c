@@ -212,14 +212,7 @@ static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
     for (uint32_t k = 0; k < fetch->count; k++)
         scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k]);
     VvType type = vv_vector_type(vv_type_of(step, scalars[0]).kind, fetch->use->bytes, fetch->count);
-    return vv_number(
-        &step->w.out,
-        &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = fetch->count, .args = scalars});
-}
-
-static VvRange span_over(const VvLoadSpan *span, int64_t stride, int64_t first, int64_t last) {
-    return (VvRange){span->low + stride * (stride > 0 ? first : last),
-                     span->high + stride * (stride > 0 ? last : first)};
+    return vv_number(&step->w.out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = scalars});
 }
 
 VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
@@ -232,10 +225,10 @@ VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
                    .span = step->w.plan->spans[use->node],
                    .address = address_of(step, use->array),
                    .count = value.lanes};
-    fetch.readable = span_over(fetch.span, stride, first, first + step->factor - 1);
-    bool is_dense =
-        stride % use->bytes == 0 &&
-        vv_magnitude(stride) <= (uint64_t)WIDEST_GAP * (uint64_t)(fetch.span->high - fetch.span->low);
+    fetch.readable = vv_swept(fetch.span->bytes, stride, first, first + step->factor - 1);
+    bool is_dense = stride % use->bytes == 0 &&
+                    vv_magnitude(stride) <=
+                        (uint64_t)WIDEST_GAP * (uint64_t)(fetch.span->bytes.high - fetch.span->bytes.low);
     for (uint32_t r = 0; r < value.count; r++) {
         for (uint32_t k = 0; k < value.lanes; k++) {
             uint32_t lane = r * value.lanes + k;
@@ -331,7 +324,7 @@ void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {
 // The source reaches the first iteration's items, so everything on their page is readable.
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span) {
     VvNumbering *out = &step->w.out;
-    VvRange bytes = span_over(span, array->stride, 0, vv_step_iterations(step) - 1);
+    VvRange bytes = vv_swept(span->bytes, array->stride, 0, vv_step_iterations(step) - 1);
     StepAddress address = address_of(step, array);
     VvRef start = vv_number_plus(out, vv_number2(out, VV_INT_ADD, address.base, byte_index(out, address, 0)),
                                  bytes.low);

@@ -23,20 +23,9 @@ VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteratio
     return (VvLaneSource){value.registers[lane / value.lanes], lane % value.lanes};
 }
 
-VvRef vv_splat(VvNumbering *out, VvType type, VvRef scalar) {
-    bool is_float = vv_number_type(out, scalar).kind == VV_KIND_FLOAT;
-    return vv_number_typed(out, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalar, VV_NONE, VV_NONE);
-}
-
-VvRef vv_splat_int(VvNumbering *out, VvType type, int64_t value) {
-    type.kind = VV_KIND_INT;
-    return vv_splat(out, type, vv_number_int(out, value));
-}
-
-static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count, VvType type) {
-    VvOpcode opcode = type.kind == VV_KIND_FLOAT ? VV_VEC_UNPACK_F : VV_VEC_UNPACK_I;
-    return vv_number(
-        out, &(VvOp){.opcode = opcode, .type = type, .arg_count = 1, .args = &vector, .imm = {at, count}});
+static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type) {
+    VvOp op = vv_unpack_op(type, &vector, at);
+    return vv_number(out, &op);
 }
 
 static bool is_fresh_load(const VvNumbering *out, VvRef vector) {
@@ -50,14 +39,14 @@ VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count)
         return vector;
     op.type.lanes = (uint8_t)count;
     if (!is_fresh_load(out, vector))
-        return unpack(out, vector, at, count, op.type);
+        return unpack(out, vector, at, op.type);
     // A narrower load folds into the instruction that widens it, and needs no shuffle.
     op.imm[1] += (int64_t)at * op.type.lane_bytes;
     return vv_number(out, &op);
 }
 
 VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type) {
-    return unpack(out, vector, lane, 1, type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT);
+    return unpack(out, vector, lane, type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT);
 }
 
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count) {
@@ -69,8 +58,7 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
         return x;
     VvRef args[] = {x, y};
     type.lanes = (uint8_t)count;
-    return vv_number(
-        out, &(VvOp){.opcode = VV_VEC_SHUFFLE, .type = type, .arg_count = 2, .args = args, .lanes = lanes});
+    return vv_number(out, &(VvOp){VV_VEC_SHUFFLE, type, .arg_count = 2, .args = args, .lanes = lanes});
 }
 
 VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed) {

@@ -50,7 +50,7 @@ static VvRef combine(VvNumbering *out, const VvAccumulator *accumulator, VvRef x
     for (int k = 0; k < 2 && (opcode == VV_VEC_UINT_MIN || opcode == VV_VEC_UINT_MAX); k++)
         keys[k] = vv_number2(out, VV_VEC_INT_XOR, keys[k], vv_splat_int(out, type, sign));
     bool is_max = opcode == VV_VEC_INT_MAX || opcode == VV_VEC_UINT_MAX;
-    VvRef x_wins = vv_number2(out, VV_VEC_INT_GT, keys[is_max ? 0 : 1], keys[is_max ? 1 : 0]);
+    VvRef x_wins = vv_number2(out, VV_VEC_INT_GT, keys[!is_max], keys[is_max]);
     return vv_number_typed(out, VV_VEC_SELECT, type, x_wins, x, y);
 }
 

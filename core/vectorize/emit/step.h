@@ -87,8 +87,6 @@ void vv_write_step(VvStep *step, VvRef *next_state);
 
 // lanes.c
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
-VvRef vv_splat(VvNumbering *out, VvType type, VvRef scalar);
-VvRef vv_splat_int(VvNumbering *out, VvType type, int64_t value);
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count);
 VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type);
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count);

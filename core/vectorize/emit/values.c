@@ -15,12 +15,9 @@ static VvType value_type(VvStep *step, VvPackValue value, VvRef node) {
 }
 
 static VvRef build(VvNumbering *out, VvType type, VvRef *scalars) {
-    bool all_same = true;
     for (uint32_t k = 1; k < type.lanes; k++)
-        all_same &= scalars[k] == scalars[0];
-    if (!all_same)
-        return vv_number(
-            out, &(VvOp){.opcode = VV_VEC_BUILD, .type = type, .arg_count = type.lanes, .args = scalars});
+        if (scalars[k] != scalars[0])
+            return vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = scalars});
     return vv_splat(out, type, scalars[0]);
 }
 
@@ -200,34 +197,6 @@ static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t copy) {
     return value;
 }
 
-static VvRef is_below(VvNumbering *out, VvRef x, VvRef y) {
-    VvType type = vv_number_type(out, x);
-    VvRef sign = vv_splat_int(out, type, vv_range_of_type(type.lane_bytes, true).low);
-    VvRef flipped_y = vv_number2(out, VV_VEC_INT_ADD, y, sign);
-    return vv_number2(out, VV_VEC_INT_GT, flipped_y, vv_number2(out, VV_VEC_INT_ADD, x, sign));
-}
-
-static VvRef with_bits(VvNumbering *out, VvOpcode opcode, VvRef x, int64_t bits) {
-    VvType type = vv_number_type(out, x);
-    VvRef constant = vv_splat_int(out, type, bits);
-    type.kind = opcode == VV_VEC_FLOAT_SUB ? VV_KIND_FLOAT : VV_KIND_INT;
-    return vv_number_typed(out, opcode, type, x, constant, VV_NONE);
-}
-
-// The bits of some doubles. The last bit of 2^52 is worth 1, so adding an integer to its bits adds it to its
-// value.
-#define TWO_TO_52 INT64_C(0x4330000000000000)
-#define SIGNED_BIAS (TWO_TO_52 + (INT64_C(1) << 51)) // 2^52 + 2^51, which takes a negative integer too
-#define UPPER_BIAS INT64_C(0x4530000080000000)       // 2^84 + 2^63, whose last bit is worth 2^32
-#define BOTH_BIASES INT64_C(0x4530000080100000)      // 2^84 + 2^63 + 2^52
-
-// Each half goes into a double of its own, and only their final sum rounds.
-static VvRef convert_halves(VvNumbering *out, VvRef x) {
-    VvRef low = with_bits(out, VV_VEC_INT_ADD, with_bits(out, VV_VEC_INT_AND, x, UINT32_MAX), TWO_TO_52);
-    VvRef high = with_bits(out, VV_VEC_INT_XOR, vv_number_with(out, VV_VEC_UINT_RSHIFT, x, 32), UPPER_BIAS);
-    return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, BOTH_BIASES), low);
-}
-
 // Choosing between a value and zero needs no blend.
 static VvRef select_lanes(VvNumbering *out, VvRef mask, VvRef yes, VvRef no) {
     const VvOp *op = vv_op(out->b.trace, no);
@@ -244,20 +213,12 @@ static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const 
     VvRef y = recipe->count == VV_NONE ? operands[1] : vv_write_node(&step->w, recipe->count);
     VvType type = vv_type_of(step, x);
     switch (recipe->method) {
-    case VV_BY_MAXIMUM: return vv_number2(out, VV_VEC_INT_EQ, vv_number2(out, opcode, x, y), x);
-    case VV_BY_FLIPPED_SIGNS: return is_below(out, x, y);
+    case VV_BY_EXPANSION: return recipe->expansion.write(out, operands);
     case VV_BY_SHIFT_PAIR: return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
     case VV_BY_SELECT: return select_lanes(out, x, y, operands[2]);
-    case VV_BY_FLOAT_BITS:
-        return with_bits(out, opcode, with_bits(out, VV_VEC_INT_ADD, x, SIGNED_BIAS), SIGNED_BIAS);
-    case VV_BY_FLOAT_HALVES: return convert_halves(out, x);
     case VV_BY_DISTANCE: {
         VvRef least = vv_number2(out, opcode == VV_VEC_INT_MAX ? VV_VEC_INT_MIN : VV_VEC_UINT_MIN, x, y);
         return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), least);
-    }
-    case VV_BY_LOW_AVERAGE: {
-        VvRef is_odd = with_bits(out, VV_VEC_INT_AND, vv_number2(out, VV_VEC_INT_XOR, x, y), 1);
-        return vv_number2(out, VV_VEC_INT_SUB, vv_number2(out, opcode, x, y), is_odd);
     }
     default: break;
     }
@@ -278,7 +239,7 @@ static VvRef apply_to_members(VvStep *step, const VvPack *pack, uint32_t first_l
     VvRef result = VV_NONE;
     for (uint32_t k = 0; k < count; k++) {
         VvOpcode own = step->w.plan->lanes[pack->members[(first_lane + k) % pack->size]].recipe.opcode;
-        if (own != opcode)
+        if (k == 0 || own != opcode)
             result = apply(step, &pack->recipe, own, operands);
         opcode = own;
         sources[k] = (VvLaneSource){result, k};

@@ -74,12 +74,14 @@ static VvRecipe from_integer_recipe(VvPlan *plan, VvRef x) {
     VvRange range = range_of(plan, x);
     if (vv_range_fits(range, 4, true))
         return by_conversion(VV_VEC_INT_TO_FLOAT, 4, 8, x);
-    bool fits_fraction = range.low >= -(INT64_C(1) << 51) && range.high < INT64_C(1) << 51;
-    // Adding two halves is exact in one order only, so a proof that reorders sums could not follow it. The
-    // conversion is then left to the target's legalizer.
-    if (vv_is_legal(plan->body.target, VV_VEC_INT_TO_FLOAT, 8) || (!fits_fraction && plan->reassociates))
-        return by_op(VV_VEC_INT_TO_FLOAT, 8, x, VV_NONE);
-    return by(fits_fraction ? VV_BY_FLOAT_BITS : VV_BY_FLOAT_HALVES, VV_VEC_FLOAT_SUB, 8, x, VV_NONE);
+    bool is_small = range.low >= -(INT64_C(1) << 51) && range.high < INT64_C(1) << 51;
+    VvRecipe plain = by_op(VV_VEC_INT_TO_FLOAT, 8, x, VV_NONE);
+    VvRecipe expanded = by_idiom(plan, is_small ? VV_IDIOM_SMALL_TO_FLOAT : VV_IDIOM_TO_FLOAT, 8, x, VV_NONE);
+    // A proof that reorders sums could not follow one that is exact in one order only. With no expansion to
+    // use, the conversion is left to the target's legalizer.
+    bool is_usable =
+        is_legal(plan, &expanded) && !(expanded.expansion.is_order_sensitive && plan->reassociates);
+    return is_usable && !is_legal(plan, &plain) ? expanded : plain;
 }
 
 static VvRecipe to_integer_recipe(VvPlan *plan, VvRef x) {
@@ -118,7 +120,7 @@ bool vv_float_choice_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *
     VvRef y = is_single ? vv_single_behind(&plan->body, test.y) : test.y;
     bool takes_smaller = x == op.args[1] && y == op.args[2];
     // The second operand is the answer on a tie or a NaN.
-    *recipe =
-        by_op(takes_smaller ? VV_VEC_FLOAT_MIN : VV_VEC_FLOAT_MAX, is_single ? 4 : 8, op.args[1], op.args[2]);
+    VvOpcode opcode = takes_smaller ? VV_VEC_FLOAT_MIN : VV_VEC_FLOAT_MAX;
+    *recipe = by_op(opcode, is_single ? 4 : 8, op.args[1], op.args[2]);
     return (takes_smaller || (x == op.args[2] && y == op.args[1])) && is_legal(plan, recipe);
 }

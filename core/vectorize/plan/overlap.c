@@ -4,31 +4,20 @@
 // With more pairs of accesses than this, two arrays are compared as wholes, which admits no update in place.
 enum { MOST_PAIRS_COMPARED = 256 };
 
-// Bytes at constant offsets from an array's address.
-typedef struct Extent {
-    int64_t low;
-    int64_t high;
-} Extent;
-
-static Extent extent_of(const VvMemoryUse *use) {
-    return (Extent){use->offset, use->offset + use->bytes};
+// Its bytes, as offsets from its array's address. The high end is exclusive.
+static VvRange extent_of(const VvMemoryUse *use) {
+    return (VvRange){use->offset, use->offset + use->bytes};
 }
 
-static Extent whole_extent(const VvArray *array) {
-    Extent all = extent_of(array->uses.items[0]);
+static VvRange whole_extent(const VvArray *array) {
+    VvRange all = extent_of(array->uses.items[0]);
     VV_FOR_EACH (use, array->uses)
         all.high = VV_MAX(all.high, extent_of(*use).high);
     return all;
 }
 
-// The bytes that `extent` covers in the iterations from `first` to `last`.
-static Extent swept(Extent extent, int64_t stride, int64_t first, int64_t last) {
-    return (Extent){extent.low + VV_MIN(first * stride, last * stride),
-                    extent.high + VV_MAX(first * stride, last * stride)};
-}
-
 // The values of (address of y's array - address of x's array) at which the two share a byte.
-static VvRange meeting(Extent x, Extent y) {
+static VvRange meeting(VvRange x, VvRange y) {
     return (VvRange){x.low - y.high + 1, x.high - y.low - 1};
 }
 
@@ -42,19 +31,19 @@ static bool loads_before(VvPlan *plan, const VvMemoryUse *load, const VvMemoryUs
 static VvRange forbidden_for_pair(VvPlan *plan, const VvMemoryUse *x, const VvMemoryUse *y, int64_t last) {
     int64_t stride = x->array->stride;
     if (loads_before(plan, x, y))
-        return meeting(swept(extent_of(x), stride, y->position < x->last_position ? 0 : 1, last),
+        return meeting(vv_swept(extent_of(x), stride, y->position < x->last_position ? 0 : 1, last),
                        extent_of(y));
     if (loads_before(plan, y, x))
         return meeting(extent_of(x),
-                       swept(extent_of(y), stride, x->position < y->last_position ? 0 : 1, last));
-    return meeting(swept(extent_of(x), stride, -last, last), extent_of(y));
+                       vv_swept(extent_of(y), stride, x->position < y->last_position ? 0 : 1, last));
+    return meeting(vv_swept(extent_of(x), stride, -last, last), extent_of(y));
 }
 
 static VvRange forbidden_distances(VvPlan *plan, const VvArray *x, const VvArray *y) {
     int64_t last = (int64_t)plan->factor * plan->interleave - 1;
     if (x->stride != y->stride || (uint64_t)x->uses.count * y->uses.count > MOST_PAIRS_COMPARED)
-        return meeting(swept(whole_extent(x), x->stride, 0, last),
-                       swept(whole_extent(y), y->stride, 0, last));
+        return meeting(vv_swept(whole_extent(x), x->stride, 0, last),
+                       vv_swept(whole_extent(y), y->stride, 0, last));
     VvRange all = {INT64_MAX, INT64_MIN};
     VV_FOR_EACH (a, x->uses)
         VV_FOR_EACH (b, y->uses)

@@ -47,7 +47,8 @@ static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
 static bool recipes_agree(const VvRecipe *a, const VvRecipe *b) {
     return a->method == b->method && a->operand_count == b->operand_count &&
            a->operand_width == b->operand_width && a->width == b->width && a->is_mask == b->is_mask &&
-           a->is_inverted == b->is_inverted && a->count == b->count;
+           a->is_inverted == b->is_inverted && a->count == b->count &&
+           a->expansion.write == b->expansion.write;
 }
 
 static bool loads_agree(VvPlan *plan, VvRef a, VvRef b) {
@@ -145,10 +146,10 @@ static void find_spans(VvPlan *plan, const VvArray *array) {
         if (!first || !share_span(plan, first, use)) {
             first = use;
             plan->spans[use->node] = VV_NEW(plan->body.arena, VvLoadSpan, 1);
-            *plan->spans[use->node] = (VvLoadSpan){.low = use->offset, .first_load = use->node};
+            *plan->spans[use->node] = (VvLoadSpan){.bytes.low = use->offset, .first_load = use->node};
         }
         VvLoadSpan *span = plan->spans[use->node] = plan->spans[first->node];
-        span->high = use->offset + use->bytes;
+        span->bytes.high = use->offset + use->bytes;
         span->runs_ahead |= plan->order.places[use->node].runs_ahead;
         if (plan->order.places[use->node].rank < plan->order.places[span->first_load].rank)
             span->first_load = use->node;

@@ -39,6 +39,7 @@ static bool may_gain(VvBody *body) {
 // A cycle through memory is broken by covering fewer iterations than its distance.
 static bool schedule(VvPlan *plan) {
     VvRef blocker = VV_NONE;
+    // No target has more lanes than the widest vector has bytes.
     for (uint32_t max_factor = VV_MAX_VECTOR_BYTES; max_factor >= 2; max_factor /= 2) {
         plan->graph = vv_build_graph(&plan->body, max_factor);
         if (plan->graph.crowded)

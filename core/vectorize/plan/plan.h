@@ -13,20 +13,14 @@ typedef enum VvMethod {
     VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
     // The others give lanes of `width`, which are then extended or cut.
     VV_BY_LOAD,
-    VV_BY_CARRY,       // the lanes of an earlier iteration's value, moved along
-    VV_BY_COPY,        // the operand's lanes as they are
-    VV_BY_OP,          // `opcode` on the operands
-    VV_BY_SELECT,      // the first operand is a condition
-    VV_BY_MASK_OP,     // `opcode` on two conditions
-    VV_BY_DISTANCE,    // the larger operand minus the smaller; `opcode` finds the larger
-    VV_BY_SHIFT_PAIR,  // sign extension within the lane
-    VV_BY_LOW_AVERAGE, // (x + y) >> 1, from the average that rounds up
-    // Lanes compare only as signed, so x < y without a sign is one of these, by what the target has.
-    VV_BY_MAXIMUM,       // max(x, y) == x, which is the negation
-    VV_BY_FLIPPED_SIGNS, // a signed comparison, after both sign bits are flipped
-    // For a target that cannot convert 64-bit lanes to doubles.
-    VV_BY_FLOAT_BITS,   // an integer of up to 52 bits, placed in a double's fraction
-    VV_BY_FLOAT_HALVES, // the same for each half of any integer
+    VV_BY_CARRY,      // the lanes of an earlier iteration's value, moved along
+    VV_BY_COPY,       // the operand's lanes as they are
+    VV_BY_OP,         // `opcode` on the operands
+    VV_BY_SELECT,     // the first operand is a condition
+    VV_BY_MASK_OP,    // `opcode` on two conditions
+    VV_BY_DISTANCE,   // the larger operand minus the smaller; `opcode` finds the larger
+    VV_BY_SHIFT_PAIR, // sign extension within the lane
+    VV_BY_EXPANSION,  // the target's own way to do an idiom
 } VvMethod;
 
 // Whether the lanes are made once, in the recipe's own width.
@@ -42,6 +36,7 @@ static inline bool vv_has_own_lanes(VvMethod method) {
 typedef struct VvRecipe {
     VvMethod method;
     VvOpcode opcode;
+    VvExpansion expansion;
     VvRef operands[VV_MAX_ARGS];
     uint8_t operand_count;
     uint8_t operand_width;
@@ -82,11 +77,16 @@ struct VvPack {
 
 // Loads of one array that are made together, and the bytes that they cover in one iteration.
 typedef struct VvLoadSpan {
-    int64_t low;
-    int64_t high;
+    VvRange bytes; // the high end is exclusive
     bool runs_ahead;
     VvRef first_load; // in the schedule
 } VvLoadSpan;
+
+// The bytes that are covered in the iterations from `first` to `last`, if iteration 0 covers `bytes`.
+static inline VvRange vv_swept(VvRange bytes, int64_t stride, int64_t first, int64_t last) {
+    return (VvRange){bytes.low + VV_MIN(first * stride, last * stride),
+                     bytes.high + VV_MAX(first * stride, last * stride)};
+}
 
 typedef enum VvSumMethod { VV_SUM_LANES, VV_SUM_BYTES, VV_SUM_DISTANCES, VV_SUM_PRODUCTS } VvSumMethod;
 

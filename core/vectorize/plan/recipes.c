@@ -14,11 +14,9 @@ static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
         recipe = by_op(VV_VEC_INT_EQ, width, test.x, test.y);
     else if (vv_range_fits(both, width, true) && (test.relation == VV_LESS || both.low >= 0))
         recipe = by_op(VV_VEC_INT_GT, width, test.y, test.x);
-    else if (vv_is_legal(plan->body.target, VV_VEC_UINT_MAX, width))
-        recipe = by(VV_BY_MAXIMUM, VV_VEC_UINT_MAX, width, test.x, test.y);
     else
-        recipe = by(VV_BY_FLIPPED_SIGNS, VV_VEC_INT_GT, width, test.x, test.y);
-    recipe.is_inverted = recipe.method == VV_BY_MAXIMUM ? !test.negated : test.negated;
+        recipe = by_idiom(plan, VV_IDIOM_BELOW, width, test.x, test.y);
+    recipe.is_inverted = test.negated != recipe.expansion.is_inverted;
     return recipe;
 }
 
@@ -37,7 +35,7 @@ bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
         return false;
     }
     recipe->is_mask = true;
-    return true;
+    return is_legal(plan, recipe);
 }
 
 // Whether `ref` is x + y + constant, or x - y + constant, in terms that its lanes can be made from.
@@ -176,8 +174,8 @@ static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, 
         VvRange all =
             vv_range_union(vv_joint_range(&plan->body, operands[0], operands[1]), range_of(plan, ref));
         uint32_t width = vv_range_fits(all, 1, false) ? 1 : 2;
-        *recipe = by(rounds_up ? VV_BY_OP : VV_BY_LOW_AVERAGE, VV_VEC_UINT_AVERAGE, width, operands[0],
-                     operands[1]);
+        *recipe = rounds_up ? by_op(VV_VEC_UINT_AVERAGE, width, operands[0], operands[1])
+                            : by_idiom(plan, VV_IDIOM_LOW_AVERAGE, width, operands[0], operands[1]);
         // With one term and a constant, either reading fits; the one that rounds up is cheaper.
         if (vv_range_fits(all, 2, false) && is_legal(plan, recipe) &&
             (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
@@ -284,6 +282,6 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
         vv_float_choice_recipe(plan, ref, demand, &recipe))
         return recipe;
     recipe = arithmetic_recipe(plan, ref, *vv_body_op(&plan->body, ref), demand);
-    return recipe.method != VV_BY_OP || is_legal(plan, &recipe) ? recipe
-                                                                : (VvRecipe){.method = VV_BY_SCALARS};
+    bool is_lacking = recipe.method == VV_BY_OP && !is_legal(plan, &recipe);
+    return is_lacking ? (VvRecipe){.method = VV_BY_SCALARS} : recipe;
 }

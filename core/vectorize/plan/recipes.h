@@ -36,7 +36,15 @@ static inline VvRecipe by_op(VvOpcode opcode, uint32_t width, VvRef x, VvRef y) 
     return by(VV_BY_OP, opcode, width, x, y);
 }
 
+static inline VvRecipe by_idiom(const VvPlan *plan, VvIdiom idiom, uint32_t width, VvRef x, VvRef y) {
+    VvRecipe recipe = by(VV_BY_EXPANSION, VV_NO_TWIN, width, x, y);
+    recipe.expansion = plan->body.target->expansion_of(idiom, width);
+    return recipe;
+}
+
 static inline bool is_legal(const VvPlan *plan, const VvRecipe *recipe) {
+    if (recipe->method == VV_BY_EXPANSION)
+        return recipe->expansion.write != NULL;
     return vv_is_legal(plan->body.target, recipe->opcode, recipe->operand_width);
 }
 
