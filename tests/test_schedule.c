@@ -16,20 +16,22 @@
 #define STORE(base, index, value) "setarrayitem_raw(" base ", " index ", " value ", descr=<ArrayF 8>)\n"
 #define TICKER(n) "i" #n " = getfield_raw_i(i3, descr=<FieldS pypysig_long_struct.c_value 0>)\n"
 
+// Tests of many rounds release it after each.
+static VvArena arena;
+
 static VvOptions scheduling(bool sink_stores, unsigned budget) {
     return (VvOptions){
         .isa = some_isa(1), .passes = VV_PASS_SCHEDULE, .sink_stores = sink_stores, .lift_budget = budget};
 }
 
-static const char *unscheduled_text(VvArena *arena, const VvProgram *source, VvOptions options) {
+static const char *unscheduled_text(const VvProgram *source, VvOptions options) {
     options.passes &= ~(unsigned)VV_PASS_SCHEDULE;
-    return vv_program_text(arena, vv_compile(arena, source, &options).program);
+    return vv_program_text(&arena, vv_compile(&arena, source, &options).program);
 }
 
 // Also checks what holds of every report: the budget, the count of copies, and that no gain means no change.
-static VvCompiled scheduled(VvArena *arena, VvProver *prover, const VvProgram *source, VvOptions options,
-                            uint32_t runs) {
-    VvCompiled result = judged(arena, prover, source, &options, runs);
+static VvCompiled scheduled(VvProver *prover, const VvProgram *source, VvOptions options, uint32_t runs) {
+    VvCompiled result = judged(&arena, prover, source, &options, runs);
     VvScheduleReport report = result.schedule;
     assert_in_range(report.cycles_after, 1, report.cycles_before);
     uint64_t allowed = (uint64_t)options.lift_budget * (report.cycles_before - report.cycles_after);
@@ -40,7 +42,7 @@ static VvCompiled scheduled(VvArena *arena, VvProver *prover, const VvProgram *s
             copies += (*trace)->ops.count - (*trace)->input_count - count_ops(*trace, VV_CONST) - 1;
     assert_int_equal(copies, report.compensation_ops);
     if (report.cycles_after == report.cycles_before)
-        assert_string_equal(vv_program_text(arena, result.program), unscheduled_text(arena, source, options));
+        assert_string_equal(vv_program_text(&arena, result.program), unscheduled_text(source, options));
     return result;
 }
 
@@ -102,18 +104,15 @@ static const Example examples[] = {
 
 static void what_moves_and_what_stays(void **state) {
     for (const Example *e = examples; e < examples + VV_COUNT(examples); e++) {
-        VvArena arena = {0};
         const VvProgram *source = parsed(&arena, e->text);
-        const VvProgram *result =
-            scheduled(&arena, *state, source, scheduling(e->sink_stores, 8), 128).program;
+        const VvProgram *result = scheduled(*state, source, scheduling(e->sink_stores, 8), 128).program;
         uint32_t cold = 0;
         for (uint32_t k = 1; k < result->traces.count; k++)
             cold += count_ops(result->traces.items[k], e->opcode);
         if (count_ops(result->traces.items[0], e->opcode) != e->hot || cold != e->cold)
             fail_msg("%s:\n%s", e->what, vv_program_text(&arena, result));
-        assert_int_equal(
-            scheduled(&arena, *state, source, scheduling(e->sink_stores, 0), 8).program->traces.count, 1);
-        vv_arena_release(&arena);
+        assert_int_equal(scheduled(*state, source, scheduling(e->sink_stores, 0), 8).program->traces.count,
+                         1);
     }
 }
 
@@ -126,8 +125,7 @@ static void a_sunk_store_happens_once_on_each_path(void **state) {
             "f7") "i8 = int_eq(i0, i3)\nguard_false(i8) [i0]\ni9 = int_eq(i0, i4)\nguard_false(i9) [i0]\n"
                   "i10 = int_add(i0, 1)\njump(i10, i1, i2, i3, i4)\n";
     enum { ITEMS = 4, STOP = 2, NEVER = 9 };
-    VvArena arena = {0};
-    VvCompiled result = scheduled(&arena, *state, parsed(&arena, text), scheduling(true, 8), 32);
+    VvCompiled result = scheduled(*state, parsed(&arena, text), scheduling(true, 8), 32);
     assert_int_equal(result.program->traces.count, 3);
     for (uint32_t k = 0; k < 3; k++)
         assert_int_equal(count_ops(result.program->traces.items[k], VV_SETARRAYITEM_RAW), 1);
@@ -144,55 +142,47 @@ static void a_sunk_store_happens_once_on_each_path(void **state) {
         for (uint32_t k = 0; k < ITEMS; k++)
             assert_true(items[k] == (k <= index ? 4 : 8));
     }
-    vv_arena_release(&arena);
 }
 
-static const char *repeated(VvArena *arena, const char *text, uint32_t count) {
+static const char *repeated(const char *text, uint32_t count) {
     size_t length = strlen(text);
-    char *result = VV_NEW(arena, char, length *count + 1);
+    char *result = VV_NEW(&arena, char, length *count + 1);
     for (size_t k = 0; k < length * count; k++)
         result[k] = text[k % length];
     return result;
 }
 
 static void the_budget_keeps_cheap_work_of_many_exits(void **state) {
-    VvArena arena = {0};
     const VvProgram *source =
         parsed(&arena, vv_arena_printf(&arena, LOOP SLOW FIRST_EXIT("f8") "i9 = int_xor(i0, i1)\n%s" NEXT,
-                                       repeated(&arena, "guard_true(i3) [i9]\n", 100)));
-    const VvTrace *tight =
-        scheduled(&arena, *state, source, scheduling(false, 1), 8).program->traces.items[0];
+                                       repeated("guard_true(i3) [i9]\n", 100)));
+    const VvTrace *tight = scheduled(*state, source, scheduling(false, 1), 8).program->traces.items[0];
     assert_int_equal(count_ops(tight, VV_FLOAT_SQRT), 0);
     assert_int_equal(count_ops(tight, VV_INT_XOR), 1);
-    const VvTrace *loose =
-        scheduled(&arena, *state, source, scheduling(false, 100), 8).program->traces.items[0];
+    const VvTrace *loose = scheduled(*state, source, scheduling(false, 100), 8).program->traces.items[0];
     assert_int_equal(count_ops(loose, VV_INT_XOR), 0);
-    vv_arena_release(&arena);
 }
 
 static void copies_stay_linear_with_an_exit_after_each_step(void **state) {
     (void)state;
     enum { STEPS = 5000 };
-    VvArena arena = {0};
-    const char *steps = repeated(&arena, "f6 = float_truediv(f6, f4)\nguard_true(i3) [f6]\n", STEPS);
+    const char *steps = repeated("f6 = float_truediv(f6, f4)\nguard_true(i3) [f6]\n", STEPS);
     VvOptions options = scheduling(true, UINT32_MAX);
     VvCompiled result =
         vv_compile(&arena, parsed(&arena, vv_arena_printf(&arena, LOOP ITEM "%s" NEXT, steps)), &options);
     assert_in_range(result.schedule.compensation_ops, 1, 20 * STEPS);
-    vv_arena_release(&arena);
 }
 
 static void long_chains_are_interleaved_and_tests_stay_with_their_guards(void **state) {
-    VvArena arena = {0};
-    const char *text = vv_arena_printf(
-        &arena,
-        LOOP "f6 = float_neg(f4)\nf7 = float_abs(f4)\n%s"
-             "i8 = int_add_ovf(i0, i3)\nguard_no_overflow() [i0]\n" SECOND_EXIT(
-                 "i8") "%s"
-                       "f4 = float_sub(f6, f7)\n" NEXT,
-        repeated(&arena, "f6 = float_mul(f6, f4)\n", 40), repeated(&arena, "f7 = float_add(f7, f4)\n", 40));
+    const char *text =
+        vv_arena_printf(&arena,
+                        LOOP "f6 = float_neg(f4)\nf7 = float_abs(f4)\n%s"
+                             "i8 = int_add_ovf(i0, i3)\nguard_no_overflow() [i0]\n" SECOND_EXIT(
+                                 "i8") "%s"
+                                       "f4 = float_sub(f6, f7)\n" NEXT,
+                        repeated("f6 = float_mul(f6, f4)\n", 40), repeated("f7 = float_add(f7, f4)\n", 40));
     const VvTrace *trace =
-        scheduled(&arena, *state, parsed(&arena, text), scheduling(false, 0), 32).program->traces.items[0];
+        scheduled(*state, parsed(&arena, text), scheduling(false, 0), 32).program->traces.items[0];
     uint32_t changes = 0;
     for (VvRef ref = 1; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
@@ -201,31 +191,28 @@ static void long_chains_are_interleaved_and_tests_stay_with_their_guards(void **
             assert_int_equal(op->args[0], ref - 1);
     }
     assert_true(changes >= 10);
-    vv_arena_release(&arena);
 }
 
 // The second chain starts from a load that must stay below the exits, so it can only overlap the first if
 // that moves down too.
 static void hot_work_is_sunk_past_two_exits(void **state) {
-    VvArena arena = {0};
     const char *text = vv_arena_printf(
         &arena,
         LOOP ITEM "f7 = float_neg(f6)\n%s" FIRST_EXIT("f7") SECOND_EXIT(
             "f7") "f8 = getarrayitem_raw_f(i3, i0, descr=<ArrayF 8>)\n%sf4 = float_sub(f7, f8)\n" NEXT,
-        repeated(&arena, "f7 = float_mul(f7, f6)\n", 40), repeated(&arena, "f8 = float_add(f8, f4)\n", 40));
+        repeated("f7 = float_mul(f7, f6)\n", 40), repeated("f8 = float_add(f8, f4)\n", 40));
     const VvProgram *source = parsed(&arena, text);
-    const VvProgram *lifted = scheduled(&arena, *state, source, scheduling(false, 4), 64).program;
+    const VvProgram *lifted = scheduled(*state, source, scheduling(false, 4), 64).program;
     assert_int_equal(lifted->traces.count, 3);
     assert_int_equal(count_ops(lifted->traces.items[0], VV_FLOAT_MUL), 40);
     for (uint32_t k = 1; k < 3; k++)
         assert_in_range(count_ops(lifted->traces.items[k], VV_FLOAT_MUL), 30, 40);
-    VvScheduleReport unlifted = scheduled(&arena, *state, source, scheduling(false, 0), 8).schedule;
+    VvScheduleReport unlifted = scheduled(*state, source, scheduling(false, 0), 8).schedule;
     assert_int_equal(unlifted.cycles_after, unlifted.cycles_before);
-    vv_arena_release(&arena);
 }
 
-static uint32_t most_floats_alive(VvArena *arena, const VvTrace *trace) {
-    bool *is_live = VV_NEW(arena, bool, trace->ops.count);
+static uint32_t most_floats_alive(const VvTrace *trace) {
+    bool *is_live = VV_NEW(&arena, bool, trace->ops.count);
     uint32_t live = 0;
     uint32_t most = 0;
     for (VvRef ref = trace->ops.count; ref-- > 0;) {
@@ -242,18 +229,16 @@ static uint32_t most_floats_alive(VvArena *arena, const VvTrace *trace) {
 }
 
 static void hoisting_stops_at_the_last_register(void **state) {
-    VvArena arena = {0};
-    const char *terms = repeated(&arena, ITEM "f7 = float_truediv(f6, f4)\nf9 = float_add(f9, f7)\n", 40);
+    const char *terms = repeated(ITEM "f7 = float_truediv(f6, f4)\nf9 = float_add(f9, f7)\n", 40);
     const char *text =
         vv_arena_printf(&arena, LOOP "f9 = float_neg(f4)\n%s" STORE("i3", "i0", "f9") NEXT, terms);
-    VvCompiled result = scheduled(&arena, *state, parsed(&arena, text), scheduling(false, 4), 8);
+    VvCompiled result = scheduled(*state, parsed(&arena, text), scheduling(false, 4), 8);
     assert_true(result.schedule.cycles_after < result.schedule.cycles_before / 2);
-    assert_in_range(most_floats_alive(&arena, result.program->traces.items[0]), 4, 15);
-    vv_arena_release(&arena);
+    assert_in_range(most_floats_alive(result.program->traces.items[0]), 4, 15);
 }
 
 // Few names and few addresses, so that values are shared and accesses collide.
-static const char *random_line(VvArena *arena, VvRandom *random) {
+static const char *random_line(VvRandom *random) {
     static const char *const bases[] = {"i2", "i2", "i3"};
     static const char *const operations[] = {"truediv", "truediv", "add", "mul"};
     uint32_t x = 10 + vv_random_below(random, 5);
@@ -262,15 +247,15 @@ static const char *random_line(VvArena *arena, VvRandom *random) {
     uint32_t offset = 4 * vv_random_below(random, 5);
     const char *base = VV_PICK(random, bases);
     switch (vv_random_below(random, 11)) {
-    case 0: return vv_arena_printf(arena, "f%u = raw_load_f(%s, %u, descr=<ArrayF 8>)\n", x, base, offset);
+    case 0: return vv_arena_printf(&arena, "f%u = raw_load_f(%s, %u, descr=<ArrayF 8>)\n", x, base, offset);
     case 1:
-    case 2: return vv_arena_printf(arena, "raw_store(%s, %u, f%u, descr=<ArrayF 8>)\n", base, offset, x);
-    case 3: return vv_arena_printf(arena, "f%u = getfield_gc_f(p%u, descr=<FieldF a.x 8>)\n", x, 5 + y % 2);
-    case 4: return vv_arena_printf(arena, "setfield_gc(p%u, f%u, descr=<FieldF a.x 8>)\n", 5 + y % 2, x);
-    case 5: return vv_arena_printf(arena, "i7 = int_eq(i0, %u)\nguard_false(i7) [f%u, f%u]\n", offset, x, y);
-    case 6: return vv_arena_printf(arena, "i7 = float_lt(f%u, f4)\nguard_false(i7) [i7, f%u]\n", x, y);
+    case 2: return vv_arena_printf(&arena, "raw_store(%s, %u, f%u, descr=<ArrayF 8>)\n", base, offset, x);
+    case 3: return vv_arena_printf(&arena, "f%u = getfield_gc_f(p%u, descr=<FieldF a.x 8>)\n", x, 5 + y % 2);
+    case 4: return vv_arena_printf(&arena, "setfield_gc(p%u, f%u, descr=<FieldF a.x 8>)\n", 5 + y % 2, x);
+    case 5: return vv_arena_printf(&arena, "i7 = int_eq(i0, %u)\nguard_false(i7) [f%u, f%u]\n", offset, x, y);
+    case 6: return vv_arena_printf(&arena, "i7 = float_lt(f%u, f4)\nguard_false(i7) [i7, f%u]\n", x, y);
     default:
-        return vv_arena_printf(arena, "f%u = float_%s(f%u, f%u)\n", x, VV_PICK(random, operations), y, z);
+        return vv_arena_printf(&arena, "f%u = float_%s(f%u, f%u)\n", x, VV_PICK(random, operations), y, z);
     }
 }
 
@@ -279,45 +264,41 @@ static void random_loops(void **state) {
     VvRandom random = {3};
     uint32_t lifted = 0;
     for (uint32_t round = 0; round < ROUNDS; round++) {
-        VvArena arena = {0};
         const char *text =
             "[i0, i1, i2, i3, f4, p5, p6, f10, f11]\ni7 = int_lt(i0, i1)\nguard_true(i7) [f10]\n"
             "f12 = float_neg(f4)\nf13 = float_sqrt(f10)\nf14 = float_abs(f11)\n";
         for (uint32_t k = 4 + vv_random_below(&random, round % 8 < 2 ? 120 : 12); k-- > 0;)
-            text = vv_arena_printf(&arena, "%s%s", text, random_line(&arena, &random));
+            text = vv_arena_printf(&arena, "%s%s", text, random_line(&random));
         text = vv_arena_printf(&arena, "%si0 = int_add(i0, 1)\njump(i0, i1, i2, i3, f4, p6, p5, f11, f10)\n",
                                text);
         VvOptions options = scheduling(round % 2, vv_random_below(&random, 6));
-        lifted += scheduled(&arena, *state, parsed(&arena, text), options, 16).schedule.sunk_ops != 0;
+        lifted += scheduled(*state, parsed(&arena, text), options, 16).schedule.sunk_ops != 0;
         vv_arena_release(&arena);
     }
     assert_true(lifted > ROUNDS / 4);
 }
 
 static void schedule_file(VvProver *prover, const char *path) {
-    VvArena arena = {0};
     FILE *file = fopen(path, "r");
     assert_non_null(file);
     VvReader *reader = vv_open_reader(&arena, file);
     for (VvLoop loop; vv_read_loop(reader, &arena, &loop);) {
         assert_non_null(loop.program);
         for (int sinks = 0; sinks < 2 && !vv_first_unmodelled(loop.program); sinks++)
-            scheduled(&arena, prover, loop.program, scheduling(sinks, 4), 8);
+            scheduled(prover, loop.program, scheduling(sinks, 4), 8);
     }
     assert_int_equal(fclose(file), 0);
     vv_arena_release(&arena);
 }
 
 static void kernels_and_real_loops(void **state) {
-    static const char *const patterns[] = {"corpus/kernels/*.trace", "corpus/schedule/*.trace",
-                                           "corpus/pypy/loops/*.log"};
-    for (size_t k = 0; k < VV_COUNT(patterns); k++) {
-        glob_t found;
-        assert_int_equal(glob(patterns[k], 0, NULL, &found), 0);
-        for (size_t file = 0; file < found.gl_pathc; file++)
-            schedule_file(*state, found.gl_pathv[file]);
-        globfree(&found);
-    }
+    glob_t found;
+    assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &found), 0);
+    assert_int_equal(glob("corpus/schedule/*.trace", GLOB_APPEND, NULL, &found), 0);
+    assert_int_equal(glob("corpus/pypy/loops/*.log", GLOB_APPEND, NULL, &found), 0);
+    for (size_t k = 0; k < found.gl_pathc; k++)
+        schedule_file(*state, found.gl_pathv[k]);
+    globfree(&found);
 }
 
 int main(void) {

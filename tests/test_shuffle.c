@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-static const VvOptions shuffle_only = {.passes = VV_PASS_SHUFFLE};
+// Tests of many rounds release it after each.
+static VvArena arena;
 
 static uint32_t count_links(const VvTrace *trace) {
     static const VvOpcode links[] = {VV_VEC_PACK_I,   VV_VEC_PACK_F,   VV_VEC_UNPACK_I, VV_VEC_UNPACK_F,
@@ -29,8 +30,8 @@ static VvProgram *close_loop(VvBuilder b, VvRef result) {
 }
 
 // Inputs 1 and 2 are the sources.
-static VvBuilder open_loop(VvArena *arena, VvType source) {
-    VvBuilder b = vv_build_trace(arena, NULL);
+static VvBuilder open_loop(VvType source) {
+    VvBuilder b = vv_build_trace(&arena, NULL);
     vv_add_input(b, VV_INT);
     vv_add_input(b, source);
     vv_add_input(b, source);
@@ -40,14 +41,9 @@ static VvBuilder open_loop(VvArena *arena, VvType source) {
 // `lane` counts through both sources. A `count` of 0 asks for a scalar.
 static VvRef extract(VvBuilder b, uint32_t lane, uint32_t count) {
     VvType from = vv_op(b.trace, 1)->type;
-    bool is_float = from.kind == VV_KIND_FLOAT;
-    VvType scalar = is_float ? VV_FLOAT : VV_INT;
-    VvRef source = 1 + lane / from.lanes;
-    return vv_append(b, (VvOp){.opcode = is_float ? VV_VEC_UNPACK_F : VV_VEC_UNPACK_I,
-                               .type = count ? vv_vector_type(from.kind, from.lane_bytes, count) : scalar,
-                               .arg_count = 1,
-                               .args = &source,
-                               .imm = {lane % from.lanes, count ? count : 1}});
+    VvType scalar = from.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT;
+    VvType type = count ? vv_vector_type(from.kind, from.lane_bytes, count) : scalar;
+    return vv_append(b, vv_unpack_op(type, &(VvRef){1 + lane / from.lanes}, lane % from.lanes));
 }
 
 static VvRef insert(VvBuilder b, VvRef into, VvRef value, uint32_t at) {
@@ -73,27 +69,25 @@ static void random_order(VvRandom *random, uint32_t *order, uint32_t count) {
     }
 }
 
-static void expect_one_shuffle(VvArena *arena, VvProver *prover, const VvProgram *source, VvIsa isa) {
-    VvOptions options = shuffle_only;
-    options.isa = isa;
-    const VvTrace *trace = judged(arena, prover, source, &options, 2).program->traces.items[0];
+static void expect_one_shuffle(VvProver *prover, const VvProgram *source, VvIsa isa) {
+    VvOptions options = {.isa = isa, .passes = VV_PASS_SHUFFLE};
+    const VvTrace *trace = judged(&arena, prover, source, &options, 2).program->traces.items[0];
     if (count_ops(trace, VV_VEC_SHUFFLE) != 1 || count_links(trace) != 0)
-        fail_msg("not one shuffle:\n%s", vv_program_text(arena, source));
+        fail_msg("not one shuffle:\n%s", vv_program_text(&arena, source));
 }
 
 static void every_chain_of_four_lanes(void **state) {
     static const VvType types[] = {{VV_KIND_INT, 4, 4}, {VV_KIND_FLOAT, 8, 4}, {VV_KIND_INT, 2, 4}};
     VvRandom random = {1};
     for (uint32_t pattern = 0; pattern < 8 * 8 * 8 * 8; pattern++) {
-        VvArena arena = {0};
         VvType type = types[pattern % 3];
-        VvBuilder b = open_loop(&arena, type);
+        VvBuilder b = open_loop(type);
         uint32_t order[4] = {0};
         random_order(&random, order, 4);
         VvRef chain = zeros(b, type);
         for (uint32_t k = 0; k < 4; k++)
             chain = insert(b, chain, extract(b, pattern >> 3 * order[k] & 7, 0), order[k]);
-        expect_one_shuffle(&arena, *state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
+        expect_one_shuffle(*state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
         vv_arena_release(&arena);
     }
 }
@@ -104,9 +98,9 @@ static VvRef random_insert(VvBuilder b, VvRandom *random, VvRef chain, uint32_t 
     uint32_t lane = vv_random_below(random, 2U * from.lanes);
     uint32_t form = vv_random_below(random, 6);
     if (form == 0) {
-        uint32_t room = vv_op(b.trace, chain)->type.lanes - at;
+        uint32_t vacant = vv_op(b.trace, chain)->type.lanes - at;
         uint32_t left = from.lanes - lane % from.lanes;
-        return insert(b, chain, extract(b, lane, 1 + vv_random_below(random, left < room ? left : room)), at);
+        return insert(b, chain, extract(b, lane, 1 + vv_random_below(random, VV_MIN(left, vacant))), at);
     }
     VvRef value = extract(b, lane, 0);
     if (form == 1)
@@ -121,19 +115,18 @@ static VvRef random_insert(VvBuilder b, VvRandom *random, VvRef chain, uint32_t 
 static void random_wider_chains(void **state) {
     VvRandom random = {2};
     for (uint32_t round = 0; round < 400; round++) {
-        VvArena arena = {0};
         uint32_t bytes = 1U << vv_random_below(&random, 4);
         uint32_t most = VV_MAX_VECTOR_BYTES / bytes;
         VvType from = vv_vector_type(VV_KIND_INT, bytes, most >> vv_random_below(&random, 2));
         VvType to = round % 2 ? from : vv_vector_type(VV_KIND_INT, bytes, 1 + vv_random_below(&random, most));
-        VvBuilder b = open_loop(&arena, from);
+        VvBuilder b = open_loop(from);
         VvRef chain = round % 4 == 1 ? 1 + vv_random_below(&random, 2) : zeros(b, to);
         uint32_t order[VV_MAX_VECTOR_BYTES] = {0};
         random_order(&random, order, to.lanes);
         // Fewer inserts than lanes leave a partial chain, and more overwrite some.
         for (uint32_t k = 1 + vv_random_below(&random, 2U * to.lanes); k-- > 0;)
             chain = random_insert(b, &random, chain, order[k % to.lanes]);
-        expect_one_shuffle(&arena, *state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
+        expect_one_shuffle(*state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
         vv_arena_release(&arena);
     }
 }
@@ -190,31 +183,26 @@ static const Example examples[] = {
 
 static void particular_chains(void **state) {
     for (const Example *e = examples; e < examples + VV_COUNT(examples); e++) {
-        VvArena arena = {0};
         const char *text =
             vv_arena_printf(&arena,
                             "[i0, v1[4xi32], v2[4xi32], v3[4xi32], v4[8xi32], v5[8xi32], v6[8xi16]]\n%s"
                             "guard_true(i0) [v9]\njump(0, v2, v3, v1, v5, v4, v6)\n",
                             e->body);
-        VvOptions options = shuffle_only;
-        options.isa = some_isa(1);
+        VvOptions options = {.isa = some_isa(1), .passes = VV_PASS_SHUFFLE};
         const VvProgram *result = judged(&arena, *state, parsed(&arena, text), &options, 16).program;
         const char *printed = vv_program_text(&arena, result);
         if (count_ops(result->traces.items[0], VV_VEC_SHUFFLE) != e->shuffles ||
             count_links(result->traces.items[0]) != e->links || (e->lanes && !strstr(printed, e->lanes)))
             fail_msg("%s:\n%s", e->what, printed);
-        vv_arena_release(&arena);
     }
 }
 
 static void a_lane_number_must_be_a_literal(void **state) {
     (void)state;
     static const char text[] = "[i0, v1[4xi32]]\ni1 = vec_unpack_i(v1, i0, 1)\njump(i1, v1)\n";
-    VvArena arena = {0};
     VvDiagnostic diagnostic = {0};
     assert_null(vv_parse_program(&arena, text, sizeof text - 1, &diagnostic));
     assert_int_equal(diagnostic.line, 2);
-    vv_arena_release(&arena);
 }
 
 int main(void) {

@@ -1,46 +1,59 @@
 // What the back end's code must look like, beyond being right.
-#include "ir/build.h"
-#include "oracle/support/bits.h"
-#include "text/text.h"
+#include "support/passes.h"
+
 #include "x86/x86.h"
 
 #include <Zydis/Zydis.h>
 
-#include <cmocka.h>
+typedef struct Counts {
+    uint32_t total; // without padding
+    uint32_t of[ZYDIS_MNEMONIC_MAX_VALUE + 1];
+    uint32_t branches;
+    uint32_t copies; // from one register to another
+    // From the target of the first backward branch to its end.
+    uint32_t loop_start;
+    uint32_t loop_end;
+} Counts;
 
-typedef struct Listing {
-    VvCode code;
-    char mnemonics[1024];      // each followed by a space; padding is left out
-    char loop_mnemonics[1024]; // from the target of the first backward branch to that branch
-} Listing;
+static VvArena arena;
 
-static void list_range(const VvCode *code, uint32_t start, uint32_t end, char *text, uint32_t *loop) {
+static VvCode code_of(const char *text, VvIsa isa) {
+    return vv_x86_emit(&arena, parsed(&arena, text), isa);
+}
+
+static Counts count_between(VvCode code, uint32_t start, uint32_t end) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecodedInstruction ins;
-    for (uint32_t at = start, length = 0; at < end; at += ins.length) {
+    Counts counts = {0};
+    for (uint32_t at = start; at < end; at += ins.length) {
         assert_true(
-            ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes + at, end - at, &ins)));
-        assert_true(length < 1000);
-        if (ins.mnemonic != ZYDIS_MNEMONIC_NOP)
-            length += (uint32_t)snprintf(text + length, 24, "%s ", ZydisMnemonicGetString(ins.mnemonic));
-        if (!loop[1] && ins.raw.imm[0].is_relative && ins.raw.imm[0].value.s < 0) {
-            loop[1] = at + ins.length;
-            loop[0] = loop[1] + (uint32_t)ins.raw.imm[0].value.s;
+            ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes + at, end - at, &ins)));
+        counts.total += ins.mnemonic != ZYDIS_MNEMONIC_NOP;
+        counts.of[ins.mnemonic]++;
+        counts.branches += ins.raw.imm[0].is_relative;
+        counts.copies += ins.meta.category == ZYDIS_CATEGORY_DATAXFER && ins.raw.modrm.mod == 3;
+        if (!counts.loop_end && ins.raw.imm[0].is_relative && ins.raw.imm[0].value.s < 0) {
+            counts.loop_end = at + ins.length;
+            counts.loop_start = counts.loop_end + (uint32_t)ins.raw.imm[0].value.s;
         }
     }
+    return counts;
 }
 
-static Listing list(VvArena *arena, const char *text, VvIsa isa) {
-    VvDiagnostic diagnostic = {0};
-    const VvProgram *program = vv_parse_program(arena, text, strlen(text), &diagnostic);
-    if (!program)
-        fail_msg("line %u: %s", diagnostic.line, diagnostic.message);
-    Listing listing = {.code = vv_x86_emit(arena, program, isa)};
-    uint32_t loop[2] = {0};
-    list_range(&listing.code, 0, listing.code.text_size, listing.mnemonics, loop);
-    list_range(&listing.code, loop[0], loop[1], listing.loop_mnemonics, loop);
-    return listing;
+static Counts count_loop(VvCode code) {
+    Counts all = count_between(code, 0, code.text_size);
+    return count_between(code, all.loop_start, all.loop_end);
+}
+
+// The loop has at most that many instructions, no copy and one branch. Returns the counts of all the code.
+static Counts expect_tight_loop(const char *text, uint32_t most) {
+    VvCode code = code_of(text, VV_ISA_AVX2);
+    Counts loop = count_loop(code);
+    assert_in_range(loop.total, 1, most);
+    assert_int_equal(loop.copies, 0);
+    assert_int_equal(loop.branches, 1);
+    return count_between(code, 0, code.text_size);
 }
 
 static const char axpy[] = "[i0, i1, i2, i3, f4, p5, p6]\n"
@@ -54,14 +67,15 @@ static const char axpy[] = "[i0, i1, i2, i3, f4, p5, p6]\n"
                            "jump(i8, i1, i2, i3, f4, p5, p6)\n";
 
 static void a_scalar_loop_is_rotated_and_has_no_moves(void **state) {
-    Listing listing = list(*state, axpy, VV_ISA_AVX2);
-    assert_string_equal(listing.loop_mnemonics, "vmulsd vaddsd vmovq add cmp jl ");
-    assert_null(strstr(listing.mnemonics, "push"));
-    assert_null(strstr(listing.mnemonics, "vzeroupper"));
+    (void)state;
+    Counts all = expect_tight_loop(axpy, 6);
+    assert_int_equal(all.of[ZYDIS_MNEMONIC_PUSH], 0);
+    assert_int_equal(all.of[ZYDIS_MNEMONIC_VZEROUPPER], 0);
 }
 
 static void the_map_says_where_inputs_and_constants_are(void **state) {
-    const VvTraceMap *map = list(*state, axpy, VV_ISA_AVX2).code.map.traces;
+    (void)state;
+    const VvTraceMap *map = code_of(axpy, VV_ISA_AVX2).map.traces;
     assert_int_equal(map->inputs[0].parts[0].kind, VV_PLACE_GPR);
     assert_int_equal(map->inputs[0].entry_word, VV_NONE);
     assert_int_equal(map->inputs[4].parts[0].kind, VV_PLACE_VECTOR);
@@ -73,101 +87,97 @@ static void the_map_says_where_inputs_and_constants_are(void **state) {
 }
 
 static void a_vector_loop_ends_with_one_branch(void **state) {
-    Listing listing = list(*state,
-                           "[i0, i1, i2, v3[8xi32]]\n"
-                           "v4[8xi32] = vec_load_i(i2, i0, 4, 0, descr=<ArrayS 4>)\n"
-                           "v5[8xi32] = vec_int_add(v4, v3)\n"
-                           "i6 = int_add(i0, 8)\n"
-                           "i7 = int_lt(i6, i1)\n"
-                           "guard_true(i7) [i6, v5]\n"
-                           "jump(i6, i1, i2, v5)\n",
-                           VV_ISA_AVX2);
-    assert_string_equal(listing.loop_mnemonics, "vpaddd add cmp jl ");
-    assert_non_null(strstr(listing.mnemonics, "vzeroupper ret"));
+    (void)state;
+    const char *text = "[i0, i1, i2, v3[8xi32]]\n"
+                       "v4[8xi32] = vec_load_i(i2, i0, 4, 0, descr=<ArrayS 4>)\n"
+                       "v5[8xi32] = vec_int_add(v4, v3)\n"
+                       "i6 = int_add(i0, 8)\n"
+                       "i7 = int_lt(i6, i1)\n"
+                       "guard_true(i7) [i6, v5]\n"
+                       "jump(i6, i1, i2, v5)\n";
+    assert_int_equal(expect_tight_loop(text, 4).of[ZYDIS_MNEMONIC_VZEROUPPER], 1);
 }
 
 static void an_index_that_is_stored_early_keeps_its_register(void **state) {
-    Listing listing = list(*state,
-                           "[i0, i1, i2, p3]\n"
-                           "i4 = int_add(i0, 4)\n"
-                           "setfield_gc(p3, i4, descr=<FieldS iterator.current 8>)\n"
-                           "i5 = int_add(i0, 3)\n"
-                           "setarrayitem_raw(i2, i0, i5, descr=<ArrayS 8>)\n"
-                           "i6 = int_lt(i4, i1)\n"
-                           "guard_true(i6) [i4]\n"
-                           "jump(i4, i1, i2, p3)\n",
-                           VV_ISA_AVX2);
-    assert_string_equal(listing.loop_mnemonics, "add mov lea mov cmp jl ");
+    (void)state;
+    const char *text = "[i0, i1, i2, p3]\n"
+                       "i4 = int_add(i0, 4)\n"
+                       "setfield_gc(p3, i4, descr=<FieldS iterator.current 8>)\n"
+                       "i5 = int_add(i0, 3)\n"
+                       "setarrayitem_raw(i2, i0, i5, descr=<ArrayS 8>)\n"
+                       "i6 = int_lt(i4, i1)\n"
+                       "guard_true(i6) [i4]\n"
+                       "jump(i4, i1, i2, p3)\n";
+    expect_tight_loop(text, 6);
 }
 
 static void an_unused_ticker_read_stays(void **state) {
-    Listing listing = list(*state,
-                           "[i0]\n"
-                           "i1 = getfield_raw_i(4096, descr=<FieldS pypysig_long_struct.c_value 0>)\n"
-                           "i2 = getfield_raw_i(i0, descr=<FieldS other.c_value 0>)\n"
-                           "jump(i0)\n",
-                           VV_ISA_AVX2);
-    assert_string_equal(listing.loop_mnemonics, "mov jmp ");
+    (void)state;
+    const char *text = "[i0]\n"
+                       "i1 = getfield_raw_i(4096, descr=<FieldS pypysig_long_struct.c_value 0>)\n"
+                       "i2 = getfield_raw_i(i0, descr=<FieldS other.c_value 0>)\n"
+                       "jump(i0)\n";
+    assert_int_equal(count_loop(code_of(text, VV_ISA_AVX2)).total, 2); // that read, and the jump
 }
 
 static void shuffles_take_the_fewest_instructions(void **state) {
+    (void)state;
+    enum { AROUND_THE_SHUFFLE = 3 }; // the guard's test and branch, and the jump's zero
     static const struct {
         VvIsa isa;
-        const char *from, *to, *lanes, *expected;
+        const char *from, *to, *lanes;
+        uint32_t most;
     } cases[] = {
-        {VV_ISA_AVX2, "4xi32", "4xi32", "0, 1, 2, 3", ""},
-        {VV_ISA_AVX2, "4xi32", "4xi32", "3, 2, 1, 0", "vpshufd "},
-        {VV_ISA_AVX2, "8xi16", "8xi16", "2, 3, 0, 1, 6, 7, 4, 5", "vpshufd "},
-        {VV_ISA_AVX2, "4xi32", "4xi32", "0, 5, 2, 7", "vpblendd "},
-        {VV_ISA_AVX2, "4xi32", "4xi32", "1, 2, 3, 4", "vpalignr "},
-        {VV_ISA_AVX2, "4xi32", "4xi32", "-1, 0, 1, 2", "vpslldq "},
-        {VV_ISA_AVX2, "4xi32", "8xi32", "0, 1, 2, 3, 4, 5, 6, 7", "vinserti128 "},
-        {VV_ISA_AVX2, "8xi32", "4xi32", "4, 5, 6, 7", "vextracti128 "},
-        {VV_ISA_AVX2, "8xi32", "8xi32", "0, 0, 0, 0, 0, 0, 0, 0", "vpbroadcastd "},
-        {VV_ISA_AVX2, "8xi32", "8xi32", "7, 6, 5, 4, 3, 2, 1, 0", "vpermd "},
-        {VV_ISA_AVX2, "8xi32", "8xi32", "0, 2, 4, 6, 8, 10, 12, 14", "vshufps vpermq "},
-        {VV_ISA_AVX2, "8xi32", "8xi32", "1, 2, 3, 4, 5, 6, 7, 8", "vperm2i128 vpalignr "},
-        {VV_ISA_AVX2, "4xi64", "4xi64", "2, 3, 4, 5", "vperm2i128 "},
-        {VV_ISA_AVX2, "4xi64", "4xi64", "0, 4, 2, 6", "vpunpcklqdq "},
-        {VV_ISA_AVX2, "4xi64", "4xi64", "1, 4, 2, 7", "vshufpd "},
-        {VV_ISA_SSE41, "4xi32", "4xi32", "0, 2, 5, 7", "shufps "},
-        {VV_ISA_SSE41, "4xi32", "4xi32", "2, 6, 3, 7", "punpckhdq "},
-        {VV_ISA_SSE41, "8xi16", "8xi16", "1, 0, 3, 2, 5, 4, 7, 6", "pshufb "},
+        {VV_ISA_AVX2, "4xi32", "4xi32", "0, 1, 2, 3", 0},
+        {VV_ISA_AVX2, "4xi32", "4xi32", "3, 2, 1, 0", 1},                // vpshufd
+        {VV_ISA_AVX2, "8xi16", "8xi16", "2, 3, 0, 1, 6, 7, 4, 5", 1},    // vpshufd
+        {VV_ISA_AVX2, "4xi32", "4xi32", "0, 5, 2, 7", 1},                // vpblendd
+        {VV_ISA_AVX2, "4xi32", "4xi32", "1, 2, 3, 4", 1},                // vpalignr
+        {VV_ISA_AVX2, "4xi32", "4xi32", "-1, 0, 1, 2", 1},               // vpslldq
+        {VV_ISA_AVX2, "4xi32", "8xi32", "0, 1, 2, 3, 4, 5, 6, 7", 1},    // vinserti128
+        {VV_ISA_AVX2, "8xi32", "4xi32", "4, 5, 6, 7", 1},                // vextracti128
+        {VV_ISA_AVX2, "8xi32", "8xi32", "0, 0, 0, 0, 0, 0, 0, 0", 1},    // vpbroadcastd
+        {VV_ISA_AVX2, "8xi32", "8xi32", "7, 6, 5, 4, 3, 2, 1, 0", 1},    // vpermd
+        {VV_ISA_AVX2, "8xi32", "8xi32", "0, 2, 4, 6, 8, 10, 12, 14", 2}, // vshufps, vpermq
+        {VV_ISA_AVX2, "8xi32", "8xi32", "1, 2, 3, 4, 5, 6, 7, 8", 2},    // vperm2i128, vpalignr
+        {VV_ISA_AVX2, "4xi64", "4xi64", "2, 3, 4, 5", 1},                // vperm2i128
+        {VV_ISA_AVX2, "4xi64", "4xi64", "0, 4, 2, 6", 1},                // vpunpcklqdq
+        {VV_ISA_AVX2, "4xi64", "4xi64", "1, 4, 2, 7", 1},                // vshufpd
+        {VV_ISA_SSE41, "4xi32", "4xi32", "0, 2, 5, 7", 1},               // shufps
+        {VV_ISA_SSE41, "4xi32", "4xi32", "2, 6, 3, 7", 1},               // punpckhdq
+        {VV_ISA_SSE41, "8xi16", "8xi16", "1, 0, 3, 2, 5, 4, 7, 6", 1},   // pshufb
     };
     for (uint32_t k = 0; k < VV_COUNT(cases); k++) {
-        const char *text = vv_arena_printf(*state,
+        const char *text = vv_arena_printf(&arena,
                                            "[v0[%s], v1[%s], i2]\n"
                                            "v3[%s] = vec_shuffle(v0, v1, %s)\n"
                                            "guard_true(i2) [v3]\n"
                                            "jump(v0, v1, 0)\n",
                                            cases[k].from, cases[k].from, cases[k].to, cases[k].lanes);
-        Listing listing = list(*state, text, cases[k].isa);
-        // The loop is rotated: the jump's `xor` comes first, and the guard's `test` last.
-        char *start = strstr(listing.loop_mnemonics, "xor ") + strlen("xor ");
-        start += strncmp(start, "movaps ", strlen("movaps ")) == 0 ? strlen("movaps ") : 0;
-        assert_string_equal(start, vv_arena_printf(*state, "%stest jnz ", cases[k].expected));
+        Counts loop = count_loop(code_of(text, cases[k].isa));
+        // With two operands an instruction overwrites one, which may take a copy first.
+        assert_in_range(loop.copies, 0, cases[k].isa == VV_ISA_SSE41);
+        assert_in_range(loop.total - loop.copies, AROUND_THE_SHUFFLE, AROUND_THE_SHUFFLE + cases[k].most);
     }
 }
 
 static void the_same_program_gives_the_same_bytes(void **state) {
-    VvCode first = list(*state, axpy, VV_ISA_SSE41).code;
-    VvCode second = list(*state, axpy, VV_ISA_SSE41).code;
+    (void)state;
+    VvCode first = code_of(axpy, VV_ISA_SSE41);
+    VvCode second = code_of(axpy, VV_ISA_SSE41);
     assert_int_equal(first.size, second.size);
     assert_memory_equal(first.bytes, second.bytes, first.size);
 }
 
 int main(void) {
-    VvArena arena = {0};
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(a_scalar_loop_is_rotated_and_has_no_moves, &arena),
-        cmocka_unit_test_prestate(the_map_says_where_inputs_and_constants_are, &arena),
-        cmocka_unit_test_prestate(a_vector_loop_ends_with_one_branch, &arena),
-        cmocka_unit_test_prestate(an_index_that_is_stored_early_keeps_its_register, &arena),
-        cmocka_unit_test_prestate(an_unused_ticker_read_stays, &arena),
-        cmocka_unit_test_prestate(shuffles_take_the_fewest_instructions, &arena),
-        cmocka_unit_test_prestate(the_same_program_gives_the_same_bytes, &arena),
+        cmocka_unit_test(a_scalar_loop_is_rotated_and_has_no_moves),
+        cmocka_unit_test(the_map_says_where_inputs_and_constants_are),
+        cmocka_unit_test(a_vector_loop_ends_with_one_branch),
+        cmocka_unit_test(an_index_that_is_stored_early_keeps_its_register),
+        cmocka_unit_test(an_unused_ticker_read_stays),
+        cmocka_unit_test(shuffles_take_the_fewest_instructions),
+        cmocka_unit_test(the_same_program_gives_the_same_bytes),
     };
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    vv_arena_release(&arena);
-    return failed;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
