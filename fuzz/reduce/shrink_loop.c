@@ -151,14 +151,9 @@ static VvInput *with_only_words(VvArena *arena, const VvInput *whole, const VvTr
                                 const bool *used) {
     VvInput *input = vv_copy_input(arena, whole);
     input->word_count = 0;
-    for (uint32_t ref = 0, word = 0; ref < entry->input_count; ref++) {
-        uint32_t words = vv_type_words(vv_op(entry, ref)->type);
-        if (used[ref]) {
-            memcpy(input->words + input->word_count, whole->words + word, words * sizeof(uint64_t));
-            input->word_count += words;
-        }
-        word += words;
-    }
+    VV_FOR_EACH_WORD (word, entry, NULL)
+        if (used[word.ref])
+            input->words[input->word_count++] = whole->words[word.index];
     return input;
 }
 

@@ -256,7 +256,7 @@ static const char *name_bases(const Case *c) {
     const char *names = NULL;
     for (VvRef input = 0; input < source->input_count; input++)
         if (c->pairing.is_base[input])
-            names = with_name(c->arena, names, vv_name_in_before(c->arena, source, input));
+            names = with_name(c->arena, names, vv_name_in_before(c->arena, &c->pairing, input));
     return names;
 }
 

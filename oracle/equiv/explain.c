@@ -1,7 +1,5 @@
 #include "oracle/equiv/explain.h"
 
-#include "oracle/run/memory.h"
-#include "oracle/support/bits.h"
 #include "text/text.h"
 
 #include <inttypes.h>
@@ -9,6 +7,8 @@
 #include <stdlib.h>
 
 enum { LINE_BYTES = 84, SHOWN_ITEMS = 20, SHOWN_RUNS = 8, SHOWN_ROWS = 8, NEAR_BYTES = VV_PAGE_BYTES };
+
+static const char FIRST_MARK[] = "<-- first difference";
 
 typedef struct Explainer {
     VvArena *arena;
@@ -26,7 +26,7 @@ typedef struct Explainer {
 // Values and places.
 
 static const char *float_text(const Explainer *e, uint64_t bits, uint32_t bytes) {
-    double real = bytes == 4 ? vv_as_single(bits) : vv_as_double(bits);
+    double real = vv_as_float(bits, bytes);
     if (isnan(real))
         return TEXT(e, "nan(0x%" PRIx64 ")", bits);
     if (fabs(real) < 1e15 && real == trunc(real))
@@ -51,28 +51,35 @@ static const char *word_text(const Explainer *e, VvRef ref, uint64_t word) {
     return type.kind == VV_KIND_FLOAT ? float_text(e, word, 8) : TEXT(e, "%" PRId64, (int64_t)word);
 }
 
-const char *vv_name_in_before(VvArena *arena, const VvTrace *source, VvRef ref) {
-    const char *name = ref == VV_NONE ? "None" : vv_value_text(arena, source, ref);
-    return ref < source->input_count && name[0] >= '0' && name[0] <= '9' ? "ticker" : name;
+// The reader makes an input of the ticker's constant address. No label names it.
+static bool is_ticker_address(const VvTrace *before, VvRef ref) {
+    VV_FOR_EACH (named, before->label)
+        if (*named == ref)
+            return false;
+    VV_FOR_EACH (op, before->ops)
+        if ((vv_reads_ticker(op) || vv_writes_ticker(op)) && op->args[0] == ref)
+            return ref < before->input_count;
+    return false;
+}
+
+const char *vv_name_in_before(VvArena *arena, const VvPairing *pairing, VvRef ref) {
+    const VvTrace *before = pairing->before->traces.items[0];
+    return is_ticker_address(before, ref) ? "ticker" : vv_value_text(arena, before, ref);
 }
 
 static const char *name_of(const Explainer *e, VvRef ref) {
-    return vv_name_in_before(e->arena, e->source, ref);
+    return vv_name_in_before(e->arena, e->pairing, ref);
 }
 
 static uint64_t input_word(const Explainer *e, VvRef input) {
-    const uint64_t *word = e->input->words;
-    for (VvRef before = 0; before < input; before++)
-        word += vv_type_words(vv_op(e->source, before)->type);
-    return *word;
+    return *vv_word_of(e->source, e->input, input);
 }
 
 static const char *offset_text(const Explainer *e, VvRef base, uint64_t address) {
-    uint64_t offset = address - input_word(e, base);
+    int64_t offset = (int64_t)(address - input_word(e, base));
     if (offset == 0)
         return name_of(e, base);
-    return TEXT(e, "%s %c %" PRIu64, name_of(e, base), (int64_t)offset < 0 ? '-' : '+',
-                (int64_t)offset < 0 ? -offset : offset);
+    return TEXT(e, "%s %c %" PRIu64, name_of(e, base), offset < 0 ? '-' : '+', vv_magnitude(offset));
 }
 
 static const char *place_text(const Explainer *e, const VvEvent *item) {
@@ -84,9 +91,9 @@ static int by_place(const void *first, const void *second) {
     const VvEvent *a = first;
     const VvEvent *b = second;
     if (a->base != b->base)
-        return a->base < b->base ? -1 : 1;
+        return VV_ORDER(a->base, b->base);
     if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
+        return VV_ORDER(a->address, b->address);
     return a->bytes - b->bytes;
 }
 
@@ -124,12 +131,12 @@ static uint64_t value_after(const Explainer *e, const VvEvent *item, const VvRec
     return value;
 }
 
-static const char *before_text(const Explainer *e, const VvEvent *item) {
-    return item_text(e, item, value_after(e, item, &e->trial->before, e->trial->visit->events));
+static uint64_t before_value(const Explainer *e, const VvEvent *item) {
+    return value_after(e, item, &e->trial->before, e->trial->visit->events);
 }
 
-static const char *after_text(const Explainer *e, const VvEvent *item) {
-    return item_text(e, item, value_after(e, item, &e->trial->after, e->trial->after.events.count));
+static uint64_t after_value(const Explainer *e, const VvEvent *item) {
+    return value_after(e, item, &e->trial->after, e->trial->after.events.count);
 }
 
 // The input.
@@ -166,26 +173,36 @@ static bool continues(const VvEvent *item) {
            item->address == item[-1].address + item[-1].bytes;
 }
 
+static uint64_t first_value(const Explainer *e, const VvEvent *item) {
+    return value_after(e, item, &e->trial->before, 0);
+}
+
+static const char *run_text(const Explainer *e, const VvEvent *first, uint32_t count) {
+    const char *text = item_text(e, first, first_value(e, first));
+    for (uint32_t k = 1; k < count && k < SHOWN_ITEMS; k++)
+        text = TEXT(e, "%s, %s", text, item_text(e, &first[k], first_value(e, &first[k])));
+    return count > SHOWN_ITEMS ? TEXT(e, "%s, ... (%u items)", text, count) : text;
+}
+
+// A line for each run of adjacent items.
 static void say_memory(Explainer *e) {
     const VvEvent *items = e->items.items;
     uint32_t runs = 0;
-    for (uint32_t first = 0, end = 0; first < e->items.count; first = end) {
-        const char *line = "";
-        for (end = first; end < e->items.count && (end == first || continues(&items[end])); end++)
-            if (end - first < SHOWN_ITEMS)
-                line = TEXT(e, "%s%s%s", line, end > first ? ", " : "",
-                            item_text(e, &items[end], value_after(e, &items[end], &e->trial->before, 0)));
-        if ((items[first].is_ticker && strcmp(line, "0") == 0) || ++runs > SHOWN_RUNS)
-            continue;
-        SAY(e, "%s %s = %s%s", runs == 1 ? "memory:" : "       ", place_text(e, &items[first]), line,
-            end - first > SHOWN_ITEMS ? TEXT(e, ", ... (%u items)", end - first) : "");
+    for (uint32_t first = 0, end = 1; first < e->items.count; first = end++) {
+        while (end < e->items.count && continues(&items[end]))
+            end++;
+        bool is_quiet_ticker =
+            items[first].is_ticker && end == first + 1 && first_value(e, &items[first]) == 0;
+        if (!is_quiet_ticker && ++runs <= SHOWN_RUNS)
+            SAY(e, "%-7s %s = %s", runs == 1 ? "memory:" : "", place_text(e, &items[first]),
+                run_text(e, &items[first], end - first));
     }
     if (runs > SHOWN_RUNS)
         SAY(e, "        and %u more places", runs - SHOWN_RUNS);
-    if (e->trial->after.saw_signal)
-        SAY(e, "signal: %s",
-            e->input->signal_after ? TEXT(e, "comes after %u reads of the ticker", e->input->signal_after)
-                                   : "is pending from the start");
+    if (e->trial->after.saw_signal && e->input->signal_after)
+        SAY(e, "signal: comes after %u reads of the ticker", e->input->signal_after);
+    else if (e->trial->after.saw_signal)
+        SAY(e, "signal: is pending from the start");
 }
 
 // The outcomes.
@@ -198,59 +215,62 @@ static VvOpPlace last_place(const Explainer *e) {
     return (VvOpPlace){e->trial->after.run.trace, e->trial->after.run.op};
 }
 
-static void say_row(Explainer *e, const char *name, const char *before, const char *after, bool is_first) {
-    const char *mark = is_first                               ? "<-- first difference"
-                       : *after && strcmp(before, after) != 0 ? "<--"
-                                                              : NULL;
+// `mark` may be NULL.
+static void say_row(Explainer *e, const char *name, const char *before, const char *after, const char *mark) {
     SAY(e, "  %-22s %-22s %s", name, before, mark ? TEXT(e, "%-22s %s", after, mark) : after);
+}
+
+static const char *mark_for(bool differs, bool is_first) {
+    if (is_first)
+        return FIRST_MARK;
+    return differs ? "<--" : NULL;
 }
 
 static void say_endings(Explainer *e) {
     const VvPairTrial *trial = e->trial;
     const VvOp *guard = vv_op(e->source, trial->visit->ref);
-    const char *before = guard->edge->leaves
-                             ? TEXT(e, "line %u, iteration %" PRIu64, guard->line, trial->visit->iteration)
-                             : "goes on";
-    const char *after = trial->after.run.ending != VV_ENDING_EXIT
-                            ? "goes on"
-                            : TEXT(e, "line %u%s", op_at(e, last_place(e))->line,
-                                   last_place(e).trace == e->pairing->fallback ? " of BEFORE" : "");
+    const char *before = "goes on";
+    const char *after = "goes on";
+    if (guard->edge->leaves)
+        before = TEXT(e, "line %u, iteration %" PRIu64, guard->line, trial->visit->iteration);
+    if (trial->after.run.ending == VV_ENDING_EXIT)
+        after = TEXT(e, "line %u%s", op_at(e, last_place(e))->line,
+                     last_place(e).trace == e->pairing->fallback ? " of BEFORE" : "");
     bool differs = trial->kind == VV_DIFFERENCE_EXIT || trial->kind == VV_DIFFERENCE_PROGRESS;
-    SAY(e, "  %-22s %-22s %s", "", "BEFORE", "AFTER");
-    SAY(e, "  %-22s %-22s %s", "leaves at", before,
-        differs ? TEXT(e, "%-22s <-- first difference", after) : after);
+    say_row(e, "", "BEFORE", "AFTER", NULL);
+    say_row(e, "leaves at", before, after, differs ? FIRST_MARK : NULL);
 }
 
 // References that agree are left out: a PyPy guard has many.
-static void say_values(Explainer *e) {
+static void say_value(Explainer *e, VvWord word) {
     const VvPairTrial *trial = e->trial;
-    const VvEdge *edge = vv_op(e->source, trial->visit->ref)->edge;
     const VvRun *after = &trial->after.run;
-    for (uint32_t k = 0, word = 0; edge->leaves && k < edge->arg_count; k++) {
-        VvRef ref = edge->args[k];
-        VvType type = ref == VV_NONE ? VV_REF : vv_op(e->source, ref)->type;
-        for (uint32_t end = word + vv_type_words(type); word < end; word++) {
-            const char *own = word_text(e, ref, trial->visit->words[word]);
-            const char *other = word < after->value_count ? word_text(e, ref, after->values[word]) : "";
-            bool is_first = trial->kind == VV_DIFFERENCE_VALUE && word == trial->word;
-            if (ref != VV_NONE && trial->after.saw_signal &&
-                (e->pairing->source_flows[ref].reads & VV_READS_TICKER))
-                continue;
-            bool has_name = ref != VV_NONE && vv_op(e->source, ref)->opcode != VV_CONST;
-            const char *name = has_name ? name_of(e, ref) : TEXT(e, "value %u", k);
-            if (type.kind != VV_KIND_REF || (strcmp(own, other) != 0 && word < after->value_count))
-                say_row(e, name, own, other, is_first);
-            if (is_first)
-                e->out.sentence = TEXT(e, "AFTER leaves with %s = %s, where BEFORE has %s", name, other, own);
-        }
-    }
+    bool is_given = word.index < after->value_count;
+    bool differs = is_given && after->values[word.index] != trial->visit->words[word.index];
+    bool is_first = trial->kind == VV_DIFFERENCE_VALUE && word.index == trial->word;
+    bool has_name = word.ref != VV_NONE && vv_op(e->source, word.ref)->opcode != VV_CONST;
+    const char *name = has_name ? name_of(e, word.ref) : TEXT(e, "value %u", word.position);
+    const char *own = word_text(e, word.ref, trial->visit->words[word.index]);
+    const char *other = is_given ? word_text(e, word.ref, after->values[word.index]) : "";
+    if (differs || (word.ref != VV_NONE && word.type.kind != VV_KIND_REF))
+        say_row(e, name, own, other, mark_for(differs, is_first));
+    if (is_first)
+        e->out.sentence = TEXT(e, "AFTER leaves with %s = %s, where BEFORE has %s", name, other, own);
+}
+
+static void say_values(Explainer *e) {
+    const VvEdge *edge = vv_op(e->source, e->trial->visit->ref)->edge;
+    VV_FOR_EACH_WORD (word, e->source, edge)
+        if (edge->leaves && !vv_is_free_value(e->pairing, &e->trial->after, word.ref))
+            say_value(e, word);
 }
 
 // The item at the address of the difference, by preference as the culprit names it; or NULL.
 static const VvEvent *marked_item(const Explainer *e) {
     const VvPairTrial *trial = e->trial;
     const VvEvent *found = NULL;
-    if (trial->kind < VV_DIFFERENCE_MEMORY || trial->kind > VV_DIFFERENCE_STRAY_READ)
+    if (trial->kind != VV_DIFFERENCE_MEMORY && trial->kind != VV_DIFFERENCE_STRAY_STORE &&
+        trial->kind != VV_DIFFERENCE_STRAY_READ)
         return NULL;
     VV_FOR_EACH (item, e->items)
         if (trial->address - item->address < item->bytes &&
@@ -264,11 +284,15 @@ static void say_stores(Explainer *e, const VvEvent *marked) {
         marked && marked - e->items.items > SHOWN_ROWS / 2 ? marked - SHOWN_ROWS / 2 : e->items.items;
     uint32_t rows = 0;
     VV_FOR_EACH (item, e->items) {
-        if (item == marked && e->trial->kind != VV_DIFFERENCE_MEMORY)
-            say_row(e, place_text(e, item), item->stores ? "not stored to" : "page not touched",
-                    item->stores ? "stored to" : "read", true);
+        bool is_stray = item == marked && e->trial->kind != VV_DIFFERENCE_MEMORY;
+        if (is_stray && item->stores)
+            say_row(e, place_text(e, item), "not stored to", "stored to", FIRST_MARK);
+        else if (is_stray)
+            say_row(e, place_text(e, item), "page not touched", "read", FIRST_MARK);
         else if (item == marked || (item >= first && item->stores && rows++ < SHOWN_ROWS))
-            say_row(e, place_text(e, item), before_text(e, item), after_text(e, item), item == marked);
+            say_row(e, place_text(e, item), item_text(e, item, before_value(e, item)),
+                    item_text(e, item, after_value(e, item)),
+                    mark_for(before_value(e, item) != after_value(e, item), item == marked));
     }
 }
 
@@ -276,8 +300,8 @@ static const char *sentence_about(const Explainer *e, const VvEvent *item) {
     const VvOp *guard = vv_op(e->source, e->trial->visit->ref);
     switch (e->trial->kind) {
     case VV_DIFFERENCE_MEMORY:
-        return TEXT(e, "AFTER leaves %s in %s, where BEFORE has %s", after_text(e, item), place_text(e, item),
-                    before_text(e, item));
+        return TEXT(e, "AFTER leaves %s in %s, where BEFORE has %s", item_text(e, item, after_value(e, item)),
+                    place_text(e, item), item_text(e, item, before_value(e, item)));
     case VV_DIFFERENCE_STRAY_STORE:
         return TEXT(e, "AFTER stores to %s, and BEFORE never does", place_text(e, item));
     case VV_DIFFERENCE_STRAY_READ:
@@ -308,9 +332,11 @@ static const char *operation_text(const Explainer *e, const VvTrace *trace, VvRe
 // What happens in the fallback is laid at the door of the guard that led there.
 static void say_cause(Explainer *e) {
     const VvPairTrial *trial = e->trial;
-    VvOpPlace place = trial->culprit                       ? trial->culprit->place
-                      : trial->kind == VV_DIFFERENCE_VALUE ? trial->after.definers[trial->word]
-                                                           : last_place(e);
+    VvOpPlace place = last_place(e);
+    if (trial->culprit)
+        place = trial->culprit->place;
+    else if (trial->kind == VV_DIFFERENCE_VALUE)
+        place = trial->after.definers[trial->word];
     if (place.trace == 0 || op_at(e, place)->line == 0)
         place = last_place(e);
     if (place.trace == e->pairing->fallback)

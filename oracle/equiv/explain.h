@@ -12,7 +12,7 @@ typedef struct VvExplanation {
 } VvExplanation;
 
 // A value of BEFORE as people know it: the ticker by that word, not by its address.
-const char *vv_name_in_before(VvArena *arena, const VvTrace *source, VvRef ref);
+const char *vv_name_in_before(VvArena *arena, const VvPairing *pairing, VvRef ref);
 // The trial has a difference.
 VvExplanation vv_explain(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                          const VvPairTrial *trial);

@@ -7,7 +7,8 @@
 enum { NUMBER_BITS = 31, ADDRESS_BITS = 47, NEGLIGIBLE_BITS = 24, MODERATE_BITS = 62, ANY_BITS = 64 };
 enum { WORD_ZERO_BITS = 3 };
 
-// Bases.
+// Bases. These rules define what `no-alias` keeps apart, so a proof rests on them. They must not follow the
+// guesses of inputs/shape.c, which may change at any time.
 
 // Of two inputs that are added, the base is the reference, else the first. Which one the loop leaves alone
 // says nothing: a running pointer may have several fixed offsets.
@@ -176,12 +177,10 @@ VvFlow vv_flow_of_input(VvRef input, bool is_base, bool is_address) {
 static VvFlow flow_of_load(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {
     enum { BASE_BITS = 61 }; // those of VvFlow.reads that are left; bases beyond them share a bit
     uint32_t base = vv_base_of_access(trace, flows, op);
-    VvFlow flow = {.reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED,
-                   .zero_bits = WORD_ZERO_BITS,
-                   .moderate_bits = ANY_BITS};
-    if (vv_reads_ticker(op))
-        flow.reads = VV_READS_TICKER;
-    return flow;
+    uint64_t reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED;
+    return (VvFlow){.reads = vv_reads_ticker(op) ? VV_READS_TICKER : reads,
+                    .zero_bits = WORD_ZERO_BITS,
+                    .moderate_bits = ANY_BITS};
 }
 
 static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {

@@ -39,14 +39,11 @@ static char element_of(const Recorder *r, const VvTrace *trace, const VvDecodedO
 
 static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) {
     VvValue unified = {0};
-    for (uint32_t lane = 0; lane < (type.lanes ? type.lanes : 1U); lane++) {
+    for (uint32_t lane = 0; lane < vv_lane_count(type); lane++) {
         uint64_t bits = vv_lane(value, size, lane);
-        bool is_nan = size == 8 ? isnan(vv_as_double(bits)) : isnan(vv_as_single(bits));
+        bool is_nan = isnan(vv_as_float(bits, size));
         r->out.made_nan |= is_nan;
-        vv_set_lane(&unified, size, lane,
-                    !is_nan     ? bits
-                    : size == 8 ? UINT64_C(0x7FF8) << 48
-                                : UINT64_C(0x7FC0) << 16);
+        vv_set_lane(&unified, size, lane, is_nan ? vv_float_bits(NAN, size) : bits);
     }
     if (r->options.unifies_nans)
         *value = unified;
@@ -57,7 +54,7 @@ static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *op, VvVal
     bool stores = op->kind == VV_DECODED_STORE;
     VvRef moved = vv_moved_value(op);
     VvType type = vv_op(trace, moved)->type;
-    uint32_t lanes = type.lanes ? type.lanes : 1;
+    uint32_t lanes = vv_lane_count(type);
     VvEvent event = {.place = {index, op->ref},
                      .address = vv_decoded_address(op, values),
                      .base = vv_base_of_access(trace, flows_at(r, index), op->ir),
@@ -84,11 +81,7 @@ static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *op, V
     VvOpcode opcode = op->opcode;
     VvType type = op->ir->type;
     if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), op->ref)) {
-        VvOpcode checked = opcode == VV_INT_ADD   ? VV_INT_ADD_OVF
-                           : opcode == VV_INT_SUB ? VV_INT_SUB_OVF
-                           : opcode == VV_INT_MUL ? VV_INT_MUL_OVF
-                                                  : opcode;
-        r->out.wrapped |= vv_overflows(checked, values[op->x].words[0], values[op->y].words[0]);
+        r->out.wrapped |= vv_overflows(opcode, values[op->x].words[0], values[op->y].words[0]);
     } else if (vv_may_make_nan(opcode)) {
         unify_nans(r, &values[op->ref], type, type.lane_bytes);
     } else if (vv_is_arbitrary(r->pairing, op->ir)) {
@@ -96,10 +89,6 @@ static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *op, V
             values[op->ref].bytes[k] =
                 (uint8_t)(vv_scramble(op->ir->type.lanes + k + r->out.events.count) | 1);
     }
-}
-
-static uint32_t words_in(const VvTrace *trace, VvRef ref) {
-    return ref == VV_NONE ? 1 : vv_type_words(vv_op(trace, ref)->type);
 }
 
 static void see_visit(Recorder *r, const VvDecodedOp *op, const VvValue *values, bool takes_edge) {
@@ -111,31 +100,24 @@ static void see_visit(Recorder *r, const VvDecodedOp *op, const VvValue *values,
     visit.fails =
         op->kind == VV_DECODED_GUARD ? !vv_guard_passes(source, guard, values) : takes_edge && edge->leaves;
     r->edges += !edge->leaves;
-    for (uint32_t k = 0; edge->leaves && k < edge->arg_count; k++)
-        visit.word_count += words_in(source, edge->args[k]);
-    uint64_t *word = VV_NEW(r->arena, uint64_t, visit.word_count);
-    visit.words = word;
-    for (uint32_t k = 0; edge->leaves && k < edge->arg_count; word += words_in(source, edge->args[k++]))
-        if (edge->args[k] != VV_NONE)
-            memcpy(word, &values[edge->args[k]], words_in(source, edge->args[k]) * sizeof *word);
+    if (edge->leaves)
+        visit.word_count = vv_pack_words(r->arena, source, edge, values, &visit.words);
     *VV_PUSH(r->arena, r->out.visits) = visit;
 }
 
 static VvOpPlace definer_of(const Recorder *r, uint32_t index, VvRef ref) {
-    return ref == VV_NONE                          ? (VvOpPlace){0}
-           : ref < trace_at(r, index)->input_count ? r->definers[index][ref]
-                                                   : (VvOpPlace){index, ref};
+    if (ref == VV_NONE)
+        return (VvOpPlace){0};
+    return ref < trace_at(r, index)->input_count ? r->definers[index][ref] : (VvOpPlace){index, ref};
 }
 
 // Returns whether AFTER may go on.
 static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *op) {
     const VvEdge *edge = op->ir->edge;
     if (edge->leaves) {
-        VvOpPlace *definer = r->out.definers =
-            VV_NEW(r->arena, VvOpPlace, edge->arg_count * (sizeof(VvValue) / 8));
-        for (uint32_t k = 0; k < edge->arg_count; k++)
-            for (uint32_t word = 0; word < words_in(trace_at(r, index), edge->args[k]); word++)
-                *definer++ = definer_of(r, index, edge->args[k]);
+        r->out.definers = VV_NEW(r->arena, VvOpPlace, edge->arg_count * (sizeof(VvValue) / 8));
+        VV_FOR_EACH_WORD (word, trace_at(r, index), edge)
+            r->out.definers[word.index] = definer_of(r, index, word.ref);
         return true;
     }
     for (uint32_t k = 0; k < edge->arg_count; k++)
@@ -157,7 +139,7 @@ static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *op) {
 static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue *values, bool takes_edge) {
     Recorder *r = context;
     r->used_vectors |= vv_op_is_vector(op->opcode);
-    if (op->kind == VV_DECODED_LOAD || op->kind == VV_DECODED_STORE)
+    if (vv_op_is_access(op->opcode))
         see_access(r, index, op, values);
     else if (!op->ir->edge)
         see_arithmetic(r, index, op, values);
@@ -168,45 +150,34 @@ static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue 
     return true;
 }
 
-static const VvInput *with_unified_nans(Recorder *r, const VvInput *input) {
-    const VvTrace *source = vv_source_of(r->pairing);
-    VvInput *copy = vv_copy_input(r->arena, input);
-    uint64_t *word = copy->words;
-    for (VvRef ref = 0; ref < source->input_count; word += words_in(source, ref++)) {
-        VvValue value = {{*word}};
-        if (vv_types_match(vv_op(source, ref)->type, VV_FLOAT))
-            unify_nans(r, &value, VV_FLOAT, 8);
-        *word = value.words[0];
-    }
-    return copy;
-}
-
 static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *input) {
-    r->has_singles = vv_has_singles(vv_source_of(r->pairing));
+    const VvTrace *source = vv_source_of(r->pairing);
+    VvInput *start = vv_arena_copy(r->arena, input, 1, sizeof *input);
+    start->words = vv_arena_copy(r->arena, input->words, input->word_count, sizeof(uint64_t));
+    if (!r->is_after || r->pairing->counts_ticker)
+        start->signal_after = 0;
+    VV_FOR_EACH_WORD (word, source, NULL)
+        if (r->options.unifies_nans && vv_types_match(word.type, VV_FLOAT) &&
+            isnan(vv_as_double(start->words[word.index])))
+            start->words[word.index] = vv_double_bits(NAN);
+    r->has_singles = vv_has_singles(source);
     r->options.run.watcher = watch;
     r->options.run.watcher_context = r;
-    VvRun run = vv_interpret(r->arena, program, r->options.unifies_nans ? with_unified_nans(r, input) : input,
-                             r->options.run);
+    VvRun run = vv_interpret(r->arena, program, start, r->options.run);
     r->out.run = run;
     return r->out;
 }
 
-static VvRecording record_quietly(Recorder *r, const VvProgram *program, const VvInput *input) {
-    VvInput *quiet = vv_arena_copy(r->arena, input, 1, sizeof *input);
-    quiet->signal_after = 0;
-    return record(r, program, quiet);
-}
-
 VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                              VvRecordOptions options) {
-    return record_quietly(&(Recorder){.arena = arena, .pairing = pairing, .options = options},
-                          pairing->source, input);
+    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->source,
+                  input);
 }
 
 VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                                 VvRecordOptions options) {
-    return record_quietly(&(Recorder){.arena = arena, .pairing = pairing, .options = options},
-                          pairing->unguarded, input);
+    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->unguarded,
+                  input);
 }
 
 // The interpreter refuses a store to the ticker by another name, so the watcher never sees it.
@@ -235,21 +206,12 @@ VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvIn
     for (uint32_t index = 0; index < program->traces.count; index++) {
         uint32_t count = program->traces.items[index]->input_count;
         r.definers[index] = VV_NEW(arena, VvOpPlace, count);
-        most_inputs = count > most_inputs ? count : most_inputs;
+        most_inputs = VV_MAX(most_inputs, count);
     }
     r.passed = VV_NEW(arena, VvOpPlace, most_inputs);
     // The counts on AFTER's edges are only hints.
     r.options.run.iteration_limit = UINT64_MAX;
-    (void)(pairing->counts_ticker ? record_quietly : record)(&r, program, input);
+    (void)record(&r, program, input);
     see_refused_store(&r);
     return r.out;
-}
-
-uint64_t vv_initial_value(const VvRecording *recording, uint64_t address, uint32_t bytes) {
-    uint64_t value = 0;
-    for (uint32_t k = 0; k < bytes; k++)
-        value |=
-            (uint64_t)vv_find_page(recording->run.memory, address + k)->initial[(address + k) % VV_PAGE_BYTES]
-            << 8 * k;
-    return value;
 }

@@ -29,7 +29,7 @@ typedef struct VvVisit {
     uint64_t iteration;
     bool fails;
     uint32_t word_count; // of a guard's values
-    const uint64_t *words;
+    uint64_t *words;
 } VvVisit;
 
 typedef struct VvRecording {
@@ -65,7 +65,10 @@ VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const 
 VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                             VvRecordOptions options);
 
-// The bytes of an event as they were when the run began.
-uint64_t vv_initial_value(const VvRecording *recording, uint64_t address, uint32_t bytes);
+// Whether AFTER may leave with anything for this value of BEFORE's: after a signal, the ticker may be any
+// number.
+static inline bool vv_is_free_value(const VvPairing *pairing, const VvRecording *after, VvRef ref) {
+    return ref != VV_NONE && after->saw_signal && (pairing->source_flows[ref].reads & VV_READS_TICKER);
+}
 
 #endif

@@ -7,97 +7,85 @@
 #include "oracle/equiv/exits.h"
 #include "oracle/equiv/run_length.h"
 #include "oracle/run/memory.h"
-#include "oracle/support/bits.h"
 
-enum { SPARE_EDGES = 32, FIRST_TURNS = 4 };
+enum {
+    SPARE_EDGES = 32, // for the way into AFTER's loops and out again
+    FIRST_TURNS = 4,  // of an AFTER that is not compared: enough to see which of its traces take a step
+};
 
-// One byte that either side touches.
-typedef struct MemoryCell {
-    uint64_t address;
-    uint32_t base;
-    bool is_used;
-    bool before_stores;
-    uint8_t initial;
-    uint8_t before;
-    uint8_t after;
-    const VvEvent *last_store; // of AFTER
-} MemoryCell;
-
+// Memory is compared by making the recorded stores again: all of AFTER's, and BEFORE's up to a visit.
 typedef struct Judge {
+    VvArena *arena;
     const VvPairing *pairing;
     VvPairTrial *trial;
-    MemoryCell *cells;
-    size_t mask;
-    uint32_t applied;  // BEFORE's events so far
-    int64_t differing; // bytes, at that point
-    uint32_t reach;    // of the guard that AFTER left by; see vv_hand_back_reach
-    bool has_aliases;
+    uint32_t reach; // of the guard that AFTER left by; see vv_hand_back_reach
+    VvMemory before_stores;
+    VvMemory after_stores;
+    uint32_t replayed;  // BEFORE's events so far
+    uint64_t differing; // bytes, at that point
 } Judge;
 
-static MemoryCell *cell_at(const Judge *j, uint64_t address) {
-    size_t at = (size_t)(vv_scramble(address / 8) + address % 8) & j->mask;
-    while (j->cells[at].is_used && j->cells[at].address != address)
-        at = (at + 1) & j->mask;
-    return &j->cells[at];
+static VvMemory empty_memory(VvArena *arena) {
+    static const VvInput nothing = {0};
+    return (VvMemory){.arena = arena, .input = &nothing};
 }
 
-static void enter_events(Judge *j, const VvRecording *side) {
-    bool is_before = side == &j->trial->before;
-    bool is_after = side == &j->trial->after;
-    VV_FOR_EACH (event, side->events)
-        for (uint32_t k = 0; k < event->bytes; k++) {
-            MemoryCell *cell = cell_at(j, event->address + k);
-            if (!cell->is_used) {
-                uint8_t initial = (uint8_t)vv_initial_value(side, event->address + k, 1);
-                *cell = (MemoryCell){.address = event->address + k,
-                                     .is_used = true,
-                                     .initial = initial,
-                                     .before = initial,
-                                     .after = initial};
-            }
-            // An overlap that only AFTER makes is no excuse.
-            if (event->base && !is_after) {
-                j->has_aliases |= cell->base && cell->base != event->base;
-                cell->base = event->base;
-            }
-            cell->before_stores |= event->stores && is_before;
-            if (event->stores && is_after) {
-                j->differing -= cell->after != cell->before;
-                cell->after = (uint8_t)(event->value >> 8 * k);
-                cell->last_store = event;
-                j->differing += cell->after != cell->before;
-            }
+// The bits in which the sides now differ, at the place of one of `side`'s events.
+static uint64_t differing_bits(const Judge *j, const VvRecording *side, const VvEvent *event) {
+    uint64_t before = vv_initial_value(side->run.memory, event->address, event->bytes);
+    uint64_t after = before;
+    (void)vv_memory_peek(&j->before_stores, event->address, &before, event->bytes);
+    (void)vv_memory_peek(&j->after_stores, event->address, &after, event->bytes);
+    return before ^ after;
+}
+
+static uint32_t count_bytes(uint64_t bits) {
+    uint32_t count = 0;
+    for (; bits; bits >>= 8)
+        count += (uint8_t)bits != 0;
+    return count;
+}
+
+static void replay(Judge *j, VvMemory *stores, const VvRecording *side, const VvEvent *event) {
+    if (!event->stores)
+        return;
+    j->differing -= count_bytes(differing_bits(j, side, event));
+    vv_memory_poke(stores, event->address, &event->value, event->bytes);
+    j->differing += count_bytes(differing_bits(j, side, event));
+}
+
+static void restart_replay(Judge *j) {
+    j->before_stores = j->after_stores = empty_memory(j->arena);
+    j->differing = j->replayed = 0;
+    VV_FOR_EACH (event, j->trial->after.events)
+        replay(j, &j->after_stores, &j->trial->after, event);
+}
+
+static void replay_up_to(Judge *j, const VvVisit *visit) {
+    const VvRecording *before = &j->trial->before;
+    if (visit->events < j->replayed)
+        restart_replay(j);
+    for (; j->replayed < visit->events; j->replayed++)
+        replay(j, &j->before_stores, before, &before->events.items[j->replayed]);
+}
+
+// Whether BEFORE reaches one byte through two bases; an overlap that only AFTER makes is no excuse. Each byte
+// is marked with the number of its base. That may not fit, so this compares only the 8 bits from `shift` on.
+static bool has_aliases(VvArena *arena, const VvPairTrial *trial, uint32_t shift) {
+    const VvRecording *sides[] = {&trial->before, &trial->ahead};
+    VvMemory owners = empty_memory(arena);
+    for (size_t k = 0; k < VV_COUNT(sides); k++)
+        VV_FOR_EACH (event, sides[k]->events) {
+            if (!event->base)
+                continue;
+            uint64_t own = (uint8_t)(event->base >> shift) * VV_EACH_BYTE;
+            uint64_t found = own;
+            if (vv_memory_peek(&owners, event->address, &found, event->bytes))
+                vv_memory_provide(&owners, event->address, &own, event->bytes);
+            if (found != own)
+                return true;
         }
-}
-
-static void make_cells(VvArena *arena, Judge *j) {
-    size_t bytes = 1;
-    const VvRecording *sides[] = {&j->trial->before, &j->trial->ahead, &j->trial->after};
-    for (size_t k = 0; k < VV_COUNT(sides); k++)
-        VV_FOR_EACH (event, sides[k]->events)
-            bytes += event->bytes;
-    for (j->mask = 63; j->mask < bytes + bytes / 4;)
-        j->mask = 2 * j->mask + 1;
-    j->cells = VV_NEW(arena, MemoryCell, j->mask + 1);
-    for (size_t k = 0; k < VV_COUNT(sides); k++)
-        enter_events(j, sides[k]);
-}
-
-static void set_before(Judge *j, MemoryCell *cell, uint8_t byte) {
-    j->differing += (cell->after != byte) - (cell->after != cell->before);
-    cell->before = byte;
-}
-
-// Brings BEFORE's memory to where it is at the visit, and tells whether AFTER's is the same.
-static bool memory_agrees(Judge *j, const VvVisit *visit) {
-    for (size_t at = 0; visit->events < j->applied && at <= j->mask; at++)
-        set_before(j, &j->cells[at], j->cells[at].initial);
-    for (j->applied = visit->events < j->applied ? 0 : j->applied; j->applied < visit->events; j->applied++) {
-        const VvEvent *event = &j->trial->before.events.items[j->applied];
-        for (uint32_t k = 0; event->stores && k < event->bytes; k++)
-            set_before(j, cell_at(j, event->address + k), (uint8_t)(event->value >> 8 * k));
-    }
-    return j->differing == 0;
+    return false;
 }
 
 // Matching AFTER's end with a visit.
@@ -145,24 +133,20 @@ static bool is_same_exit(const Judge *j, const VvVisit *visit) {
            (after->exit == VV_SOME_EXIT || after->exit == edge_at(j, visit)->target);
 }
 
-// Counts the words that differ, and gives the first. After a signal, the ticker's own value may be any.
+// Counts the words that differ, and gives the first.
 static uint32_t count_other_values(const Judge *j, const VvVisit *visit, uint32_t *first) {
-    const VvTrace *source = vv_source_of(j->pairing);
-    const VvEdge *edge = edge_at(j, visit);
+    const VvRecording *after = &j->trial->after;
     uint32_t count = 0;
-    for (uint32_t k = 0, word = 0; k < edge->arg_count; k++) {
-        VvRef ref = edge->args[k];
-        bool is_free = ref != VV_NONE && j->trial->after.saw_signal &&
-                       (j->pairing->source_flows[ref].reads & VV_READS_TICKER);
-        for (uint32_t end = word + (ref == VV_NONE ? 1 : vv_type_words(vv_op(source, ref)->type)); word < end;
-             word++)
-            if (!is_free && visit->words[word] != j->trial->after.run.values[word] && count++ == 0)
-                *first = word;
-    }
+    VV_FOR_EACH_WORD (word, vv_source_of(j->pairing), edge_at(j, visit))
+        if (!vv_is_free_value(j->pairing, after, word.ref) &&
+            visit->words[word.index] != after->run.values[word.index] && count++ == 0)
+            *first = word.index;
     return count;
 }
 
-// 0 if they agree. Otherwise, the smaller it is, the better the visit explains the difference.
+// 0 if they agree. Otherwise, the smaller it is, the better the visit explains the difference. Values count
+// for more than any number of bytes. A tie goes to a ticker guard if there was a signal, and else to the last
+// visit.
 static uint64_t distance_to(Judge *j, const VvVisit *visit) {
     enum { BYTE_BITS = 32 };
     uint32_t first = 0;
@@ -171,28 +155,35 @@ static uint64_t distance_to(Judge *j, const VvVisit *visit) {
         if (values)
             return values << BYTE_BITS | (is_final(j, visit) == j->trial->after.saw_signal);
     }
-    (void)memory_agrees(j, visit);
-    return (uint64_t)j->differing;
+    replay_up_to(j, visit);
+    return j->differing;
 }
 
-static bool find_in_events(Judge *j, const VvRecording *side, uint32_t count, bool stray) {
-    for (const VvEvent *event = side->events.items; count-- > 0; event++)
-        for (uint32_t k = 0; event->stores && k < event->bytes; k++) {
-            const MemoryCell *cell = cell_at(j, event->address + k);
-            if (stray ? cell->before_stores : cell->before == cell->after)
-                continue;
-            j->trial->address = cell->address;
-            j->trial->culprit = cell->last_store;
+// Lays a byte at the door of AFTER's last store to it, if there is one.
+static void blame_byte(VvPairTrial *trial, uint64_t address) {
+    trial->address = address;
+    VV_FOR_EACH (event, trial->after.events)
+        if (event->stores && address - event->address < event->bytes)
+            trial->culprit = event;
+}
+
+// Among the stores in the side's first `count` events.
+static bool find_differing_byte(Judge *j, const VvRecording *side, uint32_t count) {
+    for (const VvEvent *event = side->events.items; count-- > 0; event++) {
+        uint64_t bits = event->stores ? differing_bits(j, side, event) : 0;
+        if (bits) {
+            blame_byte(j->trial, event->address + (uint32_t)__builtin_ctzll(bits) / 8);
             return true;
         }
+    }
     return false;
 }
 
 static VvDifferenceKind difference_at(Judge *j, const VvVisit *visit) {
     VvPairTrial *trial = j->trial;
-    trial->visit = visit;
-    if (!memory_agrees(j, visit) && (find_in_events(j, &trial->before, visit->events, false) ||
-                                     find_in_events(j, &trial->after, trial->after.events.count, false)))
+    replay_up_to(j, visit);
+    if (find_differing_byte(j, &trial->before, visit->events) ||
+        find_differing_byte(j, &trial->after, trial->after.events.count))
         return VV_DIFFERENCE_MEMORY;
     if (!is_same_exit(j, visit))
         return VV_DIFFERENCE_EXIT;
@@ -200,17 +191,24 @@ static VvDifferenceKind difference_at(Judge *j, const VvVisit *visit) {
     return VV_DIFFERENCE_VALUE;
 }
 
+// AFTER's accesses are put to the fence that a program of ours runs in. Stores come first, as the worse
+// fault.
 static VvDifferenceKind stray_access(Judge *j) {
     VvPairTrial *trial = j->trial;
-    if (find_in_events(j, &trial->after, trial->after.events.count, true))
-        return VV_DIFFERENCE_STRAY_STORE;
+    VvMemory fenced = {.arena = j->arena, .fence = trial->before.run.memory};
+    uint64_t value = 0;
     VV_FOR_EACH (event, trial->after.events)
-        for (uint32_t k = 0; k < event->bytes; k++)
-            if (!vv_find_page(trial->before.run.memory, event->address + k)) {
-                trial->address = event->address + k;
-                trial->culprit = event;
-                return VV_DIFFERENCE_STRAY_READ;
-            }
+        if (event->stores &&
+            !vv_memory_store(&fenced, &(VvAccess){.bytes = event->bytes}, NULL, event->address, &value)) {
+            blame_byte(trial, fenced.fault_address);
+            return VV_DIFFERENCE_STRAY_STORE;
+        }
+    VV_FOR_EACH (event, trial->after.events)
+        if (!vv_memory_load(&fenced, &(VvAccess){.bytes = event->bytes}, NULL, event->address, &value)) {
+            trial->address = fenced.fault_address;
+            trial->culprit = event;
+            return VV_DIFFERENCE_STRAY_READ;
+        }
     return VV_DIFFERENCE_NONE;
 }
 
@@ -226,18 +224,17 @@ static VvDifferenceKind compare(Judge *j) {
         return ends ? stray_access(j) : VV_DIFFERENCE_NONE;
     if (trial->after.was_stopped && ends)
         return VV_DIFFERENCE_PROGRESS;
-    const VvVisit *nearest = NULL;
     uint64_t least = UINT64_MAX;
+    restart_replay(j);
     VV_FOR_EACH (visit, trial->before.visits) {
         uint64_t distance = least && is_allowed(j, visit) ? distance_to(j, visit) : UINT64_MAX;
-        nearest = distance < least ? visit : nearest;
-        least = distance < least ? distance : least;
+        if (distance < least) {
+            trial->visit = visit;
+            least = distance;
+        }
     }
-    if (!nearest)
-        return VV_DIFFERENCE_EXIT;
     if (least)
-        return difference_at(j, nearest);
-    trial->visit = nearest;
+        return least == UINT64_MAX ? VV_DIFFERENCE_EXIT : difference_at(j, trial->visit);
     VvDifferenceKind stray = ends ? stray_access(j) : VV_DIFFERENCE_NONE;
     const VvRun *before = &trial->before.run;
     const VvRun *after = &trial->after.run;
@@ -251,6 +248,21 @@ static VvDifferenceKind compare(Judge *j) {
 
 // Running.
 
+static unsigned surviving_assumptions(VvArena *arena, const VvPairing *pairing, const VvPairTrial *trial) {
+    unsigned survives = VV_ALL_ASSUMPTIONS;
+    for (uint32_t shift = 0; (uint64_t)vv_source_of(pairing)->input_count >> shift; shift += 8)
+        if (has_aliases(arena, trial, shift))
+            survives &= ~(unsigned)VV_NO_ALIAS;
+    if (trial->after.saw_signal || trial->before.ran_out ||
+        (trial->kind == VV_DIFFERENCE_TICKER && !trial->skips_validation))
+        survives &= ~(unsigned)VV_NO_SIGNALS;
+    if (trial->kind == VV_DIFFERENCE_STRAY_READ)
+        survives &= ~(unsigned)VV_READABLE;
+    if (trial->before.wrapped || trial->ahead.wrapped || trial->after.wrapped)
+        survives &= ~(unsigned)VV_NO_WRAP;
+    return survives;
+}
+
 static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *input, VvRecordOptions options,
                      VvPairTrial *trial) {
     vv_limit_run(pairing, &options);
@@ -263,21 +275,15 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
     // Each cycle must cover an iteration, so AFTER passes each trace at most once for each of them.
     options.most_edges = (trial->before.run.iterations + 2) * pairing->program->traces.count + SPARE_EDGES;
     trial->after = vv_record_after(arena, pairing, input, options);
-    Judge j = {.pairing = pairing, .trial = trial};
+    Judge j = {.arena = arena, .pairing = pairing, .trial = trial};
     if (trial->is_compared && trial->after.run.ending == VV_ENDING_EXIT)
         j.reach = vv_hand_back_reach(pairing, trial->after.run.trace, trial->after.run.op);
     if (j.reach) {
         options.run.iteration_limit = trial->before.run.iterations + j.reach + 1;
         trial->ahead = vv_record_unguarded(arena, pairing, input, options);
     }
-    make_cells(arena, &j);
     trial->kind = trial->is_compared ? compare(&j) : VV_DIFFERENCE_NONE;
-    bool needs_signal = trial->after.saw_signal || trial->before.ran_out ||
-                        (trial->kind == VV_DIFFERENCE_TICKER && !trial->skips_validation);
-    trial->survives =
-        (j.has_aliases ? 0 : VV_NO_ALIAS) | (needs_signal ? 0 : VV_NO_SIGNALS) |
-        (trial->kind == VV_DIFFERENCE_STRAY_READ ? 0 : VV_READABLE) |
-        (trial->before.wrapped || trial->ahead.wrapped || trial->after.wrapped ? 0 : VV_NO_WRAP);
+    trial->survives = surviving_assumptions(arena, pairing, trial);
 }
 
 VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput *input,
@@ -297,15 +303,11 @@ VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput 
 
 VvInput *vv_complete_input(VvArena *arena, const VvInput *input, const VvPairTrial *trial) {
     VvArena scratch = {0};
-    VvInput touched = {0};
-    VvMemory both = {.arena = &scratch, .input = &(VvInput){0}};
-    vv_memory_export(&scratch, trial->before.run.memory, VV_BYTE_TOUCHED, 0, &touched);
-    vv_memory_export(&scratch, trial->after.run.memory, VV_BYTE_TOUCHED, 0, &touched);
+    VvMemory both = empty_memory(&scratch);
+    vv_memory_add_pages(&both, trial->before.run.memory, VV_BYTE_TOUCHED);
+    vv_memory_add_pages(&both, trial->after.run.memory, VV_BYTE_TOUCHED);
     if (trial->ahead.run.memory)
-        vv_memory_export(&scratch, trial->ahead.run.memory, VV_BYTE_TOUCHED, 0, &touched);
-    VV_FOR_EACH (range, touched.memory)
-        for (uint32_t k = 0; k < range->size; k++)
-            vv_memory_provide(&both, range->address + k, &(uint64_t){range->bytes[k]}, 1);
+        vv_memory_add_pages(&both, trial->ahead.run.memory, VV_BYTE_TOUCHED);
     VvInput *complete =
         vv_copy_input(arena, &(VvInput){.word_count = input->word_count,
                                         .words = input->words,

@@ -20,8 +20,8 @@ static void extend(Buffer *buffer, uint64_t address, uint32_t bytes) {
     const int64_t reach = (int64_t)VV_BUFFER_SPACING / 2;
     if (offset < -reach || offset > reach)
         return;
-    buffer->low = offset < buffer->low ? offset : buffer->low;
-    buffer->high = offset + bytes > buffer->high ? offset + bytes : buffer->high;
+    buffer->low = VV_MIN(buffer->low, offset);
+    buffer->high = VV_MAX(buffer->high, offset + bytes);
 }
 
 static void add_access(const VvInputPlan *plan, Buffer *buffer, const VvDecodedOp *op) {
@@ -52,8 +52,8 @@ static Buffers find_buffers(VvInputPlan *plan) {
         number[*leaf] = buffers.count;
     }
     VV_FOR_EACH (op, shape->decoded.ops) {
-        bool is_access = op->kind == VV_DECODED_LOAD || op->kind == VV_DECODED_STORE;
-        bool is_item = is_access && (op->access.region == VV_REGION_PLAIN || vv_writes_ticker(op->ir));
+        bool is_item =
+            vv_op_is_access(op->opcode) && (op->access.region == VV_REGION_PLAIN || vv_writes_ticker(op->ir));
         VvRef root = is_item ? shape->of[op->access.base].root : VV_NONE;
         if (root != VV_NONE && number[root])
             add_access(plan, &buffers.items[number[root] - 1], op);

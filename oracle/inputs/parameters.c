@@ -3,7 +3,12 @@
 #include "oracle/inputs/plan.h"
 #include "oracle/inputs/solve_guard.h"
 
-enum { PATIENCE = 6, MAX_MOVES = 200, OBJECT_POOL = 4, OBJECT_BYTES = 256 };
+enum {
+    PATIENCE = 6, // moves without progress before the solver gives up
+    MAX_MOVES = 200,
+    OBJECT_POOL = 4, // objects for each load of a pointer: so few that two items often name the same one
+    OBJECT_BYTES = 256,
+};
 
 static uint32_t leaf_bytes(const VvInputPlan *plan, VvRef leaf) {
     const VvOp *op = vv_op(plan->shape->trace, leaf);
@@ -102,7 +107,7 @@ static VvValue draw_parameter(VvInputPlan *plan, VvRef leaf) {
         return vv_fit_leaf(plan, leaf, plan->plain ? VV_PICK(random, usual_steps) : VV_PICK(random, steps));
     if (value->roles & VV_ROLE_BOUND)
         return vv_fit_leaf(plan, leaf, draw_bound(plan, value->roles));
-    if (value->varies && !value->from_data && !plan->plain && vv_one_in(random, 6))
+    if (vv_is_counter(value) && !plan->plain && vv_one_in(random, 6))
         return vv_fit_leaf(plan, leaf, draw_far_counter(plan));
     if ((value->varies || value->roles & VV_ROLE_INDEX) && !value->from_data)
         return vv_fit_leaf(plan, leaf, plan->plain || vv_one_in(random, 2) ? 0 : vv_random_below(random, 9));
@@ -142,8 +147,8 @@ static VvValue leaf_value_at(const VvInputPlan *plan, VvRef leaf, VvMoment momen
 }
 
 static uint64_t iteration_at(const VvInputPlan *plan, VvMoment moment) {
-    if (moment <= VV_AT_SECOND)
-        return moment;
+    if (moment == VV_AT_FIRST || moment == VV_AT_SECOND)
+        return moment == VV_AT_SECOND;
     return plan->iterations - (moment == VV_AT_LAST && plan->iterations > 0);
 }
 

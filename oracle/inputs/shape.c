@@ -2,12 +2,13 @@
 
 #include "oracle/inputs/one_trace.h"
 
+// These keep the work linear in the length of the loop.
 enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
 // Each round follows the carried values one iteration further.
 enum { CARRY_ROUNDS = 3 };
 
-static bool is_access(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
+static bool is_linear(VvOpcode opcode) {
+    return vv_is_sum(opcode) || vv_is_difference(opcode) || vv_is_copy(opcode);
 }
 
 static bool is_unchanged_input(const VvTrace *trace, VvRef ref) {
@@ -15,21 +16,31 @@ static bool is_unchanged_input(const VvTrace *trace, VvRef ref) {
     return ref < trace->input_count && ref < edge->arg_count && edge->args[ref] == ref;
 }
 
-// How much a term of an address looks like its base.
+// How much a term of an address looks like its base, from least to most.
+enum {
+    UNLIKE_A_BASE,
+    LIKE_AN_INDEX,
+    LIKE_A_LOADED_WORD,
+    LIKE_A_MOVING_INPUT,
+    LIKE_A_FIXED_INPUT,
+    A_KNOWN_POINTER
+};
+
 static int base_likeness(const VvTrace *trace, const uint8_t *roles, VvRef ref, int depth) {
     const VvOp *op = vv_op(trace, ref);
     if (op->type.kind == VV_KIND_REF || roles[ref] & VV_ROLE_POINTER)
-        return 5;
+        return A_KNOWN_POINTER;
+    if (op->opcode == VV_INPUT && roles[ref] & VV_ROLE_INDEX)
+        return LIKE_AN_INDEX;
     if (op->opcode == VV_INPUT)
-        return roles[ref] & VV_ROLE_INDEX ? 1 : is_unchanged_input(trace, ref) ? 4 : 3;
+        return is_unchanged_input(trace, ref) ? LIKE_A_FIXED_INPUT : LIKE_A_MOVING_INPUT;
     if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
-        return vv_access_of(trace, op).bytes == 8 ? 2 : 0;
-    if (depth == MAX_SUM_DEPTH ||
-        !(vv_is_sum(op->opcode) || vv_is_difference(op->opcode) || vv_is_copy(op->opcode)))
-        return 0;
+        return vv_access_of(trace, op).bytes == 8 ? LIKE_A_LOADED_WORD : UNLIKE_A_BASE;
+    if (depth == MAX_SUM_DEPTH || !is_linear(op->opcode))
+        return UNLIKE_A_BASE;
     int left = base_likeness(trace, roles, op->args[0], depth + 1);
-    int right = vv_is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : 0;
-    return left > right ? left : right;
+    int right = vv_is_sum(op->opcode) ? base_likeness(trace, roles, op->args[1], depth + 1) : UNLIKE_A_BASE;
+    return VV_MAX(left, right);
 }
 
 // The operand that a pointer computed by `op` comes from.
@@ -45,9 +56,11 @@ static uint8_t float_role(VvType type) {
 }
 
 static bool takes_float_lanes(VvOpcode opcode) {
-    return strncmp(vv_op_table[opcode].name, "vec_float", strlen("vec_float")) == 0 ||
-           opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_SINGLE ||
-           opcode == VV_VEC_SINGLE_TO_FLOAT;
+    if (opcode == VV_VEC_FLOAT_TO_INT || opcode == VV_VEC_FLOAT_TO_SINGLE || opcode == VV_VEC_SINGLE_TO_FLOAT)
+        return true;
+    bool changes_sign =
+        opcode == VV_VEC_FLOAT_NEG || opcode == VV_VEC_FLOAT_ABS || opcode == VV_VEC_FLOAT_XOR;
+    return changes_sign || (vv_op_is_vector(opcode) && vv_op_has(opcode, VV_ROUNDS | VV_ORDERS_FLOATS));
 }
 
 static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref, bool counts_ticker) {
@@ -58,7 +71,7 @@ static void seed_roles(const VvTrace *trace, uint8_t *roles, VvRef ref, bool cou
         roles[ref] |= VV_ROLE_POINTER;
     for (uint32_t k = 0; takes_float_lanes(op->opcode) && k < op->arg_count; k++)
         roles[op->args[k]] |= float_role(vv_op(trace, op->args[k])->type);
-    if (is_access(op)) {
+    if (vv_op_is_access(op->opcode)) {
         VvAccess access = vv_access_of(trace, op);
         // A ticker that is stored to is laid out like an array, so that arrays come to read it.
         bool is_object =
@@ -174,9 +187,8 @@ static void inherit(VvValueShape *value, const VvValueShape *from) {
 // Whether the parameter's next value is made by sums alone, as far as the last operation tells.
 static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
     const VvOp *next = vv_op(shape->trace, value->next);
-    return vv_is_sum(next->opcode) || vv_is_difference(next->opcode) || vv_is_copy(next->opcode) ||
-           !vv_op_is_pure(next->opcode) || vv_op_class(next->opcode) == VV_CLASS_LEAF ||
-           value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
+    return is_linear(next->opcode) || !vv_op_is_pure(next->opcode) ||
+           vv_op_class(next->opcode) == VV_CLASS_LEAF || value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
 }
 
 static void find_dependence(VvShape *shape, VvRef ref) {
@@ -224,12 +236,8 @@ static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef re
         value->root = ref;
     else if (value->roles & VV_ROLE_POINTER && (class == VV_CLASS_PURE || class == VV_CLASS_OVERFLOW))
         value->root = shape->of[op->args[base_operand(shape->trace, roles, op)]].root;
-}
-
-static void find_bases(VvShape *shape) {
-    VV_FOR_EACH (op, shape->decoded.ops)
-        if (vv_op_has(op->opcode, VV_READS | VV_WRITES) && shape->of[op->x].root != VV_NONE)
-            shape->of[shape->of[op->x].root].is_base = true;
+    if (vv_op_has(op->opcode, VV_READS | VV_WRITES) && shape->of[op->args[0]].root != VV_NONE)
+        shape->of[shape->of[op->args[0]].root].is_base = true;
 }
 
 static void find_steps(VvShape *shape) {
@@ -306,9 +314,18 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
             find_dependence(shape, ref);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         find_bounds_and_roots(shape, roles, ref);
-    find_bases(shape);
     find_steps(shape);
     list_guards(arena, shape);
     list_deciding_ops(arena, shape);
     return shape;
+}
+
+VvValue *vv_first_iteration(VvArena *arena, const VvShape *shape, const uint64_t *words) {
+    VvValue *values =
+        vv_arena_copy(arena, shape->decoded.values, shape->decoded.value_count, sizeof(VvValue));
+    vv_unpack_inputs(shape->program->traces.items[0], words, values);
+    VV_FOR_EACH (op, shape->decoded.ops)
+        if (op->kind == VV_DECODED_SCALAR)
+            values[op->ref].words[0] = vv_scalar_result(op, values);
+    return values;
 }

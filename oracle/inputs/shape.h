@@ -45,6 +45,13 @@ struct VvShape {
     bool reads_ticker;
 };
 
+// By VvRef: the scalar values of the first iteration on these input words, if every load gave 0.
+VvValue *vv_first_iteration(VvArena *arena, const VvShape *shape, const uint64_t *words);
+
+static inline bool vv_is_pointer(const VvShape *shape, VvRef ref) {
+    return shape->of[ref].roles & VV_ROLE_POINTER;
+}
+
 static inline bool vv_is_counter(const VvValueShape *value) {
     return value->varies && !value->from_data;
 }

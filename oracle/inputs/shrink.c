@@ -18,7 +18,6 @@ enum {
 typedef struct Shrinker {
     const VvShrinkTask *task;
     const VvShape *shape;
-    const VvTrace *entry;
     VvArena arena;
     uint64_t work;
     VvFinding best;
@@ -83,15 +82,11 @@ static bool is_counter(const Shrinker *s, uint32_t word) {
 
 // By VvRef, for a base: the first address that is reached through it, if every load gave 0.
 static uint64_t *find_anchors(const Shrinker *s, VvArena *arena, const uint64_t *words) {
-    const VvDecodedTrace *decoded = &s->shape->decoded;
-    VvValue *values = vv_arena_copy(arena, decoded->values, decoded->value_count, sizeof(VvValue));
-    uint64_t *anchors = VV_NEW(arena, uint64_t, decoded->value_count);
-    vv_unpack_inputs(s->entry, words, values);
-    VV_FOR_EACH (op, decoded->ops) {
+    const VvValue *values = vv_first_iteration(arena, s->shape, words);
+    uint64_t *anchors = VV_NEW(arena, uint64_t, s->shape->trace->ops.count);
+    VV_FOR_EACH (op, s->shape->decoded.ops) {
         VvRef root = s->shape->of[op->x].root;
-        if (op->kind == VV_DECODED_SCALAR)
-            values[op->ref].words[0] = vv_scalar_result(op, values);
-        else if (vv_op_has(op->opcode, VV_READS | VV_WRITES) && root != VV_NONE && !anchors[root])
+        if (vv_op_has(op->opcode, VV_READS | VV_WRITES) && root != VV_NONE && !anchors[root])
             anchors[root] = op->access.bytes ? vv_decoded_address(op, values) : values[op->x].words[0];
     }
     return anchors;
@@ -108,7 +103,7 @@ static bool try_words(Shrinker *s, Demand demand) {
     memcpy(input->words, s->words, old->word_count * sizeof *s->words);
     const uint64_t *from = find_anchors(s, &scratch, old->words);
     const uint64_t *to = find_anchors(s, &scratch, s->words);
-    for (VvRef base = 0; demand == NO_LONGER && base < s->entry->input_count; base++)
+    for (VvRef base = 0; demand == NO_LONGER && base < s->shape->given_inputs; base++)
         VV_FOR_EACH (range, old->memory)
             if (to[base] != from[base] && is_near(range->address, from[base]))
                 vv_add_range(&scratch, input, range->address + (to[base] - from[base]), range->bytes,
@@ -334,9 +329,9 @@ static void shrink_memory(Shrinker *s) {
 }
 
 VvFinding vv_shrink_input(VvArena *arena, const VvShrinkTask *task, VvFinding finding) {
-    Shrinker s = {.task = task, .entry = task->source->traces.items[0], .best = finding};
+    Shrinker s = {.task = task, .best = finding};
     s.shape = vv_find_shape(&s.arena, task->source);
-    VV_FOR_EACH_WORD (word, s.entry, NULL)
+    VV_FOR_EACH_WORD (word, task->source->traces.items[0], NULL)
         *VV_PUSH(&s.arena, s.roles) = s.shape->of[word.ref];
     s.words = vv_arena_copy(&s.arena, finding.input->words, s.roles.count, sizeof(uint64_t));
     try_shorter_runs(&s);

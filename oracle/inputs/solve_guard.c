@@ -47,10 +47,12 @@ static uint64_t comparand(const VvGuardSolver *solver, const VvOp *op, uint32_t 
     if (!is_float)
         return up ? other + distance : other - distance;
     double pivot = vv_as_double(other);
+    // A unit must not vanish in rounding, even as a float32.
     double unit = fabs(pivot) > 0x1p20 ? fabs(pivot) * 0x1p-20 : 0.25;
     return vv_double_bits(pivot + (up ? unit : -unit) * (double)distance);
 }
 
+// Dividing by 0 or -1 could trap, and there the product does as well.
 static uint64_t quotient(uint64_t x, uint64_t y) {
     return y + 1 <= 1 ? x * y : (uint64_t)((int64_t)x / (int64_t)y);
 }
@@ -98,15 +100,21 @@ static uint64_t inverse(const VvGuardSolver *solver, const VvOp *op, uint32_t si
 }
 
 // An invariant is the better thing to change: it moves a limit, and leaves the addresses alone.
+static uint32_t weight_of(const VvGuardSolver *solver, VvRef operand) {
+    enum { POINTER_WEIGHT = 1, FREE_WEIGHT = 64, BOUND_WEIGHT = 1024 };
+    const VvValueShape *value = &solver->shape->of[operand];
+    if (!solver->movable[operand])
+        return 0;
+    if (!value->is_free)
+        return POINTER_WEIGHT;
+    return value->roles & VV_ROLE_BOUND ? BOUND_WEIGHT : FREE_WEIGHT;
+}
+
 static uint32_t pick_operand(const VvGuardSolver *solver, const VvOp *op) {
     uint32_t chosen = UINT32_MAX;
     uint32_t total = 0;
     for (uint32_t k = 0; k < op->arg_count; k++) {
-        const VvValueShape *value = &solver->shape->of[op->args[k]];
-        uint32_t weight = !solver->movable[op->args[k]]  ? 0
-                          : !value->is_free              ? 1
-                          : value->roles & VV_ROLE_BOUND ? 1024
-                                                         : 64;
+        uint32_t weight = weight_of(solver, op->args[k]);
         total += weight;
         if (weight && vv_random_below(solver->random, total) < weight)
             chosen = k;
@@ -140,10 +148,12 @@ static VvMove solve_overflow(const VvGuardSolver *solver, const VvOp *sum, bool 
     uint64_t limit = VV_SIGN_BIT - vv_random_below(solver->random, 2);
     uint64_t other = solver->values[sum->args[1 - side]].words[0];
     // Either far beyond the limit, or just across it.
-    uint64_t bits = vv_one_in(solver->random, 2) ? limit
-                    : sum->opcode == VV_INT_MUL_OVF
-                        ? quotient(limit, other) + vv_random_below(solver->random, 3) - 1
-                        : inverse(solver, sum, side, limit);
+    uint64_t bits = limit;
+    bool is_far = vv_one_in(solver->random, 2);
+    if (!is_far && sum->opcode == VV_INT_MUL_OVF)
+        bits = quotient(limit, other) + vv_random_below(solver->random, 3) - 1;
+    else if (!is_far)
+        bits = inverse(solver, sum, side, limit);
     return carry_back(solver, (VvMove){sum->args[side], !to_overflow, bits});
 }
 

@@ -85,7 +85,7 @@ VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest
     uint64_t limit = 2 * (uint64_t)plan.iterations + SPARE_ITERATIONS;
     VvInput *input = vv_fill_memory(&plan, limit);
     if (shape->reads_ticker && !request.plain && vv_one_in(&plan.random, 6))
-        input->signal_after = 1 + vv_random_below(&plan.random, 3);
+        input->signal_after = vv_draw_signal(&plan.random);
     return (VvSynthesized){input, limit};
 }
 

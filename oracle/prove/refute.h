@@ -3,6 +3,7 @@
 #define VV_ORACLE_PROVE_REFUTE_H
 
 #include "ir/preamble.h"
+#include "oracle/inputs/search.h"
 #include "oracle/prove/path.h"
 #include "oracle/run/compare.h"
 
@@ -17,7 +18,6 @@ VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram 
                        VvTerm *goal, const VvParts *from_label);
 
 // Offers the same inputs to a judge of the caller's, until it returns true.
-typedef bool VvInputJudge(void *context, const VvInput *input, VvRunOptions options);
 bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, VvInputJudge *judge,
                      void *context);
 

@@ -231,7 +231,7 @@ static VvComparedRuns compare_once(const Pair *pair, const Start *start, uint64_
     if (runs.source.ending == VV_ENDING_FAULT)
         return runs;
     if (pair->quiet)
-        vv_memory_add_pages(runs.source.memory, pair->quiet->memory);
+        vv_memory_add_pages(runs.source.memory, pair->quiet->memory, VV_BYTE_EXISTS);
     bool ends = runs.source.ending == VV_ENDING_EXIT;
     options = pair->options;
     options.iteration_limit = ends ? UINT64_MAX : endless_limit;

@@ -16,7 +16,7 @@ VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
 
 // A pure scalar operation on its operands in text order, literals included. Spare operands are ignored.
 uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z);
-// Whether the _ovf operation overflows.
+// Whether the integer sum, difference or product overflows.
 bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y);
 // Whether the guard passes. The class guards read memory, and are not covered here.
 bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *values);

@@ -104,9 +104,9 @@ uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z)
 
 bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y) {
     int64_t result = 0;
-    if (opcode == VV_INT_ADD_OVF)
+    if (vv_is_sum(opcode))
         return __builtin_add_overflow((int64_t)x, (int64_t)y, &result);
-    if (opcode == VV_INT_SUB_OVF)
+    if (vv_is_difference(opcode))
         return __builtin_sub_overflow((int64_t)x, (int64_t)y, &result);
     return __builtin_mul_overflow((int64_t)x, (int64_t)y, &result);
 }

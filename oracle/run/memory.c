@@ -7,7 +7,6 @@
 
 // Each array of a page has a spare word, so that any offset can be read and written a word at a time.
 enum { PADDED_BYTES = VV_PAGE_BYTES + 8 };
-static const uint64_t EACH_BYTE = UINT64_C(0x0101010101010101);
 
 // Up to 8 bytes of one access, all in one page.
 typedef struct PagePiece {
@@ -64,7 +63,7 @@ static void copy_range(VvPage *page, const VvMemoryRange *range) {
 __attribute__((no_sanitize("address", "undefined"))) static void write_filler(uint64_t *words,
                                                                               uint64_t address) {
     const uint64_t factor = UINT64_C(0x9E3779B97F4A7C15);
-    uint64_t word = address * factor + 0xA5 * EACH_BYTE;
+    uint64_t word = address * factor + 0xA5 * VV_EACH_BYTE;
     for (uint32_t k = 0; k < VV_PAGE_BYTES / 8; k++, word += factor)
         words[k] = word;
 }
@@ -126,12 +125,12 @@ static void store_piece(VvMemory *memory, PagePiece piece, uint64_t word) {
 
 // 0xFF in each byte of the piece that has `mark`.
 static uint64_t bytes_marked(PagePiece piece, uint8_t mark) {
-    return (read_word(piece.page->marks + piece.offset) / mark & EACH_BYTE) * 0xFF & piece.mask;
+    return (read_word(piece.page->marks + piece.offset) / mark & VV_EACH_BYTE) * 0xFF & piece.mask;
 }
 
 static void add_marks(PagePiece piece, uint8_t marks) {
     uint8_t *at = piece.page->marks + piece.offset;
-    blend_word(at, read_word(at) | marks * EACH_BYTE, piece.mask);
+    blend_word(at, read_word(at) | marks * VV_EACH_BYTE, piece.mask);
     note_marked(piece.page, piece.offset, piece.size);
 }
 
@@ -245,7 +244,7 @@ bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *de
     return true;
 }
 
-void vv_memory_add_pages(VvMemory *memory, const VvMemory *other) {
+void vv_memory_add_pages(VvMemory *memory, const VvMemory *other, uint8_t mark) {
     VV_FOR_EACH (entry, other->pages) {
         VvPage *page = *entry;
         if (!next_piece(memory, page->address, 1, 0).page)
@@ -253,11 +252,8 @@ void vv_memory_add_pages(VvMemory *memory, const VvMemory *other) {
         for (uint32_t at = page->first; at < page->end; at += 8) {
             PagePiece theirs = piece_at(other, page->address + at, 8, 0);
             PagePiece ours = piece_at(memory, page->address + at, 8, 0);
-            uint64_t missing = bytes_marked(theirs, VV_BYTE_EXISTS) & ~bytes_marked(ours, VV_BYTE_EXISTS);
-            blend_word(ours.page->initial + at, read_word(page->initial + at), missing);
-            blend_word(ours.page->bytes + at, read_word(page->initial + at), missing);
-            ours.mask = missing;
-            add_marks(ours, VV_BYTE_EXISTS);
+            ours.mask = bytes_marked(theirs, mark);
+            provide_piece(ours, read_word(page->initial + at));
         }
     }
 }
@@ -273,6 +269,16 @@ const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory) {
         [VV_MEMORY_STRAY_STORE] = "stores to a byte that the source does not store to",
     };
     return vv_arena_printf(arena, "%s, at 0x%" PRIx64, texts[memory->fault], memory->fault_address);
+}
+
+uint64_t vv_initial_value(const VvMemory *memory, uint64_t address, uint32_t size) {
+    uint64_t value = 0;
+    for (uint32_t done = 0; done < size;) {
+        PagePiece piece = piece_at(memory, address, size, done);
+        value |= (read_word(piece.page->initial + piece.offset) & piece.mask) << 8 * done;
+        done += piece.size;
+    }
+    return value;
 }
 
 bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, uint32_t size) {

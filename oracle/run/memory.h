@@ -67,9 +67,12 @@ bool vv_memory_load(VvMemory *memory, const VvAccess *access, const VvDescr *des
                     uint64_t *words);
 bool vv_memory_store(VvMemory *memory, const VvAccess *access, const VvDescr *descr, uint64_t address,
                      const uint64_t *words);
-// Counts the pages of `other` as touched, with the bytes that exist there, as they were at its start.
-void vv_memory_add_pages(VvMemory *memory, const VvMemory *other);
+// Counts the pages of `other` as touched, and provides its bytes that have `mark`, as they were at its start.
+void vv_memory_add_pages(VvMemory *memory, const VvMemory *other, uint8_t mark);
 const char *vv_memory_fault_text(VvArena *arena, const VvMemory *memory);
+
+// Up to 8 bytes that the run touched, as they were at its start.
+uint64_t vv_initial_value(const VvMemory *memory, uint64_t address, uint32_t size);
 
 // For building inputs, with no checks. Peeking overlays `words` with those of the bytes that exist, and tells
 // whether any does not. Providing gives the missing ones their initial values. Poking stores.

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define VV_SIGN_BIT (UINT64_C(1) << 63)
+#define VV_EACH_BYTE UINT64_C(0x0101010101010101)
 
 // `size` is 1 to 8 bytes.
 static inline uint64_t vv_byte_mask(uint32_t size) {
