@@ -1,6 +1,7 @@
 #include "fuzz/soundness/lifter_test.h"
 
 #include "fuzz/soundness/processor.h"
+#include "oracle/inputs/draw.h"
 #include "oracle/lifter/lift.h"
 
 #include <inttypes.h>
@@ -113,35 +114,6 @@ static void choose_code(Test *test, const uint8_t *bytes, size_t size) {
 
 // Operands.
 
-static uint64_t draw_lane(VvRandom *random, uint32_t size) {
-    static const double floats[] = {0.0,
-                                    0.5,
-                                    1.0,
-                                    1.5,
-                                    2.5,
-                                    1e-310,
-                                    1e-40,
-                                    0x1p31,
-                                    0x1p31 - 0.5,
-                                    0x1p52 - 0.5,
-                                    0x1p63,
-                                    1e300,
-                                    __builtin_inf(),
-                                    __builtin_nan("5"),
-                                    __builtin_nans("9")};
-    uint64_t sign = UINT64_C(1) << (8 * size - 1);
-    uint64_t small = vv_random_below(random, vv_one_in(random, 2) ? 3 : 70);
-    double real = vv_one_in(random, 3) ? (double)vv_random_below(random, 1000) / 4 : VV_PICK(random, floats);
-    switch (vv_random_below(random, 6)) {
-    case 0: return small;
-    case 1: return ~small;
-    case 2: return sign + small % 3 - 1;
-    case 3:
-        return (size == 8 ? vv_double_bits(real) : vv_single_bits((float)real)) | (sign & vv_random(random));
-    default: return vv_random(random);
-    }
-}
-
 static VvTerm *stand_in(Test *test, uint64_t value, uint32_t size, bool is_known) {
     VvTerms *terms = test->machine.terms;
     if (is_known)
@@ -156,7 +128,7 @@ static void draw_bytes(Test *test, uint8_t *concrete, VvByte *symbolic, uint32_t
     uint32_t size = vv_one_in(random, 3) ? 8 : 1U << vv_random_below(random, 4);
     uint32_t style = vv_random_below(random, 6);
     for (uint32_t at = 0; at < count; at += size) {
-        uint64_t value = style == 5 ? 0 - vv_random(random) % 2 : draw_lane(random, size);
+        uint64_t value = style == 5 ? 0 - vv_random(random) % 2 : vv_draw_any_lane(random, size);
         VvTerm *term = stand_in(test, value, size, style < 2);
         if (style == 5)
             term =
@@ -176,7 +148,7 @@ static void choose_operands(Test *test, const VvX86Operand *memory) {
         VvByte bytes[VV_YMM_BYTES];
         draw_bytes(test, test->processor.vectors[reg], bytes, VV_YMM_BYTES);
         vv_set_vector(&test->machine, reg, bytes, VV_YMM_BYTES);
-        gprs[reg] = draw_lane(random, vv_one_in(random, 2) ? 8 : 1U << vv_random_below(random, 3));
+        gprs[reg] = vv_draw_any_lane(random, vv_one_in(random, 2) ? 8 : 1U << vv_random_below(random, 3));
     }
     gprs[VV_RSP] = (uintptr_t)data + 8 * MOST_INSTRUCTIONS;
     if (memory) {

@@ -31,10 +31,17 @@ uint64_t vv_draw_int(VvRandom *random, VvStyle style, uint32_t size) {
 }
 
 static uint64_t edge_float(VvRandom *random, uint32_t size) {
-    static const double values[] = {0.0,      0.0,     1.0,     0.5,      1.75,       2.5,        1e16,
-                                    0x1p31,   0x1p32,  0x1p53,  0x1p63,   0x1p-149,   0x1p-126,   0x1p-1074,
-                                    0x1p1023, 0x1p127, 32767.5, INFINITY, 0x1p31 - 1, 0x1p31 + 1, 0x1p24 + 1};
-    uint64_t sign = vv_one_in(random, 2) ? VV_SIGN_BIT >> (64 - 8 * size) : 0;
+    // clang-format off
+    static const double values[] = {
+        0.0, 0.0, 1.0, INFINITY,
+        0.5, 1.5, 1.75, 2.5, 32767.5, 0x1p31 - 0.5, 0x1p52 - 0.5, // rounding to a whole number
+        0x1p31 - 1, 0x1p31, 0x1p31 + 1, 0x1p32, 0x1p63,           // the limits of the integers
+        0x1p24 + 1, 0x1p53, 1e16,                                 // where whole numbers stop being exact
+        0x1p-149, 1e-40, 0x1p-126, 0x1p127,                       // the ends of float32
+        0x1p-1074, 1e-310, 1e300, 0x1p1023,                       // and of a double
+    };
+    // clang-format on
+    uint64_t sign = vv_one_in(random, 2) ? vv_sign_bit(size) : 0;
     if (!vv_one_in(random, 5))
         return vv_float_bits(VV_PICK(random, values), size) | sign;
     // Quiet and signalling NaNs, with payloads that tell the operands apart.
@@ -63,4 +70,25 @@ uint64_t vv_draw_float(VvRandom *random, VvStyle style, uint32_t size, bool whol
     case VV_STYLE_COUNT: break;
     }
     return vv_random(random);
+}
+
+uint64_t vv_draw_any_lane(VvRandom *random, uint32_t size) {
+    enum { BEYOND_SHIFT_COUNTS = 70 };
+    uint32_t float_size = size == 4 ? 4 : 8;
+    switch (vv_random_below(random, 12)) {
+    case 0: return 0;
+    case 1: return (uint64_t)vv_random_below(random, 6) - 3;
+    case 2: return vv_random_below(random, BEYOND_SHIFT_COUNTS);
+    case 3: return ~(uint64_t)vv_random_below(random, BEYOND_SHIFT_COUNTS);
+    case 4: return vv_sign_bit(size) + vv_random_below(random, 3) - 1;
+    case 5: {
+        uint64_t power = UINT64_C(1) << vv_random_below(random, 8 * size);
+        return power - vv_random_below(random, 2);
+    }
+    case 6: return vv_float_bits(((double)vv_random_below(random, 2000) - 1000) / 4, float_size);
+    case 7:
+    case 8:
+    case 9: return edge_float(random, float_size);
+    default: return vv_random(random);
+    }
 }

@@ -1,31 +1,15 @@
 #include "backend.h"
 
 #include "ir/verify.h"
+#include "oracle/inputs/draw.h"
 #include "text/vocabulary.h"
-
-static uint64_t edge_lane(VvRandom *random, uint32_t size) {
-    static const double floats[] = {0.0, -0.0, 1.0, -1.75, 1.75, 2147483648.0, -2147483649.0, 0x1p63, 1e300};
-    uint64_t sign = UINT64_C(1) << (8 * size - 1);
-    uint64_t infinity = size == 4 ? 0x7F800000 : UINT64_C(0x7FF) << 52;
-    double number = VV_PICK(random, floats);
-    switch (vv_random_below(random, 8)) {
-    case 0: return 0;
-    case 1: return (uint64_t)vv_random_below(random, 5) - 2;
-    case 2: return sign + vv_random_below(random, 3) - 1;
-    case 3: return vv_random_below(random, 70);
-    case 4: return (UINT64_C(1) << vv_random_below(random, 8 * size)) - vv_random_below(random, 2);
-    case 5: return size == 4 && number < 1e30 ? vv_single_bits((float)number) : vv_double_bits(number);
-    case 6: return infinity | (vv_one_in(random, 3) ? 0 : vv_random(random));
-    default: return vv_random(random);
-    }
-}
 
 uint64_t edge_word(VvRandom *random) {
     static const uint32_t sizes[] = {1, 2, 4, 4, 8, 8, 8, 8};
     uint32_t size = VV_PICK(random, sizes);
     uint64_t word = 0;
     for (uint32_t at = 0; at < 8; at += size)
-        word |= (edge_lane(random, size) & vv_byte_mask(size)) << 8 * at;
+        word |= (vv_draw_any_lane(random, size) & vv_byte_mask(size)) << 8 * at;
     return word;
 }
 
@@ -52,7 +36,7 @@ static VvRef constant(const OpMaker *m, VvType type) {
 
 static VvRef constant_vector(const OpMaker *m, VvType type) {
     if (vv_one_in(m->random, 2)) {
-        int64_t lane = (int64_t)edge_lane(m->random, type.lane_bytes);
+        int64_t lane = (int64_t)vv_draw_any_lane(m->random, type.lane_bytes);
         return vv_add_typed(m->b, VV_VEC_EXPAND_I, type, vv_add_int(m->b, lane), VV_NONE, VV_NONE);
     }
     VvRef lanes[VV_MAX_VECTOR_BYTES];
