@@ -94,9 +94,10 @@ static uint32_t float_size(const VvTrace *trace, const VvOp *op) {
 static Place place_of(const Tracker *t, uint32_t index, const VvOp *op) {
     const VvTrace *trace = t->program->traces.items[index];
     uint32_t size = float_size(trace, op);
-    return (Place){.field = vv_access_of(trace, op).region == VV_REGION_FIELD ? op->descr : NULL,
-                   .base = t->no_alias ? vv_base_of_access(trace, t->flows[index], op) : 0,
-                   .size = size && vv_is_aligned(trace, t->flows[index], op, size) ? size : 0};
+    const VvDescr *field = vv_access_of(trace, op).region == VV_REGION_FIELD ? op->descr : NULL;
+    uint32_t base = t->no_alias ? vv_base_of_access(trace, t->flows[index], op) : 0;
+    bool is_in_line = size && vv_is_aligned(trace, t->flows[index], op, size);
+    return (Place){field, base, is_in_line ? size : 0};
 }
 
 static bool same_field_if_any(Place a, Place b) {

@@ -1,5 +1,7 @@
 #include "oracle/lifter/bytes.h"
 
+#include <assert.h>
+
 bool vv_same_bytes(const VvByte *a, const VvByte *b, uint32_t count) {
     for (uint32_t k = 0; k < count; k++)
         if (a[k].term != b[k].term || a[k].index != b[k].index)
@@ -23,6 +25,7 @@ void vv_spread(VvTerms *terms, VvTerm *term, uint32_t count, VvByte *out) {
 }
 
 void vv_bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count, VvByte *out) {
+    assert(value.scalar || value.bytes);
     for (uint32_t k = 0; k < count; k++) {
         out[k] = value.scalar ? (VvByte){value.scalar, k} : value.bytes[k];
         if (vv_term_is_constant(out[k].term))

@@ -29,7 +29,8 @@ VvArithmetic vv_arithmetic_of(VvOpcode opcode);
 // When the scalar sum, difference or product overflows as signed.
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
 
-// A vector operation with no immediates, on one operand or two. Both arrays have two items.
+// A vector operation that is no move and has no immediates, on one operand or two. Both arrays have two
+// items.
 VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
                         const VvSymbolic *operands);
 // A double as a signed integer of so many bytes, or the least of those if it does not fit.

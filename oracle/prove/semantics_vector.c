@@ -39,6 +39,7 @@ static VvType type_of(const Call *call, uint32_t operand) {
 }
 
 static VvTerm *lane(const Call *call, uint32_t operand, uint32_t k) {
+    assert(operand < call->op->arg_count);
     return vv_sym_lane(call->terms, call->values[call->op->args[operand]], type_of(call, operand).lane_bytes,
                        k);
 }
@@ -303,5 +304,6 @@ VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const Vv
     VvTrace trace = {.ops = {(VvOp[]){{.type = types[0]}, {.type = types[1]}}, 2, 2}};
     VvOp op = {.opcode = opcode, .type = result, .args = (VvRef[]){0, 1}};
     op.arg_count = (uint32_t)strlen(vv_op_table[opcode].operands);
+    assert(op.arg_count <= 2 && vv_op_class(opcode) != VV_CLASS_MOVE);
     return vv_sym_compute_vector(terms, &trace, &op, operands);
 }
