@@ -25,15 +25,15 @@ static VvTermList soft_constraints(const Model *model) {
     VvTermList constraints = {0};
     for (VvRef input = 0; input < source->input_count; input++) {
         VvTerm *value = model->path->start[input].scalar;
-        VvArc range = {0, VV_SMALL_COUNT};
+        VvInterval range = {0, VV_SMALL_COUNT};
         if (vv_is_pointer(model->shape, input))
-            range = (VvArc){VV_FIRST_SHORT_ADDRESS, MOST_BUFFERS * VV_SHORT_SPACING};
+            range = (VvInterval){VV_FIRST_SHORT_ADDRESS, MOST_BUFFERS * VV_SHORT_SPACING};
         if (value && vv_op(source, input)->type.kind != VV_KIND_FLOAT)
             *VV_PUSH(terms->arena, constraints) = vv_sym_in_range(terms, value, range);
     }
     for (VvRef input = 0; input < source->input_count; input++) {
         VvTerm *value = model->path->start[input].scalar;
-        VvArc page = {VV_FIRST_SHORT_ADDRESS + input * VV_SHORT_SPACING, VV_PAGE_BYTES};
+        VvInterval page = {VV_FIRST_SHORT_ADDRESS + input * VV_SHORT_SPACING, VV_PAGE_BYTES};
         if (value && vv_is_pointer(model->shape, input))
             *VV_PUSH(terms->arena, constraints) = vv_sym_in_range(terms, value, page);
     }

@@ -30,7 +30,6 @@ typedef struct VvInterval {
     uint64_t span;
 } VvInterval;
 
-#define VvArc VvInterval
 #define VV_ANY_WORD ((VvInterval){0, UINT64_MAX})
 
 typedef struct VvBounds {

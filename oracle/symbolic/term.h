@@ -114,7 +114,6 @@ typedef struct VvTerms {
 // Rewrites stop at this depth of recursion. That may lose a proof, but never the stack.
 enum { VV_MAX_NESTING = 300 };
 
-#define vv_terms_clock vv_seconds
 VvTerms vv_terms(VvArena *arena);
 // Counts work towards the next look at the clock.
 void vv_terms_tick(VvTerms *terms, uint32_t work);
