@@ -20,11 +20,11 @@ static VvCompiled compiled_for(const VvTarget *target, VvProver *prover, const c
     return compiled;
 }
 
-static bool uses(VvCompiled compiled, VvOpcode opcode) {
+static uint32_t uses(VvCompiled compiled, VvOpcode opcode) {
     uint32_t count = 0;
     VV_FOR_EACH (trace, compiled.program->traces)
         count += count_ops(*trace, opcode);
-    return count != 0;
+    return count;
 }
 
 static bool all_but_one(VvOpcode opcode, VvType type) {
@@ -46,12 +46,14 @@ static void sizes_are_followed(void **state) {
     assert_int_equal(compiled_for(&target, *state, "kernels/add_i8").lanes, 16);
     target.registers[VV_BANK_VECTOR].bytes = 32;
     assert_int_equal(compiled_for(&target, *state, "kernels/madd_f32").lanes, 8);
-    // The two halves are put back in order only if they are blocks of their own.
-    const VvTrace *in_blocks =
-        compiled_for(&target, *state, "idioms/narrow_i64_i32").program->traces.items[2];
-    target.block_bytes = 32;
-    const VvTrace *whole = compiled_for(&target, *state, "idioms/narrow_i64_i32").program->traces.items[2];
-    assert_int_equal(count_ops(in_blocks, VV_VEC_SHUFFLE), 2 * count_ops(whole, VV_VEC_SHUFFLE));
+    // The vectorizer and the shuffle pass both move lanes between blocks by a shuffle of its own.
+    static const char *const loops[] = {"idioms/narrow_i64_i32", "shuffle/reverse_in_two_steps"};
+    for (size_t k = 0; k < VV_COUNT(loops); k++) {
+        target.block_bytes = 16;
+        uint32_t in_two_blocks = uses(compiled_for(&target, *state, loops[k]), VV_VEC_SHUFFLE);
+        target.block_bytes = 32;
+        assert_in_range(uses(compiled_for(&target, *state, loops[k]), VV_VEC_SHUFFLE), 1, in_two_blocks - 1);
+    }
 }
 
 static void an_operation_is_used_only_where_it_is_legal(void **state) {

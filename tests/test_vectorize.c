@@ -13,12 +13,6 @@ enum { RUNS = 40, ANYTHING_LEGAL = -1000000 };
 // Tests of many rounds release it after each.
 static VvArena arena;
 
-static VvOptions options_for(VvIsa isa) {
-    VvOptions options = vv_default_options();
-    options.isa = isa;
-    return options;
-}
-
 static void expect_vector_steps(VvProver *prover, const char *name, const VvProgram *source,
                                 VvOptions options) {
     VvReport report =
@@ -52,9 +46,9 @@ static void real_loops_are_vectorized(void **state) {
         "quantize_f64_i16", "search_i32",   "xor_bytearray", "cffi_add_f64",    "cffi_add_i32",
         "sum_i64_while",    "xorsum_i64",   "complex_mul",   "reverse_f64",     "rgb_to_gray",
         "threaded"};
-    for (size_t k = 0; k < 2 * sizeof names / sizeof *names; k++) {
-        expect_vector_steps(*state, names[k / 2], kernel_of(names[k / 2]), options_for(some_isa(k % 2)));
-    }
+    for (size_t k = 0; k < 2 * VV_COUNT(names); k++)
+        expect_vector_steps(*state, names[k / 2], kernel_of(names[k / 2]),
+                            vv_default_options_for(some_isa(k % 2)));
 }
 
 static void float_sums_are_reordered_only_on_request(void **state) {
@@ -94,7 +88,7 @@ static void check_directory(VvProver *prover, const char *pattern, int cost_thre
     glob_t files;
     assert_int_equal(glob(pattern, 0, NULL, &files), 0);
     for (size_t k = 0; k < 2 * files.gl_pathc; k++) {
-        VvOptions options = options_for(some_isa(k % 2));
+        VvOptions options = vv_default_options_for(some_isa(k % 2));
         options.cost_threshold = cost_threshold;
         check_expectation(prover, files.gl_pathv[k / 2], options);
         vv_arena_release(&arena);
@@ -115,10 +109,8 @@ static void idioms_pay_at_the_default_threshold(void **state) {
 }
 
 static VvCompiled compiled_kernel(const char *name, VvOptions options) {
-    return vv_compile(
-        &arena,
-        parsed(&arena, shell_read_file(&arena, vv_arena_printf(&arena, "corpus/kernels/%s.trace", name))),
-        &options);
+    const char *text = shell_read_file(&arena, vv_arena_printf(&arena, "corpus/kernels/%s.trace", name));
+    return vv_compile(&arena, parsed(&arena, text), &options);
 }
 
 static void the_threshold_is_read(void **state) {
@@ -140,7 +132,7 @@ static void refusals_name_the_blocking_operation(void **state) {
 
 // Interprets the kernel's program with `i` = 0, `n` = 4096 and these arrays, and gives its vector steps.
 static uint64_t steps_with(const char *kernel, const uint64_t *arrays, uint32_t count) {
-    const VvProgram *program = compiled_kernel(kernel, options_for(VV_ISA_AVX2)).program;
+    const VvProgram *program = compiled_kernel(kernel, vv_default_options_for(VV_ISA_AVX2)).program;
     VvInput *input = vv_new_input(&arena, vv_input_words(program));
     input->words[1] = 4096;
     memcpy(&input->words[2], arrays, count * sizeof *arrays);
@@ -174,7 +166,7 @@ static void the_graph_is_drawn_with_its_packs(void **state) {
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    VvOptions options = options_for(VV_ISA_AVX2);
+    VvOptions options = vv_default_options_for(VV_ISA_AVX2);
     vv_write_dot(&arena, parsed(&arena, shell_read_file(&arena, "corpus/pitfalls/store_after_load.trace")),
                  &options, out);
     assert_int_equal(fclose(out), 0);

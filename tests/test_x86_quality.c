@@ -15,10 +15,8 @@ typedef struct Counts {
     uint32_t loop_end;
 } Counts;
 
-static VvArena arena;
-
-static VvCode code_of(const char *text, VvIsa isa) {
-    return vv_x86_emit(&arena, parsed(&arena, text), isa);
+static VvCode code_of(VvArena *arena, const char *text, VvIsa isa) {
+    return vv_x86_emit(arena, parsed(arena, text), isa);
 }
 
 static Counts count_between(VvCode code, uint32_t start, uint32_t end) {
@@ -47,8 +45,8 @@ static Counts count_loop(VvCode code) {
 }
 
 // The loop has at most that many instructions, no copy and one branch. Returns the counts of all the code.
-static Counts expect_tight_loop(const char *text, uint32_t most) {
-    VvCode code = code_of(text, VV_ISA_AVX2);
+static Counts expect_tight_loop(VvArena *arena, const char *text, uint32_t most) {
+    VvCode code = code_of(arena, text, VV_ISA_AVX2);
     Counts loop = count_loop(code);
     assert_in_range(loop.total, 1, most);
     assert_int_equal(loop.copies, 0);
@@ -67,15 +65,13 @@ static const char axpy[] = "[i0, i1, i2, i3, f4, p5, p6]\n"
                            "jump(i8, i1, i2, i3, f4, p5, p6)\n";
 
 static void a_scalar_loop_is_rotated_and_has_no_moves(void **state) {
-    (void)state;
-    Counts all = expect_tight_loop(axpy, 6);
+    Counts all = expect_tight_loop(*state, axpy, 6);
     assert_int_equal(all.of[ZYDIS_MNEMONIC_PUSH], 0);
     assert_int_equal(all.of[ZYDIS_MNEMONIC_VZEROUPPER], 0);
 }
 
 static void the_map_says_where_inputs_and_constants_are(void **state) {
-    (void)state;
-    const VvTraceMap *map = code_of(axpy, VV_ISA_AVX2).map.traces;
+    const VvTraceMap *map = code_of(*state, axpy, VV_ISA_AVX2).map.traces;
     assert_int_equal(map->inputs[0].parts[0].kind, VV_PLACE_GPR);
     assert_int_equal(map->inputs[0].entry_word, VV_NONE);
     assert_int_equal(map->inputs[4].parts[0].kind, VV_PLACE_VECTOR);
@@ -87,7 +83,6 @@ static void the_map_says_where_inputs_and_constants_are(void **state) {
 }
 
 static void a_vector_loop_ends_with_one_branch(void **state) {
-    (void)state;
     const char *text = "[i0, i1, i2, v3[8xi32]]\n"
                        "v4[8xi32] = vec_load_i(i2, i0, 4, 0, descr=<ArrayS 4>)\n"
                        "v5[8xi32] = vec_int_add(v4, v3)\n"
@@ -95,11 +90,10 @@ static void a_vector_loop_ends_with_one_branch(void **state) {
                        "i7 = int_lt(i6, i1)\n"
                        "guard_true(i7) [i6, v5]\n"
                        "jump(i6, i1, i2, v5)\n";
-    assert_int_equal(expect_tight_loop(text, 4).of[ZYDIS_MNEMONIC_VZEROUPPER], 1);
+    assert_int_equal(expect_tight_loop(*state, text, 4).of[ZYDIS_MNEMONIC_VZEROUPPER], 1);
 }
 
 static void an_index_that_is_stored_early_keeps_its_register(void **state) {
-    (void)state;
     const char *text = "[i0, i1, i2, p3]\n"
                        "i4 = int_add(i0, 4)\n"
                        "setfield_gc(p3, i4, descr=<FieldS iterator.current 8>)\n"
@@ -108,20 +102,18 @@ static void an_index_that_is_stored_early_keeps_its_register(void **state) {
                        "i6 = int_lt(i4, i1)\n"
                        "guard_true(i6) [i4]\n"
                        "jump(i4, i1, i2, p3)\n";
-    expect_tight_loop(text, 6);
+    expect_tight_loop(*state, text, 6);
 }
 
 static void an_unused_ticker_read_stays(void **state) {
-    (void)state;
     const char *text = "[i0]\n"
                        "i1 = getfield_raw_i(4096, descr=<FieldS pypysig_long_struct.c_value 0>)\n"
                        "i2 = getfield_raw_i(i0, descr=<FieldS other.c_value 0>)\n"
                        "jump(i0)\n";
-    assert_int_equal(count_loop(code_of(text, VV_ISA_AVX2)).total, 2); // that read, and the jump
+    assert_int_equal(count_loop(code_of(*state, text, VV_ISA_AVX2)).total, 2); // that read, and the jump
 }
 
 static void shuffles_take_the_fewest_instructions(void **state) {
-    (void)state;
     enum { AROUND_THE_SHUFFLE = 3 }; // the guard's test and branch, and the jump's zero
     static const struct {
         VvIsa isa;
@@ -148,13 +140,13 @@ static void shuffles_take_the_fewest_instructions(void **state) {
         {VV_ISA_SSE41, "8xi16", "8xi16", "1, 0, 3, 2, 5, 4, 7, 6", 1},   // pshufb
     };
     for (uint32_t k = 0; k < VV_COUNT(cases); k++) {
-        const char *text = vv_arena_printf(&arena,
+        const char *text = vv_arena_printf(*state,
                                            "[v0[%s], v1[%s], i2]\n"
                                            "v3[%s] = vec_shuffle(v0, v1, %s)\n"
                                            "guard_true(i2) [v3]\n"
                                            "jump(v0, v1, 0)\n",
                                            cases[k].from, cases[k].from, cases[k].to, cases[k].lanes);
-        Counts loop = count_loop(code_of(text, cases[k].isa));
+        Counts loop = count_loop(code_of(*state, text, cases[k].isa));
         // With two operands an instruction overwrites one, which may take a copy first.
         assert_in_range(loop.copies, 0, cases[k].isa == VV_ISA_SSE41);
         assert_in_range(loop.total - loop.copies, AROUND_THE_SHUFFLE, AROUND_THE_SHUFFLE + cases[k].most);
@@ -162,22 +154,22 @@ static void shuffles_take_the_fewest_instructions(void **state) {
 }
 
 static void the_same_program_gives_the_same_bytes(void **state) {
-    (void)state;
-    VvCode first = code_of(axpy, VV_ISA_SSE41);
-    VvCode second = code_of(axpy, VV_ISA_SSE41);
+    VvCode first = code_of(*state, axpy, VV_ISA_SSE41);
+    VvCode second = code_of(*state, axpy, VV_ISA_SSE41);
     assert_int_equal(first.size, second.size);
     assert_memory_equal(first.bytes, second.bytes, first.size);
 }
 
 int main(void) {
+    static VvArena arena;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_scalar_loop_is_rotated_and_has_no_moves),
-        cmocka_unit_test(the_map_says_where_inputs_and_constants_are),
-        cmocka_unit_test(a_vector_loop_ends_with_one_branch),
-        cmocka_unit_test(an_index_that_is_stored_early_keeps_its_register),
-        cmocka_unit_test(an_unused_ticker_read_stays),
-        cmocka_unit_test(shuffles_take_the_fewest_instructions),
-        cmocka_unit_test(the_same_program_gives_the_same_bytes),
+        cmocka_unit_test_prestate(a_scalar_loop_is_rotated_and_has_no_moves, &arena),
+        cmocka_unit_test_prestate(the_map_says_where_inputs_and_constants_are, &arena),
+        cmocka_unit_test_prestate(a_vector_loop_ends_with_one_branch, &arena),
+        cmocka_unit_test_prestate(an_index_that_is_stored_early_keeps_its_register, &arena),
+        cmocka_unit_test_prestate(an_unused_ticker_read_stays, &arena),
+        cmocka_unit_test_prestate(shuffles_take_the_fewest_instructions, &arena),
+        cmocka_unit_test_prestate(the_same_program_gives_the_same_bytes, &arena),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,7 +49,7 @@ bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLi
 VvLinear vv_linear_of(const VvOp *op, VvRef ref, const VvLinear *x, const VvLinear *y) {
     if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
         return (VvLinear){.constant = op->imm[0]};
-    VvLinear form = vv_linear_atom(ref);
+    VvLinear form = {.factors = {1}, .atoms = {ref}, .count = 1}; // unless it is linear, it is an atom
     VvLinearOp view;
     if (vv_linear_op(op, x, y, &view))
         (void)vv_linear_apply(view, x, y, &form);

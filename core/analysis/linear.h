@@ -20,10 +20,6 @@ typedef struct VvLinearOp {
     int64_t factors[2];
 } VvLinearOp;
 
-static inline VvLinear vv_linear_atom(VvRef atom) {
-    return (VvLinear){.factors = {1}, .atoms = {atom}, .count = 1};
-}
-
 // How far the operation's result moves when its operands move by `x` and `y`.
 static inline int64_t vv_linear_move(VvLinearOp view, int64_t x, int64_t y) {
     return vv_wrap_add(vv_wrap_mul(view.factors[0], x), vv_wrap_mul(view.factors[1], y));

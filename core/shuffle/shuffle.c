@@ -288,11 +288,10 @@ static VvRef widened(VvBuilder b, VvRef vector, uint32_t lanes) {
 }
 
 static VvRef add_shuffle(VvBuilder b, const VvOp *replaced, const Origins *origins, const VvRef *renamed) {
-    VvOp op = {.type = replaced->type, .line = replaced->line, .name = replaced->name};
     VvRef sources[2];
     // Not vec_i(), which PyPy's convention takes as arbitrary.
     if (find_sources(origins, sources) == 0)
-        return vv_add_typed(b, VV_VEC_EXPAND_I, op.type, vv_add_int(b, 0), VV_NONE, VV_NONE);
+        return vv_add_typed(b, VV_VEC_EXPAND_I, replaced->type, vv_add_int(b, 0), VV_NONE, VV_NONE);
     uint32_t first = vv_op(b.trace, renamed[sources[0]])->type.lanes;
     uint32_t second = vv_op(b.trace, renamed[sources[1]])->type.lanes;
     uint32_t width = VV_MAX(first, second);
@@ -305,11 +304,8 @@ static VvRef add_shuffle(VvBuilder b, const VvOp *replaced, const Origins *origi
     VvRef args[2];
     for (uint32_t k = 0; k < 2; k++)
         args[k] = widened(b, renamed[sources[k]], width);
-    op.opcode = VV_VEC_SHUFFLE;
-    op.arg_count = 2;
-    op.args = args;
-    op.lanes = numbers;
-    return vv_append(b, op);
+    return vv_append(b, (VvOp){VV_VEC_SHUFFLE, replaced->type, .arg_count = 2, .args = args, .lanes = numbers,
+                               .line = replaced->line, .name = replaced->name});
 }
 
 static void apply_rewrites(const Recovery *r) {

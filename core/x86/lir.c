@@ -95,18 +95,14 @@ bool vv_lir_as_immediate(const Value *value, int32_t *immediate) {
     return true;
 }
 
-static Ins *append(Lir *lir, const Ins *template) {
-    Ins *ins = vv_arena_copy(lir->arena, template, 1, sizeof *ins);
-    ins->position = ++lir->position;
-    ins->stores_before = lir->store_count;
+Ins *vv_lir_append(Lir *lir, const Ins *ins) {
+    Ins *added = vv_arena_copy(lir->arena, ins, 1, sizeof *ins);
+    added->position = ++lir->position;
+    added->stores_before = lir->store_count;
     lir->store_count += (ins->flags & STORES) != 0;
-    ins->previous = lir->block->last;
-    lir->block->last = ins;
-    return ins;
-}
-
-void vv_lir_effect(Lir *lir, const Ins *ins) {
-    append(lir, ins);
+    added->previous = lir->block->last;
+    lir->block->last = added;
+    return added;
 }
 
 static bool is_pure(const Ins *ins) {
@@ -134,7 +130,7 @@ Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins) {
     Ins **entry = is_pure(ins) ? recent_entry(lir, ins) : NULL;
     if (entry && *entry && (*entry)->position > lir->block_start && computes_the_same(*entry, ins))
         return (*entry)->result;
-    Ins *added = append(lir, ins);
+    Ins *added = vv_lir_append(lir, ins);
     added->result = new_value(lir, bank, bank == VV_BANK_GENERAL ? WORD_BYTES : ins->result_size);
     added->result->definition = added;
     if (entry)
@@ -224,7 +220,7 @@ void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, V
     } else if (mnemonic == X86(UCOMISD)) {
         ins.memory_size = WORD_BYTES;
     }
-    append(lir, &ins);
+    vv_lir_append(lir, &ins);
 }
 
 Ins vv_lir_packed_form(const Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b,

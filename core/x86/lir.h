@@ -236,8 +236,8 @@ const Bits *vv_lir_known(const Value *value);
 bool vv_lir_is_filled(const Value *value, uint8_t byte);
 bool vv_lir_as_immediate(const Value *value, int32_t *immediate);
 
-// Appends an instruction that has no result.
-void vv_lir_effect(Lir *lir, const Ins *ins);
+// Appends a copy of an instruction, and gives it no result.
+Ins *vv_lir_append(Lir *lir, const Ins *ins);
 // Appends an instruction, unless an equal pure one is at hand, and returns its result.
 Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins);
 void vv_lir_set_address(Ins *ins, Address address, uint32_t bytes);

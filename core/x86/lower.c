@@ -70,9 +70,8 @@ static Edge *lower_edge(Lowering *l, const VvEdge *source) {
 }
 
 static void branch(Lir *lir, Condition condition, Edge *edge) {
-    vv_lir_effect(lir, &(Ins){.flags = condition == ALWAYS ? 0 : READS_FLAGS,
-                              .condition = (uint8_t)condition,
-                              .edge = edge});
+    uint16_t flags = condition == ALWAYS ? 0 : READS_FLAGS;
+    vv_lir_append(lir, &(Ins){.flags = flags, .condition = (uint8_t)condition, .edge = edge});
 }
 
 static Condition test_equal(Lir *lir, Value *a, Value *b) {

@@ -177,7 +177,7 @@ Parts vv_lower_load(Lowering *l, const VvOp *op) {
 static void store(Lir *lir, Ins ins, Address address, uint32_t bytes) {
     ins.flags |= STORES;
     vv_lir_set_address(&ins, address, bytes);
-    vv_lir_effect(lir, &ins);
+    vv_lir_append(lir, &ins);
 }
 
 // Stores the `bytes` of `vector` that start at byte `at`.

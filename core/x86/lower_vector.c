@@ -89,8 +89,8 @@ static uint32_t is_sign_mask(const Value *mask, Value **of) {
     const Ins *ins = mask->definition;
     for (uint32_t rank = 0; ins && rank < 4; rank++) {
         bool compares = ins->mnemonic == instructions[VV_VEC_INT_GT][rank] && vv_lir_is_filled(ins->in[A], 0);
-        bool shifts =
-            ins->mnemonic == instructions[VV_VEC_INT_RSHIFT][rank] && ins->immediate == (8 << rank) - 1;
+        int top_bit = (8 << rank) - 1;
+        bool shifts = ins->mnemonic == instructions[VV_VEC_INT_RSHIFT][rank] && ins->immediate == top_bit;
         if (compares || shifts) {
             *of = ins->in[compares ? B : A];
             return 1U << rank;

@@ -157,16 +157,10 @@ static bool can_overwrite(const Ins *ins, Role role) {
     return ins->in[role] && ins->in[role]->reg != NO_REGISTER && is_last_read(ins, role);
 }
 
-// How well an operand suits being the A of a commutative instruction, from worst to best.
-typedef enum Fitness {
-    IN_MEMORY,
-    IN_A_REGISTER,
-    OVERWRITABLE,
-    IN_RESERVED_REGISTER,
-    IN_HINTED_REGISTER
-} Fitness;
+// Scores for how well an operand suits being the A of a commutative instruction.
+enum { IN_MEMORY = 0, IN_A_REGISTER = 1, OVERWRITABLE = 2, IN_RESERVED_REGISTER = 3, IN_HINTED_REGISTER = 4 };
 
-static Fitness fitness_as_a(const Allocator *al, const Ins *ins, Role role) {
+static int fitness_as_a(const Allocator *al, const Ins *ins, Role role) {
     const Value *value = ins->in[role];
     if (value->reg == NO_REGISTER)
         return IN_MEMORY;

@@ -48,6 +48,7 @@ struct VvArray {
     int64_t stride;
     bool is_gathered; // its address is not affine, so `stride` means nothing
     uint32_t store_count;
+    VvRange offsets;             // of all its accesses, dead ones too
     VV_LIST(VvMemoryUse *) uses; // by ascending offset, once vv_prepare_memory has run
 };
 

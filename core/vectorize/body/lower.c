@@ -159,6 +159,8 @@ static Item find_item(VvBody *body, VvAccess access) {
 
 static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
     item.array->store_count += use->is_store ? 1 : 0;
+    VvRange offset = {item.offset, item.offset};
+    item.array->offsets = item.array->uses.count ? vv_range_union(item.array->offsets, offset) : offset;
     use->array = item.array;
     use->offset = item.offset;
     use->stores_before = item.array->store_count;

@@ -163,13 +163,9 @@ static int by_position(const void *left, const void *right) {
                                       : VV_ORDER(a->condition, b->condition);
 }
 
-typedef struct StoredArray {
-    const VvArray *array;
-    VvRange offsets;
-} StoredArray;
-
 // The gathered item must lie outside all that the longest step could store, whichever lane asks.
-static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored, VvRange offsets) {
+static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *stored) {
+    VvRange offsets = stored->offsets;
     VvNumbering *values = &body->values;
     body->origin = vv_node(body, load->node)->origin;
     int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
@@ -184,7 +180,7 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
 }
 
 bool vv_guard_gathers(VvBody *body) {
-    VV_LIST(StoredArray) stored = {0};
+    VV_LIST(const VvArray *) stored = {0};
     VV_FOR_EACH (entry, body->arrays) {
         const VvArray *array = *entry;
         if (!array->store_count || array->is_gathered)
@@ -193,16 +189,13 @@ bool vv_guard_gathers(VvBody *body) {
         if (stored.count * (stored.count + 1) / 2 > VV_MAX_OVERLAP_CHECKS)
             return vv_refuse(body, VV_REFUSE_TOO_MANY_ARRAYS,
                              vv_node(body, array->uses.items[0]->node)->origin);
-        VvRange offsets = {INT64_MAX, INT64_MIN};
-        VV_FOR_EACH (use, array->uses)
-            offsets = vv_range_union(offsets, (VvRange){(*use)->offset, (*use)->offset});
-        *VV_PUSH(body->arena, stored) = (StoredArray){array, offsets};
+        *VV_PUSH(body->arena, stored) = array;
     }
     uint32_t count = body->guards.count;
     VV_FOR_EACH (use, body->uses)
         if ((*use)->array && (*use)->array->is_gathered && !(*use)->is_store)
             VV_FOR_EACH (other, stored)
-                guard_gather(body, *use, other->array, other->offsets);
+                guard_gather(body, *use, *other);
     if (body->guards.count > count)
         qsort(body->guards.items, body->guards.count, sizeof(VvGuard), by_position);
     return true;

@@ -2,7 +2,7 @@
 
 #include "ir/access.h"
 
-// Levels: an operation is at least as high as its operands.
+// How much a value varies: never less than any of its operands.
 enum { CONSTANT = 0, INVARIANT = 1, VARYING = 2 };
 
 // The back end keeps constant vectors in its pool, so they stay where they are.

@@ -63,17 +63,16 @@ static VvRef padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count) {
 }
 
 // Registers take turns, so that one step's additions do not wait for each other.
-static void accumulate(VvStep *step, const VvAccumulator *accumulator, bool subtracts, VvPartials *partials,
-                       VvRef lanes) {
+static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef lanes) {
     VvNumbering *out = &step->w.out;
-    VvOpcode difference = is_float(accumulator) ? VV_VEC_FLOAT_SUB : VV_VEC_INT_SUB;
+    VvOpcode difference = is_float(partials->accumulator) ? VV_VEC_FLOAT_SUB : VV_VEC_INT_SUB;
     uint32_t count = vv_type_of(step, partials->vectors[0]).lanes;
     lanes = padded_with_zeros(out, lanes, count);
     for (uint32_t at = 0; at < vv_type_of(step, lanes).lanes; at += count) {
         VvRef *vector = &partials->vectors[partials->turn++ % partials->count];
         VvRef terms = vv_take_lanes(out, lanes, at, count);
         *vector = subtracts ? vv_number2(out, difference, *vector, terms)
-                            : combine(out, accumulator, *vector, terms);
+                            : combine(out, partials->accumulator, *vector, terms);
     }
 }
 
@@ -86,24 +85,24 @@ static VvRef regroup(VvNumbering *out, VvOpcode opcode, uint32_t width, VvRef x,
                            VV_NONE);
 }
 
-static void add_products(VvStep *step, const VvAccumulator *accumulator, bool subtracts, VvPartials *partials,
-                         VvRef sums) {
+static void add_products(VvStep *step, VvPartials *partials, bool subtracts, VvRef sums) {
     VvNumbering *out = &step->w.out;
-    if (accumulator->type.bytes == 4) {
-        accumulate(step, accumulator, subtracts, partials, sums);
+    if (partials->accumulator->type.bytes == 4) {
+        accumulate(step, partials, subtracts, sums);
         return;
     }
     VvType type = vv_type_of(step, sums);
     VvType wide = vv_vector_type(VV_KIND_INT, 8, type.lanes / 2u);
     VvRef biased = vv_number2(out, VV_VEC_INT_ADD, sums, vv_splat_int(out, type, PRODUCT_BIAS));
     VvRef pairs = vv_number_typed(out, VV_VEC_BITCAST, wide, biased, VV_NONE, VV_NONE);
-    accumulate(step, accumulator, subtracts, partials,
+    accumulate(step, partials, subtracts,
                vv_number2(out, VV_VEC_INT_AND, pairs, vv_splat_int(out, wide, UINT32_MAX)));
-    accumulate(step, accumulator, subtracts, partials, vv_number_with(out, VV_VEC_UINT_RSHIFT, pairs, 32));
+    accumulate(step, partials, subtracts, vv_number_with(out, VV_VEC_UINT_RSHIFT, pairs, 32));
     partials->bias += (subtracts ? -PRODUCT_BIAS : PRODUCT_BIAS) * type.lanes;
 }
 
-void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials *partials, uint32_t copy) {
+void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
+    const VvAccumulator *accumulator = partials->accumulator;
     VvNumbering *out = &step->w.out;
     VV_FOR_EACH (addend, accumulator->addends) {
         uint32_t width = vv_addend_width(accumulator, addend);
@@ -111,8 +110,7 @@ void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials
         // A true lane of a mask is -1, so a count subtracts masks.
         bool counts = addend->method == VV_SUM_LANES && accumulator->opcode == VV_VEC_INT_ADD &&
                       recipe->is_mask && !recipe->is_inverted;
-        bool is_inverted = false;
-        VvPackValue x = counts ? vv_mask_of(step, addend->packs[0], copy, width, &is_inverted)
+        VvPackValue x = counts ? vv_mask_of(step, addend->packs[0], copy, width)
                                : vv_lanes_of(step, addend->packs[0], copy, width);
         bool subtracts = addend->is_subtracted != counts;
         VvPackValue y =
@@ -120,12 +118,12 @@ void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials
         for (uint32_t r = 0; r < x.count; r++) {
             VvRef other = y.registers ? y.registers[r] : VV_NONE;
             if (addend->method == VV_SUM_PRODUCTS)
-                add_products(step, accumulator, subtracts, partials,
+                add_products(step, partials, subtracts,
                              regroup(out, VV_VEC_INT_DOT_PAIRS, 4, x.registers[r], other));
             else if (addend->method == VV_SUM_LANES)
-                accumulate(step, accumulator, subtracts, partials, x.registers[r]);
+                accumulate(step, partials, subtracts, x.registers[r]);
             else
-                accumulate(step, accumulator, subtracts, partials,
+                accumulate(step, partials, subtracts,
                            regroup(out, VV_VEC_UINT_SAD, 8, x.registers[r], other));
         }
     }
@@ -139,7 +137,8 @@ static VvOpcode scalar_twin(VvOpcode lanewise) {
     return opcode;
 }
 
-VvRef vv_write_fold(VvNumbering *out, const VvAccumulator *accumulator, const VvPartials *partials) {
+VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
+    const VvAccumulator *accumulator = partials->accumulator;
     const VvRef *vectors = partials->vectors;
     VvRef total = vectors[0];
     for (uint32_t k = 1; k < partials->count; k += 2) {

@@ -21,18 +21,17 @@ static void flush_tests(VvStep *step) {
 
 static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) {
     VvPlan *plan = step->w.plan;
-    VvRef zero = vv_guarded_zero(&plan->body, guard);
-    const VvPack *pack = vv_single_pack(plan, zero == VV_NONE ? guard->condition : zero);
-    uint32_t width = pack->recipe.is_mask ? pack->recipe.width : plan->lanes[pack->members[0]].widest_request;
+    VvRef tested = vv_tested_value(&plan->body, guard);
+    bool is_mask = tested == guard->condition;
+    const VvPack *pack = vv_single_pack(plan, tested);
+    uint32_t width = pack->recipe.is_mask ? pack->recipe.width : plan->lanes[tested].widest_request;
     if (width == 0)
         width = 8;
-    bool is_inverted = false;
-    VvPackValue value = zero == VV_NONE ? vv_mask_of(step, pack, copy, width, &is_inverted)
-                                        : vv_lanes_of(step, pack, copy, width);
+    VvPackValue value = is_mask ? vv_mask_of(step, pack, copy, width) : vv_lanes_of(step, pack, copy, width);
     // A mask is set where its condition holds, or where it does not if it is inverted.
-    bool is_set_on_failure = guard->expected ? is_inverted : !is_inverted;
+    bool is_set_on_failure = guard->expected == pack->recipe.is_inverted;
     for (uint32_t r = 0; r < value.count; r++)
-        add_test(step, value.registers[r], zero != VV_NONE || is_set_on_failure);
+        add_test(step, value.registers[r], !is_mask || is_set_on_failure);
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
@@ -127,7 +126,7 @@ static void write_segments(VvStep *step) {
             while (rank < order->nodes.count && order->places[order->nodes.items[rank]].segment == segment)
                 rank = write_rank(step, rank, copy);
             for (uint32_t k = 0; k < plan->accumulators.count && segment == order->last_segment; k++)
-                vv_write_addends(step, &plan->accumulators.items[k], &step->partials[k], copy);
+                vv_write_addends(step, &step->partials[k], copy);
         }
         first = rank;
     }

@@ -47,6 +47,7 @@ typedef struct VvLaneSource {
 
 // The running values of one reduction.
 typedef struct VvPartials {
+    const VvAccumulator *accumulator;
     VvRef scalar;
     VvRef *vectors;
     uint32_t count;
@@ -104,8 +105,8 @@ VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteratio
 // values.c
 void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy);
 VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
-// All ones where the condition holds, or where it does not if *is_inverted is set.
-VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width, bool *is_inverted);
+// All ones where the condition holds, or where it does not if the pack's recipe is inverted.
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
 VvRef vv_value_in_iteration(VvStep *step, VvRef node, uint32_t iteration);
 VvRef vv_last_of(VvStep *step, VvRef node);
 
@@ -123,7 +124,7 @@ VvRef vv_write_start_check(VvNumbering *out, const VvAccumulator *accumulator, V
 VvRef vv_write_start_lanes(VvNumbering *out, const VvAccumulator *accumulator, VvType type, VvRef running);
 // Lanes that are zero while those of a checked sum are within their bound.
 VvRef vv_write_excess(VvNumbering *out, const VvAccumulator *accumulator, VvRef vector);
-void vv_write_addends(VvStep *step, const VvAccumulator *accumulator, VvPartials *partials, uint32_t copy);
-VvRef vv_write_fold(VvNumbering *out, const VvAccumulator *accumulator, const VvPartials *partials);
+void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy);
+VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials);
 
 #endif

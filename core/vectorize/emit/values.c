@@ -122,8 +122,7 @@ VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_
                                                 : own_lanes(step, pack, copy, width);
 }
 
-VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width, bool *is_inverted) {
-    *is_inverted = pack->recipe.is_inverted;
+VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
     if (pack->recipe.is_mask)
         return vv_resize(step, *stored_value(step, pack, copy), pack->size, width, MASK_RANGE);
     return each_with(step, vv_lanes_of(step, pack, copy, width), VV_VEC_INT_SUB, 0, true);
@@ -272,17 +271,16 @@ static VvPackValue convert(VvStep *step, const VvPack *pack, VvPackValue from) {
 static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t copy) {
     const VvRecipe *recipe = &pack->recipe;
     VvPackValue operands[VV_MAX_ARGS] = {{0}};
-    bool is_inverted = false;
     for (uint32_t k = 0; k < recipe->operand_count; k++) {
         if (recipe->method == VV_BY_MASK_OP || (recipe->method == VV_BY_SELECT && k == 0))
-            operands[k] = vv_mask_of(step, pack->operands[k], copy, recipe->operand_width, &is_inverted);
+            operands[k] = vv_mask_of(step, pack->operands[k], copy, recipe->operand_width);
         else
             operands[k] = vv_lanes_of(step, pack->operands[k], copy, recipe->operand_width);
-        if (is_inverted && recipe->method == VV_BY_MASK_OP)
+        if (recipe->method == VV_BY_MASK_OP && pack->operands[k]->recipe.is_inverted)
             operands[k] = each_with(step, operands[k], VV_VEC_INT_XOR, -1, false);
     }
     // A select on an inverted mask has its arms, operands 1 and 2, exchanged.
-    bool swaps_arms = is_inverted && recipe->method == VV_BY_SELECT;
+    bool swaps_arms = recipe->method == VV_BY_SELECT && pack->operands[0]->recipe.is_inverted;
     if (recipe->method == VV_BY_COPY)
         return operands[0];
     if (vv_op_class(recipe->opcode) == VV_CLASS_CONVERT)

@@ -152,7 +152,8 @@ static VvPartials *add_loop_inputs(const Assembly *a, const VectorLoop *loop, Vv
     vv_add_input(w->out.b, VV_INT);
     for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
         const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
-        partials[k] = (VvPartials){.scalar = accumulator->reduction->input,
+        partials[k] = (VvPartials){.accumulator = accumulator,
+                                   .scalar = accumulator->reduction->input,
                                    .vectors = VV_NEW(a->arena, VvRef, loop->partial_count),
                                    .count = loop->partial_count};
         for (uint32_t r = 0; r < loop->partial_count; r++)
@@ -167,7 +168,7 @@ static void write_state(const Assembly *a, VvWriter *w, const VvPartials *partia
     for (VvRef input = 0; input < a->state_count; input++)
         state[input] = vv_write_node(w, a->plan->body.state[input]);
     for (uint32_t k = 0; k < a->plan->accumulators.count; k++)
-        state[partials[k].scalar] = vv_write_fold(&w->out, &a->plan->accumulators.items[k], &partials[k]);
+        state[partials[k].scalar] = vv_write_fold(&w->out, &partials[k]);
 }
 
 static uint32_t after_loop(const Assembly *a, const VectorLoop *loop) {

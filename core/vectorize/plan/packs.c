@@ -171,10 +171,8 @@ static void seed_packs(VvPlan *plan) {
         VV_FOR_EACH (addend, accumulator->addends)
             for (uint32_t k = 0; k < 2 && addend->operands[k]; k++)
                 addend->packs[k] = get_pack(plan, addend->operands[k], addend->size);
-    VV_FOR_EACH (guard, body->data_guards) {
-        VvRef zero = vv_guarded_zero(body, guard);
-        get_pack(plan, zero == VV_NONE ? &guard->condition : &zero, 1);
-    }
+    VV_FOR_EACH (guard, body->data_guards)
+        get_pack(plan, &(VvRef){vv_tested_value(body, guard)}, 1);
 }
 
 static void extend_all(VvPlan *plan, uint32_t from) {

@@ -153,8 +153,8 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand);
 bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe);
 // Whether the value is |x - y| for operands that fit one narrow type.
 bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]);
-// The value that a data guard needs to be zero, if that is all it says; else VV_NONE.
-VvRef vv_guarded_zero(VvBody *body, const VvGuard *guard);
+// The value that a data guard needs to be zero, if that is all it says; else its condition.
+VvRef vv_tested_value(VvBody *body, const VvGuard *guard);
 // The pack of one node, if it is in the plan.
 VvPack *vv_single_pack(const VvPlan *plan, VvRef ref);
 // Whether only the step's last store to this address matters.

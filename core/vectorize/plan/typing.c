@@ -64,21 +64,20 @@ bool vv_is_fixed_store(const VvMemoryUse *use) {
     return use->is_store && (!use->array || use->array->stride == 0);
 }
 
-VvRef vv_guarded_zero(VvBody *body, const VvGuard *guard) {
+VvRef vv_tested_value(VvBody *body, const VvGuard *guard) {
     VvComparison test;
     int64_t constant = 0;
     bool is_zero_test = vv_match_comparison(vv_body_trace(body), guard->condition, &test) &&
                         test.relation == VV_EQUAL && test.negated != guard->expected &&
                         vv_known_const(vv_body_trace(body), test.y, &constant) && constant == 0;
     bool is_on_lanes = is_zero_test && !vv_is_condition(body, test.x) && !vv_node(body, test.x)->is_affine;
-    return is_on_lanes ? test.x : VV_NONE;
+    return is_on_lanes ? test.x : guard->condition;
 }
 
 static void request_for_roots(VvPlan *plan) {
     VvBody *body = &plan->body;
     VV_FOR_EACH (guard, body->data_guards) {
-        VvRef zero = vv_guarded_zero(body, guard);
-        VvRef tested = zero == VV_NONE ? guard->condition : zero;
+        VvRef tested = vv_tested_value(body, guard);
         uint8_t exact = vv_range_type(vv_node(body, tested)->range).bytes;
         request(plan, tested, VV_MAX(exact, plan->lanes[tested].natural_width));
     }
