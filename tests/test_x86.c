@@ -9,10 +9,6 @@
 // The second input of every trace counts down to the end of the run.
 enum { FUEL_INPUT = 1 };
 
-static bool is_generated(VvOpcode opcode) {
-    return vv_op_class(opcode) > VV_CLASS_FACT;
-}
-
 static OpMaker start_trace(VvArena *arena, VvProgram *program, VvRandom *random) {
     OpMaker m = {vv_build_trace(arena, NULL), random, UINT32_MAX};
     vv_add_trace(arena, program, m.b.trace);
@@ -64,11 +60,11 @@ static void every_operation_at_every_shape(void **state) {
     VvRandom random = seeded();
     for (VvOpcode opcode = 0; opcode < (VvOpcode)VV_OPCODE_COUNT; opcode++) {
         uint32_t sizes_checked = 0;
-        for (uint32_t size = 1; size <= 8 && is_generated(opcode); size *= 2)
+        for (uint32_t size = 1; size <= 8 && vv_can_generate(opcode); size *= 2)
             for (uint32_t k = 0, most = VV_MAX_VECTOR_BYTES / size; k < rounds(VV_MAX_VECTOR_BYTES); k++)
                 if (check_op(&random, opcode, vv_vector_type(VV_KIND_INT, size, 1 + k % most)))
                     sizes_checked |= size;
-        if (is_generated(opcode))
+        if (vv_can_generate(opcode))
             assert_int_equal(sizes_checked, vv_op_is_vector(opcode) ? vv_op_table[opcode].lane_sizes : 15);
     }
 }
@@ -239,9 +235,9 @@ static void add_random_step(const OpMaker *m, ProgramMaker *p, VvRef fuel) {
     VvOpcode opcode = (VvOpcode)vv_random_below(m->random, VV_OPCODE_COUNT);
     VvType shape = VV_PICK(m->random, p->types);
     bool is_guard = vv_op_class(opcode) == VV_CLASS_GUARD;
-    if (!is_generated(opcode))
+    if (!vv_can_generate(opcode))
         use_fuel_as_index(m, fuel);
-    if (!is_generated(opcode) || (vv_op_is_vector(opcode) && !vv_is_vector(shape)))
+    if (!vv_can_generate(opcode) || (vv_op_is_vector(opcode) && !vv_is_vector(shape)))
         return;
     if (!is_guard) {
         add_random_op(m, opcode, shape);
@@ -277,11 +273,10 @@ static void check_random_program(VvRandom *random) {
     enum { MAX_TRACES = 4 };
     VvArena arena = {0};
     ProgramMaker p = {0};
+    const VvType scalars[] = {VV_INT, VV_INT, VV_INT, VV_FLOAT};
     uint32_t scalar_odds = 1 + vv_random_below(random, 3);
     for (uint32_t k = 0; k < VV_COUNT(p.types); k++)
-        p.types[k] = !vv_one_in(random, scalar_odds) ? random_vector_type(random)
-                     : vv_one_in(random, 4)          ? VV_FLOAT
-                                                     : VV_INT;
+        p.types[k] = vv_one_in(random, scalar_odds) ? VV_PICK(random, scalars) : random_vector_type(random);
     OpMaker makers[MAX_TRACES];
     uint32_t trace_count = 1 + vv_random_below(random, MAX_TRACES);
     uint32_t most_inputs = 2U << vv_random_below(random, 6);
@@ -313,7 +308,7 @@ static void a_trace_of_100000_operations(void **state) {
     m.reach = 30;
     while (m.b.trace->ops.count < 100000) {
         VvOpcode opcode = (VvOpcode)vv_random_below(&random, VV_OPCODE_COUNT);
-        if (is_generated(opcode) && vv_op_class(opcode) != VV_CLASS_GUARD)
+        if (vv_can_generate(opcode) && vv_op_class(opcode) != VV_CLASS_GUARD)
             add_random_op(&m, opcode, random_vector_type(&random));
     }
     vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 1));

@@ -7,9 +7,29 @@
 
 enum { NOISE_ODDS = 24, RECENT_VALUES = 6, MAX_EXIT_VALUES = 16 };
 
+static VvRef supply(Generator *g, VvType type) {
+    if (vv_is_vector(type))
+        return vv_gen_vector(g, type);
+    VvRef earlier = vv_chance(g, 2) ? vv_gen_earlier(g, type) : VV_NONE;
+    if (earlier != VV_NONE)
+        return earlier;
+    bool is_float = type.kind == VV_KIND_FLOAT;
+    return vv_chance(g, 2) ? vv_gen_constant(g, is_float) : vv_gen_invariant(g, is_float);
+}
+
+// An object or an array of its own, so that no fact about memory is broken.
+static void place(Generator *g, VvOp *op, VvType shape) {
+    (void)shape;
+    op->args[op->arg_count++] = vv_draft_input(&g->draft, VV_REF);
+    if (vv_op_is_access(op->opcode) && vv_op_table[op->opcode].operands[1] == 'i')
+        op->args[op->arg_count++] = g->counter;
+}
+
 Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, uint64_t seed) {
     Generator g = {.draft = vv_new_draft(arena),
                    .choices = {bytes, size, {seed}},
+                   .supply = supply,
+                   .place = place,
                    .noise = {~seed},
                    .counter = VV_NONE,
                    .copies = 1,
@@ -105,7 +125,7 @@ VvRef vv_gen_signext(Generator *g, VvRef x, uint32_t bytes) {
         (VvOp){.opcode = VV_INT_SIGNEXT, .type = VV_INT, .arg_count = 1, .args = &x, .imm = {bytes}});
 }
 
-void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y) {
+void vv_gen_exit(Generator *g, VvRef guard) {
     VvRef values[MAX_EXIT_VALUES];
     uint32_t count = 0;
     if (g->counter != VV_NONE && !vv_chance(g, 8))
@@ -119,9 +139,20 @@ void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y) {
         values[count++] = g->data.items[g->data.count - 1];
     if (g->like_pypy && vv_chance(g, 4))
         values[count++] = VV_NONE;
-    VvRef guard = vv_add_typed(g->draft.b, opcode, VV_VOID, x, y, VV_NONE);
     vv_draft_op(&g->draft, guard)->edge =
         vv_new_edge(g->draft.b.arena, (VvEdge){.arg_count = count, .args = values});
+}
+
+void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y) {
+    vv_gen_exit(g, vv_add_typed(g->draft.b, opcode, VV_VOID, x, y, VV_NONE));
+}
+
+VvRef vv_gen_pure_op(Generator *g, VvOpcode opcode, VvRef first) {
+    uint32_t lane_sizes = vv_op_table[opcode].lane_sizes;
+    VvType shape = first == VV_NONE ? VV_VOID : vv_gen_type(g, first);
+    if (lane_sizes && !(vv_is_vector(shape) && shape.lane_bytes & lane_sizes))
+        shape = vv_gen_vector_type(g, lane_sizes);
+    return vv_op_is_pure(opcode) ? vv_gen_operation(g, opcode, shape, first) : VV_NONE;
 }
 
 VvOptions vv_gen_options(Generator *g) {

@@ -28,8 +28,8 @@ typedef enum GenForm {
 } GenForm;
 
 typedef struct GenArray {
-    VvRef base; // VV_NONE until its first use
-    const VvDescr *descr;
+    VvRef base;           // VV_NONE until its first use
+    const VvDescr *descr; // NULL until its first scalar use
     bool holds_singles;
     GenForm form;
     int64_t stride; // in items, for each step of the counter
@@ -42,9 +42,15 @@ typedef struct GenCarried {
     VvRef now;
 } GenCarried;
 
-typedef struct Generator {
+typedef struct Generator Generator;
+
+struct Generator {
     VvDraft draft;
     GenChoices choices;
+    // For vv_gen_operation, which uses nothing below these: an operand of some type, old or new; and the
+    // operands that give the address of an access or a class guard, which `place` adds to `op`.
+    VvRef (*supply)(Generator *g, VvType type);
+    void (*place)(Generator *g, VvOp *op, VvType shape);
     VvRandom noise; // makes copies of one statement differ a little
     bool is_noisy;
     VvRef counter; // VV_NONE when the mutator is at work
@@ -64,7 +70,7 @@ typedef struct Generator {
     VvRef invariants[GEN_INVARIANTS][2];
     GenCarried carried[GEN_CARRIED][2];
     VV_LIST(VvRef) data; // results so far in this copy, to be used again
-} Generator;
+};
 
 Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, uint64_t seed);
 
@@ -99,6 +105,10 @@ VvRef vv_gen_earlier(Generator *g, VvType type);
 VvRef vv_gen_signext(Generator *g, VvRef x, uint32_t bytes);
 // With exit values of its choosing. Spare operands are VV_NONE.
 void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y);
+// vv_gen_operation, with a shape of its choosing; VV_NONE for an operation that is not pure.
+VvRef vv_gen_pure_op(Generator *g, VvOpcode opcode, VvRef first);
+// For a guard that has none: an exit with values of its choosing.
+void vv_gen_exit(Generator *g, VvRef guard);
 VvOptions vv_gen_options(Generator *g);
 // An operation of the same class that takes and gives the same as `opcode`; it may be that one.
 VvOpcode vv_gen_similar_opcode(Generator *g, VvOpcode opcode);
@@ -138,10 +148,20 @@ VvProgram *vv_gen_with_preamble(Generator *g, const VvProgram *loop);
 // statements.c
 void vv_gen_statement(Generator *g);
 
-// table.c: any pure operation of the table, on earlier values or new ones. `first`, unless VV_NONE, is its
-// first operand if it suits. Returns VV_NONE if no valid form was found.
-VvRef vv_gen_table_op(Generator *g, VvOpcode opcode, VvRef first);
+// operation.c
+// False for what only frames a trace: inputs, constants, jumps, facts, and what is not modelled.
+bool vv_can_generate(VvOpcode opcode);
+// Appends the operation, after any operands that it lacks. Its vector operands have `shape`, and `first`,
+// unless VV_NONE, is its first operand if it suits. A guard is left without its edge. Returns VV_NONE if no
+// valid form was found.
+VvRef vv_gen_operation(Generator *g, VvOpcode opcode, VvType shape, VvRef first);
+// `lane_sizes` are those to choose from, ORed together.
+enum { VV_ANY_LANES = 1 | 2 | 4 | 8 };
 VvType vv_gen_vector_type(Generator *g, uint32_t lane_sizes);
+// `count` lane numbers for a shuffle of two vectors of type `from`.
+const int8_t *vv_gen_lanes(Generator *g, VvType from, uint32_t count);
+
+// vectors.c
 VvRef vv_gen_vector(Generator *g, VvType type);
 void vv_gen_vector_statement(Generator *g);
 

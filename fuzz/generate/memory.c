@@ -103,7 +103,7 @@ GenArray *vv_gen_array(Generator *g) {
     GenArray *array = &g->arrays[vv_choose(g, g->array_count)];
     // It is set up from choices of its own, so that later copies of a statement stay in step with the first.
     uint32_t seed = vv_choose(g, 65536);
-    if (array->base == VV_NONE) {
+    if (!array->descr) {
         GenChoices choices = g->choices;
         g->choices = (GenChoices){.random = {seed}};
         set_up_array(g, array);

@@ -94,7 +94,7 @@ static VvRef wrap_value(Generator *g, VvRef ref) {
     for (int attempt = 0; attempt < ATTEMPTS && type.kind != VV_KIND_VOID; attempt++) {
         VvOpcode opcode = (VvOpcode)vv_choose(g, VV_OPCODE_COUNT);
         VvRef result =
-            vv_op_is_vector(opcode) == vv_is_vector(type) ? vv_gen_table_op(g, opcode, ref) : VV_NONE;
+            vv_op_is_vector(opcode) == vv_is_vector(type) ? vv_gen_pure_op(g, opcode, ref) : VV_NONE;
         if (result != VV_NONE && vv_types_match(vv_gen_type(g, result), type))
             return result;
     }
@@ -118,7 +118,7 @@ static VvRef add_exit(Generator *g, VvRef ref) {
     VvType type = vv_gen_type(g, ref);
     if (type.kind == VV_KIND_VOID || vv_is_vector(type))
         return ref;
-    VvRef test = vv_gen_table_op(
+    VvRef test = vv_gen_pure_op(
         g, vv_gen_similar_opcode(g, type.kind == VV_KIND_FLOAT ? VV_FLOAT_LT : VV_INT_LT), ref);
     *VV_PUSH(g->draft.b.arena, g->data) = ref;
     vv_gen_guard(g, vv_chance(g, 2) ? VV_GUARD_TRUE : VV_GUARD_FALSE, test, VV_NONE);

@@ -173,6 +173,19 @@ static void store_field(Generator *g) {
     vv_gen_field_store(g, value);
 }
 
+// Any row of the table that is not pure, so that a new access or guard is generated as soon as it is added.
+static void any_effect(Generator *g) {
+    VvOpcode opcode = VV_INPUT;
+    VvRandom random = {vv_choose(g, UINT16_MAX)};
+    while (vv_op_is_pure(opcode) || !vv_can_generate(opcode))
+        opcode = (VvOpcode)vv_random_below(&random, VV_OPCODE_COUNT);
+    VvRef ref = vv_gen_operation(g, opcode, vv_gen_vector_type(g, VV_ANY_LANES), VV_NONE);
+    if (ref != VV_NONE && vv_op_class(opcode) == VV_CLASS_GUARD)
+        vv_gen_exit(g, ref);
+    else if (ref != VV_NONE && vv_op_table[opcode].result != '-' && !vv_op_is_vector(opcode))
+        vv_gen_store(g, vv_gen_array(g), ref);
+}
+
 void vv_gen_statement(Generator *g) {
     static const struct {
         void (*make)(Generator *g);
@@ -190,7 +203,8 @@ void vv_gen_statement(Generator *g) {
                  {vv_gen_class_guard, 1},
                  {exit_with_old_item, 2},
                  {vv_gen_store_pair, 3},
-                 {vv_gen_late_address, 1}};
+                 {vv_gen_late_address, 1},
+                 {any_effect, 1}};
     if (g->reloads && vv_chance(g, 5)) {
         vv_gen_late_address(g);
         return;

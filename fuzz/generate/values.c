@@ -110,7 +110,7 @@ static VvRef any_operation(Generator *g, bool is_float, uint32_t depth) {
     VvRef x = vv_gen_value(g, is_float, depth);
     for (int attempt = 0; attempt < 8; attempt++) {
         VvOpcode opcode = (VvOpcode)vv_choose(g, VV_OPCODE_COUNT);
-        VvRef result = vv_op_is_vector(opcode) ? VV_NONE : vv_gen_table_op(g, opcode, x);
+        VvRef result = vv_op_is_vector(opcode) ? VV_NONE : vv_gen_pure_op(g, opcode, x);
         if (result != VV_NONE)
             return vv_gen_convert(g, result, is_float);
     }

@@ -2,8 +2,7 @@
 #ifndef VV_TESTS_BACKEND_H
 #define VV_TESTS_BACKEND_H
 
-#include "ir/build.h"
-#include "oracle/support/bits.h"
+#include "fuzz/generate/generator.h"
 
 // A trace's first input is the address of one page, which has unmapped pages on both sides.
 enum { PAGE_INPUT = 0 };
