@@ -5,6 +5,7 @@
 #include "reader/version_guards.h"
 #include "text/assemble.h"
 #include "text/characters.h"
+#include "text/vocabulary.h"
 
 // Giving AFTER the inputs of BEFORE.
 
@@ -66,7 +67,8 @@ static VvRef find_address(VvPair *pair, const char *name, bool is_log, bool *is_
         if (!is_renumbered || !is_pointer(own) || !has_same_uses(pair, input, name))
             continue;
         pair->guesses_addresses |= found != VV_NONE;
-        found = found == VV_NONE || (is_taken[found] && !is_taken[input]) ? input : found;
+        if (found == VV_NONE || (is_taken[found] && !is_taken[input]))
+            found = input;
     }
     if (found != VV_NONE) {
         pair->guesses_addresses |= is_taken[found];
@@ -124,28 +126,25 @@ static bool align_inputs(VvArena *arena, VvPair *pair, const VvLine *first, bool
 
 // Assembling AFTER.
 
-static bool is_named(const VvStatement *statement, const char *name) {
-    return statement->kind == VV_STATEMENT_OP && vv_span_is(statement->name, name);
-}
-
 // A scheduler may part an overflow guard from its operation, and guard_not_invalidated is of no account.
 static void adapt_guards(VvArena *arena, VvStatements statements) {
     const VvOperand *checked = NULL;
     VV_FOR_EACH (statement, statements) {
-        if (is_named(statement, "int_add_ovf") || is_named(statement, "int_sub_ovf") ||
-            is_named(statement, "int_mul_ovf"))
+        VvSpelling spelling;
+        if (statement->kind != VV_STATEMENT_OP || !vv_look_up_op(statement->name, 0, &spelling))
+            continue;
+        if (vv_op_class(spelling.opcode) == VV_CLASS_OVERFLOW)
             checked = statement->result.span.length ? &statement->result : NULL;
-        if ((is_named(statement, "guard_no_overflow") || is_named(statement, "guard_overflow")) && checked &&
-            !statement->args.count)
+        if (*vv_op_table[spelling.opcode].operands == 'o' && checked && !statement->args.count)
             *VV_PUSH(arena, statement->args) = *checked;
-        if (is_named(statement, "guard_not_invalidated") && !statement->arrow)
+        if (spelling.opcode == VV_GUARD_NOT_INVALIDATED && !statement->arrow)
             statement->fail_args.count = 0;
     }
 }
 
 static bool is_version_guard(const VvStatement *statement) {
     return vv_span_starts(statement->descr, VV_VERSION_GUARD_MARK) &&
-           !is_named(statement, "guard_not_invalidated");
+           !vv_is_op(statement, "guard_not_invalidated");
 }
 
 static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements statements) {
@@ -162,11 +161,6 @@ static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements stat
     return true;
 }
 
-static bool is_plain_guard(const VvStatement *statement) {
-    return statement->kind == VV_STATEMENT_OP && !is_version_guard(statement) &&
-           (vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_"));
-}
-
 // Returns whether any guard or jump names its exit. If so, a loop's other guards are marked as naming none.
 static bool mark_unnamed_exits(VvStatements statements) {
     bool names_some = false;
@@ -178,9 +172,10 @@ static bool mark_unnamed_exits(VvStatements statements) {
         if (statement->edge.target == VV_SOME_EXIT)
             statement->edge.target--;
     }
+    if (!names_some || statements.items[0].kind == VV_STATEMENT_TRACE)
+        return names_some;
     VV_FOR_EACH (statement, statements)
-        if (names_some && statements.items[0].kind != VV_STATEMENT_TRACE && is_plain_guard(statement) &&
-            !statement->arrow) {
+        if (vv_is_guard_statement(statement) && !is_version_guard(statement) && !statement->arrow) {
             statement->arrow = statement->name.text;
             statement->edge = (VvEdge){.leaves = true, .target = VV_SOME_EXIT};
         }

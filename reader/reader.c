@@ -141,7 +141,7 @@ static bool is_python(const VvLineStore *store, const VvLine *first) {
     if (*vv_skip_blanks(first->text) == '[' || is_binary(store))
         return false;
     VV_FOR_EACH (line, store->lines)
-        for (size_t k = 0; k < sizeof keywords / sizeof *keywords; k++)
+        for (size_t k = 0; k < VV_COUNT(keywords); k++)
             if (vv_span_is(vv_word_at(line->text), keywords[k]))
                 return true;
     return false;

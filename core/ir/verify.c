@@ -25,11 +25,16 @@ static const char *check_operand(char letter, const VvOp *operand) {
     return NULL;
 }
 
+// Literals and lane numbers come after the values.
+static bool ends_values(char letter) {
+    return letter == '\0' || letter == '#' || letter == 'L';
+}
+
 static const char *check_operands(const VvTrace *trace, VvRef ref) {
     const VvOp *op = vv_op(trace, ref);
     const char *letter = vv_op_table[op->opcode].operands;
     for (uint32_t k = 0; k < op->arg_count; k++) {
-        if (!*letter || *letter == '#' || *letter == 'L')
+        if (ends_values(*letter))
             return "too many operands";
         if (op->args[k] >= ref)
             return "an operand is used before it is defined";
@@ -38,7 +43,7 @@ static const char *check_operands(const VvTrace *trace, VvRef ref) {
             return flaw;
         letter += *letter != '*';
     }
-    return !*letter || *letter == '#' || *letter == 'L' || *letter == '*' ? NULL : "too few operands";
+    return ends_values(*letter) || *letter == '*' ? NULL : "too few operands";
 }
 
 static const char *check_result(const VvOp *op) {
@@ -94,24 +99,21 @@ static const char *check_pack(const VvTrace *trace, const VvOp *op) {
     VvType from = arg_type(trace, op, 1);
     if (into.lane_bytes != op->type.lane_bytes || !lanes_inside(op->imm[0], op->imm[1], op->type))
         return "the packed lanes lie outside the result";
-    if (vv_is_vector(from) ? from.lane_bytes != into.lane_bytes || op->imm[1] > from.lanes
-                           : op->imm[1] != 1 || !scalar_suits_lanes(from, into))
-        return "the packed value does not have those lanes";
-    return NULL;
+    bool has_lanes = op->imm[1] == 1 && scalar_suits_lanes(from, into);
+    if (vv_is_vector(from))
+        has_lanes = from.lane_bytes == into.lane_bytes && op->imm[1] <= from.lanes;
+    return has_lanes ? NULL : "the packed value does not have those lanes";
 }
 
 static const char *check_unpack(const VvTrace *trace, const VvOp *op) {
     VvType from = arg_type(trace, op, 0);
     if (!lanes_inside(op->imm[0], op->imm[1], from))
         return "the unpacked lanes lie outside the vector";
-    if (vv_is_vector(op->type))
-        return op->type.lanes == op->imm[1] && op->type.lane_bytes == from.lane_bytes
-                   ? NULL
-                   : "the result must have the unpacked lanes";
     bool kind_agrees = (op->type.kind == VV_KIND_FLOAT) == (op->opcode == VV_VEC_UNPACK_F);
-    return op->imm[1] == 1 && kind_agrees && scalar_suits_lanes(op->type, from)
-               ? NULL
-               : "the result must have the unpacked lanes";
+    bool has_lanes = op->imm[1] == 1 && kind_agrees && scalar_suits_lanes(op->type, from);
+    if (vv_is_vector(op->type))
+        has_lanes = op->type.lanes == op->imm[1] && op->type.lane_bytes == from.lane_bytes;
+    return has_lanes ? NULL : "the result must have the unpacked lanes";
 }
 
 static const char *check_shuffle(const VvTrace *trace, const VvOp *op) {
@@ -124,21 +126,31 @@ static const char *check_shuffle(const VvTrace *trace, const VvOp *op) {
     return NULL;
 }
 
-static const char *check_move(const VvTrace *trace, const VvOp *op) {
-    if (op->opcode == VV_VEC_PACK_I || op->opcode == VV_VEC_PACK_F)
-        return check_pack(trace, op);
-    if (op->opcode == VV_VEC_UNPACK_I || op->opcode == VV_VEC_UNPACK_F)
-        return check_unpack(trace, op);
-    if (op->opcode == VV_VEC_SHUFFLE)
-        return check_shuffle(trace, op);
-    if (op->opcode == VV_VEC_BITCAST && vv_type_bytes(arg_type(trace, op, 0)) != vv_type_bytes(op->type))
-        return "a bitcast keeps the number of bytes";
-    if (op->opcode != VV_VEC_BUILD)
-        return NULL;
+static const char *check_build(const VvTrace *trace, const VvOp *op) {
     for (uint32_t k = 0; k < op->arg_count; k++)
         if (!scalar_suits_lanes(arg_type(trace, op, k), op->type))
             return "an operand does not suit the lanes";
     return op->arg_count == op->type.lanes ? NULL : "vec_build takes one operand for each lane";
+}
+
+static const char *check_move(const VvTrace *trace, const VvOp *op) {
+    switch ((VvMoveOpcode)op->opcode) {
+    case VV_VEC_PACK_I:
+    case VV_VEC_PACK_F: return check_pack(trace, op);
+    case VV_VEC_UNPACK_I:
+    case VV_VEC_UNPACK_F: return check_unpack(trace, op);
+    case VV_VEC_SHUFFLE: return check_shuffle(trace, op);
+    case VV_VEC_BUILD: return check_build(trace, op);
+    case VV_VEC_BITCAST:
+        if (vv_type_bytes(arg_type(trace, op, 0)) != vv_type_bytes(op->type))
+            return "a bitcast keeps the number of bytes";
+        break;
+    case VV_VEC_I:
+    case VV_VEC_F:
+    case VV_VEC_EXPAND_I:
+    case VV_VEC_EXPAND_F: break;
+    }
+    return NULL;
 }
 
 static const char *check_lanewise(const VvTrace *trace, const VvOp *op) {
@@ -150,29 +162,44 @@ static const char *check_lanewise(const VvTrace *trace, const VvOp *op) {
     return NULL;
 }
 
+int64_t vv_converted_lane_size(const VvOp *op) {
+    switch ((VvConvertOpcode)op->opcode) {
+    case VV_VEC_INT_SIGNEXT:
+    case VV_VEC_INT_ZEROEXT: return op->imm[0];
+    case VV_VEC_FLOAT_TO_INT:
+    case VV_VEC_FLOAT_TO_SINGLE: return 4;
+    case VV_VEC_INT_TO_FLOAT:
+    case VV_VEC_SINGLE_TO_FLOAT: return 8;
+    }
+    return 0;
+}
+
 static const char *check_convert(const VvTrace *trace, const VvOp *op) {
-    int64_t size = op->type.lane_bytes;
-    bool size_agrees = op->opcode == VV_VEC_INT_SIGNEXT || op->opcode == VV_VEC_INT_ZEROEXT
-                           ? size == op->imm[0]
-                       : op->opcode == VV_VEC_FLOAT_TO_INT    ? size >= 4
-                       : op->opcode == VV_VEC_FLOAT_TO_SINGLE ? size == 4
-                                                              : size == 8;
-    if (!size_agrees)
+    bool may_be_word = op->opcode == VV_VEC_FLOAT_TO_INT;
+    if (op->type.lane_bytes != vv_converted_lane_size(op) && !(may_be_word && op->type.lane_bytes == 8))
         return "the result's lanes have the wrong size for this conversion";
-    return op->type.lanes <= arg_type(trace, op, 0).lanes ? NULL
-                                                          : "the result has more lanes than the operand";
+    bool has_enough = op->type.lanes <= arg_type(trace, op, 0).lanes;
+    return has_enough ? NULL : "the result has more lanes than the operand";
+}
+
+uint32_t vv_regrouped_lane_size(VvOpcode opcode, uint32_t operand_size) {
+    switch ((VvRegroupOpcode)opcode) {
+    case VV_VEC_INT_NARROW_SAT:
+    case VV_VEC_UINT_NARROW_SAT: return operand_size / 2;
+    case VV_VEC_INT_DOT_PAIRS: return 4;
+    case VV_VEC_UINT_SAD: return 8;
+    }
+    return 0;
 }
 
 static const char *check_regroup(const VvTrace *trace, const VvOp *op) {
     VvType from = arg_type(trace, op, 0);
-    bool narrows = op->opcode == VV_VEC_INT_NARROW_SAT || op->opcode == VV_VEC_UINT_NARROW_SAT;
-    int size = narrows ? from.lane_bytes / 2 : op->opcode == VV_VEC_UINT_SAD ? 8 : 4;
-    if (narrows && vv_type_bytes(from) % 16 != 0)
+    uint32_t size = vv_regrouped_lane_size(op->opcode, from.lane_bytes);
+    if (size < from.lane_bytes && vv_type_bytes(from) % 16 != 0)
         return "narrowing takes vectors of 16 or 32 bytes";
-    return vv_types_match(from, arg_type(trace, op, 1)) && op->type.lane_bytes == size &&
-                   vv_type_bytes(op->type) == vv_type_bytes(from)
-               ? NULL
-               : "the operands and the result do not fit each other";
+    bool fits = vv_types_match(from, arg_type(trace, op, 1)) && op->type.lane_bytes == size &&
+                vv_type_bytes(op->type) == vv_type_bytes(from);
+    return fits ? NULL : "the operands and the result do not fit each other";
 }
 
 static bool accepts_lane_size(const VvTrace *trace, const VvOp *op) {
@@ -198,16 +225,16 @@ const char *vv_verify_op(const VvTrace *trace, VvRef ref) {
     case VV_CLASS_CONVERT: return check_convert(trace, op);
     case VV_CLASS_REGROUP: return check_regroup(trace, op);
     case VV_CLASS_PURE:
-        return op->opcode != VV_INT_SIGNEXT || is_lane_size(op->imm[0])
-                   ? NULL
-                   : "int_signext keeps 1, 2, 4 or 8 bytes";
+        if (op->opcode == VV_INT_SIGNEXT && !is_lane_size(op->imm[0]))
+            return "int_signext keeps 1, 2, 4 or 8 bytes";
+        break;
     case VV_CLASS_GUARD:
     case VV_CLASS_FACT:
         if (op->opcode == VV_ASSUME_EQUAL && op->args[0] >= trace->input_count)
             return "assume_equal defines an input";
-        return op->arg_count < 2 || vv_types_match(arg_type(trace, op, 0), arg_type(trace, op, 1))
-                   ? NULL
-                   : "the operands differ in type";
+        if (op->arg_count >= 2 && !vv_types_match(arg_type(trace, op, 0), arg_type(trace, op, 1)))
+            return "the operands differ in type";
+        break;
     case VV_CLASS_LEAF:
     case VV_CLASS_OPAQUE:
     case VV_CLASS_JUMP:
@@ -253,8 +280,8 @@ static const char *check_place(const VvProgram *program, const VvTrace *trace, V
         return "the inputs come first";
     if ((class == VV_CLASS_JUMP) != (ref + 1 == trace->ops.count))
         return "a trace ends with its only jump";
-    if (in_witness ? !vv_op_is_pure(op->opcode) && class != VV_CLASS_FACT && class != VV_CLASS_JUMP
-                   : class == VV_CLASS_FACT)
+    bool suits_witness = vv_op_is_pure(op->opcode) || class == VV_CLASS_FACT || class == VV_CLASS_JUMP;
+    if (in_witness ? !suits_witness : class == VV_CLASS_FACT)
         return "a witness holds the assumptions, and has no effects";
     if (class != VV_CLASS_OPAQUE && (class == VV_CLASS_GUARD || class == VV_CLASS_JUMP) != (op->edge != NULL))
         return "guards and jumps have an edge, and nothing else has";

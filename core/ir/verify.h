@@ -16,4 +16,9 @@ VvFlaw vv_verify(const VvProgram *program);
 // Whether the values of the trace's jump suit the target's inputs.
 bool vv_jump_fits(const VvTrace *trace, const VvTrace *target);
 
+// The size of the result's lanes, for an operation of class CONVERT or REGROUP. A conversion from doubles to
+// integers may also give lanes of 8 bytes.
+int64_t vv_converted_lane_size(const VvOp *op);
+uint32_t vv_regrouped_lane_size(VvOpcode opcode, uint32_t operand_size);
+
 #endif

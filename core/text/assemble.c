@@ -24,10 +24,6 @@ static Assembly new_assembler(VvArena *arena, VvStatements statements, VvDiagnos
                       .all = statements};
 }
 
-static bool is_op(const VvStatement *statement, const char *name) {
-    return statement->kind == VV_STATEMENT_OP && vv_span_is(statement->name, name);
-}
-
 static bool add_inputs(Assembly *a, const VvStatement *statement, VvOperands inputs) {
     VV_FOR_EACH (input, inputs)
         if (!vv_translate_input(&a->t, statement, input))
@@ -47,9 +43,9 @@ static bool add_ops(Assembly *a, const VvStatement *first, const VvStatement *en
     for (const VvStatement *statement = first; statement < end; statement++) {
         if (statement->kind != VV_STATEMENT_OP)
             return FAIL(a, statement, NULL, "expected an operation");
-        if (is_op(statement, "jump"))
+        if (vv_is_op(statement, "jump"))
             return FAIL(a, statement + 1, NULL, "nothing may follow the jump, which ends the trace");
-        if (!is_op(statement, "label") && !vv_translate_op(&a->t, statement))
+        if (!vv_is_op(statement, "label") && !vv_translate_op(&a->t, statement))
             return false;
     }
     return true;
@@ -75,9 +71,7 @@ static bool report_flaw(Assembly *a, const VvOp *op, const char *message) {
     const VvStatement *statement = a->all.items;
     while (statement->line.number < op->line && statement + 1 < a->all.items + a->all.count)
         statement++;
-    VvOpClass class = vv_op_class(op->opcode);
-    if ((class != VV_CLASS_LOAD && class != VV_CLASS_STORE) || !op->descr ||
-        op->descr->kind != VV_DESCR_OTHER)
+    if (!vv_op_is_access(op->opcode) || !op->descr || op->descr->kind != VV_DESCR_OTHER)
         return FAIL(a, statement, statement->name.length ? statement->name.text : NULL, "%s", message);
     return FAIL(a, statement, statement->descr.text, "%s",
                 vv_explain_descr(a->arena, statement->descr, message));
@@ -127,9 +121,9 @@ typedef struct Loop {
 
 static bool find_head(Assembly *a, Loop *loop) {
     bool has_tokens = false;
-    VvSpan token = is_op(loop->last, "jump") ? loop->last->descr : (VvSpan){0};
+    VvSpan token = vv_is_op(loop->last, "jump") ? loop->last->descr : (VvSpan){0};
     for (const VvStatement *label = loop->last; label-- != loop->entry;) {
-        if (!is_op(label, "label"))
+        if (!vv_is_op(label, "label"))
             continue;
         if (!token.length || !label->descr.length || vv_spans_equal(label->descr, token)) {
             loop->head = label;
@@ -166,10 +160,10 @@ static bool find_parts(Assembly *a, Loop *loop) {
     loop->head = loop->entry = a->all.items;
     loop->last = a->all.items + a->all.count - 1;
     bool has_list = loop->entry->kind == VV_STATEMENT_INPUTS;
-    if (!has_list && !is_op(loop->entry, "label"))
+    if (!has_list && !vv_is_op(loop->entry, "label"))
         return FAIL(a, loop->entry, NULL, "a trace begins with its inputs, as in [i0, p1]");
     if (has_list && loop->entry->args.count == 0 && loop->entry != loop->last &&
-        is_op(loop->entry + 1, "label"))
+        vv_is_op(loop->entry + 1, "label"))
         loop->entry++;
     find_addresses(a, loop);
     return find_head(a, loop);
@@ -243,11 +237,11 @@ static bool add_closing_jump(Assembly *a, const Loop *loop, const VvRef *carried
     edge.args = VV_NEW(a->arena, VvRef, edge.arg_count);
     for (VvRef input = 0; input < edge.arg_count; input++)
         edge.args[input] = input;
-    if (!is_op(last, "jump")) {
+    if (!vv_is_op(last, "jump")) {
         if (last != loop->head && !add_ops(a, last, last + 1))
             return false;
         // `finish` is not modelled, so the jump that every trace must have is never reached.
-        if (is_op(last, "finish"))
+        if (vv_is_op(last, "finish"))
             return add_jump(a, last, edge);
         return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
     }
@@ -262,7 +256,7 @@ static bool add_closing_jump(Assembly *a, const Loop *loop, const VvRef *carried
 
 static bool check_arrows(Assembly *a) {
     VV_FOR_EACH (statement, a->all)
-        if (statement->arrow && (!statement->edge.leaves || is_op(statement, "jump")))
+        if (statement->arrow && (!statement->edge.leaves || vv_is_op(statement, "jump")))
             return FAIL(a, statement, statement->arrow, "this needs a program, which begins with 'trace 0:'");
     return true;
 }
@@ -296,13 +290,12 @@ static bool add_block(Assembly *a, const VvStatement *heading, const VvStatement
         return FAIL(a, heading, NULL, "a trace begins with its inputs, as in [i0, p1]");
     if (!add_named_inputs(a, inputs) || !add_ops(a, inputs + 1, last))
         return false;
-    if (!is_op(last, "jump"))
+    if (!vv_is_op(last, "jump"))
         return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
     bool is_witness = heading->kind == VV_STATEMENT_WITNESS;
     for (const VvStatement *statement = inputs + 1; statement < end; statement++) {
-        bool has_edge = statement == last || vv_span_starts(statement->name, "guard_") ||
-                        vv_span_starts(statement->name, "vec_guard_");
-        if (is_op(statement, "label"))
+        bool has_edge = statement == last || vv_is_guard_statement(statement);
+        if (vv_is_op(statement, "label"))
             return FAIL(a, statement, NULL, "a program has no labels; begin a new trace instead");
         if (has_edge && !is_witness && !statement->arrow)
             return FAIL(a, statement, statement->line.text + statement->line.length,

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 // The descrs that PyPy's own tests name.
 static const VvDescr *look_up_test_descr(VvSpan name) {
 #define FIELD(letter, field, at)                                                                             \
@@ -38,10 +36,10 @@ static const VvDescr *look_up_test_descr(VvSpan name) {
                   {"short", 'S', 2},
                   {"int32arraydescr", 'S', 4},
                   {"int", 'S', 4}};
-    for (size_t k = 0; k < COUNT(arrays); k++)
+    for (size_t k = 0; k < VV_COUNT(arrays); k++)
         if (vv_span_is(name, arrays[k].name))
             return vv_array_descr(arrays[k].element, arrays[k].size);
-    for (size_t k = 0; k < COUNT(fields); k++)
+    for (size_t k = 0; k < VV_COUNT(fields); k++)
         if (vv_span_is(name, fields[k].name))
             return &fields[k];
     return NULL;
@@ -74,7 +72,7 @@ static bool look_up_type(VvSpan name, VvDescr *descr) {
         {"NonGcPtr", 'U', 8},
         {"GcPtr", 'P', 8},
     };
-    for (size_t k = 0; k < COUNT(types); k++) {
+    for (size_t k = 0; k < VV_COUNT(types); k++) {
         if (vv_span_is(name, types[k].name)) {
             descr->element = types[k].element;
             descr->size = types[k].size;

@@ -5,7 +5,10 @@
 
 #include "ir/verify.h"
 
-enum { REGISTER_BYTES = 16 };
+#include <string.h>
+
+// PyPy's vectorizer has only SSE's registers. A lane of which nothing is known is a word.
+enum { REGISTER_BYTES = 16, WORD_BYTES = 8 };
 
 typedef struct Partition {
     uint32_t *parent;
@@ -47,27 +50,21 @@ static void join(Partition partition, uint32_t a, uint32_t b) {
 }
 
 static bool is_free(VvOpcode opcode) {
-    return opcode == VV_INPUT || opcode == VV_UNMODELLED || opcode == VV_VEC_I || opcode == VV_VEC_F ||
-           opcode == VV_VEC_EXPAND_I || opcode == VV_VEC_EXPAND_F || opcode == VV_VEC_BUILD ||
-           opcode == VV_VEC_BITCAST;
+    VvOpClass class = vv_op_class(opcode);
+    bool makes_vector = class == VV_CLASS_MOVE && !strchr(vv_op_table[opcode].operands, 'v');
+    return class == VV_CLASS_LEAF || class == VV_CLASS_OPAQUE || makes_vector || opcode == VV_VEC_BITCAST;
 }
 
-// The lane size that an operation's result has whatever its uses, or 0.
+// The lane size that an operation's result has whatever its uses and its operands, or 0.
 static int64_t own_lane_size(const VvOp *op) {
-    switch (op->opcode) {
-    case VV_VEC_LOAD_I:
-    case VV_VEC_LOAD_F: return op->descr ? op->descr->size : 0;
-    case VV_VEC_INT_SIGNEXT:
-    case VV_VEC_INT_ZEROEXT: return op->imm[0];
-    case VV_VEC_FLOAT_TO_INT:
-    case VV_VEC_FLOAT_TO_SINGLE:
-    case VV_VEC_INT_DOT_PAIRS: return 4;
-    case VV_VEC_EXPAND_F:
-    case VV_VEC_INT_TO_FLOAT:
-    case VV_VEC_SINGLE_TO_FLOAT:
-    case VV_VEC_UINT_SAD: return 8;
-    default: return 0;
-    }
+    VvOpClass class = vv_op_class(op->opcode);
+    if (class == VV_CLASS_LOAD)
+        return op->descr && vv_op_is_vector(op->opcode) ? op->descr->size : 0;
+    if (class == VV_CLASS_CONVERT)
+        return vv_converted_lane_size(op);
+    if (class == VV_CLASS_REGROUP)
+        return vv_regrouped_lane_size(op->opcode, 0);
+    return op->opcode == VV_VEC_EXPAND_F ? sizeof(double) : 0;
 }
 
 // The lane size that an operation needs in its vector operands, or 0.
@@ -116,11 +113,12 @@ static uint32_t lanes_in(uint32_t bytes, uint32_t lane_bytes) {
 static VvType free_type(const Inference *in, const VvOp *op, uint32_t id) {
     uint32_t size = (uint32_t)own_lane_size(op);
     size = size ? size : in->sizes.fact[root_of(in->sizes, id)];
-    size = size ? size : 8;
+    size = size ? size : WORD_BYTES;
     uint32_t lanes = op->opcode == VV_VEC_BUILD ? op->arg_count : in->counts.fact[root_of(in->counts, id)];
     bool is_float = op->opcode == VV_VEC_F || op->opcode == VV_VEC_EXPAND_F || op->type.kind == VV_KIND_FLOAT;
-    return vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, size,
-                          lanes && lanes <= VV_MAX_VECTOR_BYTES ? lanes : lanes_in(REGISTER_BYTES, size));
+    if (lanes == 0 || lanes > VV_MAX_VECTOR_BYTES)
+        lanes = lanes_in(REGISTER_BYTES, size);
+    return vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, size, lanes);
 }
 
 static VvType moved_type(const VvOp *op, VvType from) {
@@ -136,7 +134,7 @@ static VvType moved_type(const VvOp *op, VvType from) {
 // The type that follows from the operation's descr, literals and operands.
 static VvType derived_type(const VvTrace *trace, const VvOp *op) {
     int64_t own_size = own_lane_size(op);
-    uint32_t size = own_size >= 1 && own_size <= 8 ? (uint32_t)own_size : 8;
+    uint32_t size = own_size >= 1 && own_size <= WORD_BYTES ? (uint32_t)own_size : WORD_BYTES;
     VvOpClass class = vv_op_class(op->opcode);
     VvType from = op->arg_count ? vv_op(trace, op->args[0])->type : VV_VOID;
     uint32_t bytes = vv_type_bytes(from);
@@ -146,11 +144,11 @@ static VvType derived_type(const VvTrace *trace, const VvOp *op) {
     if (!vv_is_vector(from))
         return vv_vector_type(kind, size, lanes_in(REGISTER_BYTES, size));
     if (class == VV_CLASS_CONVERT) {
-        uint32_t room = lanes_in(bytes > REGISTER_BYTES ? bytes : REGISTER_BYTES, size);
-        return vv_vector_type(kind, size, from.lanes < room ? from.lanes : room);
+        uint32_t room = lanes_in(VV_MAX(bytes, REGISTER_BYTES), size);
+        return vv_vector_type(kind, size, VV_MIN(from.lanes, room));
     }
     if (class == VV_CLASS_REGROUP) {
-        size = own_size ? size : lanes_in(from.lane_bytes, 2);
+        size = VV_MAX(vv_regrouped_lane_size(op->opcode, from.lane_bytes), 1);
         return vv_vector_type(kind, size, lanes_in(bytes, size));
     }
     return class == VV_CLASS_MOVE ? moved_type(op, from) : from;

@@ -176,9 +176,10 @@ static bool lex_word(Lexer *l, VvOperand *operand) {
     l->at += word.length;
     if (*l->at == '(')
         return lex_wrapped(l, word, operand);
-    operand->kind = vv_span_is(word, "None")   ? VV_OPERAND_NONE
-                    : vv_span_is(word, "NULL") ? VV_OPERAND_NULL
-                                               : VV_OPERAND_NAME;
+    if (vv_span_is(word, "None"))
+        operand->kind = VV_OPERAND_NONE;
+    else
+        operand->kind = vv_span_is(word, "NULL") ? VV_OPERAND_NULL : VV_OPERAND_NAME;
     return true;
 }
 
@@ -338,8 +339,7 @@ bool vv_lex_lines(VvArena *arena, const VvLine *lines, uint32_t count, VvStateme
             continue;
         if (statement.kind != VV_STATEMENT_OP)
             ops = 0;
-        else if (!vv_span_is(statement.name, "label") && !vv_span_is(statement.name, "jump") &&
-                 ++ops > VV_MAX_TRACE_OPS)
+        else if (!vv_is_op(&statement, "label") && !vv_is_op(&statement, "jump") && ++ops > VV_MAX_TRACE_OPS)
             return vv_complain(arena, diagnostic, &lines[k], NULL,
                                "the trace is too long: the limit is 100,000 operations");
         *VV_PUSH(arena, *statements) = statement;

@@ -13,7 +13,7 @@ typedef struct VvSpan {
 } VvSpan;
 
 // The arguments for a "%.*s" in a message, cut to a readable length.
-#define VV_QUOTE(span) (int)((span).length < 80 ? (span).length : 80), (span).text
+#define VV_QUOTE(span) (int)VV_MIN((span).length, 80), (span).text
 
 static inline VvSpan vv_span(const char *text) {
     return (VvSpan){text, (uint32_t)strlen(text)};
@@ -62,11 +62,7 @@ typedef struct VvOperand {
     int64_t serial; // of rounded(VALUE, SERIAL)
 } VvOperand;
 
-typedef struct VvOperands {
-    VvOperand *items;
-    uint32_t count;
-    uint32_t capacity;
-} VvOperands;
+typedef VV_LIST(VvOperand) VvOperands;
 
 typedef enum VvStatementKind {
     VV_STATEMENT_BLANK, // also comments, and operations with no effect such as debug_merge_point
@@ -90,11 +86,16 @@ typedef struct VvStatement {
     VvEdge edge;       // what follows the arrow; for a trace's heading, `target` is its number
 } VvStatement;
 
-typedef struct VvStatements {
-    VvStatement *items;
-    uint32_t count;
-    uint32_t capacity;
-} VvStatements;
+typedef VV_LIST(VvStatement) VvStatements;
+
+static inline bool vv_is_op(const VvStatement *statement, const char *name) {
+    return statement->kind == VV_STATEMENT_OP && vv_span_is(statement->name, name);
+}
+// By its name, so that the guards that are not modelled count too.
+static inline bool vv_is_guard_statement(const VvStatement *statement) {
+    return statement->kind == VV_STATEMENT_OP &&
+           (vv_span_starts(statement->name, "guard_") || vv_span_starts(statement->name, "vec_guard_"));
+}
 
 bool vv_lex_line(VvArena *arena, VvLine line, VvStatement *statement, VvDiagnostic *diagnostic);
 // Appends the statements of those lines, leaving out the blank ones.

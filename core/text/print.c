@@ -60,13 +60,13 @@ static void put_value(Printer *p, VvRef ref) {
         return;
     }
     const VvOp *op = vv_op(p->trace, ref);
+    const char *letter = vv_is_vector(op->type) ? "v" : letters[op->type.kind];
     if (op->opcode == VV_CONST)
         put_constant(p, op);
     else if (!p->numbers && op->name && op->opcode != VV_UNMODELLED)
         put(p, op->name);
     else
-        put_number(p, vv_is_vector(op->type) ? "v" : letters[op->type.kind],
-                   p->numbers ? p->numbers[ref] : ref);
+        put_number(p, letter, p->numbers ? p->numbers[ref] : ref);
 }
 
 static void put_definition(Printer *p, VvRef ref) {
@@ -130,11 +130,12 @@ static void put_call(Printer *p, VvRef ref) {
     else if (!tests_previous_line(p->trace, ref))
         put_values(p, op->args, op->arg_count);
     const int64_t *literal = op->imm;
-    for (const char *letter = vv_op_table[op->opcode].operands; *letter; letter++)
+    for (const char *letter = vv_op_table[op->opcode].operands; *letter; letter++) {
         if (*letter == '#')
             put_number(p, ", ", *literal++);
-    for (uint32_t k = 0; op->opcode == VV_VEC_SHUFFLE && op->lanes && k < op->type.lanes; k++)
-        put_number(p, ", ", op->lanes[k]);
+        for (uint32_t k = 0; *letter == 'L' && op->lanes && k < op->type.lanes; k++)
+            put_number(p, ", ", op->lanes[k]);
+    }
     if (op->descr)
         put_descr(p, op->descr);
     put(p, ")");

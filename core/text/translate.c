@@ -1,6 +1,5 @@
 #include "text/translate.h"
 
-#include "ir/access.h"
 #include "text/infer.h"
 #include "text/vocabulary.h"
 
@@ -16,8 +15,8 @@ void vv_begin_trace(VvTranslator *t, const char *name) {
 }
 
 static VvType written_vector_type(VvType suffix) {
-    return vv_vector_type(suffix.kind == VV_KIND_FLOAT ? VV_KIND_FLOAT : VV_KIND_INT, suffix.lane_bytes,
-                          suffix.lanes ? suffix.lanes : VV_OPEN_LANES);
+    VvKind kind = suffix.kind == VV_KIND_FLOAT ? VV_KIND_FLOAT : VV_KIND_INT;
+    return vv_vector_type(kind, suffix.lane_bytes, suffix.lanes ? suffix.lanes : VV_OPEN_LANES);
 }
 
 // A name's first letter gives its type.
@@ -28,10 +27,9 @@ static bool type_of_name(VvTranslator *t, const VvStatement *statement, const Vv
                     "a name begins with its type: i integer, f float, p reference or v vector");
     if (letter != 'v' && name->suffix.lane_bytes)
         return FAIL(t, statement, name->span.text, "only a name that begins with v has a vector type");
-    *type = letter == 'v'   ? written_vector_type(name->suffix)
-            : letter == 'i' ? VV_INT
-            : letter == 'f' ? VV_FLOAT
-                            : VV_REF;
+    if (letter == 'r')
+        letter = 'p';
+    *type = letter == 'v' ? written_vector_type(name->suffix) : vv_scalar_type(letter);
     return true;
 }
 
@@ -93,6 +91,7 @@ bool vv_translate_operand(VvTranslator *t, const VvStatement *statement, const V
     return true;
 }
 
+// OS=100 is how PyPy marks a call to sqrt. The first operand is the function.
 static bool is_square_root(const VvStatement *statement) {
     bool is_call = vv_span_is(statement->name, "call_f") || vv_span_is(statement->name, "call_pure_f") ||
                    vv_span_is(statement->name, "call") || vv_span_is(statement->name, "call_pure");
@@ -107,8 +106,7 @@ bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_
         vv_span_starts(statement->name, "getfield_raw") || vv_span_is(statement->name, "setfield_raw");
     if (kind != VV_OPERAND_INT || k > 0 || !is_raw_field || !statement->descr.length)
         return false;
-    return vv_reads_ticker(
-        &(VvOp){.opcode = VV_GETFIELD_RAW_I, .descr = vv_parse_descr(arena, statement->descr)});
+    return vv_parse_descr(arena, statement->descr)->is_ticker;
 }
 
 VvSpan vv_address_name(VvArena *arena, const VvOperand *address) {
@@ -207,18 +205,13 @@ static bool translate_result(VvTranslator *t, const VvStatement *statement, VvOp
         op->name = vv_arena_text(t->b.arena, name.text, name.length);
         return type_of_name(t, statement, &statement->result, &op->type);
     }
-    switch (vv_op_table[op->opcode].result) {
-    case 'i': op->type = VV_INT; break;
-    case 'f': op->type = VV_FLOAT; break;
-    case 'p': op->type = VV_REF; break;
-    case 'v': op->type = written_vector_type(VV_VOID); break;
-    default: op->type = VV_VOID; break;
-    }
+    char result = vv_op_table[op->opcode].result;
+    op->type = result == 'v' ? written_vector_type(VV_VOID) : vv_scalar_type(result);
     return true;
 }
 
 static bool translate_edge(VvTranslator *t, const VvStatement *statement, VvOp *op) {
-    bool is_guard = vv_op_class(op->opcode) == VV_CLASS_GUARD || vv_span_starts(statement->name, "guard_");
+    bool is_guard = vv_op_class(op->opcode) == VV_CLASS_GUARD || vv_is_guard_statement(statement);
     if (!is_guard)
         return (!statement->bracket && !statement->arrow) ||
                FAIL(t, statement, statement->bracket ? statement->bracket : statement->arrow,

@@ -2,8 +2,6 @@
 
 #include "text/suggest.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 enum { LONGEST_NAME = 48 };
 
 static const struct {
@@ -79,7 +77,7 @@ static bool look_up_modelled(VvSpan name, VvSpelling *spelling) {
             return true;
         }
     }
-    for (size_t k = 0; k < COUNT(aliases); k++) {
+    for (size_t k = 0; k < VV_COUNT(aliases); k++) {
         if (is_named(name, aliases[k].name)) {
             *spelling = aliases[k].spelling;
             return true;
@@ -92,7 +90,7 @@ static bool is_unmodelled(VvSpan name) {
     VvSpan stem = name;
     if (name.length > 2 && name.text[name.length - 2] == '_' && strchr("ifrn", name.text[name.length - 1]))
         stem.length -= 2;
-    for (size_t k = 0; k < COUNT(unmodelled); k++)
+    for (size_t k = 0; k < VV_COUNT(unmodelled); k++)
         if (is_named(name, unmodelled[k]) || is_named(stem, unmodelled[k]))
             return true;
     return false;
@@ -118,9 +116,9 @@ const char *vv_suggest_op(VvSpan name) {
     for (VvOpcode opcode = 0; opcode < (VvOpcode)VV_OPCODE_COUNT; opcode++)
         if (has_a_line(opcode))
             vv_consider(&suggestion, vv_op_table[opcode].name);
-    for (size_t k = 0; k < COUNT(aliases); k++)
+    for (size_t k = 0; k < VV_COUNT(aliases); k++)
         vv_consider(&suggestion, aliases[k].name);
-    for (size_t k = 0; k < COUNT(unmodelled); k++)
+    for (size_t k = 0; k < VV_COUNT(unmodelled); k++)
         vv_consider(&suggestion, unmodelled[k]);
     vv_consider(&suggestion, "label");
     return suggestion.best;

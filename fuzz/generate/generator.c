@@ -54,8 +54,9 @@ static uint32_t next_byte(GenChoices *choices) {
 }
 
 uint32_t vv_choose(Generator *g, uint32_t count) {
+    enum { MOST_FOR_ONE_BYTE = 64 }; // with more, the remainder would favour the first choices too much
     uint32_t choice = next_byte(&g->choices);
-    if (count > 64)
+    if (count > MOST_FOR_ONE_BYTE)
         choice = choice * 256 + next_byte(&g->choices);
     if (g->is_noisy && g->copy > 0 && vv_one_in(&g->noise, NOISE_ODDS))
         choice++;

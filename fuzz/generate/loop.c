@@ -25,9 +25,10 @@ static void choose_style(Generator *g, Frame *frame) {
     g->array_count = VV_CHOOSE(g, array_counts);
     g->copies = !frame->is_vector_code && vv_chance(g, 5) ? 2 + vv_choose(g, 3) : 1;
     g->is_noisy = vv_chance(g, 2);
-    g->counter_step = g->copies > 1     ? (vv_chance(g, 2) ? g->copies : 1)
-                      : vv_chance(g, 7) ? VV_CHOOSE(g, odd_steps)
-                                        : 1;
+    if (g->copies > 1)
+        g->counter_step = vv_chance(g, 2) ? g->copies : 1;
+    else
+        g->counter_step = vv_chance(g, 7) ? VV_CHOOSE(g, odd_steps) : 1;
     g->counter = vv_draft_input(&g->draft, VV_INT);
     frame->step = g->copies == 1 && vv_chance(g, 14) ? vv_draft_input(&g->draft, VV_INT)
                                                      : vv_add_int(g->draft.b, g->counter_step);

@@ -43,7 +43,8 @@ const VvDescr *vv_gen_descr(Generator *g, bool is_float) {
     if (is_float)
         return vv_array_descr('F', 8);
     uint32_t size = 1U << vv_choose(g, 4);
-    return vv_array_descr(vv_chance(g, size == 8 ? 8 : 2) ? 'U' : 'S', size);
+    bool is_unsigned = vv_chance(g, size == 8 ? 8 : 2);
+    return vv_array_descr(is_unsigned ? 'U' : 'S', size);
 }
 
 static void choose_items(Generator *g, GenArray *array) {
@@ -63,7 +64,7 @@ static VvRef new_base(Generator *g, const GenArray *array) {
         return g->arrays[0].base;
     if (g->reloads && !is_gc && array->form != GEN_MOVING_POINTER && vv_chance(g, 2))
         return vv_gen_raw_field_load(g);
-    if (is_gc && vv_chance(g, g->reloads ? 1 : 6))
+    if (is_gc && (g->reloads || vv_chance(g, 6)))
         return add_access(g, vv_chance(g, 4) ? VV_GETFIELD_RAW_R : VV_GETFIELD_GC_R, &ITEMS_FIELD,
                           vv_draft_input(&g->draft, VV_REF), VV_NONE, VV_NONE);
     if (is_gc && vv_chance(g, 16)) {
@@ -82,7 +83,8 @@ static void set_up_array(Generator *g, GenArray *array) {
     static const int64_t strides[] = {-1, -1, -1, 2, 2, 3, 4, -2, 0, 5};
     choose_items(g, array);
     array->form = VV_CHOOSE(g, forms);
-    array->stride = vv_chance(g, g->is_wild ? 3 : 10) ? VV_CHOOSE(g, strides) : 1;
+    bool is_strided = vv_chance(g, g->is_wild ? 3 : 10);
+    array->stride = is_strided ? VV_CHOOSE(g, strides) : 1;
     array->base = new_base(g, array);
     array->origin = array->stride < 0 || vv_chance(g, 8) ? vv_draft_input(&g->draft, VV_INT) : VV_NONE;
     if (array->stride < 0 && vv_chance(g, 3))

@@ -15,10 +15,6 @@ static VvOp *op_at(const Generator *g, VvRef ref) {
     return vv_draft_op(&g->draft, ref);
 }
 
-static bool is_access(const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_LOAD || vv_op_class(op->opcode) == VV_CLASS_STORE;
-}
-
 // Takes the operation off the draft, so that new operands can go before it.
 static VvOp take_back(Generator *g, VvRef ref) {
     g->draft.b.trace->ops.count--;
@@ -33,7 +29,7 @@ static VvRef change_opcode(Generator *g, VvRef ref) {
 
 static VvRef swap_operands(Generator *g, VvRef ref) {
     VvOp *op = op_at(g, ref);
-    if (op->arg_count < 2 || is_access(op))
+    if (op->arg_count < 2 || vv_op_is_access(op->opcode))
         return change_opcode(g, ref);
     VvRef *last = &op->args[op->arg_count - 1];
     VvRef held = last[0];
@@ -104,7 +100,7 @@ static VvRef wrap_value(Generator *g, VvRef ref) {
 // The same access again, a few items away: a dependence at a short distance.
 static VvRef repeat_nearby(Generator *g, VvRef ref) {
     VvOp op = *op_at(g, ref);
-    if (!is_access(&op) || vv_access_of(g->draft.b.trace, &op).index == VV_NONE)
+    if (!vv_op_is_access(op.opcode) || vv_access_of(g->draft.b.trace, &op).index == VV_NONE)
         return wrap_value(g, ref);
     op.args = vv_arena_copy(g->draft.b.arena, op.args, op.arg_count, sizeof(VvRef));
     op.args[1] = vv_gen_with(g, VV_INT_ADD, op.args[1], (int64_t)vv_choose(g, 9) - 4);
@@ -140,10 +136,8 @@ static VvRef carry_value(Generator *g, VvRef ref) {
     if (type.kind == VV_KIND_VOID || vv_is_vector(type))
         return ref;
     VvRef input = vv_draft_input(&g->draft, type);
-    VvRef next = vv_chance(g, 2)
-                     ? vv_gen_op2(g, type.kind == VV_KIND_FLOAT ? VV_FLOAT_ADD : VV_INT_ADD, input, ref)
-                     : ref;
-    vv_draft_carry(&g->draft, input, next);
+    VvOpcode add = type.kind == VV_KIND_FLOAT ? VV_FLOAT_ADD : VV_INT_ADD;
+    vv_draft_carry(&g->draft, input, vv_chance(g, 2) ? vv_gen_op2(g, add, input, ref) : ref);
     return input;
 }
 
@@ -273,7 +267,7 @@ size_t vv_mutate_bytes(VvBytes input, VvBytes other, uint8_t *out, size_t room, 
     }
     // With no room for the text, a few bytes still stand for a loop.
     bool fits = strlen(text) <= room;
-    size_t size = fits ? strlen(text) : room < FRESH_BYTES ? room : FRESH_BYTES;
+    size_t size = fits ? strlen(text) : VV_MIN(room, FRESH_BYTES);
     memcpy(out, fits ? (const void *)text : &fresh, size);
     vv_arena_release(&arena);
     return size;

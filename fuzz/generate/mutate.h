@@ -20,7 +20,7 @@ typedef struct VvBytes {
 // `out` may be `input.bytes`.
 size_t vv_mutate_bytes(VvBytes input, VvBytes other, uint8_t *out, size_t room, uint64_t seed);
 
-// A copy of an optimized program with one small mistake in it, to mutant the prover; NULL if none was found.
+// A copy of an optimized program with one small mistake in it, to test the prover; NULL if none was found.
 // The mistake may be harmless.
 VvProgram *vv_mutant_of(VvArena *arena, const VvProgram *program, uint64_t seed);
 

@@ -21,7 +21,8 @@ static void store(Generator *g) {
     GenArray *array = vv_gen_array(g);
     bool is_float = vv_gen_holds_floats(array);
     VvRef value = VV_NONE;
-    if (vv_chance(g, is_float ? 8 : 5))
+    bool is_idiom = vv_chance(g, is_float ? 8 : 5);
+    if (is_idiom)
         value = is_float ? float_min_max(g) : vv_gen_idiom(g, array->descr->size);
     else if (!is_float && vv_chance(g, 12))
         value = vv_gen_range_edge(g);

@@ -85,10 +85,11 @@ static VvRef shift(Generator *g, uint32_t depth) {
     static const VvOpcode opcodes[] = {VV_INT_LSHIFT, VV_INT_RSHIFT, VV_UINT_RSHIFT};
     static const int64_t counts[] = {1, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 32, 33, 56, 63, 64, 65, -1, 0};
     VvRef x = vv_gen_value(g, false, depth);
-    uint32_t kind = vv_choose(g, 6);
-    VvRef count = kind == 0   ? vv_gen_invariant(g, false)
-                  : kind == 1 ? leaf(g, false)
-                              : vv_add_int(g->draft.b, VV_CHOOSE(g, counts));
+    VvRef count = VV_NONE;
+    if (vv_chance(g, 3))
+        count = vv_chance(g, 2) ? vv_gen_invariant(g, false) : leaf(g, false);
+    else
+        count = vv_add_int(g->draft.b, VV_CHOOSE(g, counts));
     return vv_gen_op2(g, VV_CHOOSE(g, opcodes), x, count);
 }
 
@@ -170,7 +171,9 @@ VvRef vv_gen_value(Generator *g, bool is_float, uint32_t depth) {
 
 // An idiom's constant, now and then one off, so that a pattern which is matched too loosely shows.
 static int64_t about(Generator *g, int64_t constant) {
-    return vv_chance(g, 8) ? constant + (vv_chance(g, 2) ? 1 : -1) : constant;
+    if (!vv_chance(g, 8))
+        return constant;
+    return vv_chance(g, 2) ? constant + 1 : constant - 1;
 }
 
 static VvRef clamp_to(Generator *g, VvRef x, VvOpcode beyond, int64_t limit) {
@@ -185,7 +188,8 @@ static VvRef saturate(Generator *g, VvRef x, uint32_t bytes) {
         x = clamp_to(g, x, VV_INT_GT, high);
     if (!is_signed && vv_chance(g, 3))
         return vv_gen_op1(g, VV_INT_FORCE_GE_ZERO, x);
-    return vv_chance(g, 4) ? x : clamp_to(g, x, VV_INT_LT, is_signed ? -high - 1 : 0);
+    int64_t low = is_signed ? -high - 1 : 0;
+    return vv_chance(g, 4) ? x : clamp_to(g, x, VV_INT_LT, low);
 }
 
 static VvRef absolute_difference(Generator *g, VvRef x, VvRef y) {
