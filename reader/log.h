@@ -19,6 +19,8 @@ typedef struct VvSection {
     bool assumes_64_bits; // nothing in the log shows its VM's word size
 } VvSection;
 
+#define VV_LOST_LINE "this line is not an operation, and the loop has fewer than its heading says"
+
 typedef struct VvLog VvLog;
 
 VvLog *vv_open_log(VvArena *arena, VvLineSource *source);

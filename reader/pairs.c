@@ -276,8 +276,7 @@ static bool lex_section(VvArena *arena, const VvSection *section, VvStatements *
         vv_complain(arena, diagnostic, &(VvLine){.number = section->end_line}, NULL,
                     "the log is cut short here, in the listing that begins at line %u", section->line);
     else if (section->lost_line)
-        vv_complain(arena, diagnostic, &(VvLine){.number = section->lost_line}, NULL,
-                    "this line is not an operation, and the loop has fewer than its heading says");
+        vv_complain(arena, diagnostic, &(VvLine){.number = section->lost_line}, NULL, VV_LOST_LINE);
     else
         return lex_all(arena, &section->body, section->line, statements, diagnostic);
     return false;

@@ -113,8 +113,7 @@ static bool read_hot_loop(VvArena *arena, const VvSection *section, VvLoop *loop
         return true;
     VvStatements statements = {0};
     if (section->lost_line > label->number && section->lost_line < last->number)
-        vv_complain(arena, &loop->diagnostic, &(VvLine){.number = section->lost_line}, NULL,
-                    "this line is not an operation, and the loop has fewer than its heading says");
+        vv_complain(arena, &loop->diagnostic, &(VvLine){.number = section->lost_line}, NULL, VV_LOST_LINE);
     else if (vv_lex_lines(arena, label, (uint32_t)(last - label) + 1, &statements, &loop->diagnostic))
         loop->program = vv_assemble_loop(arena, statements, true, &loop->diagnostic);
     return true;

@@ -15,12 +15,6 @@
 
 static VvArena arena;
 
-static int release(void **state) {
-    (void)state;
-    vv_arena_release(&arena);
-    return 0;
-}
-
 // Each loop's location and text, or its error.
 static const char *describe(VvReader *reader) {
     const char *text = "";
@@ -207,7 +201,7 @@ static void any_sign_of_a_32_bit_vm_refuses_the_loops_before_it_too(void **state
         "[3] jit-log-opt-bridge}\nBACKEND x86",
         "[3] jit-log-opt-bridge}\nLoop 0 (f) has address b7401020 to b7401080",
     };
-    for (size_t k = 0; k < sizeof signs / sizeof *signs; k++) {
+    for (size_t k = 0; k < VV_COUNT(signs); k++) {
         const char *text = describe_before(signs[k]);
         shell_expect_part(text, "error 3: this log is from a 32-bit VM");
         assert_null(strstr(text, "loop \n"));
@@ -224,7 +218,7 @@ static void any_sign_of_a_32_bit_vm_refuses_the_loops_before_it_too(void **state
         "debug_merge_point(0, 0, 'descr=<ArrayP 4>')",
         "[3] jit-log-opt-bridge}\nBACKEND arm",
     };
-    for (size_t k = 0; k < sizeof near_misses / sizeof *near_misses; k++)
+    for (size_t k = 0; k < VV_COUNT(near_misses); k++)
         shell_expect_part(describe_before(near_misses[k]), "loop \n[i0, i1, i2]");
 }
 
@@ -319,7 +313,7 @@ static void the_wrong_kind_of_file_is_named(void **state) {
         {"printf 'x\\0\\nif\\n'", "neither a trace"},
         {"echo hello", "neither a trace"},
     };
-    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+    for (size_t k = 0; k < VV_COUNT(cases); k++) {
         const char *text = describe_output(cases[k][0]);
         shell_expect_part(text, cases[k][1]);
         shell_expect_part(text, "PYPYLOG=jit-log-opt:");
@@ -353,7 +347,7 @@ static void input_without_an_end_stops_at_a_limit(void **state) {
         {"yes | \"$V\" -", "neither a trace"},
         {"(echo [i0]; yes 'i0 = int_neg(i0)') | \"$V\" -", "the trace is too long"},
     };
-    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+    for (size_t k = 0; k < VV_COUNT(cases); k++) {
         ShellResult result = shell_run(&arena, "%s 2>&1", cases[k][0]);
         assert_int_equal(result.status, 2);
         shell_expect_part(result.out, cases[k][1]);
@@ -380,5 +374,5 @@ int main(void) {
         cmocka_unit_test(the_limits_are_exact),
         cmocka_unit_test(input_without_an_end_stops_at_a_limit),
     };
-    return cmocka_run_group_tests(tests, NULL, release);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 // The syntax of traces and programs.
-#include "ir/build.h"
 #include "ir/verify.h"
+#include "tests/support/passes.h"
 #include "tests/support/shell.h"
 #include "text/text.h"
 
@@ -9,22 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 static VvArena arena;
 
-static int release(void **state) {
-    (void)state;
-    vv_arena_release(&arena);
-    return 0;
-}
-
 static VvProgram *parse(const char *text) {
-    VvDiagnostic d;
-    VvProgram *program = vv_parse_program(&arena, text, strlen(text), &d);
-    if (!program)
-        fail_msg("%u:%u: %s\n%s", d.line, d.column, d.message, text);
-    return program;
+    return parsed(&arena, text);
 }
 
 // Also checks that the printed text is a fixed point.
@@ -99,7 +87,7 @@ static void other_spellings_become_the_canonical_one(void **state) {
          "  jump(i0, i2) -> trace 1\n\ntrace 1 loop:\n  [i0, i1]\n  i2 = int_add(i0, i1)\n"
          "  guard_true(i2) [i1] -> exit 1\n  jump(i2, i1) -> trace 1 after 1\n"},
     };
-    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++)
+    for (size_t k = 0; k < VV_COUNT(pairs); k++)
         assert_string_equal(reprinted(pairs[k][0]), pairs[k][1]);
 }
 
@@ -128,7 +116,7 @@ static void a_field_may_give_its_size(void **state) {
         {"<FieldU T.flag 64>", "<FieldU T.flag 64>", 0},
         {"<FieldU T size=1 64>", "<FieldU T size=1 64>", 0},
     };
-    for (size_t k = 0; k < sizeof fields / sizeof *fields; k++) {
+    for (size_t k = 0; k < VV_COUNT(fields); k++) {
         const VvDescr *descr = vv_op(parse(field_store(fields[k].written))->traces.items[0], 1)->descr;
         assert_int_equal(descr->is_sized, fields[k].size != 0);
         assert_int_equal(descr->size, fields[k].size ? fields[k].size : 8);
@@ -137,7 +125,7 @@ static void a_field_may_give_its_size(void **state) {
     static const char *const wrong[] = {
         "<FieldU a 8 size=3>", "<FieldU a 8 size=0>", "<FieldS a 8 size=18>",      "<FieldS a 8 size=>",
         "<FieldF a 8 size=4>", "<FieldP a 8 size=4>", "<FieldS a 8 size=1 size=2>"};
-    for (size_t k = 0; k < sizeof wrong / sizeof *wrong; k++)
+    for (size_t k = 0; k < VV_COUNT(wrong); k++)
         shell_expect_part(error_in(field_store(wrong[k])), "2:27: a field has one size");
 }
 
@@ -158,7 +146,7 @@ static void old_and_untranslated_descrs_are_read_or_explained(void **state) {
         {"ArrayDescr(<GcArray of * GCREF (gcopaque) >)", "<ArrayP 8>"},
         {"ArrayDescr(<GcArray of * Array of Char {'nolength': True}  >)", "<ArrayU 8>"},
     };
-    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+    for (size_t k = 0; k < VV_COUNT(arrays); k++)
         assert_string_equal(reprinted(item_store(arrays[k][0])), item_store(arrays[k][1]));
     assert_string_equal(reprinted(field_store("<BoolFieldDescr T.flag 17>")),
                         field_store("<FieldU T.flag 17 size=1>"));
@@ -188,7 +176,7 @@ static void odd_characters_are_read_as_they_look_or_named(void **state) {
         {"\uFEFF[i0]\r\n\r\r\n#\r\rjump(\vi0)", "5:6: expected an operand"},
         {"[i0]\njump(\xA0i0)", "the byte 0xA0"},
     };
-    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
+    for (size_t k = 0; k < VV_COUNT(cases); k++)
         shell_expect_part(error_in(cases[k][0]), cases[k][1]);
     shell_expect_part(error_in(item_store("<\u0410rrayS 8>")), "U+0410");
 }
@@ -225,7 +213,7 @@ static void vector_types_follow_from_operands_and_uses(void **state) {
                                  "jump(i0, v4)");
     static const char *const types[] = {"v1[8xi16]", "v2[8xi16]", "v4[8xi16]",  "v6[2xi32]",  "v7[2xf64]",
                                         "v8[2xi32]", "v9[4xi32]", "v10[16xi8]", "v12[8xi32]", "v13[8xi32]"};
-    for (size_t k = 0; k < sizeof types / sizeof *types; k++)
+    for (size_t k = 0; k < VV_COUNT(types); k++)
         shell_expect_part(text, types[k]);
 }
 
@@ -274,20 +262,15 @@ static void errors_point_at_their_cause(void **state) {
         {"trace 1:\n[i0]\njump(i0) -> trace 1", "1:1: expected trace 0"},
         {"", "1:1: there is no trace"},
     };
-    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
+    for (size_t k = 0; k < VV_COUNT(cases); k++)
         shell_expect_part(error_in(cases[k][0]), cases[k][1]);
-}
-
-static uint64_t next_random(uint64_t *seed) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return *seed ^ *seed >> 31;
 }
 
 static void check_float_round_trips(void) {
     static const uint64_t masks[] = {UINT64_MAX, 0xFFF0000000000000, 0x800FFFFFFFFFFFFF, 0x8000000000000000};
-    uint64_t seed = 1;
+    VvRandom random = {1};
     for (int round = 0; round < 4000; round++, vv_arena_release(&arena)) {
-        uint64_t bits = (next_random(&seed) & masks[round % 4]) | (round % 7 ? 0 : 0x7FF0000000000000);
+        uint64_t bits = (vv_random(&random) & masks[round % 4]) | (round % 7 ? 0 : 0x7FF0000000000000);
         VvProgram *program = parse("[f0]\njump(1.5)");
         assert_int_equal(vv_op(program->traces.items[0], 1)->imm[0], 0x3FF8000000000000);
         vv_op(program->traces.items[0], 1)->imm[0] = (int64_t)bits;
@@ -307,30 +290,29 @@ static void floats_are_bit_exact_in_any_locale(void **state) {
 }
 
 // Replaces a few bytes with some from elsewhere in the text, or with a piece of syntax.
-static const char *mutated(const char *text, uint64_t *seed) {
+static const char *mutated(const char *text, VvRandom *random) {
     static const char *const pieces[] = {"",     "v1", "[0xi8]", "vec_", "-1", "\n", "label(i0)\n",
                                          "None", "(",  "]",      "32"};
     size_t length = strlen(text);
-    size_t at = next_random(seed) % length;
-    size_t removed = next_random(seed) % 4;
-    const char *piece = next_random(seed) % 2 ? pieces[next_random(seed) % (sizeof pieces / sizeof *pieces)]
-                                              : vv_arena_printf(&arena, "%.*s", (int)removed,
-                                                                text + next_random(seed) % length);
-    return vv_arena_printf(&arena, "%.*s%s%s", (int)at, text, piece,
-                           text + (at + removed < length ? at + removed : length));
+    size_t at = vv_random(random) % length;
+    size_t removed = vv_random(random) % 4;
+    const char *piece = VV_PICK(random, pieces);
+    if (vv_one_in(random, 2))
+        piece = vv_arena_printf(&arena, "%.*s", (int)removed, text + vv_random(random) % length);
+    return vv_arena_printf(&arena, "%.*s%s%s", (int)at, text, piece, text + VV_MIN(at + removed, length));
 }
 
 static void mutated_text_is_well_formed_or_a_located_error(void **state) {
     (void)state;
     glob_t kernels;
     assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &kernels), 0);
-    uint64_t seed = 2;
+    VvRandom random = {2};
     int accepted = 0;
     for (size_t round = 0; round < 20000; round++, vv_arena_release(&arena)) {
         const char *text = round % 2
                                ? program_text
                                : shell_read_file(&arena, kernels.gl_pathv[round / 2 % kernels.gl_pathc]);
-        text = mutated(round % 3 ? text : mutated(text, &seed), &seed);
+        text = mutated(round % 3 ? text : mutated(text, &random), &random);
         VvDiagnostic d;
         const VvProgram *program = vv_parse_program(&arena, text, strlen(text), &d);
         accepted += program != NULL;
@@ -359,5 +341,5 @@ int main(void) {
         cmocka_unit_test(floats_are_bit_exact_in_any_locale),
         cmocka_unit_test(mutated_text_is_well_formed_or_a_located_error),
     };
-    return cmocka_run_group_tests(tests, NULL, release);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

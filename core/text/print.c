@@ -43,12 +43,8 @@ static void put_constant(Printer *p, const VvOp *op) {
         put_number(p, "", op->imm[0]);
     } else {
         vv_format_float(op->imm[0], digits);
-        put(p, op->imm[1] ? "rounded(" : "");
-        put(p, digits);
-        if (op->imm[1]) {
-            put_number(p, ", ", op->imm[1]);
-            put(p, ")");
-        }
+        put(p,
+            op->imm[1] ? vv_arena_printf(p->arena, "rounded(%s, %" PRId64 ")", digits, op->imm[1]) : digits);
     }
 }
 

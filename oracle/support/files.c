@@ -40,17 +40,6 @@ char *vv_read_whole_file(VvArena *arena, const char *path, size_t *length) {
     return text;
 }
 
-static bool write_all(int descriptor, const char *bytes, size_t length) {
-    while (length > 0) {
-        ssize_t written = write(descriptor, bytes, length);
-        if (written < 0 && errno != EINTR)
-            return false;
-        bytes += written < 0 ? 0 : written;
-        length -= written < 0 ? 0 : (size_t)written;
-    }
-    return true;
-}
-
 // Not every file system has both a rename that refuses to replace, and links.
 static bool publish(const char *draft, const char *path, bool replace) {
     if (replace)
@@ -64,10 +53,13 @@ bool vv_write_whole_file(VvArena *arena, const char *path, const void *bytes, si
     int descriptor = mkstemp(draft);
     if (descriptor < 0)
         return false;
+    // mkstemp makes a private file, and the mask can be read only by setting it.
     mode_t mask = umask(0);
     (void)umask(mask);
-    bool written = write_all(descriptor, bytes, length) && fchmod(descriptor, DEFFILEMODE & ~mask) == 0;
-    written = close(descriptor) == 0 && written && publish(draft, path, replace);
+    FILE *file = fdopen(descriptor, "wb");
+    bool written =
+        file && fwrite(bytes, 1, length, file) == length && fchmod(descriptor, DEFFILEMODE & ~mask) == 0;
+    written = (file ? fclose(file) : close(descriptor)) == 0 && written && publish(draft, path, replace);
     int error = errno;
     (void)unlink(draft);
     errno = error;
