@@ -2,19 +2,28 @@
 #include "support/backend.h"
 #include "tests/support/seeds.h"
 
-#include <stdlib.h>
-
 #include <cmocka.h>
 
 // The second input of every trace counts down to the end of the run.
 enum { FUEL_INPUT = 1 };
 
-static OpMaker start_trace(VvArena *arena, VvProgram *program, VvRandom *random) {
-    OpMaker m = {vv_build_trace(arena, NULL), random, UINT32_MAX};
-    vv_add_trace(arena, program, m.b.trace);
+// The program under test, and its memory.
+static VvProgram program;
+static VvArena arena;
+
+static OpMaker start_trace(VvRandom *random) {
+    OpMaker m = {vv_build_trace(&arena, NULL), random, UINT32_MAX};
+    vv_add_trace(&arena, &program, m.b.trace);
     vv_add_input(m.b, VV_INT);
     vv_add_input(m.b, VV_INT);
     return m;
+}
+
+// Drops the last program, and starts the first trace of another.
+static OpMaker start_program(VvRandom *random) {
+    vv_arena_release(&arena);
+    program = (VvProgram){0};
+    return start_trace(random);
 }
 
 // Leaves with each value that is not a constant, or with one in `odds` of them.
@@ -29,9 +38,7 @@ static VvEdge exit_with_values(const OpMaker *m, uint32_t number, VvRef end, uin
 }
 
 static bool check_op(VvRandom *random, VvOpcode opcode, VvType shape) {
-    VvArena arena = {0};
-    VvProgram program = {0};
-    OpMaker m = start_trace(&arena, &program, random);
+    OpMaker m = start_program(random);
     for (int k = 0; k < 2; k++) {
         vv_add_input(m.b, VV_INT);
         vv_add_input(m.b, VV_FLOAT);
@@ -51,7 +58,6 @@ static bool check_op(VvRandom *random, VvOpcode opcode, VvType shape) {
     vv_add_jump(m.b, (VvEdge){.leaves = true, .arg_count = count, .args = results});
     if (count)
         check_machine_code(&arena, &program, random, 6, edge_word(random));
-    vv_arena_release(&arena);
     return count != 0;
 }
 
@@ -79,9 +85,7 @@ static void shuffles(void **state) {
 static void check_vector_guard(VvRandom *random, VvType shape, VvOpcode guard, uint32_t changed_lane) {
     static const VvOpcode tests[2][3] = {{VV_VEC_INT_NE, VV_VEC_INT_XOR, VV_VEC_INT_GT},
                                          {VV_VEC_INT_EQ, VV_VEC_INT_OR, VV_VEC_FLOAT_EQ}};
-    VvArena arena = {0};
-    VvProgram program = {0};
-    OpMaker m = start_trace(&arena, &program, random);
+    OpMaker m = start_program(random);
     // Cut from whole registers, so that the bytes beyond the shape differ.
     VvType whole = vv_vector_type(VV_KIND_INT, shape.lane_bytes, VV_MAX_VECTOR_BYTES / shape.lane_bytes);
     VvRef junk = vv_add_input(m.b, whole);
@@ -98,7 +102,6 @@ static void check_vector_guard(VvRandom *random, VvType shape, VvOpcode guard, u
     vv_add_guard(m.b, guard, vv_add2(m.b, test, sides[0], sides[1]), (VvEdge){.leaves = true, .target = 1});
     vv_add_jump(m.b, (VvEdge){.leaves = true});
     check_machine_code(&arena, &program, random, 3, edge_word(random));
-    vv_arena_release(&arena);
 }
 
 static void vector_guards_see_each_lane_and_no_junk(void **state) {
@@ -132,9 +135,7 @@ static void guards_on_signs(void **state) {
     (void)state;
     VvRandom random = seeded();
     for (uint32_t round = 0; round < rounds(1500); round++) {
-        VvArena arena = {0};
-        VvProgram program = {0};
-        OpMaker m = start_trace(&arena, &program, &random);
+        OpMaker m = start_program(&random);
         VvType shape = random_vector_type(&random);
         VvRef in[] = {vv_add_input(m.b, shape), vv_add_input(m.b, shape)};
         bool is_negative = round % 2;
@@ -146,7 +147,6 @@ static void guards_on_signs(void **state) {
                      exit);
         vv_add_jump(m.b, (VvEdge){.leaves = true});
         check_machine_code(&arena, &program, &random, 4, edge_word(&random));
-        vv_arena_release(&arena);
     }
 }
 
@@ -164,16 +164,13 @@ static void neighbouring_operations(void **state) {
     };
     VvRandom random = seeded();
     for (uint32_t round = 0; round < rounds(3000); round++) {
-        VvArena arena = {0};
-        VvProgram program = {0};
-        OpMaker m = start_trace(&arena, &program, &random);
+        OpMaker m = start_program(&random);
         VvType shape = random_vector_type(&random);
         m.reach = 6;
         for (int k = 0; k < 12; k++)
             add_random_op(&m, VV_PICK(&random, families[round % VV_COUNT(families)]), shape);
         vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 2));
         check_machine_code(&arena, &program, &random, 2, edge_word(&random));
-        vv_arena_release(&arena);
     }
 }
 
@@ -181,9 +178,7 @@ static void blends_of_a_sum_and_a_difference(void **state) {
     (void)state;
     VvRandom random = seeded();
     for (uint32_t round = 0; round < rounds(200); round++) {
-        VvArena arena = {0};
-        VvProgram program = {0};
-        OpMaker m = start_trace(&arena, &program, &random);
+        OpMaker m = start_program(&random);
         uint32_t size = round % 2 ? 4 : 8;
         VvType shape =
             vv_vector_type(VV_KIND_FLOAT, size, 1 + vv_random_below(&random, VV_MAX_VECTOR_BYTES / size));
@@ -197,19 +192,17 @@ static void blends_of_a_sum_and_a_difference(void **state) {
         VvRef result = vv_append(m.b, (VvOp){VV_VEC_SHUFFLE, shape, 2, .args = both, .lanes = lanes});
         vv_add_jump(m.b, (VvEdge){.leaves = true, .arg_count = 1, .args = &result});
         check_machine_code(&arena, &program, &random, 10, 0);
-        vv_arena_release(&arena);
     }
 }
 
 typedef struct ProgramMaker {
-    VvProgram program;
     VvType types[5]; // few, so that values of one type meet
     uint32_t exit_count;
 } ProgramMaker;
 
 // An input tends to be passed on in its own place, and otherwise changes places with others.
 static VvEdge edge_to(const OpMaker *m, const ProgramMaker *p, uint32_t target, VvRef fuel) {
-    const VvTrace *to = p->program.traces.items[target];
+    const VvTrace *to = program.traces.items[target];
     VvEdge edge = {.target = target, .iterations = 1, .arg_count = to->input_count};
     edge.args = VV_NEW(m->b.arena, VvRef, to->input_count);
     edge.args[FUEL_INPUT] = fuel;
@@ -245,7 +238,7 @@ static void add_random_step(const OpMaker *m, ProgramMaker *p, VvRef fuel) {
     }
     VvEdge edge = vv_one_in(m->random, 6)
                       ? exit_with_values(m, p->exit_count++, m->b.trace->ops.count, 4)
-                      : edge_to(m, p, vv_random_below(m->random, p->program.traces.count), fuel);
+                      : edge_to(m, p, vv_random_below(m->random, program.traces.count), fuel);
     VvRef guard = add_random_op(m, opcode, shape);
     vv_op(m->b.trace, guard)->edge = vv_new_edge(m->b.arena, edge);
 }
@@ -261,7 +254,7 @@ static void fill_trace(OpMaker *m, ProgramMaker *p, uint32_t index, uint32_t ste
         vv_add_jump(m->b, exit_with_values(m, p->exit_count++, m->b.trace->ops.count, 1));
         return;
     }
-    uint32_t target = vv_one_in(m->random, 2) ? index : vv_random_below(m->random, p->program.traces.count);
+    uint32_t target = vv_one_in(m->random, 2) ? index : vv_random_below(m->random, program.traces.count);
     VvEdge edge = edge_to(m, p, target, fuel);
     if (vv_one_in(m->random, 2))
         vv_add_guard(m->b, VV_GUARD_TRUE, vv_add2(m->b, VV_INT_GT, fuel, vv_add_int(m->b, 1)),
@@ -271,7 +264,6 @@ static void fill_trace(OpMaker *m, ProgramMaker *p, uint32_t index, uint32_t ste
 
 static void check_random_program(VvRandom *random) {
     enum { MAX_TRACES = 4 };
-    VvArena arena = {0};
     ProgramMaker p = {0};
     const VvType scalars[] = {VV_INT, VV_INT, VV_INT, VV_FLOAT};
     uint32_t scalar_odds = 1 + vv_random_below(random, 3);
@@ -281,14 +273,13 @@ static void check_random_program(VvRandom *random) {
     uint32_t trace_count = 1 + vv_random_below(random, MAX_TRACES);
     uint32_t most_inputs = 2U << vv_random_below(random, 6);
     for (uint32_t index = 0; index < trace_count; index++) {
-        makers[index] = start_trace(&arena, &p.program, random);
+        makers[index] = index ? start_trace(random) : start_program(random);
         for (uint32_t k = 0, count = vv_random_below(random, most_inputs); k < count; k++)
             vv_add_input(makers[index].b, p.types[k % VV_COUNT(p.types)]);
     }
     for (uint32_t index = 0; index < trace_count; index++)
         fill_trace(&makers[index], &p, index, vv_random_below(random, 4U << vv_random_below(random, 6)));
-    check_machine_code(&arena, &p.program, random, 4, 1 + vv_random_below(random, 12));
-    vv_arena_release(&arena);
+    check_machine_code(&arena, &program, random, 4, 1 + vv_random_below(random, 12));
 }
 
 static void programs_with_many_live_values(void **state) {
@@ -301,10 +292,8 @@ static void programs_with_many_live_values(void **state) {
 // Every value is live at the end, so the frame spans many pages.
 static void a_trace_of_100000_operations(void **state) {
     (void)state;
-    VvArena arena = {0};
-    VvProgram program = {0};
     VvRandom random = seeded();
-    OpMaker m = start_trace(&arena, &program, &random);
+    OpMaker m = start_program(&random);
     m.reach = 30;
     while (m.b.trace->ops.count < 100000) {
         VvOpcode opcode = (VvOpcode)vv_random_below(&random, VV_OPCODE_COUNT);
@@ -313,7 +302,6 @@ static void a_trace_of_100000_operations(void **state) {
     }
     vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 1));
     check_machine_code(&arena, &program, &random, 1, 0);
-    vv_arena_release(&arena);
 }
 
 int main(void) {

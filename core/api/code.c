@@ -94,7 +94,7 @@ VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOp
     Compilation c = {.source = trace->program};
     if (!vv_options_from_api(options, &c.options))
         return VECVERIFY_BAD_OPTIONS;
-    if (!vv_can_run(&c.options))
+    if (!vv_target_of(&c.options)->can_run(c.options.isa))
         return VECVERIFY_CANNOT_EXECUTE;
     if (!vv_try_allocating(&c.arena, compile, &c))
         status = VECVERIFY_NO_MEMORY;

@@ -120,8 +120,8 @@ VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed) 
 }
 
 VvRef vv_splat(VvNumbering *n, VvType type, VvRef scalar) {
-    bool is_float = vv_number_type(n, scalar).kind == VV_KIND_FLOAT;
-    return vv_number_typed(n, is_float ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I, type, scalar, VV_NONE, VV_NONE);
+    VvOpcode opcode = vv_number_type(n, scalar).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
+    return vv_number(n, &(VvOp){.opcode = opcode, .type = type, .arg_count = 1, .args = &scalar});
 }
 
 VvRef vv_splat_int(VvNumbering *n, VvType type, int64_t value) {

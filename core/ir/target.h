@@ -104,8 +104,9 @@ static inline uint32_t vv_vector_bytes(const VvTarget *target) {
 
 // Whether the operation table and the target both allow it, on a whole register of such lanes.
 static inline bool vv_is_legal(const VvTarget *target, VvOpcode opcode, uint32_t lane_bytes) {
-    VvType type = vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes);
-    return (vv_op_table[opcode].lane_sizes & lane_bytes) != 0 && target->is_legal(opcode, type);
+    return (vv_op_table[opcode].lane_sizes & lane_bytes) != 0 &&
+           target->is_legal(opcode,
+                            vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes));
 }
 
 #endif

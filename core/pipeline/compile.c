@@ -20,10 +20,6 @@ const VvTarget *vv_target_of(const VvOptions *options) {
     return vv_x86_target(options->isa);
 }
 
-bool vv_can_run(const VvOptions *options) {
-    return vv_target_of(options)->can_run(options->isa);
-}
-
 // A pass that breaks well-formedness is a bug here, never bad input.
 static VvProgram *verified(VvProgram *program) {
     assert(vv_verify(program).message == NULL);

@@ -8,8 +8,6 @@
 // Every pass, on the best instruction set of this processor.
 VvOptions vv_default_options(void);
 const VvTarget *vv_target_of(const VvOptions *options);
-// Whether this processor can run the code that these options give.
-bool vv_can_run(const VvOptions *options);
 
 // `source` must pass vv_verify. A preamble stays as it is; any other program of several traces is never
 // vectorized again.

@@ -48,8 +48,7 @@ static void emit_guard(Allocator *al, const Ins *ins, BlockCode *code) {
 // Sets up the allocator's state at the head, and loads what the block loads for itself.
 static void enter_block(Allocator *al, const Block *block) {
     const Head *head = head_of(al, block);
-    for (uint32_t reg = 0; reg < REGISTER_COUNT; reg++)
-        al->holders[reg] = NULL;
+    memset((void *)al->holders, 0, sizeof al->holders);
     al->block = block;
     al->occupied = 0;
     al->reserved = block->fixed_registers;

@@ -180,7 +180,7 @@ static void lower_entry(Lir *lir, const VvTrace *first) {
             Address address = {.offset = (int32_t)(word * WORD_BYTES)};
             parts = vv_lower_load_vector(lir, address, vv_type_words(type) * WORD_BYTES);
         } else {
-            parts = new_input(lir, type);
+            parts = (Parts){{vv_lir_input(lir, vv_bank_of(type), WORD_BYTES)}};
             parts.part[0]->word = word;
         }
         pass_parts(edge, parts);

@@ -214,22 +214,18 @@ Value *vv_scalar_of(Lowering *l, VvRef ref) {
     return *value ? *value : operand_of(l, ref);
 }
 
-static Value *select_int(Lowering *l, const VvOp *op) {
-    Value *if_true = vv_scalar_of(l, op->args[1]);
-    Value *if_false = vv_scalar_of(l, op->args[2]);
-    Condition condition = vv_lower_test(l, op->args[0]);
+static Value *select_int(Lowering *l, VvRef test, Value *if_true, Value *if_false) {
+    Condition condition = vv_lower_test(l, test);
     // The overwritten operand should be one that dies here, as a running maximum does.
     if (if_false->constant || (if_true->is_input && !if_false->is_input && !is_load(if_false)))
         return vv_lir_alu(l->lir, move_mnemonics[negated(condition)], if_true, if_false, READS_FLAGS);
     return vv_lir_alu(l->lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
 }
 
-static Value *select_float(Lowering *l, const VvOp *op) {
+static Value *select_float(Lowering *l, VvRef condition, Value *if_true, Value *if_false) {
     Lir *lir = l->lir;
-    Value *if_true = operand_of(l, op->args[1]);
-    Value *if_false = operand_of(l, op->args[2]);
-    if (compares_floats(l, op->args[0])) {
-        FloatTest test = float_test(l, op->args[0]);
+    if (compares_floats(l, condition)) {
+        FloatTest test = float_test(l, condition);
         const Value *left = operand_of(l, test.left);
         const Value *right = operand_of(l, test.right);
         if (test.condition == IF_BELOW && left == if_true && right == if_false)
@@ -238,7 +234,7 @@ static Value *select_float(Lowering *l, const VvOp *op) {
             return double_op(lir, X86(MAXSD), if_true, if_false);
         return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, float_mask(l, test), if_true, if_false);
     }
-    Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, op->args[0])), NULL, 0);
+    Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, condition)), NULL, 0);
     Value *mask = vv_lower_transfer(lir, VV_BANK_VECTOR, ones, WORD_BYTES);
     return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, mask, if_true, if_false);
 }
@@ -318,12 +314,8 @@ static Value *with_sign_mask(Lir *lir, ZydisMnemonic mnemonic, Value *value, uin
                          NO_IMMEDIATE);
 }
 
-// A comparison gets its instruction where it is used. One that is its operand needs its value by then.
+// A comparison gets its instruction where it is used.
 static Value *defer_comparison(Lowering *l, VvRef ref, Condition condition) {
-    const VvOp *op = vv_op(l->trace, ref);
-    for (uint32_t k = 0; k < op->arg_count; k++)
-        if (is_comparison(l, op->args[k]))
-            vv_scalar_of(l, op->args[k]);
     l->values[ref].condition = (uint8_t)condition;
     return NULL;
 }
@@ -332,10 +324,14 @@ static Value *defer_comparison(Lowering *l, VvRef ref, Condition condition) {
 static Value *compute(Lowering *l, VvRef ref) {
     Lir *lir = l->lir;
     const VvOp *op = vv_op(l->trace, ref);
-    // Comparisons and selects ask for their operands themselves, since they may need only the flags.
-    bool takes_values = !is_comparison(l, ref) && vv_op_table[op->opcode].twin != VV_VEC_SELECT;
-    Value *a = takes_values ? vv_scalar_of(l, op->args[0]) : NULL;
-    Value *b = takes_values ? vv_scalar_of(l, op->args[op->arg_count - 1]) : NULL;
+    // A select needs only the flags of its first operand. The operands of a comparison can wait as it does,
+    // unless they are comparisons too.
+    uint32_t first = vv_op_table[op->opcode].twin == VV_VEC_SELECT ? 1 : 0;
+    for (uint32_t k = first; k < op->arg_count; k++)
+        if (!is_comparison(l, ref) || is_comparison(l, op->args[k]))
+            vv_scalar_of(l, op->args[k]);
+    Value *a = l->values[op->args[first]].parts.part[0];
+    Value *b = l->values[op->args[op->arg_count - 1]].parts.part[0];
     switch ((VvScalarOpcode)op->opcode) {
     case VV_INT_ADD: return add(lir, a, b);
     case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
@@ -351,7 +347,7 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_SIGNEXT: return sign_extend(lir, a, (uint32_t)op->imm[0]);
     case VV_UINT_MUL_HIGH: return multiply_high(lir, a, b);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
-    case VV_INT_SELECT: return select_int(l, op);
+    case VV_INT_SELECT: return select_int(l, op->args[0], a, b);
     case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);
     case VV_INT_SUB_OVF: return vv_lir_alu(lir, X86(SUB), a, b, SETS_FLAGS);
     case VV_INT_MUL_OVF: return vv_lir_alu(lir, X86(IMUL), a, b, SETS_FLAGS);
@@ -380,7 +376,7 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_FLOAT_NEG: return with_sign_mask(lir, X86(XORPS), a, SIGN_BIT);
     case VV_FLOAT_ABS: return with_sign_mask(lir, X86(ANDPS), a, ~SIGN_BIT);
     case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
-    case VV_FLOAT_SELECT: return select_float(l, op);
+    case VV_FLOAT_SELECT: return select_float(l, op->args[0], a, b);
     case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), VV_BANK_GENERAL, 8, a, XMM_BYTES, 8);
     case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);
     case VV_SINGLE_TO_FLOAT:

@@ -290,12 +290,12 @@ static Value *multiply(Shape s, Value *a, Value *b) {
     return apply(s, s.lane == 2 ? X86(PMULLW) : X86(PMULLD), a, b);
 }
 
-// An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `b` is NULL if it has one
+// An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `a` is NULL if it has one
 // operand.
 static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int of_4, int of_8) {
     ZydisMnemonic mnemonic = (ZydisMnemonic)(int[]){of_1, of_2, of_4, of_8}[lane_rank(s.lane)];
     assert(mnemonic);
-    return b ? apply(s, mnemonic, a, b) : apply(s, mnemonic, NULL, a);
+    return apply(s, mnemonic, a, b);
 }
 
 static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value *c) {
@@ -312,7 +312,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_UINT_RSHIFT:
         return b->bank == VV_BANK_VECTOR ? shift_by_vector(s, opcode, a, b)
                                          : shift_by_scalar(s, opcode, a, b);
-    case VV_VEC_INT_ABS: return by_lane_size(s, a, b, X86(PABSB), X86(PABSW), X86(PABSD), 0);
+    case VV_VEC_INT_ABS: return by_lane_size(s, NULL, a, X86(PABSB), X86(PABSW), X86(PABSD), 0);
     case VV_VEC_INT_MIN: return by_lane_size(s, a, b, X86(PMINSB), X86(PMINSW), X86(PMINSD), 0);
     case VV_VEC_INT_MAX: return by_lane_size(s, a, b, X86(PMAXSB), X86(PMAXSW), X86(PMAXSD), 0);
     case VV_VEC_UINT_MIN: return by_lane_size(s, a, b, X86(PMINUB), X86(PMINUW), X86(PMINUD), 0);
@@ -337,7 +337,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_FLOAT_DIV: return by_lane_size(s, a, b, 0, 0, X86(DIVPS), X86(DIVPD));
     case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), a, splat(s, s.lane, sign_bit));
     case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), a, splat(s, s.lane, ~sign_bit));
-    case VV_VEC_FLOAT_SQRT: return by_lane_size(s, a, b, 0, 0, X86(SQRTPS), X86(SQRTPD));
+    case VV_VEC_FLOAT_SQRT: return by_lane_size(s, NULL, a, 0, 0, X86(SQRTPS), X86(SQRTPD));
     case VV_VEC_FLOAT_XOR: return apply(s, X86(XORPS), a, b);
     case VV_VEC_FLOAT_MIN: return by_lane_size(s, a, b, 0, 0, X86(MINPS), X86(MINPD));
     case VV_VEC_FLOAT_MAX: return by_lane_size(s, a, b, 0, 0, X86(MAXPS), X86(MAXPD));
@@ -369,9 +369,9 @@ Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
     Shape s = shape_of(l->lir, type_of(l, op->args[0]));
     Parts result = {0};
     for (uint32_t part = 0; part < part_count(l->lir, vv_type_bytes(op->type)); part++) {
-        Value *in[3] = {0};
-        for (uint32_t k = 0; k < op->arg_count; k++) {
-            VvRef ref = op->args[k];
+        Value *in[3]; // the first stands in for any that are missing
+        for (uint32_t k = 0; k < VV_COUNT(in); k++) {
+            VvRef ref = op->args[k < op->arg_count ? k : 0];
             in[k] = vv_is_vector(type_of(l, ref)) ? vector_of(l, ref).part[part] : vv_scalar_of(l, ref);
         }
         result.part[part] = vv_op_class(op->opcode) == VV_CLASS_REGROUP

@@ -87,14 +87,14 @@ static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint3
     bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
     assert(use->bytes != 0);
     VvType type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, use->bytes, bytes / use->bytes);
-    char letter = use->is_signed ? 'S' : 'U';
+    const VvDescr *integers = vv_array_descr(use->is_signed ? 'S' : 'U', use->bytes);
     VvRef args[] = {fetch->address.base, fetch->address.index};
     return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I,
                                            .type = type,
                                            .arg_count = 2,
                                            .args = args,
                                            .imm = {fetch->address.scale, offset},
-                                           .descr = vv_array_descr(is_float ? 'F' : letter, use->bytes)});
+                                           .descr = is_float ? vv_array_descr('F', use->bytes) : integers});
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
@@ -187,9 +187,9 @@ static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     uint32_t size = fetch->use->bytes;
     uint32_t bytes = fetch->count * size;
     uint32_t block_bytes = step->w.plan->body.target->block_bytes;
-    if (bytes <= block_bytes || fetch->readable.high - fetch->readable.low < bytes)
-        return VV_NONE;
     uint32_t in_load = fetch->count / 2;
+    if (in_load == 0 || bytes <= block_bytes || fetch->readable.high - fetch->readable.low < bytes)
+        return VV_NONE;
     uint32_t run = block_bytes / size / 2;
     int64_t starts[] = {kept_readable(fetch, span_start(fetch, fetch->offsets[0]), bytes),
                         kept_readable(fetch, span_start(fetch, fetch->offsets[in_load]), bytes)};
