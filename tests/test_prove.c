@@ -297,8 +297,9 @@ static void prove_mutants(VvProver *prover, const char *path, const VvProgram *s
         for (uint64_t seed = 1; seed <= 20; seed++) {
             VvSynthesized made =
                 vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = 4 * compiled.lanes + 1});
-            VvRunOptions run = {.iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed};
-            VvDifference difference = vv_compare(&arena, source, program, made.input, run).difference;
+            made.options.fill_seed = seed;
+            VvDifference difference =
+                vv_compare(&arena, source, program, made.input, made.options).difference;
             if (difference.kind)
                 fail_msg("%s: proved, but %s\n%s", path, difference.text, vv_program_text(&arena, program));
         }

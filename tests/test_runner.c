@@ -5,8 +5,6 @@
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 
-#include <glob.h>
-
 static VvArena arena;
 
 #define TICKER "getfield_raw_i(i4, descr=<FieldS pypysig_long_struct.c_value 0>)"
@@ -200,18 +198,15 @@ static void check_real_loop(const char *path, const VvProgram *source) {
 }
 
 static void inputs_reach_the_vector_code_of_every_real_loop(void **state) {
-    glob_t files;
     (void)state;
-    assert_int_equal(glob("corpus/{kernels/*.trace,pypy/loops/*.log}", GLOB_BRACE, NULL, &files), 0);
-    for (size_t k = 0; k < files.gl_pathc; k++) {
-        const char *text = shell_read_file(&arena, files.gl_pathv[k]);
+    for (char **path = shell_files("corpus/{kernels/*.trace,pypy/loops/*.log}"); *path; path++) {
+        const char *text = shell_read_file(&arena, *path);
         VvReader *reader = vv_open_text_reader(&arena, text, strlen(text));
         for (VvLoop loop; vv_read_loop(reader, &arena, &loop);)
             if (loop.program && !vv_first_unmodelled(loop.program))
-                check_real_loop(files.gl_pathv[k], loop.program);
+                check_real_loop(*path, loop.program);
         vv_arena_release(&arena);
     }
-    globfree(&files);
 }
 
 static void inputs_reach_each_exit_in_each_lane(void **state) {
@@ -228,8 +223,8 @@ static void inputs_reach_each_exit_in_each_lane(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 600; seed++) {
         VvSynthesized made = vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = LANES});
-        VvRun run =
-            vv_interpret(&arena, source, made.input, (VvRunOptions){.iteration_limit = made.iteration_limit});
+        VvRun run = vv_interpret(&arena, source, made.input,
+                                 (VvRunOptions){.iteration_limit = made.options.iteration_limit});
         if (run.ending == VV_ENDING_EXIT)
             lanes_seen[run.exit] |= 1U << run.iterations % LANES;
     }

@@ -193,15 +193,14 @@ static bool differs_plainly(const PairPlan *plan, const VvPair *pair, uint64_t s
             &scratch, shape,
             (VvInputRequest){
                 .seed = seed + k, .step = STEP, .plain = k % 2 || plan->loophole == VV_LOOPHOLE_ONE_ARRAY});
-        VvRunOptions options = {
-            .iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1};
+        made.options.fill_seed = seed + k + 1;
         made.input->words[made.input->word_count - 1] = made.input->words[made.input->word_count - 2];
-        VvComparedRuns runs = vv_compare(&scratch, before, pair->after, made.input, options);
+        VvComparedRuns runs = vv_compare(&scratch, before, pair->after, made.input, made.options);
         VvDifferenceKind kind = runs.difference.kind;
         differs = kind >= VV_DIFFERENCE_EXIT && kind <= VV_DIFFERENCE_MEMORY &&
                   runs.source.ending == VV_ENDING_EXIT &&
                   (plan->loophole != VV_LOOPHOLE_IDLE_VECTOR_GUARD || runs.source.iterations > IDLE_LANES) &&
-                  (vv_run_pair(&scratch, &itself, made.input, options).survives & needed) == needed;
+                  (vv_run_pair(&scratch, &itself, made.input, made.options).survives & needed) == needed;
         vv_arena_release(&scratch);
     }
     return differs;

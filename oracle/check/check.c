@@ -87,8 +87,7 @@ static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *inp
 
 static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvInputRequest request) {
     VvSynthesized made = vv_synthesize(&check->scratch, shape, request);
-    VvTrial trial = vv_run_trial(&check->scratch, subject, made.input,
-                                 (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
+    VvTrial trial = vv_run_trial(&check->scratch, subject, made.input, made.options);
     // Where there is code, a run that could only be interpreted is not one of the report's.
     bool counts =
         check->report.compiled.code.size > 0 ? trial.ran_natively : trial.source.ending != VV_ENDING_FAULT;
@@ -98,7 +97,7 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     }
     VvDifferenceKind only_kind = check->options->only_kind;
     if (trial.difference.kind && (!only_kind || trial.difference.kind == only_kind))
-        note_mismatch(check, &trial, made.input, made.iteration_limit);
+        note_mismatch(check, &trial, made.input, made.options.iteration_limit);
 }
 
 // If memory runs out, the runner gives the host its signals back before the check is abandoned.
@@ -179,8 +178,7 @@ static bool always_breaks_memory_facts(Check *check) {
         VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
         VvInputRequest request = {.seed = k, .step = LEAST_STEP, .plain = k % 2 == 0};
         VvSynthesized made = vv_synthesize(&scratch, shape, request);
-        VvRun run = vv_interpret(&scratch, check->source, made.input,
-                                 (VvRunOptions){.iteration_limit = made.iteration_limit, .fill = true});
+        VvRun run = vv_interpret(&scratch, check->source, made.input, made.options);
         breaks = run.memory->fault == VV_MEMORY_FIELD_OVERLAP || run.memory->fault == VV_MEMORY_FIXED_STORED;
         vv_arena_release(&scratch);
         if (seconds_left(check, 1) == DBL_MIN)

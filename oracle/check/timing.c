@@ -41,7 +41,7 @@ typedef struct Trial {
 } Trial;
 
 static void restore_memory(void *context) {
-    vv_native_set_memory(((const Trial *)context)->expected);
+    vv_fence_pages(((const Trial *)context)->expected->memory);
 }
 
 static VvReproducer run_trial(void *context, VvArena *arena, volatile VvStage *stage) {
@@ -61,7 +61,7 @@ static const char *check_result(VvArena *arena, const VvCompiled *compiled, cons
     if (!vv_native_open(&compiled->code))
         return "the system refuses to run the code";
     const char *problem = "the input's memory cannot be mapped";
-    if (vv_native_set_memory(expected)) {
+    if (vv_fence_pages(expected->memory)) {
         VvNativeCall call = {.input = input,
                              .exit_words = vv_exit_words(compiled->program),
                              .expected = expected,

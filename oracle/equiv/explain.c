@@ -2,6 +2,7 @@
 
 #include "text/text.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +33,8 @@ static const char *float_text(const Explainer *e, uint64_t bits, uint32_t bytes)
     if (fabs(real) < 1e15 && real == trunc(real))
         return TEXT(e, "%.1f", real);
     const char *text = TEXT(e, "%g", real);
-    return strtod(text, NULL) == real ? text : TEXT(e, "%.*g", bytes == 4 ? 9 : 17, real);
+    int exact_digits = bytes == 4 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    return strtod(text, NULL) == real ? text : TEXT(e, "%.*g", exact_digits, real);
 }
 
 static const char *item_text(const Explainer *e, const VvEvent *item, uint64_t bits) {

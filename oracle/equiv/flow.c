@@ -178,9 +178,9 @@ static VvFlow flow_of_load(const VvTrace *trace, const VvFlow *flows, const VvOp
     enum { BASE_BITS = 61 }; // those of VvFlow.reads that are left; bases beyond them share a bit
     uint32_t base = vv_base_of_access(trace, flows, op);
     uint64_t reads = base ? UINT64_C(2) << base % BASE_BITS : VV_READS_UNTRACED;
-    return (VvFlow){.reads = vv_reads_ticker(op) ? VV_READS_TICKER : reads,
-                    .zero_bits = WORD_ZERO_BITS,
-                    .moderate_bits = ANY_BITS};
+    if (vv_reads_ticker(op))
+        reads = VV_READS_TICKER;
+    return (VvFlow){.reads = reads, .zero_bits = WORD_ZERO_BITS, .moderate_bits = ANY_BITS};
 }
 
 static VvFlow flow_of(const VvTrace *trace, const VvFlow *flows, const VvOp *op) {

@@ -168,16 +168,9 @@ static VvRecording record(Recorder *r, const VvProgram *program, const VvInput *
     return r->out;
 }
 
-VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
-                             VvRecordOptions options) {
-    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->source,
-                  input);
-}
-
-VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const VvInput *input,
-                                VvRecordOptions options) {
-    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, pairing->unguarded,
-                  input);
+VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvProgram *before,
+                             const VvInput *input, VvRecordOptions options) {
+    return record(&(Recorder){.arena = arena, .pairing = pairing, .options = options}, before, input);
 }
 
 // The interpreter refuses a store to the ticker by another name, so the watcher never sees it.

@@ -57,11 +57,9 @@ typedef struct VvRecordOptions {
 } VvRecordOptions;
 
 // No signal comes to BEFORE, whatever the input says; nor to AFTER, if BEFORE counts the ticker.
-VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvInput *input,
-                             VvRecordOptions options);
-// The same, going on through the guards that fail.
-VvRecording vv_record_unguarded(VvArena *arena, const VvPairing *pairing, const VvInput *input,
-                                VvRecordOptions options);
+// `before` is the pairing's `source` or its `unguarded`.
+VvRecording vv_record_before(VvArena *arena, const VvPairing *pairing, const VvProgram *before,
+                             const VvInput *input, VvRecordOptions options);
 VvRecording vv_record_after(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                             VvRecordOptions options);
 

@@ -119,9 +119,8 @@ void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t st
         VvArena scratch = {0};
         VvInputRequest request = {.seed = seed + k, .step = step, .plain = k % PLAIN_PERIOD == 0};
         VvSynthesized made = vv_synthesize(&scratch, shape, request);
-        VvRunOptions options = {
-            .iteration_limit = made.iteration_limit, .fill = true, .fill_seed = seed + k + 1};
-        (void)vv_try_on_pair(search, made.input, options);
+        made.options.fill_seed = seed + k + 1;
+        (void)vv_try_on_pair(search, made.input, made.options);
         vv_arena_release(&scratch);
     }
 }

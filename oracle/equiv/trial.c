@@ -25,11 +25,6 @@ typedef struct Judge {
     uint64_t differing; // bytes, at that point
 } Judge;
 
-static VvMemory empty_memory(VvArena *arena) {
-    static const VvInput nothing = {0};
-    return (VvMemory){.arena = arena, .input = &nothing};
-}
-
 // The bits in which the sides now differ, at the place of one of `side`'s events.
 static uint64_t differing_bits(const Judge *j, const VvRecording *side, const VvEvent *event) {
     uint64_t before = vv_initial_value(side->run.memory, event->address, event->bytes);
@@ -55,7 +50,7 @@ static void replay(Judge *j, VvMemory *stores, const VvRecording *side, const Vv
 }
 
 static void restart_replay(Judge *j) {
-    j->before_stores = j->after_stores = empty_memory(j->arena);
+    j->before_stores = j->after_stores = (VvMemory){.arena = j->arena};
     j->differing = j->replayed = 0;
     VV_FOR_EACH (event, j->trial->after.events)
         replay(j, &j->after_stores, &j->trial->after, event);
@@ -73,7 +68,7 @@ static void replay_up_to(Judge *j, const VvVisit *visit) {
 // is marked with the number of its base. That may not fit, so this compares only the 8 bits from `shift` on.
 static bool has_aliases(VvArena *arena, const VvPairTrial *trial, uint32_t shift) {
     const VvRecording *sides[] = {&trial->before, &trial->ahead};
-    VvMemory owners = empty_memory(arena);
+    VvMemory owners = {.arena = arena};
     for (size_t k = 0; k < VV_COUNT(sides); k++)
         VV_FOR_EACH (event, sides[k]->events) {
             if (!event->base)
@@ -266,7 +261,7 @@ static unsigned surviving_assumptions(VvArena *arena, const VvPairing *pairing, 
 static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *input, VvRecordOptions options,
                      VvPairTrial *trial) {
     vv_limit_run(pairing, &options);
-    trial->before = vv_record_before(arena, pairing, input, options);
+    trial->before = vv_record_before(arena, pairing, pairing->source, input, options);
     trial->is_valid = trial->before.run.ending != VV_ENDING_FAULT;
     trial->is_compared =
         trial->is_valid && (trial->before.run.ending == VV_ENDING_EXIT || options.most_turns);
@@ -280,7 +275,7 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
         j.reach = vv_hand_back_reach(pairing, trial->after.run.trace, trial->after.run.op);
     if (j.reach) {
         options.run.iteration_limit = trial->before.run.iterations + j.reach + 1;
-        trial->ahead = vv_record_unguarded(arena, pairing, input, options);
+        trial->ahead = vv_record_before(arena, pairing, pairing->unguarded, input, options);
     }
     trial->kind = trial->is_compared ? compare(&j) : VV_DIFFERENCE_NONE;
     trial->survives = surviving_assumptions(arena, pairing, trial);
@@ -303,16 +298,14 @@ VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput 
 
 VvInput *vv_complete_input(VvArena *arena, const VvInput *input, const VvPairTrial *trial) {
     VvArena scratch = {0};
-    VvMemory both = empty_memory(&scratch);
+    VvMemory both = {.arena = &scratch};
     vv_memory_add_pages(&both, trial->before.run.memory, VV_BYTE_TOUCHED);
     vv_memory_add_pages(&both, trial->after.run.memory, VV_BYTE_TOUCHED);
     if (trial->ahead.run.memory)
         vv_memory_add_pages(&both, trial->ahead.run.memory, VV_BYTE_TOUCHED);
-    VvInput *complete =
-        vv_copy_input(arena, &(VvInput){.word_count = input->word_count,
-                                        .words = input->words,
-                                        .signal_after = trial->after.saw_signal ? input->signal_after : 0});
-    vv_memory_export(arena, &both, VV_BYTE_EXISTS, 0, complete);
+    VvInput *complete = vv_touched_input(arena, input, &(VvRun){.memory = &both});
+    if (!trial->after.saw_signal)
+        complete->signal_after = 0;
     vv_arena_release(&scratch);
     return complete;
 }

@@ -178,12 +178,12 @@ VvInput *vv_fill_memory(VvInputPlan *plan, uint64_t iteration_limit) {
         .drawn = vv_arena_copy(arena, plan->start, count, sizeof(VvValue)),
         .passed = plan->start,
         .next = VV_NEW(arena, VvValue, shape->trace->input_count),
-        .movable = VV_NEW(arena, bool, shape->decoded.value_count),
+        .movable = VV_NEW(arena, bool, count),
     };
     memcpy(filler.values, plan->start, shape->trace->input_count * sizeof(VvValue));
     input->word_count =
         vv_pack_words(arena, shape->program->traces.items[0], NULL, plan->start, &input->words);
     run(&filler, iteration_limit);
-    vv_memory_export(arena, &filler.memory, VV_BYTE_EXISTS, VV_PAGE_BYTES, input);
+    vv_memory_export(arena, &filler.memory, true, input);
     return input;
 }

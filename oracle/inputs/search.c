@@ -7,6 +7,7 @@ enum {
     ITERATION_LIMIT = 1000, // well above a count that is drawn here
     NEAR_ITEMS = 160,       // a little more than the longest step, 128 iterations
     PLANTED_ITEMS = 32,     // the lanes of the widest vector
+    USUAL_STEP = 4, // keeps the runs from a synthesized input short; changing its words makes long ones
 };
 
 // Odds of n mean one time in n, and 0 means never.
@@ -25,8 +26,8 @@ static const Strategy STRATEGIES[] = {
     {.tries = 2, .zero_odds = 1},
     {.tries = 2, .keeps_ticker = true},
     {.tries = 2, .signal_odds = 1},
-    {.tries = 64, .change_odds = 6, .zero_odds = 7, .signal_odds = 8},
-    {.tries = 64, .change_odds = 4, .zero_odds = 7, .signal_odds = 8},
+    {.tries = 48, .change_odds = 6, .zero_odds = 7, .signal_odds = 8},
+    {.tries = 48, .change_odds = 4, .zero_odds = 7, .signal_odds = 8},
     {.tries = 96, .change_odds = 2, .zero_odds = 7, .signal_odds = 8},
     {.tries = 400, .plants_constant = true, .zero_odds = 7, .signal_odds = 8},
 };
@@ -125,7 +126,7 @@ bool vv_search_near(VvInputSearch *search, const VvInput *with_data, const VvInp
 }
 
 bool vv_search_afresh(VvInputSearch *search) {
-    VvInputRequest request = {.step = PLANTED_ITEMS, .plain = true, .whole_floats = search->reassociate};
+    VvInputRequest request = {.step = USUAL_STEP, .plain = true, .whole_floats = search->reassociate};
     const VvInput *input = vv_synthesize(search->arena, search->shape, request).input;
     return vv_search_near(search, input, &(VvInput){.word_count = input->word_count, .words = input->words});
 }

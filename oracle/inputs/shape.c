@@ -321,8 +321,7 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
 }
 
 VvValue *vv_first_iteration(VvArena *arena, const VvShape *shape, const uint64_t *words) {
-    VvValue *values =
-        vv_arena_copy(arena, shape->decoded.values, shape->decoded.value_count, sizeof(VvValue));
+    VvValue *values = vv_arena_copy(arena, shape->decoded.values, shape->trace->ops.count, sizeof(VvValue));
     vv_unpack_inputs(shape->program->traces.items[0], words, values);
     VV_FOR_EACH (op, shape->decoded.ops)
         if (op->kind == VV_DECODED_SCALAR)

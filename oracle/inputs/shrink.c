@@ -56,7 +56,7 @@ static void try_shorter_runs(Shrinker *s) {
         while (step > s->best.size)
             step /= 2;
         VvSynthesized made = vv_synthesize(&scratch, s->shape, (VvInputRequest){.seed = k, .step = step});
-        (void)try_input(s, made.input, made.iteration_limit, SHORTER);
+        (void)try_input(s, made.input, made.options.iteration_limit, SHORTER);
         vv_arena_release(&scratch);
     }
 }

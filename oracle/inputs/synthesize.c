@@ -13,8 +13,7 @@ static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest
                         .start = VV_NEW(arena, VvValue, count),
                         .styles = VV_NEW(arena, uint8_t, count)};
     for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
-        plan.moments[moment] =
-            vv_arena_copy(arena, shape->decoded.values, shape->decoded.value_count, sizeof(VvValue));
+        plan.moments[moment] = vv_arena_copy(arena, shape->decoded.values, count, sizeof(VvValue));
     return plan;
 }
 
@@ -86,7 +85,7 @@ VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest
     VvInput *input = vv_fill_memory(&plan, limit);
     if (shape->reads_ticker && !request.plain && vv_one_in(&plan.random, 6))
         input->signal_after = vv_draw_signal(&plan.random);
-    return (VvSynthesized){input, limit};
+    return (VvSynthesized){input, {.iteration_limit = limit, .fill = true}};
 }
 
 // The complete input, if it runs as long as asked, and the vector steps that `program` takes on it.

@@ -25,10 +25,10 @@ typedef struct VvInputRequest {
 
 typedef struct VvSynthesized {
     VvInput *input;
-    uint64_t iteration_limit; // the input lasts this long, if the loop does not end sooner
+    VvRunOptions options; // with `fill`, and as many iterations as the input lasts
 } VvSynthesized;
 
-// The result is an educated guess. Run it with `fill`, and drop it if the source faults.
+// The result is an educated guess. Drop it if the source faults.
 VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest request);
 
 // An input for timing: the loop runs exactly `iterations` times and then ends, on distinct buffers aligned to

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { LITERAL_SLOTS = 9 }; // int_signext keeps up to 8 bytes
-
 // An access whose descr gives its size and its extension.
 static VvAccess described(const VvOp *op, VvRegion region, VvRef index, int64_t scale, int64_t offset) {
     bool is_signed = op->descr->element == 'S';
@@ -82,8 +80,6 @@ static VvDecodedOp decode_op(const VvTrace *trace, VvRef ref) {
         op.y = ir->args[ir->arg_count > 1 ? 1 : 0];
         op.z = ir->args[ir->arg_count - 1];
     }
-    if (ir->opcode == VV_INT_SIGNEXT)
-        op.y = trace->ops.count + (uint32_t)ir->imm[0];
     if (vv_op_is_access(ir->opcode))
         op.access = decode_access(trace, ir);
     if (op.kind == VV_DECODED_STORE)
@@ -92,12 +88,9 @@ static VvDecodedOp decode_op(const VvTrace *trace, VvRef ref) {
 }
 
 VvDecodedTrace vv_decode_trace(VvArena *arena, const VvTrace *trace) {
-    VvDecodedTrace decoded = {.value_count = trace->ops.count + LITERAL_SLOTS};
-    decoded.values = VV_NEW(arena, VvValue, decoded.value_count);
+    VvDecodedTrace decoded = {.values = VV_NEW(arena, VvValue, trace->ops.count)};
     decoded.ops.capacity = trace->ops.count - trace->input_count;
     decoded.ops.items = VV_NEW(arena, VvDecodedOp, decoded.ops.capacity);
-    for (uint32_t literal = 0; literal < LITERAL_SLOTS; literal++)
-        decoded.values[trace->ops.count + literal].words[0] = literal;
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         decoded.has_vectors |= vv_op_is_vector(op->opcode);

@@ -19,15 +19,14 @@ typedef struct VvDecodedOp {
     VvDecodedKind kind;
     VvOpcode opcode;
     VvRef ref;
-    VvRef x, y, z; // of a scalar operation; a literal has a slot of its own among the values
+    VvRef x, y, z; // the first, second and last operands; spare ones repeat the others
     const VvOp *ir;
     VvAccess access; // of a load or a store; for any other operation its `bytes` are 0
 } VvDecodedOp;
 
 typedef struct VvDecodedTrace {
     VV_LIST(VvDecodedOp) ops; // all but the inputs and the constants
-    uint32_t value_count;
-    VvValue *values; // by VvRef, with the constants in place
+    VvValue *values;          // by VvRef, with the constants in place
     bool has_vectors;
 } VvDecodedTrace;
 
@@ -51,8 +50,8 @@ static inline uint64_t vv_decoded_address(const VvDecodedOp *op, const VvValue *
 }
 
 static inline uint64_t vv_scalar_result(const VvDecodedOp *op, const VvValue *values) {
-    return vv_evaluate_scalar(op->opcode, values[op->x].words[0], values[op->y].words[0],
-                              values[op->z].words[0]);
+    uint64_t y = op->opcode == VV_INT_SIGNEXT ? (uint64_t)op->ir->imm[0] : values[op->y].words[0];
+    return vv_evaluate_scalar(op->opcode, values[op->x].words[0], y, values[op->z].words[0]);
 }
 
 // Turns the bytes that a load read into its result.

@@ -4,7 +4,8 @@
 
 #include "oracle/run/memory.h"
 
-// Leaves the pages of `memory` accessible with their initial bytes, and no page of an earlier call.
+// Leaves the pages of `memory` accessible with their initial bytes, and no page of an earlier call. False if
+// this process cannot have one of them.
 bool vv_fence_pages(const VvMemory *memory);
 
 static inline uint8_t *vv_fenced_bytes(uint64_t address) {

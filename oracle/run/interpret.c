@@ -223,8 +223,11 @@ static void admit_signal(Interpreter *machine, const VvEdge *edge) {
     }
 }
 
-static VvRun run_machine(Interpreter *machine, const VvInput *input) {
+static VvRun run_machine(Interpreter *machine, const VvInput *input, const VvMemory *fence) {
     VvRun *run = &machine->run;
+    run->memory = VV_NEW(machine->arena, VvMemory, 1);
+    *run->memory =
+        (VvMemory){machine->arena, input, machine->options.fill, machine->options.fill_seed, .fence = fence};
     start(machine, input);
     for (;;) {
         const VvEdge *edge = run_trace(machine);
@@ -254,27 +257,19 @@ VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *inpu
     Interpreter machine = {.arena = arena, .program = program, .options = options};
     if (__builtin_mul_overflow(iteration_limit(options), program->traces.count + 1, &machine.edge_limit))
         machine.edge_limit = UINT64_MAX;
-    machine.run.memory = VV_NEW(arena, VvMemory, 1);
-    machine.run.memory->arena = arena;
-    machine.run.memory->input = input;
-    machine.run.memory->fill = options.fill;
-    machine.run.memory->fill_seed = options.fill_seed;
-    return run_machine(&machine, input);
+    return run_machine(&machine, input, NULL);
 }
 
 VvRun vv_interpret_fenced(VvArena *arena, const VvProgram *program, const VvInput *input,
                           VvRunOptions options, const VvRun *source, uint64_t edge_limit) {
     Interpreter machine = {.arena = arena, .program = program, .options = options, .edge_limit = edge_limit};
-    machine.run.memory = VV_NEW(arena, VvMemory, 1);
-    machine.run.memory->arena = arena;
-    machine.run.memory->fence = source->memory;
-    return run_machine(&machine, input);
+    return run_machine(&machine, input, source->memory);
 }
 
 VvInput *vv_touched_input(VvArena *arena, const VvInput *input, const VvRun *run) {
     VvInput bare = {
         .word_count = input->word_count, .words = input->words, .signal_after = input->signal_after};
     VvInput *touched = vv_copy_input(arena, &bare);
-    vv_memory_export(arena, run->memory, VV_BYTE_EXISTS, 0, touched);
+    vv_memory_export(arena, run->memory, false, touched);
     return touched;
 }

@@ -70,9 +70,11 @@ __attribute__((no_sanitize("address", "undefined"))) static void write_filler(ui
 
 static void load_page(VvMemory *memory, VvPage *page) {
     uint64_t *words = VV_NEW(memory->arena, uint64_t, PADDED_BYTES / 8);
-    write_filler(words, page->address);
     page->initial = (uint8_t *)words;
     page->marks = VV_NEW(memory->arena, uint8_t, PADDED_BYTES);
+    if (!memory->input)
+        return;
+    write_filler(words, page->address);
     VV_FOR_EACH (range, memory->input->memory)
         copy_range(page, range);
 }
@@ -320,21 +322,18 @@ static int by_address(const void *a, const void *b) {
     return VV_ORDER((*(VvPage *const *)a)->address, (*(VvPage *const *)b)->address);
 }
 
-static void export_page(VvArena *arena, const VvPage *page, uint8_t marks, uint32_t gap, VvInput *input) {
-    for (uint32_t start = page->first; start < page->end; start++) {
-        if (!(page->marks[start] & marks))
-            continue;
-        uint32_t last = gap >= VV_PAGE_BYTES ? page->end - 1 : start;
-        for (uint32_t at = last + 1; at < page->end && at - last <= gap + 1; at++)
-            last = page->marks[at] & marks ? at : last;
-        vv_add_range(arena, input, page->address + start, page->initial + start, last + 1 - start);
-        start = last;
+static void export_page(VvArena *arena, const VvPage *page, bool with_gaps, VvInput *input) {
+    for (uint32_t start = page->first, end = 0; start < page->end; start = end + 1) {
+        for (end = start; end < page->end && (with_gaps || page->marks[end] & VV_BYTE_EXISTS);)
+            end++;
+        if (end > start)
+            vv_add_range(arena, input, page->address + start, page->initial + start, end - start);
     }
 }
 
-void vv_memory_export(VvArena *arena, const VvMemory *memory, uint8_t marks, uint32_t gap, VvInput *input) {
+void vv_memory_export(VvArena *arena, const VvMemory *memory, bool with_gaps, VvInput *input) {
     VvPage **pages = vv_arena_copy(arena, memory->pages.items, memory->pages.count, sizeof(VvPage *));
     qsort(pages, memory->pages.count, sizeof(VvPage *), by_address);
     for (uint32_t k = 0; k < memory->pages.count; k++)
-        export_page(arena, pages[k], marks, gap, input);
+        export_page(arena, pages[k], with_gaps, input);
 }

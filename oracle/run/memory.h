@@ -45,7 +45,8 @@ typedef enum VvMemoryFault {
 
 enum { VV_PAGE_BUCKETS = 128, VV_MAX_PAGES = 8192 };
 
-// Set `arena`, and either `fence` or `input`; leave the rest zero.
+// Set `arena`, and `input` or `fence`; leave the rest zero. Under a fence, the input and `fill` are ignored.
+// With neither, the memory starts blank.
 struct VvMemory {
     VvArena *arena;
     const VvInput *input;
@@ -80,8 +81,8 @@ bool vv_memory_peek(const VvMemory *memory, uint64_t address, uint64_t *words, u
 void vv_memory_provide(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size);
 void vv_memory_poke(VvMemory *memory, uint64_t address, const uint64_t *words, uint32_t size);
 
-// Appends to `input` the initial value of each byte that has one of `marks`, in ascending ranges. Gaps of up
-// to `gap` bytes within a page are included.
-void vv_memory_export(VvArena *arena, const VvMemory *memory, uint8_t marks, uint32_t gap, VvInput *input);
+// Appends to `input` the initial value of each byte that exists, in ascending ranges. `with_gaps` makes one
+// range of each page's.
+void vv_memory_export(VvArena *arena, const VvMemory *memory, bool with_gaps, VvInput *input);
 
 #endif

@@ -1,6 +1,5 @@
 #include "oracle/run/native.h"
 
-#include "oracle/run/fence.h"
 #include "oracle/support/bits.h"
 
 #include <assert.h>
@@ -169,10 +168,6 @@ bool vv_native_keeps_nan_payloads(void) {
     // In C the compiler would be free to swap the operands.
     __asm__("addsd %1, %0" : "+x"(sum) : "x"(vv_as_double(first + 1)));
     return vv_double_bits(sum) == first;
-}
-
-bool vv_native_set_memory(const VvRun *source) {
-    return vv_fence_pages(source->memory);
 }
 
 static uint64_t register_marker(uint32_t k) {

@@ -11,6 +11,7 @@
 
 #include "ir/code.h"
 #include "oracle/run/compare.h"
+#include "oracle/run/fence.h"
 
 // Whether the first of two NaN operands wins here, as on every real x86. Under qemu 7 it does not.
 bool vv_native_keeps_nan_payloads(void);
@@ -18,10 +19,6 @@ bool vv_native_keeps_nan_payloads(void);
 // Maps the code and takes over the signals, until vv_native_close. NULL if the system refuses.
 VvEntry *vv_native_open(const VvCode *code);
 void vv_native_close(void);
-
-// Maps the pages that `source`, a run of the interpreter, touched, as they were at its start. False if this
-// process cannot have one of them. A benchmark can then call the entry itself.
-bool vv_native_set_memory(const VvRun *source);
 
 typedef struct VvNativeCall {
     const VvInput *input;
@@ -31,7 +28,7 @@ typedef struct VvNativeCall {
     bool ignore_nan_payloads;
 } VvNativeCall;
 
-// Calls the open code on the memory last set, and compares the outcome with call->expected.
+// Calls the open code on the pages of the last vv_fence_pages, and compares the outcome with call->expected.
 VvDifference vv_native_compare(VvArena *arena, const VvNativeCall *call);
 
 #endif

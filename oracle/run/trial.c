@@ -49,7 +49,7 @@ VvTrial vv_run_trial(VvArena *arena, const VvSubject *subject, const VvInput *in
     // number.
     if (runs.source.met_two_nans)
         return trial;
-    if (!vv_native_set_memory(&runs.source))
+    if (!vv_fence_pages(runs.source.memory))
         return trial;
     VvNativeCall call = {.input = input,
                          .exit_words = vv_exit_words(subject->source),

@@ -82,7 +82,7 @@ static void run_natively(VvArena *arena, const VvProgram *program, VvIsa isa, co
     VvDifference difference = {0};
     assert_non_null(vv_native_open(&code));
     for (const Trial *trial = trials; trial < trials + count && !difference.kind; trial++) {
-        assert_true(vv_native_set_memory(&trial->expected));
+        assert_true(vv_fence_pages(trial->expected.memory));
         // The code gets room for the values of its own exit and no more, so a write beyond them faults.
         VvNativeCall call = {trial->input, trial->expected.value_count, &trial->expected, .work = code.size};
         difference = vv_native_compare(arena, &call);
