@@ -201,8 +201,9 @@ VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values) {
     if (vv_op_class(op->opcode) == VV_CLASS_LEAF)
         return (VvValue){{(uint64_t)op->imm[0]}};
     Operands in = {.op = op};
-    for (uint32_t k = 0; k < 3 && op->arg_count > 0; k++) {
-        VvRef arg = op->args[k < op->arg_count ? k : 0];
+    VvRef spare = op->arg_count > 0 ? op->args[0] : ref;
+    for (uint32_t k = 0; k < 3; k++) {
+        VvRef arg = k < op->arg_count ? op->args[k] : spare;
         in.value[k] = &values[arg];
         in.type[k] = vv_op(trace, arg)->type;
     }

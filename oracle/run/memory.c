@@ -277,7 +277,7 @@ uint64_t vv_initial_value(const VvMemory *memory, uint64_t address, uint32_t siz
     uint64_t value = 0;
     for (uint32_t done = 0; done < size;) {
         PagePiece piece = piece_at(memory, address, size, done);
-        value |= (read_word(piece.page->initial + piece.offset) & piece.mask) << 8 * done;
+        value |= (read_word(piece.page->initial + piece.offset) & piece.mask) << (done % 8 * 8);
         done += piece.size;
     }
     return value;
