@@ -24,7 +24,8 @@ bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinear
     return true;
 }
 
-bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result) {
+// False if the result would have too many terms.
+static bool apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result) {
     VvLinear sum = {.constant = vv_wrap_add(view.constant, vv_linear_move(view, x->constant, y->constant))};
     // Merges the two sorted lists of atoms. VV_NONE is above them all.
     for (uint32_t i = 0, j = 0; i < x->count || j < y->count;) {
@@ -52,7 +53,7 @@ VvLinear vv_linear_of(const VvOp *op, VvRef ref, const VvLinear *x, const VvLine
     VvLinear form = {.factors = {1}, .atoms = {ref}, .count = 1}; // unless it is linear, it is an atom
     VvLinearOp view;
     if (vv_linear_op(op, x, y, &view))
-        (void)vv_linear_apply(view, x, y, &form);
+        (void)apply(view, x, y, &form);
     return form;
 }
 
@@ -74,8 +75,7 @@ const VvLinear *vv_linear_forms(VvArena *arena, const VvTrace *trace, const VvEq
 
 bool vv_linear_address(const VvAccess *access, const VvLinear *forms, VvLinear *address) {
     const VvLinear *index = access->index == VV_NONE ? &(VvLinear){0} : &forms[access->index];
-    return vv_linear_apply((VvLinearOp){access->offset, {1, access->scale}}, &forms[access->base], index,
-                           address);
+    return apply((VvLinearOp){access->offset, {1, access->scale}}, &forms[access->base], index, address);
 }
 
 int vv_compare_terms(const VvLinear *a, const VvLinear *b) {

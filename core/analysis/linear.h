@@ -27,8 +27,6 @@ static inline int64_t vv_linear_move(VvLinearOp view, int64_t x, int64_t y) {
 
 // Whether `op` is linear in its operands, whose forms are `x` and `y` (`y` is `x` if there is only one).
 bool vv_linear_op(const VvOp *op, const VvLinear *x, const VvLinear *y, VvLinearOp *view);
-// False if the result would have too many terms.
-bool vv_linear_apply(VvLinearOp view, const VvLinear *x, const VvLinear *y, VvLinear *result);
 // The form of the value `ref`, which `op` defines. `x` and `y` are as above, and unread if it has no operand.
 VvLinear vv_linear_of(const VvOp *op, VvRef ref, const VvLinear *x, const VvLinear *y);
 

@@ -79,7 +79,7 @@ static VvRange shift_range(VvOpcode opcode, VvRange x, VvRange count) {
         return is_known && by < 63 ? wrapped_range(VV_INT_MUL, x, only(INT64_C(1) << by)) : VV_ANY_VALUE;
     if (opcode == VV_UINT_RSHIFT && x.low < 0)
         return is_known && by ? (VvRange){0, (int64_t)(UINT64_MAX >> by)} : VV_ANY_VALUE;
-    return is_known ? (VvRange){x.low >> by, x.high >> by} : vv_range_union(x, (VvRange){0, 0});
+    return is_known ? (VvRange){x.low >> by, x.high >> by} : vv_range_union(x, only(0));
 }
 
 VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {

@@ -10,6 +10,8 @@ typedef struct VvRange {
 } VvRange;
 
 #define VV_ANY_VALUE ((VvRange){INT64_MIN, INT64_MAX})
+// Only to start a union with.
+#define VV_NO_VALUE ((VvRange){INT64_MAX, INT64_MIN})
 
 // An integer of `bytes` bytes. Zero bytes means no type.
 typedef struct VvIntType {

@@ -37,10 +37,8 @@ static VvUnsupported check_fields(VvArena *arena, const VvTrace *trace, const ui
 
 typedef struct Place {
     VvLinear address;
-    uint32_t bytes;
-    VvRegion region;
+    VvAccess access;
     uint32_t field;
-    bool stores;
     uint32_t line;
 } Place;
 
@@ -87,13 +85,8 @@ static Places find_places(VvArena *arena, const VvTrace *trace, const uint32_t *
         const VvOp *op = vv_op(trace, ref);
         if (!vv_op_has(op->opcode, VV_READS | VV_WRITES))
             continue;
-        VvAccess access = vv_access_of(trace, op);
-        Place place = {.bytes = access.bytes,
-                       .region = access.region,
-                       .field = fields[ref],
-                       .stores = vv_is_store(&access),
-                       .line = op->line};
-        if (vv_linear_address(&access, forms, &place.address))
+        Place place = {.access = vv_access_of(trace, op), .field = fields[ref], .line = op->line};
+        if (vv_linear_address(&place.access, forms, &place.address))
             *VV_PUSH(arena, places) = place;
     }
     return places;
@@ -104,34 +97,34 @@ static int by_address(const void *left, const void *right) {
     const Place *b = right;
     int orders[] = {vv_compare_terms(&a->address, &b->address),
                     VV_ORDER(a->address.constant, b->address.constant),
-                    VV_ORDER(a->bytes, b->bytes),
-                    VV_ORDER(a->region, b->region),
+                    VV_ORDER(a->access.bytes, b->access.bytes),
+                    VV_ORDER(a->access.region, b->access.region),
                     VV_ORDER(a->field, b->field),
-                    VV_ORDER(a->stores, b->stores)};
+                    VV_ORDER(vv_is_store(&a->access), vv_is_store(&b->access))};
     for (size_t k = 0; k < VV_COUNT(orders); k++)
         if (orders[k])
             return orders[k];
     return 0;
 }
 
-static bool is_foreign_store(const Place *store, const Place *other) {
-    return store->stores && store->region != other->region && other->region != VV_REGION_PLAIN;
+static bool is_foreign_store(const VvAccess *store, const VvAccess *other) {
+    return vv_is_store(store) && store->region != other->region && other->region != VV_REGION_PLAIN;
 }
 
 // For two that share a byte.
 static const char *broken_fact(const Place *a, const Place *b) {
-    if (a->region == VV_REGION_FIELD || b->region == VV_REGION_FIELD)
+    if (a->access.region == VV_REGION_FIELD || b->access.region == VV_REGION_FIELD)
         return a->field == b->field && a->address.constant == b->address.constant
                    ? NULL
                    : "the trace always makes a GC field overlap other memory";
-    if (is_foreign_store(a, b) || is_foreign_store(b, a))
+    if (is_foreign_store(&a->access, &b->access) || is_foreign_store(&b->access, &a->access))
         return "the trace always stores to an array's length word or to the ticker";
     return NULL;
 }
 
 static bool reaches(const Place *low, const Place *high) {
     return vv_compare_terms(&low->address, &high->address) == 0 &&
-           (uint64_t)high->address.constant - (uint64_t)low->address.constant < low->bytes;
+           (uint64_t)high->address.constant - (uint64_t)low->address.constant < low->access.bytes;
 }
 
 // With repeats gone, each place meets only a bounded number of others before a fact is broken.

@@ -48,9 +48,11 @@ bool vv_options_from_api(const VecverifyOptions *given, VvOptions *options) {
     options->reassociate = flags & VECVERIFY_REASSOCIATE;
     options->sink_stores = flags & VECVERIFY_SINK_STORES;
     options->cost_threshold = given->cost_threshold;
-    if (given->lift_budget || flags & VECVERIFY_NO_LIFTING)
-        options->lift_budget = flags & VECVERIFY_NO_LIFTING ? 0 : given->lift_budget;
-    return flags < 2 * VECVERIFY_NO_LIFTING;
+    if (given->lift_budget)
+        options->lift_budget = given->lift_budget;
+    if (flags & VECVERIFY_NO_LIFTING)
+        options->lift_budget = 0;
+    return flags < 2 * VECVERIFY_NO_LIFTING; // which is the highest flag
 }
 
 typedef struct Compilation {
@@ -105,7 +107,7 @@ VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOp
 }
 
 void vecverify_code_free(VecverifyCode *code) {
-    if (code && code->pages)
+    if (code)
         vv_unmap_code(code->pages, code->size);
     free(code);
 }

@@ -143,8 +143,8 @@ static void add_leaf(void *context) {
 }
 
 VecverifyValue vecverify_input(VecverifyTrace *trace, VecverifyType type) {
-    VvOp op = {.opcode = VV_INPUT,
-               .type = (unsigned)type <= VECVERIFY_REF ? vv_scalar_type("ifp"[type]) : VV_VOID};
+    const VvType types[] = {[VECVERIFY_INT] = VV_INT, [VECVERIFY_FLOAT] = VV_FLOAT, [VECVERIFY_REF] = VV_REF};
+    VvOp op = {.opcode = VV_INPUT, .type = (unsigned)type < VV_COUNT(types) ? types[type] : VV_VOID};
     return make_call((Call){.trace = trace, .op = op}, add_leaf);
 }
 
@@ -229,14 +229,15 @@ static void add_op(void *context) {
         call->op.descr = vv_parse_descr(b.arena, vv_span(call->descr));
     VvRef ref = vv_append(b, call->op);
     const char *flaw = vv_verify_op(b.trace, ref);
-    VvOpClass class = vv_op_class(call->op.opcode);
-    bool is_access = class == VV_CLASS_LOAD || class == VV_CLASS_STORE;
-    if (flaw && is_access && call->descr && call->op.descr->kind == VV_DESCR_OTHER)
+    if (flaw && vv_op_is_access(call->op.opcode) && call->descr && call->op.descr->kind == VV_DESCR_OTHER)
         flaw = vv_explain_descr(b.arena, vv_span(call->descr), flaw);
     if (flaw || trace->op_count == VV_MAX_TRACE_OPS)
         reject_op(call, flaw ? flaw : "the limit is 100,000 operations");
     trace->op_count++;
-    call->result = call->is_guard ? trace->exit_count++ : is_value(b.trace, ref) ? ref : VECVERIFY_NONE;
+    if (call->is_guard)
+        call->result = trace->exit_count++;
+    else if (is_value(b.trace, ref))
+        call->result = ref;
 }
 
 VecverifyValue vecverify_op(VecverifyTrace *trace, const char *name, const VecverifyValue *operands,
@@ -259,7 +260,7 @@ static const char *descr_for(VecverifyItem item) {
         [VECVERIFY_I8] = "<ArrayS 1>",  [VECVERIFY_I16] = "<ArrayS 2>", [VECVERIFY_I32] = "<ArrayS 4>",
         [VECVERIFY_I64] = "<ArrayS 8>", [VECVERIFY_U8] = "<ArrayU 1>",  [VECVERIFY_U16] = "<ArrayU 2>",
         [VECVERIFY_U32] = "<ArrayU 4>", [VECVERIFY_F32] = "<ArrayU 4>", [VECVERIFY_F64] = "<ArrayF 8>"};
-    return (unsigned)item <= VECVERIFY_F64 ? descrs[item] : NULL;
+    return (unsigned)item < VV_COUNT(descrs) ? descrs[item] : NULL;
 }
 
 VecverifyValue vecverify_load(VecverifyTrace *trace, VecverifyItem item, VecverifyValue base,

@@ -45,6 +45,10 @@ void *vv_arena_grow(VvArena *arena, const void *items, uint32_t *capacity, size_
         uint32_t capacity;                                                                                   \
     }
 
+// Gives an empty list room for so many items, so that it need not grow.
+#define VV_RESERVE(arena, list, room)                                                                        \
+    ((list).capacity = (room), (list).items = VV_NEW((arena), __typeof__(*(list).items), (list).capacity))
+
 // Appends a zeroed item to `list` and gives its address.
 #define VV_PUSH(arena, list)                                                                                 \
     ((list).count == (list).capacity                                                                         \

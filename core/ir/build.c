@@ -103,8 +103,7 @@ VvRef vv_add_copy(VvBuilder b, const VvOp *op, const VvRef *renamed) {
 
 VvTrace *vv_copy_trace(VvArena *arena, const VvTrace *trace) {
     VvBuilder b = vv_build_trace(arena, trace->name);
-    b.trace->ops.capacity = trace->ops.count;
-    b.trace->ops.items = VV_NEW(arena, VvOp, trace->ops.count);
+    VV_RESERVE(arena, b.trace->ops, trace->ops.count);
     VV_FOR_EACH (op, trace->ops)
         append_deep(b, op);
     b.trace->witness = trace->witness;
@@ -120,8 +119,7 @@ VvProgram *vv_copy_program(VvArena *arena, const VvProgram *program) {
 
 VvTrace *vv_identity_witness(VvArena *arena, const VvTrace *trace, uint32_t state_count) {
     VvBuilder b = vv_build_trace(arena, NULL);
-    b.trace->ops.capacity = trace->input_count + 1;
-    b.trace->ops.items = VV_NEW(arena, VvOp, b.trace->ops.capacity);
+    VV_RESERVE(arena, b.trace->ops, trace->input_count + 1);
     VvRef *state = VV_NEW(arena, VvRef, trace->input_count);
     for (VvRef input = 0; input < trace->input_count; input++)
         state[input] = vv_add_input(b, vv_op(trace, input)->type);

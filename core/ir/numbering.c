@@ -7,13 +7,12 @@ VvNumbering vv_numbering(VvArena *arena, const char *name, uint32_t expected_ops
     while (n.capacity < 2 * expected_ops)
         n.capacity *= 2;
     n.slots = VV_NEW(arena, VvRef, n.capacity);
-    n.b.trace->ops.items = VV_NEW(arena, VvOp, expected_ops);
-    n.b.trace->ops.capacity = expected_ops;
+    VV_RESERVE(arena, n.b.trace->ops, expected_ops);
     return n;
 }
 
 static uint32_t hash_op(const VvOp *op) {
-    const uint64_t odd = 0x9E3779B97F4A7C15u;
+    const uint64_t odd = 0x9E3779B97F4A7C15u; // 2^64 over the golden ratio, as in Fibonacci hashing
     uint64_t hash = ((uint64_t)op->opcode << 8 | op->type.lanes) + (uintptr_t)op->descr * odd;
     for (uint32_t k = 0; k < op->arg_count; k++)
         hash = (hash ^ op->args[k]) * odd;
@@ -121,7 +120,7 @@ VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed) 
 
 VvRef vv_splat(VvNumbering *n, VvType type, VvRef scalar) {
     VvOpcode opcode = vv_number_type(n, scalar).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
-    return vv_number(n, &(VvOp){.opcode = opcode, .type = type, .arg_count = 1, .args = &scalar});
+    return vv_number_typed(n, opcode, type, scalar, VV_NONE, VV_NONE);
 }
 
 VvRef vv_splat_int(VvNumbering *n, VvType type, int64_t value) {

@@ -67,7 +67,8 @@ VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarge
     result.program = program;
     if (options->skips_code)
         return result;
-    result.program = target->legalize(arena, program, target->isa) ? verified(program) : program;
+    if (target->legalize(arena, program, target->isa))
+        verified(program);
     result.code = target->emit(arena, program, target->isa);
     return result;
 }

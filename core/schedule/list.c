@@ -16,7 +16,7 @@ typedef struct Progress {
 typedef struct Scheduler {
     const Superblock *block;
     Dependences graph;
-    ListRules rules;
+    uint32_t headroom;
     Progress *progress; // by VvRef
     uint64_t *is_free;  // a bit for each task that waits for nothing and is not placed
     Machine machine;
@@ -65,7 +65,7 @@ static uint32_t operands_ready(const Scheduler *s, const VvOp *op) {
 static bool has_register_for(const Scheduler *s, VvRef task) {
     const VvOp *op = vv_op(s->block->trace, task);
     VvBank bank = vv_bank_of(op->type);
-    if (op->type.kind == VV_KIND_VOID || s->live[bank] + s->rules.headroom < s->block->registers[bank])
+    if (op->type.kind == VV_KIND_VOID || s->live[bank] + s->headroom < s->block->registers[bank])
         return true;
     for (uint32_t k = 0; k < op->arg_count; k++)
         if (s->progress[op->args[k]].uses == 1 &&
@@ -126,11 +126,11 @@ static void place_task(Scheduler *s, VvRef ref) {
             set_free(s, s->graph.arcs.items[arc].to);
 }
 
-RefList vv_list_schedule(Superblock *block, const RefList *order, ListRules rules) {
+RefList vv_list_schedule(Superblock *block, const RefList *order, bool ignores_exits, uint32_t headroom) {
     uint32_t count = block->trace->ops.count;
     Scheduler s = {.block = block,
-                   .graph = vv_find_dependences(block, order, rules.ignores_exits),
-                   .rules = rules,
+                   .graph = vv_find_dependences(block, order, ignores_exits),
+                   .headroom = headroom,
                    .machine = idle_machine(block->target),
                    .progress = VV_NEW(block->arena, Progress, count),
                    .is_free = VV_NEW(block->arena, uint64_t, count / WORD_BITS + WINDOW_WORDS),

@@ -79,7 +79,7 @@ static void sink_exit_work(Choice *c) {
 // Schedules `order` again with fewer registers for as long as the result would spill.
 static bool find_list_plan(Choice *c, const RefList *order, bool ignores_exits, Plan *rival) {
     for (uint32_t headroom = 1; headroom <= MAX_HEADROOM; headroom *= 2) {
-        Plan plan = {.order = vv_list_schedule(&c->block, order, (ListRules){ignores_exits, headroom})};
+        Plan plan = {.order = vv_list_schedule(&c->block, order, ignores_exits, headroom)};
         bool wins = beats(c, &plan, rival);
         if (plan.cycles == 0)
             return false;

@@ -90,13 +90,10 @@ void vv_count_registers(Superblock *block, const Plan *source);
 uint32_t vv_excess_pressure(const Superblock *block, const Plan *plan);
 
 // list.c
-typedef struct ListRules {
-    bool ignores_exits; // the ideal schedule: a guard need not wait for what is live at its exit
-    uint32_t headroom;  // registers of each bank that hoisted operations must leave free
-} ListRules;
-
-// Another order for the same operations.
-RefList vv_list_schedule(Superblock *block, const RefList *order, ListRules rules);
+// Another order for the same operations. `ignores_exits` asks for the ideal schedule, in which a guard need
+// not wait for what is live at its exit. Hoisted operations must leave `headroom` registers of each bank
+// free.
+RefList vv_list_schedule(Superblock *block, const RefList *order, bool ignores_exits, uint32_t headroom);
 
 // compensation.c
 // Works out the rest of a plan from its order. False if that takes more than `most_copies`.

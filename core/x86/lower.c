@@ -26,7 +26,8 @@ static void add_exit_vector(Lir *lir, Edge *edge, Parts vector, uint32_t bytes) 
     }
 }
 
-static Edge *new_edge(Lir *lir, Block *target, uint32_t capacity) {
+static Edge *new_edge(Lir *lir, Block *target, uint32_t arg_count) {
+    size_t capacity = (size_t)VV_MAX_PARTS * arg_count;
     Edge *edge = VV_NEW(lir->arena, Edge, 1);
     edge->values = VV_NEW(lir->arena, Value *, capacity);
     edge->target = target;
@@ -48,11 +49,7 @@ static void pass_parts(Edge *edge, Parts parts) {
 
 static Edge *lower_edge(Lowering *l, const VvEdge *source) {
     Lir *lir = l->lir;
-    uint32_t capacity = source->arg_count;
-    for (uint32_t k = 0; k < source->arg_count; k++)
-        if (source->args[k] != VV_NONE && vv_is_vector(type_of(l, source->args[k])))
-            capacity += VV_MAX_PARTS - 1;
-    Edge *edge = new_edge(lir, source->leaves ? NULL : &lir->blocks[source->target + 1], capacity);
+    Edge *edge = new_edge(lir, source->leaves ? NULL : &lir->blocks[source->target + 1], source->arg_count);
     edge->exit = source->target;
     for (uint32_t k = 0; k < source->arg_count; k++) {
         VvRef ref = source->args[k];
@@ -171,7 +168,7 @@ static void lower_op(Lowering *l, VvRef ref) {
 // Scalars stay in their entry words until they are needed. Vectors are loaded here.
 static void lower_entry(Lir *lir, const VvTrace *first) {
     vv_lir_begin(lir, lir->blocks);
-    Edge *edge = new_edge(lir, &lir->blocks[1], VV_MAX_PARTS * first->input_count);
+    Edge *edge = new_edge(lir, &lir->blocks[1], first->input_count);
     uint32_t word = 0;
     for (VvRef input = 0; input < first->input_count; input++) {
         VvType type = vv_op(first, input)->type;
@@ -201,8 +198,7 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
     for (uint32_t index = 0; index < program->traces.count; index++) {
         l.trace = program->traces.items[index];
         Block *block = &lir->blocks[index + 1];
-        block->inputs.capacity = l.trace->input_count;
-        block->inputs.items = VV_NEW(lir->arena, Value *, block->inputs.capacity);
+        VV_RESERVE(lir->arena, block->inputs, l.trace->input_count);
         vv_lir_begin(lir, block);
         const VvEdge *jump = vv_jump_of(l.trace)->edge;
         l.back_edge = !jump->leaves && jump->target == index ? jump : NULL;

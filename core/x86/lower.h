@@ -46,6 +46,11 @@ static inline Parts vector_of(const Lowering *l, VvRef ref) {
 void vv_lower_program(Lir *lir, const VvProgram *program);
 
 // lower_scalar.c
+// Whether the second operand is a constant, or either one if they commute. Gives that and the other operand.
+bool vv_split_constant(const Lowering *l, const VvOp *op, VvRef *other, int64_t *constant);
+// If *ref is a sum that has no instruction yet, replaces it by its base, and adds its addend, scaled, to
+// *offset. One that is in a register already is used as it is: its base may be dead by now.
+bool vv_peel_sum(const Lowering *l, VvRef *ref, uint64_t scale, uint64_t *offset);
 // Once a loop has computed the next `i + step`, restates `*base + *addend` in terms of that. The old `i` can
 // then die, and leave its register to the new one.
 void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend);

@@ -11,26 +11,11 @@ typedef struct Affine {
     uint64_t offset;
 } Affine;
 
-// A sum that is in a register already is used as it is: its base may be dead by now.
-static bool peel_sum(const Lowering *l, VvRef *ref, uint64_t scale, uint64_t *offset) {
-    const Lowered *lowered = &l->values[*ref];
-    if (!lowered->is_sum || lowered->parts.part[0])
-        return false;
-    *offset += (uint64_t)lowered->addend * scale;
-    *ref = lowered->base;
-    return true;
-}
-
 static bool peel_factor(const Lowering *l, Affine *affine) {
     const VvOp *op = vv_op(l->trace, affine->index);
     int64_t constant = 0;
-    if (op->opcode != VV_INT_MUL && op->opcode != VV_INT_LSHIFT)
-        return false;
-    if (vv_known_const(l->trace, op->args[1], &constant))
-        affine->index = op->args[0];
-    else if (op->opcode == VV_INT_MUL && vv_known_const(l->trace, op->args[0], &constant))
-        affine->index = op->args[1];
-    else
+    bool scales = op->opcode == VV_INT_MUL || op->opcode == VV_INT_LSHIFT;
+    if (!scales || !vv_split_constant(l, op, &affine->index, &constant))
         return false;
     affine->scale *= op->opcode == VV_INT_MUL ? (uint64_t)constant : UINT64_C(1) << ((uint64_t)constant % 64);
     return true;
@@ -50,7 +35,7 @@ static void peel_index(const Lowering *l, Affine *affine) {
             affine->index = VV_NONE;
         } else if (peel_factor(l, &peeled) && is_hardware_scale(peeled.scale)) {
             *affine = peeled;
-        } else if (!peel_sum(l, &affine->index, affine->scale, &affine->offset)) {
+        } else if (!vv_peel_sum(l, &affine->index, affine->scale, &affine->offset)) {
             return;
         }
     }
@@ -63,7 +48,7 @@ static bool is_scaled(const Lowering *l, VvRef ref) {
 static Affine affine_of(const Lowering *l, const VvAccess *access) {
     Affine affine = {access->base, access->scale ? access->index : VV_NONE, (uint64_t)access->scale,
                      (uint64_t)access->offset};
-    peel_sum(l, &affine.base, 1, &affine.offset);
+    vv_peel_sum(l, &affine.base, 1, &affine.offset);
     peel_index(l, &affine);
     const VvOp *base = vv_op(l->trace, affine.base);
     if (affine.index == VV_NONE && base->opcode == VV_INT_ADD && !l->values[affine.base].is_sum) {
@@ -157,7 +142,7 @@ Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t byte
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
     if (bytes <= XMM_BYTES)
         return (Parts){{load_half(lir, address, bytes)}};
-    if (bytes > XMM_BYTES && bytes == lir->vector_bytes)
+    if (bytes == lir->vector_bytes)
         return (Parts){{load(lir, X86(MOVUPS), VV_BANK_VECTOR, bytes, address, bytes)}};
     Value *low = load_half(lir, address, XMM_BYTES);
     return vv_lower_join(lir, low, load_half(lir, moved(address, XMM_BYTES), bytes - XMM_BYTES));
@@ -198,7 +183,7 @@ static void store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes
         return;
     }
     for (uint32_t done = 0; done < bytes;) {
-        uint32_t piece = bytes - done >= XMM_BYTES ? XMM_BYTES : first_piece(bytes - done);
+        uint32_t piece = first_piece(VV_MIN(bytes - done, XMM_BYTES));
         store_piece(lir, moved(address, done), vv_lower_half(lir, vector, done), done % XMM_BYTES, piece);
         done += piece;
     }

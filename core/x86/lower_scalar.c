@@ -65,6 +65,22 @@ static Value *double_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b) {
     return low_lane_op(lir, mnemonic, a, b, WORD_BYTES, NO_IMMEDIATE);
 }
 
+bool vv_split_constant(const Lowering *l, const VvOp *op, VvRef *other, int64_t *constant) {
+    bool is_second = vv_known_const(l->trace, op->args[1], constant);
+    *other = op->args[is_second ? 0 : 1];
+    return is_second ||
+           (vv_op_has(op->opcode, VV_COMMUTES) && vv_known_const(l->trace, op->args[0], constant));
+}
+
+bool vv_peel_sum(const Lowering *l, VvRef *ref, uint64_t scale, uint64_t *offset) {
+    const Lowered *lowered = &l->values[*ref];
+    if (!lowered->is_sum || lowered->parts.part[0])
+        return false;
+    *offset += (uint64_t)lowered->addend * scale;
+    *ref = lowered->base;
+    return true;
+}
+
 void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend) {
     if (!l->back_edge || *base >= l->trace->input_count)
         return;
@@ -211,7 +227,7 @@ Value *vv_scalar_of(Lowering *l, VvRef ref) {
     Value **value = &l->values[ref].parts.part[0];
     if (!*value && is_comparison(l, ref))
         *value = zero_or_one(l->lir, vv_lower_test(l, ref));
-    return *value ? *value : operand_of(l, ref);
+    return operand_of(l, ref);
 }
 
 static Value *select_int(Lowering *l, VvRef test, Value *if_true, Value *if_false) {
@@ -404,21 +420,12 @@ void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
 
 static bool defer_sum(Lowering *l, VvRef ref) {
     const VvOp *op = vv_op(l->trace, ref);
-    if (op->opcode != VV_INT_ADD && op->opcode != VV_INT_SUB)
-        return false;
+    VvRef base = VV_NONE;
     int64_t constant = 0;
-    VvRef base = op->args[0];
-    if (!vv_known_const(l->trace, op->args[1], &constant)) {
-        base = op->args[1];
-        if (op->opcode == VV_INT_SUB || !vv_known_const(l->trace, op->args[0], &constant))
-            return false;
-    }
+    if ((op->opcode != VV_INT_ADD && op->opcode != VV_INT_SUB) || !vv_split_constant(l, op, &base, &constant))
+        return false;
     uint64_t addend = op->opcode == VV_INT_SUB ? 0 - (uint64_t)constant : (uint64_t)constant;
-    const Lowered *inner = &l->values[base];
-    if (inner->is_sum && !inner->parts.part[0]) {
-        addend += (uint64_t)inner->addend;
-        base = inner->base;
-    }
+    vv_peel_sum(l, &base, 1, &addend);
     vv_scalar_of(l, base);
     l->values[ref] = (Lowered){.is_sum = true, .base = base, .addend = (int64_t)addend};
     return true;

@@ -54,16 +54,15 @@ void vv_analyse_new_nodes(VvBody *body) {
 }
 
 VvRef vv_body_terms(VvBody *body, const VvLinear *form) {
+    VvNumbering *values = &body->values;
     VvRef sum = VV_NONE;
     for (uint32_t k = 0; k < form->count; k++) {
-        if (sum != VV_NONE && form->factors[k] == -1) {
-            sum = vv_number2(&body->values, VV_INT_SUB, sum, form->atoms[k]);
-            continue;
-        }
-        sum = vv_number_sum(&body->values, sum,
-                            vv_number_times(&body->values, form->atoms[k], form->factors[k]));
+        if (sum != VV_NONE && form->factors[k] == -1)
+            sum = vv_number2(values, VV_INT_SUB, sum, form->atoms[k]);
+        else
+            sum = vv_number_sum(values, sum, vv_number_times(values, form->atoms[k], form->factors[k]));
     }
-    return sum == VV_NONE ? vv_number_int(&body->values, 0) : sum;
+    return sum == VV_NONE ? vv_number_int(values, 0) : sum;
 }
 
 VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed) {

@@ -186,6 +186,9 @@ bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *
 
 // Records why the loop stays scalar, with the source operation that blocks it if there is one. Returns false.
 bool vv_refuse(VvBody *body, VvRefusal refusal, const VvOp *blocker);
+static inline bool vv_refuse_at(VvBody *body, VvRefusal refusal, VvRef node) {
+    return vv_refuse(body, refusal, vv_node(body, node)->origin);
+}
 
 enum { VV_MAX_OVERLAP_CHECKS = 256 };
 

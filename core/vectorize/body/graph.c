@@ -31,8 +31,6 @@ static void add_value_edges(VvBody *body, VvGraph *graph) {
 
 // Guards keep their order. A load waits for those before it, and a store for all.
 static void add_guard_edges(VvBody *body, VvGraph *graph, const VvGuards *guards) {
-    if (guards->count == 0)
-        return;
     for (uint32_t k = 1; k < guards->count; k++)
         add_edge(body, graph, guards->items[k - 1].node, guards->items[k].node, VV_DEPENDS_GUARD);
     uint32_t passed = 0;

@@ -61,14 +61,11 @@ void vv_add_condition(VvBody *body, VvGuard guard) {
     *VV_PUSH(body->arena, *list) = guard;
 }
 
-static void replace(VvBody *body, VvGuard guard, VvRef condition, bool expected) {
-    guard.condition = condition;
+// Files `(x opcode constant) == expected` in the place of `guard`.
+static void require(VvBody *body, VvGuard guard, VvOpcode opcode, VvRef x, int64_t constant, bool expected) {
+    guard.condition = vv_number_with(&body->values, opcode, x, constant);
     guard.expected = expected;
     vv_add_condition(body, guard);
-}
-
-static void require_zero(VvBody *body, VvGuard guard, VvRef value) {
-    replace(body, guard, vv_number_with(&body->values, VV_INT_EQ, value, 0), true);
 }
 
 // -bound <= value < bound, for a power of two.
@@ -76,12 +73,12 @@ static void require_within(VvBody *body, VvGuard guard, VvRef value, int64_t bou
     const VvNode *node = vv_node(body, value);
     if (node->range.low >= -bound && node->range.high < bound)
         return;
-    VvNumbering *values = &body->values;
-    VvRef biased = vv_number_plus(values, value, bound);
+    VvRef biased = vv_number_plus(&body->values, value, bound);
     if (node->is_affine)
-        replace(body, guard, vv_number_with(values, VV_UINT_LE, biased, bound - 1 + bound), true);
+        require(body, guard, VV_UINT_LE, biased, bound - 1 + bound, true);
     else
-        require_zero(body, guard, vv_number_with(values, VV_INT_AND, biased, vv_wrap_mul(bound, -2)));
+        require(body, guard, VV_INT_EQ,
+                vv_number_with(&body->values, VV_INT_AND, biased, vv_wrap_mul(bound, -2)), 0, true);
 }
 
 // Negative exactly when x + y, or x - y, does not fit the type that all three values fit.
@@ -128,9 +125,9 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
         return true;
     if (!vv_is_sum(op.opcode) && !vv_is_difference(op.opcode)) {
         if (op.opcode != VV_INT_MUL_OVF)
-            return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, vv_node(body, result)->origin);
+            return vv_refuse_at(body, VV_REFUSE_SCALAR_OPERATION, result);
         if (guard.expected)
-            return vv_refuse(body, VV_REFUSE_EXPECTED_OVERFLOW, vv_node(body, result)->origin);
+            return vv_refuse_at(body, VV_REFUSE_EXPECTED_OVERFLOW, result);
         guard.is_inexact = true;
         bound_factors(body, guard, x, y);
     } else if (!guard.expected && moves_slowly(vv_node(body, x)) && moves_slowly(vv_node(body, y)) &&
@@ -140,7 +137,7 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
     } else {
         VvRef sign = overflow_sign(body, vv_is_difference(op.opcode), x, y, result);
         VvRef top_bit = vv_number_with(&body->values, VV_UINT_RSHIFT, sign, 63);
-        replace(body, guard, vv_number_with(&body->values, VV_INT_EQ, top_bit, 0), !guard.expected);
+        require(body, guard, VV_INT_EQ, top_bit, 0, !guard.expected);
     }
     return true;
 }
@@ -152,7 +149,7 @@ static bool refine_range_check(VvBody *body, VvGuard guard, VvRef narrowed, VvRe
     int64_t mask = 0;
     if (cut.opcode == VV_INT_AND && cut.args[0] == value &&
         vv_known_const(vv_body_trace(body), cut.args[1], &mask)) {
-        require_zero(body, guard, vv_number_with(&body->values, VV_INT_AND, value, ~mask));
+        require(body, guard, VV_INT_EQ, vv_number_with(&body->values, VV_INT_AND, value, ~mask), 0, true);
         return true;
     }
     if (cut.opcode != VV_INT_SIGNEXT || cut.args[0] != value)
@@ -162,7 +159,7 @@ static bool refine_range_check(VvBody *body, VvGuard guard, VvRef narrowed, VvRe
     if ((subtracts || vv_is_sum(op.opcode)) && !vv_node(body, value)->is_affine &&
         vv_range_fits(vv_joint_range(body, op.args[0], op.args[1]), bytes, true)) {
         VvRef sign = overflow_sign(body, subtracts, op.args[0], op.args[1], narrowed);
-        replace(body, guard, vv_number_with(&body->values, VV_INT_LT, sign, 0), false);
+        require(body, guard, VV_INT_LT, sign, 0, false);
     } else {
         require_within(body, guard, value, INT64_C(1) << (8 * bytes - 1));
     }
@@ -171,14 +168,12 @@ static bool refine_range_check(VvBody *body, VvGuard guard, VvRef narrowed, VvRe
 
 // Two moving indexes are compared through their difference, once neither is large enough to wrap it.
 static void refine_moving_pair(VvBody *body, VvGuard guard, VvComparison test) {
-    VvNumbering *values = &body->values;
-    VvRef difference = vv_number2(values, VV_INT_SUB, test.x, test.y);
+    VvRef difference = vv_number2(&body->values, VV_INT_SUB, test.x, test.y);
     if (test.relation != VV_EQUAL) {
-        replace(body, guard, vv_number_with(values, VV_UINT_LT, test.x, SAFE_MAGNITUDE), true);
-        replace(body, guard, vv_number_with(values, VV_UINT_LT, test.y, SAFE_MAGNITUDE), true);
+        require(body, guard, VV_UINT_LT, test.x, SAFE_MAGNITUDE, true);
+        require(body, guard, VV_UINT_LT, test.y, SAFE_MAGNITUDE, true);
     }
-    VvOpcode opcode = test.relation == VV_EQUAL ? VV_INT_EQ : VV_INT_LT;
-    replace(body, guard, vv_number_with(values, opcode, difference, 0), !test.negated);
+    require(body, guard, test.relation == VV_EQUAL ? VV_INT_EQ : VV_INT_LT, difference, 0, !test.negated);
 }
 
 static void refine_comparison(VvBody *body, VvGuard guard) {

@@ -26,7 +26,7 @@ static const VvLinear *classify(VvArena *arena, const VvTrace *loop, VvVariable 
 // an operation of that class; 0 if there is none.
 static int64_t items_covered(const VvTrace *loop, const VvLinear *forms, VvRef index, VvOpClass class) {
     VvRef array = VV_NONE;
-    VvRange offsets = {0, 0};
+    VvRange offsets = VV_NO_VALUE;
     VV_FOR_EACH (op, loop->ops) {
         if (vv_op_class(op->opcode) != class)
             continue;
@@ -38,13 +38,12 @@ static int64_t items_covered(const VvTrace *loop, const VvLinear *forms, VvRef i
             return 1;
         if (vv_linear_factor(form, index) == 0 || (array != VV_NONE && array != access.base))
             continue;
-        VvRange offset = {form->constant, form->constant};
-        offsets = array == VV_NONE ? offset : vv_range_union(offsets, offset);
+        offsets = vv_range_union(offsets, (VvRange){form->constant, form->constant});
         array = access.base;
     }
-    uint64_t spread = (uint64_t)offsets.high - (uint64_t)offsets.low;
     if (array == VV_NONE)
         return 0;
+    uint64_t spread = (uint64_t)offsets.high - (uint64_t)offsets.low;
     return spread < LARGEST_GUESSED_STEP ? (int64_t)spread + 1 : 1;
 }
 

@@ -247,10 +247,6 @@ static VvRef load_word(BodyBuilder *b, VvRef base, int64_t offset) {
     return lower_plain(b, (VvOp){.opcode = VV_RAW_LOAD_I, .type = VV_INT}, access);
 }
 
-static VvRef has_class(BodyBuilder *b, VvRef object, VvRef class) {
-    return vv_number2(&b->body->values, VV_INT_EQ, load_word(b, object, 0), class);
-}
-
 // The first word of a class is its number, and its second ends the numbers of its subclasses.
 static void require_subclass(BodyBuilder *b, VvRef object, VvRef class) {
     VvRef number = load_word(b, load_word(b, object, 0), 0);
@@ -272,7 +268,7 @@ static void lower_guard(BodyBuilder *b, VvOpcode opcode, VvRef x, VvRef y) {
         require(b, vv_number2(&body->values, VV_INT_EQ, x, as_bits(body, y)), true);
         break;
     case VV_GUARD_NONNULL_CLASS: require(b, as_condition(body, x), true); __attribute__((fallthrough));
-    case VV_GUARD_CLASS: require(b, has_class(b, x, y), true); break;
+    case VV_GUARD_CLASS: require(b, vv_number2(&body->values, VV_INT_EQ, load_word(b, x, 0), y), true); break;
     case VV_GUARD_SUBCLASS: require_subclass(b, x, y); break;
     case VV_GUARD_NO_OVERFLOW: push_guard(b, (VvGuard){x, .expected = false, .is_overflow = true}); break;
     case VV_GUARD_OVERFLOW: push_guard(b, (VvGuard){x, .expected = true, .is_overflow = true}); break;

@@ -132,14 +132,13 @@ static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool m
 // A field that the loop reads and then writes carries a value to the next iteration, like a label argument.
 static bool forward_field(VvBody *body, const VvMemoryUse *load) {
     const VvField *field = load->field;
-    VvNode *node = vv_node(body, load->node);
     if (!field->first_store)
         return true;
     if (field->has_stores_elsewhere || !vv_same_place(body, field->first_store, load) ||
         field->first_store->node < load->node)
-        return vv_refuse(body, VV_REFUSE_FIELD_DEPENDENCE, node->origin);
+        return vv_refuse_at(body, VV_REFUSE_FIELD_DEPENDENCE, load->node);
     // A ticker that counts by a constant needs no carrying.
-    if (!node->is_affine)
+    if (!vv_node(body, load->node)->is_affine)
         forward(body, load, field->last_store, 1);
     return true;
 }
@@ -152,7 +151,7 @@ static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
 
 static bool check_use(VvBody *body, const VvMemoryUse *use) {
     if (is_irregular(body, use) && (use->is_store || use->region == VV_REGION_TICKER))
-        return vv_refuse(body, VV_REFUSE_IRREGULAR_ADDRESS, vv_node(body, use->node)->origin);
+        return vv_refuse_at(body, VV_REFUSE_IRREGULAR_ADDRESS, use->node);
     return !use->field || use->is_store || forward_field(body, use);
 }
 
@@ -168,6 +167,7 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
     VvRange offsets = stored->offsets;
     VvNumbering *values = &body->values;
     body->origin = vv_node(body, load->node)->origin;
+    // In either direction, and then the 8 bytes of the widest item.
     int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
     VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
     VvRef is_outside = vv_number_with(values, VV_UINT_GT, vv_number_plus(values, apart, reach - offsets.low),
@@ -187,8 +187,7 @@ bool vv_guard_gathers(VvBody *body) {
             continue;
         // Each pair of these needs a check too.
         if (stored.count * (stored.count + 1) / 2 > VV_MAX_OVERLAP_CHECKS)
-            return vv_refuse(body, VV_REFUSE_TOO_MANY_ARRAYS,
-                             vv_node(body, array->uses.items[0]->node)->origin);
+            return vv_refuse_at(body, VV_REFUSE_TOO_MANY_ARRAYS, array->uses.items[0]->node);
         *VV_PUSH(body->arena, stored) = array;
     }
     uint32_t count = body->guards.count;

@@ -75,7 +75,6 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
 // The lanes that one register is to hold, and the bytes that may be read to get them.
 typedef struct Fetch {
     const VvMemoryUse *use;
-    const VvLoadSpan *span;
     StepAddress address;
     VvRange readable; // low inclusive, high exclusive
     uint32_t count;
@@ -98,7 +97,7 @@ static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint3
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
-    VvRange range = {fetch->offsets[first], fetch->offsets[first]};
+    VvRange range = VV_NO_VALUE;
     for (uint32_t k = first; k < end; k++)
         range = vv_range_union(range, (VvRange){fetch->offsets[k], fetch->offsets[k]});
     return range;
@@ -155,7 +154,7 @@ static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
         return VV_NONE;
     uint32_t in_block = fetch->count / blocks;
     int64_t starts[VV_MAX_PARTS] = {0};
-    VvRange all = {INT64_MAX, INT64_MIN}; // of the starts
+    VvRange all = VV_NO_VALUE; // of the starts
     for (uint32_t block = 0; block < blocks; block++) {
         VvRange wanted = offsets_between(fetch, block * in_block, (block + 1) * in_block);
         starts[block] = span_start(fetch, wanted.low);
@@ -221,14 +220,11 @@ VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
     int64_t stride = use->array->stride;
     int64_t first = (int64_t)copy * step->factor;
     VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
-    Fetch fetch = {.use = use,
-                   .span = step->w.plan->spans[use->node],
-                   .address = address_of(step, use->array),
-                   .count = value.lanes};
-    fetch.readable = vv_swept(fetch.span->bytes, stride, first, first + step->factor - 1);
-    bool is_dense = stride % use->bytes == 0 &&
-                    vv_magnitude(stride) <=
-                        (uint64_t)WIDEST_GAP * (uint64_t)(fetch.span->bytes.high - fetch.span->bytes.low);
+    VvRange span = step->w.plan->spans[use->node]->bytes;
+    Fetch fetch = {.use = use, .address = address_of(step, use->array), .count = value.lanes};
+    fetch.readable = vv_swept(span, stride, first, first + step->factor - 1);
+    bool is_dense =
+        stride % use->bytes == 0 && vv_magnitude(stride) <= WIDEST_GAP * (uint64_t)(span.high - span.low);
     for (uint32_t r = 0; r < value.count; r++) {
         for (uint32_t k = 0; k < value.lanes; k++) {
             uint32_t lane = r * value.lanes + k;
@@ -287,14 +283,14 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
         VvRef vector = vv_gather_lanes(&step->w.out, sources, value.lanes);
         int64_t offset = lowest + (int64_t)r * value.lanes * use->bytes;
         const VvOp *op = vv_op(step->w.out.b.trace, vector);
-        if (!is_concatenation(step, op)) {
-            store_vector(step, address, offset, vector);
-            continue;
+        if (is_concatenation(step, op)) {
+            // Two stores are cheaper than the shuffle that would join their values.
+            VvRef low = op->args[0];
+            vector = op->args[1];
+            store_vector(step, address, offset, low);
+            offset += vv_type_bytes(vv_type_of(step, low));
         }
-        // Two stores are cheaper than the shuffle that would join their values.
-        VvRef high = op->args[1];
-        store_vector(step, address, offset, op->args[0]);
-        store_vector(step, address, offset + vv_type_bytes(vv_type_of(step, high)), high);
+        store_vector(step, address, offset, vector);
     }
 }
 

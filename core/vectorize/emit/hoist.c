@@ -50,8 +50,7 @@ VvHoisted vv_hoist_invariants(VvArena *arena, const VvTrace *loop, uint32_t stat
     const uint8_t *variance = find_variance(arena, loop, state_count);
     Needs needs = find_needs(arena, loop, variance);
     VvBuilder b = vv_build_trace(arena, loop->name);
-    b.trace->ops.capacity = loop->ops.count;
-    b.trace->ops.items = VV_NEW(arena, VvOp, loop->ops.count);
+    VV_RESERVE(arena, b.trace->ops, loop->ops.count);
     VvHoisted hoisted = {.loop = b.trace, .old = loop, .is_needed = needs.before};
     VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {

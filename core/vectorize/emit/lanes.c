@@ -23,7 +23,7 @@ VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteratio
     return (VvLaneSource){value.registers[lane / value.lanes], lane % value.lanes};
 }
 
-static VvRef unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type) {
+VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type) {
     VvOp op = vv_unpack_op(type, &vector, at);
     return vv_number(out, &op);
 }
@@ -39,14 +39,10 @@ VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count)
         return vector;
     op.type.lanes = (uint8_t)count;
     if (!is_fresh_load(out, vector))
-        return unpack(out, vector, at, op.type);
+        return vv_unpack(out, vector, at, op.type);
     // A narrower load folds into the instruction that widens it, and needs no shuffle.
     op.imm[1] += (int64_t)at * op.type.lane_bytes;
     return vv_number(out, &op);
-}
-
-VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type) {
-    return unpack(out, vector, lane, type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT);
 }
 
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count) {
@@ -61,7 +57,7 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
     return vv_number(out, &(VvOp){VV_VEC_SHUFFLE, type, .arg_count = 2, .args = args, .lanes = lanes});
 }
 
-VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed) {
+static VvRef extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed) {
     if (vv_number_type(out, vector).lane_bytes == width)
         return vector;
     return vv_number(out, &(VvOp){.opcode = is_signed ? VV_VEC_INT_SIGNEXT : VV_VEC_INT_ZEROEXT,
@@ -163,7 +159,7 @@ static VvRef narrow(VvStep *step, const VvRef *registers, uint32_t merged, VvPac
                                     : take_low_halves(step, work[k], work[k + 1]);
     }
     VvRef whole = merged > 1 ? vv_restore_order(step, work[0], merged) : work[0];
-    return vv_extend_lanes(out, whole, to.lanes, to.width, true);
+    return extend_lanes(out, whole, to.lanes, to.width, true);
 }
 
 VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range) {
@@ -180,7 +176,7 @@ VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_
             result.registers[k] = narrow(step, from, result.lanes / value.lanes, result, range);
         } else {
             VvRef piece = vv_take_lanes(out, *from, first % value.lanes, result.lanes);
-            result.registers[k] = vv_extend_lanes(out, piece, result.lanes, width, is_signed);
+            result.registers[k] = extend_lanes(out, piece, result.lanes, width, is_signed);
         }
     }
     return result;

@@ -150,7 +150,7 @@ VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
         VvRef high = vv_take_lanes(out, total, half, half);
         total = combine(out, accumulator, vv_take_lanes(out, total, 0, half), high);
     }
-    total = vv_take_scalar(out, total, 0, is_float(accumulator) ? VV_FLOAT : VV_INT);
+    total = vv_unpack(out, total, 0, is_float(accumulator) ? VV_FLOAT : VV_INT);
     VvIntType cut = accumulator->reduction->wraps_to;
     if (accumulator->type.is_signed && !cut.bytes)
         total = vv_number_extend(out, total, accumulator->type.bytes, true);

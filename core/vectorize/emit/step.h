@@ -89,9 +89,9 @@ void vv_write_step(VvStep *step, VvRef *next_state);
 // lanes.c
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count);
-VvRef vv_take_scalar(VvNumbering *out, VvRef vector, uint32_t lane, VvType type);
+// A scalar, or a vector of that type, from lane `at` on.
+VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type);
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count);
-VvRef vv_extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed);
 // A vector of those lanes. `sources` is overwritten.
 VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count);
 // Puts in order a register whose every block has a run of lanes from that block of each of `merged` others.

@@ -135,9 +135,10 @@ static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_
         member++;
     VvPackValue value = own_lanes(step, pack, iteration / step->factor, pack->recipe.width);
     VvLaneSource source = vv_lane_of(step, value, iteration % step->factor, member);
-    VvRef scalar = vv_take_scalar(&step->w.out, source.vector, source.lane, vv_body_op(body, node)->type);
-    return vv_node(body, node)->range.low < 0 ? vv_number_extend(&step->w.out, scalar, value.width, true)
-                                              : scalar;
+    VvNumbering *out = &step->w.out;
+    VvRef scalar =
+        vv_unpack(out, source.vector, source.lane, vv_is_float_node(body, node) ? VV_FLOAT : VV_INT);
+    return vv_node(body, node)->range.low < 0 ? vv_number_extend(out, scalar, value.width, true) : scalar;
 }
 
 VvRef vv_value_in_iteration(VvStep *step, VvRef ref, uint32_t iteration) {

@@ -47,7 +47,6 @@ typedef struct Assembly {
     VvTripBound *bounds;  // for each hoisted guard
     bool has_inexact_guards;
     bool has_obstacles;
-    bool needs_folding;
     VectorLoop loops[MOST_LOOPS];
     uint32_t loop_count;
     VvTrace *traces[SLOT_COUNT];
@@ -177,11 +176,11 @@ static uint32_t after_loop(const Assembly *a, const VectorLoop *loop) {
     return a->has_obstacles ? DETOUR : SCALAR;
 }
 
-// Redirects `edge`, which carries a vector loop's inputs, to `target`: through `slot` if there is folding to
-// do.
+// Redirects `edge`, which carries a vector loop's inputs, to `target`: through `slot` if there are
+// accumulators to fold or assumptions to apply.
 static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t slot, uint32_t target) {
     uint32_t count = target == SCALAR ? a->state_count : a->state_count + 1;
-    if (!a->needs_folding) {
+    if (!a->plan->accumulators.count && !a->plan->body.entry_guards.count) {
         edge.target = target;
         edge.arg_count = count;
         return edge;
@@ -366,7 +365,6 @@ static void prepare(Assembly *a) {
     a->has_obstacles = a->has_inexact_guards;
     VV_FOR_EACH (use, body->uses)
         a->has_obstacles |= plan->order.places[(*use)->node].runs_ahead;
-    a->needs_folding = plan->accumulators.count || body->entry_guards.count;
 }
 
 static bool needs_detour(const Assembly *a) {
@@ -391,9 +389,8 @@ static VvProgram *number_traces(const Assembly *a) {
 }
 
 static bool pays(const Assembly *a, const VectorLoop *loop, int threshold) {
-    int64_t savings =
-        vv_step_savings(a->plan, a->traces[loop->slot + LOOP], loop->factor * loop->interleave) /
-        loop->interleave;
+    const VvTrace *step = a->traces[loop->slot + LOOP];
+    int64_t savings = vv_step_savings(a->plan, step, loop->factor * loop->interleave) / loop->interleave;
     if (savings > threshold)
         return true;
     const VvOp *blocker = NULL;
@@ -427,7 +424,6 @@ VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *tar
     report->reason = program ? NULL : plan.body.refusal;
     report->lanes = program ? plan.factor : 0;
     VV_FOR_EACH (accumulator, plan.accumulators)
-        report->reassociated |=
-            program && vv_op(loop, accumulator->reduction->input)->type.kind == VV_KIND_FLOAT;
+        report->reassociated |= program && vv_is_float_node(&plan.body, accumulator->reduction->input);
     return program;
 }

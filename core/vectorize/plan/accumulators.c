@@ -80,19 +80,19 @@ static void choose_lanes(VvPlan *plan, VvAccumulator *accumulator) {
     VvOpcode opcode = accumulator->opcode;
     accumulator->type = (VvIntType){8, true};
     accumulator->repeats_start = opcode == VV_VEC_INT_AND || vv_op_has(opcode, VV_EXTREMUM);
-    // Bytes are summed fastest straight into 64-bit lanes.
     VvIntType cut = accumulator->reduction->wraps_to;
-    VvRef first = accumulator->reduction->terms.items[0].value;
-    bool sums_bytes = opcode == VV_VEC_INT_ADD && cut.bytes > 1 && natural_width(plan, first) == 1 &&
-                      vv_range_fits(range_of(plan, first), 1, false) &&
-                      vv_is_legal(plan->body.target, VV_VEC_UINT_SAD, 1);
     if (cut.bytes) {
+        // Bytes are summed fastest straight into 64-bit lanes.
+        VvRef first = accumulator->reduction->terms.items[0].value;
+        bool sums_bytes = opcode == VV_VEC_INT_ADD && cut.bytes > 1 && natural_width(plan, first) == 1 &&
+                          vv_range_fits(range_of(plan, first), 1, false) &&
+                          vv_is_legal(plan->body.target, VV_VEC_UINT_SAD, 1);
         accumulator->type = sums_bytes ? accumulator->type : cut;
         return;
     }
     if (!accumulator->repeats_start && opcode != VV_VEC_INT_OR && opcode != VV_VEC_INT_XOR)
         return;
-    VvRange range = range_of(plan, first);
+    VvRange range = VV_NO_VALUE;
     uint32_t width = 1;
     VV_FOR_EACH (term, accumulator->reduction->terms) {
         range = vv_range_union(range, range_of(plan, term->value));

@@ -44,7 +44,7 @@ static VvRange forbidden_distances(VvPlan *plan, const VvArray *x, const VvArray
     if (x->stride != y->stride || (uint64_t)x->uses.count * y->uses.count > MOST_PAIRS_COMPARED)
         return meeting(vv_swept(whole_extent(x), x->stride, 0, last),
                        vv_swept(whole_extent(y), y->stride, 0, last));
-    VvRange all = {INT64_MAX, INT64_MIN};
+    VvRange all = VV_NO_VALUE;
     VV_FOR_EACH (a, x->uses)
         VV_FOR_EACH (b, y->uses)
             if ((*a)->is_store || (*b)->is_store)
@@ -79,8 +79,7 @@ bool vv_add_overlap_checks(VvPlan *plan) {
             if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
                 continue;
             if (++checks > VV_MAX_OVERLAP_CHECKS)
-                return vv_refuse(body, VV_REFUSE_TOO_MANY_ARRAYS,
-                                 vv_node(body, stored->uses.items[0]->node)->origin);
+                return vv_refuse_at(body, VV_REFUSE_TOO_MANY_ARRAYS, stored->uses.items[0]->node);
             add_check(plan, other, stored);
         }
     }

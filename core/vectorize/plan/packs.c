@@ -33,8 +33,8 @@ static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
     *pack = (VvPack){.id = plan->packs.count,
                      .size = size,
                      .members = vv_arena_copy(arena, members, size, sizeof *members)};
-    pack->range = vv_node(&plan->body, members[0])->range;
-    for (uint32_t k = 1; k < size; k++)
+    pack->range = VV_NO_VALUE;
+    for (uint32_t k = 0; k < size; k++)
         pack->range = vv_range_union(pack->range, vv_node(&plan->body, members[k])->range);
     if (members[0] < plan->graph.node_count) {
         pack->next_with_first = plan->packs_with_first[members[0]];

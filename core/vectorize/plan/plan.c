@@ -22,7 +22,6 @@ enum {
 
 static bool may_gain(VvBody *body) {
     const VvOp *scalar_only = vv_first_immovable(body->source);
-    bool jumps_back = !vv_jump_of(body->source)->edge->leaves;
     bool has_work = false;
     VV_FOR_EACH (op, body->source->ops) {
         if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
@@ -30,7 +29,7 @@ static bool may_gain(VvBody *body) {
         scalar_only = op->arg_count > VV_MAX_ARGS ? op : scalar_only;
         has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
     }
-    if (!jumps_back)
+    if (vv_jump_of(body->source)->edge->leaves)
         return vv_refuse(body, VV_REFUSE_NOT_A_LOOP, vv_jump_of(body->source));
     if (scalar_only)
         return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, scalar_only);
@@ -44,13 +43,13 @@ static bool schedule(VvPlan *plan) {
     for (uint32_t max_factor = VV_MAX_VECTOR_BYTES; max_factor >= 2; max_factor /= 2) {
         plan->graph = vv_build_graph(&plan->body, max_factor);
         if (plan->graph.crowded)
-            return vv_refuse(&plan->body, VV_REFUSE_TOO_MANY_DEPENDENCES,
-                             vv_node(&plan->body, plan->graph.crowded->uses.items[0]->node)->origin);
+            return vv_refuse_at(&plan->body, VV_REFUSE_TOO_MANY_DEPENDENCES,
+                                plan->graph.crowded->uses.items[0]->node);
         blocker = vv_order_graph(&plan->body, &plan->graph, &plan->order);
         if (blocker == VV_NONE)
             return true;
     }
-    return vv_refuse(&plan->body, VV_REFUSE_DEPENDENCE, vv_node(&plan->body, blocker)->origin);
+    return vv_refuse_at(&plan->body, VV_REFUSE_DEPENDENCE, blocker);
 }
 
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
@@ -96,7 +95,7 @@ static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
         uint64_t stride = is_regular ? vv_magnitude(use->array->stride) : UINT32_MAX;
         census->stride_ahead = VV_MAX(census->stride_ahead, stride);
         if (2 * stride > MOST_BYTES_AHEAD)
-            return vv_refuse(&plan->body, VV_REFUSE_UNSAFE_LOAD, vv_node(&plan->body, use->node)->origin);
+            return vv_refuse_at(&plan->body, VV_REFUSE_UNSAFE_LOAD, use->node);
     }
     if (use->group)
         count_lanes(census, use->bytes, 1);
@@ -128,7 +127,7 @@ static bool take_census(VvPlan *plan, Census *census) {
     return census->widths != 0 || vv_refuse(&plan->body, VV_REFUSE_NO_ADJACENT_DATA, first);
 }
 
-bool vv_choose_step(VvPlan *plan) {
+static bool choose_step(VvPlan *plan) {
     Census census = {0};
     if (!take_census(plan, &census))
         return false;
@@ -179,5 +178,5 @@ bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, c
     if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, options))
         return false;
     vv_build_packs(plan);
-    return vv_choose_step(plan) && vv_add_overlap_checks(plan);
+    return choose_step(plan) && vv_add_overlap_checks(plan);
 }

@@ -142,7 +142,6 @@ void vv_type_lanes(VvPlan *plan);
 // Adds assumptions that would allow narrower lanes. Returns whether there were any.
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables);
 void vv_build_packs(VvPlan *plan);
-bool vv_choose_step(VvPlan *plan);
 bool vv_add_overlap_checks(VvPlan *plan);
 
 // For the stages' own use.

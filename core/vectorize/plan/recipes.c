@@ -60,22 +60,19 @@ bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]) {
     const VvOp *op = vv_op(trace, ref);
     VvChoice choice;
     VvComparison test;
+    bool matches = false;
     if (vv_match_choice(trace, ref, &choice) && choice.opcode == VV_VEC_INT_ABS) {
-        if (!match_two_terms(body, choice.x, 0, true, operands))
-            return false;
+        matches = match_two_terms(body, choice.x, 0, true, operands);
     } else if (op->opcode == VV_INT_SELECT && vv_match_comparison(trace, op->args[0], &test) &&
                test.relation == VV_LESS) {
         VvRef if_less = op->args[test.negated ? 2 : 1];
         VvRef otherwise = op->args[test.negated ? 1 : 2];
         VvRef reversed[2];
-        if (!match_two_terms(body, otherwise, 0, true, operands) ||
-            !match_two_terms(body, if_less, 0, true, reversed) || operands[0] != test.x ||
-            operands[1] != test.y || reversed[0] != test.y || reversed[1] != test.x)
-            return false;
-    } else {
-        return false;
+        matches = match_two_terms(body, otherwise, 0, true, operands) &&
+                  match_two_terms(body, if_less, 0, true, reversed) && operands[0] == test.x &&
+                  operands[1] == test.y && reversed[0] == test.y && reversed[1] == test.x;
     }
-    return vv_range_type(vv_joint_range(body, operands[0], operands[1])).bytes < 8;
+    return matches && vv_range_type(vv_joint_range(body, operands[0], operands[1])).bytes < 8;
 }
 
 // Strips minima and maxima with constants from `ref`.

@@ -103,9 +103,9 @@ static void request_for_roots(VvPlan *plan) {
 static void type_carried(VvPlan *plan, const VvNode *node, VvLanes *lanes) {
     if (lanes->needs_last || lanes->has_scalar_users)
         request_scalars(plan, node->carried_from, 8);
-    uint8_t width = (uint8_t)narrower(lanes->widest_request, vv_range_type(node->range).bytes);
     if (!lanes->widest_request)
         return;
+    uint8_t width = VV_MIN(lanes->widest_request, vv_range_type(node->range).bytes);
     lanes->recipe = by(VV_BY_CARRY, VV_VEC_SHUFFLE, width, node->carried_from, VV_NONE);
     request(plan, node->carried_from, width);
 }
