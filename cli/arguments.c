@@ -159,10 +159,10 @@ static const CliOption *option_for(const CliCommand *command, int code) {
 
 static bool has_enough_files(const CliCommand *command, const CliArguments *arguments) {
     uint32_t count = arguments->files.count;
-    if (count >= command->least_files && count <= command->most_files)
+    if (count <= command->most_files && (count > 0 || command->most_files == 0))
         return true;
-    cli_error("too %s files; usage: vecverify %s [OPTIONS] %s", count < command->least_files ? "few" : "many",
-              command->name, command->operands);
+    cli_error("too %s files; usage: vecverify %s [OPTIONS] %s", count == 0 ? "few" : "many", command->name,
+              command->operands);
     return false;
 }
 

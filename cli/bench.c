@@ -6,19 +6,17 @@
 
 enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
 
-static const CliOption iterations_option = {.name = "iterations",
-                                            .kind = CLI_COUNT,
-                                            .placeholder = "N",
-                                            .help = "How long each timed run is. Default: 1000."};
+static const CliOption iterations_option = {
+    .name = "iterations", .kind = CLI_COUNT, .help = "How long each timed run is. Default: 1000."};
 
 static void print_json(const CliLoop *loop, const VvLoopTiming *timing, VvIsa isa, uint32_t iterations,
                        int status) {
     json_t *record = cli_new_record(loop);
-    cli_record_compiled(record, &timing->compiled, isa);
-    cli_record_report(
-        record, &(VvReport){.verdict = timing->compiled.program ? VV_UNKNOWN : VV_UNSUPPORTED,
-                            .detail = timing->problem ? timing->problem : "bench does not prove its result",
-                            .vector_steps = timing->vector_steps});
+    VvReport report = {.compiled = timing->compiled,
+                       .verdict = timing->compiled.program ? VV_UNKNOWN : VV_UNSUPPORTED,
+                       .detail = timing->problem ? timing->problem : "bench does not prove its result",
+                       .vector_steps = timing->vector_steps};
+    cli_record_report(record, &report, vv_isa_names[isa]);
     bool is_timed = !timing->problem;
     json_object_set_new(record, "iterations", json_integer(iterations));
     json_object_set_new(record, "scalar_ns", is_timed ? json_real(timing->scalar_ns) : json_null());
@@ -27,7 +25,6 @@ static void print_json(const CliLoop *loop, const VvLoopTiming *timing, VvIsa is
                         is_timed ? json_real(timing->scalar_ns / timing->optimized_ns) : json_null());
     json_object_set_new(record, "status", json_integer(status));
     cli_print_json(record);
-    json_decref(record);
 }
 
 static void print_text(const CliLoop *loop, const VvLoopTiming *timing) {
@@ -83,7 +80,6 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_bench_command = {
     .name = "bench",
     .operands = "FILE...",
-    .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
     .summary = "Time each optimized loop beside its scalar form",
     .description =

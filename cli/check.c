@@ -12,7 +12,6 @@
 
 static const CliOption runs_option = {.name = "runs",
                                       .kind = CLI_COUNT,
-                                      .placeholder = "N",
                                       .help =
                                           "Run the machine code on N inputs for each loop; 0 only proves."};
 static const CliOption nan_option = {
@@ -32,8 +31,7 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, json_t *re
     options->assumes_64_bits = loop->loop.assumes_64_bits;
     const VvProgram *source = loop->loop.program;
     VvReport report = vv_check(arena, source, options);
-    cli_record_compiled(record, &report.compiled, options->compile.isa);
-    cli_record_report(record, &report);
+    cli_record_report(record, &report, vv_isa_names[options->compile.isa]);
     if (report.in_machine_code)
         cli_add_note(record,
                      "the optimized trace is right on this input, so the fault is in the machine code");
@@ -92,7 +90,6 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_check_command = {
     .name = "check",
     .operands = "FILE...",
-    .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
     .summary = "Optimize each loop, prove it and its machine code, and run that against the interpreter",
     .description =

@@ -1,22 +1,11 @@
 // Commands and their options. Parsing, --help, the man page and bash completion all read these tables, so a
-// new command is one file and one line in CLI_COMMANDS.
+// new command is one file and its name in cli_commands.
 #ifndef VV_CLI_COMMAND_H
 #define VV_CLI_COMMAND_H
 
 #include "ir/arena.h"
 
 #include <stdbool.h>
-
-// X(name) for each `const CliCommand cli_NAME_command`. The first is the default.
-#define CLI_COMMANDS(X)                                                                                      \
-    X(check)                                                                                                 \
-    X(equiv)                                                                                                 \
-    X(bench)                                                                                                 \
-    X(flip)                                                                                                  \
-    X(opt)                                                                                                   \
-    X(replay)                                                                                                \
-    X(reduce)                                                                                                \
-    X(fuzz)
 
 typedef enum CliStatus { CLI_OK = 0, CLI_WRONG = 1, CLI_BAD_INPUT = 2, CLI_UNDECIDED = 3 } CliStatus;
 
@@ -37,7 +26,7 @@ typedef struct CliOption {
     const char *name; // without the dashes
     char letter;      // of the short form, or 0
     CliValueKind kind;
-    const char *placeholder;    // such as "N"; NULL for a flag or a choice
+    const char *placeholder;    // such as "DIR"; if NULL, "N" for a number and "LIST" for a list
     const char *const *choices; // ends with NULL
     const char *help;
 } CliOption;
@@ -72,8 +61,7 @@ enum { CLI_ANY_NUMBER = INT32_MAX };
 typedef struct CliCommand {
     const char *name;
     const char *operands; // such as "FILE..."
-    uint32_t least_files;
-    uint32_t most_files;
+    uint32_t most_files;  // a command that takes any needs at least one
     const char *summary;
     const char *description;
     const CliOption *const *options; // ends with NULL
@@ -81,11 +69,10 @@ typedef struct CliCommand {
     int (*run)(const CliArguments *arguments);
 } CliCommand;
 
-#define CLI_DECLARE(name) extern const CliCommand cli_##name##_command;
-CLI_COMMANDS(CLI_DECLARE)
-#undef CLI_DECLARE
+extern const CliCommand cli_check_command, cli_equiv_command, cli_bench_command, cli_flip_command,
+    cli_opt_command, cli_replay_command, cli_reduce_command, cli_fuzz_command;
 
-// Ends with NULL.
+// The first is the default. Ends with NULL.
 extern const CliCommand *const cli_commands[];
 
 // Fills *arguments from what follows the command's name. Returns false after printing what is wrong.

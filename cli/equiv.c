@@ -8,7 +8,6 @@
 
 static const CliOption assume_option = {.name = "assume",
                                         .kind = CLI_LIST,
-                                        .placeholder = "LIST",
                                         .choices = vv_assumption_names,
                                         .help = "Take for granted some of no-alias, no-signals, readable and "
                                                 "no-wrap, with commas between; or all. Default: none."};
@@ -34,9 +33,8 @@ static void record_refusal(json_t *record, const VvPair *pair) {
 
 static void record_malformed(VvArena *arena, json_t *record, const CliLoop *loop) {
     const VvDiagnostic *diagnostic = &loop->pair->diagnostic;
-    cli_record_report(
-        record, &(VvReport){.verdict = VV_REFUTED,
-                            .detail = vv_arena_printf(arena, "AFTER is malformed: %s", diagnostic->message)});
+    const char *detail = vv_arena_printf(arena, "AFTER is malformed: %s", diagnostic->message);
+    cli_record_report(record, &(VvReport){.verdict = VV_REFUTED, .detail = detail}, NULL);
     json_object_set_new(record, "after_line", json_integer(diagnostic->line));
     cli_add_note(record, vv_diagnostic_message(arena, loop->after_file, diagnostic));
 }
@@ -63,9 +61,7 @@ static void record_refutation(VvArena *arena, json_t *record, const VvEquivRepor
 static void record_result(VvArena *arena, json_t *record, const VvPair *pair, const VvEquivReport *result) {
     const VvReport *report = &result->report;
     bool is_proved = report->verdict == VV_PROVED;
-    cli_record_compiled(record, &report->compiled, VV_ISA_SSE41);
-    cli_record_report(record, report);
-    json_object_set_new(record, "isa", json_null());
+    cli_record_report(record, report, NULL);
     // Here only a refutation is status 1, and `unsupported` settles nothing.
     if (report->verdict != VV_REFUTED)
         json_object_set_new(record, "status", json_integer(is_proved ? CLI_OK : CLI_UNDECIDED));
@@ -119,13 +115,11 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_equiv_command = {
     .name = "equiv",
     .operands = "BEFORE AFTER | LOG...",
-    .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
     .summary = "Judge another vectorizer's output: two trace files, or each pair in a PyPy log",
     .description =
         "Proves that AFTER does what BEFORE does, or shows an input on which they differ and saves a "
-        "reproducer. "
-        "Record a log with " VV_HOW_TO_RECORD_PAIRS
+        "reproducer. Record a log with " VV_HOW_TO_RECORD_PAIRS
         ". Two files are a pair unless the second is named *.log; a directory stands for the logs "
         "below it.",
     .options = (const CliOption *const[]){&assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,

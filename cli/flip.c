@@ -13,7 +13,7 @@ enum { DEFAULT_FLIPS = 1000, MOST_FLIPS = 10000000, GRACE_SECONDS = 10 };
 static const char *const outcome_names[VV_FLIP_OUTCOMES] = {"proved", "refuted", "undecided", "undecodable",
                                                             "unsound"};
 static const CliOption flips_option = {
-    .name = "flips", .kind = CLI_COUNT, .placeholder = "N", .help = "Try N changes in all. Default: 1000."};
+    .name = "flips", .kind = CLI_COUNT, .help = "Try N changes in all. Default: 1000."};
 
 typedef struct Subject {
     CliLoop loop;
@@ -88,10 +88,10 @@ static bool read_subjects(const CliArguments *arguments, Experiment *experiment)
 }
 
 static void print_counts(const Experiment *experiment, uint32_t flips, bool as_json) {
-    json_t *summary = json_pack("{s:I}", "flips", (json_int_t)flips);
-    for (uint32_t k = 0; k < VV_FLIP_OUTCOMES; k++)
-        json_object_set_new(summary, outcome_names[k], json_integer((json_int_t)experiment->counts[k]));
     if (as_json) {
+        json_t *summary = json_pack("{s:I}", "flips", (json_int_t)flips);
+        for (uint32_t k = 0; k < VV_FLIP_OUTCOMES; k++)
+            json_object_set_new(summary, outcome_names[k], json_integer((json_int_t)experiment->counts[k]));
         cli_print_json(summary);
     } else {
         cli_print(stdout, CLI_BOLD, "%u flips:", flips);
@@ -100,7 +100,6 @@ static void print_counts(const Experiment *experiment, uint32_t flips, bool as_j
                       outcome_names[k]);
         (void)putchar('\n');
     }
-    json_decref(summary);
 }
 
 static int run(const CliArguments *arguments) {
@@ -133,7 +132,6 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_flip_command = {
     .name = "flip",
     .operands = "FILE...",
-    .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
     .summary = "Test the machine proof: change single bits of the code, then prove and run it",
     .description =

@@ -26,7 +26,6 @@ static const char *const judge_names[] = {[VV_JUDGES_BOTH] = "both",
 
 static const CliOption seconds_option = {.name = "seconds",
                                          .kind = CLI_SECONDS,
-                                         .placeholder = "N",
                                          .help = "Stop after this long. Default: 60 for fuzz, 8 for reduce."};
 static const CliOption judges_option = {
     .name = "judges",
@@ -34,10 +33,9 @@ static const CliOption judges_option = {
     .choices = judge_names,
     .help = "Run every loop and prove some, which is the default; or only run; or only prove; or test the "
             "prover with mutated programs."};
-static const CliOption traces_option = {
-    .name = "traces", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N loops."};
+static const CliOption traces_option = {.name = "traces", .kind = CLI_COUNT, .help = "Stop after N loops."};
 static const CliOption max_failures_option = {
-    .name = "max-failures", .kind = CLI_COUNT, .placeholder = "N", .help = "Stop after N distinct failures."};
+    .name = "max-failures", .kind = CLI_COUNT, .help = "Stop after N distinct failures."};
 static const CliOption no_reduce_option = {.name = "no-reduce",
                                            .help = "Save failing loops as they were generated."};
 static const CliOption undecided_option = {
@@ -109,7 +107,6 @@ static void print_json_tally(const VvTally *tally, uint64_t seed) {
         "duplicates", (json_int_t)tally->duplicates, "first_failure_seconds",
         tally->failures ? json_real(tally->first_failure_seconds) : json_null(), "seed", (json_int_t)seed);
     cli_print_json(summary);
-    json_decref(summary);
 }
 
 static int run_fuzz(const CliArguments *arguments) {
@@ -229,7 +226,6 @@ const CliCommand cli_fuzz_command = {
 const CliCommand cli_reduce_command = {
     .name = "reduce",
     .operands = "CASE",
-    .least_files = 1,
     .most_files = 1,
     .summary = "Shrink a reproducer or a fuzzer's crash file",
     .description =

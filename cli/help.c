@@ -8,8 +8,10 @@ static const char tagline[] = "vectorize JIT traces, and prove the result";
 static const char recording[] = "To record a log: PYPYLOG=jit-log-opt:out.log pypy3 program.py";
 static const char statuses[] =
     "0 if every loop was proved, or left alone by check. 1 if a difference was found. 2 for bad usage or "
-    "input. "
-    "3 if a loop was left undecided. With several loops, the first of 1, 2, 3 and 0 that occurred.";
+    "input. 3 if a loop was left undecided. With several loops, the first of 1, 2, 3 and 0 that occurred.";
+
+static const char *const usual_placeholders[] = {
+    [CLI_COUNT] = "N", [CLI_INTEGER] = "N", [CLI_SECONDS] = "N", [CLI_LIST] = "LIST"};
 
 // The cursor is in column `indent`, and so is the start of each further line.
 static void put_wrapped(FILE *out, const char *text, int indent) {
@@ -27,8 +29,9 @@ static void put_wrapped(FILE *out, const char *text, int indent) {
 static const char *synopsis_of(VvArena *arena, const CliOption *option) {
     const char *text = option->letter ? vv_arena_printf(arena, "-%c, --%s", option->letter, option->name)
                                       : vv_arena_printf(arena, "--%s", option->name);
-    if (option->placeholder)
-        return vv_arena_printf(arena, "%s %s", text, option->placeholder);
+    const char *placeholder = option->placeholder ? option->placeholder : usual_placeholders[option->kind];
+    if (placeholder)
+        return vv_arena_printf(arena, "%s %s", text, placeholder);
     for (int k = 0; option->choices && option->choices[k]; k++)
         text = vv_arena_printf(arena, "%s%c%s", text, k ? '|' : ' ', option->choices[k]);
     return text;
@@ -50,13 +53,12 @@ void cli_print_overview(FILE *out) {
                   cli_check_command.name);
 }
 
-void cli_print_help(const CliCommand *command) {
-    VvArena arena = {0};
+void cli_print_help(VvArena *arena, const CliCommand *command) {
     printf("Usage: vecverify %s [OPTIONS] %s\n\n", command->name, command->operands);
-    put_wrapped(stdout, vv_arena_printf(&arena, "%s. %s", command->summary, command->description), 0);
+    put_wrapped(stdout, vv_arena_printf(arena, "%s. %s", command->summary, command->description), 0);
     printf("\nOptions:\n");
     for (const CliOption *const *option = command->options; *option; option++) {
-        int column = printf("  %s", synopsis_of(&arena, *option));
+        int column = printf("  %s", synopsis_of(arena, *option));
         if (column + 2 > OPTION_COLUMN)
             column = printf("\n") - 1;
         printf("%*s", OPTION_COLUMN - column, "");
@@ -65,7 +67,6 @@ void cli_print_help(const CliCommand *command) {
     printf("\nExamples:\n");
     for (const CliExample *example = command->examples; example->command; example++)
         printf("  # %s\n  vecverify %s\n", example->meaning, example->command);
-    vv_arena_release(&arena);
 }
 
 // One line of text after a troff request, which may be empty.
@@ -89,33 +90,30 @@ static void put_man_command(VvArena *arena, const CliCommand *command) {
     }
 }
 
-void cli_print_man_page(void) {
-    VvArena arena = {0};
+void cli_print_man_page(VvArena *arena) {
     printf(".TH VECVERIFY 1 \"\" \"vecverify %s\" \"User Commands\"\n", VECVERIFY_VERSION);
     printf(".SH NAME\nvecverify \\- %s\n.SH SYNOPSIS\n.nf\n", tagline);
     for (const CliCommand *const *command = cli_commands; *command; command++)
         put_troff(
-            "", vv_arena_printf(&arena, "vecverify %s [OPTIONS] %s", (*command)->name, (*command)->operands));
+            "", vv_arena_printf(arena, "vecverify %s [OPTIONS] %s", (*command)->name, (*command)->operands));
     put_troff(".fi\n.SH DESCRIPTION\n",
               "vecverify turns the loops of a tracing JIT into SSE4.1 or AVX2 code, proves with Z3 that each "
-              "result "
-              "is equivalent to its source, and runs the machine code against an interpreter. It reads trace "
-              "files and unedited PyPy logs.");
+              "result is equivalent to its source, and runs the machine code against an interpreter. It "
+              "reads trace files and unedited PyPy logs.");
     put_troff(".PP\n", recording);
     printf(".SH COMMANDS\n");
     for (const CliCommand *const *command = cli_commands; *command; command++)
-        put_man_command(&arena, *command);
+        put_man_command(arena, *command);
     put_troff(".SH EXIT STATUS\n", statuses);
     put_troff(".SH ENVIRONMENT\n.TP\n.B NO_COLOR\n", "If set and not empty, reports have no colour.");
     printf(".SH EXAMPLES\n");
     for (const CliCommand *const *command = cli_commands; *command; command++) {
         for (const CliExample *example = (*command)->examples; example->command; example++) {
-            put_troff(".TP\n.B ", vv_arena_printf(&arena, "vecverify %s", example->command));
+            put_troff(".TP\n.B ", vv_arena_printf(arena, "vecverify %s", example->command));
             put_troff("", example->meaning);
         }
     }
     put_troff(".SH SEE ALSO\n", "The manual in /usr/share/doc/vecverify.");
-    vv_arena_release(&arena);
 }
 
 static void put_value_completion(const CliCommand *command, const CliOption *option) {

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 void cli_print_overview(FILE *out);
-void cli_print_help(const CliCommand *command);
-void cli_print_man_page(void);
+void cli_print_help(VvArena *arena, const CliCommand *command);
+void cli_print_man_page(VvArena *arena);
 void cli_print_bash_completion(void);
 
 #endif

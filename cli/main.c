@@ -14,8 +14,9 @@
 
 enum { KEPT_HEAP_BYTES = 32 << 20 };
 
-#define CLI_ADDRESS(name) &cli_##name##_command,
-const CliCommand *const cli_commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
+const CliCommand *const cli_commands[] = {&cli_check_command,  &cli_equiv_command, &cli_bench_command,
+                                          &cli_flip_command,   &cli_opt_command,   &cli_replay_command,
+                                          &cli_reduce_command, &cli_fuzz_command,  NULL};
 
 static const CliCommand *find_command(const char *name) {
     for (const CliCommand *const *command = cli_commands; *command; command++)
@@ -53,16 +54,16 @@ static bool report_mistyped_command(const char *word) {
 }
 
 // Answers the arguments that ask about the program itself. The build makes the last two into files.
-static bool print_information(int argc, char **argv, const CliCommand *command) {
+static bool print_information(VvArena *arena, int argc, char **argv, const CliCommand *command) {
     bool says_help = argc > 1 && strcmp(argv[1], "help") == 0;
     if (says_help)
         command = argc > 2 ? find_command(argv[2]) : NULL;
     if (says_help || has_argument(argc, argv, "--help") || has_argument(argc, argv, "-h"))
-        command ? cli_print_help(command) : cli_print_overview(stdout);
+        command ? cli_print_help(arena, command) : cli_print_overview(stdout);
     else if (has_argument(argc, argv, "--version"))
         printf("vecverify %s\n", VECVERIFY_VERSION);
     else if (has_argument(argc, argv, "--man-page"))
-        cli_print_man_page();
+        cli_print_man_page(arena);
     else if (has_argument(argc, argv, "--bash-completion"))
         cli_print_bash_completion();
     else
@@ -77,7 +78,7 @@ static int run(VvArena *arena, int argc, char **argv) {
     }
     int at = first_operand(argc, argv);
     const CliCommand *command = at < argc ? find_command(argv[at]) : NULL;
-    if (print_information(argc, argv, command))
+    if (print_information(arena, argc, argv, command))
         return CLI_OK;
     if (command)
         memmove(argv + at, argv + at + 1, (size_t)(argc-- - at) * sizeof *argv);

@@ -15,8 +15,7 @@ static const CliOption emit_option = {
     .kind = CLI_CHOICE,
     .choices = (const char *const[]){[TRACE] = "trace", [ASM] = "asm", [BIN] = "bin", [DOT] = "dot", NULL},
     .help = "What to write: the optimized program, its disassembly, its machine code, or the dependence "
-            "graph with "
-            "its packs for Graphviz. Default: trace."};
+            "graph with its packs for Graphviz. Default: trace."};
 
 typedef struct Opt {
     Form form;
@@ -61,13 +60,13 @@ static void write_result(VvArena *arena, const Opt *opt, const CliLoop *loop, co
 
 static void print_json(const Opt *opt, const CliLoop *loop, const VvCompiled *compiled, double seconds) {
     json_t *record = cli_new_record(loop);
-    cli_record_compiled(record, compiled, opt->options.isa);
-    cli_record_report(record, &(VvReport){.verdict = compiled->program ? VV_UNKNOWN : VV_UNSUPPORTED,
-                                          .detail = "opt does not prove or run its result",
-                                          .compile_us = seconds * 1e6});
+    VvReport report = {.compiled = *compiled,
+                       .verdict = compiled->program ? VV_UNKNOWN : VV_UNSUPPORTED,
+                       .detail = "opt does not prove or run its result",
+                       .compile_us = seconds * 1e6};
+    cli_record_report(record, &report, vv_isa_names[opt->options.isa]);
     json_object_set_new(record, "status", json_integer(compiled->program ? CLI_OK : CLI_UNDECIDED));
     cli_print_json(record);
-    json_decref(record);
 }
 
 static int optimize(VvArena *arena, Opt *opt, const CliLoop *loop) {
@@ -138,7 +137,6 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_opt_command = {
     .name = "opt",
     .operands = "FILE",
-    .least_files = 1,
     .most_files = 1,
     .summary = "Show or save the optimized loop, without checking it",
     .description =

@@ -9,19 +9,17 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
-#define DEFINE(field, Type, name, kind, words, placeholder, help)                                            \
-    const CliOption cli_##field##_option = {name, 0, CLI_##kind, placeholder, words, help};
+#define DEFINE(field, Type, name, kind, words, help)                                                         \
+    const CliOption cli_##field##_option = {name, 0, CLI_##kind, NULL, words, help};
 VV_OPTIONS(DEFINE)
 
 const CliOption cli_loop_option = {
     .name = "loop",
     .kind = CLI_COUNT,
-    .placeholder = "N",
     .help = "Take only the loop that the log calls Loop N; in a trace file, the Nth from 1."};
 const CliOption cli_line_option = {
     .name = "line",
     .kind = CLI_COUNT,
-    .placeholder = "N",
     .help = "Take only the loop that is reported at line N. A loop inside a bridge has no other name."};
 const CliOption cli_timeout_option = {.name = "timeout",
                                       .kind = CLI_SECONDS,
@@ -47,7 +45,6 @@ const CliOption cli_jobs_option = {
     .name = "jobs",
     .letter = 'j',
     .kind = CLI_COUNT,
-    .placeholder = "N",
     .help =
         "Work on N loops at once; 0 means one for each processor. The report keeps its order. Default: 1."};
 const CliOption cli_junit_option = {.name = "junit",

@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "oracle/support/bits.h"
 #include "oracle/support/printable.h"
 
 #include <inttypes.h>
@@ -26,10 +27,11 @@ json_t *cli_json_text(const char *text) {
     return string;
 }
 
-void cli_print_json(const json_t *object) {
+void cli_print_json(json_t *object) {
     json_dumpf(object, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     (void)putchar('\n');
     (void)fflush(stdout);
+    json_decref(object);
 }
 
 const char *cli_text_at(const json_t *record, const char *key) {
@@ -71,21 +73,18 @@ void cli_record_place(json_t *record, const CliLoop *loop) {
 json_t *cli_new_record(const CliLoop *loop) {
     json_t *record = json_object();
     cli_record_place(record, loop);
-    cli_record_compiled(record, &(VvCompiled){0}, VV_ISA_SSE41);
-    cli_record_report(record, &(VvReport){.verdict = VV_UNKNOWN});
-    set_text(record, "isa", NULL);
+    cli_record_report(record, &(VvReport){.verdict = VV_UNKNOWN}, NULL);
     set_text(record, "same_as", NULL);
     json_object_set_new(record, "notes", json_array());
     return record;
 }
 
-void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa) {
+static void record_compiled(json_t *record, const VvCompiled *compiled) {
     json_t *schedule = json_object();
     set_count(schedule, "cycles_before", compiled->schedule.cycles_before);
     set_count(schedule, "cycles_after", compiled->schedule.cycles_after);
     set_count(schedule, "sunk_ops", compiled->schedule.sunk_ops);
     set_count(schedule, "compensation_ops", compiled->schedule.compensation_ops);
-    set_text(record, "isa", vv_isa_names[isa]);
     json_object_set_new(record, "vectorized", json_boolean(compiled->lanes));
     set_count(record, "lanes", compiled->lanes);
     set_text(record, "reason", compiled->lanes ? NULL : compiled->reason);
@@ -125,10 +124,12 @@ static CliStatus status_of(const VvReport *report) {
     return vv_is_proved(report) || report->verdict == VV_UNSUPPORTED ? CLI_OK : CLI_UNDECIDED;
 }
 
-void cli_record_report(json_t *record, const VvReport *report) {
+void cli_record_report(json_t *record, const VvReport *report, const char *isa) {
     json_t *assumptions = json_array();
     VV_FOR_EACH (name, report->assumptions)
         json_array_append_new(assumptions, cli_json_text(*name));
+    set_text(record, "isa", isa);
+    record_compiled(record, &report->compiled);
     set_text(record, "verdict", vv_verdict_name(report->verdict));
     set_text(record, "detail", report->detail);
     json_object_set_new(record, "assumptions", assumptions);
@@ -155,10 +156,8 @@ static const char *value_text(VvArena *arena, VvType type, const uint64_t *words
     if (vv_is_vector(type))
         return vv_arena_printf(arena, "bytes %s",
                                hex_text(arena, (const uint8_t *)words, vv_type_bytes(type)));
-    double real = 0;
-    memcpy(&real, words, sizeof real);
     if (type.kind == VV_KIND_FLOAT)
-        return vv_arena_printf(arena, "%g (0x%" PRIx64 ")", real, *words);
+        return vv_arena_printf(arena, "%g (0x%" PRIx64 ")", vv_as_double(*words), *words);
     bool is_small = *words + 100000 <= 200000;
     return is_small ? vv_arena_printf(arena, "%" PRId64, (int64_t)*words)
                     : vv_arena_printf(arena, "0x%" PRIx64, *words);

@@ -10,14 +10,14 @@
 
 // JSON null for NULL. Bytes that are not UTF-8 become U+FFFD.
 json_t *cli_json_text(const char *text);
-void cli_print_json(const json_t *object);
+// Takes over the caller's reference.
+void cli_print_json(json_t *object);
 
 // Every key, for a loop about which nothing is known yet: the verdict is "unknown" and the status 3.
 json_t *cli_new_record(const CliLoop *loop);
 void cli_record_place(json_t *record, const CliLoop *loop);
-void cli_record_compiled(json_t *record, const VvCompiled *compiled, VvIsa isa);
-// This sets the status as `check` gives it.
-void cli_record_report(json_t *record, const VvReport *report);
+// This sets the status as `check` gives it. `isa` is NULL if our back end had no part in the report.
+void cli_record_report(json_t *record, const VvReport *report, const char *isa);
 // Adds a line to what people read under the loop.
 void cli_add_note(json_t *record, const char *text);
 // Notes the counterexample's inputs by name, and the beginning of its memory.

@@ -11,10 +11,8 @@ static int replay(VvArena *arena, const char *path, bool as_json) {
         return CLI_BAD_INPUT;
     }
     if (as_json) {
-        json_t *record = json_pack("{s:o, s:b, s:o}", "file", cli_json_text(path), "fails", result.fails,
-                                   "detail", cli_json_text(result.text));
-        cli_print_json(record);
-        json_decref(record);
+        cli_print_json(json_pack("{s:o, s:b, s:o}", "file", cli_json_text(path), "fails", result.fails,
+                                 "detail", cli_json_text(result.text)));
     } else {
         cli_print(stdout, CLI_BOLD, "%s: ", path);
         cli_print(stdout, result.fails ? CLI_BAD : CLI_GOOD, "%s\n", result.fails ? "still fails" : "passes");
@@ -38,7 +36,6 @@ static int run(const CliArguments *arguments) {
 const CliCommand cli_replay_command = {
     .name = "replay",
     .operands = "CASE...",
-    .least_files = 1,
     .most_files = CLI_ANY_NUMBER,
     .summary = "Run saved reproducers",
     .description =

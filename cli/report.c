@@ -143,7 +143,7 @@ void cli_print_record(FILE *out, const json_t *record) {
         print_replay_command(out, cli_text_at(record, "reproducer"));
 }
 
-void cli_report_record(CliReport *report, const json_t *record) {
+void cli_report_record(CliReport *report, json_t *record) {
     VvVerdict verdict = cli_verdict_at(record, "verdict");
     int status = (int)cli_number_at(record, "status");
     report->status = cli_worse_status(report->status, status);
@@ -154,7 +154,7 @@ void cli_report_record(CliReport *report, const json_t *record) {
     report->by_verdict[verdict]++;
     hide_progress(report);
     if (report->as_json)
-        cli_print_json(record);
+        cli_print_json(json_incref(record));
     else
         cli_print_record(stdout, record);
     (void)fflush(stdout);

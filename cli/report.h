@@ -8,7 +8,7 @@ typedef struct CliReport CliReport;
 
 // Reads --json and --junit.
 CliReport *cli_open_report(const CliArguments *arguments);
-void cli_report_record(CliReport *report, const json_t *record);
+void cli_report_record(CliReport *report, json_t *record);
 // For a loop without a program.
 void cli_report_unread(CliReport *report, const CliLoop *loop);
 // Call it now and then: it shows a count on standard error once the run has become long.
