@@ -1,14 +1,14 @@
 #include "bench/chart.h"
 
+#include "ir/arithmetic.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 enum { WIDTH = 720, TOP = 50, ROW = 18, PARITY_X = 250, DOUBLING = 80, DOUBLINGS = 5 };
 
 static int by_falling_ratio(const void *left, const void *right) {
-    double a = ((const VvBar *)left)->ratio;
-    double b = ((const VvBar *)right)->ratio;
-    return (a < b) - (a > b);
+    return VV_ORDER(((const VvBar *)right)->ratio, ((const VvBar *)left)->ratio);
 }
 
 void vv_write_chart(FILE *out, const char *title, VvBar *bars, size_t count) {

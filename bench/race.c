@@ -3,6 +3,7 @@
 #include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
 #include "oracle/check/timing.h"
+#include "oracle/support/bits.h"
 #include "oracle/support/files.h"
 #include "text/text.h"
 
@@ -53,12 +54,6 @@ static _Noreturn void fail(const char *what, const char *why) {
     exit(1); // NOLINT(concurrency-mt-unsafe): there is one thread
 }
 
-static uint64_t float_bits(double value) {
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static const VvDescr *items_at(const VvTrace *loop, VvRef input) {
     VV_FOR_EACH (op, loop->ops)
         if (op->descr && op->descr->kind == VV_DESCR_ARRAY && op->args[0] == input)
@@ -74,11 +69,10 @@ static uint64_t new_array(Kernel *kernel, VvRef input, const VvDescr *items) {
     for (size_t k = 0; k < ITEMS; k++) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         uint64_t value = 1 + (random >> 33) % 100;
-        float single = (float)value;
         if (items->element == 'F')
-            value = float_bits((double)value);
+            value = vv_double_bits((double)value);
         else if (strstr(kernel->text, "singlefloat"))
-            memcpy(&value, &single, sizeof single);
+            value = vv_single_bits((float)value);
         memcpy(&pristine[start + k * items->size], &value, items->size);
     }
     return (uintptr_t)&memory[start];
@@ -88,9 +82,15 @@ static uint64_t parameter(const char *name, size_t length) {
     const struct {
         const char *name;
         uint64_t value;
-    } values[] = {{"n", N},     {"k", float_bits(0.5)}, {"lo", float_bits(20)}, {"hi", float_bits(80)},
-                  {"la", 5000}, {"lb", 5000},           {"lc", 5000},           {"key", (uint64_t)-7}};
-    for (size_t k = 0; k < sizeof values / sizeof *values; k++)
+    } values[] = {{"n", N},
+                  {"k", vv_double_bits(0.5)},
+                  {"lo", vv_double_bits(20)},
+                  {"hi", vv_double_bits(80)},
+                  {"la", 5000},
+                  {"lb", 5000},
+                  {"lc", 5000},
+                  {"key", (uint64_t)-7}};
+    for (size_t k = 0; k < VV_COUNT(values); k++)
         if (strlen(values[k].name) == length && memcmp(values[k].name, name, length) == 0)
             return values[k].value;
     return 0;
@@ -112,7 +112,7 @@ static void make_inputs(Kernel *kernel) {
     }
 }
 
-static void restore(void *context) {
+static void restore(const void *context) {
     (void)context;
     memcpy(memory, pristine, sizeof memory);
 }
@@ -176,7 +176,7 @@ static VvEntry *map(const Kernel *kernel, const VvCode *code) {
 }
 
 static void load(VvArena *arena, Kernel *kernel, const char *path, char **peers) {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = basename(path);
     size_t length = 0;
     VvDiagnostic diagnostic = {.message = "cannot read it"};
     kernel->name = vv_arena_text(arena, name, strcspn(name, "."));

@@ -48,7 +48,7 @@ static void every_operation_is_reached_at_every_lane_size(void **state) {
         if (has_news &&
             vv_check_case(&arena, &subject, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS},
                           &stage)
-                .entered_vector_loop)
+                .report.vector_steps)
             VV_FOR_EACH (op, loop->ops)
                 sizes[op->opcode] |= vv_op_is_vector(op->opcode) ? lane_size_of(loop, op) : 0;
         vv_arena_release(&arena);
@@ -101,7 +101,7 @@ static void most_loops_enter_vector_code_and_none_fails(void **state) {
             &arena, &loop, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage);
         if (result.finding.failure.kind)
             fail_msg("%s", vv_reproducer_text(&arena, &result.finding));
-        entered += result.entered_vector_loop;
+        entered += result.report.vector_steps > 0;
         vv_arena_release(&arena);
     }
     assert_true(entered >= LOOPS / 2);

@@ -122,8 +122,8 @@ static VvReproducer check_batch(void *context, VvArena *arena, volatile VvStage 
         if (result.is_undecided && errno == ENOMEM)
             vv_give_up("prove");
         fuzzer->progress->proof_seconds += budget.prover ? vv_seconds() - start : 0;
-        tally->vectorized += budget.runs ? result.entered_vector_loop : result.is_vectorized;
-        tally->proved += result.is_proved;
+        tally->vectorized += budget.runs ? result.report.vector_steps > 0 : result.report.compiled.lanes > 0;
+        tally->proved += vv_is_proved(&result.report);
         tally->undecided += result.is_undecided;
         if (result.finding.failure.kind)
             return result.finding;

@@ -83,23 +83,21 @@ VvCaseResult vv_check_case(VvArena *arena, const VvReproducer *subject, const Vv
     if (vv_first_unmodelled(subject->source) ||
         (subject->given.program && vv_first_unmodelled(subject->given.program)))
         return result;
-    VvReport report = judge(arena, subject, budget, stage);
-    result.is_vectorized = report.compiled.lanes > 0;
-    result.entered_vector_loop = report.vector_steps > 0;
-    result.is_proved = vv_is_proved(&report);
-    bool has_unproved_code = report.machine_verdict && report.machine_verdict != VV_PROVED;
-    result.is_undecided = budget->prover && (report.verdict == VV_UNKNOWN || report.verdict == VV_BOUNDED ||
-                                             (has_unproved_code && !report.difference.kind));
-    if (report.difference.kind) {
-        result.finding = vv_reproducer_of(subject->source, &subject->options, &report);
+    result.report = judge(arena, subject, budget, stage);
+    const VvReport *report = &result.report;
+    bool has_unproved_code = report->machine_verdict && report->machine_verdict != VV_PROVED;
+    result.is_undecided = budget->prover && (report->verdict == VV_UNKNOWN || report->verdict == VV_BOUNDED ||
+                                             (has_unproved_code && !report->difference.kind));
+    if (report->difference.kind) {
+        result.finding = vv_reproducer_of(subject->source, &subject->options, report);
         result.finding.seed = subject->seed;
-        if (!report.proof_contradicted)
+        if (!report->proof_contradicted)
             result.finding.given = subject->given;
         else
-            result.finding.options.reassociate = report.compiled.reassociated;
-    } else if (report.verdict == VV_REFUTED || (result.is_undecided && budget->undecided_fails)) {
+            result.finding.options.reassociate = report->compiled.reassociated;
+    } else if (report->verdict == VV_REFUTED || (result.is_undecided && budget->undecided_fails)) {
         result.finding.input = NULL;
-        const char *detail = report.detail ? report.detail : report.machine_detail;
+        const char *detail = report->detail ? report->detail : report->machine_detail;
         result.finding.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNDECIDED, detail ? detail : "");
     }
     return result;

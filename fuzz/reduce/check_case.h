@@ -23,9 +23,7 @@ typedef struct VvBudget {
 
 typedef struct VvCaseResult {
     VvReproducer finding; // its failure has no kind if all is well
-    bool entered_vector_loop;
-    bool is_vectorized;
-    bool is_proved;
+    VvReport report;      // zeroed if the case has an operation that is not modelled
     bool is_undecided;
 } VvCaseResult;
 

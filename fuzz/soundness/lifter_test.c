@@ -79,7 +79,7 @@ static bool can_run(const VvInstruction *ins, bool is_first) {
 static uint32_t append(Test *test, const uint8_t *bytes, size_t size) {
     static const uint8_t not_rax[] = {0x48, 0xF7, 0xD0};
     VvInstruction ins;
-    size = size < LONGEST_INSTRUCTION ? size : LONGEST_INSTRUCTION;
+    size = VV_MIN(size, LONGEST_INSTRUCTION);
     if (vv_decode(bytes, (uint32_t)size, 0, VV_ISA_AVX2, &ins) || !can_run(&ins, test->size == 0))
         return 0;
     uint8_t *end = mempcpy(test->code + test->size, bytes, ins.length);

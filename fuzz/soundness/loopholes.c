@@ -197,10 +197,11 @@ static bool differs_plainly(const PairPlan *plan, const VvPair *pair, uint64_t s
         made.input->words[made.input->word_count - 1] = made.input->words[made.input->word_count - 2];
         VvComparedRuns runs = vv_compare(&scratch, before, pair->after, made.input, made.options);
         VvDifferenceKind kind = runs.difference.kind;
-        differs = kind >= VV_DIFFERENCE_EXIT && kind <= VV_DIFFERENCE_MEMORY &&
-                  runs.source.ending == VV_ENDING_EXIT &&
-                  (plan->loophole != VV_LOOPHOLE_IDLE_VECTOR_GUARD || runs.source.iterations > IDLE_LANES) &&
-                  (vv_run_pair(&scratch, &itself, made.input, made.options).survives & needed) == needed;
+        differs =
+            (kind == VV_DIFFERENCE_EXIT || kind == VV_DIFFERENCE_VALUE || kind == VV_DIFFERENCE_MEMORY) &&
+            runs.source.ending == VV_ENDING_EXIT &&
+            (plan->loophole != VV_LOOPHOLE_IDLE_VECTOR_GUARD || runs.source.iterations > IDLE_LANES) &&
+            (vv_run_pair(&scratch, &itself, made.input, made.options).survives & needed) == needed;
         vv_arena_release(&scratch);
     }
     return differs;

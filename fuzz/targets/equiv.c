@@ -15,12 +15,10 @@ static void expect_sound(VvPairMutant mutant) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static VvSolver *solver;
     static uint32_t pairs;
-    if (solver && ++pairs % PAIRS_WITH_ONE_CACHE == 0) {
+    if (pairs++ % PAIRS_WITH_ONE_CACHE == 0) {
         vv_solver_free(solver);
-        solver = NULL;
-    }
-    if (!solver)
         solver = vv_solver_new();
+    }
     VvArena arena = {0};
     VvReproducer subject = vv_decode_fuzz_input(&arena, bytes, size);
     VvPair pair = vv_pair_from_optimizer(&arena, &vv_own_optimizer, &subject);

@@ -33,7 +33,7 @@ size_t afl_custom_fuzz(void *state, uint8_t *bytes, size_t size, uint8_t **out, 
     AflMutator *mutator = state;
     VvBytes donor = {vv_one_in(&mutator->random, CROSS_OVER_ODDS) ? other : NULL, other_size};
     *out = mutator->out;
-    return vv_mutate_bytes((VvBytes){bytes, size}, donor, mutator->out, room < ROOM ? room : ROOM,
+    return vv_mutate_bytes((VvBytes){bytes, size}, donor, mutator->out, VV_MIN(room, ROOM),
                            vv_random(&mutator->random));
 }
 

@@ -7,12 +7,10 @@ enum { PROOFS_WITH_ONE_CACHE = 64 };
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static VvProver *prover;
     static uint32_t proofs;
-    if (prover && ++proofs % PROOFS_WITH_ONE_CACHE == 0) {
+    if (proofs++ % PROOFS_WITH_ONE_CACHE == 0) {
         vv_prover_free(prover);
-        prover = NULL;
-    }
-    if (!prover)
         prover = vv_prover_new();
+    }
     VvBudget budget = {.optimizer = &vv_own_optimizer,
                        .runs = 4 * VV_FUZZ_RUNS,
                        .prover = prover,

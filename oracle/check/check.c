@@ -34,7 +34,8 @@ typedef struct Check {
     uint64_t shortest;        // iterations of the reported difference
     const char *unknown_code; // why the code must not be run, or NULL
     VvProver *prover;
-    VvArena scratch; // for one run
+    VvArena scratch;   // for one run
+    VvSubject suspect; // opened once the proof of the code has an input to try
 } Check;
 
 static void enter_stage(const Check *check, VvStage stage) {
@@ -211,20 +212,12 @@ static VvVerdict prove(Check *check) {
     return proof.verdict == VV_UNSUPPORTED ? VV_UNKNOWN : proof.verdict;
 }
 
-typedef struct Replayer {
-    Check *check;
-    VvSubject subject;
-    bool is_open;
-} Replayer;
-
 static bool code_differs(void *context, const VvInput *input, VvRunOptions options) {
-    Replayer *replayer = context;
-    Check *check = replayer->check;
-    if (!replayer->is_open)
-        replayer->subject = open_subject(check);
-    replayer->is_open = true;
+    Check *check = context;
+    if (!check->suspect.source)
+        check->suspect = open_subject(check);
     VvArena scratch = {.out_of_memory = check->arena->out_of_memory};
-    VvTrial trial = vv_run_trial(&scratch, &replayer->subject, input, options);
+    VvTrial trial = vv_run_trial(&scratch, &check->suspect, input, options);
     VvDifferenceKind only_kind = check->options->only_kind;
     bool differs =
         trial.ran_natively && trial.difference.kind && (!only_kind || trial.difference.kind == only_kind);
@@ -239,19 +232,18 @@ static bool code_differs(void *context, const VvInput *input, VvRunOptions optio
 // The verdict on the code against the program. It is run only to confirm an obligation that has failed.
 static VvVerdict prove_code(Check *check) {
     VvReport *report = &check->report;
-    Replayer replayer = {.check = check};
     bool wants_input = !report->difference.kind && !check->unknown_code;
     VvCodeQuestion question = {.program = report->compiled.program,
                                .code = &report->compiled.code,
                                .isa = check->options->compile.isa,
                                .timeout_seconds = seconds_left(check, 1),
                                .judge = wants_input ? code_differs : NULL,
-                               .context = &replayer,
+                               .context = check,
                                .source = check->source};
     double start = vv_seconds();
     VvCodeAnswer answer = vv_prove_code(check->prover, check->arena, &question);
     report->machine_proof_ms = (vv_seconds() - start) * 1e3;
-    vv_close_subject(&replayer.subject);
+    vv_close_subject(&check->suspect);
     report->machine_detail = answer.detail && check->unknown_code ? check->unknown_code : answer.detail;
     if (answer.verdict == VV_UNKNOWN && wants_input && check->options->skip_runs)
         run_all(check, 1);
@@ -276,15 +268,6 @@ static void list_reassociation(Check *check) {
         if (strcmp(*assumption, name) == 0)
             return;
     *VV_PUSH(check->arena, check->report.assumptions) = name;
-}
-
-static void list_model_assumptions(Check *check) {
-    const char *names[VV_MODEL_ASSUMPTIONS];
-    uint32_t count = vv_model_assumptions(check->source, names);
-    for (uint32_t k = 0; k < count; k++)
-        *VV_PUSH(check->arena, check->report.assumptions) = names[k];
-    if (check->options->assumes_64_bits && check->report.compiled.program)
-        *VV_PUSH(check->arena, check->report.assumptions) = "64-bit";
 }
 
 static const char *why_unsupported(const Check *check) {
@@ -318,7 +301,9 @@ static void judge(Check *check) {
         run_all(check, 1);
     if (report->compiled.reassociated)
         list_reassociation(check);
-    list_model_assumptions(check);
+    vv_list_model_assumptions(check->arena, check->source, report);
+    if (check->options->assumes_64_bits && report->compiled.program)
+        *VV_PUSH(check->arena, report->assumptions) = "64-bit";
     if (report->difference.kind && !report->in_machine_code && verdict != VV_REFUTED) {
         report->proof_contradicted = verdict == VV_PROVED;
         report->detail = verdict == VV_PROVED ? "a run contradicts the proof, which is a bug in the prover"
@@ -342,10 +327,10 @@ static VvReport check_compiled(Check *check, bool is_given) {
     judge(check);
     if (!options->prover)
         vv_prover_free(check->prover);
-    if (!report->difference.kind || !check->options->out_dir)
+    if (!report->difference.kind || !options->out_dir)
         return *report;
-    VvReproducer reproducer = vv_reproducer_of(check->source, &check->options->compile, report);
-    reproducer.seed = check->options->seed;
+    VvReproducer reproducer = vv_reproducer_of(check->source, &options->compile, report);
+    reproducer.seed = options->seed;
     if (is_given || options->code)
         reproducer.given = report->compiled;
     report->reproducer = vv_save_reproducer(check->arena, options->optimizer, &reproducer, options->out_dir,

@@ -114,7 +114,7 @@ static const VvProgram *read_block(Reader *reader) {
     VV_LIST(char) text = {0};
     while (reader->next.text && *reader->next.text == ' ' && next_line(reader)) {
         size_t indent = strspn(reader->line, " ");
-        for (const char *letter = reader->line + (indent < INDENT ? indent : INDENT); *letter; letter++)
+        for (const char *letter = reader->line + VV_MIN(indent, INDENT); *letter; letter++)
             *VV_PUSH(reader->arena, text) = *letter;
         *VV_PUSH(reader->arena, text) = '\n';
     }
@@ -175,35 +175,16 @@ static bool read_option_field(Reader *reader, VvOptions *options) {
     return false;
 }
 
-static bool read_pair_field(Reader *reader, VvPairRules *rules) {
-    if (accept(reader, "assume:")) {
-        rules->assumptions |= (unsigned)read_option(reader, VV_OPTION_LIST, vv_assumption_names);
-        return true;
-    }
-    if (!accept(reader, "equiv:"))
-        return false;
-    rules->applies = true;
-    rules->names_exits = accept(reader, "named-exits");
-    if (!rules->names_exits && !accept(reader, "inferred-exits"))
-        (void)fail(reader, "expected named-exits or inferred-exits");
-    return true;
+static void read_failure_name(Reader *reader, VvFailure *failure) {
+    size_t length = at_line_end(reader) ? 0 : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz-");
+    vv_name_failure(failure, vv_arena_text(reader->arena, reader->at, length));
+    reader->at += length;
 }
 
-static bool read_failure_field(Reader *reader, VvFailure *failure) {
-    if (accept(reader, "stage:")) {
-        failure->stage = (VvStage)read_choice(reader, vv_stage_names, NULL);
-    } else if (accept(reader, "failure:")) {
-        size_t length = at_line_end(reader) ? 0 : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz-");
-        vv_name_failure(failure, vv_arena_text(reader->arena, reader->at, length));
-        reader->at += length;
-    } else if (accept(reader, "detail:")) {
-        (void)snprintf(failure->text, sizeof failure->text, "%s", read_rest(reader));
-    } else if (accept(reader, "pass:")) {
-        reader->reproducer->pass = read_rest(reader);
-    } else {
-        return false;
-    }
-    return true;
+static void read_pair_rules(Reader *reader, VvPairRules *rules) {
+    static const char *const exits[] = {"named-exits", "inferred-exits", NULL};
+    rules->applies = true;
+    rules->names_exits = read_choice(reader, exits, NULL) == 0;
 }
 
 static void read_memory(Reader *reader) {
@@ -232,6 +213,7 @@ static bool read_input_field(Reader *reader) {
 
 static bool read_field(Reader *reader) {
     VvReproducer *reproducer = reader->reproducer;
+    VvFailure *failure = &reproducer->failure;
     if (accept(reader, "source:"))
         reproducer->source = read_block(reader);
     else if (accept(reader, "program:"))
@@ -240,9 +222,19 @@ static bool read_field(Reader *reader) {
         (void)read_word(reader, &reproducer->seed);
     else if (accept(reader, "code:"))
         (void)read_bytes(reader, &reader->code);
-    else if (!read_option_field(reader, &reproducer->options) &&
-             !read_pair_field(reader, &reproducer->pair) &&
-             !read_failure_field(reader, &reproducer->failure) && !read_input_field(reader))
+    else if (accept(reader, "equiv:"))
+        read_pair_rules(reader, &reproducer->pair);
+    else if (accept(reader, "assume:"))
+        reproducer->pair.assumptions |= (unsigned)read_option(reader, VV_OPTION_LIST, vv_assumption_names);
+    else if (accept(reader, "stage:"))
+        failure->stage = (VvStage)read_choice(reader, vv_stage_names, NULL);
+    else if (accept(reader, "failure:"))
+        read_failure_name(reader, failure);
+    else if (accept(reader, "detail:"))
+        (void)snprintf(failure->text, sizeof failure->text, "%s", read_rest(reader));
+    else if (accept(reader, "pass:"))
+        reproducer->pass = read_rest(reader);
+    else if (!read_option_field(reader, &reproducer->options) && !read_input_field(reader))
         return fail(reader, "a reproducer has no such key");
     return !reader->diagnostic->message &&
            (at_line_end(reader) || fail(reader, "expected the end of the line"));

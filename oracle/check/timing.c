@@ -10,8 +10,6 @@
 
 enum { ROUNDS = 25, PATIENCE_SECONDS = 20 };
 
-static const char WRONG_RESULT[] = "the code gives a wrong result; run `vecverify check`";
-
 void vv_run_contest(VvContest *contest) {
     contest->is_repeatable = true;
     for (uint32_t round = 0; round < ROUNDS; round++) {
@@ -36,12 +34,11 @@ void vv_run_contest(VvContest *contest) {
 typedef struct Trial {
     VvContest contest;
     const VvCode *codes[2];
-    const VvRun *expected;
     bool has_times;
 } Trial;
 
-static void restore_memory(void *context) {
-    vv_fence_pages(((const Trial *)context)->expected->memory);
+static void restore_memory(const void *memory) {
+    vv_fence_pages(memory);
 }
 
 static VvReproducer run_trial(void *context, VvArena *arena, volatile VvStage *stage) {
@@ -57,7 +54,7 @@ static VvReproducer run_trial(void *context, VvArena *arena, volatile VvStage *s
 }
 
 static const char *check_result(VvArena *arena, const VvCompiled *compiled, const VvInput *input,
-                                const VvRun *expected) {
+                                const VvRun *expected, bool *is_wrong) {
     if (!vv_native_open(&compiled->code))
         return "the system refuses to run the code";
     const char *problem = "the input's memory cannot be mapped";
@@ -66,7 +63,8 @@ static const char *check_result(VvArena *arena, const VvCompiled *compiled, cons
                              .exit_words = vv_exit_words(compiled->program),
                              .expected = expected,
                              .work = expected->iterations * compiled->code.size};
-        problem = vv_native_compare(arena, &call).kind == VV_DIFFERENCE_NONE ? NULL : WRONG_RESULT;
+        *is_wrong = vv_native_compare(arena, &call).kind != VV_DIFFERENCE_NONE;
+        problem = *is_wrong ? "the code gives a wrong result; run `vecverify check`" : NULL;
     }
     vv_native_close();
     return problem;
@@ -86,9 +84,8 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
                                      .exit_values = VV_NEW(arena, uint64_t, vv_exit_words(scalar->program)),
                                      .calls = calls[k],
                                      .reset = restore_memory,
-                                     .context = trial},
-                         .codes = {&scalar->code, &timing->compiled.code},
-                         .expected = expected};
+                                     .context = expected->memory},
+                         .codes = {&scalar->code, &timing->compiled.code}};
         vv_isolate(arena, run_trial, trial, PATIENCE_SECONDS, NULL);
     }
     timing->problem = trial->has_times ? NULL : "the timed runs did not finish";
@@ -113,11 +110,11 @@ VvLoopTiming vv_time_loop(VvArena *arena, const VvOptimizer *optimizer, const Vv
     VvRun optimized = vv_interpret_fenced(arena, program, input, limits, &in_order,
                                           limits.iteration_limit * (program->traces.count + 1));
     timing.vector_steps = optimized.vector_steps;
-    timing.problem = check_result(arena, &scalar, input, &in_order);
+    timing.problem = check_result(arena, &scalar, input, &in_order, &timing.is_wrong);
     if (!timing.problem)
-        timing.problem = check_result(arena, &timing.compiled, input,
-                                      timing.compiled.reassociated ? &optimized : &in_order);
-    timing.is_wrong = timing.problem == WRONG_RESULT;
+        timing.problem =
+            check_result(arena, &timing.compiled, input,
+                         timing.compiled.reassociated ? &optimized : &in_order, &timing.is_wrong);
     if (!timing.problem)
         time_both(arena, &timing, &scalar, input, &in_order);
     return timing;

@@ -11,9 +11,9 @@ typedef struct VvContest {
     uint32_t count;
     const uint64_t *inputs;
     uint64_t *exit_values;
-    uint32_t calls;               // in each round
-    void (*reset)(void *context); // restores the memory before a round; may be NULL
-    void *context;
+    uint32_t calls;                     // in each round
+    void (*reset)(const void *context); // restores the memory before a round; may be NULL
+    const void *context;
     double nanoseconds[VV_MOST_RIVALS]; // the result: one call in each rival's fastest round
     bool is_repeatable;                 // whether all calls of a round took the same exit
 } VvContest;

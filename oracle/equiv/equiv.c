@@ -40,6 +40,7 @@ typedef struct Case {
     uint32_t first_step; // the trip counts of the first runs lie around this
     uint32_t rounds_for_steps;
     Outcome outcomes[VV_ALL_ASSUMPTIONS + 1];
+    bool needs_any_nan; // for the verdict
     VvEquivReport out;
 } Case;
 
@@ -208,10 +209,10 @@ static const Outcome *find_proof(Case *c) {
     return NULL;
 }
 
-static VvVerdict bound(Case *c, bool *needs_any_nan) {
-    *needs_any_nan =
+static VvVerdict bound(Case *c) {
+    c->needs_any_nan =
         c->search.saw_nan_difference && vv_may_assume_any_nan(&c->pairing, c->options->assumptions);
-    VvPairTask task = short_task_for(c, c->options->assumptions, *needs_any_nan);
+    VvPairTask task = short_task_for(c, c->options->assumptions, c->needs_any_nan);
     VvPairProof proof = vv_bound_pair(c->arena, &task);
     if (is_refuted(c, task.assumptions))
         return refute(c);
@@ -225,7 +226,7 @@ static VvVerdict bound(Case *c, bool *needs_any_nan) {
     return VV_BOUNDED;
 }
 
-static VvVerdict decide(Case *c, bool *needs_any_nan) {
+static VvVerdict decide(Case *c) {
     VvReport *report = &c->out.report;
     unsigned assumptions = c->options->assumptions;
     const Outcome *outcome = &c->outcomes[assumptions];
@@ -233,7 +234,7 @@ static VvVerdict decide(Case *c, bool *needs_any_nan) {
     search(c, assumptions, FIRST_RUNS, step);
     const Outcome *proved = find_proof(c);
     if (proved) {
-        *needs_any_nan = proved->needs_any_nan;
+        c->needs_any_nan = proved->needs_any_nan;
         report->compiled.lanes = proved->proof.lanes ? proved->proof.lanes : report->compiled.lanes;
         return VV_PROVED;
     }
@@ -248,7 +249,7 @@ static VvVerdict decide(Case *c, bool *needs_any_nan) {
     for (uint32_t count = FIRST_RUNS; count > 0 && step <= LONGEST_STEP && !is_refuted(c, assumptions);
          count /= 3)
         search(c, assumptions, count, step *= 4);
-    return is_refuted(c, assumptions) ? refute(c) : bound(c, needs_any_nan);
+    return is_refuted(c, assumptions) ? refute(c) : bound(c);
 }
 
 static const char *name_bases(const Case *c) {
@@ -260,7 +261,7 @@ static const char *name_bases(const Case *c) {
     return names;
 }
 
-static VvVerdict judge(Case *c, bool *needs_any_nan) {
+static VvVerdict judge(Case *c) {
     const VvPair *pair = c->pair;
     VvReport *report = &c->out.report;
     report->detail =
@@ -272,14 +273,11 @@ static VvVerdict judge(Case *c, bool *needs_any_nan) {
     c->search = vv_new_search(c->arena, &c->pairing, c->options->assumptions);
     if (c->options->assumptions & VV_NO_ALIAS)
         c->out.separated = name_bases(c);
-    return decide(c, needs_any_nan);
+    return decide(c);
 }
 
 static void list_what_the_text_leaves_open(VvArena *arena, const VvPair *pair, VvReport *report) {
-    const char *names[VV_MODEL_ASSUMPTIONS];
-    uint32_t count = vv_model_assumptions(pair->before.program, names);
-    for (uint32_t k = 0; k < count; k++)
-        *VV_PUSH(arena, report->assumptions) = names[k];
+    vv_list_model_assumptions(arena, pair->before.program, report);
     if (pair->before.assumes_64_bits)
         *VV_PUSH(arena, report->assumptions) = "64-bit";
     if (pair->guesses_addresses)
@@ -291,16 +289,15 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
     double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS;
     Case c = {.arena = arena, .pair = pair, .options = options, .deadline = start + seconds};
     VvReport *report = &c.out.report;
-    bool needs_any_nan = false;
     // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.
     vv_solver_restart(options->solver);
     report->compiled.lanes = widest_access(pair->after);
-    report->verdict = judge(&c, &needs_any_nan);
+    report->verdict = judge(&c);
     report->compiled.reason = report->compiled.lanes ? NULL : "AFTER moves no vectors to or from memory";
     for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
         if (options->assumptions >> k & 1)
             *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
-    if (needs_any_nan)
+    if (c.needs_any_nan)
         *VV_PUSH(arena, report->assumptions) = "any-nan";
     if (report->verdict == VV_PROVED || report->verdict == VV_BOUNDED)
         list_what_the_text_leaves_open(arena, pair, report);

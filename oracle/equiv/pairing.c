@@ -82,12 +82,10 @@ VvRef vv_add_lane_sum(VvBuilder b, VvRef vector) {
     VvType type = vv_op(b.trace, vector)->type;
     bool is_float = type.kind == VV_KIND_FLOAT && type.lane_bytes >= 4;
     VvOpcode add = is_float ? VV_FLOAT_ADD : VV_INT_ADD;
-    VvOp unpack = is_float && type.lane_bytes == 8 ? (VvOp){.opcode = VV_VEC_UNPACK_F, .type = VV_FLOAT}
-                                                   : (VvOp){.opcode = VV_VEC_UNPACK_I, .type = VV_INT};
+    VvType lane_type = is_float && type.lane_bytes == 8 ? VV_FLOAT : VV_INT;
     VvRef sum = VV_NONE;
     for (uint32_t k = 0; k < type.lanes; k++) {
-        VvRef lane =
-            vv_append(b, (VvOp){unpack.opcode, unpack.type, .arg_count = 1, .args = &vector, .imm = {k, 1}});
+        VvRef lane = vv_append(b, vv_unpack_op(lane_type, &vector, k));
         if (type.lane_bytes < 8) {
             lane = vv_add1(b, is_float ? VV_SINGLE_TO_FLOAT : VV_INT_SIGNEXT, lane);
             vv_op(b.trace, lane)->imm[0] = is_float ? 0 : type.lane_bytes;

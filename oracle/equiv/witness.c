@@ -30,7 +30,6 @@ typedef struct Guesser {
     VvArena *arena;
     const VvPairing *pairing;
     const VvTrace *source;
-    const bool *is_head;
     VvBuilder pool;
     Arrival *arrivals;   // by trace
     int64_t *steps;      // by reference in the pool: its change in one iteration, or UNEVEN
@@ -260,7 +259,7 @@ static VvRef read_from_ways_out(const Guesser *g, uint32_t index, const VvRef *m
         uint32_t target = op->edge->target;
         if (op->edge->leaves) {
             found = read_from_exit(g, op->edge, values, wanted);
-        } else if (g->is_head[target]) {
+        } else if (g->pairing->is_head[target]) {
             VvRef carrier = find_carrier(g, target, wanted);
             found = carrier == VV_NONE ? VV_NONE : values[carrier];
         } else if (depth < FOLLOWED_TRACES) {
@@ -450,7 +449,6 @@ VvTrace **vv_guess_witnesses(VvArena *arena, const VvPairing *pairing) {
     Guesser g = {.arena = arena,
                  .pairing = pairing,
                  .source = vv_source_of(pairing),
-                 .is_head = pairing->is_head,
                  .pool = vv_build_trace(arena, NULL),
                  .arrivals = VV_NEW(arena, Arrival, count),
                  .state = VV_NEW(arena, VvRef, vv_source_of(pairing)->input_count)};
@@ -459,7 +457,7 @@ VvTrace **vv_guess_witnesses(VvArena *arena, const VvPairing *pairing) {
     find_trip_counts(&g);
     VvTrace **witnesses = VV_NEW(arena, VvTrace *, count);
     for (uint32_t index = 0; index < count; index++)
-        if (g.is_head[index] && g.arrivals[index].inputs)
+        if (pairing->is_head[index] && g.arrivals[index].inputs)
             witnesses[index] = guess_witness(&g, index);
     return witnesses;
 }

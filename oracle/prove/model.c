@@ -24,7 +24,7 @@ static bool guesses_field_size(const VvTrace *trace, const VvOp *op) {
     return is_integer && !op->descr->is_sized && (region == VV_REGION_FIELD || region == VV_REGION_PLAIN);
 }
 
-uint32_t vv_model_assumptions(const VvProgram *source, const char *names[VV_MODEL_ASSUMPTIONS]) {
+void vv_list_model_assumptions(VvArena *arena, const VvProgram *source, VvReport *report) {
     bool guesses_size = false;
     bool tests_class = false;
     bool needs_barrier = false;
@@ -34,12 +34,10 @@ uint32_t vv_model_assumptions(const VvProgram *source, const char *names[VV_MODE
             tests_class |= vv_is_class_guard(op->opcode);
             needs_barrier |= needs_write_barrier(*trace, op);
         }
-    uint32_t count = 0;
     if (guesses_size)
-        names[count++] = "word-fields";
+        *VV_PUSH(arena, report->assumptions) = "word-fields";
     if (tests_class)
-        names[count++] = "class-pointers";
+        *VV_PUSH(arena, report->assumptions) = "class-pointers";
     if (needs_barrier)
-        names[count++] = "no-write-barrier";
-    return count;
+        *VV_PUSH(arena, report->assumptions) = "no-write-barrier";
 }

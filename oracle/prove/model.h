@@ -2,11 +2,9 @@
 #ifndef VV_ORACLE_PROVE_MODEL_H
 #define VV_ORACLE_PROVE_MODEL_H
 
-#include "ir/ir.h"
+#include "oracle/prove/report.h"
 
-enum { VV_MODEL_ASSUMPTIONS = 3 };
-
-// Gives the names of the assumptions that code for this source rests on, and returns their number.
-uint32_t vv_model_assumptions(const VvProgram *source, const char *names[VV_MODEL_ASSUMPTIONS]);
+// Adds to the report the assumptions that code for this source rests on.
+void vv_list_model_assumptions(VvArena *arena, const VvProgram *source, VvReport *report);
 
 #endif
