@@ -2,7 +2,6 @@
 #include "reader/reader.h"
 #include "tests/support/shell.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,14 +58,12 @@ static void the_hot_loop_begins_at_the_label_that_the_jump_names(void **state) {
 
 static void every_real_log_is_read_and_its_floats_are_unknown(void **state) {
     (void)state;
-    glob_t logs;
-    assert_int_equal(glob("corpus/pypy/{loops,matching}/*.log", GLOB_BRACE, NULL, &logs), 0);
-    for (size_t k = 0; k < logs.gl_pathc; k++, vv_arena_release(&arena)) {
-        const char *text = describe_file(logs.gl_pathv[k]);
+    char **logs = shell_files("corpus/pypy/{loops,matching}/*.log");
+    for (size_t k = 0; logs[k]; k++, vv_arena_release(&arena)) {
+        const char *text = describe_file(logs[k]);
         assert_null(strstr(text, "error "));
-        assert_true(*text || strstr(logs.gl_pathv[k], "fib_recursive"));
+        assert_true(*text || strstr(logs[k], "fib_recursive"));
     }
-    globfree(&logs);
     const char *text = describe_file("corpus/pypy/loops/norm_sqrt.log");
     shell_expect_part(text, "float_lt(f15, rounded(0.0, 1))");
     shell_expect_part(text, "float_eq(f17, rounded(0.0, 2))");

@@ -3,7 +3,6 @@
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 
-#include <glob.h>
 #include <string.h>
 
 static const char SAMPLE[] = "corpus/format-1.case";
@@ -53,13 +52,11 @@ static void a_case_with_no_input_for_a_store_to_the_ticker_still_opens(void **st
 
 // Each is replayed on its own input, and then judged afresh.
 static void every_regression_stays_fixed(void **state) {
-    glob_t files;
-    assert_int_equal(glob("corpus/regressions/*.case", 0, NULL, &files), 0);
-    for (size_t k = 0; k < files.gl_pathc; k++) {
-        VvReplay replay = vv_replay(&arena, &vv_own_optimizer, files.gl_pathv[k]);
+    for (char **path = shell_files("corpus/regressions/*.case"); *path; path++) {
+        VvReplay replay = vv_replay(&arena, &vv_own_optimizer, *path);
         if (replay.error || replay.fails)
-            fail_msg("%s: %s", files.gl_pathv[k], replay.error ? replay.error : replay.text);
-        VvReproducer fixed = read_case(files.gl_pathv[k]);
+            fail_msg("%s: %s", *path, replay.error ? replay.error : replay.text);
+        VvReproducer fixed = read_case(*path);
         VvCheckOptions options = {.optimizer = &vv_own_optimizer,
                                   .compile = fixed.options,
                                   .runs = 64,
@@ -67,9 +64,8 @@ static void every_regression_stays_fixed(void **state) {
                                   .timeout_seconds = 1};
         VvReport report = vv_check(&arena, fixed.source, &options);
         if (vv_is_wrong(&report))
-            fail_msg("%s: %s", files.gl_pathv[k], report.difference.text);
+            fail_msg("%s: %s", *path, report.difference.text);
     }
-    globfree(&files);
 }
 
 static void a_spoilt_case_gets_a_located_error(void **state) {

@@ -3,8 +3,8 @@
 
 #include "oracle/support/bits.h"
 #include "reader/reader.h"
+#include "tests/support/shell.h"
 
-#include <glob.h>
 #include <string.h>
 
 #define LOOP "[i0, i1, i2, i3, f4]\ni5 = int_lt(i0, i1)\nguard_true(i5) [i0]\n"
@@ -292,13 +292,10 @@ static void schedule_file(VvProver *prover, const char *path) {
 }
 
 static void kernels_and_real_loops(void **state) {
-    glob_t found;
-    assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &found), 0);
-    assert_int_equal(glob("corpus/schedule/*.trace", GLOB_APPEND, NULL, &found), 0);
-    assert_int_equal(glob("corpus/pypy/loops/*.log", GLOB_APPEND, NULL, &found), 0);
-    for (size_t k = 0; k < found.gl_pathc; k++)
-        schedule_file(*state, found.gl_pathv[k]);
-    globfree(&found);
+    const char *patterns[] = {"corpus/kernels/*.trace", "corpus/schedule/*.trace", "corpus/pypy/loops/*.log"};
+    for (size_t k = 0; k < VV_COUNT(patterns); k++)
+        for (char **path = shell_files(patterns[k]); *path; path++)
+            schedule_file(*state, *path);
 }
 
 int main(void) {

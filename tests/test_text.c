@@ -4,7 +4,6 @@
 #include "tests/support/shell.h"
 #include "text/text.h"
 
-#include <glob.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -304,14 +303,14 @@ static const char *mutated(const char *text, VvRandom *random) {
 
 static void mutated_text_is_well_formed_or_a_located_error(void **state) {
     (void)state;
-    glob_t kernels;
-    assert_int_equal(glob("corpus/kernels/*.trace", 0, NULL, &kernels), 0);
+    char **kernels = shell_files("corpus/kernels/*.trace");
+    size_t count = 0;
+    while (kernels[count])
+        count++;
     VvRandom random = {2};
     int accepted = 0;
     for (size_t round = 0; round < 20000; round++, vv_arena_release(&arena)) {
-        const char *text = round % 2
-                               ? program_text
-                               : shell_read_file(&arena, kernels.gl_pathv[round / 2 % kernels.gl_pathc]);
+        const char *text = round % 2 ? program_text : shell_read_file(&arena, kernels[round / 2 % count]);
         text = mutated(round % 3 ? text : mutated(text, &random), &random);
         VvDiagnostic d;
         const VvProgram *program = vv_parse_program(&arena, text, strlen(text), &d);
@@ -323,7 +322,6 @@ static void mutated_text_is_well_formed_or_a_located_error(void **state) {
             assert_true(d.message && d.line >= 1 && d.column >= 1 && d.column <= strlen(d.source_line) + 1);
         }
     }
-    globfree(&kernels);
     assert_in_range(accepted, 1000, 15000);
 }
 

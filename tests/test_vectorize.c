@@ -4,7 +4,6 @@
 
 #include "reader/reader.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,15 +84,13 @@ static void check_expectation(VvProver *prover, const char *path, VvOptions opti
 }
 
 static void check_directory(VvProver *prover, const char *pattern, int cost_threshold) {
-    glob_t files;
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
-    for (size_t k = 0; k < 2 * files.gl_pathc; k++) {
+    char **paths = shell_files(pattern);
+    for (size_t k = 0; paths[k / 2]; k++) {
         VvOptions options = vv_default_options_for(some_isa(k % 2));
         options.cost_threshold = cost_threshold;
-        check_expectation(prover, files.gl_pathv[k / 2], options);
+        check_expectation(prover, paths[k / 2], options);
         vv_arena_release(&arena);
     }
-    globfree(&files);
 }
 
 static void kernels_are_vectorized(void **state) {
