@@ -97,8 +97,8 @@ static Marker find_marker(VvLine line) {
     return marker;
 }
 
-static bool opens_operations(Marker marker) {
-    return marker.kind == OPENS && vv_span_starts(marker.name, "jit-log-");
+static bool holds_operations(Marker marker) {
+    return vv_span_starts(marker.name, "jit-log-");
 }
 
 static const char *find_last(const char *text, const char *needle) {
@@ -119,7 +119,8 @@ static bool is_loop_heading(const char *loop) {
 // "# Loop N (LOCATION) : KIND with K ops" or "# bridge out of Guard ADDRESS with K ops"; else NULL.
 static const char *find_heading(VvLine line) {
     const char *end = visible_end(line);
-    if (end - line.text < 4 || memcmp(end - 4, " ops", 4) != 0 || !strstr(line.text, " with "))
+    if (!vv_span_ends((VvSpan){line.text, (uint32_t)(end - line.text)}, " ops") ||
+        !strstr(line.text, " with "))
         return NULL;
     const char *loop = strstr(line.text, "# Loop ");
     return loop && is_loop_heading(loop) ? loop : strstr(line.text, "# bridge out of Guard ");
@@ -150,7 +151,7 @@ static void read_heading(VvLog *log, const char *heading) {
     log->stated_ops = count ? strtoull(count + strlen(" with "), NULL, 10) : 0;
     const char *start = strchr(heading, '(');
     const char *end = find_last(heading, ") : ");
-    if (heading[2] != 'L')
+    if (!vv_span_starts(vv_span(heading), "# Loop "))
         return;
     log->section.number = strtoll(heading + strlen("# Loop "), NULL, 10);
     if (start && end && start < end)
@@ -276,9 +277,10 @@ static void pass_over(VvLog *log, Marker marker) {
         if (!log->remark[0])
             (void)snprintf(log->remark, sizeof log->remark, "%s", vv_skip_blanks(line.text));
     }
-    if (marker.kind != NO_MARKER && !vv_span_starts(marker.name, "jit-log-"))
-        log->open_sections =
-            marker.kind == OPENS ? log->open_sections + 1 : log->open_sections - (log->open_sections > 0);
+    if (marker.kind == OPENS && !holds_operations(marker))
+        log->open_sections++;
+    else if (marker.kind == CLOSES && !holds_operations(marker) && log->open_sections > 0)
+        log->open_sections--;
     log->cut_line = log->open_sections ? log->line.number : 0;
 }
 
@@ -291,7 +293,7 @@ static bool find_section(VvLog *log) {
         bool counts = marker.kind != NO_MARKER && (log->is_log || !is_comment(log->line.text));
         if (counts)
             learn_prefix(log, marker.start);
-        if (counts && opens_operations(marker)) {
+        if (counts && marker.kind == OPENS && holds_operations(marker)) {
             begin_section(log, marker.name);
             return true;
         }
@@ -319,7 +321,7 @@ static bool read_section(VvLog *log) {
             return false;
         Marker marker = find_marker(log->line);
         const char *heading = find_heading(log->line);
-        if (opens_operations(marker) || (heading && log->has_heading)) {
+        if ((marker.kind == OPENS && holds_operations(marker)) || (heading && log->has_heading)) {
             log->line_is_unused = true;
             return false;
         }
@@ -328,7 +330,7 @@ static bool read_section(VvLog *log) {
             continue;
         }
         log->section.end_line = log->line.number;
-        if ((marker.kind == CLOSES && vv_span_starts(marker.name, "jit-log-")) ||
+        if ((marker.kind == CLOSES && holds_operations(marker)) ||
             strstr(log->line.text, "--end of the loop--"))
             return true;
         if (heading)

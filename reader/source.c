@@ -69,7 +69,7 @@ static void choose_encoding(VvLineSource *source) {
 
 VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length) {
     VvLineSource *source = VV_NEW(arena, VvLineSource, 1);
-    *source = (VvLineSource){.arena = arena, .raw = {text, length}, .text = {""}, .number = 1};
+    *source = (VvLineSource){.arena = arena, .raw = {text, length}, .text = {"", 0}, .number = 1};
     choose_encoding(source);
     return source;
 }

@@ -128,8 +128,8 @@ static void guess_descr(Generator *g, VvOp *op) {
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     uint32_t size = any_lane_size(g);
     bool is_signed = vv_chance(g, 2);
-    bool is_field = addressing == VV_AT_FIELD || addressing == VV_AT_GC_FIELD;
-    op->descr = is_field ? &field : vv_array_descr(is_signed ? 'S' : 'U', size);
+    const VvDescr *array = vv_array_descr(is_signed ? 'S' : 'U', size);
+    op->descr = addressing == VV_AT_FIELD || addressing == VV_AT_GC_FIELD ? &field : array;
     if (addressing == VV_AT_SCALED && !vv_op_is_vector(op->opcode))
         op->imm[2] = is_signed ? -(int64_t)size : size;
 }
