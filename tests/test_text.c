@@ -304,7 +304,7 @@ static const char *mutated(const char *text, VvRandom *random) {
 static void mutated_text_is_well_formed_or_a_located_error(void **state) {
     (void)state;
     char **kernels = shell_files("corpus/kernels/*.trace");
-    size_t count = 0;
+    size_t count = 1; // shell_files gives at least one
     while (kernels[count])
         count++;
     VvRandom random = {2};
