@@ -24,7 +24,7 @@ struct VvLineSource {
     char *text_buffer;
     const char *error;
     bool is_abandoned; // in the middle of its last line
-    uint32_t number;   // of the line that is being read
+    VvLineCounter counter;
     char *line;
     size_t length; // of the whole line so far, of which only the beginning may be kept
     size_t capacity;
@@ -69,7 +69,7 @@ static void choose_encoding(VvLineSource *source) {
 
 VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length) {
     VvLineSource *source = VV_NEW(arena, VvLineSource, 1);
-    *source = (VvLineSource){.arena = arena, .raw = {text, length}, .text = {"", 0}, .number = 1};
+    *source = (VvLineSource){.arena = arena, .raw = {text, length}, .text = {"", 0}, .counter.number = 1};
     choose_encoding(source);
     return source;
 }
@@ -88,7 +88,8 @@ VvLineSource *vv_file_lines(VvArena *arena, FILE *file) {
 
 bool vv_source_failed(VvArena *arena, const VvLineSource *source, VvDiagnostic *diagnostic) {
     if (source->error)
-        vv_complain(arena, diagnostic, &(VvLine){.number = source->number}, NULL, "%s", source->error);
+        vv_complain(arena, diagnostic, &(VvLine){.number = source->counter.number}, NULL, "%s",
+                    source->error);
     return source->error;
 }
 
@@ -97,7 +98,7 @@ bool vv_is_stream(const VvLineSource *source) {
 }
 
 uint32_t vv_endless_line(const VvLineSource *source) {
-    return source->is_abandoned ? source->number : 0;
+    return source->is_abandoned ? source->counter.number : 0;
 }
 
 VvLineSource *vv_look_ahead(VvLineSource *source) {
@@ -177,26 +178,20 @@ static void skip(VvLineSource *source, size_t count) {
     source->text = (Bytes){source->text.at + count, source->text.count - count};
 }
 
-static bool take(VvLineSource *source, char byte) {
-    bool is_next = has_text(source) && *source->text.at == byte;
-    skip(source, is_next);
-    return is_next;
-}
-
 bool vv_next_line(VvLineSource *source, VvLine *line) {
     if (!has_text(source))
         return false;
     source->length = 0;
     do {
-        size_t count = vv_line_length(source->text.at, source->text.count);
+        size_t count = vv_line_length(&source->counter, source->text.at, source->text.count);
         append(source, source->text.at, count);
         skip(source, count);
     } while (source->text.count == 0 && has_text(source));
-    *line = vv_clean_line(source->line, source->length, source->number);
+    *line = vv_clean_line(source->line, source->length, source->counter.number);
     line->is_too_long |= source->is_abandoned;
-    uint32_t returns = 0;
-    while (returns < VV_MOST_RETURNS && take(source, '\r'))
-        returns++;
-    source->number += take(source, '\n') ? 1 : returns;
+    if (has_text(source)) {
+        vv_count_line_end(&source->counter, *source->text.at);
+        skip(source, 1);
+    }
     return true;
 }

@@ -100,6 +100,15 @@ static void encodings_and_layout_change_nothing(void **state) {
     expect_same_after(LOG, (const char *[]){"(yes 𝛼 | head -n 99999; cat) | iconv -f UTF-8 -t UTF-16", NULL});
 }
 
+static void carriage_returns_change_no_line_number(void **state) {
+    (void)state;
+    static const char *const filters[] = {"sed 's/$/\\r/'", "tr '\\n' '\\r'", "sed 's/^#/10%\\r20%\\r#/'",
+                                          "printf '10%%\\r20%%\\r'; cat"};
+    for (size_t k = 0; k < VV_COUNT(filters); k++)
+        shell_expect_part(shell_run(&arena, "(%s) <" LOG " | " VECVERIFY_COMMAND " opt -", filters[k]).out,
+                          "-:122");
+}
+
 static void a_wrong_encoding_is_named(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -357,6 +366,7 @@ int main(void) {
         cmocka_unit_test(the_hot_loop_begins_at_the_label_that_the_jump_names),
         cmocka_unit_test(every_real_log_is_read_and_its_floats_are_unknown),
         cmocka_unit_test(encodings_and_layout_change_nothing),
+        cmocka_unit_test(carriage_returns_change_no_line_number),
         cmocka_unit_test(a_wrong_encoding_is_named),
         cmocka_unit_test(a_log_survives_what_else_is_in_the_file),
         cmocka_unit_test(what_a_collector_puts_before_each_line_changes_nothing),

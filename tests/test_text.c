@@ -172,7 +172,8 @@ static void odd_characters_are_read_as_they_look_or_named(void **state) {
         {"[i0]\njump(i0)\u200E", "U+200E"},
         {"[i0]\njump(\U0001D456)", "U+1D456"},
         {"[i0]\njump(\vi0)", "U+000B"},
-        {"\uFEFF[i0]\r\n\r\r\n#\r\rjump(\vi0)", "5:6: expected an operand"},
+        {"\uFEFF[i0]\r\n\r\r\n#\r#\njump(\vi0)", "4:6: expected an operand"},
+        {"[i0]\r#\r\rjump(\vi0)", "4:6: expected an operand"},
         {"[i0]\njump(\xA0i0)", "the byte 0xA0"},
     };
     for (size_t k = 0; k < VV_COUNT(cases); k++)

@@ -9,23 +9,29 @@ enum { MAX_STORED_LINES = 10 * VV_MAX_TRACE_OPS, FIRST_STORE_BYTES = 4096 };
 // Of a line that is too long, enough to quote in a message.
 enum { QUOTED_BYTES = 200 };
 
-// A window at a time, so that the search for the kind of line end that a text lacks stays short.
-size_t vv_line_length(const char *text, size_t length) {
-    enum { WINDOW_BYTES = 512 };
-    for (size_t at = 0; at < length; at += WINDOW_BYTES) {
-        size_t count = VV_MIN(length - at, WINDOW_BYTES);
-        const char *lf = memchr(text + at, '\n', count);
-        const char *cr = memchr(text + at, '\r', lf ? (size_t)(lf - text) - at : count);
-        if (cr || lf)
-            return (size_t)((cr ? cr : lf) - text);
+size_t vv_line_length(const VvLineCounter *counter, const char *text, size_t length) {
+    if (counter->has_seen_lf) {
+        const char *lf = memchr(text, '\n', length);
+        return lf ? (size_t)(lf - text) : length;
     }
-    return length;
+    size_t count = 0;
+    while (count < length && text[count] != '\n' && text[count] != '\r')
+        count++;
+    return count;
+}
+
+void vv_count_line_end(VvLineCounter *counter, char end) {
+    bool is_first_lf = end == '\n' && !counter->has_seen_lf;
+    counter->number = is_first_lf ? 2 : counter->number + 1;
+    counter->has_seen_lf |= is_first_lf;
 }
 
 VvLine vv_clean_line(char *text, size_t length, uint32_t number) {
     // This also drops a byte-order mark, which any line may have, since files get concatenated.
     if (length <= VV_KEPT_LINE_BYTES)
         length = vv_normalize_spaces(text, length);
+    while (length > 0 && length <= VV_KEPT_LINE_BYTES && text[length - 1] == '\r')
+        length--;
     bool is_too_long = length > VV_MAX_LINE_BYTES;
     if (is_too_long)
         length = QUOTED_BYTES;
@@ -62,17 +68,14 @@ void vv_store_line(VvArena *arena, VvLineStore *store, VvLine line) {
 
 VvLineStore vv_split_lines(VvArena *arena, const char *text, size_t length) {
     VvLineStore store = {0};
-    uint32_t number = 1;
+    VvLineCounter counter = {.number = 1};
     for (size_t at = 0; at < length && !store.overflow_line;) {
-        size_t count = vv_line_length(text + at, length - at);
+        size_t count = vv_line_length(&counter, text + at, length - at);
         char *copy = vv_arena_text(arena, text + at, VV_MIN(count, VV_KEPT_LINE_BYTES));
-        vv_store_line(arena, &store, vv_clean_line(copy, count, number));
-        uint32_t returns = 0;
-        for (at += count; at < length && text[at] == '\r' && returns < VV_MOST_RETURNS; at++)
-            returns++;
-        bool has_feed = at < length && text[at] == '\n';
-        at += has_feed;
-        number += has_feed ? 1 : returns;
+        vv_store_line(arena, &store, vv_clean_line(copy, count, counter.number));
+        at += count;
+        if (at < length)
+            vv_count_line_end(&counter, text[at++]);
     }
     return store;
 }

@@ -13,14 +13,19 @@ typedef struct VvLine {
 
 #define VV_LINE_TOO_LONG "the line is too long: the limit is 1 MiB"
 
-// As much of a line as is worth keeping: the limit, and a byte-order mark.
-enum { VV_KEPT_LINE_BYTES = VV_MAX_LINE_BYTES + 3 };
+// As much of a line as is worth keeping: the limit, a byte-order mark and a CR.
+enum { VV_KEPT_LINE_BYTES = VV_MAX_LINE_BYTES + 4 };
 
-// A line ends in LF, CRLF or CR. CRLF that was converted once more has a second CR, and is one end too.
-enum { VV_MOST_RETURNS = 2 };
+// Lines are numbered by their LFs, as grep does it, since a progress bar writes CRs within a line. Before the
+// first LF a CR ends a line too, because some files have no other line end.
+typedef struct VvLineCounter {
+    uint32_t number; // of the line that is being read
+    bool has_seen_lf;
+} VvLineCounter;
 
 // The bytes before the first line end; `length` if there is none.
-size_t vv_line_length(const char *text, size_t length);
+size_t vv_line_length(const VvLineCounter *counter, const char *text, size_t length);
+void vv_count_line_end(VvLineCounter *counter, char end);
 // Tidies in place a line that had `length` bytes before its end. `text` holds no more than the first
 // VV_KEPT_LINE_BYTES of them, and has room for a NUL.
 VvLine vv_clean_line(char *text, size_t length, uint32_t number);
