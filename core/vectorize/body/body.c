@@ -85,14 +85,15 @@ VvRef vv_single_behind(VvBody *body, VvRef ref) {
     if (!vv_known_const(vv_body_trace(body), ref, &bits))
         return VV_NONE;
     // A constant will do if it is zero, or a normal float32 with no bit of its fraction lost.
-    enum { DROPPED_BITS = 52 - 23, BIAS_CHANGE = 1023 - 127 };
-    int64_t sign = (int64_t)((uint64_t)bits >> 63 << 31);
+    enum { DOUBLE_FRACTION = 52, SINGLE_FRACTION = 23, DROPPED_BITS = DOUBLE_FRACTION - SINGLE_FRACTION };
+    enum { BIAS_CHANGE = 1023 - 127, LARGEST_EXPONENT = 254 };
+    int64_t sign = bits < 0 ? INT64_C(1) << 31 : 0;
     int64_t rest = bits & INT64_MAX;
-    int64_t exponent = (rest >> 52) - BIAS_CHANGE;
-    if (rest != 0 && (exponent < 1 || exponent > 254 || rest % (INT64_C(1) << DROPPED_BITS) != 0))
+    int64_t exponent = (rest >> DOUBLE_FRACTION) - BIAS_CHANGE;
+    if (rest != 0 && (exponent < 1 || exponent > LARGEST_EXPONENT || rest % (1 << DROPPED_BITS) != 0))
         return VV_NONE;
-    return vv_number_int(&body->values,
-                         sign | (rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << 23) : 0));
+    int64_t magnitude = rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << SINGLE_FRACTION) : 0;
+    return vv_number_int(&body->values, sign | magnitude);
 }
 
 bool vv_is_condition(VvBody *body, VvRef ref) {

@@ -25,6 +25,7 @@ typedef struct VvWriter {
     VV_LIST(VvRef) pending;
 } VvWriter;
 
+// `expected_ops` is a guess that only sizes the tables.
 VvWriter vv_start_writer(VvPlan *plan, const char *name, uint32_t expected_ops);
 // The node's value in the first iteration. Any load that it needs must have been written.
 VvRef vv_write_node(VvWriter *w, VvRef node);
@@ -68,10 +69,10 @@ typedef struct VvStep {
     uint32_t interleave;
     VvEdge on_page_end;
     VvEdge on_failure;
-    VvPackValue *values; // for each copy, for each pack
-    VvRef **scalars;     // for each node that is computed one iteration at a time
-    VvRef *last;         // for each node whose last value is computed again
-    VvPartials *partials;
+    VvPackValue *values;  // for each copy, for each pack
+    VvRef **scalars;      // for each node that is computed one iteration at a time
+    VvRef *last;          // for each node whose last value is computed again
+    VvPartials *partials; // for each accumulator
     VV_LIST(VvPendingTest) tests;
 } VvStep;
 

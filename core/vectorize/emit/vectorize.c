@@ -180,7 +180,8 @@ static uint32_t after_loop(const Assembly *a, const VectorLoop *loop) {
 // accumulators to fold or assumptions to apply.
 static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t slot, uint32_t target) {
     uint32_t count = target == SCALAR ? a->state_count : a->state_count + 1;
-    if (!a->plan->accumulators.count && !a->plan->body.entry_guards.count) {
+    bool needs_folding = a->plan->accumulators.count || a->plan->body.entry_guards.count;
+    if (!needs_folding) {
         edge.target = target;
         edge.arg_count = count;
         return edge;
