@@ -120,7 +120,7 @@ VvRef vv_number_extend(VvNumbering *n, VvRef x, uint32_t bytes, bool is_signed) 
 
 VvRef vv_splat(VvNumbering *n, VvType type, VvRef scalar) {
     VvOpcode opcode = vv_number_type(n, scalar).kind == VV_KIND_FLOAT ? VV_VEC_EXPAND_F : VV_VEC_EXPAND_I;
-    return vv_number_typed(n, opcode, type, scalar, VV_NONE, VV_NONE);
+    return vv_number(n, &(VvOp){.opcode = opcode, .type = type, .arg_count = 1, .args = &scalar});
 }
 
 VvRef vv_splat_int(VvNumbering *n, VvType type, int64_t value) {

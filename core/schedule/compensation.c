@@ -142,11 +142,12 @@ static VvTrace *write_compensation(Copier *c, VvArena *arena, const Compensation
 
 void vv_apply_plan(const Superblock *block, const Plan *plan, VvProgram *program) {
     const VvTrace *source = block->trace;
+    VvBuilder loop = vv_build_trace(block->arena, source->name);
+    loop.trace->witness = source->witness;
+    program->traces.items[block->index] = loop.trace;
     Copier hot = new_copier(block);
     Copier cold = new_copier(block);
-    hot.b = vv_build_trace(block->arena, source->name);
-    hot.b.trace->witness = source->witness;
-    program->traces.items[block->index] = hot.b.trace;
+    hot.b = loop;
     for (VvRef input = 0; input < source->input_count; input++)
         hot.renamed[input] = copy_op(&hot, vv_op(source, input));
     uint32_t written = 0;

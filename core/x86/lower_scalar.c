@@ -227,7 +227,7 @@ Value *vv_scalar_of(Lowering *l, VvRef ref) {
     Value **value = &l->values[ref].parts.part[0];
     if (!*value && is_comparison(l, ref))
         *value = zero_or_one(l->lir, vv_lower_test(l, ref));
-    return operand_of(l, ref);
+    return *value ? *value : operand_of(l, ref);
 }
 
 static Value *select_int(Lowering *l, VvRef test, Value *if_true, Value *if_false) {

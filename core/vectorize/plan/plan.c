@@ -22,6 +22,7 @@ enum {
 
 static bool may_gain(VvBody *body) {
     const VvOp *scalar_only = vv_first_immovable(body->source);
+    bool jumps_back = !vv_jump_of(body->source)->edge->leaves;
     bool has_work = false;
     VV_FOR_EACH (op, body->source->ops) {
         if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
@@ -29,7 +30,7 @@ static bool may_gain(VvBody *body) {
         scalar_only = op->arg_count > VV_MAX_ARGS ? op : scalar_only;
         has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
     }
-    if (vv_jump_of(body->source)->edge->leaves)
+    if (!jumps_back)
         return vv_refuse(body, VV_REFUSE_NOT_A_LOOP, vv_jump_of(body->source));
     if (scalar_only)
         return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, scalar_only);
