@@ -9,7 +9,6 @@
 #include <fnmatch.h>
 #include <fts.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

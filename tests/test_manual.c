@@ -3,8 +3,6 @@
 #include "text/text.h"
 
 #include <fnmatch.h>
-#include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -13,40 +11,30 @@ static VvArena arena;
 
 static void for_each_block(const char *mark, void (*check)(const char *block)) {
     const char *fence = vv_arena_printf(&arena, "```%s\n", mark);
-    glob_t pages;
     int blocks = 0;
-    assert_int_equal(glob("{README.md,docs/*.md}", GLOB_BRACE, NULL, &pages), 0);
-    for (size_t k = 0; k < pages.gl_pathc; k++) {
-        for (const char *at = shell_read_file(&arena, pages.gl_pathv[k]); (at = strstr(at, fence));
-             blocks++) {
+    for (char **page = shell_files("{README.md,docs/*.md}"); *page; page++) {
+        for (const char *at = shell_read_file(&arena, *page); (at = strstr(at, fence)); blocks++) {
             at += strlen(fence);
             check(vv_arena_text(&arena, at, (size_t)(strstr(at, "```") - at)));
         }
     }
-    globfree(&pages);
     vv_arena_release(&arena);
     assert_true(blocks > 0);
 }
 
-// Numbers and the instruction set depend on the machine, so each becomes 0. In a pattern, "..." is anything.
-static const char *general_form(const char *text, const char *end, bool is_pattern) {
-    char *form = VV_NEW(&arena, char, 2 * (size_t)(end - text) + 1);
-    for (char *out = form; text < end;) {
-        size_t skipped = strncmp(text, "AVX2", 4) == 0     ? 4
-                         : strncmp(text, "SSE4.1", 6) == 0 ? 6
-                                                           : strspn(text, "0123456789");
-        if (skipped) {
-            *out++ = '0';
-        } else if (is_pattern && strncmp(text, "...", 3) == 0) {
+// For fnmatch: "..." is anything, and all else stands for itself.
+static const char *as_pattern(const char *text, const char *end) {
+    char *pattern = VV_NEW(&arena, char, 2 * (size_t)(end - text) + 1);
+    for (char *out = pattern; text < end;) {
+        if (strncmp(text, "...", 3) == 0) {
             *out++ = '*';
-            skipped = 3;
+            text += 3;
         } else {
-            out = is_pattern ? stpcpy(out, "\\") : out;
+            *out++ = '\\';
             *out++ = *text++;
         }
-        text += skipped;
     }
-    return form;
+    return pattern;
 }
 
 static void check_session(const char *block) {
@@ -60,7 +48,7 @@ static void check_session(const char *block) {
             shell_run(&arena, "ln -sfn \"$PWD/corpus\" $T/corpus; cd $T; PATH=\"%s:$PATH\"; exec 2>&1; %.*s",
                       VECVERIFY_BINARY_DIR, (int)(shown - block - 2), block + 2)
                 .out;
-        if (fnmatch(general_form(shown, next, true), general_form(out, out + strlen(out), false), 0) != 0)
+        if (fnmatch(as_pattern(shown, next), out, 0) != 0)
             fail_msg("the manual shows:\n%.*sbut the output is:\n%s", (int)(next - block), block, out);
         block = next;
     }
@@ -84,6 +72,8 @@ static void check_program(const char *block) {
 
 static void commands_print_what_is_shown(void **state) {
     (void)state;
+    if (!__builtin_cpu_supports("avx2"))
+        skip(); // the examples show its lanes
     for_each_block("console", check_session);
 }
 

@@ -1,8 +1,6 @@
 #include "fuzz/generate/draft.h"
 #include "fuzz/reduce/shrink.h"
 
-#include <string.h>
-
 static VvProgram *finish(VvArena *arena, const VvDraft *draft) {
     VvProgram *program = vv_finish_draft(draft);
     if (program)

@@ -4,8 +4,6 @@
 #include "oracle/inputs/draw.h"
 #include "oracle/lifter/lift.h"
 
-#include <inttypes.h>
-
 enum {
     MOST_INSTRUCTIONS = 5,
     LONGEST_INSTRUCTION = 15,
