@@ -1,4 +1,7 @@
-// Which operations of one pass through a trace may touch the same bytes.
+/* Which operations of one pass through a trace may touch the same bytes.
+ *
+ * Plain accesses are apart only at a known distance, and GC fields also if they are different fields. A
+ * class guard reads the class word, and counts as a load from anywhere in plain memory. */
 #ifndef VV_SCHEDULE_ALIASING_H
 #define VV_SCHEDULE_ALIASING_H
 

@@ -1,4 +1,6 @@
-// Works out what each exit is owed under a plan, and writes the plan's traces.
+/* Works out what each exit is owed under a plan, and writes the plan's traces.
+ *
+ * Compensation code is in the source's order, and its jump goes where the guard went. */
 #include "schedule/superblock.h"
 
 #include "ir/build.h"

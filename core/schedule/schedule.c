@@ -1,6 +1,10 @@
 /* Chooses a plan for each loop. The source's order is the one to beat, first by leaving the exits' work out
  * of it, then by the list schedule, and last by the ideal schedule, which lifts guards above what is live at
- * their exits. The method is that of the superblock scheduler for CompCert. */
+ * their exits. The method is that of the superblock scheduler for CompCert.
+ *
+ * The exits' work is what only side exits need, such as arithmetic, loads and vector unpacks. If copying
+ * all of it is over the budget, only the divisions and square roots move, with their users, or else what a
+ * single exit needs. An order that would spill more than the source is dropped. */
 #include "schedule/schedule.h"
 
 #include "analysis/support.h"

@@ -1,5 +1,16 @@
-// Tells a 32-bit VM's text from a 64-bit one's. PyPy never logs its word size, and every operation here has
-// its 64-bit meaning, so a loop of a 32-bit VM must be refused.
+/* Tells a 32-bit VM's text from a 64-bit one's. PyPy never logs its word size, and every operation here has
+ * its 64-bit meaning, so a loop of a 32-bit VM must be refused.
+ *
+ *   - Proofs of 32 bits: <ArrayP 4>, <Callr 4 ...>, <CallL ...>; a reference, float or known word field at
+ *     4 past a multiple of 8; a negative address; BACKEND x86.
+ *   - Proofs of 64: <ArrayP 8>, <Callr 8 ...>, <Calli 8 ...>; an address above 4 GiB; BACKEND x86_64.
+ *   - Hints at 32: a guard or code address between 2 and 4 GiB. In a log, also a GC field at offset 4, or a
+ *     <SizeDescr> that is 4 past a multiple of 8.
+ *   - Hints at 64: <ArrayS 8>, <ArrayU 8>.
+ *
+ * A proof in the loop's own section decides. Otherwise a proof of 32 bits anywhere in the log refuses the
+ * loop, and so does a hint if nothing speaks for 64. In a trace file, a field counts only if it is named
+ * like RPython's (T.inst_x, list.length). */
 #ifndef VV_TEXT_WORD_SIZE_H
 #define VV_TEXT_WORD_SIZE_H
 

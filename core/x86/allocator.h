@@ -1,7 +1,15 @@
 /* Register allocation and emission, in one forward walk of each block.
  *
  * A block's head fixes where its inputs are, and is chosen when the first edge to it is met. Inside the block
- * a value may be in a register, in memory, or in both. Each edge moves its values to the target's head. */
+ * a value may be in a register, in memory, or in both. Each edge moves its values to the target's head.
+ *
+ * An input that equals the same word of `inputs` on every path stays there, so a value that is carried
+ * only for exits costs nothing. A loop gives registers first to the values that it changes, then to
+ * invariants and constants that must be in one, then to those that could be memory operands. It leaves
+ * enough for its temporaries.
+ *
+ * 13 general and 15 vector registers are allocated. Callee-saved ones come last, and are pushed only if
+ * used. There is no frame unless something spills. */
 #ifndef VV_X86_ALLOCATOR_H
 #define VV_X86_ALLOCATOR_H
 

@@ -1,4 +1,7 @@
-// Drives the back end, and lays out the code: prologue, blocks in the program's order, epilogue, stubs.
+/* Drives the back end, and lays out the code: prologue, blocks in the program's order, epilogue, stubs.
+ *
+ * A guard whose edge needs no move branches straight to its target, and any other to a stub out of line.
+ * So the code between two guards has no branch. */
 #include "x86/x86.h"
 
 #include "x86/allocator.h"

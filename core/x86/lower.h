@@ -1,4 +1,16 @@
-// Instruction selection: from traces to the low-level IR.
+/* Instruction selection: from traces to the low-level IR.
+ *
+ *   - A comparison that a guard or a select uses is `cmp` or `test`, then `jcc` or `cmov`; or `minsd` or
+ *     `maxsd` where that is exact.
+ *   - int_add(x, constant) becomes part of an address, or is computed just before its first use.
+ *   - A load with one user and no store between becomes that user's memory operand. SSE4.1 wants those
+ *     aligned, so there it must be below 16 bytes.
+ *   - A vector guard is `pmovmskb` on a comparison's result or on the tested signs, else `ptest`.
+ *   - Part of a loaded vector is a load of its own, which a widening instruction then takes over.
+ *   - 8-bit and 64-bit multiplies, 8-bit shifts and 64-bit arithmetic shifts are sequences in registers.
+ *     So are shifts by a vector of counts, except in 32 and 64 bits with AVX2.
+ *   - Shuffles, packs, unpacks and narrowing are matched as patterns of bytes, whatever the lane size.
+ *   - Float operands are never swapped, since the first NaN wins. */
 #ifndef VV_X86_LOWER_H
 #define VV_X86_LOWER_H
 

@@ -1,4 +1,19 @@
-// Turns any bytes into a loop with options and a seed for its inputs.
+/* Turns any bytes into a loop with options and a seed for its inputs.
+ *
+ *   - loop.c: counters up, down and by a variable; each form of bound, also loaded in each iteration;
+ *     bodies unrolled by hand; PyPy's iterator, and its ticker with or without threads.
+ *   - preamble.c: a peeled first iteration, or work that sets up the label's arguments.
+ *   - memory.c: every item type and way of addressing; strides, reversal, short distances, gathers; bounds
+ *     and range checks; fields of every size.
+ *   - values.c: expressions, selects, casts; averages, saturation, absolute differences and high products,
+ *     some with a constant one off; values at the edge of a narrow type.
+ *   - statements.c: stores, reductions, checked sums, exits on data, carried values, swaps, register
+ *     pressure.
+ *   - operation.c: any operation of the table at any lane size. A test fails unless each one runs.
+ *   - vectors.c: loops that are vector code already; chains of unpacks and packs.
+ *
+ * A new operation is generated as soon as it is in the table. A new pass or option needs a line in
+ * vv_gen_options, and a statement that gives it work. */
 #ifndef VV_FUZZ_GENERATE_GENERATE_H
 #define VV_FUZZ_GENERATE_GENERATE_H
 

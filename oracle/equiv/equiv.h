@@ -1,4 +1,14 @@
-// Judges another vectorizer's output, which comes with no witness. See docs/equiv.md.
+/* Judges another vectorizer's output, which comes with no witness. See docs/equiv.md.
+ *
+ *   - pairing.c, exits.c, flow.c and nans.c spell out the conventions as one program, and the assumptions
+ *     for proofs and runs alike.
+ *   - search.c and trial.c compare both sides on made-up inputs, for at most 2^21 operations each.
+ *   - witness.c guesses a witness for each loop head. proof.c strikes out the claims that do not survive a
+ *     step, and proves the rest; match.c finds each path's iterations and exit.
+ *   - vacuity.c checks which loops the runs stepped through.
+ *   - explain.c shows the simplest counterexample found.
+ *
+ * fuzz/soundness/pair_mutants.h and loopholes.h test the proofs. */
 #ifndef VV_ORACLE_EQUIV_EQUIV_H
 #define VV_ORACLE_EQUIV_EQUIV_H
 

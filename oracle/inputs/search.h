@@ -1,4 +1,8 @@
-// Looks for a failing input near one that is only a hint, such as the solver's model of a failed obligation.
+/* Looks for a failing input near one that is only a hint, such as the solver's model of a failed obligation.
+ *
+ * A model knows nothing of floats, and starts in the middle of a run. So it is run as it is, and then
+ * varied: arrays overlap or end at a page, counts and floats change, a signal arrives, or one of the
+ * loop's constants is put into the data. Last, the same is done from a synthesized input. */
 #ifndef VV_ORACLE_INPUTS_SEARCH_H
 #define VV_ORACLE_INPUTS_SEARCH_H
 

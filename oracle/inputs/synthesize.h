@@ -1,4 +1,11 @@
-// Works out inputs for any loop, from its text alone. docs/running.md describes the method.
+/* Works out inputs for any loop, from its text alone, with none of the optimizer's analyses.
+ *
+ *   - shape.c guesses each value's role, backwards from the accesses and guards: pointer, index, step,
+ *     bound, float or shift count.
+ *   - parameters.c picks a trip count and an exit, and draws the inputs and invariant loads by role.
+ *   - layout.c makes buffers end at, start at or cross a page boundary, or overlap at distances around the
+ *     vector step.
+ *   - fill.c fills memory with data that passes the guards until the chosen exit. */
 #ifndef VV_ORACLE_INPUTS_SYNTHESIZE_H
 #define VV_ORACLE_INPUTS_SYNTHESIZE_H
 

@@ -1,4 +1,7 @@
-// Bytes to instructions that the lifter knows. Zydis decodes; all that is not listed here is refused.
+/* Bytes to instructions that the lifter knows. Zydis decodes; all that is not listed here is refused.
+ *
+ * A wider VV_MAX_VECTOR_BYTES fails the build here, until the lifter has the registers. Its masks of bytes
+ * have room for 64. */
 #ifndef VV_ORACLE_LIFTER_DECODE_H
 #define VV_ORACLE_LIFTER_DECODE_H
 

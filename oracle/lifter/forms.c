@@ -1,4 +1,7 @@
-// The instructions that the lifter knows: all that the back end emits, and their near relatives.
+/* The instructions that the lifter knows: all that the back end emits, and their near relatives.
+ *
+ * A new row needs a case in a lift*.c file if no action fits. test_lifter fails until it has compared each
+ * row with the processor. */
 #include "oracle/lifter/decode.h"
 
 #include <Zydis/Mnemonic.h>

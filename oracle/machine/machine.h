@@ -1,4 +1,11 @@
-// Proves machine code equal to the program that it was made from. See docs/machine-proof.md.
+/* Proves machine code equal to the program that it was made from. See docs/machine-proof.md.
+ *
+ * The lifter and the program build the same terms, so nearly every obligation closes with no solver.
+ * equivalence_points.h deals with operations that take several instructions.
+ *
+ * After a failed obligation, the trace is followed again from states that the entry can reach. The
+ * solver's model is then an input of the whole loop, which finds a wrong constant that matters for one
+ * value only. */
 #ifndef VV_ORACLE_MACHINE_MACHINE_H
 #define VV_ORACLE_MACHINE_MACHINE_H
 

@@ -1,4 +1,8 @@
-// Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
+/* Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
+ *
+ * To read the prover from the bottom up: in symbolic/, interval.h, term.h, algebra.h, facts.h, solver.h
+ * and decide.h; then here, semantics.h, heap.h, pages.h, execute.h, path.h, context.h, induction.h,
+ * admit.h and refute.h. */
 #ifndef VV_ORACLE_PROVE_PROVE_H
 #define VV_ORACLE_PROVE_PROVE_H
 

@@ -1,5 +1,13 @@
-// Proves conditions and equalities from the facts of a path: by the normal form where it can, else by small
-// queries. False means "not proved", never "does not hold".
+/* Proves conditions and equalities from the facts of a path: by the normal form where it can, else by small
+ * queries. False means "not proved", never "does not hold".
+ *
+ * The means are tried in this order:
+ *   - The normal form settles most equalities: both sides are the same term.
+ *   - Ranges and orderings settle most guards on indexes, and whether accesses overlap.
+ *   - Large terms and long reductions are taken apart. Samples suggest which parts are equal, and each
+ *     pair is proved alone.
+ *   - Z3 is asked lane by lane, with only the facts that bear on the question, so that all lanes share one
+ *     cached answer. Guessed values are tried first, and often show at once that a query can be met. */
 #ifndef VV_ORACLE_SYMBOLIC_DECIDE_H
 #define VV_ORACLE_SYMBOLIC_DECIDE_H
 

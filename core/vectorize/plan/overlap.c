@@ -1,4 +1,6 @@
-// Run-time checks that two arrays do not overlap in any way that a vector step would get wrong.
+/* Run-time checks that two arrays do not overlap in any way that a vector step would get wrong.
+ *
+ * Each pair of arrays takes one comparison. The ticker's word takes part too, since an array may read it. */
 #include "vectorize/plan/plan.h"
 
 // With more pairs of accesses than this, two arrays are compared as wholes, which admits no update in place.
