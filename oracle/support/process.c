@@ -76,7 +76,7 @@ void vv_watch_for_shortage(void) {
     errno = 0;
 }
 
-void vv_set_timer(int which, double seconds) {
+void vv_set_timer(unsigned which, double seconds) {
     int64_t microseconds = (int64_t)(seconds * 1e6);
     struct itimerval timer = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
     (void)setitimer(which, &timer, NULL);

@@ -22,7 +22,7 @@ _Noreturn void vv_give_up_because(const char *action, const char *reason);
 void vv_watch_for_shortage(void);
 
 // Starts one of setitimer's timers, for one signal. 0 seconds stop it.
-void vv_set_timer(int which, double seconds);
+void vv_set_timer(unsigned which, double seconds);
 
 // Like fork. The child is killed when this process ends, however that happens, and it watches for shortage.
 pid_t vv_start_child(void);
