@@ -87,6 +87,7 @@ static void encodings_and_layout_change_nothing(void **state) {
         "printf '\\376\\377'; iconv -t UTF-16BE",
         "sed 's/^/ \\t/; s/, /,\\t/g; s/$/  /; G'",
         "sed 's/$/\\r\\r/'",
+        "sed 's/^/\\r/; 2,$s/, /,\\r /'",
         "head -c -1",
         "tr '\\n' '\\r'",
         "sed 's/ /\u00A0/g; s/^/\u200B/'",

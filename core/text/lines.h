@@ -52,7 +52,7 @@ bool vv_complain(VvArena *arena, VvDiagnostic *diagnostic, const VvLine *line, c
 bool vv_store_is_whole(VvArena *arena, const VvLineStore *store, VvDiagnostic *diagnostic);
 
 static inline bool vv_is_blank(char c) {
-    return c == ' ' || c == '\t' || c == '\f';
+    return c == ' ' || c == '\t' || c == '\f' || c == '\r';
 }
 static inline const char *vv_skip_blanks(const char *at) {
     while (vv_is_blank(*at))
