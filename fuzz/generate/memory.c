@@ -272,6 +272,9 @@ void vv_gen_late_address(Generator *g) {
         VvRef table = vv_draft_input(&g->draft, VV_INT);
         GenCarried *total = vv_gen_carried(g, false);
         VvRef entry = add_access(g, VV_GETARRAYITEM_RAW_I, descr, table, whole, VV_NONE);
+        // A second check that needs the entry puts its load among the checks.
+        if (vv_chance(g, 2))
+            entry = vv_gen_op1(g, VV_FLOAT_TO_INT, vv_gen_op1(g, VV_INT_TO_FLOAT, entry));
         total->now = vv_gen_op2(g, VV_INT_ADD, total->now, entry);
         return;
     }
