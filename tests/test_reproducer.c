@@ -88,6 +88,16 @@ static void a_spoilt_case_gets_a_located_error(void **state) {
     }
 }
 
+// A detail can end in one if it was cut to fit, or at a NUL.
+static void a_detail_that_ends_in_a_blank_prints_the_same_again(void **state) {
+    (void)state;
+    VvReproducer sample = read_case(SAMPLE);
+    sample.failure = vv_failure(VV_STAGE_PROGRAM, VV_FAILURE_ABORT, "cut here ");
+    const char *text = vv_reproducer_text(&arena, &sample);
+    assert_true(vv_parse_reproducer(&arena, text, strlen(text), &sample, &(VvDiagnostic){0}));
+    assert_string_equal(vv_reproducer_text(&arena, &sample), text);
+}
+
 static void saving_never_replaces_a_file(void **state) {
     (void)state;
     VvReproducer sample = read_case(SAMPLE);
@@ -121,6 +131,7 @@ int main(void) {
         cmocka_unit_test(a_case_with_no_input_for_a_store_to_the_ticker_still_opens),
         cmocka_unit_test(every_regression_stays_fixed),
         cmocka_unit_test(a_spoilt_case_gets_a_located_error),
+        cmocka_unit_test(a_detail_that_ends_in_a_blank_prints_the_same_again),
         cmocka_unit_test(saving_never_replaces_a_file),
         cmocka_unit_test(a_case_that_passes_is_not_saved),
     };

@@ -7,6 +7,7 @@
 #include "oracle/support/printable.h"
 #include "oracle/support/process.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,6 +67,9 @@ static void write_failure(FILE *out, VvFailure failure) {
     for (char *letter = failure.text; *letter; letter += vv_printable_length(letter))
         if (!vv_printable_length(letter))
             *letter = '?';
+    // Nor are blanks at the end read back.
+    for (char *end = strchr(failure.text, '\0'); end > failure.text && isspace((uint8_t)end[-1]); end--)
+        end[-1] = '\0';
     (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_names[failure.stage],
                   vv_failure_name(&failure), failure.text);
 }
