@@ -40,7 +40,7 @@ static void make_up(Run *run, VvRef ref, VvType type) {
         for (uint32_t k = 0; k < VV_COUNT(random.words); k++)
             random.words[k] = edge_word(run->maker.random);
         memcpy(run->values[world][ref].bytes, random.bytes, vv_type_bytes(type));
-        for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
+        for (uint32_t k = 0; k < vv_lane_count(type); k++)
             *VV_PUSH(&run->arena, run->unknowns[world]) = lane_of(&random, type, k);
     }
 }
@@ -52,7 +52,7 @@ static void compare_op(Run *run, VvRef ref) {
     for (run->world = 0; run->world < RUN_WORLDS; run->world++) {
         VvValue *values = run->values[run->world];
         values[ref] = vv_evaluate(trace, ref, values);
-        for (uint32_t k = 0; k < vv_sym_lane_count(type); k++) {
+        for (uint32_t k = 0; k < vv_lane_count(type); k++) {
             VvTerm *lane = vv_sym_lane(&run->terms, run->symbolic[ref], type.lane_bytes, k);
             uint64_t bits =
                 vv_term_evaluate(&run->terms, lane, leaf_value, run) & vv_byte_mask(type.lane_bytes);

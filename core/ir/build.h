@@ -34,7 +34,7 @@ VvRef vv_add3(VvBuilder b, VvOpcode opcode, VvRef x, VvRef y, VvRef z);
 // The operation that takes a scalar, or a vector of that type, from lane `at` on of *vector.
 static inline VvOp vv_unpack_op(VvType type, VvRef *vector, uint32_t at) {
     VvOpcode opcode = type.kind == VV_KIND_FLOAT ? VV_VEC_UNPACK_F : VV_VEC_UNPACK_I;
-    return (VvOp){opcode, type, .arg_count = 1, .args = vector, .imm = {at, VV_MAX(type.lanes, 1)}};
+    return (VvOp){opcode, type, .arg_count = 1, .args = vector, .imm = {at, vv_lane_count(type)}};
 }
 
 // A copy of `edge` with its own args.

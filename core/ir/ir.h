@@ -38,6 +38,10 @@ static inline VvType vv_vector_type(VvKind kind, uint32_t lane_bytes, uint32_t l
 static inline bool vv_is_vector(VvType type) {
     return type.lanes != 0;
 }
+// A scalar counts as one lane.
+static inline uint32_t vv_lane_count(VvType type) {
+    return vv_is_vector(type) ? type.lanes : 1;
+}
 static inline uint32_t vv_type_bytes(VvType type) {
     return type.lanes ? (uint32_t)type.lanes * type.lane_bytes : type.lane_bytes;
 }

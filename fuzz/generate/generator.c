@@ -63,7 +63,7 @@ uint32_t vv_choose(Generator *g, uint32_t count) {
     return choice % count;
 }
 
-int64_t vv_gen_int_literal(Generator *g) {
+static int64_t int_literal(Generator *g) {
     static const int64_t usual[] = {1,  2,   3,   0,   -1,  5,   7,    8,     15,   16,
                                     77, 100, 127, 128, 255, 256, -128, 32767, 65535};
     if (!vv_chance(g, 4))
@@ -73,7 +73,7 @@ int64_t vv_gen_int_literal(Generator *g) {
     return (int64_t)vv_draw_int(&random, style, 8);
 }
 
-uint64_t vv_gen_float_literal(Generator *g) {
+static uint64_t float_literal(Generator *g) {
     static const double usual[] = {1.0, 2.0, 0.0, -0.0, 0.5, -1.0, 3.0, 0.1, 3.5, 100.0, 1.0 / 3};
     if (!vv_chance(g, 5))
         return vv_double_bits(VV_CHOOSE(g, usual));
@@ -83,8 +83,8 @@ uint64_t vv_gen_float_literal(Generator *g) {
 
 VvRef vv_gen_constant(Generator *g, bool is_float) {
     if (!is_float)
-        return vv_add_int(g->draft.b, vv_gen_int_literal(g));
-    VvRef constant = vv_add_const(g->draft.b, VV_FLOAT, (int64_t)vv_gen_float_literal(g));
+        return vv_add_int(g->draft.b, int_literal(g));
+    VvRef constant = vv_add_const(g->draft.b, VV_FLOAT, (int64_t)float_literal(g));
     // A log's floats are rounded, and each is a number of its own.
     if (g->like_pypy && vv_chance(g, 2) &&
         isfinite(vv_as_double((uint64_t)vv_draft_op(&g->draft, constant)->imm[0])))

@@ -95,8 +95,6 @@ static inline VvType vv_gen_type(const Generator *g, VvRef ref) {
 }
 
 // generator.c
-int64_t vv_gen_int_literal(Generator *g);
-uint64_t vv_gen_float_literal(Generator *g);
 VvRef vv_gen_constant(Generator *g, bool is_float);
 VvRef vv_gen_invariant(Generator *g, bool is_float);
 GenCarried *vv_gen_carried(Generator *g, bool is_float);

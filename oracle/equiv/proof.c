@@ -55,7 +55,7 @@ static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
 
 static bool plainly_equal(VvTerms *terms, VvType type, VvSymbolic a, VvSymbolic b) {
     uint32_t bits = 8U * type.lane_bytes;
-    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
+    for (uint32_t k = 0; k < vv_lane_count(type); k++)
         if (vv_sym_wrap(terms, vv_sym_lane(terms, a, type.lane_bytes, k), bits, false) !=
             vv_sym_wrap(terms, vv_sym_lane(terms, b, type.lane_bytes, k), bits, false))
             return false;

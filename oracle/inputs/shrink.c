@@ -92,8 +92,20 @@ static uint64_t *find_anchors(const Shrinker *s, VvArena *arena, const uint64_t 
     return anchors;
 }
 
-// Tries s->words. Each range of memory goes along with the anchor near it, unless the aim is a shorter run: a
-// counter that skips ahead must find the data that it would have reached.
+// Each range of the best input's memory goes along with the anchor near it, to where `input` has that.
+static void move_memory(const Shrinker *s, VvArena *arena, VvInput *input) {
+    const VvInput *old = s->best.input;
+    const uint64_t *from = find_anchors(s, arena, old->words);
+    const uint64_t *to = find_anchors(s, arena, input->words);
+    for (VvRef base = 0; base < s->shape->given_inputs; base++)
+        VV_FOR_EACH (range, old->memory)
+            if (to[base] != from[base] && is_near(range->address, from[base]))
+                vv_add_range(arena, input, range->address + (to[base] - from[base]), range->bytes,
+                             range->size);
+}
+
+// Tries s->words. Memory stays where it is if the aim is a shorter run: a counter that skips ahead must find
+// the data that it would have reached.
 static bool try_words(Shrinker *s, Demand demand) {
     const VvInput *old = s->best.input;
     if (memcmp(s->words, old->words, old->word_count * sizeof *s->words) == 0)
@@ -101,13 +113,8 @@ static bool try_words(Shrinker *s, Demand demand) {
     VvArena scratch = {0};
     VvInput *input = vv_copy_input(&scratch, old);
     memcpy(input->words, s->words, old->word_count * sizeof *s->words);
-    const uint64_t *from = find_anchors(s, &scratch, old->words);
-    const uint64_t *to = find_anchors(s, &scratch, s->words);
-    for (VvRef base = 0; demand == NO_LONGER && base < s->shape->given_inputs; base++)
-        VV_FOR_EACH (range, old->memory)
-            if (to[base] != from[base] && is_near(range->address, from[base]))
-                vv_add_range(&scratch, input, range->address + (to[base] - from[base]), range->bytes,
-                             range->size);
+    if (demand == NO_LONGER)
+        move_memory(s, &scratch, input);
     bool is_better = try_input(s, input, s->best.iteration_limit, demand);
     vv_arena_release(&scratch);
     return is_better;

@@ -58,7 +58,7 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     VvTerms *terms = rules->decider->terms;
     VvAccess form = vv_access_of(frame.trace, op);
     VvTerm *address = vv_sym_address(terms, frame, &form);
-    uint32_t lane_bytes = form.bytes / vv_sym_lane_count(vv_moved_type(frame.trace, op));
+    uint32_t lane_bytes = form.bytes / vv_lane_count(vv_moved_type(frame.trace, op));
     VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
     access.origin = premise_of(rules, frame.trace, op).base;
     access.site.op = op;
@@ -83,7 +83,7 @@ static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
 static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
     VvSymbolic stored = frame.values[vv_access_of(frame.trace, op).value];
-    uint32_t lanes = vv_sym_lane_count(vv_moved_type(frame.trace, op));
+    uint32_t lanes = vv_lane_count(vv_moved_type(frame.trace, op));
     for (uint32_t k = 0; k < lanes; k++, access.offset += access.bytes)
         vv_heap_store(heap, access, vv_sym_lane(heap->rules->decider->terms, stored, access.bytes, k));
 }

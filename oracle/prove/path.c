@@ -169,7 +169,7 @@ static bool run_to_exit(VvPathCheck *check, uint32_t exit) {
 static bool same_value(VvPathCheck *check, VvType type, VvSymbolic a, VvSymbolic b, const char *what,
                        uint32_t number) {
     VvTerms *terms = check->decider->terms;
-    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++) {
+    for (uint32_t k = 0; k < vv_lane_count(type); k++) {
         VvTerm *x = vv_sym_lane(terms, a, type.lane_bytes, k);
         VvTerm *y = vv_sym_lane(terms, b, type.lane_bytes, k);
         if (!vv_decide_equal(check->decider, x, y, 8U * type.lane_bytes))

@@ -42,10 +42,6 @@ VvSymbolic vv_sym_any(VvTerms *terms, VvType type);
 VvTerm *vv_sym_lane(VvTerms *terms, VvSymbolic value, uint32_t lane_bytes, uint32_t k);
 VvSymbolic vv_sym_vector(VvTerms *terms, VvType type, VvTerm *const *lanes);
 
-static inline uint32_t vv_sym_lane_count(VvType type) {
-    return type.lanes ? type.lanes : 1;
-}
-
 // The part of vv_sym_compute for operations on vectors.
 VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
                                  const VvSymbolic *values);

@@ -29,7 +29,7 @@ VvSymbolic vv_sym_vector(VvTerms *terms, VvType type, VvTerm *const *lanes) {
 
 VvSymbolic vv_sym_any(VvTerms *terms, VvType type) {
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
-    for (uint32_t k = 0; k < vv_sym_lane_count(type); k++)
+    for (uint32_t k = 0; k < vv_lane_count(type); k++)
         lanes[k] = vv_sym_unknown(terms, 8U * type.lane_bytes);
     return vv_is_vector(type) ? vv_sym_vector(terms, type, lanes) : (VvSymbolic){.scalar = lanes[0]};
 }

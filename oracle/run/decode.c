@@ -89,8 +89,7 @@ static VvDecodedOp decode_op(const VvTrace *trace, VvRef ref) {
 
 VvDecodedTrace vv_decode_trace(VvArena *arena, const VvTrace *trace) {
     VvDecodedTrace decoded = {.values = VV_NEW(arena, VvValue, trace->ops.count)};
-    decoded.ops.capacity = trace->ops.count - trace->input_count;
-    decoded.ops.items = VV_NEW(arena, VvDecodedOp, decoded.ops.capacity);
+    VV_RESERVE(arena, decoded.ops, trace->ops.count - trace->input_count);
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         decoded.has_vectors |= vv_op_is_vector(op->opcode);

@@ -21,10 +21,6 @@ bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y);
 // Whether the guard passes. The class guards read memory, and are not covered here.
 bool vv_guard_passes(const VvTrace *trace, const VvOp *guard, const VvValue *values);
 
-// A scalar counts as one lane.
-static inline uint32_t vv_lane_count(VvType type) {
-    return vv_is_vector(type) ? type.lanes : 1;
-}
 // Lanes of `size` bytes, zero-extended.
 static inline uint64_t vv_lane(const VvValue *value, uint32_t size, uint32_t lane) {
     uint32_t bit = lane * size * 8;
