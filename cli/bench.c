@@ -50,7 +50,8 @@ static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoo
     }
     if (!loop->loop.program)
         return CLI_OK;
-    VvOptions options = cli_compile_options(arguments);
+    VvOptions options = cli_options_for(arguments, loop);
+    cli_need_runner(options.isa);
     VvLoopTiming timing = vv_time_loop(arena, &vv_own_optimizer, loop->loop.program, &options, iterations);
     int status = timing.is_wrong ? CLI_WRONG : CLI_OK;
     if (cli_value(arguments, &cli_json_option))
@@ -67,7 +68,6 @@ static int run(const CliArguments *arguments) {
         cli_error("--iterations takes a number from 1 to %d", MOST_ITERATIONS);
         return CLI_BAD_INPUT;
     }
-    cli_need_runner(cli_compile_options(arguments).isa);
     int status = CLI_OK;
     VvArena arena = {0};
     CliLoops *loops = cli_open_loops(arguments);

@@ -23,11 +23,38 @@ static const CliOption code_option = {
     .placeholder = "BIN",
     .help = "Judge these bytes in place of those that 'opt --emit bin' gives with the same options."};
 
+typedef struct Checking {
+    const CliArguments *arguments;
+    VvCheckOptions options; // those of the command line
+} Checking;
+
+// A reproducer brings its own options, seed and input.
+static void adopt_case(const CliArguments *arguments, const CliLoop *loop, VvCheckOptions *options,
+                       json_t *record) {
+    const VvReproducer *reproducer = loop->reproducer;
+    options->compile = cli_options_for(arguments, loop);
+    options->seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)reproducer->seed);
+    options->input = reproducer->input;
+    options->iteration_limit = reproducer->iteration_limit;
+    if (!options->skip_runs && !vv_runner_supports(options->compile.isa)) {
+        cli_add_note(record, "this processor lacks the case's instruction set, so the code is not run");
+        options->skip_runs = true;
+    }
+    if (vv_is_given(reproducer))
+        cli_add_note(
+            record,
+            "the source was optimized afresh; 'vecverify replay' judges the program or code in the case");
+}
+
 static void judge(void *context, VvArena *arena, const CliLoop *loop, json_t *record) {
-    VvCheckOptions *options = context;
+    Checking *checking = context;
     // Each worker keeps one prover, with its cache, until its process ends.
-    if (!options->prover)
-        options->prover = vv_prover_new();
+    if (!checking->options.prover)
+        checking->options.prover = vv_prover_new();
+    VvCheckOptions own = checking->options;
+    VvCheckOptions *options = &own;
+    if (loop->reproducer)
+        adopt_case(checking->arguments, loop, options, record);
     options->assumes_64_bits = loop->loop.assumes_64_bits;
     const VvProgram *source = loop->loop.program;
     VvReport report = vv_check(arena, source, options);
@@ -84,7 +111,8 @@ static int run(const CliArguments *arguments) {
                   "vecverify: warning: this emulator changes NaN payloads, so they are not compared\n");
         options.ignore_nan_payloads = true;
     }
-    return cli_judge_loops(arguments, &(CliJudge){.loops = loops, .context = &options, .judge = judge});
+    Checking checking = {arguments, options};
+    return cli_judge_loops(arguments, &(CliJudge){.loops = loops, .context = &checking, .judge = judge});
 }
 
 const CliCommand cli_check_command = {
@@ -92,10 +120,11 @@ const CliCommand cli_check_command = {
     .operands = "FILE...",
     .most_files = CLI_ANY_NUMBER,
     .summary = "Optimize each loop, prove it and its machine code, and run that against the interpreter",
-    .description =
-        "A FILE is a trace file, a PyPy log, a directory with *.trace and *.log files below it, or - "
-        "for standard input. The inputs for the runs are worked out from the loop. Any difference is "
-        "saved as a reproducer. The word 'check' may be left out.",
+    .description = "A FILE is a trace file, a PyPy log, a reproducer, a directory with *.trace and *.log "
+                   "files below it, or - "
+                   "for standard input. The inputs for the runs are worked out from the loop. A reproducer "
+                   "adds its own input, and its options hold unless others are given. Any difference is "
+                   "saved as a reproducer. The word 'check' may be left out.",
     .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_out_option,
                                           &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
     .examples =

@@ -181,7 +181,7 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
         cli_error("the reduced case does not fail again, so it is not written: %s", why);
         return CLI_BAD_INPUT;
     }
-    const char *text = vv_reproducer_text(arena, &reduced);
+    const char *text = vv_short_reproducer_text(arena, &reduced);
     return write_result(out, text, strlen(text));
 }
 

@@ -104,12 +104,19 @@ struct CliLoops {
     // Of the open file:
     FILE *file;
     VvArena arena;
+    VvLineSource *case_lines; // of a reproducer that is still to be read
     VvReader *reader;
     VvPairReader *pair_reader;
     uint64_t seen;
     uint64_t taken;
     const char *listing; // its first loops, for when none is the wanted one
 };
+
+VvOptions cli_options_for(const CliArguments *arguments, const CliLoop *loop) {
+    // A case from `equiv` has no options.
+    bool has_own = loop->reproducer && !loop->reproducer->pair.applies;
+    return cli_options_over(arguments, has_own ? loop->reproducer->options : vv_default_options());
+}
 
 static CliLoops *open_loops(const CliArguments *arguments, const char *pattern) {
     CliLoops *loops = VV_NEW(arguments->arena, CliLoops, 1);
@@ -142,7 +149,10 @@ CliLoops *cli_open_pairs(const CliArguments *arguments) {
 static CliLoop loop_of_pair(VvArena *arena, const VvPair *pair, const char *file, const char *after_file) {
     if (pair->diagnostic.message && !pair->diagnostic.is_undefined)
         return (CliLoop){.file = after_file, .loop = {.diagnostic = pair->diagnostic, .number = -1}};
-    return (CliLoop){file, pair->before, vv_arena_copy(arena, pair, 1, sizeof *pair), after_file};
+    return (CliLoop){.file = file,
+                     .loop = pair->before,
+                     .pair = vv_arena_copy(arena, pair, 1, sizeof *pair),
+                     .after_file = after_file};
 }
 
 static bool is_wanted(const CliLoops *loops, const VvLoop *loop) {
@@ -160,18 +170,47 @@ static void add_to_listing(CliLoops *loops, const VvLoop *loop) {
                                      loops->seen > LISTED_LOOPS ? "..." : name);
 }
 
+static void open_reader(CliLoops *loops) {
+    loops->reader = NULL;
+    if (loops->reads_pairs) {
+        loops->pair_reader = vv_open_pair_reader(&loops->arena, loops->file);
+        return;
+    }
+    VvLineSource *lines = vv_file_lines(&loops->arena, loops->file);
+    if (vv_begins_with(lines, VV_REPRODUCER_MAGIC))
+        loops->case_lines = lines;
+    else
+        loops->reader = vv_open_line_reader(&loops->arena, lines);
+}
+
+// Sets *reproducer if the loop is the source of one.
+static bool read_loop(CliLoops *loops, VvArena *arena, VvLoop *loop, const VvReproducer **reproducer) {
+    if (!loops->case_lines)
+        return loops->reader && vv_read_loop(loops->reader, arena, loop);
+    VvReproducer *read = VV_NEW(arena, VvReproducer, 1);
+    *loop = (VvLoop){.line = 1, .number = -1};
+    if (vv_read_reproducer(arena, loops->case_lines, read, &loop->diagnostic)) {
+        *loop = (VvLoop){.program = (VvProgram *)read->source, .line = read->source_line, .number = 1};
+        *reproducer = read;
+    }
+    loops->case_lines = NULL;
+    return true;
+}
+
 static bool next_wanted_loop(CliLoops *loops, VvArena *arena, CliLoop *next) {
     for (;;) {
         // Loops that are passed over must not pile up in the caller's arena.
         VvArena own = {0};
         VvPair pair = {0};
+        const VvReproducer *reproducer = NULL;
         bool is_read = loops->reads_pairs ? vv_read_pair(loops->pair_reader, &own, &pair)
-                                          : vv_read_loop(loops->reader, &own, &pair.before);
+                                          : read_loop(loops, &own, &pair.before, &reproducer);
         if (is_read && loops->seen++ <= LISTED_LOOPS)
             add_to_listing(loops, &pair.before);
         if (is_read && is_wanted(loops, &pair.before)) {
             vv_arena_adopt(arena, &own);
             next->loop = pair.before;
+            next->reproducer = reproducer;
             if (loops->reads_pairs)
                 *next = loop_of_pair(arena, &pair, next->file, next->file);
             return true;
@@ -210,10 +249,7 @@ static bool next_of_files(CliLoops *loops, VvArena *arena, CliLoop *next) {
             loops->file = open_input(arena, next->file, &next->loop.diagnostic);
             if (!loops->file)
                 return true;
-            if (loops->reads_pairs)
-                loops->pair_reader = vv_open_pair_reader(&loops->arena, loops->file);
-            else
-                loops->reader = vv_open_reader(&loops->arena, loops->file);
+            open_reader(loops);
             loops->seen = loops->taken = 0;
             loops->listing = "";
         }

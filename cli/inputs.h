@@ -3,6 +3,7 @@
 #define VV_CLI_INPUTS_H
 
 #include "cli/command.h"
+#include "oracle/check/reproducer.h"
 #include "reader/pairs.h"
 
 typedef VV_LIST(const char *) CliPaths;
@@ -21,10 +22,14 @@ typedef struct CliLoops CliLoops;
 typedef struct CliLoop {
     const char *file;
     VvLoop loop; // has a program or a diagnostic; or neither, which stands for a log without loops
+    const VvReproducer *reproducer; // if the file is one; `loop` is then its source
     // For `equiv`, where `loop` is BEFORE:
     const VvPair *pair;
     const char *after_file;
 } CliLoop;
+
+// The command line's options, over those of the loop's reproducer if it has one.
+VvOptions cli_options_for(const CliArguments *arguments, const CliLoop *loop);
 
 CliLoops *cli_open_loops(const CliArguments *arguments);
 // The pairs of all the logs; or of two files, unless the second is named *.log or is a directory.

@@ -107,7 +107,8 @@ static bool read_batch(Batch *batch) {
         Item item = {0};
         if (!cli_next_loop(batch->judge->loops, &batch->arena, &item.loop))
             return false;
-        item.key = item.loop.pair ? NULL : vv_repeat_key(&batch->arena, &item.loop.loop);
+        item.key =
+            item.loop.pair || item.loop.reproducer ? NULL : vv_repeat_key(&batch->arena, &item.loop.loop);
         *VV_PUSH(&batch->arena, batch->items) = item;
         // An error may come at the end of a long trace, whose lines are still in the arena.
         ops += item.loop.loop.program ? 0 : BATCH_OPS / 4;

@@ -19,7 +19,7 @@ static const CliOption emit_option = {
 
 typedef struct Opt {
     Form form;
-    VvOptions options;
+    VvOptions options; // for the loop at hand
     double timeout;
     bool as_json;
     FILE *out;
@@ -97,15 +97,16 @@ static int optimize_all(const CliArguments *arguments, Opt *opt) {
     int status = CLI_OK;
     VvArena arena = {0};
     CliLoops *loops = cli_open_loops(arguments);
-    for (CliLoop loop; cli_next_loop(loops, &arena, &loop); vv_arena_release(&arena))
+    for (CliLoop loop; cli_next_loop(loops, &arena, &loop); vv_arena_release(&arena)) {
+        opt->options = cli_options_for(arguments, &loop);
         status = cli_worse_status(status, optimize(&arena, opt, &loop));
+    }
     vv_arena_release(&arena);
     return status;
 }
 
 static int run(const CliArguments *arguments) {
     Opt opt = {.form = (Form)cli_number(arguments, &emit_option, TRACE),
-               .options = cli_compile_options(arguments),
                .timeout = cli_timeout(arguments),
                .as_json = cli_value(arguments, &cli_json_option)};
     const char *path = cli_text(arguments, &cli_output_option, "-");
@@ -140,6 +141,7 @@ const CliCommand cli_opt_command = {
     .most_files = 1,
     .summary = "Show or save the optimized loop, without checking it",
     .description =
+        "FILE is a trace file, a PyPy log or a reproducer, which brings its own options. "
         "Machine code is position-independent. Map it at a page boundary and call byte 0 as "
         "int64_t f(const uint64_t *inputs, uint64_t *exit_values); it returns the exit's number. A loop "
         "that check calls unsupported gives status 3. With --json, the report takes the "
@@ -148,6 +150,7 @@ const CliCommand cli_opt_command = {
                                           &cli_timeout_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"opt loop.trace", "Show the vector program"},
                                      {"opt --emit asm --loop 2 out.log", "Disassemble one loop of a log"},
+                                     {"opt found.case", "Show the program of a reproducer"},
                                      {"opt --emit bin -o loop.bin loop.trace", "Save the machine code"},
                                      {"opt --emit dot loop.trace | dot -Tsvg >loop.svg", "Draw the packs"},
                                      {0}},

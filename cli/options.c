@@ -57,12 +57,15 @@ static int64_t clamped(int64_t number) {
     return VV_MAX(INT_MIN / 2, VV_MIN(number, INT_MAX / 2));
 }
 
-VvOptions cli_compile_options(const CliArguments *arguments) {
-    VvOptions options = vv_default_options();
+VvOptions cli_options_over(const CliArguments *arguments, VvOptions options) {
 #define READ(field, Type, ...)                                                                               \
     options.field = (Type)clamped(cli_number(arguments, &cli_##field##_option, options.field));
     VV_OPTIONS(READ)
     return options;
+}
+
+VvOptions cli_compile_options(const CliArguments *arguments) {
+    return cli_options_over(arguments, vv_default_options());
 }
 
 void cli_need_runner(VvIsa isa) {

@@ -17,6 +17,8 @@ extern const CliOption cli_loop_option, cli_line_option, cli_timeout_option, cli
 #define CLI_LOOP_OPTIONS &cli_loop_option, &cli_line_option
 
 VvOptions cli_compile_options(const CliArguments *arguments);
+// The same, with `options` for those that are not given.
+VvOptions cli_options_over(const CliArguments *arguments, VvOptions options);
 // Ends the command with status 2 if code for `isa` cannot be run here.
 void cli_need_runner(VvIsa isa);
 // For each loop; 0 means no limit.

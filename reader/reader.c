@@ -19,7 +19,7 @@ struct VvReader {
     int64_t loops_given;
 };
 
-static VvReader *open_reader(VvArena *arena, VvLineSource *source) {
+VvReader *vv_open_line_reader(VvArena *arena, VvLineSource *source) {
     VvReader *reader = VV_NEW(arena, VvReader, 1);
     reader->source = source;
     reader->log = vv_open_log(arena, source);
@@ -27,11 +27,11 @@ static VvReader *open_reader(VvArena *arena, VvLineSource *source) {
 }
 
 VvReader *vv_open_reader(VvArena *arena, FILE *file) {
-    return open_reader(arena, vv_file_lines(arena, file));
+    return vv_open_line_reader(arena, vv_file_lines(arena, file));
 }
 
 VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length) {
-    return open_reader(arena, vv_text_lines(arena, text, length));
+    return vv_open_line_reader(arena, vv_text_lines(arena, text, length));
 }
 
 static bool begins_with_op(const VvLine *line, const char *name) {

@@ -2,7 +2,7 @@
 #ifndef VV_READER_READER_H
 #define VV_READER_READER_H
 
-#include "text/text.h"
+#include "reader/source.h"
 
 // One loop of a file, or one thing that is wrong with the file.
 typedef struct VvLoop {
@@ -20,6 +20,7 @@ typedef struct VvReader VvReader;
 // The reader lives in `arena`, and needs no closing. It does not close `file`.
 VvReader *vv_open_reader(VvArena *arena, FILE *file);
 VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length);
+VvReader *vv_open_line_reader(VvArena *arena, VvLineSource *source);
 // Fills *loop from `arena`, which the caller may release between loops if it is not the reader's. Returns
 // false at the end. Only a well-recorded log without hot loops gives nothing at all.
 bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop);

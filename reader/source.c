@@ -195,3 +195,11 @@ bool vv_next_line(VvLineSource *source, VvLine *line) {
     }
     return true;
 }
+
+bool vv_begins_with(const VvLineSource *source, const char *prefix) {
+    // The first chunk is there already. A source that has given no line has no other buffer to share.
+    VvLineSource chunk = *source;
+    chunk.file = NULL;
+    VvLine first;
+    return vv_next_line(&chunk, &first) && strncmp(first.text, prefix, strlen(prefix)) == 0;
+}

@@ -11,6 +11,8 @@ VvLineSource *vv_file_lines(VvArena *arena, FILE *file);
 VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length);
 // The line's text lasts until the next call. Returns false at the end.
 bool vv_next_line(VvLineSource *source, VvLine *line);
+// Whether the first line begins with `prefix`. No line may have been read yet, and none is.
+bool vv_begins_with(const VvLineSource *source, const char *prefix);
 // Whether the text could not be read to its end; if so, fills *diagnostic.
 bool vv_source_failed(VvArena *arena, const VvLineSource *source, VvDiagnostic *diagnostic);
 // Whether it is a pipe or a device, which may never end.

@@ -86,8 +86,13 @@ static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *inp
     report->iteration_limit = iteration_limit;
 }
 
+// With no shape, the input is the one in the options.
 static void run_one(Check *check, const VvSubject *subject, const VvShape *shape, VvInputRequest request) {
-    VvSynthesized made = vv_synthesize(&check->scratch, shape, request);
+    const VvCheckOptions *options = check->options;
+    VvSynthesized made =
+        shape ? vv_synthesize(&check->scratch, shape, request)
+              : (VvSynthesized){.input = vv_copy_input(&check->scratch, options->input),
+                                .options = {.iteration_limit = options->iteration_limit, .fill = true}};
     VvTrial trial = vv_run_trial(&check->scratch, subject, made.input, made.options);
     // Where there is code, a run that could only be interpreted is not one of the report's.
     bool counts =
@@ -148,6 +153,8 @@ static void run_all(Check *check, double share) {
     bool expects_vectors = has_vectors(subject.program);
     uint32_t most = expects_vectors ? 2 * runs : runs;
     uint64_t enough = options->stop_at_mismatch ? 1 : MAX_MISMATCHES;
+    if (options->input)
+        run_one_and_tidy(check, &subject, NULL, (VvInputRequest){0});
     for (uint32_t k = 0; k < (report->vector_steps ? runs : most) && report->mismatches < enough; k++) {
         VvInputRequest request = {.seed = vv_scramble(options->seed) + k,
                                   .step = step,

@@ -23,6 +23,8 @@ typedef struct VvCheckOptions {
     VvProver *prover;           // to share between loops; NULL makes one for this loop
     VvDifferenceKind only_kind; // if set, runs that differ in another way are passed over
     volatile VvStage *stage;    // if not NULL, follows the work, for whoever has to explain a crash
+    const VvInput *input;       // if not NULL, it is run before those that are worked out
+    uint64_t iteration_limit;   // for that input
     // If not NULL, these bytes are judged in place of the code. They are run only if the lifter knows them.
     const uint8_t *code;
     uint32_t code_size;

@@ -189,7 +189,7 @@ VvReplay vv_replay(VvArena *arena, const VvOptimizer *optimizer, const char *pat
 }
 
 const char *vv_why_not_failing(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer) {
-    const char *text = vv_reproducer_text(arena, reproducer);
+    const char *text = vv_short_reproducer_text(arena, reproducer);
     VvReplay replay = replay_text(arena, optimizer, "unsaved", text, strlen(text));
     if (replay.fails)
         return NULL;
@@ -198,7 +198,7 @@ const char *vv_why_not_failing(VvArena *arena, const VvOptimizer *optimizer, con
 
 const char *vv_save_reproducer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer,
                                const char *directory, const char **error) {
-    const char *text = vv_reproducer_text(arena, reproducer);
+    const char *text = vv_short_reproducer_text(arena, reproducer);
     VvReproducer read_back;
     VvDiagnostic diagnostic;
     if (!vv_parse_reproducer(arena, text, strlen(text), &read_back, &diagnostic)) {

@@ -4,7 +4,7 @@
 
 #include "oracle/check/failure.h"
 #include "oracle/prove/report.h"
-#include "text/text.h"
+#include "reader/source.h"
 
 #define VV_REPRODUCER_MAGIC "vecverify-case"
 enum { VV_REPRODUCER_VERSION = 1 };
@@ -26,8 +26,9 @@ typedef struct VvReproducer {
     const VvInput *input; // if NULL, inputs are worked out from `seed`
     uint64_t seed;
     uint64_t iteration_limit;
-    VvFailure failure; // as it was when the case was saved
-    const char *pass;  // the first that went wrong, or NULL if that is not known
+    VvFailure failure;    // as it was when the case was saved
+    const char *pass;     // the first that went wrong, or NULL if that is not known
+    uint32_t source_line; // where the source begins in the file that it was read from
 } VvReproducer;
 
 static inline bool vv_is_given(const VvReproducer *reproducer) {
@@ -39,10 +40,14 @@ VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options,
 
 // Bytes of a descr that are not safe to show are spelled \xNN, which renames it in the same way throughout.
 char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer);
+// The same for people to keep: without the zeros in memory that need not be said. It runs the source.
+char *vv_short_reproducer_text(VvArena *arena, const VvReproducer *reproducer);
 bool vv_is_reproducer(VvArena *arena, const char *text, size_t length);
 // On false, *diagnostic says why.
 bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
                          VvDiagnostic *diagnostic);
+bool vv_read_reproducer(VvArena *arena, VvLineSource *lines, VvReproducer *reproducer,
+                        VvDiagnostic *diagnostic);
 // "file:line:column: error: ...", then the line and a caret. It has no final newline.
 char *vv_diagnostic_message(VvArena *arena, const char *path, const VvDiagnostic *diagnostic);
 

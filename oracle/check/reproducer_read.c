@@ -49,7 +49,12 @@ static bool next_line(Reader *reader) {
     reader->line_number = line.number;
     if (!vv_next_line(reader->source, &reader->next))
         reader->next.text = NULL;
-    return !line.is_too_long || fail(reader, VV_LINE_TOO_LONG);
+    if (line.is_too_long)
+        return fail(reader, VV_LINE_TOO_LONG);
+    if (strlen(reader->line) == line.length)
+        return true;
+    reader->at += strlen(reader->line);
+    return fail(reader, "a reproducer is text, and this is a NUL byte");
 }
 
 static bool at_line_end(Reader *reader) {
@@ -108,10 +113,13 @@ static char *read_rest(Reader *reader) {
 
 // The indented lines that follow.
 static const VvProgram *read_block(Reader *reader) {
-    uint32_t lines_before = reader->line_number;
     if (!at_line_end(reader))
         return fail(reader, "the trace starts on the next line, indented"), NULL;
+    // Blank lines in front give each operation, and any error, its line in the file.
     VV_LIST(char) text = {0};
+    uint32_t lines_before = reader->line_number;
+    while (text.count < lines_before)
+        *VV_PUSH(reader->arena, text) = '\n';
     while (reader->next.text && *reader->next.text == ' ' && next_line(reader)) {
         size_t indent = strspn(reader->line, " ");
         for (const char *letter = reader->line + VV_MIN(indent, INDENT); *letter; letter++)
@@ -120,18 +128,23 @@ static const VvProgram *read_block(Reader *reader) {
     }
     if (reader->diagnostic->message)
         return NULL;
-    if (text.count == 0)
+    if (text.count == lines_before)
         return fail(reader, "expected an indented trace"), NULL;
     (void)read_rest(reader);
     VvDiagnostic *diagnostic = reader->diagnostic;
     const VvProgram *program = vv_parse_program(reader->arena, text.items, text.count, diagnostic);
     if (!program) {
-        diagnostic->line += lines_before;
+        diagnostic->line = VV_MAX(diagnostic->line, lines_before + 1);
         diagnostic->column += INDENT;
         if (diagnostic->source_line)
             diagnostic->source_line = vv_arena_printf(reader->arena, "  %s", diagnostic->source_line);
     }
     return program;
+}
+
+static void read_source(Reader *reader) {
+    reader->reproducer->source_line = reader->line_number + 1;
+    reader->reproducer->source = read_block(reader);
 }
 
 // The index of the next word among `words`, or 0 after a diagnostic, which also offers `last` if that is not
@@ -215,7 +228,7 @@ static bool read_field(Reader *reader) {
     VvReproducer *reproducer = reader->reproducer;
     VvFailure *failure = &reproducer->failure;
     if (accept(reader, "source:"))
-        reproducer->source = read_block(reader);
+        read_source(reader);
     else if (accept(reader, "program:"))
         reproducer->given.program = read_block(reader);
     else if (accept(reader, "seed:"))
@@ -288,18 +301,21 @@ static bool finish(Reader *reader) {
 }
 
 bool vv_is_reproducer(VvArena *arena, const char *text, size_t length) {
-    VvLine first;
-    return vv_next_line(vv_text_lines(arena, text, length), &first) &&
-           strncmp(first.text, VV_REPRODUCER_MAGIC, strlen(VV_REPRODUCER_MAGIC)) == 0;
+    return vv_begins_with(vv_text_lines(arena, text, length), VV_REPRODUCER_MAGIC);
 }
 
 bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvReproducer *reproducer,
                          VvDiagnostic *diagnostic) {
+    return vv_read_reproducer(arena, vv_text_lines(arena, text, length), reproducer, diagnostic);
+}
+
+bool vv_read_reproducer(VvArena *arena, VvLineSource *lines, VvReproducer *reproducer,
+                        VvDiagnostic *diagnostic) {
     // What a missing key means belongs to the format, and does not follow the tool's defaults.
     *reproducer = (VvReproducer){.options = {.isa = VV_ISA_AVX2, .passes = VV_PASS_ALL, .lift_budget = 4}};
     *diagnostic = (VvDiagnostic){0};
     Reader reader = {.arena = arena,
-                     .source = vv_text_lines(arena, text, length),
+                     .source = lines,
                      .line_number = 1,
                      .diagnostic = diagnostic,
                      .reproducer = reproducer,
@@ -308,12 +324,16 @@ bool vv_parse_reproducer(VvArena *arena, const char *text, size_t length, VvRepr
     (void)vv_next_line(reader.source, &reader.next);
     uint32_t first_length = reader.next.length;
     (void)next_line(&reader);
-    if (vv_source_failed(arena, reader.source, diagnostic) || diagnostic->message)
+    if (vv_source_failed(arena, reader.source, diagnostic))
         return false;
+    // A file of another kind is called that, whatever else is wrong with its first line.
+    reader.at = reader.line;
     if (!accept(&reader, VV_REPRODUCER_MAGIC))
         return fail(&reader, vv_blame_odd_character(
                                  arena, "not a reproducer: one starts with '" VV_REPRODUCER_MAGIC "'",
                                  reader.line, reader.line + first_length));
+    if (diagnostic->message)
+        return false;
     if (!accept(&reader, "1"))
         return fail(&reader, "this vecverify reads reproducers of format 1 only");
     while (next_line(&reader)) {

@@ -2,6 +2,7 @@
 
 #include "oracle/check/options.h"
 #include "oracle/equiv/assumptions.h"
+#include "oracle/run/memory.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/files.h"
 #include "oracle/support/printable.h"
@@ -141,6 +142,67 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
     return text;
 }
 
+// If not, a range may hide another's bytes, which must not come to light.
+static bool has_ascending_ranges(const VvInput *input) {
+    uint64_t end = 0;
+    VV_FOR_EACH (range, input->memory) {
+        if (range->address < end || range->address + (range->size - 1) < range->address)
+            return false;
+        end = range->address + range->size;
+        if (end == 0 && range + 1 < input->memory.items + input->memory.count)
+            return false;
+    }
+    return true;
+}
+
+// A byte that no line gives is 0 if the source touches it, and filler if not.
+static bool goes_without_saying(const VvMemory *touched, uint64_t address, const uint8_t *bytes,
+                                uint32_t size) {
+    for (uint32_t k = 0; k < size; k++) {
+        const VvPage *page = vv_find_page(touched, address + k);
+        if (bytes[k] || !page || !(page->marks[(address + k) % VV_PAGE_BYTES] & VV_BYTE_TOUCHED))
+            return false;
+    }
+    return true;
+}
+
+// Zeros are left out a group at a time, so that the items that stay are whole.
+static const VvInput *without_zeros(VvArena *arena, const VvReproducer *reproducer) {
+    VvInput *input = vv_arena_copy(arena, reproducer->input, 1, sizeof *input);
+    // Every comparison starts with this run, also one in which a signal comes.
+    VvInput quiet = *input;
+    quiet.signal_after = 0;
+    VvRunOptions options = {.iteration_limit = reproducer->iteration_limit, .fill = true};
+    const VvMemory *touched = vv_interpret(arena, reproducer->source, &quiet, options).memory;
+    memset(&input->memory, 0, sizeof input->memory);
+    VV_FOR_EACH (range, quiet.memory) {
+        VvMemoryRange *kept = NULL;
+        for (uint32_t at = 0; at < range->size; at += BYTES_IN_GROUP) {
+            VvMemoryRange group = {range->address + at, VV_MIN(range->size - at, BYTES_IN_GROUP),
+                                   range->bytes + at};
+            if (goes_without_saying(touched, group.address, group.bytes, group.size)) {
+                kept = NULL;
+            } else if (kept) {
+                kept->size += group.size;
+            } else {
+                kept = VV_PUSH(arena, input->memory);
+                *kept = group;
+            }
+        }
+    }
+    return input;
+}
+
+char *vv_short_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
+    VvReproducer shorter = *reproducer;
+    // What crashed or hung may have been the interpreter.
+    bool is_safe = shorter.failure.kind != VV_FAILURE_ABORT && shorter.failure.kind != VV_FAILURE_HANG;
+    if (shorter.input && is_safe && !vv_first_unmodelled(shorter.source) &&
+        has_ascending_ranges(shorter.input))
+        shorter.input = without_zeros(arena, reproducer);
+    return vv_reproducer_text(arena, &shorter);
+}
+
 static bool holds_text(VvArena *arena, const char *path, const char *text) {
     size_t length = 0;
     const char *held = vv_read_whole_file(arena, path, &length);
@@ -149,7 +211,7 @@ static bool holds_text(VvArena *arena, const char *path, const char *text) {
 
 const char *vv_write_reproducer(VvArena *arena, const VvReproducer *reproducer, const char *directory,
                                 const char **error) {
-    const char *text = vv_reproducer_text(arena, reproducer);
+    const char *text = vv_short_reproducer_text(arena, reproducer);
     uint64_t hash = 0;
     for (const char *letter = text; *letter; letter++)
         hash = vv_scramble(hash + (uint8_t)*letter);
