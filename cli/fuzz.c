@@ -68,10 +68,11 @@ static void print_finding(FILE *out, const VvReproducer *finding, const char *pa
 }
 
 static void print_tally(FILE *out, const VvTally *tally) {
+    const VvCounts *loops = &tally->loops;
     (void)fprintf(out,
                   "%" PRIu64 " traces in %.1f s, %" PRIu64 " vectorized, %" PRIu64 " proved, %" PRIu64
                   " undecided, ",
-                  tally->traces, tally->seconds, tally->vectorized, tally->proved, tally->undecided);
+                  loops->traces, tally->seconds, loops->vectorized, loops->proved, loops->undecided);
     cli_print(out, tally->failures ? CLI_BAD : CLI_GOOD, "%" PRIu64 " failure%s", tally->failures,
               tally->failures == 1 ? "" : "s");
 }
@@ -99,13 +100,36 @@ static void on_finding(void *out, const VvReproducer *finding, const char *path,
     vv_arena_release(&arena);
 }
 
-static void print_json_tally(const VvTally *tally, uint64_t seed) {
-    json_t *summary = json_pack(
-        "{s:I, s:I, s:I, s:I, s:I, s:f, s:I, s:o, s:I}", "traces", (json_int_t)tally->traces, "vectorized",
-        (json_int_t)tally->vectorized, "proved", (json_int_t)tally->proved, "undecided",
-        (json_int_t)tally->undecided, "failures", (json_int_t)tally->failures, "seconds", tally->seconds,
-        "duplicates", (json_int_t)tally->duplicates, "first_failure_seconds",
-        tally->failures ? json_real(tally->first_failure_seconds) : json_null(), "seed", (json_int_t)seed);
+static void print_summary(const VvTally *tally, const VvCampaign *campaign) {
+    const VvCounts *loops = &tally->loops;
+    print_tally(stdout, tally);
+    if (tally->duplicates)
+        (void)printf(" and %" PRIu64 " more like them", tally->duplicates);
+    (void)printf(" (seed %" PRIu64 ")\n", campaign->seed);
+    if (loops->slow)
+        (void)printf("  slow proofs: %" PRIu64 " set aside, %" PRIu64 " still waiting for more time\n",
+                     loops->slow, loops->waiting);
+}
+
+static void set_count(json_t *summary, const char *key, uint64_t count) {
+    json_object_set_new(summary, key, json_integer((json_int_t)count));
+}
+
+static void print_json_summary(const VvTally *tally, const VvCampaign *campaign) {
+    json_t *summary = json_object();
+    set_count(summary, "traces", tally->loops.traces);
+    set_count(summary, "vectorized", tally->loops.vectorized);
+    set_count(summary, "proved", tally->loops.proved);
+    set_count(summary, "undecided", tally->loops.undecided);
+    set_count(summary, "failures", tally->failures);
+    json_object_set_new(summary, "seconds", json_real(tally->seconds));
+    set_count(summary, "duplicates", tally->duplicates);
+    json_object_set_new(summary, "first_failure_seconds",
+                        tally->failures ? json_real(tally->first_failure_seconds) : json_null());
+    set_count(summary, "seed", campaign->seed);
+    set_count(summary, "jobs", campaign->jobs);
+    set_count(summary, "slow", tally->loops.slow);
+    set_count(summary, "waiting", tally->loops.waiting);
     cli_print_json(summary);
 }
 
@@ -116,6 +140,7 @@ static int run_fuzz(const CliArguments *arguments) {
         .optimizer = &vv_own_optimizer,
         .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_FUZZ_SECONDS),
         .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
+        .jobs = cli_job_count(arguments),
         .max_traces = (uint64_t)cli_number(arguments, &traces_option, 0),
         .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),
         .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
@@ -134,14 +159,10 @@ static int run_fuzz(const CliArguments *arguments) {
     cli_need_runner(VV_ISA_SSE41);
     VvTally tally = vv_run_campaign(&campaign);
     clear_progress();
-    if (as_json) {
-        print_json_tally(&tally, campaign.seed);
-    } else {
-        print_tally(stdout, &tally);
-        if (tally.duplicates)
-            (void)printf(" and %" PRIu64 " more like them", tally.duplicates);
-        (void)printf(" (seed %" PRIu64 ")\n", campaign.seed);
-    }
+    if (as_json)
+        print_json_summary(&tally, &campaign);
+    else
+        print_summary(&tally, &campaign);
     if (tally.interruption[0])
         cli_error("the campaign ended early: %s", tally.interruption);
     return cli_worse_status(tally.failures ? CLI_WRONG : CLI_OK,
@@ -215,11 +236,15 @@ const CliCommand cli_fuzz_command = {
     .summary = "Generate loops, check them, and reduce what fails",
     .description =
         "Each distinct failure is reduced and saved as DIR/*.case, and makes the status 1. Ctrl-C keeps "
-        "what was found. Without --seed, the seed is new each time, and is printed.",
-    .options = (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &judges_option,
-                                          &traces_option, &max_failures_option, &no_reduce_option,
-                                          &undecided_option, &cli_json_option, NULL},
-    .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"}, {0}},
+        "what was found. Without --seed, the seed is new each time, and is printed. A seed gives the same "
+        "loops with any number of --jobs. A proof that is slow is set aside, and tried again with more time.",
+    .options =
+        (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &cli_jobs_option,
+                                   &judges_option, &traces_option, &max_failures_option, &no_reduce_option,
+                                   &undecided_option, &cli_json_option, NULL},
+    .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"},
+                                     {"fuzz --seconds 3600 --jobs 0", "An hour on every processor"},
+                                     {0}},
     .run = run_fuzz,
 };
 

@@ -10,11 +10,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // Workers are forked after a batch is read, so a batch's size trades memory against the cost of starting
 // them.
-enum { BATCH_LOOPS = 512, BATCH_OPS = 100000, MOST_JOBS = 256 };
+enum { BATCH_LOOPS = 512, BATCH_OPS = 100000 };
 
 // The solver stops itself at the timeout. A worker that goes on this much longer is ended.
 #define GRACE_SECONDS 2.0
@@ -118,12 +117,6 @@ static bool read_batch(Batch *batch) {
     return true;
 }
 
-static uint32_t job_count(const CliArguments *arguments) {
-    int64_t jobs = cli_number(arguments, &cli_jobs_option, 1);
-    jobs = jobs ? jobs : sysconf(_SC_NPROCESSORS_ONLN);
-    return (uint32_t)VV_MAX(1, VV_MIN(jobs, MOST_JOBS));
-}
-
 int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
     CliReport *report = cli_open_report(arguments);
     double timeout = cli_timeout(arguments);
@@ -131,7 +124,7 @@ int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
     for (bool has_more = true; has_more;) {
         has_more = read_batch(&batch);
         VvTasks tasks = {.count = batch.items.count,
-                         .jobs = job_count(arguments),
+                         .jobs = cli_job_count(arguments),
                          .deadline_seconds = timeout > 0 ? timeout + GRACE_SECONDS : 0,
                          .context = &batch,
                          .work = work,

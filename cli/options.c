@@ -3,9 +3,12 @@
 #include "cli/terminal.h"
 #include "oracle/run/trial.h"
 #include "oracle/support/process.h"
+#include "oracle/support/worker.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
@@ -46,7 +49,8 @@ const CliOption cli_jobs_option = {
     .letter = 'j',
     .kind = CLI_COUNT,
     .help =
-        "Work on N loops at once; 0 means one for each processor. The report keeps its order. Default: 1."};
+        "Work on N loops at once, up to 256; 0 means one for each processor. There is still one report, in "
+        "the same order. Default: 1."};
 const CliOption cli_junit_option = {.name = "junit",
                                     .kind = CLI_PATH,
                                     .placeholder = "FILE",
@@ -79,6 +83,19 @@ void cli_need_runner(VvIsa isa) {
 
 double cli_timeout(const CliArguments *arguments) {
     return cli_seconds(arguments, &cli_timeout_option, DEFAULT_TIMEOUT_SECONDS);
+}
+
+// Those that this process may use, which in a container or under taskset are not all that there are.
+static int64_t count_processors(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+uint32_t cli_job_count(const CliArguments *arguments) {
+    int64_t jobs = cli_number(arguments, &cli_jobs_option, 1);
+    jobs = jobs ? jobs : count_processors();
+    return (uint32_t)VV_MAX(1, VV_MIN(jobs, VV_MOST_WORKERS));
 }
 
 const char *cli_out_dir(const CliArguments *arguments) {

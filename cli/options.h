@@ -23,6 +23,8 @@ VvOptions cli_options_over(const CliArguments *arguments, VvOptions options);
 void cli_need_runner(VvIsa isa);
 // For each loop; 0 means no limit.
 double cli_timeout(const CliArguments *arguments);
+// From 1 to VV_MOST_WORKERS.
+uint32_t cli_job_count(const CliArguments *arguments);
 // Where reproducers go.
 const char *cli_out_dir(const CliArguments *arguments);
 

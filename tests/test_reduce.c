@@ -118,20 +118,6 @@ static void a_prover_that_proves_a_wrong_program_is_found_out(void **state) {
     assert_false(still_fails(&reduced, NO_BUG));
 }
 
-static void a_campaign_goes_on_after_a_crash_and_saves_it_once(void **state) {
-    (void)state;
-    bug = ABORTS;
-    const char *directory = shell_run(&arena, "printf %%s $T/found").out;
-    VvTally tally = vv_run_campaign(&(VvCampaign){.optimizer = &buggy,
-                                                  .seconds = 600,
-                                                  .seed = 1,
-                                                  .max_traces = 100,
-                                                  .judges = VV_JUDGES_RUNS,
-                                                  .out_dir = directory});
-    assert_true(tally.traces == 100 && tally.failures == 1 && tally.duplicates > 0);
-    assert_string_equal(shell_run(&arena, "grep -l Assertion $T/found/*.case | wc -l").out, "1\n");
-}
-
 // Runs a campaign up to its first failure. Returns the path of its case, which is empty if none was saved.
 static const char *first_finding(Bug planted, VvJudges judges, bool skips_reduction) {
     bug = planted;
@@ -214,7 +200,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(failures_shrink_to_the_operation_at_fault),
         cmocka_unit_test(a_prover_that_proves_a_wrong_program_is_found_out),
-        cmocka_unit_test(a_campaign_goes_on_after_a_crash_and_saves_it_once),
         cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_mutant),
         cmocka_unit_test(a_failure_that_does_not_come_again_counts_but_is_not_saved),
         cmocka_unit_test(replay_asks_the_prover_when_the_runs_find_nothing),

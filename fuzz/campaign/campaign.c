@@ -1,136 +1,51 @@
-// Loops are checked in batches, each in a child process. A loop follows from the seed and its number alone,
-// so the parent can make the one that crashed again. A finding is saved only once it has failed under replay.
+/* The parent of a campaign. Each job has one child process at a time, which either checks loops or reduces
+ * what the one before it found. Only the parent groups and saves findings, so a bug that several jobs meet is
+ * saved once. A finding is saved only once it has failed under replay. */
 #include "fuzz/campaign/campaign.h"
 
-#include "fuzz/generate/generate.h"
-#include "fuzz/generate/mutate.h"
-#include "fuzz/reduce/check_case.h"
+#include "fuzz/campaign/job.h"
 #include "fuzz/reduce/reduce.h"
 #include "oracle/check/isolate.h"
 #include "oracle/check/replay.h"
-#include "oracle/support/bits.h"
 #include "oracle/support/clock.h"
 #include "oracle/support/process.h"
 
-#include <errno.h>
 #include <math.h>
 
-enum {
-    EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
-    CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
-    MUTANT_PERIOD = 17,     // a mutant costs as much as dozens of proofs
-    REDUCTIONS_OF_ONE_KIND = 4,
-    MAX_MUTANT_BYTES = 16 << 20,
-};
-static const double BATCH_SECONDS = 0.5; // long beside a fork, and short enough to show progress
-static const double HANG_SECONDS = 10;
-static const double PROOF_SHARE = 0.1; // of the time, when every loop is run
+enum { REDUCTIONS_OF_ONE_KIND = 4 };
+static const double USUAL_HANG_SECONDS = 10;
 static const double REDUCE_SECONDS = 8;
 static const double LEAST_REDUCE_SECONDS = 2; // even when the campaign's time is up
-
-typedef struct Progress {
-    VvTally tally;
-    double proof_seconds;
-    char mutant[MAX_MUTANT_BYTES]; // the case of the mutant that is being judged, or empty
-} Progress;
+static const double GRACE_SECONDS = 1;        // for a job to finish its loop, once the campaign is cut short
 
 typedef struct Group {
     const char *signature;
     uint32_t count;
 } Group;
 
+// What a reducing child tells its parent beside the case. It is in shared memory.
+typedef struct Remark {
+    char why_unsaved[512]; // or empty
+} Remark;
+
+typedef struct Slot {
+    const VvBoard *board;
+    VvJob *job;
+    VvIsolation child;
+    VvArena arena;      // for one finding
+    VvReproducer found; // has a source while the child reduces it
+    Remark *remark;
+} Slot;
+
 typedef struct Fuzzer {
+    VvBoard *board;
     const VvCampaign *campaign;
-    double start;
-    Progress *progress; // shared with the children
-    VvProver *prover;
     VvArena arena;
+    VV_LIST(Slot) slots;
     VV_LIST(Group) groups;
-    VvReproducer found; // what the next child reduces
+    VvTally tally;
+    double cut_short_at; // or 0
 } Fuzzer;
-
-static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
-    uint64_t bytes[] = {vv_scramble(vv_scramble(seed) + number), 0};
-    bytes[1] = vv_scramble(bytes[0]);
-    VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
-    if (number % EDITED_LOOP_PERIOD != EDITED_LOOP_PERIOD - 1)
-        return loop;
-    if (bytes[1] % CROSS_OVER_ODDS != 0)
-        return vv_mutate(arena, &loop, bytes[1]);
-    VvReproducer donor = vv_generate(arena, (const uint8_t *)&bytes[1], sizeof bytes[1]);
-    return vv_cross_over(arena, &loop, &donor, bytes[1]);
-}
-
-static void note_mutant(void *context, const VvReproducer *mutant) {
-    Progress *progress = context;
-    VvArena arena = {0};
-    const char *text = mutant ? vv_reproducer_text(&arena, mutant) : "";
-    if (strlen(text) < MAX_MUTANT_BYTES)
-        memcpy(progress->mutant, text, strlen(text) + 1);
-    vv_arena_release(&arena);
-}
-
-// What the last batch was judging when it crashed.
-static VvReproducer last_case(VvArena *arena, const Fuzzer *fuzzer) {
-    Progress *progress = fuzzer->progress;
-    VvReproducer last;
-    VvDiagnostic diagnostic;
-    if (!vv_parse_reproducer(arena, progress->mutant, strlen(progress->mutant), &last, &diagnostic))
-        last = make_loop(arena, fuzzer->campaign->seed, progress->tally.traces - 1);
-    progress->mutant[0] = '\0';
-    return last;
-}
-
-static bool is_over(const Fuzzer *fuzzer) {
-    const VvCampaign *campaign = fuzzer->campaign;
-    const VvTally *tally = &fuzzer->progress->tally;
-    return vv_seconds() >= fuzzer->start + campaign->seconds || (campaign->stop && *campaign->stop) ||
-           tally->interruption[0] || (campaign->max_traces && tally->traces >= campaign->max_traces) ||
-           (campaign->max_failures && tally->failures >= campaign->max_failures);
-}
-
-static VvBudget choose_budget(const Fuzzer *fuzzer) {
-    VvJudges judges = fuzzer->campaign->judges;
-    VvBudget budget = {.optimizer = fuzzer->campaign->optimizer,
-                       .runs = judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS,
-                       .undecided_fails = fuzzer->campaign->undecided_fails,
-                       .on_mutant = note_mutant,
-                       .context = fuzzer->progress};
-    bool has_time = fuzzer->progress->proof_seconds <= PROOF_SHARE * (vv_seconds() - fuzzer->start);
-    if (judges == VV_JUDGES_BOTH ? has_time : judges != VV_JUDGES_RUNS) {
-        budget.prover = fuzzer->prover;
-        budget.proof_seconds = VV_UNDECIDED_SECONDS;
-        if (judges == VV_JUDGES_MUTANTS)
-            budget.mutants = VV_FUZZ_MUTANTS;
-        else if (judges == VV_JUDGES_BOTH && fuzzer->progress->tally.traces % MUTANT_PERIOD == 0)
-            budget.mutants = 1;
-    }
-    return budget;
-}
-
-// Stops at the first finding, and returns it.
-static VvReproducer check_batch(void *context, VvArena *arena, volatile VvStage *stage) {
-    const Fuzzer *fuzzer = context;
-    VvTally *tally = &fuzzer->progress->tally;
-    for (double end = vv_seconds() + BATCH_SECONDS; vv_seconds() < end && !is_over(fuzzer);) {
-        VvReproducer loop = make_loop(arena, fuzzer->campaign->seed, tally->traces++);
-        VvBudget budget = choose_budget(fuzzer);
-        double start = vv_seconds();
-        errno = 0;
-        VvCaseResult result = vv_check_case(arena, &loop, &budget, stage);
-        // Z3 survives some failed allocations, and then only says that it gave up.
-        if (result.is_undecided && errno == ENOMEM)
-            vv_give_up("prove");
-        fuzzer->progress->proof_seconds += budget.prover ? vv_seconds() - start : 0;
-        tally->vectorized += budget.runs ? result.report.vector_steps > 0 : result.report.compiled.lanes > 0;
-        tally->proved += vv_is_proved(&result.report);
-        tally->undecided += result.is_undecided;
-        if (result.finding.failure.kind)
-            return result.finding;
-        vv_arena_release(arena);
-    }
-    return (VvReproducer){0};
-}
 
 // Counts one more in the signature's group, and returns how many there were before.
 static uint32_t join_group(Fuzzer *fuzzer, const char *signature) {
@@ -148,74 +63,150 @@ static bool is_worth_reducing(Fuzzer *fuzzer, VvArena *arena, const VvFailure *f
 }
 
 static VvReproducer reduce_found(void *context, VvArena *arena, volatile VvStage *stage) {
-    const Fuzzer *fuzzer = context;
-    const VvCampaign *campaign = fuzzer->campaign;
+    const Slot *slot = context;
+    const VvCampaign *campaign = &slot->board->campaign;
     (void)stage;
-    double left = fuzzer->start + campaign->seconds - vv_seconds();
+    double left = slot->board->start + campaign->seconds - vv_seconds();
     VvReduceOptions options = {.optimizer = campaign->optimizer,
                                .seconds = fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS)),
                                .stop = campaign->stop};
-    return vv_reduce(arena, &fuzzer->found, options);
+    return vv_reduce(arena, &slot->found, options);
 }
 
-static bool save_if_new(Fuzzer *fuzzer, VvArena *arena) {
-    const VvCampaign *campaign = fuzzer->campaign;
-    VvReproducer finding = {0};
-    const char *ignored_cause = NULL;
-    // The reducer runs in a child, so that a finding outlasts whatever stops it.
-    if (!campaign->skips_reduction)
-        finding = vv_isolate(arena, reduce_found, fuzzer, 0, &ignored_cause);
-    const char *error = NULL;
-    if (!finding.source || vv_why_not_failing(arena, campaign->optimizer, &finding)) {
-        // A failure that does not come again is still reported.
-        finding = fuzzer->found;
-        const char *why = vv_why_not_failing(arena, campaign->optimizer, &finding);
-        error = why ? vv_arena_printf(arena, "the reproducer does not fail again: %s", why) : NULL;
+// The reduced case if that fails under replay, and otherwise the one that was found.
+static VvReproducer reduce_and_replay(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Slot *slot = context;
+    const VvCampaign *campaign = &slot->board->campaign;
+    (void)stage;
+    if (!campaign->skips_reduction) {
+        // The reducer has a child of its own, so that a finding outlasts whatever stops it.
+        const char *ignored_cause = NULL;
+        VvReproducer reduced = vv_isolate(arena, reduce_found, context, 0, &ignored_cause);
+        if (reduced.source && !vv_why_not_failing(arena, campaign->optimizer, &reduced))
+            return reduced;
     }
-    if (join_group(fuzzer, vv_failure_signature(arena, &finding)) > 0)
-        return false;
-    const char *path = error ? NULL : vv_write_reproducer(arena, &finding, campaign->out_dir, &error);
-    if (campaign->on_finding)
-        campaign->on_finding(campaign->context, &finding, path, error);
-    return true;
+    const char *why = vv_why_not_failing(arena, campaign->optimizer, &slot->found);
+    if (why)
+        (void)snprintf(slot->remark->why_unsaved, sizeof slot->remark->why_unsaved,
+                       "the reproducer does not fail again: %s", why);
+    return slot->found;
 }
 
-static void run_batch(Fuzzer *fuzzer, VvArena *arena) {
-    VvTally *tally = &fuzzer->progress->tally;
-    const char *cause = NULL;
-    VvReproducer found = vv_isolate(arena, check_batch, fuzzer, HANG_SECONDS, &cause);
-    if (cause)
-        (void)snprintf(tally->interruption, sizeof tally->interruption, "%s", cause);
-    tally->seconds = vv_seconds() - fuzzer->start;
-    if (!found.failure.kind)
+// A failure that does not come again is still reported.
+static void save_if_new(Fuzzer *fuzzer, Slot *slot, const VvReproducer *finding) {
+    const VvCampaign *campaign = fuzzer->campaign;
+    if (join_group(fuzzer, vv_failure_signature(&slot->arena, finding)) > 0) {
+        fuzzer->tally.duplicates++;
         return;
-    if (tally->failures == 0)
-        tally->first_failure_seconds = tally->seconds;
-    fuzzer->found = found.source ? found : last_case(arena, fuzzer);
-    fuzzer->found.failure = found.failure;
-    if (is_worth_reducing(fuzzer, arena, &found.failure) && save_if_new(fuzzer, arena))
-        tally->failures++;
-    else
-        tally->duplicates++;
+    }
+    fuzzer->tally.failures++;
+    const char *error = slot->remark->why_unsaved[0] ? slot->remark->why_unsaved : NULL;
+    const char *path = error ? NULL : vv_write_reproducer(&slot->arena, finding, campaign->out_dir, &error);
+    if (campaign->on_finding)
+        campaign->on_finding(campaign->context, finding, path, error);
+}
+
+// Starts a child to reduce the finding, unless enough like it have been reduced.
+static void take_finding(Fuzzer *fuzzer, Slot *slot, const VvReproducer *found) {
+    if (fuzzer->tally.first_failure_seconds == 0)
+        fuzzer->tally.first_failure_seconds = vv_seconds() - fuzzer->board->start;
+    if (!is_worth_reducing(fuzzer, &slot->arena, &found->failure)) {
+        fuzzer->tally.duplicates++;
+        return;
+    }
+    slot->found = found->source ? *found : vv_last_case_of(&slot->arena, slot->job);
+    slot->found.failure = found->failure;
+    slot->remark->why_unsaved[0] = '\0';
+    vv_start_isolation(&slot->child, reduce_and_replay, slot, 0);
+}
+
+static void collect_child(Fuzzer *fuzzer, Slot *slot) {
+    const char *cause = NULL;
+    VvReproducer result = vv_finish_isolation(&slot->arena, &slot->child, &cause);
+    if (cause && !fuzzer->tally.interruption[0]) {
+        (void)snprintf(fuzzer->tally.interruption, sizeof fuzzer->tally.interruption, "%s", cause);
+        fuzzer->board->is_called_off = true;
+    }
+    if (slot->found.source) {
+        // If the child was lost, a case that has not been replayed is better than none.
+        save_if_new(fuzzer, slot, result.source ? &result : &slot->found);
+        slot->found = (VvReproducer){0};
+    } else if (result.failure.kind) {
+        take_finding(fuzzer, slot, &result);
+    }
+    if (!slot->found.source)
+        vv_arena_release(&slot->arena);
+}
+
+// Whether to end the slot's child without waiting for its result. When the time is merely up, every child is
+// waited for, since its last loop may turn out to be a hang.
+static bool is_unwanted(const Fuzzer *fuzzer, const Slot *slot) {
+    if (fuzzer->tally.failures >= fuzzer->campaign->max_failures)
+        return true;
+    return !slot->found.source && fuzzer->cut_short_at > 0 &&
+           vv_seconds() > fuzzer->cut_short_at + GRACE_SECONDS && !vv_isolation_has_ended(&slot->child);
+}
+
+static void tend(Fuzzer *fuzzer, Slot *slot) {
+    if (slot->child.shared && is_unwanted(fuzzer, slot))
+        vv_abandon_isolation(&slot->child);
+    if (slot->child.shared && vv_isolation_has_ended(&slot->child))
+        collect_child(fuzzer, slot);
+    if (fuzzer->tally.failures >= fuzzer->campaign->max_failures)
+        fuzzer->board->is_called_off = true;
+    if (!slot->child.shared && !vv_campaign_is_over(fuzzer->board))
+        vv_start_isolation(&slot->child, vv_run_job, slot->job, fuzzer->campaign->hang_seconds);
+}
+
+// Returns whether any child is still at work.
+static bool tend_all(Fuzzer *fuzzer) {
+    const VvCampaign *campaign = fuzzer->campaign;
+    if (fuzzer->cut_short_at == 0 && (fuzzer->board->is_called_off || (campaign->stop && *campaign->stop)))
+        fuzzer->cut_short_at = vv_seconds();
+    bool is_working = false;
+    fuzzer->tally.loops = (VvCounts){0};
+    VV_FOR_EACH (slot, fuzzer->slots) {
+        tend(fuzzer, slot);
+        is_working |= slot->child.shared != NULL;
+        vv_add_counts(&fuzzer->tally.loops, slot->job);
+    }
+    fuzzer->tally.seconds = vv_seconds() - fuzzer->board->start;
+    return is_working;
+}
+
+static VvBoard *new_board(VvCampaign campaign) {
+    campaign.jobs = campaign.jobs ? campaign.jobs : 1;
+    campaign.hang_seconds = campaign.hang_seconds > 0 ? campaign.hang_seconds : USUAL_HANG_SECONDS;
+    campaign.max_traces = campaign.max_traces ? campaign.max_traces : UINT64_MAX;
+    campaign.max_failures = campaign.max_failures ? campaign.max_failures : UINT64_MAX;
+    VvBoard *board = vv_map_shared(sizeof *board);
+    board->campaign = campaign;
+    board->start = vv_seconds();
+    return board;
 }
 
 VvTally vv_run_campaign(const VvCampaign *campaign) {
-    Fuzzer fuzzer = {.campaign = campaign,
-                     .start = vv_seconds(),
-                     .progress = vv_map_shared(sizeof(Progress)),
-                     .prover = vv_prover_new()};
-    VvTally *tally = &fuzzer.progress->tally;
-    while (!is_over(&fuzzer)) {
-        VvArena arena = {0};
-        run_batch(&fuzzer, &arena);
-        vv_arena_release(&arena);
-        if (campaign->on_progress)
-            campaign->on_progress(campaign->context, tally);
+    VvBoard *board = new_board(*campaign);
+    Fuzzer fuzzer = {.board = board, .campaign = &board->campaign};
+    uint32_t jobs = board->campaign.jobs;
+    VvWorker **workers = VV_NEW(&fuzzer.arena, VvWorker *, jobs);
+    VV_RESERVE(&fuzzer.arena, fuzzer.slots, jobs);
+    for (uint32_t k = 0; k < jobs; k++) {
+        Slot *slot = VV_PUSH(&fuzzer.arena, fuzzer.slots);
+        *slot = (Slot){.board = board, .job = vv_job_new(board), .remark = vv_map_shared(sizeof(Remark))};
+        workers[k] = &slot->child.worker;
     }
-    VvTally result = *tally;
-    result.seconds = vv_seconds() - fuzzer.start;
-    vv_prover_free(fuzzer.prover);
-    vv_unmap_shared(fuzzer.progress, sizeof(Progress));
+    while (tend_all(&fuzzer)) {
+        if (campaign->on_progress)
+            campaign->on_progress(campaign->context, &fuzzer.tally);
+        vv_listen_to_workers(workers, jobs);
+    }
+    VV_FOR_EACH (slot, fuzzer.slots) {
+        vv_job_free(slot->job);
+        vv_unmap_shared(slot->remark, sizeof(Remark));
+        vv_arena_release(&slot->arena);
+    }
+    vv_unmap_shared(board, sizeof *board);
     vv_arena_release(&fuzzer.arena);
-    return result;
+    return fuzzer.tally;
 }

@@ -8,17 +8,24 @@
 #include <signal.h>
 
 typedef enum VvJudges {
-    VV_JUDGES_BOTH, // every loop is run, and proofs get a share of the time
+    VV_JUDGES_BOTH, // every loop is run, and some are proved
     VV_JUDGES_RUNS,
     VV_JUDGES_PROOFS,
     VV_JUDGES_MUTANTS, // every loop is run and proved, and then wrong programs are put to the prover
 } VvJudges;
 
-typedef struct VvTally {
+// Of loops. Each that was put to the prover and did not fail is one of proved, undecided and waiting.
+typedef struct VvCounts {
     uint64_t traces;
     uint64_t vectorized; // whose vector loop was entered; with proofs alone, that have one
     uint64_t proved;
     uint64_t undecided;
+    uint64_t waiting; // set aside, and still to be tried with more time
+    uint64_t slow;    // set aside at some time, whatever came of it
+} VvCounts;
+
+typedef struct VvTally {
+    VvCounts loops;
     uint64_t failures;   // distinct ones; each is saved if it fails again under replay
     uint64_t duplicates; // further failing traces
     double seconds;
@@ -30,6 +37,8 @@ typedef struct VvCampaign {
     const VvOptimizer *optimizer;
     double seconds;
     uint64_t seed;
+    uint32_t jobs;         // processes that work at once, up to VV_MOST_WORKERS; 0 means 1
+    double hang_seconds;   // of processor time for one loop; 0 means 10
     uint64_t max_traces;   // 0 means no limit
     uint64_t max_failures; // the same
     VvJudges judges;
@@ -40,7 +49,8 @@ typedef struct VvCampaign {
     // NULL.
     const volatile sig_atomic_t *stop;
     void *context;
-    // Both may be NULL. Progress comes about twice a second. `path` is NULL if `error` says why.
+    // Both are called in this process, and may be NULL. Progress comes a few times a second.
+    // `path` is NULL if `error` says why.
     void (*on_progress)(void *context, const VvTally *tally);
     void (*on_finding)(void *context, const VvReproducer *finding, const char *path, const char *error);
 } VvCampaign;

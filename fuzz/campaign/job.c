@@ -1,0 +1,258 @@
+/* Half of all proofs take under a millisecond, and one in a thousand takes seconds. So a proof first gets
+ * little time. If that runs out, the loop is set aside for a second look, and then for a third. Mutants are a
+ * further look at a loop that has just been proved. Each kind of further look has its own share of the job's
+ * time, so that none starves another, and most of the time is left for fresh loops. */
+#include "fuzz/campaign/job.h"
+
+#include "fuzz/generate/generate.h"
+#include "fuzz/generate/mutate.h"
+#include "fuzz/reduce/check_case.h"
+#include "oracle/support/bits.h"
+#include "oracle/support/clock.h"
+#include "oracle/support/process.h"
+
+#include <errno.h>
+#include <math.h>
+
+enum {
+    EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
+    CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
+    PROOF_PERIOD = 11,      // one in so many is proved; it has no factor in common with the period of edits
+    MOST_WAITING = 1 << 16, // in one job, which takes about a day. Then fresh proofs wait for the slow ones
+    MAX_MUTANT_BYTES = 16 << 20,
+};
+static const double QUICK_PROOF_SECONDS = 0.02; // enough for 99 loops in 100
+// Long, since the prover's caches end with the process. Not endless, since Z3 leaks when it is interrupted.
+static const double PROCESS_SECONDS = 120;
+
+typedef enum Look { SECOND_PROOF, LAST_PROOF, MUTANT, LOOK_COUNT } Look;
+
+typedef struct Allowance {
+    double share;         // of the job's time
+    double seconds;       // for one proof
+    double least_seconds; // with less than this left of the share or of the campaign, the look is not begun
+} Allowance;
+
+static const Allowance ALLOWANCES[LOOK_COUNT] = {
+    [SECOND_PROOF] = {.share = 0.06, .seconds = 0.2, .least_seconds = 0.1},
+    [LAST_PROOF] = {.share = 0.04, .seconds = VV_UNDECIDED_SECONDS, .least_seconds = VV_UNDECIDED_SECONDS},
+    [MUTANT] = {.share = 0.03, .seconds = 0.1, .least_seconds = 0.02},
+};
+
+// Numbers of loops, oldest first. Those at `first` and up to `end` are in it, modulo its size.
+typedef struct Queue {
+    uint64_t first, end;
+    uint64_t loops[MOST_WAITING];
+} Queue;
+
+struct VvJob {
+    VvBoard *board;
+    VvCounts counts;
+    double spent[LOOK_COUNT];
+    uint64_t loop;                 // the number of the one that is being judged
+    Queue waiting[LAST_PROOF + 1]; // by the look that they wait for
+    char mutant[MAX_MUTANT_BYTES]; // the case of the mutant that is being judged, or empty
+};
+
+// One process of a job.
+typedef struct Shift {
+    VvJob *job;
+    const VvCampaign *campaign;
+    VvProver *prover;
+    VvArena *arena; // for one loop
+    volatile VvStage *stage;
+    VvReproducer finding; // its failure has no kind until there is one
+} Shift;
+
+VvJob *vv_job_new(VvBoard *board) {
+    VvJob *job = vv_map_shared(sizeof *job);
+    job->board = board;
+    return job;
+}
+
+void vv_job_free(VvJob *job) {
+    vv_unmap_shared(job, sizeof *job);
+}
+
+static double seconds_left(const VvBoard *board) {
+    return board->start + board->campaign.seconds - vv_seconds();
+}
+
+bool vv_campaign_is_over(const VvBoard *board) {
+    const VvCampaign *campaign = &board->campaign;
+    return seconds_left(board) <= 0 || (campaign->stop && *campaign->stop) || board->is_called_off ||
+           board->next_loop >= campaign->max_traces;
+}
+
+// A loop follows from the seed and its number alone, so any process can make it again.
+static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
+    uint64_t bytes[] = {vv_scramble(vv_scramble(seed) + number), 0};
+    bytes[1] = vv_scramble(bytes[0]);
+    VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
+    if (number % EDITED_LOOP_PERIOD != EDITED_LOOP_PERIOD - 1)
+        return loop;
+    if (bytes[1] % CROSS_OVER_ODDS != 0)
+        return vv_mutate(arena, &loop, bytes[1]);
+    VvReproducer donor = vv_generate(arena, (const uint8_t *)&bytes[1], sizeof bytes[1]);
+    return vv_cross_over(arena, &loop, &donor, bytes[1]);
+}
+
+static void note_mutant(void *context, const VvReproducer *mutant) {
+    VvJob *job = context;
+    VvArena arena = {0};
+    const char *text = mutant ? vv_reproducer_text(&arena, mutant) : "";
+    if (strlen(text) < MAX_MUTANT_BYTES)
+        memcpy(job->mutant, text, strlen(text) + 1);
+    vv_arena_release(&arena);
+}
+
+VvReproducer vv_last_case_of(VvArena *arena, const VvJob *job) {
+    VvReproducer last;
+    VvDiagnostic diagnostic;
+    const char *mutant = vv_arena_printf(arena, "%s", job->mutant);
+    if (vv_parse_reproducer(arena, mutant, strlen(mutant), &last, &diagnostic))
+        return last;
+    return make_loop(arena, job->board->campaign.seed, job->loop);
+}
+
+void vv_add_counts(VvCounts *total, const VvJob *job) {
+    total->traces += job->counts.traces;
+    total->vectorized += job->counts.vectorized;
+    total->proved += job->counts.proved;
+    total->undecided += job->counts.undecided;
+    total->waiting += job->counts.waiting;
+    total->slow += job->counts.slow;
+}
+
+typedef struct Outcome {
+    VvCaseResult result;
+    double seconds;
+    bool ran_out_of_time;
+} Outcome;
+
+// Judges the job's present loop. The budget need only give the proof's seconds, if any, and the mutants.
+static Outcome judge(Shift *shift, VvBudget budget) {
+    const VvCampaign *campaign = shift->campaign;
+    budget.optimizer = campaign->optimizer;
+    budget.runs = campaign->judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS;
+    budget.prover = budget.proof_seconds > 0 ? shift->prover : NULL;
+    budget.on_mutant = note_mutant;
+    budget.context = shift->job;
+    vv_arena_release(shift->arena);
+    vv_set_timer(ITIMER_PROF, campaign->hang_seconds);
+    VvReproducer loop = make_loop(shift->arena, campaign->seed, shift->job->loop);
+    double start = vv_seconds();
+    errno = 0;
+    Outcome outcome = {.result = vv_check_case(shift->arena, &loop, &budget, shift->stage)};
+    // Z3 survives some failed allocations, and then only says that it gave up.
+    if (outcome.result.is_undecided && errno == ENOMEM)
+        vv_give_up("prove");
+    outcome.seconds = vv_seconds() - start;
+    outcome.ran_out_of_time = outcome.result.is_undecided && outcome.seconds >= budget.proof_seconds &&
+                              !vv_is_wrong(&outcome.result.report);
+    shift->finding = outcome.result.finding;
+    return outcome;
+}
+
+static void count_verdict(VvJob *job, const VvCaseResult *result) {
+    job->counts.proved += vv_is_proved(&result->report);
+    job->counts.undecided += result->is_undecided;
+}
+
+// The lack of a verdict is then no finding yet.
+static void set_aside(Shift *shift, Look look) {
+    VvJob *job = shift->job;
+    Queue *queue = &job->waiting[look];
+    queue->loops[queue->end++ % MOST_WAITING] = job->loop;
+    job->counts.waiting++;
+    shift->finding = (VvReproducer){0};
+}
+
+// The time that a proof gets if the look is taken now, or 0 if it is not its turn. A look may get ahead of
+// its share, but not beyond its share of the whole campaign.
+static double seconds_for(const VvJob *job, Look look) {
+    const VvBoard *board = job->board;
+    const Allowance *allowance = &ALLOWANCES[look];
+    if (job->spent[look] > allowance->share * (vv_seconds() - board->start))
+        return 0;
+    double unspent = allowance->share * board->campaign.seconds - job->spent[look];
+    double seconds = fmin(allowance->seconds, fmin(unspent, seconds_left(board)));
+    return seconds >= allowance->least_seconds ? seconds : 0;
+}
+
+// Takes the oldest loop that waits for this look. False if there is none, or no time for it.
+static bool retry_slow_proof(Shift *shift, Look look) {
+    VvJob *job = shift->job;
+    Queue *queue = &job->waiting[look];
+    double seconds = queue->first < queue->end ? seconds_for(job, look) : 0;
+    if (seconds == 0)
+        return false;
+    job->loop = queue->loops[queue->first++ % MOST_WAITING];
+    job->counts.waiting--;
+    Outcome outcome = judge(
+        shift, (VvBudget){.proof_seconds = seconds, .undecided_fails = shift->campaign->undecided_fails});
+    job->spent[look] += outcome.seconds;
+    if (outcome.ran_out_of_time && look == SECOND_PROOF)
+        set_aside(shift, LAST_PROOF);
+    else
+        count_verdict(job, &outcome.result);
+    return true;
+}
+
+static void try_mutant(Shift *shift) {
+    double seconds = seconds_for(shift->job, MUTANT);
+    if (seconds > 0)
+        shift->job->spent[MUTANT] += judge(shift, (VvBudget){.proof_seconds = seconds, .mutants = 1}).seconds;
+}
+
+static VvBudget first_budget(const VvJob *job) {
+    const VvCampaign *campaign = &job->board->campaign;
+    VvBudget budget = {.undecided_fails = campaign->undecided_fails};
+    switch (campaign->judges) {
+    case VV_JUDGES_BOTH:
+        if (job->loop % PROOF_PERIOD == 0 && job->counts.waiting < MOST_WAITING)
+            budget.proof_seconds = QUICK_PROOF_SECONDS;
+        break;
+    case VV_JUDGES_RUNS: break;
+    case VV_JUDGES_PROOFS: budget.proof_seconds = VV_UNDECIDED_SECONDS; break;
+    case VV_JUDGES_MUTANTS:
+        budget.proof_seconds = VV_UNDECIDED_SECONDS;
+        budget.mutants = VV_FUZZ_MUTANTS;
+        break;
+    }
+    return budget;
+}
+
+static void check_fresh_loop(Shift *shift) {
+    VvJob *job = shift->job;
+    VvJudges judges = shift->campaign->judges;
+    job->loop = job->board->next_loop++;
+    // Another job may just have taken the last.
+    if (job->loop >= shift->campaign->max_traces)
+        return;
+    job->counts.traces++;
+    Outcome outcome = judge(shift, first_budget(job));
+    const VvReport *report = &outcome.result.report;
+    job->counts.vectorized +=
+        judges == VV_JUDGES_PROOFS ? report->compiled.lanes > 0 : report->vector_steps > 0;
+    if (outcome.ran_out_of_time && judges == VV_JUDGES_BOTH) {
+        job->counts.slow++;
+        set_aside(shift, SECOND_PROOF);
+        return;
+    }
+    count_verdict(job, &outcome.result);
+    if (vv_is_proved(report) && judges == VV_JUDGES_BOTH && !shift->finding.failure.kind)
+        try_mutant(shift);
+}
+
+VvReproducer vv_run_job(void *context, VvArena *arena, volatile VvStage *stage) {
+    VvJob *job = context;
+    job->mutant[0] = '\0';
+    Shift shift = {job, &job->board->campaign, vv_prover_new(), arena, stage, .finding = {0}};
+    double end = vv_seconds() + PROCESS_SECONDS;
+    while (!shift.finding.failure.kind && !vv_campaign_is_over(job->board) && vv_seconds() < end)
+        if (!retry_slow_proof(&shift, SECOND_PROOF) && !retry_slow_proof(&shift, LAST_PROOF))
+            check_fresh_loop(&shift);
+    // The prover is not freed: that takes long, and the process is about to end.
+    return shift.finding;
+}
