@@ -13,12 +13,6 @@ VvType vv_scalar_type(char letter) {
     }
 }
 
-bool vv_types_match(VvType a, VvType b) {
-    if (vv_is_vector(a) || vv_is_vector(b))
-        return a.lanes == b.lanes && a.lane_bytes == b.lane_bytes;
-    return a.lane_bytes == b.lane_bytes && (a.kind == VV_KIND_FLOAT) == (b.kind == VV_KIND_FLOAT);
-}
-
 const VvDescr *vv_array_descr(char element, uint32_t size) {
 #define ITEM(letter, bytes) {.kind = VV_DESCR_ARRAY, .element = (letter), .size = (bytes)}
     static const VvDescr descrs[] = {ITEM('S', 1), ITEM('S', 2), ITEM('S', 4), ITEM('S', 8),

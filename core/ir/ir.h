@@ -52,7 +52,11 @@ static inline uint32_t vv_type_words(VvType type) {
 // The type for a result letter of the operation table; VV_VOID unless it is i, f or p.
 VvType vv_scalar_type(char letter);
 // Whether a value of one type may stand where the other is expected.
-bool vv_types_match(VvType a, VvType b);
+static inline bool vv_types_match(VvType a, VvType b) {
+    if (vv_is_vector(a) || vv_is_vector(b))
+        return a.lanes == b.lanes && a.lane_bytes == b.lane_bytes;
+    return a.lane_bytes == b.lane_bytes && (a.kind == VV_KIND_FLOAT) == (b.kind == VV_KIND_FLOAT);
+}
 
 typedef enum VvDescrKind { VV_DESCR_ARRAY, VV_DESCR_FIELD, VV_DESCR_OTHER } VvDescrKind;
 

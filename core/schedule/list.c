@@ -7,14 +7,19 @@
 enum { MAX_CANDIDATES = 16, WORD_BITS = 64, WINDOW_WORDS = 16 };
 
 typedef struct Progress {
-    uint32_t height; // of a task: ticks from its issue to the end of its longest chain
-    uint32_t ready;  // the tick at which the value is ready
-    uint32_t uses;   // that are not placed yet
+    uint32_t height;   // of a task: ticks from its issue to the end of its longest chain
+    uint32_t waiting;  // of a task: arcs from those that are not placed yet
+    uint32_t earliest; // of a free task: the tick at which its operands are ready
+    uint32_t ready;    // the tick at which the value is ready
+    uint32_t uses;     // that are not placed yet
+    VvCost cost;       // of a task: that of its first operation
     bool is_placed;
 } Progress;
 
-typedef struct Scheduler {
+// A copy of the prepared one makes each schedule.
+struct Scheduler {
     const Superblock *block;
+    const RefList *order;
     Dependences graph;
     uint32_t headroom;
     Progress *progress; // by VvRef
@@ -22,19 +27,38 @@ typedef struct Scheduler {
     Machine machine;
     uint32_t live[VV_BANK_COUNT];
     RefList placed;
-} Scheduler;
+};
+
+static uint32_t free_words(const Superblock *block) {
+    return block->trace->ops.count / WORD_BITS + 1;
+}
 
 static VvRef first_op(const Scheduler *s, VvRef task) {
     VvRef test = s->graph.tasks[task].test;
     return test == VV_NONE ? task : test;
 }
 
+static uint32_t operands_ready(const Scheduler *s, const VvOp *op) {
+    uint32_t ready = 0;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        ready = VV_MAX(ready, s->progress[op->args[k]].ready);
+    return ready;
+}
+
 static void set_free(Scheduler *s, VvRef task) {
+    s->progress[task].earliest = operands_ready(s, vv_op(s->block->trace, first_op(s, task)));
     s->is_free[task / WORD_BITS] |= UINT64_C(1) << task % WORD_BITS;
 }
 
-static void prepare(Scheduler *s, const RefList *order) {
-    const VvTrace *trace = s->block->trace;
+const Scheduler *vv_prepare_scheduler(Superblock *block, const RefList *order, bool ignores_exits) {
+    const VvTrace *trace = block->trace;
+    Scheduler *s = VV_NEW(block->arena, Scheduler, 1);
+    *s = (Scheduler){.block = block,
+                     .order = order,
+                     .graph = vv_find_dependences(block, order, ignores_exits),
+                     .machine = idle_machine(block->target),
+                     .progress = VV_NEW(block->arena, Progress, trace->ops.count),
+                     .is_free = VV_NEW(block->arena, uint64_t, free_words(block))};
     for (uint32_t k = order->count; k-- > 0;) {
         VvRef ref = order->items[k];
         const VvOp *op = vv_op(trace, ref);
@@ -45,7 +69,9 @@ static void prepare(Scheduler *s, const RefList *order) {
         uint32_t below = 0;
         for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
             below = VV_MAX(below, s->progress[s->graph.arcs.items[arc].to].height);
-        s->progress[ref].height = below + latency_ticks(s->block->nodes[first_op(s, ref)].cost);
+        s->progress[ref].cost = block->nodes[first_op(s, ref)].cost;
+        s->progress[ref].height = below + latency_ticks(s->progress[ref].cost);
+        s->progress[ref].waiting = task->waiting;
         if (task->owner == ref && task->waiting == 0 && op->opcode != VV_JUMP)
             set_free(s, ref);
     }
@@ -53,13 +79,7 @@ static void prepare(Scheduler *s, const RefList *order) {
         s->progress[input].is_placed = true;
         s->live[vv_bank_of(vv_op(trace, input)->type)] += s->progress[input].uses ? 1 : 0;
     }
-}
-
-static uint32_t operands_ready(const Scheduler *s, const VvOp *op) {
-    uint32_t ready = 0;
-    for (uint32_t k = 0; k < op->arg_count; k++)
-        ready = VV_MAX(ready, s->progress[op->args[k]].ready);
-    return ready;
+    return s;
 }
 
 static bool has_register_for(const Scheduler *s, VvRef task) {
@@ -75,9 +95,8 @@ static bool has_register_for(const Scheduler *s, VvRef task) {
 }
 
 static uint32_t issue_cycle(const Scheduler *s, VvRef task) {
-    VvRef ref = first_op(s, task);
-    uint32_t ready = operands_ready(s, vv_op(s->block->trace, ref));
-    return earliest_issue(&s->machine, s->block->nodes[ref].cost, ready) / VV_TICKS_PER_CYCLE;
+    const Progress *progress = &s->progress[task];
+    return earliest_issue(&s->machine, progress->cost, progress->earliest) / VV_TICKS_PER_CYCLE;
 }
 
 // The oldest task that is not placed is always free, since all arcs point forward.
@@ -86,7 +105,8 @@ static VvRef choose(const Scheduler *s, VvRef oldest) {
     uint32_t best_cycle = issue_cycle(s, oldest);
     uint32_t seen = 0;
     uint32_t first = oldest / WORD_BITS;
-    for (uint32_t word = first; word < first + WINDOW_WORDS; word++) {
+    uint32_t end = VV_MIN(first + WINDOW_WORDS, free_words(s->block));
+    for (uint32_t word = first; word < end; word++) {
         for (uint64_t bits = s->is_free[word]; bits && seen < MAX_CANDIDATES; bits &= bits - 1, seen++) {
             VvRef task = word * WORD_BITS + (uint32_t)__builtin_ctzll(bits);
             uint32_t cycle = issue_cycle(s, task);
@@ -122,22 +142,19 @@ static void place_task(Scheduler *s, VvRef ref) {
     place_op(s, ref);
     s->is_free[ref / WORD_BITS] &= ~(UINT64_C(1) << ref % WORD_BITS);
     for (uint32_t arc = task->arcs; arc; arc = s->graph.arcs.items[arc].next)
-        if (--s->graph.tasks[s->graph.arcs.items[arc].to].waiting == 0)
+        if (--s->progress[s->graph.arcs.items[arc].to].waiting == 0)
             set_free(s, s->graph.arcs.items[arc].to);
 }
 
-RefList vv_list_schedule(Superblock *block, const RefList *order, bool ignores_exits, uint32_t headroom) {
-    uint32_t count = block->trace->ops.count;
-    Scheduler s = {.block = block,
-                   .graph = vv_find_dependences(block, order, ignores_exits),
-                   .headroom = headroom,
-                   .machine = idle_machine(block->target),
-                   .progress = VV_NEW(block->arena, Progress, count),
-                   .is_free = VV_NEW(block->arena, uint64_t, count / WORD_BITS + WINDOW_WORDS),
-                   .placed = {VV_NEW(block->arena, VvRef, order->count), 0, order->count}};
-    prepare(&s, order);
+RefList vv_list_schedule(const Scheduler *prepared, uint32_t headroom) {
+    const Superblock *block = prepared->block;
+    Scheduler s = *prepared;
+    s.headroom = headroom;
+    s.progress = vv_arena_copy(block->arena, s.progress, block->trace->ops.count, sizeof *s.progress);
+    s.is_free = vv_arena_copy(block->arena, s.is_free, free_words(block), sizeof *s.is_free);
+    VV_RESERVE(block->arena, s.placed, s.order->count);
     // The jump is never free, so it is placed only as the oldest task, which makes it the last.
-    VV_FOR_EACH (oldest, *order)
+    VV_FOR_EACH (oldest, *s.order)
         while (s.graph.tasks[*oldest].owner == *oldest && !s.progress[*oldest].is_placed)
             place_task(&s, choose(&s, *oldest));
     return s.placed;

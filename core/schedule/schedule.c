@@ -82,8 +82,9 @@ static void sink_exit_work(Choice *c) {
 
 // Schedules `order` again with fewer registers for as long as the result would spill.
 static bool find_list_plan(Choice *c, const RefList *order, bool ignores_exits, Plan *rival) {
+    const Scheduler *scheduler = vv_prepare_scheduler(&c->block, order, ignores_exits);
     for (uint32_t headroom = 1; headroom <= MAX_HEADROOM; headroom *= 2) {
-        Plan plan = {.order = vv_list_schedule(&c->block, order, ignores_exits, headroom)};
+        Plan plan = {.order = vv_list_schedule(scheduler, headroom)};
         bool wins = beats(c, &plan, rival);
         if (plan.cycles == 0)
             return false;
@@ -108,10 +109,21 @@ static bool sinks_a_store(const Superblock *block, const Plan *plan) {
     return false;
 }
 
+// Only a store that comes before a guard can sink below one, and that takes a copy.
+static bool may_sink_a_store(const Choice *c) {
+    bool has_stored = false;
+    VV_FOR_EACH (op, c->block.trace->ops) {
+        if (has_stored && vv_op_class(op->opcode) == VV_CLASS_GUARD)
+            return c->block.sinks_stores && c->budget;
+        has_stored |= vv_op_is_store(op->opcode);
+    }
+    return false;
+}
+
 static void reorder(Choice *c) {
     RefList order = c->best.order;
     bool matters = order_matters(&order, vv_estimate(&c->block, &order));
-    if (!matters && !c->block.sinks_stores)
+    if (!matters && !may_sink_a_store(c))
         return;
     Plan plan = c->best;
     find_list_plan(c, &order, false, &plan);
@@ -130,7 +142,7 @@ static void choose_plan(Choice *c) {
     c->source.cycles = estimate.cycles;
     c->best = c->source;
     bool may_sink = block->has_exit_only && c->budget;
-    if (!may_sink && !block->sinks_stores && !order_matters(&c->source.order, estimate))
+    if (!may_sink && !may_sink_a_store(c) && !order_matters(&c->source.order, estimate))
         return;
     vv_count_registers(block, &c->source);
     if (may_sink)

@@ -90,10 +90,13 @@ void vv_count_registers(Superblock *block, const Plan *source);
 uint32_t vv_excess_pressure(const Superblock *block, const Plan *plan);
 
 // list.c
-// Another order for the same operations. `ignores_exits` asks for the ideal schedule, in which a guard need
-// not wait for what is live at its exit. Hoisted operations must leave `headroom` registers of each bank
-// free.
-RefList vv_list_schedule(Superblock *block, const RefList *order, bool ignores_exits, uint32_t headroom);
+typedef struct Scheduler Scheduler;
+
+// What all schedules of these operations have in common. `ignores_exits` asks for the ideal schedule, in
+// which a guard need not wait for what is live at its exit.
+const Scheduler *vv_prepare_scheduler(Superblock *block, const RefList *order, bool ignores_exits);
+// Another order for them. Hoisted operations must leave `headroom` registers of each bank free.
+RefList vv_list_schedule(const Scheduler *prepared, uint32_t headroom);
 
 // compensation.c
 // Works out the rest of a plan from its order. False if that takes more than `most_copies`.

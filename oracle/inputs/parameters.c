@@ -134,16 +134,22 @@ void vv_draw_parameters(VvInputPlan *plan) {
     }
 }
 
-static VvValue leaf_value_at(const VvInputPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
-    const VvValueShape *value = &plan->shape->of[leaf];
-    if (!value->is_parameter || iteration == 0)
-        return plan->start[leaf];
-    VvValue second = plan->moments[VV_AT_FIRST][value->next];
-    if (moment == VV_AT_SECOND || value->is_erratic || value->roles & VV_ROLE_FLOAT ||
-        vv_is_vector(vv_op(plan->shape->trace, leaf)->type))
-        return second;
-    uint64_t step = plan->moments[VV_AT_SECOND][value->next].words[0] - second.words[0];
-    return (VvValue){{second.words[0] + (iteration - 1) * step}};
+// It writes in place: reading back a whole value just after one word of it was written stalls the processor.
+static void set_leaf_at(VvInputPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
+    const VvValueShape *shape = &plan->shape->of[leaf];
+    VvValue *value = &plan->moments[moment][leaf];
+    if (shape->next == leaf || !shape->is_parameter || iteration == 0) {
+        *value = plan->start[leaf];
+        return;
+    }
+    const VvValue *second = &plan->moments[VV_AT_FIRST][shape->next];
+    if (vv_is_vector(vv_op(plan->shape->trace, leaf)->type)) {
+        *value = *second;
+        return;
+    }
+    bool is_linear = moment != VV_AT_SECOND && !shape->is_erratic && !(shape->roles & VV_ROLE_FLOAT);
+    uint64_t step = is_linear ? plan->moments[VV_AT_SECOND][shape->next].words[0] - second->words[0] : 0;
+    value->words[0] = second->words[0] + (iteration - 1) * step;
 }
 
 static uint64_t iteration_at(const VvInputPlan *plan, VvMoment moment) {
@@ -155,10 +161,9 @@ static uint64_t iteration_at(const VvInputPlan *plan, VvMoment moment) {
 static void evaluate_moment(VvInputPlan *plan, VvMoment moment) {
     const VvShape *shape = plan->shape;
     VvValue *values = plan->moments[moment];
+    uint64_t iteration = iteration_at(plan, moment);
     VV_FOR_EACH (leaf, shape->leaves)
-        values[*leaf] = shape->of[*leaf].next == *leaf
-                            ? plan->start[*leaf]
-                            : leaf_value_at(plan, *leaf, moment, iteration_at(plan, moment));
+        set_leaf_at(plan, *leaf, moment, iteration);
     VV_FOR_EACH (deciding, shape->deciding) {
         const VvDecodedOp *op = *deciding;
         if (op->kind == VV_DECODED_SCALAR)

@@ -63,9 +63,11 @@ static void copy_range(VvPage *page, const VvMemoryRange *range) {
 __attribute__((no_sanitize("address", "undefined"))) static void write_filler(uint64_t *words,
                                                                               uint64_t address) {
     const uint64_t factor = UINT64_C(0x9E3779B97F4A7C15);
+    // Each word is the last plus the factor. They are written in pairs, since every run fills several pages.
     uint64_t word = address * factor + 0xA5 * VV_EACH_BYTE;
-    for (uint32_t k = 0; k < VV_PAGE_BYTES / 8; k++, word += factor)
-        words[k] = word;
+    uint64_t pair __attribute__((vector_size(16))) = {word, word + factor};
+    for (uint32_t k = 0; k < VV_PAGE_BYTES / 8; k += 2, pair += 2 * factor)
+        memcpy(&words[k], &pair, sizeof pair);
 }
 
 static void load_page(VvMemory *memory, VvPage *page) {
