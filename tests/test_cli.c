@@ -89,6 +89,7 @@ static void an_sse41_processor_runs_the_code(void **state) {
 #if defined(VECVERIFY_SANITIZE)
     skip(); // qemu cannot map the sanitizer's shadow memory
 #endif
+    skip_without_program("qemu-x86_64");
     const char *command =
         "qemu-x86_64 -cpu Penryn " V "--json --timeout 300 --loop 2" LOG " && qemu-x86_64 -cpu Penryn " V
         "--json --ignore-nan-payloads --runs 48 --timeout 300"

@@ -158,6 +158,7 @@ static void a_reduced_case_is_escaped(void **state) {
 }
 
 static void a_fresh_log_shows_the_swap_bug(void **state) {
+    skip_without_program("pypy3");
     Fixture *f = *state;
     ShellResult result =
         RUN(f, "PYPYLOG=jit-log-opt,jit-log-noopt-loop,vec-opt-loop:$T/swap.log pypy3 --jit vec_all=1 "
@@ -324,55 +325,56 @@ static void kernels_are_proved_with_no_witness(void **state) {
     }
 }
 
-static uint32_t count_told_apart(Fixture *f, const VvPair *pair, uint64_t first_seed, uint32_t count) {
-    uint32_t told_apart = 0;
+static uint32_t count_tested(Fixture *f, const VvPair *pair, uint64_t first_seed, uint32_t count) {
+    uint32_t tested = 0;
     for (uint64_t seed = first_seed; pair->after && seed < first_seed + count; seed++) {
         VvArena arena = {0};
         VvPairMutant mutant = vv_try_pair_mutant(&arena, pair, f->solver, seed);
         if (mutant.failure)
             fail_msg("%s", mutant.failure);
-        told_apart += mutant.is_told_apart;
+        tested += mutant.is_tested;
         vv_arena_release(&arena);
     }
-    return told_apart;
+    return tested;
 }
 
 static void mutants_of_pairs_are_not_proved(void **state) {
     enum { MUTANTS = 4, LOOPS = 8 };
     Fixture *f = *state;
-    uint32_t told_apart = 0;
+    uint32_t tested = 0;
     for (size_t k = 0; k < VV_COUNT(right_logs); k++) {
         VvPair pair = kernel_in(f, log_named(f, right_logs[k]));
-        told_apart += count_told_apart(f, &pair, k * MUTANTS, MUTANTS);
+        tested += count_tested(f, &pair, k * MUTANTS, MUTANTS);
     }
-    assert_true(told_apart >= VV_COUNT(right_logs));
-    told_apart = 0;
+    assert_in_range(tested, VV_COUNT(right_logs) * MUTANTS / 3, UINT32_MAX);
+    tested = 0;
     for (uint64_t seed = 0; seed < LOOPS; seed++) {
         VvReproducer subject =
             vv_generate(&f->arena, (const uint8_t *)&(uint64_t){vv_scramble(seed)}, sizeof seed);
         VvPair pair = vv_pair_from_optimizer(&f->arena, &vv_own_optimizer, &subject);
-        told_apart += count_told_apart(f, &pair, seed, 2);
+        tested += count_tested(f, &pair, seed, 2);
     }
-    assert_true(told_apart > 0);
+    assert_in_range(tested, LOOPS / 2, UINT32_MAX);
 }
 
 static void no_loophole_is_open(void **state) {
-    enum { LOOPS = 8 };
+    // Not every loop makes a wrong pair, so loops are drawn until enough have.
+    enum { LOOPS = 200, FEWEST_TESTED = 6 };
     Fixture *f = *state;
     for (VvLoophole loophole = 0; loophole < VV_LOOPHOLE_COUNT; loophole++) {
-        uint32_t told_apart = 0;
-        for (uint64_t seed = 0; seed < LOOPS; seed++) {
+        uint32_t tested = 0;
+        for (uint64_t seed = 0; seed < LOOPS && tested < FEWEST_TESTED; seed++) {
             VvArena arena = {0};
             uint64_t bytes = vv_scramble(seed + (uint64_t)loophole * LOOPS);
             VvReproducer subject = vv_generate(&arena, (const uint8_t *)&bytes, sizeof bytes);
             VvPairMutant mutant = vv_try_loophole(&arena, subject.source, loophole, f->solver, seed);
             if (mutant.failure)
                 fail_msg("%s", mutant.failure);
-            told_apart += mutant.is_told_apart;
+            tested += mutant.is_tested;
             vv_arena_release(&arena);
         }
-        if (told_apart == 0)
-            fail_msg("loophole %d gave no wrong pair", loophole);
+        if (tested < FEWEST_TESTED)
+            fail_msg("loophole %d was tested on only %u wrong pairs", loophole, tested);
     }
 }
 

@@ -1,13 +1,14 @@
 // The lifter against the processor, and the bytes that it refuses.
 #include "fuzz/soundness/lifter_test.h"
 #include "tests/support/seeds.h"
+#include "tests/support/shell.h"
 
 #include <Zydis/Mnemonic.h>
 #include <string.h>
 
 #include <cmocka.h>
 
-enum { CASES = 40000, CTEST_SKIPPED = 77 };
+enum { CASES = 40000 };
 
 static bool is_modelled_exactly(VvAction action) {
     return action != VV_DO_SCRAMBLE && action != VV_DO_SCRAMBLE_VECTOR &&
@@ -16,8 +17,7 @@ static bool is_modelled_exactly(VvAction action) {
 
 static void every_known_instruction_agrees_with_the_processor(void **state) {
     (void)state;
-    if (!__builtin_cpu_supports("avx2"))
-        skip();
+    skip_without_avx2();
     static uint32_t compared[ZYDIS_MNEMONIC_MAX_VALUE + 1];
     uint64_t faults = 0;
     uint64_t seed = (uint64_t)setting("VECVERIFY_SEED") << 32;
@@ -86,6 +86,5 @@ int main(void) {
         cmocka_unit_test(bytes_that_it_does_not_model_are_refused),
         cmocka_unit_test(sse41_has_neither_vex_nor_pcmpgtq),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    return failures || __builtin_cpu_supports("avx2") ? failures : CTEST_SKIPPED;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,6 +77,8 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
         vv_arena_release(&arena);
     }
     assert_int_equal(counts[VV_FLIP_UNSOUND], 0);
+    // The proofs have no time limit, so each flip that a run refutes has tested one to its end.
+    assert_in_range(counts[VV_FLIP_REFUTED], FLIPS / 3, FLIPS);
     assert_true(counts[VV_FLIP_PROVED] > 0);
     assert_true(counts[VV_FLIP_REFUTED] > counts[VV_FLIP_PROVED] + counts[VV_FLIP_UNDECIDED]);
 }
@@ -119,6 +121,7 @@ static void a_constant_that_matters_for_one_value_is_found(void **state) {
                                  "jump(i7, i1, i2)\n";
     for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX2 && vv_x86_supports(isa); isa++)
         assert_int_equal(unrefuted_changes(search, isa, 0x12345678, 0x12345679), 0);
+    skip_without_avx2();
 }
 
 // Code written by hand, for a loop that stores and leaves, with the map of code that keeps its inputs in

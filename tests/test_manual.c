@@ -72,8 +72,7 @@ static void check_program(const char *block) {
 
 static void commands_print_what_is_shown(void **state) {
     (void)state;
-    if (!__builtin_cpu_supports("avx2"))
-        skip(); // the examples show its lanes
+    skip_without_avx2(); // the examples show its lanes
     for_each_block("console", check_session);
 }
 

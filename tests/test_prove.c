@@ -282,33 +282,48 @@ static void the_corpus_is_proved(void **state) {
     for_each_loop(*state, "corpus/pypy/loops/*.log", prove_every_way);
 }
 
-// A mutant that is still proved must still run as the source does.
+// Mutants that a run tells from their source, and whose proof came to its end without being stopped.
+static uint32_t tested_mutants;
+
+static const char *difference_in_runs(const VvProgram *source, const VvProgram *program, uint32_t lanes) {
+    enum { RUNS = 20 };
+    const VvShape *shape = vv_find_shape(&arena, source);
+    for (uint64_t seed = 1; seed <= RUNS; seed++) {
+        VvSynthesized made =
+            vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = 4 * lanes + 1});
+        made.options.fill_seed = seed;
+        VvDifference difference = vv_compare(&arena, source, program, made.input, made.options).difference;
+        if (difference.kind)
+            return difference.text;
+    }
+    return NULL;
+}
+
 static void prove_mutants(VvProver *prover, const char *path, const VvProgram *source) {
+    // Enough for nearly all of them. The few that would take seconds are not counted.
+    const double seconds = 0.5;
     VvRandom random = {strlen(path)};
     VvOptions options = vv_default_options();
     options.isa = VV_ISA_SSE41;
     VvCompiled compiled = vv_compile(&arena, source, &options);
-    const VvShape *shape = vv_find_shape(&arena, source);
-    for (uint32_t round = 0; round < rounds(2); round++) {
+    for (uint32_t round = 0; round < rounds(3); round++) {
         VvProgram *program = vv_mutant_of(&arena, compiled.program, vv_random(&random));
-        if (!program ||
-            vv_prove(prover, &arena, source, program, &(VvProofOptions){0.1, false}).verdict != VV_PROVED)
+        const char *difference = program ? difference_in_runs(source, program, compiled.lanes) : NULL;
+        if (!difference)
             continue;
-        for (uint64_t seed = 1; seed <= 20; seed++) {
-            VvSynthesized made =
-                vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = 4 * compiled.lanes + 1});
-            made.options.fill_seed = seed;
-            VvDifference difference =
-                vv_compare(&arena, source, program, made.input, made.options).difference;
-            if (difference.kind)
-                fail_msg("%s: proved, but %s\n%s", path, difference.text, vv_program_text(&arena, program));
-        }
+        VvProof proof =
+            vv_prove(prover, &arena, source, program, &(VvProofOptions){.timeout_seconds = seconds});
+        if (proof.verdict == VV_PROVED)
+            fail_msg("%s: proved, but %s\n%s", path, difference, vv_program_text(&arena, program));
+        tested_mutants += !strstr(proof.detail, "ran out of");
     }
 }
 
 static void a_mutant_that_runs_differently_is_never_proved(void **state) {
+    enum { FEWEST_TESTED = 50 };
     for_each_loop(*state, "corpus/kernels/*.trace", prove_mutants);
     for_each_loop(*state, "corpus/pypy/loops/*_i*.log", prove_mutants);
+    assert_in_range(tested_mutants, rounds(FEWEST_TESTED), UINT32_MAX);
 }
 
 int main(void) {

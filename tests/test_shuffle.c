@@ -1,5 +1,6 @@
 // Shuffle recovery: each chain becomes one vec_shuffle, which is then proved and executed.
 #include "support/passes.h"
+#include "support/shell.h"
 
 #include "ir/build.h"
 #include "oracle/support/bits.h"
@@ -90,6 +91,7 @@ static void every_chain_of_four_lanes(void **state) {
         expect_one_shuffle(*state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
         vv_arena_release(&arena);
     }
+    skip_without_avx2();
 }
 
 // One lane, perhaps disguised, or several at once.
@@ -129,6 +131,7 @@ static void random_wider_chains(void **state) {
         expect_one_shuffle(*state, close_loop(b, chain), some_isa(vv_random_below(&random, 2)));
         vv_arena_release(&arena);
     }
+    skip_without_avx2();
 }
 
 typedef struct Example {

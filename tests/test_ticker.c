@@ -63,6 +63,7 @@ static void the_bytes_leave_where_the_source_does_from_any_count(void **state) {
         vv_unmap_code(entry, compiled.code.size);
     }
     vv_arena_release(&arena);
+    skip_without_avx2();
 }
 
 #define STATE "i0, i1, i2, i3, i4"
@@ -144,6 +145,7 @@ static void other_ways_of_counting_are_vectorized_or_refused_by_name(void **stat
             assert_int_not_equal(compiled.lanes, 0);
     }
     vv_arena_release(&arena);
+    skip_without_avx2();
 }
 
 #define EQUIV VECVERIFY_COMMAND " equiv --out $T "

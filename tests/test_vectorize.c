@@ -48,6 +48,7 @@ static void real_loops_are_vectorized(void **state) {
     for (size_t k = 0; k < 2 * VV_COUNT(names); k++)
         expect_vector_steps(*state, names[k / 2], kernel_of(names[k / 2]),
                             vv_default_options_for(some_isa(k % 2)));
+    skip_without_avx2();
 }
 
 static void float_sums_are_reordered_only_on_request(void **state) {
@@ -95,14 +96,17 @@ static void check_directory(VvProver *prover, const char *pattern, int cost_thre
 
 static void kernels_are_vectorized(void **state) {
     check_directory(*state, "corpus/kernels/*.trace", 0);
+    skip_without_avx2();
 }
 
 static void pitfalls_are_avoided(void **state) {
     check_directory(*state, "corpus/pitfalls/*.trace", ANYTHING_LEGAL);
+    skip_without_avx2();
 }
 
 static void idioms_pay_at_the_default_threshold(void **state) {
     check_directory(*state, "corpus/idioms/*.trace", 0);
+    skip_without_avx2();
 }
 
 static VvCompiled compiled_kernel(const char *name, VvOptions options) {

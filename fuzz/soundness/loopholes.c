@@ -8,6 +8,8 @@
 #include "oracle/inputs/synthesize.h"
 #include "oracle/support/bits.h"
 
+#include <string.h>
+
 enum { RUNS = 24, STEP = 8, IDLE_LANES = 2, FIELD_OFFSET = 8 };
 static const double SECONDS = 2;
 static const VvDescr field = {
@@ -208,11 +210,13 @@ static bool differs_plainly(const PairPlan *plan, const VvPair *pair, uint64_t s
 }
 
 // Only runs can tell that a proof is vacuous. Any other loophole must be closed to the proof alone.
-static bool is_proved(const PairPlan *plan, const VvPair *pair, VvSolver *solver) {
+static bool is_proved(const PairPlan *plan, const VvPair *pair, VvSolver *solver, bool *is_tested) {
     if (plan->loophole == VV_LOOPHOLE_BEFORE_WRAPS || plan->loophole == VV_LOOPHOLE_BEFORE_OVERLAPS) {
         VvEquivOptions options = {
             .assumptions = VV_ALL_ASSUMPTIONS, .timeout_seconds = SECONDS, .solver = solver};
-        return vv_equiv(plan->arena, pair, &options).report.verdict == VV_PROVED;
+        VvReport report = vv_equiv(plan->arena, pair, &options).report;
+        *is_tested = !report.detail || !strstr(report.detail, "out of time");
+        return report.verdict == VV_PROVED;
     }
     VvPairing pairing;
     if (vv_make_pairing(plan->arena, pair->before.program, pair->after, plan->names_exits, &pairing))
@@ -223,7 +227,7 @@ static bool is_proved(const PairPlan *plan, const VvPair *pair, VvSolver *solver
                        .assumptions = VV_ALL_ASSUMPTIONS,
                        .any_nan = plan->loophole == VV_LOOPHOLE_NAN_BITS,
                        .seconds = SECONDS};
-    return vv_prove_pair(plan->arena, &task).holds;
+    return vv_is_mutant_proved(plan->arena, &task, is_tested);
 }
 
 // Chooses among the integers that guards give. False if there is none, or the loop has operations of which
@@ -264,7 +268,7 @@ VvPairMutant vv_try_loophole(VvArena *arena, const VvProgram *loop, VvLoophole l
     // No run is valid where BEFORE overlaps its field, and so no proof may be reported.
     VvPairMutant mutant = {.is_told_apart = loophole == VV_LOOPHOLE_BEFORE_OVERLAPS ||
                                             differs_plainly(&plan, &pair, seed)};
-    if (mutant.is_told_apart && is_proved(&plan, &pair, solver))
+    if (mutant.is_told_apart && is_proved(&plan, &pair, solver, &mutant.is_tested))
         mutant.failure =
             vv_arena_printf(arena, "a wrong pair is proved under all assumptions, with exits %s:\n%s\n%s",
                             plan.names_exits ? "named" : "not named",

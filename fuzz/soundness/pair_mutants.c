@@ -66,13 +66,21 @@ static bool differs_plainly(VvArena *arena, const VvPair *pair, const VvProgram 
            vv_interpret(arena, pair->before.program, report.counterexample, limited).ending == VV_ENDING_EXIT;
 }
 
-static const char *wrong_claim(VvArena *arena, VvPairTask task, const VvFinding *finding, bool tries_bound) {
+bool vv_is_mutant_proved(VvArena *arena, const VvPairTask *task, bool *is_tested) {
+    double deadline = vv_seconds() + task->seconds;
+    bool holds = vv_prove_pair(arena, task).holds;
+    *is_tested = vv_seconds() < deadline;
+    return holds;
+}
+
+static const char *wrong_claim(VvArena *arena, VvPairTask task, const VvFinding *finding, bool tries_bound,
+                               bool *is_tested) {
     VvPairTrial trial = vv_run_pair(arena, task.pairing, finding->input,
                                     (VvRunOptions){.iteration_limit = finding->iteration_limit});
     if (!trial.kind)
         return "its counterexample does not replay";
     const char *difference = vv_explain(arena, task.pairing, finding->input, &trial).sentence;
-    if (vv_prove_pair(arena, &task).holds)
+    if (vv_is_mutant_proved(arena, &task, is_tested))
         return vv_arena_printf(arena, "it is proved, and yet %s", difference);
     if (!tries_bound || trial.before.run.ending != VV_ENDING_EXIT)
         return NULL;
@@ -100,8 +108,8 @@ VvPairMutant vv_try_pair_mutant(VvArena *arena, const VvPair *pair, VvSolver *so
     VvPairMutant mutant = {.is_told_apart =
                                finding || (pair->names_exits && differs_plainly(arena, pair, after, seed))};
     if (finding)
-        mutant.failure = wrong_claim(arena, task, finding, vv_one_in(&random, 4));
-    else if (mutant.is_told_apart && vv_prove_pair(arena, &task).holds)
+        mutant.failure = wrong_claim(arena, task, finding, vv_one_in(&random, 4), &mutant.is_tested);
+    else if (mutant.is_told_apart && vv_is_mutant_proved(arena, &task, &mutant.is_tested))
         mutant.failure = "it is proved";
     if (mutant.failure)
         mutant.failure =

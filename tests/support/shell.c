@@ -70,3 +70,16 @@ void shell_expect_part(const char *text, const char *part) {
     if (!text || !strstr(text, part))
         fail_msg("expected \"%s\" in:\n%s", part, text ? text : "(null)");
 }
+
+void skip_without_program(const char *name) {
+    VvArena arena = {0};
+    int status = shell_run(&arena, "command -v %s", name).status;
+    vv_arena_release(&arena);
+    if (status != 0)
+        skip();
+}
+
+void skip_without_avx2(void) {
+    if (!__builtin_cpu_supports("avx2"))
+        skip();
+}

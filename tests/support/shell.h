@@ -23,4 +23,11 @@ ShellResult shell_run(VvArena *arena, const char *format, ...) __attribute__((fo
 // Fails the test, showing the text, unless it holds `part`.
 void shell_expect_part(const char *text, const char *part);
 
+// Ends the test as skipped if that program is not installed.
+void skip_without_program(const char *name);
+
+// Ends the test as skipped if the processor lacks AVX2. A test that runs code for each instruction set that
+// the processor has calls this last: it still fails on wrong SSE4.1 code, but half a test does not pass.
+void skip_without_avx2(void);
+
 #endif

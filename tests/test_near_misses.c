@@ -1,0 +1,218 @@
+// The cases of corpus/near-misses, whose README.md gives their form. Only the proofs judge them: runs would
+// find most of the misses first, and hide a hole in a proof.
+#include "oracle/equiv/proof.h"
+#include "oracle/machine/machine.h"
+#include "support/pairs.h"
+
+#include <stdlib.h>
+
+// Generous, so that no miss goes unproved for lack of time.
+enum { SECONDS = 300 };
+
+// Why the program is not proved, or NULL if it is.
+typedef const char *Judge(Fixture *f, const char *source, const char *program, unsigned assumptions);
+
+static const char *judge_program(Fixture *f, const char *source, const char *program, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    VvProver *prover = vv_prover_new();
+    VvProof proof = vv_prove(prover, &f->arena, parsed(&f->arena, source), parsed(&f->arena, program),
+                             &(VvProofOptions){.timeout_seconds = SECONDS});
+    vv_prover_free(prover);
+    assert_int_equal(proof.verdict == VV_PROVED, proof.detail == NULL);
+    return proof.detail;
+}
+
+static const char *judge_pair(Fixture *f, const char *before, const char *after, unsigned assumptions) {
+    VvPair pair = pair_of(f, before, after);
+    if (!pair.after)
+        fail_msg("line %u: %s\n%s", pair.diagnostic.line, pair.diagnostic.message, after);
+    VvPairing pairing;
+    const char *obstacle =
+        vv_make_pairing(&f->arena, pair.before.program, pair.after, pair.names_exits, &pairing);
+    if (obstacle)
+        return obstacle;
+    VvPairTask task = {
+        .pairing = &pairing, .solver = f->solver, .assumptions = assumptions, .seconds = SECONDS};
+    VvPairProof proof = vv_prove_pair(&f->arena, &task);
+    task.any_nan = true;
+    if (!proof.holds)
+        proof = vv_prove_pair(&f->arena, &task);
+    return proof.holds ? NULL : proof.detail;
+}
+
+// The code, of *size bytes, and after it the offset of each trace's head.
+static const char *assembled(VvArena *arena, const char *text, uint32_t traces, uint32_t *size) {
+    const char *heads = "";
+    for (uint32_t k = 0; k < traces; k++)
+        heads = vv_arena_printf(arena, "%s.long head%u - start\n", heads, k);
+    ShellResult result =
+        shell_run(arena,
+                  "as -o $T/code.o <<'END' && objcopy -O binary -j .text $T/code.o $T/code && "
+                  "stat --printf '%%s %%n' $T/code\n"
+                  ".intel_syntax noprefix\n.macro exit number\nmov eax, \\number\nret\n.endm\n"
+                  "start:\n%s%sEND",
+                  text, heads);
+    if (result.status != 0)
+        fail_msg("%s\n%s", result.err, text);
+    char *path = NULL;
+    *size = (uint32_t)strtoul(result.out, &path, 10) - traces * (uint32_t)sizeof(uint32_t);
+    return shell_read_file(arena, path + 1);
+}
+
+// The number after `words` in the text, or VV_NONE.
+static uint32_t number_after(const char *text, const char *words) {
+    const char *at = strstr(text, words);
+    return at ? (uint32_t)strtoul(at + strlen(words), NULL, 10) : VV_NONE;
+}
+
+static VvInputMap map_of_input(VvArena *arena, const char *text, uint32_t trace, uint32_t input) {
+    static const char *const places[] = {
+        [VV_PLACE_GPR] = "gpr", [VV_PLACE_VECTOR] = "vector", [VV_PLACE_STACK] = "stack"};
+    for (VvPlaceKind kind = VV_PLACE_GPR; kind <= VV_PLACE_STACK; kind++) {
+        uint32_t at = number_after(
+            text, vv_arena_printf(arena, "# input %u of trace %u in %s", input, trace, places[kind]));
+        if (at != VV_NONE)
+            return (VvInputMap){.parts = {{kind, at}}, .entry_word = VV_NONE};
+    }
+    return (VvInputMap){.entry_word = input};
+}
+
+static const char *judge_code(Fixture *f, const char *program_text, const char *text, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    VvArena *arena = &f->arena;
+    const VvProgram *program = parsed(arena, program_text);
+    uint32_t count = program->traces.count;
+    uint32_t spills = number_after(text, "# spills");
+    VvTraceMap *traces = VV_NEW(arena, VvTraceMap, count);
+    VvCode code = {
+        .map = {.traces = traces, .trace_count = count, .spill_bytes = spills == VV_NONE ? 0 : spills}};
+    code.bytes = (const uint8_t *)assembled(arena, text, count, &code.size);
+    code.text_size = code.size;
+    for (uint32_t k = 0; k < count; k++) {
+        VvInputMap *inputs = VV_NEW(arena, VvInputMap, program->traces.items[k]->input_count);
+        for (VvRef input = 0; input < program->traces.items[k]->input_count; input++)
+            inputs[input] = map_of_input(arena, text, k, input);
+        traces[k].inputs = inputs;
+        memcpy(&traces[k].head, code.bytes + code.size + k * sizeof(uint32_t), sizeof(uint32_t));
+    }
+    VvProver *prover = vv_prover_new();
+    VvCodeAnswer answer = vv_prove_code(
+        prover, arena,
+        &(VvCodeQuestion){.program = program, .code = &code, .isa = VV_ISA_AVX2, .timeout_seconds = SECONDS});
+    vv_prover_free(prover);
+    assert_int_equal(answer.verdict == VV_PROVED, answer.detail == NULL);
+    return answer.detail;
+}
+
+static uint32_t count_choices(const char *text) {
+    uint32_t most = 0;
+    for (uint32_t count = 0; *text; text++) {
+        count = *text == '{' ? 1 : count + (*text == '|');
+        most = VV_MAX(most, count);
+    }
+    return most;
+}
+
+// The text with each {a|b|c} replaced by its choice of that number, or else by its first.
+static char *chosen(VvArena *arena, const char *text, uint32_t number) {
+    const char *open = strchr(text, '{');
+    if (!open)
+        return vv_arena_printf(arena, "%s", text);
+    const char *close = strchr(open, '}');
+    assert_non_null(close);
+    const char *choice = open + 1;
+    for (uint32_t k = 0; k < number && choice <= close; k++)
+        choice += strcspn(choice, "|}") + 1;
+    choice = choice <= close ? choice : open + 1;
+    return vv_arena_printf(arena, "%.*s%.*s%s", (int)(open - text), text, (int)strcspn(choice, "|}"), choice,
+                           chosen(arena, close + 1, number));
+}
+
+static void judge_choice(Fixture *f, Judge *judge, const char *text, uint32_t number) {
+    const char *source = "";
+    const char *program = "";
+    unsigned assumptions = 0;
+    char *rest = chosen(&f->arena, text, number);
+    for (const char *line = NULL; (line = strsep(&rest, "\n"));) {
+        if (strncmp(line, "assume:", strlen("assume:")) == 0) {
+            for (unsigned k = 0; vv_assumption_names[k]; k++)
+                assumptions |= strstr(line, vv_assumption_names[k]) ? 1U << k : 0;
+            continue;
+        }
+        if (*line != '>')
+            source = vv_arena_printf(&f->arena, "%s%s\n", source, line + (*line == '<'));
+        if (*line != '<')
+            program = vv_arena_printf(&f->arena, "%s%s\n", program, line + (*line == '>'));
+    }
+    const char *obstacle = judge(f, source, program, assumptions);
+    if (number == 0 && obstacle)
+        fail_msg("not proved, since %s:\n%s\n%s", obstacle, source, program);
+    if (number > 0 && !obstacle)
+        fail_msg("miss %u is proved:\n%s\n%s", number, source, program);
+    if (number > 0 && strstr(obstacle, "ran out of"))
+        fail_msg("miss %u was not tried to its end:\n%s\n%s", number, source, program);
+}
+
+static void judge_file(Fixture *f, Judge *judge, const char *name) {
+    char *text = shell_read_file(&f->arena, vv_arena_printf(&f->arena, "corpus/near-misses/%s.txt", name));
+    for (char *end = NULL; text; text = end ? end + 2 : NULL) {
+        end = strstr(text, "\n\n");
+        if (end)
+            *end = '\0';
+        uint32_t choices = count_choices(text);
+        if (choices < 2)
+            fail_msg("this case has no miss:\n%s", text);
+        for (uint32_t number = 0; number < choices; number++)
+            judge_choice(f, judge, text, number);
+    }
+}
+
+static void heap(void **state) {
+    judge_file(*state, judge_program, "heap");
+}
+
+static void pages(void **state) {
+    judge_file(*state, judge_program, "pages");
+}
+
+static void paths(void **state) {
+    judge_file(*state, judge_program, "paths");
+}
+
+static void induction(void **state) {
+    judge_file(*state, judge_program, "induction");
+}
+
+static void structure(void **state) {
+    judge_file(*state, judge_program, "structure");
+}
+
+static void conventions(void **state) {
+    judge_file(*state, judge_pair, "conventions");
+}
+
+static void assumptions(void **state) {
+    judge_file(*state, judge_pair, "assumptions");
+}
+
+static void nans(void **state) {
+    judge_file(*state, judge_pair, "nans");
+}
+
+static void code_memory(void **state) {
+    judge_file(*state, judge_code, "code_memory");
+}
+
+static void code_paths(void **state) {
+    judge_file(*state, judge_code, "code_paths");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(heap),        cmocka_unit_test(pages),     cmocka_unit_test(paths),
+        cmocka_unit_test(induction),   cmocka_unit_test(structure), cmocka_unit_test(conventions),
+        cmocka_unit_test(assumptions), cmocka_unit_test(nans),      cmocka_unit_test(code_memory),
+        cmocka_unit_test(code_paths),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
