@@ -18,7 +18,7 @@ enum {
     EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
     CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
     PROOF_PERIOD = 11,      // one in so many is proved; it has no factor in common with the period of edits
-    MOST_WAITING = 1 << 16, // in one job, which takes about a day. Then fresh proofs wait for the slow ones
+    MOST_WAITING = 1 << 16, // in one job, which takes days. Then fresh proofs wait for the slow ones
     MAX_MUTANT_BYTES = 16 << 20,
 };
 static const double QUICK_PROOF_SECONDS = 0.02; // enough for 99 loops in 100

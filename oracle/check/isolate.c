@@ -76,9 +76,10 @@ void vv_abandon_isolation(VvIsolation *isolation) {
 }
 
 VvReproducer vv_finish_isolation(VvArena *arena, VvIsolation *isolation, const char **cause) {
-    VvTaskResult result = isolation->start_error
-                              ? (VvTaskResult){.outside_cause = vv_error_text(isolation->start_error)}
-                              : vv_collect_task(arena, &isolation->worker);
+    VvTaskResult result =
+        isolation->start_error
+            ? (VvTaskResult){.outside_cause = vv_error_text(isolation->start_error), .errors = ""}
+            : vv_collect_task(arena, &isolation->worker);
     VvLastState last = *isolation->shared;
     vv_abandon_isolation(isolation);
     if (cause)

@@ -122,7 +122,7 @@ void vv_listen_to_workers(VvWorker *const *workers, uint32_t count) {
     double start = vv_seconds();
     (void)poll(waits, awaited_count, TICK_MS);
     // After Ctrl-Z the wait may have been far longer, through no fault of the workers.
-    double waited = fmin(vv_seconds() - start, TICK_MS * 1e-3);
+    double waited = fmin(vv_seconds() - start, (double)TICK_MS / 1000);
     for (uint32_t k = 0; k < awaited_count; k++)
         if (waits[k].revents)
             hear(awaited[k]);
