@@ -11,6 +11,7 @@ add_layer(oracle/lifter   USES oracle/prove LINKS Zydis::Zydis)
 add_layer(oracle/machine  USES oracle/lifter)
 add_layer(oracle/equiv    USES oracle/prove)
 add_layer(oracle/check    USES oracle/machine oracle/equiv)
+add_layer(oracle/explain  USES oracle/check)
 add_layer(oracle/api      USES oracle/check core/api)
 
 target_include_directories(vv_oracle_api PUBLIC include)

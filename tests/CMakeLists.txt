@@ -7,7 +7,7 @@ add_library(vv_test_support STATIC ${support_sources})
 # Nothing calls it, so the linker would leave it in the archive.
 add_library(vv_test_select OBJECT support/select.c)
 target_link_libraries(vv_test_select PRIVATE PkgConfig::CMOCKA)
-target_link_libraries(vv_test_support PUBLIC vv_fuzz_campaign vv_oracle_api PkgConfig::CMOCKA PkgConfig::JANSSON)
+target_link_libraries(vv_test_support PUBLIC vv_fuzz_campaign vv_oracle_explain vv_oracle_api PkgConfig::CMOCKA PkgConfig::JANSSON)
 target_compile_definitions(vv_test_support PUBLIC VECVERIFY_COMMAND="$<TARGET_FILE:vecverify>"
   VECVERIFY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" VECVERIFY_BINARY_DIR="${PROJECT_BINARY_DIR}"
   $<$<BOOL:${VECVERIFY_SANITIZE}>:VECVERIFY_SANITIZE>)

@@ -78,7 +78,7 @@ static VvProof prove(VvProver *prover, VvArena *into, const VvProgram *source, c
     return (VvProof){.verdict = VV_UNKNOWN, .detail = "the proof ran out of time"};
 }
 
-static const VvOptimizer quirky = {compile, prove, NULL};
+static const VvOptimizer quirky = {.compile = compile, .prove = prove, .context = NULL};
 
 static int map_log(void **state) {
     (void)state;

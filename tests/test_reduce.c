@@ -60,7 +60,7 @@ static VvProof prove(VvProver *prover, VvArena *into, const VvProgram *source, c
     return proof;
 }
 
-static const VvOptimizer buggy = {compile, prove, NULL};
+static const VvOptimizer buggy = {.compile = compile, .prove = prove, .context = NULL};
 
 static int release(void **state) {
     (void)state;

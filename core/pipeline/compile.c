@@ -7,6 +7,7 @@
 #include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
 #include "vectorize/emit/vectorize.h"
+#include "vectorize/plan/describe.h"
 #include "vectorize/plan/dot.h"
 #include "x86/x86.h"
 
@@ -75,6 +76,18 @@ VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarge
 
 VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *options) {
     return vv_compile_for(arena, source, vv_target_of(options), options);
+}
+
+VvInferences vv_infer(VvArena *arena, const VvProgram *source, const VvOptions *options) {
+    const VvProgram *loop = vv_split_source(arena, source).loop;
+    if (loop->traces.count > 1)
+        return (VvInferences){.summary = vv_refusal_text(arena, VV_REFUSE_ALREADY_COMPILED, NULL)};
+    const char *unsupported = vv_find_unsupported(arena, source).why;
+    if (unsupported)
+        return (VvInferences){.summary = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
+    VvPlan plan = {0};
+    vv_plan_loop(arena, loop->traces.items[0], vv_target_of(options), options, &plan);
+    return vv_describe_plan(&plan);
 }
 
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {

@@ -2,6 +2,7 @@
 #ifndef VV_PIPELINE_COMPILE_H
 #define VV_PIPELINE_COMPILE_H
 
+#include "ir/inferences.h"
 #include "ir/options.h"
 #include "ir/target.h"
 
@@ -16,6 +17,9 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
 VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarget *target,
                           const VvOptions *options);
 
+// What the vectorizer makes of the source's values. It plans the loop anew, so a compilation keeps nothing
+// for this.
+VvInferences vv_infer(VvArena *arena, const VvProgram *source, const VvOptions *options);
 // Draws the loop's dependence graph and its packs, for Graphviz.
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out);
 

@@ -29,6 +29,11 @@ const char *vv_failure_name(const VvFailure *failure) {
                                                   : kind_names[failure->kind];
 }
 
+const char *vv_failure_text(VvArena *arena, const VvFailure *failure) {
+    return vv_arena_printf(arena, "%s (%s): %s", vv_failure_name(failure), vv_stage_names[failure->stage],
+                           failure->text);
+}
+
 void vv_name_failure(VvFailure *failure, const char *name) {
     for (failure->kind = 0; failure->kind < VV_FAILURE_OTHER; failure->kind++)
         for (failure->difference = 0; failure->difference <= VV_DIFFERENCE_CRASH; failure->difference++)

@@ -33,6 +33,8 @@ VvFailure vv_failure_of(VvStage stage, VvDifference difference);
 
 // One word, as files and reports spell it: "abort", or a difference's name such as "stray-store".
 const char *vv_failure_name(const VvFailure *failure);
+// As in "memory (program): at exit 0 ...".
+const char *vv_failure_text(VvArena *arena, const VvFailure *failure);
 // Sets the kind that the word names.
 void vv_name_failure(VvFailure *failure, const char *name);
 

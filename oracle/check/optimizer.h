@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_CHECK_OPTIMIZER_H
 #define VV_ORACLE_CHECK_OPTIMIZER_H
 
+#include "ir/inferences.h"
 #include "ir/options.h"
 #include "oracle/prove/prove.h"
 
@@ -15,6 +16,9 @@ typedef struct VvOptimizer {
     // bug.
     VvProve *prove;
     void *context;
+    // What it believes of the source's values; may be NULL. That is shown to people, and no verdict rests on
+    // it.
+    VvInferences (*infer)(void *context, VvArena *arena, const VvProgram *source, const VvOptions *options);
 } VvOptimizer;
 
 // `optimizer` may be NULL.

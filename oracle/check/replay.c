@@ -173,11 +173,11 @@ static VvReplay replay_text(VvArena *arena, const VvOptimizer *optimizer, const 
         failure = vv_isolate(arena, run_in_child, &replay, REPLAY_SECONDS, &cause).failure;
     if (cause)
         return (VvReplay){.error = vv_arena_printf(arena, "%s: error: cannot replay: %s", path, cause)};
-    if (!failure.kind)
-        return (VvReplay){.text = vv_arena_printf(arena, "%s", failure.text)};
-    return (VvReplay){.fails = true,
-                      .text = vv_arena_printf(arena, "%s (%s): %s", vv_failure_name(&failure),
-                                              vv_stage_names[failure.stage], failure.text)};
+    return (VvReplay){.fails = failure.kind != VV_FAILURE_NONE,
+                      .text = failure.kind ? vv_failure_text(arena, &failure)
+                                           : vv_arena_printf(arena, "%s", failure.text),
+                      .reproducer = vv_arena_copy(arena, &reproducer, 1, sizeof reproducer),
+                      .failure = failure};
 }
 
 VvReplay vv_replay(VvArena *arena, const VvOptimizer *optimizer, const char *path) {

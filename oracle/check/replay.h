@@ -21,6 +21,9 @@ typedef struct VvReplay {
     const char *error; // NULL, or the located message for a file that is no reproducer, ready to print
     bool fails;        // whether the case still fails
     const char *text;  // what goes wrong now; if nothing does, what was run
+    // Unless there is an error:
+    const VvReproducer *reproducer;
+    VvFailure failure;
 } VvReplay;
 
 // Runs the reproducer at `path` ("-" is standard input). Survives a compiler that crashes or hangs.

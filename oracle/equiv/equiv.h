@@ -6,7 +6,7 @@
  *   - witness.c guesses a witness for each loop head. proof.c strikes out the claims that do not survive a
  *     step, and proves the rest; match.c finds each path's iterations and exit.
  *   - vacuity.c checks which loops the runs stepped through.
- *   - explain.c shows the simplest counterexample found.
+ *   - explain.c and table.c show the simplest counterexample found.
  *
  * fuzz/soundness/pair_mutants.h and loopholes.h test the proofs. */
 #ifndef VV_ORACLE_EQUIV_EQUIV_H

@@ -28,13 +28,24 @@ static const VvFlow *flows_at(const Recorder *r, uint32_t index) {
     return r->is_after ? r->pairing->program_flows[index] : r->pairing->source_flows;
 }
 
-static char element_of(const Recorder *r, const VvTrace *trace, const VvDecodedOp *op) {
+static char element_of(const VvTrace *trace, const VvDecodedOp *op, bool has_singles) {
     const VvDescr *descr = op->ir->descr;
-    if (vv_moves_floats(trace, op, r->has_singles))
+    if (vv_moves_floats(trace, op, has_singles))
         return 'F';
     if (!descr || descr->kind == VV_DESCR_OTHER || op->access.region == VV_REGION_LENGTH)
         return 'S';
     return descr->element;
+}
+
+VvEvent vv_first_event(const VvTrace *trace, const VvFlow *flows, const VvDecodedOp *op,
+                       const VvValue *values, bool has_singles) {
+    return (VvEvent){.address = vv_decoded_address(op, values),
+                     .base = vv_base_of_access(trace, flows, op->ir),
+                     .bytes =
+                         (uint8_t)(op->access.bytes / vv_lane_count(vv_op(trace, vv_moved_value(op))->type)),
+                     .element = element_of(trace, op, has_singles),
+                     .stores = op->kind == VV_DECODED_STORE,
+                     .is_ticker = op->access.region == VV_REGION_TICKER};
 }
 
 static void unify_nans(Recorder *r, VvValue *value, VvType type, uint32_t size) {
@@ -55,13 +66,8 @@ static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *op, VvVal
     VvRef moved = vv_moved_value(op);
     VvType type = vv_op(trace, moved)->type;
     uint32_t lanes = vv_lane_count(type);
-    VvEvent event = {.place = {index, op->ref},
-                     .address = vv_decoded_address(op, values),
-                     .base = vv_base_of_access(trace, flows_at(r, index), op->ir),
-                     .bytes = (uint8_t)(op->access.bytes / lanes),
-                     .element = element_of(r, trace, op),
-                     .stores = stores,
-                     .is_ticker = op->access.region == VV_REGION_TICKER};
+    VvEvent event = vv_first_event(trace, flows_at(r, index), op, values, r->has_singles);
+    event.place = (VvOpPlace){index, op->ref};
     bool is_negative = event.is_ticker && (int64_t)values[moved].words[0] < 0;
     if (r->pairing->counts_ticker) {
         r->out.ran_out |= is_negative;

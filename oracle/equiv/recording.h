@@ -22,6 +22,10 @@ typedef struct VvEvent {
     bool is_ticker;
 } VvEvent;
 
+// That of an access's first lane, but for its place and value. `has_singles` is as vv_moves_floats takes it.
+VvEvent vv_first_event(const VvTrace *trace, const VvFlow *flows, const VvDecodedOp *op,
+                       const VvValue *values, bool has_singles);
+
 // BEFORE at a guard, whether it passes or not, or at its jump.
 typedef struct VvVisit {
     VvRef ref;

@@ -126,6 +126,7 @@ typedef struct VvBody {
     VV_LIST(VvNode *) nodes;
     const VvOp *origin; // of new nodes
 
+    const VvRef *lowered; // for each value of the source, its node
     // For each label argument: its value with all assumptions applied, and its value in the next iteration.
     VvRef *state;
     VvRef *next;

@@ -326,6 +326,7 @@ void vv_lower_body(VvBody *body) {
     const VvTrace *source = body->source;
     BodyBuilder b = {.body = body, .renamed = VV_NEW(body->arena, VvRef, source->ops.count)};
     body->values = vv_numbering(body->arena, NULL, 2 * source->ops.count + 16);
+    body->lowered = b.renamed;
     body->state = VV_NEW(body->arena, VvRef, source->input_count);
     body->next = VV_NEW(body->arena, VvRef, source->input_count);
     for (VvRef input = 0; input < source->input_count; input++)
