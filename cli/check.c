@@ -111,8 +111,12 @@ static int run(const CliArguments *arguments) {
                   "vecverify: warning: this emulator changes NaN payloads, so they are not compared\n");
         options.ignore_nan_payloads = true;
     }
+    options.confirmer = cli_new_confirmer(arguments);
     Checking checking = {arguments, options};
-    return cli_judge_loops(arguments, &(CliJudge){.loops = loops, .context = &checking, .judge = judge});
+    int status =
+        cli_judge_loops(arguments, &(CliJudge){.loops = loops, .context = &checking, .judge = judge});
+    vv_confirmer_free(options.confirmer);
+    return status;
 }
 
 const CliCommand cli_check_command = {
@@ -125,8 +129,9 @@ const CliCommand cli_check_command = {
                    "for standard input. The inputs for the runs are worked out from the loop. A reproducer "
                    "adds its own input, and its options hold unless others are given. Any difference is "
                    "saved as a reproducer. The word 'check' may be left out.",
-    .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_out_option,
-                                          &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
+    .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
+                                          CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option,
+                                          &runs_option, &nan_option, &code_option, NULL},
     .examples =
         (const CliExample[]){{"out.log", "Check every hot loop of a PyPy log"},
                              {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},

@@ -62,8 +62,8 @@ static void record_result(VvArena *arena, json_t *record, const VvPair *pair, co
     const VvReport *report = &result->report;
     bool is_proved = report->verdict == VV_PROVED;
     cli_record_report(record, report, NULL);
-    // Here only a refutation is status 1, and `unsupported` settles nothing.
-    if (report->verdict != VV_REFUTED)
+    // Here only a refutation, of the pair or of a step, is status 1, and `unsupported` settles nothing.
+    if (report->verdict != VV_REFUTED && !report->confirmation.refuted && !report->confirmation.export_error)
         json_object_set_new(record, "status", json_integer(is_proved ? CLI_OK : CLI_UNDECIDED));
     if (result->bound)
         json_object_set_new(record, "bound", json_integer(result->bound));
@@ -106,10 +106,12 @@ static int run(const CliArguments *arguments) {
         cli_error("only one of BEFORE and AFTER can be standard input");
         return CLI_BAD_INPUT;
     }
-    return cli_judge_loops(arguments, &(CliJudge){.context = &equiv,
-                                                  .loops = cli_open_pairs(arguments),
-                                                  .judge = judge,
-                                                  .own_keys = own_keys});
+    CliLoops *pairs = cli_open_pairs(arguments);
+    equiv.options.confirmer = cli_new_confirmer(arguments);
+    int status = cli_judge_loops(
+        arguments, &(CliJudge){.context = &equiv, .loops = pairs, .judge = judge, .own_keys = own_keys});
+    vv_confirmer_free(equiv.options.confirmer);
+    return status;
 }
 
 const CliCommand cli_equiv_command = {
@@ -123,7 +125,7 @@ const CliCommand cli_equiv_command = {
         ". Two files are a pair unless the second is named *.log; a directory stands for the logs "
         "below it.",
     .options = (const CliOption *const[]){&assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
-                                          &cli_out_option, &cli_seed_option, NULL},
+                                          CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option, NULL},
     .examples =
         (const CliExample[]){{"equiv --assume all out.log", "Find the faults that no assumption excuses"},
                              {"equiv before.trace after.trace", "Judge one pair"},

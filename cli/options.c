@@ -2,9 +2,11 @@
 
 #include "cli/terminal.h"
 #include "oracle/run/trial.h"
+#include "oracle/support/files.h"
 #include "oracle/support/process.h"
 #include "oracle/support/worker.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -56,6 +58,16 @@ const CliOption cli_junit_option = {.name = "junit",
                                     .placeholder = "FILE",
                                     .help = "Also write the results to FILE as JUnit XML."};
 
+const CliOption cli_no_confirm_option = {.name = "no-confirm",
+                                         .help = "Do not have Z3 confirm each step of a proof. That is far "
+                                                 "quicker, but trusts the prover's own rules."};
+const CliOption cli_smtlib_option = {
+    .name = "smtlib",
+    .kind = CLI_PATH,
+    .placeholder = "DIR",
+    .help =
+        "Write each lemma that Z3 confirms to DIR as SMT-LIB, for another solver. DIR is made if needed."};
+
 // Half the range leaves room for the arithmetic of cost models.
 static int64_t clamped(int64_t number) {
     return VV_MAX(INT_MIN / 2, VV_MIN(number, INT_MAX / 2));
@@ -96,6 +108,21 @@ uint32_t cli_job_count(const CliArguments *arguments) {
     int64_t jobs = cli_number(arguments, &cli_jobs_option, 1);
     jobs = jobs ? jobs : count_processors();
     return (uint32_t)VV_MAX(1, VV_MIN(jobs, VV_MOST_WORKERS));
+}
+
+VvConfirmer *cli_new_confirmer(const CliArguments *arguments) {
+    const char *directory = cli_text(arguments, &cli_smtlib_option, NULL);
+    bool confirms = !cli_value(arguments, &cli_no_confirm_option);
+    if (directory && !confirms) {
+        cli_error("--smtlib writes the lemmas that are confirmed, so it cannot go with --no-confirm");
+        exit(CLI_BAD_INPUT);
+    }
+    if (directory &&
+        (!vv_make_directories(arguments->arena, directory) || access(directory, W_OK | X_OK) != 0)) {
+        cli_error("cannot write lemmas to %s: %s", directory, vv_error_text(errno));
+        exit(CLI_BAD_INPUT);
+    }
+    return confirms ? vv_confirmer_new(directory) : NULL;
 }
 
 const char *cli_out_dir(const CliArguments *arguments) {

@@ -5,11 +5,13 @@
 #include "cli/command.h"
 #include "oracle/api/own_optimizer.h"
 #include "oracle/check/options.h"
+#include "oracle/confirm/confirm.h"
 
 #define CLI_DECLARE_OPTION(field, ...) extern const CliOption cli_##field##_option;
 VV_OPTIONS(CLI_DECLARE_OPTION)
 extern const CliOption cli_loop_option, cli_line_option, cli_timeout_option, cli_json_option, cli_out_option,
-    cli_output_option, cli_seed_option, cli_jobs_option, cli_junit_option;
+    cli_output_option, cli_seed_option, cli_jobs_option, cli_junit_option, cli_no_confirm_option,
+    cli_smtlib_option;
 
 // For a command's table: the options that cli_next_loop reads, after those that cli_compile_options reads.
 #define CLI_LIST_OPTION(field, ...) &cli_##field##_option,
@@ -25,6 +27,10 @@ void cli_need_runner(VvIsa isa);
 double cli_timeout(const CliArguments *arguments);
 // From 1 to VV_MOST_WORKERS.
 uint32_t cli_job_count(const CliArguments *arguments);
+#define CLI_CONFIRM_OPTIONS &cli_no_confirm_option, &cli_smtlib_option
+// NULL for --no-confirm. Ends the command with status 2 if the options clash, or the directory cannot be
+// made.
+VvConfirmer *cli_new_confirmer(const CliArguments *arguments);
 // Where reproducers go.
 const char *cli_out_dir(const CliArguments *arguments);
 

@@ -118,9 +118,22 @@ static json_t *input_json(const VvInput *input) {
     return object;
 }
 
+static json_t *confirmation_json(const VvConfirmation *confirmation) {
+    json_t *object = json_object();
+    set_count(object, "steps", confirmation->steps);
+    set_count(object, "confirmed", confirmation->confirmed);
+    set_count(object, "queries", confirmation->queries);
+    set_time(object, "ms", confirmation->ms);
+    set_text(object, "limit", confirmation->limit);
+    json_object_set_new(object, "refuted", json_boolean(confirmation->refuted));
+    return object;
+}
+
 static CliStatus status_of(const VvReport *report) {
     if (vv_is_wrong(report))
         return CLI_WRONG;
+    if (report->confirmation.export_error)
+        return CLI_BAD_INPUT;
     return vv_is_proved(report) || report->verdict == VV_UNSUPPORTED ? CLI_OK : CLI_UNDECIDED;
 }
 
@@ -141,6 +154,11 @@ void cli_record_report(json_t *record, const VvReport *report, const char *isa) 
     set_time(record, "compile_us", report->compile_us);
     set_time(record, "proof_ms", report->proof_ms);
     set_time(record, "machine_proof_ms", report->machine_proof_ms);
+    json_object_set_new(record, "confirmation",
+                        report->confirmation.was_tried ? confirmation_json(&report->confirmation)
+                                                       : json_null());
+    if (report->confirmation.export_error)
+        cli_add_note(record, report->confirmation.export_error);
     set_text(record, "difference", report->difference.kind ? report->difference.text : NULL);
     json_object_set_new(record, "counterexample",
                         report->counterexample ? input_json(report->counterexample) : json_null());

@@ -17,6 +17,7 @@ struct CliReport {
     uint64_t by_verdict[VV_UNSUPPORTED + 1];
     uint64_t wrong;
     uint64_t unproved_code; // of loops that are proved
+    uint64_t unconfirmed;   // proofs with a step that Z3 did not confirm
     uint64_t errors;
     double started;
     double last_progress;
@@ -76,6 +77,24 @@ static void print_heading(FILE *out, const json_t *record) {
     (void)fputc('\n', out);
 }
 
+static void print_confirmation(FILE *out, const json_t *object) {
+    VvArena arena = {0};
+    VvConfirmation confirmation = {.was_tried = true,
+                                   .steps = (uint64_t)cli_number_at(object, "steps"),
+                                   .confirmed = (uint64_t)cli_number_at(object, "confirmed"),
+                                   .limit = cli_text_at(object, "limit")};
+    cli_print(out, CLI_PLAIN, "; ");
+    cli_print(out, vv_is_confirmed(&confirmation) ? CLI_GOOD : CLI_WARN, "%s",
+              vv_confirmation_text(&arena, &confirmation));
+    vv_arena_release(&arena);
+}
+
+// The record's confirmation, unless there is none or it has undone the proof.
+static const json_t *confirmation_of(const json_t *record) {
+    const json_t *object = json_object_get(record, "confirmation");
+    return json_is_false(json_object_get(object, "refuted")) ? object : NULL;
+}
+
 static void print_verdicts(FILE *out, const json_t *record) {
     VvVerdict verdict = cli_verdict_at(record, "verdict");
     VvVerdict machine_verdict = cli_verdict_at(record, "machine_verdict");
@@ -90,6 +109,8 @@ static void print_verdicts(FILE *out, const json_t *record) {
         cli_print(out, CLI_PLAIN, "; machine code ");
         cli_print(out, style_of(machine_verdict), "%s", vv_verdict_name(machine_verdict));
     }
+    if (confirmation_of(record))
+        print_confirmation(out, confirmation_of(record));
 }
 
 static void print_runs(FILE *out, const json_t *record) {
@@ -151,6 +172,8 @@ void cli_report_record(CliReport *report, json_t *record) {
     report->vectorized += json_is_true(json_object_get(record, "vectorized"));
     report->wrong += status == CLI_WRONG && verdict != VV_REFUTED;
     report->unproved_code += status == CLI_UNDECIDED && verdict == VV_PROVED;
+    report->unconfirmed +=
+        cli_number_at(confirmation_of(record), "confirmed") < cli_number_at(confirmation_of(record), "steps");
     report->by_verdict[verdict]++;
     hide_progress(report);
     if (report->as_json)
@@ -188,6 +211,8 @@ static void print_summary(const CliReport *report) {
     if (report->unproved_code)
         cli_print(stdout, CLI_WARN, "; %" PRIu64 " with machine code that is not proved",
                   report->unproved_code);
+    if (report->unconfirmed)
+        cli_print(stdout, CLI_WARN, "; %" PRIu64 " with steps that are not confirmed", report->unconfirmed);
     if (report->wrong)
         cli_print(stdout, CLI_BAD, "; %" PRIu64 " failed", report->wrong);
     if (report->errors)

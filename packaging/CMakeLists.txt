@@ -55,7 +55,7 @@ add_public_library(vecverify FILE vecverify HEADER ${PROJECT_SOURCE_DIR}/core/in
   LAYER vv_core_api EXPORTS vecverify_*)
 if(VECVERIFY_CHECKER)
   add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/oracle/include/vecverify_check.h
-    LAYER vv_oracle_api EXPORTS vecverify_check vecverify_report_* LINKS ${Z3_LDFLAGS})
+    LAYER vv_oracle_api EXPORTS vecverify_check* vecverify_report_* LINKS ${Z3_LDFLAGS})
   target_link_libraries(vv_check INTERFACE vv_vecverify)
   target_link_libraries(vv_check_static INTERFACE vv_vecverify_static)
 endif()

@@ -76,7 +76,8 @@ static const char vector_search[] = "trace 0:\n[i0, i1]\n"
                                     "i3 = int_add(i0, 1)\njump(i3, i1) -> trace 0 after 1\n";
 
 static VvProof prove(VvProver *prover, const VvProgram *source, const VvProgram *program, bool reassociate) {
-    return vv_prove(prover, &arena, source, program, &(VvProofOptions){TIMEOUT_SECONDS, reassociate});
+    return vv_prove(prover, &arena, source, program,
+                    &(VvProofOptions){.timeout_seconds = TIMEOUT_SECONDS, .reassociate = reassociate});
 }
 
 static void expect(VvProver *prover, const char *source_text, const char *program_text, VvVerdict verdict,
@@ -246,7 +247,8 @@ static void a_long_trace_is_proved_unless_time_runs_out(void **state) {
     const VvProgram *source = long_chain(false);
     const VvProgram *program = long_chain(true);
     assert_int_equal(prove(*state, source, program, false).verdict, VV_PROVED);
-    VvProof hurried = vv_prove(*state, &arena, source, program, &(VvProofOptions){1e-9, false});
+    VvProof hurried = vv_prove(*state, &arena, source, program,
+                               &(VvProofOptions){.timeout_seconds = 1e-9, .reassociate = false});
     assert_int_equal(hurried.verdict, VV_UNKNOWN);
     assert_non_null(strstr(hurried.detail, "out of time"));
 }

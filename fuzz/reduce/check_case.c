@@ -22,6 +22,7 @@ static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvB
 static bool proves_mutant(VvArena *arena, const VvProgram *source, const VvCompiled *mutant,
                           VvCheckOptions options, VvReport *report) {
     options.runs = MUTANT_RUNS;
+    options.confirmer = NULL;
     options.skip_runs = false;
     options.skip_proof = true;
     if (!vv_check_given(arena, source, mutant, &options).difference.kind)
@@ -66,6 +67,7 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvBudge
                               .skip_runs = budget->runs == 0,
                               .stop_at_mismatch = true,
                               .prover = budget->prover,
+                              .confirmer = budget->confirmer,
                               .only_kind = budget->only_kind,
                               .stage = stage};
     options.compile.reassociate = report.compiled.reassociated;
@@ -86,9 +88,10 @@ VvCaseResult vv_check_case(VvArena *arena, const VvReproducer *subject, const Vv
     result.report = judge(arena, subject, budget, stage);
     const VvReport *report = &result.report;
     bool has_unproved_code = report->machine_verdict && report->machine_verdict != VV_PROVED;
-    result.is_undecided = budget->prover && (report->verdict == VV_UNKNOWN || report->verdict == VV_BOUNDED ||
-                                             (has_unproved_code && !report->difference.kind));
-    if (report->difference.kind) {
+    result.is_undecided = budget->prover && !report->confirmation.refuted &&
+                          (report->verdict == VV_UNKNOWN || report->verdict == VV_BOUNDED ||
+                           (has_unproved_code && !report->difference.kind));
+    if (report->difference.kind || report->confirmation.refuted) {
         result.finding = vv_reproducer_of(subject->source, &subject->options, report);
         result.finding.seed = subject->seed;
         if (!report->proof_contradicted)

@@ -12,6 +12,7 @@ typedef struct VvBudget {
     uint32_t runs;              // fresh inputs; the case's own is tried first
     VvDifferenceKind only_kind; // if set, other differences are passed over
     VvProver *prover;           // NULL for no proofs
+    VvConfirmer *confirmer;     // NULL leaves them unconfirmed
     double proof_seconds;
     uint32_t mutants;     // wrong programs that the prover must not prove
     bool undecided_fails; // whether a right program that is not proved counts as a failure

@@ -32,6 +32,9 @@ static void check(void *context) {
     for (uint32_t k = 0; k < found->assumptions.count; k++)
         verdict =
             vv_arena_printf(arena, "%s%s%s", verdict, k ? ", " : ", assuming ", found->assumptions.items[k]);
+    if (found->confirmation.was_tried && !found->confirmation.refuted)
+        verdict =
+            vv_arena_printf(arena, "%s, %s", verdict, vv_confirmation_text(arena, &found->confirmation));
     report->text = vv_arena_printf(arena, "%s, %llu of %llu runs differ%s%s", verdict,
                                    (unsigned long long)found->mismatches, (unsigned long long)found->runs,
                                    why ? ": " : "", why ? why : "");
@@ -49,9 +52,9 @@ static VecverifyStatus try_to_compile(const VecverifyOptions *options) {
     return status;
 }
 
-VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOptions *options,
-                                double timeout_seconds, const char *reproducer_dir,
-                                VecverifyReport **report) {
+static VecverifyStatus check_trace(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                   double timeout_seconds, const char *reproducer_dir, bool confirms,
+                                   VecverifyReport **report) {
     *report = NULL;
     VecverifyStatus status = vecverify_trace_status(trace);
     if (status == VECVERIFY_OK)
@@ -67,7 +70,10 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
     vv_options_from_api(options, &made->options.compile);
     pthread_mutex_lock(&one_at_a_time);
     made->options.prover = vv_try_prover_new();
-    bool is_finished = made->options.prover && vv_try_allocating(&made->arena, check, made);
+    made->options.confirmer = confirms ? vv_try_confirmer_new(NULL) : NULL;
+    bool is_finished = made->options.prover && (made->options.confirmer || !confirms) &&
+                       vv_try_allocating(&made->arena, check, made);
+    vv_confirmer_free(made->options.confirmer);
     vv_prover_free(made->options.prover);
     pthread_mutex_unlock(&one_at_a_time);
     if (!is_finished) {
@@ -76,6 +82,18 @@ VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOpti
     }
     *report = made;
     return VECVERIFY_OK;
+}
+
+VecverifyStatus vecverify_check(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                double timeout_seconds, const char *reproducer_dir,
+                                VecverifyReport **report) {
+    return check_trace(trace, options, timeout_seconds, reproducer_dir, true, report);
+}
+
+VecverifyStatus vecverify_check_unconfirmed(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                            double timeout_seconds, const char *reproducer_dir,
+                                            VecverifyReport **report) {
+    return check_trace(trace, options, timeout_seconds, reproducer_dir, false, report);
 }
 
 void vecverify_report_free(VecverifyReport *report) {
@@ -100,6 +118,14 @@ uint64_t vecverify_report_runs(const VecverifyReport *report) {
 
 uint64_t vecverify_report_vector_steps(const VecverifyReport *report) {
     return report->found.vector_steps;
+}
+
+uint64_t vecverify_report_proof_steps(const VecverifyReport *report) {
+    return report->found.confirmation.steps;
+}
+
+uint64_t vecverify_report_confirmed_steps(const VecverifyReport *report) {
+    return report->found.confirmation.confirmed;
 }
 
 const char *vecverify_report_reproducer(const VecverifyReport *report) {

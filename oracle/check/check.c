@@ -34,6 +34,7 @@ typedef struct Check {
     uint64_t shortest;        // iterations of the reported difference
     const char *unknown_code; // why the code must not be run, or NULL
     VvProver *prover;
+    VvRecords records; // of the proofs so far
     VvArena scratch;   // for one run
     VvSubject suspect; // opened once the proof of the code has an input to try
 } Check;
@@ -198,7 +199,8 @@ static bool always_breaks_memory_facts(Check *check) {
 static VvVerdict prove(Check *check) {
     VvReport *report = &check->report;
     VvProofOptions proof_options = {.timeout_seconds = seconds_left(check, 1),
-                                    .reassociate = report->compiled.reassociated};
+                                    .reassociate = report->compiled.reassociated,
+                                    .records_steps = check->options->confirmer};
     enter_stage(check, VV_STAGE_PROVER);
     double start = vv_seconds();
     VvProve *prove_program = vv_proof_for(check->options->optimizer);
@@ -206,6 +208,7 @@ static VvVerdict prove(Check *check) {
         prove_program(check->prover, check->arena, check->source, report->compiled.program, &proof_options);
     report->proof_ms = (vv_seconds() - start) * 1e3;
     report->detail = proof.detail;
+    check->records = proof.records;
     VV_FOR_EACH (assumption, proof.assumptions)
         *VV_PUSH(check->arena, report->assumptions) = *assumption;
     if (proof.verdict == VV_REFUTED && proof.counterexample &&
@@ -244,6 +247,7 @@ static VvVerdict prove_code(Check *check) {
                                .code = &report->compiled.code,
                                .isa = check->options->compile.isa,
                                .timeout_seconds = seconds_left(check, 1),
+                               .records_steps = check->options->confirmer && report->verdict == VV_PROVED,
                                .judge = wants_input ? code_differs : NULL,
                                .context = check,
                                .source = check->source};
@@ -251,6 +255,8 @@ static VvVerdict prove_code(Check *check) {
     VvCodeAnswer answer = vv_prove_code(check->prover, check->arena, &question);
     report->machine_proof_ms = (vv_seconds() - start) * 1e3;
     vv_close_subject(&check->suspect);
+    VV_FOR_EACH (steps, answer.records)
+        *VV_PUSH(check->arena, check->records) = *steps;
     report->machine_detail = answer.detail && check->unknown_code ? check->unknown_code : answer.detail;
     if (answer.verdict == VV_UNKNOWN && wants_input && check->options->skip_runs)
         run_all(check, 1);
@@ -320,6 +326,10 @@ static void judge(Check *check) {
     report->verdict = verdict;
     if (!check->options->skip_proof && report->compiled.program && report->compiled.code.map.traces)
         report->machine_verdict = judge_code(check, verdict);
+    // It comes last, so that it takes no time from a verdict.
+    if (check->options->confirmer && verdict == VV_PROVED)
+        vv_confirm_report(check->options->confirmer, check->arena, check->records, seconds_left(check, 1),
+                          report);
 }
 
 static VvReport check_compiled(Check *check, bool is_given) {
@@ -334,7 +344,7 @@ static VvReport check_compiled(Check *check, bool is_given) {
     judge(check);
     if (!options->prover)
         vv_prover_free(check->prover);
-    if (!report->difference.kind || !options->out_dir)
+    if ((!report->difference.kind && !report->confirmation.refuted) || !options->out_dir)
         return *report;
     VvReproducer reproducer = vv_reproducer_of(check->source, &options->compile, report);
     reproducer.seed = options->seed;
@@ -377,10 +387,11 @@ VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOpt
                             const char *out_dir) {
     VvEquivReport result = vv_equiv(arena, pair, options);
     VvReport *report = &result.report;
-    if (report->verdict != VV_REFUTED)
+    if (report->verdict != VV_REFUTED && !report->confirmation.refuted)
         return result;
     VvReproducer reproducer = vv_reproducer_of(pair->before.program, &(VvOptions){0}, report);
     reproducer.given.program = pair->after;
+    reproducer.seed = options->seed;
     reproducer.pair = (VvPairRules){true, pair->names_exits, options->assumptions};
     report->reproducer = vv_save_reproducer(arena, NULL, &reproducer, out_dir, &report->save_error);
     return result;

@@ -10,7 +10,7 @@
 typedef struct VvCheckOptions {
     const VvOptimizer *optimizer; // may be NULL for vv_check_given
     VvOptions compile;
-    double timeout_seconds; // for the runs and the two proofs together; 0 means no limit
+    double timeout_seconds; // for the runs, the two proofs and their confirmation; 0 means no limit
     const char *out_dir;    // where a reproducer is saved, made if missing; NULL saves none
     uint64_t seed;          // of the inputs
     uint32_t runs;          // inputs to try; 0 means the default
@@ -21,6 +21,7 @@ typedef struct VvCheckOptions {
     bool ignore_nan_payloads;   // in machine code only: emulators do not keep them
     bool stop_at_mismatch;      // otherwise a few are collected, and the shortest is reported
     VvProver *prover;           // to share between loops; NULL makes one for this loop
+    VvConfirmer *confirmer;     // NULL leaves the proofs unconfirmed
     VvDifferenceKind only_kind; // if set, runs that differ in another way are passed over
     volatile VvStage *stage;    // if not NULL, follows the work, for whoever has to explain a crash
     const VvInput *input;       // if not NULL, it is run before those that are worked out
@@ -37,7 +38,7 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
 VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompiled *given,
                         const VvCheckOptions *options);
 
-// Judges a pair as vv_equiv does, and saves a reproducer in `out_dir` if it is refuted.
+// Judges a pair as vv_equiv does, and saves a reproducer in `out_dir` if it or a step is refuted.
 VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
                             const char *out_dir);
 

@@ -6,8 +6,13 @@
 const char *const vv_stage_names[] = {"compiler", "program", "code", "prover", NULL};
 
 static const char *const kind_names[] = {
-    [VV_FAILURE_NONE] = "",           [VV_FAILURE_ABORT] = "abort",         [VV_FAILURE_HANG] = "hang",
-    [VV_FAILURE_UNSOUND] = "unsound", [VV_FAILURE_UNDECIDED] = "undecided", [VV_FAILURE_NOT_RUN] = "not-run",
+    [VV_FAILURE_NONE] = "",
+    [VV_FAILURE_ABORT] = "abort",
+    [VV_FAILURE_HANG] = "hang",
+    [VV_FAILURE_UNSOUND] = "unsound",
+    [VV_FAILURE_UNDECIDED] = "undecided",
+    [VV_FAILURE_NOT_RUN] = "not-run",
+    [VV_FAILURE_FALSE_STEP] = "false-step",
     [VV_FAILURE_OTHER] = "other",
 };
 

@@ -13,10 +13,11 @@ typedef enum VvFailureKind {
     VV_FAILURE_DIFFERENCE, // from the source's run
     VV_FAILURE_ABORT,
     VV_FAILURE_HANG,
-    VV_FAILURE_UNSOUND,   // a program that differs was proved
-    VV_FAILURE_UNDECIDED, // a right one was not
-    VV_FAILURE_NOT_RUN,   // given code may reach an instruction that the lifter does not know
-    VV_FAILURE_OTHER,     // a file names a kind that this version does not have
+    VV_FAILURE_UNSOUND,    // a program that differs was proved
+    VV_FAILURE_UNDECIDED,  // a right one was not
+    VV_FAILURE_NOT_RUN,    // given code may reach an instruction that the lifter does not know
+    VV_FAILURE_FALSE_STEP, // Z3 refutes a step of a proof
+    VV_FAILURE_OTHER,      // a file names a kind that this version does not have
 } VvFailureKind;
 
 // Holds no pointers, so that it can come back from a child process.

@@ -12,6 +12,7 @@
 #include <string.h>
 
 static const double PROOF_SECONDS = 10;
+static const double CONFIRMATION_SECONDS = 25; // with its proofs
 static const double REPLAY_SECONDS = 30;
 // Less than any fuzzer waits before it calls a compilation a hang.
 static const double HUNG_COMPILER_SECONDS = 2;
@@ -46,11 +47,53 @@ VvTrial vv_run_case_input(VvArena *arena, const VvReproducer *reproducer, const 
     return trial;
 }
 
+static VvPair pair_of(const VvReproducer *reproducer) {
+    return (VvPair){.before.program = (VvProgram *)reproducer->source,
+                    .after = (VvProgram *)reproducer->given.program,
+                    .names_exits = reproducer->pair.names_exits};
+}
+
+// Proves the case again, and has Z3 confirm that. It gets the failure and the lemma of any false step.
+static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
+                                  const VvReproducer *reproducer) {
+    VvConfirmer *confirmer = vv_confirmer_new(NULL);
+    VvProver *prover = vv_prover_new();
+    VvReport report;
+    if (reproducer->pair.applies) {
+        VvPair pair = pair_of(reproducer);
+        VvEquivOptions options = {reproducer->pair.assumptions, CONFIRMATION_SECONDS, reproducer->seed,
+                                  vv_prover_solver(prover), confirmer};
+        report = vv_equiv(arena, &pair, &options).report;
+    } else {
+        VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
+        VvCheckOptions options = {.optimizer = optimizer,
+                                  .compile = reproducer->options,
+                                  .timeout_seconds = CONFIRMATION_SECONDS,
+                                  .skip_runs = true,
+                                  .prover = prover,
+                                  .confirmer = confirmer};
+        options.compile.reassociate = compiled.reassociated;
+        report = vv_check_given(arena, reproducer->source, &compiled, &options);
+    }
+    vv_prover_free(prover);
+    vv_confirmer_free(confirmer);
+    VvReproducer result = *reproducer;
+    result.lemma = report.confirmation.refuted;
+    if (result.lemma)
+        result.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_FALSE_STEP, report.detail);
+    else if (report.confirmation.was_tried)
+        result.failure = success(vv_arena_printf(arena, "%s; %s", vv_verdict_name(report.verdict),
+                                                 vv_confirmation_text(arena, &report.confirmation)));
+    else
+        result.failure = success("no step to confirm: there is no proof now");
+    return result;
+}
+
 VvReproducer vv_rerun_pair_case(VvArena *arena, const VvReproducer *reproducer, bool shrinks,
                                 double seconds) {
-    VvPair pair = {.before.program = (VvProgram *)reproducer->source,
-                   .after = (VvProgram *)reproducer->given.program,
-                   .names_exits = reproducer->pair.names_exits};
+    if (reproducer->failure.kind == VV_FAILURE_FALSE_STEP)
+        return confirm_again(arena, NULL, reproducer);
+    VvPair pair = pair_of(reproducer);
     VvEquivOptions options = {
         .assumptions = reproducer->pair.assumptions, .timeout_seconds = seconds, .seed = reproducer->seed};
     VvReport report =
@@ -121,6 +164,9 @@ static VvFailure question_prover(VvArena *arena, const Replay *replay, VvFailure
 
 VvFailure vv_run_reproducer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer,
                             volatile VvStage *stage) {
+    *stage = VV_STAGE_PROVER;
+    if (reproducer->failure.kind == VV_FAILURE_FALSE_STEP)
+        return confirm_again(arena, optimizer, reproducer).failure;
     *stage = reproducer->pair.applies ? VV_STAGE_PROGRAM : VV_STAGE_COMPILER;
     if (reproducer->pair.applies)
         return vv_rerun_pair_case(arena, reproducer, false, PROOF_SECONDS).failure;

@@ -28,6 +28,7 @@ typedef struct VvReproducer {
     uint64_t iteration_limit;
     VvFailure failure;    // as it was when the case was saved
     const char *pass;     // the first that went wrong, or NULL if that is not known
+    const char *lemma;    // of a false step, as SMT-LIB; else NULL
     uint32_t source_line; // where the source begins in the file that it was read from
 } VvReproducer;
 
@@ -35,7 +36,7 @@ static inline bool vv_is_given(const VvReproducer *reproducer) {
     return reproducer->given.program || reproducer->given.code.size > 0;
 }
 
-// For a report with a difference. Only a program that was wrongly proved is `given`.
+// For a report with a difference or a false step. Only a program that was wrongly proved is `given`.
 VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options, const VvReport *report);
 
 // Bytes of a descr that are not safe to show are spelled \xNN, which renames it in the same way throughout.

@@ -111,14 +111,13 @@ static char *read_rest(Reader *reader) {
     return rest;
 }
 
-// The indented lines that follow.
-static const VvProgram *read_block(Reader *reader) {
+// The indented lines that follow, after `blank_lines` empty ones. NULL after a diagnostic.
+static const char *read_indented(Reader *reader, const char *what, uint32_t blank_lines) {
     if (!at_line_end(reader))
-        return fail(reader, "the trace starts on the next line, indented"), NULL;
-    // Blank lines in front give each operation, and any error, its line in the file.
+        return fail(reader, vv_arena_printf(reader->arena, "the %s starts on the next line, indented", what)),
+               NULL;
     VV_LIST(char) text = {0};
-    uint32_t lines_before = reader->line_number;
-    while (text.count < lines_before)
+    while (text.count < blank_lines)
         *VV_PUSH(reader->arena, text) = '\n';
     while (reader->next.text && *reader->next.text == ' ' && next_line(reader)) {
         size_t indent = strspn(reader->line, " ");
@@ -128,11 +127,21 @@ static const VvProgram *read_block(Reader *reader) {
     }
     if (reader->diagnostic->message)
         return NULL;
-    if (text.count == lines_before)
-        return fail(reader, "expected an indented trace"), NULL;
+    if (text.count == blank_lines)
+        return fail(reader, vv_arena_printf(reader->arena, "expected an indented %s", what)), NULL;
     (void)read_rest(reader);
+    *VV_PUSH(reader->arena, text) = '\0';
+    return text.items;
+}
+
+static const VvProgram *read_block(Reader *reader) {
+    // Blank lines in front give each operation, and any error, its line in the file.
+    uint32_t lines_before = reader->line_number;
+    const char *text = read_indented(reader, "trace", lines_before);
+    if (!text)
+        return NULL;
     VvDiagnostic *diagnostic = reader->diagnostic;
-    const VvProgram *program = vv_parse_program(reader->arena, text.items, text.count, diagnostic);
+    const VvProgram *program = vv_parse_program(reader->arena, text, strlen(text), diagnostic);
     if (!program) {
         diagnostic->line = VV_MAX(diagnostic->line, lines_before + 1);
         diagnostic->column += INDENT;
@@ -231,6 +240,8 @@ static bool read_field(Reader *reader) {
         read_source(reader);
     else if (accept(reader, "program:"))
         reproducer->given.program = read_block(reader);
+    else if (accept(reader, "lemma:"))
+        reproducer->lemma = read_indented(reader, "lemma", 0);
     else if (accept(reader, "seed:"))
         (void)read_word(reader, &reproducer->seed);
     else if (accept(reader, "code:"))

@@ -26,6 +26,9 @@ VvReproducer vv_reproducer_of(const VvProgram *source, const VvOptions *options,
     if (report->proof_contradicted) {
         reproducer.given = report->compiled;
         reproducer.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_UNSOUND, report->difference.text);
+    } else if (!report->difference.kind && report->confirmation.refuted) {
+        reproducer.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_FALSE_STEP, report->detail);
+        reproducer.lemma = report->confirmation.refuted;
     }
     return reproducer;
 }
@@ -134,6 +137,8 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
         write_input(out, reproducer->input, reproducer->iteration_limit);
     else
         (void)fprintf(out, "seed: %" PRIu64 "\n", reproducer->seed);
+    if (reproducer->lemma)
+        write_block(out, "lemma", reproducer->lemma);
     (void)fputs("end\n", out);
     if (fclose(out) != 0)
         abort();

@@ -40,7 +40,9 @@ typedef struct Case {
     uint32_t first_step; // the trip counts of the first runs lie around this
     uint32_t rounds_for_steps;
     Outcome outcomes[VV_ALL_ASSUMPTIONS + 1];
-    bool needs_any_nan; // for the verdict
+    // For the verdict.
+    bool needs_any_nan;
+    VvRecords records;
     VvEquivReport out;
 } Case;
 
@@ -84,6 +86,7 @@ static VvPairTask task_for(Case *c, unsigned assumptions, bool any_nan) {
                         .assumptions = assumptions,
                         .any_nan = any_nan,
                         .seconds = share_of_time(c),
+                        .records_steps = c->options->confirmer,
                         .judge = vv_try_on_pair,
                         .context = &c->search};
 }
@@ -220,6 +223,7 @@ static VvVerdict bound(Case *c) {
     if (!proof.holds || vv_is_endless(&c->pairing))
         return VV_UNKNOWN;
     c->out.bound = proof.bound;
+    c->records = proof.records;
     c->out.report.detail = vv_arena_printf(
         c->arena, "no difference where BEFORE completes at most %u iterations; no proof beyond, since %s",
         proof.bound, c->out.report.detail);
@@ -235,6 +239,7 @@ static VvVerdict decide(Case *c) {
     const Outcome *proved = find_proof(c);
     if (proved) {
         c->needs_any_nan = proved->needs_any_nan;
+        c->records = proved->proof.records;
         report->compiled.lanes = proved->proof.lanes ? proved->proof.lanes : report->compiled.lanes;
         return VV_PROVED;
     }
@@ -305,6 +310,8 @@ VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions 
     report->vector_steps = c.search.vector_steps;
     report->mismatches = c.search.mismatches;
     report->proof_ms = 1000 * (vv_seconds() - start);
+    if (options->confirmer && (report->verdict == VV_PROVED || report->verdict == VV_BOUNDED))
+        vv_confirm_report(options->confirmer, arena, c.records, c.deadline - vv_seconds(), report);
     return c.out;
 }
 

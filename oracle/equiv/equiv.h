@@ -22,7 +22,8 @@ typedef struct VvEquivOptions {
     unsigned assumptions;
     double timeout_seconds; // 0 means no limit
     uint64_t seed;
-    VvSolver *solver; // to share between pairs
+    VvSolver *solver;       // to share between pairs
+    VvConfirmer *confirmer; // NULL leaves the proof unconfirmed
 } VvEquivOptions;
 
 typedef struct VvEquivReport {

@@ -114,7 +114,7 @@ static bool stands_for(const Exit *x, const VvPathCheck *run, VvTerm *passes) {
     VvFactsMark mark = vv_facts_mark(facts);
     VvPathCheck ahead = fork_run(run);
     ahead.may_have_left = true;
-    while (ahead.iteration < run->iteration + x->reach && !facts->contradictory) {
+    while (ahead.iteration < run->iteration + x->reach && !vv_facts_were_contradicted(facts)) {
         if (passes && points[ahead.next - 1] == point)
             vv_facts_assume(facts, passes);
         passes = vv_advance_source(&ahead);
@@ -177,7 +177,7 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
               .quiet = vv_start_path_check(path, failure)};
     VvTerm *signal = signal_on(path);
     x.quiet.ticker = vv_sym_constant(x.decider->terms, 0);
-    while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !x.decider->facts->contradictory) {
+    while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
             x.twin = fork_run(&x.quiet);
             x.twin.ticker = signal;

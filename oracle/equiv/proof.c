@@ -148,9 +148,8 @@ static void recall_equations(Job *job, const VvPath *path) {
         VvTerm *defined = values[op->args[1]].scalar;
         VvTerm *claim = vv_sym_equal(terms, own, defined);
         // An older term cannot contain the one that it replaces.
-        if (own->id < defined->id && !vv_mentions_memory(terms, claim) && suits_bits(terms, claim) &&
-            vv_decide(&job->context.decider, claim))
-            vv_facts_equate(&job->context.facts, defined, own);
+        if (own->id < defined->id && !vv_mentions_memory(terms, claim) && suits_bits(terms, claim))
+            vv_try_to_equate(&job->context.decider, defined, own);
     }
 }
 
@@ -231,8 +230,9 @@ static bool assumes_any_nan(const VvPairTask *task) {
 static bool run_stage(void *untyped, bool asks_solver) {
     Job *job = untyped;
     VvProofContext *context = &job->context;
+    context->records_steps = job->task->records_steps && (job->stage == PROVING || job->stage == BOUNDING);
     vv_start_afresh(context);
-    context->terms.any_nan = assumes_any_nan(job->task);
+    vv_grant_float_laws(context, assumes_any_nan(job->task), false);
     context->rules.premises = &job->premises;
     context->rules.asks_solver = asks_solver;
     job->matcher = (VvMatcher){.pairing = job->pairing};
@@ -260,8 +260,11 @@ static bool attempt(Job *job, Stage stage) {
     VvProofContext *context = &job->context;
     const VvPairTask *task = job->task;
     job->stage = stage;
-    if (vv_prove_with_retries(context, run_stage, job))
+    context->records = (VvRecords){0};
+    if (vv_prove_with_retries(context, run_stage, job)) {
+        job->proof.records = context->records;
         return true;
+    }
     job->proof.holds = false;
     job->proof.detail = describe_failure(context, job->pairing);
     job->is_refuted = task->judge && vv_offer_inputs(job->pairing->before, &context->path,

@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_EQUIV_PROOF_H
 #define VV_ORACLE_EQUIV_PROOF_H
 
+#include "oracle/confirm/confirm.h"
 #include "oracle/equiv/pairing.h"
 #include "oracle/prove/refute.h"
 
@@ -11,6 +12,7 @@ typedef struct VvPairTask {
     unsigned assumptions;
     bool any_nan; // where vv_may_assume_any_nan allows it
     double seconds;
+    bool records_steps; // for vv_confirm
     // Is offered inputs that aim at an obligation that failed; may be NULL.
     VvInputJudge *judge;
     void *context;
@@ -23,6 +25,7 @@ typedef struct VvPairProof {
     uint32_t lanes;      // iterations in the narrowest vector step that was proved, or 0
     uint32_t bound;      // of a bounded proof: it covers each input on which BEFORE completes at most so many
                          // iterations
+    VvRecords records;   // of the attempt that held
 } VvPairProof;
 
 VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task);

@@ -75,28 +75,12 @@ VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     return vv_sym_bitwise(terms, VV_TERM_AND, each, pieces);
 }
 
-static bool is_clear(VvByte byte) {
-    return (byte.term->may_set >> 8 * byte.index & 0xFF) == 0;
-}
-
-// Whether `byte` comes through the operation unchanged, beside `other`.
-static bool prevails(VvTermKind kind, VvByte byte, VvByte other) {
-    return kind == VV_TERM_AND ? vv_term_is_value(other.term, 0xFF) || is_clear(byte) : is_clear(other);
-}
-
 // Masks and merges only choose bytes. False if some byte has to be computed.
 static bool choose_bytes(VvTerms *terms, VvTermKind kind, const VvByte *a, const VvByte *b, uint32_t count,
                          VvByte *out) {
-    for (uint32_t k = 0; k < count; k++) {
-        if (vv_same_bytes(a + k, b + k, 1))
-            out[k] = kind == VV_TERM_XOR ? vv_constant_byte(terms, 0) : a[k];
-        else if (prevails(kind, a[k], b[k]))
-            out[k] = a[k];
-        else if (prevails(kind, b[k], a[k]))
-            out[k] = b[k];
-        else
+    for (uint32_t k = 0; k < count; k++)
+        if (!vv_sym_choose_byte(terms, kind, a[k], b[k], &out[k]))
             return false;
-    }
     return true;
 }
 

@@ -105,33 +105,6 @@ void vv_lift(VvMachine *machine, const VvInstruction *ins) {
 // The even condition codes, halved. Each odd one is the negation of the one before.
 typedef enum Test { OVERFLOW, CARRY, ZERO, CARRY_OR_ZERO, SIGN, PARITY, LESS, LESS_OR_ZERO } Test;
 
-// Whether x & mask is `wanted`, as one test for each of the sign bits that x gathers. NULL for another x.
-static VvTerm *gathered_bits_equal(VvTerms *terms, VvTerm *x, uint64_t mask, uint64_t wanted) {
-    if (x->kind == VV_TERM_AND && x->count == 2 && vv_term_is_constant(x->args[1]))
-        return gathered_bits_equal(terms, x->args[0], mask & x->args[1]->imm[0], wanted);
-    if (x->kind != VV_TERM_OR || x->count > VV_YMM_BYTES + 1)
-        return NULL;
-    VvTerm *each[VV_YMM_BYTES + 1];
-    uint64_t seen = 0;
-    for (uint32_t k = 0; k < x->count; k++) {
-        if (!vv_sym_as_choice(x->args[k]).condition && !vv_term_is_constant(x->args[k]))
-            return NULL;
-        VvTerm *part = vv_sym_and(terms, x->args[k], vv_sym_constant(terms, mask));
-        VvTermChoice choice = vv_sym_as_choice(part);
-        uint64_t own = choice.condition ? choice.if_true | choice.if_false : part->may_set;
-        if (own & seen)
-            return NULL;
-        seen |= own;
-        each[k] = vv_sym_equal(terms, part, vv_sym_constant(terms, wanted & own));
-    }
-    return wanted & ~seen ? vv_sym_constant(terms, 0) : vv_sym_bitwise(terms, VV_TERM_AND, each, x->count);
-}
-
-static VvTerm *words_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    VvTerm *each = vv_term_is_constant(b) ? gathered_bits_equal(terms, a, UINT64_MAX, b->imm[0]) : NULL;
-    return each ? each : vv_sym_equal(terms, a, b);
-}
-
 static VvTerm *has_even_parity(VvTerms *terms, VvTerm *x) {
     for (uint32_t count = 4; count > 0; count /= 2)
         x = vv_sym_xor(terms, x, vv_sym_shift_by(terms, VV_TERM_LSHR, x, count));
@@ -156,7 +129,7 @@ static VvTerm *after_difference(VvTerms *terms, const VvFlags *flags, Test test)
     VvTerm *b = vv_sym_wrap(terms, flags->b, flags->bits, is_signed);
     switch (test) {
     case OVERFLOW: return overflows(terms, flags, VV_ARITHMETIC_SUB);
-    case ZERO: return words_equal(terms, a, b);
+    case ZERO: return vv_sym_equal_by_lanes(terms, a, b);
     case CARRY:
     case LESS: return vv_sym_less(terms, a, b, is_signed);
     case CARRY_OR_ZERO:

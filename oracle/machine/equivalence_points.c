@@ -89,12 +89,27 @@ static VvTerm *half_of(VvTerms *terms, const VvByte *bytes, uint32_t at) {
     return vv_sym_wrap(terms, vv_join(terms, lane, 8), 32, false);
 }
 
-// (a + 2^32 b)(c + 2^32 d) = ac + 2^32 (bc + ad) modulo 2^64. No solver proves that bit by bit.
+// Records that `whole` is `low` + 2^32 `high`.
+static void record_halves(VvTerms *terms, VvTerm *whole, VvTerm *low, VvTerm *high) {
+    VvTerm *sum = VV_RAW(terms->steps, .kind = VV_TERM_LINEAR, .count = 2, .imm = {0},
+                         .args = (VvTerm *[]){low, high}, .factors = (uint64_t[]){1, UINT64_C(1) << 32});
+    vv_derive(terms->steps, vv_equality(whole, sum), false);
+}
+
+// (a + 2^32 b)(c + 2^32 d) = ac + 2^32 (bc + ad) modulo 2^64. Z3 confirms that as polynomials, not bit by
+// bit.
 static VvTerm *long_multiplication(VvTerms *terms, const VvByte *x, const VvByte *y) {
-    VvTerm *a = half_of(terms, x, 0);
-    VvTerm *c = half_of(terms, y, 0);
-    VvTerm *products[] = {vv_sym_times(terms, a, c), vv_sym_times(terms, half_of(terms, x, 4), c),
-                          vv_sym_times(terms, half_of(terms, y, 4), a)};
+    VvTerm *halves[2][2];
+    for (uint32_t k = 0; k < 2; k++) {
+        const VvByte *bytes = k ? y : x;
+        vv_begin_step(terms->steps);
+        halves[k][0] = half_of(terms, bytes, 0);
+        halves[k][1] = half_of(terms, bytes, 4);
+        record_halves(terms, vv_sym_join_bytes(terms, bytes, 8), halves[k][0], halves[k][1]);
+    }
+    VvTerm *products[] = {vv_sym_times(terms, halves[0][0], halves[1][0]),
+                          vv_sym_times(terms, halves[0][1], halves[1][0]),
+                          vv_sym_times(terms, halves[1][1], halves[0][0])};
     return vv_sym_linear(terms, 0, products, (uint64_t[]){1, UINT64_C(1) << 32, UINT64_C(1) << 32}, 3);
 }
 
@@ -104,14 +119,28 @@ static VvTerm *flipped_shift(VvTerms *terms, VvTerm *x, VvTerm *count) {
     return vv_sym_xor(terms, vv_sym_shift(terms, VV_TERM_LSHR, vv_sym_xor(terms, x, signs), count), signs);
 }
 
-// Another term for the operation's lane at byte `at`, by one of the two laws above; or NULL.
-static VvTerm *by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands, uint32_t at) {
-    if (op->type.lane_bytes == 8 && op->opcode == VV_VEC_INT_MUL)
-        return long_multiplication(terms, operands[0].bytes + at, operands[1].bytes + at);
-    if (op->type.lane_bytes == 8 && op->opcode == VV_VEC_INT_RSHIFT)
-        return flipped_shift(terms, vv_sym_lane(terms, operands[0], 8, at / 8),
-                             vv_sym_lane(terms, operands[1], 8, at / 8));
-    return NULL;
+// Whether `lane` is `wanted`, the operation's lane at byte `at`, by one of the two laws above.
+static bool equals_by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands, uint32_t at,
+                          VvTerm *lane, VvTerm *wanted) {
+    bool multiplies = op->opcode == VV_VEC_INT_MUL;
+    if (op->type.lane_bytes != 8 || (!multiplies && op->opcode != VV_VEC_INT_RSHIFT))
+        return false;
+    VvSteps *steps = terms->steps;
+    vv_begin_step(steps);
+    VvTerm *x = vv_sym_lane(terms, operands[0], 8, at / 8);
+    VvTerm *y = vv_sym_lane(terms, operands[1], 8, at / 8);
+    vv_begin_step(steps);
+    VvTerm *by_law = multiplies ? long_multiplication(terms, operands[0].bytes + at, operands[1].bytes + at)
+                                : flipped_shift(terms, x, y);
+    vv_derive(steps,
+              vv_equality(vv_raw_pair(steps, multiplies ? VV_TERM_PRODUCT : VV_TERM_ASHR, x, y), by_law),
+              false);
+    if (lane != by_law)
+        return vv_end_attempt(steps, false);
+    // Made again so that the step cites how `wanted` came of x and y.
+    (void)(multiplies ? vv_sym_times(terms, x, y) : vv_sym_shift(terms, VV_TERM_ASHR, x, y));
+    vv_conclude(steps, vv_equality(lane, wanted), false);
+    return true;
 }
 
 // The operation once more, on unknowns.
@@ -233,7 +262,7 @@ static bool equals_in_general(VvPoints *points, const Point *point, const VvHist
     }
     VvTerm *lane = vv_join(terms, expansion->replayed + at, point->size);
     VvTerm *wanted = vv_sym_lane(terms, expansion->result, point->size, point->at / point->size);
-    return lane == by_law(terms, expansion->op, expansion->operands, point->at) ||
+    return equals_by_law(terms, expansion->op, expansion->operands, point->at, lane, wanted) ||
            (is_about_operands(terms, expansion, lane) && provably_equal(points, lane, wanted, point->size));
 }
 
@@ -241,8 +270,9 @@ static bool equals_plainly(const VvPoints *points, const Point *point, VvTerm *l
     VvTerms *terms = points->decider->terms;
     const VvOp *op = point->expansion->op;
     const VvSymbolic operands[] = {points->frame.values[op->args[0]], points->frame.values[op->args[1]]};
-    return vv_sym_same_low_bits(terms, lane, vv_join(terms, point->bytes, point->size), 8 * point->size) ||
-           lane == by_law(terms, op, operands, point->at);
+    VvTerm *wanted = vv_join(terms, point->bytes, point->size);
+    return vv_sym_same_low_bits(terms, lane, wanted, 8 * point->size) ||
+           equals_by_law(terms, op, operands, point->at, lane, wanted);
 }
 
 static const Point *point_for(VvPoints *points, const VvHistory *history, const VvByte *bytes, uint32_t at,

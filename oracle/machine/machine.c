@@ -131,7 +131,8 @@ static void judge(void *untyped) {
     Job *job = untyped;
     prepare(job);
     if (prove_all(&job->proof)) {
-        job->answer.verdict = VV_PROVED;
+        vv_keep_steps(&job->context);
+        job->answer = (VvCodeAnswer){VV_PROVED, .records = job->context.records};
         return;
     }
     job->answer.detail = vv_arena_printf(job->context.arena, "%s", job->proof.failure.text);
@@ -142,8 +143,10 @@ static void judge(void *untyped) {
 VvCodeAnswer vv_prove_code(VvProver *prover, VvArena *arena, const VvCodeQuestion *question) {
     const char *malformed = vv_malformed_map(question->program, question->code, question->isa);
     if (malformed)
-        return (VvCodeAnswer){VV_UNKNOWN, malformed};
-    Job job = {.context = {.arena = arena, .solver = vv_prover_solver(prover)},
+        return (VvCodeAnswer){VV_UNKNOWN, .detail = malformed};
+    Job job = {.context = {.arena = arena,
+                           .solver = vv_prover_solver(prover),
+                           .records_steps = question->records_steps},
                .question = question,
                .answer.verdict = VV_UNKNOWN};
     const char *limit = vv_work_within_limits(&job.context, question->timeout_seconds, judge, &job);

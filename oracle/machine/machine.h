@@ -18,6 +18,7 @@ typedef struct VvCodeQuestion {
     const VvCode *code;
     VvIsa isa;
     double timeout_seconds;
+    bool records_steps; // for vv_confirm
     // If not NULL: after a failed obligation, this gets inputs that may show it, until it returns true.
     VvInputJudge *judge;
     void *context;
@@ -27,6 +28,7 @@ typedef struct VvCodeQuestion {
 typedef struct VvCodeAnswer {
     VvVerdict verdict;  // proved; refuted if the judge took an input; else unknown
     const char *detail; // unless proved: the obligation that failed, and where
+    VvRecords records;  // if proved, and they were asked for
 } VvCodeAnswer;
 
 VvCodeAnswer vv_prove_code(VvProver *prover, VvArena *arena, const VvCodeQuestion *question);

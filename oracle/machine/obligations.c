@@ -39,28 +39,13 @@ static bool decide_under(const VvDecider *decider, const VvCondition *conditions
     return equal;
 }
 
-static void list_conjuncts(VvTerms *terms, VvTerm *condition, uint32_t depth, VvTermList *all) {
-    VvTermList parts = depth ? vv_conjuncts(terms, condition) : (VvTermList){0};
-    VV_FOR_EACH (part, parts)
-        list_conjuncts(terms, *part, depth - 1, all);
-    if (parts.count == 0)
-        *VV_PUSH(terms->arena, *all) = condition;
-}
-
-// The back end may test "not (a or b)" for "not a and not b", or the reverse.
-static VvTerm *as_flat_conjunction(VvTerms *terms, VvTerm *condition) {
-    enum { DEEPEST_NESTING = 6 };
-    VvTermList all = {0};
-    list_conjuncts(terms, condition, DEEPEST_NESTING, &all);
-    return vv_sym_bitwise(terms, VV_TERM_AND, all.items, all.count);
-}
-
 bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvCodeProof *proof = path->proof;
     VvTerms *terms = proof->terms;
+    // The back end may test "not (a or b)" for "not a and not b", or the reverse.
     if (a != b && vv_term_is_condition(a) && vv_term_is_condition(b)) {
-        a = as_flat_conjunction(terms, a);
-        b = as_flat_conjunction(terms, b);
+        a = vv_sym_flat_conjunction(terms, a);
+        b = vv_sym_flat_conjunction(terms, b);
     }
     if (vv_sym_same_low_bits(terms, a, b, bits))
         return true;

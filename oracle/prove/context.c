@@ -23,10 +23,32 @@ void vv_start_afresh(VvProofContext *context) {
     context->terms = vv_terms(&context->scratch);
     context->terms.give_up = context->scratch.out_of_memory = &context->give_up;
     context->terms.deadline = context->deadline;
+    if (context->records_steps) {
+        context->terms.steps = VV_NEW(&context->scratch, VvSteps, 1);
+        context->terms.steps->arena = &context->scratch;
+    }
     context->facts = (VvFacts){.terms = &context->terms};
     context->decider = (VvDecider){&context->terms, &context->facts, context->solver};
     context->rules = (VvHeapRules){.decider = &context->decider, .arbitrary = context->arbitrary};
     context->path = (VvPath){.heap = {.rules = &context->rules}};
+}
+
+void vv_grant_float_laws(VvProofContext *context, bool any_nan, bool reassociate) {
+    VvTerms *terms = &context->terms;
+    terms->any_nan = any_nan;
+    terms->reassociate = reassociate;
+    if (terms->steps) {
+        terms->steps->any_nan = any_nan;
+        terms->steps->reassociate = reassociate;
+    }
+}
+
+void vv_keep_steps(VvProofContext *context) {
+    if (!context->terms.steps)
+        return;
+    *VV_PUSH(context->arena, context->records) = context->terms.steps;
+    context->terms.steps = NULL;
+    vv_arena_adopt(context->arena, &context->scratch);
 }
 
 void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
@@ -40,8 +62,10 @@ static bool holds_beyond_doubt(VvProofContext *context, VvAttempt *attempt, void
     for (int round = 0; round < ROUNDS_OF_DOUBT; round++) {
         if (!attempt(job, asks_solver))
             return false;
-        if (context->rules.doubtful.count == 0)
+        if (context->rules.doubtful.count == 0) {
+            vv_keep_steps(context);
             return true;
+        }
         VV_FOR_EACH (site, context->rules.doubtful)
             *VV_PUSH(context->arena, context->arbitrary) = *site;
     }

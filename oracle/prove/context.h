@@ -3,16 +3,19 @@
 #ifndef VV_ORACLE_PROVE_CONTEXT_H
 #define VV_ORACLE_PROVE_CONTEXT_H
 
+#include "oracle/confirm/confirm.h"
 #include "oracle/prove/path.h"
 
-// Set the first two members and zero the rest. It points into itself, so it must not be moved once in use.
+// Set the first three members and zero the rest. It points into itself, so it must not be moved once in use.
 typedef struct VvProofContext {
     VvArena *arena; // for what outlives an attempt
     VvSolver *solver;
+    bool records_steps;
 
     double deadline;
     jmp_buf give_up;
     VvReadSites arbitrary; // the reads that earlier attempts found doubtful
+    VvRecords records;     // of the parts that are proved
     VvObligation failure;  // of the latest attempt that failed; void after a fresh start
 
     // Made anew for each attempt.
@@ -29,12 +32,17 @@ typedef struct VvProofContext {
 const char *vv_work_within_limits(VvProofContext *context, double seconds, void (*work)(void *), void *job);
 // Drops all terms and facts.
 void vv_start_afresh(VvProofContext *context);
+// Lets the proof to come take these for granted of floats.
+void vv_grant_float_laws(VvProofContext *context, bool any_nan, bool reassociate);
+// Adds the steps since the fresh start to `records`, and leaves them and their terms to the lasting arena.
+void vv_keep_steps(VvProofContext *context);
 // Says that the terms to come are those of this trace. For a long one, the normal form is made weaker.
 void vv_expect_trace(VvProofContext *context, const VvTrace *trace);
 
 // One proof from a fresh start, with VvHeapRules.asks_solver as given.
 typedef bool VvAttempt(void *job, bool asks_solver);
-// Whether an attempt succeeds and leaves no read in doubt. If not, see context->failure.
+// Whether an attempt succeeds and leaves no read in doubt. If so its steps are kept. If not, see
+// context->failure.
 bool vv_prove_with_retries(VvProofContext *context, VvAttempt *attempt, void *job);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "ir/ir.h"
 #include "oracle/prove/premises.h"
-#include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/ask.h"
 
 // A store never changes what is read in another space, except that plain memory may read the ticker. Each GC
 // field is a space of its own.

@@ -71,7 +71,7 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     }
     if (end == VV_PATH_FAILS)
         return false;
-    if (end == VV_PATH_HOLDS && !edge->leaves && !proof->facts->contradictory) {
+    if (end == VV_PATH_HOLDS && !edge->leaves && !vv_facts_were_contradicted(proof->facts)) {
         Link link = {.from = path->cut, .to = edge->target};
         link.does[DUTY_PROGRESS] = path->iterations > 0;
         link.does[DUTY_TICKER] = path->iterations > 0 && polls;

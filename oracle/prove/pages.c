@@ -35,32 +35,13 @@ static void take(VvCoverage *coverage, const VvHeapAccess *access) {
     *VV_PUSH(decider->terms->arena, coverage->stretches) = added;
 }
 
-// Whether a fact about the place in its page of `address` plus a constant puts that of `address` in `wanted`.
-static bool placed_by_fact(VvFacts *facts, VvTerm *address, VvInterval wanted) {
-    VvTerms *terms = facts->terms;
-    VV_FOR_EACH (fact, facts->conditions) {
-        const VvTerm *test = vv_sym_as_choice(*fact).condition;
-        VvTerm *place = test && test->kind == VV_TERM_IN ? test->args[0] : NULL;
-        if (!place || place->kind != VV_TERM_WRAP || place->imm[0] != PAGE_BITS)
-            continue;
-        const VvTerm *shift = vv_sym_low_bits(terms, vv_sym_minus(terms, address, place->args[0]), PAGE_BITS);
-        if (!vv_term_is_constant(shift))
-            continue;
-        VvInterval range = vv_facts_range(facts, place);
-        range.low = (range.low + shift->imm[0]) % VV_PAGE_BYTES;
-        if (vv_interval_within(range, wanted))
-            return true;
-    }
-    return false;
-}
-
 static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide last, bool ask_solver) {
     const VvDecider *decider = coverage->source->rules->decider;
     if (last <= first || last - first >= VV_PAGE_BYTES)
         return last <= first;
     VvTerm *address = vv_sym_affine(decider->terms, base, 1, (uint64_t)first);
     VvInterval fits = vv_interval_between(0, VV_PAGE_BYTES - 1 - (last - first));
-    if (placed_by_fact(decider->facts, address, fits))
+    if (vv_facts_place(decider->facts, address, PAGE_BITS, fits))
         return true;
     coverage->goal =
         vv_sym_in_range(decider->terms, vv_sym_wrap(decider->terms, address, PAGE_BITS, false), fits);

@@ -146,7 +146,7 @@ static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise)
 }
 
 static bool run_whole_iterations(VvPathCheck *check) {
-    while (check->iteration < check->path->iterations && !check->decider->facts->contradictory) {
+    while (check->iteration < check->path->iterations && !vv_facts_were_contradicted(check->decider->facts)) {
         VvTerm *passes = vv_advance_source(check);
         if (passes && !prove_guard(check, passes, "take"))
             return false;
@@ -320,7 +320,7 @@ bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure) {
     if (!run_whole_iterations(&check))
         return false;
     *polls = check.polls;
-    if (check.decider->facts->contradictory)
+    if (vv_facts_were_contradicted(check.decider->facts))
         return true;
     bool ends_alike = path->edge->leaves
                           ? run_to_exit(&check, path->edge->target) && vv_same_exit_values(&check)

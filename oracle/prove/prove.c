@@ -77,7 +77,7 @@ static bool induct(void *untyped, bool asks_solver) {
     const VvTrace *source = job->source_part->traces.items[0];
     vv_start_afresh(context);
     vv_expect_trace(context, source);
-    context->terms.reassociate = job->reassociates;
+    vv_grant_float_laws(context, false, job->reassociates);
     context->rules.asks_solver = asks_solver;
     if (vv_prove_by_induction(context, source, job->program_part))
         return true;
@@ -165,6 +165,7 @@ static void judge(void *untyped) {
     if (is_proved(job, source)) {
         proof->verdict = VV_PROVED;
         proof->detail = NULL;
+        proof->records = context->records;
         return;
     }
     context->terms.reassociate = job->may_reassociate;
@@ -181,7 +182,7 @@ static void judge(void *untyped) {
 VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,
                  const VvProofOptions *options) {
     double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-    Job job = {.context = {.arena = arena, .solver = prover->solver},
+    Job job = {.context = {.arena = arena, .solver = prover->solver, .records_steps = options->records_steps},
                .source = source,
                .program = program,
                .may_reassociate = options->reassociate,

@@ -7,6 +7,7 @@
 #define VV_ORACLE_PROVE_PROVE_H
 
 #include "ir/ir.h"
+#include "oracle/confirm/confirm.h"
 #include "oracle/run/input.h"
 
 // A zeroed result says nothing, and certainly not `proved`.
@@ -25,6 +26,7 @@ const char *vv_verdict_name(VvVerdict verdict);
 typedef struct VvProofOptions {
     double timeout_seconds; // for the whole proof; 0 means 10
     bool reassociate;       // whether float sums and products may be reordered
+    bool records_steps;     // for vv_confirm
 } VvProofOptions;
 
 typedef struct VvProof {
@@ -33,7 +35,8 @@ typedef struct VvProof {
     const char *detail;                // unless proved: a sentence on the obligation that failed
     // If refuted: a state from which the interpreter ran the two programs to different outcomes.
     const VvInput *counterexample;
-    uint32_t queries; // questions that reached Z3
+    uint32_t queries;  // questions that reached Z3
+    VvRecords records; // if proved, and they were asked for
 } VvProof;
 
 // Holds the Z3 context and the cache of answers. Use one for many proofs, on one thread at a time.

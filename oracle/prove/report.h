@@ -19,6 +19,7 @@ typedef struct VvReport {
     double compile_us;
     double proof_ms;
     double machine_proof_ms;
+    VvConfirmation confirmation;   // of all the proofs behind the two verdicts
     VvDifference difference;       // of kind VV_DIFFERENCE_NONE if none was found
     bool in_machine_code;          // whether the interpreted program was right and only the code differed
     const VvInput *counterexample; // shows `difference`; NULL if there is none
@@ -29,9 +30,10 @@ typedef struct VvReport {
     const char *save_error;        // why it could not be saved, or NULL
 } VvReport;
 
-// Whether a run or a proof shows the program or the code to be wrong.
+// Whether a run or a proof shows the program or the code to be wrong, or Z3 a step of a proof.
 static inline bool vv_is_wrong(const VvReport *report) {
-    return report->mismatches > 0 || report->verdict == VV_REFUTED || report->machine_verdict == VV_REFUTED;
+    return report->mismatches > 0 || report->verdict == VV_REFUTED || report->machine_verdict == VV_REFUTED ||
+           report->confirmation.refuted;
 }
 
 // Whether the program is proved, and the code too if it was judged.
@@ -39,5 +41,9 @@ static inline bool vv_is_proved(const VvReport *report) {
     return report->verdict == VV_PROVED && !vv_is_wrong(report) &&
            (report->machine_verdict == VV_PROVED || report->machine_verdict == VV_NO_VERDICT);
 }
+
+// Has Z3 confirm the proofs' steps. If it refutes one, the report no longer says that anything is proved.
+void vv_confirm_report(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds,
+                       VvReport *report);
 
 #endif

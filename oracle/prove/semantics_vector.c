@@ -248,14 +248,15 @@ static VvTerm *narrowed(const Call *call, uint32_t k, bool is_signed) {
 }
 
 static VvTerm *sum_of_group(const Call *call, uint32_t k, uint32_t size, bool multiplies) {
-    VvTerm *parts[8];
+    static const uint64_t ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
+    VvTerm *parts[VV_COUNT(ones)];
     for (uint32_t j = 0; j < size; j++) {
         VvTerm *x = extended(call, 0, k * size + j, multiplies);
         VvTerm *y = extended(call, 1, k * size + j, multiplies);
         parts[j] = multiplies ? vv_sym_times(call->terms, x, y)
                               : vv_sym_abs(call->terms, vv_sym_minus(call->terms, x, y));
     }
-    return vv_sym_linear(call->terms, 0, parts, NULL, size);
+    return vv_sym_linear(call->terms, 0, parts, ones, size);
 }
 
 static VvTerm *converted(const Call *call, uint32_t k) {

@@ -1,5 +1,5 @@
 // Wraps, bitwise operations, shifts and bytes.
-#include "oracle/symbolic/algebra.h"
+#include "oracle/symbolic/rewrite.h"
 
 #include <assert.h>
 
@@ -15,10 +15,14 @@ struct VvCutMemo {
     uint32_t bits;
     Cut cut;
     VvTerm *result;
+    VvStep *step;
     struct VvCutMemo *next;
 };
 
-static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut);
+static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
+    return cut == CUT_LOOSE ? vv_sym_low_bits(terms, x, bits)
+                            : vv_sym_wrap(terms, x, bits, cut == CUT_SIGNED);
+}
 
 // Rebuilds x with the arguments from `first` up to `end` cut.
 static VvTerm *cut_args(VvTerms *terms, VvTerm *x, uint32_t first, uint32_t end, uint32_t bits, Cut cut) {
@@ -60,7 +64,7 @@ static VvTerm *low_bits_of_select(VvTerms *terms, VvTerm *x, uint32_t bits) {
         if (!vv_term_is_value(vv_sym_low_bits(terms, vv_sym_minus(terms, x->args[1], signs[k]), bits), 0))
             continue;
         VvTerm *wide = vv_sym_select(terms, x->args[0], signs[k], signs[!k]);
-        if (vv_sym_split(terms, wide).core->kind == VV_TERM_ABS)
+        if (vv_rewrite_split(terms, wide).core->kind == VV_TERM_ABS)
             return wide;
     }
     return x;
@@ -89,7 +93,12 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
 // Operands that were cut may merge into a term that can be cut further.
 static VvTerm *loosen(VvTerms *terms, VvTerm *x, uint32_t bits) {
     for (uint32_t round = 0; round < MOST_LOOSENINGS; round++) {
-        VvTerm *looser = reduce_factors(terms, strip_upper_bits(terms, x, bits), bits);
+        vv_begin_step(terms->steps);
+        VvTerm *stripped = strip_upper_bits(terms, x, bits);
+        vv_derive(terms->steps, (VvClaim){x, stripped, bits}, false);
+        vv_begin_step(terms->steps);
+        VvTerm *looser = reduce_factors(terms, stripped, bits);
+        vv_derive(terms->steps, (VvClaim){stripped, looser, bits}, false);
         if (looser == x)
             break;
         x = looser;
@@ -203,33 +212,39 @@ static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     return wrap_node(terms, x, bits, is_signed);
 }
 
-static VvTerm *cut_term(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
-    if (bits >= 64)
-        return x;
+static VvTerm *cut_once(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     if (vv_term_is_constant(x))
         return vv_sym_constant(terms, vv_word_extend(x->imm[0], bits, cut != CUT_UNSIGNED));
     if (vv_term_is_leaf(x) && (cut == CUT_LOOSE || (cut == CUT_UNSIGNED && x->imm[0] <= bits)))
         return x;
     for (const struct VvCutMemo *memo = x->cuts; memo; memo = memo->next)
-        if (memo->bits == bits && memo->cut == cut)
+        if (memo->bits == bits && memo->cut == cut) {
+            vv_cite(terms->steps, memo->step);
             return memo->result;
+        }
     if (terms->nesting >= VV_MAX_NESTING)
         return cut == CUT_LOOSE ? x : wrap_node(terms, x, bits, cut == CUT_SIGNED);
+    vv_begin_step(terms->steps);
     terms->nesting++;
     VvTerm *result = cut == CUT_LOOSE ? loosen(terms, x, bits) : wrap(terms, x, bits, cut);
     terms->nesting--;
+    VvClaim claim = {x, result, bits};
+    if (cut != CUT_LOOSE)
+        claim = vv_equality(VV_RAW(terms->steps, .kind = VV_TERM_WRAP, .count = 1,
+                                   .imm = {bits, cut == CUT_SIGNED}, .args = &x),
+                            result);
     struct VvCutMemo *memo = VV_TERMS_NEW(terms, struct VvCutMemo, 1);
-    *memo = (struct VvCutMemo){bits, cut, result, x->cuts};
+    *memo = (struct VvCutMemo){bits, cut, result, vv_derive(terms->steps, claim, false), x->cuts};
     x->cuts = memo;
     return result;
 }
 
-VvTerm *vv_sym_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    return cut_term(terms, x, bits, is_signed ? CUT_SIGNED : CUT_UNSIGNED);
+VvTerm *vv_rewrite_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
+    return cut_once(terms, x, bits, is_signed ? CUT_SIGNED : CUT_UNSIGNED);
 }
 
-VvTerm *vv_sym_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
-    return cut_term(terms, x, bits, CUT_LOOSE);
+VvTerm *vv_rewrite_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
+    return cut_once(terms, x, bits, CUT_LOOSE);
 }
 
 // The operands of a bitwise operation: distinct terms, and one constant.
@@ -335,7 +350,7 @@ static VvTerm *masked_value(VvTerms *terms, const Operands *all) {
     return NULL;
 }
 
-VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
+VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
     Operands all = gather(terms, kind, args, count);
     if (kind == VV_TERM_AND && all.list.count > 0)
         all = narrow_conjunction(terms, all);
@@ -349,18 +364,6 @@ VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uin
     if (all.constant != identity_of(kind))
         all.list.items[all.list.count++] = vv_sym_constant(terms, all.constant);
     return VV_INTERN(terms, .kind = kind, .count = all.list.count, .args = all.list.items);
-}
-
-VvTerm *vv_sym_and(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_AND, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_or(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_OR, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_xor(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_XOR, (VvTerm *[]){a, b}, 2);
 }
 
 // Shifts a sum right by dividing its factors, if what is left over cannot carry into the result; else NULL.
@@ -399,7 +402,7 @@ static VvTerm *shift_right(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t 
     return x->kind == VV_TERM_LINEAR ? divide_sum(terms, x, count, is_signed) : NULL;
 }
 
-VvTerm *vv_sym_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) {
+VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) {
     count = vv_sym_wrap(terms, count, 6, false);
     if (kind == VV_TERM_ASHR && !(x->may_set & VV_SIGN_BIT))
         kind = VV_TERM_LSHR;
@@ -414,11 +417,7 @@ VvTerm *vv_sym_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) 
     return result ? result : VV_INTERN(terms, .kind = kind, .count = 2, .args = (VvTerm *[]){x, count});
 }
 
-VvTerm *vv_sym_shift_by(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t count) {
-    return count == 0 ? x : vv_sym_shift(terms, kind, x, vv_sym_constant(terms, count));
-}
-
-VvTerm *vv_sym_join_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
+VvTerm *vv_rewrite_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     VvTerm *runs[8] = {0};
     uint64_t places[8];
     uint32_t run_count = 0;
@@ -434,8 +433,29 @@ VvTerm *vv_sym_join_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     return run_count == 1 ? runs[0] : vv_sym_linear(terms, 0, runs, places, run_count);
 }
 
-VvTerm *vv_sym_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *distance, VvTerm *stored,
-                       uint32_t stored_bytes) {
+static bool is_clear(VvByte byte) {
+    return (byte.term->may_set >> 8 * byte.index & 0xFF) == 0;
+}
+
+// Whether `byte` comes through the operation unchanged, beside `other`.
+static bool prevails(VvTermKind kind, VvByte byte, VvByte other) {
+    return kind == VV_TERM_AND ? vv_term_is_value(other.term, 0xFF) || is_clear(byte) : is_clear(other);
+}
+
+bool vv_rewrite_choose_byte(VvTerms *terms, VvTermKind kind, VvByte a, VvByte b, VvByte *out) {
+    if (a.term == b.term && a.index == b.index)
+        *out = kind == VV_TERM_XOR ? (VvByte){vv_sym_constant(terms, 0), 0} : a;
+    else if (prevails(kind, a, b))
+        *out = a;
+    else if (prevails(kind, b, a))
+        *out = b;
+    else
+        return false;
+    return true;
+}
+
+VvTerm *vv_rewrite_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *distance, VvTerm *stored,
+                           uint32_t stored_bytes) {
     if (!vv_term_is_constant(distance)) {
         VvTerm *args[] = {vv_sym_low_bits(terms, old, 8 * bytes), distance,
                           vv_sym_low_bits(terms, stored, 8 * stored_bytes)};

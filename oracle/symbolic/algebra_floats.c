@@ -1,5 +1,5 @@
-// Float operations. They are opaque functions, but for the few laws here, which docs/proof.md lists.
-#include "oracle/symbolic/algebra.h"
+// Float operations. They are opaque functions, so each rule cites the laws that it applies.
+#include "oracle/symbolic/rewrite.h"
 
 static const uint64_t float_infinity = UINT64_C(0x7FF0000000000000);
 enum { DEEPEST_CHOICE = 12 }; // selects may share arms, so a walk through them takes exponential time
@@ -9,7 +9,15 @@ static bool is_float_op(const VvTerm *term, VvFloatOp op) {
 }
 
 static VvTerm *float_node(VvTerms *terms, VvFloatOp op, VvTerm **args, uint32_t count) {
-    return VV_INTERN(terms, .kind = VV_TERM_FLOAT, .count = count, .args = args, .imm = {op});
+    VvTerm shape = {.kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = args};
+    VvTerm *node = vv_term_intern(terms, &shape);
+    if (vv_term_is_constant(node))
+        vv_cite_folding(terms->steps, vv_raw(terms->steps, &shape));
+    return node;
+}
+
+static VvTerm *raw_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
+    return VV_RAW(terms->steps, .kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = (VvTerm **)args);
 }
 
 static VvTerm *reassociated(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
@@ -19,51 +27,52 @@ static VvTerm *reassociated(VvTerms *terms, VvFloatOp op, VvTerm *const *args, u
     VV_FOR_EACH (arg, flat)
         if (!vv_term_is_value(*arg, identity))
             flat.items[kept++] = *arg;
-    if (kept <= 1)
-        return kept ? flat.items[0] : vv_sym_constant(terms, identity);
-    return float_node(terms, op, flat.items, kept);
+    VvTerm *ordered = kept ? flat.items[0] : vv_sym_constant(terms, identity);
+    if (kept > 1)
+        ordered = raw_float(terms, op, flat.items, kept);
+    vv_cite_reordering(terms->steps, raw_float(terms, op, args, count), ordered);
+    return kept > 1 ? float_node(terms, op, flat.items, kept) : ordered;
 }
 
-// The h for which x is the double with the bits h ^ high_start, less both starts. NULL if it is not plainly
-// that.
+// The h for which x is the double with the bits h ^ VV_HIGH_START, less both starts. NULL if it is not
+// plainly that.
 static VvTerm *high_half(VvTerms *terms, VvTerm *x) {
-    const uint64_t high_start = UINT64_C(0x4530000080000000);  // 2^84 + 2^63
-    const uint64_t both_starts = UINT64_C(0x4530000080100000); // and 2^52
     // Where ranges make h all zeros or all ones, the difference has been folded.
     for (uint64_t h = 0; vv_term_is_constant(x) && h <= UINT32_MAX; h += UINT32_MAX) {
-        VvTerm *args[] = {vv_sym_constant(terms, h ^ high_start), vv_sym_constant(terms, both_starts)};
-        if (x == float_node(terms, VV_FP_SUB, args, 2))
+        VvTerm *args[] = {vv_sym_constant(terms, h ^ VV_HIGH_START), vv_sym_constant(terms, VV_BOTH_STARTS)};
+        if (VV_TRY(terms, x == float_node(terms, VV_FP_SUB, args, 2)))
             return vv_sym_constant(terms, h);
     }
-    if (!is_float_op(x, VV_FP_SUB) || !vv_term_is_value(x->args[1], both_starts))
+    if (!is_float_op(x, VV_FP_SUB) || !vv_term_is_value(x->args[1], VV_BOTH_STARTS))
         return NULL;
     // Bytes that were joined are a sum, which has the exponent as its constant.
-    uint64_t added = x->args[0]->kind == VV_TERM_LINEAR ? high_start >> 32 << 32 : 0;
+    uint64_t added = x->args[0]->kind == VV_TERM_LINEAR ? VV_HIGH_START >> 32 << 32 : 0;
     VvTerm *rest = vv_sym_affine(terms, x->args[0], 1, -added);
     if (rest->may_set > UINT32_MAX)
-        return vv_sym_xor(terms, x->args[0], vv_sym_constant(terms, high_start));
-    return vv_sym_xor(terms, rest, vv_sym_constant(terms, high_start - added));
+        return vv_sym_xor(terms, x->args[0], vv_sym_constant(terms, VV_HIGH_START));
+    return vv_sym_xor(terms, rest, vv_sym_constant(terms, VV_HIGH_START - added));
 }
 
 // Adding an integer to the bits of a large enough float adds it to the value, exactly. x86 has no other way
 // to convert 64-bit lanes. Returns the integer that `op` converts in this way, or NULL.
 static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm *y) {
-    const uint64_t middle = UINT64_C(0x4338000000000000);    // 1.5 * 2^52
-    const uint64_t low_start = UINT64_C(0x4330000000000000); // 2^52
-    if (op == VV_FP_SUB && vv_term_is_value(y, middle)) {
-        VvTerm *whole = vv_sym_affine(terms, x, 1, 0 - middle);
+    if (op == VV_FP_SUB && vv_term_is_value(y, VV_MIDDLE)) {
+        VvTerm *whole = vv_sym_affine(terms, x, 1, 0 - VV_MIDDLE);
+        vv_cite_law(terms->steps, VV_LAW_SMALL_INTEGER, whole, NULL);
         return vv_interval_within(whole->range, vv_interval_of_bits(52, true)) ? whole : NULL;
     }
     VvTerm *high = op == VV_FP_ADD ? high_half(terms, x) : NULL;
     if (!high)
         return NULL;
-    VvTerm *low = vv_sym_affine(terms, y, 1, 0 - low_start);
+    VvTerm *low = vv_sym_affine(terms, y, 1, 0 - VV_LOW_START);
     if (high->may_set > UINT32_MAX || !vv_interval_within(low->range, vv_interval_of_bits(32, false)))
         return NULL;
-    if (high->kind == VV_TERM_LSHR && vv_term_is_value(high->args[1], 32) &&
-        vv_sym_wrap(terms, high->args[0], 32, false) == low)
-        return high->args[0];
-    return vv_sym_plus(terms, vv_sym_affine(terms, high, UINT64_C(1) << 32, 0), low);
+    bool is_split = high->kind == VV_TERM_LSHR && vv_term_is_value(high->args[1], 32) &&
+                    vv_sym_wrap(terms, high->args[0], 32, false) == low;
+    VvTerm *whole =
+        is_split ? high->args[0] : vv_sym_plus(terms, vv_sym_affine(terms, high, UINT64_C(1) << 32, 0), low);
+    vv_cite_law(terms->steps, VV_LAW_HALVES, whole, NULL);
+    return whole;
 }
 
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
@@ -72,53 +81,58 @@ static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
         return float_node(terms, VV_FP_FROM_SINGLE, &x, 1);
     vv_terms_tick(terms, 1);
     terms->nesting++;
-    VvTerm *yes = from_single(terms, x->args[1]);
-    VvTerm *no = from_single(terms, x->args[2]);
+    VvTerm *yes = vv_sym_float1(terms, VV_FP_FROM_SINGLE, x->args[1]);
+    VvTerm *no = vv_sym_float1(terms, VV_FP_FROM_SINGLE, x->args[2]);
     terms->nesting--;
     return vv_sym_select(terms, x->args[0], yes, no);
 }
 
 // Whether it is a converted float32 or a choice between such values and numbers, and so no signalling NaN.
-static bool is_quiet(const VvTerm *x, uint32_t depth) {
+static bool is_quiet(VvTerms *terms, const VvTerm *x, uint32_t depth) {
     if (x->kind == VV_TERM_SELECT)
-        return depth > 0 && is_quiet(x->args[1], depth - 1) && is_quiet(x->args[2], depth - 1);
+        return depth > 0 && is_quiet(terms, x->args[1], depth - 1) && is_quiet(terms, x->args[2], depth - 1);
+    if (is_float_op(x, VV_FP_FROM_SINGLE))
+        vv_cite_law(terms->steps, VV_LAW_WIDENING_QUIETS, x->args[0], NULL);
     return is_float_op(x, VV_FP_FROM_SINGLE) ||
            (vv_term_is_constant(x) && (x->imm[0] & ~VV_SIGN_BIT) <= float_infinity);
 }
 
-VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
+VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
     VvTerm *x = args[0];
-    VvTerm *whole = count == 2 ? converted_by_bits(terms, op, x, args[1]) : NULL;
+    VvTerm *whole = count == 2 ? VV_SEARCH(terms, converted_by_bits(terms, op, x, args[1])) : NULL;
     if (whole)
         return float_node(terms, VV_FP_FROM_INT, &whole, 1);
     if (op == VV_FP_MUL && count == 2 && vv_term_is_value(args[1], vv_float_identity(op)) &&
-        is_quiet(x, DEEPEST_CHOICE))
+        VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE))) {
+        vv_cite_law(terms->steps, VV_LAW_TIMES_ONE, x, NULL);
         return x;
-    if ((terms->reassociate || terms->any_nan) && op == VV_FP_SUB)
+    }
+    if ((terms->reassociate || terms->any_nan) && op == VV_FP_SUB) {
+        vv_cite_law(terms->steps, VV_LAW_DIFFERENCE, x, args[1]);
         return vv_sym_float2(terms, VV_FP_ADD, x,
                              vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT)));
+    }
     if (terms->reassociate && vv_float_is_sum_or_product(op))
         return reassociated(terms, op, args, count);
     if (count == 2) {
         bool commutes = op == VV_FP_EQ || (terms->any_nan && vv_float_is_sum_or_product(op));
         bool swap = commutes && x->id > args[1]->id;
-        return float_node(terms, op, (VvTerm *[]){args[swap], args[!swap]}, 2);
+        VvTerm *ordered[] = {args[swap], args[!swap]};
+        if (swap)
+            vv_cite_reordering(terms->steps, raw_float(terms, op, args, 2), raw_float(terms, op, ordered, 2));
+        return float_node(terms, op, ordered, 2);
     }
     if (op == VV_FP_FROM_SINGLE)
         return from_single(terms, x);
     // Only a signalling NaN changes on the way through a double, and no conversion gives one.
     if (op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE) &&
-        is_float_op(x->args[0], VV_FP_TO_SINGLE))
+        is_float_op(x->args[0], VV_FP_TO_SINGLE)) {
+        vv_cite_law(terms->steps, VV_LAW_CONVERTED_SINGLE, x->args[0]->args[0], NULL);
         return x->args[0];
-    if (terms->any_nan && op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE))
+    }
+    if (terms->any_nan && op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE)) {
+        vv_cite_law(terms->steps, VV_LAW_ANY_SINGLE, x->args[0], NULL);
         return vv_sym_wrap(terms, x->args[0], 32, false);
+    }
     return float_node(terms, op, &x, 1);
-}
-
-VvTerm *vv_sym_float1(VvTerms *terms, VvFloatOp op, VvTerm *x) {
-    return vv_sym_float(terms, op, &x, 1);
-}
-
-VvTerm *vv_sym_float2(VvTerms *terms, VvFloatOp op, VvTerm *a, VvTerm *b) {
-    return vv_sym_float(terms, op, (VvTerm *[]){a, b}, 2);
 }

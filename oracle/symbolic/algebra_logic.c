@@ -1,8 +1,9 @@
 // Comparisons and selects.
-#include "oracle/symbolic/algebra.h"
+#include "oracle/symbolic/rewrite.h"
 
 // The depth and width of bitwise operations that a test of a sign goes through: enough for an overflow check.
 enum { SIGN_DEPTH = 2, MOST_SIGNS = 4 };
+enum { MOST_GATHERED = 65 }; // a bit for each byte of a register, and a constant
 static const VvInterval negative_words = {VV_SIGN_BIT, INT64_MAX};
 
 VvTermChoice vv_sym_as_choice(VvTerm *term) {
@@ -11,12 +12,37 @@ VvTermChoice vv_sym_as_choice(VvTerm *term) {
     return (VvTermChoice){vv_term_is_condition(term) && !vv_term_is_constant(term) ? term : NULL, 1, 0};
 }
 
-VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false) {
-    return vv_sym_affine(terms, condition, if_true - if_false, if_false);
+bool vv_joins_conditions(const VvTerm *term) {
+    bool joins = term->kind == VV_TERM_AND || term->kind == VV_TERM_OR;
+    for (uint32_t k = 0; joins && k < term->count; k++)
+        joins = vv_term_is_condition(term->args[k]);
+    return joins;
 }
 
-VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition) {
-    return vv_sym_choose(terms, condition, 0, 1);
+VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition) {
+    VvTermList parts = {0};
+    VvTermChoice choice = vv_sym_as_choice(condition);
+    VvTerm *atom = choice.condition;
+    if (!atom || atom->kind != (choice.if_true ? VV_TERM_AND : VV_TERM_OR) || !vv_joins_conditions(atom))
+        return parts;
+    for (uint32_t k = 0; k < atom->count; k++)
+        *VV_PUSH(terms->arena, parts) = choice.if_true ? atom->args[k] : vv_sym_not(terms, atom->args[k]);
+    return parts;
+}
+
+static void list_conjuncts(VvTerms *terms, VvTerm *condition, uint32_t depth, VvTermList *all) {
+    VvTermList parts = depth ? vv_conjuncts(terms, condition) : (VvTermList){0};
+    VV_FOR_EACH (part, parts)
+        list_conjuncts(terms, *part, depth - 1, all);
+    if (parts.count == 0)
+        *VV_PUSH(terms->arena, *all) = condition;
+}
+
+VvTerm *vv_rewrite_flat_conjunction(VvTerms *terms, VvTerm *condition) {
+    enum { DEEPEST_NESTING = 6 };
+    VvTermList all = {0};
+    list_conjuncts(terms, condition, DEEPEST_NESTING, &all);
+    return vv_sym_bitwise(terms, VV_TERM_AND, all.items, all.count);
 }
 
 // Of a test and its negation, the node is the one that fails for the first word of the core's own range.
@@ -104,7 +130,7 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
     return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvInterval){0, 0});
 }
 
-VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
+VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
     if (vv_interval_within(x->range, range) || !vv_intervals_meet(x->range, range))
         return vv_sym_constant(terms, vv_interval_has(range, x->range.low));
     VvTermChoice choice = vv_sym_as_choice(x);
@@ -117,14 +143,6 @@ VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
         return in_range_node(terms, x, range);
     VvTerm *clear = bits_clear(terms, x, ~from_zero.span);
     return negate ? vv_sym_not(terms, clear) : clear;
-}
-
-VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x) {
-    return vv_sym_in_range(terms, x, (VvInterval){0, 0});
-}
-
-VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
-    return vv_term_is_condition(x) ? x : vv_sym_not(terms, vv_sym_is_zero(terms, x));
 }
 
 // "x survives a wrap" is a range check on x. Gives NULL if `wrapped` is not a wrap of x.
@@ -150,12 +168,41 @@ static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
     return vv_sym_not(terms, vv_sym_less(terms, x, other, extreme->imm[0]));
 }
 
-VvTerm *vv_sym_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    VvTerm *check = survives_wrap(terms, a, b);
-    check = check ? check : survives_wrap(terms, b, a);
+VvTerm *vv_rewrite_equal(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    VvTerm *check = VV_SEARCH(terms, survives_wrap(terms, a, b));
+    check = check ? check : VV_SEARCH(terms, survives_wrap(terms, b, a));
     check = check ? check : is_extreme(terms, a, b);
     check = check ? check : is_extreme(terms, b, a);
     return check ? check : vv_sym_is_zero(terms, vv_sym_minus(terms, a, b));
+}
+
+// Whether x & mask is `wanted`, as one test for each of the sign bits that x gathers. NULL for another x.
+static VvTerm *gathered_bits_equal(VvTerms *terms, VvTerm *x, uint64_t mask, uint64_t wanted) {
+    if (x->kind == VV_TERM_AND && x->count == 2 && vv_term_is_constant(x->args[1]))
+        return gathered_bits_equal(terms, x->args[0], mask & x->args[1]->imm[0], wanted);
+    if (x->kind != VV_TERM_OR || x->count > MOST_GATHERED)
+        return NULL;
+    VvTerm *each[MOST_GATHERED];
+    uint64_t seen = 0;
+    for (uint32_t k = 0; k < x->count; k++) {
+        if (!vv_sym_as_choice(x->args[k]).condition && !vv_term_is_constant(x->args[k]))
+            return NULL;
+        VvTerm *part = vv_sym_and(terms, x->args[k], vv_sym_constant(terms, mask));
+        VvTermChoice choice = vv_sym_as_choice(part);
+        uint64_t own = choice.condition ? choice.if_true | choice.if_false : part->may_set;
+        if (own & seen)
+            return NULL;
+        seen |= own;
+        each[k] = vv_sym_equal(terms, part, vv_sym_constant(terms, wanted & own));
+    }
+    return wanted & ~seen ? vv_sym_constant(terms, 0) : vv_sym_bitwise(terms, VV_TERM_AND, each, x->count);
+}
+
+VvTerm *vv_rewrite_equal_by_lanes(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    VvTerm *each = vv_term_is_constant(b)
+                       ? VV_SEARCH(terms, gathered_bits_equal(terms, a, UINT64_MAX, b->imm[0]))
+                       : NULL;
+    return each ? each : vv_sym_equal(terms, a, b);
 }
 
 static bool flips_sign(const VvTerm *term) {
@@ -187,7 +234,7 @@ static VvTerm *less_unflipped(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return vv_sym_less(terms, unflipped(terms, a, bits), unflipped(terms, b, bits), false);
 }
 
-VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
+VvTerm *vv_rewrite_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     if (is_signed && (flips_sign(a) || flips_sign(b) || (adds_sign(a) && adds_sign(b))) && unflips_well(a) &&
         unflips_well(b))
         return less_unflipped(terms, a, b);
@@ -220,7 +267,7 @@ static VvInterval safe_operands(VvArithmetic op, VvWide constant) {
     return vv_interval_between(VV_MAX(safe.min, INT64_MIN), VV_MIN(safe.max, INT64_MAX));
 }
 
-VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
+VvTerm *vv_rewrite_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
     VvTerm **args = op != VV_ARITHMETIC_SUB && vv_sym_swaps(a, b) ? (VvTerm *[]){b, a} : (VvTerm *[]){a, b};
     if (vv_term_is_constant(args[1]))
         return vv_sym_not(terms,
@@ -232,14 +279,17 @@ VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) 
     return VV_INTERN(terms, .kind = VV_TERM_OVERFLOW, .count = 2, .args = args, .imm = {op});
 }
 
-VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, const VvTerm *overflow) {
+VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow) {
+    vv_begin_step(terms->steps);
     VvTerm *a = overflow->args[0];
     VvTerm *b = overflow->args[1];
     bool subtracts = overflow->imm[0] == VV_ARITHMETIC_SUB;
     VvTerm *result = subtracts ? vv_sym_minus(terms, a, b) : vv_sym_plus(terms, a, b);
     VvTerm *signs =
         vv_sym_and(terms, vv_sym_xor(terms, a, result), vv_sym_xor(terms, b, subtracts ? a : result));
-    return vv_sym_in_range(terms, signs, negative_words);
+    VvTerm *test = vv_sym_in_range(terms, signs, negative_words);
+    vv_derive(terms->steps, vv_equality(overflow, test), false);
+    return test;
 }
 
 static bool is_comparison(const VvTerm *condition) {
@@ -248,8 +298,8 @@ static bool is_comparison(const VvTerm *condition) {
 
 // Whether `condition` is a < b or a <= b.
 static bool orders(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b, bool is_signed) {
-    return condition == vv_sym_less(terms, a, b, is_signed) ||
-           condition == vv_sym_not(terms, vv_sym_less(terms, b, a, is_signed));
+    return VV_TRY(terms, condition == vv_sym_less(terms, a, b, is_signed)) ||
+           VV_TRY(terms, condition == vv_sym_not(terms, vv_sym_less(terms, b, a, is_signed)));
 }
 
 static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
@@ -259,7 +309,7 @@ static VvTerm *as_extreme(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
         if (orders(terms, condition, b, a, is_signed))
             return vv_sym_max(terms, a, b, is_signed);
     }
-    if (vv_sym_split(terms, a).core != vv_sym_split(terms, b).core ||
+    if (vv_rewrite_split(terms, a).core != vv_rewrite_split(terms, b).core ||
         !vv_term_is_value(vv_sym_plus(terms, a, b), 0))
         return NULL;
     VvTerm *zero = vv_sym_constant(terms, 0);
@@ -286,8 +336,8 @@ static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvT
 
 // A value or zero is written with the value's sign outside, so that it cancels in a sum.
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
-    bool negates = (vv_term_is_value(a, 0) && vv_sym_split(terms, b).negated) ||
-                   (vv_term_is_value(b, 0) && vv_sym_split(terms, a).negated);
+    bool negates = (vv_term_is_value(a, 0) && vv_rewrite_split(terms, b).negated) ||
+                   (vv_term_is_value(b, 0) && vv_rewrite_split(terms, a).negated);
     uint64_t sign = negates ? UINT64_MAX : 1;
     VvTerm *args[] = {condition, vv_sym_affine(terms, a, sign, 0), vv_sym_affine(terms, b, sign, 0)};
     return vv_sym_affine(terms, VV_INTERN(terms, .kind = VV_TERM_SELECT, .count = 3, .args = args), sign, 0);
@@ -352,10 +402,15 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
     VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
     VvTerm *result = step ? vv_sym_combine(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
     terms->nesting--;
+    if (result && whole->kind == VV_TERM_FLOAT)
+        vv_cite_reordering(terms->steps,
+                           VV_RAW(terms->steps, .kind = VV_TERM_FLOAT, .count = 2, .imm = {whole->imm[0]},
+                                  .args = (VvTerm *[]){part, vv_sym_constant(terms, identity)}),
+                           part);
     return result;
 }
 
-VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     condition = vv_sym_is_nonzero(terms, condition);
     if (vv_term_is_constant(condition) || a == b)
         return vv_term_is_value(condition, 0) ? b : a;
@@ -367,10 +422,11 @@ VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     VvTerm *other = choice.if_false ? a : b;
     VvTerm *idiom = NULL;
     if (is_comparison(condition))
-        idiom = as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
-                           unwrapped_arm(terms, condition, false, other));
-    idiom = idiom ? idiom : as_conditional_step(terms, condition, chosen, other);
-    idiom = idiom ? idiom : as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen);
+        idiom = VV_SEARCH(terms, as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
+                                            unwrapped_arm(terms, condition, false, other)));
+    idiom = idiom ? idiom : VV_SEARCH(terms, as_conditional_step(terms, condition, chosen, other));
+    idiom = idiom ? idiom
+                  : VV_SEARCH(terms, as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen));
     if (idiom)
         return idiom;
     // A sum that both arms hold moves out, so that a conditional sum stays a sum.

@@ -3,7 +3,7 @@
  * Modulo a power of two, each odd number has an inverse. Scaling by those spoils ranges and gives Z3 large
  * multipliers, so the constructors do not keep this form: it serves only to see that two terms are the same.
  */
-#include "oracle/symbolic/algebra.h"
+#include "oracle/symbolic/rewrite.h"
 
 // Newton's method doubles the number of right bits in each step, and an odd number starts with three.
 static uint64_t inverse(uint64_t odd) {
@@ -32,12 +32,15 @@ static VvTerm *monic_product(VvTerms *terms, VvTerm **args, uint32_t count) {
         args[k] = vv_sym_affine(terms, args[k], inverse(unit), 0);
         units *= unit;
     }
-    return vv_sym_affine(terms, vv_sym_product(terms, args, count), units, 0);
+    return vv_sym_affine(terms, vv_sym_combine(terms, &(VvTerm){.kind = VV_TERM_PRODUCT}, args, count), units,
+                         0);
 }
 
 VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term) {
     VvTermList cone = vv_cone_of(terms, term);
     VvTerm **forms = VV_TERMS_NEW(terms, VvTerm *, cone.count);
+    VvStep **steps = VV_TERMS_NEW(terms, VvStep *, cone.count); // that each term equals its form
+    vv_begin_step(terms->steps);
     for (uint32_t slot = 0; slot < cone.count; slot++) {
         VvTerm *node = cone.items[slot];
         node->slot = slot;
@@ -45,10 +48,16 @@ VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term) {
         if (vv_term_is_leaf(node))
             continue;
         VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, node->count);
-        for (uint32_t k = 0; k < node->count; k++)
+        vv_begin_step(terms->steps);
+        for (uint32_t k = 0; k < node->count; k++) {
             args[k] = forms[node->args[k]->slot];
+            vv_cite(terms->steps, steps[node->args[k]->slot]);
+        }
         forms[slot] = node->kind == VV_TERM_PRODUCT ? monic_product(terms, args, node->count)
                                                     : vv_sym_with_args(terms, node, args);
+        steps[slot] = vv_derive(terms->steps, vv_equality(node, forms[slot]), false);
     }
+    vv_end_attempt(terms->steps, false);
+    vv_cite(terms->steps, steps[cone.count - 1]);
     return forms[cone.count - 1];
 }

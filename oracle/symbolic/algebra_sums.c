@@ -1,5 +1,5 @@
 // Linear forms, products, minima and maxima.
-#include "oracle/symbolic/algebra.h"
+#include "oracle/symbolic/rewrite.h"
 
 #include <stdlib.h>
 
@@ -43,13 +43,13 @@ static VvTerm *finish_sum(VvTerms *terms, uint64_t constant) {
                      .factors = factors);
 }
 
-VvTerm *vv_sym_linear(VvTerms *terms, uint64_t constant, VvTerm *const *args, const uint64_t *factors,
-                      uint32_t count) {
+static VvTerm *merged_sum(VvTerms *terms, uint64_t constant, VvTerm *const *args, const uint64_t *factors,
+                          uint32_t count) {
     bool sorted = true;
     terms->summands.count = 0;
     for (uint32_t k = 0; k < count; k++) {
         VvTerm *arg = args[k];
-        uint64_t factor = factors ? factors[k] : 1;
+        uint64_t factor = factors[k];
         if (!vv_term_is_constant(arg) && (arg->kind != VV_TERM_LINEAR || arg->count > terms->widest)) {
             push_summand(terms, arg, factor, &sorted);
             continue;
@@ -61,14 +61,6 @@ VvTerm *vv_sym_linear(VvTerms *terms, uint64_t constant, VvTerm *const *args, co
     if (!sorted)
         qsort(terms->summands.items, terms->summands.count, sizeof(struct VvSummand), by_term);
     return finish_sum(terms, constant);
-}
-
-VvTerm *vv_sym_affine(VvTerms *terms, VvTerm *x, uint64_t factor, uint64_t constant) {
-    return factor == 1 && constant == 0 ? x : vv_sym_linear(terms, constant, &x, &factor, 1);
-}
-
-VvTerm *vv_sym_plus(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, NULL, 2);
 }
 
 // A half rounded up, less the bit that was lost, is the half rounded down. NULL if a - b is not that.
@@ -91,19 +83,22 @@ static VvTerm *distance_between(VvTerms *terms, VvTerm *a, VvTerm *b) {
         if (pairs[k]->count == 2 && vv_interval_signed_width(x->range) < 64 &&
             vv_interval_signed_width(y->range) < 64 && a == vv_sym_max(terms, x, y, true) &&
             b == vv_sym_min(terms, x, y, true))
-            return vv_sym_abs(terms,
-                              vv_sym_linear(terms, 0, (VvTerm *[]){x, y}, (uint64_t[]){1, UINT64_MAX}, 2));
+            return vv_sym_abs(terms, vv_sym_minus(terms, x, y));
     }
     return NULL;
 }
 
-VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    VvTerm *idiom = half_rounded_down(terms, a, b);
-    idiom = idiom ? idiom : distance_between(terms, a, b);
-    return idiom ? idiom : vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
+static VvTerm *sum(VvTerms *terms, const VvTerm *shape) {
+    VvTerm *idiom = NULL;
+    if (shape->count == 2 && shape->imm[0] == 0 && shape->factors[0] == 1 &&
+        shape->factors[1] == UINT64_MAX) {
+        idiom = VV_SEARCH(terms, half_rounded_down(terms, shape->args[0], shape->args[1]));
+        idiom = idiom ? idiom : VV_SEARCH(terms, distance_between(terms, shape->args[0], shape->args[1]));
+    }
+    return idiom ? idiom : merged_sum(terms, shape->imm[0], shape->args, shape->factors, shape->count);
 }
 
-VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
+VvSplit vv_rewrite_split(VvTerms *terms, VvTerm *term) {
     if (vv_term_is_constant(term))
         return (VvSplit){vv_sym_constant(terms, 0), false, term->imm[0]};
     if (term->kind != VV_TERM_LINEAR || term->count > terms->widest)
@@ -111,7 +106,8 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     bool negated = (int64_t)term->factors[0] < 0;
     uint64_t sign = negated ? UINT64_MAX : 1;
     if (!term->core)
-        term->core = vv_sym_affine(terms, term, sign, -sign * term->imm[0]);
+        term->core =
+            sign == 1 && term->imm[0] == 0 ? term : merged_sum(terms, -sign * term->imm[0], &term, &sign, 1);
     return (VvSplit){term->core, negated, term->imm[0]};
 }
 
@@ -167,7 +163,9 @@ static VvTerm *primitive_part(VvTerms *terms, VvTerm *sum, uint64_t *divisor) {
     return vv_sym_linear(terms, (uint64_t)((int64_t)sum->imm[0] / by), sum->args, quotients, sum->count);
 }
 
-VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
+static VvTerm *product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
+    if (count == 2 && vv_term_is_constant(args[1]))
+        return vv_sym_affine(terms, args[0], args[1]->imm[0], 0);
     VvTerm **rest = VV_TERMS_NEW(terms, VvTerm *, count);
     uint32_t kept = 0;
     uint64_t factor = 1;
@@ -189,28 +187,22 @@ VvTerm *vv_sym_product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
     if (kept <= 1)
         return kept ? vv_sym_affine(terms, rest[0], factor, 0) : vv_sym_constant(terms, factor);
     VvTermList flat = vv_sym_flatten(terms, &(VvTerm){.kind = VV_TERM_PRODUCT}, rest, kept);
-    VvTerm *product = VV_INTERN(terms, .kind = VV_TERM_PRODUCT, .count = flat.count, .args = flat.items);
-    return vv_sym_affine(terms, product, factor, 0);
+    VvTerm *node = VV_INTERN(terms, .kind = VV_TERM_PRODUCT, .count = flat.count, .args = flat.items);
+    return vv_sym_affine(terms, node, factor, 0);
 }
 
-VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    if (vv_term_is_constant(b))
-        return vv_sym_affine(terms, a, b->imm[0], 0);
-    return vv_sym_product(terms, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
+static VvTerm *mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
     VvTerm **args = vv_sym_swaps(a, b) ? (VvTerm *[]){b, a} : (VvTerm *[]){a, b};
     return VV_INTERN(terms, .kind = VV_TERM_MUL_HIGH, .count = 2, .args = args);
 }
 
-VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
+static VvTerm *absolute(VvTerms *terms, VvTerm *x) {
     VvBounds bounds = vv_interval_bounds(x->range, true);
     if (bounds.min >= 0)
         return x;
     if (bounds.max <= 0)
         return vv_sym_affine(terms, x, UINT64_MAX, 0);
-    if (vv_sym_split(terms, x).negated)
+    if (vv_rewrite_split(terms, x).negated)
         x = vv_sym_affine(terms, x, UINT64_MAX, 0);
     return VV_INTERN(terms, .kind = VV_TERM_ABS, .count = 1, .args = &x);
 }
@@ -252,7 +244,10 @@ static void prefer_zero_extension(VvTerms *terms, VvTermList operands, VvWide la
     vv_sort_terms(operands.items, operands.count);
 }
 
-VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
+static VvTerm *extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
+    // A running extreme comes first, so that the step which adds an operand to it moves none.
+    if (count == 2 && args[1]->kind == kind && args[0]->kind != kind)
+        return vv_sym_extreme(terms, kind, is_signed, (VvTerm *[]){args[1], args[0]}, 2);
     is_signed = preferred_order(kind, is_signed, args, count);
     VvTerm shape = {.kind = kind, .imm = {is_signed}};
     VvTermList flat = vv_sym_flatten(terms, &shape, args, count);
@@ -278,42 +273,43 @@ VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
     return simpler ? simpler : vv_term_intern(terms, &shape);
 }
 
-VvTerm *vv_sym_min(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    return vv_sym_extreme(terms, VV_TERM_MIN, is_signed, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_max(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    return vv_sym_extreme(terms, VV_TERM_MAX, is_signed, (VvTerm *[]){a, b}, 2);
+VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape) {
+    const uint64_t *imm = shape->imm;
+    VvTerm *const *args = shape->args;
+    switch (shape->kind) {
+    case VV_TERM_CONST:
+    case VV_TERM_UNKNOWN:
+    case VV_TERM_LOAD: break;
+    case VV_TERM_LINEAR: return sum(terms, shape);
+    case VV_TERM_PRODUCT: return product(terms, args, shape->count);
+    case VV_TERM_AND:
+    case VV_TERM_OR:
+    case VV_TERM_XOR: return vv_rewrite_bitwise(terms, shape->kind, args, shape->count);
+    case VV_TERM_MIN:
+    case VV_TERM_MAX: return extreme(terms, shape->kind, imm[0], args, shape->count);
+    case VV_TERM_ABS: return absolute(terms, args[0]);
+    case VV_TERM_MUL_HIGH: return mul_high(terms, args[0], args[1]);
+    case VV_TERM_WRAP: return vv_rewrite_wrap(terms, args[0], (uint32_t)imm[0], imm[1]);
+    case VV_TERM_SHL:
+    case VV_TERM_LSHR:
+    case VV_TERM_ASHR: return vv_rewrite_shift(terms, shape->kind, args[0], args[1]);
+    case VV_TERM_SELECT: return vv_rewrite_select(terms, args[0], args[1], args[2]);
+    case VV_TERM_IN: return vv_rewrite_in_range(terms, args[0], vv_tested_range(shape));
+    case VV_TERM_LESS: return vv_rewrite_less(terms, args[0], args[1], imm[0]);
+    case VV_TERM_OVERFLOW: return vv_rewrite_overflows(terms, (VvArithmetic)imm[0], args[0], args[1]);
+    case VV_TERM_OVERLAY:
+        return vv_rewrite_overlay(terms, args[0], (uint32_t)imm[0], args[1], args[2], (uint32_t)imm[1]);
+    case VV_TERM_FLOAT: return vv_rewrite_float(terms, (VvFloatOp)imm[0], args, shape->count);
+    }
+    return vv_term_intern(terms, shape);
 }
 
 VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args) {
-    const uint64_t *imm = like->imm;
-    switch (like->kind) {
-    case VV_TERM_CONST:
-    case VV_TERM_UNKNOWN: break;
-    case VV_TERM_LOAD: return vv_sym_first_memory(terms, (uint32_t)imm[1], args[0], (uint32_t)imm[0] / 8);
-    case VV_TERM_LINEAR: return vv_sym_linear(terms, imm[0], args, like->factors, like->count);
-    case VV_TERM_PRODUCT: return vv_sym_product(terms, args, like->count);
-    case VV_TERM_AND:
-    case VV_TERM_OR:
-    case VV_TERM_XOR: return vv_sym_bitwise(terms, like->kind, args, like->count);
-    case VV_TERM_MIN:
-    case VV_TERM_MAX: return vv_sym_extreme(terms, like->kind, imm[0], args, like->count);
-    case VV_TERM_ABS: return vv_sym_abs(terms, args[0]);
-    case VV_TERM_MUL_HIGH: return vv_sym_mul_high(terms, args[0], args[1]);
-    case VV_TERM_WRAP: return vv_sym_wrap(terms, args[0], (uint32_t)imm[0], imm[1]);
-    case VV_TERM_SHL:
-    case VV_TERM_LSHR:
-    case VV_TERM_ASHR: return vv_sym_shift(terms, like->kind, args[0], args[1]);
-    case VV_TERM_SELECT: return vv_sym_select(terms, args[0], args[1], args[2]);
-    case VV_TERM_IN: return vv_sym_in_range(terms, args[0], (VvInterval){imm[0], imm[1]});
-    case VV_TERM_LESS: return vv_sym_less(terms, args[0], args[1], imm[0]);
-    case VV_TERM_OVERFLOW: return vv_sym_overflows(terms, (VvArithmetic)imm[0], args[0], args[1]);
-    case VV_TERM_OVERLAY:
-        return vv_sym_overlay(terms, args[0], (uint32_t)imm[0], args[1], args[2], (uint32_t)imm[1]);
-    case VV_TERM_FLOAT: return vv_sym_float(terms, (VvFloatOp)imm[0], args, like->count);
-    }
-    return vv_term_intern(terms, like);
+    return vv_sym_make(terms, &(VvTerm){.kind = like->kind,
+                                        .count = like->count,
+                                        .imm = {like->imm[0], like->imm[1]},
+                                        .args = (VvTerm **)args,
+                                        .factors = like->factors});
 }
 
 VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args) {

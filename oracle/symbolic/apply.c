@@ -1,45 +1,6 @@
 // What each kind of term means, on words.
-#include "oracle/symbolic/term.h"
-
-#include <emmintrin.h>
-
-static const uint64_t quiet_bit = UINT64_C(1) << 51;
-
-static __m128d as_double(uint64_t bits) {
-    return _mm_castsi128_pd(_mm_cvtsi64_si128((int64_t)bits));
-}
-
-static uint64_t as_bits(__m128d value) {
-    return (uint64_t)_mm_cvtsi128_si64(_mm_castpd_si128(value));
-}
-
-static bool is_nan(uint64_t bits) {
-    return (bits & ~VV_SIGN_BIT) > UINT64_C(0x7FF0000000000000);
-}
-
-static uint64_t apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
-    // A compiler may swap operands, so the choice between two NaNs is not left to it.
-    bool has_two = vv_float_is_sum_or_product(op) || op == VV_FP_SUB || op == VV_FP_DIV;
-    if (has_two && (is_nan(a) || is_nan(b)))
-        return (is_nan(a) ? a : b) | quiet_bit;
-    __m128d x = as_double(a);
-    __m128d y = as_double(b);
-    switch (op) {
-    case VV_FP_ADD: return as_bits(_mm_add_sd(x, y));
-    case VV_FP_MUL: return as_bits(_mm_mul_sd(x, y));
-    case VV_FP_SUB: return as_bits(_mm_sub_sd(x, y));
-    case VV_FP_DIV: return as_bits(_mm_div_sd(x, y));
-    case VV_FP_LT: return as_bits(_mm_cmplt_sd(x, y)) & 1;
-    case VV_FP_LE: return as_bits(_mm_cmple_sd(x, y)) & 1;
-    case VV_FP_EQ: return as_bits(_mm_cmpeq_sd(x, y)) & 1;
-    case VV_FP_SQRT: return as_bits(_mm_sqrt_sd(x, x));
-    case VV_FP_FROM_INT: return as_bits(_mm_cvtsi64_sd(x, (int64_t)a));
-    case VV_FP_TO_INT: return (uint64_t)_mm_cvttsd_si64(x);
-    case VV_FP_FROM_SINGLE: return as_bits(_mm_cvtss_sd(x, _mm_castpd_ps(x)));
-    case VV_FP_TO_SINGLE: return as_bits(_mm_castps_pd(_mm_cvtsd_ss(_mm_setzero_ps(), x)));
-    }
-    return 0;
-}
+#include "oracle/kernel/laws.h"
+#include "oracle/symbolic/table.h"
 
 static bool overflows(VvArithmetic op, int64_t a, int64_t b) {
     int64_t wrapped = 0;
@@ -70,7 +31,7 @@ static uint64_t combine(const VvTerm *term, uint64_t a, uint64_t b) {
     case VV_TERM_XOR: return a ^ b;
     case VV_TERM_MIN: return vv_word_number(a, term->imm[0]) < vv_word_number(b, term->imm[0]) ? a : b;
     case VV_TERM_MAX: return vv_word_number(a, term->imm[0]) < vv_word_number(b, term->imm[0]) ? b : a;
-    default: return apply_float((VvFloatOp)term->imm[0], a, b);
+    default: return vv_apply_float((VvFloatOp)term->imm[0], a, b);
     }
 }
 
@@ -110,7 +71,8 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args) {
     case VV_TERM_OVERFLOW: return overflows((VvArithmetic)term->imm[0], (int64_t)args[0], (int64_t)args[1]);
     case VV_TERM_OVERLAY: return overlay(term, args);
     case VV_TERM_FLOAT:
-        return term->count == 1 ? apply_float((VvFloatOp)term->imm[0], args[0], 0) : combine_all(term, args);
+        return term->count == 1 ? vv_apply_float((VvFloatOp)term->imm[0], args[0], 0)
+                                : combine_all(term, args);
     case VV_TERM_UNKNOWN:
     case VV_TERM_LOAD: break;
     }

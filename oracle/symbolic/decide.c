@@ -1,5 +1,5 @@
 // Chooses what to ask the solver: few hypotheses and much abstraction first, so that lanes share an answer.
-#include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/ask.h"
 
 // Allowances of work, in the units of VvQuery.effort.
 enum {
@@ -78,9 +78,40 @@ static VvTermList conditions_for(const VvDecider *decider, VvTerm *goal, Reach r
     return conditions;
 }
 
+// Records that the query's conditions cannot all hold, and cites those that are known to.
+static void record_refutation(const VvDecider *decider, const VvQuery *query) {
+    VvSteps *steps = decider->terms->steps;
+    if (!vv_is_recording(steps))
+        return;
+    VvTermList conditions = query->conditions;
+    VvAdvice *advice = VV_NEW(steps->arena, VvAdvice, 1);
+    advice->theory = query->theory;
+    VvTermList cone = {0};
+    vv_term_cone(decider->terms, conditions.items, conditions.count, vv_is_opaque, query, &cone);
+    VV_FOR_EACH (term, cone)
+        if (vv_is_opaque(*term, query))
+            *VV_PUSH(steps->arena, advice->opaque) = *term;
+    vv_begin_step(steps);
+    VvTerm *all = VV_RAW(steps, .kind = VV_TERM_AND, .count = conditions.count, .args = conditions.items);
+    VvStep *step = vv_derive(steps, vv_equality(all, vv_raw_constant(steps, 0)), false);
+    if (step)
+        step->advice = advice;
+    VV_FOR_EACH (condition, conditions)
+        vv_facts_cite(decider->facts, *condition);
+}
+
 static bool refutes(const VvDecider *decider, VvQuery query) {
     query.guesses_first = true;
-    return vv_solve(decider->solver, decider->terms, &query) == VV_ANSWER_IMPOSSIBLE;
+    if (vv_solve(decider->solver, decider->terms, &query) != VV_ANSWER_IMPOSSIBLE)
+        return false;
+    record_refutation(decider, &query);
+    return true;
+}
+
+// Ends the step under way, whose citations show the condition, and adds that to a query's.
+static void add_derived(VvFacts *facts, VvTerm *condition, VvTermList *conditions) {
+    vv_facts_vouch(facts, condition, vv_derive(facts->terms->steps, vv_truth(condition), true));
+    *VV_PUSH(facts->terms->arena, *conditions) = condition;
 }
 
 static bool refutes_in(const VvDecider *decider, VvTheory theory, uint32_t effort, VvTermList conditions) {
@@ -112,15 +143,20 @@ static bool has_any(VvTerms *terms, VvTermList roots, VvStopAt *is_wanted) {
     return false;
 }
 
-// That x and `loose` agree in their low bits. The constructors would see at once that they do.
-static VvTerm *raw_agreement(VvTerms *terms, VvTerm *x, VvTerm *loose, uint32_t bits) {
-    VvTerm *changed = VV_INTERN(terms, .kind = VV_TERM_XOR, .count = 2, .args = (VvTerm *[]){x, loose});
+// Adds that x agrees with its low bits. The constructors would see at once that it does.
+static void add_agreement(VvFacts *facts, VvTerm *x, uint32_t bits, VvTermList *conditions) {
+    VvTerms *terms = facts->terms;
+    vv_begin_step(terms->steps);
+    VvTerm *args[] = {x, vv_sym_low_bits(terms, x, bits)};
+    VvTerm *changed = VV_INTERN(terms, .kind = VV_TERM_XOR, .count = 2, .args = args);
     VvTerm *low = VV_INTERN(terms, .kind = VV_TERM_WRAP, .count = 1, .args = &changed, .imm = {bits});
-    return VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &low);
+    add_derived(facts, VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &low), conditions);
 }
 
 // Adds that each product agrees with the same product of narrower operands, where the query has both.
-static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) {
+static VvTermList with_agreeing_products(VvFacts *facts, VvTermList conditions) {
+    VvTerms *terms = facts->terms;
+    vv_begin_step(terms->steps);
     VvTermList cone = {0};
     vv_term_cone(terms, conditions.items, conditions.count, is_costly, NULL, &cone);
     uint32_t present = vv_mark_all(cone, vv_new_mark(terms));
@@ -129,8 +165,9 @@ static VvTermList with_agreeing_products(VvTerms *terms, VvTermList conditions) 
         for (uint32_t bits = 32; bits >= 8 && (*node)->kind == VV_TERM_PRODUCT; bits /= 2) {
             VvTerm *loose = vv_sym_low_bits(terms, *node, bits);
             if (loose != *node && loose->mark == present)
-                *VV_PUSH(terms->arena, conditions) = raw_agreement(terms, *node, loose, bits);
+                add_agreement(facts, *node, bits, &conditions);
         }
+    vv_end_attempt(terms->steps, false);
     return conditions;
 }
 
@@ -141,7 +178,7 @@ static bool refutes_without_products(const VvDecider *decider, VvTermList condit
 static bool refutes_in_bits(const VvDecider *decider, VvTermList conditions) {
     VvQuery exact = {.conditions = conditions, .effort = FULL_EFFORT};
     if (has_any(decider->terms, conditions, is_costly)) {
-        VvQuery abstract = {.conditions = with_agreeing_products(decider->terms, conditions),
+        VvQuery abstract = {.conditions = with_agreeing_products(decider->facts, conditions),
                             .is_opaque = is_costly,
                             .effort = QUICK_EFFORT};
         return refutes(decider, abstract) || refutes_without_products(decider, conditions) ||
@@ -198,18 +235,21 @@ static Sharing find_shared(VvTerms *terms, VvTerm *side, VvTermList others) {
 static void add_known_range(VvFacts *facts, Sharing sets, VvTerm *term, VvTermList *conditions) {
     if (term->mark != sets.hidden && !vv_facts_speak_of(facts, term))
         return;
+    vv_begin_step(facts->terms->steps);
     VvInterval known = vv_facts_range(facts, term);
     if (known.span < term->range.span / 2)
-        *VV_PUSH(facts->terms->arena, *conditions) = vv_sym_in_range(facts->terms, term, known);
+        add_derived(facts, vv_sym_in_range(facts->terms, term, known), conditions);
+    else
+        vv_end_attempt(facts->terms->steps, false);
 }
 
 // A side may have a hidden term with its upper bits stripped. Adds that the two agree, and hides that too.
-static void add_stripped_forms(VvTerms *terms, Sharing sets, VvTerm *term, VvTermList *conditions) {
+static void add_stripped_forms(VvFacts *facts, Sharing sets, VvTerm *term, VvTermList *conditions) {
     for (uint32_t bits = 32; bits >= 8 && term->mark == sets.hidden && term->count > 0; bits /= 2) {
-        VvTerm *loose = vv_sym_low_bits(terms, term, bits);
+        VvTerm *loose = vv_sym_low_bits(facts->terms, term, bits);
         if (loose->mark == sets.exposed && !vv_term_is_constant(loose)) {
             loose->mark = loose->count > 1 ? sets.hidden : sets.exposed;
-            *VV_PUSH(terms->arena, *conditions) = raw_agreement(terms, term, loose, bits);
+            add_agreement(facts, term, bits, conditions);
         }
     }
 }
@@ -222,10 +262,12 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
     VvTermList cone = {0};
     vv_term_cone(terms, &side, 1, is_marked, &sets.hidden, &cone);
     VV_COPY_ON_PUSH(conditions);
+    vv_begin_step(terms->steps);
     VV_FOR_EACH (node, cone)
         add_known_range(decider->facts, sets, *node, &conditions);
     VV_FOR_EACH (node, cone)
-        add_stripped_forms(terms, sets, *node, &conditions);
+        add_stripped_forms(decider->facts, sets, *node, &conditions);
+    vv_end_attempt(terms->steps, false);
     vv_term_cone(terms, conditions.items, conditions.count, is_marked, &sets.hidden, &cone);
     if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, sets.hidden))
         return false;
@@ -260,16 +302,18 @@ static bool checks_a_sum(VvTerm *condition) {
     return test && test->kind == VV_TERM_OVERFLOW && test->imm[0] != VV_ARITHMETIC_MUL;
 }
 
-static bool is_plain(const VvDecider *decider, VvTerm *condition) {
-    if (vv_facts_show(decider->facts, condition))
-        return true;
-    if (!checks_a_sum(condition))
-        return false;
+static bool is_plain_by_signs(const VvDecider *decider, VvTerm *condition) {
     VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *by_signs = vv_sym_overflow_by_signs(decider->terms, choice.condition);
     by_signs = vv_sym_choose(decider->terms, by_signs, choice.if_true, choice.if_false);
     return vv_facts_show(decider->facts, by_signs) ||
            vv_facts_show(decider->facts, vv_facts_simplify(decider->facts, by_signs));
+}
+
+static bool is_plain(const VvDecider *decider, VvTerm *condition) {
+    return vv_facts_show(decider->facts, condition) ||
+           (checks_a_sum(condition) &&
+            VV_PROVES(decider->terms, vv_truth(condition), is_plain_by_signs(decider, condition)));
 }
 
 // Twice, since cutting to a width may bring more products to one form.
@@ -281,7 +325,8 @@ static VvTerm *strictest_form(VvTerms *terms, VvTerm *term, uint32_t bits) {
 
 bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
     return has_any(terms, (VvTermList){&a, 1, 1}, is_product) &&
-           strictest_form(terms, a, bits) == strictest_form(terms, b, bits);
+           VV_PROVES(terms, VV_AGREE(a, b, bits),
+                     strictest_form(terms, a, bits) == strictest_form(terms, b, bits));
 }
 
 // The program's own guard is usually the source's in other words.
@@ -294,8 +339,10 @@ static bool is_a_fact_reworded(const VvDecider *decider, VvTerm *goal) {
         return true;
     VvTermList nearest = nearest_facts(decider, own);
     VV_FOR_EACH (fact, nearest)
-        if (vv_same_but_for_scaling(decider->terms, goal, *fact, 64))
+        if (vv_same_but_for_scaling(decider->terms, goal, *fact, 64)) {
+            vv_facts_cite(decider->facts, *fact);
             return true;
+        }
     VvTermList conditions = {0};
     *VV_PUSH(decider->terms->arena, conditions) = vv_sym_not(decider->terms, goal);
     VV_FOR_EACH (fact, nearest) {
@@ -318,20 +365,24 @@ static bool discards_bits(const VvTerm *term, const void *context) {
 /* Vector code sums narrow items in narrow lanes, where the normal form has dropped their extensions. Adds
  * that such a lane is the wrap of the wide sum that a condition checks, and puts those wraps in the set
  * `exact`. */
-static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditions, uint32_t exact) {
+static VvTermList with_wraps_of_checked_sums(VvFacts *facts, VvTermList conditions, uint32_t exact) {
+    VvTerms *terms = facts->terms;
     uint32_t present = vv_mark_all(vv_cone_of_all(terms, conditions), vv_new_mark(terms));
     for (uint32_t k = 0, count = conditions.count; k < count; k++) {
         const VvTerm *test = vv_sym_as_choice(conditions.items[k]).condition;
         if (!test || test->kind != VV_TERM_IN || test->args[0]->kind != VV_TERM_LINEAR)
             continue;
         for (uint32_t bits = 8; bits <= 32; bits *= 2) {
+            vv_begin_step(terms->steps);
             VvTerm *lane = vv_sym_wrap(terms, test->args[0], bits, true);
-            if (lane->kind != VV_TERM_WRAP || lane->mark != present)
+            if (lane->kind != VV_TERM_WRAP || lane->mark != present) {
+                vv_end_attempt(terms->steps, false);
                 continue;
+            }
             VvTerm *wrap =
                 VV_INTERN(terms, .kind = VV_TERM_WRAP, .count = 1, .args = test->args, .imm = {bits, true});
             wrap->mark = exact;
-            *VV_PUSH(terms->arena, conditions) = vv_sym_is_zero(terms, vv_sym_minus(terms, lane, wrap));
+            add_derived(facts, vv_sym_is_zero(terms, vv_sym_minus(terms, lane, wrap)), &conditions);
         }
     }
     return conditions;
@@ -341,7 +392,7 @@ static VvTermList with_wraps_of_checked_sums(VvTerms *terms, VvTermList conditio
 static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
     uint32_t exact = vv_new_mark(decider->terms);
     VvTermList plain = conditions_for(decider, goal, REACH_OWN);
-    VvTermList conditions = with_wraps_of_checked_sums(decider->terms, plain, exact);
+    VvTermList conditions = with_wraps_of_checked_sums(decider->facts, plain, exact);
     VvQuery own = {.conditions = conditions,
                    .theory = VV_THEORY_INTEGERS,
                    .is_opaque = discards_bits,
@@ -357,16 +408,12 @@ static bool follows_from_magnitudes(const VvDecider *decider, VvTerm *goal) {
     return linked.conditions.count > plain.count && refutes(decider, linked);
 }
 
-static bool solve(const VvDecider *decider, VvTerm *goal) {
-    bool indexes = is_about_indexes(decider->terms, goal);
+static bool follows_from_indexes(const VvDecider *decider, VvTerm *goal) {
+    return refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES));
+}
+
+static bool follows_from_ever_more_facts(const VvDecider *decider, VvTerm *goal) {
     bool loads = vv_mentions_memory(decider->terms, goal);
-    if (indexes && !loads && refutes_in_integers(decider, conditions_for(decider, goal, REACH_INDEXES)))
-        return true;
-    if (!indexes && (checks_a_sum(goal) || is_arithmetic(decider->terms, goal)) &&
-        follows_from_magnitudes(decider, goal))
-        return true;
-    if (is_a_fact_reworded(decider, goal))
-        return true;
     VvTermList own = conditions_for(decider, goal, REACH_OWN);
     if ((loads && is_arithmetic(decider->terms, goal) && refutes_in_integers(decider, own)) ||
         refutes_in_bits(decider, own))
@@ -379,6 +426,20 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
            (linked.count > data.count && refutes_without_products(decider, linked));
 }
 
+static bool solve(const VvDecider *decider, VvTerm *goal) {
+    VvTerms *terms = decider->terms;
+    VvClaim claim = vv_truth(goal);
+    bool indexes = is_about_indexes(terms, goal);
+    if (indexes && !vv_mentions_memory(terms, goal) &&
+        VV_PROVES(terms, claim, follows_from_indexes(decider, goal)))
+        return true;
+    if (!indexes && (checks_a_sum(goal) || is_arithmetic(terms, goal)) &&
+        VV_PROVES(terms, claim, follows_from_magnitudes(decider, goal)))
+        return true;
+    return VV_PROVES(terms, claim, is_a_fact_reworded(decider, goal)) ||
+           VV_PROVES(terms, claim, follows_from_ever_more_facts(decider, goal));
+}
+
 static bool decide_each(const VvDecider *decider, VvTermList parts) {
     bool all = true;
     decider->terms->nesting++;
@@ -388,19 +449,34 @@ static bool decide_each(const VvDecider *decider, VvTermList parts) {
     return all;
 }
 
-bool vv_decide(const VvDecider *decider, VvTerm *condition) {
+static bool is_proved_once_simplified(const VvDecider *decider, VvTerm *condition) {
+    VvTerm *simple = vv_facts_simplify(decider->facts, condition);
+    return is_plain(decider, simple) || (!vv_term_is_constant(simple) && solve(decider, simple));
+}
+
+bool vv_rules_decide(const VvDecider *decider, VvTerm *condition) {
     if (is_plain(decider, condition))
         return true;
     VvTermList parts = vv_conjuncts(decider->terms, condition);
     if (parts.count > 0 && decider->terms->nesting < VV_MAX_NESTING)
         return decide_each(decider, parts);
-    VvTerm *simple = vv_facts_simplify(decider->facts, condition);
-    if (!is_plain(decider, simple) && (vv_term_is_constant(simple) || !solve(decider, simple)))
-        return false;
+    vv_begin_step(decider->terms->steps);
+    if (!is_proved_once_simplified(decider, condition))
+        return vv_end_attempt(decider->terms->steps, false);
+    VvStep *step = vv_derive(decider->terms->steps, vv_truth(condition), true);
     // Ranges on data let later terms be simplified. A goal about an index would only crowd later queries.
     if (vv_mentions_memory(decider->terms, condition))
-        vv_facts_assume(decider->facts, condition);
+        vv_learn(decider->facts, condition, step);
     return true;
+}
+
+void vv_try_to_equate(const VvDecider *decider, VvTerm *term, VvTerm *same) {
+    VvSteps *steps = decider->terms->steps;
+    vv_begin_step(steps);
+    if (vv_decide(decider, vv_sym_equal(decider->terms, same, term)))
+        vv_facts_equate(decider->facts, term, same, vv_derive(steps, vv_equality(term, same), true));
+    else
+        vv_end_attempt(steps, false);
 }
 
 bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
@@ -423,7 +499,7 @@ static bool one_fact_is_impossible(const VvDecider *decider) {
     return false;
 }
 
-bool vv_decide_impossible(const VvDecider *decider) {
+bool vv_rules_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
     return vv_facts_show_impossible(decider->facts) || refutes_in_integers(decider, all) ||
            one_fact_is_impossible(decider) || refutes_without_products(decider, all);
@@ -460,17 +536,29 @@ static bool equal_as_integers(const VvDecider *decider, VvTerm *a, VvTerm *b, ui
     return refutes_in(decider, VV_THEORY_INTEGERS, SLIGHT_EFFORT, conditions_for(decider, goal, REACH_OWN));
 }
 
-bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
-    vv_cancel_common_summands(decider, &a, &b, bits);
-    if (quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits))
-        return true;
+static bool is_equal_at_a_glance(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return VV_PROVES(decider->terms, VV_AGREE(a, b, bits), quickly_equal(decider, a, b, bits)) ||
+           VV_PROVES(decider->terms, VV_AGREE(a, b, bits), equal_as_integers(decider, a, b, bits));
+}
+
+static bool is_equal_as_a_small_goal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
     return !vv_term_is_constant(goal) && vv_cone_of(decider->terms, goal).count <= SMALL_GOAL &&
            refutes_without_products(decider, conditions_for(decider, goal, REACH_OWN));
 }
 
-bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+bool vv_rules_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    vv_cancel_common_summands(decider, &a, &b, bits);
+    return is_equal_at_a_glance(decider, a, b, bits) ||
+           VV_PROVES(decider->terms, VV_AGREE(a, b, bits), is_equal_as_a_small_goal(decider, a, b, bits));
+}
+
+static bool solves_agreement(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     VvTerm *goal = vv_agreement(decider->terms, a, b, bits);
-    return quickly_equal(decider, a, b, bits) || equal_as_integers(decider, a, b, bits) ||
-           (!vv_term_is_constant(goal) && solve(decider, goal));
+    return !vv_term_is_constant(goal) && solve(decider, goal);
+}
+
+bool vv_solve_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    return is_equal_at_a_glance(decider, a, b, bits) ||
+           VV_PROVES(decider->terms, VV_AGREE(a, b, bits), solves_agreement(decider, a, b, bits));
 }

@@ -1,5 +1,5 @@
 /* Proves conditions and equalities from the facts of a path: by the normal form where it can, else by small
- * queries. False means "not proved", never "does not hold".
+ * queries. A proof reaches these rules through ask.h.
  *
  * The means are tried in this order:
  *   - The normal form settles most equalities: both sides are the same term.
@@ -20,18 +20,35 @@ typedef struct VvDecider {
     VvSolver *solver;
 } VvDecider;
 
-// A proved condition on loaded data joins the facts, unless it was plain already.
-bool vv_decide(const VvDecider *decider, VvTerm *condition);
-// The same by one small query at most, for a condition that may well be false, or that can be done without.
-bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition);
-// Whether a and b agree in their low `bits`.
-bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
-// The same by small queries alone, for a guess.
-bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
-// Whether the facts contradict each other.
-bool vv_decide_impossible(const VvDecider *decider);
+// The rules behind ask.h.
+bool vv_rules_decide(const VvDecider *decider, VvTerm *condition);
+bool vv_rules_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+bool vv_rules_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+bool vv_rules_impossible(const VvDecider *decider);
+
+// Tries to prove the two equal. If it can, `term` simplifies to `same` from now on.
+void vv_try_to_equate(const VvDecider *decider, VvTerm *term, VvTerm *same);
+
+// How a step was found by the solver, so that its lemma can be as abstract as the query was.
+typedef struct VvAdvice {
+    VvTermList opaque;
+    VvTheory theory;
+} VvAdvice;
 
 // The rest is shared among the parts of the decider.
+
+// By one small query at most, for a condition that may well be false, or that can be done without.
+bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition);
+// Ends the step under way with the claim, if `is_proved`. Returns that.
+static inline bool vv_derive_if(VvTerms *terms, VvClaim claim, bool is_proved) {
+    if (is_proved)
+        vv_derive(terms->steps, claim, true);
+    return is_proved || vv_end_attempt(terms->steps, false);
+}
+// Whether `attempt` proves the claim, which is then a step of its own.
+#define VV_PROVES(terms, claim, attempt)                                                                     \
+    (vv_begin_step((terms)->steps), vv_derive_if((terms), (claim), (attempt)))
+#define VV_AGREE(a, b, bits) ((VvClaim){(a), (b), (bits)})
 
 // Takes away from a and b what both are sums of. That keeps whether they agree in their low `bits`.
 void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits);

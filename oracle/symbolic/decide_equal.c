@@ -3,7 +3,7 @@
  * A reduction over a hundred lanes is beyond Z3, but what is left of its two sides, once equal operands
  * cancel, falls into small groups that are equal on their own. The grouping is only a guess: each group
  * is proved. */
-#include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/ask.h"
 
 #include <stdlib.h>
 
@@ -21,11 +21,13 @@ typedef struct ChainOperand {
 // The operands that remain to be accounted for.
 typedef struct Balance {
     const VvDecider *decider;
+    VvTerm *whole[2];   // the two sides, or for a sum only their difference
     const VvTerm *like; // the operation; NULL for a sum
     uint32_t bits;
     uint32_t depth;
     uint64_t constant; // of a sum
     VV_LIST(ChainOperand) operands;
+    VvTermList settled[2]; // the two sides of each group that has been proved
 } Balance;
 
 // Tried in this order, from the smallest groups to the largest.
@@ -121,9 +123,22 @@ static VvTerm *side_of(const Balance *balance, const ChainOperand *group, uint32
             factors[taken] = negative ? -group[k].factor : group[k].factor;
             args[taken++] = group[k].term;
         }
-    if (!balance->like)
-        return vv_sym_linear(terms, 0, args, factors, taken);
-    return taken ? vv_sym_combine(terms, balance->like, args, taken) : NULL;
+    if (balance->like && taken == 0)
+        return NULL;
+    // The step that regroups looks inside each side, so it needs no other.
+    vv_begin_step(terms->steps);
+    VvTerm *side = balance->like ? vv_sym_combine(terms, balance->like, args, taken)
+                                 : vv_sym_linear(terms, 0, args, factors, taken);
+    vv_end_attempt(terms->steps, false);
+    return side;
+}
+
+static bool note_settled(Balance *balance, VvTerm *left, VvTerm *right, bool is_equal) {
+    if (is_equal) {
+        *VV_PUSH(balance->decider->terms->arena, balance->settled[0]) = left;
+        *VV_PUSH(balance->decider->terms->arena, balance->settled[1]) = right;
+    }
+    return is_equal;
 }
 
 // Proves that the group's two sides are equal or, in a sum, differ by a constant.
@@ -132,7 +147,9 @@ static bool settle_group(Balance *balance, const ChainOperand *group, uint32_t c
     VvTerm *left = side_of(balance, group, count, false);
     VvTerm *right = side_of(balance, group, count, true);
     if (balance->like)
-        return left && right && equal_at(decider, left, right, balance->bits, balance->depth + 1);
+        return left && right &&
+               note_settled(balance, left, right,
+                            equal_at(decider, left, right, balance->bits, balance->depth + 1));
     uint64_t excess = sample(balance, left, false) - sample(balance, right, false);
     uint64_t again = sample(balance, left, true) - sample(balance, right, true);
     // Samples that break the path's facts say nothing, and then zero is the best guess.
@@ -142,7 +159,7 @@ static bool settle_group(Balance *balance, const ChainOperand *group, uint32_t c
                                           : vv_solve_equal(decider, left, right, balance->bits);
     if (is_equal)
         balance->constant += excess;
-    return is_equal;
+    return note_settled(balance, left, right, is_equal);
 }
 
 static void settle_groups(Balance *balance, Grouping grouping) {
@@ -155,7 +172,8 @@ static void settle_groups(Balance *balance, Grouping grouping) {
         while (end < count && operands[end].key == operands[first].key)
             end++;
         bool worth_trying = end - first > 1 && end - first < count && failures < FEW_OPERANDS;
-        if (worth_trying && settle_group(balance, &operands[first], end - first))
+        if (worth_trying &&
+            VV_TRY(balance->decider->terms, settle_group(balance, &operands[first], end - first)))
             continue;
         failures += worth_trying;
         for (uint32_t k = first; k < end; k++)
@@ -164,24 +182,65 @@ static void settle_groups(Balance *balance, Grouping grouping) {
     balance->operands.count = kept;
 }
 
-static bool settle(Balance *balance) {
-    for (Grouping grouping = 0; grouping < GROUPINGS && balance->operands.count > 2; grouping++)
-        settle_groups(balance, grouping);
+static bool settle_rest(Balance *balance) {
     VvTerm *left = side_of(balance, balance->operands.items, balance->operands.count, false);
     VvTerm *right = side_of(balance, balance->operands.items, balance->operands.count, true);
     if (!left || !right)
         return left == right;
     left = vv_sym_affine(balance->decider->terms, left, 1, balance->constant);
-    if (balance->operands.count == 2)
-        return equal_at(balance->decider, left, right, balance->bits, balance->depth + 1);
-    return vv_solve_equal(balance->decider, left, right, balance->bits);
+    bool is_equal = balance->operands.count == 2
+                        ? equal_at(balance->decider, left, right, balance->bits, balance->depth + 1)
+                        : vv_solve_equal(balance->decider, left, right, balance->bits);
+    return note_settled(balance, left, right, is_equal);
+}
+
+// Records that the whole is its groups put together. Each group is then opaque in the step that follows.
+static void record_regrouping(const Balance *balance, VvTerm *whole, VvTerm *regrouped) {
+    VvSteps *steps = balance->decider->terms->steps;
+    vv_begin_step(steps);
+    vv_cite_reordering(steps, whole, regrouped);
+    vv_derive(steps, vv_equality(whole, regrouped), false);
+}
+
+static void record_groups(Balance *balance) {
+    VvTerms *terms = balance->decider->terms;
+    VvTermList *sides = balance->settled;
+    const VvTerm *like = balance->like;
+    for (uint32_t side = 0; like && side < 2; side++)
+        record_regrouping(balance, balance->whole[side],
+                          sides[side].count == 1
+                              ? sides[side].items[0]
+                              : VV_RAW(terms->steps, .kind = like->kind, .count = sides[side].count,
+                                       .imm = {like->imm[0]}, .args = sides[side].items));
+    if (like)
+        return;
+    uint32_t groups = sides[0].count;
+    uint64_t *signs = VV_TERMS_NEW(terms, uint64_t, (size_t)2 * groups);
+    for (uint32_t k = 0; k < groups; k++) {
+        *VV_PUSH(terms->arena, sides[0]) = sides[1].items[k];
+        signs[k] = 1;
+        signs[groups + k] = UINT64_MAX;
+    }
+    record_regrouping(balance, balance->whole[0],
+                      VV_RAW(terms->steps, .kind = VV_TERM_LINEAR, .count = 2 * groups, .imm = {0},
+                             .args = sides[0].items, .factors = signs));
+}
+
+static bool settle(Balance *balance) {
+    for (Grouping grouping = 0; grouping < GROUPINGS && balance->operands.count > 2; grouping++)
+        settle_groups(balance, grouping);
+    if (!settle_rest(balance))
+        return false;
+    record_groups(balance);
+    return true;
 }
 
 static void add_operand(Balance *balance, VvTerm *term, uint64_t factor) {
     *VV_PUSH(balance->decider->terms->arena, balance->operands) = (ChainOperand){term, factor, 0};
 }
 
-static Balance as_balance(Balance balance, const VvTerm *difference) {
+static Balance as_balance(Balance balance, VvTerm *difference) {
+    balance.whole[0] = difference;
     balance.constant = difference->imm[0];
     for (uint32_t k = 0; k < difference->count; k++)
         add_operand(&balance, difference->args[k], difference->factors[k]);
@@ -190,17 +249,22 @@ static Balance as_balance(Balance balance, const VvTerm *difference) {
 
 void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits) {
     VvTerms *terms = decider->terms;
+    vv_begin_step(terms->steps);
     VvTerm *difference = vv_sym_low_bits(terms, vv_sym_minus(terms, *a, *b), bits);
-    if (difference->kind != VV_TERM_LINEAR || difference->count >= vv_sym_summands(*a) + vv_sym_summands(*b))
+    if (!vv_end_attempt(terms->steps, difference->kind == VV_TERM_LINEAR &&
+                                          difference->count < vv_sym_summands(*a) + vv_sym_summands(*b)))
         return;
     Balance rest = as_balance((Balance){.decider = decider}, difference);
     *a = vv_sym_affine(terms, side_of(&rest, rest.operands.items, rest.operands.count, false), 1,
                        rest.constant);
     *b = side_of(&rest, rest.operands.items, rest.operands.count, true);
+    note_settled(&rest, *a, *b, true);
+    record_groups(&rest);
 }
 
-static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b) {
-    balance.like = a;
+static bool equal_in_any_order(Balance balance, VvTerm *a, VvTerm *b) {
+    balance.like = balance.whole[0] = a;
+    balance.whole[1] = b;
     bool *matched = VV_TERMS_NEW(balance.decider->terms, bool, b->count);
     vv_terms_tick(balance.decider->terms, a->count * b->count);
     for (uint32_t i = 0; i < a->count; i++) {
@@ -208,7 +272,7 @@ static bool equal_in_any_order(Balance balance, const VvTerm *a, const VvTerm *b
         while (j < b->count && (matched[j] || b->args[j] != a->args[i]))
             j++;
         if (j < b->count)
-            matched[j] = true;
+            matched[j] = note_settled(&balance, a->args[i], a->args[i], true);
         else
             add_operand(&balance, a->args[i], 1);
     }
@@ -289,32 +353,47 @@ static bool rule_out_collisions(const VvDecider *decider, VvTerm *a, VvTerm *b) 
                 *VV_PUSH(terms->arena, overlays) = *node;
     }
     bool any = false;
+    vv_begin_step(terms->steps);
     for (uint32_t k = 0, failures = 0; k < overlays.count && failures < FEW_OPERANDS; k++) {
         const VvTerm *overlay = overlays.items[k];
         VvTerm *misses =
             vv_sym_not(terms, vv_sym_in_range(terms, overlay->args[1], vv_overlay_reach(overlay)));
         if (vv_facts_show(decider->facts, misses))
             continue;
+        vv_begin_step(terms->steps);
         if (vv_decide_cheaply(decider, misses)) {
-            vv_facts_assume(decider->facts, misses);
+            vv_learn(decider->facts, misses, vv_derive(terms->steps, vv_truth(misses), true));
             any = true;
         } else {
+            vv_end_attempt(terms->steps, false);
             failures++;
         }
     }
+    vv_end_attempt(terms->steps, false);
     return any;
 }
 
-static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth) {
+static bool equal_by_difference(Balance at, VvTerm *difference) {
+    VvTerms *terms = at.decider->terms;
+    // f * x - f * y, once the sides' common part has cancelled
+    if (difference->count != 2 || difference->imm[0] != 0 ||
+        difference->factors[0] != -difference->factors[1])
+        return false;
+    at.bits -= (uint32_t)__builtin_ctzll(difference->factors[0]);
+    VvTerm *x = difference->args[0];
+    VvTerm *y = difference->args[1];
+    return VV_PROVES(terms, VV_AGREE(x, y, at.bits), equal_by_parts(at, x, y));
+}
+
+// For two terms that are simplified and cut to their low bits.
+static bool equal_as_they_stand(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits,
+                                uint32_t depth) {
     VvTerms *terms = decider->terms;
-    if (vv_sym_same_low_bits(terms, a, b, bits))
+    if (vv_facts_were_contradicted(decider->facts))
         return true;
-    a = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, a), bits);
-    b = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, b), bits);
     VvTerm *difference = vv_sym_low_bits(terms, vv_sym_minus(terms, a, b), bits);
-    if (vv_term_is_constant(difference) || decider->facts->contradictory)
-        return vv_term_is_value(difference, 0) || decider->facts->contradictory;
-    Balance at = {.decider = decider, .bits = bits, .depth = depth};
+    if (vv_term_is_constant(difference))
+        return vv_term_is_value(difference, 0);
     if (depth <= 1 && vv_same_but_for_scaling(terms, a, b, bits))
         return true;
     if (depth == 0 && rule_out_collisions(decider, a, b))
@@ -322,21 +401,30 @@ static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
     if (depth == 0 && vv_merge_equal_parts(decider, a, b))
         return equal_at(decider, a, b, bits, 1);
     if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
+        Balance at = {.decider = decider, .bits = bits, .depth = depth};
+        VvClaim vanishes = {difference, vv_raw_constant(terms->steps, 0), bits};
         if (difference->count > 2 && is_bulky(terms, difference)) {
             at = as_balance(at, difference);
-            return settle(&at);
+            return VV_PROVES(terms, vanishes, settle(&at));
         }
-        // f * x - f * y, once the sides' common part has cancelled
-        bool is_pair = difference->count == 2 && difference->imm[0] == 0 &&
-                       difference->factors[0] == -difference->factors[1];
-        at.bits -= is_pair ? (uint32_t)__builtin_ctzll(difference->factors[0]) : 0;
-        if (is_pair && equal_by_parts(at, difference->args[0], difference->args[1]))
+        if (VV_PROVES(terms, vanishes, equal_by_difference(at, difference)))
             return true;
     }
     vv_cancel_common_summands(decider, &a, &b, bits);
     return vv_solve_equal(decider, a, b, bits);
 }
 
-bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+static bool equal_at(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits, uint32_t depth) {
+    VvTerms *terms = decider->terms;
+    if (vv_sym_same_low_bits(terms, a, b, bits))
+        return true;
+    vv_begin_step(terms->steps);
+    VvTerm *x = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, a), bits);
+    VvTerm *y = vv_sym_low_bits(terms, vv_facts_simplify(decider->facts, b), bits);
+    bool is_equal = VV_PROVES(terms, VV_AGREE(x, y, bits), equal_as_they_stand(decider, x, y, bits, depth));
+    return vv_derive_if(terms, VV_AGREE(a, b, bits), is_equal);
+}
+
+bool vv_rules_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
     return equal_at(decider, a, b, bits, 0);
 }

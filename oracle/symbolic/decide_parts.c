@@ -3,7 +3,7 @@
  *
  * Each such pair is a small query that other lanes share. Once it is known, everything built on the two parts
  * simplifies to one term, and the large query is not needed. Samples only propose the pairs. */
-#include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/ask.h"
 
 #include <stdlib.h>
 
@@ -45,6 +45,35 @@ static bool is_easy_as_a_whole(VvTermList cone) {
     return cone.count <= SMALL_CONE;
 }
 
+// Makes `term` simplify to `twin`, or to its negation, if a small query shows them equal. Sets *has_failed if
+// not.
+static bool merge(const VvDecider *decider, VvTerm *term, VvTerm *twin, bool is_negated, bool *has_failed) {
+    VvTerms *terms = decider->terms;
+    VvFacts *facts = decider->facts;
+    VvTerm *target = is_negated ? vv_sym_not(terms, twin) : twin;
+    vv_begin_step(terms->steps);
+    VvTerm *part = vv_facts_simplify(facts, term);
+    vv_begin_step(terms->steps);
+    *has_failed = part != target && !vv_decide_equal_cheaply(decider, target, part, 64);
+    VvStep *are_equal = vv_derive(terms->steps, vv_equality(target, *has_failed ? target : part), true);
+    if (part == target || *has_failed)
+        return vv_end_attempt(terms->steps, false);
+    VvStep *step = vv_derive(terms->steps, vv_equality(term, target), true);
+
+    // The form that goes may be the one that showed the range.
+    vv_begin_step(terms->steps);
+    vv_cite(terms->steps, are_equal);
+    VvInterval range = vv_facts_range(facts, part);
+    if (range.span < vv_facts_range(facts, target).span) {
+        VvTerm *fits = vv_sym_in_range(terms, target, range);
+        vv_learn(facts, fits, vv_derive(terms->steps, vv_truth(fits), true));
+    } else {
+        vv_end_attempt(terms->steps, false);
+    }
+    vv_facts_equate(facts, term, target, step);
+    return true;
+}
+
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other) {
     VvTerms *terms = decider->terms;
     // The cone begins with the parts of `wanted`.
@@ -66,20 +95,11 @@ bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *othe
         if (!twin || !fingerprints[k].varies)
             continue;
         bool is_negated = twin->first_value != fingerprints[k].first_value;
-        VvTerm *target = is_negated ? vv_sym_not(terms, twin->term) : twin->term;
-        VvTerm *part = vv_facts_simplify(decider->facts, cone.items[k]);
-        if (part == target)
-            continue;
-        if (vv_decide_equal_cheaply(decider, target, part, 64)) {
-            // The form that goes may be the one that showed the range.
-            VvInterval range = vv_facts_range(decider->facts, part);
-            if (range.span < vv_facts_range(decider->facts, target).span)
-                vv_facts_assume(decider->facts, vv_sym_in_range(terms, target, range));
-            vv_facts_equate(decider->facts, cone.items[k], target);
-            merged = true;
-        } else {
-            failures++;
-        }
+        bool has_failed = false;
+        vv_begin_step(terms->steps);
+        merged |= merge(decider, cone.items[k], twin->term, is_negated, &has_failed);
+        vv_end_attempt(terms->steps, false);
+        failures += has_failed;
     }
     return merged;
 }

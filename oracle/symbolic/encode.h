@@ -2,8 +2,8 @@
 #ifndef VV_ORACLE_SYMBOLIC_ENCODE_H
 #define VV_ORACLE_SYMBOLIC_ENCODE_H
 
+#include "oracle/kernel/formula.h"
 #include "oracle/symbolic/solver.h"
-#include "oracle/symbolic/watchdog.h"
 
 typedef struct VvEncoding {
     Z3_context z3;
@@ -15,12 +15,6 @@ typedef struct VvEncoding {
     const VvInterval *ranges; // by slot: of the term's values wherever the conditions hold
     VvWatchdog *watchdog;
 } VvEncoding;
-
-// Every number is made here. Z3_mk_unsigned_int64 keeps 2^31 - 1 in a form that crashes Z3's arithmetic.
-static inline Z3_ast vv_z3_number(Z3_context z3, VvWide value, Z3_sort sort) {
-    return value <= INT64_MAX ? Z3_mk_int64(z3, (int64_t)value, sort)
-                              : Z3_mk_unsigned_int64(z3, (uint64_t)value, sort);
-}
 
 // Each fills in `values` and `truths` for a term whose arguments have theirs.
 void vv_encode_bits(const VvEncoding *e, const VvTerm *term);

@@ -1,4 +1,4 @@
-#include "oracle/symbolic/facts.h"
+#include "oracle/symbolic/ask.h"
 
 #include <string.h>
 
@@ -11,16 +11,21 @@ enum {
 
 typedef struct Known {
     const VvWordSet *values; // kept for cores only
+    VvStep *values_step;
     VvTerm *same_as;
+    VvStep *same_step;
 } Known;
 
 struct VvTermNotes {
     Known known;
+    VvStep *holds; // of a condition: see vv_facts_cite
     // Caches, each valid while its version is one more than the facts'.
     uint32_t range_version;
     uint32_t simple_version;
     VvInterval range;
     VvTerm *simple;
+    VvStep *range_step;
+    VvStep *simple_step;
 };
 
 struct VvFactChange {
@@ -48,12 +53,12 @@ static Known *change(VvFacts *facts, const VvTerm *term) {
     return known;
 }
 
-VvFactsMark vv_facts_mark(const VvFacts *facts) {
-    return (VvFactsMark){facts->conditions.count, facts->orderings.count, facts->trail.count, facts->restated,
-                         facts->contradictory};
+VvKnowledgeMark vv_knowledge_mark(const VvFacts *facts) {
+    return (VvKnowledgeMark){facts->conditions.count, facts->orderings.count, facts->trail.count,
+                             facts->restated, facts->contradictory};
 }
 
-void vv_facts_undo(VvFacts *facts, VvFactsMark mark) {
+void vv_forget(VvFacts *facts, VvKnowledgeMark mark) {
     while (facts->trail.count > mark.trail) {
         const struct VvFactChange *last = &facts->trail.items[--facts->trail.count];
         facts->notes[last->id].known = last->before;
@@ -66,33 +71,81 @@ void vv_facts_undo(VvFacts *facts, VvFactsMark mark) {
     facts->version++;
 }
 
+// Ends the step under way, whose citations cannot all hold.
+static void end_in_contradiction(VvFacts *facts) {
+    VvSteps *steps = facts->terms->steps;
+    if (facts->contradictory)
+        vv_end_attempt(steps, false);
+    else
+        facts->contradiction = vv_derive(steps, vv_truth(vv_raw_constant(steps, 0)), true);
+    facts->contradictory = true;
+}
+
 // Ranges.
+
+// Values that a term keeps to, and the step that says so. There is none if its own range does.
+typedef struct Values {
+    VvWordSet set;
+    VvStep *step;
+} Values;
+
+// Ends the step under way.
+static Values derive_values(VvFacts *facts, VvTerm *term, VvWordSet set) {
+    VvSteps *steps = facts->terms->steps;
+    return (Values){set, vv_derive(steps, vv_truth(vv_raw_in_set(steps, term, &set)), true)};
+}
 
 static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth);
 
-static VvInterval range_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
+static Values values_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (term->count == 0 || vv_term_is_leaf(term) || depth > RANGE_DEPTH)
-        return term->range;
+        return (Values){vv_set_of(term->range), NULL};
     VvInterval few[FEW_ARGS];
     VvInterval *args = term->count <= FEW_ARGS ? few : VV_TERMS_NEW(facts->terms, VvInterval, term->count);
     vv_terms_tick(facts->terms, term->count);
+    vv_begin_step(facts->terms->steps);
     for (uint32_t k = 0; k < term->count; k++)
         args[k] = range_at(facts, term->args[k], depth + 1);
     VvInterval range = vv_term_apply_to_ranges(term, args);
-    return range.span < term->range.span ? range : term->range;
+    if (range.span < term->range.span)
+        return derive_values(facts, term, vv_set_of(range));
+    vv_end_attempt(facts->terms->steps, false);
+    return (Values){vv_set_of(term->range), NULL};
 }
 
-// Never empty: a contradiction is recorded instead.
-static VvWordSet values_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
-    VvWordSet values = vv_set_of(range_from_args(facts, term, depth));
-    VvSplit split = vv_sym_split(facts->terms, term);
-    const VvWordSet *stated = notes_of(facts, split.core)->known.values;
-    if (!stated)
+// Never empty: a contradiction is recorded instead. Cites nothing.
+static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth) {
+    VvSteps *steps = facts->terms->steps;
+    vv_begin_step(steps);
+    Values values = values_from_args(facts, term, depth);
+    vv_end_attempt(steps, false);
+    VvSplit split = vv_rewrite_split(facts->terms, term);
+    Known known = notes_of(facts, split.core)->known;
+    if (!known.values)
         return values;
-    VvWordSet moved = vv_set_move(stated, split.negated, split.offset);
-    VvWordSet both = vv_set_intersection(&values, &moved);
-    facts->contradictory |= both.count == 0;
-    return both.count ? both : values;
+    VvWordSet moved = vv_set_move(known.values, split.negated, split.offset);
+    VvWordSet both = vv_set_intersection(&values.set, &moved);
+    if (vv_sets_equal(&both, &values.set))
+        return values;
+    if (split.core == term && vv_sets_equal(&both, known.values))
+        return (Values){both, known.values_step};
+    vv_begin_step(steps);
+    vv_begin_step(steps);
+    vv_cite(steps, values.step);
+    vv_cite(steps, known.values_step);
+    vv_sym_split(facts->terms, term);
+    if (both.count == 0)
+        end_in_contradiction(facts);
+    else
+        values = derive_values(facts, term, both);
+    vv_end_attempt(steps, false);
+    return values;
+}
+
+static VvWordSet values_of(VvFacts *facts, VvTerm *term) {
+    Values values = find_values(facts, term, 0);
+    vv_cite(facts->terms->steps, values.step);
+    return values.set;
 }
 
 // A set with a hole in the middle is more useful as a signed range than as an interval that is only a little
@@ -106,60 +159,88 @@ static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (vv_term_is_constant(term))
         return term->range;
     if (notes_of(facts, term)->range_version != facts->version + 1) {
-        VvWordSet values = values_at(facts, term, depth);
+        Values values = find_values(facts, term, depth);
         struct VvTermNotes *notes = notes_of(facts, term);
-        notes->range = hull(&values);
+        notes->range = hull(&values.set);
+        notes->range_step = values.step;
         notes->range_version = facts->version + 1;
     }
+    vv_cite(facts->terms->steps, notes_of(facts, term)->range_step);
     return notes_of(facts, term)->range;
 }
 
 static VvBounds bounds_of(VvFacts *facts, VvTerm *term, bool is_signed) {
-    VvWordSet values = values_at(facts, term, 0);
+    VvWordSet values = values_of(facts, term);
     return vv_set_bounds(&values, is_signed);
 }
 
-// Returns whether that is news.
+// Ends the step under way, whose citations keep the term to those values. Returns whether that is news.
 static bool restrict_to(VvFacts *facts, VvTerm *term, VvWordSet allowed) {
-    VvSplit split = vv_sym_split(facts->terms, term);
-    allowed = vv_set_move(&allowed, split.negated, split.negated ? split.offset : -split.offset);
-    const VvWordSet *stated = notes_of(facts, split.core)->known.values;
-    VvWordSet before = stated ? *stated : vv_set_of(split.core->range);
-    VvWordSet after = vv_set_intersection(&before, &allowed);
-    facts->contradictory |= after.count == 0;
-    if (after.count == 0 || vv_sets_equal(&before, &after))
+    VvSteps *steps = facts->terms->steps;
+    VvSplit split = vv_rewrite_split(facts->terms, term);
+    VvWordSet moved = vv_set_move(&allowed, split.negated, split.negated ? split.offset : -split.offset);
+    Known known = notes_of(facts, split.core)->known;
+    VvWordSet before = known.values ? *known.values : vv_set_of(split.core->range);
+    VvWordSet after = vv_set_intersection(&before, &moved);
+    if (vv_sets_equal(&before, &after))
+        return vv_end_attempt(steps, false);
+    if (known.values || split.core != term) {
+        VvStep *alone = derive_values(facts, term, allowed).step;
+        vv_begin_step(steps);
+        vv_cite(steps, alone);
+        vv_cite(steps, known.values_step);
+        vv_sym_split(facts->terms, term);
+    }
+    if (after.count == 0) {
+        end_in_contradiction(facts);
         return false;
+    }
     VvWordSet *kept = VV_TERMS_NEW(facts->terms, VvWordSet, 1);
     *kept = after;
-    change(facts, split.core)->values = kept;
+    VvStep *step = derive_values(facts, split.core, after).step;
+    Known *changed = change(facts, split.core);
+    changed->values = kept;
+    changed->values_step = step;
     return true;
 }
 
-static void restrict_between(VvFacts *facts, VvTerm *term, VvWide min, VvWide max) {
+// Bounds one side of the ordering by the other.
+static void carry_across(VvFacts *facts, const VvOrdering *order, const Values sides[2], bool bounds_large) {
+    VvSteps *steps = facts->terms->steps;
+    VvWide min = vv_set_bounds(&sides[0].set, order->is_signed).min + (bounds_large ? order->gap : 0);
+    VvWide max = vv_set_bounds(&sides[1].set, order->is_signed).max - (bounds_large ? 0 : order->gap);
+    vv_begin_step(steps);
+    vv_cite(steps, order->step);
+    vv_cite(steps, sides[0].step);
+    vv_cite(steps, sides[1].step);
     if (min > max)
-        facts->contradictory = true;
+        end_in_contradiction(facts);
     else
-        restrict_to(facts, term, vv_set_of(vv_interval_between(min, max)));
+        restrict_to(facts, bounds_large ? order->large : order->small,
+                    vv_set_of(vv_interval_between(min, max)));
 }
 
 // Carries bounds across the orderings.
 static void settle(VvFacts *facts) {
+    vv_begin_step(facts->terms->steps);
     for (uint32_t round = 0; facts->unsettled && round < SETTLING_ROUNDS; round++) {
         uint32_t version = facts->version;
         VV_FOR_EACH (order, facts->orderings) {
-            VvWide least = bounds_of(facts, order->small, order->is_signed).min;
-            VvWide most = bounds_of(facts, order->large, order->is_signed).max;
-            restrict_between(facts, order->small, least, most - order->gap);
-            restrict_between(facts, order->large, least + order->gap, most);
+            Values sides[2];
+            sides[0] = find_values(facts, order->small, 0);
+            sides[1] = find_values(facts, order->large, 0);
+            carry_across(facts, order, sides, false);
+            carry_across(facts, order, sides, true);
         }
         facts->unsettled = version != facts->version;
     }
     facts->unsettled = false;
+    vv_end_attempt(facts->terms->steps, false);
 }
 
-VvWordSet vv_facts_values(VvFacts *facts, VvTerm *term) {
+VvWordSet vv_rules_values(VvFacts *facts, VvTerm *term) {
     settle(facts);
-    return values_at(facts, term, 0);
+    return values_of(facts, term);
 }
 
 VvInterval vv_facts_range(VvFacts *facts, VvTerm *term) {
@@ -168,39 +249,24 @@ VvInterval vv_facts_range(VvFacts *facts, VvTerm *term) {
 }
 
 bool vv_facts_speak_of(VvFacts *facts, VvTerm *term) {
-    return notes_of(facts, vv_sym_split(facts->terms, term).core)->known.values != NULL;
+    return notes_of(facts, vv_rewrite_split(facts->terms, term).core)->known.values != NULL;
 }
 
 void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b) {
     if (op == VV_ARITHMETIC_MUL)
         return;
     uint64_t sign = op == VV_ARITHMETIC_SUB ? UINT64_MAX : 1;
+    vv_begin_step(facts->terms->steps);
     VvInterval range =
         vv_interval_add(vv_facts_range(facts, a), vv_interval_scale(vv_facts_range(facts, b), sign));
-    if (range.span != UINT64_MAX)
+    if (range.span == UINT64_MAX)
+        vv_end_attempt(facts->terms->steps, false);
+    else
         restrict_to(facts, vv_sym_linear(facts->terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, sign}, 2),
                     vv_set_of(range));
 }
 
-// Assuming.
-
-static bool joins_conditions(const VvTerm *term) {
-    bool joins = term->kind == VV_TERM_AND || term->kind == VV_TERM_OR;
-    for (uint32_t k = 0; joins && k < term->count; k++)
-        joins = vv_term_is_condition(term->args[k]);
-    return joins;
-}
-
-VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition) {
-    VvTermList parts = {0};
-    VvTermChoice choice = vv_sym_as_choice(condition);
-    VvTerm *atom = choice.condition;
-    if (!atom || atom->kind != (choice.if_true ? VV_TERM_AND : VV_TERM_OR) || !joins_conditions(atom))
-        return parts;
-    for (uint32_t k = 0; k < atom->count; k++)
-        *VV_PUSH(terms->arena, parts) = choice.if_true ? atom->args[k] : vv_sym_not(terms, atom->args[k]);
-    return parts;
-}
+// Learning.
 
 // If the condition speaks of one core alone, that core and the values for which the condition is `wanted`.
 static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordSet *values) {
@@ -212,7 +278,7 @@ static VvTerm *as_values(VvTerm *condition, bool wanted, uint32_t depth, VvWordS
         *values = vv_set_of(holds ? range : vv_interval_complement(range));
         return atom->args[0];
     }
-    if (!atom || depth > LITERAL_DEPTH || !joins_conditions(atom))
+    if (!atom || depth > LITERAL_DEPTH || !vv_joins_conditions(atom))
         return NULL;
     VvTerm *core = as_values(atom->args[0], holds, depth + 1, values);
     for (uint32_t k = 1; core && k < atom->count; k++) {
@@ -231,42 +297,76 @@ static bool as_ordering(VvTerm *condition, VvOrdering *order) {
         return false;
     VvTerm **args = choice.condition->args;
     bool strict = choice.if_true != 0;
-    *order = (VvOrdering){args[!strict], args[strict], strict, choice.condition->imm[0] != 0};
+    *order = (VvOrdering){args[!strict], args[strict], strict, choice.condition->imm[0] != 0, NULL};
     return true;
 }
 
-// A select that cannot be one of its arms has taken the other.
-static void assume_arm(VvFacts *facts, const VvTerm *select, const VvWordSet *values) {
+static bool is_in_force(const VvStep *step) {
+    return step && (!step->scope || step->scope->withdrawn == UINT64_MAX);
+}
+
+void vv_facts_vouch(VvFacts *facts, VvTerm *condition, VvStep *because) {
+    if (because && !is_in_force(notes_of(facts, condition)->holds))
+        notes_of(facts, condition)->holds = because;
+}
+
+void vv_facts_cite(VvFacts *facts, VvTerm *condition) {
+    if (facts->terms->steps && is_in_force(notes_of(facts, condition)->holds))
+        vv_cite(facts->terms->steps, notes_of(facts, condition)->holds);
+}
+
+static void learn_consequence(VvFacts *facts, VvTerm *condition, VvStep *because) {
+    VvSteps *steps = facts->terms->steps;
+    vv_begin_step(steps);
+    vv_cite(steps, because);
     facts->terms->nesting++;
-    if (!vv_set_meets(values, select->args[1]->range))
-        vv_facts_assume(facts, vv_sym_not(facts->terms, select->args[0]));
-    if (!vv_set_meets(values, select->args[2]->range))
-        vv_facts_assume(facts, select->args[0]);
+    vv_learn(facts, condition, vv_derive(steps, vv_truth(condition), true));
     facts->terms->nesting--;
 }
 
-void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
+// A select that cannot be one of its arms has taken the other.
+static void learn_arm(VvFacts *facts, const VvTerm *select, const VvWordSet *values, VvStep *because) {
+    if (!vv_set_meets(values, select->args[1]->range))
+        learn_consequence(facts, vv_sym_not(facts->terms, select->args[0]), because);
+    if (!vv_set_meets(values, select->args[2]->range))
+        learn_consequence(facts, select->args[0], because);
+}
+
+static bool restrict_because(VvFacts *facts, VvTerm *term, VvWordSet allowed, VvStep *because) {
+    vv_begin_step(facts->terms->steps);
+    vv_cite(facts->terms->steps, because);
+    return restrict_to(facts, term, allowed);
+}
+
+static void take_in(VvFacts *facts, VvTerm *condition, VvStep *because) {
     VvTerms *terms = facts->terms;
-    if (!restrict_to(facts, condition, vv_set_of((VvInterval){1, 0})))
+    if (!restrict_because(facts, condition, vv_set_of((VvInterval){1, 0}), because))
         return;
     facts->unsettled = true;
     VvTermList parts = terms->nesting < VV_MAX_NESTING ? vv_conjuncts(terms, condition) : (VvTermList){0};
-    terms->nesting++;
     VV_FOR_EACH (part, parts)
-        vv_facts_assume(facts, *part);
-    terms->nesting--;
+        learn_consequence(facts, *part, because);
     if (parts.count > 0)
         return;
     *VV_PUSH(terms->arena, facts->conditions) = condition;
     VvWordSet values;
     VvOrdering order;
     VvTerm *core = as_values(condition, true, 0, &values);
-    if (core)
-        restrict_to(facts, core, values);
-    else if (as_ordering(condition, &order))
+    if (core) {
+        restrict_because(facts, core, values, because);
+    } else if (as_ordering(condition, &order)) {
+        order.step = because;
         *VV_PUSH(terms->arena, facts->orderings) = order;
+    }
     if (core && core->kind == VV_TERM_SELECT && terms->nesting < VV_MAX_NESTING)
-        assume_arm(facts, core, &values);
+        learn_arm(facts, core, &values, because);
+}
+
+void vv_learn(VvFacts *facts, VvTerm *condition, VvStep *because) {
+    vv_facts_vouch(facts, condition, because);
+    vv_begin_step(facts->terms->steps);
+    take_in(facts, condition, because);
+    vv_end_attempt(facts->terms->steps, false);
 }
 
 // Showing.
@@ -275,12 +375,13 @@ void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
 // them.
 static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrdering *known) {
     VvTerms *terms = facts->terms;
-    VvSplit small[] = {vv_sym_split(terms, known->small), vv_sym_split(terms, goal->small)};
-    VvSplit large[] = {vv_sym_split(terms, known->large), vv_sym_split(terms, goal->large)};
+    VvSplit small[] = {vv_rewrite_split(terms, known->small), vv_rewrite_split(terms, goal->small)};
+    VvSplit large[] = {vv_rewrite_split(terms, known->large), vv_rewrite_split(terms, goal->large)};
     if (goal->is_signed != known->is_signed || small[0].core != small[1].core ||
         large[0].core != large[1].core || small[0].negated != small[1].negated ||
         large[0].negated != large[1].negated)
         return false;
+    vv_cite(terms->steps, known->step);
     VvWide raised = (int64_t)(small[1].offset - small[0].offset);
     VvWide extended = (int64_t)(large[1].offset - large[0].offset);
     VvBounds all = vv_interval_bounds(VV_ANY_WORD, goal->is_signed);
@@ -311,15 +412,15 @@ static bool follows_from_difference(VvFacts *facts, const VvOrdering *goal) {
                    bounds_of(facts, goal->small, goal->is_signed).max;
     if (least >= goal->gap)
         return true;
-    VvWordSet differences = values_at(facts, vv_sym_minus(facts->terms, goal->large, goal->small), 0);
+    VvWordSet differences = values_of(facts, vv_sym_minus(facts->terms, goal->large, goal->small));
     return !vv_set_meets(&differences, vv_interval_between(least, (VvWide)goal->gap - 1));
 }
 
 static bool show_ordering(VvFacts *facts, const VvOrdering *goal) {
     VV_FOR_EACH (known, facts->orderings)
-        if (follows_from(facts, goal, known))
+        if (VV_TRY(facts->terms, follows_from(facts, goal, known)))
             return true;
-    if (follows_from_difference(facts, goal))
+    if (VV_TRY(facts->terms, follows_from_difference(facts, goal)))
         return true;
     VvTerm *small = goal->small;
     if (goal->is_signed || goal->gap)
@@ -331,14 +432,19 @@ static bool show_ordering(VvFacts *facts, const VvOrdering *goal) {
 
 // Whether one of the values that would make the condition false is possible.
 static bool may_fail(VvFacts *facts, VvTerm *core, const VvWordSet *failing) {
-    VvWordSet possible = values_at(facts, core, 0);
+    VvWordSet possible = values_of(facts, core);
     return vv_set_intersection(&possible, failing).count > 0;
 }
 
-bool vv_facts_show(VvFacts *facts, VvTerm *condition) {
+bool vv_rules_show(VvFacts *facts, VvTerm *condition) {
+    vv_begin_step(facts->terms->steps);
     VvInterval range = vv_facts_range(facts, condition);
-    if (facts->contradictory || range.span == 0)
-        return facts->contradictory || range.low == 1;
+    if (vv_end_attempt(facts->terms->steps, range.span == 0 && !facts->contradictory))
+        return range.low == 1;
+    if (facts->contradictory) {
+        vv_cite(facts->terms->steps, facts->contradiction);
+        return true;
+    }
     VvWordSet failing;
     VvTerm *core = as_values(condition, false, 0, &failing);
     if (core)
@@ -347,12 +453,36 @@ bool vv_facts_show(VvFacts *facts, VvTerm *condition) {
     return as_ordering(condition, &order) && show_ordering(facts, &order);
 }
 
+// Whether `place`, which is the low bits of `address` plus a constant, puts those of `address` in `wanted`.
+static bool places(VvFacts *facts, VvTerm *place, VvTerm *address, VvInterval wanted) {
+    uint32_t bits = (uint32_t)place->imm[0];
+    const VvTerm *shift =
+        vv_sym_low_bits(facts->terms, vv_sym_minus(facts->terms, address, place->args[0]), bits);
+    if (!vv_term_is_constant(shift))
+        return false;
+    VvInterval range = vv_facts_range(facts, place);
+    range.low = (range.low + shift->imm[0]) & vv_word_low_mask(bits);
+    return vv_interval_within(range, wanted);
+}
+
+bool vv_rules_place(VvFacts *facts, VvTerm *address, uint32_t bits, VvInterval range) {
+    VV_FOR_EACH (fact, facts->conditions) {
+        const VvTerm *test = vv_sym_as_choice(*fact).condition;
+        VvTerm *place = test && test->kind == VV_TERM_IN ? test->args[0] : NULL;
+        if (place && place->kind == VV_TERM_WRAP && place->imm[0] == bits &&
+            VV_TRY(facts->terms, places(facts, place, address, range)))
+            return true;
+    }
+    return false;
+}
+
 // Simplifying.
 
 static VvTerm *simplify(VvFacts *facts, VvTerm *term);
 
 static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
     VvTerm **args = NULL;
+    vv_begin_step(facts->terms->steps);
     for (uint32_t k = 0; k < term->count; k++) {
         VvTerm *arg = simplify(facts, term->args[k]);
         if (arg != term->args[k] && !args)
@@ -361,7 +491,9 @@ static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
         if (args)
             args[k] = arg;
     }
-    return args ? vv_sym_rebuild(facts->terms, term, args) : term;
+    VvTerm *rebuilt = args ? vv_sym_rebuild(facts->terms, term, args) : term;
+    vv_derive(facts->terms->steps, vv_equality(term, rebuilt), true);
+    return rebuilt;
 }
 
 // NULL if the wrap may do something.
@@ -375,9 +507,11 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
         bits + x->args[1]->imm[0] <= 64)
         forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
     for (uint32_t k = 0; k < VV_COUNT(forms) && forms[k]; k++) {
+        vv_begin_step(facts->terms->steps);
         VvInterval range = range_at(facts, forms[k], 0);
         VvInterval moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
-        if (vv_interval_within(moved, vv_interval_of_bits(bits, wrap->imm[1])))
+        if (vv_end_attempt(facts->terms->steps,
+                           vv_interval_within(moved, vv_interval_of_bits(bits, wrap->imm[1]))))
             return vv_sym_affine(facts->terms, forms[VV_MAX(k, 1)], 1, moved.low - range.low);
     }
     return NULL;
@@ -385,7 +519,7 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
 
 // A guard that came after a load may show that a store did not reach it.
 static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
-    VvWordSet distances = values_at(facts, overlay->args[1], 0);
+    VvWordSet distances = values_of(facts, overlay->args[1]);
     return vv_set_meets(&distances, vv_overlay_reach(overlay));
 }
 
@@ -442,58 +576,82 @@ static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
 }
 
 static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
+    VvTerms *terms = facts->terms;
+    vv_begin_step(terms->steps);
     VvInterval range = range_at(facts, term, 0);
-    if (range.span == 0)
-        return vv_sym_constant(facts->terms, range.low);
-    VvTerm *same = notes_of(facts, term)->known.same_as;
-    if (same)
-        return simplify(facts, same);
-    if (term->kind == VV_TERM_OVERLAY && !may_collide(facts, term))
-        return vv_sym_wrap(facts->terms, simplify(facts, term->args[0]), 8 * (uint32_t)term->imm[0], false);
-    VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? without_idle_wrap(facts, term) : NULL;
-    return unwrapped ? unwrapped : with_known_ranges(facts, simplify_args(facts, term));
+    if (vv_end_attempt(terms->steps, range.span == 0))
+        return vv_sym_constant(terms, range.low);
+    Known known = notes_of(facts, term)->known;
+    if (known.same_as) {
+        vv_cite(terms->steps, known.same_step);
+        return simplify(facts, known.same_as);
+    }
+    if (term->kind == VV_TERM_OVERLAY && VV_TRY(terms, !may_collide(facts, term)))
+        return vv_sym_wrap(terms, simplify(facts, term->args[0]), 8 * (uint32_t)term->imm[0], false);
+    VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? VV_SEARCH(terms, without_idle_wrap(facts, term)) : NULL;
+    if (unwrapped)
+        return unwrapped;
+    VvTerm *rebuilt = simplify_args(facts, term);
+    vv_begin_step(terms->steps);
+    VvTerm *result = with_known_ranges(facts, rebuilt);
+    vv_derive(terms->steps, vv_equality(rebuilt, result), true);
+    return result;
 }
 
 static VvTerm *simplify(VvFacts *facts, VvTerm *term) {
+    VvSteps *steps = facts->terms->steps;
     struct VvTermNotes *notes = notes_of(facts, term);
-    if (notes->simple_version == facts->version + 1)
+    if (notes->simple_version == facts->version + 1) {
+        vv_cite(steps, notes->simple_step);
         return notes->simple;
+    }
     if (vv_term_is_constant(term) || facts->terms->nesting >= VV_MAX_NESTING)
         return term;
     notes->simple_version = facts->version + 1;
     notes->simple = term; // in case it is reached again from within
+    notes->simple_step = NULL;
+    vv_begin_step(steps);
     facts->terms->nesting++;
     VvTerm *simple = simplify_afresh(facts, term);
     facts->terms->nesting--;
-    notes_of(facts, term)->simple = simple;
+    notes = notes_of(facts, term);
+    notes->simple = simple;
+    notes->simple_step = vv_derive(steps, vv_equality(term, simple), true);
     return simple;
+}
+
+static void note_idle_wrap(VvFacts *facts, VvTerm *x, uint32_t bits, bool is_signed, VvStep *fits) {
+    VvSteps *steps = facts->terms->steps;
+    vv_begin_step(steps);
+    vv_cite(steps, fits);
+    VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
+    VvStep *step = vv_derive(steps, vv_equality(wrapped, x), true);
+    VvTerm *replaced = vv_term_is_leaf(wrapped) ? x : wrapped;
+    if (wrapped != x && !vv_term_is_constant(wrapped) && !notes_of(facts, replaced)->known.same_as)
+        vv_facts_equate(facts, replaced, replaced == x ? wrapped : x, step);
 }
 
 // A wrap has lost the wraps inside its operand, so a range that makes it idle is looked for from this side.
 static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
     VvInterval range = range_at(facts, x, 0);
+    VvStep *fits = notes_of(facts, x)->range_step;
     for (uint32_t bits = 8; bits <= 32; bits *= 2)
-        for (int is_signed = 0; is_signed <= 1; is_signed++) {
-            if (!vv_interval_within(range, vv_interval_of_bits(bits, is_signed)))
-                continue;
-            VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
-            if (wrapped == x || vv_term_is_constant(wrapped))
-                continue;
-            VvTerm *replaced = vv_term_is_leaf(wrapped) ? x : wrapped;
-            if (!notes_of(facts, replaced)->known.same_as)
-                vv_facts_equate(facts, replaced, replaced == x ? wrapped : x);
-        }
+        for (int is_signed = 0; is_signed <= 1; is_signed++)
+            if (vv_interval_within(range, vv_interval_of_bits(bits, is_signed)))
+                note_idle_wrap(facts, x, bits, is_signed, fits);
 }
 
-void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same) {
-    change(facts, term)->same_as = same;
+void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same, VvStep *because) {
+    Known *known = change(facts, term);
+    known->same_as = same;
+    known->same_step = because;
 }
 
 // Simplifying the whole of a known condition would only give "true".
 static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
     VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *atom = choice.condition;
-    if (atom && atom->kind == VV_TERM_IN && range_at(facts, atom->args[0], 0).span == 0)
+    if (atom && atom->kind == VV_TERM_IN && VV_TRY(facts->terms, range_at(facts, atom->args[0], 0).span == 0))
         atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_args(facts, atom->args[0])});
     else if (atom)
         atom = simplify_args(facts, atom);
@@ -502,13 +660,20 @@ static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
 }
 
 VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition) {
+    VvSteps *steps = facts->terms->steps;
+    vv_begin_step(steps);
+    vv_begin_step(steps);
+    vv_facts_cite(facts, condition);
     VvTerm *simple = simplify_inside(facts, condition);
     if (simple != condition)
-        vv_facts_assume(facts, simple);
+        vv_learn(facts, simple, vv_derive(steps, vv_truth(simple), true));
+    else
+        vv_end_attempt(steps, false);
+    vv_end_attempt(steps, false);
     return simple;
 }
 
-// Assumes each new condition again in its simplified form, so that simplified goals can meet it.
+// Learns each new condition again in its simplified form, so that simplified goals can meet it.
 static void restate(VvFacts *facts) {
     uint32_t first = facts->restated;
     uint32_t end = facts->conditions.count;
@@ -522,9 +687,11 @@ static void restate(VvFacts *facts) {
     facts->restated = facts->conditions.count;
 }
 
-VvTerm *vv_facts_simplify(VvFacts *facts, VvTerm *term) {
+VvTerm *vv_rules_simplify(VvFacts *facts, VvTerm *term) {
     settle(facts);
+    vv_begin_step(facts->terms->steps);
     restate(facts);
+    vv_end_attempt(facts->terms->steps, false);
     settle(facts);
     return simplify(facts, term);
 }

@@ -15,11 +15,6 @@ VvInterval vv_interval_between(VvWide min, VvWide max) {
     return span >= UINT64_MAX ? VV_ANY_WORD : (VvInterval){(uint64_t)min, (uint64_t)span};
 }
 
-VvInterval vv_interval_of_bits(uint32_t bits, bool is_signed) {
-    uint64_t least = is_signed && bits < 64 ? ~vv_word_low_mask(bits - 1) : 0;
-    return (VvInterval){least, vv_word_low_mask(bits)};
-}
-
 VvInterval vv_interval_add(VvInterval a, VvInterval b) {
     return a.span >= UINT64_MAX - b.span ? VV_ANY_WORD : (VvInterval){a.low + b.low, a.span + b.span};
 }

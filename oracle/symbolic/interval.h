@@ -2,33 +2,7 @@
 #ifndef VV_ORACLE_SYMBOLIC_INTERVAL_H
 #define VV_ORACLE_SYMBOLIC_INTERVAL_H
 
-#include "ir/arithmetic.h"
-#include "oracle/support/bits.h"
-
-// Aligned as the arena aligns.
-__extension__ typedef __int128 VvWide __attribute__((aligned(8)));
-__extension__ typedef unsigned __int128 VvUnsignedWide;
-
-static inline uint64_t vv_word_low_mask(uint32_t bits) {
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-static inline uint32_t vv_word_bit_length(uint64_t word) {
-    return word ? 64 - (uint32_t)__builtin_clzll(word) : 0;
-}
-// The low `bits` (1 to 64) of the word, extended.
-static inline uint64_t vv_word_extend(uint64_t word, uint32_t bits, bool is_signed) {
-    uint64_t top = is_signed ? UINT64_C(1) << (bits - 1) : 0;
-    return ((word & vv_word_low_mask(bits)) ^ top) - top;
-}
-static inline VvWide vv_word_number(uint64_t word, bool is_signed) {
-    return is_signed ? (VvWide)(int64_t)word : (VvWide)word;
-}
-
-// The words low, low + 1, ... low + span, wrapping. It serves signed and unsigned readings alike.
-typedef struct VvInterval {
-    uint64_t low;
-    uint64_t span;
-} VvInterval;
+#include "oracle/kernel/word.h"
 
 #define VV_ANY_WORD ((VvInterval){0, UINT64_MAX})
 
@@ -40,7 +14,6 @@ typedef struct VvBounds {
 VvBounds vv_interval_bounds(VvInterval range, bool is_signed);
 // The words that the integers from min to max wrap to.
 VvInterval vv_interval_between(VvWide min, VvWide max);
-VvInterval vv_interval_of_bits(uint32_t bits, bool is_signed);
 VvInterval vv_interval_add(VvInterval a, VvInterval b);
 VvInterval vv_interval_scale(VvInterval range, uint64_t factor);
 // The smallest interval that holds both.
@@ -49,9 +22,6 @@ VvInterval vv_interval_join(VvInterval a, VvInterval b);
 VvInterval vv_interval_complement(VvInterval range);
 bool vv_interval_within(VvInterval inner, VvInterval outer);
 bool vv_intervals_meet(VvInterval a, VvInterval b);
-static inline bool vv_interval_has(VvInterval range, uint64_t word) {
-    return word - range.low <= range.span;
-}
 // The fewest bits that hold every word of the range as a signed number.
 uint32_t vv_interval_signed_width(VvInterval range);
 

@@ -1,5 +1,5 @@
 // The range and the known bits of each kind of term, from those of its arguments.
-#include "oracle/symbolic/term.h"
+#include "oracle/symbolic/table.h"
 
 static VvInterval tighter(VvInterval a, VvInterval b) {
     return a.span <= b.span ? a : b;

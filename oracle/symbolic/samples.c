@@ -59,7 +59,9 @@ static void take_samples(VvTerms *terms, VvFacts *facts, VvTerm *term) {
     }
     if (!keeps_facts)
         return;
+    vv_begin_step(terms->steps);
     VvInterval range = vv_facts_range(facts, term);
+    vv_end_attempt(terms->steps, false);
     for (uint32_t k = 0; k < VV_SAMPLES; k++)
         own->values[k] = within_facts(term, range, own->values[k], k);
     own->version = facts->version;

@@ -1,6 +1,6 @@
 // What a query gives away without Z3: ranges for its terms, and often values that meet it.
-#include "oracle/symbolic/algebra.h"
 #include "oracle/symbolic/encode.h"
+#include "oracle/symbolic/rewrite.h"
 
 enum { GUESSES = 128 }; // together far cheaper than one call of Z3
 

@@ -1,17 +1,13 @@
 #include "oracle/symbolic/encode.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     BUCKETS = 1 << 12,
-    LARGEST_QUERY = 6000,     // terms; Z3 recurses over a formula
-    CALLS_PER_CONTEXT = 1000, // a context only grows
-    CACHE_WORDS = 8 << 20,    // beyond this the cache starts afresh
+    LARGEST_QUERY = 6000,  // terms; Z3 recurses over a formula
+    CACHE_WORDS = 8 << 20, // beyond this the cache starts afresh
 };
-static const uint64_t default_memory_limit = UINT64_C(1) << 30;
-static const uint64_t most_bytes_in_an_idle_context = UINT64_C(64) << 20;
 
 // The key is the whole query, with terms numbered in order of first use, so that lanes share one entry.
 typedef struct Entry {
@@ -23,12 +19,7 @@ typedef struct Entry {
 } Entry;
 
 struct VvSolver {
-    Z3_context z3; // made at the first miss
-    uint32_t calls;
-    uint32_t calls_in_context;
-    uint64_t bytes_before_context; // that Z3 held for anyone
-    uint64_t memory_limit;
-    VvWatchdog watchdog;
+    VvZ3Session session;
     VvArena arena;
     size_t cached_words;
     Entry *buckets[BUCKETS];
@@ -37,21 +28,15 @@ struct VvSolver {
 };
 
 VvSolver *vv_solver_new(void) {
-    VvSolver *solver = calloc(1, sizeof *solver);
-    if (solver)
-        solver->memory_limit = default_memory_limit;
-    return solver;
+    return calloc(1, sizeof(VvSolver));
 }
 
 void vv_solver_limit_memory(VvSolver *solver, uint64_t bytes) {
-    solver->memory_limit = bytes;
+    solver->session.memory_limit = bytes;
 }
 
 void vv_solver_restart(VvSolver *solver) {
-    if (solver->z3)
-        Z3_del_context(solver->z3);
-    solver->z3 = NULL;
-    solver->calls_in_context = 0;
+    vv_z3_restart(&solver->session);
 }
 
 void vv_solver_free(VvSolver *solver) {
@@ -63,7 +48,7 @@ void vv_solver_free(VvSolver *solver) {
 }
 
 uint32_t vv_solver_calls(const VvSolver *solver) {
-    return solver->calls;
+    return solver->session.calls;
 }
 
 static void limit_cache(VvSolver *solver) {
@@ -135,35 +120,13 @@ static Entry *entry_for_key(VvSolver *solver) {
     return entry;
 }
 
-static void set_number(Z3_context z3, Z3_params params, const char *name, unsigned value) {
-    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, name), value);
-}
-
 // Z3_mk_solver is avoided: it costs 10 ms a query.
-static Z3_solver new_z3_solver(Z3_context z3, const VvQuery *query, bool incremental) {
+static Z3_solver new_z3_solver(VvZ3Session *session, const VvQuery *query, bool incremental) {
+    Z3_context z3 = session->z3;
     bool integers = query->theory == VV_THEORY_INTEGERS;
     Z3_solver made = integers || incremental ? Z3_mk_simple_solver(z3)
                                              : Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"));
-    Z3_solver_inc_ref(z3, made);
-    Z3_params params = Z3_mk_params(z3);
-    Z3_params_inc_ref(z3, params);
-    // Otherwise each check replaces the host's action for SIGINT.
-    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
-    set_number(z3, params, "timeout", UINT_MAX); // none, whatever the host has set for all of Z3
-    set_number(z3, params, "rlimit", query->effort);
-    if (integers)
-        set_number(z3, params, "arith.solver", 2); // the older simplex solver
-    Z3_solver_set_params(z3, made, params);
-    Z3_params_dec_ref(z3, params);
-    return made;
-}
-
-static void open_context(VvSolver *solver) {
-    Z3_config config = Z3_mk_config();
-    solver->bytes_before_context = Z3_get_estimated_alloc_size();
-    solver->z3 = Z3_mk_context(config);
-    Z3_del_config(config);
-    Z3_set_error_handler(solver->z3, NULL);
+    return vv_z3_limit(session, made, query->effort, integers);
 }
 
 // Gives Z3 the numbered terms and asserts the query's conditions. Nothing may jump away until finish().
@@ -174,14 +137,9 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
                            .values = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
                            .truths = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
                            .ranges = ranges,
-                           .watchdog = &solver->watchdog};
-    if (!solver->z3)
-        open_context(solver);
-    solver->calls++;
-    solver->calls_in_context++;
-    encoding.z3 = solver->z3;
-    encoding.solver = new_z3_solver(solver->z3, query, incremental);
-    vv_watchdog_start(encoding.watchdog, solver->z3, terms->deadline, solver->memory_limit);
+                           .watchdog = &solver->session.watchdog};
+    encoding.z3 = vv_z3_resume(&solver->session, terms->deadline);
+    encoding.solver = new_z3_solver(&solver->session, query, incremental);
     for (uint32_t k = 0; k < solver->cone.count && !encoding.watchdog->has_struck; k++)
         (query->theory == VV_THEORY_INTEGERS ? vv_encode_integers : vv_encode_bits)(&encoding,
                                                                                     solver->cone.items[k]);
@@ -202,14 +160,11 @@ static VvAnswer check(const VvEncoding *e, uint32_t count, const Z3_ast *assumpt
 /* Returns false if time or memory ran out, and then the answer is void. A context whose search was cut short
  * is not used again, since effort counts differently in it afterwards. */
 static bool finish(VvSolver *solver, const VvEncoding *encoding, VvAnswer answer) {
-    bool has_struck = vv_watchdog_stop(encoding->watchdog);
     Z3_solver_dec_ref(encoding->z3, encoding->solver);
-    bool is_worn =
-        solver->calls_in_context >= CALLS_PER_CONTEXT ||
-        Z3_get_estimated_alloc_size() > solver->bytes_before_context + most_bytes_in_an_idle_context;
-    if (has_struck || answer == VV_ANSWER_UNKNOWN || is_worn)
+    bool is_within_limits = vv_z3_pause(&solver->session);
+    if (answer == VV_ANSWER_UNKNOWN)
         vv_solver_restart(solver);
-    return !has_struck;
+    return is_within_limits;
 }
 
 VvAnswer vv_solve(VvSolver *solver, VvTerms *terms, const VvQuery *query) {

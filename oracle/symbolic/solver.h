@@ -2,7 +2,8 @@
 #ifndef VV_ORACLE_SYMBOLIC_SOLVER_H
 #define VV_ORACLE_SYMBOLIC_SOLVER_H
 
-#include "oracle/symbolic/term.h"
+#include "oracle/symbolic/table.h"
+#include "oracle/z3/session.h"
 
 typedef struct VvSolver VvSolver;
 
@@ -11,8 +12,6 @@ typedef enum VvTheory {
     VV_THEORY_BITS_WITHOUT_PRODUCTS, // products are opaque functions, like float operations
     VV_THEORY_INTEGERS,              // for indexes; what is not linear is any value in its range
 } VvTheory;
-
-typedef enum VvAnswer { VV_ANSWER_UNKNOWN, VV_ANSWER_IMPOSSIBLE, VV_ANSWER_POSSIBLE } VvAnswer;
 
 // Can all the conditions hold at once? Every theory and abstraction errs only towards "possible".
 typedef struct VvQuery {

@@ -2,7 +2,7 @@
 #ifndef VV_TESTS_TERMS_H
 #define VV_TESTS_TERMS_H
 
-#include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/ask.h"
 #include "tests/support/seeds.h"
 
 enum { WORLDS = 12, UNKNOWNS = 5, MOST_SAMPLES = 64 };

@@ -1,4 +1,4 @@
-#include "oracle/symbolic/watchdog.h"
+#include "oracle/z3/watchdog.h"
 
 #include "oracle/support/clock.h"
 

@@ -3,8 +3,8 @@
  * Z3's own limits do not serve a library. Its `max_memory` counts the host's use of Z3 too, and is ignored by
  * the SMT core; `memory_high_watermark` is a setting of the whole process; and `timeout` starts only with the
  * search, and leaves a thread behind that takes the host's signals. */
-#ifndef VV_ORACLE_SYMBOLIC_WATCHDOG_H
-#define VV_ORACLE_SYMBOLIC_WATCHDOG_H
+#ifndef VV_ORACLE_Z3_WATCHDOG_H
+#define VV_ORACLE_Z3_WATCHDOG_H
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -1,5 +1,5 @@
 // The table that shares terms, and walks over them.
-#include "oracle/symbolic/term.h"
+#include "oracle/symbolic/algebra.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,15 +53,6 @@ static uint32_t hash_of(const VvTerm *shape) {
     return (uint32_t)hash;
 }
 
-static bool same_shape(const VvTerm *a, const VvTerm *b) {
-    if (a->kind != b->kind || a->count != b->count || a->imm[0] != b->imm[0] || a->imm[1] != b->imm[1])
-        return false;
-    for (uint32_t k = 0; k < a->count; k++)
-        if (a->args[k] != b->args[k] || (a->factors && b->factors && a->factors[k] != b->factors[k]))
-            return false;
-    return true;
-}
-
 static void link_term(VvTerms *terms, VvTerm *term) {
     VvTerm **bucket = &terms->buckets[term->hash & (terms->bucket_count - 1)];
     term->next_in_bucket = *bucket;
@@ -111,7 +102,7 @@ VvTerm *vv_term_intern(VvTerms *terms, const VvTerm *shape) {
         grow_table(terms);
     uint32_t hash = hash_of(shape);
     for (VvTerm *old = terms->buckets[hash & (terms->bucket_count - 1)]; old; old = old->next_in_bucket)
-        if (old->hash == hash && same_shape(old, shape))
+        if (old->hash == hash && vv_same_shape(old, shape))
             return old;
     VvTerm *folded = fold(terms, shape);
     if (folded)
@@ -137,23 +128,6 @@ VvTerm *vv_term_intern(VvTerms *terms, const VvTerm *shape) {
                                shape->count * sizeof(uint64_t));
     link_term(terms, term);
     return term;
-}
-
-VvTerm *vv_sym_constant(VvTerms *terms, uint64_t value) {
-    return VV_INTERN(terms, .kind = VV_TERM_CONST, .imm = {value});
-}
-
-VvTerm *vv_sym_unknown(VvTerms *terms, uint32_t bits) {
-    return VV_INTERN(terms, .kind = VV_TERM_UNKNOWN, .imm = {bits, terms->unknowns++});
-}
-
-VvTerm *vv_sym_named_unknown(VvTerms *terms, uint32_t name) {
-    return VV_INTERN(terms, .kind = VV_TERM_UNKNOWN, .imm = {64, VV_SIGN_BIT | name});
-}
-
-VvTerm *vv_sym_first_memory(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
-    VvTerm shape = {.kind = VV_TERM_LOAD, .count = 1, .args = &address, .imm = {UINT64_C(8) * bytes, space}};
-    return vv_term_intern(terms, &shape);
 }
 
 static void enter(VvTerms *terms, VvTerm *term, VvStopAt *stop, const void *context) {

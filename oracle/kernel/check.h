@@ -1,0 +1,33 @@
+// Puts lemmas to Z3, and keeps the account of which steps are confirmed.
+#ifndef VV_ORACLE_KERNEL_CHECK_H
+#define VV_ORACLE_KERNEL_CHECK_H
+
+#include "oracle/kernel/formula.h"
+
+// Zeroed but for the members that each proof sets, it is ready. It outlives proofs, and so do its answers.
+typedef struct VvKernel {
+    VvLemmas lemmas;
+    VvZ3Session session;
+    uint32_t queries;
+
+    // Set for each proof.
+    VvArena *arena;
+    double deadline;
+    void *context;
+    // These three only advise or watch: see oracle/confirm. The first gives VV_METHODS to give the lemma up.
+    VvMethod (*next_method)(void *context, VvNode *lemma);
+    Z3_solver (*new_solver)(void *context, VvNode *lemma, VvMethod method);
+    void (*answered)(void *context, const VvFormula *formula, VvNode *lemma, VvMethod method,
+                     Z3_lbool answer);
+
+    VvStepList needed; // the obligations, and all that the confirmed ones rest on
+} VvKernel;
+
+// Adds a proof's obligations to `needed`.
+void vv_need_obligations(VvKernel *kernel, const VvSteps *steps);
+// Whether Z3 confirms the planned lemma. If so the step is confirmed, and its premises are needed.
+bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan);
+// How many of the needed steps are confirmed.
+uint64_t vv_count_confirmed(const VvKernel *kernel);
+
+#endif

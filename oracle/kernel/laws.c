@@ -1,0 +1,150 @@
+#include "oracle/kernel/laws.h"
+
+#include <emmintrin.h>
+
+enum { DEEPEST_SUM = 3 }; // the rules flatten sums as they make them
+static const uint64_t infinity = UINT64_C(0x7FF0000000000000);
+static const uint64_t quiet_bit = UINT64_C(1) << 51;
+
+static __m128d as_double(uint64_t bits) {
+    return _mm_castsi128_pd(_mm_cvtsi64_si128((int64_t)bits));
+}
+
+static uint64_t as_bits(__m128d value) {
+    return (uint64_t)_mm_cvtsi128_si64(_mm_castpd_si128(value));
+}
+
+static bool is_nan(uint64_t bits) {
+    return (bits & ~VV_SIGN_BIT) > infinity;
+}
+
+uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
+    // A compiler may swap operands, so the choice between two NaNs is not left to it.
+    bool has_two = vv_float_is_sum_or_product(op) || op == VV_FP_SUB || op == VV_FP_DIV;
+    if (has_two && (is_nan(a) || is_nan(b)))
+        return (is_nan(a) ? a : b) | quiet_bit;
+    __m128d x = as_double(a);
+    __m128d y = as_double(b);
+    switch (op) {
+    case VV_FP_ADD: return as_bits(_mm_add_sd(x, y));
+    case VV_FP_MUL: return as_bits(_mm_mul_sd(x, y));
+    case VV_FP_SUB: return as_bits(_mm_sub_sd(x, y));
+    case VV_FP_DIV: return as_bits(_mm_div_sd(x, y));
+    case VV_FP_LT: return as_bits(_mm_cmplt_sd(x, y)) & 1;
+    case VV_FP_LE: return as_bits(_mm_cmple_sd(x, y)) & 1;
+    case VV_FP_EQ: return as_bits(_mm_cmpeq_sd(x, y)) & 1;
+    case VV_FP_SQRT: return as_bits(_mm_sqrt_sd(x, x));
+    case VV_FP_FROM_INT: return as_bits(_mm_cvtsi64_sd(x, (int64_t)a));
+    case VV_FP_TO_INT: return (uint64_t)_mm_cvttsd_si64(x);
+    case VV_FP_FROM_SINGLE: return as_bits(_mm_cvtss_sd(x, _mm_castpd_ps(x)));
+    case VV_FP_TO_SINGLE: return as_bits(_mm_castps_pd(_mm_cvtsd_ss(_mm_setzero_ps(), x)));
+    }
+    return 0;
+}
+
+static VvTerm *on_floats(VvSteps *steps, VvFloatOp op, VvTerm *x, VvTerm *y) {
+    return VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = y ? 2 : 1, .args = (VvTerm *[]){x, y}, .imm = {op});
+}
+
+static VvTerm *flipped(VvSteps *steps, VvTerm *x, uint64_t bits) {
+    return vv_raw_pair(steps, VV_TERM_XOR, x, vv_raw_constant(steps, bits));
+}
+
+static VvTerm *is_signalling(VvSteps *steps, VvTerm *x) {
+    return vv_raw_in(steps, vv_raw_wrap(steps, x, 63), (VvInterval){infinity + 1, quiet_bit - 2});
+}
+
+// As a double, the upper half of x less the start of its lower half.
+static VvTerm *high_part(VvSteps *steps, VvTerm *x) {
+    VvTerm *high = vv_raw_pair(steps, VV_TERM_LSHR, x, vv_raw_constant(steps, 32));
+    return on_floats(steps, VV_FP_SUB, flipped(steps, high, VV_HIGH_START),
+                     vv_raw_constant(steps, VV_BOTH_STARTS));
+}
+
+// Gives an empty claim if this proof may not use the law.
+static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
+    bool is_lax = steps->any_nan || steps->reassociate;
+    VvTerm *widened = on_floats(steps, VV_FP_FROM_SINGLE, x, NULL);
+    VvTerm *narrowed = on_floats(steps, VV_FP_TO_SINGLE, x, NULL);
+    VvTerm *converted = on_floats(steps, VV_FP_FROM_INT, x, NULL);
+    VvTerm *made = NULL;
+    switch (law) {
+    case VV_LAW_WIDENING_QUIETS: return vv_equality(is_signalling(steps, widened), vv_raw_constant(steps, 0));
+    case VV_LAW_TIMES_ONE:
+        made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, vv_float_identity(VV_FP_MUL)));
+        return vv_equality(vv_raw_select(steps, is_signalling(steps, x), x, made), x);
+    case VV_LAW_CONVERTED_SINGLE:
+        made = on_floats(steps, VV_FP_FROM_SINGLE, narrowed, NULL);
+        return vv_equality(on_floats(steps, VV_FP_TO_SINGLE, made, NULL), narrowed);
+    case VV_LAW_ANY_SINGLE:
+        made = on_floats(steps, VV_FP_TO_SINGLE, widened, NULL);
+        return steps->any_nan ? vv_equality(made, vv_raw_wrap(steps, x, 32)) : (VvClaim){0};
+    case VV_LAW_SMALL_INTEGER:
+        made = on_floats(steps, VV_FP_SUB, vv_raw_affine(steps, x, 1, VV_MIDDLE),
+                         vv_raw_constant(steps, VV_MIDDLE));
+        made = vv_raw_select(steps, vv_raw_in(steps, x, vv_interval_of_bits(52, true)), made, converted);
+        return vv_equality(made, converted);
+    case VV_LAW_HALVES:
+        made = vv_raw_affine(steps, vv_raw_wrap(steps, x, 32), 1, VV_LOW_START);
+        return vv_equality(on_floats(steps, VV_FP_ADD, high_part(steps, x), made), converted);
+    case VV_LAW_DIFFERENCE:
+        made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
+        return is_lax ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};
+    }
+    return (VvClaim){0};
+}
+
+void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
+    VvClaim claim = vv_is_recording(steps) ? instance(steps, law, x, y) : (VvClaim){0};
+    if (claim.left)
+        vv_cite(steps, vv_axiom(steps, claim));
+}
+
+void vv_cite_folding(VvSteps *steps, VvTerm *term) {
+    if (!vv_is_recording(steps) || term->kind != VV_TERM_FLOAT)
+        return;
+    VvFloatOp op = (VvFloatOp)term->imm[0];
+    uint64_t result = term->count == 1 ? vv_apply_float(op, term->args[0]->imm[0], 0) : term->args[0]->imm[0];
+    for (uint32_t k = 0; k < term->count; k++) {
+        if (!vv_term_is_constant(term->args[k]))
+            return;
+        result = k > 0 ? vv_apply_float(op, result, term->args[k]->imm[0]) : result;
+    }
+    vv_cite(steps, vv_axiom(steps, vv_equality(term, vv_raw_constant(steps, result))));
+}
+
+static bool is_associative(const VvSteps *steps, VvFloatOp op) {
+    return steps->reassociate && vv_float_is_sum_or_product(op);
+}
+
+// Lists the operands of `op` in the term, down to the depth. An identity is none.
+static void list_operands(VvSteps *steps, VvFloatOp op, VvTerm *term, uint32_t depth, VvTermList *all) {
+    if (term->kind == VV_TERM_FLOAT && term->imm[0] == op && depth > 0)
+        for (uint32_t k = 0; k < term->count; k++)
+            list_operands(steps, op, term->args[k], depth - 1, all);
+    else if (!is_associative(steps, op) || !vv_term_is_value(term, vv_float_identity(op)))
+        *VV_PUSH(steps->arena, *all) = term;
+}
+
+void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b) {
+    if (!vv_is_recording(steps) || a->kind != VV_TERM_FLOAT)
+        return;
+    VvFloatOp op = (VvFloatOp)a->imm[0];
+    bool associates = is_associative(steps, op);
+    if (!associates &&
+        (a->count != 2 || !(op == VV_FP_EQ || (steps->any_nan && vv_float_is_sum_or_product(op)))))
+        return;
+    VvTermList sides[2] = {0};
+    list_operands(steps, op, a, associates ? DEEPEST_SUM : 1, &sides[0]);
+    list_operands(steps, op, b, associates ? DEEPEST_SUM : 1, &sides[1]);
+    VV_FOR_EACH (operand, sides[0]) {
+        uint32_t k = 0;
+        while (k < sides[1].count && sides[1].items[k] != *operand)
+            k++;
+        if (k == sides[1].count)
+            return;
+        sides[1].items[k] = sides[1].items[--sides[1].count];
+    }
+    if (sides[1].count == 0)
+        vv_cite(steps, vv_axiom(steps, vv_equality(a, b)));
+}

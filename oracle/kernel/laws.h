@@ -1,0 +1,36 @@
+// All that is assumed of float operations. To Z3 they are opaque functions. docs/proof.md lists the laws.
+#ifndef VV_ORACLE_KERNEL_LAWS_H
+#define VV_ORACLE_KERNEL_LAWS_H
+
+#include "oracle/kernel/steps.h"
+
+// Doubles to whose bits an integer is added.
+#define VV_MIDDLE UINT64_C(0x4338000000000000)      // 1.5 * 2^52
+#define VV_LOW_START UINT64_C(0x4330000000000000)   // 2^52
+#define VV_HIGH_START UINT64_C(0x4530000080000000)  // 2^84 + 2^63
+#define VV_BOTH_STARTS UINT64_C(0x4530000080100000) // the sum of those two
+
+// Each holds of any words, since it carries its own side condition.
+typedef enum VvFloatLaw {
+    VV_LAW_WIDENING_QUIETS,  // the float32 x, as a double, is no signalling NaN
+    VV_LAW_TIMES_ONE,        // x * 1.0 is x, unless that is a signalling NaN
+    VV_LAW_CONVERTED_SINGLE, // the double x, as a float32, comes back unchanged from a double
+    VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
+    VV_LAW_HALVES,           // x converts in two halves, by way of the other three
+    VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
+    VV_LAW_DIFFERENCE,       // under `any-nan` or `reassociate`, x - y is x + (-y)
+} VvFloatLaw;
+
+void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y);
+// Cites that a = b, if they differ only in an order of operands that this proof may change.
+void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
+// Cites that a float operation on constants gives what the processor does.
+void vv_cite_folding(VvSteps *steps, VvTerm *term);
+uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b);
+
+// Of a sum, -0.0; of a product, 1.0.
+static inline uint64_t vv_float_identity(VvFloatOp op) {
+    return op == VV_FP_ADD ? VV_SIGN_BIT : UINT64_C(0x3FF0000000000000);
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "oracle/kernel/steps.h"
+
+// Beyond this the proof goes on, and what it concludes is counted as not confirmed.
+static const size_t most_bytes = (size_t)512 << 20;
+
+bool vv_is_recording(const VvSteps *steps) {
+    return steps && steps->bytes <= most_bytes;
+}
+
+static void *copy(VvSteps *steps, const void *items, size_t count, size_t size) {
+    steps->bytes += count * size;
+    return items && count ? vv_arena_copy(steps->arena, items, count, size) : NULL;
+}
+
+VvTerm *vv_raw(VvSteps *steps, const VvTerm *shape) {
+    if (!vv_is_recording(steps))
+        return NULL;
+    VvTerm raw = {.kind = shape->kind,
+                  .count = shape->count,
+                  .imm = {shape->imm[0], shape->imm[1]},
+                  .args = copy(steps, shape->args, shape->count, sizeof(VvTerm *)),
+                  .factors = copy(steps, shape->factors, shape->count, sizeof(uint64_t)),
+                  .is_raw = true};
+    return copy(steps, &raw, 1, sizeof raw);
+}
+
+bool vv_same_shape(const VvTerm *a, const VvTerm *b) {
+    if (a->kind != b->kind || a->count != b->count || a->imm[0] != b->imm[0] || a->imm[1] != b->imm[1] ||
+        !a->factors != !b->factors)
+        return false;
+    for (uint32_t k = 0; k < a->count; k++)
+        if (a->args[k] != b->args[k] || (a->factors && a->factors[k] != b->factors[k]))
+            return false;
+    return true;
+}
+
+static VvStep *add(VvSteps *steps, VvStep step) {
+    step.rank = VV_FIRST_RANK + steps->count++;
+    return copy(steps, &step, 1, sizeof step);
+}
+
+void vv_begin_step(VvSteps *steps) {
+    if (steps)
+        *VV_PUSH(steps->arena, steps->begun) = steps->citations.count;
+}
+
+void vv_cite(VvSteps *steps, VvStep *step) {
+    if (step && vv_is_recording(steps) && steps->begun.count > 0)
+        *VV_PUSH(steps->arena, steps->citations) = step;
+}
+
+bool vv_end_attempt(VvSteps *steps, bool is_useful) {
+    uint32_t first = steps ? steps->begun.items[--steps->begun.count] : 0;
+    if (steps && (!is_useful || steps->begun.count == 0))
+        steps->citations.count = first;
+    return is_useful;
+}
+
+VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions) {
+    if (!vv_is_recording(steps) || claim.left == claim.right) {
+        vv_end_attempt(steps, false);
+        return NULL;
+    }
+    uint32_t first = steps->begun.items[steps->begun.count - 1];
+    uint32_t count = steps->citations.count - first;
+    VvStepList cited = {copy(steps, count ? &steps->citations.items[first] : NULL, count, sizeof(VvStep *)),
+                        count, count};
+    vv_end_attempt(steps, false);
+    VvStep *step =
+        add(steps, (VvStep){claim, .scope = under_assumptions ? steps->scope : NULL, .cited = cited});
+    vv_cite(steps, step);
+    return step;
+}
+
+VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions) {
+    VvStep *step = vv_derive(steps, claim, under_assumptions);
+    if (step && steps->begun.count == 0)
+        *VV_PUSH(steps->arena, steps->obligations) = step;
+    else if (steps && steps->begun.count == 0)
+        steps->unrecorded += !vv_is_recording(steps);
+    return step;
+}
+
+VvStep *vv_axiom(VvSteps *steps, VvClaim claim) {
+    return vv_is_recording(steps) ? add(steps, (VvStep){claim, .standing = VV_GIVEN}) : NULL;
+}
+
+VvStep *vv_assume_step(VvSteps *steps, VvTerm *condition) {
+    VvStep *step = vv_axiom(steps, vv_truth(condition));
+    if (step) {
+        step->outer = steps->scope;
+        step->withdrawn = UINT64_MAX;
+        step->scope = steps->scope = step;
+    }
+    return step;
+}
+
+void vv_withdraw_to(VvSteps *steps, VvStep *scope) {
+    for (; steps && steps->scope != scope; steps->scope = steps->scope->outer)
+        steps->scope->withdrawn = VV_FIRST_RANK + steps->count;
+}

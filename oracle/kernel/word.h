@@ -1,0 +1,41 @@
+// 64-bit words as numbers, and intervals of them.
+#ifndef VV_ORACLE_KERNEL_WORD_H
+#define VV_ORACLE_KERNEL_WORD_H
+
+#include "ir/arithmetic.h"
+#include "oracle/support/bits.h"
+
+// Aligned as the arena aligns.
+__extension__ typedef __int128 VvWide __attribute__((aligned(8)));
+__extension__ typedef unsigned __int128 VvUnsignedWide;
+
+static inline uint64_t vv_word_low_mask(uint32_t bits) {
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+static inline uint32_t vv_word_bit_length(uint64_t word) {
+    return word ? 64 - (uint32_t)__builtin_clzll(word) : 0;
+}
+// The low `bits` (1 to 64) of the word, extended.
+static inline uint64_t vv_word_extend(uint64_t word, uint32_t bits, bool is_signed) {
+    uint64_t top = is_signed ? UINT64_C(1) << (bits - 1) : 0;
+    return ((word & vv_word_low_mask(bits)) ^ top) - top;
+}
+static inline VvWide vv_word_number(uint64_t word, bool is_signed) {
+    return is_signed ? (VvWide)(int64_t)word : (VvWide)word;
+}
+
+// The words low, low + 1, ... low + span, wrapping. It serves signed and unsigned readings alike.
+typedef struct VvInterval {
+    uint64_t low;
+    uint64_t span;
+} VvInterval;
+
+static inline bool vv_interval_has(VvInterval range, uint64_t word) {
+    return word - range.low <= range.span;
+}
+static inline VvInterval vv_interval_of_bits(uint32_t bits, bool is_signed) {
+    uint64_t least = is_signed && bits < 64 ? ~vv_word_low_mask(bits - 1) : 0;
+    return (VvInterval){least, vv_word_low_mask(bits)};
+}
+
+#endif

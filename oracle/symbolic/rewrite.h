@@ -1,0 +1,77 @@
+/* The rules that keep terms in a normal form, so that most of what a vectorizer does to an expression leaves
+ * its term unchanged. A proof reaches them only through algebra.h, and so do the rules themselves: each
+ * rewrite is then one small step, which cites those that it was made of.
+ *
+ *   - Sums, negations, constant multiples and left shifts are one linear form modulo 2^64.
+ *   - Products, bitwise operations, minima and maxima are flat and sorted.
+ *   - A wrap that ranges show to do nothing is dropped, and so is a wrap under a narrower one.
+ *   - "Not c" is 1 - c, and a lane mask is -c. */
+#ifndef VV_ORACLE_SYMBOLIC_REWRITE_H
+#define VV_ORACLE_SYMBOLIC_REWRITE_H
+
+#include "oracle/symbolic/algebra.h"
+
+// The normal form of `shape`, by the rule for its kind.
+VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape);
+
+VvTerm *vv_rewrite_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed);
+VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count);
+VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count);
+VvTerm *vv_rewrite_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *distance, VvTerm *stored,
+                           uint32_t stored_bytes);
+VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range);
+VvTerm *vv_rewrite_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
+VvTerm *vv_rewrite_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b);
+VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
+VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count);
+
+// The rules behind the other functions of algebra.h.
+
+VvSplit vv_rewrite_split(VvTerms *terms, VvTerm *term);
+VvTerm *vv_rewrite_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits);
+VvTerm *vv_rewrite_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count);
+bool vv_rewrite_choose_byte(VvTerms *terms, VvTermKind kind, VvByte a, VvByte b, VvByte *out);
+VvTerm *vv_rewrite_equal(VvTerms *terms, VvTerm *a, VvTerm *b);
+VvTerm *vv_rewrite_equal_by_lanes(VvTerms *terms, VvTerm *a, VvTerm *b);
+VvTerm *vv_rewrite_flat_conjunction(VvTerms *terms, VvTerm *condition);
+
+// Shared among the rules.
+
+// A term of the kind and immediates of `like`, over other arguments.
+VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args);
+// The same, or `term` itself if the arguments are its own.
+VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args);
+// The arguments, one at least, under the operation of `like`, which takes any number.
+VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
+// An equal term in which no sum under a product has an odd number to give up. See algebra_products.c.
+VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
+// The overflow of a sum or a difference, written on sign bits as vector code has it.
+VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow);
+// The conditions of which `condition` is the conjunction; none if it is not one.
+VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition);
+// Whether it is an AND or an OR of conditions.
+bool vv_joins_conditions(const VvTerm *term);
+
+// How many terms other than a constant it is the sum of.
+static inline uint32_t vv_sym_summands(const VvTerm *term) {
+    return term->kind == VV_TERM_LINEAR ? term->count : !vv_term_is_constant(term);
+}
+
+// A term that is one of two constants, as a condition that is not a negation decides.
+typedef struct VvTermChoice {
+    VvTerm *condition; // NULL if the term is not of that form
+    uint64_t if_true;
+    uint64_t if_false;
+} VvTermChoice;
+
+VvTermChoice vv_sym_as_choice(VvTerm *term);
+
+// Whether two operands that commute change places: a constant stands last, and otherwise the later term.
+static inline bool vv_sym_swaps(const VvTerm *a, const VvTerm *b) {
+    return vv_term_is_constant(a) || (!vv_term_is_constant(b) && a->id > b->id);
+}
+// A sorted copy of `args`, in which each that has the kind and imm[0] of `like` is replaced by its own
+// arguments. It has room for one more.
+VvTermList vv_sym_flatten(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
+
+#endif
