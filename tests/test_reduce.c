@@ -1,6 +1,7 @@
 // The campaign and the reducer, on an optimizer and a prover with bugs planted in them.
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/generate/draft.h"
+#include "fuzz/reduce/ordinary.h"
 #include "fuzz/reduce/reduce.h"
 #include "ir/build.h"
 #include "oracle/support/process.h"
@@ -84,6 +85,27 @@ static VvReproducer reduced_with(Bug planted) {
         (VvReduceOptions){.optimizer = &buggy, .seconds = 120, .hang_seconds = planted == HANGS ? 0.5 : 30});
 }
 
+// One value is its counter, its base and its index, and it never ends.
+static void an_odd_loop_becomes_an_ordinary_counted_one(void **state) {
+    static const char text[] =
+        "[i0]\ni1 = int_add_ovf(i0, 3)\ni2 = getarrayitem_raw_i(i0, i0, descr=<ArrayS 4>)\n"
+        "i3 = int_xor(i2, 85)\nraw_store(i0, i0, i3, descr=<ArrayS 4>)\njump(i1)\n";
+    (void)state;
+    VvReproducer start = {.source = parsed(&arena, text), .options = vv_default_options()};
+    assert_int_not_equal(vv_oddness(&arena, start.source->traces.items[0]), 0);
+    bug = WRONG_PROGRAM;
+    VvReproducer reduced = vv_reduce(&arena, &start, (VvReduceOptions){.optimizer = &buggy, .seconds = 120});
+    const VvTrace *loop = reduced.source->traces.items[0];
+    uint32_t index = 0;
+    assert_int_equal(vv_oddness(&arena, loop), 0);
+    assert_true(vv_find_index(&arena, reduced.source, &index));
+    assert_in_range(reduced.input->words[index], 0, VV_SMALL_START);
+    assert_true(count_ops(loop, VV_INT_LT) == 1 && count_ops(loop, VV_GUARD_TRUE) == 1 &&
+                count_ops(loop, VV_SETARRAYITEM_RAW) == 1);
+    assert_true(still_fails(&reduced, WRONG_PROGRAM));
+    assert_false(still_fails(&reduced, NO_BUG));
+}
+
 static void failures_shrink_to_the_operation_at_fault(void **state) {
     static const struct {
         Bug bug;
@@ -104,7 +126,7 @@ static void failures_shrink_to_the_operation_at_fault(void **state) {
         assert_string_equal(reduced.pass, rows[k].pass);
         shell_expect_part(reduced.failure.text, rows[k].words);
         assert_int_equal(count_ops(reduced.source->traces.items[0], VV_INT_XOR), 1);
-        assert_in_range(vv_count_operations(reduced.source), 2, 6);
+        assert_in_range(vv_count_operations(reduced.source), 2, 8);
         assert_true(still_fails(&reduced, rows[k].bug));
         assert_false(still_fails(&reduced, NO_BUG));
     }
@@ -198,6 +220,7 @@ static void the_commands_report_and_refuse(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_odd_loop_becomes_an_ordinary_counted_one),
         cmocka_unit_test(failures_shrink_to_the_operation_at_fault),
         cmocka_unit_test(a_prover_that_proves_a_wrong_program_is_found_out),
         cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_mutant),

@@ -2,6 +2,7 @@
 
 #include "fuzz/generate/draft.h"
 #include "fuzz/reduce/check_case.h"
+#include "fuzz/reduce/ordinary.h"
 #include "fuzz/reduce/shrink.h"
 #include "oracle/check/isolate.h"
 #include "oracle/check/options.h"
@@ -10,7 +11,7 @@
 
 #include <string.h>
 
-enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, CANDIDATE_MUTANTS = 6 };
+enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, ORDINARY_RUNS = 384, CANDIDATE_MUTANTS = 6 };
 // In processor time. A compilation takes microseconds, so one that outlasts COMPILE_SECONDS is taken for the
 // same hang; the result must then outlast hang_seconds again.
 static const double USUAL_HANG_SECONDS = 3;
@@ -27,6 +28,7 @@ typedef struct Reducer {
     const VvProgram *split_source;
     VvParts parts;
     bool edits_preamble;
+    bool stays_ordinary; // no candidate may be odder than the best
     VvBudget budget;
     double cpu_seconds;     // for one candidate
     VvReproducer candidate; // what the next child works on
@@ -45,7 +47,8 @@ static VvReproducer check_candidate(void *context, VvArena *arena, volatile VvSt
     const Reducer *reducer = context;
     VvBudget budget = reducer->budget;
     budget.optimizer = reducer->options.optimizer;
-    return vv_check_case(arena, &reducer->candidate, &budget, stage).finding;
+    VvReproducer finding = vv_check_case(arena, &reducer->candidate, &budget, stage).finding;
+    return reducer->stays_ordinary ? vv_with_small_start(arena, budget.optimizer, &finding) : finding;
 }
 
 static VvReproducer replay_candidate(void *context, VvArena *arena, volatile VvStage *stage) {
@@ -69,14 +72,24 @@ static VvReproducer run_child(Reducer *reducer, VvWork *work, VvReproducer candi
     return answer.source ? answer : candidate;
 }
 
+static uint32_t oddness_of(const Reducer *reducer, const VvProgram *source) {
+    return vv_oddness(reducer->arena, source->traces.items[source->traces.count - 1]);
+}
+
 static bool try_case(Reducer *reducer, VvReproducer candidate) {
     if (!candidate.source || is_out_of_time(reducer))
+        return false;
+    if (reducer->stays_ordinary &&
+        oddness_of(reducer, candidate.source) > oddness_of(reducer, reducer->best.source))
         return false;
     candidate.given = (VvCompiled){0};
     if (reducer->budget.prover)
         candidate.input = NULL;
     candidate = run_child(reducer, check_candidate, candidate);
     if (!fails_as_best(reducer, &candidate))
+        return false;
+    if (reducer->stays_ordinary && vv_has_large_start(reducer->arena, &candidate) &&
+        !vv_has_large_start(reducer->arena, &reducer->best))
         return false;
     reducer->best = candidate;
     return true;
@@ -89,22 +102,29 @@ static VvParts best_parts(Reducer *reducer) {
     return reducer->parts;
 }
 
-static bool try_source(Reducer *reducer, const VvProgram *part) {
+static bool try_edit(Reducer *reducer, VvEdit edit) {
+    const VvProgram *part = edit.loop;
     if (!part)
         return false;
     const VvProgram *source =
         vv_rejoin(reducer->arena, vv_with_part(best_parts(reducer), reducer->edits_preamble, part));
     VvReproducer candidate = reducer->best;
     candidate.source = source;
-    // New inputs come last, and start as zeros.
+    // New inputs come last, and start as zeros unless the edit knows better.
     if (source && candidate.input && vv_input_words(source) > candidate.input->word_count) {
         VvInput *input = vv_copy_input(reducer->arena, candidate.input);
         input->word_count = vv_input_words(source);
         input->words = VV_NEW(reducer->arena, uint64_t, input->word_count);
         memcpy(input->words, candidate.input->words, candidate.input->word_count * sizeof(uint64_t));
+        for (uint32_t k = 0; k < edit.new_words.count; k++)
+            input->words[input->word_count - edit.new_words.count + k] = edit.new_words.items[k];
         candidate.input = input;
     }
     return try_case(reducer, candidate);
+}
+
+static bool try_source(Reducer *reducer, VvProgram *part) {
+    return try_edit(reducer, (VvEdit){.loop = part});
 }
 
 static const VvTrace *best_loop(Reducer *reducer) {
@@ -203,17 +223,87 @@ static bool shrink_part(Reducer *reducer, bool is_preamble) {
     return shrank;
 }
 
+static void shrink_parts(Reducer *reducer) {
+    for (bool shrank = true; shrank && !is_out_of_time(reducer);) {
+        remove_preamble(reducer);
+        shrank = shrink_part(reducer, false);
+        if (best_parts(reducer).preamble)
+            shrank |= shrink_part(reducer, true);
+    }
+}
+
+typedef struct LoopEntry {
+    uint32_t trace;
+    VvRef count;
+    uint64_t *inputs;
+} LoopEntry;
+
+static bool see_loop_entry(void *context, uint32_t trace, const VvDecodedOp *op, VvValue *values,
+                           bool takes_edge) {
+    LoopEntry *entry = context;
+    (void)op;
+    (void)takes_edge;
+    for (; trace == entry->trace && entry->count > 0; entry->count--)
+        entry->inputs[entry->count - 1] = values[entry->count - 1].words[0];
+    return true;
+}
+
+static VvKeptRun best_run(Reducer *reducer) {
+    const VvReproducer *best = &reducer->best;
+    VvRef count = best_loop(reducer)->input_count;
+    LoopEntry entry = {best->source->traces.count - 1, count, VV_NEW(reducer->arena, uint64_t, count)};
+    VvKeptRun kept = {.inputs = entry.inputs};
+    VvRunOptions options = {.iteration_limit = best->iteration_limit,
+                            .fill = true,
+                            .watcher = see_loop_entry,
+                            .watcher_context = &entry};
+    VvArena scratch = {0};
+    if (best->input && best->failure.kind == VV_FAILURE_DIFFERENCE)
+        kept.iterations = vv_interpret(&scratch, best->source, best->input, options).iterations;
+    vv_arena_release(&scratch);
+    return kept;
+}
+
+// The jump comes last: it is better to turn a guard into the bound than to add one.
+static bool make_more_ordinary(Reducer *reducer) {
+    reducer->edits_preamble = false;
+    const VvTrace *loop = best_loop(reducer);
+    uint32_t oddness = vv_oddness(reducer->arena, loop);
+    VvKeptRun run = best_run(reducer);
+    for (VvRef ref = 0; oddness > 0 && ref < loop->ops.count && !is_out_of_time(reducer); ref++)
+        for (uint32_t way = 0; way < VV_ORDINARY_WAYS; way++) {
+            VvEdit edit = vv_more_ordinary(reducer->arena, loop, run, ref, way);
+            if (edit.loop && oddness_of(reducer, edit.loop) < oddness && try_edit(reducer, edit))
+                return true;
+        }
+    return false;
+}
+
+// These edits change what an input does, so the failure often has to be found again, in more runs.
+static void make_ordinary(Reducer *reducer) {
+    uint32_t runs = reducer->budget.runs;
+    reducer->stays_ordinary = true;
+    if (vv_has_large_start(reducer->arena, &reducer->best))
+        (void)try_case(reducer, reducer->best);
+    for (bool changed = true; changed;) {
+        changed = false;
+        reducer->budget.runs = runs ? ORDINARY_RUNS : 0;
+        while (make_more_ordinary(reducer))
+            changed = true;
+        reducer->budget.runs = runs;
+        if (changed)
+            shrink_parts(reducer);
+    }
+}
+
 static void shrink_source(Reducer *reducer) {
     enum { ALWAYS_VECTORIZE = -1000000 };
     simplify_options(reducer);
     // A small loop is rarely worth vectorizing, so the cost model is switched off while it shrinks.
     TRY_OPTION(reducer, cost_threshold, ALWAYS_VECTORIZE);
-    for (bool shrank = vv_is_editable(reducer->arena, reducer->best.source);
-         shrank && !is_out_of_time(reducer);) {
-        remove_preamble(reducer);
-        shrank = shrink_part(reducer, false);
-        if (best_parts(reducer).preamble)
-            shrank |= shrink_part(reducer, true);
+    if (vv_is_editable(reducer->arena, reducer->best.source)) {
+        shrink_parts(reducer);
+        make_ordinary(reducer);
     }
     simplify_options(reducer);
     TRY_OPTION(reducer, cost_threshold, 0);

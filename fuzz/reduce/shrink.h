@@ -19,6 +19,12 @@ enum { VV_SIMPLER_WAYS = 6, VV_ALL_POSITIONS = INT32_MAX };
 // Without the inputs that nothing uses, in the source and in the case's input alike.
 VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer);
 
+// Whether the loop is a counted one whose index starts far from 0.
+bool vv_has_large_start(VvArena *arena, const VvReproducer *reproducer);
+// With that index at 0, if the same difference then shows. This runs the case in this process.
+VvReproducer vv_with_small_start(VvArena *arena, const VvOptimizer *optimizer,
+                                 const VvReproducer *reproducer);
+
 // With the shortest run, the smallest words and the most zero bytes that still show the same difference. This
 // compiles and runs the case in this process.
 VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer,
