@@ -194,6 +194,19 @@ static void each_kind_of_mistake_has_its_line(void **state) {
             rows[k].line, rows[k].why);
 }
 
+// `check --code` saves the bytes without their map.
+static void given_code_is_held_against_the_optimizers(void **state) {
+    (void)state;
+    ShellResult result = shell_run(
+        &arena,
+        "printf '[i0, i1]\\ni2 = int_xor(i0, i1)\\nguard_true(0) [i2]\\njump(i0, i1)\\n' >$T/xor;"
+        "sed s/xor/and/ $T/xor | " V "opt --isa sse4.1 --emit bin -o $T/bin -;" V
+        "check --isa sse4.1 --code $T/bin --out $T/code $T/xor >/dev/null;" V "replay --explain $T/code");
+    assert_int_equal(result.status, 1);
+    shell_expect_part(result.out, "i2 = int_xor(i0, i1)\n    at byte");
+    shell_expect_part(result.out, "where the optimizer's has byte");
+}
+
 static void a_fixed_case_has_a_table_and_no_cause(void **state) {
     (void)state;
     json_t *explanation = explained(0, V "replay --explain --json fuzz/faults/26-*.case");
@@ -323,6 +336,7 @@ int main(void) {
         cmocka_unit_test(crashes_hangs_and_failed_proofs_show_the_program),
         cmocka_unit_test(a_range_that_the_run_leaves_is_marked),
         cmocka_unit_test(each_kind_of_mistake_has_its_line),
+        cmocka_unit_test(given_code_is_held_against_the_optimizers),
         cmocka_unit_test(a_fixed_case_has_a_table_and_no_cause),
         cmocka_unit_test(a_large_case_gets_a_short_explanation),
         cmocka_unit_test(generated_mistakes_are_traced_to_the_change),

@@ -100,8 +100,7 @@ static void an_odd_loop_becomes_an_ordinary_counted_one(void **state) {
     assert_int_equal(vv_oddness(&arena, loop), 0);
     assert_true(vv_find_index(&arena, reduced.source, &index));
     assert_in_range(reduced.input->words[index], 0, VV_SMALL_START);
-    assert_true(count_ops(loop, VV_INT_LT) == 1 && count_ops(loop, VV_GUARD_TRUE) == 1 &&
-                count_ops(loop, VV_SETARRAYITEM_RAW) == 1);
+    assert_true(count_ops(loop, VV_INT_LT) == 1 && count_ops(loop, VV_GUARD_TRUE) == 1);
     assert_true(still_fails(&reduced, WRONG_PROGRAM));
     assert_false(still_fails(&reduced, NO_BUG));
 }

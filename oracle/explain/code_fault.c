@@ -414,6 +414,9 @@ static uint32_t find_suspect(const Search *s, Instructions behind, VvSpots known
         holding = is_right ? holding | done->writes : holding & ~done->writes;
         telling = is_right && is_telling(result_of(done)) ? telling | done->writes : telling & ~done->writes;
     }
+    // With nothing but zeros to go by, the first that computes is likelier than the last that moves.
+    for (uint32_t k = behind.count; k-- > 0 && !second_best;)
+        second_best = computes(behind.items[k]->action) ? k : 0;
     return second_best;
 }
 

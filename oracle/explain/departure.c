@@ -29,6 +29,11 @@ static uint32_t events_before(const VvHistory *history, uint32_t round) {
 
 // Memory.
 
+static bool are_the_same_store(const VvInquiry *inquiry, VvSpot own, VvSpot right) {
+    return own.round && right.round && vv_spots_agree(own, right) &&
+           vv_event_at(&inquiry->program, own)->address == vv_event_at(&inquiry->source, right)->address;
+}
+
 // The two differ in that byte, after so many events of the source and the program's round `last`.
 static void blame_byte(const VvInquiry *inquiry, uint64_t address, uint32_t source_events,
                        const VvRound *last) {
@@ -39,11 +44,11 @@ static void blame_byte(const VvInquiry *inquiry, uint64_t address, uint32_t sour
     VvSpot wanted = vv_last_store(source, source_events, address);
     bool has_got = got.round && got.round->number >= inquiry->program_start;
     bool has_wanted = wanted.round && wanted.round->number >= inquiry->source_start;
-    // The program's last store may be one that the source makes too, but earlier.
+    // The program may make the source's last two stores in the other order.
     VvSpot earlier = has_wanted ? vv_last_store(source, vv_event_number(wanted), address) : (VvSpot){0};
-    bool is_overtaken = has_got && earlier.round && earlier.round->number >= inquiry->source_start &&
-                        vv_event_at(source, earlier)->address == vv_event_at(program, got)->address &&
-                        vv_spots_agree(got, earlier);
+    VvSpot overwritten = has_got ? vv_last_store(program, vv_event_number(got), address) : (VvSpot){0};
+    bool is_overtaken =
+        are_the_same_store(inquiry, got, earlier) && are_the_same_store(inquiry, overwritten, wanted);
     if (has_got && has_wanted && !is_overtaken &&
         vv_event_at(program, got)->address == vv_event_at(source, wanted)->address) {
         vv_blame_value(inquiry, got, wanted);
@@ -60,10 +65,8 @@ static void blame_byte(const VvInquiry *inquiry, uint64_t address, uint32_t sour
                             vv_spot_text(arena, got), right, is_overtaken ? " after that" : ""));
         VvSpots roots = vv_address_operands(arena, got);
         *VV_PUSH(arena, roots) = got;
-        VvSpot overwritten = vv_last_store(program, vv_event_number(got), address);
         vv_list_origins(inquiry, program, roots,
-                        is_overtaken && overwritten.round ? vv_only_spot(arena, overwritten) : (VvSpots){0},
-                        got);
+                        is_overtaken ? vv_only_spot(arena, overwritten) : (VvSpots){0}, got);
     } else {
         vv_set_cause(inquiry, end_of(last),
                      VV_SAY(inquiry, "it comes here without a store to %s, but %s", place, right));
@@ -283,10 +286,12 @@ static void blame_stray_access(const VvInquiry *inquiry) {
             *VV_PUSH(inquiry->arena, shown) = source->accesses.items[k];
     VvSpot exit = end_of(vv_last_round(source));
     VvSpot guard = {0};
-    // If the source leaves within the longest step, the access may be right but for that.
-    enum { LONGEST_STEP = 128 };
-    bool leaves_soon = source->run.ending == VV_ENDING_EXIT &&
-                       exit.round->iterations < access.round->iterations + LONGEST_STEP;
+    // If the source leaves within this step, the access may be right but for that.
+    uint32_t step = 1;
+    VV_FOR_EACH (op, access.round->trace->ops)
+        step = op->edge ? VV_MAX(step, op->edge->iterations) : step;
+    bool leaves_soon =
+        source->run.ending == VV_ENDING_EXIT && exit.round->iterations < access.round->iterations + step;
     VvSpots also = vv_only_spot(inquiry->arena, access);
     VvSpots roots = vv_address_operands(inquiry->arena, access);
     if (leaves_soon) {
