@@ -18,11 +18,9 @@
 
 enum { DEFAULT_FUZZ_SECONDS = 60, DEFAULT_REDUCE_SECONDS = 8 };
 
-static const char *const judge_names[] = {[VV_JUDGES_BOTH] = "both",
-                                          [VV_JUDGES_RUNS] = "runs",
-                                          [VV_JUDGES_PROOFS] = "proofs",
-                                          [VV_JUDGES_MUTANTS] = "baits",
-                                          NULL};
+static const char *const judge_names[] = {
+    [VV_JUDGES_BOTH] = "both",     [VV_JUDGES_RUNS] = "runs",   [VV_JUDGES_PROOFS] = "proofs",
+    [VV_JUDGES_MUTANTS] = "baits", [VV_JUDGES_STEPS] = "steps", NULL};
 
 static const CliOption seconds_option = {.name = "seconds",
                                          .kind = CLI_SECONDS,
@@ -32,7 +30,8 @@ static const CliOption judges_option = {
     .kind = CLI_CHOICE,
     .choices = judge_names,
     .help = "Run every loop and prove some, which is the default; or only run; or only prove; or test the "
-            "prover with mutated programs."};
+            "prover with mutated programs; or prove every loop and confirm every proof, where the others "
+            "confirm a sample."};
 static const CliOption traces_option = {.name = "traces", .kind = CLI_COUNT, .help = "Stop after N loops."};
 static const CliOption max_failures_option = {
     .name = "max-failures", .kind = CLI_COUNT, .help = "Stop after N distinct failures."};
@@ -106,6 +105,9 @@ static void print_summary(const VvTally *tally, const VvCampaign *campaign) {
     if (tally->duplicates)
         (void)printf(" and %" PRIu64 " more like them", tally->duplicates);
     (void)printf(" (seed %" PRIu64 ")\n", campaign->seed);
+    if (loops->confirmed || loops->unconfirmed)
+        (void)printf("  confirmed by Z3: %" PRIu64 " of the %" PRIu64 " proofs that were put to it\n",
+                     loops->confirmed, loops->confirmed + loops->unconfirmed);
     if (loops->slow)
         (void)printf("  slow proofs: %" PRIu64 " set aside, %" PRIu64 " still waiting for more time\n",
                      loops->slow, loops->waiting);
@@ -130,6 +132,8 @@ static void print_json_summary(const VvTally *tally, const VvCampaign *campaign)
     set_count(summary, "jobs", campaign->jobs);
     set_count(summary, "slow", tally->loops.slow);
     set_count(summary, "waiting", tally->loops.waiting);
+    set_count(summary, "confirmed", tally->loops.confirmed);
+    set_count(summary, "unconfirmed", tally->loops.unconfirmed);
     cli_print_json(summary);
 }
 
@@ -146,12 +150,17 @@ static int run_fuzz(const CliArguments *arguments) {
         .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
         .undecided_fails = cli_value(arguments, &undecided_option),
         .skips_reduction = cli_value(arguments, &no_reduce_option),
+        .skips_confirmation = cli_value(arguments, &cli_no_confirm_option),
         .out_dir = cli_out_dir(arguments),
         .stop = interrupted,
         .context = as_json ? stderr : stdout,
         .on_progress = isatty(STDERR_FILENO) ? on_progress : NULL,
         .on_finding = on_finding,
     };
+    if (campaign.skips_confirmation && campaign.judges == VV_JUDGES_STEPS) {
+        cli_error("--judges steps confirms every proof, so it cannot go with --no-confirm");
+        return CLI_BAD_INPUT;
+    }
     if (!vv_make_directories(arguments->arena, campaign.out_dir) || access(campaign.out_dir, W_OK) != 0) {
         cli_error("cannot save reproducers in %s: %s", campaign.out_dir, vv_error_text(errno));
         return CLI_BAD_INPUT;
@@ -241,7 +250,7 @@ const CliCommand cli_fuzz_command = {
     .options =
         (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &cli_jobs_option,
                                    &judges_option, &traces_option, &max_failures_option, &no_reduce_option,
-                                   &undecided_option, &cli_json_option, NULL},
+                                   &undecided_option, &cli_no_confirm_option, &cli_json_option, NULL},
     .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"},
                                      {"fuzz --seconds 3600 --jobs 0", "An hour on every processor"},
                                      {0}},

@@ -1,5 +1,6 @@
 // A campaign's jobs and its use of time, on an optimizer and a prover that misbehave on purpose.
 #include "fuzz/campaign/campaign.h"
+#include "fuzz/generate/draft.h"
 #include "oracle/support/process.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
@@ -21,6 +22,8 @@ typedef enum Quirk {
     IS_STOPPED_AND_SPINS,
     PROOFS_NEED_A_TENTH,
     PROOFS_NEVER_END,
+    TAKES_A_FALSE_STEP,
+    ABORTS_IF_CONFIRMED,
 } Quirk;
 
 // Shared with the children.
@@ -38,6 +41,7 @@ static VvArena arena;
 static Quirk quirk;
 static Log *seen;
 static uint32_t findings_told;
+static uint32_t last_operations; // of the last finding
 
 static uint64_t hash_of(const VvProgram *source) {
     uint64_t hash = 0;
@@ -64,11 +68,31 @@ static VvCompiled compile(void *context, VvArena *into, const VvProgram *source,
     assert(!(quirk == ABORTS_ON_XOR && has_xor));
     assert(!(quirk == ABORTS_IN_TWO_PLACES && has_xor));
     assert(!(quirk == ABORTS_IN_TWO_PLACES && !has_xor));
-    return vv_compile(into, source, options);
+    // The proof of the code would add steps of its own.
+    VvOptions chosen = *options;
+    chosen.skips_code |= quirk == TAKES_A_FALSE_STEP;
+    return vv_compile(into, source, &chosen);
+}
+
+// The only step is the claim that 2 is 3, and only a loop with an int_xor takes it.
+static VvProof with_false_step(VvArena *into, const VvProgram *source, VvProof proof) {
+    bool was_recorded = proof.records.count > 0;
+    proof.records = (VvRecords){0};
+    if (!was_recorded || count_ops(source->traces.items[0], VV_INT_XOR) == 0)
+        return proof;
+    VvSteps *steps = VV_NEW(into, VvSteps, 1);
+    steps->arena = into;
+    vv_begin_step(steps);
+    vv_conclude(steps, vv_equality(vv_raw_constant(steps, 2), vv_raw_constant(steps, 3)), false);
+    *VV_PUSH(into, proof.records) = steps;
+    return proof;
 }
 
 static VvProof prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
                      const VvProofOptions *options) {
+    assert(!(quirk == ABORTS_IF_CONFIRMED && options->records_steps));
+    if (quirk == TAKES_A_FALSE_STEP)
+        return with_false_step(into, source, vv_prove(prover, into, source, program, options));
     bool stalls =
         quirk == PROOFS_NEVER_END || (quirk == PROOFS_NEED_A_TENTH && options->timeout_seconds < 0.1);
     if (!stalls)
@@ -96,6 +120,7 @@ static void count_finding(void *context, const VvReproducer *finding, const char
     (void)error;
     (void)path;
     *(VvFailure *)context = finding->failure;
+    last_operations = vv_count_operations(finding->source);
     findings_told++;
 }
 
@@ -209,6 +234,43 @@ static void proofs_that_never_end_wait_and_keep_to_their_share(void **state) {
     assert_in_range(seen->stalled_proofs - tally.loops.slow, 1, 2);
 }
 
+static void a_sample_of_the_proofs_is_confirmed_or_all_or_none(void **state) {
+    (void)state;
+    VvCampaign campaign = {.seed = 2, .max_traces = 220};
+    VvCounts sample = run_with(NO_QUIRK, campaign).loops;
+    assert_in_range(sample.confirmed + sample.unconfirmed, 1, sample.proved);
+    campaign.skips_confirmation = true;
+    VvCounts none = run_with(NO_QUIRK, campaign).loops;
+    assert_true(none.proved > 0 && none.confirmed + none.unconfirmed == 0);
+    VvCounts all =
+        run_with(NO_QUIRK, (VvCampaign){.seed = 2, .max_traces = 2, .judges = VV_JUDGES_STEPS}).loops;
+    assert_true(all.confirmed > 0 && all.confirmed + all.unconfirmed == all.proved);
+    assert_int_equal(shell_run(&arena, V "fuzz --judges steps --no-confirm --out $T/none").status, 2);
+}
+
+static void a_false_step_is_reduced_and_saved_with_its_lemma(void **state) {
+    (void)state;
+    VvTally tally =
+        run_with(TAKES_A_FALSE_STEP, (VvCampaign){.seed = 1, .max_failures = 1, .judges = VV_JUDGES_STEPS});
+    assert_int_equal(last_failure.kind, VV_FAILURE_FALSE_STEP);
+    assert_true(tally.loops.proved < tally.loops.traces);
+    const char *path = shell_run(&arena, "printf %%s $T/found/*.case").out;
+    const char *text = shell_read_file(&arena, path);
+    shell_expect_part(text, "\nlemma:");
+    shell_expect_part(text, "int_xor");
+    assert_in_range(last_operations, 2, 8);
+    assert_true(vv_replay(&arena, &quirky, path).fails);
+    quirk = NO_QUIRK;
+    assert_false(vv_replay(&arena, &quirky, path).fails);
+}
+
+static void a_crash_that_needs_confirmation_comes_again(void **state) {
+    (void)state;
+    run_with(ABORTS_IF_CONFIRMED, (VvCampaign){.seed = 1, .max_failures = 1, .skips_reduction = true});
+    shell_expect_part(last_failure.text, "ABORTS_IF_CONFIRMED");
+    assert_int_equal(count_saved(), 1);
+}
+
 static json_int_t summary_count(const char *command, const char *key) {
     ShellResult result = shell_run(&arena, "%s", command);
     assert_int_equal(result.status, 0);
@@ -257,6 +319,9 @@ int main(void) {
         cmocka_unit_test(one_loop_in_eleven_is_put_to_the_prover),
         cmocka_unit_test(a_slow_proof_is_tried_again_with_more_time),
         cmocka_unit_test(proofs_that_never_end_wait_and_keep_to_their_share),
+        cmocka_unit_test(a_sample_of_the_proofs_is_confirmed_or_all_or_none),
+        cmocka_unit_test(a_false_step_is_reduced_and_saved_with_its_lemma),
+        cmocka_unit_test(a_crash_that_needs_confirmation_comes_again),
         cmocka_unit_test(the_command_gives_one_summary_and_refuses_a_bad_count),
         cmocka_unit_test(an_interrupt_ends_every_job_and_gives_the_summary),
     };

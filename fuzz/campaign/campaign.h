@@ -12,6 +12,7 @@ typedef enum VvJudges {
     VV_JUDGES_RUNS,
     VV_JUDGES_PROOFS,
     VV_JUDGES_MUTANTS, // every loop is run and proved, and then wrong programs are put to the prover
+    VV_JUDGES_STEPS,   // every loop is proved, and every proof is confirmed; otherwise only a sample is
 } VvJudges;
 
 // Of loops. Each that was put to the prover and did not fail is one of proved, undecided and waiting.
@@ -20,8 +21,10 @@ typedef struct VvCounts {
     uint64_t vectorized; // whose vector loop was entered; with proofs alone, that have one
     uint64_t proved;
     uint64_t undecided;
-    uint64_t waiting; // set aside, and still to be tried with more time
-    uint64_t slow;    // set aside at some time, whatever came of it
+    uint64_t waiting;     // set aside, and still to be tried with more time
+    uint64_t slow;        // set aside at some time, whatever came of it
+    uint64_t confirmed;   // proved, and Z3 confirmed every step
+    uint64_t unconfirmed; // proved, and Z3 was asked but left some step open
 } VvCounts;
 
 typedef struct VvTally {
@@ -44,6 +47,7 @@ typedef struct VvCampaign {
     VvJudges judges;
     bool undecided_fails;
     bool skips_reduction;
+    bool skips_confirmation;
     const char *out_dir;
     // Once it is set, what was found is saved and the campaign ends. It must come from vv_map_shared, or be
     // NULL.

@@ -1,7 +1,7 @@
 /* Half of all proofs take under a millisecond, and one in a thousand takes seconds. So a proof first gets
- * little time. If that runs out, the loop is set aside for a second look, and then for a third. Mutants are a
- * further look at a loop that has just been proved. Each kind of further look has its own share of the job's
- * time, so that none starves another, and most of the time is left for fresh loops. */
+ * little time. If that runs out, the loop is set aside for a second look, and then for a third. Confirmation
+ * and mutants are further looks at a loop that has just been proved. Each kind of further look has its own
+ * share of the job's time, so that none starves another, and most of the time is left for fresh loops. */
 #include "fuzz/campaign/job.h"
 
 #include "fuzz/generate/generate.h"
@@ -22,10 +22,11 @@ enum {
     MAX_MUTANT_BYTES = 16 << 20,
 };
 static const double QUICK_PROOF_SECONDS = 0.02; // enough for 99 loops in 100
+static const double THOROUGH_SECONDS = 10;      // for a proof and its confirmation, if each is confirmed
 // Long, since the prover's caches end with the process. Not endless, since Z3 leaks when it is interrupted.
 static const double PROCESS_SECONDS = 120;
 
-typedef enum Look { SECOND_PROOF, LAST_PROOF, MUTANT, LOOK_COUNT } Look;
+typedef enum Look { SECOND_PROOF, LAST_PROOF, CONFIRMATION, MUTANT, LOOK_COUNT } Look;
 
 typedef struct Allowance {
     double share;         // of the job's time
@@ -36,6 +37,7 @@ typedef struct Allowance {
 static const Allowance ALLOWANCES[LOOK_COUNT] = {
     [SECOND_PROOF] = {.share = 0.06, .seconds = 0.2, .least_seconds = 0.1},
     [LAST_PROOF] = {.share = 0.04, .seconds = VV_UNDECIDED_SECONDS, .least_seconds = VV_UNDECIDED_SECONDS},
+    [CONFIRMATION] = {.share = 0.06, .seconds = 0.5, .least_seconds = 0.05},
     [MUTANT] = {.share = 0.03, .seconds = 0.1, .least_seconds = 0.02},
 };
 
@@ -59,7 +61,8 @@ typedef struct Shift {
     VvJob *job;
     const VvCampaign *campaign;
     VvProver *prover;
-    VvArena *arena; // for one loop
+    VvConfirmer *confirmer; // or NULL
+    VvArena *arena;         // for one loop
     volatile VvStage *stage;
     VvReproducer finding; // its failure has no kind until there is one
 } Shift;
@@ -122,6 +125,12 @@ void vv_add_counts(VvCounts *total, const VvJob *job) {
     total->undecided += job->counts.undecided;
     total->waiting += job->counts.waiting;
     total->slow += job->counts.slow;
+    total->confirmed += job->counts.confirmed;
+    total->unconfirmed += job->counts.unconfirmed;
+}
+
+static bool runs_loops(const VvCampaign *campaign) {
+    return campaign->judges != VV_JUDGES_PROOFS && campaign->judges != VV_JUDGES_STEPS;
 }
 
 typedef struct Outcome {
@@ -130,16 +139,17 @@ typedef struct Outcome {
     bool ran_out_of_time;
 } Outcome;
 
-// Judges the job's present loop. The budget need only give the proof's seconds, if any, and the mutants.
+// Judges the job's present loop. The budget need only give the proof's seconds, the confirmer and the
+// mutants.
 static Outcome judge(Shift *shift, VvBudget budget) {
     const VvCampaign *campaign = shift->campaign;
     budget.optimizer = campaign->optimizer;
-    budget.runs = campaign->judges == VV_JUDGES_PROOFS ? 0 : VV_FUZZ_RUNS;
+    budget.runs = runs_loops(campaign) ? VV_FUZZ_RUNS : 0;
     budget.prover = budget.proof_seconds > 0 ? shift->prover : NULL;
     budget.on_mutant = note_mutant;
     budget.context = shift->job;
     vv_arena_release(shift->arena);
-    vv_set_timer(ITIMER_PROF, campaign->hang_seconds);
+    vv_set_timer(ITIMER_PROF, campaign->hang_seconds + budget.proof_seconds);
     VvReproducer loop = make_loop(shift->arena, campaign->seed, shift->job->loop);
     double start = vv_seconds();
     errno = 0;
@@ -154,9 +164,13 @@ static Outcome judge(Shift *shift, VvBudget budget) {
     return outcome;
 }
 
-static void count_verdict(VvJob *job, const VvCaseResult *result) {
-    job->counts.proved += vv_is_proved(&result->report);
-    job->counts.undecided += result->is_undecided;
+static void count_confirmation(VvJob *job, const VvReport *report) {
+    if (!vv_is_proved(report) || !report->confirmation.was_tried)
+        return;
+    if (vv_is_confirmed(&report->confirmation))
+        job->counts.confirmed++;
+    else
+        job->counts.unconfirmed++;
 }
 
 // The lack of a verdict is then no finding yet.
@@ -180,6 +194,36 @@ static double seconds_for(const VvJob *job, Look look) {
     return seconds >= allowance->least_seconds ? seconds : 0;
 }
 
+// Proves the loop again, this time with a record of the steps. False if Z3 refutes one.
+static bool try_confirmation(Shift *shift) {
+    double seconds = shift->confirmer ? seconds_for(shift->job, CONFIRMATION) : 0;
+    if (seconds == 0)
+        return true;
+    Outcome outcome = judge(shift, (VvBudget){.proof_seconds = seconds, .confirmer = shift->confirmer});
+    shift->job->spent[CONFIRMATION] += outcome.seconds;
+    count_confirmation(shift->job, &outcome.result.report);
+    return !outcome.result.report.confirmation.refuted;
+}
+
+static void try_mutant(Shift *shift) {
+    double seconds = seconds_for(shift->job, MUTANT);
+    if (seconds > 0)
+        shift->job->spent[MUTANT] += judge(shift, (VvBudget){.proof_seconds = seconds, .mutants = 1}).seconds;
+}
+
+// Counts the loop's verdict. If it is proved, it gets the further looks whose turn it is.
+static void settle(Shift *shift, const VvCaseResult *result) {
+    VvJob *job = shift->job;
+    job->counts.undecided += result->is_undecided;
+    count_confirmation(job, &result->report);
+    if (!vv_is_proved(&result->report) ||
+        (!result->report.confirmation.was_tried && !try_confirmation(shift)))
+        return;
+    job->counts.proved++;
+    if (shift->campaign->judges == VV_JUDGES_BOTH && !shift->finding.failure.kind)
+        try_mutant(shift);
+}
+
 // Takes the oldest loop that waits for this look. False if there is none, or no time for it.
 static bool retry_slow_proof(Shift *shift, Look look) {
     VvJob *job = shift->job;
@@ -195,18 +239,13 @@ static bool retry_slow_proof(Shift *shift, Look look) {
     if (outcome.ran_out_of_time && look == SECOND_PROOF)
         set_aside(shift, LAST_PROOF);
     else
-        count_verdict(job, &outcome.result);
+        settle(shift, &outcome.result);
     return true;
 }
 
-static void try_mutant(Shift *shift) {
-    double seconds = seconds_for(shift->job, MUTANT);
-    if (seconds > 0)
-        shift->job->spent[MUTANT] += judge(shift, (VvBudget){.proof_seconds = seconds, .mutants = 1}).seconds;
-}
-
-static VvBudget first_budget(const VvJob *job) {
-    const VvCampaign *campaign = &job->board->campaign;
+static VvBudget first_budget(const Shift *shift) {
+    const VvJob *job = shift->job;
+    const VvCampaign *campaign = shift->campaign;
     VvBudget budget = {.undecided_fails = campaign->undecided_fails};
     switch (campaign->judges) {
     case VV_JUDGES_BOTH:
@@ -219,40 +258,47 @@ static VvBudget first_budget(const VvJob *job) {
         budget.proof_seconds = VV_UNDECIDED_SECONDS;
         budget.mutants = VV_FUZZ_MUTANTS;
         break;
+    case VV_JUDGES_STEPS:
+        budget.proof_seconds = THOROUGH_SECONDS;
+        budget.confirmer = shift->confirmer;
+        break;
     }
     return budget;
 }
 
 static void check_fresh_loop(Shift *shift) {
     VvJob *job = shift->job;
-    VvJudges judges = shift->campaign->judges;
     job->loop = job->board->next_loop++;
     // Another job may just have taken the last.
     if (job->loop >= shift->campaign->max_traces)
         return;
     job->counts.traces++;
-    Outcome outcome = judge(shift, first_budget(job));
+    Outcome outcome = judge(shift, first_budget(shift));
     const VvReport *report = &outcome.result.report;
     job->counts.vectorized +=
-        judges == VV_JUDGES_PROOFS ? report->compiled.lanes > 0 : report->vector_steps > 0;
-    if (outcome.ran_out_of_time && judges == VV_JUDGES_BOTH) {
+        runs_loops(shift->campaign) ? report->vector_steps > 0 : report->compiled.lanes > 0;
+    if (outcome.ran_out_of_time && shift->campaign->judges == VV_JUDGES_BOTH) {
         job->counts.slow++;
         set_aside(shift, SECOND_PROOF);
-        return;
+    } else {
+        settle(shift, &outcome.result);
     }
-    count_verdict(job, &outcome.result);
-    if (vv_is_proved(report) && judges == VV_JUDGES_BOTH && !shift->finding.failure.kind)
-        try_mutant(shift);
 }
 
 VvReproducer vv_run_job(void *context, VvArena *arena, volatile VvStage *stage) {
     VvJob *job = context;
     job->mutant[0] = '\0';
-    Shift shift = {job, &job->board->campaign, vv_prover_new(), arena, stage, .finding = {0}};
+    const VvCampaign *campaign = &job->board->campaign;
+    Shift shift = {.job = job,
+                   .campaign = campaign,
+                   .prover = vv_prover_new(),
+                   .confirmer = campaign->skips_confirmation ? NULL : vv_confirmer_new(NULL),
+                   .arena = arena,
+                   .stage = stage};
     double end = vv_seconds() + PROCESS_SECONDS;
     while (!shift.finding.failure.kind && !vv_campaign_is_over(job->board) && vv_seconds() < end)
         if (!retry_slow_proof(&shift, SECOND_PROOF) && !retry_slow_proof(&shift, LAST_PROOF))
             check_fresh_loop(&shift);
-    // The prover is not freed: that takes long, and the process is about to end.
+    // The judges are not freed: that takes long, and the process is about to end.
     return shift.finding;
 }

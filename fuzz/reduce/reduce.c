@@ -17,7 +17,8 @@ enum { FIRST_RUNS = 512, CANDIDATE_RUNS = 96, ORDINARY_RUNS = 384, CANDIDATE_MUT
 static const double USUAL_HANG_SECONDS = 3;
 static const double COMPILE_SECONDS = 0.1;
 static const double PROOF_SECONDS = 2;
-static const double INPUT_SHARE = 0.2; // of the time, kept for shrinking the input
+static const double CONFIRMATION_SECONDS = 10; // for the first case; a candidate gets PROOF_SECONDS
+static const double INPUT_SHARE = 0.2;         // of the time, kept for shrinking the input
 
 typedef struct Reducer {
     VvArena *arena;
@@ -351,10 +352,28 @@ static void diagnose(Reducer *reducer, const VvReproducer *start, VvProver *prov
     reducer->best = run_child(reducer, is_mutant ? replay_candidate : check_candidate, candidate);
 }
 
+static void diagnose_with_confirmation(Reducer *reducer, const VvReproducer *start, VvProver *prover,
+                                       VvConfirmer *confirmer) {
+    reducer->budget =
+        (VvBudget){.prover = prover, .confirmer = confirmer, .proof_seconds = CONFIRMATION_SECONDS};
+    reducer->cpu_seconds = reducer->options.hang_seconds + CONFIRMATION_SECONDS;
+    VvReproducer candidate = *start;
+    candidate.input = NULL;
+    reducer->best = run_child(reducer, check_candidate, candidate);
+    // It has ended once, so it is safe to run here. Every candidate then inherits the lemmas that it
+    // confirms.
+    VvStage stage = VV_STAGE_PROVER;
+    reducer->candidate = candidate;
+    if (reducer->best.failure.kind == VV_FAILURE_FALSE_STEP)
+        (void)check_candidate(reducer, reducer->arena, &stage);
+    reducer->budget.proof_seconds = PROOF_SECONDS;
+}
+
 static void fit_budget_to_failure(Reducer *reducer) {
     const VvFailure *failure = &reducer->best.failure;
     if (failure->stage == VV_STAGE_PROVER) {
-        reducer->budget.mutants = failure->kind == VV_FAILURE_UNDECIDED ? 0 : CANDIDATE_MUTANTS;
+        reducer->budget.mutants =
+            failure->kind == VV_FAILURE_UNDECIDED || reducer->budget.confirmer ? 0 : CANDIDATE_MUTANTS;
         return;
     }
     bool is_compiler = failure->stage == VV_STAGE_COMPILER;
@@ -394,13 +413,19 @@ VvReproducer vv_reduce(VvArena *arena, const VvReproducer *start, VvReduceOption
         options.hang_seconds = USUAL_HANG_SECONDS;
     Reducer reducer = {.arena = arena, .options = options};
     VvProver *prover = vv_prover_new();
-    diagnose(&reducer, start, prover);
+    VvConfirmer *confirmer = vv_confirmer_new(NULL);
+    if (start->failure.kind != VV_FAILURE_FALSE_STEP)
+        diagnose(&reducer, start, prover);
+    // An engine's crash file does not say how it failed.
+    if (!reducer.best.failure.kind && (!start->failure.kind || start->failure.stage == VV_STAGE_PROVER))
+        diagnose_with_confirmation(&reducer, start, prover, confirmer);
     reducer.deadline = vv_seconds() + options.seconds;
     if (reducer.best.failure.kind) {
         shrink_all(&reducer);
         reducer.best.pass = pass_to_blame(&reducer);
     }
     vv_prover_free(prover);
+    vv_confirmer_free(confirmer);
     return reducer.best;
 }
 

@@ -23,8 +23,8 @@ VvFailure vv_failure(VvStage stage, VvFailureKind kind, const char *text) {
 }
 
 VvFailure vv_failure_of(VvStage stage, VvDifference difference) {
-    VvFailure failure =
-        vv_failure(stage, difference.kind ? VV_FAILURE_DIFFERENCE : VV_FAILURE_NONE, difference.text);
+    VvFailure failure = vv_failure(stage, difference.kind ? VV_FAILURE_DIFFERENCE : VV_FAILURE_NONE,
+                                   difference.text ? difference.text : "");
     failure.difference = difference.kind;
     return failure;
 }

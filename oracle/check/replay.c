@@ -184,6 +184,14 @@ VvFailure vv_run_reproducer(VvArena *arena, const VvOptimizer *optimizer, const 
     }
     if (is_given && replay.compiled.reason && !outcome.kind)
         return vv_failure(VV_STAGE_CODE, VV_FAILURE_NOT_RUN, replay.compiled.reason);
+    // A crash or a hang of the prover's may have come while it confirmed.
+    VvFailureKind former = reproducer->failure.kind;
+    if (!outcome.kind && !is_given && reproducer->failure.stage == VV_STAGE_PROVER &&
+        (former == VV_FAILURE_ABORT || former == VV_FAILURE_HANG)) {
+        *stage = VV_STAGE_PROVER;
+        VvFailure confirmed = confirm_again(arena, optimizer, reproducer).failure;
+        return confirmed.kind ? confirmed : outcome;
+    }
     bool accuses_prover = reproducer->failure.stage == VV_STAGE_PROVER &&
                           (is_given || reproducer->failure.kind == VV_FAILURE_UNDECIDED);
     if (!accuses_prover || !program)
