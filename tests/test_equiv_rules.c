@@ -417,6 +417,32 @@ static void a_proof_that_needs_no_assumption_is_not_made_vacuous_by_one(void **s
     vacuous(f, wraps, replaced(f, search_before, "(i0, 1)", "(i0, 2)"), VV_ALL_ASSUMPTIONS);
 }
 
+static void an_assumption_that_was_not_asked_for_does_not_save_a_vacuous_proof(void **state) {
+    static const char load[] = "i5 = getarrayitem_raw_i(i2, i0, " WORDS ")\n";
+    static const char before[] = "[i0, i1, i2, i3]\n"
+                                 "i4 = int_lt(i0, i1)\n"
+                                 "guard_true(i4) [i0]\n"
+                                 "i7 = int_add(9223372036854775807, 1)\n"
+                                 "setarrayitem_raw(i3, i0, 7, " WORDS ")\n"
+                                 "i5 = getarrayitem_raw_i(i2, i0, " WORDS ")\n"
+                                 "i8 = int_eq(i5, 305419896)\n"
+                                 "guard_false(i8) [i0]\n"
+                                 "i6 = int_add(i0, 1)\n"
+                                 "jump(i6, i1, i2, i3)\n";
+    Fixture *f = *state;
+    const char *after = replaced(f, replaced(f, before, load, ""), "setarray",
+                                 vv_arena_printf(&f->arena, "%ssetarray", load));
+    proved(f, before, after, VV_NO_WRAP | VV_NO_ALIAS);
+    vacuous(f, before, after, VV_NO_WRAP);
+}
+
+static void a_trace_that_never_loops_must_be_run_to_its_end(void **state) {
+    static const char before[] = "[i0]\ni1 = int_add(9223372036854775807, 1)\nguard_true(0) [i0]\njump(i0)\n";
+    Fixture *f = *state;
+    proved(f, before, before, VV_NO_WRAP);
+    vacuous(f, before, replaced(f, before, "(0) [i0]", "(0) [5]"), VV_NO_WRAP);
+}
+
 static void a_loop_that_is_never_entered_is_not_proved(void **state) {
     Fixture *f = *state;
     vacuous(f, search_before, replaced(f, search_after, "guard_true(i5,", "guard_true(0,"), 0);
@@ -437,11 +463,31 @@ static void a_bound_stops_short_of_the_fault(void **state) {
     assert_in_range(expect(f, pair, 0, VV_BOUNDED).bound, 1, 31);
 }
 
+// Without the runs, which would refute the wrong one first.
+static void a_bound_covers_the_way_into_the_scalar_loop(void **state) {
+    Fixture *f = *state;
+    const char *right =
+        replaced(f, search_before, "i4 =", "guard_true(0, " VERSION ") [i0, i1, i2, i3]\ni4 =");
+    const char *afters[] = {right, replaced(f, right, ") [i0, i1", ") [i1, i1")};
+    for (size_t k = 0; k < VV_COUNT(afters); k++) {
+        VvPair pair = pair_of(f, search_before, afters[k]);
+        VvPairing pairing;
+        assert_null(vv_make_pairing(&f->arena, pair.before.program, pair.after, false, &pairing));
+        VvPairTask task = {.pairing = &pairing, .solver = f->solver, .seconds = 60};
+        assert_int_equal(vv_bound_pair(&f->arena, &task).holds, k == 0);
+    }
+}
+
 static void an_endless_loop_may_take_long_steps(void **state) {
     Fixture *f = *state;
     const char *before = before_of(f, "endless_step_257");
+    proved(f, before, after_of(f, "endless_step_257"), 0);
+}
+
+static void a_long_step_is_refuted_only_if_it_is_wrong(void **state) {
+    Fixture *f = *state;
+    const char *before = before_of(f, "endless_step_257");
     const char *after = after_of(f, "endless_step_257");
-    proved(f, before, after, 0);
     refuted(f, before, replaced(f, after, "(i0, 256)", "(i0, -9000)"), 0);
     // Too long for a proof, but right.
     expect(f, pair_of(f, before, replaced(f, replaced(f, after, "256", "4999"), "257", "5000")), 0,
@@ -495,6 +541,8 @@ static void only_const_ptrs_are_paired_by_their_uses(void **state) {
     assert_false(assumes(expect(f, pair_in_log(f, before, replaced(f, half, "ptr1", "ptr7")), 0, VV_PROVED),
                          "constptr-order"));
     assert_true(assumes(expect(f, pair_in_log(f, before, half), 0, VV_PROVED), "constptr-order"));
+    // The difference might be one of the guess alone.
+    expect(f, pair_in_log(f, before, replaced(f, half, "[i4]", "[i0]")), 0, VV_UNKNOWN);
     assert_null(pair_in_log(f, before, replaced(f, before, "First", "Second")).after);
 }
 
@@ -522,10 +570,14 @@ int main(void) {
         cmocka_unit_test(readable_excuses_no_store),
         cmocka_unit_test(a_scalar_tail_does_not_vouch_for_a_vector_loop),
         cmocka_unit_test(a_proof_that_needs_no_assumption_is_not_made_vacuous_by_one),
+        cmocka_unit_test(an_assumption_that_was_not_asked_for_does_not_save_a_vacuous_proof),
+        cmocka_unit_test(a_trace_that_never_loops_must_be_run_to_its_end),
         cmocka_unit_test(a_loop_that_is_never_entered_is_not_proved),
         cmocka_unit_test(a_loop_that_is_rarely_entered_is_proved),
         cmocka_unit_test(a_bound_stops_short_of_the_fault),
+        cmocka_unit_test(a_bound_covers_the_way_into_the_scalar_loop),
         cmocka_unit_test(an_endless_loop_may_take_long_steps),
+        cmocka_unit_test(a_long_step_is_refuted_only_if_it_is_wrong),
         cmocka_unit_test(runs_of_a_long_loop_stay_small),
         cmocka_unit_test(only_const_ptrs_are_paired_by_their_uses),
     };

@@ -219,12 +219,15 @@ static void a_false_map_only_fails_the_proof(void **state) {
     } maps[] = {{{.parts = {{VV_PLACE_GPR, 1}}, .entry_word = 0}, "rcx may not hold"},
                 {{.entry_word = 1}, "may not equal inputs[1]"},
                 {{.entry_word = 2}, "does not fit"},
+                {{.parts = {{VV_PLACE_GPR, 4}}, .entry_word = 0}, "does not fit"}, // rsp
                 {{.parts = {{VV_PLACE_STACK, 0}}, .entry_word = 0}, "does not fit"}};
     for (uint32_t k = 0; k < VV_COUNT(maps); k++) {
         VvTraceMap trace = {.inputs = (VvInputMap[]){maps[k].first, in_their_words[1]}};
         expect_of(parsed(store_and_leave), &(VvCodeMap){.traces = &trace, .trace_count = 1},
                   &(Handwritten){maps[k].complaint, CODE(BODY VALUE NUMBER RET)});
     }
+    expect_of(parsed(store_and_leave), &(VvCodeMap){.traces = &head_at_entry},
+              &(Handwritten){"does not fit", CODE(BODY VALUE NUMBER RET)});
 }
 
 // From outside.

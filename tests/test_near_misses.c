@@ -40,6 +40,13 @@ static const char *judge_pair(Fixture *f, const char *before, const char *after,
     return proof.holds ? NULL : proof.detail;
 }
 
+static const char *judge_text(Fixture *f, const char *text, const char *same, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    assert_string_equal(text, same);
+    VvDiagnostic diagnostic;
+    return vv_parse_program(&f->arena, text, strlen(text), &diagnostic) ? NULL : diagnostic.message;
+}
+
 // The code, of *size bytes, and after it the offset of each trace's head.
 static const char *assembled(VvArena *arena, const char *text, uint32_t traces, uint32_t *size) {
     const char *heads = "";
@@ -207,12 +214,28 @@ static void code_paths(void **state) {
     judge_file(*state, judge_code, "code_paths");
 }
 
+static void code_expansions(void **state) {
+    judge_file(*state, judge_code, "code_expansions");
+}
+
+static void verifier(void **state) {
+    judge_file(*state, judge_text, "verifier");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(heap),        cmocka_unit_test(pages),     cmocka_unit_test(paths),
-        cmocka_unit_test(induction),   cmocka_unit_test(structure), cmocka_unit_test(conventions),
-        cmocka_unit_test(assumptions), cmocka_unit_test(nans),      cmocka_unit_test(code_memory),
+        cmocka_unit_test(heap),
+        cmocka_unit_test(pages),
+        cmocka_unit_test(paths),
+        cmocka_unit_test(induction),
+        cmocka_unit_test(structure),
+        cmocka_unit_test(conventions),
+        cmocka_unit_test(assumptions),
+        cmocka_unit_test(nans),
+        cmocka_unit_test(code_memory),
         cmocka_unit_test(code_paths),
+        cmocka_unit_test(code_expansions),
+        cmocka_unit_test(verifier),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
