@@ -187,7 +187,9 @@ VvFrontier vv_choose_frontier(VvPlanner *planner, VvStepList claims, uint32_t le
     VvFrontier frontier = {0};
     list_visible(planner, claims, &frontier);
     for (uint32_t done = 0; done < level; done++) {
-        if (done % 2)
+        // Looking inside for what is in sight may bring more into sight, so there are two such levels in a
+        // row.
+        if (done % 3 == 2)
             open_one_deeper(planner, frontier.opaque);
         else
             VV_FOR_EACH (term, frontier.opaque)

@@ -7,10 +7,20 @@ static const uint32_t efforts[2][VV_METHODS] = {
     {[VV_BY_REWRITING] = 1000000, [VV_BY_BITS] = 100000, [VV_BY_INTEGERS] = 150000},
     {[VV_BY_REWRITING] = 1000000, [VV_BY_BITS] = 3000000, [VV_BY_INTEGERS] = 3000000}};
 
+enum {
+    FEW_OPERANDS = 6, // of a minimum or a maximum. In bits, the time to reorder more grows exponentially
+    FEW_UNSIGNED = 12,
+    SMALL_LEMMA = 64, // operands. A larger lemma gets more effort in integers
+};
+
 typedef struct VvLemmaNotes {
     bool is_false;
     bool integers_are_exact;
     bool has_functions;
+    bool has_wide_extreme;
+    bool has_wide_unsigned; // an extreme whose operands may be negative as integers, which is slow to go
+                            // through
+    uint32_t size;          // in operands
     uint32_t count;
     VvMethod order[VV_METHODS];
     uint32_t spent[VV_METHODS]; // the most effort, in vain
@@ -50,6 +60,10 @@ static VvLemmaNotes *study(VvPlanner *planner, VvNode *lemma) {
         VvTermKind kind = (*node)->kind;
         notes.integers_are_exact &= !needs_bits(*node);
         notes.has_functions |= kind == VV_TERM_LOAD || kind == VV_TERM_FLOAT;
+        notes.has_wide_extreme |= vv_term_is_extreme(*node) && (*node)->count > FEW_OPERANDS;
+        notes.has_wide_unsigned |= vv_term_is_extreme(*node) && (*node)->count > FEW_UNSIGNED &&
+                                   !(*node)->imm[0] && !((VvNode *)*node)->is_natural;
+        notes.size += (*node)->count;
         has_order |= orders(*node);
         adds |= (kind == VV_TERM_LINEAR && !((VvNode *)*node)->is_condition) || kind == VV_TERM_PRODUCT ||
                 vv_term_is_extreme(*node);
@@ -62,13 +76,23 @@ static VvLemmaNotes *study(VvPlanner *planner, VvNode *lemma) {
     return vv_arena_copy(&planner->kernel->lemmas.arena, &notes, 1, sizeof notes);
 }
 
+static uint32_t effort_for(const VvPlanner *planner, const VvLemmaNotes *notes, VvMethod method) {
+    if (method == VV_BY_BITS && notes->has_wide_extreme && notes->integers_are_exact && !planner->tries_hard)
+        return 0;
+    if (method == VV_BY_INTEGERS && notes->has_wide_unsigned && !planner->tries_hard)
+        return 0;
+    uint32_t scale = method == VV_BY_INTEGERS ? 1 + VV_MIN(notes->size / SMALL_LEMMA, 16) : 1;
+    return scale * efforts[planner->tries_hard][method];
+}
+
 VvMethod vv_next_method(VvPlanner *planner, VvNode *lemma) {
     if (!lemma->notes)
         lemma->notes = study(planner, lemma);
     const VvLemmaNotes *notes = lemma->notes;
     for (uint32_t k = 0; k < notes->count && !notes->is_false; k++)
-        if (notes->spent[notes->order[k]] < efforts[planner->tries_hard][notes->order[k]])
+        if (notes->spent[notes->order[k]] < effort_for(planner, notes, notes->order[k]))
             return vv_seconds() < planner->kernel->deadline ? notes->order[k] : VV_METHODS;
+    planner->undecided += !notes->is_false;
     return VV_METHODS;
 }
 
@@ -77,7 +101,7 @@ void vv_note_answer(const VvPlanner *planner, VvNode *lemma, VvMethod method, Z3
     // Running out of time says nothing about the lemma.
     if (answer == Z3_L_UNDEF && vv_seconds() >= planner->kernel->deadline)
         return;
-    notes->spent[method] = answer == Z3_L_TRUE ? UINT32_MAX : efforts[planner->tries_hard][method];
+    notes->spent[method] = answer == Z3_L_TRUE ? UINT32_MAX : effort_for(planner, notes, method);
     notes->is_false |= answer == Z3_L_TRUE && (method != VV_BY_INTEGERS || notes->integers_are_exact);
 }
 
@@ -118,5 +142,5 @@ Z3_solver vv_solver_for(VvPlanner *planner, VvNode *lemma, VvMethod method) {
             z3, Z3_mk_string_symbol(z3, lemma->notes->has_functions ? "QF_UFBV" : "QF_BV"));
     else
         solver = Z3_mk_simple_solver(z3);
-    return vv_z3_limit(session, solver, efforts[planner->tries_hard][method], method == VV_BY_INTEGERS);
+    return vv_z3_limit(session, solver, effort_for(planner, lemma->notes, method), method == VV_BY_INTEGERS);
 }

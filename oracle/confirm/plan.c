@@ -3,14 +3,15 @@
 #include "oracle/confirm/planner.h"
 
 enum {
-    LEVELS = 12,
+    LEVELS = 18,
     USUAL_OFFSET_BITS = 7, // few steps have more iterations
     LARGEST_OFFSET = 1 << 16,
-    HEAD_START = 3,      // levels that are tried with the citations before any is tried without
+    MOST_UNDECIDED = 6,  // lemmas; those of deeper levels would be harder still
+    HEAD_START = 4,      // levels that are tried with the citations before any is tried without
     LARGEST_LEMMA = 400, // open terms, beyond which no deeper level is tried
 };
 
-typedef enum Ranges { OF_CONDITIONS, OF_VARIABLES, OF_ALL, RANGE_CHOICES } Ranges;
+typedef enum Ranges { OF_CONDITIONS, OF_VARIABLES, BITS_OF_VARIABLES, OF_ALL, RANGE_CHOICES } Ranges;
 
 // The step that a term keeps to a range. It follows from the like steps of its arguments, whose ids are
 // lower.
@@ -49,10 +50,10 @@ static void add_ranges(VvPlanner *planner, VvLemmaPlan *plan, VvFrontier frontie
     VV_FOR_EACH (term, frontier.opaque) {
         if (ranges == OF_CONDITIONS && vv_term_is_condition(*term))
             add_premise(planner, plan, with_range_steps(planner, *term)->range_step);
-        if (ranges == OF_VARIABLES) {
+        if (ranges == OF_VARIABLES)
             add_premise(planner, plan, with_range_steps(planner, *term)->range_step);
+        if (ranges == BITS_OF_VARIABLES)
             add_premise(planner, plan, with_range_steps(planner, *term)->bits_step);
-        }
     }
     VV_FOR_EACH (term, frontier.open)
         if (ranges == OF_ALL && !(*term)->is_raw && !vv_term_is_condition(*term))
@@ -128,6 +129,7 @@ static bool try_level(VvPlanner *planner, Family *family, uint32_t level) {
 }
 
 bool vv_try_lemmas(VvPlanner *planner, VvStep *step) {
+    planner->undecided = 0;
     VvLemmaPlan cited = {.step = step};
     *VV_PUSH(&planner->scratch, cited.premises) = step;
     VV_FOR_EACH (premise, step->cited)
@@ -138,7 +140,9 @@ bool vv_try_lemmas(VvPlanner *planner, VvStep *step) {
     for (uint32_t k = 1; k < cited.premises.count; k++)
         may_do_without &= !cited.premises.items[k]->scope;
     Family alone = {.claims = {&step, 1, 1}};
-    for (uint32_t level = 0; level < LEVELS && vv_seconds() < planner->kernel->deadline; level++)
+    for (uint32_t level = 0;
+         level < LEVELS && planner->undecided < MOST_UNDECIDED && vv_seconds() < planner->kernel->deadline;
+         level++)
         if (try_level(planner, &with_cited, level) ||
             (may_do_without && level >= HEAD_START && try_level(planner, &alone, level - HEAD_START)))
             return true;

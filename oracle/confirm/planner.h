@@ -11,6 +11,7 @@ typedef struct VvPlanner {
     VvArena scratch; // for one step
     uint32_t round;  // numbers the frontiers
     uint32_t walks;
+    uint32_t undecided;  // lemmas of the step at hand that Z3 could not settle
     bool tries_hard;     // whether each query gets the larger allowance of work
     Z3_tactic rewriting; // belongs to the session's context
     bool is_lax;         // whether the proof takes `any-nan` or `reassociate` for granted

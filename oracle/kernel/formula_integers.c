@@ -78,19 +78,19 @@ static Z3_ast polynomial(VvFormula *f, const VvTerm *term) {
     return wrap(f, result, 64, true);
 }
 
-// One of the arguments, which none of them beats.
+// A number that no argument beats, and that some argument reaches.
 static Z3_ast extreme(VvFormula *f, const VvTerm *term) {
-    Z3_ast best = any(f, 64, true, NULL);
-    Z3_ast is_one = Z3_mk_false(f->z3);
+    Z3_ast best = vv_unknown_of_sort(f, Z3_mk_int_sort(f->z3), NULL);
+    bool is_signed = term->imm[0] || ((const VvNode *)term)->is_natural; // the two orders then agree
+    Z3_ast is_reached = Z3_mk_false(f->z3);
     for (uint32_t k = 0; k < term->count; k++) {
-        Z3_ast x = vv_value(term, k);
-        Z3_ast beats =
-            term->kind == VV_TERM_MIN ? less(f, x, best, term->imm[0]) : less(f, best, x, term->imm[0]);
-        Z3_solver_assert(f->z3, f->solver, Z3_mk_not(f->z3, beats));
-        is_one = vv_either(f, is_one, Z3_mk_eq(f->z3, best, x));
+        Z3_ast x = reading(f, vv_value(term, k), is_signed);
+        Z3_ast orders[] = {Z3_mk_le(f->z3, best, x), Z3_mk_ge(f->z3, best, x)};
+        Z3_solver_assert(f->z3, f->solver, orders[term->kind == VV_TERM_MAX]);
+        is_reached = vv_either(f, is_reached, orders[term->kind == VV_TERM_MIN]);
     }
-    Z3_solver_assert(f->z3, f->solver, is_one);
-    return best;
+    Z3_solver_assert(f->z3, f->solver, is_reached);
+    return is_signed ? best : wrap(f, best, 64, true);
 }
 
 static Z3_ast shift(VvFormula *f, const VvTerm *term) {

@@ -33,6 +33,14 @@ static bool has_form_of_condition(const VvTerm *term) {
     }
 }
 
+static bool has_natural_form(const VvTerm *term) {
+    bool chooses_among_naturals = term->kind == VV_TERM_MIN || term->kind == VV_TERM_MAX;
+    for (uint32_t k = 0; k < term->count; k++)
+        chooses_among_naturals &= vv_arg(term, k)->is_natural;
+    return chooses_among_naturals || (term->kind == VV_TERM_UNKNOWN && term->imm[0] < 64) ||
+           (term->kind == VV_TERM_CONST && (int64_t)term->imm[0] >= 0);
+}
+
 static VvTerm *intern(VvLemmas *lemmas, VvTerm shape) {
     uint64_t hash = vv_scramble(vv_scramble(vv_scramble(shape.kind) + shape.imm[0]) + shape.imm[1]);
     for (uint32_t k = 0; k < shape.count; k++)
@@ -45,7 +53,8 @@ static VvTerm *intern(VvLemmas *lemmas, VvTerm shape) {
         shape.args = vv_arena_copy(&lemmas->arena, shape.args, shape.count, sizeof(VvTerm *));
     if (shape.factors)
         shape.factors = vv_arena_copy(&lemmas->arena, shape.factors, shape.count, sizeof(uint64_t));
-    VvNode node = {shape, has_form_of_condition(&shape), hash, .next_in_bucket = *bucket};
+    VvNode node = {shape, has_form_of_condition(&shape), has_natural_form(&shape), hash,
+                   .next_in_bucket = *bucket};
     lemmas->bytes += sizeof node + shape.count * 2 * sizeof(uint64_t);
     *bucket = vv_arena_copy(&lemmas->arena, &node, 1, sizeof node);
     return &(*bucket)->term;

@@ -16,7 +16,9 @@ typedef enum VvMethod { VV_BY_REWRITING, VV_BY_BITS, VV_BY_INTEGERS, VV_METHODS 
  * conclusion first, and then the premises. */
 typedef struct VvNode {
     VvTerm term;
-    bool is_condition; // by its form alone
+    // By its form alone: whether it is 0 or 1, and whether it is never negative.
+    bool is_condition;
+    bool is_natural;
     uint64_t hash;
     struct VvNode *next_in_bucket;
     // Of a whole lemma.

@@ -46,7 +46,7 @@ VvTerm *vv_rewrite_flat_conjunction(VvTerms *terms, VvTerm *condition) {
 }
 
 // Of a test and its negation, the node is the one that fails for the first word of the core's own range.
-static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvInterval range) {
+static VvTerm *test_of_core(VvTerms *terms, VvTerm *x, VvInterval range) {
     VvSplit split = vv_sym_split(terms, x);
     range.low -= split.offset;
     if (split.negated)
@@ -63,6 +63,18 @@ static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvInterval range) {
     VvTerm *test =
         VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span});
     return negate ? vv_sym_not(terms, test) : test;
+}
+
+// Ends the step under way: `test` says whether x is in the range.
+static VvTerm *derive_test(VvTerms *terms, VvTerm *x, VvInterval range, VvTerm *test) {
+    VvTerm *wanted = vv_raw_in(terms->steps, x, range);
+    vv_derive(terms->steps, vv_equality(wanted && vv_same_shape(wanted, test) ? test : wanted, test), false);
+    return test;
+}
+
+static VvTerm *in_range_node(VvTerms *terms, VvTerm *x, VvInterval range) {
+    vv_begin_step(terms->steps);
+    return derive_test(terms, x, range, test_of_core(terms, x, range));
 }
 
 static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask);
@@ -99,13 +111,14 @@ static VvTerm *sign_of(VvTerms *terms, VvTerm *x, uint32_t depth) {
     if (depth == 0 || x->count > MOST_SIGNS)
         return in_range_node(terms, x, negative_words);
     VvTerm *signs[MOST_SIGNS];
+    vv_begin_step(terms->steps);
     for (uint32_t k = 0; k < x->count; k++)
         signs[k] = sign_of(terms, x->args[k], depth - 1);
-    return vv_sym_bitwise(terms, x->kind, signs, x->count);
+    return derive_test(terms, x, negative_words, vv_sym_bitwise(terms, x->kind, signs, x->count));
 }
 
-// Whether x has none of the bits of `mask`. One test of many lanes ORed together becomes a test of each.
-static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
+// One test of many lanes ORed together becomes a test of each.
+static VvTerm *test_of_bits(VvTerms *terms, VvTerm *x, uint64_t mask) {
     VvTermChoice choice = vv_sym_as_choice(x);
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition, !(choice.if_true & mask), !(choice.if_false & mask));
@@ -128,6 +141,15 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
     if ((x->may_set & ~below & ~mask) == 0)
         return in_range_node(terms, x, (VvInterval){0, below});
     return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvInterval){0, 0});
+}
+
+// Whether x has none of the bits of `mask`.
+static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
+    VvSteps *steps = terms->steps;
+    VvTerm *masked =
+        mask == UINT64_MAX ? x : vv_raw_pair(steps, VV_TERM_AND, x, vv_raw_constant(steps, mask));
+    vv_begin_step(steps);
+    return derive_test(terms, masked, (VvInterval){0, 0}, test_of_bits(terms, x, mask));
 }
 
 VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {

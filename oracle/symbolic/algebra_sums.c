@@ -248,7 +248,8 @@ static VvTerm *extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
     // A running extreme comes first, so that the step which adds an operand to it moves none.
     if (count == 2 && args[1]->kind == kind && args[0]->kind != kind)
         return vv_sym_extreme(terms, kind, is_signed, (VvTerm *[]){args[1], args[0]}, 2);
-    is_signed = preferred_order(kind, is_signed, args, count);
+    if (preferred_order(kind, is_signed, args, count) != is_signed)
+        return vv_sym_extreme(terms, kind, !is_signed, args, count);
     VvTerm shape = {.kind = kind, .imm = {is_signed}};
     VvTermList flat = vv_sym_flatten(terms, &shape, args, count);
     VvTerm *best = flat.items[0];

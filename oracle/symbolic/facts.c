@@ -371,6 +371,13 @@ void vv_learn(VvFacts *facts, VvTerm *condition, VvStep *because) {
 
 // Showing.
 
+// Records that a side of the goal is the known side moved by a constant. Both are then opaque in the step
+// around.
+static void record_move(VvSteps *steps, VvTerm *goal, VvTerm *known, VvWide by) {
+    vv_begin_step(steps);
+    vv_derive(steps, vv_equality(goal, by ? vv_raw_affine(steps, known, 1, (uint64_t)by) : known), false);
+}
+
 // Whether the goal is a known ordering with each side moved by a constant, by less than the slack between
 // them.
 static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrdering *known) {
@@ -384,6 +391,8 @@ static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrderin
     vv_cite(terms->steps, known->step);
     VvWide raised = (int64_t)(small[1].offset - small[0].offset);
     VvWide extended = (int64_t)(large[1].offset - large[0].offset);
+    record_move(terms->steps, goal->small, known->small, raised);
+    record_move(terms->steps, goal->large, known->large, extended);
     VvBounds all = vv_interval_bounds(VV_ANY_WORD, goal->is_signed);
     if ((raised < 0 && bounds_of(facts, known->small, goal->is_signed).min + raised < all.min) ||
         (extended > 0 && bounds_of(facts, known->large, goal->is_signed).max + extended > all.max))
