@@ -61,7 +61,7 @@ static void answered(void *context, const VvFormula *formula, VvNode *lemma, VvM
             vv_export_lemma(&confirmer->planner.scratch, confirmer->smtlib_dir, formula, lemma);
         confirmer->result.export_error = error ? vv_arena_printf(confirmer->arena, "%s", error) : NULL;
     }
-    Z3_solver_dec_ref(formula->z3, formula->solver);
+    Z3_solver_dec_ref(formula->z3, confirmer->kernel.solver);
     if (session->watchdog.has_struck || vv_z3_is_worn(session))
         vv_z3_pause(session);
 }

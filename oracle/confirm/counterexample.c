@@ -71,13 +71,9 @@ const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step) {
     VvNode *lemma = vv_state_lemma(&kernel->lemmas, &plan);
     if (!lemma)
         return NULL;
-    VvFormula f = {.z3 = vv_z3_resume(&kernel->session, kernel->deadline),
-                   .words = &vv_words_as_bits,
-                   .query = ++kernel->queries};
-    f.solver = vv_solver_for(planner, lemma, VV_BY_BITS);
-    vv_deny_lemma(&f, lemma);
-    Z3_model model =
-        Z3_solver_check(f.z3, f.solver) == Z3_L_TRUE ? Z3_solver_get_model(f.z3, f.solver) : NULL;
+    VvFormula f = {.arena = plan.arena};
+    bool can_fail = vv_ask(kernel, &f, lemma, VV_BY_BITS) == Z3_L_TRUE;
+    Z3_model model = can_fail ? Z3_solver_get_model(f.z3, kernel->solver) : NULL;
     const char *values = NULL;
     if (model) {
         Z3_model_inc_ref(f.z3, model);
@@ -87,6 +83,6 @@ const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step) {
     const char *text =
         values ? vv_arena_printf(arena, "%s%s", values, vv_smtlib_text(&planner->scratch, &f, lemma, "sat"))
                : NULL;
-    Z3_solver_dec_ref(f.z3, f.solver);
+    Z3_solver_dec_ref(f.z3, kernel->solver);
     return text;
 }

@@ -69,7 +69,7 @@ const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step);
 
 // smtlib.c
 
-// A whole script that asserts what the formula's solver holds. `status` is "sat" or "unsat".
+// The formula as a whole script. `status` is "sat" or "unsat".
 const char *vv_smtlib_text(VvArena *arena, const VvFormula *formula, VvNode *lemma, const char *status);
 // Returns NULL, or why the file could not be written.
 const char *vv_export_lemma(VvArena *arena, const char *directory, const VvFormula *formula, VvNode *lemma);

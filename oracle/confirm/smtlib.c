@@ -20,19 +20,12 @@ static const char *logic_of(VvArena *arena, const VvFormula *formula, VvNode *le
 }
 
 const char *vv_smtlib_text(VvArena *arena, const VvFormula *formula, VvNode *lemma, const char *status) {
-    Z3_context z3 = formula->z3;
-    Z3_ast_vector asserted = Z3_solver_get_assertions(z3, formula->solver);
-    Z3_ast_vector_inc_ref(z3, asserted);
-    unsigned count = Z3_ast_vector_size(z3, asserted);
-    Z3_ast *each = VV_NEW(arena, Z3_ast, count);
-    for (unsigned k = 0; k < count; k++)
-        each[k] = Z3_ast_vector_get(z3, asserted, k);
-    const char *text =
-        Z3_benchmark_to_smtlib_string(z3, "A step of a proof by vecverify", logic_of(arena, formula, lemma),
-                                      status, "", count - 1, each, each[count - 1]);
-    text = vv_arena_printf(arena, "%s", text);
-    Z3_ast_vector_dec_ref(z3, asserted);
-    return text;
+    const Z3_ast *each = formula->assertions.items;
+    uint32_t last = formula->assertions.count - 1;
+    const char *logic = logic_of(arena, formula, lemma);
+    return vv_arena_printf(arena, "%s",
+                           Z3_benchmark_to_smtlib_string(formula->z3, "A step of a proof by vecverify", logic,
+                                                         status, "", last, each, each[last]));
 }
 
 // The name comes of the lemma, so that jobs which find the same lemma write the same file.

@@ -15,17 +15,16 @@ void vv_need_obligations(VvKernel *kernel, const VvSteps *steps) {
     need(kernel, steps->obligations);
 }
 
-static void ask(VvKernel *kernel, VvNode *lemma, VvMethod method) {
-    VvFormula f = {.z3 = vv_z3_resume(&kernel->session, kernel->deadline),
-                   .words = method == VV_BY_INTEGERS ? &vv_words_as_integers : &vv_words_as_bits,
-                   .query = ++kernel->queries};
-    f.solver = kernel->new_solver(kernel->context, lemma, method);
-    vv_deny_lemma(&f, lemma);
-    Z3_lbool answer = Z3_solver_check(f.z3, f.solver);
-    if (kernel->session.watchdog.has_struck || Z3_get_error_code(f.z3) != Z3_OK)
-        answer = Z3_L_UNDEF;
-    lemma->is_confirmed = answer == Z3_L_FALSE;
-    kernel->answered(kernel->context, &f, lemma, method, answer);
+Z3_lbool vv_ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method) {
+    f->z3 = vv_z3_resume(&kernel->session, kernel->deadline);
+    f->words = method == VV_BY_INTEGERS ? &vv_words_as_integers : &vv_words_as_bits;
+    f->query = ++kernel->queries;
+    vv_deny_lemma(f, lemma);
+    kernel->solver = kernel->new_solver(kernel->context, lemma, method);
+    VV_FOR_EACH (assertion, f->assertions)
+        Z3_solver_assert(f->z3, kernel->solver, *assertion);
+    Z3_lbool answer = Z3_solver_check(f->z3, kernel->solver);
+    return kernel->session.watchdog.has_struck || Z3_get_error_code(f->z3) != Z3_OK ? Z3_L_UNDEF : answer;
 }
 
 bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
@@ -34,7 +33,10 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         VvMethod method = kernel->next_method(kernel->context, lemma);
         if (method == VV_METHODS)
             return false;
-        ask(kernel, lemma, method);
+        VvFormula formula = {.arena = plan->arena};
+        Z3_lbool answer = vv_ask(kernel, &formula, lemma, method);
+        lemma->is_confirmed = answer == Z3_L_FALSE;
+        kernel->answered(kernel->context, &formula, lemma, method, answer);
     }
     if (lemma) {
         plan->step->standing = VV_CONFIRMED;

@@ -109,6 +109,6 @@ void vv_deny_lemma(VvFormula *f, const VvNode *lemma) {
             holds = Z3_mk_eq(f->z3, a->truth, b->truth);
         else if (bits < 64)
             holds = f->words->agree(f, a->value, b->value, bits, k > 0);
-        Z3_solver_assert(f->z3, f->solver, k > 0 ? holds : Z3_mk_not(f->z3, holds));
+        vv_assert(f, k > 0 ? holds : Z3_mk_not(f->z3, holds));
     }
 }

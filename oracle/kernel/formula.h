@@ -24,7 +24,8 @@ extern const VvWords vv_words_as_integers;
 
 struct VvFormula {
     Z3_context z3;
-    Z3_solver solver;
+    VvArena *arena;
+    VV_LIST(Z3_ast) assertions; // as they were made, which a solver's own list is not
     const VvWords *words;
     uint32_t query; // a number that no earlier formula had
     uint32_t names;
@@ -42,6 +43,9 @@ Z3_ast vv_unknown_of_sort(VvFormula *f, Z3_sort sort, const VvTerm *function);
 static inline Z3_ast vv_z3_number(Z3_context z3, VvWide value, Z3_sort sort) {
     return value <= INT64_MAX ? Z3_mk_int64(z3, (int64_t)value, sort)
                               : Z3_mk_unsigned_int64(z3, (uint64_t)value, sort);
+}
+static inline void vv_assert(VvFormula *f, Z3_ast truth) {
+    *VV_PUSH(f->arena, f->assertions) = truth;
 }
 static inline Z3_ast vv_both(const VvFormula *f, Z3_ast a, Z3_ast b) {
     return Z3_mk_and(f->z3, 2, (Z3_ast[]){a, b});

@@ -37,10 +37,16 @@ static Z3_ast agree(VvFormula *f, Z3_ast a, Z3_ast b, uint32_t bits, bool is_pre
     return Z3_mk_eq(f->z3, a, Z3_mk_concat(f->z3, upper, low(f, b, bits)));
 }
 
+// Solvers see through a sum best if it has no idle factor or constant.
 static Z3_ast linear(VvFormula *f, const VvTerm *term) {
-    Z3_ast sum = constant(f, term->imm[0]);
-    for (uint32_t k = 0; k < term->count; k++)
-        sum = Z3_mk_bvadd(f->z3, sum, Z3_mk_bvmul(f->z3, constant(f, term->factors[k]), vv_value(term, k)));
+    Z3_ast sum = term->imm[0] || term->count == 0 ? constant(f, term->imm[0]) : NULL;
+    for (uint32_t k = 0; k < term->count; k++) {
+        Z3_ast x = vv_value(term, k);
+        if (term->factors[k] != 1)
+            x = term->factors[k] == UINT64_MAX ? Z3_mk_bvneg(f->z3, x)
+                                               : Z3_mk_bvmul(f->z3, constant(f, term->factors[k]), x);
+        sum = sum ? Z3_mk_bvadd(f->z3, sum, x) : x;
+    }
     return sum;
 }
 

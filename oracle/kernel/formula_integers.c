@@ -31,7 +31,7 @@ static Z3_ast fits(VvFormula *f, Z3_ast x, uint32_t bits, bool is_signed) {
 
 static Z3_ast any(VvFormula *f, uint32_t bits, bool is_signed, const VvTerm *function) {
     Z3_ast x = vv_unknown_of_sort(f, Z3_mk_int_sort(f->z3), function);
-    Z3_solver_assert(f->z3, f->solver, fits(f, x, bits, is_signed || bits == 64));
+    vv_assert(f, fits(f, x, bits, is_signed || bits == 64));
     return x;
 }
 
@@ -39,12 +39,10 @@ static Z3_ast any(VvFormula *f, uint32_t bits, bool is_signed, const VvTerm *fun
 static Z3_ast divide(VvFormula *f, Z3_ast x, uint32_t bits, bool is_signed, Z3_ast *rest) {
     Z3_ast q = vv_unknown_of_sort(f, Z3_mk_int_sort(f->z3), NULL);
     *rest = minus(f, x, times(f, number(f, (VvWide)1 << bits), q));
-    Z3_solver_assert(f->z3, f->solver, fits(f, *rest, bits, is_signed));
+    vv_assert(f, fits(f, *rest, bits, is_signed));
     // True of any integer. Z3 searches badly for q unless it is given the likely cases.
     for (int k = -2; k <= 1; k++)
-        Z3_solver_assert(
-            f->z3, f->solver,
-            vv_either(f, Z3_mk_le(f->z3, q, number(f, k)), Z3_mk_ge(f->z3, q, number(f, k + 1))));
+        vv_assert(f, vv_either(f, Z3_mk_le(f->z3, q, number(f, k)), Z3_mk_ge(f->z3, q, number(f, k + 1))));
     return q;
 }
 
@@ -86,10 +84,10 @@ static Z3_ast extreme(VvFormula *f, const VvTerm *term) {
     for (uint32_t k = 0; k < term->count; k++) {
         Z3_ast x = reading(f, vv_value(term, k), is_signed);
         Z3_ast orders[] = {Z3_mk_le(f->z3, best, x), Z3_mk_ge(f->z3, best, x)};
-        Z3_solver_assert(f->z3, f->solver, orders[term->kind == VV_TERM_MAX]);
+        vv_assert(f, orders[term->kind == VV_TERM_MAX]);
         is_reached = vv_either(f, is_reached, orders[term->kind == VV_TERM_MIN]);
     }
-    Z3_solver_assert(f->z3, f->solver, is_reached);
+    vv_assert(f, is_reached);
     return is_signed ? best : wrap(f, best, 64, true);
 }
 

@@ -40,7 +40,7 @@ static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide
     if (last <= first || last - first >= VV_PAGE_BYTES)
         return last <= first;
     VvTerm *address = vv_sym_affine(decider->terms, base, 1, (uint64_t)first);
-    VvInterval fits = vv_interval_between(0, VV_PAGE_BYTES - 1 - (last - first));
+    VvInterval fits = {0, VV_PAGE_BYTES - 1 - (uint64_t)(last - first)};
     if (vv_facts_place(decider->facts, address, PAGE_BITS, fits))
         return true;
     coverage->goal =

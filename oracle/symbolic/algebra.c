@@ -11,8 +11,6 @@ VvTerm *vv_sym_make(VvTerms *terms, const VvTerm *shape) {
     return result;
 }
 
-#define MAKE(...) vv_sym_make(terms, &(VvTerm){__VA_ARGS__})
-
 static VvTerm *agreeing(VvTerms *terms, VvTerm *wanted, uint32_t bits, VvTerm *result) {
     vv_conclude(terms->steps, (VvClaim){wanted, result, bits}, false);
     return result;
@@ -20,64 +18,6 @@ static VvTerm *agreeing(VvTerms *terms, VvTerm *wanted, uint32_t bits, VvTerm *r
 
 // What the rule gives, as a step that claims it to agree with `wanted` in its low bits.
 #define BY_RULE(wanted, bits, rule) (vv_begin_step(terms->steps), agreeing(terms, (wanted), (bits), (rule)))
-
-VvTerm *vv_sym_constant(VvTerms *terms, uint64_t value) {
-    return MAKE(.kind = VV_TERM_CONST, .imm = {value});
-}
-
-VvTerm *vv_sym_unknown(VvTerms *terms, uint32_t bits) {
-    return MAKE(.kind = VV_TERM_UNKNOWN, .imm = {bits, terms->unknowns++});
-}
-
-VvTerm *vv_sym_named_unknown(VvTerms *terms, uint32_t name) {
-    return MAKE(.kind = VV_TERM_UNKNOWN, .imm = {64, VV_SIGN_BIT | name});
-}
-
-VvTerm *vv_sym_first_memory(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes) {
-    return MAKE(.kind = VV_TERM_LOAD, .count = 1, .args = &address, .imm = {UINT64_C(8) * bytes, space});
-}
-
-VvTerm *vv_sym_linear(VvTerms *terms, uint64_t constant, VvTerm *const *args, const uint64_t *factors,
-                      uint32_t count) {
-    return MAKE(.kind = VV_TERM_LINEAR, .count = count, .imm = {constant}, .args = (VvTerm **)args,
-                .factors = (uint64_t *)factors);
-}
-
-VvTerm *vv_sym_affine(VvTerms *terms, VvTerm *x, uint64_t factor, uint64_t constant) {
-    return factor == 1 && constant == 0 ? x : vv_sym_linear(terms, constant, &x, &factor, 1);
-}
-
-VvTerm *vv_sym_plus(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, 1}, 2);
-}
-
-VvTerm *vv_sym_minus(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_linear(terms, 0, (VvTerm *[]){a, b}, (uint64_t[]){1, UINT64_MAX}, 2);
-}
-
-VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return MAKE(.kind = VV_TERM_PRODUCT, .count = 2, .args = (VvTerm *[]){a, b});
-}
-
-VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return MAKE(.kind = VV_TERM_MUL_HIGH, .count = 2, .args = (VvTerm *[]){a, b});
-}
-
-VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
-    return MAKE(.kind = VV_TERM_ABS, .count = 1, .args = &x);
-}
-
-VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args, uint32_t count) {
-    return MAKE(.kind = kind, .count = count, .imm = {is_signed}, .args = (VvTerm **)args);
-}
-
-VvTerm *vv_sym_min(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    return vv_sym_extreme(terms, VV_TERM_MIN, is_signed, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_max(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    return vv_sym_extreme(terms, VV_TERM_MAX, is_signed, (VvTerm *[]){a, b}, 2);
-}
 
 VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     vv_begin_step(terms->steps);
@@ -89,10 +29,6 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     return split;
 }
 
-VvTerm *vv_sym_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
-    return bits >= 64 ? x : MAKE(.kind = VV_TERM_WRAP, .count = 1, .imm = {bits, is_signed}, .args = &x);
-}
-
 VvTerm *vv_sym_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
     return bits >= 64 ? x : BY_RULE(x, bits, vv_rewrite_low_bits(terms, x, bits));
 }
@@ -102,30 +38,6 @@ bool vv_sym_same_low_bits(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
     bool are_same = a == b || vv_sym_low_bits(terms, a, bits) == vv_sym_low_bits(terms, b, bits);
     agreeing(terms, a, bits, are_same ? b : a);
     return are_same;
-}
-
-VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
-    return MAKE(.kind = kind, .count = count, .args = (VvTerm **)args);
-}
-
-VvTerm *vv_sym_and(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_AND, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_or(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_OR, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_xor(VvTerms *terms, VvTerm *a, VvTerm *b) {
-    return vv_sym_bitwise(terms, VV_TERM_XOR, (VvTerm *[]){a, b}, 2);
-}
-
-VvTerm *vv_sym_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) {
-    return MAKE(.kind = kind, .count = 2, .args = (VvTerm *[]){x, count});
-}
-
-VvTerm *vv_sym_shift_by(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t count) {
-    return count == 0 ? x : vv_sym_shift(terms, kind, x, vv_sym_constant(terms, count));
 }
 
 static VvTerm *raw_byte(VvSteps *steps, VvByte byte) {
@@ -158,32 +70,6 @@ bool vv_sym_choose_byte(VvTerms *terms, VvTermKind kind, VvByte a, VvByte b, VvB
     return true;
 }
 
-VvTerm *vv_sym_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *distance, VvTerm *stored,
-                       uint32_t stored_bytes) {
-    return MAKE(.kind = VV_TERM_OVERLAY, .count = 3, .imm = {bytes, stored_bytes},
-                .args = (VvTerm *[]){old, distance, stored});
-}
-
-VvTerm *vv_sym_choose(VvTerms *terms, VvTerm *condition, uint64_t if_true, uint64_t if_false) {
-    return vv_sym_affine(terms, condition, if_true - if_false, if_false);
-}
-
-VvTerm *vv_sym_not(VvTerms *terms, VvTerm *condition) {
-    return vv_sym_choose(terms, condition, 0, 1);
-}
-
-VvTerm *vv_sym_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
-    return MAKE(.kind = VV_TERM_IN, .count = 1, .imm = {range.low, range.span}, .args = &x);
-}
-
-VvTerm *vv_sym_is_zero(VvTerms *terms, VvTerm *x) {
-    return vv_sym_in_range(terms, x, (VvInterval){0, 0});
-}
-
-VvTerm *vv_sym_is_nonzero(VvTerms *terms, VvTerm *x) {
-    return vv_sym_in_range(terms, x, (VvInterval){1, UINT64_MAX - 1});
-}
-
 static VvTerm *raw_equal(VvSteps *steps, VvTerm *a, VvTerm *b) {
     return vv_raw_in(steps,
                      VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 2, .imm = {0}, .args = (VvTerm *[]){a, b},
@@ -199,30 +85,6 @@ VvTerm *vv_sym_equal_by_lanes(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return BY_RULE(raw_equal(terms->steps, a, b), 64, vv_rewrite_equal_by_lanes(terms, a, b));
 }
 
-VvTerm *vv_sym_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
-    return MAKE(.kind = VV_TERM_LESS, .count = 2, .imm = {is_signed}, .args = (VvTerm *[]){a, b});
-}
-
-VvTerm *vv_sym_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b) {
-    return MAKE(.kind = VV_TERM_OVERFLOW, .count = 2, .imm = {op}, .args = (VvTerm *[]){a, b});
-}
-
-VvTerm *vv_sym_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
-    return MAKE(.kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){condition, a, b});
-}
-
 VvTerm *vv_sym_flat_conjunction(VvTerms *terms, VvTerm *condition) {
     return BY_RULE(condition, 64, vv_rewrite_flat_conjunction(terms, condition));
-}
-
-VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
-    return MAKE(.kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = (VvTerm **)args);
-}
-
-VvTerm *vv_sym_float1(VvTerms *terms, VvFloatOp op, VvTerm *x) {
-    return vv_sym_float(terms, op, &x, 1);
-}
-
-VvTerm *vv_sym_float2(VvTerms *terms, VvFloatOp op, VvTerm *a, VvTerm *b) {
-    return vv_sym_float(terms, op, (VvTerm *[]){a, b}, 2);
 }

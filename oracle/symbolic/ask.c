@@ -44,8 +44,7 @@ bool vv_facts_place(VvFacts *facts, VvTerm *address, uint32_t bits, VvInterval r
 VvTerm *vv_raw_in_set(VvSteps *steps, VvTerm *term, const VvWordSet *set) {
     VvTerm *any = NULL;
     for (uint32_t k = 0; k < set->count; k++) {
-        uint64_t first = set->segments[k].first;
-        VvTerm *in = vv_raw_in(steps, term, (VvInterval){first, set->segments[k].last - first});
+        VvTerm *in = vv_raw_in(steps, term, vv_set_segment(set, k));
         any = k ? vv_raw_pair(steps, VV_TERM_OR, any, in) : in;
     }
     return set->count ? any : vv_raw_constant(steps, 0);

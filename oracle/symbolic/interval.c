@@ -43,10 +43,6 @@ bool vv_interval_within(VvInterval inner, VvInterval outer) {
            (inner.span <= outer.span && inner.low - outer.low <= outer.span - inner.span);
 }
 
-bool vv_intervals_meet(VvInterval a, VvInterval b) {
-    return vv_interval_has(a, b.low) || vv_interval_has(b, a.low);
-}
-
 uint32_t vv_interval_signed_width(VvInterval range) {
     VvBounds bounds = vv_interval_bounds(range, true);
     uint64_t below = bounds.min < 0 ? (uint64_t)~bounds.min : 0;
@@ -67,10 +63,6 @@ static void append(VvWordSet *set, uint64_t first, uint64_t last) {
     set->segments[set->count++].last = last;
 }
 
-static VvInterval segment(const VvWordSet *set, uint32_t k) {
-    return (VvInterval){set->segments[k].first, set->segments[k].last - set->segments[k].first};
-}
-
 VvWordSet vv_set_of(VvInterval range) {
     VvWordSet set = {0};
     uint64_t last = range.low + range.span;
@@ -84,7 +76,7 @@ VvWordSet vv_set_union(const VvWordSet *a, const VvWordSet *b) {
     VvWordSet set = {0};
     for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
         bool from_a = j == b->count || (i < a->count && a->segments[i].first < b->segments[j].first);
-        VvInterval next = from_a ? segment(a, i++) : segment(b, j++);
+        VvInterval next = from_a ? vv_set_segment(a, i++) : vv_set_segment(b, j++);
         append(&set, next.low, next.low + next.span);
     }
     return set;
@@ -107,19 +99,12 @@ VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset) {
         return *set;
     VvWordSet moved = {0};
     for (uint32_t k = 0; k < set->count; k++) {
-        VvInterval range = segment(set, k);
+        VvInterval range = vv_set_segment(set, k);
         range.low = (negate ? -(range.low + range.span) : range.low) + offset;
         VvWordSet piece = vv_set_of(range);
         moved = k == 0 ? piece : vv_set_union(&moved, &piece);
     }
     return moved;
-}
-
-bool vv_set_meets(const VvWordSet *set, VvInterval range) {
-    for (uint32_t k = 0; k < set->count; k++)
-        if (vv_intervals_meet(segment(set, k), range))
-            return true;
-    return false;
 }
 
 bool vv_sets_equal(const VvWordSet *a, const VvWordSet *b) {
@@ -138,9 +123,9 @@ VvInterval vv_set_hull(const VvWordSet *set) {
 }
 
 VvBounds vv_set_bounds(const VvWordSet *set, bool is_signed) {
-    VvBounds all = vv_interval_bounds(segment(set, 0), is_signed);
+    VvBounds all = vv_interval_bounds(vv_set_segment(set, 0), is_signed);
     for (uint32_t k = 1; k < set->count; k++) {
-        VvBounds next = vv_interval_bounds(segment(set, k), is_signed);
+        VvBounds next = vv_interval_bounds(vv_set_segment(set, k), is_signed);
         all = (VvBounds){VV_MIN(all.min, next.min), VV_MAX(all.max, next.max)};
     }
     return all;

@@ -1,4 +1,4 @@
-// Sets of 64-bit words: one wrapped interval, which may run from 2^64 - 1 on to 0, or a few segments.
+// Arithmetic on the intervals and sets of kernel/word.h, for the rules.
 #ifndef VV_ORACLE_SYMBOLIC_INTERVAL_H
 #define VV_ORACLE_SYMBOLIC_INTERVAL_H
 
@@ -21,27 +21,14 @@ VvInterval vv_interval_join(VvInterval a, VvInterval b);
 // `range` must leave out some word.
 VvInterval vv_interval_complement(VvInterval range);
 bool vv_interval_within(VvInterval inner, VvInterval outer);
-bool vv_intervals_meet(VvInterval a, VvInterval b);
 // The fewest bits that hold every word of the range as a signed number.
 uint32_t vv_interval_signed_width(VvInterval range);
-
-enum { VV_SET_SEGMENTS = 6 };
-
-// Ascending, disjoint segments. An operation that would need more of them gives a superset.
-typedef struct VvWordSet {
-    uint32_t count;
-    struct {
-        uint64_t first;
-        uint64_t last;
-    } segments[VV_SET_SEGMENTS];
-} VvWordSet;
 
 VvWordSet vv_set_of(VvInterval range);
 VvWordSet vv_set_union(const VvWordSet *a, const VvWordSet *b);
 VvWordSet vv_set_intersection(const VvWordSet *a, const VvWordSet *b);
 // Each word negated if asked, and then `offset` added.
 VvWordSet vv_set_move(const VvWordSet *set, bool negate, uint64_t offset);
-bool vv_set_meets(const VvWordSet *set, VvInterval range);
 bool vv_sets_equal(const VvWordSet *a, const VvWordSet *b);
 // The smallest interval that holds the set.
 VvInterval vv_set_hull(const VvWordSet *set);

@@ -43,7 +43,7 @@ VvTerm *vv_sym_rebuild(VvTerms *terms, const VvTerm *like, VvTerm *const *args);
 VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args);
 // The arguments, one at least, under the operation of `like`, which takes any number.
 VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
-// An equal term in which no sum under a product has an odd number to give up. See algebra_products.c.
+// An equal term in which no sum under a product has an odd number to give up. See rewrite_products.c.
 VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
 // The overflow of a sum or a difference, written on sign bits as vector code has it.
 VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow);
