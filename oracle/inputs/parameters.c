@@ -200,13 +200,17 @@ static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
     }
 }
 
-static Miss evaluate(VvInputPlan *plan) {
+static Miss find_misses(VvInputPlan *plan) {
     Miss miss = {0};
-    for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++) {
-        evaluate_moment(plan, moment);
+    for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
         find_misses_at(plan, moment, &miss);
-    }
     return miss;
+}
+
+static Miss evaluate(VvInputPlan *plan) {
+    for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
+        evaluate_moment(plan, moment);
+    return find_misses(plan);
 }
 
 static VvValue moved_value(VvInputPlan *plan, VvMove move, VvMoment moment) {
@@ -246,7 +250,8 @@ bool vv_solve_parameters(VvInputPlan *plan) {
         VvValue before = move.leaf == VV_NONE ? (VvValue){0} : plan->start[move.leaf];
         if (move.leaf != VV_NONE)
             plan->start[move.leaf] = moved_value(plan, move, miss.moment);
-        Miss after = evaluate(plan);
+        bool has_moved = move.leaf != VV_NONE && memcmp(&before, &plan->start[move.leaf], sizeof before) != 0;
+        Miss after = has_moved ? evaluate(plan) : find_misses(plan);
         // Most moves for the worse are taken back. The rest lead out of dead ends.
         if (move.leaf != VV_NONE && after.count > miss.count && !vv_one_in(&plan->random, 8)) {
             plan->start[move.leaf] = before;

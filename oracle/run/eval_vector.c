@@ -3,15 +3,24 @@
 
 #include <stdlib.h>
 
+// With a spare word behind it, any lane can be read or written as a whole word.
+typedef struct Padded {
+    VvValue value;
+    uint64_t spare;
+} Padded;
+
 typedef struct Operands {
     const VvOp *op;
-    const VvValue *value[3]; // spare ones repeat the first
+    Padded copy[3]; // spare ones repeat the first
     VvType type[3];
+    uint32_t stride[3]; // 0 for a scalar, which is the same in every lane
+    uint64_t mask[3];
 } Operands;
 
 static uint64_t operand_lane(const Operands *in, uint32_t k, uint32_t lane) {
-    return vv_is_vector(in->type[k]) ? vv_lane(in->value[k], in->type[k].lane_bytes, lane)
-                                     : in->value[k]->words[0];
+    uint64_t word = 0;
+    memcpy(&word, (const uint8_t *)&in->copy[k] + (size_t)lane * in->stride[k], sizeof word);
+    return word & in->mask[k];
 }
 
 static int64_t signed_lane(const Operands *in, uint32_t k, uint32_t lane) {
@@ -148,7 +157,7 @@ static uint64_t regrouped_lane(const Operands *in, uint32_t lane) {
         break;
     case VV_VEC_UINT_SAD:
         for (uint32_t k = 8 * lane; k < 8 * lane + 8; k++)
-            sum += abs(in->value[0]->bytes[k] - in->value[1]->bytes[k]);
+            sum += abs(in->copy[0].value.bytes[k] - in->copy[1].value.bytes[k]);
         break;
     }
     return (uint64_t)sum;
@@ -174,45 +183,55 @@ static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *val
     case VV_VEC_I:
     case VV_VEC_F: return 0;
     case VV_VEC_EXPAND_I:
-    case VV_VEC_EXPAND_F: return in->value[0]->words[0];
+    case VV_VEC_EXPAND_F: return in->copy[0].value.words[0];
     case VV_VEC_BUILD: return values[in->op->args[lane]].words[0];
     case VV_VEC_PACK_I:
     case VV_VEC_PACK_F: return packed_lane(in, lane);
     case VV_VEC_UNPACK_I:
     case VV_VEC_UNPACK_F: return operand_lane(in, 0, (uint32_t)in->op->imm[0] + lane);
     case VV_VEC_SHUFFLE: return shuffled_lane(in, lane);
-    case VV_VEC_BITCAST: return vv_lane(in->value[0], in->op->type.lane_bytes, lane);
+    case VV_VEC_BITCAST: return vv_lane(&in->copy[0].value, in->op->type.lane_bytes, lane);
     }
     abort();
 }
 
-static uint64_t result_lane(const Operands *in, uint32_t lane, const VvValue *values) {
+// The lanes are written in ascending order, each as a word whose upper bytes are zero.
+#define FOR_EACH_LANE(bits)                                                                                  \
+    for (uint32_t lane = 0; lane < lanes; lane++)                                                            \
+    memcpy((uint8_t *)&result + (size_t)lane * size, &(uint64_t){(bits) & mask}, sizeof mask)
+
+static VvValue vector_result(const Operands *in, const VvValue *values) {
+    Padded result = {0};
+    uint32_t lanes = vv_lane_count(in->op->type);
+    uint32_t size = in->op->type.lane_bytes;
+    uint64_t mask = vv_byte_mask(size);
     switch (vv_op_class(in->op->opcode)) {
-    case VV_CLASS_LANEWISE: return lanewise_lane(in, lane);
-    case VV_CLASS_CONVERT: return converted_lane(in, lane);
-    case VV_CLASS_REGROUP: return regrouped_lane(in, lane);
-    default: return moved_lane(in, lane, values);
+    case VV_CLASS_LANEWISE: FOR_EACH_LANE(lanewise_lane(in, lane)); break;
+    case VV_CLASS_CONVERT: FOR_EACH_LANE(converted_lane(in, lane)); break;
+    case VV_CLASS_REGROUP: FOR_EACH_LANE(regrouped_lane(in, lane)); break;
+    default: FOR_EACH_LANE(moved_lane(in, lane, values)); break;
     }
+    return result.value;
 }
 
 VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values) {
     const VvOp *op = vv_op(trace, ref);
-    VvValue result = {0};
     if (vv_op_class(op->opcode) == VV_CLASS_LEAF)
         return (VvValue){{(uint64_t)op->imm[0]}};
-    Operands in = {.op = op};
+    Operands in;
+    in.op = op;
     VvRef spare = op->arg_count > 0 ? op->args[0] : ref;
     for (uint32_t k = 0; k < 3; k++) {
         VvRef arg = k < op->arg_count ? op->args[k] : spare;
-        in.value[k] = &values[arg];
-        in.type[k] = vv_op(trace, arg)->type;
+        VvType type = vv_op(trace, arg)->type;
+        in.copy[k] = (Padded){values[arg], 0};
+        in.type[k] = type;
+        in.stride[k] = vv_is_vector(type) ? type.lane_bytes : 0;
+        in.mask[k] = vv_is_vector(type) ? vv_byte_mask(type.lane_bytes) : UINT64_MAX;
     }
-    if (!vv_op_is_vector(op->opcode)) {
-        uint64_t y = op->opcode == VV_INT_SIGNEXT ? (uint64_t)op->imm[0] : in.value[1]->words[0];
-        result.words[0] = vv_evaluate_scalar(op->opcode, in.value[0]->words[0], y, in.value[2]->words[0]);
-        return result;
-    }
-    for (uint32_t lane = 0; lane < vv_lane_count(op->type); lane++)
-        vv_set_lane(&result, op->type.lane_bytes, lane, result_lane(&in, lane, values));
-    return result;
+    if (vv_op_is_vector(op->opcode))
+        return vector_result(&in, values);
+    uint64_t y = op->opcode == VV_INT_SIGNEXT ? (uint64_t)op->imm[0] : in.copy[1].value.words[0];
+    return (VvValue){
+        {vv_evaluate_scalar(op->opcode, in.copy[0].value.words[0], y, in.copy[2].value.words[0])}};
 }
