@@ -209,26 +209,26 @@ static void a_stop_does_not_wait_for_a_job_that_is_stuck(void **state) {
     assert_true(tally.loops.traces >= ODD_COMPILATION && tally.failures == 0);
 }
 
-static void one_loop_in_eleven_is_put_to_the_prover(void **state) {
+static void one_loop_in_thirteen_is_put_to_the_prover(void **state) {
     (void)state;
-    VvCounts loops = run_with(NO_QUIRK, (VvCampaign){.seed = 2, .jobs = 2, .max_traces = 440}).loops;
+    VvCounts loops = run_with(NO_QUIRK, (VvCampaign){.seed = 2, .jobs = 2, .max_traces = 520}).loops;
     assert_int_equal(loops.proved + loops.undecided + loops.waiting, 40);
     assert_true(loops.proved > 0);
 }
 
 static void a_slow_proof_is_tried_again_with_more_time(void **state) {
     (void)state;
-    VvCounts loops = run_with(PROOFS_NEED_A_TENTH, (VvCampaign){.seed = 2, .max_traces = 110}).loops;
+    VvCounts loops = run_with(PROOFS_NEED_A_TENTH, (VvCampaign){.seed = 2, .max_traces = 130}).loops;
     assert_int_equal(loops.slow, 10);
     assert_true(loops.proved > 0);
     assert_int_equal(loops.proved + loops.undecided + loops.waiting, 10);
 }
 
-// A share of 5 seconds has room for one or two second looks, and for no last one.
+// A share of 7 seconds has room for one or two second looks, and for no last one.
 static void proofs_that_never_end_wait_and_keep_to_their_share(void **state) {
     (void)state;
     VvTally tally = run_with(
-        PROOFS_NEVER_END, (VvCampaign){.seed = 2, .seconds = 5, .max_traces = 220, .undecided_fails = true});
+        PROOFS_NEVER_END, (VvCampaign){.seed = 2, .seconds = 7, .max_traces = 220, .undecided_fails = true});
     assert_true(tally.loops.proved == 0 && tally.loops.undecided == 0 && tally.failures == 0);
     assert_true(tally.loops.waiting > 0 && tally.loops.waiting == tally.loops.slow);
     assert_in_range(seen->stalled_proofs - tally.loops.slow, 1, 2);
@@ -316,7 +316,7 @@ int main(void) {
         cmocka_unit_test(jobs_together_keep_to_the_most_failures),
         cmocka_unit_test(a_job_that_spins_or_sleeps_costs_one_loop),
         cmocka_unit_test(a_stop_does_not_wait_for_a_job_that_is_stuck),
-        cmocka_unit_test(one_loop_in_eleven_is_put_to_the_prover),
+        cmocka_unit_test(one_loop_in_thirteen_is_put_to_the_prover),
         cmocka_unit_test(a_slow_proof_is_tried_again_with_more_time),
         cmocka_unit_test(proofs_that_never_end_wait_and_keep_to_their_share),
         cmocka_unit_test(a_sample_of_the_proofs_is_confirmed_or_all_or_none),

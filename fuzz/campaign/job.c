@@ -17,7 +17,7 @@
 enum {
     EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
     CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
-    PROOF_PERIOD = 11,      // one in so many is proved; it has no factor in common with the period of edits
+    PROOF_PERIOD = 13,      // one in so many is proved; it has no factor in common with the period of edits
     MOST_WAITING = 1 << 16, // in one job, which takes days. Then fresh proofs wait for the slow ones
     MAX_MUTANT_BYTES = 16 << 20,
 };
@@ -35,10 +35,10 @@ typedef struct Allowance {
 } Allowance;
 
 static const Allowance ALLOWANCES[LOOK_COUNT] = {
-    [SECOND_PROOF] = {.share = 0.06, .seconds = 0.2, .least_seconds = 0.1},
-    [LAST_PROOF] = {.share = 0.04, .seconds = VV_UNDECIDED_SECONDS, .least_seconds = VV_UNDECIDED_SECONDS},
-    [CONFIRMATION] = {.share = 0.06, .seconds = 0.5, .least_seconds = 0.05},
-    [MUTANT] = {.share = 0.03, .seconds = 0.1, .least_seconds = 0.02},
+    [SECOND_PROOF] = {.share = 0.04, .seconds = 0.2, .least_seconds = 0.1},
+    [LAST_PROOF] = {.share = 0.025, .seconds = VV_UNDECIDED_SECONDS, .least_seconds = VV_UNDECIDED_SECONDS},
+    [CONFIRMATION] = {.share = 0.04, .seconds = 0.5, .least_seconds = 0.05},
+    [MUTANT] = {.share = 0.015, .seconds = 0.1, .least_seconds = 0.02},
 };
 
 // Numbers of loops, oldest first. Those at `first` and up to `end` are in it, modulo its size.
