@@ -132,6 +132,16 @@ static void crashes_hangs_and_failed_proofs_show_the_program(void **state) {
     }
 }
 
+static void a_false_step_shows_its_lemma(void **state) {
+    (void)state;
+    VvCase subject = opened(NO_BUG, "", XOR_LOOP);
+    subject.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_FALSE_STEP, "a step is false");
+    subject.reproducer.lemma = "(assert true)\n(check-sat)\n";
+    VvCause cause = vv_explain_case(&arena, &subject, 0).cause;
+    assert_string_equal(cause.why, "a step is false");
+    shell_expect_part(joined(cause.evidence), "2  (check-sat)");
+}
+
 static void a_range_that_the_run_leaves_is_marked(void **state) {
     static const char input[] = "inputs: 0 2 0x1000\nmemory: 0x1000 01c8\n";
     (void)state;
@@ -224,17 +234,16 @@ static void a_large_case_gets_a_short_explanation(void **state) {
     enum { INPUTS = 2000 };
     (void)state;
     const char *names = "i0";
-    const char *sums = "";
     for (int k = 1; k < INPUTS; k++)
         names = vv_arena_printf(&arena, "%s, i%d", names, k);
-    sums =
+    const char *loop =
         vv_arena_printf(&arena, "[%s]\\n  i9000 = int_%%s(i0, 1)\\n  guard_true(0) [%s, i9000]\\n  jump(%s)",
                         names, names, names);
     ShellResult result =
         shell_run(&arena,
                   "printf 'vecverify-case 1\\nsource:\\n  %s\\nprogram:\\n  %s\\nend\\n' add sub | " V
                   "replay --explain -",
-                  sums, sums);
+                  loop, loop);
     assert_int_equal(result.status, 1);
     shell_expect_part(result.out, "i9000 = int_sub(i0, 1)");
     shell_expect_part(result.out, "more values");
@@ -334,6 +343,7 @@ int main(void) {
         cmocka_unit_test(a_wrong_operation_is_named_with_its_pass_and_its_line_in_opt),
         cmocka_unit_test(a_wrong_instruction_is_named_with_its_operation),
         cmocka_unit_test(crashes_hangs_and_failed_proofs_show_the_program),
+        cmocka_unit_test(a_false_step_shows_its_lemma),
         cmocka_unit_test(a_range_that_the_run_leaves_is_marked),
         cmocka_unit_test(each_kind_of_mistake_has_its_line),
         cmocka_unit_test(given_code_is_held_against_the_optimizers),

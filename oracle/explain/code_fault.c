@@ -441,6 +441,7 @@ static void blame_symptom(const Search *s) {
 static void blame_stop(const Search *s) {
     const VvEmulator *emulator = s->emulator;
     Instructions last = {0};
+    assert(emulator->executed.count > 0);
     for (uint32_t k = emulator->executed.count; k-- > 0 && last.count < SHOWN_INSTRUCTIONS;)
         *VV_PUSH(s->arena, last) = &emulator->executed.items[k];
     s->inquiry->cause->why =

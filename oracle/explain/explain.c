@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { SHOWN_PROGRAM_LINES = 60, LONGEST_LINE = 160 };
+enum { SHOWN_LINES = 60, LONGEST_LINE = 160 };
 // How far a source that does not end is followed beyond its program: further than any step goes.
 enum { SPARE_ITERATIONS = 256 };
 
@@ -22,11 +22,10 @@ static const VvProgram *as_printed(VvArena *arena, const VvProgram *program, uin
 
 // Failures that no run shows.
 
-static void list_program(VvArena *arena, VvCause *cause, const char *heading, const VvProgram *program,
-                         uint32_t lines_before) {
+static void list_text(VvArena *arena, VvCause *cause, const char *heading, const char *text,
+                      uint32_t lines_before) {
     *VV_PUSH(arena, cause->evidence) = heading;
-    const char *text = vv_program_text(arena, program);
-    for (uint32_t line = 1; *text && line <= SHOWN_PROGRAM_LINES; line++) {
+    for (uint32_t line = 1; *text && line <= SHOWN_LINES; line++) {
         size_t length = strcspn(text, "\n");
         if (length)
             *VV_PUSH(arena, cause->evidence) = vv_arena_printf(arena, "  %4u  %.*s", lines_before + line,
@@ -48,7 +47,8 @@ static VvCause explain_crash(VvArena *arena, const VvCase *subject, uint32_t lin
     const VvProgram *program =
         vv_optimize(arena, subject->optimizer, subject->reproducer.source, &options).program;
     if (program)
-        list_program(arena, &cause, "the program that this pass is given:", program, lines_before);
+        list_text(arena, &cause, "the program that this pass is given:", vv_program_text(arena, program),
+                  lines_before);
     return cause;
 }
 
@@ -133,11 +133,12 @@ static bool find_differing_byte(VvArena *arena, const VvMemory *fence, VvTable *
     VvMemory sides[] = {{.arena = arena, .fence = fence}, {.arena = arena, .fence = fence}};
     const VvColumn *columns[] = {&table->before, &table->after};
     for (size_t k = 0; k < VV_COUNT(sides); k++)
-        for (const VvEvent *event = columns[k]->events;
-             event != columns[k]->events + columns[k]->compared_events; event++)
+        for (uint32_t at = 0; at < columns[k]->compared_events; at++) {
+            const VvEvent *event = &columns[k]->events[at];
             if (event->stores)
                 (void)vv_memory_store(&sides[k], &(VvAccess){.bytes = event->bytes}, NULL, event->address,
                                       &event->value);
+        }
     VV_FOR_EACH (entry, fence->pages) {
         const VvPage *before = vv_find_page(&sides[0], (*entry)->address);
         const VvPage *after = vv_find_page(&sides[1], (*entry)->address);
@@ -224,13 +225,9 @@ static void explain_runs(VvArena *arena, const VvCase *subject, VvCompiled compi
     (void)vv_write_table(arena, &table, &account->table);
 }
 
-VvAccount vv_explain_case(VvArena *arena, const VvCase *subject, uint32_t lines_before) {
+static VvAccount explain_loop(VvArena *arena, const VvCase *subject, uint32_t lines_before) {
     const VvReproducer *reproducer = &subject->reproducer;
     const VvFailure *failure = &subject->failure;
-    if (reproducer->pair.applies)
-        return vv_explain_pair_case(arena, subject);
-    if (failure->kind && failure->stage == VV_STAGE_COMPILER)
-        return (VvAccount){.cause = explain_crash(arena, subject, lines_before)};
     VvAccount account = {0};
     VvCompiled compiled = vv_compile_case(arena, subject->optimizer, reproducer);
     bool can_run = reproducer->input && !compiled.unsupported && !vv_first_unmodelled(reproducer->source) &&
@@ -239,10 +236,23 @@ VvAccount vv_explain_case(VvArena *arena, const VvCase *subject, uint32_t lines_
         explain_runs(arena, subject, compiled, lines_before, &account);
     if (!failure->kind || account.cause.why)
         return account;
-    // A proof names the traces that it fails in.
     account.cause.why = failure->text;
-    if (failure->stage == VV_STAGE_PROVER && compiled.program && !vv_is_given(reproducer))
-        list_program(arena, &account.cause, "the program that is to be proved:", compiled.program,
-                     lines_before);
+    // A proof names the traces that it fails in.
+    if (failure->kind == VV_FAILURE_UNDECIDED && compiled.program && !vv_is_given(reproducer))
+        list_text(arena, &account.cause,
+                  "the program that is to be proved:", vv_program_text(arena, compiled.program),
+                  lines_before);
+    return account;
+}
+
+VvAccount vv_explain_case(VvArena *arena, const VvCase *subject, uint32_t lines_before) {
+    const VvReproducer *reproducer = &subject->reproducer;
+    if (subject->failure.kind && subject->failure.stage == VV_STAGE_COMPILER)
+        return (VvAccount){.cause = explain_crash(arena, subject, lines_before)};
+    VvAccount account = reproducer->pair.applies ? vv_explain_pair_case(arena, subject)
+                                                 : explain_loop(arena, subject, lines_before);
+    if (subject->failure.kind == VV_FAILURE_FALSE_STEP && reproducer->lemma)
+        list_text(arena, &account.cause,
+                  "the lemma that Z3 refuted when the case was saved:", reproducer->lemma, 0);
     return account;
 }

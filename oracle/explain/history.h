@@ -4,6 +4,8 @@
 
 #include "oracle/equiv/table.h"
 
+#include <assert.h>
+
 // One pass through a trace, or the evaluation of its witness.
 typedef struct VvRound {
     const VvTrace *trace;
@@ -51,6 +53,7 @@ static inline const VvEdge *vv_edge_taken(const VvRound *round) {
     return vv_op(round->trace, round->end)->edge;
 }
 static inline const VvRound *vv_last_round(const VvHistory *history) {
+    assert(history->rounds.items);
     return history->rounds.items[history->rounds.count - 1];
 }
 static inline bool vv_same_spot(VvSpot a, VvSpot b) {
@@ -60,6 +63,7 @@ static inline bool vv_is_load_at(VvSpot spot) {
     return vv_op_class(vv_op_at(spot)->opcode) == VV_CLASS_LOAD;
 }
 static inline uint32_t vv_event_number(VvSpot access) {
+    assert(access.round);
     return access.round->events[access.ref] + access.lane;
 }
 static inline const VvEvent *vv_event_at(const VvHistory *history, VvSpot access) {

@@ -78,13 +78,14 @@ VvCase vv_open_case(VvArena *arena, const VvOptimizer *optimizer, const VvReplay
     VvReproducer *reproducer = &subject.reproducer;
     bool differs =
         subject.failure.kind == VV_FAILURE_DIFFERENCE || subject.failure.kind == VV_FAILURE_UNSOUND;
+    bool has_crashed = subject.failure.kind == VV_FAILURE_ABORT || subject.failure.kind == VV_FAILURE_HANG;
     const char *obstacle = NULL;
     VvReproducer found =
         differs ? vv_isolate(arena, find_input, &subject, SEARCH_SECONDS, &obstacle) : (VvReproducer){0};
     if (found.input) {
         reproducer->input = found.input;
         reproducer->iteration_limit = found.iteration_limit;
-    } else if (!reproducer->input && !subject.failure.kind && !vv_first_unmodelled(reproducer->source)) {
+    } else if (!reproducer->input && !differs && !has_crashed && !vv_first_unmodelled(reproducer->source)) {
         make_up_input(arena, reproducer);
     }
     if (vv_is_given(reproducer) || !subject.failure.kind)
