@@ -9,7 +9,7 @@ typedef struct VvInference {
     // Of an integer, as a signed number. From INT64_MIN to INT64_MAX if nothing is known, and for a float.
     int64_t low;
     int64_t high;
-    bool is_assumed; // of an input: the range is not inferred, but checked before the vector loop
+    bool is_assumed; // the range is not inferred, but checked at run time
     bool has_step;   // it is `step` more in each iteration than in the one before
     int64_t step;
     const char *lanes;  // their type, such as "u16", "f32" or "mask32"; NULL if it gets none of its own

@@ -25,6 +25,7 @@ static void see_value(Observer *o, VvRef ref, int64_t value) {
     if (!belief)
         return;
     const VvInference *inferred = &belief->inferred;
+    o->meets_assumptions &= !inferred->is_assumed || is_in_range(inferred, value);
     int64_t step = (int64_t)((uint64_t)value - (uint64_t)o->previous[ref]);
     // A load moves by a step only within a vector step, and only if no store gets in the way.
     bool has_step =
@@ -43,7 +44,7 @@ static void see_value(Observer *o, VvRef ref, int64_t value) {
 
 static void see_inputs(Observer *o, const VvValue *values) {
     VV_FOR_EACH (belief, o->beliefs.values)
-        if (belief->inferred.is_assumed)
+        if (belief->inferred.is_assumed && belief->op->opcode == VV_INPUT)
             o->meets_assumptions &=
                 is_in_range(&belief->inferred, (int64_t)values[belief->inferred.ref].words[0]);
     VV_FOR_EACH (belief, o->beliefs.values)

@@ -234,7 +234,10 @@ static VvAccount explain_loop(VvArena *arena, const VvCase *subject, uint32_t li
                    !(compiled.program && vv_first_unmodelled(compiled.program));
     if (can_run)
         explain_runs(arena, subject, compiled, lines_before, &account);
-    if (!failure->kind || account.cause.why)
+    // A case with a mutant passes once the prover refuses that, though it still differs.
+    if (!failure->kind)
+        return (VvAccount){.table = account.table};
+    if (account.cause.why)
         return account;
     account.cause.why = failure->text;
     // A proof names the traces that it fails in.

@@ -62,10 +62,14 @@ static VvInference describe_value(VvPlan *plan, VvRef source_ref) {
     const VvNode *node = vv_node(body, ref);
     bool is_input = source_ref < body->source->input_count;
     VvRange range = vv_is_float_node(body, ref) ? VV_ANY_VALUE : node->range;
+    // Both are narrowed on trust, and a guard that the vectorizer adds makes it true.
+    bool is_assumed = is_input ? ref != source_ref
+                               : vv_op(body->source, source_ref)->opcode == VV_FLOAT_TO_INT &&
+                                     vv_range_fits(range, 4, true);
     VvInference value = {.ref = source_ref,
                          .low = range.low,
                          .high = range.high,
-                         .is_assumed = is_input && ref != source_ref,
+                         .is_assumed = is_assumed,
                          .has_step = node->is_affine,
                          .step = node->step};
     if (plan->lanes && ref < plan->graph.node_count)
