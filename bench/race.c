@@ -32,6 +32,7 @@ typedef enum Figure {
     OVERLAPPED,
     COMPILE_US,
     PROOF_MS,
+    CONFIRMATION_MS,
     FIGURES
 } Figure;
 
@@ -186,16 +187,20 @@ static void load(VvArena *arena, Kernel *kernel, const char *path, char **peers)
     if (!source)
         fail(path, diagnostic.message);
     kernel->loop = source->traces.items[0];
+    VvConfirmer *confirmer = vv_confirmer_new(NULL); // so that its cache is empty
     VvReport report = vv_check(arena, source,
                                &(VvCheckOptions){.optimizer = &vv_own_optimizer,
                                                  .compile = vv_default_options(),
                                                  .warms_up = true,
-                                                 .skip_runs = true});
-    if (report.verdict != VV_PROVED || !report.compiled.lanes)
-        (void)fprintf(stderr, "race: %s: %s, %u lanes\n", path, vv_verdict_name(report.verdict),
-                      report.compiled.lanes);
+                                                 .skip_runs = true,
+                                                 .confirmer = confirmer});
+    vv_confirmer_free(confirmer);
+    if (report.verdict != VV_PROVED || !vv_is_confirmed(&report.confirmation) || !report.compiled.lanes)
+        (void)fprintf(stderr, "race: %s: %s, %s, %u lanes\n", path, vv_verdict_name(report.verdict),
+                      vv_confirmation_text(arena, &report.confirmation), report.compiled.lanes);
     kernel->figures[COMPILE_US] = report.compile_us;
     kernel->figures[PROOF_MS] = report.proof_ms;
+    kernel->figures[CONFIRMATION_MS] = report.confirmation.ms;
     VvCompiled scalar = vv_compile(arena, source, &(VvOptions){.isa = vv_default_options().isa});
     kernel->rivals[OURS] = map(kernel, &report.compiled.code);
     kernel->rivals[SCALAR] = map(kernel, &scalar.code);
@@ -214,7 +219,7 @@ static void print_row(const char *name, const double *figures) {
     printf("| %s |", name);
     for (int figure = 0; figure < FIGURES; figure++) {
         int decimals = figure == PROOF_MS ? 1 : 2;
-        printf(" %.*f |", figure == COMPILE_US ? 0 : decimals, figures[figure]);
+        printf(" %.*f |", figure == COMPILE_US || figure == CONFIRMATION_MS ? 0 : decimals, figures[figure]);
     }
     printf("\n");
 }
@@ -237,9 +242,10 @@ static void summarize(VvArena *arena, const Kernel *kernels, size_t count, doubl
     print_row("**Lowest**", rows[LOWEST]);
     print_row("**Median**", rows[MEDIAN]);
     print_row("**Highest**", rows[HIGHEST]);
-    printf("\nclang takes %.1f ms for one function. The median compilation takes 1/%.0f of that, and the "
-           "median proof %.2f times as long.\n",
-           clang_ms, clang_ms * 1000 / rows[MEDIAN][COMPILE_US], rows[MEDIAN][PROOF_MS] / clang_ms);
+    printf("\nclang takes %.1f ms for one function. The median compilation takes 1/%.0f of that, the "
+           "median proof %.2f times as long, and its confirmation %.0f times.\n",
+           clang_ms, clang_ms * 1000 / rows[MEDIAN][COMPILE_US], rows[MEDIAN][PROOF_MS] / clang_ms,
+           rows[MEDIAN][CONFIRMATION_MS] / clang_ms);
 }
 
 int main(int argc, char **argv) {
@@ -250,8 +256,8 @@ int main(int argc, char **argv) {
     Kernel *kernels = VV_NEW(&arena, Kernel, count);
     VvBar *bars = VV_NEW(&arena, VvBar, count);
     printf("| Kernel | vs scalar | vs gcc | vs clang | vs the faster | Scalar / gcc -O2 | n = 3 | Overlapped "
-           "| Compile, µs | Proof, ms |\n"
-           "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n");
+           "| Compile, µs | Proof, ms | Confirmation, ms |\n"
+           "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n");
     for (size_t k = 0; k < count; k++) {
         VvArena scratch = {0};
         load(&scratch, &kernels[k], argv[FIRST_KERNEL + k], &argv[FIRST_PEER]);

@@ -57,9 +57,6 @@ static inline bool vv_float_compares(VvFloatOp op) {
 typedef struct VvTerm VvTerm;
 typedef VV_LIST(VvTerm *) VvTermList;
 
-// For a copy of a list, which shares the original's items: the next push moves them, and spares the original.
-#define VV_COPY_ON_PUSH(list) ((list).capacity = (list).count)
-
 struct VvTerm {
     VvTermKind kind;
     uint32_t count;

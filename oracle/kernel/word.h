@@ -15,11 +15,6 @@ static inline uint64_t vv_word_low_mask(uint32_t bits) {
 static inline uint32_t vv_word_bit_length(uint64_t word) {
     return word ? 64 - (uint32_t)__builtin_clzll(word) : 0;
 }
-// The low `bits` (1 to 64) of the word, extended.
-static inline uint64_t vv_word_extend(uint64_t word, uint32_t bits, bool is_signed) {
-    uint64_t top = is_signed ? UINT64_C(1) << (bits - 1) : 0;
-    return ((word & vv_word_low_mask(bits)) ^ top) - top;
-}
 static inline VvWide vv_word_number(uint64_t word, bool is_signed) {
     return is_signed ? (VvWide)(int64_t)word : (VvWide)word;
 }

@@ -1,7 +1,7 @@
 #include "oracle/machine/machine.h"
 
 #include "oracle/machine/state.h"
-#include "oracle/prove/context.h"
+#include "oracle/prove/choices.h"
 
 // The search for an input lists so many routes from the entry, and walks so many that reach the failed trace.
 enum { MOST_ROUTES = 200, MOST_ROUTES_TRIED = 6 };

@@ -1,7 +1,5 @@
 #include "oracle/prove/context.h"
 
-// Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
-enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
 // One round finds the doubtful reads, and the next must do without their values.
 enum { ROUNDS_OF_DOUBT = 2 };
 
@@ -49,11 +47,6 @@ void vv_keep_steps(VvProofContext *context) {
     *VV_PUSH(context->arena, context->records) = context->terms.steps;
     context->terms.steps = NULL;
     vv_arena_adopt(context->arena, &context->scratch);
-}
-
-void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
-    if (trace->ops.count > LONG_TRACE_OPS)
-        context->terms.widest = WIDEST_IN_A_LONG_TRACE;
 }
 
 // See vv_find_doubtful_reads.

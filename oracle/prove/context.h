@@ -36,8 +36,6 @@ void vv_start_afresh(VvProofContext *context);
 void vv_grant_float_laws(VvProofContext *context, bool any_nan, bool reassociate);
 // Adds the steps since the fresh start to `records`, and leaves them and their terms to the lasting arena.
 void vv_keep_steps(VvProofContext *context);
-// Says that the terms to come are those of this trace. For a long one, the normal form is made weaker.
-void vv_expect_trace(VvProofContext *context, const VvTrace *trace);
 
 // One proof from a fresh start, with VvHeapRules.asks_solver as given.
 typedef bool VvAttempt(void *job, bool asks_solver);

@@ -1,10 +1,9 @@
 // The obligations of one path: the source is run beside it for as many iterations as its edges claim.
 #include "oracle/prove/path.h"
 
+#include "oracle/prove/choices.h"
+#include "oracle/prove/describe.h"
 #include "oracle/prove/pages.h"
-#include "text/text.h"
-
-#include <inttypes.h>
 
 // How far the source is run on in search of the pages that a step read. No step spans more.
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
@@ -23,27 +22,6 @@ VvClaims vv_claims_at_end(const VvPath *path) {
 }
 
 // Running the source.
-
-// The path's read that stands for the source's next one, or NULL. Any choice would be sound.
-static const VvTickerRead *matching_read(const VvPathCheck *check) {
-    // The reads that the latest trace to begin by this iteration made.
-    const VvTickerRead *first = NULL;
-    uint32_t count = 0;
-    VV_FOR_EACH (read, check->path->ticker_reads) {
-        if (read->iteration > check->iteration)
-            break;
-        if (!first || first->segment != read->segment) {
-            first = read;
-            count = 0;
-        }
-        count++;
-    }
-    if (check->ticker_reads >= count)
-        return NULL;
-    uint64_t last_round = (count - 1 - check->ticker_reads) / check->ticker_reads_per_iteration;
-    uint64_t round = check->iteration - first->iteration;
-    return first + VV_MIN(round, last_round) * check->ticker_reads_per_iteration + check->ticker_reads;
-}
 
 static bool reads_place(const VvTickerRead *read, VvHeapAccess access) {
     return read && read->access.base == access.base && read->access.offset == access.offset;
@@ -84,7 +62,7 @@ static VvTerm *read_counted_ticker(VvPathCheck *check, VvHeapAccess access, cons
 
 static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     VvHeapAccess access = vv_sym_access(check->heap.rules, check->frame, op);
-    const VvTickerRead *read = matching_read(check);
+    const VvTickerRead *read = vv_matching_read(check);
     check->ticker_reads++;
     if (check->path->tracks_ticker)
         return read_counted_ticker(check, access, read);
@@ -121,28 +99,12 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
     return NULL;
 }
 
-// A checked sum is bounded one addition at a time.
-static void note_checked_sum(const VvPathCheck *check) {
-    const VvOp *guard = vv_last_guard(check);
-    if (guard->opcode != VV_GUARD_NO_OVERFLOW)
-        return;
-    const VvOp *op = vv_op(check->frame.trace, guard->args[0]);
-    VvTerm *a = check->frame.values[op->args[0]].scalar;
-    VvTerm *b = check->frame.values[op->args[1]].scalar;
-    if (!vv_term_is_constant(b))
-        vv_facts_note_sum(check->decider->facts, vv_arithmetic_of(op->opcode), a, b);
-}
-
 static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise) {
     if (vv_decide(check->decider, goal)) {
-        note_checked_sum(check);
+        vv_note_checked_sum(check);
         return true;
     }
-    VvArena *arena = check->decider->terms->arena;
-    return vv_fail(check->failure, goal,
-                   vv_arena_printf(arena, "the source may %s exit %u, %s, after %" PRIu64 " iterations",
-                                   otherwise, vv_last_guard(check)->edge->target,
-                                   vv_op_text(arena, check->frame.trace, check->next - 1), check->iteration));
+    return vv_fail(check->failure, goal, vv_describe_guard(check, otherwise));
 }
 
 static bool run_whole_iterations(VvPathCheck *check) {
@@ -214,9 +176,7 @@ static bool meets_witness(VvPathCheck *check) {
             return false;
         VvTerm *claim = op->opcode == VV_ASSUME ? vv_sym_is_nonzero(terms, values[op->args[0]].scalar) : NULL;
         if (claim && !vv_decide(check->decider, claim))
-            return vv_fail(check->failure, claim,
-                           vv_arena_printf(terms->arena, "the witness's claim %s may not hold",
-                                           vv_op_text(terms->arena, path->witness, op->args[0])));
+            return vv_fail(check->failure, claim, vv_describe_claim(terms->arena, path->witness, op));
     }
     return true;
 }
@@ -237,7 +197,7 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
             return false;
         }
         if (passes)
-            note_checked_sum(check);
+            vv_note_checked_sum(check);
     }
     return false;
 }
@@ -280,11 +240,8 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;
-    const VvOp *read = program.reads.items[coverage.covered].site.op;
     return vv_fail(check->failure, goal,
-                   vv_arena_printf(check->decider->terms->arena,
-                                   "a %s may read from a page that the source does not touch",
-                                   read ? vv_op_table[read->opcode].name : "class guard"));
+                   vv_describe_read(check->decider->terms->arena, &program.reads.items[coverage.covered]));
 }
 
 // A read that seems to be the program's alone may be the source's, at an address that the facts make the

@@ -3,16 +3,12 @@
 #include "ir/preamble.h"
 #include "ir/verify.h"
 #include "oracle/prove/admit.h"
+#include "oracle/prove/choices.h"
+#include "oracle/prove/describe.h"
 #include "oracle/prove/induction.h"
 #include "oracle/prove/refute.h"
 
-#include <stdlib.h>
-
 static const double DEFAULT_TIMEOUT_SECONDS = 10;
-
-struct VvProver {
-    VvSolver *solver;
-};
 
 // One call of vv_prove.
 typedef struct Job {
@@ -27,50 +23,6 @@ typedef struct Job {
     bool reassociates;
 } Job;
 
-const char *vv_verdict_name(VvVerdict verdict) {
-    static const char *const names[] = {[VV_PROVED] = "proved",
-                                        [VV_REFUTED] = "refuted",
-                                        [VV_BOUNDED] = "bounded",
-                                        [VV_UNKNOWN] = "unknown",
-                                        [VV_UNSUPPORTED] = "unsupported"};
-    return verdict < VV_COUNT(names) ? names[verdict] : NULL;
-}
-
-VvProver *vv_try_prover_new(void) {
-    VvProver *prover = malloc(sizeof *prover);
-    if (prover && (prover->solver = vv_solver_new()))
-        return prover;
-    free(prover);
-    return NULL;
-}
-
-VvProver *vv_prover_new(void) {
-    VvProver *prover = vv_try_prover_new();
-    if (!prover)
-        abort();
-    return prover;
-}
-
-void vv_prover_free(VvProver *prover) {
-    if (prover)
-        vv_solver_free(prover->solver);
-    free(prover);
-}
-
-VvSolver *vv_prover_solver(VvProver *prover) {
-    return prover->solver;
-}
-
-static const char *describe_failure(const VvProofContext *context) {
-    const VvPath *path = &context->path;
-    if (context->failure.scope == VV_OF_STRAY_READS)
-        return "the program reads a place that the source does not, around a store that may reach it";
-    if (context->failure.scope == VV_OF_THE_PROGRAM)
-        return context->failure.text;
-    return vv_arena_printf(context->arena, "on a path from trace %u to %s %u, %s", path->cut,
-                           path->edge->leaves ? "exit" : "trace", path->edge->target, context->failure.text);
-}
-
 static bool induct(void *untyped, bool asks_solver) {
     Job *job = untyped;
     VvProofContext *context = &job->context;
@@ -81,32 +33,19 @@ static bool induct(void *untyped, bool asks_solver) {
     context->rules.asks_solver = asks_solver;
     if (vv_prove_by_induction(context, source, job->program_part))
         return true;
-    job->proof.detail = describe_failure(context); // in case the next attempt reaches a limit
+    job->proof.detail = vv_describe_failure(context); // in case the next attempt reaches a limit
     return false;
 }
 
 static bool attempt(Job *job, bool reassociates) {
     job->reassociates = reassociates;
     if (!vv_prove_with_retries(&job->context, induct, job)) {
-        job->proof.detail = describe_failure(&job->context);
+        job->proof.detail = vv_describe_failure(&job->context);
         return false;
     }
     if (reassociates)
         *VV_PUSH(job->context.arena, job->proof.assumptions) = "reassociate";
     return true;
-}
-
-// Whether a witness recovers a value of the source as a float sum or product of lanes.
-static bool has_float_accumulator(const VvProgram *program) {
-    bool unpacks = false;
-    bool combines = false;
-    VV_FOR_EACH (trace, program->traces)
-        for (uint32_t k = 0; (*trace)->witness && k < (*trace)->witness->ops.count; k++) {
-            VvOpcode opcode = vv_op((*trace)->witness, k)->opcode;
-            unpacks |= opcode == VV_VEC_UNPACK_F;
-            combines |= opcode == VV_FLOAT_ADD || opcode == VV_FLOAT_MUL;
-        }
-    return unpacks && combines;
 }
 
 static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *program,
@@ -124,7 +63,7 @@ static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *p
             job->proof.detail = "a witness does not give the source's label arguments";
             return false;
         }
-    if (!(may_reassociate && has_float_accumulator(program)) && attempt(job, false))
+    if (!(may_reassociate && vv_has_float_accumulator(program)) && attempt(job, false))
         return true;
     return may_reassociate && attempt(job, true);
 }
@@ -182,16 +121,18 @@ static void judge(void *untyped) {
 VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,
                  const VvProofOptions *options) {
     double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-    Job job = {.context = {.arena = arena, .solver = prover->solver, .records_steps = options->records_steps},
+    Job job = {.context = {.arena = arena,
+                           .solver = vv_prover_solver(prover),
+                           .records_steps = options->records_steps},
                .source = source,
                .program = program,
                .may_reassociate = options->reassociate,
                .proof.verdict = VV_UNKNOWN};
-    uint32_t calls = vv_solver_calls(prover->solver);
+    uint32_t calls = vv_solver_calls(vv_prover_solver(prover));
     const char *limit = vv_work_within_limits(&job.context, seconds, judge, &job);
     if (limit)
         job.proof.detail =
             job.proof.detail ? vv_arena_printf(arena, "%s, and %s", job.proof.detail, limit) : limit;
-    job.proof.queries = vv_solver_calls(prover->solver) - calls;
+    job.proof.queries = vv_solver_calls(vv_prover_solver(prover)) - calls;
     return job.proof;
 }

@@ -1,13 +1,13 @@
 /* Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
  *
- * To read the prover from the bottom up: in symbolic/, interval.h, term.h, algebra.h, facts.h, solver.h
- * and decide.h; then here, semantics.h, heap.h, pages.h, execute.h, path.h, context.h, induction.h,
- * admit.h and refute.h. */
+ * To read the prover from the bottom up: kernel/term.h and steps.h; symbolic/algebra.h and ask.h; then here,
+ * semantics.h, heap.h, pages.h, execute.h, path.h, context.h, induction.h, admit.h and refute.h. */
 #ifndef VV_ORACLE_PROVE_PROVE_H
 #define VV_ORACLE_PROVE_PROVE_H
 
 #include "ir/ir.h"
 #include "oracle/confirm/confirm.h"
+#include "oracle/prove/prover.h"
 #include "oracle/run/input.h"
 
 // A zeroed result says nothing, and certainly not `proved`.
@@ -38,14 +38,6 @@ typedef struct VvProof {
     uint32_t queries;  // questions that reached Z3
     VvRecords records; // if proved, and they were asked for
 } VvProof;
-
-// Holds the Z3 context and the cache of answers. Use one for many proofs, on one thread at a time.
-typedef struct VvProver VvProver;
-
-VvProver *vv_prover_new(void);
-VvProver *vv_try_prover_new(void); // gives NULL where the other aborts: if memory has run out
-void vv_prover_free(VvProver *prover);
-struct VvSolver *vv_prover_solver(VvProver *prover);
 
 // Both programs must pass vv_verify. All that the result points to is in `arena`.
 VvProof vv_prove(VvProver *prover, VvArena *arena, const VvProgram *source, const VvProgram *program,

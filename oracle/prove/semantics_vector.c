@@ -1,6 +1,8 @@
 // Operations on vectors. A lane is wrapped only by an operation that looks at its upper bits.
 #include "oracle/prove/semantics.h"
 
+#include "oracle/prove/choices.h"
+
 #include <assert.h>
 
 enum { BLOCK_BYTES = 16 }; // a narrowing works within blocks of this size
@@ -134,12 +136,9 @@ static VvTerm *product_of_halves(const Call *call, uint32_t k, bool is_signed) {
     return vv_sym_times(terms, vv_sym_wrap(terms, x, 32, is_signed), vv_sym_wrap(terms, y, 32, is_signed));
 }
 
-// Either extension gives the same answer. The lanes as they stand are likeliest to be what the source
-// compared.
 static VvTerm *lanes_equal(const Call *call, uint32_t k) {
-    VvInterval unsigned_lane = vv_interval_of_bits(8U * call->op->type.lane_bytes, false);
-    bool is_signed = !vv_interval_within(lane(call, 0, k)->range, unsigned_lane) ||
-                     !vv_interval_within(lane(call, 1, k)->range, unsigned_lane);
+    VvTerm *x = lane(call, 0, k);
+    bool is_signed = vv_compares_best_as_signed(x, lane(call, 1, k), 8U * call->op->type.lane_bytes);
     return vv_sym_equal(call->terms, extended(call, 0, k, is_signed), extended(call, 1, k, is_signed));
 }
 

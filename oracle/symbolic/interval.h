@@ -4,6 +4,12 @@
 
 #include "oracle/kernel/word.h"
 
+// The low `bits` (1 to 64) of the word, extended.
+static inline uint64_t vv_word_extend(uint64_t word, uint32_t bits, bool is_signed) {
+    uint64_t top = is_signed ? UINT64_C(1) << (bits - 1) : 0;
+    return ((word & vv_word_low_mask(bits)) ^ top) - top;
+}
+
 #define VV_ANY_WORD ((VvInterval){0, UINT64_MAX})
 
 typedef struct VvBounds {

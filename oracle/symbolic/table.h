@@ -6,6 +6,9 @@
 #include "oracle/support/clock.h"
 #include "oracle/symbolic/interval.h"
 
+// For a copy of a list, which shares the original's items: the next push moves them, and spares the original.
+#define VV_COPY_ON_PUSH(list) ((list).capacity = (list).count)
+
 // Owns terms, and the limits on time and memory of everything that is done with them.
 typedef struct VvTerms {
     VvArena *arena;

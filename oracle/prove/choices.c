@@ -1,0 +1,58 @@
+#include "oracle/prove/choices.h"
+
+// Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
+enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
+
+void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
+    if (trace->ops.count > LONG_TRACE_OPS)
+        context->terms.widest = WIDEST_IN_A_LONG_TRACE;
+}
+
+bool vv_has_float_accumulator(const VvProgram *program) {
+    bool unpacks = false;
+    bool combines = false;
+    VV_FOR_EACH (trace, program->traces)
+        for (uint32_t k = 0; (*trace)->witness && k < (*trace)->witness->ops.count; k++) {
+            VvOpcode opcode = vv_op((*trace)->witness, k)->opcode;
+            unpacks |= opcode == VV_VEC_UNPACK_F;
+            combines |= opcode == VV_FLOAT_ADD || opcode == VV_FLOAT_MUL;
+        }
+    return unpacks && combines;
+}
+
+const VvTickerRead *vv_matching_read(const VvPathCheck *check) {
+    // The reads that the latest trace to begin by this iteration made.
+    const VvTickerRead *first = NULL;
+    uint32_t count = 0;
+    VV_FOR_EACH (read, check->path->ticker_reads) {
+        if (read->iteration > check->iteration)
+            break;
+        if (!first || first->segment != read->segment) {
+            first = read;
+            count = 0;
+        }
+        count++;
+    }
+    if (check->ticker_reads >= count)
+        return NULL;
+    uint64_t last_round = (count - 1 - check->ticker_reads) / check->ticker_reads_per_iteration;
+    uint64_t round = check->iteration - first->iteration;
+    return first + VV_MIN(round, last_round) * check->ticker_reads_per_iteration + check->ticker_reads;
+}
+
+void vv_note_checked_sum(const VvPathCheck *check) {
+    const VvOp *guard = vv_last_guard(check);
+    if (guard->opcode != VV_GUARD_NO_OVERFLOW)
+        return;
+    const VvOp *op = vv_op(check->frame.trace, guard->args[0]);
+    VvTerm *a = check->frame.values[op->args[0]].scalar;
+    VvTerm *b = check->frame.values[op->args[1]].scalar;
+    if (!vv_term_is_constant(b))
+        vv_facts_note_sum(check->decider->facts, vv_arithmetic_of(op->opcode), a, b);
+}
+
+// The lanes as they stand are likeliest to be what the source compared.
+bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits) {
+    VvInterval unsigned_lane = vv_interval_of_bits(bits, false);
+    return !vv_interval_within(a->range, unsigned_lane) || !vv_interval_within(b->range, unsigned_lane);
+}
