@@ -85,16 +85,13 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
     VvStepList hard = {0};
     for (uint32_t next = 0, next_hard = 0; !confirmer->result.refuted;) {
         bool is_hard = next == kernel->needed.count;
-        if (is_hard && next_hard == hard.count)
+        if ((is_hard && next_hard == hard.count) || vv_seconds() >= kernel->deadline)
             return;
-        if (vv_seconds() >= kernel->deadline) {
-            confirmer->result.limit = "time";
-            return;
-        }
         VvStep *step = is_hard ? hard.items[next_hard++] : kernel->needed.items[next++];
         planner->tries_hard = is_hard;
         if (!vv_try_lemmas(planner, step)) {
-            if (is_hard)
+            // More effort is of no use if every lemma was false.
+            if (is_hard || planner->undecided == 0)
                 confirmer->result.refuted = vv_refute_step(planner, confirmer->arena, step);
             else
                 *VV_PUSH(&confirmer->work, hard) = step;
@@ -137,9 +134,13 @@ VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords reco
 
     VvConfirmation result = confirmer->result;
     result.steps = kernel->needed.count;
-    VV_FOR_EACH (steps, records)
-        result.steps += (*steps)->unrecorded;
     result.confirmed = vv_count_confirmed(kernel);
+    if (result.confirmed < result.steps && vv_seconds() >= kernel->deadline)
+        result.limit = "time";
+    VV_FOR_EACH (steps, records) {
+        result.steps += (*steps)->unrecorded;
+        result.limit = (*steps)->unrecorded ? "memory" : result.limit;
+    }
     result.queries = kernel->session.calls - calls;
     vv_arena_release(&confirmer->planner.scratch);
     vv_arena_release(&confirmer->work);

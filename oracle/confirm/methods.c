@@ -9,7 +9,8 @@ static const uint32_t efforts[2][VV_METHODS] = {
 
 enum {
     FEW_OPERANDS = 6, // of a minimum or a maximum. In bits, the time to reorder more grows exponentially
-    FEW_UNSIGNED = 12,
+    FEW_UNSIGNED =
+        12, // of an unsigned one, where Z3 tries the signs of those that may be negative as integers
     SMALL_LEMMA = 64, // operands. A larger lemma gets more effort in integers
 };
 
@@ -18,9 +19,8 @@ typedef struct VvLemmaNotes {
     bool integers_are_exact;
     bool has_functions;
     bool has_wide_extreme;
-    bool has_wide_unsigned; // an extreme whose operands may be negative as integers, which is slow to go
-                            // through
-    uint32_t size;          // in operands
+    bool has_wide_unsigned;
+    uint32_t size; // in operands
     uint32_t count;
     VvMethod order[VV_METHODS];
     uint32_t spent[VV_METHODS]; // the most effort, in vain
@@ -35,9 +35,8 @@ static bool needs_bits(const VvTerm *term) {
 
 // Whether it compares words in an order. Z3's rewriting seldom settles those, and its integers do.
 static bool orders(const VvTerm *term) {
-    bool is_equality = term->imm[1] == 0 || term->imm[1] == UINT64_MAX - 1;
     if (term->kind == VV_TERM_IN)
-        return !is_equality && !vv_arg(term, 0)->is_condition;
+        return term->imm[1] != 0 && term->imm[1] != UINT64_MAX - 1 && !vv_arg(term, 0)->is_condition;
     return term->kind == VV_TERM_LESS || term->kind == VV_TERM_OVERFLOW;
 }
 

@@ -3,12 +3,12 @@
 #include "oracle/confirm/planner.h"
 
 enum {
-    LEVELS = 18,
-    USUAL_OFFSET_BITS = 7, // few steps have more iterations
-    LARGEST_OFFSET = 1 << 16,
-    MOST_UNDECIDED = 6,  // lemmas; those of deeper levels would be harder still
-    HEAD_START = 4,      // levels that are tried with the citations before any is tried without
-    LARGEST_LEMMA = 400, // open terms, beyond which no deeper level is tried
+    LEVELS = 18,              // of the frontier: enough to look six terms deep
+    USUAL_OFFSET_BITS = 7,    // few steps have more iterations
+    LARGEST_OFFSET = 1 << 16, // a larger constant is no count of iterations
+    MOST_UNDECIDED = 6,       // lemmas; those of deeper levels would be harder still
+    HEAD_START = 4,           // levels that are tried with the citations before any is tried without
+    LARGEST_LEMMA = 400,      // open terms, beyond which no deeper level is tried
 };
 
 typedef enum Ranges { OF_CONDITIONS, OF_VARIABLES, BITS_OF_VARIABLES, OF_ALL, RANGE_CHOICES } Ranges;

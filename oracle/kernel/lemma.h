@@ -36,7 +36,7 @@ enum { VV_NODE_BUCKETS = 1 << 16 };
 typedef struct VvLemmas {
     VvArena arena;
     size_t bytes;
-    uint32_t stated;
+    uint64_t stated;
     VvNode *buckets[VV_NODE_BUCKETS];
 } VvLemmas;
 

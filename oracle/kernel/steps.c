@@ -1,7 +1,7 @@
 #include "oracle/kernel/steps.h"
 
 // Beyond this the proof goes on, and what it concludes is counted as not confirmed.
-static const size_t most_bytes = (size_t)512 << 20;
+static const size_t most_bytes = (size_t)256 << 20;
 
 bool vv_is_recording(const VvSteps *steps) {
     return steps && steps->bytes <= most_bytes;

@@ -68,7 +68,7 @@ struct VvTerm {
 
     // Private to lemma.c: what stands for it in the lemma of that number, and how wide that is if it is
     // opaque.
-    uint32_t lemma;
+    uint64_t lemma;
     uint32_t opaque_bits;
     bool opaque_is_signed;
     struct VvNode *node;
