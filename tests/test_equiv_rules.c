@@ -461,6 +461,11 @@ static void a_bound_stops_short_of_the_fault(void **state) {
     Fixture *f = *state;
     VvPair pair = pair_of(f, before_of(f, "bound_off_by_one"), after_of(f, "bound_off_by_one"));
     assert_in_range(expect(f, pair, 0, VV_BOUNDED).bound, 1, 31);
+    // How far that gets depends on the machine. With time enough, the bound is exact.
+    VvPairing pairing;
+    assert_null(vv_make_pairing(&f->arena, pair.before.program, pair.after, pair.names_exits, &pairing));
+    VvPairTask task = {.pairing = &pairing, .solver = f->solver, .seconds = 300};
+    assert_int_equal(vv_bound_pair(&f->arena, &task).bound, 31);
 }
 
 // Without the runs, which would refute the wrong one first.

@@ -12,14 +12,35 @@ enum { SECONDS = 300 };
 // Why the program is not proved, or NULL if it is.
 typedef const char *Judge(Fixture *f, const char *source, const char *program, unsigned assumptions);
 
-static const char *judge_program(Fixture *f, const char *source, const char *program, unsigned assumptions) {
-    assert_int_equal(assumptions, 0);
+static VvProof proof_of(Fixture *f, const char *source, const char *program, bool records_steps) {
     VvProver *prover = vv_prover_new();
     VvProof proof = vv_prove(prover, &f->arena, parsed(&f->arena, source), parsed(&f->arena, program),
-                             &(VvProofOptions){.timeout_seconds = SECONDS});
+                             &(VvProofOptions){.timeout_seconds = SECONDS, .records_steps = records_steps});
     vv_prover_free(prover);
     assert_int_equal(proof.verdict == VV_PROVED, proof.detail == NULL);
-    return proof.detail;
+    return proof;
+}
+
+static const char *judge_program(Fixture *f, const char *source, const char *program, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    return proof_of(f, source, program, false).detail;
+}
+
+// ci/faults looks for this message, to tell that confirmation has caught a fault in the rules.
+static const char *judge_and_confirm(Fixture *f, const char *source, const char *program,
+                                     unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    VvProof proof = proof_of(f, source, program, true);
+    if (proof.detail)
+        return proof.detail;
+    VvConfirmer *confirmer = vv_confirmer_new(NULL);
+    VvConfirmation confirmation = vv_confirm(confirmer, &f->arena, proof.records, SECONDS);
+    vv_confirmer_free(confirmer);
+    if (confirmation.refuted)
+        fail_msg("Z3 refutes a step:\n%s\n%s", program, confirmation.refuted);
+    if (!vv_is_confirmed(&confirmation))
+        fail_msg("%s:\n%s", vv_confirmation_text(&f->arena, &confirmation), program);
+    return NULL;
 }
 
 static const char *judge_pair(Fixture *f, const char *before, const char *after, unsigned assumptions) {
@@ -169,7 +190,8 @@ static void judge_file(Fixture *f, Judge *judge, const char *name) {
         uint32_t choices = count_choices(text);
         if (choices < 2)
             fail_msg("this case has no miss:\n%s", text);
-        for (uint32_t number = 0; number < choices; number++)
+        // A miss that is proved says more than a right case that is not, so the misses come first.
+        for (uint32_t number = choices; number-- > 0;)
             judge_choice(f, judge, text, number);
     }
 }
@@ -222,6 +244,10 @@ static void verifier(void **state) {
     judge_file(*state, judge_text, "verifier");
 }
 
+static void rules(void **state) {
+    judge_file(*state, judge_and_confirm, "rules");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(heap),
@@ -236,6 +262,7 @@ int main(void) {
         cmocka_unit_test(code_paths),
         cmocka_unit_test(code_expansions),
         cmocka_unit_test(verifier),
+        cmocka_unit_test(rules),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -37,6 +37,13 @@ jobs:
           name: reproducers-${{ env.SHARD }}
           path: build/fuzz-findings
           if-no-files-found: ignore
+  # A change plants only a part of the judges' faults.
+  faults:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - uses: actions/checkout@v7
+      - run: ci/test && ci/faults --in-judges
   # Tomorrow every shard starts from what all of them found.
   merge:
     needs: fuzz
