@@ -67,9 +67,16 @@ static void answered(void *context, const VvFormula *formula, VvNode *lemma, VvM
 }
 
 // Z3 may crash where it gets no memory, and that would cost the verdict.
-static bool has_room_for_z3(void) {
-    void *room = mmap(NULL, room_for_z3, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return room != MAP_FAILED && munmap(room, room_for_z3) == 0;
+static bool has_room_for_z3(size_t besides) {
+    void *room = mmap(NULL, room_for_z3 + besides, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, room_for_z3 + besides) == 0;
+}
+
+size_t vv_room_for_record(void) {
+    size_t bytes = VV_MOST_RECORD_BYTES;
+    while (bytes > 0 && !has_room_for_z3(bytes))
+        bytes /= 2;
+    return bytes;
 }
 
 static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
@@ -79,7 +86,7 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
         vv_need_obligations(kernel, *steps);
         planner->is_lax |= (*steps)->any_nan || (*steps)->reassociate;
     }
-    if (!has_room_for_z3())
+    if (!has_room_for_z3(0))
         vv_arena_fail(&confirmer->work);
     // Quick lemmas come first, so that one hard step cannot keep the time from all the others.
     VvStepList hard = {0};
@@ -138,7 +145,7 @@ VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords reco
     if (result.confirmed < result.steps && vv_seconds() >= kernel->deadline)
         result.limit = "time";
     VV_FOR_EACH (steps, records) {
-        result.steps += (*steps)->unrecorded;
+        result.steps += vv_count_left_out(*steps);
         result.limit = (*steps)->unrecorded ? "memory" : result.limit;
     }
     result.queries = kernel->session.calls - calls;

@@ -35,6 +35,9 @@ VvConfirmer *
 vv_try_confirmer_new(const char *smtlib_dir); // gives NULL where the other aborts: if memory has run out
 void vv_confirmer_free(VvConfirmer *confirmer);
 
+// How large a record may grow now. It leaves the room that Z3 will need, which until then is the proof's.
+size_t vv_room_for_record(void);
+
 // All that the result points to is in `arena`.
 VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds);
 

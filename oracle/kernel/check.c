@@ -39,8 +39,8 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         kernel->answered(kernel->context, &formula, lemma, method, answer);
     }
     if (lemma) {
+        need(kernel, plan->premises); // first, since memory may run out in it
         plan->step->standing = VV_CONFIRMED;
-        need(kernel, plan->premises);
     }
     return lemma != NULL;
 }
@@ -50,4 +50,11 @@ uint64_t vv_count_confirmed(const VvKernel *kernel) {
     VV_FOR_EACH (step, kernel->needed)
         confirmed += (*step)->standing == VV_CONFIRMED;
     return confirmed;
+}
+
+uint64_t vv_count_left_out(const VvSteps *steps) {
+    uint64_t count = steps->unrecorded;
+    VV_FOR_EACH (step, steps->obligations)
+        count += (*step)->standing == VV_UNUSED;
+    return count;
 }

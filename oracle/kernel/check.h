@@ -32,5 +32,7 @@ Z3_lbool vv_ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method);
 bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan);
 // How many of the needed steps are confirmed.
 uint64_t vv_count_confirmed(const VvKernel *kernel);
+// How many of a proof's obligations are not in `needed`, as when memory ran out. They are unconfirmed too.
+uint64_t vv_count_left_out(const VvSteps *steps);
 
 #endif

@@ -110,10 +110,11 @@ static VvTerm *general_form(Statement *s, VvTerm *term, uint32_t depth) {
         shape =
             (VvTerm){.kind = VV_TERM_UNKNOWN, .imm = {term->opaque_is_signed ? -bits : bits, s->variables++}};
     }
-    shape.args = VV_NEW(s->plan->arena, VvTerm *, shape.count);
+    VvTerm **args = VV_NEW(s->plan->arena, VvTerm *, shape.count);
+    shape.args = args;
     for (uint32_t k = 0; k < shape.count; k++) {
-        shape.args[k] = general_form(s, term->args[k], depth + 1);
-        if (!shape.args[k])
+        args[k] = general_form(s, term->args[k], depth + 1);
+        if (!args[k])
             return NULL;
     }
     if (s->offset && shape.kind == VV_TERM_LINEAR && shape.imm[0] == s->plan->offset) {
@@ -128,12 +129,6 @@ static VvTerm *general_form(Statement *s, VvTerm *term, uint32_t depth) {
     return &term->node->term;
 }
 
-static bool add_side(VvTerm *whole, VvTerm *side, uint32_t bits) {
-    whole->args[whole->count] = side;
-    whole->factors[whole->count++] = bits;
-    return side != NULL;
-}
-
 VvNode *vv_state_lemma(VvLemmas *lemmas, const VvLemmaPlan *plan) {
     Statement s = {.lemmas = lemmas, .plan = plan};
     lemmas->stated++;
@@ -145,12 +140,14 @@ VvNode *vv_state_lemma(VvLemmas *lemmas, const VvLemmaPlan *plan) {
     if (plan->offsets.span > 0 && vv_interval_has(plan->offsets, plan->offset))
         s.offset = intern(lemmas, (VvTerm){.kind = VV_TERM_UNKNOWN, .imm = {64, s.variables++}});
     uint32_t sides = 2 * (plan->premises.count + 1);
-    VvTerm whole = {.kind = VV_TERM_CONST,
-                    .args = VV_NEW(plan->arena, VvTerm *, sides + 2),
-                    .factors = VV_NEW(plan->arena, uint64_t, sides + 2)};
+    VvTerm **args = VV_NEW(plan->arena, VvTerm *, sides + 2);
+    uint64_t *bits = VV_NEW(plan->arena, uint64_t, sides + 2);
     for (uint32_t k = 0; k < sides; k++) {
         VvClaim claim = (k < 2 ? plan->step : plan->premises.items[k / 2 - 1])->claim;
-        if (!add_side(&whole, general_form(&s, k % 2 ? claim.right : claim.left, 0), claim.bits))
+        args[k] = general_form(&s, k % 2 ? claim.right : claim.left, 0);
+        bits[k] = claim.bits;
+        // A claim about no bits is true of any words, but as a premise it would make two conditions equal.
+        if (!args[k] || !bits[k])
             return NULL;
     }
     if (s.offset) {
@@ -158,8 +155,11 @@ VvNode *vv_state_lemma(VvLemmas *lemmas, const VvLemmaPlan *plan) {
                        .count = 1,
                        .imm = {plan->offsets.low, plan->offsets.span},
                        .args = &s.offset};
-        add_side(&whole, intern(lemmas, test), 64);
-        add_side(&whole, constant(lemmas, 1), 64);
+        args[sides] = intern(lemmas, test);
+        args[sides + 1] = constant(lemmas, 1);
+        bits[sides] = bits[sides + 1] = 64;
+        sides += 2;
     }
-    return (VvNode *)intern(lemmas, whole);
+    return (VvNode *)intern(lemmas,
+                            (VvTerm){.kind = VV_TERM_CONST, .count = sides, .args = args, .factors = bits});
 }

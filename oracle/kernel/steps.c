@@ -1,10 +1,7 @@
 #include "oracle/kernel/steps.h"
 
-// Beyond this the proof goes on, and what it concludes is counted as not confirmed.
-static const size_t most_bytes = (size_t)256 << 20;
-
 bool vv_is_recording(const VvSteps *steps) {
-    return steps && steps->bytes <= most_bytes;
+    return steps && steps->bytes < VV_MOST_RECORD_BYTES;
 }
 
 static void *copy(VvSteps *steps, const void *items, size_t count, size_t size) {
@@ -86,7 +83,7 @@ VvStep *vv_axiom(VvSteps *steps, VvClaim claim) {
 }
 
 VvStep *vv_assume_step(VvSteps *steps, VvTerm *condition) {
-    VvStep *step = vv_axiom(steps, vv_truth(condition));
+    VvStep *step = steps && steps->begun.count == 0 ? vv_axiom(steps, vv_truth(condition)) : NULL;
     if (step) {
         step->outer = steps->scope;
         step->withdrawn = UINT64_MAX;

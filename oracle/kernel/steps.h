@@ -38,6 +38,9 @@ struct VvStep {
     const struct VvAdvice *advice; // for the planner; may be NULL
 };
 
+// Beyond this the proof goes on, and what it concludes is counted as not confirmed.
+#define VV_MOST_RECORD_BYTES ((size_t)256 << 20)
+
 // Set the first three members and zero the rest.
 typedef struct VvSteps {
     VvArena *arena;
@@ -48,7 +51,7 @@ typedef struct VvSteps {
     uint64_t unrecorded; // obligations that came once the record was full
     VvStep *scope;
     uint64_t count;
-    size_t bytes;
+    size_t bytes;            // starts above 0 where memory is short
     VvStepList citations;    // of all the steps under way
     VV_LIST(uint32_t) begun; // for each of those, where its citations start
 } VvSteps;
@@ -68,7 +71,7 @@ VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions);
 // The same, for a claim that is an obligation if no step is around it.
 VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions);
 
-// Only the proof itself may assume, and only laws.c makes axioms.
+// Only the proof itself may assume: while a step is under way, this gives NULL. Only laws.c makes axioms.
 VvStep *vv_assume_step(VvSteps *steps, VvTerm *condition);
 void vv_withdraw_to(VvSteps *steps, VvStep *scope);
 VvStep *vv_axiom(VvSteps *steps, VvClaim claim);

@@ -61,8 +61,9 @@ struct VvTerm {
     VvTermKind kind;
     uint32_t count;
     uint64_t imm[2];
-    VvTerm **args;
-    uint64_t *factors; // only in a linear term
+    // Read-only, since a rule that changed them would change what was asked of it.
+    VvTerm *const *args;
+    const uint64_t *factors; // only in a linear term
 
     bool is_raw; // see vv_raw
 

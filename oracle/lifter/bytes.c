@@ -81,6 +81,8 @@ static bool choose_bytes(VvTerms *terms, VvTermKind kind, const VvByte *a, const
     for (uint32_t k = 0; k < count; k++)
         if (!vv_sym_choose_byte(terms, kind, a[k], b[k], &out[k]))
             return false;
+    // A rule may name a constant byte in any way, and the lifter reads only one.
+    vv_bytes_of(terms, (VvSymbolic){.bytes = out}, count, out);
     return true;
 }
 

@@ -24,6 +24,7 @@ void vv_start_afresh(VvProofContext *context) {
     if (context->records_steps) {
         context->terms.steps = VV_NEW(&context->scratch, VvSteps, 1);
         context->terms.steps->arena = &context->scratch;
+        context->terms.steps->bytes = VV_MOST_RECORD_BYTES - vv_room_for_record();
     }
     context->facts = (VvFacts){.terms = &context->terms};
     context->decider = (VvDecider){&context->terms, &context->facts, context->solver};

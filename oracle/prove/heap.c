@@ -27,11 +27,11 @@ static const struct VvDistance *distance(VvHeapRules *rules, const VvHeapAccess 
     VvFacts *facts = rules->decider->facts;
     struct VvDistance *kept = &rules->distances[(a->base->id * 7 + b->base->id) % VV_DISTANCES_KEPT];
     bool same_bases = kept->from == a->base && kept->to == b->base;
-    if (same_bases && kept->version == facts->version)
+    if (same_bases && kept->version == facts->version && kept->withdrawals == facts->withdrawals)
         return kept;
     VvTerm *term = same_bases ? kept->term : vv_sym_minus(facts->terms, b->base, a->base);
     VvWordSet values = vv_facts_values(facts, term);
-    *kept = (struct VvDistance){a->base, b->base, term, facts->version, values};
+    *kept = (struct VvDistance){a->base, b->base, term, facts->version, facts->withdrawals, values};
     return kept;
 }
 
@@ -121,8 +121,10 @@ static bool same_base(const VvHeapAccess *a, const VvHeapAccess *b) {
 static int compare_places(const VvHeapAccess *a, const VvHeapAccess *b) {
     if (a->space != b->space)
         return VV_ORDER(a->space, b->space);
+    // Ids give the same order in each run, but they are the rules', and only the pointers tell terms apart.
     if (a->base != b->base)
-        return VV_ORDER(a->base->id, b->base->id);
+        return a->base->id != b->base->id ? VV_ORDER(a->base->id, b->base->id)
+                                          : VV_ORDER((uintptr_t)a->base, (uintptr_t)b->base);
     return a->offset != b->offset ? VV_ORDER(a->offset, b->offset) : VV_ORDER(a->bytes, b->bytes);
 }
 

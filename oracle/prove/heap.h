@@ -53,7 +53,8 @@ typedef struct VvHeapRules {
         const VvTerm *from;
         const VvTerm *to;
         VvTerm *term;
-        uint32_t version;
+        uint32_t version;     // a later one may know more
+        uint64_t withdrawals; // after one more, the values may no longer hold
         VvWordSet values;
     } distances[VV_DISTANCES_KEPT];
 } VvHeapRules;

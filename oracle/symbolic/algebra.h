@@ -31,8 +31,8 @@ static inline VvTerm *vv_sym_first_memory(VvTerms *terms, uint32_t space, VvTerm
 
 static inline VvTerm *vv_sym_linear(VvTerms *terms, uint64_t constant, VvTerm *const *args,
                                     const uint64_t *factors, uint32_t count) {
-    return VV_MAKE(terms, .kind = VV_TERM_LINEAR, .count = count, .imm = {constant}, .args = (VvTerm **)args,
-                   .factors = (uint64_t *)factors);
+    return VV_MAKE(terms, .kind = VV_TERM_LINEAR, .count = count, .imm = {constant}, .args = args,
+                   .factors = factors);
 }
 // factor * x + constant
 static inline VvTerm *vv_sym_affine(VvTerms *terms, VvTerm *x, uint64_t factor, uint64_t constant) {
@@ -56,7 +56,7 @@ static inline VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
 // `kind` is VV_TERM_MIN or VV_TERM_MAX.
 static inline VvTerm *vv_sym_extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *const *args,
                                      uint32_t count) {
-    return VV_MAKE(terms, .kind = kind, .count = count, .imm = {is_signed}, .args = (VvTerm **)args);
+    return VV_MAKE(terms, .kind = kind, .count = count, .imm = {is_signed}, .args = args);
 }
 static inline VvTerm *vv_sym_min(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     return vv_sym_extreme(terms, VV_TERM_MIN, is_signed, (VvTerm *[]){a, b}, 2);
@@ -87,7 +87,7 @@ VvTerm *vv_sym_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits);
 bool vv_sym_same_low_bits(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits);
 // `kind` is VV_TERM_AND, VV_TERM_OR or VV_TERM_XOR.
 static inline VvTerm *vv_sym_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
-    return VV_MAKE(terms, .kind = kind, .count = count, .args = (VvTerm **)args);
+    return VV_MAKE(terms, .kind = kind, .count = count, .args = args);
 }
 static inline VvTerm *vv_sym_and(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return vv_sym_bitwise(terms, VV_TERM_AND, (VvTerm *[]){a, b}, 2);
@@ -158,7 +158,7 @@ VvTerm *vv_sym_flat_conjunction(VvTerms *terms, VvTerm *condition);
 // Floats, as their bits.
 
 static inline VvTerm *vv_sym_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
-    return VV_MAKE(terms, .kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = (VvTerm **)args);
+    return VV_MAKE(terms, .kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = args);
 }
 static inline VvTerm *vv_sym_float1(VvTerms *terms, VvFloatOp op, VvTerm *x) {
     return vv_sym_float(terms, op, &x, 1);

@@ -6,6 +6,7 @@ VvFactsMark vv_facts_mark(const VvFacts *facts) {
 
 void vv_facts_undo(VvFacts *facts, VvFactsMark mark) {
     vv_withdraw_to(facts->terms->steps, mark.scope);
+    facts->withdrawals++;
     vv_forget(facts, mark.known);
 }
 

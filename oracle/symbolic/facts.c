@@ -295,7 +295,7 @@ static bool as_ordering(VvTerm *condition, VvOrdering *order) {
     VvTermChoice choice = vv_sym_as_choice(condition);
     if (!choice.condition || choice.condition->kind != VV_TERM_LESS)
         return false;
-    VvTerm **args = choice.condition->args;
+    VvTerm *const *args = choice.condition->args;
     bool strict = choice.if_true != 0;
     *order = (VvOrdering){args[!strict], args[strict], strict, choice.condition->imm[0] != 0, NULL};
     return true;

@@ -21,6 +21,7 @@ typedef struct VvFacts {
     bool contradictory;    // if set, the path cannot be taken
     VvStep *contradiction; // the step that says so
     uint32_t version;      // changes whenever what is known does
+    uint64_t withdrawals;  // calls of vv_facts_undo. The proof relies on it, so no rule may touch it
 
     VV_LIST(VvOrdering) orderings;
     VV_LIST(struct VvFactChange) trail;

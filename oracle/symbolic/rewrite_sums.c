@@ -267,7 +267,7 @@ static VvTerm *extreme(VvTerms *terms, VvTermKind kind, bool is_signed, VvTerm *
     VV_FOR_EACH (arg, flat) {
         bool repeated = shape.count > 0 && shape.args[shape.count - 1] == *arg;
         if (!repeated && (*arg == best || merit(*arg, kind, is_signed).max > bar.min))
-            shape.args[shape.count++] = *arg;
+            flat.items[shape.count++] = *arg;
     }
     shape.imm[0] = preferred_order(kind, is_signed, shape.args, shape.count);
     VvTerm *simpler = shape.count == 1 ? best : clamp_from_below_first(terms, &shape);
