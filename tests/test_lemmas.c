@@ -10,7 +10,8 @@
 
 #include <cmocka.h>
 
-enum { SECONDS = 300, EFFORT = 20000000 };
+enum { EFFORT = 20000000 };
+static const double SECONDS = 300;
 
 static VvArena arena;
 static VvKernel kernel;
