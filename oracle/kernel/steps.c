@@ -1,5 +1,7 @@
 #include "oracle/kernel/steps.h"
 
+#include <assert.h>
+
 bool vv_is_recording(const VvSteps *steps) {
     return steps && steps->bytes < VV_MOST_RECORD_BYTES;
 }
@@ -47,8 +49,11 @@ void vv_cite(VvSteps *steps, VvStep *step) {
 }
 
 bool vv_end_attempt(VvSteps *steps, bool is_useful) {
-    uint32_t first = steps ? steps->begun.items[--steps->begun.count] : 0;
-    if (steps && (!is_useful || steps->begun.count == 0))
+    if (!steps)
+        return is_useful;
+    assert(steps->begun.count > 0);
+    uint32_t first = steps->begun.items[--steps->begun.count];
+    if (!is_useful || steps->begun.count == 0)
         steps->citations.count = first;
     return is_useful;
 }

@@ -4,8 +4,11 @@
 
 #include "oracle/kernel/word.h"
 
+#include <assert.h>
+
 // The low `bits` (1 to 64) of the word, extended.
 static inline uint64_t vv_word_extend(uint64_t word, uint32_t bits, bool is_signed) {
+    assert(bits > 0);
     uint64_t top = is_signed ? UINT64_C(1) << (bits - 1) : 0;
     return ((word & vv_word_low_mask(bits)) ^ top) - top;
 }
