@@ -3,43 +3,6 @@
 
 #include <cmocka.h>
 
-// A known ordering with both sides moved, as a later iteration's guard is.
-static Sample moved_ordering(Pool *pool) {
-    Sample a = pick(pool);
-    Sample b = pick(pool);
-    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .imm = {one_in(pool, 2)}};
-    Sample known = make(pool, shape, (Sample[]){a, b});
-    vv_facts_assume(&pool->facts, as_it_stands(pool, known));
-    Sample room = combine(pool, a, UINT64_MAX, b, 0);
-    vv_facts_assume(&pool->facts,
-                    vv_sym_in_range(&pool->terms, room.term, (VvInterval){room.values[0] - 1, 2}));
-    return make(pool, shape,
-                (Sample[]){combine(pool, a, 0, a, odd_word(pool)), combine(pool, b, 0, b, odd_word(pool))});
-}
-
-// Two values that move towards each other, with something known of their ranges and their distance.
-static Sample converging_ordering(Pool *pool) {
-    Sample ends[] = {pick(pool), pick(pool)};
-    Sample known[] = {ends[0], ends[1], combine(pool, ends[1], UINT64_MAX, ends[0], 0)};
-    for (uint32_t k = 0; k < VV_COUNT(known); k++)
-        vv_facts_assume(&pool->facts,
-                        vv_sym_in_range(&pool->terms, known[k].term, range_around(pool, known[k])));
-    uint64_t step = one_in(pool, 2) ? known[2].values[0] / 2 : odd_word(pool);
-    return comparison(pool, combine(pool, ends[0], 0, ends[0], step),
-                      combine(pool, ends[1], 0, ends[1], -step));
-}
-
-// A multiple of a rounded quotient against the dividend, as the count of iterations left is.
-static Sample quotient_ordering(Pool *pool) {
-    Sample limit = pick(pool);
-    uint64_t factor = 1 + below(pool, 9);
-    bool shifts = one_in(pool, 2);
-    Sample by = constant(pool, shifts ? below(pool, 4) : UINT64_MAX / (factor + below(pool, 2)));
-    Sample quotient = apply2(pool, shifts ? VV_TERM_LSHR : VV_TERM_MUL_HIGH, limit, by);
-    Sample least = in_either_order(pool, VV_TERM_MIN, quotient, pick(pool));
-    return comparison(pool, limit, combine(pool, constant(pool, 0), factor, least, 0));
-}
-
 // Returns whether the facts settle the sample, if it is a condition.
 static bool check_against_facts(Pool *pool, Sample sample) {
     VvWordSet values = vv_facts_values(&pool->facts, sample.term);

@@ -84,7 +84,8 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
     VvPlanner *planner = &confirmer->planner;
     VV_FOR_EACH (steps, records) {
         vv_need_obligations(kernel, *steps);
-        planner->is_lax |= (*steps)->any_nan || (*steps)->reassociate;
+        planner->any_nan |= (*steps)->any_nan;
+        planner->reassociate |= (*steps)->reassociate;
     }
     if (!has_room_for_z3(0))
         vv_arena_fail(&confirmer->work);

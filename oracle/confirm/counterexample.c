@@ -25,33 +25,19 @@ static uint64_t in_model(const VvFormula *f, Z3_model model, const VvTerm *node)
     return value;
 }
 
-// The model's values as comments, if they break the lemma when it is evaluated. Else NULL.
-static const char *shown_by(VvArena *arena, const VvFormula *f, Z3_model model, VvNode *lemma, bool is_lax) {
-    VvTermList nodes = vv_nodes_of(arena, lemma);
-    uint64_t *values = VV_NEW(arena, uint64_t, nodes.count);
-    const char *text = "";
-    VV_FOR_EACH (node, nodes) {
-        const VvTerm *term = *node;
-        // Such a proof takes for granted what is not true of the processor.
-        if (is_lax && term->kind == VV_TERM_FLOAT)
-            return NULL;
-        uint64_t *operands = VV_NEW(arena, uint64_t, term->count);
-        for (uint32_t k = 0; k < term->count; k++)
-            operands[k] = values[term->args[k]->slot];
-        values[term->slot] = vv_term_is_leaf(term) ? in_model(f, model, term) : vv_term_apply(term, operands);
-    }
-    for (uint32_t side = 0; side < lemma->term.count; side += 2) {
-        uint64_t left = values[lemma->term.args[side]->slot];
-        uint64_t right = values[lemma->term.args[side + 1]->slot];
-        uint32_t bits = (uint32_t)lemma->term.factors[side];
-        if (((left ^ right) & vv_word_low_mask(bits)) == 0 ? side == 0 : side > 0)
-            return NULL;
-        if (side == 0)
-            text = vv_arena_printf(arena,
-                                   "; The last assertion denies that two words agree in their low %u "
-                                   "bits.\n; They are 0x%" PRIx64 " and 0x%" PRIx64 " for these values:\n",
-                                   bits, left, right);
-    }
+static void pin(VvFormula *f, Z3_solver solver, const VvTerm *node, const uint64_t *values) {
+    Z3_ast value = f->words->constant(f, values[node->slot]);
+    Z3_solver_assert(f->z3, solver, Z3_mk_eq(f->z3, ((const VvNode *)node)->value, value));
+}
+
+// The lemma, under the values of its variables as comments.
+static const char *shown(VvArena *arena, const VvFormula *f, Z3_model model, VvNode *lemma) {
+    const char *text =
+        vv_arena_printf(arena,
+                        "; The last assertion denies that two words agree in their low %" PRIu64
+                        " bits.\n; They are 0x%" PRIx64 " and 0x%" PRIx64 " for these values:\n",
+                        lemma->term.factors[0], in_model(f, model, lemma->term.args[0]),
+                        in_model(f, model, lemma->term.args[1]));
     for (unsigned k = 0; k < Z3_model_get_num_consts(f->z3, model); k++) {
         Z3_func_decl variable = Z3_model_get_const_decl(f->z3, model, k);
         text = vv_arena_printf(arena, "%s;   %s = ", text,
@@ -59,30 +45,74 @@ static const char *shown_by(VvArena *arena, const VvFormula *f, Z3_model model, 
         text = vv_arena_printf(arena, "%s%s\n", text,
                                Z3_ast_to_string(f->z3, Z3_model_get_const_interp(f->z3, model, variable)));
     }
-    return text;
+    return vv_arena_printf(arena, "%s%s", text, vv_smtlib_text(arena, f, lemma, "sat"));
+}
+
+// Both are NULL if Z3 finds no values that break the lemma.
+typedef struct Finding {
+    const uint64_t *values; // by slot
+    const char *text;
+} Finding;
+
+// Unless `pinned` is NULL, it gives the leaves, and each float operation with its operands. Z3 works out the
+// rest, so that a mistake in our own evaluation refutes nothing.
+static Finding ask(VvPlanner *planner, VvNode *lemma, VvTermList nodes, const uint64_t *pinned) {
+    VvKernel *kernel = planner->kernel;
+    VvFormula f = {.z3 = vv_z3_resume(&kernel->session, kernel->deadline),
+                   .arena = &planner->scratch,
+                   .words = &vv_words_as_bits,
+                   .query = ++kernel->queries};
+    vv_deny_lemma(&f, lemma);
+    Z3_solver solver = vv_solver_for(planner, lemma, VV_BY_BITS);
+    VV_FOR_EACH (assertion, f.assertions)
+        Z3_solver_assert(f.z3, solver, *assertion);
+    for (uint32_t slot = 0; pinned && slot < nodes.count; slot++) {
+        const VvTerm *node = nodes.items[slot];
+        if (vv_term_is_leaf(node) || node->kind == VV_TERM_FLOAT)
+            pin(&f, solver, node, pinned);
+        for (uint32_t k = 0; node->kind == VV_TERM_FLOAT && k < node->count; k++)
+            pin(&f, solver, node->args[k], pinned);
+    }
+    Finding found = {0};
+    Z3_model model = Z3_solver_check(f.z3, solver) == Z3_L_TRUE ? Z3_solver_get_model(f.z3, solver) : NULL;
+    if (model) {
+        Z3_model_inc_ref(f.z3, model);
+        uint64_t *values = VV_NEW(f.arena, uint64_t, nodes.count);
+        VV_FOR_EACH (node, nodes)
+            values[(*node)->slot] = vv_term_is_leaf(*node) ? in_model(&f, model, *node) : 0;
+        found = (Finding){values, shown(f.arena, &f, model, lemma)};
+        Z3_model_dec_ref(f.z3, model);
+    }
+    Z3_solver_dec_ref(f.z3, solver);
+    return found;
+}
+
+static const char *shown_by_guess(VvPlanner *planner, VvNode *lemma, VvTermList nodes,
+                                  const uint64_t *start) {
+    const uint64_t *guessed = vv_guess_counterexample(planner, lemma, start);
+    return guessed ? ask(planner, lemma, nodes, guessed).text : NULL;
+}
+
+static bool has_floats(VvTermList nodes) {
+    VV_FOR_EACH (node, nodes)
+        if ((*node)->kind == VV_TERM_FLOAT)
+            return true;
+    return false;
 }
 
 const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step) {
-    VvKernel *kernel = planner->kernel;
     VvLemmaPlan plan = {&planner->scratch, step, .is_opaque = is_never_opaque};
     for (VvStep *assumed = step->scope; assumed; assumed = assumed->outer)
         *VV_PUSH(plan.arena, plan.premises) = assumed;
     add_laws(&plan, step);
-    VvNode *lemma = vv_state_lemma(&kernel->lemmas, &plan);
+    VvNode *lemma = vv_state_lemma(&planner->kernel->lemmas, &plan);
     if (!lemma)
         return NULL;
-    VvFormula f = {.arena = plan.arena};
-    bool can_fail = vv_ask(kernel, &f, lemma, VV_BY_BITS) == Z3_L_TRUE;
-    Z3_model model = can_fail ? Z3_solver_get_model(f.z3, kernel->solver) : NULL;
-    const char *values = NULL;
-    if (model) {
-        Z3_model_inc_ref(f.z3, model);
-        values = shown_by(&planner->scratch, &f, model, lemma, planner->is_lax);
-        Z3_model_dec_ref(f.z3, model);
-    }
-    const char *text =
-        values ? vv_arena_printf(arena, "%s%s", values, vv_smtlib_text(&planner->scratch, &f, lemma, "sat"))
-               : NULL;
-    Z3_solver_dec_ref(f.z3, kernel->solver);
-    return text;
+    VvTermList nodes = vv_nodes_of(plan.arena, lemma);
+    // Guesses come first: a product may be beyond Z3's search, but not beyond its evaluation.
+    const char *text = shown_by_guess(planner, lemma, nodes, NULL);
+    Finding found = text ? (Finding){0} : ask(planner, lemma, nodes, NULL);
+    if (found.values)
+        text = has_floats(nodes) ? shown_by_guess(planner, lemma, nodes, found.values) : found.text;
+    return text ? vv_arena_printf(arena, "%s", text) : NULL;
 }

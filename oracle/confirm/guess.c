@@ -1,8 +1,13 @@
 // Most lemmas that are too general are shown so by a few made-up values, at a small part of the cost of a
-// query.
+// query. A like search finds values for which a step is false on the processor.
 #include "oracle/confirm/planner.h"
 
+#include <xmmintrin.h>
+
 enum { GUESSES = 48, REPAIRS = 5 };
+enum {
+    BLIND_REPAIRS = 24
+}; // for a counterexample: each meets about half of the float guards that still fail
 
 static void list_nodes(VvArena *arena, VvTerm *term, VvTermList *nodes) {
     if (term->slot < nodes->count && nodes->items[term->slot] == term)
@@ -20,6 +25,8 @@ VvTermList vv_nodes_of(VvArena *arena, VvNode *lemma) {
     return nodes;
 }
 
+static const uint64_t nan_exponents = UINT64_C(0x7FF000007F800000); // of a double and of a float32
+
 typedef struct Guess {
     const VvTerm *lemma;
     VvTermList nodes;
@@ -28,21 +35,42 @@ typedef struct Guess {
     uint64_t *operands;
     VV_LIST(uint64_t) landmarks; // the ends of the ranges that the lemma tests
     VvRandom random;
+    uint32_t round;
+
+    // For a counterexample, in which loads are variables and float operations are the processor's.
+    const VvPlanner *planner; // else NULL
+    VvTermList loads;
+    bool is_excused; // whether the proof's assumptions allow some float operation another result
 } Guess;
+
+static bool is_variable(const Guess *g, const VvTerm *term) {
+    return term->kind == VV_TERM_UNKNOWN || (g->planner && term->kind == VV_TERM_LOAD);
+}
 
 static void set_variable(Guess *g, const VvTerm *variable, uint64_t value) {
     int64_t bits = (int64_t)variable->imm[0];
     g->values[variable->slot] = vv_word_extend(value, (uint32_t)vv_magnitude(bits), bits < 0);
 }
 
-static uint64_t made_up_word(Guess *g, uint32_t round, uint64_t previous) {
+static uint64_t made_up_word(Guess *g, uint64_t previous) {
     uint64_t random = vv_random(&g->random);
     uint64_t nudge = random % 5 - 2;
     uint64_t landmark =
         g->landmarks.count ? g->landmarks.items[(random >> 8) % g->landmarks.count] : VV_SIGN_BIT;
     uint64_t choices[] = {random, nudge, landmark + nudge, previous + nudge,
                           (UINT64_C(1) << (random >> 16) % 64) + nudge};
-    return choices[(random >> 32) % (1 + round % VV_COUNT(choices))];
+    return choices[(random >> 32) % (1 + g->round % VV_COUNT(choices))];
+}
+
+// Often a small whole float, since sums and products of those are exact. Some rounds mix in NaNs, for which
+// the order of operands matters.
+static uint64_t made_up_operand(Guess *g, const VvTerm *variable) {
+    if (g->round % 4 == 1)
+        return made_up_word(g, g->values[variable->slot]);
+    if (g->round % 4 == 3 && vv_one_in(&g->random, 2))
+        return vv_random(&g->random) | nan_exponents;
+    uint64_t whole = vv_apply_float(VV_FP_FROM_INT, vv_random(&g->random) % 9 - 4, 0);
+    return variable->imm[0] == 32 ? vv_apply_float(VV_FP_TO_SINGLE, whole, 0) : whole;
 }
 
 // To Z3 a load or a float operation is any function, so here it is a hash.
@@ -58,13 +86,42 @@ static uint64_t opaque_function(const VvTerm *term, const uint64_t *operands) {
     return term->imm[0] == VV_FP_TO_SINGLE ? (uint32_t)value : value;
 }
 
+// The laws of `any-nan` hold of the processor where no NaN arises, and those of `reassociate` where nothing
+// is rounded either.
+static uint64_t on_processor(Guess *g, const VvTerm *term) {
+    VvFloatOp op = (VvFloatOp)term->imm[0];
+    unsigned status = _mm_getcsr();
+    _mm_setcsr(status & ~(unsigned)_MM_EXCEPT_INEXACT);
+    uint64_t result = vv_term_apply(term, g->operands);
+    bool is_rounded = _mm_getcsr() & _MM_EXCEPT_INEXACT;
+    _mm_setcsr(status);
+    uint64_t as_double = op == VV_FP_TO_SINGLE ? g->operands[0] : result;
+    bool is_nan = op != VV_FP_TO_INT && !vv_apply_float(VV_FP_EQ, as_double, as_double);
+    g->is_excused |= is_nan && (g->planner->any_nan || g->planner->reassociate);
+    g->is_excused |=
+        is_rounded && g->planner->reassociate && (vv_float_is_sum_or_product(op) || op == VV_FP_SUB);
+    return result;
+}
+
+// The first load from an address decides what is there.
+static uint64_t loaded(const Guess *g, const VvTerm *load) {
+    VvTerm *const *first = g->loads.items;
+    while ((*first)->imm[0] != load->imm[0] || (*first)->imm[1] != load->imm[1] ||
+           g->values[(*first)->args[0]->slot] != g->operands[0])
+        first++;
+    return g->values[(*first)->slot];
+}
+
 static void evaluate(Guess *g) {
+    g->is_excused = false;
     VV_FOR_EACH (node, g->nodes) {
         const VvTerm *term = *node;
         for (uint32_t k = 0; k < term->count; k++)
             g->operands[k] = g->values[term->args[k]->slot];
-        if (term->kind == VV_TERM_LOAD || term->kind == VV_TERM_FLOAT)
-            g->values[term->slot] = opaque_function(term, g->operands);
+        if (term->kind == VV_TERM_LOAD)
+            g->values[term->slot] = g->planner ? loaded(g, term) : opaque_function(term, g->operands);
+        else if (term->kind == VV_TERM_FLOAT)
+            g->values[term->slot] = g->planner ? on_processor(g, term) : opaque_function(term, g->operands);
         else if (term->kind != VV_TERM_UNKNOWN)
             g->values[term->slot] = vv_term_apply(term, g->operands);
     }
@@ -78,7 +135,7 @@ static bool holds(const Guess *g, uint32_t side) {
 // Tries to give the term a value, by changing one variable under it.
 static bool steer(Guess *g, const VvTerm *term, uint64_t wanted, bool may_unpin) {
     uint64_t random = vv_random(&g->random);
-    if (term->kind == VV_TERM_UNKNOWN && (may_unpin || !g->is_pinned[term->slot])) {
+    if (is_variable(g, term) && (may_unpin || !g->is_pinned[term->slot])) {
         set_variable(g, term, wanted);
         g->is_pinned[term->slot] = true;
         return true;
@@ -102,6 +159,16 @@ static bool steer(Guess *g, const VvTerm *term, uint64_t wanted, bool may_unpin)
     return false;
 }
 
+// Gives some variable under the term another value.
+static void stir(Guess *g, const VvTerm *term) {
+    while (!is_variable(g, term) && term->count > 0) {
+        uint32_t k = vv_random_below(&g->random, term->count);
+        term = term->args[vv_term_is_constant(term->args[k]) ? (k + 1) % term->count : k];
+    }
+    if (is_variable(g, term))
+        set_variable(g, term, made_up_operand(g, term));
+}
+
 // Returns whether all premises hold as it is.
 static bool repair_premises(Guess *g) {
     bool all_hold = true;
@@ -115,13 +182,14 @@ static bool repair_premises(Guess *g) {
             (g->values[a->slot] ^ g->values[b->slot]) & vv_word_low_mask((uint32_t)g->lemma->factors[side]);
         uint64_t for_a = g->values[a->slot] ^ differing;
         uint64_t for_b = g->values[b->slot] ^ differing;
-        if (!steer(g, b, for_b, false) && !steer(g, a, for_a, false) && !steer(g, b, for_b, true))
-            steer(g, a, for_a, true);
+        if (!steer(g, b, for_b, false) && !steer(g, a, for_a, false) && !steer(g, b, for_b, true) &&
+            !steer(g, a, for_a, true) && g->planner)
+            stir(g, a);
     }
     return all_hold;
 }
 
-bool vv_guess_breaks(VvArena *arena, VvNode *lemma) {
+static Guess new_guess(VvArena *arena, VvNode *lemma) {
     Guess g = {.lemma = &lemma->term, .nodes = vv_nodes_of(arena, lemma)};
     g.values = VV_NEW(arena, uint64_t, g.nodes.count);
     g.is_pinned = VV_NEW(arena, bool, g.nodes.count);
@@ -134,22 +202,69 @@ bool vv_guess_breaks(VvArena *arena, VvNode *lemma) {
         }
     }
     g.operands = VV_NEW(arena, uint64_t, widest);
-    for (uint32_t round = 0; round < GUESSES; round++) {
-        uint64_t previous = 0;
-        VV_FOR_EACH (node, g.nodes) {
-            g.is_pinned[(*node)->slot] = false;
-            if ((*node)->kind == VV_TERM_UNKNOWN) {
-                set_variable(&g, *node, made_up_word(&g, round, previous));
-                previous = g.values[(*node)->slot];
-            }
+    return g;
+}
+
+static void make_up_variables(Guess *g) {
+    uint64_t previous = 0;
+    VV_FOR_EACH (node, g->nodes) {
+        g->is_pinned[(*node)->slot] = false;
+        if (is_variable(g, *node)) {
+            set_variable(g, *node, made_up_word(g, previous));
+            previous = g->values[(*node)->slot];
         }
-        bool meets_premises = false;
-        for (uint32_t repairs = 0; repairs <= REPAIRS && !meets_premises; repairs++) {
-            evaluate(&g);
-            meets_premises = repair_premises(&g);
-        }
-        if (meets_premises && !holds(&g, 0))
+    }
+}
+
+static bool breaks_once_repaired(Guess *g, uint32_t most_repairs) {
+    bool meets_premises = false;
+    for (uint32_t repairs = 0; repairs <= most_repairs && !meets_premises; repairs++) {
+        evaluate(g);
+        meets_premises = repair_premises(g);
+    }
+    return meets_premises && !holds(g, 0) && !g->is_excused;
+}
+
+bool vv_guess_breaks(VvArena *arena, VvNode *lemma) {
+    Guess g = new_guess(arena, lemma);
+    for (; g.round < GUESSES; g.round++) {
+        make_up_variables(&g);
+        if (breaks_once_repaired(&g, REPAIRS))
             return true;
     }
     return false;
+}
+
+// By slot, whether some float operation depends on the node, other than as an address.
+static const bool *float_operands(VvArena *arena, VvTermList nodes) {
+    bool *is_operand = VV_NEW(arena, bool, nodes.count);
+    for (uint32_t slot = nodes.count; slot-- > 0;) {
+        const VvTerm *term = nodes.items[slot];
+        bool passes_on = term->kind == VV_TERM_FLOAT || (is_operand[slot] && term->kind != VV_TERM_LOAD);
+        for (uint32_t k = 0; passes_on && k < term->count; k++)
+            is_operand[term->args[k]->slot] = true;
+    }
+    return is_operand;
+}
+
+const uint64_t *vv_guess_counterexample(VvPlanner *planner, VvNode *lemma, const uint64_t *start) {
+    Guess g = new_guess(&planner->scratch, lemma);
+    g.planner = planner;
+    VV_FOR_EACH (node, g.nodes)
+        if ((*node)->kind == VV_TERM_LOAD)
+            *VV_PUSH(&planner->scratch, g.loads) = *node;
+    const bool *is_operand = float_operands(&planner->scratch, g.nodes);
+    for (; g.round < GUESSES && vv_seconds() < planner->kernel->deadline; g.round++) {
+        make_up_variables(&g);
+        VV_FOR_EACH (node, g.nodes) {
+            uint32_t slot = (*node)->slot;
+            if (start && (g.round == 0 || !is_operand[slot]))
+                g.values[slot] = start[slot];
+            else if (is_operand[slot] && is_variable(&g, *node))
+                set_variable(&g, *node, made_up_operand(&g, *node));
+        }
+        if (breaks_once_repaired(&g, BLIND_REPAIRS))
+            return g.values;
+    }
+    return NULL;
 }

@@ -14,7 +14,8 @@ typedef struct VvPlanner {
     uint32_t undecided;  // lemmas of the step at hand that Z3 could not settle
     bool tries_hard;     // whether each query gets the larger allowance of work
     Z3_tactic rewriting; // belongs to the session's context
-    bool is_lax;         // whether the proof takes `any-nan` or `reassociate` for granted
+    bool any_nan;        // what the proof takes for granted, as is the next
+    bool reassociate;
 } VvPlanner;
 
 // What the planner knows of a term that is not raw.
@@ -61,6 +62,9 @@ void vv_note_answer(const VvPlanner *planner, VvNode *lemma, VvMethod method, Z3
 
 // Whether some made-up values meet the lemma's premises and not its conclusion.
 bool vv_guess_breaks(VvArena *arena, VvNode *lemma);
+// Such values by slot, with the processor's own float operations; or NULL. The search keeps close to `start`,
+// which may be NULL.
+const uint64_t *vv_guess_counterexample(VvPlanner *planner, VvNode *lemma, const uint64_t *start);
 
 // counterexample.c
 

@@ -411,6 +411,14 @@ static bool has_leaves_of(VvTerms *terms, VvTerm *condition, VvTerm *total) {
     return true;
 }
 
+// Z3 sees through a product with a choice in it only while its factors are opaque.
+static void record_choice_of_factor(VvSteps *steps, VvTerm *condition, VvTerm *part, VvTerm *x) {
+    VvTerm *outside = vv_raw_select(steps, condition, vv_raw_pair(steps, VV_TERM_PRODUCT, part, x), part);
+    VvTerm *factor = vv_raw_select(steps, condition, x, vv_raw_constant(steps, 1));
+    vv_begin_step(steps);
+    vv_derive(steps, vv_equality(outside, vv_raw_pair(steps, VV_TERM_PRODUCT, part, factor)), false);
+}
+
 // c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
 static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
     uint64_t identity = 0;
@@ -424,6 +432,8 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
     VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
     VvTerm *result = step ? vv_sym_combine(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
     terms->nesting--;
+    if (result && whole->kind == VV_TERM_PRODUCT)
+        record_choice_of_factor(terms->steps, condition, part, x);
     if (result && whole->kind == VV_TERM_FLOAT)
         vv_cite_reordering(terms->steps,
                            VV_RAW(terms->steps, .kind = VV_TERM_FLOAT, .count = 2, .imm = {whole->imm[0]},

@@ -46,6 +46,8 @@ Sample make(Pool *pool, VvTerm shape, const Sample *args) {
         for (uint32_t k = 0; k < shape.count; k++)
             values[k] = args[k].values[world];
         made.values[world] = vv_term_apply(&shape, values);
+        if (pool->records_steps)
+            continue;
         assert_int_equal(value_in(pool, made.term, world), made.values[world]);
         assert_true(vv_interval_has(made.term->range, made.values[world]));
         assert_int_equal(made.values[world] & ~made.term->may_set, 0);
@@ -104,7 +106,7 @@ static Sample spread(Pool *pool, Sample a, Sample b) {
     Sample made = {vv_sym_minus(&pool->terms, most.term, least.term), {0}};
     for (uint32_t world = 0; world < WORLDS; world++) {
         made.values[world] = most.values[world] - least.values[world];
-        assert_int_equal(value_in(pool, made.term, world), made.values[world]);
+        assert_true(pool->records_steps || value_in(pool, made.term, world) == made.values[world]);
     }
     return made;
 }
@@ -113,7 +115,7 @@ static Sample equality(Pool *pool, Sample a, Sample b) {
     Sample made = {vv_sym_equal(&pool->terms, a.term, b.term), {0}};
     for (uint32_t world = 0; world < WORLDS; world++) {
         made.values[world] = a.values[world] == b.values[world];
-        assert_int_equal(value_in(pool, made.term, world), made.values[world]);
+        assert_true(pool->records_steps || value_in(pool, made.term, world) == made.values[world]);
     }
     return made;
 }
@@ -260,6 +262,10 @@ Pool *emptied(void **state) {
     Pool *pool = *state;
     vv_arena_release(&pool->arena);
     pool->terms = vv_terms(&pool->arena);
+    if (pool->records_steps) {
+        pool->terms.steps = VV_NEW(&pool->arena, VvSteps, 1);
+        pool->terms.steps->arena = &pool->arena;
+    }
     pool->facts = (VvFacts){.terms = &pool->terms};
     pool->count = 0;
     return pool;
@@ -268,6 +274,7 @@ Pool *emptied(void **state) {
 int open_pool(void **state) {
     static Pool pool;
     pool.random = seeded();
+    pool.records_steps = false;
     pool.decider = (VvDecider){&pool.terms, &pool.facts, vv_solver_new()};
     *state = &pool;
     return 0;
@@ -314,4 +321,38 @@ void assume_some(Pool *pool) {
         if (one_in(pool, 16))
             vv_facts_note_sum(&pool->facts, below(pool, 2), sample.term, pick(pool).term);
     }
+}
+
+Sample moved_ordering(Pool *pool) {
+    Sample a = pick(pool);
+    Sample b = pick(pool);
+    VvTerm shape = {.kind = VV_TERM_LESS, .count = 2, .imm = {one_in(pool, 2)}};
+    Sample known = make(pool, shape, (Sample[]){a, b});
+    vv_facts_assume(&pool->facts, as_it_stands(pool, known));
+    Sample room = combine(pool, a, UINT64_MAX, b, 0);
+    vv_facts_assume(&pool->facts,
+                    vv_sym_in_range(&pool->terms, room.term, (VvInterval){room.values[0] - 1, 2}));
+    return make(pool, shape,
+                (Sample[]){combine(pool, a, 0, a, odd_word(pool)), combine(pool, b, 0, b, odd_word(pool))});
+}
+
+Sample converging_ordering(Pool *pool) {
+    Sample ends[] = {pick(pool), pick(pool)};
+    Sample known[] = {ends[0], ends[1], combine(pool, ends[1], UINT64_MAX, ends[0], 0)};
+    for (uint32_t k = 0; k < VV_COUNT(known); k++)
+        vv_facts_assume(&pool->facts,
+                        vv_sym_in_range(&pool->terms, known[k].term, range_around(pool, known[k])));
+    uint64_t step = one_in(pool, 2) ? known[2].values[0] / 2 : odd_word(pool);
+    return comparison(pool, combine(pool, ends[0], 0, ends[0], step),
+                      combine(pool, ends[1], 0, ends[1], -step));
+}
+
+Sample quotient_ordering(Pool *pool) {
+    Sample limit = pick(pool);
+    uint64_t factor = 1 + below(pool, 9);
+    bool shifts = one_in(pool, 2);
+    Sample by = constant(pool, shifts ? below(pool, 4) : UINT64_MAX / (factor + below(pool, 2)));
+    Sample quotient = apply2(pool, shifts ? VV_TERM_LSHR : VV_TERM_MUL_HIGH, limit, by);
+    Sample least = in_either_order(pool, VV_TERM_MIN, quotient, pick(pool));
+    return comparison(pool, limit, combine(pool, constant(pool, 0), factor, least, 0));
 }

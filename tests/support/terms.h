@@ -24,6 +24,7 @@ typedef struct Pool {
     Sample samples[MOST_SAMPLES];
     uint32_t count;
     uint32_t world;
+    bool records_steps; // for confirmation, which is then the only judge: no value is checked
 } Pool;
 
 // A pool is the state of a cmocka test. Its solver and its random numbers go on when it is emptied.
@@ -60,5 +61,14 @@ uint64_t value_in(Pool *pool, VvTerm *term, uint32_t world);
 VvInterval range_around(Pool *pool, Sample sample);
 VvTerm *as_it_stands(Pool *pool, Sample condition);
 void assume_some(Pool *pool);
+
+// Comparisons to ask about. The first two assume what bears on them.
+
+// A known ordering with both sides moved, as a later iteration's guard is.
+Sample moved_ordering(Pool *pool);
+// Two values that move towards each other, with something known of their ranges and their distance.
+Sample converging_ordering(Pool *pool);
+// A multiple of a rounded quotient against the dividend, as the count of iterations left is.
+Sample quotient_ordering(Pool *pool);
 
 #endif
