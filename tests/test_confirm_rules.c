@@ -206,7 +206,8 @@ static void ranges_at_their_ends(void **state) {
     Pool *pool = emptied(state);
     VvTerms *terms = &pool->terms;
     VvTerm *x = any_signed(pool, 8);
-    between(pool, vv_sym_plus(terms, any_word(pool), any_word(pool)), -1, -1);
+    VvTerm *nearly_any = vv_sym_plus(terms, vv_sym_unknown(terms, 63), vv_sym_unknown(terms, 63));
+    between(pool, vv_sym_plus(terms, nearly_any, x), 1000, 1000);
     vv_sym_and(terms, x, number(pool, 256));
     assert_true(vv_term_is_value(between(pool, vv_sym_times(terms, x, x), -1, -1), 0));
     between(pool, vv_sym_times(terms, x, any_signed(pool, 8)), -1, -1);

@@ -2,8 +2,12 @@
 // since the planner would drop most false ones before the kernel saw them.
 #include "oracle/kernel/check.h"
 #include "oracle/kernel/laws.h"
-#include "oracle/support/clock.h"
+#include "oracle/symbolic/table.h"
+#include "tests/support/backend.h"
+#include "tests/support/seeds.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -88,14 +92,19 @@ static bool is_never_opaque(const VvTerm *term, const void *context) {
     return false;
 }
 
-// `premise` may be NULL. Z3 is asked afresh, so that one theory does not answer for the other.
-static bool is_confirmed(VvMethod method, VvStep *step, VvStep *premise) {
-    VvLemmaPlan plan = {&arena, step, {&premise, premise != NULL, 1}, .is_opaque = is_never_opaque};
+// Z3 is asked afresh, so that one theory does not answer for the other.
+static bool confirms(VvMethod method, VvLemmaPlan plan) {
     VvNode *lemma = vv_state_lemma(&kernel.lemmas, &plan);
     if (lemma)
         lemma->is_confirmed = false;
     method_left = method;
     return vv_check_lemma(&kernel, &plan);
+}
+
+// `premise` may be NULL.
+static bool is_confirmed(VvMethod method, VvStep *step, VvStep *premise) {
+    return confirms(
+        method, (VvLemmaPlan){&arena, step, {&premise, premise != NULL, 1}, .is_opaque = is_never_opaque});
 }
 
 static void expect_only_first(VvStep *premise, VvClaim right, VvClaim wrong) {
@@ -279,6 +288,339 @@ static void a_law_says_nothing_beyond_its_side_condition(void **state) {
     assert_false(follows_from_law(VV_LAW_TIMES_ONE, infinity + 1, times_one_keeps(infinity + 1)));
 }
 
+// Both theories against evaluation.
+
+enum { MOST_OPERANDS = 3 };
+
+static uint64_t some_word(VvRandom *random) {
+    uint64_t near_a_power = (UINT64_C(1) << vv_random_below(random, 64)) + vv_random_below(random, 3) - 1;
+    uint64_t words[] = {edge_word(random), vv_random(random), near_a_power, -near_a_power,
+                        (uint64_t)vv_random_below(random, 17) - 8};
+    return VV_PICK(random, words);
+}
+
+static VvTerm shape_of_kind(VvRandom *random, VvTermKind kind, uint64_t *factors) {
+    uint32_t any_count = 1 + vv_random_below(random, MOST_OPERANDS);
+    uint64_t is_signed = vv_one_in(random, 2);
+    switch (kind) {
+    case VV_TERM_LINEAR:
+        for (uint32_t k = 0; k < any_count; k++)
+            factors[k] = vv_one_in(random, 2) ? some_word(random) : 1 - 2 * is_signed;
+        return (VvTerm){kind, any_count, {vv_one_in(random, 2) ? some_word(random) : 1}, .factors = factors};
+    case VV_TERM_PRODUCT:
+    case VV_TERM_AND:
+    case VV_TERM_OR:
+    case VV_TERM_XOR: return (VvTerm){.kind = kind, .count = any_count};
+    case VV_TERM_MIN:
+    case VV_TERM_MAX: return (VvTerm){kind, any_count, .imm = {is_signed}};
+    case VV_TERM_ABS: return (VvTerm){.kind = kind, .count = 1};
+    case VV_TERM_WRAP: return (VvTerm){kind, 1, .imm = {1 + vv_random_below(random, 64), is_signed}};
+    case VV_TERM_SELECT: return (VvTerm){.kind = kind, .count = 3};
+    case VV_TERM_IN: return (VvTerm){kind, 1, .imm = {some_word(random), some_word(random)}};
+    case VV_TERM_LESS: return (VvTerm){kind, 2, .imm = {is_signed}};
+    case VV_TERM_OVERFLOW: return (VvTerm){kind, 2, .imm = {vv_random_below(random, 3)}};
+    case VV_TERM_OVERLAY:
+        return (VvTerm){kind, 3, .imm = {1 + vv_random_below(random, 8), 1 + vv_random_below(random, 8)}};
+    default: return (VvTerm){.kind = kind, .count = 2};
+    }
+}
+
+static void draw_operands(VvRandom *random, const VvTerm *shape, uint64_t *values) {
+    bool are_conditions = vv_one_in(random, 5);
+    for (uint32_t k = 0; k < shape->count; k++)
+        values[k] = are_conditions ? vv_random_below(random, 2) : some_word(random);
+    if (shape->kind == VV_TERM_IN) // at either end, or just outside
+        values[0] = vv_one_in(random, 2) ? shape->imm[0] - vv_one_in(random, 2)
+                                         : shape->imm[0] + shape->imm[1] + vv_one_in(random, 2);
+    if (shape->kind == VV_TERM_OVERLAY)
+        values[1] = (uint64_t)vv_random_below(random, 17) - 8;
+    if (shape->kind == VV_TERM_LESS && vv_one_in(random, 3))
+        values[1] = values[0];
+}
+
+// A constant, a word that a premise equates with the value, or a variable that a premise narrows to it.
+static VvTerm *operand_with_value(VvRandom *random, uint64_t value, VvStepList *premises) {
+    if (vv_one_in(random, 4))
+        return vv_raw_constant(steps, value);
+    VvTerm *x = unknown(64);
+    VvClaim forms[] = {vv_equality(x, vv_raw_constant(steps, value)),
+                       vv_truth(vv_raw_in(steps, x, (VvInterval){value, 0}))};
+    *VV_PUSH(&arena, *premises) = vv_axiom(steps, VV_PICK(random, forms));
+    return x;
+}
+
+static bool is_opaque_in_integers(const VvTerm *term) {
+    bool shifts = term->kind >= VV_TERM_SHL && term->kind <= VV_TERM_ASHR;
+    return vv_term_is_bitwise(term) || term->kind == VV_TERM_OVERLAY ||
+           (shifts && !vv_term_is_constant(term->args[1]));
+}
+
+static void each_kind_has_the_value_that_evaluation_gives(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(12); round++)
+        for (VvTermKind kind = VV_TERM_LINEAR; kind <= VV_TERM_OVERLAY; kind++) {
+            uint64_t factors[MOST_OPERANDS];
+            uint64_t values[MOST_OPERANDS];
+            VvTerm *args[MOST_OPERANDS];
+            VvStepList premises = {0};
+            VvTerm shape = shape_of_kind(&random, kind, factors);
+            draw_operands(&random, &shape, values);
+            for (uint32_t k = 0; k < shape.count; k++)
+                args[k] = operand_with_value(&random, values[k], &premises);
+            shape.args = args;
+            VvTerm *term = vv_raw(steps, &shape);
+            uint64_t right = vv_term_apply(term, values);
+            uint64_t wrong = right ^ UINT64_C(1) << (round % 2 ? vv_random_below(&random, 64) : 0);
+            for (VvMethod method = VV_BY_BITS; method <= VV_BY_INTEGERS; method++) {
+                VvLemmaPlan plan = {&arena, step_for(vv_equality(term, vv_raw_constant(steps, right)), false),
+                                    premises, .is_opaque = is_never_opaque};
+                if (!confirms(method, plan) && (method == VV_BY_BITS || !is_opaque_in_integers(term)))
+                    fail_msg("kind %d is not confirmed by method %d in round %u", kind, method, round);
+                plan.step = step_for(vv_equality(term, vv_raw_constant(steps, wrong)), false);
+                assert_false(confirms(method, plan));
+            }
+        }
+}
+
+static VvTerm *on_one_float(VvFloatOp op, VvTerm *x) {
+    return VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = 1, .args = &x, .imm = {op});
+}
+
+static void an_opaque_function_has_all_the_bits_of_its_operand_and_result(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *results[] = {VV_RAW(steps, .kind = VV_TERM_LOAD, .count = 1, .args = &x, .imm = {16}),
+                         on_one_float(VV_FP_TO_SINGLE, x), binary(VV_TERM_FLOAT, VV_FP_LT, x, x), unknown(2)};
+    static const int64_t largest[] = {UINT16_MAX, UINT32_MAX, 1, 3};
+    for (size_t k = 0; k < VV_COUNT(results); k++)
+        expect_only_first(NULL, vv_truth(between(results[k], 0, largest[k])),
+                          vv_truth(between(results[k], 0, largest[k] - 1)));
+    VvTerm *low_half = vv_raw_wrap(steps, x, 32);
+    VvTerm *widened = on_one_float(VV_FP_FROM_SINGLE, x);
+    VvClaim by_low_half = vv_equality(widened, on_one_float(VV_FP_FROM_SINGLE, low_half));
+    expect_only_first(NULL, by_low_half,
+                      vv_equality(widened, on_one_float(VV_FP_FROM_SINGLE, vv_raw_wrap(steps, x, 31))));
+    expect_only_first(NULL, by_low_half,
+                      vv_equality(on_one_float(VV_FP_FROM_INT, x), on_one_float(VV_FP_FROM_INT, low_half)));
+    expect_only_first(NULL, by_low_half, vv_truth(between(widened, 0, UINT32_MAX)));
+}
+
+static void only_what_is_0_or_1_is_a_condition(void **state) {
+    (void)state;
+    VvTerm *bit = unknown(1);
+    VvTerm *words[] = {vv_raw_affine(steps, bit, UINT64_MAX, 2), vv_raw_affine(steps, bit, 1, 1),
+                       vv_raw_affine(steps, unknown(2), UINT64_MAX, 1), binary(VV_TERM_OR, 0, bit, number(2)),
+                       binary(VV_TERM_FLOAT, VV_FP_DIV, bit, bit)};
+    for (size_t k = 0; k < VV_COUNT(words); k++)
+        expect_only_first(NULL, vv_truth(between(vv_raw_affine(steps, bit, UINT64_MAX, 1), 0, 1)),
+                          vv_truth(between(words[k], 0, 1)));
+}
+
+// Lemmas.
+
+static bool is_sum(const VvTerm *term, const void *context) {
+    (void)context;
+    return term->kind == VV_TERM_LINEAR;
+}
+
+static void each_opaque_term_is_a_variable_of_its_own(void **state) {
+    (void)state;
+    VvTerm *x = unknown(8);
+    VvTerm *next = vv_raw_affine(steps, x, 1, 1);
+    VvClaim claims[] = {vv_equality(vv_raw_wrap(steps, next, 64), next),
+                        vv_equality(vv_raw_affine(steps, x, 1, 2), next), vv_truth(between(next, 0, 255))};
+    for (size_t k = 0; k < VV_COUNT(claims); k++)
+        assert_int_equal(
+            confirms(VV_BY_BITS, (VvLemmaPlan){&arena, step_for(claims[k], false), .is_opaque = is_sum}),
+            k == 0);
+}
+
+// The hash tells most of these apart too, so the shapes are also compared directly.
+static void lemmas_share_an_answer_only_if_they_are_alike(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *y = unknown(64);
+    VvTerm *terms[] = {vv_raw_affine(steps, x, 2, 1),
+                       vv_raw_affine(steps, x, 2, 3),
+                       vv_raw_affine(steps, x, 4, 1),
+                       vv_raw_affine(steps, y, 2, 1),
+                       between(x, 1, 5),
+                       between(x, 1, 6),
+                       binary(VV_TERM_AND, 0, x, y),
+                       binary(VV_TERM_OR, 0, x, y),
+                       VV_RAW(steps, .kind = VV_TERM_OR, .count = 3, .args = (VvTerm *[]){x, y, x})};
+    VvNode *lemmas[2 * VV_COUNT(terms)];
+    for (size_t k = 0; k < VV_COUNT(lemmas); k++) {
+        VvStep *step = step_for((VvClaim){x, terms[k / 2], k % 2 ? 8 : 64}, false);
+        VvLemmaPlan plan = {&arena, step, .is_opaque = is_never_opaque};
+        lemmas[k] = vv_state_lemma(&kernel.lemmas, &plan);
+        assert_ptr_equal(vv_state_lemma(&kernel.lemmas, &plan), lemmas[k]);
+        for (size_t j = 0; j < k; j++) {
+            assert_ptr_not_equal(lemmas[j], lemmas[k]);
+            assert_int_equal(vv_same_shape(terms[j / 2], terms[k / 2]), j / 2 == k / 2);
+        }
+    }
+}
+
+static void an_offset_is_a_variable_only_of_a_range_that_holds_it(void **state) {
+    (void)state;
+    // x + offset stays below 300 for offsets up to 44.
+    static const struct {
+        uint64_t in_claim;
+        uint64_t planned;
+        VvInterval offsets;
+        bool is_confirmed;
+    } cases[] = {{40, 40, {0, 44}, true},
+                 {40, 40, {0, 45}, false},
+                 {45, 45, {0, 44}, false},
+                 {45, 44, {0, 44}, false}};
+    for (size_t k = 0; k < VV_COUNT(cases); k++) {
+        VvTerm *moved = vv_raw_affine(steps, unknown(8), 1, cases[k].in_claim);
+        VvLemmaPlan plan = {&arena, step_for(vv_truth(between(moved, 0, 299)), false),
+                            .is_opaque = is_never_opaque, .offset = cases[k].planned,
+                            .offsets = cases[k].offsets};
+        assert_int_equal(confirms(VV_BY_BITS, plan), cases[k].is_confirmed);
+    }
+}
+
+static void a_test_bounds_a_variable_only_if_the_premise_says_that_it_holds(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *is_byte = between(x, 0, 255);
+    VvClaim premises[] = {vv_truth(is_byte), vv_equality(is_byte, unknown(1)),
+                          vv_truth(binary(VV_TERM_OR, 0, is_byte, unknown(1))),
+                          vv_truth(between(vv_raw_wrap(steps, x, 16), 0, 255))};
+    for (size_t k = 0; k < VV_COUNT(premises); k++) {
+        VvStep *premise = vv_axiom(steps, premises[k]);
+        assert_int_equal(is_confirmed(VV_BY_BITS, step_for(vv_truth(between(x, 0, 256)), false), premise),
+                         k == 0);
+    }
+}
+
+static void a_lemma_that_is_too_deep_confirms_nothing(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *deep = x;
+    for (uint32_t depth = 1; depth <= 2000; depth++) {
+        deep = vv_raw_wrap(steps, deep, 32);
+        if (depth == 20 || depth == 2000)
+            assert_int_equal(is_confirmed(VV_BY_BITS, step_for((VvClaim){deep, x, 32}, false), NULL),
+                             depth == 20);
+    }
+}
+
+static void a_step_rests_on_outer_assumptions_but_on_no_others(void **state) {
+    (void)state;
+    VvTerm *condition = unknown(1);
+    VvClaim claim = vv_truth(condition);
+    VvSteps other_proof = {.arena = &arena};
+    VvStep *foreign = vv_assume_step(&other_proof, condition);
+    VvStep *outer = vv_assume_step(steps, condition);
+    VvStep *early = step_for(claim, true);
+    VvStep *inner = vv_assume_step(steps, condition);
+    VvStep *inside = step_for(claim, true);
+    vv_withdraw_to(steps, outer);
+    VvStep *outside = step_for(claim, true);
+    vv_assume_step(steps, unknown(1));
+    VvStep *beside = step_for(claim, true);
+    assert_true(vv_may_rest_on(inside, outer) && vv_may_rest_on(inside, early) &&
+                vv_may_rest_on(beside, outside));
+    assert_false(vv_may_rest_on(outside, inner) || vv_may_rest_on(outside, inside));
+    assert_false(vv_may_rest_on(beside, inner) || vv_may_rest_on(beside, inside));
+    assert_false(vv_may_rest_on(early, outside));
+    assert_false(vv_may_rest_on(inside, foreign));
+}
+
+// Laws.
+
+// Of a raw term over constants.
+static uint64_t evaluated(const VvTerm *term) {
+    uint64_t values[MOST_OPERANDS];
+    for (uint32_t k = 0; k < term->count; k++)
+        values[k] = evaluated(term->args[k]);
+    return vv_term_apply(term, values);
+}
+
+static bool are_both_nans(VvFloatLaw law, uint64_t a, uint64_t b) {
+    uint32_t size = law == VV_LAW_ANY_SINGLE ? 4 : 8;
+    return isnan(vv_as_float(a, size)) && isnan(vv_as_float(b, size));
+}
+
+static void each_law_holds_on_the_processor(void **state) {
+    (void)state;
+    static const uint64_t landmarks[] = {0,
+                                         UINT64_C(1) << 51,
+                                         UINT64_C(1) << 53,
+                                         0x7F800000,
+                                         0x7FC00000,
+                                         UINT64_C(0x7FF0000000000000),
+                                         UINT64_C(0x7FF8000000000000)};
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(3000); round++) {
+        uint64_t near = VV_PICK(&random, landmarks) + vv_random_below(&random, 5) - 2;
+        uint64_t words[] = {near, -near, near ^ VV_SIGN_BIT, some_word(&random)};
+        uint64_t x = VV_PICK(&random, words);
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch, .any_nan = true};
+        vv_begin_step(&own);
+        for (VvFloatLaw law = 0; law <= VV_LAW_DIFFERENCE; law++) {
+            vv_cite_law(&own, law, vv_raw_constant(&own, x), vv_raw_constant(&own, edge_word(&random)));
+            assert_int_equal(own.citations.count, law + 1);
+            uint64_t left = evaluated(own.citations.items[law]->claim.left);
+            uint64_t right = evaluated(own.citations.items[law]->claim.right);
+            if (left != right && !(law >= VV_LAW_ANY_SINGLE && are_both_nans(law, left, right)))
+                fail_msg("law %d fails for %#" PRIx64, law, x);
+        }
+        vv_arena_release(&scratch);
+    }
+}
+
+static VvStep *folding_of(VvTerm *term) {
+    vv_begin_step(steps);
+    vv_cite_folding(steps, term);
+    return cited_law();
+}
+
+static void only_a_float_operation_on_constants_is_folded(void **state) {
+    (void)state;
+    VvTerm *two = vv_raw_constant(steps, vv_double_bits(2));
+    VvTerm *nine = vv_raw_constant(steps, vv_double_bits(9));
+    VvTerm *chain = VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = 3, .imm = {VV_FP_MUL},
+                           .args = (VvTerm *[]){two, nine, two});
+    assert_int_equal(folding_of(chain)->claim.right->imm[0], vv_double_bits(36));
+    assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUB, two, nine))->claim.right->imm[0],
+                     vv_double_bits(-7));
+    assert_int_equal(folding_of(on_one_float(VV_FP_SQRT, nine))->claim.right->imm[0], vv_double_bits(3));
+    assert_null(folding_of(on_one_float(VV_FP_SQRT, unknown(64))));
+    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, two, unknown(64))));
+    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, unknown(64), two)));
+    assert_null(folding_of(binary(VV_TERM_XOR, 0, two, nine)));
+}
+
+static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *y = unknown(64);
+    VvTerm *sum = binary(VV_TERM_FLOAT, VV_FP_ADD, x, y);
+    VvTerm *product = binary(VV_TERM_FLOAT, VV_FP_MUL, x, y);
+    assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_EQ, x, y), binary(VV_TERM_FLOAT, VV_FP_EQ, y, x)));
+    steps->any_nan = true;
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
+    steps->reassociate = true;
+    assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(0)), x));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_MUL, x, number(INT64_MIN)), x));
+    assert_false(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, x, unknown(64))));
+    assert_false(
+        may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, sum, x), binary(VV_TERM_FLOAT, VV_FP_ADD, sum, y)));
+    assert_false(may_reorder(sum, product));
+    assert_false(
+        may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, product, x), binary(VV_TERM_FLOAT, VV_FP_ADD, sum, x)));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_LT, x, y), binary(VV_TERM_FLOAT, VV_FP_LT, y, x)));
+    assert_false(may_reorder(binary(VV_TERM_XOR, 0, x, y), sum));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(both_theories_are_exact_at_the_ends_of_a_word),
@@ -290,6 +632,18 @@ int main(void) {
         KERNEL_TEST(no_answer_confirms_nothing),
         KERNEL_TEST(a_law_needs_its_assumption),
         KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
+        KERNEL_TEST(each_kind_has_the_value_that_evaluation_gives),
+        KERNEL_TEST(an_opaque_function_has_all_the_bits_of_its_operand_and_result),
+        KERNEL_TEST(only_what_is_0_or_1_is_a_condition),
+        KERNEL_TEST(each_opaque_term_is_a_variable_of_its_own),
+        KERNEL_TEST(lemmas_share_an_answer_only_if_they_are_alike),
+        KERNEL_TEST(an_offset_is_a_variable_only_of_a_range_that_holds_it),
+        KERNEL_TEST(a_test_bounds_a_variable_only_if_the_premise_says_that_it_holds),
+        KERNEL_TEST(a_lemma_that_is_too_deep_confirms_nothing),
+        KERNEL_TEST(a_step_rests_on_outer_assumptions_but_on_no_others),
+        KERNEL_TEST(each_law_holds_on_the_processor),
+        KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
+        KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

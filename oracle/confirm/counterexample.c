@@ -30,8 +30,9 @@ static void pin(VvFormula *f, Z3_solver solver, const VvTerm *node, const uint64
     Z3_solver_assert(f->z3, solver, Z3_mk_eq(f->z3, ((const VvNode *)node)->value, value));
 }
 
-// The lemma, under the values of its variables as comments.
-static const char *shown(VvArena *arena, const VvFormula *f, Z3_model model, VvNode *lemma) {
+// The lemma, under the values of its variables and loads as comments.
+static const char *shown(VvArena *arena, const VvFormula *f, Z3_model model, VvNode *lemma,
+                         VvTermList nodes) {
     const char *text =
         vv_arena_printf(arena,
                         "; The last assertion denies that two words agree in their low %" PRIu64
@@ -45,6 +46,11 @@ static const char *shown(VvArena *arena, const VvFormula *f, Z3_model model, VvN
         text = vv_arena_printf(arena, "%s%s\n", text,
                                Z3_ast_to_string(f->z3, Z3_model_get_const_interp(f->z3, model, variable)));
     }
+    VV_FOR_EACH (node, nodes)
+        if ((*node)->kind == VV_TERM_LOAD)
+            text = vv_arena_printf(arena, "%s;   the %" PRIu64 " bits at 0x%" PRIx64 " = 0x%" PRIx64 "\n",
+                                   text, (*node)->imm[0], in_model(f, model, (*node)->args[0]),
+                                   in_model(f, model, *node));
     return vv_arena_printf(arena, "%s%s", text, vv_smtlib_text(arena, f, lemma, "sat"));
 }
 
@@ -80,7 +86,7 @@ static Finding ask(VvPlanner *planner, VvNode *lemma, VvTermList nodes, const ui
         uint64_t *values = VV_NEW(f.arena, uint64_t, nodes.count);
         VV_FOR_EACH (node, nodes)
             values[(*node)->slot] = vv_term_is_leaf(*node) ? in_model(&f, model, *node) : 0;
-        found = (Finding){values, shown(f.arena, &f, model, lemma)};
+        found = (Finding){values, shown(f.arena, &f, model, lemma, nodes)};
         Z3_model_dec_ref(f.z3, model);
     }
     Z3_solver_dec_ref(f.z3, solver);
@@ -109,6 +115,7 @@ const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step) {
     if (!lemma)
         return NULL;
     VvTermList nodes = vv_nodes_of(plan.arena, lemma);
+    planner->tries_hard = true; // this is the step's last chance
     // Guesses come first: a product may be beyond Z3's search, but not beyond its evaluation.
     const char *text = shown_by_guess(planner, lemma, nodes, NULL);
     Finding found = text ? (Finding){0} : ask(planner, lemma, nodes, NULL);

@@ -15,7 +15,8 @@ void vv_need_obligations(VvKernel *kernel, const VvSteps *steps) {
     need(kernel, steps->obligations);
 }
 
-Z3_lbool vv_ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method) {
+// Fills the formula, which has only its arena, and asks whether the lemma can be false.
+static Z3_lbool ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method) {
     f->z3 = vv_z3_resume(&kernel->session, kernel->deadline);
     f->words = method == VV_BY_INTEGERS ? &vv_words_as_integers : &vv_words_as_bits;
     f->query = ++kernel->queries;
@@ -34,7 +35,7 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         if (method == VV_METHODS)
             return false;
         VvFormula formula = {.arena = plan->arena};
-        Z3_lbool answer = vv_ask(kernel, &formula, lemma, method);
+        Z3_lbool answer = ask(kernel, &formula, lemma, method);
         lemma->is_confirmed = answer == Z3_L_FALSE;
         kernel->answered(kernel->context, &formula, lemma, method, answer);
     }

@@ -26,8 +26,6 @@ typedef struct VvKernel {
 
 // Adds a proof's obligations to `needed`.
 void vv_need_obligations(VvKernel *kernel, const VvSteps *steps);
-// Fills the formula, which has only its arena, and asks whether the lemma can be false.
-Z3_lbool vv_ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method);
 // Whether Z3 confirms the planned lemma. If so the step is confirmed, and its premises are needed.
 bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan);
 // How many of the needed steps are confirmed.

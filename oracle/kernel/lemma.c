@@ -12,8 +12,10 @@ typedef struct Statement {
 
 bool vv_may_rest_on(const VvStep *step, const VvStep *premise) {
     const VvStep *needed = premise->scope;
-    return premise->rank < step->rank && (!needed || (step->scope && needed->rank <= step->scope->rank &&
-                                                      step->scope->rank < needed->withdrawn));
+    const VvStep *own = step->scope;
+    return premise->rank < step->rank &&
+           (!needed || (own && own->record == needed->record && needed->rank <= own->rank &&
+                        own->rank < needed->withdrawn));
 }
 
 static bool has_form_of_condition(const VvTerm *term) {

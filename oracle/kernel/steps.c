@@ -90,6 +90,7 @@ VvStep *vv_axiom(VvSteps *steps, VvClaim claim) {
 VvStep *vv_assume_step(VvSteps *steps, VvTerm *condition) {
     VvStep *step = steps && steps->begun.count == 0 ? vv_axiom(steps, vv_truth(condition)) : NULL;
     if (step) {
+        step->record = steps;
         step->outer = steps->scope;
         step->withdrawn = UINT64_MAX;
         step->scope = steps->scope = step;

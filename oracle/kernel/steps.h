@@ -32,7 +32,8 @@ struct VvStep {
     VvStanding standing; // an assumption or a law is given
     uint64_t rank;       // it may rest only on steps of lower rank, so that none rests on itself
     VvStep *scope;       // the latest assumption in force; NULL if the claim is to hold without any
-    VvStep *outer;       // of an assumption: the one before it,
+    const void *record;  // of an assumption: the VvSteps that has it,
+    VvStep *outer;       // the assumption before it,
     uint64_t withdrawn;  // and the rank from which it is no longer in force
     VvStepList cited;
     const struct VvAdvice *advice; // for the planner; may be NULL
