@@ -116,8 +116,9 @@ static void the_reducer_keeps_a_preamble_that_the_fault_needs(void **state) {
     VvArena arena = {0};
     VvReproducer start = {.source = parsed(&arena, shell_read_file(&arena, SOURCE)),
                           .options = vv_default_options()};
+    // Longer than a test may take, so that a reducer that goes round in circles fails.
     VvReproducer reduced =
-        vv_reduce(&arena, &start, (VvReduceOptions){.optimizer = &wrong_in_preamble, .seconds = 300});
+        vv_reduce(&arena, &start, (VvReduceOptions){.optimizer = &wrong_in_preamble, .seconds = 3600});
     assert_int_equal(reduced.failure.stage, VV_STAGE_CODE);
     assert_non_null(vv_split_source(&arena, reduced.source).preamble);
     assert_in_range(vv_count_operations(reduced.source), 1, 7);

@@ -103,9 +103,15 @@ static VvParts best_parts(Reducer *reducer) {
     return reducer->parts;
 }
 
+// vv_rejoin would put a new input in place of the lost value, so such an edit could be made without end.
+static bool takes_from_label(Reducer *reducer, const VvProgram *part) {
+    const VvEdge *label = reducer->edits_preamble ? vv_label_edge(part) : NULL;
+    return label && label->arg_count < vv_label_edge(best_parts(reducer).preamble)->arg_count;
+}
+
 static bool try_edit(Reducer *reducer, VvEdit edit) {
     const VvProgram *part = edit.loop;
-    if (!part)
+    if (!part || takes_from_label(reducer, part))
         return false;
     const VvProgram *source =
         vv_rejoin(reducer->arena, vv_with_part(best_parts(reducer), reducer->edits_preamble, part));
