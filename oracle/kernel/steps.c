@@ -8,7 +8,7 @@ bool vv_is_recording(const VvSteps *steps) {
 
 static void *copy(VvSteps *steps, const void *items, size_t count, size_t size) {
     steps->bytes += count * size;
-    return items && count ? vv_arena_copy(steps->arena, items, count, size) : NULL;
+    return count ? vv_arena_copy(steps->arena, items, count, size) : NULL;
 }
 
 VvTerm *vv_raw(VvSteps *steps, const VvTerm *shape) {
@@ -18,7 +18,7 @@ VvTerm *vv_raw(VvSteps *steps, const VvTerm *shape) {
                   .count = shape->count,
                   .imm = {shape->imm[0], shape->imm[1]},
                   .args = copy(steps, shape->args, shape->count, sizeof(VvTerm *)),
-                  .factors = copy(steps, shape->factors, shape->count, sizeof(uint64_t)),
+                  .factors = copy(steps, shape->factors, shape->factors ? shape->count : 0, sizeof(uint64_t)),
                   .is_raw = true};
     return copy(steps, &raw, 1, sizeof raw);
 }

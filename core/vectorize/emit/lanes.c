@@ -70,6 +70,7 @@ static VvRef extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32
 // Shuffles x and y so that each lane that comes from one of them is in its place, and updates `sources`.
 static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count, VvRef x, VvRef y) {
     uint32_t width = vv_number_type(out, x).lanes;
+    assert(width > 0);
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
     for (uint32_t k = 0; k < count; k++) {
         uint32_t of_y = sources[k].vector == y ? width + sources[k].lane : k % width; // or any lane
