@@ -5,9 +5,8 @@
 #include <xmmintrin.h>
 
 enum { GUESSES = 48, REPAIRS = 5 };
-enum {
-    BLIND_REPAIRS = 24
-}; // for a counterexample: each meets about half of the float guards that still fail
+// For a counterexample. Each repair meets about half of the float guards that still fail.
+enum { BLIND_REPAIRS = 24 };
 
 static void list_nodes(VvArena *arena, VvTerm *term, VvTermList *nodes) {
     if (term->slot < nodes->count && nodes->items[term->slot] == term)
