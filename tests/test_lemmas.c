@@ -209,6 +209,47 @@ static void a_premise_must_be_confirmed_in_its_turn(void **state) {
     assert_int_equal(vv_count_confirmed(&kernel), 1);
 }
 
+static Z3_solver used_solver(void *context, VvNode *lemma, VvMethod method) {
+    Z3_solver solver = new_solver(context, lemma, method);
+    Z3_solver_assert(kernel.session.z3, solver, Z3_mk_false(kernel.session.z3));
+    return solver;
+}
+
+static void what_a_solver_held_before_confirms_nothing(void **state) {
+    (void)state;
+    VvTerm *x = unknown(8);
+    kernel.new_solver = used_solver;
+    expect_only_first(NULL, vv_truth(between(x, 0, 255)), vv_truth(between(x, 0, 254)));
+}
+
+// In integers, the first two have no value at all, and so would make any lemma hold.
+static void a_term_with_no_meaning_is_in_no_lemma(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *const args[] = {x, x, x};
+    const VvTerm shapes[] = {{VV_TERM_MIN, .count = 0},
+                             {VV_TERM_WRAP, 1, {65, true}, .args = args},
+                             {VV_TERM_WRAP, 1, {0}, .args = args},
+                             {VV_TERM_UNKNOWN, .imm = {65}},
+                             {VV_TERM_LOAD, 1, {72}, .args = args},
+                             {VV_TERM_LINEAR, 1, {0}, .args = args},
+                             {VV_TERM_ABS, 2, {0}, .args = args},
+                             {VV_TERM_SHL, 3, {0}, .args = args},
+                             {VV_TERM_SELECT, 2, {0}, .args = args},
+                             {VV_TERM_OVERFLOW, 2, {VV_ARITHMETIC_MUL + 1}, .args = args},
+                             {VV_TERM_OVERLAY, 3, {9, 8}, .args = args},
+                             {VV_TERM_OVERLAY, 3, {8, 9}, .args = args},
+                             {VV_TERM_FLOAT, 1, {VV_FP_ADD}, .args = args},
+                             {VV_TERM_FLOAT, 3, {VV_FP_EQ}, .args = args},
+                             {VV_TERM_FLOAT, 2, {VV_FP_SQRT}, .args = args}};
+    for (size_t k = 0; k < VV_COUNT(shapes); k++) {
+        VvStep *step = step_for(vv_equality(vv_raw(steps, &shapes[k]), x), false);
+        assert_false(is_confirmed(VV_BY_INTEGERS, step, NULL));
+        assert_null(
+            vv_state_lemma(&kernel.lemmas, &(VvLemmaPlan){&arena, step, .is_opaque = is_never_opaque}));
+    }
+}
+
 static void no_answer_confirms_nothing(void **state) {
     (void)state;
     VvTerm *x = unknown(64);
@@ -629,6 +670,8 @@ int main(void) {
         KERNEL_TEST(different_unknowns_and_functions_stay_different),
         KERNEL_TEST(a_step_rests_only_on_earlier_ones_that_are_in_force),
         KERNEL_TEST(a_premise_must_be_confirmed_in_its_turn),
+        KERNEL_TEST(what_a_solver_held_before_confirms_nothing),
+        KERNEL_TEST(a_term_with_no_meaning_is_in_no_lemma),
         KERNEL_TEST(no_answer_confirms_nothing),
         KERNEL_TEST(a_law_needs_its_assumption),
         KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),

@@ -22,6 +22,7 @@ static Z3_lbool ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod meth
     f->query = ++kernel->queries;
     vv_deny_lemma(f, lemma);
     kernel->solver = kernel->new_solver(kernel->context, lemma, method);
+    Z3_solver_reset(f->z3, kernel->solver); // anything left in it would be a premise
     VV_FOR_EACH (assertion, f->assertions)
         Z3_solver_assert(f->z3, kernel->solver, *assertion);
     Z3_lbool answer = Z3_solver_check(f->z3, kernel->solver);

@@ -94,14 +94,37 @@ static void narrow(const Statement *s, VvClaim premise) {
     }
 }
 
-// NULL if the lemma is too large.
+// A rule may build anything. The encodings could give no value at all to another term, and so prove any
+// claim.
+static bool has_meaning(const VvTerm *term) {
+    const uint64_t *imm = term->imm;
+    switch (term->kind) {
+    case VV_TERM_UNKNOWN: return imm[0] - 1 < 64;
+    case VV_TERM_LOAD:
+    case VV_TERM_WRAP: return term->count == 1 && imm[0] - 1 < 64;
+    case VV_TERM_LINEAR: return term->count == 0 || term->factors;
+    case VV_TERM_ABS:
+    case VV_TERM_IN: return term->count == 1;
+    case VV_TERM_SELECT: return term->count == 3;
+    case VV_TERM_OVERFLOW: return term->count == 2 && imm[0] <= VV_ARITHMETIC_MUL;
+    case VV_TERM_OVERLAY: return term->count == 3 && imm[0] - 1 < 8 && imm[1] - 1 < 8;
+    case VV_TERM_FLOAT:
+        return vv_float_is_sum_or_product(imm[0]) ? term->count >= 2
+                                                  : term->count == (imm[0] < VV_FP_SQRT ? 2 : 1);
+    default:
+        return term->kind >= VV_TERM_PRODUCT && term->kind <= VV_TERM_MAX ? term->count > 0
+                                                                          : term->count == 2;
+    }
+}
+
+// NULL if the lemma is too large, or the term has no meaning.
 static VvTerm *general_form(Statement *s, VvTerm *term, uint32_t depth) {
     if (!term || vv_term_is_constant(term))
         return constant(s->lemmas, term ? term->imm[0] : 1);
     meet(s, term);
     if (term->node)
         return &term->node->term;
-    if (++s->nodes > MOST_NODES || depth > DEEPEST)
+    if (++s->nodes > MOST_NODES || depth > DEEPEST || !has_meaning(term))
         return NULL;
     VvTerm shape = {.kind = term->kind,
                     .count = term->count,

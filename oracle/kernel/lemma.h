@@ -54,7 +54,7 @@ typedef struct VvLemmaPlan {
 
 // Whether the step may rest on the premise: it has a lower rank, and no assumption that the step lacks.
 bool vv_may_rest_on(const VvStep *step, const VvStep *premise);
-// NULL if the step may not rest on some premise, or the lemma is too large.
+// NULL if the step may not rest on some premise, or the lemma is too large or has an ill-formed term.
 VvNode *vv_state_lemma(VvLemmas *lemmas, const VvLemmaPlan *plan);
 
 static inline VvNode *vv_arg(const VvTerm *term, uint32_t k) {
