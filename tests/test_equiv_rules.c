@@ -37,6 +37,21 @@ static void unprovable(Fixture *f, const char *before, const char *after, unsign
     }
 }
 
+// No path is held to the entry's witness, so one that a guess or a hint gave would be taken on trust.
+static void the_entry_takes_no_witness(void **state) {
+    static const char before[] = "[i0, i1]\ni2 = int_lt(i0, i1)\nguard_true(i2) [i0]\n"
+                                 "i3 = int_add(i0, 1)\njump(i3, i1)\n";
+    Fixture *f = *state;
+    VvPair pair = pair_of(f, before, with_edit(&f->arena, before, "[i0]", "[i1]"));
+    VvPairing pairing;
+    assert_null(vv_make_pairing(&f->arena, pair.before.program, pair.after, pair.names_exits, &pairing));
+    const char *claims_too_much = "trace 0:\n[i0, i1]\njump(i0, i1) -> trace 0 after 1\n"
+                                  "witness:\n[i0, i1]\nassume(0)\njump(i0, i1)\n";
+    pairing.hints[0] = parsed(&f->arena, claims_too_much)->traces.items[0]->witness;
+    VvPairTask task = {.pairing = &pairing, .solver = f->solver, .seconds = 60};
+    assert_false(vv_prove_pair(&f->arena, &task).holds);
+}
+
 static void refuted(Fixture *f, const char *before, const char *after, unsigned assumptions) {
     unprovable(f, before, after, assumptions);
     expect(f, pair_of(f, before, after), assumptions, VV_REFUTED);
@@ -579,6 +594,7 @@ int main(void) {
         cmocka_unit_test(a_trace_that_never_loops_must_be_run_to_its_end),
         cmocka_unit_test(a_loop_that_is_never_entered_is_not_proved),
         cmocka_unit_test(a_loop_that_is_rarely_entered_is_proved),
+        cmocka_unit_test(the_entry_takes_no_witness),
         cmocka_unit_test(a_bound_stops_short_of_the_fault),
         cmocka_unit_test(a_bound_covers_the_way_into_the_scalar_loop),
         cmocka_unit_test(an_endless_loop_may_take_long_steps),

@@ -272,10 +272,11 @@ static bool attempt(Job *job, Stage stage) {
     return false;
 }
 
+// The entry gets none, since no path is held to it.
 static bool set_witnesses(const Job *job, VvTrace *const *witnesses) {
     const VvProgram *program = job->pairing->program;
     bool has_some = false;
-    for (uint32_t index = 0; index < program->traces.count; index++) {
+    for (uint32_t index = 1; index < program->traces.count; index++) {
         program->traces.items[index]->witness = witnesses[index];
         has_some |= witnesses[index] != NULL;
     }
