@@ -1,6 +1,7 @@
 // How the answers of the proofs and the runs make a verdict. A prover that gives a fixed answer stands in for
 // the real one where that could never give the answer needed.
 #include "oracle/check/repeats.h"
+#include "oracle/check/replay.h"
 #include "oracle/symbolic/solver.h"
 #include "support/passes.h"
 #include "vecverify_check.h"
@@ -101,6 +102,24 @@ static void the_steps_of_a_pair_are_confirmed(void **state) {
     assert_true(report.confirmation.steps > 0);
 }
 
+static VvCompiled compile_wrongly(void *context, VvArena *into, const VvProgram *source,
+                                  const VvOptions *options) {
+    (void)context, (void)into, (void)source, (void)options;
+    return compiled_from(with_edit(&arena, count_up, "[i0]", "[7]"));
+}
+
+// Once the rule is mended, the wrong program that it let through is what is left of the case.
+static void the_case_of_a_false_step_fails_while_its_program_is_wrong(void **state) {
+    (void)state;
+    VvReproducer reproducer = {.source = parsed(&arena, count_up),
+                               .options.isa = VV_ISA_SSE41,
+                               .failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_FALSE_STEP, "")};
+    volatile VvStage stage;
+    VvFailure failure =
+        vv_run_reproducer(&arena, &(VvOptimizer){.compile = compile_wrongly}, &reproducer, &stage);
+    assert_int_equal(failure.kind, VV_FAILURE_DIFFERENCE);
+}
+
 static void a_verdict_on_reordered_floats_says_so(void **state) {
     (void)state;
     VvReport report =
@@ -150,6 +169,7 @@ int main(void) {
         cmocka_unit_test(a_refuted_step_undoes_both_proofs),
         cmocka_unit_test(the_steps_of_the_code_are_confirmed_too),
         cmocka_unit_test(the_steps_of_a_pair_are_confirmed),
+        cmocka_unit_test(the_case_of_a_false_step_fails_while_its_program_is_wrong),
         cmocka_unit_test(a_verdict_on_reordered_floats_says_so),
         cmocka_unit_test(only_the_same_loop_shares_a_result),
         cmocka_unit_test(the_library_judges_the_code_for_the_options_given),

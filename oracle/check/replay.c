@@ -81,6 +81,8 @@ static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
     result.lemma = report.confirmation.refuted;
     if (result.lemma)
         result.failure = vv_failure(VV_STAGE_PROVER, VV_FAILURE_FALSE_STEP, report.detail);
+    else if (report.difference.kind && !vv_is_given(reproducer)) // the false step hid a wrong program
+        result.failure = vv_reproducer_of(reproducer->source, &reproducer->options, &report).failure;
     else if (report.confirmation.was_tried)
         result.failure = success(vv_arena_printf(arena, "%s; %s", vv_verdict_name(report.verdict),
                                                  vv_confirmation_text(arena, &report.confirmation)));
