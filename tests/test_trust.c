@@ -33,6 +33,18 @@ static void a_rule_cannot_assume(void **state) {
     assert_non_null(steps->scope);
 }
 
+// The proof calls some of these files outside any step, where nothing would stop them.
+static void no_untrusted_file_does_what_only_the_proof_or_the_kernel_may(void **state) {
+    ShellResult result =
+        shell_run(&emptied(state)->arena, "%s",
+                  "grep -nE -e 'vv_facts_assume|vv_assume_|vv_axiom|vv_grant_float_laws' "
+                  "-e '[.>](standing|is_confirmed|withdrawn|withdrawals|unknowns) *([|+-]?=[^=]|[+][+]|--)' "
+                  "$(ls oracle/symbolic/* oracle/confirm/* | grep -vE '/(algebra|ask)[.]') "
+                  "$(grep -o '^oracle/[^ ]*' fuzz/faults/judges/untrusted)");
+    assert_string_equal(result.out, "");
+    assert_int_equal(result.status, 1);
+}
+
 static void a_distance_ends_with_its_path_whatever_the_rules_say(void **state) {
     Pool *pool = recording(state);
     VvTerms *terms = &pool->terms;
@@ -153,6 +165,7 @@ static void the_record_leaves_the_proof_its_memory(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         POOL_TEST(a_rule_cannot_assume),
+        POOL_TEST(no_untrusted_file_does_what_only_the_proof_or_the_kernel_may),
         POOL_TEST(a_distance_ends_with_its_path_whatever_the_rules_say),
         POOL_TEST(two_bases_with_one_id_are_two_places),
         POOL_TEST(a_chosen_byte_may_lie_in_any_constant),

@@ -101,7 +101,7 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
 
 static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise) {
     if (vv_decide(check->decider, goal)) {
-        vv_note_checked_sum(check);
+        VV_HINT(check->decider->terms, vv_note_checked_sum(check));
         return true;
     }
     return vv_fail(check->failure, goal, vv_describe_guard(check, otherwise));
@@ -197,7 +197,7 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
             return false;
         }
         if (passes)
-            vv_note_checked_sum(check);
+            VV_HINT(check->decider->terms, vv_note_checked_sum(check));
     }
     return false;
 }

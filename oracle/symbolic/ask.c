@@ -11,7 +11,8 @@ void vv_facts_undo(VvFacts *facts, VvFactsMark mark) {
 }
 
 void vv_facts_assume(VvFacts *facts, VvTerm *condition) {
-    vv_learn(facts, condition, vv_assume_step(facts->terms->steps, condition));
+    VvStep *assumption = vv_assume_step(facts->terms->steps, condition);
+    VV_HINT(facts->terms, vv_learn(facts, condition, assumption));
 }
 
 static bool answer(VvSteps *steps, VvClaim claim, bool is_proved) {

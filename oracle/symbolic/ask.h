@@ -11,6 +11,9 @@ typedef struct VvFactsMark {
     VvKnowledgeMark known;
 } VvFactsMark;
 
+// Calls a rule that only learns. Inside a step it can assume nothing.
+#define VV_HINT(terms, rule) (vv_begin_step((terms)->steps), (rule), vv_end_attempt((terms)->steps, false))
+
 VvFactsMark vv_facts_mark(const VvFacts *facts);
 // Withdraws all that was assumed after the mark.
 void vv_facts_undo(VvFacts *facts, VvFactsMark mark);
