@@ -1,6 +1,6 @@
 /* The rules of oracle/symbolic, with confirmation as their only judge: no test here says what a rule must not
  * answer. The directed tests put a rule on each side of its side condition, and catch the planted faults. */
-#include "oracle/confirm/confirm.h"
+#include "oracle/prove/report.h"
 #include "tests/support/terms.h"
 
 #include <cmocka.h>
@@ -52,7 +52,10 @@ static void expect_confirmed(uint32_t least) {
 
 // What has been asked so far needs no confirming, unless a later answer rests on it.
 static void waive_obligations(Pool *pool) {
-    pool->terms.steps->obligations.count = 0;
+    VvSteps *steps = pool->terms.steps;
+    VV_FOR_EACH (step, steps->obligations)
+        (*step)->standing = VV_UNUSED;
+    steps->needed = steps->obligations.count = 0;
 }
 
 static void grant(Pool *pool, bool any_nan, bool reassociate) {

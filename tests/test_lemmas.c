@@ -203,10 +203,26 @@ static void a_premise_must_be_confirmed_in_its_turn(void **state) {
     vv_begin_step(steps);
     VvStep *premise = step_for(vv_truth(between(x, 0, 5)), false);
     VvStep *step = vv_conclude(steps, vv_truth(between(x, 0, 9)), false);
-    vv_need_obligations(&kernel, steps);
     assert_true(is_confirmed(VV_BY_BITS, step, premise));
-    assert_int_equal(kernel.needed.count, 2);
-    assert_int_equal(vv_count_confirmed(&kernel), 1);
+    assert_int_equal(steps->needed, 2);
+    assert_int_equal(steps->confirmed, 1);
+}
+
+static void the_count_holds_whatever_the_planner_tries_or_drops(void **state) {
+    (void)state;
+    VvTerm *x = unknown(8);
+    vv_begin_step(steps);
+    VvStep *wrong = step_for(vv_truth(between(x, 0, 5)), false);
+    VvStep *premise = step_for(vv_truth(between(x, 0, 7)), false);
+    VvStep *step = vv_conclude(steps, vv_truth(between(x, 0, 9)), false);
+    assert_true(is_confirmed(VV_BY_BITS, premise, wrong)); // before it is needed
+    for (int k = 0; k < 3; k++) {
+        assert_true(is_confirmed(VV_BY_BITS, step, premise));
+        assert_true(is_confirmed(VV_BY_BITS, premise, wrong));
+        kernel.queue.count = 0;
+    }
+    assert_int_equal(steps->needed, 3);
+    assert_int_equal(steps->confirmed, 2);
 }
 
 static Z3_solver used_solver(void *context, VvNode *lemma, VvMethod method) {
@@ -670,6 +686,7 @@ int main(void) {
         KERNEL_TEST(different_unknowns_and_functions_stay_different),
         KERNEL_TEST(a_step_rests_only_on_earlier_ones_that_are_in_force),
         KERNEL_TEST(a_premise_must_be_confirmed_in_its_turn),
+        KERNEL_TEST(the_count_holds_whatever_the_planner_tries_or_drops),
         KERNEL_TEST(what_a_solver_held_before_confirms_nothing),
         KERNEL_TEST(a_term_with_no_meaning_is_in_no_lemma),
         KERNEL_TEST(no_answer_confirms_nothing),

@@ -2,6 +2,7 @@
 // find most of the misses first, and hide a hole in a proof.
 #include "oracle/equiv/proof.h"
 #include "oracle/machine/machine.h"
+#include "oracle/prove/report.h"
 #include "support/pairs.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // Whatever algebra.h and ask.h hand to a proof must become an obligation that says just that: Z3 sees no
 // more.
-#include "oracle/confirm/confirm.h"
+#include "oracle/prove/report.h"
 #include "tests/support/terms.h"
 
 #include <signal.h>

@@ -38,7 +38,8 @@ static void no_untrusted_file_does_what_only_the_proof_or_the_kernel_may(void **
     ShellResult result =
         shell_run(&emptied(state)->arena, "%s",
                   "grep -nE -e 'vv_facts_assume|vv_assume_|vv_axiom|vv_grant_float_laws' "
-                  "-e '[.>](standing|is_confirmed|withdrawn|withdrawals|unknowns) *([|+-]?=[^=]|[+][+]|--)' "
+                  "-e '[.>](standing|is_confirmed|withdrawn|withdrawals|unknowns|needed|confirmed) "
+                  "*([|+-]?=[^=]|[+][+]|--)' "
                   "$(ls oracle/symbolic/* oracle/confirm/* | grep -vE '/(algebra|ask)[.]') "
                   "$(grep -o '^oracle/[^ ]*' fuzz/faults/judges/untrusted)");
     assert_string_equal(result.out, "");
@@ -128,18 +129,12 @@ static void a_step_is_not_confirmed_if_memory_runs_out_before_it_is_listed(void 
     vv_state_lemma(&kernel->lemmas, &inference->plan)->is_confirmed = true;
     jmp_buf out_of_memory;
     pool->arena.out_of_memory = &out_of_memory;
-    kernel->needed.count = kernel->needed.capacity = UINT32_MAX; // it cannot grow
-    if (setjmp(out_of_memory) == 0)
-        vv_need_obligations(kernel, pool->terms.steps);
-    assert_int_equal(vv_count_left_out(pool->terms.steps), 1);
+    kernel->queue.count = kernel->queue.capacity = UINT32_MAX; // it cannot grow
     if (setjmp(out_of_memory) == 0)
         vv_check_lemma(kernel, &inference->plan);
-    assert_int_not_equal(inference->plan.step->standing, VV_CONFIRMED);
-
     pool->arena.out_of_memory = NULL;
-    kernel->needed = (VvStepList){0};
-    vv_need_obligations(kernel, pool->terms.steps);
-    assert_int_equal(vv_count_left_out(pool->terms.steps), 0);
+    assert_int_not_equal(inference->plan.step->standing, VV_CONFIRMED);
+    assert_int_equal(pool->terms.steps->confirmed, 0);
     vv_arena_release(&kernel->lemmas.arena);
 }
 

@@ -2,7 +2,6 @@
 
 #include "oracle/confirm/planner.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -83,7 +82,8 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
     VvKernel *kernel = &confirmer->kernel;
     VvPlanner *planner = &confirmer->planner;
     VV_FOR_EACH (steps, records) {
-        vv_need_obligations(kernel, *steps);
+        VV_FOR_EACH (step, (*steps)->obligations)
+            *VV_PUSH(kernel->arena, kernel->queue) = *step;
         planner->any_nan |= (*steps)->any_nan;
         planner->reassociate |= (*steps)->reassociate;
     }
@@ -92,10 +92,10 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
     // Quick lemmas come first, so that one hard step cannot keep the time from all the others.
     VvStepList hard = {0};
     for (uint32_t next = 0, next_hard = 0; !confirmer->result.refuted;) {
-        bool is_hard = next == kernel->needed.count;
+        bool is_hard = next == kernel->queue.count;
         if ((is_hard && next_hard == hard.count) || vv_seconds() >= kernel->deadline)
             return;
-        VvStep *step = is_hard ? hard.items[next_hard++] : kernel->needed.items[next++];
+        VvStep *step = is_hard ? hard.items[next_hard++] : kernel->queue.items[next++];
         planner->tries_hard = is_hard;
         if (!vv_try_lemmas(planner, step)) {
             // More effort is of no use if every lemma was false.
@@ -116,7 +116,7 @@ static void limit_cache(VvLemmas *lemmas) {
     memset(lemmas->buckets, 0, sizeof lemmas->buckets);
 }
 
-VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds) {
+VvConfirmation vv_try_steps(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds) {
     double start = vv_seconds();
     VvKernel *kernel = &confirmer->kernel;
     uint32_t calls = kernel->session.calls;
@@ -133,7 +133,7 @@ VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords reco
     kernel->new_solver = new_solver;
     kernel->next_method = next_method;
     kernel->answered = answered;
-    kernel->needed = (VvStepList){0};
+    kernel->queue = (VvStepList){0};
     if (setjmp(out_of_memory) == 0)
         confirm_all(confirmer, records);
     else
@@ -141,26 +141,14 @@ VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords reco
     vv_z3_pause(&kernel->session);
 
     VvConfirmation result = confirmer->result;
-    result.steps = kernel->needed.count;
-    result.confirmed = vv_count_confirmed(kernel);
-    if (result.confirmed < result.steps && vv_seconds() >= kernel->deadline)
-        result.limit = "time";
-    VV_FOR_EACH (steps, records) {
-        result.steps += vv_count_left_out(*steps);
+    VV_FOR_EACH (steps, records)
+        if ((*steps)->confirmed < (*steps)->needed && vv_seconds() >= kernel->deadline)
+            result.limit = "time";
+    VV_FOR_EACH (steps, records)
         result.limit = (*steps)->unrecorded ? "memory" : result.limit;
-    }
     result.queries = kernel->session.calls - calls;
     vv_arena_release(&confirmer->planner.scratch);
     vv_arena_release(&confirmer->work);
     result.ms = 1e3 * (vv_seconds() - start);
     return result;
-}
-
-const char *vv_confirmation_text(VvArena *arena, const VvConfirmation *confirmation) {
-    if (vv_is_confirmed(confirmation))
-        return "confirmed by Z3";
-    return vv_arena_printf(
-        arena, "%" PRIu64 " of %" PRIu64 " steps not confirmed%s",
-        confirmation->steps - confirmation->confirmed, confirmation->steps,
-        confirmation->limit ? vv_arena_printf(arena, ", as %s ran out", confirmation->limit) : "");
 }

@@ -38,13 +38,8 @@ void vv_confirmer_free(VvConfirmer *confirmer);
 // How large a record may grow now. It leaves the room that Z3 will need, which until then is the proof's.
 size_t vv_room_for_record(void);
 
-// All that the result points to is in `arena`.
-VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds);
-
-static inline bool vv_is_confirmed(const VvConfirmation *confirmation) {
-    return confirmation->was_tried && confirmation->confirmed == confirmation->steps;
-}
-// For a report: "confirmed by Z3", or how many steps were not, and why.
-const char *vv_confirmation_text(VvArena *arena, const VvConfirmation *confirmation);
+// Tries to have each needed step confirmed, and leaves `steps` and `confirmed` for vv_confirm to count. All
+// that the result points to is in `arena`.
+VvConfirmation vv_try_steps(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds);
 
 #endif

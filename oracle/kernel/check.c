@@ -1,18 +1,11 @@
 #include "oracle/kernel/check.h"
 
-#include <assert.h>
-
-static void need(VvKernel *kernel, VvStepList steps) {
-    VV_FOR_EACH (step, steps)
-        if ((*step)->standing == VV_UNUSED) {
-            *VV_PUSH(kernel->arena, kernel->needed) = *step;
-            (*step)->standing = VV_NEEDED;
+static void need_premises(VvKernel *kernel, const VvLemmaPlan *plan) {
+    VV_FOR_EACH (premise, plan->premises)
+        if ((*premise)->standing == VV_UNUSED) {
+            vv_need(plan->step->record, *premise);
+            *VV_PUSH(kernel->arena, kernel->queue) = *premise;
         }
-}
-
-void vv_need_obligations(VvKernel *kernel, const VvSteps *steps) {
-    assert(steps->begun.count == 0 && "a step that never ended would hide the obligations after it");
-    need(kernel, steps->obligations);
 }
 
 // Fills the formula, which has only its arena, and asks whether the lemma can be false.
@@ -40,23 +33,10 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         lemma->is_confirmed = answer == Z3_L_FALSE;
         kernel->answered(kernel->context, &formula, lemma, method, answer);
     }
-    if (lemma) {
-        need(kernel, plan->premises); // first, since memory may run out in it
+    if (lemma && plan->step->standing == VV_NEEDED) {
+        need_premises(kernel, plan); // first, since memory may run out in it
         plan->step->standing = VV_CONFIRMED;
+        plan->step->record->confirmed++;
     }
     return lemma != NULL;
-}
-
-uint64_t vv_count_confirmed(const VvKernel *kernel) {
-    uint64_t confirmed = 0;
-    VV_FOR_EACH (step, kernel->needed)
-        confirmed += (*step)->standing == VV_CONFIRMED;
-    return confirmed;
-}
-
-uint64_t vv_count_left_out(const VvSteps *steps) {
-    uint64_t count = steps->unrecorded;
-    VV_FOR_EACH (step, steps->obligations)
-        count += (*step)->standing == VV_UNUSED;
-    return count;
 }

@@ -21,16 +21,11 @@ typedef struct VvKernel {
     void (*answered)(void *context, const VvFormula *formula, VvNode *lemma, VvMethod method,
                      Z3_lbool answer);
 
-    VvStepList needed; // the obligations, and all that the confirmed ones rest on
+    VvStepList queue; // gets each premise that becomes needed. No count rests on it
 } VvKernel;
 
-// Adds a proof's obligations to `needed`.
-void vv_need_obligations(VvKernel *kernel, const VvSteps *steps);
-// Whether Z3 confirms the planned lemma. If so the step is confirmed, and its premises are needed.
+// Whether Z3 confirms the planned lemma. If so, and the step was needed, it is confirmed and its premises are
+// needed.
 bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan);
-// How many of the needed steps are confirmed.
-uint64_t vv_count_confirmed(const VvKernel *kernel);
-// How many of a proof's obligations are not in `needed`, as when memory ran out. They are unconfirmed too.
-uint64_t vv_count_left_out(const VvSteps *steps);
 
 #endif

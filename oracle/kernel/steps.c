@@ -74,12 +74,20 @@ VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions) {
     return step;
 }
 
+void vv_need(VvSteps *steps, VvStep *step) {
+    step->standing = VV_NEEDED;
+    step->record = steps;
+    steps->needed++;
+}
+
 VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions) {
     VvStep *step = vv_derive(steps, claim, under_assumptions);
-    if (step && steps->begun.count == 0)
+    if (step && steps->begun.count == 0) {
+        vv_need(steps, step);
         *VV_PUSH(steps->arena, steps->obligations) = step;
-    else if (steps && steps->begun.count == 0)
+    } else if (steps && steps->begun.count == 0) {
         steps->unrecorded += !vv_is_recording(steps);
+    }
     return step;
 }
 

@@ -29,12 +29,12 @@ typedef VV_LIST(VvStep *) VvStepList;
 
 struct VvStep {
     VvClaim claim;
-    VvStanding standing; // an assumption or a law is given
-    uint64_t rank;       // it may rest only on steps of lower rank, so that none rests on itself
-    VvStep *scope;       // the latest assumption in force; NULL if the claim is to hold without any
-    const void *record;  // of an assumption: the VvSteps that has it,
-    VvStep *outer;       // the assumption before it,
-    uint64_t withdrawn;  // and the rank from which it is no longer in force
+    VvStanding standing;    // an assumption or a law is given
+    uint64_t rank;          // it may rest only on steps of lower rank, so that none rests on itself
+    VvStep *scope;          // the latest assumption in force; NULL if the claim is to hold without any
+    struct VvSteps *record; // the one that has this assumption, or that counts this step as needed
+    VvStep *outer;          // of an assumption: the one before it,
+    uint64_t withdrawn;     // and the rank from which it is no longer in force
     VvStepList cited;
     const struct VvAdvice *advice; // for the planner; may be NULL
 };
@@ -50,6 +50,8 @@ typedef struct VvSteps {
 
     VvStepList obligations;
     uint64_t unrecorded; // obligations that came once the record was full
+    uint64_t needed;     // the obligations, and all that the confirmed ones rest on
+    uint64_t confirmed;  // of those
     VvStep *scope;
     uint64_t count;
     size_t bytes;            // starts above 0 where memory is short
@@ -71,6 +73,9 @@ bool vv_end_attempt(VvSteps *steps, bool is_useful);
 VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions);
 // The same, for a claim that is an obligation if no step is around it.
 VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions);
+
+// Counts the step among those that must be confirmed.
+void vv_need(VvSteps *steps, VvStep *step);
 
 // Only the proof itself may assume: while a step is under way, this gives NULL. Only laws.c makes axioms.
 VvStep *vv_assume_step(VvSteps *steps, VvTerm *condition);

@@ -42,6 +42,15 @@ static inline bool vv_is_proved(const VvReport *report) {
            (report->machine_verdict == VV_PROVED || report->machine_verdict == VV_NO_VERDICT);
 }
 
+// The counts are those that the kernel kept in the records. All that the result points to is in `arena`.
+VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds);
+
+static inline bool vv_is_confirmed(const VvConfirmation *confirmation) {
+    return confirmation->was_tried && confirmation->confirmed == confirmation->steps;
+}
+// For a report: "confirmed by Z3", or how many steps were not, and why.
+const char *vv_confirmation_text(VvArena *arena, const VvConfirmation *confirmation);
+
 // Has Z3 confirm the proofs' steps. If it refutes one, the report no longer says that anything is proved.
 void vv_confirm_report(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds,
                        VvReport *report);
