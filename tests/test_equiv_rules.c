@@ -87,6 +87,7 @@ static void the_corpus_gets_its_verdicts(void **state) {
         {"label_order_wrong", 0, refuted},
         {"any_nan_integer", 0, refuted},
         {"any_nan_roundtrip", 0, unprovable},
+        {"any_nan_folded_in_a_witness", 0, unprovable},
         {"vacuous_facts", 0, vacuous},
         {"no_wrap_lcg", VV_ALL_ASSUMPTIONS, vacuous},
         {"no_alias_one_array", VV_NO_ALIAS, refuted},

@@ -655,6 +655,23 @@ static void only_a_float_operation_on_constants_is_folded(void **state) {
     assert_null(folding_of(binary(VV_TERM_XOR, 0, two, nine)));
 }
 
+// With two NaNs, a + b and b + a would fold to different words, and yet be equal.
+static void no_folding_contradicts_a_granted_law(void **state) {
+    (void)state;
+    VvTerm *nan = number(0x7FF8000000000001);
+    VvTerm *one = vv_raw_constant(steps, vv_double_bits(1));
+    for (int k = 0; k < 3; k++) {
+        steps->any_nan = k == 1;
+        steps->reassociate = k == 2;
+        assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, nan)) != NULL, k == 0);
+        assert_int_equal(folding_of(on_one_float(VV_FP_FROM_SINGLE, number(0x7F800001))) != NULL, k == 0);
+        assert_int_equal(folding_of(on_one_float(VV_FP_TO_SINGLE, nan)) != NULL, k == 0);
+        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_LT, one, nan)));
+        assert_non_null(folding_of(on_one_float(VV_FP_TO_INT, vv_raw_constant(steps, vv_double_bits(-1)))));
+        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, one)));
+    }
+}
+
 static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
     (void)state;
     VvTerm *x = unknown(64);
@@ -703,6 +720,7 @@ int main(void) {
         KERNEL_TEST(a_step_rests_on_outer_assumptions_but_on_no_others),
         KERNEL_TEST(each_law_holds_on_the_processor),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
+        KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,6 +119,14 @@ static void open_as_advised(VvPlanner *planner, VvTerm *term, uint32_t depth) {
         open_as_advised(planner, term->args[k], depth + 1);
 }
 
+// Whether it is a float operation on constants, which has no shared term under it to open it.
+static bool is_unfolded(const VvTerm *term) {
+    bool is = term->kind == VV_TERM_FLOAT;
+    for (uint32_t k = 0; k < term->count; k++)
+        is &= vv_term_is_constant(term->args[k]);
+    return is;
+}
+
 static void list_visible(VvPlanner *planner, VvStepList claims, VvFrontier *frontier) {
     VvArena *arena = &planner->scratch;
     VvTermList pending = {0};
@@ -135,8 +143,10 @@ static void list_visible(VvPlanner *planner, VvStepList claims, VvFrontier *fron
         VvPlanNotes *notes = term->is_raw ? NULL : vv_plan_notes(planner, term);
         if (notes && notes->walk == planner->walks)
             continue;
-        if (notes)
+        if (notes) {
             notes->walk = planner->walks;
+            notes->is_open |= is_unfolded(term);
+        }
         if (notes && !notes->is_open) {
             *VV_PUSH(arena, frontier->opaque) = term;
             continue;

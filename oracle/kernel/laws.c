@@ -100,17 +100,25 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         vv_cite(steps, vv_axiom(steps, claim));
 }
 
-void vv_cite_folding(VvSteps *steps, VvTerm *term) {
-    if (!vv_is_recording(steps) || term->kind != VV_TERM_FLOAT)
-        return;
+bool vv_fold_float(const VvTerm *term, bool any_nan, bool reassociate, uint64_t *out) {
     VvFloatOp op = (VvFloatOp)term->imm[0];
-    uint64_t result = term->count == 1 ? vv_apply_float(op, term->args[0]->imm[0], 0) : term->args[0]->imm[0];
+    uint64_t first = term->args[0]->imm[0];
+    uint64_t result = term->count == 1 ? vv_apply_float(op, first, 0) : first;
     for (uint32_t k = 0; k < term->count; k++) {
         if (!vv_term_is_constant(term->args[k]))
-            return;
+            return false;
         result = k > 0 ? vv_apply_float(op, result, term->args[k]->imm[0]) : result;
     }
-    vv_cite(steps, vv_axiom(steps, vv_equality(term, vv_raw_constant(steps, result))));
+    *out = result;
+    bool gives_nan = op != VV_FP_TO_INT && is_nan(op == VV_FP_TO_SINGLE ? first : result);
+    return !((any_nan || reassociate) && gives_nan);
+}
+
+void vv_cite_folding(VvSteps *steps, VvTerm *term) {
+    uint64_t result = 0;
+    if (vv_is_recording(steps) && term->kind == VV_TERM_FLOAT &&
+        vv_fold_float(term, steps->any_nan, steps->reassociate, &result))
+        vv_cite(steps, vv_axiom(steps, vv_equality(term, vv_raw_constant(steps, result))));
 }
 
 static bool is_associative(const VvSteps *steps, VvFloatOp op) {

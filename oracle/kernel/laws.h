@@ -24,7 +24,10 @@ typedef enum VvFloatLaw {
 void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.
 void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
-// Cites that a float operation on constants gives what the processor does.
+// What the processor gives for a float operation on constants. False if it has another operand, or if that
+// result would contradict the laws that are granted, from which any claim would follow.
+bool vv_fold_float(const VvTerm *term, bool any_nan, bool reassociate, uint64_t *out);
+// Cites that the operation gives what vv_fold_float does.
 void vv_cite_folding(VvSteps *steps, VvTerm *term);
 uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b);
 
