@@ -1,11 +1,11 @@
 /* From a reproducer to the cause of its failure. See docs/explain.md. Nothing here bears on a verdict.
  *
- *   - open.c finds an input that fails, and the pass. explain.c and pair.c make the table, and call on the
- * rest.
+ *   - open.c finds an input that fails, and the pass.
+ *   - explain.c and pair.c make the table, and call on the rest.
  *   - history.c keeps every value of the source's run and of the program's.
  *   - departure.c finds the first step in which they part, and blame.c the operation in it.
- *   - emulate.c keeps every result of the machine code's run, and code_fault.c holds those against the
- * program's.
+ *   - emulate.c keeps every result of the machine code's run.
+ *   - code_fault.c holds those against the program's.
  *   - beliefs.c holds what the optimizer inferred against the source's run. */
 #ifndef VV_ORACLE_EXPLAIN_EXPLAIN_H
 #define VV_ORACLE_EXPLAIN_EXPLAIN_H

@@ -34,8 +34,8 @@ typedef struct VvHistory {
     VvRun run;
     bool is_too_long; // it was given up, and is of no use
     VV_LIST(VvRound *) rounds;
-    VV_LIST(VvEvent)
-    events;           // if the run ends at a stray access, the last is that byte, which was not touched
+    // If the run ends at a stray access, the last is that byte, which was not touched.
+    VV_LIST(VvEvent) events;
     VvSpots accesses; // by event
 } VvHistory;
 
