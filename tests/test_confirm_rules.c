@@ -1,6 +1,7 @@
 /* The rules of oracle/symbolic, with confirmation as their only judge: no test here says what a rule must not
  * answer. The directed tests put a rule on each side of its side condition, and catch the planted faults. */
 #include "oracle/prove/report.h"
+#include "oracle/prove/results.h"
 #include "tests/support/terms.h"
 
 #include <cmocka.h>
@@ -58,9 +59,8 @@ static void waive_obligations(Pool *pool) {
     steps->needed = steps->obligations.count = 0;
 }
 
-static void grant(Pool *pool, bool any_nan, bool reassociate) {
+static void grant(Pool *pool, bool any_nan) {
     pool->terms.any_nan = pool->terms.steps->any_nan = any_nan;
-    pool->terms.reassociate = pool->terms.steps->reassociate = reassociate;
 }
 
 // Random terms.
@@ -89,7 +89,7 @@ static void random_float_rewrites(void **state) {
                                          UINT64_C(0x7FF0000000000001)};
     for (uint32_t round = 0; round < rounds(24); round++) {
         Pool *pool = filled(state, MIX_INDEXES, UNKNOWNS);
-        grant(pool, round & 1, round & 2);
+        grant(pool, round & 1);
         pool->samples[pool->count++] = constant(pool, VV_PICK(&pool->random, constants));
         while (pool->count < 16) {
             Sample args[] = {pick(pool), pick(pool), pick(pool)};
@@ -99,6 +99,8 @@ static void random_float_rewrites(void **state) {
             Sample made = make(pool, shape, args);
             pool->samples[pool->count++] = made;
         }
+        VvTerm *goal = NULL;
+        vv_same_result(&pool->decider, round & 2, pick(pool).term, pick(pool).term, 64, &goal);
         try_to_confirm(pool);
     }
     expect_confirmed(50);
@@ -240,17 +242,18 @@ static void a_product_that_grows_only_if_a_condition_holds(void **state) {
 }
 
 static void float_laws_with_and_without_permission(void **state) {
-    for (uint32_t granted = 0; granted < 4; granted++) {
+    for (int any_nan = 0; any_nan <= 1; any_nan++) {
         Pool *pool = emptied(state);
         VvTerms *terms = &pool->terms;
-        grant(pool, granted & 1, granted & 2);
+        grant(pool, any_nan);
         VvTerm *x = any_word(pool);
         VvTerm *y = any_word(pool);
         VvTerm *sum = vv_sym_float2(terms, VV_FP_ADD, x, y);
-        assert_true(vv_sym_float2(terms, VV_FP_ADD, y, x) == sum || !granted);
+        assert_true(vv_sym_float2(terms, VV_FP_ADD, y, x) == sum || !any_nan);
         vv_sym_float2(terms, VV_FP_DIV, y, x);
         vv_sym_float2(terms, VV_FP_SUB, x, y);
         vv_sym_float2(terms, VV_FP_ADD, sum, y);
+        vv_sym_float2(terms, VV_FP_SUM, vv_sym_float2(terms, VV_FP_SUM, x, y), y);
         vv_sym_float1(terms, VV_FP_TO_SINGLE, vv_sym_float1(terms, VV_FP_FROM_SINGLE, x));
         confirm(pool);
     }
@@ -262,7 +265,7 @@ static void float_laws_with_and_without_permission(void **state) {
 static void assume_float_guards(Pool *pool) {
     VvTerms *terms = &pool->terms;
     VvTerm *base = any_word(pool);
-    VvTerm *limit = number(pool, (int64_t)vv_float_identity(VV_FP_MUL));
+    VvTerm *limit = number(pool, VV_FLOAT_ONE);
     for (uint64_t lane = 0; lane < 16; lane++) {
         VvTerm *item = vv_sym_first_memory(terms, 0, vv_sym_affine(terms, base, 1, 8 * lane), 8);
         vv_facts_assume(&pool->facts, vv_sym_float2(terms, VV_FP_LT, limit, item));
@@ -416,21 +419,21 @@ static VvTerm *raw_float(Pool *pool, VvFloatOp op, VvTerm *a, VvTerm *b) {
                   .args = (VvTerm *[]){a, b});
 }
 
-static bool is_refuted(void **state, FloatClaim which, bool any_nan, bool reassociate) {
+static bool is_refuted(void **state, FloatClaim which, bool any_nan, VvFloatOp add) {
     Pool *pool = emptied(state);
-    grant(pool, any_nan, reassociate);
+    grant(pool, any_nan);
     assume_float_guards(pool);
     VvTerm *x = any_word(pool);
     VvTerm *y = any_word(pool);
     VvTerm *two = number(pool, (int64_t)vv_double_bits(2));
     VvTerm *large = number(pool, (int64_t)VV_HIGH_START);
-    VvTerm *sum = raw_float(pool, VV_FP_ADD, x, y);
-    VvTerm *back = raw_float(pool, VV_FP_SUB, raw_float(pool, VV_FP_ADD, x, large), large);
-    VvClaim claims[] = {
-        [TRUE_BY_NO_LAW] = vv_equality(raw_float(pool, VV_FP_ADD, x, x), raw_float(pool, VV_FP_MUL, x, two)),
-        [PLAINLY_FALSE] = vv_equality(sum, raw_float(pool, VV_FP_ADD, x, x)),
-        [FALSE_OF_NANS] = vv_equality(sum, raw_float(pool, VV_FP_ADD, y, x)),
-        [FALSE_IF_ROUNDED] = vv_equality(back, raw_float(pool, VV_FP_ADD, x, number(pool, 0)))};
+    VvTerm *sum = raw_float(pool, add, x, y);
+    VvTerm *back = raw_float(pool, VV_FP_SUB, raw_float(pool, add, x, large), large);
+    VvClaim claims[] = {[TRUE_BY_NO_LAW] =
+                            vv_equality(raw_float(pool, add, x, x), raw_float(pool, VV_FP_MUL, x, two)),
+                        [PLAINLY_FALSE] = vv_equality(sum, raw_float(pool, add, x, x)),
+                        [FALSE_OF_NANS] = vv_equality(sum, raw_float(pool, add, y, x)),
+                        [FALSE_IF_ROUNDED] = vv_equality(back, raw_float(pool, add, x, number(pool, 0)))};
     vv_begin_step(pool->terms.steps);
     vv_conclude(pool->terms.steps, claims[which], true);
     VvConfirmation confirmation = confirmation_of(pool);
@@ -441,11 +444,11 @@ static bool is_refuted(void **state, FloatClaim which, bool any_nan, bool reasso
 static void a_step_is_refuted_only_if_no_assumption_excuses_it(void **state) {
     for (uint32_t granted = 0; granted < 4; granted++) {
         bool any_nan = granted & 1;
-        bool reassociate = granted & 2;
-        assert_false(is_refuted(state, TRUE_BY_NO_LAW, any_nan, reassociate));
-        assert_true(is_refuted(state, PLAINLY_FALSE, any_nan, reassociate));
-        assert_int_equal(is_refuted(state, FALSE_OF_NANS, any_nan, reassociate), !granted);
-        assert_int_equal(is_refuted(state, FALSE_IF_ROUNDED, any_nan, reassociate), !reassociate);
+        VvFloatOp add = granted & 2 ? VV_FP_SUM : VV_FP_ADD;
+        assert_false(is_refuted(state, TRUE_BY_NO_LAW, any_nan, add));
+        assert_true(is_refuted(state, PLAINLY_FALSE, any_nan, add));
+        assert_int_equal(is_refuted(state, FALSE_OF_NANS, any_nan, add), !granted);
+        assert_int_equal(is_refuted(state, FALSE_IF_ROUNDED, any_nan, add), add == VV_FP_ADD);
     }
 }
 

@@ -256,6 +256,8 @@ static void a_term_with_no_meaning_is_in_no_lemma(void **state) {
                              {VV_TERM_OVERLAY, 3, {9, 8}, .args = args},
                              {VV_TERM_OVERLAY, 3, {8, 9}, .args = args},
                              {VV_TERM_FLOAT, 1, {VV_FP_ADD}, .args = args},
+                             {VV_TERM_FLOAT, 3, {VV_FP_ADD}, .args = args},
+                             {VV_TERM_FLOAT, 1, {VV_FP_SUM}, .args = args},
                              {VV_TERM_FLOAT, 3, {VV_FP_EQ}, .args = args},
                              {VV_TERM_FLOAT, 2, {VV_FP_SQRT}, .args = args}};
     for (size_t k = 0; k < VV_COUNT(shapes); k++) {
@@ -301,16 +303,15 @@ static void a_law_needs_its_assumption(void **state) {
     VvTerm *sum = binary(VV_TERM_FLOAT, VV_FP_ADD, x, y);
     VvTerm *chain = binary(VV_TERM_FLOAT, VV_FP_ADD, sum, y);
     VvTerm *regrouped = binary(VV_TERM_FLOAT, VV_FP_ADD, x, binary(VV_TERM_FLOAT, VV_FP_ADD, y, y));
-    for (int k = 0; k < 3; k++) {
-        steps->any_nan = k == 1;
-        steps->reassociate = k == 2;
-        assert_int_equal(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, y, x)), k > 0);
-        assert_int_equal(may_reorder(chain, regrouped), k == 2);
+    for (int any_nan = 0; any_nan <= 1; any_nan++) {
+        steps->any_nan = any_nan;
+        assert_int_equal(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, y, x)), any_nan);
+        assert_false(may_reorder(chain, regrouped));
         assert_false(may_reorder(sum, chain) || may_reorder(chain, sum));
         assert_false(
             may_reorder(binary(VV_TERM_FLOAT, VV_FP_DIV, x, y), binary(VV_TERM_FLOAT, VV_FP_DIV, y, x)));
-        assert_int_equal(law_for(VV_LAW_ANY_SINGLE, x) != NULL, k == 1);
-        assert_int_equal(law_for(VV_LAW_DIFFERENCE, x) != NULL, k > 0);
+        assert_int_equal(law_for(VV_LAW_ANY_SINGLE, x) != NULL, any_nan);
+        assert_int_equal(law_for(VV_LAW_DIFFERENCE, x) != NULL, any_nan);
     }
 }
 
@@ -322,9 +323,7 @@ static VvClaim converts_by_bits(int64_t value) {
 }
 
 static VvClaim times_one_keeps(int64_t bits) {
-    return vv_equality(
-        binary(VV_TERM_FLOAT, VV_FP_MUL, number(bits), number((int64_t)vv_float_identity(VV_FP_MUL))),
-        number(bits));
+    return vv_equality(binary(VV_TERM_FLOAT, VV_FP_MUL, number(bits), number(VV_FLOAT_ONE)), number(bits));
 }
 
 static bool follows_from_law(VvFloatLaw law, int64_t x, VvClaim claim) {
@@ -643,9 +642,6 @@ static void only_a_float_operation_on_constants_is_folded(void **state) {
     (void)state;
     VvTerm *two = vv_raw_constant(steps, vv_double_bits(2));
     VvTerm *nine = vv_raw_constant(steps, vv_double_bits(9));
-    VvTerm *chain = VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = 3, .imm = {VV_FP_MUL},
-                           .args = (VvTerm *[]){two, nine, two});
-    assert_int_equal(folding_of(chain)->claim.right->imm[0], vv_double_bits(36));
     assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUB, two, nine))->claim.right->imm[0],
                      vv_double_bits(-7));
     assert_int_equal(folding_of(on_one_float(VV_FP_SQRT, nine))->claim.right->imm[0], vv_double_bits(3));
@@ -655,42 +651,49 @@ static void only_a_float_operation_on_constants_is_folded(void **state) {
     assert_null(folding_of(binary(VV_TERM_XOR, 0, two, nine)));
 }
 
-// With two NaNs, a + b and b + a would fold to different words, and yet be equal.
+// With two NaNs, a + b and b + a would fold to different words, and yet be equal. So would two groupings of a
+// sum in no order.
 static void no_folding_contradicts_a_granted_law(void **state) {
     (void)state;
     VvTerm *nan = number(0x7FF8000000000001);
     VvTerm *one = vv_raw_constant(steps, vv_double_bits(1));
-    for (int k = 0; k < 3; k++) {
-        steps->any_nan = k == 1;
-        steps->reassociate = k == 2;
-        assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, nan)) != NULL, k == 0);
-        assert_int_equal(folding_of(on_one_float(VV_FP_FROM_SINGLE, number(0x7F800001))) != NULL, k == 0);
-        assert_int_equal(folding_of(on_one_float(VV_FP_TO_SINGLE, nan)) != NULL, k == 0);
+    for (int any_nan = 0; any_nan <= 1; any_nan++) {
+        steps->any_nan = any_nan;
+        assert_int_equal(!folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, nan)), any_nan);
+        assert_int_equal(!folding_of(on_one_float(VV_FP_FROM_SINGLE, number(0x7F800001))), any_nan);
+        assert_int_equal(!folding_of(on_one_float(VV_FP_TO_SINGLE, nan)), any_nan);
+        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUM, one, one)));
+        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, one, one)));
         assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_LT, one, nan)));
         assert_non_null(folding_of(on_one_float(VV_FP_TO_INT, vv_raw_constant(steps, vv_double_bits(-1)))));
         assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, one)));
     }
 }
 
+static VvTerm *sum_of(VvTerm *a, VvTerm *b) {
+    return binary(VV_TERM_FLOAT, VV_FP_SUM, a, b);
+}
+
 static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
     (void)state;
     VvTerm *x = unknown(64);
     VvTerm *y = unknown(64);
-    VvTerm *sum = binary(VV_TERM_FLOAT, VV_FP_ADD, x, y);
-    VvTerm *product = binary(VV_TERM_FLOAT, VV_FP_MUL, x, y);
+    VvTerm *sum = sum_of(x, y);
+    VvTerm *product = binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, y);
     assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_EQ, x, y), binary(VV_TERM_FLOAT, VV_FP_EQ, y, x)));
+    assert_true(may_reorder(sum_of(sum, y), sum_of(x, sum_of(y, y))));
+    assert_true(may_reorder(sum_of(x, number(INT64_MIN)), x));
     steps->any_nan = true;
     assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
-    steps->reassociate = true;
-    assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(0)), x));
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_MUL, x, number(INT64_MIN)), x));
-    assert_false(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, x, unknown(64))));
-    assert_false(
-        may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, sum, x), binary(VV_TERM_FLOAT, VV_FP_ADD, sum, y)));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_MUL, x, number(VV_FLOAT_ONE)), x));
+    assert_false(may_reorder(sum_of(x, number(0)), x));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, number(INT64_MIN)), x));
+    assert_false(may_reorder(sum, sum_of(x, unknown(64))));
+    assert_false(may_reorder(sum, sum_of(sum, y)) || may_reorder(sum_of(sum, y), sum));
+    assert_false(may_reorder(sum_of(sum, x), sum_of(sum, y)));
     assert_false(may_reorder(sum, product));
-    assert_false(
-        may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, product, x), binary(VV_TERM_FLOAT, VV_FP_ADD, sum, x)));
+    assert_false(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, x, y)));
+    assert_false(may_reorder(sum_of(product, x), sum_of(sum, x)));
     assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_LT, x, y), binary(VV_TERM_FLOAT, VV_FP_LT, y, x)));
     assert_false(may_reorder(binary(VV_TERM_XOR, 0, x, y), sum));
 }

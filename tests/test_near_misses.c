@@ -13,10 +13,11 @@ enum { SECONDS = 300 };
 // Why the program is not proved, or NULL if it is.
 typedef const char *Judge(Fixture *f, const char *source, const char *program, unsigned assumptions);
 
-static VvProof proof_of(Fixture *f, const char *source, const char *program, bool records_steps) {
+static VvProof proof_of(Fixture *f, const char *source, const char *program, VvProofOptions options) {
     VvProver *prover = vv_prover_new();
-    VvProof proof = vv_prove(prover, &f->arena, parsed(&f->arena, source), parsed(&f->arena, program),
-                             &(VvProofOptions){.timeout_seconds = SECONDS, .records_steps = records_steps});
+    options.timeout_seconds = SECONDS;
+    VvProof proof =
+        vv_prove(prover, &f->arena, parsed(&f->arena, source), parsed(&f->arena, program), &options);
     vv_prover_free(prover);
     assert_int_equal(proof.verdict == VV_PROVED, proof.detail == NULL);
     return proof;
@@ -24,14 +25,20 @@ static VvProof proof_of(Fixture *f, const char *source, const char *program, boo
 
 static const char *judge_program(Fixture *f, const char *source, const char *program, unsigned assumptions) {
     assert_int_equal(assumptions, 0);
-    return proof_of(f, source, program, false).detail;
+    return proof_of(f, source, program, (VvProofOptions){0}).detail;
+}
+
+static const char *judge_reassociated(Fixture *f, const char *source, const char *program,
+                                      unsigned assumptions) {
+    assert_non_null(judge_program(f, source, program, assumptions));
+    return proof_of(f, source, program, (VvProofOptions){.reassociate = true}).detail;
 }
 
 // ci/faults looks for this message, to tell that confirmation has caught a fault in the rules.
 static const char *judge_and_confirm(Fixture *f, const char *source, const char *program,
                                      unsigned assumptions) {
     assert_int_equal(assumptions, 0);
-    VvProof proof = proof_of(f, source, program, true);
+    VvProof proof = proof_of(f, source, program, (VvProofOptions){.records_steps = true});
     if (proof.detail)
         return proof.detail;
     VvConfirmer *confirmer = vv_confirmer_new(NULL);
@@ -217,6 +224,10 @@ static void structure(void **state) {
     judge_file(*state, judge_program, "structure");
 }
 
+static void reassociate(void **state) {
+    judge_file(*state, judge_reassociated, "reassociate");
+}
+
 static void conventions(void **state) {
     judge_file(*state, judge_pair, "conventions");
 }
@@ -251,19 +262,11 @@ static void rules(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(heap),
-        cmocka_unit_test(pages),
-        cmocka_unit_test(paths),
-        cmocka_unit_test(induction),
-        cmocka_unit_test(structure),
-        cmocka_unit_test(conventions),
-        cmocka_unit_test(assumptions),
-        cmocka_unit_test(nans),
-        cmocka_unit_test(code_memory),
-        cmocka_unit_test(code_paths),
-        cmocka_unit_test(code_expansions),
-        cmocka_unit_test(verifier),
-        cmocka_unit_test(rules),
+        cmocka_unit_test(heap),        cmocka_unit_test(pages),       cmocka_unit_test(paths),
+        cmocka_unit_test(induction),   cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
+        cmocka_unit_test(conventions), cmocka_unit_test(assumptions), cmocka_unit_test(nans),
+        cmocka_unit_test(code_memory), cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
+        cmocka_unit_test(verifier),    cmocka_unit_test(rules),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

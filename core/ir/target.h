@@ -59,8 +59,7 @@ typedef enum VvIdiom {
 typedef struct VvExpansion {
     // Appends legal operations that do it for one register. NULL if the target has no way.
     VvRef (*write)(VvNumbering *out, const VvRef *operands);
-    bool is_inverted;        // it gives the opposite mask
-    bool is_order_sensitive; // it has a sum of floats that is exact only in the order written
+    bool is_inverted; // it gives the opposite mask
 } VvExpansion;
 
 typedef struct VvTarget {

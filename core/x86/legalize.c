@@ -53,7 +53,7 @@ VvExpansion vv_x86_expansion_of(VvIdiom idiom, uint32_t lane_bytes) {
     case VV_IDIOM_BELOW:
         return (VvExpansion){lane_bytes < 8 ? is_maximum : is_below, .is_inverted = lane_bytes < 8};
     case VV_IDIOM_LOW_AVERAGE: return (VvExpansion){.write = lane_bytes <= 2 ? low_average : NULL};
-    case VV_IDIOM_TO_FLOAT: return (VvExpansion){convert_halves, .is_order_sensitive = true};
+    case VV_IDIOM_TO_FLOAT: return (VvExpansion){.write = convert_halves};
     case VV_IDIOM_SMALL_TO_FLOAT: return (VvExpansion){.write = convert_small};
     }
     return (VvExpansion){0};

@@ -85,7 +85,6 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
         VV_FOR_EACH (step, (*steps)->obligations)
             *VV_PUSH(kernel->arena, kernel->queue) = *step;
         planner->any_nan |= (*steps)->any_nan;
-        planner->reassociate |= (*steps)->reassociate;
     }
     if (!has_room_for_z3(0))
         vv_arena_fail(&confirmer->work);

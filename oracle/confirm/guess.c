@@ -85,8 +85,8 @@ static uint64_t opaque_function(const VvTerm *term, const uint64_t *operands) {
     return term->imm[0] == VV_FP_TO_SINGLE ? (uint32_t)value : value;
 }
 
-// The laws of `any-nan` hold of the processor where no NaN arises, and those of `reassociate` where nothing
-// is rounded either.
+// The laws of `any-nan` hold of the processor where no NaN arises, and those of a sum or product in no
+// order where it is not rounded either.
 static uint64_t on_processor(Guess *g, const VvTerm *term) {
     VvFloatOp op = (VvFloatOp)term->imm[0];
     unsigned status = _mm_getcsr();
@@ -96,9 +96,8 @@ static uint64_t on_processor(Guess *g, const VvTerm *term) {
     _mm_setcsr(status);
     uint64_t as_double = op == VV_FP_TO_SINGLE ? g->operands[0] : result;
     bool is_nan = op != VV_FP_TO_INT && !vv_apply_float(VV_FP_EQ, as_double, as_double);
-    g->is_excused |= is_nan && (g->planner->any_nan || g->planner->reassociate);
-    g->is_excused |=
-        is_rounded && g->planner->reassociate && (vv_float_is_sum_or_product(op) || op == VV_FP_SUB);
+    g->is_excused |= is_nan && g->planner->any_nan;
+    g->is_excused |= (is_nan || is_rounded) && vv_float_is_unordered(op);
     return result;
 }
 

@@ -14,8 +14,7 @@ typedef struct VvPlanner {
     uint32_t undecided;  // lemmas of the step at hand that Z3 could not settle
     bool tries_hard;     // whether each query gets the larger allowance of work
     Z3_tactic rewriting; // belongs to the session's context
-    bool any_nan;        // what the proof takes for granted, as is the next
-    bool reassociate;
+    bool any_nan;        // whether the proof takes that for granted
 } VvPlanner;
 
 // What the planner knows of a term that is not raw.

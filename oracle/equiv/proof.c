@@ -232,7 +232,8 @@ static bool run_stage(void *untyped, bool asks_solver) {
     VvProofContext *context = &job->context;
     context->records_steps = job->task->records_steps && (job->stage == PROVING || job->stage == BOUNDING);
     vv_start_afresh(context);
-    vv_grant_float_laws(context, assumes_any_nan(job->task), false);
+    if (assumes_any_nan(job->task))
+        vv_grant_any_nan(context);
     context->rules.premises = &job->premises;
     context->rules.asks_solver = asks_solver;
     job->matcher = (VvMatcher){.pairing = job->pairing};

@@ -20,13 +20,15 @@ static bool is_nan(uint64_t bits) {
 
 uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
     // A compiler may swap operands, so the choice between two NaNs is not left to it.
-    bool has_two = vv_float_is_sum_or_product(op) || op == VV_FP_SUB || op == VV_FP_DIV;
+    bool has_two = op <= VV_FP_DIV || vv_float_is_unordered(op);
     if (has_two && (is_nan(a) || is_nan(b)))
         return (is_nan(a) ? a : b) | quiet_bit;
     __m128d x = as_double(a);
     __m128d y = as_double(b);
     switch (op) {
+    case VV_FP_SUM:
     case VV_FP_ADD: return as_bits(_mm_add_sd(x, y));
+    case VV_FP_PRODUCT:
     case VV_FP_MUL: return as_bits(_mm_mul_sd(x, y));
     case VV_FP_SUB: return as_bits(_mm_sub_sd(x, y));
     case VV_FP_DIV: return as_bits(_mm_div_sd(x, y));
@@ -63,7 +65,6 @@ static VvTerm *high_part(VvSteps *steps, VvTerm *x) {
 
 // Gives an empty claim if this proof may not use the law.
 static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
-    bool is_lax = steps->any_nan || steps->reassociate;
     VvTerm *widened = on_floats(steps, VV_FP_FROM_SINGLE, x, NULL);
     VvTerm *narrowed = on_floats(steps, VV_FP_TO_SINGLE, x, NULL);
     VvTerm *converted = on_floats(steps, VV_FP_FROM_INT, x, NULL);
@@ -71,7 +72,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     switch (law) {
     case VV_LAW_WIDENING_QUIETS: return vv_equality(is_signalling(steps, widened), vv_raw_constant(steps, 0));
     case VV_LAW_TIMES_ONE:
-        made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, vv_float_identity(VV_FP_MUL)));
+        made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, VV_FLOAT_ONE));
         return vv_equality(vv_raw_select(steps, is_signalling(steps, x), x, made), x);
     case VV_LAW_CONVERTED_SINGLE:
         made = on_floats(steps, VV_FP_FROM_SINGLE, narrowed, NULL);
@@ -89,7 +90,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         return vv_equality(on_floats(steps, VV_FP_ADD, high_part(steps, x), made), converted);
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
-        return is_lax ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};
+        return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};
     }
     return (VvClaim){0};
 }
@@ -100,29 +101,21 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         vv_cite(steps, vv_axiom(steps, claim));
 }
 
-bool vv_fold_float(const VvTerm *term, bool any_nan, bool reassociate, uint64_t *out) {
+bool vv_fold_float(const VvTerm *term, bool any_nan, uint64_t *out) {
     VvFloatOp op = (VvFloatOp)term->imm[0];
-    uint64_t first = term->args[0]->imm[0];
-    uint64_t result = term->count == 1 ? vv_apply_float(op, first, 0) : first;
-    for (uint32_t k = 0; k < term->count; k++) {
-        if (!vv_term_is_constant(term->args[k]))
-            return false;
-        result = k > 0 ? vv_apply_float(op, result, term->args[k]->imm[0]) : result;
-    }
-    *out = result;
-    bool gives_nan = op != VV_FP_TO_INT && is_nan(op == VV_FP_TO_SINGLE ? first : result);
-    return !((any_nan || reassociate) && gives_nan);
+    const VvTerm *first = term->args[0];
+    const VvTerm *last = term->args[term->count - 1];
+    if (vv_float_is_unordered(op) || !vv_term_is_constant(first) || !vv_term_is_constant(last))
+        return false;
+    *out = vv_apply_float(op, first->imm[0], last->imm[0]);
+    bool gives_nan = op != VV_FP_TO_INT && is_nan(op == VV_FP_TO_SINGLE ? first->imm[0] : *out);
+    return !(any_nan && gives_nan);
 }
 
 void vv_cite_folding(VvSteps *steps, VvTerm *term) {
     uint64_t result = 0;
-    if (vv_is_recording(steps) && term->kind == VV_TERM_FLOAT &&
-        vv_fold_float(term, steps->any_nan, steps->reassociate, &result))
+    if (vv_is_recording(steps) && term->kind == VV_TERM_FLOAT && vv_fold_float(term, steps->any_nan, &result))
         vv_cite(steps, vv_axiom(steps, vv_equality(term, vv_raw_constant(steps, result))));
-}
-
-static bool is_associative(const VvSteps *steps, VvFloatOp op) {
-    return steps->reassociate && vv_float_is_sum_or_product(op);
 }
 
 // Lists the operands of `op` in the term, down to the depth. An identity is none.
@@ -130,7 +123,7 @@ static void list_operands(VvSteps *steps, VvFloatOp op, VvTerm *term, uint32_t d
     if (term->kind == VV_TERM_FLOAT && term->imm[0] == op && depth > 0)
         for (uint32_t k = 0; k < term->count; k++)
             list_operands(steps, op, term->args[k], depth - 1, all);
-    else if (!is_associative(steps, op) || !vv_term_is_value(term, vv_float_identity(op)))
+    else if (!vv_float_is_unordered(op) || !vv_term_is_value(term, vv_float_identity(op)))
         *VV_PUSH(steps->arena, *all) = term;
 }
 
@@ -138,9 +131,9 @@ void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b) {
     if (!vv_is_recording(steps) || a->kind != VV_TERM_FLOAT)
         return;
     VvFloatOp op = (VvFloatOp)a->imm[0];
-    bool associates = is_associative(steps, op);
-    if (!associates &&
-        (a->count != 2 || !(op == VV_FP_EQ || (steps->any_nan && vv_float_is_sum_or_product(op)))))
+    bool associates = vv_float_is_unordered(op);
+    bool commutes = op == VV_FP_EQ || (steps->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL));
+    if (!associates && !commutes)
         return;
     VvTermList sides[2] = {0};
     list_operands(steps, op, a, associates ? DEEPEST_SUM : 1, &sides[0]);

@@ -4,6 +4,7 @@
 
 #include "oracle/kernel/steps.h"
 
+#define VV_FLOAT_ONE UINT64_C(0x3FF0000000000000)
 // Doubles to whose bits an integer is added.
 #define VV_MIDDLE UINT64_C(0x4338000000000000)      // 1.5 * 2^52
 #define VV_LOW_START UINT64_C(0x4330000000000000)   // 2^52
@@ -18,22 +19,22 @@ typedef enum VvFloatLaw {
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
     VV_LAW_HALVES,           // x converts in two halves, by way of the other three
     VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
-    VV_LAW_DIFFERENCE,       // under `any-nan` or `reassociate`, x - y is x + (-y)
+    VV_LAW_DIFFERENCE,       // under `any-nan`, x - y is x + (-y)
 } VvFloatLaw;
 
 void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.
 void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
-// What the processor gives for a float operation on constants. False if it has another operand, or if that
-// result would contradict the laws that are granted, from which any claim would follow.
-bool vv_fold_float(const VvTerm *term, bool any_nan, bool reassociate, uint64_t *out);
+// What the processor gives for a float operation on constants. False for any other term, and where the result
+// would contradict another law, from which any claim would follow: one in no order, or a NaN under `any-nan`.
+bool vv_fold_float(const VvTerm *term, bool any_nan, uint64_t *out);
 // Cites that the operation gives what vv_fold_float does.
 void vv_cite_folding(VvSteps *steps, VvTerm *term);
 uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b);
 
-// Of a sum, -0.0; of a product, 1.0.
+// Of VV_FP_SUM, -0.0; of VV_FP_PRODUCT, 1.0.
 static inline uint64_t vv_float_identity(VvFloatOp op) {
-    return op == VV_FP_ADD ? VV_SIGN_BIT : UINT64_C(0x3FF0000000000000);
+    return op == VV_FP_SUM ? VV_SIGN_BIT : VV_FLOAT_ONE;
 }
 
 #endif

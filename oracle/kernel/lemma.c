@@ -109,8 +109,8 @@ static bool has_meaning(const VvTerm *term) {
     case VV_TERM_OVERFLOW: return term->count == 2 && imm[0] <= VV_ARITHMETIC_MUL;
     case VV_TERM_OVERLAY: return term->count == 3 && imm[0] - 1 < 8 && imm[1] - 1 < 8;
     case VV_TERM_FLOAT:
-        return vv_float_is_sum_or_product(imm[0]) ? term->count >= 2
-                                                  : term->count == (imm[0] < VV_FP_SQRT ? 2 : 1);
+        return vv_float_is_unordered(imm[0]) ? term->count >= 2
+                                             : term->count == (imm[0] < VV_FP_SQRT ? 2 : 1);
     default:
         return term->kind >= VV_TERM_PRODUCT && term->kind <= VV_TERM_MAX ? term->count > 0
                                                                           : term->count == 2;

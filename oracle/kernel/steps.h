@@ -42,11 +42,10 @@ struct VvStep {
 // Beyond this the proof goes on, and what it concludes is counted as not confirmed.
 #define VV_MOST_RECORD_BYTES ((size_t)256 << 20)
 
-// Set the first three members and zero the rest.
+// Set the first two members and zero the rest.
 typedef struct VvSteps {
     VvArena *arena;
-    bool any_nan;     // whether an operation that gives a NaN may give any NaN
-    bool reassociate; // whether float sums and products count as associative and commutative
+    bool any_nan; // whether an operation that gives a NaN may give any NaN
 
     VvStepList obligations;
     uint64_t unrecorded; // obligations that came once the record was full

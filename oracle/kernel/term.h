@@ -33,7 +33,7 @@ typedef enum VvTermKind {
 typedef enum VvArithmetic { VV_ARITHMETIC_ADD, VV_ARITHMETIC_SUB, VV_ARITHMETIC_MUL } VvArithmetic;
 
 typedef enum VvFloatOp {
-    VV_FP_ADD, // with reassociation, this and the next take any number of arguments
+    VV_FP_ADD,
     VV_FP_MUL,
     VV_FP_SUB,
     VV_FP_DIV,
@@ -45,10 +45,12 @@ typedef enum VvFloatOp {
     VV_FP_TO_INT,
     VV_FP_FROM_SINGLE,
     VV_FP_TO_SINGLE,
+    VV_FP_SUM, // this and the next take any number of arguments, in no order; see prove/results.h
+    VV_FP_PRODUCT,
 } VvFloatOp;
 
-static inline bool vv_float_is_sum_or_product(uint64_t op) {
-    return op == VV_FP_ADD || op == VV_FP_MUL;
+static inline bool vv_float_is_unordered(uint64_t op) {
+    return op == VV_FP_SUM || op == VV_FP_PRODUCT;
 }
 static inline bool vv_float_compares(VvFloatOp op) {
     return op == VV_FP_LT || op == VV_FP_LE || op == VV_FP_EQ;
@@ -65,7 +67,8 @@ struct VvTerm {
     VvTerm *const *args;
     const uint64_t *factors; // only in a linear term
 
-    bool is_raw; // see vv_raw
+    bool is_raw;       // see vv_raw
+    VvTerm *unordered; // private to prove/results.c
 
     // Private to lemma.c: what stands for it in the lemma of that number, and how wide that is if it is
     // opaque.

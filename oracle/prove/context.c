@@ -32,14 +32,10 @@ void vv_start_afresh(VvProofContext *context) {
     context->path = (VvPath){.heap = {.rules = &context->rules}};
 }
 
-void vv_grant_float_laws(VvProofContext *context, bool any_nan, bool reassociate) {
-    VvTerms *terms = &context->terms;
-    terms->any_nan = any_nan;
-    terms->reassociate = reassociate;
-    if (terms->steps) {
-        terms->steps->any_nan = any_nan;
-        terms->steps->reassociate = reassociate;
-    }
+void vv_grant_any_nan(VvProofContext *context) {
+    context->terms.any_nan = true;
+    if (context->terms.steps)
+        context->terms.steps->any_nan = true;
 }
 
 void vv_keep_steps(VvProofContext *context) {

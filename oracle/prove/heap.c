@@ -1,5 +1,7 @@
 #include "oracle/prove/heap.h"
 
+#include "oracle/prove/results.h"
+
 #include <stdlib.h>
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field) {
@@ -213,7 +215,7 @@ static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccess
 }
 
 bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
-    const VvDecider *decider = source->rules->decider;
+    VvHeapRules *rules = source->rules;
     VvHeapAccesses wanted = last_stores(source, false);
     VvHeapAccesses made = last_stores(program, false);
     if (!line_up(wanted, made)) {
@@ -228,10 +230,10 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *f
         uint32_t origin = made.items[k].origin;
         if (origin && (origin != store->origin || origin == MANY_ORIGINS))
             return vv_fail(failure, NULL, "a store goes through another base than the source's");
-        if (!vv_decide_equal(decider, store->value, made.items[k].value, 8 * store->bytes)) {
-            VvTerm *goal = vv_agreement(decider->terms, store->value, made.items[k].value, 8 * store->bytes);
+        VvTerm *goal = NULL;
+        if (!vv_same_result(rules->decider, rules->reassociates, store->value, made.items[k].value,
+                            8 * store->bytes, &goal))
             return vv_fail(failure, goal, "a stored value may differ from the source's");
-        }
     }
-    return same_winners(source->rules, wanted, made, failure);
+    return same_winners(rules, wanted, made, failure);
 }

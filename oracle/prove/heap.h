@@ -45,6 +45,7 @@ typedef struct VvHeapRules {
     const VvDecider *decider;
     const VvPremises *premises; // NULL for none
     bool asks_solver;           // whether the solver is asked if a store can reach a load
+    bool reassociates;          // see vv_same_result
     bool saw_overlap;           // set once a load has taken in a store that may not reach it
     VvReadSites arbitrary;      // reads that get a value of their own; see vv_find_doubtful_reads
     VvReadSites doubtful;       // if there are any, the proof is void

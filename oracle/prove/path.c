@@ -4,6 +4,7 @@
 #include "oracle/prove/choices.h"
 #include "oracle/prove/describe.h"
 #include "oracle/prove/pages.h"
+#include "oracle/prove/results.h"
 
 // How far the source is run on in search of the pages that a step read. No step spans more.
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
@@ -128,14 +129,15 @@ static bool run_to_exit(VvPathCheck *check, uint32_t exit) {
 
 // Values.
 
-static bool same_value(VvPathCheck *check, VvType type, VvSymbolic a, VvSymbolic b, const char *what,
-                       uint32_t number) {
+static bool same_value(VvPathCheck *check, bool reassociates, VvType type, VvSymbolic a, VvSymbolic b,
+                       const char *what, uint32_t number) {
     VvTerms *terms = check->decider->terms;
     for (uint32_t k = 0; k < vv_lane_count(type); k++) {
         VvTerm *x = vv_sym_lane(terms, a, type.lane_bytes, k);
         VvTerm *y = vv_sym_lane(terms, b, type.lane_bytes, k);
-        if (!vv_decide_equal(check->decider, x, y, 8U * type.lane_bytes))
-            return vv_fail(check->failure, vv_agreement(terms, x, y, 8U * type.lane_bytes),
+        VvTerm *goal = NULL;
+        if (!vv_same_result(check->decider, reassociates, x, y, 8U * type.lane_bytes, &goal))
+            return vv_fail(check->failure, goal,
                            vv_arena_printf(terms->arena, "%s %u may be wrong", what, number));
     }
     return true;
@@ -154,7 +156,7 @@ bool vv_same_exit_values(VvPathCheck *check) {
         VvType other = vv_type_on_edge(path->frame.trace, path->edge, k);
         if (vv_is_vector(type) != vv_is_vector(other) || vv_type_bytes(type) != vv_type_bytes(other))
             return vv_fail(check->failure, NULL, "an exit value differs in shape from the source's");
-        if (!same_value(check, type, source[k], program[k], "exit value", k))
+        if (!same_value(check, check->heap.rules->reassociates, type, source[k], program[k], "exit value", k))
             return false;
     }
     return true;
@@ -165,13 +167,13 @@ static bool meets_witness(VvPathCheck *check) {
     const VvPath *path = check->path;
     VvClaims claims = vv_claims_at_end(path);
     for (VvRef k = 0; k < path->source->input_count; k++)
-        if (!same_value(check, vv_op(path->source, k)->type, check->frame.values[k], claims.state[k],
-                        "the source's label argument", k))
+        if (!same_value(check, check->heap.rules->reassociates, vv_op(path->source, k)->type,
+                        check->frame.values[k], claims.state[k], "the source's label argument", k))
             return false;
     const VvSymbolic *values = claims.frame.values;
     VV_FOR_EACH (op, path->witness->ops) {
         if (op->opcode == VV_ASSUME_EQUAL &&
-            !same_value(check, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
+            !same_value(check, false, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
                         values[op->args[1]], "the witness's definition of input", op->args[0]))
             return false;
         VvTerm *claim = op->opcode == VV_ASSUME ? vv_sym_is_nonzero(terms, values[op->args[0]].scalar) : NULL;

@@ -29,7 +29,7 @@ static bool induct(void *untyped, bool asks_solver) {
     const VvTrace *source = job->source_part->traces.items[0];
     vv_start_afresh(context);
     vv_expect_trace(context, source);
-    vv_grant_float_laws(context, false, job->reassociates);
+    context->rules.reassociates = job->reassociates;
     context->rules.asks_solver = asks_solver;
     if (vv_prove_by_induction(context, source, job->program_part))
         return true;
@@ -107,7 +107,7 @@ static void judge(void *untyped) {
         proof->records = context->records;
         return;
     }
-    context->terms.reassociate = job->may_reassociate;
+    context->rules.reassociates = job->may_reassociate;
     const VvParts *from_label = source.preamble && job->source_part == source.loop ? &source : NULL;
     VvRefutation found =
         vv_refute(arena, job->source, job->program, &context->path, context->failure.goal, from_label);

@@ -91,8 +91,8 @@ bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, 
     static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
     VvTerms *terms = path->heap.rules->decider->terms;
     Model model = {.terms = terms, .shape = vv_find_shape(terms->arena, source), .path = path};
-    VvInputSearch search = {terms->arena,       model.shape,     judge, context,
-                            terms->reassociate, terms->deadline, {0}};
+    VvInputSearch search = {terms->arena,    model.shape, judge, context, path->heap.rules->reassociates,
+                            terms->deadline, {0}};
     for (size_t k = 0; path->start && k < VV_COUNT(theories); k++)
         if (find_model(&model, goal, theories[k]) &&
             vv_search_near(&search, model_input(&model, true), model_input(&model, false)))

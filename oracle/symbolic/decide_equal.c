@@ -321,8 +321,7 @@ static bool equal_by_parts(Balance at, VvTerm *a, VvTerm *b) {
     // The low bits of the other operations may depend on more bits of their operands.
     uint32_t bits = at.bits;
     at.bits = 64;
-    if (vv_term_is_extreme(a) ||
-        (kind == VV_TERM_FLOAT && terms->reassociate && vv_float_is_sum_or_product(a->imm[0])))
+    if (vv_term_is_extreme(a) || (kind == VV_TERM_FLOAT && vv_float_is_unordered(a->imm[0])))
         return equal_in_any_order(at, a, b);
     if (kind == VV_TERM_SELECT)
         return equal_at(at.decider, a->args[0], b->args[0], 64, at.depth + 1) &&

@@ -98,24 +98,24 @@ static bool is_quiet(VvTerms *terms, const VvTerm *x, uint32_t depth) {
 }
 
 VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
+    if (vv_float_is_unordered(op))
+        return reassociated(terms, op, args, count);
     VvTerm *x = args[0];
     VvTerm *whole = count == 2 ? VV_SEARCH(terms, converted_by_bits(terms, op, x, args[1])) : NULL;
     if (whole)
         return float_node(terms, VV_FP_FROM_INT, &whole, 1);
-    if (op == VV_FP_MUL && count == 2 && vv_term_is_value(args[1], vv_float_identity(op)) &&
+    if (op == VV_FP_MUL && vv_term_is_value(args[1], VV_FLOAT_ONE) &&
         VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE))) {
         vv_cite_law(terms->steps, VV_LAW_TIMES_ONE, x, NULL);
         return x;
     }
-    if ((terms->reassociate || terms->any_nan) && op == VV_FP_SUB) {
+    if (terms->any_nan && op == VV_FP_SUB) {
         vv_cite_law(terms->steps, VV_LAW_DIFFERENCE, x, args[1]);
         return vv_sym_float2(terms, VV_FP_ADD, x,
                              vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT)));
     }
-    if (terms->reassociate && vv_float_is_sum_or_product(op))
-        return reassociated(terms, op, args, count);
     if (count == 2) {
-        bool commutes = op == VV_FP_EQ || (terms->any_nan && vv_float_is_sum_or_product(op));
+        bool commutes = op == VV_FP_EQ || (terms->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL));
         bool swap = commutes && x->id > args[1]->id;
         VvTerm *ordered[] = {args[swap], args[!swap]};
         if (swap)

@@ -366,13 +366,13 @@ static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm 
 }
 
 // Whether the term has an operation that may be taken in any order, and if so the identity of that.
-static bool has_identity(const VvTerms *terms, const VvTerm *term, uint64_t *identity) {
+static bool has_identity(const VvTerm *term, uint64_t *identity) {
     VvTermKind kind = term->kind;
     *identity = kind == VV_TERM_AND ? UINT64_MAX : kind == VV_TERM_PRODUCT;
     if (kind != VV_TERM_FLOAT)
         return vv_term_is_bitwise(term) || kind == VV_TERM_PRODUCT;
     *identity = vv_float_identity((VvFloatOp)term->imm[0]);
-    return terms->reassociate && vv_float_is_sum_or_product(term->imm[0]);
+    return vv_float_is_unordered(term->imm[0]);
 }
 
 // The x for which `whole` is `part` combined with x by the whole's own operation, or NULL.
@@ -422,8 +422,7 @@ static void record_choice_of_factor(VvSteps *steps, VvTerm *condition, VvTerm *p
 // c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
 static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
     uint64_t identity = 0;
-    if (!has_identity(terms, whole, &identity) || vv_term_is_constant(part) ||
-        terms->nesting >= VV_MAX_NESTING)
+    if (!has_identity(whole, &identity) || vv_term_is_constant(part) || terms->nesting >= VV_MAX_NESTING)
         return NULL;
     terms->nesting++;
     VvTerm *x = rest_of(terms, whole, part);

@@ -88,7 +88,7 @@ static VvTerm *fold(VvTerms *terms, const VvTerm *shape) {
     uint64_t values[FEW_ARGS];
     if (shape->count == 0 || shape->count > FEW_ARGS || vv_term_is_leaf(shape))
         return NULL;
-    if (shape->kind == VV_TERM_FLOAT && !vv_fold_float(shape, terms->any_nan, terms->reassociate, values))
+    if (shape->kind == VV_TERM_FLOAT && !vv_fold_float(shape, terms->any_nan, values))
         return NULL;
     for (uint32_t k = 0; k < shape->count; k++) {
         if (!vv_term_is_constant(shape->args[k]))

@@ -17,7 +17,6 @@ typedef struct VvTerms {
     VvSteps *steps;   // where the rules record what they do; NULL if nowhere
     uint32_t widest;  // a sum or the like with more arguments is not merged into a larger one
     bool any_nan;     // whether an operation that gives a NaN may give any NaN
-    bool reassociate; // whether float sums and products count as associative and commutative
 
     uint32_t count;
     uint32_t bucket_count;

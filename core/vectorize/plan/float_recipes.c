@@ -77,11 +77,8 @@ static VvRecipe from_integer_recipe(VvPlan *plan, VvRef x) {
     bool is_small = range.low >= -(INT64_C(1) << 51) && range.high < INT64_C(1) << 51;
     VvRecipe plain = by_op(VV_VEC_INT_TO_FLOAT, 8, x, VV_NONE);
     VvRecipe expanded = by_idiom(plan, is_small ? VV_IDIOM_SMALL_TO_FLOAT : VV_IDIOM_TO_FLOAT, 8, x, VV_NONE);
-    // A proof that reorders sums could not follow one that is exact in one order only. With no expansion to
-    // use, the conversion is left to the target's legalizer.
-    bool is_usable =
-        is_legal(plan, &expanded) && !(expanded.expansion.is_order_sensitive && plan->reassociates);
-    return is_usable && !is_legal(plan, &plain) ? expanded : plain;
+    // With no expansion to use, the conversion is left to the target's legalizer.
+    return is_legal(plan, &expanded) && !is_legal(plan, &plain) ? expanded : plain;
 }
 
 static VvRecipe to_integer_recipe(VvPlan *plan, VvRef x) {

@@ -58,7 +58,7 @@ typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTE
 static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
     VvBody blank = {plan->body.arena, plan->body.target, plan->body.source, .variables = variables};
     for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
-        *plan = (VvPlan){.body = blank, .reassociates = options->reassociate};
+        *plan = (VvPlan){.body = blank};
         vv_lower_body(&plan->body);
         if (!vv_guard_gathers(&plan->body))
             return false;

@@ -118,7 +118,6 @@ typedef struct VvPlan {
     VvBody body;
     VvGraph graph;
     VvOrder order;
-    bool reassociates;
 
     VvLanes *lanes;     // for each node of the graph; nodes made later are uniform
     VvLoadSpan **spans; // for each load

@@ -1,0 +1,15 @@
+/* Compares a result of the program with the source's: an exit value, a label argument or a stored value.
+ *
+ * This is the only place where `reassociate` counts. Guards, addresses, the conditions of selects and the
+ * claims of a witness are proved of the processor's own sums, so no order can hide a path. */
+#ifndef VV_ORACLE_PROVE_RESULTS_H
+#define VV_ORACLE_PROVE_RESULTS_H
+
+#include "oracle/symbolic/ask.h"
+
+// Whether the two agree in their low bits; or if `reassociates`, differ only in the order of the float sums
+// and products that they are made of. If not, *goal is the condition that was not proved.
+bool vv_same_result(const VvDecider *decider, bool reassociates, VvTerm *a, VvTerm *b, uint32_t bits,
+                    VvTerm **goal);
+
+#endif
