@@ -65,7 +65,7 @@ static void record_result(VvArena *arena, json_t *record, const VvPair *pair, co
     // Here only a refutation, of the pair or of a step, is status 1, and `unsupported` settles nothing.
     if (report->verdict != VV_REFUTED && !report->confirmation.refuted && !report->confirmation.export_error)
         json_object_set_new(record, "status", json_integer(is_proved ? CLI_OK : CLI_UNDECIDED));
-    if (result->bound)
+    if (report->verdict == VV_BOUNDED)
         json_object_set_new(record, "bound", json_integer(result->bound));
     if (report->counterexample)
         record_refutation(arena, record, result);

@@ -105,12 +105,16 @@ static void print_verdicts(FILE *out, const json_t *record) {
     for (size_t k = 0; k < json_array_size(assumptions); k++)
         cli_print(out, CLI_PLAIN, "%s%s", k ? ", " : ", assuming ",
                   json_string_value(json_array_get(assumptions, k)));
+    // It follows the last verdict that has a proof.
+    const json_t *confirmation = confirmation_of(record);
+    if (confirmation && machine_verdict != VV_PROVED)
+        print_confirmation(out, confirmation);
     if (machine_verdict) {
         cli_print(out, CLI_PLAIN, "; machine code ");
         cli_print(out, style_of(machine_verdict), "%s", vv_verdict_name(machine_verdict));
     }
-    if (confirmation_of(record))
-        print_confirmation(out, confirmation_of(record));
+    if (confirmation && machine_verdict == VV_PROVED)
+        print_confirmation(out, confirmation);
 }
 
 static void print_runs(FILE *out, const json_t *record) {

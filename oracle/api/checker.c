@@ -25,13 +25,11 @@ static void check(void *context) {
     report->found = vv_check(arena, report->source, &report->options);
     const VvReport *found = &report->found;
     bool is_about_code = found->machine_detail && !found->detail;
-    const char *verdict = vv_verdict_name(is_about_code ? found->machine_verdict : found->verdict);
+    const char *verdict =
+        vv_verdict_text(arena, is_about_code ? found->machine_verdict : found->verdict, found);
     const char *why = is_about_code ? found->machine_detail : found->detail;
     if (found->difference.kind)
         why = found->difference.text;
-    for (uint32_t k = 0; k < found->assumptions.count; k++)
-        verdict =
-            vv_arena_printf(arena, "%s%s%s", verdict, k ? ", " : ", assuming ", found->assumptions.items[k]);
     if (found->confirmation.was_tried && !found->confirmation.refuted)
         verdict =
             vv_arena_printf(arena, "%s, %s", verdict, vv_confirmation_text(arena, &found->confirmation));

@@ -84,8 +84,9 @@ static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
     else if (report.difference.kind && !vv_is_given(reproducer)) // the false step hid a wrong program
         result.failure = vv_reproducer_of(reproducer->source, &reproducer->options, &report).failure;
     else if (report.confirmation.was_tried)
-        result.failure = success(vv_arena_printf(arena, "%s; %s", vv_verdict_name(report.verdict),
-                                                 vv_confirmation_text(arena, &report.confirmation)));
+        result.failure =
+            success(vv_arena_printf(arena, "%s; %s", vv_verdict_text(arena, report.verdict, &report),
+                                    vv_confirmation_text(arena, &report.confirmation)));
     else
         result.failure = success("no step to confirm: there is no proof now");
     return result;

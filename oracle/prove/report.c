@@ -12,6 +12,13 @@ const char *vv_verdict_name(VvVerdict verdict) {
     return verdict < VV_COUNT(names) ? names[verdict] : NULL;
 }
 
+const char *vv_verdict_text(VvArena *arena, VvVerdict verdict, const VvReport *report) {
+    const char *text = vv_verdict_name(verdict);
+    for (uint32_t k = 0; k < report->assumptions.count; k++)
+        text = vv_arena_printf(arena, "%s%s%s", text, k ? ", " : ", assuming ", report->assumptions.items[k]);
+    return text;
+}
+
 VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds) {
     VvConfirmation result = vv_try_steps(confirmer, arena, records, seconds);
     result.steps = result.confirmed = 0;

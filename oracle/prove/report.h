@@ -42,6 +42,9 @@ static inline bool vv_is_proved(const VvReport *report) {
            (report->machine_verdict == VV_PROVED || report->machine_verdict == VV_NO_VERDICT);
 }
 
+// The verdict's name, with the report's assumptions.
+const char *vv_verdict_text(VvArena *arena, VvVerdict verdict, const VvReport *report);
+
 // The counts are those that the kernel kept in the records. All that the result points to is in `arena`.
 VvConfirmation vv_confirm(VvConfirmer *confirmer, VvArena *arena, VvRecords records, double seconds);
 
