@@ -1,6 +1,5 @@
 #include "oracle/symbolic/ask.h"
-
-#include <string.h>
+#include "oracle/symbolic/notes.h"
 
 enum {
     RANGE_DEPTH = 40,    // below this, a term keeps the range that it has with no facts
@@ -9,45 +8,13 @@ enum {
     FEW_ARGS = 8,        // so many are kept on the stack
 };
 
-typedef struct Known {
-    const VvWordSet *values; // kept for cores only
-    VvStep *values_step;
-    VvTerm *same_as;
-    VvStep *same_step;
-} Known;
-
-struct VvTermNotes {
-    Known known;
-    VvStep *holds; // of a condition: see vv_facts_cite
-    // Caches, each valid while its version is one more than the facts'.
-    uint32_t range_version;
-    uint32_t simple_version;
-    VvInterval range;
-    VvTerm *simple;
-    VvStep *range_step;
-    VvStep *simple_step;
-};
-
 struct VvFactChange {
     uint32_t id;
-    Known before;
+    VvKnown before;
 };
 
-// The pointer does not outlive the next call.
-static struct VvTermNotes *notes_of(VvFacts *facts, const VvTerm *term) {
-    if (term->id >= facts->note_count) {
-        uint32_t count = 2 * facts->terms->count;
-        struct VvTermNotes *grown = VV_TERMS_NEW(facts->terms, struct VvTermNotes, count);
-        if (facts->note_count)
-            memcpy(grown, facts->notes, facts->note_count * sizeof *grown);
-        facts->notes = grown;
-        facts->note_count = count;
-    }
-    return &facts->notes[term->id];
-}
-
-static Known *change(VvFacts *facts, const VvTerm *term) {
-    Known *known = &notes_of(facts, term)->known;
+static VvKnown *change(VvFacts *facts, const VvTerm *term) {
+    VvKnown *known = &vv_notes_of(facts, term)->known;
     *VV_PUSH(facts->terms->arena, facts->trail) = (struct VvFactChange){term->id, *known};
     facts->version++;
     return known;
@@ -95,8 +62,6 @@ static Values derive_values(VvFacts *facts, VvTerm *term, VvWordSet set) {
     return (Values){set, vv_derive(steps, vv_truth(vv_raw_in_set(steps, term, &set)), true)};
 }
 
-static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth);
-
 static Values values_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (term->count == 0 || vv_term_is_leaf(term) || depth > RANGE_DEPTH)
         return (Values){vv_set_of(term->range), NULL};
@@ -105,7 +70,7 @@ static Values values_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
     vv_terms_tick(facts->terms, term->count);
     vv_begin_step(facts->terms->steps);
     for (uint32_t k = 0; k < term->count; k++)
-        args[k] = range_at(facts, term->args[k], depth + 1);
+        args[k] = vv_range_at(facts, term->args[k], depth + 1);
     VvInterval range = vv_term_apply_to_ranges(term, args);
     if (range.span < term->range.span)
         return derive_values(facts, term, vv_set_of(range));
@@ -120,7 +85,7 @@ static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth) {
     Values values = values_from_args(facts, term, depth);
     vv_end_attempt(steps, false);
     VvSplit split = vv_rewrite_split(facts->terms, term);
-    Known known = notes_of(facts, split.core)->known;
+    VvKnown known = vv_notes_of(facts, split.core)->known;
     if (!known.values)
         return values;
     VvWordSet moved = vv_set_move(known.values, split.negated, split.offset);
@@ -142,7 +107,7 @@ static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth) {
     return values;
 }
 
-static VvWordSet values_of(VvFacts *facts, VvTerm *term) {
+VvWordSet vv_values_of(VvFacts *facts, VvTerm *term) {
     Values values = find_values(facts, term, 0);
     vv_cite(facts->terms->steps, values.step);
     return values.set;
@@ -155,22 +120,22 @@ static VvInterval hull(const VvWordSet *values) {
     return smallest.span < VV_SIGN_BIT / 2 ? smallest : vv_set_signed_hull(values);
 }
 
-static VvInterval range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
+VvInterval vv_range_at(VvFacts *facts, VvTerm *term, uint32_t depth) {
     if (vv_term_is_constant(term))
         return term->range;
-    if (notes_of(facts, term)->range_version != facts->version + 1) {
+    if (vv_notes_of(facts, term)->range_version != facts->version + 1) {
         Values values = find_values(facts, term, depth);
-        struct VvTermNotes *notes = notes_of(facts, term);
+        struct VvTermNotes *notes = vv_notes_of(facts, term);
         notes->range = hull(&values.set);
         notes->range_step = values.step;
         notes->range_version = facts->version + 1;
     }
-    vv_cite(facts->terms->steps, notes_of(facts, term)->range_step);
-    return notes_of(facts, term)->range;
+    vv_cite(facts->terms->steps, vv_notes_of(facts, term)->range_step);
+    return vv_notes_of(facts, term)->range;
 }
 
 static VvBounds bounds_of(VvFacts *facts, VvTerm *term, bool is_signed) {
-    VvWordSet values = values_of(facts, term);
+    VvWordSet values = vv_values_of(facts, term);
     return vv_set_bounds(&values, is_signed);
 }
 
@@ -179,7 +144,7 @@ static bool restrict_to(VvFacts *facts, VvTerm *term, VvWordSet allowed) {
     VvSteps *steps = facts->terms->steps;
     VvSplit split = vv_rewrite_split(facts->terms, term);
     VvWordSet moved = vv_set_move(&allowed, split.negated, split.negated ? split.offset : -split.offset);
-    Known known = notes_of(facts, split.core)->known;
+    VvKnown known = vv_notes_of(facts, split.core)->known;
     VvWordSet before = known.values ? *known.values : vv_set_of(split.core->range);
     VvWordSet after = vv_set_intersection(&before, &moved);
     if (vv_sets_equal(&before, &after))
@@ -198,7 +163,7 @@ static bool restrict_to(VvFacts *facts, VvTerm *term, VvWordSet allowed) {
     VvWordSet *kept = VV_TERMS_NEW(facts->terms, VvWordSet, 1);
     *kept = after;
     VvStep *step = derive_values(facts, split.core, after).step;
-    Known *changed = change(facts, split.core);
+    VvKnown *changed = change(facts, split.core);
     changed->values = kept;
     changed->values_step = step;
     return true;
@@ -220,8 +185,7 @@ static void carry_across(VvFacts *facts, const VvOrdering *order, const Values s
                     vv_set_of(vv_interval_between(min, max)));
 }
 
-// Carries bounds across the orderings.
-static void settle(VvFacts *facts) {
+void vv_settle(VvFacts *facts) {
     vv_begin_step(facts->terms->steps);
     for (uint32_t round = 0; facts->unsettled && round < SETTLING_ROUNDS; round++) {
         uint32_t version = facts->version;
@@ -239,17 +203,17 @@ static void settle(VvFacts *facts) {
 }
 
 VvWordSet vv_rules_values(VvFacts *facts, VvTerm *term) {
-    settle(facts);
-    return values_of(facts, term);
+    vv_settle(facts);
+    return vv_values_of(facts, term);
 }
 
 VvInterval vv_facts_range(VvFacts *facts, VvTerm *term) {
-    settle(facts);
-    return range_at(facts, term, 0);
+    vv_settle(facts);
+    return vv_range_at(facts, term, 0);
 }
 
 bool vv_facts_speak_of(VvFacts *facts, VvTerm *term) {
-    return notes_of(facts, vv_rewrite_split(facts->terms, term).core)->known.values != NULL;
+    return vv_notes_of(facts, vv_rewrite_split(facts->terms, term).core)->known.values != NULL;
 }
 
 void vv_facts_note_sum(VvFacts *facts, VvArithmetic op, VvTerm *a, VvTerm *b) {
@@ -306,13 +270,13 @@ static bool is_in_force(const VvStep *step) {
 }
 
 void vv_facts_vouch(VvFacts *facts, VvTerm *condition, VvStep *because) {
-    if (because && !is_in_force(notes_of(facts, condition)->holds))
-        notes_of(facts, condition)->holds = because;
+    if (because && !is_in_force(vv_notes_of(facts, condition)->holds))
+        vv_notes_of(facts, condition)->holds = because;
 }
 
 void vv_facts_cite(VvFacts *facts, VvTerm *condition) {
-    if (facts->terms->steps && is_in_force(notes_of(facts, condition)->holds))
-        vv_cite(facts->terms->steps, notes_of(facts, condition)->holds);
+    if (facts->terms->steps && is_in_force(vv_notes_of(facts, condition)->holds))
+        vv_cite(facts->terms->steps, vv_notes_of(facts, condition)->holds);
 }
 
 static void learn_consequence(VvFacts *facts, VvTerm *condition, VvStep *because) {
@@ -369,6 +333,12 @@ void vv_learn(VvFacts *facts, VvTerm *condition, VvStep *because) {
     vv_end_attempt(facts->terms->steps, false);
 }
 
+void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same, VvStep *because) {
+    VvKnown *known = change(facts, term);
+    known->same_as = same;
+    known->same_step = because;
+}
+
 // Showing.
 
 // Records that a side of the goal is the known side moved by a constant. Both are then opaque in the step
@@ -421,7 +391,7 @@ static bool follows_from_difference(VvFacts *facts, const VvOrdering *goal) {
                    bounds_of(facts, goal->small, goal->is_signed).max;
     if (least >= goal->gap)
         return true;
-    VvWordSet differences = values_of(facts, vv_sym_minus(facts->terms, goal->large, goal->small));
+    VvWordSet differences = vv_values_of(facts, vv_sym_minus(facts->terms, goal->large, goal->small));
     return !vv_set_meets(&differences, vv_interval_between(least, (VvWide)goal->gap - 1));
 }
 
@@ -441,7 +411,7 @@ static bool show_ordering(VvFacts *facts, const VvOrdering *goal) {
 
 // Whether one of the values that would make the condition false is possible.
 static bool may_fail(VvFacts *facts, VvTerm *core, const VvWordSet *failing) {
-    VvWordSet possible = values_of(facts, core);
+    VvWordSet possible = vv_values_of(facts, core);
     return vv_set_intersection(&possible, failing).count > 0;
 }
 
@@ -483,224 +453,4 @@ bool vv_rules_place(VvFacts *facts, VvTerm *address, uint32_t bits, VvInterval r
             return true;
     }
     return false;
-}
-
-// Simplifying.
-
-static VvTerm *simplify(VvFacts *facts, VvTerm *term);
-
-static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
-    VvTerm **args = NULL;
-    vv_begin_step(facts->terms->steps);
-    for (uint32_t k = 0; k < term->count; k++) {
-        VvTerm *arg = simplify(facts, term->args[k]);
-        if (arg != term->args[k] && !args)
-            args = memcpy(VV_TERMS_NEW(facts->terms, VvTerm *, term->count), term->args,
-                          term->count * sizeof(VvTerm *));
-        if (args)
-            args[k] = arg;
-    }
-    VvTerm *rebuilt = args ? vv_sym_rebuild(facts->terms, term, args) : term;
-    vv_derive(facts->terms->steps, vv_equality(term, rebuilt), true);
-    return rebuilt;
-}
-
-// NULL if the wrap may do something.
-static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
-    uint32_t bits = (uint32_t)wrap->imm[0];
-    // The first two are one value, whose range either may show. The simpler is the result.
-    VvTerm *forms[] = {wrap->args[0], simplify(facts, wrap->args[0]), NULL};
-    // Under a wrap every shift is logical, and it may have been an arithmetic one.
-    const VvTerm *x = forms[1];
-    if (wrap->imm[1] && x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) &&
-        bits + x->args[1]->imm[0] <= 64)
-        forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
-    for (uint32_t k = 0; k < VV_COUNT(forms) && forms[k]; k++) {
-        vv_begin_step(facts->terms->steps);
-        VvInterval range = range_at(facts, forms[k], 0);
-        VvInterval moved = {vv_word_extend(range.low, bits, wrap->imm[1]), range.span};
-        if (vv_end_attempt(facts->terms->steps,
-                           vv_interval_within(moved, vv_interval_of_bits(bits, wrap->imm[1]))))
-            return vv_sym_affine(facts->terms, forms[VV_MAX(k, 1)], 1, moved.low - range.low);
-    }
-    return NULL;
-}
-
-// A guard that came after a load may show that a store did not reach it.
-static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
-    VvWordSet distances = values_of(facts, overlay->args[1]);
-    return vv_set_meets(&distances, vv_overlay_reach(overlay));
-}
-
-// A minimum or a maximum without the operands that can never beat a certain other one.
-static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
-    VvBounds *merits = VV_TERMS_NEW(facts->terms, VvBounds, extreme->count);
-    uint32_t best = 0;
-    for (uint32_t k = 0; k < extreme->count; k++) {
-        VvBounds bounds = vv_interval_bounds(range_at(facts, extreme->args[k], 0), extreme->imm[0]);
-        merits[k] = extreme->kind == VV_TERM_MAX ? bounds : (VvBounds){-bounds.max, -bounds.min};
-        if (merits[k].min > merits[best].min ||
-            (merits[k].min == merits[best].min && merits[k].max > merits[best].max))
-            best = k;
-    }
-    VvTerm **kept = VV_TERMS_NEW(facts->terms, VvTerm *, extreme->count);
-    uint32_t count = 0;
-    for (uint32_t k = 0; k < extreme->count; k++)
-        if (k == best || merits[k].max > merits[best].min)
-            kept[count++] = extreme->args[k];
-    if (count == extreme->count)
-        return extreme;
-    return vv_sym_extreme(facts->terms, extreme->kind, extreme->imm[0], kept, count);
-}
-
-// Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word.
-static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
-    VvTerm *x = test->args[0];
-    VvBounds known = vv_interval_bounds(range_at(facts, x, 0), true);
-    if (known.min >= 0 || known.max < 0)
-        return test;
-    VvInterval tested = vv_tested_range(test);
-    VvInterval negative = vv_interval_between(known.min, -1);
-    VvInterval others = vv_interval_between(0, known.max);
-    bool if_negative = vv_interval_within(negative, tested) && !vv_intervals_meet(others, tested);
-    bool if_not = vv_interval_within(others, tested) && !vv_intervals_meet(negative, tested);
-    if (!if_negative && !if_not)
-        return test;
-    VvTerm *is_negative = vv_sym_less(facts->terms, x, vv_sym_constant(facts->terms, 0), true);
-    return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
-}
-
-// What the constructors would have made of the term, had they known the ranges that the facts give.
-static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
-    if (vv_term_is_extreme(term))
-        return without_losers(facts, term);
-    if (term->kind == VV_TERM_IN)
-        return as_sign_test(facts, term);
-    if (term->kind == VV_TERM_ASHR &&
-        vv_interval_within(range_at(facts, term, 0), (VvInterval){UINT64_MAX, 1}))
-        return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
-    if (term->kind == VV_TERM_ASHR && vv_interval_bounds(range_at(facts, term->args[0], 0), true).min >= 0)
-        return vv_sym_shift(facts->terms, VV_TERM_LSHR, term->args[0], term->args[1]);
-    return term;
-}
-
-static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
-    VvTerms *terms = facts->terms;
-    vv_begin_step(terms->steps);
-    VvInterval range = range_at(facts, term, 0);
-    if (vv_end_attempt(terms->steps, range.span == 0))
-        return vv_sym_constant(terms, range.low);
-    Known known = notes_of(facts, term)->known;
-    if (known.same_as) {
-        vv_cite(terms->steps, known.same_step);
-        return simplify(facts, known.same_as);
-    }
-    if (term->kind == VV_TERM_OVERLAY && VV_TRY(terms, !may_collide(facts, term)))
-        return vv_sym_wrap(terms, simplify(facts, term->args[0]), 8 * (uint32_t)term->imm[0], false);
-    VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? VV_SEARCH(terms, without_idle_wrap(facts, term)) : NULL;
-    if (unwrapped)
-        return unwrapped;
-    VvTerm *rebuilt = simplify_args(facts, term);
-    vv_begin_step(terms->steps);
-    VvTerm *result = with_known_ranges(facts, rebuilt);
-    vv_derive(terms->steps, vv_equality(rebuilt, result), true);
-    return result;
-}
-
-static VvTerm *simplify(VvFacts *facts, VvTerm *term) {
-    VvSteps *steps = facts->terms->steps;
-    struct VvTermNotes *notes = notes_of(facts, term);
-    if (notes->simple_version == facts->version + 1) {
-        vv_cite(steps, notes->simple_step);
-        return notes->simple;
-    }
-    if (vv_term_is_constant(term) || facts->terms->nesting >= VV_MAX_NESTING)
-        return term;
-    notes->simple_version = facts->version + 1;
-    notes->simple = term; // in case it is reached again from within
-    notes->simple_step = NULL;
-    vv_begin_step(steps);
-    facts->terms->nesting++;
-    VvTerm *simple = simplify_afresh(facts, term);
-    facts->terms->nesting--;
-    notes = notes_of(facts, term);
-    notes->simple = simple;
-    notes->simple_step = vv_derive(steps, vv_equality(term, simple), true);
-    return simple;
-}
-
-static void note_idle_wrap(VvFacts *facts, VvTerm *x, uint32_t bits, bool is_signed, VvStep *fits) {
-    VvSteps *steps = facts->terms->steps;
-    vv_begin_step(steps);
-    vv_cite(steps, fits);
-    VvTerm *wrapped = vv_sym_wrap(facts->terms, x, bits, is_signed);
-    VvStep *step = vv_derive(steps, vv_equality(wrapped, x), true);
-    VvTerm *replaced = vv_term_is_leaf(wrapped) ? x : wrapped;
-    if (wrapped != x && !vv_term_is_constant(wrapped) && !notes_of(facts, replaced)->known.same_as)
-        vv_facts_equate(facts, replaced, replaced == x ? wrapped : x, step);
-}
-
-// A wrap has lost the wraps inside its operand, so a range that makes it idle is looked for from this side.
-static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
-    VvInterval range = range_at(facts, x, 0);
-    VvStep *fits = notes_of(facts, x)->range_step;
-    for (uint32_t bits = 8; bits <= 32; bits *= 2)
-        for (int is_signed = 0; is_signed <= 1; is_signed++)
-            if (vv_interval_within(range, vv_interval_of_bits(bits, is_signed)))
-                note_idle_wrap(facts, x, bits, is_signed, fits);
-}
-
-void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same, VvStep *because) {
-    Known *known = change(facts, term);
-    known->same_as = same;
-    known->same_step = because;
-}
-
-// Simplifying the whole of a known condition would only give "true".
-static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
-    VvTermChoice choice = vv_sym_as_choice(condition);
-    VvTerm *atom = choice.condition;
-    if (atom && atom->kind == VV_TERM_IN && VV_TRY(facts->terms, range_at(facts, atom->args[0], 0).span == 0))
-        atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_args(facts, atom->args[0])});
-    else if (atom)
-        atom = simplify_args(facts, atom);
-    return atom == choice.condition ? condition
-                                    : vv_sym_choose(facts->terms, atom, choice.if_true, choice.if_false);
-}
-
-VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition) {
-    VvSteps *steps = facts->terms->steps;
-    vv_begin_step(steps);
-    vv_begin_step(steps);
-    vv_facts_cite(facts, condition);
-    VvTerm *simple = simplify_inside(facts, condition);
-    if (simple != condition)
-        vv_learn(facts, simple, vv_derive(steps, vv_truth(simple), true));
-    else
-        vv_end_attempt(steps, false);
-    vv_end_attempt(steps, false);
-    return simple;
-}
-
-// Learns each new condition again in its simplified form, so that simplified goals can meet it.
-static void restate(VvFacts *facts) {
-    uint32_t first = facts->restated;
-    uint32_t end = facts->conditions.count;
-    for (uint32_t k = first; k < end; k++) {
-        VvTerm *atom = vv_sym_as_choice(facts->conditions.items[k]).condition;
-        if (atom && atom->kind == VV_TERM_IN)
-            note_idle_wraps(facts, atom->args[0]);
-    }
-    for (uint32_t k = first; k < end; k++)
-        vv_facts_restate(facts, facts->conditions.items[k]);
-    facts->restated = facts->conditions.count;
-}
-
-VvTerm *vv_rules_simplify(VvFacts *facts, VvTerm *term) {
-    settle(facts);
-    vv_begin_step(facts->terms->steps);
-    restate(facts);
-    vv_end_attempt(facts->terms->steps, false);
-    settle(facts);
-    return simplify(facts, term);
 }
