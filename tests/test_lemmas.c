@@ -1,110 +1,19 @@
 // Near misses for oracle/kernel, which alone may call a step confirmed. Each lemma is put to it directly,
 // since the planner would drop most false ones before the kernel saw them.
-#include "oracle/kernel/check.h"
-#include "oracle/kernel/laws.h"
 #include "oracle/symbolic/table.h"
 #include "tests/support/backend.h"
+#include "tests/support/kernel.h"
 #include "tests/support/seeds.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 
 #include <cmocka.h>
 
-enum { EFFORT = 20000000 };
-static const double SECONDS = 300;
-
-static VvArena arena;
-static VvKernel kernel;
-static VvSteps record;
-static VvSteps *const steps = &record;
-static VvMethod method_left; // the one that is still to be tried, or VV_METHODS
-static uint32_t effort;
-
-static VvMethod next_method(void *context, VvNode *lemma) {
-    (void)context, (void)lemma;
-    VvMethod method = method_left;
-    method_left = VV_METHODS;
-    return method;
-}
-
-static Z3_solver new_solver(void *context, VvNode *lemma, VvMethod method) {
-    (void)context, (void)lemma;
-    return vv_z3_limit(&kernel.session, Z3_mk_simple_solver(kernel.session.z3), effort,
-                       method == VV_BY_INTEGERS);
-}
-
-static void answered(void *context, const VvFormula *formula, VvNode *lemma, VvMethod method,
-                     Z3_lbool answer) {
-    (void)context, (void)lemma, (void)method, (void)answer;
-    Z3_solver_dec_ref(formula->z3, kernel.solver);
-}
-
-static int open_kernel(void **state) {
-    (void)state;
-    kernel = (VvKernel){.arena = &arena,
-                        .deadline = vv_seconds() + SECONDS,
-                        .next_method = next_method,
-                        .new_solver = new_solver,
-                        .answered = answered};
-    record = (VvSteps){.arena = &arena};
-    effort = EFFORT;
-    return 0;
-}
-
-static int close_kernel(void **state) {
-    (void)state;
-    vv_z3_pause(&kernel.session);
-    vv_z3_restart(&kernel.session);
-    vv_arena_release(&kernel.lemmas.arena);
-    vv_arena_release(&arena);
-    return 0;
-}
-
-#define KERNEL_TEST(test) cmocka_unit_test_setup_teardown(test, open_kernel, close_kernel)
-
-static VvTerm *number(int64_t value) {
-    return vv_raw_constant(steps, (uint64_t)value);
-}
-
-static VvTerm *unknown(uint32_t bits) {
-    return VV_RAW(steps, .kind = VV_TERM_UNKNOWN, .imm = {bits});
-}
-
-static VvTerm *binary(VvTermKind kind, uint64_t variant, VvTerm *a, VvTerm *b) {
-    return VV_RAW(steps, .kind = kind, .count = 2, .imm = {variant}, .args = (VvTerm *[]){a, b});
-}
-
 static VvTerm *between(VvTerm *x, int64_t first, int64_t last) {
     return vv_raw_in(steps, x, (VvInterval){(uint64_t)first, (uint64_t)last - (uint64_t)first});
-}
-
-static VvStep *step_for(VvClaim claim, bool under_assumptions) {
-    vv_begin_step(steps);
-    return vv_conclude(steps, claim, under_assumptions);
-}
-
-static bool is_never_opaque(const VvTerm *term, const void *context) {
-    (void)term, (void)context;
-    return false;
-}
-
-// Z3 is asked afresh, so that one theory does not answer for the other.
-static bool confirms(VvMethod method, VvLemmaPlan plan) {
-    VvNode *lemma = vv_state_lemma(&kernel.lemmas, &plan);
-    if (lemma)
-        lemma->is_confirmed = false;
-    method_left = method;
-    return vv_check_lemma(&kernel, &plan);
-}
-
-// `premise` may be NULL.
-static bool is_confirmed(VvMethod method, VvStep *step, VvStep *premise) {
-    return confirms(
-        method, (VvLemmaPlan){&arena, step, {&premise, premise != NULL, 1}, .is_opaque = is_never_opaque});
 }
 
 static void expect_only_first(VvStep *premise, VvClaim right, VvClaim wrong) {
@@ -277,83 +186,7 @@ static void no_answer_confirms_nothing(void **state) {
     assert_false(is_confirmed(VV_BY_BITS, step, NULL));
 }
 
-// The one law that the step under way cites, or NULL. Ends that step.
-static VvStep *cited_law(void) {
-    VvStep *law = steps->citations.count ? steps->citations.items[0] : NULL;
-    vv_end_attempt(steps, false);
-    return law;
-}
-
-static bool may_reorder(VvTerm *a, VvTerm *b) {
-    vv_begin_step(steps);
-    vv_cite_reordering(steps, a, b);
-    return cited_law();
-}
-
-static VvStep *law_for(VvFloatLaw law, VvTerm *x) {
-    vv_begin_step(steps);
-    vv_cite_law(steps, law, x, x);
-    return cited_law();
-}
-
-static void a_law_needs_its_assumption(void **state) {
-    (void)state;
-    VvTerm *x = unknown(64);
-    VvTerm *y = unknown(64);
-    VvTerm *sum = binary(VV_TERM_FLOAT, VV_FP_ADD, x, y);
-    VvTerm *chain = binary(VV_TERM_FLOAT, VV_FP_ADD, sum, y);
-    VvTerm *regrouped = binary(VV_TERM_FLOAT, VV_FP_ADD, x, binary(VV_TERM_FLOAT, VV_FP_ADD, y, y));
-    for (int any_nan = 0; any_nan <= 1; any_nan++) {
-        steps->any_nan = any_nan;
-        assert_int_equal(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, y, x)), any_nan);
-        assert_false(may_reorder(chain, regrouped));
-        assert_false(may_reorder(sum, chain) || may_reorder(chain, sum));
-        assert_false(
-            may_reorder(binary(VV_TERM_FLOAT, VV_FP_DIV, x, y), binary(VV_TERM_FLOAT, VV_FP_DIV, y, x)));
-        assert_int_equal(law_for(VV_LAW_ANY_SINGLE, x) != NULL, any_nan);
-        assert_int_equal(law_for(VV_LAW_DIFFERENCE, x) != NULL, any_nan);
-    }
-}
-
-static VvClaim converts_by_bits(int64_t value) {
-    VvTerm *whole = number(value);
-    return vv_equality(
-        binary(VV_TERM_FLOAT, VV_FP_SUB, number(value + (int64_t)VV_MIDDLE), number((int64_t)VV_MIDDLE)),
-        VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = 1, .args = &whole, .imm = {VV_FP_FROM_INT}));
-}
-
-static VvClaim times_one_keeps(int64_t bits) {
-    return vv_equality(binary(VV_TERM_FLOAT, VV_FP_MUL, number(bits), number(VV_FLOAT_ONE)), number(bits));
-}
-
-static bool follows_from_law(VvFloatLaw law, int64_t x, VvClaim claim) {
-    VvStep *premise = law_for(law, number(x));
-    return is_confirmed(VV_BY_BITS, step_for(claim, false), premise);
-}
-
-static void a_law_says_nothing_beyond_its_side_condition(void **state) {
-    (void)state;
-    const int64_t least = -(INT64_C(1) << 51);
-    const int64_t quiet_nan = INT64_C(0x7FF8000000000000);
-    const int64_t infinity = INT64_C(0x7FF0000000000000);
-    assert_true(follows_from_law(VV_LAW_SMALL_INTEGER, least, converts_by_bits(least)));
-    assert_false(follows_from_law(VV_LAW_SMALL_INTEGER, least - 1, converts_by_bits(least - 1)));
-    assert_true(follows_from_law(VV_LAW_TIMES_ONE, quiet_nan, times_one_keeps(quiet_nan)));
-    assert_false(follows_from_law(VV_LAW_TIMES_ONE, quiet_nan - 1, times_one_keeps(quiet_nan - 1)));
-    assert_true(follows_from_law(VV_LAW_TIMES_ONE, infinity, times_one_keeps(infinity)));
-    assert_false(follows_from_law(VV_LAW_TIMES_ONE, infinity + 1, times_one_keeps(infinity + 1)));
-}
-
 // Both theories against evaluation.
-
-enum { MOST_OPERANDS = 3 };
-
-static uint64_t some_word(VvRandom *random) {
-    uint64_t near_a_power = (UINT64_C(1) << vv_random_below(random, 64)) + vv_random_below(random, 3) - 1;
-    uint64_t words[] = {edge_word(random), vv_random(random), near_a_power, -near_a_power,
-                        (uint64_t)vv_random_below(random, 17) - 8};
-    return VV_PICK(random, words);
-}
 
 static VvTerm shape_of_kind(VvRandom *random, VvTermKind kind, uint64_t *factors) {
     uint32_t any_count = 1 + vv_random_below(random, MOST_OPERANDS);
@@ -437,10 +270,6 @@ static void each_kind_has_the_value_that_evaluation_gives(void **state) {
                 assert_false(confirms(method, plan));
             }
         }
-}
-
-static VvTerm *on_one_float(VvFloatOp op, VvTerm *x) {
-    return VV_RAW(steps, .kind = VV_TERM_FLOAT, .count = 1, .args = &x, .imm = {op});
 }
 
 static void an_opaque_function_has_all_the_bits_of_its_operand_and_result(void **state) {
@@ -588,116 +417,6 @@ static void a_step_rests_on_outer_assumptions_but_on_no_others(void **state) {
     assert_false(vv_may_rest_on(inside, foreign));
 }
 
-// Laws.
-
-// Of a raw term over constants.
-static uint64_t evaluated(const VvTerm *term) {
-    uint64_t values[MOST_OPERANDS];
-    for (uint32_t k = 0; k < term->count; k++)
-        values[k] = evaluated(term->args[k]);
-    return vv_term_apply(term, values);
-}
-
-static bool are_both_nans(VvFloatLaw law, uint64_t a, uint64_t b) {
-    uint32_t size = law == VV_LAW_ANY_SINGLE ? 4 : 8;
-    return isnan(vv_as_float(a, size)) && isnan(vv_as_float(b, size));
-}
-
-static void each_law_holds_on_the_processor(void **state) {
-    (void)state;
-    static const uint64_t landmarks[] = {0,
-                                         UINT64_C(1) << 51,
-                                         UINT64_C(1) << 53,
-                                         0x7F800000,
-                                         0x7FC00000,
-                                         UINT64_C(0x7FF0000000000000),
-                                         UINT64_C(0x7FF8000000000000)};
-    VvRandom random = seeded();
-    for (uint32_t round = 0; round < rounds(3000); round++) {
-        uint64_t near = VV_PICK(&random, landmarks) + vv_random_below(&random, 5) - 2;
-        uint64_t words[] = {near, -near, near ^ VV_SIGN_BIT, some_word(&random)};
-        uint64_t x = VV_PICK(&random, words);
-        VvArena scratch = {0};
-        VvSteps own = {.arena = &scratch, .any_nan = true};
-        vv_begin_step(&own);
-        for (VvFloatLaw law = 0; law <= VV_LAW_DIFFERENCE; law++) {
-            vv_cite_law(&own, law, vv_raw_constant(&own, x), vv_raw_constant(&own, edge_word(&random)));
-            assert_int_equal(own.citations.count, law + 1);
-            uint64_t left = evaluated(own.citations.items[law]->claim.left);
-            uint64_t right = evaluated(own.citations.items[law]->claim.right);
-            if (left != right && !(law >= VV_LAW_ANY_SINGLE && are_both_nans(law, left, right)))
-                fail_msg("law %d fails for %#" PRIx64, law, x);
-        }
-        vv_arena_release(&scratch);
-    }
-}
-
-static VvStep *folding_of(VvTerm *term) {
-    vv_begin_step(steps);
-    vv_cite_folding(steps, term);
-    return cited_law();
-}
-
-static void only_a_float_operation_on_constants_is_folded(void **state) {
-    (void)state;
-    VvTerm *two = vv_raw_constant(steps, vv_double_bits(2));
-    VvTerm *nine = vv_raw_constant(steps, vv_double_bits(9));
-    assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUB, two, nine))->claim.right->imm[0],
-                     vv_double_bits(-7));
-    assert_int_equal(folding_of(on_one_float(VV_FP_SQRT, nine))->claim.right->imm[0], vv_double_bits(3));
-    assert_null(folding_of(on_one_float(VV_FP_SQRT, unknown(64))));
-    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, two, unknown(64))));
-    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, unknown(64), two)));
-    assert_null(folding_of(binary(VV_TERM_XOR, 0, two, nine)));
-}
-
-// With two NaNs, a + b and b + a would fold to different words, and yet be equal. So would two groupings of a
-// sum in no order.
-static void no_folding_contradicts_a_granted_law(void **state) {
-    (void)state;
-    VvTerm *nan = number(0x7FF8000000000001);
-    VvTerm *one = vv_raw_constant(steps, vv_double_bits(1));
-    for (int any_nan = 0; any_nan <= 1; any_nan++) {
-        steps->any_nan = any_nan;
-        assert_int_equal(!folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, nan)), any_nan);
-        assert_int_equal(!folding_of(on_one_float(VV_FP_FROM_SINGLE, number(0x7F800001))), any_nan);
-        assert_int_equal(!folding_of(on_one_float(VV_FP_TO_SINGLE, nan)), any_nan);
-        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUM, one, one)));
-        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, one, one)));
-        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_LT, one, nan)));
-        assert_non_null(folding_of(on_one_float(VV_FP_TO_INT, vv_raw_constant(steps, vv_double_bits(-1)))));
-        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, one)));
-    }
-}
-
-static VvTerm *sum_of(VvTerm *a, VvTerm *b) {
-    return binary(VV_TERM_FLOAT, VV_FP_SUM, a, b);
-}
-
-static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
-    (void)state;
-    VvTerm *x = unknown(64);
-    VvTerm *y = unknown(64);
-    VvTerm *sum = sum_of(x, y);
-    VvTerm *product = binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, y);
-    assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_EQ, x, y), binary(VV_TERM_FLOAT, VV_FP_EQ, y, x)));
-    assert_true(may_reorder(sum_of(sum, y), sum_of(x, sum_of(y, y))));
-    assert_true(may_reorder(sum_of(x, number(INT64_MIN)), x));
-    steps->any_nan = true;
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_MUL, x, number(VV_FLOAT_ONE)), x));
-    assert_false(may_reorder(sum_of(x, number(0)), x));
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, number(INT64_MIN)), x));
-    assert_false(may_reorder(sum, sum_of(x, unknown(64))));
-    assert_false(may_reorder(sum, sum_of(sum, y)) || may_reorder(sum_of(sum, y), sum));
-    assert_false(may_reorder(sum_of(sum, x), sum_of(sum, y)));
-    assert_false(may_reorder(sum, product));
-    assert_false(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, x, y)));
-    assert_false(may_reorder(sum_of(product, x), sum_of(sum, x)));
-    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_LT, x, y), binary(VV_TERM_FLOAT, VV_FP_LT, y, x)));
-    assert_false(may_reorder(binary(VV_TERM_XOR, 0, x, y), sum));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(both_theories_are_exact_at_the_ends_of_a_word),
@@ -710,8 +429,6 @@ int main(void) {
         KERNEL_TEST(what_a_solver_held_before_confirms_nothing),
         KERNEL_TEST(a_term_with_no_meaning_is_in_no_lemma),
         KERNEL_TEST(no_answer_confirms_nothing),
-        KERNEL_TEST(a_law_needs_its_assumption),
-        KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
         KERNEL_TEST(each_kind_has_the_value_that_evaluation_gives),
         KERNEL_TEST(an_opaque_function_has_all_the_bits_of_its_operand_and_result),
         KERNEL_TEST(only_what_is_0_or_1_is_a_condition),
@@ -721,10 +438,6 @@ int main(void) {
         KERNEL_TEST(a_test_bounds_a_variable_only_if_the_premise_says_that_it_holds),
         KERNEL_TEST(a_lemma_that_is_too_deep_confirms_nothing),
         KERNEL_TEST(a_step_rests_on_outer_assumptions_but_on_no_others),
-        KERNEL_TEST(each_law_holds_on_the_processor),
-        KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
-        KERNEL_TEST(no_folding_contradicts_a_granted_law),
-        KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,200 @@
+// The kernel's laws of floats: each holds on the processor, and is cited only where it may be.
+#include "oracle/kernel/laws.h"
+#include "oracle/symbolic/table.h"
+#include "tests/support/backend.h"
+#include "tests/support/kernel.h"
+#include "tests/support/seeds.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+// The one law that the step under way cites, or NULL. Ends that step.
+static VvStep *cited_law(void) {
+    VvStep *law = steps->citations.count ? steps->citations.items[0] : NULL;
+    vv_end_attempt(steps, false);
+    return law;
+}
+
+static bool may_reorder(VvTerm *a, VvTerm *b) {
+    vv_begin_step(steps);
+    vv_cite_reordering(steps, a, b);
+    return cited_law();
+}
+
+static VvStep *law_for(VvFloatLaw law, VvTerm *x) {
+    vv_begin_step(steps);
+    vv_cite_law(steps, law, x, x);
+    return cited_law();
+}
+
+static void a_law_needs_its_assumption(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *y = unknown(64);
+    VvTerm *sum = binary(VV_TERM_FLOAT, VV_FP_ADD, x, y);
+    VvTerm *chain = binary(VV_TERM_FLOAT, VV_FP_ADD, sum, y);
+    VvTerm *regrouped = binary(VV_TERM_FLOAT, VV_FP_ADD, x, binary(VV_TERM_FLOAT, VV_FP_ADD, y, y));
+    for (int any_nan = 0; any_nan <= 1; any_nan++) {
+        steps->any_nan = any_nan;
+        assert_int_equal(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, y, x)), any_nan);
+        assert_false(may_reorder(chain, regrouped));
+        assert_false(may_reorder(sum, chain) || may_reorder(chain, sum));
+        assert_false(
+            may_reorder(binary(VV_TERM_FLOAT, VV_FP_DIV, x, y), binary(VV_TERM_FLOAT, VV_FP_DIV, y, x)));
+        assert_int_equal(law_for(VV_LAW_ANY_SINGLE, x) != NULL, any_nan);
+        assert_int_equal(law_for(VV_LAW_DIFFERENCE, x) != NULL, any_nan);
+    }
+}
+
+static VvClaim converts_by_bits(int64_t value) {
+    return vv_equality(
+        binary(VV_TERM_FLOAT, VV_FP_SUB, number(value + (int64_t)VV_MIDDLE), number((int64_t)VV_MIDDLE)),
+        on_one_float(VV_FP_FROM_INT, number(value)));
+}
+
+static VvClaim times_one_keeps(int64_t bits) {
+    return vv_equality(binary(VV_TERM_FLOAT, VV_FP_MUL, number(bits), number(VV_FLOAT_ONE)), number(bits));
+}
+
+static bool follows_from_law(VvFloatLaw law, int64_t x, VvClaim claim) {
+    VvStep *premise = law_for(law, number(x));
+    return is_confirmed(VV_BY_BITS, step_for(claim, false), premise);
+}
+
+static void a_law_says_nothing_beyond_its_side_condition(void **state) {
+    (void)state;
+    const int64_t least = -(INT64_C(1) << 51);
+    const int64_t quiet_nan = INT64_C(0x7FF8000000000000);
+    const int64_t infinity = INT64_C(0x7FF0000000000000);
+    assert_true(follows_from_law(VV_LAW_SMALL_INTEGER, least, converts_by_bits(least)));
+    assert_false(follows_from_law(VV_LAW_SMALL_INTEGER, least - 1, converts_by_bits(least - 1)));
+    assert_true(follows_from_law(VV_LAW_TIMES_ONE, quiet_nan, times_one_keeps(quiet_nan)));
+    assert_false(follows_from_law(VV_LAW_TIMES_ONE, quiet_nan - 1, times_one_keeps(quiet_nan - 1)));
+    assert_true(follows_from_law(VV_LAW_TIMES_ONE, infinity, times_one_keeps(infinity)));
+    assert_false(follows_from_law(VV_LAW_TIMES_ONE, infinity + 1, times_one_keeps(infinity + 1)));
+}
+
+// Of a raw term over constants.
+static uint64_t evaluated(const VvTerm *term) {
+    uint64_t values[MOST_OPERANDS];
+    for (uint32_t k = 0; k < term->count; k++)
+        values[k] = evaluated(term->args[k]);
+    return vv_term_apply(term, values);
+}
+
+static bool are_both_nans(VvFloatLaw law, uint64_t a, uint64_t b) {
+    uint32_t size = law == VV_LAW_ANY_SINGLE ? 4 : 8;
+    return isnan(vv_as_float(a, size)) && isnan(vv_as_float(b, size));
+}
+
+static void each_law_holds_on_the_processor(void **state) {
+    (void)state;
+    static const uint64_t landmarks[] = {0,
+                                         UINT64_C(1) << 51,
+                                         UINT64_C(1) << 53,
+                                         0x7F800000,
+                                         0x7FC00000,
+                                         UINT64_C(0x7FF0000000000000),
+                                         UINT64_C(0x7FF8000000000000)};
+    VvRandom random = seeded();
+    for (uint32_t round = 0; round < rounds(3000); round++) {
+        uint64_t near = VV_PICK(&random, landmarks) + vv_random_below(&random, 5) - 2;
+        uint64_t words[] = {near, -near, near ^ VV_SIGN_BIT, some_word(&random)};
+        uint64_t x = VV_PICK(&random, words);
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch, .any_nan = true};
+        vv_begin_step(&own);
+        for (VvFloatLaw law = 0; law <= VV_LAW_DIFFERENCE; law++) {
+            vv_cite_law(&own, law, vv_raw_constant(&own, x), vv_raw_constant(&own, edge_word(&random)));
+            assert_int_equal(own.citations.count, law + 1);
+            uint64_t left = evaluated(own.citations.items[law]->claim.left);
+            uint64_t right = evaluated(own.citations.items[law]->claim.right);
+            if (left != right && !(law >= VV_LAW_ANY_SINGLE && are_both_nans(law, left, right)))
+                fail_msg("law %d fails for %#" PRIx64, law, x);
+        }
+        vv_arena_release(&scratch);
+    }
+}
+
+static VvStep *folding_of(VvTerm *term) {
+    vv_begin_step(steps);
+    vv_cite_folding(steps, term);
+    return cited_law();
+}
+
+static void only_a_float_operation_on_constants_is_folded(void **state) {
+    (void)state;
+    VvTerm *two = vv_raw_constant(steps, vv_double_bits(2));
+    VvTerm *nine = vv_raw_constant(steps, vv_double_bits(9));
+    assert_int_equal(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUB, two, nine))->claim.right->imm[0],
+                     vv_double_bits(-7));
+    assert_int_equal(folding_of(on_one_float(VV_FP_SQRT, nine))->claim.right->imm[0], vv_double_bits(3));
+    assert_null(folding_of(on_one_float(VV_FP_SQRT, unknown(64))));
+    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, two, unknown(64))));
+    assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, unknown(64), two)));
+    assert_null(folding_of(binary(VV_TERM_XOR, 0, two, nine)));
+}
+
+// With two NaNs, a + b and b + a would fold to different words, and yet be equal. So would two groupings of a
+// sum in no order.
+static void no_folding_contradicts_a_granted_law(void **state) {
+    (void)state;
+    VvTerm *nan = number(0x7FF8000000000001);
+    VvTerm *one = vv_raw_constant(steps, vv_double_bits(1));
+    for (int any_nan = 0; any_nan <= 1; any_nan++) {
+        steps->any_nan = any_nan;
+        assert_int_equal(!folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, nan)), any_nan);
+        assert_int_equal(!folding_of(on_one_float(VV_FP_FROM_SINGLE, number(0x7F800001))), any_nan);
+        assert_int_equal(!folding_of(on_one_float(VV_FP_TO_SINGLE, nan)), any_nan);
+        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_SUM, one, one)));
+        assert_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, one, one)));
+        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_LT, one, nan)));
+        assert_non_null(folding_of(on_one_float(VV_FP_TO_INT, vv_raw_constant(steps, vv_double_bits(-1)))));
+        assert_non_null(folding_of(binary(VV_TERM_FLOAT, VV_FP_ADD, one, one)));
+    }
+}
+
+static VvTerm *sum_of(VvTerm *a, VvTerm *b) {
+    return binary(VV_TERM_FLOAT, VV_FP_SUM, a, b);
+}
+
+static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvTerm *y = unknown(64);
+    VvTerm *sum = sum_of(x, y);
+    VvTerm *product = binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, y);
+    assert_true(may_reorder(binary(VV_TERM_FLOAT, VV_FP_EQ, x, y), binary(VV_TERM_FLOAT, VV_FP_EQ, y, x)));
+    assert_true(may_reorder(sum_of(sum, y), sum_of(x, sum_of(y, y))));
+    assert_true(may_reorder(sum_of(x, number(INT64_MIN)), x));
+    steps->any_nan = true;
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_ADD, x, number(INT64_MIN)), x));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_MUL, x, number(VV_FLOAT_ONE)), x));
+    assert_false(may_reorder(sum_of(x, number(0)), x));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_PRODUCT, x, number(INT64_MIN)), x));
+    assert_false(may_reorder(sum, sum_of(x, unknown(64))));
+    assert_false(may_reorder(sum, sum_of(sum, y)) || may_reorder(sum_of(sum, y), sum));
+    assert_false(may_reorder(sum_of(sum, x), sum_of(sum, y)));
+    assert_false(may_reorder(sum, product));
+    assert_false(may_reorder(sum, binary(VV_TERM_FLOAT, VV_FP_ADD, x, y)));
+    assert_false(may_reorder(sum_of(product, x), sum_of(sum, x)));
+    assert_false(may_reorder(binary(VV_TERM_FLOAT, VV_FP_LT, x, y), binary(VV_TERM_FLOAT, VV_FP_LT, y, x)));
+    assert_false(may_reorder(binary(VV_TERM_XOR, 0, x, y), sum));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        KERNEL_TEST(a_law_needs_its_assumption),
+        KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
+        KERNEL_TEST(each_law_holds_on_the_processor),
+        KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
+        KERNEL_TEST(no_folding_contradicts_a_granted_law),
+        KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
