@@ -1,5 +1,6 @@
 #include "ir/preamble.h"
 
+#include "ir/bridges.h"
 #include "ir/build.h"
 
 static uint32_t count_guards(const VvTrace *trace) {
@@ -87,8 +88,8 @@ static bool split(VvArena *arena, const VvProgram *program, uint32_t exits, VvPa
 VvParts vv_split_source(VvArena *arena, const VvProgram *source) {
     const VvTrace *first = source->traces.items[0];
     VvParts parts;
-    if (source->traces.count == 2 && !first->witness && split(arena, source, count_guards(first), &parts) &&
-        vv_is_plain_loop(parts.preamble) && vv_is_plain_loop(parts.loop))
+    if (source->traces.count >= 2 && !first->witness && split(arena, source, count_guards(first), &parts) &&
+        vv_is_plain_loop(parts.preamble) && vv_is_loop(arena, parts.loop))
         return parts;
     return (VvParts){.loop = source};
 }

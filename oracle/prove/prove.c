@@ -1,5 +1,6 @@
 #include "oracle/prove/prove.h"
 
+#include "ir/bridges.h"
 #include "ir/preamble.h"
 #include "ir/verify.h"
 #include "oracle/prove/admit.h"
@@ -54,7 +55,7 @@ static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *p
     job->program_part = program;
     if (vv_same_structure(source, program))
         return true;
-    if (!vv_is_plain_loop(source)) {
+    if (source->traces.count > 1 || !vv_is_loop(job->context.arena, source)) {
         job->proof.detail = "the source is not a plain loop, and the program differs from it";
         return false;
     }
