@@ -39,6 +39,7 @@ typedef struct VvCompiled {
     const char *unsupported; // if not NULL, why there is neither a program nor code
     VvCode code;
     uint32_t lanes;     // source iterations in one vector step; 0 if the loop was not vectorized
+    double gain;        // the cost model's time in scalars over that in vectors; 1 if not vectorized
     const char *reason; // if it was not: "name: explanation", with the blocking operation
     bool reassociated;  // whether a float sum or product was reordered
     VvScheduleReport schedule;

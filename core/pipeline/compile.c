@@ -60,7 +60,7 @@ VvCompiled vv_compile_for(VvArena *arena, const VvProgram *source, const VvTarge
     if (unsupported)
         return (VvCompiled){.unsupported = unsupported,
                             .reason = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
-    VvCompiled result = {0};
+    VvCompiled result = {.gain = 1};
     VvParts parts = vv_split_source(arena, source);
     VvProgram *program = optimize(arena, parts.loop, target, options, &result);
     if (parts.preamble)

@@ -67,8 +67,8 @@ static bool may_reach(VvHeapRules *rules, const VvHeapAccess *store, const VvHea
 }
 
 static bool covers(const VvHeapAccess *store, const VvHeapAccess *load) {
-    return store->space == load->space && store->base == load->base && store->bytes >= load->bytes &&
-           load->offset - store->offset <= store->bytes - load->bytes;
+    return !store->when && store->space == load->space && store->base == load->base &&
+           store->bytes >= load->bytes && load->offset - store->offset <= store->bytes - load->bytes;
 }
 
 // A store that a later one covers leaves no trace, so a load's term is the same whether it was done or not.
@@ -82,6 +82,7 @@ static bool is_overwritten(const VvHeap *heap, uint32_t store) {
 
 void vv_heap_note_read(VvHeap *heap, VvHeapAccess access) {
     access.time = heap->stores.count;
+    access.when = vv_when_both(heap->rules->decider->terms, heap->when, access.when);
     *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = access;
 }
 
@@ -103,12 +104,18 @@ VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
             continue;
         VvTerm *gap = vv_sym_affine(terms, distance(heap->rules, &access, store)->term, 1,
                                     store->offset - access.offset);
-        value = vv_sym_overlay(terms, value, access.bytes, gap, store->value, store->bytes);
+        VvTerm *after = vv_sym_overlay(terms, value, access.bytes, gap, store->value, store->bytes);
+        value = store->when ? vv_sym_select(terms, store->when, after, value) : after;
     }
     return value;
 }
 
 void vv_heap_store(VvHeap *heap, VvHeapAccess access, VvTerm *value) {
+    VvFacts *facts = heap->rules->decider->facts;
+    if (access.when && vv_facts_show(facts, vv_sym_not(facts->terms, access.when)))
+        return;
+    if (access.when && vv_facts_show(facts, access.when))
+        access.when = NULL;
     access.time = heap->stores.count;
     access.value = value;
     *VV_PUSH(heap->rules->decider->terms->arena, heap->stores) = access;
@@ -145,7 +152,17 @@ static uint32_t both_origins(uint32_t a, uint32_t b) {
     return a == b ? a : MANY_ORIGINS;
 }
 
-// The last store to each place, in order of place, with the origin that the stores there have between them.
+// Makes `later` stand for both stores to one place.
+static void absorb(VvTerms *terms, VvHeapAccess *later, const VvHeapAccess *earlier) {
+    later->origin = both_origins(earlier->origin, later->origin);
+    if (!later->when)
+        return;
+    later->value = vv_sym_select(terms, later->when, later->value, earlier->value);
+    later->when = earlier->when ? vv_sym_or(terms, earlier->when, later->when) : NULL;
+    later->since = earlier->since;
+}
+
+// What is left of the stores to each place, in order of place.
 static VvHeapAccesses last_stores(const VvHeap *heap, bool in_bytes) {
     VvTerms *terms = heap->rules->decider->terms;
     VvHeapAccesses all = {.capacity = heap->stores.count * (in_bytes ? 8 : 1)};
@@ -154,6 +171,7 @@ static VvHeapAccesses last_stores(const VvHeap *heap, bool in_bytes) {
         for (uint32_t k = 0; k < (in_bytes ? store->bytes : 1); k++) {
             VvHeapAccess *piece = &all.items[all.count++];
             *piece = *store;
+            piece->since = store->time;
             piece->offset += k;
             piece->bytes = in_bytes ? 1 : store->bytes;
             piece->value = vv_sym_shift_by(terms, VV_TERM_LSHR, store->value, 8 * k);
@@ -165,7 +183,7 @@ static VvHeapAccesses last_stores(const VvHeap *heap, bool in_bytes) {
         if (k + 1 == all.count || compare_places(&all.items[k], &all.items[k + 1]) != 0)
             all.items[kept++] = all.items[k];
         else
-            all.items[k + 1].origin = both_origins(all.items[k].origin, all.items[k + 1].origin);
+            absorb(terms, &all.items[k + 1], &all.items[k]);
     }
     all.count = kept;
     return all;
@@ -193,6 +211,11 @@ static const char *first_misplaced(VvHeapAccesses source, VvHeapAccesses program
                  : "the source stores to a byte that the program does not store to";
 }
 
+// 1 if the stores that may show in `a` all precede those in `b`, -1 if they all follow, else 0.
+static int order_of(const VvHeapAccess *a, const VvHeapAccess *b) {
+    return (a->time < b->since) - (b->time < a->since);
+}
+
 // Where two places may be one, the later store wins, so it must be the later one in both.
 static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccesses program,
                          VvObligation *failure) {
@@ -203,7 +226,8 @@ static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccess
         vv_terms_tick(rules->decider->terms, source.count - others);
         for (uint32_t j = others; j < source.count && source.items[j].space == a->space; j++) {
             const VvHeapAccess *b = &source.items[j];
-            if ((a->time < b->time) == (program.items[i].time < program.items[j].time) ||
+            int order = order_of(a, b);
+            if ((order != 0 && order == order_of(&program.items[i], &program.items[j])) ||
                 vv_plainly_apart(rules, a, b))
                 continue;
             VvTerm *apart = vv_apart(rules, a, b);
@@ -214,13 +238,47 @@ static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccess
     return true;
 }
 
+static bool same_store(VvHeapRules *rules, const VvHeapAccess *wanted, const VvHeapAccess *made,
+                       VvObligation *failure) {
+    VvTerms *terms = rules->decider->terms;
+    VvTerm *values[] = {wanted->value, made->value};
+    VvTerm *goal = NULL;
+    if (wanted->when != made->when && !vv_same_result(rules->decider, false, vv_as_term(terms, wanted->when),
+                                                      vv_as_term(terms, made->when), 64, &goal))
+        return vv_fail(failure, goal, "a store may be made by only one of the program and the source");
+    // A value that is not stored does not matter.
+    bool differ = wanted->when && !vv_sym_same_low_bits(terms, values[0], values[1], 8 * wanted->bytes);
+    for (uint32_t k = 0; differ && k < 2; k++)
+        values[k] = vv_sym_select(terms, wanted->when, values[k], vv_sym_constant(terms, 0));
+    return vv_same_result(rules->decider, rules->reassociates, values[0], values[1], 8 * wanted->bytes,
+                          &goal) ||
+           vv_fail(failure, goal, "a stored value may differ from the source's");
+}
+
+// Drops the stores of `heap` that are proved never to be made, if the other heap has none to their place.
+static VvHeap without_idle_stores(VvHeap heap, const VvHeap *other) {
+    const VvDecider *decider = heap.rules->decider;
+    VvHeapAccesses all = heap.stores;
+    heap.stores = (VvHeapAccesses){0};
+    VV_FOR_EACH (store, all) {
+        bool is_needed = !store->when;
+        vv_terms_tick(decider->terms, other->stores.count / 8);
+        for (uint32_t k = 0; !is_needed && k < other->stores.count; k++)
+            is_needed = vv_same_heap_place(store, &other->stores.items[k]);
+        if (is_needed || !vv_decide(decider, vv_sym_not(decider->terms, store->when)))
+            *VV_PUSH(decider->terms->arena, heap.stores) = *store;
+    }
+    return heap;
+}
+
 bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
     VvHeapRules *rules = source->rules;
     VvHeapAccesses wanted = last_stores(source, false);
     VvHeapAccesses made = last_stores(program, false);
     if (!line_up(wanted, made)) {
-        wanted = last_stores(source, true);
-        made = last_stores(program, true);
+        VvHeap busy[] = {without_idle_stores(*source, program), without_idle_stores(*program, source)};
+        wanted = last_stores(&busy[0], true);
+        made = last_stores(&busy[1], true);
         if (!line_up(wanted, made))
             return vv_fail(failure, NULL, first_misplaced(wanted, made));
     }
@@ -230,10 +288,8 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *f
         uint32_t origin = made.items[k].origin;
         if (origin && (origin != store->origin || origin == MANY_ORIGINS))
             return vv_fail(failure, NULL, "a store goes through another base than the source's");
-        VvTerm *goal = NULL;
-        if (!vv_same_result(rules->decider, rules->reassociates, store->value, made.items[k].value,
-                            8 * store->bytes, &goal))
-            return vv_fail(failure, goal, "a stored value may differ from the source's");
+        if (!same_store(rules, store, &made.items[k], failure))
+            return false;
     }
     return same_winners(rules, wanted, made, failure);
 }

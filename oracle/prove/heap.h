@@ -31,7 +31,8 @@ typedef struct VvHeapAccess {
     uint32_t origin; // VvOpPremise.base
     uint32_t time;   // how many stores came before
     VvTerm *value;   // of a store
-    VvTerm *when;    // the condition under which a read happens; NULL for always
+    VvTerm *when;    // the condition under which it happens; NULL for always
+    uint32_t since;  // while heaps are compared: the time of the earliest store that may show at this place
     VvReadSite site;
     bool is_arbitrary; // whether the read was given a value of its own
 } VvHeapAccess;
@@ -65,6 +66,9 @@ typedef struct VvHeap {
     VvHeapRules *rules;
     VvHeapAccesses reads;
     VvHeapAccesses stores;
+    // In an arm of the source: the condition under which the arm is taken. Reads are noted under it. Stores
+    // get it only once the arms are joined, since the rest of the arm does see them.
+    VvTerm *when;
 } VvHeap;
 
 typedef enum VvObligationScope {
@@ -84,6 +88,22 @@ typedef struct VvObligation {
 static inline bool vv_fail(VvObligation *failure, VvTerm *goal, const char *text) {
     *failure = (VvObligation){VV_OF_A_PATH, text, goal};
     return false;
+}
+
+// Of two conditions, where NULL is "always".
+static inline VvTerm *vv_when_both(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    return a && b ? vv_sym_and(terms, a, b) : (a ? a : b);
+}
+static inline VvTerm *vv_as_term(VvTerms *terms, VvTerm *when) {
+    return when ? when : vv_sym_constant(terms, 1);
+}
+// The condition that `goal` holds whenever `when` does.
+static inline VvTerm *vv_whenever(VvTerms *terms, VvTerm *when, VvTerm *goal) {
+    return when ? vv_sym_not(terms, vv_sym_and(terms, when, vv_sym_not(terms, goal))) : goal;
+}
+
+static inline bool vv_same_heap_place(const VvHeapAccess *a, const VvHeapAccess *b) {
+    return a->base == b->base && a->offset == b->offset && a->bytes == b->bytes && a->space == b->space;
 }
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);

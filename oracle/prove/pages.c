@@ -48,14 +48,10 @@ static bool on_one_page(VvCoverage *coverage, VvTerm *base, VvWide first, VvWide
     return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);
 }
 
-static bool same_place(const VvHeapAccess *a, const VvHeapAccess *b) {
-    return a->base == b->base && a->offset == b->offset && a->bytes == b->bytes && a->space == b->space;
-}
-
 static bool source_makes(const VvHeap *source, const VvHeapAccess *read) {
     vv_terms_tick(source->rules->decider->terms, source->reads.count);
     VV_FOR_EACH (other, source->reads)
-        if (same_place(other, read) && (!other->when || other->when == read->when) &&
+        if (vv_same_heap_place(other, read) && (!other->when || other->when == read->when) &&
             (!read->origin || other->origin == read->origin))
             return true;
     return false;
@@ -114,6 +110,19 @@ void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program) {
             *VV_PUSH(program->rules->decider->terms->arena, program->rules->doubtful) = read->site;
 }
 
+// For a read that is made only under a condition: whether the source then reads the same place.
+static bool is_matched_by_source(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
+    const VvDecider *decider = coverage->source->rules->decider;
+    if (source_makes(coverage->source, read))
+        return true;
+    VvTerm *made = vv_sym_constant(decider->terms, 0);
+    VV_FOR_EACH (other, coverage->source->reads)
+        if (other->when && vv_same_heap_place(other, read))
+            made = vv_sym_or(decider->terms, made, other->when);
+    coverage->goal = vv_whenever(decider->terms, read->when, made);
+    return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);
+}
+
 static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
     VvFacts *facts = coverage->source->rules->decider->facts;
     coverage->goal = NULL;
@@ -128,13 +137,14 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
             on_one_page(coverage, wanted.base, wanted.first, stretch->first, ask_solver) &&
             on_one_page(coverage, wanted.base, stretch->last, wanted.last, ask_solver))
             return true;
-    return read->when && source_makes(coverage->source, read);
+    return read->when && is_matched_by_source(coverage, read, ask_solver);
 }
 
 bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {
     while (coverage->reads_taken < coverage->source->reads.count)
         take(coverage, &coverage->source->reads.items[coverage->reads_taken++]);
-    while (coverage->stores_taken < coverage->source->stores.count)
+    // The stores of an arm lack its condition.
+    while (!coverage->source->when && coverage->stores_taken < coverage->source->stores.count)
         take(coverage, &coverage->source->stores.items[coverage->stores_taken++]);
     const VvHeapAccesses *reads = &coverage->program->reads;
     while (coverage->covered < reads->count &&

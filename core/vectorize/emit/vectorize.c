@@ -389,11 +389,14 @@ static VvProgram *number_traces(const Assembly *a) {
     return program;
 }
 
-static bool pays(const Assembly *a, const VectorLoop *loop, int threshold) {
+static bool pays(const Assembly *a, const VectorLoop *loop, int threshold, double *gain) {
     const VvTrace *step = a->traces[loop->slot + LOOP];
-    int64_t savings = vv_step_savings(a->plan, step, loop->factor * loop->interleave) / loop->interleave;
-    if (savings > threshold)
+    VvStepCost cost = vv_step_cost(a->plan, step, loop->factor * loop->interleave);
+    int64_t savings = (cost.scalar - cost.vector) / loop->interleave;
+    if (savings > threshold) {
+        *gain = (double)cost.scalar / (double)VV_MAX(cost.vector, 1);
         return true;
+    }
     const VvOp *blocker = NULL;
     VV_FOR_EACH (ref, a->plan->order.nodes)
         if (!blocker && vv_method_of(a->plan, *ref) == VV_BY_SCALARS && *ref >= a->state_count)
@@ -403,12 +406,12 @@ static bool pays(const Assembly *a, const VectorLoop *loop, int threshold) {
     return false;
 }
 
-static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
+static VvProgram *assemble(VvPlan *plan, const VvOptions *options, double *gain) {
     Assembly a = {.plan = plan, .arena = plan->body.arena, .state_count = plan->body.source->input_count};
     prepare(&a);
     for (const VectorLoop *loop = a.loops; loop < a.loops + a.loop_count; loop++) {
         write_loop(&a, loop);
-        if (loop == a.loops && !pays(&a, loop, options->cost_threshold))
+        if (loop == a.loops && !pays(&a, loop, options->cost_threshold, gain))
             return NULL;
     }
     a.traces[ENTRY] = write_entry(&a);
@@ -421,7 +424,8 @@ static VvProgram *assemble(VvPlan *plan, const VvOptions *options) {
 VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
                         VvCompiled *report) {
     VvPlan plan;
-    VvProgram *program = vv_plan_loop(arena, loop, target, options, &plan) ? assemble(&plan, options) : NULL;
+    VvProgram *program =
+        vv_plan_loop(arena, loop, target, options, &plan) ? assemble(&plan, options, &report->gain) : NULL;
     report->reason = program ? NULL : plan.body.refusal;
     report->lanes = program ? plan.factor : 0;
     VV_FOR_EACH (accumulator, plan.accumulators)

@@ -4,7 +4,8 @@
 #include "ir/options.h"
 #include "ir/target.h"
 
-// Returns the vectorized program and sets `lanes` and `reassociated`; or returns NULL and sets `reason`.
+// Returns the vectorized program and sets `lanes`, `gain` and `reassociated`; or returns NULL and sets
+// `reason`.
 VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
                         VvCompiled *report);
 

@@ -24,7 +24,7 @@ static int64_t recurrence_cycles(const VvPlan *plan) {
     return longest;
 }
 
-int64_t vv_step_savings(const VvPlan *plan, const VvTrace *step, uint32_t iterations) {
+VvStepCost vv_step_cost(const VvPlan *plan, const VvTrace *step, uint32_t iterations) {
     const VvTarget *target = plan->body.target;
     int64_t least = recurrence_cycles(plan) * target->sustained_issue * iterations;
     int64_t scalar = trace_slots(target, plan->body.source) * iterations;
@@ -32,5 +32,5 @@ int64_t vv_step_savings(const VvPlan *plan, const VvTrace *step, uint32_t iterat
     // A load of parts of two recent stores waits until both have reached the cache.
     if ((plan->graph.near_true_distances | plan->graph.nearest_true_dependence) % plan->factor != 0)
         vector += (int64_t)target->forwarding_stall * (iterations / plan->factor);
-    return VV_MAX(scalar, least) - VV_MAX(vector, least);
+    return (VvStepCost){VV_MAX(scalar, least), VV_MAX(vector, least)};
 }

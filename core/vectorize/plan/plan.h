@@ -161,7 +161,14 @@ bool vv_is_fixed_store(const VvMemoryUse *use);
 // Fills the plan, or leaves the reason in plan->body.refusal.
 bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
                   VvPlan *plan);
-// What `step`, a vector loop of `iterations` iterations, saves over the source running as many.
-int64_t vv_step_savings(const VvPlan *plan, const VvTrace *step, uint32_t iterations);
+
+// In slots of the target's cost model.
+typedef struct VvStepCost {
+    int64_t scalar;
+    int64_t vector;
+} VvStepCost;
+
+// Of `step`, a vector loop of `iterations` iterations, and of the source running as many.
+VvStepCost vv_step_cost(const VvPlan *plan, const VvTrace *step, uint32_t iterations);
 
 #endif
