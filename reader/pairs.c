@@ -5,6 +5,7 @@
 #include "reader/version_guards.h"
 #include "text/assemble.h"
 #include "text/characters.h"
+#include "text/derived.h"
 #include "text/vocabulary.h"
 
 // Giving AFTER the inputs of BEFORE.
@@ -192,12 +193,30 @@ static bool lex_all(VvArena *arena, const VvLineStore *lines, uint32_t line, VvS
     return statements->items != NULL;
 }
 
+// The guard that stands for a conditional call does not say which function is called, so it cannot be compared.
+static void refuse_host_call(VvArena *arena, VvProgram *after, VvStatements statements) {
+    VV_FOR_EACH (statement, statements) {
+        const VvDerived *derived = vv_find_derived(statement);
+        if (!derived || derived->kind != VV_DERIVED_HOST_CALL)
+            continue;
+        VV_FOR_EACH (trace, after->traces)
+            VV_FOR_EACH (op, (*trace)->ops)
+                if (op->line == statement->line.number && op->edge) {
+                    op->opcode = VV_UNMODELLED;
+                    op->name = vv_arena_text(arena, statement->name.text, statement->name.length);
+                    return;
+                }
+    }
+}
+
 static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
     adapt_guards(arena, statements);
     pair->names_exits = mark_unnamed_exits(statements);
     pair->after = statements.items[0].kind == VV_STATEMENT_TRACE
-                      ? vv_assemble_program(arena, statements, &pair->diagnostic)
+                      ? vv_assemble_program(arena, statements, false, &pair->diagnostic)
                       : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
+    if (pair->after)
+        refuse_host_call(arena, pair->after, statements);
     if (pair->after && !(check_version_guards(arena, pair, statements) &&
                          align_inputs(arena, pair, &statements.items[0].line, is_log)))
         pair->after = NULL;

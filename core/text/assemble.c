@@ -11,17 +11,19 @@ typedef struct Assembly {
     VvTranslator t;
     VvProgram *program;
     VvStatements all;
+    VvAddresses addresses;
+    bool is_log;
 } Assembly;
 
 #define FAIL(a, statement, at, ...)                                                                          \
     vv_complain((a)->arena, (a)->t.diagnostic, &(statement)->line, (at), __VA_ARGS__)
 
-static Assembly new_assembler(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
+static Assembly new_assembler(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic) {
     *diagnostic = (VvDiagnostic){0};
     return (Assembly){.arena = arena,
-                      .t = {.b = {.arena = arena}, .diagnostic = diagnostic},
+                      .t = {.b = {.arena = arena}, .diagnostic = diagnostic, .floats_are_rounded = is_log},
                       .program = VV_NEW(arena, VvProgram, 1),
-                      .all = statements};
+                      .all = statements, .is_log = is_log};
 }
 
 static bool add_inputs(Assembly *a, const VvStatement *statement, VvOperands inputs) {
@@ -58,15 +60,6 @@ static bool translate_all(Assembly *a, const VvStatement *statement, VvOperands 
     return true;
 }
 
-static bool add_jump(Assembly *a, const VvStatement *statement, VvEdge edge) {
-    if (statement->kind == VV_STATEMENT_OP && (statement->result.span.length || statement->bracket))
-        return FAIL(a, statement, statement->bracket, "%.*s has no result and no fail arguments",
-                    VV_QUOTE(statement->name));
-    vv_add_jump(a->t.b, edge);
-    vv_jump_of(a->t.b.trace)->line = statement->line.number;
-    return true;
-}
-
 static bool report_flaw(Assembly *a, const VvOp *op, const char *message) {
     const VvStatement *statement = a->all.items;
     while (statement->line.number < op->line && statement + 1 < a->all.items + a->all.count)
@@ -77,9 +70,20 @@ static bool report_flaw(Assembly *a, const VvOp *op, const char *message) {
                 vv_explain_descr(a->arena, statement->descr, message));
 }
 
+static bool add_jump(Assembly *a, const VvStatement *statement, VvEdge edge) {
+    if (statement->kind == VV_STATEMENT_OP && (statement->result.span.length || statement->bracket))
+        return FAIL(a, statement, statement->bracket, "%.*s has no result and no fail arguments",
+                    VV_QUOTE(statement->name));
+    vv_add_jump(a->t.b, edge);
+    vv_jump_of(a->t.b.trace)->line = statement->line.number;
+    const VvOp *call = vv_finish_host_calls(a->arena, &a->t.host_calls, a->t.b.trace, a->t.address_count);
+    return !call ||
+           report_flaw(a, call, "the exits of conditional calls are too wide: the limit is 1,000,000 values");
+}
+
 // A log has been looked at as a whole, and its hints weighed there.
-static bool check_word_size(Assembly *a, bool is_log) {
-    VvWordSigns signs = {.hints_at_64 = is_log};
+static bool check_word_size(Assembly *a) {
+    VvWordSigns signs = {.hints_at_64 = a->is_log};
     VV_FOR_EACH (statement, a->all)
         vv_note_descr(&signs, statement->descr, statement->line.number, false);
     VvSign sign = vv_sign_of_32_bits(&signs, &signs);
@@ -100,6 +104,11 @@ static bool check_witness_ops(Assembly *a, const VvTrace *witness) {
 }
 
 static VvProgram *finish(Assembly *a) {
+    const VvOp *call = vv_number_host_calls(&a->t.host_calls, a->t.exit_limit);
+    if (call) {
+        report_flaw(a, call, "no exit number is left for this call");
+        return NULL;
+    }
     vv_infer_vector_types(a->arena, a->program);
     VV_FOR_EACH (trace, a->program->traces)
         if (!check_witness_ops(a, (*trace)->witness))
@@ -116,7 +125,6 @@ typedef struct Loop {
     const VvStatement *entry; // the input list, or the label that stands for it
     const VvStatement *head;  // what the jump goes to: a label, or the entry
     const VvStatement *last;  // the jump, or a finish
-    VvOperands addresses;
 } Loop;
 
 static bool find_head(Assembly *a, Loop *loop) {
@@ -135,27 +143,6 @@ static bool find_head(Assembly *a, Loop *loop) {
     return !has_tokens || FAIL(a, loop->last, token.text, "no label has this token, so this is not a loop");
 }
 
-static void note_address(Assembly *a, Loop *loop, VvNames *seen, VvOperand operand) {
-    operand.span = vv_address_name(a->arena, &operand);
-    if (vv_find_name(seen, operand.span) != VV_NONE)
-        return;
-    vv_bind_name(a->arena, seen, operand.span, 0);
-    operand.kind = VV_OPERAND_ADDRESS;
-    *VV_PUSH(a->arena, loop->addresses) = operand;
-}
-
-static void find_addresses(Assembly *a, Loop *loop) {
-    VvNames seen = {0};
-    for (const VvStatement *statement = loop->entry + 1; statement <= loop->last; statement++) {
-        for (uint32_t k = 0; k < statement->args.count; k++)
-            if (vv_is_foreign_address(a->arena, statement, k))
-                note_address(a, loop, &seen, statement->args.items[k]);
-        VV_FOR_EACH (value, statement->fail_args)
-            if (value->kind == VV_OPERAND_ADDRESS)
-                note_address(a, loop, &seen, *value);
-    }
-}
-
 static bool find_parts(Assembly *a, Loop *loop) {
     loop->head = loop->entry = a->all.items;
     loop->last = a->all.items + a->all.count - 1;
@@ -165,8 +152,12 @@ static bool find_parts(Assembly *a, Loop *loop) {
     if (has_list && loop->entry->args.count == 0 && loop->entry != loop->last &&
         vv_is_op(loop->entry + 1, "label"))
         loop->entry++;
-    find_addresses(a, loop);
-    return find_head(a, loop);
+    if (!find_head(a, loop))
+        return false;
+    // A preamble's exits are the first ones, so it has no place for that of a conditional call.
+    for (const VvStatement *statement = loop->entry + 1; statement <= loop->last; statement++)
+        vv_note_addresses(a->arena, statement, statement > loop->head, &a->addresses);
+    return true;
 }
 
 static void capture(Assembly *a, VvOperands used, VvNames *defined, VvOperands *captured) {
@@ -191,7 +182,7 @@ static VvOperands find_invariants(Assembly *a, const Loop *loop) {
         if (statement->result.span.length)
             vv_bind_name(a->arena, &defined, statement->result.span, 0);
     }
-    VV_FOR_EACH (address, loop->addresses)
+    VV_FOR_EACH (address, a->addresses.inputs)
         *VV_PUSH(a->arena, invariants) = *address;
     return invariants;
 }
@@ -261,18 +252,18 @@ static bool check_arrows(Assembly *a) {
     return true;
 }
 
-VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats_are_rounded,
+VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log,
                             VvDiagnostic *diagnostic) {
-    Assembly a = new_assembler(arena, statements, diagnostic);
-    a.t.floats_are_rounded = floats_are_rounded;
+    Assembly a = new_assembler(arena, statements, is_log, diagnostic);
     vv_begin_trace(&a.t, NULL);
     vv_add_trace(arena, a.program, a.t.b.trace);
     Loop loop = {0};
-    if (!check_word_size(&a, floats_are_rounded) || !find_parts(&a, &loop) || !check_arrows(&a) ||
-        !add_named_inputs(&a, loop.entry) || !add_inputs(&a, loop.entry, loop.addresses))
+    if (!check_word_size(&a) || !find_parts(&a, &loop) || !check_arrows(&a) ||
+        !add_named_inputs(&a, loop.entry) || !add_inputs(&a, loop.entry, a.addresses.inputs))
         return NULL;
     if (loop.head > loop.entry + 1 && !add_preamble(&a, &loop))
         return NULL;
+    a.t.has_host_calls = true;
     VvRef *carried = VV_NEW(arena, VvRef, loop.head->args.count);
     if (!find_carried_inputs(&a, loop.head, carried) || !add_ops(&a, loop.head + 1, loop.last) ||
         !add_closing_jump(&a, &loop, carried))
@@ -282,13 +273,26 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool floats
     return finish(&a);
 }
 
+// Every trace of a loop with bridges has the addresses as its last inputs, and hands them on.
+static void pass_addresses(Assembly *a, VvEdge *edge) {
+    uint32_t count = a->t.address_count;
+    if (edge->leaves || count == 0)
+        return;
+    VvRef *args = VV_NEW(a->arena, VvRef, edge->arg_count + count);
+    for (uint32_t k = 0; k < edge->arg_count; k++)
+        args[k] = edge->args[k];
+    for (VvRef input = a->t.b.trace->input_count - count; count-- > 0; input++)
+        args[edge->arg_count++] = input;
+    edge->args = args;
+}
+
 // One trace or witness of a program: the statements after `heading` and before `end`.
 static bool add_block(Assembly *a, const VvStatement *heading, const VvStatement *end) {
     const VvStatement *inputs = heading + 1;
     const VvStatement *last = end - 1;
     if (inputs == end || inputs->kind != VV_STATEMENT_INPUTS)
         return FAIL(a, heading, NULL, "a trace begins with its inputs, as in [i0, p1]");
-    if (!add_named_inputs(a, inputs) || !add_ops(a, inputs + 1, last))
+    if (!add_named_inputs(a, inputs) || !add_inputs(a, inputs, a->addresses.inputs) || !add_ops(a, inputs + 1, last))
         return false;
     if (!vv_is_op(last, "jump"))
         return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
@@ -297,14 +301,19 @@ static bool add_block(Assembly *a, const VvStatement *heading, const VvStatement
         bool has_edge = statement == last || vv_is_guard_statement(statement);
         if (vv_is_op(statement, "label"))
             return FAIL(a, statement, NULL, "a program has no labels; begin a new trace instead");
-        if (has_edge && !is_witness && !statement->arrow)
+        if (has_edge && !is_witness && !statement->arrow && !a->is_log)
             return FAIL(a, statement, statement->line.text + statement->line.length,
                         "expected '-> exit N' or '-> trace N'");
     }
     VvEdge edge = last->edge;
     edge.arg_count = last->args.count;
     edge.args = VV_NEW(a->arena, VvRef, edge.arg_count);
-    return translate_all(a, last, last->args, edge.args) && add_jump(a, last, edge);
+    if (!translate_all(a, last, last->args, edge.args) || !add_jump(a, last, edge))
+        return false;
+    VV_FOR_EACH (op, a->t.b.trace->ops)
+        if (op->edge)
+            pass_addresses(a, op->edge);
+    return true;
 }
 
 static bool begin_block(Assembly *a, const VvStatement *heading) {
@@ -322,9 +331,35 @@ static bool begin_block(Assembly *a, const VvStatement *heading) {
     return true;
 }
 
-VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
-    Assembly a = new_assembler(arena, statements, diagnostic);
-    if (!check_word_size(&a, false))
+static bool is_loop_with_bridges(VvStatements statements) {
+    VV_FOR_EACH (statement, statements) {
+        const VvEdge *edge = &statement->edge;
+        bool goes_round = !edge->leaves && edge->target == 0 && edge->iterations == 1;
+        if (statement->kind == VV_STATEMENT_WITNESS || (vv_is_op(statement, "jump") && !goes_round))
+            return false;
+    }
+    return true;
+}
+
+static bool find_addresses_of_all_traces(Assembly *a) {
+    uint64_t copies = 0;
+    a->addresses.keeps_numbers = !a->is_log;
+    VV_FOR_EACH (statement, a->all) {
+        if (statement->kind == VV_STATEMENT_OP)
+            vv_note_addresses(a->arena, statement, true, &a->addresses);
+        copies += statement->arrow && !statement->edge.leaves;
+        if (copies * a->addresses.inputs.count > VV_MAX_IMPLIED_VALUES)
+            return FAIL(a, statement, NULL, "the traces hand on too many addresses: the limit is 1,000,000");
+    }
+    return true;
+}
+
+VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic) {
+    Assembly a = new_assembler(arena, statements, is_log, diagnostic);
+    if (!check_word_size(&a))
+        return NULL;
+    a.t.has_host_calls = is_loop_with_bridges(statements);
+    if (a.t.has_host_calls && !find_addresses_of_all_traces(&a))
         return NULL;
     const VvStatement *all_end = statements.items + statements.count;
     for (const VvStatement *heading = statements.items, *end = NULL; heading < all_end; heading = end) {
@@ -334,6 +369,9 @@ VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, VvDiagno
         if (!begin_block(&a, heading) || !add_block(&a, heading, end))
             return NULL;
     }
+    // In a log, a guard that has a bridge keeps its number.
+    if (is_log)
+        a.t.exit_limit = a.t.next_exit;
     return finish(&a);
 }
 
@@ -347,7 +385,7 @@ VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnos
         return NULL;
     }
     return statements.items[0].kind == VV_STATEMENT_TRACE
-               ? vv_assemble_program(arena, statements, diagnostic)
+               ? vv_assemble_program(arena, statements, false, diagnostic)
                : vv_assemble_loop(arena, statements, false, diagnostic);
 }
 

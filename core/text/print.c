@@ -1,3 +1,4 @@
+#include "text/derived.h"
 #include "text/names.h"
 #include "text/number.h"
 #include "text/text.h"
@@ -119,7 +120,9 @@ static bool tests_previous_line(const VvTrace *trace, VvRef ref) {
 
 static void put_call(Printer *p, VvRef ref) {
     const VvOp *op = vv_op(p->trace, ref);
-    put(p, op->opcode == VV_UNMODELLED ? op->name : vv_op_table[op->opcode].name);
+    const char *string_access = vv_string_access_name(op);
+    const char *name = op->opcode == VV_UNMODELLED ? op->name : vv_op_table[op->opcode].name;
+    put(p, string_access ? string_access : name);
     put(p, "(");
     if (op->opcode == VV_JUMP && op->edge)
         put_values(p, op->edge->args, op->edge->arg_count);
@@ -132,7 +135,7 @@ static void put_call(Printer *p, VvRef ref) {
         for (uint32_t k = 0; *letter == 'L' && op->lanes && k < op->type.lanes; k++)
             put_number(p, ", ", op->lanes[k]);
     }
-    if (op->descr)
+    if (op->descr && !string_access)
         put_descr(p, op->descr);
     put(p, ")");
 }

@@ -7,6 +7,9 @@
 #include <stdio.h>
 
 enum { VV_MAX_TRACE_OPS = 100000, VV_MAX_TRACE_BYTES = 1 << 27, VV_MAX_LINE_BYTES = 1 << 20 };
+// Values that the text only implies can be quadratic in it: those in the exits of conditional calls, and the
+// addresses that bridges hand on. The limit is for each kind.
+enum { VV_MAX_IMPLIED_VALUES = 1000000 };
 
 typedef struct VvDiagnostic {
     const char *message;     // NULL if all is well

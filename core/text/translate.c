@@ -1,5 +1,6 @@
 #include "text/translate.h"
 
+#include "text/derived.h"
 #include "text/infer.h"
 #include "text/vocabulary.h"
 
@@ -12,6 +13,8 @@ void vv_begin_trace(VvTranslator *t, const char *name) {
     t->b = vv_build_trace(t->b.arena, name);
     t->values = (VvNames){0};
     t->last_op = VV_NONE;
+    t->address_count = 0;
+    t->cannot_raise = false;
 }
 
 static VvType written_vector_type(VvType suffix) {
@@ -34,7 +37,8 @@ static bool type_of_name(VvTranslator *t, const VvStatement *statement, const Vv
 }
 
 bool vv_translate_input(VvTranslator *t, const VvStatement *statement, const VvOperand *input) {
-    VvType type = vv_span_starts(input->span, "ConstPtr") ? VV_REF : VV_INT;
+    bool is_reference = vv_span_starts(input->span, "ConstPtr") || vv_span_is(input->span, VV_FORCE_TOKEN);
+    VvType type = is_reference ? VV_REF : VV_INT;
     if (input->kind != VV_OPERAND_NAME && input->kind != VV_OPERAND_ADDRESS)
         return FAIL(t, statement, input->span.text, "expected a name");
     if (input->kind == VV_OPERAND_NAME && !type_of_name(t, statement, input, &type))
@@ -42,6 +46,7 @@ bool vv_translate_input(VvTranslator *t, const VvStatement *statement, const VvO
     if (vv_find_name(&t->values, input->span) != VV_NONE)
         return FAIL(t, statement, input->span.text, "'%.*s' is named twice", VV_QUOTE(input->span));
     VvRef ref = vv_add_input(t->b, type);
+    t->address_count += input->kind == VV_OPERAND_ADDRESS;
     vv_op(t->b.trace, ref)->name = vv_arena_text(t->b.arena, input->span.text, input->span.length);
     vv_op(t->b.trace, ref)->line = statement->line.number;
     vv_bind_name(t->b.arena, &t->values, input->span, ref);
@@ -70,6 +75,7 @@ static bool use_name(VvTranslator *t, const VvStatement *statement, const VvOper
     *ref = vv_find_name(&t->values, operand->span);
     if (*ref == VV_NONE)
         return report_undefined(t, statement, operand);
+    vv_note_use(t->b.arena, &t->host_calls, t->b.trace, *ref);
     VvType *type = &vv_op(t->b.trace, *ref)->type;
     if (type->lanes == VV_OPEN_LANES && operand->suffix.lane_bytes)
         *type = written_vector_type(operand->suffix);
@@ -91,28 +97,50 @@ bool vv_translate_operand(VvTranslator *t, const VvStatement *statement, const V
     return true;
 }
 
-// OS=100 is how PyPy marks a call to sqrt. The first operand is the function.
-static bool is_square_root(const VvStatement *statement) {
-    bool is_call = vv_span_is(statement->name, "call_f") || vv_span_is(statement->name, "call_pure_f") ||
-                   vv_span_is(statement->name, "call") || vv_span_is(statement->name, "call_pure");
-    return is_call && statement->args.count == 2 && vv_span_has(statement->descr, " OS=100>");
+static const VvDerived *find_derived(const VvStatement *statement, bool has_host_calls) {
+    const VvDerived *derived = vv_find_derived(statement);
+    return derived && (has_host_calls || derived->kind != VV_DERIVED_HOST_CALL) ? derived : NULL;
 }
 
-bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_t k) {
-    VvOperandKind kind = statement->args.items[k].kind;
-    if (kind == VV_OPERAND_ADDRESS)
-        return k > 0 || !is_square_root(statement);
+static bool is_ticker_address(VvArena *arena, const VvStatement *statement, uint32_t k) {
     bool is_raw_field =
         vv_span_starts(statement->name, "getfield_raw") || vv_span_is(statement->name, "setfield_raw");
-    if (kind != VV_OPERAND_INT || k > 0 || !is_raw_field || !statement->descr.length)
+    if (statement->args.items[k].kind != VV_OPERAND_INT || k > 0 || !is_raw_field || !statement->descr.length)
         return false;
     return vv_parse_descr(arena, statement->descr)->is_ticker;
 }
 
-VvSpan vv_address_name(VvArena *arena, const VvOperand *address) {
+// The name of the input that stands for an address. A number has one name, however it is spelled.
+static VvSpan address_name(VvArena *arena, const VvOperand *address) {
     if (address->kind != VV_OPERAND_INT)
         return address->span;
     return vv_span(vv_arena_printf(arena, "%" PRId64, address->bits));
+}
+
+static void note_address(VvArena *arena, VvSpan name, VvAddresses *addresses) {
+    if (vv_find_name(&addresses->seen, name) != VV_NONE)
+        return;
+    vv_bind_name(arena, &addresses->seen, name, 0);
+    *VV_PUSH(arena, addresses->inputs) = (VvOperand){.kind = VV_OPERAND_ADDRESS, .span = name};
+}
+
+void vv_note_addresses(VvArena *arena, const VvStatement *statement, bool has_host_calls,
+                       VvAddresses *addresses) {
+    const VvDerived *derived = find_derived(statement, has_host_calls);
+    const char *callee = derived ? strchr(derived->operands, 'c') : NULL;
+    if (derived && derived->kind == VV_DERIVED_TOKEN)
+        note_address(arena, vv_span(VV_FORCE_TOKEN), addresses);
+    for (uint32_t k = 0; k < statement->args.count; k++) {
+        const VvOperand *operand = &statement->args.items[k];
+        if (callee && k == callee - derived->operands)
+            continue;
+        if (operand->kind == VV_OPERAND_ADDRESS ||
+            (!addresses->keeps_numbers && is_ticker_address(arena, statement, k)))
+            note_address(arena, address_name(arena, operand), addresses);
+    }
+    VV_FOR_EACH (value, statement->fail_args)
+        if (value->kind == VV_OPERAND_ADDRESS)
+            note_address(arena, value->span, addresses);
 }
 
 static const char *expected_for(char letter, VvType type) {
@@ -128,8 +156,8 @@ static const char *expected_for(char letter, VvType type) {
 static bool translate_value(VvTranslator *t, const VvStatement *statement, uint32_t k, char letter,
                             VvRef *ref) {
     const VvOperand *operand = &statement->args.items[k];
-    *ref = operand->kind == VV_OPERAND_INT && vv_is_foreign_address(t->b.arena, statement, k)
-               ? vv_find_name(&t->values, vv_address_name(t->b.arena, operand))
+    *ref = is_ticker_address(t->b.arena, statement, k)
+               ? vv_find_name(&t->values, address_name(t->b.arena, operand))
                : VV_NONE;
     if (*ref == VV_NONE && !vv_translate_operand(t, statement, operand, ref))
         return false;
@@ -156,17 +184,15 @@ static bool translate_lanes(VvTranslator *t, const VvStatement *statement, VvOp 
     return true;
 }
 
-// Operands from `first` on are matched with the table's `letters`.
-static bool translate_operands(VvTranslator *t, const VvStatement *statement, uint32_t first,
-                               const char *letters, VvOp *op) {
+static bool translate_operands(VvTranslator *t, const VvStatement *statement, const char *letters, VvOp *op) {
     uint32_t fixed = (uint32_t)strcspn(letters, "*L");
-    uint32_t given = statement->args.count - first;
+    uint32_t given = statement->args.count;
     if (given < fixed || (given > fixed && !letters[fixed]))
         return FAIL(t, statement, statement->name.text, "%.*s takes %u operand%s, not %u",
                     VV_QUOTE(statement->name), fixed, fixed == 1 ? "" : "s", given);
     op->args = VV_NEW(t->b.arena, VvRef, given);
     int64_t *literal = op->imm;
-    for (uint32_t k = first; k < statement->args.count && *letters != 'L'; k++) {
+    for (uint32_t k = 0; k < statement->args.count && *letters != 'L'; k++) {
         const VvOperand *operand = &statement->args.items[k];
         if (*letters == '#' && operand->kind != VV_OPERAND_INT)
             return FAIL(t, statement, operand->span.text, "expected an integer constant");
@@ -174,7 +200,7 @@ static bool translate_operands(VvTranslator *t, const VvStatement *statement, ui
             *literal++ = operand->bits;
         else if (op->opcode == VV_UNMODELLED && operand->kind == VV_OPERAND_STRING)
             continue;
-        else if (!translate_value(t, statement, k, *letters, &op->args[op->arg_count++]))
+        else if (*letters != 'c' && !translate_value(t, statement, k, *letters, &op->args[op->arg_count++]))
             return false;
         letters += *letters != '*';
     }
@@ -196,7 +222,7 @@ static bool translate_arguments(VvTranslator *t, const VvStatement *statement, V
         op->imm[0] = addressing == VV_ADDRESS_BYTES || !op->descr ? 1 : op->descr->size;
         op->imm[1] = addressing == VV_ADDRESS_GC_ITEMS ? VV_GC_ITEMS_OFFSET : 0;
     }
-    return translate_operands(t, statement, is_square_root(statement), letters, op);
+    return translate_operands(t, statement, letters, op);
 }
 
 static bool translate_result(VvTranslator *t, const VvStatement *statement, VvOp *op) {
@@ -219,6 +245,8 @@ static bool translate_edge(VvTranslator *t, const VvStatement *statement, VvOp *
     op->edge = VV_NEW(t->b.arena, VvEdge, 1);
     *op->edge = statement->arrow ? statement->edge : (VvEdge){.leaves = true, .target = t->next_exit};
     t->next_exit++;
+    if (op->edge->leaves && op->edge->target < INT32_MAX)
+        t->exit_limit = VV_MAX(t->exit_limit, op->edge->target + 1);
     op->edge->arg_count = statement->fail_args.count;
     op->edge->args = VV_NEW(t->b.arena, VvRef, statement->fail_args.count);
     for (uint32_t k = 0; k < statement->fail_args.count; k++)
@@ -235,7 +263,7 @@ static VvOpcode opcode_in_context(const VvStatement *statement, VvOpcode opcode)
         return opcode == VV_GUARD_TRUE ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE;
     if (opcode == VV_VEC_UNPACK_F && vv_span_starts(statement->result.span, "i"))
         return VV_VEC_UNPACK_I;
-    return is_square_root(statement) ? VV_FLOAT_SQRT : opcode;
+    return opcode;
 }
 
 static bool look_up(VvTranslator *t, const VvStatement *statement, VvSpelling *spelling) {
@@ -252,15 +280,69 @@ static bool look_up(VvTranslator *t, const VvStatement *statement, VvSpelling *s
 
 // A guard's address differs from run to run, and says nothing.
 static const VvDescr *descr_of(VvArena *arena, const VvStatement *statement) {
-    if (!statement->descr.length || vv_span_starts(statement->descr, "<Guard0x") || is_square_root(statement))
+    if (!statement->descr.length || vv_span_starts(statement->descr, "<Guard0x"))
         return NULL;
     return vv_parse_descr(arena, statement->descr);
+}
+
+static void bind_result(VvTranslator *t, const VvStatement *statement) {
+    t->last_op = t->b.trace->ops.count - 1;
+    if (statement->result.span.length)
+        vv_bind_name(t->b.arena, &t->values, statement->result.span, t->last_op);
+}
+
+static bool is_call(const VvStatement *statement) {
+    return vv_span_starts(statement->name, "call") || vv_span_starts(statement->name, "cond_call");
+}
+
+static void add_host_call(VvTranslator *t, VvRef guard, const VvOp *written) {
+    VvEdge edge = {.leaves = true, .arg_count = written->arg_count - 1, .args = written->args + 1};
+    vv_op(t->b.trace, guard)->edge = vv_new_edge(t->b.arena, edge);
+    *VV_PUSH(t->b.arena, t->host_calls.calls) = (VvHostCall){t->b.trace, guard};
+}
+
+static bool translate_derived(VvTranslator *t, const VvStatement *statement, const VvDerived *derived) {
+    VvOp written = {.opcode = VV_SAME_AS_I}; // only its operands and its edge are used
+    VvRef token = vv_find_name(&t->values, vv_span(VV_FORCE_TOKEN));
+    if (!translate_operands(t, statement, derived->operands, &written) ||
+        !translate_edge(t, statement, &written))
+        return false;
+    VvRef first = t->b.trace->ops.count;
+    derived->add(t->b, derived->kind == VV_DERIVED_TOKEN ? &token : written.args);
+    for (VvRef ref = first; ref < t->b.trace->ops.count; ref++)
+        vv_op(t->b.trace, ref)->line = statement->line.number;
+    VvOp *last = vv_op(t->b.trace, t->b.trace->ops.count - 1);
+    if (derived->kind == VV_DERIVED_GUARD)
+        last->edge = written.edge;
+    if (derived->kind == VV_DERIVED_HOST_CALL)
+        add_host_call(t, first, &written);
+    t->cannot_raise |= is_call(statement);
+    bind_result(t, statement);
+    return translate_result(t, statement, last);
+}
+
+// It cannot fail, but it has an exit's number, and the host needs its values if a call of its own raises.
+static bool pass_exception_guard(VvTranslator *t, const VvStatement *statement) {
+    VvOp guard = {.opcode = VV_GUARD_TRUE};
+    if (statement->result.span.length)
+        return FAIL(t, statement, NULL, "this operation has no result");
+    t->last_op = VV_NONE;
+    return translate_operands(t, statement, "", &guard) && translate_edge(t, statement, &guard);
 }
 
 bool vv_translate_op(VvTranslator *t, const VvStatement *statement) {
     VvSpelling spelling;
     if (!look_up(t, statement, &spelling))
         return false;
+    if (spelling.opcode == VV_UNMODELLED) {
+        const VvDerived *derived = find_derived(statement, t->has_host_calls);
+        bool has_token = vv_find_name(&t->values, vv_span(VV_FORCE_TOKEN)) != VV_NONE;
+        if (derived && (derived->kind != VV_DERIVED_TOKEN || has_token))
+            return translate_derived(t, statement, derived);
+        if (t->cannot_raise && vv_is_op(statement, "guard_no_exception"))
+            return pass_exception_guard(t, statement);
+        t->cannot_raise &= !is_call(statement);
+    }
     VvOp op = {.opcode = opcode_in_context(statement, spelling.opcode),
                .line = statement->line.number,
                .descr = descr_of(t->b.arena, statement)};
@@ -271,8 +353,7 @@ bool vv_translate_op(VvTranslator *t, const VvStatement *statement) {
         op.name = vv_arena_text(t->b.arena, statement->name.text, statement->name.length);
     if (op.opcode == VV_VEC_SHUFFLE && statement->result.span.length && statement->result.span.text[0] != 'v')
         return FAIL(t, statement, NULL, "the result must be a vector");
-    t->last_op = vv_append(t->b, op);
-    if (statement->result.span.length)
-        vv_bind_name(t->b.arena, &t->values, statement->result.span, t->last_op);
+    vv_append(t->b, op);
+    bind_result(t, statement);
     return true;
 }

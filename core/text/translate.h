@@ -3,6 +3,7 @@
 #define VV_TEXT_TRANSLATE_H
 
 #include "ir/build.h"
+#include "text/host_calls.h"
 #include "text/names.h"
 
 typedef struct VvTranslator {
@@ -11,6 +12,11 @@ typedef struct VvTranslator {
     VvNames values; // variables, and the addresses that became inputs
     VvRef last_op;  // of the statement before, for an overflow guard
     uint32_t next_exit;
+    uint32_t exit_limit;    // above the number of every guard's exit
+    uint32_t address_count; // among this trace's inputs, where they come last
+    bool has_host_calls;    // whether conditional calls are modelled in this trace
+    bool cannot_raise;      // the latest call in this trace is modelled
+    VvHostCalls host_calls;
     bool floats_are_rounded;
     int64_t rounded_count;
 } VvTranslator;
@@ -25,9 +31,15 @@ bool vv_translate_operand(VvTranslator *t, const VvStatement *statement, const V
 // Any operation but a label or a jump. Vector types may be left open, for vv_infer_vector_types.
 bool vv_translate_op(VvTranslator *t, const VvStatement *statement);
 
-// Whether operand k of the statement is an address in the logged process whose value the trace needs.
-bool vv_is_foreign_address(VvArena *arena, const VvStatement *statement, uint32_t k);
-// The name of the input that stands for a foreign address. A number has one name, however it is spelled.
-VvSpan vv_address_name(VvArena *arena, const VvOperand *address);
+// The addresses in the logged process whose values a loop needs, each once. Zeroed means none.
+typedef struct VvAddresses {
+    VvOperands inputs;
+    VvNames seen;
+    bool keeps_numbers; // the ticker's address stays a constant
+} VvAddresses;
+
+// Adds those that the statement uses, in order.
+void vv_note_addresses(VvArena *arena, const VvStatement *statement, bool has_host_calls,
+                       VvAddresses *addresses);
 
 #endif

@@ -1,6 +1,7 @@
 #include "oracle/prove/model.h"
 
 #include "ir/access.h"
+#include "text/derived.h"
 
 // PyPy's back end puts a barrier before each store of a reference into an object, unless it is null.
 static bool needs_write_barrier(const VvTrace *trace, const VvOp *op) {
@@ -28,11 +29,13 @@ void vv_list_model_assumptions(VvArena *arena, const VvProgram *source, VvReport
     bool guesses_size = false;
     bool tests_class = false;
     bool needs_barrier = false;
+    bool has_unicode = false;
     VV_FOR_EACH (trace, source->traces)
         VV_FOR_EACH (op, (*trace)->ops) {
             guesses_size |= guesses_field_size(*trace, op);
             tests_class |= vv_is_class_guard(op->opcode);
             needs_barrier |= needs_write_barrier(*trace, op);
+            has_unicode |= vv_string_access_name(op) && op->descr->size > 1;
         }
     if (guesses_size)
         *VV_PUSH(arena, report->assumptions) = "word-fields";
@@ -40,4 +43,6 @@ void vv_list_model_assumptions(VvArena *arena, const VvProgram *source, VvReport
         *VV_PUSH(arena, report->assumptions) = "class-pointers";
     if (needs_barrier)
         *VV_PUSH(arena, report->assumptions) = "no-write-barrier";
+    if (has_unicode)
+        *VV_PUSH(arena, report->assumptions) = "wide-unicode";
 }
