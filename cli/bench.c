@@ -70,7 +70,7 @@ static int run(const CliArguments *arguments) {
     }
     int status = CLI_OK;
     VvArena arena = {0};
-    CliLoops *loops = cli_open_loops(arguments);
+    CliLoops *loops = cli_open_loops(arguments, VV_COUNTS_ALWAYS);
     for (CliLoop loop; cli_next_loop(loops, &arena, &loop); vv_arena_release(&arena))
         status = cli_worse_status(status, time_loop(&arena, arguments, &loop, (uint32_t)iterations));
     vv_arena_release(&arena);

@@ -94,7 +94,7 @@ static int run(const CliArguments *arguments) {
                               .warms_up = true,
                               .skip_runs = cli_value(arguments, &runs_option) && runs == 0,
                               .ignore_nan_payloads = cli_value(arguments, &nan_option)};
-    CliLoops *loops = cli_open_loops(arguments);
+    CliLoops *loops = cli_open_loops(arguments, VV_COUNTS_IF_AT_HAND);
     if (!read_code(arguments, &options))
         return CLI_BAD_INPUT;
     if (!options.skip_runs && !vv_runner_supports(options.compile.isa)) {

@@ -68,7 +68,7 @@ static void deliver(void *context, uint32_t task, const VvTaskResult *result) {
 
 // Returns false after printing what is wrong.
 static bool read_subjects(const CliArguments *arguments, Experiment *experiment) {
-    CliLoops *loops = cli_open_loops(arguments);
+    CliLoops *loops = cli_open_loops(arguments, VV_COUNTS_NEVER);
     bool is_sound = true;
     for (Subject subject = {0}; cli_next_loop(loops, arguments->arena, &subject.loop);) {
         if (subject.loop.loop.diagnostic.message) {

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "analysis/support.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "oracle/support/files.h"
@@ -99,12 +100,14 @@ struct CliLoops {
     const CliArguments *arguments;
     CliPaths paths;
     uint32_t next_path;
+    VvCountsWanted counts;
     bool reads_pairs;       // from logs
     const char *after_file; // if the one path is a BEFORE that is still to be read
     // Of the open file:
     FILE *file;
     VvArena arena;
-    VvLineSource *case_lines; // of a reproducer that is still to be read
+    VvLineSource *lines;
+    bool is_unread_case;
     VvReader *reader;
     VvPairReader *pair_reader;
     uint64_t seen;
@@ -124,8 +127,10 @@ static CliLoops *open_loops(const CliArguments *arguments, const char *pattern) 
     return loops;
 }
 
-CliLoops *cli_open_loops(const CliArguments *arguments) {
-    return open_loops(arguments, "*.@(trace|log)");
+CliLoops *cli_open_loops(const CliArguments *arguments, VvCountsWanted counts) {
+    CliLoops *loops = open_loops(arguments, "*.@(trace|log)");
+    loops->counts = counts;
+    return loops;
 }
 
 static bool names_logs(const char *path) {
@@ -136,7 +141,7 @@ CliLoops *cli_open_pairs(const CliArguments *arguments) {
     if (arguments->files.count == 2 && !names_logs(arguments->files.items[1])) {
         CliArguments *first = vv_arena_copy(arguments->arena, arguments, 1, sizeof *first);
         first->files.count = 1;
-        CliLoops *loops = cli_open_loops(first);
+        CliLoops *loops = cli_open_loops(first, VV_COUNTS_NEVER);
         loops->after_file = arguments->files.items[1];
         return loops;
     }
@@ -170,30 +175,36 @@ static void add_to_listing(CliLoops *loops, const VvLoop *loop) {
                                      loops->seen > LISTED_LOOPS ? "..." : name);
 }
 
+static const char *why_unsupported(VvArena *arena, const VvProgram *loop) {
+    return vv_find_unsupported(arena, loop).why;
+}
+
 static void open_reader(CliLoops *loops) {
     loops->reader = NULL;
     if (loops->reads_pairs) {
         loops->pair_reader = vv_open_pair_reader(&loops->arena, loops->file);
         return;
     }
-    VvLineSource *lines = vv_file_lines(&loops->arena, loops->file);
-    if (vv_begins_with(lines, VV_REPRODUCER_MAGIC))
-        loops->case_lines = lines;
-    else
-        loops->reader = vv_open_line_reader(&loops->arena, lines);
+    VvReadOptions options = {.takes_bridges = cli_value(loops->arguments, &cli_bridges_option),
+                             .counts = loops->counts,
+                             .why_unsupported = why_unsupported};
+    loops->lines = vv_file_lines(&loops->arena, loops->file);
+    loops->is_unread_case = vv_begins_with(loops->lines, VV_REPRODUCER_MAGIC);
+    if (!loops->is_unread_case)
+        loops->reader = vv_open_line_reader(&loops->arena, loops->lines, options);
 }
 
 // Sets *reproducer if the loop is the source of one.
 static bool read_loop(CliLoops *loops, VvArena *arena, VvLoop *loop, const VvReproducer **reproducer) {
-    if (!loops->case_lines)
+    if (!loops->is_unread_case)
         return loops->reader && vv_read_loop(loops->reader, arena, loop);
     VvReproducer *read = VV_NEW(arena, VvReproducer, 1);
     *loop = (VvLoop){.line = 1, .number = -1};
-    if (vv_read_reproducer(arena, loops->case_lines, read, &loop->diagnostic)) {
+    if (vv_read_reproducer(arena, loops->lines, read, &loop->diagnostic)) {
         *loop = (VvLoop){.program = (VvProgram *)read->source, .line = read->source_line, .number = 1};
         *reproducer = read;
     }
-    loops->case_lines = NULL;
+    loops->is_unread_case = false;
     return true;
 }
 
@@ -229,7 +240,15 @@ static bool close_file(CliLoops *loops, VvArena *arena, CliLoop *next) {
     else if (cli_value(arguments, &cli_loop_option) || cli_value(arguments, &cli_line_option))
         next->loop.diagnostic.message = vv_arena_printf(arena, "there is no such loop; this file has %s",
                                                         loops->seen ? loops->listing : "none");
+    if (loops->reader && vv_missed_counts(loops->reader))
+        cli_print(stderr, CLI_WARN,
+                  "%s: warning: the log's counts came too late to be used; 'check --summary' reads ahead for "
+                  "them\n",
+                  next->file);
+    if (loops->lines)
+        vv_close_lines(loops->lines);
     close_input(loops->file);
+    loops->lines = NULL;
     loops->file = NULL;
     vv_arena_release(&loops->arena);
     if (!loops->reads_pairs || loops->seen)

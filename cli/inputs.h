@@ -31,7 +31,7 @@ typedef struct CliLoop {
 // The command line's options, over those of the loop's reproducer if it has one.
 VvOptions cli_options_for(const CliArguments *arguments, const CliLoop *loop);
 
-CliLoops *cli_open_loops(const CliArguments *arguments);
+CliLoops *cli_open_loops(const CliArguments *arguments, VvCountsWanted counts);
 // The pairs of all the logs; or of two files, unless the second is named *.log or is a directory.
 CliLoops *cli_open_pairs(const CliArguments *arguments);
 // Fills *next from `arena`. Call it until it returns false, which closes the last file.

@@ -96,7 +96,7 @@ static int optimize(VvArena *arena, Opt *opt, const CliLoop *loop) {
 static int optimize_all(const CliArguments *arguments, Opt *opt) {
     int status = CLI_OK;
     VvArena arena = {0};
-    CliLoops *loops = cli_open_loops(arguments);
+    CliLoops *loops = cli_open_loops(arguments, opt->as_json ? VV_COUNTS_IF_AT_HAND : VV_COUNTS_NEVER);
     for (CliLoop loop; cli_next_loop(loops, &arena, &loop); vv_arena_release(&arena)) {
         opt->options = cli_options_for(arguments, &loop);
         status = cli_worse_status(status, optimize(&arena, opt, &loop));

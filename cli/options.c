@@ -26,6 +26,10 @@ const CliOption cli_line_option = {
     .name = "line",
     .kind = CLI_COUNT,
     .help = "Take only the loop that is reported at line N. A loop inside a bridge has no other name."};
+const CliOption cli_bridges_option = {
+    .name = "bridges",
+    .help = "Let a log's loop take in the bridges that lead back to its label, so that an 'if' is no exit. "
+            "Their exits are numbered after the loop's own."};
 const CliOption cli_timeout_option = {.name = "timeout",
                                       .kind = CLI_SECONDS,
                                       .placeholder = "SECONDS",

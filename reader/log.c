@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#define BRIDGE_HEADING "# bridge out of Guard "
+
 struct VvLog {
     VvArena *arena;
     VvLineSource *source;
@@ -31,6 +33,11 @@ struct VvLog {
     VvWordSigns file_signs;
     bool has_looked_ahead;
     char refusal[256];
+    bool is_scout;
+    bool is_in_counts;
+    bool has_passed_counts;
+    VvCounts counts;
+    uint32_t whole_counts; // the rest are of a section that has not been closed
 };
 
 typedef enum MarkerKind { NO_MARKER, OPENS, CLOSES } MarkerKind;
@@ -123,7 +130,7 @@ static const char *find_heading(VvLine line) {
         !strstr(line.text, " with "))
         return NULL;
     const char *loop = strstr(line.text, "# Loop ");
-    return loop && is_loop_heading(loop) ? loop : strstr(line.text, "# bridge out of Guard ");
+    return loop && is_loop_heading(loop) ? loop : strstr(line.text, BRIDGE_HEADING);
 }
 
 static VvSpan keep(VvLog *log, VvLineStore *store, const char *start, const char *end) {
@@ -151,8 +158,11 @@ static void read_heading(VvLog *log, const char *heading) {
     log->stated_ops = count ? strtoull(count + strlen(" with "), NULL, 10) : 0;
     const char *start = strchr(heading, '(');
     const char *end = find_last(heading, ") : ");
-    if (!vv_span_starts(vv_span(heading), "# Loop "))
+    if (!vv_span_starts(vv_span(heading), "# Loop ")) {
+        log->section.is_bridge = true;
+        log->section.guard = strtoull(heading + strlen(BRIDGE_HEADING), NULL, 0);
         return;
+    }
     log->section.number = strtoll(heading + strlen("# Loop "), NULL, 10);
     if (start && end && start < end)
         log->section.location = keep(log, &log->location, start + 1, end);
@@ -270,13 +280,40 @@ static void begin_section(VvLog *log, VvSpan name) {
     log->section_signs = (VvWordSigns){0};
 }
 
+// Counts that are cut off would show a loop without its bridges, so only whole sections of them are given.
+static void pass_counts_marker(VvLog *log, Marker marker) {
+    if (marker.kind == CLOSES && log->is_in_counts) {
+        log->whole_counts = log->counts.count;
+        log->has_passed_counts = true;
+    }
+    log->counts.count = log->whole_counts;
+    log->is_in_counts = marker.kind == OPENS;
+}
+
+VvCounts vv_take_counts(VvLog *scout) {
+    VvCounts counts = scout->counts;
+    counts.count = scout->whole_counts;
+    scout->counts.count = scout->whole_counts = 0;
+    scout->is_in_counts = false;
+    return counts;
+}
+
+bool vv_has_passed_counts(const VvLog *log) {
+    return log->has_passed_counts;
+}
+
 static void pass_over(VvLog *log, Marker marker) {
     if (marker.kind == NO_MARKER && !vv_has_other_writer(&log->prefix, log->line.text)) {
         VvLine line = vv_strip_prefix(&log->prefix, log->line);
         vv_note_backend_line(&log->file_signs, line);
+        VvCount count;
+        if (log->is_scout && log->is_in_counts && vv_parse_count(line.text, &count))
+            *VV_PUSH(log->arena, log->counts) = count;
         if (!log->remark[0])
             (void)snprintf(log->remark, sizeof log->remark, "%s", vv_skip_blanks(line.text));
     }
+    if (vv_span_is(marker.name, VV_COUNTS_SECTION))
+        pass_counts_marker(log, marker);
     if (marker.kind == OPENS && !holds_operations(marker))
         log->open_sections++;
     else if (marker.kind == CLOSES && !holds_operations(marker) && log->open_sections > 0)
@@ -352,14 +389,20 @@ static bool read_next_section(VvLog *log) {
     return true;
 }
 
-static void collect_signs_ahead(VvLog *log) {
-    VvLog *scout = vv_open_log(log->arena, vv_look_ahead(log->source));
-    scout->is_log = true;
+VvLog *vv_open_scout(VvArena *arena, VvLog *log) {
+    VvLog *scout = vv_open_log(arena, vv_look_ahead(log->source));
+    scout->is_log = scout->is_scout = scout->has_looked_ahead = true;
+    scout->file_signs = log->file_signs;
     scout->line = log->line;
     scout->line_is_unused = log->line_is_unused;
     scout->prefix = log->prefix;
+    return scout;
+}
+
+static void collect_signs_ahead(VvLog *log) {
+    VvLog *scout = vv_open_scout(log->arena, log);
     while (!scout->file_signs.proof_of_32.what && read_next_section(scout))
-        continue;
+        vv_take_counts(scout);
     vv_add_signs(&log->file_signs, &scout->file_signs);
 }
 

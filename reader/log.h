@@ -2,15 +2,17 @@
 #ifndef VV_READER_LOG_H
 #define VV_READER_LOG_H
 
+#include "reader/counts.h"
 #include "reader/source.h"
-#include "text/lex.h"
 
 // A section whose name begins with "jit-log-". It lasts until the next one is read.
 typedef struct VvSection {
-    char name[48];        // such as "jit-log-opt-loop"; empty if only a heading line began it
-    uint32_t line;        // where it begins
-    uint32_t end_line;    // the last line that was read of it
-    int64_t number;       // N of "# Loop N", else -1
+    char name[48];     // such as "jit-log-opt-loop"; empty if only a heading line began it
+    uint32_t line;     // where it begins
+    uint32_t end_line; // the last line that was read of it
+    int64_t number;    // N of "# Loop N", else -1
+    bool is_bridge;
+    uint64_t guard;       // the address of the guard that a bridge is out of
     VvSpan location;      // of the heading, such as "pre vectorize"; for a bridge, its first merge point's
     VvSpan merge_point;   // the text of its first debug_merge_point
     VvLineStore body;     // its input list and operations; it has a refusal if they are a 32-bit VM's
@@ -26,6 +28,12 @@ typedef struct VvLog VvLog;
 VvLog *vv_open_log(VvArena *arena, VvLineSource *source);
 // The next section, or NULL at the end.
 const VvSection *vv_next_section(VvLog *log);
+// A log that reads on from where `log` is, and leaves that as it was. See vv_look_ahead.
+VvLog *vv_open_scout(VvArena *arena, VvLog *log);
+// Of a scout: the counts of the whole sections of them that it has passed since the last call. They last
+// until it reads on.
+VvCounts vv_take_counts(VvLog *scout);
+bool vv_has_passed_counts(const VvLog *log);
 // The first line of free text that the last vv_next_section passed over, or "".
 const char *vv_passed_remark(const VvLog *log);
 // At the end: the last line of a log that stops inside a section of any kind, else 0.

@@ -193,7 +193,8 @@ static bool lex_all(VvArena *arena, const VvLineStore *lines, uint32_t line, VvS
     return statements->items != NULL;
 }
 
-// The guard that stands for a conditional call does not say which function is called, so it cannot be compared.
+// The guard that stands for a conditional call does not say which function is called, so it cannot be
+// compared.
 static void refuse_host_call(VvArena *arena, VvProgram *after, VvStatements statements) {
     VV_FOR_EACH (statement, statements) {
         const VvDerived *derived = vv_find_derived(statement);

@@ -1,17 +1,19 @@
 // Finds the loops of a file: the hot loop of each section of a log, or each trace of a trace file.
 #include "reader/reader.h"
 
-#include "reader/log.h"
+#include "reader/branches.h"
+#include "reader/outline.h"
 #include "text/assemble.h"
 #include "text/characters.h"
-
-#include <stdlib.h>
 
 #define HOW_TO_RECORD "PYPYLOG=jit-log-opt:out.log pypy3 program.py"
 
 struct VvReader {
+    VvArena *arena;
     VvLineSource *source;
+    VvReadOptions options;
     VvLog *log;
+    VvSurvey survey; // empty unless the log was read ahead
     bool saw_optimized_section;
     bool saw_empty_section; // PYPYLOG=FILE, with no prefix, records only when each section began and ended
     bool is_done;
@@ -19,56 +21,21 @@ struct VvReader {
     int64_t loops_given;
 };
 
-VvReader *vv_open_line_reader(VvArena *arena, VvLineSource *source) {
+VvReader *vv_open_line_reader(VvArena *arena, VvLineSource *source, VvReadOptions options) {
     VvReader *reader = VV_NEW(arena, VvReader, 1);
+    reader->arena = arena;
+    reader->options = options;
     reader->source = source;
     reader->log = vv_open_log(arena, source);
     return reader;
 }
 
 VvReader *vv_open_reader(VvArena *arena, FILE *file) {
-    return vv_open_line_reader(arena, vv_file_lines(arena, file));
+    return vv_open_line_reader(arena, vv_file_lines(arena, file), (VvReadOptions){0});
 }
 
 VvReader *vv_open_text_reader(VvArena *arena, const char *text, size_t length) {
-    return vv_open_line_reader(arena, vv_text_lines(arena, text, length));
-}
-
-static bool begins_with_op(const VvLine *line, const char *name) {
-    return vv_span_is(vv_word_at(vv_skip_offset(line->text)), name);
-}
-
-static VvSpan token_of(const VvLine *line) {
-    const char *start = strstr(line->text, "descr=");
-    return start ? (VvSpan){start, (uint32_t)strcspn(start, ")")} : (VvSpan){0};
-}
-
-// Up to 1.7 there were no labels, and a jump named the loop to whose inputs it goes, as <Loop3>. Else -1.
-static int64_t loop_named_by(VvSpan token) {
-    return vv_span_starts(token, "descr=<Loop") ? strtoll(token.text + strlen("descr=<Loop"), NULL, 10) : -1;
-}
-
-// The line at which the hot loop begins: the last label with the jump's token. NULL if it goes elsewhere.
-static const VvLine *find_hot_loop(const VvSection *section, const VvLine *jump) {
-    const VvLine *first = section->body.lines.items;
-    VvSpan token = token_of(jump);
-    // Only labels and jumps have these, so a line with the token is the label even if its name is spoilt.
-    bool is_of_label = vv_span_starts(token, "descr=TargetToken(");
-    for (const VvLine *line = jump; line-- != first;) {
-        bool is_label = begins_with_op(line, "label") || (is_of_label && !begins_with_op(line, "jump"));
-        if (is_label && (!token.length || vv_spans_equal(token_of(line), token)))
-            return line;
-    }
-    bool goes_to_inputs = !token.length || (section->number >= 0 && loop_named_by(token) == section->number);
-    return goes_to_inputs ? first : NULL;
-}
-
-// The section's jump or finish, or NULL.
-static const VvLine *find_last_op(const VvLineStore *body) {
-    for (uint32_t k = body->lines.count; k-- > 0;)
-        if (begins_with_op(&body->lines.items[k], "jump") || begins_with_op(&body->lines.items[k], "finish"))
-            return &body->lines.items[k];
-    return NULL;
+    return vv_open_line_reader(arena, vv_text_lines(arena, text, length), (VvReadOptions){0});
 }
 
 static void report_unfinished(VvArena *arena, const VvSection *section, VvLoop *loop) {
@@ -86,23 +53,23 @@ static void report_unfinished(VvArena *arena, const VvSection *section, VvLoop *
 }
 
 // Returns false if the section has no hot loop, and nothing is wrong with it.
-static bool read_hot_loop(VvArena *arena, const VvSection *section, VvLoop *loop) {
+static bool read_hot_loop(const VvReader *reader, VvArena *arena, const VvSection *section, VvLoop *loop) {
     const VvLineStore *body = &section->body;
     if (body->overflow_line)
         return !vv_store_is_whole(arena, body, &loop->diagnostic);
-    const VvLine *last = find_last_op(body);
+    const VvLine *last = vv_find_last_op(body);
     VvStatement jump;
-    if (last && begins_with_op(last, "finish"))
+    if (last && vv_begins_with_op(last, "finish"))
         return false;
     if (!last || !vv_lex_line(arena, *last, &jump, &loop->diagnostic)) {
         if (!last || (section->is_cut && last->number == section->end_line))
             report_unfinished(arena, section, loop);
         return true;
     }
-    const VvLine *label = find_hot_loop(section, last);
-    if (!label && section->number < 0 && loop_named_by(token_of(last)) >= 0 &&
+    const VvLine *label = vv_find_hot_loop(section, last);
+    if (!label && section->number < 0 && vv_loop_named_by(vv_token_of(last)) >= 0 &&
         strcmp(section->name, "jit-log-opt-loop") == 0) {
-        vv_complain(arena, &loop->diagnostic, last, token_of(last).text,
+        vv_complain(arena, &loop->diagnostic, last, vv_token_of(last).text,
                     "this section has lost its '# Loop N' line, which tells whether the jump stays in it");
         return true;
     }
@@ -116,6 +83,8 @@ static bool read_hot_loop(VvArena *arena, const VvSection *section, VvLoop *loop
         vv_complain(arena, &loop->diagnostic, &(VvLine){.number = section->lost_line}, NULL, VV_LOST_LINE);
     else if (vv_lex_lines(arena, label, (uint32_t)(last - label) + 1, &statements, &loop->diagnostic))
         loop->program = vv_assemble_loop(arena, statements, true, &loop->diagnostic);
+    if (loop->program)
+        vv_read_branches(arena, &reader->survey, statements, &reader->options, loop);
     return true;
 }
 
@@ -176,7 +145,7 @@ static uint32_t lines_of_first_loop(const VvLineStore *store) {
         if (follows_jump && (*at == '[' || (is_heading && *vv_skip_blanks(at + strlen("trace")) == '0')))
             return k;
         if (*at && *at != '#')
-            follows_jump = begins_with_op(&store->lines.items[k], "jump");
+            follows_jump = vv_begins_with_op(&store->lines.items[k], "jump");
     }
     return store->lines.count;
 }
@@ -226,10 +195,20 @@ static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
     return loop->program || loop->diagnostic.message;
 }
 
-static bool is_optimized(const VvSection *section) {
-    if (section->name[0])
-        return vv_span_starts(vv_span(section->name), "jit-log-opt");
-    return section->number >= -1; // the vectorizer's own listings are numbered -2
+// Returns false if the rest of the log is needed, and cannot be had.
+static bool read_ahead(VvReader *reader, const VvSection *first) {
+    VvReadOptions options = reader->options;
+    if ((options.takes_bridges || options.counts == VV_COUNTS_ALWAYS) && !vv_save_stream(reader->source))
+        return false;
+    if (options.takes_bridges || (options.counts && vv_may_end_with(reader->source, VV_COUNTS_SECTION "}")) ||
+        options.counts == VV_COUNTS_ALWAYS)
+        reader->survey = vv_survey_log(reader->arena, reader->log, first);
+    return true;
+}
+
+bool vv_missed_counts(const VvReader *reader) {
+    return reader->options.counts && reader->loops_given && !reader->survey.loops.count &&
+           vv_has_passed_counts(reader->log);
 }
 
 bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop) {
@@ -240,19 +219,22 @@ bool vv_read_loop(VvReader *reader, VvArena *arena, VvLoop *loop) {
     if (reader->is_done)
         return false;
     for (const VvSection *section = NULL; (section = vv_next_section(reader->log));) {
-        if (!is_optimized(section))
+        if (!vv_is_optimized(section))
             continue;
         if (!section->is_cut && section->end_line == section->line + 1) {
             reader->saw_empty_section = true;
             continue;
         }
+        if (!reader->saw_optimized_section && !read_ahead(reader, section))
+            break;
         reader->saw_optimized_section = true;
         *loop = (VvLoop){
             .line = section->line, .number = section->number, .assumes_64_bits = section->assumes_64_bits};
-        if (!read_hot_loop(arena, section, loop))
+        if (!read_hot_loop(reader, arena, section, loop))
             continue;
         if (section->location.text)
             loop->location = vv_arena_text(arena, section->location.text, section->location.length);
+        reader->loops_given += loop->program != NULL;
         return true;
     }
     reader->is_done = true;

@@ -4,8 +4,10 @@
 #include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { CHUNK_BYTES = 1 << 16, STREAM_LOOKAHEAD_BYTES = 1 << 22, LONGEST_CHARACTER = 4 };
+enum { TAIL_BYTES = 1 << 20, MOST_SAVED_BYTES = 1 << 30 };
 
 typedef struct Bytes {
     const char *at;
@@ -15,6 +17,7 @@ typedef struct Bytes {
 struct VvLineSource {
     VvArena *arena;
     FILE *file;           // NULL once there is nothing more to read from it
+    FILE *saved;          // a temporary file with the rest of a stream
     bool is_stream;       // a pipe or a device: it may never end, and cannot be read twice
     off_t position;       // in a file that is no stream, since a source that looks ahead moves the file's own
     const char *encoding; // iconv's name for it; NULL for UTF-8
@@ -101,11 +104,60 @@ uint32_t vv_endless_line(const VvLineSource *source) {
     return source->is_abandoned ? source->counter.number : 0;
 }
 
-VvLineSource *vv_look_ahead(VvLineSource *source) {
+static void read_ahead_in_stream(VvLineSource *source) {
     if (source->file && source->is_stream && !source->is_abandoned) {
         size_t size = source->raw.count + STREAM_LOOKAHEAD_BYTES;
         fill(source, VV_NEW(source->arena, char, size), size);
     }
+}
+
+bool vv_may_end_with(VvLineSource *source, const char *text) {
+    read_ahead_in_stream(source);
+    if (!source->file || source->is_stream)
+        return !source->file;
+    struct stat status;
+    if (source->encoding || fstat(fileno(source->file), &status) != 0)
+        return true;
+    char *tail = VV_NEW(source->arena, char, TAIL_BYTES);
+    ssize_t count = pread(fileno(source->file), tail, TAIL_BYTES, VV_MAX(status.st_size - TAIL_BYTES, 0));
+    return count < 0 || memmem(tail, (size_t)count, text, strlen(text));
+}
+
+static bool fail_to_save(VvLineSource *source, const char *cause) {
+    source->error = vv_arena_printf(
+        source->arena, "cannot keep this stream for a second reading: %s; save it to a file first", cause);
+    return false;
+}
+
+bool vv_save_stream(VvLineSource *source) {
+    read_ahead_in_stream(source);
+    if (!source->file || !source->is_stream || source->is_abandoned)
+        return !source->error;
+    char *chunk = VV_NEW(source->arena, char, CHUNK_BYTES);
+    source->saved = tmpfile();
+    bool is_written = source->saved;
+    for (size_t total = 0, count = CHUNK_BYTES; is_written && count == CHUNK_BYTES; total += count) {
+        if (total > MOST_SAVED_BYTES)
+            return fail_to_save(source, "it is longer than 1 GiB");
+        count = fread(chunk, 1, CHUNK_BYTES, source->file);
+        is_written = !ferror(source->file) && fwrite(chunk, 1, count, source->saved) == count;
+    }
+    if (!is_written || fflush(source->saved) != 0)
+        return fail_to_save(source, strerror_r(errno, chunk, CHUNK_BYTES));
+    source->file = source->saved;
+    source->is_stream = false;
+    source->position = 0;
+    return true;
+}
+
+void vv_close_lines(VvLineSource *source) {
+    if (source->saved)
+        (void)fclose(source->saved);
+    source->saved = source->file = NULL;
+}
+
+VvLineSource *vv_look_ahead(VvLineSource *source) {
+    read_ahead_in_stream(source);
     // It shares the bytes that are waiting, so it needs buffers of its own.
     VvLineSource *rest = vv_arena_copy(source->arena, source, 1, sizeof *source);
     rest->raw_buffer = VV_NEW(source->arena, char, CHUNK_BYTES);

@@ -6,7 +6,7 @@
 
 typedef struct VvLineSource VvLineSource;
 
-// A source lives in `arena`, and needs no closing.
+// A source lives in `arena`. It needs closing only after vv_save_stream.
 VvLineSource *vv_file_lines(VvArena *arena, FILE *file);
 VvLineSource *vv_text_lines(VvArena *arena, const char *text, size_t length);
 // The line's text lasts until the next call. Returns false at the end.
@@ -22,5 +22,12 @@ uint32_t vv_endless_line(const VvLineSource *source);
 // The lines that are still to come, which `source` leaves unread. Of a stream, only the next 4 MiB. They must
 // be read before `source` is used again.
 VvLineSource *vv_look_ahead(VvLineSource *source);
+// Whether vv_look_ahead would reach the end, and the last MiB may hold that ASCII text. It is quick.
+bool vv_may_end_with(VvLineSource *source, const char *text);
+// Makes vv_look_ahead reach the end. The rest of a stream that is too long for that goes to a temporary file,
+// up to 1 GiB. On false, vv_source_failed says why.
+bool vv_save_stream(VvLineSource *source);
+// Closes that temporary file, if there is one; never the source's own.
+void vv_close_lines(VvLineSource *source);
 
 #endif

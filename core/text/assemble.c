@@ -18,12 +18,14 @@ typedef struct Assembly {
 #define FAIL(a, statement, at, ...)                                                                          \
     vv_complain((a)->arena, (a)->t.diagnostic, &(statement)->line, (at), __VA_ARGS__)
 
-static Assembly new_assembler(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic) {
+static Assembly new_assembler(VvArena *arena, VvStatements statements, bool is_log,
+                              VvDiagnostic *diagnostic) {
     *diagnostic = (VvDiagnostic){0};
     return (Assembly){.arena = arena,
                       .t = {.b = {.arena = arena}, .diagnostic = diagnostic, .floats_are_rounded = is_log},
                       .program = VV_NEW(arena, VvProgram, 1),
-                      .all = statements, .is_log = is_log};
+                      .all = statements,
+                      .is_log = is_log};
 }
 
 static bool add_inputs(Assembly *a, const VvStatement *statement, VvOperands inputs) {
@@ -252,8 +254,7 @@ static bool check_arrows(Assembly *a) {
     return true;
 }
 
-VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log,
-                            VvDiagnostic *diagnostic) {
+VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic) {
     Assembly a = new_assembler(arena, statements, is_log, diagnostic);
     vv_begin_trace(&a.t, NULL);
     vv_add_trace(arena, a.program, a.t.b.trace);
@@ -292,7 +293,8 @@ static bool add_block(Assembly *a, const VvStatement *heading, const VvStatement
     const VvStatement *last = end - 1;
     if (inputs == end || inputs->kind != VV_STATEMENT_INPUTS)
         return FAIL(a, heading, NULL, "a trace begins with its inputs, as in [i0, p1]");
-    if (!add_named_inputs(a, inputs) || !add_inputs(a, inputs, a->addresses.inputs) || !add_ops(a, inputs + 1, last))
+    if (!add_named_inputs(a, inputs) || !add_inputs(a, inputs, a->addresses.inputs) ||
+        !add_ops(a, inputs + 1, last))
         return false;
     if (!vv_is_op(last, "jump"))
         return FAIL(a, last, last->line.text + last->line.length, "the trace ends without a jump");
@@ -354,7 +356,8 @@ static bool find_addresses_of_all_traces(Assembly *a) {
     return true;
 }
 
-VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic) {
+VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_log,
+                               VvDiagnostic *diagnostic) {
     Assembly a = new_assembler(arena, statements, is_log, diagnostic);
     if (!check_word_size(&a))
         return NULL;

@@ -8,13 +8,13 @@
  * one statement. The result is one trace, or two if operations come before the label that the jump names:
  * those, which run once, and then the loop. Exits count through both. Each foreign address is a further
  * input, named by its text. A log's floats are rounded. */
-VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log,
-                            VvDiagnostic *diagnostic);
+VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic);
 
 /* A program of numbered traces. The first statement is the heading of trace 0. If it is a loop with bridges,
  * each foreign address is a further input of every trace. A log's guards need no arrows: exits count through
  * all the traces. */
-VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_log, VvDiagnostic *diagnostic);
+VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_log,
+                               VvDiagnostic *diagnostic);
 
 // Lexes and assembles either form.
 VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic);

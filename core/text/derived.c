@@ -140,7 +140,8 @@ static bool is_plain_call(VvSpan name) {
 static VvSpan name_of_call(const VvStatement *statement) {
     VvSpan descr = statement->descr;
     const char *space = vv_span_ends(descr, ">") ? memrchr(descr.text, ' ', descr.length) : NULL;
-    VvSpan last = space ? (VvSpan){space + 1, (uint32_t)(descr.text + descr.length - space - 2)} : (VvSpan){0};
+    VvSpan last =
+        space ? (VvSpan){space + 1, (uint32_t)(descr.text + descr.length - space - 2)} : (VvSpan){0};
     return vv_span_is(last, "EF=0") ? statement->args.items[0].span : last;
 }
 
@@ -150,7 +151,8 @@ const VvDerived *vv_find_derived(const VvStatement *statement) {
     if (statement->args.count && is_plain_call(statement->name)) {
         VvSpan name = name_of_call(statement);
         for (size_t k = 0; k < VV_COUNT(pure_calls); k++)
-            if (vv_span_is(name, pure_calls[k].name) && statement->args.count == strlen(pure_calls[k].operands))
+            if (vv_span_is(name, pure_calls[k].name) &&
+                statement->args.count == strlen(pure_calls[k].operands))
                 return &pure_calls[k];
     }
     for (size_t k = 0; k < VV_COUNT(operations); k++)

@@ -1,6 +1,7 @@
-/* A conditional call is the host's to make. It is read as a guard that leaves when the call is due, by an exit
- * that is numbered after all the guards'. The exit's values are the call's arguments, and then each value that
- * the rest of the iteration uses, in the order of their definitions. Neither is known until later. */
+/* A conditional call is the host's to make. It is read as a guard that leaves when the call is due, by an
+ * exit that is numbered after all the guards'. The exit's values are the call's arguments, and then each
+ * value that the rest of the iteration uses, in the order of their definitions. Neither is known until later.
+ */
 #ifndef VV_TEXT_HOST_CALLS_H
 #define VV_TEXT_HOST_CALLS_H
 

@@ -33,8 +33,8 @@ static const struct {
     {"vec_raw_store", {VV_VEC_STORE, VV_ADDRESS_BYTES}},
 };
 
-// PyPy's other operations, past and present. Each may also end in _i, _f, _r or _n. The parser turns some of them
-// into operations of the table: see text/derived.h.
+// PyPy's other operations, past and present. Each may also end in _i, _f, _r or _n. The parser turns some of
+// them into operations of the table: see text/derived.h.
 // clang-format off
 static const char *const unmodelled[] = {
     "call", "call_assembler", "call_loopinvariant", "call_malloc_gc", "call_malloc_nursery",

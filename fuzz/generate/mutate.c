@@ -73,6 +73,7 @@ static VvRef change_literal(Generator *g, VvRef ref) {
         *literal = vv_choose(g, 9);
     } else if (op->descr && op->descr->kind == VV_DESCR_ARRAY && op->descr->element != 'F') {
         op->descr = vv_gen_descr(g, false);
+        vv_set_gc_offset(op);
     } else {
         return change_operand(g, ref);
     }

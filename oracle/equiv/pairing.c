@@ -259,7 +259,8 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
     if (problem)
         return problem;
     if (!vv_is_plain_loop(before))
-        return "BEFORE must be a single loop, with nothing before its label, no bridge and no conditional call";
+        return "BEFORE must be a single loop, with nothing before its label, no bridge and no conditional "
+               "call";
     *pairing = (VvPairing){.before = before};
     Maker m = {
         .arena = arena, .pairing = pairing, .before = before->traces.items[0], .names_exits = names_exits};
