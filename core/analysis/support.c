@@ -83,7 +83,7 @@ static Places find_places(VvArena *arena, const VvTrace *trace, const uint32_t *
     Places places = {0};
     for (VvRef ref = 0; ref < trace->ops.count && !always_fails(trace, vv_op(trace, ref)); ref++) {
         const VvOp *op = vv_op(trace, ref);
-        if (!vv_op_has(op->opcode, VV_READS | VV_WRITES))
+        if (!vv_op_has(op->opcode, VV_READS | VV_WRITES) || vv_op_has(op->opcode, VV_MASKED))
             continue;
         Place place = {.access = vv_access_of(trace, op), .field = fields[ref], .line = op->line};
         if (vv_linear_address(&place.access, forms, &place.address))

@@ -25,6 +25,7 @@ bool vv_counts_ticker(const VvTrace *trace) {
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op) {
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     VvAccess access = {.base = op->args[0], .index = VV_NONE, .value = VV_NONE, .bytes = 8};
+    access.mask = vv_op_has(op->opcode, VV_MASKED) ? op->args[2] : VV_NONE;
     if (vv_op_has(op->opcode, VV_WRITES))
         access.value = op->args[op->arg_count - 1];
 

@@ -18,8 +18,11 @@ typedef struct VvAccess {
     VvRef value; // what a store writes; VV_NONE for a load
     int64_t scale;
     int64_t offset;
-    uint32_t bytes; // all that is touched: a whole vector's
+    uint32_t bytes; // all that may be touched: a whole vector's
     bool is_signed; // whether a narrow scalar load sign-extends
+    // VV_NONE, or which lanes touch memory: those whose top bit is set in a vector, or all if a scalar is not
+    // 0.
+    VvRef mask;
 } VvAccess;
 
 // `op` reads or writes memory: it is a load, a store or a class guard.

@@ -33,7 +33,7 @@ typedef struct VvInputMap {
     uint32_t entry_word;
 } VvInputMap;
 
-// A register whose low `size` bytes are known at a head.
+// A place whose low `size` bytes are known at a head.
 typedef struct VvHeldConstant {
     VvPlace place;
     uint32_t size;

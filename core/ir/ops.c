@@ -10,6 +10,7 @@ enum {
     ORDERS_FLOATS = VV_ORDERS_FLOATS,
     EXTREMUM = VV_EXTREMUM,
     GIVES_MASK = VV_GIVES_MASK,
+    MASKED = VV_MASKED,
 };
 
 // clang-format off

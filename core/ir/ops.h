@@ -131,9 +131,11 @@
 
 // As the scalar accesses.
 #define VV_VECTOR_ACCESS_OPS(X) \
-    X(VEC_LOAD_I, "vec_load_i", 'v', "ii##",  LOAD,  READS|MAY_FAULT,  SCALED, 15) \
-    X(VEC_LOAD_F, "vec_load_f", 'v', "ii##",  LOAD,  READS|MAY_FAULT,  SCALED, 12) \
-    X(VEC_STORE,  "vec_store",  '-', "iiv##", STORE, WRITES|MAY_FAULT, SCALED, 15)
+    X(VEC_LOAD_I,       "vec_load_i",       'v', "ii##",   LOAD,  READS|MAY_FAULT,         SCALED, 15) \
+    X(VEC_LOAD_F,       "vec_load_f",       'v', "ii##",   LOAD,  READS|MAY_FAULT,         SCALED, 12) \
+    X(VEC_STORE,        "vec_store",        '-', "iiv##",  STORE, WRITES|MAY_FAULT,        SCALED, 15) \
+    X(VEC_MASKED_LOAD,  "vec_masked_load",  'v', "iia##",  LOAD,  READS|MAY_FAULT|MASKED,  SCALED, 15) \
+    X(VEC_MASKED_STORE, "vec_masked_store", '-', "iiav##", STORE, WRITES|MAY_FAULT|MASKED, SCALED, 15)
 
 // This and the next three: X(OPCODE, name, result, operands, effects, lanes). The family is the class.
 #define VV_MOVE_OPS(X) \
@@ -264,6 +266,7 @@ typedef enum VvEffect {
     VV_ORDERS_FLOATS = 1 << 5, // a comparison of floats, or a choice by one
     VV_EXTREMUM = 1 << 6,      // the minimum or maximum of two integers
     VV_GIVES_MASK = 1 << 7,    // each lane is all ones or all zeros
+    VV_MASKED = 1 << 8,        // an access whose third operand says which lanes touch memory
 } VvEffect;
 
 // How an access finds its address. The base is the first operand, and the index the second.

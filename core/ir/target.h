@@ -72,7 +72,8 @@ typedef struct VvTarget {
     uint32_t lane_shift_bytes;
 
     /* Whether the vector operation is done in lanes. `type` is that of its first vector operand, or of the
-     * integers in a conversion to or from doubles. The vectorizer takes another way where it has one, and
+     * integers in a conversion to or from doubles. A masked access is legal if one instruction takes a vector
+     * mask, and is compiled either way. The vectorizer takes another way where it has one, and
      * leaves the rest to `legalize`. vec_int_narrow_sat can only be legal if its blocks are the target's. */
     bool (*is_legal)(VvOpcode opcode, VvType type);
     VvExpansion (*expansion_of)(VvIdiom idiom, uint32_t lane_bytes);

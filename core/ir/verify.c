@@ -67,6 +67,9 @@ static const char *check_memory(const VvTrace *trace, const VvOp *op) {
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     VvType moved = vv_op_has(op->opcode, VV_WRITES) ? arg_type(trace, op, op->arg_count - 1) : op->type;
     int64_t size = 0;
+    VvType mask = vv_op_has(op->opcode, VV_MASKED) ? arg_type(trace, op, 2) : VV_INT;
+    if (!vv_types_match(mask, vv_is_vector(mask) ? moved : VV_INT))
+        return "a mask is an integer, or a vector of the moved value's shape";
     if ((addressing == VV_AT_GC_ITEM || addressing == VV_AT_LENGTH) && op->imm[1] == 0)
         return "an access to a GC array needs the offset of its items or its length";
     if (addressing == VV_AT_LENGTH)

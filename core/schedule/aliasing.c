@@ -9,6 +9,7 @@ static bool find_footprint(const VvTrace *trace, const VvLinear *forms, VvRef re
         return vv_op_has(op->opcode, VV_READS | VV_WRITES);
     VvAccess access = vv_access_of(trace, op);
     footprint->region = access.region;
+    footprint->is_masked = access.mask != VV_NONE;
     footprint->bytes = access.bytes;
     footprint->has_address = vv_linear_address(&access, forms, &footprint->address);
     return access.region != VV_REGION_LENGTH;
@@ -75,7 +76,7 @@ VvRef vv_overwriting_store(const Footprints *footprints, VvRef store) {
     const Footprint *first = &footprints->list.items[footprints->place[store]];
     const Footprint *next = next_obstacle(footprints, first);
     uint64_t distance = 0;
-    bool covers = next && next->stores && vv_footprints_conflict(first, next) &&
+    bool covers = next && next->stores && !next->is_masked && vv_footprints_conflict(first, next) &&
                   known_distance(next, first, &distance) && first->bytes <= next->bytes &&
                   distance <= next->bytes - first->bytes;
     return covers ? next->ref : VV_NONE;

@@ -16,6 +16,7 @@ typedef struct Footprint {
     VvRegion region;
     const VvDescr *descr;
     bool stores;
+    bool is_masked;   // it may touch any of its bytes, or none
     bool has_address; // not for a class guard, or an address of too many terms
     uint32_t bytes;
     VvLinear address;

@@ -70,7 +70,7 @@ static int64_t own_lane_size(const VvOp *op) {
 // The lane size that an operation needs in its vector operands, or 0.
 static int64_t operand_lane_size(const VvOp *op) {
     uint8_t accepted = vv_op_table[op->opcode].lane_sizes;
-    if (op->opcode == VV_VEC_STORE)
+    if (vv_op_is_access(op->opcode))
         return op->descr ? op->descr->size : 0;
     return (accepted & (accepted - 1)) == 0 ? accepted : 0;
 }
@@ -91,6 +91,9 @@ static void relate_operands(Inference *in, uint32_t index, VvRef ref) {
             join(in->sizes, base + ref, base + op->args[k]);
         if (class == VV_CLASS_LANEWISE)
             join(in->counts, base + ref, base + op->args[k]);
+        if (vv_op_has(op->opcode, VV_MASKED))
+            join(in->counts, base + (class == VV_CLASS_LOAD ? ref : op->args[op->arg_count - 1]),
+                 base + op->args[k]);
     }
 }
 
@@ -131,6 +134,10 @@ static VvType moved_type(const VvOp *op, VvType from) {
     return from;
 }
 
+static bool has_vector_mask(const VvTrace *trace, const VvOp *op) {
+    return vv_op_has(op->opcode, VV_MASKED) && vv_is_vector(vv_op(trace, op->args[2])->type);
+}
+
 // The type that follows from the operation's descr, literals and operands.
 static VvType derived_type(const VvTrace *trace, const VvOp *op) {
     int64_t own_size = own_lane_size(op);
@@ -141,6 +148,8 @@ static VvType derived_type(const VvTrace *trace, const VvOp *op) {
     bool is_float = op->opcode == VV_VEC_LOAD_F || op->opcode == VV_VEC_INT_TO_FLOAT ||
                     op->opcode == VV_VEC_SINGLE_TO_FLOAT;
     VvKind kind = is_float ? VV_KIND_FLOAT : VV_KIND_INT;
+    if (has_vector_mask(trace, op))
+        return vv_vector_type(kind, size, vv_op(trace, op->args[2])->type.lanes);
     if (!vv_is_vector(from))
         return vv_vector_type(kind, size, lanes_in(REGISTER_BYTES, size));
     if (class == VV_CLASS_CONVERT) {
@@ -154,6 +163,11 @@ static VvType derived_type(const VvTrace *trace, const VvOp *op) {
     return class == VV_CLASS_MOVE ? moved_type(op, from) : from;
 }
 
+// Whether it has as many lanes as an operand, and so tells nothing new about their count.
+static bool follows_operands(const VvTrace *trace, const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LANEWISE || has_vector_mask(trace, op);
+}
+
 static void assign_types(Inference *in, uint32_t index) {
     const VvTrace *trace = in->traces.items[index];
     for (VvRef ref = 0; ref < trace->ops.count; ref++) {
@@ -165,7 +179,7 @@ static void assign_types(Inference *in, uint32_t index) {
         bool is_written = op->type.lanes != VV_OPEN_LANES && op->type.lane_bytes && !vv_verify_op(trace, ref);
         if (!is_written)
             op->type = is_free(op->opcode) ? free_type(in, op, id) : derived_type(trace, op);
-        if (is_written || (!is_free(op->opcode) && vv_op_class(op->opcode) != VV_CLASS_LANEWISE))
+        if (is_written || (!is_free(op->opcode) && !follows_operands(trace, op)))
             note(in->counts, id, op->type.lanes);
     }
 }

@@ -9,13 +9,13 @@
  * enough for its temporaries.
  *
  * 13 general and 15 vector registers are allocated. Callee-saved ones come last, and are pushed only if
- * used. There is no frame unless something spills. */
+ * used. There is no frame unless something spills or an access is diverted to it. */
 #ifndef VV_X86_ALLOCATOR_H
 #define VV_X86_ALLOCATOR_H
 
 #include "x86/assembler.h"
 
-// rdi and rsi keep the arguments, and edges use xmm15 as a scratch register.
+// rdi and rsi keep the arguments, and xmm15 is a scratch register.
 #define GENERAL_REGISTERS (0xFFFFU & ~(1U << RSP | 1U << INPUTS_REGISTER | 1U << EXIT_VALUES_REGISTER))
 #define VECTOR_REGISTERS 0x7FFF0000U
 #define CALLEE_SAVED (0xF000U | 1U << RBX | 1U << RBP)
@@ -98,6 +98,10 @@ void vv_hold(Allocator *al, Value *value, uint8_t reg);
 void vv_release(Allocator *al, Value *value);
 // Emits one instruction that has no edge, with whatever loads and spills it needs.
 void vv_allocate_instruction(Allocator *al, Ins *ins);
+
+// masked_store.c
+// Emits a BY_LANE instruction, all of whose operands are in registers.
+void vv_emit_masked_store(Assembler *as, const Ins *ins, uint8_t temporary);
 
 // heads.c
 // Chooses the head of `block` to suit where `sources` are now. They are NULL if no edge has been met.

@@ -2,6 +2,9 @@
 // own costs what its class does.
 #include "x86/x86.h"
 
+#include "ir/access.h"
+#include "x86/lir.h"
+
 // clang-format off
 static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     //                            port                    latency, interval, slots, recurrence
@@ -85,7 +88,31 @@ static bool is_constant_vector(const VvTrace *trace, const VvOp *op) {
 // The slots of a lane that is made as a scalar, and of a product in lanes that have no multiplier.
 enum { SCALAR_LANE_SLOTS = 4, PIECEWISE_PRODUCT_SLOTS = 6 };
 
-VvCost vv_x86_cost_of(const VvTrace *trace, const VvOp *op) {
+// The instructions that choose an address: one to copy it, a test and a conditional move.
+enum { DIVERSION_SLOTS = 3 };
+
+// Without an instruction for it, each lane is diverted and moved by itself, whether or not it is active.
+static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
+    bool stores = vv_op_is_store(op->opcode);
+    VvCost cost = stores ? by_opcode[VV_VEC_STORE] : by_class(op);
+    VvType mask = vv_op(trace, vv_access_of(trace, op).mask)->type;
+    if (!vv_is_vector(mask)) {
+        cost.latency += 2;
+        cost.slots += DIVERSION_SLOTS;
+    } else if (has_masked_move(vv_instruction_sets[isa].features, mask.lane_bytes)) {
+        cost.interval *= 2;
+        cost.slots = stores ? 4 : 2;
+    } else {
+        cost.latency = (uint8_t)(cost.latency + (stores ? 0 : mask.lanes + 5));
+        cost.interval = (uint8_t)VV_MIN(mask.lanes * VV_TICKS_PER_CYCLE, UINT8_MAX);
+        cost.slots = (uint16_t)((DIVERSION_SLOTS + 1) * mask.lanes + (tests_whole_mask(mask.lanes) ? 4 : 2));
+    }
+    return cost;
+}
+
+VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op) {
+    if (vv_op_has(op->opcode, VV_MASKED))
+        return masked_cost(isa, trace, op);
     VvOpcode opcode = op->opcode;
     VvOpcode row =
         vv_op_has(opcode, VV_ROUNDS) && !vv_op_is_vector(opcode) ? vv_op_table[opcode].twin : opcode;

@@ -1,7 +1,7 @@
 /* Drives the back end, and lays out the code: prologue, blocks in the program's order, epilogue, stubs.
  *
  * A guard whose edge needs no move branches straight to its target, and any other to a stub out of line.
- * So the code between two guards has no branch. */
+ * So the code between two guards has no branch, except inside a masked store. */
 #include "x86/x86.h"
 
 #include "x86/allocator.h"
@@ -166,6 +166,14 @@ static void emit_prologue(Assembler *as, const VvCodeMap *map) {
     }
 }
 
+static void emit_zeros(Assembler *as, const Lir *lir) {
+    Operand zero = register_operand(XMM15, XMM_BYTES);
+    if (lir->decoy_bytes > ZEROS_AT)
+        vv_asm_emit(as, X86(PXOR), (Operand[MAX_OPERANDS]){zero, zero, as->uses_vex ? zero : (Operand){0}});
+    for (uint32_t at = ZEROS_AT; at < lir->decoy_bytes; at += XMM_BYTES)
+        emit2(as, X86(MOVUPS), memory_operand(RSP, at, XMM_BYTES), zero);
+}
+
 static void emit_epilogue(Assembler *as, const VvCodeMap *map) {
     if (as->uses_ymm)
         emit2(as, X86(VZEROUPPER), (Operand){0}, (Operand){0});
@@ -198,11 +206,13 @@ static VvTraceMap map_trace(const Allocator *al, const Block *block, const VvTra
             inputs[input].parts[part] = place_of(home++);
     }
     uint32_t count = head->count - block->inputs.count;
-    VvHeldConstant *constants = VV_NEW(arena, VvHeldConstant, count);
+    VvHeldConstant *constants = VV_NEW(arena, VvHeldConstant, count + MOST_ZEROS / XMM_BYTES);
     for (uint32_t k = 0; k < count; k++, home++) {
         constants[k] = (VvHeldConstant){.place = place_of(home), .size = home->value->size};
         memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof constants[k].bytes);
     }
+    for (uint32_t at = ZEROS_AT; at < al->lir->decoy_bytes; at += XMM_BYTES)
+        constants[count++] = (VvHeldConstant){.place = {VV_PLACE_STACK, at}, .size = XMM_BYTES};
     return (VvTraceMap){head->label->address, inputs, constants, count};
 }
 
@@ -222,6 +232,7 @@ VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
     vv_lir_analyze(&lir);
 
     Allocator al = {.lir = &lir, .as = vv_asm_start(&lir), .heads = VV_NEW(arena, Head, lir.block_count)};
+    al.frame_bytes = lir.decoy_bytes;
     al.epilogue = vv_asm_label(&al.as);
     for (uint32_t k = 0; k < lir.block_count; k++)
         al.heads[k] = (Head){.entry = vv_asm_label(&al.as), .label = vv_asm_label(&al.as)};
@@ -235,6 +246,7 @@ VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
     Chain whole = {0};
     al.as.chain = &whole;
     emit_prologue(&al.as, &map);
+    emit_zeros(&al.as, &lir);
     vv_asm_splice(&whole, &hot);
     vv_asm_place(&al.as, al.epilogue);
     emit_epilogue(&al.as, &map);

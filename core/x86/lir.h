@@ -24,11 +24,12 @@ _Static_assert((int)VV_MAX_VECTOR_BYTES == YMM_BYTES,
 
 // What an instruction set may have beyond SSE4.1.
 typedef enum Feature {
-    VEX_FORMS = 1 << 0,   // the result is an operand of its own, and memory operands need no alignment
-    COMPARE_64 = 1 << 1,  // pcmpgtq
-    LANE_SHIFTS = 1 << 2, // vpsllvd and its kin
-    BROADCASTS = 1 << 3,  // vpbroadcastb and its kin
-    BLEND_32 = 1 << 4,    // vpblendd
+    VEX_FORMS = 1 << 0,    // the result is an operand of its own, and memory operands need no alignment
+    COMPARE_64 = 1 << 1,   // pcmpgtq
+    LANE_SHIFTS = 1 << 2,  // vpsllvd and its kin
+    BROADCASTS = 1 << 3,   // vpbroadcastb and its kin
+    BLEND_32 = 1 << 4,     // vpblendd
+    MASKED_MOVES = 1 << 5, // vpmaskmovd and vpmaskmovq
 } Feature;
 
 typedef struct InstructionSet {
@@ -107,7 +108,7 @@ struct Value {
 };
 
 typedef struct Address {
-    Value *base; // NULL for the entry's `inputs`
+    Value *base; // NULL for the entry's `inputs`, or with IN_FRAME for rsp
     Value *index;
     uint8_t scale;
     int32_t offset;
@@ -138,6 +139,8 @@ enum InsFlag {
     FLAGS_LIVE = 1 << 9, // the allocator's own code before it must keep the flags
     FIXED_C = 1 << 10,   // C is in rcx for a shift, in rax for `mul`, and in xmm0 for a legacy blend
     FOLDED = 1 << 11,    // a load that its user took over
+    IN_FRAME = 1 << 12,  // the address is from rsp
+    BY_LANE = 1 << 13,   // stands for the sequence of masked_store.c, whose temporary is the result
 };
 
 struct Ins {
@@ -148,6 +151,7 @@ struct Ins {
     uint8_t b_size;
     uint8_t memory_size; // bytes accessed at the address, or at B if it is in memory; 0 if it may not be
     uint8_t scale;
+    uint8_t lanes;     // of a BY_LANE store, which has `memory_size` bytes
     uint8_t condition; // on which `edge` is taken
     int32_t offset;
     int32_t immediate;
@@ -178,6 +182,10 @@ struct Block {
 
 enum { LIR_CACHE_SIZE = 256 };
 
+/* An access that is not to happen is sent to the start of the frame instead, which takes no branch. A store
+ * goes to the sink, which nothing reads. A load goes to the zeros after it, which the prologue writes. */
+enum { SINK_AT = 0, ZEROS_AT = YMM_BYTES, MOST_ZEROS = 4 * YMM_BYTES };
+
 typedef struct Lir {
     VvArena *arena;
     unsigned features;
@@ -189,6 +197,7 @@ typedef struct Lir {
     uint32_t block_start;
     uint32_t value_count;
     uint32_t store_count;
+    uint32_t decoy_bytes; // of the frame, that the sink and the zeros take; a multiple of 16
     // Direct-mapped, so a collision only costs a duplicate.
     Ins *recent[LIR_CACHE_SIZE];
     Constant *constants[LIR_CACHE_SIZE];
@@ -199,6 +208,13 @@ static inline bool has(const Lir *lir, Feature feature) {
 }
 static inline uint32_t register_bit(uint32_t reg) {
     return UINT32_C(1) << reg;
+}
+static inline bool has_masked_move(unsigned features, uint32_t lane_bytes) {
+    return (features & MASKED_MOVES) && lane_bytes >= 4;
+}
+// The bits that `pmovmskb` gives for the top byte of each lane: 0x88888888 for 32 bytes in lanes of 4.
+static inline uint32_t top_bytes(uint32_t bytes, uint32_t lane_bytes) {
+    return UINT32_MAX >> (32 - bytes) & UINT32_MAX / ((1U << lane_bytes) - 1) << (lane_bytes - 1);
 }
 // 0 to 3 for lanes of 1 to 8 bytes.
 static inline uint32_t lane_rank(uint32_t lane_bytes) {
@@ -215,6 +231,10 @@ static inline bool is_defined_by(const Value *value, ZydisMnemonic mnemonic) {
 }
 static inline bool is_load(const Value *value) {
     return value->definition && (value->definition->flags & LOADS);
+}
+// With fewer lanes, all of them agree too often for a branch on that to be predicted.
+static inline bool tests_whole_mask(uint32_t lanes) {
+    return lanes >= 8;
 }
 // The register that a FIXED_C instruction wants C in.
 static inline uint8_t fixed_register(const Ins *ins) {

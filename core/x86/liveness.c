@@ -98,7 +98,8 @@ static void note_pressure(Block *block, const Ins *ins, const uint32_t *live) {
     bool copies_a =
         (ins->flags & TIED) && !(ins->flags & COMMUTES) && (a->last_use != ins->position || a->is_invariant);
     for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++) {
-        uint32_t needed = live[bank] + (copies_a && a->bank == bank);
+        uint32_t needed = live[bank] + (copies_a && a->bank == bank) +
+                          ((ins->flags & BY_LANE) && ins->result->bank == bank);
         block->pressure[bank] = VV_MAX(block->pressure[bank], needed);
     }
 }

@@ -153,8 +153,15 @@ static void lower_op(Lowering *l, VvRef ref) {
     case VV_CLASS_PURE:
     case VV_CLASS_OVERFLOW:
     case VV_CLASS_COMPARE: vv_lower_scalar(l, ref); break;
-    case VV_CLASS_LOAD: *result = vv_lower_load(l, op); break;
-    case VV_CLASS_STORE: vv_lower_store(l, op); break;
+    case VV_CLASS_LOAD:
+    case VV_CLASS_STORE:
+        if (vv_op_has(op->opcode, VV_MASKED))
+            *result = vv_lower_masked(l, op);
+        else if (vv_op_is_store(op->opcode))
+            vv_lower_store(l, op);
+        else
+            *result = vv_lower_load(l, op);
+        break;
     case VV_CLASS_GUARD: lower_guard(l, op); break;
     case VV_CLASS_MOVE: *result = vv_lower_move(l, op); break;
     case VV_CLASS_LANEWISE:
@@ -202,6 +209,7 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
         vv_lir_begin(lir, block);
         const VvEdge *jump = vv_jump_of(l.trace)->edge;
         l.back_edge = !jump->leaves && jump->target == index ? jump : NULL;
+        l.diversion_count = 0;
         memset(l.values, 0, l.trace->ops.count * sizeof *l.values);
         for (VvRef ref = 0; ref < l.trace->ops.count; ref++)
             lower_op(&l, ref);

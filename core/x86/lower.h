@@ -14,6 +14,7 @@
 #ifndef VV_X86_LOWER_H
 #define VV_X86_LOWER_H
 
+#include "ir/access.h"
 #include "x86/lir.h"
 
 // A value in registers. Only a vector that is wider than the target's has more than one part.
@@ -31,11 +32,22 @@ typedef struct Lowered {
     int64_t addend;
 } Lowered;
 
+// A pointer that is `address` if the scalar `mask` is not zero, and else the start of the frame's zeros.
+typedef struct Diversion {
+    VvRef mask;
+    Address address;
+    Value *pointer;
+} Diversion;
+
+enum { DIVERSIONS_KEPT = 8 };
+
 typedef struct Lowering {
     Lir *lir;
     const VvTrace *trace;
-    const VvEdge *back_edge; // the jump, if it goes to this trace
-    Lowered *values;         // by VvRef
+    const VvEdge *back_edge;               // the jump, if it goes to this trace
+    Lowered *values;                       // by VvRef
+    Diversion diversions[DIVERSIONS_KEPT]; // the latest of this trace, for neighbouring loads to share
+    uint32_t diversion_count;
 } Lowering;
 
 // Predicates of cmpsd, cmpps and cmppd.
@@ -54,6 +66,11 @@ static inline Parts vector_of(const Lowering *l, VvRef ref) {
     return l->values[ref].parts;
 }
 
+static inline Address moved(Address address, uint32_t bytes) {
+    address.offset += (int32_t)bytes;
+    return address;
+}
+
 // lower.c
 void vv_lower_program(Lir *lir, const VvProgram *program);
 
@@ -70,6 +87,8 @@ Value *vv_scalar_of(Lowering *l, VvRef ref);
 void vv_lower_scalar(Lowering *l, VvRef ref);
 // Sets the flags, and returns the condition that holds if `ref` is not zero.
 Condition vv_lower_test(Lowering *l, VvRef ref);
+// `cmov` on the flags as they are.
+Value *vv_lower_move_if(Lir *lir, Condition condition, Value *if_true, Value *if_false);
 // Sets the overflow flag as the _ovf operation `ref` does.
 void vv_lower_overflow_flag(Lowering *l, VvRef ref);
 Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor);
@@ -78,12 +97,17 @@ Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
 Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 
 // lower_memory.c
+Address vv_lower_address(Lowering *l, const VvAccess *access);
 Parts vv_lower_load(Lowering *l, const VvOp *op);
 void vv_lower_store(Lowering *l, const VvOp *op);
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset);
 // Loads `bytes` of a loaded vector again, from byte `at`. NULL if it is no load, or memory may have changed.
 Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes);
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes);
+void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes);
+
+// lower_masked.c
+Parts vv_lower_masked(Lowering *l, const VvOp *op); // a load or a store
 
 // lower_vector.c
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups

@@ -1,8 +1,6 @@
 // Lowers addresses, loads and stores.
 #include "x86/lower.h"
 
-#include "ir/access.h"
-
 // base + index * scale + offset, wrapping.
 typedef struct Affine {
     VvRef base;
@@ -63,7 +61,7 @@ static Affine affine_of(const Lowering *l, const VvAccess *access) {
     return affine;
 }
 
-static Address lower_address(Lowering *l, const VvAccess *access) {
+Address vv_lower_address(Lowering *l, const VvAccess *access) {
     Affine affine = affine_of(l, access);
     Address address = {.base = vv_scalar_of(l, affine.base)};
     if (affine.index != VV_NONE) {
@@ -79,11 +77,6 @@ static Address lower_address(Lowering *l, const VvAccess *access) {
         address.offset = (int32_t)offset;
     else
         address.base = vv_lower_sum(l->lir, address.base, offset);
-    return address;
-}
-
-static Address moved(Address address, uint32_t bytes) {
-    address.offset += (int32_t)bytes;
     return address;
 }
 
@@ -150,7 +143,7 @@ Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
 
 Parts vv_lower_load(Lowering *l, const VvOp *op) {
     VvAccess access = vv_access_of(l->trace, op);
-    Address address = lower_address(l, &access);
+    Address address = vv_lower_address(l, &access);
     if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return vv_lower_load_vector(l->lir, address, access.bytes);
     Value *value = load_integer(l->lir, address, access.bytes, access.is_signed);
@@ -177,7 +170,7 @@ static void store_piece(Lir *lir, Address address, Value *vector, uint32_t at, u
     store(lir, ins, address, bytes);
 }
 
-static void store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes) {
+void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes) {
     if (bytes > XMM_BYTES && bytes == lir->vector_bytes) {
         store_piece(lir, address, vector.part[0], 0, bytes);
         return;
@@ -219,9 +212,9 @@ static void store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes
 void vv_lower_store(Lowering *l, const VvOp *op) {
     VvAccess access = vv_access_of(l->trace, op);
     Value *scalar = vv_is_vector(type_of(l, access.value)) ? NULL : vv_scalar_of(l, access.value);
-    Address address = lower_address(l, &access);
+    Address address = vv_lower_address(l, &access);
     if (scalar)
         store_scalar(l->lir, address, scalar, access.bytes);
     else
-        store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
+        vv_lower_store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
 }

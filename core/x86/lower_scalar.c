@@ -230,12 +230,16 @@ Value *vv_scalar_of(Lowering *l, VvRef ref) {
     return *value ? *value : operand_of(l, ref);
 }
 
+Value *vv_lower_move_if(Lir *lir, Condition condition, Value *if_true, Value *if_false) {
+    return vv_lir_alu(lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
+}
+
 static Value *select_int(Lowering *l, VvRef test, Value *if_true, Value *if_false) {
     Condition condition = vv_lower_test(l, test);
     // The overwritten operand should be one that dies here, as a running maximum does.
     if (if_false->constant || (if_true->is_input && !if_false->is_input && !is_load(if_false)))
-        return vv_lir_alu(l->lir, move_mnemonics[negated(condition)], if_true, if_false, READS_FLAGS);
-    return vv_lir_alu(l->lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
+        return vv_lower_move_if(l->lir, negated(condition), if_false, if_true);
+    return vv_lower_move_if(l->lir, condition, if_true, if_false);
 }
 
 static Value *select_float(Lowering *l, VvRef condition, Value *if_true, Value *if_false) {

@@ -389,8 +389,7 @@ static void test_mask(Shape s, Value *mask, uint32_t bytes, bool wants_ones) {
     uint32_t lane = is_sign_mask(mask, &signed_lanes);
     if (lane && bytes % lane == 0) {
         mask = signed_lanes;
-        // Only the top byte of each lane counts: 0x88888888 for lanes of 4 bytes.
-        relevant &= UINT32_MAX / ((1U << lane) - 1) << (lane - 1);
+        relevant = top_bytes(bytes, lane);
     }
     bool is_whole = relevant == UINT32_MAX >> (32 - s.size);
     Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), VV_BANK_GENERAL, 4, mask, s.size, 0);

@@ -214,8 +214,9 @@ static Operand b_operand(Allocator *al, const Ins *ins) {
                                      : register_operand(b->reg, ins->b_size);
     if (!(ins->flags & HAS_ADDRESS))
         return (Operand){0};
+    uint8_t implied = ins->flags & IN_FRAME ? RSP : INPUTS_REGISTER;
     Operand memory =
-        memory_operand(ins->in[BASE] ? ins->in[BASE]->reg : INPUTS_REGISTER, ins->offset, ins->memory_size);
+        memory_operand(ins->in[BASE] ? ins->in[BASE]->reg : implied, ins->offset, ins->memory_size);
     return ins->in[INDEX] ? with_index(memory, ins->in[INDEX]->reg, ins->scale) : memory;
 }
 
@@ -224,6 +225,8 @@ static uint8_t result_register(Allocator *al, const Ins *ins) {
     const Value *result = ins->result;
     if (ins->mnemonic == X86(MUL))
         return RDX;
+    if (ins->flags & BY_LANE)
+        return take_register(al, result->bank, NO_REGISTER);
     uint32_t dying = 0;
     for (Role role = A; role < (ins->flags & TIED ? B : ROLE_COUNT); role++)
         if (can_overwrite(ins, role))
@@ -294,7 +297,10 @@ void vv_allocate_instruction(Allocator *al, Ins *ins) {
     order_operands(al, ins);
     load_operands(al, ins);
     uint8_t reg = ins->result ? result_register(al, ins) : NO_REGISTER;
-    emit(al, ins, reg);
+    if (ins->flags & BY_LANE)
+        vv_emit_masked_store(&al->as, ins, reg);
+    else
+        emit(al, ins, reg);
     retire_operands(al, ins);
     if (!ins->result)
         return;

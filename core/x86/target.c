@@ -3,11 +3,26 @@
 
 #include "x86/allocator.h"
 
-// Conversions between doubles and 64-bit integers have no vector instruction before AVX-512. All else in the
-// operation table is one instruction, or a short sequence in registers.
-static bool is_legal(VvOpcode opcode, VvType type) {
+/* Conversions between doubles and 64-bit integers have no vector instruction before AVX-512, and only some
+ * lanes can be moved under a mask. All else in the operation table is one instruction, or a short sequence in
+ * registers. */
+static bool is_legal(VvIsa isa, VvOpcode opcode, VvType type) {
+    if (vv_op_has(opcode, VV_MASKED))
+        return has_masked_move(vv_instruction_sets[isa].features, type.lane_bytes);
     return (opcode != VV_VEC_FLOAT_TO_INT && opcode != VV_VEC_INT_TO_FLOAT) || type.lane_bytes == 4;
 }
+
+// The members of a target that are not told its instruction set.
+#define BIND(isa)                                                                                            \
+    static bool is_legal_##isa(VvOpcode opcode, VvType type) {                                               \
+        return is_legal(isa, opcode, type);                                                                  \
+    }                                                                                                        \
+    static VvCost cost_of_##isa(const VvTrace *trace, const VvOp *op) {                                      \
+        return vv_x86_cost_of(isa, trace, op);                                                               \
+    }
+
+BIND(VV_ISA_SSE41)
+BIND(VV_ISA_AVX2)
 
 // clang-format off
 #define TARGET(its_isa, vector_bytes) {                                                                      \
@@ -15,8 +30,8 @@ static bool is_legal(VvOpcode opcode, VvType type) {
     .registers = {[VV_BANK_GENERAL] = {WORD_BYTES, __builtin_popcount(GENERAL_REGISTERS)},                   \
                   [VV_BANK_VECTOR] = {(vector_bytes), __builtin_popcount(VECTOR_REGISTERS)}},                \
     .block_bytes = XMM_BYTES, .lane_shift_bytes = 4,                                                         \
-    .is_legal = is_legal, .expansion_of = vv_x86_expansion_of,                                               \
-    .cost_of = vv_x86_cost_of, .peak_issue = 6, .sustained_issue = 4, .forwarding_stall = 24,                \
+    .is_legal = is_legal_##its_isa, .expansion_of = vv_x86_expansion_of,                                     \
+    .cost_of = cost_of_##its_isa, .peak_issue = 6, .sustained_issue = 4, .forwarding_stall = 24,             \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print}
 // clang-format on
 
@@ -24,7 +39,7 @@ static bool is_legal(VvOpcode opcode, VvType type) {
 const InstructionSet vv_instruction_sets[] = {
     [VV_ISA_SSE41] = {TARGET(VV_ISA_SSE41, XMM_BYTES), 0},
     [VV_ISA_AVX2] = {TARGET(VV_ISA_AVX2, YMM_BYTES),
-                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32},
+                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32 | MASKED_MOVES},
 };
 
 const VvTarget *vv_x86_target(VvIsa isa) {

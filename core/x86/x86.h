@@ -1,7 +1,8 @@
 /* The x86-64 back end. docs/backend.md describes it.
  *
  * Its stages are legalize.c; lowering (lower*.c, shuffle.c, lir.c); liveness.c; the allocator (heads.c,
- * registers.c, edges.c); and linking (emit.c, assembler.c). Each allocates only from the arena.
+ * registers.c, masked_store.c, edges.c); and linking (emit.c, assembler.c). Each allocates only from the
+ * arena.
  *
  * The vectorizer writes moves of lanes, conversions, and the sums and bitwise operations that its loops
  * need without asking whether they are legal. `legalize` must deal with any that are not. */
@@ -16,7 +17,7 @@ VvIsa vv_x86_best_isa(void);
 
 // The targets' members, which ir/target.h describes.
 VvExpansion vv_x86_expansion_of(VvIdiom idiom, uint32_t lane_bytes);
-VvCost vv_x86_cost_of(const VvTrace *trace, const VvOp *op);
+VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op);
 bool vv_x86_supports(VvIsa isa);
 bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa);
 VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa);

@@ -82,7 +82,7 @@ static VvType operand_type(Generator *g, VvOpcode opcode, char letter, VvType sh
     case 'v': return shape;
     case '*': return scalar_for_lanes(g, shape.lane_bytes);
     case 'a':
-        if (vv_op_class(opcode) == VV_CLASS_LANEWISE)
+        if (vv_op_class(opcode) == VV_CLASS_LANEWISE || vv_op_has(opcode, VV_MASKED))
             return vv_chance(g, 2) ? shape : VV_INT;
         return vv_chance(g, 2) ? vv_gen_vector_type(g, shape.lane_bytes)
                                : scalar_for_lanes(g, shape.lane_bytes);

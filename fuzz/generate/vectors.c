@@ -17,16 +17,27 @@ static VvOp vector_access(Generator *g, VvOpcode opcode, VvType type, VvRef *arg
     return op;
 }
 
+static VvRef mask_for(Generator *g, VvType type) {
+    if (vv_chance(g, 3))
+        return g->supply(g, VV_INT);
+    VvRef vector = vv_gen_vector(g, type);
+    return vv_chance(g, 2) ? vector : vv_gen_op2(g, VV_VEC_INT_GT, vector, vv_gen_vector(g, type));
+}
+
 VvRef vv_gen_vector(Generator *g, VvType type) {
     VvRef earlier = vv_chance(g, 3) ? VV_NONE : vv_gen_earlier(g, type);
     if (earlier != VV_NONE)
         return earlier;
     if (g->counter == VV_NONE || vv_chance(g, 8))
         return vv_draft_input(&g->draft, type);
-    VvRef args[2];
+    VvRef args[3];
     bool is_float = type.kind == VV_KIND_FLOAT && type.lane_bytes >= 4;
     VvOp load = vector_access(g, is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I, type, args);
     load.type = type;
+    if (vv_chance(g, 16)) {
+        load.opcode = VV_VEC_MASKED_LOAD;
+        args[load.arg_count++] = mask_for(g, type);
+    }
     return vv_append(g->draft.b, load);
 }
 
@@ -73,9 +84,13 @@ static VvRef any_vector_op(Generator *g, VvRef first) {
 }
 
 static void store_vector(Generator *g, VvRef value) {
-    VvRef args[3] = {[2] = value};
+    VvRef args[4];
     VvOp store = vector_access(g, VV_VEC_STORE, vv_gen_type(g, value), args);
-    store.arg_count = 3;
+    if (vv_chance(g, 8)) {
+        store.opcode = VV_VEC_MASKED_STORE;
+        args[store.arg_count++] = mask_for(g, vv_gen_type(g, value));
+    }
+    args[store.arg_count++] = value;
     vv_append(g->draft.b, store);
 }
 

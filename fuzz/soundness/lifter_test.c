@@ -173,24 +173,30 @@ static uint64_t evaluate(Test *test, VvTerm *term) {
     return vv_term_evaluate(test->machine.terms, term, leaf_value, test);
 }
 
-// NULL if the access faults.
-static VvByte *data_at(Test *test, VvMemoryAccess access) {
+// Byte k of the access. NULL if it is not touched, or if the access faults.
+static VvByte *data_at(Test *test, VvMemoryAccess access, uint32_t k) {
+    if (access.is_active && !evaluate(test, access.is_active[k / access.lane]))
+        return NULL;
     uint64_t address = evaluate(test, access.address);
-    uint64_t offset = address - (uintptr_t)vv_processor_page() - DATA_START;
-    test->faults |= offset > DATA_BYTES - access.size || address % access.alignment != 0;
+    uint64_t offset = address + k - (uintptr_t)vv_processor_page() - DATA_START;
+    test->faults |= offset >= DATA_BYTES || address % access.alignment != 0;
     return test->faults ? NULL : test->data + offset;
 }
 
 static void load(VvMachine *machine, VvMemoryAccess access, VvByte *out) {
-    const VvByte *data = data_at((Test *)machine, access);
-    for (uint32_t k = 0; k < access.size; k++)
-        out[k] = data ? data[k] : vv_constant_byte(machine->terms, 0);
+    enum { JUNK = 0xA5 };
+    for (uint32_t k = 0; k < access.size; k++) {
+        const VvByte *data = data_at((Test *)machine, access, k);
+        out[k] = data ? *data : vv_constant_byte(machine->terms, JUNK);
+    }
 }
 
 static void store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes) {
-    VvByte *data = data_at((Test *)machine, access);
-    if (data)
-        memcpy(data, bytes, access.size * sizeof *bytes);
+    for (uint32_t k = 0; k < access.size; k++) {
+        VvByte *data = data_at((Test *)machine, access, k);
+        if (data)
+            *data = bytes[k];
+    }
 }
 
 // False if it branches on a flag that the lifter leaves open.

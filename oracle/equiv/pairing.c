@@ -253,11 +253,21 @@ static VvProgram *on_flat_memory(VvArena *arena, const VvProgram *program) {
     return copy;
 }
 
+static bool has_masked_access(const VvProgram *program) {
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (vv_op_has(op->opcode, VV_MASKED))
+                return true;
+    return false;
+}
+
 const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvProgram *after, bool names_exits,
                             VvPairing *pairing) {
     const char *problem = vv_unsupported_in_either(arena, before, after);
     if (problem)
         return problem;
+    if (has_masked_access(before) || has_masked_access(after))
+        return "masked loads and stores are not compared";
     if (!vv_is_plain_loop(before))
         return "BEFORE must be a single loop, with nothing before its label, no bridge and no conditional "
                "call";

@@ -69,13 +69,17 @@ static VvExecuted *current(const VvEmulator *e) {
     return &e->executed.items[e->executed.count - 1];
 }
 
+static bool touches(VvEmulator *e, VvMemoryAccess access, uint32_t byte) {
+    return !access.is_active || evaluate(e, access.is_active[byte / access.lane]);
+}
+
 static uint64_t checked_address(VvEmulator *e, VvMemoryAccess access, bool stores) {
     uint64_t address = evaluate(e, access.address);
     if (access.alignment > 1 && address % access.alignment != 0)
         e->stop = vv_arena_printf(e->arena, "its address 0x%" PRIx64 " is not aligned", address);
     for (uint32_t k = 0; k < access.size && vv_is_loop_address(address); k++) {
         const VvPage *page = vv_find_page(e->fence, address + k);
-        if (!page || (stores && !page->stored))
+        if ((!page || (stores && !page->stored)) && touches(e, access, k))
             e->stop = vv_arena_printf(e->arena, "it %s 0x%" PRIx64 ", and the source does not %s that page",
                                       stores ? "stores to" : "reads", address, stores ? "store to" : "touch");
     }
@@ -93,7 +97,13 @@ static void store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes
     VvEmulator *e = (VvEmulator *)machine;
     uint64_t address = checked_address(e, access, true);
     current(e)->store = (VvTransfer){address, access.size, evaluate_bytes(e, bytes, access.size)};
-    vv_memory_poke(e->memory, address, current(e)->store.value.words, access.size);
+    VvValue old = vv_emulated_bytes(e, address, access.size);
+    uint8_t *stored = current(e)->store.value.bytes;
+    for (uint32_t k = 0; k < access.size; k++)
+        if (touches(e, access, k))
+            vv_memory_poke(e->memory, address + k, &(uint64_t){stored[k]}, 1);
+        else
+            stored[k] = old.bytes[k];
 }
 
 VvEmulator *vv_start_emulator(VvArena *arena, const VvCode *code, VvIsa isa, const VvInput *input,

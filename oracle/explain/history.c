@@ -24,7 +24,8 @@ static VvRound *new_round(VvArena *arena, const VvTrace *trace, const VvRound *p
                        .previous = previous,
                        .end = trace->ops.count - 1,
                        .values = VV_NEW(arena, VvValue, trace->ops.count),
-                       .events = VV_NEW(arena, uint32_t, trace->ops.count)};
+                       .events = VV_NEW(arena, uint32_t, trace->ops.count),
+                       .idle = VV_NEW(arena, uint32_t, trace->ops.count)};
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         if (vv_op(trace, ref)->opcode == VV_CONST)
             round->values[ref] = vv_evaluate(trace, ref, round->values);
@@ -73,7 +74,10 @@ static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue 
         VvEvent event = first_event(r, round, op);
         for (uint32_t lane = 0; lane * event.bytes < op->access.bytes; lane++, event.address += event.bytes) {
             event.value = vv_lane(&round->values[op->ref], event.bytes, lane);
-            add_event(r, event, (VvSpot){round, op->ref, lane});
+            if (vv_lane_is_active(round->trace, op, values, lane))
+                add_event(r, event, (VvSpot){round, op->ref, lane});
+            else
+                round->idle[op->ref] |= UINT32_C(1) << lane;
         }
     }
     if (takes_edge) {
@@ -208,11 +212,19 @@ VvSpots vv_only_spot(VvArena *arena, VvSpot spot) {
     return spots;
 }
 
+static VvSpot mask_at(VvSpot access) {
+    VvRef mask = vv_access_of(access.round->trace, vv_op_at(access)).mask;
+    return (VvSpot){access.round, mask,
+                    vv_is_vector(vv_op(access.round->trace, mask)->type) ? access.lane : 0};
+}
+
 VvSpots vv_operands_at(VvArena *arena, VvSpot spot) {
     const VvOp *op = vv_op_at(spot);
     VvOpClass class = vv_op_class(op->opcode);
     if (class == VV_CLASS_STORE)
         return vv_only_spot(arena, (VvSpot){spot.round, stored_value(spot), spot.lane});
+    if (vv_is_idle_at(spot))
+        return vv_only_spot(arena, mask_at(spot));
     VvSpots operands = {0};
     bool mixes_lanes = class == VV_CLASS_MOVE || class == VV_CLASS_REGROUP;
     for (uint32_t k = 0; class != VV_CLASS_LOAD && k < op->arg_count; k++) {
@@ -232,7 +244,9 @@ VvSpots vv_address_operands(VvArena *arena, VvSpot access) {
     const VvOp *op = vv_op_at(access);
     VvSpots operands = {0};
     for (uint32_t k = 0; k + vv_op_is_store(op->opcode) < op->arg_count; k++)
-        *VV_PUSH(arena, operands) = (VvSpot){access.round, op->args[k], 0};
+        *VV_PUSH(arena, operands) = k == 2 && vv_op_has(op->opcode, VV_MASKED)
+                                        ? mask_at(access)
+                                        : (VvSpot){access.round, op->args[k], 0};
     return operands;
 }
 

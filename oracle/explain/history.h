@@ -17,7 +17,8 @@ typedef struct VvRound {
     VvValue *values;                // by VvRef. That of a store is the value stored
     VvRef end;                      // the operation whose edge it took, or that faulted
     uint32_t first_event;
-    uint32_t *events; // by VvRef, for an access: the event of its first lane
+    uint32_t *events; // by VvRef, for an access: the event of its first active lane
+    uint32_t *idle;   // by VvRef: a bit for each lane of an access that its mask left out, which has no event
 } VvRound;
 
 // One lane of one value. Its round is NULL if there is no such thing.
@@ -59,12 +60,16 @@ static inline const VvRound *vv_last_round(const VvHistory *history) {
 static inline bool vv_same_spot(VvSpot a, VvSpot b) {
     return a.round == b.round && a.ref == b.ref && a.lane == b.lane;
 }
+static inline bool vv_is_idle_at(VvSpot spot) {
+    return spot.round->idle[spot.ref] >> spot.lane & 1;
+}
 static inline bool vv_is_load_at(VvSpot spot) {
-    return vv_op_class(vv_op_at(spot)->opcode) == VV_CLASS_LOAD;
+    return vv_op_class(vv_op_at(spot)->opcode) == VV_CLASS_LOAD && !vv_is_idle_at(spot);
 }
 static inline uint32_t vv_event_number(VvSpot access) {
     assert(access.round);
-    return access.round->events[access.ref] + access.lane;
+    uint32_t earlier = ~access.round->idle[access.ref] & ((UINT32_C(1) << access.lane) - 1);
+    return access.round->events[access.ref] + (uint32_t)__builtin_popcount(earlier);
 }
 static inline const VvEvent *vv_event_at(const VvHistory *history, VvSpot access) {
     return &history->events.items[vv_event_number(access)];
@@ -81,9 +86,10 @@ const char *vv_spot_text(VvArena *arena, VvSpot spot);
 
 // For an input of a trace, the operation that gave its value; the first round's inputs stay as they are.
 VvSpot vv_definition(VvSpot spot);
-// The lanes that it is computed from. Those of a store give its value, and a load has none.
+// The lanes that it is computed from. Those of a store give its value, and a load has none, or if idle its
+// mask.
 VvSpots vv_operands_at(VvArena *arena, VvSpot spot);
-// The operands that give an access its address.
+// The operands that give an access its address, and its mask.
 VvSpots vv_address_operands(VvArena *arena, VvSpot access);
 // The nearest `most` definitions that these depend on, they included, in the order in which they ran.
 // Constants are left out. What ran before round number `first` is not looked into.

@@ -76,7 +76,9 @@ static const char *result_text(const VvInquiry *inquiry, const VvHistory *histor
         const char *lane =
             vv_is_vector(vv_type_at(spots[k])) ? VV_SAY(inquiry, "lane %u: ", spots[k].lane) : "";
         text = VV_SAY(inquiry, "%s%s%s%s", text, k ? ", " : "", lane, vv_spot_text(inquiry->arena, spots[k]));
-        if (vv_op_is_access(op->opcode))
+        if (vv_is_idle_at(spots[k]))
+            text = VV_SAY(inquiry, "%s masked off", text);
+        else if (vv_op_is_access(op->opcode))
             text = VV_SAY(inquiry, "%s %s %s", text, vv_op_is_store(op->opcode) ? "to" : "from",
                           vv_event_place(inquiry, vv_event_at(history, spots[k])));
     }

@@ -76,6 +76,7 @@ typedef enum VvAction {
     VV_DO_MOVE_LOW,           // movd and movq
     VV_DO_MERGE_LOW,          // movss and movsd
     VV_DO_MOVE_HALF,          // between memory and the 8 bytes at `variant`
+    VV_DO_MOVE_MASKED,        // to or from memory, the lanes that are negative in the second operand
     VV_DO_INSERT,
     VV_DO_EXTRACT,
     VV_DO_CLEAR_UPPER,

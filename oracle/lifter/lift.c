@@ -39,8 +39,9 @@ VvTerm *vv_operand_address(VvMachine *machine, const VvX86Operand *operand) {
     return vv_sym_linear(machine->terms, operand->displacement, parts, factors, count);
 }
 
-static VvMemoryAccess access_to(VvMachine *machine, const VvX86Operand *operand) {
-    return (VvMemoryAccess){vv_operand_address(machine, operand), operand->size, operand->alignment};
+VvMemoryAccess vv_access_to(VvMachine *machine, const VvX86Operand *operand) {
+    return (VvMemoryAccess){vv_operand_address(machine, operand), operand->size,
+                            .alignment = operand->alignment};
 }
 
 VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
@@ -53,7 +54,7 @@ VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
 
 void vv_read_bytes(VvMachine *machine, const VvX86Operand *operand, VvByte *out) {
     if (operand->kind == VV_IN_MEMORY) {
-        machine->load(machine, access_to(machine, operand), out);
+        machine->load(machine, vv_access_to(machine, operand), out);
     } else if (operand->kind == VV_IN_VECTOR) {
         memcpy(out, vv_vector(machine, operand->reg), operand->size * sizeof *out);
     } else {
@@ -68,7 +69,7 @@ void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *valu
     VvByte bytes[8];
     if (operand->kind == VV_IN_MEMORY) {
         vv_spread(terms, value, operand->size, bytes);
-        machine->store(machine, access_to(machine, operand), bytes);
+        machine->store(machine, vv_access_to(machine, operand), bytes);
     } else if (operand->size >= 4) {
         machine->gprs[operand->reg] = vv_sym_wrap(terms, value, 8U * operand->size, false);
     } else {
@@ -85,7 +86,7 @@ void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *
     memcpy(all, bytes, count * sizeof *all);
     vv_fill_bytes(machine->terms, 0, VV_YMM_BYTES - count, all + count);
     if (operand->kind == VV_IN_MEMORY)
-        machine->store(machine, access_to(machine, operand), all);
+        machine->store(machine, vv_access_to(machine, operand), all);
     else if (operand->kind == VV_IN_VECTOR) // a VEX form clears the upper half, and a legacy one keeps it
         vv_set_vector(machine, operand->reg, all, ins->is_vex ? VV_YMM_BYTES : VV_XMM_BYTES);
     else

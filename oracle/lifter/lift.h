@@ -33,6 +33,10 @@ typedef struct VvMemoryAccess {
     VvTerm *address;
     uint32_t size;
     uint32_t alignment; // the processor faults unless the address is a multiple of this
+    // If not NULL, a condition for each lane. Where it fails, no memory is touched, and a load may give
+    // anything.
+    VvTerm *const *is_active;
+    uint32_t lane; // in bytes
 } VvMemoryAccess;
 
 // A copy is an independent state. Set the first four members; a register that is NULL holds any value.
@@ -59,6 +63,7 @@ void vv_set_vector(VvMachine *machine, uint32_t reg, const VvByte *bytes, uint32
 // The rest is for the lifter's own files.
 
 VvTerm *vv_operand_address(VvMachine *machine, const VvX86Operand *operand);
+VvMemoryAccess vv_access_to(VvMachine *machine, const VvX86Operand *operand);
 // A term whose low bits are the operand, of 8 bytes at most.
 VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand);
 void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *value);

@@ -21,9 +21,7 @@ static VvTerm *number(const Work *w, const VvByte *bytes, uint32_t size, bool is
 }
 
 static VvTerm *is_negative(const Work *w, const VvByte *bytes, uint32_t size) {
-    VvByte top = bytes[size - 1];
-    return vv_sym_less(w->terms, vv_sym_wrap(w->terms, top.term, 8 * top.index + 8, true),
-                       vv_sym_constant(w->terms, 0), true);
+    return vv_top_bit(w->terms, bytes[size - 1]);
 }
 
 // `a` is not used if the operation takes one operand.

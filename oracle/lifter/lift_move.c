@@ -88,10 +88,37 @@ static void clear_upper_halves(VvMachine *machine) {
     }
 }
 
+static void move_masked(VvMachine *machine, const VvInstruction *ins) {
+    VvTerms *terms = machine->terms;
+    bool stores = ins->operands[0].kind == VV_IN_MEMORY;
+    const VvByte *mask = vv_vector(machine, ins->operands[1].reg);
+    VvTerm *is_active[VV_YMM_BYTES];
+    VvMemoryAccess access = vv_access_to(machine, &ins->operands[stores ? 0 : 2]);
+    access.is_active = is_active;
+    access.lane = ins->form.lane;
+    for (uint32_t at = 0; at < access.size; at += access.lane)
+        is_active[at / access.lane] = vv_top_bit(terms, mask[at + access.lane - 1]);
+    if (stores) {
+        machine->store(machine, access, vv_vector(machine, ins->operands[2].reg));
+        return;
+    }
+    VvByte bytes[VV_YMM_BYTES];
+    VvByte zeros[VV_YMM_BYTES];
+    machine->load(machine, access, bytes);
+    vv_fill_bytes(terms, 0, access.lane, zeros);
+    for (uint32_t at = 0; at < access.size; at += access.lane)
+        vv_select_bytes(terms, is_active[at / access.lane], bytes + at, zeros, access.lane, bytes + at);
+    vv_write_bytes(machine, ins, bytes, access.size);
+}
+
 void vv_lift_move(VvMachine *machine, const VvInstruction *ins) {
     VvAction action = ins->form.action;
     if (action == VV_DO_CLEAR_UPPER) {
         clear_upper_halves(machine);
+        return;
+    }
+    if (action == VV_DO_MOVE_MASKED) {
+        move_masked(machine, ins);
         return;
     }
     VvByte sources[ZEROS + 1];

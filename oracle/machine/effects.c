@@ -48,8 +48,9 @@ static VvTraceAccess next_access(VvTerms *terms, const VvEffects *effects, VvTer
     return access;
 }
 
-static const VvByte *load(VvTerms *terms, VvEffects *effects, VvTerm *address, VvType type) {
+static const VvByte *load(VvTerms *terms, VvEffects *effects, VvTerm *address, VvType type, VvTerm *when) {
     VvTraceAccess access = next_access(terms, effects, address, type);
+    access.when = when;
     VvByte *bytes = VV_TERMS_NEW(terms, VvByte, access.size);
     VvTerm *lane = NULL;
     for (uint32_t at = 0; at < access.size; at++) {
@@ -74,11 +75,44 @@ static const VvByte *bytes_of(VvTerms *terms, VvSymbolic value, uint32_t count) 
     return bytes;
 }
 
+// One that never happens is left out.
+static void store_when(VvTerms *terms, VvEffects *effects, VvTraceAccess access, const VvByte *bytes,
+                       VvTerm *when) {
+    access.bytes = bytes;
+    access.when = when;
+    if (!vv_term_is_value(when, 0))
+        *VV_PUSH(terms->arena, effects->stores) = access;
+}
+
+static VvSymbolic access_under_mask(VvTerms *terms, VvEffects *effects, const VvAccess *form, VvType type) {
+    VvSymbolic mask = effects->frame.values[form->mask];
+    VvTerm *start = vv_sym_address(terms, effects->frame, form);
+    VvType piece = mask.scalar ? type : vv_lanes_in(type.lane_bytes, type.lane_bytes);
+    uint32_t size = vv_type_bytes(piece);
+    const VvByte *stored =
+        vv_is_store(form) ? bytes_of(terms, effects->frame.values[form->value], form->bytes) : NULL;
+    VvByte *loaded = VV_TERMS_NEW(terms, VvByte, form->bytes);
+    vv_fill_bytes(terms, 0, form->bytes, loaded);
+    for (uint32_t at = 0; at < form->bytes; at += size) {
+        VvTerm *when = mask.scalar ? vv_sym_is_nonzero(terms, mask.scalar)
+                                   : vv_top_bit(terms, mask.bytes[at + size - 1]);
+        VvTerm *address = vv_sym_affine(terms, start, 1, at);
+        if (stored)
+            store_when(terms, effects, next_access(terms, effects, address, piece), stored + at, when);
+        else
+            vv_select_bytes(terms, when, load(terms, effects, address, piece, when), loaded + at, size,
+                            loaded + at);
+    }
+    return (VvSymbolic){.bytes = stored ? NULL : loaded};
+}
+
 static VvSymbolic access_memory(VvTerms *terms, VvEffects *effects, const VvOp *op) {
     const VvSymbolic *values = effects->frame.values;
     VvAccess form = vv_access_of(effects->frame.trace, op);
-    VvTerm *address = vv_sym_address(terms, effects->frame, &form);
     VvType type = vv_moved_type(effects->frame.trace, op);
+    if (form.mask != VV_NONE)
+        return access_under_mask(terms, effects, &form, type);
+    VvTerm *address = vv_sym_address(terms, effects->frame, &form);
     type.lane_bytes = vv_is_vector(type) ? type.lane_bytes : (uint8_t)form.bytes;
     VvTraceAccess access = next_access(terms, effects, address, type);
     if (vv_is_store(&form)) {
@@ -93,7 +127,7 @@ static VvSymbolic access_memory(VvTerms *terms, VvEffects *effects, const VvOp *
         *VV_PUSH(terms->arena, effects->ticker_reads) = access;
         return value;
     }
-    const VvByte *bytes = load(terms, effects, address, type);
+    const VvByte *bytes = load(terms, effects, address, type, NULL);
     if (vv_is_vector(type))
         return (VvSymbolic){.bytes = bytes};
     return (VvSymbolic){
@@ -109,7 +143,7 @@ typedef struct Branch {
 
 static VvTerm *load_word(void *context, VvTerm *address) {
     const Branch *branch = context;
-    return vv_join(branch->terms, load(branch->terms, branch->effects, address, VV_INT), 8);
+    return vv_join(branch->terms, load(branch->terms, branch->effects, address, VV_INT, NULL), 8);
 }
 
 // A guard that requires two conditions becomes two tests, as it takes two branches in the code.

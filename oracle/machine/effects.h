@@ -2,7 +2,8 @@
  * and stores.
  *
  * Memory needs no reasoning about overlap. The code must make the trace's stores in their order, and between
- * two of them it may read only what the trace reads there. */
+ * two of them it may read only what the trace reads there. Each lane under a vector mask is an access of its
+ * own. */
 #ifndef VV_ORACLE_MACHINE_EFFECTS_H
 #define VV_ORACLE_MACHINE_EFFECTS_H
 
@@ -25,6 +26,7 @@ typedef struct VvTraceAccess {
     uint32_t tests; // how many come before it
     uint32_t stores;
     const VvByte *bytes;
+    VvTerm *when; // the condition under which it happens; NULL for always
 } VvTraceAccess;
 
 typedef VV_LIST(VvTraceAccess) VvTraceAccesses;

@@ -93,6 +93,8 @@ bool vv_settle_test(VvCodePath *path);
 
 void vv_path_load(VvMachine *machine, VvMemoryAccess access, VvByte *out);
 void vv_path_store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes);
+// The store of the trace that the code must make next, or NULL.
+const VvTraceAccess *vv_next_store(const VvCodePath *path);
 // rsp, from the return address. It must be a constant.
 int64_t vv_stack_height(const VvCodePath *path);
 void vv_add_write(VvTerms *terms, const VvWrite **list, int64_t offset, uint64_t size, const VvByte *bytes);
@@ -111,8 +113,18 @@ VvCodePath vv_start_path(VvCodeProof *proof, const VvSymbolic *inputs);
 void vv_check_arrival(VvCodePath *path, const VvEdge *edge);
 void vv_check_return(VvCodePath *path, const VvEdge *edge);
 
+// detour.c
+
+// Whether this branch is to be taken for part of a masked store, and not for a guard.
+bool vv_starts_detour(const VvCodePath *path, const VvInstruction *branch, VvTerm *taken);
+// Follows every way on from the branch at hand, and leaves the path where they meet again.
+void vv_follow_detour(VvCodePath *path);
+
 // walk.c
 
+const VvInstruction *vv_fetch(const VvCodePath *path);
+// Any instruction but a jump, a branch or a return. The path moves past it.
+void vv_execute(VvCodePath *path, const VvInstruction *ins);
 // Proves the code of one trace, or for VV_NONE the entry, from a state that has these inputs and meets these
 // conditions. On false, see proof->failure.
 bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,

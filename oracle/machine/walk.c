@@ -1,6 +1,6 @@
 /* Follows every path of the code from one head, in step with the trace. Each branch must be the trace's next
- * test, or be decided by those before it. A path ends at the head of the trace that its edge names, or at a
- * return.
+ * test, be decided by those before it, or start a detour (detour.c). A path ends at the head of the trace
+ * that its edge names, or at a return.
  *
  * So one edge of the program is a bounded run of instructions, and the code cannot cycle unless the program
  * does. An edge of no instructions must go to a later trace, so the program cannot cycle unless the code
@@ -13,7 +13,7 @@ static const VvTest *next_test(const VvCodePath *path) {
     return &path->proof->effects.tests.items[path->passed];
 }
 
-static const VvInstruction *fetch(const VvCodePath *path) {
+const VvInstruction *vv_fetch(const VvCodePath *path) {
     VvCodeProof *proof = path->proof;
     const VvCode *code = proof->code;
     if (path->offset < code->size && proof->decoded[path->offset])
@@ -81,6 +81,10 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
     if (vv_term_is_constant(taken) || targets[0] == targets[1])
         return targets[vv_term_is_value(taken, 1)];
     while (true) {
+        if (vv_starts_detour(path, ins, taken)) {
+            vv_follow_detour(path);
+            return path->offset;
+        }
         VvTerm *passes = next_test(path)->passes;
         bool passing_jumps = agrees_mostly(path->proof, taken, passes);
         VvTerm *goes_on = passing_jumps ? taken : vv_sym_not(terms, taken);
@@ -103,7 +107,7 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
     }
 }
 
-static void execute(VvCodePath *path, const VvInstruction *ins) {
+void vv_execute(VvCodePath *path, const VvInstruction *ins) {
     VvCodeProof *proof = path->proof;
     VvTerm *rsp = path->machine.gprs[VV_RSP];
     if (proof->points) {
@@ -121,6 +125,7 @@ static void execute(VvCodePath *path, const VvInstruction *ins) {
     }
     if (proof->points)
         vv_recognize_points(proof->points, &path->machine, path->history);
+    path->offset += ins->length;
 }
 
 static void follow(VvCodePath *path) {
@@ -128,7 +133,7 @@ static void follow(VvCodePath *path) {
         if (++path->steps > path->proof->code->size)
             vv_fail_at(path, NULL, "the code cycles where the trace does not");
         vv_terms_tick(path->proof->terms, 1);
-        const VvInstruction *ins = fetch(path);
+        const VvInstruction *ins = vv_fetch(path);
         switch (ins->form.action) {
         case VV_DO_RETURN:
             if (ins->immediate)
@@ -137,10 +142,7 @@ static void follow(VvCodePath *path) {
             return;
         case VV_DO_JUMP: path->offset = ins->immediate; break;
         case VV_DO_BRANCH: path->offset = branch(path, ins); break;
-        default:
-            execute(path, ins);
-            path->offset += ins->length;
-            break;
+        default: vv_execute(path, ins); break;
         }
     }
     vv_check_arrival(path, next_test(path)->edge);

@@ -65,27 +65,45 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     return access;
 }
 
+// The condition under which lane k of an access touches memory; NULL for always.
+static VvTerm *is_active(VvTerms *terms, VvSymFrame frame, const VvAccess *access, uint32_t k) {
+    if (access->mask == VV_NONE)
+        return NULL;
+    VvSymbolic mask = frame.values[access->mask];
+    if (mask.scalar)
+        return vv_sym_is_nonzero(terms, mask.scalar);
+    uint32_t size = vv_op(frame.trace, access->mask)->type.lane_bytes;
+    VvTerm *lane = vv_sym_wrap(terms, vv_sym_lane(terms, mask, size, k), 8 * size, true);
+    return vv_sym_less(terms, lane, vv_sym_constant(terms, 0), true);
+}
+
 static VvSymbolic load(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
+    VvAccess form = vv_access_of(frame.trace, op);
     VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
     uint32_t bits = 8 * access.bytes;
-    if (!vv_is_vector(op->type)) {
-        bool is_signed = vv_access_of(frame.trace, op).is_signed;
-        return (VvSymbolic){.scalar = vv_sym_wrap(terms, vv_heap_load(heap, access), bits, is_signed)};
-    }
-    // Any extension would do. The descr's makes a lane the very term that a scalar load gives.
+    if (!vv_is_vector(op->type))
+        return (VvSymbolic){.scalar = vv_sym_wrap(terms, vv_heap_load(heap, access), bits, form.is_signed)};
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
-    for (uint32_t k = 0; k < op->type.lanes; k++, access.site.lane++, access.offset += access.bytes)
+    for (uint32_t k = 0; k < op->type.lanes; k++, access.site.lane++, access.offset += access.bytes) {
+        access.when = is_active(terms, frame, &form, k);
+        // Any extension would do. The descr's makes a lane the very term that a scalar load gives.
         lanes[k] = vv_sym_wrap(terms, vv_heap_load(heap, access), bits, op->descr->element == 'S');
+        if (access.when)
+            lanes[k] = vv_sym_select(terms, access.when, lanes[k], vv_sym_constant(terms, 0));
+    }
     return vv_sym_vector(terms, op->type, lanes);
 }
 
 static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
+    VvTerms *terms = heap->rules->decider->terms;
+    VvAccess form = vv_access_of(frame.trace, op);
     VvHeapAccess access = vv_sym_access(heap->rules, frame, op);
-    VvSymbolic stored = frame.values[vv_access_of(frame.trace, op).value];
     uint32_t lanes = vv_lane_count(vv_moved_type(frame.trace, op));
-    for (uint32_t k = 0; k < lanes; k++, access.offset += access.bytes)
-        vv_heap_store(heap, access, vv_sym_lane(heap->rules->decider->terms, stored, access.bytes, k));
+    for (uint32_t k = 0; k < lanes; k++, access.offset += access.bytes) {
+        access.when = is_active(terms, frame, &form, k);
+        vv_heap_store(heap, access, vv_sym_lane(terms, frame.values[form.value], access.bytes, k));
+    }
 }
 
 // A guard that is being executed.

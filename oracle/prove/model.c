@@ -5,7 +5,7 @@
 
 // PyPy's back end puts a barrier before each store of a reference into an object, unless it is null.
 static bool needs_write_barrier(const VvTrace *trace, const VvOp *op) {
-    if (op->opcode == VV_VEC_STORE)
+    if (vv_op_is_store(op->opcode) && vv_op_is_vector(op->opcode))
         return op->descr->element == 'P';
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     if (!vv_op_has(op->opcode, VV_WRITES) || (addressing != VV_AT_GC_FIELD && addressing != VV_AT_GC_ITEM))

@@ -8,13 +8,20 @@
 // An access whose descr gives its size and its extension.
 static VvAccess described(const VvOp *op, VvRegion region, VvRef index, int64_t scale, int64_t offset) {
     bool is_signed = op->descr->element == 'S';
-    return (VvAccess){region, op->args[0], index, VV_NONE, scale, offset, op->descr->size, is_signed};
+    return (VvAccess){region, op->args[0],     index,     VV_NONE, scale,
+                      offset, op->descr->size, is_signed, VV_NONE};
 }
 
 // An access whose first two literals are its scale and its offset.
 static VvAccess scaled(const VvOp *op, uint32_t bytes, bool is_signed) {
-    return (VvAccess){VV_REGION_PLAIN, op->args[0], op->args[1], VV_NONE,
-                      op->imm[0],      op->imm[1],  bytes,       is_signed};
+    return (VvAccess){VV_REGION_PLAIN, op->args[0], op->args[1], VV_NONE, op->imm[0],
+                      op->imm[1],      bytes,       is_signed,   VV_NONE};
+}
+
+static VvAccess masked(const VvOp *op, VvType moved) {
+    VvAccess access = scaled(op, vv_type_bytes(moved), false);
+    access.mask = op->args[2];
+    return access;
 }
 
 // All but a store's value.
@@ -42,12 +49,14 @@ static VvAccess decode_access(const VvTrace *trace, const VvOp *op) {
     case VV_GETFIELD_RAW_F:
     case VV_GETFIELD_RAW_R: return described(op, VV_REGION_PLAIN, VV_NONE, 0, descr->offset);
     case VV_ARRAYLEN_GC:
-        return (VvAccess){VV_REGION_LENGTH, op->args[0], VV_NONE, VV_NONE, 0, op->imm[1], 8, false};
+        return (VvAccess){VV_REGION_LENGTH, op->args[0], VV_NONE, VV_NONE, 0, op->imm[1], 8, false, VV_NONE};
     case VV_GC_LOAD_INDEXED_I:
     case VV_GC_LOAD_INDEXED_F: return scaled(op, (uint32_t)llabs(op->imm[2]), op->imm[2] < 0);
     case VV_VEC_LOAD_I:
     case VV_VEC_LOAD_F: return scaled(op, vv_type_bytes(op->type), false);
     case VV_VEC_STORE: return scaled(op, vv_type_bytes(vv_op(trace, op->args[2])->type), false);
+    case VV_VEC_MASKED_LOAD: return masked(op, op->type);
+    case VV_VEC_MASKED_STORE: return masked(op, vv_op(trace, op->args[3])->type);
     }
     abort();
 }
@@ -99,6 +108,16 @@ VvDecodedTrace vv_decode_trace(VvArena *arena, const VvTrace *trace) {
             *VV_PUSH(arena, decoded.ops) = decode_op(trace, ref);
     }
     return decoded;
+}
+
+bool vv_lane_is_active(const VvTrace *trace, const VvDecodedOp *op, const VvValue *values, uint32_t lane) {
+    if (op->access.mask == VV_NONE)
+        return true;
+    const VvValue *mask = &values[op->access.mask];
+    VvType type = vv_op(trace, op->access.mask)->type;
+    if (!vv_is_vector(type))
+        return mask->words[0] != 0;
+    return (vv_lane(mask, type.lane_bytes, lane) & vv_sign_bit(type.lane_bytes)) != 0;
 }
 
 bool vv_has_singles(const VvTrace *trace) {

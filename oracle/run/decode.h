@@ -32,6 +32,9 @@ typedef struct VvDecodedTrace {
 
 VvDecodedTrace vv_decode_trace(VvArena *arena, const VvTrace *trace);
 
+// Whether this lane of a load or a store touches memory.
+bool vv_lane_is_active(const VvTrace *trace, const VvDecodedOp *op, const VvValue *values, uint32_t lane);
+
 // Whether the trace converts to or from float32.
 bool vv_has_singles(const VvTrace *trace);
 // Whether the load or store seems to move floats. PyPy describes a float32 as an unsigned integer, so

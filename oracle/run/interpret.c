@@ -69,6 +69,28 @@ static void watch_floats(Interpreter *machine, const VvDecodedOp *op, const VvVa
     }
 }
 
+// Each active lane is an access of its own, so the others touch no page.
+static bool move_active_lanes(VvMemory *memory, const VvTrace *trace, const VvDecodedOp *op,
+                              VvValue *values) {
+    VvType type = vv_op(trace, vv_moved_value(op))->type;
+    VvAccess item = {.bytes = type.lane_bytes};
+    uint64_t address = vv_decoded_address(op, values);
+    bool stores = op->kind == VV_DECODED_STORE;
+    VvValue loaded = {0};
+    for (uint32_t lane = 0; lane < type.lanes; lane++, address += item.bytes) {
+        if (!vv_lane_is_active(trace, op, values, lane))
+            continue;
+        uint64_t bits = stores ? vv_lane(&values[op->access.value], item.bytes, lane) : 0;
+        if (stores ? !vv_memory_store(memory, &item, NULL, address, &bits)
+                   : !vv_memory_load(memory, &item, NULL, address, &bits))
+            return false;
+        vv_set_lane(&loaded, item.bytes, lane, bits);
+    }
+    if (!stores)
+        values[op->ref] = loaded;
+    return true;
+}
+
 static bool load(Interpreter *machine, const VvDecodedOp *op, VvValue *values) {
     VvRun *run = &machine->run;
     VvValue *value = &values[op->ref];
@@ -118,8 +140,13 @@ static inline Outcome execute(Interpreter *machine, const VvTrace *trace, const 
     switch (op->kind) {
     case VV_DECODED_SCALAR: values[op->ref].words[0] = vv_scalar_result(op, values); break;
     case VV_DECODED_VECTOR: values[op->ref] = vv_evaluate(trace, op->ref, values); break;
-    case VV_DECODED_LOAD: return load(machine, op, values) ? PASSES : FAULTS;
-    case VV_DECODED_STORE: return store(machine, op, values) ? PASSES : FAULTS;
+    case VV_DECODED_LOAD:
+    case VV_DECODED_STORE:
+        if (op->access.mask != VV_NONE)
+            return move_active_lanes(memory, trace, op, values) ? PASSES : FAULTS;
+        return (op->kind == VV_DECODED_LOAD ? load(machine, op, values) : store(machine, op, values))
+                   ? PASSES
+                   : FAULTS;
     case VV_DECODED_GUARD:
         machine->validations += op->opcode == VV_GUARD_NOT_INVALIDATED;
         return vv_guard_passes(trace, op->ir, values) ? PASSES : FAILS;

@@ -132,8 +132,8 @@ static void place(Generator *g, VvOp *op, VvType shape) {
     op->args[op->arg_count++] = base_for(m, op);
     if (vv_op_table[op->opcode].operands[1] == 'i')
         op->args[op->arg_count++] = some_index(m);
-    // At the end of the page, where a store that is too wide faults.
-    if (op->opcode == VV_VEC_STORE && vv_one_in(m->random, 2)) {
+    // At the end of the page, where an access that is too wide faults.
+    if (vv_op_is_vector(op->opcode) && vv_one_in(m->random, 2)) {
         op->args[0] = PAGE_INPUT;
         op->imm[0] = 0;
         op->imm[1] = VV_PAGE_BYTES - vv_type_bytes(shape);

@@ -1,0 +1,148 @@
+/* Lowers masked loads and stores.
+ *
+ * Where no instruction takes the mask, an access is made all the same, and `cmov` diverts it to the frame if
+ * it is not to happen. A mask that follows the data would make a branch mispredict. */
+#include "x86/lower.h"
+
+// The sink or the zeros, of which `bytes` are used.
+static Value *decoy(Lir *lir, uint32_t at, uint32_t bytes) {
+    lir->decoy_bytes = VV_MAX(lir->decoy_bytes, at + round_up(bytes, XMM_BYTES));
+    Ins ins = {.mnemonic = X86(LEA), .flags = IN_FRAME, .result_size = WORD_BYTES};
+    vv_lir_set_address(&ins, (Address){.offset = (int32_t)at}, WORD_BYTES);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
+}
+
+static Value *pointer_to(Lir *lir, Address address) {
+    return address.index ? vv_lir_lea(lir, address) : vv_lower_sum(lir, address.base, address.offset);
+}
+
+// Scalar masks.
+
+static Address diverted(Lowering *l, VvRef mask, Address address, Value *elsewhere) {
+    Value *pointer = pointer_to(l->lir, address);
+    return (Address){.base = vv_lower_move_if(l->lir, negated(vv_lower_test(l, mask)), elsewhere, pointer)};
+}
+
+// The registers of an unrolled step lie side by side, so one pointer serves them all.
+static Address diverted_load(Lowering *l, const VvAccess *access, Address address) {
+    for (uint32_t k = 0; k < VV_MIN(l->diversion_count, DIVERSIONS_KEPT); k++) {
+        const Diversion *known = &l->diversions[k];
+        int64_t distance = (int64_t)address.offset - known->address.offset;
+        if (known->mask == access->mask && known->address.base == address.base &&
+            known->address.index == address.index && known->address.scale == address.scale && distance >= 0 &&
+            distance + access->bytes <= MOST_ZEROS) {
+            decoy(l->lir, ZEROS_AT, (uint32_t)distance + access->bytes);
+            return (Address){.base = known->pointer, .offset = (int32_t)distance};
+        }
+    }
+    Address chosen = diverted(l, access->mask, address, decoy(l->lir, ZEROS_AT, access->bytes));
+    l->diversions[l->diversion_count++ % DIVERSIONS_KEPT] = (Diversion){access->mask, address, chosen.base};
+    return chosen;
+}
+
+// Vector masks, a register at a time.
+
+typedef struct Masked {
+    Lir *lir;
+    Address address;
+    uint32_t size; // of the register
+    uint32_t bytes;
+    uint32_t lane;
+    Value *mask;
+} Masked;
+
+// vpmaskmovd or vpmaskmovq, with no lane active beyond the vector's own.
+static Ins masked_move(Masked m) {
+    Value *mask = m.mask;
+    if (m.bytes < m.size)
+        mask = vv_lir_packed(m.lir, X86(PAND), m.size, mask, vv_lower_prefix_mask(m.lir, m.size, m.bytes),
+                             NO_IMMEDIATE);
+    Ins ins = vv_lir_packed_form(m.lir, m.lane == 4 ? X86(VPMASKMOVD) : X86(VPMASKMOVQ), m.size, mask, NULL,
+                                 NO_IMMEDIATE);
+    vv_lir_set_address(&ins, m.address, m.size);
+    return ins;
+}
+
+static Value *sign_bits(Masked m) {
+    return vv_lir_convert(m.lir, X86(PMOVMSKB), VV_BANK_GENERAL, 4, m.mask, m.size, 0);
+}
+
+static Value *load_each_lane(Masked m) {
+    Lir *lir = m.lir;
+    Value *bits = sign_bits(m);
+    Value *pointer = pointer_to(lir, m.address);
+    Value *zeros = decoy(lir, ZEROS_AT, m.bytes);
+    Value *zero = vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
+    Value *halves[] = {zero, zero};
+    for (uint32_t at = 0; at < m.bytes; at += m.lane) {
+        vv_lir_compare(lir, X86(TEST), 4, bits, vv_lir_int(lir, (int32_t)(UINT32_C(1) << (at + m.lane - 1))));
+        Address item = {.base = vv_lower_move_if(lir, IF_EQUAL, zeros, pointer), .offset = (int32_t)at};
+        Ins insertion = vv_lower_insertion(lir, halves[at / XMM_BYTES], m.lane, at % XMM_BYTES / m.lane);
+        vv_lir_set_address(&insertion, item, m.lane);
+        halves[at / XMM_BYTES] = vv_lir_compute(lir, VV_BANK_VECTOR, &insertion);
+    }
+    return m.bytes > XMM_BYTES ? vv_lower_join(lir, halves[0], halves[1]).part[0] : halves[0];
+}
+
+static void store_each_lane(Masked m, Value *value) {
+    Lir *lir = m.lir;
+    Value *bits = sign_bits(m);
+    uint32_t lanes = m.bytes / m.lane;
+    if (tests_whole_mask(lanes) && lanes < m.size)
+        bits = vv_lir_alu(lir, X86(AND), bits, vv_lir_int(lir, (int32_t)top_bytes(m.bytes, m.lane)), 0);
+    lir->decoy_bytes = VV_MAX(lir->decoy_bytes, SINK_AT + m.size);
+    Ins ins = {.flags = STORES | BY_LANE,
+               .size = (uint8_t)m.size,
+               .lanes = (uint8_t)lanes,
+               .in = {[A] = value, [C] = bits}};
+    vv_lir_set_address(&ins, (Address){.base = pointer_to(lir, m.address)}, m.bytes);
+    vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
+}
+
+static Value *load_part(Masked m) {
+    if (!has_masked_move(m.lir->features, m.lane))
+        return load_each_lane(m);
+    Ins ins = masked_move(m);
+    return vv_lir_compute(m.lir, VV_BANK_VECTOR, &ins);
+}
+
+static void store_part(Masked m, Value *value) {
+    if (!has_masked_move(m.lir->features, m.lane)) {
+        store_each_lane(m, value);
+        return;
+    }
+    Ins ins = masked_move(m);
+    ins.flags |= STORES;
+    ins.in[C] = value;
+    vv_lir_append(m.lir, &ins);
+}
+
+static Parts move_under_vector(Lowering *l, const VvAccess *access, Address address) {
+    Parts loaded = {0};
+    uint32_t size = part_size(l->lir, access->bytes);
+    for (uint32_t at = 0, part = 0; at < access->bytes; at += size, part++) {
+        Masked m = {.lir = l->lir,
+                    .address = moved(address, at),
+                    .size = size,
+                    .bytes = VV_MIN(access->bytes - at, size),
+                    .lane = type_of(l, access->mask).lane_bytes,
+                    .mask = vector_of(l, access->mask).part[part]};
+        if (vv_is_store(access))
+            store_part(m, vector_of(l, access->value).part[part]);
+        else
+            loaded.part[part] = load_part(m);
+    }
+    return loaded;
+}
+
+Parts vv_lower_masked(Lowering *l, const VvOp *op) {
+    VvAccess access = vv_access_of(l->trace, op);
+    Address address = vv_lower_address(l, &access);
+    if (vv_is_vector(type_of(l, access.mask)))
+        return move_under_vector(l, &access, address);
+    if (!vv_is_store(&access))
+        return vv_lower_load_vector(l->lir, diverted_load(l, &access, address), access.bytes);
+    address = diverted(l, access.mask, address, decoy(l->lir, SINK_AT, access.bytes));
+    vv_lower_store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
+    return (Parts){0};
+}
