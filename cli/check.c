@@ -94,7 +94,8 @@ static int run(const CliArguments *arguments) {
                               .warms_up = true,
                               .skip_runs = cli_value(arguments, &runs_option) && runs == 0,
                               .ignore_nan_payloads = cli_value(arguments, &nan_option)};
-    CliLoops *loops = cli_open_loops(arguments, VV_COUNTS_IF_AT_HAND);
+    CliLoops *loops = cli_open_loops(
+        arguments, cli_value(arguments, &cli_summary_option) ? VV_COUNTS_ALWAYS : VV_COUNTS_IF_AT_HAND);
     if (!read_code(arguments, &options))
         return CLI_BAD_INPUT;
     if (!options.skip_runs && !vv_runner_supports(options.compile.isa)) {
@@ -130,13 +131,15 @@ const CliCommand cli_check_command = {
                    "adds its own input, and its options hold unless others are given. Any difference is "
                    "saved as a reproducer. The word 'check' may be left out.",
     .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
-                                          CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option,
-                                          &runs_option, &nan_option, &code_option, NULL},
+                                          &cli_summary_option, CLI_CONFIRM_OPTIONS, &cli_out_option,
+                                          &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
     .examples =
-        (const CliExample[]){{"out.log", "Check every hot loop of a PyPy log"},
-                             {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},
-                             {"check --jobs 4 --junit report.xml traces/", "Check a directory in CI"},
-                             {"check --code loop.bin loop.trace", "Judge machine code from a file"},
-                             {0}},
+        (const CliExample[]){
+            {"out.log", "Check every hot loop of a PyPy log"},
+            {"check --bridges --summary out.log", "See what vector code would do for a whole program"},
+            {"check --isa sse4.1 --json loop.trace", "Check SSE4.1 code, for a script"},
+            {"check --jobs 4 --junit report.xml traces/", "Check a directory in CI"},
+            {"check --code loop.bin loop.trace", "Judge machine code from a file"},
+            {0}},
     .run = run,
 };

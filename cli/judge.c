@@ -1,5 +1,6 @@
 #include "cli/judge.h"
 
+#include "cli/history.h"
 #include "cli/options.h"
 #include "cli/report.h"
 #include "oracle/check/repeats.h"
@@ -89,6 +90,7 @@ static void deliver(void *context, uint32_t task, const VvTaskResult *result) {
     json_t *record = result->answer ? json_loads(result->answer, 0, NULL) : NULL;
     if (!record)
         record = record_of_loss(batch, loop, result);
+    cli_record_history(record, &loop->loop);
     cli_report_record(batch->report, record);
     if (cli_number_at(record, "status") == CLI_OK)
         vv_remember_result(&batch->repeats, batch->items.items[task].key, result->answer);

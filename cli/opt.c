@@ -1,6 +1,6 @@
 // vecverify opt
+#include "cli/history.h"
 #include "cli/options.h"
-#include "cli/record.h"
 #include "cli/terminal.h"
 #include "oracle/support/process.h"
 
@@ -66,6 +66,7 @@ static void print_json(const Opt *opt, const CliLoop *loop, const VvCompiled *co
                        .compile_us = seconds * 1e6};
     cli_record_report(record, &report, vv_isa_names[opt->options.isa]);
     json_object_set_new(record, "status", json_integer(compiled->program ? CLI_OK : CLI_UNDECIDED));
+    cli_record_history(record, &loop->loop);
     cli_print_json(record);
 }
 

@@ -36,6 +36,11 @@ const CliOption cli_timeout_option = {.name = "timeout",
                                       .help =
                                           "Give up on a loop after this long; 0 means never. Default: 30."};
 const CliOption cli_json_option = {.name = "json", .help = "Report in JSON, one object a line."};
+const CliOption cli_summary_option = {
+    .name = "summary",
+    .help =
+        "At the end, list the loops with the hottest first, and the reasons for refusal by their share of "
+        "the iterations. Only failures are reported in full. The counts come from jit-backend-counts."};
 const CliOption cli_out_option = {
     .name = "out",
     .kind = CLI_PATH,

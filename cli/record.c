@@ -68,7 +68,6 @@ void cli_record_place(json_t *record, const CliLoop *loop) {
     set_text(record, "location", loop->loop.location);
     json_object_set_new(record, "loop",
                         loop->loop.number < 0 ? json_null() : json_integer(loop->loop.number));
-    set_count(record, "bridges", loop->loop.bridges.taken);
 }
 
 json_t *cli_new_record(const CliLoop *loop) {

@@ -13,7 +13,8 @@ json_t *cli_json_text(const char *text);
 // Takes over the caller's reference.
 void cli_print_json(json_t *object);
 
-// Every key, for a loop about which nothing is known yet: the verdict is "unknown" and the status 3.
+// Every key but those of cli_record_history, for a loop about which nothing is known yet: the verdict is
+// "unknown" and the status 3.
 json_t *cli_new_record(const CliLoop *loop);
 void cli_record_place(json_t *record, const CliLoop *loop);
 // This sets the status as `check` gives it. `isa` is NULL if our back end had no part in the report.

@@ -2,6 +2,7 @@
 
 #include "cli/junit.h"
 #include "cli/options.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 
 #include <ctype.h>
@@ -10,7 +11,8 @@
 
 struct CliReport {
     bool as_json;
-    CliJunit *junit; // NULL unless it was asked for
+    CliJunit *junit;     // NULL unless it was asked for
+    CliSummary *summary; // the same
     int status;
     uint64_t loops;
     uint64_t vectorized;
@@ -29,6 +31,7 @@ CliReport *cli_open_report(const CliArguments *arguments) {
     const char *junit_path = cli_text(arguments, &cli_junit_option, NULL);
     report->as_json = cli_value(arguments, &cli_json_option);
     report->junit = junit_path ? cli_open_junit(arguments->arena, junit_path) : NULL;
+    report->summary = cli_value(arguments, &cli_summary_option) ? cli_open_summary(arguments->arena) : NULL;
     report->started = report->last_progress = vv_seconds();
     return report;
 }
@@ -61,7 +64,7 @@ static CliStyle style_of(VvVerdict verdict) {
     return verdict == VV_REFUTED ? CLI_BAD : CLI_WARN;
 }
 
-static void print_heading(FILE *out, const json_t *record) {
+void cli_print_heading(FILE *out, const json_t *record) {
     VvVerdict verdict = cli_verdict_at(record, "verdict");
     const char *reason = cli_text_at(record, "reason");
     cli_print(out, CLI_BOLD, "%s:%" PRId64 ":", cli_text_at(record, "file"), cli_number_at(record, "line"));
@@ -143,12 +146,17 @@ static void print_replay_command(FILE *out, const char *path) {
     vv_arena_release(&arena);
 }
 
+void cli_print_notes(FILE *out, const json_t *record) {
+    const json_t *notes = json_object_get(record, "notes");
+    for (size_t k = 0; k < json_array_size(notes); k++)
+        cli_print_lines(out, "  ", json_string_value(json_array_get(notes, k)));
+}
+
 void cli_print_record(FILE *out, const json_t *record) {
     const char *detail = cli_text_at(record, "detail");
     const char *difference = cli_text_at(record, "difference");
     VvVerdict verdict = cli_verdict_at(record, "verdict");
-    const json_t *notes = json_object_get(record, "notes");
-    print_heading(out, record);
+    cli_print_heading(out, record);
     // Where the optimizer left the loop alone, the heading has the cause.
     if (verdict && !(verdict == VV_UNSUPPORTED && cli_text_at(record, "isa"))) {
         print_verdicts(out, record);
@@ -159,8 +167,7 @@ void cli_print_record(FILE *out, const json_t *record) {
     }
     if (difference && !json_equal(json_object_get(record, "difference"), json_object_get(record, "detail")))
         cli_print_lines(out, "  ", difference);
-    for (size_t k = 0; k < json_array_size(notes); k++)
-        cli_print_lines(out, "  ", json_string_value(json_array_get(notes, k)));
+    cli_print_notes(out, record);
     if (cli_text_at(record, "same_as"))
         cli_print(out, CLI_DIM, "  these are the results of the identical loop at %s\n",
                   cli_text_at(record, "same_as"));
@@ -180,9 +187,11 @@ void cli_report_record(CliReport *report, json_t *record) {
         cli_number_at(confirmation_of(record), "confirmed") < cli_number_at(confirmation_of(record), "steps");
     report->by_verdict[verdict]++;
     hide_progress(report);
-    if (report->as_json)
+    if (report->summary)
+        cli_summary_add(report->summary, record);
+    if (report->as_json && !report->summary)
         cli_print_json(json_incref(record));
-    else
+    else if (!report->as_json && (!report->summary || status != CLI_OK))
         cli_print_record(stdout, record);
     (void)fflush(stdout);
     if (report->junit)
@@ -203,7 +212,7 @@ void cli_report_unread(CliReport *report, const CliLoop *loop) {
         cli_junit_add_error(report->junit, loop->file, &loop->loop.diagnostic);
 }
 
-static void print_summary(const CliReport *report) {
+static void print_totals(const CliReport *report) {
     cli_print(stdout, CLI_BOLD, "%" PRIu64 " loop%s:", report->loops, plural(report->loops));
     cli_print(stdout, CLI_PLAIN, " %" PRIu64 " vectorized", report->vectorized);
     for (VvVerdict k = VV_PROVED; k <= VV_UNSUPPORTED; k++) {
@@ -227,8 +236,10 @@ static void print_summary(const CliReport *report) {
 
 int cli_close_report(CliReport *report) {
     hide_progress(report);
+    if (report->summary)
+        cli_print_summary(report->summary, report->as_json);
     if (!report->as_json && report->loops)
-        print_summary(report);
+        print_totals(report);
     if (report->junit && !cli_close_junit(report->junit))
         return cli_worse_status(report->status, CLI_BAD_INPUT);
     return report->status;

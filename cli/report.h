@@ -6,7 +6,7 @@
 
 typedef struct CliReport CliReport;
 
-// Reads --json and --junit.
+// Reads --json, --junit and --summary.
 CliReport *cli_open_report(const CliArguments *arguments);
 void cli_report_record(CliReport *report, json_t *record);
 // For a loop without a program.
@@ -16,7 +16,9 @@ void cli_show_progress(CliReport *report);
 // Returns the exit status.
 int cli_close_report(CliReport *report);
 
-// The lines for people about one loop.
+// The lines for people about one loop, and two parts of them.
 void cli_print_record(FILE *out, const json_t *record);
+void cli_print_heading(FILE *out, const json_t *record);
+void cli_print_notes(FILE *out, const json_t *record);
 
 #endif

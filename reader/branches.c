@@ -225,8 +225,10 @@ void vv_read_branches(VvArena *arena, const VvSurvey *survey, VvStatements state
             loop->program = whole;
     }
     uint32_t arms = VV_MAX(tree.arms.count, 1);
-    loop->bridges =
-        (VvBridges){.taken = takes_bridges ? arms - 1 : 0, .possible = arms - 1, .left = tree.left};
+    loop->bridges = (VvBridges){.are_wanted = takes_bridges,
+                                .taken = takes_bridges ? arms - 1 : 0,
+                                .possible = arms - 1,
+                                .left = tree.left};
     if (root->is_counted)
         loop->counts = (VvLoopCounts){.are_known = true,
                                       .iterations = root->passes,

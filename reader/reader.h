@@ -17,6 +17,7 @@ typedef VV_LIST(VvLeftBridge) VvLeftBridges;
 
 // Zeroed unless the reader takes bridges in, or has found counts.
 typedef struct VvBridges {
+    bool are_wanted; // the reader takes them in
     uint32_t taken;
     uint32_t possible;  // that are taken in, or would be
     VvLeftBridges left; // in the log's order
