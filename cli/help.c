@@ -5,7 +5,8 @@
 enum { WIDTH = 80, OPTION_COLUMN = 26 };
 
 static const char tagline[] = "vectorize JIT traces, and prove the result";
-static const char recording[] = "To record a log: PYPYLOG=jit-log-opt:out.log pypy3 program.py";
+static const char recording[] =
+    "To record a log: PYPYLOG=jit-log-opt,jit-backend-counts:out.log pypy3 program.py";
 static const char statuses[] =
     "0 if every loop was proved, or left alone by check. 1 if a difference was found. 2 for bad usage or "
     "input. 3 if a loop was left undecided. With several loops, the first of 1, 2, 3 and 0 that occurred.";

@@ -198,10 +198,10 @@ static bool read_end(VvReader *reader, VvArena *arena, VvLoop *loop) {
 // Returns false if the rest of the log is needed, and cannot be had.
 static bool read_ahead(VvReader *reader, const VvSection *first) {
     VvReadOptions options = reader->options;
-    if ((options.takes_bridges || options.counts == VV_COUNTS_ALWAYS) && !vv_save_stream(reader->source))
+    bool is_needed = options.takes_bridges || options.counts == VV_COUNTS_ALWAYS;
+    if (is_needed && !vv_save_stream(reader->source))
         return false;
-    if (options.takes_bridges || (options.counts && vv_may_end_with(reader->source, VV_COUNTS_SECTION "}")) ||
-        options.counts == VV_COUNTS_ALWAYS)
+    if (is_needed || (options.counts && vv_may_end_with(reader->source, VV_COUNTS_SECTION "}")))
         reader->survey = vv_survey_log(reader->arena, reader->log, first);
     return true;
 }
