@@ -192,8 +192,8 @@ static void check_real_loop(const char *path, const VvProgram *source) {
     // Halving a number, which is all that this loop does, cannot go on for long.
     if (!report.compiled.lanes || strstr(path, "collatz"))
         return;
-    const VvInput *input = vv_long_run_input(&arena, source, NULL, 100);
-    assert_non_null(input);
+    const VvInput *input = NULL;
+    assert_int_equal(vv_long_run_inputs(&arena, source, NULL, 100, 1, &input), 1);
     assert_int_equal(vv_interpret(&arena, source, input, (VvRunOptions){0}).iterations, 100);
 }
 

@@ -1,7 +1,8 @@
-// A source loop being put together. Unlike a trace, it may gain inputs at any point.
+// A source loop being put together. It has the form of an outline, but may gain inputs at any point.
 #ifndef VV_FUZZ_GENERATE_DRAFT_H
 #define VV_FUZZ_GENERATE_DRAFT_H
 
+#include "fuzz/generate/outline.h"
 #include "ir/build.h"
 #include "ir/preamble.h"
 
@@ -10,6 +11,7 @@ typedef struct VvCarry {
     VvRef next; // what the jump passes for it
 } VvCarry;
 
+// The jump of a bridge has pairs as its values: each input that it changes, and what it passes for that.
 typedef struct VvDraft {
     VvBuilder b;
     VV_LIST(VvCarry) carries; // one for each input
@@ -27,15 +29,30 @@ static inline uint32_t vv_draft_size(const VvDraft *draft) {
     return draft->b.trace->ops.count;
 }
 
-// Copies operation `ref` of a source loop, and notes its new number in renamed[ref]. Copying the jump sets
+typedef struct VvDraftFork {
+    VvRef branch;
+    const VvCarry *carries; // as they were there
+    uint32_t carry_count;
+} VvDraftFork;
+
+// Appends a guard that fails into a bridge. What is appended from then on is that bridge, until it is ended.
+VvDraftFork vv_draft_branch(VvDraft *draft, VvOpcode guard, VvRef x, VvRef y);
+// Adds the bridge's jump. The inputs carry again what they did at the branch.
+void vv_draft_end_bridge(VvDraft *draft, const VvDraftFork *fork);
+// Appends a guard that fails into the same bridge as an earlier one.
+void vv_draft_repeat_branch(VvDraft *draft, VvRef earlier, VvOpcode guard, VvRef x);
+
+// Copies operation `ref` of an outline, and notes its new number in renamed[ref]. Copying the last jump sets
 // what the inputs carry.
 void vv_draft_copy(VvDraft *draft, const VvTrace *loop, VvRef ref, VvRef *renamed);
 
 // The loop with its inputs first, its exits numbered and its jump added; NULL if it is malformed.
 VvProgram *vv_finish_draft(const VvDraft *draft);
+// The same, without the values that nothing uses.
+VvProgram *vv_finish_tidily(const VvDraft *draft);
 
-static inline const VvTrace *vv_trace_of_part(VvParts parts, bool is_preamble) {
-    return (is_preamble ? parts.preamble : parts.loop)->traces.items[0];
+static inline const VvProgram *vv_part(VvParts parts, bool is_preamble) {
+    return is_preamble ? parts.preamble : parts.loop;
 }
 static inline VvParts vv_with_part(VvParts parts, bool is_preamble, const VvProgram *part) {
     return is_preamble ? (VvParts){part, parts.loop} : (VvParts){parts.preamble, part};
@@ -44,7 +61,7 @@ static inline VvParts vv_with_part(VvParts parts, bool is_preamble, const VvProg
 // loop has gained become the preamble's too.
 VvProgram *vv_rejoin(VvArena *arena, VvParts parts);
 
-// Whether each of its parts has the form that a draft gives: one modelled trace, whose guards all leave.
+// Whether it is modelled, and its loop has an outline.
 bool vv_is_editable(VvArena *arena, const VvProgram *source);
 // The lines of its text, but for the input list.
 uint32_t vv_count_operations(const VvProgram *program);

@@ -36,7 +36,7 @@ Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, ui
                    .ticker = VV_NONE,
                    .object = VV_NONE};
     for (uint32_t k = 0; k < GEN_ARRAYS; k++)
-        g.arrays[k].base = VV_NONE;
+        g.arrays[k] = (GenArray){.base = VV_NONE, .origin = VV_NONE, .length = VV_NONE, .owner = VV_NONE};
     for (uint32_t is_float = 0; is_float < 2; is_float++) {
         for (uint32_t k = 0; k < GEN_INVARIANTS; k++)
             g.invariants[k][is_float] = VV_NONE;
@@ -109,9 +109,13 @@ GenCarried *vv_gen_carried(Generator *g, bool is_float) {
 VvRef vv_gen_earlier(Generator *g, VvType type) {
     uint32_t skip = vv_choose(g, vv_chance(g, 4) ? 64 : RECENT_VALUES);
     VvRef found = VV_NONE;
+    uint32_t depth = 0; // within bridges that have ended
     for (VvRef ref = vv_draft_size(&g->draft); ref-- > 0;) {
         const VvOp *op = vv_draft_op(&g->draft, ref);
-        if (op->opcode == VV_CONST || !vv_types_match(op->type, type))
+        depth += op->opcode == VV_JUMP;
+        depth -= depth > 0 && vv_opens_bridge(op);
+        if (op->opcode == VV_CONST || (depth > 0 && op->opcode != VV_INPUT) ||
+            !vv_types_match(op->type, type))
             continue;
         found = ref;
         if (skip-- == 0)
@@ -124,6 +128,13 @@ VvRef vv_gen_signext(Generator *g, VvRef x, uint32_t bytes) {
     return vv_append(
         g->draft.b,
         (VvOp){.opcode = VV_INT_SIGNEXT, .type = VV_INT, .arg_count = 1, .args = &x, .imm = {bytes}});
+}
+
+VvRef vv_gen_wrapped(Generator *g, VvRef x, const VvDescr *kind) {
+    if (kind->size == 8)
+        return x;
+    return kind->element == 'U' ? vv_gen_with(g, VV_INT_AND, x, (int64_t)vv_byte_mask(kind->size))
+                                : vv_gen_signext(g, x, kind->size);
 }
 
 void vv_gen_exit(Generator *g, VvRef guard) {

@@ -10,6 +10,7 @@
 #include "oracle/support/bits.h"
 
 enum { GEN_ARRAYS = 6, GEN_INVARIANTS = 4, GEN_CARRIED = 4 };
+enum { GEN_MAX_OPS = 400 }; // no statement is begun beyond this
 
 // Copy it back to make the same choices again.
 typedef struct GenChoices {
@@ -35,6 +36,10 @@ typedef struct GenArray {
     int64_t stride; // in items, for each step of the counter
     VvRef origin;   // an invariant that the index starts from, or VV_NONE
     VvRef length;   // for bounds guards, or VV_NONE
+    // For bridges that load those again: the object that holds them and its class, or VV_NONE.
+    VvRef owner;
+    VvRef class;
+    bool has_storage; // they are in a second object
 } GenArray;
 
 typedef struct GenCarried {
@@ -62,8 +67,9 @@ struct Generator {
     bool uses_floats;
     bool reloads; // its bound and its arrays' addresses are loaded in each iteration
     const VvDescr *usual_descr;
-    VvRef ticker; // its address if the loop counts it down, as with threads; else VV_NONE
-    VvRef object; // holds the fields; VV_NONE until its first use
+    VvRef ticker;       // its address; VV_NONE until its first use
+    bool counts_ticker; // as with threads
+    VvRef object;       // holds the fields; VV_NONE until its first use
     GenArray arrays[GEN_ARRAYS];
     uint32_t array_count;
     // The second index is 1 for a float.
@@ -101,6 +107,8 @@ GenCarried *vv_gen_carried(Generator *g, bool is_float);
 // An earlier value that matches `type`, most likely a recent one, or VV_NONE.
 VvRef vv_gen_earlier(Generator *g, VvType type);
 VvRef vv_gen_signext(Generator *g, VvRef x, uint32_t bytes);
+// What is left of x in an item of that kind.
+VvRef vv_gen_wrapped(Generator *g, VvRef x, const VvDescr *kind);
 // With exit values of its choosing. Spare operands are VV_NONE.
 void vv_gen_guard(Generator *g, VvOpcode opcode, VvRef x, VvRef y);
 // vv_gen_operation, with a shape of its choosing; VV_NONE for an operation that is not pure.
@@ -112,6 +120,7 @@ VvOptions vv_gen_options(Generator *g);
 VvOpcode vv_gen_similar_opcode(Generator *g, VvOpcode opcode);
 
 // memory.c
+VvRef vv_gen_access(Generator *g, VvOpcode opcode, const VvDescr *descr, VvRef x, VvRef y, VvRef z);
 const VvDescr *vv_gen_descr(Generator *g, bool is_float);
 GenArray *vv_gen_array(Generator *g);
 bool vv_gen_holds_floats(const GenArray *array);
@@ -139,6 +148,22 @@ VvRef vv_gen_idiom(Generator *g, uint32_t bytes);
 
 // An operation on an item that is moved to the edge of a narrow type, and moved back afterwards.
 VvRef vv_gen_range_edge(Generator *g);
+
+// lists.c
+void vv_gen_append(Generator *g);
+void vv_gen_zip(Generator *g);
+// Loads the array's base, origin and length from an object, and passes those to the label.
+void vv_gen_reload_array(Generator *g, GenArray *array);
+// An object that holds the next index.
+VvRef vv_gen_iterator(Generator *g, VvRef next);
+// Gives that index again, and passes the iterator's end to the label for `bound`, which may be VV_NONE.
+VvRef vv_gen_reload_iterator(Generator *g, VvRef iterator, VvRef bound);
+
+// arms.c
+// Ends the iteration in one arm, up to its jump.
+typedef void GenArmEnd(Generator *g, void *context, bool reloads);
+// A body with bridges. It calls `end` for each arm, and last for the loop's own.
+void vv_gen_arms(Generator *g, GenArmEnd *end, void *context);
 
 // preamble.c
 VvProgram *vv_gen_with_preamble(Generator *g, const VvProgram *loop);

@@ -26,7 +26,7 @@ static const VvDescr TICKER = {.kind = VV_DESCR_FIELD,
                                .is_ticker = true,
                                .name = "pypysig_long_struct.c_value"};
 
-static VvRef add_access(Generator *g, VvOpcode opcode, const VvDescr *descr, VvRef x, VvRef y, VvRef z) {
+VvRef vv_gen_access(Generator *g, VvOpcode opcode, const VvDescr *descr, VvRef x, VvRef y, VvRef z) {
     VvRef ref = vv_add3(g->draft.b, opcode, x, y, z);
     vv_draft_op(&g->draft, ref)->descr = descr;
     vv_set_gc_offset(vv_draft_op(&g->draft, ref));
@@ -65,15 +65,22 @@ static VvRef new_base(Generator *g, const GenArray *array) {
     if (g->reloads && !is_gc && array->form != GEN_MOVING_POINTER && vv_chance(g, 2))
         return vv_gen_raw_field_load(g);
     if (is_gc && (g->reloads || vv_chance(g, 6)))
-        return add_access(g, vv_chance(g, 4) ? VV_GETFIELD_RAW_R : VV_GETFIELD_GC_R, &ITEMS_FIELD,
-                          vv_draft_input(&g->draft, VV_REF), VV_NONE, VV_NONE);
+        return vv_gen_access(g, vv_chance(g, 4) ? VV_GETFIELD_RAW_R : VV_GETFIELD_GC_R, &ITEMS_FIELD,
+                             vv_draft_input(&g->draft, VV_REF), VV_NONE, VV_NONE);
     if (is_gc && vv_chance(g, 16)) {
         VvRef rows = vv_draft_input(&g->draft, VV_REF);
-        VvRef row = add_access(g, VV_GETARRAYITEM_GC_R, vv_array_descr('P', 8), rows,
-                               vv_gen_invariant(g, false), VV_NONE);
+        VvRef row = vv_gen_access(g, VV_GETARRAYITEM_GC_R, vv_array_descr('P', 8), rows,
+                                  vv_gen_invariant(g, false), VV_NONE);
         return vv_gen_op1(g, VV_SAME_AS_R, row);
     }
     return vv_draft_input(&g->draft, is_gc ? VV_REF : VV_INT);
+}
+
+// As PyPy does with `len(a)`: the label gets the same value again, worked out from other invariants.
+static void recompute(Generator *g, VvRef input) {
+    VvRef x = vv_draft_input(&g->draft, VV_INT);
+    VvRef y = vv_chance(g, 3) ? vv_add_int(g->draft.b, 1) : vv_gen_invariant(g, false);
+    vv_draft_carry(&g->draft, input, vv_gen_op2(g, vv_chance(g, 3) ? VV_INT_ADD : VV_INT_SUB, x, y));
 }
 
 static void set_up_array(Generator *g, GenArray *array) {
@@ -89,6 +96,8 @@ static void set_up_array(Generator *g, GenArray *array) {
     array->origin = array->stride < 0 || vv_chance(g, 8) ? vv_draft_input(&g->draft, VV_INT) : VV_NONE;
     if (array->stride < 0 && vv_chance(g, 3))
         array->origin = vv_add_int(g->draft.b, 1000);
+    else if (array->origin != VV_NONE && vv_chance(g, 3))
+        recompute(g, array->origin);
     array->length = VV_NONE;
     if (array->form == GEN_MOVING_POINTER) {
         int64_t items = array->stride * g->copies;
@@ -96,7 +105,7 @@ static void set_up_array(Generator *g, GenArray *array) {
                        vv_gen_with(g, VV_INT_ADD, array->base, items * array->descr->size));
     } else if (g->like_pypy ? !vv_chance(g, 4) : vv_chance(g, 10)) {
         array->length = array->form == GEN_GC_ITEM && vv_chance(g, 2)
-                            ? add_access(g, VV_ARRAYLEN_GC, array->descr, array->base, VV_NONE, VV_NONE)
+                            ? vv_gen_access(g, VV_ARRAYLEN_GC, array->descr, array->base, VV_NONE, VV_NONE)
                             : vv_draft_input(&g->draft, VV_INT);
     }
 }
@@ -156,8 +165,8 @@ static VvRef gathered_index(Generator *g) {
     VvRef table = vv_draft_input(&g->draft, VV_INT);
     bool is_float = g->uses_floats && vv_chance(g, 2);
     const VvDescr *descr = vv_gen_descr(g, is_float);
-    VvRef index = add_access(g, is_float ? VV_GETARRAYITEM_RAW_F : VV_GETARRAYITEM_RAW_I, descr, table,
-                             g->counter, VV_NONE);
+    VvRef index = vv_gen_access(g, is_float ? VV_GETARRAYITEM_RAW_F : VV_GETARRAYITEM_RAW_I, descr, table,
+                                g->counter, VV_NONE);
     index = vv_gen_convert(g, index, false);
     return vv_chance(g, 2) ? vv_gen_with(g, VV_INT_AND, index, 63) : index;
 }
@@ -224,7 +233,7 @@ VvRef vv_gen_load(Generator *g, GenArray *array) {
     const VvDescr *descr = array->descr;
     Place place = choose_place(g, array, false);
     VvRef item =
-        add_access(g, opcodes[place.form][descr->element == 'F'], descr, place.base, place.index, VV_NONE);
+        vv_gen_access(g, opcodes[place.form][descr->element == 'F'], descr, place.base, place.index, VV_NONE);
     if (place.form == GEN_GC_INDEXED) {
         VvOp *op = vv_draft_op(&g->draft, item);
         op->descr = NULL;
@@ -243,8 +252,7 @@ static VvRef check_range(Generator *g, const VvDescr *descr, VvRef value) {
         vv_gen_guard(g, VV_GUARD_TRUE, vv_gen_with(g, VV_INT_LT, value, mask + 1), VV_NONE);
         return value;
     }
-    VvRef cut = descr->element == 'U' ? vv_gen_with(g, VV_INT_AND, value, mask)
-                                      : vv_gen_signext(g, value, descr->size);
+    VvRef cut = vv_gen_wrapped(g, value, descr);
     vv_gen_guard(g, VV_GUARD_FALSE, vv_gen_op2(g, VV_INT_NE, cut, value), VV_NONE);
     return vv_chance(g, 2) ? cut : value;
 }
@@ -259,27 +267,27 @@ void vv_gen_store(Generator *g, GenArray *array, VvRef value) {
     else if (array->descr->size < 8 && vv_chance(g, g->like_pypy ? 2 : 12))
         value = check_range(g, array->descr, value);
     Place place = choose_place(g, array, true);
-    add_access(g, opcodes[place.form], array->descr, place.base, place.index, value);
+    vv_gen_access(g, opcodes[place.form], array->descr, place.base, place.index, value);
 }
 
 // The check that a converted float fits 32 bits is no exit, yet loads and later checks wait for it.
 void vv_gen_late_address(Generator *g) {
     VvRef floats = vv_draft_input(&g->draft, VV_INT);
-    VvRef item = add_access(g, VV_GETARRAYITEM_RAW_F, vv_array_descr('F', 8), floats, g->counter, VV_NONE);
+    VvRef item = vv_gen_access(g, VV_GETARRAYITEM_RAW_F, vv_array_descr('F', 8), floats, g->counter, VV_NONE);
     VvRef whole = vv_gen_op1(g, VV_FLOAT_TO_INT, item);
     const VvDescr *descr = vv_array_descr('S', 8);
     if (!g->reloads) {
         VvRef table = vv_draft_input(&g->draft, VV_INT);
         GenCarried *total = vv_gen_carried(g, false);
-        VvRef entry = add_access(g, VV_GETARRAYITEM_RAW_I, descr, table, whole, VV_NONE);
+        VvRef entry = vv_gen_access(g, VV_GETARRAYITEM_RAW_I, descr, table, whole, VV_NONE);
         // A second check that needs the entry puts its load among the checks.
         if (vv_chance(g, 2))
             entry = vv_gen_op1(g, VV_FLOAT_TO_INT, vv_gen_op1(g, VV_INT_TO_FLOAT, entry));
         total->now = vv_gen_op2(g, VV_INT_ADD, total->now, entry);
         return;
     }
-    VvRef items = add_access(g, VV_GETFIELD_GC_R, &ITEMS_FIELD, object(g), VV_NONE, VV_NONE);
-    add_access(g, VV_SETARRAYITEM_GC, descr, items, g->counter, whole);
+    VvRef items = vv_gen_access(g, VV_GETFIELD_GC_R, &ITEMS_FIELD, object(g), VV_NONE, VV_NONE);
+    vv_gen_access(g, VV_SETARRAYITEM_GC, descr, items, g->counter, whole);
 }
 
 void vv_gen_store_pair(Generator *g) {
@@ -295,10 +303,10 @@ void vv_gen_store_pair(Generator *g) {
     for (uint32_t k = 0; k < 2; k++) {
         int64_t member = k ^ is_reversed;
         VvRef index = add_offset(g, first, member + VV_CHOOSE(g, offsets));
-        VvRef item = add_access(g, VV_GETARRAYITEM_RAW_I, descr, from, index, VV_NONE);
+        VvRef item = vv_gen_access(g, VV_GETARRAYITEM_RAW_I, descr, from, index, VV_NONE);
         VvRef value =
             vv_chance(g, 3) ? vv_gen_op2(g, opcode, fixed, item) : vv_gen_op2(g, opcode, item, fixed);
-        add_access(g, VV_SETARRAYITEM_RAW, descr, to, add_offset(g, first, member), value);
+        vv_gen_access(g, VV_SETARRAYITEM_RAW, descr, to, add_offset(g, first, member), value);
     }
 }
 
@@ -307,24 +315,25 @@ static const VvDescr *int_field(Generator *g) {
 }
 
 VvRef vv_gen_raw_field_load(Generator *g) {
-    return add_access(g, VV_GETFIELD_RAW_I, INT_FIELDS, vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
+    return vv_gen_access(g, VV_GETFIELD_RAW_I, INT_FIELDS, vv_draft_input(&g->draft, VV_INT), VV_NONE,
+                         VV_NONE);
 }
 
 // Raw fields are plain memory, so they get an object of their own.
 VvRef vv_gen_field_load(Generator *g, bool is_float) {
     const VvDescr *descr = is_float ? &FLOAT_FIELD : int_field(g);
     if (vv_chance(g, 4))
-        return add_access(g, is_float ? VV_GETFIELD_RAW_F : VV_GETFIELD_RAW_I, descr,
-                          vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
+        return vv_gen_access(g, is_float ? VV_GETFIELD_RAW_F : VV_GETFIELD_RAW_I, descr,
+                             vv_draft_input(&g->draft, VV_INT), VV_NONE, VV_NONE);
     VvRef base = vv_chance(g, 4) ? vv_draft_input(&g->draft, VV_REF) : object(g);
-    return add_access(g, is_float ? VV_GETFIELD_GC_F : VV_GETFIELD_GC_I, descr, base, VV_NONE, VV_NONE);
+    return vv_gen_access(g, is_float ? VV_GETFIELD_GC_F : VV_GETFIELD_GC_I, descr, base, VV_NONE, VV_NONE);
 }
 
 void vv_gen_field_store(Generator *g, VvRef value) {
     const VvDescr *descr = vv_gen_type(g, value).kind == VV_KIND_FLOAT ? &FLOAT_FIELD : int_field(g);
     bool is_raw = vv_chance(g, 8);
     VvRef base = is_raw ? vv_draft_input(&g->draft, VV_INT) : object(g);
-    add_access(g, is_raw ? VV_SETFIELD_RAW : VV_SETFIELD_GC, descr, base, value, VV_NONE);
+    vv_gen_access(g, is_raw ? VV_SETFIELD_RAW : VV_SETFIELD_GC, descr, base, value, VV_NONE);
 }
 
 void vv_gen_class_guard(Generator *g) {
@@ -346,12 +355,13 @@ static VvRef counted_down(Generator *g, VvRef ticker) {
 }
 
 void vv_gen_ticker(Generator *g) {
-    bool has_own_address = g->ticker == VV_NONE || vv_chance(g, 32);
-    VvRef address = has_own_address ? vv_draft_input(&g->draft, VV_INT) : g->ticker;
-    VvRef ticker = add_access(g, VV_GETFIELD_RAW_I, &TICKER, address, VV_NONE, VV_NONE);
-    if (g->ticker != VV_NONE) {
+    if (g->ticker == VV_NONE)
+        g->ticker = vv_draft_input(&g->draft, VV_INT);
+    VvRef address = vv_chance(g, 32) ? vv_draft_input(&g->draft, VV_INT) : g->ticker;
+    VvRef ticker = vv_gen_access(g, VV_GETFIELD_RAW_I, &TICKER, address, VV_NONE, VV_NONE);
+    if (g->counts_ticker) {
         ticker = counted_down(g, ticker);
-        add_access(g, VV_SETFIELD_RAW, &TICKER, g->ticker, ticker, VV_NONE);
+        vv_gen_access(g, VV_SETFIELD_RAW, &TICKER, g->ticker, ticker, VV_NONE);
         if (vv_chance(g, 2))
             *VV_PUSH(g->draft.b.arena, g->data) = ticker;
     }

@@ -6,7 +6,7 @@
 #include "text/vocabulary.h"
 
 // A large loop is slow to judge, so past ROOMY_OPS a mutant may not be larger than its parent.
-enum { ROOMY_OPS = 100, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 2, FRESH_BYTES = 8 };
+enum { ROOMY_OPS = 80, MAX_OPS = 1000, ATTEMPTS = 32, FRESH_ODDS = 2, FRESH_BYTES = 8 };
 
 // Each edit works on `ref`, the draft's latest operation. It returns what stands for that value from now on.
 typedef VvRef Edit(Generator *g, VvRef ref);
@@ -146,7 +146,26 @@ static bool has_effect(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_STORE || vv_op_class(op->opcode) == VV_CLASS_GUARD;
 }
 
-static VvProgram *edit_loop(Generator *g, const VvTrace *loop) {
+// The guard fails into a new bridge, which does the rest of the iteration again, with one edit or one effect
+// less.
+static void add_bridge(Generator *g, const VvTrace *loop, VvRef guard, const VvRef *renamed, Edit *edit) {
+    VvRef *again = vv_arena_copy(g->draft.b.arena, renamed, loop->ops.count, sizeof *again);
+    VvRef end = vv_end_of_arm(loop, guard + 1);
+    VvRef changed = guard + 1 + vv_choose(g, end - guard);
+    VvOp taken = take_back(g, renamed[guard]);
+    VvDraftFork fork = vv_draft_branch(&g->draft, taken.opcode, taken.arg_count > 0 ? taken.args[0] : VV_NONE,
+                                       taken.arg_count > 1 ? taken.args[1] : VV_NONE);
+    for (VvRef ref = guard + 1; ref < end; ref++) {
+        vv_draft_copy(&g->draft, loop, ref, again);
+        if (ref == changed && vv_op(loop, ref)->opcode != VV_JUMP)
+            again[ref] = has_effect(vv_op(loop, ref)) ? remove_op(g, again[ref]) : edit(g, again[ref]);
+    }
+    for (VvRef input = 0; input < loop->input_count; input++)
+        vv_draft_carry(&g->draft, again[input], again[vv_op(loop, end)->edge->args[input]]);
+    vv_draft_end_bridge(&g->draft, &fork);
+}
+
+static VvProgram *edit_loop(Generator *g, const VvTrace *loop, bool may_branch) {
     static Edit *const edits[] = {change_opcode,  swap_operands,     change_operand, change_operand,
                                   change_literal, remove_op,         wrap_value,     repeat_nearby,
                                   add_exit,       change_exit_value, carry_value};
@@ -155,18 +174,30 @@ static VvProgram *edit_loop(Generator *g, const VvTrace *loop) {
     const VvOp *op = vv_op(loop, target);
     if (vv_op_class(op->opcode) == VV_CLASS_LEAF || op->opcode == VV_JUMP)
         return NULL;
+    // A branch may become an exit, and an exit a branch.
+    bool turns = op->edge && may_branch && vv_chance(g, 4);
     // A store or a guard may also move down, past other accesses and exits.
-    VvRef moved_to =
-        has_effect(op) && vv_chance(g, 4) ? target + 1 + vv_choose(g, loop->ops.count - 1 - target) : 0;
+    VvRef moved_to = has_effect(op) && !turns && vv_chance(g, 4)
+                         ? target + 1 + vv_choose(g, loop->ops.count - 1 - target)
+                         : 0;
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         if (moved_to && ref == moved_to)
             vv_draft_copy(&g->draft, loop, target, renamed);
         if (!moved_to || ref != target)
             vv_draft_copy(&g->draft, loop, ref, renamed);
-        if (!moved_to && ref == target)
-            renamed[ref] = VV_CHOOSE(g, edits)(g, renamed[ref]);
+        if (moved_to || ref != target)
+            continue;
+        Edit *edit = VV_CHOOSE(g, edits);
+        if (!turns) {
+            renamed[ref] = edit(g, renamed[ref]);
+        } else if (vv_opens_bridge(op)) {
+            vv_gen_exit(g, renamed[ref]);
+            ref = vv_end_of_bridge(loop, ref);
+        } else {
+            add_bridge(g, loop, ref, renamed, edit);
+        }
     }
-    return vv_finish_draft(&g->draft);
+    return vv_chance(g, 4) ? vv_finish_draft(&g->draft) : vv_finish_tidily(&g->draft);
 }
 
 static VvReproducer bare(const VvReproducer *parent) {
@@ -174,14 +205,12 @@ static VvReproducer bare(const VvReproducer *parent) {
 }
 
 // Puts `edited` in the place of the child's preamble or loop.
-static bool adopt(VvArena *arena, VvReproducer *child, bool is_preamble, VvProgram *edited, bool tidy) {
-    if (!edited)
+static bool adopt(VvArena *arena, VvReproducer *child, bool is_preamble, const VvProgram *edited) {
+    if (!edited || !vv_outline_of(arena, edited))
         return false;
-    if (tidy)
-        vv_remove_dead_ops(arena, edited->traces.items[0]);
     VvParts parts = vv_split_source(arena, child->source);
-    uint32_t size = edited->traces.items[0]->ops.count;
-    if (size > ROOMY_OPS && size > vv_trace_of_part(parts, is_preamble)->ops.count)
+    uint32_t size = vv_count_operations(edited);
+    if (size > ROOMY_OPS && size > vv_count_operations(vv_part(parts, is_preamble)))
         return false;
     VvProgram *source = vv_rejoin(arena, vv_with_part(parts, is_preamble, edited));
     child->source = source ? source : child->source;
@@ -201,8 +230,8 @@ VvReproducer vv_mutate(VvArena *arena, const VvReproducer *parent, uint64_t seed
         g = vv_new_generator(arena, NULL, 0, vv_random(&random));
         VvParts parts = vv_split_source(arena, child.source);
         bool is_preamble = parts.preamble && vv_one_in(&random, 3);
-        VvProgram *edited = edit_loop(&g, vv_trace_of_part(parts, is_preamble));
-        edits -= adopt(arena, &child, is_preamble, edited, !vv_one_in(&random, 4));
+        VvProgram *edited = edit_loop(&g, vv_outline_of(arena, vv_part(parts, is_preamble)), !is_preamble);
+        edits -= adopt(arena, &child, is_preamble, edited);
     }
     return child;
 }
@@ -233,17 +262,18 @@ VvReproducer vv_cross_over(VvArena *arena, const VvReproducer *first, const VvRe
     VvReproducer child = bare(first);
     if (!vv_is_editable(arena, first->source) || !vv_is_editable(arena, second->source))
         return child;
-    const VvTrace *loop = vv_split_source(arena, first->source).loop->traces.items[0];
+    const VvTrace *loop = vv_outline_of(arena, vv_split_source(arena, first->source).loop);
     Generator g = vv_new_generator(arena, NULL, 0, seed);
     VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
     VvRef place = loop->input_count + vv_random_below(&g.noise, loop->ops.count - loop->input_count);
     // The first loop's jump comes last, so that the counter keeps its step.
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         if (ref == place)
-            splice(&g, vv_split_source(arena, second->source).loop->traces.items[0], find_counter(loop));
+            splice(&g, vv_without_bridges(arena, vv_split_source(arena, second->source).loop),
+                   find_counter(loop));
         vv_draft_copy(&g.draft, loop, ref, renamed);
     }
-    (void)adopt(arena, &child, false, vv_finish_draft(&g.draft), true);
+    (void)adopt(arena, &child, false, vv_finish_tidily(&g.draft));
     return child;
 }
 

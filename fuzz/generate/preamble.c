@@ -26,7 +26,7 @@ static const VvTrace *set_up(Generator *parent, const VvTrace *loop) {
     g.counter_step = 1;
     for (VvRef input = 0; input < loop->input_count; input++)
         vv_draft_input(&g.draft, vv_op(loop, input)->type);
-    g.counter = 0;
+    g.counter = vv_op(loop, 0)->type.kind == VV_KIND_INT ? 0 : vv_gen_op1(&g, VV_FLOAT_TO_INT, 0);
     for (VvRef input = 0; input < loop->input_count; input++)
         vv_draft_carry(&g.draft, input, changed_argument(&g, input));
     if (vv_chance(&g, 2))
@@ -40,7 +40,7 @@ static const VvTrace *set_up(Generator *parent, const VvTrace *loop) {
 
 VvProgram *vv_gen_with_preamble(Generator *g, const VvProgram *loop) {
     const VvTrace *trace = loop->traces.items[0];
-    const VvTrace *first = vv_chance(g, 3) ? trace : set_up(g, trace);
     VvArena *arena = g->draft.b.arena;
+    const VvTrace *first = vv_chance(g, 3) ? vv_without_bridges(arena, loop) : set_up(g, trace);
     return vv_join_parts(arena, (VvParts){vv_as_preamble(arena, first, trace->input_count), loop});
 }

@@ -118,10 +118,14 @@ static void swap_carried(Generator *g) {
 }
 
 static void second_induction(Generator *g) {
-    GenCarried *induction = vv_gen_carried(g, false);
-    use_carried(g, induction->now, false);
-    VvRef step = vv_chance(g, 3) ? vv_gen_invariant(g, false) : vv_gen_constant(g, false);
-    induction->now = vv_gen_op2(g, vv_chance(g, 4) ? VV_INT_SUB : VV_INT_ADD, induction->now, step);
+    static const VvOpcode steps[][2] = {{VV_INT_ADD, VV_INT_SUB}, {VV_FLOAT_ADD, VV_FLOAT_SUB}};
+    bool is_float = g->uses_floats && vv_chance(g, 2);
+    GenCarried *induction = vv_gen_carried(g, is_float);
+    use_carried(g, induction->now, is_float);
+    VvRef step = vv_chance(g, 3) ? vv_gen_invariant(g, is_float) : vv_gen_constant(g, is_float);
+    induction->now = vv_gen_op2(g, steps[is_float][vv_chance(g, 4)], induction->now, step);
+    if (!is_float && vv_chance(g, 4))
+        induction->now = vv_gen_wrapped(g, induction->now, vv_gen_descr(g, false));
 }
 
 static void swap_items(Generator *g) {
@@ -205,6 +209,8 @@ void vv_gen_statement(Generator *g) {
                  {exit_with_old_item, 2},
                  {vv_gen_store_pair, 3},
                  {vv_gen_late_address, 1},
+                 {vv_gen_append, 2},
+                 {vv_gen_zip, 1},
                  {any_effect, 1}};
     if (g->reloads && vv_chance(g, 5)) {
         vv_gen_late_address(g);

@@ -24,6 +24,7 @@ typedef struct Loop {
     uint64_t steps[MOST_INPUTS]; // of a counter; 0 for any other input
     VvRef index;                 // the counter that a guard holds below a bound, or VV_NONE
     VvRef bound;
+    bool has_bridges; // its counters are then left as they are
 } Loop;
 
 // Looking at a loop.
@@ -108,6 +109,11 @@ static Loop look_at(VvArena *arena, const VvTrace *trace) {
         loop.is_fixed[input] = next == input;
         loop.steps[input] =
             have_same_terms(&loop.forms[next], &loop.forms[input]) ? loop.forms[next].constant : 0;
+    }
+    VV_FOR_EACH (op, trace->ops) {
+        loop.has_bridges |= vv_opens_bridge(op);
+        for (VvRef input = 0; op->opcode == VV_JUMP && input < trace->input_count; input++)
+            loop.is_fixed[input] &= op->edge->args[input] == input;
     }
     VV_FOR_EACH (op, trace->ops)
         if (loop.index == VV_NONE && (loop.index = counted_by(&loop, op)) != VV_NONE)
@@ -229,9 +235,7 @@ static void copy_rest(Editor *e, VvRef first) {
 }
 
 static void finish(Editor *e) {
-    e->out.loop = vv_finish_draft(&e->draft);
-    if (e->out.loop)
-        vv_remove_dead_ops(e->arena, e->out.loop->traces.items[0]);
+    e->out.loop = vv_finish_tidily(&e->draft);
 }
 
 // factor * index + constant
@@ -254,7 +258,7 @@ static void add_bound(Editor *e, VvRef ref, uint32_t way) {
     for (VvRef input = trace->input_count; input-- > 0;)
         old = may_be_index(&e->loop, input) ? input : old;
     bool reuses = !(way & WITH_NEW_INDEX);
-    if (way >= WAYS || (reuses && old == VV_NONE) || (replaces && (way & AT_BOTTOM)))
+    if (way >= WAYS || (reuses ? old == VV_NONE : e->loop.has_bridges) || (replaces && (way & AT_BOTTOM)))
         return;
     VvRef at = replaces || (way & AT_BOTTOM) ? ref : trace->input_count;
     copy_ops(e, 0, at);
@@ -279,7 +283,7 @@ static void add_bound(Editor *e, VvRef ref, uint32_t way) {
 static void derive_counter(Editor *e, VvRef counter, uint32_t way) {
     enum { AS_INDEX, AS_MULTIPLE, FROM_ITS_START };
     const VvTrace *trace = e->loop.trace;
-    if (way > FROM_ITS_START)
+    if (way > FROM_ITS_START || e->loop.has_bridges)
         return;
     copy_ops(e, 0, trace->input_count);
     VvRef start = e->renamed[counter];
@@ -404,7 +408,7 @@ VvEdit vv_more_ordinary(VvArena *arena, const VvTrace *loop, VvKeptRun run, VvRe
                 {0}};
     const VvOp *op = vv_op(loop, ref);
     bool is_counted = e.loop.index != VV_NONE;
-    if (op->edge && !is_counted)
+    if (op->edge && !is_counted && !vv_opens_bridge(op) && (op->opcode != VV_JUMP || op == vv_jump_of(loop)))
         add_bound(&e, ref, way);
     else if (ref < loop->input_count && is_counted && ref != e.loop.index && e.loop.steps[ref])
         derive_counter(&e, ref, way);

@@ -28,6 +28,7 @@ typedef struct Reducer {
     // The source is edited one part at a time.
     const VvProgram *split_source;
     VvParts parts;
+    const VvTrace *outline; // of its loop
     bool edits_preamble;
     bool stays_ordinary; // no candidate may be odder than the best
     VvBudget budget;
@@ -74,7 +75,8 @@ static VvReproducer run_child(Reducer *reducer, VvWork *work, VvReproducer candi
 }
 
 static uint32_t oddness_of(const Reducer *reducer, const VvProgram *source) {
-    return vv_oddness(reducer->arena, source->traces.items[source->traces.count - 1]);
+    const VvTrace *outline = vv_outline_of(reducer->arena, vv_split_source(reducer->arena, source).loop);
+    return outline ? vv_oddness(reducer->arena, outline) : UINT32_MAX;
 }
 
 static bool try_case(Reducer *reducer, VvReproducer candidate) {
@@ -97,8 +99,10 @@ static bool try_case(Reducer *reducer, VvReproducer candidate) {
 }
 
 static VvParts best_parts(Reducer *reducer) {
-    if (reducer->split_source != reducer->best.source)
+    if (reducer->split_source != reducer->best.source) {
         reducer->parts = vv_split_source(reducer->arena, reducer->best.source);
+        reducer->outline = vv_outline_of(reducer->arena, reducer->parts.loop);
+    }
     reducer->split_source = reducer->best.source;
     return reducer->parts;
 }
@@ -111,7 +115,7 @@ static bool takes_from_label(Reducer *reducer, const VvProgram *part) {
 
 static bool try_edit(Reducer *reducer, VvEdit edit) {
     const VvProgram *part = edit.loop;
-    if (!part || takes_from_label(reducer, part))
+    if (!part || !vv_outline_of(reducer->arena, part) || takes_from_label(reducer, part))
         return false;
     const VvProgram *source =
         vv_rejoin(reducer->arena, vv_with_part(best_parts(reducer), reducer->edits_preamble, part));
@@ -135,7 +139,8 @@ static bool try_source(Reducer *reducer, VvProgram *part) {
 }
 
 static const VvTrace *best_loop(Reducer *reducer) {
-    return vv_trace_of_part(best_parts(reducer), reducer->edits_preamble);
+    VvParts parts = best_parts(reducer);
+    return reducer->edits_preamble ? parts.preamble->traces.items[0] : reducer->outline;
 }
 
 // The loop alone takes other inputs, so they are found afresh.
@@ -156,6 +161,15 @@ static bool remove_effects(Reducer *reducer) {
             shrank |= try_source(reducer, vv_without_effects(reducer->arena, best_loop(reducer), first, end));
             end = first;
         }
+    return shrank;
+}
+
+static bool simplify_branches(Reducer *reducer) {
+    bool shrank = false;
+    for (VvRef ref = best_loop(reducer)->ops.count; ref-- > 0 && !is_out_of_time(reducer);)
+        for (uint32_t way = 0; way < VV_BRANCH_WAYS && ref < best_loop(reducer)->ops.count; way++)
+            shrank |=
+                try_source(reducer, vv_with_simpler_branch(reducer->arena, best_loop(reducer), ref, way));
     return shrank;
 }
 
@@ -223,6 +237,7 @@ static void simplify_options(Reducer *reducer) {
 static bool shrink_part(Reducer *reducer, bool is_preamble) {
     reducer->edits_preamble = is_preamble;
     bool shrank = remove_effects(reducer);
+    shrank |= simplify_branches(reducer);
     shrank |= remove_exit_values(reducer);
     remove_inputs(reducer);
     shrank |= simplify_values(reducer);
@@ -258,7 +273,7 @@ static bool see_loop_entry(void *context, uint32_t trace, const VvDecodedOp *op,
 static VvKeptRun best_run(Reducer *reducer) {
     const VvReproducer *best = &reducer->best;
     VvRef count = best_loop(reducer)->input_count;
-    LoopEntry entry = {best->source->traces.count - 1, count, VV_NEW(reducer->arena, uint64_t, count)};
+    LoopEntry entry = {best_parts(reducer).preamble != NULL, count, VV_NEW(reducer->arena, uint64_t, count)};
     VvKeptRun kept = {.inputs = entry.inputs};
     VvRunOptions options = {.iteration_limit = best->iteration_limit,
                             .fill = true,
@@ -442,12 +457,16 @@ const char *vv_failure_signature(VvArena *arena, const VvReproducer *reduced) {
     signature = vv_arena_printf(arena, "%s %s", signature, reduced->pass ? reduced->pass : "");
     // Nearly every loop has sums, comparisons, guards and accesses. The rest tells bugs apart.
     bool is_present[VV_OPCODE_COUNT] = {0};
-    const VvTrace *first_pass = vv_first_pass(arena, vv_split_source(arena, reduced->source));
-    VV_FOR_EACH (op, first_pass->ops) {
-        VvOpClass class = vv_op_class(op->opcode);
-        is_present[op->opcode] = vv_op_is_pure(op->opcode) && class != VV_CLASS_LEAF &&
-                                 class != VV_CLASS_COMPARE && op->opcode != VV_INT_ADD;
+    VV_FOR_EACH (trace, reduced->source->traces) {
+        VV_FOR_EACH (op, (*trace)->ops) {
+            VvOpClass class = vv_op_class(op->opcode);
+            is_present[op->opcode] = op->type.kind != VV_KIND_VOID && class != VV_CLASS_LOAD &&
+                                     class != VV_CLASS_LEAF && class != VV_CLASS_COMPARE &&
+                                     op->opcode != VV_INT_ADD;
+        }
     }
+    if (vv_split_source(arena, reduced->source).loop->traces.count > 1)
+        signature = vv_arena_printf(arena, "%s bridges", signature);
     for (uint32_t opcode = 0; opcode < VV_OPCODE_COUNT; opcode++)
         if (is_present[opcode])
             signature = vv_arena_printf(arena, "%s %s", signature, vv_op_table[opcode].name);

@@ -1,8 +1,8 @@
 /* Shrinks a failing case while it keeps failing in the same way. All trials run in child processes.
  *
- * It switches passes and options off, removes the preamble, stores, guards, exit values and inputs, and
- * replaces values by simpler ones. Then it makes the loop as ordinary as it can (ordinary.h). Each candidate
- * runs on the old input and on fresh ones, and must fail in the same stage. */
+ * It switches passes and options off, removes the preamble, bridges, stores, guards, exit values and inputs,
+ * and replaces values by simpler ones. Then it makes the loop as ordinary as it can (ordinary.h). Each
+ * candidate runs on the old input and on fresh ones, and must fail in the same stage. */
 #ifndef VV_FUZZ_REDUCE_REDUCE_H
 #define VV_FUZZ_REDUCE_REDUCE_H
 

@@ -4,11 +4,14 @@
 
 #include "oracle/check/replay.h"
 
-// Each of these gives a source loop with one change, or NULL if it does not apply. What then has no use is
-// gone.
+// Each of these takes an outline, and gives a source loop with one change, or NULL if it does not apply. What
+// then has no use is gone.
 
-// Without the stores and guards from `first` up to `end`.
+// Without the stores and guards from `first` up to `end`. A branch takes its bridge with it.
 VvProgram *vv_without_effects(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end);
+// With the branch's bridge in place of its other arm, or with an exit in place of its bridge.
+VvProgram *vv_with_simpler_branch(VvArena *arena, const VvTrace *loop, VvRef branch, uint32_t way);
+enum { VV_BRANCH_WAYS = 2 };
 // Without the exit values of the guards from `first` up to `end`: all, or only the one at `position`.
 VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end,
                                   uint32_t position);

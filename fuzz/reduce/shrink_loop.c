@@ -1,13 +1,6 @@
 #include "fuzz/generate/draft.h"
 #include "fuzz/reduce/shrink.h"
 
-static VvProgram *finish(VvArena *arena, const VvDraft *draft) {
-    VvProgram *program = vv_finish_draft(draft);
-    if (program)
-        vv_remove_dead_ops(arena, program->traces.items[0]);
-    return program;
-}
-
 static bool is_in(VvRef ref, VvRef first, VvRef end) {
     return ref >= first && ref < end;
 }
@@ -18,12 +11,39 @@ VvProgram *vv_without_effects(VvArena *arena, const VvTrace *loop, VvRef first, 
     bool changed = false;
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         const VvOp *op = vv_op(loop, ref);
-        if (is_in(ref, first, end) && op->type.kind == VV_KIND_VOID && op->opcode != VV_JUMP)
-            changed = true;
-        else
+        bool is_dropped = is_in(ref, first, end) && op->type.kind == VV_KIND_VOID && op->opcode != VV_JUMP;
+        changed |= is_dropped;
+        if (!is_dropped)
             vv_draft_copy(&draft, loop, ref, renamed);
+        else if (vv_opens_bridge(op))
+            ref = vv_end_of_bridge(loop, ref);
     }
-    return changed ? finish(arena, &draft) : NULL;
+    return changed ? vv_finish_tidily(&draft) : NULL;
+}
+
+VvProgram *vv_with_simpler_branch(VvArena *arena, const VvTrace *loop, VvRef branch, uint32_t way) {
+    enum { ALWAYS_FAILS, LEAVES };
+    if (!vv_opens_bridge(vv_op(loop, branch)))
+        return NULL;
+    VvRef bridge_end = vv_end_of_bridge(loop, branch);
+    VvRef other_end = vv_end_of_arm(loop, bridge_end + 1);
+    VvDraft draft = vv_new_draft(arena);
+    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        if (way == ALWAYS_FAILS && ref == bridge_end && other_end + 1 == loop->ops.count) {
+            for (VvRef input = 0; input < loop->input_count; input++)
+                vv_draft_carry(&draft, input, renamed[vv_op(loop, ref)->edge->args[input]]);
+        } else if (way != ALWAYS_FAILS || ref != branch) {
+            vv_draft_copy(&draft, loop, ref, renamed);
+        }
+        if (way == LEAVES && ref == branch) {
+            vv_draft_op(&draft, renamed[ref])->edge->leaves = true;
+            ref = bridge_end;
+        } else if (way == ALWAYS_FAILS && ref == bridge_end) {
+            ref = other_end;
+        }
+    }
+    return vv_finish_tidily(&draft);
 }
 
 VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end,
@@ -43,7 +63,7 @@ VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef fir
         changed |= kept != edge->arg_count;
         edge->arg_count = kept;
     }
-    return changed ? finish(arena, &draft) : NULL;
+    return changed ? vv_finish_tidily(&draft) : NULL;
 }
 
 static VvRef simpler_constant(VvDraft *draft, const VvOp *op, uint32_t way) {
@@ -59,11 +79,15 @@ static VvRef simpler_constant(VvDraft *draft, const VvOp *op, uint32_t way) {
 
 // The nearest earlier load that has the type.
 static VvRef earlier_load(const VvTrace *loop, VvRef ref, const VvRef *renamed) {
-    for (VvRef other = ref; other-- > 0;)
-        if (vv_op_class(vv_op(loop, other)->opcode) == VV_CLASS_LOAD &&
-            vv_types_match(vv_op(loop, other)->type, vv_op(loop, ref)->type))
-            return renamed[other];
-    return VV_NONE;
+    VvRef nearest = VV_NONE;
+    for (VvRef other = 0; other < ref; other++) {
+        const VvOp *op = vv_op(loop, other);
+        if (vv_op_class(op->opcode) == VV_CLASS_LOAD && vv_types_match(op->type, vv_op(loop, ref)->type))
+            nearest = renamed[other];
+        else if (vv_opens_bridge(op) && vv_end_of_bridge(loop, other) < ref)
+            other = vv_end_of_bridge(loop, other);
+    }
+    return nearest;
 }
 
 static VvRef simpler_value(VvDraft *draft, const VvTrace *loop, VvRef ref, uint32_t way,
@@ -87,24 +111,27 @@ static VvRef simpler_value(VvDraft *draft, const VvTrace *loop, VvRef ref, uint3
 // An input becomes invariant, or the same as an earlier one.
 static VvProgram *with_simpler_input(VvArena *arena, const VvTrace *loop, VvRef input, uint32_t way) {
     VvRef twin = input - way;
-    bool is_carried = vv_jump_of(loop)->edge->args[input] != input;
+    bool is_carried = false;
+    VV_FOR_EACH (op, loop->ops)
+        is_carried |= op->opcode == VV_JUMP && op->edge->args[input] != input;
     if (way == 0
             ? !is_carried
             : is_carried || way > input || !vv_types_match(vv_op(loop, twin)->type, vv_op(loop, input)->type))
         return NULL;
-    VvDraft draft = vv_new_draft(arena);
-    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    VvTrace *edited = vv_copy_trace(arena, loop);
     bool is_used = way == 0;
-    for (VvRef ref = 0; ref + 1 < loop->ops.count; ref++) {
-        vv_draft_copy(&draft, loop, ref, renamed);
-        renamed[input] = twin;
-        for (uint32_t k = 0; k < vv_op(loop, ref)->arg_count; k++)
-            is_used |= vv_op(loop, ref)->args[k] == input;
+    VV_FOR_EACH (op, edited->ops) {
+        for (uint32_t k = 0; k < op->arg_count; k++) {
+            is_used |= op->args[k] == input;
+            op->args[k] = op->args[k] == input ? twin : op->args[k];
+        }
+        for (uint32_t k = 0; op->edge && k < op->edge->arg_count; k++)
+            op->edge->args[k] = op->edge->args[k] == input ? twin : op->edge->args[k];
+        if (op->opcode == VV_JUMP)
+            op->edge->args[input] = input;
     }
-    for (VvRef other = 0; other < loop->input_count; other++)
-        if (other != input)
-            vv_draft_carry(&draft, other, renamed[vv_jump_of(loop)->edge->args[other]]);
-    return is_used ? finish(arena, &draft) : NULL;
+    vv_remove_dead_ops(arena, edited);
+    return is_used ? vv_fold_outline(arena, edited) : NULL;
 }
 
 VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef target, uint32_t way) {
@@ -120,7 +147,7 @@ VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef targ
         else if ((renamed[ref] = simpler_value(&draft, loop, ref, way, renamed)) == VV_NONE)
             return NULL;
     }
-    return finish(arena, &draft);
+    return vv_finish_tidily(&draft);
 }
 
 static const bool *find_used_inputs(VvArena *arena, const VvTrace *loop) {
@@ -169,7 +196,7 @@ static VvProgram *passing_only(VvArena *arena, const VvProgram *whole, const boo
 
 VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer) {
     VvParts parts = vv_split_source(arena, reproducer->source);
-    const VvTrace *entry = parts.loop->traces.items[0];
+    const VvTrace *entry = vv_outline_of(arena, parts.loop);
     const bool *used = find_used_inputs(arena, entry);
     parts.loop = with_only_inputs(arena, entry, used);
     if (parts.preamble) {

@@ -13,6 +13,8 @@ typedef struct VvContest {
     uint64_t *exit_values;
     uint32_t calls;                     // in each round
     void (*reset)(const void *context); // restores the memory before a round; may be NULL
+    // If not NULL, it sets up the memory for each call, untimed, and gives the inputs.
+    const uint64_t *(*prepare)(const void *context, uint32_t call);
     const void *context;
     double nanoseconds[VV_MOST_RIVALS]; // the result: one call in each rival's fastest round
     bool is_repeatable;                 // whether all calls of a round took the same exit
@@ -30,7 +32,8 @@ typedef struct VvLoopTiming {
     double optimized_ns;
 } VvLoopTiming;
 
-// Times the loop on a synthesized input that runs `iterations` times, after checking both results.
+// Times the loop on a synthesized input that runs `iterations` times, after checking both results. A loop
+// with bridges gets other data in each call, and more of it than a branch predictor can learn.
 VvLoopTiming vv_time_loop(VvArena *arena, const VvOptimizer *optimizer, const VvProgram *source,
                           const VvOptions *options, uint32_t iterations);
 

@@ -150,3 +150,51 @@ void vv_place_buffers(VvInputPlan *plan) {
     if (vv_one_in(&plan->random, 4))
         overlap_two(plan, &buffers, true);
 }
+
+// The copy's items differ a little, so that a load from the wrong one shows.
+static void copy_buffer(VvArena *arena, VvInput *input, uint64_t pointer, uint64_t distance, bool is_array) {
+    for (uint32_t k = 0, count = input->memory.count; k < count; k++) {
+        VvMemoryRange range = input->memory.items[k];
+        if (vv_magnitude((int64_t)(range.address - pointer)) >= distance / 2)
+            continue;
+        vv_add_range(arena, input, range.address + distance, range.bytes, range.size);
+        for (uint32_t at = 0; is_array && at < range.size; at++)
+            input->memory.items[input->memory.count - 1].bytes[at] ^= (range.address + at - pointer) % 8 == 0;
+    }
+}
+
+// Makes a length in memory so short that the first check of it may fail. False if the value is not loaded.
+static bool shorten(VvInputPlan *plan, VvInput *input, VvRef length) {
+    uint64_t bits = vv_random_below(&plan->random, plan->step);
+    VV_FOR_EACH (op, plan->shape->decoded.ops) {
+        if (op->ref == length && op->kind == VV_DECODED_LOAD) {
+            vv_add_range(plan->arena, input, vv_decoded_address(op, plan->moments[VV_AT_FIRST]), &bits,
+                         op->access.bytes);
+            return true;
+        }
+    }
+    return false;
+}
+
+void vv_make_stale(VvInputPlan *plan, VvInput *input) {
+    const VvShape *shape = plan->shape;
+    VvRandom *random = &plan->random;
+    VvRef stale = VV_NONE;
+    for (VvRef ref = 0, seen = 0; ref < shape->given_inputs; ref++)
+        if (shape->of[ref].tied_to != VV_NONE && vv_one_in(random, ++seen))
+            stale = ref;
+    if (stale == VV_NONE || !vv_one_in(random, 3))
+        return;
+    uint8_t roles = shape->of[stale].roles;
+    uint64_t *word = vv_word_of(shape->trace, input, stale);
+    if (roles & VV_ROLE_OBJECT || (roles & VV_ROLE_POINTER && vv_one_in(random, 2))) {
+        copy_buffer(plan->arena, input, *word, VV_BUFFER_SPACING / 4, !(roles & VV_ROLE_OBJECT));
+        *word += VV_BUFFER_SPACING / 4;
+        return;
+    }
+    if (roles & VV_ROLE_BOUND && vv_one_in(random, 2) && shorten(plan, input, shape->of[stale].tied_to))
+        return;
+    uint64_t distance = 1 + vv_random_below(random, vv_one_in(random, 2) ? 4 : plan->iterations + 1);
+    distance *= roles & VV_ROLE_POINTER ? 8 : 1;
+    *word += vv_one_in(random, 2) ? distance : 0 - distance;
+}

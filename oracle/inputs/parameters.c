@@ -67,12 +67,14 @@ VvValue vv_draw_leaf(VvInputPlan *plan, VvRef leaf) {
 }
 
 // A counter that starts here crosses, or just reaches, a limit of some integer type during the run.
-static uint64_t draw_far_counter(VvInputPlan *plan) {
+static uint64_t draw_far_counter(VvInputPlan *plan, uint32_t wraps_at) {
     static const uint64_t limits[] = {VV_SIGN_BIT, VV_SIGN_BIT,       VV_SIGN_BIT,      0,
                                       1U << 31,    UINT64_C(1) << 32, 1U << 7,          1U << 8,
                                       1U << 15,    1U << 16,          UINT64_C(1) << 61};
     VvRandom *random = &plan->random;
     uint64_t limit = VV_PICK(random, limits);
+    if (wraps_at && !vv_one_in(random, 4))
+        limit = vv_sign_bit(wraps_at) << vv_random_below(random, 2);
     uint64_t distance = vv_one_in(random, 2) ? plan->iterations + 1 + vv_random_below(random, plan->step + 1)
                                              : vv_random_below(random, plan->iterations + 2);
     return vv_one_in(random, 5) ? limit + distance : limit - distance;
@@ -82,6 +84,29 @@ static uint64_t draw_bound(VvInputPlan *plan, uint8_t roles) {
     if (plan->plain || roles & VV_ROLE_INDEX || !vv_one_in(&plan->random, 4))
         return (uint64_t)plan->iterations * (plan->plain ? 8 : vv_random_below(&plan->random, 5)) + 16;
     return VV_SIGN_BIT - 1 - vv_random_below(&plan->random, 3);
+}
+
+// A double that counts, or its step or bound, is mostly a whole number. It may start where those end.
+static double draw_counting_float(VvInputPlan *plan, const VvValueShape *value) {
+    static const double steps[] = {1, 1, 1, 1, 2, 3, -1, 0.5, 0.1};
+    static const double limits[] = {0,      0x1p24, 0x1p31, 0x1p32,  0x1p51,
+                                    0x1p52, 0x1p53, 0x1p53, -0x1p31, -0x1p53};
+    static const double odd_starts[] = {-0.0, -0.0, 0.5, 0.1, -3.5};
+    VvRandom *random = &plan->random;
+    if (value->roles & VV_ROLE_STEP)
+        return plan->plain || plan->whole_floats ? 1 : VV_PICK(random, steps);
+    if (!value->varies)
+        return (double)draw_bound(plan, value->roles);
+    if (plan->plain || plan->whole_floats || vv_one_in(random, 2))
+        return plan->plain ? 0 : vv_random_below(random, 9);
+    if (vv_one_in(random, 3))
+        return VV_PICK(random, odd_starts);
+    double limit = VV_PICK(random, limits);
+    return limit - vv_random_below(random, plan->iterations + plan->step + 2);
+}
+
+static bool is_double(uint8_t roles) {
+    return (roles & (VV_ROLE_FLOAT | VV_ROLE_SINGLE)) == VV_ROLE_FLOAT;
 }
 
 static VvValue draw_parameter(VvInputPlan *plan, VvRef leaf) {
@@ -95,6 +120,10 @@ static VvValue draw_parameter(VvInputPlan *plan, VvRef leaf) {
         return (VvValue){0};
     if (value->roles & VV_ROLE_POINTER && !vv_is_vector(op->type))
         return vv_fit_leaf(plan, leaf, VV_FIRST_BUFFER);
+    bool counts = vv_is_counter(value) || value->roles & (VV_ROLE_STEP | VV_ROLE_BOUND);
+    if (!vv_is_vector(op->type) && is_double(value->roles) && counts &&
+        (plan->plain || !vv_one_in(random, 4)))
+        return vv_fit_leaf(plan, leaf, vv_double_bits(draw_counting_float(plan, value)));
     if (vv_is_vector(op->type) || value->roles & VV_ROLE_FLOAT)
         return vv_draw_leaf(plan, leaf);
     if (vv_reads_ticker(op))
@@ -107,8 +136,8 @@ static VvValue draw_parameter(VvInputPlan *plan, VvRef leaf) {
         return vv_fit_leaf(plan, leaf, plan->plain ? VV_PICK(random, usual_steps) : VV_PICK(random, steps));
     if (value->roles & VV_ROLE_BOUND)
         return vv_fit_leaf(plan, leaf, draw_bound(plan, value->roles));
-    if (vv_is_counter(value) && !plan->plain && vv_one_in(random, 6))
-        return vv_fit_leaf(plan, leaf, draw_far_counter(plan));
+    if (vv_is_counter(value) && !plan->plain && vv_one_in(random, value->wraps_at ? 3 : 6))
+        return vv_fit_leaf(plan, leaf, draw_far_counter(plan, value->wraps_at));
     if ((value->varies || value->roles & VV_ROLE_INDEX) && !value->from_data)
         return vv_fit_leaf(plan, leaf, plan->plain || vv_one_in(random, 2) ? 0 : vv_random_below(random, 9));
     return vv_draw_leaf(plan, leaf);
@@ -134,6 +163,14 @@ void vv_draw_parameters(VvInputPlan *plan) {
     }
 }
 
+static uint64_t wrapped(const VvShape *shape, const VvValueShape *counter, uint64_t bits) {
+    if (!counter->wraps_at)
+        return bits;
+    return vv_op(shape->trace, counter->next)->opcode == VV_INT_SIGNEXT
+               ? (uint64_t)vv_sign_extend(bits, counter->wraps_at)
+               : bits & vv_byte_mask(counter->wraps_at);
+}
+
 // It writes in place: reading back a whole value just after one word of it was written stalls the processor.
 static void set_leaf_at(VvInputPlan *plan, VvRef leaf, VvMoment moment, uint64_t iteration) {
     const VvValueShape *shape = &plan->shape->of[leaf];
@@ -147,9 +184,16 @@ static void set_leaf_at(VvInputPlan *plan, VvRef leaf, VvMoment moment, uint64_t
         *value = *second;
         return;
     }
-    bool is_linear = moment != VV_AT_SECOND && !shape->is_erratic && !(shape->roles & VV_ROLE_FLOAT);
-    uint64_t step = is_linear ? plan->moments[VV_AT_SECOND][shape->next].words[0] - second->words[0] : 0;
-    value->words[0] = second->words[0] + (iteration - 1) * step;
+    uint64_t start = second->words[0];
+    uint64_t third = plan->moments[VV_AT_SECOND][shape->next].words[0];
+    if (moment == VV_AT_SECOND || shape->is_erratic || shape->roles & VV_ROLE_SINGLE) {
+        value->words[0] = start;
+    } else if (shape->roles & VV_ROLE_FLOAT) {
+        double step = vv_as_double(third) - vv_as_double(start);
+        value->words[0] = vv_double_bits(vv_as_double(start) + (double)(iteration - 1) * step);
+    } else {
+        value->words[0] = wrapped(plan->shape, shape, start + (iteration - 1) * (third - start));
+    }
 }
 
 static uint64_t iteration_at(const VvInputPlan *plan, VvMoment moment) {
@@ -182,15 +226,47 @@ typedef struct Miss {
     bool to_pass;
 } Miss;
 
+// How near the moment comes to an arm. The filler has yet to choose the data, so any arm that only data keeps
+// from being taken is possible.
+typedef enum Reach { OUT_OF_REACH, POSSIBLE, TAKEN } Reach;
+
+static void pass_branch(const VvInputPlan *plan, VvMoment moment, const VvDecodedOp *op, uint8_t *reach) {
+    const VvShape *shape = plan->shape;
+    const VvValueShape *value = &shape->of[op->ref];
+    const uint32_t *sides = shape->arms[value->arm].sides;
+    reach[sides[0]] = reach[sides[1]] = reach[value->arm];
+    if (op->kind == VV_DECODED_CLASS_GUARD)
+        return;
+    uint32_t other = sides[!vv_guard_passes(shape->trace, op->ir, plan->moments[moment])];
+    reach[other] = value->from_data ? VV_MIN(reach[other], POSSIBLE) : OUT_OF_REACH;
+}
+
+// Several arms may end with the same bound, and any of them will do.
+static bool tests_the_same(const VvOp *a, const VvOp *b) {
+    return a == b || (a->opcode == b->opcode && a->arg_count == 1 && a->args[0] == b->args[0]);
+}
+
 static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
     const VvShape *shape = plan->shape;
     if (moment != VV_AT_EXIT && iteration_at(plan, moment) >= plan->iterations)
         return;
+    uint8_t reach[VV_MOST_ARMS] = {TAKEN};
+    bool is_leaving = moment == VV_AT_EXIT && plan->exit_guard != VV_NONE;
     VV_FOR_EACH (deciding, shape->deciding) {
         const VvDecodedOp *op = *deciding;
+        if (op->kind != VV_DECODED_GUARD && op->kind != VV_DECODED_CLASS_GUARD)
+            continue;
+        const VvValueShape *value = &shape->of[op->ref];
+        if (vv_ends_arm(shape, op->ref)) {
+            pass_branch(plan, moment, op, reach);
+            continue;
+        }
+        bool is_planned = is_leaving && tests_the_same(op->ir, vv_op(shape->trace, plan->exit_guard));
+        if (reach[value->arm] < (value->from_data ? TAKEN : POSSIBLE) ||
+            (is_leaving && !is_planned && !vv_is_within(shape, shape->of[plan->exit_guard].arm, value->arm)))
+            continue;
         // A later exit on the data is left to the filler.
-        bool exits = moment == VV_AT_EXIT && op->ref == plan->exit_guard &&
-                     (plan->iterations == 0 || !shape->of[op->ref].from_data);
+        bool exits = is_planned && (plan->iterations == 0 || !value->from_data);
         if (op->kind == VV_DECODED_GUARD && op->ir->arg_count > 0 &&
             vv_guard_passes(shape->trace, op->ir, plan->moments[moment]) == exits &&
             vv_one_in(&plan->random, ++miss->count))
@@ -207,9 +283,13 @@ static Miss find_misses(VvInputPlan *plan) {
     return miss;
 }
 
-static Miss evaluate(VvInputPlan *plan) {
+static void evaluate_moments(VvInputPlan *plan) {
     for (VvMoment moment = 0; moment < VV_MOMENT_COUNT; moment++)
         evaluate_moment(plan, moment);
+}
+
+static Miss evaluate(VvInputPlan *plan) {
+    evaluate_moments(plan);
     return find_misses(plan);
 }
 
@@ -219,8 +299,13 @@ static VvValue moved_value(VvInputPlan *plan, VvMove move, VvMoment moment) {
         plan->styles[move.leaf] = (uint8_t)vv_random_below(&plan->random, VV_STYLE_SIZED);
         return value->is_parameter ? draw_parameter(plan, move.leaf) : vv_draw_leaf(plan, move.leaf);
     }
-    uint64_t travelled = plan->moments[moment][move.leaf].words[0] - plan->start[move.leaf].words[0];
-    return vv_fit_leaf(plan, move.leaf, move.bits - (value->roles & VV_ROLE_FLOAT ? 0 : travelled));
+    uint64_t now = plan->moments[moment][move.leaf].words[0];
+    uint64_t start = plan->start[move.leaf].words[0];
+    if (is_double(value->roles) && vv_is_counter(value))
+        move.bits = vv_double_bits(vv_as_double(move.bits) - (vv_as_double(now) - vv_as_double(start)));
+    else if (!(value->roles & VV_ROLE_FLOAT))
+        move.bits -= now - start;
+    return vv_fit_leaf(plan, move.leaf, move.bits);
 }
 
 static const bool *find_movable(VvInputPlan *plan) {
@@ -235,6 +320,25 @@ static const bool *find_movable(VvInputPlan *plan) {
             movable[op->ref] |= movable[op->ir->args[k]];
     }
     return movable;
+}
+
+void vv_turn_branches(VvInputPlan *plan) {
+    const VvShape *shape = plan->shape;
+    uint32_t iterations = plan->iterations;
+    for (const VvArm *arm = shape->arms; arm < shape->arms + shape->arm_count; arm++) {
+        const VvOp *branch = arm->branch == VV_NONE ? NULL : vv_op(shape->trace, arm->branch);
+        if (!branch || shape->of[arm->branch].from_data || vv_is_class_guard(branch->opcode) ||
+            vv_one_in(&plan->random, shape->of[arm->branch].varies ? 4 : 2))
+            continue;
+        plan->iterations = vv_random_below(&plan->random, iterations + 1);
+        evaluate_moments(plan);
+        VvGuardSolver solver = {shape, &plan->random, plan->moments[VV_AT_EXIT], find_movable(plan), true};
+        bool passes = vv_guard_passes(shape->trace, branch, plan->moments[VV_AT_FIRST]);
+        VvMove move = vv_solve_guard(&solver, arm->branch, !passes);
+        if (move.leaf != VV_NONE)
+            plan->start[move.leaf] = moved_value(plan, move, VV_AT_EXIT);
+    }
+    plan->iterations = iterations;
 }
 
 bool vv_solve_parameters(VvInputPlan *plan) {

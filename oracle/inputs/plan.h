@@ -25,6 +25,7 @@ typedef struct VvInputPlan {
     VvValue *start;
     uint8_t *styles; // the VvStyle of each leaf
     VvValue *moments[VV_MOMENT_COUNT];
+    uint32_t busy_arms; // set by the filler: how many arms its data takes often
 } VvInputPlan;
 
 // A value for the leaf in its style, as its operation would give it.
@@ -35,9 +36,13 @@ VvValue vv_fit_leaf(const VvInputPlan *plan, VvRef leaf, uint64_t bits);
 VvValue vv_repeated_load(const VvInputPlan *plan, const VvDecodedOp *op, const VvValue *values);
 
 void vv_draw_parameters(VvInputPlan *plan);
+// Makes some branches on invariants go the other way, and some on counters turn during the run.
+void vv_turn_branches(VvInputPlan *plan);
 // Returns whether every guard now goes as planned. Leaves plan->moments up to date.
 bool vv_solve_parameters(VvInputPlan *plan);
 void vv_place_buffers(VvInputPlan *plan);
 VvInput *vv_fill_memory(VvInputPlan *plan, uint64_t iteration_limit);
+// Makes one tied input differ from the value that the loop replaces it by, if there is any.
+void vv_make_stale(VvInputPlan *plan, VvInput *input);
 
 #endif

@@ -1,9 +1,10 @@
 #include "oracle/inputs/shape.h"
 
-#include "oracle/inputs/one_trace.h"
+#include "ir/bridges.h"
+#include "ir/preamble.h"
 
 // These keep the work linear in the length of the loop.
-enum { LOOK_BACK = 64, MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
+enum { MAX_SUM_DEPTH = 6, MAX_ROUNDS = 8 };
 // Each round follows the carried values one iteration further.
 enum { CARRY_ROUNDS = 3 };
 
@@ -122,7 +123,9 @@ static void pass_roles_back(const VvProgram *program, uint8_t *const *roles, uin
     }
 }
 
-static const uint8_t *find_roles(VvArena *arena, const VvProgram *program) {
+// By VvRef of trace 0. `known` are the roles of its first `count` inputs.
+static const uint8_t *find_roles(VvArena *arena, const VvProgram *program, const uint8_t *known,
+                                 uint32_t count) {
     uint8_t **roles = VV_NEW(arena, uint8_t *, program->traces.count);
     for (uint32_t index = 0; index < program->traces.count; index++) {
         const VvTrace *trace = program->traces.items[index];
@@ -131,50 +134,33 @@ static const uint8_t *find_roles(VvArena *arena, const VvProgram *program) {
         for (VvRef ref = 0; ref < trace->ops.count; ref++)
             seed_roles(trace, roles[index], ref, counts_ticker);
     }
+    for (VvRef input = 0; input < count; input++)
+        roles[0][input] |= known[input];
     for (uint32_t round = 0; round < 2 + program->traces.count && round < MAX_ROUNDS; round++)
         for (uint32_t index = program->traces.count; index-- > 0;)
             pass_roles_back(program, roles, index);
     return roles[0];
 }
 
-static bool same_operand(const VvTrace *trace, VvRef a, VvRef b) {
-    int64_t x = 0;
-    int64_t y = 0;
-    return a == b || (a != VV_NONE && b != VV_NONE && vv_known_const(trace, a, &x) &&
-                      vv_known_const(trace, b, &y) && x == y);
+// In a program that is no source loop, the other traces tell what some inputs are for.
+static const uint8_t *find_planned_roles(VvArena *arena, const VvProgram *source, const VvTrace *trace) {
+    VvProgram planned = {0};
+    *VV_PUSH(arena, planned.traces) = (VvTrace *)trace;
+    if (source->traces.count == 1 || vv_is_loop(arena, vv_split_source(arena, source).loop))
+        return find_roles(arena, &planned, NULL, 0);
+    return find_roles(arena, &planned, find_roles(arena, source, NULL, 0), trace->input_count);
 }
 
-// The nearest access to the same place that lies before `end` and after `first`.
-static const VvDecodedOp *find_same_place(const VvShape *shape, const VvDecodedOp *load,
-                                          const VvDecodedOp *first, const VvDecodedOp *end,
-                                          bool stores_only) {
-    const VvAccess *a = &load->access;
-    for (const VvDecodedOp *op = end; op > first && end - op < LOOK_BACK;) {
-        const VvAccess *b = &(--op)->access;
-        if ((op->kind == VV_DECODED_STORE || (op->kind == VV_DECODED_LOAD && !stores_only)) &&
-            a->offset == b->offset && a->scale == b->scale && a->bytes == b->bytes &&
-            same_operand(shape->trace, a->base, b->base) && same_operand(shape->trace, a->index, b->index))
-            return op;
-    }
-    return NULL;
-}
-
-static void link_loads(VvArena *arena, VvShape *shape) {
-    const VvDecodedOp *first = shape->decoded.ops.items;
-    VV_FOR_EACH (op, shape->decoded.ops) {
-        if (op->kind != VV_DECODED_LOAD)
-            continue;
-        VvValueShape *value = &shape->of[op->ref];
-        const VvDecodedOp *before = find_same_place(shape, op, first, op, false);
-        const VvDecodedOp *after = find_same_place(shape, op, op, first + shape->decoded.ops.count, true);
-        shape->reads_ticker |= op->access.region == VV_REGION_TICKER;
-        value->next = after ? after->access.value : op->ref;
-        if (before) {
-            value->same_as = before->kind == VV_DECODED_LOAD ? before->ref : before->access.value;
+static void list_leaves(VvArena *arena, VvShape *shape) {
+    for (VvRef ref = 0; ref < shape->trace->ops.count; ref++) {
+        const VvOp *op = vv_op(shape->trace, ref);
+        const VvValueShape *value = &shape->of[ref];
+        shape->reads_ticker |= vv_reads_ticker(op);
+        if (value->same_as != VV_NONE)
             shape->of[value->same_as].roles |= value->roles;
-        } else {
-            *VV_PUSH(arena, shape->leaves) = op->ref;
-        }
+        else if ((op->opcode == VV_INPUT && value->tied_to == VV_NONE) ||
+                 vv_op_class(op->opcode) == VV_CLASS_LOAD)
+            *VV_PUSH(arena, shape->leaves) = ref;
     }
 }
 
@@ -184,11 +170,31 @@ static void inherit(VvValueShape *value, const VvValueShape *from) {
     value->is_free |= from->is_free;
 }
 
+// The size that the operation cuts its first operand down to, or 0.
+static uint8_t cut_size(const VvTrace *trace, const VvOp *op) {
+    int64_t mask = 0;
+    if (op->opcode == VV_INT_SIGNEXT)
+        return (uint8_t)op->imm[0];
+    if (op->opcode != VV_INT_AND || !vv_known_const(trace, op->args[1], &mask))
+        return 0;
+    return mask == UINT8_MAX ? 1 : mask == UINT16_MAX ? 2 : mask == UINT32_MAX ? 4 : 0;
+}
+
+// The operation that gives a parameter its next value, but for wrapping it.
+static const VvOp *stepping_op(const VvShape *shape, const VvValueShape *value) {
+    const VvOp *next = vv_op(shape->trace, value->next);
+    return cut_size(shape->trace, next) ? vv_op(shape->trace, next->args[0]) : next;
+}
+
+static bool takes_a_step(VvOpcode opcode) {
+    return vv_is_sum(opcode) || vv_is_difference(opcode) || opcode == VV_FLOAT_ADD || opcode == VV_FLOAT_SUB;
+}
+
 // Whether the parameter's next value is made by sums alone, as far as the last operation tells.
 static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
-    const VvOp *next = vv_op(shape->trace, value->next);
-    return is_linear(next->opcode) || !vv_op_is_pure(next->opcode) ||
-           vv_op_class(next->opcode) == VV_CLASS_LEAF || value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
+    VvOpcode next = vv_op(shape->trace, value->next)->opcode;
+    return takes_a_step(stepping_op(shape, value)->opcode) || is_linear(next) || !vv_op_is_pure(next) ||
+           vv_op_class(next) == VV_CLASS_LEAF || value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
 }
 
 static void find_dependence(VvShape *shape, VvRef ref) {
@@ -242,9 +248,11 @@ static void find_bounds_and_roots(VvShape *shape, const uint8_t *roles, VvRef re
 
 static void find_steps(VvShape *shape) {
     VV_FOR_EACH (leaf, shape->leaves) {
-        const VvOp *next = vv_op(shape->trace, shape->of[*leaf].next);
-        if (!vv_is_counter(&shape->of[*leaf]) || !(vv_is_sum(next->opcode) || vv_is_difference(next->opcode)))
+        VvValueShape *value = &shape->of[*leaf];
+        const VvOp *next = stepping_op(shape, value);
+        if (!vv_is_counter(value) || !takes_a_step(next->opcode))
             continue;
+        value->wraps_at = cut_size(shape->trace, vv_op(shape->trace, value->next));
         for (uint32_t k = 0; k < 2; k++)
             if (!shape->of[next->args[k]].varies)
                 shape->of[next->args[k]].roles |= VV_ROLE_STEP;
@@ -253,7 +261,8 @@ static void find_steps(VvShape *shape) {
 
 static void list_guards(VvArena *arena, VvShape *shape) {
     VV_FOR_EACH (op, shape->decoded.ops) {
-        if (vv_op_class(op->opcode) != VV_CLASS_GUARD || op->opcode == VV_GUARD_NOT_INVALIDATED)
+        if (vv_op_class(op->opcode) != VV_CLASS_GUARD || op->opcode == VV_GUARD_NOT_INVALIDATED ||
+            vv_ends_arm(shape, op->ref))
             continue;
         *VV_PUSH(arena, shape->guards) = op->ref;
         if (op->kind == VV_DECODED_GUARD && vv_is_counter(&shape->of[op->ref]))
@@ -289,32 +298,46 @@ static void list_deciding_ops(VvArena *arena, VvShape *shape) {
             *VV_PUSH(arena, shape->deciding) = op;
 }
 
+static void describe_tied_inputs(VvShape *shape) {
+    for (VvRef input = 0; input < shape->given_inputs; input++) {
+        VvValueShape *value = &shape->of[input];
+        if (value->tied_to != VV_NONE) {
+            value->roles = shape->of[value->tied_to].roles;
+            value->is_base = shape->of[value->tied_to].is_base;
+        }
+    }
+}
+
 const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
     VvShape *shape = VV_NEW(arena, VvShape, 1);
-    const VvProgram *planned = vv_as_one_trace(arena, source);
-    const VvTrace *trace = planned->traces.items[0];
-    const VvEdge *jump = vv_jump_of(trace)->edge;
-    const uint8_t *roles = find_roles(arena, planned);
+    VvOneTrace planned = vv_as_one_trace(arena, source);
+    const VvTrace *trace = planned.trace;
+    const uint8_t *roles = find_planned_roles(arena, source, trace);
     shape->given_inputs = source->traces.items[0]->input_count;
     shape->program = source;
     shape->trace = trace;
+    shape->arms = planned.arms.items;
+    shape->arm_count = planned.arms.count;
     shape->decoded = vv_decode_trace(arena, trace);
     shape->of = VV_NEW(arena, VvValueShape, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++)
-        shape->of[ref] =
-            (VvValueShape){.roles = roles[ref], .next = ref, .same_as = VV_NONE, .root = VV_NONE};
-    for (VvRef input = 0; input < trace->input_count; input++) {
-        *VV_PUSH(arena, shape->leaves) = input;
-        if (!jump->leaves && jump->target == 0)
-            shape->of[input].next = jump->args[input];
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        const VvOrigin *origin = &planned.origins.items[ref];
+        bool is_input = ref < trace->input_count;
+        shape->of[ref] = (VvValueShape){.roles = roles[ref],
+                                        .next = origin->next,
+                                        .same_as = is_input ? VV_NONE : origin->same_as,
+                                        .tied_to = is_input ? origin->same_as : VV_NONE,
+                                        .arm = origin->arm,
+                                        .root = VV_NONE};
     }
-    link_loads(arena, shape);
+    list_leaves(arena, shape);
     for (int round = 0; round < CARRY_ROUNDS; round++)
         for (VvRef ref = 0; ref < trace->ops.count; ref++)
             find_dependence(shape, ref);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         find_bounds_and_roots(shape, roles, ref);
     find_steps(shape);
+    describe_tied_inputs(shape);
     list_guards(arena, shape);
     list_deciding_ops(arena, shape);
     return shape;
@@ -323,8 +346,15 @@ const VvShape *vv_find_shape(VvArena *arena, const VvProgram *source) {
 VvValue *vv_first_iteration(VvArena *arena, const VvShape *shape, const uint64_t *words) {
     VvValue *values = vv_arena_copy(arena, shape->decoded.values, shape->trace->ops.count, sizeof(VvValue));
     vv_unpack_inputs(shape->program->traces.items[0], words, values);
-    VV_FOR_EACH (op, shape->decoded.ops)
-        if (op->kind == VV_DECODED_SCALAR)
+    VvRef *tied_input = VV_NEW(arena, VvRef, shape->trace->ops.count); // plus one
+    for (VvRef input = 0; input < shape->given_inputs; input++)
+        if (shape->of[input].tied_to != VV_NONE)
+            tied_input[shape->of[input].tied_to] = input + 1;
+    VV_FOR_EACH (op, shape->decoded.ops) {
+        if (tied_input[op->ref])
+            values[op->ref] = values[tied_input[op->ref] - 1];
+        else if (op->kind == VV_DECODED_SCALAR)
             values[op->ref].words[0] = vv_scalar_result(op, values);
+    }
     return values;
 }

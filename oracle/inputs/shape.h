@@ -3,6 +3,7 @@
 #ifndef VV_ORACLE_INPUTS_SHAPE_H
 #define VV_ORACLE_INPUTS_SHAPE_H
 
+#include "oracle/inputs/one_trace.h"
 #include "oracle/inputs/synthesize.h"
 
 enum {
@@ -24,21 +25,26 @@ typedef struct VvValueShape {
     bool is_base;   // an input or a load that some address is derived from
     // A parameter is an input, or a load from a fixed address. `next` is its value in the next iteration.
     bool is_parameter;
-    bool is_erratic; // a parameter that does not move by a step
+    bool is_erratic;  // a parameter that does not move by a step
+    uint8_t wraps_at; // the size in bytes of a counter that wraps, or 0
     VvRef next;
     VvRef same_as; // for a load, an earlier value that it must equal, or VV_NONE
-    VvRef root;    // for a pointer, the input or load that it is derived from, or VV_NONE
+    VvRef tied_to; // for an input, the value that stands in for it, or VV_NONE
+    uint32_t arm;
+    VvRef root; // for a pointer, the input or load that it is derived from, or VV_NONE
 } VvValueShape;
 
-// All but the roles describe one trace alone: the first, with the loop behind it if it is a preamble.
+// It describes the trace of oracle/inputs/one_trace.h.
 struct VvShape {
     const VvProgram *program;
     const VvTrace *trace;
     uint32_t given_inputs; // the program's; any others are the offsets of vv_as_one_trace
+    const VvArm *arms;
+    uint32_t arm_count;
     VvDecodedTrace decoded;
     VvValueShape *of;               // by VvRef
-    VV_LIST(VvRef) leaves;          // the inputs, and the loads that have no `same_as`
-    VV_LIST(VvRef) guards;          // those that can fail
+    VV_LIST(VvRef) leaves;          // the inputs that are not tied, and the loads that have no `same_as`
+    VV_LIST(VvRef) guards;          // those that can leave the loop
     VV_LIST(VvRef) counting_guards; // those that vary, but not with the data
     VV_LIST(const VvDecodedOp *)
     deciding; // the operations that a guard or an address depends on, and the guards
@@ -50,6 +56,17 @@ VvValue *vv_first_iteration(VvArena *arena, const VvShape *shape, const uint64_t
 
 static inline bool vv_is_pointer(const VvShape *shape, VvRef ref) {
     return shape->of[ref].roles & VV_ROLE_POINTER;
+}
+
+static inline bool vv_ends_arm(const VvShape *shape, VvRef guard) {
+    return shape->arms[shape->of[guard].arm].branch == guard;
+}
+
+// Whether every iteration that takes the arm `inner` takes `outer`.
+static inline bool vv_is_within(const VvShape *shape, uint32_t inner, uint32_t outer) {
+    while (inner > outer)
+        inner = shape->arms[inner].parent;
+    return inner == outer;
 }
 
 static inline bool vv_is_counter(const VvValueShape *value) {

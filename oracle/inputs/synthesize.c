@@ -1,6 +1,6 @@
 #include "oracle/inputs/plan.h"
 
-enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48 };
+enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48, WARM_UP = 24 };
 
 static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest request) {
     uint32_t count = shape->trace->ops.count;
@@ -48,6 +48,7 @@ static VvRef usual_exit(VvInputPlan *plan, uint32_t attempt) {
 static void solve(VvInputPlan *plan) {
     enum { MAX_EXITS_TRIED = 2 };
     vv_draw_parameters(plan);
+    vv_turn_branches(plan);
     bool is_solved = vv_solve_parameters(plan);
     for (uint32_t attempt = 0; !is_solved && attempt < MAX_EXITS_TRIED; attempt++) {
         plan->exit_guard = usual_exit(plan, attempt);
@@ -78,49 +79,78 @@ VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest
     static const VvLayout layouts[] = {VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING};
     VvInputPlan plan = new_plan(arena, shape, request);
     plan.iterations = draw_iterations(&plan);
+    // Vector code may wait until scalar code has been through the arms.
+    if (shape->arm_count > 1 && (request.plain || !vv_one_in(&plan.random, 3)))
+        plan.iterations += plan.step + vv_random_below(&plan.random, WARM_UP);
     plan.layout = request.plain ? VV_LAYOUT_ALIGNED : VV_PICK(&plan.random, layouts);
     choose_exit(&plan);
     solve(&plan);
     uint64_t limit = 2 * (uint64_t)plan.iterations + SPARE_ITERATIONS;
     VvInput *input = vv_fill_memory(&plan, limit);
+    if (!request.plain)
+        vv_make_stale(&plan, input);
     if (shape->reads_ticker && !request.plain && vv_one_in(&plan.random, 6))
         input->signal_after = vv_draw_signal(&plan.random);
     return (VvSynthesized){input, {.iteration_limit = limit, .fill = true}};
 }
 
-// The complete input, if it runs as long as asked, and the vector steps that `program` takes on it.
-static VvInput *try_long_run(VvArena *arena, const VvShape *shape, const VvProgram *program,
-                             uint32_t iterations, uint64_t seed, uint64_t *vector_steps) {
+typedef struct LongRun {
+    const VvInput *input; // complete; NULL unless it runs as long as asked
+    uint32_t busy_arms;
+    uint64_t vector_steps;
+} LongRun;
+
+// Inputs with one `seed` differ only in the data that the filler draws. `program` may be NULL.
+static LongRun try_long_run(VvArena *arena, const VvShape *shape, const VvProgram *program,
+                            uint32_t iterations, uint64_t seed, uint64_t data_seed) {
     VvInputPlan plan = new_plan(arena, shape, (VvInputRequest){.seed = seed, .plain = true});
     plan.iterations = iterations;
     choose_exit(&plan);
     solve(&plan);
+    if (data_seed)
+        plan.random = (VvRandom){vv_scramble(vv_random(&plan.random) + data_seed)};
     VvRunOptions options = {.iteration_limit = (uint64_t)iterations + 1, .fill = true};
     VvInput *input = vv_fill_memory(&plan, options.iteration_limit);
     VvRun run = vv_interpret(arena, shape->program, input, options);
     if (run.ending != VV_ENDING_EXIT || run.iterations != iterations)
-        return NULL;
+        return (LongRun){0};
+    LongRun found = {vv_touched_input(arena, input, &run), plan.busy_arms, 0};
     if (program) {
         uint64_t edge_limit = options.iteration_limit * (program->traces.count + 1);
-        *vector_steps = vv_interpret_fenced(arena, program, input, options, &run, edge_limit).vector_steps;
+        found.vector_steps =
+            vv_interpret_fenced(arena, program, input, options, &run, edge_limit).vector_steps;
     }
-    return vv_touched_input(arena, input, &run);
+    return found;
 }
 
-VvInput *vv_long_run_input(VvArena *arena, const VvProgram *source, const VvProgram *program,
-                           uint32_t iterations) {
-    const VvShape *shape = vv_find_shape(arena, source);
-    VvInput *best = NULL;
-    uint64_t most_steps = 0;
+// The seed of the best input, or LONG_RUN_TRIES if there is none.
+static uint64_t best_seed(const VvShape *shape, const VvProgram *program, uint32_t iterations) {
+    uint64_t chosen = LONG_RUN_TRIES;
+    LongRun best = {0};
     for (uint64_t seed = 0; seed < LONG_RUN_TRIES; seed++) {
         VvArena scratch = {0};
-        uint64_t steps = 0;
-        const VvInput *input = try_long_run(&scratch, shape, program, iterations, seed, &steps);
-        if (input && (!best || steps > most_steps)) {
-            best = vv_copy_input(arena, input);
-            most_steps = steps;
+        LongRun run = try_long_run(&scratch, shape, program, iterations, seed, 0);
+        int order = VV_ORDER(run.busy_arms, best.busy_arms);
+        if (run.input && (!best.input || order > 0 || (order == 0 && run.vector_steps > best.vector_steps))) {
+            best = run;
+            chosen = seed;
         }
         vv_arena_release(&scratch);
     }
-    return best;
+    return chosen;
+}
+
+uint32_t vv_long_run_inputs(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                            uint32_t iterations, uint32_t count, const VvInput **inputs) {
+    const VvShape *shape = vv_find_shape(arena, source);
+    uint64_t seed = best_seed(shape, program, iterations);
+    uint32_t found = 0;
+    for (uint32_t k = 0; seed < LONG_RUN_TRIES && found < count && k < 2 * count; k++) {
+        VvArena scratch = {0};
+        const VvInput *input = try_long_run(&scratch, shape, NULL, iterations, seed, k).input;
+        if (input)
+            inputs[found++] = vv_copy_input(arena, input);
+        vv_arena_release(&scratch);
+    }
+    return found;
 }

@@ -1,11 +1,13 @@
 /* Works out inputs for any loop, from its text alone, with none of the optimizer's analyses.
  *
+ *   - one_trace.c makes one trace of a loop with a preamble or bridges.
  *   - shape.c guesses each value's role, backwards from the accesses and guards: pointer, index, step,
  *     bound, float or shift count.
  *   - parameters.c picks a trip count and an exit, and draws the inputs and invariant loads by role.
  *   - layout.c makes buffers end at, start at or cross a page boundary, or overlap at distances around the
  *     vector step.
- *   - fill.c fills memory with data that passes the guards until the chosen exit. */
+ *   - fill.c fills memory with data that passes the guards until the chosen exit, and takes
+ *     each branch in the pattern that temper.c draws for it. */
 #ifndef VV_ORACLE_INPUTS_SYNTHESIZE_H
 #define VV_ORACLE_INPUTS_SYNTHESIZE_H
 
@@ -38,10 +40,11 @@ typedef struct VvSynthesized {
 // The result is an educated guess. Drop it if the source faults.
 VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest request);
 
-// An input for timing: the loop runs exactly `iterations` times and then ends, on distinct buffers aligned to
-// 64 bytes. Of those tried, it is the one on which `program`, which may be NULL, takes the most vector steps.
-// NULL if none was found.
-VvInput *vv_long_run_input(VvArena *arena, const VvProgram *source, const VvProgram *program,
-                           uint32_t iterations);
+// Up to `count` inputs for timing, alike but for their data: the loop runs exactly `iterations` times and
+// then ends, on distinct buffers aligned to 64 bytes. Of the kinds tried, it is the one that keeps the most
+// arms busy, and then that on which `program`, which may be NULL, takes the most vector steps. Returns how
+// many were found.
+uint32_t vv_long_run_inputs(VvArena *arena, const VvProgram *source, const VvProgram *program,
+                            uint32_t iterations, uint32_t count, const VvInput **inputs);
 
 #endif
