@@ -176,7 +176,8 @@ int main(int argc, char **argv) {
         return 1;
     }
     if (vecverify_code_lanes(code))
-        printf("vectorized, %u elements a step\n", vecverify_code_lanes(code));
+        printf("vectorized, %u elements a step, for an estimated gain of %.1fx\n", vecverify_code_lanes(code),
+               vecverify_code_gain(code));
     else
         printf("not vectorized (%s)\n", vecverify_code_refusal(code));
     bool agrees = race(&e, code);

@@ -155,15 +155,25 @@ static void the_first_mistake_is_kept(void **state) {
     expect_refusal(trace, VECVERIFY_BAD_TRACE, "nothing may follow the jump");
 }
 
+static VecverifyTrace *build_with_bridge(void) {
+    VecverifyTrace *trace = build_loop();
+    VecverifyValue v[2];
+    vecverify_bridge(trace, (int64_t[]){0}, 1, v, 2);
+    VecverifyValue token = vecverify_op(trace, "force_token", NULL, 0, NULL);
+    vecverify_jump(trace, (VecverifyValue[]){v[0], v[0], token, token}, 4);
+    return trace;
+}
+
 static void each_failed_allocation_is_returned(void **state) {
     (void)state;
     VvArena arena = {0};
     const char *text = shell_read_file(&arena, "corpus/kernels/gray_u8.trace");
-    for (int parses = 0; parses < 2; parses++) {
+    VecverifyTrace *(*const builders[])(void) = {build_loop, build_with_bridge, NULL};
+    for (size_t k = 0; k < sizeof builders / sizeof *builders; k++) {
         int failures = 0;
         for (bool has_failed = true; has_failed; failures += has_failed) {
             allocations_until_failure = failures;
-            VecverifyTrace *trace = parses ? vecverify_trace_parse(text, strlen(text)) : build_loop();
+            VecverifyTrace *trace = builders[k] ? builders[k]() : vecverify_trace_parse(text, strlen(text));
             VecverifyCode *code = NULL;
             VecverifyStatus status = vecverify_compile(trace, NULL, &code);
             has_failed = allocations_until_failure < 0;

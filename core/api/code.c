@@ -12,6 +12,8 @@ struct VecverifyCode {
     size_t input_words;
     size_t exit_words;
     unsigned lanes;
+    double gain;
+    bool owns_pages;
     char refusal[];
 };
 
@@ -27,6 +29,7 @@ const char *vecverify_status_text(VecverifyStatus status) {
     case VECVERIFY_BAD_OPTIONS: return "the options are not valid";
     case VECVERIFY_NO_MEMORY: return "out of memory";
     case VECVERIFY_CANNOT_EXECUTE: return "this processor or system cannot execute the code";
+    case VECVERIFY_BUFFER_TOO_SMALL: return "the buffer is too small for the code";
     }
     return "unknown status";
 }
@@ -67,16 +70,42 @@ static void compile(void *context) {
     c->compiled = vv_compile(&c->arena, c->source, &c->options);
 }
 
-static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
+// NULL if memory has run out. It has no pages yet.
+static VecverifyCode *describe(const Compilation *c) {
     const char *refusal = !c->compiled.lanes && c->compiled.reason ? c->compiled.reason : "";
     VecverifyCode *code = malloc(sizeof *code + strlen(refusal) + 1);
     if (!code)
-        return VECVERIFY_NO_MEMORY;
+        return NULL;
     *code = (VecverifyCode){.size = c->compiled.code.size,
                             .input_words = vv_input_words(c->source),
                             .exit_words = vv_exit_words(c->source),
-                            .lanes = c->compiled.lanes};
+                            .lanes = c->compiled.lanes,
+                            .gain = c->compiled.gain};
     memcpy(code->refusal, refusal, strlen(refusal) + 1);
+    return code;
+}
+
+// The caller releases c->arena, whatever the status.
+static VecverifyStatus try_to_compile(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                      Compilation *c) {
+    VecverifyStatus status = vecverify_trace_status(trace);
+    if (status != VECVERIFY_OK)
+        return status;
+    c->source = trace->program;
+    if (!vv_options_from_api(options, &c->options))
+        return VECVERIFY_BAD_OPTIONS;
+    if (!vv_target_of(&c->options)->can_run(c->options.isa))
+        return VECVERIFY_CANNOT_EXECUTE;
+    if (!vv_try_allocating(&c->arena, compile, c))
+        return VECVERIFY_NO_MEMORY;
+    return c->compiled.program ? VECVERIFY_OK : VECVERIFY_UNSUPPORTED;
+}
+
+static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
+    VecverifyCode *code = describe(c);
+    if (!code)
+        return VECVERIFY_NO_MEMORY;
+    code->owns_pages = true;
     code->pages = vv_map_code(&c->compiled.code);
     if (!code->pages) {
         VecverifyStatus status = errno == ENOMEM ? VECVERIFY_NO_MEMORY : VECVERIFY_CANNOT_EXECUTE;
@@ -90,24 +119,40 @@ static VecverifyStatus publish(const Compilation *c, VecverifyCode **result) {
 VecverifyStatus vecverify_compile(const VecverifyTrace *trace, const VecverifyOptions *options,
                                   VecverifyCode **code) {
     *code = NULL;
-    VecverifyStatus status = vecverify_trace_status(trace);
-    if (status != VECVERIFY_OK)
-        return status;
-    Compilation c = {.source = trace->program};
-    if (!vv_options_from_api(options, &c.options))
-        return VECVERIFY_BAD_OPTIONS;
-    if (!vv_target_of(&c.options)->can_run(c.options.isa))
-        return VECVERIFY_CANNOT_EXECUTE;
-    if (!vv_try_allocating(&c.arena, compile, &c))
-        status = VECVERIFY_NO_MEMORY;
-    else
-        status = c.compiled.program ? publish(&c, code) : VECVERIFY_UNSUPPORTED;
+    Compilation c = {0};
+    VecverifyStatus status = try_to_compile(trace, options, &c);
+    if (status == VECVERIFY_OK)
+        status = publish(&c, code);
+    vv_arena_release(&c.arena);
+    return status;
+}
+
+static VecverifyStatus copy_out(const Compilation *c, void *buffer, size_t room, VecverifyCode **code) {
+    if (!buffer || c->compiled.code.size > room)
+        return VECVERIFY_BUFFER_TOO_SMALL;
+    if (code && !(*code = describe(c)))
+        return VECVERIFY_NO_MEMORY;
+    if (code)
+        (*code)->pages = buffer;
+    memcpy(buffer, c->compiled.code.bytes, c->compiled.code.size);
+    return VECVERIFY_OK;
+}
+
+VecverifyStatus vecverify_compile_into(const VecverifyTrace *trace, const VecverifyOptions *options,
+                                       void *buffer, size_t room, size_t *size, VecverifyCode **code) {
+    if (code)
+        *code = NULL;
+    Compilation c = {0};
+    VecverifyStatus status = try_to_compile(trace, options, &c);
+    *size = c.compiled.code.size;
+    if (status == VECVERIFY_OK)
+        status = copy_out(&c, buffer, room, code);
     vv_arena_release(&c.arena);
     return status;
 }
 
 void vecverify_code_free(VecverifyCode *code) {
-    if (code)
+    if (code && code->owns_pages)
         vv_unmap_code(code->pages, code->size);
     free(code);
 }
@@ -126,6 +171,10 @@ size_t vecverify_code_exit_words(const VecverifyCode *code) {
 
 unsigned vecverify_code_lanes(const VecverifyCode *code) {
     return code->lanes;
+}
+
+double vecverify_code_gain(const VecverifyCode *code) {
+    return code->gain;
 }
 
 const char *vecverify_code_refusal(const VecverifyCode *code) {

@@ -4,6 +4,12 @@
 
 typedef VV_LIST(VvRef) Refs;
 
+void vv_add_host_call(VvBuilder b, VvHostCalls *calls, VvRef guard, VvRef *arguments, uint32_t count) {
+    vv_op(b.trace, guard)->edge =
+        vv_new_edge(b.arena, (VvEdge){.leaves = true, .arg_count = count, .args = arguments});
+    *VV_PUSH(b.arena, calls->calls) = (VvHostCall){b.trace, guard};
+}
+
 void vv_note_use(VvArena *arena, VvHostCalls *calls, const VvTrace *trace, VvRef value) {
     while (calls->last_use.count <= value)
         *VV_PUSH(arena, calls->last_use) = 0;

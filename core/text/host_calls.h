@@ -5,7 +5,7 @@
 #ifndef VV_TEXT_HOST_CALLS_H
 #define VV_TEXT_HOST_CALLS_H
 
-#include "ir/ir.h"
+#include "ir/build.h"
 
 typedef struct VvHostCall {
     const VvTrace *trace;
@@ -20,6 +20,8 @@ typedef struct VvHostCalls {
     uint64_t value_count;       // in all their exits
 } VvHostCalls;
 
+// Makes `guard` the test of a call with those arguments.
+void vv_add_host_call(VvBuilder b, VvHostCalls *calls, VvRef guard, VvRef *arguments, uint32_t count);
 // The text uses `value` at the present end of `trace`.
 void vv_note_use(VvArena *arena, VvHostCalls *calls, const VvTrace *trace, VvRef value);
 // Completes the exits of the trace that has just got its jump. Its last `address_count` inputs are left out

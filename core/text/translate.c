@@ -295,12 +295,6 @@ static bool is_call(const VvStatement *statement) {
     return vv_span_starts(statement->name, "call") || vv_span_starts(statement->name, "cond_call");
 }
 
-static void add_host_call(VvTranslator *t, VvRef guard, const VvOp *written) {
-    VvEdge edge = {.leaves = true, .arg_count = written->arg_count - 1, .args = written->args + 1};
-    vv_op(t->b.trace, guard)->edge = vv_new_edge(t->b.arena, edge);
-    *VV_PUSH(t->b.arena, t->host_calls.calls) = (VvHostCall){t->b.trace, guard};
-}
-
 static bool translate_derived(VvTranslator *t, const VvStatement *statement, const VvDerived *derived) {
     VvOp written = {.opcode = VV_SAME_AS_I}; // only its operands and its edge are used
     VvRef token = vv_find_name(&t->values, vv_span(VV_FORCE_TOKEN));
@@ -315,7 +309,7 @@ static bool translate_derived(VvTranslator *t, const VvStatement *statement, con
     if (derived->kind == VV_DERIVED_GUARD)
         last->edge = written.edge;
     if (derived->kind == VV_DERIVED_HOST_CALL)
-        add_host_call(t, first, &written);
+        vv_add_host_call(t->b, &t->host_calls, first, written.args + 1, written.arg_count - 1);
     t->cannot_raise |= is_call(statement);
     bind_result(t, statement);
     return translate_result(t, statement, last);

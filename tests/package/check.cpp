@@ -19,6 +19,11 @@ int main() {
                              "jump(i4, i1, i2)\n";
     const std::unique_ptr<VecverifyTrace, decltype(&vecverify_trace_free)> trace(
         vecverify_trace_parse(text.data(), text.size()), vecverify_trace_free);
+    size_t size = 0;
+    if (vecverify_compile_into(trace.get(), nullptr, nullptr, 0, &size, nullptr) !=
+            VECVERIFY_BUFFER_TOO_SMALL ||
+        size == 0 || vecverify_optimized_text(trace.get(), nullptr, nullptr, 0) == 0)
+        return 3;
     VecverifyReport *report = nullptr;
     if (vecverify_check(trace.get(), nullptr, 60, nullptr, &report) != VECVERIFY_OK)
         return 2;
