@@ -264,7 +264,7 @@ static void the_result_is_described_as_the_command_describes_it(void **state) {
     size_t length = vecverify_optimized_text(trace, NULL, text, ROOM);
     assert_true(length == strlen(text) && length == vecverify_optimized_text(trace, NULL, NULL, 0));
     shell_expect_part(text, "vec_store(");
-    shell_expect_part(shell_run(&arena, "printf '%s' | vecverify opt -", FILL).out, text);
+    shell_expect_part(shell_run(&arena, "printf '%s' | '%s' opt -", FILL, VECVERIFY_COMMAND).out, text);
     assert_int_equal(vecverify_optimized_text(trace, &(VecverifyOptions){.flags = 1U << 20}, text, ROOM), 0);
     assert_int_equal(vecverify_optimized_text(NULL, NULL, text, ROOM), 0);
     for (uint32_t flags = 0; flags <= VECVERIFY_NO_VECTORIZE; flags++) {

@@ -204,6 +204,37 @@ static void each_kind_of_mistake_has_its_line(void **state) {
             rows[k].line, rows[k].why);
 }
 
+// `if (a[i] != 0) b[i] = a[i] + 1`, where the store is in the bridge, behind a preamble.
+static const char WITH_BRIDGE[] =
+    "  trace 0:\n  [i1, i2, i3]\n  jump(0, i1, i2, i3) -> trace 1\n"
+    "  trace 1:\n  [i0, i1, i2, i3]\n  i4 = int_lt(i0, i1)\n  guard_true(i4) [i0] -> exit 7\n"
+    "  i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayU 1>)\n  i6 = int_add(i0, 1)\n"
+    "  guard_false(i5) [i0, i1, i2, i3, i5, i6] -> trace 2\n  jump(i6, i1, i2, i3) -> trace 1 after 1\n"
+    "  trace 2:\n  [i0, i1, i2, i3, i5, i6]\n  i7 = int_add(i5, 1)\n  i8 = int_lt(i7, 100)\n"
+    "  guard_true(i8) [i0] -> exit 3\n  setarrayitem_raw(i3, i0, i7, descr=<ArrayU 1>)\n"
+    "  jump(i6, i1, i2, i3) -> trace 1 after 1\n";
+
+static void a_mistake_in_an_arm_has_its_line(void **state) {
+    static const char *const rows[][4] = {
+        {"int_add(i5", "int_sub(i5", "i7 = int_sub(i5, 1)", "iteration 2, in trace 2:"},
+        {"100", "5", "i8 = int_lt(i7, 5)", "where line 20 of the source, in iteration 2, gives 1"},
+        {"guard_false", "guard_true", "setarrayitem_raw", "stores to [i3], and the source never does"},
+        {"setarrayitem_raw", "#", "jump(", "without a store to [i3 + 2]"}};
+    (void)state;
+    for (size_t k = 0; k < VV_COUNT(rows); k++) {
+        const char *program =
+            with_edit(&arena, with_edit(&arena, WITH_BRIDGE, rows[k][0], rows[k][1]),
+                      "  trace 2:", "  witness:\n  [i0, i1, i2, i3]\n  jump(i0, i1, i2, i3)\n  trace 2:");
+        VvCase subject = opened(
+            NO_BUG,
+            "inputs: 4 0x10000000 0x20000000\nmemory: 0x10000000 00000900\nmemory: 0x20000000 00000000\n",
+            vv_arena_printf(&arena, "source:\n%sprogram:\n%s", WITH_BRIDGE, program));
+        VvCause cause = vv_explain_case(&arena, &subject, 0).cause;
+        shell_expect_part(cause.operation, rows[k][2]);
+        shell_expect_part(vv_arena_printf(&arena, "%s\n%s", cause.why, joined(cause.evidence)), rows[k][3]);
+    }
+}
+
 // `check --code` saves the bytes without their map.
 static void given_code_is_held_against_the_optimizers(void **state) {
     (void)state;
@@ -346,6 +377,7 @@ int main(void) {
         cmocka_unit_test(a_false_step_shows_its_lemma),
         cmocka_unit_test(a_range_that_the_run_leaves_is_marked),
         cmocka_unit_test(each_kind_of_mistake_has_its_line),
+        cmocka_unit_test(a_mistake_in_an_arm_has_its_line),
         cmocka_unit_test(given_code_is_held_against_the_optimizers),
         cmocka_unit_test(a_fixed_case_has_a_table_and_no_cause),
         cmocka_unit_test(a_large_case_gets_a_short_explanation),

@@ -15,6 +15,7 @@
 typedef enum Bug {
     NO_BUG,
     WRONG_PROGRAM,
+    WRONG_IN_BRIDGES,
     WRONG_CODE,
     ABORTS,
     ABORTS_IN_BACK_END,
@@ -32,8 +33,14 @@ static volatile bool *has_aborted; // shared with the children
 static VvCompiled compile(void *context, VvArena *into, const VvProgram *source, const VvOptions *options) {
     (void)context;
     VvCompiled compiled = vv_compile(into, source, options);
-    if (!count_ops(source->traces.items[0], VV_INT_XOR) ||
-        (bug != WRONG_CODE && !(options->passes & VV_PASS_SHUFFLE)))
+    VvProgram *wrong = vv_copy_program(into, source);
+    bool bites = false;
+    for (uint32_t index = bug == WRONG_IN_BRIDGES; index < wrong->traces.count; index++) {
+        bites |= count_ops(wrong->traces.items[index], VV_INT_XOR) > 0;
+        VV_FOR_EACH (op, wrong->traces.items[index]->ops)
+            op->opcode = op->opcode == VV_INT_XOR ? VV_INT_OR : op->opcode;
+    }
+    if (!bites || (bug != WRONG_CODE && !(options->passes & VV_PASS_SHUFFLE)))
         return compiled;
     assert(bug != ABORTS);
     assert(bug != ABORTS_IN_BACK_END || compiled.code.size == 0);
@@ -43,13 +50,10 @@ static VvCompiled compile(void *context, VvArena *into, const VvProgram *source,
     }
     for (volatile bool spins = bug == HANGS; spins;)
         continue;
-    VvProgram *wrong = vv_copy_program(into, source);
-    VV_FOR_EACH (op, wrong->traces.items[0]->ops)
-        op->opcode = op->opcode == VV_INT_XOR ? VV_INT_OR : op->opcode;
     VvCompiled miscompiled = vv_compile(into, wrong, options);
     if (bug == WRONG_CODE)
         compiled.code = miscompiled.code;
-    return bug == WRONG_PROGRAM ? miscompiled : compiled;
+    return bug == WRONG_PROGRAM || bug == WRONG_IN_BRIDGES ? miscompiled : compiled;
 }
 
 static VvProof prove(VvProver *prover, VvArena *into, const VvProgram *source, const VvProgram *program,
@@ -127,6 +131,35 @@ static void failures_shrink_to_the_operation_at_fault(void **state) {
         assert_int_equal(count_ops(reduced.source->traces.items[0], VV_INT_XOR), 1);
         assert_in_range(vv_count_operations(reduced.source), 2, 8);
         assert_true(still_fails(&reduced, rows[k].bug));
+        assert_false(still_fails(&reduced, NO_BUG));
+    }
+}
+
+// The xor is two branches deep, in a bridge that two guards share.
+static void only_the_bridges_that_a_failure_needs_are_kept(void **state) {
+#define NEXT "i9 = int_add(i0, 1)\njump(i9, i1, i2, i3) -> trace 0 after 1\n"
+    static const char text[] =
+        "trace 0:\n[i0, i1, i2, i3]\ni4 = int_lt(i0, i1)\nguard_true(i4) [i0] -> exit 9\n"
+        "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayU 1>)\ni6 = int_lt(i5, 60)\n"
+        "guard_true(i6) [i0, i1, i2, i3, i5] -> trace 2\ni7 = int_ne(i5, 7)\n"
+        "guard_true(i7) [i0, i1, i2, i3, i5] -> trace 3\nsetarrayitem_raw(i3, i0, 0, descr=<ArrayU 1>)\n" NEXT
+        "trace 1:\n[i0, i1, i2, i3, i5]\ni6 = int_mul(i5, 3)\ni7 = int_xor(i6, 85)\n"
+        "setarrayitem_raw(i3, i0, i7, descr=<ArrayU 1>)\n" NEXT
+        "trace 2:\n[i0, i1, i2, i3, i5]\ni6 = int_lt(i5, 190)\nguard_true(i6) [i0, i1, i2, i3, i5] -> trace "
+        "1\n"
+        "i7 = int_and(i5, 1)\nguard_true(i7) [i0, i1, i2, i3, i0] -> trace 1\n" NEXT
+        "trace 3:\n[i0, i1, i2, i3, i5]\nsetarrayitem_raw(i2, i0, i0, descr=<ArrayU 1>)\n" NEXT;
+#undef NEXT
+    (void)state;
+    VvReproducer start = {.source = parsed(&arena, text), .options = vv_default_options()};
+    for (Bug planted = WRONG_PROGRAM; planted <= WRONG_IN_BRIDGES; planted++) {
+        bug = planted;
+        VvReproducer reduced =
+            vv_reduce(&arena, &start, (VvReduceOptions){.optimizer = &buggy, .seconds = 120});
+        assert_int_equal(vv_oddness(&arena, vv_outline_of(&arena, reduced.source)), 0);
+        assert_int_equal(reduced.source->traces.count, planted == WRONG_IN_BRIDGES ? 2 : 1);
+        assert_in_range(vv_count_operations(reduced.source), 2, 10);
+        assert_true(still_fails(&reduced, planted));
         assert_false(still_fails(&reduced, NO_BUG));
     }
 }
@@ -221,6 +254,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_odd_loop_becomes_an_ordinary_counted_one),
         cmocka_unit_test(failures_shrink_to_the_operation_at_fault),
+        cmocka_unit_test(only_the_bridges_that_a_failure_needs_are_kept),
         cmocka_unit_test(a_prover_that_proves_a_wrong_program_is_found_out),
         cmocka_unit_test(an_unreduced_finding_keeps_its_input_or_its_mutant),
         cmocka_unit_test(a_failure_that_does_not_come_again_counts_but_is_not_saved),

@@ -34,6 +34,19 @@ static void add_pair(VvEdge *pairs, VvRef input, VvRef next) {
     }
 }
 
+void vv_draft_carry_in_all_arms(VvDraft *draft, VvRef input, VvRef next) {
+    vv_draft_carry(draft, input, next);
+    VV_FOR_EACH (op, draft->b.trace->ops) {
+        if (op->opcode != VV_JUMP)
+            continue;
+        VvRef *pairs = VV_NEW(draft->b.arena, VvRef, op->edge->arg_count + 2);
+        for (uint32_t k = 0; k < op->edge->arg_count; k++)
+            pairs[k] = op->edge->args[k];
+        op->edge->args = pairs;
+        add_pair(op->edge, input, next);
+    }
+}
+
 void vv_draft_end_bridge(VvDraft *draft, const VvDraftFork *fork) {
     VvEdge pairs = {.args = VV_NEW(draft->b.arena, VvRef, 2 * (size_t)draft->carries.count)};
     for (uint32_t k = 0; k < draft->carries.count; k++) {

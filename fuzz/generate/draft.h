@@ -21,6 +21,8 @@ VvDraft vv_new_draft(VvArena *arena);
 // An input that stays as it is until vv_draft_carry says otherwise.
 VvRef vv_draft_input(VvDraft *draft, VvType type);
 void vv_draft_carry(VvDraft *draft, VvRef input, VvRef next);
+// The same, also for the bridges that have ended.
+void vv_draft_carry_in_all_arms(VvDraft *draft, VvRef input, VvRef next);
 
 static inline VvOp *vv_draft_op(const VvDraft *draft, VvRef ref) {
     return vv_op(draft->b.trace, ref);

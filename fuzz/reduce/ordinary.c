@@ -24,7 +24,7 @@ typedef struct Loop {
     uint64_t steps[MOST_INPUTS]; // of a counter; 0 for any other input
     VvRef index;                 // the counter that a guard holds below a bound, or VV_NONE
     VvRef bound;
-    bool has_bridges; // its counters are then left as they are
+    bool has_bridges;
 } Loop;
 
 // Looking at a loop.
@@ -258,7 +258,10 @@ static void add_bound(Editor *e, VvRef ref, uint32_t way) {
     for (VvRef input = trace->input_count; input-- > 0;)
         old = may_be_index(&e->loop, input) ? input : old;
     bool reuses = !(way & WITH_NEW_INDEX);
-    if (way >= WAYS || (reuses ? old == VV_NONE : e->loop.has_bridges) || (replaces && (way & AT_BOTTOM)))
+    if (way >= WAYS || (reuses && old == VV_NONE) || (replaces && (way & AT_BOTTOM)))
+        return;
+    // A new index must be there for every arm.
+    if (e->loop.has_bridges && !reuses && (replaces || (way & AT_BOTTOM)))
         return;
     VvRef at = replaces || (way & AT_BOTTOM) ? ref : trace->input_count;
     copy_ops(e, 0, at);
@@ -273,9 +276,11 @@ static void add_bound(Editor *e, VvRef ref, uint32_t way) {
             exit.args[k] = exit.args[k] == VV_NONE ? VV_NONE : e->renamed[exit.args[k]];
     }
     vv_add_guard(b, VV_GUARD_TRUE, test, exit);
+    VvRef next = e->loop.has_bridges && !reuses ? vv_add2(b, VV_INT_ADD, index, vv_add_int(b, 1)) : VV_NONE;
     copy_rest(e, at + replaces);
     if (!reuses)
-        vv_draft_carry(&e->draft, index, vv_add2(b, VV_INT_ADD, index, vv_add_int(b, 1)));
+        vv_draft_carry_in_all_arms(&e->draft, index,
+                                   next == VV_NONE ? vv_add2(b, VV_INT_ADD, index, vv_add_int(b, 1)) : next);
     finish(e);
 }
 

@@ -1,6 +1,7 @@
 // Holds what the optimizer inferred against the values of the source's run.
 #include "oracle/explain/explain.h"
 
+#include "ir/preamble.h"
 #include "text/text.h"
 
 #include <inttypes.h>
@@ -71,7 +72,7 @@ VvBeliefs vv_list_beliefs(VvArena *arena, const VvCase *subject) {
         return (VvBeliefs){.summary = "this optimizer does not tell"};
     VvInferences inferences =
         optimizer->infer(optimizer->context, arena, reproducer->source, &reproducer->options);
-    uint32_t index = reproducer->source->traces.count - 1;
+    uint32_t index = vv_split_source(arena, reproducer->source).preamble != NULL;
     const VvTrace *loop = reproducer->source->traces.items[index];
     Observer o = {.arena = arena,
                   .loop = index,

@@ -240,17 +240,24 @@ static void blame_missed_exit(const VvInquiry *inquiry, VvSpot reached, const ch
     list_guard(inquiry, &inquiry->source, exit, (VvSpots){0});
 }
 
+// The guard of the program's exit, if the source passes it in the iteration that starts with that round.
+static VvSpot guard_of_exit(const VvInquiry *inquiry, uint32_t first) {
+    VvRound *const *rounds = inquiry->source.rounds.items;
+    VvSpot passed = {0};
+    for (uint32_t k = first;
+         k < inquiry->source.rounds.count && rounds[k]->iterations == rounds[first]->iterations; k++)
+        for (VvRef ref = 0; ref < rounds[k]->end; ref++) {
+            const VvEdge *edge = vv_op(rounds[k]->trace, ref)->edge;
+            if (edge && edge->leaves && edge->target == inquiry->program.run.exit)
+                passed = (VvSpot){rounds[k], ref, 0};
+        }
+    return passed;
+}
+
 // The program leaves, and the source does not leave by that exit in that iteration.
 static void blame_early_exit(const VvInquiry *inquiry, uint32_t source_round) {
     VvSpot guard = end_of(vv_last_round(&inquiry->program));
-    const VvRound *round =
-        inquiry->source.rounds.items[VV_MIN(source_round, inquiry->source.rounds.count - 1)];
-    VvSpot passed = {0};
-    for (VvRef ref = 0; ref < round->end; ref++) {
-        const VvEdge *edge = vv_op(round->trace, ref)->edge;
-        if (edge && edge->leaves && edge->target == inquiry->program.run.exit)
-            passed = (VvSpot){round, ref, 0};
-    }
+    VvSpot passed = guard_of_exit(inquiry, VV_MIN(source_round, inquiry->source.rounds.count - 1));
     VvSpots own = vv_operands_at(inquiry->arena, guard);
     VvSpots right = passed.round ? vv_operands_at(inquiry->arena, passed) : (VvSpots){0};
     if (right.count == 1 && own.count == 1 && vv_op_at(guard)->opcode == vv_op_at(passed)->opcode &&
@@ -347,10 +354,8 @@ static void blame_cycle(const VvInquiry *inquiry, const char *why) {
 static uint32_t source_round_after(const VvInquiry *inquiry, uint64_t iterations) {
     const VvHistory *source = &inquiry->source;
     uint32_t round = inquiry->source_start;
-    // A preamble ends no iteration, so the loop's round is the last with that count.
-    while (round < source->rounds.count &&
-           (source->rounds.items[round]->iterations < iterations ||
-            (round + 1 < source->rounds.count && source->rounds.items[round + 1]->iterations == iterations)))
+    while (round < source->rounds.count && (source->rounds.items[round]->iterations < iterations ||
+                                            source->rounds.items[round]->index != inquiry->loop))
         round++;
     return round;
 }

@@ -2,6 +2,7 @@
 
 #include "ir/preamble.h"
 #include "oracle/explain/inquiry.h"
+#include "oracle/inputs/one_trace.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/run/memory.h"
 #include "text/text.h"
@@ -54,6 +55,15 @@ static VvCause explain_crash(VvArena *arena, const VvCase *subject, uint32_t lin
 
 // A source and its program.
 
+// By input. The first pass shows a base that a bridge loads again, and the tree one that only a bridge uses.
+static const bool *find_bases(VvArena *arena, const VvProgram *source) {
+    bool *is_base = vv_find_bases(arena, vv_first_pass(arena, vv_split_source(arena, source)));
+    const bool *in_tree = vv_find_bases(arena, vv_as_one_trace(arena, source).trace);
+    for (VvRef input = 0; input < source->traces.items[0]->input_count; input++)
+        is_base[input] |= in_tree[input];
+    return is_base;
+}
+
 // Returns why the runs cannot be compared, or NULL.
 static const char *record_runs(VvInquiry *inquiry, const VvReproducer *reproducer, const VvProgram *program,
                                const bool *is_base) {
@@ -73,12 +83,13 @@ static const char *record_runs(VvInquiry *inquiry, const VvReproducer *reproduce
                                          runs.program.edges + (runs.program.ending != VV_ENDING_LIMIT));
     VvInput quiet = *input;
     quiet.signal_after = 0;
-    uint64_t preamble_edges = reproducer->source->traces.count > 1;
     if (input->signal_after && fence->signal_iteration != UINT64_MAX)
-        options.signal_at_entry = 1 + preamble_edges + fence->signal_iteration;
+        options.signal_at_entry =
+            1 + vv_edges_before(arena, reproducer->source, &quiet, fence, fence->signal_iteration);
     uint64_t edges = fence->ending == VV_ENDING_EXIT
                          ? fence->edges + 1
-                         : VV_MIN(fence->edges, runs.program.iterations + SPARE_ITERATIONS);
+                         : VV_MIN(fence->edges, vv_edges_before(arena, reproducer->source, &quiet, fence,
+                                                                runs.program.iterations + SPARE_ITERATIONS));
     inquiry->source = vv_record_history(arena, reproducer->source, &quiet, is_base, options, fence, edges);
     // Pages that only the program reads are the fence's too.
     inquiry->source.run.memory = fence->memory;
@@ -122,7 +133,7 @@ static VvTable start_table(const VvInquiry *inquiry, const bool *is_base) {
     }
     // Memory is compared where the program was stopped.
     VV_FOR_EACH (round, source->rounds)
-        if ((*round)->iterations == inquiry->program.run.iterations &&
+        if ((*round)->iterations == inquiry->program.run.iterations && (*round)->index == inquiry->loop &&
             inquiry->program.run.ending != VV_ENDING_FAULT)
             table.before.compared_events = table.before.event_count = (*round)->first_event;
     return table;
@@ -204,9 +215,11 @@ static void explain_runs(VvArena *arena, const VvCase *subject, VvCompiled compi
     const VvProgram *program = compiled.program ? compiled.program : reproducer->source;
     if (!vv_is_given(reproducer))
         program = as_printed(arena, program, lines_before);
-    const bool *is_base =
-        vv_find_bases(arena, vv_first_pass(arena, vv_split_source(arena, reproducer->source)));
-    VvInquiry inquiry = {.arena = arena, .reassociated = compiled.reassociated, .cause = &account->cause};
+    const bool *is_base = find_bases(arena, reproducer->source);
+    VvInquiry inquiry = {.arena = arena,
+                         .reassociated = compiled.reassociated,
+                         .loop = vv_split_source(arena, reproducer->source).preamble != NULL,
+                         .cause = &account->cause};
     const char *obstacle = record_runs(&inquiry, reproducer, program, is_base);
     if (obstacle) {
         *VV_PUSH(arena, account->table) = vv_arena_printf(arena, "no table: %s", obstacle);

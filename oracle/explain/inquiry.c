@@ -86,10 +86,11 @@ static const char *result_text(const VvInquiry *inquiry, const VvHistory *histor
 }
 
 static const char *round_heading(const VvInquiry *inquiry, const VvHistory *history, const VvRound *round) {
+    if (history == &inquiry->source && round->index > inquiry->loop)
+        return VV_SAY(inquiry, "  iteration %" PRIu64 ", in trace %u:", round->iterations, round->index);
     if (history == &inquiry->source)
-        return round->index + 1 < history->program->traces.count
-                   ? "  before the loop:"
-                   : VV_SAY(inquiry, "  iteration %" PRIu64 ":", round->iterations);
+        return round->index < inquiry->loop ? "  before the loop:"
+                                            : VV_SAY(inquiry, "  iteration %" PRIu64 ":", round->iterations);
     if (inquiry->is_pair)
         return round->index + 1 == history->program->traces.count
                    ? "  back in the source's loop:"
@@ -142,13 +143,20 @@ static VvSpots nearest_origins(VvArena *arena, VvSpots roots, uint32_t first) {
     return spots;
 }
 
+static const VvRound *start_of_iteration(const VvInquiry *inquiry, const VvRound *round) {
+    while (round->index > inquiry->loop)
+        round = round->previous;
+    return round;
+}
+
 void vv_list_origins(const VvInquiry *inquiry, const VvHistory *history, VvSpots roots, VvSpots also,
                      VvSpot marked) {
     bool is_source = history == &inquiry->source;
     // One iteration of the source is enough: behind it are mostly the steps of its counters.
     uint32_t first = is_source ? inquiry->source_start : inquiry->program_start;
     VV_FOR_EACH (root, roots)
-        first = is_source ? VV_MAX(first, root->round->number) : VV_MIN(first, root->round->number);
+        first = is_source ? VV_MAX(first, start_of_iteration(inquiry, root->round)->number)
+                          : VV_MIN(first, root->round->number);
     // A step's counts and constants are made on the way into it.
     first -= is_source ? 0 : VV_MIN(first, ROUNDS_BEFORE_A_STEP);
     VvSpots spots = nearest_origins(inquiry->arena, roots, first);

@@ -11,6 +11,7 @@ typedef struct VvInquiry {
     bool is_pair; // the runs are of a VvPairing, whose traces are not numbered as in the case
     bool reassociated;
     bool may_round; // reordered floats may rightly differ in this run
+    uint32_t loop;  // the source's trace in which each iteration starts: 1 after a preamble
     VvHistory source;
     VvHistory program;
     // The first round of each after the last point at which they agreed.

@@ -79,6 +79,7 @@ VvAccount vv_explain_pair_case(VvArena *arena, const VvCase *subject) {
     VvInquiry inquiry = {.arena = arena,
                          .input = vv_complete_input(arena, reproducer->input, &trial),
                          .is_pair = true,
+                         .loop = pairing.source->traces.count - 1,
                          .cause = &account.cause};
     VvExplanation explanation = vv_explain(arena, &pairing, inquiry.input, &trial);
     account.table = explanation.lines;

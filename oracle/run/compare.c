@@ -1,5 +1,6 @@
 #include "oracle/run/compare.h"
 
+#include "ir/preamble.h"
 #include "oracle/run/memory.h"
 
 #include <inttypes.h>
@@ -278,6 +279,17 @@ static bool another_signal_point_matches(const Pair *pair) {
     return matches;
 }
 
+uint64_t vv_edges_before(VvArena *arena, const VvProgram *source, const VvInput *input, const VvRun *whole,
+                         uint64_t iteration) {
+    if (iteration > whole->iterations)
+        return whole->edges + 1;
+    if (iteration == 0)
+        return vv_split_source(arena, source).preamble != NULL;
+    return vv_interpret_fenced(arena, source, input, (VvRunOptions){.iteration_limit = iteration}, whole,
+                               whole->edges)
+        .edges;
+}
+
 // One read of the program's may stand for many of the source's. So the program runs first, and the source
 // gets the signal in the iteration where the program saw it.
 static VvComparedRuns compare_with_signal(Pair *pair) {
@@ -293,8 +305,9 @@ static VvComparedRuns compare_with_signal(Pair *pair) {
         return compare_from(pair, quiet);
     }
     pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
-    uint64_t preamble_edges = source.edges > source.iterations;
-    VvComparedRuns runs = compare_from(pair, signal_at(pair, 1 + preamble_edges + program.signal_iteration));
+    uint64_t edges =
+        vv_edges_before(pair->arena, pair->source, &quiet.input, &source, program.signal_iteration);
+    VvComparedRuns runs = compare_from(pair, signal_at(pair, 1 + edges));
     if (runs.difference.kind && another_signal_point_matches(pair))
         runs.difference = (VvDifference){0};
     return runs;

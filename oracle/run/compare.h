@@ -43,4 +43,9 @@ VvDifference vv_compare_exits(VvArena *arena, const VvRun *expected, const char 
 VvDifference vv_compare_page(VvArena *arena, const VvRun *expected, const char *who, uint64_t address,
                              const uint8_t *bytes, bool ignore_nan_payloads);
 
+// How many edges the source's run `whole` takes before that iteration starts: a bridge and a preamble take
+// one each, and so does each jump. More than it has, if it does not get so far. `input` has no signal.
+uint64_t vv_edges_before(VvArena *arena, const VvProgram *source, const VvInput *input, const VvRun *whole,
+                         uint64_t iteration);
+
 #endif
