@@ -196,7 +196,7 @@ static void add_op(void *context) {
     VvOperand function = {0};
     VvStatement written = {.kind = VV_STATEMENT_OP,
                            .name = vv_span(call->name),
-                           .args = {&function, (uint32_t)call->count},
+                           .args = {.items = &function, .count = (uint32_t)call->count},
                            .descr = vv_span(call->descr)};
     const VvDerived *derived = vv_find_derived(&written);
     if (derived)

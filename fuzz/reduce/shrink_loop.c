@@ -127,7 +127,7 @@ static VvProgram *with_simpler_input(VvArena *arena, const VvTrace *loop, VvRef 
         }
         for (uint32_t k = 0; op->edge && k < op->edge->arg_count; k++)
             op->edge->args[k] = op->edge->args[k] == input ? twin : op->edge->args[k];
-        if (op->opcode == VV_JUMP)
+        if (op->edge && op->opcode == VV_JUMP)
             op->edge->args[input] = input;
     }
     vv_remove_dead_ops(arena, edited);

@@ -7,7 +7,7 @@ VvTemper vv_draw_temper(VvRandom *random, bool plain, uint32_t iterations, uint3
     switch (plain ? 0 : vv_random_below(random, 10)) {
     case 0:
     case 1: return (VvTemper){usual, .odds = 2};
-    case 2: return (VvTemper){VV_WISH_NOTHING};
+    case 2: return (VvTemper){.usual = VV_WISH_NOTHING};
     case 3: return (VvTemper){.usual = usual};
     case 4: return (VvTemper){usual, .odds = step + 2, .tosses_until = FIRST_FEW};
     case 5: return (VvTemper){usual, .odds = step + 2};
