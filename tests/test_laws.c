@@ -121,6 +121,28 @@ static void each_law_holds_on_the_processor(void **state) {
     }
 }
 
+// Rounding comes nearest to doing harm just beside a whole quotient.
+static void doubles_divide_small_integers_exactly(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t differing = 0;
+    for (uint32_t round = 0; round < rounds(20000); round++) {
+        int64_t y = (int64_t)vv_random(&random) >> (8 + vv_random_below(&random, 56));
+        int64_t x = (int64_t)vv_random(&random) >> (4 + vv_random_below(&random, 12));
+        x = (y ? x / y * y : x % 2) + vv_random_below(&random, 3) - 1;
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch};
+        vv_begin_step(&own);
+        vv_cite_law(&own, VV_LAW_QUOTIENT, vv_raw_constant(&own, (uint64_t)x),
+                    vv_raw_constant(&own, (uint64_t)y));
+        VvClaim claim = own.citations.items[0]->claim;
+        assert_int_equal(evaluated(claim.left), evaluated(claim.right));
+        differing += evaluated(claim.left->args[1]) != evaluated(claim.right);
+        vv_arena_release(&scratch);
+    }
+    assert_true(differing > 0); // so the side condition was put to the test
+}
+
 static VvStep *folding_of(VvTerm *term) {
     vv_begin_step(steps);
     vv_cite_folding(steps, term);
@@ -192,6 +214,7 @@ int main(void) {
         KERNEL_TEST(a_law_needs_its_assumption),
         KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
         KERNEL_TEST(each_law_holds_on_the_processor),
+        KERNEL_TEST(doubles_divide_small_integers_exactly),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
         KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),

@@ -206,6 +206,8 @@ static VvTerm shape_of_kind(VvRandom *random, VvTermKind kind, uint64_t *factors
     case VV_TERM_WRAP: return (VvTerm){kind, 1, .imm = {1 + vv_random_below(random, 64), is_signed}};
     case VV_TERM_SELECT: return (VvTerm){.kind = kind, .count = 3};
     case VV_TERM_IN: return (VvTerm){kind, 1, .imm = {some_word(random), some_word(random)}};
+    case VV_TERM_SET_BITS: return (VvTerm){kind, 1, .imm = {vv_random_below(random, 3)}};
+    case VV_TERM_QUOTIENT:
     case VV_TERM_LESS: return (VvTerm){kind, 2, .imm = {is_signed}};
     case VV_TERM_OVERFLOW: return (VvTerm){kind, 2, .imm = {vv_random_below(random, 3)}};
     case VV_TERM_OVERLAY:
@@ -223,6 +225,8 @@ static void draw_operands(VvRandom *random, const VvTerm *shape, uint64_t *value
                                          : shape->imm[0] + shape->imm[1] + vv_one_in(random, 2);
     if (shape->kind == VV_TERM_OVERLAY)
         values[1] = (uint64_t)vv_random_below(random, 17) - 8;
+    if (shape->kind == VV_TERM_QUOTIENT && vv_one_in(random, 2))
+        values[1] = (uint64_t)vv_random_below(random, 9) - 4;
     if (shape->kind == VV_TERM_LESS && vv_one_in(random, 3))
         values[1] = values[0];
 }
@@ -240,7 +244,9 @@ static VvTerm *operand_with_value(VvRandom *random, uint64_t value, VvStepList *
 
 static bool is_opaque_in_integers(const VvTerm *term) {
     bool shifts = term->kind >= VV_TERM_SHL && term->kind <= VV_TERM_ASHR;
-    return vv_term_is_bitwise(term) || term->kind == VV_TERM_OVERLAY ||
+    return vv_term_is_bitwise(term) || term->kind == VV_TERM_OVERLAY || term->kind == VV_TERM_SET_BITS ||
+           (term->kind == VV_TERM_QUOTIENT &&
+            (!vv_term_is_constant(term->args[1]) || !term->args[1]->imm[0])) ||
            (shifts && !vv_term_is_constant(term->args[1]));
 }
 

@@ -91,7 +91,7 @@ static void start(Run *run, VvRandom *random, VvType shape) {
 }
 
 static bool computes(VvOpcode opcode) {
-    return vv_op_class(opcode) != VV_CLASS_LEAF && vv_op_is_pure(opcode);
+    return vv_op_class(opcode) != VV_CLASS_LEAF && vv_op_only_computes(opcode);
 }
 
 static void every_operation_at_every_lane_size(void **state) {
@@ -150,6 +150,10 @@ static uint64_t on_singles(VvFloatOp op, uint64_t a, uint64_t b) {
     case VV_FP_LT: ON_SINGLES("cmpltss", x, y); break;
     case VV_FP_LE: ON_SINGLES("cmpless", x, y); break;
     case VV_FP_EQ: ON_SINGLES("cmpeqss", x, y); break;
+    case VV_FP_RINT: ON_SINGLES("roundss $0,", x, x); break;
+    case VV_FP_FLOOR: ON_SINGLES("roundss $1,", x, x); break;
+    case VV_FP_CEIL: ON_SINGLES("roundss $2,", x, x); break;
+    case VV_FP_TRUNC: ON_SINGLES("roundss $3,", x, x); break;
     default: ON_SINGLES("sqrtss", x, x); break;
     }
     return (uint32_t)_mm_cvtsi128_si32(x);
@@ -165,7 +169,7 @@ static void float32_arithmetic_is_double_arithmetic_rounded(void **state) {
     for (int trial = 0; trial < FLOAT_TRIALS; trial++) {
         uint64_t a = some_single(&random);
         uint64_t b = vv_one_in(&random, 2) ? some_single(&random) : a ^ (some_single(&random) >> 5);
-        for (VvFloatOp op = VV_FP_ADD; op <= VV_FP_SQRT; op++) {
+        for (VvFloatOp op = VV_FP_ADD; op <= VV_FP_TRUNC; op++) {
             uint64_t wide =
                 on_words(op, on_words(VV_FP_FROM_SINGLE, a, 0), on_words(VV_FP_FROM_SINGLE, b, 0));
             bool compares = op >= VV_FP_LT && op <= VV_FP_EQ;

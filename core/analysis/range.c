@@ -82,6 +82,13 @@ static VvRange shift_range(VvOpcode opcode, VvRange x, VvRange count) {
     return is_known ? (VvRange){x.low >> by, x.high >> by} : vv_range_union(x, only(0));
 }
 
+static VvRange quotient_range(bool is_signed, VvRange x, VvRange y) {
+    bool is_known = y.low == y.high && y.low != 0 && y.low != -1;
+    if (!is_known || (!is_signed && (x.low < 0 || y.low < 0)))
+        return VV_ANY_VALUE;
+    return vv_range_union(only(x.low / y.low), only(x.high / y.low));
+}
+
 VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
         return only(op->imm[0]);
@@ -100,6 +107,9 @@ VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     case VV_INT_RSHIFT:
     case VV_UINT_RSHIFT: return shift_range(op->opcode, x, operands[1]);
     case VV_INT_SIGNEXT: return vv_range_fits(x, bytes, true) ? x : vv_range_of_type(bytes, true);
+    case VV_INT_FLOORDIV:
+    case VV_UINT_FLOORDIV: return quotient_range(op->opcode == VV_INT_FLOORDIV, x, operands[1]);
+    case VV_INT_POPCOUNT: case VV_INT_CLZ: case VV_INT_CTZ: return (VvRange){0, 64};
     case VV_INT_SELECT: return vv_range_union(operands[1], operands[2]);
     case VV_FLOAT_TO_SINGLE: return vv_range_of_type(4, false);
     case VV_INT_LT: case VV_INT_LE: case VV_INT_GT: case VV_INT_GE: case VV_INT_EQ: case VV_INT_NE:
@@ -109,6 +119,7 @@ VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     // Any value is a right answer for these, and for every operation outside the family.
     case VV_UINT_MUL_HIGH: case VV_INT_FORCE_GE_ZERO: case VV_SAME_AS_I: case VV_SAME_AS_F: case VV_SAME_AS_R:
     case VV_FLOAT_ADD: case VV_FLOAT_SUB: case VV_FLOAT_MUL: case VV_FLOAT_DIV:
+    case VV_INT_MOD: case VV_FLOAT_FLOOR: case VV_FLOAT_CEIL: case VV_FLOAT_TRUNC: case VV_FLOAT_RINT:
     case VV_FLOAT_NEG: case VV_FLOAT_ABS: case VV_FLOAT_SQRT: case VV_FLOAT_SELECT:
     case VV_FLOAT_TO_INT: case VV_INT_TO_FLOAT: case VV_SINGLE_TO_FLOAT: case VV_FLOAT_TO_BITS: case VV_BITS_TO_FLOAT:
         break;

@@ -132,7 +132,7 @@ static bool *find_live_ops(VvArena *arena, const VvTrace *trace) {
     for (VvRef ref = trace->ops.count; ref-- > 0;) {
         const VvOp *op = vv_op(trace, ref);
         bool is_plain_load = vv_op_class(op->opcode) == VV_CLASS_LOAD && !vv_reads_ticker(op);
-        live[ref] |= ref < trace->input_count || !(vv_op_is_pure(op->opcode) || is_plain_load);
+        live[ref] |= ref < trace->input_count || !(vv_op_only_computes(op->opcode) || is_plain_load);
         if (!live[ref])
             continue;
         for (uint32_t k = 0; k < op->arg_count; k++)

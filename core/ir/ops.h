@@ -48,6 +48,12 @@
     X(UINT_RSHIFT,       "uint_rshift",                     'i', "ii",  PURE,     0,                      VEC_UINT_RSHIFT) \
     X(INT_SIGNEXT,       "int_signext",                     'i', "i#",  PURE,     0,                      NO_TWIN) \
     X(UINT_MUL_HIGH,     "uint_mul_high",                   'i', "ii",  PURE,     COMMUTES,               VEC_UINT_MUL_HIGH) \
+    X(INT_FLOORDIV,      "int_floordiv",                    'i', "ii",  PURE,     MAY_FAULT,              NO_TWIN) \
+    X(INT_MOD,           "int_mod",                         'i', "ii",  PURE,     MAY_FAULT,              NO_TWIN) \
+    X(UINT_FLOORDIV,     "uint_floordiv",                   'i', "ii",  PURE,     MAY_FAULT,              NO_TWIN) \
+    X(INT_POPCOUNT,      "int_popcount",                    'i', "i",   PURE,     0,                      VEC_INT_POPCOUNT) \
+    X(INT_CLZ,           "int_clz",                         'i', "i",   PURE,     0,                      NO_TWIN) \
+    X(INT_CTZ,           "int_ctz",                         'i', "i",   PURE,     0,                      NO_TWIN) \
     X(INT_FORCE_GE_ZERO, "int_force_ge_zero",               'i', "i",   PURE,     0,                      NO_TWIN) \
     X(INT_SELECT,        "int_select",                      'i', "iii", PURE,     0,                      VEC_SELECT) \
     X(INT_ADD_OVF,       "int_add_ovf",                     'i', "ii",  OVERFLOW, COMMUTES,               VEC_INT_ADD) \
@@ -72,6 +78,10 @@
     X(FLOAT_NEG,         "float_neg",                       'f', "f",   PURE,     0,                      VEC_FLOAT_NEG) \
     X(FLOAT_ABS,         "float_abs",                       'f', "f",   PURE,     0,                      VEC_FLOAT_ABS) \
     X(FLOAT_SQRT,        "float_sqrt",                      'f', "f",   PURE,     ROUNDS,                 VEC_FLOAT_SQRT) \
+    X(FLOAT_FLOOR,       "float_floor",                     'f', "f",   PURE,     ROUNDS,                 VEC_FLOAT_FLOOR) \
+    X(FLOAT_CEIL,        "float_ceil",                      'f', "f",   PURE,     ROUNDS,                 VEC_FLOAT_CEIL) \
+    X(FLOAT_TRUNC,       "float_trunc",                     'f', "f",   PURE,     ROUNDS,                 VEC_FLOAT_TRUNC) \
+    X(FLOAT_RINT,        "float_rint",                      'f', "f",   PURE,     ROUNDS,                 VEC_FLOAT_RINT) \
     X(FLOAT_SELECT,      "float_select",                    'f', "iff", PURE,     0,                      VEC_SELECT) \
     X(FLOAT_LT,          "float_lt",                        'i', "ff",  COMPARE,  ORDERS_FLOATS,          VEC_FLOAT_LT) \
     X(FLOAT_LE,          "float_le",                        'i', "ff",  COMPARE,  ORDERS_FLOATS,          VEC_FLOAT_LE) \
@@ -162,6 +172,7 @@
     X(VEC_INT_RSHIFT,      "vec_int_rshift",              'v', "va",  0,                                 15) \
     X(VEC_UINT_RSHIFT,     "vec_uint_rshift",             'v', "va",  0,                                 15) \
     X(VEC_INT_ABS,         "vec_int_abs",                 'v', "v",   0,                                 7) \
+    X(VEC_INT_POPCOUNT,    "vec_int_popcount",            'v', "v",   0,                                 8) \
     X(VEC_INT_MIN,         "vec_int_min",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
     X(VEC_INT_MAX,         "vec_int_max",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
     X(VEC_UINT_MIN,        "vec_uint_min",                'v', "vv",  COMMUTES|EXTREMUM,                 7) \
@@ -187,6 +198,10 @@
     X(VEC_FLOAT_NEG,       "vec_float_neg",               'v', "v",   0,                                 12) \
     X(VEC_FLOAT_ABS,       "vec_float_abs",               'v', "v",   0,                                 12) \
     X(VEC_FLOAT_SQRT,      "vec_float_sqrt",              'v', "v",   ROUNDS,                            12) \
+    X(VEC_FLOAT_FLOOR,     "vec_float_floor",             'v', "v",   ROUNDS,                            12) \
+    X(VEC_FLOAT_CEIL,      "vec_float_ceil",              'v', "v",   ROUNDS,                            12) \
+    X(VEC_FLOAT_TRUNC,     "vec_float_trunc",             'v', "v",   ROUNDS,                            12) \
+    X(VEC_FLOAT_RINT,      "vec_float_rint",              'v', "v",   ROUNDS,                            12) \
     X(VEC_FLOAT_XOR,       "vec_float_xor",               'v', "vv",  COMMUTES,                          12) \
     X(VEC_FLOAT_MIN,       "vec_float_min",               'v', "vv",  ORDERS_FLOATS,                     12) \
     X(VEC_FLOAT_MAX,       "vec_float_max",               'v', "vv",  ORDERS_FLOATS,                     12) \
@@ -315,6 +330,15 @@ static inline bool vv_op_is_access(VvOpcode opcode) {
 
 // Whether it only computes a value, so that it may be hoisted, sunk, dropped or run in every lane.
 bool vv_op_is_pure(VvOpcode opcode);
+
+static inline bool vv_is_division(VvOpcode opcode) {
+    return vv_op_class(opcode) == VV_CLASS_PURE && vv_op_has(opcode, VV_MAY_FAULT);
+}
+
+// Whether it is pure unless it faults. It may be sunk or dropped, but runs no earlier than its guards allow.
+static inline bool vv_op_only_computes(VvOpcode opcode) {
+    return vv_op_is_pure(opcode) || vv_is_division(opcode);
+}
 
 // Integer operations that have two spellings.
 static inline bool vv_is_sum(VvOpcode opcode) {

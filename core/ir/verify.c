@@ -283,7 +283,7 @@ static const char *check_place(const VvProgram *program, const VvTrace *trace, V
         return "the inputs come first";
     if ((class == VV_CLASS_JUMP) != (ref + 1 == trace->ops.count))
         return "a trace ends with its only jump";
-    bool suits_witness = vv_op_is_pure(op->opcode) || class == VV_CLASS_FACT || class == VV_CLASS_JUMP;
+    bool suits_witness = vv_op_only_computes(op->opcode) || class == VV_CLASS_FACT || class == VV_CLASS_JUMP;
     if (in_witness ? !suits_witness : class == VV_CLASS_FACT)
         return "a witness holds the assumptions, and has no effects";
     if (class != VV_CLASS_OPAQUE && (class == VV_CLASS_GUARD || class == VV_CLASS_JUMP) != (op->edge != NULL))

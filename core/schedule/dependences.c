@@ -76,12 +76,12 @@ static void order_guard(Search *s, VvRef ref) {
         add_arc(s, s->last_store, ref);
 }
 
-// No load or store moves above a guard: the guard may be what keeps it from faulting.
+// No load, store or division moves above a guard: the guard may be what keeps it from faulting.
 static void order_effects(Search *s, VvRef ref) {
     const VvOp *op = vv_op(s->block->trace, ref);
     if (vv_op_class(op->opcode) == VV_CLASS_GUARD)
         order_guard(s, ref);
-    if (vv_op_is_access(op->opcode))
+    if (vv_op_is_access(op->opcode) || vv_is_division(op->opcode))
         add_arc(s, s->last_guard, ref);
     // The processor commits stores in order, so exchanging two would gain little.
     if (vv_op_is_store(op->opcode)) {

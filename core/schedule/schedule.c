@@ -164,7 +164,7 @@ VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget 
     VvScheduleReport report = {0};
     for (uint32_t index = 0, count = program->traces.count; index < count; index++) {
         const VvTrace *trace = program->traces.items[index];
-        if (!loops_to_itself(trace, index) || vv_first_immovable(trace))
+        if (!loops_to_itself(trace, index))
             continue;
         Choice c = {.block = {arena, target, trace, index, .sinks_stores = options->sink_stores},
                     .budget = options->lift_budget};

@@ -52,7 +52,7 @@ static const char *const unmodelled[] = {
     "getarrayitem_raw_r",
     "getfield_raw_pure", "gc_load", "gc_load_indexed_r", "gc_store", "gc_store_indexed",
     "load_from_gc_table", "load_effective_address",
-    "int_floordiv", "uint_floordiv", "int_mod", "int_between", "cast_ptr_to_int", "cast_int_to_ptr",
+    "int_between", "cast_ptr_to_int", "cast_int_to_ptr",
     "cast_opaque_ptr", "mark_opaque_ptr", "read_timestamp", "increment_debug_counter",
     "quasiimmut_field", "record_exact_class", "record_exact_value", "record_known_class",
     "record_known_result", "assert_not_none", "virtual_ref", "virtual_ref_finish",

@@ -15,6 +15,11 @@ static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     [VV_INT_MUL]               = {VV_PORT_MULTIPLY,        3,  12,  1,  3},
     [VV_INT_MUL_OVF]           = {VV_PORT_MULTIPLY,        3,  12,  1,  1},
     [VV_UINT_MUL_HIGH]         = {VV_PORT_MULTIPLY,        4,  12,  1,  1},
+    [VV_INT_FLOORDIV]          = {VV_PORT_DIVIDE,         14,  84, 28, 14},
+    [VV_UINT_FLOORDIV]         = {VV_PORT_DIVIDE,         14,  84, 28, 14},
+    [VV_INT_MOD]               = {VV_PORT_DIVIDE,         18,  84, 30, 18},
+    [VV_INT_CLZ]               = {VV_PORT_INTEGER,         6,  24,  8,  6},
+    [VV_INT_CTZ]               = {VV_PORT_INTEGER,         5,  24,  7,  5},
     [VV_INT_SELECT]            = {VV_PORT_INTEGER,         2,   6,  2,  1},
     [VV_INT_FORCE_GE_ZERO]     = {VV_PORT_INTEGER,         2,   6,  1,  1},
     [VV_FLOAT_NEG]             = {VV_PORT_VECTOR,          1,   3,  1,  3},
@@ -44,12 +49,17 @@ static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     [VV_VEC_UINT_RSHIFT]       = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
     [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
     [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_INT_POPCOUNT]      = {VV_PORT_SHUFFLE,         8,  18,  7,  8},
     // These stand for their scalar twins too.
     [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
     [VV_VEC_FLOAT_SUB]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
     [VV_VEC_FLOAT_MUL]         = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  3},
     [VV_VEC_FLOAT_DIV]         = {VV_PORT_DIVIDE,         13,  54, 16, 13},
     [VV_VEC_FLOAT_SQRT]        = {VV_PORT_DIVIDE,         20, 102, 16, 13},
+    [VV_VEC_FLOAT_FLOOR]       = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_CEIL]        = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_TRUNC]       = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_RINT]        = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
 };
 // clang-format on
 
@@ -83,6 +93,10 @@ static bool is_constant_vector(const VvTrace *trace, const VvOp *op) {
     for (uint32_t k = 0; k < op->arg_count && is_constant; k++)
         is_constant = vv_op(trace, op->args[k])->opcode == VV_CONST;
     return is_constant;
+}
+
+static bool divides_by_constant(const VvTrace *trace, const VvOp *op) {
+    return vv_is_division(op->opcode) && vv_op(trace, op->args[1])->opcode == VV_CONST;
 }
 
 // The slots of a lane that is made as a scalar, and of a product in lanes that have no multiplier.
@@ -119,6 +133,8 @@ VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     VvCost cost = by_opcode[row].recurrence ? by_opcode[row] : by_class(op);
     if (is_constant_vector(trace, op))
         cost.slots = 0;
+    else if (divides_by_constant(trace, op))
+        cost = (VvCost){VV_PORT_MULTIPLY, 7, 18, opcode == VV_INT_MOD ? 9 : 7, 7};
     else if (opcode == VV_VEC_BUILD ||
              (opcode == VV_VEC_INT_TO_FLOAT && vv_op(trace, op->args[0])->type.lane_bytes == 8))
         cost.slots = SCALAR_LANE_SLOTS * op->type.lanes;

@@ -30,6 +30,7 @@ typedef enum Feature {
     BROADCASTS = 1 << 3,   // vpbroadcastb and its kin
     BLEND_32 = 1 << 4,     // vpblendd
     MASKED_MOVES = 1 << 5, // vpmaskmovd and vpmaskmovq
+    POPCOUNT = 1 << 6,     // popcnt
 } Feature;
 
 typedef struct InstructionSet {
@@ -137,10 +138,10 @@ enum InsFlag {
     SETS_FLAGS = 1 << 7, // for the next instruction that reads them
     READS_FLAGS = 1 << 8,
     FLAGS_LIVE = 1 << 9, // the allocator's own code before it must keep the flags
-    FIXED_C = 1 << 10,   // C is in rcx for a shift, in rax for `mul`, and in xmm0 for a legacy blend
-    FOLDED = 1 << 11,    // a load that its user took over
-    IN_FRAME = 1 << 12,  // the address is from rsp
-    BY_LANE = 1 << 13,   // stands for the sequence of masked_store.c, whose temporary is the result
+    FIXED_C = 1 << 10,  // C is in rcx for a shift, in rax for `mul` and `div`, and in xmm0 for a legacy blend
+    FOLDED = 1 << 11,   // a load that its user took over
+    IN_FRAME = 1 << 12, // the address is from rsp
+    BY_LANE = 1 << 13,  // stands for the sequence of masked_store.c, whose temporary is the result
 };
 
 struct Ins {
@@ -236,11 +237,15 @@ static inline bool is_load(const Value *value) {
 static inline bool tests_whole_mask(uint32_t lanes) {
     return lanes >= 8;
 }
+// Whether it takes C in rax, and overwrites that and rdx.
+static inline bool uses_register_pair(const Ins *ins) {
+    return ins->mnemonic == X86(MUL) || ins->mnemonic == X86(DIV) || ins->mnemonic == X86(IDIV);
+}
 // The register that a FIXED_C instruction wants C in.
 static inline uint8_t fixed_register(const Ins *ins) {
     if (ins->in[C]->bank == VV_BANK_VECTOR)
         return XMM0;
-    return ins->mnemonic == X86(MUL) ? RAX : RCX;
+    return uses_register_pair(ins) ? RAX : RCX;
 }
 
 void vv_lir_begin(Lir *lir, Block *block);

@@ -106,7 +106,7 @@ static void note_pressure(Block *block, const Ins *ins, const uint32_t *live) {
 
 static void note_fixed_registers(Block *block, const Ins *ins) {
     block->fixed_registers |= register_bit(fixed_register(ins));
-    if (ins->mnemonic == X86(MUL))
+    if (uses_register_pair(ins))
         block->fixed_registers |= register_bit(RDX);
     else
         ins->in[C]->hint = fixed_register(ins);

@@ -9,6 +9,8 @@
  *   - Part of a loaded vector is a load of its own, which a widening instruction then takes over.
  *   - 8-bit and 64-bit multiplies, 8-bit shifts and 64-bit arithmetic shifts are sequences in registers.
  *     So are shifts by a vector of counts, except in 32 and 64 bits with AVX2.
+ *   - A division by a constant is a product and shifts. Without `popcnt`, bits are counted in a vector
+ * register.
  *   - Shuffles, packs, unpacks and narrowing are matched as patterns of bytes, whatever the lane size.
  *   - Float operands are never swapped, since the first NaN wins. */
 #ifndef VV_X86_LOWER_H
@@ -53,6 +55,9 @@ typedef struct Lowering {
 // Predicates of cmpsd, cmpps and cmppd.
 enum { FLOAT_EQUAL = 0, FLOAT_LESS = 1, FLOAT_LESS_OR_EQUAL = 2, FLOAT_NOT_EQUAL = 4 };
 
+// Immediates of roundsd, roundps and roundpd. Bit 3 keeps them from raising the inexact flag.
+enum { ROUND_TO_EVEN = 8, ROUND_DOWN, ROUND_UP, ROUND_TO_ZERO };
+
 static inline uint32_t part_count(const Lir *lir, uint32_t bytes) {
     return (bytes + lir->vector_bytes - 1) / lir->vector_bytes;
 }
@@ -96,6 +101,10 @@ Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
 // The low 4 or 8 bytes of `value` in a register of `bank`. A general register has zeros above them.
 Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 
+// lower_division.c
+Value *vv_lower_high_product(Lir *lir, Value *a, Value *b);
+Value *vv_lower_quotient(Lir *lir, Value *x, Value *y, bool is_signed);
+
 // lower_memory.c
 Address vv_lower_address(Lowering *l, const VvAccess *access);
 Parts vv_lower_load(Lowering *l, const VvOp *op);
@@ -111,6 +120,8 @@ Parts vv_lower_masked(Lowering *l, const VvOp *op); // a load or a store
 
 // lower_vector.c
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups
+// The number of set bits in each 64-bit lane of a register of `size` bytes.
+Value *vv_lower_count_bits(Lir *lir, uint32_t size, Value *value);
 // Sets the flags, and returns the condition on which the vector guard passes.
 Condition vv_lower_vector_test(Lowering *l, const VvOp *guard);
 

@@ -300,14 +300,28 @@ static Value *multiply(Lir *lir, Value *a, Value *b) {
     return vv_lir_alu(lir, X86(IMUL), a, b, 0);
 }
 
-static Value *multiply_high(Lir *lir, Value *a, Value *b) {
-    Ins ins = {.mnemonic = X86(MUL),
-               .flags = FIXED_C,
-               .result_size = WORD_BYTES,
-               .b_size = WORD_BYTES,
-               .memory_size = WORD_BYTES,
-               .in = {[B] = b, [C] = a}};
-    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
+static Value *remainder_of(Lir *lir, Value *x, Value *y) {
+    return vv_lir_alu(lir, X86(SUB), x, multiply(lir, vv_lower_quotient(lir, x, y, true), y), 0);
+}
+
+static Value *on_word(Lir *lir, ZydisMnemonic mnemonic, Value *value) {
+    return vv_lir_convert(lir, mnemonic, VV_BANK_GENERAL, WORD_BYTES, value, WORD_BYTES, WORD_BYTES);
+}
+
+static Value *count_set_bits(Lir *lir, Value *value) {
+    if (has(lir, POPCOUNT))
+        return on_word(lir, X86(POPCNT), value);
+    Value *counts =
+        vv_lower_count_bits(lir, XMM_BYTES, vv_lower_transfer(lir, VV_BANK_VECTOR, value, WORD_BYTES));
+    return vv_lower_transfer(lir, VV_BANK_GENERAL, counts, WORD_BYTES);
+}
+
+// `bsr` and `bsf` need a set bit, so one is put at the far end. For zero, that one counts too.
+static Value *count_zeros(Lir *lir, Value *value, bool are_leading) {
+    Value *stopped = vv_lir_alu(lir, X86(OR), value, vv_lir_int(lir, are_leading ? 1 : INT64_MIN), 0);
+    Value *place = on_word(lir, are_leading ? X86(BSR) : X86(BSF), stopped);
+    Value *zeros = are_leading ? vv_lir_alu(lir, X86(SUB), vv_lir_int(lir, 63), place, 0) : place;
+    return add(lir, zeros, zero_or_one(lir, negated(test_nonzero(lir, value))));
 }
 
 static Value *sign_extend(Lir *lir, Value *value, uint32_t bytes) {
@@ -327,6 +341,10 @@ static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, u
     bool merges_into_itself = value->bank == VV_BANK_VECTOR && !(has(lir, VEX_FORMS) && is_load(value));
     Value *rest = merges_into_itself ? value : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
     return low_lane_op(lir, mnemonic, rest, value, bytes, NO_IMMEDIATE);
+}
+
+static Value *round_double(Lir *lir, Value *value, int mode) {
+    return low_lane_op(lir, X86(ROUNDSD), value, value, WORD_BYTES, mode);
 }
 
 static Value *with_sign_mask(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint64_t mask) {
@@ -365,7 +383,13 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_RSHIFT: return shift(lir, X86(SAR), a, b);
     case VV_UINT_RSHIFT: return shift(lir, X86(SHR), a, b);
     case VV_INT_SIGNEXT: return sign_extend(lir, a, (uint32_t)op->imm[0]);
-    case VV_UINT_MUL_HIGH: return multiply_high(lir, a, b);
+    case VV_UINT_MUL_HIGH: return vv_lower_high_product(lir, a, b);
+    case VV_INT_FLOORDIV: return vv_lower_quotient(lir, a, b, true);
+    case VV_UINT_FLOORDIV: return vv_lower_quotient(lir, a, b, false);
+    case VV_INT_MOD: return remainder_of(lir, a, b);
+    case VV_INT_POPCOUNT: return count_set_bits(lir, a);
+    case VV_INT_CLZ: return count_zeros(lir, a, true);
+    case VV_INT_CTZ: return count_zeros(lir, a, false);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
     case VV_INT_SELECT: return select_int(l, op->args[0], a, b);
     case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);
@@ -396,6 +420,10 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_FLOAT_NEG: return with_sign_mask(lir, X86(XORPS), a, SIGN_BIT);
     case VV_FLOAT_ABS: return with_sign_mask(lir, X86(ANDPS), a, ~SIGN_BIT);
     case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
+    case VV_FLOAT_FLOOR: return round_double(lir, a, ROUND_DOWN);
+    case VV_FLOAT_CEIL: return round_double(lir, a, ROUND_UP);
+    case VV_FLOAT_TRUNC: return round_double(lir, a, ROUND_TO_ZERO);
+    case VV_FLOAT_RINT: return round_double(lir, a, ROUND_TO_EVEN);
     case VV_FLOAT_SELECT: return select_float(l, op->args[0], a, b);
     case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), VV_BANK_GENERAL, 8, a, XMM_BYTES, 8);
     case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);

@@ -290,6 +290,24 @@ static Value *multiply(Shape s, Value *a, Value *b) {
     return apply(s, s.lane == 2 ? X86(PMULLW) : X86(PMULLD), a, b);
 }
 
+// A table gives the count for each half of a byte, and `psadbw` adds up the bytes.
+Value *vv_lower_count_bits(Lir *lir, uint32_t size, Value *value) {
+    Shape s = {lir, size, WORD_BYTES};
+    Bits counts;
+    for (uint32_t k = 0; k < YMM_BYTES; k++)
+        counts.bytes[k] = (uint8_t)__builtin_popcount(k % XMM_BYTES);
+    Value *table = vv_lir_constant(lir, VV_BANK_VECTOR, size, &counts, false);
+    Value *low = apply(s, X86(PAND), value, splat(s, 1, 0x0F));
+    Value *high = apply(s, X86(PAND), shift_by(s, X86(PSRLQ), value, 4), splat(s, 1, 0x0F));
+    low = apply(s, X86(PSHUFB), table, low);
+    high = apply(s, X86(PSHUFB), table, high);
+    return apply(s, X86(PSADBW), apply(s, X86(PADDB), low, high), splat(s, 1, 0));
+}
+
+static Value *round_lanes(Shape s, Value *value, int mode) {
+    return vv_lir_packed(s.lir, s.lane == 4 ? X86(ROUNDPS) : X86(ROUNDPD), s.size, NULL, value, mode);
+}
+
 // An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `a` is NULL if it has one
 // operand.
 static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int of_4, int of_8) {
@@ -313,6 +331,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
         return b->bank == VV_BANK_VECTOR ? shift_by_vector(s, opcode, a, b)
                                          : shift_by_scalar(s, opcode, a, b);
     case VV_VEC_INT_ABS: return by_lane_size(s, NULL, a, X86(PABSB), X86(PABSW), X86(PABSD), 0);
+    case VV_VEC_INT_POPCOUNT: return vv_lower_count_bits(s.lir, s.size, a);
     case VV_VEC_INT_MIN: return by_lane_size(s, a, b, X86(PMINSB), X86(PMINSW), X86(PMINSD), 0);
     case VV_VEC_INT_MAX: return by_lane_size(s, a, b, X86(PMAXSB), X86(PMAXSW), X86(PMAXSD), 0);
     case VV_VEC_UINT_MIN: return by_lane_size(s, a, b, X86(PMINUB), X86(PMINUW), X86(PMINUD), 0);
@@ -338,6 +357,10 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), a, splat(s, s.lane, sign_bit));
     case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), a, splat(s, s.lane, ~sign_bit));
     case VV_VEC_FLOAT_SQRT: return by_lane_size(s, NULL, a, 0, 0, X86(SQRTPS), X86(SQRTPD));
+    case VV_VEC_FLOAT_FLOOR: return round_lanes(s, a, ROUND_DOWN);
+    case VV_VEC_FLOAT_CEIL: return round_lanes(s, a, ROUND_UP);
+    case VV_VEC_FLOAT_TRUNC: return round_lanes(s, a, ROUND_TO_ZERO);
+    case VV_VEC_FLOAT_RINT: return round_lanes(s, a, ROUND_TO_EVEN);
     case VV_VEC_FLOAT_XOR: return apply(s, X86(XORPS), a, b);
     case VV_VEC_FLOAT_MIN: return by_lane_size(s, a, b, 0, 0, X86(MINPS), X86(MINPD));
     case VV_VEC_FLOAT_MAX: return by_lane_size(s, a, b, 0, 0, X86(MAXPS), X86(MAXPD));

@@ -130,11 +130,11 @@ static void vacate(Allocator *al, uint8_t reg) {
         spill(al, holder);
 }
 
-// C is copied rather than moved there, unless it has no register yet. `mul` destroys its copy, and rdx too.
+// C is copied rather than moved there, unless it has no register yet. `mul` and `div` destroy theirs.
 static void fill_fixed_register(Allocator *al, const Ins *ins) {
     Value *value = ins->in[C];
     uint8_t reg = fixed_register(ins);
-    bool destroys = ins->mnemonic == X86(MUL);
+    bool destroys = uses_register_pair(ins);
     bool is_there = value->reg == reg;
     al->locked = register_bit(reg) | (destroys ? register_bit(RDX) : 0);
     if (destroys)
@@ -223,8 +223,8 @@ static Operand b_operand(Allocator *al, const Ins *ins) {
 // A tied result is written before the instruction runs, so it may share a register with A alone.
 static uint8_t result_register(Allocator *al, const Ins *ins) {
     const Value *result = ins->result;
-    if (ins->mnemonic == X86(MUL))
-        return RDX;
+    if (uses_register_pair(ins))
+        return ins->mnemonic == X86(MUL) ? RDX : RAX;
     if (ins->flags & BY_LANE)
         return take_register(al, result->bank, NO_REGISTER);
     uint32_t dying = 0;
@@ -254,6 +254,14 @@ static bool emit_as_other_addition(Allocator *al, const Ins *ins, uint8_t result
     return true;
 }
 
+// A dividend has 128 bits, of which rdx holds the upper half.
+static void extend_dividend(Assembler *as, const Ins *ins) {
+    if (ins->mnemonic == X86(IDIV))
+        emit2(as, X86(CQO), (Operand){0}, (Operand){0});
+    else if (ins->mnemonic == X86(DIV))
+        emit2(as, X86(XOR), register_operand(RDX, 4), register_operand(RDX, 4));
+}
+
 static void emit(Allocator *al, const Ins *ins, uint8_t result) {
     Operand operands[MAX_OPERANDS + 1] = {0};
     Operand *next = operands;
@@ -262,7 +270,7 @@ static void emit(Allocator *al, const Ins *ins, uint8_t result) {
         return;
     if (ins->flags & STORES)
         *next++ = b;
-    if (ins->result && ins->mnemonic != X86(MUL))
+    if (ins->result && !uses_register_pair(ins))
         *next++ = register_operand(result, ins->result_size);
     if (ins->result && (ins->flags & TIED))
         vv_copy_value(al, register_operand(result, ins->result->size), ins->in[A]);
@@ -276,6 +284,7 @@ static void emit(Allocator *al, const Ins *ins, uint8_t result) {
         *next++ = register_operand(RCX, 1);
     if (ins->flags & HAS_IMMEDIATE)
         *next = immediate_operand(ins->immediate);
+    extend_dividend(&al->as, ins);
     vv_asm_emit(&al->as, ins->mnemonic, operands);
 }
 

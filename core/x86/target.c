@@ -39,7 +39,7 @@ BIND(VV_ISA_AVX2)
 const InstructionSet vv_instruction_sets[] = {
     [VV_ISA_SSE41] = {TARGET(VV_ISA_SSE41, XMM_BYTES), 0},
     [VV_ISA_AVX2] = {TARGET(VV_ISA_AVX2, YMM_BYTES),
-                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32 | MASKED_MOVES},
+                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32 | MASKED_MOVES | POPCOUNT},
 };
 
 const VvTarget *vv_x86_target(VvIsa isa) {
@@ -52,7 +52,7 @@ bool vv_x86_supports(VvIsa isa) {
     __builtin_cpu_init();
     switch (isa) {
     case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
-    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2");
+    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt");
     }
     return false;
 }

@@ -160,6 +160,20 @@ static void choose_operands(Test *test, const VvX86Operand *memory) {
         test->machine.gprs[reg] = stand_in(test, gprs[reg], 8, vv_one_in(random, 4));
 }
 
+// A division is modelled only if rdx extends rax, which chance would never bring about.
+static void extend_dividend(Test *test, const VvInstruction *first) {
+    const VvX86Operand *memory = memory_operand(first);
+    if (first->form.action != VV_DO_DIVIDE || vv_one_in(&test->random, 8) ||
+        (memory && (memory->reg == VV_RDX || memory->index == VV_RDX)))
+        return;
+    VvTerms *terms = test->machine.terms;
+    bool is_signed = first->form.variant;
+    test->processor.gprs[VV_RDX] = is_signed ? 0 - (test->processor.gprs[VV_RAX] >> 63) : 0;
+    test->machine.gprs[VV_RDX] = is_signed
+                                     ? vv_sym_shift_by(terms, VV_TERM_ASHR, test->machine.gprs[VV_RAX], 63)
+                                     : vv_sym_constant(terms, 0);
+}
+
 // The lifter's side.
 
 static uint64_t leaf_value(VvTerm *leaf, void *context) {
@@ -199,7 +213,7 @@ static void store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes
     }
 }
 
-// False if it branches on a flag that the lifter leaves open.
+// False if a branch or a fault depends on something that the lifter leaves open.
 static bool lift_all(Test *test) {
     for (uint64_t offset = 0; offset < test->size && !test->faults;) {
         VvInstruction ins;
@@ -211,6 +225,11 @@ static bool lift_all(Test *test) {
                 return false;
         }
         vv_lift(&test->machine, &ins);
+        if (test->machine.division_faults && !test->faults) {
+            test->faults = evaluate(test, test->machine.division_faults);
+            if (test->is_vague)
+                return false;
+        }
         offset = jumps ? ins.immediate : offset + ins.length;
     }
     return true;
@@ -286,6 +305,7 @@ VvLifterTest vv_test_lifter(VvArena *arena, const uint8_t *bytes, size_t size) {
     choose_code(&test, bytes, size);
     (void)vv_decode(test.code, test.size, 0, VV_ISA_AVX2, &result.first);
     choose_operands(&test, memory_operand(&result.first));
+    extend_dividend(&test, &result.first);
     if (!lift_all(&test))
         return result;
     result.faulted = !vv_run_on_processor(&test.processor, test.code, test.size);

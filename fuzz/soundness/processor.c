@@ -89,12 +89,14 @@ static const uint8_t *publish(const uint8_t *bytes, uint32_t size) {
 
 bool vv_run_on_processor(VvProcessor *state, const uint8_t *bytes, uint32_t size) {
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
-    struct sigaction former;
+    struct sigaction former[2];
     vv_exchange = (Exchange){.state = *state, .entry = publish(bytes, size)};
     has_faulted = false;
-    (void)sigaction(SIGSEGV, &action, &former);
+    (void)sigaction(SIGSEGV, &action, &former[0]);
+    (void)sigaction(SIGFPE, &action, &former[1]);
     vv_enter_snippet();
-    (void)sigaction(SIGSEGV, &former, NULL);
+    (void)sigaction(SIGSEGV, &former[0], NULL);
+    (void)sigaction(SIGFPE, &former[1], NULL);
     *state = vv_exchange.state;
     return !has_faulted;
 }

@@ -28,7 +28,9 @@ typedef struct VvLemmaNotes {
 
 static bool needs_bits(const VvTerm *term) {
     bool is_shift = term->kind == VV_TERM_SHL || term->kind == VV_TERM_LSHR || term->kind == VV_TERM_ASHR;
-    return term->kind == VV_TERM_OVERLAY ||
+    return term->kind == VV_TERM_OVERLAY || term->kind == VV_TERM_SET_BITS ||
+           (term->kind == VV_TERM_QUOTIENT &&
+            (!vv_term_is_constant(term->args[1]) || term->args[1]->imm[0] == 0)) ||
            (vv_term_is_bitwise(term) && !((const VvNode *)term)->is_condition) ||
            (is_shift && !vv_term_is_constant(term->args[1]));
 }

@@ -1,6 +1,7 @@
 #include "oracle/equiv/match.h"
 
 #include "oracle/equiv/exits.h"
+#include "oracle/prove/divisions.h"
 #include "oracle/prove/pages.h"
 
 #include <string.h>
@@ -51,6 +52,7 @@ static VvPathCheck fork_run(const VvPathCheck *run) {
                                count * sizeof(VvSymbolic));
     VV_COPY_ON_PUSH(copy.heap.reads);
     VV_COPY_ON_PUSH(copy.heap.stores);
+    VV_COPY_ON_PUSH(copy.heap.divisions);
     return copy;
 }
 
@@ -94,7 +96,8 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
     if (!vv_same_exit_values(run) || !vv_same_stores(&run->heap, &x->path->heap, run->failure))
         return false;
     VvPathCheck ahead = fork_run(&x->quiet);
-    if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)))
+    if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)) ||
+        !vv_divisions_are_covered(&ahead.heap, &x->path->heap, run->failure))
         return false;
     vv_find_doubtful_reads(&ahead.heap, &x->path->heap);
     if (x->path->edge->target == VV_SOME_EXIT && !earlier_choice(x))
@@ -213,7 +216,7 @@ static VvSymFrame run_counters(const VvPairing *pairing, const VvPath *path) {
     VvTerms *terms = decider_of(path)->terms;
     VvSymFrame frame = vv_sym_frame(terms, path->source, path->start);
     for (VvRef ref = path->source->input_count; ref < path->source->ops.count; ref++)
-        if (!pairing->source_flows[ref].reads && vv_op_is_pure(vv_op(path->source, ref)->opcode))
+        if (!pairing->source_flows[ref].reads && vv_op_only_computes(vv_op(path->source, ref)->opcode))
             frame.values[ref] = vv_sym_compute(terms, path->source, ref, frame.values);
     return frame;
 }

@@ -34,7 +34,7 @@ static bool *find_live_values(VvArena *arena, const VvTrace *loop) {
     for (bool grew = true; grew;) {
         for (VvRef ref = loop->ops.count - 1; ref-- > loop->input_count;) {
             const VvOp *op = vv_op(loop, ref);
-            is_live[ref] |= !vv_op_is_pure(op->opcode) && op->opcode != VV_GUARD_NOT_INVALIDATED;
+            is_live[ref] |= !vv_op_only_computes(op->opcode) && op->opcode != VV_GUARD_NOT_INVALIDATED;
             for (uint32_t k = 0; is_live[ref] && k < op->arg_count; k++)
                 enliven(is_live, op->args[k]);
             for (uint32_t k = 0; is_live[ref] && op->edge && k < op->edge->arg_count; k++)

@@ -67,7 +67,7 @@ static bool suits_bits(VvTerms *terms, VvTerm *claim) {
     VvTermList cone = vv_cone_of(terms, claim);
     bool needs_bits = false;
     VV_FOR_EACH (node, cone) {
-        if ((*node)->kind == VV_TERM_PRODUCT || (*node)->kind == VV_TERM_MUL_HIGH)
+        if (vv_term_is_nonlinear(*node))
             return false;
         needs_bits |= (*node)->kind == VV_TERM_LOAD || !vv_suits_integers(*node);
     }

@@ -89,7 +89,7 @@ static VvRef *empty_map(VvArena *arena, const VvTrace *trace) {
 static VvRef *complete_map(VvBuilder b, const VvTrace *trace, VvRef *map) {
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
-        bool can_copy = map[ref] == VV_NONE && vv_op_is_pure(op->opcode);
+        bool can_copy = map[ref] == VV_NONE && vv_op_only_computes(op->opcode);
         for (uint32_t k = 0; can_copy && k < op->arg_count; k++)
             can_copy = map[op->args[k]] != VV_NONE;
         if (can_copy)
@@ -163,7 +163,7 @@ static VvValue *evaluate(VvArena *arena, const VvTrace *trace, const VvValue *in
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         if (ref < trace->input_count)
             values[ref] = inputs[ref];
-        else if (vv_op_is_pure(vv_op(trace, ref)->opcode))
+        else if (vv_op_only_computes(vv_op(trace, ref)->opcode))
             values[ref] = vv_evaluate(trace, ref, values);
     return values;
 }

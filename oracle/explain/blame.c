@@ -378,8 +378,8 @@ static void give_up(Trail *t) {
 // Then one operation has been taken for another.
 static bool has_same_operands(const Trail *t) {
     Operands operands = compare_operands(t->arena, t->got, t->wanted);
-    return operands.own.count > 1 && operands.differing == 0 && vv_op_is_pure(vv_op_at(t->got)->opcode) &&
-           !only_moves(t->got);
+    return operands.own.count > 1 && operands.differing == 0 &&
+           vv_op_only_computes(vv_op_at(t->got)->opcode) && !only_moves(t->got);
 }
 
 static void take_step(Trail *t) {

@@ -131,7 +131,7 @@ const VvRound *vv_witness_round(VvArena *arena, const VvHistory *history, const 
     VvRound *round = new_round(arena, witness, previous);
     round->is_witness = true;
     for (VvRef ref = witness->input_count; ref < witness->ops.count; ref++)
-        if (vv_op_is_pure(vv_op(witness, ref)->opcode))
+        if (vv_op_only_computes(vv_op(witness, ref)->opcode))
             round->values[ref] = vv_evaluate(witness, ref, round->values);
     return round;
 }

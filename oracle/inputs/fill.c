@@ -70,8 +70,8 @@ static bool take_branch(Filler *filler, const VvDecodedOp *op) {
            !(filler->movable[op->x] || filler->movable[op->y]);
 }
 
-// Returns the op at which the iteration ends: a failing guard, or the jump. If it `steers`, that may also be
-// a branch that goes against the wish.
+// Returns the op at which the iteration ends: a failing guard, a division that faults, or the jump. If it
+// `steers`, that may also be a branch that goes against the wish.
 static const VvDecodedOp *try_iteration(Filler *filler, bool steers) {
     const VvShape *shape = filler->plan->shape;
     memset(filler->is_taken + 1, false, shape->arm_count - 1);
@@ -83,6 +83,8 @@ static const VvDecodedOp *try_iteration(Filler *filler, bool steers) {
         case VV_DECODED_SCALAR:
             values[op->ref].words[0] = vv_scalar_result(op, values);
             movable[op->ref] = movable[op->x] || movable[op->y] || movable[op->z];
+            if (vv_scalar_faults(op, values) && shape->of[op->ref].arm == filler->arm)
+                return op;
             break;
         case VV_DECODED_VECTOR:
             values[op->ref] = vv_evaluate(shape->trace, op->ref, values);
@@ -204,7 +206,7 @@ static const VvDecodedOp *settle_iteration(Filler *filler, VvRef failing, uint32
             filler->drawn[*leaf] = vv_draw_leaf(filler->plan, *leaf);
     const VvDecodedOp *end = steer(filler);
     for (uint32_t attempt = 0; attempt < attempts && end->ref != failing; attempt++) {
-        bool is_early = end->kind == VV_DECODED_GUARD && end->ref < failing;
+        bool is_early = end->kind != VV_DECODED_JUMP && end->ref < failing;
         if (!is_early && failing == VV_NONE)
             break;
         if (is_early && attempt == attempts / 2)

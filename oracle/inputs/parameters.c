@@ -271,6 +271,10 @@ static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
             vv_guard_passes(shape->trace, op->ir, plan->moments[moment]) == exits &&
             vv_one_in(&plan->random, ++miss->count))
             *miss = (Miss){miss->count, op->ref, moment, !exits};
+        // The filler sees to a divisor that comes of data. One in an arm may be zero, for runs that avoid it.
+        if (vv_scalar_faults(op, plan->moments[moment]) && !shape->of[op->y].from_data &&
+            shape->of[op->ref].arm == 0 && vv_one_in(&plan->random, ++miss->count))
+            *miss = (Miss){miss->count, op->ref, moment, true};
         if (exits)
             return;
     }

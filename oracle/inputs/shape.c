@@ -193,7 +193,7 @@ static bool takes_a_step(VvOpcode opcode) {
 // Whether the parameter's next value is made by sums alone, as far as the last operation tells.
 static bool moves_linearly(const VvShape *shape, const VvValueShape *value) {
     VvOpcode next = vv_op(shape->trace, value->next)->opcode;
-    return takes_a_step(stepping_op(shape, value)->opcode) || is_linear(next) || !vv_op_is_pure(next) ||
+    return takes_a_step(stepping_op(shape, value)->opcode) || is_linear(next) || !vv_op_only_computes(next) ||
            vv_op_class(next) == VV_CLASS_LEAF || value->roles & (VV_ROLE_POINTER | VV_ROLE_INDEX);
 }
 
@@ -280,7 +280,7 @@ static void mark_operands(const VvShape *shape, const VvDecodedOp *op, bool *dec
             decides[value->same_as == VV_NONE ? value->next : value->same_as] = true;
         return;
     }
-    decides[op->ref] |= op->kind == VV_DECODED_GUARD || op->kind == VV_DECODED_CLASS_GUARD;
+    decides[op->ref] |= op->kind == VV_DECODED_GUARD || op->kind == VV_DECODED_CLASS_GUARD || op->divides;
     for (uint32_t k = 0; decides[op->ref] && k < op->ir->arg_count; k++)
         decides[op->ir->args[k]] = true;
 }

@@ -93,6 +93,8 @@ static uint64_t inverse(const VvGuardSolver *solver, const VvOp *op, uint32_t si
     case VV_INT_LSHIFT: return side ? 0 : (uint64_t)((int64_t)wanted >> (other % 64));
     case VV_INT_RSHIFT:
     case VV_UINT_RSHIFT: return side ? 0 : wanted << (other % 64);
+    case VV_INT_FLOORDIV:
+    case VV_UINT_FLOORDIV: return side ? quotient(other, wanted) : wanted * other;
     case VV_INT_SELECT:
     case VV_FLOAT_SELECT: return side ? wanted : !own;
     default: return float_inverse(op->opcode, side, other, wanted);
@@ -160,6 +162,9 @@ static VvMove solve_overflow(const VvGuardSolver *solver, const VvOp *sum, bool 
 VvMove vv_solve_guard(const VvGuardSolver *solver, VvRef guard, bool to_pass) {
     const VvOp *op = vv_op(solver->shape->trace, guard);
     VvMove move = {.leaf = op->args[0], .redraw = vv_one_in(solver->random, 4)};
+    if (vv_is_division(op->opcode))
+        return carry_back(solver,
+                          (VvMove){op->args[1], move.redraw, 1 + vv_random_below(solver->random, 100)});
     switch (op->opcode) {
     case VV_GUARD_NO_OVERFLOW:
     case VV_GUARD_OVERFLOW:

@@ -19,6 +19,7 @@ typedef struct VvMove {
     uint64_t bits;
 } VvMove;
 
+// `guard` may be a division too, which passes unless it faults.
 VvMove vv_solve_guard(const VvGuardSolver *solver, VvRef guard, bool to_pass);
 
 #endif

@@ -1,4 +1,5 @@
-// Words as their signed values. Wrapping is exact. An operation on bits is an opaque function.
+// Words as their signed values. Wrapping is exact. An operation on bits is an opaque function, and so is a
+// division by anything but a constant.
 #include "oracle/kernel/formula.h"
 
 static Z3_ast number(VvFormula *f, VvWide value) {
@@ -101,6 +102,26 @@ static Z3_ast shift(VvFormula *f, const VvTerm *term) {
     return divide(f, reading(f, x, term->kind == VV_TERM_ASHR), count, false, &x);
 }
 
+// The rest has the sign of the dividend, and is nearer to zero than the divisor.
+static Z3_ast quotient(VvFormula *f, const VvTerm *term) {
+    if (!vv_term_is_constant(term->args[1]) || term->args[1]->imm[0] == 0)
+        return any(f, 64, true, term);
+    VvWide divisor = vv_word_number(term->args[1]->imm[0], term->imm[0]);
+    VvWide most = (divisor < 0 ? -divisor : divisor) - 1;
+    Z3_ast x = reading(f, vv_value(term, 0), term->imm[0]);
+    Z3_ast q = vv_unknown_of_sort(f, Z3_mk_int_sort(f->z3), NULL);
+    Z3_ast rest = minus(f, x, times(f, number(f, divisor), q));
+    Z3_ast size = Z3_mk_ite(f->z3, Z3_mk_lt(f->z3, x, number(f, 0)), Z3_mk_unary_minus(f->z3, rest), rest);
+    vv_assert(f, vv_both(f, Z3_mk_ge(f->z3, size, number(f, 0)), Z3_mk_le(f->z3, size, number(f, most))));
+    return wrap(f, q, 64, true);
+}
+
+static Z3_ast set_bits(VvFormula *f, const VvTerm *term) {
+    Z3_ast result = any(f, 7, false, term);
+    vv_assert(f, Z3_mk_le(f->z3, result, number(f, term->imm[0] == VV_BITS_COUNT ? 64 : 63)));
+    return result;
+}
+
 static Z3_ast operation(VvFormula *f, const VvTerm *term) {
     Z3_ast (*exact[])(VvFormula *, Z3_ast, Z3_ast) = {
         [VV_ARITHMETIC_ADD] = plus, [VV_ARITHMETIC_SUB] = minus, [VV_ARITHMETIC_MUL] = times};
@@ -116,6 +137,8 @@ static Z3_ast operation(VvFormula *f, const VvTerm *term) {
     case VV_TERM_MUL_HIGH:
         x = times(f, reading(f, x, false), reading(f, vv_value(term, 1), false));
         return wrap(f, divide(f, x, 64, false, &x), 64, true);
+    case VV_TERM_QUOTIENT: return quotient(f, term);
+    case VV_TERM_SET_BITS: return set_bits(f, term);
     case VV_TERM_SHL:
     case VV_TERM_LSHR:
     case VV_TERM_ASHR: return shift(f, term);

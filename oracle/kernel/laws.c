@@ -1,6 +1,6 @@
 #include "oracle/kernel/laws.h"
 
-#include <emmintrin.h>
+#include <smmintrin.h>
 
 enum { DEEPEST_SUM = 3 }; // the rules flatten sums as they make them
 static const uint64_t infinity = UINT64_C(0x7FF0000000000000);
@@ -18,7 +18,7 @@ static bool is_nan(uint64_t bits) {
     return (bits & ~VV_SIGN_BIT) > infinity;
 }
 
-uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
+__attribute__((target("sse4.1"))) uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
     // A compiler may swap operands, so the choice between two NaNs is not left to it.
     bool has_two = op <= VV_FP_DIV || vv_float_is_unordered(op);
     if (has_two && (is_nan(a) || is_nan(b)))
@@ -36,6 +36,10 @@ uint64_t vv_apply_float(VvFloatOp op, uint64_t a, uint64_t b) {
     case VV_FP_LE: return as_bits(_mm_cmple_sd(x, y)) & 1;
     case VV_FP_EQ: return as_bits(_mm_cmpeq_sd(x, y)) & 1;
     case VV_FP_SQRT: return as_bits(_mm_sqrt_sd(x, x));
+    case VV_FP_RINT: return as_bits(_mm_round_sd(x, x, _MM_FROUND_TO_NEAREST_INT));
+    case VV_FP_FLOOR: return as_bits(_mm_round_sd(x, x, _MM_FROUND_TO_NEG_INF));
+    case VV_FP_CEIL: return as_bits(_mm_round_sd(x, x, _MM_FROUND_TO_POS_INF));
+    case VV_FP_TRUNC: return as_bits(_mm_round_sd(x, x, _MM_FROUND_TO_ZERO));
     case VV_FP_FROM_INT: return as_bits(_mm_cvtsi64_sd(x, (int64_t)a));
     case VV_FP_TO_INT: return (uint64_t)_mm_cvttsd_si64(x);
     case VV_FP_FROM_SINGLE: return as_bits(_mm_cvtss_sd(x, _mm_castpd_ps(x)));
@@ -63,6 +67,20 @@ static VvTerm *high_part(VvSteps *steps, VvTerm *x) {
                      vv_raw_constant(steps, VV_BOTH_STARTS));
 }
 
+/* A quotient that is not whole lies at least 1 / |y| from a whole number, and rounding moves it by less. A
+ * zero divisor gives an infinity or a NaN, and either converts to VV_SIGN_BIT. */
+static VvClaim divides_as_doubles(VvSteps *steps, VvTerm *x, VvTerm *y) {
+    VvInterval small = vv_interval_of_bits(52, true);
+    VvTerm *exact =
+        VV_RAW(steps, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {true}, .args = (VvTerm *[]){x, y});
+    VvTerm *ratio = on_floats(steps, VV_FP_DIV, on_floats(steps, VV_FP_FROM_INT, x, NULL),
+                              on_floats(steps, VV_FP_FROM_INT, y, NULL));
+    VvTerm *both_fit =
+        vv_raw_pair(steps, VV_TERM_AND, vv_raw_in(steps, x, small), vv_raw_in(steps, y, small));
+    return vv_equality(vv_raw_select(steps, both_fit, on_floats(steps, VV_FP_TO_INT, ratio, NULL), exact),
+                       exact);
+}
+
 // Gives an empty claim if this proof may not use the law.
 static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     VvTerm *widened = on_floats(steps, VV_FP_FROM_SINGLE, x, NULL);
@@ -88,6 +106,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_HALVES:
         made = vv_raw_affine(steps, vv_raw_wrap(steps, x, 32), 1, VV_LOW_START);
         return vv_equality(on_floats(steps, VV_FP_ADD, high_part(steps, x), made), converted);
+    case VV_LAW_QUOTIENT: return divides_as_doubles(steps, x, y);
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
         return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};

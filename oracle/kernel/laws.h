@@ -18,6 +18,7 @@ typedef enum VvFloatLaw {
     VV_LAW_CONVERTED_SINGLE, // the double x, as a float32, comes back unchanged from a double
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
     VV_LAW_HALVES,           // x converts in two halves, by way of the other three
+    VV_LAW_QUOTIENT,         // x and y divide as doubles, if each has 52 bits
     VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
     VV_LAW_DIFFERENCE,       // under `any-nan`, x - y is x + (-y)
 } VvFloatLaw;

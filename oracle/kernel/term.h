@@ -18,6 +18,8 @@ typedef enum VvTermKind {
     VV_TERM_MAX,      // signed if imm[0]
     VV_TERM_ABS,      //
     VV_TERM_MUL_HIGH, // the upper half of the unsigned product
+    VV_TERM_QUOTIENT, // towards zero and wrapping, signed if imm[0]; by zero it is VV_SIGN_BIT
+    VV_TERM_SET_BITS, // the VvBitQuery imm[0]
     VV_TERM_WRAP,     // the low imm[0] bits, sign-extended if imm[1]
     VV_TERM_SHL,      // by args[1] mod 64, as are the next two
     VV_TERM_LSHR,     //
@@ -32,6 +34,9 @@ typedef enum VvTermKind {
 
 typedef enum VvArithmetic { VV_ARITHMETIC_ADD, VV_ARITHMETIC_SUB, VV_ARITHMETIC_MUL } VvArithmetic;
 
+// How many bits are set, or the number of the highest or lowest of them. Each is 0 if none is set.
+typedef enum VvBitQuery { VV_BITS_COUNT, VV_BITS_HIGHEST, VV_BITS_LOWEST } VvBitQuery;
+
 typedef enum VvFloatOp {
     VV_FP_ADD,
     VV_FP_MUL,
@@ -40,7 +45,11 @@ typedef enum VvFloatOp {
     VV_FP_LT,
     VV_FP_LE,
     VV_FP_EQ,
-    VV_FP_SQRT, // this and the conversions take one argument
+    VV_FP_SQRT, // this, the roundings and the conversions take one argument
+    VV_FP_RINT,
+    VV_FP_FLOOR,
+    VV_FP_CEIL,
+    VV_FP_TRUNC,
     VV_FP_FROM_INT,
     VV_FP_TO_INT,
     VV_FP_FROM_SINGLE,

@@ -129,6 +129,8 @@ static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction
     case VV_DO_ADDRESS: return last->reg != VV_RIP;
     case VV_DO_COPY: return info->mnemonic != ZYDIS_MNEMONIC_MOVSXD || first->size >= 4;
     case VV_DO_MULTIPLY: return ins->count > 1 || first->size >= 4;
+    case VV_DO_DIVIDE:
+    case VV_DO_QUERY_BITS: return first->size == 8;
     // The string instructions movsd and cmpsd have no operands.
     case VV_DO_MERGE_LOW:
     case VV_DO_COMPARE_FLOATS: return ins->count >= 2;
@@ -153,8 +155,9 @@ const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIs
     if (!out->form.action || !has_plain_prefixes(info, out->form.action) ||
         !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out))
         return "the prover does not know this instruction";
-    // Of the known instructions, only pcmpgtq is neither VEX-encoded nor in SSE4.1.
-    if (!vv_allows_avx2(isa) && (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ))
+    // Of the known instructions, only pcmpgtq and popcnt are neither VEX-encoded nor in SSE4.1.
+    if (!vv_allows_avx2(isa) &&
+        (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ || info->mnemonic == ZYDIS_MNEMONIC_POPCNT))
         return "this instruction is not in SSE4.1";
     return NULL;
 }

@@ -12,8 +12,8 @@ enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
 enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
 _Static_assert((int)VV_MAX_VECTOR_BYTES == VV_YMM_BYTES, "traces and registers share buffers of these sizes");
 
-// Whether code may use the VEX forms, with registers of 32 bytes, and pcmpgtq. A new instruction set fails
-// the build here, until the lifter knows its registers.
+// Whether code may use the VEX forms, with registers of 32 bytes, pcmpgtq and popcnt. A new instruction set
+// fails the build here, until the lifter knows its registers.
 static inline bool vv_allows_avx2(VvIsa isa) {
     switch (isa) {
     case VV_ISA_AVX2: return true;
@@ -48,7 +48,10 @@ typedef enum VvAction {
     VV_DO_NEGATE,
     VV_DO_INVERT,
     VV_DO_MULTIPLY, // signed if `variant`
-    VV_DO_SHIFT,    // the VvOpcode `variant`
+    VV_DO_DIVIDE,   // signed if `variant`
+    VV_DO_SPREAD_SIGN,
+    VV_DO_QUERY_BITS, // the VvBitQuery `variant`
+    VV_DO_SHIFT,      // the VvOpcode `variant`
     VV_DO_SCRAMBLE_FLAGS,
     VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags
 
@@ -64,6 +67,7 @@ typedef enum VvAction {
     VV_DO_EXTEND_UNSIGNED,
     VV_DO_CONVERT, // from the VvNumber `lane` to the VvNumber `variant`
     VV_DO_CONVERT_LOW,
+    VV_DO_ROUND,          // only the first lane if `variant`
     VV_DO_COMPARE_FLOATS, // only the first lane if `variant`
     VV_DO_ORDER_FLOATS,
     VV_DO_TEST_BITS,

@@ -95,6 +95,7 @@ void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *
 }
 
 void vv_lift(VvMachine *machine, const VvInstruction *ins) {
+    machine->division_faults = NULL;
     switch (ins->form.action & VV_ACTION_GROUP) {
     case VV_ON_INTEGERS: vv_lift_integer(machine, ins); break;
     case VV_ON_LANES: vv_lift_arithmetic(machine, ins); break;

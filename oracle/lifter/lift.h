@@ -48,6 +48,7 @@ struct VvMachine {
     VvTerm *gprs[VV_REGISTERS];
     const VvByte *vectors[VV_REGISTERS]; // 32 bytes each, never changed in place
     VvFlags flags;
+    VvTerm *division_faults; // when the latest instruction does; NULL if that is no division
 };
 
 // Any instruction but a jump, a branch or a return.

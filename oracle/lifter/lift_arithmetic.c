@@ -101,12 +101,13 @@ static void extend(Work *w, bool is_signed) {
     }
 }
 
-// Adding and subtracting 2^52 rounds a smaller double to a whole one, as the default mode does.
-static VvTerm *rounded(VvTerms *terms, VvTerm *x) {
-    VvTerm *large = vv_sym_constant(terms, UINT64_C(0x4330000000000000));
-    VvTerm *bias = vv_sym_or(terms, large, vv_sym_and(terms, x, vv_sym_constant(terms, VV_SIGN_BIT)));
-    VvTerm *whole = vv_sym_float2(terms, VV_FP_SUB, vv_sym_float2(terms, VV_FP_ADD, x, bias), bias);
-    return vv_sym_select(terms, vv_sym_less(terms, vv_sym_wrap(terms, x, 63, false), large, false), whole, x);
+// Bit 2 of the immediate asks for the mode in MXCSR, which is the default one.
+static void round_lanes(Work *w) {
+    static const VvOpcode modes[] = {VV_VEC_FLOAT_RINT, VV_VEC_FLOAT_FLOOR, VV_VEC_FLOAT_CEIL,
+                                     VV_VEC_FLOAT_TRUNC};
+    uint64_t mode = w->ins->immediate & 4 ? 0 : w->ins->immediate & 3;
+    memcpy(w->out, w->a, sizeof w->out);
+    apply(w, modes[mode], w->ins->form.variant ? w->lane : w->size, w->a, w->b, w->out);
 }
 
 static VvTerm *as_double(const Work *w, VvNumber kind, const VvByte *bytes, uint32_t size) {
@@ -120,7 +121,8 @@ static void from_double(const Work *w, VvNumber kind, VvTerm *x, uint32_t size, 
     if (kind == VV_NUMBER_SINGLE)
         x = vv_sym_float1(w->terms, VV_FP_TO_SINGLE, x);
     else if (kind != VV_NUMBER_DOUBLE)
-        x = vv_sym_truncate(w->terms, kind == VV_NUMBER_NEAREST ? rounded(w->terms, x) : x, size);
+        x = vv_sym_truncate(w->terms, kind == VV_NUMBER_NEAREST ? vv_sym_float1(w->terms, VV_FP_RINT, x) : x,
+                            size);
     vv_spread(w->terms, x, size, out);
 }
 
@@ -242,6 +244,7 @@ static uint32_t compute(Work *w) {
     case VV_DO_EXTEND_UNSIGNED: extend(w, form.action == VV_DO_EXTEND_SIGNED); break;
     case VV_DO_CONVERT:
     case VV_DO_CONVERT_LOW: return convert(w);
+    case VV_DO_ROUND: round_lanes(w); break;
     case VV_DO_COMPARE_FLOATS: compare_floats(w); break;
     case VV_DO_SIGN_BITS: vv_spread(w->terms, sign_bits(w), w->size, w->out); break;
     case VV_DO_BLEND_BY_SIGN: blend_by_sign(w); break;

@@ -71,6 +71,36 @@ static void multiply(VvMachine *machine, const VvInstruction *ins) {
     vv_write_word(machine, &ins->operands[0], vv_sym_times(machine->terms, a, b));
 }
 
+static VvTerm *unknown_unless(VvTerms *terms, VvTerm *condition, VvTerm *value, uint32_t bits) {
+    return vv_term_is_value(condition, 1)
+               ? value
+               : vv_sym_select(terms, condition, value, vv_sym_unknown(terms, bits));
+}
+
+static VvTerm *extension_of(VvTerms *terms, VvTerm *x, bool is_signed) {
+    return is_signed ? vv_sym_shift_by(terms, VV_TERM_ASHR, x, 63) : vv_sym_constant(terms, 0);
+}
+
+// It is modelled only for a dividend of 64 bits, which rdx merely extends.
+static void divide(VvMachine *machine, const VvInstruction *ins) {
+    VvTerms *terms = machine->terms;
+    bool is_signed = ins->form.variant;
+    VvTerm *x = vv_gpr(machine, VV_RAX);
+    VvTerm *y = last_value(machine, ins);
+    VvTerm *fits = vv_sym_equal(terms, vv_gpr(machine, VV_RDX), extension_of(terms, x, is_signed));
+    VvTerm *quotient = vv_sym_quotient_as_coded(terms, x, y, is_signed);
+    machine->division_faults = unknown_unless(terms, fits, vv_sym_division_faults(terms, x, y, is_signed), 1);
+    machine->gprs[VV_RAX] = unknown_unless(terms, fits, quotient, 64);
+    machine->gprs[VV_RDX] = unknown_unless(terms, fits, vv_sym_remainder(terms, x, y, quotient), 64);
+    machine->flags = (VvFlags){0};
+}
+
+// A search for a bit leaves its result undefined if there is none.
+static VvTerm *query_bits(VvTerms *terms, VvBitQuery query, VvTerm *x) {
+    VvTerm *answer = vv_sym_set_bits(terms, query, x);
+    return query == VV_BITS_COUNT ? answer : unknown_unless(terms, vv_sym_is_nonzero(terms, x), answer, 64);
+}
+
 // The new value of an instruction that updates its first operand, from the old one.
 static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old) {
     VvTerms *terms = machine->terms;
@@ -94,6 +124,7 @@ static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old
         result = ins->form.variant ? vv_sym_minus(terms, old, result) : vv_sym_plus(terms, old, result);
         break;
     case VV_DO_SHIFT: result = shift(machine, ins, old); break;
+    case VV_DO_QUERY_BITS: result = query_bits(terms, ins->form.variant, last_value(machine, ins)); break;
     default: result = vv_sym_unknown(terms, 64); break;
     }
     machine->flags = (VvFlags){0};
@@ -128,6 +159,8 @@ void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
     case VV_DO_SCRAMBLE_FLAGS: machine->flags = (VvFlags){0}; break;
     case VV_DO_EXCHANGE: exchange(machine, ins); break;
     case VV_DO_MULTIPLY: multiply(machine, ins); break;
+    case VV_DO_DIVIDE: divide(machine, ins); break;
+    case VV_DO_SPREAD_SIGN: machine->gprs[VV_RDX] = extension_of(terms, vv_gpr(machine, VV_RAX), true); break;
     case VV_DO_PUSH:
         machine->gprs[VV_RSP] = vv_sym_affine(terms, vv_gpr(machine, VV_RSP), 1, (uint64_t)-8);
         vv_write_word(machine, &top, last_value(machine, ins));

@@ -169,6 +169,17 @@ static VvSymbolic compute(VvTerms *terms, VvSymFrame frame, VvRef ref) {
     return value.scalar ? value : (VvSymbolic){.bytes = bytes_of(terms, value, size)};
 }
 
+static VvSymbolic divide(VvTerms *terms, VvEffects *effects, const VvOp *op) {
+    const VvSymbolic *values = effects->frame.values;
+    VvTerm *x = values[op->args[0]].scalar;
+    VvTerm *y = values[op->args[1]].scalar;
+    *VV_PUSH(terms->arena, effects->divisions) =
+        (VvTraceDivision){vv_sym_fault_of(terms, op, values), effects->tests.count};
+    VvTerm *quotient = vv_sym_quotient_as_coded(terms, x, y, op->opcode != VV_UINT_FLOORDIV);
+    return (VvSymbolic){.scalar =
+                            op->opcode == VV_INT_MOD ? vv_sym_remainder(terms, x, y, quotient) : quotient};
+}
+
 VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs,
                               uint32_t first_version) {
     VvEffects effects = {.frame = vv_sym_frame(terms, trace, inputs),
@@ -188,6 +199,8 @@ VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymb
             add_test(&branch, vv_sym_constant(terms, 0));
         else if (vv_op_is_access(op->opcode))
             values[ref] = access_memory(terms, &effects, op);
+        else if (vv_is_division(op->opcode))
+            values[ref] = divide(terms, &effects, op);
         else
             values[ref] = compute(terms, effects.frame, ref);
     }

@@ -31,12 +31,18 @@ typedef struct VvTraceAccess {
 
 typedef VV_LIST(VvTraceAccess) VvTraceAccesses;
 
+typedef struct VvTraceDivision {
+    VvTerm *faults;
+    uint32_t tests; // how many come before it
+} VvTraceDivision;
+
 typedef struct VvEffects {
     VvSymFrame frame;
     VV_LIST(VvTest) tests;
     VvTraceAccesses loads;
     VvTraceAccesses stores;
     VvTraceAccesses ticker_reads;
+    VV_LIST(VvTraceDivision) divisions;
     uint32_t first_version;             // the version of memory after k stores is the space first_version + k
     const struct VvLoadEntry **buckets; // a hash table of the loads
 } VvEffects;

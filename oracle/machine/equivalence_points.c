@@ -50,6 +50,8 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
     switch (op->opcode) {
     case VV_VEC_INT_MUL: return lane == 1 || lane == 8;
     case VV_VEC_INT_GT: return lane == 8 && !vv_allows_avx2(isa);
+    case VV_VEC_INT_POPCOUNT: return true;
+    case VV_INT_POPCOUNT: return !vv_allows_avx2(isa);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_UINT_RSHIFT:
     case VV_VEC_INT_RSHIFT:
@@ -57,6 +59,23 @@ static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvI
                vv_is_vector(vv_op(trace, op->args[1])->type);
     default: return false;
     }
+}
+
+// A scalar's bits are counted in one lane of a vector.
+static bool is_done_in_a_lane(const VvOp *op) {
+    return op->opcode == VV_INT_POPCOUNT;
+}
+
+static VvType type_in_lanes(const VvOp *op, VvType type) {
+    return is_done_in_a_lane(op) ? vv_lanes_in(8, 8) : type;
+}
+
+static VvSymbolic value_in_lanes(const VvPoints *points, const VvOp *op, VvRef ref) {
+    if (!is_done_in_a_lane(op))
+        return points->frame.values[ref];
+    VvByte *bytes = VV_TERMS_NEW(points->decider->terms, VvByte, 8);
+    vv_bytes_of(points->decider->terms, points->frame.values[ref], 8, bytes);
+    return (VvSymbolic){.bytes = bytes};
 }
 
 static Fingerprint fingerprint_of(VvTerms *terms, const VvByte *bytes, uint32_t size) {
@@ -119,9 +138,57 @@ static VvTerm *flipped_shift(VvTerms *terms, VvTerm *x, VvTerm *count) {
     return vv_sym_xor(terms, vv_sym_shift(terms, VV_TERM_LSHR, vv_sym_xor(terms, x, signs), count), signs);
 }
 
-// Whether `lane` is `wanted`, the operation's lane at byte `at`, by one of the two laws above.
+// The set bits of a word are those of its nibbles. The terms for those are made as the lifter makes them.
+static VvTerm *counted_by_nibbles(VvTerms *terms, const VvByte *word) {
+    enum { NIBBLES = 16 };
+    VvSteps *steps = terms->steps;
+    VvTerm *x = vv_sym_join_bytes(terms, word, 8);
+    VvTerm *counts[NIBBLES];
+    VvTerm *raw_counts[NIBBLES];
+    uint64_t ones[NIBBLES];
+    VvByte mask[8];
+    VvByte halves[2][8];
+    vv_begin_step(steps);
+    vv_fill_bytes(terms, 0x0F, 8, mask);
+    vv_bitwise_bytes(terms, VV_VEC_INT_AND, word, mask, 8, halves[0]);
+    vv_spread(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 4), 8, halves[1]);
+    vv_bitwise_bytes(terms, VV_VEC_INT_AND, halves[1], mask, 8, halves[1]);
+    vv_end_attempt(steps, false);
+    for (uint32_t k = 0; k < NIBBLES; k++) {
+        VvTerm *raw =
+            vv_raw_wrap(steps, vv_raw_pair(steps, VV_TERM_LSHR, x, vv_raw_constant(steps, 4 * k)), 4);
+        raw_counts[k] = VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &raw);
+        ones[k] = 1;
+        vv_begin_step(steps);
+        VvTerm *nibble = vv_sym_wrap(terms, vv_join(terms, &halves[k % 2][k / 2], 1), 8, false);
+        counts[k] = vv_sym_set_bits(terms, VV_BITS_COUNT, nibble);
+        vv_derive(steps, vv_equality(raw_counts[k], counts[k]), false);
+    }
+    vv_begin_step(steps);
+    vv_derive(steps,
+              vv_equality(VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &x),
+                          VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = NIBBLES, .args = raw_counts,
+                                 .factors = ones)),
+              false);
+    return vv_sym_linear(terms, 0, counts, ones, NIBBLES);
+}
+
+static bool equals_count(VvTerms *terms, const VvByte *word, VvTerm *lane, VvTerm *wanted) {
+    if (lane->kind != VV_TERM_LINEAR || lane->args[0]->kind != VV_TERM_SET_BITS)
+        return false;
+    vv_begin_step(terms->steps);
+    if (lane != counted_by_nibbles(terms, word) ||
+        wanted != vv_sym_set_bits(terms, VV_BITS_COUNT, vv_sym_join_bytes(terms, word, 8)))
+        return vv_end_attempt(terms->steps, false);
+    vv_conclude(terms->steps, vv_equality(lane, wanted), false);
+    return true;
+}
+
+// Whether `lane` is `wanted`, the operation's lane at byte `at`, by one of the three laws above.
 static bool equals_by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands, uint32_t at,
                           VvTerm *lane, VvTerm *wanted) {
+    if (op->opcode == VV_VEC_INT_POPCOUNT || op->opcode == VV_INT_POPCOUNT)
+        return equals_count(terms, operands[0].bytes + at, lane, wanted);
     bool multiplies = op->opcode == VV_VEC_INT_MUL;
     if (op->type.lane_bytes != 8 || (!multiplies && op->opcode != VV_VEC_INT_RSHIFT))
         return false;
@@ -148,14 +215,15 @@ static void generalize_operation(VvPoints *points, Expansion *expansion) {
     VvTerms *terms = points->decider->terms;
     const VvOp *op = expansion->op;
     VvSymbolic *operands = expansion->operands;
-    VvType types[2];
-    for (uint32_t k = 0; k < 2; k++) {
-        types[k] = vv_op(points->frame.trace, op->args[k])->type;
-        operands[k] = points->frame.values[op->args[k]];
+    VvType types[2] = {{0}};
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        types[k] = type_in_lanes(op, vv_op(points->frame.trace, op->args[k])->type);
+        operands[k] = value_in_lanes(points, op, op->args[k]);
         if (vv_is_vector(types[k]))
             operands[k].bytes = vv_rename_lanes(terms, &expansion->renaming, operands[k].bytes, types[k]);
     }
-    expansion->result = vv_sym_apply(terms, op->opcode, op->type, types, operands);
+    VvOpcode opcode = is_done_in_a_lane(op) ? vv_op_table[op->opcode].twin : op->opcode;
+    expansion->result = vv_sym_apply(terms, opcode, type_in_lanes(op, op->type), types, operands);
 }
 
 static void add_points(VvPoints *points, VvRef ref) {
@@ -163,11 +231,11 @@ static void add_points(VvPoints *points, VvRef ref) {
     Expansion *expansion = VV_TERMS_NEW(terms, Expansion, 1);
     expansion->op = vv_op(points->frame.trace, ref);
     uint32_t size = expansion->op->type.lane_bytes;
+    const VvByte *bytes = value_in_lanes(points, expansion->op, ref).bytes;
     points->sizes |= size;
     for (uint32_t at = 0; at < vv_type_bytes(expansion->op->type); at += size) {
         Point *point = VV_TERMS_NEW(terms, Point, 1);
-        *point = (Point){
-            .expansion = expansion, .bytes = points->frame.values[ref].bytes + at, .at = at, .size = size};
+        *point = (Point){.expansion = expansion, .bytes = bytes + at, .at = at, .size = size};
         point->fingerprint = fingerprint_of(terms, point->bytes, size);
         Point **end = &points->buckets[point->fingerprint.hash % BUCKETS];
         while (*end)
@@ -269,7 +337,8 @@ static bool equals_in_general(VvPoints *points, const Point *point, const VvHist
 static bool equals_plainly(const VvPoints *points, const Point *point, VvTerm *lane) {
     VvTerms *terms = points->decider->terms;
     const VvOp *op = point->expansion->op;
-    const VvSymbolic operands[] = {points->frame.values[op->args[0]], points->frame.values[op->args[1]]};
+    const VvSymbolic operands[] = {value_in_lanes(points, op, op->args[0]),
+                                   value_in_lanes(points, op, op->args[op->arg_count - 1])};
     VvTerm *wanted = vv_join(terms, point->bytes, point->size);
     return vv_sym_same_low_bits(terms, lane, wanted, 8 * point->size) ||
            equals_by_law(terms, op, operands, point->at, lane, wanted);

@@ -107,6 +107,27 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
     }
 }
 
+// The code may fault in a division only if the trace does in one that it has reached.
+static void check_division(VvCodePath *path, VvTerm *faults) {
+    VvTerms *terms = path->proof->terms;
+    VvTerm *is_excused = vv_sym_not(terms, faults);
+    vv_terms_tick(terms, path->proof->effects.divisions.count);
+    VV_FOR_EACH (division, path->proof->effects.divisions)
+        if (division->tests <= path->passed && division->faults == faults)
+            return;
+    VV_FOR_EACH (division, path->proof->effects.divisions) {
+        while (division->tests > path->passed && !path->has_failed && vv_settle_test(path))
+            continue;
+        if (division->tests > path->passed)
+            break;
+        if (vv_path_shows(path, faults, division->faults, 64))
+            return;
+        is_excused = vv_sym_or(terms, is_excused, division->faults);
+    }
+    if (!vv_path_shows(path, is_excused, vv_sym_constant(terms, 1), 64))
+        vv_fail_at(path, vv_sym_not(terms, is_excused), "the division may fault where the trace does not");
+}
+
 void vv_execute(VvCodePath *path, const VvInstruction *ins) {
     VvCodeProof *proof = path->proof;
     VvTerm *rsp = path->machine.gprs[VV_RSP];
@@ -116,6 +137,8 @@ void vv_execute(VvCodePath *path, const VvInstruction *ins) {
         path->history = step;
     }
     vv_lift(&path->machine, ins);
+    if (path->machine.division_faults)
+        check_division(path, path->machine.division_faults);
     if (path->machine.gprs[VV_RSP] != rsp) {
         // A signal handler may overwrite whatever is below rsp.
         int64_t old_height = (int64_t)vv_place_at(proof->terms, rsp, 0).offset;

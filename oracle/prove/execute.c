@@ -1,5 +1,7 @@
 #include "oracle/prove/execute.h"
 
+#include "oracle/prove/divisions.h"
+
 VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs) {
     VvSymFrame frame = {trace, VV_TERMS_NEW(terms, VvSymbolic, trace->ops.count)};
     for (VvRef input = 0; input < trace->input_count; input++)
@@ -150,5 +152,7 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
         frame.values[ref] = load(heap, frame, op);
     else
         compute(heap->rules, frame, ref);
+    if (vv_is_division(op->opcode))
+        vv_note_division(heap, op, vv_sym_fault_of(terms, op, frame.values));
     return run.passed;
 }

@@ -39,6 +39,12 @@ typedef struct VvHeapAccess {
 
 typedef VV_LIST(VvHeapAccess) VvHeapAccesses;
 
+// See divisions.h.
+typedef struct VvDivision {
+    const VvOp *op;
+    VvTerm *faults; // when it is made and faults
+} VvDivision;
+
 enum { VV_DISTANCES_KEPT = 32 }; // entries in a cache, by pair of bases; a loop has only a few arrays
 
 // What the heaps of one proof share.
@@ -61,11 +67,12 @@ typedef struct VvHeapRules {
     } distances[VV_DISTANCES_KEPT];
 } VvHeapRules;
 
-// To go back to an earlier state, restore the counts of the two lists.
+// To go back to an earlier state, restore the counts of the lists.
 typedef struct VvHeap {
     VvHeapRules *rules;
     VvHeapAccesses reads;
     VvHeapAccesses stores;
+    VV_LIST(VvDivision) divisions;
     // In an arm of the source: the condition under which the arm is taken. Reads are noted under it. Stores
     // get it only once the arms are joined, since the rest of the arm does see them.
     VvTerm *when;

@@ -100,6 +100,7 @@ static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTer
     path->iterations = before.iterations;
     path->heap.reads.count = before.heap.reads.count;
     path->heap.stores.count = before.heap.stores.count;
+    path->heap.divisions.count = before.heap.divisions.count;
     path->ticker_reads.count = before.ticker_reads.count;
     proof->checks_invalidation = checked;
     return true;

@@ -3,6 +3,7 @@
 
 #include "oracle/prove/choices.h"
 #include "oracle/prove/describe.h"
+#include "oracle/prove/divisions.h"
 #include "oracle/prove/pages.h"
 #include "oracle/prove/results.h"
 
@@ -285,7 +286,8 @@ bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure) {
                           ? run_to_exit(&check, path->edge->target) && vv_same_exit_values(&check)
                           : meets_witness(&check);
     if (!ends_alike || !vv_same_stores(&check.heap, &path->heap, failure) ||
-        !vv_reads_are_covered(&check, !path->edge->leaves))
+        !vv_reads_are_covered(&check, !path->edge->leaves) ||
+        !vv_divisions_are_covered(&check.heap, &path->heap, failure))
         return false;
     note_doubtful_reads(check.heap, path->heap);
     return true;

@@ -11,6 +11,32 @@ static VvTerm *constant(VvTerms *terms, const VvOp *op) {
     return vv_sym_affine(terms, vv_sym_named_unknown(terms, (uint32_t)op->imm[1]), 1, (uint64_t)op->imm[0]);
 }
 
+static VvTerm *nearest_set_bit(VvTerms *terms, VvBitQuery query, VvTerm *x, uint64_t last_resort) {
+    return vv_sym_set_bits(terms, query, vv_sym_or(terms, x, vv_sym_constant(terms, last_resort)));
+}
+
+// The bit at the far end stops the search, and zero counts that one too.
+static VvTerm *count_zeros(VvTerms *terms, VvTerm *x, bool are_leading) {
+    VvTerm *zeros = are_leading
+                        ? vv_sym_affine(terms, nearest_set_bit(terms, VV_BITS_HIGHEST, x, 1), UINT64_MAX, 63)
+                        : nearest_set_bit(terms, VV_BITS_LOWEST, x, VV_SIGN_BIT);
+    return vv_sym_plus(terms, zeros, vv_sym_is_zero(terms, x));
+}
+
+VvTerm *vv_sym_division_faults(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
+    VvTerm *by_zero = vv_sym_is_zero(terms, y);
+    if (!is_signed)
+        return by_zero;
+    VvTerm *is_least = vv_sym_in_range(terms, x, (VvInterval){VV_SIGN_BIT, 0});
+    return vv_sym_or(terms, by_zero,
+                     vv_sym_and(terms, is_least, vv_sym_in_range(terms, y, (VvInterval){UINT64_MAX, 0})));
+}
+
+VvTerm *vv_sym_fault_of(VvTerms *terms, const VvOp *division, const VvSymbolic *values) {
+    return vv_sym_division_faults(terms, values[division->args[0]].scalar, values[division->args[1]].scalar,
+                                  division->opcode != VV_UINT_FLOORDIV);
+}
+
 static VvTerm *scalar(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTerm *z) {
     switch ((VvScalarOpcode)op->opcode) {
     case VV_INT_ADD:
@@ -29,6 +55,12 @@ static VvTerm *scalar(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTe
     case VV_UINT_RSHIFT: return vv_sym_shift(terms, VV_TERM_LSHR, x, y);
     case VV_INT_SIGNEXT: return vv_sym_wrap(terms, x, 8 * (uint32_t)op->imm[0], true);
     case VV_UINT_MUL_HIGH: return vv_sym_mul_high(terms, x, y);
+    case VV_INT_FLOORDIV: return vv_sym_quotient(terms, x, y, true);
+    case VV_UINT_FLOORDIV: return vv_sym_quotient(terms, x, y, false);
+    case VV_INT_MOD: return vv_sym_remainder(terms, x, y, vv_sym_quotient(terms, x, y, true));
+    case VV_INT_POPCOUNT: return vv_sym_set_bits(terms, VV_BITS_COUNT, x);
+    case VV_INT_CLZ: return count_zeros(terms, x, true);
+    case VV_INT_CTZ: return count_zeros(terms, x, false);
     case VV_INT_FORCE_GE_ZERO: return vv_sym_max(terms, x, vv_sym_constant(terms, 0), true);
     case VV_INT_SELECT:
     case VV_FLOAT_SELECT: return vv_sym_select(terms, x, y, z);
@@ -39,6 +71,10 @@ static VvTerm *scalar(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTe
     case VV_FLOAT_NEG: return vv_sym_xor(terms, x, vv_sym_constant(terms, VV_SIGN_BIT));
     case VV_FLOAT_ABS: return vv_sym_wrap(terms, x, 63, false);
     case VV_FLOAT_SQRT: return vv_sym_float1(terms, VV_FP_SQRT, x);
+    case VV_FLOAT_FLOOR: return vv_sym_float1(terms, VV_FP_FLOOR, x);
+    case VV_FLOAT_CEIL: return vv_sym_float1(terms, VV_FP_CEIL, x);
+    case VV_FLOAT_TRUNC: return vv_sym_float1(terms, VV_FP_TRUNC, x);
+    case VV_FLOAT_RINT: return vv_sym_float1(terms, VV_FP_RINT, x);
     case VV_FLOAT_TO_INT: return vv_sym_float1(terms, VV_FP_TO_INT, x);
     case VV_INT_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_INT, x);
     case VV_SINGLE_TO_FLOAT: return vv_sym_float1(terms, VV_FP_FROM_SINGLE, x);
@@ -79,7 +115,7 @@ VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const
         args[k] = values[op->args[k]].scalar;
     VvTerm *result =
         op->opcode == VV_CONST ? constant(terms, op) : scalar(terms, op, args[0], args[1], args[2]);
-    assert(result && vv_op_is_pure(op->opcode) && "a term says all that the operation does");
+    assert(result && vv_op_only_computes(op->opcode) && "a term is all that the operation gives");
     return (VvSymbolic){.scalar = result};
 }
 

@@ -11,7 +11,8 @@ typedef struct VvSymbolic {
     const VvByte *bytes;
 } VvSymbolic;
 
-// The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
+// The result of the pure operation, division or constant `ref`. values[r] is the value of each earlier
+// operation r.
 VvSymbolic vv_sym_compute(VvTerms *terms, const VvTrace *trace, VvRef ref, const VvSymbolic *values);
 
 // A guard is a run of loads and tests. It passes if every test does, and it stops at the first that fails.
@@ -28,6 +29,10 @@ void vv_sym_guard(VvTerms *terms, const VvTrace *trace, const VvOp *op, const Vv
 VvArithmetic vv_arithmetic_of(VvOpcode opcode);
 // When the scalar sum, difference or product overflows as signed.
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
+
+// When a division faults. It has a value even so, which vv_sym_compute gives.
+VvTerm *vv_sym_division_faults(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed);
+VvTerm *vv_sym_fault_of(VvTerms *terms, const VvOp *division, const VvSymbolic *values);
 
 // A vector operation that is no move and has no immediates, on one operand or two. Both arrays have two
 // items.

@@ -187,6 +187,7 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
     case VV_VEC_UINT_RSHIFT:
         return vv_sym_shift(terms, VV_TERM_LSHR, extended(call, 0, k, false), lane(call, 1, k));
     case VV_VEC_INT_ABS: return vv_sym_abs(terms, extended(call, 0, k, true));
+    case VV_VEC_INT_POPCOUNT: return vv_sym_set_bits(terms, VV_BITS_COUNT, lane(call, 0, k));
     case VV_VEC_INT_EQ: return mask(terms, lanes_equal(call, k));
     case VV_VEC_INT_NE: return mask(terms, vv_sym_not(terms, lanes_equal(call, k)));
     case VV_VEC_INT_IS_TRUE: return mask(terms, vv_sym_is_nonzero(terms, extended(call, 0, k, false)));
@@ -217,6 +218,10 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
     case VV_VEC_FLOAT_MUL: return on_doubles(call, k, VV_FP_MUL, false);
     case VV_VEC_FLOAT_DIV: return on_doubles(call, k, VV_FP_DIV, false);
     case VV_VEC_FLOAT_SQRT: return on_doubles(call, k, VV_FP_SQRT, false);
+    case VV_VEC_FLOAT_FLOOR: return on_doubles(call, k, VV_FP_FLOOR, false);
+    case VV_VEC_FLOAT_CEIL: return on_doubles(call, k, VV_FP_CEIL, false);
+    case VV_VEC_FLOAT_TRUNC: return on_doubles(call, k, VV_FP_TRUNC, false);
+    case VV_VEC_FLOAT_RINT: return on_doubles(call, k, VV_FP_RINT, false);
     case VV_VEC_INT_TO_SINGLE:
         return vv_sym_float1(terms, VV_FP_TO_SINGLE,
                              vv_sym_float1(terms, VV_FP_FROM_INT, extended(call, 0, k, true)));

@@ -84,6 +84,7 @@ static VvDecodedKind kind_of(VvOpcode opcode) {
 static VvDecodedOp decode_op(const VvTrace *trace, VvRef ref) {
     const VvOp *ir = vv_op(trace, ref);
     VvDecodedOp op = {.kind = kind_of(ir->opcode), .opcode = ir->opcode, .ref = ref, .ir = ir};
+    op.divides = vv_is_division(ir->opcode);
     if (ir->arg_count > 0) {
         op.x = ir->args[0];
         op.y = ir->args[ir->arg_count > 1 ? 1 : 0];

@@ -20,6 +20,7 @@ typedef struct VvDecodedOp {
     VvOpcode opcode;
     VvRef ref;
     VvRef x, y, z; // the first, second and last operands; spare ones repeat the others
+    bool divides;
     const VvOp *ir;
     VvAccess access; // of a load or a store; for any other operation its `bytes` are 0
 } VvDecodedOp;
@@ -55,6 +56,10 @@ static inline uint64_t vv_decoded_address(const VvDecodedOp *op, const VvValue *
 static inline uint64_t vv_scalar_result(const VvDecodedOp *op, const VvValue *values) {
     uint64_t y = op->opcode == VV_INT_SIGNEXT ? (uint64_t)op->ir->imm[0] : values[op->y].words[0];
     return vv_evaluate_scalar(op->opcode, values[op->x].words[0], y, values[op->z].words[0]);
+}
+
+static inline bool vv_scalar_faults(const VvDecodedOp *op, const VvValue *values) {
+    return op->divides && vv_division_faults(op->opcode, values[op->x].words[0], values[op->y].words[0]);
 }
 
 // Turns the bytes that a load read into its result.

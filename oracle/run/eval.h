@@ -14,8 +14,10 @@ typedef union VvValue {
 // The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
 VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
 
-// A pure scalar operation on its operands in text order, literals included. Spare operands are ignored.
+// A pure scalar operation on its operands in text order, literals included. Spare operands are ignored. It
+// takes a division too, and where that faults, gives the value that a witness would see.
 uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z);
+bool vv_division_faults(VvOpcode opcode, uint64_t x, uint64_t y);
 // Whether the integer sum, difference or product overflows.
 bool vv_overflows(VvOpcode opcode, uint64_t x, uint64_t y);
 // Whether the guard passes. The class guards read memory, and are not covered here.

@@ -41,6 +41,16 @@ static uint64_t double_to_int(double x) {
     return x >= -0x1p63 && x < 0x1p63 ? (uint64_t)(int64_t)x : VV_SIGN_BIT;
 }
 
+bool vv_division_faults(VvOpcode opcode, uint64_t x, uint64_t y) {
+    return y == 0 || (opcode != VV_UINT_FLOORDIV && x == VV_SIGN_BIT && y == UINT64_MAX);
+}
+
+static uint64_t quotient(VvOpcode opcode, uint64_t x, uint64_t y) {
+    if (vv_division_faults(opcode, x, y))
+        return VV_SIGN_BIT;
+    return opcode == VV_UINT_FLOORDIV ? x / y : (uint64_t)((int64_t)x / (int64_t)y);
+}
+
 uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z) {
     double a = vv_as_double(x);
     double b = vv_as_double(y);
@@ -61,6 +71,12 @@ uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z)
     case VV_UINT_RSHIFT: return x >> (y % 64);
     case VV_INT_SIGNEXT: return (uint64_t)vv_sign_extend(x, (uint32_t)y);
     case VV_UINT_MUL_HIGH: return (uint64_t)((__uint128_t)x * y >> 64);
+    case VV_INT_FLOORDIV:
+    case VV_UINT_FLOORDIV: return quotient(opcode, x, y);
+    case VV_INT_MOD: return x - quotient(opcode, x, y) * y;
+    case VV_INT_POPCOUNT: return (uint64_t)__builtin_popcountll(x);
+    case VV_INT_CLZ: return x ? (uint64_t)__builtin_clzll(x) : 64;
+    case VV_INT_CTZ: return x ? (uint64_t)__builtin_ctzll(x) : 64;
     case VV_INT_FORCE_GE_ZERO: return x & VV_SIGN_BIT ? 0 : x;
     case VV_INT_SELECT:
     case VV_FLOAT_SELECT: return x ? y : z;
@@ -86,6 +102,10 @@ uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z)
     case VV_FLOAT_MUL: return arithmetic_result(x, y, a * b);
     case VV_FLOAT_DIV: return arithmetic_result(x, y, a / b);
     case VV_FLOAT_SQRT: return arithmetic_result(x, x, a < 0 ? NAN : sqrt(a));
+    case VV_FLOAT_FLOOR: return arithmetic_result(x, x, floor(a));
+    case VV_FLOAT_CEIL: return arithmetic_result(x, x, ceil(a));
+    case VV_FLOAT_TRUNC: return arithmetic_result(x, x, trunc(a));
+    case VV_FLOAT_RINT: return arithmetic_result(x, x, rint(a));
     case VV_FLOAT_NEG: return x ^ VV_SIGN_BIT;
     case VV_FLOAT_ABS: return x & ~VV_SIGN_BIT;
     case VV_FLOAT_LT: return a < b;

@@ -86,6 +86,7 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_INT_RSHIFT: return (uint64_t)(a >> (y % 64));
     case VV_VEC_UINT_RSHIFT: return x >> (y % 64);
     case VV_VEC_INT_ABS: return a < 0 ? 0 - x : x;
+    case VV_VEC_INT_POPCOUNT: return scalar(VV_INT_POPCOUNT, x, 0);
     case VV_VEC_INT_MIN: return a < b ? x : y;
     case VV_VEC_INT_MAX: return a > b ? x : y;
     case VV_VEC_UINT_MIN: return x < y ? x : y;
@@ -109,6 +110,10 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_FLOAT_MUL: return float_arithmetic(VV_FLOAT_MUL, x, y, size);
     case VV_VEC_FLOAT_DIV: return float_arithmetic(VV_FLOAT_DIV, x, y, size);
     case VV_VEC_FLOAT_SQRT: return float_arithmetic(VV_FLOAT_SQRT, x, x, size);
+    case VV_VEC_FLOAT_FLOOR: return float_arithmetic(VV_FLOAT_FLOOR, x, x, size);
+    case VV_VEC_FLOAT_CEIL: return float_arithmetic(VV_FLOAT_CEIL, x, x, size);
+    case VV_VEC_FLOAT_TRUNC: return float_arithmetic(VV_FLOAT_TRUNC, x, x, size);
+    case VV_VEC_FLOAT_RINT: return float_arithmetic(VV_FLOAT_RINT, x, x, size);
     case VV_VEC_INT_TO_SINGLE:
         return scalar(VV_FLOAT_TO_SINGLE, scalar(VV_INT_TO_FLOAT, (uint64_t)vv_sign_extend(x, 4), 0), 0);
     case VV_VEC_SINGLE_TO_INT: return truncated_lane(as_double_bits(x, 4), 4);

@@ -138,7 +138,13 @@ static inline Outcome execute(Interpreter *machine, const VvTrace *trace, const 
                               VvValue *values) {
     VvMemory *memory = machine->run.memory;
     switch (op->kind) {
-    case VV_DECODED_SCALAR: values[op->ref].words[0] = vv_scalar_result(op, values); break;
+    case VV_DECODED_SCALAR:
+        if (vv_scalar_faults(op, values)) {
+            machine->run.fault = values[op->y].words[0] ? "divides -2^63 by -1" : "divides by zero";
+            return FAULTS;
+        }
+        values[op->ref].words[0] = vv_scalar_result(op, values);
+        break;
     case VV_DECODED_VECTOR: values[op->ref] = vv_evaluate(trace, op->ref, values); break;
     case VV_DECODED_LOAD:
     case VV_DECODED_STORE:
@@ -260,7 +266,7 @@ static VvRun run_machine(Interpreter *machine, const VvInput *input, const VvMem
         const VvEdge *edge = run_trace(machine);
         if (!edge) {
             run->ending = VV_ENDING_FAULT;
-            run->fault = vv_memory_fault_text(machine->arena, run->memory);
+            run->fault = run->fault ? run->fault : vv_memory_fault_text(machine->arena, run->memory);
             return *run;
         }
         run->iterations += edge->iterations;

@@ -53,8 +53,8 @@ typedef struct VvRunOptions {
 
 enum { VV_DEFAULT_ITERATION_LIMIT = 2000 };
 
-// Runs `program` as a source: a missing byte or a broken memory fact is a fault. It must pass vv_verify and
-// be fully modelled. Addresses may be any 64-bit numbers.
+// Runs `program` as a source: a missing byte, a broken memory fact or a bad divisor is a fault. It must pass
+// vv_verify and be fully modelled. Addresses may be any 64-bit numbers.
 VvRun vv_interpret(VvArena *arena, const VvProgram *program, const VvInput *input, VvRunOptions options);
 
 // Runs `program` on the memory that `source` started with. It faults if it reads from a page that `source`

@@ -195,7 +195,9 @@ static VvDifference signal_difference(VvArena *arena) {
     bool is_stray = native.signal == SIGSEGV && address != 0 && native.fault_offset < native.code_bytes;
     VvDifferenceKind kind = VV_DIFFERENCE_CRASH;
     const char *what = vv_arena_printf(arena, "is stopped by a signal (%s)", strsignal(native.signal));
-    if (native.signal == SIGSEGV && address - (uintptr_t)last_words(EXIT_VALUES, 0) < VV_PAGE_BYTES) {
+    if (native.signal == SIGFPE) {
+        what = "faults in a division";
+    } else if (native.signal == SIGSEGV && address - (uintptr_t)last_words(EXIT_VALUES, 0) < VV_PAGE_BYTES) {
         what = "goes beyond the end of exit_values";
     } else if (native.signal == SIGSEGV && address - (uintptr_t)last_words(INPUTS, 0) < VV_PAGE_BYTES) {
         what = "goes beyond the end of inputs";

@@ -29,6 +29,14 @@ VvSplit vv_sym_split(VvTerms *terms, VvTerm *term) {
     return split;
 }
 
+VvTerm *vv_sym_quotient_as_coded(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
+    if (!vv_term_is_constant(y) || y->imm[0] == 0)
+        return vv_sym_quotient(terms, x, y, is_signed);
+    VvTerm *wanted = VV_RAW(terms->steps, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
+                            .args = (VvTerm *[]){x, y});
+    return BY_RULE(wanted, 64, vv_rewrite_reciprocal(terms, x, y->imm[0], is_signed));
+}
+
 VvTerm *vv_sym_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
     return bits >= 64 ? x : BY_RULE(x, bits, vv_rewrite_low_bits(terms, x, bits));
 }

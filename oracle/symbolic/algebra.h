@@ -50,6 +50,15 @@ static inline VvTerm *vv_sym_times(VvTerms *terms, VvTerm *a, VvTerm *b) {
 static inline VvTerm *vv_sym_mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return VV_MAKE(terms, .kind = VV_TERM_MUL_HIGH, .count = 2, .args = (VvTerm *[]){a, b});
 }
+static inline VvTerm *vv_sym_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
+    return VV_MAKE(terms, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
+                   .args = (VvTerm *[]){x, y});
+}
+// The same. If y is a constant, it is written with a product and shifts, as machine code has it.
+VvTerm *vv_sym_quotient_as_coded(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed);
+static inline VvTerm *vv_sym_remainder(VvTerms *terms, VvTerm *x, VvTerm *y, VvTerm *quotient) {
+    return vv_sym_minus(terms, x, vv_sym_times(terms, quotient, y));
+}
 static inline VvTerm *vv_sym_abs(VvTerms *terms, VvTerm *x) {
     return VV_MAKE(terms, .kind = VV_TERM_ABS, .count = 1, .args = &x);
 }
@@ -104,6 +113,10 @@ static inline VvTerm *vv_sym_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, V
 }
 static inline VvTerm *vv_sym_shift_by(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t count) {
     return count == 0 ? x : vv_sym_shift(terms, kind, x, vv_sym_constant(terms, count));
+}
+
+static inline VvTerm *vv_sym_set_bits(VvTerms *terms, VvBitQuery query, VvTerm *x) {
+    return VV_MAKE(terms, .kind = VV_TERM_SET_BITS, .count = 1, .imm = {query}, .args = &x);
 }
 
 // Byte `index` of a term. Moving bytes about in this form leaves the terms whole.

@@ -22,6 +22,16 @@ static uint64_t overlay(const VvTerm *term, const uint64_t *args) {
     return result;
 }
 
+static uint64_t quotient(uint64_t x, uint64_t y, bool is_signed) {
+    return y ? (uint64_t)(vv_word_number(x, is_signed) / vv_word_number(y, is_signed)) : VV_SIGN_BIT;
+}
+
+static int set_bits(VvBitQuery query, uint64_t x) {
+    if (query == VV_BITS_COUNT || x == 0)
+        return __builtin_popcountll(x);
+    return query == VV_BITS_HIGHEST ? 63 - __builtin_clzll(x) : __builtin_ctzll(x);
+}
+
 // One step of a term that takes any number of arguments.
 static uint64_t combine(const VvTerm *term, uint64_t a, uint64_t b) {
     switch (term->kind) {
@@ -61,6 +71,8 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args) {
     case VV_TERM_MAX: return combine_all(term, args);
     case VV_TERM_ABS: return args[0] & VV_SIGN_BIT ? -args[0] : args[0];
     case VV_TERM_MUL_HIGH: return (uint64_t)((VvUnsignedWide)args[0] * args[1] >> 64);
+    case VV_TERM_QUOTIENT: return quotient(args[0], args[1], term->imm[0]);
+    case VV_TERM_SET_BITS: return (uint64_t)set_bits((VvBitQuery)term->imm[0], args[0]);
     case VV_TERM_WRAP: return vv_word_extend(args[0], (uint32_t)term->imm[0], term->imm[1]);
     case VV_TERM_SHL: return args[0] << (args[1] & 63);
     case VV_TERM_LSHR: return args[0] >> (args[1] & 63);

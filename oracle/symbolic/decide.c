@@ -120,7 +120,7 @@ static bool refutes_in(const VvDecider *decider, VvTheory theory, uint32_t effor
 
 static bool is_product(const VvTerm *term, const void *context) {
     (void)context;
-    return term->kind == VV_TERM_PRODUCT || term->kind == VV_TERM_MUL_HIGH;
+    return vv_term_is_nonlinear(term);
 }
 
 static bool is_costly(const VvTerm *term, const void *context) {

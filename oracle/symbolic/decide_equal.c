@@ -298,10 +298,8 @@ static bool is_bulky(VvTerms *terms, VvTerm *term) {
     VvTermList cone = vv_cone_of(terms, term);
     uint32_t leaves = 0;
     VV_FOR_EACH (node, cone) {
-        VvTermKind kind = (*node)->kind;
         leaves += vv_term_is_leaf(*node);
-        if (kind == VV_TERM_PRODUCT || kind == VV_TERM_MUL_HIGH || kind == VV_TERM_OVERLAY ||
-            (*node)->count > FEW_OPERANDS)
+        if (vv_term_is_nonlinear(*node) || (*node)->kind == VV_TERM_OVERLAY || (*node)->count > FEW_OPERANDS)
             return true;
     }
     return leaves > FEW_OPERANDS;

@@ -59,7 +59,7 @@ static Z3_ast args_equal(const VvEncoding *e, const VvTerm *a, const VvTerm *b, 
 // Any value, but the same as an earlier use of the function on equal arguments.
 static Z3_ast function_value(const VvEncoding *e, const VvTerm *term) {
     Z3_ast value = any_value(e, term);
-    bool commutes = term->kind != VV_TERM_FLOAT || term->imm[0] == VV_FP_EQ;
+    bool commutes = term->kind == VV_TERM_FLOAT ? term->imm[0] == VV_FP_EQ : term->kind != VV_TERM_QUOTIENT;
     for (uint32_t slot = 0; slot < term->slot; slot++) {
         const VvTerm *other = e->cone.items[slot];
         if (other->kind != term->kind || other->imm[0] != term->imm[0] || other->count != term->count ||
@@ -176,6 +176,24 @@ static Z3_ast mul_high(const VvEncoding *e, const VvTerm *term) {
     return Z3_mk_extract(e->z3, 127, 64, product);
 }
 
+static Z3_ast quotient(const VvEncoding *e, const VvTerm *term) {
+    Z3_ast exact = (term->imm[0] ? Z3_mk_bvsdiv : Z3_mk_bvudiv)(e->z3, arg(e, term, 0), arg(e, term, 1));
+    return Z3_mk_ite(e->z3, e->truths[term->args[1]->slot], exact, word(e, VV_SIGN_BIT, 64));
+}
+
+static Z3_ast set_bits(const VvEncoding *e, const VvTerm *term) {
+    enum { BITS = 7 };
+    Z3_ast result = word(e, 0, BITS);
+    for (uint32_t k = 0; k < 64; k++) {
+        uint32_t place = term->imm[0] == VV_BITS_LOWEST ? 63 - k : k;
+        Z3_ast bit = Z3_mk_extract(e->z3, place, place, arg(e, term, 0));
+        result = term->imm[0] == VV_BITS_COUNT
+                     ? Z3_mk_bvadd(e->z3, result, Z3_mk_zero_ext(e->z3, BITS - 1, bit))
+                     : Z3_mk_ite(e->z3, Z3_mk_eq(e->z3, bit, word(e, 1, 1)), word(e, place, BITS), result);
+    }
+    return widen(e, result, BITS, false);
+}
+
 static Z3_ast overflow(const VvEncoding *e, const VvTerm *term) {
     Z3_context z3 = e->z3;
     uint32_t extra = term->imm[0] == VV_ARITHMETIC_MUL ? 64 : 1;
@@ -217,6 +235,8 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_LINEAR: return linear(e, term);
     case VV_TERM_PRODUCT: return multiplies ? fold(e, term, Z3_mk_bvmul) : function_value(e, term);
     case VV_TERM_MUL_HIGH: return multiplies ? mul_high(e, term) : function_value(e, term);
+    case VV_TERM_QUOTIENT: return multiplies ? quotient(e, term) : function_value(e, term);
+    case VV_TERM_SET_BITS: return multiplies ? set_bits(e, term) : function_value(e, term);
     case VV_TERM_AND: return fold(e, term, Z3_mk_bvand);
     case VV_TERM_OR: return fold(e, term, Z3_mk_bvor);
     case VV_TERM_XOR: return fold(e, term, Z3_mk_bvxor);

@@ -169,8 +169,10 @@ bool vv_suits_integers(const VvTerm *term) {
     case VV_TERM_MUL_HIGH:
     case VV_TERM_LSHR:
     case VV_TERM_ASHR: return vv_term_is_constant(term->args[1]);
+    case VV_TERM_QUOTIENT: return vv_term_is_constant(term->args[1]);
     case VV_TERM_OVERFLOW: return term->imm[0] != VV_ARITHMETIC_MUL;
     case VV_TERM_PRODUCT:
+    case VV_TERM_SET_BITS:
     case VV_TERM_SHL:
     case VV_TERM_OVERLAY:
     case VV_TERM_FLOAT: return false;
@@ -194,6 +196,17 @@ static Z3_ast shift_right(const VvEncoding *e, const VvTerm *term, bool is_signe
     return from_reading(e, term, divided(e, arg(e, term, 0, is_signed), count), is_signed);
 }
 
+// By a constant. The rules leave no quotient by 0 or -1, so it cannot wrap.
+static Z3_ast quotient(const VvEncoding *e, const VvTerm *term) {
+    VvWide divisor = vv_word_number(term->args[1]->imm[0], term->imm[0]);
+    Z3_ast x = arg(e, term, 0, term->imm[0]);
+    Z3_ast q = fresh(e);
+    Z3_ast rest = minus(e, x, times(e, number(e, divisor), q));
+    bounded(e, Z3_mk_ite(e->z3, Z3_mk_lt(e->z3, x, number(e, 0)), Z3_mk_unary_minus(e->z3, rest), rest),
+            (VvBounds){0, VV_MAX(divisor, -divisor) - 1});
+    return from_reading(e, term, q, term->imm[0]);
+}
+
 static Z3_ast absolute(const VvEncoding *e, const VvTerm *term) {
     Z3_ast x = arg(e, term, 0, true);
     return from_reading(
@@ -214,6 +227,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_MUL_HIGH:
         return from_reading(e, term, divided(e, times(e, arg(e, term, 1, false), arg(e, term, 0, false)), 64),
                             false);
+    case VV_TERM_QUOTIENT: return quotient(e, term);
     case VV_TERM_WRAP:
         return wrapped(e, arg(e, term, 0, true), bounds_of(e, term->args[0], true), bits,
                        vv_interval_bounds(vv_interval_of_bits(bits, term->imm[1]), true).min);
@@ -229,6 +243,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_UNKNOWN:
     case VV_TERM_LOAD:
     case VV_TERM_PRODUCT:
+    case VV_TERM_SET_BITS:
     case VV_TERM_SHL:
     case VV_TERM_OVERLAY:
     case VV_TERM_FLOAT: break;

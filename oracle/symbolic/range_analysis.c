@@ -77,6 +77,15 @@ static VvInterval mul_high(VvInterval a, VvInterval b) {
     return (VvInterval){0, (uint64_t)(largest >> 64)};
 }
 
+// Z3 could not confirm a bound that rests on an unknown divisor.
+static VvInterval quotient(const VvTerm *term, VvInterval dividend) {
+    if (!vv_term_is_constant(term->args[1]) || term->args[1]->imm[0] == 0)
+        return VV_ANY_WORD;
+    VvWide by = vv_word_number(term->args[1]->imm[0], term->imm[0]);
+    VvBounds x = vv_interval_bounds(dividend, term->imm[0]);
+    return vv_interval_between(VV_MIN(x.min / by, x.max / by), VV_MAX(x.min / by, x.max / by));
+}
+
 static VvInterval wrap(const VvTerm *term, VvInterval range) {
     VvInterval all = vv_interval_of_bits((uint32_t)term->imm[0], term->imm[1]);
     VvInterval moved = {vv_word_extend(range.low, (uint32_t)term->imm[0], term->imm[1]), range.span};
@@ -131,6 +140,8 @@ VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
     case VV_TERM_MAX: return extreme(term, args);
     case VV_TERM_ABS: return absolute(args[0]);
     case VV_TERM_MUL_HIGH: return mul_high(args[0], args[1]);
+    case VV_TERM_QUOTIENT: return quotient(term, args[0]);
+    case VV_TERM_SET_BITS: return (VvInterval){0, term->imm[0] == VV_BITS_COUNT ? 64 : 63};
     case VV_TERM_WRAP: return wrap(term, args[0]);
     case VV_TERM_SHL:
     case VV_TERM_LSHR:

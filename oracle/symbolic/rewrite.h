@@ -14,6 +14,7 @@
 // The normal form of `shape`, by the rule for its kind.
 VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape);
 
+VvTerm *vv_rewrite_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed);
 VvTerm *vv_rewrite_wrap(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed);
 VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count);
 VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count);
@@ -28,6 +29,7 @@ VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint
 // The rules behind the other functions of algebra.h.
 
 VvSplit vv_rewrite_split(VvTerms *terms, VvTerm *term);
+VvTerm *vv_rewrite_reciprocal(VvTerms *terms, VvTerm *x, uint64_t divisor, bool is_signed);
 VvTerm *vv_rewrite_low_bits(VvTerms *terms, VvTerm *x, uint32_t bits);
 VvTerm *vv_rewrite_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count);
 bool vv_rewrite_choose_byte(VvTerms *terms, VvTermKind kind, VvByte a, VvByte b, VvByte *out);

@@ -75,6 +75,27 @@ static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm
     return whole;
 }
 
+// The integer of 52 bits whose conversion is x, or NULL.
+static VvTerm *small_integer_behind(VvTerms *terms, VvTerm *x) {
+    VvTerm *whole = is_float_op(x, VV_FP_FROM_INT) ? x->args[0] : NULL;
+    if (vv_term_is_constant(x)) {
+        whole = vv_sym_constant(terms, vv_apply_float(VV_FP_TO_INT, x->imm[0], 0));
+        whole = float_node(terms, VV_FP_FROM_INT, &whole, 1) == x ? whole : NULL;
+    }
+    return whole && vv_interval_within(whole->range, vv_interval_of_bits(52, true)) ? whole : NULL;
+}
+
+// x86 has no other way to divide in lanes. Returns the quotient of integers that `ratio` truncates to, or
+// NULL.
+static VvTerm *divided_as_doubles(VvTerms *terms, const VvTerm *ratio) {
+    VvTerm *x = is_float_op(ratio, VV_FP_DIV) ? small_integer_behind(terms, ratio->args[0]) : NULL;
+    VvTerm *y = x ? small_integer_behind(terms, ratio->args[1]) : NULL;
+    if (!y)
+        return NULL;
+    vv_cite_law(terms->steps, VV_LAW_QUOTIENT, x, y);
+    return vv_sym_quotient(terms, x, y, true);
+}
+
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
     x = vv_sym_low_bits(terms, x, 32);
     if (x->kind != VV_TERM_SELECT || terms->nesting >= VV_MAX_NESTING)
@@ -104,6 +125,9 @@ VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint
     VvTerm *whole = count == 2 ? VV_SEARCH(terms, converted_by_bits(terms, op, x, args[1])) : NULL;
     if (whole)
         return float_node(terms, VV_FP_FROM_INT, &whole, 1);
+    VvTerm *quotient = op == VV_FP_TO_INT ? VV_SEARCH(terms, divided_as_doubles(terms, x)) : NULL;
+    if (quotient)
+        return quotient;
     if (op == VV_FP_MUL && vv_term_is_value(args[1], VV_FLOAT_ONE) &&
         VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE))) {
         vv_cite_law(terms->steps, VV_LAW_TIMES_ONE, x, NULL);

@@ -280,7 +280,8 @@ VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape) {
     switch (shape->kind) {
     case VV_TERM_CONST:
     case VV_TERM_UNKNOWN:
-    case VV_TERM_LOAD: break;
+    case VV_TERM_LOAD:
+    case VV_TERM_SET_BITS: break;
     case VV_TERM_LINEAR: return sum(terms, shape);
     case VV_TERM_PRODUCT: return product(terms, args, shape->count);
     case VV_TERM_AND:
@@ -290,6 +291,7 @@ VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape) {
     case VV_TERM_MAX: return extreme(terms, shape->kind, imm[0], args, shape->count);
     case VV_TERM_ABS: return absolute(terms, args[0]);
     case VV_TERM_MUL_HIGH: return mul_high(terms, args[0], args[1]);
+    case VV_TERM_QUOTIENT: return vv_rewrite_quotient(terms, args[0], args[1], imm[0]);
     case VV_TERM_WRAP: return vv_rewrite_wrap(terms, args[0], (uint32_t)imm[0], imm[1]);
     case VV_TERM_SHL:
     case VV_TERM_LSHR:

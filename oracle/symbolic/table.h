@@ -62,6 +62,11 @@ static inline VvTerm *vv_end_search(VvTerms *terms, VvTerm *found) {
 // equals.
 VvTerm *vv_term_intern(VvTerms *terms, const VvTerm *shape);
 #define VV_INTERN(terms, ...) vv_term_intern((terms), &(VvTerm){__VA_ARGS__})
+// Whether a solver needs a multiplier for it, or a circuit as hard.
+static inline bool vv_term_is_nonlinear(const VvTerm *term) {
+    return term->kind == VV_TERM_PRODUCT || term->kind == VV_TERM_MUL_HIGH ||
+           term->kind == VV_TERM_QUOTIENT || term->kind == VV_TERM_SET_BITS;
+}
 static inline bool vv_term_is_leaf(const VvTerm *term) {
     return term->kind == VV_TERM_UNKNOWN || term->kind == VV_TERM_LOAD;
 }

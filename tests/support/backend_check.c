@@ -26,6 +26,7 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_SSE3:
     case ZYDIS_ISA_SET_SSSE3:
     case ZYDIS_ISA_SET_SSE4: return isa == VV_ISA_SSE41;
+    case ZYDIS_ISA_SET_POPCNT:
     case ZYDIS_ISA_SET_AVX:
     case ZYDIS_ISA_SET_AVX2: return isa == VV_ISA_AVX2;
     default: return false;

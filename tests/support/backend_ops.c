@@ -140,7 +140,22 @@ static void place(Generator *g, VvOp *op, VvType shape) {
     }
 }
 
+// Its divisor is never 0 or -1.
+static VvRef add_division(const OpMaker *m, VvOpcode opcode) {
+    VvRef x = some_value(m, VV_INT);
+    uint64_t known =
+        vv_one_in(m->random, 2) ? edge_word(m->random) : vv_random_below(m->random, 40) - UINT64_C(20);
+    if (known + 1 > 1 && vv_one_in(m->random, 2))
+        return vv_add2(m->b, opcode, x, vv_add_int(m->b, (int64_t)known));
+    VvRef y = some_value(m, VV_INT);
+    VvRef next = vv_add2(m->b, VV_INT_ADD, y, vv_add_int(m->b, 1));
+    VvRef is_safe = vv_add2(m->b, VV_UINT_GT, next, vv_add_int(m->b, 1));
+    return vv_add2(m->b, opcode, x, vv_add3(m->b, VV_INT_SELECT, is_safe, y, vv_add_int(m->b, 3)));
+}
+
 VvRef add_random_op(const OpMaker *m, VvOpcode opcode, VvType shape) {
+    if (vv_is_division(opcode))
+        return add_division(m, opcode);
     PageGenerator g = {
         {.draft.b = m->b, .choices.random = {vv_random(m->random)}, .supply = supply, .place = place}, m};
     return vv_gen_operation(&g.generator, opcode, shape, VV_NONE);

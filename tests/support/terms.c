@@ -195,12 +195,16 @@ static Sample saturation(Pool *pool, Sample a) {
 VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
     static const uint64_t widths[] = {1, 3, 8, 8, 12, 16, 16, 32, 32, 63};
     VvTerm shape = {.kind = kind, .count = 2};
-    if (kind == VV_TERM_MIN || kind == VV_TERM_MAX || kind == VV_TERM_LESS)
+    if (kind == VV_TERM_MIN || kind == VV_TERM_MAX || kind == VV_TERM_LESS || kind == VV_TERM_QUOTIENT)
         shape.imm[0] = one_in(pool, 2);
     if (kind == VV_TERM_OVERFLOW)
         shape.imm[0] = below(pool, 3);
     if (kind == VV_TERM_ABS)
         shape.count = 1;
+    if (kind == VV_TERM_SET_BITS)
+        shape = (VvTerm){.kind = kind, .count = 1, .imm = {below(pool, 3)}};
+    if (kind == VV_TERM_QUOTIENT && one_in(pool, 2))
+        args[1] = constant(pool, odd_word(pool));
     if (kind == VV_TERM_WRAP)
         shape = (VvTerm){.kind = kind, .count = 1, .imm = {VV_PICK(&pool->random, widths), one_in(pool, 2)}};
     if (kind == VV_TERM_IN)
