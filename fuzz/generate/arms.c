@@ -4,7 +4,7 @@
 enum { MOST_BRIDGES = 4 };
 
 // What one side of a branch does with the value that was tested.
-typedef enum Action { NOTHING, KEEP, COUNT, COLLECT, LOOK_UP } Action;
+typedef enum Action { NOTHING, KEEP, COUNT, COLLECT, LOOK_UP, DIVIDE } Action;
 
 typedef struct Test {
     VvOpcode guard;
@@ -104,11 +104,20 @@ static Test on_table_index(Generator *g) {
     return (Test){VV_GUARD_TRUE, vv_gen_with(g, VV_UINT_LT, index, 40), VV_NONE, LOOK_UP, index, NULL};
 }
 
+// Only the test keeps the divisor from zero.
+static Test on_divisor(Generator *g) {
+    static const VvOpcode tests[] = {VV_INT_NE, VV_INT_NE, VV_INT_GT};
+    VvRef divisor = vv_chance(g, 4) ? vv_gen_invariant(g, false) : vv_gen_value(g, false, 0);
+    return (Test){VV_GUARD_TRUE, vv_gen_with(g, VV_CHOOSE(g, tests), divisor, 0), VV_NONE, DIVIDE, divisor,
+                  NULL};
+}
+
 static Test make_test(Generator *g) {
     static Test (*const kinds[])(Generator *) = {
-        on_data,  on_data,  on_data,      on_data,      on_data,     on_data,  on_data,        on_data,
-        on_data,  on_data,  on_data,      on_data,      on_data,     on_data,  on_extreme,     on_extreme,
-        on_index, on_index, on_invariant, on_invariant, on_overflow, on_value, on_table_index, on_class};
+        on_data,    on_data,        on_data,  on_data,    on_data,      on_data,      on_data,
+        on_data,    on_data,        on_data,  on_data,    on_data,      on_data,      on_data,
+        on_extreme, on_extreme,     on_index, on_index,   on_invariant, on_invariant, on_overflow,
+        on_value,   on_table_index, on_class, on_divisor, on_divisor};
     return VV_CHOOSE(g, kinds)(g);
 }
 
@@ -136,6 +145,18 @@ static void act(Generator *g, const Test *test) {
                       vv_gen_convert(g, test->value, false));
         // fall through
     case COUNT: carried->now = vv_gen_with(g, VV_INT_ADD, carried->now, 1); break;
+    case DIVIDE: {
+        static const VvOpcode divisions[] = {VV_INT_FLOORDIV, VV_INT_MOD, VV_UINT_FLOORDIV};
+        VvRef dividend = vv_gen_value(g, false, 0);
+        VvRef result = vv_gen_op2(g, VV_CHOOSE(g, divisions), dividend, test->value);
+        if (vv_chance(g, 3)) {
+            GenCarried *total = vv_gen_carried(g, false);
+            total->now = vv_gen_op2(g, VV_INT_ADD, total->now, result);
+        } else {
+            vv_gen_store(g, vv_gen_array(g), result);
+        }
+        break;
+    }
     case LOOK_UP: {
         VvRef entry = vv_gen_access(g, VV_GETARRAYITEM_RAW_I, descr, array, test->value, VV_NONE);
         vv_gen_store(g, vv_gen_array(g), entry);

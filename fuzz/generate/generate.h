@@ -2,8 +2,8 @@
  *
  *   - loop.c: counters up, down, by a variable, narrow or in a double; each form of bound, also loaded in
  * each iteration; bodies unrolled by hand; PyPy's iterator, and its ticker with or without threads.
- *   - arms.c: one to four bridges, nested or shared; branches on data, the index, an invariant or an
- * overflow.
+ *   - arms.c: one to four bridges, nested or shared; branches on data, the index, an invariant, an overflow
+ *     or a divisor.
  *   - lists.c: append, zip, and bridges that load the label's lengths and buffers again.
  *   - preamble.c: a peeled first iteration, or work that sets up the label's arguments.
  *   - memory.c: every item type and way of addressing; strides, reversal, short distances, gathers; bounds

@@ -59,7 +59,7 @@ static VvRef note_origin(Unfolder *u, VvRef ref) {
     return ref;
 }
 
-// The value of the computation just added, which is taken back if it was there already.
+// The value of the computation just added. If that was there already, it is taken back, unless it may fault.
 static VvRef merge(Unfolder *u, VvRef ref) {
     VvOp key = *vv_op(u->b.trace, ref);
     key.imm[1] = key.opcode == VV_CONST ? 0 : key.imm[1];
@@ -67,7 +67,10 @@ static VvRef merge(Unfolder *u, VvRef ref) {
     Known *known = &u->known.items[number];
     if (known->value == VV_NONE)
         return known->value = note_origin(u, ref);
-    u->b.trace->ops.count--;
+    if (vv_op_has(key.opcode, VV_MAY_FAULT))
+        note_origin(u, ref);
+    else
+        u->b.trace->ops.count--;
     return known->value;
 }
 
