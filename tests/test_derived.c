@@ -1,5 +1,6 @@
 // PyPy's operations that are read as others, against values worked out from PyPy's own definitions.
 #include "oracle/run/interpret.h"
+#include "reader/pairs.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 #include "text/text.h"
@@ -149,12 +150,10 @@ static void a_call_that_may_raise_is_not_modelled(void **state) {
 
 static void equiv_does_not_take_one_called_function_for_another(void **state) {
     (void)state;
-    ShellResult result = shell_run(
-        &arena,
-        "for f in f g; do printf '[i0]\\ncond_call(i0, ConstClass(%%s))\\njump(i0)\\n' $f >$T/$f; done; " V
-        "equiv $T/f $T/g");
-    assert_int_equal(result.status, 3);
-    shell_expect_part(result.out, "cond_call");
+    VvLoop before = {.program = parsed(&arena, "[i0]\ncond_call(i0, ConstClass(f))\njump(i0)\n")};
+    VvPair pair = vv_parse_after(&arena, before, "[i0]\ncond_call(i0, ConstClass(g))\njump(i0)\n");
+    assert_non_null(vv_first_unmodelled(pair.after));
+    assert_string_equal(vv_unmodelled_text(&arena, pair.after), "cond_call");
 }
 
 static void exits_that_grow_with_the_square_of_the_text_are_an_error(void **state) {

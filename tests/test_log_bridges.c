@@ -1,8 +1,9 @@
 // A log's bridges and counts: which bridges a loop takes in, and what the reports make of the counts.
+#include "analysis/support.h"
+#include "reader/reader.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #define V VECVERIFY_COMMAND " "
@@ -25,14 +26,41 @@ static const char *output_of(const char *command) {
     return result.out;
 }
 
-// The JSON of the first loop, after an edit by sed.
-static const char *after_edit(const char *script) {
-    return shell_run(&arena, "sed '%s'" LOG " | " V "opt --json --bridges --loop 1 -", script).out;
+static const char *why_unsupported(VvArena *scratch, const VvProgram *loop) {
+    return vv_find_unsupported(scratch, loop).why;
+}
+
+// The loop at that place, from 0, of what the command writes to a pipe.
+static VvLoop loop_of(const char *command, uint32_t place, bool takes_bridges) {
+    FILE *pipe = popen(command, "re"); // NOLINT(cert-env33-c)
+    assert_non_null(pipe);
+    VvLineSource *lines = vv_file_lines(&arena, pipe);
+    VvReader *reader = vv_open_line_reader(
+        &arena, lines, (VvReadOptions){takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported});
+    VvLoop wanted = {0};
+    for (VvLoop loop; vv_read_loop(reader, &arena, &loop); place--)
+        if (place == 0)
+            wanted = loop;
+    vv_close_lines(lines);
+    assert_int_equal(pclose(pipe), 0);
+    assert_non_null(wanted.program);
+    return wanted;
+}
+
+static VvLoop after_edit(const char *script) {
+    return loop_of(vv_arena_printf(&arena, "sed '%s'" LOG, script), 0, true);
+}
+
+static const char *causes_of(VvLoop loop) {
+    const char *causes = "";
+    VV_FOR_EACH (bridge, loop.bridges.left)
+        causes = vv_arena_printf(&arena, "%s%s\n", causes, bridge->cause);
+    return causes;
 }
 
 static void a_loop_takes_in_the_bridges_that_come_back(void **state) {
     (void)state;
-    const char *text = output_of(V "opt --bridges --passes none --loop 1" LOG);
+    const char *text = vv_program_text(&arena, after_edit("").program);
     // After the label's: the loop's ConstPtr, the bridge's of the same name, and the ticker.
     shell_expect_part(text, "[i0, p1, p2, p3, i4]\n");
     shell_expect_part(text,
@@ -45,7 +73,7 @@ static void a_loop_takes_in_the_bridges_that_come_back(void **state) {
                       "guard_false(i5) [p1, i0, p1] -> exit 6\n  jump(2000, p1, p2, p3, i4) -> trace 0");
     shell_expect_part(output_of(V "--no-confirm --runs 16 --bridges" LOG), " 2 proved\n");
     shell_expect_part(output_of(V "opt --json --loop 1" LOG), "\"bridges\": 0");
-    shell_expect_part(after_edit(""), "\"bridges\": 2");
+    shell_expect_part(output_of(V "opt --json --loop 1 --bridges" LOG), "\"bridges\": 2");
 }
 
 static void a_bridge_that_stays_an_exit_has_its_cause(void **state) {
@@ -63,9 +91,9 @@ static void a_bridge_that_stays_an_exit_has_its_cause(void **state) {
     };
     (void)state;
     for (size_t k = 0; k < VV_COUNT(rows); k++) {
-        const char *record = after_edit(rows[k][0]);
-        shell_expect_part(record, rows[k][1]);
-        shell_expect_part(record, *rows[k][0] ? "\"bridges\": 0" : "\"bridges\": 2");
+        VvLoop loop = after_edit(rows[k][0]);
+        shell_expect_part(causes_of(loop), rows[k][1]);
+        assert_int_equal(loop.program->traces.count, *rows[k][0] ? 1 : 3);
     }
     shell_expect_part(output_of(QUICKLY "--bridges --loop 2" IDIOMS "count_if.log"),
                       "stays an exit: it allocates");
@@ -73,49 +101,46 @@ static void a_bridge_that_stays_an_exit_has_its_cause(void **state) {
 
 static void an_address_stands_for_the_latest_guard_that_had_it(void **state) {
     (void)state;
-    shell_expect_part(after_edit("s/Guard0x7f0000000050/Guard0x7f0000000030/"), "\"bridges\": 0");
-    const char *once =
-        output_of(V "opt --json --bridges --loop 1" LOG " | grep -o '\"bridges\": .\\|\"exits\": [0-9]*'");
-    const char *twice =
-        output_of("cat" LOG LOG " | " V
-                  "opt --json --bridges --loop 1 - | grep -o '\"bridges\": .\\|\"exits\": [0-9]*'");
-    assert_string_equal(twice, vv_arena_printf(&arena, "%s%s", once, once));
-    // Counts belong to the run that they end.
-    shell_expect_part(output_of("(sed '/{jit-backend/,$d'" LOG "; cat" LOG ") | " V
-                                "opt --json --loop 1 - | grep -o '\"counts\": .'"),
-                      "\"counts\": n\n\"counts\": {\n");
+    assert_int_equal(after_edit("s/Guard0x7f0000000050/Guard0x7f0000000030/").bridges.taken, 0);
+    for (uint32_t place = 0; place <= 2; place += 2) {
+        VvLoop loop = loop_of("cat" LOG LOG, place, true);
+        assert_int_equal(loop.bridges.taken, 2);
+        assert_int_equal(loop.counts.exits, after_edit("").counts.exits);
+        // Counts belong to the run that they end.
+        assert_int_equal(loop_of("sed '/{jit-backend/,$d'" LOG "; cat" LOG, place, false).counts.are_known,
+                         place > 0);
+    }
 }
 
 static void a_loop_takes_in_a_limited_number_of_bridges(void **state) {
     (void)state;
-    const char *record =
-        output_of("(sed 15q" LOG "; for k in $(seq 30 329); do "
-                  "echo \"# bridge out of Guard 0x7f0000000$(printf %03d $k) with 2 ops\n[p0, f1, i2]\n"
-                  "guard_true(i2, descr=<Guard0x7f0000000$(printf %03d $((k + 1)))>) [p0, f1, i2]\n"
-                  "jump(i2, p0, descr=TargetToken(140000000000200))\n--end of the loop--\"; done) | " V
-                  "opt --json --bridges --passes none -");
-    shell_expect_part(record, "\"bridges\": 256");
-    shell_expect_part(record, "at most 256 bridges");
+    VvLoop loop = loop_of(
+        "sed 15q" LOG "; for k in $(seq 30 329); do "
+        "printf '# bridge out of Guard 0x7f0000000%03d with 2 ops\n[p0, f1, i2]\n"
+        "guard_true(i2, descr=<Guard0x7f0000000%03d>) [p0, f1, i2]\n"
+        "jump(i2, p0, descr=TargetToken(140000000000200))\n--end of the loop--\n' $k $((k + 1)); done",
+        0, true);
+    assert_int_equal(loop.bridges.taken, 256);
+    shell_expect_part(causes_of(loop), "at most 256 bridges");
 }
 
-static void expect_counts(const char *options, json_int_t iterations, double share, json_int_t exits) {
-    json_t *record = json_loads(output_of(vv_arena_printf(&arena, V "opt --json %s" LOG, options)), 0, NULL);
-    const json_t *counts = json_object_get(record, "counts");
-    assert_int_equal(json_integer_value(json_object_get(counts, "iterations")), iterations);
-    assert_int_equal(json_integer_value(json_object_get(counts, "exits")), exits);
-    assert_true(json_real_value(json_object_get(counts, "share")) == share);
-    assert_int_equal((json_int_t)json_real_value(json_object_get(counts, "mean_run")), iterations / exits);
-    json_decref(record);
+static void expect_counts(VvLoop loop, uint64_t iterations, uint64_t exits) {
+    assert_int_equal(loop.counts.iterations, iterations);
+    assert_int_equal(loop.counts.all_iterations, 400000);
+    assert_int_equal(loop.counts.exits, exits);
 }
 
 static void a_loop_is_left_as_often_as_it_is_entered(void **state) {
     (void)state;
     // From the preamble, its bridge, the loop's bridge, and that one's.
-    expect_counts("--loop 1", 300000, 0.75, 1900 + 100 + 147500 + 500);
+    expect_counts(loop_of("cat" LOG, 0, false), 300000, 1900 + 100 + 147500 + 500);
     // Less what it took to have two bridges compiled.
-    expect_counts("--loop 1 --bridges", 300000, 0.75, 1900 + 100 - 2 * 400);
-    expect_counts("--loop 2", 100000, 0.25, 1000);
-    shell_expect_part(after_edit("$d"), "\"counts\": null");
+    expect_counts(loop_of("cat" LOG, 0, true), 300000, 1900 + 100 - 2 * 400);
+    expect_counts(loop_of("cat" LOG, 1, false), 100000, 1000);
+    assert_false(after_edit("$d").counts.are_known);
+    shell_expect_part(output_of(V "opt --json --bridges --loop 1" LOG),
+                      "\"iterations\": 300000, \"log_iterations\": 400000, \"share\": 0.75, \"exits\": 1200, "
+                      "\"mean_run\": 250.0,");
 }
 
 static void short_runs_get_a_warning_and_no_gain(void **state) {
@@ -150,9 +175,10 @@ static void a_summary_begins_with_the_hottest(void **state) {
 
 static void a_long_pipe_is_read_to_its_end_if_that_is_needed(void **state) {
     (void)state;
-    output_of("(sed 23q" LOG "; yes 'output of the program' | head -c 9000000; echo; sed 1,23d" LOG
-              ") >$T/long.log");
-    shell_expect_part(output_of("cat $T/long.log | " V "opt --json --bridges --loop 1 -"), "\"bridges\": 2");
+    const char *long_log =
+        "sed 23q" LOG "; yes 'output of the program' | head -c 9000000; echo; sed 1,23d" LOG;
+    assert_int_equal(loop_of(long_log, 0, true).bridges.taken, 2);
+    output_of(vv_arena_printf(&arena, "(%s) >$T/long.log", long_log));
     shell_expect_part(output_of("cat $T/long.log | " QUICKLY "--summary -"), " 75.0%");
     shell_expect_part(output_of(QUICKLY "$T/long.log"), " 75.0%");
     shell_expect_part(shell_run(&arena, "cat $T/long.log | " QUICKLY "-").err, "counts came too late");
