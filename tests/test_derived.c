@@ -78,6 +78,52 @@ static void strings_are_read_as_pypy_lays_them_out(void **state) {
                          rows[k].result);
 }
 
+static int64_t result_of_call(int special, int64_t x, int64_t y) {
+    const char *call =
+        vv_arena_printf(&arena, "i2 = call_i(ConstClass(f), i0, i1, descr=<Calli 8 ii EF=0 OS=%d>)", special);
+    return (int64_t)run_once(call, (uint64_t)x, (uint64_t)y, "").values[0];
+}
+
+static void division_rounds_down_as_in_python(void **state) {
+    static const int64_t edges[] = {INT64_MIN, INT64_MIN + 1, -7, -2, -1, 0, 1, 2, 6, 7, INT64_MAX};
+    (void)state;
+    for (size_t k = 0; k < VV_COUNT(edges) * VV_COUNT(edges); k++) {
+        int64_t x = edges[k / VV_COUNT(edges)];
+        int64_t y = edges[k % VV_COUNT(edges)];
+        if (y == 0)
+            continue;
+        assert_int_equal(result_of_call(13, x, y), (uint64_t)x / (uint64_t)y);
+        assert_int_equal(result_of_call(15, x, y), (uint64_t)x % (uint64_t)y);
+        if (x == INT64_MIN && y == -1)
+            continue;
+        bool is_rounded_up = x % y != 0 && (x < 0) != (y < 0);
+        assert_int_equal(result_of_call(12, x, y), x / y - is_rounded_up);
+        assert_int_equal(result_of_call(14, x, y), x % y + (is_rounded_up ? y : 0));
+    }
+}
+
+static void pure_calls_and_hints_have_their_meanings(void **state) {
+#define CALL(operands)                                                                                       \
+    "f3 = call_f(ConstClass" operands ", descr=<Callf 8 f EF=0>)\ni2 = cast_float_to_int(f3)"
+    static const struct {
+        const char *body;
+        int64_t result;
+    } rows[] = {
+        {CALL("(floor), -2.5"), -3},
+        {CALL("(ceil), 2.25"), 3},
+        {CALL("(copysign), 4.0, -0.0"), -4},
+        {CALL("(copysign), -4.0, 1.0"), 4},
+        {"i2 = int_between(5, i0, i1)", 1},
+        {"i2 = int_between(6, i0, i1)", 0},
+        {"i2 = int_between(i0, i1, 9)", 0},
+        {"p3 = cast_int_to_ptr(i1)\nkeepalive(p3)\nrecord_exact_value_i(i1, 1)\ni2 = cast_ptr_to_int(p3)", 9},
+    };
+#undef CALL
+    (void)state;
+    for (size_t k = 0; k < VV_COUNT(rows); k++)
+        assert_int_equal(run_once(rows[k].body, 5, 9, "").values[0], rows[k].result);
+}
+
 static void a_type_id_has_four_bytes(void **state) {
     (void)state;
     assert_int_equal(run_once("i2 = same_as_i(i1)\nguard_gc_type(i0, 77) []", STRING, 0, "").exit, 1);
@@ -137,6 +183,7 @@ static void a_call_that_may_raise_is_not_modelled(void **state) {
     static const char *const rows[][2] = {
         {"guard_no_exception() []", "guard_no_exception"},
         {"cond_call(i0, 1)\ncall_n(2)\nguard_no_exception() []", "call_n, guard_no_exception"},
+        {"f1 = call_f(ConstClass(floor), 1.5, descr=<Callf 8 f EF=2>)", "call_f"},
         {"cond_call(i0, 1)\nlabel(i0)", "cond_call"},
         {"i1 = call_i(1, i0, i0, descr=<Calli 8 ri EF=0 OS=290>)", "call_i"},
         {"i1 = call_i(1, i0, descr=<Calli 8 r EF=0 OS=29>)", "call_i"},
@@ -176,6 +223,8 @@ static void real_loops_with_these_operations_are_vectorized_and_proved(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strings_are_read_as_pypy_lays_them_out),
+        cmocka_unit_test(division_rounds_down_as_in_python),
+        cmocka_unit_test(pure_calls_and_hints_have_their_meanings),
         cmocka_unit_test(a_type_id_has_four_bytes),
         cmocka_unit_test(every_force_token_is_one_input_in_order_of_first_use),
         cmocka_unit_test(a_conditional_call_leaves_with_what_the_iteration_still_needs),

@@ -167,7 +167,7 @@ static void a_summary_begins_with_the_hottest(void **state) {
         summary,
         " share  mean run  loop\n 45.4%     18958  corpus/pypy/idioms/count_if.lo\n 44.4%       2.0");
     shell_expect_part(summary, "reason\n 46.1%         2  unsupported\n 44.4%         1  vectorized, but");
-    shell_expect_part(summary, " 45.4%         1  call_f\n");
+    shell_expect_part(summary, " 46.1%         2  call_i\n");
     assert_string_equal(output_of(QUICKLY "--summary --json" IDIOMS "threaded.log | grep -o '\"loop\": .'"),
                         "\"loop\": 3\n\"loop\": 2\n");
     shell_expect_part(output_of(QUICKLY "--summary corpus/pypy/loops/fill_f64.log"), "jit-backend-counts");

@@ -105,6 +105,59 @@ static void same_reference(VvBuilder b, const VvRef *args) {
     vv_add1(b, VV_SAME_AS_R, args[0]);
 }
 
+static void same_integer(VvBuilder b, const VvRef *args) {
+    vv_add1(b, VV_SAME_AS_I, args[0]);
+}
+
+static void is_between(VvBuilder b, const VvRef *args) {
+    VvRef is_above = vv_add2(b, VV_INT_LE, args[0], args[1]);
+    vv_add2(b, VV_INT_AND, is_above, vv_add2(b, VV_INT_LT, args[1], args[2]));
+}
+
+// -1 if a division towards zero, which left that remainder, has rounded up. Else 0.
+static VvRef has_rounded_up(VvBuilder b, VvRef remainder, VvRef divisor) {
+    VvRef is_negative = vv_add2(b, VV_INT_LT, divisor, vv_add_int(b, 0));
+    VvRef error = vv_add3(b, VV_INT_SELECT, is_negative, vv_add1(b, VV_INT_NEG, remainder), remainder);
+    return vv_add2(b, VV_INT_RSHIFT, error, vv_add_int(b, 63));
+}
+
+static VvRef remainder_of(VvBuilder b, const VvRef *args, VvRef quotient) {
+    return vv_add2(b, VV_INT_SUB, args[0], vv_add2(b, VV_INT_MUL, quotient, args[1]));
+}
+
+static void python_quotient(VvBuilder b, const VvRef *args) {
+    VvRef quotient = vv_add2(b, VV_INT_FLOORDIV, args[0], args[1]);
+    vv_add2(b, VV_INT_ADD, quotient, has_rounded_up(b, remainder_of(b, args, quotient), args[1]));
+}
+
+static void python_remainder(VvBuilder b, const VvRef *args) {
+    VvRef remainder = vv_add2(b, VV_INT_MOD, args[0], args[1]);
+    vv_add2(b, VV_INT_ADD, remainder, vv_add2(b, VV_INT_AND, args[1], has_rounded_up(b, remainder, args[1])));
+}
+
+static void unsigned_quotient(VvBuilder b, const VvRef *args) {
+    vv_add2(b, VV_UINT_FLOORDIV, args[0], args[1]);
+}
+
+static void unsigned_remainder(VvBuilder b, const VvRef *args) {
+    remainder_of(b, args, vv_add2(b, VV_UINT_FLOORDIV, args[0], args[1]));
+}
+
+static void round_down(VvBuilder b, const VvRef *args) {
+    vv_add1(b, VV_FLOAT_FLOOR, args[0]);
+}
+
+static void round_up(VvBuilder b, const VvRef *args) {
+    vv_add1(b, VV_FLOAT_CEIL, args[0]);
+}
+
+static void copy_sign(VvBuilder b, const VvRef *args) {
+    VvRef size = vv_add1(b, VV_FLOAT_TO_BITS, vv_add1(b, VV_FLOAT_ABS, args[0]));
+    VvRef bits = vv_add1(b, VV_FLOAT_TO_BITS, args[1]);
+    VvRef sign = vv_add2(b, VV_INT_AND, bits, vv_add_int(b, INT64_MIN));
+    vv_add1(b, VV_BITS_TO_FLOAT, vv_add2(b, VV_INT_OR, size, sign));
+}
+
 static void square_root(VvBuilder b, const VvRef *args) {
     vv_add1(b, VV_FLOAT_SQRT, args[0]);
 }
@@ -118,6 +171,15 @@ static const VvDerived operations[] = {
     {"unicodesetitem", "iii", set_wide, VV_DERIVED_PLAIN},
     {"guard_gc_type", "ii", guard_type_id, VV_DERIVED_GUARD},
     {"force_token", "", same_reference, VV_DERIVED_TOKEN},
+    {"int_between", "iii", is_between, VV_DERIVED_PLAIN},
+    {"cast_ptr_to_int", "i", same_integer, VV_DERIVED_PLAIN},
+    {"cast_int_to_ptr", "i", same_reference, VV_DERIVED_PLAIN},
+    // A hint has no effect, but it uses its operand, which a conditional call's exit must then keep.
+    {"keepalive", "i", same_reference, VV_DERIVED_PLAIN},
+    {"assert_not_none", "i", same_reference, VV_DERIVED_PLAIN},
+    {"record_exact_class", "ii", same_reference, VV_DERIVED_PLAIN},
+    {"record_exact_value_i", "ii", same_integer, VV_DERIVED_PLAIN},
+    {"record_exact_value_r", "ii", same_reference, VV_DERIVED_PLAIN},
     {"cond_call", "ic*", call_if_true, VV_DERIVED_HOST_CALL},
     {"cond_call_value_i", "ic*", call_if_zero, VV_DERIVED_HOST_CALL},
     {"cond_call_value_r", "ic*", call_if_zero, VV_DERIVED_HOST_CALL},
@@ -125,9 +187,16 @@ static const VvDerived operations[] = {
 
 // The numbers are those of rpython/jit/codewriter/effectinfo.py.
 static const VvDerived pure_calls[] = {
+    {"OS=12", "cii", python_quotient, VV_DERIVED_PLAIN},
+    {"OS=13", "cii", unsigned_quotient, VV_DERIVED_PLAIN},
+    {"OS=14", "cii", python_remainder, VV_DERIVED_PLAIN},
+    {"OS=15", "cii", unsigned_remainder, VV_DERIVED_PLAIN},
     {"OS=27", "ciiii", slice_is_character, VV_DERIVED_PLAIN},
     {"OS=29", "cii", string_is_character, VV_DERIVED_PLAIN},
     {"OS=100", "cf", square_root, VV_DERIVED_PLAIN},
+    {"ConstClass(floor)", "cf", round_down, VV_DERIVED_PLAIN},
+    {"ConstClass(ceil)", "cf", round_up, VV_DERIVED_PLAIN},
+    {"ConstClass(copysign)", "cff", copy_sign, VV_DERIVED_PLAIN},
 };
 
 static bool is_plain_call(VvSpan name) {
