@@ -1,5 +1,5 @@
 // The public calls for preambles, bridges, PyPy's further operations, and the caller's own buffer.
-#include "ir/arithmetic.h"
+#include "oracle/support/bits.h"
 #include "tests/support/shell.h"
 #include "vecverify_check.h"
 
@@ -221,6 +221,56 @@ static void operations_that_are_read_as_others_mean_what_their_text_does(void **
     vecverify_trace_free(t);
 }
 
+enum { RECENT = 3 };
+
+// Most calls use the values that the last ones gave, so that some traces come out well formed.
+static void make_random_call(VecverifyTrace *trace, VvRandom *random, VecverifyValue *v) {
+    static const struct {
+        const char *name;
+        size_t operands;
+    } ops[] = {{"int_add", 2},    {"int_lt", 2},     {"strgetitem", 2},        {"force_token", 0},
+               {"int_mod", 2},    {"cond_call", 3},  {"cond_call_value_i", 2}, {"strsetitem", 3},
+               {"guard_true", 1}, {"guard_true", 1}, {"guard_gc_type", 2},     {"guard_no_exception", 0}};
+    VecverifyValue *changed = &v[vv_random_below(random, RECENT)];
+    uint32_t kind = vv_random_below(random, VV_COUNT(ops) + 4);
+    int64_t exits[] = {vv_random_below(random, 2), vv_random_below(random, 4)};
+    if (vv_one_in(random, 40))
+        *changed = vv_random_below(random, 24) - 1;
+    if (vecverify_trace_status(trace) == VECVERIFY_OK) {
+        vecverify_bridge(trace, exits, 1 + vv_one_in(random, 4), v, RECENT);
+    } else if (kind == VV_COUNT(ops)) {
+        vecverify_label(trace, v, RECENT, v);
+    } else if (kind > VV_COUNT(ops)) {
+        vecverify_jump(trace, v, RECENT);
+    } else if (strncmp(ops[kind].name, "guard", strlen("guard")) == 0) {
+        vecverify_guard(trace, ops[kind].name, v, ops[kind].operands, v, RECENT);
+    } else {
+        VecverifyValue result = vecverify_op(trace, ops[kind].name, v, ops[kind].operands, NULL);
+        *changed = result == VECVERIFY_NONE ? *changed : result;
+    }
+}
+
+static void any_sequence_of_calls_gives_a_loop_or_an_error(void **state) {
+    uint32_t with_bridges = 0;
+    (void)state;
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        VvRandom random = {vv_scramble(seed)};
+        VecverifyTrace *trace = vecverify_trace_new();
+        VecverifyValue v[RECENT];
+        for (int k = 0; k < RECENT; k++)
+            v[k] = vecverify_input(trace, VECVERIFY_INT);
+        for (uint32_t calls = 0, jumps = 0; calls < 30; calls++) {
+            make_random_call(trace, &random, v);
+            if (vecverify_trace_error(trace))
+                continue;
+            with_bridges += ++jumps > 1;
+            expect_text_to_parse_back(trace);
+        }
+        vecverify_trace_free(trace);
+    }
+    assert_true(with_bridges > 100);
+}
+
 static const char FILL[] =
     "[i0, i1, i2]\ni3 = int_lt(i0, i1)\nguard_true(i3) [i0]\n"
     "setarrayitem_raw(i2, i0, i0, descr=<ArrayS 4>)\ni4 = int_add(i0, 1)\njump(i4, i1, i2)\n";
@@ -282,6 +332,7 @@ int main(void) {
         cmocka_unit_test(a_loop_gains_bridges_between_compilations),
         cmocka_unit_test(mistakes_with_parts_are_named),
         cmocka_unit_test(operations_that_are_read_as_others_mean_what_their_text_does),
+        cmocka_unit_test(any_sequence_of_calls_gives_a_loop_or_an_error),
         cmocka_unit_test(code_runs_from_the_buffer_of_the_caller),
         cmocka_unit_test(the_result_is_described_as_the_command_describes_it),
     };

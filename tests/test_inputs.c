@@ -1,6 +1,7 @@
 // The synthesizer, on loops that need more than distinct arrays and a bound.
 #include "fuzz/generate/generate.h"
 #include "ir/preamble.h"
+#include "oracle/check/timing.h"
 #include "oracle/inputs/synthesize.h"
 #include "oracle/run/memory.h"
 #include "oracle/support/bits.h"
@@ -187,6 +188,32 @@ static void a_carried_value_mostly_equals_the_one_that_replaces_it(void **state)
     }
 }
 
+static const char ZIP[] = "[p0, p1, i2, i3]\ni4 = getfield_gc_i(p0, descr=<FieldS it.index 8>)\n"
+                          "i5 = uint_ge(i4, i2)\nguard_false(i5) []\ni6 = int_add(i4, 1)\n"
+                          "setfield_gc(p0, i6, descr=<FieldS it.index 8>)\n"
+                          "i7 = getfield_gc_i(p1, descr=<FieldS it.index 8>)\n"
+                          "setarrayitem_raw(i3, i7, i4, descr=<ArrayS 8>)\ni8 = int_add(i7, 1)\n"
+                          "setfield_gc(p1, i8, descr=<FieldS it.index 8>)\njump(p0, p1, i2, i3)\n";
+
+static bool has_one_iterator(const uint64_t *words, const Walk *walk) {
+    (void)walk;
+    return words[0] == words[1];
+}
+
+static void two_iterators_are_sometimes_one(void **state) {
+    (void)state;
+    assert_in_range(count_runs(ZIP, has_one_iterator), SEEDS / 100, SEEDS / 4);
+}
+
+// On its own output it would leave at once, which takes a thousandth of the time.
+static void a_counter_in_a_field_is_set_back_for_each_timed_call(void **state) {
+    (void)state;
+    VvOptions scalar = {.isa = VV_ISA_SSE41};
+    VvLoopTiming timing = vv_time_loop(&arena, &vv_own_optimizer, parsed(&arena, ZIP), &scalar, 2000);
+    assert_null(timing.problem);
+    assert_true(timing.scalar_ns > 0.1);
+}
+
 static bool wraps(const uint64_t *words, const Walk *walk) {
     return (int64_t)walk->carried[0] < (int64_t)words[0] && words[0] >> 32 == 0;
 }
@@ -216,6 +243,8 @@ int main(void) {
         cmocka_unit_test(timed_runs_take_each_arm_by_chance),
         cmocka_unit_test(most_generated_loops_run_long_and_into_their_bridges),
         cmocka_unit_test(a_carried_value_mostly_equals_the_one_that_replaces_it),
+        cmocka_unit_test(two_iterators_are_sometimes_one),
+        cmocka_unit_test(a_counter_in_a_field_is_set_back_for_each_timed_call),
         cmocka_unit_test(counters_reach_the_ends_of_their_types),
     };
     return cmocka_run_group_tests(tests, NULL, release);
