@@ -176,7 +176,7 @@ VvUnsupported vv_find_unsupported(VvArena *arena, const VvProgram *source) {
 
 const VvOp *vv_first_immovable(const VvTrace *trace) {
     VV_FOR_EACH (op, trace->ops)
-        if (!op->edge && !vv_op_is_access(op->opcode) && !vv_op_is_pure(op->opcode))
+        if (!op->edge && !vv_op_is_access(op->opcode) && !vv_op_only_computes(op->opcode))
             return op;
     return NULL;
 }

@@ -254,6 +254,10 @@ static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
     bool is_leaving = moment == VV_AT_EXIT && plan->exit_guard != VV_NONE;
     VV_FOR_EACH (deciding, shape->deciding) {
         const VvDecodedOp *op = *deciding;
+        // The filler sees to a divisor that comes of data. One in an arm may be zero, for runs that avoid it.
+        if (vv_scalar_faults(op, plan->moments[moment]) && !shape->of[op->y].from_data &&
+            shape->of[op->ref].arm == 0 && vv_one_in(&plan->random, ++miss->count))
+            *miss = (Miss){miss->count, op->ref, moment, true};
         if (op->kind != VV_DECODED_GUARD && op->kind != VV_DECODED_CLASS_GUARD)
             continue;
         const VvValueShape *value = &shape->of[op->ref];
@@ -271,10 +275,6 @@ static void find_misses_at(VvInputPlan *plan, VvMoment moment, Miss *miss) {
             vv_guard_passes(shape->trace, op->ir, plan->moments[moment]) == exits &&
             vv_one_in(&plan->random, ++miss->count))
             *miss = (Miss){miss->count, op->ref, moment, !exits};
-        // The filler sees to a divisor that comes of data. One in an arm may be zero, for runs that avoid it.
-        if (vv_scalar_faults(op, plan->moments[moment]) && !shape->of[op->y].from_data &&
-            shape->of[op->ref].arm == 0 && vv_one_in(&plan->random, ++miss->count))
-            *miss = (Miss){miss->count, op->ref, moment, true};
         if (exits)
             return;
     }

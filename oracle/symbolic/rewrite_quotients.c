@@ -1,17 +1,7 @@
 // Quotients, and the products by which machine code divides by a constant.
 #include "oracle/symbolic/rewrite.h"
 
-VvTerm *vv_rewrite_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
-    if (vv_term_is_value(y, 0))
-        return vv_sym_constant(terms, VV_SIGN_BIT);
-    if (vv_term_is_value(y, 1) || (is_signed && vv_term_is_value(y, UINT64_MAX)))
-        return vv_sym_affine(terms, x, y->imm[0], 0);
-    is_signed |= !((x->may_set | y->may_set) & VV_SIGN_BIT);
-    return VV_INTERN(terms, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
-                     .args = (VvTerm *[]){x, y});
-}
-
-// The rest follows Granlund and Montgomery, "Division by invariant integers using multiplication" (1994).
+// These follow Granlund and Montgomery, "Division by invariant integers using multiplication" (1994).
 // Each formula is one raw term, so that Z3 meets it apart from what the rules make of it.
 
 static VvTerm *shifted(VvSteps *steps, VvTermKind kind, VvTerm *x, uint32_t count) {
@@ -71,4 +61,15 @@ VvTerm *vv_rewrite_reciprocal(VvTerms *terms, VvTerm *x, uint64_t divisor, bool 
     VvTerm *result = normal_form(terms, formula);
     vv_derive(terms->steps, vv_equality(formula, result), false);
     return result;
+}
+
+VvTerm *vv_rewrite_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
+    if (vv_term_is_value(y, 0))
+        return vv_sym_constant(terms, VV_SIGN_BIT);
+    uint64_t size = is_signed ? vv_magnitude((int64_t)y->imm[0]) : y->imm[0];
+    if (vv_term_is_constant(y) && (size & (size - 1)) == 0)
+        return vv_rewrite_reciprocal(terms, x, y->imm[0], is_signed);
+    is_signed |= !((x->may_set | y->may_set) & VV_SIGN_BIT);
+    return VV_INTERN(terms, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
+                     .args = (VvTerm *[]){x, y});
 }

@@ -1,5 +1,5 @@
 // From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
-#include "vectorize/body/body.h"
+#include "vectorize/body/division.h"
 
 #include <assert.h>
 
@@ -40,17 +40,12 @@ static void require(BodyBuilder *b, VvRef condition, bool expected) {
     push_guard(b, (VvGuard){.condition = condition, .expected = expected});
 }
 
-// For a target that converts only 32-bit lanes to or from floats: the vector loop assumes that the integer
-// fits.
-static VvRef assume_int32(BodyBuilder *b, VvRef value) {
-    VvNumbering *values = &b->body->values;
-    VvRef narrow = vv_number_extend(values, value, 4, true);
-    VvRef fits = vv_number2(values, VV_INT_EQ, narrow, value);
-    // The smallest integer is also what a failed conversion gives.
-    if (vv_body_op(b->body, value)->opcode == VV_FLOAT_TO_INT)
-        fits = vv_number2(values, VV_INT_AND, fits, vv_number_with(values, VV_INT_NE, narrow, INT32_MIN));
-    push_guard(b, (VvGuard){.condition = fits, .expected = true, .is_added = true, .is_inexact = true});
-    return narrow;
+// The vector loop checks the conditions, and leaves the step to scalar code if one fails.
+static VvRef assume(BodyBuilder *b, VvAssumed assumed) {
+    for (uint32_t k = 0; k < assumed.count; k++)
+        push_guard(b,
+                   (VvGuard){assumed.conditions[k], .expected = true, .is_added = true, .is_inexact = true});
+    return assumed.value;
 }
 
 // A choice between float32 values is made before they are widened, so that it fits narrow lanes.
@@ -88,11 +83,11 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
         return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
         !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
-        op.args[0] = assume_int32(b, x);
+        op.args[0] = assume(b, vv_as_int32(body, x));
     VvRef result = vv_number(values, &op);
     if (op.opcode != VV_FLOAT_TO_INT || vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
         return result;
-    return vv_node(body, result)->is_affine ? result : assume_int32(b, result);
+    return vv_node(body, result)->is_affine ? result : assume(b, vv_as_int32(body, result));
 }
 
 static VvMemoryUse *append_use(BodyBuilder *b, const VvOp *op, VvAccess access) {
@@ -288,6 +283,8 @@ static VvRef lower_op(BodyBuilder *b, const VvOp *source_op) {
     op.name = NULL;
     if (vv_op_is_pure(op.opcode))
         return lower_pure(b, op);
+    if (vv_is_division(op.opcode))
+        return assume(b, vv_lower_division(b->body, op.opcode, args[0], args[1]));
     if (vv_op_is_access(op.opcode))
         return lower_access(b, op);
     assert(vv_op_class(op.opcode) == VV_CLASS_GUARD); // a loop with any other operation is refused

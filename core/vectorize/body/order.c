@@ -22,7 +22,7 @@ typedef struct Walk {
 
 // A cycle of arithmetic and carried values is a recurrence, which runs one iteration at a time.
 static bool may_recur(VvBody *body, VvRef ref) {
-    return vv_op_is_pure(vv_body_op(body, ref)->opcode) || vv_node(body, ref)->carry_distance;
+    return vv_op_only_computes(vv_body_op(body, ref)->opcode) || vv_node(body, ref)->carry_distance;
 }
 
 static void place_component(Walk *w, VvRef head) {

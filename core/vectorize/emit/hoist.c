@@ -16,7 +16,7 @@ static uint8_t *find_variance(VvArena *arena, const VvTrace *loop, uint32_t stat
     for (VvRef ref = 0; ref < loop->ops.count; ref++) {
         const VvOp *op = vv_op(loop, ref);
         bool is_kept = ref < state_count && vv_jump_of(loop)->edge->args[ref] == ref;
-        bool varies = ref < loop->input_count ? !is_kept : !vv_op_is_pure(op->opcode);
+        bool varies = ref < loop->input_count ? !is_kept : !vv_op_only_computes(op->opcode);
         if (!is_literal(op))
             variance[ref] = varies ? VARYING : INVARIANT;
         for (uint32_t k = 0; k < op->arg_count; k++)

@@ -28,7 +28,7 @@ VvRef vv_write_node(VvWriter *w, VvRef node) {
         }
         if (w->pending.count > waiting)
             continue;
-        assert(vv_op_is_pure(op.opcode));
+        assert(vv_op_only_computes(op.opcode));
         op.args = args;
         w->written[ref] = vv_number(&w->out, &op) + 1;
         w->pending.count--;

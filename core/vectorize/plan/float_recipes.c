@@ -50,7 +50,8 @@ bool vv_is_conversion_check(VvPlan *plan, VvRef ref) {
 // law of every operation that rounds.
 static bool rounds_once(VvOpcode lanewise) {
     return lanewise == VV_VEC_FLOAT_ADD || lanewise == VV_VEC_FLOAT_SUB || lanewise == VV_VEC_FLOAT_MUL ||
-           lanewise == VV_VEC_FLOAT_DIV || lanewise == VV_VEC_FLOAT_SQRT;
+           lanewise == VV_VEC_FLOAT_DIV || lanewise == VV_VEC_FLOAT_SQRT || lanewise == VV_VEC_FLOAT_FLOOR ||
+           lanewise == VV_VEC_FLOAT_CEIL || lanewise == VV_VEC_FLOAT_TRUNC || lanewise == VV_VEC_FLOAT_RINT;
 }
 
 static VvRecipe rounding_recipe(VvPlan *plan, VvRef wide) {
