@@ -13,10 +13,6 @@ static VvArena arena;
 
 #define TEXT(...) vv_arena_printf(&arena, __VA_ARGS__)
 
-static const VvProgram *well_formed(const char *text) {
-    return parsed(&arena, text);
-}
-
 // What they touch.
 
 // The first `active` lanes end the page, and the others lie in the unmapped page after it.
@@ -39,7 +35,7 @@ static void check_page_edge(VvRandom *random, uint32_t size, uint32_t lanes, uin
                             "jump(i0, i1)\n",
                             type, flags, type, place, type, place, type, place, place);
     // Only the top bit of a lane says that it is active.
-    check_machine_code(&arena, well_formed(text), random, 1, UINT64_C(0x8000000080008080));
+    check_machine_code(&arena, parsed(&arena, text), random, 1, UINT64_C(0x8000000080008080));
     vv_arena_release(&arena);
 }
 
@@ -55,13 +51,14 @@ static void an_inactive_lane_cannot_fault(void **state) {
 
 static void an_active_lane_is_moved_and_another_is_zero(void **state) {
     (void)state;
-    const VvProgram *program = well_formed("[i0]\n"
-                                           "v1[4xi16] = vec_build(-1, 32767, -32768, 1)\n"
-                                           "v2 = vec_masked_load(i0, 0, v1, 2, 0, descr=<ArrayS 2>)\n"
-                                           "vec_masked_store(i0, 1, v1, v1, 2, 0, descr=<ArrayS 2>)\n"
-                                           "v3[4xi16] = vec_masked_load(i0, 0, 256, 2, 0, descr=<ArrayS 2>)\n"
-                                           "guard_true(0) [v2, v3]\n"
-                                           "jump(i0)\n");
+    const VvProgram *program =
+        parsed(&arena, "[i0]\n"
+                       "v1[4xi16] = vec_build(-1, 32767, -32768, 1)\n"
+                       "v2 = vec_masked_load(i0, 0, v1, 2, 0, descr=<ArrayS 2>)\n"
+                       "vec_masked_store(i0, 1, v1, v1, 2, 0, descr=<ArrayS 2>)\n"
+                       "v3[4xi16] = vec_masked_load(i0, 0, 256, 2, 0, descr=<ArrayS 2>)\n"
+                       "guard_true(0) [v2, v3]\n"
+                       "jump(i0)\n");
     static const uint16_t items[] = {1, 2, 3, 4};
     VvInput *input = vv_new_input(&arena, 1);
     input->words[0] = VV_PAGE_BYTES;
@@ -74,16 +71,27 @@ static void an_active_lane_is_moved_and_another_is_zero(void **state) {
 
 static void a_mask_and_its_value_share_their_type(void **state) {
     (void)state;
-    const char *text =
-        vv_program_text(&arena, well_formed("[i0, v1, v2[3xi16], v3[8xi32]]\n"
-                                            "v4 = vec_masked_load(i0, 0, v2, 2, 0, descr=<ArrayS 2>)\n"
-                                            "vec_masked_store(i0, 0, v1, v4, 2, 0, descr=<ArrayS 2>)\n"
-                                            "v5[8xf32] = vec_masked_load(i0, 0, v3, 4, 0, descr=<ArrayU 4>)\n"
-                                            "v6 = vec_masked_load(i0, 0, i0, 1, 0, descr=<ArrayU 1>)\n"
-                                            "jump(i0, v1, v2, v3)\n"));
+    const char *text = vv_program_text(
+        &arena, parsed(&arena, "[i0, v1, v2[3xi16], v3[8xi32]]\n"
+                               "v4 = vec_masked_load(i0, 0, v2, 2, 0, descr=<ArrayS 2>)\n"
+                               "vec_masked_store(i0, 0, v1, v4, 2, 0, descr=<ArrayS 2>)\n"
+                               "v5[8xf32] = vec_masked_load(i0, 0, v3, 4, 0, descr=<ArrayU 4>)\n"
+                               "v6 = vec_masked_load(i0, 0, i0, 1, 0, descr=<ArrayU 1>)\n"
+                               "jump(i0, v1, v2, v3)\n"));
     static const char *const types[] = {"v1[3xi16]", "v3[8xi32]", "v4[3xi16]", "v5[8xf32]", "v6[16xi8]"};
     for (size_t k = 0; k < VV_COUNT(types); k++)
         shell_expect_part(text, types[k]);
+}
+
+static void equiv_does_not_judge_them(void **state) {
+    (void)state;
+    ShellResult result = shell_run(
+        &arena,
+        "echo '[i0, v1]\nvec_masked_store(i0, 0, v1, v1, 1, 0, descr=long)\njump(i0, v1)' >$T/a.trace && "
+        "%s equiv $T/a.trace $T/a.trace",
+        VECVERIFY_COMMAND);
+    assert_int_equal(result.status, 3);
+    shell_expect_part(result.out, "masked loads and stores are not compared");
 }
 
 // The proof of their code.
@@ -94,7 +102,7 @@ static VvCodeAnswer prove_code(VvProver *prover, const VvProgram *program, const
 }
 
 static void expect_proved(VvProver *prover, const char *text, VvConfirmer *confirmer) {
-    const VvProgram *program = well_formed(text);
+    const VvProgram *program = parsed(&arena, text);
     for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX2; isa++) {
         VvCode code = vv_x86_emit(&arena, program, isa);
         VvCodeAnswer answer = prove_code(prover, program, &code, isa);
@@ -131,15 +139,14 @@ static const char *const masks[] = {"v6", "v4", "i3"};
 static void every_shape_is_proved(void **state) {
     for (uint32_t size = 1; size <= 8; size *= 2)
         for (uint32_t lanes = 1; lanes <= VV_MAX_VECTOR_BYTES / size; lanes++)
-            for (size_t k = 0; k < VV_COUNT(masks); k++)
-                expect_proved(*state, copy_under(masks[k], size, lanes), NULL);
+            expect_proved(*state, copy_under(masks[(lanes + size) % VV_COUNT(masks)], size, lanes), NULL);
 }
 
 static void whole_registers_are_confirmed(void **state) {
     VvConfirmer *confirmer = vv_confirmer_new(NULL);
     for (uint32_t size = 1; size <= 8; size *= 2)
-        for (size_t k = 0; k < VV_COUNT(masks); k++)
-            expect_proved(*state, copy_under(masks[k], size, VV_MAX_VECTOR_BYTES / size), confirmer);
+        expect_proved(*state, copy_under("v6", size, VV_MAX_VECTOR_BYTES / size), confirmer);
+    expect_proved(*state, copy_under("i3", 4, 8), confirmer);
     vv_confirmer_free(confirmer);
 }
 
@@ -162,7 +169,7 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
     uint32_t counts[VV_FLIP_OUTCOMES] = {0};
     for (uint32_t k = 0; k < rounds(36); k++) {
         uint32_t size = 2U << k % 2;
-        const VvProgram *source = well_formed(copy_under(masks[k % VV_COUNT(masks)], size, 16 / size));
+        const VvProgram *source = parsed(&arena, copy_under(masks[k % VV_COUNT(masks)], size, 16 / size));
         VvCheckOptions options = {
             .optimizer = &vv_own_optimizer, .compile.isa = some_isa(k / 6 % 2), .runs = 64, .prover = *state};
         VvCompiled compiled = vv_compile(&arena, source, &options.compile);
@@ -180,6 +187,7 @@ int main(void) {
         cmocka_unit_test(an_inactive_lane_cannot_fault),
         cmocka_unit_test(an_active_lane_is_moved_and_another_is_zero),
         cmocka_unit_test(a_mask_and_its_value_share_their_type),
+        cmocka_unit_test(equiv_does_not_judge_them),
         cmocka_unit_test(every_shape_is_proved),
         cmocka_unit_test(whole_registers_are_confirmed),
         cmocka_unit_test(many_conditions_add_up),

@@ -212,6 +212,10 @@ static void pages(void **state) {
     judge_file(*state, judge_program, "pages");
 }
 
+static void masks(void **state) {
+    judge_file(*state, judge_program, "masks");
+}
+
 static void paths(void **state) {
     judge_file(*state, judge_program, "paths");
 }
@@ -252,6 +256,10 @@ static void code_expansions(void **state) {
     judge_file(*state, judge_code, "code_expansions");
 }
 
+static void code_masks(void **state) {
+    judge_file(*state, judge_code, "code_masks");
+}
+
 static void verifier(void **state) {
     judge_file(*state, judge_text, "verifier");
 }
@@ -266,7 +274,8 @@ int main(void) {
         cmocka_unit_test(induction),   cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
         cmocka_unit_test(conventions), cmocka_unit_test(assumptions), cmocka_unit_test(nans),
         cmocka_unit_test(code_memory), cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
-        cmocka_unit_test(verifier),    cmocka_unit_test(rules),
+        cmocka_unit_test(verifier),    cmocka_unit_test(rules),       cmocka_unit_test(masks),
+        cmocka_unit_test(code_masks),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

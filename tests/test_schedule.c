@@ -74,6 +74,9 @@ static const Example examples[] = {
      true, VV_SETARRAYITEM_RAW, 1, 1},
     {"a store that is overwritten in part",
      LOOP SLOW STORE("i3", "0", "f8") "raw_store(i3, 0, i0, descr=<ArrayS 4>)\n" NEXT, true, VV_SETARRAYITEM_RAW, 1, 0},
+    {"a store that a masked one may leave",
+     LOOP SLOW STORE("i3", "0", "f8") "v9[1xi64] = vec_expand_i(i0)\nvec_masked_store(i3, 0, i0, v9, 1, 0, descr=<ArrayS 8>)\n"
+     NEXT, true, VV_SETARRAYITEM_RAW, 1, 0},
     {"a load for an exit", LOOP SLOW FIRST_EXIT("f8") NEXT, false, VV_GETARRAYITEM_RAW_F, 0, 1},
     {"a load that a store may overwrite", LOOP SLOW STORE("i3", "i0", "f4") FIRST_EXIT("f8") NEXT,
      false, VV_GETARRAYITEM_RAW_F, 1, 0},

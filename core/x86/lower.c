@@ -156,7 +156,7 @@ static void lower_op(Lowering *l, VvRef ref) {
     case VV_CLASS_LOAD:
     case VV_CLASS_STORE:
         if (vv_op_has(op->opcode, VV_MASKED))
-            *result = vv_lower_masked(l, op);
+            vv_lower_masked(l, ref);
         else if (vv_op_is_store(op->opcode))
             vv_lower_store(l, op);
         else

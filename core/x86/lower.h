@@ -28,6 +28,7 @@ typedef struct Parts {
  * Most end up in an immediate, a branch or an address, and `i + 1` lands after the last use of `i`. */
 typedef struct Lowered {
     Parts parts;
+    Value *only_lane;  // NULL, or a vector of one lane in a general register as well, zero-extended
     uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
     bool is_sum;       // whether it equals `base` + `addend`
     VvRef base;
@@ -109,14 +110,16 @@ Value *vv_lower_quotient(Lir *lir, Value *x, Value *y, bool is_signed);
 Address vv_lower_address(Lowering *l, const VvAccess *access);
 Parts vv_lower_load(Lowering *l, const VvOp *op);
 void vv_lower_store(Lowering *l, const VvOp *op);
+Value *vv_lower_load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed);
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset);
 // Loads `bytes` of a loaded vector again, from byte `at`. NULL if it is no load, or memory may have changed.
 Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes);
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes);
+void vv_lower_store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes);
 void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes);
 
 // lower_masked.c
-Parts vv_lower_masked(Lowering *l, const VvOp *op); // a load or a store
+void vv_lower_masked(Lowering *l, VvRef ref); // a load or a store
 
 // lower_vector.c
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups

@@ -180,7 +180,8 @@ static Parts unpack(Lowering *l, const VvOp *op) {
     uint32_t at = (uint32_t)op->imm[0] * lane_bytes;
     if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return slice(l->lir, vector, at, vv_type_bytes(op->type));
-    return (Parts){{extract(l->lir, vector, lane_bytes, at)}};
+    Value *only_lane = l->values[op->args[0]].only_lane;
+    return (Parts){{only_lane ? only_lane : extract(l->lir, vector, lane_bytes, at)}};
 }
 
 static Parts shuffle_lanes(Lowering *l, const VvOp *op) {

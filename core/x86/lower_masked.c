@@ -40,6 +40,27 @@ static Address diverted_load(Lowering *l, const VvAccess *access, Address addres
     return chosen;
 }
 
+// One lane is how a scalar is loaded under a condition. It is loaded into both banks, and an unused load is
+// dropped.
+static void load_under_scalar(Lowering *l, VvRef ref, const VvAccess *access, Address address) {
+    address = diverted_load(l, access, address);
+    l->values[ref].parts = vv_lower_load_vector(l->lir, address, access->bytes);
+    if (type_of(l, ref).lanes == 1)
+        l->values[ref].only_lane = vv_lower_load_integer(l->lir, address, access->bytes, false);
+}
+
+static void store_under_scalar(Lowering *l, const VvAccess *access, Address address) {
+    const VvOp *value = vv_op(l->trace, access->value);
+    bool wraps_scalar =
+        value->type.lanes == 1 && (value->opcode == VV_VEC_EXPAND_I || value->opcode == VV_VEC_BUILD);
+    Value *scalar = wraps_scalar ? vv_scalar_of(l, value->args[0]) : NULL;
+    address = diverted(l, access->mask, address, decoy(l->lir, SINK_AT, access->bytes));
+    if (scalar)
+        vv_lower_store_scalar(l->lir, address, scalar, access->bytes);
+    else
+        vv_lower_store_vector(l->lir, address, vector_of(l, access->value), access->bytes);
+}
+
 // Vector masks, a register at a time.
 
 typedef struct Masked {
@@ -135,14 +156,13 @@ static Parts move_under_vector(Lowering *l, const VvAccess *access, Address addr
     return loaded;
 }
 
-Parts vv_lower_masked(Lowering *l, const VvOp *op) {
-    VvAccess access = vv_access_of(l->trace, op);
+void vv_lower_masked(Lowering *l, VvRef ref) {
+    VvAccess access = vv_access_of(l->trace, vv_op(l->trace, ref));
     Address address = vv_lower_address(l, &access);
     if (vv_is_vector(type_of(l, access.mask)))
-        return move_under_vector(l, &access, address);
-    if (!vv_is_store(&access))
-        return vv_lower_load_vector(l->lir, diverted_load(l, &access, address), access.bytes);
-    address = diverted(l, access.mask, address, decoy(l->lir, SINK_AT, access.bytes));
-    vv_lower_store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
-    return (Parts){0};
+        l->values[ref].parts = move_under_vector(l, &access, address);
+    else if (vv_is_store(&access))
+        store_under_scalar(l, &access, address);
+    else
+        load_under_scalar(l, ref, &access, address);
 }

@@ -87,7 +87,7 @@ static Value *load(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t size,
     return vv_lir_compute(lir, bank, &ins);
 }
 
-static Value *load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
+Value *vv_lower_load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
     if (bytes == WORD_BYTES || (bytes == 4 && !is_signed))
         return load(lir, X86(MOV), VV_BANK_GENERAL, bytes, address, bytes);
     if (is_signed)
@@ -96,7 +96,7 @@ static Value *load_integer(Lir *lir, Address address, uint32_t bytes, bool is_si
 }
 
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset) {
-    return load_integer(lir, (Address){.base = base, .offset = offset}, WORD_BYTES, false);
+    return vv_lower_load_integer(lir, (Address){.base = base, .offset = offset}, WORD_BYTES, false);
 }
 
 // The largest power of two in `bytes`. Taken in this order, each piece of a vector is one of its lanes.
@@ -146,7 +146,7 @@ Parts vv_lower_load(Lowering *l, const VvOp *op) {
     Address address = vv_lower_address(l, &access);
     if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return vv_lower_load_vector(l->lir, address, access.bytes);
-    Value *value = load_integer(l->lir, address, access.bytes, access.is_signed);
+    Value *value = vv_lower_load_integer(l->lir, address, access.bytes, access.is_signed);
     if (access.region == VV_REGION_TICKER)
         value->definition->flags |= VOLATILE;
     return (Parts){{value}};
@@ -192,7 +192,7 @@ static Value *stored_bytes(Value *value, uint32_t bytes) {
     return bytes == 4 && is_defined_by(value, X86(MOVD)) ? ins->in[B] : value;
 }
 
-static void store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes) {
+void vv_lower_store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes) {
     if (value->bank == VV_BANK_GENERAL)
         value = stored_bytes(value, bytes);
     if (value->bank == VV_BANK_VECTOR) {
@@ -214,7 +214,7 @@ void vv_lower_store(Lowering *l, const VvOp *op) {
     Value *scalar = vv_is_vector(type_of(l, access.value)) ? NULL : vv_scalar_of(l, access.value);
     Address address = vv_lower_address(l, &access);
     if (scalar)
-        store_scalar(l->lir, address, scalar, access.bytes);
+        vv_lower_store_scalar(l->lir, address, scalar, access.bytes);
     else
         vv_lower_store_vector(l->lir, address, vector_of(l, access.value), access.bytes);
 }

@@ -56,7 +56,10 @@ static VvRef change_operand(Generator *g, VvRef ref) {
     VvOp op = take_back(g, ref);
     if (op.arg_count > 0) {
         VvRef *arg = &op.args[vv_choose(g, op.arg_count)];
-        *arg = changed_operand(g, *arg);
+        VvRef changed = changed_operand(g, *arg);
+        // In text, a ticker at a constant address stands for one more input.
+        bool is_ticker = arg == op.args && (vv_reads_ticker(&op) || vv_writes_ticker(&op));
+        *arg = is_ticker && op_at(g, changed)->opcode == VV_CONST ? *arg : changed;
     }
     return vv_append(g->draft.b, op);
 }

@@ -59,11 +59,16 @@ static VvCodePath *hindmost(Ways *ways) {
 
 // A way may leave out the stores that the trace does not make under its conditions.
 static void skip_idle_stores(VvCodePath *way, uint32_t stores) {
+    VvTerms *terms = way->proof->terms;
+    VvTerm **is_idle = VV_TERMS_NEW(terms, VvTerm *, stores - way->stores);
+    uint32_t count = 0;
     for (; way->stores < stores; way->stores++) {
         VvTerm *when = vv_next_store(way)->when;
-        if (!when || !vv_path_shows(way, when, vv_sym_constant(way->proof->terms, 0), 64))
-            vv_fail_at(way, when, "a store of the trace has been skipped");
+        is_idle[count++] = when ? vv_sym_not(terms, when) : vv_sym_constant(terms, 0);
     }
+    VvTerm *all_idle = vv_sym_bitwise(terms, VV_TERM_AND, is_idle, count);
+    if (!vv_path_shows(way, all_idle, vv_sym_constant(terms, 1), 64))
+        vv_fail_at(way, vv_sym_not(terms, all_idle), "a store of the trace has been skipped");
 }
 
 // `joined` began as `start`, and is to hold at the end of `way` too.
@@ -94,7 +99,8 @@ void vv_follow_detour(VvCodePath *path) {
         joined.stores = VV_MAX(joined.stores, ways.items[k].stores);
     for (uint32_t k = 0; k < ways.count; k++) {
         join(&joined, path, &ways.items[k]);
-        skip_idle_stores(&ways.items[k], joined.stores);
+        if (ways.items[k].stores < joined.stores)
+            skip_idle_stores(&ways.items[k], joined.stores);
     }
     *path = joined;
 }

@@ -190,6 +190,8 @@ VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymb
         VvOpClass class = vv_op_class(op->opcode);
         VvSymbolic *values = effects.frame.values;
         Branch branch = {terms, &effects, op->edge};
+        if (op->opcode == VV_GUARD_NOT_INVALIDATED) // it always passes, and has no branch
+            continue;
         if (op->opcode == VV_VEC_GUARD_FALSE) // in the lifter's words for it
             add_test(&branch, vv_all_zero(terms, values[op->args[0]].bytes,
                                           vv_type_bytes(vv_op(trace, op->args[0])->type)));
