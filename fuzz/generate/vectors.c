@@ -21,7 +21,9 @@ static VvRef mask_for(Generator *g, VvType type) {
     if (vv_chance(g, 3))
         return g->supply(g, VV_INT);
     VvRef vector = vv_gen_vector(g, type);
-    return vv_chance(g, 2) ? vector : vv_gen_op2(g, VV_VEC_INT_GT, vector, vv_gen_vector(g, type));
+    // An equality also holds in the unused rest of a register.
+    VvOpcode test = vv_chance(g, 2) ? VV_VEC_INT_GT : VV_VEC_INT_EQ;
+    return vv_chance(g, 3) ? vector : vv_gen_op2(g, test, vector, vv_gen_vector(g, type));
 }
 
 VvRef vv_gen_vector(Generator *g, VvType type) {
@@ -86,9 +88,16 @@ static VvRef any_vector_op(Generator *g, VvRef first) {
 static void store_vector(Generator *g, VvRef value) {
     VvRef args[4];
     VvOp store = vector_access(g, VV_VEC_STORE, vv_gen_type(g, value), args);
-    if (vv_chance(g, 8)) {
+    if (vv_chance(g, 6)) {
+        VvRef mask = mask_for(g, vv_gen_type(g, value));
+        // A default, which the masked store replaces in some lanes.
+        if (vv_chance(g, 3)) {
+            args[store.arg_count++] = vv_gen_vector(g, vv_gen_type(g, value));
+            vv_append(g->draft.b, store);
+            store.arg_count--;
+        }
         store.opcode = VV_VEC_MASKED_STORE;
-        args[store.arg_count++] = mask_for(g, vv_gen_type(g, value));
+        args[store.arg_count++] = mask;
     }
     args[store.arg_count++] = value;
     vv_append(g->draft.b, store);
