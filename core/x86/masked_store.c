@@ -15,7 +15,7 @@ static void store_lanes(Assembler *as, const Ins *ins, uint8_t temporary) {
     uint32_t lane = ins->memory_size / ins->lanes;
     Operand pointer = register_operand(temporary, WORD_BYTES);
     Operand half = register_operand(ins->in[A]->reg, XMM_BYTES);
-    for (uint32_t at = 0; at < ins->memory_size; at += lane) {
+    for (uint32_t at = 0, bit = top_bytes(lane, lane); at < ins->memory_size; at += lane, bit <<= lane) {
         if (at == XMM_BYTES) {
             half.reg = XMM15;
             vv_asm_emit(as, X86(VEXTRACTI128),
@@ -23,8 +23,7 @@ static void store_lanes(Assembler *as, const Ins *ins, uint8_t temporary) {
                                                 immediate_operand(1)});
         }
         emit2(as, X86(MOV), pointer, register_operand(RSP, WORD_BYTES));
-        emit2(as, X86(TEST), register_operand(ins->in[C]->reg, 4),
-              immediate_operand((int32_t)(UINT32_C(1) << (at + lane - 1))));
+        emit2(as, X86(TEST), register_operand(ins->in[C]->reg, 4), immediate_operand((int32_t)bit));
         emit2(as, X86(CMOVNZ), pointer, register_operand(ins->in[BASE]->reg, WORD_BYTES));
         vv_asm_emit(as, extracts[lane_rank(lane)],
                     (Operand[MAX_OPERANDS]){memory_operand(temporary, at, lane), half,

@@ -87,7 +87,8 @@ static void join(VvCodePath *joined, const VvCodePath *start, const VvCodePath *
 }
 
 void vv_follow_detour(VvCodePath *path) {
-    Ways ways = {{*path}, 1};
+    Ways ways = {.count = 1};
+    ways.items[0] = *path;
     for (VvCodePath *way = ways.items; way; way = hindmost(&ways))
         step(&ways, way);
     VvCodePath joined = *path;
