@@ -1,5 +1,6 @@
 #include "fuzz/soundness/round_trip.h"
 
+#include "ir/bridges.h"
 #include "ir/verify.h"
 #include "oracle/check/isolate.h"
 #include "oracle/support/clock.h"
@@ -50,10 +51,16 @@ static void assert_prints_back(VvArena *arena, const VvProgram *program) {
         assert_same_operations(program->traces.items[k], again->traces.items[k]);
 }
 
-static void read_loops(VvArena *arena, const char *text, size_t length) {
-    VvReader *reader = vv_open_text_reader(arena, text, length);
+static const char *why_unsupported(VvArena *arena, const VvProgram *loop) {
+    return vv_unmodelled_text(arena, loop);
+}
+
+static void read_loops(VvArena *arena, const char *text, size_t length, bool takes_bridges) {
+    VvReadOptions options = {takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported};
+    VvReader *reader = vv_open_line_reader(arena, vv_text_lines(arena, text, length), options);
     for (VvLoop loop; vv_read_loop(reader, arena, &loop);) {
         assert(loop.program || loop.diagnostic.message);
+        assert(!loop.bridges.taken || vv_is_loop(arena, loop.program));
         if (loop.program)
             assert_prints_back(arena, loop.program);
     }
@@ -92,7 +99,8 @@ void vv_assert_round_trip(VvBytes text) {
         assert_prints_back(&arena, program);
     else
         assert(diagnostic.message && diagnostic.line > 0 && diagnostic.column > 0);
-    read_loops(&arena, letters, text.size);
+    read_loops(&arena, letters, text.size, false);
+    read_loops(&arena, letters, text.size, true);
     read_pairs(&arena, letters, text.size);
     read_reproducer(&arena, letters, text.size);
     vv_arena_release(&arena);
