@@ -29,7 +29,6 @@ static json_t *make_record(const CliLoop *loop, const VvLoopTiming *timing, VvIs
     json_object_set_new(record, "speedup",
                         is_timed ? json_real(timing->scalar_ns / timing->optimized_ns) : json_null());
     json_object_set_new(record, "status", json_integer(status));
-    cli_record_history(record, &loop->loop);
     return record;
 }
 
@@ -68,6 +67,8 @@ static int time_loop(VvArena *arena, const CliArguments *arguments, const CliLoo
     if (!timing.is_wrong && cli_is_too_short(&loop->loop, timing.compiled.lanes))
         timing.problem = "the log's counts rule out a gain";
     json_t *record = make_record(loop, &timing, options.isa, iterations, status);
+    cli_try_bridges(arena, record, &loop->loop, options);
+    cli_record_history(record, &loop->loop);
     if (cli_value(arguments, &cli_json_option)) {
         cli_print_json(json_incref(record));
     } else {

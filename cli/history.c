@@ -1,7 +1,8 @@
 #include "cli/history.h"
 
+#include "cli/options.h"
+
 #include <inttypes.h>
-#include <math.h>
 
 // Each run pays for the checks on entry, for a step that is begun in vain, and for a scalar tail.
 enum { STEPS_THAT_PAY = 2 };
@@ -19,6 +20,20 @@ double cli_mean_run(const VvLoop *loop) {
 
 bool cli_is_too_short(const VvLoop *loop, uint32_t lanes) {
     return loop->counts.are_known && cli_mean_run(loop) < STEPS_THAT_PAY * lanes;
+}
+
+static bool bridges_would_lengthen(const VvLoop *loop, uint32_t lanes) {
+    return loop->counts.are_known && loop->bridges.whole && cli_mean_run(loop) < AMPLE_STEPS * lanes &&
+           loop->counts.exits_with_bridges <= loop->counts.exits / 2;
+}
+
+void cli_try_bridges(VvArena *arena, json_t *record, const VvLoop *loop, VvOptions options) {
+    const char *reason = NULL;
+    if (bridges_would_lengthen(loop, (uint32_t)cli_number_at(record, "lanes"))) {
+        VvCompiled compiled = vv_compile(arena, loop->bridges.whole, &options);
+        reason = compiled.lanes ? NULL : compiled.reason;
+    }
+    json_object_set_new(record, "reason_with_bridges", cli_json_text(reason));
 }
 
 static double share_of(const VvLoop *loop) {
@@ -67,10 +82,16 @@ static void note_counts(VvArena *arena, json_t *record, const VvLoop *loop, uint
         cli_add_note(
             record,
             vv_arena_printf(arena, "warning: that run is too short for vector steps of %u to pay", lanes));
-    if (run < AMPLE_STEPS * lanes && longer >= 2 * run)
-        cli_add_note(record, vv_arena_printf(arena, "--bridges would take in %s, for a mean run of %s",
-                                             bridge_count_text(arena, loop->bridges.possible),
-                                             cli_run_text(arena, longer)));
+    if (!bridges_would_lengthen(loop, lanes))
+        return;
+    const char *bridges = bridge_count_text(arena, loop->bridges.possible);
+    const char *reason = cli_text_at(record, "reason_with_bridges");
+    cli_add_note(record,
+                 reason ? vv_arena_printf(
+                              arena, "--bridges would take in %s, but the loop is then not vectorized (%s)",
+                              bridges, reason)
+                        : vv_arena_printf(arena, "--bridges would take in %s, for a mean run of %s", bridges,
+                                          cli_run_text(arena, longer)));
 }
 
 // Every loop has a bridge at its end, which matters only if the loop is short.

@@ -25,6 +25,7 @@ typedef struct Item {
 } Item;
 
 typedef struct Batch {
+    const CliArguments *arguments;
     const CliJudge *judge;
     CliReport *report;
     double timeout;
@@ -53,6 +54,7 @@ static const char *work(void *context, VvArena *arena, uint32_t task) {
     } else if (item->loop.loop.program) {
         batch->judge->judge(batch->judge->context, arena, &item->loop, record);
     }
+    cli_try_bridges(arena, record, &item->loop.loop, cli_options_for(batch->arguments, &item->loop));
     // Z3 survives some failed allocations, and then only says that it gave up.
     if (errno == ENOMEM && cli_number_at(record, "status") == CLI_UNDECIDED)
         cli_add_note(record, vv_error_text(ENOMEM));
@@ -122,7 +124,7 @@ static bool read_batch(Batch *batch) {
 int cli_judge_loops(const CliArguments *arguments, const CliJudge *judge) {
     CliReport *report = cli_open_report(arguments);
     double timeout = cli_timeout(arguments);
-    Batch batch = {.judge = judge, .report = report, .timeout = timeout};
+    Batch batch = {.arguments = arguments, .judge = judge, .report = report, .timeout = timeout};
     for (bool has_more = true; has_more;) {
         has_more = read_batch(&batch);
         VvTasks tasks = {.count = batch.items.count,

@@ -58,7 +58,8 @@ static void write_result(VvArena *arena, const Opt *opt, const CliLoop *loop, co
     }
 }
 
-static void print_json(const Opt *opt, const CliLoop *loop, const VvCompiled *compiled, double seconds) {
+static void print_json(VvArena *arena, const Opt *opt, const CliLoop *loop, const VvCompiled *compiled,
+                       double seconds) {
     json_t *record = cli_new_record(loop);
     VvReport report = {.compiled = *compiled,
                        .verdict = compiled->program ? VV_UNKNOWN : VV_UNSUPPORTED,
@@ -66,6 +67,7 @@ static void print_json(const Opt *opt, const CliLoop *loop, const VvCompiled *co
                        .compile_us = seconds * 1e6};
     cli_record_report(record, &report, vv_isa_names[opt->options.isa]);
     json_object_set_new(record, "status", json_integer(compiled->program ? CLI_OK : CLI_UNDECIDED));
+    cli_try_bridges(arena, record, &loop->loop, opt->options);
     cli_record_history(record, &loop->loop);
     cli_print_json(record);
 }
@@ -84,7 +86,7 @@ static int optimize(VvArena *arena, Opt *opt, const CliLoop *loop) {
     double seconds = vv_seconds() - started;
     vv_set_timer(ITIMER_REAL, 0);
     if (opt->as_json)
-        print_json(opt, loop, &compiled, seconds);
+        print_json(arena, opt, loop, &compiled, seconds);
     if (!compiled.program) {
         cli_print(stderr, CLI_PLAIN, "%s:%u: %s\n", loop->file, loop->loop.line, compiled.reason);
         return CLI_UNDECIDED;

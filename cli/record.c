@@ -75,6 +75,7 @@ json_t *cli_new_record(const CliLoop *loop) {
     cli_record_place(record, loop);
     cli_record_report(record, &(VvReport){.verdict = VV_UNKNOWN}, NULL);
     set_text(record, "same_as", NULL);
+    set_text(record, "reason_with_bridges", NULL);
     json_object_set_new(record, "notes", json_array());
     return record;
 }

@@ -215,19 +215,23 @@ void vv_read_branches(VvArena *arena, const VvSurvey *survey, VvStatements state
     // Bridges cannot help a loop that is not modelled itself.
     const Tree bare = {.arena = arena, .options = options, .root = root};
     Tree tree = options->why_unsupported(arena, loop->program) ? bare : grow_tree(bare, statements, NULL);
+    VvProgram *whole = NULL;
     if (tree.arms.count > 1) {
         VvDiagnostic diagnostic;
-        VvProgram *whole = vv_assemble_program(arena, join_arms(&tree), true, &diagnostic);
+        whole = vv_assemble_program(arena, join_arms(&tree), true, &diagnostic);
         const char *why = whole ? describe_unsupported(&tree, whole) : describe_error(arena, &diagnostic);
-        if (why)
+        if (why) {
             tree = grow_tree(bare, statements, why);
-        else if (takes_bridges)
-            loop->program = whole;
+            whole = NULL;
+        }
     }
+    if (whole && takes_bridges)
+        loop->program = whole;
     uint32_t arms = VV_MAX(tree.arms.count, 1);
     loop->bridges = (VvBridges){.are_wanted = takes_bridges,
                                 .taken = takes_bridges ? arms - 1 : 0,
                                 .possible = arms - 1,
+                                .whole = whole,
                                 .left = tree.left};
     if (root->is_counted)
         loop->counts = (VvLoopCounts){.are_known = true,

@@ -19,8 +19,9 @@ typedef VV_LIST(VvLeftBridge) VvLeftBridges;
 typedef struct VvBridges {
     bool are_wanted; // the reader takes them in
     uint32_t taken;
-    uint32_t possible;  // that are taken in, or would be
-    VvLeftBridges left; // in the log's order
+    uint32_t possible;      // that are taken in, or would be
+    const VvProgram *whole; // the loop with those, if there are any
+    VvLeftBridges left;     // in the log's order
 } VvBridges;
 
 // From the log's jit-backend-counts.

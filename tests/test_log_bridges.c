@@ -149,6 +149,8 @@ static void short_runs_get_a_warning_and_no_gain(void **state) {
     shell_expect_part(report, "49.5% of the log's iterations (18556), with a mean run of 2.0 between exits\n"
                               "  warning: that run is too short");
     shell_expect_part(report, "--bridges would take in 1 bridge");
+    // One of its bridges sets the index to a constant.
+    shell_expect_part(output_of(QUICKLY LOG), "2 bridges, but the loop is then not vectorized (");
     assert_null(strstr(output_of(QUICKLY "--bridges --loop 2" IDIOMS "if_else.log"), "warning"));
     shell_expect_part(output_of(V "bench --json --loop 2" IDIOMS "if_else.log"), "\"speedup\": null");
     shell_expect_part(
