@@ -111,7 +111,9 @@ typedef struct VvTrace VvTrace;
  * over the same inputs, never executed by emitted code:
  *   - its jump's values are the source's label arguments at this point;
  *   - assume(c) claims that c is not zero whenever the trace is entered;
- *   - assume_equal(input, x) claims that the input equals x, where x uses no input defined in this way.
+ *   - assume_equal(input, x) claims that the input equals x, where x uses no input defined in this way;
+ *   - a load only names a place, and its value is unknown. Unless c is zero, assume_read(c, load) claims that
+ *     the source has accessed that place, and assume_holds(c, load, x) also that it holds x now.
  * A trace without a witness continues whichever edge led to it. No cycle consists of such traces alone. */
 struct VvTrace {
     VV_LIST(VvOp) ops;

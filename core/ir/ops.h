@@ -31,7 +31,9 @@
     X(UNMODELLED,   "unmodelled",   '?', "*",  OPAQUE) \
     X(JUMP,         "jump",         '-', "",   JUMP) \
     X(ASSUME,       "assume",       '-', "i",  FACT) \
-    X(ASSUME_EQUAL, "assume_equal", '-', "aa", FACT)
+    X(ASSUME_EQUAL, "assume_equal", '-', "aa", FACT) \
+    X(ASSUME_READ,  "assume_read",  '-', "is", FACT) \
+    X(ASSUME_HOLDS, "assume_holds", '-', "iss", FACT)
 
 // X(OPCODE, name, result, operands, class, effects, twin)
 #define VV_SCALAR_OPS(X) \

@@ -1,5 +1,7 @@
 #include "ir/verify.h"
 
+#include "ir/access.h"
+
 static bool is_lane_size(int64_t bytes) {
     return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
 }
@@ -205,6 +207,17 @@ static const char *check_regroup(const VvTrace *trace, const VvOp *op) {
     return fits ? NULL : "the operands and the result do not fit each other";
 }
 
+static bool may_be_claimed(const VvOp *op) {
+    return vv_op_class(op->opcode) == VV_CLASS_LOAD && !vv_op_is_vector(op->opcode) && !vv_reads_ticker(op);
+}
+
+static const char *check_past_read(const VvTrace *trace, const VvOp *op) {
+    if (!may_be_claimed(vv_op(trace, op->args[1])))
+        return "expected a scalar load that is not of the ticker";
+    bool fits = op->arg_count == 2 || vv_types_match(arg_type(trace, op, 1), arg_type(trace, op, 2));
+    return fits ? NULL : "the operands differ in type";
+}
+
 static bool accepts_lane_size(const VvTrace *trace, const VvOp *op) {
     VvType type = op->type;
     for (uint32_t k = op->arg_count; k-- > 0;)
@@ -235,6 +248,8 @@ const char *vv_verify_op(const VvTrace *trace, VvRef ref) {
     case VV_CLASS_FACT:
         if (op->opcode == VV_ASSUME_EQUAL && op->args[0] >= trace->input_count)
             return "assume_equal defines an input";
+        if (op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS)
+            return check_past_read(trace, op);
         if (op->arg_count >= 2 && !vv_types_match(arg_type(trace, op, 0), arg_type(trace, op, 1)))
             return "the operands differ in type";
         break;
@@ -276,6 +291,17 @@ static const char *check_witness_jump(const VvProgram *program, const VvTrace *w
     return check_edge(witness, witness->ops.count - 1, first);
 }
 
+// In a witness a load only names a place, for a claim about it.
+static bool uses_loaded_value(const VvTrace *witness, const VvOp *op) {
+    bool is_claim = op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS;
+    bool uses = false;
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        uses |= may_be_claimed(vv_op(witness, op->args[k])) && !(is_claim && k == 1);
+    for (uint32_t k = 0; op->edge && k < op->edge->arg_count; k++)
+        uses |= op->edge->args[k] < witness->ops.count && may_be_claimed(vv_op(witness, op->edge->args[k]));
+    return uses;
+}
+
 static const char *check_place(const VvProgram *program, const VvTrace *trace, VvRef ref, bool in_witness) {
     const VvOp *op = vv_op(trace, ref);
     VvOpClass class = vv_op_class(op->opcode);
@@ -283,8 +309,9 @@ static const char *check_place(const VvProgram *program, const VvTrace *trace, V
         return "the inputs come first";
     if ((class == VV_CLASS_JUMP) != (ref + 1 == trace->ops.count))
         return "a trace ends with its only jump";
-    bool suits_witness = vv_op_only_computes(op->opcode) || class == VV_CLASS_FACT || class == VV_CLASS_JUMP;
-    if (in_witness ? !suits_witness : class == VV_CLASS_FACT)
+    bool suits_witness = vv_op_only_computes(op->opcode) || may_be_claimed(op) || class == VV_CLASS_FACT ||
+                         class == VV_CLASS_JUMP;
+    if (in_witness ? !suits_witness || uses_loaded_value(trace, op) : class == VV_CLASS_FACT)
         return "a witness holds the assumptions, and has no effects";
     if (class != VV_CLASS_OPAQUE && (class == VV_CLASS_GUARD || class == VV_CLASS_JUMP) != (op->edge != NULL))
         return "guards and jumps have an edge, and nothing else has";

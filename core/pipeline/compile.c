@@ -1,6 +1,7 @@
 #include "pipeline/compile.h"
 
 #include "analysis/support.h"
+#include "ir/bridges.h"
 #include "ir/build.h"
 #include "ir/preamble.h"
 #include "ir/verify.h"
@@ -27,10 +28,15 @@ static VvProgram *verified(VvProgram *program) {
     return program;
 }
 
+// One trace that is no loop is the vectorizer's to refuse.
+static bool is_compiled(VvArena *arena, const VvProgram *loop) {
+    return loop->traces.count > 1 && !vv_is_loop(arena, loop);
+}
+
 static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
     VvProgram *program = vv_copy_program(arena, source);
     VvTrace *loop = program->traces.items[0];
-    if (program->traces.count == 1)
+    if (!is_compiled(arena, source))
         loop->witness = vv_identity_witness(arena, loop, loop->input_count);
     return program;
 }
@@ -38,10 +44,10 @@ static VvProgram *scalar_program(VvArena *arena, const VvProgram *source) {
 static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
                            const VvOptions *options, VvCompiled *result) {
     VvProgram *program = NULL;
-    if (loop->traces.count > 1)
+    if (is_compiled(arena, loop))
         result->reason = vv_refusal_text(arena, VV_REFUSE_ALREADY_COMPILED, NULL);
     else if (options->passes & VV_PASS_VECTORIZE)
-        program = vv_vectorize(arena, loop->traces.items[0], target, options, result);
+        program = vv_vectorize(arena, loop, target, options, result);
     else
         result->reason = vv_refusal_text(arena, VV_REFUSE_DISABLED, NULL);
     program = verified(program ? program : scalar_program(arena, loop));
@@ -80,21 +86,21 @@ VvCompiled vv_compile(VvArena *arena, const VvProgram *source, const VvOptions *
 
 VvInferences vv_infer(VvArena *arena, const VvProgram *source, const VvOptions *options) {
     const VvProgram *loop = vv_split_source(arena, source).loop;
-    if (loop->traces.count > 1)
+    if (is_compiled(arena, loop))
         return (VvInferences){.summary = vv_refusal_text(arena, VV_REFUSE_ALREADY_COMPILED, NULL)};
     const char *unsupported = vv_find_unsupported(arena, source).why;
     if (unsupported)
         return (VvInferences){.summary = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
     VvPlan plan = {0};
-    vv_plan_loop(arena, loop->traces.items[0], vv_target_of(options), options, &plan);
+    vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), options}, true, &plan);
     return vv_describe_plan(&plan);
 }
 
 void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *options, FILE *out) {
     VvPlan plan = {0};
     const VvProgram *loop = vv_split_source(arena, source).loop;
-    if (loop->traces.count == 1 && !vv_find_unsupported(arena, source).why)
-        vv_plan_loop(arena, loop->traces.items[0], vv_target_of(options), options, &plan);
+    if (!is_compiled(arena, loop) && !vv_find_unsupported(arena, source).why)
+        vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), options}, true, &plan);
     else
         plan.body.refusal =
             vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, "only one modelled loop can be drawn");

@@ -288,11 +288,13 @@ static VvPath with_quiet_reads_first(const VvPath *path) {
 bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObligation *failure) {
     VvFacts *facts = decider_of(path)->facts;
     Counts counts = guess_counts(pairing, path);
+    VvSourceHabits habits = {0};
     VvPath trial = path->tracks_ticker ? *path : with_quiet_reads_first(path);
     for (uint32_t k = 0; k < counts.count; k++) {
         VvFactsMark mark = vv_facts_mark(facts);
         trial.iterations = counts.items[k];
-        if (vv_check_path(&trial, polls, failure)) {
+        if (vv_check_path(&trial, &habits, failure)) {
+            *polls = habits.polls;
             path->iterations = trial.iterations;
             return true;
         }
@@ -302,7 +304,7 @@ bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObliga
     // The likeliest count explains the failure best.
     trial.iterations = counts.items[0];
     if (counts.count > 1)
-        (void)vv_check_path(&trial, polls, failure);
+        (void)vv_check_path(&trial, &habits, failure);
     return false;
 }
 

@@ -239,7 +239,7 @@ static bool run_stage(void *untyped, bool asks_solver) {
     job->matcher = (VvMatcher){.pairing = job->pairing};
     job->bound = LARGEST_BOUND;
     job->pruned = false;
-    return vv_prove_by_induction(context, vv_source_of(job->pairing), job->pairing->program);
+    return vv_prove_by_induction(context, job->pairing->source, job->pairing->program);
 }
 
 // A path is named by the line at which it ends, since trace numbers mean nothing to the reader of AFTER.

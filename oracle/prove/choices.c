@@ -3,6 +3,8 @@
 // Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
 enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
 
+enum { MOST_CASES = 16 };
+
 void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
     if (trace->ops.count > LONG_TRACE_OPS)
         context->terms.widest = WIDEST_IN_A_LONG_TRACE;
@@ -35,9 +37,10 @@ const VvTickerRead *vv_matching_read(const VvPathCheck *check) {
     }
     if (check->ticker_reads >= count)
         return NULL;
-    uint64_t last_round = (count - 1 - check->ticker_reads) / check->ticker_reads_per_iteration;
+    uint32_t per_iteration = VV_MAX(check->ticker_reads_per_iteration, check->ticker_reads + 1);
+    uint64_t last_round = (count - 1 - check->ticker_reads) / per_iteration;
     uint64_t round = check->iteration - first->iteration;
-    return first + VV_MIN(round, last_round) * check->ticker_reads_per_iteration + check->ticker_reads;
+    return first + VV_MIN(round, last_round) * per_iteration + check->ticker_reads;
 }
 
 void vv_note_checked_sum(const VvPathCheck *check) {
@@ -49,6 +52,32 @@ void vv_note_checked_sum(const VvPathCheck *check) {
     VvTerm *b = check->frame.values[op->args[1]].scalar;
     if (!vv_term_is_constant(b))
         vv_facts_note_sum(check->decider->facts, vv_arithmetic_of(op->opcode), a, b);
+}
+
+bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes) {
+    return vv_last_guard(check)->opcode == VV_GUARD_NO_OVERFLOW ||
+           vv_facts_show(check->decider->facts, passes) || !vv_mentions_memory(check->decider->terms, passes);
+}
+
+static bool adds_to(VvTerms *terms, VvTerm *total, VvTerm *sum) {
+    return sum != total && vv_sym_summands(vv_sym_minus(terms, sum, total)) < vv_sym_summands(sum);
+}
+
+bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b) {
+    return a != b && !vv_term_is_constant(total) && adds_to(terms, total, a) && adds_to(terms, total, b);
+}
+
+VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count) {
+    VV_FOR_EACH (op, witness->ops) {
+        const VvOp *claim = op->opcode == VV_ASSUME ? vv_op(witness, op->args[0]) : NULL;
+        int64_t limit = 0;
+        if (claim && claim->opcode == VV_UINT_LT && claim->args[0] < witness->input_count &&
+            vv_known_const(witness, claim->args[1], &limit) && limit > 0 && limit <= MOST_CASES) {
+            *count = (uint64_t)limit;
+            return claim->args[0];
+        }
+    }
+    return VV_NONE;
 }
 
 // The lanes as they stand are likeliest to be what the source compared.

@@ -12,6 +12,13 @@ bool vv_has_float_accumulator(const VvProgram *program);
 const VvTickerRead *vv_matching_read(const VvPathCheck *check);
 // For after a guard of the source has been proved: a checked sum is bounded one addition at a time.
 void vv_note_checked_sum(const VvPathCheck *check);
+// Whether to try to prove a guard of an arm without the arm's condition, as vector code checks an index.
+bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes);
+// Whether `a` and `b` are both `total` plus something, so that a choice between them is best made of what
+// they add. A long sum then stays one sum.
+bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b);
+// An input that the witness keeps below a small *count, so that a proof for each value pays; or VV_NONE.
+VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count);
 // Whether to sign-extend two lanes to compare them for equality. Either extension gives the same answer.
 bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits);
 

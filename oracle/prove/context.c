@@ -63,8 +63,9 @@ static bool holds_beyond_doubt(VvProofContext *context, VvAttempt *attempt, void
     return false;
 }
 
-// Asking the solver whether each store reaches each load is slow, so it is the second try.
+// Asking the solver about each pair of accesses and each branch is slow, so it is the second try.
 bool vv_prove_with_retries(VvProofContext *context, VvAttempt *attempt, void *job) {
     return holds_beyond_doubt(context, attempt, job, false) ||
-           (context->rules.saw_overlap && holds_beyond_doubt(context, attempt, job, true));
+           ((context->rules.saw_overlap || context->rules.saw_open_branch) &&
+            holds_beyond_doubt(context, attempt, job, true));
 }

@@ -82,8 +82,19 @@ static bool is_overwritten(const VvHeap *heap, uint32_t store) {
 
 void vv_heap_note_read(VvHeap *heap, VvHeapAccess access) {
     access.time = heap->stores.count;
+    if (access.when && vv_facts_show(heap->rules->decider->facts, access.when))
+        access.when = NULL;
     access.when = vv_when_both(heap->rules->decider->terms, heap->when, access.when);
     *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = access;
+}
+
+static VvTerm *first_value(const VvHeapRules *rules, const VvHeapAccess *access) {
+    VvTerms *terms = rules->decider->terms;
+    vv_terms_tick(terms, rules->past_reads.count / 8);
+    VV_FOR_EACH (past, rules->past_reads)
+        if (past->value && vv_same_heap_place(past, access))
+            return vv_sym_wrap(terms, past->value, 8 * access->bytes, false);
+    return vv_sym_first_memory(terms, access->space, vv_address_of(terms, access), access->bytes);
 }
 
 VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
@@ -97,15 +108,19 @@ VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
     uint32_t first = heap->stores.count;
     while (first > 0 && !covers(&heap->stores.items[first - 1], &access))
         first--;
-    VvTerm *value = vv_sym_first_memory(terms, access.space, vv_address_of(terms, &access), access.bytes);
+    VvTerm *value = first_value(heap->rules, &access);
     for (uint32_t k = first ? first - 1 : 0; k < heap->stores.count; k++) {
         const VvHeapAccess *store = &heap->stores.items[k];
         if (!may_reach(heap->rules, store, &access) || is_overwritten(heap, k))
             continue;
         VvTerm *gap = vv_sym_affine(terms, distance(heap->rules, &access, store)->term, 1,
                                     store->offset - access.offset);
+        // A store that is not made is as one just past the widest load. That keeps `value` out of a select.
+        bool is_moved = store->when && !vv_term_is_constant(gap);
+        if (is_moved)
+            gap = vv_sym_select(terms, store->when, gap, vv_sym_constant(terms, 8));
         VvTerm *after = vv_sym_overlay(terms, value, access.bytes, gap, store->value, store->bytes);
-        value = store->when ? vv_sym_select(terms, store->when, after, value) : after;
+        value = store->when && !is_moved ? vv_sym_select(terms, store->when, after, value) : after;
     }
     return value;
 }

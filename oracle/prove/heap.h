@@ -51,11 +51,14 @@ enum { VV_DISTANCES_KEPT = 32 }; // entries in a cache, by pair of bases; a loop
 typedef struct VvHeapRules {
     const VvDecider *decider;
     const VvPremises *premises; // NULL for none
-    bool asks_solver;           // whether the solver is asked if a store can reach a load
+    bool asks_solver;           // whether the solver is asked if a store reaches a load, or a branch is taken
     bool reassociates;          // see vv_same_result
     bool saw_overlap;           // set once a load has taken in a store that may not reach it
+    bool saw_open_branch;       // set once the source has run both arms of a branch
     VvReadSites arbitrary;      // reads that get a value of their own; see vv_find_doubtful_reads
     VvReadSites doubtful;       // if there are any, the proof is void
+    // Those that the source made before the cut point. One with a `value` gives what the first memory holds.
+    VvHeapAccesses past_reads;
     VV_LIST(const VvDescr *) fields;
     struct VvDistance {
         const VvTerm *from;

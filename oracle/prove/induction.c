@@ -1,17 +1,20 @@
 #include "oracle/prove/induction.h"
 
 #include "ir/build.h"
+#include "oracle/prove/choices.h"
+#include "oracle/prove/past_reads.h"
 
 // A longer path is taken to go round a cycle that has no cut point.
 enum { MOST_TRACES_IN_A_PATH = 200 };
 
-// What every cycle must do.
+// What a cycle must do somewhere, if the source does it anywhere on that cycle.
 typedef enum Duty { DUTY_PROGRESS, DUTY_TICKER, DUTY_INVALIDATION, DUTY_COUNT } Duty;
 
 // A proved path between two cut points.
 typedef struct Link {
     uint32_t from;
     uint32_t to;
+    bool owes[DUTY_COUNT];
     bool does[DUTY_COUNT];
 } Link;
 
@@ -24,6 +27,7 @@ typedef struct Induction {
     VvObligation *failure;
     uint32_t segments;
     bool checks_invalidation;
+    VvSourceHabits habits; // by the operations of the source's trace 0
     VV_LIST(Link) links;
     VV_LIST(uint32_t) reached; // cut points
     bool *is_reached;
@@ -42,11 +46,12 @@ static void reach(Induction *proof, uint32_t cut) {
 
 static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs);
 
-static VvPathEnd judge_path(Induction *proof, bool *polls) {
+static VvPathEnd judge_path(Induction *proof, VvSourceHabits *habits) {
     const VvHeapRules *rules = proof->path->heap.rules;
     if (rules->premises)
-        return rules->premises->judge_path(rules->premises->context, proof->path, polls, proof->failure);
-    if (vv_check_path(proof->path, polls, proof->failure))
+        return rules->premises->judge_path(rules->premises->context, proof->path, &habits->polls,
+                                           proof->failure);
+    if (vv_check_path(proof->path, habits, proof->failure))
         return VV_PATH_HOLDS;
     return vv_decide_impossible(rules->decider) ? VV_PATH_DROPPED : VV_PATH_FAILS;
 }
@@ -61,8 +66,8 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     path->frame = frame;
     path->edge = edge;
     path->witness = edge->leaves ? NULL : proof->witnesses[edge->target];
-    bool polls = false;
-    VvPathEnd end = judge_path(proof, &polls);
+    VvSourceHabits habits = proof->habits;
+    VvPathEnd end = judge_path(proof, &habits);
     if (end == VV_PATH_GOES_ON) {
         path->cuts_passed++;
         bool proved = walk_on(proof, frame, edge);
@@ -73,8 +78,11 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
         return false;
     if (end == VV_PATH_HOLDS && !edge->leaves && !vv_facts_were_contradicted(proof->facts)) {
         Link link = {.from = path->cut, .to = edge->target};
+        link.owes[DUTY_PROGRESS] = true;
+        link.owes[DUTY_TICKER] = habits.reads_ticker;
+        link.owes[DUTY_INVALIDATION] = habits.checks_invalidation;
         link.does[DUTY_PROGRESS] = path->iterations > 0;
-        link.does[DUTY_TICKER] = path->iterations > 0 && polls;
+        link.does[DUTY_TICKER] = path->iterations > 0 && habits.reads_ticker && habits.polls;
         link.does[DUTY_INVALIDATION] = proof->checks_invalidation;
         *VV_PUSH(proof->terms->arena, proof->links) = link;
         reach(proof, edge->target);
@@ -148,7 +156,8 @@ static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *input
 
 static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) {
     VvPath *path = proof->path;
-    *path = (VvPath){.source = path->source,
+    *path = (VvPath){.loop = path->loop,
+                     .source = path->source,
                      .tracks_ticker = path->tracks_ticker,
                      .cut = cut,
                      .start = state,
@@ -156,25 +165,60 @@ static void start_path(Induction *proof, uint32_t cut, const VvSymbolic *state) 
     proof->checks_invalidation = false;
 }
 
-// Starts from any state that the witness allows.
-static bool prove_from(Induction *proof, uint32_t cut) {
-    const VvTrace *witness = proof->witnesses[cut];
-    VvSymbolic *inputs = vv_sym_any_inputs(proof->terms, witness);
+// The witness's claims on `inputs`, which get their definitions. Its assumptions join the facts.
+static VvClaims assume_witness(Induction *proof, const VvTrace *witness, VvSymbolic *inputs) {
     VvClaims claims = vv_sym_claims(proof->terms, witness, inputs);
     VV_FOR_EACH (op, witness->ops)
         if (op->opcode == VV_ASSUME_EQUAL)
             inputs[op->args[0]] = claims.frame.values[op->args[1]];
     claims = vv_sym_claims(proof->terms, witness, inputs);
-
-    VvFactsMark mark = vv_facts_mark(proof->facts);
     VV_FOR_EACH (op, witness->ops)
         if (op->opcode == VV_ASSUME)
             vv_facts_assume(proof->facts,
                             vv_sym_is_nonzero(proof->terms, claims.frame.values[op->args[0]].scalar));
+    return claims;
+}
+
+// Starts from any state that the witness allows, and that has these inputs.
+static bool prove_case(Induction *proof, uint32_t cut, VvSymbolic *inputs) {
+    VvFactsMark mark = vv_facts_mark(proof->facts);
+    VvClaims claims = assume_witness(proof, proof->witnesses[cut], inputs);
+    vv_assume_past_reads(proof->path->heap.rules, claims.frame);
     start_path(proof, cut, claims.state);
     if (!walk(proof, proof->program->traces.items[cut], inputs))
         return false;
     vv_facts_undo(proof->facts, mark);
+    return true;
+}
+
+static VvSymbolic *copy_inputs(Induction *proof, const VvTrace *witness, const VvSymbolic *inputs) {
+    return vv_sym_frame(proof->terms, witness, inputs).values;
+}
+
+static bool is_kept_below(Induction *proof, const VvTrace *witness, const VvSymbolic *any, VvRef input,
+                          uint64_t limit) {
+    VvFactsMark mark = vv_facts_mark(proof->facts);
+    assume_witness(proof, witness, copy_inputs(proof, witness, any));
+    bool is_below = vv_facts_show(proof->facts, vv_sym_less(proof->terms, any[input].scalar,
+                                                            vv_sym_constant(proof->terms, limit), false));
+    vv_facts_undo(proof->facts, mark);
+    return is_below;
+}
+
+// An input with a few values, such as the arms that vector code may take, is given each in turn.
+static bool prove_from(Induction *proof, uint32_t cut) {
+    const VvTrace *witness = proof->witnesses[cut];
+    VvSymbolic *any = vv_sym_any_inputs(proof->terms, witness);
+    uint64_t cases = 0;
+    VvRef split = vv_input_to_split(witness, &cases);
+    if (split == VV_NONE || !is_kept_below(proof, witness, any, split, cases))
+        return prove_case(proof, cut, any);
+    for (uint64_t value = 0; value < cases; value++) {
+        VvSymbolic *inputs = copy_inputs(proof, witness, any);
+        inputs[split].scalar = vv_sym_constant(proof->terms, value);
+        if (!prove_case(proof, cut, inputs))
+            return false;
+    }
     return true;
 }
 
@@ -195,45 +239,48 @@ static bool prove_entry(Induction *proof) {
     return proved;
 }
 
-// Whether the links that shirk the duty form no cycle: those into a trace that has none out of it fall away.
-static bool is_done_in_every_cycle(const Induction *proof, Duty duty) {
-    uint32_t count = proof->program->traces.count;
-    bool *goes_on = VV_TERMS_NEW(proof->terms, bool, count);
-    for (uint32_t k = 0; k < count; k++)
-        goes_on[k] = true;
-    for (uint32_t before = UINT32_MAX, left = count; left > 0;) {
-        if (left == before)
-            return false;
-        bool *next = VV_TERMS_NEW(proof->terms, bool, count);
+// The traces that are reached from `start` by links that shirk the duty.
+static const bool *reached_without(const Induction *proof, Duty duty, uint32_t start) {
+    bool *is_reached = VV_TERMS_NEW(proof->terms, bool, proof->program->traces.count);
+    is_reached[start] = true;
+    for (bool grew = true; grew;) {
+        grew = false;
         vv_terms_tick(proof->terms, proof->links.count);
-        before = left;
-        left = 0;
         VV_FOR_EACH (link, proof->links)
-            if (!link->does[duty] && goes_on[link->to] && !next[link->from]) {
-                next[link->from] = true;
-                left++;
-            }
-        goes_on = next;
+            if (!link->does[duty] && is_reached[link->from] && !is_reached[link->to])
+                grew = is_reached[link->to] = true;
+    }
+    return is_reached;
+}
+
+// Whether no link that owes the duty lies on a cycle of links that all shirk it.
+static bool is_done_in_every_cycle(const Induction *proof, Duty duty) {
+    const bool **reached = VV_TERMS_NEW(proof->terms, const bool *, proof->program->traces.count);
+    VV_FOR_EACH (link, proof->links) {
+        if (!link->owes[duty] || link->does[duty])
+            continue;
+        if (!reached[link->to])
+            reached[link->to] = reached_without(proof, duty, link->to);
+        if (reached[link->to][link->from])
+            return false;
     }
     return true;
 }
 
 static bool prove_cycles(Induction *proof) {
-    bool invalidates = false;
-    VV_FOR_EACH (op, proof->path->source->ops)
-        invalidates |= op->opcode == VV_GUARD_NOT_INVALIDATED;
     proof->path->start = NULL;
     if (!is_done_in_every_cycle(proof, DUTY_PROGRESS))
         return fail(proof, "a cycle of the program covers no source iteration");
     if (!is_done_in_every_cycle(proof, DUTY_TICKER))
         return fail(proof, "a cycle of the program does not read the ticker");
-    if (invalidates && !is_done_in_every_cycle(proof, DUTY_INVALIDATION))
+    if (!is_done_in_every_cycle(proof, DUTY_INVALIDATION))
         return fail(proof, "a cycle of the program lacks guard_not_invalidated");
     return true;
 }
 
-bool vv_prove_by_induction(VvProofContext *context, const VvTrace *source, const VvProgram *program) {
+bool vv_prove_by_induction(VvProofContext *context, const VvProgram *loop, const VvProgram *program) {
     VvTerms *terms = &context->terms;
+    const VvTrace *source = loop->traces.items[0];
     uint32_t count = program->traces.count;
     Induction proof = {.program = program,
                        .terms = terms,
@@ -245,6 +292,11 @@ bool vv_prove_by_induction(VvProofContext *context, const VvTrace *source, const
     // A preamble and its loop are proved apart, and either may store what the other reads.
     context->path.tracks_ticker = !context->rules.premises || vv_counts_ticker(source);
     context->path.source = source;
+    context->path.loop = loop;
+    VV_FOR_EACH (op, source->ops) {
+        proof.habits.reads_ticker |= vv_reads_ticker(op);
+        proof.habits.checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
+    }
     for (uint32_t k = 0; k < count; k++)
         proof.witnesses[k] = program->traces.items[k]->witness;
     const VvTrace *entry = program->traces.items[0];

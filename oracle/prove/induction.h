@@ -5,8 +5,8 @@
 
 #include "oracle/prove/context.h"
 
-// `source` is a plain loop, and each witness gives its label arguments. After a failure, the context's facts
-// and path are still those of the path that failed.
-bool vv_prove_by_induction(VvProofContext *context, const VvTrace *source, const VvProgram *program);
+// `loop` passes vv_is_loop, and has no bridges if there are premises. Each witness gives its label arguments.
+// After a failure, the context's facts and path are still those of the path that failed.
+bool vv_prove_by_induction(VvProofContext *context, const VvProgram *loop, const VvProgram *program);
 
 #endif

@@ -1,10 +1,13 @@
 // The obligations of one path: the source is run beside it for as many iterations as its edges claim.
 #include "oracle/prove/path.h"
 
+#include "ir/bridges.h"
+#include "oracle/prove/arms.h"
 #include "oracle/prove/choices.h"
 #include "oracle/prove/describe.h"
 #include "oracle/prove/divisions.h"
 #include "oracle/prove/pages.h"
+#include "oracle/prove/past_reads.h"
 #include "oracle/prove/results.h"
 
 // How far the source is run on in search of the pages that a step read. No step spans more.
@@ -12,9 +15,13 @@ enum { LOOK_AHEAD_ITERATIONS = 1024 };
 
 VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
     VvSymFrame frame = vv_sym_frame(terms, witness, inputs);
-    for (VvRef ref = witness->input_count; ref + 1 < witness->ops.count; ref++)
-        if (vv_op_class(vv_op(witness, ref)->opcode) != VV_CLASS_FACT)
+    for (VvRef ref = witness->input_count; ref + 1 < witness->ops.count; ref++) {
+        const VvOp *op = vv_op(witness, ref);
+        if (vv_op_class(op->opcode) == VV_CLASS_LOAD)
+            frame.values[ref] = vv_sym_any(terms, op->type); // it only names a place
+        else if (vv_op_class(op->opcode) != VV_CLASS_FACT)
             frame.values[ref] = vv_sym_compute(terms, witness, ref, frame.values);
+    }
     return (VvClaims){frame, vv_sym_edge_values(terms, frame, vv_jump_of(witness)->edge)};
 }
 
@@ -77,22 +84,38 @@ static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     return vv_sym_constant(check->decider->terms, 0);
 }
 
-VvTerm *vv_advance_source(VvPathCheck *check) {
-    const VvTrace *source = check->frame.trace;
-    while (check->next + 1 < source->ops.count) {
-        VvRef ref = check->next++;
-        if (vv_reads_ticker(vv_op(source, ref))) {
-            check->frame.values[ref].scalar = read_ticker(check, vv_op(source, ref));
-            continue;
-        }
-        VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
-        if (passes)
-            return passes;
-        if (vv_writes_ticker(vv_op(source, ref)))
-            assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
+// Gives the condition of a guard that leaves by an exit, and NULL for any other operation.
+static VvTerm *run_next_op(VvPathCheck *check) {
+    VvRef ref = check->next++;
+    const VvOp *op = vv_op(check->frame.trace, ref);
+    check->has_read_ticker |= vv_reads_ticker(op);
+    check->has_checked_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
+    if (vv_reads_ticker(op)) {
+        check->frame.values[ref].scalar = read_ticker(check, op);
+        return NULL;
     }
-    const VvSymbolic *state =
-        vv_sym_edge_values(check->decider->terms, check->frame, vv_jump_of(source)->edge);
+    VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
+    if (vv_writes_ticker(op))
+        assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
+    if (!vv_is_branch(op))
+        return passes;
+    vv_take_branch(check, passes);
+    return NULL;
+}
+
+VvTerm *vv_advance_source(VvPathCheck *check) {
+    const VvSymbolic *state = NULL;
+    while (!state) {
+        while (check->next + 1 < check->frame.trace->ops.count) {
+            VvTerm *passes = run_next_op(check);
+            if (passes)
+                return passes;
+        }
+        state = vv_end_arm(check);
+    }
+    const VvTrace *source = check->path->source;
+    if (check->frame.trace != source)
+        check->frame = vv_sym_frame(check->decider->terms, source, state);
     for (VvRef input = 0; input < source->input_count; input++)
         check->frame.values[input] = state[input];
     check->next = source->input_count;
@@ -101,31 +124,53 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
     return NULL;
 }
 
-static bool prove_guard(VvPathCheck *check, VvTerm *goal, const char *otherwise) {
-    if (vv_decide(check->decider, goal)) {
-        VV_HINT(check->decider->terms, vv_note_checked_sum(check));
-        return true;
-    }
-    return vv_fail(check->failure, goal, vv_describe_guard(check, otherwise));
+// Whether the guard that was just run passes in every iteration that comes to it.
+static bool is_passed(VvPathCheck *check, VvTerm *passes) {
+    VvTerm *goal = vv_whenever(check->decider->terms, check->heap.when, passes);
+    bool holds_anyway = goal != passes && !vv_facts_show(check->decider->facts, goal) &&
+                        vv_may_hold_in_any_arm(check, passes) && vv_decide(check->decider, passes);
+    if (!holds_anyway && !vv_decide(check->decider, goal))
+        return false;
+    VV_HINT(check->decider->terms, vv_note_checked_sum(check));
+    return true;
+}
+
+static bool prove_passed(VvPathCheck *check, VvTerm *passes) {
+    return is_passed(check, passes) ||
+           vv_fail(check->failure, vv_whenever(check->decider->terms, check->heap.when, passes),
+                   vv_describe_guard(check, "take"));
 }
 
 static bool run_whole_iterations(VvPathCheck *check) {
     while (check->iteration < check->path->iterations && !vv_facts_were_contradicted(check->decider->facts)) {
         VvTerm *passes = vv_advance_source(check);
-        if (passes && !prove_guard(check, passes, "take"))
+        if (passes && !prove_passed(check, passes))
             return false;
     }
     return true;
 }
 
+// The source then stands in the arm of that guard, which is no longer in question.
+static bool prove_failed(VvPathCheck *check, VvTerm *passes) {
+    VvTerms *terms = check->decider->terms;
+    VvTerm *goal = vv_when_both(terms, check->heap.when, vv_sym_not(terms, passes));
+    if (!vv_decide(check->decider, goal))
+        return vv_fail(check->failure, goal, vv_describe_guard(check, "not take"));
+    check->heap.when = NULL;
+    return true;
+}
+
 static bool run_to_exit(VvPathCheck *check, uint32_t exit) {
+    bool is_met = false; // several guards may share the exit
     for (VvTerm *passes = vv_advance_source(check); passes; passes = vv_advance_source(check)) {
-        if (vv_last_guard(check)->edge->target == exit)
-            return prove_guard(check, vv_sym_not(check->decider->terms, passes), "not take");
-        if (!prove_guard(check, passes, "take"))
+        bool has_exit = vv_last_guard(check)->edge->target == exit;
+        if (has_exit && prove_failed(check, passes))
+            return true;
+        is_met |= has_exit;
+        if (is_met ? !is_passed(check, passes) : !prove_passed(check, passes))
             return false;
     }
-    return vv_fail(check->failure, NULL, "the source has no such exit");
+    return !is_met && vv_fail(check->failure, NULL, "the source has no such exit");
 }
 
 // Values.
@@ -181,7 +226,7 @@ static bool meets_witness(VvPathCheck *check) {
         if (claim && !vv_decide(check->decider, claim))
             return vv_fail(check->failure, claim, vv_describe_claim(terms->arena, path->witness, op));
     }
-    return true;
+    return vv_prove_past_reads(check, claims.frame);
 }
 
 // Reads.
@@ -190,17 +235,17 @@ static bool meets_witness(VvPathCheck *check) {
 // Otherwise *obstacle is the condition of the guard that stopped it, if one did.
 static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
-    while (check->iteration < end) {
+    while (check->iteration < end && (check->branch || !check->was_cut_short)) {
         VvTerm *passes = vv_advance_source(check);
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
-        if (passes && !plainly && !vv_decide(check->decider, passes)) {
-            *obstacle = passes;
+        if (!passes || is_passed(check, passes))
+            continue;
+        *obstacle = vv_whenever(check->decider->terms, check->heap.when, passes);
+        if (!check->branch)
             return false;
-        }
-        if (passes)
-            VV_HINT(check->decider->terms, vv_note_checked_sum(check));
+        vv_cut_arm_short(check);
     }
     return false;
 }
@@ -269,17 +314,18 @@ VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure) {
                          .heap = {.rules = path->heap.rules},
                          .frame = vv_sym_frame(decider->terms, path->source, path->start),
                          .next = path->source->input_count,
-                         .polls = true};
+                         .polls = true,
+                         .is_moving = VV_TERMS_NEW(decider->terms, bool, path->source->input_count)};
     VV_FOR_EACH (op, path->source->ops)
         check.ticker_reads_per_iteration += vv_reads_ticker(op);
     return check;
 }
 
-bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure) {
+bool vv_check_path(const VvPath *path, VvSourceHabits *habits, VvObligation *failure) {
     VvPathCheck check = vv_start_path_check(path, failure);
     if (!run_whole_iterations(&check))
         return false;
-    *polls = check.polls;
+    *habits = (VvSourceHabits){check.has_read_ticker, check.polls, check.has_checked_invalidation};
     if (vv_facts_were_contradicted(check.decider->facts))
         return true;
     bool ends_alike = path->edge->leaves

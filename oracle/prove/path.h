@@ -14,7 +14,8 @@ typedef struct VvTickerRead {
 
 // The path's conditions are the decider's facts.
 typedef struct VvPath {
-    const VvTrace *source;
+    const VvProgram *loop;
+    const VvTrace *source; // its trace 0
     // Whether the ticker's word is followed in memory, so that a run with no signal is matched exactly. Only
     // `equiv` does without, for a source that never stores to it.
     bool tracks_ticker;
@@ -41,9 +42,15 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
 // Those of the cut point at which the path ends.
 VvClaims vv_claims_at_end(const VvPath *path);
 
-// Proves that the source does what the path does. *polls is set if each of the source's ticker reads took its
-// value from the path.
-bool vv_check_path(const VvPath *path, bool *polls, VvObligation *failure);
+// What the source may do in the whole iterations of a path.
+typedef struct VvSourceHabits {
+    bool reads_ticker;
+    bool polls; // each of those reads took its value from the path
+    bool checks_invalidation;
+} VvSourceHabits;
+
+// Proves that the source does what the path does.
+bool vv_check_path(const VvPath *path, VvSourceHabits *habits, VvObligation *failure);
 
 // The steps of vv_check_path, for a path whose iterations and exit are still to be found.
 typedef struct VvPathCheck {
@@ -60,11 +67,20 @@ typedef struct VvPathCheck {
     uint32_t ticker_reads_per_iteration;
     const VvTickerRead *polled; // the path's read that it last took a value from
     bool polls;
+    bool has_read_ticker;
+    bool has_checked_invalidation;
     bool may_have_left; // it is run on through guards that may have failed
+
+    // See arms.h.
+    struct VvOpenBranch *branch; // the innermost; NULL if all iterations come this way
+    const VvSymbolic *label;     // the arguments that this iteration began with
+    bool *is_moving;             // for each of them: whether it was seen to change
+    bool was_cut_short;
 } VvPathCheck;
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure);
-// Runs the source through its next guard and gives its condition, or through its jump and gives NULL.
+// Runs the source through its next exit's guard and gives its condition, which counts where heap.when holds.
+// Or runs it to the end of the iteration, and gives NULL.
 VvTerm *vv_advance_source(VvPathCheck *check);
 static inline const VvOp *vv_last_guard(const VvPathCheck *check) {
     return vv_op(check->frame.trace, check->next - 1);

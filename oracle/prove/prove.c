@@ -32,7 +32,7 @@ static bool induct(void *untyped, bool asks_solver) {
     vv_expect_trace(context, source);
     context->rules.reassociates = job->reassociates;
     context->rules.asks_solver = asks_solver;
-    if (vv_prove_by_induction(context, source, job->program_part))
+    if (vv_prove_by_induction(context, job->source_part, job->program_part))
         return true;
     job->proof.detail = vv_describe_failure(context); // in case the next attempt reaches a limit
     return false;
@@ -55,8 +55,8 @@ static bool is_part_proved(Job *job, const VvProgram *source, const VvProgram *p
     job->program_part = program;
     if (vv_same_structure(source, program))
         return true;
-    if (source->traces.count > 1 || !vv_is_loop(job->context.arena, source)) {
-        job->proof.detail = "the source is not a plain loop, and the program differs from it";
+    if (!vv_is_loop(job->context.arena, source)) {
+        job->proof.detail = "the source is not a loop, and the program differs from it";
         return false;
     }
     VV_FOR_EACH (trace, program->traces)

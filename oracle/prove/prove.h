@@ -1,7 +1,8 @@
 /* Proves a program equivalent to its source loop, for every input and trip count. See docs/proof.md.
  *
  * To read the prover from the bottom up: kernel/term.h and steps.h; symbolic/algebra.h and ask.h; then here,
- * semantics.h, results.h, heap.h, pages.h, execute.h, path.h, context.h, induction.h, admit.h and refute.h.
+ * semantics.h, results.h, heap.h, pages.h, execute.h, path.h, arms.h, past_reads.h, context.h, induction.h,
+ * admit.h and refute.h.
  */
 #ifndef VV_ORACLE_PROVE_PROVE_H
 #define VV_ORACLE_PROVE_PROVE_H

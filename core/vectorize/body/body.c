@@ -101,6 +101,18 @@ bool vv_is_condition(VvBody *body, VvRef ref) {
     return range.low >= 0 && range.high <= 1;
 }
 
+VvRef vv_body_both(VvBody *body, VvRef x, VvRef y) {
+    if (x == VV_ALWAYS || y == VV_ALWAYS || x == y)
+        return x == VV_ALWAYS ? y : x;
+    return vv_number2(&body->values, VV_INT_AND, x, y);
+}
+
+VvRef vv_body_either(VvBody *body, VvRef x, VvRef y) {
+    if (x == VV_ALWAYS || y == VV_ALWAYS)
+        return VV_ALWAYS;
+    return x == y ? x : vv_number2(&body->values, VV_INT_OR, x, y);
+}
+
 bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b) {
     const VvOp *x = vv_body_op(body, a->node);
     const VvOp *y = vv_body_op(body, b->node);

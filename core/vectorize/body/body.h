@@ -9,11 +9,15 @@
 #include "ir/access.h"
 #include "ir/numbering.h"
 #include "ir/target.h"
+#include "vectorize/arms/flat.h"
 #include "vectorize/body/inductions.h"
 #include "vectorize/body/refusal.h"
 
 // Of a node. A loop that has an operation with more is refused.
 enum { VV_MAX_ARGS = 3 };
+
+// In place of a condition. Node 0 has no operands, so it is none.
+enum { VV_ALWAYS = 0 };
 
 typedef struct VvArray VvArray;
 typedef struct VvField VvField;
@@ -32,7 +36,11 @@ struct VvMemoryUse {
     uint32_t bytes;
     bool is_signed;
     bool is_store;
-    VvRef value; // what a store writes; VV_NONE for a load
+    VvRef value;      // what a store writes; VV_NONE for a load
+    VvRef when;       // the iterations that make it. The node has this as its last operand
+    VvRef applies;    // see VvFlatNote
+    VvAction *action; // in a loop with arms
+    VvRef flat_ref;
     // Where in the source it happens. They differ for a load that stands in for later ones.
     uint32_t position;
     uint32_t last_position;
@@ -41,6 +49,11 @@ struct VvMemoryUse {
     VvMemoryUse **group;
     uint32_t group_size;
 };
+
+// Whether it is a load in an arm that runs in every lane while its flag is set.
+static inline bool vv_has_known_page(const VvMemoryUse *use) {
+    return use->action && use->action->needs_page;
+}
 
 // The accesses whose addresses differ by constants. Two arrays may still overlap.
 struct VvArray {
@@ -62,9 +75,19 @@ static inline bool vv_is_checked_for_overlap(const VvArray *array) {
     return array->uses.count > 0 && !array->is_gathered;
 }
 
-// The accesses to one GC field, through any object, or to the ticker.
-struct VvField {
+// The fields of one name, in all objects.
+typedef struct VvFieldKind {
     bool is_stored;
+    bool may_alias; // two of them may be one, and no check rules that out
+    VV_LIST(VvField *) members;
+} VvFieldKind;
+
+// The accesses to one GC field of one object, or to the ticker.
+struct VvField {
+    VvFieldKind *kind;
+    VvRef object;
+    VvField *next_at_address;
+    bool is_loaded;
     VvMemoryUse *latest;
     const VvMemoryUse *first_store;
     const VvMemoryUse *last_store;
@@ -87,6 +110,7 @@ typedef struct VvNode {
     uint32_t carry_distance;
     VvArray *array;        // the array that starts at this address
     VvMemoryUse *last_use; // the latest access to this address
+    VvField *fields;       // those at this address
 } VvNode;
 
 struct VvGuard {
@@ -94,8 +118,14 @@ struct VvGuard {
     bool expected;
     bool is_overflow;
     bool is_on_data;
-    bool is_added;   // it stands for no source guard
-    bool is_inexact; // it may fail where the source goes on
+    bool is_added;     // it stands for no source guard
+    bool is_inexact;   // it may fail where the source goes on
+    bool is_temporary; // where it fails, a few scalar iterations may make it pass
+    bool is_gate;      // see VvFlatNote
+    // A guard of an arm counts only in the iterations that come to it. Lanes test that `when`; a guard that
+    // is checked once for many iterations counts for them all, as long as the flags make it apply.
+    VvRef when;
+    VvRef applies;
     uint32_t position;
     const VvOp *origin;
     VvRef node; // for a guard that is checked in each step
@@ -115,13 +145,16 @@ typedef struct VvReduction {
     bool is_checked;    // a sum whose overflow the source tests
     VvIntType wraps_to; // if any: the total is cut to this type
     VV_LIST(VvReductionTerm) terms;
+    uint32_t link_count; // the source's operations on it, of which a term of several arms has several
 } VvReduction;
 
 typedef struct VvBody {
     VvArena *arena;
     const VvTarget *target;
-    const VvTrace *source;
+    const VvFlat *flat;
+    const VvTrace *source; // the flat loop's trace
     const VvVariable *variables;
+    VvVariable *field_motion; // for each load of a stored field, what an earlier lowering found; or NULL
     VvNumbering values;
     VV_LIST(VvNode *) nodes;
     const VvOp *origin; // of new nodes
@@ -182,6 +215,10 @@ VvRef vv_single_behind(VvBody *body, VvRef ref);
 // Whether the value can only be 0 or 1.
 bool vv_is_condition(VvBody *body, VvRef ref);
 
+// The condition that both hold, or that either does.
+VvRef vv_body_both(VvBody *body, VvRef x, VvRef y);
+VvRef vv_body_either(VvBody *body, VvRef x, VvRef y);
+
 // Whether two accesses to a field or to the ticker have the same base and offset.
 bool vv_same_place(const VvBody *body, const VvMemoryUse *a, const VvMemoryUse *b);
 
@@ -196,6 +233,8 @@ enum { VV_MAX_OVERLAP_CHECKS = 256 };
 // The stages that fill a body, in the order in which plan/plan.c runs them. Those that can refuse return
 // false.
 void vv_lower_body(VvBody *body);
+// Finds the stored fields that stay as they are, or count. Returns whether to lower the body again.
+bool vv_find_field_motion(VvBody *body);
 // A load whose address is not affine is checked against the stores lane by lane.
 bool vv_guard_gathers(VvBody *body);
 void vv_find_reductions(VvBody *body, bool reassociate);

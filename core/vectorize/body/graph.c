@@ -53,8 +53,8 @@ static VvRange overlapping_distances(const VvMemoryUse *x, const VvMemoryUse *y,
     int64_t lowest = x->offset - y->offset - (int64_t)y->bytes + 1;
     int64_t highest = x->offset - y->offset + (int64_t)x->bytes - 1;
     if (stride == 0) {
-        // Of the stores to a fixed address only the last iteration's are made.
-        int64_t reach = x->is_store && y->is_store ? 0 : 1;
+        // Of the stores to a fixed address only the last iteration's are made, unless it may skip one.
+        int64_t reach = x->is_store && y->is_store && x->when == VV_ALWAYS && y->when == VV_ALWAYS ? 0 : 1;
         return lowest <= 0 && highest >= 0 ? (VvRange){-reach, reach} : (VvRange){1, 0};
     }
     int64_t size = (int64_t)vv_magnitude(stride);

@@ -44,14 +44,31 @@ VvTripBound vv_trip_bound(VvBody *body, const VvGuard *guard) {
     return (VvTripBound){vv_number_plus(values, gap, excludes_limit ? -1 : 0), vv_magnitude(step)};
 }
 
+// The guard that no iteration both comes to this one and fails it.
+static VvGuard as_unconditional(VvBody *body, VvGuard guard) {
+    VvRef fails =
+        guard.expected ? vv_number_with(&body->values, VV_INT_XOR, guard.condition, 1) : guard.condition;
+    guard.condition = vv_body_both(body, guard.when, fails);
+    guard.expected = false;
+    guard.when = guard.applies = VV_ALWAYS;
+    guard.is_temporary = guard.is_gate;
+    guard.is_gate = false;
+    return guard;
+}
+
 void vv_add_condition(VvBody *body, VvGuard guard) {
     const VvNode *node = vv_node(body, guard.condition);
     if (node->range.low == guard.expected && node->range.high == guard.expected)
         return;
     VvComparison test;
     VvGuards *list = &body->data_guards;
-    if (vv_is_uniform(node) || (!node->is_affine && match_index_test(body, &guard, &test)))
+    if (!guard.is_gate &&
+        (vv_is_uniform(node) || (!node->is_affine && match_index_test(body, &guard, &test))))
         list = node->is_loaded ? &body->step_guards : &body->hoisted_guards;
+    if (list == &body->data_guards && guard.when != VV_ALWAYS) {
+        vv_add_condition(body, as_unconditional(body, guard));
+        return;
+    }
     guard.is_on_data = list == &body->data_guards;
     if (list != &body->hoisted_guards) {
         guard.node =
@@ -129,6 +146,7 @@ static bool refine_overflow(VvBody *body, VvGuard guard) {
         if (guard.expected)
             return vv_refuse_at(body, VV_REFUSE_EXPECTED_OVERFLOW, result);
         guard.is_inexact = true;
+        guard.when = VV_ALWAYS;
         bound_factors(body, guard, x, y);
     } else if (!guard.expected && moves_slowly(vv_node(body, x)) && moves_slowly(vv_node(body, y)) &&
                !(vv_is_uniform(vv_node(body, x)) && vv_is_uniform(vv_node(body, y)))) {
@@ -207,7 +225,7 @@ bool vv_refine_guards(VvBody *body) {
     // may well have left the loop, so it then counts as an exit too.
     bool may_exit_on_data = false;
     VV_FOR_EACH (guard, body->guards)
-        may_exit_on_data |= !guard->is_added && is_on_data(body, guard->condition);
+        may_exit_on_data |= !guard->is_added && (guard->is_gate || is_on_data(body, guard->condition));
     VV_FOR_EACH (guard, body->guards) {
         guard->is_added &= !may_exit_on_data;
         body->origin = guard->origin;

@@ -5,6 +5,9 @@
 // The channels of a pixel, or a loop that is unrolled by hand. Items further apart are taken for a stencil.
 enum { LARGEST_GUESSED_STEP = 4 };
 
+// One value that settles may fix the next.
+enum { SETTLING_ROUNDS = 4 };
+
 // Returns the forms under the steps that are assumed so far.
 static const VvLinear *classify(VvArena *arena, const VvTrace *loop, VvVariable *variables) {
     VvEquality *assumed = VV_NEW(arena, VvEquality, loop->ops.count);
@@ -61,9 +64,68 @@ static bool guess_step(const VvTrace *loop, const VvLinear *forms, VvRef index, 
     return variables[step].assumed_value != 0;
 }
 
+static bool is_invariant(const VvVariable *variable) {
+    return variable->is_affine && variable->step == 0;
+}
+
+// The fields that are stored through a value are not invariant in that object. Checks see to the others.
+static const bool *find_changing_fields(VvArena *arena, const VvTrace *loop) {
+    uint32_t count = 0;
+    const uint32_t *fields = vv_number_fields(arena, loop, &count);
+    VvRef *objects = VV_NEW(arena, VvRef, count); // plus one; VV_NONE for several
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        const VvOp *op = vv_op(loop, ref);
+        if (op->opcode == VV_SETFIELD_GC)
+            objects[fields[ref]] =
+                !objects[fields[ref]] || objects[fields[ref]] == op->args[0] + 1 ? op->args[0] + 1 : VV_NONE;
+    }
+    bool *changes = VV_NEW(arena, bool, loop->ops.count);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++)
+        changes[ref] = fields[ref] != VV_NONE && (objects[fields[ref]] == VV_NONE ||
+                                                  objects[fields[ref]] == vv_op(loop, ref)->args[0] + 1);
+    return changes;
+}
+
+// An offset that is computed again from invariants, or a buffer that is loaded again. One that only the
+// exits use is cheaper to carry.
+static bool find_settling(VvArena *arena, const VvTrace *loop, const bool *changes, VvVariable *variables) {
+    bool *is_fixed = VV_NEW(arena, bool, loop->ops.count);
+    bool *is_used = VV_NEW(arena, bool, loop->ops.count);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        const VvOp *op = vv_op(loop, ref);
+        VvAddressing addressing = vv_op_table[op->opcode].addressing;
+        is_fixed[ref] = vv_op_is_pure(op->opcode) || addressing == VV_AT_LENGTH ||
+                        (addressing == VV_AT_GC_FIELD && !changes[ref]);
+        if (ref < loop->input_count)
+            is_fixed[ref] = is_invariant(&variables[ref]);
+        for (uint32_t k = 0; k < op->arg_count; k++) {
+            is_fixed[ref] &= is_fixed[op->args[k]];
+            is_used[op->args[k]] = true;
+        }
+    }
+    bool found = false;
+    for (VvRef input = 0; input < loop->input_count; input++) {
+        if (variables[input].is_affine || !is_used[input] || !is_fixed[vv_jump_of(loop)->edge->args[input]])
+            continue;
+        variables[input].is_affine = variables[input].settles = found = true;
+    }
+    return found;
+}
+
+static bool carries_anything(const VvTrace *loop, const VvVariable *variables) {
+    for (VvRef input = 0; input < loop->input_count; input++)
+        if (!variables[input].is_affine)
+            return true;
+    return false;
+}
+
 VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
     VvVariable *variables = VV_NEW(arena, VvVariable, loop->input_count);
     const VvLinear *forms = classify(arena, loop, variables);
+    const bool *changes = carries_anything(loop, variables) ? find_changing_fields(arena, loop) : NULL;
+    for (int round = 0; changes && round < SETTLING_ROUNDS; round++)
+        if (!find_settling(arena, loop, changes, variables))
+            break;
     bool guessed = false;
     for (VvRef input = 0; input < loop->input_count; input++)
         guessed |= guess_step(loop, forms, input, variables);

@@ -1,17 +1,24 @@
 // From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
 #include "vectorize/body/division.h"
 
+#include "ir/bridges.h"
+
 #include <assert.h>
 
 // Within these, distances inside one array are ordinary integers that cannot wrap.
 enum { LARGEST_OFFSET = 1 << 28, LARGEST_STRIDE = 1 << 19 };
 
+// Each pair of objects whose field is loaded through one and stored through the other takes a check.
+enum { MOST_CHECKED_OBJECTS = 8 };
+
 typedef struct BodyBuilder {
     VvBody *body;
     VvRef *renamed;
+    VvRef ref;       // of the flat loop's operation at hand
+    VvFlatNote note; // its note, with the conditions as nodes
     uint32_t position;
     const uint32_t *field_numbers; // for each source operation
-    VvField *fields;
+    VvFieldKind *field_kinds;
     VvField *ticker;
     bool has_read_ticker;
 } BodyBuilder;
@@ -36,8 +43,18 @@ static void push_guard(BodyBuilder *b, VvGuard guard) {
     *VV_PUSH(b->body->arena, b->body->guards) = guard;
 }
 
+// A branch that was not converted is left to scalar code, which goes on through its bridge.
+static void push_source_guard(BodyBuilder *b, VvGuard guard) {
+    guard.when = b->note.when;
+    guard.applies = b->note.applies;
+    guard.is_gate = b->note.is_gate;
+    guard.is_inexact = !b->note.is_temporary && vv_is_branch(b->note.origin);
+    guard.is_temporary = b->note.is_temporary || guard.is_inexact || guard.when != VV_ALWAYS;
+    push_guard(b, guard);
+}
+
 static void require(BodyBuilder *b, VvRef condition, bool expected) {
-    push_guard(b, (VvGuard){.condition = condition, .expected = expected});
+    push_source_guard(b, (VvGuard){.condition = condition, .expected = expected});
 }
 
 // The vector loop checks the conditions, and leaves the step to scalar code if one fails.
@@ -77,6 +94,8 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
         VvRef is_negative = vv_number2(values, VV_INT_LT, x, zero);
         return vv_number_typed(values, VV_INT_SELECT, VV_INT, is_negative, zero, x);
     }
+    if (vv_op_table[op.opcode].twin == VV_VEC_SELECT && op.args[1] == op.args[2])
+        return op.args[1];
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
         op.args[0] = as_condition(body, x);
     if (op.opcode == VV_FLOAT_SELECT)
@@ -100,6 +119,10 @@ static VvMemoryUse *append_use(BodyBuilder *b, const VvOp *op, VvAccess access) 
                          .is_signed = access.is_signed,
                          .is_store = vv_is_store(&access),
                          .value = access.value,
+                         .when = b->note.when,
+                         .applies = b->note.applies,
+                         .action = b->note.action,
+                         .flat_ref = b->ref,
                          .position = position,
                          .last_position = position};
     VvNode *node = vv_node(body, use->node);
@@ -115,6 +138,11 @@ static VvRef reuse(BodyBuilder *b, VvMemoryUse *earlier, VvType type, bool is_si
     if (!earlier->is_store)
         earlier->last_position = next_position(b);
     return vv_as_loaded(b->body, value, type.kind == VV_KIND_FLOAT, earlier->bytes, is_signed);
+}
+
+// Whether the access is made in every iteration that comes to the operation at hand.
+static bool is_made_by_now(const BodyBuilder *b, const VvMemoryUse *earlier) {
+    return earlier && (earlier->when == VV_ALWAYS || earlier->when == b->note.when);
 }
 
 static VvArray *array_at(VvBody *body, VvRef address) {
@@ -167,29 +195,35 @@ static void add_to_array(VvBody *body, VvMemoryUse *use, Item item) {
 static VvRef lower_plain(BodyBuilder *b, VvOp op, VvAccess access) {
     Item item = find_item(b->body, access);
     VvMemoryUse *latest = vv_node(b->body, item.address)->last_use;
-    if (!vv_is_store(&access) && latest && latest->bytes == access.bytes &&
+    if (!vv_is_store(&access) && is_made_by_now(b, latest) && latest->bytes == access.bytes &&
         latest->stores_before == item.array->store_count)
         return reuse(b, latest, op.type, access.is_signed);
-    VvRef args[] = {item.address, access.value};
+    VvRef args[] = {item.address, access.value, VV_NONE};
     op.args = args;
     op.arg_count = vv_is_store(&access) ? 2 : 1;
+    if (b->note.when != VV_ALWAYS)
+        args[op.arg_count++] = b->note.when;
     VvMemoryUse *use = append_use(b, &op, access);
     add_to_array(b->body, use, item);
     return use->node;
 }
 
-static bool repeats_latest(const VvBody *body, const VvField *field, VvAccess access) {
-    if (!field->latest || vv_is_store(&access))
+static bool repeats_latest(const BodyBuilder *b, const VvField *field, VvAccess access) {
+    if (!is_made_by_now(b, field->latest) || vv_is_store(&access))
         return false;
-    const VvOp *latest = vv_body_op(body, field->latest->node);
+    const VvOp *latest = vv_body_op(b->body, field->latest->node);
     return latest->args[0] == access.base && latest->descr->offset == access.offset;
 }
 
 static VvMemoryUse *add_to_field(BodyBuilder *b, const VvOp *op, VvAccess access, VvField *field) {
     VvMemoryUse *use = field->latest = append_use(b, op, access);
     use->field = field;
-    if (field->is_stored)
-        vv_node(b->body, use->node)->is_affine = false;
+    field->is_loaded |= !use->is_store;
+    if (field->kind->is_stored) {
+        VvVariable motion = b->body->field_motion[b->ref];
+        vv_node(b->body, use->node)->is_affine = motion.is_affine;
+        vv_node(b->body, use->node)->step = motion.step;
+    }
     if (vv_is_store(&access)) {
         field->first_store = field->first_store ? field->first_store : use;
         field->last_store = use;
@@ -198,19 +232,60 @@ static VvMemoryUse *add_to_field(BodyBuilder *b, const VvOp *op, VvAccess access
     return use;
 }
 
+static VvField *field_at(BodyBuilder *b, VvAccess access) {
+    VvBody *body = b->body;
+    VvFieldKind *kind = &b->field_kinds[b->field_numbers[b->ref]];
+    VvNode *address = vv_node(body, vv_number_plus(&body->values, access.base, access.offset));
+    for (VvField *field = address->fields; field; field = field->next_at_address)
+        if (field->kind == kind)
+            return field;
+    VvField *field = VV_NEW(body->arena, VvField, 1);
+    *field = (VvField){.kind = kind, .object = access.base, .next_at_address = address->fields};
+    kind->may_alias |= kind->members.count >= MOST_CHECKED_OBJECTS;
+    return address->fields = *VV_PUSH(body->arena, kind->members) = field;
+}
+
+static bool must_be_apart(const VvField *x, const VvField *y) {
+    return (x->is_loaded && y->first_store) || (y->is_loaded && x->first_store);
+}
+
+// For each other object whose field the access is the first to clash with.
+static void require_other_objects(BodyBuilder *b, const VvField *field, VvAccess access) {
+    VvBody *body = b->body;
+    VV_FOR_EACH (entry, field->kind->members) {
+        const VvField *other = *entry;
+        bool clashes = vv_is_store(&access) ? other->is_loaded : other->first_store != NULL;
+        if (other == field || !clashes || must_be_apart(field, other))
+            continue;
+        VvRef distance = vv_number2(&body->values, VV_INT_SUB, field->object, other->object);
+        VvRef is_apart = vv_number_with(&body->values, VV_UINT_GT,
+                                        vv_number_plus(&body->values, distance, access.bytes - 1),
+                                        2 * ((int64_t)access.bytes - 1));
+        if (vv_is_uniform(vv_node(body, field->object)) && vv_is_uniform(vv_node(body, other->object)))
+            push_guard(b, (VvGuard){.condition = is_apart, .expected = true, .is_added = true});
+        else
+            field->kind->may_alias = true;
+    }
+}
+
 static VvRef lower_field(BodyBuilder *b, const VvOp *op, VvAccess access) {
-    VvField *field = &b->fields[b->field_numbers[b->body->origin - b->body->source->ops.items]];
-    if (repeats_latest(b->body, field, access))
+    VvField *field = field_at(b, access);
+    const VvFieldKind *kind = field->kind;
+    if (kind->is_stored && !kind->may_alias)
+        require_other_objects(b, field, access);
+    if (repeats_latest(b, field, access) && !(kind->is_stored && kind->may_alias)) {
+        field->is_loaded = true;
         return reuse(b, field->latest, op->type, access.is_signed);
+    }
     return add_to_field(b, op, access, field)->node;
 }
 
 // A ticker that the loop stores to is carried like a field, but its first read stays, to see a signal.
 static VvRef lower_ticker(BodyBuilder *b, const VvOp *op, VvAccess access) {
     VvBody *body = b->body;
-    if (!b->ticker->is_stored)
+    if (!b->ticker->kind->is_stored)
         return append_use(b, op, access)->node;
-    if (b->has_read_ticker && repeats_latest(body, b->ticker, access))
+    if (b->has_read_ticker && repeats_latest(b, b->ticker, access))
         return reuse(b, b->ticker->latest, op->type, access.is_signed);
     VvMemoryUse *use = add_to_field(b, op, access, b->ticker);
     if (vv_is_store(&access)) {
@@ -237,20 +312,6 @@ static VvRef lower_access(BodyBuilder *b, VvOp op) {
     return append_use(b, &op, access)->node;
 }
 
-static VvRef load_word(BodyBuilder *b, VvRef base, int64_t offset) {
-    VvAccess access = {.base = base, .index = VV_NONE, .value = VV_NONE, .offset = offset, .bytes = 8};
-    return lower_plain(b, (VvOp){.opcode = VV_RAW_LOAD_I, .type = VV_INT}, access);
-}
-
-// The first word of a class is its number, and its second ends the numbers of its subclasses.
-static void require_subclass(BodyBuilder *b, VvRef object, VvRef class) {
-    VvRef number = load_word(b, load_word(b, object, 0), 0);
-    VvRef first = load_word(b, class, 0);
-    VvRef end = load_word(b, class, 8);
-    require(b, vv_number2(&b->body->values, VV_INT_LE, first, number), true);
-    require(b, vv_number2(&b->body->values, VV_INT_LT, number, end), true);
-}
-
 static void lower_guard(BodyBuilder *b, VvOpcode opcode, VvRef x, VvRef y) {
     VvBody *body = b->body;
     switch ((VvGuardOpcode)opcode) {
@@ -262,14 +323,16 @@ static void lower_guard(BodyBuilder *b, VvOpcode opcode, VvRef x, VvRef y) {
         x = as_bits(body, x);
         require(b, vv_number2(&body->values, VV_INT_EQ, x, as_bits(body, y)), true);
         break;
-    case VV_GUARD_NONNULL_CLASS: require(b, as_condition(body, x), true); __attribute__((fallthrough));
-    case VV_GUARD_CLASS: require(b, vv_number2(&body->values, VV_INT_EQ, load_word(b, x, 0), y), true); break;
-    case VV_GUARD_SUBCLASS: require_subclass(b, x, y); break;
-    case VV_GUARD_NO_OVERFLOW: push_guard(b, (VvGuard){x, .expected = false, .is_overflow = true}); break;
-    case VV_GUARD_OVERFLOW: push_guard(b, (VvGuard){x, .expected = true, .is_overflow = true}); break;
+    case VV_GUARD_NO_OVERFLOW:
+        push_source_guard(b, (VvGuard){x, .expected = false, .is_overflow = true});
+        break;
+    case VV_GUARD_OVERFLOW: push_source_guard(b, (VvGuard){x, .expected = true, .is_overflow = true}); break;
     case VV_GUARD_NOT_INVALIDATED: body->keeps_not_invalidated = true; break;
+    case VV_GUARD_CLASS:
+    case VV_GUARD_NONNULL_CLASS:
+    case VV_GUARD_SUBCLASS:
     case VV_VEC_GUARD_TRUE:
-    case VV_VEC_GUARD_FALSE: assert(false && "a loop with vectors is refused"); break;
+    case VV_VEC_GUARD_FALSE: assert(false && "class guards are expanded, and vectors refused"); break;
     }
 }
 
@@ -303,7 +366,7 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
         *VV_PUSH(body->arena, body->entry_guards) =
             (VvGuard){.condition = vv_number2(&body->values, VV_INT_EQ, value, input),
                       .expected = true,
-                      .is_inexact = !variable->is_affine};
+                      .is_temporary = !variable->is_affine || variable->settles || body->flat->flagged};
     return value;
 }
 
@@ -311,12 +374,29 @@ static void find_stored_fields(BodyBuilder *b) {
     const VvTrace *source = b->body->source;
     uint32_t count = 0;
     b->field_numbers = vv_number_fields(b->body->arena, source, &count);
-    b->fields = VV_NEW(b->body->arena, VvField, count + 1);
+    b->field_kinds = VV_NEW(b->body->arena, VvFieldKind, count + 1);
     for (VvRef ref = 0; ref < source->ops.count; ref++)
         if (b->field_numbers[ref] != VV_NONE && vv_op_has(vv_op(source, ref)->opcode, VV_WRITES))
-            b->fields[b->field_numbers[ref]].is_stored = true;
-    b->ticker = &b->fields[count];
-    b->ticker->is_stored = vv_counts_ticker(source);
+            b->field_kinds[b->field_numbers[ref]].is_stored = true;
+    b->ticker = VV_NEW(b->body->arena, VvField, 1);
+    b->ticker->kind = &b->field_kinds[count];
+    b->ticker->kind->is_stored = vv_counts_ticker(source);
+}
+
+static void start_op(BodyBuilder *b, VvRef ref) {
+    b->ref = ref;
+    b->note = vv_flat_note(b->body->flat, ref);
+    b->note.when = b->note.when == VV_NONE ? VV_ALWAYS : b->renamed[b->note.when];
+    b->note.applies = b->note.applies == VV_NONE ? VV_ALWAYS : b->renamed[b->note.applies];
+    b->body->origin = vv_source_op(b->body->flat, b->note.origin);
+}
+
+// A label argument that is taken as invariant must be given its own value again.
+static void require_settled(BodyBuilder *b, VvRef input) {
+    VvBody *body = b->body;
+    VvRef next = as_bits(body, body->next[input]);
+    VvRef is_same = vv_number2(&body->values, VV_INT_EQ, next, as_bits(body, body->state[input]));
+    push_guard(b, (VvGuard){.condition = is_same, .expected = true, .is_added = true, .is_temporary = true});
 }
 
 void vv_lower_body(VvBody *body) {
@@ -333,7 +413,7 @@ void vv_lower_body(VvBody *body) {
 
     find_stored_fields(&b);
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
-        body->origin = vv_op(source, ref);
+        start_op(&b, ref);
         b.renamed[ref] = lower_op(&b, vv_op(source, ref));
         vv_analyse_new_nodes(body);
     }
@@ -342,5 +422,7 @@ void vv_lower_body(VvBody *body) {
         VvNode *node = vv_node(body, input);
         node->carried_from = body->next[input];
         node->carry_distance = node->is_affine ? 0 : 1;
+        if (body->variables[input].settles)
+            require_settled(&b, input);
     }
 }

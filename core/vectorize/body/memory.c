@@ -90,8 +90,8 @@ static int64_t forwarding_distance(const VvMemoryUse *store, const VvMemoryUse *
     int64_t phase = (ahead % size + size) % size;
     if (phase >= load->bytes && phase + store->bytes <= size)
         return 0;
-    if (phase != 0 || store->bytes != load->bytes || size < load->bytes ||
-        (ahead == 0 && store->node < load->node))
+    if (phase != 0 || store->when != VV_ALWAYS || load->when != VV_ALWAYS || store->bytes != load->bytes ||
+        size < load->bytes || (ahead == 0 && store->node < load->node))
         return -1;
     return VV_MAX(ahead / stride, 0);
 }
@@ -132,15 +132,40 @@ static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool m
 // A field that the loop reads and then writes carries a value to the next iteration, like a label argument.
 static bool forward_field(VvBody *body, const VvMemoryUse *load) {
     const VvField *field = load->field;
+    if (field->kind->is_stored && field->kind->may_alias)
+        return vv_refuse_at(body, VV_REFUSE_FIELD_DEPENDENCE, load->node);
     if (!field->first_store)
         return true;
     if (field->has_stores_elsewhere || !vv_same_place(body, field->first_store, load) ||
         field->first_store->node < load->node)
         return vv_refuse_at(body, VV_REFUSE_FIELD_DEPENDENCE, load->node);
-    // A ticker that counts by a constant needs no carrying.
+    // One that counts by a constant needs no carrying.
     if (!vv_node(body, load->node)->is_affine)
         forward(body, load, field->last_store, 1);
     return true;
+}
+
+static VvVariable motion_of(VvBody *body, const VvMemoryUse *load) {
+    const VvMemoryUse *store = load->field->last_store;
+    if (!store)
+        return (VvVariable){.is_affine = true};
+    const VvLinear *next = &vv_node(body, store->value)->form;
+    bool counts = load->bytes == 8 && load->node < load->field->first_store->node && next->count == 1 &&
+                  vv_linear_factor(next, load->node) == 1;
+    return (VvVariable){.is_affine = counts, .step = counts ? next->constant : 0};
+}
+
+bool vv_find_field_motion(VvBody *body) {
+    bool is_news = false;
+    VV_FOR_EACH (entry, body->uses) {
+        const VvMemoryUse *use = *entry;
+        if (use->region != VV_REGION_FIELD || use->is_store || vv_node(body, use->node)->is_affine ||
+            !vv_is_uniform(vv_node(body, use->field->object)))
+            continue;
+        body->field_motion[use->flat_ref] = motion_of(body, use);
+        is_news |= body->field_motion[use->flat_ref].is_affine;
+    }
+    return is_news;
 }
 
 static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
@@ -152,6 +177,8 @@ static bool is_irregular(VvBody *body, const VvMemoryUse *use) {
 static bool check_use(VvBody *body, const VvMemoryUse *use) {
     if (is_irregular(body, use) && (use->is_store || use->region == VV_REGION_TICKER))
         return vv_refuse_at(body, VV_REFUSE_IRREGULAR_ADDRESS, use->node);
+    if (use->when != VV_ALWAYS && use->region != VV_REGION_PLAIN)
+        return vv_refuse_at(body, VV_REFUSE_CONDITIONAL_FIELD, use->node);
     return !use->field || use->is_store || forward_field(body, use);
 }
 

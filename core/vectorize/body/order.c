@@ -109,9 +109,12 @@ static const VvNode *address_node(VvBody *body, const VvMemoryUse *use) {
 }
 
 // An added guard is no exit, but the values after it are right only if it passes, and so is an address made
-// from them.
+// from them, or a mask.
 static bool needs_answer(VvBody *body, const VvMemoryUse *use, Pending pending) {
-    return use->position > (address_node(body, use)->is_affine ? pending.exit : pending.any);
+    if (vv_has_known_page(use))
+        return false;
+    bool is_plain = address_node(body, use)->is_affine && use->when == VV_ALWAYS;
+    return use->position > (is_plain ? pending.exit : pending.any);
 }
 
 // Data guards are gathered into one test, until a load needs their answer.
@@ -192,7 +195,8 @@ static void find_loads_ahead(VvBody *body, VvOrder *order) {
         VvRanking *place = &order->places[use->node];
         if (use->group)
             *place = order->places[use->group[0]->node];
-        if (!use->is_store && !vv_is_uniform(address_node(body, use)))
+        bool varies = use->when != VV_ALWAYS || !vv_is_uniform(address_node(body, use));
+        if (!use->is_store && varies && !vv_has_known_page(use))
             place->runs_ahead = place->rank < certain.rank || place->segment < certain.segment;
     }
 }

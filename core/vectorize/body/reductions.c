@@ -18,6 +18,8 @@ typedef struct Link {
     bool when;
 } Link;
 
+typedef VV_LIST(Link) Links;
+
 static Users *count_users(VvBody *body) {
     uint32_t count = vv_body_trace(body)->ops.count;
     Users *users = VV_NEW(body->arena, Users, count);
@@ -28,6 +30,7 @@ static Users *count_users(VvBody *body) {
                                             vv_node(body, op->args[1])->range))
             continue;
         bool checks_sum = expects_fit && (vv_is_sum(op->opcode) || vv_is_difference(op->opcode));
+        users[guard->when].count += guard->when != VV_ALWAYS;
         users[guard->condition].is_checked |= checks_sum;
         users[guard->condition].count += checks_sum ? 0 : 1;
     }
@@ -116,14 +119,16 @@ static VvRef conditional_term(VvBody *body, const Link *link) {
     VvRange range = vv_node(body, link->term.value)->range;
     if (identity == 0 && link->when && range.low == 1 && range.high == 1)
         return link->condition;
-    VvRef arms[] = {vv_number_int(&body->values, identity), link->term.value};
-    return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, link->condition, arms[link->when],
-                           arms[!link->when]);
+    bool is_float = vv_is_float_node(body, link->term.value);
+    VvType type = is_float ? VV_FLOAT : VV_INT;
+    VvRef arms[] = {vv_number(&body->values, &(VvOp){VV_CONST, type, .imm = {identity}}), link->term.value};
+    return vv_number_typed(&body->values, is_float ? VV_FLOAT_SELECT : VV_INT_SELECT, type, link->condition,
+                           arms[link->when], arms[!link->when]);
 }
 
 uint32_t vv_checked_sum_bits(const VvReduction *sum) {
     // A step adds up to 2^VV_STEP_BITS values of each term, and the accumulator has no more lanes than that.
-    uint32_t term_bits = sum->terms.count > 1 ? 32 - (uint32_t)__builtin_clz(sum->terms.count - 1) : 0;
+    uint32_t term_bits = sum->link_count > 1 ? 32 - (uint32_t)__builtin_clz(sum->link_count - 1) : 0;
     return VV_CHECKED_SCALAR_BITS - (VV_STEP_BITS + 1) - term_bits;
 }
 
@@ -140,6 +145,7 @@ static void bound_terms(VvBody *body, const VvReduction *sum, const VvRef *term_
         guard->expected = true;
         guard->is_overflow = false;
         guard->is_inexact = true;
+        guard->when = VV_ALWAYS;
     }
 }
 
@@ -159,8 +165,21 @@ static bool may_cut_late(VvOpcode opcode) {
     return opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_MUL || opcode == VV_VEC_INT_XOR;
 }
 
-static void find_reduction(VvBody *body, const Users *users, VvRef input, bool reassociate, VvRef *term_of) {
-    VV_LIST(Link) chain = {0};
+static VvReduction *add_reduction(VvBody *body, VvReduction reduction, const Links *links, VvRef *term_of) {
+    reduction.opcode = links->items[0].opcode;
+    reduction.link_count = links->count;
+    VV_FOR_EACH (link, *links)
+        term_of[link->result] = link->term.value + 1;
+    if (reduction.is_checked)
+        bound_terms(body, &reduction, term_of);
+    vv_node(body, reduction.input)->carry_distance = 0;
+    VvReduction *added = VV_PUSH(body->arena, body->reductions);
+    *added = reduction;
+    return added;
+}
+
+static bool find_chain(VvBody *body, const Users *users, VvRef input, VvRef *term_of) {
+    Links chain = {0};
     VvRef running = body->state[input];
     VvIntType type = body->variables[input].assumed_type;
     while (running != body->next[input]) {
@@ -173,34 +192,122 @@ static void find_reduction(VvBody *body, const Users *users, VvRef input, bool r
         Link *link = VV_PUSH(body->arena, chain);
         if (!match_link(body, users, running, link) || link->opcode != chain.items[0].opcode ||
             users[link->result].is_checked != users[chain.items[0].result].is_checked)
-            return;
+            return false;
         running = link->result;
     }
     if (type.bytes && (!chain.count || !is_cut(body, running, type) || !may_cut_late(chain.items[0].opcode) ||
                        users[chain.items[0].result].is_checked))
-        return;
-    if (chain.count == 0 || users[running].count != 1 || (vv_is_float_node(body, input) && !reassociate))
-        return;
+        return false;
+    if (chain.count == 0 || users[running].count != 1)
+        return false;
 
-    VvReduction *reduction = VV_PUSH(body->arena, body->reductions);
-    *reduction = (VvReduction){.input = input,
-                               .opcode = chain.items[0].opcode,
-                               .wraps_to = type,
-                               .is_checked = users[running].is_checked};
-    VV_FOR_EACH (link, chain) {
+    VvReduction whole = {.input = input, .wraps_to = type, .is_checked = users[running].is_checked};
+    VvReduction *reduction = add_reduction(body, whole, &chain, term_of);
+    VV_FOR_EACH (link, chain)
         *VV_PUSH(body->arena, reduction->terms) =
             (VvReductionTerm){conditional_term(body, link), link->term.is_subtracted};
-        term_of[link->result] = link->term.value + 1;
+    return true;
+}
+
+/* Arms that update the running value apart, and the selects that join them. The reduction has one term: the
+ * same selects, between what each arm adds. */
+
+typedef struct Tree {
+    Links links;
+    bool *is_member;
+    VvRef *added; // for each member, what it adds to the running value; VV_NONE for nothing
+} Tree;
+
+static bool is_join(const VvBody *body, const Tree *tree, VvRef ref) {
+    const VvOp *op = vv_body_op(body, ref);
+    return vv_op_table[op->opcode].twin == VV_VEC_SELECT && tree->is_member[op->args[1]] &&
+           tree->is_member[op->args[2]];
+}
+
+// Whether the values that depend on the running one are all links and joins, and nothing else uses them.
+static bool match_tree(VvBody *body, const Users *users, VvRef input, Tree *tree) {
+    uint32_t outside_users = users[input].count;
+    tree->is_member[input] = true;
+    for (VvRef ref = input + 1; ref <= body->next[input]; ref++) {
+        const VvOp *op = vv_body_op(body, ref);
+        VvRef member = VV_NONE;
+        uint32_t members = 0;
+        for (uint32_t k = 0; k < op->arg_count && (users[ref].count || users[ref].is_checked); k++)
+            if (tree->is_member[op->args[k]]) {
+                member = op->args[k];
+                members++;
+            }
+        if (members == 0)
+            continue;
+        Link link;
+        if (members == 1 && match_arithmetic(body, member, ref, &link))
+            *VV_PUSH(body->arena, tree->links) = link;
+        else if (members != 2 || !is_join(body, tree, ref))
+            return false;
+        tree->is_member[ref] = true;
+        outside_users += users[ref].count - members;
     }
-    if (reduction->is_checked)
-        bound_terms(body, reduction, term_of);
-    vv_node(body, input)->carry_distance = 0;
+    VV_FOR_EACH (link, tree->links)
+        if (link->opcode != tree->links.items[0].opcode ||
+            users[link->result].is_checked != users[tree->links.items[0].result].is_checked)
+            return false;
+    return tree->links.count > 0 && tree->is_member[body->next[input]] && outside_users == 1;
+}
+
+static VvRef link_term(VvBody *body, const Link *link, VvRef so_far) {
+    VvNumbering *values = &body->values;
+    VvRef term = link->term.value;
+    if (so_far != VV_NONE)
+        return vv_number2(values, link->term.is_subtracted ? VV_INT_SUB : VV_INT_ADD, so_far, term);
+    return link->term.is_subtracted
+               ? vv_number2(values, vv_is_float_node(body, term) ? VV_FLOAT_NEG : VV_INT_NEG, term, VV_NONE)
+               : term;
+}
+
+static VvRef join_term(VvBody *body, VvOpcode opcode, VvRef condition, VvRef yes, VvRef no) {
+    if (yes != VV_NONE && no != VV_NONE)
+        return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, condition, yes, no);
+    Link link = {.opcode = opcode,
+                 .term.value = yes == VV_NONE ? no : yes,
+                 .condition = condition,
+                 .when = no == VV_NONE};
+    return conditional_term(body, &link);
+}
+
+// The prover keeps only a sum of integers flat where an iteration may update it in two ways.
+static void find_tree(VvBody *body, const Users *users, VvRef input, VvRef *term_of) {
+    uint32_t count = VV_MAX(body->next[input], input) + 1;
+    Tree tree = {.is_member = VV_NEW(body->arena, bool, count), .added = VV_NEW(body->arena, VvRef, count)};
+    if (!match_tree(body, users, input, &tree) ||
+        (tree.links.count > 1 && tree.links.items[0].opcode != VV_VEC_INT_ADD))
+        return;
+    const Link *link = tree.links.items;
+    VvOpcode opcode = link->opcode;
+    tree.added[input] = VV_NONE;
+    for (VvRef ref = input + 1; ref < count; ref++) {
+        if (!tree.is_member[ref])
+            continue;
+        const VvRef *args = vv_body_op(body, ref)->args;
+        body->origin = vv_node(body, ref)->origin;
+        if (is_join(body, &tree, ref))
+            tree.added[ref] = join_term(body, opcode, args[0], tree.added[args[1]], tree.added[args[2]]);
+        else
+            tree.added[ref] = link_term(body, link++, tree.added[args[!tree.is_member[args[0]]]]);
+    }
+    VvReduction whole = {.input = input, .is_checked = users[tree.links.items[0].result].is_checked};
+    VvReduction *reduction = add_reduction(body, whole, &tree.links, term_of);
+    *VV_PUSH(body->arena, reduction->terms) = (VvReductionTerm){tree.added[body->next[input]], false};
 }
 
 void vv_find_reductions(VvBody *body, bool reassociate) {
     const Users *users = count_users(body);
     VvRef *term_of = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count); // a link's term, plus one
-    for (VvRef input = 0; input < body->source->input_count; input++)
-        if (!body->variables[input].is_affine && (body->state[input] == input || users[input].count == 1))
-            find_reduction(body, users, input, reassociate, term_of);
+    for (VvRef input = 0; input < body->source->input_count; input++) {
+        bool is_whole = body->state[input] == input;
+        if (body->variables[input].is_affine || (!is_whole && users[input].count != 1) ||
+            (vv_is_float_node(body, input) && !reassociate))
+            continue;
+        if (!find_chain(body, users, input, term_of) && is_whole && body->flat->routes)
+            find_tree(body, users, input, term_of);
+    }
 }

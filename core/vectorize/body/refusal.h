@@ -18,6 +18,9 @@
     X(EXPECTED_OVERFLOW,    "expected_overflow",    "lanes cannot tell that a product overflows") \
     X(IRREGULAR_ADDRESS,    "irregular_address",    "the address does not move by a small constant, so no check can rule out an overlap") \
     X(FIELD_DEPENDENCE,     "field_dependence",     "the loop may write this field through another name") \
+    X(CONDITIONAL_FIELD,    "conditional_field",    "only some arms access a field that changes, or the ticker") \
+    X(BOXED_ITEMS,          "unsafe_load",          "the items are boxed: each is a pointer to an object, which may be followed only once the guards before it have passed") \
+    X(TOO_MANY_ARMS,        "too_many_arms",        "the loop and its bridges have over 2,048 operations") \
     X(DEPENDENCE,           "dependence",           "each iteration needs the one before to have finished") \
     X(UNSAFE_LOAD,          "unsafe_load",          "a later guard may end the loop, and the next addresses need not be readable") \
     X(TOO_MANY_ARRAYS,      "too_many_arrays",      "the loop would need more than 256 overlap checks") \

@@ -49,8 +49,35 @@ static VvRef byte_index(VvNumbering *out, StepAddress address, int64_t offset) {
                           offset);
 }
 
-static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset) {
+// Whether that iteration makes the access; VV_NONE if all do.
+static VvRef condition_of(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
+    return use->when == VV_ALWAYS ? VV_NONE : vv_value_in_iteration(step, use->when, iteration);
+}
+
+// `mask` is a vector, a scalar for all lanes, or VV_NONE.
+static VvRef load_vector(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset,
+                         uint32_t lanes, VvRef mask) {
     bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
+    VvOpcode whole = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I;
+    const VvDescr *integers = vv_array_descr(use->is_signed ? 'S' : 'U', use->bytes);
+    VvRef args[] = {address.base, address.index, mask};
+    return vv_number(&step->w.out, &(VvOp){.opcode = mask == VV_NONE ? whole : VV_VEC_MASKED_LOAD,
+                                           .type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT,
+                                                                  use->bytes, lanes),
+                                           .arg_count = vv_count_given(args),
+                                           .args = args,
+                                           .imm = {address.scale, offset},
+                                           .descr = is_float ? vv_array_descr('F', use->bytes) : integers});
+}
+
+static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset,
+                         VvRef condition) {
+    bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
+    if (condition != VV_NONE) {
+        VvRef item = vv_unpack(&step->w.out, load_vector(step, use, address, offset, 1, condition), 0,
+                               is_float ? VV_FLOAT : VV_INT);
+        return use->is_signed ? vv_number_extend(&step->w.out, item, use->bytes, true) : item;
+    }
     VvRef args[] = {address.base, address.index};
     int64_t size = use->is_signed && !is_float ? -(int64_t)use->bytes : use->bytes;
     return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_GC_LOAD_INDEXED_F : VV_GC_LOAD_INDEXED_I,
@@ -62,12 +89,13 @@ static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress addre
 
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
     VvOp op = *vv_body_op(&step->w.plan->body, use->node);
+    VvRef condition = condition_of(step, use, iteration);
     if (vv_is_strided(use))
         return load_scalar(step, use, address_of(step, use->array),
-                           use->offset + use->array->stride * iteration);
+                           use->offset + use->array->stride * iteration, condition);
     VvRef base = vv_value_in_iteration(step, op.args[0], iteration);
     if (use->array)
-        return load_scalar(step, use, (StepAddress){base, vv_number_int(&step->w.out, 0), 1}, 0);
+        return load_scalar(step, use, (StepAddress){base, vv_number_int(&step->w.out, 0), 1}, 0, condition);
     op.args = &base;
     return use->region == VV_REGION_TICKER ? vv_append(step->w.out.b, op) : vv_number(&step->w.out, &op);
 }
@@ -76,24 +104,15 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
 typedef struct Fetch {
     const VvMemoryUse *use;
     StepAddress address;
+    VvRef condition;  // a scalar, or VV_NONE
     VvRange readable; // low inclusive, high exclusive
     uint32_t count;
     int64_t offsets[VV_MAX_VECTOR_BYTES];
 } Fetch;
 
-static VvRef load_vector(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
-    const VvMemoryUse *use = fetch->use;
-    bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
-    assert(use->bytes != 0);
-    VvType type = vv_vector_type(is_float ? VV_KIND_FLOAT : VV_KIND_INT, use->bytes, bytes / use->bytes);
-    const VvDescr *integers = vv_array_descr(use->is_signed ? 'S' : 'U', use->bytes);
-    VvRef args[] = {fetch->address.base, fetch->address.index};
-    return vv_number(&step->w.out, &(VvOp){.opcode = is_float ? VV_VEC_LOAD_F : VV_VEC_LOAD_I,
-                                           .type = type,
-                                           .arg_count = 2,
-                                           .args = args,
-                                           .imm = {fetch->address.scale, offset},
-                                           .descr = is_float ? vv_array_descr('F', use->bytes) : integers});
+static VvRef fetch_bytes(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
+    assert(fetch->use->bytes != 0);
+    return load_vector(step, fetch->use, fetch->address, offset, bytes / fetch->use->bytes, fetch->condition);
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
@@ -125,7 +144,7 @@ static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
     for (uint32_t k = 0; k < fetch->count; k++)
         lanes[k] = (int8_t)((fetch->offsets[k] - start) / size);
-    VvRef loaded = load_vector(step, fetch, start, bytes);
+    VvRef loaded = fetch_bytes(step, fetch, start, bytes);
     return vv_shuffle(&step->w.out, loaded, loaded, lanes, fetch->count);
 }
 
@@ -133,7 +152,7 @@ static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
 static VvRef load_blocks(VvStep *step, const Fetch *fetch, const int64_t *starts, uint32_t blocks,
                          int64_t shift, uint32_t bytes) {
     if (blocks == 1)
-        return load_vector(step, fetch, starts[0] + shift, bytes);
+        return fetch_bytes(step, fetch, starts[0] + shift, bytes);
     VvRef low = load_blocks(step, fetch, starts, blocks / 2, shift, bytes);
     VvRef high = load_blocks(step, fetch, starts + blocks / 2, blocks / 2, shift, bytes);
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
@@ -201,27 +220,66 @@ static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
             return VV_NONE;
         lanes[(2 * block + load) * run + k % run] = (int8_t)(load * fetch->count + at / size);
     }
-    VvRef first = load_vector(step, fetch, starts[0], bytes);
-    VvRef second = load_vector(step, fetch, starts[1], bytes);
+    VvRef first = fetch_bytes(step, fetch, starts[0], bytes);
+    VvRef second = fetch_bytes(step, fetch, starts[1], bytes);
     return vv_restore_order(step, vv_shuffle(&step->w.out, first, second, lanes, fetch->count), 2);
 }
 
 static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
     VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
     for (uint32_t k = 0; k < fetch->count; k++)
-        scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k]);
+        scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k], fetch->condition);
     VvType type = vv_vector_type(vv_type_of(step, scalars[0]).kind, fetch->use->bytes, fetch->count);
     return vv_number(&step->w.out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = scalars});
+}
+
+// Register `r` of a copy's items as they lie in memory, from the lanes of a value with one member for each
+// item of an iteration.
+static VvRef in_memory_order(VvStep *step, VvPackValue value, uint32_t r, int64_t stride) {
+    uint32_t members = value.count * value.lanes / step->factor;
+    VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+    for (uint32_t k = 0; k < value.lanes; k++) {
+        uint32_t item = r * value.lanes + k;
+        uint32_t row = item / members;
+        sources[k] = vv_lane_of(step, value, stride > 0 ? row : step->factor - 1 - row, item % members);
+    }
+    return vv_gather_lanes(&step->w.out, sources, value.lanes);
+}
+
+static int64_t lowest_offset(const VvStep *step, const VvMemoryUse *use, uint32_t copy) {
+    int64_t stride = use->array->stride;
+    return use->offset + stride * ((int64_t)copy * step->factor + (stride > 0 ? 0 : step->factor - 1));
+}
+
+// The items are adjacent, so their order in memory is that of the lanes or its reverse, and is its own
+// inverse.
+static VvPackValue load_masked(VvStep *step, const VvPack *pack, const VvMemoryUse *use, uint32_t copy) {
+    VvPackValue mask = vv_true_mask_of(step, pack->operands[0], copy, use->bytes);
+    VvPackValue items = vv_new_value(step, 1, use->bytes);
+    for (uint32_t r = 0; r < items.count; r++)
+        items.registers[r] =
+            load_vector(step, use, address_of(step, use->array),
+                        lowest_offset(step, use, copy) + (int64_t)r * items.lanes * use->bytes, items.lanes,
+                        in_memory_order(step, mask, r, use->array->stride));
+    VvPackValue value = vv_new_value(step, 1, use->bytes);
+    for (uint32_t r = 0; r < value.count; r++)
+        value.registers[r] = in_memory_order(step, items, r, use->array->stride);
+    return value;
 }
 
 VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
     VvBody *body = &step->w.plan->body;
     const VvMemoryUse *use = vv_node(body, pack->members[0])->use;
+    if (pack->recipe.operand_count)
+        return load_masked(step, pack, use, copy);
     int64_t stride = use->array->stride;
     int64_t first = (int64_t)copy * step->factor;
     VvPackValue value = vv_new_value(step, pack->size, pack->recipe.width);
     VvRange span = step->w.plan->spans[use->node]->bytes;
-    Fetch fetch = {.use = use, .address = address_of(step, use->array), .count = value.lanes};
+    Fetch fetch = {.use = use,
+                   .address = address_of(step, use->array),
+                   .condition = condition_of(step, use, 0),
+                   .count = value.lanes};
     fetch.readable = vv_swept(span, stride, first, first + step->factor - 1);
     bool is_dense =
         stride % use->bytes == 0 && vv_magnitude(stride) <= WIDEST_GAP * (uint64_t)(span.high - span.low);
@@ -251,11 +309,15 @@ static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, V
     vv_number_store(&step->w.out, &(VvOp){VV_RAW_STORE, .arg_count = 3, .args = args, .descr = descr});
 }
 
-static void store_vector(VvStep *step, StepAddress address, int64_t offset, VvRef vector) {
-    VvRef args[] = {address.base, address.index, vector};
+static void store_vector(VvStep *step, StepAddress address, int64_t offset, VvRef vector, VvRef mask) {
     VvType type = vv_type_of(step, vector);
-    const VvDescr *descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S', type.lane_bytes);
-    VvOp op = {VV_VEC_STORE, .arg_count = 3, .args = args, .imm = {address.scale, offset}, .descr = descr};
+    VvOp op = {VV_VEC_STORE, .arg_count = 3, .args = (VvRef[]){address.base, address.index, vector},
+               .imm = {address.scale, offset},
+               .descr = vv_array_descr(type.kind == VV_KIND_FLOAT ? 'F' : 'S', type.lane_bytes)};
+    VvRef masked[] = {address.base, address.index, mask, vector};
+    if (mask != VV_NONE)
+        op = (VvOp){VV_VEC_MASKED_STORE, .arg_count = 4, .args = masked, .imm = {address.scale, offset},
+                    .descr = op.descr};
     vv_number_store(&step->w.out, &op);
 }
 
@@ -267,31 +329,39 @@ static bool is_concatenation(const VvStep *step, const VvOp *op) {
 }
 
 static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
-    VvPackValue value = vv_lanes_of(step, step->w.plan->lanes[use->node].stored, copy, use->bytes);
+    const VvLanes *lanes = &step->w.plan->lanes[use->node];
+    VvPackValue value = vv_lanes_of(step, lanes->stored, copy, use->bytes);
+    VvPackValue mask =
+        lanes->stored_when ? vv_true_mask_of(step, lanes->stored_when, copy, use->bytes) : (VvPackValue){0};
     StepAddress address = address_of(step, use->array);
     int64_t stride = use->array->stride;
-    int64_t lowest =
-        use->offset + stride * ((int64_t)copy * step->factor + (stride > 0 ? 0 : step->factor - 1));
     for (uint32_t r = 0; r < value.count; r++) {
-        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
-        for (uint32_t k = 0; k < value.lanes; k++) {
-            uint32_t item = r * value.lanes + k;
-            uint32_t row = item / use->group_size;
-            sources[k] =
-                vv_lane_of(step, value, stride > 0 ? row : step->factor - 1 - row, item % use->group_size);
-        }
-        VvRef vector = vv_gather_lanes(&step->w.out, sources, value.lanes);
-        int64_t offset = lowest + (int64_t)r * value.lanes * use->bytes;
+        VvRef vector = in_memory_order(step, value, r, stride);
+        VvRef active = mask.registers ? in_memory_order(step, mask, r, stride) : VV_NONE;
+        int64_t offset = lowest_offset(step, use, copy) + (int64_t)r * value.lanes * use->bytes;
         const VvOp *op = vv_op(step->w.out.b.trace, vector);
-        if (is_concatenation(step, op)) {
+        if (active == VV_NONE && is_concatenation(step, op)) {
             // Two stores are cheaper than the shuffle that would join their values.
             VvRef low = op->args[0];
             vector = op->args[1];
-            store_vector(step, address, offset, low);
+            store_vector(step, address, offset, low, VV_NONE);
             offset += vv_type_bytes(vv_type_of(step, low));
         }
-        store_vector(step, address, offset, vector);
+        store_vector(step, address, offset, vector, active);
     }
+}
+
+static void store_item(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
+    int64_t offset = use->offset + use->array->stride * iteration;
+    VvRef value = vv_value_in_iteration(step, use->value, iteration);
+    if (use->when == VV_ALWAYS) {
+        store_scalar(step, use, offset, value);
+        return;
+    }
+    VvKind kind = vv_type_of(step, value).kind == VV_KIND_FLOAT ? VV_KIND_FLOAT : VV_KIND_INT;
+    VvRef lane = vv_splat(&step->w.out, vv_vector_type(kind, use->bytes, 1), value);
+    VvRef condition = condition_of(step, use, iteration);
+    store_vector(step, address_of(step, use->array), offset, lane, condition);
 }
 
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
@@ -301,8 +371,7 @@ void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     }
     // The gaps between these items are not ours to write.
     for (uint32_t iteration = copy * step->factor; iteration < (copy + 1) * step->factor; iteration++)
-        store_scalar(step, use, use->offset + use->array->stride * iteration,
-                     vv_value_in_iteration(step, use->value, iteration));
+        store_item(step, use, iteration);
 }
 
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {

@@ -29,8 +29,8 @@ VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type) {
 }
 
 static bool is_fresh_load(const VvNumbering *out, VvRef vector) {
-    return vector > out->loads_valid_from &&
-           vv_op_class(vv_op(out->b.trace, vector)->opcode) == VV_CLASS_LOAD;
+    VvOpcode opcode = vv_op(out->b.trace, vector)->opcode;
+    return vector > out->loads_valid_from && (opcode == VV_VEC_LOAD_I || opcode == VV_VEC_LOAD_F);
 }
 
 VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count) {

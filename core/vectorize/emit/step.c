@@ -39,9 +39,10 @@ static void write_step_guard(VvStep *step, const VvGuard *guard) {
     vv_write_guard(&step->w, guard, step->on_failure);
     VvTripBound bound = vv_trip_bound(&step->w.plan->body, guard);
     if (bound.distance != VV_NONE)
-        vv_add_guard(out->b, VV_GUARD_TRUE,
-                     vv_write_within_bound(&step->w, bound, vv_number_int(out, vv_step_iterations(step) - 1)),
-                     step->on_failure);
+        vv_add_guard(
+            out->b, VV_GUARD_TRUE,
+            vv_write_within_bound(&step->w, guard, bound, vv_number_int(out, vv_step_iterations(step) - 1)),
+            step->on_failure);
 }
 
 static VvRef *scalars_of(VvStep *step, VvRef ref) {

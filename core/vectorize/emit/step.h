@@ -17,7 +17,7 @@
 #include "vectorize/body/guards.h"
 #include "vectorize/plan/plan.h"
 
-// A trace under construction whose first inputs are the source's label arguments.
+// A trace under construction whose first inputs are the flat loop's.
 typedef struct VvWriter {
     VvPlan *plan;
     VvNumbering out;
@@ -29,9 +29,13 @@ typedef struct VvWriter {
 VvWriter vv_start_writer(VvPlan *plan, const char *name, uint32_t expected_ops);
 // The node's value in the first iteration. Any load that it needs must have been written.
 VvRef vv_write_node(VvWriter *w, VvRef node);
+// `value` while the flags make the guard apply, and else the constant.
+VvRef vv_write_if_applies(VvWriter *w, const VvGuard *guard, VvRef value, int64_t otherwise);
+// Not zero if the guard passes.
+VvRef vv_write_passes(VvWriter *w, const VvGuard *guard);
 void vv_write_guard(VvWriter *w, const VvGuard *guard, VvEdge on_failure);
-// Whether the bound allows `further` more iterations after the first.
-VvRef vv_write_within_bound(VvWriter *w, VvTripBound bound, VvRef further);
+// Whether the guard's bound allows `further` more iterations after the first.
+VvRef vv_write_within_bound(VvWriter *w, const VvGuard *guard, VvTripBound bound, VvRef further);
 
 // The registers of one pack for one copy of a step.
 typedef struct VvPackValue {
@@ -108,6 +112,8 @@ void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy);
 VvPackValue vv_lanes_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
 // All ones where the condition holds, or where it does not if the pack's recipe is inverted.
 VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
+// All ones where it holds.
+VvPackValue vv_true_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width);
 VvRef vv_value_in_iteration(VvStep *step, VvRef node, uint32_t iteration);
 VvRef vv_last_of(VvStep *step, VvRef node);
 

@@ -128,6 +128,11 @@ VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t
     return each_with(step, vv_lanes_of(step, pack, copy, width), VV_VEC_INT_SUB, 0, true);
 }
 
+VvPackValue vv_true_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
+    VvPackValue mask = vv_mask_of(step, pack, copy, width);
+    return pack->recipe.is_inverted ? each_with(step, mask, VV_VEC_INT_XOR, -1, false) : mask;
+}
+
 static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_t iteration) {
     VvBody *body = &step->w.plan->body;
     uint32_t member = 0;
@@ -269,16 +274,23 @@ static VvPackValue convert(VvStep *step, const VvPack *pack, VvPackValue from) {
     return value;
 }
 
+// The operand's mask serves as it is if this one is read the other way round.
+static VvPackValue negation(VvStep *step, const VvPack *pack, uint32_t copy) {
+    VvPackValue mask = vv_mask_of(step, pack->operands[0], copy, pack->recipe.width);
+    bool is_read_alike = pack->recipe.is_inverted == pack->operands[0]->recipe.is_inverted;
+    return is_read_alike ? each_with(step, mask, VV_VEC_INT_XOR, -1, false) : mask;
+}
+
 static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t copy) {
     const VvRecipe *recipe = &pack->recipe;
     VvPackValue operands[VV_MAX_ARGS] = {{0}};
     for (uint32_t k = 0; k < recipe->operand_count; k++) {
-        if (recipe->method == VV_BY_MASK_OP || (recipe->method == VV_BY_SELECT && k == 0))
+        if (recipe->method == VV_BY_MASK_OP)
+            operands[k] = vv_true_mask_of(step, pack->operands[k], copy, recipe->operand_width);
+        else if (recipe->method == VV_BY_SELECT && k == 0)
             operands[k] = vv_mask_of(step, pack->operands[k], copy, recipe->operand_width);
         else
             operands[k] = vv_lanes_of(step, pack->operands[k], copy, recipe->operand_width);
-        if (recipe->method == VV_BY_MASK_OP && pack->operands[k]->recipe.is_inverted)
-            operands[k] = each_with(step, operands[k], VV_VEC_INT_XOR, -1, false);
     }
     // A select on an inverted mask has its arms, operands 1 and 2, exchanged.
     bool swaps_arms = recipe->method == VV_BY_SELECT && pack->operands[0]->recipe.is_inverted;
@@ -300,6 +312,7 @@ void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy) {
     switch (pack->recipe.method) {
     case VV_BY_LOAD: *stored_value(step, pack, copy) = vv_write_loads(step, pack, copy); break;
     case VV_BY_CARRY: *stored_value(step, pack, copy) = carry(step, pack, copy); break;
+    case VV_BY_NEGATION: *stored_value(step, pack, copy) = negation(step, pack, copy); break;
     default: *stored_value(step, pack, copy) = compute(step, pack, copy); break;
     }
 }

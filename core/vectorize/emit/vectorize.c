@@ -6,10 +6,13 @@
  * guard on an index could fail. A vector loop that fails a check hands the state from before its step to the
  * next narrower one, and the scalar loop finds the exact exit. Where the obstacle may pass, such as the end
  * of a page, the narrowest goes to the detour instead: a scalar loop that returns to the entry after a count.
+ *
+ * A loop with flagged routes has more state than its source, so a start goes before the entry and clears it.
  */
 #include "vectorize/emit/vectorize.h"
 
 #include "vectorize/emit/hoist.h"
+#include "vectorize/emit/scalar.h"
 #include "vectorize/emit/step.h"
 
 // Keeps `left` times any index's step far from wrapping.
@@ -30,7 +33,7 @@ enum {
 
 // Edges name these slots until the traces that exist are numbered.
 enum { ENTER, LOOP, RESUME, LEAVE, SLOTS_PER_LOOP };
-enum { ENTRY, FIRST_LOOP, DETOUR = FIRST_LOOP + MOST_LOOPS * SLOTS_PER_LOOP, SCALAR, SLOT_COUNT };
+enum { START, ENTRY, FIRST_LOOP, DETOUR = FIRST_LOOP + MOST_LOOPS * SLOTS_PER_LOOP, SCALAR, SLOT_COUNT };
 
 typedef struct VectorLoop {
     uint32_t slot;
@@ -43,13 +46,15 @@ typedef struct VectorLoop {
 typedef struct Assembly {
     VvPlan *plan;
     VvArena *arena;
-    uint32_t state_count; // the source's label arguments come first in every trace; `left` follows them
+    const VvFlat *flat;
+    uint32_t state_count; // the flat loop's inputs come first in every trace; `left` follows them
     VvTripBound *bounds;  // for each hoisted guard
     bool has_inexact_guards;
     bool has_obstacles;
+    bool has_temporary_bounds; // so that the loop need not end where `left` does
     VectorLoop loops[MOST_LOOPS];
     uint32_t loop_count;
-    VvTrace *traces[SLOT_COUNT];
+    VvProgram slots; // and after them, the bridges of scalar code
 } Assembly;
 
 static int64_t iterations_of(const VectorLoop *loop) {
@@ -71,6 +76,15 @@ static VvEdge to_detour(const Assembly *a, VvNumbering *out, int64_t count) {
     return edge;
 }
 
+static VvEdge to_scalar(const Assembly *a) {
+    return passing(a, SCALAR, vv_source_inputs(a->flat), 0);
+}
+
+// For when fewer iterations are left than the narrowest step has.
+static VvEdge to_last_iterations(const Assembly *a, VvNumbering *out) {
+    return a->has_temporary_bounds ? to_detour(a, out, SETTLING_DETOUR) : to_scalar(a);
+}
+
 // The entry's checks that fail to one place. An edge carries the whole state, so only the first few get a
 // guard of their own, and the rest share one.
 typedef struct Checks {
@@ -79,18 +93,12 @@ typedef struct Checks {
     VvRef rest; // whether all of those hold; VV_NONE while there are none
 } Checks;
 
-// Not zero if the guard passes.
-static VvRef write_passes(VvWriter *w, const VvGuard *guard) {
-    VvRef condition = vv_write_node(w, guard->condition);
-    return guard->expected ? condition : vv_number2(&w->out, VV_INT_IS_ZERO, condition, VV_NONE);
-}
-
 static void add_check(VvWriter *w, Checks *checks, const VvGuard *guard) {
     if (checks->count++ < SEPARATE_CHECKS) {
         vv_write_guard(w, guard, checks->on_failure);
         return;
     }
-    VvRef holds = write_passes(w, guard);
+    VvRef holds = vv_write_passes(w, guard);
     checks->rest = checks->rest == VV_NONE ? holds : vv_number2(&w->out, VV_INT_AND, checks->rest, holds);
 }
 
@@ -112,27 +120,30 @@ static VvTrace *write_entry(Assembly *a) {
     VvBody *body = &a->plan->body;
     VvWriter w = vv_start_writer(a->plan, "entry", 16 + 10 * body->hoisted_guards.count);
     VvNumbering *out = &w.out;
-    VvEdge to_scalar = passing(a, SCALAR, a->state_count, 0);
-    Checks exact = {.on_failure = to_scalar, .rest = VV_NONE};
+    Checks exact = {.on_failure = to_scalar(a), .rest = VV_NONE};
     Checks settling = {.on_failure = to_detour(a, out, SETTLING_DETOUR), .rest = VV_NONE};
+    // The check may be of an arm that is taken no more.
+    if (a->flat->flagged)
+        settling.on_failure.args[vv_flags_input(a->flat)] = vv_number_int(out, 0);
     VvRef further = VV_NONE;
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
-        add_check(&w, &exact, &body->hoisted_guards.items[k]);
+        const VvGuard *guard = &body->hoisted_guards.items[k];
+        add_check(&w, guard->is_temporary ? &settling : &exact, guard);
         if (a->bounds[k].distance == VV_NONE)
             continue;
-        VvRef own = write_further_iterations(&w, a->bounds[k]);
-        if (further == VV_NONE) {
-            // The first is usually the loop's own bound: a short loop need not pay for the other checks.
-            int64_t narrowest = iterations_of(&a->loops[a->loop_count - 1]);
+        VvRef own = vv_write_if_applies(&w, guard, write_further_iterations(&w, a->bounds[k]), MOST_LEFT);
+        // The first is usually the loop's own bound: a short loop need not pay for the other checks.
+        int64_t narrowest = iterations_of(&a->loops[a->loop_count - 1]);
+        if (further == VV_NONE && !guard->is_temporary)
             vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_GE, own, narrowest - 1),
-                         to_scalar);
+                         to_scalar(a));
+        if (further == VV_NONE)
             further = vv_number_int(out, MOST_LEFT - 1);
-        }
         further = vv_number_typed(out, VV_INT_SELECT, VV_INT, vv_number2(out, VV_UINT_LT, own, further), own,
                                   further);
     }
     VV_FOR_EACH (guard, body->entry_guards)
-        add_check(&w, guard->is_inexact ? &settling : &exact, guard);
+        add_check(&w, guard->is_temporary ? &settling : &exact, guard);
     finish_checks(&w, &exact);
     finish_checks(&w, &settling);
     VvEdge onward = passing(a, a->loops[0].slot + ENTER, 0, a->state_count + 1);
@@ -141,7 +152,7 @@ static VvTrace *write_entry(Assembly *a) {
     onward.args[a->state_count] =
         further == VV_NONE ? vv_number_int(out, MOST_LEFT) : vv_number_plus(out, further, 1);
     vv_add_jump(out->b, onward);
-    out->b.trace->witness = vv_identity_witness(a->arena, out->b.trace, a->state_count);
+    out->b.trace->witness = vv_flat_witness(a->arena, a->flat, out->b.trace);
     return out->b.trace;
 }
 
@@ -162,7 +173,7 @@ static VvPartials *add_loop_inputs(const Assembly *a, const VectorLoop *loop, Vv
     return partials;
 }
 
-// The source's label arguments, from a vector loop's inputs.
+// The flat loop's inputs, from a vector loop's inputs.
 static void write_state(const Assembly *a, VvWriter *w, const VvPartials *partials, VvRef *state) {
     for (VvRef input = 0; input < a->state_count; input++)
         state[input] = vv_write_node(w, a->plan->body.state[input]);
@@ -179,7 +190,7 @@ static uint32_t after_loop(const Assembly *a, const VectorLoop *loop) {
 // Redirects `edge`, which carries a vector loop's inputs, to `target`: through `slot` if there are
 // accumulators to fold or assumptions to apply.
 static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t slot, uint32_t target) {
-    uint32_t count = target == SCALAR ? a->state_count : a->state_count + 1;
+    uint32_t count = target == SCALAR ? vv_source_inputs(a->flat) : a->state_count + 1;
     bool needs_folding = a->plan->accumulators.count || a->plan->body.entry_guards.count;
     if (!needs_folding) {
         edge.target = target;
@@ -187,13 +198,13 @@ static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t
         return edge;
     }
     edge.target = loop->slot + slot;
-    if (!a->traces[edge.target]) {
+    if (!a->slots.traces.items[edge.target]) {
         VvWriter w = vv_start_writer(a->plan, slot == LEAVE ? "leave" : "resume", 32);
         const VvPartials *partials = add_loop_inputs(a, loop, &w);
         VvEdge onward = passing(a, target, count, 0);
         write_state(a, &w, partials, onward.args);
         vv_add_jump(w.out.b, onward);
-        a->traces[edge.target] = w.out.b.trace;
+        a->slots.traces.items[edge.target] = w.out.b.trace;
     }
     return edge;
 }
@@ -244,7 +255,7 @@ static VvTrace *write_enter(Assembly *a, const VectorLoop *loop, const VvHoisted
     VvNumbering *out = &w.out;
     VvRef left = vv_add_input(out->b, VV_INT);
     VvEdge too_few =
-        loop->is_last ? passing(a, SCALAR, a->state_count, 0) : passing(a, after_loop(a, loop), left + 1, 0);
+        loop->is_last ? to_last_iterations(a, out) : passing(a, after_loop(a, loop), left + 1, 0);
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations_of(loop)), too_few);
     VvEdge onward = passing(a, loop->slot + LOOP, left + 1, hoisted->loop->input_count - left - 1);
     uint32_t at = left + 1;
@@ -284,15 +295,18 @@ static VvTrace *write_witness(Assembly *a, const VectorLoop *loop, const VvHoist
     assume(&w, vv_number_with(out, VV_INT_GE, left, iterations_of(loop)));
     assume(&w, vv_number_with(out, VV_INT_LE, left, MOST_LEFT));
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
-        assume(&w, write_passes(&w, &body->hoisted_guards.items[k]));
+        const VvGuard *guard = &body->hoisted_guards.items[k];
+        assume(&w, vv_write_passes(&w, guard));
         if (a->bounds[k].distance != VV_NONE)
-            assume(&w, vv_write_within_bound(&w, a->bounds[k], vv_number_plus(out, left, -1)));
+            assume(&w, vv_write_within_bound(&w, guard, a->bounds[k], vv_number_plus(out, left, -1)));
     }
     VV_FOR_EACH (accumulator, a->plan->accumulators)
         if (accumulator->reduction->is_checked)
             assume(&w, vv_write_start_check(out, accumulator, accumulator->reduction->input));
     VvEdge state = passing(a, 0, 0, a->state_count);
     write_state(a, &w, partials, state.args);
+    vv_write_claims(out->b, a->flat, state.args);
+    state.arg_count = vv_source_inputs(a->flat);
     vv_add_jump(out->b, state);
     return out->b.trace;
 }
@@ -300,36 +314,22 @@ static VvTrace *write_witness(Assembly *a, const VectorLoop *loop, const VvHoist
 static void write_loop(Assembly *a, const VectorLoop *loop) {
     VvHoisted hoisted = vv_hoist_invariants(a->arena, write_vector_trace(a, loop), a->state_count);
     hoisted.loop->witness = write_witness(a, loop, &hoisted);
-    a->traces[loop->slot + LOOP] = hoisted.loop;
-    a->traces[loop->slot + ENTER] = write_enter(a, loop, &hoisted);
+    a->slots.traces.items[loop->slot + LOOP] = hoisted.loop;
+    a->slots.traces.items[loop->slot + ENTER] = write_enter(a, loop, &hoisted);
 }
 
-static VvTrace *write_scalar(const Assembly *a) {
-    VvTrace *trace = vv_copy_trace(a->arena, a->plan->body.source);
-    trace->name = "scalar";
-    trace->witness = vv_identity_witness(a->arena, trace, a->state_count);
-    vv_jump_of(trace)->edge->target = SCALAR;
-    return trace;
-}
-
-static VvTrace *write_detour(const Assembly *a) {
-    const VvTrace *source = a->plan->body.source;
-    VvBuilder b = vv_build_trace(a->arena, "detour");
-    VvRef *renamed = VV_NEW(a->arena, VvRef, source->ops.count);
-    for (VvRef ref = 0; ref < a->state_count; ref++)
-        renamed[ref] = vv_add_copy(b, vv_op(source, ref), renamed);
-    VvRef count = vv_add_input(b, VV_INT);
-    for (VvRef ref = a->state_count; ref + 1 < source->ops.count; ref++)
-        renamed[ref] = vv_add_copy(b, vv_op(source, ref), renamed);
-    VvEdge again = passing(a, DETOUR, 0, a->state_count + 1);
-    again.iterations = 1;
-    for (VvRef input = 0; input < a->state_count; input++)
-        again.args[input] = renamed[vv_jump_of(source)->edge->args[input]];
-    again.args[count] = vv_add2(b, VV_INT_SUB, count, vv_add_int(b, 1));
-    vv_add_guard(b, VV_GUARD_TRUE, again.args[count],
-                 (VvEdge){.target = ENTRY, .iterations = 1, .arg_count = a->state_count, .args = again.args});
-    vv_add_jump(b, again);
-    b.trace->witness = vv_identity_witness(a->arena, b.trace, a->state_count);
+static VvTrace *write_start(const Assembly *a) {
+    VvBuilder b = vv_build_trace(a->arena, "start");
+    uint32_t given = vv_source_inputs(a->flat);
+    VvEdge onward = passing(a, ENTRY, 0, a->state_count);
+    for (VvRef input = 0; input < a->state_count; input++) {
+        VvType type = vv_op(a->flat->trace, input)->type;
+        onward.args[input] = input < given
+                                 ? vv_add_input(b, type)
+                                 : vv_add_const(b, type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT, 0);
+    }
+    vv_add_jump(b, onward);
+    b.trace->witness = vv_identity_witness(a->arena, b.trace, given);
     return b.trace;
 }
 
@@ -363,25 +363,32 @@ static void prepare(Assembly *a) {
         a->has_inexact_guards |= guard->is_inexact;
     VV_FOR_EACH (reduction, body->reductions)
         a->has_inexact_guards |= reduction->is_checked;
-    a->has_obstacles = a->has_inexact_guards;
+    for (uint32_t k = 0; k < body->hoisted_guards.count; k++)
+        a->has_temporary_bounds |=
+            body->hoisted_guards.items[k].is_temporary && a->bounds[k].distance != VV_NONE;
+    a->has_obstacles = a->has_inexact_guards || a->has_temporary_bounds || a->flat->flagged;
+    VV_FOR_EACH (guard, body->step_guards)
+        a->has_obstacles |= guard->is_temporary;
     VV_FOR_EACH (use, body->uses)
         a->has_obstacles |= plan->order.places[(*use)->node].runs_ahead;
 }
 
 static bool needs_detour(const Assembly *a) {
-    for (uint32_t slot = 0; slot < DETOUR; slot++)
-        for (VvRef ref = 0; a->traces[slot] && ref < a->traces[slot]->ops.count; ref++)
-            if (vv_op(a->traces[slot], ref)->edge && vv_op(a->traces[slot], ref)->edge->target == DETOUR)
+    for (uint32_t slot = 0; slot < DETOUR; slot++) {
+        const VvTrace *trace = a->slots.traces.items[slot];
+        for (VvRef ref = 0; trace && ref < trace->ops.count; ref++)
+            if (vv_op(trace, ref)->edge && vv_op(trace, ref)->edge->target == DETOUR)
                 return true;
+    }
     return false;
 }
 
 static VvProgram *number_traces(const Assembly *a) {
     VvProgram *program = VV_NEW(a->arena, VvProgram, 1);
-    uint32_t numbers[SLOT_COUNT] = {0};
-    for (uint32_t slot = 0; slot < SLOT_COUNT; slot++)
-        if (a->traces[slot])
-            numbers[slot] = vv_add_trace(a->arena, program, a->traces[slot]);
+    uint32_t *numbers = VV_NEW(a->arena, uint32_t, a->slots.traces.count);
+    for (uint32_t slot = 0; slot < a->slots.traces.count; slot++)
+        if (a->slots.traces.items[slot])
+            numbers[slot] = vv_add_trace(a->arena, program, a->slots.traces.items[slot]);
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops)
             if (op->edge && !op->edge->leaves)
@@ -390,7 +397,7 @@ static VvProgram *number_traces(const Assembly *a) {
 }
 
 static bool pays(const Assembly *a, const VectorLoop *loop, int threshold, double *gain) {
-    const VvTrace *step = a->traces[loop->slot + LOOP];
+    const VvTrace *step = a->slots.traces.items[loop->slot + LOOP];
     VvStepCost cost = vv_step_cost(a->plan, step, loop->factor * loop->interleave);
     int64_t savings = (cost.scalar - cost.vector) / loop->interleave;
     if (savings > threshold) {
@@ -407,25 +414,39 @@ static bool pays(const Assembly *a, const VectorLoop *loop, int threshold, doubl
 }
 
 static VvProgram *assemble(VvPlan *plan, const VvOptions *options, double *gain) {
-    Assembly a = {.plan = plan, .arena = plan->body.arena, .state_count = plan->body.source->input_count};
+    Assembly a = {.plan = plan,
+                  .arena = plan->body.arena,
+                  .flat = plan->body.flat,
+                  .state_count = plan->body.source->input_count};
+    while (a.slots.traces.count < SLOT_COUNT)
+        vv_add_trace(a.arena, &a.slots, NULL);
     prepare(&a);
     for (const VectorLoop *loop = a.loops; loop < a.loops + a.loop_count; loop++) {
         write_loop(&a, loop);
         if (loop == a.loops && !pays(&a, loop, options->cost_threshold, gain))
             return NULL;
     }
-    a.traces[ENTRY] = write_entry(&a);
+    a.slots.traces.items[ENTRY] = write_entry(&a);
+    if (a.flat->flagged)
+        a.slots.traces.items[START] = write_start(&a);
     if (needs_detour(&a))
-        a.traces[DETOUR] = write_detour(&a);
-    a.traces[SCALAR] = write_scalar(&a);
+        vv_write_detour(a.arena, a.flat, &a.slots, DETOUR, ENTRY);
+    vv_write_scalar_loop(a.arena, a.flat, &a.slots, SCALAR);
     return number_traces(&a);
 }
 
-VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
-                        VvCompiled *report) {
+static VvProgram *try_policy(VvPlan *plan, VvLoopJob job, bool takes_bounds, VvCompiled *report) {
+    return vv_plan_loop(job, takes_bounds, plan) ? assemble(plan, job.options, &report->gain) : NULL;
+}
+
+VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
+                        const VvOptions *options, VvCompiled *report) {
+    VvLoopJob job = {arena, loop, target, options};
     VvPlan plan;
-    VvProgram *program =
-        vv_plan_loop(arena, loop, target, options, &plan) ? assemble(&plan, options, &report->gain) : NULL;
+    VvProgram *program = try_policy(&plan, job, true, report);
+    // A bridge out of a bounds check is seldom taken, and may be a whole outer loop.
+    if (!program && plan.body.flat && plan.body.flat->routes && plan.body.flat->routes->has_bounds)
+        program = try_policy(&plan, job, false, report);
     report->reason = program ? NULL : plan.body.refusal;
     report->lanes = program ? plan.factor : 0;
     VV_FOR_EACH (accumulator, plan.accumulators)

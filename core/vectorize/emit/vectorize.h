@@ -4,9 +4,9 @@
 #include "ir/options.h"
 #include "ir/target.h"
 
-// Returns the vectorized program and sets `lanes`, `gain` and `reassociated`; or returns NULL and sets
-// `reason`.
-VvProgram *vv_vectorize(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
-                        VvCompiled *report);
+// `loop` passes vv_is_loop. Returns the vectorized program and sets `lanes`, `gain` and `reassociated`; or
+// returns NULL and sets `reason`.
+VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
+                        const VvOptions *options, VvCompiled *report);
 
 #endif

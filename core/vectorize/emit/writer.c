@@ -36,15 +36,33 @@ VvRef vv_write_node(VvWriter *w, VvRef node) {
     return w->written[node] - 1;
 }
 
+VvRef vv_write_if_applies(VvWriter *w, const VvGuard *guard, VvRef value, int64_t otherwise) {
+    if (guard->applies == VV_ALWAYS)
+        return value;
+    VvRef applies = vv_write_node(w, guard->applies);
+    return vv_number_typed(&w->out, VV_INT_SELECT, VV_INT, applies, value, vv_number_int(&w->out, otherwise));
+}
+
+VvRef vv_write_passes(VvWriter *w, const VvGuard *guard) {
+    VvRef condition = vv_write_node(w, guard->condition);
+    return vv_write_if_applies(
+        w, guard, guard->expected ? condition : vv_number2(&w->out, VV_INT_IS_ZERO, condition, VV_NONE), 1);
+}
+
 void vv_write_guard(VvWriter *w, const VvGuard *guard, VvEdge on_failure) {
+    if (guard->applies != VV_ALWAYS) {
+        vv_add_guard(w->out.b, VV_GUARD_TRUE, vv_write_passes(w, guard), on_failure);
+        return;
+    }
     VvRef condition = vv_write_node(w, guard->condition);
     vv_add_guard(w->out.b, guard->expected ? VV_GUARD_TRUE : VV_GUARD_FALSE, condition, on_failure);
 }
 
-VvRef vv_write_within_bound(VvWriter *w, VvTripBound bound, VvRef further) {
+VvRef vv_write_within_bound(VvWriter *w, const VvGuard *guard, VvTripBound bound, VvRef further) {
     int64_t known = 0;
     VvRef needed = vv_known_const(w->out.b.trace, further, &known)
                        ? vv_number_int(&w->out, known * (int64_t)bound.step)
                        : vv_number_times(&w->out, further, (int64_t)bound.step);
-    return vv_number2(&w->out, VV_UINT_GE, vv_write_node(w, bound.distance), needed);
+    return vv_write_if_applies(w, guard,
+                               vv_number2(&w->out, VV_UINT_GE, vv_write_node(w, bound.distance), needed), 1);
 }

@@ -56,26 +56,41 @@ static void describe_reduction(const VvPlan *plan, VvRef input, VvInference *val
     }
 }
 
-static VvInference describe_value(VvPlan *plan, VvRef source_ref) {
+// Whether the label argument is invariant only by an assumption.
+static bool settles(const VvBody *body, VvRef input) {
+    const VvRoutes *routes = body->flat->routes;
+    bool is_given_another = false;
+    for (uint32_t k = 0; routes && routes->is_fixed[input] && k < routes->route_count; k++)
+        is_given_another |= routes->routes[k].next[input] != input;
+    for (uint32_t k = 0; routes && routes->is_fixed[input] && k < routes->kept.count; k++)
+        is_given_another |= routes->kept.items[k]->label == input;
+    return is_given_another || body->variables[input].settles;
+}
+
+static VvInference describe_value(VvPlan *plan, VvRef source_ref, bool any_settles) {
     VvBody *body = &plan->body;
-    VvRef ref = body->lowered[source_ref];
+    const VvRef *places = body->flat->expanded[0].places;
+    VvRef flat_ref = places ? places[source_ref] : source_ref;
+    VvRef ref = body->lowered[flat_ref];
     const VvNode *node = vv_node(body, ref);
     bool is_input = source_ref < body->source->input_count;
     VvRange range = vv_is_float_node(body, ref) ? VV_ANY_VALUE : node->range;
     // Both are narrowed on trust, and a guard that the vectorizer adds makes it true.
-    bool is_assumed = is_input ? ref != source_ref
-                               : vv_op(body->source, source_ref)->opcode == VV_FLOAT_TO_INT &&
-                                     vv_range_fits(range, 4, true);
+    bool is_assumed =
+        is_input ? ref != source_ref
+                 : vv_op(body->source, flat_ref)->opcode == VV_FLOAT_TO_INT && vv_range_fits(range, 4, true);
     VvInference value = {.ref = source_ref,
                          .low = range.low,
                          .high = range.high,
                          .is_assumed = is_assumed,
-                         .has_step = node->is_affine,
+                         .has_step = node->is_affine && !(is_input ? settles(body, source_ref) : any_settles),
                          .step = node->step};
     if (plan->lanes && ref < plan->graph.node_count)
         describe_lanes(plan, ref, &value);
     if (node->use && !node->use->is_store)
         describe_load(plan, node->use, &value);
+    if (is_input && settles(body, source_ref))
+        add_remark(body->arena, &value, "assumed to be invariant");
     if (is_input)
         describe_reduction(plan, source_ref, &value);
     return value;
@@ -88,10 +103,17 @@ VvInferences vv_describe_plan(VvPlan *plan) {
         inferences.summary =
             vv_arena_printf(body->arena, "a step of %u x %u iterations%s", plan->interleave, plan->factor,
                             plan->is_descending ? ", with the last in lane 0" : "");
-    for (VvRef ref = 0; body->lowered && ref < body->source->ops.count; ref++) {
-        const VvOp *op = vv_op(body->source, ref);
+    if (!body->lowered)
+        return inferences;
+    // The values of arms are merged, and have no place of their own.
+    const VvTrace *loop = body->flat->source->traces.items[0];
+    bool any_settles = false;
+    for (VvRef input = 0; input < loop->input_count; input++)
+        any_settles |= settles(body, input);
+    for (VvRef ref = 0; ref < (body->flat->routes ? loop->input_count : loop->ops.count); ref++) {
+        const VvOp *op = vv_op(loop, ref);
         if (op->type.kind != VV_KIND_VOID && op->opcode != VV_CONST)
-            *VV_PUSH(body->arena, inferences.values) = describe_value(plan, ref);
+            *VV_PUSH(body->arena, inferences.values) = describe_value(plan, ref, any_settles);
     }
     return inferences;
 }

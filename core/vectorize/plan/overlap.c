@@ -54,6 +54,14 @@ static VvRange forbidden_distances(VvPlan *plan, const VvArray *x, const VvArray
     return all;
 }
 
+// Whether the flags allow an arm that accesses it.
+static VvRef is_in_use(VvBody *body, const VvArray *array) {
+    VvRef any = array->uses.items[0]->applies;
+    VV_FOR_EACH (use, array->uses)
+        any = vv_body_either(body, any, (*use)->applies);
+    return any;
+}
+
 // One unsigned comparison of a wrapping difference: right wherever in memory the arrays lie. With unequal
 // strides the difference moves, and the check is one more guard on an index.
 static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
@@ -64,6 +72,8 @@ static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
         vv_number_plus(&body->values, vv_body_terms(body, &form), vv_wrap_sub(form.constant, forbidden.low));
     VvRef apart = vv_number_with(&body->values, VV_UINT_GT, past, forbidden.high - forbidden.low);
     VvGuard check = {.condition = apart, .expected = true, .is_added = true};
+    check.applies = vv_body_both(body, is_in_use(body, x), is_in_use(body, y));
+    check.is_temporary = check.applies != VV_ALWAYS;
     if (vv_node(body, apart)->is_loaded)
         *VV_PUSH(body->arena, plan->late_checks) =
             (VvLateCheck){check, vv_overlap_known_by(&plan->order, x, y)};

@@ -52,7 +52,7 @@ static bool recipes_agree(const VvRecipe *a, const VvRecipe *b) {
 }
 
 static bool loads_agree(VvPlan *plan, VvRef a, VvRef b) {
-    return plan->spans[a] == plan->spans[b] &&
+    return plan->spans[a] == plan->spans[b] && plan->lanes[a].recipe.operand_count == 0 &&
            vv_node(&plan->body, a)->use->is_signed == vv_node(&plan->body, b)->use->is_signed;
 }
 
@@ -133,7 +133,7 @@ static bool share_span(const VvPlan *plan, const VvMemoryUse *first, const VvMem
     int64_t apart = use->offset - first->offset;
     return use->bytes == first->bytes && apart % use->bytes == 0 &&
            (uint64_t)apart + use->bytes <= vv_magnitude(use->array->stride) && a->segment == b->segment &&
-           a->stores_before == b->stores_before;
+           a->stores_before == b->stores_before && first->when == VV_ALWAYS && use->when == VV_ALWAYS;
 }
 
 // Loads within one stride, with no store or test between them, may read each other's bytes.
@@ -156,17 +156,28 @@ static void find_spans(VvPlan *plan, const VvArray *array) {
     }
 }
 
+static void seed_group(VvPlan *plan, const VvMemoryUse *first) {
+    VvBody *body = &plan->body;
+    VvRef *members = VV_NEW(body->arena, VvRef, first->group_size);
+    bool is_masked = false;
+    for (uint32_t k = 0; k < first->group_size; k++) {
+        members[k] = first->group[k]->value;
+        is_masked |= first->group[k]->when != VV_ALWAYS;
+    }
+    plan->lanes[first->node].stored = get_pack(plan, members, first->group_size);
+    if (!is_masked)
+        return;
+    for (uint32_t k = 0; k < first->group_size; k++)
+        members[k] =
+            first->group[k]->when == VV_ALWAYS ? vv_number_int(&body->values, 1) : first->group[k]->when;
+    plan->lanes[first->node].stored_when = get_pack(plan, members, first->group_size);
+}
+
 static void seed_packs(VvPlan *plan) {
     VvBody *body = &plan->body;
-    VV_FOR_EACH (entry, body->uses) {
-        const VvMemoryUse *use = *entry;
-        if (!use->group || use->group[0] != use)
-            continue;
-        VvRef *values = VV_NEW(body->arena, VvRef, use->group_size);
-        for (uint32_t k = 0; k < use->group_size; k++)
-            values[k] = use->group[k]->value;
-        plan->lanes[use->node].stored = get_pack(plan, values, use->group_size);
-    }
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->group && (*use)->group[0] == *use)
+            seed_group(plan, *use);
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)
             for (uint32_t k = 0; k < 2 && addend->operands[k]; k++)

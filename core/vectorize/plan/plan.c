@@ -18,22 +18,34 @@ enum {
     // Each branch of a step carries all of the label's arguments, which only a long label makes costly.
     LONG_LABEL = 64,
     MOST_VALUES_ON_BRANCHES = 1 << 18,
+    // Laying routes over each other compares their actions in pairs.
+    MOST_OPS_WITH_BRIDGES = 2048,
+    // A load in an arm that moves faster leaves its page too soon, and is better made one item at a time.
+    WIDEST_STRIDE_ON_A_PAGE = 64,
+    // One field that counts may be the address of the next.
+    FIELD_ROUNDS = 3,
 };
 
-static bool may_gain(VvBody *body) {
-    const VvOp *scalar_only = vv_first_immovable(body->source);
-    bool jumps_back = !vv_jump_of(body->source)->edge->leaves;
+static bool may_gain(VvBody *body, const VvProgram *loop) {
+    const VvOp *scalar_only = NULL;
     bool has_work = false;
-    VV_FOR_EACH (op, body->source->ops) {
-        if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
-            return vv_refuse(body, VV_REFUSE_ALREADY_VECTOR, op);
-        scalar_only = op->arg_count > VV_MAX_ARGS ? op : scalar_only;
-        has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
+    uint32_t size = 0;
+    VV_FOR_EACH (trace, loop->traces) {
+        scalar_only = scalar_only ? scalar_only : vv_first_immovable(*trace);
+        size += (*trace)->ops.count;
+        VV_FOR_EACH (op, (*trace)->ops) {
+            if (vv_op_is_vector(op->opcode) || vv_is_vector(op->type))
+                return vv_refuse(body, VV_REFUSE_ALREADY_VECTOR, op);
+            scalar_only = op->arg_count > VV_MAX_ARGS ? op : scalar_only;
+            has_work |= vv_op_class(op->opcode) != VV_CLASS_LEAF && !op->edge;
+        }
     }
-    if (!jumps_back)
-        return vv_refuse(body, VV_REFUSE_NOT_A_LOOP, vv_jump_of(body->source));
+    if (vv_jump_of(loop->traces.items[0])->edge->leaves)
+        return vv_refuse(body, VV_REFUSE_NOT_A_LOOP, vv_jump_of(loop->traces.items[0]));
     if (scalar_only)
         return vv_refuse(body, VV_REFUSE_SCALAR_OPERATION, scalar_only);
+    if (loop->traces.count > 1 && size > MOST_OPS_WITH_BRIDGES)
+        return vv_refuse(body, VV_REFUSE_TOO_MANY_ARMS, NULL);
     return has_work || vv_refuse(body, VV_REFUSE_NO_WORK, NULL);
 }
 
@@ -56,10 +68,16 @@ static bool schedule(VvPlan *plan) {
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
 
 static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
-    VvBody blank = {plan->body.arena, plan->body.target, plan->body.source, .variables = variables};
+    const VvBody *old = &plan->body;
+    VvBody blank = {old->arena,  old->target, old->flat,
+                    old->source, variables,   .field_motion = old->field_motion};
     for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
         *plan = (VvPlan){.body = blank};
         vv_lower_body(&plan->body);
+        for (int round = 0; round < FIELD_ROUNDS && vv_find_field_motion(&plan->body); round++) {
+            plan->body = blank;
+            vv_lower_body(&plan->body);
+        }
         if (!vv_guard_gathers(&plan->body))
             return false;
         vv_find_reductions(&plan->body, options->reassociate);
@@ -90,13 +108,22 @@ static void count_lanes(Census *census, uint32_t width, uint32_t members) {
     census->bytes += width * members;
 }
 
+static bool is_in_box(VvBody *body, const VvMemoryUse *use) {
+    const VvLinear *address = &vv_node(body, vv_body_op(body, use->node)->args[0])->form;
+    return address->count == 1 && vv_body_op(body, address->atoms[0])->opcode == VV_GETARRAYITEM_GC_R;
+}
+
 static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
     bool is_regular = vv_is_strided(use);
-    if (plan->order.places[use->node].runs_ahead) {
-        uint64_t stride = is_regular ? vv_magnitude(use->array->stride) : UINT32_MAX;
+    bool runs_ahead = plan->order.places[use->node].runs_ahead;
+    if (runs_ahead || vv_has_known_page(use)) {
+        bool has_page_check = is_regular && !(runs_ahead && use->when != VV_ALWAYS);
+        uint64_t stride = has_page_check ? vv_magnitude(use->array->stride) : UINT32_MAX;
         census->stride_ahead = VV_MAX(census->stride_ahead, stride);
         if (2 * stride > MOST_BYTES_AHEAD)
-            return vv_refuse_at(&plan->body, VV_REFUSE_UNSAFE_LOAD, use->node);
+            return vv_refuse_at(&plan->body,
+                                is_in_box(&plan->body, use) ? VV_REFUSE_BOXED_ITEMS : VV_REFUSE_UNSAFE_LOAD,
+                                use->node);
     }
     if (use->group)
         count_lanes(census, use->bytes, 1);
@@ -168,15 +195,60 @@ static bool has_few_branches(VvPlan *plan) {
            vv_refuse(body, VV_REFUSE_TOO_MANY_CHECKS, NULL);
 }
 
-bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
-                  VvPlan *plan) {
-    *plan = (VvPlan){.body = {.arena = arena, .target = target, .source = loop}};
-    if (!may_gain(&plan->body))
+bool vv_can_mask_load(const VvPlan *plan, const VvMemoryUse *use) {
+    return vv_magnitude(use->array->stride) == use->bytes &&
+           vv_is_legal(plan->body.target, VV_VEC_MASKED_LOAD, use->bytes);
+}
+
+// A mask serves only once the step knows that the source reaches every lane. Returns whether it found more.
+static bool ask_for_pages(VvPlan *plan, bool is_ordered) {
+    bool asked = false;
+    VV_FOR_EACH (entry, plan->body.uses) {
+        const VvMemoryUse *use = *entry;
+        if (use->is_store || use->when == VV_ALWAYS || !vv_is_strided(use) || vv_has_known_page(use))
+            continue;
+        bool runs_ahead = is_ordered && plan->order.places[use->node].runs_ahead;
+        if (runs_ahead ||
+            (!vv_can_mask_load(plan, use) && vv_magnitude(use->array->stride) <= WIDEST_STRIDE_ON_A_PAGE))
+            use->action->needs_page = asked = true;
+    }
+    return asked;
+}
+
+static bool has_few_flags(const VvFlat *flat) {
+    return __builtin_popcount(flat->flagged) <= VV_MAX_FLAGS;
+}
+
+// Returns the label's variables if all is well. With too many flags it gives up early, for the caller to see.
+static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *options) {
+    while (has_few_flags(flat)) {
+        plan->body.flat = flat;
+        plan->body.source = flat->trace;
+        plan->body.field_motion = VV_NEW(plan->body.arena, VvVariable, flat->trace->ops.count);
+        VvVariable *variables = vv_find_inductions(plan->body.arena, flat->trace);
+        bool is_ordered = analyse(plan, variables, options);
+        if (!ask_for_pages(plan, is_ordered))
+            return is_ordered ? variables : NULL;
+        vv_rewrite_flat(flat);
+    }
+    return NULL;
+}
+
+bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
+    *plan = (VvPlan){.body = {.arena = job.arena, .target = job.target}};
+    if (!may_gain(&plan->body, job.loop))
         return false;
-    VvVariable *variables = vv_find_inductions(arena, loop);
-    if (!analyse(plan, variables, options) || !has_few_branches(plan))
+    VvFlat *flat = VV_NEW(job.arena, VvFlat, 1);
+    VvForkPolicy policy = {VV_MAX_ROUTES - 1, takes_bounds};
+    VvVariable *variables = NULL;
+    do {
+        *flat = vv_flatten(job.arena, job.loop, policy);
+        variables = analyse_flat(plan, flat, job.options);
+        policy.most = flat->routes ? flat->routes->route_count - 2 : 0;
+    } while (!has_few_flags(flat));
+    if (!variables || !has_few_branches(plan))
         return false;
-    if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, options))
+    if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, job.options))
         return false;
     vv_build_packs(plan);
     return choose_step(plan) && vv_add_overlap_checks(plan);

@@ -12,12 +12,13 @@ typedef enum VvMethod {
     VV_BY_SCALARS, // one scalar operation for each iteration
     VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
     // The others give lanes of `width`, which are then extended or cut.
-    VV_BY_LOAD,
+    VV_BY_LOAD,       // its operand, if it has one, is the mask
     VV_BY_CARRY,      // the lanes of an earlier iteration's value, moved along
     VV_BY_COPY,       // the operand's lanes as they are
     VV_BY_OP,         // `opcode` on the operands
     VV_BY_SELECT,     // the first operand is a condition
     VV_BY_MASK_OP,    // `opcode` on two conditions
+    VV_BY_NEGATION,   // of a condition
     VV_BY_DISTANCE,   // the larger operand minus the smaller; `opcode` finds the larger
     VV_BY_SHIFT_PAIR, // sign extension within the lane
     VV_BY_EXPANSION,  // the target's own way to do an idiom
@@ -54,11 +55,13 @@ typedef struct VvLanes {
     uint8_t widest_request; // 0 if nothing asks for lanes
     uint32_t density;       // items between the iterations of the loads that it comes from
     bool is_condition;      // it has a mask as its natural form
+    bool is_inverted;       // which is set where it does not hold
     bool needs_last;        // its value in the step's last iteration is needed as a scalar
     bool recomputes_last;   // and is computed from its operands' last values
     bool has_scalar_users;
-    VvPack *stored; // for the first store of a group, the values of all
-    VvPack *pack;   // the first pack that holds it
+    VvPack *stored;      // for the first store of a group, the values of all
+    VvPack *stored_when; // and their conditions, if any has one
+    VvPack *pack;        // the first pack that holds it
 } VvLanes;
 
 /* Nodes that share registers. With G members, lane number (iteration * G + member) holds that member's copy
@@ -158,9 +161,18 @@ VvPack *vv_single_pack(const VvPlan *plan, VvRef ref);
 // Whether only the step's last store to this address matters.
 bool vv_is_fixed_store(const VvMemoryUse *use);
 
-// Fills the plan, or leaves the reason in plan->body.refusal.
-bool vv_plan_loop(VvArena *arena, const VvTrace *loop, const VvTarget *target, const VvOptions *options,
-                  VvPlan *plan);
+// Whether the target loads a register of its items under a mask.
+bool vv_can_mask_load(const VvPlan *plan, const VvMemoryUse *use);
+
+typedef struct VvLoopJob {
+    VvArena *arena;
+    const VvProgram *loop; // passes vv_is_loop
+    const VvTarget *target;
+    const VvOptions *options;
+} VvLoopJob;
+
+// Fills the plan, or leaves the reason in plan->body.refusal. See VvForkPolicy for `takes_bounds`.
+bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan);
 
 // In slots of the target's cost model.
 typedef struct VvStepCost {

@@ -20,15 +20,31 @@ static VvRecipe integer_comparison(VvPlan *plan, VvComparison test) {
     return recipe;
 }
 
+// One that is the same in all lanes makes a mask of any width.
+static bool gives_mask(VvPlan *plan, VvRef ref) {
+    return plan->lanes[ref].is_condition ||
+           (vv_is_uniform(vv_node(&plan->body, ref)) && vv_is_condition(&plan->body, ref));
+}
+
+static VvRecipe negation_recipe(VvPlan *plan, VvRef condition) {
+    VvRecipe recipe = by(VV_BY_NEGATION, VV_VEC_INT_XOR, natural_width(plan, condition), condition, VV_NONE);
+    recipe.is_inverted = !plan->lanes[condition].is_inverted;
+    return recipe;
+}
+
 bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     VvOp op = *vv_body_op(&plan->body, ref);
     VvComparison test;
+    int64_t bits = 0;
     VvRef compared = vv_is_conversion_check(plan, ref) ? op.args[1] : ref;
     if (vv_match_comparison(vv_body_trace(&plan->body), compared, &test)) {
         *recipe = vv_is_float_node(&plan->body, test.x) ? vv_float_comparison(plan, test)
                                                         : integer_comparison(plan, test);
+    } else if (op.opcode == VV_INT_XOR && plan->lanes[op.args[0]].is_condition &&
+               known(plan, op.args[1], &bits) && bits == 1) {
+        *recipe = negation_recipe(plan, op.args[0]);
     } else if ((op.opcode == VV_INT_AND || op.opcode == VV_INT_OR || op.opcode == VV_INT_XOR) &&
-               plan->lanes[op.args[0]].is_condition && plan->lanes[op.args[1]].is_condition) {
+               gives_mask(plan, op.args[0]) && gives_mask(plan, op.args[1])) {
         *recipe = by(VV_BY_MASK_OP, vv_op_table[op.opcode].twin,
                      joint_natural_width(plan, op.args[0], op.args[1]), op.args[0], op.args[1]);
     } else {

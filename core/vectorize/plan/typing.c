@@ -28,6 +28,7 @@ static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     }
     VvRecipe recipe;
     lanes->is_condition = vv_choose_condition(plan, ref, &recipe);
+    lanes->is_inverted = lanes->is_condition && recipe.is_inverted;
     if (lanes->is_condition)
         lanes->natural_width = recipe.width;
     else if (op.opcode == VV_FLOAT_TO_SINGLE)
@@ -61,7 +62,7 @@ static void request_last(VvPlan *plan, VvRef ref) {
 }
 
 bool vv_is_fixed_store(const VvMemoryUse *use) {
-    return use->is_store && (!use->array || use->array->stride == 0);
+    return use->is_store && use->when == VV_ALWAYS && (!use->array || use->array->stride == 0);
 }
 
 VvRef vv_tested_value(VvBody *body, const VvGuard *guard) {
@@ -89,6 +90,10 @@ static void request_for_roots(VvPlan *plan) {
             request(plan, use->value, use->bytes);
         else if (use->is_store)
             request_scalars(plan, use->value, use->bytes);
+        if (use->group && use->when != VV_ALWAYS)
+            request(plan, use->when, use->bytes);
+        else if (use->is_store && use->when != VV_ALWAYS)
+            request_scalars(plan, use->when, 8);
     }
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)
@@ -135,6 +140,14 @@ static void type_last(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     }
 }
 
+static VvRecipe load_recipe(VvPlan *plan, const VvMemoryUse *use) {
+    if (use->when == VV_ALWAYS || vv_has_known_page(use))
+        return (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)use->bytes, .count = VV_NONE};
+    if (vv_can_mask_load(plan, use))
+        return by(VV_BY_LOAD, VV_VEC_MASKED_LOAD, use->bytes, use->when, VV_NONE);
+    return (VvRecipe){.method = VV_BY_SCALARS};
+}
+
 static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvNode *node = vv_node(&plan->body, ref);
     if (plan->order.places[ref].cycle_end) {
@@ -152,8 +165,7 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     if (!node->use)
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
     else if (vv_is_strided(node->use))
-        lanes->recipe =
-            (VvRecipe){.method = VV_BY_LOAD, .width = (uint8_t)node->use->bytes, .count = VV_NONE};
+        lanes->recipe = load_recipe(plan, node->use);
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)

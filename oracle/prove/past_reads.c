@@ -1,0 +1,66 @@
+#include "oracle/prove/past_reads.h"
+
+#include "oracle/prove/results.h"
+
+static bool is_claim(const VvOp *op) {
+    return op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS;
+}
+
+// With the value that the place is said to hold, if one is.
+static VvHeapAccess claimed_access(VvHeapRules *rules, VvSymFrame witness, const VvOp *claim) {
+    VvHeapAccess access = vv_sym_access(rules, witness, vv_op(witness.trace, claim->args[1]));
+    access.value = claim->opcode == VV_ASSUME_HOLDS ? witness.values[claim->args[2]].scalar : NULL;
+    return access;
+}
+
+void vv_assume_past_reads(VvHeapRules *rules, VvSymFrame witness) {
+    VvFacts *facts = rules->decider->facts;
+    rules->past_reads.count = 0;
+    VV_FOR_EACH (op, witness.trace->ops) {
+        if (!is_claim(op) ||
+            !vv_facts_show(facts, vv_sym_is_nonzero(facts->terms, witness.values[op->args[0]].scalar)))
+            continue;
+        VvHeapAccess access = claimed_access(rules, witness, op);
+        *VV_PUSH(facts->terms->arena, rules->past_reads) = access;
+    }
+}
+
+// One of the accesses that is certain to be made, and to that place; or NULL.
+static const VvHeapAccess *find_access(VvFacts *facts, VvHeapAccesses accesses, const VvHeapAccess *wanted) {
+    vv_terms_tick(facts->terms, accesses.count);
+    VV_FOR_EACH (access, accesses)
+        if (!access->when && vv_same_heap_place(access, wanted))
+            return access;
+    VV_FOR_EACH (access, accesses)
+        if (!access->when && access->space == wanted->space && access->bytes == wanted->bytes &&
+            vv_facts_show(facts, vv_sym_equal(facts->terms, vv_address_of(facts->terms, access),
+                                              vv_address_of(facts->terms, wanted))))
+            return access;
+    return NULL;
+}
+
+static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
+    VvHeap heap = check->heap; // the load below is not the source's
+    VV_COPY_ON_PUSH(heap.reads);
+    const VvHeapAccesses made[] = {heap.stores, heap.rules->past_reads, heap.reads};
+    const VvHeapAccess *access = NULL;
+    for (size_t k = 0; k < VV_COUNT(made) && !access; k++)
+        access = find_access(check->decider->facts, made[k], &claimed);
+    if (!access)
+        return vv_fail(check->failure, NULL, "the source may not have made a load that the witness claims");
+    VvTerm *goal = NULL;
+    return !claimed.value ||
+           vv_same_result(check->decider, false, vv_heap_load(&heap, *access), claimed.value,
+                          8 * claimed.bytes, &goal) ||
+           vv_fail(check->failure, goal, "memory may not hold a value that the witness claims");
+}
+
+bool vv_prove_past_reads(VvPathCheck *check, VvSymFrame witness) {
+    VvFacts *facts = check->decider->facts;
+    VV_FOR_EACH (op, witness.trace->ops)
+        if (is_claim(op) &&
+            !vv_facts_show(facts, vv_sym_is_zero(facts->terms, witness.values[op->args[0]].scalar)) &&
+            !prove_claim(check, claimed_access(check->heap.rules, witness, op)))
+            return false;
+    return true;
+}
