@@ -230,6 +230,23 @@ static void operations_on_constants(void **state) {
     confirm(pool);
 }
 
+static void quotients_by_constants_and_of_doubles(void **state) {
+    static const int64_t divisors[] = {1, -1, 8, 7, -10, INT64_MAX, INT64_MIN};
+    Pool *pool = emptied(state);
+    VvTerms *terms = &pool->terms;
+    for (uint32_t k = 0; k < 2 * VV_COUNT(divisors); k++) {
+        vv_sym_quotient_as_coded(terms, any_word(pool), number(pool, divisors[k / 2]), k % 2);
+        vv_sym_quotient(terms, any_signed(pool, 16), number(pool, divisors[k / 2]), k % 2);
+    }
+    VvTerm *y = vv_sym_float1(terms, VV_FP_FROM_INT, any_signed(pool, 8));
+    for (uint32_t bits = 52; bits <= 60; bits += 8) {
+        VvTerm *ratio =
+            vv_sym_float2(terms, VV_FP_DIV, vv_sym_float1(terms, VV_FP_FROM_INT, any_signed(pool, bits)), y);
+        vv_sym_float1(terms, VV_FP_TO_INT, ratio);
+    }
+    confirm(pool);
+}
+
 static void a_product_that_grows_only_if_a_condition_holds(void **state) {
     Pool *pool = emptied(state);
     VvTerms *terms = &pool->terms;
@@ -464,6 +481,7 @@ int main(void) {
         RULES_TEST(a_comparison_whose_difference_may_overflow),
         RULES_TEST(ranges_at_their_ends),
         RULES_TEST(operations_on_constants),
+        RULES_TEST(quotients_by_constants_and_of_doubles),
         RULES_TEST(a_product_that_grows_only_if_a_condition_holds),
         RULES_TEST(float_laws_with_and_without_permission),
         RULES_TEST(an_ordering_moved_by_all_its_slack),

@@ -41,6 +41,10 @@ static void both_theories_are_exact_at_the_ends_of_a_word(void **state) {
     expect_result(x, -8, binary(VV_TERM_ASHR, 0, x, number(62)), -1);
     expect_result(x, 3, binary(VV_TERM_SHL, 0, x, number(65)), 6);
     expect_result(x, -1, binary(VV_TERM_MUL_HIGH, 0, x, number(4)), 3);
+    expect_result(x, -7, binary(VV_TERM_QUOTIENT, true, x, number(2)), -3);
+    expect_result(x, 7, binary(VV_TERM_QUOTIENT, true, x, number(-2)), -3);
+    expect_result(x, INT64_MIN, binary(VV_TERM_QUOTIENT, true, x, number(-1)), INT64_MIN);
+    expect_result(x, -7, binary(VV_TERM_QUOTIENT, false, x, number(2)), INT64_MAX - 3);
     expect_result(x, INT64_MAX, binary(VV_TERM_OVERFLOW, VV_ARITHMETIC_ADD, x, number(1)), 1);
     expect_result(x, INT64_C(1) << 62, binary(VV_TERM_OVERFLOW, VV_ARITHMETIC_MUL, x, number(8)), 1);
     expect_result(x, -1, vv_raw_wrap(steps, x, 8), 255);

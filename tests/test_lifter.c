@@ -71,6 +71,8 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\x48\x8D\x05\x01\x01\x01\x01", // lea from rip
         "\x66\x63\xC1",                 // movsxd to 16 bits
         "\xF6\xE1",                     // mul cl
+        "\xF7\xF1",                     // div ecx
+        "\xF3\x48\x0F\xBD\xC1",         // lzcnt, which is bsr on an older processor
         "\xF3\x48\x0F\x2A\xC1",         // cvtsi2ss from 64 bits
         "\x0F\x19\xC0",                 // a reserved nop
     };
@@ -82,7 +84,7 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
 
 static void sse41_has_neither_vex_nor_pcmpgtq(void **state) {
     (void)state;
-    static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1"};
+    static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1", "\xF3\x48\x0F\xB8\xC1"};
     VvInstruction ins;
     for (size_t k = 0; k < VV_COUNT(later); k++) {
         uint32_t size = (uint32_t)strlen(later[k]);

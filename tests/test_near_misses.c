@@ -260,6 +260,14 @@ static void code_masks(void **state) {
     judge_file(*state, judge_code, "code_masks");
 }
 
+static void divisions(void **state) {
+    judge_file(*state, judge_program, "divisions");
+}
+
+static void code_divisions(void **state) {
+    judge_file(*state, judge_code, "code_divisions");
+}
+
 static void verifier(void **state) {
     judge_file(*state, judge_text, "verifier");
 }
@@ -270,12 +278,12 @@ static void rules(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(heap),        cmocka_unit_test(pages),       cmocka_unit_test(paths),
-        cmocka_unit_test(induction),   cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
-        cmocka_unit_test(conventions), cmocka_unit_test(assumptions), cmocka_unit_test(nans),
-        cmocka_unit_test(code_memory), cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
-        cmocka_unit_test(verifier),    cmocka_unit_test(rules),       cmocka_unit_test(masks),
-        cmocka_unit_test(code_masks),
+        cmocka_unit_test(heap),           cmocka_unit_test(pages),       cmocka_unit_test(paths),
+        cmocka_unit_test(induction),      cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
+        cmocka_unit_test(conventions),    cmocka_unit_test(assumptions), cmocka_unit_test(nans),
+        cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
+        cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
+        cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -133,6 +133,8 @@ VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     VvCost cost = by_opcode[row].recurrence ? by_opcode[row] : by_class(op);
     if (is_constant_vector(trace, op))
         cost.slots = 0;
+    else if (opcode == VV_INT_POPCOUNT && !(vv_instruction_sets[isa].features & POPCOUNT))
+        cost = (VvCost){VV_PORT_SHUFFLE, 14, 30, 11, 14};
     else if (divides_by_constant(trace, op))
         cost = (VvCost){VV_PORT_MULTIPLY, 7, 18, opcode == VV_INT_MOD ? 9 : 7, 7};
     else if (opcode == VV_VEC_BUILD ||

@@ -86,6 +86,7 @@ static const char *sentence_about(const Explainer *e, VvRow row) {
     case VV_DIFFERENCE_STRAY_STORE: return TEXT(e, "AFTER stores to %s, and BEFORE never does", row.name);
     case VV_DIFFERENCE_STRAY_READ:
         return TEXT(e, "AFTER reads %s, on a page that BEFORE never touches", row.name);
+    case VV_DIFFERENCE_CRASH: return TEXT(e, "AFTER %s, and BEFORE does not", e->trial->after.run.fault);
     case VV_DIFFERENCE_PROGRESS: return TEXT(e, "AFTER goes on, and BEFORE leaves at line %u", guard->line);
     case VV_DIFFERENCE_TICKER:
         return e->trial->skips_validation

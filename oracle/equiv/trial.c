@@ -215,6 +215,8 @@ static VvDifferenceKind compare(Judge *j) {
     if (ends && !j->pairing->counts_ticker &&
         j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
         return VV_DIFFERENCE_NONE;
+    if (trial->after.run.fault_is_in_division && ends)
+        return VV_DIFFERENCE_CRASH;
     if (trial->after.run.ending != VV_ENDING_EXIT && !trial->after.was_stopped)
         return ends ? stray_access(j) : VV_DIFFERENCE_NONE;
     if (trial->after.was_stopped && ends)

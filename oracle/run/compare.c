@@ -113,7 +113,8 @@ static VvDifference compare_memory(VvArena *arena, const VvRun *source, const Vv
 
 static VvDifference fence_difference(VvArena *arena, const VvRun *program) {
     bool stores = program->memory->fault == VV_MEMORY_STRAY_STORE;
-    return (VvDifference){stores ? VV_DIFFERENCE_STRAY_STORE : VV_DIFFERENCE_STRAY_READ,
+    VvDifferenceKind stray = stores ? VV_DIFFERENCE_STRAY_STORE : VV_DIFFERENCE_STRAY_READ;
+    return (VvDifference){program->fault_is_in_division ? VV_DIFFERENCE_CRASH : stray,
                           vv_arena_printf(arena, "after %" PRIu64 " iterations, trace %u of the program %s",
                                           program->iterations, program->trace, program->fault)};
 }

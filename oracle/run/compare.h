@@ -13,7 +13,7 @@ typedef enum VvDifferenceKind {
     VV_DIFFERENCE_STRAY_READ,  // from a page that the source does not touch
     VV_DIFFERENCE_PROGRESS,    // a cycle covers no source iteration, or the code does not end
     VV_DIFFERENCE_TICKER,      // a cycle lacks the ticker's read or guard_not_invalidated
-    VV_DIFFERENCE_CRASH,       // machine code raised a signal or broke the calling convention
+    VV_DIFFERENCE_CRASH,       // a division faulted, or machine code raised a signal or broke the convention
 } VvDifferenceKind;
 
 typedef struct VvDifference {

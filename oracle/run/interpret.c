@@ -140,6 +140,7 @@ static inline Outcome execute(Interpreter *machine, const VvTrace *trace, const 
     switch (op->kind) {
     case VV_DECODED_SCALAR:
         if (vv_scalar_faults(op, values)) {
+            machine->run.fault_is_in_division = true;
             machine->run.fault = values[op->y].words[0] ? "divides -2^63 by -1" : "divides by zero";
             return FAULTS;
         }
@@ -266,7 +267,8 @@ static VvRun run_machine(Interpreter *machine, const VvInput *input, const VvMem
         const VvEdge *edge = run_trace(machine);
         if (!edge) {
             run->ending = VV_ENDING_FAULT;
-            run->fault = run->fault ? run->fault : vv_memory_fault_text(machine->arena, run->memory);
+            if (!run->fault_is_in_division)
+                run->fault = vv_memory_fault_text(machine->arena, run->memory);
             return *run;
         }
         run->iterations += edge->iterations;

@@ -29,6 +29,7 @@ typedef struct VvRun {
     bool order_matters;          // with `reassociate`: in another order one might have been
     bool met_two_nans;           // with `watches_nans`: an operation had to choose between two payloads
     const char *fault;           // for VV_ENDING_FAULT, what happened
+    bool fault_is_in_division;   // and not in an access
     uint32_t trace;              // where the run ended
     VvRef op;
     VvMemory *memory; // as the run left it, with a record of each byte read and stored
