@@ -91,7 +91,7 @@ static void mutants_are_new_valid_loops_that_parse_back(void **state) {
 
 static void most_loops_enter_vector_code_and_none_fails(void **state) {
     enum { LOOPS = 600 };
-    uint32_t plain = 0;
+    uint32_t with_bridges = 0;
     uint32_t entered = 0;
     (void)state;
     for (uint64_t number = 0; number < LOOPS; number++) {
@@ -102,12 +102,12 @@ static void most_loops_enter_vector_code_and_none_fails(void **state) {
             &arena, &loop, &(VvBudget){.optimizer = &vv_own_optimizer, .runs = VV_FUZZ_RUNS}, &stage);
         if (result.finding.failure.kind)
             fail_msg("%s", vv_reproducer_text(&arena, &result.finding));
-        bool is_plain = vv_split_source(&arena, loop.source).loop->traces.count == 1;
-        plain += is_plain;
-        entered += is_plain && result.report.vector_steps > 0;
+        entered += result.report.vector_steps > 0;
+        with_bridges +=
+            result.report.vector_steps > 0 && vv_split_source(&arena, loop.source).loop->traces.count > 1;
         vv_arena_release(&arena);
     }
-    assert_true(entered >= plain / 2);
+    assert_true(entered >= LOOPS / 2 && with_bridges >= LOOPS / 16);
 }
 
 int main(void) {

@@ -152,7 +152,8 @@ static bool pass_words_along(const Edge *edge) {
     bool refuted_a_claim = false;
     for (uint32_t k = 0; k < edge->count; k++) {
         Value *input = edge->target->inputs.items[k];
-        uint32_t word = edge->values[k]->word;
+        // A vector of one double may be that double's own value, but it is loaded as a whole register.
+        uint32_t word = input->size > WORD_BYTES ? VV_NONE : edge->values[k]->word;
         if (input->word == UNSEEN) {
             input->word = word;
         } else if (input->word != word && input->word != VV_NONE) {
