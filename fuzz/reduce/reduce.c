@@ -211,9 +211,14 @@ static uint32_t count_inputs(const VvProgram *source) {
 }
 
 static void remove_inputs(Reducer *reducer) {
-    VvReproducer candidate = vv_without_unused_inputs(reducer->arena, &reducer->best);
-    if (candidate.source && count_inputs(candidate.source) < count_inputs(reducer->best.source))
-        (void)try_case(reducer, candidate);
+    uint32_t tried = 0;
+    for (int keeps_assigned = 0; keeps_assigned < 2; keeps_assigned++) {
+        VvReproducer candidate = vv_without_unused_inputs(reducer->arena, &reducer->best, keeps_assigned);
+        uint32_t count = candidate.source ? count_inputs(candidate.source) : UINT32_MAX;
+        if (count < count_inputs(reducer->best.source) && count != tried && try_case(reducer, candidate))
+            return;
+        tried = count;
+    }
 }
 
 // Tries the best case with one option changed.

@@ -19,8 +19,9 @@ VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef fir
 VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef ref, uint32_t way);
 enum { VV_SIMPLER_WAYS = 6, VV_ALL_POSITIONS = INT32_MAX };
 
-// Without the inputs that nothing uses, in the source and in the case's input alike.
-VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer);
+// Without the inputs that nothing uses, in the source and in the case's input alike. One that a jump gives
+// a new value may still matter to the optimizer, and stays with `keeps_assigned`.
+VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer, bool keeps_assigned);
 
 // Whether the loop is a counted one whose index starts far from 0.
 bool vv_has_large_start(VvArena *arena, const VvReproducer *reproducer);

@@ -150,7 +150,7 @@ VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef targ
     return vv_finish_tidily(&draft);
 }
 
-static const bool *find_used_inputs(VvArena *arena, const VvTrace *loop) {
+static const bool *find_used_inputs(VvArena *arena, const VvTrace *loop, bool keeps_assigned) {
     bool *used = VV_NEW(arena, bool, loop->ops.count);
     VV_FOR_EACH (op, loop->ops) {
         for (uint32_t k = 0; k < op->arg_count; k++)
@@ -158,6 +158,9 @@ static const bool *find_used_inputs(VvArena *arena, const VvTrace *loop) {
         for (uint32_t k = 0; op->edge && k < op->edge->arg_count; k++)
             if (op->edge->args[k] != VV_NONE && (op->opcode != VV_JUMP || op->edge->args[k] != k))
                 used[op->edge->args[k]] = true;
+        for (uint32_t k = 0; keeps_assigned && op->edge && op->opcode == VV_JUMP && k < op->edge->arg_count;
+             k++)
+            used[k] |= op->edge->args[k] != k;
     }
     return used;
 }
@@ -194,14 +197,14 @@ static VvProgram *passing_only(VvArena *arena, const VvProgram *whole, const boo
     return preamble;
 }
 
-VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer) {
+VvReproducer vv_without_unused_inputs(VvArena *arena, const VvReproducer *reproducer, bool keeps_assigned) {
     VvParts parts = vv_split_source(arena, reproducer->source);
     const VvTrace *entry = vv_outline_of(arena, parts.loop);
-    const bool *used = find_used_inputs(arena, entry);
+    const bool *used = find_used_inputs(arena, entry, keeps_assigned);
     parts.loop = with_only_inputs(arena, entry, used);
     if (parts.preamble) {
         entry = passing_only(arena, parts.preamble, used)->traces.items[0];
-        used = find_used_inputs(arena, entry);
+        used = find_used_inputs(arena, entry, keeps_assigned);
         parts.preamble = with_only_inputs(arena, entry, used);
     }
     VvReproducer result = *reproducer;
