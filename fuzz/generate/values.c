@@ -120,41 +120,19 @@ static VvRef any_operation(Generator *g, bool is_float, uint32_t depth) {
 
 // A divisor is a constant, is kept from zero by a guard or by arithmetic, or is left to the inputs.
 static VvRef division(Generator *g, uint32_t depth) {
-    static const VvOpcode opcodes[] = {VV_INT_FLOORDIV, VV_INT_FLOORDIV, VV_INT_MOD, VV_INT_MOD,
-                                       VV_UINT_FLOORDIV};
-    static const int64_t divisors[] = {2,
-                                       3,
-                                       7,
-                                       8,
-                                       10,
-                                       255,
-                                       256,
-                                       257,
-                                       1000,
-                                       65535,
-                                       65537,
-                                       1,
-                                       -1,
-                                       -2,
-                                       -7,
-                                       641,
-                                       -100,
-                                       4096,
-                                       86400,
-                                       INT32_MAX,
-                                       INT32_MIN,
-                                       INT64_MIN,
-                                       INT64_MAX,
-                                       INT64_C(1000000007),
-                                       INT64_C(10000000019)};
+    static const VvOpcode opcodes[] = {VV_INT_FLOORDIV, VV_INT_FLOORDIV, VV_INT_MOD, VV_UINT_FLOORDIV};
+    // clang-format off
+    static const int64_t divisors[] = {1, -1, 2, -2, 8, 256, 4096, 3, 7, -7, 10, -100, 255, 257, 641, 1000, 65535,
+                                       65537, 1000000007, 10000000019, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+    // clang-format on
     VvOpcode opcode = VV_CHOOSE(g, opcodes);
     VvRef x = vv_gen_value(g, false, vv_chance(g, 2) ? 0 : depth);
     if (vv_chance(g, 3))
         return vv_gen_with(g, opcode, x, VV_CHOOSE(g, divisors));
-    VvRef y = vv_chance(g, 2) ? fixed_value(g, false) : item(g, false);
-    if (vv_chance(g, 3) || vv_op(g->draft.b.trace, y)->opcode == VV_CONST)
+    VvRef y = vv_chance(g, 3) ? fixed_value(g, false) : item(g, false);
+    if (vv_chance(g, 4) || vv_op(g->draft.b.trace, y)->opcode == VV_CONST)
         y = vv_gen_with(g, VV_INT_OR, y, 1);
-    else if (vv_chance(g, 2))
+    else if (!vv_chance(g, 3))
         vv_gen_guard(g, VV_GUARD_FALSE, vv_gen_with(g, VV_INT_EQ, y, 0), VV_NONE);
     return vv_gen_op2(g, opcode, x, y);
 }
@@ -166,7 +144,7 @@ static VvRef int_operation(Generator *g, uint32_t depth) {
     static const VvOpcode counts[] = {VV_INT_POPCOUNT, VV_INT_POPCOUNT, VV_INT_CLZ, VV_INT_CTZ};
     uint32_t bytes = 1U << vv_choose(g, 3);
     VvOpcode opcode = VV_CHOOSE(g, unary);
-    switch (vv_choose(g, 25)) {
+    switch (vv_choose(g, 26)) {
     case 0:
     case 1:
     case 2: return shift(g, depth);
@@ -179,8 +157,9 @@ static VvRef int_operation(Generator *g, uint32_t depth) {
     case 9: return checked(g, depth);
     case 10: return vv_gen_op1(g, opcode, vv_gen_value(g, false, depth));
     case 11: return g->is_wild ? any_operation(g, false, depth) : vv_gen_idiom(g, bytes);
-    case 24:
-        if (!vv_chance(g, 4))
+    case 24: return division(g, depth);
+    case 25:
+        if (vv_chance(g, 2))
             return division(g, depth);
         opcode = VV_CHOOSE(g, counts);
         return vv_gen_op1(g, opcode, vv_gen_value(g, false, depth));

@@ -276,6 +276,15 @@ static void blame_early_exit(const VvInquiry *inquiry, uint32_t source_round) {
 
 // The ends of the runs.
 
+static void blame_division(const VvInquiry *inquiry) {
+    VvSpot division = end_of(vv_last_round(&inquiry->program));
+    vv_set_cause(inquiry, division,
+                 VV_SAY(inquiry, "it %s, and the source does not", inquiry->program.run.fault));
+    list_guard(inquiry, &inquiry->program, division, (VvSpots){0});
+    if (inquiry->source.run.ending == VV_ENDING_EXIT)
+        list_guard(inquiry, &inquiry->source, end_of(vv_last_round(&inquiry->source)), (VvSpots){0});
+}
+
 static void blame_stray_access(const VvInquiry *inquiry) {
     const VvHistory *source = &inquiry->source;
     const VvHistory *program = &inquiry->program;
@@ -367,7 +376,9 @@ static void compare_ends(const VvInquiry *inquiry, Stores *source_stores, Stores
     const VvRound *right = vv_last_round(&inquiry->source);
     bool source_left = source->ending == VV_ENDING_EXIT;
     bool leaves = program->ending == VV_ENDING_EXIT;
-    if (program->ending == VV_ENDING_FAULT) {
+    if (program->fault_is_in_division) {
+        blame_division(inquiry);
+    } else if (program->ending == VV_ENDING_FAULT) {
         blame_stray_access(inquiry);
     } else if (source_left && leaves && source->exit == program->exit &&
                source->iterations <= program->iterations) {

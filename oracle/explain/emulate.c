@@ -206,6 +206,10 @@ bool vv_emulate_one(VvEmulator *e) {
         VvMachine before = e->machine;
         vv_lift(&e->machine, &ins);
         note_results(e, &ins, &before, done);
+        const VvTerm *faults = e->machine.division_faults;
+        if (faults && !vv_term_is_value(faults, 0))
+            e->stop =
+                vv_term_is_constant(faults) ? "the division faults" : "rdx does not extend the dividend";
     }
     e->offset = done->jumps ? ins.immediate : e->offset + ins.length;
     if (!e->has_returned && e->offset >= e->code->size)

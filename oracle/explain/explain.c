@@ -166,7 +166,9 @@ static bool find_differing_byte(VvArena *arena, const VvMemory *fence, VvTable *
 static void mark_difference(const VvInquiry *inquiry, VvDifferenceKind kind, VvTable *table) {
     const VvHistory *program = &inquiry->program;
     table->kind = kind;
-    if (program->run.ending == VV_ENDING_FAULT) {
+    if (program->run.fault_is_in_division) {
+        table->after_was_stopped = true;
+    } else if (program->run.ending == VV_ENDING_FAULT) {
         table->culprit = &program->events.items[program->events.count - 1];
         table->address = table->culprit->address;
         table->after_was_stopped = true;

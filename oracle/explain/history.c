@@ -93,6 +93,8 @@ static void see_fault(Recorder *r) {
     const VvRun *run = &r->out.run;
     VvRound *round = open_round(r, run->trace);
     round->end = run->op;
+    if (run->fault_is_in_division)
+        return;
     VvEvent event = {.address = run->memory->fault_address, .bytes = 1, .element = 'U'};
     VvDecodedTrace decoded = vv_decode_trace(r->arena, round->trace);
     round->events[run->op] = r->out.events.count;

@@ -62,6 +62,8 @@ static const char *result_text(const VvInquiry *inquiry, const VvHistory *histor
     const VvOp *op = vv_op_at(*spots);
     const VvRound *round = spots->round;
     bool is_end = spots->ref == round->end && !round->is_witness;
+    if (is_end && history->run.fault_is_in_division && round == vv_last_round(history))
+        return history->run.fault;
     if (is_end && history->run.ending == VV_ENDING_FAULT && round == vv_last_round(history))
         return VV_SAY(inquiry, "strays to %s",
                       vv_event_place(inquiry, &history->events.items[history->events.count - 1]));
