@@ -67,18 +67,33 @@ static VvTerm *high_part(VvSteps *steps, VvTerm *x) {
                      vv_raw_constant(steps, VV_BOTH_STARTS));
 }
 
+static VvTerm *as_whole(VvSteps *steps, VvTerm *x) {
+    return on_floats(steps, VV_FP_FROM_INT, x, NULL);
+}
+
+// That `made` is `exact`, if x and y have 52 bits.
+static VvClaim if_small(VvSteps *steps, VvTerm *x, VvTerm *y, VvTerm *made, VvTerm *exact) {
+    VvInterval small = vv_interval_of_bits(VV_WHOLE_BITS, true);
+    VvTerm *both_fit =
+        vv_raw_pair(steps, VV_TERM_AND, vv_raw_in(steps, x, small), vv_raw_in(steps, y, small));
+    return vv_equality(vv_raw_select(steps, both_fit, made, exact), exact);
+}
+
+// A sum that is zero is 0.0, as the conversion of zero is.
+static VvClaim adds_as_doubles(VvSteps *steps, VvFloatOp op, VvTerm *x, VvTerm *y) {
+    VvTerm *exact = VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 2, .args = (VvTerm *[]){x, y},
+                           .factors = (uint64_t[]){1, op == VV_FP_ADD ? 1 : UINT64_MAX});
+    return if_small(steps, x, y, on_floats(steps, op, as_whole(steps, x), as_whole(steps, y)),
+                    as_whole(steps, exact));
+}
+
 /* A quotient that is not whole lies at least 1 / |y| from a whole number, and rounding moves it by less. A
  * zero divisor gives an infinity or a NaN, and either converts to VV_SIGN_BIT. */
 static VvClaim divides_as_doubles(VvSteps *steps, VvTerm *x, VvTerm *y) {
-    VvInterval small = vv_interval_of_bits(52, true);
     VvTerm *exact =
         VV_RAW(steps, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {true}, .args = (VvTerm *[]){x, y});
-    VvTerm *ratio = on_floats(steps, VV_FP_DIV, on_floats(steps, VV_FP_FROM_INT, x, NULL),
-                              on_floats(steps, VV_FP_FROM_INT, y, NULL));
-    VvTerm *both_fit =
-        vv_raw_pair(steps, VV_TERM_AND, vv_raw_in(steps, x, small), vv_raw_in(steps, y, small));
-    return vv_equality(vv_raw_select(steps, both_fit, on_floats(steps, VV_FP_TO_INT, ratio, NULL), exact),
-                       exact);
+    VvTerm *ratio = on_floats(steps, VV_FP_DIV, as_whole(steps, x), as_whole(steps, y));
+    return if_small(steps, x, y, on_floats(steps, VV_FP_TO_INT, ratio, NULL), exact);
 }
 
 // Gives an empty claim if this proof may not use the law.
@@ -107,6 +122,11 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         made = vv_raw_affine(steps, vv_raw_wrap(steps, x, 32), 1, VV_LOW_START);
         return vv_equality(on_floats(steps, VV_FP_ADD, high_part(steps, x), made), converted);
     case VV_LAW_QUOTIENT: return divides_as_doubles(steps, x, y);
+    case VV_LAW_WHOLE_SUM: return adds_as_doubles(steps, VV_FP_ADD, x, y);
+    case VV_LAW_WHOLE_DIFFERENCE: return adds_as_doubles(steps, VV_FP_SUB, x, y);
+    case VV_LAW_ROUND_TRIP: return if_small(steps, x, x, on_floats(steps, VV_FP_TO_INT, converted, NULL), x);
+    case VV_LAW_WHOLE_IS_NO_NAN:
+        return vv_equality(on_floats(steps, VV_FP_EQ, converted, converted), vv_raw_constant(steps, 1));
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
         return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};
@@ -118,6 +138,28 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     VvClaim claim = vv_is_recording(steps) ? instance(steps, law, x, y) : (VvClaim){0};
     if (claim.left)
         vv_cite(steps, vv_axiom(steps, claim));
+}
+
+static VvTerm *both_less(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c, VvTerm *d) {
+    return vv_raw_pair(
+        steps, VV_TERM_AND,
+        VV_RAW(steps, .kind = VV_TERM_LESS, .count = 2, .imm = {true}, .args = (VvTerm *[]){a, b}),
+        VV_RAW(steps, .kind = VV_TERM_LESS, .count = 2, .imm = {true}, .args = (VvTerm *[]){c, d}));
+}
+
+/* A bound is less than 1 from its truncation. One that has none, as a NaN or an infinity, gives the least
+ * integer, and all small integers compare alike with it. */
+void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, VvTerm *y, VvTerm *bound) {
+    if (!vv_is_recording(steps) || !vv_float_compares(op))
+        return;
+    VvTerm *tests[] = {as_whole(steps, x), as_whole(steps, y)};
+    for (uint32_t k = 0; k < 2; k++)
+        tests[k] = is_second ? on_floats(steps, op, bound, tests[k]) : on_floats(steps, op, tests[k], bound);
+    VvTerm *cut = on_floats(steps, VV_FP_TO_INT, bound, NULL);
+    VvTerm *on_one_side =
+        vv_raw_pair(steps, VV_TERM_OR, both_less(steps, x, cut, y, cut), both_less(steps, cut, x, cut, y));
+    VvTerm *made = vv_raw_select(steps, on_one_side, tests[0], tests[1]);
+    vv_cite(steps, vv_axiom(steps, if_small(steps, x, y, made, tests[1])));
 }
 
 bool vv_fold_float(const VvTerm *term, bool any_nan, uint64_t *out) {

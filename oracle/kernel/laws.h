@@ -11,6 +11,8 @@
 #define VV_HIGH_START UINT64_C(0x4530000080000000)  // 2^84 + 2^63
 #define VV_BOTH_STARTS UINT64_C(0x4530000080100000) // the sum of those two
 
+enum { VV_WHOLE_BITS = 52 }; // with the sign
+
 // Each holds of any words, since it carries its own side condition.
 typedef enum VvFloatLaw {
     VV_LAW_WIDENING_QUIETS,  // the float32 x, as a double, is no signalling NaN
@@ -19,11 +21,18 @@ typedef enum VvFloatLaw {
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
     VV_LAW_HALVES,           // x converts in two halves, by way of the other three
     VV_LAW_QUOTIENT,         // x and y divide as doubles, if each has 52 bits
+    VV_LAW_WHOLE_SUM,        // x and y add as doubles, if each has 52 bits
+    VV_LAW_WHOLE_DIFFERENCE, // and subtract
+    VV_LAW_ROUND_TRIP,       // x comes back from a double, if it has 52 bits
+    VV_LAW_WHOLE_IS_NO_NAN,  // x, as a double, equals itself
     VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
     VV_LAW_DIFFERENCE,       // under `any-nan`, x - y is x + (-y)
 } VvFloatLaw;
 
 void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y);
+// Cites that x and y, as doubles, compare alike with the double `bound`, if each has 52 bits and both are on
+// one side of its truncation. They are that operand of the comparison.
+void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, VvTerm *y, VvTerm *bound);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.
 void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
 // What the processor gives for a float operation on constants. False for any other term, and where the result

@@ -3,7 +3,7 @@
 // Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
 enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
 
-enum { MOST_CASES = 16 };
+enum { MOST_CASES = 16, MOST_PARTS_OF_AN_INDEX = 8 };
 
 void vv_expect_trace(VvProofContext *context, const VvTrace *trace) {
     if (trace->ops.count > LONG_TRACE_OPS)
@@ -57,6 +57,43 @@ void vv_note_checked_sum(const VvPathCheck *check) {
 bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes) {
     return vv_last_guard(check)->opcode == VV_GUARD_NO_OVERFLOW ||
            vv_facts_show(check->decider->facts, passes) || !vv_mentions_memory(check->decider->terms, passes);
+}
+
+static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {
+    const VvOp *op = vv_op(frame.trace, ref);
+    const VvTerm *value = frame.values[ref].scalar;
+    int64_t known = 0;
+    if (op->opcode == VV_GETFIELD_GC_I && value->kind == VV_TERM_WRAP)
+        return (VvWrapping){value->args[0], (uint32_t)value->imm[0], value->imm[1] != 0};
+    if (op->opcode == VV_INT_SIGNEXT)
+        return (VvWrapping){frame.values[op->args[0]].scalar, 8 * (uint32_t)op->imm[0], true};
+    for (uint32_t k = 0; op->opcode == VV_INT_AND && k < 2; k++)
+        if (vv_known_const(frame.trace, op->args[k], &known) && (known == UINT16_MAX || known == UINT32_MAX))
+            return (VvWrapping){frame.values[op->args[!k]].scalar, known == UINT16_MAX ? 16 : 32, false};
+    if (op->opcode != VV_INT_RSHIFT && op->opcode != VV_UINT_RSHIFT)
+        return (VvWrapping){0};
+    const VvOp *raised = vv_op(frame.trace, op->args[0]);
+    if (raised->opcode != VV_INT_LSHIFT || !vv_known_const(frame.trace, op->args[1], &known))
+        return (VvWrapping){0};
+    return (VvWrapping){frame.values[raised->args[0]].scalar, 64 - (uint32_t)(known & 63),
+                        op->opcode == VV_INT_RSHIFT};
+}
+
+// Scalar code has the source's own terms, and narrow data is no counter.
+bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping) {
+    const VvOp *op = vv_op(frame.trace, ref);
+    if (check->path->iterations < 2)
+        return false;
+    if (op->opcode == VV_FLOAT_ADD || op->opcode == VV_FLOAT_SUB || op->opcode == VV_FLOAT_TO_INT)
+        return true;
+    *wrapping = as_wrapping(frame, ref);
+    if ((wrapping->bits != 16 && wrapping->bits != 32) ||
+        vv_sym_summands(wrapping->operand) > MOST_PARTS_OF_AN_INDEX)
+        return false;
+    VV_FOR_EACH (leaf, *vv_term_leaves(check->decider->terms, wrapping->operand))
+        if ((*leaf)->kind == VV_TERM_UNKNOWN || (*leaf)->imm[1] != VV_SPACE_PLAIN)
+            return true;
+    return false;
 }
 
 static bool adds_to(VvTerms *terms, VvTerm *total, VvTerm *sum) {

@@ -14,6 +14,9 @@ const VvTickerRead *vv_matching_read(const VvPathCheck *check);
 void vv_note_checked_sum(const VvPathCheck *check);
 // Whether to try to prove a guard of an arm without the arm's condition, as vector code checks an index.
 bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes);
+// Whether an operation of the source or of a witness, just run, may be part of a counter that a vector step
+// has as a plain integer. Its addresses then keep one base. Fills in `wrapping` for a wrap.
+bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping);
 // Whether `a` and `b` are both `total` plus something, so that a choice between them is best made of what
 // they add. A long sum then stays one sum.
 bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b);

@@ -13,7 +13,16 @@
 // How far the source is run on in search of the pages that a step read. No step spans more.
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
 
-VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
+static void follow_counter(VvPathCheck *check, VvSymFrame frame, VvRef ref) {
+    VvWrapping wrapping = {0};
+    VvTerm **value = &frame.values[ref].scalar;
+    if (check && vv_may_count(check, frame, ref, &wrapping))
+        *value = vv_facts_follow_counter(check->decider->facts, *value, wrapping, &check->anchors);
+}
+
+// `check` may be NULL.
+static VvClaims claims_of(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs,
+                          VvPathCheck *check) {
     VvSymFrame frame = vv_sym_frame(terms, witness, inputs);
     for (VvRef ref = witness->input_count; ref + 1 < witness->ops.count; ref++) {
         const VvOp *op = vv_op(witness, ref);
@@ -21,8 +30,13 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
             frame.values[ref] = vv_sym_any(terms, op->type); // it only names a place
         else if (vv_op_class(op->opcode) != VV_CLASS_FACT)
             frame.values[ref] = vv_sym_compute(terms, witness, ref, frame.values);
+        follow_counter(check, frame, ref);
     }
     return (VvClaims){frame, vv_sym_edge_values(terms, frame, vv_jump_of(witness)->edge)};
+}
+
+VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic *inputs) {
+    return claims_of(terms, witness, inputs, NULL);
 }
 
 VvClaims vv_claims_at_end(const VvPath *path) {
@@ -95,6 +109,7 @@ static VvTerm *run_next_op(VvPathCheck *check) {
         return NULL;
     }
     VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
+    follow_counter(check, check->frame, ref);
     if (vv_writes_ticker(op))
         assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
     if (!vv_is_branch(op))
@@ -211,7 +226,8 @@ bool vv_same_exit_values(VvPathCheck *check) {
 static bool meets_witness(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
-    VvClaims claims = vv_claims_at_end(path);
+    VvClaims claims =
+        claims_of(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge), check);
     for (VvRef k = 0; k < path->source->input_count; k++)
         if (!same_value(check, check->heap.rules->reassociates, vv_op(path->source, k)->type,
                         check->frame.values[k], claims.state[k], "the source's label argument", k))

@@ -76,6 +76,8 @@ typedef struct VvPathCheck {
     const VvSymbolic *label;     // the arguments that this iteration began with
     bool *is_moving;             // for each of them: whether it was seen to change
     bool was_cut_short;
+
+    VvAnchors anchors; // see vv_facts_follow_counter
 } VvPathCheck;
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure);

@@ -66,6 +66,13 @@ VvTerm *vv_facts_simplify(VvFacts *facts, VvTerm *term) {
     return simple;
 }
 
+VvTerm *vv_facts_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors) {
+    vv_begin_step(facts->terms->steps);
+    VvTerm *same = vv_rules_follow_counter(facts, term, wrapping, anchors);
+    answer(facts->terms->steps, vv_equality(term, same), same != term);
+    return same;
+}
+
 bool vv_decide(const VvDecider *decider, VvTerm *condition) {
     return vv_term_is_value(condition, 1) ||
            BY_RULE(decider->terms, vv_truth(condition), vv_rules_decide(decider, condition));

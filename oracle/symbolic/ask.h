@@ -4,6 +4,7 @@
 #ifndef VV_ORACLE_SYMBOLIC_ASK_H
 #define VV_ORACLE_SYMBOLIC_ASK_H
 
+#include "oracle/symbolic/counters.h"
 #include "oracle/symbolic/decide.h"
 
 typedef struct VvFactsMark {
@@ -35,6 +36,8 @@ VvWordSet vv_facts_values(VvFacts *facts, VvTerm *term);
 VvTerm *vv_raw_in_set(VvSteps *steps, VvTerm *term, const VvWordSet *set);
 // A term that is equal wherever the facts hold, with settled conditions and idle wraps taken out.
 VvTerm *vv_facts_simplify(VvFacts *facts, VvTerm *term);
+// The same for one operation of a counter, whose operands stay as they are.
+VvTerm *vv_facts_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors);
 
 // A proved condition on loaded data joins the facts, unless it was plain already.
 bool vv_decide(const VvDecider *decider, VvTerm *condition);

@@ -89,6 +89,8 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
 static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
     if (vv_term_is_extreme(term))
         return without_losers(facts, term);
+    if (term->kind == VV_TERM_FLOAT)
+        return vv_with_whole_numbers(facts, term);
     if (term->kind == VV_TERM_IN)
         return as_sign_test(facts, term);
     if (term->kind == VV_TERM_ASHR &&

@@ -20,6 +20,7 @@ enum { VV_MAX_ARGS = 3 };
 enum { VV_ALWAYS = 0 };
 
 typedef struct VvArray VvArray;
+typedef struct VvCounters VvCounters;
 typedef struct VvField VvField;
 typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
@@ -96,7 +97,8 @@ struct VvField {
 
 // What is known of one value.
 typedef struct VvNode {
-    bool is_affine; // in each later iteration of a step it is `step` more; for a float, `step` is 0
+    bool is_affine; // in each later iteration of a step it is `step` more; for a float, `step` is 0,
+                    // but for a label argument that counts
     bool is_loaded; // it depends on memory, so it may change between steps
     int64_t step;
     VvLinear form;
@@ -155,11 +157,12 @@ typedef struct VvBody {
     const VvTrace *source; // the flat loop's trace
     const VvVariable *variables;
     VvVariable *field_motion; // for each load of a stored field, what an earlier lowering found; or NULL
+    VvCounters *counters;     // private to counters.c
     VvNumbering values;
     VV_LIST(VvNode *) nodes;
     const VvOp *origin; // of new nodes
 
-    const VvRef *lowered; // for each value of the source, its node
+    VvRef *lowered; // for each value of the source, its node
     // For each label argument: its value with all assumptions applied, and its value in the next iteration.
     VvRef *state;
     VvRef *next;

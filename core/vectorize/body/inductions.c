@@ -1,6 +1,6 @@
 #include "vectorize/body/inductions.h"
 
-#include "analysis/linear.h"
+#include "vectorize/body/steering.h"
 
 // The channels of a pixel, or a loop that is unrolled by hand. Items further apart are taken for a stencil.
 enum { LARGEST_GUESSED_STEP = 4 };
@@ -126,11 +126,13 @@ VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
     for (int round = 0; changes && round < SETTLING_ROUNDS; round++)
         if (!find_settling(arena, loop, changes, variables))
             break;
+    if (!carries_anything(loop, variables))
+        return variables;
+    const VvLinear *unwrapped = vv_forms_without_wraps(arena, loop);
     bool guessed = false;
     for (VvRef input = 0; input < loop->input_count; input++)
-        guessed |= guess_step(loop, forms, input, variables);
-    if (guessed)
-        classify(arena, loop, variables);
+        guessed |= guess_step(loop, unwrapped, input, variables);
+    vv_find_counters(arena, loop, guessed ? classify(arena, loop, variables) : forms, variables);
     return variables;
 }
 

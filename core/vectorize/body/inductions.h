@@ -11,7 +11,27 @@ typedef struct VvVariable {
     bool settles;          // it is given a value that is invariant, and is assumed to have that value already
     int64_t assumed_value; // if not 0: an invariant that is an index's step, assumed to be this
     VvIntType assumed_type; // if any: assumed to fit this type
+    // See counters.h.
+    VvIntType wraps_to; // if any: a counter of this type, which is affine between its wraps
+    bool is_double;     // a counter that is assumed to be a whole number of VV_WHOLE_TYPE
+    bool is_unit_step;  // an invariant that is the step of such a counter, assumed to be 1.0
 } VvVariable;
+
+// What every target converts in lanes.
+#define VV_WHOLE_TYPE ((VvIntType){4, true})
+
+static inline bool vv_same_int_type(VvIntType a, VvIntType b) {
+    return a.bytes == b.bytes && a.is_signed == b.is_signed;
+}
+
+// Of the double with that value.
+static inline int64_t vv_bits_of_whole(int64_t value) {
+    union {
+        double number;
+        int64_t bits;
+    } both = {(double)value};
+    return both.bits;
+}
 
 // One entry for each input of the source loop.
 VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop);

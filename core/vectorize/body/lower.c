@@ -2,6 +2,7 @@
 #include "vectorize/body/division.h"
 
 #include "ir/bridges.h"
+#include "vectorize/body/counters.h"
 
 #include <assert.h>
 
@@ -412,9 +413,11 @@ void vv_lower_body(VvBody *body) {
         b.renamed[input] = body->state[input] = apply_assumptions(body, input);
 
     find_stored_fields(&b);
+    vv_start_counters(body, &b.position);
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
         start_op(&b, ref);
-        b.renamed[ref] = lower_op(&b, vv_op(source, ref));
+        VvRef counting = vv_lower_counting(body, ref);
+        b.renamed[ref] = counting != VV_NONE ? counting : lower_op(&b, vv_op(source, ref));
         vv_analyse_new_nodes(body);
     }
     for (VvRef input = 0; input < source->input_count; input++) {

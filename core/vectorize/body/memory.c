@@ -1,5 +1,5 @@
 // Prepares the loads and stores for the dependence graph, and refuses those that no check could cover.
-#include "vectorize/body/body.h"
+#include "vectorize/body/counters.h"
 
 #include <stdlib.h>
 
@@ -150,9 +150,11 @@ static VvVariable motion_of(VvBody *body, const VvMemoryUse *load) {
     if (!store)
         return (VvVariable){.is_affine = true};
     const VvLinear *next = &vv_node(body, store->value)->form;
-    bool counts = load->bytes == 8 && load->node < load->field->first_store->node && next->count == 1 &&
-                  vv_linear_factor(next, load->node) == 1;
-    return (VvVariable){.is_affine = counts, .step = counts ? next->constant : 0};
+    if (load->node > load->field->first_store->node)
+        return (VvVariable){0};
+    if (load->bytes == 8 && next->count == 1 && vv_linear_factor(next, load->node) == 1)
+        return (VvVariable){.is_affine = true, .step = next->constant};
+    return vv_wrapping_field(body, load, store->value);
 }
 
 bool vv_find_field_motion(VvBody *body) {

@@ -150,6 +150,13 @@ static void write_last_values(VvStep *step) {
             vv_write_fixed_store(step, *use);
 }
 
+static VvRef write_advanced(VvNumbering *out, VvRef input, int64_t distance) {
+    if (distance == 0 || vv_number_type(out, input).kind != VV_KIND_FLOAT)
+        return vv_number_plus(out, input, distance);
+    VvRef addend = vv_number(out, &(VvOp){VV_CONST, VV_FLOAT, .imm = {vv_bits_of_whole(distance)}});
+    return vv_number2(out, VV_FLOAT_ADD, input, addend);
+}
+
 void vv_write_step(VvStep *step, VvRef *next_state) {
     VvPlan *plan = step->w.plan;
     VvBody *body = &plan->body;
@@ -173,7 +180,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         if (node->carry_distance)
             next_state[input] = vv_last_of(step, body->next[input]);
         else
-            next_state[input] = vv_number_plus(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)));
+            next_state[input] = write_advanced(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)));
     }
     for (uint32_t k = 0; k < plan->accumulators.count; k++)
         if (step->partials[k].bias)

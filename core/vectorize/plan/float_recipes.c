@@ -27,6 +27,7 @@ static VvRef converted_float(VvPlan *plan, VvRef ref) {
         return VV_NONE;
     const VvOp *wide = vv_body_op(&plan->body, op->args[0]);
     bool converts = wide->opcode == VV_FLOAT_TO_INT && !plan->order.places[ref].cycle_end &&
+                    !vv_node(&plan->body, op->args[0])->is_affine &&
                     !vv_is_legal(plan->body.target, VV_VEC_FLOAT_TO_INT, 8);
     return converts ? wide->args[0] : VV_NONE;
 }

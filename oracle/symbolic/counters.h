@@ -1,0 +1,22 @@
+// Rules for counters that wrap, and for counters in doubles. A proof reaches them through ask.h.
+#ifndef VV_ORACLE_SYMBOLIC_COUNTERS_H
+#define VV_ORACLE_SYMBOLIC_COUNTERS_H
+
+#include "oracle/symbolic/facts.h"
+
+// Advice that a term is the wrap of `operand`, if that is not NULL.
+typedef struct VvWrapping {
+    VvTerm *operand;
+    uint32_t bits;
+    bool is_signed;
+} VvWrapping;
+
+// The wraps so far that the facts bound, and that did not give way to another term.
+typedef VV_LIST(VvWrapping) VvAnchors;
+
+// The rule behind vv_facts_follow_counter.
+VvTerm *vv_rules_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors);
+// A float operation on a counter, as one on its integer or on its first value. Else the term itself.
+VvTerm *vv_with_whole_numbers(VvFacts *facts, VvTerm *term);
+
+#endif
