@@ -143,6 +143,68 @@ static void doubles_divide_small_integers_exactly(void **state) {
     assert_true(differing > 0); // so the side condition was put to the test
 }
 
+// Ends the test unless the law that was cited last holds. Returns whether its side condition was needed.
+static bool needs_its_condition(const VvSteps *own) {
+    VvClaim claim = own->citations.items[own->citations.count - 1]->claim;
+    assert_int_equal(evaluated(claim.left), evaluated(claim.right));
+    const VvTerm *made = claim.left;
+    while (made->kind == VV_TERM_SELECT)
+        made = made->args[1];
+    return evaluated(made) != evaluated(claim.right);
+}
+
+// Of any size, and often beside a power of two.
+static int64_t some_whole_number(VvRandom *random) {
+    int64_t number = vv_random_below(random, 2) ? (int64_t)vv_random(random) : INT64_MIN;
+    number >>= vv_random_below(random, 2) ? 8 + vv_random_below(random, 6) : 2 + vv_random_below(random, 62);
+    return (vv_random_below(random, 2) ? number : -number) + vv_random_below(random, 5) - 2;
+}
+
+static void small_whole_numbers_are_exact_as_doubles(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    for (VvFloatLaw law = VV_LAW_WHOLE_SUM; law <= VV_LAW_ROUND_TRIP; law++) {
+        uint32_t differing = 0;
+        for (uint32_t round = 0; round < rounds(5000); round++) {
+            int64_t x = some_whole_number(&random);
+            int64_t others[] = {x, -x, some_whole_number(&random), some_whole_number(&random)};
+            VvArena scratch = {0};
+            VvSteps own = {.arena = &scratch};
+            vv_begin_step(&own);
+            vv_cite_law(&own, law, vv_raw_constant(&own, (uint64_t)x),
+                        vv_raw_constant(&own, (uint64_t)VV_PICK(&random, others)));
+            differing += needs_its_condition(&own);
+            vv_arena_release(&scratch);
+        }
+        assert_true(differing > 0);
+    }
+}
+
+static void whole_numbers_on_one_side_of_a_bound_compare_alike(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t differing = 0;
+    for (uint32_t round = 0; round < rounds(20000); round++) {
+        int64_t x = some_whole_number(&random);
+        int64_t others[] = {x + vv_random_below(&random, 7) - 3, some_whole_number(&random)};
+        uint64_t near = vv_double_bits((double)x + vv_random_below(&random, 17) / 4.0 - 2);
+        uint64_t bounds[] = {near, near, near + 1, near - 1, edge_word(&random), vv_double_bits(NAN)};
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch};
+        vv_begin_step(&own);
+        vv_cite_same_side(&own, (VvFloatOp)(VV_FP_LT + round % 3), round & 1,
+                          vv_raw_constant(&own, (uint64_t)x),
+                          vv_raw_constant(&own, (uint64_t)VV_PICK(&random, others)),
+                          vv_raw_constant(&own, VV_PICK(&random, bounds)));
+        differing += needs_its_condition(&own);
+        vv_arena_release(&scratch);
+    }
+    assert_true(differing > 0);
+    vv_begin_step(steps);
+    vv_cite_same_side(steps, VV_FP_ADD, false, number(1), number(2), number(0));
+    assert_null(cited_law());
+}
+
 static VvStep *folding_of(VvTerm *term) {
     vv_begin_step(steps);
     vv_cite_folding(steps, term);
@@ -215,6 +277,8 @@ int main(void) {
         KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
         KERNEL_TEST(each_law_holds_on_the_processor),
         KERNEL_TEST(doubles_divide_small_integers_exactly),
+        KERNEL_TEST(small_whole_numbers_are_exact_as_doubles),
+        KERNEL_TEST(whole_numbers_on_one_side_of_a_bound_compare_alike),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
         KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),

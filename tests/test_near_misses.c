@@ -276,6 +276,10 @@ static void rules(void **state) {
     judge_file(*state, judge_and_confirm, "rules");
 }
 
+static void counters(void **state) {
+    judge_file(*state, judge_and_confirm, "counters");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(heap),           cmocka_unit_test(pages),       cmocka_unit_test(paths),
@@ -284,6 +288,7 @@ int main(void) {
         cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
         cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
         cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
+        cmocka_unit_test(counters),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -1,0 +1,129 @@
+// Counters that wrap, and counters in doubles: they are proved, and vector code does most of their work.
+#include "support/passes.h"
+#include "support/shell.h"
+
+#include "oracle/run/interpret.h"
+
+#include <math.h>
+#include <string.h>
+
+#define V VECVERIFY_COMMAND " "
+
+enum { RUNS = 16, MOST_ITERATIONS = 5000, ARRAY = 1 << 30, OTHER_ARRAY = 1 << 29 };
+
+static VvArena arena;
+
+static const char *text_of(const char *name) {
+    return shell_read_file(&arena, vv_arena_printf(&arena, "corpus/counters/%s.trace", name));
+}
+
+static VvCompiled compiled(const char *text) {
+    VvOptions options = vv_default_options_for(VV_ISA_AVX2);
+    return vv_compile(&arena, parsed(&arena, text), &options);
+}
+
+static void each_is_vectorized_and_proved(void **state) {
+    char **paths = shell_files("corpus/counters/*.trace");
+    for (size_t k = 0; paths[k / 2]; k++) {
+        VvOptions options = vv_default_options_for(some_isa(k % 2));
+        const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / 2]));
+        VvCompiled result = judged(&arena, *state, source, &options, RUNS);
+        if (result.lanes == 0)
+            fail_msg("%s: %s", paths[k / 2], result.reason);
+        vv_arena_release(&arena);
+    }
+}
+
+static void each_rule_is_confirmed(void **state) {
+    (void)state;
+    ShellResult result = shell_run(&arena, "cd corpus/counters; " V "--runs 0 --timeout 0 --isa sse4.1 "
+                                           "ring_data.trace double_lua.trace double_ramp.trace | "
+                                           "grep -c 'machine code proved; confirmed by Z3$'");
+    assert_string_equal(result.out, "3\n");
+}
+
+static VvRun run_on(const VvProgram *program, const uint64_t *words, uint32_t count) {
+    VvInput *input = vv_new_input(&arena, vv_input_words(program));
+    memcpy(input->words, words, count * sizeof *words);
+    return vv_interpret(&arena, program, input,
+                        (VvRunOptions){.iteration_limit = MOST_ITERATIONS, .fill = true});
+}
+
+// The vector steps that the loop's program takes, where it and the source make that many iterations.
+static uint64_t steps_in(const char *name, uint64_t iterations, const uint64_t *words, uint32_t count) {
+    VvRun source = run_on(parsed(&arena, text_of(name)), words, count);
+    VvRun run = run_on(compiled(text_of(name)).program, words, count);
+    assert_int_equal(run.ending, source.ending);
+    if (source.ending == VV_ENDING_EXIT) {
+        assert_int_equal(source.iterations, iterations);
+        assert_int_equal(run.iterations, iterations);
+        assert_memory_equal(run.values, source.values, source.value_count * sizeof *run.values);
+    }
+    return run.vector_steps;
+}
+#define STEPS_IN(name, iterations, ...)                                                                      \
+    steps_in(name, iterations, (const uint64_t[]){__VA_ARGS__}, VV_COUNT(((const uint64_t[]){__VA_ARGS__})))
+
+// Each passes its wrap within 20 iterations, and the main loop then covers 128 or 32 in a step.
+static void a_loop_returns_to_vector_code_after_its_wrap(void **state) {
+    (void)state;
+    assert_in_range(STEPS_IN("ring", 4019, 65516, 4000, ARRAY), 30, 40);
+    assert_in_range(STEPS_IN("ring_index", 4000, (5 << 16) - 20, (5 << 16) + 3980, ARRAY, OTHER_ARRAY), 120,
+                    135);
+    assert_in_range(STEPS_IN("wasm_pointer", 4019, INT32_MAX - 79, (uint64_t)INT32_MIN + 16000, ARRAY), 120,
+                    135);
+    assert_in_range(STEPS_IN("wasm_index", 4000, 0, 4000, ARRAY, UINT32_MAX - 79, OTHER_ARRAY), 120, 135);
+}
+
+static uint64_t ramp_steps(double start, double bound, uint64_t iterations) {
+    return STEPS_IN("double_ramp", iterations, vv_double_bits(start), vv_double_bits(bound), ARRAY, 0);
+}
+
+static void a_double_may_have_any_bound(void **state) {
+    (void)state;
+    assert_in_range(ramp_steps(0, 1000, 1000), 30, 70);
+    assert_in_range(ramp_steps(0, 1000.5, 1001), 30, 70);
+    assert_in_range(ramp_steps(-1500, -500.5, 1000), 30, 70);
+    assert_in_range(ramp_steps(0, INFINITY, MOST_ITERATIONS), 150, 320);
+    assert_int_equal(ramp_steps(0, NAN, 0), 0);
+    assert_in_range(STEPS_IN("double_down", 1001, vv_double_bits(1000), ARRAY), 30, 70);
+}
+
+static void a_double_that_is_no_small_whole_number_stays_in_scalars(void **state) {
+    (void)state;
+    assert_int_equal(ramp_steps(-0.0, 1000, 1000), 0);
+    assert_int_equal(ramp_steps(0x1p40, 0x1p40 + 1000, 1000), 0);
+    assert_int_equal(STEPS_IN("double_down", 1001, vv_double_bits(1000.25), ARRAY), 0);
+    const uint64_t one = vv_double_bits(1);
+    const uint64_t bound = vv_double_bits(1000);
+    assert_in_range(STEPS_IN("double_lua", 999, one, bound, ARRAY, ARRAY, one), 30, 70);
+    assert_int_equal(STEPS_IN("double_lua", 499, one, bound, ARRAY, ARRAY, vv_double_bits(2)), 0);
+}
+
+static bool has_detour(const char *text) {
+    VvCompiled result = compiled(text);
+    assert_int_not_equal(result.lanes, 0);
+    VV_FOR_EACH (trace, result.program->traces)
+        if (strcmp((*trace)->name, "detour") == 0)
+            return true;
+    return false;
+}
+
+static void a_wrap_that_is_only_data_needs_no_bound(void **state) {
+    (void)state;
+    const char *both = text_of("ring_data");
+    assert_true(has_detour(both));
+    assert_false(has_detour(with_edit(&arena, both, "(i2, i4, i6", "(i2, i0, i6")));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_is_vectorized_and_proved),
+        cmocka_unit_test(each_rule_is_confirmed),
+        cmocka_unit_test(a_loop_returns_to_vector_code_after_its_wrap),
+        cmocka_unit_test(a_double_may_have_any_bound),
+        cmocka_unit_test(a_double_that_is_no_small_whole_number_stays_in_scalars),
+        cmocka_unit_test(a_wrap_that_is_only_data_needs_no_bound),
+    };
+    return cmocka_run_group_tests(tests, start_prover, stop_prover);
+}
