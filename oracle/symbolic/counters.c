@@ -68,10 +68,6 @@ static VvTerm *without_wrap(VvFacts *facts, VvTerm *term, VvWrapping wrapping, V
 
 // Doubles.
 
-static bool is_float_op(const VvTerm *term, VvFloatOp op) {
-    return term->kind == VV_TERM_FLOAT && term->imm[0] == op;
-}
-
 static VvTerm *as_double(VvTerms *terms, VvTerm *whole) {
     return vv_sym_float1(terms, VV_FP_FROM_INT, whole);
 }
@@ -80,7 +76,7 @@ static bool is_small(VvFacts *facts, VvTerm *whole) {
     return stays_within(facts, whole, VV_WHOLE_BITS, true);
 }
 
-// If x is the conversion of a counter plus a constant, that sum. A counter is an unknown double, truncated.
+// If x is the conversion of a counter plus a constant, that sum.
 static VvTerm *count_behind(VvFacts *facts, VvTerm *x) {
     VvTerms *terms = facts->terms;
     if (x->kind == VV_TERM_UNKNOWN) {
@@ -89,11 +85,10 @@ static VvTerm *count_behind(VvFacts *facts, VvTerm *x) {
                         vv_range_at(facts, vv_sym_equal(terms, as_double(terms, counter), x), 0).low == 1;
         return is_exact ? counter : NULL;
     }
-    if (!is_float_op(x, VV_FP_FROM_INT))
+    if (x->kind != VV_TERM_FLOAT || x->imm[0] != VV_FP_FROM_INT)
         return NULL;
     VvSplit split = vv_rewrite_split(terms, x->args[0]);
-    bool counts = !split.negated && is_float_op(split.core, VV_FP_TO_INT) &&
-                  split.core->args[0]->kind == VV_TERM_UNKNOWN;
+    bool counts = !split.negated && vv_is_count_of_double(split.core);
     return counts && is_small(facts, x->args[0]) ? x->args[0] : NULL;
 }
 

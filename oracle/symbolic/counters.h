@@ -14,6 +14,11 @@ typedef struct VvWrapping {
 // The wraps so far that the facts bound, and that did not give way to another term.
 typedef VV_LIST(VvWrapping) VvAnchors;
 
+// Whether it is an unknown double, truncated: the integer that a counter in a double stands for.
+static inline bool vv_is_count_of_double(const VvTerm *term) {
+    return term->kind == VV_TERM_FLOAT && term->imm[0] == VV_FP_TO_INT && term->args[0]->kind == VV_TERM_UNKNOWN;
+}
+
 // The rule behind vv_facts_follow_counter.
 VvTerm *vv_rules_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors);
 // A float operation on a counter, as one on its integer or on its first value. Else the term itself.

@@ -44,7 +44,7 @@ static bool is_about_indexes(VvTerms *terms, VvTerm *term) {
             return false;
     VvTermList cone = vv_cone_of(terms, term);
     VV_FOR_EACH (node, cone)
-        if (!vv_suits_integers(*node))
+        if (!vv_suits_integers(*node) && !vv_is_count_of_double(*node))
             return false;
     return true;
 }

@@ -1,6 +1,6 @@
 // What a query gives away without Z3: ranges for its terms, and often values that meet it.
+#include "oracle/symbolic/counters.h"
 #include "oracle/symbolic/encode.h"
-#include "oracle/symbolic/rewrite.h"
 
 enum { GUESSES = 128 }; // together far cheaper than one call of Z3
 
@@ -65,8 +65,18 @@ static bool all_hold(const VvQuery *query, const uint64_t *values) {
     return true;
 }
 
+// By slot: for a double whose truncation is bounded, that truncation. Few words are such doubles.
+static const VvTerm **find_counts(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges) {
+    const VvTerm **counts = VV_TERMS_NEW(terms, const VvTerm *, cone.count);
+    VV_FOR_EACH (term, cone)
+        if (vv_is_count_of_double(*term) && !vv_is_opaque(*term, query) && ranges[(*term)->slot].span <= UINT32_MAX)
+            counts[(*term)->args[0]->slot] = *term;
+    return counts;
+}
+
 bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges) {
     uint64_t *values = VV_TERMS_NEW(terms, uint64_t, cone.count);
+    const VvTerm **counts = find_counts(terms, query, cone, ranges);
     uint64_t previous = 0;
     for (uint32_t round = 0; round < GUESSES; round++) {
         for (uint32_t slot = 0; slot < cone.count; slot++) {
@@ -75,8 +85,9 @@ bool vv_guess_meets(VvTerms *terms, const VvQuery *query, VvTermList cone, const
                 values[slot] = vv_term_apply_by_slot(terms, term, values);
                 continue;
             }
-            uint64_t value =
-                guess(ranges[slot], previous, round, vv_scramble((uint64_t)(round + 1) << 32 | slot));
+            VvInterval range = ranges[counts[slot] ? counts[slot]->slot : slot];
+            uint64_t value = guess(range, previous, round, vv_scramble((uint64_t)(round + 1) << 32 | slot));
+            value = counts[slot] ? vv_apply_float(VV_FP_FROM_INT, value, 0) : value;
             previous = vv_interval_has(term->range, value) ? value : term->range.low;
             values[slot] = previous;
         }
