@@ -82,7 +82,7 @@ static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {
 // Scalar code has the source's own terms, and narrow data is no counter.
 bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping) {
     const VvOp *op = vv_op(frame.trace, ref);
-    if (check->path->iterations < 2)
+    if (check->path->iterations < 2 && !check->looks_ahead)
         return false;
     if (op->opcode == VV_FLOAT_ADD || op->opcode == VV_FLOAT_SUB || op->opcode == VV_FLOAT_TO_INT)
         return true;

@@ -251,6 +251,7 @@ static bool meets_witness(VvPathCheck *check) {
 // Otherwise *obstacle is the condition of the guard that stopped it, if one did.
 static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
+    check->looks_ahead = true;
     while (check->iteration < end && (check->branch || !check->was_cut_short)) {
         VvTerm *passes = vv_advance_source(check);
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);

@@ -69,6 +69,7 @@ typedef struct VvPathCheck {
     bool polls;
     bool has_read_ticker;
     bool has_checked_invalidation;
+    bool looks_ahead;   // it is run on past the path's end
     bool may_have_left; // it is run on through guards that may have failed
 
     // See arms.h.

@@ -16,7 +16,8 @@ typedef VV_LIST(VvWrapping) VvAnchors;
 
 // Whether it is an unknown double, truncated: the integer that a counter in a double stands for.
 static inline bool vv_is_count_of_double(const VvTerm *term) {
-    return term->kind == VV_TERM_FLOAT && term->imm[0] == VV_FP_TO_INT && term->args[0]->kind == VV_TERM_UNKNOWN;
+    return term->kind == VV_TERM_FLOAT && term->imm[0] == VV_FP_TO_INT &&
+           term->args[0]->kind == VV_TERM_UNKNOWN;
 }
 
 // The rule behind vv_facts_follow_counter.

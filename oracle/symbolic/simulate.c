@@ -66,10 +66,12 @@ static bool all_hold(const VvQuery *query, const uint64_t *values) {
 }
 
 // By slot: for a double whose truncation is bounded, that truncation. Few words are such doubles.
-static const VvTerm **find_counts(VvTerms *terms, const VvQuery *query, VvTermList cone, const VvInterval *ranges) {
+static const VvTerm **find_counts(VvTerms *terms, const VvQuery *query, VvTermList cone,
+                                  const VvInterval *ranges) {
     const VvTerm **counts = VV_TERMS_NEW(terms, const VvTerm *, cone.count);
     VV_FOR_EACH (term, cone)
-        if (vv_is_count_of_double(*term) && !vv_is_opaque(*term, query) && ranges[(*term)->slot].span <= UINT32_MAX)
+        if (vv_is_count_of_double(*term) && !vv_is_opaque(*term, query) &&
+            ranges[(*term)->slot].span <= UINT32_MAX)
             counts[(*term)->args[0]->slot] = *term;
     return counts;
 }
