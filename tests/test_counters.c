@@ -116,6 +116,19 @@ static void a_wrap_that_is_only_data_needs_no_bound(void **state) {
     assert_false(has_detour(with_edit(&arena, both, "(i2, i4, i6", "(i2, i0, i6")));
 }
 
+static void a_narrow_sum_stays_a_reduction(void **state) {
+    (void)state;
+    uint32_t loops = 0;
+    VvCompiled result = compiled(text_of("java_sum"));
+    VV_FOR_EACH (trace, result.program->traces)
+        if (strcmp((*trace)->name, "vector") == 0) {
+            assert_int_equal(count_ops(*trace, VV_VEC_INT_ADD), count_ops(*trace, VV_VEC_LOAD_I));
+            assert_int_equal(count_ops(*trace, VV_INT_SIGNEXT), 0);
+            loops++;
+        }
+    assert_int_equal(loops, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_is_vectorized_and_proved),
@@ -124,6 +137,7 @@ int main(void) {
         cmocka_unit_test(a_double_may_have_any_bound),
         cmocka_unit_test(a_double_that_is_no_small_whole_number_stays_in_scalars),
         cmocka_unit_test(a_wrap_that_is_only_data_needs_no_bound),
+        cmocka_unit_test(a_narrow_sum_stays_a_reduction),
     };
     return cmocka_run_group_tests(tests, start_prover, stop_prover);
 }

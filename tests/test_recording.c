@@ -107,6 +107,8 @@ static void each_answer_is_an_obligation_under_the_assumptions(void **state) {
                             vv_sym_in_range(terms, x, (VvInterval){1, 30})};
     vv_facts_assume(&pool->facts, vv_sym_in_range(terms, x, (VvInterval){5, 5}));
     vv_facts_assume(&pool->facts, vv_sym_in_range(terms, low, (VvInterval){5, 5}));
+    VvTerm *next = vv_sym_affine(terms, x, 1, 1);
+    VvTerm *wrapped = vv_sym_wrap(terms, next, 16, true);
     uint32_t before = obligations(pool);
 
     assert_false(vv_facts_show(&pool->facts, sign) || vv_decide(&pool->decider, sign));
@@ -119,11 +121,14 @@ static void each_answer_is_an_obligation_under_the_assumptions(void **state) {
     assert_true(vv_decide_equal_cheaply(&pool->decider, low, x, 17));
     expect_claim(pool, low, x, 17);
     expect_claim(pool, sign, vv_facts_simplify(&pool->facts, sign), 64);
+    assert_ptr_equal(
+        vv_facts_follow_counter(&pool->facts, wrapped, (VvWrapping){next, 16, true}, &(VvAnchors){0}), next);
+    expect_claim(pool, wrapped, next, 64);
 
     assert_true(vv_facts_place(&pool->facts, x, 12, (VvInterval){0, 10}));
     assert_true(evaluated(latest(pool)->claim.left, 4096 + 10));
     assert_false(evaluated(latest(pool)->claim.left, 11) || evaluated(latest(pool)->claim.left, 2048));
-    assert_int_equal(obligations(pool), before + 6);
+    assert_int_equal(obligations(pool), before + 7);
     for (uint32_t k = before; k < obligations(pool); k++)
         assert_ptr_equal(terms->steps->obligations.items[k]->scope, terms->steps->scope);
 }
