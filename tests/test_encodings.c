@@ -6,7 +6,8 @@
 static bool is_exact_in(Pool *pool, VvTerm *term, VvTheory theory) {
     VvTermList cone = vv_cone_of(&pool->terms, term);
     VV_FOR_EACH (node, cone)
-        if (theory == VV_THEORY_INTEGERS ? !vv_suits_integers(*node) : (*node)->kind == VV_TERM_FLOAT)
+        if (theory == VV_THEORY_INTEGERS ? !vv_suits_integers(*node)
+                                         : (*node)->kind == VV_TERM_FLOAT || vv_divides_by_unknown(*node))
             return false;
     return true;
 }

@@ -249,8 +249,6 @@ static VvTerm *operand_with_value(VvRandom *random, uint64_t value, VvStepList *
 static bool is_opaque_in_integers(const VvTerm *term) {
     bool shifts = term->kind >= VV_TERM_SHL && term->kind <= VV_TERM_ASHR;
     return vv_term_is_bitwise(term) || term->kind == VV_TERM_OVERLAY || term->kind == VV_TERM_SET_BITS ||
-           (term->kind == VV_TERM_QUOTIENT &&
-            (!vv_term_is_constant(term->args[1]) || !term->args[1]->imm[0])) ||
            (shifts && !vv_term_is_constant(term->args[1]));
 }
 
@@ -274,7 +272,8 @@ static void each_kind_has_the_value_that_evaluation_gives(void **state) {
             for (VvMethod method = VV_BY_BITS; method <= VV_BY_INTEGERS; method++) {
                 VvLemmaPlan plan = {&arena, step_for(vv_equality(term, vv_raw_constant(steps, right)), false),
                                     premises, .is_opaque = is_never_opaque};
-                if (!confirms(method, plan) && (method == VV_BY_BITS || !is_opaque_in_integers(term)))
+                if (!confirms(method, plan) && !vv_divides_by_unknown(term) &&
+                    (method == VV_BY_BITS || !is_opaque_in_integers(term)))
                     fail_msg("kind %d is not confirmed by method %d in round %u", kind, method, round);
                 plan.step = step_for(vv_equality(term, vv_raw_constant(steps, wrong)), false);
                 assert_false(confirms(method, plan));

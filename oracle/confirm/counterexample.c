@@ -54,13 +54,18 @@ static const char *shown(VvArena *arena, const VvFormula *f, Z3_model model, VvN
     return vv_arena_printf(arena, "%s%s", text, vv_smtlib_text(arena, f, lemma, "sat"));
 }
 
+// Z3 may give it any value.
+static bool is_uninterpreted(const VvTerm *node) {
+    return node->kind == VV_TERM_FLOAT || vv_divides_by_unknown(node);
+}
+
 // Both are NULL if Z3 finds no values that break the lemma.
 typedef struct Finding {
     const uint64_t *values; // by slot
     const char *text;
 } Finding;
 
-// Unless `pinned` is NULL, it gives the leaves, and each float operation with its operands. Z3 works out the
+// Unless `pinned` is NULL, it gives the leaves, and each opaque function with its operands. Z3 works out the
 // rest, so that a mistake in our own evaluation refutes nothing.
 static Finding ask(VvPlanner *planner, VvNode *lemma, VvTermList nodes, const uint64_t *pinned) {
     VvKernel *kernel = planner->kernel;
@@ -74,9 +79,9 @@ static Finding ask(VvPlanner *planner, VvNode *lemma, VvTermList nodes, const ui
         Z3_solver_assert(f.z3, solver, *assertion);
     for (uint32_t slot = 0; pinned && slot < nodes.count; slot++) {
         const VvTerm *node = nodes.items[slot];
-        if (vv_term_is_leaf(node) || node->kind == VV_TERM_FLOAT)
+        if (vv_term_is_leaf(node) || is_uninterpreted(node))
             pin(&f, solver, node, pinned);
-        for (uint32_t k = 0; node->kind == VV_TERM_FLOAT && k < node->count; k++)
+        for (uint32_t k = 0; is_uninterpreted(node) && k < node->count; k++)
             pin(&f, solver, node->args[k], pinned);
     }
     Finding found = {0};
@@ -99,9 +104,9 @@ static const char *shown_by_guess(VvPlanner *planner, VvNode *lemma, VvTermList 
     return guessed ? ask(planner, lemma, nodes, guessed).text : NULL;
 }
 
-static bool has_floats(VvTermList nodes) {
+static bool has_uninterpreted(VvTermList nodes) {
     VV_FOR_EACH (node, nodes)
-        if ((*node)->kind == VV_TERM_FLOAT)
+        if (is_uninterpreted(*node))
             return true;
     return false;
 }
@@ -120,6 +125,6 @@ const char *vv_refute_step(VvPlanner *planner, VvArena *arena, VvStep *step) {
     const char *text = shown_by_guess(planner, lemma, nodes, NULL);
     Finding found = text ? (Finding){0} : ask(planner, lemma, nodes, NULL);
     if (found.values)
-        text = has_floats(nodes) ? shown_by_guess(planner, lemma, nodes, found.values) : found.text;
+        text = has_uninterpreted(nodes) ? shown_by_guess(planner, lemma, nodes, found.values) : found.text;
     return text ? vv_arena_printf(arena, "%s", text) : NULL;
 }

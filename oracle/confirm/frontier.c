@@ -170,10 +170,10 @@ static bool open_to_visible(VvPlanner *planner, VvTerm *term, uint32_t depth) {
     return notes->is_open;
 }
 
-// To Z3 the inside of a load or a float operation matters only if the lemma has it elsewhere too.
+// To Z3 the inside of a load or another opaque function matters only if the lemma has it elsewhere too.
 static void open_one_deeper(VvPlanner *planner, VvTermList opaque) {
     VV_FOR_EACH (term, opaque)
-        if (!vv_term_is_leaf(*term) && (*term)->kind != VV_TERM_FLOAT)
+        if (!vv_term_is_leaf(*term) && (*term)->kind != VV_TERM_FLOAT && !vv_divides_by_unknown(*term))
             vv_plan_notes(planner, *term)->is_open = true;
 }
 

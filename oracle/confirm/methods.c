@@ -17,7 +17,6 @@ enum {
 typedef struct VvLemmaNotes {
     bool is_false;
     bool integers_are_exact;
-    bool has_divider; // the one way in which they may not be, even so
     bool has_functions;
     bool has_wide_extreme;
     bool has_wide_unsigned;
@@ -32,12 +31,6 @@ static bool needs_bits(const VvTerm *term) {
     return term->kind == VV_TERM_OVERLAY || term->kind == VV_TERM_SET_BITS ||
            (vv_term_is_bitwise(term) && !((const VvNode *)term)->is_condition) ||
            (is_shift && !vv_term_is_constant(term->args[1]));
-}
-
-// It is an opaque function in integers. In bits it is exact, but takes Z3 long even to set up.
-static bool needs_divider(const VvTerm *term) {
-    return term->kind == VV_TERM_QUOTIENT &&
-           (!vv_term_is_constant(term->args[1]) || term->args[1]->imm[0] == 0);
 }
 
 // Whether it compares words in an order. Z3's rewriting seldom settles those, and its integers do.
@@ -65,17 +58,16 @@ static VvLemmaNotes *study(VvPlanner *planner, VvNode *lemma) {
     VV_FOR_EACH (node, nodes) {
         VvTermKind kind = (*node)->kind;
         notes.integers_are_exact &= !needs_bits(*node);
-        notes.has_divider |= needs_divider(*node);
-        notes.has_functions |= kind == VV_TERM_LOAD || kind == VV_TERM_FLOAT;
+        notes.has_functions |= kind == VV_TERM_LOAD || kind == VV_TERM_FLOAT || kind == VV_TERM_QUOTIENT;
         notes.has_wide_extreme |= vv_term_is_extreme(*node) && (*node)->count > FEW_OPERANDS;
         notes.has_wide_unsigned |= vv_term_is_extreme(*node) && (*node)->count > FEW_UNSIGNED &&
                                    !(*node)->imm[0] && !((VvNode *)*node)->is_natural;
         notes.size += (*node)->count;
         has_order |= orders(*node);
         adds |= (kind == VV_TERM_LINEAR && !((VvNode *)*node)->is_condition) || kind == VV_TERM_PRODUCT ||
-                vv_term_is_extreme(*node);
+                kind == VV_TERM_QUOTIENT || vv_term_is_extreme(*node);
     }
-    bool integers_first = notes.integers_are_exact && (has_order || adds || notes.has_divider);
+    bool integers_first = notes.integers_are_exact && (has_order || adds);
     if (!has_order || !integers_first || is_trivial(&lemma->term))
         notes.order[notes.count++] = VV_BY_REWRITING;
     notes.order[notes.count++] = integers_first ? VV_BY_INTEGERS : VV_BY_BITS;
@@ -84,8 +76,7 @@ static VvLemmaNotes *study(VvPlanner *planner, VvNode *lemma) {
 }
 
 static uint32_t effort_for(const VvPlanner *planner, const VvLemmaNotes *notes, VvMethod method) {
-    if (method == VV_BY_BITS && (notes->has_wide_extreme || notes->has_divider) &&
-        notes->integers_are_exact && !planner->tries_hard)
+    if (method == VV_BY_BITS && notes->has_wide_extreme && notes->integers_are_exact && !planner->tries_hard)
         return 0;
     if (method == VV_BY_INTEGERS && notes->has_wide_unsigned && !planner->tries_hard)
         return 0;
@@ -110,8 +101,7 @@ void vv_note_answer(const VvPlanner *planner, VvNode *lemma, VvMethod method, Z3
     if (answer == Z3_L_UNDEF && vv_seconds() >= planner->kernel->deadline)
         return;
     notes->spent[method] = answer == Z3_L_TRUE ? UINT32_MAX : effort_for(planner, notes, method);
-    notes->is_false |= answer == Z3_L_TRUE &&
-                       (method != VV_BY_INTEGERS || (notes->integers_are_exact && !notes->has_divider));
+    notes->is_false |= answer == Z3_L_TRUE && (method != VV_BY_INTEGERS || notes->integers_are_exact);
 }
 
 static Z3_tactic kept(Z3_context z3, Z3_tactic tactic) {

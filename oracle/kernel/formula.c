@@ -66,6 +66,16 @@ static Z3_ast condition(VvFormula *f, const VvTerm *term) {
     }
 }
 
+// It is one function whatever the divisor, so that an unknown divisor can turn out to be a constant.
+static Z3_ast quotient(VvFormula *f, const VvTerm *term) {
+    Z3_ast value = f->words->any(f, 64, true, term);
+    if (vv_term_is_value(term->args[1], 0))
+        vv_assert(f, Z3_mk_eq(f->z3, value, f->words->constant(f, VV_SIGN_BIT)));
+    else if (!vv_divides_by_unknown(term))
+        vv_assert(f, Z3_mk_eq(f->z3, value, f->words->operation(f, term)));
+    return value;
+}
+
 static Z3_ast word(VvFormula *f, const VvTerm *term) {
     int64_t bits = (int64_t)term->imm[0];
     switch (term->kind) {
@@ -73,6 +83,7 @@ static Z3_ast word(VvFormula *f, const VvTerm *term) {
     case VV_TERM_UNKNOWN: return f->words->any(f, (uint32_t)vv_magnitude(bits), bits < 0, NULL);
     case VV_TERM_LOAD: return f->words->any(f, (uint32_t)bits, false, term);
     case VV_TERM_FLOAT: return f->words->any(f, term->imm[0] == VV_FP_TO_SINGLE ? 32 : 64, false, term);
+    case VV_TERM_QUOTIENT: return quotient(f, term);
     case VV_TERM_WRAP: return f->words->wrap(f, vv_value(term, 0), (uint32_t)bits, term->imm[1]);
     case VV_TERM_SELECT:
         return Z3_mk_ite(f->z3, vv_arg(term, 0)->truth, vv_value(term, 1), vv_value(term, 2));

@@ -15,7 +15,8 @@ typedef struct VvWords {
     Z3_ast (*wrap)(VvFormula *f, Z3_ast x, uint32_t bits, bool is_signed);
     // It need be exact only where it is asserted, or for the conclusion where it is denied.
     Z3_ast (*agree)(VvFormula *f, Z3_ast a, Z3_ast b, uint32_t bits, bool is_premise);
-    // The kinds that formula.c leaves to the theory. An overflow gives a truth.
+    // The kinds that formula.c leaves to the theory. An overflow gives a truth. A divisor is a constant, and
+    // not 0.
     Z3_ast (*operation)(VvFormula *f, const VvTerm *term);
 } VvWords;
 

@@ -95,11 +95,6 @@ static Z3_ast overlay(VvFormula *f, const VvTerm *term) {
     return widen(f, result, 8 * (uint32_t)term->imm[0], false);
 }
 
-static Z3_ast quotient(VvFormula *f, const VvTerm *term) {
-    Z3_ast exact = fold(f, term, term->imm[0] ? Z3_mk_bvsdiv : Z3_mk_bvudiv);
-    return Z3_mk_ite(f->z3, vv_arg(term, 1)->truth, exact, constant(f, VV_SIGN_BIT));
-}
-
 static Z3_ast set_bits(VvFormula *f, const VvTerm *term) {
     Z3_ast result = constant(f, 0);
     for (uint32_t k = 0; k < 64; k++) {
@@ -125,7 +120,7 @@ static Z3_ast operation(VvFormula *f, const VvTerm *term) {
     case VV_TERM_MAX: return extreme(f, term);
     case VV_TERM_ABS: return Z3_mk_ite(z3, less(f, x, constant(f, 0), true), Z3_mk_bvneg(z3, x), x);
     case VV_TERM_MUL_HIGH: return Z3_mk_extract(z3, 127, 64, exactly(f, term, Z3_mk_bvmul, 64, false));
-    case VV_TERM_QUOTIENT: return quotient(f, term);
+    case VV_TERM_QUOTIENT: return fold(f, term, term->imm[0] ? Z3_mk_bvsdiv : Z3_mk_bvudiv);
     case VV_TERM_SET_BITS: return set_bits(f, term);
     case VV_TERM_SHL: return Z3_mk_bvshl(z3, x, wrap(f, vv_value(term, 1), 6, false));
     case VV_TERM_LSHR: return Z3_mk_bvlshr(z3, x, wrap(f, vv_value(term, 1), 6, false));

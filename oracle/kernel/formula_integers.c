@@ -1,5 +1,4 @@
-// Words as their signed values. Wrapping is exact. An operation on bits is an opaque function, and so is a
-// division by anything but a constant.
+// Words as their signed values. Wrapping is exact. An operation on bits is an opaque function.
 #include "oracle/kernel/formula.h"
 
 static Z3_ast number(VvFormula *f, VvWide value) {
@@ -104,8 +103,6 @@ static Z3_ast shift(VvFormula *f, const VvTerm *term) {
 
 // The rest has the sign of the dividend, and is nearer to zero than the divisor.
 static Z3_ast quotient(VvFormula *f, const VvTerm *term) {
-    if (!vv_term_is_constant(term->args[1]) || term->args[1]->imm[0] == 0)
-        return any(f, 64, true, term);
     VvWide divisor = vv_word_number(term->args[1]->imm[0], term->imm[0]);
     VvWide most = (divisor < 0 ? -divisor : divisor) - 1;
     Z3_ast x = reading(f, vv_value(term, 0), term->imm[0]);

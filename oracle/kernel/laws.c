@@ -87,13 +87,24 @@ static VvClaim adds_as_doubles(VvSteps *steps, VvFloatOp op, VvTerm *x, VvTerm *
                     as_whole(steps, exact));
 }
 
+static VvTerm *quotient(VvSteps *steps, VvTerm *x, VvTerm *y, bool is_signed) {
+    return VV_RAW(steps, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
+                  .args = (VvTerm *[]){x, y});
+}
+
+static VvClaim divides_without_signs(VvSteps *steps, VvTerm *x, VvTerm *y) {
+    VvInterval natural = vv_interval_of_bits(63, false);
+    VvTerm *both =
+        vv_raw_pair(steps, VV_TERM_AND, vv_raw_in(steps, x, natural), vv_raw_in(steps, y, natural));
+    VvTerm *exact = quotient(steps, x, y, true);
+    return vv_equality(vv_raw_select(steps, both, quotient(steps, x, y, false), exact), exact);
+}
+
 /* A quotient that is not whole lies at least 1 / |y| from a whole number, and rounding moves it by less. A
  * zero divisor gives an infinity or a NaN, and either converts to VV_SIGN_BIT. */
 static VvClaim divides_as_doubles(VvSteps *steps, VvTerm *x, VvTerm *y) {
-    VvTerm *exact =
-        VV_RAW(steps, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {true}, .args = (VvTerm *[]){x, y});
     VvTerm *ratio = on_floats(steps, VV_FP_DIV, as_whole(steps, x), as_whole(steps, y));
-    return if_small(steps, x, y, on_floats(steps, VV_FP_TO_INT, ratio, NULL), exact);
+    return if_small(steps, x, y, on_floats(steps, VV_FP_TO_INT, ratio, NULL), quotient(steps, x, y, true));
 }
 
 // Gives an empty claim if this proof may not use the law.
@@ -122,6 +133,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         made = vv_raw_affine(steps, vv_raw_wrap(steps, x, 32), 1, VV_LOW_START);
         return vv_equality(on_floats(steps, VV_FP_ADD, high_part(steps, x), made), converted);
     case VV_LAW_QUOTIENT: return divides_as_doubles(steps, x, y);
+    case VV_LAW_NATURAL_QUOTIENT: return divides_without_signs(steps, x, y);
     case VV_LAW_WHOLE_SUM: return adds_as_doubles(steps, VV_FP_ADD, x, y);
     case VV_LAW_WHOLE_DIFFERENCE: return adds_as_doubles(steps, VV_FP_SUB, x, y);
     case VV_LAW_ROUND_TRIP: return if_small(steps, x, x, on_floats(steps, VV_FP_TO_INT, converted, NULL), x);

@@ -1,4 +1,5 @@
-// All that is assumed of float operations. To Z3 they are opaque functions. docs/proof.md lists the laws.
+// All that is assumed of float operations and of quotients by unknowns. To Z3 they are opaque functions.
+// docs/proof.md lists the laws.
 #ifndef VV_ORACLE_KERNEL_LAWS_H
 #define VV_ORACLE_KERNEL_LAWS_H
 
@@ -21,6 +22,7 @@ typedef enum VvFloatLaw {
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
     VV_LAW_HALVES,           // x converts in two halves, by way of the other three
     VV_LAW_QUOTIENT,         // x and y divide as doubles, if each has 52 bits
+    VV_LAW_NATURAL_QUOTIENT, // x and y divide alike with and without a sign, if neither is negative
     VV_LAW_WHOLE_SUM,        // x and y add as doubles, if each has 52 bits
     VV_LAW_WHOLE_DIFFERENCE, // and subtract
     VV_LAW_ROUND_TRIP,       // x comes back from a double, if it has 52 bits

@@ -112,6 +112,11 @@ static inline bool vv_term_is_value(const VvTerm *term, uint64_t value) {
     return term->kind == VV_TERM_CONST && term->imm[0] == value;
 }
 
+// A solver knows only that such a quotient is a function: a divider would take it too long.
+static inline bool vv_divides_by_unknown(const VvTerm *term) {
+    return term->kind == VV_TERM_QUOTIENT && !vv_term_is_constant(term->args[1]);
+}
+
 // Says where a walk stops: the term is listed, but not its arguments.
 typedef bool VvStopAt(const VvTerm *term, const void *context);
 

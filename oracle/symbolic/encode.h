@@ -14,6 +14,7 @@ typedef struct VvEncoding {
     Z3_ast *truths;           // by slot, for conditions
     const VvInterval *ranges; // by slot: of the term's values wherever the conditions hold
     VvWatchdog *watchdog;
+    bool wants_model; // only then is a divider worth its time
 } VvEncoding;
 
 // Each fills in `values` and `truths` for a term whose arguments have theirs.

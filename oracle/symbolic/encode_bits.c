@@ -235,7 +235,9 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_LINEAR: return linear(e, term);
     case VV_TERM_PRODUCT: return multiplies ? fold(e, term, Z3_mk_bvmul) : function_value(e, term);
     case VV_TERM_MUL_HIGH: return multiplies ? mul_high(e, term) : function_value(e, term);
-    case VV_TERM_QUOTIENT: return multiplies ? quotient(e, term) : function_value(e, term);
+    case VV_TERM_QUOTIENT:
+        return multiplies && (e->wants_model || !vv_divides_by_unknown(term)) ? quotient(e, term)
+                                                                              : function_value(e, term);
     case VV_TERM_SET_BITS: return multiplies ? set_bits(e, term) : function_value(e, term);
     case VV_TERM_AND: return fold(e, term, Z3_mk_bvand);
     case VV_TERM_OR: return fold(e, term, Z3_mk_bvor);

@@ -47,6 +47,8 @@ VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args);
 VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
 // An equal term in which no sum under a product has an odd number to give up. See rewrite_products.c.
 VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
+// The unsigned quotient of words that are not negative, as a signed one.
+VvTerm *vv_sym_natural_quotient(VvTerms *terms, VvTerm *x, VvTerm *y);
 // The overflow of a sum or a difference, written on sign bits as vector code has it.
 VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow);
 // The conditions of which `condition` is the conjunction; none if it is not one.

@@ -63,13 +63,19 @@ VvTerm *vv_rewrite_reciprocal(VvTerms *terms, VvTerm *x, uint64_t divisor, bool 
     return result;
 }
 
+VvTerm *vv_sym_natural_quotient(VvTerms *terms, VvTerm *x, VvTerm *y) {
+    vv_cite_law(terms->steps, VV_LAW_NATURAL_QUOTIENT, x, y);
+    return vv_sym_quotient(terms, x, y, true);
+}
+
 VvTerm *vv_rewrite_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
     if (vv_term_is_value(y, 0))
         return vv_sym_constant(terms, VV_SIGN_BIT);
     uint64_t size = is_signed ? vv_magnitude((int64_t)y->imm[0]) : y->imm[0];
     if (vv_term_is_constant(y) && (size & (size - 1)) == 0)
         return vv_rewrite_reciprocal(terms, x, y->imm[0], is_signed);
-    is_signed |= !((x->may_set | y->may_set) & VV_SIGN_BIT);
+    if (!is_signed && !((x->may_set | y->may_set) & VV_SIGN_BIT))
+        return vv_sym_natural_quotient(terms, x, y);
     return VV_INTERN(terms, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
                      .args = (VvTerm *[]){x, y});
 }

@@ -85,6 +85,10 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
     return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
 }
 
+static bool is_natural(VvFacts *facts, VvTerm *term) {
+    return vv_interval_bounds(vv_range_at(facts, term, 0), true).min >= 0;
+}
+
 // What the constructors would have made of the term, had they known the ranges that the facts give.
 static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
     if (vv_term_is_extreme(term))
@@ -96,8 +100,11 @@ static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
     if (term->kind == VV_TERM_ASHR &&
         vv_interval_within(vv_range_at(facts, term, 0), (VvInterval){UINT64_MAX, 1}))
         return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
-    if (term->kind == VV_TERM_ASHR && vv_interval_bounds(vv_range_at(facts, term->args[0], 0), true).min >= 0)
+    if (term->kind == VV_TERM_ASHR && is_natural(facts, term->args[0]))
         return vv_sym_shift(facts->terms, VV_TERM_LSHR, term->args[0], term->args[1]);
+    if (term->kind == VV_TERM_QUOTIENT && !term->imm[0] && is_natural(facts, term->args[0]) &&
+        is_natural(facts, term->args[1]))
+        return vv_sym_natural_quotient(facts->terms, term->args[0], term->args[1]);
     return term;
 }
 

@@ -137,7 +137,8 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
                            .values = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
                            .truths = VV_TERMS_NEW(terms, Z3_ast, solver->cone.count),
                            .ranges = ranges,
-                           .watchdog = &solver->session.watchdog};
+                           .watchdog = &solver->session.watchdog,
+                           .wants_model = incremental};
     encoding.z3 = vv_z3_resume(&solver->session, terms->deadline);
     encoding.solver = new_z3_solver(&solver->session, query, incremental);
     for (uint32_t k = 0; k < solver->cone.count && !encoding.watchdog->has_struck; k++)
