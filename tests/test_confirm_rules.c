@@ -238,6 +238,8 @@ static void quotients_by_constants_and_of_doubles(void **state) {
         vv_sym_quotient_as_coded(terms, any_word(pool), number(pool, divisors[k / 2]), k % 2);
         vv_sym_quotient(terms, any_signed(pool, 16), number(pool, divisors[k / 2]), k % 2);
     }
+    vv_sym_quotient(terms, vv_sym_unknown(terms, 63), vv_sym_unknown(terms, 8), false);
+    vv_sym_quotient(terms, any_word(pool), vv_sym_unknown(terms, 8), false);
     VvTerm *y = vv_sym_float1(terms, VV_FP_FROM_INT, any_signed(pool, 8));
     for (uint32_t bits = 52; bits <= 60; bits += 8) {
         VvTerm *ratio =

@@ -138,6 +138,17 @@ static void compute(VvHeapRules *rules, VvSymFrame frame, VvRef ref) {
                         vv_sym_not(terms, vv_sym_overflow_flag(terms, op, frame.values)));
 }
 
+// The result matters only if the arm at hand is taken. Otherwise the divisor is 1, as in if-converted code.
+static VvSymbolic divide(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
+    VvTerms *terms = heap->rules->decider->terms;
+    VvTerm *divisor = frame.values[op->args[1]].scalar;
+    vv_note_division(heap, op, vv_sym_fault_of(terms, op, frame.values));
+    if (heap->when && !vv_term_is_constant(divisor))
+        divisor = vv_sym_select(terms, heap->when, divisor, vv_sym_constant(terms, 1));
+    return (VvSymbolic){.scalar =
+                            vv_sym_divide(terms, op->opcode, frame.values[op->args[0]].scalar, divisor)};
+}
+
 VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     VvTerms *terms = heap->rules->decider->terms;
     const VvOp *op = vv_op(frame.trace, ref);
@@ -150,9 +161,9 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
         store(heap, frame, op);
     else if (class == VV_CLASS_LOAD)
         frame.values[ref] = load(heap, frame, op);
+    else if (vv_is_division(op->opcode))
+        frame.values[ref] = divide(heap, frame, op);
     else
         compute(heap->rules, frame, ref);
-    if (vv_is_division(op->opcode))
-        vv_note_division(heap, op, vv_sym_fault_of(terms, op, frame.values));
     return run.passed;
 }

@@ -23,6 +23,11 @@ static VvTerm *count_zeros(VvTerms *terms, VvTerm *x, bool are_leading) {
     return vv_sym_plus(terms, zeros, vv_sym_is_zero(terms, x));
 }
 
+VvTerm *vv_sym_divide(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y) {
+    VvTerm *quotient = vv_sym_quotient(terms, x, y, opcode != VV_UINT_FLOORDIV);
+    return opcode == VV_INT_MOD ? vv_sym_remainder(terms, x, y, quotient) : quotient;
+}
+
 VvTerm *vv_sym_division_faults(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed) {
     VvTerm *by_zero = vv_sym_is_zero(terms, y);
     if (!is_signed)
@@ -55,9 +60,9 @@ static VvTerm *scalar(VvTerms *terms, const VvOp *op, VvTerm *x, VvTerm *y, VvTe
     case VV_UINT_RSHIFT: return vv_sym_shift(terms, VV_TERM_LSHR, x, y);
     case VV_INT_SIGNEXT: return vv_sym_wrap(terms, x, 8 * (uint32_t)op->imm[0], true);
     case VV_UINT_MUL_HIGH: return vv_sym_mul_high(terms, x, y);
-    case VV_INT_FLOORDIV: return vv_sym_quotient(terms, x, y, true);
-    case VV_UINT_FLOORDIV: return vv_sym_quotient(terms, x, y, false);
-    case VV_INT_MOD: return vv_sym_remainder(terms, x, y, vv_sym_quotient(terms, x, y, true));
+    case VV_INT_FLOORDIV:
+    case VV_UINT_FLOORDIV:
+    case VV_INT_MOD: return vv_sym_divide(terms, op->opcode, x, y);
     case VV_INT_POPCOUNT: return vv_sym_set_bits(terms, VV_BITS_COUNT, x);
     case VV_INT_CLZ: return count_zeros(terms, x, true);
     case VV_INT_CTZ: return count_zeros(terms, x, false);

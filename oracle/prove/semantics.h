@@ -30,7 +30,8 @@ VvArithmetic vv_arithmetic_of(VvOpcode opcode);
 // When the scalar sum, difference or product overflows as signed.
 VvTerm *vv_sym_overflow_flag(VvTerms *terms, const VvOp *op, const VvSymbolic *values);
 
-// When a division faults. It has a value even so, which vv_sym_compute gives.
+// What a division gives, and when it faults. It has a value even then.
+VvTerm *vv_sym_divide(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y);
 VvTerm *vv_sym_division_faults(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed);
 VvTerm *vv_sym_fault_of(VvTerms *terms, const VvOp *division, const VvSymbolic *values);
 

@@ -259,7 +259,7 @@ static void write_action(Writer *w, VvAction *action) {
     } else if (vv_op_is_store(op.opcode)) {
         op.args[op.arg_count - 1] = write_choice(w, r->root, routes, action->stored);
     } else if (note.when != VV_NONE && vv_is_division(op.opcode) &&
-               !vv_facts_of(r, vv_route_op(r, action->node)->args[1])->is_fixed) {
+               vv_op(w->out.b.trace, op.args[1])->opcode != VV_CONST) {
         // No division of a step can fault, but a zero in a lane that skips the arm would stop the step.
         op.args[1] =
             vv_number_typed(&w->out, VV_INT_SELECT, VV_INT, note.when, op.args[1], vv_number_int(&w->out, 1));
