@@ -168,7 +168,7 @@ bool vv_suits_integers(const VvTerm *term) {
         return true;
     case VV_TERM_MUL_HIGH:
     case VV_TERM_LSHR:
-    case VV_TERM_ASHR: return vv_term_is_constant(term->args[1]);
+    case VV_TERM_ASHR:
     case VV_TERM_QUOTIENT: return vv_term_is_constant(term->args[1]);
     case VV_TERM_OVERFLOW: return term->imm[0] != VV_ARITHMETIC_MUL;
     case VV_TERM_PRODUCT:
