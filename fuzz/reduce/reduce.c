@@ -36,7 +36,14 @@ typedef struct Reducer {
     VvReproducer candidate; // what the next child works on
 } Reducer;
 
+static bool has_run_out(const VvFailure *failure) {
+    return failure->kind == VV_FAILURE_UNDECIDED && strstr(failure->text, "ran out of");
+}
+
 static bool fails_as_best(const Reducer *reducer, const VvReproducer *candidate) {
+    // A proof that is only slow says nothing of an obligation that could not be shown.
+    if (has_run_out(&candidate->failure) && !has_run_out(&reducer->best.failure))
+        return false;
     return strcmp(vv_failure_look(reducer->arena, &candidate->failure),
                   vv_failure_look(reducer->arena, &reducer->best.failure)) == 0;
 }
