@@ -163,6 +163,10 @@ VvTerm *vv_with_whole_numbers(VvFacts *facts, VvTerm *term) {
 
 VvTerm *vv_rules_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors) {
     vv_settle(facts);
+    VvTermChoice choice = vv_sym_as_choice(term);
+    if (!wrapping.operand && choice.condition && choice.condition != term)
+        return vv_sym_choose(facts->terms, vv_with_whole_numbers(facts, choice.condition), choice.if_true,
+                             choice.if_false);
     if (!wrapping.operand)
         return vv_with_whole_numbers(facts, term);
     VvTerm *same = VV_SEARCH(facts->terms, without_wrap(facts, term, wrapping, anchors));
