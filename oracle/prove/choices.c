@@ -84,8 +84,8 @@ bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapp
     const VvOp *op = vv_op(frame.trace, ref);
     if (check->path->iterations < 2 && !check->looks_ahead)
         return false;
-    if (op->arg_count > 0 && vv_op_is_pure(op->opcode) &&
-        !vv_op_is_vector(op->opcode) && vv_op(frame.trace, op->args[0])->type.kind == VV_KIND_FLOAT)
+    if (op->arg_count > 0 && vv_op_is_pure(op->opcode) && !vv_op_is_vector(op->opcode) &&
+        vv_op(frame.trace, op->args[0])->type.kind == VV_KIND_FLOAT)
         return true;
     *wrapping = as_wrapping(frame, ref);
     if ((wrapping->bits != 16 && wrapping->bits != 32) ||

@@ -6,8 +6,35 @@
 // Keeps the search among them linear.
 enum { MOST_ANCHORS = 64 };
 
+// Records that small < large, as signed.
+static void note_less(VvTerms *terms, VvTerm *small, VvTerm *large, VvStep *because) {
+    vv_begin_step(terms->steps);
+    vv_cite(terms->steps, because);
+    VvTerm *test =
+        VV_INTERN(terms, .kind = VV_TERM_LESS, .count = 2, .imm = {true}, .args = (VvTerm *[]){small, large});
+    vv_derive(terms->steps, vv_truth(test), true);
+}
+
+// It goes by the range of the core and by two comparisons, so that all iterations share their lemmas.
 static bool stays_within(VvFacts *facts, VvTerm *term, uint32_t bits, bool is_signed) {
-    return vv_interval_within(vv_range_at(facts, term, 0), vv_interval_of_bits(bits, is_signed));
+    VvTerms *terms = facts->terms;
+    VvInterval type = vv_interval_of_bits(bits, is_signed);
+    if (vv_term_is_constant(term))
+        return vv_interval_within(term->range, type);
+    VvSplit split = vv_rewrite_split(terms, term);
+    vv_begin_step(terms->steps);
+    VvInterval core = vv_range_at(facts, split.core, 0);
+    VvStep *known = vv_notes_of(facts, split.core)->range_step;
+    vv_end_attempt(terms->steps, false);
+    VvInterval range = vv_interval_scale(core, split.negated ? UINT64_MAX : 1);
+    range.low += split.offset;
+    if (!vv_interval_within(range, type))
+        return false;
+    vv_begin_step(terms->steps);
+    note_less(terms, vv_sym_constant(terms, type.low - 1), term, known);
+    note_less(terms, term, vv_sym_constant(terms, type.low + type.span + 1), known);
+    vv_derive(terms->steps, vv_truth(vv_raw_in(terms->steps, term, type)), true);
+    return true;
 }
 
 // Wraps.

@@ -172,14 +172,30 @@ static Descent descend(const VvTrace *loop, const VvLinear *forms, const Descent
     return from;
 }
 
-static void find_wrapping(VvArena *arena, const VvTrace *loop, const VvLinear *forms,
-                          const VvSteering *steers, VvVariable *variables) {
+// The values that more than the exits and their own next value depend on.
+static const bool *find_used(VvArena *arena, const VvTrace *loop, const Descent *descents) {
+    bool *is_used = VV_NEW(arena, bool, loop->ops.count);
+    for (VvRef input = 0; input < loop->input_count; input++) {
+        VvRef next = vv_jump_of(loop)->edge->args[input];
+        is_used[next] |= descents[next].input == VV_NONE;
+    }
+    for (VvRef ref = loop->ops.count - 1; ref-- > loop->input_count;) {
+        const VvOp *op = vv_op(loop, ref);
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            is_used[op->args[k]] |= is_used[ref] || !vv_op_is_pure(op->opcode);
+    }
+    return is_used;
+}
+
+// One that nothing uses is a reduction, which needs no bound.
+static void find_wrapping(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
     Descent *descents = VV_NEW(arena, Descent, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++)
         descents[ref] = descend(loop, forms, descents, ref);
+    const bool *is_used = find_used(arena, loop, descents);
     for (VvRef input = 0; input < loop->input_count; input++) {
         Descent next = descents[vv_jump_of(loop)->edge->args[input]];
-        if (steers[input] && !variables[input].is_affine && next.input == input && next.type.bytes &&
+        if (is_used[input] && !variables[input].is_affine && next.input == input && next.type.bytes &&
             vv_seldom_wraps(next.offset, next.type))
             variables[input] = (VvVariable){.is_affine = true, .step = next.offset, .wraps_to = next.type};
     }
@@ -211,6 +227,7 @@ static Descent descend_in_doubles(const VvTrace *loop, const VvVariable *variabl
     return joins ? known[op->args[1]] : (Descent){.input = VV_NONE};
 }
 
+// One that only gives data is left alone: it may well be no whole number.
 static void find_doubles(VvArena *arena, const VvTrace *loop, const VvSteering *steers,
                          VvVariable *variables) {
     for (VvRef input = 0; input < loop->input_count; input++)
@@ -227,7 +244,6 @@ static void find_doubles(VvArena *arena, const VvTrace *loop, const VvSteering *
 }
 
 void vv_find_counters(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
-    const VvSteering *steers = vv_find_steering(arena, loop, variables);
-    find_wrapping(arena, loop, forms, steers, variables);
-    find_doubles(arena, loop, steers, variables);
+    find_wrapping(arena, loop, forms, variables);
+    find_doubles(arena, loop, vv_find_steering(arena, loop, variables), variables);
 }

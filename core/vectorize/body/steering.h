@@ -36,7 +36,7 @@ typedef enum VvSteering { VV_STEERS_NOTHING, VV_STEERS_GUARD, VV_STEERS_ADDRESS 
 const VvSteering *vv_find_steering(VvArena *arena, const VvTrace *loop, const VvVariable *variables);
 // The forms that the values would have if nothing wrapped. Only for a guess.
 const VvLinear *vv_forms_without_wraps(VvArena *arena, const VvTrace *loop);
-// Marks those that steer as affine. `forms` are under the steps that are assumed.
+// Marks them as affine. `forms` are under the steps that are assumed.
 void vv_find_counters(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables);
 
 #endif
