@@ -123,3 +123,12 @@ bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits)
     VvInterval unsigned_lane = vv_interval_of_bits(bits, false);
     return !vv_interval_within(a->range, unsigned_lane) || !vv_interval_within(b->range, unsigned_lane);
 }
+
+void vv_note_harmless_divisor(const VvDecider *decider, VvTerm *divisor) {
+    if ((divisor->kind != VV_TERM_SELECT && divisor->kind != VV_TERM_MAX) ||
+        vv_mentions_memory(decider->terms, divisor))
+        return;
+    VvTerm *const *arms = divisor->args + divisor->count - 2;
+    if (vv_term_is_value(arms[0], 1) || vv_term_is_value(arms[1], 1))
+        vv_try_to_equate(decider, divisor, arms[vv_term_is_value(arms[0], 1)]);
+}

@@ -24,5 +24,7 @@ bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b);
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count);
 // Whether to sign-extend two lanes to compare them for equality. Either extension gives the same answer.
 bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits);
+// A program divides by 1 in place of a counter that is zero. Its hoisted guards mostly rule that case out.
+void vv_note_harmless_divisor(const VvDecider *decider, VvTerm *divisor);
 
 #endif

@@ -1,5 +1,6 @@
 #include "oracle/prove/execute.h"
 
+#include "oracle/prove/choices.h"
 #include "oracle/prove/divisions.h"
 
 VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs) {
@@ -142,6 +143,7 @@ static void compute(VvHeapRules *rules, VvSymFrame frame, VvRef ref) {
 static VvSymbolic divide(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = heap->rules->decider->terms;
     VvTerm *divisor = frame.values[op->args[1]].scalar;
+    VV_HINT(terms, vv_note_harmless_divisor(heap->rules->decider, divisor));
     vv_note_division(heap, op, vv_sym_fault_of(terms, op, frame.values));
     if (heap->when && !vv_term_is_constant(divisor))
         divisor = vv_sym_select(terms, heap->when, divisor, vv_sym_constant(terms, 1));
