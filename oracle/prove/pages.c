@@ -123,15 +123,14 @@ static bool is_matched_by_source(VvCoverage *coverage, const VvHeapAccess *read,
     return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);
 }
 
-static bool is_on_page_of(VvCoverage *coverage, const VvHeapAccess *past, const VvHeapAccess *read,
-                          bool ask_solver) {
+static bool is_on_page_of(VvCoverage *coverage, const VvHeapAccess *past, const VvHeapAccess *read) {
     const VvDecider *decider = coverage->source->rules->decider;
     VvTerms *terms = decider->terms;
     VvTerm *page =
         vv_sym_and(terms, vv_address_of(terms, past), vv_sym_constant(terms, -(uint64_t)VV_PAGE_BYTES));
     VvTerm *is_inside = vv_sym_in_range(terms, vv_sym_minus(terms, vv_address_of(terms, read), page),
                                         (VvInterval){0, VV_PAGE_BYTES - read->bytes});
-    return ask_solver ? vv_decide(decider, is_inside) : vv_facts_show(decider->facts, is_inside);
+    return vv_facts_show(decider->facts, is_inside);
 }
 
 static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
@@ -149,7 +148,7 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
             on_one_page(coverage, wanted.base, stretch->last, wanted.last, ask_solver))
             return true;
     VV_FOR_EACH (past, coverage->source->rules->past_reads)
-        if (!past->value && is_on_page_of(coverage, past, read, ask_solver))
+        if (!past->value && is_on_page_of(coverage, past, read))
             return true;
     return read->when && is_matched_by_source(coverage, read, ask_solver);
 }
