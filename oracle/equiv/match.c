@@ -4,8 +4,6 @@
 #include "oracle/prove/divisions.h"
 #include "oracle/prove/pages.h"
 
-#include <string.h>
-
 enum {
     MOST_BEFORE_AN_EXIT = 300, // iterations of BEFORE that are searched for the exit that a path takes
     MOST_COUNTS = 12,          // guesses at the iterations of a step, at one proof of the path each
@@ -44,17 +42,6 @@ typedef struct Exit {
     VvPathCheck twin;
     bool twin_keeps_up;
 } Exit;
-
-static VvPathCheck fork_run(const VvPathCheck *run) {
-    VvPathCheck copy = *run;
-    size_t count = run->frame.trace->ops.count;
-    copy.frame.values = memcpy(VV_TERMS_NEW(run->decider->terms, VvSymbolic, count), run->frame.values,
-                               count * sizeof(VvSymbolic));
-    VV_COPY_ON_PUSH(copy.heap.reads);
-    VV_COPY_ON_PUSH(copy.heap.stores);
-    VV_COPY_ON_PUSH(copy.heap.divisions);
-    return copy;
-}
 
 static const struct VvExitChoice *earlier_choice(const Exit *x) {
     VV_FOR_EACH (choice, x->matcher->exits)
@@ -95,7 +82,7 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
                                        vv_last_guard(run)->line));
     if (!vv_same_exit_values(run) || !vv_same_stores(&run->heap, &x->path->heap, run->failure))
         return false;
-    VvPathCheck ahead = fork_run(&x->quiet);
+    VvPathCheck ahead = vv_copy_check(&x->quiet);
     if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)) ||
         !vv_divisions_are_covered(&ahead.heap, &x->path->heap, run->failure))
         return false;
@@ -115,7 +102,7 @@ static bool stands_for(const Exit *x, const VvPathCheck *run, VvTerm *passes) {
         return false;
     VvFacts *facts = x->decider->facts;
     VvFactsMark mark = vv_facts_mark(facts);
-    VvPathCheck ahead = fork_run(run);
+    VvPathCheck ahead = vv_copy_check(run);
     ahead.may_have_left = true;
     while (ahead.iteration < run->iteration + x->reach && !vv_facts_were_contradicted(facts)) {
         if (passes && points[ahead.next - 1] == point)
@@ -182,7 +169,7 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
     x.quiet.ticker = vv_sym_constant(x.decider->terms, 0);
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
-            x.twin = fork_run(&x.quiet);
+            x.twin = vv_copy_check(&x.quiet);
             x.twin.ticker = signal;
             x.twin_keeps_up = true;
         }

@@ -24,12 +24,26 @@ struct VvOpenBranch {
     Arm rest;
 };
 
-static bool holds_in_arm(const VvPathCheck *check, VvTerm *condition) {
-    const VvDecider *decider = check->decider;
-    if (vv_facts_show(decider->facts, condition))
-        return true;
-    VvTerm *goal = vv_whenever(decider->terms, check->heap.when, condition);
-    return check->heap.rules->asks_solver ? vv_decide(decider, goal) : vv_facts_show(decider->facts, goal);
+bool vv_holds_in_arm(const VvPathCheck *check, VvTerm *condition, bool asks_solver) {
+    VvFacts *facts = check->decider->facts;
+    VvTerm *goal = vv_whenever(facts->terms, check->heap.when, condition);
+    // Simplifying takes from each fact about an arm the conditions that are settled.
+    return vv_facts_show(facts, condition) || vv_facts_show(facts, goal) ||
+           vv_facts_show(facts, vv_facts_simplify(facts, goal)) ||
+           (asks_solver && vv_decide(check->decider, goal));
+}
+
+// What follows from the arm's condition joins it. That changes only its spelling, to that of vector code.
+static void respell_arm(VvPathCheck *check, VvTerm *implied) {
+    VvHeap *heap = &check->heap;
+    if (!check->branch || vv_facts_show(check->decider->facts, implied))
+        return;
+    Arm *arm = check->branch->bridge.state ? &check->branch->rest : &check->branch->bridge;
+    arm->when = vv_sym_and(check->decider->terms, heap->when, implied);
+    for (uint32_t k = arm->first_read; k < heap->reads.count; k++)
+        if (heap->reads.items[k].when == heap->when)
+            heap->reads.items[k].when = arm->when;
+    heap->when = arm->when;
 }
 
 static Arm start_arm(VvPathCheck *check, const struct VvOpenBranch *branch, VvTerm *taken) {
@@ -40,9 +54,14 @@ static Arm start_arm(VvPathCheck *check, const struct VvOpenBranch *branch, VvTe
 void vv_take_branch(VvPathCheck *check, VvTerm *passes) {
     VvTerms *terms = check->decider->terms;
     const VvEdge *edge = vv_last_guard(check)->edge;
-    if (holds_in_arm(check, passes))
+    bool asks_solver = check->heap.rules->asks_solver;
+    if (vv_holds_in_arm(check, passes, asks_solver)) {
+        respell_arm(check, passes);
         return;
-    if (!holds_in_arm(check, vv_sym_not(terms, passes))) {
+    }
+    if (vv_holds_in_arm(check, vv_sym_not(terms, passes), asks_solver)) {
+        respell_arm(check, vv_sym_not(terms, passes));
+    } else {
         struct VvOpenBranch *branch = VV_TERMS_NEW(terms, struct VvOpenBranch, 1);
         *branch = (struct VvOpenBranch){.outer = check->branch,
                                         .passes = passes,

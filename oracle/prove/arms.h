@@ -7,6 +7,8 @@
 
 #include "oracle/prove/path.h"
 
+// Whether the condition holds in every iteration that comes this way.
+bool vv_holds_in_arm(const VvPathCheck *check, VvTerm *condition, bool asks_solver);
 // The source has just run a guard that fails into a bridge.
 void vv_take_branch(VvPathCheck *check, VvTerm *passes);
 // The source is at a jump. Gives the label's next arguments, or NULL if it now stands in another arm.

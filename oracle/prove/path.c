@@ -10,6 +10,8 @@
 #include "oracle/prove/past_reads.h"
 #include "oracle/prove/results.h"
 
+#include <string.h>
+
 // How far the source is run on in search of the pages that a step read. No step spans more.
 enum { LOOK_AHEAD_ITERATIONS = 1024 };
 
@@ -45,6 +47,17 @@ VvClaims vv_claims_at_end(const VvPath *path) {
 }
 
 // Running the source.
+
+VvPathCheck vv_copy_check(const VvPathCheck *check) {
+    VvPathCheck copy = *check;
+    size_t count = check->frame.trace->ops.count;
+    copy.frame.values = memcpy(VV_TERMS_NEW(check->decider->terms, VvSymbolic, count), check->frame.values,
+                               count * sizeof(VvSymbolic));
+    VV_COPY_ON_PUSH(copy.heap.reads);
+    VV_COPY_ON_PUSH(copy.heap.stores);
+    VV_COPY_ON_PUSH(copy.heap.divisions);
+    return copy;
+}
 
 static bool reads_place(const VvTickerRead *read, VvHeapAccess access) {
     return read && read->access.base == access.base && read->access.offset == access.offset;
@@ -249,7 +262,7 @@ static bool meets_witness(VvPathCheck *check) {
 
 // Runs the source on for as long as it must go on, or until it has touched all that the program read.
 // Otherwise *obstacle is the condition of the guard that stopped it, if one did.
-static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstacle) {
+static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, bool asks_solver, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
     check->looks_ahead = true;
     while (check->iteration < end && (check->branch || !check->was_cut_short)) {
@@ -257,7 +270,8 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
-        if (!passes || is_passed(check, passes))
+        if (!passes ||
+            (asks_solver ? is_passed(check, passes) : plainly || vv_holds_in_arm(check, passes, false)))
             continue;
         *obstacle = vv_whenever(check->decider->terms, check->heap.when, passes);
         if (!check->branch)
@@ -265,6 +279,16 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, VvTerm **obstac
         vv_cut_arm_short(check);
     }
     return false;
+}
+
+// The guard that stopped the step stands in every arm, and the solver is slow to fail on it each time.
+static bool look_ahead_plainly(VvPathCheck *check, const VvHeap *program) {
+    VvPathCheck ahead = vv_copy_check(check);
+    VvTerm *obstacle = NULL;
+    if (!look_ahead(&ahead, &(VvCoverage){.source = &ahead.heap, .program = program}, false, &obstacle))
+        return false;
+    *check = ahead;
+    return true;
 }
 
 static VvHeapAccesses with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses) {
@@ -298,10 +322,11 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
     // Looking ahead in vain ends at a guard that is not proved, which takes long.
-    if (vv_cover_reads(&coverage, false) ||
+    bool has_arms = path->loop->traces.count > 1;
+    if (vv_cover_reads(&coverage, false) || (goes_on && has_arms && look_ahead_plainly(check, &program)) ||
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
-    if ((goes_on && look_ahead(check, &coverage, &obstacle)) || vv_cover_reads(&coverage, true) ||
+    if ((goes_on && look_ahead(check, &coverage, true, &obstacle)) || vv_cover_reads(&coverage, true) ||
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     VvTerm *goal = coverage.goal ? vv_sym_or(check->decider->terms, coverage.goal, obstacle) : obstacle;

@@ -82,6 +82,8 @@ typedef struct VvPathCheck {
 } VvPathCheck;
 
 VvPathCheck vv_start_path_check(const VvPath *path, VvObligation *failure);
+// A run that goes on apart from this one, which stands in no open branch.
+VvPathCheck vv_copy_check(const VvPathCheck *check);
 // Runs the source through its next exit's guard and gives its condition, which counts where heap.when holds.
 // Or runs it to the end of the iteration, and gives NULL.
 VvTerm *vv_advance_source(VvPathCheck *check);

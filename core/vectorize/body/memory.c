@@ -196,6 +196,8 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
     VvRange offsets = stored->offsets;
     VvNumbering *values = &body->values;
     body->origin = vv_node(body, load->node)->origin;
+    // The address of a list that grows is loaded late, after guards that the gather need not wait for.
+    uint32_t known_at = vv_node(body, stored->address)->is_loaded ? stored->uses.items[0]->position : 0;
     // In either direction, and then the 8 bytes of the widest item.
     int64_t reach = VV_MAX_STEP_ITERATIONS * (int64_t)vv_magnitude(stored->stride) + 8;
     VvRef apart = vv_number2(values, VV_INT_SUB, vv_body_op(body, load->node)->args[0], stored->address);
@@ -204,7 +206,7 @@ static void guard_gather(VvBody *body, const VvMemoryUse *load, const VvArray *s
     *VV_PUSH(body->arena, body->guards) = (VvGuard){.condition = is_outside,
                                                     .expected = true,
                                                     .is_inexact = true,
-                                                    .position = load->position - 1,
+                                                    .position = VV_MAX(load->position, known_at) - 1,
                                                     .origin = body->origin};
 }
 
