@@ -350,8 +350,22 @@ static VvTerm *masked_value(VvTerms *terms, const Operands *all) {
     return NULL;
 }
 
+// As when an arm repeats the test that led to it.
+static bool has_opposites(const Operands *all) {
+    enum { MOST_SEARCHED = 24 };
+    for (uint32_t i = 0; all->list.count <= MOST_SEARCHED && i < all->list.count; i++) {
+        VvTermChoice choice = vv_sym_as_choice(all->list.items[i]);
+        for (uint32_t j = 0; choice.condition && choice.if_true == 0 && j < all->list.count; j++)
+            if (all->list.items[j] == choice.condition)
+                return true;
+    }
+    return false;
+}
+
 VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
     Operands all = gather(terms, kind, args, count);
+    if (kind == VV_TERM_AND && has_opposites(&all))
+        return vv_sym_constant(terms, 0);
     if (kind == VV_TERM_AND && all.list.count > 0)
         all = narrow_conjunction(terms, all);
     if (all.list.count == 0 || (kind != VV_TERM_XOR && all.constant == ~identity_of(kind)))

@@ -1,5 +1,7 @@
 #include "vectorize/arms/flat.h"
 
+#include "vectorize/arms/flags.h"
+
 // The flat trace, or its claims, under construction.
 typedef struct Writer {
     VvFlat *flat;
@@ -11,13 +13,6 @@ typedef struct Writer {
 
 static VvRouteSet all_routes(const VvRoutes *r) {
     return r->root->routes;
-}
-
-int64_t vv_flag_bits(const VvFlat *flat, VvRouteSet routes) {
-    int64_t bits = 0;
-    for (VvRouteSet left = flat->flagged, bit = 1; left; left &= left - 1, bit *= 2)
-        bits |= routes & left & -left ? bit : 0;
-    return bits;
 }
 
 // Inputs.
@@ -183,12 +178,8 @@ static VvRef write_choice(Writer *w, const VvFork *fork, VvRouteSet routes, cons
     return chosen;
 }
 
-// Whether the flags allow one of the routes; VV_NONE if one has no flag.
 static VvRef write_is_allowed(Writer *w, VvRouteSet routes) {
-    if (routes & ~w->flat->flagged)
-        return VV_NONE;
-    VvRef bits = vv_number_with(&w->out, VV_INT_AND, vv_flags_input(w->flat), vv_flag_bits(w->flat, routes));
-    return vv_number_with(&w->out, VV_INT_NE, bits, 0);
+    return vv_write_is_allowed(&w->out, w->flat, vv_flags_input(w->flat), routes);
 }
 
 // Actions.
@@ -285,8 +276,7 @@ static void write_jump(Writer *w) {
 static const VvTrace *write_claims(VvFlat *flat) {
     Writer w = start_writer(flat);
     VvBuilder b = w.out.b;
-    vv_add1(b, VV_ASSUME,
-            vv_number_with(&w.out, VV_UINT_LT, vv_flags_input(flat), vv_flag_bits(flat, flat->flagged) + 1));
+    vv_add1(b, VV_ASSUME, vv_number_with(&w.out, VV_UINT_LT, vv_flags_input(flat), vv_flag_values(flat)));
     VV_FOR_EACH (kept, w.r->kept) {
         if ((*kept)->input == VV_NONE)
             continue;
@@ -331,7 +321,7 @@ const VvOp *vv_source_op(const VvFlat *flat, const VvOp *origin) {
     return origin;
 }
 
-VvFlat vv_flatten(VvArena *arena, const VvProgram *source, VvForkPolicy policy) {
+VvFlat vv_flatten(VvArena *arena, const VvProgram *source, bool takes_bounds) {
     VvExpanded *expanded = VV_NEW(arena, VvExpanded, source->traces.count);
     VvProgram *loop = VV_NEW(arena, VvProgram, 1);
     for (uint32_t index = 0; index < source->traces.count; index++) {
@@ -339,7 +329,7 @@ VvFlat vv_flatten(VvArena *arena, const VvProgram *source, VvForkPolicy policy) 
         vv_add_trace(arena, loop, expanded[index].trace);
     }
     VvFlat flat = {.source = source, .expanded = expanded, .trace = expanded[0].trace};
-    VvRoutes *routes = source->traces.count > 1 ? vv_find_routes(arena, loop, policy) : NULL;
+    VvRoutes *routes = source->traces.count > 1 ? vv_find_routes(arena, loop, takes_bounds) : NULL;
     if (routes && routes->route_count > 1) {
         flat.routes = routes;
         vv_rewrite_flat(&flat);

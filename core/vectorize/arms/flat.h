@@ -1,17 +1,14 @@
 /* If-conversion: a source loop as one straight trace, in which each operation has the condition under which
  * the source runs it. Values of different arms meet in selects, and so do stores to one place.
  *
- * A route that has loads of its own is flagged: vector code takes it only while its bit is set in one more
- * input, the flags. Scalar code sets the bit when it has run the route and found all as the flat loop takes
+ * A route that has loads of its own is flagged: vector code takes it only while one more input, the
+ * flags, allows it. Scalar code sets its flag when it has run the route and found all as the flat loop takes
  * it to be, and hands over what it loaded in further inputs. */
 #ifndef VV_VECTORIZE_ARMS_FLAT_H
 #define VV_VECTORIZE_ARMS_FLAT_H
 
 #include "vectorize/arms/class_guards.h"
 #include "vectorize/arms/routes.h"
-
-// The prover tries each value of the flags.
-enum { VV_MAX_FLAGS = 4 };
 
 // Of one operation. The conditions are earlier values of the trace, or VV_NONE for "always".
 typedef struct VvFlatNote {
@@ -43,8 +40,6 @@ static inline uint32_t vv_source_inputs(const VvFlat *flat) {
 static inline VvRef vv_flags_input(const VvFlat *flat) {
     return vv_source_inputs(flat);
 }
-// The bits of the flags for those of the routes that have one.
-int64_t vv_flag_bits(const VvFlat *flat, VvRouteSet routes);
 
 static inline VvFlatNote vv_flat_note(const VvFlat *flat, VvRef ref) {
     return flat->notes ? flat->notes[ref]
@@ -55,7 +50,7 @@ static inline VvFlatNote vv_flat_note(const VvFlat *flat, VvRef ref) {
 const VvOp *vv_source_op(const VvFlat *flat, const VvOp *origin);
 
 // `source` passes vv_is_loop.
-VvFlat vv_flatten(VvArena *arena, const VvProgram *source, VvForkPolicy policy);
+VvFlat vv_flatten(VvArena *arena, const VvProgram *source, bool takes_bounds);
 // Writes it again, after more of its loads were found to need a page.
 void vv_rewrite_flat(VvFlat *flat);
 

@@ -98,6 +98,7 @@ VvKept *vv_kept_load(VvRoutes *r, const VvOp *load) {
 typedef struct Walk {
     VvRoutes *r;
     const VvTrace *trace;
+    uint32_t index; // of that
     VvRef *renamed;
     const VvEvent *events;
     uint32_t floor;  // the actions from here on may be shared by a load
@@ -289,9 +290,11 @@ static bool is_bound(VvRoutes *r, VvRef condition) {
 }
 
 // An overflow or a signal is too rare to pay for an arm.
-static bool may_fork(VvRoutes *r, Test test, uint32_t forks) {
-    return test.condition != VV_NONE && !vv_facts_of(r, test.condition)->is_ticker &&
-           forks < r->policy.most && (r->policy.takes_bounds || !is_bound(r, test.condition));
+static bool may_fork(VvRoutes *r, Test test) {
+    bool pays = test.condition != VV_NONE && !vv_facts_of(r, test.condition)->is_ticker &&
+                (r->takes_bounds || !is_bound(r, test.condition));
+    r->has_too_many |= pays && r->fork_count + 1 == VV_MAX_ROUTES;
+    return pays && !r->has_too_many;
 }
 
 // Routes.
@@ -310,6 +313,7 @@ static const VvFork *end_route(Walk *w) {
     VvFork *leaf = VV_NEW(r->arena, VvFork, 1);
     leaf->routes = 1u << r->route_count;
     route->events = w->events;
+    route->last_trace = w->index;
     for (const VvEvent *event = w->events; event; event = event->previous) {
         if (event->kept)
             event->kept->routes |= leaf->routes;
@@ -322,29 +326,30 @@ static const VvFork *end_route(Walk *w) {
     return leaf;
 }
 
-static const VvFork *walk_from(Walk w, VvRef start, uint32_t *forks);
+static const VvFork *walk_from(Walk w, VvRef start);
 
 static Walk start_arm(Walk w, const VvOp *branch, VvRef condition, bool holds) {
     learn(&w, branch, insert_early(&w, NULL, branch), condition, holds);
     return w;
 }
 
-static const VvFork *fork_at(Walk w, VvRef ref, Test test, uint32_t *forks) {
+static const VvFork *fork_at(Walk w, VvRef ref, Test test) {
     VvRoutes *r = w.r;
     const VvOp *branch = vv_op(w.trace, ref);
     VvFork *fork = VV_NEW(r->arena, VvFork, 1);
     *fork = (VvFork){.branch = branch, .condition = test.condition, .passes_if = test.passes_if};
     r->has_bounds |= is_bound(r, test.condition);
-    ++*forks;
+    r->fork_count++;
     w.floor = w.cursor;
-    fork->passed = walk_from(start_arm(w, branch, test.condition, test.passes_if), ref + 1, forks);
+    fork->passed = walk_from(start_arm(w, branch, test.condition, test.passes_if), ref + 1);
 
     Walk bridge = start_arm(w, branch, test.condition, !test.passes_if);
-    bridge.trace = r->loop->traces.items[branch->edge->target];
+    bridge.index = branch->edge->target;
+    bridge.trace = r->loop->traces.items[bridge.index];
     bridge.renamed = VV_NEW(r->arena, VvRef, bridge.trace->ops.count);
     for (VvRef input = 0; input < bridge.trace->input_count; input++)
         bridge.renamed[input] = w.renamed[branch->edge->args[input]];
-    fork->failed = walk_from(bridge, bridge.trace->input_count, forks);
+    fork->failed = walk_from(bridge, bridge.trace->input_count);
     fork->routes = fork->passed->routes | fork->failed->routes;
     return fork;
 }
@@ -362,7 +367,7 @@ static VvRef walk_value(Walk *w, const VvOp *op, const VvOp *origin) {
     return value;
 }
 
-static const VvFork *walk_from(Walk w, VvRef start, uint32_t *forks) {
+static const VvFork *walk_from(Walk w, VvRef start) {
     VvRoutes *r = w.r;
     for (VvRef ref = start; ref + 1 < w.trace->ops.count; ref++) {
         const VvOp *origin = vv_op(w.trace, ref);
@@ -380,8 +385,8 @@ static const VvFork *walk_from(Walk w, VvRef start, uint32_t *forks) {
         Test test = test_of(r, &op);
         if (is_known_to_pass(&w, test))
             continue;
-        if (vv_is_branch(origin) && may_fork(r, test, *forks))
-            return fork_at(w, ref, test, forks);
+        if (vv_is_branch(origin) && may_fork(r, test))
+            return fork_at(w, ref, test);
         walk_guard(&w, op, test, origin);
     }
     return end_route(&w);
@@ -392,12 +397,11 @@ void vv_walk_routes(VvRoutes *r) {
         analyse(r, ref);
     VV_FOR_EACH (kept, r->kept)
         (*kept)->routes = 0;
-    r->actions.count = r->route_count = 0;
-    r->has_bounds = false;
+    r->actions.count = r->route_count = r->fork_count = 0;
+    r->has_bounds = r->has_too_many = false;
     const VvTrace *trace = r->loop->traces.items[0];
     Walk w = {.r = r, .trace = trace, .renamed = VV_NEW(r->arena, VvRef, trace->ops.count)};
     for (VvRef input = 0; input < trace->input_count; input++)
         w.renamed[input] = input;
-    uint32_t forks = 0;
-    r->root = walk_from(start_arm(w, vv_jump_of(trace), VV_NONE, true), trace->input_count, &forks);
+    r->root = walk_from(start_arm(w, vv_jump_of(trace), VV_NONE, true), trace->input_count);
 }

@@ -9,7 +9,7 @@
 #include "analysis/linear.h"
 #include "ir/numbering.h"
 
-enum { VV_MAX_ROUTES = 8 };
+enum { VV_MAX_ROUTES = 12 };
 
 typedef uint32_t VvRouteSet;
 
@@ -51,6 +51,7 @@ typedef struct VvEvent {
 typedef struct VvRoute {
     const VvEvent *events;
     VvRef *next; // the label's arguments at its jump
+    uint32_t last_trace;
 } VvRoute;
 
 // A branch, or at a leaf a route.
@@ -72,16 +73,12 @@ typedef struct VvValueFacts {
     bool is_ticker;    // or from the ticker
 } VvValueFacts;
 
-// Which branches become forks. Vector code leaves the others to scalar code.
-typedef struct VvForkPolicy {
-    uint32_t most;
-    bool takes_bounds; // tests of an index or an invariant
-} VvForkPolicy;
-
 typedef struct VvRoutes {
     VvArena *arena;
     const VvProgram *loop;
-    VvForkPolicy policy;
+    // Whether tests of an index or an invariant become forks. Vector code leaves a branch that does not to
+    // scalar code.
+    bool takes_bounds;
     VvNumbering values; // the label's arguments come first
     VV_LIST(VvValueFacts) facts;
     bool *is_fixed; // for each label argument
@@ -90,8 +87,10 @@ typedef struct VvRoutes {
     const VvFork *root;
     VvRoute routes[VV_MAX_ROUTES];
     uint32_t route_count;
+    uint32_t fork_count;
     VV_LIST(VvAction *) actions;
-    bool has_bounds; // whether a test of an index or an invariant became a fork
+    bool has_bounds;   // whether a test of an index or an invariant became a fork
+    bool has_too_many; // routes, so that some branches that should have did not
 } VvRoutes;
 
 static inline const VvOp *vv_route_op(const VvRoutes *r, VvRef ref) {
@@ -111,6 +110,6 @@ bool vv_same_address(VvRoutes *r, const VvOp *a, const VvOp *b);
 void vv_walk_routes(VvRoutes *r);
 
 // settle.c. `loop` has no class guards.
-VvRoutes *vv_find_routes(VvArena *arena, const VvProgram *loop, VvForkPolicy policy);
+VvRoutes *vv_find_routes(VvArena *arena, const VvProgram *loop, bool takes_bounds);
 
 #endif

@@ -108,12 +108,12 @@ static bool carry_fields(VvRoutes *r) {
     return changed;
 }
 
-VvRoutes *vv_find_routes(VvArena *arena, const VvProgram *loop, VvForkPolicy policy) {
+VvRoutes *vv_find_routes(VvArena *arena, const VvProgram *loop, bool takes_bounds) {
     const VvTrace *first = loop->traces.items[0];
     VvRoutes *r = VV_NEW(arena, VvRoutes, 1);
     *r = (VvRoutes){.arena = arena,
                     .loop = loop,
-                    .policy = policy,
+                    .takes_bounds = takes_bounds,
                     .values = vv_numbering(arena, NULL, 4 * first->ops.count),
                     .is_fixed = VV_NEW(arena, bool, first->input_count)};
     for (VvRef input = 0; input < first->input_count; input++)

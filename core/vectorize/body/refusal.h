@@ -20,7 +20,7 @@
     X(FIELD_DEPENDENCE,     "field_dependence",     "the loop may write this field through another name") \
     X(CONDITIONAL_FIELD,    "conditional_field",    "only some arms access a field that changes, or the ticker") \
     X(BOXED_ITEMS,          "unsafe_load",          "the items are boxed: each is a pointer to an object, which may be followed only once the guards before it have passed") \
-    X(TOO_MANY_ARMS,        "too_many_arms",        "the loop and its bridges have over 2,048 operations") \
+    X(TOO_MANY_ARMS,        "too_many_arms",        "the loop has over 12 ways through it, or over 2,048 operations with its bridges") \
     X(DEPENDENCE,           "dependence",           "each iteration needs the one before to have finished") \
     X(UNSAFE_LOAD,          "unsafe_load",          "a later guard may end the loop, and the next addresses need not be readable") \
     X(TOO_MANY_ARRAYS,      "too_many_arrays",      "the loop would need more than 256 overlap checks") \

@@ -1,6 +1,7 @@
 #include "vectorize/emit/scalar.h"
 
 #include "ir/bridges.h"
+#include "vectorize/arms/flags.h"
 
 void vv_write_claims(VvBuilder b, const VvFlat *flat, const VvRef *state) {
     const VvTrace *claims = flat->claims;
@@ -164,7 +165,7 @@ static void write_settling(const Detour *d, const Copy *copy, const VvFork *leaf
         vv_add_guard(
             b, VV_GUARD_TRUE, is_settled,
             (VvEdge){.target = d->index, .iterations = 1, .arg_count = state_count(d) + 1, .args = changed});
-    state[flags] = vv_add2(b, VV_INT_OR, old[flags], vv_add_int(b, vv_flag_bits(d->flat, leaf->routes)));
+    state[flags] = vv_write_raised_flags(b, d->flat, old[flags], (uint32_t)__builtin_ctz(leaf->routes));
 }
 
 static void write_end(const Detour *d, const Copy *copy, const VvFork *leaf) {

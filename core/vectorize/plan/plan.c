@@ -215,13 +215,9 @@ static bool ask_for_pages(VvPlan *plan, bool is_ordered) {
     return asked;
 }
 
-static bool has_few_flags(const VvFlat *flat) {
-    return __builtin_popcount(flat->flagged) <= VV_MAX_FLAGS;
-}
-
-// Returns the label's variables if all is well. With too many flags it gives up early, for the caller to see.
+// Returns the label's variables, or NULL for a refusal.
 static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *options) {
-    while (has_few_flags(flat)) {
+    for (;; vv_rewrite_flat(flat)) {
         plan->body.flat = flat;
         plan->body.source = flat->trace;
         plan->body.field_motion = VV_NEW(plan->body.arena, VvVariable, flat->trace->ops.count);
@@ -229,9 +225,7 @@ static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *opt
         bool is_ordered = analyse(plan, variables, options);
         if (!ask_for_pages(plan, is_ordered))
             return is_ordered ? variables : NULL;
-        vv_rewrite_flat(flat);
     }
-    return NULL;
 }
 
 bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
@@ -239,13 +233,11 @@ bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
     if (!may_gain(&plan->body, job.loop))
         return false;
     VvFlat *flat = VV_NEW(job.arena, VvFlat, 1);
-    VvForkPolicy policy = {VV_MAX_ROUTES - 1, takes_bounds};
-    VvVariable *variables = NULL;
-    do {
-        *flat = vv_flatten(job.arena, job.loop, policy);
-        variables = analyse_flat(plan, flat, job.options);
-        policy.most = flat->routes ? flat->routes->route_count - 2 : 0;
-    } while (!has_few_flags(flat));
+    *flat = vv_flatten(job.arena, job.loop, takes_bounds);
+    plan->body.flat = flat;
+    if (flat->routes && flat->routes->has_too_many)
+        return vv_refuse(&plan->body, VV_REFUSE_TOO_MANY_ARMS, NULL);
+    VvVariable *variables = analyse_flat(plan, flat, job.options);
     if (!variables || !has_few_branches(plan))
         return false;
     if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, job.options))

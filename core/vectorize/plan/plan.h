@@ -171,7 +171,7 @@ typedef struct VvLoopJob {
     const VvOptions *options;
 } VvLoopJob;
 
-// Fills the plan, or leaves the reason in plan->body.refusal. See VvForkPolicy for `takes_bounds`.
+// Fills the plan, or leaves the reason in plan->body.refusal. See VvRoutes for `takes_bounds`.
 bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan);
 
 // In slots of the target's cost model.
