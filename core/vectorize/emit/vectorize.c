@@ -11,6 +11,7 @@
  */
 #include "vectorize/emit/vectorize.h"
 
+#include "vectorize/arms/flags.h"
 #include "vectorize/emit/hoist.h"
 #include "vectorize/emit/scalar.h"
 #include "vectorize/emit/step.h"
@@ -210,14 +211,22 @@ static VvEdge leaving(Assembly *a, const VectorLoop *loop, VvEdge edge, uint32_t
 }
 
 // On the way to the detour, its count travels in the place of `left`.
-static VvEdge falling_back(Assembly *a, const VectorLoop *loop, VvNumbering *out, VvEdge edge,
-                           int64_t detour) {
+static VvEdge falling_back(Assembly *a, const VectorLoop *loop, VvEdge edge, VvRef detour) {
     uint32_t target = after_loop(a, loop);
     if (target == DETOUR) {
         edge = *vv_new_edge(a->arena, edge);
-        edge.args[a->state_count] = vv_number_int(out, detour);
+        edge.args[a->state_count] = detour;
     }
     return leaving(a, loop, edge, LEAVE, target);
+}
+
+// While some arm is not allowed, that is the likelier cause of a failure, and soon mended.
+static VvRef write_back_off(const Assembly *a, VvNumbering *out) {
+    VvRef count = vv_number_int(out, BACKING_OFF_DETOUR);
+    if (!a->flat->flagged)
+        return count;
+    VvRef allows_all = vv_number_with(out, VV_INT_EQ, vv_flags_input(a->flat), vv_flag_values(a->flat) - 1);
+    return vv_number_typed(out, VV_INT_SELECT, VV_INT, allows_all, count, vv_number_int(out, 2 * SETTLING_DETOUR));
 }
 
 static VvTrace *write_vector_trace(Assembly *a, const VectorLoop *loop) {
@@ -229,9 +238,9 @@ static VvTrace *write_vector_trace(Assembly *a, const VectorLoop *loop) {
     VvNumbering *out = &step.w.out;
     step.partials = add_loop_inputs(a, loop, &step.w);
     VvEdge before = passing(a, 0, out->b.trace->input_count, 0);
-    step.on_page_end = falling_back(a, loop, out, before, iterations);
+    step.on_page_end = falling_back(a, loop, before, vv_number_int(out, iterations));
     step.on_failure =
-        a->has_inexact_guards ? falling_back(a, loop, out, before, BACKING_OFF_DETOUR) : step.on_page_end;
+        a->has_inexact_guards ? falling_back(a, loop, before, write_back_off(a, out)) : step.on_page_end;
 
     VvEdge after = passing(a, loop->slot + LOOP, 0, before.arg_count);
     after.iterations = (uint32_t)iterations;
@@ -245,7 +254,7 @@ static VvTrace *write_vector_trace(Assembly *a, const VectorLoop *loop) {
         vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, iterations_of(a->loops)),
                      leaving(a, loop, after, RESUME, a->loops[0].slot + ENTER));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, iterations),
-                 falling_back(a, loop, out, after, iterations));
+                 falling_back(a, loop, after, vv_number_int(out, iterations)));
     vv_add_jump(out->b, after);
     return out->b.trace;
 }
