@@ -268,6 +268,14 @@ static void code_divisions(void **state) {
     judge_file(*state, judge_code, "code_divisions");
 }
 
+static void arms(void **state) {
+    judge_file(*state, judge_and_confirm, "arms");
+}
+
+static void past_reads(void **state) {
+    judge_file(*state, judge_and_confirm, "past_reads");
+}
+
 static void verifier(void **state) {
     judge_file(*state, judge_text, "verifier");
 }
@@ -288,7 +296,7 @@ int main(void) {
         cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
         cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
         cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
-        cmocka_unit_test(counters),
+        cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

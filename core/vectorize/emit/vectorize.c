@@ -226,7 +226,8 @@ static VvRef write_back_off(const Assembly *a, VvNumbering *out) {
     if (!a->flat->flagged)
         return count;
     VvRef allows_all = vv_number_with(out, VV_INT_EQ, vv_flags_input(a->flat), vv_flag_values(a->flat) - 1);
-    return vv_number_typed(out, VV_INT_SELECT, VV_INT, allows_all, count, vv_number_int(out, 2 * SETTLING_DETOUR));
+    return vv_number_typed(out, VV_INT_SELECT, VV_INT, allows_all, count,
+                           vv_number_int(out, 2 * SETTLING_DETOUR));
 }
 
 static VvTrace *write_vector_trace(Assembly *a, const VectorLoop *loop) {
