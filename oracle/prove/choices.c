@@ -23,13 +23,16 @@ bool vv_has_float_accumulator(const VvProgram *program) {
 }
 
 const VvTickerRead *vv_matching_read(const VvPathCheck *check) {
-    // The reads that the latest trace to begin by this iteration made.
+    // The reads that the latest trace to begin by this iteration made. An iteration with bridges runs through
+    // several traces.
+    bool has_bridges = check->path->loop->traces.count > 1;
     const VvTickerRead *first = NULL;
     uint32_t count = 0;
     VV_FOR_EACH (read, check->path->ticker_reads) {
         if (read->iteration > check->iteration)
             break;
-        if (!first || first->segment != read->segment) {
+        if (!first ||
+            (first->segment != read->segment && (!has_bridges || first->iteration != read->iteration))) {
             first = read;
             count = 0;
         }
@@ -37,7 +40,7 @@ const VvTickerRead *vv_matching_read(const VvPathCheck *check) {
     }
     if (check->ticker_reads >= count)
         return NULL;
-    uint32_t per_iteration = VV_MAX(check->ticker_reads_per_iteration, check->ticker_reads + 1);
+    uint32_t per_iteration = has_bridges ? count : check->ticker_reads_per_iteration;
     uint64_t last_round = (count - 1 - check->ticker_reads) / per_iteration;
     uint64_t round = check->iteration - first->iteration;
     return first + VV_MIN(round, last_round) * per_iteration + check->ticker_reads;
@@ -103,6 +106,43 @@ static bool adds_to(VvTerms *terms, VvTerm *total, VvTerm *sum) {
 
 bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b) {
     return a != b && !vv_term_is_constant(total) && adds_to(terms, total, a) && adds_to(terms, total, b);
+}
+
+VvTerm *vv_shared_condition(const VvTerm *a, const VvTerm *b) {
+    while (a->kind == VV_TERM_WRAP)
+        a = a->args[0];
+    while (b->kind == VV_TERM_WRAP)
+        b = b->args[0];
+    bool are_choices = a != b && a->kind == VV_TERM_SELECT && b->kind == VV_TERM_SELECT;
+    return are_choices && a->args[0] == b->args[0] ? a->args[0] : NULL;
+}
+
+static bool has_operand(const VvTerm *term, const VvTerm *operand) {
+    for (uint32_t k = 0; k < term->count; k++)
+        if (term->args[k] == operand)
+            return true;
+    return false;
+}
+
+void vv_restate_facts_about(VvFacts *facts, VvTerm *condition) {
+    vv_terms_tick(facts->terms, facts->conditions.count);
+    for (uint32_t k = 0, count = facts->conditions.count; k < count; k++) {
+        const VvTerm *both = vv_sym_as_choice(facts->conditions.items[k]).condition;
+        if (both && both->kind == VV_TERM_AND && has_operand(both, condition))
+            vv_facts_restate(facts, facts->conditions.items[k]);
+    }
+}
+
+bool vv_find_like_summands(VvTerms *terms, VvTerm *a, VvTerm *b, VvSummandPair *pair) {
+    const VvTerm *rest = vv_sym_minus(terms, a, b);
+    vv_terms_tick(terms, rest->count);
+    for (uint32_t i = 0; rest->kind == VV_TERM_LINEAR && i < rest->count; i++)
+        for (uint32_t j = i + 1; rest->args[i]->kind == VV_TERM_SELECT && j < rest->count; j++)
+            if (rest->factors[i] == -rest->factors[j] && vv_shared_condition(rest->args[i], rest->args[j])) {
+                *pair = (VvSummandPair){rest->args[i], rest->args[j], rest->factors[i]};
+                return true;
+            }
+    return false;
 }
 
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count) {

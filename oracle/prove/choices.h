@@ -20,6 +20,20 @@ bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapp
 // Whether `a` and `b` are both `total` plus something, so that a choice between them is best made of what
 // they add. A long sum then stays one sum.
 bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b);
+// For after an assumption: a fact that it and others do not all hold now speaks of the others alone.
+void vv_restate_facts_about(VvFacts *facts, VvTerm *condition);
+// The condition by which both terms choose, so that they are best compared on each side of it; or NULL.
+VvTerm *vv_shared_condition(const VvTerm *a, const VvTerm *b);
+
+// a - b holds factor * (x - y).
+typedef struct VvSummandPair {
+    VvTerm *x;
+    VvTerm *y;
+    uint64_t factor;
+} VvSummandPair;
+
+// Two choices by one condition that would cancel in a - b, if they were equal.
+bool vv_find_like_summands(VvTerms *terms, VvTerm *a, VvTerm *b, VvSummandPair *pair);
 // An input that the witness keeps below a small *count, so that a proof for each value pays; or VV_NONE.
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count);
 // Whether to sign-extend two lanes to compare them for equality. Either extension gives the same answer.

@@ -256,18 +256,17 @@ static bool same_winners(VvHeapRules *rules, VvHeapAccesses source, VvHeapAccess
 static bool same_store(VvHeapRules *rules, const VvHeapAccess *wanted, const VvHeapAccess *made,
                        VvObligation *failure) {
     VvTerms *terms = rules->decider->terms;
-    VvTerm *values[] = {wanted->value, made->value};
     VvTerm *goal = NULL;
     if (wanted->when != made->when && !vv_same_result(rules->decider, false, vv_as_term(terms, wanted->when),
                                                       vv_as_term(terms, made->when), 64, &goal))
         return vv_fail(failure, goal, "a store may be made by only one of the program and the source");
-    // A value that is not stored does not matter.
-    bool differ = wanted->when && !vv_sym_same_low_bits(terms, values[0], values[1], 8 * wanted->bytes);
-    for (uint32_t k = 0; differ && k < 2; k++)
-        values[k] = vv_sym_select(terms, wanted->when, values[k], vv_sym_constant(terms, 0));
-    return vv_same_result(rules->decider, rules->reassociates, values[0], values[1], 8 * wanted->bytes,
-                          &goal) ||
-           vv_fail(failure, goal, "a stored value may differ from the source's");
+    uint32_t bits = 8 * wanted->bytes;
+    bool agree =
+        wanted->when || rules->saw_open_branch
+            ? vv_same_result_by_cases(rules->decider, rules->reassociates, wanted->when, wanted->value,
+                                      made->value, bits, &goal)
+            : vv_same_result(rules->decider, rules->reassociates, wanted->value, made->value, bits, &goal);
+    return agree || vv_fail(failure, goal, "a stored value may differ from the source's");
 }
 
 // Drops the stores of `heap` that are proved never to be made, if the other heap has none to their place.

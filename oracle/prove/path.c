@@ -210,7 +210,10 @@ static bool same_value(VvPathCheck *check, bool reassociates, VvType type, VvSym
         VvTerm *x = vv_sym_lane(terms, a, type.lane_bytes, k);
         VvTerm *y = vv_sym_lane(terms, b, type.lane_bytes, k);
         VvTerm *goal = NULL;
-        if (!vv_same_result(check->decider, reassociates, x, y, 8U * type.lane_bytes, &goal))
+        uint32_t bits = 8U * type.lane_bytes;
+        if (check->heap.rules->saw_open_branch
+                ? !vv_same_result_by_cases(check->decider, reassociates, NULL, x, y, bits, &goal)
+                : !vv_same_result(check->decider, reassociates, x, y, bits, &goal))
             return vv_fail(check->failure, goal,
                            vv_arena_printf(terms->arena, "%s %u may be wrong", what, number));
     }
@@ -270,8 +273,11 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, bool asks_solve
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
-        if (!passes ||
-            (asks_solver ? is_passed(check, passes) : plainly || vv_holds_in_arm(check, passes, false)))
+        bool may_pass =
+            passes && !(check->branch &&
+                        vv_facts_show(check->decider->facts, vv_sym_not(check->decider->terms, passes)));
+        if (!passes || (asks_solver && may_pass ? is_passed(check, passes)
+                                                : plainly || vv_holds_in_arm(check, passes, false)))
             continue;
         *obstacle = vv_whenever(check->decider->terms, check->heap.when, passes);
         if (!check->branch)

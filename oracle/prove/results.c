@@ -1,5 +1,9 @@
 #include "oracle/prove/results.h"
 
+#include "oracle/prove/choices.h"
+
+enum { DEEPEST_CASE = 12 };
+
 // Whether that operand may be summed in another order. No operation here can tell two orders of one sum
 // apart, as a difference of their bits or a choice by them could. A wrap and a flipped bit change the sign.
 static bool may_reorder(const VvTerm *term, uint32_t k) {
@@ -52,4 +56,55 @@ bool vv_same_result(const VvDecider *decider, bool reassociates, VvTerm *a, VvTe
         return true;
     *goal = vv_agreement(decider->terms, x, y, bits);
     return false;
+}
+
+typedef struct Question {
+    const VvDecider *decider;
+    bool reassociates;
+    uint32_t bits;
+    VvTerm **goal;
+} Question;
+
+static bool agree_by_cases(const Question *q, VvTerm *a, VvTerm *b, uint32_t depth);
+
+static bool agree_when(const Question *q, VvTerm *when, VvTerm *a, VvTerm *b, uint32_t depth) {
+    VvFacts *facts = q->decider->facts;
+    VvFactsMark mark = vv_facts_mark(facts);
+    vv_facts_assume(facts, when);
+    VV_HINT(facts->terms, vv_restate_facts_about(facts, when));
+    bool agree = agree_by_cases(q, vv_facts_simplify(facts, a), vv_facts_simplify(facts, b), depth);
+    vv_facts_undo(facts, mark);
+    if (!agree)
+        *q->goal = vv_whenever(facts->terms, when, *q->goal);
+    return agree;
+}
+
+// Takes from `a` what is proved to be nothing: the differences of its summands from their like in `b`.
+static VvTerm *without_like_summands(const Question *q, VvTerm *a, VvTerm *b, uint32_t depth) {
+    VvTerms *terms = q->decider->terms;
+    Question exactly = {q->decider, false, q->bits, q->goal};
+    VvSummandPair pair;
+    while (vv_find_like_summands(terms, a, b, &pair) && agree_by_cases(&exactly, pair.x, pair.y, depth + 1))
+        a = vv_sym_linear(terms, 0, (VvTerm *[]){a, pair.x, pair.y},
+                          (uint64_t[]){1, -pair.factor, pair.factor}, 3);
+    return a;
+}
+
+static bool agree_by_cases(const Question *q, VvTerm *a, VvTerm *b, uint32_t depth) {
+    VvTerms *terms = q->decider->terms;
+    VvTerm *shared = depth < DEEPEST_CASE ? vv_shared_condition(a, b) : NULL;
+    if (!shared && depth < DEEPEST_CASE)
+        a = without_like_summands(q, a, b, depth);
+    if (!shared || vv_sym_same_low_bits(terms, a, b, q->bits))
+        return vv_same_result(q->decider, q->reassociates, a, b, q->bits, q->goal);
+    return agree_when(q, vv_sym_is_nonzero(terms, shared), a, b, depth + 1) &&
+           agree_when(q, vv_sym_is_zero(terms, shared), a, b, depth + 1);
+}
+
+bool vv_same_result_by_cases(const VvDecider *decider, bool reassociates, VvTerm *when, VvTerm *a, VvTerm *b,
+                             uint32_t bits, VvTerm **goal) {
+    Question q = {decider, reassociates, bits, goal};
+    if (vv_sym_same_low_bits(decider->terms, a, b, bits))
+        return true;
+    return when ? agree_when(&q, when, a, b, 0) : agree_by_cases(&q, a, b, 0);
 }

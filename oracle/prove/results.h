@@ -12,4 +12,9 @@
 bool vv_same_result(const VvDecider *decider, bool reassociates, VvTerm *a, VvTerm *b, uint32_t bits,
                     VvTerm **goal);
 
+// The same wherever `when` holds, which may be NULL, and on each side of every choice that the two share. The
+// arms of a choice may hold more choices by its condition, such as the zeros of a masked load.
+bool vv_same_result_by_cases(const VvDecider *decider, bool reassociates, VvTerm *when, VvTerm *a, VvTerm *b,
+                             uint32_t bits, VvTerm **goal);
+
 #endif

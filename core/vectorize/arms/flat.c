@@ -84,14 +84,19 @@ static Writer start_writer(VvFlat *flat) {
         w.written[input] = vv_add_input(w.out.b, vv_route_op(r, input)->type) + 1;
     if (flat->flagged)
         vv_add_input(w.out.b, VV_INT);
-    VV_FOR_EACH (kept, r->kept) {
+    VV_FOR_EACH (kept, r->kept)
         if ((*kept)->input != VV_NONE && (*kept)->label == VV_NONE)
             vv_add_input(w.out.b, vv_route_op(r, (*kept)->node)->type);
-        w.written[(*kept)->node] = (*kept)->input + 1;
-    }
     VV_FOR_EACH (action, r->actions)
         if ((*action)->needs_page)
             vv_add_input(w.out.b, VV_INT);
+    // A witness speaks only of the bytes that memory holds.
+    VV_FOR_EACH (kept, r->kept) {
+        VvAccess access = vv_kept_access(r, *kept);
+        if ((*kept)->input != VV_NONE)
+            w.written[(*kept)->node] =
+                vv_number_extend(&w.out, (*kept)->input, access.bytes, access.is_signed) + 1;
+    }
     return w;
 }
 

@@ -212,6 +212,7 @@ static VvRef walk_load(Walk *w, const VvOp *load, const VvOp *origin) {
         add_event(w, (VvEvent){.op = origin, .kept = kept});
         return kept->label == VV_NONE ? kept->node : kept->label;
     }
+    w->floor = latest ? w->cursor : w->floor; // a load follows the access that it repeats
     VvAction *action = share_or_insert(w, load, origin);
     if (latest && !action->repeats)
         action->repeats = latest->action;

@@ -100,6 +100,10 @@ static inline uint32_t vv_label_count(const VvRoutes *r) {
     return r->values.b.trace->input_count;
 }
 
+static inline VvAccess vv_kept_access(const VvRoutes *r, const VvKept *kept) {
+    return vv_access_of(r->values.b.trace, vv_route_op(r, kept->node));
+}
+
 // The pointer is valid until the graph grows.
 VvValueFacts *vv_facts_of(VvRoutes *r, VvRef ref);
 // The entry for a load of a field or a length, whose operand is a value of the graph.

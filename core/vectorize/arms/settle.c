@@ -48,7 +48,7 @@ static bool fix_labels(VvRoutes *r) {
         changed |= is_new;
         for (uint32_t k = 0; r->is_fixed[input] && k < r->route_count; k++) {
             VvKept *kept = vv_facts_of(r, r->routes[k].next[input])->kept;
-            if (kept && kept->label == VV_NONE) {
+            if (kept && kept->label == VV_NONE && vv_kept_access(r, kept).bytes == 8) {
                 kept->label = input;
                 changed = true;
             }
