@@ -263,8 +263,15 @@ static bool meets_witness(VvPathCheck *check) {
 
 // Reads.
 
+static bool is_passed_ahead(VvPathCheck *check, VvTerm *passes, bool asks_solver) {
+    if (check->branch && vv_facts_show(check->decider->facts, vv_sym_not(check->decider->terms, passes)))
+        asks_solver = false;
+    return asks_solver ? is_passed(check, passes) : vv_holds_in_arm(check, passes, false);
+}
+
 // Runs the source on for as long as it must go on, or until it has touched all that the program read.
-// Otherwise *obstacle is the condition of the guard that stopped it, if one did.
+// Otherwise *obstacle is the condition of the guard that stopped it, if one did. Such a guard in an arm stops
+// only that arm, until the iteration ends.
 static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, bool asks_solver, VvTerm **obstacle) {
     uint64_t end = check->iteration + LOOK_AHEAD_ITERATIONS;
     check->looks_ahead = true;
@@ -273,11 +280,7 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, bool asks_solve
         bool plainly = passes && vv_facts_show(check->decider->facts, passes);
         if (!plainly && vv_cover_reads(coverage, false))
             return true;
-        bool may_pass =
-            passes && !(check->branch &&
-                        vv_facts_show(check->decider->facts, vv_sym_not(check->decider->terms, passes)));
-        if (!passes || (asks_solver && may_pass ? is_passed(check, passes)
-                                                : plainly || vv_holds_in_arm(check, passes, false)))
+        if (!passes || plainly || is_passed_ahead(check, passes, asks_solver))
             continue;
         *obstacle = vv_whenever(check->decider->terms, check->heap.when, passes);
         if (!check->branch)
