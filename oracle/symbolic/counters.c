@@ -103,27 +103,33 @@ static bool is_small(VvFacts *facts, VvTerm *whole) {
     return stays_within(facts, whole, VV_WHOLE_BITS, true);
 }
 
-// If x is the conversion of a counter plus a constant, that sum.
-static VvTerm *count_behind(VvFacts *facts, VvTerm *x) {
+// The truncation of x, if the facts say that it is small and exact.
+static VvTerm *exact_truncation(VvFacts *facts, VvTerm *x) {
     VvTerms *terms = facts->terms;
-    if (x->kind == VV_TERM_UNKNOWN) {
-        VvTerm *counter = vv_sym_float1(terms, VV_FP_TO_INT, x);
-        bool is_exact = vv_facts_speak_of(facts, counter) && is_small(facts, counter) &&
-                        vv_range_at(facts, vv_sym_equal(terms, as_double(terms, counter), x), 0).low == 1;
-        return is_exact ? counter : NULL;
-    }
+    VvTerm *whole = vv_sym_float1(terms, VV_FP_TO_INT, x);
+    bool is_exact = vv_facts_speak_of(facts, whole) && is_small(facts, whole) &&
+                    vv_range_at(facts, vv_sym_equal(terms, as_double(terms, whole), x), 0).low == 1;
+    return is_exact ? whole : NULL;
+}
+
+// If x is the conversion of a sum that has a counter in it, that sum.
+static VvTerm *count_behind(VvFacts *facts, VvTerm *x) {
+    if (x->kind == VV_TERM_UNKNOWN)
+        return exact_truncation(facts, x);
     if (x->kind != VV_TERM_FLOAT || x->imm[0] != VV_FP_FROM_INT)
         return NULL;
-    VvSplit split = vv_rewrite_split(terms, x->args[0]);
-    bool counts = !split.negated && vv_is_count_of_double(split.core);
-    return counts && is_small(facts, x->args[0]) ? x->args[0] : NULL;
+    VvTerm *whole = x->args[0];
+    bool counts = vv_is_count_of_double(whole);
+    for (uint32_t k = 0; whole->kind == VV_TERM_LINEAR && k < whole->count; k++)
+        counts |= vv_is_count_of_double(whole->args[k]);
+    return counts && is_small(facts, whole) ? whole : NULL;
 }
 
 // The facts may pin a rounded constant, or a step in a variable.
-static VvTerm *constant_behind(VvFacts *facts, VvTerm *x) {
+static VvTerm *addend_behind(VvFacts *facts, VvTerm *x) {
     VvInterval range = vv_range_at(facts, x, 0);
     if (range.span != 0)
-        return NULL;
+        return exact_truncation(facts, x);
     VvTerm *whole = vv_sym_constant(facts->terms, vv_apply_float(VV_FP_TO_INT, range.low, 0));
     return vv_term_is_value(as_double(facts->terms, whole), range.low) && is_small(facts, whole) ? whole
                                                                                                  : NULL;
@@ -133,7 +139,7 @@ static VvTerm *whole_sum(VvFacts *facts, const VvTerm *sum, uint32_t side) {
     VvTerms *terms = facts->terms;
     VvTerm *wholes[2];
     wholes[side] = count_behind(facts, sum->args[side]);
-    wholes[!side] = wholes[side] ? constant_behind(facts, sum->args[!side]) : NULL;
+    wholes[!side] = wholes[side] ? addend_behind(facts, sum->args[!side]) : NULL;
     if (!wholes[!side])
         return NULL;
     bool adds = sum->imm[0] == VV_FP_ADD;
@@ -157,7 +163,8 @@ static VvTerm *compared_at_start(VvFacts *facts, VvTerm *test, uint32_t side) {
         vv_cite_law(terms->steps, VV_LAW_WHOLE_IS_NO_NAN, whole, NULL);
         return vv_sym_constant(terms, 1);
     }
-    if (!whole || whole->kind != VV_TERM_LINEAR || !is_small(facts, whole->args[0]))
+    if (!whole || whole->kind != VV_TERM_LINEAR || whole->count != 1 || whole->factors[0] != 1 ||
+        !is_small(facts, whole->args[0]))
         return NULL;
     VvTerm *counter = whole->args[0];
     VvWide offset = (int64_t)whole->imm[0];

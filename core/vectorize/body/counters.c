@@ -129,6 +129,13 @@ static VvRef first_double(VvBody *body, VvRef counter) {
     return moving_by(body, vv_number2(&body->values, VV_INT_TO_FLOAT, counter, VV_NONE), 0);
 }
 
+// Comparing bits also turns away -0.0.
+static void require_exact(VvCounters *c, VvRef whole, VvRef given) {
+    VvBody *body = c->body;
+    VvRef bits = moving_by(body, bits_of(body, given), 0);
+    require(c, vv_number2(&body->values, VV_INT_EQ, bits_of(body, first_double(body, whole)), bits), false);
+}
+
 // Makes `ref` the conversion of `whole`.
 static VvRef as_double(VvCounters *c, VvRef ref, VvRef whole) {
     VvNumbering *values = &c->body->values;
@@ -149,15 +156,27 @@ static VvRef lower_sum(VvCounters *c, VvRef ref, VvWholeSum sum) {
     return as_double(c, ref, vv_number_plus(&body->values, c->wholes[sum.operand] - 1, sum.step));
 }
 
+// An index such as `row + f`, whose invariant part is assumed to be whole too.
+static VvRef lower_offset(VvCounters *c, VvRef ref, VvRef counting, VvRef invariant) {
+    VvBody *body = c->body;
+    VvRef offset = body->lowered[invariant];
+    if (!vv_is_uniform(vv_node(body, offset)) || vv_body_op(body, offset)->opcode == VV_CONST)
+        return VV_NONE;
+    VvRef whole = vv_number2(&body->values, VV_FLOAT_TO_INT, offset, VV_NONE);
+    require_inside(c, whole, VV_WHOLE_TYPE, false);
+    require_exact(c, whole, offset);
+    return as_double(c, ref, vv_number2(&body->values, VV_INT_ADD, c->wholes[counting] - 1, whole));
+}
+
 /* Whole numbers compare alike with a bound while they stay on one side of its truncation. So the comparison
  * is made for the counter's first value alone, and an index guard keeps the others on that side. */
 static VvRef lower_comparison(VvCounters *c, const VvOp *op, uint32_t side) {
     VvBody *body = c->body;
     VvNumbering *values = &body->values;
     VvRef bound = body->lowered[op->args[!side]];
-    if (!vv_is_uniform(vv_node(body, bound)))
-        return VV_NONE;
     const VvLinear *form = &vv_node(body, c->wholes[op->args[side]] - 1)->form;
+    if (!vv_is_uniform(vv_node(body, bound)) || !counter_type(body, form).bytes)
+        return VV_NONE;
     VvRef gap =
         vv_number2(values, VV_INT_SUB, vv_number2(values, VV_FLOAT_TO_INT, bound, VV_NONE), form->atoms[0]);
     VvRef is_clear =
@@ -188,6 +207,9 @@ static VvRef lower_on_doubles(VvCounters *c, VvRef ref) {
     if (c->steers[ref] && vv_match_whole_sum(body->source, body->variables, ref, &sum) &&
         c->wholes[sum.operand])
         return lower_sum(c, ref, sum);
+    for (uint32_t k = 0; op->opcode == VV_FLOAT_ADD && c->steers[ref] == VV_STEERS_ADDRESS && k < 2; k++)
+        if (c->wholes[op->args[k]])
+            return lower_offset(c, ref, op->args[k], op->args[!k]);
     VvComparison test;
     if (!vv_match_comparison(body->source, ref, &test) || (!c->wholes[test.x] && !c->wholes[test.y]))
         return VV_NONE;
@@ -206,14 +228,12 @@ VvRef vv_lower_counting(VvBody *body, VvRef ref) {
                                                                        : VV_NONE;
 }
 
-// Comparing bits also turns away -0.0.
 static void start_double(VvCounters *c, VvRef input) {
     VvBody *body = c->body;
     VvRef counter = vv_number2(&body->values, VV_FLOAT_TO_INT, input, VV_NONE);
     body->lowered[input] = as_double(c, input, moving_by(body, counter, body->variables[input].step));
     body->state[input] = first_double(body, counter);
-    VvRef given = moving_by(body, bits_of(body, input), 0);
-    require(c, vv_number2(&body->values, VV_INT_EQ, bits_of(body, body->state[input]), given), false);
+    require_exact(c, counter, input);
 }
 
 void vv_start_counters(VvBody *body, uint32_t *position) {

@@ -67,7 +67,8 @@ static bool match_addend(const VvTrace *loop, const VvVariable *variables, VvRef
     int64_t bits = is_guessed ? vv_bits_of_whole(1) : op->imm[0];
     double value = 0;
     memcpy(&value, &bits, sizeof value);
-    if (!(value >= -LARGEST_STEP && value <= LARGEST_STEP) || vv_bits_of_whole((int64_t)value) != bits)
+    const double largest = LARGEST_STEP;
+    if (!(value >= -largest && value <= largest) || vv_bits_of_whole((int64_t)value) != bits)
         return false;
     *sum = (VvWholeSum){operand, addend, bits, (int64_t)value};
     return true;
