@@ -166,7 +166,9 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
               .reach = vv_hand_back_reach(pairing, vv_index_of_trace(pairing, path->frame.trace), guard),
               .quiet = vv_start_path_check(path, failure)};
     VvTerm *signal = signal_on(path);
-    x.quiet.ticker = vv_sym_constant(x.decider->terms, 0);
+    // Not 0, by which BEFORE might divide, and so excuse any fault.
+    VvTerms *terms = x.decider->terms;
+    x.quiet.ticker = vv_sym_and(terms, vv_sym_any(terms, VV_INT).scalar, vv_sym_constant(terms, INT64_MAX));
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
             x.twin = vv_copy_check(&x.quiet);

@@ -34,7 +34,7 @@ static bool *find_live_values(VvArena *arena, const VvTrace *loop) {
     for (bool grew = true; grew;) {
         for (VvRef ref = loop->ops.count - 1; ref-- > loop->input_count;) {
             const VvOp *op = vv_op(loop, ref);
-            is_live[ref] |= !vv_op_only_computes(op->opcode) && op->opcode != VV_GUARD_NOT_INVALIDATED;
+            is_live[ref] |= !vv_op_is_pure(op->opcode) && op->opcode != VV_GUARD_NOT_INVALIDATED;
             for (uint32_t k = 0; is_live[ref] && k < op->arg_count; k++)
                 enliven(is_live, op->args[k]);
             for (uint32_t k = 0; is_live[ref] && op->edge && k < op->edge->arg_count; k++)
@@ -186,6 +186,14 @@ static VvTrace *make_entry(const Maker *m) {
     return b.trace;
 }
 
+// What it claims of past reads would be about another source than the one that is run.
+static bool is_hint(const VvPairing *pairing, const VvTrace *witness) {
+    VV_FOR_EACH (op, witness->ops)
+        if (vv_op_is_access(op->opcode))
+            return false;
+    return vv_jump_fits(witness, pairing->before->traces.items[0]);
+}
+
 static void make_program(const Maker *m, const VvProgram *after) {
     VvPairing *pairing = m->pairing;
     pairing->counts_ticker = vv_counts_ticker(vv_source_of(pairing));
@@ -195,8 +203,7 @@ static void make_program(const Maker *m, const VvProgram *after) {
     vv_add_trace(m->arena, pairing->program, make_entry(m));
     VV_FOR_EACH (trace, after->traces) {
         uint32_t index = vv_add_trace(m->arena, pairing->program, translate(m, *trace, AS_AFTER));
-        bool has_hint =
-            (*trace)->witness && vv_jump_fits((*trace)->witness, pairing->before->traces.items[0]);
+        bool has_hint = (*trace)->witness && is_hint(pairing, (*trace)->witness);
         pairing->hints[index] = has_hint ? translate(m, (*trace)->witness, AS_WITNESS) : NULL;
     }
     vv_add_trace(m->arena, pairing->program, translate(m, vv_source_of(pairing), AS_FALLBACK));

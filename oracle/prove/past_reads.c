@@ -39,20 +39,25 @@ static const VvHeapAccess *find_access(VvFacts *facts, VvHeapAccesses accesses, 
     return NULL;
 }
 
-static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
-    VvHeap heap = check->heap; // the load below is not the source's
+// The heap is a copy, since neither side makes this load.
+static bool prove_held(VvPathCheck *check, VvHeap heap, VvHeapAccess access, VvTerm *value) {
     VV_COPY_ON_PUSH(heap.reads);
-    const VvHeapAccesses made[] = {heap.stores, heap.rules->past_reads, heap.reads};
+    VvTerm *goal = NULL;
+    return vv_same_result(check->decider, false, vv_heap_load(&heap, access), value, 8 * access.bytes,
+                          &goal) ||
+           vv_fail(check->failure, goal, "memory may not hold a value that the witness claims");
+}
+
+static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
+    const VvHeapAccesses made[] = {check->heap.stores, check->heap.rules->past_reads, check->heap.reads};
     const VvHeapAccess *access = NULL;
     for (size_t k = 0; k < VV_COUNT(made) && !access; k++)
         access = find_access(check->decider->facts, made[k], &claimed);
     if (!access)
         return vv_fail(check->failure, NULL, "the source may not have made a load that the witness claims");
-    VvTerm *goal = NULL;
-    return !claimed.value ||
-           vv_same_result(check->decider, false, vv_heap_load(&heap, *access), claimed.value,
-                          8 * claimed.bytes, &goal) ||
-           vv_fail(check->failure, goal, "memory may not hold a value that the witness claims");
+    // With reassociation the two memories may differ, and the claim is assumed of both.
+    return !claimed.value || (prove_held(check, check->heap, *access, claimed.value) &&
+                              prove_held(check, check->path->heap, *access, claimed.value));
 }
 
 bool vv_prove_past_reads(VvPathCheck *check, VvSymFrame witness) {

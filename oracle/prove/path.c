@@ -121,7 +121,11 @@ static VvTerm *run_next_op(VvPathCheck *check) {
         check->frame.values[ref].scalar = read_ticker(check, op);
         return NULL;
     }
+    uint32_t excuses = check->heap.divisions.count;
     VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
+    // It may fault only because of the value that was made up for the ticker.
+    if (!check->polls)
+        check->heap.divisions.count = excuses;
     follow_counter(check, check->frame, ref);
     if (vv_writes_ticker(op))
         assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
