@@ -84,7 +84,7 @@ static bool ends_alike(Exit *x, VvPathCheck *run, VvTerm *goes_on) {
         return false;
     VvPathCheck ahead = vv_copy_check(&x->quiet);
     if (!vv_reads_are_covered(&ahead, goes_on && vv_facts_show(x->decider->facts, goes_on)) ||
-        !vv_divisions_are_covered(&ahead.heap, &x->path->heap, run->failure))
+        !vv_divisions_are_covered(&run->heap, &x->path->heap, run->failure))
         return false;
     vv_find_doubtful_reads(&ahead.heap, &x->path->heap);
     if (x->path->edge->target == VV_SOME_EXIT && !earlier_choice(x))
@@ -167,8 +167,7 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
               .quiet = vv_start_path_check(path, failure)};
     VvTerm *signal = signal_on(path);
     // Not 0, by which BEFORE might divide, and so excuse any fault.
-    VvTerms *terms = x.decider->terms;
-    x.quiet.ticker = vv_sym_and(terms, vv_sym_any(terms, VV_INT).scalar, vv_sym_constant(terms, INT64_MAX));
+    x.quiet.ticker = vv_sym_unknown(x.decider->terms, 63);
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
             x.twin = vv_copy_check(&x.quiet);

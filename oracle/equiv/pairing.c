@@ -186,7 +186,7 @@ static VvTrace *make_entry(const Maker *m) {
     return b.trace;
 }
 
-// What it claims of past reads would be about another source than the one that is run.
+// A witness has no flows, so the premises could say nothing of its loads.
 static bool is_hint(const VvPairing *pairing, const VvTrace *witness) {
     VV_FOR_EACH (op, witness->ops)
         if (vv_op_is_access(op->opcode))

@@ -272,6 +272,11 @@ VvInput *vv_fill_memory(VvInputPlan *plan, uint64_t iteration_limit) {
             plan->start[ref] = filler.values[shape->of[ref].tied_to];
     input->word_count =
         vv_pack_words(arena, shape->program->traces.items[0], NULL, plan->start, &input->words);
-    vv_memory_export(arena, &filler.memory, true, input);
+    // The items that an arm skips would be filler, but in a real array they are as small as their neighbours.
+    static const uint8_t zeros[VV_PAGE_BYTES];
+    bool has_zeros = plan->plain && shape->arm_count > 1;
+    for (uint32_t k = 0; has_zeros && k < filler.memory.pages.count; k++)
+        vv_add_range(arena, input, filler.memory.pages.items[k]->address, zeros, VV_PAGE_BYTES);
+    vv_memory_export(arena, &filler.memory, !has_zeros, input);
     return input;
 }

@@ -1,5 +1,4 @@
 #include "oracle/inputs/plan.h"
-#include "oracle/run/memory.h"
 
 enum { LONG_RUN_TRIES = 24, SPARE_ITERATIONS = 48, WARM_UP = 24 };
 
@@ -101,18 +100,6 @@ typedef struct LongRun {
     uint64_t vector_steps;
 } LongRun;
 
-// The items that an arm skips would be filler, and in a real array they are as small as their neighbours.
-static const VvInput *with_zeros_between(VvArena *arena, const VvInput *touched, const VvRun *run) {
-    static const uint8_t zeros[VV_PAGE_BYTES];
-    VvInput *input = VV_NEW(arena, VvInput, 1);
-    *input = (VvInput){.word_count = touched->word_count, .words = touched->words};
-    VV_FOR_EACH (page, run->memory->pages)
-        vv_add_range(arena, input, (*page)->address, zeros, VV_PAGE_BYTES);
-    VV_FOR_EACH (range, touched->memory)
-        *VV_PUSH(arena, input->memory) = *range;
-    return input;
-}
-
 // Inputs with one `seed` differ only in the data that the filler draws. `program` may be NULL.
 static LongRun try_long_run(VvArena *arena, const VvShape *shape, const VvProgram *program,
                             uint32_t iterations, uint64_t seed, uint64_t data_seed) {
@@ -128,14 +115,10 @@ static LongRun try_long_run(VvArena *arena, const VvShape *shape, const VvProgra
     if (run.ending != VV_ENDING_EXIT || run.iterations != iterations)
         return (LongRun){0};
     LongRun found = {vv_touched_input(arena, input, &run), plan.busy_arms, 0};
-    if (shape->arm_count > 1) {
-        found.input = with_zeros_between(arena, found.input, &run);
-        run = vv_interpret(arena, shape->program, found.input, options);
-    }
     if (program) {
         uint64_t edge_limit = options.iteration_limit * (program->traces.count + 1);
         found.vector_steps =
-            vv_interpret_fenced(arena, program, found.input, options, &run, edge_limit).vector_steps;
+            vv_interpret_fenced(arena, program, input, options, &run, edge_limit).vector_steps;
     }
     return found;
 }

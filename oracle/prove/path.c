@@ -123,7 +123,7 @@ static VvTerm *run_next_op(VvPathCheck *check) {
     }
     uint32_t excuses = check->heap.divisions.count;
     VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
-    // It may fault only because of the value that was made up for the ticker.
+    // The source may come to a fault only because of what the ticker was taken to hold.
     if (!check->polls)
         check->heap.divisions.count = excuses;
     follow_counter(check, check->frame, ref);
