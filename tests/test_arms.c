@@ -63,6 +63,13 @@ static void pypys_idioms_are_vectorized_and_proved(void **state) {
     shell_expect_part(kernels_of("--no-confirm --runs 0", "bool_list_count.log"), "the items are boxed");
 }
 
+static void a_printed_source_is_a_source(void **state) {
+    (void)state;
+    const char *command = V "opt --bridges --passes none --loop 2 corpus/pypy/idioms/if_else.log | " V
+                            "--runs 8 --no-confirm -";
+    shell_expect_part(shell_run(&arena, "%s", command).out, "1 vectorized, 1 proved");
+}
+
 static uint32_t count_in_vector_loops(const char *name, VvIsa isa, VvOpcode opcode) {
     uint32_t count = 0;
     const VvProgram *program = compiled(text_of(name), isa).program;
@@ -166,6 +173,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(each_is_vectorized_and_proved, release),
         cmocka_unit_test_teardown(pypys_idioms_are_vectorized_and_proved, release),
+        cmocka_unit_test_teardown(a_printed_source_is_a_source, release),
         cmocka_unit_test_teardown(arms_get_the_cheapest_safe_access, release),
         cmocka_unit_test_teardown(an_untaken_arm_may_lie_in_an_unmapped_page, release),
         cmocka_unit_test_teardown(a_refusal_names_its_cause, release),

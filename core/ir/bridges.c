@@ -24,7 +24,7 @@ static bool has_no_cycle(VvArena *arena, const VvProgram *program, uint32_t *bra
 bool vv_is_loop(VvArena *arena, const VvProgram *program) {
     uint32_t *branches_into = VV_NEW(arena, uint32_t, program->traces.count);
     VV_FOR_EACH (trace, program->traces) {
-        if ((*trace)->witness)
+        if ((*trace)->witness && trace != program->traces.items)
             return false;
         VV_FOR_EACH (op, (*trace)->ops) {
             if (op->edge && !suits_loop(op))

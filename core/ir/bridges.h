@@ -6,7 +6,8 @@
 
 #include "ir/ir.h"
 
-// Whether it is a source loop, with or without bridges. Its exits may have any numbers.
+// Whether it is a source loop, with or without bridges. Its exits may have any numbers. A witness of
+// trace 0, which is printed with unoptimized code, means nothing in a source.
 bool vv_is_loop(VvArena *arena, const VvProgram *program);
 
 // Whether it is a guard that fails into a bridge.

@@ -57,9 +57,28 @@ void vv_note_checked_sum(const VvPathCheck *check) {
         vv_facts_note_sum(check->decider->facts, vv_arithmetic_of(op->opcode), a, b);
 }
 
+// Whether the value goes on to the label or to a bridge, perhaps by way of further arithmetic.
+static bool may_be_running_sum(VvTerms *terms, const VvTrace *trace, VvRef sum) {
+    bool *follows = VV_TERMS_NEW(terms, bool, trace->ops.count);
+    follows[sum] = true;
+    vv_terms_tick(terms, trace->ops.count / 8);
+    for (VvRef ref = sum + 1; ref < trace->ops.count; ref++) {
+        const VvOp *op = vv_op(trace, ref);
+        for (uint32_t k = 0; k < op->arg_count && vv_op_only_computes(op->opcode); k++)
+            follows[ref] |= follows[op->args[k]];
+        for (uint32_t k = 0; op->edge && !op->edge->leaves && k < op->edge->arg_count; k++)
+            if (follows[op->edge->args[k]])
+                return true;
+    }
+    return false;
+}
+
 bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes) {
-    return vv_last_guard(check)->opcode == VV_GUARD_NO_OVERFLOW ||
-           vv_facts_show(check->decider->facts, passes) || !vv_mentions_memory(check->decider->terms, passes);
+    VvTerms *terms = check->decider->terms;
+    const VvOp *guard = vv_last_guard(check);
+    return vv_facts_show(check->decider->facts, passes) || !vv_mentions_memory(terms, passes) ||
+           (guard->opcode == VV_GUARD_NO_OVERFLOW &&
+            may_be_running_sum(terms, check->frame.trace, guard->args[0]));
 }
 
 static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {
