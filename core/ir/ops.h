@@ -337,6 +337,11 @@ static inline bool vv_is_division(VvOpcode opcode) {
     return vv_op_class(opcode) == VV_CLASS_PURE && vv_op_has(opcode, VV_MAY_FAULT);
 }
 
+// Whether it is a witness's claim about a place that the source has accessed.
+static inline bool vv_claims_past_read(VvOpcode opcode) {
+    return opcode == VV_ASSUME_READ || opcode == VV_ASSUME_HOLDS;
+}
+
 // Whether it is pure unless it faults. It may be sunk or dropped, but runs no earlier than its guards allow.
 static inline bool vv_op_only_computes(VvOpcode opcode) {
     return vv_op_is_pure(opcode) || vv_is_division(opcode);

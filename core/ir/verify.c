@@ -248,7 +248,7 @@ const char *vv_verify_op(const VvTrace *trace, VvRef ref) {
     case VV_CLASS_FACT:
         if (op->opcode == VV_ASSUME_EQUAL && op->args[0] >= trace->input_count)
             return "assume_equal defines an input";
-        if (op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS)
+        if (vv_claims_past_read(op->opcode))
             return check_past_read(trace, op);
         if (op->arg_count >= 2 && !vv_types_match(arg_type(trace, op, 0), arg_type(trace, op, 1)))
             return "the operands differ in type";
@@ -293,7 +293,7 @@ static const char *check_witness_jump(const VvProgram *program, const VvTrace *w
 
 // In a witness a load only names a place, for a claim about it.
 static bool uses_loaded_value(const VvTrace *witness, const VvOp *op) {
-    bool is_claim = op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS;
+    bool is_claim = vv_claims_past_read(op->opcode);
     bool uses = false;
     for (uint32_t k = 0; k < op->arg_count; k++)
         uses |= may_be_claimed(vv_op(witness, op->args[k])) && !(is_claim && k == 1);

@@ -10,7 +10,7 @@
  *   - 8-bit and 64-bit multiplies, 8-bit shifts and 64-bit arithmetic shifts are sequences in registers.
  *     So are shifts by a vector of counts, except in 32 and 64 bits with AVX2.
  *   - A division by a constant is a product and shifts. Without `popcnt`, bits are counted in a vector
- * register.
+ *     register.
  *   - Shuffles, packs, unpacks and narrowing are matched as patterns of bytes, whatever the lane size.
  *   - Float operands are never swapped, since the first NaN wins. */
 #ifndef VV_X86_LOWER_H

@@ -1,7 +1,7 @@
 /* Turns any bytes into a loop with options and a seed for its inputs.
  *
  *   - loop.c: counters up, down, by a variable, narrow or in a double; each form of bound, also loaded in
- * each iteration; bodies unrolled by hand; PyPy's iterator, and its ticker with or without threads.
+ *     each iteration; bodies unrolled by hand; PyPy's iterator, and its ticker with or without threads.
  *   - arms.c: one to four bridges, nested or shared; branches on data, the index, an invariant, an overflow
  *     or a divisor.
  *   - lists.c: append, zip, and bridges that load the label's lengths and buffers again.

@@ -4,9 +4,9 @@
  *   - A preamble is run again at the top of each iteration, on inputs that never change. A label argument
  *     that does change is its first value plus an offset. The offsets are further inputs, which start at 0.
  *   - Bridges are unfolded into a tree of arms, laid out one after another. Every value is worked out in
- * every iteration, and only once. A guard or an access counts only if its arm is taken.
+ *     every iteration, and only once. A guard or an access counts only if its arm is taken.
  *   - An input that the loop only replaces by an invariant, such as a length that a bridge loads again, is
- * tied to that invariant, which comes first and stands in for it. */
+ *     tied to that invariant, which comes first and stands in for it. */
 #ifndef VV_ORACLE_INPUTS_ONE_TRACE_H
 #define VV_ORACLE_INPUTS_ONE_TRACE_H
 

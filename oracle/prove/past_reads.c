@@ -2,10 +2,6 @@
 
 #include "oracle/prove/results.h"
 
-static bool is_claim(const VvOp *op) {
-    return op->opcode == VV_ASSUME_READ || op->opcode == VV_ASSUME_HOLDS;
-}
-
 // With the value that the place is said to hold, if one is.
 static VvHeapAccess claimed_access(VvHeapRules *rules, VvSymFrame witness, const VvOp *claim) {
     VvHeapAccess access = vv_sym_access(rules, witness, vv_op(witness.trace, claim->args[1]));
@@ -17,7 +13,7 @@ void vv_assume_past_reads(VvHeapRules *rules, VvSymFrame witness) {
     VvFacts *facts = rules->decider->facts;
     rules->past_reads.count = 0;
     VV_FOR_EACH (op, witness.trace->ops) {
-        if (!is_claim(op) ||
+        if (!vv_claims_past_read(op->opcode) ||
             !vv_facts_show(facts, vv_sym_is_nonzero(facts->terms, witness.values[op->args[0]].scalar)))
             continue;
         VvHeapAccess access = claimed_access(rules, witness, op);
@@ -63,7 +59,7 @@ static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
 bool vv_prove_past_reads(VvPathCheck *check, VvSymFrame witness) {
     VvFacts *facts = check->decider->facts;
     VV_FOR_EACH (op, witness.trace->ops)
-        if (is_claim(op) &&
+        if (vv_claims_past_read(op->opcode) &&
             !vv_facts_show(facts, vv_sym_is_zero(facts->terms, witness.values[op->args[0]].scalar)) &&
             !prove_claim(check, claimed_access(check->heap.rules, witness, op)))
             return false;
