@@ -1,3 +1,8 @@
-# peers.c is left to bench/run, which builds it with each rival compiler.
-add_executable(race EXCLUDE_FROM_ALL race.c chart.c)
-target_link_libraries(race PRIVATE vv_oracle_api ${CMAKE_DL_LIBS})
+# peers/ is left to bench/run, which builds it with each rival compiler.
+add_library(bench_support STATIC EXCLUDE_FROM_ALL chart.c summary.c workload.c)
+target_link_libraries(bench_support PUBLIC vv_oracle_api)
+
+foreach(program race hostile)
+  add_executable(${program} EXCLUDE_FROM_ALL ${program}.c)
+  target_link_libraries(${program} PRIVATE bench_support ${CMAKE_DL_LIBS})
+endforeach()

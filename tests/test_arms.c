@@ -21,7 +21,7 @@ static int release(void **state) {
 }
 
 static const char *text_of(const char *name) {
-    return shell_read_file(&arena, vv_arena_printf(&arena, "corpus/bridges/%s.trace", name));
+    return shell_read_file(&arena, shell_files(vv_arena_printf(&arena, "corpus/*/%s.trace", name))[0]);
 }
 
 static VvCompiled compiled(const char *text, VvIsa isa) {
@@ -36,7 +36,7 @@ static void each_is_vectorized_and_proved(void **state) {
         options.cost_threshold = options.isa == VV_ISA_SSE41 ? -10 : 0;
         const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / 2]));
         VvCompiled result = judged(&arena, *state, source, &options, RUNS);
-        if ((result.lanes == 0) != (strstr(paths[k / 2], "filter") != NULL))
+        if (result.lanes == 0)
             fail_msg("%s: %s", paths[k / 2], result.reason);
         vv_arena_release(&arena);
     }
