@@ -7,7 +7,7 @@
 #include "ir/verify.h"
 #include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
-#include "vectorize/emit/vectorize.h"
+#include "vectorize/emit/choose.h"
 #include "vectorize/plan/describe.h"
 #include "vectorize/plan/dot.h"
 #include "x86/x86.h"

@@ -44,7 +44,7 @@ typedef struct VectorLoop {
     bool is_last;
 } VectorLoop;
 
-typedef struct Assembly {
+typedef struct VvAssembly {
     VvPlan *plan;
     VvArena *arena;
     const VvFlat *flat;
@@ -406,60 +406,28 @@ static VvProgram *number_traces(const Assembly *a) {
     return program;
 }
 
-static bool pays(const Assembly *a, const VectorLoop *loop, int threshold, double *gain) {
-    const VvTrace *step = a->slots.traces.items[loop->slot + LOOP];
-    VvStepCost cost = vv_step_cost(a->plan, step, loop->factor * loop->interleave);
-    int64_t savings = (cost.scalar - cost.vector) / loop->interleave;
-    if (savings > threshold) {
-        *gain = (double)cost.scalar / (double)VV_MAX(cost.vector, 1);
-        return true;
-    }
-    const VvOp *blocker = NULL;
-    VV_FOR_EACH (ref, a->plan->order.nodes)
-        if (!blocker && vv_method_of(a->plan, *ref) == VV_BY_SCALARS && *ref >= a->state_count)
-            blocker = vv_node(&a->plan->body, *ref)->origin;
-    a->plan->body.refusal = vv_refusal_text(a->arena, VV_REFUSE_UNPROFITABLE, blocker, loop->factor,
-                                            (long long)savings, threshold);
-    return false;
+VvDraft vv_write_main_loop(VvPlan *plan) {
+    Assembly *a = VV_NEW(plan->body.arena, Assembly, 1);
+    *a = (Assembly){.plan = plan,
+                    .arena = plan->body.arena,
+                    .flat = plan->body.flat,
+                    .state_count = plan->body.source->input_count};
+    while (a->slots.traces.count < SLOT_COUNT)
+        vv_add_trace(a->arena, &a->slots, NULL);
+    prepare(a);
+    write_loop(a, a->loops);
+    return (VvDraft){a->slots.traces.items[a->loops[0].slot + LOOP], a};
 }
 
-static VvProgram *assemble(VvPlan *plan, const VvOptions *options, double *gain) {
-    Assembly a = {.plan = plan,
-                  .arena = plan->body.arena,
-                  .flat = plan->body.flat,
-                  .state_count = plan->body.source->input_count};
-    while (a.slots.traces.count < SLOT_COUNT)
-        vv_add_trace(a.arena, &a.slots, NULL);
-    prepare(&a);
-    for (const VectorLoop *loop = a.loops; loop < a.loops + a.loop_count; loop++) {
-        write_loop(&a, loop);
-        if (loop == a.loops && !pays(&a, loop, options->cost_threshold, gain))
-            return NULL;
-    }
-    a.slots.traces.items[ENTRY] = write_entry(&a);
-    if (a.flat->flagged)
-        a.slots.traces.items[START] = write_start(&a);
-    if (needs_detour(&a))
-        vv_write_detour(a.arena, a.flat, &a.slots, DETOUR, ENTRY);
-    vv_write_scalar_loop(a.arena, a.flat, &a.slots, SCALAR);
-    return number_traces(&a);
-}
-
-static VvProgram *try_policy(VvPlan *plan, VvLoopJob job, bool takes_bounds, VvCompiled *report) {
-    return vv_plan_loop(job, takes_bounds, plan) ? assemble(plan, job.options, &report->gain) : NULL;
-}
-
-VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
-                        const VvOptions *options, VvCompiled *report) {
-    VvLoopJob job = {arena, loop, target, options};
-    VvPlan plan;
-    VvProgram *program = try_policy(&plan, job, true, report);
-    // A bridge out of a bounds check is seldom taken, and may be a whole outer loop.
-    if (!program && plan.body.flat && plan.body.flat->routes && plan.body.flat->routes->has_bounds)
-        program = try_policy(&plan, job, false, report);
-    report->reason = program ? NULL : plan.body.refusal;
-    report->lanes = program ? plan.factor : 0;
-    VV_FOR_EACH (accumulator, plan.accumulators)
-        report->reassociated |= program && vv_is_float_node(&plan.body, accumulator->reduction->input);
-    return program;
+VvProgram *vv_assemble_draft(VvDraft draft) {
+    Assembly *a = draft.assembly;
+    for (const VectorLoop *loop = a->loops + 1; loop < a->loops + a->loop_count; loop++)
+        write_loop(a, loop);
+    a->slots.traces.items[ENTRY] = write_entry(a);
+    if (a->flat->flagged)
+        a->slots.traces.items[START] = write_start(a);
+    if (needs_detour(a))
+        vv_write_detour(a->arena, a->flat, &a->slots, DETOUR, ENTRY);
+    vv_write_scalar_loop(a->arena, a->flat, &a->slots, SCALAR);
+    return number_traces(a);
 }

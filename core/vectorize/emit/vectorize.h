@@ -1,12 +1,17 @@
+// Writes the program for a finished plan, the main loop first, so that it can be weighed before the rest.
 #ifndef VV_VECTORIZE_EMIT_VECTORIZE_H
 #define VV_VECTORIZE_EMIT_VECTORIZE_H
 
-#include "ir/options.h"
-#include "ir/target.h"
+#include "vectorize/plan/plan.h"
 
-// `loop` passes vv_is_loop. Returns the vectorized program and sets `lanes`, `gain` and `reassociated`; or
-// returns NULL and sets `reason`.
-VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
-                        const VvOptions *options, VvCompiled *report);
+typedef struct VvDraft {
+    const VvTrace *main_loop; // of `factor * interleave` iterations, with its invariants hoisted
+    struct VvAssembly *assembly;
+} VvDraft;
+
+// A plan may have several drafts, for other values of `factor` and `interleave`.
+VvDraft vv_write_main_loop(VvPlan *plan);
+// The plan must be as it was when the draft was written.
+VvProgram *vv_assemble_draft(VvDraft draft);
 
 #endif
