@@ -73,6 +73,7 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\xF6\xE1",                     // mul cl
         "\xF7\xF1",                     // div ecx
         "\xF3\x48\x0F\xBD\xC1",         // lzcnt, which is bsr on an older processor
+        "\xC4\xE1\xFA\xBC\xC1",         // the Xeon Phi's tzcnt
         "\xF3\x48\x0F\x2A\xC1",         // cvtsi2ss from 64 bits
         "\x0F\x19\xC0",                 // a reserved nop
     };

@@ -161,7 +161,8 @@
     X(VEC_UNPACK_I, "vec_unpack_i", '?', "v##",  0, 15) \
     X(VEC_UNPACK_F, "vec_unpack_f", '?', "v##",  0, 12) \
     X(VEC_SHUFFLE,  "vec_shuffle",  'v', "vvL",  0, 15) \
-    X(VEC_BITCAST,  "vec_bitcast",  'v', "v",    0, 15)
+    X(VEC_BITCAST,  "vec_bitcast",  'v', "v",    0, 15) \
+    X(VEC_MASK_BITS, "vec_mask_bits", 'i', "v",  0, 15)
 
 #define VV_LANEWISE_OPS(X) \
     X(VEC_INT_ADD,         "vec_int_add",                 'v', "vv",  COMMUTES,                          15) \
@@ -267,7 +268,7 @@ typedef enum VvOpClass {
     VV_CLASS_LOAD,
     VV_CLASS_STORE,
     VV_CLASS_GUARD,
-    VV_CLASS_MOVE,     // makes a vector or moves lanes, with no arithmetic
+    VV_CLASS_MOVE,     // makes a vector, or moves lanes or their top bits, with no arithmetic
     VV_CLASS_LANEWISE, // operands and result have one shape
     VV_CLASS_CONVERT,  // result lane k comes from operand lane k, which may have another size
     VV_CLASS_REGROUP,  // as many bytes out as in each operand, in lanes of another size

@@ -153,6 +153,7 @@ static const char *check_move(const VvTrace *trace, const VvOp *op) {
     case VV_VEC_I:
     case VV_VEC_F:
     case VV_VEC_EXPAND_I:
+    case VV_VEC_MASK_BITS:
     case VV_VEC_EXPAND_F: break;
     }
     return NULL;

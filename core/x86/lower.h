@@ -102,6 +102,10 @@ Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
 // The low 4 or 8 bytes of `value` in a register of `bank`. A general register has zeros above them.
 Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 
+// lower_bits.c
+Value *vv_lower_mask_bits(Lowering *l, const VvOp *op);
+Value *vv_lower_count_zeros(Lowering *l, VvRef ref); // int_clz or int_ctz
+
 // lower_division.c
 Value *vv_lower_high_product(Lir *lir, Value *a, Value *b);
 Value *vv_lower_quotient(Lir *lir, Value *x, Value *y, bool is_signed);

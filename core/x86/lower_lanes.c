@@ -214,6 +214,7 @@ Parts vv_lower_move(Lowering *l, const VvOp *op) {
     case VV_VEC_UNPACK_F: return unpack(l, op);
     case VV_VEC_SHUFFLE: return shuffle_lanes(l, op);
     case VV_VEC_BITCAST: return vector_of(l, op->args[0]);
+    case VV_VEC_MASK_BITS: return (Parts){{vv_lower_mask_bits(l, op)}};
     }
     abort();
 }

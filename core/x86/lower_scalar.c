@@ -316,14 +316,6 @@ static Value *count_set_bits(Lir *lir, Value *value) {
     return vv_lower_transfer(lir, VV_BANK_GENERAL, counts, WORD_BYTES);
 }
 
-// `bsr` and `bsf` need a set bit, so one is put at the far end. For zero, that one counts too.
-static Value *count_zeros(Lir *lir, Value *value, bool are_leading) {
-    Value *stopped = vv_lir_alu(lir, X86(OR), value, vv_lir_int(lir, are_leading ? 1 : INT64_MIN), 0);
-    Value *place = on_word(lir, are_leading ? X86(BSR) : X86(BSF), stopped);
-    Value *zeros = are_leading ? vv_lir_alu(lir, X86(SUB), vv_lir_int(lir, 63), place, 0) : place;
-    return add(lir, zeros, zero_or_one(lir, negated(test_nonzero(lir, value))));
-}
-
 static Value *sign_extend(Lir *lir, Value *value, uint32_t bytes) {
     if (bytes == WORD_BYTES)
         return value;
@@ -388,8 +380,8 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_UINT_FLOORDIV: return vv_lower_quotient(lir, a, b, false);
     case VV_INT_MOD: return remainder_of(lir, a, b);
     case VV_INT_POPCOUNT: return count_set_bits(lir, a);
-    case VV_INT_CLZ: return count_zeros(lir, a, true);
-    case VV_INT_CTZ: return count_zeros(lir, a, false);
+    case VV_INT_CLZ:
+    case VV_INT_CTZ: return vv_lower_count_zeros(l, ref);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
     case VV_INT_SELECT: return select_int(l, op->args[0], a, b);
     case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);

@@ -75,11 +75,6 @@ VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     return vv_sym_bitwise(terms, VV_TERM_AND, each, pieces);
 }
 
-VvTerm *vv_top_bit(VvTerms *terms, VvByte byte) {
-    return vv_sym_less(terms, vv_sym_wrap(terms, byte.term, 8 * byte.index + 8, true),
-                       vv_sym_constant(terms, 0), true);
-}
-
 void vv_select_bytes(VvTerms *terms, VvTerm *condition, const VvByte *a, const VvByte *b, uint32_t count,
                      VvByte *out) {
     for (uint32_t at = 0, size = 0; at < count; at += size) {

@@ -25,8 +25,6 @@ bool vv_is_one_piece(const VvByte *bytes, uint32_t count);
 // The size of the widest lane that starts at `at`, ends by `end`, and is one piece.
 uint32_t vv_piece_at(const VvByte *bytes, uint32_t at, uint32_t end);
 VvTerm *vv_all_zero(VvTerms *terms, const VvByte *bytes, uint32_t count);
-// The condition that the top bit is set.
-VvTerm *vv_top_bit(VvTerms *terms, VvByte byte);
 // `a` if the condition holds, else `b`. Lanes are as wide as the operands' terms. `out` may be an operand.
 void vv_select_bytes(VvTerms *terms, VvTerm *condition, const VvByte *a, const VvByte *b, uint32_t count,
                      VvByte *out);

@@ -191,17 +191,7 @@ static void test_bits(Work *w) {
 }
 
 static VvTerm *sign_bits(const Work *w) {
-    VvTerm *parts[VV_YMM_BYTES];
-    uint32_t count = 0;
-    uint32_t lanes = vv_source(w->ins, 0)->size / w->lane;
-    for (uint32_t k = 0; k < lanes;) {
-        VvTerm *sign = is_negative(w, w->b + k * w->lane, w->lane);
-        uint64_t bits = UINT64_C(1) << k++;
-        while (k < lanes && is_negative(w, w->b + k * w->lane, w->lane) == sign)
-            bits |= UINT64_C(1) << k++;
-        parts[count++] = vv_sym_choose(w->terms, sign, bits, 0);
-    }
-    return vv_sym_bitwise(w->terms, VV_TERM_OR, parts, count);
+    return vv_sym_mask_bits(w->terms, w->b, w->lane, vv_source(w->ins, 0)->size / w->lane);
 }
 
 // Neighbours with one condition are chosen together, as long as that splits no term.

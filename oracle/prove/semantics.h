@@ -42,6 +42,11 @@ VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const Vv
 // A double as a signed integer of so many bytes, or the least of those if it does not fit.
 VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes);
 
+// The condition that the byte's top bit is set.
+VvTerm *vv_top_bit(VvTerms *terms, VvByte byte);
+// The word whose bit k is the top bit of lane k.
+VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_bytes, uint32_t lanes);
+
 // Any value of the type.
 VvSymbolic vv_sym_any(VvTerms *terms, VvType type);
 // A term whose low bits are lane `k`; its other bits mean nothing. A scalar is a single lane of 8 bytes.

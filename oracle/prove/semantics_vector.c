@@ -80,14 +80,38 @@ static VvByte moved_byte(const Call *call, uint32_t size, uint32_t k, uint32_t i
             break;
         at = (uint8_t)op->lanes[k];
         return byte_of(call, at / type_of(call, 0).lanes, at % type_of(call, 0).lanes * size + index);
+    case VV_VEC_MASK_BITS:
     case VV_VEC_I:
     case VV_VEC_F: break;
     }
     return (VvByte){vv_sym_constant(call->terms, 0), index};
 }
 
+VvTerm *vv_top_bit(VvTerms *terms, VvByte byte) {
+    return vv_sym_less(terms, vv_sym_wrap(terms, byte.term, 8 * byte.index + 8, true),
+                       vv_sym_constant(terms, 0), true);
+}
+
+// Neighbours with one sign share a part, as the bytes of a wider lane do.
+VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_bytes, uint32_t lanes) {
+    VvTerm *parts[VV_MAX_VECTOR_BYTES];
+    uint32_t count = 0;
+    const VvByte *tops = bytes + lane_bytes - 1;
+    for (size_t k = 0; k < lanes;) {
+        VvTerm *sign = vv_top_bit(terms, tops[k * lane_bytes]);
+        uint64_t bits = UINT64_C(1) << k++;
+        while (k < lanes && vv_top_bit(terms, tops[k * lane_bytes]) == sign)
+            bits |= UINT64_C(1) << k++;
+        parts[count++] = vv_sym_choose(terms, sign, bits, 0);
+    }
+    return vv_sym_bitwise(terms, VV_TERM_OR, parts, count);
+}
+
 static VvSymbolic move(const Call *call) {
     VvType type = call->op->type;
+    if (call->op->opcode == VV_VEC_MASK_BITS)
+        return (VvSymbolic){.scalar = vv_sym_mask_bits(call->terms, call->values[call->op->args[0]].bytes,
+                                                       type_of(call, 0).lane_bytes, type_of(call, 0).lanes)};
     bool unpacks = call->op->opcode == VV_VEC_UNPACK_I || call->op->opcode == VV_VEC_UNPACK_F;
     if (unpacks && !vv_is_vector(type))
         return (VvSymbolic){.scalar = extended(call, 0, (uint32_t)call->op->imm[0], false)};

@@ -183,6 +183,13 @@ static uint64_t shuffled_lane(const Operands *in, uint32_t lane) {
     return from < lanes ? operand_lane(in, 0, from) : operand_lane(in, 1, from - lanes);
 }
 
+static uint64_t top_bits(const Operands *in) {
+    uint64_t bits = 0;
+    for (uint32_t lane = 0; lane < in->type[0].lanes; lane++)
+        bits |= (uint64_t)(signed_lane(in, 0, lane) < 0) << lane;
+    return bits;
+}
+
 static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *values) {
     switch ((VvMoveOpcode)in->op->opcode) {
     case VV_VEC_I:
@@ -196,6 +203,7 @@ static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *val
     case VV_VEC_UNPACK_F: return operand_lane(in, 0, (uint32_t)in->op->imm[0] + lane);
     case VV_VEC_SHUFFLE: return shuffled_lane(in, lane);
     case VV_VEC_BITCAST: return vv_lane(&in->copy[0].value, in->op->type.lane_bytes, lane);
+    case VV_VEC_MASK_BITS: return top_bits(in);
     }
     abort();
 }

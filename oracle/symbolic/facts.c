@@ -324,6 +324,10 @@ static void take_in(VvFacts *facts, VvTerm *condition, VvStep *because) {
     }
     if (core && core->kind == VV_TERM_SELECT && terms->nesting < VV_MAX_NESTING)
         learn_arm(facts, core, &values, because);
+    VvTerm *bits =
+        core && terms->nesting < VV_MAX_NESTING ? vv_bits_behind_search(terms, core, &values) : NULL;
+    if (bits)
+        learn_consequence(facts, bits, because);
 }
 
 void vv_learn(VvFacts *facts, VvTerm *condition, VvStep *because) {

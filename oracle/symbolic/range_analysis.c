@@ -86,6 +86,11 @@ static VvInterval quotient(const VvTerm *term, VvInterval dividend) {
     return vv_interval_between(VV_MIN(x.min / by, x.max / by), VV_MAX(x.min / by, x.max / by));
 }
 
+static VvInterval set_bits(const VvTerm *term, VvInterval word) {
+    uint32_t length = vv_word_bit_length((uint64_t)vv_interval_bounds(word, false).max | 1);
+    return (VvInterval){0, term->imm[0] == VV_BITS_COUNT ? length : length - 1};
+}
+
 static VvInterval wrap(const VvTerm *term, VvInterval range) {
     VvInterval all = vv_interval_of_bits((uint32_t)term->imm[0], term->imm[1]);
     VvInterval moved = {vv_word_extend(range.low, (uint32_t)term->imm[0], term->imm[1]), range.span};
@@ -141,7 +146,7 @@ VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
     case VV_TERM_ABS: return absolute(args[0]);
     case VV_TERM_MUL_HIGH: return mul_high(args[0], args[1]);
     case VV_TERM_QUOTIENT: return quotient(term, args[0]);
-    case VV_TERM_SET_BITS: return (VvInterval){0, term->imm[0] == VV_BITS_COUNT ? 64 : 63};
+    case VV_TERM_SET_BITS: return set_bits(term, args[0]);
     case VV_TERM_WRAP: return wrap(term, args[0]);
     case VV_TERM_SHL:
     case VV_TERM_LSHR:

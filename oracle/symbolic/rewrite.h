@@ -20,6 +20,7 @@ VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args,
 VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count);
 VvTerm *vv_rewrite_overlay(VvTerms *terms, VvTerm *old, uint32_t bytes, VvTerm *distance, VvTerm *stored,
                            uint32_t stored_bytes);
+VvTerm *vv_rewrite_set_bits(VvTerms *terms, const VvTerm *shape);
 VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range);
 VvTerm *vv_rewrite_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
 VvTerm *vv_rewrite_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b);
@@ -55,6 +56,15 @@ VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow);
 VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition);
 // Whether it is an AND or an OR of conditions.
 bool vv_joins_conditions(const VvTerm *term);
+
+// Whether it is an OR of bits that conditions choose, as vec_mask_bits gives.
+bool vv_gathers_conditions(VvTerm *term);
+// If x is such a word shifted left, the OR of its shifted parts; else x.
+VvTerm *vv_moved_mask(VvTerms *terms, VvTerm *x);
+// "A search for a bit, or a constant if there is none" as a sum. NULL if `condition ? a : b` is not that.
+VvTerm *vv_search_with_default(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
+// If x counts the zeros at one end of a mask, the condition on its bits that x is one of `values`; else NULL.
+VvTerm *vv_bits_behind_search(VvTerms *terms, VvTerm *x, const VvWordSet *values);
 
 // How many terms other than a constant it is the sum of.
 static inline uint32_t vv_sym_summands(const VvTerm *term) {

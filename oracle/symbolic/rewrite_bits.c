@@ -363,6 +363,13 @@ static bool has_opposites(const Operands *all) {
 }
 
 VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
+    // The masks of two registers are joined into one flat word.
+    VvTerm *pair[2];
+    if (kind == VV_TERM_OR && count == 2) {
+        pair[0] = vv_moved_mask(terms, args[0]);
+        pair[1] = vv_moved_mask(terms, args[1]);
+        args = pair;
+    }
     Operands all = gather(terms, kind, args, count);
     if (kind == VV_TERM_AND && has_opposites(&all))
         return vv_sym_constant(terms, 0);

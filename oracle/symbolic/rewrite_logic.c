@@ -451,8 +451,11 @@ VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     condition = choice.condition;
     VvTerm *chosen = choice.if_true ? a : b;
     VvTerm *other = choice.if_false ? a : b;
-    VvTerm *idiom = NULL;
-    if (is_comparison(condition))
+    // A select in an arm, on the same condition, has no choice left.
+    chosen = chosen->kind == VV_TERM_SELECT && chosen->args[0] == condition ? chosen->args[1] : chosen;
+    other = other->kind == VV_TERM_SELECT && other->args[0] == condition ? other->args[2] : other;
+    VvTerm *idiom = VV_SEARCH(terms, vv_search_with_default(terms, condition, chosen, other));
+    if (!idiom && is_comparison(condition))
         idiom = VV_SEARCH(terms, as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
                                             unwrapped_arm(terms, condition, false, other)));
     idiom = idiom ? idiom : VV_SEARCH(terms, as_conditional_step(terms, condition, chosen, other));

@@ -280,8 +280,8 @@ VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape) {
     switch (shape->kind) {
     case VV_TERM_CONST:
     case VV_TERM_UNKNOWN:
-    case VV_TERM_LOAD:
-    case VV_TERM_SET_BITS: break;
+    case VV_TERM_LOAD: break;
+    case VV_TERM_SET_BITS: return vv_rewrite_set_bits(terms, shape);
     case VV_TERM_LINEAR: return sum(terms, shape);
     case VV_TERM_PRODUCT: return product(terms, args, shape->count);
     case VV_TERM_AND:

@@ -29,7 +29,8 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_POPCNT:
     case ZYDIS_ISA_SET_AVX:
     case ZYDIS_ISA_SET_AVX2: return isa == VV_ISA_AVX2;
-    default: return false;
+    // A processor without it runs it as bsf, which the lifter allows for.
+    default: return instruction->mnemonic == ZYDIS_MNEMONIC_TZCNT;
     }
 }
 
