@@ -7,6 +7,7 @@
 #include "ir/verify.h"
 #include "schedule/schedule.h"
 #include "shuffle/shuffle.h"
+#include "unroll/unroll.h"
 #include "vectorize/emit/choose.h"
 #include "vectorize/plan/describe.h"
 #include "vectorize/plan/dot.h"
@@ -50,6 +51,9 @@ static VvProgram *optimize(VvArena *arena, const VvProgram *loop, const VvTarget
         program = vv_vectorize(arena, loop, target, options, result);
     else
         result->reason = vv_refusal_text(arena, VV_REFUSE_DISABLED, NULL);
+    // Unrolling is what the vectorize pass does with a loop that it leaves scalar.
+    if (!program && (options->passes & VV_PASS_VECTORIZE) && vv_is_loop(arena, loop))
+        program = vv_unroll(arena, loop);
     program = verified(program ? program : scalar_program(arena, loop));
     if ((options->passes & VV_PASS_SHUFFLE) && vv_recover_shuffles(arena, program, target))
         verified(program);

@@ -1,13 +1,11 @@
 // Turns the source's guards into conditions that suit lanes, and sorts them by how often they need checking.
 #include "vectorize/body/guards.h"
 
-// Keeps (iterations * step) far from wrapping.
-#define LARGEST_INDEX_STEP (UINT64_C(1) << 20)
 // Two values below this have a sum and a difference that fit 64 bits.
 #define SAFE_MAGNITUDE (INT64_C(1) << 62)
 
 static bool moves_slowly(const VvNode *node) {
-    return node->is_affine && vv_magnitude(node->step) <= LARGEST_INDEX_STEP;
+    return node->is_affine && vv_magnitude(node->step) <= VV_LARGEST_INDEX_STEP;
 }
 
 // Whether the guard compares a value that moves by a constant with one that does not move.
@@ -17,31 +15,14 @@ static bool match_index_test(VvBody *body, const VvGuard *guard, VvComparison *t
     test->negated = test->negated == guard->expected;
     const VvNode *x = vv_node(body, test->x);
     const VvNode *y = vv_node(body, test->y);
-    return moves_slowly(x) && moves_slowly(y) && (x->step == 0) != (y->step == 0) &&
-           (test->relation != VV_EQUAL || test->negated);
+    return x->is_affine && y->is_affine && vv_bounds_trips(*test, x->step, y->step);
 }
 
 VvTripBound vv_trip_bound(VvBody *body, const VvGuard *guard) {
     VvComparison test;
     if (!match_index_test(body, guard, &test))
         return (VvTripBound){VV_NONE, 0};
-    VvNumbering *values = &body->values;
-    bool left_moves = vv_node(body, test.x)->step != 0;
-    VvRef moving = left_moves ? test.x : test.y;
-    VvRef limit = left_moves ? test.y : test.x;
-    int64_t step = vv_node(body, moving)->step;
-    // The guard passes for `moving < limit`, `limit < moving` or their negations, or for `moving != limit`.
-    bool is_upper_limit = left_moves != test.negated;
-    bool excludes_limit = test.relation == VV_EQUAL || !test.negated;
-    // An index that moves away from its limit passes until it wraps.
-    if (test.relation != VV_EQUAL && is_upper_limit != (step > 0)) {
-        int64_t lowest = test.relation == VV_LESS ? INT64_MIN : 0;
-        limit = vv_number_int(values, step > 0 ? vv_wrap_sub(lowest, 1) : lowest);
-        excludes_limit = false;
-    }
-    VvRef gap = step > 0 ? vv_number2(values, VV_INT_SUB, limit, moving)
-                         : vv_number2(values, VV_INT_SUB, moving, limit);
-    return (VvTripBound){vv_number_plus(values, gap, excludes_limit ? -1 : 0), vv_magnitude(step)};
+    return vv_write_trip_bound(&body->values, test, vv_node(body, test.x)->step, vv_node(body, test.y)->step);
 }
 
 // The guard that no iteration both comes to this one and fails it.
