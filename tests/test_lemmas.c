@@ -165,6 +165,7 @@ static void a_term_with_no_meaning_is_in_no_lemma(void **state) {
                              {VV_TERM_ABS, 2, {0}, .args = args},
                              {VV_TERM_SHL, 3, {0}, .args = args},
                              {VV_TERM_SELECT, 2, {0}, .args = args},
+                             {VV_TERM_PICK, 1, {0}, .args = args},
                              {VV_TERM_OVERFLOW, 2, {VV_ARITHMETIC_MUL + 1}, .args = args},
                              {VV_TERM_OVERLAY, 3, {9, 8}, .args = args},
                              {VV_TERM_OVERLAY, 3, {8, 9}, .args = args},
@@ -209,6 +210,7 @@ static VvTerm shape_of_kind(VvRandom *random, VvTermKind kind, uint64_t *factors
     case VV_TERM_ABS: return (VvTerm){.kind = kind, .count = 1};
     case VV_TERM_WRAP: return (VvTerm){kind, 1, .imm = {1 + vv_random_below(random, 64), is_signed}};
     case VV_TERM_SELECT: return (VvTerm){.kind = kind, .count = 3};
+    case VV_TERM_PICK: return (VvTerm){.kind = kind, .count = VV_MAX(any_count, 3)};
     case VV_TERM_IN: return (VvTerm){kind, 1, .imm = {some_word(random), some_word(random)}};
     case VV_TERM_SET_BITS: return (VvTerm){kind, 1, .imm = {vv_random_below(random, 3)}};
     case VV_TERM_QUOTIENT:
@@ -227,6 +229,8 @@ static void draw_operands(VvRandom *random, const VvTerm *shape, uint64_t *value
     if (shape->kind == VV_TERM_IN) // at either end, or just outside
         values[0] = vv_one_in(random, 2) ? shape->imm[0] - vv_one_in(random, 2)
                                          : shape->imm[0] + shape->imm[1] + vv_one_in(random, 2);
+    if (shape->kind == VV_TERM_PICK && !vv_one_in(random, 4))
+        values[0] = vv_random_below(random, shape->count);
     if (shape->kind == VV_TERM_OVERLAY)
         values[1] = (uint64_t)vv_random_below(random, 17) - 8;
     if (shape->kind == VV_TERM_QUOTIENT && vv_one_in(random, 2))

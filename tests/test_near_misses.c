@@ -228,6 +228,10 @@ static void structure(void **state) {
     judge_file(*state, judge_program, "structure");
 }
 
+static void tables(void **state) {
+    judge_file(*state, judge_and_confirm, "tables");
+}
+
 static void reassociate(void **state) {
     judge_file(*state, judge_reassociated, "reassociate");
 }
@@ -290,13 +294,28 @@ static void counters(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(heap),           cmocka_unit_test(pages),       cmocka_unit_test(paths),
-        cmocka_unit_test(induction),      cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
-        cmocka_unit_test(conventions),    cmocka_unit_test(assumptions), cmocka_unit_test(nans),
-        cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
-        cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
-        cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
-        cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
+        cmocka_unit_test(heap),
+        cmocka_unit_test(pages),
+        cmocka_unit_test(paths),
+        cmocka_unit_test(induction),
+        cmocka_unit_test(structure),
+        cmocka_unit_test(reassociate),
+        cmocka_unit_test(tables),
+        cmocka_unit_test(conventions),
+        cmocka_unit_test(assumptions),
+        cmocka_unit_test(nans),
+        cmocka_unit_test(code_memory),
+        cmocka_unit_test(code_paths),
+        cmocka_unit_test(code_expansions),
+        cmocka_unit_test(verifier),
+        cmocka_unit_test(rules),
+        cmocka_unit_test(divisions),
+        cmocka_unit_test(code_divisions),
+        cmocka_unit_test(masks),
+        cmocka_unit_test(code_masks),
+        cmocka_unit_test(counters),
+        cmocka_unit_test(arms),
+        cmocka_unit_test(past_reads),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -133,6 +133,23 @@ static void each_answer_is_an_obligation_under_the_assumptions(void **state) {
         assert_ptr_equal(terms->steps->obligations.items[k]->scope, terms->steps->scope);
 }
 
+static void a_load_becomes_a_lookup_only_by_a_claim(void **state) {
+    Pool *pool = recording(state);
+    VvTerms *terms = &pool->terms;
+    vv_expect_lookups(terms);
+    VvTerm *table = vv_sym_unknown(terms, 64);
+    VvTerm *index = vv_sym_unknown(terms, 8);
+    VvTerm *args[17] = {vv_sym_wrap(terms, index, 4, false)};
+    for (uint32_t k = 0; k < 16; k++)
+        args[1 + k] = vv_sym_first_memory(terms, 0, vv_sym_affine(terms, table, 1, k), 1);
+    VvTerm *picked = VV_MAKE(terms, .kind = VV_TERM_PICK, .count = VV_COUNT(args), .args = args);
+    VvTerm *loaded = vv_sym_first_memory(terms, 0, vv_sym_plus(terms, table, index), 1);
+    assert_ptr_equal(vv_follow_lookup(&pool->decider, loaded), loaded);
+    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, index, (VvInterval){0, 15}));
+    assert_ptr_equal(vv_follow_lookup(&pool->decider, loaded), picked);
+    expect_claim(pool, loaded, picked, 64);
+}
+
 static void a_claim_about_values_allows_no_others(void **state) {
     Pool *pool = recording(state);
     VvTerms *terms = &pool->terms;
@@ -210,6 +227,7 @@ int main(void) {
         POOL_TEST(a_split_and_a_chosen_byte_are_obligations),
         POOL_TEST(each_answer_is_an_obligation_under_the_assumptions),
         POOL_TEST(a_claim_about_values_allows_no_others),
+        POOL_TEST(a_load_becomes_a_lookup_only_by_a_claim),
         POOL_TEST(a_contradiction_is_an_obligation_and_ends_with_its_path),
         POOL_TEST(what_comes_once_the_record_is_full_is_not_confirmed),
         POOL_TEST(a_step_that_never_ends_cannot_hide_the_obligations_after_it),

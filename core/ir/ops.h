@@ -227,7 +227,8 @@
     X(VEC_INT_NARROW_SAT,  "vec_int_narrow_sat",  'v', "vv", 0,        6) \
     X(VEC_UINT_NARROW_SAT, "vec_uint_narrow_sat", 'v', "vv", 0,        6) \
     X(VEC_INT_DOT_PAIRS,   "vec_int_dot_pairs",   'v', "vv", COMMUTES, 2) \
-    X(VEC_UINT_SAD,        "vec_uint_sad",        'v', "vv", COMMUTES, 1)
+    X(VEC_UINT_SAD,        "vec_uint_sad",        'v', "vv", COMMUTES, 1) \
+    X(VEC_LOOKUP,          "vec_lookup",          'v', "vv", 0,        1)
 
 #define VV_VECTOR_OPS(X) VV_MOVE_OPS(X) VV_LANEWISE_OPS(X) VV_CONVERT_OPS(X) VV_REGROUP_OPS(X)
 #define VV_OPS(X) \
@@ -257,6 +258,8 @@ typedef enum VvRegroupOpcode { VV_REGROUP_OPS(VV_MEMBER) } VvRegroupOpcode;
 
 #define VV_NO_TWIN VV_UNMODELLED
 
+enum { VV_LOOKUP_LANES = 16 }; // of its table that vec_lookup can reach
+
 typedef enum VvOpClass {
     VV_CLASS_LEAF,     // an input or a constant; has no line of its own in the text
     VV_CLASS_OPAQUE,   // parsed but not modelled
@@ -271,7 +274,7 @@ typedef enum VvOpClass {
     VV_CLASS_MOVE,     // makes a vector, or moves lanes or their top bits, with no arithmetic
     VV_CLASS_LANEWISE, // operands and result have one shape
     VV_CLASS_CONVERT,  // result lane k comes from operand lane k, which may have another size
-    VV_CLASS_REGROUP,  // as many bytes out as in each operand, in lanes of another size
+    VV_CLASS_REGROUP,  // as many bytes out as in its first operand, each lane made of several
 } VvOpClass;
 
 // What an operation does besides giving its result, and the laws that it keeps.

@@ -194,6 +194,7 @@ uint32_t vv_regrouped_lane_size(VvOpcode opcode, uint32_t operand_size) {
     case VV_VEC_UINT_NARROW_SAT: return operand_size / 2;
     case VV_VEC_INT_DOT_PAIRS: return 4;
     case VV_VEC_UINT_SAD: return 8;
+    case VV_VEC_LOOKUP: return 1;
     }
     return 0;
 }
@@ -203,8 +204,9 @@ static const char *check_regroup(const VvTrace *trace, const VvOp *op) {
     uint32_t size = vv_regrouped_lane_size(op->opcode, from.lane_bytes);
     if (size < from.lane_bytes && vv_type_bytes(from) % 16 != 0)
         return "narrowing takes vectors of 16 or 32 bytes";
-    bool fits = vv_types_match(from, arg_type(trace, op, 1)) && op->type.lane_bytes == size &&
-                vv_type_bytes(op->type) == vv_type_bytes(from);
+    VvType second = arg_type(trace, op, 1);
+    bool fits = (op->opcode == VV_VEC_LOOKUP ? second.lane_bytes == 1 : vv_types_match(from, second)) &&
+                op->type.lane_bytes == size && vv_type_bytes(op->type) == vv_type_bytes(from);
     return fits ? NULL : "the operands and the result do not fit each other";
 }
 

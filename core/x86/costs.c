@@ -50,6 +50,7 @@ static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     [VV_VEC_UINT_RSHIFT]       = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
     [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
     [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
+    [VV_VEC_LOOKUP]            = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
     [VV_VEC_INT_POPCOUNT]      = {VV_PORT_SHUFFLE,         8,  18,  7,  8},
     // These stand for their scalar twins too.
     [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},

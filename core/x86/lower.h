@@ -29,6 +29,7 @@ typedef struct Parts {
 typedef struct Lowered {
     Parts parts;
     Value *only_lane;  // NULL, or a vector of one lane in a general register as well, zero-extended
+    Value *as_table;   // NULL, or the first 16 bytes of a vector in both halves of a register
     uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
     bool is_sum;       // whether it equals `base` + `addend`
     VvRef base;
@@ -138,6 +139,8 @@ Parts vv_lower_convert(Lowering *l, const VvOp *op);
 // The 16 bytes of `vector` that hold byte `at`.
 Value *vv_lower_half(Lir *lir, Parts vector, uint32_t at);
 Parts vv_lower_join(Lir *lir, Value *low, Value *high);
+// A register of `size` bytes with the table of a lookup in each half.
+Value *vv_lower_table(Lowering *l, VvRef table, uint32_t size);
 // A constant of `size` bytes that has ones in the first `count`.
 Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count);
 // An instruction that replaces one lane of 16 bytes, yet to be given its B or its address.

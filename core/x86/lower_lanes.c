@@ -67,6 +67,26 @@ Parts vv_lower_join(Lir *lir, Value *low, Value *high) {
     return gather(lir, &g);
 }
 
+Value *vv_lower_table(Lowering *l, VvRef table, uint32_t size) {
+    uint32_t bytes = VV_MIN(type_of(l, table).lanes, XMM_BYTES);
+    Gather g = {.bytes = size, .first = vector_of(l, table)};
+    const Ins *load = is_load(g.first.part[0]) ? g.first.part[0]->definition : NULL;
+    if (size == YMM_BYTES && load && load->mnemonic == X86(MOVUPS) && bytes == XMM_BYTES &&
+        load->stores_before == l->lir->store_count && !l->values[table].as_table) {
+        Ins both = {.mnemonic = X86(VBROADCASTI128), .flags = LOADS, .result_size = YMM_BYTES};
+        vv_lir_set_address(&both, (Address){load->in[BASE], load->in[INDEX], load->scale, load->offset},
+                           bytes);
+        l->values[table].as_table = vv_lir_compute(l->lir, VV_BANK_VECTOR, &both);
+    }
+    if (l->values[table].as_table)
+        return l->values[table].as_table;
+    clear(&g, 0, size);
+    for (uint32_t at = 0; at < size; at += XMM_BYTES)
+        take(&g, at, 0, bytes);
+    Value *repeated = gather(l->lir, &g).part[0];
+    return size == YMM_BYTES ? l->values[table].as_table = repeated : repeated;
+}
+
 Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count) {
     Bits bits = {0};
     memset(bits.bytes, 0xFF, count);

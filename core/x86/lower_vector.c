@@ -380,6 +380,7 @@ static Value *lower_regroup(Shape s, VvOpcode opcode, Value *a, Value *b) {
     case VV_VEC_UINT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKUSWB), X86(PACKUSDW), 0);
     case VV_VEC_INT_DOT_PAIRS: return apply(s, X86(PMADDWD), a, b);
     case VV_VEC_UINT_SAD: return apply(s, X86(PSADBW), a, b);
+    case VV_VEC_LOOKUP: return apply(s, X86(PSHUFB), b, a);
     }
     abort();
 }
@@ -397,6 +398,8 @@ Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
             VvRef ref = op->args[k < op->arg_count ? k : 0];
             in[k] = vv_is_vector(type_of(l, ref)) ? vector_of(l, ref).part[part] : vv_scalar_of(l, ref);
         }
+        if (op->opcode == VV_VEC_LOOKUP)
+            in[1] = vv_lower_table(l, op->args[1], s.size);
         result.part[part] = vv_op_class(op->opcode) == VV_CLASS_REGROUP
                                 ? lower_regroup(s, op->opcode, in[0], in[1])
                                 : lower_lanewise(s, op->opcode, in[0], in[1], in[2]);

@@ -65,6 +65,7 @@ struct Generator {
     bool like_pypy;
     bool is_wild; // whether to use what few vectorizers take
     bool uses_floats;
+    bool has_odd_indexes;
     bool reloads; // its bound and its arrays' addresses are loaded in each iteration
     const VvDescr *usual_descr;
     VvRef ticker;       // its address; VV_NONE until its first use
@@ -137,6 +138,11 @@ VvRef vv_gen_raw_field_load(Generator *g);
 void vv_gen_field_store(Generator *g, VvRef value);
 void vv_gen_class_guard(Generator *g);
 void vv_gen_ticker(Generator *g);
+
+// indexes.c
+VvRef vv_gen_irregular_index(Generator *g);
+// The counter's bit in an array of bits.
+VvRef vv_gen_bit_of_set(Generator *g);
 
 // values.c
 VvRef vv_gen_value(Generator *g, bool is_float, uint32_t depth);

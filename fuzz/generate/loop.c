@@ -52,6 +52,7 @@ static void choose_style(Generator *g, Frame *frame) {
     g->like_pypy = vv_chance(g, 3);
     g->is_wild = vv_chance(g, 5);
     g->uses_floats = vv_chance(g, 3);
+    g->has_odd_indexes = vv_chance(g, 8);
     g->usual_descr = vv_gen_descr(g, false);
     g->array_count = VV_CHOOSE(g, array_counts);
     g->copies = !frame->is_vector_code && !frame->has_bridges && vv_chance(g, 5) ? 2 + vv_choose(g, 3) : 1;

@@ -175,6 +175,8 @@ static VvRef item_index(Generator *g, const GenArray *array) {
     int64_t offset = choose_offset(g, array);
     if (vv_chance(g, g->is_wild ? 12 : 60))
         return gathered_index(g);
+    if (vv_chance(g, g->has_odd_indexes ? 3 : 100))
+        return add_offset(g, vv_gen_irregular_index(g), offset);
     if (array->stride == 0 || vv_chance(g, 40))
         return vv_chance(g, 2) ? vv_gen_invariant(g, false) : vv_add_int(g->draft.b, offset);
     int64_t scale = array->stride * (g->counter_step == g->copies ? 1 : g->copies);

@@ -43,6 +43,8 @@ static VvRef leaf(Generator *g, bool is_float) {
         return vv_gen_convert(g, g->counter, is_float);
     if (kind == 7 && g->is_wild)
         return vv_gen_carried(g, is_float)->now;
+    if (kind >= 28 && g->has_odd_indexes)
+        return vv_gen_convert(g, vv_gen_bit_of_set(g), is_float);
     return kind == 8 ? fixed_value(g, is_float) : item(g, is_float);
 }
 

@@ -76,6 +76,14 @@ static Z3_ast quotient(VvFormula *f, const VvTerm *term) {
     return value;
 }
 
+static Z3_ast pick(VvFormula *f, const VvTerm *term) {
+    Z3_ast value = vv_value(term, term->count - 1);
+    for (uint32_t k = term->count - 2; k-- > 0;)
+        value = Z3_mk_ite(f->z3, Z3_mk_eq(f->z3, vv_value(term, 0), f->words->constant(f, k)),
+                          vv_value(term, 1 + k), value);
+    return value;
+}
+
 static Z3_ast word(VvFormula *f, const VvTerm *term) {
     int64_t bits = (int64_t)term->imm[0];
     switch (term->kind) {
@@ -84,6 +92,7 @@ static Z3_ast word(VvFormula *f, const VvTerm *term) {
     case VV_TERM_LOAD: return f->words->any(f, (uint32_t)bits, false, term);
     case VV_TERM_FLOAT: return f->words->any(f, term->imm[0] == VV_FP_TO_SINGLE ? 32 : 64, false, term);
     case VV_TERM_QUOTIENT: return quotient(f, term);
+    case VV_TERM_PICK: return pick(f, term);
     case VV_TERM_WRAP: return f->words->wrap(f, vv_value(term, 0), (uint32_t)bits, term->imm[1]);
     case VV_TERM_SELECT:
         return Z3_mk_ite(f->z3, vv_arg(term, 0)->truth, vv_value(term, 1), vv_value(term, 2));

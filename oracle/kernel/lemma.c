@@ -107,6 +107,7 @@ static bool has_meaning(const VvTerm *term) {
     case VV_TERM_IN: return term->count == 1;
     case VV_TERM_SET_BITS: return term->count == 1 && imm[0] <= VV_BITS_LOWEST;
     case VV_TERM_SELECT: return term->count == 3;
+    case VV_TERM_PICK: return term->count >= 2;
     case VV_TERM_OVERFLOW: return term->count == 2 && imm[0] <= VV_ARITHMETIC_MUL;
     case VV_TERM_OVERLAY: return term->count == 3 && imm[0] - 1 < 8 && imm[1] - 1 < 8;
     case VV_TERM_FLOAT:

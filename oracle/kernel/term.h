@@ -25,6 +25,7 @@ typedef enum VvTermKind {
     VV_TERM_LSHR,     //
     VV_TERM_ASHR,     //
     VV_TERM_SELECT,   // args[1] if args[0] is not zero, else args[2]
+    VV_TERM_PICK,     // args[1 + args[0]], or the last argument if there is no such one
     VV_TERM_IN,       // whether args[0] is in the range {imm[0], imm[1]}
     VV_TERM_LESS,     // signed if imm[0]
     VV_TERM_OVERFLOW, // whether the VvArithmetic imm[0] overflows as signed

@@ -17,19 +17,16 @@ static uint32_t look_up(const VvInstruction *ins, const VvByte *sources, uint32_
     return number & 0x80 ? ZEROS : A + at / VV_XMM_BYTES * VV_XMM_BYTES + number % VV_XMM_BYTES;
 }
 
-// A byte that is looked up by an index that is not constant. The one table that is known counts a nibble's
-// bits.
+// A byte that is looked up by an index that is not constant.
 static VvByte look_up_unknown(VvTerms *terms, const VvInstruction *ins, const VvByte *sources, uint32_t at) {
-    const VvByte *table = sources + A + at / VV_XMM_BYTES * VV_XMM_BYTES;
-    bool counts_bits = ins->form.action == VV_DO_LOOK_UP_BYTES;
-    for (uint32_t k = 0; k < VV_XMM_BYTES && counts_bits; k++)
-        counts_bits = table[k].index == 0 && vv_term_is_value(table[k].term, (uint64_t)__builtin_popcount(k));
-    if (!counts_bits)
+    if (ins->form.action != VV_DO_LOOK_UP_BYTES)
         return (VvByte){vv_sym_unknown(terms, 8), 0};
-    VvTerm *index = vv_sym_wrap(terms, vv_join(terms, sources + B + at, 1), 8, false);
-    VvTerm *is_nibble = vv_sym_in_range(terms, index, (VvInterval){0, VV_XMM_BYTES - 1});
-    VvTerm *count = vv_sym_set_bits(terms, VV_BITS_COUNT, index);
-    return (VvByte){vv_sym_select(terms, is_nibble, count, vv_sym_unknown(terms, 8)), 0};
+    const VvType types[] = {vv_lanes_in(1, 1), vv_lanes_in(VV_XMM_BYTES, 1)};
+    const VvSymbolic operands[] = {{.bytes = sources + B + at},
+                                   {.bytes = sources + A + at / VV_XMM_BYTES * VV_XMM_BYTES}};
+    VvByte byte;
+    vv_bytes_of(terms, vv_sym_apply(terms, VV_VEC_LOOKUP, types[0], types, operands), 1, &byte);
+    return byte;
 }
 
 // Where byte `at` of a block of 16 comes from, for instructions that work on each block alone.

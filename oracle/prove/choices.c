@@ -119,6 +119,20 @@ bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapp
     return false;
 }
 
+bool vv_may_be_looked_up(const VvPathCheck *check, const VvOp *op) {
+    return vv_has_lookups(check->decider->terms) && vv_op_class(op->opcode) == VV_CLASS_LOAD &&
+           !vv_is_vector(op->type);
+}
+
+bool vv_seem_near(VvFacts *facts, VvTerm *a, VvTerm *b) {
+    if (!vv_has_lookups(facts->terms))
+        return false;
+    vv_begin_step(facts->terms->steps);
+    VvInterval apart = vv_facts_range(facts, vv_sym_minus(facts->terms, a, b));
+    vv_end_attempt(facts->terms->steps, false);
+    return apart.span < VV_PAGE_BYTES;
+}
+
 static bool adds_to(VvTerms *terms, VvTerm *total, VvTerm *sum) {
     return sum != total && vv_sym_summands(vv_sym_minus(terms, sum, total)) < vv_sym_summands(sum);
 }

@@ -17,6 +17,10 @@ bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes);
 // Whether an operation of the source or of a witness, just run, may be part of a counter that a vector step
 // has as a plain integer. Its addresses then keep one base. Fills in `wrapping` for a wrap.
 bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping);
+// Whether an operation of the source, just run, is a load that the program may have made by a lookup.
+bool vv_may_be_looked_up(const VvPathCheck *check, const VvOp *op);
+// Whether two addresses seem to be less than a page apart.
+bool vv_seem_near(VvFacts *facts, VvTerm *a, VvTerm *b);
 // Whether `a` and `b` are both `total` plus something, so that a choice between them is best made of what
 // they add. A long sum then stays one sum.
 bool vv_both_add_to(VvTerms *terms, VvTerm *total, VvTerm *a, VvTerm *b);

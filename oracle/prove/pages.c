@@ -1,5 +1,7 @@
 #include "oracle/prove/pages.h"
 
+#include "oracle/prove/choices.h"
+
 enum { PAGE_BITS = 12 };
 _Static_assert(VV_PAGE_BYTES == 1 << PAGE_BITS, "a page is a power of two");
 
@@ -133,6 +135,20 @@ static bool is_on_page_of(VvCoverage *coverage, const VvHeapAccess *past, const 
     return vv_facts_show(decider->facts, is_inside);
 }
 
+// The source touches a byte at one of a few places, as in a table. Those and the read must share a page.
+static bool is_beside(VvCoverage *coverage, const struct VvStretch *touched, struct VvStretch wanted) {
+    VvFacts *facts = coverage->source->rules->decider->facts;
+    VvWordSet apart = vv_facts_values(facts, vv_sym_minus(facts->terms, touched->base, wanted.base));
+    for (uint32_t k = 0; k < apart.count; k++) {
+        VvInterval some = vv_set_segment(&apart, k);
+        VvWide first = touched->first + (int64_t)some.low;
+        if (!on_one_page(coverage, wanted.base, VV_MIN(wanted.first, first),
+                         VV_MAX(wanted.last, first + some.span), false))
+            return false;
+    }
+    return true;
+}
+
 static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
     VvFacts *facts = coverage->source->rules->decider->facts;
     coverage->goal = NULL;
@@ -146,6 +162,10 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
         if (stretch->base == wanted.base &&
             on_one_page(coverage, wanted.base, wanted.first, stretch->first, ask_solver) &&
             on_one_page(coverage, wanted.base, stretch->last, wanted.last, ask_solver))
+            return true;
+    VV_FOR_EACH (stretch, coverage->stretches)
+        if (stretch->base != wanted.base && vv_seem_near(facts, stretch->base, wanted.base) &&
+            is_beside(coverage, stretch, wanted))
             return true;
     VV_FOR_EACH (past, coverage->source->rules->past_reads)
         if (!past->value && is_on_page_of(coverage, past, read))

@@ -127,6 +127,8 @@ static VvTerm *run_next_op(VvPathCheck *check) {
     if (!check->polls)
         check->heap.divisions.count = excuses;
     follow_counter(check, check->frame, ref);
+    if (vv_may_be_looked_up(check, op))
+        check->frame.values[ref].scalar = vv_follow_lookup(check->decider, check->frame.values[ref].scalar);
     if (vv_writes_ticker(op))
         assume_count_lasts(check, check->heap.stores.items[check->heap.stores.count - 1].value);
     if (!vv_is_branch(op))

@@ -30,6 +30,7 @@ static bool induct(void *untyped, bool asks_solver) {
     const VvTrace *source = job->source_part->traces.items[0];
     vv_start_afresh(context);
     vv_expect_trace(context, source);
+    vv_expect_lookups(&context->terms);
     context->rules.reassociates = job->reassociates;
     context->rules.asks_solver = asks_solver;
     if (vv_prove_by_induction(context, job->source_part, job->program_part))

@@ -13,6 +13,7 @@ typedef struct Call {
     const VvTrace *trace;
     const VvOp *op;
     const VvSymbolic *values;
+    VvTerm *table[VV_MAX_VECTOR_BYTES]; // the lanes of a lookup's second operand
 } Call;
 
 VvTerm *vv_sym_lane(VvTerms *terms, VvSymbolic value, uint32_t lane_bytes, uint32_t k) {
@@ -287,6 +288,16 @@ static VvTerm *sum_of_group(const Call *call, uint32_t k, uint32_t size, bool mu
     return vv_sym_linear(call->terms, 0, parts, ones, size);
 }
 
+static VvTerm *looked_up(const Call *call, uint32_t k) {
+    VvTerms *terms = call->terms;
+    VvTerm *zero = vv_sym_constant(terms, 0);
+    VvTerm *args[1 + VV_LOOKUP_LANES] = {vv_sym_wrap(terms, lane(call, 0, k), 4, false)};
+    for (uint32_t j = 0; j < VV_LOOKUP_LANES; j++)
+        args[1 + j] = j < type_of(call, 1).lanes ? call->table[j] : zero;
+    VvTerm *item = VV_MAKE(terms, .kind = VV_TERM_PICK, .count = VV_COUNT(args), .args = args);
+    return vv_sym_select(terms, vv_sym_less(terms, extended(call, 0, k, true), zero, true), zero, item);
+}
+
 static VvTerm *converted(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
     bool cuts = call->op->type.lane_bytes <= type_of(call, 0).lane_bytes;
@@ -307,13 +318,16 @@ static VvTerm *regrouped(const Call *call, uint32_t k) {
     case VV_VEC_UINT_NARROW_SAT: return narrowed(call, k, false);
     case VV_VEC_INT_DOT_PAIRS: return sum_of_group(call, k, 2, true);
     case VV_VEC_UINT_SAD: return sum_of_group(call, k, 8, false);
+    case VV_VEC_LOOKUP: return looked_up(call, k);
     }
     return NULL;
 }
 
 VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvOp *op,
                                  const VvSymbolic *values) {
-    Call call = {terms, trace, op, values};
+    Call call = {terms, trace, op, values, {0}};
+    for (uint32_t k = 0; op->opcode == VV_VEC_LOOKUP && k < type_of(&call, 1).lanes; k++)
+        call.table[k] = lane(&call, 1, k);
     VvOpClass class = vv_op_class(op->opcode);
     if (class == VV_CLASS_MOVE)
         return move(&call);

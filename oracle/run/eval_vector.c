@@ -151,11 +151,17 @@ static int64_t lane_to_narrow(const Operands *in, uint32_t lane) {
     return signed_lane(in, run % 2, run / 2 * run_lanes + lane % run_lanes);
 }
 
+static uint64_t looked_up_lane(const Operands *in, uint32_t lane) {
+    int64_t index = signed_lane(in, 0, lane);
+    return index >= 0 && index % 16 < in->type[1].lanes ? operand_lane(in, 1, (uint32_t)index % 16) : 0;
+}
+
 static uint64_t regrouped_lane(const Operands *in, uint32_t lane) {
     int64_t sum = 0;
     switch ((VvRegroupOpcode)in->op->opcode) {
     case VV_VEC_INT_NARROW_SAT: return clamp_signed(lane_to_narrow(in, lane), in->op->type.lane_bytes);
     case VV_VEC_UINT_NARROW_SAT: return clamp_unsigned(lane_to_narrow(in, lane), in->op->type.lane_bytes);
+    case VV_VEC_LOOKUP: return looked_up_lane(in, lane);
     case VV_VEC_INT_DOT_PAIRS:
         for (uint32_t k = 2 * lane; k < 2 * lane + 2; k++)
             sum += signed_lane(in, 0, k) * signed_lane(in, 1, k);

@@ -78,6 +78,7 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args) {
     case VV_TERM_LSHR: return args[0] >> (args[1] & 63);
     case VV_TERM_ASHR: return (uint64_t)((int64_t)args[0] >> (args[1] & 63));
     case VV_TERM_SELECT: return args[0] ? args[1] : args[2];
+    case VV_TERM_PICK: return args[1 + VV_MIN(args[0], term->count - 2)];
     case VV_TERM_IN: return vv_interval_has(vv_tested_range(term), args[0]);
     case VV_TERM_LESS: return vv_word_number(args[0], term->imm[0]) < vv_word_number(args[1], term->imm[0]);
     case VV_TERM_OVERFLOW: return overflows((VvArithmetic)term->imm[0], (int64_t)args[0], (int64_t)args[1]);

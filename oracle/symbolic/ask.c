@@ -86,6 +86,13 @@ bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uin
     return BY_RULE(decider->terms, ((VvClaim){a, b, bits}), vv_rules_equal_cheaply(decider, a, b, bits));
 }
 
+VvTerm *vv_follow_lookup(const VvDecider *decider, VvTerm *loaded) {
+    vv_begin_step(decider->terms->steps);
+    VvTerm *same = vv_rules_follow_lookup(decider, loaded);
+    answer(decider->terms->steps, vv_equality(loaded, same), same != loaded);
+    return same;
+}
+
 bool vv_decide_impossible(const VvDecider *decider) {
     return BY_RULE(decider->terms, vv_truth(vv_raw_constant(decider->terms->steps, 0)),
                    vv_rules_impossible(decider));

@@ -6,6 +6,7 @@
 
 #include "oracle/symbolic/counters.h"
 #include "oracle/symbolic/decide.h"
+#include "oracle/symbolic/lookups.h"
 
 typedef struct VvFactsMark {
     VvStep *scope;
@@ -45,6 +46,8 @@ bool vv_decide(const VvDecider *decider, VvTerm *condition);
 bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
 // The same by small queries alone, for a guess.
 bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// A term that equals a loaded value wherever the facts hold: the program's own, if it has looked that up.
+VvTerm *vv_follow_lookup(const VvDecider *decider, VvTerm *loaded);
 // Whether the facts contradict each other.
 bool vv_decide_impossible(const VvDecider *decider);
 

@@ -222,6 +222,14 @@ static Z3_ast shift(const VvEncoding *e, const VvTerm *term, Binary *operation) 
     return operation(e->z3, arg(e, term, 0), widen(e, cut(e, arg(e, term, 1), 6), 6, false));
 }
 
+static Z3_ast pick(const VvEncoding *e, const VvTerm *term) {
+    Z3_ast value = arg(e, term, term->count - 1);
+    for (uint32_t k = term->count - 2; k-- > 0;)
+        value =
+            Z3_mk_ite(e->z3, Z3_mk_eq(e->z3, arg(e, term, 0), word(e, k, 64)), arg(e, term, 1 + k), value);
+    return value;
+}
+
 static Z3_ast from_truth(const VvEncoding *e, Z3_ast truth) {
     return widen(e, Z3_mk_ite(e->z3, truth, word(e, 1, 1), word(e, 0, 1)), 1, false);
 }
@@ -253,6 +261,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_ASHR: return shift(e, term, Z3_mk_bvashr);
     case VV_TERM_SELECT:
         return Z3_mk_ite(z3, e->truths[term->args[0]->slot], arg(e, term, 1), arg(e, term, 2));
+    case VV_TERM_PICK: return pick(e, term);
     case VV_TERM_IN: return from_truth(e, range_test(e, term));
     case VV_TERM_LESS: return from_truth(e, less(e, term, arg(e, term, 0), arg(e, term, 1)));
     case VV_TERM_OVERFLOW: return from_truth(e, overflow(e, term));

@@ -174,6 +174,7 @@ bool vv_suits_integers(const VvTerm *term) {
     case VV_TERM_PRODUCT:
     case VV_TERM_SET_BITS:
     case VV_TERM_SHL:
+    case VV_TERM_PICK:
     case VV_TERM_OVERLAY:
     case VV_TERM_FLOAT: return false;
     case VV_TERM_CONST:
@@ -245,6 +246,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_PRODUCT:
     case VV_TERM_SET_BITS:
     case VV_TERM_SHL:
+    case VV_TERM_PICK:
     case VV_TERM_OVERLAY:
     case VV_TERM_FLOAT: break;
     }

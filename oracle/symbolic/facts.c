@@ -204,7 +204,7 @@ void vv_settle(VvFacts *facts) {
 
 VvWordSet vv_rules_values(VvFacts *facts, VvTerm *term) {
     vv_settle(facts);
-    return vv_values_of(facts, term);
+    return vv_with_nearby_facts(facts, term, vv_values_of(facts, term));
 }
 
 VvInterval vv_facts_range(VvFacts *facts, VvTerm *term) {

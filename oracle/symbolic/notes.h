@@ -1,4 +1,4 @@
-// What the facts keep about each term. Only facts.c and simplify.c use it.
+// What the facts keep about each term. Only the rules about facts use it.
 #ifndef VV_ORACLE_SYMBOLIC_NOTES_H
 #define VV_ORACLE_SYMBOLIC_NOTES_H
 
@@ -44,5 +44,7 @@ void vv_settle(VvFacts *facts);
 // operands.
 VvInterval vv_range_at(VvFacts *facts, VvTerm *term, uint32_t depth);
 VvWordSet vv_values_of(VvFacts *facts, VvTerm *term);
+// Those of `values` that the facts about sums allow which differ from the term only in narrow summands.
+VvWordSet vv_with_nearby_facts(VvFacts *facts, VvTerm *term, VvWordSet values);
 
 #endif

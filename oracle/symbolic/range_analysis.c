@@ -124,6 +124,13 @@ static VvInterval overflow(const VvTerm *term, const VvInterval *args) {
     return truth(false, exact.min >= INT64_MIN && exact.max <= INT64_MAX);
 }
 
+static VvInterval any_of(const VvInterval *ranges, uint32_t count) {
+    VvInterval any = ranges[0];
+    for (uint32_t k = 1; k < count; k++)
+        any = vv_interval_join(any, ranges[k]);
+    return any;
+}
+
 static VvInterval float_result(VvFloatOp op) {
     if (vv_float_compares(op))
         return truth(false, false);
@@ -155,6 +162,7 @@ VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
         if (args[0].span > 0)
             return vv_interval_join(args[1], args[2]);
         return args[0].low ? args[1] : args[2];
+    case VV_TERM_PICK: return any_of(args + 1, term->count - 1);
     case VV_TERM_IN: return truth(vv_interval_within(args[0], tested), !vv_intervals_meet(args[0], tested));
     case VV_TERM_LESS: return less(term, args);
     case VV_TERM_OVERFLOW: return overflow(term, args);

@@ -25,6 +25,7 @@ VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range);
 VvTerm *vv_rewrite_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed);
 VvTerm *vv_rewrite_overflows(VvTerms *terms, VvArithmetic op, VvTerm *a, VvTerm *b);
 VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
+VvTerm *vv_rewrite_pick(VvTerms *terms, const VvTerm *pick);
 VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count);
 
 // The rules behind the other functions of algebra.h.
@@ -52,6 +53,10 @@ VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
 VvTerm *vv_sym_natural_quotient(VvTerms *terms, VvTerm *x, VvTerm *y);
 // The overflow of a sum or a difference, written on sign bits as vector code has it.
 VvTerm *vv_sym_overflow_by_signs(VvTerms *terms, VvTerm *overflow);
+// A select between two loads as one load, if it is part of a lookup; else NULL. See lookups.h.
+VvTerm *vv_rewrite_chosen_load(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
+// The same byte, as one of a whole item if a lookup gave it alone.
+VvByte vv_byte_of_lookup(const VvTerms *terms, VvByte byte);
 // The conditions of which `condition` is the conjunction; none if it is not one.
 VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition);
 // Whether it is an AND or an OR of conditions.

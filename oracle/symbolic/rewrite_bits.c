@@ -438,7 +438,10 @@ VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *cou
     return result ? result : VV_INTERN(terms, .kind = kind, .count = 2, .args = (VvTerm *[]){x, count});
 }
 
-VvTerm *vv_rewrite_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
+VvTerm *vv_rewrite_bytes(VvTerms *terms, const VvByte *given, uint32_t count) {
+    VvByte bytes[8] = {0};
+    for (uint32_t k = 0; k < count; k++)
+        bytes[k] = vv_byte_of_lookup(terms, given[k]);
     VvTerm *runs[8] = {0};
     uint64_t places[8];
     uint32_t run_count = 0;

@@ -461,6 +461,7 @@ VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     idiom = idiom ? idiom : VV_SEARCH(terms, as_conditional_step(terms, condition, chosen, other));
     idiom = idiom ? idiom
                   : VV_SEARCH(terms, as_conditional_step(terms, vv_sym_not(terms, condition), other, chosen));
+    idiom = idiom ? idiom : vv_rewrite_chosen_load(terms, condition, chosen, other);
     if (idiom)
         return idiom;
     // A sum that both arms hold moves out, so that a conditional sum stays a sum.

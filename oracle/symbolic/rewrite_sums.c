@@ -297,6 +297,7 @@ VvTerm *vv_rewrite(VvTerms *terms, const VvTerm *shape) {
     case VV_TERM_LSHR:
     case VV_TERM_ASHR: return vv_rewrite_shift(terms, shape->kind, args[0], args[1]);
     case VV_TERM_SELECT: return vv_rewrite_select(terms, args[0], args[1], args[2]);
+    case VV_TERM_PICK: return vv_rewrite_pick(terms, shape);
     case VV_TERM_IN: return vv_rewrite_in_range(terms, args[0], vv_tested_range(shape));
     case VV_TERM_LESS: return vv_rewrite_less(terms, args[0], args[1], imm[0]);
     case VV_TERM_OVERFLOW: return vv_rewrite_overflows(terms, (VvArithmetic)imm[0], args[0], args[1]);

@@ -210,7 +210,7 @@ VvTerm random_shape(Pool *pool, VvTermKind kind, Sample *args) {
     if (kind == VV_TERM_IN)
         shape =
             (VvTerm){.kind = kind, .count = 1, .imm = {one_in(pool, 3) ? 0 : odd_word(pool), odd_word(pool)}};
-    if (kind == VV_TERM_SELECT)
+    if (kind == VV_TERM_SELECT || kind == VV_TERM_PICK)
         shape.count = 3;
     if (kind == VV_TERM_OVERLAY) {
         shape = (VvTerm){.kind = kind, .count = 3, .imm = {1 + below(pool, 8), 1 + below(pool, 8)}};

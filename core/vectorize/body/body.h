@@ -24,6 +24,7 @@ typedef struct VvCounters VvCounters;
 typedef struct VvField VvField;
 typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
+typedef struct VvTable VvTable;
 
 // A load or a store.
 struct VvMemoryUse {
@@ -49,6 +50,7 @@ struct VvMemoryUse {
     // Stores that fill one iteration's stride between them, by ascending offset; NULL if this is in none.
     VvMemoryUse **group;
     uint32_t group_size;
+    const VvTable *table; // see tables.h; NULL for any other access
 };
 
 // Whether it is a load in an arm that runs in every lane while its flag is set.
@@ -64,6 +66,8 @@ struct VvArray {
     uint32_t store_count;
     VvRange offsets;             // of all its accesses, dead ones too
     VV_LIST(VvMemoryUse *) uses; // by ascending offset, once vv_prepare_memory has run
+    // For a gather that stays in a small area: an array with one load of all of that. Else NULL.
+    VvArray *area;
 };
 
 // Whether it goes to an array, at an address that moves by a constant.
@@ -74,6 +78,11 @@ static inline bool vv_is_strided(const VvMemoryUse *use) {
 // A gather is checked lane by lane instead.
 static inline bool vv_is_checked_for_overlap(const VvArray *array) {
     return array->uses.count > 0 && !array->is_gathered;
+}
+
+// What stands for the array in overlap checks.
+static inline const VvArray *vv_as_checked(const VvArray *array) {
+    return array->area && array->uses.count > 0 ? array->area : array;
 }
 
 // The fields of one name, in all objects.
@@ -238,7 +247,7 @@ enum { VV_MAX_OVERLAP_CHECKS = 256 };
 void vv_lower_body(VvBody *body);
 // Finds the stored fields that stay as they are, or count. Returns whether to lower the body again.
 bool vv_find_field_motion(VvBody *body);
-// A load whose address is not affine is checked against the stores lane by lane.
+// A load that may go anywhere is checked against the stores lane by lane.
 bool vv_guard_gathers(VvBody *body);
 void vv_find_reductions(VvBody *body, bool reassociate);
 bool vv_refine_guards(VvBody *body);

@@ -1,5 +1,6 @@
 #include "vectorize/body/inductions.h"
 
+#include "analysis/patterns.h"
 #include "vectorize/body/steering.h"
 
 // The channels of a pixel, or a loop that is unrolled by hand. Items further apart are taken for a stencil.
@@ -68,6 +69,58 @@ static bool is_invariant(const VvVariable *variable) {
     return variable->is_affine && variable->step == 0;
 }
 
+static bool counts(const VvTrace *loop, const VvVariable *variables, const VvLinear *form) {
+    bool moves = false;
+    for (uint32_t k = 0; k < form->count; k++)
+        moves |= form->atoms[k] < loop->input_count && variables[form->atoms[k]].step != 0;
+    return moves;
+}
+
+// If `ref` is a counter times an invariant label argument, that argument; else VV_NONE.
+static VvRef stride_in(const VvTrace *loop, const VvLinear *forms, const VvVariable *variables, VvRef ref) {
+    const VvOp *op = vv_op(loop, ref);
+    for (uint32_t k = 0; vv_op_table[op->opcode].twin == VV_VEC_INT_MUL && k < 2; k++)
+        if (op->args[k] < loop->input_count && is_invariant(&variables[op->args[k]]) &&
+            counts(loop, variables, &forms[op->args[!k]]))
+            return op->args[k];
+    return VV_NONE;
+}
+
+// The length of a row is a stride too, but it is seldom 1 if it also bounds a counter.
+static bool is_compared(const VvTrace *loop, VvRef input) {
+    VvComparison test;
+    for (VvRef ref = loop->input_count; ref < loop->ops.count; ref++)
+        if (vv_match_comparison(loop, ref, &test) && (test.x == input || test.y == input) &&
+            vv_op(loop, test.x == input ? test.y : test.x)->opcode != VV_CONST)
+            return true;
+    return false;
+}
+
+// `a[i * stride]`, with the stride in items or in bytes. Again the likeliest value leaves no gaps.
+static bool guess_strides(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
+    bool guessed = false;
+    bool *was_seen = VV_NEW(arena, bool, loop->input_count);
+    VV_FOR_EACH (op, loop->ops) {
+        if (!vv_op_is_access(op->opcode))
+            continue;
+        VvAccess access = vv_access_of(loop, op);
+        VvLinear address;
+        for (uint32_t k = 0; vv_linear_address(&access, forms, &address) && k < address.count; k++) {
+            VvRef stride = stride_in(loop, forms, variables, address.atoms[k]);
+            if (stride == VV_NONE || was_seen[stride] || variables[stride].assumed_value)
+                continue;
+            was_seen[stride] = true;
+            if (is_compared(loop, stride))
+                continue;
+            int64_t items = items_covered(loop, forms, address.atoms[k], vv_op_class(op->opcode));
+            variables[stride].assumed_value =
+                address.factors[k] == 1 && access.bytes > 1 ? access.bytes : VV_MAX(items, 1);
+            guessed = true;
+        }
+    }
+    return guessed;
+}
+
 // The fields that are stored through a value are not invariant in that object. Checks see to the others.
 static const bool *find_changing_fields(VvArena *arena, const VvTrace *loop) {
     uint32_t count = 0;
@@ -126,6 +179,8 @@ VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
     for (int round = 0; changes && round < SETTLING_ROUNDS; round++)
         if (!find_settling(arena, loop, changes, variables))
             break;
+    if (guess_strides(arena, loop, forms, variables))
+        forms = classify(arena, loop, variables);
     if (!carries_anything(loop, variables))
         return variables;
     const VvLinear *unwrapped = vv_forms_without_wraps(arena, loop);

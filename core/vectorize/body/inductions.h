@@ -9,7 +9,7 @@ typedef struct VvVariable {
     bool is_affine; // it moves by `step`, which is 0 for an invariant
     int64_t step;
     bool settles;          // it is given a value that is invariant, and is assumed to have that value already
-    int64_t assumed_value; // if not 0: an invariant that is an index's step, assumed to be this
+    int64_t assumed_value; // if not 0: an invariant step or stride, assumed to be this
     VvIntType assumed_type; // if any: assumed to fit this type
     // See counters.h.
     VvIntType wraps_to; // if any: a counter of this type, which is affine between its wraps

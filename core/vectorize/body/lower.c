@@ -3,6 +3,7 @@
 
 #include "ir/bridges.h"
 #include "vectorize/body/counters.h"
+#include "vectorize/body/tables.h"
 
 #include <assert.h>
 
@@ -199,13 +200,22 @@ static VvRef lower_plain(BodyBuilder *b, VvOp op, VvAccess access) {
     if (!vv_is_store(&access) && is_made_by_now(b, latest) && latest->bytes == access.bytes &&
         latest->stores_before == item.array->store_count)
         return reuse(b, latest, op.type, access.is_signed);
-    VvRef args[] = {item.address, access.value, VV_NONE};
+    bool is_gather = item.array->is_gathered && !vv_is_store(&access);
+    VvIrregularLoad gather = {.address = item.address};
+    if (is_gather)
+        gather = vv_study_irregular_load(b->body, item.array, item.address, item.offset, access.bytes,
+                                         b->note.when);
+    if (gather.condition != VV_ALWAYS)
+        push_guard(b, (VvGuard){.condition = gather.condition, .expected = true, .is_added = true});
+    VvRef args[] = {gather.address, access.value, VV_NONE};
     op.args = args;
     op.arg_count = vv_is_store(&access) ? 2 : 1;
     if (b->note.when != VV_ALWAYS)
         args[op.arg_count++] = b->note.when;
     VvMemoryUse *use = append_use(b, &op, access);
     add_to_array(b->body, use, item);
+    if (is_gather)
+        vv_note_irregular_load(b->body, use, gather);
     return use->node;
 }
 

@@ -223,7 +223,7 @@ bool vv_guard_gathers(VvBody *body) {
     }
     uint32_t count = body->guards.count;
     VV_FOR_EACH (use, body->uses)
-        if ((*use)->array && (*use)->array->is_gathered && !(*use)->is_store)
+        if ((*use)->array && (*use)->array->is_gathered && !(*use)->array->area && !(*use)->is_store)
             VV_FOR_EACH (other, stored)
                 guard_gather(body, *use, *other);
     if (body->guards.count > count)

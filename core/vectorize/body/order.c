@@ -174,9 +174,11 @@ static Certainty find_certainty(const VvBody *body, const VvOrder *order) {
     bool checks_overlap = false;
     VV_FOR_EACH (array, body->arrays)
         checks_overlap |= (*array)->store_count > 0;
-    VV_FOR_EACH (array, body->arrays)
-        if (checks_overlap && vv_is_checked_for_overlap(*array))
-            from.rank = VV_MAX(from.rank, vv_overlap_known_by(order, *array, *array));
+    VV_FOR_EACH (entry, body->arrays) {
+        const VvArray *array = vv_as_checked(*entry);
+        if (checks_overlap && vv_is_checked_for_overlap(array))
+            from.rank = VV_MAX(from.rank, vv_overlap_known_by(order, array, array));
+    }
     VV_FOR_EACH (guard, body->step_guards)
         from.rank = VV_MAX(from.rank, order->places[guard->node].rank + 1);
     VV_FOR_EACH (guard, body->data_guards)
@@ -196,7 +198,7 @@ static void find_loads_ahead(VvBody *body, VvOrder *order) {
         if (use->group)
             *place = order->places[use->group[0]->node];
         bool varies = use->when != VV_ALWAYS || !vv_is_uniform(address_node(body, use));
-        if (!use->is_store && varies && !vv_has_known_page(use))
+        if (!use->is_store && varies && !vv_has_known_page(use) && !use->table)
             place->runs_ahead = place->rank < certain.rank || place->segment < certain.segment;
     }
 }

@@ -66,6 +66,14 @@ typedef struct VvPendingTest {
     bool must_be_zero;
 } VvPendingTest;
 
+// See lookups.c.
+typedef struct VvLoadedTable {
+    VvRef start;
+    uint32_t bytes;
+    uint32_t pieces;
+    VvRef *planes;
+} VvLoadedTable;
+
 // A step is `interleave` copies of `factor` iterations, with the checks of all before the first store.
 typedef struct VvStep {
     VvWriter w;
@@ -73,9 +81,10 @@ typedef struct VvStep {
     uint32_t interleave;
     VvEdge on_page_end;
     VvEdge on_failure;
-    VvPackValue *values;  // for each copy, for each pack
-    VvRef **scalars;      // for each node that is computed one iteration at a time
-    VvRef *last;          // for each node whose last value is computed again
+    VvPackValue *values; // for each copy, for each pack
+    VvRef **scalars;     // for each node that is computed one iteration at a time
+    VvRef *last;         // for each node whose last value is computed again
+    VV_LIST(VvLoadedTable) tables;
     VvPartials *partials; // for each accumulator
     VV_LIST(VvPendingTest) tests;
 } VvStep;
@@ -123,6 +132,9 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy);
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use);
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span);
+
+// lookups.c
+VvPackValue vv_write_lookups(VvStep *step, const VvPack *pack, uint32_t copy);
 
 // reduce.c
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);

@@ -311,6 +311,7 @@ static VvPackValue compute(VvStep *step, const VvPack *pack, uint32_t copy) {
 void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy) {
     switch (pack->recipe.method) {
     case VV_BY_LOAD: *stored_value(step, pack, copy) = vv_write_loads(step, pack, copy); break;
+    case VV_BY_LOOKUP: *stored_value(step, pack, copy) = vv_write_lookups(step, pack, copy); break;
     case VV_BY_CARRY: *stored_value(step, pack, copy) = carry(step, pack, copy); break;
     case VV_BY_NEGATION: *stored_value(step, pack, copy) = negation(step, pack, copy); break;
     default: *stored_value(step, pack, copy) = compute(step, pack, copy); break;

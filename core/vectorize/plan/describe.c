@@ -38,7 +38,7 @@ static void describe_load(VvPlan *plan, const VvMemoryUse *use, VvInference *val
     VvArena *arena = plan->body.arena;
     if (use->array)
         add_remark(arena, value,
-                   use->array->is_gathered ? "gathered"
+                   use->array->is_gathered ? (use->table ? "looked up" : "gathered")
                                            : vv_arena_printf(arena, "stride %" PRId64, use->array->stride));
     if (plan->lanes && use->node < plan->graph.node_count && plan->order.places[use->node].runs_ahead)
         add_remark(arena, value, "runs ahead of a guard");

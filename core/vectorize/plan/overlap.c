@@ -62,6 +62,16 @@ static VvRef is_in_use(VvBody *body, const VvArray *array) {
     return any;
 }
 
+// Two walks through one buffer, as `a[i]` and `a[mid]` are, will probably meet, and part again.
+static bool are_likely_to_pass(VvBody *body, const VvArray *x, const VvArray *y) {
+    const VvLinear *form = &vv_node(body, x->address)->form;
+    for (uint32_t k = 0; k < form->count && x->stride != y->stride; k++)
+        if (form->factors[k] == 1 && vv_is_uniform(vv_node(body, form->atoms[k])) &&
+            vv_linear_factor(&vv_node(body, y->address)->form, form->atoms[k]) == 1)
+            return true;
+    return false;
+}
+
 // One unsigned comparison of a wrapping difference: right wherever in memory the arrays lie. With unequal
 // strides the difference moves, and the check is one more guard on an index.
 static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
@@ -73,7 +83,7 @@ static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
     VvRef apart = vv_number_with(&body->values, VV_UINT_GT, past, forbidden.high - forbidden.low);
     VvGuard check = {.condition = apart, .expected = true, .is_added = true};
     check.applies = vv_body_both(body, is_in_use(body, x), is_in_use(body, y));
-    check.is_temporary = check.applies != VV_ALWAYS;
+    check.is_temporary = check.applies != VV_ALWAYS || are_likely_to_pass(body, x, y);
     if (vv_node(body, apart)->is_loaded)
         *VV_PUSH(body->arena, plan->late_checks) =
             (VvLateCheck){check, vv_overlap_known_by(&plan->order, x, y)};
@@ -87,7 +97,7 @@ bool vv_add_overlap_checks(VvPlan *plan) {
     for (uint32_t j = 0; j < body->arrays.count; j++) {
         const VvArray *stored = body->arrays.items[j];
         for (uint32_t i = 0; i < body->arrays.count && stored->store_count; i++) {
-            const VvArray *other = body->arrays.items[i];
+            const VvArray *other = vv_as_checked(body->arrays.items[i]);
             if (!vv_is_checked_for_overlap(other) || (other->store_count && i >= j))
                 continue;
             if (++checks > VV_MAX_OVERLAP_CHECKS)

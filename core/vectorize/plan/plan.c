@@ -2,6 +2,7 @@
 #include "vectorize/plan/plan.h"
 
 #include "analysis/support.h"
+#include "vectorize/body/tables.h"
 
 #include <assert.h>
 
@@ -144,6 +145,8 @@ static bool take_census(VvPlan *plan, Census *census) {
         if (pack->recipe.method != VV_BY_COPY)
             count_lanes(census, pack->recipe.width, pack->size);
         census->widths |= pack->recipe.operand_width;
+        if (pack->recipe.method == VV_BY_LOOKUP)
+            census->bytes += vv_lookup_work(vv_node(&plan->body, pack->members[0])->use) * pack->size;
     }
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)

@@ -13,6 +13,7 @@ typedef enum VvMethod {
     VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
     // The others give lanes of `width`, which are then extended or cut.
     VV_BY_LOAD,       // its operand, if it has one, is the mask
+    VV_BY_LOOKUP,     // its operand is the index, and `count` the start of the table
     VV_BY_CARRY,      // the lanes of an earlier iteration's value, moved along
     VV_BY_COPY,       // the operand's lanes as they are
     VV_BY_OP,         // `opcode` on the operands

@@ -1,4 +1,5 @@
 // Lane typing. Widths flow forwards from the loads, and demands flow backwards from the stores and guards.
+#include "vectorize/body/tables.h"
 #include "vectorize/plan/recipes.h"
 
 static VvLanes *lanes_of(VvPlan *plan, VvRef ref) {
@@ -15,6 +16,8 @@ static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         if (vv_is_strided(node->use)) {
             lanes->natural_width = (uint8_t)node->use->bytes;
             lanes->density = (uint32_t)(vv_magnitude(node->use->array->stride) / node->use->bytes);
+        } else if (node->use->table) {
+            lanes->natural_width = (uint8_t)node->use->bytes;
         }
         return;
     }
@@ -130,6 +133,10 @@ static void type_last(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvOp *op = vv_body_op(&plan->body, ref);
     uint8_t exact = vv_range_type(range_of(plan, ref)).bytes;
     const VvMemoryUse *load = vv_node(&plan->body, ref)->use;
+    if (load && load->table) {
+        request(plan, ref, load->bytes);
+        return;
+    }
     // A scalar load is cheaper than taking a lane out.
     lanes->recomputes_last = lanes->widest_request < exact || load;
     for (uint32_t k = 0; k < op->arg_count && lanes->recomputes_last; k++) {
@@ -146,6 +153,13 @@ static VvRecipe load_recipe(VvPlan *plan, const VvMemoryUse *use) {
     if (vv_can_mask_load(plan, use))
         return by(VV_BY_LOAD, VV_VEC_MASKED_LOAD, use->bytes, use->when, VV_NONE);
     return (VvRecipe){.method = VV_BY_SCALARS};
+}
+
+static VvRecipe lookup_recipe(const VvMemoryUse *use) {
+    VvRecipe recipe = by(VV_BY_LOOKUP, VV_VEC_LOOKUP, 1, use->table->index, VV_NONE);
+    recipe.width = (uint8_t)use->bytes;
+    recipe.count = use->table->start;
+    return recipe;
 }
 
 static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
@@ -166,6 +180,8 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
     else if (vv_is_strided(node->use))
         lanes->recipe = load_recipe(plan, node->use);
+    else if (node->use->table)
+        lanes->recipe = lookup_recipe(node->use);
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)

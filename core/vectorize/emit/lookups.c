@@ -1,0 +1,156 @@
+/* Lookups in small tables. The table is loaded in each step, in pieces of 16 items. The low bits of an index
+ * look up a byte in every piece, and its higher bits choose among those. Each byte of a wider item has a
+ * table of its own, its plane. */
+#include "vectorize/body/tables.h"
+#include "vectorize/emit/step.h"
+
+enum {
+    PIECE_BITS = 4,
+    MOST_KEPT_VECTORS = 8, // of a table that serves all the copies of a step; a larger one would spill
+};
+
+// Interleaves the bytes of one half of each block of x and y.
+static VvRef zip(VvNumbering *out, VvRef x, VvRef y, uint32_t half) {
+    uint32_t count = vv_number_type(out, x).lanes;
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < count; k++) {
+        uint32_t at = k % VV_LOOKUP_LANES;
+        lanes[k] = (int8_t)(k % 2 * count + k - at + half * VV_LOOKUP_LANES / 2 + at / 2);
+    }
+    return vv_shuffle(out, x, y, lanes, count);
+}
+
+/* Take the bytes of one block of all the vectors as one row. A round interleaves its halves, which rotates
+ * the bits of each byte's place to the left. So 4 rounds lead from items to planes, and log2(count) lead
+ * back. */
+static void riffle(VvNumbering *out, VvRef *vectors, uint32_t count, uint32_t rounds) {
+    for (uint32_t round = 0; round < rounds && count > 1; round++) {
+        VvRef old[VV_WIDEST_LOOKUP];
+        for (uint32_t k = 0; k < count; k++)
+            old[k] = vectors[k];
+        for (uint32_t k = 0; k < count; k++)
+            vectors[k] = zip(out, old[k / 2], old[count / 2 + k / 2], k % 2);
+    }
+}
+
+static VvRef as_lanes_of(VvNumbering *out, VvRef vector, uint32_t bytes) {
+    VvType type = vv_number_type(out, vector);
+    if (type.lane_bytes == bytes)
+        return vector;
+    return vv_number_typed(out, VV_VEC_BITCAST,
+                           vv_vector_type(VV_KIND_INT, bytes, vv_type_bytes(type) / bytes), vector, VV_NONE,
+                           VV_NONE);
+}
+
+// One register of indexes, and what its lookups share.
+typedef struct Search {
+    VvStep *step;
+    VvRef start; // the table's node
+    uint32_t bytes;
+    uint32_t pieces;
+    VvRef *planes; // for each piece, once it is loaded: each plane, plus one
+    VvRef index;
+    VvRef in_piece;
+} Search;
+
+static VvRef plane_of(const Search *s, uint32_t piece, uint32_t plane) {
+    VvNumbering *out = &s->step->w.out;
+    VvRef *planes = &s->planes[(size_t)piece * s->bytes];
+    if (planes[plane])
+        return planes[plane] - 1;
+    VvRef args[] = {vv_write_node(&s->step->w, s->start), vv_number_int(out, 0)};
+    for (uint32_t k = 0; k < s->bytes; k++) {
+        VvOp load = {VV_VEC_LOAD_I,
+                     vv_vector_type(VV_KIND_INT, s->bytes, VV_LOOKUP_LANES / s->bytes),
+                     .arg_count = 2,
+                     .args = args,
+                     .imm = {1, ((int64_t)piece * s->bytes + k) * VV_LOOKUP_LANES},
+                     .descr = vv_array_descr('U', s->bytes)};
+        planes[k] = as_lanes_of(out, vv_number(out, &load), 1);
+    }
+    riffle(out, planes, s->bytes, PIECE_BITS);
+    for (uint32_t k = 0; k < s->bytes; k++)
+        planes[k]++;
+    return planes[plane] - 1;
+}
+
+// Lanes whose top bit is that bit of the index. Doubling is the cheapest shift of bytes.
+static VvRef bit_on_top(const Search *s, uint32_t bit) {
+    VvNumbering *out = &s->step->w.out;
+    if (s->pieces == 2)
+        return vv_number2(out, VV_VEC_INT_GT, s->index,
+                          vv_splat_int(out, vv_number_type(out, s->index), VV_LOOKUP_LANES - 1));
+    VvRef lanes = s->index;
+    for (; bit < 7; bit++)
+        lanes = vv_number2(out, VV_VEC_INT_ADD, lanes, lanes);
+    return lanes;
+}
+
+// Looks up in 2^level pieces from `first` on, as far as the table has them.
+static VvRef look_up(const Search *s, uint32_t plane, uint32_t first, uint32_t level) {
+    VvNumbering *out = &s->step->w.out;
+    if (level == 0)
+        return vv_number2(out, VV_VEC_LOOKUP, s->in_piece, plane_of(s, first, plane));
+    uint32_t middle = first + (1u << (level - 1));
+    VvRef low = look_up(s, plane, first, level - 1);
+    if (middle >= s->pieces)
+        return low;
+    VvRef high = look_up(s, plane, middle, level - 1);
+    return vv_number_typed(out, VV_VEC_SELECT, vv_number_type(out, low),
+                           bit_on_top(s, PIECE_BITS + level - 1), high, low);
+}
+
+// Fills the registers that hold the items of one register of indexes.
+static void write_items(const Search *s, VvRef *registers, uint32_t lanes) {
+    VvNumbering *out = &s->step->w.out;
+    uint32_t count = vv_number_type(out, s->index).lanes;
+    VvRef found[VV_WIDEST_LOOKUP];
+    for (uint32_t plane = 0; plane < s->bytes; plane++)
+        found[plane] = look_up(s, plane, 0, PIECE_BITS);
+    bool fills_blocks = count >= VV_LOOKUP_LANES;
+    if (fills_blocks)
+        riffle(out, found, s->bytes, (uint32_t)__builtin_ctz(s->bytes));
+    for (uint32_t r = 0; r < count / lanes; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < lanes * s->bytes; k++) {
+            uint32_t item = r * lanes + k / s->bytes;
+            uint32_t in_row = item % VV_LOOKUP_LANES * s->bytes + k % s->bytes;
+            sources[k] = fills_blocks
+                             ? (VvLaneSource){found[in_row / VV_LOOKUP_LANES],
+                                              item - item % VV_LOOKUP_LANES + in_row % VV_LOOKUP_LANES}
+                             : (VvLaneSource){found[k % s->bytes], item};
+        }
+        registers[r] = as_lanes_of(out, vv_gather_lanes(out, sources, lanes * s->bytes), s->bytes);
+    }
+}
+
+// Within a step no store reaches a table.
+static VvRef *planes_for(VvStep *step, const Search *s) {
+    VvArena *arena = step->w.out.b.arena;
+    VV_FOR_EACH (kept, step->tables)
+        if (kept->start == s->start && kept->bytes == s->bytes && kept->pieces == s->pieces)
+            return kept->planes;
+    VvRef *planes = VV_NEW(arena, VvRef, (size_t)s->pieces * s->bytes);
+    if (s->pieces * s->bytes <= MOST_KEPT_VECTORS)
+        *VV_PUSH(arena, step->tables) = (VvLoadedTable){s->start, s->bytes, s->pieces, planes};
+    return planes;
+}
+
+VvPackValue vv_write_lookups(VvStep *step, const VvPack *pack, uint32_t copy) {
+    VvNumbering *out = &step->w.out;
+    Search s = {.step = step, .start = pack->recipe.count, .bytes = pack->recipe.width};
+    for (uint32_t k = 0; k < pack->size; k++)
+        s.pieces = VV_MAX(s.pieces, vv_node(&step->w.plan->body, pack->members[k])->use->table->pieces);
+    s.planes = planes_for(step, &s);
+    VvPackValue indexes = vv_lanes_of(step, pack->operands[0], copy, 1);
+    VvPackValue value = vv_new_value(step, pack->size, s.bytes);
+    for (uint32_t r = 0; r < indexes.count; r++) {
+        s.index = s.in_piece = indexes.registers[r];
+        // A lookup takes no notice of the bits between the low four and the top one.
+        if (pack->operands[0]->range.high > INT8_MAX)
+            s.in_piece = vv_number2(out, VV_VEC_INT_AND, s.index,
+                                    vv_splat_int(out, vv_type_of(step, s.index), VV_LOOKUP_LANES - 1));
+        write_items(&s, &value.registers[r * indexes.lanes / value.lanes], value.lanes);
+    }
+    return value;
+}

@@ -1,0 +1,218 @@
+#include "oracle/symbolic/lookups.h"
+
+#include "oracle/symbolic/ask.h"
+
+enum {
+    BUCKETS = 1024,
+    TABLE_BITS = 4, // of an address, that no further piece of a table changes
+    MOST_TRIES = 4, // for one load of the source, each a query
+    WIDEST_ITEM = 8,
+};
+
+// A load that the rules made of a choice among loads.
+typedef struct Lookup {
+    VvTerm *load;
+    const VvTerm *index; // within a piece of the table; NULL for a choice between neighbours
+    struct Lookup *next_with_id;
+    struct Lookup *next_alike;
+} Lookup;
+
+struct VvLookups {
+    VV_LIST(Lookup *) all;
+    uint32_t sampled; // those before it are in `alike`
+    Lookup **by_id;
+    Lookup **alike; // by the low bits of the address's samples, the latest first
+};
+
+void vv_expect_lookups(VvTerms *terms) {
+    terms->lookups = VV_TERMS_NEW(terms, struct VvLookups, 1);
+}
+
+bool vv_has_lookups(const VvTerms *terms) {
+    return terms->lookups && terms->lookups->all.count > 0;
+}
+
+static const Lookup *lookup_of(const VvTerms *terms, const VvTerm *load) {
+    const Lookup *lookup = vv_has_lookups(terms) ? terms->lookups->by_id[load->id % BUCKETS] : NULL;
+    while (lookup && lookup->load != load)
+        lookup = lookup->next_with_id;
+    return lookup;
+}
+
+static void remember(VvTerms *terms, VvTerm *load, const VvTerm *index) {
+    struct VvLookups *known = terms->lookups;
+    if (lookup_of(terms, load))
+        return;
+    if (!known->by_id) {
+        known->by_id = VV_TERMS_NEW(terms, Lookup *, BUCKETS);
+        known->alike = VV_TERMS_NEW(terms, Lookup *, BUCKETS);
+    }
+    Lookup *added = VV_TERMS_NEW(terms, Lookup, 1);
+    *added = (Lookup){load, index, .next_with_id = known->by_id[load->id % BUCKETS]};
+    known->by_id[load->id % BUCKETS] = *VV_PUSH(terms->arena, known->all) = added;
+}
+
+// Choices among loads.
+
+// The load that the term is, or is a later byte or an extension of; else NULL.
+static VvTerm *load_under(VvTerm *term) {
+    if (term->kind == VV_TERM_WRAP || (term->kind == VV_TERM_LSHR && vv_term_is_constant(term->args[1])))
+        term = term->args[0];
+    return term->kind == VV_TERM_LOAD ? term : NULL;
+}
+
+// Whether they differ only in the address.
+static bool are_like_loads(VvTerm *a, VvTerm *b) {
+    const VvTerm *x = load_under(a);
+    const VvTerm *y = load_under(b);
+    return x && y && x->imm[0] == y->imm[0] && x->imm[1] == y->imm[1] && a->kind == b->kind &&
+           a->imm[0] == b->imm[0] && a->imm[1] == b->imm[1] && (a->count == 1 || a->args[1] == b->args[1]);
+}
+
+static VvTerm *address_under(VvTerm *term) {
+    return load_under(term)->args[0];
+}
+
+// What `like` would be at another address.
+static VvTerm *loaded_from(VvTerms *terms, VvTerm *like, VvTerm *address, const VvTerm *index) {
+    VvTerm *load = vv_sym_rebuild(terms, load_under(like), &address);
+    remember(terms, load, index);
+    return like->kind == VV_TERM_LOAD
+               ? load
+               : vv_sym_rebuild(terms, like, (VvTerm *[]){load, like->args[like->count - 1]});
+}
+
+static VvTerm *picked_load(VvTerms *terms, const VvTerm *pick) {
+    VvTerm *index = pick->args[0];
+    VvTerm *first = pick->args[1];
+    if (!terms->lookups || !load_under(first) ||
+        !vv_interval_within(index->range, (VvInterval){0, pick->count - 2}))
+        return NULL;
+    VvSplit start = vv_rewrite_split(terms, address_under(first));
+    uint64_t size = load_under(first)->imm[0] / 8;
+    VvTerm **addresses = VV_TERMS_NEW(terms, VvTerm *, pick->count);
+    addresses[0] = index;
+    for (uint32_t k = 1; k < pick->count; k++) {
+        if (!are_like_loads(first, pick->args[k]))
+            return NULL;
+        addresses[k] = address_under(pick->args[k]);
+        VvSplit own = vv_rewrite_split(terms, addresses[k]);
+        if (own.core != start.core || own.negated != start.negated ||
+            own.offset != start.offset + (k - 1) * size)
+            return NULL;
+    }
+    // Apart from the loads, so that the lemma about those is one for all tables.
+    vv_begin_step(terms->steps);
+    vv_begin_step(terms->steps);
+    VvTerm *address = vv_sym_linear(terms, 0, (VvTerm *[]){addresses[1], index}, (uint64_t[]){1, size}, 2);
+    vv_end_attempt(terms->steps, false);
+    VvTerm *picked = VV_RAW(terms->steps, .kind = VV_TERM_PICK, .count = pick->count, .args = addresses);
+    vv_derive(terms->steps, vv_equality(picked, address), false);
+    return loaded_from(terms, first, address, index);
+}
+
+static bool counts_bits(const VvTerm *pick) {
+    bool counts = vv_interval_within(pick->args[0]->range, (VvInterval){0, pick->count - 2});
+    for (uint32_t k = 1; counts && k < pick->count; k++)
+        counts = vv_term_is_value(pick->args[k], (uint64_t)__builtin_popcount(k - 1));
+    return counts;
+}
+
+VvTerm *vv_rewrite_pick(VvTerms *terms, const VvTerm *pick) {
+    VvTerm *index = pick->args[0];
+    if (vv_term_is_constant(index) || pick->count == 2)
+        return pick->args[1 + VV_MIN(index->imm[0], pick->count - 2)];
+    if (counts_bits(pick))
+        return vv_sym_set_bits(terms, VV_BITS_COUNT, index);
+    VvTerm *load = picked_load(terms, pick);
+    return load ? load : vv_term_intern(terms, pick);
+}
+
+// As when vector code takes an item of one run or of the next, by the phase of a counter.
+static bool are_neighbours(VvTerms *terms, VvTerm *condition, const VvTerm *apart) {
+    return !vv_term_is_constant(apart) &&
+           vv_interval_within(apart->range, vv_interval_between(-WIDEST_ITEM, WIDEST_ITEM)) &&
+           !vv_mentions_memory(terms, condition);
+}
+
+VvTerm *vv_rewrite_chosen_load(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    if (!terms->lookups || !are_like_loads(a, b))
+        return NULL;
+    const Lookup *pieces[] = {lookup_of(terms, load_under(a)), lookup_of(terms, load_under(b))};
+    const VvTerm *index =
+        pieces[0] && pieces[1] && pieces[0]->index == pieces[1]->index ? pieces[0]->index : NULL;
+    vv_begin_step(terms->steps);
+    VvTerm *apart = vv_sym_minus(terms, address_under(a), address_under(b));
+    if (!index && !are_neighbours(terms, condition, apart)) {
+        vv_end_attempt(terms->steps, false);
+        return NULL;
+    }
+    VvTerm *address = vv_sym_plus(terms, address_under(b),
+                                  vv_sym_select(terms, condition, apart, vv_sym_constant(terms, 0)));
+    vv_derive(
+        terms->steps,
+        vv_equality(vv_raw_select(terms->steps, condition, address_under(a), address_under(b)), address),
+        false);
+    return loaded_from(terms, a, address, index);
+}
+
+VvByte vv_byte_of_lookup(const VvTerms *terms, VvByte byte) {
+    VvTerm *term = byte.term;
+    bool is_shifted = term->kind == VV_TERM_LSHR && load_under(term) && term->args[1]->imm[0] % 8 == 0;
+    if (!is_shifted || byte.index != 0 || !lookup_of(terms, term->args[0]))
+        return byte;
+    return (VvByte){term->args[0], (uint32_t)term->args[1]->imm[0] / 8};
+}
+
+// The source's side.
+
+static Lookup **bucket_for(VvTerms *terms, VvTerm *address) {
+    const VvSamples *samples = vv_samples_of(terms, NULL, address);
+    uint64_t hash = 0;
+    for (uint32_t k = 0; k < VV_SAMPLES; k++)
+        hash = vv_scramble(hash + (samples->values[k] & vv_word_low_mask(TABLE_BITS)));
+    return &terms->lookups->alike[hash % BUCKETS];
+}
+
+static void sample_new_lookups(VvTerms *terms) {
+    struct VvLookups *known = terms->lookups;
+    for (; known->sampled < known->all.count; known->sampled++) {
+        Lookup *lookup = known->all.items[known->sampled];
+        Lookup **bucket = bucket_for(terms, lookup->load->args[0]);
+        lookup->next_alike = *bucket;
+        *bucket = lookup;
+    }
+}
+
+// The samples know of no guard, so where one bounds the index, only its low bits are sure to agree.
+static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    VvTerm *address = load->args[0];
+    uint32_t tries = 0;
+    for (const Lookup *at = *bucket_for(terms, address); at && tries < MOST_TRIES; at = at->next_alike) {
+        VvTerm *other = at->load->args[0];
+        if (at->load->imm[0] != load->imm[0] || at->load->imm[1] != load->imm[1] ||
+            vv_samples_apart(terms, address, other, bits))
+            continue;
+        tries++;
+        if (VV_TRY(terms, vv_decide_equal(decider, address, other, 64)))
+            return at->load;
+    }
+    return NULL;
+}
+
+VvTerm *vv_rules_follow_lookup(const VvDecider *decider, VvTerm *loaded) {
+    VvTerms *terms = decider->terms;
+    VvTerm *load = load_under(loaded);
+    if (!load || lookup_of(terms, load))
+        return loaded;
+    sample_new_lookups(terms);
+    vv_begin_step(terms->steps);
+    VvTerm *twin = find_twin(decider, load, 64);
+    twin = twin ? twin : find_twin(decider, load, TABLE_BITS);
+    if (!vv_derive_if(terms, vv_equality(load, twin), twin != NULL))
+        return loaded;
+    return loaded == load
+               ? twin
+               : vv_sym_rebuild(terms, loaded, (VvTerm *[]){twin, loaded->args[loaded->count - 1]});
+}
