@@ -10,7 +10,7 @@ add_layer(core/vectorize/plan USES core/vectorize/body)
 add_layer(core/vectorize/emit USES core/vectorize/plan core/unroll)
 add_layer(core/shuffle        USES core/ir)
 add_layer(core/schedule       USES core/analysis)
-add_layer(core/x86            USES core/ir LINKS Zydis::Zydis)
+add_layer(core/x86            USES core/analysis LINKS Zydis::Zydis)
 add_layer(core/pipeline       USES core/vectorize/emit core/shuffle core/schedule core/x86)
 add_layer(core/api            USES core/pipeline)
 

@@ -71,6 +71,7 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\x48\x8D\x05\x01\x01\x01\x01", // lea from rip
         "\x66\x63\xC1",                 // movsxd to 16 bits
         "\xF6\xE1",                     // mul cl
+        "\x66\x0F\xC8",                 // bswap on 16 bits
         "\xF7\xF1",                     // div ecx
         "\xF3\x48\x0F\xBD\xC1",         // lzcnt, which is bsr on an older processor
         "\xC4\xE1\xFA\xBC\xC1",         // the Xeon Phi's tzcnt

@@ -90,3 +90,16 @@ bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice) {
         choice->opcode = takes_smaller ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
     return test.relation == VV_LESS || test.relation == VV_BELOW;
 }
+
+bool vv_narrow_double(int64_t bits, uint32_t *single) {
+    enum { DOUBLE_FRACTION = 52, SINGLE_FRACTION = 23, DROPPED_BITS = DOUBLE_FRACTION - SINGLE_FRACTION };
+    enum { BIAS_CHANGE = 1023 - 127, LARGEST_EXPONENT = 254 };
+    int64_t sign = bits < 0 ? INT64_C(1) << 31 : 0;
+    int64_t rest = bits & INT64_MAX;
+    int64_t exponent = (rest >> DOUBLE_FRACTION) - BIAS_CHANGE;
+    if (rest != 0 && (exponent < 1 || exponent > LARGEST_EXPONENT || rest % (1 << DROPPED_BITS) != 0))
+        return false;
+    int64_t magnitude = rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << SINGLE_FRACTION) : 0;
+    *single = (uint32_t)(sign | magnitude);
+    return true;
+}

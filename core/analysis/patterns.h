@@ -35,4 +35,8 @@ typedef struct VvChoice {
 // Relies on value numbering: equal values are one VvRef.
 bool vv_match_choice(const VvTrace *trace, VvRef ref, VvChoice *choice);
 
+// Whether the double with these bits is zero, or a normal float32 with no bit of its fraction lost. Gives
+// that.
+bool vv_narrow_double(int64_t bits, uint32_t *single);
+
 #endif

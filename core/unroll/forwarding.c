@@ -2,8 +2,7 @@
 // recurrence such as b[i + 1] = b[i] + a[i].
 #include "unroll/study.h"
 
-// From further back, the wait is shared by enough iterations, and the values would take too many registers.
-enum { FARTHEST = 4, MOST_CARRIED = 6 };
+enum { MOST_CARRIED = 6 };
 
 typedef struct Place {
     const VvOp *op;
@@ -61,6 +60,20 @@ static void find_store(VvLoopStudy *s, VvRef ref, const Place *stores, uint32_t 
         }
 }
 
+// Returns how many more values are carried for this load.
+static uint32_t carry(VvLoopStudy *s, VvRef load) {
+    VvCarriedStore wanted = {s->notes[load].stored_by, load, s->notes[load].distance};
+    VV_FOR_EACH (carried, s->carried) {
+        if (carried->store != wanted.store)
+            continue;
+        uint32_t before = carried->count;
+        *carried = wanted.count > before ? wanted : *carried;
+        return carried->count - before;
+    }
+    *VV_PUSH(s->arena, s->carried) = wanted;
+    return wanted.count;
+}
+
 void vv_find_forwarding(VvLoopStudy *study) {
     const VvTrace *tree = study->tree;
     VV_LIST(Place) stores = {0};
@@ -71,9 +84,8 @@ void vv_find_forwarding(VvLoopStudy *study) {
     for (VvRef ref = 0; stores.count && ref < tree->ops.count; ref++) {
         if (vv_op_class(vv_op(tree, ref)->opcode) != VV_CLASS_LOAD)
             continue;
-        find_store(study, ref, stores.items, stores.count, VV_MIN(spare, FARTHEST));
-        spare -= study->notes[ref].distance;
+        find_store(study, ref, stores.items, stores.count, VV_MIN(spare, VV_FARTHEST_FORWARDING));
         if (study->notes[ref].distance)
-            *VV_PUSH(study->arena, study->carried_loads) = ref;
+            spare -= carry(study, ref);
     }
 }

@@ -197,7 +197,7 @@ VvRef vv_before_extension(const VvLoopStudy *study, VvRef input) {
     const VvOp *op = vv_op(study->tree, vv_jump_of(study->tree)->edge->args[input]);
     int64_t mask = 0;
     bool masks = op->opcode == VV_INT_AND && vv_known_const(study->tree, op->args[1], &mask) &&
-                 (mask == UINT8_MAX || mask == UINT16_MAX);
+                 (mask == UINT8_MAX || mask == UINT16_MAX || mask == UINT32_MAX);
     return masks || op->opcode == VV_INT_SIGNEXT ? op->args[0] : VV_NONE;
 }
 

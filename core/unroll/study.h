@@ -26,6 +26,16 @@ typedef struct VvIndexTest {
     VvLinear y;
 } VvIndexTest;
 
+// A store whose last few values stay in registers from one step to the next.
+typedef struct VvCarriedStore {
+    VvRef store;
+    VvRef load; // the one that reaches furthest back
+    uint32_t count;
+} VvCarriedStore;
+
+// From further back, the wait is shared by enough iterations, and the values would take too many registers.
+enum { VV_FARTHEST_FORWARDING = 4 };
+
 typedef struct VvLoopStudy {
     VvArena *arena;
     /* Trace 0, and after its jump a copy of a bridge for each guard that enters one, with that guard's values
@@ -37,8 +47,8 @@ typedef struct VvLoopStudy {
     VV_LIST(VvIndexTest) index_tests;
     VV_LIST(VvRef) invariant_guards;
     VV_LIST(VvRef) hoisted;
-    VV_LIST(VvRef) carried_loads; // those whose distance is not 0
-    uint32_t work;                // operations that each copy of trace 0 keeps
+    VV_LIST(VvCarriedStore) carried;
+    uint32_t work; // operations that each copy of trace 0 keeps
 } VvLoopStudy;
 
 // `source` passes vv_is_loop. NULL if it is too long to unroll, or is not all scalar code.

@@ -30,7 +30,7 @@ typedef struct Part {
     VvCopier c;
     VvRef left;
     uint32_t first_copy;
-    VvRef *stored; // by operation and iteration: what a forwarded load is to read, or VV_NONE
+    VvRef *stored; // by iteration and carried store; see stored_in
 } Part;
 
 typedef VV_LIST(VvRef) Refs;
@@ -44,8 +44,11 @@ static bool travels_unextended(const Unroller *u, VvRef input) {
     return u->repeats && vv_before_extension(u->study, input) != VV_NONE;
 }
 
-static VvRef *stored_for(const Unroller *u, const Part *part, VvRef load, uint32_t copy) {
-    return &part->stored[copy * u->study->tree->ops.count + load];
+// What the store wrote so many iterations before `copy`. VV_NONE if that was before the first step.
+static VvRef *stored_in(const Unroller *u, const Part *part, const VvCarriedStore *carried, uint32_t copy,
+                        uint32_t distance) {
+    size_t row = copy + VV_FARTHEST_FORWARDING - distance;
+    return &part->stored[row * u->study->carried.count + (size_t)(carried - u->study->carried.items)];
 }
 
 static VvEdge edge_to(uint32_t target, uint32_t iterations, Refs values) {
@@ -77,15 +80,13 @@ static Part start_part(const Unroller *u, const char *name, uint32_t copies, boo
     for (VvRef input = 0; input < state_count(u); input++)
         vv_take_input(&part.c, input);
     take_extras(u, &part);
-    uint32_t farthest = 0;
-    VV_FOR_EACH (load, u->study->carried_loads)
-        farthest = VV_MAX(farthest, u->study->notes[*load].distance);
-    size_t slots = farthest ? (size_t)(u->how.copies + farthest) * u->study->tree->ops.count : 0;
-    part.stored = VV_NEW(u->arena, VvRef, slots);
-    VV_FOR_EACH (load, u->study->carried_loads)
-        for (uint32_t copy = 0; copy < u->study->notes[*load].distance; copy++)
-            *stored_for(u, &part, *load, copy) =
-                has_carried ? vv_add_input(part.c.out.b, vv_op(u->study->tree, *load)->type) : VV_NONE;
+    part.stored =
+        VV_NEW(u->arena, VvRef, (size_t)(u->how.copies + VV_FARTHEST_FORWARDING) * u->study->carried.count);
+    VV_FOR_EACH (carried, u->study->carried)
+        for (uint32_t distance = 1; distance <= carried->count; distance++)
+            *stored_in(u, &part, carried, 0, distance) =
+                has_carried ? vv_add_input(part.c.out.b, vv_op(u->study->tree, carried->load)->type)
+                            : VV_NONE;
     for (VvRef input = 0; input < state_count(u); input++)
         if (travels_unextended(u, input))
             part.c.latest[input] = vv_extend_as_input(&part.c, input, input);
@@ -105,12 +106,12 @@ static VvTrace *write_witness(const Unroller *u, uint32_t copy) {
     if (u->counts)
         vv_add1(b, VV_ASSUME, vv_number_with(&c->out, VV_INT_GE, part.left, u->how.copies));
     vv_claim_bounds(c, part.left);
-    VV_FOR_EACH (load, study->carried_loads)
-        for (c->copy = 0; c->copy < study->notes[*load].distance; c->copy++) {
+    VV_FOR_EACH (carried, study->carried)
+        for (c->copy = 0; c->copy < carried->count; c->copy++) {
             VvRef args[3];
-            VvRef place = vv_append(b, vv_with_copied_args(c, *load, args));
+            VvRef place = vv_append(b, vv_with_copied_args(c, carried->load, args));
             vv_add3(b, VV_ASSUME_HOLDS, vv_number_int(&c->out, 1), place,
-                    *stored_for(u, &part, *load, c->copy));
+                    *stored_in(u, &part, carried, c->copy, carried->count));
         }
     c->copy = copy;
     Refs state = {0};
@@ -154,9 +155,9 @@ static void end_step(const Unroller *u, Part *part, const VvEdge *jump) {
         vv_add_guard(c->out.b, VV_GUARD_TRUE, vv_number_with(&c->out, VV_INT_GE, left, copies),
                      edge_to(u->how.after, iterations, state));
     pass_extras(u, part, left, &onward);
-    VV_FOR_EACH (load, u->study->carried_loads)
-        for (uint32_t copy = 0; copy < u->study->notes[*load].distance; copy++)
-            push(u, &onward, *stored_for(u, part, *load, copies + copy));
+    VV_FOR_EACH (carried, u->study->carried)
+        for (uint32_t distance = 1; distance <= carried->count; distance++)
+            push(u, &onward, *stored_in(u, part, carried, copies, distance));
     vv_add_jump(c->out.b, edge_to(u->head, iterations, onward));
 }
 
@@ -233,9 +234,10 @@ static void write_guard(const Unroller *u, Part *part, VvRef ref) {
 // VV_NONE unless it is a load whose value is at hand.
 static VvRef forwarded(const Unroller *u, const Part *part, VvRef ref) {
     const VvUnrollNote *note = &u->study->notes[ref];
-    if (note->stored_by == VV_NONE)
-        return VV_NONE;
-    return note->distance ? *stored_for(u, part, ref, part->c.copy) : part->c.latest[note->stored_by];
+    VV_FOR_EACH (carried, u->study->carried)
+        if (carried->store == note->stored_by && note->distance)
+            return *stored_in(u, part, carried, part->c.copy, note->distance);
+    return note->stored_by == VV_NONE ? VV_NONE : part->c.latest[note->stored_by];
 }
 
 static void write_route(const Unroller *u, Part *part, VvRef first) {
@@ -250,9 +252,8 @@ static void write_route(const Unroller *u, Part *part, VvRef first) {
         else
             vv_copy_op(&part->c, ref);
     }
-    VV_FOR_EACH (load, study->carried_loads)
-        *stored_for(u, part, *load, part->c.copy + study->notes[*load].distance) =
-            part->c.latest[study->notes[*load].stored_by];
+    VV_FOR_EACH (carried, study->carried)
+        *stored_in(u, part, carried, part->c.copy, 0) = part->c.latest[carried->store];
     end_iteration(u, part, vv_op(study->tree, ref)->edge);
 }
 
@@ -304,10 +305,10 @@ uint32_t vv_add_unrolled_loop(const VvLoopStudy *study, VvProgram *program, VvUn
                   how,
                   .counts = how.limit == VV_COUNTED_STEPS || vv_has_bounds(study),
                   .repeats = how.limit != VV_ONE_STEP};
-    bool has_first_step = study->carried_loads.count > 0;
+    bool has_first_step = study->carried.count > 0;
     uint32_t parts = study->has_bridges ? how.copies : u.repeats || !has_first_step;
-    VV_FOR_EACH (load, study->carried_loads)
-        assert(!u.repeats || study->notes[*load].distance <= how.copies);
+    VV_FOR_EACH (carried, study->carried)
+        assert(!u.repeats || carried->count <= how.copies);
     uint32_t count = vv_add_trace(u.arena, program, NULL);
     u.head = count + 1 + has_first_step;
     while (program->traces.count < u.head + parts)
@@ -330,11 +331,11 @@ uint32_t vv_copies_for(const VvLoopStudy *study) {
     uint32_t copies = study->has_bridges ? MOST_BRANCHING_COPIES : MOST_COPIES;
     while (copies > 1 && (copies * study->work > STEP_WORK || copies * size > MOST_STEP_OPERATIONS))
         copies /= 2;
-    VV_FOR_EACH (load, study->carried_loads)
-        while (copies < study->notes[*load].distance)
+    VV_FOR_EACH (carried, study->carried)
+        while (copies < carried->count)
             copies *= 2;
     uint32_t saved = study->index_tests.count + study->invariant_guards.count + study->hoisted.count;
-    return copies > 1 || saved > 2 || study->carried_loads.count ? copies : 0;
+    return copies > 1 || saved > 2 || study->carried.count ? copies : 0;
 }
 
 // The source follows the entry, so that a short run falls into it.

@@ -178,10 +178,18 @@ static Ins binary(ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b) {
                  .in = {swaps ? b : a, swaps ? a : b}};
 }
 
-Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned flags) {
-    Ins ins = binary(mnemonic, WORD_BYTES, a, b);
+bool vv_lir_as_sized_immediate(const Value *value, uint32_t size, int32_t *immediate) {
+    const Bits *bits = vv_lir_known(value);
+    if (!bits || value->bank != VV_BANK_GENERAL || size >= WORD_BYTES)
+        return vv_lir_as_immediate(value, immediate);
+    *immediate = cut_immediate((int32_t)bits->words[0], size);
+    return true;
+}
+
+Value *vv_lir_sized(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, unsigned flags) {
+    Ins ins = binary(mnemonic, size, a, b);
     ins.flags |= (uint16_t)(flags | TIED);
-    if (b && !(flags & READS_FLAGS) && vv_lir_as_immediate(ins.in[B], &ins.immediate)) {
+    if (b && !(flags & READS_FLAGS) && vv_lir_as_sized_immediate(ins.in[B], size, &ins.immediate)) {
         ins.flags = (uint16_t)(flags | HAS_IMMEDIATE);
         ins.in[B] = NULL;
         if (mnemonic == X86(IMUL)) {
@@ -202,8 +210,8 @@ Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t re
     return vv_lir_compute(lir, bank, &ins);
 }
 
-Value *vv_lir_lea(Lir *lir, Address address) {
-    Ins ins = {.mnemonic = X86(LEA), .result_size = WORD_BYTES};
+Value *vv_lir_lea(Lir *lir, uint32_t size, Address address) {
+    Ins ins = {.mnemonic = X86(LEA), .result_size = (uint8_t)size};
     vv_lir_set_address(&ins, address, WORD_BYTES);
     return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
@@ -211,14 +219,14 @@ Value *vv_lir_lea(Lir *lir, Address address) {
 void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b) {
     Ins ins = binary(mnemonic, size, a, b);
     ins.flags = SETS_FLAGS;
-    if (vv_lir_as_immediate(b, &ins.immediate)) {
+    if (vv_lir_as_sized_immediate(b, size, &ins.immediate)) {
         ins.flags |= HAS_IMMEDIATE;
         ins.in[A] = NULL;
         ins.in[B] = a;
     } else if (mnemonic == X86(TEST)) {
         ins.memory_size = 0;
-    } else if (mnemonic == X86(UCOMISD)) {
-        ins.memory_size = WORD_BYTES;
+    } else if (mnemonic == X86(UCOMISD) || mnemonic == X86(UCOMISS)) {
+        ins.memory_size = mnemonic == X86(UCOMISD) ? WORD_BYTES : 4;
     }
     vv_lir_append(lir, &ins);
 }

@@ -61,6 +61,10 @@ static inline Condition negated(Condition condition) {
     return (Condition)(condition ^ 1);
 }
 
+static inline bool is_equality(Condition condition) {
+    return condition == IF_EQUAL || condition == IF_NOT_EQUAL;
+}
+
 typedef struct Block Block;
 typedef struct Ins Ins;
 typedef struct Slot Slot;
@@ -139,7 +143,7 @@ enum InsFlag {
     READS_FLAGS = 1 << 8,
     FLAGS_LIVE = 1 << 9, // the allocator's own code before it must keep the flags
     FIXED_C = 1 << 10,  // C is in rcx for a shift, in rax for `mul` and `div`, and in xmm0 for a legacy blend
-    FOLDED = 1 << 11,   // a load that its user took over
+    FOLDED = 1 << 11,   // a load that its user took over, or an operation that a store did
     IN_FRAME = 1 << 12, // the address is from rsp
     BY_LANE = 1 << 13,  // stands for the sequence of masked_store.c, whose temporary is the result
 };
@@ -227,6 +231,10 @@ static inline uint32_t round_up(uint32_t number, uint32_t power_of_two) {
 static inline bool fits_int32(int64_t number) {
     return number == (int32_t)number;
 }
+static inline int32_t cut_immediate(int32_t immediate, uint32_t size) {
+    uint32_t cut = size < 4 ? 32 - 8 * size : 0;
+    return (int32_t)((uint32_t)immediate << cut) >> cut;
+}
 static inline bool is_defined_by(const Value *value, ZydisMnemonic mnemonic) {
     return value->definition && value->definition->mnemonic == mnemonic;
 }
@@ -260,6 +268,8 @@ const Bits *vv_lir_known(const Value *value);
 // Whether every byte of `value` is known to be `byte`.
 bool vv_lir_is_filled(const Value *value, uint8_t byte);
 bool vv_lir_as_immediate(const Value *value, int32_t *immediate);
+// An instruction on fewer than 8 bytes takes any constant, cut to its size.
+bool vv_lir_as_sized_immediate(const Value *value, uint32_t size, int32_t *immediate);
 
 // Appends a copy of an instruction, and gives it no result.
 Ins *vv_lir_append(Lir *lir, const Ins *ins);
@@ -267,12 +277,15 @@ Ins *vv_lir_append(Lir *lir, const Ins *ins);
 Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins);
 void vv_lir_set_address(Ins *ins, Address address, uint32_t bytes);
 
-// 64-bit `a op b`, where a small constant `b` becomes an immediate. `b` is NULL for `neg` and `not`.
-Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned flags);
+// `a op b` on `size` bytes, where a small constant `b` becomes an immediate. `b` is NULL for `neg` and `not`.
+Value *vv_lir_sized(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b, unsigned flags);
+static inline Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, unsigned flags) {
+    return vv_lir_sized(lir, mnemonic, WORD_BYTES, a, b, flags);
+}
 // `op b`, with registers of the given sizes.
 Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t result_size, Value *b,
                       uint32_t b_size, uint32_t memory_size);
-Value *vv_lir_lea(Lir *lir, Address address);
+Value *vv_lir_lea(Lir *lir, uint32_t size, Address address);
 // `cmp`, `test`, `ptest` or `ucomisd` on registers of `size` bytes.
 void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b);
 

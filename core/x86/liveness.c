@@ -68,6 +68,38 @@ static void fold_load(const Lir *lir, Ins *ins) {
                        ins->memory_size);
 }
 
+static bool reads_what_is_stored(const Lir *lir, const Ins *store, const Value *value) {
+    const Ins *load = value ? value->definition : NULL;
+    return load && can_take_over(lir, store, value) && !(load->flags & VOLATILE) &&
+           load->in[BASE] == store->in[BASE] && load->in[INDEX] == store->in[INDEX] &&
+           load->scale == store->scale && load->offset == store->offset;
+}
+
+// Turns a load, an operation and a store to the same place into `add [place], operand` or its like.
+static void fold_update(const Lir *lir, Ins *store) {
+    bool is_plain = store->mnemonic == X86(MOV) && (store->flags & (STORES | FLAGS_LIVE)) == STORES;
+    Ins *op = is_plain && store->in[A] && store->in[A]->uses == 1 ? store->in[A]->definition : NULL;
+    if (!op || (op->flags & SETS_FLAGS) || op->result_size < store->memory_size)
+        return;
+    bool adds_constant = op->mnemonic == X86(LEA) && !op->in[INDEX];
+    if (!adds_constant && op->mnemonic != X86(ADD) && op->mnemonic != X86(SUB) && op->mnemonic != X86(AND) &&
+        op->mnemonic != X86(OR) && op->mnemonic != X86(XOR))
+        return;
+    Role loaded = adds_constant ? BASE : A;
+    if ((op->flags & COMMUTES) && !reads_what_is_stored(lir, store, op->in[A]))
+        loaded = B;
+    if (!reads_what_is_stored(lir, store, op->in[loaded]))
+        return;
+    op->flags |= FOLDED;
+    op->in[loaded]->definition->flags |= FOLDED;
+    store->mnemonic = adds_constant ? X86(ADD) : op->mnemonic;
+    store->in[A] = op->in[loaded == B ? A : B];
+    if (!store->in[A]) {
+        store->flags |= HAS_IMMEDIATE;
+        store->immediate = cut_immediate(adds_constant ? op->offset : op->immediate, store->memory_size);
+    }
+}
+
 static void note_use(Value *value, uint32_t position, uint32_t *live) {
     if (value->last_use)
         return;
@@ -117,6 +149,7 @@ static void find_lifetimes(const Lir *lir, Block *block) {
     for (Ins *ins = block->last; ins; ins = ins->previous) {
         if (ins->flags & FOLDED)
             continue;
+        fold_update(lir, ins);
         fold_load(lir, ins);
         if (ins->result && ins->result->last_use)
             live[ins->result->bank]--;

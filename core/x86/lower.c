@@ -160,7 +160,7 @@ static void lower_op(Lowering *l, VvRef ref) {
         else if (vv_op_is_store(op->opcode))
             vv_lower_store(l, op);
         else
-            *result = vv_lower_load(l, op);
+            *result = vv_lower_load(l, ref);
         break;
     case VV_CLASS_GUARD: lower_guard(l, op); break;
     case VV_CLASS_MOVE: *result = vv_lower_move(l, op); break;
@@ -201,7 +201,9 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
     uint32_t most_ops = 0;
     VV_FOR_EACH (trace, program->traces)
         most_ops = VV_MAX(most_ops, (*trace)->ops.count);
-    Lowering l = {.lir = lir, .values = VV_NEW(lir->arena, Lowered, most_ops)};
+    Lowering l = {.lir = lir,
+                  .values = VV_NEW(lir->arena, Lowered, most_ops),
+                  .usage = VV_NEW(lir->arena, Usage, most_ops)};
     for (uint32_t index = 0; index < program->traces.count; index++) {
         l.trace = program->traces.items[index];
         Block *block = &lir->blocks[index + 1];
@@ -210,6 +212,7 @@ void vv_lower_program(Lir *lir, const VvProgram *program) {
         const VvEdge *jump = vv_jump_of(l.trace)->edge;
         l.back_edge = !jump->leaves && jump->target == index ? jump : NULL;
         l.diversion_count = 0;
+        vv_find_usage(&l);
         memset(l.values, 0, l.trace->ops.count * sizeof *l.values);
         for (VvRef ref = 0; ref < l.trace->ops.count; ref++)
             lower_op(&l, ref);

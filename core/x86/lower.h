@@ -5,6 +5,7 @@
  *   - int_add(x, constant) becomes part of an address, or is computed just before its first use.
  *   - A load with one user and no store between becomes that user's memory operand. SSE4.1 wants those
  *     aligned, so there it must be below 16 bytes.
+ *   - A load, an operation and a store to the same place are one instruction.
  *   - A vector guard is `pmovmskb` on a comparison's result or on the tested signs, else `ptest`.
  *   - Part of a loaded vector is a load of its own, which a widening instruction then takes over.
  *   - 8-bit and 64-bit multiplies, 8-bit shifts and 64-bit arithmetic shifts are sequences in registers.
@@ -16,6 +17,7 @@
 #ifndef VV_X86_LOWER_H
 #define VV_X86_LOWER_H
 
+#include "analysis/range.h"
 #include "ir/access.h"
 #include "x86/lir.h"
 
@@ -30,11 +32,20 @@ typedef struct Lowered {
     Parts parts;
     Value *only_lane;  // NULL, or a vector of one lane in a general register as well, zero-extended
     Value *as_table;   // NULL, or the first 16 bytes of a vector in both halves of a register
+    Value *single;     // NULL, or of a double the float32 that it is widened from
     uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
     bool is_sum;       // whether it equals `base` + `addend`
     VvRef base;
     int64_t addend;
 } Lowered;
+
+typedef struct Usage {
+    uint8_t bits; // how many of its low bits anything needs
+    bool is_used;
+    bool is_shared; // by several users
+    bool feeds_jump;
+    bool is_on_recurrence; // the next iteration may have to wait for it
+} Usage;
 
 // A pointer that is `address` if the scalar `mask` is not zero, and else the start of the frame's zeros.
 typedef struct Diversion {
@@ -50,6 +61,7 @@ typedef struct Lowering {
     const VvTrace *trace;
     const VvEdge *back_edge;               // the jump, if it goes to this trace
     Lowered *values;                       // by VvRef
+    Usage *usage;                          // the same
     Diversion diversions[DIVERSIONS_KEPT]; // the latest of this trace, for neighbouring loads to share
     uint32_t diversion_count;
 } Lowering;
@@ -81,6 +93,15 @@ static inline Address moved(Address address, uint32_t bytes) {
 // lower.c
 void vv_lower_program(Lir *lir, const VvProgram *program);
 
+// usage.c
+void vv_find_usage(const Lowering *l);
+// How many low bits of operand `k` decide those that are needed of the scalar operation `ref`.
+uint32_t vv_bits_needed(const Lowering *l, VvRef ref, uint32_t k);
+// A value with the same low `bits`, from before any mask or extension that keeps those.
+VvRef vv_below_extensions(const Lowering *l, VvRef ref, uint32_t bits);
+// Of a scalar, by a look at the few operations before it.
+VvRange vv_range_of(const Lowering *l, VvRef ref);
+
 // lower_scalar.c
 // Whether the second operand is a constant, or either one if they commute. Gives that and the other operand.
 bool vv_split_constant(const Lowering *l, const VvOp *op, VvRef *other, int64_t *constant);
@@ -94,12 +115,17 @@ Value *vv_scalar_of(Lowering *l, VvRef ref);
 void vv_lower_scalar(Lowering *l, VvRef ref);
 // Sets the flags, and returns the condition that holds if `ref` is not zero.
 Condition vv_lower_test(Lowering *l, VvRef ref);
+// The condition that says the same once the operands have changed places.
+Condition vv_mirrored(Condition condition);
+// `setcc` on the flags as they are.
+Value *vv_lower_zero_or_one(Lir *lir, Condition condition);
 // `cmov` on the flags as they are.
 Value *vv_lower_move_if(Lir *lir, Condition condition, Value *if_true, Value *if_false);
 // Sets the overflow flag as the _ovf operation `ref` does.
 void vv_lower_overflow_flag(Lowering *l, VvRef ref);
 Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor);
 Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend);
+Value *vv_lower_extension(Lir *lir, Value *value, uint32_t bytes, bool is_signed);
 // The low 4 or 8 bytes of `value` in a register of `bank`. A general register has zeros above them.
 Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 
@@ -107,13 +133,24 @@ Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes);
 Value *vv_lower_mask_bits(Lowering *l, const VvOp *op);
 Value *vv_lower_count_zeros(Lowering *l, VvRef ref); // int_clz or int_ctz
 
+// lower_float.c
+Value *vv_lower_float_arithmetic(Lowering *l, const VvOp *op);
+Value *vv_lower_float_conversion(Lowering *l, VvRef ref);
+Value *vv_lower_float_select(Lowering *l, VvRef ref);
+// As vv_lower_test, for a comparison of floats.
+Condition vv_lower_float_test(Lowering *l, VvRef ref);
+
+// lower_rotation.c
+// NULL unless the value is a rotation or a byte swap of another.
+Value *vv_lower_rotation(Lowering *l, VvRef ref);
+
 // lower_division.c
 Value *vv_lower_high_product(Lir *lir, Value *a, Value *b);
 Value *vv_lower_quotient(Lir *lir, Value *x, Value *y, bool is_signed);
 
 // lower_memory.c
 Address vv_lower_address(Lowering *l, const VvAccess *access);
-Parts vv_lower_load(Lowering *l, const VvOp *op);
+Parts vv_lower_load(Lowering *l, VvRef ref);
 void vv_lower_store(Lowering *l, const VvOp *op);
 Value *vv_lower_load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed);
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset);

@@ -13,7 +13,8 @@ static Value *decoy(Lir *lir, uint32_t at, uint32_t bytes) {
 }
 
 static Value *pointer_to(Lir *lir, Address address) {
-    return address.index ? vv_lir_lea(lir, address) : vv_lower_sum(lir, address.base, address.offset);
+    return address.index ? vv_lir_lea(lir, WORD_BYTES, address)
+                         : vv_lower_sum(lir, address.base, address.offset);
 }
 
 // Scalar masks.

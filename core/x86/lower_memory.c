@@ -126,7 +126,8 @@ static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
 
 Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t bytes) {
     const Ins *ins = vector->definition;
-    if (!is_load(vector) || ins->stores_before != lir->store_count || at + bytes > ins->memory_size)
+    if (!is_load(vector) || (ins->flags & VOLATILE) || ins->stores_before != lir->store_count ||
+        at + bytes > ins->memory_size)
         return NULL;
     return load_half(lir, moved((Address){ins->in[BASE], ins->in[INDEX], ins->scale, ins->offset}, at),
                      bytes);
@@ -141,12 +142,15 @@ Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
     return vv_lower_join(lir, low, load_half(lir, moved(address, XMM_BYTES), bytes - XMM_BYTES));
 }
 
-Parts vv_lower_load(Lowering *l, const VvOp *op) {
+Parts vv_lower_load(Lowering *l, VvRef ref) {
+    const VvOp *op = vv_op(l->trace, ref);
     VvAccess access = vv_access_of(l->trace, op);
     Address address = vv_lower_address(l, &access);
     if (vv_bank_of(op->type) == VV_BANK_VECTOR)
         return vv_lower_load_vector(l->lir, address, access.bytes);
-    Value *value = vv_lower_load_integer(l->lir, address, access.bytes, access.is_signed);
+    // Extending the sign takes an arithmetic unit besides the load.
+    bool is_signed = access.is_signed && l->usage[ref].bits > 8 * access.bytes;
+    Value *value = vv_lower_load_integer(l->lir, address, access.bytes, is_signed);
     if (access.region == VV_REGION_TICKER)
         value->definition->flags |= VOLATILE;
     return (Parts){{value}};
@@ -200,9 +204,7 @@ void vv_lower_store_scalar(Lir *lir, Address address, Value *value, uint32_t byt
         return;
     }
     Ins ins = {.mnemonic = X86(MOV), .size = (uint8_t)bytes, .in = {value}};
-    if (vv_lir_as_immediate(value, &ins.immediate)) {
-        uint32_t cut = bytes < 4 ? 32 - 8 * bytes : 0;
-        ins.immediate = (int32_t)((uint32_t)ins.immediate << cut) >> cut;
+    if (vv_lir_as_sized_immediate(value, bytes, &ins.immediate)) {
         ins.flags = HAS_IMMEDIATE;
         ins.in[A] = NULL;
     }

@@ -1,10 +1,11 @@
-// Lowers scalar arithmetic and comparisons.
+/* Lowers scalar arithmetic and comparisons.
+ *
+ * A value is right only in the low bits that its users need. If those are 32 or fewer, its instruction has 32
+ * bits: that is shorter, takes a narrow load as its operand, and clears the upper half for nothing. */
 #include "x86/lower.h"
 
 #include <assert.h>
 #include <stdlib.h>
-
-#define SIGN_BIT (UINT64_C(1) << 63)
 
 // What a condition is called in `setcc` and `cmovcc`.
 // clang-format off
@@ -30,39 +31,67 @@ Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes) {
     return vv_lir_convert(lir, mnemonic, bank, XMM_BYTES, value, bytes, bytes);
 }
 
-Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend) {
+// The number as an instruction of that size sees it.
+static int64_t cut_to(uint32_t size, int64_t number) {
+    return size == 4 ? (int32_t)number : number;
+}
+
+static Value *with(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *value, int64_t number) {
+    return vv_lir_sized(lir, mnemonic, size, value, vv_lir_int(lir, number), 0);
+}
+
+static Value *sum(Lir *lir, uint32_t size, Value *value, int64_t addend) {
+    addend = cut_to(size, addend);
     if (addend == 0)
         return value;
     if (fits_int32(addend))
-        return vv_lir_lea(lir, (Address){.base = value, .offset = (int32_t)addend});
-    return vv_lir_alu(lir, X86(ADD), value, vv_lir_int(lir, addend), 0);
+        return vv_lir_lea(lir, size, (Address){.base = value, .offset = (int32_t)addend});
+    return with(lir, X86(ADD), size, value, addend);
 }
 
-Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor) {
+Value *vv_lower_sum(Lir *lir, Value *value, int64_t addend) {
+    return sum(lir, WORD_BYTES, value, addend);
+}
+
+static bool is_power_of_two(uint64_t word) {
+    return word && (word & (word - 1)) == 0;
+}
+
+// On a recurrence, a shift and an addition are a cycle quicker than `imul`. Elsewhere they are only longer.
+static Value *multiple(Lir *lir, uint32_t size, Value *value, int64_t factor, bool is_urgent) {
+    factor = cut_to(size, factor);
     uint64_t bits = (uint64_t)factor;
     if (factor == 0 || factor == 1)
         return factor ? value : vv_lir_int(lir, 0);
     if (factor == -1)
-        return vv_lir_alu(lir, X86(NEG), value, NULL, 0);
+        return vv_lir_sized(lir, X86(NEG), size, value, NULL, 0);
     if (factor == 2 || factor == 3 || factor == 5 || factor == 9)
-        return vv_lir_lea(lir, (Address){value, value, (uint8_t)(factor - 1), 0});
-    if ((bits & (bits - 1)) == 0)
-        return vv_lir_alu(lir, X86(SHL), value, vv_lir_int(lir, __builtin_ctzll(bits)), 0);
-    return vv_lir_alu(lir, X86(IMUL), value, vv_lir_int(lir, factor), 0);
+        return vv_lir_lea(lir, size, (Address){value, value, (uint8_t)(factor - 1), 0});
+    if (is_power_of_two(bits))
+        return with(lir, X86(SHL), size, value, __builtin_ctzll(bits));
+    if (!is_urgent || !(is_power_of_two(bits - 1) || is_power_of_two(bits + 1)))
+        return with(lir, X86(IMUL), size, value, factor);
+    bool adds = is_power_of_two(bits - 1);
+    Value *shifted = with(lir, X86(SHL), size, value, __builtin_ctzll(adds ? bits - 1 : bits + 1));
+    return vv_lir_sized(lir, adds ? X86(ADD) : X86(SUB), size, shifted, value, 0);
 }
 
-// An operation on the low lane, which leaves the rest of `a` in the result.
-static Value *low_lane_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b, uint32_t b_bytes,
-                          int immediate) {
-    Ins ins = vv_lir_packed_form(lir, mnemonic, XMM_BYTES, a, b, immediate);
-    ins.b_size = b->bank == VV_BANK_VECTOR ? XMM_BYTES : WORD_BYTES;
-    ins.memory_size = (uint8_t)b_bytes;
-    ins.immediate = immediate;
-    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
+Value *vv_lower_multiple(Lir *lir, Value *value, int64_t factor) {
+    return multiple(lir, WORD_BYTES, value, factor, false);
 }
 
-static Value *double_op(Lir *lir, ZydisMnemonic mnemonic, Value *a, Value *b) {
-    return low_lane_op(lir, mnemonic, a, b, WORD_BYTES, NO_IMMEDIATE);
+Value *vv_lower_extension(Lir *lir, Value *value, uint32_t bytes, bool is_signed) {
+    bool is_cleared = !is_signed && bytes == 4 && value->definition && value->definition->result_size == 4;
+    if (bytes == WORD_BYTES || is_cleared)
+        return value;
+    if (is_signed)
+        return vv_lir_convert(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), VV_BANK_GENERAL, WORD_BYTES, value,
+                              bytes, bytes);
+    return vv_lir_convert(lir, bytes == 4 ? X86(MOV) : X86(MOVZX), VV_BANK_GENERAL, 4, value, bytes, bytes);
+}
+
+static uint32_t size_for(const Lowering *l, VvRef ref) {
+    return l->usage[ref].bits <= 32 ? 4 : WORD_BYTES;
 }
 
 bool vv_split_constant(const Lowering *l, const VvOp *op, VvRef *other, int64_t *constant) {
@@ -92,6 +121,17 @@ void vv_rebase(const Lowering *l, VvRef *base, uint64_t *addend) {
     }
 }
 
+// A `lea` that nothing else uses takes the constant in.
+static Value *deferred_sum(const Lowering *l, uint32_t size, VvRef base, int64_t addend) {
+    Value *value = l->values[base].parts.part[0];
+    const Ins *inner = value->definition;
+    if (!is_defined_by(value, X86(LEA)) || !inner->in[INDEX] || inner->offset || inner->result_size < size ||
+        l->usage[base].is_shared || !fits_int32(addend))
+        return sum(l->lir, size, value, addend);
+    return vv_lir_lea(l->lir, size,
+                      (Address){inner->in[BASE], inner->in[INDEX], inner->scale, (int32_t)addend});
+}
+
 // Any scalar but a comparison that has no instruction yet. Lowering a comparison gives its operands theirs.
 static Value *operand_of(Lowering *l, VvRef ref) {
     Lowered *lowered = &l->values[ref];
@@ -102,7 +142,7 @@ static Value *operand_of(Lowering *l, VvRef ref) {
         VvRef base = lowered->base;
         uint64_t addend = (uint64_t)lowered->addend;
         vv_rebase(l, &base, &addend);
-        lowered->parts.part[0] = vv_lower_sum(l->lir, l->values[base].parts.part[0], (int64_t)addend);
+        lowered->parts.part[0] = deferred_sum(l, size_for(l, ref), base, (int64_t)addend);
     } else {
         assert(op->opcode == VV_CONST);
         lowered->parts.part[0] = vv_lir_constant(l->lir, vv_bank_of(op->type), WORD_BYTES,
@@ -111,8 +151,7 @@ static Value *operand_of(Lowering *l, VvRef ref) {
     return lowered->parts.part[0];
 }
 
-// The condition that says the same once the operands have changed places.
-static Condition mirrored(Condition condition) {
+Condition vv_mirrored(Condition condition) {
     // clang-format off
     static const uint8_t mirrors[ALWAYS] = {
         [IF_EQUAL] = IF_EQUAL,                     [IF_NOT_EQUAL] = IF_NOT_EQUAL,
@@ -122,10 +161,6 @@ static Condition mirrored(Condition condition) {
         [IF_BELOW_OR_EQUAL] = IF_ABOVE_OR_EQUAL,   [IF_ABOVE_OR_EQUAL] = IF_BELOW_OR_EQUAL};
     // clang-format on
     return mirrors[condition];
-}
-
-static bool is_equality(Condition condition) {
-    return condition == IF_EQUAL || condition == IF_NOT_EQUAL;
 }
 
 static bool is_comparison(const Lowering *l, VvRef ref) {
@@ -140,49 +175,11 @@ static bool compares_with_zero(const VvOp *op) {
     return op->opcode == VV_INT_IS_ZERO || op->opcode == VV_INT_IS_TRUE;
 }
 
-// A comparison of floats, turned so that its condition is never "above".
-typedef struct FloatTest {
-    VvRef left;
-    VvRef right;
-    Condition condition;
-} FloatTest;
-
-static FloatTest float_test(const Lowering *l, VvRef ref) {
-    const VvRef *args = vv_op(l->trace, ref)->args;
-    Condition condition = l->values[ref].condition;
-    if (condition == IF_ABOVE || condition == IF_ABOVE_OR_EQUAL)
-        return (FloatTest){args[1], args[0], mirrored(condition)};
-    return (FloatTest){args[0], args[1], condition};
-}
-
-// All ones or all zeros in the low lane.
-static Value *float_mask(Lowering *l, FloatTest test) {
-    static const int predicates[] = {[IF_EQUAL] = FLOAT_EQUAL,
-                                     [IF_NOT_EQUAL] = FLOAT_NOT_EQUAL,
-                                     [IF_BELOW] = FLOAT_LESS,
-                                     [IF_BELOW_OR_EQUAL] = FLOAT_LESS_OR_EQUAL};
-    Value *left = operand_of(l, test.left);
-    return low_lane_op(l->lir, X86(CMPSD), left, operand_of(l, test.right), WORD_BYTES,
-                       predicates[test.condition]);
-}
-
-// The operands change places, since "above" is false for a NaN. Equality would take two flags, so it goes
-// through a mask.
-static Condition compare_floats(Lowering *l, FloatTest test) {
-    if (is_equality(test.condition)) {
-        Value *mask = vv_lower_transfer(l->lir, VV_BANK_GENERAL, float_mask(l, test), 4);
-        vv_lir_compare(l->lir, X86(TEST), 4, mask, mask);
-        return IF_NOT_EQUAL;
-    }
-    Value *right = operand_of(l, test.right);
-    vv_lir_compare(l->lir, X86(UCOMISD), XMM_BYTES, right, operand_of(l, test.left));
-    return mirrored(test.condition);
-}
-
 static Condition test_nonzero(Lir *lir, Value *value) {
     const Ins *definition = value->definition;
     if (is_defined_by(value, X86(AND)) && (definition->flags & HAS_IMMEDIATE))
-        vv_lir_compare(lir, X86(TEST), WORD_BYTES, definition->in[A], vv_lir_int(lir, definition->immediate));
+        vv_lir_compare(lir, X86(TEST), definition->immediate < 0 ? definition->size : 4, definition->in[A],
+                       vv_lir_int(lir, definition->immediate));
     else if (is_load(value))
         vv_lir_compare(lir, X86(CMP), definition->memory_size, value, vv_lir_int(lir, 0));
     else
@@ -190,9 +187,46 @@ static Condition test_nonzero(Lir *lir, Value *value) {
     return IF_NOT_EQUAL;
 }
 
+static bool is_signed_load(const Value *load) {
+    return is_defined_by(load, X86(MOVSX)) || is_defined_by(load, X86(MOVSXD));
+}
+
+// The size at which `load` compares with `other` as it does in 64 bits, so that it can stay in memory.
+static uint32_t compared_size(const Value *load, const Value *other) {
+    // A constant of 16 bits takes a prefix that some processors are slow to decode.
+    uint32_t bytes = is_load(load) ? load->definition->memory_size : WORD_BYTES;
+    if (bytes == WORD_BYTES || (bytes == 2 && other->constant))
+        return WORD_BYTES;
+    const Bits *known = vv_lir_known(other);
+    bool fits = known ? vv_range_fits((VvRange){(int64_t)known->words[0], (int64_t)known->words[0]}, bytes,
+                                      is_signed_load(load))
+                      : is_defined_by(other, load->definition->mnemonic) && is_load(other) &&
+                            other->definition->memory_size == bytes;
+    return fits ? bytes : WORD_BYTES;
+}
+
+static Condition without_sign(Condition condition) {
+    switch (condition) {
+    case IF_LESS: return IF_BELOW;
+    case IF_LESS_OR_EQUAL: return IF_BELOW_OR_EQUAL;
+    case IF_GREATER: return IF_ABOVE;
+    case IF_GREATER_OR_EQUAL: return IF_ABOVE_OR_EQUAL;
+    default: return condition;
+    }
+}
+
+static Condition compare_integers(Lir *lir, Condition condition, Value *a, Value *b) {
+    uint32_t size = compared_size(a, b);
+    if (vv_lir_is_filled(b, 0) && !is_load(a))
+        vv_lir_compare(lir, X86(TEST), WORD_BYTES, a, a);
+    else
+        vv_lir_compare(lir, X86(CMP), size, a, b);
+    return size < WORD_BYTES && !is_signed_load(a) ? without_sign(condition) : condition;
+}
+
 static Condition compare(Lowering *l, VvRef ref) {
     if (compares_floats(l, ref))
-        return compare_floats(l, float_test(l, ref));
+        return vv_lower_float_test(l, ref);
     const VvOp *op = vv_op(l->trace, ref);
     Condition condition = l->values[ref].condition;
     Value *a = operand_of(l, op->args[0]);
@@ -202,9 +236,9 @@ static Condition compare(Lowering *l, VvRef ref) {
         return condition;
     }
     // Only the second operand can be an immediate or in memory.
-    bool swaps = a->constant || (is_load(a) && !b->constant && !is_load(b));
-    vv_lir_compare(l->lir, X86(CMP), WORD_BYTES, swaps ? b : a, swaps ? a : b);
-    return swaps ? mirrored(condition) : condition;
+    if (a->constant || (is_load(a) && !b->constant && !is_load(b)))
+        return compare_integers(l->lir, vv_mirrored(condition), b, a);
+    return compare_integers(l->lir, condition, a, b);
 }
 
 Condition vv_lower_test(Lowering *l, VvRef ref) {
@@ -217,7 +251,7 @@ Condition vv_lower_test(Lowering *l, VvRef ref) {
     return op->opcode == VV_INT_IS_ZERO ? negated(inner) : inner;
 }
 
-static Value *zero_or_one(Lir *lir, Condition condition) {
+Value *vv_lower_zero_or_one(Lir *lir, Condition condition) {
     Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS, .result_size = 1};
     return vv_lir_convert(lir, X86(MOVZX), VV_BANK_GENERAL, 4, vv_lir_compute(lir, VV_BANK_GENERAL, &set), 1,
                           1);
@@ -226,7 +260,7 @@ static Value *zero_or_one(Lir *lir, Condition condition) {
 Value *vv_scalar_of(Lowering *l, VvRef ref) {
     Value **value = &l->values[ref].parts.part[0];
     if (!*value && is_comparison(l, ref))
-        *value = zero_or_one(l->lir, vv_lower_test(l, ref));
+        *value = vv_lower_zero_or_one(l->lir, vv_lower_test(l, ref));
     return *value ? *value : operand_of(l, ref);
 }
 
@@ -234,74 +268,69 @@ Value *vv_lower_move_if(Lir *lir, Condition condition, Value *if_true, Value *if
     return vv_lir_alu(lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
 }
 
-static Value *select_int(Lowering *l, VvRef test, Value *if_true, Value *if_false) {
+static Value *select_int(Lowering *l, uint32_t size, VvRef test, Value *if_true, Value *if_false) {
     Condition condition = vv_lower_test(l, test);
     // The overwritten operand should be one that dies here, as a running maximum does.
     if (if_false->constant || (if_true->is_input && !if_false->is_input && !is_load(if_false)))
-        return vv_lower_move_if(l->lir, negated(condition), if_false, if_true);
-    return vv_lower_move_if(l->lir, condition, if_true, if_false);
+        return vv_lir_sized(l->lir, move_mnemonics[negated(condition)], size, if_true, if_false, READS_FLAGS);
+    return vv_lir_sized(l->lir, move_mnemonics[condition], size, if_false, if_true, READS_FLAGS);
 }
 
-static Value *select_float(Lowering *l, VvRef condition, Value *if_true, Value *if_false) {
-    Lir *lir = l->lir;
-    if (compares_floats(l, condition)) {
-        FloatTest test = float_test(l, condition);
-        const Value *left = operand_of(l, test.left);
-        const Value *right = operand_of(l, test.right);
-        if (test.condition == IF_BELOW && left == if_true && right == if_false)
-            return double_op(lir, X86(MINSD), if_true, if_false);
-        if (test.condition == IF_BELOW && right == if_true && left == if_false)
-            return double_op(lir, X86(MAXSD), if_true, if_false);
-        return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, float_mask(l, test), if_true, if_false);
-    }
-    Value *ones = vv_lir_alu(lir, X86(NEG), zero_or_one(lir, vv_lower_test(l, condition)), NULL, 0);
-    Value *mask = vv_lower_transfer(lir, VV_BANK_VECTOR, ones, WORD_BYTES);
-    return vv_lir_blend(lir, XMM_BYTES, WORD_BYTES, mask, if_true, if_false);
-}
-
-static Value *shift(Lir *lir, ZydisMnemonic mnemonic, Value *value, Value *count) {
+static Value *shift(Lowering *l, VvRef ref, ZydisMnemonic mnemonic, Value *value, Value *count) {
     const Bits *known = vv_lir_known(count);
-    if (known) {
-        int64_t bits = (int64_t)(known->words[0] % 64);
-        return bits ? vv_lir_alu(lir, mnemonic, value, vv_lir_int(lir, bits), 0) : value;
+    if (!known) {
+        Ins ins = {.mnemonic = (uint16_t)mnemonic,
+                   .flags = TIED | FIXED_C,
+                   .result_size = WORD_BYTES,
+                   .in = {[A] = value, [C] = count}};
+        return vv_lir_compute(l->lir, VV_BANK_GENERAL, &ins);
     }
-    Ins ins = {.mnemonic = (uint16_t)mnemonic,
-               .flags = TIED | FIXED_C,
-               .result_size = WORD_BYTES,
-               .in = {[A] = value, [C] = count}};
-    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
+    uint32_t bits = (uint32_t)(known->words[0] % 64);
+    if (bits == 0)
+        return value;
+    if (mnemonic == X86(SHL))
+        return with(l->lir, mnemonic, bits < 32 ? size_for(l, ref) : WORD_BYTES, value, bits);
+    uint32_t needed = vv_bits_needed(l, ref, 0);
+    if (bits >= 32 || needed > 32)
+        return with(l->lir, mnemonic, WORD_BYTES, value, bits);
+    bool is_signed = l->usage[ref].bits + bits > 32 && vv_range_of(l, vv_op(l->trace, ref)->args[0]).low < 0;
+    return with(l->lir, is_signed ? X86(SAR) : X86(SHR), 4, value, bits);
 }
 
-static Value *bitwise_and(Lir *lir, Value *a, Value *b) {
+static Value *bitwise_and(Lir *lir, uint32_t size, Value *a, Value *b) {
+    if (vv_lir_known(a) && !vv_lir_known(b))
+        return bitwise_and(lir, size, b, a);
     const Bits *known = vv_lir_known(b);
     for (uint32_t bytes = 1; known && bytes < WORD_BYTES; bytes *= 2)
         if (known->words[0] == (UINT64_C(1) << 8 * bytes) - 1)
-            return vv_lir_convert(lir, bytes == 4 ? X86(MOV) : X86(MOVZX), VV_BANK_GENERAL, 4, a, bytes,
-                                  bytes);
-    return vv_lir_alu(lir, X86(AND), a, b, 0);
+            return vv_lower_extension(lir, a, bytes, false);
+    return vv_lir_sized(lir, X86(AND), known && known->words[0] <= UINT32_MAX ? 4 : size, a, b, 0);
 }
 
 // `lea` takes in a small left shift, and leaves the shifted value as it is.
-static Value *add(Lir *lir, Value *a, Value *b) {
+static Value *add(Lir *lir, uint32_t size, Value *a, Value *b) {
     for (int swaps = 0; swaps < 2; swaps++) {
         const Value *shifted = swaps ? a : b;
         const Ins *ins = shifted->definition;
-        if (is_defined_by(shifted, X86(SHL)) && (ins->flags & HAS_IMMEDIATE) && ins->immediate <= 3)
-            return vv_lir_lea(lir, (Address){swaps ? b : a, ins->in[A], (uint8_t)(1 << ins->immediate), 0});
+        if (is_defined_by(shifted, X86(SHL)) && (ins->flags & HAS_IMMEDIATE) && ins->immediate <= 3 &&
+            ins->result_size >= size)
+            return vv_lir_lea(lir, size,
+                              (Address){swaps ? b : a, ins->in[A], (uint8_t)(1 << ins->immediate), 0});
     }
-    return vv_lir_alu(lir, X86(ADD), a, b, 0);
+    return vv_lir_sized(lir, X86(ADD), size, a, b, 0);
 }
 
-static Value *multiply(Lir *lir, Value *a, Value *b) {
+static Value *multiply(Lir *lir, uint32_t size, Value *a, Value *b, bool is_urgent) {
     if (vv_lir_known(b))
-        return vv_lower_multiple(lir, a, (int64_t)vv_lir_known(b)->words[0]);
+        return multiple(lir, size, a, (int64_t)vv_lir_known(b)->words[0], is_urgent);
     if (vv_lir_known(a))
-        return vv_lower_multiple(lir, b, (int64_t)vv_lir_known(a)->words[0]);
-    return vv_lir_alu(lir, X86(IMUL), a, b, 0);
+        return multiple(lir, size, b, (int64_t)vv_lir_known(a)->words[0], is_urgent);
+    return vv_lir_sized(lir, X86(IMUL), size, a, b, 0);
 }
 
 static Value *remainder_of(Lir *lir, Value *x, Value *y) {
-    return vv_lir_alu(lir, X86(SUB), x, multiply(lir, vv_lower_quotient(lir, x, y, true), y), 0);
+    return vv_lir_alu(lir, X86(SUB), x,
+                      multiply(lir, WORD_BYTES, vv_lower_quotient(lir, x, y, true), y, false), 0);
 }
 
 static Value *on_word(Lir *lir, ZydisMnemonic mnemonic, Value *value) {
@@ -316,38 +345,20 @@ static Value *count_set_bits(Lir *lir, Value *value) {
     return vv_lower_transfer(lir, VV_BANK_GENERAL, counts, WORD_BYTES);
 }
 
-static Value *sign_extend(Lir *lir, Value *value, uint32_t bytes) {
-    if (bytes == WORD_BYTES)
-        return value;
-    return vv_lir_convert(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), VV_BANK_GENERAL, WORD_BYTES, value,
-                          bytes, bytes);
-}
-
 static Value *at_least_zero(Lir *lir, Value *value) {
     vv_lir_compare(lir, X86(TEST), WORD_BYTES, value, value);
     return vv_lir_alu(lir, X86(CMOVL), value, vv_lir_int(lir, 0), READS_FLAGS);
-}
-
-// A conversion merges into its destination. Merging into zero keeps it from waiting for an older value.
-static Value *convert_low_lane(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint32_t bytes) {
-    bool merges_into_itself = value->bank == VV_BANK_VECTOR && !(has(lir, VEX_FORMS) && is_load(value));
-    Value *rest = merges_into_itself ? value : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
-    return low_lane_op(lir, mnemonic, rest, value, bytes, NO_IMMEDIATE);
-}
-
-static Value *round_double(Lir *lir, Value *value, int mode) {
-    return low_lane_op(lir, X86(ROUNDSD), value, value, WORD_BYTES, mode);
-}
-
-static Value *with_sign_mask(Lir *lir, ZydisMnemonic mnemonic, Value *value, uint64_t mask) {
-    return vv_lir_packed(lir, mnemonic, XMM_BYTES, value, vv_lir_splat(lir, XMM_BYTES, 8, mask),
-                         NO_IMMEDIATE);
 }
 
 // A comparison gets its instruction where it is used.
 static Value *defer_comparison(Lowering *l, VvRef ref, Condition condition) {
     l->values[ref].condition = (uint8_t)condition;
     return NULL;
+}
+
+static Value *argument(Lowering *l, VvRef ref, uint32_t k) {
+    const VvOp *op = vv_op(l->trace, ref);
+    return vv_scalar_of(l, vv_below_extensions(l, op->args[k], vv_bits_needed(l, ref, k)));
 }
 
 // NULL for a comparison.
@@ -357,24 +368,26 @@ static Value *compute(Lowering *l, VvRef ref) {
     // A select needs only the flags of its first operand. The operands of a comparison can wait as it does,
     // unless they are comparisons too.
     uint32_t first = vv_op_table[op->opcode].twin == VV_VEC_SELECT ? 1 : 0;
+    Value *operands[3] = {0};
     for (uint32_t k = first; k < op->arg_count; k++)
         if (!is_comparison(l, ref) || is_comparison(l, op->args[k]))
-            vv_scalar_of(l, op->args[k]);
-    Value *a = l->values[op->args[first]].parts.part[0];
-    Value *b = l->values[op->args[op->arg_count - 1]].parts.part[0];
+            operands[k] = argument(l, ref, k);
+    Value *a = operands[first];
+    Value *b = operands[op->arg_count - 1];
+    uint32_t size = size_for(l, ref);
     switch ((VvScalarOpcode)op->opcode) {
-    case VV_INT_ADD: return add(lir, a, b);
-    case VV_INT_SUB: return vv_lir_alu(lir, X86(SUB), a, b, 0);
-    case VV_INT_MUL: return multiply(lir, a, b);
-    case VV_INT_NEG: return vv_lir_alu(lir, X86(NEG), a, NULL, 0);
-    case VV_INT_AND: return bitwise_and(lir, a, b);
-    case VV_INT_OR: return vv_lir_alu(lir, X86(OR), a, b, 0);
-    case VV_INT_XOR: return vv_lir_alu(lir, X86(XOR), a, b, 0);
-    case VV_INT_INVERT: return vv_lir_alu(lir, X86(NOT), a, NULL, 0);
-    case VV_INT_LSHIFT: return shift(lir, X86(SHL), a, b);
-    case VV_INT_RSHIFT: return shift(lir, X86(SAR), a, b);
-    case VV_UINT_RSHIFT: return shift(lir, X86(SHR), a, b);
-    case VV_INT_SIGNEXT: return sign_extend(lir, a, (uint32_t)op->imm[0]);
+    case VV_INT_ADD: return add(lir, size, a, b);
+    case VV_INT_SUB: return vv_lir_sized(lir, X86(SUB), size, a, b, 0);
+    case VV_INT_MUL: return multiply(lir, size, a, b, l->usage[ref].is_on_recurrence);
+    case VV_INT_NEG: return vv_lir_sized(lir, X86(NEG), size, a, NULL, 0);
+    case VV_INT_AND: return bitwise_and(lir, size, a, b);
+    case VV_INT_OR: return vv_lir_sized(lir, X86(OR), size, a, b, 0);
+    case VV_INT_XOR: return vv_lir_sized(lir, X86(XOR), size, a, b, 0);
+    case VV_INT_INVERT: return vv_lir_sized(lir, X86(NOT), size, a, NULL, 0);
+    case VV_INT_LSHIFT: return shift(l, ref, X86(SHL), a, b);
+    case VV_INT_RSHIFT: return shift(l, ref, X86(SAR), a, b);
+    case VV_UINT_RSHIFT: return shift(l, ref, X86(SHR), a, b);
+    case VV_INT_SIGNEXT: return vv_lower_extension(lir, a, (uint32_t)op->imm[0], true);
     case VV_UINT_MUL_HIGH: return vv_lower_high_product(lir, a, b);
     case VV_INT_FLOORDIV: return vv_lower_quotient(lir, a, b, true);
     case VV_UINT_FLOORDIV: return vv_lower_quotient(lir, a, b, false);
@@ -383,7 +396,7 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_CLZ:
     case VV_INT_CTZ: return vv_lower_count_zeros(l, ref);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
-    case VV_INT_SELECT: return select_int(l, op->args[0], a, b);
+    case VV_INT_SELECT: return select_int(l, size, op->args[0], a, b);
     case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);
     case VV_INT_SUB_OVF: return vv_lir_alu(lir, X86(SUB), a, b, SETS_FLAGS);
     case VV_INT_MUL_OVF: return vv_lir_alu(lir, X86(IMUL), a, b, SETS_FLAGS);
@@ -405,24 +418,22 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_NE:
     case VV_INT_IS_TRUE:
     case VV_FLOAT_NE: return defer_comparison(l, ref, IF_NOT_EQUAL);
-    case VV_FLOAT_ADD: return double_op(lir, X86(ADDSD), a, b);
-    case VV_FLOAT_SUB: return double_op(lir, X86(SUBSD), a, b);
-    case VV_FLOAT_MUL: return double_op(lir, X86(MULSD), a, b);
-    case VV_FLOAT_DIV: return double_op(lir, X86(DIVSD), a, b);
-    case VV_FLOAT_NEG: return with_sign_mask(lir, X86(XORPS), a, SIGN_BIT);
-    case VV_FLOAT_ABS: return with_sign_mask(lir, X86(ANDPS), a, ~SIGN_BIT);
-    case VV_FLOAT_SQRT: return convert_low_lane(lir, X86(SQRTSD), a, WORD_BYTES);
-    case VV_FLOAT_FLOOR: return round_double(lir, a, ROUND_DOWN);
-    case VV_FLOAT_CEIL: return round_double(lir, a, ROUND_UP);
-    case VV_FLOAT_TRUNC: return round_double(lir, a, ROUND_TO_ZERO);
-    case VV_FLOAT_RINT: return round_double(lir, a, ROUND_TO_EVEN);
-    case VV_FLOAT_SELECT: return select_float(l, op->args[0], a, b);
-    case VV_FLOAT_TO_INT: return vv_lir_convert(lir, X86(CVTTSD2SI), VV_BANK_GENERAL, 8, a, XMM_BYTES, 8);
-    case VV_INT_TO_FLOAT: return convert_low_lane(lir, X86(CVTSI2SD), a, WORD_BYTES);
+    case VV_FLOAT_ADD:
+    case VV_FLOAT_SUB:
+    case VV_FLOAT_MUL:
+    case VV_FLOAT_DIV:
+    case VV_FLOAT_NEG:
+    case VV_FLOAT_ABS:
+    case VV_FLOAT_SQRT:
+    case VV_FLOAT_FLOOR:
+    case VV_FLOAT_CEIL:
+    case VV_FLOAT_TRUNC:
+    case VV_FLOAT_RINT: return vv_lower_float_arithmetic(l, op);
+    case VV_FLOAT_SELECT: return vv_lower_float_select(l, ref);
+    case VV_FLOAT_TO_INT:
+    case VV_INT_TO_FLOAT:
     case VV_SINGLE_TO_FLOAT:
-        return convert_low_lane(lir, X86(CVTSS2SD), vv_lower_transfer(lir, VV_BANK_VECTOR, a, 4), 4);
-    case VV_FLOAT_TO_SINGLE:
-        return vv_lower_transfer(lir, VV_BANK_GENERAL, convert_low_lane(lir, X86(CVTSD2SS), a, 8), 4);
+    case VV_FLOAT_TO_SINGLE: return vv_lower_float_conversion(l, ref);
     case VV_FLOAT_TO_BITS: return vv_lower_transfer(lir, VV_BANK_GENERAL, a, WORD_BYTES);
     case VV_BITS_TO_FLOAT: return vv_lower_transfer(lir, VV_BANK_VECTOR, a, WORD_BYTES);
     case VV_SAME_AS_I:
@@ -449,6 +460,7 @@ static bool defer_sum(Lowering *l, VvRef ref) {
     if ((op->opcode != VV_INT_ADD && op->opcode != VV_INT_SUB) || !vv_split_constant(l, op, &base, &constant))
         return false;
     uint64_t addend = op->opcode == VV_INT_SUB ? 0 - (uint64_t)constant : (uint64_t)constant;
+    base = vv_below_extensions(l, base, l->usage[ref].bits);
     vv_peel_sum(l, &base, 1, &addend);
     vv_scalar_of(l, base);
     l->values[ref] = (Lowered){.is_sum = true, .base = base, .addend = (int64_t)addend};
@@ -456,6 +468,8 @@ static bool defer_sum(Lowering *l, VvRef ref) {
 }
 
 void vv_lower_scalar(Lowering *l, VvRef ref) {
-    if (!defer_sum(l, ref))
-        l->values[ref].parts.part[0] = compute(l, ref);
+    if (defer_sum(l, ref))
+        return;
+    Value *rotated = vv_lower_rotation(l, ref);
+    l->values[ref].parts.part[0] = rotated ? rotated : compute(l, ref);
 }

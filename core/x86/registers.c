@@ -242,12 +242,12 @@ static uint8_t result_register(Allocator *al, const Ins *ins) {
 
 // `lea` adds without a copy first, and `add` is the shorter of the two in place.
 static bool emit_as_other_addition(Allocator *al, const Ins *ins, uint8_t result, Operand b) {
-    Operand to = register_operand(result, WORD_BYTES);
+    Operand to = register_operand(result, ins->result_size);
     if (ins->mnemonic == X86(LEA) && !b.index && b.reg == result && !al->flags_are_live) {
         emit2(&al->as, X86(ADD), to, immediate_operand(b.number));
         return true;
     }
-    if (ins->mnemonic != X86(ADD) || (ins->flags & SETS_FLAGS) || b.kind != OPERAND_REGISTER ||
+    if (ins->mnemonic != X86(ADD) || (ins->flags & (SETS_FLAGS | STORES)) || b.kind != OPERAND_REGISTER ||
         ins->in[A]->reg == result || ins->in[A]->reg == NO_REGISTER)
         return false;
     emit2(&al->as, X86(LEA), to, with_index(memory_operand(ins->in[A]->reg, 0, WORD_BYTES), b.reg, 1));

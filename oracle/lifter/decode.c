@@ -129,6 +129,7 @@ static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction
     case VV_DO_ADDRESS: return last->reg != VV_RIP;
     case VV_DO_COPY: return info->mnemonic != ZYDIS_MNEMONIC_MOVSXD || first->size >= 4;
     case VV_DO_MULTIPLY: return ins->count > 1 || first->size >= 4;
+    case VV_DO_SWAP_BYTES: return first->size >= 4; // on 16 bits its result is undefined
     case VV_DO_DIVIDE: return first->size == 8;
     // Zydis also knows VEX forms, which only the Xeon Phi had.
     case VV_DO_QUERY_BITS: return first->size == 8 && !ins->is_vex;

@@ -52,6 +52,8 @@ typedef enum VvAction {
     VV_DO_SPREAD_SIGN,
     VV_DO_QUERY_BITS, // the VvBitQuery `variant`
     VV_DO_SHIFT,      // the VvOpcode `variant`
+    VV_DO_ROTATE,     // to the right if `variant`
+    VV_DO_SWAP_BYTES,
     VV_DO_SCRAMBLE_FLAGS,
     VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags
 

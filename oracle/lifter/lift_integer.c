@@ -38,6 +38,27 @@ static VvTerm *shift(VvMachine *machine, const VvInstruction *ins, VvTerm *value
                         vv_sym_wrap(terms, value, bits, is_signed), count);
 }
 
+static VvTerm *rotate(VvMachine *machine, const VvInstruction *ins, VvTerm *value) {
+    VvTerms *terms = machine->terms;
+    uint32_t bits = bits_of(ins);
+    uint32_t count_bits = (uint32_t)__builtin_ctz(bits);
+    VvTerm *count = last_value(machine, ins);
+    VvTerm *counts[] = {vv_sym_wrap(terms, count, count_bits, false),
+                        vv_sym_wrap(terms, vv_sym_affine(terms, count, UINT64_MAX, 0), count_bits, false)};
+    VvTerm *left = vv_sym_shift(terms, VV_TERM_SHL, value, counts[ins->form.variant]);
+    value = vv_sym_wrap(terms, value, bits, false);
+    return vv_sym_or(terms, left, vv_sym_shift(terms, VV_TERM_LSHR, value, counts[!ins->form.variant]));
+}
+
+static VvTerm *swap_bytes(VvTerms *terms, VvTerm *value, uint32_t size) {
+    VvByte bytes[8];
+    VvByte swapped[8];
+    vv_spread(terms, value, size, bytes);
+    for (uint32_t k = 0; k < size; k++)
+        swapped[k] = bytes[size - 1 - k];
+    return vv_join(terms, swapped, size);
+}
+
 // `other` if `x` is negative, else zero.
 static VvTerm *if_negative(VvTerms *terms, VvTerm *x, VvTerm *other) {
     return vv_sym_and(terms, vv_sym_shift_by(terms, VV_TERM_ASHR, x, 63), other);
@@ -124,6 +145,8 @@ static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old
         result = ins->form.variant ? vv_sym_minus(terms, old, result) : vv_sym_plus(terms, old, result);
         break;
     case VV_DO_SHIFT: result = shift(machine, ins, old); break;
+    case VV_DO_ROTATE: result = rotate(machine, ins, old); break;
+    case VV_DO_SWAP_BYTES: return swap_bytes(terms, old, bits / 8);
     case VV_DO_QUERY_BITS: result = query_bits(terms, ins->form.variant, last_value(machine, ins)); break;
     default: result = vv_sym_unknown(terms, 64); break;
     }

@@ -84,16 +84,8 @@ VvRef vv_single_behind(VvBody *body, VvRef ref) {
     int64_t bits = 0;
     if (!vv_known_const(vv_body_trace(body), ref, &bits))
         return VV_NONE;
-    // A constant will do if it is zero, or a normal float32 with no bit of its fraction lost.
-    enum { DOUBLE_FRACTION = 52, SINGLE_FRACTION = 23, DROPPED_BITS = DOUBLE_FRACTION - SINGLE_FRACTION };
-    enum { BIAS_CHANGE = 1023 - 127, LARGEST_EXPONENT = 254 };
-    int64_t sign = bits < 0 ? INT64_C(1) << 31 : 0;
-    int64_t rest = bits & INT64_MAX;
-    int64_t exponent = (rest >> DOUBLE_FRACTION) - BIAS_CHANGE;
-    if (rest != 0 && (exponent < 1 || exponent > LARGEST_EXPONENT || rest % (1 << DROPPED_BITS) != 0))
-        return VV_NONE;
-    int64_t magnitude = rest ? (rest >> DROPPED_BITS) - ((int64_t)BIAS_CHANGE << SINGLE_FRACTION) : 0;
-    return vv_number_int(&body->values, sign | magnitude);
+    uint32_t single = 0;
+    return vv_narrow_double(bits, &single) ? vv_number_int(&body->values, single) : VV_NONE;
 }
 
 bool vv_is_condition(VvBody *body, VvRef ref) {
