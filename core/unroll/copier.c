@@ -107,11 +107,3 @@ void vv_copy_guard(VvCopier *c, VvRef ref, VvEdge edge) {
     guard.edge = vv_new_edge(c->out.b.arena, edge);
     c->latest[ref] = vv_append(c->out.b, guard);
 }
-
-VvRef vv_extend_as_input(VvCopier *c, VvRef input, VvRef value) {
-    const VvTrace *tree = c->study->tree;
-    const VvOp *extension = vv_op(tree, vv_jump_of(tree)->edge->args[input]);
-    if (extension->opcode == VV_INT_SIGNEXT)
-        return vv_number_extend(&c->out, value, (uint32_t)extension->imm[0], true);
-    return vv_number2(&c->out, VV_INT_AND, value, vv_copied(c, extension->args[1]));
-}

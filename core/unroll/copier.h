@@ -32,7 +32,5 @@ void vv_forward_load(VvCopier *c, VvRef load, VvRef stored);
 void vv_copy_guard(VvCopier *c, VvRef ref, VvEdge edge);
 // Whether the trace has just such a guard from an earlier iteration.
 bool vv_is_guarded(VvCopier *c, VvRef ref);
-// Applies to `value` the extension that the loop passes to that input.
-VvRef vv_extend_as_input(VvCopier *c, VvRef input, VvRef value);
 
 #endif

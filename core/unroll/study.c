@@ -191,16 +191,6 @@ static uint32_t count_work(const VvLoopStudy *s, VvRef jump) {
     return work;
 }
 
-VvRef vv_before_extension(const VvLoopStudy *study, VvRef input) {
-    if (study->has_bridges || study->notes[input].is_affine)
-        return VV_NONE;
-    const VvOp *op = vv_op(study->tree, vv_jump_of(study->tree)->edge->args[input]);
-    int64_t mask = 0;
-    bool masks = op->opcode == VV_INT_AND && vv_known_const(study->tree, op->args[1], &mask) &&
-                 (mask == UINT8_MAX || mask == UINT16_MAX || mask == UINT32_MAX);
-    return masks || op->opcode == VV_INT_SIGNEXT ? op->args[0] : VV_NONE;
-}
-
 const VvLoopStudy *vv_study_loop(VvArena *arena, const VvProgram *source) {
     const VvTrace *tree = grow_tree(arena, source);
     if (!tree)

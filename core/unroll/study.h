@@ -55,8 +55,6 @@ typedef struct VvLoopStudy {
 const VvLoopStudy *vv_study_loop(VvArena *arena, const VvProgram *source);
 
 int64_t vv_step_of_form(const VvLoopStudy *study, const VvLinear *form);
-// If the loop passes an extension of some value's low bytes to that input, the value; else VV_NONE.
-VvRef vv_before_extension(const VvLoopStudy *study, VvRef input);
 
 // forwarding.c
 void vv_find_forwarding(VvLoopStudy *study);

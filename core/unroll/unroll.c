@@ -12,6 +12,7 @@
 #include "ir/bridges.h"
 #include "unroll/bounds.h"
 #include "unroll/exits.h"
+#include "unroll/travel.h"
 
 #include <assert.h>
 
@@ -20,15 +21,15 @@ typedef struct Unroller {
     VvArena *arena;
     VvProgram *program;
     VvUnrolling how;
-    bool counts;   // whether the loop has `left`
+    bool counts;   // whether the iterations have a bound
     bool repeats;  // whether a step may follow another
     uint32_t head; // the trace that starts a step. With bridges, those of its later iterations follow
 } Unroller;
 
-// One trace of a step. Its inputs are the source's, `left`, the hoisted values and the carried ones.
+// One trace of a step. Its inputs are the source's, `spare`, the hoisted values and the carried ones.
 typedef struct Part {
     VvCopier c;
-    VvRef left;
+    VvRef spare; // the iterations that are left after this step
     uint32_t first_copy;
     VvRef *stored; // by iteration and carried store; see stored_in
 } Part;
@@ -39,9 +40,9 @@ static uint32_t state_count(const Unroller *u) {
     return u->study->tree->input_count;
 }
 
-// The extension of a running value is then off its recurrence, unless some operation needs all of its bits.
-static bool travels_unextended(const Unroller *u, VvRef input) {
-    return u->repeats && vv_before_extension(u->study, input) != VV_NONE;
+static VvTravel travel_of(const Unroller *u, VvRef input) {
+    return u->repeats ? vv_travel_of_input(u->study, input)
+                      : (VvTravel){.form = VV_AS_IT_IS, .type = vv_op(u->study->tree, input)->type};
 }
 
 // What the store wrote so many iterations before `copy`. VV_NONE if that was before the first step.
@@ -63,33 +64,38 @@ static void push(const Unroller *u, Refs *list, VvRef ref) {
 // What stays the same throughout a step, after the source's inputs.
 
 static void take_extras(const Unroller *u, Part *part) {
-    part->left = u->counts ? vv_add_input(part->c.out.b, VV_INT) : VV_NONE;
+    part->spare = u->counts ? vv_add_input(part->c.out.b, VV_INT) : VV_NONE;
     VV_FOR_EACH (ref, u->study->hoisted)
         vv_take_input(&part->c, *ref);
 }
 
-static void pass_extras(const Unroller *u, Part *part, VvRef left, Refs *values) {
+static void pass_extras(const Unroller *u, Part *part, VvRef spare, Refs *values) {
     if (u->counts)
-        push(u, values, left);
+        push(u, values, spare);
     VV_FOR_EACH (ref, u->study->hoisted)
         push(u, values, vv_copied(&part->c, *ref));
 }
 
 static Part start_part(const Unroller *u, const char *name, uint32_t copies, bool has_carried) {
-    Part part = {.c = vv_start_copier(u->study, name, copies)};
+    const VvLoopStudy *study = u->study;
+    Part part = {.c = vv_start_copier(study, name, copies)};
+    VvNumbering *out = &part.c.out;
     for (VvRef input = 0; input < state_count(u); input++)
-        vv_take_input(&part.c, input);
+        vv_add_input(out->b, travel_of(u, input).type);
     take_extras(u, &part);
     part.stored =
-        VV_NEW(u->arena, VvRef, (size_t)(u->how.copies + VV_FARTHEST_FORWARDING) * u->study->carried.count);
-    VV_FOR_EACH (carried, u->study->carried)
+        VV_NEW(u->arena, VvRef, (size_t)(u->how.copies + VV_FARTHEST_FORWARDING) * study->carried.count);
+    VvRef travelling = out->b.trace->input_count;
+    VV_FOR_EACH (carried, study->carried)
+        for (uint32_t distance = 1; has_carried && distance <= carried->count; distance++)
+            vv_add_input(out->b, vv_travel_of_store(study, carried->store).type);
+    VV_FOR_EACH (carried, study->carried)
         for (uint32_t distance = 1; distance <= carried->count; distance++)
             *stored_in(u, &part, carried, 0, distance) =
-                has_carried ? vv_add_input(part.c.out.b, vv_op(u->study->tree, carried->load)->type)
+                has_carried ? vv_arrive(out, vv_travel_of_store(study, carried->store), travelling++)
                             : VV_NONE;
     for (VvRef input = 0; input < state_count(u); input++)
-        if (travels_unextended(u, input))
-            part.c.latest[input] = vv_extend_as_input(&part.c, input, input);
+        part.c.latest[input] = vv_arrive(out, travel_of(u, input), input);
     return part;
 }
 
@@ -103,9 +109,10 @@ static VvTrace *write_witness(const Unroller *u, uint32_t copy) {
         c->latest[*ref] = VV_NONE;
     for (uint32_t k = 0; k < study->hoisted.count; k++)
         vv_add2(b, VV_ASSUME_EQUAL, state_count(u) + u->counts + k, vv_copied(c, study->hoisted.items[k]));
+    VvRef left = u->counts ? vv_number_plus(&c->out, part.spare, u->how.copies) : VV_NONE;
     if (u->counts)
-        vv_add1(b, VV_ASSUME, vv_number_with(&c->out, VV_INT_GE, part.left, u->how.copies));
-    vv_claim_bounds(c, part.left);
+        vv_add1(b, VV_ASSUME, vv_number_with(&c->out, VV_INT_GE, left, u->how.copies));
+    vv_claim_bounds(c, left);
     VV_FOR_EACH (carried, study->carried)
         for (c->copy = 0; c->copy < carried->count; c->copy++) {
             VvRef args[3];
@@ -141,24 +148,27 @@ static void end_step(const Unroller *u, Part *part, const VvEdge *jump) {
     Refs state = {0};
     Refs onward = {0};
     for (VvRef input = 0; input < state_count(u); input++) {
-        push(u, &state, vv_copied(c, jump->args[input]));
-        push(u, &onward,
-             travels_unextended(u, input) ? vv_copied(c, vv_before_extension(u->study, input))
-                                          : state.items[input]);
+        push(u, &onward, vv_depart(&c->out, travel_of(u, input), vv_copied(c, jump->args[input])));
+        push(u, &state, vv_arrive(&c->out, travel_of(u, input), onward.items[input]));
     }
     if (!u->repeats) {
         vv_add_jump(c->out.b, edge_to(u->how.after, iterations, state));
         return;
     }
-    VvRef left = u->counts ? vv_number_plus(&c->out, part->left, -(int64_t)copies) : VV_NONE;
-    if (u->counts)
-        vv_add_guard(c->out.b, VV_GUARD_TRUE, vv_number_with(&c->out, VV_INT_GE, left, copies),
-                     edge_to(u->how.after, iterations, state));
-    pass_extras(u, part, left, &onward);
+    VvRef spare = u->counts ? vv_number_plus(&c->out, part->spare, -(int64_t)copies) : VV_NONE;
+    pass_extras(u, part, spare, &onward);
     VV_FOR_EACH (carried, u->study->carried)
         for (uint32_t distance = 1; distance <= carried->count; distance++)
-            push(u, &onward, *stored_in(u, part, carried, copies, distance));
-    vv_add_jump(c->out.b, edge_to(u->head, iterations, onward));
+            push(u, &onward,
+                 vv_depart(&c->out, vv_travel_of_store(u->study, carried->store),
+                           *stored_in(u, part, carried, copies, distance)));
+    // One taken branch closes the loop. For a trace that jumps to itself, the back end sees to that.
+    VvEdge ways[] = {edge_to(u->head, iterations, onward), edge_to(u->how.after, iterations, state)};
+    bool branches_back = u->counts && part->first_copy > 0;
+    if (u->counts)
+        vv_add_guard(c->out.b, branches_back ? VV_GUARD_FALSE : VV_GUARD_TRUE,
+                     vv_number_with(&c->out, VV_INT_GE, spare, 0), ways[!branches_back]);
+    vv_add_jump(c->out.b, ways[branches_back]);
 }
 
 static void end_iteration(const Unroller *u, Part *part, const VvEdge *jump) {
@@ -168,7 +178,7 @@ static void end_iteration(const Unroller *u, Part *part, const VvEdge *jump) {
     }
     Refs state = next_state(u, part, jump);
     if (u->study->has_bridges) {
-        pass_extras(u, part, part->left, &state);
+        pass_extras(u, part, part->spare, &state);
         vv_add_jump(part->c.out.b, edge_to(u->head + part->c.copy + 1, 1, state));
         return;
     }
@@ -206,7 +216,7 @@ static VvEdge write_bridge(const Unroller *u, Part *from, const VvEdge *branch) 
             push(u, &values, from->c.latest[input]);
         }
     take_extras(u, &part);
-    pass_extras(u, from, from->left, &values);
+    pass_extras(u, from, from->spare, &values);
     for (uint32_t k = 0; k < branch->arg_count; k++)
         if (!u->study->notes[branch->args[k]].is_affine) {
             vv_take_input(&part.c, branch->args[k]);
@@ -286,14 +296,16 @@ static VvTrace *write_count(const Unroller *u, uint32_t first_step) {
     if (u->counts)
         vv_add_guard(c->out.b, VV_GUARD_TRUE, vv_number_with(&c->out, VV_INT_GE, left, u->how.copies),
                      otherwise);
-    for (VvRef input = 0; input < state_count(u); input++)
-        if (travels_unextended(u, input))
-            vv_add_guard(c->out.b, VV_GUARD_TRUE,
-                         vv_number2(&c->out, VV_INT_EQ, vv_extend_as_input(c, input, input), input),
-                         otherwise);
-    values.count = state_count(u);
-    pass_extras(u, &part, left, &values);
-    vv_add_jump(c->out.b, edge_to(first_step, 0, values));
+    Refs onward = {0};
+    for (VvRef input = 0; input < state_count(u); input++) {
+        VvRef survives = vv_write_survives(&c->out, travel_of(u, input), input);
+        if (survives != VV_NONE)
+            vv_add_guard(c->out.b, VV_GUARD_TRUE, survives, otherwise);
+        push(u, &onward, vv_depart(&c->out, travel_of(u, input), input));
+    }
+    pass_extras(u, &part, u->counts ? vv_number_plus(&c->out, left, -(int64_t)u->how.copies) : VV_NONE,
+                &onward);
+    vv_add_jump(c->out.b, edge_to(first_step, 0, onward));
     vv_remove_dead_ops(u->arena, c->out.b.trace);
     return c->out.b.trace;
 }

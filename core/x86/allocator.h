@@ -85,6 +85,13 @@ static inline uint32_t registers_of(VvBank bank) {
         [VV_BANK_GENERAL] = GENERAL_REGISTERS, [VV_BANK_VECTOR] = VECTOR_REGISTERS};
     return sets[bank];
 }
+static inline bool starts_loop(const Block *block) {
+    return block->back_edge || block->loop == block;
+}
+// Whether it is a later block of a loop.
+static inline bool continues_loop(const Block *block) {
+    return block->loop && block->loop != block;
+}
 static inline Head *head_of(const Allocator *al, const Block *block) {
     return &al->heads[block - al->lir->blocks];
 }

@@ -177,17 +177,29 @@ static void emit_parallel_moves(Allocator *al) {
     al->moves.count = 0;
 }
 
+// A head's own value of a constant says where that block has it, which is no guide in another.
+static const Value *constant_for(const Allocator *al, const Home *home) {
+    const Value *held = al->holders[home->reg];
+    if (held && held->constant == home->value->constant)
+        return held;
+    Value *in_pool = vv_arena_copy(al->lir->arena, home->value, 1, sizeof *home->value);
+    in_pool->reg = NO_REGISTER;
+    return in_pool;
+}
+
 static Piece *emit_transfer(Allocator *al, const Edge *edge) {
     const Head *head = head_of(al, edge->target);
     if (!head->homes)
         vv_choose_head(al, edge->target, edge->values);
-    bool is_back_edge = edge->target == al->block;
+    bool is_back_edge = edge->target == al->block || edge->target == al->block->loop;
     for (uint32_t k = 0; k < head->count; k++) {
         const Home *home = &head->homes[k];
-        const Value *value = k < edge->count ? edge->values[k] : home->value;
+        if (home->is_preloaded && !is_back_edge)
+            continue;
+        const Value *value = k < edge->count ? edge->values[k] : constant_for(al, home);
         bool is_there =
             home->slot ? home->slot == value->slot : home->reg == NO_REGISTER || home->reg == value->reg;
-        if (!is_there && (is_back_edge || !home->is_preloaded))
+        if (!is_there)
             add_move(al, home, value);
     }
     emit_parallel_moves(al);

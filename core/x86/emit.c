@@ -66,8 +66,8 @@ static void enter_block(Allocator *al, const Block *block) {
         if (home->is_preloaded)
             vv_copy_value(al, register_operand(home->reg, value->size), value);
         vv_hold(al, value, home->reg);
-        if (block->back_edge) {
-            value->is_resident = value->is_invariant;
+        if (block->back_edge || block->loop) {
+            value->is_resident = value->is_invariant && (starts_loop(block) || value->is_read_later);
             value->hint = value->is_invariant ? home->reg : value->hint;
             al->reserved |= register_bit(home->reg);
         }

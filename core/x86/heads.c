@@ -22,6 +22,7 @@ typedef enum Claim {
     CLAIM_CARRIED_FOR_EDGES,
     CLAIM_REGISTER_OPERAND,
     CLAIM_MEMORY_OPERAND,
+    CLAIM_FOR_OTHER_BLOCKS,
     CLAIM_PASSING_THROUGH,
     CLAIM_NONE,
 } Claim;
@@ -36,18 +37,20 @@ static uint8_t source_register(const Choice *c, uint32_t k) {
 
 // With several edges in, it is less code to load an entry word after them than on each.
 static bool inherits_register(const Choice *c, uint32_t k) {
-    return source_register(c, k) != NO_REGISTER &&
-           (c->head->homes[k].value->word == VV_NONE || c->block->entry_count == 1);
+    return source_register(c, k) != NO_REGISTER && (c->head->homes[k].value->word == VV_NONE ||
+                                                    c->block->entry_count == 1 || continues_loop(c->block));
 }
 
 static Claim claim_of(const Choice *c, uint32_t k) {
     const Value *value = c->head->homes[k].value;
-    if (!value->last_use)
+    if (!value->last_use && !value->is_read_later)
         return CLAIM_NONE;
     if (!value->is_invariant)
         return value->next_read == NEVER ? CLAIM_CARRIED_FOR_EDGES : CLAIM_CARRIED;
     if (value->next_read != NEVER)
         return value->needs_register ? CLAIM_REGISTER_OPERAND : CLAIM_MEMORY_OPERAND;
+    if (value->is_read_later)
+        return CLAIM_FOR_OTHER_BLOCKS;
     return value->word == VV_NONE && inherits_register(c, k) ? CLAIM_PASSING_THROUGH : CLAIM_NONE;
 }
 
@@ -70,7 +73,8 @@ static void select_for_loop(const Choice *c, VvBank bank) {
     // Those that stay in memory need a register to be loaded into.
     if (left < 0)
         left = grant(c, bank, CLAIM_REGISTER_OPERAND, spare - 1);
-    grant(c, bank, CLAIM_PASSING_THROUGH, grant(c, bank, CLAIM_MEMORY_OPERAND, left));
+    left = grant(c, bank, CLAIM_FOR_OTHER_BLOCKS, grant(c, bank, CLAIM_MEMORY_OPERAND, left));
+    grant(c, bank, CLAIM_PASSING_THROUGH, left);
 }
 
 static void select_for_straight_code(const Choice *c) {
@@ -94,7 +98,7 @@ static void claim_register(Home *home, uint8_t reg, uint32_t *free) {
 
 static void assign_registers(const Choice *c) {
     Home *homes = c->head->homes;
-    uint32_t fixed = c->block->back_edge ? c->block->fixed_registers : 0;
+    uint32_t fixed = starts_loop(c->block) ? c->block->fixed_registers : 0;
     uint32_t free = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~fixed;
     for (uint32_t k = 0; k < c->head->count; k++) {
         if (homes[k].value->is_invariant)
@@ -111,9 +115,9 @@ static void assign_registers(const Choice *c) {
             continue;
         assert(homes[k].reg < REGISTER_COUNT);
         c->al->touched |= register_bit(homes[k].reg);
+        bool is_there = inherits_register(c, k) && source_register(c, k) == homes[k].reg;
         homes[k].is_preloaded =
-            value->constant ||
-            (value->word != VV_NONE && !(inherits_register(c, k) && source_register(c, k) == homes[k].reg));
+            !continues_loop(c->block) && (value->constant || (value->word != VV_NONE && !is_there));
     }
 }
 
@@ -134,12 +138,31 @@ static void assign_slots(const Choice *c) {
 
 static void list_candidates(const Choice *c) {
     Head *head = c->head;
-    head->homes = VV_NEW(c->al->lir->arena, Home, c->block->inputs.count + c->block->constants.count);
+    uint32_t most =
+        c->block->inputs.count + (continues_loop(c->block) ? REGISTER_COUNT : c->block->constants.count);
+    head->homes = VV_NEW(c->al->lir->arena, Home, most);
     VV_FOR_EACH (input, c->block->inputs)
         head->homes[head->count++] = (Home){.value = *input, .reg = NO_REGISTER};
     VV_FOR_EACH (constant, c->block->constants)
-        if (c->block->back_edge && (*constant)->next_read != NEVER)
+        if (starts_loop(c->block) && ((*constant)->next_read != NEVER || (*constant)->is_read_later))
             head->homes[head->count++] = (Home){.value = *constant, .reg = NO_REGISTER};
+}
+
+// The loop's constants keep their registers, unless an input has come to need one.
+static void keep_constants_of_loop(const Choice *c) {
+    const Head *first = head_of(c->al, c->block->loop);
+    uint32_t taken = 0;
+    for (uint32_t k = 0; k < c->head->count; k++)
+        taken |= c->head->homes[k].reg == NO_REGISTER ? 0 : register_bit(c->head->homes[k].reg);
+    Block *block = &c->al->lir->blocks[c->block - c->al->lir->blocks];
+    for (uint32_t k = c->block->loop->inputs.count; k < first->count; k++) {
+        Home home = {vv_lir_constant_in(c->al->lir, block, first->homes[k].value->constant),
+                     .reg = first->homes[k].reg};
+        if ((taken & register_bit(home.reg)) || home.value->is_read_later)
+            continue;
+        home.value->is_read_later = true;
+        c->head->homes[c->head->count++] = home;
+    }
 }
 
 static void forget_constants_in_memory(const Choice *c) {
@@ -162,7 +185,7 @@ void vv_choose_head(Allocator *al, const Block *block, Value *const *sources) {
     if (!block->back_edge)
         vv_hint_edge(al, block->last->edge);
     list_candidates(&c);
-    if (block->back_edge) {
+    if (starts_loop(block)) {
         select_for_loop(&c, VV_BANK_GENERAL);
         select_for_loop(&c, VV_BANK_VECTOR);
         forget_constants_in_memory(&c);
@@ -171,4 +194,6 @@ void vv_choose_head(Allocator *al, const Block *block, Value *const *sources) {
     }
     assign_registers(&c);
     assign_slots(&c);
+    if (continues_loop(block))
+        keep_constants_of_loop(&c);
 }

@@ -46,6 +46,24 @@ static Constant *intern(Lir *lir, const Constant *wanted) {
     return *entry;
 }
 
+static Value *add_constant(Lir *lir, Block *block, Constant *constant) {
+    Value *value = new_value(lir, constant->bank, constant->size);
+    value->constant = constant;
+    value->is_invariant = true;
+    if (value->bank == VV_BANK_VECTOR && (vv_lir_is_filled(value, 0) || vv_lir_is_filled(value, 0xFF)))
+        value->mask_bytes = WORD_BYTES;
+    *VV_PUSH(lir->arena, block->constants) = value;
+    return value;
+}
+
+Value *vv_lir_constant_in(Lir *lir, Block *block, Constant *constant) {
+    enum { MAX_SEARCHED = 64 }; // keeps the time linear, at the price of a duplicate
+    for (uint32_t k = 0; k < block->constants.count && k < MAX_SEARCHED; k++)
+        if (block->constants.items[k]->constant == constant)
+            return block->constants.items[k];
+    return add_constant(lir, block, constant);
+}
+
 Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, bool is_rounded) {
     Constant wanted = {
         .size = (uint8_t)size, .bank = (uint8_t)bank, .is_rounded = is_rounded, .pool_offset = VV_NONE};
@@ -53,14 +71,8 @@ Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, b
         wanted.bits.words[k] = bits->words[k];
     Constant *constant = intern(lir, &wanted);
     if (constant->block != lir->block) {
-        Value *value = new_value(lir, bank, size);
-        value->constant = constant;
-        value->is_invariant = true;
-        if (bank == VV_BANK_VECTOR && (vv_lir_is_filled(value, 0) || vv_lir_is_filled(value, 0xFF)))
-            value->mask_bytes = WORD_BYTES;
         constant->block = lir->block;
-        constant->value = value;
-        *VV_PUSH(lir->arena, lir->block->constants) = value;
+        constant->value = add_constant(lir, lir->block, constant);
     }
     return constant->value;
 }

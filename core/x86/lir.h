@@ -50,6 +50,8 @@ typedef enum Condition {
     IF_NOT_EQUAL,
     IF_BELOW_OR_EQUAL,
     IF_ABOVE,
+    IF_NEGATIVE,
+    IF_NOT_NEGATIVE,
     IF_LESS = 12,
     IF_GREATER_OR_EQUAL,
     IF_LESS_OR_EQUAL,
@@ -103,7 +105,8 @@ struct Value {
     uint32_t next_read; // the next instruction to have it as an operand, or NEVER
     uint32_t word;      // the entry word that it always equals, or VV_NONE
     bool needs_register;
-    bool is_invariant; // a constant, or an input that the loop passes to itself
+    bool is_read_later; // by another block of its loop, or in the next round
+    bool is_invariant;  // a constant, or an input that the loop passes to itself
 
     // The allocator's state.
     bool is_resident; // an invariant that has a register at the head of its loop
@@ -179,6 +182,7 @@ struct Block {
     Ins *last;
     Edge *edges;
     Edge *back_edge; // the last edge to the block itself, if it is a loop
+    Block *loop;     // if it is one of several blocks that make a loop, the first of them
     bool is_reachable;
     uint32_t entry_count;             // edges from other blocks
     uint32_t pressure[VV_BANK_COUNT]; // the most values that are live at once, invariants left out
@@ -260,6 +264,8 @@ void vv_lir_begin(Lir *lir, Block *block);
 Value *vv_lir_input(Lir *lir, VvBank bank, uint32_t size);
 
 Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, bool is_rounded);
+// The value of a constant in a block that has been built.
+Value *vv_lir_constant_in(Lir *lir, Block *block, Constant *constant);
 Value *vv_lir_int(Lir *lir, int64_t number);
 // A vector of `size` bytes with `lane` in each lane.
 Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane);
@@ -301,5 +307,7 @@ Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, V
 
 // Drops dead instructions, folds loads into their users, and fills in what the allocator needs to know.
 void vv_lir_analyze(Lir *lir);
+// The last part of that, for loops of several blocks.
+void vv_lir_find_loops(Lir *lir);
 
 #endif

@@ -235,4 +235,5 @@ void vv_lir_analyze(Lir *lir) {
         drop_dead_instructions(order[k]);
         find_lifetimes(lir, order[k]);
     }
+    vv_lir_find_loops(lir);
 }

@@ -207,7 +207,7 @@ static Value *rounded_to_single(Lowering *l, VvRef ref) {
 Value *vv_lower_float_conversion(Lowering *l, VvRef ref) {
     Lir *lir = l->lir;
     const VvOp *op = vv_op(l->trace, ref);
-    Value *value = vv_scalar_of(l, op->args[0]);
+    Value *value = vv_scalar_of(l, vv_below_extensions(l, op->args[0], vv_bits_needed(l, ref, 0)));
     Value *single = l->values[op->args[0]].single;
     if (op->opcode == VV_FLOAT_TO_SINGLE)
         return vv_lower_transfer(lir, VV_BANK_GENERAL, rounded_to_single(l, op->args[0]), SINGLE_BYTES);

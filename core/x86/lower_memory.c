@@ -186,19 +186,10 @@ void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t byt
     }
 }
 
-// Looks through an extension that leaves the stored bytes as they were.
-static Value *stored_bytes(Value *value, uint32_t bytes) {
-    bool extends = is_defined_by(value, X86(MOVZX)) || is_defined_by(value, X86(MOVSX)) ||
-                   is_defined_by(value, X86(MOVSXD)) || is_defined_by(value, X86(MOV));
-    const Ins *ins = value->definition;
-    if (extends && ins->in[B] && ins->b_size >= bytes)
-        return ins->in[B];
-    return bytes == 4 && is_defined_by(value, X86(MOVD)) ? ins->in[B] : value;
-}
-
 void vv_lower_store_scalar(Lir *lir, Address address, Value *value, uint32_t bytes) {
-    if (value->bank == VV_BANK_GENERAL)
-        value = stored_bytes(value, bytes);
+    if (bytes == 4 && value->bank == VV_BANK_GENERAL &&
+        (is_defined_by(value, X86(MOVD)) || is_defined_by(value, X86(MOVQ))))
+        value = value->definition->in[B];
     if (value->bank == VV_BANK_VECTOR) {
         store_piece(lir, address, value, 0, bytes);
         return;
@@ -213,6 +204,9 @@ void vv_lower_store_scalar(Lir *lir, Address address, Value *value, uint32_t byt
 
 void vv_lower_store(Lowering *l, const VvOp *op) {
     VvAccess access = vv_access_of(l->trace, op);
+    // An extension that is needed anyway is the better one to store, since its operand can then die.
+    if (l->usage[access.value].bits < 64)
+        access.value = vv_below_extensions(l, access.value, 8 * access.bytes);
     Value *scalar = vv_is_vector(type_of(l, access.value)) ? NULL : vv_scalar_of(l, access.value);
     Address address = vv_lower_address(l, &access);
     if (scalar)

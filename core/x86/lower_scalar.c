@@ -13,7 +13,7 @@
     [IF_BELOW] = X86(op##B), [IF_ABOVE_OR_EQUAL] = X86(op##NB), [IF_EQUAL] = X86(op##Z),                     \
     [IF_NOT_EQUAL] = X86(op##NZ), [IF_BELOW_OR_EQUAL] = X86(op##BE), [IF_ABOVE] = X86(op##NBE),              \
     [IF_LESS] = X86(op##L), [IF_GREATER_OR_EQUAL] = X86(op##NL), [IF_LESS_OR_EQUAL] = X86(op##LE),           \
-    [IF_GREATER] = X86(op##NLE)}
+    [IF_GREATER] = X86(op##NLE), [IF_NEGATIVE] = X86(op##S), [IF_NOT_NEGATIVE] = X86(op##NS)}
 // clang-format on
 static const uint16_t set_mnemonics[ALWAYS] = BY_CONDITION(SET);
 static const uint16_t move_mnemonics[ALWAYS] = BY_CONDITION(CMOV);
@@ -26,8 +26,11 @@ Value *vv_lower_transfer(Lir *lir, VvBank bank, Value *value, uint32_t bytes) {
         return vv_lir_convert(lir, mnemonic, bank, bytes, value, XMM_BYTES, 0);
     if (value->constant)
         return vv_lir_constant(lir, bank, WORD_BYTES, &value->constant->bits, value->constant->is_rounded);
-    if (is_defined_by(value, mnemonic))
+    if (is_defined_by(value, mnemonic) || is_defined_by(value, X86(MOVQ)))
         return value->definition->in[B];
+    if (is_defined_by(value, X86(MOVD)))
+        return vv_lir_packed(lir, X86(ANDPS), XMM_BYTES, value->definition->in[B],
+                             vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, UINT32_MAX), NO_IMMEDIATE);
     return vv_lir_convert(lir, mnemonic, bank, XMM_BYTES, value, bytes, bytes);
 }
 
@@ -126,7 +129,7 @@ static Value *deferred_sum(const Lowering *l, uint32_t size, VvRef base, int64_t
     Value *value = l->values[base].parts.part[0];
     const Ins *inner = value->definition;
     if (!is_defined_by(value, X86(LEA)) || !inner->in[INDEX] || inner->offset || inner->result_size < size ||
-        l->usage[base].is_shared || !fits_int32(addend))
+        l->usage[base].is_shared || !fits_int32(cut_to(size, addend)))
         return sum(l->lir, size, value, addend);
     return vv_lir_lea(l->lir, size,
                       (Address){inner->in[BASE], inner->in[INDEX], inner->scale, (int32_t)addend});
@@ -175,6 +178,40 @@ static bool compares_with_zero(const VvOp *op) {
     return op->opcode == VV_INT_IS_ZERO || op->opcode == VV_INT_IS_TRUE;
 }
 
+static bool keeps_flags(const Ins *ins) {
+    return ins->mnemonic == X86(LEA) || (ins->flags & LOADS) ||
+           ((ins->flags & STORES) && ins->mnemonic == X86(MOV));
+}
+
+// Whether the value's own instruction is the last to have changed the flags, or would be as an `add`.
+static bool is_latest_result(const Lir *lir, const Value *value) {
+    enum { MAX_DISTANCE = 8 };
+    const Ins *ins = lir->block->last;
+    for (int distance = 0; ins && ins->result != value && distance < MAX_DISTANCE && keeps_flags(ins);
+         distance++)
+        ins = ins->previous;
+    return ins && ins->result == value;
+}
+
+// Has the sum or difference that gives `value` set the flags, if they last until now.
+static bool takes_flags_from(const Lir *lir, const Value *value) {
+    Ins *ins = value->definition;
+    bool adds_constant = is_defined_by(value, X86(LEA)) && ins->in[BASE] && !ins->in[INDEX];
+    bool adds = adds_constant || is_defined_by(value, X86(ADD)) || is_defined_by(value, X86(SUB));
+    if (!adds || ins->result_size != WORD_BYTES || !is_latest_result(lir, value))
+        return false;
+    if (adds_constant) {
+        ins->mnemonic = X86(ADD);
+        ins->flags = TIED | HAS_IMMEDIATE;
+        ins->size = WORD_BYTES;
+        ins->immediate = ins->offset;
+        ins->in[A] = ins->in[BASE];
+        ins->in[BASE] = NULL;
+    }
+    ins->flags |= SETS_FLAGS;
+    return true;
+}
+
 static Condition test_nonzero(Lir *lir, Value *value) {
     const Ins *definition = value->definition;
     if (is_defined_by(value, X86(AND)) && (definition->flags & HAS_IMMEDIATE))
@@ -182,7 +219,7 @@ static Condition test_nonzero(Lir *lir, Value *value) {
                        vv_lir_int(lir, definition->immediate));
     else if (is_load(value))
         vv_lir_compare(lir, X86(CMP), definition->memory_size, value, vv_lir_int(lir, 0));
-    else
+    else if (!takes_flags_from(lir, value))
         vv_lir_compare(lir, X86(TEST), WORD_BYTES, value, value);
     return IF_NOT_EQUAL;
 }
@@ -216,6 +253,9 @@ static Condition without_sign(Condition condition) {
 }
 
 static Condition compare_integers(Lir *lir, Condition condition, Value *a, Value *b) {
+    bool tests_sign = vv_lir_is_filled(b, 0) && (condition == IF_LESS || condition == IF_GREATER_OR_EQUAL);
+    if (tests_sign && takes_flags_from(lir, a))
+        return condition == IF_LESS ? IF_NEGATIVE : IF_NOT_NEGATIVE;
     uint32_t size = compared_size(a, b);
     if (vv_lir_is_filled(b, 0) && !is_load(a))
         vv_lir_compare(lir, X86(TEST), WORD_BYTES, a, a);
@@ -443,13 +483,9 @@ static Value *compute(Lowering *l, VvRef ref) {
     abort();
 }
 
-// The operation is done again, unless nothing but a few `lea`, which keep the flags, has come after it.
+// The operation is done again, unless its flags have lasted.
 void vv_lower_overflow_flag(Lowering *l, VvRef ref) {
-    enum { MAX_DISTANCE = 8 };
-    const Ins *ins = l->lir->block->last;
-    for (int distance = 0; distance < MAX_DISTANCE && ins->mnemonic == X86(LEA); distance++)
-        ins = ins->previous;
-    if (ins->result != operand_of(l, ref))
+    if (!is_latest_result(l->lir, operand_of(l, ref)))
         compute(l, ref);
 }
 
