@@ -46,37 +46,36 @@ static void every_known_instruction_agrees_with_the_processor(void **state) {
 static void bytes_that_it_does_not_model_are_refused(void **state) {
     (void)state;
     static const char *const refused[] = {
-        "\x0F\x05",                     // syscall
-        "\xFD",                         // std
-        "\x0F\xAE\x10",                 // ldmxcsr
-        "\xFF\xE0",                     // jmp rax
-        "\xE8\x01\x01\x01\x01",         // call
-        "\xCB",                         // far return
-        "\xA5",                         // movsd, the string instruction
-        "\xF0\x48\x01\x08",             // lock add
-        "\x64\x48\x8B\x08",             // a load through fs
-        "\x67\x48\x8B\x08",             // a 32-bit address
-        "\x66\xEB\x01",                 // a jump with an operand size
-        "\x8E\xD8",                     // mov ds, eax
-        "\x0F\xFE\xC1",                 // paddd on MMX registers
-        "\x62\xF1\x7D\x28\xFE\xC1",     // vpaddd, EVEX-encoded
-        "\xC4\xE2\xF9\xB8\xC1",         // vfmadd231pd
-        "\x48\x8B",                     // cut short
-        "\x65\x48\x8B\x08",             // a load through gs
-        "\xF3\x48\x8B\x08",             // a load with a repeat prefix
-        "\x66\x50",                     // push ax
-        "\x66\xC3",                     // a return with an operand size
-        "\x66\x74\x01",                 // a branch with one
-        "\x5C",                         // pop rsp
-        "\x48\x8D\x05\x01\x01\x01\x01", // lea from rip
-        "\x66\x63\xC1",                 // movsxd to 16 bits
-        "\xF6\xE1",                     // mul cl
-        "\x66\x0F\xC8",                 // bswap on 16 bits
-        "\xF7\xF1",                     // div ecx
-        "\xF3\x48\x0F\xBD\xC1",         // lzcnt, which is bsr on an older processor
-        "\xC4\xE1\xFA\xBC\xC1",         // the Xeon Phi's tzcnt
-        "\xF3\x48\x0F\x2A\xC1",         // cvtsi2ss from 64 bits
-        "\x0F\x19\xC0",                 // a reserved nop
+        "\x0F\x05",                 // syscall
+        "\xFD",                     // std
+        "\x0F\xAE\x10",             // ldmxcsr
+        "\xFF\xE0",                 // jmp rax
+        "\xE8\x01\x01\x01\x01",     // call
+        "\xCB",                     // far return
+        "\xA5",                     // movsd, the string instruction
+        "\xF0\x48\x01\x08",         // lock add
+        "\x64\x48\x8B\x08",         // a load through fs
+        "\x67\x48\x8B\x08",         // a 32-bit address
+        "\x66\xEB\x01",             // a jump with an operand size
+        "\x8E\xD8",                 // mov ds, eax
+        "\x0F\xFE\xC1",             // paddd on MMX registers
+        "\x62\xF1\x7D\x28\xFE\xC1", // vpaddd, EVEX-encoded
+        "\xC4\xE2\xF9\xB8\xC1",     // vfmadd231pd
+        "\x48\x8B",                 // cut short
+        "\x65\x48\x8B\x08",         // a load through gs
+        "\xF3\x48\x8B\x08",         // a load with a repeat prefix
+        "\x66\x50",                 // push ax
+        "\x66\xC3",                 // a return with an operand size
+        "\x66\x74\x01",             // a branch with one
+        "\x5C",                     // pop rsp
+        "\x66\x63\xC1",             // movsxd to 16 bits
+        "\xF6\xE1",                 // mul cl
+        "\x66\x0F\xC8",             // bswap on 16 bits
+        "\xF7\xF1",                 // div ecx
+        "\xF3\x48\x0F\xBD\xC1",     // lzcnt, which is bsr on an older processor
+        "\xC4\xE1\xFA\xBC\xC1",     // the Xeon Phi's tzcnt
+        "\xF3\x48\x0F\x2A\xC1",     // cvtsi2ss from 64 bits
+        "\x0F\x19\xC0",             // a reserved nop
     };
     VvInstruction ins;
     for (size_t k = 0; k < VV_COUNT(refused); k++)

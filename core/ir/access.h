@@ -21,9 +21,12 @@ typedef struct VvAccess {
     uint32_t bytes; // all that may be touched: a whole vector's
     bool is_signed; // whether a narrow scalar load sign-extends
     // VV_NONE, or which lanes touch memory: those whose top bit is set in a vector, or all if a scalar is not
-    // 0.
+    // 0. For vec_compress_store, a bit for each lane, and the active ones fill the first of the bytes.
     VvRef mask;
 } VvAccess;
+
+// Of a vec_compress_store. Its code looks a shuffle up by the mask, and its proof tries each.
+enum { VV_MOST_COMPRESSED_LANES = 8 };
 
 // `op` reads or writes memory: it is a load, a store or a class guard.
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op);

@@ -147,7 +147,8 @@
     X(VEC_LOAD_F,       "vec_load_f",       'v', "ii##",   LOAD,  READS|MAY_FAULT,         SCALED, 12) \
     X(VEC_STORE,        "vec_store",        '-', "iiv##",  STORE, WRITES|MAY_FAULT,        SCALED, 15) \
     X(VEC_MASKED_LOAD,  "vec_masked_load",  'v', "iia##",  LOAD,  READS|MAY_FAULT|MASKED,  SCALED, 15) \
-    X(VEC_MASKED_STORE, "vec_masked_store", '-', "iiav##", STORE, WRITES|MAY_FAULT|MASKED, SCALED, 15)
+    X(VEC_MASKED_STORE, "vec_masked_store", '-', "iiav##", STORE, WRITES|MAY_FAULT|MASKED, SCALED, 15) \
+    X(VEC_COMPRESS_STORE, "vec_compress_store", '-', "iiiv##", STORE, WRITES|MAY_FAULT|MASKED, SCALED, 15)
 
 // This and the next three: X(OPCODE, name, result, operands, effects, lanes). The family is the class.
 #define VV_MOVE_OPS(X) \

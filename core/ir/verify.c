@@ -72,6 +72,9 @@ static const char *check_memory(const VvTrace *trace, const VvOp *op) {
     VvType mask = vv_op_has(op->opcode, VV_MASKED) ? arg_type(trace, op, 2) : VV_INT;
     if (!vv_types_match(mask, vv_is_vector(mask) ? moved : VV_INT))
         return "a mask is an integer, or a vector of the moved value's shape";
+    if (op->opcode == VV_VEC_COMPRESS_STORE && moved.lanes != 2 && moved.lanes != 4 &&
+        moved.lanes != VV_MOST_COMPRESSED_LANES)
+        return "a compressing store takes 2, 4 or 8 lanes";
     if ((addressing == VV_AT_GC_ITEM || addressing == VV_AT_LENGTH) && op->imm[1] == 0)
         return "an access to a GC array needs the offset of its items or its length";
     if (addressing == VV_AT_LENGTH)

@@ -110,6 +110,9 @@ void vv_allocate_instruction(Allocator *al, Ins *ins);
 // Emits a BY_LANE instruction, all of whose operands are in registers.
 void vv_emit_masked_store(Assembler *as, const Ins *ins, uint8_t temporary);
 
+// compress_store.c
+void vv_emit_compress_store(Assembler *as, const Lir *lir, const Ins *ins, uint8_t count);
+
 // heads.c
 // Chooses the head of `block` to suit where `sources` are now. They are NULL if no edge has been met.
 void vv_choose_head(Allocator *al, const Block *block, Value *const *sources);

@@ -229,6 +229,13 @@ Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size) {
     return (Operand){OPERAND_POOL, (uint8_t)size, 0, 0, (int32_t)constant->pool_offset};
 }
 
+uint32_t vv_asm_reserve_table(Assembler *as, uint32_t size) {
+    memset(reserve(as->arena, &as->pool, POOL_ALIGNMENT + size), 0, POOL_ALIGNMENT + size);
+    uint32_t offset = round_up(as->pool.count, POOL_ALIGNMENT);
+    as->pool.count = offset + size;
+    return offset;
+}
+
 void vv_asm_jump(Assembler *as, Condition condition, Piece *target) {
     Piece *last = as->chain->last;
     if (!last || last->target)

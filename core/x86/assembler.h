@@ -67,6 +67,7 @@ typedef struct Assembler {
     Chain *chain; // where code goes
     ByteList buffer;
     ByteList pool;
+    uint32_t compress_tables[4][4]; // offsets in the pool, plus one, by the ranks of lane count and size
     Encoder *encoder;
 } Assembler;
 
@@ -78,6 +79,8 @@ static inline void emit2(Assembler *as, ZydisMnemonic mnemonic, Operand first, O
     vv_asm_emit(as, mnemonic, (Operand[MAX_OPERANDS]){first, second});
 }
 Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size);
+// Adds so many zeros to the pool, at a multiple of POOL_ALIGNMENT, and returns their offset.
+uint32_t vv_asm_reserve_table(Assembler *as, uint32_t size);
 
 Piece *vv_asm_label(Assembler *as);
 void vv_asm_place(Assembler *as, Piece *label);

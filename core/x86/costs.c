@@ -112,7 +112,12 @@ static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     bool stores = vv_op_is_store(op->opcode);
     VvCost cost = stores ? by_opcode[VV_VEC_STORE] : by_class(op);
     VvType mask = vv_op(trace, vv_access_of(trace, op).mask)->type;
-    if (!vv_is_vector(mask)) {
+    if (op->opcode == VV_VEC_COMPRESS_STORE) {
+        // Two, three or four pieces, each with a test, after a shuffle from a table.
+        uint32_t pieces = 1 + lane_rank(vv_op(trace, op->args[3])->type.lanes);
+        cost.interval = (uint8_t)(cost.interval * pieces);
+        cost.slots = (uint16_t)(2 + 3 * pieces);
+    } else if (!vv_is_vector(mask)) {
         cost.latency += 2;
         cost.slots += DIVERSION_SLOTS;
     } else if (has_masked_move(vv_instruction_sets[isa].features, mask.lane_bytes)) {

@@ -75,13 +75,42 @@ static VvRef convert_each_lane(VvBuilder b, const VvOp *op, VvRef vector) {
     return vv_append(b, (VvOp){VV_VEC_BUILD, op->type, .arg_count = op->type.lanes, .args = lanes});
 }
 
+static bool is_too_wide(const VvTarget *target, const VvTrace *trace, const VvOp *op) {
+    return op->opcode == VV_VEC_COMPRESS_STORE &&
+           vv_type_bytes(vv_op(trace, op->args[3])->type) > vv_vector_bytes(target);
+}
+
+static VvRef compress_each_half(VvBuilder b, const VvOp *op, const VvRef *renamed) {
+    VvRef base = renamed[op->args[0]];
+    VvRef bits = renamed[op->args[2]];
+    VvRef vector = renamed[op->args[3]];
+    VvType half = vv_op(b.trace, vector)->type;
+    half.lanes /= 2;
+    VvOp store = *op;
+    store.args = (VvRef[]){base, renamed[op->args[1]], bits, vv_append(b, vv_unpack_op(half, &vector, 0))};
+    vv_append(b, store);
+    for (uint32_t k = 0; k < half.lanes; k++) {
+        VvRef moved = vv_add2(b, VV_UINT_RSHIFT, bits, vv_add_int(b, k));
+        VvRef is_active = vv_add2(b, VV_INT_AND, moved, vv_add_int(b, 1));
+        base =
+            vv_add2(b, VV_INT_ADD, base, vv_add2(b, VV_INT_MUL, is_active, vv_add_int(b, half.lane_bytes)));
+    }
+    store.args[0] = base;
+    store.args[2] = vv_add2(b, VV_UINT_RSHIFT, bits, vv_add_int(b, half.lanes));
+    store.args[3] = vv_append(b, vv_unpack_op(half, &vector, half.lanes));
+    return vv_append(b, store);
+}
+
 static void rewrite(VvArena *arena, const VvTarget *target, VvTrace *trace) {
     VvBuilder b = vv_build_trace(arena, trace->name);
     VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
     for (VvRef ref = 0; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
-        renamed[ref] = needs_scalars(target, trace, op) ? convert_each_lane(b, op, renamed[op->args[0]])
-                                                        : vv_add_copy(b, op, renamed);
+        if (is_too_wide(target, trace, op))
+            renamed[ref] = compress_each_half(b, op, renamed);
+        else
+            renamed[ref] = needs_scalars(target, trace, op) ? convert_each_lane(b, op, renamed[op->args[0]])
+                                                            : vv_add_copy(b, op, renamed);
     }
     b.trace->witness = trace->witness;
     *trace = *b.trace;
@@ -93,7 +122,7 @@ bool vv_x86_legalize(VvArena *arena, VvProgram *program, VvIsa isa) {
     VV_FOR_EACH (trace, program->traces) {
         bool is_legal = true;
         VV_FOR_EACH (op, (*trace)->ops)
-            is_legal &= !needs_scalars(target, *trace, op);
+            is_legal &= !needs_scalars(target, *trace, op) && !is_too_wide(target, *trace, op);
         if (!is_legal)
             rewrite(arena, target, *trace);
         changed |= !is_legal;

@@ -148,7 +148,8 @@ enum InsFlag {
     FIXED_C = 1 << 10,  // C is in rcx for a shift, in rax for `mul` and `div`, and in xmm0 for a legacy blend
     FOLDED = 1 << 11,   // a load that its user took over, or an operation that a store did
     IN_FRAME = 1 << 12, // the address is from rsp
-    BY_LANE = 1 << 13,  // stands for the sequence of masked_store.c, whose temporary is the result
+    BY_LANE = 1 << 13,  // stands for the sequence of masked_store.c, whose temporary is the result; or with a
+                        // mnemonic, of compress_store.c
 };
 
 struct Ins {
@@ -194,6 +195,8 @@ enum { LIR_CACHE_SIZE = 256 };
 /* An access that is not to happen is sent to the start of the frame instead, which takes no branch. A store
  * goes to the sink, which nothing reads. A load goes to the zeros after it, which the prologue writes. */
 enum { SINK_AT = 0, ZEROS_AT = YMM_BYTES, MOST_ZEROS = 4 * YMM_BYTES };
+// A compressing store has its pointer so many bytes early, which keeps its diverted pieces above rsp.
+enum { COMPRESS_BIAS = XMM_BYTES };
 
 typedef struct Lir {
     VvArena *arena;

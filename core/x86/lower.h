@@ -33,6 +33,7 @@ typedef struct Lowered {
     Value *only_lane;  // NULL, or a vector of one lane in a general register as well, zero-extended
     Value *as_table;   // NULL, or the first 16 bytes of a vector in both halves of a register
     Value *single;     // NULL, or of a double the float32 that it is widened from
+    Value *set_bits;   // NULL, or how many bits are set, which a compressing store has counted
     uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
     bool is_sum;       // whether it equals `base` + `addend`
     VvRef base;

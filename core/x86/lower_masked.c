@@ -157,8 +157,60 @@ static Parts move_under_vector(Lowering *l, const VvAccess *access, Address addr
     return loaded;
 }
 
+// Compressing stores.
+
+// The bits that may be set in a value that is put together from those of masks.
+static uint64_t possible_bits(const Lowering *l, VvRef ref, uint32_t depth) {
+    const VvOp *op = vv_op(l->trace, ref);
+    int64_t known = 0;
+    if (vv_known_const(l->trace, ref, &known))
+        return (uint64_t)known;
+    if (op->opcode == VV_VEC_MASK_BITS)
+        return (UINT64_C(1) << type_of(l, op->args[0]).lanes) - 1;
+    if (depth == 0 || op->arg_count != 2)
+        return UINT64_MAX;
+    uint64_t first = possible_bits(l, op->args[0], depth - 1);
+    if (op->opcode == VV_INT_AND || op->opcode == VV_INT_OR) {
+        uint64_t second = possible_bits(l, op->args[1], depth - 1);
+        return op->opcode == VV_INT_AND ? first & second : first | second;
+    }
+    if (!vv_known_const(l->trace, op->args[1], &known))
+        return UINT64_MAX;
+    if (op->opcode == VV_INT_LSHIFT)
+        return first << (known & 63);
+    return op->opcode == VV_UINT_RSHIFT ? first >> (known & 63) : UINT64_MAX;
+}
+
+static void compress_store(Lowering *l, const VvAccess *access) {
+    enum { DEEPEST_MASK = 6 };
+    Lir *lir = l->lir;
+    uint32_t lanes = type_of(l, access->value).lanes;
+    Value *bits = vv_scalar_of(l, access->mask);
+    bool fits = possible_bits(l, access->mask, DEEPEST_MASK) >> lanes == 0;
+    bits = fits ? bits : vv_lir_alu(lir, X86(AND), bits, vv_lir_int(lir, (1 << lanes) - 1), 0);
+    VvAccess early = *access;
+    early.offset = vv_wrap_sub(early.offset, COMPRESS_BIAS);
+    // The immediate, which is not encoded, keeps any other instruction from sharing this pointer.
+    Ins pointer = {
+        .mnemonic = X86(LEA), .result_size = WORD_BYTES, .immediate = (int32_t)lir->store_count + 1};
+    vv_lir_set_address(&pointer, vv_lower_address(l, &early), WORD_BYTES);
+    Ins ins = {.mnemonic = X86(PSHUFB),
+               .flags = STORES | BY_LANE,
+               .lanes = (uint8_t)lanes,
+               .in = {[A] = vector_of(l, access->value).part[0], [C] = bits}};
+    vv_lir_set_address(&ins, (Address){.base = vv_lir_compute(lir, VV_BANK_GENERAL, &pointer)},
+                       access->bytes);
+    lir->decoy_bytes = VV_MAX(lir->decoy_bytes, ZEROS_AT);
+    Value *count = vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
+    l->values[access->mask].set_bits = fits ? count : NULL;
+}
+
 void vv_lower_masked(Lowering *l, VvRef ref) {
     VvAccess access = vv_access_of(l->trace, vv_op(l->trace, ref));
+    if (vv_op(l->trace, ref)->opcode == VV_VEC_COMPRESS_STORE) {
+        compress_store(l, &access);
+        return;
+    }
     Address address = vv_lower_address(l, &access);
     if (vv_is_vector(type_of(l, access.mask)))
         l->values[ref].parts = move_under_vector(l, &access, address);

@@ -432,7 +432,8 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_FLOORDIV: return vv_lower_quotient(lir, a, b, true);
     case VV_UINT_FLOORDIV: return vv_lower_quotient(lir, a, b, false);
     case VV_INT_MOD: return remainder_of(lir, a, b);
-    case VV_INT_POPCOUNT: return count_set_bits(lir, a);
+    case VV_INT_POPCOUNT:
+        return l->values[op->args[0]].set_bits ? l->values[op->args[0]].set_bits : count_set_bits(lir, a);
     case VV_INT_CLZ:
     case VV_INT_CTZ: return vv_lower_count_zeros(l, ref);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);

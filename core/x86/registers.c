@@ -306,7 +306,9 @@ void vv_allocate_instruction(Allocator *al, Ins *ins) {
     order_operands(al, ins);
     load_operands(al, ins);
     uint8_t reg = ins->result ? result_register(al, ins) : NO_REGISTER;
-    if (ins->flags & BY_LANE)
+    if ((ins->flags & BY_LANE) && ins->mnemonic)
+        vv_emit_compress_store(&al->as, al->lir, ins, reg);
+    else if (ins->flags & BY_LANE)
         vv_emit_masked_store(&al->as, ins, reg);
     else
         emit(al, ins, reg);

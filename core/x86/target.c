@@ -7,7 +7,7 @@
  * lanes can be moved under a mask. All else in the operation table is one instruction, or a short sequence in
  * registers. */
 static bool is_legal(VvIsa isa, VvOpcode opcode, VvType type) {
-    if (vv_op_has(opcode, VV_MASKED))
+    if (vv_op_has(opcode, VV_MASKED) && opcode != VV_VEC_COMPRESS_STORE)
         return has_masked_move(vv_instruction_sets[isa].features, type.lane_bytes);
     return (opcode != VV_VEC_FLOAT_TO_INT && opcode != VV_VEC_INT_TO_FLOAT) || type.lane_bytes == 4;
 }

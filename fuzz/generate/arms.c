@@ -47,7 +47,7 @@ static VvRef data_condition(Generator *g) {
 
 static Test on_data(Generator *g) {
     static const Action actions[] = {NOTHING, NOTHING, NOTHING, NOTHING, NOTHING,
-                                     NOTHING, COUNT,   COUNT,   KEEP,    COLLECT};
+                                     COLLECT, COUNT,   COUNT,   KEEP,    COLLECT};
     Test test = holds(data_condition(g));
     test.action = VV_CHOOSE(g, actions);
     test.value = g->data.count > 0 && !vv_chance(g, 4) ? g->data.items[g->data.count - 1] : g->counter;

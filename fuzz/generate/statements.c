@@ -128,6 +128,22 @@ static void second_induction(Generator *g) {
         induction->now = vv_gen_wrapped(g, induction->now, vv_gen_descr(g, false));
 }
 
+// Every value is stored, and the index moves on after those that are to be kept.
+static void compress(Generator *g) {
+    VvRef base = vv_chance(g, 4) ? vv_gen_array(g)->base : vv_draft_input(&g->draft, VV_INT);
+    GenCarried *cursor = vv_gen_carried(g, false);
+    VvRef at = cursor->now;
+    const VvDescr *descr = vv_chance(g, 3) ? vv_gen_descr(g, false) : g->usual_descr;
+    VvRef value = vv_gen_value(g, false, vv_choose(g, 2));
+    if (vv_chance(g, 4))
+        vv_gen_guard(g, VV_GUARD_TRUE, vv_gen_op2(g, VV_INT_LT, at, vv_gen_invariant(g, false)), VV_NONE);
+    vv_gen_access(g, VV_SETARRAYITEM_RAW, descr, base, at, value);
+    VvRef keeps = vv_gen_condition(g, vv_choose(g, 2));
+    cursor->now = vv_chance(g, 2)
+                      ? vv_gen_op2(g, VV_INT_ADD, at, keeps)
+                      : vv_add3(g->draft.b, VV_INT_SELECT, keeps, at, vv_gen_with(g, VV_INT_ADD, at, 1));
+}
+
 static void swap_items(Generator *g) {
     GenArray *a = vv_gen_array(g);
     GenArray *b = vv_gen_array(g);
@@ -203,6 +219,7 @@ void vv_gen_statement(Generator *g) {
                  {swap_carried, 1},
                  {second_induction, 2},
                  {swap_items, 2},
+                 {compress, 3},
                  {crowd_registers, 1},
                  {store_field, 2},
                  {vv_gen_class_guard, 1},

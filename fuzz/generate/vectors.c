@@ -98,6 +98,11 @@ static void store_vector(Generator *g, VvRef value) {
         }
         store.opcode = VV_VEC_MASKED_STORE;
         args[store.arg_count++] = mask;
+        uint32_t lanes = vv_gen_type(g, value).lanes;
+        if ((lanes == 2 || lanes == 4 || lanes == 8) && vv_chance(g, 3)) {
+            store.opcode = VV_VEC_COMPRESS_STORE;
+            args[2] = vv_is_vector(vv_gen_type(g, mask)) ? vv_gen_op1(g, VV_VEC_MASK_BITS, mask) : mask;
+        }
     }
     args[store.arg_count++] = value;
     vv_append(g->draft.b, store);

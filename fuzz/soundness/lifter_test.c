@@ -67,7 +67,8 @@ static const VvX86Operand *memory_operand(const VvInstruction *ins) {
 static bool can_run(const VvInstruction *ins, bool is_first) {
     const VvX86Operand *memory = memory_operand(ins);
     for (uint32_t k = 0; k < ins->count; k++)
-        if (ins->operands[k].kind != VV_IN_VECTOR && ins->operands[k].reg == VV_RSP)
+        if (ins->operands[k].kind != VV_IN_VECTOR &&
+            (ins->operands[k].reg == VV_RSP || ins->operands[k].reg == VV_RIP))
             return false;
     return ins->form.action != VV_DO_RETURN &&
            (!memory || (is_first && memory->reg < VV_REGISTERS && memory->reg != memory->index));

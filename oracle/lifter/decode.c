@@ -125,8 +125,6 @@ static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction
     case VV_DO_PUSH:
     case VV_DO_POP:
         return first->kind == VV_IN_GPR && first->reg != VV_RSP && (ins->count == 1 || ins->has_immediate);
-    // Code that cannot name its own address does not return into itself by accident.
-    case VV_DO_ADDRESS: return last->reg != VV_RIP;
     case VV_DO_COPY: return info->mnemonic != ZYDIS_MNEMONIC_MOVSXD || first->size >= 4;
     case VV_DO_MULTIPLY: return ins->count > 1 || first->size >= 4;
     case VV_DO_SWAP_BYTES: return first->size >= 4; // on 16 bits its result is undefined
@@ -183,6 +181,12 @@ static bool lands_in_a_trap(const VvCode *code, uint64_t target) {
     return target >= code->size && target + TRAPPED_BYTES < 2 * TRAPPED_BYTES;
 }
 
+// Code that cannot name its own instructions does not return into them by accident. It may name a table.
+static bool names_an_instruction(const VvCode *code, const VvInstruction *ins) {
+    return ins->form.action == VV_DO_ADDRESS && ins->operands[1].reg == VV_RIP &&
+           (ins->operands[1].displacement < code->text_size || ins->operands[1].displacement >= code->size);
+}
+
 const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa) {
     bool *seen = VV_NEW(arena, bool, code->size);
     VV_LIST(uint64_t) starts = {0};
@@ -192,6 +196,8 @@ const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIs
         while (offset >= code->size || !seen[offset]) {
             VvInstruction ins;
             const char *fault = vv_decode(code->bytes, code->size, offset, isa, &ins);
+            if (!fault && names_an_instruction(code, &ins))
+                fault = "it takes the address of an instruction";
             if (fault)
                 return vv_arena_printf(arena, "at %s: %s", vv_describe_instruction(arena, code, offset),
                                        fault);

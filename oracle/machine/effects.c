@@ -110,13 +110,15 @@ static VvSymbolic access_memory(VvTerms *terms, VvEffects *effects, const VvOp *
     const VvSymbolic *values = effects->frame.values;
     VvAccess form = vv_access_of(effects->frame.trace, op);
     VvType type = vv_moved_type(effects->frame.trace, op);
-    if (form.mask != VV_NONE)
+    bool compresses = op->opcode == VV_VEC_COMPRESS_STORE;
+    if (form.mask != VV_NONE && !compresses)
         return access_under_mask(terms, effects, &form, type);
     VvTerm *address = vv_sym_address(terms, effects->frame, &form);
     type.lane_bytes = vv_is_vector(type) ? type.lane_bytes : (uint8_t)form.bytes;
     VvTraceAccess access = next_access(terms, effects, address, type);
     if (vv_is_store(&form)) {
         access.bytes = bytes_of(terms, values[form.value], access.size);
+        access.packs = compresses ? vv_sym_wrap(terms, values[form.mask].scalar, type.lanes, false) : NULL;
         *VV_PUSH(terms->arena, effects->stores) = access;
         return (VvSymbolic){0};
     }

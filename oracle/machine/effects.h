@@ -26,7 +26,8 @@ typedef struct VvTraceAccess {
     uint32_t tests; // how many come before it
     uint32_t stores;
     const VvByte *bytes;
-    VvTerm *when; // the condition under which it happens; NULL for always
+    VvTerm *when;  // the condition under which it happens; NULL for always
+    VvTerm *packs; // of a compressing store: a bit for each active lane, and no other. Else NULL
 } VvTraceAccess;
 
 typedef VV_LIST(VvTraceAccess) VvTraceAccesses;

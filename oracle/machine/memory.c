@@ -74,8 +74,7 @@ static void check_within(const VvCodePath *path, const VvTraceAccess *place, uin
         vv_fail_at(path, NULL, "the access goes beyond %s", name);
 }
 
-// The trace makes the access only if the tests before it pass.
-static void reach(VvCodePath *path, const VvTraceAccess *access) {
+void vv_reach(VvCodePath *path, const VvTraceAccess *access) {
     while (path->passed < access->tests) {
         VvTerm *passes = path->proof->effects.tests.items[path->passed].passes;
         if (path->has_failed || !vv_settle_test(path))
@@ -111,7 +110,7 @@ static bool read_ticker(VvCodePath *path, VvTraceAccess place, VvByte *out) {
     if (read->stores != path->stores || read->size != place.size || !rebase(path, &place, read) ||
         place.offset != read->offset)
         return false;
-    reach(path, read);
+    vv_reach(path, read);
     path->ticker_reads++;
     memcpy(out, read->bytes, place.size * sizeof *out);
     return true;
@@ -177,7 +176,7 @@ static VvByte read_byte(VvCodePath *path, VvTraceAccess place, VvTerm *when) {
     }
     if (!load)
         vv_fail_at(path, when, "it reads a byte that the trace does not read here");
-    reach(path, load);
+    vv_reach(path, load);
     return load->bytes[place.offset - load->offset];
 }
 
@@ -253,12 +252,12 @@ static void check_same_condition(const VvCodePath *path, VvTerm *when, const VvT
 // instruction.
 static uint32_t write_memory(VvCodePath *path, VvTraceAccess place, VvTerm *when, const VvByte *bytes) {
     const VvTraceAccess *store = vv_next_store(path);
-    if (!store || !rebase(path, &place, store))
+    if (!store || store->packs || !rebase(path, &place, store))
         vv_fail_at(path, when, "it stores where the trace does not store next");
     place.offset -= store->offset;
     place.size = store->when ? VV_MIN(place.size, store->size) : place.size;
     check_within(path, &place, store->size, "the bytes that the trace stores next");
-    reach(path, store);
+    vv_reach(path, store);
     check_same_condition(path, when, store);
     VvCodePath storing = assuming(path, when);
     VvTerm *symptom = vv_bytes_differ(&storing, bytes, store->bytes + place.offset, place.size, store->lane);

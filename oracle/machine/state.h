@@ -95,6 +95,8 @@ void vv_path_load(VvMachine *machine, VvMemoryAccess access, VvByte *out);
 void vv_path_store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes);
 // The store of the trace that the code must make next, or NULL.
 const VvTraceAccess *vv_next_store(const VvCodePath *path);
+// Proves that the tests before the access have passed.
+void vv_reach(VvCodePath *path, const VvTraceAccess *access);
 // rsp, from the return address. It must be a constant.
 int64_t vv_stack_height(const VvCodePath *path);
 void vv_add_write(VvTerms *terms, const VvWrite **list, int64_t offset, uint64_t size, const VvByte *bytes);
@@ -119,6 +121,12 @@ void vv_check_return(VvCodePath *path, const VvEdge *edge);
 bool vv_starts_detour(const VvCodePath *path, const VvInstruction *branch, VvTerm *taken);
 // Follows every way on from the branch at hand, and leaves the path where they meet again.
 void vv_follow_detour(VvCodePath *path);
+
+// compress.c
+
+bool vv_starts_compress_store(const VvCodePath *path, const VvInstruction *ins);
+// Proves that the instructions from here on make the trace's next store, and moves past them.
+void vv_follow_compress_store(VvCodePath *path);
 
 // walk.c
 

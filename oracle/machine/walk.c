@@ -157,6 +157,10 @@ static void follow(VvCodePath *path) {
             vv_fail_at(path, NULL, "the code cycles where the trace does not");
         vv_terms_tick(path->proof->terms, 1);
         const VvInstruction *ins = vv_fetch(path);
+        if (vv_starts_compress_store(path, ins)) {
+            vv_follow_compress_store(path);
+            continue;
+        }
         switch (ins->form.action) {
         case VV_DO_RETURN:
             if (ins->immediate)

@@ -178,6 +178,50 @@ bool vv_find_like_summands(VvTerms *terms, VvTerm *a, VvTerm *b, VvSummandPair *
     return false;
 }
 
+uint32_t vv_next_item(VvTerms *terms, VvHeapAccesses stores, uint32_t k) {
+    enum { MOST_BETWEEN = 8 };
+    const VvHeapAccess *store = &stores.items[k];
+    uint32_t found = k;
+    vv_begin_step(terms->steps);
+    for (uint32_t j = k + 1; !store->when && found == k && j < stores.count && j <= k + MOST_BETWEEN; j++) {
+        if (stores.items[j].when || stores.items[j].base == store->base)
+            continue;
+        VvTerm *gap =
+            vv_sym_minus(terms, vv_address_of(terms, &stores.items[j]), vv_address_of(terms, store));
+        found = vv_interval_within(gap->range, (VvInterval){0, store->bytes}) ? j : k;
+    }
+    vv_end_attempt(terms->steps, false);
+    return found;
+}
+
+// What the addresses of all stores at one cursor have in common.
+static VvTerm **cursor_bases(VvTerms *terms, VvHeapAccesses stores) {
+    VvTerm **bases = VV_TERMS_NEW(terms, VvTerm *, stores.count);
+    for (uint32_t k = 0; k < stores.count; k++) {
+        VvCount count = vv_count_in(terms, stores.items[k].base);
+        bases[k] = count.conditions ? count.rest : stores.items[k].base;
+    }
+    return bases;
+}
+
+const VvStorePair *vv_pair_stores(VvTerms *terms, VvHeapAccesses stores, VvHeapAccesses model) {
+    VvStorePair *pairs = VV_TERMS_NEW(terms, VvStorePair, stores.count);
+    VvTerm **own = cursor_bases(terms, stores);
+    VvTerm **others = cursor_bases(terms, model);
+    for (uint32_t k = 0; k < stores.count; k++) {
+        vv_terms_tick(terms, (k + model.count) / 8);
+        pairs[k].earlier = VV_NONE;
+        for (uint32_t j = 0; j < k; j++)
+            pairs[k].earlier = own[j] == own[k] ? j : pairs[k].earlier;
+        for (uint32_t j = 0; !pairs[k].like && j < model.count; j++)
+            if (others[j] == own[k]) {
+                pairs[k].like = &model.items[j];
+                others[j] = NULL;
+            }
+    }
+    return pairs;
+}
+
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count) {
     VV_FOR_EACH (op, witness->ops) {
         const VvOp *claim = op->opcode == VV_ASSUME ? vv_op(witness, op->args[0]) : NULL;

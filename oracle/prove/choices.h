@@ -38,6 +38,16 @@ typedef struct VvSummandPair {
 
 // Two choices by one condition that would cancel in a - b, if they were equal.
 bool vv_find_like_summands(VvTerms *terms, VvTerm *a, VvTerm *b, VvSummandPair *pair);
+// The store after store k that is at the same place or the next, as a condition has it; or k.
+uint32_t vv_next_item(VvTerms *terms, VvHeapAccesses stores, uint32_t k);
+
+typedef struct VvStorePair {
+    const VvHeapAccess *like; // the model's store that it stands for, or NULL
+    uint32_t earlier;         // the store before it at the same cursor, or VV_NONE
+} VvStorePair;
+
+// For each of `stores`. Those whose addresses differ only by counts of conditions are paired in their order.
+const VvStorePair *vv_pair_stores(VvTerms *terms, VvHeapAccesses stores, VvHeapAccesses model);
 // An input that the witness keeps below a small *count, so that a proof for each value pays; or VV_NONE.
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count);
 // Whether to sign-extend two lanes to compare them for equality. Either extension gives the same answer.

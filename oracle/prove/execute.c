@@ -109,6 +109,23 @@ static void store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     }
 }
 
+// Each lane goes after the active ones below it.
+static void compress_store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
+    VvTerms *terms = heap->rules->decider->terms;
+    VvAccess form = vv_access_of(frame.trace, op);
+    VvHeapAccess first = vv_sym_access(heap->rules, frame, op);
+    VvTerm *address = vv_address_of(terms, &first);
+    heap->compresses = true;
+    for (uint32_t k = 0; k < form.bytes / first.bytes; k++) {
+        VvHeapAccess access = vv_moved_access(terms, first, address);
+        access.when = vv_sym_wrap(
+            terms, vv_sym_shift_by(terms, VV_TERM_LSHR, frame.values[form.mask].scalar, k), 1, false);
+        address =
+            vv_sym_linear(terms, 0, (VvTerm *[]){address, access.when}, (uint64_t[]){1, access.bytes}, 2);
+        vv_heap_store(heap, access, vv_sym_lane(terms, frame.values[form.value], access.bytes, k));
+    }
+}
+
 // A guard that is being executed.
 typedef struct GuardRun {
     VvHeap *heap;
@@ -159,6 +176,8 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     GuardRun run = {.heap = heap};
     if (class == VV_CLASS_GUARD)
         vv_sym_guard(terms, frame.trace, op, frame.values, (VvGuardSteps){&run, load_word, require});
+    else if (op->opcode == VV_VEC_COMPRESS_STORE)
+        compress_store(heap, frame, op);
     else if (class == VV_CLASS_STORE)
         store(heap, frame, op);
     else if (class == VV_CLASS_LOAD)

@@ -1,5 +1,6 @@
 #include "oracle/prove/heap.h"
 
+#include "oracle/prove/cursors.h"
 #include "oracle/prove/results.h"
 
 #include <stdlib.h>
@@ -18,6 +19,13 @@ VvHeapAccess vv_access_at(VvTerms *terms, uint32_t space, VvTerm *address, uint3
     VvSplit split = vv_sym_split(terms, address);
     VvTerm *base = split.negated ? vv_sym_affine(terms, split.core, UINT64_MAX, 0) : split.core;
     return (VvHeapAccess){.base = base, .offset = split.offset, .bytes = bytes, .space = space};
+}
+
+VvHeapAccess vv_moved_access(VvTerms *terms, VvHeapAccess access, VvTerm *address) {
+    VvHeapAccess place = vv_access_at(terms, access.space, address, access.bytes);
+    access.base = place.base;
+    access.offset = place.offset;
+    return access;
 }
 
 VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access) {
@@ -285,7 +293,7 @@ static VvHeap without_idle_stores(VvHeap heap, const VvHeap *other) {
     return heap;
 }
 
-bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
+static bool leave_the_same(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
     VvHeapRules *rules = source->rules;
     VvHeapAccesses wanted = last_stores(source, false);
     VvHeapAccesses made = last_stores(program, false);
@@ -306,4 +314,13 @@ bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *f
             return false;
     }
     return same_winners(rules, wanted, made, failure);
+}
+
+bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
+    if (!program->compresses)
+        return leave_the_same(source, program, failure);
+    VvHeap wanted = vv_without_overwritten_items(source);
+    VvHeap made = vv_without_overwritten_items(program);
+    vv_respell_addresses(&made, &wanted);
+    return leave_the_same(&wanted, &made, failure);
 }

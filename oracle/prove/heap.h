@@ -79,6 +79,7 @@ typedef struct VvHeap {
     // In an arm of the source: the condition under which the arm is taken. Reads are noted under it. Stores
     // get it only once the arms are joined, since the rest of the arm does see them.
     VvTerm *when;
+    bool compresses; // whether it may hold a compressing store. Only a hint
 } VvHeap;
 
 typedef enum VvObligationScope {
@@ -118,6 +119,8 @@ static inline bool vv_same_heap_place(const VvHeapAccess *a, const VvHeapAccess 
 
 uint32_t vv_field_space(VvHeapRules *rules, const VvDescr *field);
 VvHeapAccess vv_access_at(VvTerms *terms, uint32_t space, VvTerm *address, uint32_t bytes);
+// The same access at another address.
+VvHeapAccess vv_moved_access(VvTerms *terms, VvHeapAccess access, VvTerm *address);
 VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access);
 
 // The bytes there, zero-extended.

@@ -313,9 +313,7 @@ static VvHeapAccesses with_simplified_bases(VvFacts *facts, VvHeapAccesses acces
         VvHeapAccess *access = &copy.items[k];
         *access = accesses.items[k];
         VvTerm *address = vv_facts_simplify(facts, vv_address_of(facts->terms, access));
-        VvHeapAccess moved = vv_access_at(facts->terms, access->space, address, access->bytes);
-        access->base = moved.base;
-        access->offset = moved.offset;
+        *access = vv_moved_access(facts->terms, *access, address);
     }
     return copy;
 }

@@ -56,6 +56,7 @@ static VvAccess decode_access(const VvTrace *trace, const VvOp *op) {
     case VV_VEC_LOAD_F: return scaled(op, vv_type_bytes(op->type), false);
     case VV_VEC_STORE: return scaled(op, vv_type_bytes(vv_op(trace, op->args[2])->type), false);
     case VV_VEC_MASKED_LOAD: return masked(op, op->type);
+    case VV_VEC_COMPRESS_STORE:
     case VV_VEC_MASKED_STORE: return masked(op, vv_op(trace, op->args[3])->type);
     }
     abort();
@@ -116,6 +117,8 @@ bool vv_lane_is_active(const VvTrace *trace, const VvDecodedOp *op, const VvValu
         return true;
     const VvValue *mask = &values[op->access.mask];
     VvType type = vv_op(trace, op->access.mask)->type;
+    if (op->opcode == VV_VEC_COMPRESS_STORE)
+        return mask->words[0] >> lane & 1;
     if (!vv_is_vector(type))
         return mask->words[0] != 0;
     return (vv_lane(mask, type.lane_bytes, lane) & vv_sign_bit(type.lane_bytes)) != 0;

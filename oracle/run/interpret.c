@@ -77,14 +77,17 @@ static bool move_active_lanes(VvMemory *memory, const VvTrace *trace, const VvDe
     uint64_t address = vv_decoded_address(op, values);
     bool stores = op->kind == VV_DECODED_STORE;
     VvValue loaded = {0};
-    for (uint32_t lane = 0; lane < type.lanes; lane++, address += item.bytes) {
-        if (!vv_lane_is_active(trace, op, values, lane))
+    for (uint32_t lane = 0; lane < type.lanes; lane++) {
+        if (!vv_lane_is_active(trace, op, values, lane)) {
+            address += op->opcode == VV_VEC_COMPRESS_STORE ? 0 : item.bytes;
             continue;
+        }
         uint64_t bits = stores ? vv_lane(&values[op->access.value], item.bytes, lane) : 0;
         if (stores ? !vv_memory_store(memory, &item, NULL, address, &bits)
                    : !vv_memory_load(memory, &item, NULL, address, &bits))
             return false;
         vv_set_lane(&loaded, item.bytes, lane, bits);
+        address += item.bytes;
     }
     if (!stores)
         values[op->ref] = loaded;

@@ -78,12 +78,49 @@ static Values values_from_args(VvFacts *facts, VvTerm *term, uint32_t depth) {
     return (Values){vv_set_of(term->range), NULL};
 }
 
+static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth);
+
+// Each word of the set plus each of the range.
+static VvWordSet spread_by(const VvWordSet *set, VvInterval range) {
+    VvWordSet all = vv_set_of(vv_interval_add(vv_set_segment(set, 0), range));
+    for (uint32_t k = 1; k < set->count; k++) {
+        VvWordSet more = vv_set_of(vv_interval_add(vv_set_segment(set, k), range));
+        all = vv_set_union(&all, &more);
+    }
+    return all;
+}
+
+// A sum that counts conditions, as a cursor does, stays near the rest of the sum. `values` are known already.
+static Values values_near_rest(VvFacts *facts, VvTerm *sum, uint32_t depth, Values values) {
+    VvTerms *terms = facts->terms;
+    VvCount count = vv_count_in(terms, sum);
+    if (!count.conditions || !vv_facts_speak_of(facts, count.rest))
+        return values;
+    vv_begin_step(terms->steps);
+    vv_begin_step(terms->steps);
+    Values rest = find_values(facts, count.rest, depth + 1);
+    VvWordSet near = spread_by(&rest.set, count.conditions->range);
+    VvWordSet both = vv_set_intersection(&values.set, &near);
+    if (both.count == 0 || vv_sets_equal(&both, &values.set)) {
+        vv_end_attempt(terms->steps, false);
+    } else {
+        vv_cite(terms->steps, rest.step);
+        vv_cite(terms->steps, values.step);
+        vv_cite_count(terms, sum, count);
+        values = derive_values(facts, sum, both);
+    }
+    vv_end_attempt(terms->steps, false);
+    return values;
+}
+
 // Never empty: a contradiction is recorded instead. Cites nothing.
 static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth) {
     VvSteps *steps = facts->terms->steps;
     vv_begin_step(steps);
     Values values = values_from_args(facts, term, depth);
     vv_end_attempt(steps, false);
+    if (term->kind == VV_TERM_LINEAR && term->count > 1 && term->range.span >= VV_SIGN_BIT)
+        values = values_near_rest(facts, term, depth, values);
     VvSplit split = vv_rewrite_split(facts->terms, term);
     VvKnown known = vv_notes_of(facts, split.core)->known;
     if (!known.values)
@@ -345,35 +382,47 @@ void vv_facts_equate(VvFacts *facts, VvTerm *term, VvTerm *same, VvStep *because
 
 // Showing.
 
-// Records that a side of the goal is the known side moved by a constant. Both are then opaque in the step
-// around.
-static void record_move(VvSteps *steps, VvTerm *goal, VvTerm *known, VvWide by) {
-    vv_begin_step(steps);
-    vv_derive(steps, vv_equality(goal, by ? vv_raw_affine(steps, known, 1, (uint64_t)by) : known), false);
+// Whether a side of the goal is the known side moved by a constant, and perhaps by a count of conditions.
+static bool is_moved(VvTerms *terms, VvTerm *goal, VvTerm *known) {
+    VvTerm *rest = vv_count_in(terms, goal).rest;
+    VvSplit from = vv_rewrite_split(terms, known);
+    VvSplit to = vv_rewrite_split(terms, goal);
+    to = to.core != from.core && rest ? vv_rewrite_split(terms, rest) : to;
+    return from.core == to.core && from.negated == to.negated;
 }
 
-// Whether the goal is a known ordering with each side moved by a constant, by less than the slack between
-// them.
+// How far it is moved. Records that, so that both sides are opaque in the step around.
+static VvBounds record_move(VvTerms *terms, VvTerm *goal, VvTerm *known) {
+    VvSteps *steps = terms->steps;
+    vv_begin_step(steps);
+    VvTerm *by = vv_sym_minus(terms, goal, known);
+    vv_end_attempt(steps, false);
+    if (vv_term_is_constant(by)) {
+        vv_begin_step(steps);
+        vv_derive(steps, vv_equality(goal, by->imm[0] ? vv_raw_affine(steps, known, 1, by->imm[0]) : known),
+                  false);
+    } else {
+        vv_cite_count(terms, goal, (VvCount){by, known});
+    }
+    return vv_interval_bounds(by->range, true);
+}
+
+// Whether the goal is a known ordering with each side moved, by less than the slack between them.
 static bool follows_from(VvFacts *facts, const VvOrdering *goal, const VvOrdering *known) {
     VvTerms *terms = facts->terms;
-    VvSplit small[] = {vv_rewrite_split(terms, known->small), vv_rewrite_split(terms, goal->small)};
-    VvSplit large[] = {vv_rewrite_split(terms, known->large), vv_rewrite_split(terms, goal->large)};
-    if (goal->is_signed != known->is_signed || small[0].core != small[1].core ||
-        large[0].core != large[1].core || small[0].negated != small[1].negated ||
-        large[0].negated != large[1].negated)
+    if (goal->is_signed != known->is_signed || !is_moved(terms, goal->large, known->large) ||
+        !is_moved(terms, goal->small, known->small))
         return false;
     vv_cite(terms->steps, known->step);
-    VvWide raised = (int64_t)(small[1].offset - small[0].offset);
-    VvWide extended = (int64_t)(large[1].offset - large[0].offset);
-    record_move(terms->steps, goal->small, known->small, raised);
-    record_move(terms->steps, goal->large, known->large, extended);
+    VvBounds raised = record_move(terms, goal->small, known->small);
+    VvBounds extended = record_move(terms, goal->large, known->large);
     VvBounds all = vv_interval_bounds(VV_ANY_WORD, goal->is_signed);
-    if ((raised < 0 && bounds_of(facts, known->small, goal->is_signed).min + raised < all.min) ||
-        (extended > 0 && bounds_of(facts, known->large, goal->is_signed).max + extended > all.max))
+    if ((raised.min < 0 && bounds_of(facts, known->small, goal->is_signed).min + raised.min < all.min) ||
+        (extended.max > 0 && bounds_of(facts, known->large, goal->is_signed).max + extended.max > all.max))
         return false;
     VvTerm *slack = vv_sym_linear(terms, -(uint64_t)known->gap, (VvTerm *[]){known->large, known->small},
                                   (uint64_t[]){1, UINT64_MAX}, 2);
-    return bounds_of(facts, slack, false).min + known->gap + extended >= raised + goal->gap;
+    return bounds_of(facts, slack, false).min + known->gap + extended.min >= raised.max + goal->gap;
 }
 
 // Whether factor * x <= limit as integers, because x is limit / factor rounded down, or the least of several.

@@ -66,10 +66,24 @@ bool vv_joins_conditions(const VvTerm *term);
 bool vv_gathers_conditions(VvTerm *term);
 // If x is such a word shifted left, the OR of its shifted parts; else x.
 VvTerm *vv_moved_mask(VvTerms *terms, VvTerm *x);
+// Such a word shifted right, part by part.
+VvTerm *vv_shifted_mask(VvTerms *terms, VvTerm *x, uint32_t count);
 // "A search for a bit, or a constant if there is none" as a sum. NULL if `condition ? a : b` is not that.
 VvTerm *vv_search_with_default(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b);
 // If x counts the zeros at one end of a mask, the condition on its bits that x is one of `values`; else NULL.
 VvTerm *vv_bits_behind_search(VvTerms *terms, VvTerm *x, const VvWordSet *values);
+
+// A sum as its multiples of conditions, and the rest.
+typedef struct VvCount {
+    VvTerm *conditions; // NULL if either part would be empty
+    VvTerm *rest;
+} VvCount;
+
+// Cites nothing.
+VvCount vv_count_in(VvTerms *terms, VvTerm *sum);
+// Cites that the sum is those two parts, and the range of the first, so that a step can take both as
+// unknowns.
+void vv_cite_count(VvTerms *terms, VvTerm *sum, VvCount count);
 
 // How many terms other than a constant it is the sum of.
 static inline uint32_t vv_sym_summands(const VvTerm *term) {

@@ -75,6 +75,8 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
         return low_bits_of_sum(terms, x, bits);
     if (x->kind == VV_TERM_WRAP && x->imm[0] >= bits)
         return vv_sym_low_bits(terms, x->args[0], bits);
+    if (vv_gathers_conditions(x))
+        return cut_args(terms, x, 0, x->count, bits, CUT_UNSIGNED);
     if (x->kind == VV_TERM_PRODUCT || (vv_term_is_bitwise(x) && !vv_term_is_condition(x)))
         return cut_args(terms, x, 0, x->count, bits, CUT_LOOSE);
     if (x->kind == VV_TERM_SELECT)
@@ -185,6 +187,8 @@ static VvTerm *wrap_as_it_stands(VvTerms *terms, VvTerm *x, uint32_t bits, bool 
 
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
+    if (!is_signed && x->may_set >> bits && vv_gathers_conditions(x))
+        return cut_args(terms, x, 0, x->count, bits, cut);
     VvTerm *result = wrap_as_it_stands(terms, x, bits, is_signed);
     if (result)
         return result;
@@ -412,6 +416,8 @@ static VvTerm *shift_right(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t 
         return vv_sym_choose(terms, choice.condition,
                              vv_word_extend(choice.if_true >> count, 64 - count, is_signed),
                              vv_word_extend(choice.if_false >> count, 64 - count, is_signed));
+    if (!is_signed && vv_gathers_conditions(x))
+        return vv_shifted_mask(terms, x, count);
     if (count == 63 || (is_signed && count + 1 >= vv_interval_signed_width(x->range)))
         return vv_sym_choose(terms, vv_sym_less(terms, x, vv_sym_constant(terms, 0), true),
                              is_signed ? UINT64_MAX : 1, 0);

@@ -356,8 +356,28 @@ static VvTerm *unwrapped_arm(VvTerms *terms, const VvTerm *test, bool holds, VvT
     return vv_set_meets(&both, vv_interval_complement(unchanged)) ? arm : x;
 }
 
+// A choice between a multiple of a condition and either of its values, as when an arm of an arm counts, is a
+// multiple of one condition. Else NULL.
+static VvTerm *as_joint_condition(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    bool is_first = vv_term_is_constant(b);
+    VvTermChoice inner = vv_sym_as_choice(is_first ? a : b);
+    const VvTerm *other = is_first ? b : a;
+    uint64_t multiple = inner.if_true | inner.if_false;
+    if (!inner.condition || (inner.if_true && inner.if_false) ||
+        !(vv_term_is_value(other, 0) || vv_term_is_value(other, multiple)))
+        return NULL;
+    bool needs_both = other->imm[0] == 0;
+    VvTerm *parts[] = {is_first == needs_both ? condition : vv_sym_not(terms, condition),
+                       inner.if_true ? inner.condition : vv_sym_not(terms, inner.condition)};
+    return vv_sym_choose(terms, vv_sym_bitwise(terms, needs_both ? VV_TERM_AND : VV_TERM_OR, parts, 2),
+                         multiple, 0);
+}
+
 // A value or zero is written with the value's sign outside, so that it cancels in a sum.
 static VvTerm *select_node(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    VvTerm *joint = as_joint_condition(terms, condition, a, b);
+    if (joint)
+        return joint;
     bool negates = (vv_term_is_value(a, 0) && vv_rewrite_split(terms, b).negated) ||
                    (vv_term_is_value(b, 0) && vv_rewrite_split(terms, a).negated);
     uint64_t sign = negates ? UINT64_MAX : 1;

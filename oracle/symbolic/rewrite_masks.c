@@ -3,28 +3,31 @@
 #include "oracle/symbolic/rewrite.h"
 
 enum { MASK_DEPTH = 6 }; // of the operations that join the masks of several registers
+enum { MOST_COUNTED = 8 };
 
 // A word as a condition for each bit; NULL where it is clear.
 typedef struct Bits {
     VvTerm *at[64];
+    bool has_sum;     // some parts were added up,
+    bool has_overlap; // and some share a bit. With both there may be a carry
 } Bits;
 
 static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, Bits *bits);
 
-// False if a bit has a condition already: a sum would carry there.
 static bool add_choice(VvTerms *terms, VvTermChoice choice, Bits *bits) {
     for (uint64_t rest = choice.if_true | choice.if_false; rest; rest &= rest - 1) {
         uint32_t k = (uint32_t)__builtin_ctzll(rest);
-        if (bits->at[k])
-            return false;
-        bits->at[k] = choice.condition ? vv_sym_choose(terms, choice.condition, choice.if_true >> k & 1,
+        VvTerm *bit = choice.condition ? vv_sym_choose(terms, choice.condition, choice.if_true >> k & 1,
                                                        choice.if_false >> k & 1)
                                        : vv_sym_constant(terms, 1);
+        bits->has_overlap |= bits->at[k] != NULL;
+        bits->at[k] = bits->at[k] ? vv_sym_or(terms, bits->at[k], bit) : bit;
     }
-    return true;
+    return !bits->has_sum || !bits->has_overlap;
 }
 
 static bool add_summands(VvTerms *terms, const VvTerm *sum, uint32_t shift, uint32_t depth, Bits *bits) {
+    bits->has_sum |= vv_sym_summands(sum) > 1 || sum->imm[0] != 0;
     bool ok = add_choice(terms, (VvTermChoice){.if_true = sum->imm[0] << shift}, bits);
     for (uint32_t k = 0; ok && k < sum->count; k++) {
         uint32_t further = shift + (uint32_t)__builtin_ctzll(sum->factors[k]);
@@ -116,6 +119,29 @@ static VvTerm *certain_find(VvTerms *terms, VvBitQuery query, VvTerm *x) {
     return NULL;
 }
 
+// NULL unless x is a short mask. Z3 would be slow to confirm the count of a long one.
+static VvTerm *count_of_conditions(VvTerms *terms, VvTerm *x) {
+    Bits bits;
+    if (!vv_gathers_conditions(x) || !find_bits(terms, x, &bits))
+        return NULL;
+    VvTerm *set[64];
+    uint64_t ones[64];
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < 64; k++)
+        if (bits.at[k]) {
+            ones[count] = 1;
+            set[count++] = bits.at[k];
+        }
+    return count <= MOST_COUNTED ? vv_sym_linear(terms, 0, set, ones, count) : NULL;
+}
+
+VvTerm *vv_shifted_mask(VvTerms *terms, VvTerm *x, uint32_t count) {
+    VvTerm **moved = VV_TERMS_NEW(terms, VvTerm *, x->count);
+    for (uint32_t k = 0; k < x->count; k++)
+        moved[k] = vv_sym_shift_by(terms, VV_TERM_LSHR, x->args[k], count);
+    return vv_sym_bitwise(terms, VV_TERM_OR, moved, x->count);
+}
+
 VvTerm *vv_rewrite_set_bits(VvTerms *terms, const VvTerm *shape) {
     VvBitQuery query = (VvBitQuery)shape->imm[0];
     VvTerm *x = shape->args[0];
@@ -124,7 +150,9 @@ VvTerm *vv_rewrite_set_bits(VvTerms *terms, const VvTerm *shape) {
         return vv_sym_choose(terms, choice.condition, vv_term_apply(shape, &choice.if_true),
                              vv_term_apply(shape, &choice.if_false));
     VvTerm *simpler = NULL;
-    if (query != VV_BITS_COUNT) {
+    if (query == VV_BITS_COUNT) {
+        simpler = VV_SEARCH(terms, count_of_conditions(terms, x));
+    } else {
         simpler = VV_SEARCH(terms, certain_find(terms, query, x));
         simpler = simpler ? simpler : VV_SEARCH(terms, without_stop(terms, query, x));
     }
@@ -184,4 +212,30 @@ VvTerm *vv_bits_behind_search(VvTerms *terms, VvTerm *x, const VvWordSet *values
     }
     vv_end_attempt(terms->steps, false);
     return holds;
+}
+
+VvCount vv_count_in(VvTerms *terms, VvTerm *sum) {
+    uint32_t counted = 0;
+    for (uint32_t k = 0; sum->kind == VV_TERM_LINEAR && k < sum->count; k++)
+        counted += vv_term_is_condition(sum->args[k]);
+    if (counted == 0 || counted == sum->count)
+        return (VvCount){0};
+    uint64_t *factors = VV_TERMS_NEW(terms, uint64_t, sum->count);
+    for (uint32_t k = 0; k < sum->count; k++)
+        factors[k] = vv_term_is_condition(sum->args[k]) ? sum->factors[k] : 0;
+    vv_begin_step(terms->steps);
+    VvTerm *conditions = vv_sym_linear(terms, 0, sum->args, factors, sum->count);
+    VvCount count = {conditions, vv_sym_minus(terms, sum, conditions)};
+    vv_end_attempt(terms->steps, false);
+    return count;
+}
+
+void vv_cite_count(VvTerms *terms, VvTerm *sum, VvCount count) {
+    VvSteps *steps = terms->steps;
+    vv_begin_step(steps);
+    vv_derive(steps, vv_truth(vv_raw_in(steps, count.conditions, count.conditions->range)), false);
+    vv_begin_step(steps);
+    VvTerm *parts = VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 2, .imm = {0},
+                           .args = (VvTerm *[]){count.rest, count.conditions}, .factors = (uint64_t[]){1, 1});
+    vv_derive(steps, vv_equality(sum, parts), false);
 }

@@ -19,6 +19,7 @@ static void analyse_motion(const VvBody *body, VvRef ref, VvNode *node) {
     if (op->opcode == VV_INPUT) {
         node->is_affine = body->variables[ref].is_affine;
         node->step = body->variables[ref].step;
+        node->is_loaded = body->variables[ref].is_cursor;
     } else if (vv_linear_op(op, &x->form, &y->form, &view)) {
         node->is_affine = all_affine;
         node->step = vv_linear_move(view, x->step, y->step);

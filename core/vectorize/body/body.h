@@ -26,6 +26,13 @@ typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
 typedef struct VvTable VvTable;
 
+// Of a store at a cursor, whose `when` is the cursor's advance. See cursors.h.
+typedef struct VvCursorUse {
+    bool is_set;
+    bool stores_always; // the source stores in the other iterations too
+    VvRef input;
+} VvCursorUse;
+
 // A load or a store.
 struct VvMemoryUse {
     VvRef node;
@@ -51,6 +58,7 @@ struct VvMemoryUse {
     VvMemoryUse **group;
     uint32_t group_size;
     const VvTable *table; // see tables.h; NULL for any other access
+    VvCursorUse cursor;
 };
 
 // Whether it is a load in an arm that runs in every lane while its flag is set.
@@ -179,6 +187,7 @@ typedef struct VvBody {
     VV_LIST(VvMemoryUse *) uses; // in source order
     VV_LIST(VvReduction) reductions;
     bool keeps_not_invalidated;
+    bool has_cursors;
 
     VvGuards guards;         // as the source has them, until vv_refine_guards sorts them into the next three
     VvGuards hoisted_guards; // invariant or on an index: checked once, for a counted number of iterations

@@ -11,6 +11,7 @@ typedef struct VvVariable {
     bool settles;          // it is given a value that is invariant, and is assumed to have that value already
     int64_t assumed_value; // if not 0: an invariant step or stride, assumed to be this
     VvIntType assumed_type; // if any: assumed to fit this type
+    bool is_cursor;         // it moves by `step` at most; see cursors.h
     // See counters.h.
     VvIntType wraps_to; // if any: a counter of this type, which is affine between its wraps
     bool is_double;     // a counter that is assumed to be a whole number of VV_WHOLE_TYPE

@@ -1,5 +1,6 @@
 // Prepares the loads and stores for the dependence graph, and refuses those that no check could cover.
 #include "vectorize/body/counters.h"
+#include "vectorize/body/cursors.h"
 
 #include <stdlib.h>
 
@@ -232,7 +233,11 @@ bool vv_guard_gathers(VvBody *body) {
 }
 
 bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {
+    if (!vv_bind_cursors(body))
+        return false;
     mark_live(body);
+    if (!vv_check_cursors(body))
+        return false;
     body->uses.count = keep_live(body, body->uses.items, body->uses.count);
     VV_FOR_EACH (use, body->uses)
         if (!check_use(body, *use))

@@ -17,6 +17,7 @@
     X(SCALAR_OPERATION,     "scalar_operation",     "an operation cannot be moved or run in lanes") \
     X(EXPECTED_OVERFLOW,    "expected_overflow",    "lanes cannot tell that a product overflows") \
     X(IRREGULAR_ADDRESS,    "irregular_address",    "the address does not move by a small constant, so no check can rule out an overlap") \
+    X(CURSOR_AS_DATA,       "irregular_address",    "the index of a store moves under a condition, and is needed for more than such stores and their bounds") \
     X(FIELD_DEPENDENCE,     "field_dependence",     "the loop may write this field through another name") \
     X(CONDITIONAL_FIELD,    "conditional_field",    "only some arms access a field that changes, or the ticker") \
     X(BOXED_ITEMS,          "unsafe_load",          "the items are boxed: each is a pointer to an object, which may be followed only once the guards before it have passed") \

@@ -110,7 +110,9 @@ static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t copy) {
         vv_write_pack(step, pack, copy);
     if (node->guard && node->guard->is_on_data)
         write_data_guard(step, node->guard, copy);
-    if (node->use && node->use->is_store && !vv_is_fixed_store(node->use))
+    if (node->use && node->use->cursor.is_set)
+        vv_write_compressed(step, node->use, copy);
+    else if (node->use && node->use->is_store && !vv_is_fixed_store(node->use))
         vv_write_stores(step, node->use, copy);
     return end;
 }
@@ -172,6 +174,9 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         for (uint32_t r = 0; r < step->partials[k].count && accumulator->reduction->is_checked; r++)
             add_test(step, vv_write_excess(out, accumulator, step->partials[k].vectors[r]), true);
     }
+    VV_FOR_EACH (check, plan->late_checks)
+        if (check->known_by == 0)
+            write_step_guard(step, &check->guard);
     write_segments(step);
     write_last_values(step);
 
@@ -182,6 +187,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         else
             next_state[input] = write_advanced(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)));
     }
+    vv_advance_cursors(step, next_state);
     for (uint32_t k = 0; k < plan->accumulators.count; k++)
         if (step->partials[k].bias)
             next_state[step->partials[k].scalar] =

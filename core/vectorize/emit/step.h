@@ -136,6 +136,10 @@ void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *s
 // lookups.c
 VvPackValue vv_write_lookups(VvStep *step, const VvPack *pack, uint32_t copy);
 
+// compress.c
+void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy);
+void vv_advance_cursors(const VvStep *step, VvRef *next_state);
+
 // reduce.c
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);
 // What the running value must satisfy for the vector loop to start, or VV_NONE.

@@ -2,6 +2,7 @@
 #include "vectorize/plan/plan.h"
 
 #include "analysis/support.h"
+#include "vectorize/body/cursors.h"
 #include "vectorize/body/tables.h"
 
 #include <assert.h>
@@ -68,7 +69,7 @@ static bool schedule(VvPlan *plan) {
 
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
 
-static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *options) {
+static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *options) {
     const VvBody *old = &plan->body;
     VvBody blank = {old->arena,  old->target, old->flat,
                     old->source, variables,   .field_motion = old->field_motion};
@@ -76,6 +77,10 @@ static bool analyse(VvPlan *plan, const VvVariable *variables, const VvOptions *
         *plan = (VvPlan){.body = blank};
         vv_lower_body(&plan->body);
         for (int round = 0; round < FIELD_ROUNDS && vv_find_field_motion(&plan->body); round++) {
+            plan->body = blank;
+            vv_lower_body(&plan->body);
+        }
+        if (vv_find_cursors(&plan->body, variables)) {
             plan->body = blank;
             vv_lower_body(&plan->body);
         }
@@ -170,6 +175,8 @@ static bool choose_step(VvPlan *plan) {
     // A step that checks data must do so before its first store, and so cannot span a true dependence.
     uint32_t most =
         plan->body.data_guards.count ? plan->graph.nearest_true_dependence : VV_MAX_STEP_ITERATIONS;
+    if (plan->body.has_cursors)
+        most = VV_MIN(most, VV_MOST_ITERATIONS_WITH_CURSORS);
     if (census.stride_ahead)
         most = VV_MIN(most, (uint32_t)(USUAL_BYTES_AHEAD / census.stride_ahead));
 
