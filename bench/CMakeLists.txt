@@ -2,7 +2,8 @@
 add_library(bench_support STATIC EXCLUDE_FROM_ALL chart.c summary.c workload.c)
 target_link_libraries(bench_support PUBLIC vv_oracle_api)
 
-foreach(program race hostile)
+foreach(program race hostile generated)
   add_executable(${program} EXCLUDE_FROM_ALL ${program}.c)
   target_link_libraries(${program} PRIVATE bench_support ${CMAKE_DL_LIBS})
 endforeach()
+target_link_libraries(generated PRIVATE vv_fuzz_generate)

@@ -80,6 +80,17 @@ json_t *cli_new_record(const CliLoop *loop) {
     return record;
 }
 
+static json_t *estimate_json(const VvEstimate *estimate) {
+    if (!estimate->limit)
+        return json_null();
+    json_t *object = json_object();
+    set_time(object, "scalar_cycles", estimate->scalar_cycles);
+    set_time(object, "vector_cycles", estimate->vector_cycles);
+    set_time(object, "speedup", estimate->scalar_cycles / estimate->vector_cycles);
+    set_text(object, "limit", estimate->limit);
+    return object;
+}
+
 static void record_compiled(json_t *record, const VvCompiled *compiled) {
     json_t *schedule = json_object();
     set_count(schedule, "cycles_before", compiled->schedule.cycles_before);
@@ -89,6 +100,7 @@ static void record_compiled(json_t *record, const VvCompiled *compiled) {
     json_object_set_new(record, "vectorized", json_boolean(compiled->lanes));
     set_count(record, "lanes", compiled->lanes);
     set_text(record, "reason", compiled->lanes ? NULL : compiled->reason);
+    json_object_set_new(record, "estimate", estimate_json(&compiled->estimate));
     json_object_set_new(record, "schedule", schedule);
     set_count(record, "code_bytes", compiled->code.size);
 }

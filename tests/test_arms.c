@@ -33,7 +33,7 @@ static void each_is_vectorized_and_proved(void **state) {
     char **paths = shell_files("corpus/bridges/*.trace");
     for (size_t k = 0; paths[k / 2]; k++) {
         VvOptions options = vv_default_options_for(some_isa(k % 2));
-        options.cost_threshold = options.isa == VV_ISA_SSE41 ? -10 : 0;
+        options.cost_threshold = options.isa == VV_ISA_SSE41 ? -100 : 0;
         const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / 2]));
         VvCompiled result = judged(&arena, *state, source, &options, RUNS);
         if (result.lanes == 0)

@@ -3,6 +3,7 @@
 #include "support/passes.h"
 #include "support/shell.h"
 
+#include "ir/listing.h"
 #include "pipeline/compile.h"
 
 static VvArena arena;
@@ -41,6 +42,14 @@ static VvCost slow_vectors(const VvTrace *trace, const VvOp *op) {
     return vv_op_is_vector(op->opcode) ? slow : vv_target_of(&options)->cost_of(trace, op);
 }
 
+static VvListing slow_loads(VvArena *in, const VvTrace *loop, VvIsa isa) {
+    VvListing listing = vv_target_of(&options)->list_loop(in, loop, isa);
+    VV_FOR_EACH (load, listing.loads)
+        if (load->bytes > 8)
+            listing.instructions.items[load->instruction].cost.slots = 2000;
+    return listing;
+}
+
 static void sizes_are_followed(void **state) {
     VvTarget target = *vv_target_of(&options);
     assert_int_equal(compiled_for(&target, *state, "kernels/add_i8").lanes, 16);
@@ -77,10 +86,11 @@ static void an_operation_is_used_only_where_it_is_legal(void **state) {
     }
 }
 
-static void one_cost_model_steers_the_vectorizer_and_the_scheduler(void **state) {
+static void its_costs_steer_the_vectorizer_and_the_scheduler(void **state) {
     VvTarget target = *vv_target_of(&options);
     uint32_t cycles = compiled_for(&target, *state, "shuffle/interleave").schedule.cycles_before;
     target.cost_of = slow_vectors;
+    target.list_loop = slow_loads;
     shell_expect_part(compiled_for(&target, *state, "kernels/add_i8").reason, "unprofitable: ");
     assert_true(compiled_for(&target, *state, "shuffle/interleave").schedule.cycles_before > cycles + 200);
 }
@@ -89,7 +99,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_followed),
         cmocka_unit_test(an_operation_is_used_only_where_it_is_legal),
-        cmocka_unit_test(one_cost_model_steers_the_vectorizer_and_the_scheduler),
+        cmocka_unit_test(its_costs_steer_the_vectorizer_and_the_scheduler),
     };
     return cmocka_run_group_tests(tests, start_prover, stop_prover);
 }

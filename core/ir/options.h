@@ -34,6 +34,13 @@ typedef struct VvScheduleReport {
     uint32_t compensation_ops;
 } VvScheduleReport;
 
+// The cost model's cycles for one iteration of a long run. All zero if there was no vector loop to weigh.
+typedef struct VvEstimate {
+    double scalar_cycles;
+    double vector_cycles; // of the best plan, whether or not that pays
+    const char *limit;    // a name for what holds that back
+} VvEstimate;
+
 typedef struct VvCompiled {
     const VvProgram *program;
     const char *unsupported; // if not NULL, why there is neither a program nor code
@@ -43,6 +50,7 @@ typedef struct VvCompiled {
     const char *reason; // if it was not: "name: explanation", with the blocking operation
     bool reassociated;  // whether a float sum or product was reordered
     VvScheduleReport schedule;
+    VvEstimate estimate;
 } VvCompiled;
 
 #endif

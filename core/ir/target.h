@@ -29,6 +29,7 @@ typedef enum VvPort {
     VV_PORT_FLOAT_ADD,
     VV_PORT_FLOAT_MULTIPLY,
     VV_PORT_DIVIDE,
+    VV_PORT_TRANSFER, // between general and vector registers
     VV_PORT_COUNT
 } VvPort;
 
@@ -37,9 +38,8 @@ enum { VV_TICKS_PER_CYCLE = 12 };
 
 /* What one operation costs. Costs steer choices, and never decide what is right.
  *
- * The scheduler places each operation on its port, at up to `peak_issue` in a cycle. The vectorizer weighs
- * whole loops: it adds up slots, of which a loop fills `sustained_issue` in a cycle unless a recurrence holds
- * it back. */
+ * The scheduler places each operation on its port. The vectorizer weighs whole loops, by the costs of the
+ * instructions that they become. */
 typedef struct VvCost {
     uint8_t port;       // a VvPort
     uint8_t latency;    // cycles until the result is ready
@@ -47,6 +47,17 @@ typedef struct VvCost {
     uint16_t slots;     // how many simple instructions it is worth
     uint8_t recurrence; // cycles that it adds to a chain from one iteration to the next; at least 1
 } VvCost;
+
+// The processor that the costs stand for.
+typedef struct VvCore {
+    uint32_t issue;        // slots in a cycle
+    uint32_t vector_pipes; // which all work in vector registers shares
+    // In cycles.
+    uint32_t forwarding_stall; // from a store's retirement to a load that could not take its bytes from it
+    uint32_t misprediction;
+} VvCore;
+
+typedef struct VvListing VvListing; // in ir/listing.h
 
 // Work in lanes for which the operation table has no row, or which is not legal. Each target has its own way.
 typedef enum VvIdiom {
@@ -79,9 +90,9 @@ typedef struct VvTarget {
     VvExpansion (*expansion_of)(VvIdiom idiom, uint32_t lane_bytes);
 
     VvCost (*cost_of)(const VvTrace *trace, const VvOp *op);
-    uint32_t peak_issue;
-    uint32_t sustained_issue;
-    uint32_t forwarding_stall; // slots that a load loses if it reads parts of two recent stores
+    // The instructions of a trace, as if its jump went back to its start.
+    VvListing (*list_loop)(VvArena *arena, const VvTrace *loop, VvIsa isa);
+    VvCore core;
 
     // Whether this processor and its operating system can run the code.
     bool (*can_run)(VvIsa isa);

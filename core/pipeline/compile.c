@@ -96,7 +96,7 @@ VvInferences vv_infer(VvArena *arena, const VvProgram *source, const VvOptions *
     if (unsupported)
         return (VvInferences){.summary = vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, unsupported)};
     VvPlan plan = {0};
-    vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), options}, true, &plan);
+    vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), .options = options}, true, &plan);
     return vv_describe_plan(&plan);
 }
 
@@ -104,7 +104,7 @@ void vv_write_dot(VvArena *arena, const VvProgram *source, const VvOptions *opti
     VvPlan plan = {0};
     const VvProgram *loop = vv_split_source(arena, source).loop;
     if (!is_compiled(arena, loop) && !vv_find_unsupported(arena, source).why)
-        vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), options}, true, &plan);
+        vv_plan_loop((VvLoopJob){arena, loop, vv_target_of(options), .options = options}, true, &plan);
     else
         plan.body.refusal =
             vv_refusal_text(arena, VV_REFUSE_UNSUPPORTED, NULL, "only one modelled loop can be drawn");

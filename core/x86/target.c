@@ -1,6 +1,7 @@
 // The instruction sets, as the passes and the rest of the back end see them.
 #include "x86/x86.h"
 
+#include "ir/listing.h"
 #include "x86/allocator.h"
 
 /* Conversions between doubles and 64-bit integers have no vector instruction before AVX-512, and only some
@@ -31,7 +32,8 @@ BIND(VV_ISA_AVX2)
                   [VV_BANK_VECTOR] = {(vector_bytes), __builtin_popcount(VECTOR_REGISTERS)}},                \
     .block_bytes = XMM_BYTES, .lane_shift_bytes = 4,                                                         \
     .is_legal = is_legal_##its_isa, .expansion_of = vv_x86_expansion_of,                                     \
-    .cost_of = cost_of_##its_isa, .peak_issue = 6, .sustained_issue = 4, .forwarding_stall = 24,             \
+    .cost_of = cost_of_##its_isa, .list_loop = vv_x86_list_loop,                                             \
+    .core = {.issue = 6, .vector_pipes = 4, .forwarding_stall = 19, .misprediction = 16},                    \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print}
 // clang-format on
 

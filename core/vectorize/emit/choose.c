@@ -1,43 +1,117 @@
-// Decides whether a loop is vectorized, and by which plan.
+/* Decides whether a loop is vectorized, and by which plan.
+ *
+ * The first plan is the widest that is legal, and most loops need no other. Planning takes time, so another
+ * is weighed only where the estimate names a limit that it might lift. */
 #include "vectorize/emit/choose.h"
 
 #include "vectorize/emit/vectorize.h"
+#include "vectorize/plan/cost.h"
 
-static bool pays(VvPlan *plan, const VvTrace *step, int threshold, double *gain) {
-    VvStepCost cost = vv_step_cost(plan, step, plan->factor * plan->interleave);
-    int64_t savings = (cost.scalar - cost.vector) / plan->interleave;
-    if (savings > threshold) {
-        *gain = (double)cost.scalar / (double)VV_MAX(cost.vector, 1);
-        return true;
-    }
-    const VvOp *blocker = NULL;
-    VV_FOR_EACH (ref, plan->order.nodes)
-        if (!blocker && vv_method_of(plan, *ref) == VV_BY_SCALARS && *ref >= plan->body.source->input_count)
-            blocker = vv_node(&plan->body, *ref)->origin;
-    plan->body.refusal = vv_refusal_text(plan->body.arena, VV_REFUSE_UNPROFITABLE, blocker, plan->factor,
-                                         (long long)savings, threshold);
-    return false;
+// Vector code must be this much faster by the estimate. That covers the model's error, the way into and out
+// of the vector loops, and what unrolling gains the source.
+#define MARGIN 1.1
+// The same for a later plan over the first. Spills and stalls cost less than the estimate says as often as
+// not.
+#define BETTER 1.25
+
+typedef struct Candidate {
+    VvPlan plan;
+    VvDraft draft;
+    VvCycles cycles; // for one iteration
+} Candidate;
+
+static bool is_planned(const Candidate *candidate) {
+    return candidate->draft.main_loop != NULL;
 }
 
-static VvProgram *try_policy(VvPlan *plan, VvLoopJob job, bool takes_bounds, VvCompiled *report) {
-    if (!vv_plan_loop(job, takes_bounds, plan))
-        return NULL;
-    VvDraft draft = vv_write_main_loop(plan);
-    return pays(plan, draft.main_loop, job.options->cost_threshold, &report->gain) ? vv_assemble_draft(draft)
-                                                                                   : NULL;
+static Candidate *weigh(VvLoopJob job, bool takes_bounds) {
+    Candidate *candidate = VV_NEW(job.arena, Candidate, 1);
+    if (vv_plan_loop(job, takes_bounds, &candidate->plan)) {
+        candidate->draft = vv_write_main_loop(&candidate->plan);
+        candidate->cycles = vv_vector_cost(&candidate->plan, candidate->draft.main_loop);
+    }
+    return candidate;
+}
+
+static Candidate *cheaper(Candidate *best, Candidate *other) {
+    return is_planned(other) && other->cycles.count * BETTER < best->cycles.count ? other : best;
+}
+
+// Shortens the step. Narrower loads may each fit inside one store, and fewer values need fewer registers.
+static bool shorten(VvLoopJob *job, const Candidate *last) {
+    const VvPlan *plan = &last->plan;
+    bool spills = last->cycles.limit == VV_LIMIT_SPILLS;
+    if (spills && plan->interleave > 1) {
+        job->most_interleave = plan->interleave / 2;
+        return true;
+    }
+    job->most_factor = plan->factor / 2;
+    return (spills || last->cycles.limit == VV_LIMIT_STALLS) && job->most_factor >= 2;
+}
+
+static Candidate *best_step(VvLoopJob job, bool takes_bounds) {
+    Candidate *best = weigh(job, takes_bounds);
+    for (Candidate *last = best; is_planned(last) && shorten(&job, last);) {
+        last = weigh(job, takes_bounds);
+        best = cheaper(best, last);
+        // Stalls may end all at once, but what spills cost falls step by step.
+        if (best != last && last->cycles.limit != VV_LIMIT_STALLS)
+            break;
+    }
+    return best;
+}
+
+// In simple instructions, for as many iterations as there are lanes.
+static int64_t savings_of(const Candidate *candidate, double source) {
+    const VvPlan *plan = &candidate->plan;
+    double slots = (source / MARGIN - candidate->cycles.count) * plan->factor * plan->body.target->core.issue;
+    return (int64_t)slots + (slots > 0);
+}
+
+static const VvOp *first_in_scalars(VvPlan *plan) {
+    VV_FOR_EACH (ref, plan->order.nodes)
+        if (vv_method_of(plan, *ref) == VV_BY_SCALARS && *ref >= plan->body.source->input_count &&
+            vv_node(&plan->body, *ref)->origin)
+            return vv_node(&plan->body, *ref)->origin;
+    return NULL;
+}
+
+// The plan has a refusal unless it pays.
+static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate) {
+    Candidate *best = best_step(job, takes_bounds);
+    if (!is_planned(best))
+        return best;
+    double source = vv_source_cost(&best->plan);
+    // A plan that does not pay may do better without a technique that it uses.
+    for (unsigned left = best->plan.techniques; left && savings_of(best, source) <= 0; left &= left - 1) {
+        job.avoided = left & -left;
+        best = cheaper(best, best_step(job, takes_bounds));
+    }
+    *estimate = (VvEstimate){source, best->cycles.count, vv_limit_names[best->cycles.limit]};
+    int64_t savings = savings_of(best, source);
+    VvPlan *plan = &best->plan;
+    plan->body.refusal = savings > job.options->cost_threshold
+                             ? NULL
+                             : vv_refusal_text(job.arena, VV_REFUSE_UNPROFITABLE, first_in_scalars(plan),
+                                               plan->factor, (long long)savings, job.options->cost_threshold);
+    return best;
 }
 
 VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
                         const VvOptions *options, VvCompiled *report) {
-    VvLoopJob job = {arena, loop, target, options};
-    VvPlan plan;
-    VvProgram *program = try_policy(&plan, job, true, report);
+    VvLoopJob job = {.arena = arena, .loop = loop, .target = target, .options = options};
+    const Candidate *chosen = choose(job, true, &report->estimate);
+    const VvFlat *flat = chosen->plan.body.flat;
     // A bridge out of a bounds check is seldom taken, and may be a whole outer loop.
-    if (!program && plan.body.flat && plan.body.flat->routes && plan.body.flat->routes->has_bounds)
-        program = try_policy(&plan, job, false, report);
-    report->reason = program ? NULL : plan.body.refusal;
-    report->lanes = program ? plan.factor : 0;
-    VV_FOR_EACH (accumulator, plan.accumulators)
-        report->reassociated |= program && vv_is_float_node(&plan.body, accumulator->reduction->input);
-    return program;
+    if (chosen->plan.body.refusal && flat && flat->routes && flat->routes->has_bounds)
+        chosen = choose(job, false, &report->estimate);
+    const VvPlan *plan = &chosen->plan;
+    report->reason = plan->body.refusal;
+    if (report->reason)
+        return NULL;
+    report->lanes = plan->factor;
+    report->gain = report->estimate.scalar_cycles / report->estimate.vector_cycles;
+    VV_FOR_EACH (accumulator, plan->accumulators)
+        report->reassociated |= vv_is_float_node(&plan->body, accumulator->reduction->input);
+    return vv_assemble_draft(chosen->draft);
 }

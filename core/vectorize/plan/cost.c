@@ -1,59 +1,77 @@
-// Weighs a vector loop against its source, in the slots of the target's cost model.
-#include "vectorize/plan/plan.h"
+#include "vectorize/plan/cost.h"
 
-// A misprediction in eight runs of a branch. One that got a bridge goes both ways, but seldom at random.
-enum { BRANCH_CYCLES = 2 };
+// A branch on data that got a bridge goes both ways, but seldom at random.
+enum { RUNS_FOR_A_MISPREDICTION = 8 };
 
-static int64_t trace_slots(const VvTarget *target, const VvTrace *trace) {
-    int64_t slots = 0;
-    VV_FOR_EACH (op, trace->ops)
-        slots += target->cost_of(trace, op).slots;
-    return slots;
+// The part of a route that lies in one trace: all before `end`, the branch that it leaves by or the jump.
+typedef struct Leg {
+    const struct Leg *previous;
+    const VvTrace *trace;
+    const VvOp *end;
+} Leg;
+
+// Appends the route up to the leg's end, and returns the values on that edge.
+static const VvRef *write_leg(VvBuilder b, const Leg *leg) {
+    const VvRef *inputs = leg->previous ? write_leg(b, leg->previous) : NULL;
+    VvRef *renamed = VV_NEW(b.arena, VvRef, leg->trace->ops.count);
+    VvRef last = 0;
+    for (VvRef ref = 0; vv_op(leg->trace, ref) <= leg->end; ref++)
+        renamed[ref] = last = inputs && ref < leg->trace->input_count
+                                  ? inputs[ref]
+                                  : vv_add_copy(b, vv_op(leg->trace, ref), renamed);
+    return vv_op(b.trace, last)->edge->args;
 }
 
-// The mean over the routes, as if each branch went either way as often, and were mispredicted now and then.
-static int64_t fork_slots(const VvPlan *plan, const VvFork *fork, const VvTrace *trace, VvRef from) {
-    const VvTarget *target = plan->body.target;
-    VvRef end = fork->branch ? (VvRef)(fork->branch - trace->ops.items) + 1 : trace->ops.count;
-    int64_t slots = 0;
-    for (VvRef ref = from; ref < end; ref++)
-        slots += target->cost_of(trace, vv_op(trace, ref)).slots;
-    if (!fork->branch)
-        return slots;
-    const VvTrace *bridge = plan->body.flat->routes->loop->traces.items[fork->branch->edge->target];
-    return slots + BRANCH_CYCLES * (int64_t)target->sustained_issue +
-           (fork_slots(plan, fork->passed, trace, end) + fork_slots(plan, fork->failed, bridge, 0)) / 2;
-}
-
-static int64_t iteration_slots(const VvPlan *plan) {
-    const VvRoutes *routes = plan->body.flat->routes;
-    return routes ? fork_slots(plan, routes->root, routes->loop->traces.items[0], 0)
-                  : trace_slots(plan->body.target, plan->body.flat->source->traces.items[0]);
-}
-
-// The cycles that an iteration takes at least because of its longest recurrence, in lanes or not.
-static int64_t recurrence_cycles(const VvPlan *plan) {
-    int64_t longest = 0;
-    int64_t cycles = 0;
-    for (uint32_t rank = 0; rank < plan->order.nodes.count; rank++) {
-        VvRef ref = plan->order.nodes.items[rank];
-        const VvOp *op = vv_body_op(&plan->body, ref);
-        uint32_t end = plan->order.places[ref].cycle_end;
-        if (end && op->opcode != VV_INPUT)
-            cycles += plan->body.target->cost_of(vv_body_trace(&plan->body), op).recurrence;
-        longest = VV_MAX(longest, cycles);
-        cycles = end > rank + 1 ? cycles : 0;
+// For each value of the routes, whether it depends on the items that the loop walks over. A branch on any
+// other value goes the same way for long, or in a pattern that the processor learns.
+static const bool *find_data(VvRoutes *routes) {
+    uint32_t count = routes->values.b.trace->ops.count;
+    bool *is_data = VV_NEW(routes->arena, bool, count);
+    for (int round = 0; round < 2; round++) {
+        for (VvRef ref = vv_label_count(routes); ref < count; ref++) {
+            const VvOp *op = vv_route_op(routes, ref);
+            for (uint32_t k = 0; k < op->arg_count; k++)
+                is_data[ref] |= is_data[op->args[k]] || (vv_op_class(op->opcode) == VV_CLASS_LOAD &&
+                                                         !vv_facts_of(routes, op->args[k])->is_fixed &&
+                                                         vv_op_table[op->opcode].addressing != VV_AT_FIELD);
+        }
+        for (uint32_t route = 0; route < routes->route_count; route++)
+            for (VvRef input = 0; input < vv_label_count(routes); input++)
+                is_data[input] |= is_data[routes->routes[route].next[input]];
     }
-    return longest;
+    return is_data;
 }
 
-VvStepCost vv_step_cost(const VvPlan *plan, const VvTrace *step, uint32_t iterations) {
-    const VvTarget *target = plan->body.target;
-    int64_t least = recurrence_cycles(plan) * target->sustained_issue * iterations;
-    int64_t scalar = iteration_slots(plan) * iterations;
-    int64_t vector = trace_slots(target, step);
-    // A load of parts of two recent stores waits until both have reached the cache.
-    if ((plan->graph.near_true_distances | plan->graph.nearest_true_dependence) % plan->factor != 0)
-        vector += (int64_t)target->forwarding_stall * (iterations / plan->factor);
-    return (VvStepCost){VV_MAX(scalar, least), VV_MAX(vector, least)};
+static double straight_cost(const VvBody *body, const VvTrace *trace) {
+    return vv_loop_cycles(body->arena, body->target, trace, VV_TO_BE_UNROLLED).count;
+}
+
+// Each route is weighed as a loop of its own. Data is taken to send a branch either way as often. Any other
+// branch may well go the cheaper way always.
+static double fork_cost(const VvBody *body, const bool *is_data, const VvFork *fork, Leg leg) {
+    leg.end = fork->branch ? fork->branch : vv_jump_of(leg.trace);
+    if (!fork->branch) {
+        VvBuilder b = vv_build_trace(body->arena, NULL);
+        write_leg(b, &leg);
+        return straight_cost(body, b.trace);
+    }
+    const VvTrace *bridge = body->flat->routes->loop->traces.items[fork->branch->edge->target];
+    double passed = fork_cost(body, is_data, fork->passed, leg);
+    double failed = fork_cost(body, is_data, fork->failed, (Leg){.previous = &leg, .trace = bridge});
+    double mispredicted = (double)body->target->core.misprediction / RUNS_FOR_A_MISPREDICTION;
+    return is_data[fork->condition] ? (passed + failed) / 2 + mispredicted : VV_MIN(passed, failed);
+}
+
+double vv_source_cost(const VvPlan *plan) {
+    VvRoutes *routes = plan->body.flat->routes;
+    if (!routes)
+        return straight_cost(&plan->body, plan->body.flat->source->traces.items[0]);
+    return fork_cost(&plan->body, find_data(routes), routes->root,
+                     (Leg){.trace = routes->loop->traces.items[0]});
+}
+
+VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step) {
+    VvCycles cycles = vv_loop_cycles(plan->body.arena, plan->body.target, step, VV_AS_WRITTEN);
+    cycles.count /= plan->factor * plan->interleave;
+    return cycles;
 }

@@ -73,8 +73,9 @@ static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *option
     const VvBody *old = &plan->body;
     VvBody blank = {old->arena,  old->target, old->flat,
                     old->source, variables,   .field_motion = old->field_motion};
-    for (Attempt attempt = WITH_EVERYTHING; attempt < ATTEMPT_COUNT; attempt++) {
-        *plan = (VvPlan){.body = blank};
+    Attempt first = plan->avoided & VV_TECHNIQUE_FORWARDING ? WITHOUT_FORWARDING : WITH_EVERYTHING;
+    for (Attempt attempt = first; attempt < ATTEMPT_COUNT; attempt++) {
+        *plan = (VvPlan){.body = blank, .avoided = plan->avoided};
         vv_lower_body(&plan->body);
         for (int round = 0; round < FIELD_ROUNDS && vv_find_field_motion(&plan->body); round++) {
             plan->body = blank;
@@ -135,6 +136,8 @@ static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
         count_lanes(census, use->bytes, 1);
     else if (use->is_store && !vv_is_fixed_store(use))
         census->scalar_ops++;
+    if (is_regular && vv_node(&plan->body, use->node)->carry_distance)
+        plan->techniques |= VV_TECHNIQUE_FORWARDING;
     if (is_regular)
         census->downward_votes += VV_ORDER(0, use->array->stride);
     return true;
@@ -163,7 +166,7 @@ static bool take_census(VvPlan *plan, Census *census) {
     return census->widths != 0 || vv_refuse(&plan->body, VV_REFUSE_NO_ADJACENT_DATA, first);
 }
 
-static bool choose_step(VvPlan *plan) {
+static bool choose_step(VvPlan *plan, VvLoopJob job) {
     Census census = {0};
     if (!take_census(plan, &census))
         return false;
@@ -182,7 +185,7 @@ static bool choose_step(VvPlan *plan) {
 
     plan->factor = VV_MIN(VV_MIN(register_bytes / narrowest, plan->graph.max_factor),
                           MOST_REGISTERS_PER_VALUE * register_bytes / widest);
-    while (plan->factor > 2 && plan->factor > most)
+    while (plan->factor > 2 && (plan->factor > most || (job.most_factor && plan->factor > job.most_factor)))
         plan->factor /= 2;
     // In registers that one copy fills. A scalar operation counts as one.
     uint64_t work =
@@ -192,6 +195,8 @@ static bool choose_step(VvPlan *plan) {
         plan->interleave = 4;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
+    if (job.most_interleave)
+        plan->interleave = VV_MIN(plan->interleave, job.most_interleave);
     return true;
 }
 
@@ -239,7 +244,7 @@ static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *opt
 }
 
 bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
-    *plan = (VvPlan){.body = {.arena = job.arena, .target = job.target}};
+    *plan = (VvPlan){.body = {.arena = job.arena, .target = job.target}, .avoided = job.avoided};
     if (!may_gain(&plan->body, job.loop))
         return false;
     VvFlat *flat = VV_NEW(job.arena, VvFlat, 1);
@@ -253,5 +258,5 @@ bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
     if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, job.options))
         return false;
     vv_build_packs(plan);
-    return choose_step(plan) && vv_add_overlap_checks(plan);
+    return choose_step(plan, job) && vv_add_overlap_checks(plan);
 }

@@ -118,6 +118,12 @@ typedef struct VvLateCheck {
     uint32_t known_by; // see vv_overlap_known_by
 } VvLateCheck;
 
+/* Ways to vectorize that do not always pay. A stage that takes one notes it in the plan's `techniques`, and
+ * does without it if it is `avoided`. The cost model then chooses between the two plans. */
+typedef enum VvTechnique {
+    VV_TECHNIQUE_FORWARDING = 1 << 0, // of stored lanes to the loads of the next iterations
+} VvTechnique;
+
 typedef struct VvPlan {
     VvBody body;
     VvGraph graph;
@@ -134,6 +140,9 @@ typedef struct VvPlan {
     uint32_t factor;     // the vectorization factor: iterations that fill the registers once
     uint32_t interleave; // the copies of that in a step of the main loop
     VV_LIST(VvLateCheck) late_checks;
+
+    unsigned techniques; // VvTechnique bits
+    unsigned avoided;
 } VvPlan;
 
 static inline VvMethod vv_method_of(const VvPlan *plan, VvRef ref) {
@@ -170,18 +179,13 @@ typedef struct VvLoopJob {
     const VvProgram *loop; // passes vv_is_loop
     const VvTarget *target;
     const VvOptions *options;
+    // What the plan is held to. Zero is no limit.
+    uint32_t most_factor;
+    uint32_t most_interleave;
+    unsigned avoided;
 } VvLoopJob;
 
 // Fills the plan, or leaves the reason in plan->body.refusal. See VvRoutes for `takes_bounds`.
 bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan);
-
-// In slots of the target's cost model.
-typedef struct VvStepCost {
-    int64_t scalar;
-    int64_t vector;
-} VvStepCost;
-
-// Of `step`, a vector loop of `iterations` iterations, and of the source running as many.
-VvStepCost vv_step_cost(const VvPlan *plan, const VvTrace *step, uint32_t iterations);
 
 #endif

@@ -1,0 +1,13 @@
+// Weighs a vector loop against its source.
+#ifndef VV_VECTORIZE_PLAN_COST_H
+#define VV_VECTORIZE_PLAN_COST_H
+
+#include "analysis/cycles.h"
+#include "vectorize/plan/plan.h"
+
+// Cycles for one iteration of the source.
+double vv_source_cost(const VvPlan *plan);
+// Of one iteration in `step`, the plan's main loop.
+VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step);
+
+#endif
