@@ -25,3 +25,10 @@ VvTripBound vv_write_trip_bound(VvNumbering *out, VvComparison test, int64_t x_s
         step > 0 ? vv_number2(out, VV_INT_SUB, limit, moving) : vv_number2(out, VV_INT_SUB, moving, limit);
     return (VvTripBound){vv_number_plus(out, gap, excludes_limit ? -1 : 0), vv_magnitude(step)};
 }
+
+VvRef vv_write_further_trips(VvNumbering *out, VvTripBound bound) {
+    if (bound.step & (bound.step - 1))
+        return vv_number_with(out, VV_UINT_MUL_HIGH, bound.distance, (int64_t)(UINT64_MAX / bound.step));
+    return bound.step == 1 ? bound.distance
+                           : vv_number_with(out, VV_UINT_RSHIFT, bound.distance, __builtin_ctzll(bound.step));
+}

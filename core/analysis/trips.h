@@ -20,5 +20,7 @@ bool vv_bounds_trips(VvComparison test, int64_t x_step, int64_t y_step);
 // Whether the operand that moves comes nearer to the other. If not, the test holds until it wraps.
 bool vv_nears_limit(VvComparison test, int64_t x_step, int64_t y_step);
 VvTripBound vv_write_trip_bound(VvNumbering *out, VvComparison test, int64_t x_step, int64_t y_step);
+// Never more than distance / step.
+VvRef vv_write_further_trips(VvNumbering *out, VvTripBound bound);
 
 #endif

@@ -1,7 +1,7 @@
 #include "unroll/bounds.h"
 
-// Keeps `left` times any index's step far from wrapping.
-#define MOST_LEFT (INT64_C(1) << 40)
+// Keeps the iterations times any index's step far from wrapping.
+#define MOST_FURTHER (INT64_C(1) << 40)
 
 static int64_t step_of(const VvLoopStudy *study, const VvIndexTest *test) {
     return vv_step_of_form(study, &test->x) | vv_step_of_form(study, &test->y);
@@ -46,27 +46,37 @@ static VvTripBound write_bound(VvCopier *c, const VvIndexTest *test) {
                                vv_step_of_form(c->study, &test->y));
 }
 
-// Never more than 1 + distance / step. Where that wraps, it is 0.
-static VvRef write_iterations(VvCopier *c, const VvIndexTest *test) {
-    VvTripBound bound = write_bound(c, test);
-    VvRef further = bound.distance;
-    if (bound.step & (bound.step - 1))
-        further = vv_number_with(&c->out, VV_UINT_MUL_HIGH, further, (int64_t)(UINT64_MAX / bound.step));
-    else if (bound.step > 1)
-        further = vv_number_with(&c->out, VV_UINT_RSHIFT, further, __builtin_ctzll(bound.step));
-    return vv_number_plus(&c->out, further, 1);
+static VvRef write_further(VvCopier *c, const VvIndexTest *test) {
+    return vv_write_further_trips(&c->out, write_bound(c, test));
 }
 
-// The first limit that an index comes nearer to is usually the loop's own.
-VvRef vv_write_trip_guess(VvCopier *c) {
-    VV_FOR_EACH (test, c->study->index_tests) {
-        int64_t x_step = vv_step_of_form(c->study, &test->x);
-        int64_t y_step = vv_step_of_form(c->study, &test->y);
+// The first limit that an index comes nearer to is usually the loop's own. NULL if there is none.
+static const VvIndexTest *own_limit(const VvLoopStudy *study) {
+    VV_FOR_EACH (test, study->index_tests) {
+        int64_t x_step = vv_step_of_form(study, &test->x);
+        int64_t y_step = vv_step_of_form(study, &test->y);
         VvComparison shape = {.relation = test->relation, .negated = test->negated};
-        if ((x_step || y_step) && test->x.count && test->y.count && vv_nears_limit(shape, x_step, y_step))
-            return write_iterations(c, test);
+        if ((x_step || y_step) && vv_nears_limit(shape, x_step, y_step) && !test->is_for_overflow)
+            return test;
     }
-    return VV_NONE;
+    return NULL;
+}
+
+VvRef vv_write_trip_guess(VvCopier *c) {
+    const VvIndexTest *own = own_limit(c->study);
+    return own ? vv_number_plus(&c->out, write_further(c, own), 1) : VV_NONE;
+}
+
+static VvRef write_lasts(VvCopier *c, const VvIndexTest *test, VvRef further) {
+    VvTripBound bound = write_bound(c, test);
+    return vv_number2(&c->out, VV_UINT_GE, bound.distance,
+                      vv_number_times(&c->out, further, (int64_t)bound.step));
+}
+
+// Any other test with a long step is expected to outlast the loop. Checking that takes no division.
+static bool sets_count(const VvLoopStudy *study, const VvIndexTest *test) {
+    const VvIndexTest *own = own_limit(study);
+    return step_of(study, test) && (vv_magnitude(step_of(study, test)) == 1 || test == own || !own);
 }
 
 static VvRef write_least(VvNumbering *out, VvRef least, VvRef other) {
@@ -79,33 +89,33 @@ static VvRef write_least(VvNumbering *out, VvRef least, VvRef other) {
 VvRef vv_write_checks(VvCopier *c, VvRef most, VvEdge on_failure) {
     VV_FOR_EACH (guard, c->study->invariant_guards)
         vv_add_guard(c->out.b, VV_GUARD_TRUE, write_passes(c, *guard), on_failure);
-    VvRef left = most;
+    VvRef further = most == VV_NONE ? VV_NONE : vv_number_plus(&c->out, most, -1);
     if (has_long_steps(c->study))
-        left = write_least(&c->out, left, vv_number_int(&c->out, MOST_LEFT));
+        further = write_least(&c->out, further, vv_number_int(&c->out, MOST_FURTHER));
     VV_FOR_EACH (test, c->study->index_tests) {
         vv_add_guard(c->out.b, VV_GUARD_TRUE, write_holds(c, test), on_failure);
-        if (step_of(c->study, test))
-            left = write_least(&c->out, left, write_iterations(c, test));
+        if (sets_count(c->study, test))
+            further = write_least(&c->out, further, write_further(c, test));
     }
-    return left;
+    VV_FOR_EACH (test, c->study->index_tests)
+        if (step_of(c->study, test) && !sets_count(c->study, test))
+            vv_add_guard(c->out.b, VV_GUARD_TRUE, write_lasts(c, test, further), on_failure);
+    return further;
 }
 
 static void assume(VvCopier *c, VvRef condition) {
     vv_add1(c->out.b, VV_ASSUME, condition);
 }
 
-void vv_claim_bounds(VvCopier *c, VvRef left) {
+void vv_claim_bounds(VvCopier *c, VvRef further) {
     VvNumbering *out = &c->out;
     VV_FOR_EACH (guard, c->study->invariant_guards)
         assume(c, write_passes(c, *guard));
     if (has_long_steps(c->study))
-        assume(c, vv_number_with(out, VV_INT_LE, left, MOST_LEFT));
+        assume(c, vv_number_with(out, VV_UINT_LE, further, MOST_FURTHER));
     VV_FOR_EACH (test, c->study->index_tests) {
         assume(c, write_holds(c, test));
-        if (!step_of(c->study, test))
-            continue;
-        VvTripBound bound = write_bound(c, test);
-        VvRef covered = vv_number_times(out, vv_number_plus(out, left, -1), (int64_t)bound.step);
-        assume(c, vv_number2(out, VV_UINT_GE, bound.distance, covered));
+        if (step_of(c->study, test))
+            assume(c, write_lasts(c, test, further));
     }
 }

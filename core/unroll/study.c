@@ -3,7 +3,11 @@
 #include "analysis/support.h"
 #include "ir/bridges.h"
 
-enum { MOST_OPERATIONS = 240 }; // of the tree, beyond its inputs
+// Beyond these, little is gained and proofs grow slow.
+enum {
+    MOST_OPERATIONS = 100, // of the tree, without its inputs and constants
+    MOST_INDEX_TESTS = 6,  // further guards stay in the loop
+};
 
 static bool is_scalar_code(const VvTrace *trace) {
     VV_FOR_EACH (op, trace->ops)
@@ -12,10 +16,11 @@ static bool is_scalar_code(const VvTrace *trace) {
     return !vv_first_immovable(trace);
 }
 
-// `inputs` is NULL for trace 0. False if the trace cannot be unrolled.
-static bool append_trace(VvBuilder b, const VvTrace *trace, const VvRef *inputs) {
-    uint32_t so_far = b.trace->ops.count - b.trace->input_count;
-    if (so_far + trace->ops.count - trace->input_count > MOST_OPERATIONS || !is_scalar_code(trace))
+// `inputs` is NULL for trace 0. False if the trace cannot be unrolled, or has over `*room` operations.
+static bool append_trace(VvBuilder b, const VvTrace *trace, const VvRef *inputs, int64_t *room) {
+    VV_FOR_EACH (op, trace->ops)
+        *room -= vv_op_class(op->opcode) != VV_CLASS_LEAF;
+    if (*room < 0 || !is_scalar_code(trace))
         return false;
     VvRef *renamed = VV_NEW(b.arena, VvRef, trace->ops.count);
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
@@ -26,7 +31,8 @@ static bool append_trace(VvBuilder b, const VvTrace *trace, const VvRef *inputs)
 
 static const VvTrace *grow_tree(VvArena *arena, const VvProgram *source) {
     VvBuilder b = vv_build_trace(arena, NULL);
-    if (!append_trace(b, source->traces.items[0], NULL))
+    int64_t room = MOST_OPERATIONS;
+    if (!append_trace(b, source->traces.items[0], NULL, &room))
         return NULL;
     for (VvRef ref = 0; ref < b.trace->ops.count; ref++) {
         if (!vv_is_branch(vv_op(b.trace, ref)))
@@ -34,7 +40,7 @@ static const VvTrace *grow_tree(VvArena *arena, const VvProgram *source) {
         VvEdge *edge = vv_op(b.trace, ref)->edge;
         const VvTrace *bridge = source->traces.items[edge->target];
         edge->target = b.trace->ops.count;
-        if (!append_trace(b, bridge, edge->args))
+        if (!append_trace(b, bridge, edge->args, &room))
             return NULL;
     }
     return b.trace;
@@ -87,11 +93,14 @@ static bool is_same_test(const VvIndexTest *a, const VvIndexTest *b) {
            vv_compare_terms(&a->y, &b->y) == 0;
 }
 
-static void add_index_test(VvLoopStudy *s, VvIndexTest test) {
+static bool add_index_test(VvLoopStudy *s, VvIndexTest test) {
     VV_FOR_EACH (known, s->index_tests)
         if (is_same_test(known, &test))
-            return;
+            return true;
+    if (s->index_tests.count == MOST_INDEX_TESTS)
+        return false;
     *VV_PUSH(s->arena, s->index_tests) = test;
+    return true;
 }
 
 static bool check_comparison_ahead(VvLoopStudy *s, const VvOp *guard) {
@@ -103,8 +112,8 @@ static bool check_comparison_ahead(VvLoopStudy *s, const VvOp *guard) {
     const VvUnrollNote *y = &s->notes[test.y];
     if (!x->is_affine || !y->is_affine || !vv_bounds_trips(test, x->step, y->step))
         return false;
-    add_index_test(s, (VvIndexTest){test.relation, test.negated, s->forms[test.x], s->forms[test.y]});
-    return true;
+    return add_index_test(
+        s, (VvIndexTest){test.relation, test.negated, s->forms[test.x], s->forms[test.y], false});
 }
 
 // Indexes are far from overflowing, so the entry asks for more than the guard: that each operand is small.
@@ -124,8 +133,9 @@ static bool check_overflow_ahead(VvLoopStudy *s, VvRef result) {
     for (uint32_t k = 0; k < op->arg_count; k++) {
         VvLinear biased = s->forms[op->args[k]];
         biased.constant = vv_wrap_add(biased.constant, bound);
-        if (biased.count)
-            add_index_test(s, (VvIndexTest){VV_BELOW, true, {.constant = bound - 1 + bound}, biased});
+        if (biased.count &&
+            !add_index_test(s, (VvIndexTest){VV_BELOW, true, {.constant = bound - 1 + bound}, biased, true}))
+            return false;
     }
     return true;
 }

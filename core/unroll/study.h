@@ -24,6 +24,7 @@ typedef struct VvIndexTest {
     bool negated;
     VvLinear x;
     VvLinear y;
+    bool is_for_overflow;
 } VvIndexTest;
 
 // A store whose last few values stay in registers from one step to the next.

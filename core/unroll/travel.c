@@ -22,8 +22,12 @@ VvTravel vv_travel_of_input(const VvLoopStudy *study, VvRef input) {
     if (next->opcode == VV_SINGLE_TO_FLOAT && vv_op(tree, next->args[0])->opcode == VV_FLOAT_TO_SINGLE)
         return (VvTravel){.form = VV_AS_SINGLE, .type = VV_FLOAT};
     uint32_t bytes = extended_bytes(tree, next);
-    return bytes && bytes <= 4 ? (VvTravel){VV_AS_LOW_HALF, VV_INT, bytes, next->opcode == VV_INT_SIGNEXT}
-                               : plain;
+    if (bytes == 0 || bytes > 4)
+        return plain;
+    // A counter that wraps is needed whole, as an index.
+    const VvLinear *form = &study->forms[next->args[0]];
+    bool counts = form->count == 1 && vv_linear_factor(form, input) == 1;
+    return counts ? plain : (VvTravel){VV_AS_LOW_HALF, VV_INT, bytes, next->opcode == VV_INT_SIGNEXT};
 }
 
 VvTravel vv_travel_of_store(const VvLoopStudy *study, VvRef store) {

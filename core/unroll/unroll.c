@@ -2,7 +2,7 @@
  *
  *   count -> [first step] -> step, which jumps to itself -> `after`
  *
- * The count checks the guards on indexes and invariants, and works out how many iterations are `left` before
+ * The count checks the guards on indexes and invariants, and works out how many iterations are left before
  * one could fail. The first step exists where stored values are carried: it has them yet to load.
  *
  * Without bridges a step is one trace. With them, each iteration of the step is a trace with a witness, where
@@ -40,9 +40,11 @@ static uint32_t state_count(const Unroller *u) {
     return u->study->tree->input_count;
 }
 
-static VvTravel travel_of(const Unroller *u, VvRef input) {
-    return u->repeats ? vv_travel_of_input(u->study, input)
-                      : (VvTravel){.form = VV_AS_IT_IS, .type = vv_op(u->study->tree, input)->type};
+// A first step takes its values as they are.
+static VvTravel travel_of(const Unroller *u, VvRef input, bool is_in_loop) {
+    return u->repeats && is_in_loop
+               ? vv_travel_of_input(u->study, input)
+               : (VvTravel){.form = VV_AS_IT_IS, .type = vv_op(u->study->tree, input)->type};
 }
 
 // What the store wrote so many iterations before `copy`. VV_NONE if that was before the first step.
@@ -76,26 +78,26 @@ static void pass_extras(const Unroller *u, Part *part, VvRef spare, Refs *values
         push(u, values, vv_copied(&part->c, *ref));
 }
 
-static Part start_part(const Unroller *u, const char *name, uint32_t copies, bool has_carried) {
+static Part start_part(const Unroller *u, const char *name, uint32_t copies, bool is_in_loop) {
     const VvLoopStudy *study = u->study;
     Part part = {.c = vv_start_copier(study, name, copies)};
     VvNumbering *out = &part.c.out;
     for (VvRef input = 0; input < state_count(u); input++)
-        vv_add_input(out->b, travel_of(u, input).type);
+        vv_add_input(out->b, travel_of(u, input, is_in_loop).type);
     take_extras(u, &part);
     part.stored =
         VV_NEW(u->arena, VvRef, (size_t)(u->how.copies + VV_FARTHEST_FORWARDING) * study->carried.count);
     VvRef travelling = out->b.trace->input_count;
     VV_FOR_EACH (carried, study->carried)
-        for (uint32_t distance = 1; has_carried && distance <= carried->count; distance++)
+        for (uint32_t distance = 1; is_in_loop && distance <= carried->count; distance++)
             vv_add_input(out->b, vv_travel_of_store(study, carried->store).type);
     VV_FOR_EACH (carried, study->carried)
         for (uint32_t distance = 1; distance <= carried->count; distance++)
             *stored_in(u, &part, carried, 0, distance) =
-                has_carried ? vv_arrive(out, vv_travel_of_store(study, carried->store), travelling++)
-                            : VV_NONE;
+                is_in_loop ? vv_arrive(out, vv_travel_of_store(study, carried->store), travelling++)
+                           : VV_NONE;
     for (VvRef input = 0; input < state_count(u); input++)
-        part.c.latest[input] = vv_arrive(out, travel_of(u, input), input);
+        part.c.latest[input] = vv_arrive(out, travel_of(u, input, is_in_loop), input);
     return part;
 }
 
@@ -109,10 +111,9 @@ static VvTrace *write_witness(const Unroller *u, uint32_t copy) {
         c->latest[*ref] = VV_NONE;
     for (uint32_t k = 0; k < study->hoisted.count; k++)
         vv_add2(b, VV_ASSUME_EQUAL, state_count(u) + u->counts + k, vv_copied(c, study->hoisted.items[k]));
-    VvRef left = u->counts ? vv_number_plus(&c->out, part.spare, u->how.copies) : VV_NONE;
     if (u->counts)
-        vv_add1(b, VV_ASSUME, vv_number_with(&c->out, VV_INT_GE, left, u->how.copies));
-    vv_claim_bounds(c, left);
+        vv_add1(b, VV_ASSUME, vv_number_with(&c->out, VV_INT_GE, part.spare, 0));
+    vv_claim_bounds(c, u->counts ? vv_number_plus(&c->out, part.spare, u->how.copies - 1) : VV_NONE);
     VV_FOR_EACH (carried, study->carried)
         for (c->copy = 0; c->copy < carried->count; c->copy++) {
             VvRef args[3];
@@ -148,8 +149,8 @@ static void end_step(const Unroller *u, Part *part, const VvEdge *jump) {
     Refs state = {0};
     Refs onward = {0};
     for (VvRef input = 0; input < state_count(u); input++) {
-        push(u, &onward, vv_depart(&c->out, travel_of(u, input), vv_copied(c, jump->args[input])));
-        push(u, &state, vv_arrive(&c->out, travel_of(u, input), onward.items[input]));
+        push(u, &onward, vv_depart(&c->out, travel_of(u, input, true), vv_copied(c, jump->args[input])));
+        push(u, &state, vv_arrive(&c->out, travel_of(u, input, true), onward.items[input]));
     }
     if (!u->repeats) {
         vv_add_jump(c->out.b, edge_to(u->how.after, iterations, state));
@@ -267,8 +268,8 @@ static void write_route(const Unroller *u, Part *part, VvRef first) {
     end_iteration(u, part, vv_op(study->tree, ref)->edge);
 }
 
-static VvTrace *write_part(const Unroller *u, uint32_t first_copy, uint32_t copies, bool has_carried) {
-    Part part = start_part(u, "unrolled", copies, has_carried);
+static VvTrace *write_part(const Unroller *u, uint32_t first_copy, uint32_t copies, bool is_in_loop) {
+    Part part = start_part(u, "unrolled", copies, is_in_loop);
     part.first_copy = first_copy;
     for (part.c.copy = first_copy; part.c.copy < first_copy + copies; part.c.copy++)
         write_route(u, &part, state_count(u));
@@ -292,19 +293,19 @@ static VvTrace *write_count(const Unroller *u, uint32_t first_step) {
     if (u->how.limit == VV_COUNTED_STEPS)
         push(u, &values, most = vv_add_input(c->out.b, VV_INT));
     VvEdge otherwise = edge_to(u->how.otherwise, 0, values);
-    VvRef left = vv_write_checks(c, most, otherwise);
+    VvRef further = vv_write_checks(c, most, otherwise);
+    VvRef spare = u->counts ? vv_number_plus(&c->out, further, 1 - (int64_t)u->how.copies) : VV_NONE;
     if (u->counts)
-        vv_add_guard(c->out.b, VV_GUARD_TRUE, vv_number_with(&c->out, VV_INT_GE, left, u->how.copies),
-                     otherwise);
+        vv_add_guard(c->out.b, VV_GUARD_TRUE, vv_number_with(&c->out, VV_INT_GE, spare, 0), otherwise);
     Refs onward = {0};
     for (VvRef input = 0; input < state_count(u); input++) {
-        VvRef survives = vv_write_survives(&c->out, travel_of(u, input), input);
+        VvTravel travel = travel_of(u, input, first_step == u->head);
+        VvRef survives = vv_write_survives(&c->out, travel, input);
         if (survives != VV_NONE)
             vv_add_guard(c->out.b, VV_GUARD_TRUE, survives, otherwise);
-        push(u, &onward, vv_depart(&c->out, travel_of(u, input), input));
+        push(u, &onward, vv_depart(&c->out, travel, input));
     }
-    pass_extras(u, &part, u->counts ? vv_number_plus(&c->out, left, -(int64_t)u->how.copies) : VV_NONE,
-                &onward);
+    pass_extras(u, &part, spare, &onward);
     vv_add_jump(c->out.b, edge_to(first_step, 0, onward));
     vv_remove_dead_ops(u->arena, c->out.b.trace);
     return c->out.b.trace;

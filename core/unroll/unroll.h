@@ -8,7 +8,7 @@
 typedef enum VvStepLimit {
     VV_ANY_STEPS,
     VV_ONE_STEP,
-    VV_COUNTED_STEPS, // one more input gives the most iterations to run
+    VV_COUNTED_STEPS, // one more input gives the most iterations to run, from 1 up
 } VvStepLimit;
 
 typedef struct VvUnrolling {

@@ -78,10 +78,12 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
     VvTerms *terms = path->proof->terms;
     VvTerm *taken = vv_flags_meet(&path->machine, ins->condition);
     const uint64_t targets[] = {path->offset + ins->length, ins->immediate};
-    if (vv_term_is_constant(taken) || targets[0] == targets[1])
+    if (vv_term_is_constant(taken))
         return targets[vv_term_is_value(taken, 1)];
+    // A branch to the next instruction decides nothing, but it is a guard's if both of its ways go on alike.
+    bool is_idle = targets[0] == targets[1];
     while (true) {
-        if (vv_starts_detour(path, ins, taken)) {
+        if (!is_idle && vv_starts_detour(path, ins, taken)) {
             vv_follow_detour(path);
             return path->offset;
         }
@@ -92,6 +94,8 @@ static uint64_t branch(VvCodePath *path, const VvInstruction *ins) {
             fork_at_test(path, targets[!passing_jumps]);
             return targets[passing_jumps];
         }
+        if (is_idle)
+            return targets[0];
         for (uint32_t outcome = 0; outcome <= 1; outcome++)
             if (vv_path_shows(path, taken, vv_sym_constant(terms, outcome), 64))
                 return targets[outcome];
