@@ -82,6 +82,7 @@ static uint32_t count_in_vector_loops(const char *name, VvIsa isa, VvOpcode opco
 static void arms_get_the_cheapest_safe_access(void **state) {
     (void)state;
     assert_int_equal(count_in_vector_loops("load_if_flag_f64", VV_ISA_AVX2, VV_VEC_MASKED_STORE), 0);
+    assert_int_equal(count_in_vector_loops("load_if_flag_f64", VV_ISA_AVX2, VV_VEC_SELECT), 0);
     assert_int_not_equal(count_in_vector_loops("load_if_flag_f64", VV_ISA_AVX2, VV_VEC_STORE), 0);
     assert_int_equal(count_in_vector_loops("scale_if_large_f64", VV_ISA_AVX2, VV_VEC_STORE), 0);
     assert_int_equal(count_in_vector_loops("object_in_arm", VV_ISA_AVX2, VV_GETFIELD_GC_I), 0);

@@ -70,6 +70,26 @@ static void a_scalar_loop_is_rotated_and_has_no_moves(void **state) {
     assert_int_equal(all.of[ZYDIS_MNEMONIC_VZEROUPPER], 0);
 }
 
+static void masked_stores_that_are_seldom_active_share_one_branch(void **state) {
+    static const char *const tests[] = {"vec_int_eq", "vec_int_gt"};
+    for (uint32_t k = 0; k < VV_COUNT(tests); k++) {
+        const char *text = vv_arena_printf(*state,
+                                           "[i0, i1, i2, v3[8xi32], v4[8xi32]]\n"
+                                           "v5[8xi32] = vec_load_i(i1, i0, 4, 0, descr=<ArrayS 4>)\n"
+                                           "v6 = %s(v5, v3)\n"
+                                           "v7 = %s(v5, v4)\n"
+                                           "vec_masked_store(i2, i0, v6, v3, 4, 0, descr=<ArrayS 4>)\n"
+                                           "vec_masked_store(i2, i0, v7, v4, 4, 32, descr=<ArrayS 4>)\n"
+                                           "i8 = int_add(i0, 16)\n"
+                                           "guard_true(i8) []\n"
+                                           "jump(i8, i1, i2, v3, v4)\n",
+                                           tests[k], tests[k]);
+        Counts loop = count_loop(code_of(*state, text, VV_ISA_AVX2));
+        assert_int_equal(loop.of[ZYDIS_MNEMONIC_VPMASKMOVD], 2);
+        assert_int_equal(loop.branches, k == 0 ? 2 : 1);
+    }
+}
+
 static void the_map_says_where_inputs_and_constants_are(void **state) {
     const VvTraceMap *map = code_of(*state, axpy, VV_ISA_AVX2).map.traces;
     assert_int_equal(map->inputs[0].parts[0].kind, VV_PLACE_GPR);
@@ -164,6 +184,7 @@ int main(void) {
     static VvArena arena;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(a_scalar_loop_is_rotated_and_has_no_moves, &arena),
+        cmocka_unit_test_prestate(masked_stores_that_are_seldom_active_share_one_branch, &arena),
         cmocka_unit_test_prestate(the_map_says_where_inputs_and_constants_are, &arena),
         cmocka_unit_test_prestate(a_vector_loop_ends_with_one_branch, &arena),
         cmocka_unit_test_prestate(an_index_that_is_stored_early_keeps_its_register, &arena),

@@ -69,6 +69,7 @@ typedef struct Allocator {
     uint32_t reserved; // better left for the values that a back edge or an instruction wants there
     uint32_t touched;
     bool flags_are_live;
+    Piece *after_idle_stores; // where a branch over the masked stores at hand goes, or NULL
 
     uint32_t frame_bytes;
     Slot *free_slots[SLOT_SIZES];

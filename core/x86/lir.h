@@ -169,6 +169,8 @@ struct Ins {
     uint32_t next_read[ROLE_COUNT];
     Value *result;
     Value *in[ROLE_COUNT];
+    // Of a masked store that may be skipped; no operand. The first in a row reads the flags of its test.
+    const Value *idle_if_zero;
     Edge *edge;
     Ins *previous;
     Ins *next; // set by liveness analysis, which skips dead instructions

@@ -71,6 +71,7 @@ typedef struct Masked {
     uint32_t bytes;
     uint32_t lane;
     Value *mask;
+    Value *any; // NULL, or of a store a word that is zero only if it has no active lane
 } Masked;
 
 // vpmaskmovd or vpmaskmovq, with no lane active beyond the vector's own.
@@ -136,10 +137,78 @@ static void store_part(Masked m, Value *value) {
     Ins ins = masked_move(m);
     ins.flags |= STORES;
     ins.in[C] = value;
+    ins.idle_if_zero = m.any;
+    if (m.any && m.lir->block->last->idle_if_zero != m.any) {
+        vv_lir_compare(m.lir, X86(TEST), 4, m.any, m.any);
+        ins.flags |= READS_FLAGS;
+    }
     vv_lir_append(m.lir, &ins);
 }
 
-static Parts move_under_vector(Lowering *l, const VvAccess *access, Address address) {
+// Whether the value is made from a load through that base.
+static bool reads_through(const VvTrace *trace, VvRef ref, VvRef base, uint32_t depth) {
+    const VvOp *op = vv_op(trace, ref);
+    if (vv_op_is_access(op->opcode))
+        return op->args[0] == base;
+    for (uint32_t k = 0; depth > 0 && k < VV_MIN(op->arg_count, 2); k++)
+        if (reads_through(trace, op->args[k], base, depth - 1))
+            return true;
+    return false;
+}
+
+static bool needs_equality(const VvTrace *trace, VvRef mask, uint32_t depth) {
+    const VvOp *op = vv_op(trace, mask);
+    VvOpClass class = vv_op_class(op->opcode);
+    bool passes_on = op->opcode == VV_VEC_INT_AND || class == VV_CLASS_CONVERT || class == VV_CLASS_MOVE ||
+                     op->opcode == VV_VEC_INT_NARROW_SAT;
+    for (uint32_t k = 0; passes_on && depth > 0 && k < VV_MIN(op->arg_count, 2); k++)
+        if (needs_equality(trace, op->args[k], depth - 1))
+            return true;
+    return op->opcode == VV_VEC_INT_EQ || op->opcode == VV_VEC_FLOAT_EQ;
+}
+
+// A guess: few items equal a given value, and few need mending where a loop mends an array in place.
+static bool is_seldom_active(const VvTrace *trace, const VvOp *store) {
+    enum { DEEPEST_MASK = 4 };
+    return needs_equality(trace, store->args[2], DEEPEST_MASK) ||
+           reads_through(trace, store->args[2], store->args[0], DEEPEST_MASK);
+}
+
+/* On Zen 2 and 3 a store by `vpmaskmov` takes longer than scalar code that skips every lane, so it is skipped
+ * too where that is likely. Elsewhere the test would cost a seventh of the speed on later processors. The
+ * stores that soon follow share the test, if their masks are there: the more lanes it has, the less it costs
+ * and the less often it goes both ways. */
+static Value *any_active(Lowering *l, VvRef first) {
+    enum { MOST_LOOKED_AT = 16 };
+    VvType type = type_of(l, vv_op(l->trace, first)->args[2]);
+    uint32_t size = vv_type_bytes(type);
+    if (l->values[first].parts.part[0] || size != l->lir->vector_bytes ||
+        !has_masked_move(l->lir->features, type.lane_bytes) ||
+        !is_seldom_active(l->trace, vv_op(l->trace, first)))
+        return l->values[first].parts.part[0];
+    VvRef stores[MOST_LOOKED_AT];
+    uint32_t count = 0;
+    Value *all = NULL;
+    for (VvRef ref = first; ref < first + MOST_LOOKED_AT && !vv_op(l->trace, ref)->edge; ref++) {
+        const VvOp *op = vv_op(l->trace, ref);
+        if (op->opcode != VV_VEC_MASKED_STORE || op->args[2] > first ||
+            !vv_types_match(type_of(l, op->args[2]), type))
+            continue;
+        Value *mask = vector_of(l, op->args[2]).part[0];
+        all = all && all != mask ? vv_lir_packed(l->lir, X86(POR), size, all, mask, NO_IMMEDIATE) : mask;
+        stores[count++] = ref;
+    }
+    if (!tests_whole_mask(count * type.lanes))
+        return NULL;
+    ZydisMnemonic mnemonic = type.lane_bytes == 4 ? X86(MOVMSKPS) : X86(MOVMSKPD);
+    Value *any = vv_lir_convert(l->lir, mnemonic, VV_BANK_GENERAL, 4, all, size, 0);
+    while (count > 0)
+        l->values[stores[--count]].parts.part[0] = any;
+    return any;
+}
+
+static Parts move_under_vector(Lowering *l, VvRef ref, const VvAccess *access, Address address) {
+    Value *any = vv_is_store(access) ? any_active(l, ref) : NULL;
     Parts loaded = {0};
     uint32_t size = part_size(l->lir, access->bytes);
     for (uint32_t at = 0, part = 0; at < access->bytes; at += size, part++) {
@@ -148,7 +217,8 @@ static Parts move_under_vector(Lowering *l, const VvAccess *access, Address addr
                     .size = size,
                     .bytes = VV_MIN(access->bytes - at, size),
                     .lane = type_of(l, access->mask).lane_bytes,
-                    .mask = vector_of(l, access->mask).part[part]};
+                    .mask = vector_of(l, access->mask).part[part],
+                    .any = any};
         if (vv_is_store(access))
             store_part(m, vector_of(l, access->value).part[part]);
         else
@@ -213,7 +283,7 @@ void vv_lower_masked(Lowering *l, VvRef ref) {
     }
     Address address = vv_lower_address(l, &access);
     if (vv_is_vector(type_of(l, access.mask)))
-        l->values[ref].parts = move_under_vector(l, &access, address);
+        l->values[ref].parts = move_under_vector(l, ref, &access, address);
     else if (vv_is_store(&access))
         store_under_scalar(l, &access, address);
     else

@@ -299,6 +299,26 @@ static void retire_operands(Allocator *al, const Ins *ins) {
     }
 }
 
+static bool needs_no_moves(const Ins *ins) {
+    for (Role role = A; role < ROLE_COUNT; role++)
+        if (ins->in[role] && ins->in[role]->reg == NO_REGISTER)
+            return false;
+    return true;
+}
+
+// One branch skips a row of stores, as far as their operands are in place: no register may change hands on
+// one side of it.
+static void emit_unless_idle(Allocator *al, const Ins *store) {
+    if (store->flags & READS_FLAGS)
+        vv_asm_jump(&al->as, IF_EQUAL, al->after_idle_stores = vv_asm_label(&al->as));
+    emit(al, store, NO_REGISTER);
+    if (al->after_idle_stores &&
+        (store->next->idle_if_zero != store->idle_if_zero || !needs_no_moves(store->next))) {
+        vv_asm_place(&al->as, al->after_idle_stores);
+        al->after_idle_stores = NULL;
+    }
+}
+
 void vv_allocate_instruction(Allocator *al, Ins *ins) {
     al->locked = 0;
     if (ins->flags & FIXED_C)
@@ -310,6 +330,8 @@ void vv_allocate_instruction(Allocator *al, Ins *ins) {
         vv_emit_compress_store(&al->as, al->lir, ins, reg);
     else if (ins->flags & BY_LANE)
         vv_emit_masked_store(&al->as, ins, reg);
+    else if (ins->idle_if_zero)
+        emit_unless_idle(al, ins);
     else
         emit(al, ins, reg);
     retire_operands(al, ins);

@@ -79,6 +79,21 @@ static VvRef lower_float_select(VvBody *body, const VvOp *op) {
     return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
 }
 
+// A load in an arm gives zero in the iterations that skip it. VV_NONE if the select does more than that.
+static VvRef load_or_zero(VvBody *body, const VvOp *select) {
+    for (uint32_t arm = 1; arm <= 2; arm++) {
+        const VvMemoryUse *load = vv_node(body, select->args[arm])->use;
+        int64_t other = 0;
+        if (!load || load->when == VV_ALWAYS || !vv_is_strided(load) ||
+            !vv_known_const(vv_body_trace(body), select->args[3 - arm], &other) || other != 0)
+            continue;
+        VvRef test = select->args[0];
+        if (load->when == (arm == 1 ? test : vv_number_with(&body->values, VV_INT_XOR, test, 1)))
+            return load->node;
+    }
+    return VV_NONE;
+}
+
 static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     VvBody *body = b->body;
     VvNumbering *values = &body->values;
@@ -100,6 +115,9 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
         return op.args[1];
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
         op.args[0] = as_condition(body, x);
+    VvRef load = vv_op_table[op.opcode].twin == VV_VEC_SELECT ? load_or_zero(body, &op) : VV_NONE;
+    if (load != VV_NONE)
+        return load;
     if (op.opcode == VV_FLOAT_SELECT)
         return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&

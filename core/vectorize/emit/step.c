@@ -92,6 +92,25 @@ static void write_once(VvStep *step, uint32_t rank) {
             write_step_guard(step, &check->guard);
 }
 
+// `use` may be a load, or NULL.
+static void write_store(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
+    if (use && use->cursor.is_set)
+        vv_write_compressed(step, use, copy);
+    else if (use && use->is_store && !vv_is_fixed_store(use))
+        vv_write_stores(step, use, copy);
+}
+
+// For when all else of the copy is written.
+static void write_waiting_stores(VvStep *step, uint32_t copy) {
+    VvPlan *plan = step->w.plan;
+    vv_write_masks(step, copy);
+    if ((copy + 1) % step->waiting_copies != 0 && copy + 1 != step->interleave)
+        return;
+    for (uint32_t earlier = copy - copy % step->waiting_copies; earlier <= copy; earlier++)
+        VV_FOR_EACH (ref, plan->order.nodes)
+            write_store(step, vv_node(&plan->body, *ref)->use, earlier);
+}
+
 // Writes the node at `rank`, or the whole recurrence that starts there, and returns the next rank.
 static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t copy) {
     VvPlan *plan = step->w.plan;
@@ -110,10 +129,8 @@ static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t copy) {
         vv_write_pack(step, pack, copy);
     if (node->guard && node->guard->is_on_data)
         write_data_guard(step, node->guard, copy);
-    if (node->use && node->use->cursor.is_set)
-        vv_write_compressed(step, node->use, copy);
-    else if (node->use && node->use->is_store && !vv_is_fixed_store(node->use))
-        vv_write_stores(step, node->use, copy);
+    if (!step->waiting_copies)
+        write_store(step, node->use, copy);
     return end;
 }
 
@@ -121,6 +138,7 @@ static void write_segments(VvStep *step) {
     VvPlan *plan = step->w.plan;
     const VvOrder *order = &plan->order;
     uint32_t first = 0;
+    step->waiting_copies = vv_copies_to_wait_for(step);
     for (uint32_t segment = 0; segment <= order->last_segment; segment++) {
         flush_tests(step);
         uint32_t rank = first;
@@ -128,6 +146,8 @@ static void write_segments(VvStep *step) {
             rank = first;
             while (rank < order->nodes.count && order->places[order->nodes.items[rank]].segment == segment)
                 rank = write_rank(step, rank, copy);
+            if (step->waiting_copies && segment == order->last_segment)
+                write_waiting_stores(step, copy);
             for (uint32_t k = 0; k < plan->accumulators.count && segment == order->last_segment; k++)
                 vv_write_addends(step, &step->partials[k], copy);
         }

@@ -79,6 +79,7 @@ typedef struct VvStep {
     VvWriter w;
     uint32_t factor;
     uint32_t interleave;
+    uint32_t waiting_copies; // see vv_copies_to_wait_for
     VvEdge on_page_end;
     VvEdge on_failure;
     VvPackValue *values; // for each copy, for each pack
@@ -135,6 +136,11 @@ void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *s
 
 // lookups.c
 VvPackValue vv_write_lookups(VvStep *step, const VvPack *pack, uint32_t copy);
+
+// masked.c
+// So many copies are written before their stores; 0 if each store is written in its turn.
+uint32_t vv_copies_to_wait_for(const VvStep *step);
+void vv_write_masks(VvStep *step, uint32_t copy);
 
 // compress.c
 void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy);

@@ -129,8 +129,11 @@ VvPackValue vv_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t
 }
 
 VvPackValue vv_true_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width) {
-    VvPackValue mask = vv_mask_of(step, pack, copy, width);
-    return pack->recipe.is_inverted ? each_with(step, mask, VV_VEC_INT_XOR, -1, false) : mask;
+    if (!pack->recipe.is_inverted)
+        return vv_mask_of(step, pack, copy, width);
+    // It is turned where it takes the fewest registers.
+    VvPackValue mask = vv_mask_of(step, pack, copy, VV_MIN(width, pack->recipe.width));
+    return vv_resize(step, each_with(step, mask, VV_VEC_INT_XOR, -1, false), pack->size, width, MASK_RANGE);
 }
 
 static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_t iteration) {
