@@ -103,17 +103,21 @@ static bool add_index_test(VvLoopStudy *s, VvIndexTest test) {
     return true;
 }
 
+// Any other condition compares a value with zero, as a count down does.
 static bool check_comparison_ahead(VvLoopStudy *s, const VvOp *guard) {
     VvComparison test;
-    if (!vv_match_comparison(s->tree, guard->args[0], &test))
-        return false;
+    if (!vv_match_comparison(s->tree, guard->args[0], &test)) {
+        const VvOp *op = vv_op(s->tree, guard->args[0]);
+        bool has_operand = op->opcode == VV_INT_IS_TRUE || op->opcode == VV_INT_IS_ZERO;
+        test = (VvComparison){VV_EQUAL, op->opcode != VV_INT_IS_ZERO,
+                              has_operand ? op->args[0] : guard->args[0], VV_NONE};
+    }
     test.negated ^= guard->opcode == VV_GUARD_FALSE;
-    const VvUnrollNote *x = &s->notes[test.x];
-    const VvUnrollNote *y = &s->notes[test.y];
-    if (!x->is_affine || !y->is_affine || !vv_bounds_trips(test, x->step, y->step))
+    VvLinear y = test.y == VV_NONE ? (VvLinear){0} : s->forms[test.y];
+    if (!s->notes[test.x].is_affine || (test.y != VV_NONE && !s->notes[test.y].is_affine) ||
+        !vv_bounds_trips(test, s->notes[test.x].step, vv_step_of_form(s, &y)))
         return false;
-    return add_index_test(
-        s, (VvIndexTest){test.relation, test.negated, s->forms[test.x], s->forms[test.y], false});
+    return add_index_test(s, (VvIndexTest){test.relation, test.negated, s->forms[test.x], y, false});
 }
 
 // Indexes are far from overflowing, so the entry asks for more than the guard: that each operand is small.

@@ -18,6 +18,7 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_I86:
     case ZYDIS_ISA_SET_I186:
     case ZYDIS_ISA_SET_I386:
+    case ZYDIS_ISA_SET_I486REAL:
     case ZYDIS_ISA_SET_CMOV:
     case ZYDIS_ISA_SET_LONGMODE:
     case ZYDIS_ISA_SET_FAT_NOP: return true;
