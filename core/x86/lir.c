@@ -117,9 +117,14 @@ Ins *vv_lir_append(Lir *lir, const Ins *ins) {
     return added;
 }
 
-static bool is_pure(const Ins *ins) {
-    bool reads_memory = (ins->flags & HAS_ADDRESS) && ins->mnemonic != X86(LEA);
-    return !reads_memory && !(ins->flags & (SETS_FLAGS | READS_FLAGS));
+static bool reads_memory(const Ins *ins) {
+    return (ins->flags & HAS_ADDRESS) && ins->mnemonic != X86(LEA);
+}
+
+// A load of a vector is cheaper to repeat than to hold, since its user can take it over.
+static bool may_be_shared(const Ins *ins) {
+    bool loads_scalar = ins->flags == (LOADS | HAS_ADDRESS) && ins->memory_size <= WORD_BYTES;
+    return (!reads_memory(ins) || loads_scalar) && !(ins->flags & (SETS_FLAGS | READS_FLAGS));
 }
 
 static bool computes_the_same(const Ins *x, const Ins *y) {
@@ -128,7 +133,7 @@ static bool computes_the_same(const Ins *x, const Ins *y) {
             return false;
     return x->mnemonic == y->mnemonic && x->flags == y->flags && x->result_size == y->result_size &&
            x->b_size == y->b_size && x->immediate == y->immediate && x->scale == y->scale &&
-           x->offset == y->offset;
+           x->offset == y->offset && x->memory_size == y->memory_size;
 }
 
 static Ins **recent_entry(Lir *lir, const Ins *ins) {
@@ -138,9 +143,16 @@ static Ins **recent_entry(Lir *lir, const Ins *ins) {
     return &lir->recent[cache_index(key)];
 }
 
+// A load from long ago is not worth a register.
+static bool is_at_hand(const Lir *lir, const Ins *ins) {
+    enum { MAX_LOAD_AGE = 16 };
+    return ins->position > lir->block_start &&
+           (!reads_memory(ins) || (ins->stores_before == lir->store_count && lir->position - ins->position < MAX_LOAD_AGE));
+}
+
 Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins) {
-    Ins **entry = is_pure(ins) ? recent_entry(lir, ins) : NULL;
-    if (entry && *entry && (*entry)->position > lir->block_start && computes_the_same(*entry, ins))
+    Ins **entry = may_be_shared(ins) ? recent_entry(lir, ins) : NULL;
+    if (entry && *entry && is_at_hand(lir, *entry) && computes_the_same(*entry, ins))
         return (*entry)->result;
     Ins *added = vv_lir_append(lir, ins);
     added->result = new_value(lir, bank, bank == VV_BANK_GENERAL ? WORD_BYTES : ins->result_size);

@@ -211,8 +211,9 @@ Value *vv_lower_float_conversion(Lowering *l, VvRef ref) {
     Value *single = l->values[op->args[0]].single;
     if (op->opcode == VV_FLOAT_TO_SINGLE)
         return vv_lower_transfer(lir, VV_BANK_GENERAL, rounded_to_single(l, op->args[0]), SINGLE_BYTES);
+    bool is_short_load = is_load(value) && is_defined_by(value, X86(MOVSXD)); // which can then stay in memory
     if (op->opcode == VV_INT_TO_FLOAT)
-        return unary_op(lir, X86(CVTSI2SD), value, WORD_BYTES, NO_IMMEDIATE);
+        return unary_op(lir, X86(CVTSI2SD), value, is_short_load ? 4 : WORD_BYTES, NO_IMMEDIATE);
     if (op->opcode == VV_FLOAT_TO_INT)
         return vv_lir_convert(lir, single ? X86(CVTTSS2SI) : X86(CVTTSD2SI), VV_BANK_GENERAL, WORD_BYTES,
                               single ? single : value, XMM_BYTES, single ? SINGLE_BYTES : WORD_BYTES);

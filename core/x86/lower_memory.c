@@ -80,19 +80,29 @@ Address vv_lower_address(Lowering *l, const VvAccess *access) {
     return address;
 }
 
-static Value *load(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t size, Address address,
-                   uint32_t bytes) {
+static Ins load_form(ZydisMnemonic mnemonic, uint32_t size, Address address, uint32_t bytes) {
     Ins ins = {.mnemonic = (uint16_t)mnemonic, .flags = LOADS, .result_size = (uint8_t)size};
     vv_lir_set_address(&ins, address, bytes);
+    return ins;
+}
+
+static Value *load(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t size, Address address,
+                   uint32_t bytes) {
+    Ins ins = load_form(mnemonic, size, address, bytes);
     return vv_lir_compute(lir, bank, &ins);
 }
 
-Value *vv_lower_load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
+static Ins integer_load(Address address, uint32_t bytes, bool is_signed) {
     if (bytes == WORD_BYTES || (bytes == 4 && !is_signed))
-        return load(lir, X86(MOV), VV_BANK_GENERAL, bytes, address, bytes);
+        return load_form(X86(MOV), bytes, address, bytes);
     if (is_signed)
-        return load(lir, bytes == 4 ? X86(MOVSXD) : X86(MOVSX), VV_BANK_GENERAL, WORD_BYTES, address, bytes);
-    return load(lir, X86(MOVZX), VV_BANK_GENERAL, 4, address, bytes);
+        return load_form(bytes == 4 ? X86(MOVSXD) : X86(MOVSX), WORD_BYTES, address, bytes);
+    return load_form(X86(MOVZX), 4, address, bytes);
+}
+
+Value *vv_lower_load_integer(Lir *lir, Address address, uint32_t bytes, bool is_signed) {
+    Ins ins = integer_load(address, bytes, is_signed);
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 Value *vv_lower_load_word(Lir *lir, Value *base, int32_t offset) {
@@ -150,10 +160,9 @@ Parts vv_lower_load(Lowering *l, VvRef ref) {
         return vv_lower_load_vector(l->lir, address, access.bytes);
     // Extending the sign takes an arithmetic unit besides the load.
     bool is_signed = access.is_signed && l->usage[ref].bits > 8 * access.bytes;
-    Value *value = vv_lower_load_integer(l->lir, address, access.bytes, is_signed);
-    if (access.region == VV_REGION_TICKER)
-        value->definition->flags |= VOLATILE;
-    return (Parts){{value}};
+    Ins ins = integer_load(address, access.bytes, is_signed);
+    ins.flags |= access.region == VV_REGION_TICKER ? VOLATILE : 0;
+    return (Parts){{vv_lir_compute(l->lir, VV_BANK_GENERAL, &ins)}};
 }
 
 static void store(Lir *lir, Ins ins, Address address, uint32_t bytes) {

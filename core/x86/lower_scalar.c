@@ -291,10 +291,10 @@ Condition vv_lower_test(Lowering *l, VvRef ref) {
     return op->opcode == VV_INT_IS_ZERO ? negated(inner) : inner;
 }
 
+// `setcc` keeps the rest of its register, so it starts from zero and waits for no older value.
 Value *vv_lower_zero_or_one(Lir *lir, Condition condition) {
-    Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS, .result_size = 1};
-    return vv_lir_convert(lir, X86(MOVZX), VV_BANK_GENERAL, 4, vv_lir_compute(lir, VV_BANK_GENERAL, &set), 1,
-                          1);
+    Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS | TIED, .result_size = 1, .in = {vv_lir_int(lir, 0)}};
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &set);
 }
 
 Value *vv_scalar_of(Lowering *l, VvRef ref) {
@@ -308,8 +308,18 @@ Value *vv_lower_move_if(Lir *lir, Condition condition, Value *if_true, Value *if
     return vv_lir_alu(lir, move_mnemonics[condition], if_false, if_true, READS_FLAGS);
 }
 
-static Value *select_int(Lowering *l, uint32_t size, VvRef test, Value *if_true, Value *if_false) {
-    Condition condition = vv_lower_test(l, test);
+// The negation's own sign says which of the two to take.
+static Value *absolute_value(Lir *lir, Value *value) {
+    Value *negation = vv_lir_alu(lir, X86(NEG), value, NULL, SETS_FLAGS);
+    return vv_lower_move_if(lir, IF_NEGATIVE, value, negation);
+}
+
+static Value *select_int(Lowering *l, VvRef ref, Value *if_true, Value *if_false) {
+    VvChoice choice;
+    if (vv_match_choice(l->trace, ref, &choice) && choice.opcode == VV_VEC_INT_ABS)
+        return absolute_value(l->lir, vv_scalar_of(l, choice.x));
+    uint32_t size = size_for(l, ref);
+    Condition condition = vv_lower_test(l, vv_op(l->trace, ref)->args[0]);
     // The overwritten operand should be one that dies here, as a running maximum does.
     if (if_false->constant || (if_true->is_input && !if_false->is_input && !is_load(if_false)))
         return vv_lir_sized(l->lir, move_mnemonics[negated(condition)], size, if_true, if_false, READS_FLAGS);
@@ -437,7 +447,7 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_INT_CLZ:
     case VV_INT_CTZ: return vv_lower_count_zeros(l, ref);
     case VV_INT_FORCE_GE_ZERO: return at_least_zero(lir, a);
-    case VV_INT_SELECT: return select_int(l, size, op->args[0], a, b);
+    case VV_INT_SELECT: return select_int(l, ref, a, b);
     case VV_INT_ADD_OVF: return vv_lir_alu(lir, X86(ADD), a, b, SETS_FLAGS);
     case VV_INT_SUB_OVF: return vv_lir_alu(lir, X86(SUB), a, b, SETS_FLAGS);
     case VV_INT_MUL_OVF: return vv_lir_alu(lir, X86(IMUL), a, b, SETS_FLAGS);
