@@ -91,7 +91,7 @@ static VvOp copied_guard(VvCopier *c, VvRef ref, VvRef args[3]) {
 }
 
 bool vv_is_guarded(VvCopier *c, VvRef ref) {
-    VvRef args[3];
+    VvRef args[3] = {0};
     if (c->latest[ref] == VV_NONE)
         return false;
     VvOp guard = copied_guard(c, ref, args);

@@ -211,6 +211,7 @@ static VvEdge write_bridge(const Unroller *u, Part *from, const VvEdge *branch) 
     Part part = {.c = vv_start_copier(u->study, "bridge", 1), .first_copy = from->first_copy};
     part.c.copy = from->c.copy;
     Refs values = {0};
+    VV_RESERVE(u->arena, values, state_count(u) + branch->arg_count);
     for (VvRef input = 0; input < state_count(u); input++)
         if (u->study->notes[input].is_affine) {
             vv_take_input(&part.c, input);

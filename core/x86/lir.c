@@ -147,7 +147,8 @@ static Ins **recent_entry(Lir *lir, const Ins *ins) {
 static bool is_at_hand(const Lir *lir, const Ins *ins) {
     enum { MAX_LOAD_AGE = 16 };
     return ins->position > lir->block_start &&
-           (!reads_memory(ins) || (ins->stores_before == lir->store_count && lir->position - ins->position < MAX_LOAD_AGE));
+           (!reads_memory(ins) ||
+            (ins->stores_before == lir->store_count && lir->position - ins->position < MAX_LOAD_AGE));
 }
 
 Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins) {

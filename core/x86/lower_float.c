@@ -157,11 +157,11 @@ static Value *arithmetic(Lir *lir, VvOpcode opcode, Pair operands) {
         Twins twins;
         int mode;
     } forms[VV_OPCODE_COUNT] = {
-        [VV_FLOAT_ADD] = {{X86(ADDSD), X86(ADDSS)}},
-        [VV_FLOAT_SUB] = {{X86(SUBSD), X86(SUBSS)}},
-        [VV_FLOAT_MUL] = {{X86(MULSD), X86(MULSS)}},
-        [VV_FLOAT_DIV] = {{X86(DIVSD), X86(DIVSS)}},
-        [VV_FLOAT_SQRT] = {{X86(SQRTSD), X86(SQRTSS)}},
+        [VV_FLOAT_ADD] = {{X86(ADDSD), X86(ADDSS)}, NO_IMMEDIATE},
+        [VV_FLOAT_SUB] = {{X86(SUBSD), X86(SUBSS)}, NO_IMMEDIATE},
+        [VV_FLOAT_MUL] = {{X86(MULSD), X86(MULSS)}, NO_IMMEDIATE},
+        [VV_FLOAT_DIV] = {{X86(DIVSD), X86(DIVSS)}, NO_IMMEDIATE},
+        [VV_FLOAT_SQRT] = {{X86(SQRTSD), X86(SQRTSS)}, NO_IMMEDIATE},
         [VV_FLOAT_FLOOR] = {{X86(ROUNDSD), X86(ROUNDSS)}, ROUND_DOWN},
         [VV_FLOAT_CEIL] = {{X86(ROUNDSD), X86(ROUNDSS)}, ROUND_UP},
         [VV_FLOAT_TRUNC] = {{X86(ROUNDSD), X86(ROUNDSS)}, ROUND_TO_ZERO},
@@ -172,8 +172,7 @@ static Value *arithmetic(Lir *lir, VvOpcode opcode, Pair operands) {
         return NULL;
     if (vv_op_table[opcode].operands[1])
         return low_lane_op(lir, mnemonic, operands.x, operands.y, operands.bytes, NO_IMMEDIATE);
-    return unary_op(lir, mnemonic, operands.x, operands.bytes,
-                    forms[opcode].mode ? forms[opcode].mode : NO_IMMEDIATE);
+    return unary_op(lir, mnemonic, operands.x, operands.bytes, forms[opcode].mode);
 }
 
 Value *vv_lower_float_arithmetic(Lowering *l, const VvOp *op) {

@@ -29,7 +29,7 @@ static Origins own_bits(const Lowering *l, VvRef ref) {
     return origins;
 }
 
-static int8_t moved_bit(const Origins *before, VvOpcode opcode, int64_t constant, int k) {
+static int moved_bit(const Origins *before, VvOpcode opcode, int64_t constant, int k) {
     int count = (int)(constant & 63);
     if (opcode == VV_INT_AND)
         return (uint64_t)constant >> k & 1 ? before->from[k] : CLEAR;
@@ -71,7 +71,7 @@ static Origins origins_of(const Lowering *l, VvRef ref, int *visits) {
         Origins before = origins_of(l, operand, visits);
         Origins after = {.source = before.source};
         for (int k = 0; k < 64; k++)
-            after.from[k] = moved_bit(&before, op->opcode, constant, k);
+            after.from[k] = (int8_t)moved_bit(&before, op->opcode, constant, k);
         return after;
     }
     if (*visits > 0 && is_made_of_pieces(l, op)) {

@@ -293,7 +293,10 @@ Condition vv_lower_test(Lowering *l, VvRef ref) {
 
 // `setcc` keeps the rest of its register, so it starts from zero and waits for no older value.
 Value *vv_lower_zero_or_one(Lir *lir, Condition condition) {
-    Ins set = {.mnemonic = set_mnemonics[condition], .flags = READS_FLAGS | TIED, .result_size = 1, .in = {vv_lir_int(lir, 0)}};
+    Ins set = {.mnemonic = set_mnemonics[condition],
+               .flags = READS_FLAGS | TIED,
+               .result_size = 1,
+               .in = {vv_lir_int(lir, 0)}};
     return vv_lir_compute(lir, VV_BANK_GENERAL, &set);
 }
 
@@ -406,9 +409,8 @@ static Value *defer_comparison(Lowering *l, VvRef ref, Condition condition) {
     return NULL;
 }
 
-static Value *argument(Lowering *l, VvRef ref, uint32_t k) {
-    const VvOp *op = vv_op(l->trace, ref);
-    return vv_scalar_of(l, vv_below_extensions(l, op->args[k], vv_bits_needed(l, ref, k)));
+static VvRef argument(const Lowering *l, VvRef ref, uint32_t k) {
+    return vv_below_extensions(l, vv_op(l->trace, ref)->args[k], vv_bits_needed(l, ref, k));
 }
 
 // NULL for a comparison.
@@ -418,12 +420,11 @@ static Value *compute(Lowering *l, VvRef ref) {
     // A select needs only the flags of its first operand. The operands of a comparison can wait as it does,
     // unless they are comparisons too.
     uint32_t first = vv_op_table[op->opcode].twin == VV_VEC_SELECT ? 1 : 0;
-    Value *operands[3] = {0};
     for (uint32_t k = first; k < op->arg_count; k++)
         if (!is_comparison(l, ref) || is_comparison(l, op->args[k]))
-            operands[k] = argument(l, ref, k);
-    Value *a = operands[first];
-    Value *b = operands[op->arg_count - 1];
+            vv_scalar_of(l, argument(l, ref, k));
+    Value *a = l->values[argument(l, ref, first)].parts.part[0];
+    Value *b = l->values[argument(l, ref, op->arg_count - 1)].parts.part[0];
     uint32_t size = size_for(l, ref);
     switch ((VvScalarOpcode)op->opcode) {
     case VV_INT_ADD: return add(lir, size, a, b);
