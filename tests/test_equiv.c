@@ -319,7 +319,7 @@ static void kernels_are_proved_with_no_witness(void **state) {
             (*trace)->witness = NULL;
             VV_FOR_EACH (op, (*trace)->ops)
                 if (op->edge)
-                    op->edge->iterations = 0;
+                    op->edge->iterations = op->edge->most_iterations = 0;
         }
         expect(f, pair, 0, VV_PROVED);
     }

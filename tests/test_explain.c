@@ -126,7 +126,7 @@ static void crashes_hangs_and_failed_proofs_show_the_program(void **state) {
         VvCase subject = opened(rows[k].bug, rows[k].keys, XOR_LOOP);
         VvCause cause = vv_explain_case(&arena, &subject, 0).cause;
         shell_expect_part(cause.why, rows[k].why);
-        shell_expect_part(joined(cause.evidence), "trace 1 enter:");
+        shell_expect_part(joined(cause.evidence), "trace 1 long:");
         if (rows[k].bug != PROVES_NOTHING)
             assert_string_equal(subject.pass, "shuffle");
     }

@@ -2,6 +2,8 @@
 
 static bool suits_loop(const VvOp *op) {
     const VvEdge *edge = op->edge;
+    if (edge->most_iterations)
+        return false;
     if (op->opcode == VV_JUMP)
         return !edge->leaves && edge->target == 0 && edge->iterations == 1;
     return edge->iterations == 0 && (edge->leaves || edge->target != 0);

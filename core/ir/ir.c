@@ -30,6 +30,13 @@ bool vv_same_field(const VvDescr *a, const VvDescr *b) {
     return a->offset == b->offset && a->is_ticker == b->is_ticker && strcmp(a->name, b->name) == 0;
 }
 
+const VvEdge *vv_counted_edge(const VvTrace *trace) {
+    VV_FOR_EACH (op, trace->ops)
+        if (op->edge && op->edge->most_iterations)
+            return op->edge;
+    return NULL;
+}
+
 bool vv_is_plain_loop(const VvProgram *program) {
     if (program->traces.count != 1 || program->traces.items[0]->witness)
         return false;
@@ -40,7 +47,7 @@ bool vv_is_plain_loop(const VvProgram *program) {
         VvEdge plain = op->opcode == VV_JUMP ? (VvEdge){.iterations = 1}
                                              : (VvEdge){.leaves = true, .target = next_exit++};
         if (op->edge->leaves != plain.leaves || op->edge->target != plain.target ||
-            op->edge->iterations != plain.iterations)
+            op->edge->iterations != plain.iterations || op->edge->most_iterations)
             return false;
     }
     return true;

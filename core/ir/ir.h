@@ -81,6 +81,8 @@ typedef struct VvEdge {
     uint32_t target;
     // Witness: whole source iterations completed between the start of this trace and this edge.
     uint32_t iterations;
+    // If not 0, they are any number from `iterations` to this, and the trace's last input says how many.
+    uint32_t most_iterations;
     uint32_t arg_count;
     VvRef *args;
 } VvEdge;
@@ -142,6 +144,13 @@ static inline bool vv_known_const(const VvTrace *trace, VvRef ref, int64_t *bits
     *bits = op->imm[0];
     return op->opcode == VV_CONST && op->imm[1] == 0;
 }
+
+// The iterations on the edge, if its trace's last input is `count`.
+static inline uint32_t vv_iterations_on(const VvEdge *edge, uint64_t count) {
+    return (uint32_t)VV_MAX(edge->iterations, VV_MIN(count, edge->most_iterations));
+}
+// The first edge whose iterations the trace's last input gives, or NULL.
+const VvEdge *vv_counted_edge(const VvTrace *trace);
 
 // Puts values in the order of their definitions.
 void vv_sort_refs(VvRef *refs, uint32_t count);

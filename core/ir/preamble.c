@@ -45,6 +45,8 @@ VvProgram *vv_as_preamble(VvArena *arena, const VvTrace *trace, uint32_t count) 
 
 static bool may_be_in_preamble(const VvOp *op, uint32_t exits) {
     const VvEdge *edge = op->edge;
+    if (edge->most_iterations)
+        return false;
     if (op->opcode == VV_JUMP)
         return !edge->leaves && edge->target == 1 && edge->iterations == 0;
     return edge->leaves && edge->target < exits && edge->iterations == 0;

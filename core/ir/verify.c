@@ -273,6 +273,11 @@ static const char *check_edge(const VvTrace *trace, VvRef ref, const VvTrace *ta
     const VvEdge *edge = vv_op(trace, ref)->edge;
     if (target && edge->arg_count != target->input_count)
         return "the number of values differs from the target's inputs";
+    if (edge->most_iterations && edge->most_iterations <= edge->iterations)
+        return "a range of iterations must rise";
+    if (edge->most_iterations &&
+        (!trace->input_count || !vv_types_match(vv_op(trace, trace->input_count - 1)->type, VV_INT)))
+        return "a range of iterations needs an integer, as the trace's last input, that says how many";
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         VvRef value = edge->args[k];
         if (value == VV_NONE && !target)

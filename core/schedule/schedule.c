@@ -164,7 +164,8 @@ VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget 
     VvScheduleReport report = {0};
     for (uint32_t index = 0, count = program->traces.count; index < count; index++) {
         const VvTrace *trace = program->traces.items[index];
-        if (!loops_to_itself(trace, index))
+        // Compensation code would part a counted edge from the input that counts.
+        if (!loops_to_itself(trace, index) || vv_counted_edge(trace))
             continue;
         Choice c = {.block = {arena, target, trace, index, .sinks_stores = options->sink_stores},
                     .budget = options->lift_budget};

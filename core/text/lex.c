@@ -257,7 +257,12 @@ static bool lex_edge(Lexer *l) {
     edge->leaves = take_keyword(l, "exit");
     if (!edge->leaves && !take_keyword(l, "trace"))
         return fail(l, "expected 'exit' or 'trace'");
-    return take_count(l, &edge->target) && (!take_keyword(l, "after") || take_count(l, &edge->iterations));
+    if (!take_count(l, &edge->target))
+        return false;
+    if (!take_keyword(l, "after"))
+        return true;
+    return take_count(l, &edge->iterations) &&
+           (!take_keyword(l, "to") || take_count(l, &edge->most_iterations));
 }
 
 // Old releases print a comma before a descr even if there is no operand.

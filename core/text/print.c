@@ -158,8 +158,10 @@ static void put_edge(Printer *p, const VvOp *op, bool with_target) {
     if (!with_target)
         return;
     put_number(p, op->edge->leaves ? " -> exit " : " -> trace ", op->edge->target);
-    if (op->edge->iterations)
+    if (op->edge->iterations || op->edge->most_iterations)
         put_number(p, " after ", op->edge->iterations);
+    if (op->edge->most_iterations)
+        put_number(p, " to ", op->edge->most_iterations);
 }
 
 static void put_trace(Printer *p, const VvTrace *trace, const char *indent, bool with_targets) {

@@ -41,7 +41,7 @@ VvPair vv_pair_from_optimizer(VvArena *arena, const VvOptimizer *optimizer, cons
         (*trace)->witness = is_bare ? NULL : (*trace)->witness;
         VV_FOR_EACH (op, (*trace)->ops)
             if (op->edge && is_bare)
-                op->edge->iterations = 0;
+                op->edge->iterations = op->edge->most_iterations = 0;
     }
     if (vv_one_in(&random, 2)) {
         use_version_guards(pair.after);

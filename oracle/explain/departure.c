@@ -305,7 +305,7 @@ static void blame_stray_access(const VvInquiry *inquiry) {
     // If the source leaves within this step, the access may be right but for that.
     uint32_t step = 1;
     VV_FOR_EACH (op, access.round->trace->ops)
-        step = op->edge ? VV_MAX(step, op->edge->iterations) : step;
+        step = op->edge ? VV_MAX(step, vv_iterations_on(op->edge, UINT64_MAX)) : step;
     bool leaves_soon =
         source->run.ending == VV_ENDING_EXIT && exit.round->iterations < access.round->iterations + step;
     VvSpots also = vv_only_spot(inquiry->arena, access);
@@ -405,7 +405,7 @@ static void compare_ends(const VvInquiry *inquiry, Stores *source_stores, Stores
 static bool departs_at_cut(VvInquiry *inquiry, const VvRound *round, Stores *source_stores,
                            Stores *program_stores) {
     const VvHistory *source = &inquiry->source;
-    uint64_t iterations = round->iterations + vv_edge_taken(round)->iterations;
+    uint64_t iterations = round->iterations + vv_claimed_iterations(round->trace, vv_edge_taken(round), round->values);
     uint32_t next = source_round_after(inquiry, iterations);
     if (next == source->rounds.count) {
         if (source->run.ending != VV_ENDING_EXIT)

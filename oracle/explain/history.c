@@ -34,7 +34,7 @@ static VvRound *new_round(VvArena *arena, const VvTrace *trace, const VvRound *p
     const VvEdge *edge = vv_edge_taken(previous);
     round->index = edge->target;
     round->number = previous->number + 1;
-    round->iterations = previous->iterations + edge->iterations;
+    round->iterations = previous->iterations + vv_claimed_iterations(previous->trace, edge, previous->values);
     for (VvRef input = 0; input < trace->input_count; input++)
         round->values[input] = previous->values[edge->args[input]];
     return round;

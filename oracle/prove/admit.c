@@ -108,7 +108,7 @@ const char *vv_broken_memory_fact(VvHeapRules *rules, const VvProgram *source) {
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
 _Static_assert(sizeof(VvOp){VV_CONST, {0, 0, 0}, 0, 0, NULL, {0, 0, 0}, NULL, NULL, NULL, NULL}, "same_op");
 _Static_assert(sizeof(VvDescr){VV_DESCR_FIELD, 0, 0, false, false, false, 0, NULL}, "same_descr");
-_Static_assert(sizeof(VvEdge){true, 0, 0, 0, NULL}, "same_edge");
+_Static_assert(sizeof(VvEdge){true, 0, 0, 0, 0, NULL}, "same_edge");
 
 static bool same_refs(const VvRef *a, const VvRef *b, uint32_t count) {
     return count == 0 || memcmp(a, b, count * sizeof(VvRef)) == 0;
@@ -118,7 +118,7 @@ static bool same_edge(const VvEdge *a, const VvEdge *b) {
     if (!a || !b)
         return a == b;
     return a->leaves == b->leaves && a->target == b->target && a->iterations == b->iterations &&
-           a->arg_count == b->arg_count && same_refs(a->args, b->args, a->arg_count);
+           a->most_iterations == b->most_iterations && a->arg_count == b->arg_count && same_refs(a->args, b->args, a->arg_count);
 }
 
 // vv_same_field compares the name, the offset and whether it is the ticker.

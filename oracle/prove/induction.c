@@ -90,27 +90,41 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     return true;
 }
 
-// Proves every path that takes the edge under the condition, and then puts the path back as it was.
-static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition) {
-    VvPath *path = proof->path;
-    VvPath before = *path;
-    bool checked = proof->checks_invalidation;
-    VvFactsMark mark = vv_facts_mark(proof->facts);
+// Where paths part, as it was before one of them was followed.
+typedef struct Fork {
+    VvPath path;
+    bool checks_invalidation;
+    VvFactsMark mark;
+} Fork;
+
+static Fork fork_on(Induction *proof, VvTerm *condition) {
+    Fork fork = {*proof->path, proof->checks_invalidation, vv_facts_mark(proof->facts)};
     vv_facts_assume(proof->facts, condition);
-    path->iterations += edge->iterations;
+    return fork;
+}
+
+static void return_to(Induction *proof, const Fork *fork) {
+    VvPath *path = proof->path;
+    vv_facts_undo(proof->facts, fork->mark);
+    path->iterations = fork->path.iterations;
+    path->heap.reads.count = fork->path.heap.reads.count;
+    path->heap.stores.count = fork->path.heap.stores.count;
+    path->heap.divisions.count = fork->path.heap.divisions.count;
+    path->ticker_reads.count = fork->path.ticker_reads.count;
+    proof->checks_invalidation = fork->checks_invalidation;
+}
+
+// Proves every path that takes the edge under the condition. `count` is the trace's last input, if it counts.
+static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition, uint32_t count) {
+    Fork fork = fork_on(proof, condition);
+    proof->path->iterations += vv_iterations_on(edge, count);
     if (!vv_facts_show_impossible(proof->facts)) {
         bool ends = edge->leaves || proof->witnesses[edge->target];
         bool proved = ends ? end_path(proof, frame, edge) : walk_on(proof, frame, edge);
         if (!proved)
             return false;
     }
-    vv_facts_undo(proof->facts, mark);
-    path->iterations = before.iterations;
-    path->heap.reads.count = before.heap.reads.count;
-    path->heap.stores.count = before.heap.stores.count;
-    path->heap.divisions.count = before.heap.divisions.count;
-    path->ticker_reads.count = before.ticker_reads.count;
-    proof->checks_invalidation = checked;
+    return_to(proof, &fork);
     return true;
 }
 
@@ -131,10 +145,8 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     return read.value;
 }
 
-static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs) {
-    if (++proof->segments > MOST_TRACES_IN_A_PATH)
-        return fail(proof, "a cycle of the program has no witness");
-    VvSymFrame frame = vv_sym_frame(proof->terms, trace, inputs);
+static bool walk_ops(Induction *proof, VvSymFrame frame, uint32_t count) {
+    const VvTrace *trace = frame.trace;
     for (VvRef ref = trace->input_count; ref + 1 < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
         if (vv_reads_ticker(op)) {
@@ -145,11 +157,39 @@ static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *input
         VvTerm *passes = vv_sym_execute(&proof->path->heap, frame, ref);
         if (!passes || vv_facts_show(proof->facts, passes))
             continue;
-        if (!follow(proof, frame, op->edge, vv_sym_not(proof->terms, passes)))
+        if (!follow(proof, frame, op->edge, vv_sym_not(proof->terms, passes), count))
             return false;
         vv_facts_assume(proof->facts, passes);
     }
-    bool proved = follow(proof, frame, vv_jump_of(trace)->edge, vv_sym_constant(proof->terms, 1));
+    return follow(proof, frame, vv_jump_of(trace)->edge, vv_sym_constant(proof->terms, 1), count);
+}
+
+// The input that counts is given each value of the edge's range in turn, and must have no other.
+static bool walk_each_count(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs,
+                            const VvEdge *edge) {
+    VvTerm *given = inputs[trace->input_count - 1].scalar;
+    VvInterval counts = {edge->iterations, edge->most_iterations - edge->iterations};
+    VvTerm *is_in_range = vv_sym_in_range(proof->terms, given, counts);
+    if (!vv_decide(proof->path->heap.rules->decider, is_in_range))
+        return fail(proof, "a count of iterations may be outside its range");
+    for (uint32_t count = edge->iterations; count <= edge->most_iterations; count++) {
+        vv_terms_tick(proof->terms, 1);
+        VvSymFrame frame = vv_sym_frame(proof->terms, trace, inputs);
+        frame.values[trace->input_count - 1].scalar = vv_sym_constant(proof->terms, count);
+        Fork fork = fork_on(proof, vv_sym_in_range(proof->terms, given, (VvInterval){count, 0}));
+        if (!vv_facts_show_impossible(proof->facts) && !walk_ops(proof, frame, count))
+            return false;
+        return_to(proof, &fork);
+    }
+    return true;
+}
+
+static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs) {
+    if (++proof->segments > MOST_TRACES_IN_A_PATH)
+        return fail(proof, "a cycle of the program has no witness");
+    const VvEdge *counted = vv_counted_edge(trace);
+    bool proved = counted ? walk_each_count(proof, trace, inputs, counted)
+                          : walk_ops(proof, vv_sym_frame(proof->terms, trace, inputs), 0);
     proof->segments--;
     return proved;
 }

@@ -335,8 +335,7 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
     // Looking ahead in vain ends at a guard that is not proved, which takes long.
-    bool has_arms = path->loop->traces.count > 1;
-    if (vv_cover_reads(&coverage, false) || (goes_on && has_arms && look_ahead_plainly(check, &program)) ||
+    if (vv_cover_reads(&coverage, false) || (goes_on && look_ahead_plainly(check, &program)) ||
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     if ((goes_on && look_ahead(check, &coverage, true, &obstacle)) || vv_cover_reads(&coverage, true) ||

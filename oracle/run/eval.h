@@ -14,6 +14,11 @@ typedef union VvValue {
 // The result of the pure operation or constant `ref`. values[r] is the value of each earlier operation r.
 VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
 
+// The source iterations that the trace claims on this edge, with these values.
+static inline uint32_t vv_claimed_iterations(const VvTrace *trace, const VvEdge *edge, const VvValue *values) {
+    return vv_iterations_on(edge, edge->most_iterations ? values[trace->input_count - 1].words[0] : 0);
+}
+
 // A pure scalar operation on its operands in text order, literals included. Spare operands are ignored. It
 // takes a division too, and where that faults, gives the value that a witness would see.
 uint64_t vv_evaluate_scalar(VvOpcode opcode, uint64_t x, uint64_t y, uint64_t z);

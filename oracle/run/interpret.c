@@ -274,8 +274,11 @@ static VvRun run_machine(Interpreter *machine, const VvInput *input, const VvMem
                 run->fault = vv_memory_fault_text(machine->arena, run->memory);
             return *run;
         }
-        run->iterations += edge->iterations;
-        run->vector_steps += edge->iterations > 0 && machine->frames[run->trace].decoded.has_vectors;
+        const VvDecodedTrace *decoded = &machine->frames[run->trace].decoded;
+        uint32_t iterations =
+            vv_claimed_iterations(machine->program->traces.items[run->trace], edge, decoded->values);
+        run->iterations += iterations;
+        run->vector_steps += iterations > 0 && decoded->has_vectors;
         if (edge->leaves) {
             leave(machine, edge);
             return *run;

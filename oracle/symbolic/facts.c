@@ -333,6 +333,19 @@ static void learn_arm(VvFacts *facts, const VvTerm *select, const VvWordSet *val
         learn_consequence(facts, select->args[0], because);
 }
 
+// What a search for a bit has found tells of the bits that it passed.
+static void learn_bits(VvFacts *facts, VvTerm *search, const VvWordSet *values, VvStep *because) {
+    VvSteps *steps = facts->terms->steps;
+    vv_begin_step(steps);
+    VvTerm *bits = vv_bits_behind_search(facts->terms, search, values);
+    if (!bits) {
+        vv_end_attempt(steps, false);
+        return;
+    }
+    vv_cite(steps, because);
+    learn_consequence(facts, bits, vv_derive(steps, vv_truth(bits), true));
+}
+
 static bool restrict_because(VvFacts *facts, VvTerm *term, VvWordSet allowed, VvStep *because) {
     vv_begin_step(facts->terms->steps);
     vv_cite(facts->terms->steps, because);
@@ -361,10 +374,8 @@ static void take_in(VvFacts *facts, VvTerm *condition, VvStep *because) {
     }
     if (core && core->kind == VV_TERM_SELECT && terms->nesting < VV_MAX_NESTING)
         learn_arm(facts, core, &values, because);
-    VvTerm *bits =
-        core && terms->nesting < VV_MAX_NESTING ? vv_bits_behind_search(terms, core, &values) : NULL;
-    if (bits)
-        learn_consequence(facts, bits, because);
+    if (core && terms->nesting < VV_MAX_NESTING)
+        learn_bits(facts, core, &values, because);
 }
 
 void vv_learn(VvFacts *facts, VvTerm *condition, VvStep *because) {

@@ -194,11 +194,26 @@ static bool as_search(VvTerms *terms, VvTerm *x, Search *search) {
     return search->find->kind == VV_TERM_SET_BITS && search->find->imm[0] != VV_BITS_COUNT;
 }
 
+// The search as a chain of choices. Z3 is slow on a search, so all conclusions from one share this step.
+static void spell_out(VvTerms *terms, VvTerm *x, const Search *search, const Bits *bits) {
+    VvSteps *steps = terms->steps;
+    VvTerm *chain = vv_raw_constant(steps, search->if_none);
+    for (uint32_t passed = 64; passed-- > 0;) {
+        uint32_t place = place_of((VvBitQuery)search->find->imm[0], passed);
+        if (bits->at[place])
+            chain = vv_raw_select(steps, bits->at[place],
+                                  vv_raw_constant(steps, search->factor * place + search->if_found), chain);
+    }
+    vv_begin_step(steps);
+    vv_derive(steps, vv_equality(x, chain), false);
+}
+
 VvTerm *vv_bits_behind_search(VvTerms *terms, VvTerm *x, const VvWordSet *values) {
     Search search;
     Bits bits;
     if (!as_search(terms, x, &search) || !find_bits(terms, search.find->args[0], &bits))
         return NULL;
+    spell_out(terms, x, &search, &bits);
     // From the last bit to the first, each one decides unless it is clear.
     vv_begin_step(terms->steps);
     VvTerm *holds = vv_sym_constant(terms, vv_set_meets(values, (VvInterval){search.if_none, 0}));

@@ -56,8 +56,11 @@ void vv_analyse_new_nodes(VvBody *body) {
 
 VvRef vv_body_terms(VvBody *body, const VvLinear *form) {
     VvNumbering *values = &body->values;
+    // Starting from a term that is added spares a negation.
+    uint32_t first = form->count > 1 && form->factors[0] == -1 && form->factors[1] != -1;
     VvRef sum = VV_NONE;
-    for (uint32_t k = 0; k < form->count; k++) {
+    for (uint32_t place = 0; place < form->count; place++) {
+        uint32_t k = place < 2 ? place ^ first : place;
         if (sum != VV_NONE && form->factors[k] == -1)
             sum = vv_number2(values, VV_INT_SUB, sum, form->atoms[k]);
         else

@@ -14,15 +14,16 @@ VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, ui
                           VV_MIN(factor, full));
 }
 
+bool vv_has_start_check(const VvAccumulator *accumulator) {
+    return accumulator->reduction->is_checked || (accumulator->repeats_start && accumulator->type.bytes < 8);
+}
+
 VvRef vv_write_start_check(VvNumbering *out, const VvAccumulator *accumulator, VvRef running) {
     VvIntType type = accumulator->type;
     if (accumulator->reduction->is_checked)
         return vv_number_with(out, VV_INT_GE,
                               vv_number_plus(out, running, INT64_C(1) << VV_CHECKED_SCALAR_BITS), 0);
-    if (accumulator->repeats_start && type.bytes < 8)
-        return vv_number2(out, VV_INT_EQ, vv_number_extend(out, running, type.bytes, type.is_signed),
-                          running);
-    return VV_NONE;
+    return vv_number2(out, VV_INT_EQ, vv_number_extend(out, running, type.bytes, type.is_signed), running);
 }
 
 VvRef vv_write_start_lanes(VvNumbering *out, const VvAccumulator *accumulator, VvType type, VvRef running) {
@@ -115,6 +116,10 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
         bool subtracts = addend->is_subtracted != counts;
         VvPackValue y =
             addend->packs[1] ? vv_lanes_of(step, addend->packs[1], copy, width) : (VvPackValue){0};
+        if (!accumulator->repeats_start)
+            x = vv_without_repeats(step, x);
+        if (addend->method == VV_SUM_DISTANCES)
+            y = vv_without_repeats(step, y);
         for (uint32_t r = 0; r < x.count; r++) {
             VvRef other = y.registers ? y.registers[r] : VV_NONE;
             if (addend->method == VV_SUM_PRODUCTS)

@@ -49,6 +49,7 @@ typedef struct Detour {
     VvProgram *program;
     uint32_t index;
     uint32_t entry;
+    uint32_t state_count;   // the flat loop's inputs, and any words that only pass through
     uint32_t *plain_copies; // for each bridge: its index in the program, or 0
     VV_LIST(uint32_t) unwritten;
 } Detour;
@@ -63,10 +64,6 @@ typedef struct Copy {
     VV_LIST(const VvOp *) noted; // the loads behind the last of those
 } Copy;
 
-static uint32_t state_count(const Detour *d) {
-    return d->flat->trace->input_count;
-}
-
 static Copy start_copy(const Detour *d, const VvTrace *source, const char *name) {
     Copy copy = {
         vv_build_trace(d->arena, name), source, VV_NEW(d->arena, VvRef, source->ops.count), {0}, {0}};
@@ -76,11 +73,12 @@ static Copy start_copy(const Detour *d, const VvTrace *source, const char *name)
 }
 
 static void carry_state(const Detour *d, Copy *copy, bool is_first) {
-    for (VvRef input = 0; input < state_count(d); input++)
-        *VV_PUSH(d->arena, copy->carried) = is_first && input < copy->source->input_count
-                                                ? input
-                                                : vv_add_input(copy->b, vv_op(d->flat->trace, input)->type);
-    *VV_PUSH(d->arena, copy->carried) = vv_add_input(copy->b, VV_INT);
+    const VvTrace *flat = d->flat->trace;
+    for (VvRef input = 0; input <= d->state_count; input++) {
+        VvType type = input < flat->input_count ? vv_op(flat, input)->type : VV_INT;
+        *VV_PUSH(d->arena, copy->carried) =
+            is_first && input < copy->source->input_count ? input : vv_add_input(copy->b, type);
+    }
 }
 
 static void pass_carried(const Detour *d, const Copy *copy, VvEdge *edge, uint32_t count) {
@@ -141,7 +139,7 @@ static void write_settling(const Detour *d, const Copy *copy, const VvFork *leaf
     VvBuilder b = copy->b;
     const VvRoute *route = first_route(d, leaf);
     const VvRef *old = copy->carried.items;
-    VvRef *changed = vv_arena_copy(d->arena, state, state_count(d) + 1, sizeof *state);
+    VvRef *changed = vv_arena_copy(d->arena, state, d->state_count + 1, sizeof *state);
     VvRef is_settled = VV_NONE;
     for (VvRef input = 0; input < vv_source_inputs(d->flat); input++) {
         if (d->flat->routes->is_fixed[input] && route->next[input] != input)
@@ -150,7 +148,7 @@ static void write_settling(const Detour *d, const Copy *copy, const VvFork *leaf
     }
     for (uint32_t k = 0; k < copy->noted.count; k++) {
         const VvEvent *event = find_event(route, copy->noted.items[k]);
-        VvRef value = old[state_count(d) + 1 + k];
+        VvRef value = old[d->state_count + 1 + k];
         if (!event->kept) {
             state[event->action->page_input] = value;
             continue;
@@ -164,13 +162,13 @@ static void write_settling(const Detour *d, const Copy *copy, const VvFork *leaf
     if (is_settled != VV_NONE)
         vv_add_guard(
             b, VV_GUARD_TRUE, is_settled,
-            (VvEdge){.target = d->index, .iterations = 1, .arg_count = state_count(d) + 1, .args = changed});
+            (VvEdge){.target = d->index, .iterations = 1, .arg_count = d->state_count + 1, .args = changed});
     state[flags] = vv_write_raised_flags(b, d->flat, old[flags], (uint32_t)__builtin_ctz(leaf->routes));
 }
 
 static void write_end(const Detour *d, const Copy *copy, const VvFork *leaf) {
     VvBuilder b = copy->b;
-    uint32_t count = state_count(d);
+    uint32_t count = d->state_count;
     VvRef *state = vv_arena_copy(d->arena, copy->carried.items, count + 1, sizeof(VvRef));
     for (VvRef input = 0; input < vv_source_inputs(d->flat); input++)
         state[input] = copy->renamed[vv_jump_of(copy->source)->edge->args[input]];
@@ -190,7 +188,7 @@ static void enter_plain_copy(Detour *d, const Copy *from, VvEdge *edge) {
         *VV_PUSH(d->arena, d->unwritten) = edge->target;
     }
     edge->target = d->plain_copies[edge->target];
-    pass_carried(d, from, edge, state_count(d) + 1);
+    pass_carried(d, from, edge, d->state_count + 1);
 }
 
 static void write_copy(Detour *d, Copy *copy, const VvFork *fork);
@@ -199,7 +197,7 @@ static void enter_own_copy(Detour *d, const Copy *from, VvEdge *edge, const VvFo
     Copy copy = start_copy(d, d->loop->traces.items[edge->target], "bridge");
     carry_state(d, &copy, false);
     for (uint32_t k = 0; k < from->noted.count; k++) {
-        VvType type = vv_op(from->b.trace, from->carried.items[state_count(d) + 1 + k])->type;
+        VvType type = vv_op(from->b.trace, from->carried.items[d->state_count + 1 + k])->type;
         *VV_PUSH(d->arena, copy.carried) = vv_add_input(copy.b, type);
         *VV_PUSH(d->arena, copy.noted) = from->noted.items[k];
     }
@@ -228,7 +226,7 @@ static void write_copy(Detour *d, Copy *copy, const VvFork *fork) {
 
 void vv_write_detour(VvArena *arena, const VvFlat *flat, VvProgram *program, uint32_t index, uint32_t entry) {
     const VvProgram *loop = flat->flagged ? flat->routes->loop : flat->source;
-    Detour d = {arena, flat, loop, program, index, entry, VV_NEW(arena, uint32_t, loop->traces.count), {0}};
+    Detour d = {arena, flat, loop, program, index, entry, program->traces.items[entry]->input_count, VV_NEW(arena, uint32_t, loop->traces.count), {0}};
     Copy first = start_copy(&d, loop->traces.items[0], "detour");
     carry_state(&d, &first, true);
     write_copy(&d, &first, flat->flagged ? flat->routes->root : NULL);

@@ -1,21 +1,29 @@
 // Walks the schedule and writes one all-or-nothing step: every guard comes before the first store.
 #include "vectorize/emit/step.h"
 
-static void add_test(VvStep *step, VvRef vector, bool must_be_zero) {
+static void add_test(VvStep *step, VvRef vector, bool must_be_zero, bool is_mask) {
     VV_FOR_EACH (test, step->tests)
         if (test->must_be_zero == must_be_zero &&
             vv_types_match(vv_type_of(step, test->vector), vv_type_of(step, vector))) {
             test->vector =
                 vv_number2(&step->w.out, must_be_zero ? VV_VEC_INT_OR : VV_VEC_INT_AND, test->vector, vector);
+            test->is_mask &= is_mask;
             return;
         }
-    *VV_PUSH(step->w.out.b.arena, step->tests) = (VvPendingTest){vector, must_be_zero};
+    *VV_PUSH(step->w.out.b.arena, step->tests) = (VvPendingTest){vector, must_be_zero, is_mask};
 }
 
 static void flush_tests(VvStep *step) {
-    VV_FOR_EACH (test, step->tests)
+    VV_FOR_EACH (test, step->tests) {
+        VvEdge edge = step->on_failure;
+        if (step->on_find && step->tests.count == 1 && vv_type_of(step, test->vector).lanes == step->factor) {
+            edge = *step->on_find;
+            edge.args[edge.arg_count - 1] = test->vector;
+            step->found = *test;
+        }
         vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
-                     step->on_failure);
+                     edge);
+    }
     step->tests.count = 0;
 }
 
@@ -31,7 +39,7 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) 
     // A mask is set where its condition holds, or where it does not if it is inverted.
     bool is_set_on_failure = guard->expected == pack->recipe.is_inverted;
     for (uint32_t r = 0; r < value.count; r++)
-        add_test(step, value.registers[r], !is_mask || is_set_on_failure);
+        add_test(step, value.registers[r], !is_mask || is_set_on_failure, is_mask);
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
@@ -72,7 +80,7 @@ static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
     const VvLoadSpan *span = step->w.plan->spans[ref];
     if (span && span->runs_ahead && span->first_load == ref)
         vv_write_page_check(step, node->use->array, span);
-    if (node->is_affine)
+    if (node->is_affine && !step->w.written[ref])
         step->w.written[ref] = vv_write_scalar_load(step, node->use, 0) + 1;
     for (uint32_t k = 0; k < node->carry_distance && k < vv_step_iterations(step); k++)
         scalars_of(step, ref)[k] = vv_write_scalar_load(step, node->use, k);
@@ -179,6 +187,36 @@ static VvRef write_advanced(VvNumbering *out, VvRef input, int64_t distance) {
     return vv_number2(out, VV_FLOAT_ADD, input, addend);
 }
 
+VvRef vv_write_later(VvWriter *w, VvRef node, VvRef value, VvRef iterations) {
+    int64_t step = vv_node(&w->plan->body, node)->step;
+    if (step == 0)
+        return value;
+    VvRef distance = vv_number_times(&w->out, iterations, step);
+    if (vv_number_type(&w->out, value).kind != VV_KIND_FLOAT)
+        return vv_number2(&w->out, VV_INT_ADD, value, distance);
+    return vv_number2(&w->out, VV_FLOAT_ADD, value, vv_number2(&w->out, VV_INT_TO_FLOAT, distance, VV_NONE));
+}
+
+VvPackValue vv_without_repeats(VvStep *step, VvPackValue value) {
+    if (!step->overlaps)
+        return value;
+    VvNumbering *out = &step->w.out;
+    VvType type = vv_vector_type(VV_KIND_INT, value.width, value.lanes);
+    uint32_t members = value.count * value.lanes / step->factor;
+    VvRef *registers = VV_NEW(out->b.arena, VvRef, value.count);
+    for (uint32_t r = 0; r < value.count; r++) {
+        // An iteration is new if the lag exceeds the number of those after it.
+        VvRef later[VV_MAX_VECTOR_BYTES] = {0};
+        for (uint32_t k = 0; k < value.lanes; k++)
+            later[k] = vv_number_int(out, step->factor - 1 - vv_iteration_at(step, r * value.lanes + k, members));
+        VvRef counts = vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = later});
+        VvRef is_new = vv_number2(out, VV_VEC_INT_GT, vv_splat(out, type, step->lag), counts);
+        registers[r] = vv_number2(out, VV_VEC_INT_AND, value.registers[r], is_new);
+    }
+    value.registers = registers;
+    return value;
+}
+
 void vv_write_step(VvStep *step, VvRef *next_state) {
     VvPlan *plan = step->w.plan;
     VvBody *body = &plan->body;
@@ -192,7 +230,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
     for (uint32_t k = 0; k < plan->accumulators.count; k++) {
         const VvAccumulator *accumulator = &plan->accumulators.items[k];
         for (uint32_t r = 0; r < step->partials[k].count && accumulator->reduction->is_checked; r++)
-            add_test(step, vv_write_excess(out, accumulator, step->partials[k].vectors[r]), true);
+            add_test(step, vv_write_excess(out, accumulator, step->partials[k].vectors[r]), true, false);
     }
     VV_FOR_EACH (check, plan->late_checks)
         if (check->known_by == 0)
@@ -205,7 +243,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         if (node->carry_distance)
             next_state[input] = vv_last_of(step, body->next[input]);
         else
-            next_state[input] = write_advanced(out, input, vv_wrap_mul(node->step, vv_step_iterations(step)));
+            next_state[input] = write_advanced(out, vv_write_node(&step->w, input), vv_wrap_mul(node->step, vv_step_iterations(step)));
     }
     vv_advance_cursors(step, next_state);
     for (uint32_t k = 0; k < plan->accumulators.count; k++)

@@ -64,6 +64,7 @@ typedef struct VvPartials {
 typedef struct VvPendingTest {
     VvRef vector;
     bool must_be_zero;
+    bool is_mask;
 } VvPendingTest;
 
 // See lookups.c.
@@ -82,12 +83,19 @@ typedef struct VvStep {
     uint32_t waiting_copies; // see vv_copies_to_wait_for
     VvEdge on_page_end;
     VvEdge on_failure;
+    // If not NULL, it takes the place of that edge for a test on data that has one lane for each iteration. Its
+    // last value is then the vector that is tested, and `found` says how.
+    const VvEdge *on_find;
+    VvPendingTest found;
     VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
     VV_LIST(VvLoadedTable) tables;
     VvPartials *partials; // for each accumulator
     VV_LIST(VvPendingTest) tests;
+    // For a step that starts within the one before: how many of that one's iterations come first.
+    bool overlaps;
+    VvRef lag;
 } VvStep;
 
 static inline uint32_t vv_step_iterations(const VvStep *step) {
@@ -100,6 +108,11 @@ static inline VvType vv_type_of(const VvStep *step, VvRef ref) {
 
 // Writes all but the step's ending, and gives the source's label arguments after it.
 void vv_write_step(VvStep *step, VvRef *next_state);
+
+// The value that `node` has so many iterations after it had `value`.
+VvRef vv_write_later(VvWriter *w, VvRef node, VvRef value, VvRef iterations);
+// The lanes, with zeros for the iterations that an overlapped step has done.
+VvPackValue vv_without_repeats(VvStep *step, VvPackValue value);
 
 // lanes.c
 VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width);
@@ -148,7 +161,8 @@ void vv_advance_cursors(const VvStep *step, VvRef *next_state);
 
 // reduce.c
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);
-// What the running value must satisfy for the vector loop to start, or VV_NONE.
+// Whether the running value must satisfy something for vector code to start, and that condition.
+bool vv_has_start_check(const VvAccumulator *accumulator);
 VvRef vv_write_start_check(VvNumbering *out, const VvAccumulator *accumulator, VvRef running);
 VvRef vv_write_start_lanes(VvNumbering *out, const VvAccumulator *accumulator, VvType type, VvRef running);
 // Lanes that are zero while those of a checked sum are within their bound.

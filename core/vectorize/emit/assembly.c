@@ -1,0 +1,79 @@
+// The inputs, edges and claims that all traces of the program have in common.
+#include "vectorize/emit/assembly.h"
+
+#include "vectorize/emit/scalar.h"
+
+VvWriter vv_start_trace(const VvAssembly *a, const char *name, uint32_t more, uint32_t expected_ops) {
+    VvWriter w = vv_start_writer(a->plan, name, expected_ops);
+    while (w.out.b.trace->input_count < a->left + more)
+        vv_add_input(w.out.b, VV_INT);
+    return w;
+}
+
+VvEdge vv_passing(const VvAssembly *a, uint32_t target, uint32_t count, uint32_t spare) {
+    VvEdge edge = {
+        .target = target, .arg_count = count + spare, .args = VV_NEW(a->arena, VvRef, count + spare)};
+    for (VvRef input = 0; input < count; input++)
+        edge.args[input] = input;
+    return edge;
+}
+
+VvEdge vv_passing_left(const VvAssembly *a, uint32_t target, VvRef left) {
+    VvEdge edge = vv_passing(a, target, a->left, 1);
+    edge.args[a->left] = left;
+    return edge;
+}
+
+VvEdge vv_to_scalar(const VvAssembly *a) {
+    return vv_passing(a, VV_SLOT_SCALAR, vv_source_inputs(a->flat), 0);
+}
+
+VvRef vv_write_lesser(VvNumbering *out, VvRef x, VvRef y) {
+    return vv_number_typed(out, VV_INT_SELECT, VV_INT, vv_number2(out, VV_UINT_LT, x, y), x, y);
+}
+
+VvRef vv_write_start(const VvAssembly *a, VvWriter *w, const VvAccumulator *accumulator, uint32_t factor) {
+    VvNumbering *out = &w->out;
+    VvRef running = accumulator->reduction->input;
+    if (vv_has_start_check(accumulator))
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_write_start_check(out, accumulator, running),
+                     vv_with_assumptions(a, w, vv_to_detour(a, out, VV_SETTLING_DETOUR)));
+    return vv_write_start_lanes(out, accumulator, vv_partials_type(a->plan, accumulator, factor), running);
+}
+
+VvEdge vv_with_assumptions(const VvAssembly *a, VvWriter *w, VvEdge edge) {
+    for (VvRef input = 0; input < VV_MIN(a->state_count, edge.arg_count); input++)
+        edge.args[input] = vv_write_node(w, a->plan->body.state[input]);
+    return edge;
+}
+
+VvEdge vv_folded(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvEdge edge) {
+    edge = vv_with_assumptions(a, w, edge);
+    for (uint32_t k = 0; partials && k < a->plan->accumulators.count; k++)
+        edge.args[partials[k].accumulator->reduction->input] = vv_write_fold(&w->out, &partials[k]);
+    return edge;
+}
+
+VvTrace *vv_end_witness(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvRange left) {
+    VvBody *body = &a->plan->body;
+    VvNumbering *out = &w->out;
+    vv_add1(out->b, VV_ASSUME, vv_number_with(out, VV_INT_GE, a->left, left.low));
+    vv_add1(out->b, VV_ASSUME, vv_number_with(out, VV_INT_LE, a->left, left.high));
+    for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
+        const VvGuard *guard = &body->hoisted_guards.items[k];
+        vv_add1(out->b, VV_ASSUME, vv_write_passes(w, guard));
+        if (a->bounds[k].distance != VV_NONE)
+            vv_add1(out->b, VV_ASSUME,
+                    vv_write_within_bound(w, guard, a->bounds[k], vv_number_plus(out, a->left, -1)));
+    }
+    VvEdge state = vv_folded(a, w, partials, vv_passing(a, 0, a->state_count, 0));
+    vv_write_claims(out->b, a->flat, state.args);
+    state.arg_count = vv_source_inputs(a->flat);
+    vv_add_jump(out->b, state);
+    return out->b.trace;
+}
+
+VvTrace *vv_counted_witness(const VvAssembly *a, VvRange left) {
+    VvWriter w = vv_start_trace(a, NULL, 1, 16 + 8 * a->plan->body.hoisted_guards.count);
+    return vv_end_witness(a, &w, NULL, left);
+}

@@ -1,0 +1,116 @@
+/* The ways out of vector code: to the source's exit, to the scalar loop, and to the detour, a scalar loop that
+ * returns to the entry after a count.
+ *
+ * A check that keeps failing must not cost a failed step each time, so the detour backs off. It adds the `debt`
+ * to its count, and leaves twice that count as the next debt, plus the price of a failure. Each iteration of a
+ * vector loop pays one off. */
+#include "vectorize/emit/assembly.h"
+#include "vectorize/emit/scalar.h"
+
+enum { PRICE_OF_A_FAILURE = 32, MOST_DEBT = 1 << 16 }; // in iterations
+
+VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count) {
+    return vv_passing_left(a, vv_has_debt(a) ? VV_SLOT_BACK_OFF : VV_SLOT_DETOUR, vv_number_int(out, count));
+}
+
+VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations) {
+    return a->may_fail_in_vain ? vv_to_detour(a, out, iterations) : vv_to_scalar(a);
+}
+
+bool vv_may_skip(const VvAssembly *a) {
+    VvPlan *plan = a->plan;
+    VvBody *body = &plan->body;
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->is_store)
+            return false;
+    for (VvRef input = 0; input < a->state_count; input++)
+        if (!vv_node(body, input)->is_affine)
+            return false;
+    // A later test might fail in an earlier lane.
+    VV_FOR_EACH (guard, body->data_guards)
+        if (plan->order.places[guard->node].segment + 1 != plan->order.last_segment)
+            return false;
+    return !plan->is_descending;
+}
+
+void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
+    VvWriter finding = vv_start_trace(a, "find", 0, 12);
+    VvNumbering *out = &finding.out;
+    VvRef tested = vv_add_input(out->b, type);
+    VvRef mask = test.is_mask ? tested : vv_number2(out, VV_VEC_INT_EQ, tested, vv_splat_int(out, type, 0));
+    if (test.must_be_zero != test.is_mask)
+        mask = vv_number2(out, VV_VEC_INT_XOR, mask, vv_splat_int(out, type, -1));
+    VvRef bits = vv_number2(out, VV_VEC_MASK_BITS, mask, VV_NONE);
+    vv_add_jump(out->b, vv_passing_left(a, VV_SLOT_SKIPPED, vv_number2(out, VV_INT_CTZ, bits, VV_NONE)));
+    a->slots.traces.items[VV_SLOT_SKIP] = out->b.trace;
+
+    VvWriter w = vv_start_trace(a, "skip", 1, 12);
+    for (VvRef input = 0; input < a->state_count; input++)
+        w.written[input] = vv_write_later(&w, input, input, a->left) + 1;
+    VvEdge onward = vv_with_assumptions(a, &w, vv_giving_up(a, &w.out, 1));
+    onward.most_iterations = a->plan->factor - 1;
+    vv_add_jump(w.out.b, onward);
+    a->slots.traces.items[VV_SLOT_SKIPPED] = w.out.b.trace;
+}
+
+static VvTrace *write_back_off(const VvAssembly *a) {
+    VvWriter w = vv_start_trace(a, "back_off", 1, 12);
+    VvNumbering *out = &w.out;
+    VvRef owed = vv_number2(out, VV_INT_FORCE_GE_ZERO, a->state_count, VV_NONE);
+    owed = vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT));
+    VvRef count = vv_number2(out, VV_INT_ADD, a->left, owed);
+    VvEdge onward = vv_passing_left(a, VV_SLOT_DETOUR, count);
+    onward.args[a->state_count] =
+        vv_number_plus(out, vv_number2(out, VV_INT_ADD, count, count), PRICE_OF_A_FAILURE);
+    vv_add_jump(out->b, onward);
+    return out->b.trace;
+}
+
+// The source's first guard, if that is a plain test of its label arguments with an exit; else VV_NONE.
+static VvRef opening_test(const VvTrace *loop) {
+    VvRef ref = loop->input_count;
+    while (vv_op_is_pure(vv_op(loop, ref)->opcode) || vv_op(loop, ref)->opcode == VV_CONST)
+        ref++;
+    const VvOp *op = vv_op(loop, ref);
+    return (op->opcode == VV_GUARD_TRUE || op->opcode == VV_GUARD_FALSE) && op->edge->leaves ? ref : VV_NONE;
+}
+
+// Most runs end here, so the loop's own test is made on the spot.
+static VvTrace *write_finish(const VvAssembly *a) {
+    const VvTrace *loop = a->flat->source->traces.items[0];
+    VvWriter w = vv_start_trace(a, "finish", 0, 8);
+    VvBuilder b = w.out.b;
+    VvEdge goes_on = vv_with_assumptions(a, &w, vv_passing(a, VV_SLOT_ENTRY, a->left, 0));
+    VvRef test = opening_test(loop);
+    if (test == VV_NONE) {
+        vv_add_jump(b, goes_on);
+        return b.trace;
+    }
+    VvRef *renamed = VV_NEW(a->arena, VvRef, test);
+    for (VvRef ref = 0; ref < test; ref++)
+        renamed[ref] = ref < loop->input_count ? goes_on.args[ref] : vv_add_copy(b, vv_op(loop, ref), renamed);
+    const VvOp *guard = vv_op(loop, test);
+    vv_add_guard(b, guard->opcode == VV_GUARD_TRUE ? VV_GUARD_FALSE : VV_GUARD_TRUE, renamed[guard->args[0]],
+                 goes_on);
+    vv_add_copy(b, &(VvOp){.opcode = VV_JUMP, .edge = guard->edge}, renamed);
+    return b.trace;
+}
+
+static bool is_entered(const VvAssembly *a, uint32_t slot) {
+    VV_FOR_EACH (trace, a->slots.traces)
+        for (VvRef ref = 0; *trace && ref < (*trace)->ops.count; ref++) {
+            const VvEdge *edge = vv_op(*trace, ref)->edge;
+            if (edge && !edge->leaves && edge->target == slot)
+                return true;
+        }
+    return false;
+}
+
+void vv_write_exits(VvAssembly *a) {
+    a->slots.traces.items[VV_SLOT_FINISH] = write_finish(a);
+    if (vv_has_debt(a))
+        a->slots.traces.items[VV_SLOT_BACK_OFF] = write_back_off(a);
+    if (is_entered(a, VV_SLOT_DETOUR))
+        vv_write_detour(a->arena, a->flat, &a->slots, VV_SLOT_DETOUR, VV_SLOT_ENTRY);
+    vv_write_scalar_loop(a->arena, a->flat, &a->slots, VV_SLOT_SCALAR);
+}

@@ -1,0 +1,159 @@
+/* The main loop and the epilogue loop, each with the traces that enter and leave it.
+ *
+ * A step of the main loop that fails hands the state from before it to the epilogue loop, which finds the copy
+ * at fault. After the end of a page, that loop resumes the main one. */
+#include "vectorize/emit/assembly.h"
+#include "vectorize/emit/hoist.h"
+
+// The registers of one accumulator: enough to hide the latency of an addition. Half as many if there are over
+// FEW_ACCUMULATORS, which would otherwise spill.
+enum { MOST_PARTIALS = 4, FEW_ACCUMULATORS = 2 };
+
+static uint32_t partial_count(const VvAssembly *a, const VvVectorLoop *loop) {
+    uint32_t most = a->plan->accumulators.count <= FEW_ACCUMULATORS ? MOST_PARTIALS : MOST_PARTIALS / 2;
+    return VV_MIN(loop->interleave, most);
+}
+
+// The accumulators' registers follow `left`.
+static VvPartials *add_partials(const VvAssembly *a, const VvVectorLoop *loop, VvWriter *w) {
+    VvPartials *partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count);
+    uint32_t count = partial_count(a, loop);
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
+        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
+        partials[k] = (VvPartials){.accumulator = accumulator,
+                                   .scalar = accumulator->reduction->input,
+                                   .vectors = VV_NEW(a->arena, VvRef, count),
+                                   .count = count};
+        for (uint32_t r = 0; r < count; r++)
+            partials[k].vectors[r] =
+                vv_add_input(w->out.b, vv_partials_type(a->plan, accumulator, a->plan->factor));
+    }
+    return partials;
+}
+
+static uint32_t after_loop(const VvAssembly *a, const VvVectorLoop *loop) {
+    return loop == vv_narrowest_loop(a) ? vv_slot_after_loops(a) : loop[1].slot + VV_ENTER;
+}
+
+// `state` has all of the loop's inputs, and `onward` says where the first of them go. The edge passes through
+// a trace of its own if there are accumulators to fold or assumptions to apply.
+static VvEdge leaving(VvAssembly *a, const VvVectorLoop *loop, VvEdge state, VvEdge onward) {
+    if (!a->plan->accumulators.count && !a->plan->body.entry_guards.count) {
+        state.target = onward.target;
+        state.arg_count = onward.arg_count;
+        return state;
+    }
+    VV_FOR_EACH (way, a->ways_out)
+        if (way->loop == loop && way->target == onward.target) {
+            state.target = way->slot;
+            return state;
+        }
+    VvWriter w = vv_start_trace(a, "leave", 1, 32);
+    const VvPartials *partials = add_partials(a, loop, &w);
+    vv_add_jump(w.out.b, vv_folded(a, &w, partials, vv_passing(a, onward.target, onward.arg_count, 0)));
+    state.target =
+        onward.target == after_loop(a, loop) ? loop->slot + VV_LEAVE : vv_add_trace(a->arena, &a->slots, NULL);
+    a->slots.traces.items[state.target] = w.out.b.trace;
+    *VV_PUSH(a->arena, a->ways_out) = (VvWayOut){loop, onward.target, state.target};
+    return state;
+}
+
+// Leaves from before the step. What `onward` has in the place of `left` travels there.
+static VvEdge falling_back(VvAssembly *a, const VvVectorLoop *loop, const VvTrace *trace, VvEdge onward) {
+    VvEdge state = vv_passing(a, 0, trace->input_count, 0);
+    if (onward.arg_count > a->left)
+        state.args[a->left] = onward.args[a->left];
+    return leaving(a, loop, state, onward);
+}
+
+static void choose_failures(VvAssembly *a, const VvVectorLoop *loop, VvStep *step) {
+    VvNumbering *out = &step->w.out;
+    VvEdge on_page_end = vv_passing_left(a, after_loop(a, loop), a->left);
+    VvEdge on_failure = on_page_end;
+    if (loop == vv_narrowest_loop(a)) {
+        on_page_end = vv_to_detour(a, out, step->factor);
+        on_failure = vv_giving_up(a, out, step->factor);
+    } else if (a->reads_ahead || a->may_fail_in_vain) {
+        // The epilogue gets just enough to meet the cause, and too few to resume this loop.
+        on_failure = vv_passing_left(a, on_failure.target, vv_number_int(out, vv_needed_for_loop(a, loop) - 1));
+    }
+    if (a->reads_ahead)
+        step->on_page_end = falling_back(a, loop, out->b.trace, on_page_end);
+    if (a->may_fail)
+        step->on_failure = falling_back(a, loop, out->b.trace, on_failure);
+}
+
+static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop) {
+    VvPlan *plan = a->plan;
+    VvStep step = {.w = vv_start_trace(a, "vector", 1, 16 + 2 * loop->interleave * plan->packs.count),
+                   .factor = plan->factor,
+                   .interleave = loop->interleave};
+    VvNumbering *out = &step.w.out;
+    int64_t iterations = vv_step_iterations(&step);
+    step.partials = add_partials(a, loop, &step.w);
+    VvEdge after = vv_passing(a, loop->slot + VV_LOOP, 0, out->b.trace->input_count);
+    after.iterations = (uint32_t)iterations;
+    choose_failures(a, loop, &step);
+    VvEdge on_find = vv_passing(a, VV_SLOT_SKIP, a->left, 1);
+    step.on_find = loop == vv_narrowest_loop(a) && vv_may_skip(a) ? &on_find : NULL;
+
+    vv_write_step(&step, after.args);
+    if (step.found.vector)
+        vv_write_skip(a, vv_type_of(&step, step.found.vector), step.found);
+    if (vv_has_debt(a))
+        after.args[a->state_count] = vv_number_plus(out, a->state_count, -iterations);
+    VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -iterations);
+    for (uint32_t k = 0, at = a->left + 1; k < plan->accumulators.count; k++)
+        for (uint32_t r = 0; r < step.partials[k].count; r++)
+            after.args[at++] = step.partials[k].vectors[r];
+    if (a->reads_ahead && loop != a->loops)
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
+                     leaving(a, loop, after, vv_passing_left(a, a->loops[0].slot + VV_ENTER, left)));
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_needed_for_loop(a, loop)),
+                 leaving(a, loop, after, vv_passing_left(a, after_loop(a, loop), left)));
+    vv_add_jump(out->b, after);
+    return out->b.trace;
+}
+
+static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
+    VvWriter w = vv_start_trace(a, "enter", 1, 16);
+    VvNumbering *out = &w.out;
+    // Whoever enters the main loop has counted already.
+    if (loop == vv_narrowest_loop(a))
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, a->left, vv_needed_for_loop(a, loop)),
+                     vv_passing_left(a, after_loop(a, loop), a->left));
+    uint32_t at = a->left + 1;
+    VvEdge onward = vv_passing(a, loop->slot + VV_LOOP, at, hoisted->loop->input_count - at);
+    VV_FOR_EACH (accumulator, a->plan->accumulators) {
+        VvRef lanes = vv_write_start(a, &w, accumulator, a->plan->factor);
+        for (uint32_t r = 0; r < partial_count(a, loop); r++)
+            onward.args[at++] = lanes;
+    }
+    vv_write_hoisted(hoisted, out, &onward.args[at]);
+    vv_add_jump(out->b, onward);
+    return out->b.trace;
+}
+
+static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
+    VvWriter w = vv_start_trace(a, NULL, 1, 24 + 8 * a->plan->body.hoisted_guards.count);
+    VvNumbering *out = &w.out;
+    const VvPartials *partials = add_partials(a, loop, &w);
+    VvRef first_hoisted = out->b.trace->input_count;
+    for (VvRef input = first_hoisted; input < hoisted->loop->input_count; input++)
+        vv_add_input(out->b, vv_op(hoisted->loop, input)->type);
+    VvRef *values = VV_NEW(a->arena, VvRef, hoisted->values.count);
+    vv_write_hoisted(hoisted, out, values);
+    for (uint32_t k = 0; k < hoisted->values.count; k++)
+        vv_add2(out->b, VV_ASSUME_EQUAL, first_hoisted + k, values[k]);
+    VV_FOR_EACH (accumulator, a->plan->accumulators)
+        if (accumulator->reduction->is_checked)
+            vv_add1(out->b, VV_ASSUME, vv_write_start_check(out, accumulator, accumulator->reduction->input));
+    return vv_end_witness(a, &w, partials, (VvRange){vv_needed_for_loop(a, loop), VV_MOST_LEFT});
+}
+
+void vv_write_loop(VvAssembly *a, const VvVectorLoop *loop) {
+    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_vector_trace(a, loop), a->state_count);
+    hoisted.loop->witness = write_witness(a, loop, &hoisted);
+    a->slots.traces.items[loop->slot + VV_LOOP] = hoisted.loop;
+    a->slots.traces.items[loop->slot + VV_ENTER] = write_enter(a, loop, &hoisted);
+}

@@ -1,0 +1,183 @@
+/* The iterations that are too few for a loop: one step of each smaller factor, if so many are left.
+ *
+ * Where it can, the tail ends in two steps that overlap, the second ending at the last iteration. Both load
+ * before either stores, so an iteration that is in both gives the same result twice. */
+#include "vectorize/emit/assembly.h"
+
+enum {
+    OVERLAPPING_FACTOR = 4, // the proof takes each length in turn, which grows with the square of this
+    // A larger body gets one narrow step, which repeats, since each further one is compiled and proved.
+    MOST_NODES_FOR_ALL_STEPS = 48,
+    ONE_NARROW_FACTOR = 8,
+};
+
+static bool ignores_repeats(const VvAccumulator *accumulator) {
+    VvOpcode opcode = accumulator->opcode;
+    return accumulator->repeats_start || opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_OR ||
+           opcode == VV_VEC_INT_XOR;
+}
+
+// An update in place could overlap too, but whoever reads those items next would wait for both stores.
+static bool may_overlap(const VvAssembly *a, uint32_t factor) {
+    VvPlan *plan = a->plan;
+    VV_FOR_EACH (ref, plan->order.nodes)
+        if (vv_node(&plan->body, *ref)->carry_distance)
+            return false;
+    VV_FOR_EACH (array, plan->body.arrays)
+        if ((*array)->store_count && (*array)->store_count < (*array)->uses.count)
+            return false;
+    VV_FOR_EACH (accumulator, plan->accumulators)
+        if (!ignores_repeats(accumulator))
+            return false;
+    // The overlap checks cover a step of the main loop.
+    return 2 * factor <= plan->factor * plan->interleave;
+}
+
+void vv_plan_tail(VvAssembly *a) {
+    uint32_t factor = a->plan->factor;
+    if (a->plan->order.nodes.count > MOST_NODES_FOR_ALL_STEPS) {
+        if (factor > ONE_NARROW_FACTOR)
+            a->tail[a->tail_count++] = ONE_NARROW_FACTOR;
+        return;
+    }
+    uint32_t finest = VV_MIN(factor, OVERLAPPING_FACTOR);
+    a->overlap = may_overlap(a, finest) ? finest : 0;
+    if (!a->overlap && factor < 4 * OVERLAPPING_FACTOR)
+        finest = 2;
+    while ((factor /= 2) >= finest)
+        a->tail[a->tail_count++] = factor;
+}
+
+uint32_t vv_tail_slot(const VvAssembly *a) {
+    return a->tail_count ? VV_SLOT_TAIL : VV_SLOT_LAST_STEP;
+}
+
+uint32_t vv_slot_after_loops(const VvAssembly *a) {
+    if (a->overlap)
+        return vv_tail_slot(a);
+    return a->tail_count ? VV_SLOT_ANY_TAIL : VV_SLOT_REMAINDER;
+}
+
+static VvStep start_step(const VvAssembly *a, VvWriter w, uint32_t factor) {
+    VvStep step = {.w = w,
+                   .factor = factor,
+                   .interleave = 1,
+                   .partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count)};
+    VvNumbering *out = &step.w.out;
+    if (a->reads_ahead)
+        step.on_page_end = vv_with_assumptions(a, &step.w, vv_to_detour(a, out, 2 * (int64_t)factor));
+    if (a->may_fail)
+        step.on_failure = vv_with_assumptions(a, &step.w, vv_giving_up(a, out, 2 * (int64_t)factor));
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
+        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
+        VvRef lanes = vv_write_start(a, &step.w, accumulator, factor);
+        step.partials[k] = (VvPartials){.accumulator = accumulator,
+                                        .scalar = accumulator->reduction->input,
+                                        .vectors = vv_arena_copy(a->arena, &lanes, 1, sizeof lanes),
+                                        .count = 1};
+    }
+    return step;
+}
+
+// Writes the step, and gives the inputs before `left` that follow it.
+static void end_step(const VvAssembly *a, VvStep *step, VvRef *state) {
+    vv_write_step(step, state);
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
+        VvRef input = step->partials[k].scalar;
+        step->partials[k].scalar = state[input];
+        state[input] = vv_write_fold(&step->w.out, &step->partials[k]);
+    }
+}
+
+static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
+    uint32_t factor = a->tail[index];
+    uint32_t next = a->overlap ? VV_SLOT_LAST_STEP : VV_SLOT_REMAINDER;
+    next = index + 1 < a->tail_count ? VV_SLOT_TAIL + index + 1 : next;
+    VvWriter w = vv_start_trace(a, "tail", 1, 24 + 2 * a->plan->packs.count);
+    vv_add_guard(w.out.b, VV_GUARD_TRUE, vv_number_with(&w.out, VV_INT_GE, a->left, vv_needed_for(a, factor)),
+                 vv_passing_left(a, next, a->left));
+    VvStep step = start_step(a, w, factor);
+    VvNumbering *out = &step.w.out;
+    bool repeats = index == 0 && 2 * factor < a->plan->factor;
+    VvEdge after = vv_passing(a, repeats ? VV_SLOT_ANY_TAIL : next, a->left + 1, 0);
+    after.iterations = factor;
+    end_step(a, &step, after.args);
+    after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
+    vv_add_jump(out->b, after);
+    return out->b.trace;
+}
+
+static VvTrace *with_stores_last(VvArena *arena, const VvTrace *trace) {
+    VvBuilder b = vv_build_trace(arena, trace->name);
+    VV_RESERVE(arena, b.trace->ops, trace->ops.count);
+    VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
+    for (int is_late = 0; is_late < 2; is_late++)
+        for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+            const VvOp *op = vv_op(trace, ref);
+            if ((vv_op_is_store(op->opcode) || op->opcode == VV_JUMP) == is_late)
+                renamed[ref] = vv_add_copy(b, op, renamed);
+        }
+    return b.trace;
+}
+
+// Has the writer give the values of a later iteration. Counters move, and all else is computed again from them.
+static void move_on(VvWriter *w, VvRef iterations) {
+    VvBody *body = &w->plan->body;
+    for (VvRef ref = 0; ref < vv_body_trace(body)->ops.count; ref++) {
+        const VvNode *node = vv_node(body, ref);
+        bool is_counter = node->is_affine && node->form.count == 1 && node->form.atoms[0] == ref;
+        if (w->written[ref] && (is_counter || ref < body->source->input_count))
+            w->written[ref] = vv_write_later(w, ref, w->written[ref] - 1, iterations) + 1;
+        else if (!vv_is_uniform(node))
+            w->written[ref] = 0;
+    }
+}
+
+static VvTrace *write_overlapping_steps(const VvAssembly *a) {
+    VvStep first = start_step(a, vv_start_trace(a, "last", 1, 32 + 4 * a->plan->packs.count), a->overlap);
+    VvEdge after = vv_passing(a, VV_SLOT_FINISH, a->left, 0);
+    after.iterations = a->overlap;
+    after.most_iterations = 2 * a->overlap;
+    vv_write_step(&first, after.args);
+
+    VvStep second = first;
+    second.overlaps = true;
+    second.lag = vv_number_plus(&second.w.out, a->left, -(int64_t)a->overlap);
+    move_on(&second.w, second.lag);
+    end_step(a, &second, after.args);
+    vv_add_jump(second.w.out.b, after);
+    return with_stores_last(a->arena, second.w.out.b.trace);
+}
+
+static VvTrace *write_any_tail(const VvAssembly *a) {
+    VvWriter w = vv_start_trace(a, "enter", 1, 4);
+    vv_add_guard(w.out.b, VV_GUARD_TRUE, vv_number_with(&w.out, VV_INT_GE, a->left, vv_fewest_iterations(a)),
+                 vv_passing_left(a, VV_SLOT_REMAINDER, a->left));
+    vv_add_jump(w.out.b, vv_passing_left(a, VV_SLOT_TAIL, a->left));
+    return w.out.b.trace;
+}
+
+// What no step can do goes to the scalar loop, unless vector code may have to go on after it.
+static VvTrace *write_remainder(const VvAssembly *a) {
+    VvWriter w = vv_start_trace(a, "remainder", 1, 4);
+    if (!vv_has_obstacles(a))
+        vv_add_guard(w.out.b, VV_GUARD_FALSE, a->left, vv_with_assumptions(a, &w, vv_to_scalar(a)));
+    vv_add_jump(w.out.b, vv_passing(a, VV_SLOT_FINISH, a->left, 0));
+    return w.out.b.trace;
+}
+
+void vv_write_tail(VvAssembly *a) {
+    VvTrace **slots = a->slots.traces.items;
+    for (uint32_t k = 0; k < a->tail_count; k++)
+        slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
+    if (a->tail_count)
+        slots[VV_SLOT_TAIL]->witness =
+            vv_counted_witness(a, (VvRange){vv_fewest_iterations(a), vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1});
+    if (a->overlap) {
+        slots[VV_SLOT_LAST_STEP] = write_overlapping_steps(a);
+        slots[VV_SLOT_LAST_STEP]->witness = vv_counted_witness(a, (VvRange){a->overlap, 2 * (int64_t)a->overlap});
+        return;
+    }
+    slots[VV_SLOT_ANY_TAIL] = a->tail_count ? write_any_tail(a) : NULL;
+    slots[VV_SLOT_REMAINDER] = write_remainder(a);
+}
