@@ -73,11 +73,13 @@ static BenchArray new_array(VvArena *arena, char kind, uint32_t size, const char
     char *dots = NULL;
     int64_t low = range ? strtoll(range + 1, &dots, 10) : 1;
     int64_t high = range ? strtoll(dots + 2, NULL, 10) : 100;
+    size_t period = strchr(rest, '/') ? strtoul(strchr(rest, '/') + 1, NULL, 10) : SIZE_MAX;
     size_t bytes = (items + SPARE_ITEMS) * size;
     uint8_t *pristine = VV_NEW(arena, uint8_t, bytes);
     VvRandom random = {offset / CACHE_LINE};
     for (size_t at = 0; at < bytes; at += size) {
         int64_t value = low + (int64_t)(vv_random(&random) % ((uint64_t)(high - low) + 1));
+        value = (at / size + 1) % period == 0 ? 0 : value;
         uint64_t bits = kind == 'f' ? vv_float_bits((double)value, size) : (uint64_t)value;
         memcpy(&pristine[at], &bits, size);
     }

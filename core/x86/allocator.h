@@ -48,8 +48,10 @@ typedef struct Home {
 typedef struct Head {
     Home *homes; // the inputs, then the constants that are kept in registers; NULL until chosen
     uint32_t count;
-    Piece *entry; // for edges from other blocks
-    Piece *label; // for back edges
+    Piece *entry;          // for edges from other blocks
+    Piece *label;          // for back edges
+    Piece returns;         // what the block's exits jump to, until the frame is known
+    bool follows_wide_use; // of a register's upper half, in this block or on a way to it
 } Head;
 
 typedef struct ExitTail ExitTail;
@@ -119,6 +121,11 @@ void vv_emit_compress_store(Assembler *as, const Lir *lir, const Ins *ins, uint8
 void vv_choose_head(Allocator *al, const Block *block, Value *const *sources);
 // Has the values of `edge` prefer the registers of its target's head, if that is chosen.
 void vv_hint_edge(const Allocator *al, const Edge *edge);
+
+// frame.c
+// Makes `whole` of the prologue, the hot code, the epilogue and the cold code. Gives the map without its
+// traces.
+VvCodeMap vv_add_frame(Allocator *al, Chain *hot, Chain *cold, Chain *whole);
 
 // edges.c
 // A value's copy in its slot, its entry word or the pool.

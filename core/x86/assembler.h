@@ -46,8 +46,9 @@ typedef struct Piece {
     uint32_t start;         // in the assembler's buffer
     uint32_t size;
     uint32_t address;
-    uint32_t pool_offset; // what the last instruction reads, if `pool_field` is not 0
-    uint8_t pool_field;   // bytes from its displacement to its end
+    uint32_t returns_from; // if not 0, it only stands for the epilogue of the block with this number less one
+    uint32_t pool_offset;  // what the last instruction reads, if `pool_field` is not 0
+    uint8_t pool_field;    // bytes from its displacement to its end
     uint8_t condition;
     uint8_t jump_size;
 } Piece;

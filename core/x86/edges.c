@@ -263,7 +263,7 @@ static Piece *emit_exit(Allocator *al, const Edge *edge) {
             has_tail = true;
     }
     emit2(&al->as, X86(MOV), register_operand(RAX, 4), immediate_operand((int32_t)edge->exit));
-    return has_tail ? emit_exit_tail(al, edge) : al->epilogue;
+    return has_tail ? emit_exit_tail(al, edge) : &head_of(al, al->block)->returns;
 }
 
 Piece *vv_emit_edge(Allocator *al, const Edge *edge) {

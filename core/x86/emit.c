@@ -108,10 +108,11 @@ static void close_loop(Allocator *al, BlockCode *code, Chain *hot) {
 
 static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *cold) {
     Assembler *as = &al->as;
-    const Head *head = head_of(al, block);
+    Head *head = head_of(al, block);
     if (!head->homes)
         vv_choose_head(al, block, NULL);
     as->chain = hot;
+    as->uses_ymm = false;
     enter_block(al, block);
 
     BlockCode code = {0};
@@ -139,49 +140,7 @@ static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *col
     vv_asm_splice(cold, &code.first_stub);
     vv_asm_splice(cold, &code.stubs);
     vv_asm_splice(cold, &code.last_stub);
-}
-
-static VvCodeMap plan_frame(const Allocator *al) {
-    VvCodeMap map = {0};
-    for (uint32_t reg = 0; reg < XMM0; reg++)
-        if (al->touched & CALLEE_SAVED & register_bit(reg))
-            map.saved[map.saved_count++] = (uint8_t)reg;
-    uint32_t above = (map.saved_count + 1) * WORD_BYTES;
-    if (al->frame_bytes)
-        map.spill_bytes = round_up(al->frame_bytes + above, XMM_BYTES) - above;
-    return map;
-}
-
-static void emit_prologue(Assembler *as, const VvCodeMap *map) {
-    Operand rsp = register_operand(RSP, WORD_BYTES);
-    for (uint32_t k = 0; k < map->saved_count; k++)
-        emit2(as, X86(PUSH), register_operand(map->saved[k], WORD_BYTES), (Operand){0});
-    // A large frame is touched page by page, so that it cannot step over the stack's guard page.
-    for (uint32_t left = map->spill_bytes; left;) {
-        uint32_t step = VV_MIN(left, VV_PAGE_BYTES);
-        emit2(as, X86(SUB), rsp, immediate_operand((int32_t)step));
-        left -= step;
-        if (left)
-            emit2(as, X86(MOV), memory_operand(RSP, 0, WORD_BYTES), immediate_operand(0));
-    }
-}
-
-static void emit_zeros(Assembler *as, const Lir *lir) {
-    Operand zero = register_operand(XMM15, XMM_BYTES);
-    if (lir->decoy_bytes > ZEROS_AT)
-        vv_asm_emit(as, X86(PXOR), (Operand[MAX_OPERANDS]){zero, zero, as->uses_vex ? zero : (Operand){0}});
-    for (uint32_t at = ZEROS_AT; at < lir->decoy_bytes; at += XMM_BYTES)
-        emit2(as, X86(MOVUPS), memory_operand(RSP, at, XMM_BYTES), zero);
-}
-
-static void emit_epilogue(Assembler *as, const VvCodeMap *map) {
-    if (as->uses_ymm)
-        emit2(as, X86(VZEROUPPER), (Operand){0}, (Operand){0});
-    if (map->spill_bytes)
-        emit2(as, X86(ADD), register_operand(RSP, WORD_BYTES), immediate_operand((int32_t)map->spill_bytes));
-    for (uint32_t k = map->saved_count; k-- > 0;)
-        emit2(as, X86(POP), register_operand(map->saved[k], WORD_BYTES), (Operand){0});
-    emit2(as, X86(RET), (Operand){0}, (Operand){0});
+    head->follows_wide_use = as->uses_ymm;
 }
 
 static VvPlace place_of(const Home *home) {
@@ -235,23 +194,16 @@ VvCode vv_x86_emit(VvArena *arena, const VvProgram *program, VvIsa isa) {
     al.frame_bytes = lir.decoy_bytes;
     al.epilogue = vv_asm_label(&al.as);
     for (uint32_t k = 0; k < lir.block_count; k++)
-        al.heads[k] = (Head){.entry = vv_asm_label(&al.as), .label = vv_asm_label(&al.as)};
+        al.heads[k] = (Head){
+            .entry = vv_asm_label(&al.as), .label = vv_asm_label(&al.as), .returns.returns_from = k + 1};
     Chain hot = {0};
     Chain cold = {0};
     for (uint32_t k = 0; k < lir.block_count; k++)
         if (lir.blocks[k].is_reachable)
             emit_block(&al, &lir.blocks[k], &hot, &cold);
 
-    VvCodeMap map = plan_frame(&al);
     Chain whole = {0};
-    al.as.chain = &whole;
-    emit_prologue(&al.as, &map);
-    emit_zeros(&al.as, &lir);
-    vv_asm_splice(&whole, &hot);
-    vv_asm_place(&al.as, al.epilogue);
-    emit_epilogue(&al.as, &map);
-    vv_asm_splice(&whole, &cold);
-
+    VvCodeMap map = vv_add_frame(&al, &hot, &cold, &whole);
     VvCode code = vv_asm_link(&al.as, &whole);
     map_traces(&al, program, &map);
     code.map = map;

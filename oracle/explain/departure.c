@@ -405,7 +405,8 @@ static void compare_ends(const VvInquiry *inquiry, Stores *source_stores, Stores
 static bool departs_at_cut(VvInquiry *inquiry, const VvRound *round, Stores *source_stores,
                            Stores *program_stores) {
     const VvHistory *source = &inquiry->source;
-    uint64_t iterations = round->iterations + vv_claimed_iterations(round->trace, vv_edge_taken(round), round->values);
+    uint64_t iterations =
+        round->iterations + vv_claimed_iterations(round->trace, vv_edge_taken(round), round->values);
     uint32_t next = source_round_after(inquiry, iterations);
     if (next == source->rounds.count) {
         if (source->run.ending != VV_ENDING_EXIT)

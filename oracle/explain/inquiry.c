@@ -69,8 +69,9 @@ static const char *result_text(const VvInquiry *inquiry, const VvHistory *histor
                       vv_event_place(inquiry, &history->events.items[history->events.count - 1]));
     if (op->edge && is_end)
         return VV_SAY(inquiry, "%s%s", op->opcode == VV_JUMP ? "jumps" : "fails",
-                      op->edge->iterations && !op->edge->most_iterations ? VV_SAY(inquiry, " after %u iterations", op->edge->iterations)
-                                           : "");
+                      op->edge->iterations && !op->edge->most_iterations
+                          ? VV_SAY(inquiry, " after %u iterations", op->edge->iterations)
+                          : "");
     if (op->edge)
         return "passes";
     const char *text = "";

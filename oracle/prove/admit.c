@@ -118,7 +118,8 @@ static bool same_edge(const VvEdge *a, const VvEdge *b) {
     if (!a || !b)
         return a == b;
     return a->leaves == b->leaves && a->target == b->target && a->iterations == b->iterations &&
-           a->most_iterations == b->most_iterations && a->arg_count == b->arg_count && same_refs(a->args, b->args, a->arg_count);
+           a->most_iterations == b->most_iterations && a->arg_count == b->arg_count &&
+           same_refs(a->args, b->args, a->arg_count);
 }
 
 // vv_same_field compares the name, the offset and whether it is the ticker.

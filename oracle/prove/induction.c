@@ -115,7 +115,8 @@ static void return_to(Induction *proof, const Fork *fork) {
 }
 
 // Proves every path that takes the edge under the condition. `count` is the trace's last input, if it counts.
-static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition, uint32_t count) {
+static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition,
+                   uint32_t count) {
     Fork fork = fork_on(proof, condition);
     proof->path->iterations += vv_iterations_on(edge, count);
     if (!vv_facts_show_impossible(proof->facts)) {

@@ -15,7 +15,8 @@ typedef union VvValue {
 VvValue vv_evaluate(const VvTrace *trace, VvRef ref, const VvValue *values);
 
 // The source iterations that the trace claims on this edge, with these values.
-static inline uint32_t vv_claimed_iterations(const VvTrace *trace, const VvEdge *edge, const VvValue *values) {
+static inline uint32_t vv_claimed_iterations(const VvTrace *trace, const VvEdge *edge,
+                                             const VvValue *values) {
     return vv_iterations_on(edge, edge->most_iterations ? values[trace->input_count - 1].words[0] : 0);
 }
 

@@ -1,8 +1,8 @@
 /* The vectorized program, while it is put together:
  *
- *   start -> entry -> main loop -> epilogue loop -> tail -> finish -> exit
- *              |          a step that fails: -> back-off -> detour -> entry
- *              +-> scalar loop
+ *   run-in -> start -> entry -> main loop -> epilogue loop -> tail -> finish -> exit
+ *                        |          a step that fails -> back-off -> detour -> entry
+ *                        +-> scalar loop
  *
  * The entry checks all that can be known in advance, and counts the iterations that are `left` before any
  * guard on an index could fail. The loops and the tail do as many as they are given. That may be fewer, to
@@ -72,7 +72,8 @@ typedef struct VvAssembly {
     uint32_t tail[VV_MOST_TAIL_STEPS]; // the factors of its steps, falling
     uint32_t tail_count;
     uint32_t overlap; // if not 0, the tail ends in two steps of this factor that overlap
-    VvProgram slots;  // and after them, seldom used ways out and the bridges of scalar code
+    VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
+    VvProgram slots; // and after them, seldom used ways out and the bridges of scalar code
 } VvAssembly;
 
 static inline bool vv_has_debt(const VvAssembly *a) {
@@ -123,6 +124,9 @@ VvEdge vv_folded(const VvAssembly *a, VvWriter *w, const VvPartials *partials, V
 VvTrace *vv_end_witness(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvRange left);
 // All of such a witness, for a trace whose last input is `left`.
 VvTrace *vv_counted_witness(const VvAssembly *a, VvRange left);
+
+// run_in.c
+void vv_write_run_in(VvAssembly *a);
 
 // entry.c
 void vv_write_entry(VvAssembly *a);

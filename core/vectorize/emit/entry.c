@@ -78,7 +78,9 @@ static Count write_checks(const VvAssembly *a, VvWriter *w) {
         if (count.further == VV_NONE)
             count.further = own;
         else
-            count = (Count){vv_write_lesser(out, own, count.is_capped ? count.further : capped(out, count.further)), true};
+            count = (Count){
+                vv_write_lesser(out, own, count.is_capped ? count.further : capped(out, count.further)),
+                true};
     }
     VV_FOR_EACH (guard, body->entry_guards)
         add_check(w, guard->is_temporary ? &settling : &exact, guard);

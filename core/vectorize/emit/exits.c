@@ -1,13 +1,15 @@
-/* The ways out of vector code: to the source's exit, to the scalar loop, and to the detour, a scalar loop that
- * returns to the entry after a count.
+/* The ways out of vector code: to the source's exit, to the scalar loop, and to the detour, a scalar loop
+ * that returns to the entry after a count.
  *
- * A check that keeps failing must not cost a failed step each time, so the detour backs off. It adds the `debt`
- * to its count, and leaves twice that count as the next debt, plus the price of a failure. Each iteration of a
- * vector loop pays one off. */
+ * A check that keeps failing must not cost a failed step each time, so the detour backs off. It adds the
+ * `debt` to its count, and leaves twice that count as the next debt, plus the price of a failure. Each
+ * iteration of a vector loop pays one off. */
+#include "unroll/unroll.h"
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/scalar.h"
 
 enum { PRICE_OF_A_FAILURE = 32, MOST_DEBT = 1 << 16 }; // in iterations
+enum { DETOUR_COPIES = 4 };
 
 VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count) {
     return vv_passing_left(a, vv_has_debt(a) ? VV_SLOT_BACK_OFF : VV_SLOT_DETOUR, vv_number_int(out, count));
@@ -53,13 +55,52 @@ void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
     a->slots.traces.items[VV_SLOT_SKIPPED] = w.out.b.trace;
 }
 
-static VvTrace *write_back_off(const VvAssembly *a) {
+// The loop with one more input, which it only hands on.
+static const VvProgram *with_extra_input(VvArena *arena, const VvTrace *loop) {
+    VvBuilder b = vv_build_trace(arena, NULL);
+    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        if (ref == loop->input_count)
+            vv_add_input(b, VV_INT);
+        renamed[ref] = vv_add_copy(b, vv_op(loop, ref), renamed);
+    }
+    VvEdge *back = vv_jump_of(b.trace)->edge;
+    VvRef *args = VV_NEW(arena, VvRef, back->arg_count + 1);
+    for (VvRef input = 0; input <= back->arg_count; input++)
+        args[input] = input < back->arg_count ? back->args[input] : input;
+    back->args = args;
+    back->arg_count++;
+    VvProgram *program = VV_NEW(arena, VvProgram, 1);
+    vv_add_trace(arena, program, b.trace);
+    return program;
+}
+
+// A long detour must be no slower than the source, although it counts. Beside branches that does not show.
+static uint32_t add_unrolled_detour(VvAssembly *a) {
+    const VvProgram *source = a->flat->source;
+    const VvLoopStudy *study =
+        source->traces.count == 1
+            ? vv_study_loop(a->arena, with_extra_input(a->arena, source->traces.items[0]))
+            : NULL;
+    uint32_t copies = study ? VV_MIN(vv_copies_for(study), DETOUR_COPIES) : 0;
+    if (copies < 2)
+        return VV_SLOT_DETOUR;
+    uint32_t first = vv_add_unrolled_loop(
+        study, &a->slots, (VvUnrolling){copies, VV_COUNTED_STEPS, VV_SLOT_DETOUR, VV_SLOT_ENTRY});
+    // The debt is no part of the source's state.
+    for (uint32_t index = first; index < a->slots.traces.count; index++)
+        if (a->slots.traces.items[index]->witness)
+            vv_jump_of(a->slots.traces.items[index]->witness)->edge->arg_count--;
+    return first;
+}
+
+static VvTrace *write_back_off(VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "back_off", 1, 12);
     VvNumbering *out = &w.out;
     VvRef owed = vv_number2(out, VV_INT_FORCE_GE_ZERO, a->state_count, VV_NONE);
     owed = vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT));
     VvRef count = vv_number2(out, VV_INT_ADD, a->left, owed);
-    VvEdge onward = vv_passing_left(a, VV_SLOT_DETOUR, count);
+    VvEdge onward = vv_passing_left(a, add_unrolled_detour(a), count);
     onward.args[a->state_count] =
         vv_number_plus(out, vv_number2(out, VV_INT_ADD, count, count), PRICE_OF_A_FAILURE);
     vv_add_jump(out->b, onward);
@@ -88,7 +129,8 @@ static VvTrace *write_finish(const VvAssembly *a) {
     }
     VvRef *renamed = VV_NEW(a->arena, VvRef, test);
     for (VvRef ref = 0; ref < test; ref++)
-        renamed[ref] = ref < loop->input_count ? goes_on.args[ref] : vv_add_copy(b, vv_op(loop, ref), renamed);
+        renamed[ref] =
+            ref < loop->input_count ? goes_on.args[ref] : vv_add_copy(b, vv_op(loop, ref), renamed);
     const VvOp *guard = vv_op(loop, test);
     vv_add_guard(b, guard->opcode == VV_GUARD_TRUE ? VV_GUARD_FALSE : VV_GUARD_TRUE, renamed[guard->args[0]],
                  goes_on);
@@ -108,8 +150,10 @@ static bool is_entered(const VvAssembly *a, uint32_t slot) {
 
 void vv_write_exits(VvAssembly *a) {
     a->slots.traces.items[VV_SLOT_FINISH] = write_finish(a);
-    if (vv_has_debt(a))
-        a->slots.traces.items[VV_SLOT_BACK_OFF] = write_back_off(a);
+    if (vv_has_debt(a)) {
+        VvTrace *back_off = write_back_off(a);
+        a->slots.traces.items[VV_SLOT_BACK_OFF] = back_off;
+    }
     if (is_entered(a, VV_SLOT_DETOUR))
         vv_write_detour(a->arena, a->flat, &a->slots, VV_SLOT_DETOUR, VV_SLOT_ENTRY);
     vv_write_scalar_loop(a->arena, a->flat, &a->slots, VV_SLOT_SCALAR);

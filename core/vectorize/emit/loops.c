@@ -1,7 +1,7 @@
 /* The main loop and the epilogue loop, each with the traces that enter and leave it.
  *
- * A step of the main loop that fails hands the state from before it to the epilogue loop, which finds the copy
- * at fault. After the end of a page, that loop resumes the main one. */
+ * A step of the main loop that fails hands the state from before it to the epilogue loop, which finds the
+ * copy at fault. After the end of a page, that loop resumes the main one. */
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
 
@@ -51,8 +51,8 @@ static VvEdge leaving(VvAssembly *a, const VvVectorLoop *loop, VvEdge state, VvE
     VvWriter w = vv_start_trace(a, "leave", 1, 32);
     const VvPartials *partials = add_partials(a, loop, &w);
     vv_add_jump(w.out.b, vv_folded(a, &w, partials, vv_passing(a, onward.target, onward.arg_count, 0)));
-    state.target =
-        onward.target == after_loop(a, loop) ? loop->slot + VV_LEAVE : vv_add_trace(a->arena, &a->slots, NULL);
+    state.target = onward.target == after_loop(a, loop) ? loop->slot + VV_LEAVE
+                                                        : vv_add_trace(a->arena, &a->slots, NULL);
     a->slots.traces.items[state.target] = w.out.b.trace;
     *VV_PUSH(a->arena, a->ways_out) = (VvWayOut){loop, onward.target, state.target};
     return state;
@@ -75,7 +75,8 @@ static void choose_failures(VvAssembly *a, const VvVectorLoop *loop, VvStep *ste
         on_failure = vv_giving_up(a, out, step->factor);
     } else if (a->reads_ahead || a->may_fail_in_vain) {
         // The epilogue gets just enough to meet the cause, and too few to resume this loop.
-        on_failure = vv_passing_left(a, on_failure.target, vv_number_int(out, vv_needed_for_loop(a, loop) - 1));
+        on_failure =
+            vv_passing_left(a, on_failure.target, vv_number_int(out, vv_needed_for_loop(a, loop) - 1));
     }
     if (a->reads_ahead)
         step->on_page_end = falling_back(a, loop, out->b.trace, on_page_end);
@@ -107,7 +108,8 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop) {
         for (uint32_t r = 0; r < step.partials[k].count; r++)
             after.args[at++] = step.partials[k].vectors[r];
     if (a->reads_ahead && loop != a->loops)
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
+        vv_add_guard(out->b, VV_GUARD_TRUE,
+                     vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
                      leaving(a, loop, after, vv_passing_left(a, a->loops[0].slot + VV_ENTER, left)));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_needed_for_loop(a, loop)),
                  leaving(a, loop, after, vv_passing_left(a, after_loop(a, loop), left)));
@@ -120,7 +122,8 @@ static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoi
     VvNumbering *out = &w.out;
     // Whoever enters the main loop has counted already.
     if (loop == vv_narrowest_loop(a))
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, a->left, vv_needed_for_loop(a, loop)),
+        vv_add_guard(out->b, VV_GUARD_TRUE,
+                     vv_number_with(out, VV_INT_GE, a->left, vv_needed_for_loop(a, loop)),
                      vv_passing_left(a, after_loop(a, loop), a->left));
     uint32_t at = a->left + 1;
     VvEdge onward = vv_passing(a, loop->slot + VV_LOOP, at, hoisted->loop->input_count - at);

@@ -226,7 +226,15 @@ static void write_copy(Detour *d, Copy *copy, const VvFork *fork) {
 
 void vv_write_detour(VvArena *arena, const VvFlat *flat, VvProgram *program, uint32_t index, uint32_t entry) {
     const VvProgram *loop = flat->flagged ? flat->routes->loop : flat->source;
-    Detour d = {arena, flat, loop, program, index, entry, program->traces.items[entry]->input_count, VV_NEW(arena, uint32_t, loop->traces.count), {0}};
+    Detour d = {arena,
+                flat,
+                loop,
+                program,
+                index,
+                entry,
+                program->traces.items[entry]->input_count,
+                VV_NEW(arena, uint32_t, loop->traces.count),
+                {0}};
     Copy first = start_copy(&d, loop->traces.items[0], "detour");
     carry_state(&d, &first, true);
     write_copy(&d, &first, flat->flagged ? flat->routes->root : NULL);

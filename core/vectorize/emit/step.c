@@ -208,7 +208,8 @@ VvPackValue vv_without_repeats(VvStep *step, VvPackValue value) {
         // An iteration is new if the lag exceeds the number of those after it.
         VvRef later[VV_MAX_VECTOR_BYTES] = {0};
         for (uint32_t k = 0; k < value.lanes; k++)
-            later[k] = vv_number_int(out, step->factor - 1 - vv_iteration_at(step, r * value.lanes + k, members));
+            later[k] =
+                vv_number_int(out, step->factor - 1 - vv_iteration_at(step, r * value.lanes + k, members));
         VvRef counts = vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = later});
         VvRef is_new = vv_number2(out, VV_VEC_INT_GT, vv_splat(out, type, step->lag), counts);
         registers[r] = vv_number2(out, VV_VEC_INT_AND, value.registers[r], is_new);
@@ -243,7 +244,8 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         if (node->carry_distance)
             next_state[input] = vv_last_of(step, body->next[input]);
         else
-            next_state[input] = write_advanced(out, vv_write_node(&step->w, input), vv_wrap_mul(node->step, vv_step_iterations(step)));
+            next_state[input] = write_advanced(out, vv_write_node(&step->w, input),
+                                               vv_wrap_mul(node->step, vv_step_iterations(step)));
     }
     vv_advance_cursors(step, next_state);
     for (uint32_t k = 0; k < plan->accumulators.count; k++)

@@ -171,11 +171,12 @@ void vv_write_tail(VvAssembly *a) {
     for (uint32_t k = 0; k < a->tail_count; k++)
         slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
     if (a->tail_count)
-        slots[VV_SLOT_TAIL]->witness =
-            vv_counted_witness(a, (VvRange){vv_fewest_iterations(a), vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1});
+        slots[VV_SLOT_TAIL]->witness = vv_counted_witness(
+            a, (VvRange){vv_fewest_iterations(a), vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1});
     if (a->overlap) {
         slots[VV_SLOT_LAST_STEP] = write_overlapping_steps(a);
-        slots[VV_SLOT_LAST_STEP]->witness = vv_counted_witness(a, (VvRange){a->overlap, 2 * (int64_t)a->overlap});
+        slots[VV_SLOT_LAST_STEP]->witness =
+            vv_counted_witness(a, (VvRange){a->overlap, 2 * (int64_t)a->overlap});
         return;
     }
     slots[VV_SLOT_ANY_TAIL] = a->tail_count ? write_any_tail(a) : NULL;

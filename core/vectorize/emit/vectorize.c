@@ -67,9 +67,10 @@ static void add_loop(VvAssembly *a, uint32_t interleave) {
 static VvProgram *number_traces(const VvAssembly *a) {
     VvProgram *program = VV_NEW(a->arena, VvProgram, 1);
     uint32_t *numbers = VV_NEW(a->arena, uint32_t, a->slots.traces.count);
-    for (uint32_t slot = 0; slot < a->slots.traces.count; slot++)
-        if (a->slots.traces.items[slot])
-            numbers[slot] = vv_add_trace(a->arena, program, a->slots.traces.items[slot]);
+    for (int is_run_in = 1; is_run_in >= 0; is_run_in--)
+        for (uint32_t slot = 0; slot < a->slots.traces.count; slot++)
+            if (a->slots.traces.items[slot] && (slot >= a->run_in.low && slot < a->run_in.high) == is_run_in)
+                numbers[slot] = vv_add_trace(a->arena, program, a->slots.traces.items[slot]);
     VV_FOR_EACH (trace, program->traces)
         VV_FOR_EACH (op, (*trace)->ops)
             if (op->edge && !op->edge->leaves)
@@ -104,5 +105,6 @@ VvProgram *vv_assemble_draft(VvDraft draft) {
     if (a->left > vv_source_inputs(a->flat))
         a->slots.traces.items[VV_SLOT_START] = write_start(a);
     vv_write_exits(a);
+    vv_write_run_in(a);
     return number_traces(a);
 }
