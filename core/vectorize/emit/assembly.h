@@ -26,6 +26,7 @@ enum { VV_ENTER, VV_LOOP, VV_LEAVE, VV_SLOTS_PER_LOOP };
 enum {
     VV_SLOT_START,
     VV_SLOT_ENTRY,
+    VV_SLOT_LONG_RUN,
     VV_SLOT_LOOPS,
     VV_SLOT_ANY_TAIL = VV_SLOT_LOOPS + VV_MOST_LOOPS * VV_SLOTS_PER_LOOP,
     VV_SLOT_TAIL,
@@ -63,6 +64,7 @@ typedef struct VvAssembly {
 
     bool may_fail;             // a step has checks besides those of pages
     bool may_fail_in_vain;     // it may fail where the source goes on, and a later one pass
+    bool may_leave_early;      // on the value of an item
     bool reads_ahead;          // so that a step may meet the end of a page
     bool has_temporary_bounds; // so that the loop need not end where `left` does
 
@@ -130,6 +132,9 @@ void vv_write_run_in(VvAssembly *a);
 
 // entry.c
 void vv_write_entry(VvAssembly *a);
+
+// peel.c
+void vv_write_long_run(VvAssembly *a);
 
 // loops.c
 void vv_write_loop(VvAssembly *a, const VvVectorLoop *loop);

@@ -1,14 +1,9 @@
-// The way into vector code: the checks that are made once, the count of iterations left, and peeling.
+// The way into vector code: the checks that are made once, and the count of iterations left.
 #include "vectorize/arms/flags.h"
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/scalar.h"
 
-enum {
-    SEPARATE_CHECKS = 24, // see Checks; more than an ordinary loop has
-    // Peeling costs about as much as so many steps lose on addresses that are not aligned.
-    STEPS_TO_PEEL_FOR = 24,
-    MOST_WORK_TO_PEEL_FOR = 32, // in packs; a longer step hides its accesses
-};
+enum { SEPARATE_CHECKS = 24 }; // see Checks; more than an ordinary loop has
 
 // The entry's checks that fail to one place. An edge carries the whole state, so only the first few get a
 // guard of their own, and the rest share one.
@@ -92,70 +87,6 @@ static Count write_checks(const VvAssembly *a, VvWriter *w) {
     return count.further == VV_NONE ? (Count){vv_number_int(out, VV_MOST_LEFT - 1), true} : count;
 }
 
-// Peeling.
-
-static bool fills_registers(const VvAssembly *a, const VvArray *array) {
-    uint64_t stride = vv_magnitude(array->stride);
-    uint32_t register_bytes = vv_vector_bytes(a->plan->body.target);
-    return vv_is_checked_for_overlap(array) && !vv_node(&a->plan->body, array->address)->is_loaded &&
-           (stride & (stride - 1)) == 0 && stride * a->plan->factor >= register_bytes &&
-           stride * (a->overlap ? 1 : (uint64_t)vv_fewest_iterations(a)) < register_bytes;
-}
-
-// The access that loses most by crossing cache lines: a store before a load, and wide items before narrow.
-static const VvMemoryUse *access_to_align(const VvAssembly *a) {
-    const VvMemoryUse *best = NULL;
-    uint64_t best_weight = 0;
-    VV_FOR_EACH (array, a->plan->body.arrays) {
-        uint64_t weight = vv_magnitude((*array)->stride) * ((*array)->store_count ? 3 : 2);
-        if (weight <= best_weight || !fills_registers(a, *array))
-            continue;
-        best_weight = weight;
-        best = (*array)->uses.items[0];
-        for (uint32_t k = (*array)->uses.count; k-- > 0;)
-            best = (*array)->uses.items[k]->is_store ? (*array)->uses.items[k] : best;
-    }
-    return a->plan->packs.count <= MOST_WORK_TO_PEEL_FOR ? best : NULL;
-}
-
-// The address at which the first register of its items begins, or ends if they are walked downwards.
-static VvRef write_boundary(VvWriter *w, const VvMemoryUse *use) {
-    int64_t stride = use->array->stride;
-    return vv_number_plus(&w->out, vv_write_node(w, use->array->address),
-                          use->offset + (stride < 0 ? -stride : 0));
-}
-
-static VvRef write_remainder(VvNumbering *out, VvRef value, int64_t power_of_two) {
-    return vv_number_with(out, VV_INT_AND, value, power_of_two - 1);
-}
-
-// Gives the tail the iterations before the next aligned address, if whole steps can reach that.
-static VvTrace *write_align(const VvAssembly *a, const VvMemoryUse *use) {
-    VvWriter w = vv_start_trace(a, "align", 1, 24);
-    VvNumbering *out = &w.out;
-    int64_t register_bytes = vv_vector_bytes(a->plan->body.target);
-    int64_t stride = (int64_t)vv_magnitude(use->array->stride);
-    int64_t fewest = vv_fewest_iterations(a);
-    VvEdge as_it_is = vv_passing(a, a->loops[0].slot + VV_ENTER, a->left + 1, 0);
-    vv_add_guard(out->b, VV_GUARD_TRUE,
-                 vv_number_with(out, VV_INT_GE, a->left, (int64_t)STEPS_TO_PEEL_FOR * a->plan->factor),
-                 as_it_is);
-    VvRef boundary = write_boundary(&w, use);
-    int64_t grain = stride * (a->overlap ? 1 : fewest);
-    if (grain > 1)
-        vv_add_guard(out->b, VV_GUARD_FALSE, write_remainder(out, boundary, grain), as_it_is);
-    VvRef ahead = vv_number_times(out, boundary, use->array->stride > 0 ? -1 : 1);
-    // Overlapping steps have a least count, so they may have to go to the aligned address after next.
-    VvRef bytes = write_remainder(out, vv_number_plus(out, ahead, -stride * a->overlap), register_bytes);
-    VvRef count = vv_number_with(out, VV_UINT_RSHIFT, bytes, __builtin_ctzll((uint64_t)stride));
-    if (!a->overlap)
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, count, fewest), as_it_is);
-    vv_add_jump(out->b, vv_passing_left(a, vv_tail_slot(a), vv_number_plus(out, count, a->overlap)));
-    int64_t least = a->loop_count > 1 ? vv_needed_for_loop(a, a->loops) : fewest;
-    out->b.trace->witness = vv_counted_witness(a, (VvRange){least, VV_MOST_LEFT});
-    return out->b.trace;
-}
-
 static VvEdge redirected(VvEdge edge, uint32_t target) {
     edge.target = target;
     return edge;
@@ -166,7 +97,7 @@ void vv_write_entry(VvAssembly *a) {
     VvNumbering *out = &w.out;
     Count count = write_checks(a, &w);
     VvRef further = count.further;
-    VvEdge onward = vv_passing_left(a, a->loops[0].slot + VV_ENTER, vv_number_plus(out, further, 1));
+    VvEdge onward = vv_passing_left(a, VV_SLOT_LONG_RUN, vv_number_plus(out, further, 1));
     onward = vv_with_assumptions(a, &w, onward);
     // Short runs go straight to the code for their length.
     const VvVectorLoop *narrowest = vv_narrowest_loop(a);
@@ -174,17 +105,13 @@ void vv_write_entry(VvAssembly *a) {
         require_length(out, further, vv_needed_for(a, a->overlap), redirected(onward, VV_SLOT_LAST_STEP));
     if (a->tail_count)
         require_length(out, further, vv_needed_for_loop(a, narrowest), redirected(onward, VV_SLOT_TAIL));
-    if (narrowest != a->loops)
+    // So does the first step of a run that may end soon. The epilogue loop then resumes the main one.
+    if (narrowest != a->loops && a->may_leave_early && a->reads_ahead)
+        onward.target = narrowest->slot + VV_ENTER;
+    else if (narrowest != a->loops)
         require_length(out, further, vv_needed_for_loop(a, a->loops),
                        redirected(onward, narrowest->slot + VV_ENTER));
     onward.args[a->left] = vv_number_plus(out, count.is_capped ? further : capped(out, further), 1);
-
-    const VvMemoryUse *aligned = access_to_align(a);
-    if (aligned) {
-        VvRef skew = write_remainder(out, write_boundary(&w, aligned), vv_vector_bytes(a->plan->body.target));
-        vv_add_guard(out->b, VV_GUARD_FALSE, skew, redirected(onward, VV_SLOT_ALIGN));
-        a->slots.traces.items[VV_SLOT_ALIGN] = write_align(a, aligned);
-    }
     vv_add_jump(out->b, onward);
     out->b.trace->witness = vv_flat_witness(a->arena, a->flat, out->b.trace);
     a->slots.traces.items[VV_SLOT_ENTRY] = out->b.trace;

@@ -110,7 +110,7 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop) {
     if (a->reads_ahead && loop != a->loops)
         vv_add_guard(out->b, VV_GUARD_TRUE,
                      vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
-                     leaving(a, loop, after, vv_passing_left(a, a->loops[0].slot + VV_ENTER, left)));
+                     leaving(a, loop, after, vv_passing_left(a, VV_SLOT_LONG_RUN, left)));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_needed_for_loop(a, loop)),
                  leaving(a, loop, after, vv_passing_left(a, after_loop(a, loop), left)));
     vv_add_jump(out->b, after);

@@ -5,14 +5,7 @@
 #include "vectorize/emit/assembly.h"
 
 // A longer body has fewer copies: beside it a failed step counts for less.
-enum { MOST_COPIES = 8, MOST_WORK = 96 };
-
-static bool may_leave_on_data(const VvBody *body) {
-    VV_FOR_EACH (guard, body->data_guards)
-        if (!guard->is_inexact && !guard->is_added && !guard->is_temporary)
-            return true;
-    return false;
-}
+enum { MOST_COPIES = 16, MOST_WORK = 128 };
 
 // A search loses nothing by starting again, and its addresses stay as aligned as they were.
 static void start_again(VvTrace *step) {
@@ -23,11 +16,10 @@ static void start_again(VvTrace *step) {
 }
 
 void vv_write_run_in(VvAssembly *a) {
-    const VvLoopStudy *study =
-        may_leave_on_data(&a->plan->body) ? vv_study_loop(a->arena, a->flat->source) : NULL;
+    const VvLoopStudy *study = a->may_leave_early ? vv_study_loop(a->arena, a->flat->source) : NULL;
     if (!study)
         return;
-    uint32_t copies = study->has_bridges ? MOST_COPIES / 2 : MOST_COPIES;
+    uint32_t copies = study->has_bridges ? MOST_COPIES / 4 : MOST_COPIES;
     while (copies > 1 && copies * study->work > MOST_WORK)
         copies /= 2;
     uint32_t after = a->slots.traces.items[VV_SLOT_START] ? VV_SLOT_START : VV_SLOT_ENTRY;

@@ -54,6 +54,8 @@ static void find_obstacles(VvAssembly *a) {
         may_wait |= vv_has_start_check(accumulator);
     }
     a->may_fail |= a->may_fail_in_vain;
+    VV_FOR_EACH (guard, body->data_guards)
+        a->may_leave_early |= !guard->is_inexact && !guard->is_added && !guard->is_temporary;
     VV_FOR_EACH (use, body->uses)
         a->reads_ahead |= plan->order.places[(*use)->node].runs_ahead;
     a->left = a->state_count + (may_wait || a->may_fail_in_vain);
@@ -101,6 +103,7 @@ VvProgram *vv_assemble_draft(VvDraft draft) {
     for (const VvVectorLoop *loop = a->loops + 1; loop < a->loops + a->loop_count; loop++)
         vv_write_loop(a, loop);
     vv_write_tail(a);
+    vv_write_long_run(a);
     vv_write_entry(a);
     if (a->left > vv_source_inputs(a->flat))
         a->slots.traces.items[VV_SLOT_START] = write_start(a);
