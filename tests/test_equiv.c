@@ -305,14 +305,23 @@ static void only_what_reaches_an_exit_counts(void **state) {
 
 // The optimizer's output, and mutants of pairs.
 
-static void kernels_are_proved_with_no_witness(void **state) {
+static void released_programs_are_proved_with_no_witness(void **state) {
     Fixture *f = *state;
     char **paths = shell_files("corpus/kernels/*.trace");
     for (size_t k = 0; paths[k]; k++) {
+        const char *program = vv_arena_printf(&f->arena, "corpus/equiv/released%s", strrchr(paths[k], '/'));
+        expect(f, pair_of(f, shell_read_file(&f->arena, paths[k]), shell_read_file(&f->arena, program)), 0,
+               VV_PROVED);
+    }
+}
+
+static void peeling_and_overlapping_steps_are_proved_with_no_witness(void **state) {
+    Fixture *f = *state;
+    char **paths = shell_files("corpus/kernels/{add_f64,axpy_f64,sum_i64}.trace");
+    for (size_t k = 0; paths[k]; k++) {
         const char *text = shell_read_file(&f->arena, paths[k]);
         VvPair pair = pair_of(f, text, text);
-        VvOptions options = vv_default_options();
-        options.isa = k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41;
+        VvOptions options = vv_default_options_for(k % 2 ? VV_ISA_SSE41 : VV_ISA_AVX2);
         pair.after = vv_copy_program(&f->arena, vv_compile(&f->arena, pair.before.program, &options).program);
         pair.names_exits = true;
         VV_FOR_EACH (trace, pair.after->traces) {
@@ -396,7 +405,8 @@ int main(void) {
         cmocka_unit_test(a_blank_vector_is_arbitrary),
         cmocka_unit_test(only_the_nan_payload_may_differ),
         cmocka_unit_test(only_what_reaches_an_exit_counts),
-        cmocka_unit_test(kernels_are_proved_with_no_witness),
+        cmocka_unit_test(released_programs_are_proved_with_no_witness),
+        cmocka_unit_test(peeling_and_overlapping_steps_are_proved_with_no_witness),
         cmocka_unit_test(mutants_of_pairs_are_not_proved),
         cmocka_unit_test(no_loophole_is_open),
     };

@@ -248,6 +248,14 @@ static VvRef read_from_exit(const Guesser *g, const VvEdge *edge, const VvRef *v
     return VV_NONE;
 }
 
+static bool accumulates_in(const Guesser *g, uint32_t index) {
+    const VvTrace *trace = trace_at(g, index);
+    for (VvRef input = 0; input < trace->input_count; input++)
+        if (vv_is_vector(vv_op(trace, input)->type) && changes(g, index, input))
+            return true;
+    return false;
+}
+
 // A way out of the loop shows how to recover the source's input: by folding lanes, for one.
 static VvRef read_from_ways_out(const Guesser *g, uint32_t index, const VvRef *map, VvRef wanted,
                                 uint32_t depth) {
@@ -267,6 +275,10 @@ static VvRef read_from_ways_out(const Guesser *g, uint32_t index, const VvRef *m
                                        depth + 1);
         }
     }
+    // A trace that goes on to read memory shows nothing, but it takes the value where it first got it.
+    for (VvRef input = 0; depth > 0 && found == VV_NONE && input < trace_at(g, index)->input_count; input++)
+        if (g->arrivals[index].inputs[input] == wanted && !accumulates_in(g, index))
+            found = map[input];
     return found;
 }
 
@@ -281,14 +293,6 @@ static VvRef *inputs_or_ghosts(const Guesser *g) {
         inputs[input] = repeats ? vv_ghost_input(g->pairing, trace, arrived) : input;
     }
     return inputs;
-}
-
-static bool accumulates(const Guesser *g) {
-    const VvTrace *trace = trace_at(g, g->head);
-    for (VvRef input = 0; input < trace->input_count; input++)
-        if (vv_is_vector(vv_op(trace, input)->type) && changes(g, g->head, input))
-            return true;
-    return false;
 }
 
 // A way out may carry the values from before the step, or those for the next.
@@ -308,7 +312,7 @@ static VvRef recover(const Guesser *g, VvRef wanted) {
     if (g->pairing->ghost_of[wanted] != VV_NONE)
         return vv_ghost_input(g->pairing, trace, wanted);
     VvRef carrier = find_carrier(g, g->head, wanted);
-    bool may_be_in_lanes = accumulates(g) && g->pairing->source_flows[wanted].reads;
+    bool may_be_in_lanes = accumulates_in(g, g->head) && g->pairing->source_flows[wanted].reads;
     VvRef found = carrier == VV_NONE || may_be_in_lanes ? read_from_head(g, wanted) : VV_NONE;
     found = found == VV_NONE ? carrier : found;
     if (found == VV_NONE && wanted < trace->input_count && vv_is_vector(vv_op(trace, wanted)->type))

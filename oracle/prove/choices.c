@@ -235,6 +235,29 @@ VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count) {
     return VV_NONE;
 }
 
+// Another optimizer's edges claim nothing. There a count with few values may place a step that overlaps.
+VvCases vv_cases_to_walk(const VvHeapRules *rules, const VvTrace *trace, const VvSymbolic *inputs) {
+    const VvEdge *edge = vv_counted_edge(trace);
+    if (edge)
+        return (VvCases){trace->input_count - 1,
+                         {edge->iterations, edge->most_iterations - edge->iterations}};
+    bool *is_address = rules->premises ? VV_TERMS_NEW(rules->decider->terms, bool, trace->ops.count) : NULL;
+    for (VvRef ref = trace->ops.count; is_address && ref-- > 0;) {
+        const VvOp *op = vv_op(trace, ref);
+        uint32_t parts = is_address[ref] && vv_op_is_pure(op->opcode) ? op->arg_count : 0;
+        parts = vv_op_is_access(op->opcode) && vv_op_is_vector(op->opcode) ? 2 : parts;
+        for (uint32_t k = 0; k < parts; k++)
+            is_address[op->args[k]] = true;
+        if (!is_address[ref] || op->opcode != VV_INPUT || !inputs[ref].scalar)
+            continue;
+        VvWordSet values = vv_facts_values(rules->decider->facts, inputs[ref].scalar);
+        VvInterval hull = vv_set_hull(&values);
+        if (hull.span < MOST_CASES && !vv_term_is_constant(inputs[ref].scalar))
+            return (VvCases){ref, hull};
+    }
+    return (VvCases){.input = VV_NONE};
+}
+
 // The lanes as they stand are likeliest to be what the source compared.
 bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits) {
     VvInterval unsigned_lane = vv_interval_of_bits(bits, false);

@@ -50,6 +50,14 @@ typedef struct VvStorePair {
 const VvStorePair *vv_pair_stores(VvTerms *terms, VvHeapAccesses stores, VvHeapAccesses model);
 // An input that the witness keeps below a small *count, so that a proof for each value pays; or VV_NONE.
 VvRef vv_input_to_split(const VvTrace *witness, uint64_t *count);
+
+typedef struct VvCases {
+    VvRef input; // a scalar, or VV_NONE
+    VvInterval values;
+} VvCases;
+
+// An input that says how many iterations the trace covers, and the values that it may well have.
+VvCases vv_cases_to_walk(const VvHeapRules *rules, const VvTrace *trace, const VvSymbolic *inputs);
 // Whether to sign-extend two lanes to compare them for equality. Either extension gives the same answer.
 bool vv_compares_best_as_signed(const VvTerm *a, const VvTerm *b, uint32_t bits);
 // A program divides by 1 in place of a counter that is zero. Its hoisted guards mostly rule that case out.

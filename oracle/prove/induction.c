@@ -114,9 +114,10 @@ static void return_to(Induction *proof, const Fork *fork) {
     proof->checks_invalidation = fork->checks_invalidation;
 }
 
-// Proves every path that takes the edge under the condition. `count` is the trace's last input, if it counts.
+// Proves every path that takes the edge under the condition. Any `count` is sound: the source is then
+// run for the iterations that it picks from the edge's range.
 static bool follow(Induction *proof, VvSymFrame frame, const VvEdge *edge, VvTerm *condition,
-                   uint32_t count) {
+                   uint64_t count) {
     Fork fork = fork_on(proof, condition);
     proof->path->iterations += vv_iterations_on(edge, count);
     if (!vv_facts_show_impossible(proof->facts)) {
@@ -146,7 +147,7 @@ static VvTerm *read_ticker(Induction *proof, VvSymFrame frame, const VvOp *op) {
     return read.value;
 }
 
-static bool walk_ops(Induction *proof, VvSymFrame frame, uint32_t count) {
+static bool walk_ops(Induction *proof, VvSymFrame frame, uint64_t count) {
     const VvTrace *trace = frame.trace;
     for (VvRef ref = trace->input_count; ref + 1 < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
@@ -165,20 +166,16 @@ static bool walk_ops(Induction *proof, VvSymFrame frame, uint32_t count) {
     return follow(proof, frame, vv_jump_of(trace)->edge, vv_sym_constant(proof->terms, 1), count);
 }
 
-// The input that counts is given each value of the edge's range in turn, and must have no other.
-static bool walk_each_count(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs,
-                            const VvEdge *edge) {
-    VvTerm *given = inputs[trace->input_count - 1].scalar;
-    VvInterval counts = {edge->iterations, edge->most_iterations - edge->iterations};
-    VvTerm *is_in_range = vv_sym_in_range(proof->terms, given, counts);
-    if (!vv_decide(proof->path->heap.rules->decider, is_in_range))
-        return fail(proof, "a count of iterations may be outside its range");
-    for (uint32_t count = edge->iterations; count <= edge->most_iterations; count++) {
+// The input is given each of those values in turn. It is proved to have no other.
+static bool walk_each_value(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs, VvCases cases) {
+    for (uint64_t k = 0; k <= cases.values.span; k++) {
+        uint64_t value = cases.values.low + k;
         vv_terms_tick(proof->terms, 1);
         VvSymFrame frame = vv_sym_frame(proof->terms, trace, inputs);
-        frame.values[trace->input_count - 1].scalar = vv_sym_constant(proof->terms, count);
-        Fork fork = fork_on(proof, vv_sym_in_range(proof->terms, given, (VvInterval){count, 0}));
-        if (!vv_facts_show_impossible(proof->facts) && !walk_ops(proof, frame, count))
+        frame.values[cases.input].scalar = vv_sym_constant(proof->terms, value);
+        Fork fork =
+            fork_on(proof, vv_sym_in_range(proof->terms, inputs[cases.input].scalar, (VvInterval){value, 0}));
+        if (!vv_facts_show_impossible(proof->facts) && !walk_ops(proof, frame, value))
             return false;
         return_to(proof, &fork);
     }
@@ -188,9 +185,13 @@ static bool walk_each_count(Induction *proof, const VvTrace *trace, const VvSymb
 static bool walk(Induction *proof, const VvTrace *trace, const VvSymbolic *inputs) {
     if (++proof->segments > MOST_TRACES_IN_A_PATH)
         return fail(proof, "a cycle of the program has no witness");
-    const VvEdge *counted = vv_counted_edge(trace);
-    bool proved = counted ? walk_each_count(proof, trace, inputs, counted)
-                          : walk_ops(proof, vv_sym_frame(proof->terms, trace, inputs), 0);
+    const VvHeapRules *rules = proof->path->heap.rules;
+    VvCases cases = vv_cases_to_walk(rules, trace, inputs);
+    bool has_cases =
+        cases.input != VV_NONE &&
+        vv_decide(rules->decider, vv_sym_in_range(proof->terms, inputs[cases.input].scalar, cases.values));
+    bool proved = has_cases ? walk_each_value(proof, trace, inputs, cases)
+                            : walk_ops(proof, vv_sym_frame(proof->terms, trace, inputs), 0);
     proof->segments--;
     return proved;
 }

@@ -23,6 +23,9 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     VV_FOR_EACH (ref, plan->order.nodes)
         if (vv_node(&plan->body, *ref)->carry_distance)
             return false;
+    VV_FOR_EACH (use, plan->body.uses)
+        if ((*use)->cursor.is_set)
+            return false;
     VV_FOR_EACH (array, plan->body.arrays)
         if ((*array)->store_count && (*array)->store_count < (*array)->uses.count)
             return false;
@@ -94,15 +97,23 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     uint32_t next = a->overlap ? VV_SLOT_LAST_STEP : VV_SLOT_REMAINDER;
     next = index + 1 < a->tail_count ? VV_SLOT_TAIL + index + 1 : next;
     VvWriter w = vv_start_trace(a, "tail", 1, 24 + 2 * a->plan->packs.count);
-    vv_add_guard(w.out.b, VV_GUARD_TRUE, vv_number_with(&w.out, VV_INT_GE, a->left, vv_needed_for(a, factor)),
-                 vv_passing_left(a, next, a->left));
+    int64_t needed = vv_needed_for(a, factor);
+    if (needed > vv_fewest_iterations(a))
+        vv_add_guard(w.out.b, VV_GUARD_TRUE, vv_number_with(&w.out, VV_INT_GE, a->left, needed),
+                     vv_passing_left(a, next, a->left));
     VvStep step = start_step(a, w, factor);
     VvNumbering *out = &step.w.out;
     bool repeats = index == 0 && 2 * factor < a->plan->factor;
-    VvEdge after = vv_passing(a, repeats ? VV_SLOT_ANY_TAIL : next, a->left + 1, 0);
+    VvEdge after = vv_passing(a, repeats ? VV_SLOT_TAIL : next, a->left + 1, 0);
     after.iterations = factor;
     end_step(a, &step, after.args);
-    after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
+    VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
+    if (!a->overlap && after.target != VV_SLOT_REMAINDER) {
+        VvEdge done = after;
+        done.target = VV_SLOT_REMAINDER;
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_fewest_iterations(a)),
+                     done);
+    }
     vv_add_jump(out->b, after);
     return out->b.trace;
 }
@@ -120,7 +131,8 @@ static VvTrace *with_stores_last(VvArena *arena, const VvTrace *trace) {
     return b.trace;
 }
 
-// Has the writer give the values of a later iteration. Counters move, and all else is computed again from them.
+// Has the writer give the values of a later iteration. Counters move, and all else is computed again from
+// them.
 static void move_on(VvWriter *w, VvRef iterations) {
     VvBody *body = &w->plan->body;
     for (VvRef ref = 0; ref < vv_body_trace(body)->ops.count; ref++) {
@@ -168,8 +180,14 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 
 void vv_write_tail(VvAssembly *a) {
     VvTrace **slots = a->slots.traces.items;
-    for (uint32_t k = 0; k < a->tail_count; k++)
+    for (uint32_t k = 0; k < a->tail_count; k++) {
         slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
+        // The prover follows a counter that wraps, or is a double, only from a witness.
+        if (k > 0 && a->has_temporary_bounds) {
+            VvRange left = {vv_fewest_iterations(a), vv_needed_for(a, a->tail[k - 1]) - 1};
+            slots[VV_SLOT_TAIL + k]->witness = vv_counted_witness(a, left);
+        }
+    }
     if (a->tail_count)
         slots[VV_SLOT_TAIL]->witness = vv_counted_witness(
             a, (VvRange){vv_fewest_iterations(a), vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1});
