@@ -66,6 +66,7 @@ typedef struct VvAssembly {
     bool may_fail_in_vain;     // it may fail where the source goes on, and a later one pass
     bool may_leave_early;      // on the value of an item
     bool reads_ahead;          // so that a step may meet the end of a page
+    bool has_loaded_bounds;    // which each step tests, so that the loop may end before `left` does
     bool has_temporary_bounds; // so that the loop need not end where `left` does
 
     VvVectorLoop loops[VV_MOST_LOOPS];

@@ -38,6 +38,9 @@ static VvRef write_further_iterations(VvWriter *w, VvTripBound bound) {
 
 // `further` counts the iterations after the first.
 static void require_length(VvNumbering *out, VvRef further, int64_t needed, VvEdge too_few) {
+    int64_t known = 0;
+    if (vv_known_const(out->b.trace, further, &known) && known >= needed)
+        return;
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_GE, further, needed - 1), too_few);
 }
 

@@ -91,6 +91,8 @@ static uint32_t add_unrolled_detour(VvAssembly *a) {
     for (uint32_t index = first; index < a->slots.traces.count; index++)
         if (a->slots.traces.items[index]->witness)
             vv_jump_of(a->slots.traces.items[index]->witness)->edge->arg_count--;
+    VvTrace *count = a->slots.traces.items[first];
+    count->witness = vv_flat_witness(a->arena, a->flat, count);
     return first;
 }
 

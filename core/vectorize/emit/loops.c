@@ -80,6 +80,11 @@ static void choose_failures(VvAssembly *a, const VvVectorLoop *loop, VvStep *ste
     }
     if (a->reads_ahead)
         step->on_page_end = falling_back(a, loop, out->b.trace, on_page_end);
+    if (loop == vv_narrowest_loop(a) && a->has_loaded_bounds && a->tail_count) {
+        VvEdge tail = vv_passing_left(a, VV_SLOT_TAIL, vv_number_int(out, step->factor - 1));
+        tail = falling_back(a, loop, out->b.trace, tail);
+        step->on_too_few = vv_arena_copy(a->arena, &tail, 1, sizeof tail);
+    }
     if (a->may_fail)
         step->on_failure = falling_back(a, loop, out->b.trace, on_failure);
 }

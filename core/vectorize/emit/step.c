@@ -50,7 +50,7 @@ static void write_step_guard(VvStep *step, const VvGuard *guard) {
         vv_add_guard(
             out->b, VV_GUARD_TRUE,
             vv_write_within_bound(&step->w, guard, bound, vv_number_int(out, vv_step_iterations(step) - 1)),
-            step->on_failure);
+            step->on_too_few ? *step->on_too_few : step->on_failure);
 }
 
 static VvRef *scalars_of(VvStep *step, VvRef ref) {

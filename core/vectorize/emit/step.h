@@ -83,6 +83,7 @@ typedef struct VvStep {
     uint32_t waiting_copies; // see vv_copies_to_wait_for
     VvEdge on_page_end;
     VvEdge on_failure;
+    const VvEdge *on_too_few; // if not NULL, it is taken instead where a loaded bound ends within the step
     // If not NULL, it takes the place of that edge for a test on data that has one lane for each iteration.
     // Its last value is then the vector that is tested, and `found` says how.
     const VvEdge *on_find;

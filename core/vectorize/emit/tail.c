@@ -44,7 +44,7 @@ void vv_plan_tail(VvAssembly *a) {
         return;
     }
     uint32_t finest = VV_MIN(factor, OVERLAPPING_FACTOR);
-    a->overlap = may_overlap(a, finest) ? finest : 0;
+    a->overlap = !a->has_loaded_bounds && may_overlap(a, finest) ? finest : 0;
     if (!a->overlap && factor < 4 * OVERLAPPING_FACTOR)
         finest = 2;
     while ((factor /= 2) >= finest)
@@ -103,6 +103,8 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
                      vv_passing_left(a, next, a->left));
     VvStep step = start_step(a, w, factor);
     VvNumbering *out = &step.w.out;
+    VvEdge narrower = vv_passing_left(a, next, a->left);
+    step.on_too_few = index + 1 < a->tail_count && a->has_loaded_bounds ? &narrower : NULL;
     bool repeats = index == 0 && 2 * factor < a->plan->factor;
     VvEdge after = vv_passing(a, repeats ? VV_SLOT_TAIL : next, a->left + 1, 0);
     after.iterations = factor;
@@ -172,25 +174,24 @@ static VvTrace *write_any_tail(const VvAssembly *a) {
 // What no step can do goes to the scalar loop, unless vector code may have to go on after it.
 static VvTrace *write_remainder(const VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "remainder", 1, 4);
-    if (!vv_has_obstacles(a))
-        vv_add_guard(w.out.b, VV_GUARD_FALSE, a->left, vv_with_assumptions(a, &w, vv_to_scalar(a)));
+    VvEdge some =
+        vv_has_obstacles(a) ? vv_to_detour(a, &w.out, 2 * vv_fewest_iterations(a)) : vv_to_scalar(a);
+    vv_add_guard(w.out.b, VV_GUARD_FALSE, a->left, vv_with_assumptions(a, &w, some));
     vv_add_jump(w.out.b, vv_passing(a, VV_SLOT_FINISH, a->left, 0));
     return w.out.b.trace;
 }
 
 void vv_write_tail(VvAssembly *a) {
     VvTrace **slots = a->slots.traces.items;
+    int64_t most = vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1;
     for (uint32_t k = 0; k < a->tail_count; k++) {
         slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
-        // The prover follows a counter that wraps, or is a double, only from a witness.
-        if (k > 0 && a->has_temporary_bounds) {
-            VvRange left = {vv_fewest_iterations(a), vv_needed_for(a, a->tail[k - 1]) - 1};
-            slots[VV_SLOT_TAIL + k]->witness = vv_counted_witness(a, left);
-        }
+        // Only overlapping steps need to know how few are left. Otherwise one witness serves all.
+        slots[VV_SLOT_TAIL + k]->witness =
+            k == 0 || a->overlap ? vv_counted_witness(a, (VvRange){vv_fewest_iterations(a), most})
+                                 : slots[VV_SLOT_TAIL]->witness;
+        most = vv_needed_for(a, a->tail[k]) - 1;
     }
-    if (a->tail_count)
-        slots[VV_SLOT_TAIL]->witness = vv_counted_witness(
-            a, (VvRange){vv_fewest_iterations(a), vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1});
     if (a->overlap) {
         slots[VV_SLOT_LAST_STEP] = write_overlapping_steps(a);
         slots[VV_SLOT_LAST_STEP]->witness =

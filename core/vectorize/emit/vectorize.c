@@ -29,7 +29,7 @@ static void find_bounds(VvAssembly *a) {
             body->hoisted_guards.items[k].is_temporary && a->bounds[k].distance != VV_NONE;
     }
     VV_FOR_EACH (guard, body->step_guards)
-        vv_trip_bound(body, guard);
+        a->has_loaded_bounds |= vv_trip_bound(body, guard).distance != VV_NONE;
     VV_FOR_EACH (check, a->plan->late_checks)
         vv_trip_bound(body, &check->guard);
 }
