@@ -107,6 +107,7 @@ static void return_to(Induction *proof, const Fork *fork) {
     VvPath *path = proof->path;
     vv_facts_undo(proof->facts, fork->mark);
     path->iterations = fork->path.iterations;
+    path->has_vectors = fork->path.has_vectors;
     path->heap.reads.count = fork->path.heap.reads.count;
     path->heap.stores.count = fork->path.heap.stores.count;
     path->heap.divisions.count = fork->path.heap.divisions.count;
@@ -155,6 +156,7 @@ static bool walk_ops(Induction *proof, VvSymFrame frame, uint64_t count) {
             frame.values[ref].scalar = read_ticker(proof, frame, op);
             continue;
         }
+        proof->path->has_vectors |= vv_op_is_vector(op->opcode);
         proof->checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
         VvTerm *passes = vv_sym_execute(&proof->path->heap, frame, ref);
         if (!passes || vv_facts_show(proof->facts, passes))

@@ -24,6 +24,7 @@ typedef struct VvPath {
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
     uint64_t iterations;
+    bool has_vectors;
     uint32_t cuts_passed; // see VV_PATH_GOES_ON
 
     // Its end: the trace that it leaves, the edge, and for an edge to a cut point that trace's witness.
