@@ -115,7 +115,7 @@ static VvColumn column_of(VvArena *arena, const char *name, const VvHistory *his
     return column;
 }
 
-static VvTable start_table(const VvInquiry *inquiry, const bool *is_base) {
+static VvTable start_table(const VvInquiry *inquiry, const bool *is_base, bool differs) {
     const VvHistory *source = &inquiry->source;
     const VvRound *last = vv_last_round(source);
     VvTable table = {.entry = source->program->traces.items[0],
@@ -131,10 +131,14 @@ static VvTable start_table(const VvInquiry *inquiry, const bool *is_base) {
         table.exit = vv_edge_taken(last);
         return table;
     }
-    // Memory is compared where the program was stopped.
+    bool has_strayed = inquiry->program.run.ending == VV_ENDING_FAULT;
+    if (has_strayed && differs)
+        return table;
+    // Memory is compared where the program was stopped, or before a step that went past the source's limit.
+    if (has_strayed)
+        table.after.compared_events = table.after.event_count = vv_last_round(&inquiry->program)->first_event;
     VV_FOR_EACH (round, source->rounds)
-        if ((*round)->iterations == inquiry->program.run.iterations && (*round)->index == inquiry->loop &&
-            inquiry->program.run.ending != VV_ENDING_FAULT)
+        if ((*round)->iterations == inquiry->program.run.iterations && (*round)->index == inquiry->loop)
             table.before.compared_events = table.before.event_count = (*round)->first_event;
     return table;
 }
@@ -227,8 +231,8 @@ static void explain_runs(VvArena *arena, const VvCase *subject, VvCompiled compi
         *VV_PUSH(arena, account->table) = vv_arena_printf(arena, "no table: %s", obstacle);
         return;
     }
-    VvTable table = start_table(&inquiry, is_base);
     VvTrial trial = vv_run_case_input(arena, reproducer, &compiled);
+    VvTable table = start_table(&inquiry, is_base, trial.difference.kind != VV_DIFFERENCE_NONE);
     if (trial.difference.kind && trial.ran_natively) {
         if (vv_is_given(reproducer))
             borrow_from_optimizer(arena, subject, &compiled, &account->cause);
