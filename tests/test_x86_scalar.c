@@ -198,7 +198,7 @@ static VvRef update(Maker *m) {
 
 static VvRef statement(Maker *m) {
     uint32_t bits = 8U << below(m, 4);
-    switch (below(m, 10)) {
+    switch (below(m, 11)) {
     case 0: return rotation(m, bits);
     case 1: return byte_swap(m, bits);
     case 2: return choice(m, bits);
@@ -207,6 +207,9 @@ static VvRef statement(Maker *m) {
     case 5: return cut(m, operand(m), bits);
     case 6: return shift_right(m, operand(m), nearly(m, below(m, 2) ? below(m, 64) : 32));
     case 7: return with(m, VV_INT_LSHIFT, operand(m), below(m, 2) ? below(m, 4) : below(m, 64));
+    case 8:
+        return with(m, below(m, 2) ? VV_INT_MOD : VV_INT_FLOORDIV, operand(m),
+                    (2 + below(m, 30)) * (below(m, 4) ? 1 : UINT64_MAX));
     default: return arithmetic(m, operand(m));
     }
 }

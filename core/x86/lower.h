@@ -147,7 +147,7 @@ Value *vv_lower_rotation(Lowering *l, VvRef ref);
 
 // lower_division.c
 Value *vv_lower_high_product(Lir *lir, Value *a, Value *b);
-Value *vv_lower_quotient(Lir *lir, Value *x, Value *y, bool is_signed);
+Value *vv_lower_quotient(Lowering *l, const VvOp *op); // of any division or remainder
 
 // lower_memory.c
 Address vv_lower_address(Lowering *l, const VvAccess *access);

@@ -381,9 +381,10 @@ static Value *multiply(Lir *lir, uint32_t size, Value *a, Value *b, bool is_urge
     return vv_lir_sized(lir, X86(IMUL), size, a, b, 0);
 }
 
-static Value *remainder_of(Lir *lir, Value *x, Value *y) {
-    return vv_lir_alu(lir, X86(SUB), x,
-                      multiply(lir, WORD_BYTES, vv_lower_quotient(lir, x, y, true), y, false), 0);
+static Value *remainder_of(Lowering *l, VvRef ref, Value *x, Value *y) {
+    Value *quotient = vv_lower_quotient(l, vv_op(l->trace, ref));
+    uint32_t size = size_for(l, ref);
+    return vv_lir_sized(l->lir, X86(SUB), size, x, multiply(l->lir, size, quotient, y, false), 0);
 }
 
 static Value *on_word(Lir *lir, ZydisMnemonic mnemonic, Value *value) {
@@ -440,9 +441,9 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_UINT_RSHIFT: return shift(l, ref, X86(SHR), a, b);
     case VV_INT_SIGNEXT: return vv_lower_extension(lir, a, (uint32_t)op->imm[0], true);
     case VV_UINT_MUL_HIGH: return vv_lower_high_product(lir, a, b);
-    case VV_INT_FLOORDIV: return vv_lower_quotient(lir, a, b, true);
-    case VV_UINT_FLOORDIV: return vv_lower_quotient(lir, a, b, false);
-    case VV_INT_MOD: return remainder_of(lir, a, b);
+    case VV_INT_FLOORDIV:
+    case VV_UINT_FLOORDIV: return vv_lower_quotient(l, op);
+    case VV_INT_MOD: return remainder_of(l, ref, a, b);
     case VV_INT_POPCOUNT:
         return l->values[op->args[0]].set_bits ? l->values[op->args[0]].set_bits : count_set_bits(lir, a);
     case VV_INT_CLZ:
