@@ -340,9 +340,9 @@ uint32_t vv_add_unrolled_loop(const VvLoopStudy *study, VvProgram *program, VvUn
 
 uint32_t vv_copies_for(const VvLoopStudy *study) {
     // A step of so many operations makes its own count and branch cheap.
-    enum { MOST_COPIES = 8, STEP_WORK = 56, MOST_BRANCHING_COPIES = 4, MOST_STEP_OPERATIONS = 400 };
+    enum { MOST_COPIES = 8, STEP_WORK = 56, MOST_STEP_OPERATIONS = 400 };
     uint32_t size = study->tree->ops.count - study->tree->input_count;
-    uint32_t copies = study->has_bridges ? MOST_BRANCHING_COPIES : MOST_COPIES;
+    uint32_t copies = MOST_COPIES;
     while (copies > 1 && (copies * study->work > STEP_WORK || copies * size > MOST_STEP_OPERATIONS))
         copies /= 2;
     VV_FOR_EACH (carried, study->carried)

@@ -106,6 +106,15 @@ static void close_loop(Allocator *al, BlockCode *code, Chain *hot) {
     vv_asm_splice(hot, stub);
 }
 
+// A loop of several blocks is aligned as one that ends at its first way back.
+static void align_long_loop(const Allocator *al, const Block *block, Piece *end) {
+    if (!continues_loop(block) || block->loop->back_edge)
+        return;
+    Piece *top = head_of(al, block->loop)->label;
+    for (const Edge *edge = block->edges; edge && !top->loop_end; edge = edge->next)
+        top->loop_end = edge->target == block->loop ? end : NULL;
+}
+
 static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *cold) {
     Assembler *as = &al->as;
     Head *head = head_of(al, block);
@@ -136,6 +145,7 @@ static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *col
         vv_asm_jump(as, ALWAYS, target);
         vv_asm_splice(hot, &code.front);
         vv_asm_splice(hot, &code.rest);
+        align_long_loop(al, block, hot->last);
     }
     vv_asm_splice(cold, &code.first_stub);
     vv_asm_splice(cold, &code.stubs);

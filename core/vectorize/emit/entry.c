@@ -27,13 +27,8 @@ static void finish_checks(VvWriter *w, const Checks *checks) {
         vv_add_guard(w->out.b, VV_GUARD_TRUE, checks->rest, checks->on_failure);
 }
 
-// Never more than distance / step.
 static VvRef write_further_iterations(VvWriter *w, VvTripBound bound) {
-    VvRef distance = vv_write_node(w, bound.distance);
-    if (bound.step & (bound.step - 1))
-        return vv_number_with(&w->out, VV_UINT_MUL_HIGH, distance, (int64_t)(UINT64_MAX / bound.step));
-    return bound.step == 1 ? distance
-                           : vv_number_with(&w->out, VV_UINT_RSHIFT, distance, __builtin_ctzll(bound.step));
+    return vv_write_further_trips(&w->out, (VvTripBound){vv_write_node(w, bound.distance), bound.step});
 }
 
 // `further` counts the iterations after the first.
