@@ -77,8 +77,10 @@ static BenchArray new_array(VvArena *arena, char kind, uint32_t size, const char
     size_t bytes = (items + SPARE_ITEMS) * size;
     uint8_t *pristine = VV_NEW(arena, uint8_t, bytes);
     VvRandom random = {offset / CACHE_LINE};
+    bool rises = strstr(rest, " rising") != NULL;
+    int64_t value = 0;
     for (size_t at = 0; at < bytes; at += size) {
-        int64_t value = low + (int64_t)(vv_random(&random) % ((uint64_t)(high - low) + 1));
+        value = (rises ? value : 0) + low + (int64_t)(vv_random(&random) % ((uint64_t)(high - low) + 1));
         value = (at / size + 1) % period == 0 ? 0 : value;
         uint64_t bits = kind == 'f' ? vv_float_bits((double)value, size) : (uint64_t)value;
         memcpy(&pristine[at], &bits, size);

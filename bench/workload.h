@@ -4,6 +4,7 @@
  *     k: f64=0.5              a scalar
  *     a: u8[256]:0..255       an array, with its length and the range of its random items; both are optional
  *     a: u8:1..100/9          the same, but every ninth item is zero
+ *     a: f64:0..99 rising     the same, but each item is the one before plus such a number
  *     b: i32@a+16             an array that starts so many bytes into an earlier one */
 #ifndef VV_BENCH_WORKLOAD_H
 #define VV_BENCH_WORKLOAD_H

@@ -62,6 +62,14 @@ static void expect_corpus_confirmed(const char *isa) {
 #endif
 }
 
+static void the_rules_for_recurrences_are_confirmed(void **state) {
+    (void)state;
+    expect_confirmed(
+        "--isa sse4.1 corpus/recurrences/argmax_f32.trace corpus/recurrences/largest_even_i32.trace "
+        "corpus/recurrences/last_of_two_tests_i32.trace",
+        3);
+}
+
 static void every_step_is_confirmed_for_sse41(void **state) {
     (void)state;
     expect_corpus_confirmed("sse4.1");
@@ -171,6 +179,7 @@ static void the_library_confirms_unless_told_not_to(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_rules_for_recurrences_are_confirmed),
         cmocka_unit_test(every_step_is_confirmed_for_sse41),
         cmocka_unit_test(every_step_is_confirmed_for_avx2),
         cmocka_unit_test(reordered_floats_are_confirmed),

@@ -67,12 +67,12 @@ static void a_loop_that_would_stall_stays_scalar(void **state) {
     }
 }
 
-// At a distance of 24 bytes, 16 lanes would straddle two stores, and 8 do not.
+// The distance is too far to keep in registers. 16 lanes would straddle two stores, and 8 do not.
 static void fewer_lanes_are_chosen_where_they_do_not_stall(void **state) {
     (void)state;
     VvOptions options = vv_default_options_for(VV_ISA_AVX2);
     options.cost_threshold = -1000000;
-    VvCompiled result = vv_compile(&arena, parsed(&arena, copy_loop("U 1", 1, 24)), &options);
+    VvCompiled result = vv_compile(&arena, parsed(&arena, copy_loop("U 1", 1, 104)), &options);
     assert_int_equal(result.lanes, 8);
     assert_string_equal(result.estimate.limit, "chain");
 }

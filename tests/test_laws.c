@@ -88,7 +88,7 @@ static uint64_t evaluated(const VvTerm *term) {
 }
 
 static bool are_both_nans(VvFloatLaw law, uint64_t a, uint64_t b) {
-    uint32_t size = law == VV_LAW_ANY_SINGLE ? 4 : 8;
+    uint32_t size = law == VV_LAW_ANY_SINGLE || law == VV_LAW_WIDENED_SINGLE ? 4 : 8;
     return isnan(vv_as_float(a, size)) && isnan(vv_as_float(b, size));
 }
 

@@ -174,6 +174,10 @@ void vv_gen_arms(Generator *g, GenArmEnd *end, void *context);
 // preamble.c
 VvProgram *vv_gen_with_preamble(Generator *g, const VvProgram *loop);
 
+// recurrences.c
+// A carried value that is linear in itself, scanned, chosen, or stored and loaded again soon.
+void vv_gen_recurrence(Generator *g);
+
 // statements.c
 void vv_gen_statement(Generator *g);
 

@@ -213,6 +213,7 @@ void vv_gen_statement(Generator *g) {
         uint32_t weight;
     } kinds[] = {{store, 30},
                  {reduce, 11},
+                 {vv_gen_recurrence, 8},
                  {exit_on_data, 8},
                  {exit_on_counter, 2},
                  {keep_previous, 4},

@@ -121,6 +121,9 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_CONVERTED_SINGLE:
         made = on_floats(steps, VV_FP_FROM_SINGLE, narrowed, NULL);
         return vv_equality(on_floats(steps, VV_FP_TO_SINGLE, made, NULL), narrowed);
+    case VV_LAW_WIDENED_SINGLE:
+        made = on_floats(steps, VV_FP_TO_SINGLE, widened, NULL);
+        return vv_equality(on_floats(steps, VV_FP_FROM_SINGLE, made, NULL), widened);
     case VV_LAW_ANY_SINGLE:
         made = on_floats(steps, VV_FP_TO_SINGLE, widened, NULL);
         return steps->any_nan ? vv_equality(made, vv_raw_wrap(steps, x, 32)) : (VvClaim){0};

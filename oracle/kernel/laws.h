@@ -19,6 +19,7 @@ typedef enum VvFloatLaw {
     VV_LAW_WIDENING_QUIETS,  // the float32 x, as a double, is no signalling NaN
     VV_LAW_TIMES_ONE,        // x * 1.0 is x, unless that is a signalling NaN
     VV_LAW_CONVERTED_SINGLE, // the double x, as a float32, comes back unchanged from a double
+    VV_LAW_WIDENED_SINGLE,   // the float32 x, as a double, comes back unchanged from a float32
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
     VV_LAW_HALVES,           // x converts in two halves, by way of the other three
     VV_LAW_QUOTIENT,         // x and y divide as doubles, if each has 52 bits

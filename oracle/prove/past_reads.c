@@ -44,11 +44,26 @@ static bool prove_held(VvPathCheck *check, VvHeap heap, VvHeapAccess access, VvT
            vv_fail(check->failure, goal, "memory may not hold a value that the witness claims");
 }
 
+// Plain memory may be said to hold a value before the source has been there.
+static bool tells_of_no_access(const VvHeapAccess *claimed) {
+    return claimed->value && claimed->space == VV_SPACE_PLAIN;
+}
+
+static VvHeapAccesses past_accesses(const VvPathCheck *check, const VvHeapAccess *claimed) {
+    VvHeapAccesses made = {0};
+    VV_FOR_EACH (past, check->heap.rules->past_reads)
+        if (tells_of_no_access(claimed) || !tells_of_no_access(past))
+            *VV_PUSH(check->decider->terms->arena, made) = *past;
+    return made;
+}
+
 static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
-    const VvHeapAccesses made[] = {check->heap.stores, check->heap.rules->past_reads, check->heap.reads};
+    const VvHeapAccesses made[] = {check->heap.stores, past_accesses(check, &claimed), check->heap.reads};
     const VvHeapAccess *access = NULL;
     for (size_t k = 0; k < VV_COUNT(made) && !access; k++)
         access = find_access(check->decider->facts, made[k], &claimed);
+    if (!access && tells_of_no_access(&claimed))
+        access = &claimed;
     if (!access)
         return vv_fail(check->failure, NULL, "the source may not have made a load that the witness claims");
     // With reassociation the two memories may differ, and the claim is assumed of both.

@@ -54,6 +54,11 @@ static inline bool vv_derive_if(VvTerms *terms, VvClaim claim, bool is_proved) {
 void vv_cancel_common_summands(const VvDecider *decider, VvTerm **a, VvTerm **b, uint32_t bits);
 // Whether a and b plainly agree in their low `bits`, once constants are taken out of their products.
 bool vv_same_but_for_scaling(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits);
+// For a `b` that searches a word for a bit, and an `a` that has a select for each bit.
+bool vv_equal_by_lanes_of_search(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
+// If `chain` is built on `start`, makes those of its selects simplify away that change nothing. Returns
+// whether it found any.
+bool vv_settle_unchanged_links(const VvDecider *decider, VvTerm *chain, VvTerm *start);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
 // The solver's part of vv_decide_equal, with no attempt to take the terms apart.

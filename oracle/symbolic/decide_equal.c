@@ -393,9 +393,11 @@ static bool equal_as_they_stand(const VvDecider *decider, VvTerm *a, VvTerm *b, 
         return vv_term_is_value(difference, 0);
     if (depth <= 1 && vv_same_but_for_scaling(terms, a, b, bits))
         return true;
+    if (depth == 0 && VV_TRY(terms, vv_equal_by_lanes_of_search(decider, a, b, bits)))
+        return true;
     if (depth == 0 && rule_out_collisions(decider, a, b))
         return equal_at(decider, a, b, bits, 0);
-    if (depth == 0 && vv_merge_equal_parts(decider, a, b))
+    if (depth == 0 && (vv_settle_unchanged_links(decider, a, b) || vv_merge_equal_parts(decider, a, b)))
         return equal_at(decider, a, b, bits, 1);
     if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
         Balance at = {.decider = decider, .bits = bits, .depth = depth};

@@ -62,6 +62,15 @@ VvTermList vv_conjuncts(VvTerms *terms, VvTerm *condition);
 // Whether it is an AND or an OR of conditions.
 bool vv_joins_conditions(const VvTerm *term);
 
+// A word as a condition for each bit; NULL where it is clear.
+typedef struct VvBits {
+    VvTerm *at[64];
+    bool has_sum;     // some parts were added up,
+    bool has_overlap; // and some share a bit. With both there may be a carry
+} VvBits;
+
+// False if they are not plain to see.
+bool vv_find_bits(VvTerms *terms, VvTerm *x, VvBits *bits);
 // Whether it is an OR of bits that conditions choose, as vec_mask_bits gives.
 bool vv_gathers_conditions(VvTerm *term);
 // If x is such a word shifted left, the OR of its shifted parts; else x.

@@ -96,8 +96,35 @@ static VvTerm *divided_as_doubles(VvTerms *terms, const VvTerm *ratio) {
     return vv_sym_quotient(terms, x, y, true);
 }
 
+// Whether it is a converted float32, or a chain of choices that each bring in one more.
+static bool is_widened(const VvTerm *x) {
+    while (x->kind == VV_TERM_SELECT) {
+        bool is_first = is_float_op(x->args[1], VV_FP_FROM_SINGLE);
+        if (!is_first && !is_float_op(x->args[2], VV_FP_FROM_SINGLE))
+            return false;
+        x = x->args[is_first ? 2 : 1];
+    }
+    return is_float_op(x, VV_FP_FROM_SINGLE);
+}
+
+// Cites that such a double comes back from a float32, one choice at a time.
+static void cite_return(VvTerms *terms, VvTerm *x) {
+    if (x->kind != VV_TERM_SELECT) {
+        vv_cite_law(terms->steps, VV_LAW_WIDENED_SINGLE, x->args[0], NULL);
+        return;
+    }
+    terms->nesting++;
+    for (uint32_t k = 1; k <= 2; k++)
+        vv_sym_float1(terms, VV_FP_FROM_SINGLE, vv_sym_float1(terms, VV_FP_TO_SINGLE, x->args[k]));
+    terms->nesting--;
+}
+
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
     x = vv_sym_low_bits(terms, x, 32);
+    if (is_float_op(x, VV_FP_TO_SINGLE) && terms->nesting < VV_MAX_NESTING && is_widened(x->args[0])) {
+        cite_return(terms, x->args[0]);
+        return x->args[0];
+    }
     if (x->kind != VV_TERM_SELECT || terms->nesting >= VV_MAX_NESTING)
         return float_node(terms, VV_FP_FROM_SINGLE, &x, 1);
     vv_terms_tick(terms, 1);

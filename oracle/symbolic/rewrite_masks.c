@@ -5,16 +5,9 @@
 enum { MASK_DEPTH = 6 }; // of the operations that join the masks of several registers
 enum { MOST_COUNTED = 8 };
 
-// A word as a condition for each bit; NULL where it is clear.
-typedef struct Bits {
-    VvTerm *at[64];
-    bool has_sum;     // some parts were added up,
-    bool has_overlap; // and some share a bit. With both there may be a carry
-} Bits;
+static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, VvBits *bits);
 
-static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, Bits *bits);
-
-static bool add_choice(VvTerms *terms, VvTermChoice choice, Bits *bits) {
+static bool add_choice(VvTerms *terms, VvTermChoice choice, VvBits *bits) {
     for (uint64_t rest = choice.if_true | choice.if_false; rest; rest &= rest - 1) {
         uint32_t k = (uint32_t)__builtin_ctzll(rest);
         VvTerm *bit = choice.condition ? vv_sym_choose(terms, choice.condition, choice.if_true >> k & 1,
@@ -26,7 +19,7 @@ static bool add_choice(VvTerms *terms, VvTermChoice choice, Bits *bits) {
     return !bits->has_sum || !bits->has_overlap;
 }
 
-static bool add_summands(VvTerms *terms, const VvTerm *sum, uint32_t shift, uint32_t depth, Bits *bits) {
+static bool add_summands(VvTerms *terms, const VvTerm *sum, uint32_t shift, uint32_t depth, VvBits *bits) {
     bits->has_sum |= vv_sym_summands(sum) > 1 || sum->imm[0] != 0;
     bool ok = add_choice(terms, (VvTermChoice){.if_true = sum->imm[0] << shift}, bits);
     for (uint32_t k = 0; ok && k < sum->count; k++) {
@@ -38,7 +31,7 @@ static bool add_summands(VvTerms *terms, const VvTerm *sum, uint32_t shift, uint
 }
 
 // Adds the bits of (x & kept) << shift. False if they are not plain to see.
-static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, Bits *bits) {
+static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, VvBits *bits) {
     VvTermChoice choice = vv_term_is_constant(x) ? (VvTermChoice){.if_true = x->imm[0]} : vv_sym_as_choice(x);
     if (choice.condition || vv_term_is_constant(x))
         return add_choice(terms,
@@ -57,8 +50,8 @@ static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, u
     return ok;
 }
 
-static bool find_bits(VvTerms *terms, VvTerm *x, Bits *bits) {
-    *bits = (Bits){0};
+bool vv_find_bits(VvTerms *terms, VvTerm *x, VvBits *bits) {
+    *bits = (VvBits){0};
     vv_begin_step(terms->steps);
     bool found = add_bits(terms, x, 0, UINT64_MAX, MASK_DEPTH, bits);
     vv_end_attempt(terms->steps, false);
@@ -108,8 +101,8 @@ static VvTerm *without_stop(VvTerms *terms, VvBitQuery query, const VvTerm *x) {
 
 // NULL unless the first bit that may be set is certain to be.
 static VvTerm *certain_find(VvTerms *terms, VvBitQuery query, VvTerm *x) {
-    Bits bits;
-    if (!find_bits(terms, x, &bits))
+    VvBits bits;
+    if (!vv_find_bits(terms, x, &bits))
         return NULL;
     for (uint32_t passed = 0; passed < 64; passed++) {
         const VvTerm *bit = bits.at[place_of(query, passed)];
@@ -121,8 +114,8 @@ static VvTerm *certain_find(VvTerms *terms, VvBitQuery query, VvTerm *x) {
 
 // NULL unless x is a short mask. Z3 would be slow to confirm the count of a long one.
 static VvTerm *count_of_conditions(VvTerms *terms, VvTerm *x) {
-    Bits bits;
-    if (!vv_gathers_conditions(x) || !find_bits(terms, x, &bits))
+    VvBits bits;
+    if (!vv_gathers_conditions(x) || !vv_find_bits(terms, x, &bits))
         return NULL;
     VvTerm *set[64];
     uint64_t ones[64];
@@ -195,7 +188,7 @@ static bool as_search(VvTerms *terms, VvTerm *x, Search *search) {
 }
 
 // The search as a chain of choices. Z3 is slow on a search, so all conclusions from one share this step.
-static void spell_out(VvTerms *terms, VvTerm *x, const Search *search, const Bits *bits) {
+static void spell_out(VvTerms *terms, VvTerm *x, const Search *search, const VvBits *bits) {
     VvSteps *steps = terms->steps;
     VvTerm *chain = vv_raw_constant(steps, search->if_none);
     for (uint32_t passed = 64; passed-- > 0;) {
@@ -210,8 +203,8 @@ static void spell_out(VvTerms *terms, VvTerm *x, const Search *search, const Bit
 
 VvTerm *vv_bits_behind_search(VvTerms *terms, VvTerm *x, const VvWordSet *values) {
     Search search;
-    Bits bits;
-    if (!as_search(terms, x, &search) || !find_bits(terms, search.find->args[0], &bits))
+    VvBits bits;
+    if (!as_search(terms, x, &search) || !vv_find_bits(terms, search.find->args[0], &bits))
         return NULL;
     spell_out(terms, x, &search, &bits);
     // From the last bit to the first, each one decides unless it is clear.

@@ -68,6 +68,36 @@ static VvTerm *without_losers(VvFacts *facts, VvTerm *extreme) {
     return vv_sym_extreme(facts->terms, extreme->kind, extreme->imm[0], kept, count);
 }
 
+static bool is_known_to_lose(VvFacts *facts, const VvTerm *extreme, VvTerm *x, VvTerm *rival) {
+    bool is_max = extreme->kind == VV_TERM_MAX;
+    VvTerm *wins = vv_sym_less(facts->terms, is_max ? rival : x, is_max ? x : rival, extreme->imm[0]);
+    return VV_TRY(facts->terms, vv_rules_show(facts, vv_sym_not(facts->terms, wins)));
+}
+
+// A running extreme that no item beats. They go one at a time, so that each step is small. Else NULL.
+static VvTerm *without_last_loser(VvFacts *facts, VvTerm *extreme) {
+    VvTerms *terms = facts->terms;
+    if (!vv_term_is_extreme(extreme) || !vv_mentions_memory(terms, extreme))
+        return NULL;
+    VvTerm *first = extreme->args[0];
+    VvTerm *last = extreme->args[extreme->count - 1];
+    if (!is_known_to_lose(facts, extreme, last, first))
+        return NULL;
+    VvTerm *rest = vv_sym_combine(terms, extreme, extreme->args, extreme->count - 1);
+    if (vv_sym_combine(terms, extreme, (VvTerm *[]){rest, last}, 2) != extreme ||
+        simplify(facts, rest) != simplify(facts, first))
+        return NULL;
+    return simplify(facts, first);
+}
+
+// The facts may decide a comparison once its operands are simplified. Else NULL.
+static VvTerm *as_decided(VvFacts *facts, VvTerm *term) {
+    if (!vv_term_is_condition(term))
+        return without_last_loser(facts, term);
+    VvInterval range = vv_range_at(facts, term, 0);
+    return range.span == 0 ? vv_sym_constant(facts->terms, range.low) : NULL;
+}
+
 // Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word.
 static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
     VvTerm *x = test->args[0];
@@ -124,7 +154,13 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvTerm *unwrapped = term->kind == VV_TERM_WRAP ? VV_SEARCH(terms, without_idle_wrap(facts, term)) : NULL;
     if (unwrapped)
         return unwrapped;
+    VvTerm *winner = VV_SEARCH(terms, without_last_loser(facts, term));
+    if (winner)
+        return winner;
     VvTerm *rebuilt = simplify_args(facts, term);
+    winner = rebuilt == term ? NULL : VV_SEARCH(terms, as_decided(facts, rebuilt));
+    if (winner)
+        return winner;
     vv_begin_step(terms->steps);
     VvTerm *result = with_known_ranges(facts, rebuilt);
     vv_derive(terms->steps, vv_equality(rebuilt, result), true);

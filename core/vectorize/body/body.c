@@ -92,6 +92,19 @@ VvRef vv_single_behind(VvBody *body, VvRef ref) {
     return vv_narrow_double(bits, &single) ? vv_number_int(&body->values, single) : VV_NONE;
 }
 
+VvRef vv_quieted(VvNumbering *values, VvRef single) {
+    return vv_number2(values, VV_FLOAT_TO_SINGLE, vv_number2(values, VV_SINGLE_TO_FLOAT, single, VV_NONE),
+                      VV_NONE);
+}
+
+VvRef vv_before_quieting(const VvBody *body, VvRef single) {
+    const VvOp *op = vv_body_op(body, single);
+    if (op->opcode != VV_FLOAT_TO_SINGLE)
+        return single;
+    const VvOp *wide = vv_body_op(body, op->args[0]);
+    return wide->opcode == VV_SINGLE_TO_FLOAT ? wide->args[0] : single;
+}
+
 bool vv_is_condition(VvBody *body, VvRef ref) {
     VvRange range = vv_node(body, ref)->range;
     return range.low >= 0 && range.high <= 1;

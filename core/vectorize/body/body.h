@@ -24,6 +24,8 @@ typedef struct VvCounters VvCounters;
 typedef struct VvField VvField;
 typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
+typedef struct VvRecurrence VvRecurrence;
+typedef struct VvSystem VvSystem;
 typedef struct VvTable VvTable;
 
 // Of a store at a cursor, whose `when` is the cursor's advance. See cursors.h.
@@ -127,9 +129,12 @@ typedef struct VvNode {
     // If `carry_distance` is not 0, the value is that of `carried_from` so many iterations earlier.
     VvRef carried_from;
     uint32_t carry_distance;
-    VvArray *array;        // the array that starts at this address
-    VvMemoryUse *last_use; // the latest access to this address
-    VvField *fields;       // those at this address
+    const VvRecurrence *recurrence; // the cycle that it is in, if that runs in lanes
+    bool is_quiet;                  // a quiet step leaves it out: see quiet.c
+    bool steers;                    // a label argument on which it depends whether a step is quiet
+    VvArray *array;                 // the array that starts at this address
+    VvMemoryUse *last_use;          // the latest access to this address
+    VvField *fields;                // those at this address
 } VvNode;
 
 struct VvGuard {
@@ -141,6 +146,7 @@ struct VvGuard {
     bool is_inexact;   // it may fail where the source goes on
     bool is_temporary; // where it fails, a few scalar iterations may make it pass
     bool is_gate;      // see VvFlatNote
+    bool is_quiet;     // only a quiet step has it, and where it fails, another step does the same iterations
     // A guard of an arm counts only in the iterations that come to it. Lanes test that `when`; a guard that
     // is checked once for many iterations counts for them all, as long as the flags make it apply.
     VvRef when;
@@ -164,7 +170,9 @@ typedef struct VvReduction {
     bool is_checked;    // a sum whose overflow the source tests
     VvIntType wraps_to; // if any: the total is cut to this type
     VV_LIST(VvReductionTerm) terms;
-    uint32_t link_count; // the source's operations on it, of which a term of several arms has several
+    uint32_t link_count;    // the source's operations on it, of which a term of several arms has several
+    const VvSystem *system; // if not NULL, it is a sum with weights, and this row of that
+    uint32_t row;
 } VvReduction;
 
 typedef struct VvBody {
@@ -210,6 +218,10 @@ static inline bool vv_is_float_node(const VvBody *body, VvRef ref) {
     return vv_body_op(body, ref)->type.kind == VV_KIND_FLOAT;
 }
 
+static inline bool vv_has_quiet_guard(const VvBody *body) {
+    return body->data_guards.count && body->data_guards.items[body->data_guards.count - 1].is_quiet;
+}
+
 void vv_analyse_new_nodes(VvBody *body);
 // Nodes are analysed when first asked for, and never move.
 static inline VvNode *vv_node(VvBody *body, VvRef ref) {
@@ -233,6 +245,9 @@ VvRef vv_body_extend(VvBody *body, VvRef value, uint32_t bytes, bool is_signed);
 VvRef vv_as_loaded(VvBody *body, VvRef value, bool is_float, uint32_t bytes, bool is_signed);
 // The float32 bits whose conversion gives exactly this double, or VV_NONE.
 VvRef vv_single_behind(VvBody *body, VvRef ref);
+// The float32 after a trip through a double, and the reverse: what it was before one, or else itself.
+VvRef vv_quieted(VvNumbering *values, VvRef single);
+VvRef vv_before_quieting(const VvBody *body, VvRef single);
 // Whether the value can only be 0 or 1.
 bool vv_is_condition(VvBody *body, VvRef ref);
 
@@ -262,6 +277,9 @@ void vv_find_reductions(VvBody *body, bool reassociate);
 bool vv_refine_guards(VvBody *body);
 // Drops dead loads, groups adjacent stores, and forwards stored values to the next iterations if allowed.
 bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group);
+
+// Marks a node that is made after that as needed, with its operands.
+void vv_keep_alive(VvBody *body, VvRef ref);
 
 // Files a condition under hoisted, step or data guards. Conditions that always hold are dropped.
 void vv_add_condition(VvBody *body, VvGuard guard);

@@ -1,4 +1,4 @@
-#include "vectorize/body/graph.h"
+#include "vectorize/body/recurrences.h"
 
 // Bounds the pairs of accesses that are compared, so that the time is linear. It is enough for each access to
 // meet every item of the longest step, and for all pairs of a body of ordinary length.
@@ -24,6 +24,8 @@ static void add_value_edges(VvBody *body, VvGraph *graph) {
             continue;
         if (node->carry_distance)
             add_edge(body, graph, node->carried_from, ref, VV_DEPENDS_CARRIED);
+        if (node->recurrence && node->recurrence->result == ref)
+            add_edge(body, graph, node->recurrence->term, ref, VV_DEPENDS_VALUE);
         for (uint32_t k = op->arg_count; k-- > 0;)
             add_edge(body, graph, op->args[k], ref, VV_DEPENDS_VALUE);
     }

@@ -12,6 +12,10 @@ typedef struct VvVariable {
     int64_t assumed_value; // if not 0: an invariant step or stride, assumed to be this
     VvIntType assumed_type; // if any: assumed to fit this type
     bool is_cursor;         // it moves by `step` at most; see cursors.h
+    bool is_guessed;        // it changes under a condition, which vector code guards against
+    // A float32 that goes through a double in each iteration, which only quiets a signalling NaN. Vector code
+    // leaves that to the end.
+    bool is_quieted_late;
     // See counters.h.
     VvIntType wraps_to; // if any: a counter of this type, which is affine between its wraps
     bool is_double;     // a counter that is assumed to be a whole number of VV_WHOLE_TYPE

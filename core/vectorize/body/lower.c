@@ -3,6 +3,7 @@
 
 #include "ir/bridges.h"
 #include "vectorize/body/counters.h"
+#include "vectorize/body/recurrences.h"
 #include "vectorize/body/tables.h"
 
 #include <assert.h>
@@ -100,6 +101,8 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     VvRef x = op.arg_count ? op.args[0] : VV_NONE;
     if (vv_is_copy(op.opcode) || op.opcode == VV_SAME_AS_F)
         return x;
+    if (op.opcode == VV_SINGLE_TO_FLOAT)
+        op.args[0] = vv_before_quieting(body, x);
     if (op.opcode == VV_INT_IS_TRUE)
         return as_condition(body, x);
     if (op.opcode == VV_INT_IS_ZERO)
@@ -391,6 +394,8 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
         value = vv_number_int(&body->values, variable->assumed_value);
     else if (variable->assumed_type.bytes)
         value = vv_body_extend(body, input, variable->assumed_type.bytes, variable->assumed_type.is_signed);
+    else if (variable->is_quieted_late)
+        value = vv_quieted(&body->values, input);
     if (value != input)
         *VV_PUSH(body->arena, body->entry_guards) =
             (VvGuard){.condition = vv_number2(&body->values, VV_INT_EQ, value, input),
@@ -450,10 +455,16 @@ void vv_lower_body(VvBody *body) {
     }
     for (VvRef input = 0; input < source->input_count; input++) {
         body->next[input] = b.renamed[vv_jump_of(source)->edge->args[input]];
+        if (body->variables[input].is_quieted_late) {
+            body->state[input] = input;
+            body->next[input] = vv_before_quieting(body, body->next[input]);
+        }
         VvNode *node = vv_node(body, input);
         node->carried_from = body->next[input];
         node->carry_distance = node->is_affine ? 0 : 1;
         if (body->variables[input].settles)
             require_settled(&b, input);
+        if (body->variables[input].is_guessed)
+            push_guard(&b, (VvGuard){vv_when_changed(body, input), .is_inexact = true, .is_temporary = true});
     }
 }

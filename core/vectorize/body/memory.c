@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-// At a distance of 4 or more, a shorter step avoids the dependence and still has lanes enough. The other
-// limit keeps the search for the store linear.
+// A load from further back, in registers, finds its store done. The other limit keeps the search for the
+// store linear.
 enum { FARTHEST_FORWARD = 3, MOST_FORWARDING_STORES = 8 };
 
 typedef VV_LIST(VvRef) Worklist;
@@ -24,6 +24,20 @@ static void reach_guards(VvBody *body, Worklist *work, const VvGuards *guards) {
     }
 }
 
+static void reach_operands(VvBody *body, Worklist *work) {
+    while (work->count) {
+        const VvOp *op = vv_body_op(body, work->items[--work->count]);
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            reach(body, work, op->args[k]);
+    }
+}
+
+void vv_keep_alive(VvBody *body, VvRef ref) {
+    Worklist work = {0};
+    reach(body, &work, ref);
+    reach_operands(body, &work);
+}
+
 static void mark_live(VvBody *body) {
     Worklist work = {0};
     reach_guards(body, &work, &body->step_guards);
@@ -37,11 +51,7 @@ static void mark_live(VvBody *body) {
     for (VvRef input = 0; input < body->source->input_count; input++)
         if (vv_node(body, input)->carry_distance)
             reach(body, &work, body->next[input]);
-    while (work.count) {
-        const VvOp *op = vv_body_op(body, work.items[--work.count]);
-        for (uint32_t k = 0; k < op->arg_count; k++)
-            reach(body, &work, op->args[k]);
-    }
+    reach_operands(body, &work);
 }
 
 static uint32_t keep_live(VvBody *body, VvMemoryUse **uses, uint32_t count) {
@@ -100,7 +110,8 @@ static int64_t forwarding_distance(const VvMemoryUse *store, const VvMemoryUse *
 // A load that straddles two recent vector stores stalls the processor, so it takes the stored lanes instead.
 static void forward_store(VvBody *body, const VvMemoryUse *load, VvMemoryUse *const *stores, uint32_t count) {
     const VvMemoryUse *latest = NULL;
-    int64_t nearest = FARTHEST_FORWARD;
+    uint64_t in_a_register = vv_vector_bytes(body->target) / vv_magnitude(load->array->stride);
+    int64_t nearest = FARTHEST_FORWARD * (int64_t)VV_MAX(in_a_register, 1);
     for (uint32_t k = 0; k < count; k++) {
         int64_t distance = forwarding_distance(stores[k], load);
         if (distance < 0)

@@ -1,5 +1,5 @@
 // Schedules the dependence graph. Tarjan's algorithm (1972) gives the order and finds the cycles in one walk.
-#include "vectorize/body/graph.h"
+#include "vectorize/body/recurrences.h"
 
 typedef struct Visit {
     uint32_t number; // from 1; 0 until visited
@@ -20,9 +20,20 @@ typedef struct Walk {
     VvRef blocker;
 } Walk;
 
-// A cycle of arithmetic and carried values is a recurrence, which runs one iteration at a time.
+// A cycle of arithmetic and carried values is a recurrence, which runs in lanes or one iteration at a time.
 static bool may_recur(VvBody *body, VvRef ref) {
     return vv_op_only_computes(vv_body_op(body, ref)->opcode) || vv_node(body, ref)->carry_distance;
+}
+
+// In lanes, the other members of a cycle are computed from its result.
+static void put_result_first(VvBody *body, VvRef *members, uint32_t size) {
+    for (uint32_t k = size; k-- > 1;) {
+        const VvRecurrence *recurrence = vv_node(body, members[k])->recurrence;
+        if (recurrence && recurrence->result == members[k]) {
+            members[k] = members[k - 1];
+            members[k - 1] = recurrence->result;
+        }
+    }
 }
 
 static void place_component(Walk *w, VvRef head) {
@@ -32,6 +43,7 @@ static void place_component(Walk *w, VvRef head) {
     uint32_t size = w->open_count - first;
     bool is_cycle = size > 1 || w->visits[head].needs_itself;
     vv_sort_refs(&w->open[first], size);
+    put_result_first(w->body, &w->open[first], size);
     uint32_t end = w->order->nodes.count + size;
     for (uint32_t k = first; k < w->open_count; k++) {
         VvRef ref = w->open[k];

@@ -1,5 +1,5 @@
 // Finds the label arguments that pass through a chain of one operation and are used for nothing else.
-#include "vectorize/body/body.h"
+#include "vectorize/body/recurrences.h"
 
 // The users of a value. Guards, stores and the jump count, but are not listed.
 typedef struct Users {
@@ -299,12 +299,33 @@ static void find_tree(VvBody *body, const Users *users, VvRef input, VvRef *term
     *VV_PUSH(body->arena, reduction->terms) = (VvReductionTerm){tree.added[body->next[input]], false};
 }
 
-void vv_find_reductions(VvBody *body, bool reassociate) {
+static bool has_carried_inputs(VvBody *body) {
+    for (VvRef input = 0; input < body->source->input_count; input++)
+        if (vv_node(body, input)->carry_distance)
+            return true;
+    return false;
+}
+
+// Returns the users as they are afterwards.
+static const Users *find_system(VvBody *body) {
     const Users *users = count_users(body);
+    uint32_t count = vv_body_trace(body)->ops.count;
+    bool *is_used = VV_NEW(body->arena, bool, count);
+    for (VvRef ref = 0; ref < count; ref++)
+        is_used[ref] =
+            users[ref].count || users[ref].is_checked || vv_op_is_store(vv_body_op(body, ref)->opcode);
+    vv_find_system(body, is_used);
+    return vv_body_trace(body)->ops.count > count ? count_users(body) : users;
+}
+
+void vv_find_reductions(VvBody *body, bool reassociate) {
+    if (!has_carried_inputs(body))
+        return;
+    const Users *users = find_system(body);
     VvRef *term_of = VV_NEW(body->arena, VvRef, vv_body_trace(body)->ops.count); // a link's term, plus one
     for (VvRef input = 0; input < body->source->input_count; input++) {
         bool is_whole = body->state[input] == input;
-        if (body->variables[input].is_affine || (!is_whole && users[input].count != 1) ||
+        if (!vv_node(body, input)->carry_distance || (!is_whole && users[input].count != 1) ||
             (vv_is_float_node(body, input) && !reassociate))
             continue;
         if (!find_chain(body, users, input, term_of) && is_whole && body->flat->routes)

@@ -100,6 +100,11 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
     return use->region == VV_REGION_TICKER ? vv_append(step->w.out.b, op) : vv_number(&step->w.out, &op);
 }
 
+VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, uint32_t count) {
+    return load_vector(step, use, address_of(step, use->array), use->offset + use->array->stride * iteration,
+                       count, VV_NONE);
+}
+
 // The lanes that one register is to hold, and the bytes that may be read to get them.
 typedef struct Fetch {
     const VvMemoryUse *use;

@@ -42,8 +42,11 @@ VvRef vv_write_start(const VvAssembly *a, VvWriter *w, const VvAccumulator *accu
 }
 
 VvEdge vv_with_assumptions(const VvAssembly *a, VvWriter *w, VvEdge edge) {
-    for (VvRef input = 0; input < VV_MIN(a->state_count, edge.arg_count); input++)
+    for (VvRef input = 0; input < VV_MIN(a->state_count, edge.arg_count); input++) {
         edge.args[input] = vv_write_node(w, a->plan->body.state[input]);
+        if (a->plan->body.variables[input].is_quieted_late)
+            edge.args[input] = vv_quieted(&w->out, edge.args[input]);
+    }
     return edge;
 }
 

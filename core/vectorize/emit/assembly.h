@@ -22,7 +22,7 @@ enum { VV_MOST_LOOPS = 2, VV_MOST_TAIL_STEPS = 5 };
 enum { VV_SETTLING_DETOUR = 8 };
 
 // Edges name these slots until the traces that exist are numbered. The code is laid out in their order.
-enum { VV_ENTER, VV_LOOP, VV_LEAVE, VV_SLOTS_PER_LOOP };
+enum { VV_ENTER, VV_LOOP, VV_LEAVE, VV_CHANGING, VV_RESUME, VV_SLOTS_PER_LOOP };
 enum {
     VV_SLOT_START,
     VV_SLOT_ENTRY,
@@ -67,6 +67,7 @@ typedef struct VvAssembly {
     bool may_leave_early;      // on the value of an item
     bool reads_ahead;          // so that a step may meet the end of a page
     bool has_loaded_bounds;    // which each step tests, so that the loop may end before `left` does
+    bool has_costly_changes;   // a step that is not quiet may be slower than scalar code
     bool has_temporary_bounds; // so that the loop need not end where `left` does
 
     VvVectorLoop loops[VV_MOST_LOOPS];

@@ -29,6 +29,9 @@ static Candidate *weigh(VvLoopJob job, bool takes_bounds) {
     if (vv_plan_loop(job, takes_bounds, &candidate->plan)) {
         candidate->draft = vv_write_main_loop(&candidate->plan);
         candidate->cycles = vv_vector_cost(&candidate->plan, candidate->draft.main_loop);
+        if (candidate->draft.changing)
+            candidate->cycles =
+                vv_cost_with_changes(&candidate->plan, candidate->cycles, candidate->draft.changing);
     }
     return candidate;
 }

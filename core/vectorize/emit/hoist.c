@@ -73,6 +73,17 @@ VvHoisted vv_hoist_invariants(VvArena *arena, const VvTrace *loop, uint32_t stat
     return hoisted;
 }
 
+VvTrace *vv_without_dead_code(VvArena *arena, const VvTrace *trace) {
+    Needs needs = find_needs(arena, trace, VV_NEW(arena, uint8_t, trace->ops.count));
+    VvBuilder b = vv_build_trace(arena, trace->name);
+    VV_RESERVE(arena, b.trace->ops, trace->ops.count);
+    VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++)
+        if (ref < trace->input_count || needs.in_loop[ref])
+            renamed[ref] = vv_add_copy(b, vv_op(trace, ref), renamed);
+    return b.trace;
+}
+
 void vv_write_hoisted(const VvHoisted *hoisted, VvNumbering *out, VvRef *values) {
     if (hoisted->values.count == 0)
         return;

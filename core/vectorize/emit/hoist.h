@@ -16,4 +16,7 @@ VvHoisted vv_hoist_invariants(VvArena *arena, const VvTrace *loop, uint32_t stat
 // Computes the hoisted values in a trace whose first inputs are the loop's, and appends them to `values`.
 void vv_write_hoisted(const VvHoisted *hoisted, VvNumbering *out, VvRef *values);
 
+// For a step that is no loop.
+VvTrace *vv_without_dead_code(VvArena *arena, const VvTrace *trace);
+
 #endif

@@ -4,22 +4,26 @@
  * copy at fault. After the end of a page, that loop resumes the main one. */
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
+#include "vectorize/emit/recur.h"
 
 // The registers of one accumulator: enough to hide the latency of an addition. Half as many if there are over
 // FEW_ACCUMULATORS, which would otherwise spill.
 enum { MOST_PARTIALS = 4, FEW_ACCUMULATORS = 2 };
+// Random items give a new extreme in step k once in k runs, so they seldom come to this.
+enum { MOST_CHANGES_IN_A_ROW = 5, MOST_CHANGING_ITERATIONS = 160 };
 
-static uint32_t partial_count(const VvAssembly *a, const VvVectorLoop *loop) {
+static uint32_t partial_count(const VvAssembly *a, const VvVectorLoop *loop,
+                              const VvAccumulator *accumulator) {
     uint32_t most = a->plan->accumulators.count <= FEW_ACCUMULATORS ? MOST_PARTIALS : MOST_PARTIALS / 2;
-    return VV_MIN(loop->interleave, most);
+    return accumulator->reduction->system ? 1 : VV_MIN(loop->interleave, most);
 }
 
 // The accumulators' registers follow `left`.
 static VvPartials *add_partials(const VvAssembly *a, const VvVectorLoop *loop, VvWriter *w) {
     VvPartials *partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count);
-    uint32_t count = partial_count(a, loop);
     for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
         const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
+        uint32_t count = partial_count(a, loop, accumulator);
         partials[k] = (VvPartials){.accumulator = accumulator,
                                    .scalar = accumulator->reduction->input,
                                    .vectors = VV_NEW(a->arena, VvRef, count),
@@ -46,6 +50,7 @@ static VvEdge leaving(VvAssembly *a, const VvVectorLoop *loop, VvEdge state, VvE
     VV_FOR_EACH (way, a->ways_out)
         if (way->loop == loop && way->target == onward.target) {
             state.target = way->slot;
+            state.arg_count = a->slots.traces.items[way->slot]->input_count;
             return state;
         }
     VvWriter w = vv_start_trace(a, "leave", 1, 32);
@@ -53,6 +58,7 @@ static VvEdge leaving(VvAssembly *a, const VvVectorLoop *loop, VvEdge state, VvE
     vv_add_jump(w.out.b, vv_folded(a, &w, partials, vv_passing(a, onward.target, onward.arg_count, 0)));
     state.target = onward.target == after_loop(a, loop) ? loop->slot + VV_LEAVE
                                                         : vv_add_trace(a->arena, &a->slots, NULL);
+    state.arg_count = w.out.b.trace->input_count;
     a->slots.traces.items[state.target] = w.out.b.trace;
     *VV_PUSH(a->arena, a->ways_out) = (VvWayOut){loop, onward.target, state.target};
     return state;
@@ -89,35 +95,65 @@ static void choose_failures(VvAssembly *a, const VvVectorLoop *loop, VvStep *ste
         step->on_failure = falling_back(a, loop, out->b.trace, on_failure);
 }
 
-static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop) {
+static bool is_quiet(const VvAssembly *a, const VvVectorLoop *loop) {
+    return loop == a->loops && vv_has_quiet_guard(&a->plan->body);
+}
+
+// Steps with changes add to the debt, and quiet ones pay it off. So it grows where most steps have changes.
+static void back_off_from_changes(VvAssembly *a, const VvVectorLoop *loop, VvNumbering *out, VvEdge after) {
+    int64_t most = VV_MIN((int64_t)MOST_CHANGES_IN_A_ROW * after.iterations, MOST_CHANGING_ITERATIONS);
+    VvEdge detour = vv_to_detour(a, out, most);
+    after = *vv_new_edge(a->arena, after);
+    after.args[a->left] = detour.args[a->left];
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_LE, after.args[a->state_count], most),
+                 leaving(a, loop, after, detour));
+}
+
+// The loop's own step, or the one that does the same iterations where a quiet step finds a change.
+static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop, bool changes) {
     VvPlan *plan = a->plan;
-    VvStep step = {.w = vv_start_trace(a, "vector", 1, 16 + 2 * loop->interleave * plan->packs.count),
+    VvStep step = {.w = vv_start_trace(a, changes ? "changing" : "vector", 1,
+                                       16 + 2 * loop->interleave * plan->packs.count),
                    .factor = plan->factor,
-                   .interleave = loop->interleave};
+                   .interleave = loop->interleave,
+                   .is_checked = changes};
     VvNumbering *out = &step.w.out;
     int64_t iterations = vv_step_iterations(&step);
     step.partials = add_partials(a, loop, &step.w);
-    VvEdge after = vv_passing(a, loop->slot + VV_LOOP, 0, out->b.trace->input_count);
+    step.kept = vv_add_kept_heads(&step.w);
+    VvEdge on_change = vv_passing(a, loop->slot + VV_CHANGING, out->b.trace->input_count, 0);
+    step.on_change = is_quiet(a, loop) && !changes ? &on_change : NULL;
+    if (changes)
+        vv_add_ticker_inputs(&step.w);
+    else
+        choose_failures(a, loop, &step);
+    VvEdge after = vv_passing(a, loop->slot + (changes ? VV_RESUME : VV_LOOP), out->b.trace->input_count, 0);
     after.iterations = (uint32_t)iterations;
-    choose_failures(a, loop, &step);
     VvEdge on_find = vv_passing(a, VV_SLOT_SKIP, a->left, 1);
     step.on_find = loop == vv_narrowest_loop(a) && vv_may_skip(a) ? &on_find : NULL;
+    bool backs_off = changes && a->has_costly_changes;
 
     vv_write_step(&step, after.args);
     if (step.found.vector)
         vv_write_skip(a, vv_type_of(&step, step.found.vector), step.found);
     if (vv_has_debt(a))
-        after.args[a->state_count] = vv_number_plus(out, a->state_count, -iterations);
+        after.args[a->state_count] =
+            vv_number_plus(out, a->state_count, backs_off ? iterations : -iterations);
     VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -iterations);
-    for (uint32_t k = 0, at = a->left + 1; k < plan->accumulators.count; k++)
+    uint32_t at = a->left + 1;
+    for (uint32_t k = 0; k < plan->accumulators.count; k++)
         for (uint32_t r = 0; r < step.partials[k].count; r++)
             after.args[at++] = step.partials[k].vectors[r];
+    VV_FOR_EACH (head, step.kept)
+        after.args[at++] = *head;
     if (a->reads_ahead && loop != a->loops)
         vv_add_guard(out->b, VV_GUARD_TRUE,
                      vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
                      leaving(a, loop, after, vv_passing_left(a, VV_SLOT_LONG_RUN, left)));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_needed_for_loop(a, loop)),
                  leaving(a, loop, after, vv_passing_left(a, after_loop(a, loop), left)));
+    if (backs_off)
+        back_off_from_changes(a, loop, out, after);
     vv_add_jump(out->b, after);
     return out->b.trace;
 }
@@ -134,18 +170,33 @@ static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoi
     VvEdge onward = vv_passing(a, loop->slot + VV_LOOP, at, hoisted->loop->input_count - at);
     VV_FOR_EACH (accumulator, a->plan->accumulators) {
         VvRef lanes = vv_write_start(a, &w, accumulator, a->plan->factor);
-        for (uint32_t r = 0; r < partial_count(a, loop); r++)
+        for (uint32_t r = 0; r < partial_count(a, loop, accumulator); r++)
             onward.args[at++] = lanes;
     }
+    at += vv_load_kept_heads(&w, &onward.args[at]);
     vv_write_hoisted(hoisted, out, &onward.args[at]);
     vv_add_jump(out->b, onward);
     return out->b.trace;
+}
+
+// After a step with changes, what the quiet step takes as invariant is computed again.
+static VvTrace *write_resume(const VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
+    VvWriter w = vv_start_trace(a, "resume", 1, 8);
+    add_partials(a, loop, &w);
+    vv_add_kept_heads(&w);
+    uint32_t given = w.out.b.trace->input_count;
+    vv_add_ticker_inputs(&w);
+    VvEdge onward = vv_passing(a, loop->slot + VV_LOOP, given, hoisted->values.count);
+    vv_write_hoisted(hoisted, &w.out, &onward.args[given]);
+    vv_add_jump(w.out.b, onward);
+    return w.out.b.trace;
 }
 
 static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
     VvWriter w = vv_start_trace(a, NULL, 1, 24 + 8 * a->plan->body.hoisted_guards.count);
     VvNumbering *out = &w.out;
     const VvPartials *partials = add_partials(a, loop, &w);
+    VvRefs heads = vv_add_kept_heads(&w);
     VvRef first_hoisted = out->b.trace->input_count;
     for (VvRef input = first_hoisted; input < hoisted->loop->input_count; input++)
         vv_add_input(out->b, vv_op(hoisted->loop, input)->type);
@@ -153,6 +204,7 @@ static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvH
     vv_write_hoisted(hoisted, out, values);
     for (uint32_t k = 0; k < hoisted->values.count; k++)
         vv_add2(out->b, VV_ASSUME_EQUAL, first_hoisted + k, values[k]);
+    vv_claim_kept_heads(&w, heads);
     VV_FOR_EACH (accumulator, a->plan->accumulators)
         if (accumulator->reduction->is_checked)
             vv_add1(out->b, VV_ASSUME, vv_write_start_check(out, accumulator, accumulator->reduction->input));
@@ -160,7 +212,12 @@ static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvH
 }
 
 void vv_write_loop(VvAssembly *a, const VvVectorLoop *loop) {
-    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_vector_trace(a, loop), a->state_count);
+    VvHoisted hoisted = vv_hoist_invariants(a->arena, write_vector_trace(a, loop, false), a->state_count);
+    if (is_quiet(a, loop)) {
+        a->slots.traces.items[loop->slot + VV_CHANGING] =
+            vv_without_dead_code(a->arena, write_vector_trace(a, loop, true));
+        a->slots.traces.items[loop->slot + VV_RESUME] = write_resume(a, loop, &hoisted);
+    }
     hoisted.loop->witness = write_witness(a, loop, &hoisted);
     a->slots.traces.items[loop->slot + VV_LOOP] = hoisted.loop;
     a->slots.traces.items[loop->slot + VV_ENTER] = write_enter(a, loop, &hoisted);

@@ -1,5 +1,5 @@
 // The code of a reduction: its starting lanes, one step's terms, and the fold back into a scalar.
-#include "vectorize/emit/step.h"
+#include "vectorize/emit/recur.h"
 
 // A sum of two 16-bit products lies in [-2^31 + 2^16, 2^31]; with this added, it is an unsigned 32-bit value.
 #define PRODUCT_BIAS ((INT64_C(1) << 31) - (INT64_C(1) << 16))
@@ -15,11 +15,18 @@ VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, ui
 }
 
 bool vv_has_start_check(const VvAccumulator *accumulator) {
-    return accumulator->reduction->is_checked || (accumulator->repeats_start && accumulator->type.bytes < 8);
+    const VvReduction *reduction = accumulator->reduction;
+    if (reduction->system)
+        return reduction->system->cuts[reduction->row].bits < 64;
+    return reduction->is_checked || (accumulator->repeats_start && accumulator->type.bytes < 8);
 }
 
 VvRef vv_write_start_check(VvNumbering *out, const VvAccumulator *accumulator, VvRef running) {
     VvIntType type = accumulator->type;
+    const VvSystem *system = accumulator->reduction->system;
+    if (system)
+        return vv_number2(out, VV_INT_EQ,
+                          vv_write_cut(out, running, system->cuts[accumulator->reduction->row]), running);
     if (accumulator->reduction->is_checked)
         return vv_number_with(out, VV_INT_GE,
                               vv_number_plus(out, running, INT64_C(1) << VV_CHECKED_SCALAR_BITS), 0);
@@ -40,10 +47,9 @@ VvRef vv_write_excess(VvNumbering *out, const VvAccumulator *accumulator, VvRef 
     return vv_number_with(out, VV_VEC_UINT_RSHIFT, vv_number2(out, VV_VEC_INT_ADD, vector, bias), bits + 1);
 }
 
-static VvRef combine(VvNumbering *out, const VvAccumulator *accumulator, VvRef x, VvRef y) {
-    VvOpcode opcode = accumulator->opcode;
+VvRef vv_combine(VvNumbering *out, VvOpcode opcode, bool compares, VvRef x, VvRef y) {
     VvType type = vv_number_type(out, x);
-    if (!accumulator->compares)
+    if (!compares)
         return vv_number2(out, opcode, x, y);
     // Flipping the sign bits turns the unsigned order into the signed one.
     int64_t sign = vv_range_of_type(type.lane_bytes, true).low;
@@ -55,7 +61,22 @@ static VvRef combine(VvNumbering *out, const VvAccumulator *accumulator, VvRef x
     return vv_number_typed(out, VV_VEC_SELECT, type, x_wins, x, y);
 }
 
-static VvRef padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count) {
+static VvRef combine(VvNumbering *out, const VvAccumulator *accumulator, VvRef x, VvRef y) {
+    return vv_combine(out, accumulator->opcode, accumulator->compares, x, y);
+}
+
+VvRef vv_constant_lanes(VvNumbering *out, VvType type, const int64_t *values) {
+    VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
+    bool are_alike = true;
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        scalars[k] = vv_number_int(out, vv_reduced(values[k], 8u * type.lane_bytes));
+        are_alike &= scalars[k] == scalars[0];
+    }
+    return are_alike ? vv_splat(out, type, scalars[0])
+                     : vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = scalars});
+}
+
+VvRef vv_padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count) {
     uint32_t have = vv_number_type(out, vector).lanes;
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
     for (uint32_t k = 0; k < count; k++)
@@ -68,7 +89,7 @@ static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef
     VvNumbering *out = &step->w.out;
     VvOpcode difference = is_float(partials->accumulator) ? VV_VEC_FLOAT_SUB : VV_VEC_INT_SUB;
     uint32_t count = vv_type_of(step, partials->vectors[0]).lanes;
-    lanes = padded_with_zeros(out, lanes, count);
+    lanes = vv_padded_with_zeros(out, lanes, count);
     for (uint32_t at = 0; at < vv_type_of(step, lanes).lanes; at += count) {
         VvRef *vector = &partials->vectors[partials->turn++ % partials->count];
         VvRef terms = vv_take_lanes(out, lanes, at, count);
@@ -79,9 +100,9 @@ static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef
 
 static VvRef regroup(VvNumbering *out, VvOpcode opcode, uint32_t width, VvRef x, VvRef y) {
     uint32_t least = 8u / vv_number_type(out, x).lane_bytes;
-    x = padded_with_zeros(out, x, least);
+    x = vv_padded_with_zeros(out, x, least);
     VvType type = vv_number_type(out, x);
-    y = y == VV_NONE ? vv_splat_int(out, type, 0) : padded_with_zeros(out, y, least);
+    y = y == VV_NONE ? vv_splat_int(out, type, 0) : vv_padded_with_zeros(out, y, least);
     return vv_number_typed(out, opcode, vv_vector_type(VV_KIND_INT, width, vv_type_bytes(type) / width), x, y,
                            VV_NONE);
 }
@@ -105,6 +126,10 @@ static void add_products(VvStep *step, VvPartials *partials, bool subtracts, VvR
 void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
     const VvAccumulator *accumulator = partials->accumulator;
     VvNumbering *out = &step->w.out;
+    if (accumulator->reduction->system) {
+        vv_write_weighted_addends(step, partials, copy);
+        return;
+    }
     VV_FOR_EACH (addend, accumulator->addends) {
         uint32_t width = vv_addend_width(accumulator, addend);
         const VvRecipe *recipe = &addend->packs[0]->recipe;
@@ -134,8 +159,8 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
     }
 }
 
-// Every operation of a reduction but a minimum or maximum is the twin of one that tests no overflow.
-static VvOpcode scalar_twin(VvOpcode lanewise) {
+// Each is the twin of one that tests no overflow.
+VvOpcode vv_scalar_twin(VvOpcode lanewise) {
     VvOpcode opcode = 0;
     while (vv_op_table[opcode].twin != lanewise || vv_op_class(opcode) != VV_CLASS_PURE)
         opcode++;
@@ -160,6 +185,8 @@ VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
     if (accumulator->type.is_signed && !cut.bytes)
         total = vv_number_extend(out, total, accumulator->type.bytes, true);
     if (!accumulator->repeats_start)
-        total = vv_number2(out, scalar_twin(accumulator->opcode), partials->scalar, total);
+        total = vv_number2(out, vv_scalar_twin(accumulator->opcode), partials->scalar, total);
+    if (accumulator->reduction->system)
+        return vv_write_cut(out, total, accumulator->reduction->system->cuts[accumulator->reduction->row]);
     return cut.bytes ? vv_number_extend(out, total, cut.bytes, cut.is_signed) : total;
 }

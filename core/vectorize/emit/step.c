@@ -1,8 +1,9 @@
 // Walks the schedule and writes one all-or-nothing step: every guard comes before the first store.
-#include "vectorize/emit/step.h"
+#include "vectorize/emit/recur.h"
+#include "vectorize/plan/recipes.h"
 
-static void add_test(VvStep *step, VvRef vector, bool must_be_zero, bool is_mask) {
-    VV_FOR_EACH (test, step->tests)
+static void add_test(VvStep *step, VvPendingTests *tests, VvRef vector, bool must_be_zero, bool is_mask) {
+    VV_FOR_EACH (test, *tests)
         if (test->must_be_zero == must_be_zero &&
             vv_types_match(vv_type_of(step, test->vector), vv_type_of(step, vector))) {
             test->vector =
@@ -10,7 +11,32 @@ static void add_test(VvStep *step, VvRef vector, bool must_be_zero, bool is_mask
             test->is_mask &= is_mask;
             return;
         }
-    *VV_PUSH(step->w.out.b.arena, step->tests) = (VvPendingTest){vector, must_be_zero, is_mask};
+    *VV_PUSH(step->w.out.b.arena, *tests) = (VvPendingTest){vector, must_be_zero, is_mask};
+}
+
+static bool reads_ticker(const VvMemoryUse *use) {
+    return use->region == VV_REGION_TICKER && !use->is_store;
+}
+
+// The step that does the changes must not see a signal that the quiet one missed, since that has read ahead.
+static VvEdge to_changes(VvStep *step) {
+    VvBody *body = &step->w.plan->body;
+    VvEdge edge = *step->on_change;
+    VvRefs args = {0};
+    for (uint32_t k = 0; k < edge.arg_count; k++)
+        *VV_PUSH(body->arena, args) = edge.args[k];
+    VV_FOR_EACH (use, body->uses)
+        if (reads_ticker(*use))
+            *VV_PUSH(body->arena, args) = vv_write_node(&step->w, (*use)->node);
+    edge.args = args.items;
+    edge.arg_count = args.count;
+    return edge;
+}
+
+void vv_add_ticker_inputs(VvWriter *w) {
+    VV_FOR_EACH (use, w->plan->body.uses)
+        if (reads_ticker(*use))
+            w->written[(*use)->node] = vv_add_input(w->out.b, VV_INT) + 1;
 }
 
 static void flush_tests(VvStep *step) {
@@ -24,7 +50,10 @@ static void flush_tests(VvStep *step) {
         vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
                      edge);
     }
-    step->tests.count = 0;
+    VV_FOR_EACH (test, step->changes)
+        vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
+                     to_changes(step));
+    step->tests.count = step->changes.count = 0;
 }
 
 static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) {
@@ -39,11 +68,14 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) 
     // A mask is set where its condition holds, or where it does not if it is inverted.
     bool is_set_on_failure = guard->expected == pack->recipe.is_inverted;
     for (uint32_t r = 0; r < value.count; r++)
-        add_test(step, value.registers[r], !is_mask || is_set_on_failure, is_mask);
+        add_test(step, guard->is_quiet ? &step->changes : &step->tests, value.registers[r],
+                 !is_mask || is_set_on_failure, is_mask);
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
     VvNumbering *out = &step->w.out;
+    if (step->is_checked)
+        return;
     vv_write_guard(&step->w, guard, step->on_failure);
     VvTripBound bound = vv_trip_bound(&step->w.plan->body, guard);
     if (bound.distance != VV_NONE)
@@ -59,6 +91,13 @@ static VvRef *scalars_of(VvStep *step, VvRef ref) {
     return step->scalars[ref];
 }
 
+// A chain of these stays in a vector register, where a select of float32 bits would cross to and fro.
+static VvRef in_one_lane(VvNumbering *out, VvOpcode opcode, VvRef x, VvRef y) {
+    VvType type = vv_vector_type(VV_KIND_FLOAT, 4, 1);
+    x = vv_splat(out, type, x);
+    return vv_unpack(out, vv_number2(out, opcode, x, vv_splat(out, type, y)), 0, VV_INT);
+}
+
 static void write_scalar(VvStep *step, VvRef ref, uint32_t iteration) {
     const VvNode *node = vv_node(&step->w.plan->body, ref);
     VvOp op = *vv_body_op(&step->w.plan->body, ref);
@@ -72,18 +111,26 @@ static void write_scalar(VvStep *step, VvRef ref, uint32_t iteration) {
     for (uint32_t k = 0; k < op.arg_count; k++)
         args[k] = vv_value_in_iteration(step, op.args[k], iteration);
     op.args = args;
-    scalars_of(step, ref)[iteration] = vv_number(&step->w.out, &op);
+    VvRecipe choice;
+    bool is_single_extreme =
+        node->is_quiet && op.opcode == VV_INT_SELECT && vv_float_choice_recipe(step->w.plan, ref, 4, &choice);
+    scalars_of(step, ref)[iteration] = is_single_extreme
+                                           ? in_one_lane(&step->w.out, choice.opcode, args[1], args[2])
+                                           : vv_number(&step->w.out, &op);
 }
 
 // What a load needs once in each step: a page check, and the items that come from memory and not from lanes.
 static void start_load(VvStep *step, VvRef ref, const VvNode *node) {
     const VvLoadSpan *span = step->w.plan->spans[ref];
-    if (span && span->runs_ahead && span->first_load == ref)
+    if (span && span->runs_ahead && span->first_load == ref && !step->is_checked &&
+        !vv_reads_only_kept(step, node->use))
         vv_write_page_check(step, node->use->array, span);
     if (node->is_affine && !step->w.written[ref])
         step->w.written[ref] = vv_write_scalar_load(step, node->use, 0) + 1;
     for (uint32_t k = 0; k < node->carry_distance && k < vv_step_iterations(step); k++)
         scalars_of(step, ref)[k] = vv_write_scalar_load(step, node->use, k);
+    if (node->carry_distance)
+        vv_start_head(step, ref);
 }
 
 static void write_once(VvStep *step, uint32_t rank) {
@@ -119,26 +166,37 @@ static void write_waiting_stores(VvStep *step, uint32_t copy) {
             write_store(step, vv_node(&plan->body, *ref)->use, earlier);
 }
 
-// Writes the node at `rank`, or the whole recurrence that starts there, and returns the next rank.
+static void write_lanes(VvStep *step, uint32_t rank, uint32_t copy) {
+    VvPlan *plan = step->w.plan;
+    VvRef ref = plan->order.nodes.items[rank];
+    const VvNode *node = vv_node(&plan->body, ref);
+    if (node->use && plan->lanes[ref].recomputes_last && copy + 1 == step->interleave)
+        step->last[ref] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
+    for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
+        vv_write_pack(step, pack, copy);
+    if (node->guard && node->guard->is_on_data && !step->is_checked &&
+        (step->on_change || !node->guard->is_quiet))
+        write_data_guard(step, node->guard, copy);
+    if (!step->waiting_copies)
+        write_store(step, node->use, copy);
+}
+
+// Writes the node at `rank`, or the whole cycle that starts there, and returns the next rank.
 static uint32_t write_rank(VvStep *step, uint32_t rank, uint32_t copy) {
     VvPlan *plan = step->w.plan;
     const VvRef *nodes = plan->order.nodes.items;
     uint32_t end = VV_MAX(plan->order.places[nodes[rank]].cycle_end, rank + 1);
     for (uint32_t k = rank; k < end && copy == 0; k++)
         write_once(step, k);
-    const VvNode *node = vv_node(&plan->body, nodes[rank]);
-    if (vv_method_of(plan, nodes[rank]) == VV_BY_SCALARS)
-        for (uint32_t iteration = copy * step->factor; iteration < (copy + 1) * step->factor; iteration++)
-            for (uint32_t k = rank; k < end; k++)
-                write_scalar(step, nodes[k], iteration);
-    if (node->use && plan->lanes[nodes[rank]].recomputes_last && copy + 1 == step->interleave)
-        step->last[nodes[rank]] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
-    for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
-        vv_write_pack(step, pack, copy);
-    if (node->guard && node->guard->is_on_data)
-        write_data_guard(step, node->guard, copy);
-    if (!step->waiting_copies)
-        write_store(step, node->use, copy);
+    // The members of a cycle in scalars take turns.
+    for (uint32_t together = vv_is_in_scalar_cycle(plan, nodes[rank]) ? end - rank : 1; rank < end;
+         rank += together) {
+        if (vv_method_of(plan, nodes[rank]) == VV_BY_SCALARS || plan->lanes[nodes[rank]].is_also_scalar)
+            for (uint32_t iteration = copy * step->factor; iteration < (copy + 1) * step->factor; iteration++)
+                for (uint32_t k = rank; k < rank + together; k++)
+                    write_scalar(step, nodes[k], iteration);
+        write_lanes(step, rank, copy);
+    }
     return end;
 }
 
@@ -224,14 +282,16 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
     VvNumbering *out = &step->w.out;
     step->values = VV_NEW(body->arena, VvPackValue, (size_t)step->interleave * plan->packs.count);
     step->scalars = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
+    step->carried = VV_NEW(body->arena, VvCarriedLanes, plan->graph.node_count);
     step->last = VV_NEW(body->arena, VvRef, plan->graph.node_count);
 
-    if (body->keeps_not_invalidated)
+    if (body->keeps_not_invalidated && !step->is_checked)
         vv_add_guard(out->b, VV_GUARD_NOT_INVALIDATED, VV_NONE, step->on_failure);
-    for (uint32_t k = 0; k < plan->accumulators.count; k++) {
+    for (uint32_t k = 0; k < plan->accumulators.count && !step->is_checked; k++) {
         const VvAccumulator *accumulator = &plan->accumulators.items[k];
         for (uint32_t r = 0; r < step->partials[k].count && accumulator->reduction->is_checked; r++)
-            add_test(step, vv_write_excess(out, accumulator, step->partials[k].vectors[r]), true, false);
+            add_test(step, &step->tests, vv_write_excess(out, accumulator, step->partials[k].vectors[r]),
+                     true, false);
     }
     VV_FOR_EACH (check, plan->late_checks)
         if (check->known_by == 0)
@@ -241,7 +301,9 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
 
     for (VvRef input = 0; input < body->source->input_count; input++) {
         const VvNode *node = vv_node(body, input);
-        if (node->carry_distance)
+        if (node->is_quiet && step->on_change)
+            next_state[input] = input;
+        else if (node->carry_distance)
             next_state[input] = vv_last_of(step, body->next[input]);
         else
             next_state[input] = write_advanced(out, vv_write_node(&step->w, input),
@@ -252,4 +314,6 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
         if (step->partials[k].bias)
             next_state[step->partials[k].scalar] =
                 vv_number_plus(out, step->partials[k].scalar, -step->partials[k].bias);
+    vv_finish_system(step, next_state);
+    vv_finish_heads(step);
 }

@@ -50,6 +50,11 @@ typedef struct VvLaneSource {
     uint32_t lane;
 } VvLaneSource;
 
+typedef VV_LIST(VvRef) VvRefs;
+// See recur.h.
+typedef struct VvCarriedLanes VvCarriedLanes;
+typedef struct VvWeighedSum VvWeighedSum;
+
 // The running values of one reduction.
 typedef struct VvPartials {
     const VvAccumulator *accumulator;
@@ -57,7 +62,8 @@ typedef struct VvPartials {
     VvRef *vectors;
     uint32_t count;
     uint32_t turn;
-    int64_t bias; // added to the lanes in this step, and owed by the scalar
+    int64_t bias;          // added to the lanes in this step, and owed by the scalar
+    VvWeighedSum *weighed; // for a row of a system
 } VvPartials;
 
 // Lanes that a pending guard needs to be all zero, or all not zero.
@@ -66,6 +72,8 @@ typedef struct VvPendingTest {
     bool must_be_zero;
     bool is_mask;
 } VvPendingTest;
+
+typedef VV_LIST(VvPendingTest) VvPendingTests;
 
 // See lookups.c.
 typedef struct VvLoadedTable {
@@ -93,7 +101,14 @@ typedef struct VvStep {
     VvRef *last;         // for each node whose last value is computed again
     VV_LIST(VvLoadedTable) tables;
     VvPartials *partials; // for each accumulator
-    VV_LIST(VvPendingTest) tests;
+    VvPendingTests tests;
+    // If not NULL, the step is quiet, and this is where it goes if an iteration would change something. The
+    // values of its reads of the ticker are added to the edge's.
+    const VvEdge *on_change;
+    bool is_checked; // it comes by that edge, and so has passed all checks
+    VvPendingTests changes;
+    VvCarriedLanes *carried; // for each node
+    VvRefs kept;             // the registers of heads that a loop keeps: before the step, and then after it
     // For a step that starts within the one before: how many of that one's iterations come first.
     bool overlaps;
     VvRef lag;
@@ -107,6 +122,8 @@ static inline VvType vv_type_of(const VvStep *step, VvRef ref) {
     return vv_number_type(&step->w.out, ref);
 }
 
+// For a step that is checked.
+void vv_add_ticker_inputs(VvWriter *w);
 // Writes all but the step's ending, and gives the source's label arguments after it.
 void vv_write_step(VvStep *step, VvRef *next_state);
 
@@ -144,6 +161,8 @@ VvRef vv_last_of(VvStep *step, VvRef node);
 // accesses.c
 VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy);
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration);
+// So many adjacent items of a load, from that iteration's up.
+VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, uint32_t count);
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy);
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use);
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span);

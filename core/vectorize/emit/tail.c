@@ -3,6 +3,7 @@
  * Where it can, the tail ends in two steps that overlap, the second ending at the last iteration. Both load
  * before either stores, so an iteration that is in both gives the same result twice. */
 #include "vectorize/emit/assembly.h"
+#include "vectorize/emit/hoist.h"
 
 enum {
     OVERLAPPING_FACTOR = 4, // the proof takes each length in turn, which grows with the square of this
@@ -13,6 +14,8 @@ enum {
 
 static bool ignores_repeats(const VvAccumulator *accumulator) {
     VvOpcode opcode = accumulator->opcode;
+    if (accumulator->reduction->system)
+        return false;
     return accumulator->repeats_start || opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_OR ||
            opcode == VV_VEC_INT_XOR;
 }
@@ -117,7 +120,7 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
                      done);
     }
     vv_add_jump(out->b, after);
-    return out->b.trace;
+    return vv_without_dead_code(a->arena, out->b.trace);
 }
 
 static VvTrace *with_stores_last(VvArena *arena, const VvTrace *trace) {

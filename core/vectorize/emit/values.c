@@ -1,5 +1,5 @@
 // The registers of each pack, by its recipe.
-#include "vectorize/emit/step.h"
+#include "vectorize/emit/recur.h"
 
 #include <assert.h>
 
@@ -170,6 +170,8 @@ VvRef vv_last_of(VvStep *step, VvRef ref) {
     uint32_t last = vv_step_iterations(step) - 1;
     if (ref < plan->graph.node_count && plan->lanes[ref].recomputes_last)
         return step->last[ref];
+    if (vv_method_of(plan, ref) == VV_BY_RECURRENCE && step->last[ref])
+        return step->last[ref];
     if (!vv_has_own_lanes(vv_method_of(plan, ref)) || vv_method_of(plan, ref) == VV_BY_CARRY)
         return vv_value_in_iteration(step, ref, last);
     return unpack_member(step, plan->lanes[ref].pack, ref, last);
@@ -186,11 +188,15 @@ static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t copy) {
         VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
         for (uint32_t k = 0; k < value.lanes; k++) {
             uint32_t iteration = copy * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
+            if (iteration < distance && distance > 1) {
+                sources[k] = vv_head_lane(step, node, iteration);
+                continue;
+            }
             if (iteration < distance) {
                 VvRef head = for_lane(step, vv_value_in_iteration(step, node, iteration), width);
                 VvRef splat = vv_splat(&step->w.out, value_type(step, value, node), head);
                 // Seen as the end of a register before the first, every register is made by the same shuffle.
-                sources[k] = (VvLaneSource){splat, distance == 1 ? value.lanes - 1 - k : k};
+                sources[k] = (VvLaneSource){splat, value.lanes - 1 - k};
                 continue;
             }
             iteration -= distance;
@@ -316,6 +322,7 @@ void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy) {
     case VV_BY_LOAD: *stored_value(step, pack, copy) = vv_write_loads(step, pack, copy); break;
     case VV_BY_LOOKUP: *stored_value(step, pack, copy) = vv_write_lookups(step, pack, copy); break;
     case VV_BY_CARRY: *stored_value(step, pack, copy) = carry(step, pack, copy); break;
+    case VV_BY_RECURRENCE: *stored_value(step, pack, copy) = vv_write_recurrence(step, pack, copy); break;
     case VV_BY_NEGATION: *stored_value(step, pack, copy) = negation(step, pack, copy); break;
     default: *stored_value(step, pack, copy) = compute(step, pack, copy); break;
     }

@@ -47,8 +47,8 @@ static void find_obstacles(VvAssembly *a) {
     bool may_wait = any_may_pass_later(&body->hoisted_guards) || any_may_pass_later(&body->entry_guards);
     a->may_fail_in_vain =
         a->flat->flagged || any_may_pass_later(&body->data_guards) || any_may_pass_later(&body->step_guards);
-    a->may_fail = body->keeps_not_invalidated || body->data_guards.count || body->step_guards.count ||
-                  plan->late_checks.count;
+    a->may_fail = body->keeps_not_invalidated || body->data_guards.count > vv_has_quiet_guard(body) ||
+                  body->step_guards.count || plan->late_checks.count;
     VV_FOR_EACH (accumulator, plan->accumulators) {
         a->may_fail_in_vain |= accumulator->reduction->is_checked;
         may_wait |= vv_has_start_check(accumulator);
@@ -58,7 +58,10 @@ static void find_obstacles(VvAssembly *a) {
         a->may_leave_early |= !guard->is_inexact && !guard->is_added && !guard->is_temporary;
     VV_FOR_EACH (use, body->uses)
         a->reads_ahead |= plan->order.places[(*use)->node].runs_ahead;
-    a->left = a->state_count + (may_wait || a->may_fail_in_vain);
+    for (VvRef input = 0; input < a->state_count; input++)
+        a->has_costly_changes |= vv_node(body, input)->is_quiet && (vv_is_in_scalar_cycle(plan, input) ||
+                                                                    plan->lanes[input].natural_width == 8);
+    a->left = a->state_count + (may_wait || a->may_fail_in_vain || a->has_costly_changes);
 }
 
 static void add_loop(VvAssembly *a, uint32_t interleave) {
@@ -95,7 +98,8 @@ VvDraft vv_write_main_loop(VvPlan *plan) {
     add_loop(a, 1);
     vv_plan_tail(a);
     vv_write_loop(a, a->loops);
-    return (VvDraft){a->slots.traces.items[a->loops[0].slot + VV_LOOP], a};
+    VvTrace *const *own = &a->slots.traces.items[a->loops[0].slot];
+    return (VvDraft){own[VV_LOOP], own[VV_CHANGING], a};
 }
 
 VvProgram *vv_assemble_draft(VvDraft draft) {

@@ -6,6 +6,7 @@
 
 typedef struct VvDraft {
     const VvTrace *main_loop; // of `factor * interleave` iterations, with its invariants hoisted
+    const VvTrace *changing;  // if that is quiet, the step that makes the changes; else NULL
     struct VvAssembly *assembly;
 } VvDraft;
 

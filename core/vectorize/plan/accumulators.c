@@ -1,4 +1,5 @@
 // Decides the lanes of each reduction, and how its terms get into them.
+#include "vectorize/body/recurrences.h"
 #include "vectorize/plan/recipes.h"
 
 // Bounds the shuffles that merging unlike terms may take.
@@ -9,6 +10,7 @@ uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *adden
     case VV_SUM_BYTES:
     case VV_SUM_DISTANCES: return 1;
     case VV_SUM_PRODUCTS: return 2;
+    case VV_SUM_WEIGHTED: return addend->width;
     case VV_SUM_LANES: break;
     }
     return accumulator->type.bytes;
@@ -104,10 +106,35 @@ static void choose_lanes(VvPlan *plan, VvAccumulator *accumulator) {
         accumulator->opcode = opcode == VV_VEC_INT_MIN ? VV_VEC_UINT_MIN : VV_VEC_UINT_MAX;
 }
 
+// All rows have the same lanes, since each may take in the others'. A term comes as narrow as it is,
+// and an affine one needs no lanes.
+static void plan_row(VvPlan *plan, VvAccumulator *accumulator) {
+    VvArena *arena = plan->body.arena;
+    const VvSystem *system = accumulator->reduction->system;
+    accumulator->type = (VvIntType){4, false};
+    for (uint32_t row = 0; row < system->size; row++)
+        accumulator->type.bytes = system->cuts[row].bits > 32 ? 8 : accumulator->type.bytes;
+    VV_FOR_EACH (term, accumulator->reduction->terms) {
+        if (vv_node(&plan->body, term->value)->is_affine)
+            continue;
+        uint32_t width =
+            VV_MAX(vv_range_type(range_of(plan, term->value)).bytes, natural_width(plan, term->value));
+        *VV_PUSH(arena, accumulator->addends) =
+            (VvAddend){.method = VV_SUM_WEIGHTED,
+                       .width = (uint8_t)VV_MIN(width, accumulator->type.bytes),
+                       .size = 1,
+                       .operands = {vv_arena_copy(arena, &term->value, 1, sizeof(VvRef))}};
+    }
+}
+
 void vv_plan_accumulators(VvPlan *plan) {
     VV_FOR_EACH (reduction, plan->body.reductions) {
         VvAccumulator *accumulator = VV_PUSH(plan->body.arena, plan->accumulators);
         *accumulator = (VvAccumulator){.reduction = reduction, .opcode = reduction->opcode};
+        if (reduction->system) {
+            plan_row(plan, accumulator);
+            continue;
+        }
         choose_lanes(plan, accumulator);
         accumulator->compares = vv_op_has(accumulator->opcode, VV_EXTREMUM) &&
                                 !vv_is_legal(plan->body.target, accumulator->opcode, accumulator->type.bytes);

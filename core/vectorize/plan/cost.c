@@ -2,6 +2,9 @@
 
 // A branch on data that got a bridge goes both ways, but seldom at random.
 enum { RUNS_FOR_A_MISPREDICTION = 8 };
+// About so often a run of a thousand random items has a new extreme.
+enum { STEPS_FOR_A_CHANGE = 8 };
+#define WORST_LOSS 2.0
 
 // The part of a route that lies in one trace: all before `end`, the branch that it leaves by or the jump.
 typedef struct Leg {
@@ -74,4 +77,16 @@ VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step) {
     VvCycles cycles = vv_loop_cycles(plan->body.arena, plan->body.target, step, VV_AS_WRITTEN);
     cycles.count /= plan->factor * plan->interleave;
     return cycles;
+}
+
+// Changes are taken to be rare if each makes the next less likely, as a new extreme does. Where they are not,
+// the loop backs off, but only after some steps.
+VvCycles vv_cost_with_changes(VvPlan *plan, VvCycles quiet, const VvTrace *changing) {
+    VvCycles changes = vv_vector_cost(plan, changing);
+    bool are_rare = false;
+    for (VvRef input = 0; input < plan->body.source->input_count; input++)
+        are_rare |= vv_node(&plan->body, input)->steers;
+    if (!are_rare || quiet.count + changes.count > WORST_LOSS * vv_source_cost(plan))
+        return (VvCycles){quiet.count + changes.count, changes.limit};
+    return (VvCycles){quiet.count + changes.count / STEPS_FOR_A_CHANGE, quiet.limit};
 }

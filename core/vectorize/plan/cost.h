@@ -9,5 +9,7 @@
 double vv_source_cost(const VvPlan *plan);
 // Of one iteration in `step`, the plan's main loop.
 VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step);
+// The same for a quiet main loop, of which `quiet` is the cost, with the step that makes its changes.
+VvCycles vv_cost_with_changes(VvPlan *plan, VvCycles quiet, const VvTrace *changing);
 
 #endif

@@ -65,7 +65,8 @@ static bool may_alternate(const VvRecipe *a, const VvRecipe *b) {
 static bool are_alike(VvPlan *plan, const VvPack *pack) {
     for (uint32_t k = 0; k < pack->size; k++)
         if (!vv_has_own_lanes(vv_method_of(plan, pack->members[k])) ||
-            vv_method_of(plan, pack->members[k]) == VV_BY_CARRY)
+            vv_method_of(plan, pack->members[k]) == VV_BY_CARRY ||
+            vv_node(&plan->body, pack->members[k])->recurrence)
             return false;
     const VvRecipe *first = &plan->lanes[pack->members[0]].recipe;
     VvOpcode second_opcode = first->opcode;

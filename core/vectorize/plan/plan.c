@@ -3,6 +3,7 @@
 
 #include "analysis/support.h"
 #include "vectorize/body/cursors.h"
+#include "vectorize/body/recurrences.h"
 #include "vectorize/body/tables.h"
 
 #include <assert.h>
@@ -67,6 +68,25 @@ static bool schedule(VvPlan *plan) {
     return vv_refuse_at(&plan->body, VV_REFUSE_DEPENDENCE, blocker);
 }
 
+static bool order_again(VvPlan *plan, uint32_t max_factor) {
+    plan->graph = vv_build_graph(&plan->body, max_factor);
+    return vv_order_graph(&plan->body, &plan->graph, &plan->order) == VV_NONE;
+}
+
+// What is found in the cycles adds nodes to the graph. Only the quiet guard can close a new cycle.
+static void find_recurrences(VvPlan *plan) {
+    VvBody *body = &plan->body;
+    uint32_t max_factor = plan->graph.max_factor;
+    if (vv_find_recurrences(body, &plan->order))
+        order_again(plan, max_factor);
+    if (vv_guard_quiet(body, &plan->order) && !order_again(plan, max_factor)) {
+        vv_drop_quiet_guard(body);
+        order_again(plan, max_factor);
+    }
+    for (uint32_t shortest = vv_shortest_distance(body, &plan->order); plan->graph.max_factor > shortest;)
+        plan->graph.max_factor /= 2;
+}
+
 typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTEMPT_COUNT } Attempt;
 
 static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *options) {
@@ -92,6 +112,7 @@ static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *option
             !vv_prepare_memory(&plan->body, attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS))
             return false;
         if (schedule(plan)) {
+            find_recurrences(plan);
             vv_type_lanes(plan);
             return true;
         }
@@ -151,7 +172,8 @@ static bool take_census(VvPlan *plan, Census *census) {
         const VvPack *pack = *entry;
         // A pack that has no lanes of its own has widths of 0.
         if (pack->recipe.method != VV_BY_COPY)
-            count_lanes(census, pack->recipe.width, pack->size);
+            count_lanes(census, pack->recipe.width,
+                        vv_node(&plan->body, pack->members[0])->is_quiet ? 0 : pack->size);
         census->widths |= pack->recipe.operand_width;
         if (pack->recipe.method == VV_BY_LOOKUP)
             census->bytes += vv_lookup_work(vv_node(&plan->body, pack->members[0])->use) * pack->size;
@@ -160,7 +182,8 @@ static bool take_census(VvPlan *plan, Census *census) {
         VV_FOR_EACH (addend, accumulator->addends)
             count_lanes(census, vv_addend_width(accumulator, addend), addend->size);
     VV_FOR_EACH (ref, plan->order.nodes)
-        census->scalar_ops += vv_method_of(plan, *ref) == VV_BY_SCALARS ? 1 : 0;
+        census->scalar_ops +=
+            vv_method_of(plan, *ref) == VV_BY_SCALARS && !vv_node(&plan->body, *ref)->is_quiet;
     const VvOp *first =
         plan->body.uses.count ? vv_node(&plan->body, plan->body.uses.items[0]->node)->origin : NULL;
     return census->widths != 0 || vv_refuse(&plan->body, VV_REFUSE_NO_ADJACENT_DATA, first);
@@ -238,6 +261,8 @@ static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *opt
         plan->body.field_motion = VV_NEW(plan->body.arena, VvVariable, flat->trace->ops.count);
         VvVariable *variables = vv_find_inductions(plan->body.arena, flat->trace);
         bool is_ordered = analyse(plan, variables, options);
+        if (!is_ordered && vv_assume_for_cycles(plan, variables))
+            is_ordered = analyse(plan, variables, options);
         if (!ask_for_pages(plan, is_ordered))
             return is_ordered ? variables : NULL;
     }

@@ -23,6 +23,7 @@ typedef enum VvMethod {
     VV_BY_DISTANCE,   // the larger operand minus the smaller; `opcode` finds the larger
     VV_BY_SHIFT_PAIR, // sign extension within the lane
     VV_BY_EXPANSION,  // the target's own way to do an idiom
+    VV_BY_RECURRENCE, // the result of one, from its term
 } VvMethod;
 
 // Whether the lanes are made once, in the recipe's own width.
@@ -60,6 +61,7 @@ typedef struct VvLanes {
     bool needs_last;        // its value in the step's last iteration is needed as a scalar
     bool recomputes_last;   // and is computed from its operands' last values
     bool has_scalar_users;
+    bool is_also_scalar; // it is computed in scalars too, which is cheaper than taking every lane out
     VvPack *stored;      // for the first store of a group, the values of all
     VvPack *stored_when; // and their conditions, if any has one
     VvPack *pack;        // the first pack that holds it
@@ -92,12 +94,19 @@ static inline VvRange vv_swept(VvRange bytes, int64_t stride, int64_t first, int
                      bytes.high + VV_MAX(first * stride, last * stride)};
 }
 
-typedef enum VvSumMethod { VV_SUM_LANES, VV_SUM_BYTES, VV_SUM_DISTANCES, VV_SUM_PRODUCTS } VvSumMethod;
+typedef enum VvSumMethod {
+    VV_SUM_LANES,
+    VV_SUM_BYTES,
+    VV_SUM_DISTANCES,
+    VV_SUM_PRODUCTS,
+    VV_SUM_WEIGHTED
+} VvSumMethod;
 
 // Terms of a reduction that are added in one go.
 typedef struct VvAddend {
     VvSumMethod method;
     bool is_subtracted;
+    uint8_t width; // of a weighted term's lanes
     uint32_t size;
     VvRef *operands[2]; // `size` nodes each; the second only for distances and products
     VvPack *packs[2];
@@ -149,10 +158,17 @@ static inline VvMethod vv_method_of(const VvPlan *plan, VvRef ref) {
     return ref < plan->graph.node_count ? plan->lanes[ref].recipe.method : VV_BY_RAMP;
 }
 
+// Whether the node is in a cycle that runs one iteration at a time.
+static inline bool vv_is_in_scalar_cycle(VvPlan *plan, VvRef ref) {
+    return plan->order.places[ref].cycle_end && !vv_node(&plan->body, ref)->recurrence;
+}
+
 // The stages, in order.
 void vv_type_lanes(VvPlan *plan);
 // Adds assumptions that would allow narrower lanes. Returns whether there were any.
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables);
+// Adds assumptions that may break a cycle through a load or a guard. Returns whether there were any.
+bool vv_assume_for_cycles(VvPlan *plan, VvVariable *variables);
 void vv_build_packs(VvPlan *plan);
 bool vv_add_overlap_checks(VvPlan *plan);
 

@@ -48,6 +48,14 @@ static inline bool is_legal(const VvPlan *plan, const VvRecipe *recipe) {
     return vv_is_legal(plan->body.target, recipe->opcode, recipe->operand_width);
 }
 
+// cycle_recipes.c
+// Of the carried value and the result of a cycle in lanes, and 0 for its other members.
+uint32_t vv_cycle_width(VvPlan *plan, VvRef ref);
+// Whether the member of such a cycle is made from its result, and not by its own operation.
+bool vv_cycle_recipe(VvPlan *plan, VvRef ref, VvRecipe *recipe);
+// The type that would keep the cycle of a label argument in narrow lanes; 8 bytes if there is none.
+VvIntType vv_cycle_type(VvPlan *plan, VvRef input);
+
 // float_recipes.c
 VvRecipe vv_float_comparison(VvPlan *plan, VvComparison test);
 bool vv_is_conversion_check(VvPlan *plan, VvRef ref);

@@ -10,7 +10,8 @@ static VvLanes *lanes_of(VvPlan *plan, VvRef ref) {
 static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvNode *node = vv_node(&plan->body, ref);
     VvOp op = *vv_body_op(&plan->body, ref);
-    if (node->carry_distance || plan->order.places[ref].cycle_end || node->guard)
+    lanes->natural_width = node->recurrence ? (uint8_t)vv_cycle_width(plan, ref) : 0;
+    if (lanes->natural_width || node->carry_distance || vv_is_in_scalar_cycle(plan, ref) || node->guard)
         return;
     if (node->use) {
         if (vv_is_strided(node->use)) {
@@ -58,6 +59,17 @@ static void request_scalars(VvPlan *plan, VvRef ref, uint32_t width) {
     request(plan, ref, VV_MIN(width, exact));
 }
 
+// The same for a value that only a step with changes needs, and that may as well be computed again.
+static void request_in_scalars(VvPlan *plan, VvRef ref) {
+    const VvNode *node = vv_node(&plan->body, ref);
+    bool is_plain = node->use ? vv_is_strided(node->use) && node->use->when == VV_ALWAYS
+                              : vv_op_is_pure(vv_body_op(&plan->body, ref)->opcode);
+    if (lanes_of(plan, ref) && is_plain && !node->carry_distance && !plan->order.places[ref].cycle_end)
+        plan->lanes[ref].is_also_scalar = true;
+    else
+        request_scalars(plan, ref, 8);
+}
+
 static void request_last(VvPlan *plan, VvRef ref) {
     VvLanes *lanes = lanes_of(plan, ref);
     if (lanes)
@@ -97,6 +109,9 @@ static void request_for_roots(VvPlan *plan) {
             request(plan, use->when, use->bytes);
         else if (use->is_store && use->when != VV_ALWAYS)
             request_scalars(plan, use->when, 8);
+        // In a cycle, what is carried is typed after what it is given.
+        if (vv_node(body, use->node)->recurrence)
+            request(plan, vv_node(body, use->node)->carried_from, use->bytes);
     }
     VV_FOR_EACH (accumulator, plan->accumulators)
         VV_FOR_EACH (addend, accumulator->addends)
@@ -114,6 +129,7 @@ static void type_carried(VvPlan *plan, const VvNode *node, VvLanes *lanes) {
     if (!lanes->widest_request)
         return;
     uint8_t width = VV_MIN(lanes->widest_request, vv_range_type(node->range).bytes);
+    width = node->carry_distance > 1 ? (uint8_t)node->use->bytes : width;
     lanes->recipe = by(VV_BY_CARRY, VV_VEC_SHUFFLE, width, node->carried_from, VV_NONE);
     request(plan, node->carried_from, width);
 }
@@ -125,7 +141,10 @@ static void type_as_scalars(VvPlan *plan, VvRef ref) {
     if (node->carry_distance)
         request_scalars(plan, node->carried_from, 8);
     for (uint32_t k = 0; k < op->arg_count; k++)
-        request_scalars(plan, op->args[k], 8);
+        if (node->is_quiet)
+            request_in_scalars(plan, op->args[k]);
+        else
+            request_scalars(plan, op->args[k], 8);
 }
 
 // A value that leaves the step is taken from its last lane if that is whole, and is otherwise computed again.
@@ -164,8 +183,15 @@ static VvRecipe lookup_recipe(const VvMemoryUse *use) {
 
 static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvNode *node = vv_node(&plan->body, ref);
-    if (plan->order.places[ref].cycle_end) {
+    if (vv_is_in_scalar_cycle(plan, ref)) {
         type_as_scalars(plan, ref);
+        return;
+    }
+    for (uint32_t k = 0; lanes->is_also_scalar && k < vv_body_op(&plan->body, ref)->arg_count; k++)
+        request_in_scalars(plan, vv_body_op(&plan->body, ref)->args[k]);
+    if (node->recurrence && vv_cycle_recipe(plan, ref, &lanes->recipe)) {
+        for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)
+            request(plan, lanes->recipe.operands[k], lanes->recipe.operand_width);
         return;
     }
     if (node->carry_distance) {
@@ -206,7 +232,7 @@ void vv_type_lanes(VvPlan *plan) {
 
 static bool assume(VvPlan *plan, VvVariable *variables, VvRef input, VvIntType type) {
     if (input >= plan->body.source->input_count || type.bytes == 8 || variables[input].assumed_type.bytes ||
-        variables[input].assumed_value || variables[input].step != 0 ||
+        variables[input].assumed_value || variables[input].is_quieted_late || variables[input].step != 0 ||
         vv_body_op(&plan->body, input)->type.kind != VV_KIND_INT)
         return false;
     variables[input].assumed_type = type;
@@ -233,22 +259,16 @@ static bool is_bitwise(const VvRecipe *recipe) {
             recipe->opcode == VV_VEC_INT_AND);
 }
 
-static VvIntType cut_type(VvBody *body, VvRef ref) {
-    VvOpcode opcode = vv_body_op(body, ref)->opcode;
-    VvRange range = vv_node(body, ref)->range;
-    VvIntType type = vv_range_type(range);
-    bool fills_type = range.high == vv_range_of_type(type.bytes, type.is_signed).high &&
-                      (type.is_signed ? opcode == VV_INT_SIGNEXT : opcode == VV_INT_AND);
-    return fills_type ? type : (VvIntType){8, true};
-}
-
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables) {
     bool assumed = false;
     VV_FOR_EACH (ref, plan->order.nodes) {
         const VvRecipe *recipe = &plan->lanes[*ref].recipe;
-        // A recurrence that is cut to a narrow type each time may be a reduction in that type.
-        if (plan->order.places[*ref].cycle_end && *ref < plan->body.source->input_count)
-            assumed |= assume(plan, variables, *ref, cut_type(&plan->body, plan->body.next[*ref]));
+        if (plan->order.places[*ref].cycle_end && *ref < plan->body.source->input_count) {
+            VvRef next = plan->body.next[*ref];
+            variables[*ref].is_quieted_late = vv_before_quieting(&plan->body, next) != next;
+            assumed |=
+                variables[*ref].is_quieted_late || assume(plan, variables, *ref, vv_cycle_type(plan, *ref));
+        }
         if (recipe->method == VV_BY_CARRY) {
             VvIntType type = vv_range_type(range_of(plan, recipe->operands[0]));
             assumed |= type.bytes < recipe->width && assume(plan, variables, *ref, type);
