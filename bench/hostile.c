@@ -4,9 +4,12 @@
 #include "bench/workload.h"
 #include "pipeline/compile.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SCALAR, OURS, RIVALS };
+// How well short runs are predicted depends on where the code lies, so each rival gets several addresses.
+enum { PLACEMENTS = 3 };
 
 static VvEntry *entries[RIVALS];
 
@@ -36,11 +39,16 @@ static void speed_ups(const BenchLoop *loop, const char *inputs, double figures[
         VvOptions options = vv_default_options_for(isas[k]);
         VvCompiled ours = vv_compile(&arena, loop->source, &options);
         VvCompiled scalar = vv_compile(&arena, loop->source, &(VvOptions){.isa = isas[k]});
-        entries[OURS] = bench_map(loop, &ours.code);
-        entries[SCALAR] = bench_map(loop, &scalar.code);
         BenchWorkload workload = bench_workload(&arena, loop, inputs, BENCH_USUAL_LENGTH, 0);
-        VvContest result = bench_contest(&arena, &workload, (VvEntry *[]){run_scalar, run_ours}, RIVALS);
-        figures[k] = result.nanoseconds[SCALAR] / result.nanoseconds[OURS];
+        double fastest[RIVALS] = {INFINITY, INFINITY};
+        for (int placement = 0; placement < PLACEMENTS; placement++) {
+            entries[OURS] = bench_map(loop, &ours.code);
+            entries[SCALAR] = bench_map(loop, &scalar.code);
+            VvContest result = bench_contest(&arena, &workload, (VvEntry *[]){run_scalar, run_ours}, RIVALS);
+            for (int rival = 0; rival < RIVALS; rival++)
+                fastest[rival] = fmin(fastest[rival], result.nanoseconds[rival]);
+        }
+        figures[k] = fastest[SCALAR] / fastest[OURS];
     }
     vv_arena_release(&arena);
 }

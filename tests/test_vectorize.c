@@ -99,6 +99,16 @@ static void kernels_are_vectorized(void **state) {
     skip_without_avx2();
 }
 
+static void ordinary_and_hostile_loops_are_proved(void **state) {
+    char **paths = shell_files("corpus/{ordinary,hostile}/*.trace");
+    for (size_t k = 0; paths[k / 2]; k++) {
+        VvOptions options = vv_default_options_for(some_isa(k % 2));
+        judged(&arena, *state, parsed(&arena, shell_read_file(&arena, paths[k / 2])), &options, RUNS / 4);
+        vv_arena_release(&arena);
+    }
+    skip_without_avx2();
+}
+
 static void pitfalls_are_avoided(void **state) {
     check_directory(*state, "corpus/pitfalls/*.trace", ANYTHING_LEGAL);
     skip_without_avx2();
@@ -182,6 +192,7 @@ int main(void) {
         cmocka_unit_test(kernels_are_vectorized),
         cmocka_unit_test(real_loops_are_vectorized),
         cmocka_unit_test(float_sums_are_reordered_only_on_request),
+        cmocka_unit_test(ordinary_and_hostile_loops_are_proved),
         cmocka_unit_test(pitfalls_are_avoided),
         cmocka_unit_test(idioms_pay_at_the_default_threshold),
         cmocka_unit_test(the_threshold_is_read),
