@@ -63,6 +63,17 @@ static void a_bridge_has_the_registers_of_its_loop(void **state) {
     assert_int_equal(maps[1].constant_count, 2);
 }
 
+static void products_of_narrow_sums_are_proved(void **state) {
+    const VvProgram *source =
+        parsed(&arena, shell_read_file(&arena, "corpus/proofs/narrow_polynomial.trace"));
+    VvReport report = vv_check(&arena, source,
+                               &(VvCheckOptions){.optimizer = &vv_own_optimizer,
+                                                 .compile = {.isa = VV_ISA_SSE41},
+                                                 .skip_runs = true,
+                                                 .prover = *state});
+    assert_int_equal(report.machine_verdict, VV_PROVED);
+}
+
 // Random expressions.
 
 typedef struct Maker {
@@ -249,6 +260,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_get_the_instructions_that_suit_them),
         cmocka_unit_test(a_bridge_has_the_registers_of_its_loop),
+        cmocka_unit_test(products_of_narrow_sums_are_proved),
         cmocka_unit_test(narrow_code_agrees_with_the_interpreter),
     };
     int failures = cmocka_run_group_tests(tests, start_prover, stop_prover);

@@ -28,12 +28,14 @@ uint32_t vv_bits_needed(const Lowering *l, VvRef ref, uint32_t k) {
     switch (op->opcode) {
     case VV_INT_ADD:
     case VV_INT_SUB:
-    case VV_INT_MUL:
     case VV_INT_NEG:
     case VV_INT_OR:
     case VV_INT_XOR:
     case VV_INT_INVERT:
     case VV_SAME_AS_I: return bits;
+    // A factor that is computed stays whole: products of wrapped sums are too hard for the proof.
+    case VV_INT_MUL:
+        return has_constant || vv_op_class(vv_op(l->trace, op->args[k])->opcode) == VV_CLASS_LOAD ? bits : 64;
     case VV_INT_AND: return has_constant ? VV_MIN(bits, bit_length((uint64_t)constant)) : bits;
     case VV_INT_SIGNEXT: return VV_MIN(bits, 8 * (uint32_t)op->imm[0]);
     case VV_INT_SELECT: return k == 0 ? 64 : bits;
