@@ -133,6 +133,13 @@ bool vv_seem_near(VvFacts *facts, VvTerm *a, VvTerm *b) {
     return apart.span < VV_PAGE_BYTES;
 }
 
+bool vv_has_search(const VvTerm *address) {
+    for (uint32_t k = 0; address->kind == VV_TERM_LINEAR && k < address->count; k++)
+        if (address->args[k]->kind == VV_TERM_SET_BITS)
+            return true;
+    return false;
+}
+
 static bool adds_to(VvTerms *terms, VvTerm *total, VvTerm *sum) {
     return sum != total && vv_sym_summands(vv_sym_minus(terms, sum, total)) < vv_sym_summands(sum);
 }

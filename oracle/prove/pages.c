@@ -149,6 +149,18 @@ static bool is_beside(VvCoverage *coverage, const struct VvStretch *touched, str
     return true;
 }
 
+// The read is at one of a few places, all between two that the source touches.
+static bool is_within(VvFacts *facts, const struct VvStretch *touched, struct VvStretch wanted) {
+    VvWordSet apart = vv_facts_values(facts, vv_sym_minus(facts->terms, wanted.base, touched->base));
+    for (uint32_t k = 0; k < apart.count; k++) {
+        VvInterval some = vv_set_segment(&apart, k);
+        VvWide least = (int64_t)some.low;
+        if (wanted.first + least < touched->first || wanted.last + least + some.span > touched->last)
+            return false;
+    }
+    return true;
+}
+
 static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
     VvFacts *facts = coverage->source->rules->decider->facts;
     coverage->goal = NULL;
@@ -166,6 +178,9 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
     VV_FOR_EACH (stretch, coverage->stretches)
         if (stretch->base != wanted.base && vv_seem_near(facts, stretch->base, wanted.base) &&
             is_beside(coverage, stretch, wanted))
+            return true;
+    VV_FOR_EACH (stretch, coverage->stretches)
+        if (vv_has_search(wanted.base) && is_within(facts, stretch, wanted))
             return true;
     VV_FOR_EACH (past, coverage->source->rules->past_reads)
         if (!past->value && is_on_page_of(coverage, past, read))

@@ -11,38 +11,38 @@ enum {
 };
 
 static VvTerm *search_in(VvTerms *terms, VvTerm *term, const VvTerm *condition, uint32_t depth) {
-    if (term->kind == VV_TERM_SET_BITS && term->imm[0] != VV_BITS_COUNT)
+    if (term->kind == VV_TERM_SET_BITS && term->imm[0] == VV_BITS_HIGHEST)
         return vv_sym_is_zero(terms, term->args[0]) == condition ? term : NULL;
     VvTerm *found = NULL;
-    for (uint32_t k = 0;
-         !found && depth > 0 && term != condition && !vv_term_is_leaf(term) && k < term->count; k++)
+    for (uint32_t k = 0; !found && depth > 0 && term != condition && k < term->count; k++)
         found = search_in(terms, term->args[k], condition, depth - 1);
     return found;
 }
 
-// `select` takes its last arm unless `search` finds nothing.
+// A term where the search has looked at the lanes before one, at that one alone, and at all of those.
+typedef struct Stages {
+    VvTerm *before;
+    VvTerm *own; // in its normal form
+    VvTerm *after;
+} Stages;
+
+// `select` takes its last arm unless `search` finds nothing. The rest is of the lane at hand.
 typedef struct Find {
     VvTerms *terms;
     const VvTerm *select;
     VvTerm *search;
+    VvTerm *bit;
+    Stages place;
 } Find;
 
-// The term where the search has found `place`: in its normal form, or else as it stands.
-static VvTerm *with_place(const Find *f, VvTerm *term, VvTerm *place, bool is_raw, uint32_t depth) {
-    if (term == f->search || term == f->select->args[0])
-        return term == f->search ? place : vv_sym_constant(f->terms, 0);
-    if (depth == 0 || vv_term_is_leaf(term))
-        return term;
-    VvTerm **args = VV_TERMS_NEW(f->terms, VvTerm *, term->count);
-    bool is_same = true;
-    for (uint32_t k = 0; k < term->count; k++) {
-        args[k] = with_place(f, term->args[k], place, is_raw, depth - 1);
-        is_same &= args[k] == term->args[k];
-    }
-    if (is_same || !is_raw)
-        return vv_sym_with_args(f->terms, term, args);
-    return VV_RAW(f->terms->steps, .kind = term->kind, .count = term->count,
-                  .imm = {term->imm[0], term->imm[1]}, .args = args, .factors = term->factors);
+// These keep the shape that they are given. Unlike raw terms, a lemma can take them as unknowns.
+static VvTerm *as_given(VvTerms *terms, const VvTerm *like, VvTerm **args) {
+    return VV_INTERN(terms, .kind = like->kind, .count = like->count, .imm = {like->imm[0], like->imm[1]},
+                     .args = args, .factors = like->factors);
+}
+
+static VvTerm *plain_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
+    return as_given(terms, &(VvTerm){.kind = VV_TERM_SELECT, .count = 3}, (VvTerm *[]){condition, a, b});
 }
 
 static void record(VvSteps *steps, VvTerm *a, VvTerm *b) {
@@ -50,35 +50,61 @@ static void record(VvSteps *steps, VvTerm *a, VvTerm *b) {
     vv_derive(steps, vv_equality(a, b), false);
 }
 
+// Cites that `after` is `own` if the lane's bit is set, and else `before`.
+static Stages stages_of(const Find *f, VvTerm *term, uint32_t depth) {
+    VvTerms *terms = f->terms;
+    if (term == f->search)
+        return f->place;
+    vv_begin_step(terms->steps);
+    bool has_search = search_in(terms, term, f->select->args[0], depth) != NULL;
+    vv_end_attempt(terms->steps, false);
+    if (!has_search)
+        return (Stages){term, term, term};
+    VvTerm **args = VV_TERMS_NEW(terms, VvTerm *, (size_t)3 * term->count);
+    VvTerm **own = args + term->count;
+    VvTerm **after = own + term->count;
+    vv_begin_step(terms->steps);
+    for (uint32_t k = 0; k < term->count; k++) {
+        Stages arg = stages_of(f, term->args[k], depth - 1);
+        args[k] = arg.before;
+        own[k] = arg.own;
+        after[k] = arg.after;
+    }
+    Stages all = {as_given(terms, term, args), vv_sym_with_args(terms, term, own),
+                  as_given(terms, term, after)};
+    vv_derive(terms->steps, vv_equality(all.after, vv_raw_select(terms->steps, f->bit, all.own, all.before)),
+              false);
+    return all;
+}
+
 /* Z3 cannot add a place to an index in 32 ways at once. So the lanes join one at a time, and each step shows
  * that the chain so far is the select on those lanes alone. */
-static VvTerm *chain_of(const Find *f, const VvBits *bits) {
+static VvTerm *chain_of(Find *f, const VvBits *bits) {
     VvTerms *terms = f->terms;
     VvTerm *const *args = f->select->args;
     VvTerm *chain = args[1];
     VvTerm *none = vv_sym_constant(terms, 1);
-    VvTerm *place = vv_sym_constant(terms, 0);
     VvStep *so_far = NULL;
+    f->place.after = vv_sym_constant(terms, 0);
     for (uint32_t k = 0; k < 64; k++) {
-        VvTerm *own = vv_sym_constant(terms, f->search->imm[0] == VV_BITS_HIGHEST ? k : 63 - k);
-        VvTerm *bit = bits->at[own->imm[0]];
-        if (!bit)
+        f->bit = bits->at[k];
+        if (!f->bit)
             continue;
+        VvTerm *own = vv_sym_constant(terms, k);
+        f->place = (Stages){f->place.after, own, plain_select(terms, f->bit, own, f->place.after)};
+        none = plain_select(terms, f->bit, vv_sym_constant(terms, 0), none);
         vv_begin_step(terms->steps);
         vv_begin_step(terms->steps);
         vv_cite(terms->steps, so_far);
-        chain = vv_sym_select(terms, bit, with_place(f, args[2], own, false, DEEPEST_SEARCH), chain);
-        none = VV_INTERN(terms, .kind = VV_TERM_SELECT, .count = 3,
-                         .args = (VvTerm *[]){bit, vv_sym_constant(terms, 0), none});
-        place = VV_INTERN(terms, .kind = VV_TERM_SELECT, .count = 3, .args = (VvTerm *[]){bit, own, place});
-        VvTerm *found = with_place(f, args[2], place, true, DEEPEST_SEARCH);
-        so_far = vv_derive(terms->steps,
-                           vv_equality(vv_raw_select(terms->steps, none, args[1], found), chain), false);
+        Stages found = stages_of(f, args[2], DEEPEST_SEARCH);
+        chain = vv_sym_select(terms, f->bit, found.own, chain);
+        so_far = vv_derive(
+            terms->steps, vv_equality(vv_raw_select(terms->steps, none, args[1], found.after), chain), false);
         vv_end_attempt(terms->steps, false);
     }
     vv_cite(terms->steps, so_far);
     record(terms->steps, args[0], none);
-    record(terms->steps, f->search, place);
+    record(terms->steps, f->search, f->place.after);
     return chain;
 }
 
@@ -87,7 +113,9 @@ static VvTerm *lane_by_lane(VvTerms *terms, VvTerm *select) {
     if (select->kind != VV_TERM_SELECT || select->args[0]->kind != VV_TERM_AND)
         return select;
     vv_begin_step(terms->steps);
-    Find find = {terms, select, search_in(terms, select->args[2], select->args[0], DEEPEST_SEARCH)};
+    Find find = {.terms = terms,
+                 .select = select,
+                 .search = search_in(terms, select->args[2], select->args[0], DEEPEST_SEARCH)};
     vv_end_attempt(terms->steps, false);
     if (!find.search || !vv_find_bits(terms, find.search->args[0], &bits))
         return select;

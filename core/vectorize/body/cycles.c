@@ -117,10 +117,20 @@ static bool match_scan(const Cycle *c, VvRecurrence *scan) {
 
 // The latest of some iterations.
 
+// Whether any iteration's item may be loaded again at the end of a step.
+static bool may_load_again(VvBody *body, const VvMemoryUse *load) {
+    VV_FOR_EACH (array, body->arrays)
+        if ((*array)->store_count)
+            return false;
+    return vv_is_strided(load) && load->when == VV_ALWAYS &&
+           vv_magnitude(load->array->stride) <= VV_PAGE_BYTES;
+}
+
 static bool follows_from_counters(VvBody *body, VvRef ref, uint32_t depth) {
     const VvOp *op = vv_body_op(body, ref);
-    if (vv_node(body, ref)->is_affine)
-        return true;
+    const VvNode *node = vv_node(body, ref);
+    if (node->is_affine || node->use)
+        return node->is_affine || may_load_again(body, node->use);
     bool follows = depth > 0 && op->arg_count > 0 && vv_op_is_pure(op->opcode);
     for (uint32_t k = 0; k < op->arg_count; k++)
         follows = follows && follows_from_counters(body, op->args[k], depth - 1);

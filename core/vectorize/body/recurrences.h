@@ -46,7 +46,7 @@ struct VvRecurrence {
 
     VvOpcode opcode;    // lanewise
     int64_t multiplier; // 1, but for a sum
-    VvRef payload;      // it is computed from affine values
+    VvRef payload;      // it is computed from affine values and from items
 };
 
 // carried_forms.c

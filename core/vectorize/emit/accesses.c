@@ -100,6 +100,16 @@ VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iterat
     return use->region == VV_REGION_TICKER ? vv_append(step->w.out.b, op) : vv_number(&step->w.out, &op);
 }
 
+VvRef vv_write_later_load(VvStep *step, const VvMemoryUse *use, VvRef iterations) {
+    VvNumbering *out = &step->w.out;
+    StepAddress address = address_of(step, use->array);
+    if (use->array->stride % address.scale != 0)
+        address = (StepAddress){address.base, byte_index(out, address, 0), 1};
+    address.index = vv_number_sum(out, address.index,
+                                  vv_number_times(out, iterations, use->array->stride / address.scale));
+    return load_scalar(step, use, address, use->offset, VV_NONE);
+}
+
 VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, uint32_t count) {
     return load_vector(step, use, address_of(step, use->array), use->offset + use->array->stride * iteration,
                        count, VV_NONE);

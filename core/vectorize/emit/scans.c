@@ -227,6 +227,8 @@ static VvRef write_later(VvStep *step, VvRef ref, VvRef iterations) {
     const VvNode *node = vv_node(&step->w.plan->body, ref);
     if (node->is_affine)
         return vv_write_later(&step->w, ref, vv_write_node(&step->w, ref), iterations);
+    if (node->use)
+        return vv_write_later_load(step, node->use, iterations);
     VvOp op = *vv_body_op(&step->w.plan->body, ref);
     VvRef args[VV_MAX_ARGS] = {0};
     for (uint32_t k = 0; k < op.arg_count; k++)
@@ -259,6 +261,16 @@ static VvRef mask_bits(VvNumbering *out, VvRef mask) {
     return vv_number_typed(out, VV_VEC_MASK_BITS, VV_INT, mask, VV_NONE, VV_NONE);
 }
 
+// Of the register that is so many into the step, with the first iteration in the lowest bit.
+static VvRef bits_by_iteration(VvStep *step, VvPackValue masks, uint32_t r) {
+    bool descends = step->w.plan->is_descending;
+    VvRef mask = masks.registers[descends ? masks.count - 1 - r : r];
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < masks.lanes; k++)
+        lanes[k] = (int8_t)(descends ? masks.lanes - 1 - k : k);
+    return mask_bits(&step->w.out, vv_shuffle(&step->w.out, mask, mask, lanes, masks.lanes));
+}
+
 // Narrowing gathers several masks in one register. No target takes the bits of 16-bit lanes directly.
 static VvPackValue narrowed(VvStep *step, VvPackValue masks) {
     uint32_t width = VV_MAX(1, masks.width / masks.count);
@@ -281,20 +293,16 @@ static VvRef write_latest(VvStep *step, const VvRecurrence *latest, const VvPack
         return choose_if_any(step, mask_bits(out, any), payload, value);
     }
     masks = narrowed(step, masks);
-    bool descends = step->w.plan->is_descending;
     for (uint32_t done = 0, count = VV_MIN(masks.count, 64 / masks.lanes); done < masks.count;
          done += count) {
-        const VvRef *word = &masks.registers[descends ? masks.count - count - done : done];
-        VvRef bits = mask_bits(out, word[0]);
+        VvRef bits = bits_by_iteration(step, masks, done);
         for (uint32_t r = 1; r < count; r++)
-            bits = vv_number2(
-                out, VV_INT_OR, bits,
-                vv_number_with(out, VV_INT_LSHIFT, mask_bits(out, word[r]), (int64_t)r * masks.lanes));
-        // The far bit spares the search its case for zero.
-        VvRef stopped = vv_number_with(out, VV_INT_OR, bits, descends ? INT64_MIN : 1);
-        VvRef passed = vv_number2(out, descends ? VV_INT_CTZ : VV_INT_CLZ, stopped, VV_NONE);
-        int64_t last = done * masks.lanes + (descends ? count * masks.lanes : 64) - 1;
-        VvRef iteration = vv_number2(out, VV_INT_SUB, vv_number_int(out, last), passed);
+            bits = vv_number2(out, VV_INT_OR, bits,
+                              vv_number_with(out, VV_INT_LSHIFT, bits_by_iteration(step, masks, done + r),
+                                             (int64_t)r * masks.lanes));
+        // The lowest bit spares the search its case for zero, and keeps the iteration within the step.
+        VvRef passed = vv_number2(out, VV_INT_CLZ, vv_number_with(out, VV_INT_OR, bits, 1), VV_NONE);
+        VvRef iteration = vv_number2(out, VV_INT_SUB, vv_number_int(out, done * masks.lanes + 63), passed);
         VvRef payload = vv_write_cut(out, write_later(step, latest->payload, iteration), latest->cut);
         value = choose_if_any(step, bits, payload, value);
     }

@@ -161,6 +161,8 @@ VvRef vv_last_of(VvStep *step, VvRef node);
 // accesses.c
 VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy);
 VvRef vv_write_scalar_load(VvStep *step, const VvMemoryUse *use, uint32_t iteration);
+// The item of a strided load in an iteration of the step that is known only at run time.
+VvRef vv_write_later_load(VvStep *step, const VvMemoryUse *use, VvRef iterations);
 // So many adjacent items of a load, from that iteration's up.
 VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, uint32_t count);
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy);
