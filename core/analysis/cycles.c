@@ -122,8 +122,8 @@ static void run_pass(const VvCore *core, const VvListing *listing, Meetings meet
 }
 
 // After a few passes, whatever hangs on a chain is done later in each pass by that chain's length.
-static VvCycles longest_chain(VvArena *arena, const VvCore *core, const VvListing *listing, VvCodeKind kind) {
-    Meetings meetings = find_meetings(arena, listing, kind);
+static VvCycles longest_chain(VvArena *arena, const VvCore *core, const VvListing *listing,
+                              Meetings meetings) {
     uint32_t reach = 2;
     bool stalls = false;
     VV_FOR_EACH (meeting, meetings) {
@@ -147,6 +147,12 @@ static VvCycles longest_chain(VvArena *arena, const VvCore *core, const VvListin
 VvCycles vv_loop_cycles(VvArena *arena, const VvTarget *target, const VvTrace *loop, VvCodeKind kind) {
     VvListing listing = target->list_loop(arena, loop, target->isa);
     VvCycles cycles = throughput(&target->core, &listing);
-    VvCycles chain = longest_chain(arena, &target->core, &listing, kind);
+    Meetings meetings = find_meetings(arena, &listing, kind);
+    // A load that is sure to stall is tried again and again, and holds up others, on a chain or not.
+    double retries = 0;
+    VV_FOR_EACH (meeting, meetings)
+        retries += meeting->stalls && meeting->passes <= 1 ? target->core.forwarding_stall / 3.0 : 0;
+    cycles = (VvCycles){cycles.count + retries, 4 * retries > cycles.count ? VV_LIMIT_STALLS : cycles.limit};
+    VvCycles chain = longest_chain(arena, &target->core, &listing, meetings);
     return longer(cycles, chain.count, chain.limit);
 }

@@ -37,8 +37,9 @@ typedef struct VvScheduleReport {
 // The cost model's cycles for one iteration of a long run. All zero if there was no vector loop to weigh.
 typedef struct VvEstimate {
     double scalar_cycles;
-    double vector_cycles; // of the best plan, whether or not that pays
-    const char *limit;    // a name for what holds that back
+    double vector_cycles;   // of the best plan, whether or not that pays
+    double unrolled_cycles; // 0 unless the choice was close enough to need it
+    const char *limit;      // a name for what holds the vector loop back
 } VvEstimate;
 
 typedef struct VvCompiled {

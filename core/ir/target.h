@@ -50,7 +50,8 @@ typedef struct VvCost {
 
 // The processor that the costs stand for.
 typedef struct VvCore {
-    uint32_t issue;        // slots in a cycle
+    uint32_t peak_issue;   // slots in a cycle
+    uint32_t issue;        // those that a loop fills on average
     uint32_t vector_pipes; // which all work in vector registers shares
     // In cycles.
     uint32_t forwarding_stall; // from a store's retirement to a load that could not take its bytes from it

@@ -12,7 +12,7 @@ typedef struct Machine {
 } Machine;
 
 static inline Machine idle_machine(const VvTarget *target) {
-    return (Machine){.per_issue = VV_TICKS_PER_CYCLE / target->core.issue};
+    return (Machine){.per_issue = VV_TICKS_PER_CYCLE / target->core.peak_issue};
 }
 static inline uint32_t whole_cycles(uint32_t ticks) {
     return (ticks + VV_TICKS_PER_CYCLE - 1) / VV_TICKS_PER_CYCLE;

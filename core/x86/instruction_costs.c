@@ -110,8 +110,11 @@ VvCost vv_x86_load_cost(const Ins *ins) {
 }
 
 VvCost vv_x86_store_cost(const Ins *ins) {
+    // A compressing store looks up its pattern, and makes two stores of each size.
+    if ((ins->flags & BY_LANE) && ins->mnemonic == X86(PSHUFB))
+        return on(VV_PORT_STORE, 0, lane_rank(ins->lanes) * WHOLE, 5 + 4 * lane_rank(ins->lanes));
     // A copy, a test, a conditional move and a store for each lane.
-    if (ins->flags & BY_LANE)
+    if ((ins->flags & BY_LANE) && !ins->mnemonic)
         return on(VV_PORT_STORE, 0, VV_MIN(ins->lanes * (uint32_t)WHOLE, UINT8_MAX), 5U * ins->lanes);
     // It is microcode before Zen 4, with work for each lane.
     if (ins->mnemonic == X86(VPMASKMOVD) || ins->mnemonic == X86(VPMASKMOVQ)) {

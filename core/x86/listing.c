@@ -7,6 +7,8 @@
 #include "x86/lower.h"
 #include "x86/x86.h"
 
+#include <string.h>
+
 // The first pass lets the values settle that are loaded or computed anew each time.
 enum { ADDRESS_PASSES = 3, STORES_SEARCHED = 16 };
 enum { JUMP_SLOTS = 2 };
@@ -137,6 +139,15 @@ static uint64_t word_of(const uint64_t *words, const Value *value) {
     return value->constant ? value->constant->bits.words[0] : words[value->id];
 }
 
+// A counter in a double is run as the integer that it holds.
+static uint64_t whole_of(const uint64_t *words, const Value *value) {
+    uint64_t word = word_of(words, value);
+    double number = 0;
+    memcpy(&number, &word, sizeof number);
+    return value && value->constant && number > INT32_MIN && number < INT32_MAX ? (uint64_t)(int64_t)number
+                                                                                : word;
+}
+
 static uint64_t address_in(const uint64_t *words, const Ins *ins) {
     return word_of(words, ins->in[BASE]) + word_of(words, ins->in[INDEX]) * ins->scale +
            (uint64_t)(int64_t)ins->offset;
@@ -159,11 +170,14 @@ static uint64_t result_in(const Lister *l, const uint64_t *words, const Ins *ins
     case X86(LEA): return address_in(words, ins);
     case X86(ADD): return a + b + immediate;
     case X86(SUB): return a - b - immediate;
+    case X86(ADDSD): return a + whole_of(words, ins->in[B]);
+    case X86(SUBSD): return a - whole_of(words, ins->in[B]);
     case X86(NEG): return 0 - a;
     case X86(NOT): return ~a;
     case X86(IMUL): return b * (a + immediate);
     case X86(SHL): return a << (immediate + word_of(words, ins->in[C])) % 64;
-    // An index seldom wraps.
+    // An index seldom wraps, or has a fraction.
+    case X86(CVTTSD2SI):
     case X86(MOV):
     case X86(MOVZX):
     case X86(MOVSX):
@@ -186,7 +200,7 @@ static void run_addresses(Lister *l, uint64_t *words) {
             move_to(load++, address_in(words, ins));
         if (ins->flags & STORES)
             move_to(store++, address_in(words, ins));
-        else if (ins->result && ins->result->bank == VV_BANK_GENERAL)
+        else if (ins->result && (ins->result->bank == VV_BANK_GENERAL || ins->memory_size == WORD_BYTES))
             words[ins->result->id] = result_in(l, words, ins);
     }
 }
@@ -229,6 +243,7 @@ static void guess_spills(Lister *l, VvBank bank, uint32_t registers) {
         return;
     uint32_t *deaths = VV_NEW(l->lir->arena, uint32_t, l->lir->position + 1);
     uint32_t live = 0;
+    uint32_t away = 0; // of those, in the frame
     uint32_t spilled = 0;
     VV_FOR_EACH (input, l->block->inputs) {
         bool takes_room = (*input)->bank == bank && !(*input)->is_invariant && (*input)->last_use;
@@ -240,7 +255,11 @@ static void guess_spills(Lister *l, VvBank bank, uint32_t registers) {
         if (!ins->result || ins->result->bank != bank || !ins->result->last_use)
             continue;
         deaths[ins->result->last_use]++;
-        spilled += ++live > registers;
+        // Those that were spilled come back as the others die.
+        away = VV_MIN(away, live - VV_MIN(live, registers / 2));
+        bool is_full = ++live - away > registers;
+        away += is_full;
+        spilled += is_full;
     }
     l->listing.spilled_values += spilled;
     l->listing.reloads += spilled;

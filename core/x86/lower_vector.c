@@ -99,14 +99,20 @@ static uint32_t is_sign_mask(const Value *mask, Value **of) {
     return 0;
 }
 
+static bool are_upper_halves(const Value *value) {
+    return is_defined_by(value, X86(PSHUFD)) && value->definition->immediate == UPPER_HALVES;
+}
+
 // Overflow checks test many signs at once. One comparison does for all of them.
 static Value *bitwise_or(Shape s, Value *a, Value *b) {
     Value *first = NULL;
     Value *second = NULL;
     s.lane = is_sign_mask(a, &first);
-    if (s.lane && s.lane == is_sign_mask(b, &second))
-        return greater(s, splat(s, 1, 0), apply(s, X86(POR), first, second));
-    return bitwise(s, X86(POR), a, b);
+    if (!s.lane || s.lane != is_sign_mask(b, &second))
+        return bitwise(s, X86(POR), a, b);
+    if (are_upper_halves(first) && are_upper_halves(second) && s.lane == 4)
+        return sign_mask64(s, apply(s, X86(POR), first->definition->in[B], second->definition->in[B]));
+    return greater(s, splat(s, 1, 0), apply(s, X86(POR), first, second));
 }
 
 static Value *bitwise_and(Shape s, Value *a, Value *b) {

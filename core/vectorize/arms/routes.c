@@ -43,7 +43,7 @@ static bool same_space(const VvRoutes *r, const VvOp *a, const VvOp *b) {
            (region != VV_REGION_FIELD || vv_same_field(a->descr, b->descr));
 }
 
-static bool find_address(VvRoutes *r, VvAccess access, VvLinear *address) {
+bool vv_route_address(VvRoutes *r, VvAccess access, VvLinear *address) {
     vv_facts_of(r, r->values.b.trace->ops.count - 1);
     VvLinear forms[] = {r->facts.items[access.base].form, {0}};
     if (access.index != VV_NONE) {
@@ -62,7 +62,7 @@ bool vv_same_address(VvRoutes *r, const VvOp *a, const VvOp *b) {
     if (x.base == y.base && x.index == y.index && x.scale == y.scale)
         return x.offset == y.offset;
     VvLinear forms[2];
-    return find_address(r, x, &forms[0]) && find_address(r, y, &forms[1]) &&
+    return vv_route_address(r, x, &forms[0]) && vv_route_address(r, y, &forms[1]) &&
            vv_compare_terms(&forms[0], &forms[1]) == 0 && forms[0].constant == forms[1].constant;
 }
 

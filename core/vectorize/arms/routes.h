@@ -108,6 +108,8 @@ static inline VvAccess vv_kept_access(const VvRoutes *r, const VvKept *kept) {
 VvValueFacts *vv_facts_of(VvRoutes *r, VvRef ref);
 // The entry for a load of a field or a length, whose operand is a value of the graph.
 VvKept *vv_kept_load(VvRoutes *r, const VvOp *load);
+// False if it has too many terms.
+bool vv_route_address(VvRoutes *r, VvAccess access, VvLinear *address);
 // Whether two accesses of the graph go to the same bytes.
 bool vv_same_address(VvRoutes *r, const VvOp *a, const VvOp *b);
 // Finds the routes anew, with what is known by now of the label's arguments.

@@ -4,14 +4,18 @@
  * is weighed only where the estimate names a limit that it might lift. */
 #include "vectorize/emit/choose.h"
 
+#include "unroll/unroll.h"
 #include "vectorize/emit/vectorize.h"
 #include "vectorize/plan/cost.h"
 
-// Vector code must be this much faster by the estimate. That covers the model's error, the way into and out
-// of the vector loops, and what unrolling gains the source.
-#define MARGIN 1.1
-// The same for a later plan over the first. Spills and stalls cost less than the estimate says as often as
-// not.
+// How much faster than the source vector code must be, by the estimate. That covers the model's error, and
+// the ways into and out of the vector loops. The error is larger for stalls, spills and work on single lanes.
+#define MARGIN 1.2
+#define ROUGH_MARGIN 1.45
+// The same, over the unrolled source, which is weighed only below a gain that unrolling might reach.
+#define MARGIN_OVER_UNROLLED 1.1
+#define BEYOND_UNROLLING 3
+// The same, for a later plan over the first.
 #define BETTER 1.25
 
 typedef struct Candidate {
@@ -64,10 +68,46 @@ static Candidate *best_step(VvLoopJob job, bool takes_bounds) {
     return best;
 }
 
-// In simple instructions, for as many iterations as there are lanes.
-static int64_t savings_of(const Candidate *candidate, double source) {
-    const VvPlan *plan = &candidate->plan;
-    double slots = (source / MARGIN - candidate->cycles.count) * plan->factor * plan->body.target->core.issue;
+// Whether the step loads, stores or moves as many single items as it has iterations.
+static bool works_lane_by_lane(const Candidate *candidate) {
+    const VvTrace *step = candidate->draft.main_loop;
+    uint32_t items = 0;
+    VV_FOR_EACH (op, step->ops) {
+        bool is_single = vv_op_is_access(op->opcode)
+                             ? !vv_op_is_vector(op->opcode)
+                             : op->opcode == VV_VEC_UNPACK_I || op->opcode == VV_VEC_UNPACK_F;
+        items += is_single && !vv_is_vector(op->type);
+        for (uint32_t k = 0; op->opcode == VV_VEC_BUILD && k < op->arg_count; k++)
+            items += vv_op(step, op->args[k])->opcode != VV_CONST;
+    }
+    return items >= candidate->plan.factor * candidate->plan.interleave;
+}
+
+// Cycles for an iteration of what the loop becomes if it is refused. 0 if that is no one unrolled trace.
+static double unrolled_cost(VvLoopJob job) {
+    const VvProgram *program = job.loop->traces.count == 1 ? vv_unroll(job.arena, job.loop) : NULL;
+    for (uint32_t k = 0; program && k < program->traces.count; k++) {
+        const VvTrace *trace = program->traces.items[k];
+        const VvEdge *back = vv_jump_of(trace)->edge;
+        if (!back->leaves && back->target == k && back->iterations > 1)
+            return vv_loop_cycles(job.arena, job.target, trace, VV_TO_BE_UNROLLED).count / back->iterations;
+    }
+    return 0;
+}
+
+// In simple instructions, for as many iterations as there are lanes. Fills in the estimate.
+static int64_t savings_of(VvLoopJob job, const Candidate *candidate, VvEstimate *estimate) {
+    VvCycles cycles = candidate->cycles;
+    *estimate = (VvEstimate){estimate->scalar_cycles, cycles.count, .limit = vv_limit_names[cycles.limit]};
+    bool by_lanes = works_lane_by_lane(candidate);
+    bool is_rough = by_lanes || cycles.limit == VV_LIMIT_STALLS || cycles.limit == VV_LIMIT_SPILLS;
+    double allowed = estimate->scalar_cycles / (is_rough ? ROUGH_MARGIN : MARGIN);
+    // Such a step is an unrolled loop in part, and may owe all of its gain to that.
+    if (by_lanes && cycles.count < allowed && estimate->scalar_cycles < cycles.count * BEYOND_UNROLLING)
+        estimate->unrolled_cycles = unrolled_cost(job);
+    if (estimate->unrolled_cycles)
+        allowed = VV_MIN(allowed, estimate->unrolled_cycles / MARGIN_OVER_UNROLLED);
+    double slots = (allowed - cycles.count) * candidate->plan.factor * job.target->core.issue;
     return (int64_t)slots + (slots > 0);
 }
 
@@ -84,14 +124,14 @@ static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate)
     Candidate *best = best_step(job, takes_bounds);
     if (!is_planned(best))
         return best;
-    double source = vv_source_cost(&best->plan);
+    estimate->scalar_cycles = vv_source_cost(&best->plan);
+    int64_t savings = savings_of(job, best, estimate);
     // A plan that does not pay may do better without a technique that it uses.
-    for (unsigned left = best->plan.techniques; left && savings_of(best, source) <= 0; left &= left - 1) {
+    for (unsigned left = best->plan.techniques; left && savings <= 0; left &= left - 1) {
         job.avoided = left & -left;
         best = cheaper(best, best_step(job, takes_bounds));
+        savings = savings_of(job, best, estimate);
     }
-    *estimate = (VvEstimate){source, best->cycles.count, vv_limit_names[best->cycles.limit]};
-    int64_t savings = savings_of(best, source);
     VvPlan *plan = &best->plan;
     plan->body.refusal = savings > job.options->cost_threshold
                              ? NULL

@@ -1,7 +1,9 @@
 #include "vectorize/plan/cost.h"
 
+#include "vectorize/arms/steady.h"
+
 // A branch on data that got a bridge goes both ways, but seldom at random.
-enum { RUNS_FOR_A_MISPREDICTION = 8 };
+enum { RUNS_FOR_A_MISPREDICTION = 4 };
 // About so often a run of a thousand random items has a new extreme.
 enum { STEPS_FOR_A_CHANGE = 8 };
 #define WORST_LOSS 2.0
@@ -23,26 +25,6 @@ static const VvRef *write_leg(VvBuilder b, const Leg *leg) {
                                   ? inputs[ref]
                                   : vv_add_copy(b, vv_op(leg->trace, ref), renamed);
     return vv_op(b.trace, last)->edge->args;
-}
-
-// For each value of the routes, whether it depends on the items that the loop walks over. A branch on any
-// other value goes the same way for long, or in a pattern that the processor learns.
-static const bool *find_data(VvRoutes *routes) {
-    uint32_t count = routes->values.b.trace->ops.count;
-    bool *is_data = VV_NEW(routes->arena, bool, count);
-    for (int round = 0; round < 2; round++) {
-        for (VvRef ref = vv_label_count(routes); ref < count; ref++) {
-            const VvOp *op = vv_route_op(routes, ref);
-            for (uint32_t k = 0; k < op->arg_count; k++)
-                is_data[ref] |= is_data[op->args[k]] || (vv_op_class(op->opcode) == VV_CLASS_LOAD &&
-                                                         !vv_facts_of(routes, op->args[k])->is_fixed &&
-                                                         vv_op_table[op->opcode].addressing != VV_AT_FIELD);
-        }
-        for (uint32_t route = 0; route < routes->route_count; route++)
-            for (VvRef input = 0; input < vv_label_count(routes); input++)
-                is_data[input] |= is_data[routes->routes[route].next[input]];
-    }
-    return is_data;
 }
 
 static double straight_cost(const VvBody *body, const VvTrace *trace) {
@@ -69,7 +51,7 @@ double vv_source_cost(const VvPlan *plan) {
     VvRoutes *routes = plan->body.flat->routes;
     if (!routes)
         return straight_cost(&plan->body, plan->body.flat->source->traces.items[0]);
-    return fork_cost(&plan->body, find_data(routes), routes->root,
+    return fork_cost(&plan->body, vv_find_data(routes), routes->root,
                      (Leg){.trace = routes->loop->traces.items[0]});
 }
 

@@ -2,6 +2,7 @@
 #include "vectorize/plan/plan.h"
 
 #include "analysis/support.h"
+#include "vectorize/arms/steady.h"
 #include "vectorize/body/cursors.h"
 #include "vectorize/body/recurrences.h"
 #include "vectorize/body/tables.h"
@@ -238,16 +239,28 @@ bool vv_can_mask_load(const VvPlan *plan, const VvMemoryUse *use) {
            vv_is_legal(plan->body.target, VV_VEC_MASKED_LOAD, use->bytes);
 }
 
+// The array of an arm that never runs need not exist. A masked load from there takes hundreds of cycles,
+// although it does not fault. `is_data` is found when first needed.
+static bool may_lie_unmapped(const VvPlan *plan, const VvMemoryUse *use, const bool **is_data) {
+    VvRoutes *routes = plan->body.flat->routes;
+    VvRouteSet users = 0;
+    VV_FOR_EACH (other, use->array->uses)
+        users |= (*other)->action ? (*other)->action->routes : routes->root->routes;
+    *is_data = *is_data ? *is_data : vv_find_data(routes);
+    return vv_may_stay_idle(*is_data, routes->root, users);
+}
+
 // A mask serves only once the step knows that the source reaches every lane. Returns whether it found more.
 static bool ask_for_pages(VvPlan *plan, bool is_ordered) {
     bool asked = false;
+    const bool *is_data = NULL;
     VV_FOR_EACH (entry, plan->body.uses) {
         const VvMemoryUse *use = *entry;
         if (use->is_store || use->when == VV_ALWAYS || !vv_is_strided(use) || vv_has_known_page(use))
             continue;
         bool runs_ahead = is_ordered && plan->order.places[use->node].runs_ahead;
-        if (runs_ahead ||
-            (!vv_can_mask_load(plan, use) && vv_magnitude(use->array->stride) <= WIDEST_STRIDE_ON_A_PAGE))
+        bool wants_mask = vv_can_mask_load(plan, use) && !may_lie_unmapped(plan, use, &is_data);
+        if (runs_ahead || (!wants_mask && vv_magnitude(use->array->stride) <= WIDEST_STRIDE_ON_A_PAGE))
             use->action->needs_page = asked = true;
     }
     return asked;
