@@ -36,10 +36,12 @@ static void each_is_vectorized_and_proved(void **state) {
 
 static void each_rule_is_confirmed(void **state) {
     (void)state;
-    ShellResult result = shell_run(&arena, "cd corpus/counters; " V "--runs 0 --timeout 0 --isa sse4.1 "
-                                           "ring_data.trace double_lua.trace double_ramp.trace | "
-                                           "grep -c 'machine code proved; confirmed by Z3$'");
-    assert_string_equal(result.out, "3\n");
+    ShellResult result =
+        shell_run(&arena, "cd corpus/counters; " V "--runs 0 --timeout 0 --isa sse4.1 "
+                          "ring_data.trace double_lua.trace double_ramp.trace "
+                          "ring_modulo.trace ring_size.trace ring_restart.trace runs_of_4.trace | "
+                          "grep -c 'machine code proved; confirmed by Z3$'");
+    assert_string_equal(result.out, "7\n");
 }
 
 static VvRun run_on(const VvProgram *program, const uint64_t *words, uint32_t count) {
@@ -73,6 +75,34 @@ static void a_loop_returns_to_vector_code_after_its_wrap(void **state) {
     assert_in_range(STEPS_IN("wasm_pointer", 4019, INT32_MAX - 79, (uint64_t)INT32_MIN + 16000, ARRAY), 120,
                     135);
     assert_in_range(STEPS_IN("wasm_index", 4000, 0, 4000, ARRAY, UINT32_MAX - 79, OTHER_ARRAY), 120, 135);
+}
+
+// The first lap ends within 20 iterations. A step covers at most 64.
+static void a_ring_of_any_size_is_walked_in_vector_code(void **state) {
+    (void)state;
+    assert_in_range(STEPS_IN("ring_mask", 4000, 0, 4000, ARRAY, OTHER_ARRAY, 1004, 1023), 60, 200);
+    assert_in_range(STEPS_IN("ring_modulo", 4000, 0, 4000, ARRAY, OTHER_ARRAY, 980), 60, 200);
+    assert_in_range(STEPS_IN("ring_size", 4000, 0, 4000, ARRAY, 0, 980, 1000), 60, 200);
+    assert_in_range(STEPS_IN("ring_restart", 4000, 0, 4000, ARRAY, OTHER_ARRAY, 980, 1000), 60, 200);
+}
+
+static void a_short_ring_or_another_mask_stays_in_scalars(void **state) {
+    (void)state;
+    assert_int_equal(STEPS_IN("ring_mask", 1000, 0, 1000, ARRAY, OTHER_ARRAY, 0, 1022), 0);
+    assert_int_equal(STEPS_IN("ring_mask", 1000, 0, 1000, ARRAY, OTHER_ARRAY, 0, 31), 0);
+    assert_int_equal(STEPS_IN("ring_size", 1000, 0, 1000, ARRAY, 0, 0, 63), 0);
+    assert_int_equal(STEPS_IN("ring_modulo", 1000, 0, 1000, ARRAY, OTHER_ARRAY, (uint64_t)-5000), 0);
+}
+
+static void guesses_about_addresses_are_checked(void **state) {
+    (void)state;
+    const char *strided = "../ordinary/any_stride_1_f64";
+    assert_in_range(STEPS_IN(strided, 1000, 0, 1000, ARRAY, OTHER_ARRAY, 1, 0), 30, 100);
+    assert_int_equal(STEPS_IN(strided, 1000, 0, 1000, ARRAY, OTHER_ARRAY, 2, 0), 0);
+    const char *table = "../ordinary/nibble_table_u8";
+    assert_in_range(STEPS_IN(table, 4000, 0, 4000, ARRAY, 4096 * 9 - 16, OTHER_ARRAY), 15, 130);
+    assert_int_equal(STEPS_IN(table, 4000, 0, 4000, ARRAY, 4096 * 9 - 15, OTHER_ARRAY), 0);
+    assert_in_range(STEPS_IN("../ordinary/pivot_i32", 4000, 0, 4000, ARRAY, OTHER_ARRAY, 20), 60, 200);
 }
 
 static uint64_t ramp_steps(double start, double bound, uint64_t iterations) {
@@ -134,6 +164,9 @@ int main(void) {
         cmocka_unit_test(each_is_vectorized_and_proved),
         cmocka_unit_test(each_rule_is_confirmed),
         cmocka_unit_test(a_loop_returns_to_vector_code_after_its_wrap),
+        cmocka_unit_test(a_ring_of_any_size_is_walked_in_vector_code),
+        cmocka_unit_test(a_short_ring_or_another_mask_stays_in_scalars),
+        cmocka_unit_test(guesses_about_addresses_are_checked),
         cmocka_unit_test(a_double_may_have_any_bound),
         cmocka_unit_test(a_double_that_is_no_small_whole_number_stays_in_scalars),
         cmocka_unit_test(a_wrap_that_is_only_data_needs_no_bound),

@@ -271,6 +271,29 @@ static void a_reordering_keeps_the_operation_and_each_operand(void **state) {
     assert_false(may_reorder(binary(VV_TERM_XOR, 0, x, y), sum));
 }
 
+// Often near the top of the range, where the rest and its multiple may overflow between them.
+static void a_number_in_the_same_lap_has_the_same_quotient(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t differing = 0;
+    for (uint32_t round = 0; round < rounds(20000); round++) {
+        int64_t divisor = some_whole_number(&random);
+        uint64_t x = (uint64_t)some_whole_number(&random) + (round & 1 ? INT64_MAX : 0);
+        uint64_t moves[] = {vv_random_below(&random, 9) - UINT64_C(4), (uint64_t)divisor,
+                            (uint64_t)divisor / 2};
+        bool is_first_lap = round % 8 < 2;
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch};
+        vv_begin_step(&own);
+        vv_cite_same_quotient(&own, is_first_lap ? NULL : vv_raw_constant(&own, x),
+                              vv_raw_constant(&own, (is_first_lap ? 0 : x) + VV_PICK(&random, moves)),
+                              vv_raw_constant(&own, (uint64_t)divisor));
+        differing += needs_its_condition(&own);
+        vv_arena_release(&scratch);
+    }
+    assert_true(differing > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(a_law_needs_its_assumption),
@@ -279,6 +302,7 @@ int main(void) {
         KERNEL_TEST(doubles_divide_small_integers_exactly),
         KERNEL_TEST(small_whole_numbers_are_exact_as_doubles),
         KERNEL_TEST(whole_numbers_on_one_side_of_a_bound_compare_alike),
+        KERNEL_TEST(a_number_in_the_same_lap_has_the_same_quotient),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
         KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),

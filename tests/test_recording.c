@@ -138,7 +138,7 @@ static void a_load_becomes_a_lookup_only_by_a_claim(void **state) {
     VvTerms *terms = &pool->terms;
     vv_expect_lookups(terms);
     VvTerm *table = vv_sym_unknown(terms, 64);
-    VvTerm *index = vv_sym_unknown(terms, 8);
+    VvTerm *index = vv_sym_first_memory(terms, 0, vv_sym_unknown(terms, 64), 1);
     VvTerm *args[17] = {vv_sym_wrap(terms, index, 4, false)};
     for (uint32_t k = 0; k < 16; k++)
         args[1 + k] = vv_sym_first_memory(terms, 0, vv_sym_affine(terms, table, 1, k), 1);
@@ -148,6 +148,19 @@ static void a_load_becomes_a_lookup_only_by_a_claim(void **state) {
     vv_facts_assume(&pool->facts, vv_sym_in_range(terms, index, (VvInterval){0, 15}));
     assert_ptr_equal(vv_follow_lookup(&pool->decider, loaded), picked);
     expect_claim(pool, loaded, picked, 64);
+}
+
+static void a_position_is_replaced_only_by_a_claim(void **state) {
+    Pool *pool = recording(state);
+    VvTerms *terms = &pool->terms;
+    vv_start_positions(terms, true);
+    VvTerm *counter = vv_sym_unknown(terms, 64);
+    VvPosition position = {VV_POSITION_MASKED, counter, .y = vv_sym_constant(terms, 1023)};
+    VvTerm *masked = vv_sym_and(terms, counter, position.y);
+    assert_ptr_equal(vv_follow_position(&pool->decider, masked, position), masked);
+    vv_facts_assume(&pool->facts, vv_sym_in_range(terms, counter, (VvInterval){0, 1023}));
+    assert_ptr_equal(vv_follow_position(&pool->decider, masked, position), counter);
+    expect_claim(pool, masked, counter, 64);
 }
 
 static void a_claim_about_values_allows_no_others(void **state) {
@@ -228,6 +241,7 @@ int main(void) {
         POOL_TEST(each_answer_is_an_obligation_under_the_assumptions),
         POOL_TEST(a_claim_about_values_allows_no_others),
         POOL_TEST(a_load_becomes_a_lookup_only_by_a_claim),
+        POOL_TEST(a_position_is_replaced_only_by_a_claim),
         POOL_TEST(a_contradiction_is_an_obligation_and_ends_with_its_path),
         POOL_TEST(what_comes_once_the_record_is_full_is_not_confirmed),
         POOL_TEST(a_step_that_never_ends_cannot_hide_the_obligations_after_it),

@@ -177,6 +177,23 @@ void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, 
     vv_cite(steps, vv_axiom(steps, if_small(steps, x, y, made, tests[1])));
 }
 
+// Where y is negative, q * divisor and the rest have overflowed between them.
+void vv_cite_same_quotient(VvSteps *steps, VvTerm *x, VvTerm *y, VvTerm *divisor) {
+    if (!vv_is_recording(steps))
+        return;
+    VvInterval natural = vv_interval_of_bits(63, false);
+    VvTerm *q = x ? quotient(steps, x, divisor, true) : vv_raw_constant(steps, 0);
+    VvTerm *rest = VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 2,
+                          .args = (VvTerm *[]){y, vv_raw_pair(steps, VV_TERM_PRODUCT, q, divisor)},
+                          .factors = (uint64_t[]){1, UINT64_MAX});
+    VvTerm *conditions[] = {vv_raw_in(steps, x ? x : q, natural), vv_raw_in(steps, y, natural),
+                            vv_raw_in(steps, divisor, natural),
+                            vv_raw_pair(steps, VV_TERM_LESS, rest, divisor)};
+    VvTerm *all = VV_RAW(steps, .kind = VV_TERM_AND, .count = VV_COUNT(conditions), .args = conditions);
+    vv_cite(steps,
+            vv_axiom(steps, vv_equality(vv_raw_select(steps, all, quotient(steps, y, divisor, true), q), q)));
+}
+
 bool vv_fold_float(const VvTerm *term, bool any_nan, uint64_t *out) {
     VvFloatOp op = (VvFloatOp)term->imm[0];
     const VvTerm *first = term->args[0];

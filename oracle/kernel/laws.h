@@ -36,6 +36,9 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y);
 // Cites that x and y, as doubles, compare alike with the double `bound`, if each has 52 bits and both are on
 // one side of its truncation. They are that operand of the comparison.
 void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, VvTerm *y, VvTerm *bound);
+// Cites that y / divisor is the quotient q of x, if none of the three is negative and y - q * divisor is a
+// remainder. For an x of NULL, q is 0.
+void vv_cite_same_quotient(VvSteps *steps, VvTerm *x, VvTerm *y, VvTerm *divisor);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.
 void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
 // What the processor gives for a float operation on constants. False for any other term, and where the result

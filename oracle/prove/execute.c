@@ -2,6 +2,7 @@
 
 #include "oracle/prove/choices.h"
 #include "oracle/prove/divisions.h"
+#include "oracle/prove/indexes.h"
 
 VvSymFrame vv_sym_frame(VvTerms *terms, const VvTrace *trace, const VvSymbolic *inputs) {
     VvSymFrame frame = {trace, VV_TERMS_NEW(terms, VvSymbolic, trace->ops.count)};
@@ -187,4 +188,32 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     else
         compute(heap->rules, frame, ref);
     return run.passed;
+}
+
+// For a shift of 64-bit lanes, as where the index of a run is compared with a length.
+static void follow_lanes(const VvDecider *decider, VvSymFrame frame, VvRef ref, bool is_programs) {
+    VvTerms *terms = decider->terms;
+    VvType type = vv_op(frame.trace, ref)->type;
+    VvTerm *lanes[VV_MAX_VECTOR_BYTES];
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        VvPosition position;
+        if (!vv_lane_may_be_position(terms, frame, ref, k, &position))
+            return;
+        position.may_anchor = is_programs;
+        lanes[k] = vv_follow_position(decider, vv_sym_lane(terms, frame.values[ref], 8, k), position);
+    }
+    frame.values[ref] = vv_sym_vector(terms, type, lanes);
+}
+
+void vv_sym_follow(const VvDecider *decider, VvSymFrame frame, VvRef ref, uint64_t iteration,
+                   bool is_programs) {
+    const VvOp *op = vv_op(frame.trace, ref);
+    if ((op->opcode == VV_VEC_INT_RSHIFT || op->opcode == VV_VEC_UINT_RSHIFT) && op->type.lane_bytes == 8)
+        follow_lanes(decider, frame, ref, is_programs);
+    VvPosition position;
+    if (!vv_may_be_position(decider->terms, frame, ref, &position))
+        return;
+    position.iteration = iteration;
+    position.may_anchor = is_programs;
+    frame.values[ref].scalar = vv_follow_position(decider, frame.values[ref].scalar, position);
 }

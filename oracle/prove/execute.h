@@ -35,4 +35,8 @@ static inline VvType vv_type_on_edge(const VvTrace *trace, const VvEdge *edge, u
     return edge->args[k] == VV_NONE ? VV_INT : vv_op(trace, edge->args[k])->type;
 }
 
+// Puts an equal term in the place of an operation's result, if the rules for positions have one.
+void vv_sym_follow(const VvDecider *decider, VvSymFrame frame, VvRef ref, uint64_t iteration,
+                   bool is_programs);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "oracle/prove/choices.h"
+#include "oracle/prove/indexes.h"
 #include "oracle/prove/past_reads.h"
 
 // A longer path is taken to go round a cycle that has no cut point.
@@ -159,6 +160,7 @@ static bool walk_ops(Induction *proof, VvSymFrame frame, uint64_t count) {
         proof->path->has_vectors |= vv_op_is_vector(op->opcode);
         proof->checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
         VvTerm *passes = vv_sym_execute(&proof->path->heap, frame, ref);
+        vv_sym_follow(proof->path->heap.rules->decider, frame, ref, proof->path->iterations, true);
         if (!passes || vv_facts_show(proof->facts, passes))
             continue;
         if (!follow(proof, frame, op->edge, vv_sym_not(proof->terms, passes), count))
@@ -228,6 +230,7 @@ static bool prove_case(Induction *proof, uint32_t cut, VvSymbolic *inputs) {
     VvFactsMark mark = vv_facts_mark(proof->facts);
     VvClaims claims = assume_witness(proof, proof->witnesses[cut], inputs);
     vv_assume_past_reads(proof->path->heap.rules, claims.frame);
+    vv_note_anchors(proof->path->heap.rules->decider, proof->program->traces.items[cut], claims.frame);
     start_path(proof, cut, claims.state);
     if (!walk(proof, proof->program->traces.items[cut], inputs))
         return false;

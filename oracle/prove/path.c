@@ -20,6 +20,8 @@ static void follow_counter(VvPathCheck *check, VvSymFrame frame, VvRef ref) {
     VvTerm **value = &frame.values[ref].scalar;
     if (check && vv_may_count(check, frame, ref, &wrapping))
         *value = vv_facts_follow_counter(check->decider->facts, *value, wrapping, &check->anchors);
+    if (check)
+        vv_sym_follow(check->decider, frame, ref, check->iteration, false);
 }
 
 // `check` may be NULL.

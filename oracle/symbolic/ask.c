@@ -93,6 +93,13 @@ VvTerm *vv_follow_lookup(const VvDecider *decider, VvTerm *loaded) {
     return same;
 }
 
+VvTerm *vv_follow_position(const VvDecider *decider, VvTerm *term, VvPosition position) {
+    vv_begin_step(decider->terms->steps);
+    VvTerm *same = vv_rules_follow_position(decider, term, position);
+    answer(decider->terms->steps, vv_equality(term, same), same != term);
+    return same;
+}
+
 bool vv_decide_impossible(const VvDecider *decider) {
     return BY_RULE(decider->terms, vv_truth(vv_raw_constant(decider->terms->steps, 0)),
                    vv_rules_impossible(decider));

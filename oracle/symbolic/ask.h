@@ -7,6 +7,7 @@
 #include "oracle/symbolic/counters.h"
 #include "oracle/symbolic/decide.h"
 #include "oracle/symbolic/lookups.h"
+#include "oracle/symbolic/positions.h"
 
 typedef struct VvFactsMark {
     VvStep *scope;
@@ -48,6 +49,8 @@ bool vv_decide_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bi
 bool vv_decide_equal_cheaply(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits);
 // A term that equals a loaded value wherever the facts hold: the program's own, if it has looked that up.
 VvTerm *vv_follow_lookup(const VvDecider *decider, VvTerm *loaded);
+// The same for a counter's position, in terms of the one that vector code has worked out.
+VvTerm *vv_follow_position(const VvDecider *decider, VvTerm *term, VvPosition position);
 // Whether the facts contradict each other.
 bool vv_decide_impossible(const VvDecider *decider);
 

@@ -130,9 +130,18 @@ VvTerm *vv_rewrite_pick(VvTerms *terms, const VvTerm *pick) {
 
 // As when vector code takes an item of one run or of the next, by the phase of a counter.
 static bool are_neighbours(VvTerms *terms, VvTerm *condition, const VvTerm *apart) {
-    return !vv_term_is_constant(apart) &&
+    return vv_has_runs(terms) && !vv_term_is_constant(apart) &&
            vv_interval_within(apart->range, vv_interval_between(-WIDEST_ITEM, WIDEST_ITEM)) &&
            !vv_mentions_memory(terms, condition);
+}
+
+// Whether `apart` is a multiple of a test that holds wherever the condition does.
+static bool is_implied(const VvTerm *apart, const VvTerm *condition) {
+    bool is_multiple = apart->kind == VV_TERM_LINEAR && apart->count == 1 && apart->imm[0] == 0;
+    const VvTerm *test = is_multiple ? apart->args[0] : apart;
+    return test->kind == VV_TERM_IN && condition->kind == VV_TERM_IN && test->args[0] == condition->args[0] &&
+           vv_interval_within((VvInterval){condition->imm[0], condition->imm[1]},
+                              (VvInterval){test->imm[0], test->imm[1]});
 }
 
 VvTerm *vv_rewrite_chosen_load(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
@@ -147,12 +156,17 @@ VvTerm *vv_rewrite_chosen_load(VvTerms *terms, VvTerm *condition, VvTerm *a, VvT
         vv_end_attempt(terms->steps, false);
         return NULL;
     }
-    VvTerm *address = vv_sym_plus(terms, address_under(b),
-                                  vv_sym_select(terms, condition, apart, vv_sym_constant(terms, 0)));
+    VvTerm *move = is_implied(apart, condition)
+                       ? vv_sym_affine(terms, condition, apart->kind == VV_TERM_IN ? 1 : apart->factors[0], 0)
+                       : vv_sym_select(terms, condition, apart, vv_sym_constant(terms, 0));
+    VvTerm *address = vv_sym_plus(terms, address_under(b), move);
     vv_derive(
         terms->steps,
         vv_equality(vv_raw_select(terms->steps, condition, address_under(a), address_under(b)), address),
         false);
+    // Where the source has one of these two, it needs no twin.
+    remember(terms, load_under(a), NULL);
+    remember(terms, load_under(b), NULL);
     return loaded_from(terms, a, address, index);
 }
 
@@ -184,6 +198,14 @@ static void sample_new_lookups(VvTerms *terms) {
     }
 }
 
+// Not so `a[i]` and `a[i & 15]`.
+static bool differ_by_data(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    vv_begin_step(terms->steps);
+    VvTerm *apart = vv_sym_minus(terms, a, b);
+    vv_end_attempt(terms->steps, false);
+    return vv_mentions_memory(terms, apart);
+}
+
 // The samples know of no guard, so where one bounds the index, only its low bits are sure to agree.
 static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits) {
     VvTerms *terms = decider->terms;
@@ -192,7 +214,8 @@ static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits) 
     for (const Lookup *at = *bucket_for(terms, address); at && tries < MOST_TRIES; at = at->next_alike) {
         VvTerm *other = at->load->args[0];
         if (at->load->imm[0] != load->imm[0] || at->load->imm[1] != load->imm[1] ||
-            vv_samples_apart(terms, address, other, bits))
+            vv_samples_apart(terms, address, other, bits) ||
+            (bits < 64 && !differ_by_data(terms, address, other)))
             continue;
         tries++;
         if (VV_TRY(terms, vv_decide_equal(decider, address, other, 64)))

@@ -12,12 +12,13 @@
 // Owns terms, and the limits on time and memory of everything that is done with them.
 typedef struct VvTerms {
     VvArena *arena;
-    jmp_buf *give_up;          // taken when a limit is reached; NULL for no limits
-    double deadline;           // on the clock of vv_seconds
-    VvSteps *steps;            // where the rules record what they do; NULL if nowhere
-    uint32_t widest;           // a sum or the like with more arguments is not merged into a larger one
-    bool any_nan;              // whether an operation that gives a NaN may give any NaN
-    struct VvLookups *lookups; // see lookups.h; may be NULL
+    jmp_buf *give_up;              // taken when a limit is reached; NULL for no limits
+    double deadline;               // on the clock of vv_seconds
+    VvSteps *steps;                // where the rules record what they do; NULL if nowhere
+    uint32_t widest;               // a sum or the like with more arguments is not merged into a larger one
+    bool any_nan;                  // whether an operation that gives a NaN may give any NaN
+    struct VvLookups *lookups;     // see lookups.h; may be NULL
+    struct VvPositions *positions; // see positions.h; likewise
 
     uint32_t count;
     uint32_t bucket_count;

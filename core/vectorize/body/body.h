@@ -26,6 +26,7 @@ typedef struct VvMemoryUse VvMemoryUse;
 typedef struct VvGuard VvGuard;
 typedef struct VvRecurrence VvRecurrence;
 typedef struct VvSystem VvSystem;
+typedef struct VvPace VvPace;
 typedef struct VvTable VvTable;
 
 // Of a store at a cursor, whose `when` is the cursor's advance. See cursors.h.
@@ -59,9 +60,15 @@ struct VvMemoryUse {
     // Stores that fill one iteration's stride between them, by ascending offset; NULL if this is in none.
     VvMemoryUse **group;
     uint32_t group_size;
-    const VvTable *table; // see tables.h; NULL for any other access
+    // See tables.h. A load has at most one of them.
+    const VvTable *table;
+    const VvPace *pace;
     VvCursorUse cursor;
 };
+
+static inline bool vv_has_pattern(const VvMemoryUse *use) {
+    return use->table || use->pace;
+}
 
 // Whether it is a load in an arm that runs in every lane while its flag is set.
 static inline bool vv_has_known_page(const VvMemoryUse *use) {

@@ -181,13 +181,15 @@ VvVariable *vv_find_inductions(VvArena *arena, const VvTrace *loop) {
             break;
     if (guess_strides(arena, loop, forms, variables))
         forms = classify(arena, loop, variables);
-    if (!carries_anything(loop, variables))
-        return variables;
-    const VvLinear *unwrapped = vv_forms_without_wraps(arena, loop);
-    bool guessed = false;
-    for (VvRef input = 0; input < loop->input_count; input++)
-        guessed |= guess_step(loop, unwrapped, input, variables);
-    vv_find_counters(arena, loop, guessed ? classify(arena, loop, variables) : forms, variables);
+    if (carries_anything(loop, variables)) {
+        const VvLinear *unwrapped = vv_forms_without_wraps(arena, loop);
+        bool guessed = false;
+        for (VvRef input = 0; input < loop->input_count; input++)
+            guessed |= guess_step(loop, unwrapped, input, variables);
+        forms = guessed ? classify(arena, loop, variables) : forms;
+        vv_find_counters(arena, loop, forms, variables);
+    }
+    vv_find_ring_sizes(arena, loop, forms, variables);
     return variables;
 }
 

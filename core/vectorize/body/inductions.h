@@ -2,7 +2,7 @@
 #ifndef VV_VECTORIZE_BODY_INDUCTIONS_H
 #define VV_VECTORIZE_BODY_INDUCTIONS_H
 
-#include "analysis/range.h"
+#include "vectorize/body/wraps.h"
 
 // What is known of one label argument, or assumed and then checked before the vector loop.
 typedef struct VvVariable {
@@ -17,17 +17,12 @@ typedef struct VvVariable {
     // leaves that to the end.
     bool is_quieted_late;
     // See counters.h.
-    VvIntType wraps_to; // if any: a counter of this type, which is affine between its wraps
-    bool is_double;     // a counter that is assumed to be a whole number of VV_WHOLE_TYPE
-    bool is_unit_step;  // an invariant that is the step of such a counter, assumed to be 1.0
+    VvRing wraps_to;         // if any: a counter that keeps to this ring, and is affine between its wraps
+    uint8_t stepped_operand; // if not 0: a counter that a select starts again, and its other operand
+    bool is_ring_size;       // an invariant divisor, assumed to be at least VV_SHORTEST_LAP
+    bool is_double;          // a counter that is assumed to be a whole number in VV_WHOLE_RING
+    bool is_unit_step;       // an invariant that is the step of such a counter, assumed to be 1.0
 } VvVariable;
-
-// What every target converts in lanes.
-#define VV_WHOLE_TYPE ((VvIntType){4, true})
-
-static inline bool vv_same_int_type(VvIntType a, VvIntType b) {
-    return a.bytes == b.bytes && a.is_signed == b.is_signed;
-}
 
 // Of the double with that value.
 static inline int64_t vv_bits_of_whole(int64_t value) {

@@ -95,6 +95,12 @@ static VvRef load_or_zero(VvBody *body, const VvOp *select) {
     return VV_NONE;
 }
 
+static VvRef at_least(VvBody *body, VvRef x, int64_t least) {
+    VvRef bound = vv_number_int(&body->values, least);
+    VvRef is_less = vv_number2(&body->values, VV_INT_LT, x, bound);
+    return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, is_less, bound, x);
+}
+
 static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     VvBody *body = b->body;
     VvNumbering *values = &body->values;
@@ -109,11 +115,8 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
         return vv_number_with(values, VV_INT_EQ, x, 0);
     if (op.opcode == VV_INT_SIGNEXT)
         return vv_body_extend(body, x, (uint32_t)op.imm[0], true);
-    if (op.opcode == VV_INT_FORCE_GE_ZERO) {
-        VvRef zero = vv_number_int(values, 0);
-        VvRef is_negative = vv_number2(values, VV_INT_LT, x, zero);
-        return vv_number_typed(values, VV_INT_SELECT, VV_INT, is_negative, zero, x);
-    }
+    if (op.opcode == VV_INT_FORCE_GE_ZERO)
+        return at_least(body, x, 0);
     if (vv_op_table[op.opcode].twin == VV_VEC_SELECT && op.args[1] == op.args[2])
         return op.args[1];
     if (op.opcode == VV_INT_SELECT || op.opcode == VV_FLOAT_SELECT)
@@ -390,7 +393,9 @@ static VvRef lower_op(BodyBuilder *b, const VvOp *source_op) {
 static VvRef apply_assumptions(VvBody *body, VvRef input) {
     const VvVariable *variable = &body->variables[input];
     VvRef value = input;
-    if (variable->assumed_value)
+    if (variable->is_ring_size)
+        value = at_least(body, input, VV_SHORTEST_LAP);
+    else if (variable->assumed_value)
         value = vv_number_int(&body->values, variable->assumed_value);
     else if (variable->assumed_type.bytes)
         value = vv_body_extend(body, input, variable->assumed_type.bytes, variable->assumed_type.is_signed);

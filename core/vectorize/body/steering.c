@@ -2,61 +2,8 @@
 
 #include <string.h>
 
-// A guard on an index with a larger step is checked in lanes.
+// Of a counter in a double.
 enum { LARGEST_STEP = 1 << 20 };
-
-// Each wrap costs a detour.
-enum { FEWEST_ITERATIONS_BETWEEN_WRAPS = 256 };
-
-static bool match_mask(const VvTrace *trace, VvRef operand, VvRef mask, VvWrap *wrap) {
-    int64_t bits = 0;
-    if (!vv_known_const(trace, mask, &bits) || (bits != UINT16_MAX && bits != UINT32_MAX))
-        return false;
-    *wrap = (VvWrap){operand, {bits == UINT16_MAX ? 2 : 4, false}};
-    return true;
-}
-
-static bool match_shifts(const VvTrace *trace, const VvOp *right, VvWrap *wrap) {
-    const VvOp *left = vv_op(trace, right->args[0]);
-    int64_t down = 0;
-    int64_t up = 0;
-    if (left->opcode != VV_INT_LSHIFT || !vv_known_const(trace, left->args[1], &up) ||
-        !vv_known_const(trace, right->args[1], &down) || up != down || (up != 32 && up != 48))
-        return false;
-    *wrap = (VvWrap){left->args[0], {up == 48 ? 2 : 4, right->opcode == VV_INT_RSHIFT}};
-    return true;
-}
-
-bool vv_match_wrap(const VvTrace *trace, VvRef ref, VvWrap *wrap) {
-    const VvOp *op = vv_op(trace, ref);
-    if (op->opcode == VV_INT_AND)
-        return match_mask(trace, op->args[0], op->args[1], wrap) ||
-               match_mask(trace, op->args[1], op->args[0], wrap);
-    if (op->opcode == VV_INT_RSHIFT || op->opcode == VV_UINT_RSHIFT)
-        return match_shifts(trace, op, wrap);
-    if (op->opcode != VV_INT_SIGNEXT || (op->imm[0] != 2 && op->imm[0] != 4))
-        return false;
-    *wrap = (VvWrap){op->args[0], {(uint8_t)op->imm[0], true}};
-    return true;
-}
-
-static uint64_t period_of(VvIntType type) {
-    return UINT64_C(1) << (8 * type.bytes);
-}
-
-int64_t vv_under_wrap(int64_t constant, VvIntType type) {
-    uint64_t half = period_of(type) / 2;
-    return (int64_t)(((uint64_t)constant + half) % period_of(type)) - (int64_t)half;
-}
-
-bool vv_is_near(int64_t distance, VvIntType type) {
-    return vv_magnitude(distance) <= period_of(type) / 16;
-}
-
-bool vv_seldom_wraps(int64_t step, VvIntType type) {
-    uint64_t largest = VV_MIN(period_of(type) / FEWEST_ITERATIONS_BETWEEN_WRAPS, (uint64_t)LARGEST_STEP);
-    return step != 0 && vv_magnitude(step) <= largest;
-}
 
 static bool match_addend(const VvTrace *loop, const VvVariable *variables, VvRef operand, VvRef addend,
                          VvWholeSum *sum) {
@@ -116,15 +63,19 @@ const VvSteering *vv_find_steering(VvArena *arena, const VvTrace *loop, const Vv
     const bool *is_data = find_data(arena, loop);
     VvSteering *steers = VV_NEW(arena, VvSteering, loop->ops.count);
     for (VvRef input = 0; input < loop->input_count; input++)
-        if (variables[input].wraps_to.bytes || variables[input].is_double)
-            steers[vv_jump_of(loop)->edge->args[input]] = VV_STEERS_GUARD;
+        if (variables[input].wraps_to.by || variables[input].is_double)
+            steers[vv_jump_of(loop)->edge->args[input]] =
+                variables[input].is_double || vv_is_type(variables[input].wraps_to) ? VV_STEERS_GUARD
+                                                                                    : VV_STEERS_ADDRESS;
     for (VvRef ref = loop->ops.count - 1; ref-- > loop->input_count;) {
         const VvOp *op = vv_op(loop, ref);
         if (vv_op_is_access(op->opcode)) {
             VvAccess access = vv_access_of(loop, op);
-            steers[access.base] = VV_STEERS_ADDRESS;
+            VvSteering own =
+                access.bytes == 1 && !vv_is_store(&access) ? VV_STEERS_BYTE_LOAD : VV_STEERS_ADDRESS;
+            steers[access.base] = VV_MAX(steers[access.base], own);
             if (access.index != VV_NONE)
-                steers[access.index] = VV_STEERS_ADDRESS;
+                steers[access.index] = VV_MAX(steers[access.index], own);
             continue;
         }
         bool is_guard = vv_op_class(op->opcode) == VV_CLASS_GUARD;
@@ -146,11 +97,11 @@ const VvLinear *vv_forms_without_wraps(VvArena *arena, const VvTrace *loop) {
     return vv_linear_forms(arena, loop, unwrapped);
 }
 
-// A value that is a label argument plus a constant, but for wraps to one type.
+// A value that is a label argument plus a constant, but for wraps round one ring.
 typedef struct Descent {
     VvRef input; // VV_NONE for any other value
     int64_t offset;
-    VvIntType type;
+    VvRing ring;
 } Descent;
 
 static Descent descend(const VvTrace *loop, const VvLinear *forms, const Descent *known, VvRef ref) {
@@ -160,11 +111,13 @@ static Descent descend(const VvTrace *loop, const VvLinear *forms, const Descent
         return (Descent){.input = ref};
     if (vv_match_wrap(loop, ref, &wrap)) {
         Descent from = known[wrap.operand];
-        bool is_alike = !from.type.bytes || vv_same_int_type(from.type, wrap.type);
-        from.offset = vv_under_wrap(from.offset, wrap.type);
-        return is_alike && vv_is_near(from.offset, wrap.type) ? (Descent){from.input, from.offset, wrap.type}
+        bool is_alike = !from.ring.by || vv_same_ring(from.ring, wrap.ring);
+        from.offset = vv_under_wrap(from.offset, wrap.ring);
+        return is_alike && vv_is_near(from.offset, wrap.ring) ? (Descent){from.input, from.offset, wrap.ring}
                                                               : none;
     }
+    if (vv_remainder_behind(loop, ref) != VV_NONE)
+        return known[vv_remainder_behind(loop, ref)];
     const VvLinear *form = &forms[ref];
     if (form->count != 1 || form->factors[0] != 1 || form->atoms[0] == ref)
         return none;
@@ -188,17 +141,75 @@ static const bool *find_used(VvArena *arena, const VvTrace *loop, const Descent 
     return is_used;
 }
 
+static bool may_be_size(VvRing ring, const VvVariable *variables) {
+    return ring.by != VV_INT_MOD || ring.size || !variables[ring.limit].assumed_value;
+}
+
+static void assume_size(VvRing ring, VvVariable *variables) {
+    if (ring.by == VV_INT_MOD && !ring.size)
+        variables[ring.limit].is_ring_size = true;
+}
+
+// `i = i + 1 == n ? 0 : i + 1`.
+static void find_restart(const VvTrace *loop, const Descent *descents, VvRef input, VvVariable *variables) {
+    VvRestart restart;
+    for (uint32_t k = 1; k <= 2; k++) {
+        if (!vv_match_restart(loop, vv_jump_of(loop)->edge->args[input], k, &restart))
+            continue;
+        Descent stepped = descents[restart.stepped];
+        Descent tested = descents[restart.tested];
+        if (stepped.input == input && !stepped.ring.by && stepped.offset == 1 && tested.input == input &&
+            !tested.ring.by)
+            variables[input] = (VvVariable){.is_affine = true, .step = 1, .stepped_operand = (uint8_t)k};
+    }
+}
+
 // One that nothing uses is a reduction, which needs no bound.
-static void find_wrapping(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
+static void find_wrapping(VvArena *arena, const VvTrace *loop, const VvLinear *forms,
+                          const VvSteering *steers, VvVariable *variables) {
     Descent *descents = VV_NEW(arena, Descent, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++)
         descents[ref] = descend(loop, forms, descents, ref);
     const bool *is_used = find_used(arena, loop, descents);
     for (VvRef input = 0; input < loop->input_count; input++) {
-        Descent next = descents[vv_jump_of(loop)->edge->args[input]];
-        if (is_used[input] && !variables[input].is_affine && next.input == input && next.type.bytes &&
-            vv_seldom_wraps(next.offset, next.type))
-            variables[input] = (VvVariable){.is_affine = true, .step = next.offset, .wraps_to = next.type};
+        VvRef next_value = vv_jump_of(loop)->edge->args[input];
+        Descent next = descents[next_value];
+        bool gives_address = VV_MAX(steers[input], steers[next_value]) >= VV_STEERS_BYTE_LOAD;
+        if (variables[input].is_affine || !is_used[input])
+            continue;
+        if (next.input == input && next.ring.by && vv_seldom_wraps(next.offset, next.ring) &&
+            (vv_is_type(next.ring) || (gives_address && may_be_size(next.ring, variables)))) {
+            variables[input] = (VvVariable){.is_affine = true, .step = next.offset, .wraps_to = next.ring};
+            assume_size(next.ring, variables);
+        } else if (gives_address) {
+            find_restart(loop, descents, input, variables);
+        }
+    }
+}
+
+// Whether it moves by 1 in either direction.
+static bool is_unit_counter(const VvTrace *loop, const VvLinear *form, const VvVariable *variables) {
+    int64_t step = 0;
+    for (uint32_t k = 0; k < form->count; k++) {
+        if (form->atoms[k] >= loop->input_count || !variables[form->atoms[k]].is_affine)
+            return false;
+        step = vv_wrap_add(step, vv_wrap_mul(form->factors[k], variables[form->atoms[k]].step));
+    }
+    return vv_magnitude(step) == 1;
+}
+
+// The length of a key of bytes is in a variable too, and is likely to be short.
+void vv_find_ring_sizes(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
+    const VvSteering *steers = NULL;
+    for (VvRef ref = loop->input_count; ref < loop->ops.count; ref++) {
+        VvWrap wrap;
+        if (vv_op(loop, ref)->opcode != VV_INT_MOD || !vv_match_wrap(loop, ref, &wrap) ||
+            !may_be_size(wrap.ring, variables) || !is_unit_counter(loop, &forms[wrap.operand], variables))
+            continue;
+        steers = steers ? steers : vv_find_steering(arena, loop, variables);
+        if (steers[ref] == VV_STEERS_ADDRESS ||
+            (steers[ref] == VV_STEERS_BYTE_LOAD && forms[wrap.operand].count > 1))
+            assume_size(wrap.ring, variables);
     }
 }
 
@@ -232,19 +243,19 @@ static Descent descend_in_doubles(const VvTrace *loop, const VvVariable *variabl
 static void find_doubles(VvArena *arena, const VvTrace *loop, const VvSteering *steers,
                          VvVariable *variables) {
     for (VvRef input = 0; input < loop->input_count; input++)
-        if (steers[input] == VV_STEERS_ADDRESS)
+        if (steers[input] >= VV_STEERS_BYTE_LOAD)
             guess_unit_step(loop, input, variables);
     Descent *descents = VV_NEW(arena, Descent, loop->ops.count);
     for (VvRef ref = 0; ref < loop->ops.count; ref++)
         descents[ref] = descend_in_doubles(loop, variables, descents, ref);
     for (VvRef input = 0; input < loop->input_count; input++) {
         Descent next = descents[vv_jump_of(loop)->edge->args[input]];
-        if (steers[input] && next.input == input && vv_seldom_wraps(next.offset, VV_WHOLE_TYPE))
+        if (steers[input] && next.input == input && vv_seldom_wraps(next.offset, VV_WHOLE_RING))
             variables[input] = (VvVariable){.is_affine = true, .step = next.offset, .is_double = true};
     }
 }
 
 void vv_find_counters(VvArena *arena, const VvTrace *loop, const VvLinear *forms, VvVariable *variables) {
-    find_wrapping(arena, loop, forms, variables);
+    find_wrapping(arena, loop, forms, vv_find_steering(arena, loop, variables), variables);
     find_doubles(arena, loop, vv_find_steering(arena, loop, variables), variables);
 }

@@ -8,6 +8,9 @@ enum {
     // has bytes, loading item by item is as quick. Wider items also have to be taken apart in each step.
     OPERATIONS_PER_PIECE = 2,
     OPERATIONS_PER_WIDE_PIECE = 4,
+    LONGEST_REPEAT = 8,     // in items
+    LARGEST_STEP = 1 << 20, // of a counter that a guard can bound
+    MOST_GUARDS = 8,        // before a load that are looked at, which keeps the time linear
 };
 
 // An address as `fixed` plus `varying` items, of which only the first is the same in all iterations of a
@@ -57,9 +60,7 @@ static VvRange passing(VvBody *body, const VvGuard *guard, VvRef index) {
     return (VvRange){test.relation == VV_BELOW ? 0 : INT64_MIN, limit - is_less};
 }
 
-// Only the latest guards are looked at, which keeps the time linear.
 static VvRange guarded_range(VvBody *body, VvRef index) {
-    enum { MOST_GUARDS = 8 };
     VvRange range = vv_node(body, index)->range;
     for (uint32_t k = body->guards.count; k > 0 && k + MOST_GUARDS > body->guards.count; k--) {
         VvRange passes = passing(body, &body->guards.items[k - 1], index);
@@ -80,6 +81,90 @@ static VvRef lies_on_one_page(VvBody *body, VvRef start, int64_t bytes) {
     return vv_number_with(&body->values, VV_UINT_LE, in_page, VV_PAGE_BYTES - bytes);
 }
 
+bool vv_is_plain_counter(VvBody *body, VvRef ref) {
+    const VvNode *node = vv_node(body, ref);
+    bool is_plain =
+        node->is_affine && !node->is_loaded && node->step != 0 && vv_magnitude(node->step) <= LARGEST_STEP;
+    for (uint32_t k = 0; k < node->form.count; k++)
+        is_plain &= node->form.atoms[k] < body->source->input_count ||
+                    vv_is_uniform(vv_node(body, node->form.atoms[k]));
+    return is_plain;
+}
+
+VvRef vv_is_natural(VvBody *body, VvRef counter) {
+    return vv_number_with(&body->values, VV_UINT_LT, counter, INT64_C(1) << 62);
+}
+
+// Only counters.c leaves an int_mod in a body.
+bool vv_match_cycle(VvBody *body, VvRef ref, VvCycle *cycle) {
+    const VvOp *op = vv_body_op(body, ref);
+    bool is_masked = op->opcode == VV_INT_AND;
+    for (uint32_t k = 0; (is_masked || op->opcode == VV_INT_MOD) && k <= is_masked; k++) {
+        int64_t limit = 0;
+        if (!vv_known_const(vv_body_trace(body), op->args[!k], &limit) || limit < 1 || limit > INT8_MAX)
+            continue;
+        *cycle = (VvCycle){op->args[k], limit + is_masked};
+        return vv_node(body, cycle->counter)->is_affine && !vv_node(body, ref)->is_affine &&
+               (!is_masked || (cycle->size & limit) == 0);
+    }
+    return false;
+}
+
+static const VvPace *new_pace(VvBody *body, VvPace pace) {
+    int64_t step = vv_node(body, pace.counter)->step;
+    pace.period = (1u << pace.bits) >> VV_MIN((uint32_t)__builtin_ctzll((uint64_t)step), pace.bits);
+    return pace.period > 1 ? vv_arena_copy(body->arena, &pace, 1, sizeof pace) : NULL;
+}
+
+// A few wide items are quicker loaded one by one than taken apart for a lookup.
+static const VvPace *as_repeats(VvBody *body, Indexing indexing, uint32_t bytes) {
+    VvCycle cycle;
+    if (bytes < VV_WIDEST_LOOKUP || !vv_match_cycle(body, indexing.varying, &cycle) ||
+        cycle.size > LONGEST_REPEAT || (cycle.size & (cycle.size - 1)) != 0)
+        return NULL;
+    return new_pace(body, (VvPace){indexing.fixed, cycle.counter,
+                                   (uint32_t)__builtin_ctzll((uint64_t)cycle.size), .repeats = true});
+}
+
+uint32_t vv_bits_of_run(VvBody *body, VvRef index, VvRef *counter) {
+    VvOp op = *vv_body_op(body, index);
+    int64_t bits = 0;
+    if ((op.opcode != VV_INT_RSHIFT && op.opcode != VV_UINT_RSHIFT) ||
+        !vv_known_const(vv_body_trace(body), op.args[1], &bits) || bits < 1 || bits > VV_MOST_RUN_BITS ||
+        !vv_is_plain_counter(body, op.args[0]))
+        return 0;
+    *counter = op.args[0];
+    int64_t step = vv_node(body, *counter)->step;
+    return step > 0 && (step & (step - 1)) == 0 && step >> bits == 0 ? (uint32_t)bits : 0;
+}
+
+// Lanes of the item's size compare the phase, with a sign.
+static const VvPace *as_runs(VvBody *body, Indexing indexing, uint32_t bytes) {
+    VvRef counter = VV_NONE;
+    uint32_t bits = vv_bits_of_run(body, indexing.varying, &counter);
+    return bits && bits < 8 * bytes ? new_pace(body, (VvPace){indexing.fixed, counter, .bits = bits}) : NULL;
+}
+
+static bool is_required(const VvBody *body, VvRef condition) {
+    for (uint32_t k = body->guards.count; k > 0 && k + MOST_GUARDS > body->guards.count; k--)
+        if (body->guards.items[k - 1].condition == condition && body->guards.items[k - 1].expected &&
+            body->guards.items[k - 1].when == VV_ALWAYS)
+            return true;
+    return false;
+}
+
+// The area starts at the item of a step's first iteration. The prover is sure of a carry only to within an
+// item.
+static VvIrregularLoad in_runs(VvBody *body, const VvArray *array, VvIrregularLoad load, int64_t offset,
+                               uint32_t bytes) {
+    VvRef is_natural = vv_is_natural(body, load.pace->counter);
+    load.condition = is_required(body, is_natural) ? VV_ALWAYS : is_natural;
+    load.origin = array->address;
+    load.reach =
+        (VvRange){offset - bytes, offset + (int64_t)(VV_MAX_STEP_ITERATIONS / load.pace->period + 3) * bytes};
+    return load;
+}
+
 VvIrregularLoad vv_study_irregular_load(VvBody *body, const VvArray *array, VvRef address, int64_t offset,
                                         uint32_t bytes, VvRef when) {
     VvNumbering *values = &body->values;
@@ -87,6 +172,9 @@ VvIrregularLoad vv_study_irregular_load(VvBody *body, const VvArray *array, VvRe
     Indexing indexing;
     if (!split_address(body, array->address, bytes, &indexing))
         return load;
+    load.pace = when == VV_ALWAYS ? as_runs(body, indexing, bytes) : NULL;
+    if (load.pace)
+        return in_runs(body, array, load, offset, bytes);
     VvRange own = vv_node(body, indexing.varying)->range;
     VvRange range = when == VV_ALWAYS ? guarded_range(body, indexing.varying) : own;
     if (range.low < -LARGEST_AREA || range.high > LARGEST_AREA ||
@@ -95,7 +183,10 @@ VvIrregularLoad vv_study_irregular_load(VvBody *body, const VvArray *array, VvRe
     load.origin = indexing.fixed;
     load.reach = (VvRange){offset + range.low * bytes, offset + (range.high + 1) * bytes};
     uint32_t pieces = (uint32_t)(range.high - range.low) / VV_LOOKUP_LANES + 1;
-    if (when != VV_ALWAYS || range.low == range.high || !pays_to_look_up(body, pieces, bytes))
+    load.pace = when == VV_ALWAYS && range.low == own.low && range.high == own.high
+                    ? as_repeats(body, indexing, bytes)
+                    : NULL;
+    if (when != VV_ALWAYS || load.pace || range.low == range.high || !pays_to_look_up(body, pieces, bytes))
         return load;
 
     VvTable *table = VV_NEW(body->arena, VvTable, 1);
@@ -116,6 +207,7 @@ VvIrregularLoad vv_study_irregular_load(VvBody *body, const VvArray *array, VvRe
 void vv_note_irregular_load(VvBody *body, VvMemoryUse *use, VvIrregularLoad load) {
     VvArray *array = use->array;
     use->table = load.table;
+    use->pace = load.pace;
     if (array->uses.count == 1 && load.origin != VV_NONE) {
         array->area = VV_NEW(body->arena, VvArray, 1);
         array->area->address = load.origin;

@@ -85,6 +85,12 @@ static void write_step_guard(VvStep *step, const VvGuard *guard) {
             step->on_too_few ? *step->on_too_few : step->on_failure);
 }
 
+static void write_late_checks(VvStep *step, uint32_t known_by) {
+    VV_FOR_EACH (check, step->w.plan->late_checks)
+        if (check->known_by == known_by)
+            write_step_guard(step, &check->guard);
+}
+
 static VvRef *scalars_of(VvStep *step, VvRef ref) {
     if (!step->scalars[ref])
         step->scalars[ref] = VV_NEW(step->w.out.b.arena, VvRef, vv_step_iterations(step));
@@ -142,9 +148,7 @@ static void write_once(VvStep *step, uint32_t rank) {
     if (!node->use || node->use->is_store)
         return;
     start_load(step, ref, node);
-    VV_FOR_EACH (check, plan->late_checks)
-        if (check->known_by == rank + 1)
-            write_step_guard(step, &check->guard);
+    write_late_checks(step, rank + 1);
 }
 
 // `use` may be a load, or NULL.
@@ -293,9 +297,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
             add_test(step, &step->tests, vv_write_excess(out, accumulator, step->partials[k].vectors[r]),
                      true, false);
     }
-    VV_FOR_EACH (check, plan->late_checks)
-        if (check->known_by == 0)
-            write_step_guard(step, &check->guard);
+    write_late_checks(step, 0);
     write_segments(step);
     write_last_values(step);
 

@@ -181,6 +181,12 @@ void vv_write_masks(VvStep *step, uint32_t copy);
 void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy);
 void vv_advance_cursors(const VvStep *step, VvRef *next_state);
 
+// phases.c
+VvPackValue vv_write_by_phase(VvStep *step, const VvPack *pack, uint32_t copy);
+// Whether the lanes of such a node depend on a comparison of the phase. The prover cannot then match those of
+// two steps that overlap.
+bool vv_compares_phases(VvPlan *plan, VvRef node);
+
 // reduce.c
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);
 // Whether the running value must satisfy something for vector code to start, and that condition.

@@ -35,6 +35,9 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     VV_FOR_EACH (accumulator, plan->accumulators)
         if (!ignores_repeats(accumulator))
             return false;
+    VV_FOR_EACH (pack, plan->packs)
+        if ((*pack)->recipe.method == VV_BY_PHASE && vv_compares_phases(plan, (*pack)->members[0]))
+            return false;
     // The overlap checks cover a step of the main loop.
     return 2 * factor <= plan->factor * plan->interleave;
 }

@@ -321,6 +321,7 @@ void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy) {
     switch (pack->recipe.method) {
     case VV_BY_LOAD: *stored_value(step, pack, copy) = vv_write_loads(step, pack, copy); break;
     case VV_BY_LOOKUP: *stored_value(step, pack, copy) = vv_write_lookups(step, pack, copy); break;
+    case VV_BY_PHASE: *stored_value(step, pack, copy) = vv_write_by_phase(step, pack, copy); break;
     case VV_BY_CARRY: *stored_value(step, pack, copy) = carry(step, pack, copy); break;
     case VV_BY_RECURRENCE: *stored_value(step, pack, copy) = vv_write_recurrence(step, pack, copy); break;
     case VV_BY_NEGATION: *stored_value(step, pack, copy) = negation(step, pack, copy); break;

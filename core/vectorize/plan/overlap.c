@@ -84,7 +84,7 @@ static void add_check(VvPlan *plan, const VvArray *x, const VvArray *y) {
     VvGuard check = {.condition = apart, .expected = true, .is_added = true};
     check.applies = vv_body_both(body, is_in_use(body, x), is_in_use(body, y));
     check.is_temporary = check.applies != VV_ALWAYS || are_likely_to_pass(body, x, y);
-    if (vv_node(body, apart)->is_loaded)
+    if (vv_node(body, apart)->is_loaded || !vv_node(body, past)->is_affine)
         *VV_PUSH(body->arena, plan->late_checks) =
             (VvLateCheck){check, vv_overlap_known_by(&plan->order, x, y)};
     else

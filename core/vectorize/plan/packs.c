@@ -66,7 +66,8 @@ static bool are_alike(VvPlan *plan, const VvPack *pack) {
     for (uint32_t k = 0; k < pack->size; k++)
         if (!vv_has_own_lanes(vv_method_of(plan, pack->members[k])) ||
             vv_method_of(plan, pack->members[k]) == VV_BY_CARRY ||
-            vv_node(&plan->body, pack->members[k])->recurrence)
+            vv_node(&plan->body, pack->members[k])->recurrence ||
+            vv_method_of(plan, pack->members[k]) == VV_BY_PHASE)
             return false;
     const VvRecipe *first = &plan->lanes[pack->members[0]].recipe;
     VvOpcode second_opcode = first->opcode;

@@ -14,6 +14,7 @@ typedef enum VvMethod {
     // The others give lanes of `width`, which are then extended or cut.
     VV_BY_LOAD,       // its operand, if it has one, is the mask
     VV_BY_LOOKUP,     // its operand is the index, and `count` the start of the table
+    VV_BY_PHASE,      // a cycle or a load that follows a counter; see tables.h
     VV_BY_CARRY,      // the lanes of an earlier iteration's value, moved along
     VV_BY_COPY,       // the operand's lanes as they are
     VV_BY_OP,         // `opcode` on the operands
@@ -121,7 +122,7 @@ typedef struct VvAccumulator {
     VV_LIST(VvAddend) addends;
 } VvAccumulator;
 
-// An overlap check on addresses that are loaded in each step.
+// An overlap check on addresses that are loaded or worked out in each step.
 typedef struct VvLateCheck {
     VvGuard guard;
     uint32_t known_by; // see vv_overlap_known_by

@@ -56,6 +56,11 @@ bool vv_cycle_recipe(VvPlan *plan, VvRef ref, VvRecipe *recipe);
 // The type that would keep the cycle of a label argument in narrow lanes; 8 bytes if there is none.
 VvIntType vv_cycle_type(VvPlan *plan, VvRef input);
 
+// table_recipes.c
+VvRecipe vv_irregular_load_recipe(const VvMemoryUse *use);
+// Returns whether the node is of its kind.
+bool vv_table_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
+
 // float_recipes.c
 VvRecipe vv_float_comparison(VvPlan *plan, VvComparison test);
 bool vv_is_conversion_check(VvPlan *plan, VvRef ref);

@@ -1,5 +1,4 @@
 // Lane typing. Widths flow forwards from the loads, and demands flow backwards from the stores and guards.
-#include "vectorize/body/tables.h"
 #include "vectorize/plan/recipes.h"
 
 static VvLanes *lanes_of(VvPlan *plan, VvRef ref) {
@@ -17,7 +16,7 @@ static void find_natural_width(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         if (vv_is_strided(node->use)) {
             lanes->natural_width = (uint8_t)node->use->bytes;
             lanes->density = (uint32_t)(vv_magnitude(node->use->array->stride) / node->use->bytes);
-        } else if (node->use->table) {
+        } else if (vv_has_pattern(node->use)) {
             lanes->natural_width = (uint8_t)node->use->bytes;
         }
         return;
@@ -152,7 +151,7 @@ static void type_last(VvPlan *plan, VvRef ref, VvLanes *lanes) {
     const VvOp *op = vv_body_op(&plan->body, ref);
     uint8_t exact = vv_range_type(range_of(plan, ref)).bytes;
     const VvMemoryUse *load = vv_node(&plan->body, ref)->use;
-    if (load && load->table) {
+    if (load && vv_has_pattern(load)) {
         request(plan, ref, load->bytes);
         return;
     }
@@ -172,13 +171,6 @@ static VvRecipe load_recipe(VvPlan *plan, const VvMemoryUse *use) {
     if (vv_can_mask_load(plan, use))
         return by(VV_BY_LOAD, VV_VEC_MASKED_LOAD, use->bytes, use->when, VV_NONE);
     return (VvRecipe){.method = VV_BY_SCALARS};
-}
-
-static VvRecipe lookup_recipe(const VvMemoryUse *use) {
-    VvRecipe recipe = by(VV_BY_LOOKUP, VV_VEC_LOOKUP, 1, use->table->index, VV_NONE);
-    recipe.width = (uint8_t)use->bytes;
-    recipe.count = use->table->start;
-    return recipe;
 }
 
 static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
@@ -206,8 +198,8 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         lanes->recipe = vv_choose_recipe(plan, ref, lanes->widest_request);
     else if (vv_is_strided(node->use))
         lanes->recipe = load_recipe(plan, node->use);
-    else if (node->use->table)
-        lanes->recipe = lookup_recipe(node->use);
+    else if (vv_has_pattern(node->use))
+        lanes->recipe = vv_irregular_load_recipe(node->use);
     if (lanes->recipe.method == VV_BY_NOTHING || lanes->recipe.method == VV_BY_SCALARS)
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)
