@@ -121,6 +121,28 @@ static void an_array_that_may_not_exist_is_not_read_under_a_mask(void **state) {
     assert_int_equal(loads_under_lanes("i5"), 0);
 }
 
+// `if (tested > 9) b[i] = 1`. Whether its code tests for an empty mask.
+static bool skips_stores(const char *tested) {
+    const char *text = vv_arena_printf(
+        &arena,
+        "trace 0:\n[i0, i1, i2, i3, i4, i5]\ni6 = int_lt(i0, i1)\nguard_true(i6) [i4] -> exit 0\n"
+        "i7 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni8 = int_add(i0, 1)\ni9 = int_gt(%s, 9)\n"
+        "i10 = int_xor(i4, i7)\nguard_false(i9) [i0, i1, i2, i3, i10, i5] -> trace 1\n"
+        "jump(i8, i1, i2, i3, i10, i5) -> trace 0 after 1\n"
+        "trace 1:\n[i0, i1, i2, i3, i4, i5]\nsetarrayitem_raw(i3, i0, 1, descr=<ArrayS 4>)\n"
+        "i8 = int_add(i0, 1)\njump(i8, i1, i2, i3, i4, i5) -> trace 0 after 1\n",
+        tested);
+    const char *code =
+        shell_run(&arena, "echo '%s' | " VECVERIFY_COMMAND " opt --isa avx2 --emit asm -", text).out;
+    shell_expect_part(code, "vpmaskmovd");
+    return strstr(code, "vmovmskps") != NULL;
+}
+
+static void a_store_to_an_array_that_may_not_exist_is_skipped(void **state) {
+    (void)state;
+    assert_true(skips_stores("i5") && skips_stores("i0") && !skips_stores("i7"));
+}
+
 static void the_estimate_is_reported_whether_or_not_it_pays(void **state) {
     (void)state;
     VvCompiled gains = compiled(copy_loop("S 4", 1, 0), VV_ISA_AVX2);
@@ -143,6 +165,7 @@ int main(void) {
         cmocka_unit_test(fewer_lanes_are_chosen_where_they_do_not_stall),
         cmocka_unit_test(only_a_branch_on_data_is_mispredicted),
         cmocka_unit_test(an_array_that_may_not_exist_is_not_read_under_a_mask),
+        cmocka_unit_test(a_store_to_an_array_that_may_not_exist_is_skipped),
         cmocka_unit_test(the_estimate_is_reported_whether_or_not_it_pays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

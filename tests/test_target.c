@@ -38,7 +38,7 @@ static VvExpansion no_expansion(VvIdiom idiom, uint32_t lane_bytes) {
 }
 
 static VvCost slow_vectors(const VvTrace *trace, const VvOp *op) {
-    VvCost slow = {VV_PORT_VECTOR, .latency = 200, .slots = 2000};
+    VvCost slow = {VV_PORT_VECTOR, .latency = 200};
     return vv_op_is_vector(op->opcode) ? slow : vv_target_of(&options)->cost_of(trace, op);
 }
 

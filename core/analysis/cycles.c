@@ -21,8 +21,13 @@ static bool takes_vector_pipe(VvPort port) {
 }
 
 static VvCycles throughput(const VvCore *core, const VvListing *listing) {
-    enum { SPILL_TICKS = VV_TICKS_PER_CYCLE / 2, SHARE_THAT_SHOWS = 8 };
-    uint64_t ticks[VV_PORT_COUNT] = {[VV_PORT_LOAD] = (uint64_t)listing->reloads * SPILL_TICKS,
+    // Two stores share a cycle only if they go to one line, so a spill also parts those around it.
+    enum {
+        RELOAD_TICKS = VV_TICKS_PER_CYCLE / 2,
+        SPILL_TICKS = 3 * VV_TICKS_PER_CYCLE / 2,
+        SHARE_THAT_SHOWS = 8
+    };
+    uint64_t ticks[VV_PORT_COUNT] = {[VV_PORT_LOAD] = (uint64_t)listing->reloads * RELOAD_TICKS,
                                      [VV_PORT_STORE] = (uint64_t)listing->spilled_values * SPILL_TICKS};
     uint64_t slots = (uint64_t)listing->reloads + listing->spilled_values;
     uint64_t in_vector_pipes = 0;

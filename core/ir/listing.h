@@ -16,8 +16,16 @@ typedef struct VvTouch {
     uint64_t stride; // from one pass to the next
 } VvTouch;
 
+// As a VvCost, for one instruction.
+typedef struct VvCharge {
+    uint8_t port;
+    uint8_t latency;
+    uint8_t interval;
+    uint16_t slots; // of those that the core issues
+} VvCharge;
+
 typedef struct VvInstruction {
-    VvCost cost;
+    VvCharge cost;
     bool is_carried; // it stands for an input of the loop, and what it needs is from the pass before
     uint8_t need_count;
     uint32_t needs[VV_MOST_NEEDS]; // the instructions whose results it takes

@@ -36,16 +36,11 @@ typedef enum VvPort {
 // Time is counted in ticks, so that ports which take 2, 3 or 4 operations in a cycle need no fractions.
 enum { VV_TICKS_PER_CYCLE = 12 };
 
-/* What one operation costs. Costs steer choices, and never decide what is right.
- *
- * The scheduler places each operation on its port. The vectorizer weighs whole loops, by the costs of the
- * instructions that they become. */
+// What one operation costs the scheduler. Costs steer choices, and never decide what is right.
 typedef struct VvCost {
-    uint8_t port;       // a VvPort
-    uint8_t latency;    // cycles until the result is ready
-    uint8_t interval;   // ticks until the port takes another operation
-    uint16_t slots;     // how many simple instructions it is worth
-    uint8_t recurrence; // cycles that it adds to a chain from one iteration to the next; at least 1
+    uint8_t port;     // a VvPort
+    uint8_t latency;  // cycles until the result is ready
+    uint8_t interval; // ticks until the port takes another operation
 } VvCost;
 
 // The processor that the costs stand for.

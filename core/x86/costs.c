@@ -1,5 +1,5 @@
-// The cost model: rounded figures for a recent x86-64 core, such as Zen 3. An operation with no row of its
-// own costs what its class does.
+// What the scheduler takes each operation to cost: rounded figures for a core such as Zen 3. An operation
+// with no row of its own costs what its class does.
 #include "x86/x86.h"
 
 #include "ir/access.h"
@@ -7,63 +7,61 @@
 
 // clang-format off
 static const VvCost by_opcode[VV_OPCODE_COUNT] = {
-    //                            port                    latency, interval, slots, recurrence
-    [VV_SAME_AS_I]             = {VV_PORT_NONE,            0,   0,  1,  1},
-    [VV_SAME_AS_F]             = {VV_PORT_NONE,            0,   0,  1,  1},
-    [VV_SAME_AS_R]             = {VV_PORT_NONE,            0,   0,  1,  1},
-    [VV_GUARD_NOT_INVALIDATED] = {VV_PORT_NONE,            0,   0,  0,  1},
-    [VV_INT_MUL]               = {VV_PORT_MULTIPLY,        3,  12,  1,  3},
-    [VV_INT_MUL_OVF]           = {VV_PORT_MULTIPLY,        3,  12,  1,  1},
-    [VV_UINT_MUL_HIGH]         = {VV_PORT_MULTIPLY,        4,  12,  1,  1},
-    [VV_INT_FLOORDIV]          = {VV_PORT_DIVIDE,         14,  84, 28, 14},
-    [VV_UINT_FLOORDIV]         = {VV_PORT_DIVIDE,         14,  84, 28, 14},
-    [VV_INT_MOD]               = {VV_PORT_DIVIDE,         18,  84, 30, 18},
-    [VV_INT_CLZ]               = {VV_PORT_INTEGER,         6,  24,  6,  6},
-    [VV_INT_CTZ]               = {VV_PORT_INTEGER,         3,   9,  3,  3},
-    [VV_INT_SELECT]            = {VV_PORT_INTEGER,         2,   6,  2,  1},
-    [VV_INT_FORCE_GE_ZERO]     = {VV_PORT_INTEGER,         2,   6,  1,  1},
-    [VV_FLOAT_NEG]             = {VV_PORT_VECTOR,          1,   3,  1,  3},
-    [VV_FLOAT_ABS]             = {VV_PORT_VECTOR,          1,   3,  1,  3},
-    [VV_FLOAT_SELECT]          = {VV_PORT_VECTOR,          2,   6,  2,  3},
-    [VV_FLOAT_TO_INT]          = {VV_PORT_FLOAT_ADD,       6,   6,  1,  1},
-    [VV_INT_TO_FLOAT]          = {VV_PORT_FLOAT_ADD,       6,   6,  1,  3},
-    [VV_SINGLE_TO_FLOAT]       = {VV_PORT_FLOAT_ADD,       4,   6,  1,  3},
-    [VV_FLOAT_TO_SINGLE]       = {VV_PORT_FLOAT_ADD,       4,   6,  1,  1},
-    [VV_FLOAT_TO_BITS]         = {VV_PORT_SHUFFLE,         3,   6,  1,  1},
-    [VV_BITS_TO_FLOAT]         = {VV_PORT_SHUFFLE,         3,   6,  1,  3},
-    [VV_VEC_GUARD_TRUE]        = {VV_PORT_BRANCH,          0,   6,  2,  1},
-    [VV_VEC_GUARD_FALSE]       = {VV_PORT_BRANCH,          0,   6,  2,  1},
-    [VV_VEC_STORE]             = {VV_PORT_STORE,           1,  12,  1,  1},
-    [VV_VEC_I]                 = {VV_PORT_NONE,            0,   0,  0,  1},
-    [VV_VEC_F]                 = {VV_PORT_NONE,            0,   0,  0,  1},
-    [VV_VEC_BITCAST]           = {VV_PORT_NONE,            0,   0,  0,  1},
-    [VV_VEC_UNPACK_I]          = {VV_PORT_SHUFFLE,         4,  12,  2,  1},
-    [VV_VEC_MASK_BITS]         = {VV_PORT_SHUFFLE,         4,  12,  1,  1},
-    [VV_VEC_BUILD]             = {VV_PORT_SHUFFLE,         6,  36,  2,  1},
-    [VV_VEC_INT_MUL]           = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
-    [VV_VEC_INT_MUL_HIGH]      = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
-    [VV_VEC_UINT_MUL_HIGH]     = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
-    [VV_VEC_INT_MUL_HALVES]    = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
-    [VV_VEC_UINT_MUL_HALVES]   = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  1},
-    [VV_VEC_INT_LSHIFT]        = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_INT_RSHIFT]        = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_UINT_RSHIFT]       = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_LOOKUP]            = {VV_PORT_SHUFFLE,         1,   6,  1,  1},
-    [VV_VEC_INT_POPCOUNT]      = {VV_PORT_SHUFFLE,         8,  18,  7,  8},
+    //                            port                    latency, interval
+    [VV_INT_MUL]               = {VV_PORT_MULTIPLY,        3,  12},
+    [VV_INT_MUL_OVF]           = {VV_PORT_MULTIPLY,        3,  12},
+    [VV_UINT_MUL_HIGH]         = {VV_PORT_MULTIPLY,        4,  12},
+    [VV_INT_FLOORDIV]          = {VV_PORT_DIVIDE,         14,  84},
+    [VV_UINT_FLOORDIV]         = {VV_PORT_DIVIDE,         14,  84},
+    [VV_INT_MOD]               = {VV_PORT_DIVIDE,         18,  84},
+    [VV_INT_CLZ]               = {VV_PORT_INTEGER,         6,  24},
+    [VV_INT_CTZ]               = {VV_PORT_INTEGER,         3,   9},
+    [VV_INT_SELECT]            = {VV_PORT_INTEGER,         2,   6},
+    [VV_INT_FORCE_GE_ZERO]     = {VV_PORT_INTEGER,         2,   6},
+    [VV_FLOAT_NEG]             = {VV_PORT_VECTOR,          1,   3},
+    [VV_FLOAT_ABS]             = {VV_PORT_VECTOR,          1,   3},
+    [VV_FLOAT_SELECT]          = {VV_PORT_VECTOR,          2,   6},
+    [VV_FLOAT_TO_INT]          = {VV_PORT_FLOAT_ADD,       6,   6},
+    [VV_INT_TO_FLOAT]          = {VV_PORT_FLOAT_ADD,       6,   6},
+    [VV_SINGLE_TO_FLOAT]       = {VV_PORT_FLOAT_ADD,       4,   6},
+    [VV_FLOAT_TO_SINGLE]       = {VV_PORT_FLOAT_ADD,       4,   6},
+    [VV_FLOAT_TO_BITS]         = {VV_PORT_SHUFFLE,         3,   6},
+    [VV_BITS_TO_FLOAT]         = {VV_PORT_SHUFFLE,         3,   6},
+    [VV_VEC_GUARD_TRUE]        = {VV_PORT_BRANCH,          0,   6},
+    [VV_VEC_GUARD_FALSE]       = {VV_PORT_BRANCH,          0,   6},
+    [VV_VEC_STORE]             = {VV_PORT_STORE,           1,  12},
+    [VV_VEC_UNPACK_I]          = {VV_PORT_SHUFFLE,         4,  12},
+    [VV_VEC_MASK_BITS]         = {VV_PORT_SHUFFLE,         4,  12},
+    [VV_VEC_BUILD]             = {VV_PORT_SHUFFLE,         6,  36},
+    [VV_VEC_INT_MUL]           = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_INT_MUL_HIGH]      = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_UINT_MUL_HIGH]     = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_INT_MUL_HALVES]    = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_UINT_MUL_HALVES]   = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_INT_LSHIFT]        = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_INT_RSHIFT]        = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_UINT_RSHIFT]       = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_LOOKUP]            = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_INT_POPCOUNT]      = {VV_PORT_SHUFFLE,         8,  18},
     // These stand for their scalar twins too.
-    [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
-    [VV_VEC_FLOAT_SUB]         = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
-    [VV_VEC_FLOAT_MUL]         = {VV_PORT_FLOAT_MULTIPLY,  3,   6,  1,  3},
-    [VV_VEC_FLOAT_DIV]         = {VV_PORT_DIVIDE,         13,  54, 16, 13},
-    [VV_VEC_FLOAT_SQRT]        = {VV_PORT_DIVIDE,         20, 102, 16, 13},
-    [VV_VEC_FLOAT_FLOOR]       = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
-    [VV_VEC_FLOAT_CEIL]        = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
-    [VV_VEC_FLOAT_TRUNC]       = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
-    [VV_VEC_FLOAT_RINT]        = {VV_PORT_FLOAT_ADD,       3,   6,  1,  3},
+    [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6},
+    [VV_VEC_FLOAT_SUB]         = {VV_PORT_FLOAT_ADD,       3,   6},
+    [VV_VEC_FLOAT_MUL]         = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_FLOAT_DIV]         = {VV_PORT_DIVIDE,         13,  54},
+    [VV_VEC_FLOAT_SQRT]        = {VV_PORT_DIVIDE,         20, 102},
+    [VV_VEC_FLOAT_FLOOR]       = {VV_PORT_FLOAT_ADD,       3,   6},
+    [VV_VEC_FLOAT_CEIL]        = {VV_PORT_FLOAT_ADD,       3,   6},
+    [VV_VEC_FLOAT_TRUNC]       = {VV_PORT_FLOAT_ADD,       3,   6},
+    [VV_VEC_FLOAT_RINT]        = {VV_PORT_FLOAT_ADD,       3,   6},
 };
 // clang-format on
+
+static bool is_free(VvOpcode opcode) {
+    return vv_is_copy(opcode) || opcode == VV_SAME_AS_F || opcode == VV_GUARD_NOT_INVALIDATED ||
+           opcode == VV_VEC_I || opcode == VV_VEC_F || opcode == VV_VEC_BITCAST;
+}
 
 static VvCost by_class(const VvOp *op) {
     switch (vv_op_class(op->opcode)) {
@@ -71,41 +69,27 @@ static VvCost by_class(const VvOp *op) {
     case VV_CLASS_OPAQUE:
     case VV_CLASS_FACT: break;
     case VV_CLASS_JUMP:
-    case VV_CLASS_GUARD: return (VvCost){VV_PORT_BRANCH, 0, 6, 1, 1};
+    case VV_CLASS_GUARD: return (VvCost){VV_PORT_BRANCH, 0, 6};
     case VV_CLASS_PURE:
     case VV_CLASS_OVERFLOW:
     case VV_CLASS_COMPARE:
-        return vv_op_has(op->opcode, VV_ORDERS_FLOATS) ? (VvCost){VV_PORT_FLOAT_ADD, 4, 6, 1, 1}
-                                                       : (VvCost){VV_PORT_INTEGER, 1, 3, 1, 1};
+        return vv_op_has(op->opcode, VV_ORDERS_FLOATS) ? (VvCost){VV_PORT_FLOAT_ADD, 4, 6}
+                                                       : (VvCost){VV_PORT_INTEGER, 1, 3};
     case VV_CLASS_LOAD:
-        return vv_bank_of(op->type) == VV_BANK_VECTOR ? (VvCost){VV_PORT_LOAD, 7, 6, 1, 3}
-                                                      : (VvCost){VV_PORT_LOAD, 4, 4, 1, 1};
-    case VV_CLASS_STORE: return (VvCost){VV_PORT_STORE, 1, 6, 1, 1};
-    case VV_CLASS_MOVE: return (VvCost){VV_PORT_SHUFFLE, 2, 6, 2, 1};
-    case VV_CLASS_LANEWISE: return (VvCost){VV_PORT_VECTOR, 1, 3, 1, 1};
-    case VV_CLASS_CONVERT: return (VvCost){VV_PORT_SHUFFLE, 4, 6, 1, 1};
-    case VV_CLASS_REGROUP: return (VvCost){VV_PORT_FLOAT_MULTIPLY, 3, 6, 1, 1};
+        return vv_bank_of(op->type) == VV_BANK_VECTOR ? (VvCost){VV_PORT_LOAD, 7, 6}
+                                                      : (VvCost){VV_PORT_LOAD, 4, 4};
+    case VV_CLASS_STORE: return (VvCost){VV_PORT_STORE, 1, 6};
+    case VV_CLASS_MOVE: return (VvCost){VV_PORT_SHUFFLE, 2, 6};
+    case VV_CLASS_LANEWISE: return (VvCost){VV_PORT_VECTOR, 1, 3};
+    case VV_CLASS_CONVERT: return (VvCost){VV_PORT_SHUFFLE, 4, 6};
+    case VV_CLASS_REGROUP: return (VvCost){VV_PORT_FLOAT_MULTIPLY, 3, 6};
     }
-    return (VvCost){VV_PORT_NONE, 0, 0, 0, 1};
-}
-
-// A vector of constants is in the pool.
-static bool is_constant_vector(const VvTrace *trace, const VvOp *op) {
-    bool is_constant = vv_op_class(op->opcode) == VV_CLASS_MOVE;
-    for (uint32_t k = 0; k < op->arg_count && is_constant; k++)
-        is_constant = vv_op(trace, op->args[k])->opcode == VV_CONST;
-    return is_constant;
+    return (VvCost){VV_PORT_NONE, 0, 0};
 }
 
 static bool divides_by_constant(const VvTrace *trace, const VvOp *op) {
     return vv_is_division(op->opcode) && vv_op(trace, op->args[1])->opcode == VV_CONST;
 }
-
-// The slots of a lane that is made as a scalar, and of a product in lanes that have no multiplier.
-enum { SCALAR_LANE_SLOTS = 4, PIECEWISE_PRODUCT_SLOTS = 6 };
-
-// The instructions that choose an address: one to copy it, a test and a conditional move.
-enum { DIVERSION_SLOTS = 3 };
 
 // Without an instruction for it, each lane is diverted and moved by itself, whether or not it is active.
 static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
@@ -116,17 +100,13 @@ static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
         // Two, three or four pieces, each with a test, after a shuffle from a table.
         uint32_t pieces = 1 + lane_rank(vv_op(trace, op->args[3])->type.lanes);
         cost.interval = (uint8_t)(cost.interval * pieces);
-        cost.slots = (uint16_t)(2 + 3 * pieces);
     } else if (!vv_is_vector(mask)) {
         cost.latency += 2;
-        cost.slots += DIVERSION_SLOTS;
     } else if (has_masked_move(vv_instruction_sets[isa].features, mask.lane_bytes)) {
         cost.interval *= 2;
-        cost.slots = stores ? 4 : 2;
     } else {
         cost.latency = (uint8_t)(cost.latency + (stores ? 0 : mask.lanes + 5));
         cost.interval = (uint8_t)VV_MIN(mask.lanes * VV_TICKS_PER_CYCLE, UINT8_MAX);
-        cost.slots = (uint16_t)((DIVERSION_SLOTS + 1) * mask.lanes + (tests_whole_mask(mask.lanes) ? 4 : 2));
     }
     return cost;
 }
@@ -137,19 +117,11 @@ VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     VvOpcode opcode = op->opcode;
     VvOpcode row =
         vv_op_has(opcode, VV_ROUNDS) && !vv_op_is_vector(opcode) ? vv_op_table[opcode].twin : opcode;
-    VvCost cost = by_opcode[row].recurrence ? by_opcode[row] : by_class(op);
-    if (is_constant_vector(trace, op))
-        cost.slots = 0;
-    else if (opcode == VV_INT_POPCOUNT && !(vv_instruction_sets[isa].features & POPCOUNT))
-        cost = (VvCost){VV_PORT_SHUFFLE, 14, 30, 11, 14};
-    else if (divides_by_constant(trace, op))
-        cost = (VvCost){VV_PORT_MULTIPLY, 7, 18, opcode == VV_INT_MOD ? 9 : 7, 7};
-    else if (opcode == VV_VEC_BUILD ||
-             (opcode == VV_VEC_INT_TO_FLOAT && vv_op(trace, op->args[0])->type.lane_bytes == 8))
-        cost.slots = SCALAR_LANE_SLOTS * op->type.lanes;
-    else if ((opcode == VV_VEC_UNPACK_I || opcode == VV_VEC_UNPACK_F) && vv_is_vector(op->type))
-        cost.slots = op->imm[0] == 0 ? 0 : 1; // the low lanes are in place
-    else if (opcode == VV_VEC_INT_MUL && (op->type.lane_bytes == 1 || op->type.lane_bytes == 8))
-        cost.slots = PIECEWISE_PRODUCT_SLOTS;
-    return cost;
+    if (is_free(opcode))
+        return (VvCost){VV_PORT_NONE, 0, 0};
+    if (opcode == VV_INT_POPCOUNT && !(vv_instruction_sets[isa].features & POPCOUNT))
+        return (VvCost){VV_PORT_SHUFFLE, 14, 30};
+    if (divides_by_constant(trace, op))
+        return (VvCost){VV_PORT_MULTIPLY, 7, 18};
+    return by_opcode[row].interval ? by_opcode[row] : by_class(op);
 }

@@ -8,18 +8,18 @@
 // In ticks: how often a port takes an instruction.
 enum { FIFTH = 2, QUARTER = 3, THIRD = 4, HALF = 6, WHOLE = VV_TICKS_PER_CYCLE };
 
-static VvCost on(VvPort port, uint32_t latency, uint32_t interval, uint32_t slots) {
-    return (VvCost){(uint8_t)port, (uint8_t)latency, (uint8_t)interval, .slots = (uint16_t)slots};
+static VvCharge on(VvPort port, uint32_t latency, uint32_t interval, uint32_t slots) {
+    return (VvCharge){(uint8_t)port, (uint8_t)latency, (uint8_t)interval, (uint16_t)slots};
 }
 
 // Either way between a general and a vector register. With the address instead, it is a plain access.
-static VvCost transfer(const Ins *ins, uint32_t slots) {
+static VvCharge transfer(const Ins *ins, uint32_t slots) {
     bool is_inward = ins->result && ins->result->bank == VV_BANK_VECTOR;
     return on(VV_PORT_TRANSFER, 3, is_inward ? WHOLE : 3 * QUARTER, slots);
 }
 
 // clang-format off
-static VvCost scalar_cost(const Ins *ins) {
+static VvCharge scalar_cost(const Ins *ins) {
     switch (ins->mnemonic) {
     case X86(SHL): case X86(SHR): case X86(SAR): case X86(ROL): case X86(ROR):
         return on(VV_PORT_INTEGER, 1, THIRD, 1);
@@ -34,7 +34,7 @@ static VvCost scalar_cost(const Ins *ins) {
     }
 }
 
-static VvCost vector_cost(const Ins *ins) {
+static VvCharge vector_cost(const Ins *ins) {
     bool is_wide = VV_MAX(ins->result_size, ins->b_size) > XMM_BYTES;
     bool has_address = ins->flags & HAS_ADDRESS;
     switch (ins->mnemonic) {
@@ -100,16 +100,16 @@ bool vv_x86_uses_vector_bank(const Ins *ins) {
     return uses;
 }
 
-VvCost vv_x86_work_cost(const Ins *ins) {
+VvCharge vv_x86_work_cost(const Ins *ins) {
     return vv_x86_uses_vector_bank(ins) ? vector_cost(ins) : scalar_cost(ins);
 }
 
 // The latency is that of a load from a store in flight.
-VvCost vv_x86_load_cost(const Ins *ins) {
+VvCharge vv_x86_load_cost(const Ins *ins) {
     return vv_x86_uses_vector_bank(ins) ? on(VV_PORT_LOAD, 9, HALF, 1) : on(VV_PORT_LOAD, 5, THIRD, 1);
 }
 
-VvCost vv_x86_store_cost(const Ins *ins) {
+VvCharge vv_x86_store_cost(const Ins *ins) {
     // A compressing store looks up its pattern, and makes two stores of each size.
     if ((ins->flags & BY_LANE) && ins->mnemonic == X86(PSHUFB))
         return on(VV_PORT_STORE, 0, lane_rank(ins->lanes) * WHOLE, 5 + 4 * lane_rank(ins->lanes));

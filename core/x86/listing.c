@@ -37,7 +37,7 @@ static void need(VvInstruction *instruction, uint32_t maker) {
         instruction->needs[instruction->need_count++] = maker - 1;
 }
 
-static VvInstruction *add(Lister *l, VvCost cost, const Ins *ins, Role first, Role end) {
+static VvInstruction *add(Lister *l, VvCharge cost, const Ins *ins, Role first, Role end) {
     VvInstruction *added = VV_PUSH(l->lir->arena, l->listing.instructions);
     added->cost = cost;
     for (Role role = first; role < end; role++)
@@ -80,7 +80,7 @@ static bool needs_copy(const Ins *ins) {
 
 static void list_work(Lister *l, const Ins *ins) {
     uint32_t load = reads_memory(ins) ? l->listing.instructions.count : 0;
-    VvCost cost = fuses_with_branch(ins) ? (VvCost){VV_PORT_NONE} : vv_x86_work_cost(ins);
+    VvCharge cost = fuses_with_branch(ins) ? (VvCharge){VV_PORT_NONE} : vv_x86_work_cost(ins);
     cost.slots = (uint16_t)(cost.slots + needs_copy(ins) + ((ins->flags & FIXED_C) != 0));
     VvInstruction *added = add(l, cost, ins, A, load ? BASE : ROLE_COUNT);
     need(added, load);
@@ -91,9 +91,9 @@ static void list_instruction(Lister *l, const Ins *ins) {
     if (ins->edge) {
         // The loop's last test takes the place of its jump, which leaves part of a cycle's slots unfilled.
         if (ins->condition == ALWAYS)
-            add(l, (VvCost){VV_PORT_NONE, .slots = JUMP_SLOTS}, ins, A, A);
+            add(l, (VvCharge){VV_PORT_NONE, .slots = JUMP_SLOTS}, ins, A, A);
         else
-            need(add(l, (VvCost){VV_PORT_BRANCH, 1, VV_TICKS_PER_CYCLE / 2, .slots = 1}, ins, A, A),
+            need(add(l, (VvCharge){VV_PORT_BRANCH, 1, VV_TICKS_PER_CYCLE / 2, .slots = 1}, ins, A, A),
                  l->flags_maker);
         return;
     }

@@ -167,6 +167,35 @@ static bool needs_equality(const VvTrace *trace, VvRef mask, uint32_t depth) {
     return op->opcode == VV_VEC_INT_EQ || op->opcode == VV_VEC_FLOAT_EQ;
 }
 
+// In doubt it does.
+static bool follows_items(const VvTrace *trace, VvRef ref, uint32_t depth) {
+    const VvOp *op = vv_op(trace, ref);
+    if (!vv_is_vector(op->type) || op->opcode == VV_INPUT)
+        return false;
+    if (op->opcode == VV_VEC_BUILD)
+        return vv_op(trace, op->args[0])->opcode != VV_CONST;
+    bool follows = depth == 0 || vv_op_is_access(op->opcode);
+    for (uint32_t k = 0; !follows && k < op->arg_count; k++)
+        follows = follows_items(trace, op->args[k], depth - 1);
+    return follows;
+}
+
+// Whether an index or an invariant can keep the mask empty, whatever the items are. The array may then not
+// exist, and a masked store to unmapped memory takes hundreds of cycles.
+static bool may_stay_empty(const VvTrace *trace, VvRef mask, uint32_t depth) {
+    enum { DEEPEST_CONDITION = 5 };
+    const VvOp *op = vv_op(trace, mask);
+    if (!follows_items(trace, mask, DEEPEST_CONDITION))
+        return true;
+    bool is_either = op->opcode == VV_VEC_INT_OR;
+    bool passes_on = is_either || op->opcode == VV_VEC_INT_AND || op->opcode == VV_VEC_INT_NARROW_SAT ||
+                     vv_op_class(op->opcode) == VV_CLASS_CONVERT || vv_op_class(op->opcode) == VV_CLASS_MOVE;
+    uint32_t count = 0;
+    for (uint32_t k = 0; passes_on && op->opcode != VV_VEC_BUILD && depth > 0 && k < op->arg_count; k++)
+        count += may_stay_empty(trace, op->args[k], depth - 1);
+    return count > is_either;
+}
+
 // A guess: few items equal a given value, and few need mending where a loop mends an array in place.
 static bool is_seldom_active(const VvTrace *trace, const VvOp *store) {
     enum { DEEPEST_MASK = 4 };
@@ -179,26 +208,29 @@ static bool is_seldom_active(const VvTrace *trace, const VvOp *store) {
  * stores that soon follow share the test, if their masks are there: the more lanes it has, the less it costs
  * and the less often it goes both ways. */
 static Value *any_active(Lowering *l, VvRef first) {
-    enum { MOST_LOOKED_AT = 16 };
+    enum { MOST_LOOKED_AT = 16, DEEPEST_MASK = 5 };
     VvType type = type_of(l, vv_op(l->trace, first)->args[2]);
     uint32_t size = vv_type_bytes(type);
-    if (l->values[first].parts.part[0] || size != l->lir->vector_bytes ||
-        !has_masked_move(l->lir->features, type.lane_bytes) ||
-        !is_seldom_active(l->trace, vv_op(l->trace, first)))
+    if (l->values[first].parts.part[0] || (size != l->lir->vector_bytes && size != XMM_BYTES) ||
+        !has_masked_move(l->lir->features, type.lane_bytes))
         return l->values[first].parts.part[0];
+    bool is_steady = may_stay_empty(l->trace, vv_op(l->trace, first)->args[2], DEEPEST_MASK);
+    if (!is_steady && !is_seldom_active(l->trace, vv_op(l->trace, first)))
+        return NULL;
     VvRef stores[MOST_LOOKED_AT];
     uint32_t count = 0;
     Value *all = NULL;
     for (VvRef ref = first; ref < first + MOST_LOOKED_AT && !vv_op(l->trace, ref)->edge; ref++) {
         const VvOp *op = vv_op(l->trace, ref);
         if (op->opcode != VV_VEC_MASKED_STORE || op->args[2] > first ||
+            (is_steady && op->args[0] != vv_op(l->trace, first)->args[0]) ||
             !vv_types_match(type_of(l, op->args[2]), type))
             continue;
         Value *mask = vector_of(l, op->args[2]).part[0];
         all = all && all != mask ? vv_lir_packed(l->lir, X86(POR), size, all, mask, NO_IMMEDIATE) : mask;
         stores[count++] = ref;
     }
-    if (!tests_whole_mask(count * type.lanes))
+    if (!is_steady && !tests_whole_mask(count * type.lanes))
         return NULL;
     ZydisMnemonic mnemonic = type.lane_bytes == 4 ? X86(MOVMSKPS) : X86(MOVMSKPD);
     Value *any = vv_lir_convert(l->lir, mnemonic, VV_BANK_GENERAL, 4, all, size, 0);

@@ -74,8 +74,6 @@ static void order_pair(VvBody *body, VvGraph *graph, const VvMemoryUse *first, c
     VvDependenceKind kind = VV_DEPENDS_ANTI;
     if (first->is_store)
         kind = second->is_store ? VV_DEPENDS_OUTPUT : VV_DEPENDS_TRUE;
-    if (kind == VV_DEPENDS_TRUE && distance < graph->max_factor)
-        graph->near_true_distances |= (uint32_t)distance;
     if (distance < graph->max_factor)
         add_edge(body, graph, first->node, second->node, kind);
     else if (kind == VV_DEPENDS_TRUE && distance < graph->nearest_true_dependence)

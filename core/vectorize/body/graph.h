@@ -30,7 +30,6 @@ typedef struct VvGraph {
     VvDependence **needs;             // for each node; those of a store group all hang on its first store
     uint32_t max_factor;              // the largest vectorization factor that the edges cover
     uint32_t nearest_true_dependence; // in iterations, among those of max_factor or more
-    uint32_t near_true_distances;     // the nearer ones, ORed together
     const VvArray *crowded;           // if not NULL, its accesses meet too often, and edges are missing
 } VvGraph;
 

@@ -55,9 +55,20 @@ double vv_source_cost(const VvPlan *plan) {
                      (Leg){.trace = routes->loop->traces.items[0]});
 }
 
+// A branch on overflow is left to scalar code. If the trace is that of an overflow, the bridge is the usual
+// way.
+static bool expects_overflow(const VvTrace *trace) {
+    VV_FOR_EACH (op, trace->ops)
+        if (op->opcode == VV_GUARD_OVERFLOW && !op->edge->leaves)
+            return true;
+    return false;
+}
+
 VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step) {
     VvCycles cycles = vv_loop_cycles(plan->body.arena, plan->body.target, step, VV_AS_WRITTEN);
     cycles.count /= plan->factor * plan->interleave;
+    if (expects_overflow(plan->body.flat->source->traces.items[0]))
+        cycles.count += vv_source_cost(plan);
     return cycles;
 }
 
