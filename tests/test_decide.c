@@ -69,6 +69,28 @@ static void a_constant_may_stand_inside_a_product_or_outside(void **state) {
     assert_false(vv_same_but_for_scaling(terms, outside, inside, 9));
 }
 
+// Lanes compare without sign as `max(x, y) == y`, on items that are not extended.
+static void a_comparison_in_lanes_is_that_of_the_source(void **state) {
+    VvTerms *terms = &emptied(state)->terms;
+    VvTerm *x = vv_sym_unknown(terms, 16);
+    VvTerm *y = vv_sym_max(terms, vv_sym_unknown(terms, 16), vv_sym_unknown(terms, 16), false);
+    VvTerm *in_lanes = vv_sym_not(terms, vv_sym_equal(terms, vv_sym_max(terms, x, y, false), y));
+    VvTerm *wide_x = vv_sym_wrap(terms, x, 16, true);
+    VvTerm *wide_y = vv_sym_wrap(terms, y, 16, true);
+    assert_ptr_equal(in_lanes, vv_sym_less(terms, wide_y, wide_x, false));
+    assert_ptr_not_equal(in_lanes, vv_sym_less(terms, wide_y, wide_x, true));
+}
+
+static void a_conditional_product_may_have_a_constant_factor(void **state) {
+    VvTerms *terms = &emptied(state)->terms;
+    VvTerm *total = vv_sym_unknown(terms, 64);
+    VvTerm *item = vv_sym_affine(terms, vv_sym_unknown(terms, 8), 2, 0);
+    VvTerm *condition = vv_sym_is_zero(terms, vv_sym_unknown(terms, 8));
+    VvTerm *factor = vv_sym_select(terms, condition, item, vv_sym_constant(terms, 1));
+    assert_ptr_equal(vv_sym_select(terms, condition, vv_sym_times(terms, total, item), total),
+                     vv_sym_times(terms, total, factor));
+}
+
 static void unequal_terms_are_never_decided_equal(void **state) {
     for (uint32_t round = 0; round < rounds(20); round++) {
         // Two terms of one build, over unknowns that differ in one place.
@@ -95,6 +117,8 @@ int main(void) {
         POOL_TEST(a_store_is_passed_over_only_if_it_must_miss),
         POOL_TEST(a_narrow_product_stands_only_for_the_low_bits_of_a_wide_one),
         POOL_TEST(a_constant_may_stand_inside_a_product_or_outside),
+        POOL_TEST(a_comparison_in_lanes_is_that_of_the_source),
+        POOL_TEST(a_conditional_product_may_have_a_constant_factor),
         POOL_TEST(unequal_terms_are_never_decided_equal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,12 +179,17 @@ static VvTerm *survives_wrap(VvTerms *terms, VvTerm *x, VvTerm *wrapped) {
     return vv_sym_in_range(terms, x, vv_interval_of_bits(bits, wrap->imm[1]));
 }
 
+static VvTerm *rest_of(VvTerms *terms, VvTerm *whole, VvTerm *part);
+
 // "x is the least, or greatest, of these" is a comparison. Gives NULL if `extreme` is not over x.
 static VvTerm *is_extreme(VvTerms *terms, VvTerm *x, VvTerm *extreme) {
-    if (!vv_term_is_extreme(extreme) || extreme->count != 2 ||
-        (extreme->args[0] != x && extreme->args[1] != x))
+    if (!vv_term_is_extreme(extreme))
         return NULL;
-    VvTerm *other = extreme->args[extreme->args[0] == x];
+    bool is_pair = extreme->count == 2 && (extreme->args[0] == x || extreme->args[1] == x);
+    VvTerm *other =
+        is_pair ? extreme->args[extreme->args[0] == x] : VV_SEARCH(terms, rest_of(terms, extreme, x));
+    if (!other)
+        return NULL;
     if (extreme->kind == VV_TERM_MIN)
         return vv_sym_not(terms, vv_sym_less(terms, other, x, extreme->imm[0]));
     return vv_sym_not(terms, vv_sym_less(terms, x, other, extreme->imm[0]));
@@ -272,6 +277,11 @@ VvTerm *vv_rewrite_less(VvTerms *terms, VvTerm *a, VvTerm *b, bool is_signed) {
     // Where the difference cannot overflow, its sign is the answer, whichever comparison was asked for.
     if (x.min - y.max >= INT64_MIN && x.max - y.min <= INT64_MAX)
         return vv_sym_in_range(terms, vv_sym_minus(terms, a, b), negative_words);
+    // Sign extension keeps the unsigned order, and lanes compare without it.
+    uint32_t bits = VV_MAX(vv_interval_signed_width(a->range), vv_interval_signed_width(b->range));
+    if (!is_signed && (bits == 8 || bits == 16 || bits == 32))
+        return vv_sym_less(terms, vv_sym_wrap(terms, a, bits, false), vv_sym_wrap(terms, b, bits, false),
+                           false);
     return VV_INTERN(terms, .kind = VV_TERM_LESS, .count = 2, .args = (VvTerm *[]){a, b}, .imm = {is_signed});
 }
 
@@ -442,11 +452,19 @@ static void record_choice_of_factor(VvSteps *steps, VvTerm *condition, VvTerm *p
 // c ? part op x : part, as part op (c ? x : identity), so that a conditional reduction stays flat. Else NULL.
 static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *whole, VvTerm *part) {
     uint64_t identity = 0;
+    VvTerm *scaled = NULL; // a product's constant factor stands outside it
+    if (whole->kind == VV_TERM_LINEAR && whole->count == 1 && whole->imm[0] == 0 &&
+        whole->args[0]->kind == VV_TERM_PRODUCT) {
+        scaled = whole;
+        whole = whole->args[0];
+    }
     if (!has_identity(whole, &identity) || vv_term_is_constant(part) || terms->nesting >= VV_MAX_NESTING)
         return NULL;
     terms->nesting++;
     VvTerm *x = rest_of(terms, whole, part);
-    if (x && has_leaves_of(terms, condition, part))
+    if (x && scaled)
+        x = vv_sym_affine(terms, x, scaled->factors[0], 0);
+    if (x && (has_leaves_of(terms, condition, part) || (scaled && vv_sym_times(terms, part, x) != scaled)))
         x = NULL;
     VvTerm *step = x ? vv_sym_select(terms, condition, x, vv_sym_constant(terms, identity)) : NULL;
     VvTerm *result = step ? vv_sym_combine(terms, whole, (VvTerm *[]){part, step}, 2) : NULL;
