@@ -5,6 +5,7 @@
  * step to step is one operation. */
 #include "vectorize/emit/recur.h"
 
+#include <assert.h>
 #include <string.h>
 
 // No iteration: the lane has nothing to take in.
@@ -239,12 +240,13 @@ static VvRef write_later(VvStep *step, VvRef ref, VvRef iterations) {
 
 // The masks of all copies, in the order of one large copy.
 static VvPackValue join_masks(VvStep *step, const VvPack *pack) {
-    VvPackValue all = {0};
+    VvPackValue mask = vv_true_mask_of(step, pack->operands[0], 0, pack->recipe.width);
+    VvPackValue all = {VV_NEW(step->w.out.b.arena, VvRef, (size_t)mask.count * step->interleave),
+                       mask.count * step->interleave, mask.lanes, mask.width};
+    assert(all.count != 0);
     for (uint32_t copy = 0; copy < step->interleave; copy++) {
-        VvPackValue mask = vv_true_mask_of(step, pack->operands[0], copy, pack->recipe.width);
-        if (copy == 0)
-            all = (VvPackValue){VV_NEW(step->w.out.b.arena, VvRef, (size_t)mask.count * step->interleave),
-                                mask.count * step->interleave, mask.lanes, mask.width};
+        if (copy != 0)
+            mask = vv_true_mask_of(step, pack->operands[0], copy, pack->recipe.width);
         uint32_t place = step->w.plan->is_descending ? step->interleave - 1 - copy : copy;
         memcpy(&all.registers[(size_t)place * mask.count], mask.registers, mask.count * sizeof(VvRef));
     }

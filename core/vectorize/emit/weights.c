@@ -168,7 +168,9 @@ static void weigh_words(const Scales *s, const Terms *terms, VvType type) {
     if (!vv_is_legal(s->target, VV_VEC_INT_DOT_PAIRS, 2) ||
         (!vv_range_fits(terms->range, 2, true) && s->bits > 16)) {
         weigh_apart(s, terms);
-    } else if (!are_small && pair_up(s, terms, is_last ? 8 : 4, factors[0], &sums)) {
+        return;
+    }
+    if (!are_small && pair_up(s, terms, is_last ? 8 : 4, factors[0], &sums)) {
         sums.vector = dot_pairs(s, terms->vector, factors[0]);
         weigh(s, &sums);
     } else if (is_last) {
