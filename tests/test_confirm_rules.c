@@ -341,6 +341,44 @@ static void a_conjunction_with_one_open_part(void **state) {
     confirm(pool);
 }
 
+static void a_chain_with_one_link_that_may_change_it(void **state) {
+    Pool *pool = emptied(state);
+    VvTerm *start = any_word(pool);
+    VvTerm *chain = start;
+    VvTerm *changes = NULL;
+    for (uint32_t k = 0; k < 3; k++) {
+        if (changes)
+            vv_facts_assume(&pool->facts, vv_sym_not(&pool->terms, changes));
+        changes = between(pool, any_word(pool), 5, 10);
+        chain = vv_sym_select(&pool->terms, changes, any_word(pool), chain);
+    }
+    vv_decide_equal(&pool->decider, chain, start, 64);
+    vv_facts_assume(&pool->facts, vv_sym_not(&pool->terms, changes));
+    assert_true(vv_decide_equal(&pool->decider, chain, start, 64));
+    confirm(pool);
+}
+
+static void a_search_with_one_lane_of_another_condition(void **state) {
+    Pool *pool = emptied(state);
+    VvTerms *terms = &pool->terms;
+    VvTerm *index = any_word(pool);
+    VvTerm *start = any_word(pool);
+    VvTerm *chains[] = {start, start};
+    VvTerm *bits = vv_sym_constant(terms, 0);
+    for (uint32_t k = 0; k < 3; k++) {
+        VvTerm *item = any_word(pool);
+        bits = vv_sym_or(terms, bits, vv_sym_choose(terms, between(pool, item, 5, 10), 1u << k, 0));
+        for (uint32_t is_off = 0; is_off <= 1; is_off++)
+            chains[is_off] = vv_sym_select(terms, between(pool, item, 5, is_off && k == 2 ? 11 : 10),
+                                           vv_sym_affine(terms, index, 1, k), chains[is_off]);
+    }
+    VvTerm *found = vv_sym_select(terms, vv_sym_is_zero(terms, bits), start,
+                                  vv_sym_plus(terms, index, vv_sym_set_bits(terms, VV_BITS_HIGHEST, bits)));
+    assert_true(vv_decide_equal(&pool->decider, chains[0], found, 64));
+    vv_decide_equal(&pool->decider, chains[1], found, 64);
+    confirm(pool);
+}
+
 static void parts_that_agree_on_every_sample(void **state) {
     Pool *pool = emptied(state);
     VvTerms *terms = &pool->terms;
@@ -490,6 +528,8 @@ int main(void) {
         RULES_TEST(a_store_that_ends_in_the_first_byte_of_a_load),
         RULES_TEST(a_fact_of_a_path_that_has_ended),
         RULES_TEST(a_conjunction_with_one_open_part),
+        RULES_TEST(a_chain_with_one_link_that_may_change_it),
+        RULES_TEST(a_search_with_one_lane_of_another_condition),
         RULES_TEST(parts_that_agree_on_every_sample),
         RULES_TEST(an_odd_number_taken_out_of_a_product),
         RULES_TEST(queries_that_differ_only_in_signedness),
