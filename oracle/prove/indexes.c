@@ -55,9 +55,12 @@ static bool is_position(VvTerms *terms, VvSymFrame frame, VvRef ref, VvPosition 
     VvOpcode opcode = vv_op(frame.trace, ref)->opcode;
     bool suits = opcode == VV_INT_AND || opcode == VV_INT_RSHIFT || opcode == VV_UINT_RSHIFT ||
                  opcode == VV_INT_SELECT || vv_is_division(opcode);
-    return suits && !vv_term_is_constant(frame.values[ref].scalar) &&
-           VV_TRY(terms, as_position(terms, frame, ref, position)) &&
-           may_count(terms, position->condition ? position->condition : position->x);
+    if (!suits || vv_term_is_constant(frame.values[ref].scalar))
+        return false;
+    vv_begin_step(terms->steps);
+    bool is_one = as_position(terms, frame, ref, position);
+    vv_end_attempt(terms->steps, is_one);
+    return is_one && may_count(terms, position->condition ? position->condition : position->x);
 }
 
 static bool is_test_of_run(VvTerms *terms, VvSymFrame frame, VvRef ref, VvPosition *position) {

@@ -296,7 +296,7 @@ static VvTerm *in_runs(VvFacts *facts, VvTerm *term, VvPosition runs) {
     if (!anchor)
         return NULL;
     vv_begin_step(terms->steps);
-    uint32_t bits = vv_word_bit_length(runs.y->imm[0] - 1);
+    uint32_t bits = (uint32_t)__builtin_ctzll(runs.y->imm[0]);
     VvTerm *phase = vv_sym_wrap(terms, anchor->position.x, bits, false);
     VvTerm *carry =
         vv_sym_less(terms, vv_sym_constant(terms, ~(uint64_t)distance & vv_word_low_mask(bits)), phase, true);

@@ -4,6 +4,8 @@
 #include "vectorize/body/tables.h"
 #include "vectorize/emit/step.h"
 
+#include <assert.h>
+
 enum {
     PIECE_BITS = 4,
     MOST_KEPT_VECTORS = 8, // of a table that serves all the copies of a step; a larger one would spill
@@ -35,6 +37,7 @@ static void riffle(VvNumbering *out, VvRef *vectors, uint32_t count, uint32_t ro
 
 static VvRef as_lanes_of(VvNumbering *out, VvRef vector, uint32_t bytes) {
     VvType type = vv_number_type(out, vector);
+    assert(bytes > 0);
     if (type.lane_bytes == bytes)
         return vector;
     return vv_number_typed(out, VV_VEC_BITCAST,

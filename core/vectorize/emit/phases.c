@@ -62,7 +62,7 @@ static VvRef load_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration
                  .arg_count = 2,
                  .args = args,
                  .imm = {use->bytes, use->offset + (pace->repeats ? 0 : moved / size * use->bytes)},
-                 .descr = vv_array_descr(is_float ? 'F' : (use->is_signed ? 'S' : 'U'), use->bytes)};
+                 .descr = vv_array_descr((char)(is_float ? 'F' : (use->is_signed ? 'S' : 'U')), use->bytes)};
     if (count == 0)
         load = (VvOp){
             is_float ? VV_GC_LOAD_INDEXED_F : VV_GC_LOAD_INDEXED_I, is_float ? VV_FLOAT : VV_INT,
