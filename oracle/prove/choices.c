@@ -104,7 +104,8 @@ static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {
 // Scalar code has the source's own terms, and narrow data is no counter.
 bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping) {
     const VvOp *op = vv_op(frame.trace, ref);
-    if (!check->path->has_vectors || (check->path->iterations < 2 && !check->looks_ahead))
+    if (!(check->path->follows_counters || check->heap.rules->premises) ||
+        (check->path->iterations < 2 && !check->looks_ahead))
         return false;
     if (op->arg_count > 0 && vv_op_is_pure(op->opcode) && !vv_op_is_vector(op->opcode) &&
         vv_op(frame.trace, op->args[0])->type.kind == VV_KIND_FLOAT)

@@ -52,8 +52,15 @@ static VvPathEnd judge_path(Induction *proof, VvSourceHabits *habits) {
     if (rules->premises)
         return rules->premises->judge_path(rules->premises->context, proof->path, &habits->polls,
                                            proof->failure);
-    if (vv_check_path(proof->path, habits, proof->failure))
+    VvPath *path = proof->path;
+    if (vv_check_path(path, habits, proof->failure))
         return VV_PATH_HOLDS;
+    // Unrolled scalar code mostly keeps the source's wraps, but need not.
+    if (!path->follows_counters && path->iterations >= 2) {
+        path->follows_counters = true;
+        if (vv_check_path(path, habits, proof->failure))
+            return VV_PATH_HOLDS;
+    }
     return vv_decide_impossible(rules->decider) ? VV_PATH_DROPPED : VV_PATH_FAILS;
 }
 
@@ -108,7 +115,7 @@ static void return_to(Induction *proof, const Fork *fork) {
     VvPath *path = proof->path;
     vv_facts_undo(proof->facts, fork->mark);
     path->iterations = fork->path.iterations;
-    path->has_vectors = fork->path.has_vectors;
+    path->follows_counters = fork->path.follows_counters;
     path->heap.reads.count = fork->path.heap.reads.count;
     path->heap.stores.count = fork->path.heap.stores.count;
     path->heap.divisions.count = fork->path.heap.divisions.count;
@@ -157,7 +164,7 @@ static bool walk_ops(Induction *proof, VvSymFrame frame, uint64_t count) {
             frame.values[ref].scalar = read_ticker(proof, frame, op);
             continue;
         }
-        proof->path->has_vectors |= vv_op_is_vector(op->opcode);
+        proof->path->follows_counters |= vv_op_is_vector(op->opcode);
         proof->checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
         VvTerm *passes = vv_sym_execute(&proof->path->heap, frame, ref);
         vv_sym_follow(proof->path->heap.rules->decider, frame, ref, proof->path->iterations, true);

@@ -24,8 +24,8 @@ typedef struct VvPath {
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
     uint64_t iterations;
-    bool has_vectors;
-    uint32_t cuts_passed; // see VV_PATH_GOES_ON
+    bool follows_counters; // see vv_may_count; at first only on a path with vectors
+    uint32_t cuts_passed;  // see VV_PATH_GOES_ON
 
     // Its end: the trace that it leaves, the edge, and for an edge to a cut point that trace's witness.
     VvSymFrame frame;
