@@ -55,33 +55,34 @@ void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
     a->slots.traces.items[VV_SLOT_SKIPPED] = w.out.b.trace;
 }
 
-// The loop with one more input, which it only hands on.
-static const VvProgram *with_extra_input(VvArena *arena, const VvTrace *loop) {
+// The trace with one more input, which it only hands on.
+static VvTrace *with_extra_input(VvArena *arena, const VvTrace *trace) {
     VvBuilder b = vv_build_trace(arena, NULL);
-    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
-    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
-        if (ref == loop->input_count)
+    VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
+    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
+        if (ref == trace->input_count)
             vv_add_input(b, VV_INT);
-        renamed[ref] = vv_add_copy(b, vv_op(loop, ref), renamed);
+        renamed[ref] = vv_add_copy(b, vv_op(trace, ref), renamed);
+        VvEdge *edge = vv_op(b.trace, renamed[ref])->edge;
+        if (!edge || edge->leaves)
+            continue;
+        VvRef *args = VV_NEW(arena, VvRef, edge->arg_count + 1);
+        for (uint32_t k = 0; k <= edge->arg_count; k++)
+            args[k] = k < edge->arg_count ? edge->args[k] : trace->input_count;
+        edge->args = args;
+        edge->arg_count++;
     }
-    VvEdge *back = vv_jump_of(b.trace)->edge;
-    VvRef *args = VV_NEW(arena, VvRef, back->arg_count + 1);
-    for (VvRef input = 0; input <= back->arg_count; input++)
-        args[input] = input < back->arg_count ? back->args[input] : input;
-    back->args = args;
-    back->arg_count++;
-    VvProgram *program = VV_NEW(arena, VvProgram, 1);
-    vv_add_trace(arena, program, b.trace);
-    return program;
+    return b.trace;
 }
 
-// A long detour must be no slower than the source, although it counts. Beside branches that does not show.
+// A long detour must be no slower than the source, although it counts. Only the plain one raises flags.
 static uint32_t add_unrolled_detour(VvAssembly *a) {
-    const VvProgram *source = a->flat->source;
-    const VvLoopStudy *study =
-        source->traces.count == 1
-            ? vv_study_loop(a->arena, with_extra_input(a->arena, source->traces.items[0]))
-            : NULL;
+    if (a->flat->flagged)
+        return VV_SLOT_DETOUR;
+    VvProgram *indebted = VV_NEW(a->arena, VvProgram, 1);
+    VV_FOR_EACH (trace, a->flat->source->traces)
+        vv_add_trace(a->arena, indebted, with_extra_input(a->arena, *trace));
+    const VvLoopStudy *study = vv_study_loop(a->arena, indebted);
     uint32_t copies = study ? VV_MIN(vv_copies_for(study), DETOUR_COPIES) : 0;
     if (copies < 2)
         return VV_SLOT_DETOUR;
