@@ -55,6 +55,7 @@ void vv_take_branch(VvPathCheck *check, VvTerm *passes) {
     VvTerms *terms = check->decider->terms;
     const VvEdge *edge = vv_last_guard(check)->edge;
     bool asks_solver = check->heap.rules->asks_solver;
+    VV_HINT(terms, vv_try_to_settle_branch(check, passes));
     if (vv_holds_in_arm(check, passes, asks_solver)) {
         respell_arm(check, passes);
         return;

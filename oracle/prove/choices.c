@@ -1,5 +1,7 @@
 #include "oracle/prove/choices.h"
 
+#include "oracle/prove/arms.h"
+
 // Merging a chain of n additions into one sum takes n * n steps, so a long trace keeps its sums short.
 enum { LONG_TRACE_OPS = 4000, WIDEST_IN_A_LONG_TRACE = 16 };
 
@@ -73,12 +75,56 @@ static bool may_be_running_sum(VvTerms *terms, const VvTrace *trace, VvRef sum) 
     return false;
 }
 
+static bool was_asked_in_vain(const VvPathCheck *check) {
+    VV_FOR_EACH (guard, check->asked_in_vain)
+        if (*guard == vv_last_guard(check))
+            return true;
+    return false;
+}
+
+void vv_note_asked_in_vain(VvPathCheck *check, bool was_asked) {
+    if (!was_asked || was_asked_in_vain(check))
+        return;
+    VV_COPY_ON_PUSH(check->asked_in_vain);
+    *VV_PUSH(check->decider->terms->arena, check->asked_in_vain) = vv_last_guard(check);
+}
+
 bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes) {
     VvTerms *terms = check->decider->terms;
     const VvOp *guard = vv_last_guard(check);
-    return vv_facts_show(check->decider->facts, passes) || !vv_mentions_memory(terms, passes) ||
-           (guard->opcode == VV_GUARD_NO_OVERFLOW &&
-            may_be_running_sum(terms, check->frame.trace, guard->args[0]));
+    if (vv_facts_show(check->decider->facts, passes))
+        return true;
+    if (was_asked_in_vain(check))
+        return false;
+    if (!vv_mentions_memory(terms, passes))
+        return !vv_seems_open_among_indexes(check->decider, passes);
+    return guard->opcode == VV_GUARD_NO_OVERFLOW &&
+           may_be_running_sum(terms, check->frame.trace, guard->args[0]);
+}
+
+static bool facts_share_data_with(const VvFacts *facts, VvTerm *term) {
+    VvTerms *terms = facts->terms;
+    uint32_t mark = vv_mark_all(*vv_term_leaves(terms, term), vv_new_mark(terms));
+    vv_terms_tick(terms, facts->conditions.count);
+    VV_FOR_EACH (fact, facts->conditions)
+        VV_FOR_EACH (leaf, *vv_term_leaves(terms, *fact))
+            if ((*leaf)->kind == VV_TERM_LOAD && (*leaf)->mark == mark)
+                return true;
+    return false;
+}
+
+void vv_try_to_settle_branch(VvPathCheck *check, VvTerm *passes) {
+    const VvDecider *decider = check->decider;
+    VvTerm *fails = vv_sym_not(decider->terms, passes);
+    if (check->path->iterations < 2 || check->looks_ahead || was_asked_in_vain(check) ||
+        vv_holds_in_arm(check, passes, false) || vv_holds_in_arm(check, fails, false))
+        return;
+    if (vv_last_guard(check)->opcode == VV_GUARD_NO_OVERFLOW && vv_learn_if_near(decider, passes))
+        return;
+    bool is_settled = facts_share_data_with(decider->facts, passes) &&
+                      (vv_learn_if_near(decider, vv_whenever(decider->terms, check->heap.when, passes)) ||
+                       vv_learn_if_near(decider, vv_whenever(decider->terms, check->heap.when, fails)));
+    vv_note_asked_in_vain(check, !is_settled);
 }
 
 static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {

@@ -14,6 +14,10 @@ const VvTickerRead *vv_matching_read(const VvPathCheck *check);
 void vv_note_checked_sum(const VvPathCheck *check);
 // Whether to try to prove a guard of an arm without the arm's condition, as vector code checks an index.
 bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes);
+// For a branch that was just run. A step may have ruled one of its arms out in other words.
+void vv_try_to_settle_branch(VvPathCheck *check, VvTerm *passes);
+// For after a question about the last guard that got no answer. Later iterations of the path leave it out.
+void vv_note_asked_in_vain(VvPathCheck *check, bool was_asked);
 // Whether an operation of the source or of a witness, just run, may be part of a counter that a vector step
 // has as a plain integer. Its addresses then keep one base. Fills in `wrapping` for a wrap.
 bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping);

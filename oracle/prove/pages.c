@@ -169,6 +169,9 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
     const VvPremises *premises = coverage->source->rules->premises;
     if (premises && premises->all_readable)
         return true;
+    if (read->when && is_matched_by_source(coverage, read, ask_solver))
+        return true;
+    VvTerm *unmatched = coverage->goal;
     struct VvStretch wanted = stretch_of(read);
     VV_FOR_EACH (stretch, coverage->stretches)
         if (stretch->base == wanted.base &&
@@ -185,7 +188,8 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
     VV_FOR_EACH (past, coverage->source->rules->past_reads)
         if (!past->value && is_on_page_of(coverage, past, read))
             return true;
-    return read->when && is_matched_by_source(coverage, read, ask_solver);
+    coverage->goal = unmatched ? unmatched : coverage->goal;
+    return false;
 }
 
 bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {

@@ -163,8 +163,10 @@ VvTerm *vv_advance_source(VvPathCheck *check) {
 // Whether the guard that was just run passes in every iteration that comes to it.
 static bool is_passed(VvPathCheck *check, VvTerm *passes) {
     VvTerm *goal = vv_whenever(check->decider->terms, check->heap.when, passes);
-    bool holds_anyway = goal != passes && !vv_facts_show(check->decider->facts, goal) &&
-                        vv_may_hold_in_any_arm(check, passes) && vv_decide(check->decider, passes);
+    bool is_asked = goal != passes && !vv_facts_show(check->decider->facts, goal) &&
+                    vv_may_hold_in_any_arm(check, passes);
+    bool holds_anyway = is_asked && vv_decide(check->decider, passes);
+    vv_note_asked_in_vain(check, is_asked && !holds_anyway);
     if (!holds_anyway && !vv_decide(check->decider, goal))
         return false;
     VV_HINT(check->decider->terms, vv_note_checked_sum(check));

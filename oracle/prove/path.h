@@ -78,6 +78,7 @@ typedef struct VvPathCheck {
     const VvSymbolic *label;     // the arguments that this iteration began with
     bool *is_moving;             // for each of them: whether it was seen to change
     bool was_cut_short;
+    VV_LIST(const VvOp *) asked_in_vain; // see choices.h
 
     VvAnchors anchors; // see vv_facts_follow_counter
 } VvPathCheck;

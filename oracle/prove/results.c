@@ -106,5 +106,7 @@ bool vv_same_result_by_cases(const VvDecider *decider, bool reassociates, VvTerm
     Question q = {decider, reassociates, bits, goal};
     if (vv_sym_same_low_bits(decider->terms, a, b, bits))
         return true;
-    return when ? agree_when(&q, when, a, b, 0) : agree_by_cases(&q, a, b, 0);
+    if (when)
+        return agree_when(&q, when, a, b, 0);
+    return agree_by_cases(&q, vv_facts_simplify(decider->facts, a), vv_facts_simplify(decider->facts, b), 0);
 }

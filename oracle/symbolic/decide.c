@@ -479,6 +479,35 @@ void vv_try_to_equate(const VvDecider *decider, VvTerm *term, VvTerm *same) {
         vv_end_attempt(steps, false);
 }
 
+static bool is_near_the_facts(const VvDecider *decider, VvTerm *condition) {
+    VvTerms *terms = decider->terms;
+    VvTerm *goal = vv_facts_simplify(decider->facts, condition);
+    if (is_plain(decider, goal))
+        return true;
+    return !vv_term_is_constant(goal) &&
+           ((checks_a_sum(goal) &&
+             VV_PROVES(terms, vv_truth(goal), follows_from_magnitudes(decider, goal))) ||
+            VV_PROVES(terms, vv_truth(goal), is_a_fact_reworded(decider, goal)));
+}
+
+bool vv_learn_if_near(const VvDecider *decider, VvTerm *condition) {
+    VvSteps *steps = decider->terms->steps;
+    vv_begin_step(steps);
+    if (!is_near_the_facts(decider, condition))
+        return vv_end_attempt(steps, false);
+    vv_learn(decider->facts, condition, vv_derive(steps, vv_truth(condition), true));
+    return true;
+}
+
+bool vv_seems_open_among_indexes(const VvDecider *decider, VvTerm *condition) {
+    vv_begin_step(decider->terms->steps);
+    VvTerm *goal = vv_facts_simplify(decider->facts, condition);
+    bool is_open = !is_plain(decider, goal) && is_about_indexes(decider->terms, goal) &&
+                   (vv_term_is_constant(goal) || !follows_from_indexes(decider, goal));
+    vv_end_attempt(decider->terms->steps, false);
+    return is_open;
+}
+
 bool vv_decide_cheaply(const VvDecider *decider, VvTerm *condition) {
     if (is_plain(decider, condition))
         return true;

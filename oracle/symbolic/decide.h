@@ -29,6 +29,12 @@ bool vv_rules_impossible(const VvDecider *decider);
 // Tries to prove the two equal. If it can, `term` simplifies to `same` from now on.
 void vv_try_to_equate(const VvDecider *decider, VvTerm *term, VvTerm *same);
 
+// Learns the condition if small, abstract queries show it. For one that may well be false.
+bool vv_learn_if_near(const VvDecider *decider, VvTerm *condition);
+
+// Whether the condition is about indexes, and the facts about indexes leave it open. Proves nothing.
+bool vv_seems_open_among_indexes(const VvDecider *decider, VvTerm *condition);
+
 // How a step was found by the solver, so that its lemma can be as abstract as the query was.
 typedef struct VvAdvice {
     VvTermList opaque;
