@@ -33,7 +33,7 @@ static bool moves_dwords(const Sequence *s) {
 
 static void write_shuffle(const Sequence *s, uint32_t mask, uint8_t *entry) {
     uint32_t parts = moves_dwords(s) ? s->lane / 4 : s->lane;
-    uint8_t active[VV_MOST_COMPRESSED_LANES];
+    uint8_t active[VV_MOST_COMPRESSED_LANES] = {0};
     uint32_t count = 0;
     for (; mask; mask &= mask - 1)
         active[count++] = (uint8_t)__builtin_ctz(mask);
