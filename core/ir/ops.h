@@ -188,6 +188,7 @@
     X(VEC_UINT_SUB_SAT,    "vec_uint_sub_sat",            'v', "vv",  0,                                 3) \
     X(VEC_INT_MUL_HIGH,    "vec_int_mul_high",            'v', "vv",  COMMUTES,                          2) \
     X(VEC_UINT_MUL_HIGH,   "vec_uint_mul_high",           'v', "vv",  COMMUTES,                          2) \
+    X(VEC_INT_MUL_ROUND,   "vec_int_mul_round",           'v', "vv",  COMMUTES,                          2) \
     X(VEC_INT_MUL_HALVES,  "vec_int_mul_halves",          'v', "vv",  COMMUTES,                          8) \
     X(VEC_UINT_MUL_HALVES, "vec_uint_mul_halves",         'v', "vv",  COMMUTES,                          8) \
     X(VEC_INT_EQ,          "vec_int_eq",                  'v', "vv",  COMMUTES|GIVES_MASK,               15) \
@@ -228,6 +229,7 @@
     X(VEC_INT_NARROW_SAT,  "vec_int_narrow_sat",  'v', "vv", 0,        6) \
     X(VEC_UINT_NARROW_SAT, "vec_uint_narrow_sat", 'v', "vv", 0,        6) \
     X(VEC_INT_DOT_PAIRS,   "vec_int_dot_pairs",   'v', "vv", COMMUTES, 2) \
+    X(VEC_INT_DOT_BYTES,   "vec_int_dot_bytes",   'v', "vv", 0,        1) \
     X(VEC_UINT_SAD,        "vec_uint_sad",        'v', "vv", COMMUTES, 1) \
     X(VEC_LOOKUP,          "vec_lookup",          'v', "vv", 0,        1)
 

@@ -196,6 +196,7 @@ uint32_t vv_regrouped_lane_size(VvOpcode opcode, uint32_t operand_size) {
     case VV_VEC_INT_NARROW_SAT:
     case VV_VEC_UINT_NARROW_SAT: return operand_size / 2;
     case VV_VEC_INT_DOT_PAIRS: return 4;
+    case VV_VEC_INT_DOT_BYTES: return 2;
     case VV_VEC_UINT_SAD: return 8;
     case VV_VEC_LOOKUP: return 1;
     }

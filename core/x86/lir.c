@@ -185,7 +185,7 @@ static bool commutes(ZydisMnemonic mnemonic) {
     case X86(PMINSB): case X86(PMINSW): case X86(PMINSD): case X86(PMINUB): case X86(PMINUW): case X86(PMINUD):
     case X86(PMAXSB): case X86(PMAXSW): case X86(PMAXSD): case X86(PMAXUB): case X86(PMAXUW): case X86(PMAXUD):
     case X86(PCMPEQB): case X86(PCMPEQW): case X86(PCMPEQD): case X86(PCMPEQQ):
-    case X86(PAVGB): case X86(PAVGW): case X86(PMADDWD): case X86(PSADBW): return true;
+    case X86(PAVGB): case X86(PAVGW): case X86(PMULHRSW): case X86(PMADDWD): case X86(PSADBW): return true;
     default: return false;
     }
     // clang-format on

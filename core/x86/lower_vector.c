@@ -349,6 +349,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_UINT_SUB_SAT: return by_lane_size(s, a, b, X86(PSUBUSB), X86(PSUBUSW), 0, 0);
     case VV_VEC_INT_MUL_HIGH: return apply(s, X86(PMULHW), a, b);
     case VV_VEC_UINT_MUL_HIGH: return apply(s, X86(PMULHUW), a, b);
+    case VV_VEC_INT_MUL_ROUND: return apply(s, X86(PMULHRSW), a, b);
     case VV_VEC_INT_MUL_HALVES: return apply(s, X86(PMULDQ), a, b);
     case VV_VEC_UINT_MUL_HALVES: return apply(s, X86(PMULUDQ), a, b);
     case VV_VEC_INT_EQ: return equal(s, a, b);
@@ -385,6 +386,7 @@ static Value *lower_regroup(Shape s, VvOpcode opcode, Value *a, Value *b) {
     case VV_VEC_INT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKSSWB), X86(PACKSSDW), 0);
     case VV_VEC_UINT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKUSWB), X86(PACKUSDW), 0);
     case VV_VEC_INT_DOT_PAIRS: return apply(s, X86(PMADDWD), a, b);
+    case VV_VEC_INT_DOT_BYTES: return apply(s, X86(PMADDUBSW), a, b);
     case VV_VEC_UINT_SAD: return apply(s, X86(PSADBW), a, b);
     case VV_VEC_LOOKUP: return apply(s, X86(PSHUFB), b, a);
     }

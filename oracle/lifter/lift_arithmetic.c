@@ -30,8 +30,8 @@ static void apply(const Work *w, VvOpcode opcode, uint32_t size, const VvByte *a
     uint32_t result_lane = w->lane;
     if (opcode == VV_VEC_INT_NARROW_SAT || opcode == VV_VEC_UINT_NARROW_SAT)
         result_lane /= 2;
-    else if (opcode == VV_VEC_UINT_SAD || opcode == VV_VEC_INT_DOT_PAIRS)
-        result_lane = opcode == VV_VEC_UINT_SAD ? 8 : 4;
+    else if (vv_op_class(opcode) == VV_CLASS_REGROUP)
+        result_lane = opcode == VV_VEC_UINT_SAD ? 8 : 2 * w->lane;
     bool is_unary = strlen(vv_op_table[opcode].operands) == 1;
     VvType types[] = {vv_lanes_in(size, w->lane), vv_lanes_in(size, w->lane)};
     VvSymbolic operands[] = {{.bytes = is_unary ? b : a}, {.bytes = b}};

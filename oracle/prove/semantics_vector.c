@@ -236,6 +236,9 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
         return vv_sym_shift_by(terms, VV_TERM_ASHR, exact(call, k, vv_sym_times, true), bits);
     case VV_VEC_UINT_MUL_HIGH:
         return vv_sym_shift_by(terms, VV_TERM_ASHR, exact(call, k, vv_sym_times, false), bits);
+    case VV_VEC_INT_MUL_ROUND:
+        return vv_sym_shift_by(terms, VV_TERM_ASHR,
+                               vv_sym_affine(terms, exact(call, k, vv_sym_times, true), 1, 1 << 14), 15);
     case VV_VEC_INT_MUL_HALVES: return product_of_halves(call, k, true);
     case VV_VEC_UINT_MUL_HALVES: return product_of_halves(call, k, false);
     case VV_VEC_FLOAT_ADD: return on_doubles(call, k, VV_FP_ADD, false);
@@ -280,7 +283,7 @@ static VvTerm *sum_of_group(const Call *call, uint32_t k, uint32_t size, bool mu
     static const uint64_t ones[] = {1, 1, 1, 1, 1, 1, 1, 1};
     VvTerm *parts[VV_COUNT(ones)];
     for (uint32_t j = 0; j < size; j++) {
-        VvTerm *x = extended(call, 0, k * size + j, multiplies);
+        VvTerm *x = extended(call, 0, k * size + j, call->op->opcode == VV_VEC_INT_DOT_PAIRS);
         VvTerm *y = extended(call, 1, k * size + j, multiplies);
         parts[j] = multiplies ? vv_sym_times(call->terms, x, y)
                               : vv_sym_abs(call->terms, vv_sym_minus(call->terms, x, y));
@@ -317,6 +320,7 @@ static VvTerm *regrouped(const Call *call, uint32_t k) {
     case VV_VEC_INT_NARROW_SAT: return narrowed(call, k, true);
     case VV_VEC_UINT_NARROW_SAT: return narrowed(call, k, false);
     case VV_VEC_INT_DOT_PAIRS: return sum_of_group(call, k, 2, true);
+    case VV_VEC_INT_DOT_BYTES: return clamp(call->terms, sum_of_group(call, k, 2, true), 16, true);
     case VV_VEC_UINT_SAD: return sum_of_group(call, k, 8, false);
     case VV_VEC_LOOKUP: return looked_up(call, k);
     }

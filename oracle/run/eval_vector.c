@@ -98,6 +98,7 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_UINT_SUB_SAT: return clamp_unsigned((int64_t)(x - y), size);
     case VV_VEC_INT_MUL_HIGH: return (uint64_t)(a * b) >> (8 * size);
     case VV_VEC_UINT_MUL_HIGH: return (x * y) >> (8 * size);
+    case VV_VEC_INT_MUL_ROUND: return (uint64_t)(a * b + 0x4000) >> 15;
     case VV_VEC_INT_MUL_HALVES: return (uint64_t)(vv_sign_extend(x, 4) * vv_sign_extend(y, 4));
     case VV_VEC_UINT_MUL_HALVES: return (x & UINT32_MAX) * (y & UINT32_MAX);
     case VV_VEC_INT_EQ: return mask_of(x == y);
@@ -166,6 +167,10 @@ static uint64_t regrouped_lane(const Operands *in, uint32_t lane) {
         for (uint32_t k = 2 * lane; k < 2 * lane + 2; k++)
             sum += signed_lane(in, 0, k) * signed_lane(in, 1, k);
         break;
+    case VV_VEC_INT_DOT_BYTES:
+        for (uint32_t k = 2 * lane; k < 2 * lane + 2; k++)
+            sum += (int64_t)operand_lane(in, 0, k) * signed_lane(in, 1, k);
+        return clamp_signed(sum, 2);
     case VV_VEC_UINT_SAD:
         for (uint32_t k = 8 * lane; k < 8 * lane + 8; k++)
             sum += abs(in->copy[0].value.bytes[k] - in->copy[1].value.bytes[k]);
