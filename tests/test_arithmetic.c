@@ -120,7 +120,7 @@ static void each_way_to_divide_in_lanes_is_proved(void **state) {
     } rows[] = {
         {"U 1", "int_mod(i6, 10)", VV_VEC_UINT_MUL_HIGH},
         {"S 8", "int_floordiv(i6, -8)", VV_VEC_INT_RSHIFT},
-        {"S 2", "int_mod(i6, 7)", VV_VEC_FLOAT_DIV},
+        {"S 2", "int_mod(i6, 7)", VV_VEC_INT_MUL_HIGH},
         {"U 4", "uint_floordiv(i6, i6)", VV_VEC_FLOAT_DIV},
         {"S 8", "int_mod(i6, i3)", VV_VEC_FLOAT_DIV},
         {"S 4", "int_floordiv(i0, i3)", VV_VEC_FLOAT_DIV},

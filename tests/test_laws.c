@@ -205,6 +205,57 @@ static void whole_numbers_on_one_side_of_a_bound_compare_alike(void **state) {
     assert_null(cited_law());
 }
 
+// Often whole, or a power of two, or beside one of those; of any sign and exponent.
+static uint64_t some_double(VvRandom *random) {
+    uint64_t exponents[] = {0,    1,         2044,      2045,      2046,
+                            2047, 1023 + 50, 1023 + 51, 1023 + 52, vv_random_below(random, 2048)};
+    uint64_t fractions[] = {0, 0, 1, vv_word_low_mask(52), vv_random(random) >> 12};
+    uint64_t sign = vv_random(random) & VV_SIGN_BIT;
+    uint64_t exponent = VV_PICK(random, exponents);
+    return sign | exponent << 52 | VV_PICK(random, fractions);
+}
+
+static void the_laws_of_narrow_lanes_need_their_conditions(void **state) {
+    (void)state;
+    static const VvFloatLaw laws[] = {VV_LAW_MINUS_ZERO, VV_LAW_SMALL_SINGLE, VV_LAW_RECIPROCAL,
+                                      VV_LAW_TRUNCATION, VV_LAW_SUM_COMMUTES, VV_LAW_PRODUCT_COMMUTES};
+    VvRandom random = seeded();
+    for (uint32_t k = 0; k < VV_COUNT(laws); k++) {
+        uint32_t differing = 0;
+        for (uint32_t round = 0; round < rounds(5000); round++) {
+            uint64_t x =
+                laws[k] == VV_LAW_SMALL_SINGLE ? (uint64_t)some_whole_number(&random) : some_double(&random);
+            VvArena scratch = {0};
+            VvSteps own = {.arena = &scratch};
+            vv_begin_step(&own);
+            vv_cite_law(&own, laws[k], vv_raw_constant(&own, x), vv_raw_constant(&own, some_double(&random)));
+            VvClaim claim = own.citations.items[0]->claim;
+            assert_int_equal(evaluated(claim.left), evaluated(claim.right));
+            differing += evaluated(claim.left->args[1]) != evaluated(claim.left->args[2]);
+            vv_arena_release(&scratch);
+        }
+        assert_true(differing > 0);
+    }
+}
+
+static void less_is_transitive(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t differing = 0;
+    for (uint32_t round = 0; round < rounds(2000); round++) {
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch};
+        VvTerm *three[3];
+        for (uint32_t k = 0; k < 3; k++)
+            three[k] = vv_raw_constant(&own, some_double(&random));
+        vv_begin_step(&own);
+        vv_cite_transitivity(&own, three[0], three[1], three[2]);
+        differing += needs_its_condition(&own);
+        vv_arena_release(&scratch);
+    }
+    assert_true(differing > 0);
+}
+
 static VvStep *folding_of(VvTerm *term) {
     vv_begin_step(steps);
     vv_cite_folding(steps, term);
@@ -303,6 +354,8 @@ int main(void) {
         KERNEL_TEST(small_whole_numbers_are_exact_as_doubles),
         KERNEL_TEST(whole_numbers_on_one_side_of_a_bound_compare_alike),
         KERNEL_TEST(a_number_in_the_same_lap_has_the_same_quotient),
+        KERNEL_TEST(the_laws_of_narrow_lanes_need_their_conditions),
+        KERNEL_TEST(less_is_transitive),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
         KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),

@@ -89,6 +89,16 @@ static VvRange quotient_range(bool is_signed, VvRange x, VvRange y) {
     return vv_range_union(only(x.low / y.low), only(x.high / y.low));
 }
 
+// A constant factor counts as unsigned.
+static VvRange high_product_range(VvRange x, VvRange y) {
+    if (x.low < 0 && y.low >= 0)
+        return high_product_range(y, x);
+    if (x.low < 0 || (y.low < 0 && y.low != y.high))
+        return VV_ANY_VALUE;
+    return (VvRange){(int64_t)((Wide)x.low * (uint64_t)y.low >> 64),
+                     (int64_t)((Wide)x.high * (uint64_t)y.high >> 64)};
+}
+
 VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     if (op->opcode == VV_CONST && op->type.kind != VV_KIND_FLOAT)
         return only(op->imm[0]);
@@ -109,6 +119,7 @@ VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     case VV_INT_SIGNEXT: return vv_range_fits(x, bytes, true) ? x : vv_range_of_type(bytes, true);
     case VV_INT_FLOORDIV:
     case VV_UINT_FLOORDIV: return quotient_range(op->opcode == VV_INT_FLOORDIV, x, operands[1]);
+    case VV_UINT_MUL_HIGH: return high_product_range(x, operands[1]);
     case VV_INT_POPCOUNT: case VV_INT_CLZ: case VV_INT_CTZ: return (VvRange){0, 64};
     case VV_INT_SELECT: return vv_range_union(operands[1], operands[2]);
     case VV_FLOAT_TO_SINGLE: return vv_range_of_type(4, false);
@@ -117,7 +128,7 @@ VvRange vv_range_of_op(const VvOp *op, const VvRange *operands) {
     case VV_FLOAT_LT: case VV_FLOAT_LE: case VV_FLOAT_GT: case VV_FLOAT_GE: case VV_FLOAT_EQ: case VV_FLOAT_NE:
         return (VvRange){0, 1};
     // Any value is a right answer for these, and for every operation outside the family.
-    case VV_UINT_MUL_HIGH: case VV_INT_FORCE_GE_ZERO: case VV_SAME_AS_I: case VV_SAME_AS_F: case VV_SAME_AS_R:
+    case VV_INT_FORCE_GE_ZERO: case VV_SAME_AS_I: case VV_SAME_AS_F: case VV_SAME_AS_R:
     case VV_FLOAT_ADD: case VV_FLOAT_SUB: case VV_FLOAT_MUL: case VV_FLOAT_DIV:
     case VV_INT_MOD: case VV_FLOAT_FLOOR: case VV_FLOAT_CEIL: case VV_FLOAT_TRUNC: case VV_FLOAT_RINT:
     case VV_FLOAT_NEG: case VV_FLOAT_ABS: case VV_FLOAT_SQRT: case VV_FLOAT_SELECT:

@@ -36,6 +36,7 @@ static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     [VV_VEC_INT_MUL]           = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
     [VV_VEC_INT_MUL_HIGH]      = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
     [VV_VEC_UINT_MUL_HIGH]     = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
+    [VV_VEC_INT_MUL_ROUND]     = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
     [VV_VEC_INT_MUL_HALVES]    = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
     [VV_VEC_UINT_MUL_HALVES]   = {VV_PORT_FLOAT_MULTIPLY,  3,   6},
     [VV_VEC_INT_LSHIFT]        = {VV_PORT_SHUFFLE,         1,   6},

@@ -52,7 +52,7 @@ static VvCharge vector_cost(const Ins *ins) {
         return is_wide ? on(VV_PORT_FLOAT_ADD, 6, WHOLE, 2) : on(VV_PORT_FLOAT_ADD, 3, HALF, 1);
     case X86(MULSD): case X86(MULSS): case X86(MULPD): case X86(MULPS):
     case X86(PMULLW): case X86(PMULHW): case X86(PMULHUW): case X86(PMULDQ): case X86(PMULUDQ):
-    case X86(PMADDWD): case X86(PMADDUBSW): case X86(PSADBW):
+    case X86(PMULHRSW): case X86(PMADDWD): case X86(PMADDUBSW): case X86(PSADBW):
         return on(VV_PORT_FLOAT_MULTIPLY, 3, HALF, 1);
     case X86(PMULLD): return on(VV_PORT_FLOAT_MULTIPLY, 4, WHOLE, 1);
     case X86(DIVSS): case X86(DIVPS): return on(VV_PORT_DIVIDE, 10, 3 * WHOLE, 1);

@@ -13,7 +13,7 @@
  *   - A division by a constant is a product and shifts. Without `popcnt`, bits are counted in a vector
  *     register.
  *   - Shuffles, packs, unpacks and narrowing are matched as patterns of bytes, whatever the lane size.
- *   - Float operands are never swapped, since the first NaN wins. */
+ *   - Float operands are swapped only beside a constant that is no NaN, since the first NaN wins. */
 #ifndef VV_X86_LOWER_H
 #define VV_X86_LOWER_H
 

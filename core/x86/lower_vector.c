@@ -103,8 +103,22 @@ static bool are_upper_halves(const Value *value) {
     return is_defined_by(value, X86(PSHUFD)) && value->definition->immediate == UPPER_HALVES;
 }
 
-// Overflow checks test many signs at once. One comparison does for all of them.
+// Whether both are that instruction on some vector and one and the same constant.
+static bool share_constant(const Value *a, const Value *b, ZydisMnemonic mnemonic) {
+    return is_defined_by(a, mnemonic) && is_defined_by(b, mnemonic) && vv_lir_known(a->definition->in[B]) &&
+           a->definition->in[B] == b->definition->in[B];
+}
+
+/* Checks test many registers at once: their signs for an overflow, their upper bits for a range, or for the
+ * smallest integer, which a failed conversion gives. One test does for all of them. */
 static Value *bitwise_or(Shape s, Value *a, Value *b) {
+    if (share_constant(a, b, X86(PAND)))
+        return apply(s, X86(PAND), apply(s, X86(POR), a->definition->in[A], b->definition->in[A]),
+                     a->definition->in[B]);
+    if (share_constant(a, b, X86(PCMPEQD)) && a->definition->in[B] == splat(s, 4, (uint32_t)INT32_MIN)) {
+        Value *least = apply(s, X86(PMINSD), a->definition->in[A], b->definition->in[A]);
+        return as_mask(apply(s, X86(PCMPEQD), least, a->definition->in[B]), 4);
+    }
     Value *first = NULL;
     Value *second = NULL;
     s.lane = is_sign_mask(a, &first);
@@ -214,6 +228,9 @@ static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t
         return shift_bytes_by_constant(s, opcode, value, count);
     if (opcode != VV_VEC_INT_RSHIFT)
         return shift_by(s, instruction_for(s, opcode), value, count);
+    // More ports compare than shift.
+    if (s.lane < 8 && count == top && has(s.lir, VEX_FORMS))
+        return greater(s, splat(s, 1, 0), value);
     if (s.lane < 8)
         return as_mask(shift_by(s, instruction_for(s, opcode), value, count), count == top ? s.lane : 0);
     if (count == top)
@@ -284,11 +301,29 @@ static Value *shift_by_vector(Shape s, VvOpcode opcode, Value *value, Value *cou
     return flip_negative64(s, apply(s, X86(VPSRLVQ), flip_negative64(s, value, value), counts), value);
 }
 
+// By the sum or the difference of two powers of two. NULL for any other factor.
+static Value *multiply_by_shifts(Shape s, Value *value, uint64_t factor) {
+    uint64_t low = factor & -factor;
+    bool subtracts = __builtin_popcountll(factor) > 2;
+    uint64_t high = subtracts ? factor + low : factor - low;
+    if (__builtin_popcountll(high) != 1)
+        return NULL;
+    Value *larger = shift_by_constant(s, VV_VEC_INT_LSHIFT, value, (uint32_t)__builtin_ctzll(high));
+    Value *smaller = shift_by_constant(s, VV_VEC_INT_LSHIFT, value, (uint32_t)__builtin_ctzll(low));
+    if (subtracts)
+        return apply(s, s.lane == 1 ? X86(PSUBB) : X86(PSUBQ), larger, smaller);
+    return apply(s, instruction_for(s, VV_VEC_INT_ADD), larger, smaller);
+}
+
 static Value *multiply(Shape s, Value *a, Value *b) {
     const Bits *known = vv_lir_known(b);
     uint64_t factor = known ? known->words[0] & (UINT64_MAX >> (64 - 8 * s.lane)) : 0;
-    if (factor && (factor & (factor - 1)) == 0 && b == splat(s, s.lane, factor))
+    factor = factor && b == splat(s, s.lane, factor) ? factor : 0;
+    if (factor && (factor & (factor - 1)) == 0)
         return shift_by_constant(s, VV_VEC_INT_LSHIFT, a, (uint32_t)__builtin_ctzll(factor));
+    Value *shifted = factor && (s.lane == 1 || s.lane == 8) ? multiply_by_shifts(s, a, factor) : NULL;
+    if (shifted)
+        return shifted;
     if (s.lane == 1)
         return multiply8(s, a, b);
     if (s.lane == 8)
@@ -320,6 +355,26 @@ static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int 
     ZydisMnemonic mnemonic = (ZydisMnemonic)(int[]){of_1, of_2, of_4, of_8}[lane_rank(s.lane)];
     assert(mnemonic);
     return apply(s, mnemonic, a, b);
+}
+
+static bool is_no_nan(Shape s, const Value *value) {
+    const Bits *known = vv_lir_known(value);
+    uint64_t infinity = s.lane == 4 ? 0x7F800000 : UINT64_C(0x7FF0000000000000);
+    for (uint32_t at = 0; known && at < s.size; at += s.lane) {
+        uint64_t lane = known->words[at / WORD_BYTES] >> 8 * (at % WORD_BYTES);
+        if ((lane & (UINT64_MAX >> (65 - 8 * s.lane))) > infinity)
+            return false;
+    }
+    return known != NULL;
+}
+
+// The first of two NaNs wins. Beside a number the order is free, and the other operand can come from memory.
+static Value *add_or_multiply(Shape s, Value *a, Value *b, ZydisMnemonic of_4, ZydisMnemonic of_8) {
+    bool swaps = is_no_nan(s, a);
+    Ins ins = vv_lir_packed_form(s.lir, s.lane == 4 ? of_4 : of_8, s.size, swaps ? b : a, swaps ? a : b,
+                                 NO_IMMEDIATE);
+    ins.flags |= swaps || is_no_nan(s, b) ? COMMUTES : 0;
+    return vv_lir_compute(s.lir, VV_BANK_VECTOR, &ins);
 }
 
 static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value *c) {
@@ -357,9 +412,9 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_INT_GT: return greater(s, a, b);
     case VV_VEC_INT_IS_TRUE: return a->mask_bytes >= s.lane ? a : inverted(s, equal(s, a, splat(s, 1, 0)));
     case VV_VEC_SELECT: return select_lanes(s, a, b, c);
-    case VV_VEC_FLOAT_ADD: return by_lane_size(s, a, b, 0, 0, X86(ADDPS), X86(ADDPD));
+    case VV_VEC_FLOAT_ADD: return add_or_multiply(s, a, b, X86(ADDPS), X86(ADDPD));
     case VV_VEC_FLOAT_SUB: return by_lane_size(s, a, b, 0, 0, X86(SUBPS), X86(SUBPD));
-    case VV_VEC_FLOAT_MUL: return by_lane_size(s, a, b, 0, 0, X86(MULPS), X86(MULPD));
+    case VV_VEC_FLOAT_MUL: return add_or_multiply(s, a, b, X86(MULPS), X86(MULPD));
     case VV_VEC_FLOAT_DIV: return by_lane_size(s, a, b, 0, 0, X86(DIVPS), X86(DIVPD));
     case VV_VEC_FLOAT_NEG: return apply(s, X86(XORPS), a, splat(s, s.lane, sign_bit));
     case VV_VEC_FLOAT_ABS: return apply(s, X86(ANDPS), a, splat(s, s.lane, ~sign_bit));

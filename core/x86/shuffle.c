@@ -179,6 +179,9 @@ static Value *blend(Lir *lir, const Shuffle *s, Value *a, Value *b) {
     Bits mask = {0};
     for (uint32_t k = 0; k < s->size; k++)
         mask.bytes[k] = s->from[k] >= SECOND ? 0xFF : 0;
+    if (vv_lir_is_filled(b, 0xFF))
+        return apply(lir, s, X86(POR), a, vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &mask, false),
+                     NO_IMMEDIATE);
     return vv_lir_blend(lir, s->size, 1, vv_lir_constant(lir, VV_BANK_VECTOR, s->size, &mask, false), b, a);
 }
 

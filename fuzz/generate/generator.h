@@ -155,6 +155,10 @@ VvRef vv_gen_idiom(Generator *g, uint32_t bytes);
 // An operation on an item that is moved to the edge of a narrow type, and moved back afterwards.
 VvRef vv_gen_range_edge(Generator *g);
 
+// signals.c
+// Loads the channels of a pixel or of a frame of sound, and stores those of another.
+void vv_gen_signal(Generator *g);
+
 // lists.c
 void vv_gen_append(Generator *g);
 void vv_gen_zip(Generator *g);

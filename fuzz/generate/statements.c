@@ -226,6 +226,7 @@ void vv_gen_statement(Generator *g) {
                  {vv_gen_class_guard, 1},
                  {exit_with_old_item, 2},
                  {vv_gen_store_pair, 3},
+                 {vv_gen_signal, 4},
                  {vv_gen_late_address, 1},
                  {vv_gen_append, 2},
                  {vv_gen_zip, 1},

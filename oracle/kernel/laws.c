@@ -107,6 +107,40 @@ static VvClaim divides_as_doubles(VvSteps *steps, VvTerm *x, VvTerm *y) {
     return if_small(steps, x, y, on_floats(steps, VV_FP_TO_INT, ratio, NULL), quotient(steps, x, y, true));
 }
 
+static VvClaim fits_a_single(VvSteps *steps, VvTerm *x) {
+    VvTerm *exact = as_whole(steps, x);
+    VvTerm *made = on_floats(steps, VV_FP_FROM_SINGLE, on_floats(steps, VV_FP_TO_SINGLE, exact, NULL), NULL);
+    VvTerm *fits = vv_raw_in(steps, x, vv_interval_of_bits(VV_SINGLE_WHOLE_BITS, true));
+    return vv_equality(vv_raw_select(steps, fits, made, exact), exact);
+}
+
+// Both operations round the same real number.
+static VvClaim divides_by_a_product(VvSteps *steps, VvTerm *x, VvTerm *y) {
+    VvTerm *has_no_fraction = vv_raw_in(steps, vv_raw_wrap(steps, y, 52), (VvInterval){0, 0});
+    VvTerm *is_normal = vv_raw_in(steps, vv_raw_wrap(steps, y, 63), (VvInterval){1, VV_TOP_POWER - 2});
+    VvTerm *exact = on_floats(steps, VV_FP_DIV, x, y);
+    VvTerm *made = on_floats(steps, VV_FP_MUL, x, vv_raw_affine(steps, y, UINT64_MAX, VV_TOP_POWER));
+    return vv_equality(
+        vv_raw_select(steps, vv_raw_pair(steps, VV_TERM_AND, has_no_fraction, is_normal), made, exact),
+        exact);
+}
+
+// A sum of whole numbers is exact below 2^53, so one that is rounded into this range was in it.
+static VvClaim truncates_by_bits(VvSteps *steps, VvTerm *x) {
+    VvTerm *sum = on_floats(steps, VV_FP_ADD, on_floats(steps, VV_FP_TRUNC, x, NULL),
+                            vv_raw_constant(steps, VV_MIDDLE));
+    VvTerm *fits = vv_raw_in(steps, sum, (VvInterval){VV_LOW_START, vv_word_low_mask(VV_WHOLE_BITS)});
+    VvTerm *exact = on_floats(steps, VV_FP_TO_INT, x, NULL);
+    return vv_equality(vv_raw_select(steps, fits, vv_raw_affine(steps, sum, 1, 0 - VV_MIDDLE), exact), exact);
+}
+
+// The order matters only for which of two NaNs is handed on.
+static VvClaim commutes(VvSteps *steps, VvFloatOp op, VvTerm *x, VvTerm *y) {
+    VvTerm *is_number = vv_raw_in(steps, vv_raw_wrap(steps, y, 63), (VvInterval){0, infinity});
+    VvTerm *exact = on_floats(steps, op, x, y);
+    return vv_equality(vv_raw_select(steps, is_number, on_floats(steps, op, y, x), exact), exact);
+}
+
 // Gives an empty claim if this proof may not use the law.
 static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     VvTerm *widened = on_floats(steps, VV_FP_FROM_SINGLE, x, NULL);
@@ -142,6 +176,20 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_ROUND_TRIP: return if_small(steps, x, x, on_floats(steps, VV_FP_TO_INT, converted, NULL), x);
     case VV_LAW_WHOLE_IS_NO_NAN:
         return vv_equality(on_floats(steps, VV_FP_EQ, converted, converted), vv_raw_constant(steps, 1));
+    case VV_LAW_MINUS_ZERO:
+        made = on_floats(steps, VV_FP_SUB, x, vv_raw_constant(steps, 0));
+        return vv_equality(vv_raw_select(steps, is_signalling(steps, x), x, made), x);
+    case VV_LAW_NEGATED_SINGLE:
+        made = on_floats(steps, VV_FP_FROM_SINGLE, flipped(steps, x, UINT64_C(1) << 31), NULL);
+        return vv_equality(made, flipped(steps, widened, VV_SIGN_BIT));
+    case VV_LAW_ABSOLUTE_SINGLE:
+        made = on_floats(steps, VV_FP_FROM_SINGLE, vv_raw_wrap(steps, x, 31), NULL);
+        return vv_equality(made, vv_raw_wrap(steps, widened, 63));
+    case VV_LAW_SMALL_SINGLE: return fits_a_single(steps, x);
+    case VV_LAW_RECIPROCAL: return divides_by_a_product(steps, x, y);
+    case VV_LAW_TRUNCATION: return truncates_by_bits(steps, x);
+    case VV_LAW_SUM_COMMUTES: return commutes(steps, VV_FP_ADD, x, y);
+    case VV_LAW_PRODUCT_COMMUTES: return commutes(steps, VV_FP_MUL, x, y);
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
         return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};
@@ -153,6 +201,17 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     VvClaim claim = vv_is_recording(steps) ? instance(steps, law, x, y) : (VvClaim){0};
     if (claim.left)
         vv_cite(steps, vv_axiom(steps, claim));
+}
+
+void vv_cite_transitivity(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c) {
+    if (!vv_is_recording(steps))
+        return;
+    VvTerm *both =
+        vv_raw_pair(steps, VV_TERM_AND, on_floats(steps, VV_FP_LT, a, b), on_floats(steps, VV_FP_LT, b, c));
+    VvTerm *holds = vv_raw_constant(steps, 1);
+    vv_cite(steps,
+            vv_axiom(steps, vv_equality(vv_raw_select(steps, both, on_floats(steps, VV_FP_LT, a, c), holds),
+                                        holds)));
 }
 
 static VvTerm *both_less(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c, VvTerm *d) {

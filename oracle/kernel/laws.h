@@ -12,7 +12,10 @@
 #define VV_HIGH_START UINT64_C(0x4530000080000000)  // 2^84 + 2^63
 #define VV_BOTH_STARTS UINT64_C(0x4530000080100000) // the sum of those two
 
-enum { VV_WHOLE_BITS = 52 }; // with the sign
+#define VV_TOP_POWER                                                                                         \
+    UINT64_C(0x7FE0000000000000) // 2^1023. Less the bits of a power of two, it is its reciprocal
+
+enum { VV_WHOLE_BITS = 52, VV_SINGLE_WHOLE_BITS = 25 }; // with the sign
 
 // Each holds of any words, since it carries its own side condition.
 typedef enum VvFloatLaw {
@@ -28,6 +31,14 @@ typedef enum VvFloatLaw {
     VV_LAW_WHOLE_DIFFERENCE, // and subtract
     VV_LAW_ROUND_TRIP,       // x comes back from a double, if it has 52 bits
     VV_LAW_WHOLE_IS_NO_NAN,  // x, as a double, equals itself
+    VV_LAW_MINUS_ZERO,       // x - 0.0 is x, unless that is a signalling NaN
+    VV_LAW_NEGATED_SINGLE,   // the float32 x may be negated before it is widened or after
+    VV_LAW_ABSOLUTE_SINGLE,  // and likewise lose its sign
+    VV_LAW_SMALL_SINGLE,     // x, as a double, comes back unchanged from a float32, if it has 25 bits
+    VV_LAW_RECIPROCAL,       // x / y is x * (1 / y), if y is a power of two and that is a normal double too
+    VV_LAW_TRUNCATION,       // the double x is truncated by way of VV_MIDDLE, if the sum keeps its exponent
+    VV_LAW_SUM_COMMUTES,     // x + y is y + x, if y is no NaN
+    VV_LAW_PRODUCT_COMMUTES, // and likewise x * y
     VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
     VV_LAW_DIFFERENCE,       // under `any-nan`, x - y is x + (-y)
 } VvFloatLaw;
@@ -39,6 +50,8 @@ void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, 
 // Cites that y / divisor is the quotient q of x, if none of the three is negative and y - q * divisor is a
 // remainder. For an x of NULL, q is 0.
 void vv_cite_same_quotient(VvSteps *steps, VvTerm *x, VvTerm *y, VvTerm *divisor);
+// Cites that a < b and b < c give a < c.
+void vv_cite_transitivity(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.
 void vv_cite_reordering(VvSteps *steps, VvTerm *a, VvTerm *b);
 // What the processor gives for a float operation on constants. False for any other term, and where the result

@@ -147,6 +147,19 @@ static VvTerm *whole_sum(VvFacts *facts, const VvTerm *sum, uint32_t side) {
     return as_double(terms, (adds ? vv_sym_plus : vv_sym_minus)(terms, wholes[0], wholes[1]));
 }
 
+VvTerm *vv_as_truncation(VvFacts *facts, VvTerm *sum) {
+    VvTerms *terms = facts->terms;
+    bool adds = sum->kind == VV_TERM_FLOAT && sum->imm[0] == VV_FP_ADD;
+    VvTerm *whole = adds ? sum->args[vv_term_is_constant(sum->args[0])] : NULL;
+    VvInterval checked = {VV_LOW_START, vv_word_low_mask(VV_WHOLE_BITS)};
+    if (!adds || whole->kind != VV_TERM_FLOAT || whole->imm[0] != VV_FP_TRUNC ||
+        sum != vv_sym_float2(terms, VV_FP_ADD, whole, vv_sym_constant(terms, VV_MIDDLE)) ||
+        !vv_interval_within(vv_range_at(facts, sum, 0), checked))
+        return NULL;
+    vv_cite_law(terms->steps, VV_LAW_TRUNCATION, whole->args[0], NULL);
+    return vv_sym_affine(terms, vv_sym_float1(terms, VV_FP_TO_INT, whole->args[0]), 1, VV_MIDDLE);
+}
+
 static VvTerm *truncated(VvFacts *facts, VvTerm *x) {
     VvTerm *whole = x->kind == VV_TERM_UNKNOWN ? NULL : count_behind(facts, x);
     if (whole)

@@ -24,5 +24,8 @@ static inline bool vv_is_count_of_double(const VvTerm *term) {
 VvTerm *vv_rules_follow_counter(VvFacts *facts, VvTerm *term, VvWrapping wrapping, VvAnchors *anchors);
 // A float operation on a counter, as one on its integer or on its first value. Else the term itself.
 VvTerm *vv_with_whole_numbers(VvFacts *facts, VvTerm *term);
+// Vector code truncates a double by adding VV_MIDDLE to its whole part. If `sum` is that, and the facts say
+// that it has kept its exponent, the same bits in terms of the truncation. Else NULL.
+VvTerm *vv_as_truncation(VvFacts *facts, VvTerm *sum);
 
 #endif

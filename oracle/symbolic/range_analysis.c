@@ -35,7 +35,117 @@ static VvInterval linear(const VvTerm *term, const VvInterval *args) {
     return sum;
 }
 
+enum { FEW_SUMMANDS = 8 };
+
+// Takes `times` the term from the factors of a sum that has all its summands. Returns whether it has.
+static bool take_away(const VvTerm *sum, uint64_t *factors, const VvTerm *term, uint64_t times) {
+    bool is_sum = term->kind == VV_TERM_LINEAR;
+    for (uint32_t j = 0; j < (is_sum ? term->count : 1); j++) {
+        uint32_t k = 0;
+        while (k < sum->count && sum->args[k] != (is_sum ? term->args[j] : term))
+            k++;
+        if (k == sum->count)
+            return false;
+        factors[k] -= times * (is_sum ? term->factors[j] : 1);
+    }
+    return true;
+}
+
+// A sum that has x - divisor * (x / divisor) in it.
+static VvInterval with_remainders(const VvTerm *term, const VvInterval *args) {
+    uint64_t factors[FEW_SUMMANDS];
+    VvInterval sum = {term->imm[0], 0};
+    memcpy(factors, term->factors, term->count * sizeof *factors);
+    for (uint32_t k = term->count; k-- > 0;) {
+        const VvTerm *quotient = term->args[k];
+        int64_t divisor =
+            quotient->kind == VV_TERM_QUOTIENT && quotient->imm[0] && vv_term_is_constant(quotient->args[1])
+                ? (int64_t)quotient->args[1]->imm[0]
+                : 0;
+        if (divisor < 2 || (int64_t)factors[k] % divisor != 0) {
+            sum = vv_interval_add(sum, vv_interval_scale(args[k], factors[k]));
+            continue;
+        }
+        const VvTerm *x = quotient->args[0];
+        uint64_t times = 0 - (uint64_t)((int64_t)factors[k] / divisor);
+        if (!take_away(term, factors, x, times))
+            return VV_ANY_WORD;
+        VvInterval remainder = vv_interval_between(x->may_set & VV_SIGN_BIT ? 1 - divisor : 0, divisor - 1);
+        remainder.low -= x->kind == VV_TERM_LINEAR ? x->imm[0] : 0;
+        sum = vv_interval_add(sum, vv_interval_scale(remainder, times));
+    }
+    return sum;
+}
+
+// The constant that two weights add up to, if neither is negative; else 0.
+static uint64_t total_weight(const VvTerm *first, const VvTerm *second) {
+    bool is_sum = first->kind == VV_TERM_LINEAR;
+    if (second->kind != VV_TERM_LINEAR || second->count != 1 || (is_sum && first->count != 1) ||
+        second->args[0] != (is_sum ? first->args[0] : first) ||
+        second->factors[0] + (is_sum ? first->factors[0] : 1) != 0 ||
+        (first->may_set | second->may_set) > UINT16_MAX)
+        return 0;
+    return second->imm[0] + (is_sum ? first->imm[0] : 0);
+}
+
+bool vv_as_weighted_sum(const VvTerm *term, VvWeightedSum *sum) {
+    if (term->kind != VV_TERM_LINEAR || term->count != 2 || term->factors[0] != 1 || term->factors[1] != 1)
+        return false;
+    for (uint32_t k = 0; k < 2; k++)
+        if (term->args[k]->kind != VV_TERM_PRODUCT || term->args[k]->count != 2)
+            return false;
+    for (uint32_t k = 0; k < 4; k++) {
+        VvTerm *const *first = term->args[0]->args;
+        VvTerm *const *second = term->args[1]->args;
+        *sum = (VvWeightedSum){
+            {first[k % 2], second[k / 2]},
+            VV_MAX(total_weight(first[k % 2], second[k / 2]), total_weight(second[k / 2], first[k % 2])),
+            (uint64_t)VV_MAX(vv_interval_bounds(first[!(k % 2)]->range, false).max,
+                             vv_interval_bounds(second[!(k / 2)]->range, false).max)};
+        if (sum->total && sum->largest <= UINT16_MAX)
+            return true;
+    }
+    return false;
+}
+
+static VvInterval sum_of(const VvTerm *term, const VvInterval *args) {
+    VvInterval plain = linear(term, args);
+    VvWeightedSum weighted;
+    if (vv_as_weighted_sum(term, &weighted))
+        return tighter(plain, (VvInterval){term->imm[0], weighted.total * weighted.largest});
+    for (uint32_t k = 0; k < term->count && term->count <= FEW_SUMMANDS; k++)
+        if (term->args[k]->kind == VV_TERM_QUOTIENT)
+            return tighter(plain, with_remainders(term, args));
+    return plain;
+}
+
+// Whether `mask` is all ones where x is negative, and else zero.
+static bool is_sign_of(const VvTerm *mask, const VvTerm *x) {
+    if (!vv_term_is_mask(mask) || mask->kind != VV_TERM_LINEAR || mask->count != 1 ||
+        mask->args[0]->kind != VV_TERM_IN)
+        return false;
+    const VvTerm *core = mask->args[0]->args[0];
+    VvInterval tested = vv_tested_range(mask->args[0]);
+    if (x != core && (x->kind != VV_TERM_LINEAR || x->core != core))
+        return false;
+    if (x != core && (int64_t)x->factors[0] < 0)
+        tested.low = 0 - (tested.low + tested.span);
+    tested.low += x != core ? x->imm[0] : 0;
+    VvBounds bounds = vv_interval_bounds(x->range, true);
+    if (bounds.min >= 0 || bounds.max < 0)
+        return false;
+    VvInterval halves[] = {vv_interval_between(bounds.min, -1), vv_interval_between(0, bounds.max)};
+    bool tests_negative = mask->imm[0] == 0;
+    return vv_interval_within(halves[!tests_negative], tested) &&
+           !vv_intervals_meet(halves[tests_negative], tested);
+}
+
 static VvInterval bitwise(const VvTerm *term, const VvInterval *args) {
+    for (uint32_t k = 0; term->kind == VV_TERM_XOR && term->count == 2 && k < 2; k++)
+        if (is_sign_of(term->args[k], term->args[!k])) {
+            VvBounds x = vv_interval_bounds(args[!k], true);
+            return vv_interval_between(0, VV_MAX(x.max, -x.min - 1));
+        }
     uint32_t width = 1;
     VvWide least_max = UINT64_MAX;
     VvWide greatest_min = 0;
@@ -143,7 +253,7 @@ VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args) {
     case VV_TERM_CONST: return (VvInterval){term->imm[0], 0};
     case VV_TERM_UNKNOWN:
     case VV_TERM_LOAD: return vv_interval_of_bits((uint32_t)term->imm[0], false);
-    case VV_TERM_LINEAR: return linear(term, args);
+    case VV_TERM_LINEAR: return sum_of(term, args);
     case VV_TERM_PRODUCT: return product(term, args);
     case VV_TERM_AND:
     case VV_TERM_OR:

@@ -49,6 +49,23 @@ VvTerm *vv_sym_with_args(VvTerms *terms, VvTerm *term, VvTerm *const *args);
 VvTerm *vv_sym_combine(VvTerms *terms, const VvTerm *like, VvTerm *const *args, uint32_t count);
 // An equal term in which no sum under a product has an odd number to give up. See rewrite_products.c.
 VvTerm *vv_sym_with_monic_products(VvTerms *terms, VvTerm *term);
+// x with its sign flipped, or cleared, if x was widened from a float32; else NULL.
+VvTerm *vv_sym_negated_single(VvTerms *terms, VvTerm *x);
+VvTerm *vv_sym_absolute_single(VvTerms *terms, VvTerm *x);
+// rewrite_scaled.c. Each gives NULL for a term that is not of its kind.
+// x >> count, and the upper half of x * factor shifted by `count`, as quotients.
+VvTerm *vv_sym_shift_as_quotient(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed);
+VvTerm *vv_sym_high_product_as_quotient(VvTerms *terms, VvTerm *x, uint64_t factor, uint32_t count);
+// The low `bits` of x >> count, without the powers of two that x's factors have in common.
+VvTerm *vv_sym_shorter_shift(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed, uint32_t bits);
+// x / divisor in its lowest terms.
+VvTerm *vv_sym_reduced_quotient(VvTerms *terms, VvTerm *x, uint64_t divisor);
+// The low `bits` of a sum, with the dividend of a remainder in it made whole again, or with the factor that
+// was added to a product's upper half moved into the product.
+VvTerm *vv_sym_whole_remainder(VvTerms *terms, VvTerm *sum, uint32_t bits);
+VvTerm *vv_sym_corrected_product(VvTerms *terms, VvTerm *sum, uint32_t bits);
+// The same for half + lane in 16 bits, whose upper half is exact, so that it can be done at once.
+VvTerm *vv_sym_corrected_half(VvTerms *terms, VvTerm *half, VvTerm *lane);
 // The unsigned quotient of words that are not negative, as a signed one.
 VvTerm *vv_sym_natural_quotient(VvTerms *terms, VvTerm *x, VvTerm *y);
 // The overflow of a sum or a difference, written on sign bits as vector code has it.

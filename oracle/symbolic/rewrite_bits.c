@@ -71,8 +71,10 @@ static VvTerm *low_bits_of_select(VvTerms *terms, VvTerm *x, uint32_t bits) {
 }
 
 static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
-    if (x->kind == VV_TERM_LINEAR)
-        return low_bits_of_sum(terms, x, bits);
+    if (x->kind == VV_TERM_LINEAR) {
+        VvTerm *product = VV_SEARCH(terms, vv_sym_corrected_product(terms, x, bits));
+        return product ? product : low_bits_of_sum(terms, x, bits);
+    }
     if (x->kind == VV_TERM_WRAP && x->imm[0] >= bits)
         return vv_sym_low_bits(terms, x->args[0], bits);
     if (vv_gathers_conditions(x))
@@ -85,9 +87,13 @@ static VvTerm *strip_upper_bits(VvTerms *terms, VvTerm *x, uint32_t bits) {
         return cut_args(terms, x, 0, 1, bits, CUT_LOOSE);
     if ((x->kind == VV_TERM_LSHR || x->kind == VV_TERM_ASHR) && vv_term_is_constant(x->args[1])) {
         uint32_t count = (uint32_t)x->args[1]->imm[0];
-        if (count + bits <= 64)
-            return vv_sym_shift_by(terms, VV_TERM_LSHR, vv_sym_low_bits(terms, x->args[0], count + bits),
-                                   count);
+        if (count + bits > 64)
+            return x;
+        VvTerm *simpler = VV_SEARCH(terms, vv_sym_shift_as_quotient(terms, x->args[0], count, true));
+        simpler = simpler ? simpler : vv_sym_shorter_shift(terms, x->args[0], count, false, bits);
+        return simpler ? simpler
+                       : vv_sym_shift_by(terms, VV_TERM_LSHR,
+                                         vv_sym_low_bits(terms, x->args[0], count + bits), count);
     }
     return x;
 }
@@ -185,17 +191,38 @@ static VvTerm *wrap_as_it_stands(VvTerms *terms, VvTerm *x, uint32_t bits, bool 
     return extreme ? extreme : wrap_for_free(terms, x, bits, is_signed);
 }
 
+// x ^ (the sign of x), in which x has lost its wrap. Else NULL.
+static VvTerm *flipped_by_sign(VvTerms *terms, const VvTerm *x, uint32_t bits) {
+    for (uint32_t k = 0; x->kind == VV_TERM_XOR && x->count == 2 && k < 2; k++)
+        if (vv_term_is_mask(x->args[k]))
+            return vv_sym_xor(terms, vv_sym_wrap(terms, x->args[!k], bits, true), x->args[k]);
+    return NULL;
+}
+
+// The wrap of x, if x is what is left of a division's part whose range would have made it idle. Else NULL.
+static VvTerm *wrap_of_division(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
+    vv_begin_step(terms->steps);
+    VvTerm *whole = flipped_by_sign(terms, x, bits);
+    whole = whole ? whole : vv_sym_whole_remainder(terms, x, bits);
+    if (!whole)
+        return vv_end_search(terms, NULL);
+    vv_derive(terms->steps, (VvClaim){x, whole, bits}, false);
+    return wrap_for_free(terms, whole, bits, is_signed);
+}
+
 static VvTerm *wrap(VvTerms *terms, VvTerm *x, uint32_t bits, Cut cut) {
     bool is_signed = cut == CUT_SIGNED;
     if (!is_signed && x->may_set >> bits && vv_gathers_conditions(x))
         return cut_args(terms, x, 0, x->count, bits, cut);
-    VvTerm *result = wrap_as_it_stands(terms, x, bits, is_signed);
+    VvTerm *result = bits == 63 && !is_signed ? vv_sym_absolute_single(terms, x) : NULL;
+    result = result ? result : wrap_as_it_stands(terms, x, bits, is_signed);
     if (result)
         return result;
     x = vv_sym_low_bits(terms, x, bits);
     result = wrap_as_it_stands(terms, x, bits, is_signed);
     if (!result)
         result = wrap_for_free(terms, with_arithmetic_shifts(terms, x, bits, SHIFT_DEPTH), bits, is_signed);
+    result = result ? result : VV_SEARCH(terms, wrap_of_division(terms, x, bits, is_signed));
     if (result)
         return result;
     // The wrap of ~x is the wrap of x with its bits inverted.
@@ -336,7 +363,7 @@ static VvTerm *with_constant(VvTerms *terms, VvTermKind kind, VvTerm *x, uint64_
         return vv_sym_wrap(terms, x, vv_word_bit_length(constant), false);
     if (kind == VV_TERM_XOR && constant == UINT64_MAX)
         return vv_sym_affine(terms, x, UINT64_MAX, UINT64_MAX);
-    return NULL;
+    return kind == VV_TERM_XOR && constant == VV_SIGN_BIT ? vv_sym_negated_single(terms, x) : NULL;
 }
 
 // An AND of a value and a lane mask is a select.
@@ -426,7 +453,9 @@ static VvTerm *shift_right(VvTerms *terms, VvTermKind kind, VvTerm *x, uint32_t 
     if (x->kind == VV_TERM_WRAP && x->imm[1] == is_signed && count < x->imm[0])
         return vv_sym_wrap(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x->args[0], count),
                            (uint32_t)x->imm[0] - count, is_signed);
-    return x->kind == VV_TERM_LINEAR ? divide_sum(terms, x, count, is_signed) : NULL;
+    VvTerm *divided = x->kind == VV_TERM_LINEAR ? divide_sum(terms, x, count, is_signed) : NULL;
+    divided = divided ? divided : VV_SEARCH(terms, vv_sym_shift_as_quotient(terms, x, count, is_signed));
+    return divided ? divided : VV_SEARCH(terms, vv_sym_shorter_shift(terms, x, count, is_signed, 64));
 }
 
 VvTerm *vv_rewrite_shift(VvTerms *terms, VvTermKind kind, VvTerm *x, VvTerm *count) {

@@ -8,6 +8,10 @@ static bool is_float_op(const VvTerm *term, VvFloatOp op) {
     return term->kind == VV_TERM_FLOAT && term->imm[0] == op;
 }
 
+static bool is_number(const VvTerm *x) {
+    return vv_term_is_constant(x) && (x->imm[0] & ~VV_SIGN_BIT) <= float_infinity;
+}
+
 static VvTerm *float_node(VvTerms *terms, VvFloatOp op, VvTerm **args, uint32_t count) {
     VvTerm shape = {.kind = VV_TERM_FLOAT, .count = count, .imm = {op}, .args = args};
     VvTerm *node = vv_term_intern(terms, &shape);
@@ -119,12 +123,62 @@ static void cite_return(VvTerms *terms, VvTerm *x) {
     terms->nesting--;
 }
 
+static bool is_small_conversion(const VvTerm *x) {
+    return is_float_op(x, VV_FP_FROM_INT) &&
+           vv_interval_within(x->args[0]->range, vv_interval_of_bits(VV_SINGLE_WHOLE_BITS, true));
+}
+
+static VvTerm *with_each_arm_flipped(VvTerms *terms, const VvTerm *select, VvTerm *bits) {
+    VvTerm *yes = vv_sym_xor(terms, select->args[1], bits);
+    return vv_sym_select(terms, select->args[0], yes, vv_sym_xor(terms, select->args[2], bits));
+}
+
+static bool may_be_single(const VvTerm *x, uint32_t depth) {
+    if (x->kind == VV_TERM_SELECT)
+        return depth > 0 && (may_be_single(x->args[1], depth - 1) || may_be_single(x->args[2], depth - 1));
+    return is_float_op(x, VV_FP_FROM_SINGLE) || is_small_conversion(x);
+}
+
+// The float32 that x was widened from.
+static VvTerm *single_behind(VvTerms *terms, VvTerm *x) {
+    if (is_float_op(x, VV_FP_FROM_SINGLE))
+        return x->args[0];
+    vv_cite_law(terms->steps, VV_LAW_SMALL_SINGLE, x->args[0], NULL);
+    return vv_sym_float1(terms, VV_FP_TO_SINGLE, x);
+}
+
+VvTerm *vv_sym_negated_single(VvTerms *terms, VvTerm *x) {
+    if (!may_be_single(x, DEEPEST_CHOICE / 2))
+        return NULL;
+    if (x->kind == VV_TERM_SELECT)
+        return with_each_arm_flipped(terms, x, vv_sym_constant(terms, VV_SIGN_BIT));
+    VvTerm *single = single_behind(terms, x);
+    vv_cite_law(terms->steps, VV_LAW_NEGATED_SINGLE, single, NULL);
+    return vv_sym_float1(terms, VV_FP_FROM_SINGLE,
+                         vv_sym_xor(terms, single, vv_sym_constant(terms, 1U << 31)));
+}
+
+VvTerm *vv_sym_absolute_single(VvTerms *terms, VvTerm *x) {
+    if (!may_be_single(x, 0))
+        return NULL;
+    VvTerm *single = single_behind(terms, x);
+    vv_cite_law(terms->steps, VV_LAW_ABSOLUTE_SINGLE, single, NULL);
+    return vv_sym_float1(terms, VV_FP_FROM_SINGLE, vv_sym_wrap(terms, single, 31, false));
+}
+
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
     x = vv_sym_low_bits(terms, x, 32);
     if (is_float_op(x, VV_FP_TO_SINGLE) && terms->nesting < VV_MAX_NESTING && is_widened(x->args[0])) {
         cite_return(terms, x->args[0]);
         return x->args[0];
     }
+    if (is_float_op(x, VV_FP_TO_SINGLE) && is_small_conversion(x->args[0])) {
+        vv_cite_law(terms->steps, VV_LAW_SMALL_SINGLE, x->args[0]->args[0], NULL);
+        return x->args[0];
+    }
+    if (x->kind == VV_TERM_XOR && x->count == 2 && x->args[0]->kind == VV_TERM_SELECT &&
+        vv_term_is_value(x->args[1], (uint64_t)INT32_MIN))
+        x = with_each_arm_flipped(terms, x->args[0], x->args[1]);
     if (x->kind != VV_TERM_SELECT || terms->nesting >= VV_MAX_NESTING)
         return float_node(terms, VV_FP_FROM_SINGLE, &x, 1);
     vv_terms_tick(terms, 1);
@@ -136,13 +190,43 @@ static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
 }
 
 // Whether it is a converted float32 or a choice between such values and numbers, and so no signalling NaN.
-static bool is_quiet(VvTerms *terms, const VvTerm *x, uint32_t depth) {
+static bool is_quiet(VvTerms *terms, VvTerm *x, uint32_t depth) {
     if (x->kind == VV_TERM_SELECT)
         return depth > 0 && is_quiet(terms, x->args[1], depth - 1) && is_quiet(terms, x->args[2], depth - 1);
-    if (is_float_op(x, VV_FP_FROM_SINGLE))
-        vv_cite_law(terms->steps, VV_LAW_WIDENING_QUIETS, x->args[0], NULL);
-    return is_float_op(x, VV_FP_FROM_SINGLE) ||
-           (vv_term_is_constant(x) && (x->imm[0] & ~VV_SIGN_BIT) <= float_infinity);
+    if (may_be_single(x, 0))
+        vv_cite_law(terms->steps, VV_LAW_WIDENING_QUIETS, single_behind(terms, x), NULL);
+    return may_be_single(x, 0) || is_number(x);
+}
+
+static bool has_exact_reciprocal(const VvTerm *x) {
+    return vv_term_is_constant(x) && (x->imm[0] & vv_word_low_mask(52)) == 0 &&
+           (x->imm[0] & ~VV_SIGN_BIT) - 1 < VV_TOP_POWER - 1;
+}
+
+// Cites what a comparison of two constants gives.
+static bool is_less(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    return vv_term_is_value(float_node(terms, VV_FP_LT, (VvTerm *[]){a, b}, 2), 1);
+}
+
+/* The x that may stand for `choice` in its comparison with `bound`: min(x, high) < low and high < max(x, low)
+ * are decided by x alone. Else NULL. */
+static VvTerm *before_clamping(VvTerms *terms, const VvTerm *choice, VvTerm *bound, bool is_minimum) {
+    const VvTerm *test = choice->kind == VV_TERM_SELECT ? choice->args[0] : NULL;
+    if (!test || !is_float_op(test, VV_FP_LT) || !is_number(bound) ||
+        choice->args[1] != test->args[!is_minimum] || choice->args[2] != test->args[is_minimum])
+        return NULL;
+    VvTerm *x = test->args[vv_term_is_constant(test->args[0])];
+    VvTerm *other = test->args[!vv_term_is_constant(test->args[0])];
+    VvTerm *low = is_minimum ? bound : other;
+    VvTerm *high = is_minimum ? other : bound;
+    if (!is_number(other) || !is_less(terms, low, high) || is_less(terms, high, low))
+        return NULL;
+    vv_cite_transitivity(terms->steps, high, x, low);
+    if (is_minimum)
+        vv_cite_transitivity(terms->steps, x, low, high);
+    else
+        vv_cite_transitivity(terms->steps, low, high, x);
+    return x;
 }
 
 VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint32_t count) {
@@ -160,10 +244,30 @@ VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint
         vv_cite_law(terms->steps, VV_LAW_TIMES_ONE, x, NULL);
         return x;
     }
+    if (op == VV_FP_SUB && vv_term_is_value(args[1], 0) &&
+        VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE))) {
+        vv_cite_law(terms->steps, VV_LAW_MINUS_ZERO, x, NULL);
+        return x;
+    }
+    if (op == VV_FP_DIV && has_exact_reciprocal(args[1])) {
+        vv_cite_law(terms->steps, VV_LAW_RECIPROCAL, x, args[1]);
+        return vv_sym_float2(terms, VV_FP_MUL, x, vv_sym_constant(terms, VV_TOP_POWER - args[1]->imm[0]));
+    }
     if (terms->any_nan && op == VV_FP_SUB) {
         vv_cite_law(terms->steps, VV_LAW_DIFFERENCE, x, args[1]);
         return vv_sym_float2(terms, VV_FP_ADD, x,
                              vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT)));
+    }
+    for (uint32_t k = 0; op == VV_FP_LT && k < 2; k++) {
+        VvTerm *unclamped = VV_SEARCH(terms, before_clamping(terms, args[k], args[!k], k == 0));
+        if (unclamped)
+            return vv_sym_float2(terms, op, k ? x : unclamped, k ? unclamped : args[1]);
+    }
+    if (!terms->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL) && is_number(x) &&
+        !vv_term_is_constant(args[1])) {
+        vv_cite_law(terms->steps, op == VV_FP_ADD ? VV_LAW_SUM_COMMUTES : VV_LAW_PRODUCT_COMMUTES, args[1],
+                    x);
+        return vv_sym_float2(terms, op, args[1], x);
     }
     if (count == 2) {
         bool commutes = op == VV_FP_EQ || (terms->any_nan && (op == VV_FP_ADD || op == VV_FP_MUL));

@@ -152,6 +152,24 @@ static VvTerm *bits_clear(VvTerms *terms, VvTerm *x, uint64_t mask) {
     return derive_test(terms, masked, (VvInterval){0, 0}, test_of_bits(terms, x, mask));
 }
 
+// A minimum is the least value that it can have just if an operand is. NULL if the test is not that, or its
+// opposite.
+static VvTerm *has_least(VvTerms *terms, VvTerm *x, VvInterval range) {
+    VvSplit split = vv_rewrite_split(terms, x);
+    const VvTerm *least = split.core;
+    bool negate = range.span != 0;
+    VvInterval one = negate ? vv_interval_complement(range) : range;
+    uint64_t value = split.negated ? split.offset - one.low : one.low - split.offset;
+    if (least->kind != VV_TERM_MIN || !least->imm[0] || one.span != 0 || value != (uint64_t)INT32_MIN ||
+        least->range.low != value)
+        return NULL;
+    VvTerm **each = VV_TERMS_NEW(terms, VvTerm *, least->count);
+    for (uint32_t k = 0; k < least->count; k++)
+        each[k] = vv_sym_in_range(terms, least->args[k], (VvInterval){value, 0});
+    VvTerm *any = vv_sym_bitwise(terms, VV_TERM_OR, each, least->count);
+    return negate ? vv_sym_not(terms, any) : any;
+}
+
 VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
     if (vv_interval_within(x->range, range) || !vv_intervals_meet(x->range, range))
         return vv_sym_constant(terms, vv_interval_has(range, x->range.low));
@@ -159,6 +177,9 @@ VvTerm *vv_rewrite_in_range(VvTerms *terms, VvTerm *x, VvInterval range) {
     if (choice.condition)
         return vv_sym_choose(terms, choice.condition, vv_interval_has(range, choice.if_true),
                              vv_interval_has(range, choice.if_false));
+    VvTerm *any = has_least(terms, x, range);
+    if (any)
+        return any;
     bool negate = range.low != 0;
     VvInterval from_zero = negate ? vv_interval_complement(range) : range;
     if (from_zero.low != 0 || (from_zero.span & (from_zero.span + 1)) != 0)

@@ -76,6 +76,14 @@ VvTerm *vv_rewrite_quotient(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed
         return vv_rewrite_reciprocal(terms, x, y->imm[0], is_signed);
     if (!is_signed && !((x->may_set | y->may_set) & VV_SIGN_BIT))
         return vv_sym_natural_quotient(terms, x, y);
+    VvTerm *simpler = NULL;
+    if (is_signed && vv_term_is_constant(y) && vv_interval_signed_width(x->range) < 64)
+        simpler = size == y->imm[0]
+                      ? VV_SEARCH(terms, vv_sym_reduced_quotient(terms, x, size))
+                      : vv_sym_affine(terms, vv_sym_quotient(terms, x, vv_sym_constant(terms, size), true),
+                                      UINT64_MAX, 0);
+    if (simpler)
+        return simpler;
     return VV_INTERN(terms, .kind = VV_TERM_QUOTIENT, .count = 2, .imm = {is_signed},
                      .args = (VvTerm *[]){x, y});
 }

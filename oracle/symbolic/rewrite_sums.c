@@ -95,6 +95,8 @@ static VvTerm *sum(VvTerms *terms, const VvTerm *shape) {
         idiom = VV_SEARCH(terms, half_rounded_down(terms, shape->args[0], shape->args[1]));
         idiom = idiom ? idiom : VV_SEARCH(terms, distance_between(terms, shape->args[0], shape->args[1]));
     }
+    if (shape->count == 2 && shape->imm[0] == 0 && shape->factors[0] == 1 && shape->factors[1] == 1)
+        idiom = VV_SEARCH(terms, vv_sym_corrected_half(terms, shape->args[0], shape->args[1]));
     return idiom ? idiom : merged_sum(terms, shape->imm[0], shape->args, shape->factors, shape->count);
 }
 
@@ -193,7 +195,11 @@ static VvTerm *product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
 
 static VvTerm *mul_high(VvTerms *terms, VvTerm *a, VvTerm *b) {
     VvTerm **args = vv_sym_swaps(a, b) ? (VvTerm *[]){b, a} : (VvTerm *[]){a, b};
-    return VV_INTERN(terms, .kind = VV_TERM_MUL_HIGH, .count = 2, .args = args);
+    VvTerm *quotient =
+        vv_term_is_constant(args[1]) && !vv_term_is_constant(args[0])
+            ? VV_SEARCH(terms, vv_sym_high_product_as_quotient(terms, args[0], args[1]->imm[0], 0))
+            : NULL;
+    return quotient ? quotient : VV_INTERN(terms, .kind = VV_TERM_MUL_HIGH, .count = 2, .args = args);
 }
 
 static VvTerm *absolute(VvTerms *terms, VvTerm *x) {

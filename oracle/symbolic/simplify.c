@@ -157,6 +157,9 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvTerm *winner = VV_SEARCH(terms, without_last_loser(facts, term));
     if (winner)
         return winner;
+    VvTerm *truncation = term->kind == VV_TERM_FLOAT ? VV_SEARCH(terms, vv_as_truncation(facts, term)) : NULL;
+    if (truncation)
+        return simplify(facts, truncation);
     VvTerm *rebuilt = simplify_args(facts, term);
     winner = rebuilt == term ? NULL : VV_SEARCH(terms, as_decided(facts, rebuilt));
     if (winner)

@@ -112,6 +112,16 @@ uint64_t vv_term_apply(const VvTerm *term, const uint64_t *args);
 uint64_t vv_term_apply_by_slot(VvTerms *terms, const VvTerm *term, const uint64_t *values);
 // A range for the term, from ranges for its arguments.
 VvInterval vv_term_apply_to_ranges(const VvTerm *term, const VvInterval *args);
+
+// x * weights[0] + y * weights[1] + a constant, where the weights add up to `total`, and x and y are at most
+// `largest`.
+typedef struct VvWeightedSum {
+    VvTerm *weights[2];
+    uint64_t total;
+    uint64_t largest;
+} VvWeightedSum;
+
+bool vv_as_weighted_sum(const VvTerm *term, VvWeightedSum *sum);
 uint64_t vv_term_bits_that_may_be_set(const VvTerm *term);
 
 typedef uint64_t VvLeafValue(VvTerm *leaf, void *context);

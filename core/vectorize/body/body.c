@@ -1,4 +1,4 @@
-#include "vectorize/body/body.h"
+#include "vectorize/body/scaled.h"
 
 // Finds the form of a value, and how it moves from one iteration to the next.
 static void analyse_motion(const VvBody *body, VvRef ref, VvNode *node) {
@@ -41,7 +41,7 @@ static VvRange find_range(const VvBody *body, VvRef ref) {
     VvRange ranges[VV_MAX_ARGS] = {{0, 0}};
     for (uint32_t k = 0; k < op->arg_count; k++)
         ranges[k] = nodes[op->args[k]]->range;
-    return vv_range_of_op(op, ranges);
+    return vv_refine_range(body, ref, vv_range_of_op(op, ranges));
 }
 
 void vv_analyse_new_nodes(VvBody *body) {

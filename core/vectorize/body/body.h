@@ -130,7 +130,8 @@ typedef struct VvNode {
     VvLinear form;
     VvRange range;
     bool is_live;
-    const VvOp *origin; // the source operation that it comes from; NULL for a label argument
+    bool has_small_factors; // a product whose factors fit 32 bits, or else a guard fails
+    const VvOp *origin;     // the source operation that it comes from; NULL for a label argument
     VvMemoryUse *use;
     const VvGuard *guard; // set once the guards are in order
     // If `carry_distance` is not 0, the value is that of `carried_from` so many iterations earlier.

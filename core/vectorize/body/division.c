@@ -1,6 +1,6 @@
 #include "vectorize/body/division.h"
 
-__extension__ typedef __int128 Wide;
+#include "vectorize/body/scaled.h"
 
 #define EXACT_IN_DOUBLES (INT64_C(1) << 51)
 
@@ -30,22 +30,23 @@ static VvRef by_shift(VvBody *body, VvRef x, int64_t divisor) {
     return shifted(body, x, __builtin_ctzll((uint64_t)divisor));
 }
 
-/* With factor * divisor = 2^bits + excess, the result is too large by x * excess / (2^bits * divisor), which
- * does no harm while that is below 1 / divisor. VV_NONE if x may be negative, or the product too wide. */
+/* A product and a shift, which plan/product_recipes.c fits into narrow lanes. For a negative x that is one
+ * too low. VV_NONE if the product would be too wide. */
 static VvRef by_product(VvBody *body, VvRef x, int64_t divisor) {
-    enum { LEAST_BITS = 16 }; // lanes of two bytes have an instruction for the upper half of a product
+    VvNumbering *values = &body->values;
     VvRange range = vv_node(body, x)->range;
-    for (int bits = LEAST_BITS; bits < 63 && range.low >= 0; bits++) {
-        int64_t factor = (INT64_C(1) << bits) / divisor + 1;
-        if ((Wide)factor * range.high > INT64_MAX)
-            break;
-        if (((Wide)factor * divisor - (INT64_C(1) << bits)) * range.high >= INT64_C(1) << bits)
-            continue;
-        VvRef product = vv_number_with(&body->values, VV_INT_MUL, x, factor);
-        int first = VV_MAX(range.high, factor) <= UINT16_MAX ? LEAST_BITS : bits;
-        return shifted(body, shifted(body, product, first), bits - first);
-    }
-    return VV_NONE;
+    VvIntType type = vv_range_type(range);
+    if (range.low < 0 && type.bytes == 8)
+        return VV_NONE;
+    // The upper half of a product is to be had in lanes of 2 bytes and of 4.
+    VvReciprocal by = vv_reciprocal(divisor, range, type.bytes <= 2 ? 16 : 32);
+    if (by.factor == 0 || (VvWideInt)by.factor * VV_MAX(range.high, -range.low) > INT64_MAX)
+        return range.low < 0 || type.bytes == 8 || divisor > UINT32_MAX
+                   ? VV_NONE
+                   : vv_number_with(values, VV_UINT_MUL_HIGH, x,
+                                    (int64_t)(UINT64_MAX / (uint64_t)divisor + 1));
+    VvRef low = shifted(body, vv_number_with(values, VV_INT_MUL, x, by.factor), by.bits);
+    return range.low < 0 ? vv_number2(values, VV_INT_SUB, low, shifted(body, x, 63)) : low;
 }
 
 static VvRef by_constant(VvBody *body, VvRef x, int64_t divisor) {

@@ -109,6 +109,7 @@ static void bound_factors(VvBody *body, VvGuard guard, VvRef x, VvRef y) {
         for_x = x_bits;
     else if (keeps_its_bits(body, y, y_bits))
         for_x = PRODUCT_BITS - y_bits;
+    vv_node(body, guard.condition)->has_small_factors = for_x == HALF_BITS;
     require_within(body, guard, x, INT64_C(1) << for_x);
     require_within(body, guard, y, INT64_C(1) << (PRODUCT_BITS - for_x));
 }

@@ -1,7 +1,8 @@
 // From the source trace to a body: one spelling for each kind of operation, and no value computed twice.
-#include "vectorize/body/division.h"
+#include "vectorize/body/conversions.h"
 
 #include "ir/bridges.h"
+#include "vectorize/body/clamps.h"
 #include "vectorize/body/counters.h"
 #include "vectorize/body/recurrences.h"
 #include "vectorize/body/tables.h"
@@ -124,15 +125,18 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     VvRef load = vv_op_table[op.opcode].twin == VV_VEC_SELECT ? load_or_zero(body, &op) : VV_NONE;
     if (load != VV_NONE)
         return load;
+    if (vv_op_table[op.opcode].twin == VV_VEC_SELECT)
+        op.args[0] = vv_clamp_test(body, &op);
     if (op.opcode == VV_FLOAT_SELECT)
         return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
         !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
         op.args[0] = assume(b, vv_as_int32(body, x));
-    VvRef result = vv_number(values, &op);
-    if (op.opcode != VV_FLOAT_TO_INT || vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
-        return result;
-    return vv_node(body, result)->is_affine ? result : assume(b, vv_as_int32(body, result));
+    if (op.opcode == VV_FLOAT_TO_INT && !vv_is_uniform(vv_node(body, x)) &&
+        !vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
+        return assume(b, vv_lower_truncation(body, x, b->ref));
+    VvRef simpler = vv_simpler_float(body, &op);
+    return simpler == VV_NONE ? vv_number(values, &op) : simpler;
 }
 
 static VvMemoryUse *append_use(BodyBuilder *b, const VvOp *op, VvAccess access) {

@@ -119,8 +119,9 @@ VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, u
 typedef struct Fetch {
     const VvMemoryUse *use;
     StepAddress address;
-    VvRef condition;  // a scalar, or VV_NONE
-    VvRange readable; // low inclusive, high exclusive
+    VvRef condition;    // a scalar, or VV_NONE
+    VvRange readable;   // low inclusive, high exclusive
+    bool is_shared_out; // each block takes its lanes from its own share of what is readable
     uint32_t count;
     int64_t offsets[VV_MAX_VECTOR_BYTES];
 } Fetch;
@@ -148,7 +149,8 @@ static int64_t kept_readable(const Fetch *fetch, int64_t offset, uint32_t bytes)
     return VV_MIN(offset, fetch->readable.high - bytes);
 }
 
-static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
+// Unless it `may_cross`, no item of under four bytes leaves its block, which would take several shuffles.
+static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch, bool may_cross) {
     uint32_t size = fetch->use->bytes;
     uint32_t bytes = fetch->count * size;
     VvRange wanted = offsets_between(fetch, 0, fetch->count);
@@ -157,8 +159,12 @@ static VvRef fetch_by_one_load(VvStep *step, const Fetch *fetch) {
     int64_t start = span_start(fetch, wanted.low);
     start = kept_readable(fetch, wanted.high + size <= start + bytes ? start : wanted.low, bytes);
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < fetch->count; k++)
+    uint32_t in_block = vv_block_lanes(step, size);
+    for (uint32_t k = 0; k < fetch->count; k++) {
         lanes[k] = (int8_t)((fetch->offsets[k] - start) / size);
+        if (!may_cross && size < 4 && ((uint32_t)lanes[k] ^ k) >= in_block)
+            return VV_NONE;
+    }
     VvRef loaded = fetch_bytes(step, fetch, start, bytes);
     return vv_shuffle(&step->w.out, loaded, loaded, lanes, fetch->count);
 }
@@ -176,6 +182,36 @@ static VvRef load_blocks(VvStep *step, const Fetch *fetch, const int64_t *starts
     return vv_shuffle(&step->w.out, low, high, lanes, 2u * vv_type_of(step, low).lanes);
 }
 
+/* Every fourth item of four chunks, by a transposition whose first two rounds the other items share. Each
+ * chunk gives one quarter of each block. VV_NONE for any other pattern. */
+static VvRef transpose(VvStep *step, const Fetch *fetch, const VvLaneSource *sources) {
+    uint32_t size = fetch->use->bytes;
+    uint32_t in_block = vv_block_lanes(step, size);
+    uint32_t quarter = in_block / 4;
+    if (quarter == 0 || fetch->count < in_block || fetch->use->array->stride != 4 * (int64_t)size)
+        return VV_NONE;
+    for (uint32_t k = 0; k < fetch->count; k++)
+        if (fetch->offsets[k] != fetch->offsets[0] + 4 * (int64_t)size * k ||
+            sources[k].vector != sources[k % in_block / quarter * quarter].vector)
+            return VV_NONE;
+    int item = (int)((fetch->offsets[0] - span_start(fetch, fetch->offsets[0])) / size);
+    VvRef rows[4];
+    for (uint32_t row = 0; row < 4; row++) {
+        int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+        for (uint32_t k = 0; k < fetch->count; k++) {
+            int first = (int)(k - k % in_block);
+            int lane = (int)sources[k - k % in_block + row * quarter + k % quarter].lane - item +
+                       (int)(k % in_block / quarter);
+            // The last chunk lacks the items that the loop does not read.
+            lanes[k] = (int8_t)VV_MIN(lane, first + (int)in_block - 1);
+        }
+        VvRef chunk = sources[(size_t)row * quarter].vector;
+        rows[row] = vv_shuffle(&step->w.out, chunk, chunk, lanes, fetch->count);
+    }
+    VvRef first = vv_zip(step, rows[0], rows[1], quarter, item >= 2);
+    return vv_zip(step, first, vv_zip(step, rows[2], rows[3], quarter, item >= 2), 2 * quarter, item % 2);
+}
+
 // Each block of the register gets its own run of loads, the chunks, so that no shuffle has to cross blocks.
 static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
     uint32_t size = fetch->use->bytes;
@@ -187,11 +223,13 @@ static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
     if (chunk < 2 * size || (blocks > 1 && chunk < block_bytes))
         return VV_NONE;
     uint32_t in_block = fetch->count / blocks;
+    int64_t share = fetch->use->array->stride * (step->factor / blocks);
     int64_t starts[VV_MAX_PARTS] = {0};
     VvRange all = VV_NO_VALUE; // of the starts
     for (uint32_t block = 0; block < blocks; block++) {
         VvRange wanted = offsets_between(fetch, block * in_block, (block + 1) * in_block);
-        starts[block] = span_start(fetch, wanted.low);
+        starts[block] =
+            fetch->is_shared_out ? fetch->readable.low + block * share : span_start(fetch, wanted.low);
         all = vv_range_union(all, (VvRange){starts[block], starts[block]});
         if (wanted.high - starts[block] >= (int64_t)MOST_CHUNKS * chunk)
             return VV_NONE;
@@ -211,11 +249,12 @@ static VvRef fetch_by_chunks(VvStep *step, const Fetch *fetch) {
             chunks[number] = 1 + load_blocks(step, fetch, starts, blocks, shift, chunk);
         sources[k] = (VvLaneSource){chunks[number] - 1, block * in_block + (uint32_t)at / size};
     }
-    return vv_gather_lanes(&step->w.out, sources, fetch->count);
+    VvRef transposed = transpose(step, fetch, sources);
+    return transposed != VV_NONE ? transposed : vv_gather_lanes(&step->w.out, sources, fetch->count);
 }
 
-// Every second item: two whole loads, a shuffle within the blocks, and one across them. Each block of each
-// load must hold the next run of the wanted lanes.
+// Every second item: two whole loads and a shuffle within the blocks, which leaves runs of half a block. Each
+// block of each load must hold the next run of the wanted lanes.
 static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     uint32_t size = fetch->use->bytes;
     uint32_t bytes = fetch->count * size;
@@ -237,7 +276,23 @@ static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     }
     VvRef first = fetch_bytes(step, fetch, starts[0], bytes);
     VvRef second = fetch_bytes(step, fetch, starts[1], bytes);
-    return vv_restore_order(step, vv_shuffle(&step->w.out, first, second, lanes, fetch->count), 2);
+    return vv_shuffle(&step->w.out, first, second, lanes, fetch->count);
+}
+
+// VV_NONE if no way suits. Sets *run if the lanes are not in order.
+static VvRef fetch_densely(VvStep *step, const Fetch *fetch, uint32_t *run) {
+    if (fetch->is_shared_out)
+        return fetch_by_chunks(step, fetch);
+    VvRef loaded = fetch_by_one_load(step, fetch, false);
+    if (loaded != VV_NONE)
+        return loaded;
+    loaded = fetch_by_two_loads(step, fetch);
+    if (loaded != VV_NONE) {
+        *run = vv_block_lanes(step, fetch->use->bytes) / 2;
+        return loaded;
+    }
+    loaded = fetch_by_chunks(step, fetch);
+    return loaded != VV_NONE ? loaded : fetch_by_one_load(step, fetch, true);
 }
 
 static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
@@ -282,6 +337,20 @@ static VvPackValue load_masked(VvStep *step, const VvPack *pack, const VvMemoryU
     return value;
 }
 
+/* With an odd number of members, blocks end in the middle of an iteration. Unless the items lie as they are
+ * wanted, each block then gets its own share of the iterations, and its registers share their loads. */
+static bool suits_shares(VvStep *step, const VvPack *pack, VvPackValue value, int64_t stride) {
+    enum { WIDEST_SHARE = 4 }; // in blocks
+    VvBody *body = &step->w.plan->body;
+    int64_t first = vv_node(body, pack->members[0])->use->offset;
+    bool is_as_wanted = stride == (int64_t)pack->size * value.width;
+    for (uint32_t k = 1; k < pack->size; k++)
+        is_as_wanted &= vv_node(body, pack->members[k])->use->offset == first + (int64_t)k * value.width;
+    return !is_as_wanted && pack->size > 1 && pack->size % 2 && value.width < 4 &&
+           vv_has_blocks(step, value) && !step->w.plan->is_descending && stride > 0 &&
+           stride * step->factor <= WIDEST_SHARE * (int64_t)vv_vector_bytes(body->target);
+}
+
 VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
     VvBody *body = &step->w.plan->body;
     const VvMemoryUse *use = vv_node(body, pack->members[0])->use;
@@ -298,22 +367,25 @@ VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
     fetch.readable = vv_swept(span, stride, first, first + step->factor - 1);
     bool is_dense =
         stride % use->bytes == 0 && vv_magnitude(stride) <= WIDEST_GAP * (uint64_t)(span.high - span.low);
+    fetch.is_shared_out = is_dense && suits_shares(step, pack, value, stride);
+    VvPackValue wanted =
+        vv_with_run(step, value, fetch.is_shared_out ? value.count * vv_block_lanes(step, value.width) : 0);
     for (uint32_t r = 0; r < value.count; r++) {
         for (uint32_t k = 0; k < value.lanes; k++) {
-            uint32_t lane = r * value.lanes + k;
+            uint32_t lane = vv_lane_number(step, wanted, r, k);
             fetch.offsets[k] = vv_node(body, pack->members[lane % pack->size])->use->offset +
                                stride * (first + vv_iteration_at(step, lane, pack->size));
         }
-        VvRef loaded = is_dense ? fetch_by_one_load(step, &fetch) : VV_NONE;
-        if (loaded == VV_NONE && is_dense)
-            loaded = fetch_by_two_loads(step, &fetch);
-        if (loaded == VV_NONE && is_dense)
-            loaded = fetch_by_chunks(step, &fetch);
-        if (loaded == VV_NONE)
-            loaded = fetch_by_scalars(step, &fetch);
-        value.registers[r] = loaded;
+        uint32_t run = 0;
+        VvRef loaded = is_dense ? fetch_densely(step, &fetch, &run) : VV_NONE;
+        loaded = loaded == VV_NONE ? fetch_by_scalars(step, &fetch) : loaded;
+        // The first register sets the order for all.
+        value.run = r == 0 ? run : value.run;
+        value.registers[r] =
+            vv_reorder(step, (VvPackValue){&loaded, 1, value.lanes, value.width, run}, value.run)
+                .registers[0];
     }
-    return value;
+    return wanted.run ? wanted : value;
 }
 
 static void store_scalar(VvStep *step, const VvMemoryUse *use, int64_t offset, VvRef value) {

@@ -1,4 +1,4 @@
-// Moving lanes between registers, and changing their width.
+// Moving lanes between registers.
 #include "vectorize/emit/step.h"
 
 #include <assert.h>
@@ -10,17 +10,49 @@ VvPackValue vv_new_value(VvStep *step, uint32_t members, uint32_t width) {
     uint32_t lanes = vv_vector_bytes(step->w.plan->body.target) / width;
     while (total % lanes != 0)
         lanes /= 2;
-    return (VvPackValue){VV_NEW(step->w.out.b.arena, VvRef, total / lanes), total / lanes, lanes, width};
+    return (VvPackValue){VV_NEW(step->w.out.b.arena, VvRef, total / lanes), total / lanes, lanes, width, 0};
 }
 
 uint32_t vv_iteration_at(const VvStep *step, uint32_t lane, uint32_t members) {
     return step->w.plan->is_descending ? step->factor - 1 - lane / members : lane / members;
 }
 
+static uint32_t block_count(const VvStep *step) {
+    const VvTarget *target = step->w.plan->body.target;
+    return vv_vector_bytes(target) / target->block_bytes;
+}
+
+bool vv_has_blocks(const VvStep *step, VvPackValue value) {
+    return block_count(step) > 1 && value.lanes * value.width == vv_vector_bytes(step->w.plan->body.target);
+}
+
+VvPackValue vv_with_run(const VvStep *step, VvPackValue value, uint32_t run) {
+    bool is_in_order = !vv_has_blocks(step, value) || run == vv_block_lanes(step, value.width);
+    value.run = is_in_order ? 0 : run;
+    return value;
+}
+
+uint32_t vv_lane_number(const VvStep *step, VvPackValue value, uint32_t r, uint32_t k) {
+    if (!value.run)
+        return r * value.lanes + k;
+    uint32_t in_block = vv_block_lanes(step, value.width);
+    uint32_t place = r * in_block + k % in_block;
+    return (place / value.run * block_count(step) + k / in_block) * value.run + place % value.run;
+}
+
+static VvLaneSource numbered_lane(const VvStep *step, VvPackValue value, uint32_t number) {
+    if (!value.run)
+        return (VvLaneSource){value.registers[number / value.lanes], number % value.lanes};
+    uint32_t in_block = vv_block_lanes(step, value.width);
+    uint32_t turn = number / value.run;
+    uint32_t place = turn / block_count(step) * value.run + number % value.run;
+    return (VvLaneSource){value.registers[place / in_block],
+                          turn % block_count(step) * in_block + place % in_block};
+}
+
 VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteration, uint32_t member) {
     uint32_t members = value.count * value.lanes / step->factor;
-    uint32_t lane = vv_iteration_at(step, iteration, 1) * members + member;
-    return (VvLaneSource){value.registers[lane / value.lanes], lane % value.lanes};
+    return numbered_lane(step, value, vv_iteration_at(step, iteration, 1) * members + member);
 }
 
 VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type) {
@@ -57,16 +89,6 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
     return vv_number(out, &(VvOp){VV_VEC_SHUFFLE, type, .arg_count = 2, .args = args, .lanes = lanes});
 }
 
-static VvRef extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32_t width, bool is_signed) {
-    if (vv_number_type(out, vector).lane_bytes == width)
-        return vector;
-    return vv_number(out, &(VvOp){.opcode = is_signed ? VV_VEC_INT_SIGNEXT : VV_VEC_INT_ZEROEXT,
-                                  .type = vv_vector_type(VV_KIND_INT, width, lanes),
-                                  .arg_count = 1,
-                                  .args = &vector,
-                                  .imm = {width}});
-}
-
 // Shuffles x and y so that each lane that comes from one of them is in its place, and updates `sources`.
 static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count, VvRef x, VvRef y) {
     uint32_t width = vv_number_type(out, x).lanes;
@@ -83,7 +105,7 @@ static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count
     return placed;
 }
 
-VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
+static VvRef chain_shuffles(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
     VvRef result = sources[0].vector;
     for (uint32_t k = 1; k < count; k++) {
         VvRef other = sources[k].vector;
@@ -98,87 +120,125 @@ VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
     return place_lanes(out, sources, count, result, result);
 }
 
-static VvRef as_lanes(VvNumbering *out, VvRef vector, uint32_t width) {
-    VvType type = vv_vector_type(VV_KIND_INT, width, vv_type_bytes(vv_number_type(out, vector)) / width);
-    return vv_number_typed(out, VV_VEC_BITCAST, type, vector, VV_NONE, VV_NONE);
+static bool has_three_vectors(const VvLaneSource *sources, uint32_t count) {
+    VvRef second = sources[0].vector;
+    for (uint32_t k = 1; k < count; k++) {
+        if (second == sources[0].vector)
+            second = sources[k].vector;
+        else if (sources[k].vector != second && sources[k].vector != sources[0].vector)
+            return true;
+    }
+    return false;
 }
 
-/* Keeps the low half of each lane of two full registers, as vec_int_narrow_sat does of lanes that fit: each
- * block of the result has that block of x, then of y. With two blocks of two 64-bit lanes, seen as 32-bit
- * ones:
- *
- *     x = a . b . | c . d .     y = e . f . | g . h .     gives     a b e f | c d g h */
-static VvRef take_low_halves(VvStep *step, VvRef x, VvRef y) {
-    VvNumbering *out = &step->w.out;
-    VvType from = vv_type_of(step, x);
-    uint32_t count = 2u * from.lanes;
-    uint32_t run = step->w.plan->body.target->block_bytes / from.lane_bytes; // lanes from one block
+// If no two of the lanes have the same place in different vectors, blends those, and shuffles once. Else
+// VV_NONE.
+static VvRef blend_then_shuffle(VvNumbering *out, const VvLaneSource *sources, uint32_t count) {
+    VvLaneSource in_place[VV_MAX_VECTOR_BYTES];
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < from.lanes; k++) {
-        uint32_t to = k / run * 2 * run + k % run;
-        lanes[to] = (int8_t)(2 * k);
-        lanes[to + run] = (int8_t)(2 * k + count);
+    for (uint32_t k = 0; k < count; k++)
+        in_place[k] = (VvLaneSource){VV_NONE, k};
+    for (uint32_t k = 0; k < count; k++) {
+        VvRef *owner = &in_place[sources[k].lane].vector;
+        if (vv_number_type(out, sources[k].vector).lanes != count ||
+            (*owner != VV_NONE && *owner != sources[k].vector))
+            return VV_NONE;
+        *owner = sources[k].vector;
+        lanes[k] = (int8_t)sources[k].lane;
     }
-    x = as_lanes(out, x, from.lane_bytes / 2u);
-    return vv_shuffle(out, x, as_lanes(out, y, from.lane_bytes / 2u), lanes, count);
+    for (uint32_t k = 0; k < count; k++)
+        in_place[k].vector = in_place[k].vector == VV_NONE ? sources[0].vector : in_place[k].vector;
+    VvRef blended = chain_shuffles(out, in_place, count);
+    return vv_shuffle(out, blended, blended, lanes, count);
 }
 
-// In the example above, `a b e f | c d g h` is four runs of two lanes, taken in the order 0, 2, 1, 3.
-VvRef vv_restore_order(VvStep *step, VvRef vector, uint32_t merged) {
-    VvType type = vv_type_of(step, vector);
-    uint32_t blocks = vv_type_bytes(type) / step->w.plan->body.target->block_bytes;
-    uint32_t run = type.lanes / (blocks * merged);
-    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < type.lanes; k++) {
-        uint32_t source = k / run / blocks;
-        uint32_t block = k / run % blocks;
-        lanes[k] = (int8_t)((block * merged + source) * run + k % run);
-    }
-    return vv_shuffle(&step->w.out, vector, vector, lanes, type.lanes);
-}
-
-// Halves pairs of registers until one is left. Where the target narrows with saturation, that is used, and
-// lanes that might not fit are masked first.
-static VvRef narrow(VvStep *step, const VvRef *registers, uint32_t merged, VvPackValue to, VvRange range) {
-    VvNumbering *out = &step->w.out;
-    VvRef *work = vv_arena_copy(out->b.arena, registers, merged, sizeof *registers);
-    bool is_signed = vv_range_fits(range, to.width, true);
-    bool fits = is_signed || vv_range_fits(range, to.width, false);
-    VvOpcode narrowing = is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT;
-    for (uint32_t count = merged; count > 1; count /= 2) {
-        VvType type = vv_type_of(step, work[0]);
-        VvType halved = vv_vector_type(VV_KIND_INT, type.lane_bytes / 2u, 2u * type.lanes);
-        bool saturates = vv_is_legal(step->w.plan->body.target, narrowing, type.lane_bytes);
-        if (saturates && !fits) {
-            VvRef mask = vv_splat_int(out, type, vv_range_of_type(to.width, false).high);
-            for (uint32_t k = 0; k < count; k++)
-                work[k] = vv_number2(out, VV_VEC_INT_AND, work[k], mask);
-            fits = true;
+// A shuffle of bytes can clear the places of the other vectors' lanes, and then an OR does for a blend.
+static VvRef shuffle_then_or(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
+    VvRef result = VV_NONE;
+    for (uint32_t first = 0; first < count; first++) {
+        VvRef vector = sources[first].vector;
+        if (vector == VV_NONE)
+            continue;
+        int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+        for (uint32_t k = 0; k < count; k++) {
+            lanes[k] = (int8_t)(sources[k].vector == vector ? (int)sources[k].lane : VV_ZERO_LANE);
+            sources[k].vector = sources[k].vector == vector ? VV_NONE : sources[k].vector;
         }
-        for (size_t k = 0; k < count; k += 2)
-            work[k / 2] = saturates ? vv_number_typed(out, narrowing, halved, work[k], work[k + 1], VV_NONE)
-                                    : take_low_halves(step, work[k], work[k + 1]);
-    }
-    VvRef whole = merged > 1 ? vv_restore_order(step, work[0], merged) : work[0];
-    return extend_lanes(out, whole, to.lanes, to.width, true);
-}
-
-VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range) {
-    if (width == value.width)
-        return value;
-    VvNumbering *out = &step->w.out;
-    VvPackValue result = vv_new_value(step, members, width);
-    bool is_signed = vv_range_fits(range, value.width, true);
-    assert(width < value.width || is_signed || vv_range_fits(range, value.width, false));
-    for (uint32_t k = 0; k < result.count; k++) {
-        uint32_t first = k * result.lanes;
-        const VvRef *from = &value.registers[first / value.lanes];
-        if (width < value.width) {
-            result.registers[k] = narrow(step, from, result.lanes / value.lanes, result, range);
-        } else {
-            VvRef piece = vv_take_lanes(out, *from, first % value.lanes, result.lanes);
-            result.registers[k] = extend_lanes(out, piece, result.lanes, width, is_signed);
-        }
+        VvRef placed = vv_shuffle(out, vector, vector, lanes, count);
+        result = result == VV_NONE ? placed : vv_number2(out, VV_VEC_INT_OR, result, placed);
     }
     return result;
+}
+
+VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count) {
+    if (!has_three_vectors(sources, count))
+        return chain_shuffles(out, sources, count);
+    VvRef blended = blend_then_shuffle(out, sources, count);
+    if (blended != VV_NONE)
+        return blended;
+    return vv_number_type(out, sources[0].vector).lane_bytes < 4 ? shuffle_then_or(out, sources, count)
+                                                                 : chain_shuffles(out, sources, count);
+}
+
+VvRef vv_as_lanes(VvNumbering *out, VvRef vector, uint32_t width) {
+    const VvOp *op = vv_op(out->b.trace, vector);
+    if (op->opcode == VV_VEC_BITCAST)
+        vector = op->args[0];
+    VvType from = vv_number_type(out, vector);
+    VvType type = vv_vector_type(VV_KIND_INT, width, vv_type_bytes(from) / width);
+    return from.lane_bytes == width ? vector
+                                    : vv_number_typed(out, VV_VEC_BITCAST, type, vector, VV_NONE, VV_NONE);
+}
+
+VvRef vv_zip(VvStep *step, VvRef x, VvRef y, uint32_t unit, bool is_upper) {
+    VvType type = vv_type_of(step, x);
+    uint32_t in_block = vv_block_lanes(step, type.lane_bytes);
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        uint32_t turn = k % in_block / unit;
+        uint32_t start = k - k % in_block + (is_upper ? in_block / 2 : 0);
+        lanes[k] = (int8_t)(turn % 2 * type.lanes + start + turn / 2 * unit + k % unit);
+    }
+    return vv_shuffle(&step->w.out, x, y, lanes, type.lanes);
+}
+
+// Whole blocks of loads are loaded again, since one can be inserted straight from memory.
+static void reload_blocks(VvStep *step, VvLaneSource *sources, uint32_t count, uint32_t in_block) {
+    for (uint32_t k = 0; k < count; k += in_block)
+        if (!is_fresh_load(&step->w.out, sources[k].vector))
+            return;
+    for (uint32_t first = 0; first < count; first += in_block) {
+        VvRef block = vv_take_lanes(&step->w.out, sources[first].vector, sources[first].lane, in_block);
+        for (uint32_t k = 0; k < in_block; k++)
+            sources[first + k] = (VvLaneSource){block, k};
+    }
+}
+
+VvPackValue vv_reorder(VvStep *step, VvPackValue value, uint32_t run) {
+    VvPackValue result = vv_with_run(step, value, run);
+    if (result.run == value.run)
+        return value;
+    uint32_t in_block = vv_block_lanes(step, value.width);
+    result.registers = VV_NEW(step->w.out.b.arena, VvRef, value.count);
+    for (uint32_t r = 0; r < value.count; r++) {
+        VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+        for (uint32_t k = 0; k < value.lanes; k++)
+            sources[k] = numbered_lane(step, value, vv_lane_number(step, result, r, k));
+        if (value.run % in_block == 0 && result.run % in_block == 0)
+            reload_blocks(step, sources, value.lanes, in_block);
+        result.registers[r] = vv_gather_lanes(&step->w.out, sources, value.lanes);
+    }
+    return result;
+}
+
+VvPackValue vv_each_with(VvStep *step, VvPackValue value, VvOpcode opcode, int64_t constant,
+                         bool constant_first) {
+    VvNumbering *out = &step->w.out;
+    VvRef *registers = VV_NEW(out->b.arena, VvRef, value.count);
+    VvRef splat = vv_splat_int(out, vv_type_of(step, value.registers[0]), constant);
+    for (uint32_t r = 0; r < value.count; r++)
+        registers[r] = constant_first ? vv_number2(out, opcode, splat, value.registers[r])
+                                      : vv_number2(out, opcode, value.registers[r], splat);
+    value.registers = registers;
+    return value;
 }

@@ -242,7 +242,7 @@ static VvRef write_later(VvStep *step, VvRef ref, VvRef iterations) {
 static VvPackValue join_masks(VvStep *step, const VvPack *pack) {
     VvPackValue mask = vv_true_mask_of(step, pack->operands[0], 0, pack->recipe.width);
     VvPackValue all = {VV_NEW(step->w.out.b.arena, VvRef, (size_t)mask.count * step->interleave),
-                       mask.count * step->interleave, mask.lanes, mask.width};
+                       mask.count * step->interleave, mask.lanes, mask.width, 0};
     assert(all.count != 0);
     for (uint32_t copy = 0; copy < step->interleave; copy++) {
         if (copy != 0)

@@ -37,12 +37,24 @@ void vv_write_guard(VvWriter *w, const VvGuard *guard, VvEdge on_failure);
 // Whether the guard's bound allows `further` more iterations after the first.
 VvRef vv_write_within_bound(VvWriter *w, const VvGuard *guard, VvTripBound bound, VvRef further);
 
-// The registers of one pack for one copy of a step.
+/* The registers of one pack for one copy of a step.
+ *
+ * Lanes are cheap to widen, narrow and interleave only within the blocks of a register, and that leaves them
+ * in another order: the blocks take turns after each `run` lanes, and each goes on through all the registers.
+ * With two blocks of 4 lanes, these are the lane numbers:
+ *
+ *     in order    0 1 2 3 |  4  5  6  7      8  9 10 11 | 12 13 14 15
+ *     run = 8     0 1 2 3 |  8  9 10 11      4  5  6  7 | 12 13 14 15
+ *     run = 2     0 1 4 5 |  2  3  6  7      8  9 12 13 | 10 11 14 15
+ *
+ * Lanewise work goes on in any order. Only a function that takes a `run` gives a value that is out of order.
+ */
 typedef struct VvPackValue {
     VvRef *registers;
     uint32_t count;
     uint32_t lanes; // in each
     uint32_t width;
+    uint32_t run; // 0 if the lanes are in order
 } VvPackValue;
 
 typedef struct VvLaneSource {
@@ -138,15 +150,47 @@ VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count)
 // A scalar, or a vector of that type, from lane `at` on.
 VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type);
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count);
+// The same bytes as integer lanes of that width.
+VvRef vv_as_lanes(VvNumbering *out, VvRef vector, uint32_t width);
 // A vector of those lanes. `sources` is overwritten.
 VvRef vv_gather_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count);
-// Puts in order a register whose every block has a run of lanes from that block of each of `merged` others.
-VvRef vv_restore_order(VvStep *step, VvRef vector, uint32_t merged);
-// `range` holds for the lanes' whole values.
-VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range);
+// In each block, groups of `unit` lanes from the lower or the upper half of x and of y, in turns.
+VvRef vv_zip(VvStep *step, VvRef x, VvRef y, uint32_t unit, bool is_upper);
+// The lanes in one block of a register.
+static inline uint32_t vv_block_lanes(const VvStep *step, uint32_t width) {
+    return step->w.plan->body.target->block_bytes / width;
+}
+static inline uint32_t vv_run_of(const VvStep *step, VvPackValue value) {
+    return value.run ? value.run : vv_block_lanes(step, value.width);
+}
+// Whether its registers are whole, and have several blocks. Any other value is in order.
+bool vv_has_blocks(const VvStep *step, VvPackValue value);
+// The same shape and registers, said to have that run if it can have one.
+VvPackValue vv_with_run(const VvStep *step, VvPackValue value, uint32_t run);
+VvPackValue vv_reorder(VvStep *step, VvPackValue value, uint32_t run);
+VvPackValue vv_each_with(VvStep *step, VvPackValue value, VvOpcode opcode, int64_t constant,
+                         bool constant_first);
+// The number of the lane that stands at place k of register r.
+uint32_t vv_lane_number(const VvStep *step, VvPackValue value, uint32_t r, uint32_t k);
 // Lane numbers run through all the registers of a value. Iterations count from the start of the copy.
 uint32_t vv_iteration_at(const VvStep *step, uint32_t lane, uint32_t members);
 VvLaneSource vv_lane_of(const VvStep *step, VvPackValue value, uint32_t iteration, uint32_t member);
+
+// widths.c
+// `range` holds for the lanes' whole values.
+VvPackValue vv_resize(VvStep *step, VvPackValue value, uint32_t members, uint32_t width, VvRange range);
+VvPackValue vv_resize_to_run(VvStep *step, VvPackValue value, uint32_t width, VvRange range, uint32_t run);
+// Narrows signed lanes, and clamps them to the new type. They keep their run.
+VvPackValue vv_saturate(VvStep *step, VvPackValue value, VvIntType type);
+
+// interleave.c
+// The lanes of values with one member each, as one value. It has `count` times their run.
+VvPackValue vv_interleave(VvStep *step, const VvPackValue *members, uint32_t count);
+// The lanes of a merged pack whose members are pieces of `whole`.
+VvPackValue vv_split(VvStep *step, const VvPack *pack, VvPackValue whole, uint32_t width);
+
+// products.c
+VvRef vv_write_scaling(VvNumbering *out, const VvRecipe *recipe, VvRef x, VvRef y);
 
 // values.c
 void vv_write_pack(VvStep *step, const VvPack *pack, uint32_t copy);

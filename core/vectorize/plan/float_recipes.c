@@ -1,8 +1,6 @@
 // Recipes for floats and conversions. docs/proof.md lists the laws that they rely on.
 #include "vectorize/plan/recipes.h"
 
-enum { SINGLE_ONE = 0x3F800000 };
-
 static VvRecipe by_conversion(VvOpcode opcode, uint32_t from, uint32_t to, VvRef x) {
     VvRecipe recipe = by_op(opcode, from, x, VV_NONE);
     recipe.width = (uint8_t)to;
@@ -66,9 +64,9 @@ static VvRecipe rounding_recipe(VvPlan *plan, VvRef wide) {
     }
     if (op.opcode == VV_INT_TO_FLOAT && vv_range_fits(range_of(plan, op.args[0]), 4, true))
         return by_op(VV_VEC_INT_TO_SINGLE, 4, op.args[0], VV_NONE);
-    // The round trip through a double only quiets a signalling NaN, and so does a product with one.
+    // The round trip through a double only quiets a signalling NaN, and so does taking zero away.
     if (op.opcode == VV_SINGLE_TO_FLOAT)
-        return by_op(VV_VEC_FLOAT_MUL, 4, op.args[0], vv_number_int(&plan->body.values, SINGLE_ONE));
+        return by_op(VV_VEC_FLOAT_SUB, 4, op.args[0], vv_number_int(&plan->body.values, 0));
     return by_conversion(VV_VEC_FLOAT_TO_SINGLE, 8, 4, wide);
 }
 

@@ -10,6 +10,7 @@
 
 // A body can have far more tuples than nodes; beyond this many for each node, members are made apart.
 enum { PACKED_MEMBERS_PER_NODE = 8 };
+enum { MOST_BLENDED = 16 };
 
 static VvPack *find_pack(const VvPlan *plan, const VvRef *members, uint32_t size) {
     if (members[0] >= plan->graph.node_count)
@@ -24,6 +25,13 @@ VvPack *vv_single_pack(const VvPlan *plan, VvRef ref) {
     return find_pack(plan, &ref, 1);
 }
 
+static VvRange joint_range(VvPlan *plan, const VvRef *members, uint32_t size) {
+    VvRange range = VV_NO_VALUE;
+    for (uint32_t k = 0; k < size; k++)
+        range = vv_range_union(range, vv_node(&plan->body, members[k])->range);
+    return range;
+}
+
 static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
     VvArena *arena = plan->body.arena;
     VvPack *pack = find_pack(plan, members, size);
@@ -33,9 +41,7 @@ static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
     *pack = (VvPack){.id = plan->packs.count,
                      .size = size,
                      .members = vv_arena_copy(arena, members, size, sizeof *members)};
-    pack->range = VV_NO_VALUE;
-    for (uint32_t k = 0; k < size; k++)
-        pack->range = vv_range_union(pack->range, vv_node(&plan->body, members[k])->range);
+    pack->range = joint_range(plan, members, size);
     if (members[0] < plan->graph.node_count) {
         pack->next_with_first = plan->packs_with_first[members[0]];
         plan->packs_with_first[members[0]] = pack;
@@ -44,11 +50,20 @@ static VvPack *get_pack(VvPlan *plan, const VvRef *members, uint32_t size) {
     return pack;
 }
 
+static bool details_agree(const VvRecipe *a, const VvRecipe *b) {
+    if (a->method == VV_BY_SCALING)
+        return a->scaling.addend == b->scaling.addend && a->scaling.bits == b->scaling.bits &&
+               a->scaling.correction == b->scaling.correction;
+    if (a->method == VV_BY_BYTES)
+        return memcmp(a->bytes, b->bytes, a->width) == 0;
+    return a->tuples.count == b->tuples.count && a->tuples.size == b->tuples.size;
+}
+
 static bool recipes_agree(const VvRecipe *a, const VvRecipe *b) {
     return a->method == b->method && a->operand_count == b->operand_count &&
            a->operand_width == b->operand_width && a->width == b->width && a->is_mask == b->is_mask &&
            a->is_inverted == b->is_inverted && a->count == b->count &&
-           a->expansion.write == b->expansion.write;
+           a->expansion.write == b->expansion.write && details_agree(a, b);
 }
 
 static bool loads_agree(VvPlan *plan, VvRef a, VvRef b) {
@@ -89,6 +104,18 @@ static bool are_alike(VvPlan *plan, const VvPack *pack) {
     return !all_whole || vv_range_type(pack->range).bytes <= first->width;
 }
 
+/* Members that come from arrays of single items have to be interleaved somewhere. To do that at once takes
+ * the fewest shuffles, and lets them share their work. */
+static bool is_worth_growing(VvPlan *plan, const VvPack *pack) {
+    bool all_same = true;
+    for (uint32_t k = 0; k < pack->size; k++) {
+        if (pack->members[k] < plan->graph.node_count && plan->lanes[pack->members[k]].density == 1)
+            return false;
+        all_same &= pack->members[k] == pack->members[0];
+    }
+    return !all_same || vv_method_of(plan, pack->members[0]) == VV_BY_LOAD;
+}
+
 static VvMethod choose_method(VvPlan *plan, const VvPack *pack, bool may_grow) {
     bool all_affine = true;
     for (uint32_t k = 0; k < pack->size; k++)
@@ -99,15 +126,90 @@ static VvMethod choose_method(VvPlan *plan, const VvPack *pack, bool may_grow) {
                                                                   : VV_BY_MERGING;
 }
 
+/* If all members but one are alike, as the colours of a pixel are beside its alpha, they stay in their lanes.
+ * A neighbour stands in for the odd one, which is then blended in. */
+static bool blend_odd_member(VvPlan *plan, VvPack *pack) {
+    if (pack->size < 3 || pack->size > MOST_BLENDED)
+        return false;
+    VvRef members[MOST_BLENDED];
+    for (uint32_t odd = pack->size; odd-- > 0;) {
+        memcpy(members, pack->members, pack->size * sizeof *members);
+        members[odd] = members[odd ? odd - 1 : 1];
+        VvPack others = {
+            .size = pack->size, .members = members, .range = joint_range(plan, members, pack->size)};
+        VvMethod own = vv_method_of(plan, pack->members[odd]);
+        bool is_plain = own == VV_BY_LOAD || vv_is_uniform(vv_node(&plan->body, pack->members[odd]));
+        if (!is_plain || !are_alike(plan, &others) || !is_worth_growing(plan, &others))
+            continue;
+        pack->recipe.method = VV_BY_BLENDING;
+        pack->odd_member = odd;
+        pack->operands = VV_NEW(plan->body.arena, VvPack *, 2);
+        pack->operands[0] = get_pack(plan, members, pack->size);
+        for (uint32_t k = 0; k < pack->size; k++)
+            members[k] = pack->members[odd];
+        pack->operands[1] = get_pack(plan, members, pack->size);
+        return true;
+    }
+    return false;
+}
+
+// Members that are all pieces of one wider value are taken straight from its lanes.
+static bool split_whole(VvPlan *plan, VvPack *pack) {
+    uint8_t *pieces = VV_NEW(plan->body.arena, uint8_t, pack->size);
+    VvRef wholes[2] = {VV_NONE, VV_NONE};
+    uint32_t bytes = 8; // what is asked of the pack was asked of each member
+    for (uint32_t k = 0; k < pack->size; k++) {
+        if (!vv_has_own_lanes(vv_method_of(plan, pack->members[k])))
+            return false;
+        bytes = VV_MIN(bytes, plan->lanes[pack->members[k]].widest_request);
+    }
+    for (uint32_t k = 0; k < pack->size; k++) {
+        if (!vv_match_piece(plan, pack->members[k], bytes, &wholes[k > 0], &pieces[k]) ||
+            wholes[k > 0] != wholes[0] || !vv_has_own_lanes(vv_method_of(plan, wholes[0])))
+            return false;
+        const VvLanes *whole = &plan->lanes[wholes[0]];
+        uint32_t right = VV_MIN(whole->recipe.width, whole->widest_request); // its bytes that are sure to be
+        if (bytes >= right || pieces[k] % bytes != 0 || pieces[k] + bytes > right)
+            return false;
+    }
+    pack->pieces = pieces;
+    pack->operands = VV_NEW(plan->body.arena, VvPack *, 1);
+    pack->operands[0] = get_pack(plan, wholes, 1);
+    return true;
+}
+
+static void make_apart(VvPlan *plan, VvPack *pack, bool may_grow) {
+    if (split_whole(plan, pack) || (may_grow && blend_odd_member(plan, pack)))
+        return;
+    pack->operands = VV_NEW(plan->body.arena, VvPack *, pack->size);
+    for (uint32_t k = 0; k < pack->size; k++)
+        pack->operands[k] = get_pack(plan, &pack->members[k], 1);
+}
+
+static void add_operands(VvPlan *plan, VvPack *pack) {
+    uint32_t count = pack->recipe.operand_count;
+    VvTuples tuples = pack->recipe.tuples;
+    pack->operands = VV_NEW(plan->body.arena, VvPack *, count + tuples.count);
+    VvRef *column = VV_NEW(plan->body.arena, VvRef, (size_t)pack->size * VV_MAX(tuples.size, 1));
+    for (uint32_t operand = 0; operand < count; operand++) {
+        for (uint32_t k = 0; k < pack->size; k++)
+            column[k] = plan->lanes[pack->members[k]].recipe.operands[operand];
+        pack->operands[operand] = get_pack(plan, column, pack->size);
+    }
+    for (uint32_t tuple = 0; tuple < tuples.count; tuple++) {
+        for (uint32_t k = 0; k < pack->size * tuples.size; k++)
+            column[k] = plan->lanes[pack->members[k / tuples.size]]
+                            .recipe.tuples.nodes[tuple * tuples.size + k % tuples.size];
+        pack->operands[count + tuple] = get_pack(plan, column, pack->size * tuples.size);
+    }
+}
+
 static void extend_pack(VvPlan *plan, VvPack *pack, bool may_grow) {
-    VvArena *arena = plan->body.arena;
+    may_grow = may_grow && is_worth_growing(plan, pack);
     VvMethod method = choose_method(plan, pack, may_grow);
     pack->recipe.method = method;
-    if (method == VV_BY_MERGING) {
-        pack->operands = VV_NEW(arena, VvPack *, pack->size);
-        for (uint32_t k = 0; k < pack->size; k++)
-            pack->operands[k] = get_pack(plan, &pack->members[k], 1);
-    }
+    if (method == VV_BY_MERGING)
+        make_apart(plan, pack, may_grow);
     if (!vv_has_own_lanes(method))
         return;
     pack->recipe = plan->lanes[pack->members[0]].recipe;
@@ -120,13 +222,7 @@ static void extend_pack(VvPlan *plan, VvPack *pack, bool may_grow) {
     }
     pack->next_at_rank = plan->packs_at_rank[rank];
     plan->packs_at_rank[rank] = pack;
-    pack->operands = VV_NEW(arena, VvPack *, pack->recipe.operand_count);
-    VvRef *column = VV_NEW(arena, VvRef, pack->size);
-    for (uint32_t operand = 0; operand < pack->recipe.operand_count; operand++) {
-        for (uint32_t k = 0; k < pack->size; k++)
-            column[k] = plan->lanes[pack->members[k]].recipe.operands[operand];
-        pack->operands[operand] = get_pack(plan, column, pack->size);
-    }
+    add_operands(plan, pack);
 }
 
 static bool share_span(const VvPlan *plan, const VvMemoryUse *first, const VvMemoryUse *use) {
@@ -197,6 +293,20 @@ static void extend_all(VvPlan *plan, uint32_t from) {
     }
 }
 
+// Extending a sign within blocks takes a second operation, so it pays only for items that have none.
+static bool narrows_again(const VvPlan *plan) {
+    uint32_t sizes = 0;
+    VV_FOR_EACH (use, plan->body.uses) {
+        bool is_in_lanes = (*use)->group || vv_method_of(plan, (*use)->node) == VV_BY_LOAD;
+        if (is_in_lanes && !(*use)->is_store && (*use)->is_signed)
+            return false;
+        sizes |= is_in_lanes ? (*use)->bytes : 0;
+    }
+    VV_FOR_EACH (pack, plan->packs)
+        sizes |= ((*pack)->recipe.width | (*pack)->recipe.operand_width) & 8;
+    return (sizes == 1 || sizes == 2) && plan->accumulators.count == 0;
+}
+
 void vv_build_packs(VvPlan *plan) {
     VvArena *arena = plan->body.arena;
     plan->spans = VV_NEW(arena, VvLoadSpan *, plan->graph.node_count);
@@ -215,4 +325,5 @@ void vv_build_packs(VvPlan *plan) {
             get_pack(plan, ref, 1);
     }
     extend_all(plan, extended);
+    plan->widens_in_blocks = narrows_again(plan);
 }

@@ -7,31 +7,53 @@
 
 typedef enum VvMethod {
     VV_BY_NOTHING, // no lanes are needed
-    // These three give lanes of whatever width is asked for.
-    VV_BY_RAMP,    // an affine value: its first value in every lane, plus constants
-    VV_BY_SCALARS, // one scalar operation for each iteration
-    VV_BY_MERGING, // only for a pack: its members are made apart and interleaved
+    // These four give lanes of whatever width is asked for.
+    VV_BY_RAMP,     // an affine value: its first value in every lane, plus constants
+    VV_BY_SCALARS,  // one scalar operation for each iteration
+    VV_BY_MERGING,  // only for a pack: its members are made apart and interleaved
+    VV_BY_BLENDING, // only for a pack: its odd member's lanes are the second operand's, and the rest the
+                    // first's
     // The others give lanes of `width`, which are then extended or cut.
-    VV_BY_LOAD,       // its operand, if it has one, is the mask
-    VV_BY_LOOKUP,     // its operand is the index, and `count` the start of the table
-    VV_BY_PHASE,      // a cycle or a load that follows a counter; see tables.h
-    VV_BY_CARRY,      // the lanes of an earlier iteration's value, moved along
-    VV_BY_COPY,       // the operand's lanes as they are
-    VV_BY_OP,         // `opcode` on the operands
-    VV_BY_SELECT,     // the first operand is a condition
-    VV_BY_MASK_OP,    // `opcode` on two conditions
-    VV_BY_NEGATION,   // of a condition
-    VV_BY_DISTANCE,   // the larger operand minus the smaller; `opcode` finds the larger
-    VV_BY_SHIFT_PAIR, // sign extension within the lane
-    VV_BY_EXPANSION,  // the target's own way to do an idiom
-    VV_BY_RECURRENCE, // the result of one, from its term
+    VV_BY_LOAD,        // its operand, if it has one, is the mask
+    VV_BY_LOOKUP,      // its operand is the index, and `count` the start of the table
+    VV_BY_PHASE,       // a cycle or a load that follows a counter; see tables.h
+    VV_BY_CARRY,       // the lanes of an earlier iteration's value, moved along
+    VV_BY_COPY,        // the operand's lanes as they are
+    VV_BY_OP,          // `opcode` on the operands
+    VV_BY_SELECT,      // the first operand is a condition
+    VV_BY_MASK_OP,     // `opcode` on two conditions
+    VV_BY_NEGATION,    // of a condition
+    VV_BY_DISTANCE,    // the larger operand minus the smaller; `opcode` finds the larger
+    VV_BY_SHIFT_PAIR,  // sign extension within the lane
+    VV_BY_EXPANSION,   // the target's own way to do an idiom
+    VV_BY_SIGN_SELECT, // a select on the top bit of the first operand, once that is shifted left by `count`
+    VV_BY_SATURATION,  // the operand, clamped to the type of `opcode` as its lanes are narrowed
+    VV_BY_SCALING,     // the upper bits of the operands' product
+    VV_BY_DOT,         // the operand plus `opcode` on each two of the tuples
+    VV_BY_BYTES,       // the operand's bytes in another order, ORed with the second operand if there is one
+    VV_BY_JOINING,     // the narrow lanes of one tuple, side by side
+    VV_BY_RECURRENCE,  // the result of one, from its term
 } VvMethod;
 
 // Whether the lanes are made once, in the recipe's own width.
 static inline bool vv_has_own_lanes(VvMethod method) {
     return method != VV_BY_NOTHING && method != VV_BY_RAMP && method != VV_BY_SCALARS &&
-           method != VV_BY_MERGING;
+           method != VV_BY_MERGING && method != VV_BY_BLENDING;
 }
+
+// (x * y + addend) >> bits, without lanes as wide as the product.
+typedef struct VvScaling {
+    int64_t addend;
+    uint8_t bits;
+    VvOpcode correction; // combines x with the product's upper half, for a factor that had a bit too many
+} VvScaling;
+
+// Groups of nodes whose lanes lie side by side, so that a group fills one lane of the result.
+typedef struct VvTuples {
+    const VvRef *nodes;
+    uint8_t count;
+    uint8_t size;
+} VvTuples;
 
 /* How the lanes of one node are made.
  *
@@ -48,6 +70,11 @@ typedef struct VvRecipe {
     bool is_mask;     // a condition, held as all ones for true
     bool is_inverted; // or as all ones for false
     VvRef count;      // a uniform shift count, or VV_NONE
+    VvTuples tuples;
+    union {
+        VvScaling scaling;
+        int8_t bytes[8]; // for each byte of the result, that of the operand, or VV_ZERO_LANE
+    };
 } VvRecipe;
 
 typedef struct VvPack VvPack;
@@ -77,7 +104,11 @@ struct VvPack {
     VvRef *members;
     VvRecipe recipe;   // the first member's; the opcodes of the others may differ
     VvRange range;     // of all members
-    VvPack **operands; // for VV_BY_MERGING, one pack for each member
+    VvPack **operands; // for VV_BY_MERGING, one pack for each member; else the recipe's, and then its tuples
+    // For VV_BY_MERGING, if not NULL: the members are pieces of the one operand, and start at these bytes of
+    // it.
+    const uint8_t *pieces;
+    uint32_t odd_member; // for VV_BY_BLENDING
     VvPack *next_at_rank;
     VvPack *next_with_first; // among those with the same first member
 };
@@ -145,7 +176,9 @@ typedef struct VvPlan {
     VV_LIST(VvPack *) packs;
     VvPack **packs_at_rank;
     VvPack **packs_with_first;
-    bool is_descending; // lane 0 holds the last iteration, since most arrays are walked downwards
+    bool
+        widens_in_blocks; // all that it widens is narrowed again, so the lanes need not be in order meanwhile
+    bool is_descending;   // lane 0 holds the last iteration, since most arrays are walked downwards
 
     uint32_t factor;     // the vectorization factor: iterations that fill the registers once
     uint32_t interleave; // the copies of that in a step of the main loop
@@ -179,6 +212,8 @@ uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *adden
 VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand);
 // The recipe of a comparison, or of logic on comparisons. It depends on no demand.
 bool vv_choose_condition(VvPlan *plan, VvRef ref, VvRecipe *recipe);
+// Whether the low `bytes` of the value are consecutive bytes of one other node; then that, and the first.
+bool vv_match_piece(VvPlan *plan, VvRef ref, uint32_t bytes, VvRef *whole, uint8_t *first);
 // Whether the value is |x - y| for operands that fit one narrow type.
 bool vv_match_distance(VvBody *body, VvRef ref, VvRef operands[2]);
 // The value that a data guard needs to be zero, if that is all it says; else its condition.

@@ -138,7 +138,22 @@ static bool saturating_op(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     return false;
 }
 
-static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
+// A clamp to a narrower type comes for free where the lanes are narrowed anyway.
+static bool saturating_cut(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe) {
+    VvRange bounds;
+    VvRef wide = unclamped(plan, ref, &bounds);
+    VvRange range = range_of(plan, wide);
+    VvIntType type = vv_range_type(range_of(plan, ref));
+    uint32_t width = VV_MAX(vv_range_fits(range, 2, true) ? 2u : 4u, natural_width(plan, wide));
+    *recipe = by(VV_BY_SATURATION, type.is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT, width,
+                 wide, VV_NONE);
+    recipe->width = type.bytes;
+    return wide != ref && demand <= type.bytes && type.bytes < width && vv_range_fits(range, width, true) &&
+           clamps_to(bounds, range, vv_range_of_type(type.bytes, type.is_signed)) && is_legal(plan, recipe) &&
+           vv_is_legal(plan->body.target, VV_VEC_INT_NARROW_SAT, width);
+}
+
+static bool integer_choice(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe) {
     VvRef operands[2];
     if (vv_match_distance(&plan->body, ref, operands)) {
         VvIntType type = vv_range_type(vv_joint_range(&plan->body, operands[0], operands[1]));
@@ -151,7 +166,7 @@ static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     VvChoice choice;
     if (!vv_match_choice(vv_body_trace(&plan->body), ref, &choice))
         return false;
-    if (saturating_op(plan, ref, recipe))
+    if (saturating_op(plan, ref, recipe) || saturating_cut(plan, ref, demand, recipe))
         return true;
     VvRef other = choice.y == VV_NONE ? choice.x : choice.y;
     VvRange both = vv_joint_range(&plan->body, choice.x, other);
@@ -166,21 +181,60 @@ static bool integer_choice(VvPlan *plan, VvRef ref, VvRecipe *recipe) {
     return is_legal(plan, recipe);
 }
 
-static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width) {
+// A condition that is one bit of a value, as a lane of some width holds that.
+typedef struct BitTest {
+    VvRef value;
+    int bit;
+    bool is_negated;
+} BitTest;
+
+static bool match_bit_test(VvPlan *plan, VvRef condition, uint32_t width, BitTest *found) {
+    VvComparison test = {VV_EQUAL, true, condition, VV_NONE};
+    int64_t bits = 0;
+    if (vv_match_comparison(vv_body_trace(&plan->body), condition, &test) &&
+        (!known(plan, test.y, &bits) || bits != 0))
+        return false;
+    if (test.relation == VV_LESS) {
+        *found = (BitTest){test.x, 8 * (int)width - 1, test.negated};
+        return vv_range_fits(range_of(plan, test.x), width, true);
+    }
+    const VvOp *masked = vv_body_op(&plan->body, test.x);
+    if (test.relation != VV_EQUAL || masked->opcode != VV_INT_AND || !known(plan, masked->args[1], &bits) ||
+        __builtin_popcountll((uint64_t)bits) != 1)
+        return false;
+    *found = (BitTest){masked->args[0], __builtin_ctzll((uint64_t)bits), !test.negated};
+    return found->bit < 8 * (int)width && !vv_is_condition(&plan->body, found->value);
+}
+
+static bool is_zero(VvPlan *plan, VvRef ref) {
+    int64_t bits = 0;
+    return known(plan, ref, &bits) && bits == 0;
+}
+
+static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width, uint32_t demand) {
     VvRecipe recipe;
-    if (op->opcode == VV_INT_SELECT && integer_choice(plan, ref, &recipe))
+    if (op->opcode == VV_INT_SELECT && integer_choice(plan, ref, demand, &recipe))
         return recipe;
     recipe = by(VV_BY_SELECT, VV_VEC_SELECT, width, op->args[0], op->args[1]);
     recipe.operands[2] = op->args[2];
     recipe.operand_count = 3;
+    // A select reads only the top bit of a lane. With a zero for an arm, a whole mask saves the blend.
+    BitTest test;
+    if (width >= 4 && !is_zero(plan, op->args[1]) && !is_zero(plan, op->args[2]) &&
+        match_bit_test(plan, op->args[0], width, &test) && natural_width(plan, test.value) == width) {
+        recipe.method = VV_BY_SIGN_SELECT;
+        recipe.operands[0] = test.value;
+        recipe.operands[1] = op->args[test.is_negated ? 2 : 1];
+        recipe.operands[2] = op->args[test.is_negated ? 1 : 2];
+        recipe.count = vv_number_int(&plan->body.values, 8 * (int64_t)width - 1 - test.bit);
+    }
     return recipe;
 }
 
-// (x + y + 1) >> 1 and (x * y) >> 16 need no wider lanes than x and y.
-static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, VvRecipe *recipe) {
-    VvRef shifted = op->args[0];
+// (x + y + 1) >> 1 needs no wider lanes than x and y.
+static bool average_recipe(VvPlan *plan, VvRef ref, VvRef shifted, VvRecipe *recipe) {
     VvRef operands[2];
-    for (int64_t rounds_up = 0; rounds_up < 2 && count == 1; rounds_up++) {
+    for (int64_t rounds_up = 0; rounds_up < 2; rounds_up++) {
         if (!match_two_terms(&plan->body, shifted, rounds_up, false, operands))
             continue;
         // A wider request goes by the result's range, which knows nothing of terms that cancel.
@@ -194,13 +248,7 @@ static bool shift_idiom(VvPlan *plan, VvRef ref, const VvOp *op, int64_t count, 
             (rounds_up || vv_body_op(&plan->body, operands[1])->opcode != VV_CONST))
             return true;
     }
-    if (count != 16 || vv_op_table[vv_body_op(&plan->body, shifted)->opcode].twin != VV_VEC_INT_MUL)
-        return false;
-    const VvRef *factors = vv_body_op(&plan->body, shifted)->args;
-    VvRange both = vv_joint_range(&plan->body, factors[0], factors[1]);
-    *recipe = by_op(both.low < 0 ? VV_VEC_INT_MUL_HIGH : VV_VEC_UINT_MUL_HIGH, 2, factors[0], factors[1]);
-    return vv_range_fits(both, 2, both.low < 0) && (both.low >= 0 || op->opcode == VV_INT_RSHIFT) &&
-           is_legal(plan, recipe);
+    return false;
 }
 
 static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width, uint32_t demand) {
@@ -210,7 +258,7 @@ static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t w
     bool is_known = known(plan, op->args[1], &count);
     VvRecipe recipe;
     if (opcode != VV_VEC_INT_LSHIFT) {
-        if (is_known && shift_idiom(plan, ref, op, count & 63, &recipe))
+        if (is_known && (count & 63) == 1 && average_recipe(plan, ref, op->args[0], &recipe))
             return recipe;
         // The lanes must hold the whole operand, or else all the bits that the shift brings down into the
         // demand.
@@ -230,7 +278,7 @@ static VvRecipe shift_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t w
     return recipe;
 }
 
-static VvRecipe product_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
+static VvRecipe product_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t width) {
     for (uint32_t k = 0; k < 2; k++) {
         int64_t factor = 0;
         if (known(plan, op->args[k], &factor) && factor > 0 && (factor & (factor - 1)) == 0) {
@@ -240,6 +288,8 @@ static VvRecipe product_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
         }
     }
     VvRange both = vv_joint_range(&plan->body, op->args[0], op->args[1]);
+    if (vv_node(&plan->body, ref)->has_small_factors)
+        both = vv_range_of_type(4, true);
     bool is_signed = vv_range_fits(both, 4, true);
     VvOpcode halves = is_signed ? VV_VEC_INT_MUL_HALVES : VV_VEC_UINT_MUL_HALVES;
     bool by_halves = vv_range_fits(both, 4, is_signed) && vv_is_legal(plan->body.target, halves, width);
@@ -256,10 +306,20 @@ static VvRecipe extension_recipe(VvPlan *plan, const VvOp *op, uint32_t demand) 
     return recipe;
 }
 
+// A mask that keeps whole lanes, as C's arithmetic on uint32_t has after each operation, is left out.
+static VvRecipe mask_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
+    for (uint32_t k = 0; k < 2; k++) {
+        int64_t bits = 0;
+        if (known(plan, op->args[k], &bits) && (uint64_t)~bits << (64 - 8 * width) == 0)
+            return by(VV_BY_COPY, VV_VEC_BITCAST, width, op->args[!k], VV_NONE);
+    }
+    return by_op(VV_VEC_INT_AND, width, op->args[0], op->args[1]);
+}
+
 /* An operation that no case knows runs as its twin on whole 64-bit lanes, or else in scalars. Narrow lanes
  * are only for those whose low bytes depend on no higher ones. */
 static VvRecipe arithmetic_recipe(VvPlan *plan, VvRef ref, VvOp op, uint32_t demand) {
-    uint32_t needed = VV_MIN(demand, vv_range_type(range_of(plan, ref)).bytes);
+    uint32_t needed = needed_bytes(plan, ref, demand);
     uint32_t width = VV_MAX(needed, plan->lanes[ref].natural_width);
     VvOpcode twin = vv_op_table[op.opcode].twin;
     if (op.opcode == VV_INT_SIGNEXT)
@@ -269,14 +329,14 @@ static VvRecipe arithmetic_recipe(VvPlan *plan, VvRef ref, VvOp op, uint32_t dem
     if (op.opcode == VV_INT_INVERT)
         return by_op(VV_VEC_INT_XOR, width, op.args[0], vv_number_int(&plan->body.values, -1));
     switch (twin) {
-    case VV_VEC_SELECT: return select_recipe(plan, ref, &op, width);
+    case VV_VEC_SELECT: return select_recipe(plan, ref, &op, width, demand);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_INT_RSHIFT:
     case VV_VEC_UINT_RSHIFT: return shift_recipe(plan, ref, &op, width, demand);
-    case VV_VEC_INT_MUL: return product_recipe(plan, &op, width == 8 ? VV_MAX(needed, 4) : width);
+    case VV_VEC_INT_MUL: return product_recipe(plan, ref, &op, width == 8 ? VV_MAX(needed, 4) : width);
+    case VV_VEC_INT_AND: return mask_recipe(plan, &op, width);
     case VV_VEC_INT_ADD:
     case VV_VEC_INT_SUB:
-    case VV_VEC_INT_AND:
     case VV_VEC_INT_OR:
     case VV_VEC_INT_XOR: return by_op(twin, width, op.args[0], op.args[1]);
     default: break;
@@ -292,7 +352,8 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
     if (vv_is_float_node(&plan->body, ref))
         demand = 8;
     if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
-        vv_float_choice_recipe(plan, ref, demand, &recipe) || vv_table_recipe(plan, ref, demand, &recipe))
+        vv_float_choice_recipe(plan, ref, demand, &recipe) || vv_table_recipe(plan, ref, demand, &recipe) || vv_scaling_recipe(plan, ref, demand, &recipe) ||
+        vv_byte_recipe(plan, ref, demand, &recipe) || vv_dot_recipe(plan, ref, demand, &recipe))
         return recipe;
     recipe = arithmetic_recipe(plan, ref, *vv_body_op(&plan->body, ref), demand);
     bool is_lacking = recipe.method == VV_BY_OP && !is_legal(plan, &recipe);

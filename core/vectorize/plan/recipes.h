@@ -18,6 +18,16 @@ static inline VvRange range_of(VvPlan *plan, VvRef ref) {
     return vv_node(&plan->body, ref)->range;
 }
 
+// Whether it is part of a recurrence, which makes its values in a way of its own. No recipe looks inside one.
+static inline bool is_in_cycle(const VvPlan *plan, VvRef ref) {
+    return ref < plan->graph.node_count && plan->order.places[ref].cycle_end != 0;
+}
+
+// The bytes that must be right: those that are asked for, or all that the value has.
+static inline uint32_t needed_bytes(VvPlan *plan, VvRef ref, uint32_t demand) {
+    return VV_MIN(demand, vv_range_type(range_of(plan, ref)).bytes);
+}
+
 static inline bool known(VvPlan *plan, VvRef ref, int64_t *bits) {
     return vv_known_const(vv_body_trace(&plan->body), ref, bits);
 }
@@ -67,5 +77,10 @@ bool vv_is_conversion_check(VvPlan *plan, VvRef ref);
 // These two return whether the node is of their kind.
 bool vv_conversion_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
 bool vv_float_choice_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
+
+// product_recipes.c and byte_recipes.c. Each returns whether it suits the node.
+bool vv_scaling_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
+bool vv_dot_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
+bool vv_byte_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe);
 
 #endif

@@ -204,6 +204,9 @@ static void type_node(VvPlan *plan, VvRef ref, VvLanes *lanes) {
         type_as_scalars(plan, ref);
     for (uint32_t k = 0; k < lanes->recipe.operand_count; k++)
         request(plan, lanes->recipe.operands[k], lanes->recipe.operand_width);
+    VvTuples tuples = lanes->recipe.tuples;
+    for (uint32_t k = 0; k < (uint32_t)tuples.count * tuples.size; k++)
+        request(plan, tuples.nodes[k], lanes->recipe.width / tuples.size);
 }
 
 void vv_type_lanes(VvPlan *plan) {
