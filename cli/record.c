@@ -87,7 +87,7 @@ static json_t *estimate_json(const VvEstimate *estimate) {
     set_time(object, "scalar_cycles", estimate->scalar_cycles);
     set_time(object, "vector_cycles", estimate->vector_cycles);
     set_time(object, "speedup", estimate->scalar_cycles / estimate->vector_cycles);
-    if (estimate->unrolled_cycles)
+    if (estimate->unrolled_cycles > 0)
         set_time(object, "unrolled_cycles", estimate->unrolled_cycles);
     set_text(object, "limit", estimate->limit);
     return object;

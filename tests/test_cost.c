@@ -100,7 +100,7 @@ static uint32_t loads_under_lanes(const char *tested) {
     const char *text = vv_arena_printf(
         &arena,
         "trace 0:\n[i0, i1, i2, i3, i4, i5]\ni6 = int_lt(i0, i1)\nguard_true(i6) [i0] -> exit 0\n"
-        "i7 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni8 = int_add(i0, 1)\ni9 = int_gt(%s, 9)\n"
+        "i7 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni8 = int_add(i0, 1)\ni9 = %s\n"
         "guard_false(i9) [i0, i1, i2, i3, i4, i5] -> trace 1\ni10 = int_add(i4, i7)\n"
         "jump(i8, i1, i2, i3, i10, i5) -> trace 0 after 1\n"
         "trace 1:\n[i0, i1, i2, i3, i4, i5]\ni6 = getarrayitem_raw_i(i3, i0, descr=<ArrayS 4>)\n"
@@ -117,8 +117,10 @@ static uint32_t loads_under_lanes(const char *tested) {
 
 static void an_array_that_may_not_exist_is_not_read_under_a_mask(void **state) {
     (void)state;
-    assert_int_not_equal(loads_under_lanes("i7"), 0);
-    assert_int_equal(loads_under_lanes("i5"), 0);
+    assert_int_not_equal(loads_under_lanes("int_gt(i7, 9)"), 0);
+    assert_int_not_equal(loads_under_lanes("int_eq(i7, 1)"), 0);
+    assert_int_equal(loads_under_lanes("int_eq(i7, 9)"), 0);
+    assert_int_equal(loads_under_lanes("int_gt(i5, 9)"), 0);
 }
 
 // `if (tested > 9) b[i] = 1`. Whether its code tests for an empty mask.

@@ -40,7 +40,7 @@ static VvCycles throughput(const VvCore *core, const VvListing *listing) {
     VvCycles cycles = longer((VvCycles){1, VV_LIMIT_ISSUE}, (double)slots / core->issue, VV_LIMIT_ISSUE);
     cycles = longer(cycles, (double)in_vector_pipes / core->vector_pipes, VV_LIMIT_PORT);
     for (VvPort port = VV_PORT_NONE + 1; port < VV_PORT_COUNT; port++)
-        cycles = longer(cycles, (double)ticks[port] / VV_TICKS_PER_CYCLE,
+        cycles = longer(cycles, (double)ticks[port] / (double)VV_TICKS_PER_CYCLE,
                         port == VV_PORT_TRANSFER ? VV_LIMIT_LANES : VV_LIMIT_PORT);
     if (2 * (uint64_t)listing->spilled_values * SHARE_THAT_SHOWS > slots)
         cycles.limit = VV_LIMIT_SPILLS;
@@ -146,7 +146,8 @@ static VvCycles longest_chain(VvArena *arena, const VvCore *core, const VvListin
     uint32_t growth = 0;
     for (size_t at = 0; at < count; at++)
         growth = VV_MAX(growth, last[at].done - earlier[at].done);
-    return (VvCycles){(double)growth / reach / VV_TICKS_PER_CYCLE, stalls ? VV_LIMIT_STALLS : VV_LIMIT_CHAIN};
+    return (VvCycles){(double)growth / reach / (double)VV_TICKS_PER_CYCLE,
+                      stalls ? VV_LIMIT_STALLS : VV_LIMIT_CHAIN};
 }
 
 VvCycles vv_loop_cycles(VvArena *arena, const VvTarget *target, const VvTrace *loop, VvCodeKind kind) {

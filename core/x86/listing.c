@@ -80,7 +80,7 @@ static bool needs_copy(const Ins *ins) {
 
 static void list_work(Lister *l, const Ins *ins) {
     uint32_t load = reads_memory(ins) ? l->listing.instructions.count : 0;
-    VvCharge cost = fuses_with_branch(ins) ? (VvCharge){VV_PORT_NONE} : vv_x86_work_cost(ins);
+    VvCharge cost = fuses_with_branch(ins) ? (VvCharge){.port = VV_PORT_NONE} : vv_x86_work_cost(ins);
     cost.slots = (uint16_t)(cost.slots + needs_copy(ins) + ((ins->flags & FIXED_C) != 0));
     VvInstruction *added = add(l, cost, ins, A, load ? BASE : ROLE_COUNT);
     need(added, load);

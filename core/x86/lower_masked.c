@@ -223,7 +223,8 @@ static Value *any_active(Lowering *l, VvRef first) {
     for (VvRef ref = first; ref < first + MOST_LOOKED_AT && !vv_op(l->trace, ref)->edge; ref++) {
         const VvOp *op = vv_op(l->trace, ref);
         if (op->opcode != VV_VEC_MASKED_STORE || op->args[2] > first ||
-            (is_steady && op->args[0] != vv_op(l->trace, first)->args[0]) ||
+            (op->args[0] != vv_op(l->trace, first)->args[0] &&
+             (is_steady || may_stay_empty(l->trace, op->args[2], DEEPEST_MASK))) ||
             !vv_types_match(type_of(l, op->args[2]), type))
             continue;
         Value *mask = vector_of(l, op->args[2]).part[0];

@@ -62,10 +62,26 @@ const bool *vv_find_data(VvRoutes *routes) {
     return is_data;
 }
 
-bool vv_may_stay_idle(const bool *is_data, const VvFork *fork, VvRouteSet routes) {
+// Whether the branch tests for equality with more than a flag's 0 or 1. Then it may well never find it.
+static bool seeks_a_value(const VvRoutes *routes, const VvFork *fork, bool *passes_if_equal) {
+    const VvOp *test = vv_route_op(routes, fork->condition);
+    bool is_equal = test->opcode == VV_INT_EQ || test->opcode == VV_FLOAT_EQ;
+    if (!is_equal && test->opcode != VV_INT_NE && test->opcode != VV_FLOAT_NE)
+        return false;
+    *passes_if_equal = fork->passes_if == is_equal;
+    int64_t sought = 0;
+    return !vv_known_const(routes->values.b.trace, test->args[1], &sought) || (uint64_t)sought > 1;
+}
+
+bool vv_may_stay_idle(const VvRoutes *routes, const bool *is_data, const VvFork *fork, VvRouteSet set) {
     if (!fork->branch)
-        return !(fork->routes & routes);
-    bool if_passed = vv_may_stay_idle(is_data, fork->passed, routes);
-    bool if_failed = vv_may_stay_idle(is_data, fork->failed, routes);
-    return is_data[fork->condition] ? if_passed && if_failed : if_passed || if_failed;
+        return !(fork->routes & set);
+    bool if_passed = vv_may_stay_idle(routes, is_data, fork->passed, set);
+    bool if_failed = vv_may_stay_idle(routes, is_data, fork->failed, set);
+    if (!is_data[fork->condition])
+        return if_passed || if_failed;
+    bool passes_if_equal = false;
+    if (seeks_a_value(routes, fork, &passes_if_equal))
+        return passes_if_equal ? if_failed : if_passed;
+    return if_passed && if_failed;
 }

@@ -7,7 +7,8 @@
 
 // For each value of the routes, whether it depends on the items that the loop walks over.
 const bool *vv_find_data(VvRoutes *routes);
-// Whether the steady branches below `fork` can keep the loop off all of these routes, whatever the data.
-bool vv_may_stay_idle(const bool *is_data, const VvFork *fork, VvRouteSet routes);
+// Whether the branches below `fork` may keep the loop off that set of routes for good: the steady ones, and
+// those that look for one value among the items.
+bool vv_may_stay_idle(const VvRoutes *routes, const bool *is_data, const VvFork *fork, VvRouteSet set);
 
 #endif

@@ -105,7 +105,7 @@ static int64_t savings_of(VvLoopJob job, const Candidate *candidate, VvEstimate 
     // Such a step is an unrolled loop in part, and may owe all of its gain to that.
     if (by_lanes && cycles.count < allowed && estimate->scalar_cycles < cycles.count * BEYOND_UNROLLING)
         estimate->unrolled_cycles = unrolled_cost(job);
-    if (estimate->unrolled_cycles)
+    if (estimate->unrolled_cycles > 0)
         allowed = VV_MIN(allowed, estimate->unrolled_cycles / MARGIN_OVER_UNROLLED);
     double slots = (allowed - cycles.count) * candidate->plan.factor * job.target->core.issue;
     return (int64_t)slots + (slots > 0);

@@ -43,7 +43,7 @@ static double fork_cost(const VvBody *body, const bool *is_data, const VvFork *f
     const VvTrace *bridge = body->flat->routes->loop->traces.items[fork->branch->edge->target];
     double passed = fork_cost(body, is_data, fork->passed, leg);
     double failed = fork_cost(body, is_data, fork->failed, (Leg){.previous = &leg, .trace = bridge});
-    double mispredicted = (double)body->target->core.misprediction / RUNS_FOR_A_MISPREDICTION;
+    double mispredicted = (double)body->target->core.misprediction / (double)RUNS_FOR_A_MISPREDICTION;
     return is_data[fork->condition] ? (passed + failed) / 2 + mispredicted : VV_MIN(passed, failed);
 }
 
@@ -81,5 +81,5 @@ VvCycles vv_cost_with_changes(VvPlan *plan, VvCycles quiet, const VvTrace *chang
         are_rare |= vv_node(&plan->body, input)->steers;
     if (!are_rare || quiet.count + changes.count > WORST_LOSS * vv_source_cost(plan))
         return (VvCycles){quiet.count + changes.count, changes.limit};
-    return (VvCycles){quiet.count + changes.count / STEPS_FOR_A_CHANGE, quiet.limit};
+    return (VvCycles){quiet.count + changes.count / (double)STEPS_FOR_A_CHANGE, quiet.limit};
 }

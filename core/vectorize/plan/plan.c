@@ -247,7 +247,7 @@ static bool may_lie_unmapped(const VvPlan *plan, const VvMemoryUse *use, const b
     VV_FOR_EACH (other, use->array->uses)
         users |= (*other)->action ? (*other)->action->routes : routes->root->routes;
     *is_data = *is_data ? *is_data : vv_find_data(routes);
-    return vv_may_stay_idle(*is_data, routes->root, users);
+    return vv_may_stay_idle(routes, *is_data, routes->root, users);
 }
 
 // A mask serves only once the step knows that the source reaches every lane. Returns whether it found more.
