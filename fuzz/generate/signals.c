@@ -1,5 +1,7 @@
 // The arithmetic of pixels and sound: interleaved channels, fixed point, divisions by constants, and moved
 // bytes.
+#include <assert.h>
+
 #include "fuzz/generate/generator.h"
 #include "text/vocabulary.h"
 
@@ -15,6 +17,7 @@ typedef struct Frame {
 } Frame;
 
 static VvRef channel(const Frame *frame, uint32_t k) {
+    assert(frame->count != 0);
     return frame->channels[(frame->first + k) % frame->count];
 }
 
@@ -108,6 +111,7 @@ static VvRef moved_bytes(Generator *g, const Frame *frame, uint32_t bytes) {
     VvRef result = VV_NONE;
     for (uint32_t k = 0; k < bytes; k++) {
         uint32_t from = (reverses ? bytes - 1 - k : k + turn) + frame->first;
+        assert(frame->count != 0);
         VvRef x = frame->channels[from / frame->descr->size % frame->count];
         VvRef byte =
             from % frame->descr->size ? shifted_down(g, x, 8 * (int64_t)(from % frame->descr->size)) : x;

@@ -415,6 +415,16 @@ static bool is_concatenation(const VvStep *step, const VvOp *op) {
     return joins;
 }
 
+// Whether the value is made anyway, as for the check of a conversion, which comes right after it.
+static bool is_read_soon(const VvTrace *trace, VvRef ref) {
+    enum { WINDOW = 4 };
+    for (VvRef at = ref + 1; at < trace->ops.count && at - ref <= WINDOW; at++)
+        for (uint32_t k = 0; k < vv_op(trace, at)->arg_count; k++)
+            if (vv_op(trace, at)->args[k] == ref)
+                return true;
+    return false;
+}
+
 static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     const VvLanes *lanes = &step->w.plan->lanes[use->node];
     VvPackValue value = vv_lanes_of(step, lanes->stored, copy, use->bytes);
@@ -427,7 +437,7 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
         VvRef active = mask.registers ? in_memory_order(step, mask, r, stride) : VV_NONE;
         int64_t offset = lowest_offset(step, use, copy) + (int64_t)r * value.lanes * use->bytes;
         const VvOp *op = vv_op(step->w.out.b.trace, vector);
-        if (active == VV_NONE && is_concatenation(step, op)) {
+        if (active == VV_NONE && is_concatenation(step, op) && !is_read_soon(step->w.out.b.trace, vector)) {
             // Two stores are cheaper than the shuffle that would join their values.
             VvRef low = op->args[0];
             vector = op->args[1];

@@ -117,7 +117,9 @@ static uint32_t easiest_run(VvStep *step, const VvPack *pack, uint32_t copy, uin
         if (step->factor * narrow >= vv_vector_bytes(step->w.plan->body.target))
             return pack->size * members_run(step, pack, copy, narrow);
     }
-    VvPackValue value = vv_has_own_lanes(method) ? *stored_value(step, pack, copy) : (VvPackValue){0};
+    if (!vv_has_own_lanes(method))
+        return vv_block_lanes(step, width);
+    VvPackValue value = *stored_value(step, pack, copy);
     bool keeps_run = width <= value.width || value.run || step->w.plan->widens_in_blocks;
     return vv_has_blocks(step, value) && keeps_run ? vv_run_of(step, value) : vv_block_lanes(step, width);
 }

@@ -152,8 +152,8 @@ static bool shuffling_recipe(VvPlan *plan, VvRef ref, const Byte *bytes, uint32_
 }
 
 // Narrow lanes side by side, if each piece of the result is the low end of a node, or a constant.
-static bool joining_recipe(VvPlan *plan, VvRef ref, const Byte *bytes, uint32_t width, VvRecipe *recipe) {
-    uint32_t piece = natural_width(plan, ref);
+static bool joining_recipe(VvPlan *plan, VvRef ref, const Byte *bytes, uint32_t piece, uint32_t width,
+                           VvRecipe *recipe) {
     uint32_t count = width / piece;
     VvRef nodes[8];
     uint32_t varying = 0;
@@ -189,6 +189,6 @@ bool vv_byte_recipe(VvPlan *plan, VvRef ref, uint32_t demand, VvRecipe *recipe) 
         bytes.at[k] = ZERO;
     if (search.passed < 2)
         return false;
-    return natural < width ? joining_recipe(plan, ref, bytes.at, width, recipe)
+    return natural < width ? joining_recipe(plan, ref, bytes.at, natural, width, recipe)
                            : shuffling_recipe(plan, ref, bytes.at, width, recipe);
 }
