@@ -8,7 +8,7 @@
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/scalar.h"
 
-enum { PRICE_OF_A_FAILURE = 32, MOST_DEBT = 1 << 16 }; // in iterations
+enum { PRICE_OF_A_FAILURE = 32, HOPELESS_DEBT = 100, MOST_DEBT = 1 << 16 }; // in iterations
 enum { DETOUR_COPIES = 4 };
 
 VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count) {
@@ -55,34 +55,33 @@ void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
     a->slots.traces.items[VV_SLOT_SKIPPED] = w.out.b.trace;
 }
 
-// The trace with one more input, which it only hands on.
-static VvTrace *with_extra_input(VvArena *arena, const VvTrace *trace) {
+// The loop with one more input, which it only hands on.
+static const VvProgram *with_extra_input(VvArena *arena, const VvTrace *loop) {
     VvBuilder b = vv_build_trace(arena, NULL);
-    VvRef *renamed = VV_NEW(arena, VvRef, trace->ops.count);
-    for (VvRef ref = 0; ref < trace->ops.count; ref++) {
-        if (ref == trace->input_count)
+    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        if (ref == loop->input_count)
             vv_add_input(b, VV_INT);
-        renamed[ref] = vv_add_copy(b, vv_op(trace, ref), renamed);
-        VvEdge *edge = vv_op(b.trace, renamed[ref])->edge;
-        if (!edge || edge->leaves)
-            continue;
-        VvRef *args = VV_NEW(arena, VvRef, edge->arg_count + 1);
-        for (uint32_t k = 0; k <= edge->arg_count; k++)
-            args[k] = k < edge->arg_count ? edge->args[k] : trace->input_count;
-        edge->args = args;
-        edge->arg_count++;
+        renamed[ref] = vv_add_copy(b, vv_op(loop, ref), renamed);
     }
-    return b.trace;
+    VvEdge *back = vv_jump_of(b.trace)->edge;
+    VvRef *args = VV_NEW(arena, VvRef, back->arg_count + 1);
+    for (VvRef input = 0; input <= back->arg_count; input++)
+        args[input] = input < back->arg_count ? back->args[input] : input;
+    back->args = args;
+    back->arg_count++;
+    VvProgram *program = VV_NEW(arena, VvProgram, 1);
+    vv_add_trace(arena, program, b.trace);
+    return program;
 }
 
-// A long detour must be no slower than the source, although it counts. Only the plain one raises flags.
+// A long detour must be no slower than the source, although it counts.
 static uint32_t add_unrolled_detour(VvAssembly *a) {
-    if (a->flat->flagged)
-        return VV_SLOT_DETOUR;
-    VvProgram *indebted = VV_NEW(a->arena, VvProgram, 1);
-    VV_FOR_EACH (trace, a->flat->source->traces)
-        vv_add_trace(a->arena, indebted, with_extra_input(a->arena, *trace));
-    const VvLoopStudy *study = vv_study_loop(a->arena, indebted);
+    const VvProgram *source = a->flat->source;
+    const VvLoopStudy *study =
+        source->traces.count == 1
+            ? vv_study_loop(a->arena, with_extra_input(a->arena, source->traces.items[0]))
+            : NULL;
     uint32_t copies = study ? VV_MIN(vv_copies_for(study), DETOUR_COPIES) : 0;
     if (copies < 2)
         return VV_SLOT_DETOUR;
@@ -97,13 +96,24 @@ static uint32_t add_unrolled_detour(VvAssembly *a) {
     return first;
 }
 
+// It takes more failures to allow many routes.
+static int64_t hopeless_debt(const VvAssembly *a) {
+    return HOPELESS_DEBT * VV_MAX(1, __builtin_popcount(a->flat->flagged) - 2);
+}
+
 static VvTrace *write_back_off(VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "back_off", 1, 12);
     VvNumbering *out = &w.out;
     VvRef owed = vv_number2(out, VV_INT_FORCE_GE_ZERO, a->state_count, VV_NONE);
-    owed = vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT));
+    uint32_t detour = add_unrolled_detour(a);
+    // Any other detour is slower than the source, so it gives way to that for good.
+    if (detour != VV_SLOT_DETOUR)
+        owed = vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT));
+    else
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_LT, owed, hopeless_debt(a)),
+                     vv_to_scalar(a));
     VvRef count = vv_number2(out, VV_INT_ADD, a->left, owed);
-    VvEdge onward = vv_passing_left(a, add_unrolled_detour(a), count);
+    VvEdge onward = vv_passing_left(a, detour, count);
     onward.args[a->state_count] =
         vv_number_plus(out, vv_number2(out, VV_INT_ADD, count, count), PRICE_OF_A_FAILURE);
     vv_add_jump(out->b, onward);
