@@ -206,6 +206,39 @@ static void a_signal_after_reading_ahead_is_no_difference(void **state) {
     vv_arena_release(&arena);
 }
 
+// The source goes on longer with the signal, and so gives a value to the item that steers the program.
+static void a_signal_that_one_run_alone_meets_is_no_difference(void **state) {
+    static const char loop[] = "[i0, i1]\n"
+                               "i2 = getfield_raw_i(i1, " TICKER ")\n"
+                               "i3 = int_sub(-1, i2)\n"
+                               "setfield_raw(i1, i3, " TICKER ")\n"
+                               "i4 = int_ge(i3, 0)\n"
+                               "guard_true(i4) [i0] -> exit 0\n"
+                               "i5 = raw_load_i(i0, 0, descr=<ArrayS 8>)\n"
+                               "i6 = int_add(i0, 8)\n"
+                               "jump(i6, i1) -> trace %d after 1\n";
+    static const char peek[] = "trace 0:\n[i0, i1]\n"
+                               "i2 = raw_load_i(i0, 8, descr=<ArrayS 8>)\n"
+                               "i3 = int_and(i2, %d)\n"
+                               "guard_true(i3) [i0, i1] -> trace 1\n"
+                               "i4 = getfield_raw_i(i1, " TICKER ")\n"
+                               "jump(i0, i1) -> trace 1\n"
+                               "trace 1:\n%s";
+    (void)state;
+    VvArena arena = {0};
+    const VvProgram *source =
+        parsed(&arena, vv_arena_printf(&arena, "trace 0:\n%s", vv_arena_printf(&arena, loop, 0)));
+    VvInput input = {.word_count = 2, .words = (uint64_t[]){0x10000, 0x20000}, .signal_after = 2};
+    vv_add_range(&arena, &input, 0x20000, (const uint8_t *)&(int64_t){-5}, 8);
+    for (int bit = 0; bit < 16; bit++) {
+        const VvProgram *program =
+            parsed(&arena, vv_arena_printf(&arena, peek, 1 << bit, vv_arena_printf(&arena, loop, 1)));
+        VvComparedRuns runs = vv_compare(&arena, source, program, &input, (VvRunOptions){.fill = true});
+        assert_null(runs.difference.text);
+    }
+    vv_arena_release(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bytes_leave_where_the_source_does_from_any_count),
@@ -213,6 +246,7 @@ int main(void) {
         cmocka_unit_test(other_ways_of_counting_are_vectorized_or_refused_by_name),
         cmocka_unit_test(equiv_judges_a_counted_ticker_like_any_other),
         cmocka_unit_test(a_signal_after_reading_ahead_is_no_difference),
+        cmocka_unit_test(a_signal_that_one_run_alone_meets_is_no_difference),
     };
     return cmocka_run_group_tests(tests, start_prover, stop_prover);
 }

@@ -291,6 +291,13 @@ uint64_t vv_edges_before(VvArena *arena, const VvProgram *source, const VvInput 
         .edges;
 }
 
+// For a program that ended before the signal. It must not meet it when it is run further.
+static VvComparedRuns compare_quietly(Pair pair, Start quiet) {
+    pair.input = &quiet.input;
+    pair.quiet = NULL;
+    return compare_from(&pair, quiet);
+}
+
 // One read of the program's may stand for many of the source's. So the program runs first, and the source
 // gets the signal in the iteration where the program saw it.
 static VvComparedRuns compare_with_signal(Pair *pair) {
@@ -300,15 +307,15 @@ static VvComparedRuns compare_with_signal(Pair *pair) {
         return (VvComparedRuns){.source = source};
     VvRun program = vv_interpret_fenced(pair->arena, pair->program, pair->input, pair->options, &source,
                                         edges_allowed(pair, &source));
-    if (program.signal_iteration == UINT64_MAX) {
-        // It was stopped before the signal, and must not meet it when it is run further.
-        pair->input = vv_arena_copy(pair->arena, &quiet.input, 1, sizeof quiet.input);
-        return compare_from(pair, quiet);
-    }
+    if (program.signal_iteration == UINT64_MAX)
+        return compare_quietly(*pair, quiet);
     pair->quiet = vv_arena_copy(pair->arena, &source, 1, sizeof source);
     uint64_t edges =
         vv_edges_before(pair->arena, pair->source, &quiet.input, &source, program.signal_iteration);
     VvComparedRuns runs = compare_from(pair, signal_at(pair, 1 + edges));
+    // More bytes were made up for this run, so a step may now fail before its read of the ticker.
+    if (runs.difference.kind && runs.program.signal_iteration == UINT64_MAX && pair->options.fill)
+        return compare_quietly(*pair, quiet);
     if (runs.difference.kind && another_signal_point_matches(pair))
         runs.difference = (VvDifference){0};
     return runs;
