@@ -1,6 +1,7 @@
 // A campaign's jobs and its use of time, on an optimizer and a prover that misbehave on purpose.
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/generate/draft.h"
+#include "ir/build.h"
 #include "oracle/support/process.h"
 #include "tests/support/passes.h"
 #include "tests/support/shell.h"
@@ -74,11 +75,14 @@ static VvCompiled compile(void *context, VvArena *into, const VvProgram *source,
     return vv_compile(into, source, &chosen);
 }
 
-// The only step is the claim that 2 is 3, and only a loop with an int_xor takes it.
+// The only step is the claim that 2 is 3, and only a loop that uses an int_xor takes it. Every edit of the
+// reducer would drop one that is unused.
 static VvProof with_false_step(VvArena *into, const VvProgram *source, VvProof proof) {
     bool was_recorded = proof.records.count > 0;
     proof.records = (VvRecords){0};
-    if (!was_recorded || count_ops(source->traces.items[0], VV_INT_XOR) == 0)
+    VvTrace *used = vv_copy_trace(into, source->traces.items[0]);
+    vv_remove_dead_ops(into, used);
+    if (!was_recorded || count_ops(used, VV_INT_XOR) == 0)
         return proof;
     VvSteps *steps = VV_NEW(into, VvSteps, 1);
     steps->arena = into;
