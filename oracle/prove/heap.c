@@ -96,19 +96,22 @@ void vv_heap_note_read(VvHeap *heap, VvHeapAccess access) {
     *VV_PUSH(heap->rules->decider->terms->arena, heap->reads) = access;
 }
 
-static VvTerm *first_value(const VvHeapRules *rules, const VvHeapAccess *access) {
+// What the witness says that the place holds at the cut point, or NULL.
+static VvTerm *claimed_value(const VvHeapRules *rules, const VvHeapAccess *access) {
     VvTerms *terms = rules->decider->terms;
     vv_terms_tick(terms, rules->past_reads.count / 8);
     VV_FOR_EACH (past, rules->past_reads)
         if (past->value && vv_same_heap_place(past, access))
             return vv_sym_wrap(terms, past->value, 8 * access->bytes, false);
-    return vv_sym_first_memory(terms, access->space, vv_address_of(terms, access), access->bytes);
+    return NULL;
 }
 
 VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
     VvTerms *terms = heap->rules->decider->terms;
     VV_FOR_EACH (site, heap->rules->arbitrary)
         access.is_arbitrary |= site->op == access.site.op && site->lane == access.site.lane;
+    VvTerm *value = claimed_value(heap->rules, &access);
+    access.may_be_stale = value && access.space == VV_SPACE_PLAIN && heap->rules->stores_to_fields;
     vv_heap_note_read(heap, access);
     if (access.is_arbitrary)
         return vv_sym_unknown(terms, 8 * access.bytes);
@@ -116,7 +119,8 @@ VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
     uint32_t first = heap->stores.count;
     while (first > 0 && !covers(&heap->stores.items[first - 1], &access))
         first--;
-    VvTerm *value = first_value(heap->rules, &access);
+    if (!value)
+        value = vv_sym_first_memory(terms, access.space, vv_address_of(terms, &access), access.bytes);
     for (uint32_t k = first ? first - 1 : 0; k < heap->stores.count; k++) {
         const VvHeapAccess *store = &heap->stores.items[k];
         if (!may_reach(heap->rules, store, &access) || is_overwritten(heap, k))

@@ -35,6 +35,7 @@ typedef struct VvHeapAccess {
     uint32_t since;  // while heaps are compared: the time of the earliest store that may show at this place
     VvReadSite site;
     bool is_arbitrary; // whether the read was given a value of its own
+    bool may_be_stale; // whether it took a claimed value, which a store to a field may have changed since
 } VvHeapAccess;
 
 typedef VV_LIST(VvHeapAccess) VvHeapAccesses;
@@ -53,6 +54,7 @@ typedef struct VvHeapRules {
     const VvPremises *premises; // NULL for none
     bool asks_solver;           // whether the solver is asked if a store reaches a load, or a branch is taken
     bool reassociates;          // see vv_same_result
+    bool stores_to_fields;      // whether the source may, in any iteration
     bool saw_overlap;           // set once a load has taken in a store that may not reach it
     bool saw_open_branch;       // set once the source has run both arms of a branch
     VvReadSites arbitrary;      // reads that get a value of their own; see vv_find_doubtful_reads

@@ -351,6 +351,10 @@ bool vv_prove_by_induction(VvProofContext *context, const VvProgram *loop, const
         proof.habits.reads_ticker |= vv_reads_ticker(op);
         proof.habits.checks_invalidation |= op->opcode == VV_GUARD_NOT_INVALIDATED;
     }
+    VV_FOR_EACH (trace, loop->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            context->rules.stores_to_fields |=
+                vv_op_is_store(op->opcode) && vv_access_of(*trace, op).region == VV_REGION_FIELD;
     for (uint32_t k = 0; k < count; k++)
         proof.witnesses[k] = program->traces.items[k]->witness;
     const VvTrace *entry = program->traces.items[0];

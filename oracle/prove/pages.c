@@ -82,8 +82,11 @@ static bool was_read_astray(const VvHeap *source, const VvHeap *program, const V
 
 /* A read is doubtful if the source does not make it, and an earlier store may overlap it although the heap
  * took the two to be apart, for their spaces or origins. Its value is then stale, which matters if the proof
- * can tie it to another value: that of a stray read before the store, or one that compared bases reveal. */
+ * can tie it to another value: that of a stray read before the store, one that compared bases reveal, or one
+ * that a witness claims. In the last case the store may have been on an earlier path. */
 static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvHeapAccess *read) {
+    if (read->may_be_stale && !source_makes(source, read))
+        return true;
     bool is_stray = false;
     bool has_looked_back = false;
     vv_terms_tick(program->rules->decider->terms, read->time / 8);

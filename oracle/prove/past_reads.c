@@ -44,7 +44,8 @@ static bool prove_held(VvPathCheck *check, VvHeap heap, VvHeapAccess access, VvT
            vv_fail(check->failure, goal, "memory may not hold a value that the witness claims");
 }
 
-// Plain memory may be said to hold a value before the source has been there.
+// Plain memory may be said to hold a value before the source has been there. Nothing then keeps the stores to
+// fields away, so the claim counts only for the reads that the source makes: see vv_find_doubtful_reads.
 static bool tells_of_no_access(const VvHeapAccess *claimed) {
     return claimed->value && claimed->space == VV_SPACE_PLAIN;
 }
