@@ -261,8 +261,13 @@ static bool lex_edge(Lexer *l) {
         return false;
     if (!take_keyword(l, "after"))
         return true;
-    return take_count(l, &edge->iterations) &&
-           (!take_keyword(l, "to") || take_count(l, &edge->most_iterations));
+    if (!take_count(l, &edge->iterations))
+        return false;
+    if (!take_keyword(l, "to"))
+        return true;
+    // The verifier would take an end of 0 for no range at all.
+    return take_count(l, &edge->most_iterations) &&
+           (edge->most_iterations > 0 || fail(l, "a range of iterations must rise"));
 }
 
 // Old releases print a comma before a descr even if there is no operand.
