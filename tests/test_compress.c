@@ -92,8 +92,11 @@ static void code_is_run_only_if_it_names_a_table_and_no_instruction(void **state
     for (uint8_t distance = 0; distance <= 2; distance++) {
         VvArena arena = {0};
         const uint8_t bytes[] = {0x48, 0x8D, 0x05, distance, 0, 0, 0, 0xC3, 0};
-        VvCode code = {.bytes = bytes, .size = sizeof bytes, .text_size = sizeof bytes - 1};
-        assert_int_equal(vv_find_unknown_instruction(&arena, &code, VV_ISA_SSE41) == NULL, distance == 1);
+        // Bytes from a file or a reproducer come with no true size of their text.
+        for (uint32_t text_size = 0; text_size <= sizeof bytes; text_size++) {
+            VvCode code = {.bytes = bytes, .size = sizeof bytes, .text_size = text_size};
+            assert_int_equal(vv_find_unknown_instruction(&arena, &code, VV_ISA_SSE41) == NULL, distance == 1);
+        }
         vv_arena_release(&arena);
     }
 }

@@ -181,27 +181,33 @@ static bool lands_in_a_trap(const VvCode *code, uint64_t target) {
     return target >= code->size && target + TRAPPED_BYTES < 2 * TRAPPED_BYTES;
 }
 
-// Code that cannot name its own instructions does not return into them by accident. It may name a table.
-static bool names_an_instruction(const VvCode *code, const VvInstruction *ins) {
-    return ins->form.action == VV_DO_ADDRESS && ins->operands[1].reg == VV_RIP &&
-           (ins->operands[1].displacement < code->text_size || ins->operands[1].displacement >= code->size);
+// An instruction that takes an address relative to its own.
+typedef struct Naming {
+    uint64_t offset;
+    uint64_t named;
+} Naming;
+
+static const char *fault_at(VvArena *arena, const VvCode *code, uint64_t offset, const char *fault) {
+    return vv_arena_printf(arena, "at %s: %s", vv_describe_instruction(arena, code, offset), fault);
 }
 
 const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIsa isa) {
     bool *seen = VV_NEW(arena, bool, code->size);
     VV_LIST(uint64_t) starts = {0};
+    VV_LIST(Naming) namings = {0};
+    uint64_t text_end = 0; // bytes that were given do not say where their constants begin
     *VV_PUSH(arena, starts) = 0;
     while (starts.count > 0) {
         uint64_t offset = starts.items[--starts.count];
         while (offset >= code->size || !seen[offset]) {
             VvInstruction ins;
             const char *fault = vv_decode(code->bytes, code->size, offset, isa, &ins);
-            if (!fault && names_an_instruction(code, &ins))
-                fault = "it takes the address of an instruction";
             if (fault)
-                return vv_arena_printf(arena, "at %s: %s", vv_describe_instruction(arena, code, offset),
-                                       fault);
+                return fault_at(arena, code, offset, fault);
             seen[offset] = true;
+            text_end = VV_MAX(text_end, offset + ins.length);
+            if (ins.form.action == VV_DO_ADDRESS && ins.operands[1].reg == VV_RIP)
+                *VV_PUSH(arena, namings) = (Naming){offset, ins.operands[1].displacement};
             bool jumps = ins.form.action == VV_DO_JUMP;
             if ((jumps || ins.form.action == VV_DO_BRANCH) && !lands_in_a_trap(code, ins.immediate))
                 *VV_PUSH(arena, starts) = ins.immediate;
@@ -210,5 +216,9 @@ const char *vv_find_unknown_instruction(VvArena *arena, const VvCode *code, VvIs
             offset += ins.length;
         }
     }
+    // Code that cannot name its own instructions does not return into them by accident. It may name a table.
+    VV_FOR_EACH (naming, namings)
+        if (naming->named < text_end || naming->named >= code->size)
+            return fault_at(arena, code, naming->offset, "it takes the address of an instruction");
     return NULL;
 }
