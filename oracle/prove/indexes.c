@@ -32,7 +32,10 @@ static bool as_position(VvTerms *terms, VvSymFrame frame, VvRef ref, VvPosition 
         // Those of 16 and 32 bits are counters' wraps.
         return is_mask(terms, position->y, position->x) && !vv_term_is_value(position->y, UINT16_MAX) &&
                !vv_term_is_value(position->y, UINT32_MAX);
-    case VV_INT_MOD: *position = (VvPosition){VV_POSITION_REMAINDER, x, .y = y}; return true;
+    case VV_INT_MOD:
+        *position = (VvPosition){VV_POSITION_REMAINDER, x, .y = y};
+        // In an arm, the result is of another divisor: see `divide` in execute.c.
+        return vv_term_is_constant(y) || frame.values[ref].scalar == vv_sym_divide(terms, op->opcode, x, y);
     case VV_INT_FLOORDIV:
     case VV_UINT_FLOORDIV: *position = (VvPosition){VV_POSITION_QUOTIENT, x, .y = y}; return true;
     case VV_INT_SELECT:
