@@ -1,4 +1,5 @@
-// Moves what a loop would compute the same in every step, splats above all, to before it.
+// Moves what a loop would compute the same in every step, splats above all, to before it. The splat of a
+// counter is made there too, and then only added to.
 #ifndef VV_VECTORIZE_EMIT_HOIST_H
 #define VV_VECTORIZE_EMIT_HOIST_H
 
@@ -11,7 +12,7 @@ typedef struct VvHoisted {
     VV_LIST(VvRef) values;
 } VvHoisted;
 
-// `loop` jumps to itself. Only its first `state_count` inputs may be invariant.
+// `loop` ends with a guard and a jump to itself. Only its first `state_count` inputs may be invariant.
 VvHoisted vv_hoist_invariants(VvArena *arena, const VvTrace *loop, uint32_t state_count);
 // Computes the hoisted values in a trace whose first inputs are the loop's, and appends them to `values`.
 void vv_write_hoisted(const VvHoisted *hoisted, VvNumbering *out, VvRef *values);
