@@ -123,6 +123,18 @@ static void add_products(VvStep *step, VvPartials *partials, bool subtracts, VvR
     partials->bias += (subtracts ? -PRODUCT_BIAS : PRODUCT_BIAS) * type.lanes;
 }
 
+// The masks of all copies are counted in bytes, which are widened once.
+static void count_in_bytes(VvStep *step, VvPartials *partials, const VvAddend *addend) {
+    VvNumbering *out = &step->w.out;
+    VvRef counts = VV_NONE;
+    for (uint32_t copy = 0; copy < step->interleave; copy++) {
+        VvRef mask = vv_mask_of(step, addend->packs[0], copy, 1).registers[0];
+        counts = counts == VV_NONE ? vv_splat_int(out, vv_type_of(step, mask), 0) : counts;
+        counts = vv_number2(out, VV_VEC_INT_SUB, counts, mask);
+    }
+    accumulate(step, partials, addend->is_subtracted, regroup(out, VV_VEC_UINT_SAD, 8, counts, VV_NONE));
+}
+
 void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
     const VvAccumulator *accumulator = partials->accumulator;
     VvNumbering *out = &step->w.out;
@@ -134,8 +146,13 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
         uint32_t width = vv_addend_width(accumulator, addend);
         const VvRecipe *recipe = &addend->packs[0]->recipe;
         // A true lane of a mask is -1, so a count subtracts masks.
-        bool counts = addend->method == VV_SUM_LANES && accumulator->opcode == VV_VEC_INT_ADD &&
-                      recipe->is_mask && !recipe->is_inverted;
+        bool is_mask = recipe->is_mask && !recipe->is_inverted;
+        if (is_mask && addend->method == VV_SUM_BYTES && addend->size == 1 && step->interleave > 1) {
+            if (copy + 1 == step->interleave)
+                count_in_bytes(step, partials, addend);
+            continue;
+        }
+        bool counts = is_mask && addend->method == VV_SUM_LANES && accumulator->opcode == VV_VEC_INT_ADD;
         VvPackValue x = counts ? vv_mask_of(step, addend->packs[0], copy, width)
                                : vv_lanes_of(step, addend->packs[0], copy, width);
         bool subtracts = addend->is_subtracted != counts;
