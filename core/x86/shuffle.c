@@ -422,11 +422,29 @@ static Value *move_words_last(Lir *lir, const Shuffle *s) {
     return vv_lir_packed(lir, X86(VPERMQ), YMM_BYTES, NULL, vv_lower_shuffle(lir, &made), selector(places));
 }
 
+// A broadcast that gives only the first element need not be made, since its operand has that in place.
+static Value *blend_first_element(Lir *lir, const Shuffle *s) {
+    bool is_word = is_defined_by(s->sources[0], X86(VPBROADCASTQ));
+    if (s->cleared || !(is_word || is_defined_by(s->sources[0], X86(VPBROADCASTD))))
+        return NULL;
+    int unit = is_word ? WORD_BYTES : 4;
+    Shuffle direct = *s;
+    direct.sources[0] = s->sources[0]->definition->in[B];
+    for (int k = 0; k < YMM_BYTES; k++) {
+        if (s->from[k] < 0 || s->from[k] >= SECOND)
+            continue;
+        if (s->from[k] % unit != k)
+            return NULL;
+        direct.from[k] = (int16_t)k;
+    }
+    return direct.sources[0] ? place_each_source(lir, &direct) : NULL;
+}
+
 static Value *across_halves(Lir *lir, const Shuffle *s) {
     int halves[2];
     if (as_elements(s->from, YMM_BYTES, HALF, halves))
         return pick_halves(lir, s, halves[0], halves[1]);
-    Value *result = permute(lir, s);
+    Value *result = s->sources[1] ? blend_first_element(lir, s) : permute(lir, s);
     if (result)
         return result;
     Draws draws;
