@@ -352,8 +352,9 @@ VvRecipe vv_choose_recipe(VvPlan *plan, VvRef ref, uint32_t demand) {
     if (vv_is_float_node(&plan->body, ref))
         demand = 8;
     if (vv_choose_condition(plan, ref, &recipe) || vv_conversion_recipe(plan, ref, demand, &recipe) ||
-        vv_float_choice_recipe(plan, ref, demand, &recipe) || vv_table_recipe(plan, ref, demand, &recipe) || vv_scaling_recipe(plan, ref, demand, &recipe) ||
-        vv_byte_recipe(plan, ref, demand, &recipe) || vv_dot_recipe(plan, ref, demand, &recipe))
+        vv_float_choice_recipe(plan, ref, demand, &recipe) || vv_table_recipe(plan, ref, demand, &recipe) ||
+        vv_scaling_recipe(plan, ref, demand, &recipe) || vv_byte_recipe(plan, ref, demand, &recipe) ||
+        vv_dot_recipe(plan, ref, demand, &recipe))
         return recipe;
     recipe = arithmetic_recipe(plan, ref, *vv_body_op(&plan->body, ref), demand);
     bool is_lacking = recipe.method == VV_BY_OP && !is_legal(plan, &recipe);
