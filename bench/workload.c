@@ -143,7 +143,7 @@ static void restore(const void *context) {
 // Also finds the arrays that need no restoring, and so may stay in the cache as they are.
 static void compare_results(VvArena *arena, BenchWorkload *workload, VvEntry *const *rivals, uint32_t count) {
     uint64_t outcomes[VV_MOST_RIVALS][BENCH_MOST_WORDS + 1] = {{0}};
-    uint8_t *expected[BENCH_MOST_WORDS] = {0};
+    uint8_t **expected = VV_NEW(arena, uint8_t *, workload->arrays.count);
     for (uint32_t k = 0; k < count; k++) {
         restore(workload);
         outcomes[k][0] = (uint64_t)rivals[k](workload->inputs, &outcomes[k][1]);
@@ -174,7 +174,7 @@ VvContest bench_contest(VvArena *arena, BenchWorkload *workload, VvEntry *const 
     double fastest = contest.nanoseconds[0];
     for (uint32_t k = 1; k < count; k++)
         fastest = VV_MIN(fastest, contest.nanoseconds[k]);
-    contest.calls = (uint32_t)(BATCH_NANOSECONDS / fastest) + 2;
+    contest.calls = (uint32_t)((double)BATCH_NANOSECONDS / fastest) + 2;
     for (uint32_t round = 0; round < CONTESTS; round++) {
         vv_run_contest(&contest);
         for (uint32_t k = 0; k < count; k++)

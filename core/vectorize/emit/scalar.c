@@ -3,6 +3,8 @@
 #include "ir/bridges.h"
 #include "vectorize/arms/flags.h"
 
+#include <assert.h>
+
 void vv_write_claims(VvBuilder b, const VvFlat *flat, const VvRef *state) {
     const VvTrace *claims = flat->claims;
     VvRef *renamed = claims ? VV_NEW(b.arena, VvRef, claims->ops.count) : NULL;
@@ -82,6 +84,7 @@ static void carry_state(const Detour *d, Copy *copy, bool is_first) {
 }
 
 static void pass_carried(const Detour *d, const Copy *copy, VvEdge *edge, uint32_t count) {
+    assert(copy->carried.items && count <= copy->carried.count);
     VvRef *args = VV_NEW(d->arena, VvRef, edge->arg_count + count);
     for (uint32_t k = 0; k < edge->arg_count + count; k++)
         args[k] = k < edge->arg_count ? edge->args[k] : copy->carried.items[k - edge->arg_count];
