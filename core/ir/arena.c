@@ -12,15 +12,16 @@
 #endif
 #if defined(VV_ASAN) || defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
-enum { RED_ZONE = 16 };
+enum { RED_ZONE = 16, GROWTH = 1 }; // large blocks are slow to poison
 #else
 #define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
 #define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-enum { RED_ZONE = 0 };
+enum { RED_ZONE = 0, GROWTH = 4 };
 #endif
 
-// Blocks stay below malloc's mmap threshold, so that a second compilation takes no page faults.
-enum { BLOCK_BYTES = 32 * 1024, ALIGNMENT = 8 };
+// glibc keeps free memory of up to twice the largest block that it has mapped. So with blocks that grow this
+// fast, later compilations take no page faults.
+enum { FIRST_BLOCK_BYTES = 32 * 1024, LARGEST_BLOCK_BYTES = 2 * 1024 * 1024, ALIGNMENT = 8 };
 
 struct VvArenaBlock {
     VvArenaBlock *previous;
@@ -44,21 +45,29 @@ static char *add_block(VvArena *arena, size_t bytes) {
     return block->bytes;
 }
 
+// A large request gets a block of its own, and leaves the current one in use.
+static char *from_new_block(VvArena *arena, size_t bytes) {
+    size_t grown = arena->next ? (size_t)(arena->end - arena->start) * GROWTH : FIRST_BLOCK_BYTES;
+    grown = grown < LARGEST_BLOCK_BYTES ? grown : LARGEST_BLOCK_BYTES;
+    if (bytes > grown / 2)
+        return add_block(arena, bytes);
+    arena->start = add_block(arena, grown);
+    arena->next = arena->start + bytes;
+    arena->end = arena->start + grown;
+    return arena->start;
+}
+
 static char *reserve(VvArena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         vv_arena_fail(arena);
     size_t padded = (bytes + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     char *memory = NULL;
-    if (padded > BLOCK_BYTES / 2) {
-        memory = add_block(arena, padded);
-    } else {
-        if (!arena->next || padded > (size_t)(arena->end - arena->next)) {
-            arena->next = add_block(arena, BLOCK_BYTES);
-            arena->end = arena->next + BLOCK_BYTES;
-        }
+    if (arena->next && padded <= (size_t)(arena->end - arena->next)) {
         memory = arena->next;
         arena->next += padded;
+    } else {
+        memory = from_new_block(arena, padded);
     }
     ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;

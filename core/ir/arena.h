@@ -12,6 +12,7 @@ typedef struct VvArenaBlock VvArenaBlock;
 // A zeroed VvArena is an empty one.
 typedef struct VvArena {
     VvArenaBlock *blocks;
+    char *start; // of the block in use
     char *next;
     char *end;
     // Allocation never returns NULL: it sets errno to ENOMEM and jumps here, or aborts if this is NULL.

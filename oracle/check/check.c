@@ -357,11 +357,13 @@ static VvReport check_compiled(Check *check, bool is_given) {
 
 // In a longer loop the process's first page faults no longer show.
 enum { LONGEST_WARM_UP = 10000 };
+// The first tells malloc how much to keep, and the second touches that memory.
+enum { WARM_UPS = 2 };
 
 VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions *options) {
     Check check = {.arena = arena, .source = source, .options = options, .started = vv_seconds()};
     enter_stage(&check, VV_STAGE_COMPILER);
-    if (options->warms_up && longest_trace(source) <= LONGEST_WARM_UP) {
+    for (int k = 0; options->warms_up && k < WARM_UPS && longest_trace(source) <= LONGEST_WARM_UP; k++) {
         VvArena scratch = {.out_of_memory = arena->out_of_memory};
         vv_optimize(&scratch, options->optimizer, source, &options->compile);
         vv_arena_release(&scratch);

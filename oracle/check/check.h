@@ -14,7 +14,7 @@ typedef struct VvCheckOptions {
     const char *out_dir;    // where a reproducer is saved, made if missing; NULL saves none
     uint64_t seed;          // of the inputs
     uint32_t runs;          // inputs to try; 0 means the default
-    bool warms_up;   // compile once untimed, so that `compile_us` leaves out the start-up of the process
+    bool warms_up;   // compile untimed first, so that `compile_us` leaves out the start-up of the process
     bool skip_proof; // the verdict is then "unknown", unless a run refutes the program
     bool skip_runs;
     bool assumes_64_bits;       // of the source; see VvLoop
