@@ -8,7 +8,7 @@
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/scalar.h"
 
-enum { PRICE_OF_A_FAILURE = 32, HOPELESS_DEBT = 100, MOST_DEBT = 1 << 16 }; // in iterations
+enum { PRICE_OF_A_FAILURE = 32, HOPELESS_DEBT = 112, MOST_DEBT = 1 << 16 }; // in iterations
 enum { DETOUR_COPIES = 4 };
 
 VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count) {
@@ -96,9 +96,24 @@ static uint32_t add_unrolled_detour(VvAssembly *a) {
     return first;
 }
 
-// It takes more failures to allow many routes.
-static int64_t hopeless_debt(const VvAssembly *a) {
-    return HOPELESS_DEBT * VV_MAX(1, __builtin_popcount(a->flat->flagged) - 2);
+static VvEdge backing_off(const VvAssembly *a, VvNumbering *out, VvRef owed, uint32_t detour) {
+    VvRef count =
+        vv_number2(out, VV_INT_ADD, a->left, vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT)));
+    VvEdge onward = vv_passing_left(a, detour, count);
+    onward.args[a->state_count] =
+        vv_number_plus(out, vv_number2(out, VV_INT_ADD, count, count), PRICE_OF_A_FAILURE);
+    return onward;
+}
+
+// A detour that is slower than the source stays short, and soon gives way to that for good.
+static VvEdge unless_hopeless(const VvAssembly *a, VvNumbering *out, VvRef owed) {
+    VvRef debt = vv_number_plus(out, vv_number2(out, VV_INT_ADD, a->left, owed), PRICE_OF_A_FAILURE);
+    // Each flag may take a failure to raise.
+    int64_t hopeless = HOPELESS_DEBT + PRICE_OF_A_FAILURE * __builtin_popcount(a->flat->flagged);
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_LT, debt, hopeless), vv_to_scalar(a));
+    VvEdge onward = vv_passing_left(a, VV_SLOT_DETOUR, a->left);
+    onward.args[a->state_count] = debt;
+    return onward;
 }
 
 static VvTrace *write_back_off(VvAssembly *a) {
@@ -106,17 +121,8 @@ static VvTrace *write_back_off(VvAssembly *a) {
     VvNumbering *out = &w.out;
     VvRef owed = vv_number2(out, VV_INT_FORCE_GE_ZERO, a->state_count, VV_NONE);
     uint32_t detour = add_unrolled_detour(a);
-    // Any other detour is slower than the source, so it gives way to that for good.
-    if (detour != VV_SLOT_DETOUR)
-        owed = vv_write_lesser(out, owed, vv_number_int(out, MOST_DEBT));
-    else
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_LT, owed, hopeless_debt(a)),
-                     vv_to_scalar(a));
-    VvRef count = vv_number2(out, VV_INT_ADD, a->left, owed);
-    VvEdge onward = vv_passing_left(a, detour, count);
-    onward.args[a->state_count] =
-        vv_number_plus(out, vv_number2(out, VV_INT_ADD, count, count), PRICE_OF_A_FAILURE);
-    vv_add_jump(out->b, onward);
+    vv_add_jump(out->b,
+                detour == VV_SLOT_DETOUR ? unless_hopeless(a, out, owed) : backing_off(a, out, owed, detour));
     return out->b.trace;
 }
 
