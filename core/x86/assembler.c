@@ -309,9 +309,13 @@ static uint32_t loop_address(const Piece *head, uint32_t address) {
 
 static uint32_t assign_addresses(Piece *first) {
     uint32_t address = 0;
+    bool falls_through = true;
     for (Piece *piece = first; piece; piece = piece->next) {
-        piece->address = piece->loop_end ? loop_address(piece, address) : address;
+        bool is_aligned = piece->loop_end && !(piece->is_bridge && falls_through);
+        piece->address = is_aligned ? loop_address(piece, address) : address;
         address = end_of(piece);
+        if (piece->size || piece->target)
+            falls_through = !piece->target || piece->condition != ALWAYS;
     }
     return address;
 }

@@ -106,9 +106,13 @@ static void close_loop(Allocator *al, BlockCode *code, Chain *hot) {
     vv_asm_splice(hot, stub);
 }
 
-// A loop of several blocks is aligned as one that ends at its first way back.
+// A loop of several blocks is aligned as one that ends at its first way back, and each later block by itself.
 static void align_long_loop(const Allocator *al, const Block *block, Piece *end) {
-    if (!continues_loop(block) || block->loop->back_edge)
+    if (!continues_loop(block))
+        return;
+    head_of(al, block)->entry->loop_end = end;
+    head_of(al, block)->entry->is_bridge = true;
+    if (block->loop->back_edge)
         return;
     Piece *top = head_of(al, block->loop)->label;
     for (const Edge *edge = block->edges; edge && !top->loop_end; edge = edge->next)
