@@ -78,21 +78,23 @@ static void fewer_lanes_are_chosen_where_they_do_not_stall(void **state) {
 }
 
 // The bridge costs what the loop's own arm does. Only a branch on data is charged for mispredictions.
-static double source_cycles(const char *tested) {
+static double source_cycles(const char *test) {
     const char *text = vv_arena_printf(
         &arena,
         "trace 0:\n[i0, i1, i2, i3]\ni4 = int_lt(i0, i1)\nguard_true(i4) [i0] -> exit 0\n"
-        "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni6 = int_add(i0, 1)\ni7 = int_and(%s, 4)\n"
+        "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni6 = int_add(i0, 1)\ni7 = %s\n"
         "guard_true(i7) [i6, i1, i2, i3, i5] -> trace 1\ni8 = int_add(i3, i5)\njump(i6, i1, i2, i8) -> trace "
         "0 after 1\n"
         "trace 1:\n[i0, i1, i2, i3, i4]\ni5 = int_sub(i3, i4)\njump(i0, i1, i2, i5) -> trace 0 after 1\n",
-        tested);
+        test);
     return compiled(text, VV_ISA_AVX2).estimate.scalar_cycles;
 }
 
 static void only_a_branch_on_data_is_mispredicted(void **state) {
     (void)state;
-    assert_true(source_cycles("i0") >= 1 && source_cycles("i5") > source_cycles("i0") + 1);
+    double steady = source_cycles("int_and(i0, 4)");
+    assert_true(steady >= 1 && source_cycles("int_and(i5, 4)") > steady + 1);
+    assert_true(source_cycles("int_lt(i5, 2147483647)") > source_cycles("int_lt(i5, 2147483648)") + 1);
 }
 
 // `if (tested) sum += b[i]`

@@ -100,13 +100,14 @@ typedef struct Moment {
     uint32_t retired; // stores go to the cache one after the other
 } Moment;
 
-// Runs one pass on a core that waits only for operands. `moments` follows those of all earlier passes.
+// Runs one pass on a core that waits only for operands, and for room in its window if the pass is longer than
+// that. `moments` follows those of all earlier passes.
 static void run_pass(const VvCore *core, const VvListing *listing, Meetings meetings, Moment *moments) {
     ptrdiff_t count = listing->instructions.count;
     uint32_t met = 0;
     for (ptrdiff_t at = 0; at < count; at++) {
         const VvInstruction *instruction = &listing->instructions.items[at];
-        uint32_t done = 0;
+        uint32_t done = count > core->window ? moments[at - core->window].retired : 0;
         for (uint32_t k = 0; k < instruction->need_count; k++) {
             ptrdiff_t needed = instruction->needs[k];
             done = VV_MAX(done, moments[instruction->is_carried ? needed - count : needed].done);
@@ -122,6 +123,8 @@ static void run_pass(const VvCore *core, const VvListing *listing, Meetings meet
             done = VV_MAX(done, loaded);
         }
         uint32_t drain = instruction->cost.port == VV_PORT_STORE ? instruction->cost.interval : 0;
+        if (count > core->window)
+            drain = VV_MAX(drain, VV_TICKS_PER_CYCLE / core->peak_issue);
         moments[at] = (Moment){done, VV_MAX(done, moments[at - 1].retired) + drain};
     }
 }

@@ -48,6 +48,7 @@ typedef struct VvCore {
     uint32_t peak_issue;   // slots in a cycle
     uint32_t issue;        // those that a loop fills on average
     uint32_t vector_pipes; // which all work in vector registers shares
+    uint32_t window;       // instructions that it looks ahead of the oldest one that waits
     // In cycles.
     uint32_t forwarding_stall; // from a store's retirement to a load that could not take its bytes from it
     uint32_t misprediction;

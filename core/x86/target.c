@@ -33,7 +33,7 @@ BIND(VV_ISA_AVX2)
     .block_bytes = XMM_BYTES, .lane_shift_bytes = 4,                                                         \
     .is_legal = is_legal_##its_isa, .expansion_of = vv_x86_expansion_of,                                     \
     .cost_of = cost_of_##its_isa, .list_loop = vv_x86_list_loop,                                             \
-    .core = {.peak_issue = 6, .issue = 5, .vector_pipes = 3, .forwarding_stall = 19, .misprediction = 16},   \
+    .core = {.peak_issue = 6, .issue = 5, .vector_pipes = 3, .window = 200, .forwarding_stall = 19, .misprediction = 16},   \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print}
 // clang-format on
 

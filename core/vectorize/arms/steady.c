@@ -1,5 +1,7 @@
 #include "vectorize/arms/steady.h"
 
+#include "analysis/range.h"
+
 // In place of the one load that a value depends on.
 #define NO_ITEM 0U
 #define MANY_ITEMS VV_NONE
@@ -45,8 +47,28 @@ static VvRef item_behind(VvRoutes *routes, const VvRef *items, VvRef ref) {
     return is_against_itself ? NO_ITEM : item;
 }
 
+static VvRange range_of(const VvTrace *trace, const VvRange *ranges, VvRef ref) {
+    const VvOp *op = vv_op(trace, ref);
+    VvComparison comparison;
+    if (op->type.kind != VV_KIND_INT)
+        return VV_ANY_VALUE;
+    if (vv_match_comparison(trace, ref, &comparison))
+        return vv_range_of_comparison(comparison, ranges[comparison.x], ranges[comparison.y]);
+    if (vv_op_class(op->opcode) == VV_CLASS_LOAD) {
+        VvAccess access = vv_access_of(trace, op);
+        return vv_range_of_type(access.bytes, access.is_signed);
+    }
+    if (op->opcode != VV_CONST && !vv_op_is_pure(op->opcode))
+        return VV_ANY_VALUE;
+    VvRange operands[3] = {{0}};
+    for (uint32_t k = 0; k < op->arg_count; k++)
+        operands[k] = ranges[op->args[k]];
+    return vv_range_of_op(op, operands);
+}
+
 const bool *vv_find_data(VvRoutes *routes) {
-    uint32_t count = routes->values.b.trace->ops.count;
+    const VvTrace *values = routes->values.b.trace;
+    uint32_t count = values->ops.count;
     VvRef *items = VV_NEW(routes->arena, VvRef, count);
     // The second round follows data through the label.
     for (int round = 0; round < 2; round++) {
@@ -57,8 +79,12 @@ const bool *vv_find_data(VvRoutes *routes) {
                 items[input] = items[routes->routes[route].next[input]] ? MANY_ITEMS : items[input];
     }
     bool *is_data = VV_NEW(routes->arena, bool, count);
-    for (VvRef ref = 0; ref < count; ref++)
-        is_data[ref] = items[ref] != NO_ITEM;
+    VvRange *ranges = VV_NEW(routes->arena, VvRange, count);
+    for (VvRef ref = 0; ref < count; ref++) {
+        // The types may decide a test, as in `byte > 300`.
+        ranges[ref] = range_of(values, ranges, ref);
+        is_data[ref] = items[ref] != NO_ITEM && ranges[ref].low != ranges[ref].high;
+    }
     return is_data;
 }
 
