@@ -42,10 +42,15 @@ foreach(source ${test_sources})
   if(name STREQUAL test_package)
     # Its tests share one package, which is slow to build. None of them skips.
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES COST 100) # so it starts first
   else()
     add_each_test(${name} ${source})
   endif()
 endforeach()
+
+file(STRINGS heavy.txt heavy REGEX "^test_")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS heavy.txt)
+set_tests_properties(${heavy} PROPERTIES LABELS heavy)
 
 # Only the C library can be made to fail at each allocation in turn.
 target_link_libraries(test_api PRIVATE -Wl,--wrap=malloc)

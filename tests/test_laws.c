@@ -81,7 +81,8 @@ static void a_law_says_nothing_beyond_its_side_condition(void **state) {
 
 // Of a raw term over constants.
 static uint64_t evaluated(const VvTerm *term) {
-    uint64_t values[MOST_OPERANDS];
+    uint64_t values[MOST_OPERANDS + 1]; // a law may have four conditions
+    assert_true(term->count <= VV_COUNT(values));
     for (uint32_t k = 0; k < term->count; k++)
         values[k] = evaluated(term->args[k]);
     return vv_term_apply(term, values);

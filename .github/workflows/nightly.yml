@@ -44,6 +44,13 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - run: ci/test && ci/faults --in-judges
+  # A change leaves the heavy tests out of this run.
+  sanitize:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - uses: actions/checkout@v7
+      - run: ci/test --sanitize
   # Tomorrow every shard starts from what all of them found.
   merge:
     needs: fuzz
