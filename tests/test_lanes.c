@@ -40,6 +40,21 @@ static void each_loop_takes_its_way(void **state) {
     }
 }
 
+// In the source, each of these has a value that needs 64 bits.
+static void narrow_items_stay_out_of_wide_lanes(void **state) {
+    (void)state;
+    for (char **path = shell_files("corpus/idioms/{blur_i32,gain_i16,half_i32,sign_f32,popcount_u32}.trace");
+         *path; path++) {
+        VvOptions options = vv_default_options();
+        VvCompiled compiled = vv_compile(&arena, parsed(&arena, shell_read_file(&arena, *path)), &options);
+        assert_int_not_equal(compiled.lanes, 0);
+        VV_FOR_EACH (trace, compiled.program->traces)
+            VV_FOR_EACH (op, (*trace)->ops)
+                if (vv_op_class(op->opcode) == VV_CLASS_LANEWISE && op->type.lane_bytes == 8)
+                    fail_msg("%s has %s in 64-bit lanes", *path, vv_op_table[op->opcode].name);
+    }
+}
+
 static VvCompiled compiled_on(void *prover, const char *type, const char *work) {
     const char *text = vv_arena_printf(&arena,
                                        "[i0, i1, i2]\ni3 = int_lt(i0, i1)\nguard_true(i3) [i0]\n"
@@ -89,6 +104,7 @@ static void the_rules_for_divisions_and_conversions_are_confirmed(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_loop_takes_its_way),
+        cmocka_unit_test(narrow_items_stay_out_of_wide_lanes),
         cmocka_unit_test(every_type_is_divided_in_lanes_of_its_own_size),
         cmocka_unit_test(a_factor_that_nearly_divides_is_no_division),
         cmocka_unit_test(the_rules_for_divisions_and_conversions_are_confirmed),

@@ -72,7 +72,7 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
         "\xF6\xE1",                 // mul cl
         "\x66\x0F\xC8",             // bswap on 16 bits
         "\xF7\xF1",                 // div ecx
-        "\xF3\x48\x0F\xBD\xC1",     // lzcnt, which is bsr on an older processor
+        "\xF3\x0F\xBD\xC1",         // lzcnt on 32 bits
         "\xC4\xE1\xFA\xBC\xC1",     // the Xeon Phi's tzcnt
         "\xF3\x48\x0F\x2A\xC1",     // cvtsi2ss from 64 bits
         "\x0F\x19\xC0",             // a reserved nop
@@ -85,7 +85,8 @@ static void bytes_that_it_does_not_model_are_refused(void **state) {
 
 static void sse41_has_neither_vex_nor_pcmpgtq(void **state) {
     (void)state;
-    static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1", "\xF3\x48\x0F\xB8\xC1"};
+    static const char *const later[] = {"\xC5\xF9\xFE\xC1", "\x66\x0F\x38\x37\xC1", "\xF3\x48\x0F\xB8\xC1",
+                                        "\xF3\x48\x0F\xBD\xC1"};
     VvInstruction ins;
     for (size_t k = 0; k < VV_COUNT(later); k++) {
         uint32_t size = (uint32_t)strlen(later[k]);
@@ -94,9 +95,21 @@ static void sse41_has_neither_vex_nor_pcmpgtq(void **state) {
     }
 }
 
+static void sse41_takes_tzcnt_for_bsf(void **state) {
+    (void)state;
+    static const uint8_t tzcnt[] = {0xF3, 0x48, 0x0F, 0xBC, 0xC1};
+    static const uint8_t bsf[] = {0x48, 0x0F, 0xBC, 0xC1};
+    VvInstruction prefixed;
+    VvInstruction plain;
+    assert_null(vv_decode(tzcnt, sizeof tzcnt, 0, VV_ISA_SSE41, &prefixed));
+    assert_null(vv_decode(bsf, sizeof bsf, 0, VV_ISA_SSE41, &plain));
+    assert_true(prefixed.form.action == plain.form.action && prefixed.form.variant == plain.form.variant);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_known_instruction_agrees_with_the_processor),
+        cmocka_unit_test(sse41_takes_tzcnt_for_bsf),
         cmocka_unit_test(bytes_that_it_does_not_model_are_refused),
         cmocka_unit_test(sse41_has_neither_vex_nor_pcmpgtq),
     };

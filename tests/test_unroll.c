@@ -65,6 +65,14 @@ static void small_loops_are_unrolled_and_not_called_vectorized(void **state) {
     }
 }
 
+static void a_stride_that_is_not_as_assumed_is_unrolled(void **state) {
+    VvReport report =
+        checked(*state, loop_in("corpus/ordinary/any_stride_1_f64.trace"), vv_default_options(), NULL);
+    const VvTrace *step = step_of(report.compiled.program);
+    assert_true(report.compiled.lanes && step);
+    assert_int_equal(count_ops(step, VV_INT_MUL), 1);
+}
+
 static void only_the_vectorize_pass_unrolls(void **state) {
     (void)state;
     const VvProgram *source = loop_in("corpus/ordinary/histogram_u8.trace");
@@ -174,6 +182,7 @@ static void generated_loops_are_unrolled_rightly(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_loops_are_unrolled_and_not_called_vectorized),
+        cmocka_unit_test(a_stride_that_is_not_as_assumed_is_unrolled),
         cmocka_unit_test(only_the_vectorize_pass_unrolls),
         cmocka_unit_test(one_count_replaces_the_guards_on_indexes),
         cmocka_unit_test(stored_values_stay_in_registers),

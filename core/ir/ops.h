@@ -176,7 +176,7 @@
     X(VEC_INT_RSHIFT,      "vec_int_rshift",              'v', "va",  0,                                 15) \
     X(VEC_UINT_RSHIFT,     "vec_uint_rshift",             'v', "va",  0,                                 15) \
     X(VEC_INT_ABS,         "vec_int_abs",                 'v', "v",   0,                                 7) \
-    X(VEC_INT_POPCOUNT,    "vec_int_popcount",            'v', "v",   0,                                 8) \
+    X(VEC_INT_POPCOUNT,    "vec_int_popcount",            'v', "v",   0,                                 15) \
     X(VEC_INT_MIN,         "vec_int_min",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
     X(VEC_INT_MAX,         "vec_int_max",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
     X(VEC_UINT_MIN,        "vec_uint_min",                'v', "vv",  COMMUTES|EXTREMUM,                 7) \

@@ -63,6 +63,18 @@ VvRef vv_copied(VvCopier *c, VvRef ref) {
     return c->latest[ref];
 }
 
+// A counter times an invariant grows by the same from each copy to the next. VV_NONE for any other value.
+static VvRef growth_of(VvCopier *c, VvRef ref) {
+    const VvOp *op = vv_op(c->study->tree, ref);
+    for (uint32_t k = 0; k < 2 && op->opcode == VV_INT_MUL; k++) {
+        const VvUnrollNote *counter = &c->study->notes[op->args[k]];
+        const VvUnrollNote *stride = &c->study->notes[op->args[!k]];
+        if (counter->is_affine && counter->step == 1 && stride->is_affine && stride->step == 0)
+            return vv_copied(c, op->args[!k]);
+    }
+    return VV_NONE;
+}
+
 void vv_copy_op(VvCopier *c, VvRef ref) {
     const VvUnrollNote *note = &c->study->notes[ref];
     if (vv_op_is_store(vv_op(c->study->tree, ref)->opcode)) {
@@ -71,7 +83,9 @@ void vv_copy_op(VvCopier *c, VvRef ref) {
         vv_number_store(&c->out, &store);
         c->latest[ref] = args[store.arg_count - 1];
     } else if (!note->is_affine && !(note->is_read_once && c->latest[ref] != VV_NONE)) {
-        c->latest[ref] = compute(c, ref);
+        VvRef growth = c->latest[ref] == VV_NONE ? VV_NONE : growth_of(c, ref);
+        c->latest[ref] =
+            growth == VV_NONE ? compute(c, ref) : vv_number2(&c->out, VV_INT_ADD, c->latest[ref], growth);
     }
 }
 

@@ -9,7 +9,7 @@
 typedef enum VvTravelForm {
     VV_AS_IT_IS,
     VV_AS_LOW_HALF,    // an integer of which only `bytes` count
-    VV_AS_SINGLE,      // a widened float32, as the float that has its bits
+    VV_AS_SINGLE,      // a widened float32, as a vector of one lane with its bits
     VV_AS_SINGLE_BITS, // the bits of a float32, in the same way
 } VvTravelForm;
 

@@ -29,7 +29,7 @@ static VvCharge scalar_cost(const Ins *ins) {
     case X86(IMUL): return on(VV_PORT_MULTIPLY, 3, HALF, 1);
     case X86(MUL): return on(VV_PORT_MULTIPLY, 3, WHOLE, 3);
     case X86(DIV): case X86(IDIV): return on(VV_PORT_MULTIPLY, 13, 7 * WHOLE, 4);
-    case X86(BSR): case X86(BSF): case X86(TZCNT): return on(VV_PORT_MULTIPLY, 2, HALF, 1);
+    case X86(BSR): case X86(BSF): case X86(TZCNT): case X86(LZCNT): return on(VV_PORT_MULTIPLY, 2, HALF, 1);
     default: return on(VV_PORT_INTEGER, 1, FIFTH, 1);
     }
 }

@@ -31,6 +31,7 @@ typedef enum Feature {
     BLEND_32 = 1 << 4,     // vpblendd
     MASKED_MOVES = 1 << 5, // vpmaskmovd and vpmaskmovq
     POPCOUNT = 1 << 6,     // popcnt
+    ZERO_COUNTS = 1 << 7,  // lzcnt, and tzcnt of zero
 } Feature;
 
 typedef struct InstructionSet {

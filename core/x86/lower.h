@@ -135,7 +135,7 @@ Value *vv_lower_mask_bits(Lowering *l, const VvOp *op);
 Value *vv_lower_count_zeros(Lowering *l, VvRef ref); // int_clz or int_ctz
 
 // lower_float.c
-Value *vv_lower_float_arithmetic(Lowering *l, const VvOp *op);
+Value *vv_lower_float_arithmetic(Lowering *l, VvRef ref);
 Value *vv_lower_float_conversion(Lowering *l, VvRef ref);
 Value *vv_lower_float_select(Lowering *l, VvRef ref);
 // As vv_lower_test, for a comparison of floats.
@@ -167,7 +167,7 @@ void vv_lower_masked(Lowering *l, VvRef ref); // a load or a store
 // lower_vector.c
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups
 // The number of set bits in each 64-bit lane of a register of `size` bytes.
-Value *vv_lower_count_bits(Lir *lir, uint32_t size, Value *value);
+Value *vv_lower_count_bits(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *value);
 // Sets the flags, and returns the condition on which the vector guard passes.
 Condition vv_lower_vector_test(Lowering *l, const VvOp *guard);
 

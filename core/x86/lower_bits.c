@@ -65,12 +65,16 @@ static bool finds_a_bit(const Lowering *l, VvRef search) {
 }
 
 /* `tzcnt` is `bsf` with a prefix, which a processor without it ignores, and is several times faster on AMD's.
- * They differ for zero, so neither that result nor the flags are used. `lzcnt` and `bsr` differ always. */
+ * They differ for zero, so there neither that result nor the flags are used. `lzcnt` and `bsr` differ always.
+ */
 Value *vv_lower_count_zeros(Lowering *l, VvRef ref) {
     Lir *lir = l->lir;
     const VvOp *op = vv_op(l->trace, ref);
     bool are_leading = op->opcode == VV_INT_CLZ;
     Value *value = vv_scalar_of(l, op->args[0]);
+    if (has(lir, ZERO_COUNTS))
+        return vv_lir_convert(lir, are_leading ? X86(LZCNT) : X86(TZCNT), VV_BANK_GENERAL, WORD_BYTES, value,
+                              WORD_BYTES, WORD_BYTES);
     Value *place = vv_lir_convert(lir, are_leading ? X86(BSR) : X86(TZCNT), VV_BANK_GENERAL, WORD_BYTES,
                                   value, WORD_BYTES, WORD_BYTES);
     if (!finds_a_bit(l, ref)) {

@@ -4,8 +4,6 @@
  * operation is done in float32 as well, and whichever result nothing uses is dropped later. */
 #include "x86/lower.h"
 
-#define SIGN_BIT (UINT64_C(1) << 63)
-
 enum { SINGLE_BYTES = 4, SINGLE_ONE = 0x3F800000 };
 
 // The same instruction on doubles and on float32 values.
@@ -175,15 +173,21 @@ static Value *arithmetic(Lir *lir, VvOpcode opcode, Pair operands) {
     return unary_op(lir, mnemonic, operands.x, operands.bytes, forms[opcode].mode);
 }
 
-Value *vv_lower_float_arithmetic(Lowering *l, const VvOp *op) {
-    Lir *lir = l->lir;
+static Value *with_sign(Lir *lir, VvOpcode opcode, Value *value, uint32_t bytes) {
+    uint64_t sign = UINT64_C(1) << (8 * bytes - 1);
+    bool negates = opcode == VV_FLOAT_NEG;
+    return vv_lir_packed(lir, negates ? X86(XORPS) : X86(ANDPS), XMM_BYTES, value,
+                         vv_lir_splat(lir, XMM_BYTES, bytes, negates ? sign : ~sign), NO_IMMEDIATE);
+}
+
+Value *vv_lower_float_arithmetic(Lowering *l, VvRef ref) {
+    const VvOp *op = vv_op(l->trace, ref);
     Pair operands = doubles_of(l, op->args[0], op->args[op->arg_count - 1]);
     if (op->opcode != VV_FLOAT_NEG && op->opcode != VV_FLOAT_ABS)
-        return arithmetic(lir, op->opcode, operands);
-    bool negates = op->opcode == VV_FLOAT_NEG;
-    return vv_lir_packed(lir, negates ? X86(XORPS) : X86(ANDPS), XMM_BYTES, operands.x,
-                         vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, negates ? SIGN_BIT : ~SIGN_BIT),
-                         NO_IMMEDIATE);
+        return arithmetic(l->lir, op->opcode, operands);
+    if (l->values[op->args[0]].single && vv_op(l->trace, op->args[0])->opcode == VV_SINGLE_TO_FLOAT)
+        l->values[ref].single = with_sign(l->lir, op->opcode, l->values[op->args[0]].single, SINGLE_BYTES);
+    return with_sign(l->lir, op->opcode, operands.x, WORD_BYTES);
 }
 
 // Conversions.
@@ -191,7 +195,10 @@ Value *vv_lower_float_arithmetic(Lowering *l, const VvOp *op) {
 static Value *rounded_to_single(Lowering *l, VvRef ref) {
     Lir *lir = l->lir;
     const VvOp *op = vv_op(l->trace, ref);
-    // The way through a double only quiets a signalling NaN, and so does a product with one.
+    // The way through a double only quiets a signalling NaN, which no conversion gives.
+    if (op->opcode == VV_SINGLE_TO_FLOAT && vv_op(l->trace, op->args[0])->opcode == VV_FLOAT_TO_SINGLE)
+        return l->values[ref].single;
+    // A product with one quiets it too.
     if (l->values[ref].single)
         return arithmetic(lir, VV_FLOAT_MUL,
                           (Pair){l->values[ref].single, single_constant(lir, SINGLE_ONE), SINGLE_BYTES});

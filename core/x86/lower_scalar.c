@@ -394,8 +394,8 @@ static Value *on_word(Lir *lir, ZydisMnemonic mnemonic, Value *value) {
 static Value *count_set_bits(Lir *lir, Value *value) {
     if (has(lir, POPCOUNT))
         return on_word(lir, X86(POPCNT), value);
-    Value *counts =
-        vv_lower_count_bits(lir, XMM_BYTES, vv_lower_transfer(lir, VV_BANK_VECTOR, value, WORD_BYTES));
+    Value *counts = vv_lower_count_bits(lir, XMM_BYTES, WORD_BYTES,
+                                        vv_lower_transfer(lir, VV_BANK_VECTOR, value, WORD_BYTES));
     return vv_lower_transfer(lir, VV_BANK_GENERAL, counts, WORD_BYTES);
 }
 
@@ -481,7 +481,7 @@ static Value *compute(Lowering *l, VvRef ref) {
     case VV_FLOAT_FLOOR:
     case VV_FLOAT_CEIL:
     case VV_FLOAT_TRUNC:
-    case VV_FLOAT_RINT: return vv_lower_float_arithmetic(l, op);
+    case VV_FLOAT_RINT: return vv_lower_float_arithmetic(l, ref);
     case VV_FLOAT_SELECT: return vv_lower_float_select(l, ref);
     case VV_FLOAT_TO_INT:
     case VV_INT_TO_FLOAT:

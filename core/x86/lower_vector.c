@@ -285,13 +285,24 @@ static Value *shift_bit_by_bit(Shape s, VvOpcode opcode, Value *value, Value *co
     return value;
 }
 
+// Whether a mask has left no lane above 63.
+static bool is_masked_to_count(Shape s, const Value *counts) {
+    for (int k = A; k <= B && is_defined_by(counts, X86(PAND)); k++) {
+        const Bits *mask = vv_lir_known(counts->definition->in[k]);
+        if (mask && counts->definition->in[k] == splat(s, s.lane, mask->words[0] & 63))
+            return true;
+    }
+    return false;
+}
+
 static Value *shift_by_vector(Shape s, VvOpcode opcode, Value *value, Value *counts) {
     const Bits *known = vv_lir_known(counts);
     if (known && counts == splat(s, s.lane, known->words[0]))
         return shift_by_constant(s, opcode, value, known->bytes[0] % 64U);
     if (!has(s.lir, LANE_SHIFTS) || s.lane < 4)
         return shift_bit_by_bit(s, opcode, value, counts);
-    counts = apply(s, X86(PAND), counts, splat(s, s.lane, 63));
+    if (!is_masked_to_count(s, counts))
+        counts = apply(s, X86(PAND), counts, splat(s, s.lane, 63));
     if (opcode == VV_VEC_INT_LSHIFT)
         return apply(s, s.lane == 4 ? X86(VPSLLVD) : X86(VPSLLVQ), value, counts);
     if (opcode == VV_VEC_UINT_RSHIFT)
@@ -331,18 +342,23 @@ static Value *multiply(Shape s, Value *a, Value *b) {
     return apply(s, s.lane == 2 ? X86(PMULLW) : X86(PMULLD), a, b);
 }
 
-// A table gives the count for each half of a byte, and `psadbw` adds up the bytes.
-Value *vv_lower_count_bits(Lir *lir, uint32_t size, Value *value) {
-    Shape s = {lir, size, WORD_BYTES};
+// A table gives the count for each half of a byte, and the bytes of each lane are added up.
+Value *vv_lower_count_bits(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *value) {
+    Shape s = {lir, size, lane_bytes};
     Bits counts;
     for (uint32_t k = 0; k < YMM_BYTES; k++)
         counts.bytes[k] = (uint8_t)__builtin_popcount(k % XMM_BYTES);
     Value *table = vv_lir_constant(lir, VV_BANK_VECTOR, size, &counts, false);
     Value *low = apply(s, X86(PAND), value, splat(s, 1, 0x0F));
-    Value *high = apply(s, X86(PAND), shift_by(s, X86(PSRLQ), value, 4), splat(s, 1, 0x0F));
+    ZydisMnemonic shift = instructions[VV_VEC_UINT_RSHIFT][VV_MAX(lane_rank(s.lane), 1)];
+    Value *high = apply(s, X86(PAND), shift_by(s, shift, value, 4), splat(s, 1, 0x0F));
     low = apply(s, X86(PSHUFB), table, low);
     high = apply(s, X86(PSHUFB), table, high);
-    return apply(s, X86(PSADBW), apply(s, X86(PADDB), low, high), splat(s, 1, 0));
+    Value *sums = apply(s, X86(PADDB), low, high);
+    if (s.lane == WORD_BYTES)
+        return apply(s, X86(PSADBW), sums, splat(s, 1, 0));
+    sums = s.lane >= 2 ? apply(s, X86(PMADDUBSW), sums, splat(s, 1, 1)) : sums;
+    return s.lane == 4 ? apply(s, X86(PMADDWD), sums, splat(s, 2, 1)) : sums;
 }
 
 static Value *round_lanes(Shape s, Value *value, int mode) {
@@ -392,7 +408,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
         return b->bank == VV_BANK_VECTOR ? shift_by_vector(s, opcode, a, b)
                                          : shift_by_scalar(s, opcode, a, b);
     case VV_VEC_INT_ABS: return by_lane_size(s, NULL, a, X86(PABSB), X86(PABSW), X86(PABSD), 0);
-    case VV_VEC_INT_POPCOUNT: return vv_lower_count_bits(s.lir, s.size, a);
+    case VV_VEC_INT_POPCOUNT: return vv_lower_count_bits(s.lir, s.size, s.lane, a);
     case VV_VEC_INT_MIN: return by_lane_size(s, a, b, X86(PMINSB), X86(PMINSW), X86(PMINSD), 0);
     case VV_VEC_INT_MAX: return by_lane_size(s, a, b, X86(PMAXSB), X86(PMAXSW), X86(PMAXSD), 0);
     case VV_VEC_UINT_MIN: return by_lane_size(s, a, b, X86(PMINUB), X86(PMINUW), X86(PMINUD), 0);

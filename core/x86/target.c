@@ -40,8 +40,8 @@ BIND(VV_ISA_AVX2)
 // From the oldest to the latest.
 const InstructionSet vv_instruction_sets[] = {
     [VV_ISA_SSE41] = {TARGET(VV_ISA_SSE41, XMM_BYTES), 0},
-    [VV_ISA_AVX2] = {TARGET(VV_ISA_AVX2, YMM_BYTES),
-                     VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS | BLEND_32 | MASKED_MOVES | POPCOUNT},
+    [VV_ISA_AVX2] = {TARGET(VV_ISA_AVX2, YMM_BYTES), VEX_FORMS | COMPARE_64 | LANE_SHIFTS | BROADCASTS |
+                                                         BLEND_32 | MASKED_MOVES | POPCOUNT | ZERO_COUNTS},
 };
 
 const VvTarget *vv_x86_target(VvIsa isa) {
@@ -54,7 +54,10 @@ bool vv_x86_supports(VvIsa isa) {
     __builtin_cpu_init();
     switch (isa) {
     case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
-    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt");
+    // Whatever has BMI has `lzcnt`, for which older compilers cannot ask.
+    case VV_ISA_AVX2:
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt") &&
+               __builtin_cpu_supports("bmi");
     }
     return false;
 }

@@ -65,7 +65,7 @@ static uint32_t longest_step(const VvProgram *program) {
 static bool has_vectors(const VvProgram *program) {
     for (uint32_t k = 0; program && k < program->traces.count; k++)
         VV_FOR_EACH (op, program->traces.items[k]->ops)
-            if (vv_op_is_vector(op->opcode))
+            if (op->type.lanes > 1)
                 return true;
     return false;
 }

@@ -130,6 +130,7 @@ static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction
     case VV_DO_SWAP_BYTES: return first->size >= 4; // on 16 bits its result is undefined
     case VV_DO_DIVIDE: return first->size == 8;
     // Zydis also knows VEX forms, which only the Xeon Phi had.
+    case VV_DO_COUNT_ZEROS:
     case VV_DO_QUERY_BITS: return first->size == 8 && !ins->is_vex;
     // The string instructions movsd and cmpsd have no operands.
     case VV_DO_MERGE_LOW:
@@ -155,9 +156,13 @@ const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIs
     if (!out->form.action || !has_plain_prefixes(info, out->form.action) ||
         !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out))
         return "the prover does not know this instruction";
-    // Of the known instructions, only pcmpgtq and popcnt are neither VEX-encoded nor in SSE4.1.
+    // An older processor runs tzcnt as bsf, so there it promises no more.
+    if (!vv_allows_avx2(isa) && info->mnemonic == ZYDIS_MNEMONIC_TZCNT)
+        out->form.action = VV_DO_QUERY_BITS;
+    // Of the known instructions, only pcmpgtq, popcnt and lzcnt are neither VEX-encoded nor in SSE4.1.
     if (!vv_allows_avx2(isa) &&
-        (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ || info->mnemonic == ZYDIS_MNEMONIC_POPCNT))
+        (out->is_vex || info->mnemonic == ZYDIS_MNEMONIC_PCMPGTQ || info->mnemonic == ZYDIS_MNEMONIC_POPCNT ||
+         info->mnemonic == ZYDIS_MNEMONIC_LZCNT))
         return "this instruction is not in SSE4.1";
     return NULL;
 }

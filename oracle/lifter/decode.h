@@ -12,8 +12,8 @@ enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
 enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
 _Static_assert((int)VV_MAX_VECTOR_BYTES == VV_YMM_BYTES, "traces and registers share buffers of these sizes");
 
-// Whether code may use the VEX forms, with registers of 32 bytes, pcmpgtq and popcnt. A new instruction set
-// fails the build here, until the lifter knows its registers.
+// Whether code may use the VEX forms, with registers of 32 bytes, pcmpgtq, popcnt, lzcnt and tzcnt. A new
+// instruction set fails the build here, until the lifter knows its registers.
 static inline bool vv_allows_avx2(VvIsa isa) {
     switch (isa) {
     case VV_ISA_AVX2: return true;
@@ -50,9 +50,10 @@ typedef enum VvAction {
     VV_DO_MULTIPLY, // signed if `variant`
     VV_DO_DIVIDE,   // signed if `variant`
     VV_DO_SPREAD_SIGN,
-    VV_DO_QUERY_BITS, // the VvBitQuery `variant`
-    VV_DO_SHIFT,      // the VvOpcode `variant`
-    VV_DO_ROTATE,     // to the right if `variant`
+    VV_DO_QUERY_BITS,  // the VvBitQuery `variant`
+    VV_DO_COUNT_ZEROS, // that such a search passes; 64 if it finds nothing
+    VV_DO_SHIFT,       // the VvOpcode `variant`
+    VV_DO_ROTATE,      // to the right if `variant`
     VV_DO_SWAP_BYTES,
     VV_DO_SCRAMBLE_FLAGS,
     VV_DO_SCRAMBLE, // leaves any value in its first operand and in the flags

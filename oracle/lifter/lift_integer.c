@@ -117,6 +117,13 @@ static void divide(VvMachine *machine, const VvInstruction *ins) {
 }
 
 // A search for a bit leaves its result undefined if there is none.
+static VvTerm *count_zeros(VvTerms *terms, VvBitQuery search, VvTerm *x) {
+    bool are_leading = search == VV_BITS_HIGHEST;
+    VvTerm *place = vv_sym_select(terms, vv_sym_is_nonzero(terms, x), vv_sym_set_bits(terms, search, x),
+                                  vv_sym_constant(terms, are_leading ? UINT64_MAX : 64));
+    return are_leading ? vv_sym_affine(terms, place, UINT64_MAX, 63) : place;
+}
+
 static VvTerm *query_bits(VvTerms *terms, VvBitQuery query, VvTerm *x) {
     VvTerm *answer = vv_sym_set_bits(terms, query, x);
     return query == VV_BITS_COUNT ? answer : unknown_unless(terms, vv_sym_is_nonzero(terms, x), answer, 64);
@@ -147,6 +154,7 @@ static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old
     case VV_DO_SHIFT: result = shift(machine, ins, old); break;
     case VV_DO_ROTATE: result = rotate(machine, ins, old); break;
     case VV_DO_SWAP_BYTES: return swap_bytes(terms, old, bits / 8);
+    case VV_DO_COUNT_ZEROS: result = count_zeros(terms, ins->form.variant, last_value(machine, ins)); break;
     case VV_DO_QUERY_BITS: result = query_bits(terms, ins->form.variant, last_value(machine, ins)); break;
     default: result = vv_sym_unknown(terms, 64); break;
     }

@@ -138,23 +138,28 @@ static VvTerm *flipped_shift(VvTerms *terms, VvTerm *x, VvTerm *count) {
     return vv_sym_xor(terms, vv_sym_shift(terms, VV_TERM_LSHR, vv_sym_xor(terms, x, signs), count), signs);
 }
 
+static VvTerm *unsigned_lane(VvTerms *terms, const VvByte *bytes, uint32_t size) {
+    return vv_sym_wrap(terms, vv_sym_join_bytes(terms, bytes, size), 8 * size, false);
+}
+
 // The set bits of a word are those of its nibbles. The terms for those are made as the lifter makes them.
-static VvTerm *counted_by_nibbles(VvTerms *terms, const VvByte *word) {
-    enum { NIBBLES = 16 };
+static VvTerm *counted_by_nibbles(VvTerms *terms, const VvByte *word, uint32_t size) {
+    enum { MOST_NIBBLES = 16 };
+    uint32_t nibbles = 2 * size;
     VvSteps *steps = terms->steps;
-    VvTerm *x = vv_sym_join_bytes(terms, word, 8);
-    VvTerm *counts[NIBBLES];
-    VvTerm *raw_counts[NIBBLES];
-    uint64_t ones[NIBBLES];
+    VvTerm *x = unsigned_lane(terms, word, size);
+    VvTerm *counts[MOST_NIBBLES];
+    VvTerm *raw_counts[MOST_NIBBLES];
+    uint64_t ones[MOST_NIBBLES];
     VvByte mask[8];
     VvByte halves[2][8];
     vv_begin_step(steps);
     vv_fill_bytes(terms, 0x0F, 8, mask);
-    vv_bitwise_bytes(terms, VV_VEC_INT_AND, word, mask, 8, halves[0]);
+    vv_bitwise_bytes(terms, VV_VEC_INT_AND, word, mask, size, halves[0]);
     vv_spread(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, 4), 8, halves[1]);
-    vv_bitwise_bytes(terms, VV_VEC_INT_AND, halves[1], mask, 8, halves[1]);
+    vv_bitwise_bytes(terms, VV_VEC_INT_AND, halves[1], mask, size, halves[1]);
     vv_end_attempt(steps, false);
-    for (uint32_t k = 0; k < NIBBLES; k++) {
+    for (uint32_t k = 0; k < nibbles; k++) {
         VvTerm *raw =
             vv_raw_wrap(steps, vv_raw_pair(steps, VV_TERM_LSHR, x, vv_raw_constant(steps, 4 * k)), 4);
         raw_counts[k] = VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &raw);
@@ -167,18 +172,18 @@ static VvTerm *counted_by_nibbles(VvTerms *terms, const VvByte *word) {
     vv_begin_step(steps);
     vv_derive(steps,
               vv_equality(VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &x),
-                          VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = NIBBLES, .args = raw_counts,
+                          VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = nibbles, .args = raw_counts,
                                  .factors = ones)),
               false);
-    return vv_sym_linear(terms, 0, counts, ones, NIBBLES);
+    return vv_sym_linear(terms, 0, counts, ones, nibbles);
 }
 
-static bool equals_count(VvTerms *terms, const VvByte *word, VvTerm *lane, VvTerm *wanted) {
+static bool equals_count(VvTerms *terms, const VvByte *word, uint32_t size, VvTerm *lane, VvTerm *wanted) {
     if (lane->kind != VV_TERM_LINEAR || lane->args[0]->kind != VV_TERM_SET_BITS)
         return false;
     vv_begin_step(terms->steps);
-    if (lane != counted_by_nibbles(terms, word) ||
-        wanted != vv_sym_set_bits(terms, VV_BITS_COUNT, vv_sym_join_bytes(terms, word, 8)))
+    if (lane != counted_by_nibbles(terms, word, size) ||
+        wanted != vv_sym_set_bits(terms, VV_BITS_COUNT, unsigned_lane(terms, word, size)))
         return vv_end_attempt(terms->steps, false);
     vv_conclude(terms->steps, vv_equality(lane, wanted), false);
     return true;
@@ -188,7 +193,7 @@ static bool equals_count(VvTerms *terms, const VvByte *word, VvTerm *lane, VvTer
 static bool equals_by_law(VvTerms *terms, const VvOp *op, const VvSymbolic *operands, uint32_t at,
                           VvTerm *lane, VvTerm *wanted) {
     if (op->opcode == VV_VEC_INT_POPCOUNT || op->opcode == VV_INT_POPCOUNT)
-        return equals_count(terms, operands[0].bytes + at, lane, wanted);
+        return equals_count(terms, operands[0].bytes + at, op->type.lane_bytes, lane, wanted);
     bool multiplies = op->opcode == VV_VEC_INT_MUL;
     if (op->type.lane_bytes != 8 || (!multiplies && op->opcode != VV_VEC_INT_RSHIFT))
         return false;

@@ -212,7 +212,7 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
     case VV_VEC_UINT_RSHIFT:
         return vv_sym_shift(terms, VV_TERM_LSHR, extended(call, 0, k, false), lane(call, 1, k));
     case VV_VEC_INT_ABS: return vv_sym_abs(terms, extended(call, 0, k, true));
-    case VV_VEC_INT_POPCOUNT: return vv_sym_set_bits(terms, VV_BITS_COUNT, lane(call, 0, k));
+    case VV_VEC_INT_POPCOUNT: return vv_sym_set_bits(terms, VV_BITS_COUNT, extended(call, 0, k, false));
     case VV_VEC_INT_EQ: return mask(terms, lanes_equal(call, k));
     case VV_VEC_INT_NE: return mask(terms, vv_sym_not(terms, lanes_equal(call, k)));
     case VV_VEC_INT_IS_TRUE: return mask(terms, vv_sym_is_nonzero(terms, extended(call, 0, k, false)));

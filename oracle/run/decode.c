@@ -100,10 +100,12 @@ static VvDecodedOp decode_op(const VvTrace *trace, VvRef ref) {
 
 VvDecodedTrace vv_decode_trace(VvArena *arena, const VvTrace *trace) {
     VvDecodedTrace decoded = {.values = VV_NEW(arena, VvValue, trace->ops.count)};
+    // Scalar code may carry a float32 in a vector of one lane.
+    VV_FOR_EACH (op, trace->ops)
+        decoded.has_vectors |= op->type.lanes > 1;
     VV_RESERVE(arena, decoded.ops, trace->ops.count - trace->input_count);
     for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++) {
         const VvOp *op = vv_op(trace, ref);
-        decoded.has_vectors |= vv_op_is_vector(op->opcode);
         if (op->opcode == VV_CONST)
             decoded.values[ref].words[0] = (uint64_t)op->imm[0];
         else

@@ -119,7 +119,8 @@ static Values find_values(VvFacts *facts, VvTerm *term, uint32_t depth) {
     vv_begin_step(steps);
     Values values = values_from_args(facts, term, depth);
     vv_end_attempt(steps, false);
-    if (term->kind == VV_TERM_LINEAR && term->count > 1 && term->range.span >= VV_SIGN_BIT)
+    if (term->kind == VV_TERM_LINEAR && term->count > 1 && term->range.span >= VV_SIGN_BIT &&
+        depth <= RANGE_DEPTH)
         values = values_near_rest(facts, term, depth, values);
     VvSplit split = vv_rewrite_split(facts->terms, term);
     VvKnown known = vv_notes_of(facts, split.core)->known;

@@ -71,10 +71,14 @@ static VvTerm *converted_by_bits(VvTerms *terms, VvFloatOp op, VvTerm *x, VvTerm
     VvTerm *low = vv_sym_affine(terms, y, 1, 0 - VV_LOW_START);
     if (high->may_set > UINT32_MAX || !vv_interval_within(low->range, vv_interval_of_bits(32, false)))
         return NULL;
-    bool is_split = high->kind == VV_TERM_LSHR && vv_term_is_value(high->args[1], 32) &&
-                    vv_sym_wrap(terms, high->args[0], 32, false) == low;
+    // A shift of the integer has become one with the shift that takes its upper half.
+    bool is_shift =
+        high->kind == VV_TERM_LSHR && vv_term_is_constant(high->args[1]) && high->args[1]->imm[0] >= 32;
     VvTerm *whole =
-        is_split ? high->args[0] : vv_sym_plus(terms, vv_sym_affine(terms, high, UINT64_C(1) << 32, 0), low);
+        is_shift ? vv_sym_shift_by(terms, VV_TERM_LSHR, high->args[0], (uint32_t)high->args[1]->imm[0] - 32)
+                 : NULL;
+    if (!whole || vv_sym_wrap(terms, whole, 32, false) != low)
+        whole = vv_sym_plus(terms, vv_sym_affine(terms, high, UINT64_C(1) << 32, 0), low);
     vv_cite_law(terms->steps, VV_LAW_HALVES, whole, NULL);
     return whole;
 }
@@ -166,8 +170,27 @@ VvTerm *vv_sym_absolute_single(VvTerms *terms, VvTerm *x) {
     return vv_sym_float1(terms, VV_FP_FROM_SINGLE, vv_sym_wrap(terms, single, 31, false));
 }
 
+static bool is_among_constants(VvTerm *x, uint32_t depth) {
+    if (x->kind == VV_TERM_SELECT)
+        return depth > 0 && is_among_constants(x->args[1], depth - 1) &&
+               is_among_constants(x->args[2], depth - 1);
+    return vv_term_is_constant(x) || vv_sym_as_choice(x).condition;
+}
+
+// Of a choice among constants, each is converted.
+static VvTerm *converted_choice(VvTerms *terms, VvFloatOp op, VvTerm *x) {
+    VvTermChoice choice = vv_sym_as_choice(x);
+    VvTerm *yes = choice.condition ? vv_sym_constant(terms, choice.if_true) : x->args[1];
+    VvTerm *no = choice.condition ? vv_sym_constant(terms, choice.if_false) : x->args[2];
+    yes = vv_sym_float1(terms, op, yes);
+    return vv_sym_select(terms, choice.condition ? choice.condition : x->args[0], yes,
+                         vv_sym_float1(terms, op, no));
+}
+
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
     x = vv_sym_low_bits(terms, x, 32);
+    if (vv_sym_as_choice(x).condition)
+        return converted_choice(terms, VV_FP_FROM_SINGLE, x);
     if (is_float_op(x, VV_FP_TO_SINGLE) && terms->nesting < VV_MAX_NESTING && is_widened(x->args[0])) {
         cite_return(terms, x->args[0]);
         return x->args[0];
@@ -193,6 +216,10 @@ static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
 static bool is_quiet(VvTerms *terms, VvTerm *x, uint32_t depth) {
     if (x->kind == VV_TERM_SELECT)
         return depth > 0 && is_quiet(terms, x->args[1], depth - 1) && is_quiet(terms, x->args[2], depth - 1);
+    VvTermChoice choice = vv_sym_as_choice(x);
+    if (choice.condition)
+        return is_number(vv_sym_constant(terms, choice.if_true)) &&
+               is_number(vv_sym_constant(terms, choice.if_false));
     if (may_be_single(x, 0))
         vv_cite_law(terms->steps, VV_LAW_WIDENING_QUIETS, single_behind(terms, x), NULL);
     return may_be_single(x, 0) || is_number(x);
@@ -279,6 +306,8 @@ VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint
     }
     if (op == VV_FP_FROM_SINGLE)
         return from_single(terms, x);
+    if (op == VV_FP_TO_SINGLE && !vv_term_is_constant(x) && is_among_constants(x, DEEPEST_CHOICE / 2))
+        return converted_choice(terms, op, x);
     // Only a signalling NaN changes on the way through a double, and no conversion gives one.
     if (op == VV_FP_TO_SINGLE && is_float_op(x, VV_FP_FROM_SINGLE) &&
         is_float_op(x->args[0], VV_FP_TO_SINGLE)) {

@@ -45,6 +45,17 @@ VvTerm *vv_rewrite_flat_conjunction(VvTerms *terms, VvTerm *condition) {
     return vv_sym_bitwise(terms, VV_TERM_AND, all.items, all.count);
 }
 
+// `(uint32_t)(c - '0') < 10` is a test of c itself, since a negative difference fails either way. Else NULL.
+static VvTerm *test_before_wrap(VvTerms *terms, const VvTerm *wrap, VvInterval range) {
+    if (wrap->kind != VV_TERM_WRAP || wrap->imm[1] || wrap->args[0]->kind != VV_TERM_LINEAR)
+        return NULL;
+    uint32_t bits = (uint32_t)wrap->imm[0];
+    if (!vv_interval_within(wrap->args[0]->range, vv_interval_of_bits(bits, true)) ||
+        range.low + range.span != vv_word_low_mask(bits) || range.low - 1 > vv_word_low_mask(bits - 1))
+        return NULL;
+    return vv_sym_not(terms, vv_sym_in_range(terms, wrap->args[0], (VvInterval){0, range.low - 1}));
+}
+
 // Of a test and its negation, the node is the one that fails for the first word of the core's own range.
 static VvTerm *test_of_core(VvTerms *terms, VvTerm *x, VvInterval range) {
     VvSplit split = vv_sym_split(terms, x);
@@ -60,8 +71,10 @@ static VvTerm *test_of_core(VvTerms *terms, VvTerm *x, VvInterval range) {
         return vv_sym_constant(terms, negate);
     if (range.span > own.span - start)
         range.span = own.span - start;
-    VvTerm *test =
-        VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &split.core, .imm = {range.low, range.span});
+    VvTerm *test = test_before_wrap(terms, split.core, range);
+    if (!test)
+        test = VV_INTERN(terms, .kind = VV_TERM_IN, .count = 1, .args = &split.core,
+                         .imm = {range.low, range.span});
     return negate ? vv_sym_not(terms, test) : test;
 }
 
@@ -140,6 +153,11 @@ static VvTerm *test_of_bits(VvTerms *terms, VvTerm *x, uint64_t mask) {
     uint64_t below = vv_word_low_mask((uint32_t)__builtin_ctzll(mask & x->may_set));
     if ((x->may_set & ~below & ~mask) == 0)
         return in_range_node(terms, x, (VvInterval){0, below});
+    // A lane of 32 bits is checked by adding a bias to it, and testing the upper bits.
+    if ((mask | below) == UINT32_MAX && x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == 1 &&
+        2 * x->imm[0] == below + 1)
+        return in_range_node(terms, vv_sym_wrap(terms, x->args[0], 32, true),
+                             (VvInterval){-x->imm[0], below});
     return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvInterval){0, 0});
 }
 

@@ -165,9 +165,27 @@ static VvTerm *primitive_part(VvTerms *terms, VvTerm *sum, uint64_t *divisor) {
     return vv_sym_linear(terms, (uint64_t)((int64_t)sum->imm[0] / by), sum->args, quotients, sum->count);
 }
 
+static bool is_whole_input(const VvTerm *x) {
+    return vv_term_is_leaf(x) && x->may_set == UINT64_MAX && x->range.span == UINT64_MAX;
+}
+
+// (i + c) * k is i * k + c * k, which is how an unrolled loop steps by a stride. NULL for any other product.
+static VvTerm *stepped_product(VvTerms *terms, VvTerm *index, VvTerm *stride) {
+    if (index->kind != VV_TERM_LINEAR || index->count != 1 || index->factors[0] != 1 || index->imm[0] == 0 ||
+        index->args[0] == stride || !is_whole_input(index->args[0]) || !is_whole_input(stride))
+        return NULL;
+    return vv_sym_plus(terms, vv_sym_times(terms, index->args[0], stride),
+                       vv_sym_affine(terms, stride, index->imm[0], 0));
+}
+
 static VvTerm *product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
     if (count == 2 && vv_term_is_constant(args[1]))
         return vv_sym_affine(terms, args[0], args[1]->imm[0], 0);
+    for (uint32_t k = 0; count == 2 && k < 2; k++) {
+        VvTerm *stepped = stepped_product(terms, args[k], args[!k]);
+        if (stepped)
+            return stepped;
+    }
     VvTerm **rest = VV_TERMS_NEW(terms, VvTerm *, count);
     uint32_t kept = 0;
     uint64_t factor = 1;

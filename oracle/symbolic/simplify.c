@@ -20,6 +20,17 @@ static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
     return rebuilt;
 }
 
+// A sum under a wrap has lost the extensions of its items, of which the facts speak. NULL if they do not.
+static VvTerm *with_extended_items(VvFacts *facts, const VvTerm *sum, uint32_t bits) {
+    VvTerm **items = VV_TERMS_NEW(facts->terms, VvTerm *, sum->count);
+    bool is_bounded = false;
+    for (uint32_t k = 0; k < sum->count; k++) {
+        items[k] = vv_sym_wrap(facts->terms, sum->args[k], bits, true);
+        is_bounded |= items[k] != sum->args[k] && vv_facts_speak_of(facts, items[k]);
+    }
+    return is_bounded ? vv_sym_linear(facts->terms, sum->imm[0], items, sum->factors, sum->count) : NULL;
+}
+
 // NULL if the wrap may do something.
 static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
     uint32_t bits = (uint32_t)wrap->imm[0];
@@ -30,6 +41,8 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
     if (wrap->imm[1] && x->kind == VV_TERM_LSHR && vv_term_is_constant(x->args[1]) &&
         bits + x->args[1]->imm[0] <= 64)
         forms[2] = vv_sym_shift(facts->terms, VV_TERM_ASHR, x->args[0], x->args[1]);
+    if (wrap->imm[1] && x->kind == VV_TERM_LINEAR)
+        forms[2] = VV_SEARCH(facts->terms, with_extended_items(facts, x, bits));
     for (uint32_t k = 0; k < VV_COUNT(forms) && forms[k]; k++) {
         vv_begin_step(facts->terms->steps);
         VvInterval range = vv_range_at(facts, forms[k], 0);

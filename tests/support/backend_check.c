@@ -28,6 +28,7 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_SSSE3:
     case ZYDIS_ISA_SET_SSE4: return isa == VV_ISA_SSE41;
     case ZYDIS_ISA_SET_POPCNT:
+    case ZYDIS_ISA_SET_LZCNT:
     case ZYDIS_ISA_SET_AVX:
     case ZYDIS_ISA_SET_AVX2: return isa == VV_ISA_AVX2;
     // A processor without it runs it as bsf, which the lifter allows for.

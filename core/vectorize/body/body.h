@@ -190,7 +190,9 @@ typedef struct VvBody {
     const VvTrace *source; // the flat loop's trace
     const VvVariable *variables;
     VvVariable *field_motion; // for each load of a stored field, what an earlier lowering found; or NULL
-    VvCounters *counters;     // private to counters.c
+    // For each label argument and load of the source: if not 0, it is assumed to lie within 2^bits.
+    uint8_t *assumed_bits;
+    VvCounters *counters; // private to counters.c
     VvNumbering values;
     VV_LIST(VvNode *) nodes;
     const VvOp *origin; // of new nodes

@@ -8,7 +8,7 @@
 #define EXPONENT_UNIT (INT64_C(1) << 52)
 #define TWO_TO_1023 INT64_C(0x7FE0000000000000)
 
-enum { SINGLE_DIGITS = 24 };
+enum { SINGLE_DIGITS = 24, DEEPEST_CHOICE = 4 };
 
 static VvRef on_one(VvBody *body, VvOpcode opcode, VvRef x) {
     return vv_number2(&body->values, opcode, x, VV_NONE);
@@ -26,6 +26,38 @@ static bool is_small_conversion(VvBody *body, VvRef ref) {
     return range.low >= -(1 << SINGLE_DIGITS) && range.high < 1 << SINGLE_DIGITS;
 }
 
+// Whether it is a constant that a float32 can hold, or a choice between such.
+static bool is_among_singles(VvBody *body, VvRef ref, uint32_t depth) {
+    VvOp op = *vv_body_op(body, ref);
+    if (op.opcode == VV_CONST)
+        return vv_single_behind(body, ref) != VV_NONE;
+    return op.opcode == VV_FLOAT_SELECT && depth > 0 && is_among_singles(body, op.args[1], depth - 1) &&
+           is_among_singles(body, op.args[2], depth - 1);
+}
+
+// As vv_single_behind. A choice between constants is made again, now that it is known to meet float32 values.
+static VvRef as_single(VvBody *body, VvRef ref) {
+    VvOp op = *vv_body_op(body, ref);
+    if (op.opcode != VV_FLOAT_SELECT || !is_among_singles(body, ref, DEEPEST_CHOICE))
+        return vv_single_behind(body, ref);
+    VvRef yes = as_single(body, op.args[1]);
+    return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, op.args[0], yes,
+                           as_single(body, op.args[2]));
+}
+
+// A choice between float32 values is made before they are widened, so that it fits narrow lanes.
+static VvRef chosen_as_single(VvBody *body, const VvOp *select) {
+    if (vv_body_op(body, select->args[1])->opcode != VV_SINGLE_TO_FLOAT &&
+        vv_body_op(body, select->args[2])->opcode != VV_SINGLE_TO_FLOAT)
+        return VV_NONE;
+    VvRef yes = as_single(body, select->args[1]);
+    VvRef no = as_single(body, select->args[2]);
+    if (yes == VV_NONE || no == VV_NONE)
+        return VV_NONE;
+    return on_one(body, VV_SINGLE_TO_FLOAT,
+                  vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, select->args[0], yes, no));
+}
+
 // A small integer is a float32 already, so arithmetic on it that is rounded at once can be done in float32.
 static VvRef with_single_operands(VvBody *body, VvRef wide) {
     VvOp op = *vv_body_op(body, wide);
@@ -36,8 +68,10 @@ static VvRef with_single_operands(VvBody *body, VvRef wide) {
         args[k] = op.args[k];
         if (is_small_conversion(body, args[k]))
             args[k] = on_one(body, VV_SINGLE_TO_FLOAT, on_one(body, VV_FLOAT_TO_SINGLE, args[k]));
-        else if (vv_single_behind(body, args[k]) == VV_NONE)
+        else if (as_single(body, args[k]) == VV_NONE)
             return wide;
+        else if (vv_body_op(body, args[k])->opcode == VV_FLOAT_SELECT)
+            args[k] = on_one(body, VV_SINGLE_TO_FLOAT, as_single(body, args[k]));
     }
     return vv_number2(&body->values, op.opcode, args[0], args[1]);
 }
@@ -47,6 +81,8 @@ static VvRef rounded(VvBody *body, VvRef wide) {
     const VvOp *op = vv_body_op(body, wide);
     if (op->opcode == VV_SINGLE_TO_FLOAT && vv_body_op(body, op->args[0])->opcode == VV_FLOAT_TO_SINGLE)
         return op->args[0];
+    if (op->opcode == VV_FLOAT_SELECT && is_among_singles(body, wide, DEEPEST_CHOICE))
+        return as_single(body, wide);
     return on_one(body, VV_FLOAT_TO_SINGLE, with_single_operands(body, wide));
 }
 
@@ -73,6 +109,7 @@ static VvRef as_product(VvBody *body, VvRef x, VvRef divisor) {
 VvRef vv_simpler_float(VvBody *body, const VvOp *op) {
     switch (op->opcode) {
     case VV_FLOAT_TO_SINGLE: return rounded(body, op->args[0]);
+    case VV_FLOAT_SELECT: return chosen_as_single(body, op);
     case VV_FLOAT_NEG:
     case VV_FLOAT_ABS: return with_sign(body, op->opcode, op->args[0]);
     case VV_FLOAT_DIV: return as_product(body, op->args[0], op->args[1]);

@@ -69,18 +69,6 @@ static VvRef assume(BodyBuilder *b, VvAssumed assumed) {
     return assumed.value;
 }
 
-// A choice between float32 values is made before they are widened, so that it fits narrow lanes.
-static VvRef lower_float_select(VvBody *body, const VvOp *op) {
-    VvRef yes = vv_single_behind(body, op->args[1]);
-    VvRef no = vv_single_behind(body, op->args[2]);
-    bool are_constants = vv_body_op(body, op->args[1])->opcode == VV_CONST &&
-                         vv_body_op(body, op->args[2])->opcode == VV_CONST;
-    if (yes == VV_NONE || no == VV_NONE || are_constants)
-        return vv_number(&body->values, op);
-    VvRef chosen = vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, op->args[0], yes, no);
-    return vv_number2(&body->values, VV_SINGLE_TO_FLOAT, chosen, VV_NONE);
-}
-
 // A load in an arm gives zero in the iterations that skip it. VV_NONE if the select does more than that.
 static VvRef load_or_zero(VvBody *body, const VvOp *select) {
     for (uint32_t arm = 1; arm <= 2; arm++) {
@@ -100,6 +88,29 @@ static VvRef at_least(VvBody *body, VvRef x, int64_t least) {
     VvRef bound = vv_number_int(&body->values, least);
     VvRef is_less = vv_number2(&body->values, VV_INT_LT, x, bound);
     return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, is_less, bound, x);
+}
+
+// From -2^bits to 2^bits without either, so that a product with an item has a bit less.
+static VvRef within_bits(VvBody *body, VvRef x, int bits) {
+    VvRef raised = at_least(body, x, 1 - (INT64_C(1) << bits));
+    VvRef most = vv_number_int(&body->values, (INT64_C(1) << bits) - 1);
+    VvRef is_more = vv_number2(&body->values, VV_INT_LT, most, raised);
+    return vv_number_typed(&body->values, VV_INT_SELECT, VV_INT, is_more, most, raised);
+}
+
+/* Narrows the range of a counter or an item, and returns the condition for that. Only nodes that are made
+ * later see the new range. */
+static VvRef narrow_range(VvBody *body, VvRef x, int bits) {
+    VvNumbering *values = &body->values;
+    int64_t bound = INT64_C(1) << bits;
+    VvRef biased = vv_number_plus(values, x, bound);
+    VvRef fits = vv_node(body, x)->is_affine
+                     ? vv_number_with(values, VV_UINT_LT, biased, 2 * bound)
+                     : vv_number_with(values, VV_INT_EQ,
+                                      vv_number_with(values, VV_INT_AND, biased, UINT32_MAX & -2 * bound), 0);
+    vv_analyse_new_nodes(body);
+    vv_node(body, x)->range = (VvRange){-bound, bound - 1};
+    return fits;
 }
 
 static VvRef lower_pure(BodyBuilder *b, VvOp op) {
@@ -127,8 +138,6 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
         return load;
     if (vv_op_table[op.opcode].twin == VV_VEC_SELECT)
         op.args[0] = vv_clamp_test(body, &op);
-    if (op.opcode == VV_FLOAT_SELECT)
-        return lower_float_select(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
         !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
         op.args[0] = assume(b, vv_as_int32(body, x));
@@ -244,6 +253,9 @@ static VvRef lower_plain(BodyBuilder *b, VvOp op, VvAccess access) {
     add_to_array(b->body, use, item);
     if (is_gather)
         vv_note_irregular_load(b->body, use, gather);
+    if (b->body->assumed_bits[b->ref])
+        assume(b,
+               (VvAssumed){use->node, 1, {narrow_range(b->body, use->node, b->body->assumed_bits[b->ref])}});
     return use->node;
 }
 
@@ -403,6 +415,8 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
         value = vv_number_int(&body->values, variable->assumed_value);
     else if (variable->assumed_type.bytes)
         value = vv_body_extend(body, input, variable->assumed_type.bytes, variable->assumed_type.is_signed);
+    else if (body->assumed_bits[input] && variable->step == 0)
+        value = within_bits(body, input, body->assumed_bits[input]);
     else if (variable->is_quieted_late)
         value = vv_quieted(&body->values, input);
     if (value != input)
@@ -454,6 +468,11 @@ void vv_lower_body(VvBody *body) {
     for (VvRef input = 0; input < source->input_count; input++)
         b.renamed[input] = body->state[input] = apply_assumptions(body, input);
 
+    VvRef *are_small = VV_NEW(body->arena, VvRef, source->input_count);
+    for (VvRef input = 0; input < source->input_count; input++)
+        if (body->assumed_bits[input] && body->variables[input].step != 0)
+            are_small[input] = narrow_range(body, input, body->assumed_bits[input]);
+
     find_stored_fields(&b);
     vv_start_counters(body, &b.position);
     for (VvRef ref = source->input_count; ref + 1 < source->ops.count; ref++) {
@@ -471,6 +490,8 @@ void vv_lower_body(VvBody *body) {
         VvNode *node = vv_node(body, input);
         node->carried_from = body->next[input];
         node->carry_distance = node->is_affine ? 0 : 1;
+        if (are_small[input] != VV_ALWAYS)
+            push_guard(&b, (VvGuard){are_small[input], .expected = true, .is_added = true});
         if (body->variables[input].settles)
             require_settled(&b, input);
         if (body->variables[input].is_guessed)

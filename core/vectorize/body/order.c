@@ -87,6 +87,18 @@ static void place_after_needs(Walk *w, VvRef root) {
     }
 }
 
+// The members of interleaved data share their loads and shuffles, unless a store lies between them.
+static void place_with_other_members(Walk *w, const VvMemoryUse *load) {
+    const VvArray *array = load->array;
+    if (w->visits[load->node].number || load->when != VV_ALWAYS || !vv_is_strided(load) ||
+        array->store_count ||
+        (uint64_t)(array->offsets.high - array->offsets.low) >= vv_magnitude(array->stride))
+        return;
+    VV_FOR_EACH (member, array->uses)
+        if ((*member)->when == VV_ALWAYS)
+            place_after_needs(w, (*member)->node);
+}
+
 // Returns how many nodes the guards need, themselves included.
 static uint32_t place_all(Walk *w) {
     VvBody *body = w->body;
@@ -100,8 +112,10 @@ static uint32_t place_all(Walk *w) {
     VV_FOR_EACH (guard, body->data_guards)
         place_after_needs(w, guard->node);
     uint32_t checked = w->order->nodes.count;
-    VV_FOR_EACH (use, body->uses)
+    VV_FOR_EACH (use, body->uses) {
+        place_with_other_members(w, *use);
         place_after_needs(w, (*use)->group ? (*use)->group[0]->node : (*use)->node);
+    }
     for (VvRef ref = 0; ref < w->graph->node_count; ref++)
         if (vv_node(body, ref)->is_live && !vv_node(body, ref)->use)
             place_after_needs(w, ref);

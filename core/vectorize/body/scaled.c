@@ -126,6 +126,22 @@ static bool is_signed_quotient(const VvBody *body, VvRef ref, VvRef x, int64_t d
            divisor_for(scaled, range_of(body, x)) == divisor;
 }
 
+// Before a shift, a negative number is raised so that it rounds towards zero. That leaves it in its type.
+static VvRange raised_range(const VvBody *body, const VvOp *sum) {
+    for (uint32_t k = 0; k < 2; k++) {
+        const VvOp *bias = vv_body_op(body, sum->args[k]);
+        VvRange x = range_of(body, sum->args[!k]);
+        VvRange by = range_of(body, sum->args[k]);
+        int64_t count = 0;
+        bool is_masked = bias->opcode == VV_INT_AND || bias->opcode == VV_UINT_RSHIFT;
+        bool is_top_bit = bias->opcode == VV_UINT_RSHIFT && bias->args[0] == sum->args[!k] &&
+                          known(body, bias->args[1], &count) && count == 63;
+        if (by.low >= 0 && (is_top_bit || (is_masked && is_sign_of(body, bias->args[0], sum->args[!k]))))
+            return (VvRange){x.low, VV_MAX(x.high, by.high - 1)};
+    }
+    return VV_ANY_VALUE;
+}
+
 static VvRange remainder_range(const VvBody *body, const VvOp *difference) {
     const VvOp *product = vv_body_op(body, difference->args[1]);
     VvRef quotient = VV_NONE;
@@ -171,14 +187,18 @@ static VvRange weighted_range(const VvBody *body, const VvLinear *form) {
     return VV_ANY_VALUE;
 }
 
+static VvRange common_range(VvRange x, VvRange y) {
+    return (VvRange){VV_MAX(x.low, y.low), VV_MIN(x.high, y.high)};
+}
+
 VvRange vv_refine_range(const VvBody *body, VvRef ref, VvRange range) {
     const VvOp *op = vv_body_op(body, ref);
     VvRange other = VV_ANY_VALUE;
     if (vv_is_difference(op->opcode))
         other = remainder_range(body, op);
     else if (vv_is_sum(op->opcode))
-        other = weighted_range(body, &body->nodes.items[ref]->form);
+        other = common_range(weighted_range(body, &body->nodes.items[ref]->form), raised_range(body, op));
     else if (op->opcode == VV_INT_XOR)
         other = flipped_range(body, op);
-    return (VvRange){VV_MAX(range.low, other.low), VV_MIN(range.high, other.high)};
+    return common_range(range, other);
 }

@@ -83,6 +83,14 @@ static bool works_lane_by_lane(const Candidate *candidate) {
     return items >= candidate->plan.factor * candidate->plan.interleave;
 }
 
+// Whether an arm loads from an irregular address. The step then diverts that load for each lane.
+static bool gathers_in_an_arm(const VvPlan *plan) {
+    VV_FOR_EACH (use, plan->body.uses)
+        if ((*use)->when != VV_ALWAYS && (*use)->array && (*use)->array->is_gathered)
+            return true;
+    return false;
+}
+
 // Cycles for an iteration of what the loop becomes if it is refused. 0 if that is no one unrolled trace.
 static double unrolled_cost(VvLoopJob job) {
     const VvProgram *program = job.loop->traces.count == 1 ? vv_unroll(job.arena, job.loop) : NULL;
@@ -107,6 +115,11 @@ static int64_t savings_of(VvLoopJob job, const Candidate *candidate, VvEstimate 
         estimate->unrolled_cycles = unrolled_cost(job);
     if (estimate->unrolled_cycles > 0)
         allowed = VV_MIN(allowed, estimate->unrolled_cycles / MARGIN_OVER_UNROLLED);
+    // That is several times the source's work, which only mispredictions could make up for. None are counted.
+    if (gathers_in_an_arm(&candidate->plan))
+        allowed =
+            VV_MIN(allowed,
+                   vv_loop_cycles(job.arena, job.target, job.loop->traces.items[0], VV_TO_BE_UNROLLED).count);
     double slots = (allowed - cycles.count) * candidate->plan.factor * job.target->core.issue;
     return (int64_t)slots + (slots > 0);
 }

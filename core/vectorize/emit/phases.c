@@ -42,6 +42,10 @@ static void write_cycle(VvStep *step, VvRef node, uint32_t copy, VvPackValue val
         VvRef comes_round = vv_number2(out, VV_VEC_INT_GT, first, build(out, type, rooms));
         VvRef lap = vv_number2(out, VV_VEC_INT_AND, comes_round, vv_splat_int(out, type, cycle.size));
         value.registers[r] = vv_number2(out, VV_VEC_INT_SUB, sum, lap);
+        // The minimum changes nothing, and shows the prover that a lookup stays in its table.
+        if (value.width == 1)
+            value.registers[r] =
+                vv_number2(out, VV_VEC_UINT_MIN, value.registers[r], vv_splat_int(out, type, cycle.size - 1));
     }
 }
 

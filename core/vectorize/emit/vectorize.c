@@ -1,6 +1,7 @@
 // Decides which traces the vectorized program has, and numbers them. assembly.h has the whole picture.
 #include "vectorize/emit/vectorize.h"
 
+#include "unroll/unroll.h"
 #include "vectorize/emit/assembly.h"
 
 // Clears the inputs that the source lacks.
@@ -69,6 +70,34 @@ static void add_loop(VvAssembly *a, uint32_t interleave) {
     a->loop_count++;
 }
 
+// Whether it is the entry's check that a stride or a step is as assumed.
+static bool checks_stride(const VvAssembly *a, const VvTrace *entry, const VvOp *guard) {
+    if (guard->opcode != VV_GUARD_TRUE || guard->edge->leaves || guard->edge->target != VV_SLOT_SCALAR)
+        return false;
+    const VvOp *test = vv_op(entry, guard->args[0]);
+    return test->opcode == VV_INT_EQ && test->args[1] < a->state_count &&
+           a->plan->body.variables[test->args[1]].assumed_value;
+}
+
+// Another stride is as likely as the assumed one, so it gets the code of a loop that is not vectorized.
+static void write_other_strides(VvAssembly *a) {
+    const VvTrace *entry = a->slots.traces.items[VV_SLOT_ENTRY];
+    uint32_t unrolled = VV_NONE;
+    VV_FOR_EACH (guard, entry->ops) {
+        if (!checks_stride(a, entry, guard))
+            continue;
+        if (unrolled == VV_NONE) {
+            const VvLoopStudy *study = vv_study_loop(a->arena, a->flat->source);
+            uint32_t copies = study ? vv_copies_for(study) : 0;
+            if (!copies)
+                return;
+            unrolled = vv_add_unrolled_loop(
+                study, &a->slots, (VvUnrolling){copies, VV_ANY_STEPS, VV_SLOT_SCALAR, VV_SLOT_SCALAR});
+        }
+        guard->edge->target = unrolled;
+    }
+}
+
 static VvProgram *number_traces(const VvAssembly *a) {
     VvProgram *program = VV_NEW(a->arena, VvProgram, 1);
     uint32_t *numbers = VV_NEW(a->arena, uint32_t, a->slots.traces.count);
@@ -112,6 +141,7 @@ VvProgram *vv_assemble_draft(VvDraft draft) {
     if (a->left > vv_source_inputs(a->flat))
         a->slots.traces.items[VV_SLOT_START] = write_start(a);
     vv_write_exits(a);
+    write_other_strides(a);
     vv_write_run_in(a);
     return number_traces(a);
 }

@@ -92,8 +92,13 @@ typedef enum Attempt { WITH_EVERYTHING, WITHOUT_FORWARDING, WITHOUT_GROUPS, ATTE
 
 static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *options) {
     const VvBody *old = &plan->body;
-    VvBody blank = {old->arena,  old->target, old->flat,
-                    old->source, variables,   .field_motion = old->field_motion};
+    VvBody blank = {old->arena,
+                    old->target,
+                    old->flat,
+                    old->source,
+                    variables,
+                    .field_motion = old->field_motion,
+                    .assumed_bits = old->assumed_bits};
     Attempt first = plan->avoided & VV_TECHNIQUE_FORWARDING ? WITHOUT_FORWARDING : WITH_EVERYTHING;
     for (Attempt attempt = first; attempt < ATTEMPT_COUNT; attempt++) {
         *plan = (VvPlan){.body = blank, .avoided = plan->avoided};
@@ -272,6 +277,7 @@ static VvVariable *analyse_flat(VvPlan *plan, VvFlat *flat, const VvOptions *opt
         plan->body.flat = flat;
         plan->body.source = flat->trace;
         plan->body.field_motion = VV_NEW(plan->body.arena, VvVariable, flat->trace->ops.count);
+        plan->body.assumed_bits = VV_NEW(plan->body.arena, uint8_t, flat->trace->ops.count);
         VvVariable *variables = vv_find_inductions(plan->body.arena, flat->trace);
         bool is_ordered = analyse(plan, variables, options);
         if (!is_ordered && vv_assume_for_cycles(plan, variables))
@@ -293,7 +299,8 @@ bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
     VvVariable *variables = analyse_flat(plan, flat, job.options);
     if (!variables || !has_few_branches(plan))
         return false;
-    if (vv_assume_narrow_inputs(plan, variables) && !analyse(plan, variables, job.options))
+    bool has_bounds = vv_assume_small_values(plan);
+    if ((vv_assume_narrow_inputs(plan, variables) || has_bounds) && !analyse(plan, variables, job.options))
         return false;
     vv_build_packs(plan);
     return choose_step(plan, job) && vv_add_overlap_checks(plan);

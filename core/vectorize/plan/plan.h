@@ -201,6 +201,8 @@ static inline bool vv_is_in_scalar_cycle(VvPlan *plan, VvRef ref) {
 void vv_type_lanes(VvPlan *plan);
 // Adds assumptions that would allow narrower lanes. Returns whether there were any.
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables);
+// The same, by bounds on the values that wide operands come from.
+bool vv_assume_small_values(VvPlan *plan);
 // Adds assumptions that may break a cycle through a load or a guard. Returns whether there were any.
 bool vv_assume_for_cycles(VvPlan *plan, VvVariable *variables);
 void vv_build_packs(VvPlan *plan);

@@ -316,6 +316,12 @@ static VvRecipe mask_recipe(VvPlan *plan, const VvOp *op, uint32_t width) {
     return by_op(VV_VEC_INT_AND, width, op->args[0], op->args[1]);
 }
 
+// The lanes must hold every set bit.
+static uint32_t counting_width(VvPlan *plan, VvRef counted) {
+    VvRange range = range_of(plan, counted);
+    return range.low < 0 ? 8 : VV_MAX(vv_range_type(range).bytes, natural_width(plan, counted));
+}
+
 /* An operation that no case knows runs as its twin on whole 64-bit lanes, or else in scalars. Narrow lanes
  * are only for those whose low bytes depend on no higher ones. */
 static VvRecipe arithmetic_recipe(VvPlan *plan, VvRef ref, VvOp op, uint32_t demand) {
@@ -334,6 +340,7 @@ static VvRecipe arithmetic_recipe(VvPlan *plan, VvRef ref, VvOp op, uint32_t dem
     case VV_VEC_INT_RSHIFT:
     case VV_VEC_UINT_RSHIFT: return shift_recipe(plan, ref, &op, width, demand);
     case VV_VEC_INT_MUL: return product_recipe(plan, ref, &op, width == 8 ? VV_MAX(needed, 4) : width);
+    case VV_VEC_INT_POPCOUNT: return by_op(twin, counting_width(plan, op.args[0]), op.args[0], VV_NONE);
     case VV_VEC_INT_AND: return mask_recipe(plan, &op, width);
     case VV_VEC_INT_ADD:
     case VV_VEC_INT_SUB:

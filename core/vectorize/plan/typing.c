@@ -228,7 +228,7 @@ void vv_type_lanes(VvPlan *plan) {
 static bool assume(VvPlan *plan, VvVariable *variables, VvRef input, VvIntType type) {
     if (input >= plan->body.source->input_count || type.bytes == 8 || variables[input].assumed_type.bytes ||
         variables[input].assumed_value || variables[input].is_quieted_late || variables[input].step != 0 ||
-        vv_body_op(&plan->body, input)->type.kind != VV_KIND_INT)
+        plan->body.assumed_bits[input] || vv_body_op(&plan->body, input)->type.kind != VV_KIND_INT)
         return false;
     variables[input].assumed_type = type;
     return true;
