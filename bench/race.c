@@ -12,6 +12,8 @@
 enum { OURS, GCC, CLANG, SCALAR, GCC_SCALAR, RIVALS };
 enum { CHART_PATH = 1, CLANG_MS, PEER_FOLDER, FIRST_KERNEL };
 enum { MALLOC_SKEW = 16 };
+// A busy neighbour slows a core for seconds on end, so each loop's races are spread over the whole run.
+enum { SWEEPS = 6 };
 
 typedef enum Figure {
     BY_SCALAR,
@@ -29,37 +31,42 @@ typedef enum Figure {
     FIGURES
 } Figure;
 
+// The ways in which each loop is run. Only the first has the scalar rivals.
+static const struct {
+    Figure figure;
+    uint32_t length;
+    uint32_t skew;
+} settings[] = {{BY_BEST, BENCH_USUAL_LENGTH, 0},
+                {AT_7, 7, 0},
+                {AT_20, 20, 0},
+                {AT_100, 100, 0},
+                {SKEWED, BENCH_USUAL_LENGTH, MALLOC_SKEW}};
+
 typedef struct Kernel {
     BenchLoop loop;
     VvEntry *rivals[RIVALS];
+    double fastest[VV_COUNT(settings)][RIVALS]; // nanoseconds; 0 before the first race
     double figures[FIGURES];
 } Kernel;
 
-static VvContest contest(const Kernel *kernel, uint32_t length, uint32_t skew, uint32_t rivals) {
-    VvArena arena = {0};
-    BenchWorkload workload =
-        bench_workload(&arena, &kernel->loop, bench_find_inputs(kernel->loop.text), length, skew);
-    VvContest result = bench_contest(&arena, &workload, kernel->rivals, rivals);
-    vv_arena_release(&arena);
-    return result;
-}
-
-static double by_best(VvContest result) {
-    return fmin(result.nanoseconds[GCC], result.nanoseconds[CLANG]) / result.nanoseconds[OURS];
-}
-
 static void race(Kernel *kernel) {
-    VvContest result = contest(kernel, BENCH_USUAL_LENGTH, 0, RIVALS);
-    const double *times = result.nanoseconds;
+    for (size_t k = 0; k < VV_COUNT(settings); k++) {
+        VvArena arena = {0};
+        BenchWorkload workload = bench_workload(&arena, &kernel->loop, bench_find_inputs(kernel->loop.text),
+                                                settings[k].length, settings[k].skew);
+        VvContest result = bench_contest(&arena, &workload, kernel->rivals, k == 0 ? RIVALS : CLANG + 1);
+        double *times = kernel->fastest[k];
+        for (uint32_t rival = 0; rival < result.count; rival++)
+            if (times[rival] == 0 || result.nanoseconds[rival] < times[rival])
+                times[rival] = result.nanoseconds[rival];
+        kernel->figures[settings[k].figure] = fmin(times[GCC], times[CLANG]) / times[OURS];
+        vv_arena_release(&arena);
+    }
+    const double *times = kernel->fastest[0];
     kernel->figures[BY_SCALAR] = times[SCALAR] / times[OURS];
     kernel->figures[BY_GCC] = times[GCC] / times[OURS];
     kernel->figures[BY_CLANG] = times[CLANG] / times[OURS];
-    kernel->figures[BY_BEST] = by_best(result);
     kernel->figures[BASELINE] = times[GCC_SCALAR] / times[SCALAR];
-    kernel->figures[AT_7] = by_best(contest(kernel, 7, 0, CLANG + 1));
-    kernel->figures[AT_20] = by_best(contest(kernel, 20, 0, CLANG + 1));
-    kernel->figures[AT_100] = by_best(contest(kernel, 100, 0, CLANG + 1));
-    kernel->figures[SKEWED] = by_best(contest(kernel, BENCH_USUAL_LENGTH, MALLOC_SKEW, CLANG + 1));
 }
 
 static VvEntry *peer(VvArena *arena, const char *folder, const char *compiler, const char *name) {
@@ -83,9 +90,10 @@ static void load(VvArena *arena, Kernel *kernel, const char *peers) {
     vv_confirmer_free(confirmer);
     if (report.verdict != VV_PROVED || report.machine_verdict != VV_PROVED ||
         !vv_is_confirmed(&report.confirmation))
-        (void)fprintf(stderr, "bench: %s: %s, machine code %s, %s\n", loop->name,
-                      vv_verdict_name(report.verdict), vv_verdict_name(report.machine_verdict),
-                      vv_confirmation_text(arena, &report.confirmation));
+        bench_fail(loop->name,
+                   vv_arena_printf(arena, "%s, machine code %s, %s", vv_verdict_name(report.verdict),
+                                   vv_verdict_name(report.machine_verdict),
+                                   vv_confirmation_text(arena, &report.confirmation)));
     kernel->figures[COMPILE_US] = report.compile_us;
     kernel->figures[PROOF_MS] = report.proof_ms;
     kernel->figures[CONFIRMATION_MS] = report.confirmation.ms;
@@ -144,10 +152,13 @@ int main(int argc, char **argv) {
         VvArena scratch = {0};
         kernels[k].loop = bench_read_loop(&arena, argv[FIRST_KERNEL + k]);
         load(&scratch, &kernels[k], argv[PEER_FOLDER]);
-        race(&kernels[k]);
+        vv_arena_release(&scratch);
+    }
+    for (size_t k = 0; k < SWEEPS * count; k++)
+        race(&kernels[k % count]);
+    for (size_t k = 0; k < count; k++) {
         print_row(kernels[k].loop.name, kernels[k].figures);
         bars[k] = (VvBar){kernels[k].loop.name, kernels[k].figures[BY_BEST]};
-        vv_arena_release(&scratch);
     }
     summarize(&arena, kernels, count, strtod(argv[CLANG_MS], NULL));
     FILE *chart = fopen(argv[CHART_PATH], "w");
