@@ -43,7 +43,8 @@ static void each_loop_takes_its_way(void **state) {
 // In the source, each of these has a value that needs 64 bits.
 static void narrow_items_stay_out_of_wide_lanes(void **state) {
     (void)state;
-    for (char **path = shell_files("corpus/idioms/{blur_i32,gain_i16,half_i32,sign_f32,popcount_u32}.trace");
+    for (char **path = shell_files(
+             "corpus/idioms/{average_u32,blur_i32,gain_i16,half_i32,sign_f32,popcount_u32}.trace");
          *path; path++) {
         VvOptions options = vv_default_options();
         VvCompiled compiled = vv_compile(&arena, parsed(&arena, shell_read_file(&arena, *path)), &options);

@@ -113,6 +113,24 @@ static VvRef narrow_range(VvBody *body, VvRef x, int bits) {
     return fits;
 }
 
+// Half the sum of two values of 32 bits, without its 33rd bit. VV_NONE for any other shift.
+static VvRef halved_sum(VvBody *body, const VvOp *shift) {
+    VvNumbering *values = &body->values;
+    VvOp sum = *vv_body_op(body, shift->args[0]);
+    VvRange range = vv_node(body, shift->args[0])->range;
+    int64_t count = 0;
+    if (!vv_known_const(vv_body_trace(body), shift->args[1], &count) || count != 1 ||
+        !vv_is_sum(sum.opcode) || vv_range_type(range).bytes < 8 ||
+        vv_range_type(vv_joint_range(body, sum.args[0], sum.args[1])).bytes > 4 ||
+        vv_node(body, shift->args[0])->is_affine)
+        return VV_NONE;
+    VvRef both = vv_number2(values, VV_INT_AND, sum.args[0], sum.args[1]);
+    VvRef either = vv_number2(values, VV_INT_XOR, sum.args[0], sum.args[1]);
+    VvRef half = vv_number2(values, VV_INT_ADD, both, vv_number_with(values, VV_INT_RSHIFT, either, 1));
+    vv_node(body, half)->range = (VvRange){range.low >> 1, range.high >> 1};
+    return half;
+}
+
 static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     VvBody *body = b->body;
     VvNumbering *values = &body->values;
@@ -144,7 +162,7 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     if (op.opcode == VV_FLOAT_TO_INT && !vv_is_uniform(vv_node(body, x)) &&
         !vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
         return assume(b, vv_lower_truncation(body, x, b->ref));
-    VvRef simpler = vv_simpler_float(body, &op);
+    VvRef simpler = op.opcode == VV_INT_RSHIFT ? halved_sum(body, &op) : vv_simpler_float(body, &op);
     return simpler == VV_NONE ? vv_number(values, &op) : simpler;
 }
 

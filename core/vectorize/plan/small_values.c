@@ -1,7 +1,7 @@
 /* Assumes that values are small, where that keeps a loop out of 64-bit lanes.
  *
  * A sum may be cut to narrow lanes, but not on its way to a comparison, a right shift or a conversion. So
- * `a[i] + k > 255` needs 64 bits for any k, and `(a[i] + b[i]) >> 1` needs 33 for items of 32. Each such
+ * `a[i] + k > 255` needs 64 bits for any k, and `a[i] - b[i] > 9` needs 33 for items of 32. Each such
  * operand is followed back to its invariants, counters and items, and those get the largest bound with which
  * it fits. */
 #include "vectorize/plan/recipes.h"
