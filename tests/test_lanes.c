@@ -56,6 +56,22 @@ static void narrow_items_stay_out_of_wide_lanes(void **state) {
     }
 }
 
+// 0.5 is a float32, and 0.1 is none.
+static void a_double_that_is_no_float32_gets_lanes_too(void **state) {
+    (void)state;
+    const VvProgram *source = parsed(&arena, shell_read_file(&arena, "corpus/lanes/axpy_f32.trace"));
+    VvOptions options = vv_default_options();
+    const VvProgram *program = vv_compile(&arena, source, &options).program;
+    const double factors[] = {0.5, 0.1};
+    for (size_t k = 0; k < VV_COUNT(factors); k++) {
+        uint64_t words[] = {0, 200, 0x100000, 0x200000, vv_double_bits(factors[k])};
+        VvInput input = {.word_count = VV_COUNT(words), .words = words};
+        VvRun run = vv_interpret(&arena, program, &input, (VvRunOptions){.fill = true});
+        assert_int_equal(run.iterations, 200);
+        assert_true(run.vector_steps > 4);
+    }
+}
+
 static VvCompiled compiled_on(void *prover, const char *type, const char *work) {
     const char *text = vv_arena_printf(&arena,
                                        "[i0, i1, i2]\ni3 = int_lt(i0, i1)\nguard_true(i3) [i0]\n"
@@ -96,15 +112,17 @@ static void a_factor_that_nearly_divides_is_no_division(void **state) {
 static void the_rules_for_divisions_and_conversions_are_confirmed(void **state) {
     (void)state;
     ShellResult result = shell_run(
-        &arena, "cd corpus/lanes; " VECVERIFY_COMMAND
-                " --runs 0 --timeout 0 --isa sse4.1 div_u16.trace div_i32.trace "
-                "pydiv_i16.trace mod_i16.trace c[al]*_f*.trace [anu]*_f32.trace | grep -c 'confirmed by Z3'");
-    assert_string_equal(result.out, "9\n");
+        &arena,
+        "cd corpus/lanes; " VECVERIFY_COMMAND
+        " --runs 0 --timeout 0 --isa sse4.1 div_u16.trace div_i32.trace "
+        "pydiv_i16.trace mod_i16.trace c[al]*_f*.trace [anu]*_f32.trace fr* | grep -c 'confirmed by Z3'");
+    assert_string_equal(result.out, "11\n");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_loop_takes_its_way),
+        cmocka_unit_test(a_double_that_is_no_float32_gets_lanes_too),
         cmocka_unit_test(narrow_items_stay_out_of_wide_lanes),
         cmocka_unit_test(every_type_is_divided_in_lanes_of_its_own_size),
         cmocka_unit_test(a_factor_that_nearly_divides_is_no_division),

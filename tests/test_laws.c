@@ -257,6 +257,26 @@ static void less_is_transitive(void **state) {
     assert_true(differing > 0);
 }
 
+static void a_whole_float32_is_a_float32(void **state) {
+    (void)state;
+    VvRandom random = seeded();
+    uint32_t cited = 0;
+    for (uint32_t round = 0; round < rounds(4000); round++) {
+        VvArena scratch = {0};
+        VvSteps own = {.arena = &scratch};
+        // Every exponent, and so each place that the point can have.
+        uint64_t single = (vv_random(&random) & ~UINT64_C(0x7F800000)) | round % 256 << 23;
+        vv_begin_step(&own);
+        for (VvFloatOp op = VV_FP_SQRT; op <= VV_FP_TO_SINGLE; op++)
+            vv_cite_whole_single(&own, op, vv_raw_constant(&own, single));
+        VV_FOR_EACH (law, own.citations)
+            assert_int_equal(evaluated((*law)->claim.left), evaluated((*law)->claim.right));
+        cited += own.citations.count;
+        vv_arena_release(&scratch);
+    }
+    assert_int_equal(cited, 4 * rounds(4000));
+}
+
 static VvStep *folding_of(VvTerm *term) {
     vv_begin_step(steps);
     vv_cite_folding(steps, term);
@@ -357,6 +377,7 @@ int main(void) {
         KERNEL_TEST(a_number_in_the_same_lap_has_the_same_quotient),
         KERNEL_TEST(the_laws_of_narrow_lanes_need_their_conditions),
         KERNEL_TEST(less_is_transitive),
+        KERNEL_TEST(a_whole_float32_is_a_float32),
         KERNEL_TEST(only_a_float_operation_on_constants_is_folded),
         KERNEL_TEST(no_folding_contradicts_a_granted_law),
         KERNEL_TEST(a_reordering_keeps_the_operation_and_each_operand),

@@ -150,6 +150,13 @@ static VvRef through_floats(Generator *g, const Frame *frame) {
         x = vv_gen_op1(g, VV_SINGLE_TO_FLOAT, channel(frame, 0));
     else if (vv_chance(g, 2))
         x = vv_gen_op1(g, VV_SINGLE_TO_FLOAT, vv_gen_op1(g, VV_FLOAT_TO_SINGLE, x));
+    static const VvOpcode roundings[] = {VV_FLOAT_FLOOR, VV_FLOAT_CEIL, VV_FLOAT_TRUNC, VV_FLOAT_RINT};
+    if (vv_chance(g, 4)) {
+        x = vv_gen_op2(g, VV_FLOAT_MUL, x, vv_gen_invariant(g, true));
+        x = vv_gen_op1(g, VV_SINGLE_TO_FLOAT, vv_gen_op1(g, VV_FLOAT_TO_SINGLE, x));
+    }
+    if (vv_chance(g, 4))
+        x = vv_gen_op1(g, VV_CHOOSE(g, roundings), x);
     if (vv_chance(g, 2)) {
         VvRef low = real(g, VV_CHOOSE(g, bounds));
         x = clamped(g, x, low, real(g, VV_CHOOSE(g, bounds)));

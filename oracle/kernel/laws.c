@@ -203,6 +203,15 @@ void vv_cite_law(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
         vv_cite(steps, vv_axiom(steps, claim));
 }
 
+// From 2^23 up a float32 is whole already, and the smaller whole numbers all fit one.
+void vv_cite_whole_single(VvSteps *steps, VvFloatOp op, VvTerm *x) {
+    if (!vv_is_recording(steps) || !vv_float_gives_whole(op))
+        return;
+    VvTerm *whole = on_floats(steps, op, on_floats(steps, VV_FP_FROM_SINGLE, x, NULL), NULL);
+    VvTerm *made = on_floats(steps, VV_FP_FROM_SINGLE, on_floats(steps, VV_FP_TO_SINGLE, whole, NULL), NULL);
+    vv_cite(steps, vv_axiom(steps, vv_equality(made, whole)));
+}
+
 void vv_cite_transitivity(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c) {
     if (!vv_is_recording(steps))
         return;

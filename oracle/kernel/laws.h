@@ -50,6 +50,11 @@ void vv_cite_same_side(VvSteps *steps, VvFloatOp op, bool is_second, VvTerm *x, 
 // Cites that y / divisor is the quotient q of x, if none of the three is negative and y - q * divisor is a
 // remainder. For an x of NULL, q is 0.
 void vv_cite_same_quotient(VvSteps *steps, VvTerm *x, VvTerm *y, VvTerm *divisor);
+// Cites that the float32 x, widened and then made whole by `op`, comes back unchanged from a float32.
+void vv_cite_whole_single(VvSteps *steps, VvFloatOp op, VvTerm *x);
+static inline bool vv_float_gives_whole(uint64_t op) {
+    return op == VV_FP_RINT || op == VV_FP_FLOOR || op == VV_FP_CEIL || op == VV_FP_TRUNC;
+}
 // Cites that a < b and b < c give a < c.
 void vv_cite_transitivity(VvSteps *steps, VvTerm *a, VvTerm *b, VvTerm *c);
 // Cites that a = b, if they differ only in an order of operands that this proof may change.

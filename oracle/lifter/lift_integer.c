@@ -116,7 +116,6 @@ static void divide(VvMachine *machine, const VvInstruction *ins) {
     machine->flags = (VvFlags){0};
 }
 
-// A search for a bit leaves its result undefined if there is none.
 static VvTerm *count_zeros(VvTerms *terms, VvBitQuery search, VvTerm *x) {
     bool are_leading = search == VV_BITS_HIGHEST;
     VvTerm *place = vv_sym_select(terms, vv_sym_is_nonzero(terms, x), vv_sym_set_bits(terms, search, x),
@@ -124,6 +123,7 @@ static VvTerm *count_zeros(VvTerms *terms, VvBitQuery search, VvTerm *x) {
     return are_leading ? vv_sym_affine(terms, place, UINT64_MAX, 63) : place;
 }
 
+// A search for a bit leaves its result undefined if there is none.
 static VvTerm *query_bits(VvTerms *terms, VvBitQuery query, VvTerm *x) {
     VvTerm *answer = vv_sym_set_bits(terms, query, x);
     return query == VV_BITS_COUNT ? answer : unknown_unless(terms, vv_sym_is_nonzero(terms, x), answer, 64);

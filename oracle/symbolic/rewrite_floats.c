@@ -187,6 +187,16 @@ static VvTerm *converted_choice(VvTerms *terms, VvFloatOp op, VvTerm *x) {
                          vv_sym_float1(terms, op, no));
 }
 
+// Whether x is a float32 that was widened and made whole. It then fits a float32 too.
+static bool is_whole_single(VvTerms *terms, const VvTerm *x) {
+    if (x->kind != VV_TERM_FLOAT || !vv_float_gives_whole(x->imm[0]) ||
+        !may_be_single(x->args[0], DEEPEST_CHOICE / 2))
+        return false;
+    VvTerm *single = vv_sym_float1(terms, VV_FP_TO_SINGLE, x->args[0]);
+    vv_cite_whole_single(terms->steps, (VvFloatOp)x->imm[0], single);
+    return vv_sym_float1(terms, VV_FP_FROM_SINGLE, single) == x->args[0];
+}
+
 static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
     x = vv_sym_low_bits(terms, x, 32);
     if (vv_sym_as_choice(x).condition)
@@ -199,6 +209,8 @@ static VvTerm *from_single(VvTerms *terms, VvTerm *x) {
         vv_cite_law(terms->steps, VV_LAW_SMALL_SINGLE, x->args[0]->args[0], NULL);
         return x->args[0];
     }
+    if (is_float_op(x, VV_FP_TO_SINGLE) && VV_TRY(terms, is_whole_single(terms, x->args[0])))
+        return x->args[0];
     if (x->kind == VV_TERM_XOR && x->count == 2 && x->args[0]->kind == VV_TERM_SELECT &&
         vv_term_is_value(x->args[1], (uint64_t)INT32_MIN))
         x = with_each_arm_flipped(terms, x->args[0], x->args[1]);

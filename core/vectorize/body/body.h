@@ -153,6 +153,7 @@ struct VvGuard {
     bool is_added;     // it stands for no source guard
     bool is_inexact;   // it may fail where the source goes on
     bool is_temporary; // where it fails, a few scalar iterations may make it pass
+    bool is_a_guess;   // an entry guard that may as well fail, and then leads to another version of the loop
     bool is_gate;      // see VvFlatNote
     bool is_quiet;     // only a quiet step has it, and where it fails, another step does the same iterations
     // A guard of an arm counts only in the iterations that come to it. Lanes test that `when`; a guard that

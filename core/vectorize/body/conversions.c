@@ -97,6 +97,14 @@ static VvRef with_sign(VvBody *body, VvOpcode opcode, VvRef x) {
     return on_one(body, VV_SINGLE_TO_FLOAT, single);
 }
 
+// A float32 that is made whole is still a float32. A choice is left, since the prover widens its arms apart.
+static VvRef whole_single(VvBody *body, const VvOp *op) {
+    const VvOp *operand = vv_body_op(body, op->args[0]);
+    if (operand->opcode != VV_SINGLE_TO_FLOAT || vv_body_op(body, operand->args[0])->opcode == VV_INT_SELECT)
+        return VV_NONE;
+    return on_one(body, VV_SINGLE_TO_FLOAT, on_one(body, VV_FLOAT_TO_SINGLE, vv_number(&body->values, op)));
+}
+
 // A power of two has an exact reciprocal.
 static VvRef as_product(VvBody *body, VvRef x, VvRef divisor) {
     int64_t bits = 0;
@@ -112,6 +120,10 @@ VvRef vv_simpler_float(VvBody *body, const VvOp *op) {
     case VV_FLOAT_SELECT: return chosen_as_single(body, op);
     case VV_FLOAT_NEG:
     case VV_FLOAT_ABS: return with_sign(body, op->opcode, op->args[0]);
+    case VV_FLOAT_FLOOR:
+    case VV_FLOAT_CEIL:
+    case VV_FLOAT_TRUNC:
+    case VV_FLOAT_RINT: return whole_single(body, op);
     case VV_FLOAT_DIV: return as_product(body, op->args[0], op->args[1]);
     default: return VV_NONE;
     }

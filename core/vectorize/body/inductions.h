@@ -11,6 +11,7 @@ typedef struct VvVariable {
     bool settles;          // it is given a value that is invariant, and is assumed to have that value already
     int64_t assumed_value; // if not 0: an invariant step or stride, assumed to be this
     VvIntType assumed_type; // if any: assumed to fit this type
+    bool is_single;         // an invariant double, assumed to be a widened float32
     bool is_cursor;         // it moves by `step` at most; see cursors.h
     bool is_guessed;        // it changes under a condition, which vector code guards against
     // A float32 that goes through a double in each iteration, which only quiets a signalling NaN. Vector code

@@ -437,11 +437,17 @@ static VvRef apply_assumptions(VvBody *body, VvRef input) {
         value = within_bits(body, input, body->assumed_bits[input]);
     else if (variable->is_quieted_late)
         value = vv_quieted(&body->values, input);
-    if (value != input)
-        *VV_PUSH(body->arena, body->entry_guards) =
-            (VvGuard){.condition = vv_number2(&body->values, VV_INT_EQ, value, input),
-                      .expected = true,
-                      .is_temporary = !variable->is_affine || variable->settles || body->flat->flagged};
+    else if (variable->is_single)
+        value = vv_number2(&body->values, VV_SINGLE_TO_FLOAT,
+                           vv_number2(&body->values, VV_FLOAT_TO_SINGLE, input, VV_NONE), VV_NONE);
+    if (value == input)
+        return value;
+    VvRef assumed = as_bits(body, value);
+    VvGuard guard = {.condition = vv_number2(&body->values, VV_INT_EQ, assumed, as_bits(body, input)),
+                     .expected = true,
+                     .is_temporary = !variable->is_affine || variable->settles || body->flat->flagged};
+    guard.is_a_guess = !guard.is_temporary && (variable->assumed_value || variable->is_single);
+    *VV_PUSH(body->arena, body->entry_guards) = guard;
     return value;
 }
 

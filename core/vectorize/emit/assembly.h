@@ -39,6 +39,7 @@ enum {
     VV_SLOT_BACK_OFF,
     VV_SLOT_DETOUR,
     VV_SLOT_SCALAR,
+    VV_SLOT_OTHER_VERSION, // stays empty, and stands for the first trace of a program that is appended
     VV_SLOT_COUNT
 };
 

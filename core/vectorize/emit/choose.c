@@ -140,8 +140,9 @@ static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate)
     estimate->scalar_cycles = vv_source_cost(&best->plan);
     int64_t savings = savings_of(job, best, estimate);
     // A plan that does not pay may do better without a technique that it uses.
+    unsigned never = job.avoided;
     for (unsigned left = best->plan.techniques; left && savings <= 0; left &= left - 1) {
-        job.avoided = left & -left;
+        job.avoided = never | (left & -left);
         best = cheaper(best, best_step(job, takes_bounds));
         savings = savings_of(job, best, estimate);
     }
@@ -153,9 +154,23 @@ static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate)
     return best;
 }
 
-VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
-                        const VvOptions *options, VvCompiled *report) {
-    VvLoopJob job = {.arena = arena, .loop = loop, .target = target, .options = options};
+static VvProgram *vectorize(VvLoopJob job, VvCompiled *report);
+
+// What runs if a guess is wrong: vector code without it, or else the code of a loop that is not vectorized.
+static const VvProgram *other_version(VvLoopJob job, const VvPlan *plan, VvCompiled *report) {
+    bool guesses = false;
+    VV_FOR_EACH (guard, plan->body.entry_guards)
+        guesses |= guard->is_a_guess;
+    if (!guesses)
+        return NULL;
+    job.avoided |= VV_TECHNIQUE_SINGLES;
+    VvCompiled other = {0};
+    const VvProgram *program = plan->techniques & VV_TECHNIQUE_SINGLES ? vectorize(job, &other) : NULL;
+    report->reassociated |= other.reassociated;
+    return program ? program : vv_unroll(job.arena, job.loop);
+}
+
+static VvProgram *vectorize(VvLoopJob job, VvCompiled *report) {
     const Candidate *chosen = choose(job, true, &report->estimate);
     const VvFlat *flat = chosen->plan.body.flat;
     // A bridge out of a bounds check is seldom taken, and may be a whole outer loop.
@@ -169,5 +184,10 @@ VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *t
     report->gain = report->estimate.scalar_cycles / report->estimate.vector_cycles;
     VV_FOR_EACH (accumulator, plan->accumulators)
         report->reassociated |= vv_is_float_node(&plan->body, accumulator->reduction->input);
-    return vv_assemble_draft(chosen->draft);
+    return vv_assemble_draft(chosen->draft, other_version(job, plan, report));
+}
+
+VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,
+                        const VvOptions *options, VvCompiled *report) {
+    return vectorize((VvLoopJob){.arena = arena, .loop = loop, .target = target, .options = options}, report);
 }

@@ -49,14 +49,25 @@ typedef struct Count {
     bool is_capped; // a single bound is left as it is, so that short runs do not pay for that
 } Count;
 
+static VvEdge redirected(VvEdge edge, uint32_t target) {
+    edge.target = target;
+    return edge;
+}
+
 static Count write_checks(const VvAssembly *a, VvWriter *w) {
     VvBody *body = &a->plan->body;
     VvNumbering *out = &w->out;
     Checks exact = {.on_failure = vv_to_scalar(a), .rest = VV_NONE};
+    Checks guesses = {.on_failure = redirected(vv_to_scalar(a), VV_SLOT_OTHER_VERSION), .rest = VV_NONE};
     Checks settling = {.on_failure = vv_to_detour(a, out, VV_SETTLING_DETOUR), .rest = VV_NONE};
     // The check may be of an arm that is taken no more.
     if (a->flat->flagged)
         settling.on_failure.args[vv_flags_input(a->flat)] = vv_number_int(out, 0);
+    // The other checks take the guesses for granted, and might turn away a run that the other version can do.
+    VV_FOR_EACH (guard, body->entry_guards)
+        if (guard->is_a_guess)
+            add_check(w, &guesses, guard);
+    finish_checks(w, &guesses);
     Count count = {VV_NONE, false};
     VvRef tested = VV_NONE;
     for (uint32_t k = 0; k < body->hoisted_guards.count; k++) {
@@ -76,18 +87,14 @@ static Count write_checks(const VvAssembly *a, VvWriter *w) {
                 true};
     }
     VV_FOR_EACH (guard, body->entry_guards)
-        add_check(w, guard->is_temporary ? &settling : &exact, guard);
+        if (!guard->is_a_guess)
+            add_check(w, guard->is_temporary ? &settling : &exact, guard);
     finish_checks(w, &exact);
     finish_checks(w, &settling);
     if (count.further != tested)
         require_length(out, count.further, vv_fewest_iterations(a),
                        a->has_temporary_bounds ? vv_to_detour(a, out, VV_SETTLING_DETOUR) : vv_to_scalar(a));
     return count.further == VV_NONE ? (Count){vv_number_int(out, VV_MOST_LEFT - 1), true} : count;
-}
-
-static VvEdge redirected(VvEdge edge, uint32_t target) {
-    edge.target = target;
-    return edge;
 }
 
 void vv_write_entry(VvAssembly *a) {

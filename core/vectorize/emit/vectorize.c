@@ -1,7 +1,6 @@
 // Decides which traces the vectorized program has, and numbers them. assembly.h has the whole picture.
 #include "vectorize/emit/vectorize.h"
 
-#include "unroll/unroll.h"
 #include "vectorize/emit/assembly.h"
 
 // Clears the inputs that the source lacks.
@@ -70,45 +69,21 @@ static void add_loop(VvAssembly *a, uint32_t interleave) {
     a->loop_count++;
 }
 
-// Whether it is the entry's check that a stride or a step is as assumed.
-static bool checks_stride(const VvAssembly *a, const VvTrace *entry, const VvOp *guard) {
-    if (guard->opcode != VV_GUARD_TRUE || guard->edge->leaves || guard->edge->target != VV_SLOT_SCALAR)
-        return false;
-    const VvOp *test = vv_op(entry, guard->args[0]);
-    return test->opcode == VV_INT_EQ && test->args[1] < a->state_count &&
-           a->plan->body.variables[test->args[1]].assumed_value;
-}
-
-// Another stride is as likely as the assumed one, so it gets the code of a loop that is not vectorized.
-static void write_other_strides(VvAssembly *a) {
-    const VvTrace *entry = a->slots.traces.items[VV_SLOT_ENTRY];
-    uint32_t unrolled = VV_NONE;
-    VV_FOR_EACH (guard, entry->ops) {
-        if (!checks_stride(a, entry, guard))
-            continue;
-        if (unrolled == VV_NONE) {
-            const VvLoopStudy *study = vv_study_loop(a->arena, a->flat->source);
-            uint32_t copies = study ? vv_copies_for(study) : 0;
-            if (!copies)
-                return;
-            unrolled = vv_add_unrolled_loop(
-                study, &a->slots, (VvUnrolling){copies, VV_ANY_STEPS, VV_SLOT_SCALAR, VV_SLOT_SCALAR});
-        }
-        guard->edge->target = unrolled;
-    }
-}
-
-static VvProgram *number_traces(const VvAssembly *a) {
+static VvProgram *number_traces(const VvAssembly *a, const VvProgram *other) {
     VvProgram *program = VV_NEW(a->arena, VvProgram, 1);
     uint32_t *numbers = VV_NEW(a->arena, uint32_t, a->slots.traces.count);
     for (int is_run_in = 1; is_run_in >= 0; is_run_in--)
         for (uint32_t slot = 0; slot < a->slots.traces.count; slot++)
             if (a->slots.traces.items[slot] && (slot >= a->run_in.low && slot < a->run_in.high) == is_run_in)
                 numbers[slot] = vv_add_trace(a->arena, program, a->slots.traces.items[slot]);
-    VV_FOR_EACH (trace, program->traces)
-        VV_FOR_EACH (op, (*trace)->ops)
+    uint32_t own = program->traces.count;
+    numbers[VV_SLOT_OTHER_VERSION] = other ? own : numbers[VV_SLOT_SCALAR];
+    for (uint32_t k = 0; other && k < other->traces.count; k++)
+        vv_add_trace(a->arena, program, other->traces.items[k]);
+    for (uint32_t k = 0; k < program->traces.count; k++)
+        VV_FOR_EACH (op, program->traces.items[k]->ops)
             if (op->edge && !op->edge->leaves)
-                op->edge->target = numbers[op->edge->target];
+                op->edge->target = k < own ? numbers[op->edge->target] : own + op->edge->target;
     return program;
 }
 
@@ -131,7 +106,7 @@ VvDraft vv_write_main_loop(VvPlan *plan) {
     return (VvDraft){own[VV_LOOP], own[VV_CHANGING], a};
 }
 
-VvProgram *vv_assemble_draft(VvDraft draft) {
+VvProgram *vv_assemble_draft(VvDraft draft, const VvProgram *other) {
     VvAssembly *a = draft.assembly;
     for (const VvVectorLoop *loop = a->loops + 1; loop < a->loops + a->loop_count; loop++)
         vv_write_loop(a, loop);
@@ -141,7 +116,6 @@ VvProgram *vv_assemble_draft(VvDraft draft) {
     if (a->left > vv_source_inputs(a->flat))
         a->slots.traces.items[VV_SLOT_START] = write_start(a);
     vv_write_exits(a);
-    write_other_strides(a);
     vv_write_run_in(a);
-    return number_traces(a);
+    return number_traces(a, other);
 }

@@ -300,8 +300,11 @@ bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan) {
     if (!variables || !has_few_branches(plan))
         return false;
     bool has_bounds = vv_assume_small_values(plan);
-    if ((vv_assume_narrow_inputs(plan, variables) || has_bounds) && !analyse(plan, variables, job.options))
+    bool has_singles = !(job.avoided & VV_TECHNIQUE_SINGLES) && vv_assume_singles(plan, variables);
+    if ((vv_assume_narrow_inputs(plan, variables) || has_bounds || has_singles) &&
+        !analyse(plan, variables, job.options))
         return false;
+    plan->techniques |= has_singles ? VV_TECHNIQUE_SINGLES : 0;
     vv_build_packs(plan);
     return choose_step(plan, job) && vv_add_overlap_checks(plan);
 }

@@ -163,6 +163,7 @@ typedef struct VvLateCheck {
  * does without it if it is `avoided`. The cost model then chooses between the two plans. */
 typedef enum VvTechnique {
     VV_TECHNIQUE_FORWARDING = 1 << 0, // of stored lanes to the loads of the next iterations
+    VV_TECHNIQUE_SINGLES = 1 << 1,    // invariant doubles are taken for float32 values
 } VvTechnique;
 
 typedef struct VvPlan {
@@ -203,6 +204,8 @@ void vv_type_lanes(VvPlan *plan);
 bool vv_assume_narrow_inputs(VvPlan *plan, VvVariable *variables);
 // The same, by bounds on the values that wide operands come from.
 bool vv_assume_small_values(VvPlan *plan);
+// The same, for doubles that meet only float32 values.
+bool vv_assume_singles(VvPlan *plan, VvVariable *variables);
 // Adds assumptions that may break a cycle through a load or a guard. Returns whether there were any.
 bool vv_assume_for_cycles(VvPlan *plan, VvVariable *variables);
 void vv_build_packs(VvPlan *plan);
