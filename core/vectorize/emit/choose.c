@@ -12,6 +12,9 @@
 // the ways into and out of the vector loops. The error is larger for stalls, spills and work on single lanes.
 #define MARGIN 1.2
 #define ROUGH_MARGIN 1.45
+// The same, if the gain depends on the source's branches going both ways, which the data may not have them
+// do.
+#define BETTING_MARGIN 1.8
 // The same, over the unrolled source, which is weighed only below a gain that unrolling might reach.
 #define MARGIN_OVER_UNROLLED 1.1
 #define BEYOND_UNROLLING 3
@@ -104,22 +107,21 @@ static double unrolled_cost(VvLoopJob job) {
 }
 
 // In simple instructions, for as many iterations as there are lanes. Fills in the estimate.
-static int64_t savings_of(VvLoopJob job, const Candidate *candidate, VvEstimate *estimate) {
+static int64_t savings_of(VvLoopJob job, const Candidate *candidate, VvSourceCost source,
+                          VvEstimate *estimate) {
     VvCycles cycles = candidate->cycles;
-    *estimate = (VvEstimate){estimate->scalar_cycles, cycles.count, .limit = vv_limit_names[cycles.limit]};
+    *estimate = (VvEstimate){source.usual, cycles.count, .limit = vv_limit_names[cycles.limit]};
     bool by_lanes = works_lane_by_lane(candidate);
     bool is_rough = by_lanes || cycles.limit == VV_LIMIT_STALLS || cycles.limit == VV_LIMIT_SPILLS;
-    double allowed = estimate->scalar_cycles / (is_rough ? ROUGH_MARGIN : MARGIN);
+    double allowed = source.at_best / (is_rough ? ROUGH_MARGIN : MARGIN);
+    // Such an arm is several times the source's work, so the loss would be large.
+    if (!gathers_in_an_arm(&candidate->plan))
+        allowed = VV_MAX(allowed, source.usual / BETTING_MARGIN);
     // Such a step is an unrolled loop in part, and may owe all of its gain to that.
-    if (by_lanes && cycles.count < allowed && estimate->scalar_cycles < cycles.count * BEYOND_UNROLLING)
+    if (by_lanes && cycles.count < allowed && source.usual < cycles.count * BEYOND_UNROLLING)
         estimate->unrolled_cycles = unrolled_cost(job);
     if (estimate->unrolled_cycles > 0)
         allowed = VV_MIN(allowed, estimate->unrolled_cycles / MARGIN_OVER_UNROLLED);
-    // That is several times the source's work, which only mispredictions could make up for. None are counted.
-    if (gathers_in_an_arm(&candidate->plan))
-        allowed =
-            VV_MIN(allowed,
-                   vv_loop_cycles(job.arena, job.target, job.loop->traces.items[0], VV_TO_BE_UNROLLED).count);
     double slots = (allowed - cycles.count) * candidate->plan.factor * job.target->core.issue;
     return (int64_t)slots + (slots > 0);
 }
@@ -137,14 +139,14 @@ static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate)
     Candidate *best = best_step(job, takes_bounds);
     if (!is_planned(best))
         return best;
-    estimate->scalar_cycles = vv_source_cost(&best->plan);
-    int64_t savings = savings_of(job, best, estimate);
+    VvSourceCost source = vv_source_cost(&best->plan);
+    int64_t savings = savings_of(job, best, source, estimate);
     // A plan that does not pay may do better without a technique that it uses.
     unsigned never = job.avoided;
     for (unsigned left = best->plan.techniques; left && savings <= 0; left &= left - 1) {
         job.avoided = never | (left & -left);
         best = cheaper(best, best_step(job, takes_bounds));
-        savings = savings_of(job, best, estimate);
+        savings = savings_of(job, best, source, estimate);
     }
     VvPlan *plan = &best->plan;
     plan->body.refusal = savings > job.options->cost_threshold

@@ -27,13 +27,14 @@ static const VvRef *write_leg(VvBuilder b, const Leg *leg) {
     return vv_op(b.trace, last)->edge->args;
 }
 
-static double straight_cost(const VvBody *body, const VvTrace *trace) {
-    return vv_loop_cycles(body->arena, body->target, trace, VV_TO_BE_UNROLLED).count;
+static VvSourceCost straight_cost(const VvBody *body, const VvTrace *trace) {
+    double cycles = vv_loop_cycles(body->arena, body->target, trace, VV_TO_BE_UNROLLED).count;
+    return (VvSourceCost){cycles, cycles};
 }
 
 // Each route is weighed as a loop of its own. Data is taken to send a branch either way as often. Any other
 // branch may well go the cheaper way always.
-static double fork_cost(const VvBody *body, const bool *is_data, const VvFork *fork, Leg leg) {
+static VvSourceCost fork_cost(const VvBody *body, const bool *is_data, const VvFork *fork, Leg leg) {
     leg.end = fork->branch ? fork->branch : vv_jump_of(leg.trace);
     if (!fork->branch) {
         VvBuilder b = vv_build_trace(body->arena, NULL);
@@ -41,13 +42,16 @@ static double fork_cost(const VvBody *body, const bool *is_data, const VvFork *f
         return straight_cost(body, b.trace);
     }
     const VvTrace *bridge = body->flat->routes->loop->traces.items[fork->branch->edge->target];
-    double passed = fork_cost(body, is_data, fork->passed, leg);
-    double failed = fork_cost(body, is_data, fork->failed, (Leg){.previous = &leg, .trace = bridge});
+    VvSourceCost passed = fork_cost(body, is_data, fork->passed, leg);
+    VvSourceCost failed = fork_cost(body, is_data, fork->failed, (Leg){.previous = &leg, .trace = bridge});
     double mispredicted = (double)body->target->core.misprediction / (double)RUNS_FOR_A_MISPREDICTION;
-    return is_data[fork->condition] ? (passed + failed) / 2 + mispredicted : VV_MIN(passed, failed);
+    if (!is_data[fork->condition])
+        return passed.usual < failed.usual ? passed : failed;
+    return (VvSourceCost){(passed.usual + failed.usual) / 2 + mispredicted,
+                          VV_MIN(passed.at_best, failed.at_best)};
 }
 
-double vv_source_cost(const VvPlan *plan) {
+VvSourceCost vv_source_cost(const VvPlan *plan) {
     VvRoutes *routes = plan->body.flat->routes;
     if (!routes)
         return straight_cost(&plan->body, plan->body.flat->source->traces.items[0]);
@@ -68,7 +72,7 @@ VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step) {
     VvCycles cycles = vv_loop_cycles(plan->body.arena, plan->body.target, step, VV_AS_WRITTEN);
     cycles.count /= plan->factor * plan->interleave;
     if (expects_overflow(plan->body.flat->source->traces.items[0]))
-        cycles.count += vv_source_cost(plan);
+        cycles.count += vv_source_cost(plan).usual;
     return cycles;
 }
 
@@ -79,7 +83,7 @@ VvCycles vv_cost_with_changes(VvPlan *plan, VvCycles quiet, const VvTrace *chang
     bool are_rare = false;
     for (VvRef input = 0; input < plan->body.source->input_count; input++)
         are_rare |= vv_node(&plan->body, input)->steers;
-    if (!are_rare || quiet.count + changes.count > WORST_LOSS * vv_source_cost(plan))
+    if (!are_rare || quiet.count + changes.count > WORST_LOSS * vv_source_cost(plan).usual)
         return (VvCycles){quiet.count + changes.count, changes.limit};
     return (VvCycles){quiet.count + changes.count / (double)STEPS_FOR_A_CHANGE, quiet.limit};
 }

@@ -6,7 +6,12 @@
 #include "vectorize/plan/plan.h"
 
 // Cycles for one iteration of the source.
-double vv_source_cost(const VvPlan *plan);
+typedef struct VvSourceCost {
+    double usual;
+    double at_best; // if every branch always went the cheaper way
+} VvSourceCost;
+
+VvSourceCost vv_source_cost(const VvPlan *plan);
 // Of one iteration in `step`, the plan's main loop.
 VvCycles vv_vector_cost(const VvPlan *plan, const VvTrace *step);
 // The same for a quiet main loop, of which `quiet` is the cost, with the step that makes its changes.
