@@ -452,6 +452,18 @@ static void an_assumption_that_was_not_asked_for_does_not_save_a_vacuous_proof(v
     vacuous(f, before, after, VV_NO_WRAP);
 }
 
+// No run of BEFORE gets past its division, so none says anything of AFTER's steps.
+static void a_run_in_which_before_faults_vouches_for_no_step(void **state) {
+    static const char before[] = "[i0, i1]\n"
+                                 "i2 = int_floordiv(i0, 0)\n"
+                                 "i3 = int_lt(i0, i1)\n"
+                                 "guard_true(i3) [i0]\n"
+                                 "i4 = int_add(i0, 1)\n"
+                                 "jump(i4, i1)\n";
+    Fixture *f = *state;
+    vacuous(f, before, replaced(f, before, "int_floordiv(i0, 0)", "same_as_i(0)"), 0);
+}
+
 static void a_trace_that_never_loops_must_be_run_to_its_end(void **state) {
     static const char before[] = "[i0]\ni1 = int_add(9223372036854775807, 1)\nguard_true(0) [i0]\njump(i0)\n";
     Fixture *f = *state;
@@ -590,6 +602,7 @@ int main(void) {
         cmocka_unit_test(a_field_may_be_read_raw_if_the_value_is_not_used),
         cmocka_unit_test(readable_excuses_no_store),
         cmocka_unit_test(a_scalar_tail_does_not_vouch_for_a_vector_loop),
+        cmocka_unit_test(a_run_in_which_before_faults_vouches_for_no_step),
         cmocka_unit_test(a_proof_that_needs_no_assumption_is_not_made_vacuous_by_one),
         cmocka_unit_test(an_assumption_that_was_not_asked_for_does_not_save_a_vacuous_proof),
         cmocka_unit_test(a_trace_that_never_loops_must_be_run_to_its_end),
