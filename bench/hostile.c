@@ -4,12 +4,11 @@
 #include "bench/workload.h"
 #include "pipeline/compile.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { SCALAR, OURS, RIVALS };
-// How well short runs are predicted depends on where the code lies, so each rival gets several addresses.
-enum { PLACEMENTS = 3 };
+// How well short runs are predicted depends on where the code lies, so the median of several places counts.
+enum { PLACEMENTS = 9 };
 
 static VvEntry *entries[RIVALS];
 
@@ -40,15 +39,14 @@ static void speed_ups(const BenchLoop *loop, const char *inputs, double figures[
         VvCompiled ours = vv_compile(&arena, loop->source, &options);
         VvCompiled scalar = vv_compile(&arena, loop->source, &(VvOptions){.isa = isas[k]});
         BenchWorkload workload = bench_workload(&arena, loop, inputs, BENCH_USUAL_LENGTH, 0);
-        double fastest[RIVALS] = {INFINITY, INFINITY};
+        double ratios[PLACEMENTS];
         for (int placement = 0; placement < PLACEMENTS; placement++) {
             entries[OURS] = bench_map(loop, &ours.code);
             entries[SCALAR] = bench_map(loop, &scalar.code);
             VvContest result = bench_contest(&arena, &workload, (VvEntry *[]){run_scalar, run_ours}, RIVALS);
-            for (int rival = 0; rival < RIVALS; rival++)
-                fastest[rival] = fmin(fastest[rival], result.nanoseconds[rival]);
+            ratios[placement] = result.nanoseconds[SCALAR] / result.nanoseconds[OURS];
         }
-        figures[k] = fastest[SCALAR] / fastest[OURS];
+        figures[k] = bench_summarize(ratios, PLACEMENTS).median;
     }
     vv_arena_release(&arena);
 }
