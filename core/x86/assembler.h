@@ -51,8 +51,7 @@ typedef struct Piece {
     uint8_t pool_field;    // bytes from its displacement to its end
     uint8_t condition;
     uint8_t jump_size;
-    bool is_bridge; // what starts here is a later part of a loop, so it is aligned only if no padding would
-                    // run
+    bool is_bridge; // a later part of a loop starts here, so it is aligned only if no padding would run
 } Piece;
 
 typedef struct Chain {

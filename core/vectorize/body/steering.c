@@ -1,9 +1,8 @@
 #include "vectorize/body/steering.h"
 
-#include <string.h>
+#include "analysis/trips.h"
 
-// Of a counter in a double.
-enum { LARGEST_STEP = 1 << 20 };
+#include <string.h>
 
 static bool match_addend(const VvTrace *loop, const VvVariable *variables, VvRef operand, VvRef addend,
                          VvWholeSum *sum) {
@@ -14,7 +13,7 @@ static bool match_addend(const VvTrace *loop, const VvVariable *variables, VvRef
     int64_t bits = is_guessed ? vv_bits_of_whole(1) : op->imm[0];
     double value = 0;
     memcpy(&value, &bits, sizeof value);
-    const double largest = LARGEST_STEP;
+    const double largest = (double)VV_LARGEST_INDEX_STEP;
     if (!(value >= -largest && value <= largest) || vv_bits_of_whole((int64_t)value) != bits)
         return false;
     *sum = (VvWholeSum){operand, addend, bits, (int64_t)value};

@@ -1,5 +1,7 @@
 #include "vectorize/body/tables.h"
 
+#include "analysis/trips.h"
+
 enum {
     // An index may well keep to less than its type allows, and what lies beyond its table is then no concern.
     // A larger area would take in the arrays next to it, so each lane is checked instead.
@@ -8,9 +10,8 @@ enum {
     // has bytes, loading item by item is as quick. Wider items also have to be taken apart in each step.
     OPERATIONS_PER_PIECE = 2,
     OPERATIONS_PER_WIDE_PIECE = 4,
-    LONGEST_REPEAT = 8,     // in items
-    LARGEST_STEP = 1 << 20, // of a counter that a guard can bound
-    MOST_GUARDS = 8,        // before a load that are looked at, which keeps the time linear
+    LONGEST_REPEAT = 8, // in items
+    MOST_GUARDS = 8,    // before a load that are looked at, which keeps the time linear
 };
 
 // An address as `fixed` plus `varying` items, of which only the first is the same in all iterations of a
@@ -83,8 +84,8 @@ static VvRef lies_on_one_page(VvBody *body, VvRef start, int64_t bytes) {
 
 bool vv_is_plain_counter(VvBody *body, VvRef ref) {
     const VvNode *node = vv_node(body, ref);
-    bool is_plain =
-        node->is_affine && !node->is_loaded && node->step != 0 && vv_magnitude(node->step) <= LARGEST_STEP;
+    bool is_plain = node->is_affine && !node->is_loaded && node->step != 0 &&
+                    vv_magnitude(node->step) <= VV_LARGEST_INDEX_STEP;
     for (uint32_t k = 0; k < node->form.count; k++)
         is_plain &= node->form.atoms[k] < body->source->input_count ||
                     vv_is_uniform(vv_node(body, node->form.atoms[k]));

@@ -1,7 +1,6 @@
 #include "vectorize/body/wraps.h"
 
-// A guard on an index with a larger step is checked in lanes.
-enum { LARGEST_STEP = 1 << 20 };
+#include "analysis/trips.h"
 
 #define LARGEST_RING (INT64_C(1) << 32)
 
@@ -117,5 +116,5 @@ bool vv_is_near(int64_t distance, VvRing ring) {
 
 bool vv_seldom_wraps(int64_t step, VvRing ring) {
     return step != 0 &&
-           vv_magnitude(step) <= VV_MIN(least_size(ring) / VV_SHORTEST_LAP, (uint64_t)LARGEST_STEP);
+           vv_magnitude(step) <= VV_MIN(least_size(ring) / VV_SHORTEST_LAP, VV_LARGEST_INDEX_STEP);
 }

@@ -10,6 +10,7 @@
 
 // A body can have far more tuples than nodes; beyond this many for each node, members are made apart.
 enum { PACKED_MEMBERS_PER_NODE = 8 };
+// The members of a pack in which an odd one is looked for, each in turn.
 enum { MOST_BLENDED = 16 };
 
 static VvPack *find_pack(const VvPlan *plan, const VvRef *members, uint32_t size) {

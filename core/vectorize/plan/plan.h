@@ -11,8 +11,7 @@ typedef enum VvMethod {
     VV_BY_RAMP,     // an affine value: its first value in every lane, plus constants
     VV_BY_SCALARS,  // one scalar operation for each iteration
     VV_BY_MERGING,  // only for a pack: its members are made apart and interleaved
-    VV_BY_BLENDING, // only for a pack: its odd member's lanes are the second operand's, and the rest the
-                    // first's
+    VV_BY_BLENDING, // only for a pack: the second operand gives its odd member, and the first the rest
     // The others give lanes of `width`, which are then extended or cut.
     VV_BY_LOAD,        // its operand, if it has one, is the mask
     VV_BY_LOOKUP,      // its operand is the index, and `count` the start of the table
@@ -177,9 +176,9 @@ typedef struct VvPlan {
     VV_LIST(VvPack *) packs;
     VvPack **packs_at_rank;
     VvPack **packs_with_first;
-    bool
-        widens_in_blocks; // all that it widens is narrowed again, so the lanes need not be in order meanwhile
-    bool is_descending;   // lane 0 holds the last iteration, since most arrays are walked downwards
+    // All that it widens is narrowed again, so the lanes need not be in order meanwhile.
+    bool widens_in_blocks;
+    bool is_descending; // lane 0 holds the last iteration, since most arrays are walked downwards
 
     uint32_t factor;     // the vectorization factor: iterations that fill the registers once
     uint32_t interleave; // the copies of that in a step of the main loop

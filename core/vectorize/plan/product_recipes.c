@@ -42,10 +42,13 @@ static void scale_up(VvScaled *scaled, int bits, VvRange bounds) {
     scaled->bits = bits;
 }
 
+static VvRef second_factor(VvPlan *plan, VvScaled scaled) {
+    return scaled.y == VV_NONE ? vv_number_int(&plan->body.values, (int64_t)scaled.factor) : scaled.y;
+}
+
 static VvRecipe by_scaling(VvPlan *plan, VvOpcode opcode, uint32_t width, VvScaled scaled,
                            VvOpcode correction) {
-    VvRef y = scaled.y == VV_NONE ? vv_number_int(&plan->body.values, (int64_t)scaled.factor) : scaled.y;
-    VvRecipe recipe = by(VV_BY_SCALING, opcode, width, scaled.x, y);
+    VvRecipe recipe = by(VV_BY_SCALING, opcode, width, scaled.x, second_factor(plan, scaled));
     recipe.scaling = (VvScaling){scaled.addend, (uint8_t)scaled.bits, correction};
     return recipe;
 }
@@ -56,8 +59,7 @@ static bool rounding_recipe(VvPlan *plan, VvScaled scaled, VvRange both, VvRecip
     if (scaled.bits == 0 || scaled.bits > FRACTION_BITS || scaled.addend != INT64_C(1) << (scaled.bits - 1))
         return false;
     scale_up(&scaled, FRACTION_BITS, vv_range_of_type(2, true));
-    *recipe = by_scaling(plan, VV_VEC_INT_MUL_ROUND, 2, scaled, VV_NO_TWIN);
-    *recipe = by_op(recipe->opcode, 2, scaled.x, recipe->operands[1]);
+    *recipe = by_op(VV_VEC_INT_MUL_ROUND, 2, scaled.x, second_factor(plan, scaled));
     return scaled.bits == FRACTION_BITS && vv_range_fits(both, 2, true) &&
            (scaled.y != VV_NONE || (scaled.factor >= INT16_MIN && scaled.factor <= INT16_MAX)) &&
            is_legal(plan, recipe);
