@@ -60,6 +60,11 @@ static const Example examples[] = {
     {"work for one exit", LOOP SLOW FIRST_EXIT("f8") NEXT, false, VV_FLOAT_SQRT, 0, 1},
     {"one value live at two exits", LOOP SLOW FIRST_EXIT("f8, None, 7") SECOND_EXIT("f7, f8, f8") NEXT,
      false, VV_FLOAT_SQRT, 0, 2},
+    {"work for a bridge",
+     "trace 0:\n[i0, i1, i2, i3, f4]\ni5 = int_lt(i0, i1)\nguard_true(i5) [i0] -> exit 0\n" SLOW
+     "i30 = int_add(i0, 1)\ni21 = float_lt(f6, f4)\nguard_false(i21) [i30, i1, i2, i3, f8] -> trace 1\n"
+     "jump(i30, i1, i2, i3, f4) -> trace 0 after 1\n"
+     "trace 1:\n[i0, i1, i2, i3, f4]\njump(i0, i1, i2, i3, f4) -> trace 0 after 1\n", false, VV_FLOAT_SQRT, 1, 0},
     {"work for the second exit only", LOOP SLOW FIRST_EXIT("i0") SECOND_EXIT("f8") NEXT, false, VV_FLOAT_SQRT, 0, 1},
     {"a store stays above exits", LOOP SLOW STORE("i3", "i0", "f8") FIRST_EXIT("i0") SECOND_EXIT("i0") NEXT,
      false, VV_SETARRAYITEM_RAW, 1, 0},
@@ -115,7 +120,7 @@ static void what_moves_and_what_stays(void **state) {
         if (count_ops(result->traces.items[0], e->opcode) != e->hot || cold != e->cold)
             fail_msg("%s:\n%s", e->what, vv_program_text(&arena, result));
         assert_int_equal(scheduled(*state, source, scheduling(e->sink_stores, 0), 8).program->traces.count,
-                         1);
+                         source->traces.count);
     }
 }
 

@@ -65,8 +65,8 @@ static void order_guard(Search *s, VvRef ref) {
     const VvOp *guard = vv_op(s->block->trace, ref);
     // A guard with no instruction is not worth lifting. That also keeps stores from coming between PyPy's
     // ticker read and its comparison, which are one instruction.
-    bool is_lifted =
-        s->ignores_exits && is_side_exit(s->block, guard) && s->block->nodes[ref].cost.port != VV_PORT_NONE;
+    bool is_lifted = s->ignores_exits && vv_is_side_exit(s->block, guard) &&
+                     s->block->nodes[ref].cost.port != VV_PORT_NONE;
     add_arc(s, s->last_guard, ref);
     add_arc(s, s->last_ticker, ref);
     s->last_guard = ref;

@@ -159,6 +159,13 @@ static bool loops_to_itself(const VvTrace *trace, uint32_t index) {
     return false;
 }
 
+static bool is_scalar(const VvTrace *trace) {
+    VV_FOR_EACH (op, trace->ops)
+        if (vv_is_vector(op->type))
+            return false;
+    return true;
+}
+
 VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget *target,
                              const VvOptions *options) {
     VvScheduleReport report = {0};
@@ -167,7 +174,7 @@ VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget 
         // Compensation code would part a counted edge from the input that counts.
         if (!loops_to_itself(trace, index) || vv_counted_edge(trace))
             continue;
-        Choice c = {.block = {arena, target, trace, index, .sinks_stores = options->sink_stores},
+        Choice c = {.block = {arena, target, trace, index, program, is_scalar(trace), options->sink_stores},
                     .budget = options->lift_budget};
         choose_plan(&c);
         if (c.best.cycles < c.source.cycles)

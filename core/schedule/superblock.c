@@ -7,6 +7,16 @@ const Footprints *vv_footprints_of(Superblock *block) {
     return &block->footprints;
 }
 
+// The way back to the trace's own head is hot, and so is a scalar loop's way into a bridge.
+bool vv_is_side_exit(const Superblock *block, const VvOp *op) {
+    if (vv_op_class(op->opcode) != VV_CLASS_GUARD)
+        return false;
+    if (op->edge->leaves)
+        return true;
+    const VvTrace *next = block->program->traces.items[op->edge->target];
+    return op->edge->target != block->index && (!block->is_scalar || vv_jump_of(next)->edge->leaves);
+}
+
 static void pass_need(Node *operand, const Node *user) {
     if (operand->role == ROLE_HOT || user->role == ROLE_HOT) {
         operand->role = ROLE_HOT;
@@ -53,7 +63,7 @@ void vv_find_roles(Superblock *block) {
             pass_need(&block->nodes[op->args[k]], node);
         if (!op->edge)
             continue;
-        Node edge = {.role = is_side_exit(block, op) ? ROLE_EXIT_ONLY : ROLE_HOT, .needed_until = ref};
+        Node edge = {.role = vv_is_side_exit(block, op) ? ROLE_EXIT_ONLY : ROLE_HOT, .needed_until = ref};
         for (uint32_t k = 0; k < op->edge->arg_count; k++)
             if (op->edge->args[k] != VV_NONE && op->edge->args[k] >= trace->input_count)
                 pass_need(&block->nodes[op->edge->args[k]], &edge);

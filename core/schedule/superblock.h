@@ -28,6 +28,8 @@ typedef struct Superblock {
     const VvTarget *target;
     const VvTrace *trace;
     uint32_t index; // of the trace in its program
+    const VvProgram *program;
+    bool is_scalar;
     bool sinks_stores;
     Node *nodes;           // by VvRef
     bool has_exit_only;    // whether any node has that role
@@ -67,12 +69,9 @@ static inline VvRef used_value(const VvOp *op, uint32_t k) {
 static inline bool takes_register(const Superblock *block, VvRef ref) {
     return ref != VV_NONE && block->takes_register[ref];
 }
-// A guard that goes back to the head of its own trace is part of the hot path.
-static inline bool is_side_exit(const Superblock *block, const VvOp *op) {
-    return vv_op_class(op->opcode) == VV_CLASS_GUARD &&
-           (op->edge->leaves || op->edge->target != block->index);
-}
 // superblock.c
+// Whether the operation is a guard that is expected to pass.
+bool vv_is_side_exit(const Superblock *block, const VvOp *op);
 void vv_find_roles(Superblock *block);
 const Footprints *vv_footprints_of(Superblock *block);
 // The source's order, without the unused operations and those that `left_out` marks. That may be NULL.
