@@ -97,6 +97,24 @@ static void only_a_branch_on_data_is_mispredicted(void **state) {
     assert_true(source_cycles("int_lt(i5, 2147483647)") > source_cycles("int_lt(i5, 2147483648)") + 1);
 }
 
+// `if (a[i] > best) best = given`
+static double cycles_to_replace_with(const char *given) {
+    const char *text = vv_arena_printf(
+        &arena,
+        "trace 0:\n[i0, i1, i2, i3]\ni4 = int_lt(i0, i1)\nguard_true(i4) [i3] -> exit 0\n"
+        "i5 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni6 = int_add(i0, 1)\ni7 = int_gt(i5, i3)\n"
+        "guard_false(i7) [i6, i1, i2, %s] -> trace 1\njump(i6, i1, i2, i3) -> trace 0 after 1\n"
+        "trace 1:\n[i0, i1, i2, i3]\njump(i0, i1, i2, i3) -> trace 0 after 1\n",
+        given);
+    return compiled(text, VV_ISA_AVX2).estimate.scalar_cycles;
+}
+
+static void a_search_for_an_extreme_is_predicted(void **state) {
+    (void)state;
+    double extreme = cycles_to_replace_with("i5");
+    assert_true(extreme >= 1 && cycles_to_replace_with("i0") > extreme + 1);
+}
+
 // `if (tested) sum += b[i]`
 static uint32_t loads_under_lanes(const char *tested) {
     const char *text = vv_arena_printf(
@@ -125,12 +143,12 @@ static void an_array_that_may_not_exist_is_not_read_under_a_mask(void **state) {
     assert_int_equal(loads_under_lanes("int_gt(i5, 9)"), 0);
 }
 
-// `if (tested > 9) b[i] = 1`. Whether its code tests for an empty mask.
+// `if (tested) b[i] = 1`. Whether its code tests for an empty mask.
 static bool skips_stores(const char *tested) {
     const char *text = vv_arena_printf(
         &arena,
         "trace 0:\n[i0, i1, i2, i3, i4, i5]\ni6 = int_lt(i0, i1)\nguard_true(i6) [i4] -> exit 0\n"
-        "i7 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni8 = int_add(i0, 1)\ni9 = int_gt(%s, 9)\n"
+        "i7 = getarrayitem_raw_i(i2, i0, descr=<ArrayS 4>)\ni8 = int_add(i0, 1)\ni9 = %s\n"
         "i10 = int_xor(i4, i7)\nguard_false(i9) [i0, i1, i2, i3, i10, i5] -> trace 1\n"
         "jump(i8, i1, i2, i3, i10, i5) -> trace 0 after 1\n"
         "trace 1:\n[i0, i1, i2, i3, i4, i5]\nsetarrayitem_raw(i3, i0, 1, descr=<ArrayS 4>)\n"
@@ -144,7 +162,10 @@ static bool skips_stores(const char *tested) {
 
 static void a_store_to_an_array_that_may_not_exist_is_skipped(void **state) {
     (void)state;
-    assert_true(skips_stores("i5") && skips_stores("i0") && !skips_stores("i7"));
+    assert_true(skips_stores("int_gt(i5, 9)"));
+    assert_true(skips_stores("int_gt(i0, 9)"));
+    assert_true(skips_stores("int_gt(i7, i5)"));
+    assert_false(skips_stores("int_gt(i7, 9)"));
 }
 
 static void the_estimate_is_reported_whether_or_not_it_pays(void **state) {
@@ -168,6 +189,7 @@ int main(void) {
         cmocka_unit_test(a_loop_that_would_stall_stays_scalar),
         cmocka_unit_test(fewer_lanes_are_chosen_where_they_do_not_stall),
         cmocka_unit_test(only_a_branch_on_data_is_mispredicted),
+        cmocka_unit_test(a_search_for_an_extreme_is_predicted),
         cmocka_unit_test(an_array_that_may_not_exist_is_not_read_under_a_mask),
         cmocka_unit_test(a_store_to_an_array_that_may_not_exist_is_skipped),
         cmocka_unit_test(the_estimate_is_reported_whether_or_not_it_pays),

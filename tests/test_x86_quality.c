@@ -76,8 +76,9 @@ static void masked_stores_that_are_seldom_active_share_one_branch(void **state) 
         const char *text = vv_arena_printf(*state,
                                            "[i0, i1, i2, v3[8xi32], v4[8xi32]]\n"
                                            "v5[8xi32] = vec_load_i(i1, i0, 4, 0, descr=<ArrayS 4>)\n"
-                                           "v6 = %s(v5, v3)\n"
-                                           "v7 = %s(v5, v4)\n"
+                                           "v9[8xi32] = vec_expand_i(9)\n"
+                                           "v6 = %s(v5, v9)\n"
+                                           "v7 = %s(v9, v5)\n"
                                            "vec_masked_store(i2, i0, v6, v3, 4, 0, descr=<ArrayS 4>)\n"
                                            "vec_masked_store(i2, i0, v7, v4, 4, 32, descr=<ArrayS 4>)\n"
                                            "i8 = int_add(i0, 16)\n"

@@ -167,33 +167,19 @@ static bool needs_equality(const VvTrace *trace, VvRef mask, uint32_t depth) {
     return op->opcode == VV_VEC_INT_EQ || op->opcode == VV_VEC_FLOAT_EQ;
 }
 
-// In doubt it does.
-static bool follows_items(const VvTrace *trace, VvRef ref, uint32_t depth) {
-    const VvOp *op = vv_op(trace, ref);
-    if (!vv_is_vector(op->type) || op->opcode == VV_INPUT)
-        return false;
-    if (op->opcode == VV_VEC_BUILD)
-        return vv_op(trace, op->args[0])->opcode != VV_CONST;
-    bool follows = depth == 0 || vv_op_is_access(op->opcode);
-    for (uint32_t k = 0; !follows && k < op->arg_count; k++)
-        follows = follows_items(trace, op->args[k], depth - 1);
-    return follows;
-}
-
-// Whether an index or an invariant can keep the mask empty, whatever the items are. The array may then not
-// exist, and a masked store to unmapped memory takes hundreds of cycles.
+/* Whether the mask depends on more than items and constants: on an index, a threshold or a running extreme.
+ * Any of those may keep it empty for good. The array may then not exist, and a masked store to unmapped
+ * memory takes hundreds of cycles. */
 static bool may_stay_empty(const VvTrace *trace, VvRef mask, uint32_t depth) {
-    enum { DEEPEST_CONDITION = 5 };
     const VvOp *op = vv_op(trace, mask);
-    if (!follows_items(trace, mask, DEEPEST_CONDITION))
-        return true;
-    bool is_either = op->opcode == VV_VEC_INT_OR;
-    bool passes_on = is_either || op->opcode == VV_VEC_INT_AND || op->opcode == VV_VEC_INT_NARROW_SAT ||
-                     vv_op_class(op->opcode) == VV_CLASS_CONVERT || vv_op_class(op->opcode) == VV_CLASS_MOVE;
-    uint32_t count = 0;
-    for (uint32_t k = 0; passes_on && op->opcode != VV_VEC_BUILD && depth > 0 && k < op->arg_count; k++)
-        count += may_stay_empty(trace, op->args[k], depth - 1);
-    return count > is_either;
+    if (op->opcode == VV_INPUT || !vv_is_vector(op->type))
+        return op->opcode != VV_CONST;
+    if (vv_op_is_access(op->opcode) || op->opcode == VV_VEC_BUILD)
+        return false;
+    for (uint32_t k = 0; depth > 0 && k < op->arg_count; k++)
+        if (may_stay_empty(trace, op->args[k], depth - 1))
+            return true;
+    return false;
 }
 
 // A guess: few items equal a given value, and few need mending where a loop mends an array in place.
@@ -208,7 +194,7 @@ static bool is_seldom_active(const VvTrace *trace, const VvOp *store) {
  * stores that soon follow share the test, if their masks are there: the more lanes it has, the less it costs
  * and the less often it goes both ways. */
 static Value *any_active(Lowering *l, VvRef first) {
-    enum { MOST_LOOKED_AT = 16, DEEPEST_MASK = 5 };
+    enum { MOST_LOOKED_AT = 16, DEEPEST_MASK = 7 };
     VvType type = type_of(l, vv_op(l->trace, first)->args[2]);
     uint32_t size = vv_type_bytes(type);
     if (l->values[first].parts.part[0] || (size != l->lir->vector_bytes && size != XMM_BYTES) ||

@@ -99,12 +99,29 @@ static bool seeks_a_value(const VvRoutes *routes, const VvFork *fork, bool *pass
     return !vv_known_const(routes->values.b.trace, test->args[1], &sought) || (uint64_t)sought > 1;
 }
 
+// Whether some routes keep the label argument, and others replace it with that value.
+static bool is_replaced_by(const VvRoutes *routes, VvRef input, VvRef value) {
+    bool is_kept = false;
+    bool is_replaced = false;
+    for (uint32_t route = 0; input < vv_label_count(routes) && route < routes->route_count; route++) {
+        is_kept |= routes->routes[route].next[input] == input;
+        is_replaced |= routes->routes[route].next[input] == value;
+    }
+    return is_kept && is_replaced;
+}
+
+bool vv_seeks_an_extreme(const VvRoutes *routes, const VvFork *fork) {
+    VvComparison test;
+    return vv_match_comparison(routes->values.b.trace, fork->condition, &test) && test.relation != VV_EQUAL &&
+           (is_replaced_by(routes, test.x, test.y) || is_replaced_by(routes, test.y, test.x));
+}
+
 bool vv_may_stay_idle(const VvRoutes *routes, const bool *is_data, const VvFork *fork, VvRouteSet set) {
     if (!fork->branch)
         return !(fork->routes & set);
     bool if_passed = vv_may_stay_idle(routes, is_data, fork->passed, set);
     bool if_failed = vv_may_stay_idle(routes, is_data, fork->failed, set);
-    if (!is_data[fork->condition])
+    if (!is_data[fork->condition] || vv_seeks_an_extreme(routes, fork))
         return if_passed || if_failed;
     bool passes_if_equal = false;
     if (seeks_a_value(routes, fork, &passes_if_equal))

@@ -45,7 +45,7 @@ static VvSourceCost fork_cost(const VvBody *body, const bool *is_data, const VvF
     VvSourceCost passed = fork_cost(body, is_data, fork->passed, leg);
     VvSourceCost failed = fork_cost(body, is_data, fork->failed, (Leg){.previous = &leg, .trace = bridge});
     double mispredicted = (double)body->target->core.misprediction / (double)RUNS_FOR_A_MISPREDICTION;
-    if (!is_data[fork->condition])
+    if (!is_data[fork->condition] || vv_seeks_an_extreme(body->flat->routes, fork))
         return passed.usual < failed.usual ? passed : failed;
     return (VvSourceCost){(passed.usual + failed.usual) / 2 + mispredicted,
                           VV_MIN(passed.at_best, failed.at_best)};
