@@ -4,6 +4,7 @@
 #include "bench/workload.h"
 #include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
+#include "oracle/support/clock.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -78,13 +79,27 @@ static VvEntry *peer(VvArena *arena, const char *folder, const char *compiler, c
     return entry;
 }
 
+// The fastest of five, as bench/run takes for clang.
+static double compile_microseconds(const BenchLoop *loop) {
+    enum { COMPILATIONS = 5 };
+    VvOptions options = vv_default_options();
+    double fastest = INFINITY;
+    for (int k = 0; k < COMPILATIONS; k++) {
+        VvArena arena = {0};
+        double start = vv_seconds();
+        vv_compile(&arena, loop->source, &options);
+        fastest = fmin(fastest, vv_seconds() - start);
+        vv_arena_release(&arena);
+    }
+    return fastest * 1e6;
+}
+
 static void load(VvArena *arena, Kernel *kernel, const char *peers) {
     const BenchLoop *loop = &kernel->loop;
     VvConfirmer *confirmer = vv_confirmer_new(NULL); // so that its cache is empty
     VvReport report = vv_check(arena, loop->source,
                                &(VvCheckOptions){.optimizer = &vv_own_optimizer,
                                                  .compile = vv_default_options(),
-                                                 .warms_up = true,
                                                  .skip_runs = true,
                                                  .confirmer = confirmer});
     vv_confirmer_free(confirmer);
@@ -94,7 +109,7 @@ static void load(VvArena *arena, Kernel *kernel, const char *peers) {
                    vv_arena_printf(arena, "%s, machine code %s, %s", vv_verdict_name(report.verdict),
                                    vv_verdict_name(report.machine_verdict),
                                    vv_confirmation_text(arena, &report.confirmation)));
-    kernel->figures[COMPILE_US] = report.compile_us;
+    kernel->figures[COMPILE_US] = compile_microseconds(loop);
     kernel->figures[PROOF_MS] = report.proof_ms;
     kernel->figures[CONFIRMATION_MS] = report.confirmation.ms;
     VvCompiled scalar = vv_compile(arena, loop->source, &(VvOptions){.isa = vv_default_options().isa});
