@@ -9,7 +9,7 @@
 #include "vectorize/emit/scalar.h"
 
 enum { PRICE_OF_A_FAILURE = 32, HOPELESS_DEBT = 112, MOST_DEBT = 1 << 16 }; // in iterations
-enum { DETOUR_COPIES = 4 };
+enum { DETOUR_COPIES = 4, FAILURES_FOR_A_FLAG = 2 };
 
 VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count) {
     return vv_passing_left(a, vv_has_debt(a) ? VV_SLOT_BACK_OFF : VV_SLOT_DETOUR, vv_number_int(out, count));
@@ -108,8 +108,9 @@ static VvEdge backing_off(const VvAssembly *a, VvNumbering *out, VvRef owed, uin
 // A detour that is slower than the source stays short, and soon gives way to that for good.
 static VvEdge unless_hopeless(const VvAssembly *a, VvNumbering *out, VvRef owed) {
     VvRef debt = vv_number_plus(out, vv_number2(out, VV_INT_ADD, a->left, owed), PRICE_OF_A_FAILURE);
-    // Each flag may take a failure to raise.
-    int64_t hopeless = HOPELESS_DEBT + PRICE_OF_A_FAILURE * __builtin_popcount(a->flat->flagged);
+    // Each flag may take a failed step to raise, or more where flags are raised in order.
+    int64_t for_a_flag = FAILURES_FOR_A_FLAG * ((int64_t)a->plan->factor + PRICE_OF_A_FAILURE);
+    int64_t hopeless = HOPELESS_DEBT + for_a_flag * __builtin_popcount(a->flat->flagged);
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_LT, debt, hopeless), vv_to_scalar(a));
     VvEdge onward = vv_passing_left(a, VV_SLOT_DETOUR, a->left);
     onward.args[a->state_count] = debt;
