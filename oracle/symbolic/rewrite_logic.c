@@ -155,7 +155,7 @@ static VvTerm *test_of_bits(VvTerms *terms, VvTerm *x, uint64_t mask) {
         return in_range_node(terms, x, (VvInterval){0, below});
     // A lane of 32 bits is checked by adding a bias to it, and testing the upper bits.
     if ((mask | below) == UINT32_MAX && x->kind == VV_TERM_LINEAR && x->count == 1 && x->factors[0] == 1 &&
-        2 * x->imm[0] == below + 1)
+        x->imm[0] == below / 2 + 1 && below != 0)
         return in_range_node(terms, vv_sym_wrap(terms, x->args[0], 32, true),
                              (VvInterval){-x->imm[0], below});
     return in_range_node(terms, vv_sym_and(terms, x, vv_sym_constant(terms, mask)), (VvInterval){0, 0});
