@@ -136,17 +136,30 @@ static uint32_t find_upper_half(const VvTerm *sum) {
     return sum->count;
 }
 
+// Whether `sum` is product + addend * 2^count as a number. As a word it is, so they could be only 2^64 apart.
+static bool is_exact_sum(VvBounds sum, VvBounds product, const VvTerm *addend, uint32_t count) {
+    VvBounds added = vv_interval_bounds(addend->range, true);
+    VvWide unit = (VvWide)1 << count;
+    return product.max + added.max * unit - sum.min <= UINT64_MAX &&
+           sum.max - product.min - added.min * unit <= UINT64_MAX;
+}
+
 /* (m * y >> count) + y as ((m + 2^count) * y) >> count, which is how lanes multiply by a factor with a bit
- * too many. NULL if `addend` is no such y, or the product could wrap. */
-static VvTerm *with_addend_inside(VvTerms *terms, const VvTerm *half, VvTerm *addend, bool is_signed) {
+ * too many. The two agree in their low `bits`. NULL if `addend` is no such y, or the product could wrap. */
+static VvTerm *with_addend_inside(VvTerms *terms, const VvTerm *half, VvTerm *addend, bool is_signed,
+                                  uint32_t bits) {
     VvTerm *product = half->args[0];
     uint32_t count = (uint32_t)half->args[1]->imm[0];
     if (count > DIVISOR_BITS || !is_small(addend) || vv_sym_summands(addend) != product->count)
         return NULL;
     VvTerm *larger =
         vv_sym_linear(terms, 0, (VvTerm *[]){product, addend}, (uint64_t[]){1, UINT64_C(1) << count}, 2);
-    if (vv_sym_summands(larger) != product->count || !has_small_terms(larger) ||
-        !is_whole(as_scaled(terms, product), is_signed) || !is_whole(as_scaled(terms, larger), is_signed))
+    if (vv_sym_summands(larger) != product->count || !has_small_terms(larger))
+        return NULL;
+    Scaled before = as_scaled(terms, product);
+    Scaled after = as_scaled(terms, larger);
+    if (!is_whole(before, is_signed) || !is_whole(after, is_signed) ||
+        (count + bits > 64 && !is_exact_sum(bounds_of(after), bounds_of(before), addend, count)))
         return NULL;
     return vv_sym_shift_by(terms, is_signed ? VV_TERM_ASHR : VV_TERM_LSHR, larger, count);
 }
@@ -178,7 +191,8 @@ VvTerm *vv_sym_shift_as_quotient(VvTerms *terms, VvTerm *x, uint32_t count, bool
         return found;
     uint32_t at = find_upper_half(x);
     if (at < x->count && x->args[at]->kind == VV_TERM_LSHR && !(x->may_set & VV_SIGN_BIT)) {
-        VvTerm *whole = with_addend_inside(terms, x->args[at], vv_sym_minus(terms, x, x->args[at]), false);
+        VvTerm *whole =
+            with_addend_inside(terms, x->args[at], vv_sym_minus(terms, x, x->args[at]), false, 64);
         if (whole)
             return vv_sym_shift_by(terms, VV_TERM_LSHR, whole, count);
     }
@@ -257,7 +271,7 @@ VvTerm *vv_sym_corrected_half(VvTerms *terms, VvTerm *half, VvTerm *lane) {
     VvTerm *factor = vv_sym_wrap(terms, lane, LANE_BITS, true);
     if (((int64_t)half->args[0]->factors[0] < 0) == vv_rewrite_split(terms, factor).negated)
         return NULL;
-    VvTerm *whole = with_addend_inside(terms, half, factor, true);
+    VvTerm *whole = with_addend_inside(terms, half, factor, true, 64);
     return whole
                ? vv_sym_linear(terms, 0, (VvTerm *[]){whole, lane, factor}, (uint64_t[]){1, 1, UINT64_MAX}, 3)
                : NULL;
@@ -270,12 +284,13 @@ VvTerm *vv_sym_corrected_product(VvTerms *terms, VvTerm *sum, uint32_t bits) {
     VvTerm *half = sum->args[at];
     VvTerm *rest = vv_sym_minus(terms, sum, half);
     if (vv_sym_summands(rest) == half->args[0]->count)
-        return with_addend_inside(terms, half, vv_sym_wrap(terms, rest, bits, true), true);
+        return with_addend_inside(terms, half, vv_sym_wrap(terms, rest, bits, true), true, bits);
     // Other summands have joined the sum since. The factor was negative, so this is the other one's negation.
     VvTerm *negated = as_scaled(terms, half->args[0]).y;
     VvTerm *others = vv_sym_low_bits(terms, vv_sym_plus(terms, rest, negated), bits);
-    VvTerm *whole = vv_sym_summands(others) + half->args[0]->count == vv_sym_summands(rest)
-                        ? with_addend_inside(terms, half, vv_sym_affine(terms, negated, UINT64_MAX, 0), true)
-                        : NULL;
+    VvTerm *whole =
+        vv_sym_summands(others) + half->args[0]->count == vv_sym_summands(rest)
+            ? with_addend_inside(terms, half, vv_sym_affine(terms, negated, UINT64_MAX, 0), true, bits)
+            : NULL;
     return whole ? vv_sym_plus(terms, whole, others) : NULL;
 }
