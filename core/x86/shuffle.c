@@ -295,21 +295,29 @@ static Value *pick_halves(Lir *lir, const Shuffle *s, int low, int high) {
     return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
 }
 
+// On Zen 3, vpermq and vpermd take nearly twice as long if they read memory themselves.
+static Value *permute_register(Lir *lir, ZydisMnemonic mnemonic, Value *control, Value *source,
+                               int immediate) {
+    Ins ins = vv_lir_packed_form(lir, mnemonic, YMM_BYTES, control, source, immediate);
+    ins.memory_size = 0;
+    return vv_lir_compute(lir, VV_BANK_VECTOR, &ins);
+}
+
 // One source, in whole words or dwords from anywhere.
 static Value *permute(Lir *lir, const Shuffle *s) {
     int elements[8] = {ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE};
     if (s->sources[1] || s->cleared)
         return NULL;
     if (as_elements(s->from, (int)s->size, WORD_BYTES, elements))
-        return vv_lir_packed(lir, X86(VPERMQ), YMM_BYTES, NULL, s->sources[0], selector(elements));
+        return permute_register(lir, X86(VPERMQ), NULL, s->sources[0], selector(elements));
     if (!as_elements(s->from, (int)s->size, 4, elements))
         return NULL;
     Bits control = {0};
     for (size_t k = 0; k < 8; k++)
         control.bytes[4 * k] = elements[k] & 7;
-    return vv_lir_packed(lir, X86(VPERMD), YMM_BYTES,
-                         vv_lir_constant(lir, VV_BANK_VECTOR, YMM_BYTES, &control, false), s->sources[0],
-                         NO_IMMEDIATE);
+    return permute_register(lir, X86(VPERMD),
+                            vv_lir_constant(lir, VV_BANK_VECTOR, YMM_BYTES, &control, false), s->sources[0],
+                            NO_IMMEDIATE);
 }
 
 // A bit for each half of the sources that `count` bytes from `start` draw on.
@@ -419,7 +427,7 @@ static Value *move_words_last(Lir *lir, const Shuffle *s) {
         for (int k = 0; k < WORD_BYTES; k++)
             made.from[places[word] * WORD_BYTES + k] = s->from[word * WORD_BYTES + k];
     }
-    return vv_lir_packed(lir, X86(VPERMQ), YMM_BYTES, NULL, vv_lower_shuffle(lir, &made), selector(places));
+    return permute_register(lir, X86(VPERMQ), NULL, vv_lower_shuffle(lir, &made), selector(places));
 }
 
 // A broadcast that gives only the first element need not be made, since its operand has that in place.
