@@ -56,6 +56,10 @@ VvTerm *vv_sym_absolute_single(VvTerms *terms, VvTerm *x);
 // x >> count, and the upper half of x * factor shifted by `count`, as quotients.
 VvTerm *vv_sym_shift_as_quotient(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed);
 VvTerm *vv_sym_high_product_as_quotient(VvTerms *terms, VvTerm *x, uint64_t factor, uint32_t count);
+// The same for a shifted multiple of a term that only facts can show to be small: that term, and given its
+// range, the quotient.
+VvTerm *vv_sym_wide_dividend(const VvTerm *term);
+VvTerm *vv_sym_as_quotient_within(VvTerms *terms, const VvTerm *shift, VvInterval dividend);
 // The low `bits` of x >> count, without the powers of two that x's factors have in common.
 VvTerm *vv_sym_shorter_shift(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed, uint32_t bits);
 // x / divisor in its lowest terms.

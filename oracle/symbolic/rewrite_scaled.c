@@ -13,6 +13,7 @@ typedef struct Scaled {
     VvWide factor;
     VvWide constant;
     uint32_t bits;
+    VvInterval range; // of y
 } Scaled;
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
@@ -21,23 +22,28 @@ static uint64_t common_divisor(uint64_t a, uint64_t b) {
 
 static Scaled as_scaled(VvTerms *terms, VvTerm *x) {
     if (x->kind != VV_TERM_LINEAR)
-        return (Scaled){x, 1, 0, 0};
+        return (Scaled){x, 1, 0, 0, x->range};
     uint64_t common = 0;
     for (uint32_t k = 0; k < x->count; k++)
         common = common_divisor(vv_magnitude((int64_t)x->factors[k]), common);
     uint64_t *factors = VV_TERMS_NEW(terms, uint64_t, x->count);
     for (uint32_t k = 0; k < x->count; k++)
         factors[k] = (uint64_t)((VvWide)(int64_t)x->factors[k] / common);
-    return (Scaled){vv_sym_linear(terms, 0, x->args, factors, x->count), common, (int64_t)x->imm[0], 0};
+    VvTerm *y = vv_sym_linear(terms, 0, x->args, factors, x->count);
+    return (Scaled){y, common, (int64_t)x->imm[0], 0, y->range};
 }
 
 static VvBounds bounds_of(Scaled s) {
-    VvBounds y = vv_interval_bounds(s.y->range, true);
+    VvBounds y = vv_interval_bounds(s.range, true);
     return (VvBounds){s.factor * y.min + s.constant, s.factor * y.max + s.constant};
 }
 
+static bool is_narrow(VvInterval range) {
+    return vv_interval_signed_width(range) <= DIVIDEND_BITS;
+}
+
 static bool is_small(const VvTerm *x) {
-    return vv_interval_signed_width(x->range) <= DIVIDEND_BITS;
+    return is_narrow(x->range);
 }
 
 static bool has_small_terms(const VvTerm *sum) {
@@ -50,7 +56,7 @@ static bool has_small_terms(const VvTerm *sum) {
 // Whether the word holds the number that it stands for.
 static bool is_whole(Scaled s, bool is_signed) {
     VvBounds all = vv_interval_bounds(VV_ANY_WORD, is_signed);
-    return is_small(s.y) && bounds_of(s).min >= all.min && bounds_of(s).max <= all.max;
+    return is_narrow(s.range) && bounds_of(s).min >= all.min && bounds_of(s).max <= all.max;
 }
 
 static VvTerm *divided(VvTerms *terms, VvTerm *x, uint64_t divisor) {
@@ -67,7 +73,7 @@ static bool is_quotient(Scaled s, VvWide numerator, VvWide offset, VvWide diviso
     VvWide unit = (VvWide)1 << s.bits;
     VvWide slope = s.factor * divisor - numerator * unit;
     VvWide start = s.constant * divisor - offset * unit;
-    VvBounds y = vv_interval_bounds(s.y->range, true);
+    VvBounds y = vv_interval_bounds(s.range, true);
     VvWide first = slope * y.min + start;
     VvWide last = slope * y.max + start;
     if (numerator * y.min + offset >= 0)
@@ -98,7 +104,7 @@ static VvTerm *try_fraction(VvTerms *terms, Scaled s, VvWide numerator, VvWide d
 // The fractions that come nearest to factor / 2^bits are the convergents of its continued fraction.
 static VvTerm *as_quotient(VvTerms *terms, Scaled s) {
     if (s.bits > MOST_SHIFT || s.factor >> 80 || (s.constant < 0 ? -s.constant : s.constant) >> MOST_SHIFT ||
-        !is_small(s.y))
+        !is_narrow(s.range))
         return NULL;
     VvWide numerators[] = {0, 1};
     VvWide divisors[] = {1, 0};
@@ -125,6 +131,10 @@ static VvTerm *as_quotient(VvTerms *terms, Scaled s) {
 
 static bool is_constant_shift(const VvTerm *term) {
     return (term->kind == VV_TERM_LSHR || term->kind == VV_TERM_ASHR) && vv_term_is_constant(term->args[1]);
+}
+
+static bool is_high_multiple(const VvTerm *x) {
+    return x->kind == VV_TERM_MUL_HIGH && vv_term_is_constant(x->args[1]);
 }
 
 // The place in the sum of a product's upper half that is added to it; else the sum's count.
@@ -185,7 +195,7 @@ static VvTerm *shifted_quotient(VvTerms *terms, VvTerm *x, uint32_t count) {
 
 VvTerm *vv_sym_shift_as_quotient(VvTerms *terms, VvTerm *x, uint32_t count, bool is_signed) {
     VvTerm *found = is_signed || !(x->may_set & VV_SIGN_BIT) ? shifted_quotient(terms, x, count) : NULL;
-    if (!found && x->kind == VV_TERM_MUL_HIGH && vv_term_is_constant(x->args[1]))
+    if (!found && is_high_multiple(x))
         found = vv_sym_high_product_as_quotient(terms, x->args[0], x->args[1]->imm[0], count);
     if (found || !has_small_terms(x))
         return found;
@@ -219,13 +229,38 @@ VvTerm *vv_sym_shorter_shift(VvTerms *terms, VvTerm *x, uint32_t count, bool is_
     return vv_sym_shift_by(terms, is_signed ? VV_TERM_ASHR : VV_TERM_LSHR, smaller, count - zeros);
 }
 
+static VvTerm *upper_half_as_quotient(VvTerms *terms, Scaled s, uint64_t factor, uint32_t count) {
+    if (s.factor > LARGEST_NUMERATOR || vv_magnitude((int64_t)s.constant) >> DIVIDEND_BITS)
+        return NULL;
+    return as_quotient(terms, (Scaled){s.y, s.factor * factor, s.constant * factor, 64 + count, s.range});
+}
+
 VvTerm *vv_sym_high_product_as_quotient(VvTerms *terms, VvTerm *x, uint64_t factor, uint32_t count) {
     if (!is_small(x) || (x->may_set & VV_SIGN_BIT) || (x->kind == VV_TERM_LINEAR && !has_small_terms(x)))
         return NULL;
-    Scaled s = as_scaled(terms, x);
-    if (s.factor > LARGEST_NUMERATOR || vv_magnitude((int64_t)s.constant) >> DIVIDEND_BITS)
+    return upper_half_as_quotient(terms, as_scaled(terms, x), factor, count);
+}
+
+VvTerm *vv_sym_wide_dividend(const VvTerm *term) {
+    if (term->kind != VV_TERM_LSHR || !is_constant_shift(term))
         return NULL;
-    return as_quotient(terms, (Scaled){s.y, s.factor * factor, s.constant * factor, 64 + count});
+    bool is_high = is_high_multiple(term->args[0]);
+    VvTerm *x = is_high ? term->args[0]->args[0] : term->args[0];
+    if (x->kind != VV_TERM_LINEAR)
+        return is_high && !is_small(x) ? x : NULL;
+    return x->count == 1 && (int64_t)x->factors[0] >= (is_high ? 1 : 3) && !is_small(x->args[0]) ? x->args[0]
+                                                                                                 : NULL;
+}
+
+VvTerm *vv_sym_as_quotient_within(VvTerms *terms, const VvTerm *shift, VvInterval dividend) {
+    VvTerm *product = shift->args[0];
+    Scaled s = as_scaled(terms, is_high_multiple(product) ? product->args[0] : product);
+    s.range = dividend;
+    s.bits = (uint32_t)shift->args[1]->imm[0];
+    if (!is_whole(s, false))
+        return NULL;
+    return is_high_multiple(product) ? upper_half_as_quotient(terms, s, product->args[1]->imm[0], s.bits)
+                                     : as_quotient(terms, s);
 }
 
 VvTerm *vv_sym_reduced_quotient(VvTerms *terms, VvTerm *x, uint64_t divisor) {

@@ -1,6 +1,7 @@
 // Rewrites a term by what the facts say of its parts.
 #include "oracle/symbolic/ask.h"
 #include "oracle/symbolic/notes.h"
+#include "oracle/symbolic/rewrite.h"
 
 static VvTerm *simplify(VvFacts *facts, VvTerm *term);
 
@@ -111,21 +112,46 @@ static VvTerm *as_decided(VvFacts *facts, VvTerm *term) {
     return range.span == 0 ? vv_sym_constant(facts->terms, range.low) : NULL;
 }
 
-// Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word.
-static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test) {
-    VvTerm *x = test->args[0];
-    VvBounds known = vv_interval_bounds(vv_range_at(facts, x, 0), true);
-    if (known.min >= 0 || known.max < 0)
-        return test;
+// The sign of a 32-bit lane that holds x + k is a test of x that changes its answer at -k. Else zero.
+static VvWide turning_point(VvInterval tested, VvBounds known) {
+    VvInterval rest = vv_interval_complement(tested);
+    if (tested.span != INT32_MAX && rest.span != INT32_MAX)
+        return 0;
+    int64_t start = (int64_t)tested.low;
+    return known.min < start && start <= known.max ? start : (int64_t)rest.low;
+}
+
+/* Vector code tests the sign of a narrow lane, which on a value known to fit is the sign of the word. `x`
+ * equals the tested term. */
+static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test, VvTerm *x) {
+    VvBounds known = vv_interval_bounds(vv_range_at(facts, test->args[0], 0), true);
     VvInterval tested = vv_tested_range(test);
-    VvInterval negative = vv_interval_between(known.min, -1);
-    VvInterval others = vv_interval_between(0, known.max);
+    VvWide zero = turning_point(tested, known);
+    if (known.min >= zero || known.max < zero || known.min - zero < INT64_MIN || known.max - zero > INT64_MAX)
+        return test;
+    VvInterval negative = vv_interval_between(known.min, zero - 1);
+    VvInterval others = vv_interval_between(zero, known.max);
     bool if_negative = vv_interval_within(negative, tested) && !vv_intervals_meet(others, tested);
     bool if_not = vv_interval_within(others, tested) && !vv_intervals_meet(negative, tested);
     if (!if_negative && !if_not)
         return test;
-    VvTerm *is_negative = vv_sym_less(facts->terms, x, vv_sym_constant(facts->terms, 0), true);
+    VvTerm *lane = vv_sym_affine(facts->terms, x, 1, (uint64_t)-zero);
+    VvTerm *is_negative = vv_sym_less(facts->terms, lane, vv_sym_constant(facts->terms, 0), true);
     return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
+}
+
+// A product without its wraps may lose the range that made this a test of its sign. Else NULL.
+static VvTerm *as_sign_of_product(VvFacts *facts, VvTerm *test) {
+    if (test->kind != VV_TERM_IN || test->args[0]->kind != VV_TERM_PRODUCT)
+        return NULL;
+    VvTerm *x = simplify(facts, test->args[0]);
+    VvTerm *sign = x == test->args[0] ? test : as_sign_test(facts, test, x);
+    return sign == test ? NULL : sign;
+}
+
+static VvTerm *as_small_quotient(VvFacts *facts, VvTerm *term) {
+    VvTerm *dividend = vv_sym_wide_dividend(term);
+    return dividend ? vv_sym_as_quotient_within(facts->terms, term, vv_range_at(facts, dividend, 0)) : NULL;
 }
 
 static bool is_natural(VvFacts *facts, VvTerm *term) {
@@ -138,13 +164,20 @@ static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
         return without_losers(facts, term);
     if (term->kind == VV_TERM_FLOAT)
         return vv_with_whole_numbers(facts, term);
-    if (term->kind == VV_TERM_IN)
-        return as_sign_test(facts, term);
+    VvTermChoice choice = vv_sym_as_choice(term);
+    if (choice.condition && choice.condition->kind == VV_TERM_IN) {
+        VvTerm *test = as_sign_test(facts, choice.condition, choice.condition->args[0]);
+        return test == choice.condition ? term
+                                        : vv_sym_choose(facts->terms, test, choice.if_true, choice.if_false);
+    }
     if (term->kind == VV_TERM_ASHR &&
         vv_interval_within(vv_range_at(facts, term, 0), (VvInterval){UINT64_MAX, 1}))
         return vv_sym_shift_by(facts->terms, VV_TERM_ASHR, term->args[0], 63);
     if (term->kind == VV_TERM_ASHR && is_natural(facts, term->args[0]))
         return vv_sym_shift(facts->terms, VV_TERM_LSHR, term->args[0], term->args[1]);
+    VvTerm *quotient = VV_SEARCH(facts->terms, as_small_quotient(facts, term));
+    if (quotient)
+        return simplify(facts, quotient);
     if (term->kind == VV_TERM_QUOTIENT && !term->imm[0] && is_natural(facts, term->args[0]) &&
         is_natural(facts, term->args[1]))
         return vv_sym_natural_quotient(facts->terms, term->args[0], term->args[1]);
@@ -173,6 +206,9 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     VvTerm *truncation = term->kind == VV_TERM_FLOAT ? VV_SEARCH(terms, vv_as_truncation(facts, term)) : NULL;
     if (truncation)
         return simplify(facts, truncation);
+    VvTerm *sign = VV_SEARCH(terms, as_sign_of_product(facts, term));
+    if (sign)
+        return simplify(facts, sign);
     VvTerm *rebuilt = simplify_args(facts, term);
     winner = rebuilt == term ? NULL : VV_SEARCH(terms, as_decided(facts, rebuilt));
     if (winner)
