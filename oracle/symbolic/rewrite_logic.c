@@ -179,7 +179,7 @@ static VvTerm *has_least(VvTerms *terms, VvTerm *x, VvInterval range) {
     VvInterval one = negate ? vv_interval_complement(range) : range;
     uint64_t value = split.negated ? split.offset - one.low : one.low - split.offset;
     if (least->kind != VV_TERM_MIN || !least->imm[0] || one.span != 0 || value != (uint64_t)INT32_MIN ||
-        least->range.low != value)
+        vv_interval_bounds(least->range, true).min != INT32_MIN)
         return NULL;
     VvTerm **each = VV_TERMS_NEW(terms, VvTerm *, least->count);
     for (uint32_t k = 0; k < least->count; k++)
