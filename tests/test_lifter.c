@@ -10,6 +10,20 @@
 
 enum { CASES = 40000 };
 
+// These have so few encodings that a whole run may draw none.
+static const char *const rare_instructions[] = {
+    "\xC5\xF8\x77",         // vzeroupper
+    "\x48\xF7\xF1",         // div rcx
+    "\x48\xF7\xF9",         // idiv rcx
+    "\x48\xF7\xE1",         // mul rcx
+    "\x48\xF7\xE9",         // imul rcx
+    "\xF3\x48\x0F\xB8\xC1", // popcnt rax, rcx
+    "\xF3\x48\x0F\xBC\xC1", // tzcnt rax, rcx
+    "\xF3\x48\x0F\xBD\xC1", // lzcnt rax, rcx
+    "\x48\x0F\xBC\xC1",     // bsf rax, rcx
+    "\x48\x0F\xBD\xC1",     // bsr rax, rcx
+};
+
 static bool is_modelled_exactly(VvAction action) {
     return action != VV_DO_SCRAMBLE && action != VV_DO_SCRAMBLE_VECTOR &&
            action != VV_DO_WITH_CARRY; // the carry is unknown to a first instruction
@@ -23,12 +37,14 @@ static void every_known_instruction_agrees_with_the_processor(void **state) {
     uint64_t seed = (uint64_t)setting("VECVERIFY_SEED") << 32;
     for (uint64_t k = 0; k < rounds(CASES); k++) {
         VvArena arena = {0};
-        // The first byte is no instruction, so all are drawn. One case in a hundred starts with a rare one.
-        uint8_t bytes[12] = {0xC5, 0xF8, 0x77, 0x06};
-        uint32_t start = k % 100 ? 3 : 0;
+        // The byte 0x06 is no instruction, so all after it are drawn. One case in ten starts with a rare one.
+        const char *first = k % 10 ? "" : rare_instructions[k / 10 % VV_COUNT(rare_instructions)];
+        uint8_t bytes[16];
+        uint8_t *end = mempcpy(bytes, first, strlen(first));
         uint64_t number = seed + k;
-        memcpy(bytes + 4, &number, sizeof number);
-        VvLifterTest test = vv_test_lifter(&arena, bytes + start, sizeof bytes - start);
+        *end++ = 0x06;
+        end = mempcpy(end, &number, sizeof number);
+        VvLifterTest test = vv_test_lifter(&arena, bytes, (size_t)(end - bytes));
         if (test.disagreement)
             fail_msg("case %llu: %s", (unsigned long long)number, test.disagreement);
         faults += test.faulted;
