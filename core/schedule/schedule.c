@@ -174,7 +174,8 @@ VvScheduleReport vv_schedule(VvArena *arena, VvProgram *program, const VvTarget 
         // Compensation code would part a counted edge from the input that counts.
         if (!loops_to_itself(trace, index) || vv_counted_edge(trace))
             continue;
-        Choice c = {.block = {arena, target, trace, index, program, is_scalar(trace), options->sink_stores},
+        Choice c = {.block = {arena, target, trace, index, program, .is_scalar = is_scalar(trace),
+                              .sinks_stores = options->sink_stores},
                     .budget = options->lift_budget};
         choose_plan(&c);
         if (c.best.cycles < c.source.cycles)
