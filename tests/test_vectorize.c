@@ -167,9 +167,9 @@ static void overlap_checks_admit_updates_in_place(void **state) {
 
 static void a_search_returns_to_vector_code_after_a_page(void **state) {
     (void)state;
-    // The first of four pages holds 1023 items, so no loop that stayed scalar after it could take 100 steps
-    // of 32.
-    assert_in_range(steps_with("guard_find_i32", (const uint64_t[]){(1 << 20) + 4, 7}, 2), 100, 160);
+    // The first of four pages holds 1023 items, so no loop that stayed scalar after it could take 50 steps
+    // of 64.
+    assert_in_range(steps_with("guard_find_i32", (const uint64_t[]){(1 << 20) + 4, 7}, 2), 50, 80);
 }
 
 static void the_graph_is_drawn_with_its_packs(void **state) {

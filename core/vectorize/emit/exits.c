@@ -21,18 +21,11 @@ VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations) {
 
 bool vv_may_skip(const VvAssembly *a) {
     VvPlan *plan = a->plan;
-    VvBody *body = &plan->body;
-    VV_FOR_EACH (use, body->uses)
-        if ((*use)->is_store)
-            return false;
-    for (VvRef input = 0; input < a->state_count; input++)
-        if (!vv_node(body, input)->is_affine)
-            return false;
     // A later test might fail in an earlier lane.
-    VV_FOR_EACH (guard, body->data_guards)
+    VV_FOR_EACH (guard, plan->body.data_guards)
         if (plan->order.places[guard->node].segment + 1 != plan->order.last_segment)
             return false;
-    return !plan->is_descending;
+    return vv_only_counts(plan) && !plan->is_descending;
 }
 
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {

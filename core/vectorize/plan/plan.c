@@ -16,6 +16,9 @@ enum {
     // latencies show; more only makes the code longer, and leaves more iterations to the epilogue.
     MOST_WORK_FOR_FOUR_COPIES = 10,
     MOST_WORK_FOR_TWO_COPIES = 24,
+    // A search has little else to do than to check its pages and its mask, which it does once in a step.
+    MOST_WORK_FOR_EIGHT_COPIES = 3,
+    MOST_LANES_FOR_EIGHT_COPIES = 8,
     // A step that reads ahead must fit a page often enough to be worth it.
     USUAL_BYTES_AHEAD = 1024,
     MOST_BYTES_AHEAD = 2048,
@@ -195,6 +198,16 @@ static bool take_census(VvPlan *plan, Census *census) {
     return census->widths != 0 || vv_refuse(&plan->body, VV_REFUSE_NO_ADJACENT_DATA, first);
 }
 
+bool vv_only_counts(VvPlan *plan) {
+    VV_FOR_EACH (use, plan->body.uses)
+        if ((*use)->is_store)
+            return false;
+    for (VvRef input = 0; input < plan->body.source->input_count; input++)
+        if (!vv_node(&plan->body, input)->is_affine)
+            return false;
+    return true;
+}
+
 static bool choose_step(VvPlan *plan, VvLoopJob job) {
     Census census = {0};
     if (!take_census(plan, &census))
@@ -222,6 +235,9 @@ static bool choose_step(VvPlan *plan, VvLoopJob job) {
     plan->interleave = work <= MOST_WORK_FOR_TWO_COPIES ? 2 : 1;
     if (work <= MOST_WORK_FOR_FOUR_COPIES)
         plan->interleave = 4;
+    if (work <= MOST_WORK_FOR_EIGHT_COPIES && plan->factor <= MOST_LANES_FOR_EIGHT_COPIES &&
+        plan->body.data_guards.count && vv_only_counts(plan))
+        plan->interleave = 8;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
     if (job.most_interleave)

@@ -243,5 +243,7 @@ typedef struct VvLoopJob {
 
 // Fills the plan, or leaves the reason in plan->body.refusal. See VvRoutes for `takes_bounds`.
 bool vv_plan_loop(VvLoopJob job, bool takes_bounds, VvPlan *plan);
+// Whether an iteration changes nothing but counters, as in a search.
+bool vv_only_counts(VvPlan *plan);
 
 #endif
