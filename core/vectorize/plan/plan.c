@@ -16,8 +16,8 @@ enum {
     // latencies show; more only makes the code longer, and leaves more iterations to the epilogue.
     MOST_WORK_FOR_FOUR_COPIES = 10,
     MOST_WORK_FOR_TWO_COPIES = 24,
-    // A search has little else to do than to check its pages and its mask, which it does once in a step.
-    MOST_WORK_FOR_EIGHT_COPIES = 3,
+    // In a loop so small, what a step does only once is much of its work.
+    MOST_WORK_FOR_EIGHT_COPIES = 4,
     MOST_LANES_FOR_EIGHT_COPIES = 8,
     // A step that reads ahead must fit a page often enough to be worth it.
     USUAL_BYTES_AHEAD = 1024,
@@ -208,6 +208,16 @@ bool vv_only_counts(VvPlan *plan) {
     return true;
 }
 
+// A search checks its pages and its mask. An item from the iteration before has to enter the first lane.
+static bool has_work_once_a_step(VvPlan *plan) {
+    if (plan->body.data_guards.count)
+        return vv_only_counts(plan);
+    for (VvRef input = 0; input < plan->body.source->input_count; input++)
+        if (vv_method_of(plan, input) == VV_BY_CARRY)
+            return true;
+    return false;
+}
+
 static bool choose_step(VvPlan *plan, VvLoopJob job) {
     Census census = {0};
     if (!take_census(plan, &census))
@@ -236,7 +246,7 @@ static bool choose_step(VvPlan *plan, VvLoopJob job) {
     if (work <= MOST_WORK_FOR_FOUR_COPIES)
         plan->interleave = 4;
     if (work <= MOST_WORK_FOR_EIGHT_COPIES && plan->factor <= MOST_LANES_FOR_EIGHT_COPIES &&
-        plan->body.data_guards.count && vv_only_counts(plan))
+        has_work_once_a_step(plan))
         plan->interleave = 8;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
