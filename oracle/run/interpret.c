@@ -9,6 +9,7 @@ typedef struct Frame {
     VvDecodedTrace decoded; // decoded on first entry
     bool entered;
     uint64_t ticker_reads; // the run's counts at the last entry
+    uint64_t iterations;
     uint64_t validations;
 } Frame;
 
@@ -186,16 +187,25 @@ static const VvEdge *run_trace(Interpreter *machine) {
     }
 }
 
+/* As in the proof, a cycle goes from a witness to itself. A trace without one may lie on the way out of a
+ * loop and on the way back in, with no iteration between. */
+static bool closes_cycle(const Interpreter *machine, uint32_t index) {
+    VvTrace *const *traces = machine->program->traces.items;
+    return traces[index]->witness || !traces[0]->witness ||
+           machine->frames[index].iterations != machine->run.iterations;
+}
+
 static VvValue *enter(Interpreter *machine, uint32_t index) {
     VvRun *run = &machine->run;
     Frame *frame = &machine->frames[index];
-    if (frame->entered) {
+    if (!frame->entered) {
+        frame->decoded = vv_decode_trace(machine->arena, machine->program->traces.items[index]);
+    } else if (closes_cycle(machine, index)) {
         run->cycle_skips_ticker |= frame->ticker_reads == run->ticker_reads;
         run->cycle_skips_validation |= frame->validations == machine->validations;
-    } else {
-        frame->decoded = vv_decode_trace(machine->arena, machine->program->traces.items[index]);
     }
     frame->entered = true;
+    frame->iterations = run->iterations;
     frame->ticker_reads = run->ticker_reads;
     frame->validations = machine->validations;
     run->trace = index;
