@@ -60,21 +60,27 @@ static int find_choice(VvArena *arena, const CliOption *option, const char *word
     return -1;
 }
 
+static int64_t all_choices(const CliOption *option) {
+    int64_t bits = 0;
+    for (int k = 0; option->choices[k]; k++)
+        bits |= INT64_C(1) << k;
+    return bits & ~option->beyond_all;
+}
+
 static bool parse_list(VvArena *arena, CliValue *value) {
     if (strcmp(value->text, "none") == 0)
         return true;
-    if (strcmp(value->text, "all") == 0) {
-        for (int k = 0; value->option->choices[k]; k++)
-            value->number |= INT64_C(1) << k;
-        return true;
-    }
     for (const char *word = value->text;; word++) {
         word += strspn(word, " ");
         size_t length = strcspn(word, ",");
-        int choice = find_choice(arena, value->option, word, length);
-        if (choice < 0)
-            return false;
-        value->number |= INT64_C(1) << choice;
+        if (length == strlen("all") && strncmp(word, "all", length) == 0) {
+            value->number |= all_choices(value->option);
+        } else {
+            int choice = find_choice(arena, value->option, word, length);
+            if (choice < 0)
+                return false;
+            value->number |= INT64_C(1) << choice;
+        }
         word += length;
         if (!*word)
             return true;
@@ -93,6 +99,7 @@ static bool parse_value(VvArena *arena, CliValue *value) {
         value->number = find_choice(arena, option, value->text, strlen(value->text));
         return value->number >= 0;
     case CLI_PATH: expected = *value->text ? NULL : "a path"; break;
+    case CLI_TEXT: expected = *value->text ? NULL : "some text"; break;
     case CLI_SECONDS:
         value->seconds = strtod(value->text, &end);
         if (end == value->text || *end || !(value->seconds >= 0 && value->seconds <= 1e9))

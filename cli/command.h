@@ -18,6 +18,7 @@ typedef enum CliValueKind {
     CLI_INTEGER, // signed
     CLI_SECONDS, // a decimal fraction, from 0
     CLI_PATH,
+    CLI_TEXT,   // anything but nothing
     CLI_CHOICE, // one of `choices`; the number is its index
     CLI_LIST,   // some of `choices` with commas between, or "all" or "none"; the number has a bit for each
 } CliValueKind;
@@ -29,6 +30,7 @@ typedef struct CliOption {
     const char *placeholder;    // such as "DIR"; if NULL, "N" for a number and "LIST" for a list
     const char *const *choices; // ends with NULL
     const char *help;
+    int64_t beyond_all; // of a list: the bits that "all" leaves out
 } CliOption;
 
 typedef struct CliValue {

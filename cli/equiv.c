@@ -6,12 +6,6 @@
 
 #include <string.h>
 
-static const CliOption assume_option = {.name = "assume",
-                                        .kind = CLI_LIST,
-                                        .choices = vv_assumption_names,
-                                        .help = "Take for granted some of no-alias, no-signals, readable and "
-                                                "no-wrap, with commas between; or all. Default: none."};
-
 typedef struct Equiv {
     VvEquivOptions options;
     const char *out_dir;
@@ -98,7 +92,7 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, json_t *re
 static int run(const CliArguments *arguments) {
     static const char *const own_keys[] = {"holds_under", "survives", "after_line", "bound", NULL};
     Equiv equiv = {.out_dir = cli_out_dir(arguments),
-                   .options = {.assumptions = (unsigned)cli_number(arguments, &assume_option, 0),
+                   .options = {.assumptions = (unsigned)cli_number(arguments, &cli_assume_option, 0),
                                .timeout_seconds = cli_timeout(arguments),
                                .seed = (uint64_t)cli_number(arguments, &cli_seed_option, 0)}};
     const char *const *files = arguments->files.items;
@@ -124,7 +118,7 @@ const CliCommand cli_equiv_command = {
         "reproducer. Record a log with " VV_HOW_TO_RECORD_PAIRS
         ". Two files are a pair unless the second is named *.log; a directory stands for the logs "
         "below it.",
-    .options = (const CliOption *const[]){&assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
+    .options = (const CliOption *const[]){&cli_assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
                                           CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option, NULL},
     .examples =
         (const CliExample[]){{"equiv --assume all out.log", "Find the faults that no assumption excuses"},

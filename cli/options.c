@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/terminal.h"
+#include "oracle/equiv/assumptions.h"
 #include "oracle/run/trial.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
@@ -15,7 +16,7 @@
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
 #define DEFINE(field, Type, name, kind, words, help)                                                         \
-    const CliOption cli_##field##_option = {name, 0, CLI_##kind, NULL, words, help};
+    const CliOption cli_##field##_option = {name, 0, CLI_##kind, NULL, words, help, 0};
 VV_OPTIONS(DEFINE)
 
 const CliOption cli_loop_option = {
@@ -76,6 +77,18 @@ const CliOption cli_smtlib_option = {
     .placeholder = "DIR",
     .help =
         "Write each lemma that Z3 confirms to DIR as SMT-LIB, for another solver. DIR is made if needed."};
+
+const CliOption cli_assume_option = {
+    .name = "assume",
+    .kind = CLI_LIST,
+    .choices = vv_assumption_names,
+    .help =
+        "Take for granted some of no-alias, no-signals, readable, no-wrap and rpython, with commas between. "
+        "all means the first four. Default: none.",
+    .beyond_all = VV_RPYTHON};
+const CliOption cli_once_option = {.name = "once",
+                                   .help = "Compare one pass, as for a scalar optimizer. The values of the "
+                                           "last jump or finish are its results."};
 
 // Half the range leaves room for the arithmetic of cost models.
 static int64_t clamped(int64_t number) {

@@ -11,7 +11,7 @@
 VV_OPTIONS(CLI_DECLARE_OPTION)
 extern const CliOption cli_loop_option, cli_line_option, cli_timeout_option, cli_json_option, cli_out_option,
     cli_output_option, cli_seed_option, cli_jobs_option, cli_junit_option, cli_no_confirm_option,
-    cli_smtlib_option, cli_bridges_option, cli_summary_option;
+    cli_smtlib_option, cli_bridges_option, cli_summary_option, cli_assume_option, cli_once_option;
 
 // For a command's table: the options that cli_next_loop reads, after those that cli_compile_options reads.
 #define CLI_LIST_OPTION(field, ...) &cli_##field##_option,

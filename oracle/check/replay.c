@@ -61,8 +61,11 @@ static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
     VvReport report;
     if (reproducer->pair.applies) {
         VvPair pair = pair_of(reproducer);
-        VvEquivOptions options = {reproducer->pair.assumptions, CONFIRMATION_SECONDS, reproducer->seed,
-                                  vv_prover_solver(prover), confirmer};
+        VvEquivOptions options = {.assumptions = reproducer->pair.assumptions,
+                                  .timeout_seconds = CONFIRMATION_SECONDS,
+                                  .seed = reproducer->seed,
+                                  .solver = vv_prover_solver(prover),
+                                  .confirmer = confirmer};
         report = vv_equiv(arena, &pair, &options).report;
     } else {
         VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);

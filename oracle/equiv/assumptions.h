@@ -8,7 +8,9 @@ enum {
     VV_READABLE = 4,
     VV_NO_WRAP = 8,
     VV_ALL_ASSUMPTIONS = 15,
-    VV_ASSUMPTION_COUNT = 4,
+    // Not among "all". It narrows the states that there are, as the memory facts do, so a pairing holds it.
+    VV_RPYTHON = 16,
+    VV_ASSUMPTION_COUNT = 5,
 };
 
 // In the order of the bits; ends with NULL.

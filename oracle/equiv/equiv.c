@@ -22,7 +22,7 @@ enum {
 static const double NO_LIMIT_SECONDS = 1e9;
 static const double SHORT_SECONDS = 3; // for a bound, or for aiming inputs at AFTER's loops
 
-const char *const vv_assumption_names[] = {"no-alias", "no-signals", "readable", "no-wrap", NULL};
+const char *const vv_assumption_names[] = {"no-alias", "no-signals", "readable", "no-wrap", "rpython", NULL};
 
 typedef struct Outcome {
     bool is_known;

@@ -24,6 +24,7 @@ typedef struct VvEquivOptions {
     uint64_t seed;
     VvSolver *solver;       // to share between pairs
     VvConfirmer *confirmer; // NULL leaves the proof unconfirmed
+    bool reassociate;       // float sums and products may be in any order
 } VvEquivOptions;
 
 typedef struct VvEquivReport {
