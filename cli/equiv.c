@@ -93,6 +93,7 @@ static int run(const CliArguments *arguments) {
     static const char *const own_keys[] = {"holds_under", "survives", "after_line", "bound", NULL};
     Equiv equiv = {.out_dir = cli_out_dir(arguments),
                    .options = {.assumptions = (unsigned)cli_number(arguments, &cli_assume_option, 0),
+                               .reassociate = cli_value(arguments, &cli_reassociate_option),
                                .timeout_seconds = cli_timeout(arguments),
                                .seed = (uint64_t)cli_number(arguments, &cli_seed_option, 0)}};
     const char *const *files = arguments->files.items;
@@ -118,8 +119,9 @@ const CliCommand cli_equiv_command = {
         "reproducer. Record a log with " VV_HOW_TO_RECORD_PAIRS
         ". Two files are a pair unless the second is named *.log; a directory stands for the logs "
         "below it.",
-    .options = (const CliOption *const[]){&cli_assume_option, CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
-                                          CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option, NULL},
+    .options = (const CliOption *const[]){&cli_assume_option, &cli_once_option, &cli_reassociate_option,
+                                          CLI_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, CLI_CONFIRM_OPTIONS,
+                                          &cli_out_option, &cli_seed_option, NULL},
     .examples =
         (const CliExample[]){{"equiv --assume all out.log", "Find the faults that no assumption excuses"},
                              {"equiv before.trace after.trace", "Judge one pair"},

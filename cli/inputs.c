@@ -5,11 +5,13 @@
 #include "cli/terminal.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
+#include "reader/one_pass.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -145,6 +147,10 @@ CliLoops *cli_open_pairs(const CliArguments *arguments) {
         loops->after_file = arguments->files.items[1];
         return loops;
     }
+    if (cli_value(arguments, &cli_once_option)) {
+        cli_error("--once compares two trace files, BEFORE and AFTER");
+        exit(CLI_BAD_INPUT);
+    }
     CliLoops *loops = open_loops(arguments, "*.log");
     loops->reads_pairs = true;
     return loops;
@@ -186,6 +192,7 @@ static void open_reader(CliLoops *loops) {
         return;
     }
     VvReadOptions options = {.takes_bridges = cli_value(loops->arguments, &cli_bridges_option),
+                             .is_one_pass = cli_value(loops->arguments, &cli_once_option),
                              .counts = loops->counts,
                              .why_unsupported = why_unsupported};
     loops->lines = vv_file_lines(&loops->arena, loops->file);
@@ -202,6 +209,8 @@ static bool read_loop(CliLoops *loops, VvArena *arena, VvLoop *loop, const VvRep
     *loop = (VvLoop){.line = 1, .number = -1};
     if (vv_read_reproducer(arena, loops->lines, read, &loop->diagnostic)) {
         *loop = (VvLoop){.program = (VvProgram *)read->source, .line = read->source_line, .number = 1};
+        if (cli_value(loops->arguments, &cli_once_option))
+            loop->program = vv_as_one_pass(arena, loop->program);
         *reproducer = read;
     }
     loops->is_unread_case = false;
@@ -288,7 +297,7 @@ static VvLoop only_loop(CliLoops *loops, VvArena *arena, const char *path) {
     bool can_reread = !names_logs(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
     const char *text = can_reread ? vv_read_whole_file(arena, path, &length) : NULL;
     VvLoop found;
-    if (text && vv_parse_listing(arena, text, length, &found))
+    if (text && vv_parse_listing(arena, text, length, cli_value(loops->arguments, &cli_once_option), &found))
         return found;
     found = (VvLoop){.number = -1};
     uint64_t count = 0;

@@ -2,6 +2,7 @@
 
 #include "ir/build.h"
 #include "reader/log.h"
+#include "reader/one_pass.h"
 #include "reader/version_guards.h"
 #include "text/assemble.h"
 #include "text/characters.h"
@@ -210,12 +211,21 @@ static void refuse_host_call(VvArena *arena, VvProgram *after, VvStatements stat
     }
 }
 
+// If BEFORE is one pass, so is AFTER, and its end names BEFORE's.
 static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
+    bool is_program = statements.items[0].kind == VV_STATEMENT_TRACE;
+    bool is_one_pass = vv_is_one_pass(pair->before.program);
+    const VvEdge *end = vv_jump_of(pair->before.program->traces.items[0])->edge;
+    if (is_one_pass && !is_program && !vv_end_with_guard(arena, &statements, end, &pair->diagnostic))
+        return;
     adapt_guards(arena, statements);
-    pair->names_exits = mark_unnamed_exits(statements);
-    pair->after = statements.items[0].kind == VV_STATEMENT_TRACE
-                      ? vv_assemble_program(arena, statements, false, &pair->diagnostic)
-                      : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
+    pair->names_exits = mark_unnamed_exits(statements) || is_one_pass;
+    pair->after = is_program ? vv_assemble_program(arena, statements, false, &pair->diagnostic)
+                             : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
+    if (pair->after && is_one_pass && is_program)
+        vv_leave_instead_of_looping(pair->after, end->target);
+    else if (pair->after && is_one_pass)
+        vv_end_at_last_guard(pair->after);
     if (pair->after)
         refuse_host_call(arena, pair->after, statements);
     if (pair->after && !(check_version_guards(arena, pair, statements) &&
@@ -246,6 +256,27 @@ VvPair vv_read_after(VvArena *arena, VvLoop before, FILE *file) {
 
 VvPair vv_parse_after(VvArena *arena, VvLoop before, const char *text) {
     return read_after(arena, before, vv_text_lines(arena, text, strlen(text)));
+}
+
+static VvLoop parse_before(VvArena *arena, const char *text, bool is_one_pass) {
+    VvLoop loop;
+    if (vv_parse_listing(arena, text, strlen(text), is_one_pass, &loop))
+        return loop;
+    VvReader *reader = vv_open_line_reader(arena, vv_text_lines(arena, text, strlen(text)),
+                                           (VvReadOptions){.is_one_pass = is_one_pass});
+    VvLoop other = {.line = 1};
+    bool has_one = vv_read_loop(reader, arena, &loop);
+    if (has_one && (!loop.program || !vv_read_loop(reader, arena, &other)))
+        return loop;
+    loop = (VvLoop){.line = 1, .number = -1};
+    vv_complain(arena, &loop.diagnostic, &(VvLine){.number = other.line}, NULL, "BEFORE holds %s",
+                has_one ? "several loops" : "no loop");
+    return loop;
+}
+
+VvPair vv_parse_pair(VvArena *arena, const char *before, const char *after, bool is_one_pass) {
+    VvLoop loop = parse_before(arena, before, is_one_pass);
+    return loop.program ? vv_parse_after(arena, loop, after) : (VvPair){.before = loop};
 }
 
 // Logs.
@@ -412,12 +443,13 @@ bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
     return !was_done && read_end(reader, arena, &pair->before);
 }
 
-bool vv_parse_listing(VvArena *arena, const char *text, size_t length, VvLoop *loop) {
+bool vv_parse_listing(VvArena *arena, const char *text, size_t length, bool is_one_pass, VvLoop *loop) {
     *loop = (VvLoop){.line = 1, .number = -1};
     VvLineSource *source = vv_text_lines(arena, text, length);
     VvLineStore lines = all_lines(arena, source);
     if (vv_span_has((VvSpan){lines.bytes, (uint32_t)lines.used}, "(pre vectorize)") &&
         !vv_source_failed(arena, source, &loop->diagnostic))
-        loop->program = vv_assemble_lines(arena, &lines, &loop->diagnostic);
+        loop->program =
+            (is_one_pass ? vv_assemble_one_pass : vv_assemble_lines)(arena, &lines, &loop->diagnostic);
     return loop->program;
 }

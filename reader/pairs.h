@@ -22,13 +22,15 @@ typedef struct VvPair {
     bool guesses_addresses;  // some ConstPtr of AFTER could be more than one of BEFORE's
 } VvPair;
 
-// `before` must have a program.
+// `before` must have a program. If that is one pass, AFTER is read as one too: see reader/one_pass.h.
 VvPair vv_read_after(VvArena *arena, VvLoop before, FILE *file);
 VvPair vv_parse_after(VvArena *arena, VvLoop before, const char *text);
+// From two texts. What is wrong with the first comes as the diagnostic of `before`.
+VvPair vv_parse_pair(VvArena *arena, const char *before, const char *after, bool is_one_pass);
 
 // A BEFORE that was cut from a log keeps its heading, which would make the reader of loops pass it over.
 // Returns whether the text is one, and well formed.
-bool vv_parse_listing(VvArena *arena, const char *text, size_t length, VvLoop *loop);
+bool vv_parse_listing(VvArena *arena, const char *text, size_t length, bool is_one_pass, VvLoop *loop);
 
 // Streams the pairs of a log. It lives in `arena`, and does not close `file`.
 typedef struct VvPairReader VvPairReader;

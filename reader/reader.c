@@ -2,6 +2,7 @@
 #include "reader/reader.h"
 
 #include "reader/branches.h"
+#include "reader/one_pass.h"
 #include "reader/outline.h"
 #include "text/assemble.h"
 #include "text/characters.h"
@@ -85,6 +86,8 @@ static bool read_hot_loop(const VvReader *reader, VvArena *arena, const VvSectio
         loop->program = vv_assemble_loop(arena, statements, true, &loop->diagnostic);
     if (loop->program)
         vv_read_branches(arena, &reader->survey, statements, &reader->options, loop);
+    if (loop->program && reader->options.is_one_pass)
+        loop->program = vv_as_one_pass(arena, loop->program);
     return true;
 }
 
@@ -150,13 +153,15 @@ static uint32_t lines_of_first_loop(const VvLineStore *store) {
     return store->lines.count;
 }
 
-static void read_trace(VvArena *arena, const VvLineStore *store, VvLoop *loop) {
+static void read_trace(VvArena *arena, const VvLineStore *store, bool is_one_pass, VvLoop *loop) {
     const VvLine *first = first_statement(store);
     const char *mistake = mistaken_kind(arena, store, first);
     loop->line = first ? first->number : 1;
     if (mistake && !(first && first->is_too_long))
         vv_complain(arena, &loop->diagnostic, first ? first : &(VvLine){.number = 1}, NULL,
                     "%s. To record a log, run: " HOW_TO_RECORD, mistake);
+    else if (is_one_pass)
+        loop->program = vv_assemble_one_pass(arena, store, &loop->diagnostic);
     else
         loop->program = vv_assemble_lines(arena, store, &loop->diagnostic);
 }
@@ -170,7 +175,7 @@ static void read_next_trace(VvReader *reader, VvArena *arena, VvLoop *loop) {
         first.overflow_line = 0;
     }
     *loop = (VvLoop){.number = ++reader->loops_given};
-    read_trace(arena, &first, loop);
+    read_trace(arena, &first, reader->options.is_one_pass, loop);
 }
 
 // Returns whether the end of the file leaves something to report.

@@ -59,6 +59,7 @@ typedef struct VvReadOptions {
     // Why the loop would get no code, or NULL. A bridge that would cause that stays an exit. Needed with
     // either of the others.
     const char *(*why_unsupported)(VvArena *arena, const VvProgram *loop);
+    bool is_one_pass; // see reader/one_pass.h
 } VvReadOptions;
 
 // Streams a trace file or a PyPy log; it tells them apart by itself. Memory use follows the largest loop,

@@ -56,7 +56,7 @@ static const char *why_unsupported(VvArena *arena, const VvProgram *loop) {
 }
 
 static void read_loops(VvArena *arena, const char *text, size_t length, bool takes_bridges) {
-    VvReadOptions options = {takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported};
+    VvReadOptions options = {takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported, false};
     VvReader *reader = vv_open_line_reader(arena, vv_text_lines(arena, text, length), options);
     for (VvLoop loop; vv_read_loop(reader, arena, &loop);) {
         assert(loop.program || loop.diagnostic.message);

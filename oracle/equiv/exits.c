@@ -44,7 +44,7 @@ static void find_resume_points(VvArena *arena, VvPairing *pairing) {
         if (vv_op_class(op->opcode) == VV_CLASS_STORE)
             last_store = ref;
         if (vv_op_class(op->opcode) != VV_CLASS_GUARD || op->opcode == VV_GUARD_NOT_INVALIDATED ||
-            (pairing->source_flows[ref].reads & VV_READS_TICKER))
+            (pairing->source_flows[ref].reads & VV_READS_TICKER) || op->edge->target == pairing->result_exit)
             continue;
         VvRef *point = &latest[pairing->exit_classes[op->edge->target]];
         if (*point <= last_store)

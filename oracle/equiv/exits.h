@@ -7,6 +7,11 @@
 // Sets exit_classes and resume_points, from the source and its flows.
 void vv_classify_exits(VvArena *arena, VvPairing *pairing);
 
+// Whether a guard of AFTER that leaves by `named`, which may be VV_SOME_EXIT, can be this exit of the source.
+static inline bool vv_may_stand_for_exit(const VvPairing *pairing, uint32_t named, uint32_t exit) {
+    return named == VV_SOME_EXIT ? exit != pairing->result_exit : named == exit;
+}
+
 // Whether the source has no guard but the ticker's.
 bool vv_is_endless(const VvPairing *pairing);
 // The source's first guard that fails on a constant, or VV_NONE.

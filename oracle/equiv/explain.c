@@ -113,7 +113,9 @@ static void say_cause(Explainer *e) {
         place = trial->after.handover;
     e->out.line = op_at(e, place)->line;
     const VvOp *guard = vv_op(e->source, trial->visit->ref);
-    if (guard->edge->leaves)
+    if (guard->edge->leaves && guard->edge->target == e->pairing->result_exit)
+        SAY(e, "BEFORE runs to its end, at line %u", guard->line);
+    else if (guard->edge->leaves)
         SAY(e, "BEFORE stops at line %u: %s", guard->line,
             vv_operation_text(e->arena, e->source, trial->visit->ref));
     SAY(e, "caused at line %u of AFTER: %s", e->out.line,

@@ -51,10 +51,10 @@ static const struct VvExitChoice *earlier_choice(const Exit *x) {
 }
 
 static bool may_be_exit(const Exit *x, uint32_t exit) {
-    if (x->path->edge->target != VV_SOME_EXIT)
-        return x->path->edge->target == exit;
+    const VvPairing *pairing = x->matcher->pairing;
     const struct VvExitChoice *choice = earlier_choice(x);
-    return !choice || choice->exit_class == x->matcher->pairing->exit_classes[exit];
+    return vv_may_stand_for_exit(pairing, x->path->edge->target, exit) &&
+           (!choice || choice->exit_class == pairing->exit_classes[exit]);
 }
 
 // A quick test, which spares the solver most wrong guesses.

@@ -6,6 +6,7 @@
 #include "oracle/equiv/nans.h"
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
+#include "reader/one_pass.h"
 #include "reader/version_guards.h"
 #include "text/text.h"
 
@@ -54,6 +55,21 @@ static bool makes_blank_vector(const VvOp *op) {
 // PyPy drops guard_not_invalidated from its vector loops. An AFTER that names its exits has no such excuse.
 static bool is_ignored(const Maker *m, const VvOp *op) {
     return op->opcode == VV_GUARD_NOT_INVALIDATED && !m->names_exits;
+}
+
+static const VvProgram *as_loop(VvArena *arena, const VvProgram *one_pass) {
+    VvProgram *loop = vv_copy_program(arena, one_pass);
+    VvBuilder b = {arena, loop->traces.items[0]};
+    VvOp end = *vv_jump_of(b.trace);
+    b.trace->ops.count--;
+    vv_add_guard(b, VV_GUARD_TRUE, vv_add_int(b, 0), *end.edge);
+    vv_jump_of(b.trace)->line = end.line;
+    VvEdge again = {.iterations = 1, .args = VV_NEW(arena, VvRef, b.trace->input_count)};
+    for (; again.arg_count < b.trace->input_count; again.arg_count++)
+        again.args[again.arg_count] = again.arg_count;
+    vv_add_jump(b, again);
+    vv_jump_of(b.trace)->line = end.line;
+    return loop;
 }
 
 // Its references are BEFORE's. An input that is never used keeps its first value.
@@ -275,10 +291,15 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
         return problem;
     if (has_masked_access(before) || has_masked_access(after))
         return "masked loads and stores are not compared";
+    uint32_t result_exit = VV_NONE;
+    if (vv_is_one_pass(before)) {
+        result_exit = vv_jump_of(before->traces.items[0])->edge->target;
+        before = as_loop(arena, before);
+    }
     if (!vv_is_plain_loop(before))
         return "BEFORE must be a single loop, with nothing before its label, no bridge and no conditional "
                "call";
-    *pairing = (VvPairing){.before = before};
+    *pairing = (VvPairing){.before = before, .result_exit = result_exit};
     Maker m = {
         .arena = arena, .pairing = pairing, .before = before->traces.items[0], .names_exits = names_exits};
     m.is_live = find_live_values(arena, m.before);

@@ -15,7 +15,8 @@ enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };
  * `program` is an entry trace, AFTER's traces, and last the fallback: a copy of `source` that version guards
  * lead to. All but the entry take `ghost_count` more inputs, which carry the source's fixed inputs along. */
 typedef struct VvPairing {
-    const VvProgram *before; // as it was given
+    const VvProgram *before; // as it was given; one pass becomes a loop whose last guard always fails
+    uint32_t result_exit;    // that guard's, which only a guard or jump that names it takes; else VV_NONE
     VvProgram *source;
     VvProgram *program;
     VvTrace **hints; // by trace: the witness that came with it, or NULL
@@ -28,7 +29,7 @@ typedef struct VvPairing {
     bool *is_head;          // by trace: a choice of traces that meets every cycle
     uint32_t *exit_classes; // by exit: the first with the same fail arguments
     // By reference in the source: for a guard, the first of its class with no store between the two. VV_NONE
-    // for one that tests the ticker or cannot fail.
+    // for one that tests the ticker, cannot fail, or ends one pass.
     VvRef *resume_points;
     bool counts_ticker; // whether the source stores to it
     bool has_arbitrary_vectors;

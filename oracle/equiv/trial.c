@@ -125,7 +125,7 @@ static bool is_allowed(const Judge *j, const VvVisit *visit) {
 static bool is_same_exit(const Judge *j, const VvVisit *visit) {
     const VvRun *after = &j->trial->after.run;
     return after->value_count == visit->word_count &&
-           (after->exit == VV_SOME_EXIT || after->exit == edge_at(j, visit)->target);
+           vv_may_stand_for_exit(j->pairing, after->exit, edge_at(j, visit)->target);
 }
 
 // Counts the words that differ, and gives the first.

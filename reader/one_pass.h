@@ -1,0 +1,29 @@
+/* A trace that is run once, as `equiv --once` compares them. Its jump leaves, by the exit after those of its
+ * guards, and the jump's values are its results. */
+#ifndef VV_READER_ONE_PASS_H
+#define VV_READER_ONE_PASS_H
+
+#include "text/lex.h"
+
+static inline bool vv_is_one_pass(const VvProgram *program) {
+    return program->traces.count == 1 && vv_jump_of(program->traces.items[0])->edge->leaves;
+}
+
+// A copy of a plain loop, whose results are the values for its label. Any other program is given back as it
+// is.
+VvProgram *vv_as_one_pass(VvArena *arena, const VvProgram *loop);
+
+// Makes the last jump or finish of a trace in PyPy's syntax a guard that always fails, which may name `exit`
+// unless that is NULL. The statements are then those of a loop. On false, *diagnostic says why they cannot
+// be.
+bool vv_end_with_guard(VvArena *arena, VvStatements *statements, const VvEdge *exit,
+                       VvDiagnostic *diagnostic);
+// Makes that guard the jump, in the loop that was assembled from them.
+void vv_end_at_last_guard(VvProgram *loop);
+// Makes each jump back to the start of a program leave by `exit`.
+void vv_leave_instead_of_looping(VvProgram *program, uint32_t exit);
+
+// As vv_assemble_lines, for one pass.
+VvProgram *vv_assemble_one_pass(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic);
+
+#endif
