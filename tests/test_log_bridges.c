@@ -36,7 +36,7 @@ static VvLoop loop_of(const char *command, uint32_t place, bool takes_bridges) {
     assert_non_null(pipe);
     VvLineSource *lines = vv_file_lines(&arena, pipe);
     VvReader *reader = vv_open_line_reader(
-        &arena, lines, (VvReadOptions){takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported});
+        &arena, lines, (VvReadOptions){takes_bridges, VV_COUNTS_IF_AT_HAND, why_unsupported, false});
     VvLoop wanted = {0};
     for (VvLoop loop; vv_read_loop(reader, &arena, &loop); place--)
         if (place == 0)
