@@ -39,7 +39,7 @@ static void record_refutation(VvArena *arena, json_t *record, const VvEquivRepor
     json_object_set_new(record, "after_line", json_integer(result->explanation.line));
     VV_FOR_EACH (line, result->explanation.lines)
         cli_add_note(record, *line);
-    unsigned excuses = VV_ALL_ASSUMPTIONS & ~result->survives;
+    unsigned excuses = (VV_ALL_ASSUMPTIONS & ~result->survives) | (result->breaks_rpython ? VV_RPYTHON : 0);
     cli_add_note(record, excuses ? vv_arena_printf(arena, "this input is ruled out by assuming %s",
                                                    vv_assumptions_text(arena, excuses))
                                  : "no assumption rules this input out");
@@ -66,6 +66,14 @@ static void record_result(VvArena *arena, json_t *record, const VvPair *pair, co
     if (is_proved && result->separated)
         cli_add_note(record,
                      vv_arena_printf(arena, "no-alias takes these inputs for bases: %s", result->separated));
+    if (result->unobserved) {
+        json_object_set_new(record, "unobserved", cli_json_text(result->unobserved));
+        cli_add_note(record,
+                     vv_arena_printf(arena,
+                                     "a carried value differs, but nothing reads it: after one pass, %s. "
+                                     "To compare such values too, use --once",
+                                     result->unobserved));
+    }
     if (pair->floats_by_text)
         cli_add_note(
             record, "float constants with the same text count as equal: the log rounds them to six decimals");
@@ -90,7 +98,8 @@ static void judge(void *context, VvArena *arena, const CliLoop *loop, json_t *re
 }
 
 static int run(const CliArguments *arguments) {
-    static const char *const own_keys[] = {"holds_under", "survives", "after_line", "bound", NULL};
+    static const char *const own_keys[] = {"holds_under", "survives",   "after_line",
+                                           "bound",       "unobserved", NULL};
     Equiv equiv = {.out_dir = cli_out_dir(arguments),
                    .options = {.assumptions = (unsigned)cli_number(arguments, &cli_assume_option, 0),
                                .reassociate = cli_value(arguments, &cli_reassociate_option),
@@ -113,7 +122,7 @@ const CliCommand cli_equiv_command = {
     .name = "equiv",
     .operands = "BEFORE AFTER | LOG...",
     .most_files = CLI_ANY_NUMBER,
-    .summary = "Judge another vectorizer's output: two trace files, or each pair in a PyPy log",
+    .summary = "Judge another optimizer's output: two trace files, or each pair in a PyPy log",
     .description =
         "Proves that AFTER does what BEFORE does, or shows an input on which they differ and saves a "
         "reproducer. Record a log with " VV_HOW_TO_RECORD_PAIRS
@@ -125,6 +134,8 @@ const CliCommand cli_equiv_command = {
     .examples =
         (const CliExample[]){{"equiv --assume all out.log", "Find the faults that no assumption excuses"},
                              {"equiv before.trace after.trace", "Judge one pair"},
+                             {"equiv --once --assume rpython ops.trace expected.trace",
+                              "Judge a test of PyPy's scalar optimizer"},
                              {0}},
     .run = run,
 };

@@ -3,9 +3,14 @@
 
 // In Z3's resource units, by method. Each step's lemmas are all tried with the first before any is with the
 // second.
-static const uint32_t efforts[2][VV_METHODS] = {
-    {[VV_BY_REWRITING] = 1000000, [VV_BY_BITS] = 100000, [VV_BY_INTEGERS] = 150000},
-    {[VV_BY_REWRITING] = 1000000, [VV_BY_BITS] = 3000000, [VV_BY_INTEGERS] = 3000000}};
+static const uint32_t efforts[2][VV_METHODS] = {{[VV_BY_REWRITING] = 1000000,
+                                                 [VV_BY_BITS] = 100000,
+                                                 [VV_BY_INTEGERS] = 150000,
+                                                 [VV_BY_FLOATS] = 2 * VV_FLOAT_EFFORT},
+                                                {[VV_BY_REWRITING] = 1000000,
+                                                 [VV_BY_BITS] = 3000000,
+                                                 [VV_BY_INTEGERS] = 3000000,
+                                                 [VV_BY_FLOATS] = 8 * VV_FLOAT_EFFORT}};
 
 enum {
     FEW_OPERANDS = 6, // of a minimum or a maximum. In bits, the time to reorder more grows exponentially
@@ -88,6 +93,9 @@ VvMethod vv_next_method(VvPlanner *planner, VvNode *lemma) {
     if (!lemma->notes)
         lemma->notes = study(planner, lemma);
     const VvLemmaNotes *notes = lemma->notes;
+    // Such a lemma is false where floats are opaque.
+    if (planner->needs_floats && notes->spent[VV_BY_FLOATS] < effort_for(planner, notes, VV_BY_FLOATS))
+        return vv_seconds() < planner->kernel->deadline ? VV_BY_FLOATS : VV_METHODS;
     for (uint32_t k = 0; k < notes->count && !notes->is_false; k++)
         if (notes->spent[notes->order[k]] < effort_for(planner, notes, notes->order[k]))
             return vv_seconds() < planner->kernel->deadline ? notes->order[k] : VV_METHODS;
@@ -139,6 +147,8 @@ Z3_solver vv_solver_for(VvPlanner *planner, VvNode *lemma, VvMethod method) {
     else if (method == VV_BY_BITS)
         solver = Z3_mk_solver_for_logic(
             z3, Z3_mk_string_symbol(z3, lemma->notes->has_functions ? "QF_UFBV" : "QF_BV"));
+    else if (method == VV_BY_FLOATS)
+        solver = Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BVFP"));
     else
         solver = Z3_mk_simple_solver(z3);
     return vv_z3_limit(session, solver, effort_for(planner, lemma->notes, method), method == VV_BY_INTEGERS);

@@ -130,6 +130,7 @@ static bool try_level(VvPlanner *planner, Family *family, uint32_t level) {
 
 bool vv_try_lemmas(VvPlanner *planner, VvStep *step) {
     planner->undecided = 0;
+    planner->needs_floats = step->advice && step->advice->theory == VV_THEORY_FLOATS;
     VvLemmaPlan cited = {.step = step};
     *VV_PUSH(&planner->scratch, cited.premises) = step;
     VV_FOR_EACH (premise, step->cited)

@@ -14,6 +14,7 @@ typedef struct VvPlanner {
     uint32_t undecided;  // lemmas of the step at hand that Z3 could not settle
     bool tries_hard;     // whether each query gets the larger allowance of work
     Z3_tactic rewriting; // belongs to the session's context
+    bool needs_floats;   // whether the step at hand was found with Z3's theory of floats
     bool any_nan;        // whether the proof takes that for granted
 } VvPlanner;
 

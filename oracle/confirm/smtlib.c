@@ -8,7 +8,7 @@
 
 static const char *logic_of(VvArena *arena, const VvFormula *formula, VvNode *lemma) {
     if (formula->words == &vv_words_as_bits)
-        return "QF_UFBV";
+        return formula->knows_floats ? "QF_UFBVFP" : "QF_UFBV";
     VvTermList nodes = vv_nodes_of(arena, lemma);
     VV_FOR_EACH (node, nodes) {
         VvTermKind kind = (*node)->kind;

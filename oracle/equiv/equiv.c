@@ -6,6 +6,7 @@
 #include "oracle/equiv/exits.h"
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/search.h"
+#include "oracle/equiv/unobserved.h"
 #include "oracle/equiv/vacuity.h"
 #include "oracle/prove/model.h"
 #include "oracle/prove/prove.h"
@@ -34,6 +35,7 @@ typedef struct Case {
     VvArena *arena;
     const VvPair *pair;
     const VvEquivOptions *options;
+    unsigned asked; // the assumptions, but for VV_RPYTHON
     double deadline;
     VvPairing pairing;
     VvSearch search;
@@ -42,7 +44,7 @@ typedef struct Case {
     Outcome outcomes[VV_ALL_ASSUMPTIONS + 1];
     // For the verdict.
     bool needs_any_nan;
-    VvRecords records;
+    VvPairProof proof;
     VvEquivReport out;
 } Case;
 
@@ -61,22 +63,6 @@ const char *vv_assumptions_text(VvArena *arena, unsigned assumptions) {
 // No stage takes all the time that is left.
 static double share_of_time(const Case *c) {
     return (c->deadline - vv_seconds()) / 3;
-}
-
-static uint32_t widest_access(const VvProgram *program) {
-    uint32_t lanes = 0;
-    VV_FOR_EACH (trace, program->traces)
-        VV_FOR_EACH (op, (*trace)->ops)
-            if (vv_op_is_access(op->opcode))
-                lanes = VV_MAX(lanes, vv_moved_type(*trace, op).lanes);
-    return lanes;
-}
-
-static bool computes_floats(const VvProgram *program) {
-    VV_FOR_EACH (op, program->traces.items[0]->ops)
-        if (op->type.kind == VV_KIND_FLOAT && vv_op_is_pure(op->opcode) && op->arg_count)
-            return true;
-    return false;
 }
 
 static VvPairTask task_for(Case *c, unsigned assumptions, bool any_nan) {
@@ -111,6 +97,13 @@ static void search(Case *c, unsigned assumptions, uint32_t count, uint32_t step)
 static void look_for_steps(Case *c, unsigned assumptions) {
     while (c->rounds_for_steps < ROUNDS_FOR_STEPS && !vv_stepped_everywhere(&c->search, assumptions))
         search(c, assumptions, RUNS_FOR_STEPS, (c->first_step << 2 * c->rounds_for_steps++) + 1);
+    if (c->pairing.result_exit != VV_NONE && !vv_stepped_everywhere(&c->search, assumptions) &&
+        !is_refuted(c, assumptions)) {
+        VvPairTask task = short_task_for(c, assumptions, false);
+        task.judge = vv_try_for_the_end;
+        task.aims_at_result = true;
+        vv_explore_pair(c->arena, &task);
+    }
     // Those inputs come from BEFORE, and may never pass AFTER's version guards.
     if (vv_may_be_vacuous(&c->search, assumptions) && !is_refuted(c, assumptions)) {
         VvPairTask task = short_task_for(c, assumptions, false);
@@ -119,17 +112,33 @@ static void look_for_steps(Case *c, unsigned assumptions) {
     }
 }
 
+static bool may_need_more_of_floats(const Case *c, unsigned assumptions) {
+    const VvPairProof *proof = &c->outcomes[assumptions].proof;
+    return !proof->holds && proof->failed_on_floats && !is_refuted(c, assumptions);
+}
+
+// Z3's theory of floats is slow, so it comes after `any-nan` although it assumes less.
+static void try_to_prove(Case *c, unsigned assumptions) {
+    Outcome *outcome = &c->outcomes[assumptions];
+    VvPairTask task = task_for(c, assumptions, false);
+    task.seeks_late = assumptions == c->asked;
+    outcome->proof = vv_prove_pair(c->arena, &task);
+    if (may_need_more_of_floats(c, assumptions) && vv_may_assume_any_nan(&c->pairing, assumptions)) {
+        task = task_for(c, assumptions, true);
+        outcome->proof = vv_prove_pair(c->arena, &task);
+        outcome->needs_any_nan = outcome->proof.holds;
+    }
+    if (may_need_more_of_floats(c, assumptions)) {
+        task = task_for(c, assumptions, false);
+        task.knows_floats = true;
+        outcome->proof = vv_prove_pair(c->arena, &task);
+    }
+}
+
 static bool is_proved(Case *c, unsigned assumptions) {
     Outcome *outcome = &c->outcomes[assumptions];
-    bool tries_any_nan =
-        computes_floats(c->pairing.source) && vv_may_assume_any_nan(&c->pairing, assumptions);
-    for (int any_nan = 0; !outcome->is_known && any_nan <= tries_any_nan; any_nan++) {
-        if (is_refuted(c, assumptions) || outcome->proof.holds || outcome->proof.is_unsupported)
-            break;
-        VvPairTask task = task_for(c, assumptions, any_nan);
-        outcome->proof = vv_prove_pair(c->arena, &task);
-        outcome->needs_any_nan = any_nan;
-    }
+    if (!outcome->is_known && !is_refuted(c, assumptions))
+        try_to_prove(c, assumptions);
     if (!outcome->is_known && outcome->proof.holds)
         look_for_steps(c, assumptions);
     outcome->is_known = true;
@@ -144,9 +153,9 @@ static void find_holds_under(Case *c) {
     // Those that were asked for go last, so that the list adds to them as little as it can.
     for (int is_asked = 0; c->out.holds && is_asked <= 1; is_asked++)
         for (unsigned bit = 1; bit < VV_ALL_ASSUMPTIONS; bit *= 2)
-            if (((c->options->assumptions & bit) != 0) == is_asked && is_proved(c, kept & ~bit))
+            if (((c->asked & bit) != 0) == is_asked && is_proved(c, kept & ~bit))
                 kept &= ~bit;
-    c->out.holds_under = kept;
+    c->out.holds_under = kept | (c->options->assumptions & VV_RPYTHON);
 }
 
 static VvPairTrial rerun(VvArena *arena, const VvPairing *pairing, const VvFinding *finding) {
@@ -158,8 +167,8 @@ static VvPairTrial rerun(VvArena *arena, const VvPairing *pairing, const VvFindi
 static void list_other_faults(Case *c) {
     for (unsigned bit = 1; bit < VV_ALL_ASSUMPTIONS; bit *= 2) {
         const VvFinding *found = vv_best_finding(&c->search, VV_ALL_ASSUMPTIONS & ~bit);
-        if (!found || (found->survives & bit) || found->survives == c->out.survives ||
-            (c->options->assumptions & bit))
+        if (!found || (found->survives & bit) || found->survives == (c->out.survives & VV_ALL_ASSUMPTIONS) ||
+            (c->asked & bit))
             continue;
         VvFinding finding = vv_shrink_finding(c->arena, &c->pairing, *found, vv_seconds() + share_of_time(c));
         VvPairTrial trial = rerun(c->arena, &c->pairing, &finding);
@@ -175,9 +184,8 @@ static void list_other_faults(Case *c) {
 static VvVerdict refute(Case *c) {
     VvReport *report = &c->out.report;
     find_holds_under(c);
-    VvFinding finding =
-        vv_shrink_finding(c->arena, &c->pairing, *vv_best_finding(&c->search, c->options->assumptions),
-                          vv_seconds() + share_of_time(c));
+    VvFinding finding = vv_shrink_finding(c->arena, &c->pairing, *vv_best_finding(&c->search, c->asked),
+                                          vv_seconds() + share_of_time(c));
     VvPairTrial trial = rerun(c->arena, &c->pairing, &finding);
     if (!trial.kind) {
         report->detail = "a difference was seen, and did not replay";
@@ -190,7 +198,10 @@ static VvVerdict refute(Case *c) {
             c->out.explanation.sentence);
         return VV_UNKNOWN;
     }
-    c->out.survives = trial.survives;
+    VvPairing in_rpython = c->pairing;
+    in_rpython.is_rpython = true;
+    c->out.survives = trial.survives | (c->options->assumptions & VV_RPYTHON);
+    c->out.breaks_rpython = !rerun(c->arena, &in_rpython, &finding).is_valid;
     report->difference = (VvDifference){trial.kind, c->out.explanation.sentence};
     report->detail = report->difference.text;
     report->counterexample = finding.input;
@@ -203,7 +214,7 @@ static VvVerdict refute(Case *c) {
 
 // If the assumptions shut a loop out, a proof that needs fewer of them still counts. NULL if there is none.
 static const Outcome *find_proof(Case *c) {
-    unsigned asked = c->options->assumptions;
+    unsigned asked = c->asked;
     if (is_proved(c, asked))
         return &c->outcomes[asked];
     for (unsigned kept = asked; c->outcomes[asked].proof.holds && kept-- > 0;)
@@ -213,9 +224,8 @@ static const Outcome *find_proof(Case *c) {
 }
 
 static VvVerdict bound(Case *c) {
-    c->needs_any_nan =
-        c->search.saw_nan_difference && vv_may_assume_any_nan(&c->pairing, c->options->assumptions);
-    VvPairTask task = short_task_for(c, c->options->assumptions, c->needs_any_nan);
+    c->needs_any_nan = c->search.saw_nan_difference && vv_may_assume_any_nan(&c->pairing, c->asked);
+    VvPairTask task = short_task_for(c, c->asked, c->needs_any_nan);
     VvPairProof proof = vv_bound_pair(c->arena, &task);
     if (is_refuted(c, task.assumptions))
         return refute(c);
@@ -223,7 +233,7 @@ static VvVerdict bound(Case *c) {
     if (!proof.holds || vv_is_endless(&c->pairing))
         return VV_UNKNOWN;
     c->out.bound = proof.bound;
-    c->records = proof.records;
+    c->proof = proof;
     c->out.report.detail = vv_arena_printf(
         c->arena, "no difference where BEFORE completes at most %u iterations; no proof beyond, since %s",
         proof.bound, c->out.report.detail);
@@ -232,14 +242,14 @@ static VvVerdict bound(Case *c) {
 
 static VvVerdict decide(Case *c) {
     VvReport *report = &c->out.report;
-    unsigned assumptions = c->options->assumptions;
+    unsigned assumptions = c->asked;
     const Outcome *outcome = &c->outcomes[assumptions];
     uint32_t step = c->first_step = VV_MAX(report->compiled.lanes, 2);
     search(c, assumptions, FIRST_RUNS, step);
     const Outcome *proved = find_proof(c);
     if (proved) {
         c->needs_any_nan = proved->needs_any_nan;
-        c->records = proved->proof.records;
+        c->proof = proved->proof;
         report->compiled.lanes = proved->proof.lanes ? proved->proof.lanes : report->compiled.lanes;
         return VV_PROVED;
     }
@@ -266,17 +276,25 @@ static const char *name_bases(const Case *c) {
     return names;
 }
 
+// Returns why the pair cannot be judged, or NULL.
+static const char *make_pairing(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
+                                VvPairing *pairing) {
+    if (pair->after->traces.count > MOST_TRACES)
+        return "AFTER has too many traces";
+    const char *problem =
+        vv_make_pairing(arena, pair->before.program, pair->after, pair->names_exits, pairing);
+    pairing->is_rpython = options->assumptions & VV_RPYTHON;
+    pairing->reassociates = options->reassociate;
+    return problem;
+}
+
 static VvVerdict judge(Case *c) {
-    const VvPair *pair = c->pair;
     VvReport *report = &c->out.report;
-    report->detail =
-        pair->after->traces.count > MOST_TRACES
-            ? "AFTER has too many traces"
-            : vv_make_pairing(c->arena, pair->before.program, pair->after, pair->names_exits, &c->pairing);
+    report->detail = make_pairing(c->arena, c->pair, c->options, &c->pairing);
     if (report->detail)
         return VV_UNSUPPORTED;
-    c->search = vv_new_search(c->arena, &c->pairing, c->options->assumptions);
-    if (c->options->assumptions & VV_NO_ALIAS)
+    c->search = vv_new_search(c->arena, &c->pairing, c->asked);
+    if (c->asked & VV_NO_ALIAS)
         c->out.separated = name_bases(c);
     return decide(c);
 }
@@ -292,41 +310,51 @@ static void list_what_the_text_leaves_open(VvArena *arena, const VvPair *pair, V
 VvEquivReport vv_equiv(VvArena *arena, const VvPair *pair, const VvEquivOptions *options) {
     double start = vv_seconds();
     double seconds = options->timeout_seconds > 0 ? options->timeout_seconds : NO_LIMIT_SECONDS;
-    Case c = {.arena = arena, .pair = pair, .options = options, .deadline = start + seconds};
+    Case c = {.arena = arena,
+              .pair = pair,
+              .options = options,
+              .asked = options->assumptions & VV_ALL_ASSUMPTIONS,
+              .deadline = start + seconds};
     VvReport *report = &c.out.report;
     // Effort limits count differently in a used context, and a verdict must not depend on earlier pairs.
     vv_solver_restart(options->solver);
-    report->compiled.lanes = widest_access(pair->after);
+    report->compiled.lanes = vv_widest_access(pair->after);
     report->verdict = judge(&c);
     report->compiled.reason = report->compiled.lanes ? NULL : "AFTER moves no vectors to or from memory";
     for (unsigned k = 0; k < VV_ASSUMPTION_COUNT; k++)
         if (options->assumptions >> k & 1)
             *VV_PUSH(arena, report->assumptions) = vv_assumption_names[k];
+    if (c.proof.order != VV_EXACT_ORDER)
+        *VV_PUSH(arena, report->assumptions) = "reassociate";
+    if (c.proof.order == VV_ANY_ORDER_AND_ZERO)
+        *VV_PUSH(arena, report->assumptions) = "any-zero";
     if (c.needs_any_nan)
         *VV_PUSH(arena, report->assumptions) = "any-nan";
     if (report->verdict == VV_PROVED || report->verdict == VV_BOUNDED)
         list_what_the_text_leaves_open(arena, pair, report);
+    if (report->verdict == VV_PROVED && c.proof.lanes == 0)
+        c.out.unobserved = vv_unobserved_difference(arena, pair, &c.pairing, options,
+                                                    VV_MIN(share_of_time(&c), SHORT_SECONDS));
     report->runs = c.search.runs;
     report->vector_steps = c.search.vector_steps;
     report->mismatches = c.search.mismatches;
     report->proof_ms = 1000 * (vv_seconds() - start);
     if (options->confirmer && (report->verdict == VV_PROVED || report->verdict == VV_BOUNDED))
-        vv_confirm_report(options->confirmer, arena, c.records, c.deadline - vv_seconds(), report);
+        vv_confirm_report(options->confirmer, arena, c.proof.records, c.deadline - vv_seconds(), report);
     return c.out;
 }
 
 VvReport vv_rerun_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
                        const VvInput *input, uint64_t iteration_limit, bool shrinks) {
     VvPairing pairing;
-    const char *problem =
-        vv_make_pairing(arena, pair->before.program, pair->after, pair->names_exits, &pairing);
+    const char *problem = make_pairing(arena, pair, options, &pairing);
     if (problem)
         return (VvReport){.detail = problem};
     double deadline = vv_seconds() + options->timeout_seconds;
-    VvSearch search = vv_new_search(arena, &pairing, options->assumptions);
+    VvSearch search = vv_new_search(arena, &pairing, options->assumptions & VV_ALL_ASSUMPTIONS);
     VvFinding finding = {input, iteration_limit, 0, 0};
     if (!input) {
-        vv_search_pair(&search, options->seed, FIRST_RUNS, widest_access(pair->after) + 2, deadline);
+        vv_search_pair(&search, options->seed, FIRST_RUNS, vv_widest_access(pair->after) + 2, deadline);
         const VvFinding *found = vv_best_finding(&search, search.wanted);
         if (!found)
             return (VvReport){.detail = "no difference on fresh inputs"};

@@ -2,9 +2,11 @@
  *
  *   - pairing.c, exits.c, flow.c and nans.c spell out the conventions as one program, and the assumptions
  *     for proofs and runs alike.
- *   - search.c and trial.c compare both sides on made-up inputs, for at most 2^21 operations each.
- *   - witness.c guesses a witness for each loop head. proof.c strikes out the claims that do not survive a
- *     step, and proves the rest; match.c finds each path's iterations and exit.
+ *   - search.c and trial.c compare both sides on made-up inputs.
+ *   - witness.c guesses a witness for each loop head, from the text (pool.c) and then also from runs
+ * (observe.c, relations.c, bounds.c). prune.c strikes out the claims that do not survive a step, and proof.c
+ * proves the rest; match.c finds each path's iterations and exit.
+ *   - late.c turns a failed step into a long run.
  *   - vacuity.c checks which loops the runs stepped through.
  *   - explain.c and table.c show the simplest counterexample found.
  *
@@ -28,13 +30,15 @@ typedef struct VvEquivOptions {
 } VvEquivOptions;
 
 typedef struct VvEquivReport {
-    VvReport report;       // compiled.lanes is the iterations in a step
-    uint32_t bound;        // of a bounded verdict
-    const char *separated; // the base inputs that no-alias keeps apart, if it is assumed; else NULL
+    VvReport report;        // compiled.lanes is the iterations in a step
+    uint32_t bound;         // of a bounded verdict
+    const char *separated;  // the base inputs that no-alias keeps apart, if it is assumed; else NULL
+    const char *unobserved; // of a proved pair: how a carried value that nothing reads differs; or NULL
     // Of a refuted pair:
     bool holds;           // whether it is proved under `holds_under`
     unsigned holds_under; // from which no assumption can be dropped
     unsigned survives;    // the assumptions that do not excuse the counterexample
+    bool breaks_rpython;  // whether that would excuse it
     VvExplanation explanation;
     VV_LIST(const char *) other_faults; // a sentence for each that some further assumption excuses
 } VvEquivReport;

@@ -3,6 +3,7 @@
 #include "oracle/equiv/exits.h"
 #include "oracle/prove/divisions.h"
 #include "oracle/prove/pages.h"
+#include "oracle/symbolic/pins.h"
 
 enum {
     MOST_BEFORE_AN_EXIT = 300, // iterations of BEFORE that are searched for the exit that a path takes
@@ -16,7 +17,8 @@ struct VvExitChoice {
 
 uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace) {
     uint32_t index = 0;
-    while (pairing->program->traces.items[index] != trace)
+    while (pairing->program->traces.items[index] != trace &&
+           pairing->program->traces.items[index]->witness != trace)
         index++;
     return index;
 }
@@ -65,10 +67,13 @@ static bool may_end_alike(const Exit *x, const VvPathCheck *run) {
         return false;
     const VvSymbolic *wanted = vv_sym_edge_values(terms, run->frame, edge);
     const VvSymbolic *given = vv_sym_edge_values(terms, x->path->frame, x->path->edge);
-    for (uint32_t k = 0; k < edge->arg_count; k++)
-        if (wanted[k].scalar && given[k].scalar && wanted[k].scalar != given[k].scalar &&
-            vv_term_is_constant(vv_sym_minus(terms, wanted[k].scalar, given[k].scalar)))
+    for (uint32_t k = 0; k < edge->arg_count; k++) {
+        VvTerm *difference = wanted[k].scalar && given[k].scalar
+                                 ? vv_sym_minus(terms, wanted[k].scalar, given[k].scalar)
+                                 : NULL;
+        if (difference && vv_term_is_constant(difference) && !vv_term_is_value(difference, 0))
             return false;
+    }
     return true;
 }
 
@@ -116,6 +121,20 @@ static bool stands_for(const Exit *x, const VvPathCheck *run, VvTerm *passes) {
 
 typedef enum Progress { MATCHED, GOES_ON, FAILED } Progress;
 
+// The source's last guard has failed. If it compares a counter, that may now be known, as in a tail that
+// overlaps the last step.
+static bool pin_unknowns(const Exit *x, const VvPathCheck *run) {
+    const VvOp *guard = vv_last_guard(run);
+    const VvOp *test = guard->arg_count ? vv_op(run->frame.trace, guard->args[0]) : guard;
+    bool has_pinned = vv_pin_equations(x->decider);
+    if (vv_op_class(test->opcode) == VV_CLASS_COMPARE && test->arg_count == 2 &&
+        !vv_op_has(test->opcode, VV_ORDERS_FLOATS))
+        has_pinned |= vv_pin_to_bound(x->decider, run->frame.values[test->args[0]].scalar,
+                                      run->frame.values[test->args[1]].scalar);
+    run->heap.rules->has_pins |= has_pinned;
+    return has_pinned;
+}
+
 // If the source may leave at this guard, then in that case the path must end alike.
 static Progress split_at_guard(Exit *x, VvPathCheck *run, VvTerm *passes) {
     VvFacts *facts = x->decider->facts;
@@ -124,7 +143,8 @@ static Progress split_at_guard(Exit *x, VvPathCheck *run, VvTerm *passes) {
         return GOES_ON;
     VvFactsMark mark = vv_facts_mark(facts);
     vv_facts_assume(facts, fails);
-    if (!ends_alike(x, run, NULL) && !vv_decide_impossible(x->decider))
+    if (!ends_alike(x, run, NULL) && !vv_decide_impossible(x->decider) &&
+        !(pin_unknowns(x, run) && ends_alike(x, run, NULL)))
         return FAILED;
     vv_facts_undo(facts, mark);
     if (vv_decide(x->decider, fails))
@@ -199,10 +219,9 @@ static void add_count(Counts *counts, uint64_t iterations) {
         counts->items[counts->count++] = (uint32_t)iterations;
 }
 
-// The source's values in its first iteration, as far as they do not depend on data.
-static VvSymFrame run_counters(const VvPairing *pairing, const VvPath *path) {
+VvSymFrame vv_run_counters(const VvPairing *pairing, const VvPath *path, const VvSymbolic *state) {
     VvTerms *terms = decider_of(path)->terms;
-    VvSymFrame frame = vv_sym_frame(terms, path->source, path->start);
+    VvSymFrame frame = vv_sym_frame(terms, path->source, state);
     for (VvRef ref = path->source->input_count; ref < path->source->ops.count; ref++)
         if (!pairing->source_flows[ref].reads && vv_op_only_computes(vv_op(path->source, ref)->opcode))
             frame.values[ref] = vv_sym_compute(terms, path->source, ref, frame.values);
@@ -212,7 +231,7 @@ static VvSymFrame run_counters(const VvPairing *pairing, const VvPath *path) {
 bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
     if (path->ticker_reads.count == 0)
         return true;
-    VvSymFrame frame = run_counters(pairing, path);
+    VvSymFrame frame = vv_run_counters(pairing, path, path->start);
     VV_FOR_EACH (read, path->ticker_reads) {
         bool has_ticker = false;
         bool is_own = false;
@@ -234,7 +253,7 @@ bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
 static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
     static const uint32_t usual[] = {1, 0, 2, 4, 8, 16, 32, 3}; // scalar, between loops, lanes, unrolled
     VvTerms *terms = decider_of(path)->terms;
-    VvSymFrame frame = run_counters(pairing, path);
+    VvSymFrame frame = vv_run_counters(pairing, path, path->start);
     VvClaims claims = vv_claims_at_end(path);
     Counts counts = {0};
     for (VvRef input = 0; input < path->source->input_count; input++) {
@@ -245,7 +264,7 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
             vv_sym_minus(terms, frame.values[vv_jump_of(path->source)->edge->args[input]].scalar, start);
         VvTerm *moved = vv_sym_minus(terms, claims.state[input].scalar, start);
         bool is_even = vv_term_is_constant(step) && !vv_term_is_value(step, 0);
-        for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP; k++) {
+        for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP && !vv_term_is_value(step, 0); k++) {
             if (is_even && vv_term_is_value(moved, k * step->imm[0]))
                 return (Counts){{k}, 1};
             if (!is_even && vv_sym_affine(terms, step, k, 0) == moved) {
@@ -254,7 +273,9 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
             }
         }
     }
-    add_count(&counts, path->iterations);
+    // A cycle must cover an iteration, even if that changes nothing.
+    if (path->iterations > 0 || path->cut != path->edge->target)
+        add_count(&counts, path->iterations);
     for (size_t k = 0; k < VV_COUNT(usual); k++)
         add_count(&counts, usual[k]);
     return counts;

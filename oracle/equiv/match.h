@@ -13,8 +13,11 @@ typedef struct VvMatcher {
     VV_LIST(struct VvExitChoice) exits;
 } VvMatcher;
 
+// Of one of the program's traces, or of its witness.
 uint32_t vv_index_of_trace(const VvPairing *pairing, const VvTrace *trace);
 
+// The source's values in an iteration from `state`, as far as they do not depend on data.
+VvSymFrame vv_run_counters(const VvPairing *pairing, const VvPath *path, const VvSymbolic *state);
 // Whether each word that the path reads as the ticker is the source's. Any other would pass for a signal.
 bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path);
 // For a path that leaves. After a failure, the facts are those of the case that failed.

@@ -3,9 +3,10 @@
 #include "ir/access.h"
 #include "ir/verify.h"
 #include "oracle/equiv/exits.h"
+#include "oracle/equiv/heads.h"
 #include "oracle/equiv/nans.h"
-#include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
+#include "oracle/prove/execute.h"
 #include "reader/one_pass.h"
 #include "reader/version_guards.h"
 #include "text/text.h"
@@ -94,9 +95,9 @@ static void make_source(const Maker *m) {
 
 // The program.
 
-VvRef vv_add_lane_sum(VvBuilder b, VvRef vector) {
+VvRef vv_add_lane_sum(VvBuilder b, VvRef vector, VvType wanted) {
     VvType type = vv_op(b.trace, vector)->type;
-    bool is_float = type.kind == VV_KIND_FLOAT && type.lane_bytes >= 4;
+    bool is_float = wanted.kind == VV_KIND_FLOAT && type.lane_bytes >= 4;
     VvOpcode add = is_float ? VV_FLOAT_ADD : VV_INT_ADD;
     VvType lane_type = is_float && type.lane_bytes == 8 ? VV_FLOAT : VV_INT;
     VvRef sum = VV_NONE;
@@ -115,15 +116,22 @@ static bool holds_vector(const VvTrace *trace, VvRef ref) {
     return ref != VV_NONE && vv_is_vector(vv_op(trace, ref)->type);
 }
 
-// Whether BEFORE itself has a vector in that place.
-static bool expects_vector(const Maker *m, const VvOp *guard, uint32_t position) {
+// The type that BEFORE has in that place: a vector if any exit has one there, else of the vector's own kind
+// if any has that.
+static VvType expected_type(const Maker *m, const VvOp *guard, uint32_t position, VvType vector) {
+    VvType own = vector.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT;
     if (vv_is_version_guard(guard))
-        return position < m->before->input_count && holds_vector(m->before, position);
-    VV_FOR_EACH (op, m->before->ops)
-        if (op->edge && op->edge->leaves && op->edge->arg_count == guard->edge->arg_count &&
-            holds_vector(m->before, op->edge->args[position]))
-            return true;
-    return false;
+        return position < m->before->input_count ? vv_op(m->before, position)->type : own;
+    VvType expected = VV_VOID;
+    VV_FOR_EACH (op, m->before->ops) {
+        if (!op->edge || !op->edge->leaves || op->edge->arg_count != guard->edge->arg_count)
+            continue;
+        VvType type = vv_type_on_edge(m->before, op->edge, position);
+        if (vv_is_vector(type))
+            return type;
+        expected = vv_types_match(expected, own) ? expected : type;
+    }
+    return expected.kind == VV_KIND_VOID ? own : expected;
 }
 
 // A version guard gives the first of BEFORE's inputs. The rest are fixed.
@@ -151,8 +159,10 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     bool sums_lanes = is_unnamed || (role == AS_AFTER && vv_is_version_guard(op));
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         VvRef value = op->edge->args[k] == VV_NONE ? VV_NONE : renamed[op->edge->args[k]];
-        if (sums_lanes && holds_vector(b.trace, value) && !expects_vector(m, op, k))
-            value = vv_add_lane_sum(b, value);
+        if (sums_lanes && holds_vector(b.trace, value)) {
+            VvType expected = expected_type(m, op, k, vv_op(b.trace, value)->type);
+            value = vv_is_vector(expected) ? value : vv_add_lane_sum(b, value, expected);
+        }
         edge->args[k] = role == AS_WITNESS && !m->is_live[k] ? vv_ghost_input(pairing, b.trace, k) : value;
     }
     if (role == AS_WITNESS)
@@ -202,7 +212,7 @@ static VvTrace *make_entry(const Maker *m) {
     return b.trace;
 }
 
-// A witness has no flows, so the premises could say nothing of its loads.
+// A hint has no flows, so the premises could say nothing of its loads.
 static bool is_hint(const VvPairing *pairing, const VvTrace *witness) {
     VV_FOR_EACH (op, witness->ops)
         if (vv_op_is_access(op->opcode))
@@ -299,7 +309,8 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
     if (!vv_is_plain_loop(before))
         return "BEFORE must be a single loop, with nothing before its label, no bridge and no conditional "
                "call";
-    *pairing = (VvPairing){.before = before, .result_exit = result_exit};
+    *pairing =
+        (VvPairing){.before = before, .result_exit = result_exit, .after = after, .names_exits = names_exits};
     Maker m = {
         .arena = arena, .pairing = pairing, .before = before->traces.items[0], .names_exits = names_exits};
     m.is_live = find_live_values(arena, m.before);
@@ -312,7 +323,10 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
                                flaw.message);
     trace_flows(&m);
     vv_classify_exits(arena, pairing);
-    pairing->is_head = vv_find_loop_heads(arena, pairing->program);
+    pairing->way_in = VV_NEW(arena, uint32_t, pairing->program->traces.count);
+    for (uint32_t index = 0; index < pairing->program->traces.count; index++)
+        pairing->way_in[index] = index;
+    pairing->is_head = vv_find_loop_heads(arena, pairing);
     for (int no_alias = 0; no_alias <= 1; no_alias++)
         pairing->nans_stay_floats[no_alias] = vv_nans_stay_floats(arena, pairing, no_alias);
     pairing->unguarded = without_guards(arena, pairing->source);
@@ -321,6 +335,15 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
 }
 
 // Questions about a pairing.
+
+uint32_t vv_widest_access(const VvProgram *program) {
+    uint32_t lanes = 0;
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (vv_op_is_access(op->opcode))
+                lanes = VV_MAX(lanes, vv_moved_type(*trace, op).lanes);
+    return lanes;
+}
 
 bool vv_is_arbitrary(const VvPairing *pairing, const VvOp *op) {
     return pairing->has_arbitrary_vectors && makes_blank_vector(op);

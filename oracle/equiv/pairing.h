@@ -17,6 +17,8 @@ enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };
 typedef struct VvPairing {
     const VvProgram *before; // as it was given; one pass becomes a loop whose last guard always fails
     uint32_t result_exit;    // that guard's, which only a guard or jump that names it takes; else VV_NONE
+    const VvProgram *after;  // as it was given
+    bool names_exits;
     VvProgram *source;
     VvProgram *program;
     VvTrace **hints; // by trace: the witness that came with it, or NULL
@@ -27,6 +29,7 @@ typedef struct VvPairing {
     VvFlow *source_flows;
     VvFlow **program_flows; // by trace
     bool *is_head;          // by trace: a choice of traces that meets every cycle
+    uint32_t *way_in;       // by trace: itself, or the trace with its first guards; see split.h
     uint32_t *exit_classes; // by exit: the first with the same fail arguments
     // By reference in the source: for a guard, the first of its class with no store between the two. VV_NONE
     // for one that tests the ticker, cannot fail, or ends one pass.
@@ -34,6 +37,9 @@ typedef struct VvPairing {
     bool counts_ticker; // whether the source stores to it
     bool has_arbitrary_vectors;
     bool nans_stay_floats[2]; // by whether no-alias holds; see nans.h
+    // For the caller to set:
+    bool is_rpython;   // an input that breaks that assumption is a fault of the source
+    bool reassociates; // floats are compared only where sums and products are exact
     // For runs, with the same references:
     VvProgram *unguarded; // `source`, going on where a guard fails
     VvProgram *flat;      // `program` on flat memory, since the memory facts speak only of the source
@@ -52,10 +58,13 @@ static inline VvRef vv_ghost_input(const VvPairing *pairing, const VvTrace *trac
 static inline bool vv_may_assume_any_nan(const VvPairing *pairing, unsigned assumptions) {
     return pairing->nans_stay_floats[(assumptions & VV_NO_ALIAS) != 0];
 }
+// In lanes; 0 if the program moves no vector.
+uint32_t vv_widest_access(const VvProgram *program);
 // Whether it is vec_i() or vec_f() in AFTER.
 bool vv_is_arbitrary(const VvPairing *pairing, const VvOp *op);
 // `trace` is the source or one of the program's, and `flows` are its own.
 bool vv_is_covered_by_no_wrap(const VvPairing *pairing, const VvTrace *trace, const VvFlow *flows, VvRef ref);
-VvRef vv_add_lane_sum(VvBuilder b, VvRef vector);
+// The lanes are floats if the `wanted` type is one.
+VvRef vv_add_lane_sum(VvBuilder b, VvRef vector, VvType wanted);
 
 #endif

@@ -1,20 +1,28 @@
 /* Each stage is a run of the inductive prover, with another judge at the end of each path. The first two
  * strike out the guessed claims that some path does not keep, until the rest support each other (Flanagan and
- * Leino's Houdini). Only the last stage is trusted, and it proves the surviving claims again. */
+ * Leino's Houdini). Only the last stage is trusted, and it proves the surviving claims again.
+ *
+ * The witnesses are first AFTER's own, then guessed from its text, and then also learned from runs. */
 #include "oracle/equiv/proof.h"
 
 #include "oracle/equiv/assumptions.h"
+#include "oracle/equiv/auxiliaries.h"
 #include "oracle/equiv/exits.h"
+#include "oracle/equiv/late.h"
 #include "oracle/equiv/match.h"
+#include "oracle/equiv/objects.h"
+#include "oracle/equiv/prune.h"
+#include "oracle/equiv/split.h"
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/admit.h"
 #include "oracle/prove/induction.h"
+#include "oracle/symbolic/pins.h"
 
 enum {
-    DEEPEST = 32,            // loop heads that a bounded path may pass; the paths multiply with each
-    LARGEST_BOUND = 256,     // iterations of BEFORE that are run to find a bound
-    EXPLORED_DEPTH = 3,      // enough to enter a loop, step through it and reach the next
-    PRUNING_EFFORT = 100000, // see VvQuery.effort; a claim that needs more is struck out
+    DEEPEST = 32,         // loop heads that a bounded path may pass; the paths multiply with each
+    LARGEST_BOUND = 256,  // iterations of BEFORE that are run to find a bound
+    EXPLORED_DEPTH = 3,   // enough to enter a loop, step through it and reach the next
+    AIMED_ITERATIONS = 4, // of BEFORE, whose assumptions an input is aimed to meet
 };
 
 typedef enum Stage { PRUNING_VALUES, PRUNING_CONDITIONS, PROVING, BOUNDING, EXPLORING } Stage;
@@ -27,6 +35,8 @@ typedef struct Job {
     void (*work)(struct Job *job);
     VvPairProof proof;
     bool is_refuted;
+    const VvGuess *guesses; // by trace, if the witnesses are guessed
+    bool seeks_late;
 
     Stage stage;
     bool pruned;
@@ -39,126 +49,79 @@ static VvOpPremise premise_of(void *context, const VvTrace *trace, VvRef ref) {
     const Job *job = context;
     const VvPairing *pairing = job->pairing;
     const VvOp *op = vv_op(trace, ref);
-    const VvFlow *flows = trace == vv_source_of(pairing)
-                              ? pairing->source_flows
-                              : pairing->program_flows[vv_index_of_trace(pairing, trace)];
     unsigned assumptions = job->task->assumptions;
+    bool is_source = trace == vv_source_of(pairing);
+    uint32_t index = is_source ? 0 : vv_index_of_trace(pairing, trace);
+    const VvFlow *flows = is_source ? pairing->source_flows : pairing->program_flows[index];
+    if (!is_source && trace != pairing->program->traces.items[index])
+        flows = job->guesses[index].flows;
+    // What depends on the ticker depends on a value that the proof has chosen.
+    bool keeps_to_rpython = is_source && pairing->is_rpython;
+    for (uint32_t k = 0; keeps_to_rpython && k < op->arg_count; k++)
+        keeps_to_rpython = !(flows[op->args[k]].reads & VV_READS_TICKER);
     return (VvOpPremise){.base = vv_op_is_access(op->opcode) && (assumptions & VV_NO_ALIAS)
                                      ? vv_base_of_access(trace, flows, op)
                                      : 0,
                          .never_wraps = (assumptions & VV_NO_WRAP) &&
                                         vv_is_covered_by_no_wrap(pairing, trace, flows, ref),
-                         .is_arbitrary = vv_is_arbitrary(pairing, op)};
+                         .is_arbitrary = vv_is_arbitrary(pairing, op),
+                         .keeps_to_rpython = keeps_to_rpython};
+}
+
+// A class is never changed, so these hold at any cut point.
+static void assume_distinct_classes(Job *job, const VvPath *path) {
+    VvTerms *terms = &job->context.terms;
+    VvTermList classes = {0};
+    for (VvRef input = 0; input < path->source->input_count; input++) {
+        if (!vv_is_class_input(vv_op(path->source, input)))
+            continue;
+        VvTerm *own = path->start[input].scalar;
+        VV_FOR_EACH (other, classes)
+            vv_facts_assume(&job->context.facts, vv_sym_not(terms, vv_sym_equal(terms, own, *other)));
+        *VV_PUSH(terms->arena, classes) = own;
+    }
 }
 
 // Judges of paths.
 
-static bool plainly_equal(VvTerms *terms, VvType type, VvSymbolic a, VvSymbolic b) {
-    uint32_t bits = 8U * type.lane_bytes;
-    for (uint32_t k = 0; k < vv_lane_count(type); k++)
-        if (vv_sym_wrap(terms, vv_sym_lane(terms, a, type.lane_bytes, k), bits, false) !=
-            vv_sym_wrap(terms, vv_sym_lane(terms, b, type.lane_bytes, k), bits, false))
-            return false;
-    return true;
-}
-
-// Whether the claim needs the theory of bits, and has no product that would make it slow.
-static bool suits_bits(VvTerms *terms, VvTerm *claim) {
-    VvTermList cone = vv_cone_of(terms, claim);
-    bool needs_bits = false;
-    VV_FOR_EACH (node, cone) {
-        if (vv_term_is_nonlinear(*node))
-            return false;
-        needs_bits |= (*node)->kind == VV_TERM_LOAD || !vv_suits_integers(*node);
-    }
-    return needs_bits;
-}
-
-// Whether a fact about the claim's own unknowns alone needs the theory of bits, as a rounded bound does.
-static bool leans_on_bits(const VvFacts *facts, VvTerm *claim) {
-    VvTerms *terms = facts->terms;
-    uint32_t own = vv_mark_all(*vv_term_leaves(terms, claim), vv_new_mark(terms));
-    VV_FOR_EACH (fact, facts->conditions)
-        if (vv_leaves_are_marked(terms, *fact, own) && suits_bits(terms, *fact))
-            return true;
-    return false;
-}
-
-// Most claims are false and about indexes. One query tells that, where vv_decide would try many.
-static bool keeps_condition(Job *job, VvTerm *claim) {
-    VvTerms *terms = &job->context.terms;
-    if (vv_facts_show(&job->context.facts, claim))
-        return true;
-    if (suits_bits(terms, claim) || leans_on_bits(&job->context.facts, claim))
-        return vv_decide(&job->context.decider, claim);
-    VvQuery query = {.theory = VV_THEORY_INTEGERS, .effort = PRUNING_EFFORT};
-    *VV_PUSH(terms->arena, query.conditions) = vv_sym_not(terms, claim);
-    VV_FOR_EACH (fact, job->context.facts.conditions)
-        if (!vv_mentions_memory(terms, *fact))
-            *VV_PUSH(terms->arena, query.conditions) = *fact;
-    return vv_solve(job->task->solver, terms, &query) == VV_ANSWER_IMPOSSIBLE;
-}
-
-static bool keeps_value(Job *job, VvType type, VvSymbolic a, VvSymbolic b) {
-    VvTerms *terms = &job->context.terms;
-    return plainly_equal(terms, type, a, b) ||
-           (a.scalar && !vv_mentions_memory(terms, a.scalar) &&
-            keeps_condition(job, vv_sym_equal(terms, a.scalar, b.scalar)));
-}
-
+// A claim that held in every run, and yet not on a way round the loop, may fail late.
 static VvPathEnd prune(Job *job, VvPath *path, bool *polls) {
-    VvTerms *terms = &job->context.terms;
     if (path->edge->leaves)
         return VV_PATH_DROPPED;
-    const VvSymbolic *values = vv_claims_at_end(path).frame.values;
-    VV_FOR_EACH (op, path->witness->ops) {
-        bool is_kept = true;
-        if (op->opcode == VV_ASSUME_EQUAL)
-            is_kept = keeps_value(job, vv_op(path->witness, op->args[0])->type, values[op->args[0]],
-                                  values[op->args[1]]);
-        else if (op->opcode == VV_ASSUME && job->stage == PRUNING_CONDITIONS)
-            is_kept = keeps_condition(job, vv_sym_is_nonzero(terms, values[op->args[0]].scalar));
-        if (!is_kept) {
-            *op = (VvOp){.opcode = VV_CONST, .type = VV_INT};
-            job->pruned = true;
-        }
-    }
+    VvTermList struck = vv_prune_claims(path, job->stage == PRUNING_CONDITIONS);
+    job->pruned |= struck.count > 0;
+    VV_FOR_EACH (claim, struck)
+        if (job->seeks_late && job->stage == PRUNING_VALUES && path->cut == path->edge->target &&
+            !job->is_refuted)
+            job->is_refuted =
+                vv_offer_late_input(job->pairing, path, *claim, job->task->judge, job->task->context);
     path->iterations = 1;
     *polls = true;
     return VV_PATH_HOLDS;
 }
 
 static void note_lanes(Job *job, const VvPath *path) {
-    const VvTrace *trace = path->frame.trace;
-    if (trace != job->pairing->program->traces.items[path->edge->target] || path->iterations < 2)
+    if (vv_index_of_trace(job->pairing, path->frame.trace) != job->pairing->way_in[path->edge->target] ||
+        path->iterations < 2 || path->cut != path->edge->target)
         return;
     if (!job->proof.lanes || path->iterations < job->proof.lanes)
         job->proof.lanes = (uint32_t)path->iterations;
 }
 
-// Proves the witness's equations about rounded indexes in the words in which they were pruned. The solver has
-// those answers already, and may not find them again for the other spelling that vv_check_path uses.
-static void recall_equations(Job *job, const VvPath *path) {
-    VvTerms *terms = &job->context.terms;
-    const VvSymbolic *values = vv_claims_at_end(path).frame.values;
-    VV_FOR_EACH (op, path->witness->ops) {
-        if (op->opcode != VV_ASSUME_EQUAL || !values[op->args[0]].scalar)
-            continue;
-        VvTerm *own = values[op->args[0]].scalar;
-        VvTerm *defined = values[op->args[1]].scalar;
-        VvTerm *claim = vv_sym_equal(terms, own, defined);
-        // An older term cannot contain the one that it replaces.
-        if (own->id < defined->id && !vv_mentions_memory(terms, claim) && suits_bits(terms, claim))
-            vv_try_to_equate(&job->context.decider, defined, own);
-    }
+static bool matches_step(Job *job, VvPath *path, bool *polls, VvObligation *failure) {
+    if (vv_match_step(job->pairing, path, polls, failure))
+        return true;
+    bool has_pinned = vv_pin_equations(&job->context.decider);
+    job->context.rules.has_pins |= has_pinned;
+    return has_pinned && vv_match_step(job->pairing, path, polls, failure);
 }
 
 // A version guard may fail after a store that BEFORE's loop then makes again, so one iteration of it may
 // follow.
 static VvPathEnd prove_step(Job *job, VvPath *path, bool *polls, VvObligation *failure) {
     VvFactsMark mark = vv_facts_mark(&job->context.facts);
-    recall_equations(job, path);
-    if (vv_match_step(job->pairing, path, polls, failure)) {
+    vv_recall_equations(path);
+    if (matches_step(job, path, polls, failure)) {
         *polls |= job->premises.no_signals;
         note_lanes(job, path);
         return VV_PATH_HOLDS;
@@ -185,6 +148,15 @@ static VvPathEnd unroll(Job *job, VvPath *path, bool *polls, VvObligation *failu
     return VV_PATH_DROPPED;
 }
 
+// What `rpython` says comes from running the source. If that rules the path out, any input for it will show
+// so.
+static void aim_at_rpython(Job *job, const VvPath *path) {
+    VvFactsMark mark = vv_facts_mark(&job->context.facts);
+    (void)vv_count_sure_iterations(path, AIMED_ITERATIONS);
+    if (vv_decide_impossible(&job->context.decider))
+        vv_facts_undo(&job->context.facts, mark);
+}
+
 // Ends the stage, as a failure, once the judge is content.
 static VvPathEnd explore(Job *job, const VvPath *path, VvObligation *failure) {
     const VvEdge *edge = path->edge;
@@ -194,8 +166,11 @@ static VvPathEnd explore(Job *job, const VvPath *path, VvObligation *failure) {
     if (!edge->leaves && edge->target == job->pairing->fallback)
         return VV_PATH_DROPPED;
     bool is_wanted = edge->leaves ? vv_dead_end(job->pairing) != VV_NONE : path->cuts_passed > 0;
+    is_wanted &= !task->aims_at_result || (edge->leaves && edge->target == job->pairing->result_exit);
     if (is_wanted && vv_decide_impossible(&job->context.decider))
         return VV_PATH_DROPPED;
+    if (is_wanted && job->pairing->is_rpython)
+        aim_at_rpython(job, path);
     if (is_wanted && vv_offer_inputs(job->pairing->before, path, NULL, task->judge, task->context)) {
         vv_fail(failure, NULL, "an input was found");
         return VV_PATH_FAILS;
@@ -205,6 +180,9 @@ static VvPathEnd explore(Job *job, const VvPath *path, VvObligation *failure) {
 
 static VvPathEnd judge_path(void *context, VvPath *path, bool *polls, VvObligation *failure) {
     Job *job = context;
+    if (job->pairing->is_rpython)
+        assume_distinct_classes(job, path);
+    path->auxiliaries = vv_choose_auxiliaries(job->pairing, path);
     if (job->stage == PRUNING_VALUES || job->stage == PRUNING_CONDITIONS)
         return prune(job, path, polls);
     if (job->stage == EXPLORING)
@@ -234,6 +212,9 @@ static bool run_stage(void *untyped, bool asks_solver) {
     vv_start_afresh(context);
     if (assumes_any_nan(job->task))
         vv_grant_any_nan(context);
+    context->terms.knows_floats = job->task->knows_floats && !context->terms.any_nan && job->stage == PROVING;
+    context->terms.ignores_zero_signs = job->proof.order == VV_ANY_ORDER_AND_ZERO;
+    context->rules.reassociates = job->proof.order != VV_EXACT_ORDER;
     context->rules.premises = &job->premises;
     context->rules.asks_solver = asks_solver;
     job->matcher = (VvMatcher){.pairing = job->pairing};
@@ -257,19 +238,48 @@ static const char *describe_failure(const VvProofContext *context, const VvPairi
                            in_fallback ? "BEFORE's loop" : "AFTER", context->failure.text);
 }
 
+static bool failed_on_floats(VvProofContext *context) {
+    VvTermList roots = context->facts.conditions;
+    VV_COPY_ON_PUSH(roots);
+    if (context->failure.goal)
+        *VV_PUSH(context->terms.arena, roots) = context->failure.goal;
+    VvTermList cone = vv_cone_of_all(&context->terms, roots);
+    VV_FOR_EACH (term, cone)
+        if ((*term)->kind == VV_TERM_FLOAT)
+            return true;
+    return false;
+}
+
+// Sums are reordered only if they must be.
+static bool holds_in_some_order(Job *job) {
+    VvProofContext *context = &job->context;
+    VvFloatOrder last = job->pairing->reassociates ? VV_ANY_ORDER_AND_ZERO : VV_EXACT_ORDER;
+    for (job->proof.order = VV_EXACT_ORDER; !vv_prove_with_retries(context, run_stage, job);
+         job->proof.order++) {
+        job->proof.failed_on_floats |= failed_on_floats(context);
+        if (job->proof.order == last || !failed_on_floats(context))
+            return false;
+    }
+    return true;
+}
+
 static bool attempt(Job *job, Stage stage) {
     VvProofContext *context = &job->context;
     const VvPairTask *task = job->task;
     job->stage = stage;
     context->records = (VvRecords){0};
-    if (vv_prove_with_retries(context, run_stage, job)) {
+    if (holds_in_some_order(job)) {
         job->proof.records = context->records;
         return true;
     }
     job->proof.holds = false;
     job->proof.detail = describe_failure(context, job->pairing);
-    job->is_refuted = task->judge && vv_offer_inputs(job->pairing->before, &context->path,
-                                                     context->failure.goal, task->judge, task->context);
+    VvTerm *goal = context->failure.goal;
+    job->is_refuted =
+        task->judge &&
+        (vv_offer_inputs(job->pairing->before, &context->path, goal, task->judge, task->context) ||
+         (job->seeks_late &&
+          vv_offer_late_input(job->pairing, &context->path, goal, task->judge, task->context)));
     return false;
 }
 
@@ -292,17 +302,41 @@ static void prune_until_stable(Job *job, Stage stage) {
     job->stage = stage;
     do
         (void)run_stage(job, false);
-    while (job->pruned);
+    while (job->pruned && !job->is_refuted);
+}
+
+static bool holds_with(Job *job, const VvGuess *guesses) {
+    uint32_t count = job->pairing->program->traces.count;
+    VvTrace **witnesses = VV_NEW(job->context.arena, VvTrace *, count);
+    for (uint32_t index = 0; index < count; index++)
+        witnesses[index] = guesses[index].witness;
+    set_witnesses(job, witnesses);
+    job->guesses = guesses;
+    prune_until_stable(job, PRUNING_VALUES);
+    prune_until_stable(job, PRUNING_CONDITIONS);
+    return !job->is_refuted && attempt(job, PROVING);
+}
+
+static bool has_loops(const VvPairing *pairing) {
+    for (uint32_t index = 0; index < pairing->fallback; index++)
+        if (pairing->is_head[index])
+            return true;
+    return false;
 }
 
 static void prove(Job *job) {
+    VvArena *arena = job->context.arena;
     job->proof.holds = set_witnesses(job, job->pairing->hints) && attempt(job, PROVING);
     if (job->proof.holds || job->is_refuted)
         return;
-    set_witnesses(job, vv_guess_witnesses(job->context.arena, job->pairing));
-    prune_until_stable(job, PRUNING_VALUES);
-    prune_until_stable(job, PRUNING_CONDITIONS);
-    job->proof.holds = attempt(job, PROVING);
+    job->proof.holds = holds_with(job, vv_guess_witnesses(arena, job->pairing, NULL));
+    if (job->proof.holds || job->is_refuted || !has_loops(job->pairing))
+        return;
+    job->pairing = vv_split_loops(arena, job->pairing);
+    job->seeks_late = job->task->seeks_late;
+    job->proof.lanes = 0;
+    const VvObservations *observations = vv_observe(arena, job->pairing, job->context.deadline);
+    job->proof.holds = holds_with(job, vv_guess_witnesses(arena, job->pairing, observations));
 }
 
 // These witnesses only mark where to count the depth.

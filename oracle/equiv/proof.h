@@ -10,22 +10,30 @@ typedef struct VvPairTask {
     const VvPairing *pairing;
     VvSolver *solver;
     unsigned assumptions;
-    bool any_nan; // where vv_may_assume_any_nan allows it
+    bool any_nan;      // where vv_may_assume_any_nan allows it
+    bool knows_floats; // whether Z3's theory of floats is asked, unless that is assumed
     double seconds;
     bool records_steps; // for vv_confirm
     // Is offered inputs that aim at an obligation that failed; may be NULL.
     VvInputJudge *judge;
     void *context;
+    bool seeks_late;     // whether the judge is also offered long runs: see late.h
+    bool aims_at_result; // for vv_explore_pair: only at the end of one pass
 } VvPairTask;
+
+// What a proof makes of float sums and products. The last also lets 0.0 be added to a sum.
+typedef enum VvFloatOrder { VV_EXACT_ORDER, VV_ANY_ORDER, VV_ANY_ORDER_AND_ZERO } VvFloatOrder;
 
 typedef struct VvPairProof {
     bool holds;
-    bool is_unsupported; // the source always breaks the memory facts
-    const char *detail;  // unless it holds, why not
-    uint32_t lanes;      // iterations in the narrowest vector step that was proved, or 0
-    uint32_t bound;      // of a bounded proof: it covers each input on which BEFORE completes at most so many
-                         // iterations
-    VvRecords records;   // of the attempt that held
+    bool is_unsupported;   // the source always breaks the memory facts
+    const char *detail;    // unless it holds, why not
+    bool failed_on_floats; // whether some attempt may have
+    VvFloatOrder order;    // exact, unless the pairing reassociates
+    uint32_t lanes;        // iterations in the narrowest vector step that was proved, or 0
+    uint32_t bound;    // of a bounded proof: it covers each input on which BEFORE completes at most so many
+                       // iterations
+    VvRecords records; // of the attempt that held
 } VvPairProof;
 
 VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task);

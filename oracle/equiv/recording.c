@@ -15,6 +15,7 @@ typedef struct Recorder {
     VvRecording out;
     uint64_t edges;
     uint64_t turns;
+    uint32_t starts[2];   // of BEFORE: the first event of the iteration before this one, and of this one
     bool *was_entered;    // by trace
     VvOpPlace **definers; // by trace and input
     VvOpPlace *passed;
@@ -83,18 +84,48 @@ static void see_access(Recorder *r, uint32_t index, const VvDecodedOp *op, VvVal
     }
 }
 
+static bool adds_other_zeros(const VvDecodedOp *op, const VvValue *values) {
+    uint32_t size = op->ir->type.lane_bytes;
+    for (uint32_t lane = 0; lane < vv_lane_count(op->ir->type); lane++) {
+        uint64_t x = vv_lane(&values[op->x], size, lane);
+        uint64_t y = vv_lane(&values[op->y], size, lane);
+        if (x != y && vv_as_float(x, size) == 0 && vv_as_float(y, size) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void see_arithmetic(Recorder *r, uint32_t index, const VvDecodedOp *op, VvValue *values) {
     VvOpcode opcode = op->opcode;
     VvType type = op->ir->type;
     if (vv_is_covered_by_no_wrap(r->pairing, trace_at(r, index), flows_at(r, index), op->ref)) {
         r->out.wrapped |= vv_overflows(opcode, values[op->x].words[0], values[op->y].words[0]);
     } else if (vv_may_make_nan(opcode)) {
+        r->out.mixed_zeros |=
+            (opcode == VV_FLOAT_ADD || opcode == VV_VEC_FLOAT_ADD) && adds_other_zeros(op, values);
         unify_nans(r, &values[op->ref], type, type.lane_bytes);
     } else if (vv_is_arbitrary(r->pairing, op->ir)) {
         for (uint32_t k = 0; k < vv_type_bytes(type); k++)
             values[op->ref].bytes[k] =
                 (uint8_t)(vv_scramble(op->ir->type.lanes + k + r->out.events.count) | 1);
     }
+}
+
+// Memory is unchanged if this iteration made the same accesses as the one before.
+static bool changed_nothing(const Recorder *r, const VvEdge *jump, const VvValue *values) {
+    const VvTrace *source = trace_at(r, 0);
+    uint32_t count = r->out.events.count - r->starts[1];
+    if (r->edges == 0 || count != r->starts[1] - r->starts[0])
+        return false;
+    VV_FOR_EACH_WORD (word, source, NULL)
+        if (values[word.ref].words[word.part] != values[jump->args[word.ref]].words[word.part])
+            return false;
+    for (uint32_t k = 0; k < count; k++) {
+        const VvEvent *earlier = &r->out.events.items[r->starts[0] + k];
+        if (earlier->address != earlier[count].address || earlier->value != earlier[count].value)
+            return false;
+    }
+    return true;
 }
 
 static void see_visit(Recorder *r, const VvDecodedOp *op, const VvValue *values, bool takes_edge) {
@@ -105,9 +136,14 @@ static void see_visit(Recorder *r, const VvDecodedOp *op, const VvValue *values,
     // The op itself may have been disarmed.
     visit.fails =
         op->kind == VV_DECODED_GUARD ? !vv_guard_passes(source, guard, values) : takes_edge && edge->leaves;
-    r->edges += !edge->leaves;
-    if (edge->leaves)
+    if (edge->leaves) {
         visit.word_count = vv_pack_words(r->arena, source, edge, values, &visit.words);
+    } else {
+        r->out.repeats = r->out.repeats || changed_nothing(r, edge, values);
+        r->starts[0] = r->starts[1];
+        r->starts[1] = r->out.events.count;
+        r->edges++;
+    }
     *VV_PUSH(r->arena, r->out.visits) = visit;
 }
 
@@ -145,6 +181,9 @@ static bool see_edge(Recorder *r, uint32_t index, const VvDecodedOp *op) {
 static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue *values, bool takes_edge) {
     Recorder *r = context;
     r->used_vectors |= vv_op_is_vector(op->opcode);
+    if (r->pairing->is_rpython)
+        vv_note_object_use(r->arena, &r->out.objects, vv_op(trace_at(r, index), op->ref), op, values,
+                           r->is_after);
     if (vv_op_is_access(op->opcode))
         see_access(r, index, op, values);
     else if (!op->ir->edge)

@@ -2,6 +2,7 @@
 #ifndef VV_ORACLE_EQUIV_RECORDING_H
 #define VV_ORACLE_EQUIV_RECORDING_H
 
+#include "oracle/equiv/objects.h"
 #include "oracle/equiv/pairing.h"
 #include "oracle/run/interpret.h"
 
@@ -41,9 +42,12 @@ typedef struct VvRecording {
     VV_LIST(VvEvent) events;
     bool wrapped; // in an operation that `no-wrap` covers
     bool made_nan;
+    bool mixed_zeros;     // it added 0.0 and -0.0
+    VvObjectUses objects; // if the pairing is RPython's
     // Of BEFORE:
     VV_LIST(VvVisit) visits;
     bool ran_out; // it counts the ticker, and found or left it negative
+    bool repeats; // an iteration left its inputs and memory as they were, so it never ends
     // Of AFTER:
     bool saw_signal;
     bool was_stopped;

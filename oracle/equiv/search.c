@@ -47,7 +47,9 @@ VvFinding vv_make_finding(VvArena *arena, const VvInput *input, uint64_t iterati
 }
 
 static void note_steps(VvSearch *search, const VvPairTrial *trial) {
-    uint32_t bit = 1U << (trial->is_valid ? trial->survives : BREAKS_FACTS);
+    uint32_t met = trial->is_valid ? trial->survives : BREAKS_FACTS;
+    uint32_t bit = 1U << met;
+    search->past_reached[met] = VV_MAX(search->past_reached[met], trial->reached + 1);
     if (trial->before.run.ending == VV_ENDING_EXIT && trial->before.run.op == vv_dead_end(search->pairing))
         search->steps[0] |= bit;
     for (uint32_t trace = 1; trace < search->pairing->fallback; trace++)
@@ -117,7 +119,10 @@ void vv_search_pair(VvSearch *search, uint64_t seed, uint32_t count, uint32_t st
     const VvFinding *unexcused = &search->findings[VV_ALL_ASSUMPTIONS];
     for (uint32_t k = 0; k < count && vv_seconds() < deadline && !unexcused->input; k++) {
         VvArena scratch = {0};
-        VvInputRequest request = {.seed = seed + k, .step = step, .plain = k % PLAIN_PERIOD == 0};
+        VvInputRequest request = {.seed = seed + k,
+                                  .step = step,
+                                  .plain = k % PLAIN_PERIOD == 0,
+                                  .whole_floats = search->pairing->reassociates && k % 2 == 0};
         VvSynthesized made = vv_synthesize(&scratch, shape, request);
         made.options.fill_seed = seed + k + 1;
         (void)vv_try_on_pair(search, made.input, made.options);

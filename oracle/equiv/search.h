@@ -17,6 +17,8 @@ typedef struct VvSearch {
     // By trace: bit s is set if an input that met exactly the assumptions s took a step there, and a higher
     // bit if one that broke the memory facts did. For the entry trace: if it took BEFORE to its dead end.
     uint32_t *steps;
+    // Of one pass, by the same bits: one more than the last operation of BEFORE that such an input reached.
+    VvRef past_reached[VV_ALL_ASSUMPTIONS + 2];
     bool saw_nan_difference;
 } VvSearch;
 

@@ -267,11 +267,18 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
     trial->is_valid = trial->before.run.ending != VV_ENDING_FAULT;
     trial->is_compared =
         trial->is_valid && (trial->before.run.ending == VV_ENDING_EXIT || options.most_turns);
-    if (!trial->is_compared)
+    if (!trial->is_compared && !trial->before.repeats)
         options.most_turns = FIRST_TURNS;
     // Each cycle must cover an iteration, so AFTER passes each trace at most once for each of them.
     options.most_edges = (trial->before.run.iterations + 2) * pairing->program->traces.count + SPARE_EDGES;
     trial->after = vv_record_after(arena, pairing, input, options);
+    trial->is_compared |= trial->before.repeats && trial->after.run.ending == VV_ENDING_EXIT;
+    VvRef breach = pairing->is_rpython ? vv_find_rpython_breach(arena, vv_source_of(pairing), input,
+                                                                &trial->before.objects, &trial->after.objects)
+                                       : VV_NONE;
+    trial->reached = breach == VV_NONE ? trial->before.run.op : breach;
+    trial->is_valid &= breach == VV_NONE;
+    trial->is_compared &= trial->is_valid;
     Judge j = {.arena = arena, .pairing = pairing, .trial = trial};
     if (trial->is_compared && trial->after.run.ending == VV_ENDING_EXIT)
         j.reach = vv_hand_back_reach(pairing, trial->after.run.trace, trial->after.run.op);
@@ -283,10 +290,22 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
     trial->survives = surviving_assumptions(arena, pairing, trial);
 }
 
+// Spare lanes add their zeros even where BEFORE adds nothing, which quiets a NaN and may make -0.0 into 0.0.
+static bool may_differ_by_order(const VvPairTrial *trial) {
+    const VvRecording *before = &trial->before;
+    const VvRecording *after = &trial->after;
+    return (trial->kind == VV_DIFFERENCE_VALUE || trial->kind == VV_DIFFERENCE_MEMORY) &&
+           (before->run.rounded || (after->run.rounded && before->run.order_matters) || after->made_nan ||
+            before->mixed_zeros || after->mixed_zeros);
+}
+
 VvPairTrial vv_run_pair(VvArena *arena, const VvPairing *pairing, const VvInput *input,
                         VvRunOptions options) {
     VvPairTrial trial = {0};
+    options.reassociate = pairing->reassociates;
     run_both(arena, pairing, input, (VvRecordOptions){.run = options}, &trial);
+    if (pairing->reassociates && may_differ_by_order(&trial))
+        trial.kind = VV_DIFFERENCE_NONE;
     if (!trial.kind || !(trial.before.made_nan || trial.after.made_nan) ||
         !vv_may_assume_any_nan(pairing, trial.survives))
         return trial;

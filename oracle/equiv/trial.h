@@ -11,6 +11,7 @@ typedef struct VvPairTrial {
     VvRecording ahead;   // if AFTER may have handed back: BEFORE going on through its guards; else empty
     bool is_valid;       // false if BEFORE faults: such an input shows nothing
     bool is_compared;    // false too if BEFORE was cut off. AFTER then makes only its first steps
+    VvRef reached;       // the operation of BEFORE that ended its run, or that broke `rpython`
     bool differs_in_nan; // only, which is no difference
     VvDifferenceKind kind;
     unsigned survives; // the assumptions that the input meets, and that do not excuse the difference

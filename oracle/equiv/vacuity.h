@@ -11,5 +11,7 @@ const char *vv_why_vacuous(const VvSearch *search, unsigned assumptions);
 bool vv_try_for_steps(void *search, const VvInput *input, VvRunOptions options);
 // Whether further runs could tell no more about that.
 bool vv_stepped_everywhere(const VvSearch *search, unsigned assumptions);
+// One that is content only once vv_stepped_everywhere is true, or with a difference.
+bool vv_try_for_the_end(void *search, const VvInput *input, VvRunOptions options);
 
 #endif

@@ -2,12 +2,15 @@
 #ifndef VV_ORACLE_EQUIV_WITNESS_H
 #define VV_ORACLE_EQUIV_WITNESS_H
 
-#include "oracle/equiv/pairing.h"
+#include "oracle/equiv/observe.h"
 
-// By trace: a choice of traces that meets every cycle, the fallback among them.
-bool *vv_find_loop_heads(VvArena *arena, const VvProgram *program);
+typedef struct VvGuess {
+    VvTrace *witness; // NULL unless the trace is a loop head that can be reached
+    const VvFlow *flows;
+} VvGuess;
 
-// By trace: for each loop head that can be reached, a witness with every claim that might hold. Most do not.
-VvTrace **vv_guess_witnesses(VvArena *arena, const VvPairing *pairing);
+// By trace: a witness with every claim that might hold. Most do not. With `observations`, it also has what
+// they show and the values of loads, and so further inputs: see auxiliaries.h.
+VvGuess *vv_guess_witnesses(VvArena *arena, const VvPairing *pairing, const VvObservations *observations);
 
 #endif

@@ -12,6 +12,7 @@ static void need_premises(VvKernel *kernel, const VvLemmaPlan *plan) {
 static Z3_lbool ask(VvKernel *kernel, VvFormula *f, VvNode *lemma, VvMethod method) {
     f->z3 = vv_z3_resume(&kernel->session, kernel->deadline);
     f->words = method == VV_BY_INTEGERS ? &vv_words_as_integers : &vv_words_as_bits;
+    f->knows_floats = method == VV_BY_FLOATS;
     f->query = ++kernel->queries;
     vv_deny_lemma(f, lemma);
     kernel->solver = kernel->new_solver(kernel->context, lemma, method);
@@ -31,8 +32,13 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         VvFormula formula = {.arena = plan->arena};
         Z3_lbool answer = ask(kernel, &formula, lemma, method);
         lemma->is_confirmed = answer == Z3_L_FALSE;
+        lemma->needs_real_floats = formula.knows_floats;
         kernel->answered(kernel->context, &formula, lemma, method, answer);
     }
+    // The laws of `any-nan` are not true of the processor, and together with its floats would confirm any
+    // step.
+    if (lemma && lemma->needs_real_floats && plan->step->record && plan->step->record->any_nan)
+        return false;
     if (lemma && plan->step->standing == VV_NEEDED) {
         need_premises(kernel, plan); // first, since memory may run out in it
         plan->step->standing = VV_CONFIRMED;

@@ -1,6 +1,8 @@
 // What both theories share: conditions, choices, opaque functions, and the shape of a lemma.
 #include "oracle/kernel/formula.h"
 
+#include "oracle/kernel/formula_floats.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -53,11 +55,26 @@ static Z3_ast connective(VvFormula *f, const VvTerm *term) {
     return truth;
 }
 
+static bool is_known_float(const VvFormula *f, const VvTerm *term) {
+    return f->knows_floats && !vv_float_is_unordered(term->imm[0]);
+}
+
+static Z3_ast float_result(VvFormula *f, const VvTerm *term) {
+    if (!is_known_float(f, term))
+        return f->words->any(f, term->imm[0] == VV_FP_TO_SINGLE ? 32 : 64, false, term);
+    Z3_ast result = f->words->any(f, 64, false, NULL);
+    vv_assert(f, vv_is_float_result(f->z3, (VvFloatOp)term->imm[0], vv_value(term, 0),
+                                    term->count > 1 ? vv_value(term, 1) : NULL, result));
+    return result;
+}
+
 static Z3_ast condition(VvFormula *f, const VvTerm *term) {
     switch (term->kind) {
     case VV_TERM_CONST: return term->imm[0] ? Z3_mk_true(f->z3) : Z3_mk_false(f->z3);
     case VV_TERM_UNKNOWN: return vv_unknown_of_sort(f, Z3_mk_bool_sort(f->z3), NULL);
-    case VV_TERM_FLOAT: return vv_unknown_of_sort(f, Z3_mk_bool_sort(f->z3), term);
+    case VV_TERM_FLOAT:
+        return is_known_float(f, term) ? Z3_mk_eq(f->z3, float_result(f, term), f->words->constant(f, 1))
+                                       : vv_unknown_of_sort(f, Z3_mk_bool_sort(f->z3), term);
     case VV_TERM_LINEAR: return Z3_mk_not(f->z3, vv_arg(term, 0)->truth);
     case VV_TERM_IN: return in_range(f, vv_value(term, 0), term->imm[0], term->imm[0] + term->imm[1]);
     case VV_TERM_LESS: return f->words->less(f, vv_value(term, 0), vv_value(term, 1), term->imm[0]);
@@ -90,7 +107,7 @@ static Z3_ast word(VvFormula *f, const VvTerm *term) {
     case VV_TERM_CONST: return f->words->constant(f, term->imm[0]);
     case VV_TERM_UNKNOWN: return f->words->any(f, (uint32_t)vv_magnitude(bits), bits < 0, NULL);
     case VV_TERM_LOAD: return f->words->any(f, (uint32_t)bits, false, term);
-    case VV_TERM_FLOAT: return f->words->any(f, term->imm[0] == VV_FP_TO_SINGLE ? 32 : 64, false, term);
+    case VV_TERM_FLOAT: return float_result(f, term);
     case VV_TERM_QUOTIENT: return quotient(f, term);
     case VV_TERM_PICK: return pick(f, term);
     case VV_TERM_WRAP: return f->words->wrap(f, vv_value(term, 0), (uint32_t)bits, term->imm[1]);

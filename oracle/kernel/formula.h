@@ -28,7 +28,8 @@ struct VvFormula {
     VvArena *arena;
     VV_LIST(Z3_ast) assertions; // as they were made, which a solver's own list is not
     const VvWords *words;
-    uint32_t query; // a number that no earlier formula had
+    bool knows_floats; // with words as bits: float operations have their meaning, unless they are in no order
+    uint32_t query;    // a number that no earlier formula had
     uint32_t names;
 };
 

@@ -9,7 +9,7 @@
 #include "oracle/kernel/steps.h"
 #include "oracle/z3/session.h"
 
-typedef enum VvMethod { VV_BY_REWRITING, VV_BY_BITS, VV_BY_INTEGERS, VV_METHODS } VvMethod;
+typedef enum VvMethod { VV_BY_REWRITING, VV_BY_BITS, VV_BY_INTEGERS, VV_BY_FLOATS, VV_METHODS } VvMethod;
 
 /* The arguments of a node's term are nodes too. A variable is a VV_TERM_UNKNOWN of imm[0] bits, negated if
  * they are sign-extended. A whole lemma has each claim as two arguments, with its bits as their factor: the
@@ -23,6 +23,7 @@ typedef struct VvNode {
     struct VvNode *next_in_bucket;
     // Of a whole lemma.
     bool is_confirmed;
+    bool needs_real_floats;     // it was confirmed VV_BY_FLOATS
     struct VvLemmaNotes *notes; // the planner's
     // In the query of that number.
     uint32_t query;

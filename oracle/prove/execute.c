@@ -44,7 +44,7 @@ static uint32_t space_of(VvHeapRules *rules, VvRegion region, const VvOp *op) {
     return VV_SPACE_PLAIN;
 }
 
-static VvOpPremise premise_of(const VvHeapRules *rules, const VvTrace *trace, const VvOp *op) {
+VvOpPremise vv_premise_of(const VvHeapRules *rules, const VvTrace *trace, const VvOp *op) {
     const VvPremises *premises = rules->premises;
     return premises ? premises->of_op(premises->context, trace, (VvRef)(op - trace->ops.items))
                     : (VvOpPremise){0};
@@ -64,8 +64,10 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     VvTerm *address = vv_sym_address(terms, frame, &form);
     uint32_t lane_bytes = form.bytes / vv_lane_count(vv_moved_type(frame.trace, op));
     VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
-    access.origin = premise_of(rules, frame.trace, op).base;
+    access.origin = vv_premise_of(rules, frame.trace, op).base;
     access.site.op = op;
+    if (vv_op_table[op->opcode].addressing == VV_AT_GC_ITEM)
+        access.object = frame.values[form.base].scalar;
     return access;
 }
 
@@ -131,12 +133,14 @@ static void compress_store(VvHeap *heap, VvSymFrame frame, const VvOp *op) {
 typedef struct GuardRun {
     VvHeap *heap;
     VvTerm *passed; // the conditions that it has tested so far, or NULL
+    VvTerm *object; // its first operand, if that is a scalar
 } GuardRun;
 
 static VvTerm *load_word(void *context, VvTerm *address) {
     const GuardRun *run = context;
     VvHeapAccess access = vv_access_at(run->heap->rules->decider->terms, VV_SPACE_PLAIN, address, 8);
     access.when = run->passed;
+    access.object = address == run->object ? address : NULL;
     return vv_heap_load(run->heap, access);
 }
 
@@ -149,7 +153,7 @@ static void require(void *context, VvTerm *condition) {
 static void compute(VvHeapRules *rules, VvSymFrame frame, VvRef ref) {
     VvTerms *terms = rules->decider->terms;
     const VvOp *op = vv_op(frame.trace, ref);
-    VvOpPremise premise = premise_of(rules, frame.trace, op);
+    VvOpPremise premise = vv_premise_of(rules, frame.trace, op);
     frame.values[ref] = premise.is_arbitrary ? vv_sym_any(terms, op->type)
                                              : vv_sym_compute(terms, frame.trace, ref, frame.values);
     if (premise.never_wraps)
@@ -174,7 +178,7 @@ VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref) {
     const VvOp *op = vv_op(frame.trace, ref);
     VvOpClass class = vv_op_class(op->opcode);
     vv_terms_tick(terms, 1);
-    GuardRun run = {.heap = heap};
+    GuardRun run = {.heap = heap, .object = op->arg_count ? frame.values[op->args[0]].scalar : NULL};
     if (class == VV_CLASS_GUARD)
         vv_sym_guard(terms, frame.trace, op, frame.values, (VvGuardSteps){&run, load_word, require});
     else if (op->opcode == VV_VEC_COMPRESS_STORE)

@@ -19,6 +19,7 @@ const VvEdge *vv_entry_edge(VvTerms *terms, const VvTrace *entry);
 // Executes any modelled operation but an input, a jump, an assumption or a read of the ticker. For a guard,
 // it returns the condition under which the guard passes; otherwise NULL.
 VvTerm *vv_sym_execute(VvHeap *heap, VvSymFrame frame, VvRef ref);
+VvOpPremise vv_premise_of(const VvHeapRules *rules, const VvTrace *trace, const VvOp *op);
 VvTerm *vv_sym_address(VvTerms *terms, VvSymFrame frame, const VvAccess *access);
 // Where a load or a store goes; of a vector, its first lane.
 VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op);

@@ -32,6 +32,18 @@ VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access) {
     return vv_sym_affine(terms, access->base, 1, access->offset);
 }
 
+VvHeapAccesses vv_with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses) {
+    VvHeapAccesses copy = {VV_TERMS_NEW(facts->terms, VvHeapAccess, accesses.count), accesses.count,
+                           accesses.count};
+    for (uint32_t k = 0; k < accesses.count; k++) {
+        VvHeapAccess *access = &copy.items[k];
+        *access = accesses.items[k];
+        VvTerm *address = vv_facts_simplify(facts, vv_address_of(facts->terms, access));
+        *access = vv_moved_access(facts->terms, *access, address);
+    }
+    return copy;
+}
+
 // From a's base to b's.
 static const struct VvDistance *distance(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b) {
     VvFacts *facts = rules->decider->facts;
@@ -101,7 +113,8 @@ static VvTerm *claimed_value(const VvHeapRules *rules, const VvHeapAccess *acces
     VvTerms *terms = rules->decider->terms;
     vv_terms_tick(terms, rules->past_reads.count / 8);
     VV_FOR_EACH (past, rules->past_reads)
-        if (past->value && vv_same_heap_place(past, access))
+        if (past->value && vv_same_heap_place(past, access) &&
+            (!past->origin || past->origin == access->origin))
             return vv_sym_wrap(terms, past->value, 8 * access->bytes, false);
     return NULL;
 }
@@ -111,7 +124,8 @@ VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
     VV_FOR_EACH (site, heap->rules->arbitrary)
         access.is_arbitrary |= site->op == access.site.op && site->lane == access.site.lane;
     VvTerm *value = claimed_value(heap->rules, &access);
-    access.may_be_stale = value && access.space == VV_SPACE_PLAIN && heap->rules->stores_to_fields;
+    access.may_be_stale =
+        value && (heap->rules->premises || (access.space == VV_SPACE_PLAIN && heap->rules->stores_to_fields));
     vv_heap_note_read(heap, access);
     if (access.is_arbitrary)
         return vv_sym_unknown(terms, 8 * access.bytes);
@@ -321,6 +335,12 @@ static bool leave_the_same(const VvHeap *source, const VvHeap *program, VvObliga
 }
 
 bool vv_same_stores(const VvHeap *source, const VvHeap *program, VvObligation *failure) {
+    if (source->rules->has_pins) {
+        VvHeap heaps[] = {*source, *program};
+        for (size_t k = 0; k < VV_COUNT(heaps); k++)
+            heaps[k].stores = vv_with_simplified_bases(source->rules->decider->facts, heaps[k].stores);
+        return leave_the_same(&heaps[0], &heaps[1], failure);
+    }
     if (!program->compresses)
         return leave_the_same(source, program, failure);
     VvHeap wanted = vv_without_overwritten_items(source);

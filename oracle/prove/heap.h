@@ -29,13 +29,15 @@ typedef struct VvHeapAccess {
     uint32_t bytes;
     uint32_t space;
     uint32_t origin; // VvOpPremise.base
+    VvTerm *object;  // of a GC item or a class word; else NULL
     uint32_t time;   // how many stores came before
     VvTerm *value;   // of a store
     VvTerm *when;    // the condition under which it happens; NULL for always
     uint32_t since;  // while heaps are compared: the time of the earliest store that may show at this place
     VvReadSite site;
     bool is_arbitrary; // whether the read was given a value of its own
-    bool may_be_stale; // whether it took a claimed value, which a store to a field may have changed since
+    bool may_be_stale; // whether it took a claimed value, which a store that seemed apart may have changed
+                       // since
 } VvHeapAccess;
 
 typedef VV_LIST(VvHeapAccess) VvHeapAccesses;
@@ -54,6 +56,7 @@ typedef struct VvHeapRules {
     const VvPremises *premises; // NULL for none
     bool asks_solver;           // whether the solver is asked if a store reaches a load, or a branch is taken
     bool reassociates;          // see vv_same_result
+    bool has_pins;              // whether addresses may differ only until they are simplified: see pins.h
     bool stores_to_fields;      // whether the source may, in any iteration
     bool saw_overlap;           // set once a load has taken in a store that may not reach it
     bool saw_open_branch;       // set once the source has run both arms of a branch
@@ -124,6 +127,8 @@ VvHeapAccess vv_access_at(VvTerms *terms, uint32_t space, VvTerm *address, uint3
 // The same access at another address.
 VvHeapAccess vv_moved_access(VvTerms *terms, VvHeapAccess access, VvTerm *address);
 VvTerm *vv_address_of(VvTerms *terms, const VvHeapAccess *access);
+// A copy, in which addresses that the facts make the same are more often one term.
+VvHeapAccesses vv_with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses);
 
 // The bytes there, zero-extended.
 VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access);

@@ -74,6 +74,7 @@ static bool end_path(Induction *proof, VvSymFrame frame, const VvEdge *edge) {
     path->frame = frame;
     path->edge = edge;
     path->witness = edge->leaves ? NULL : proof->witnesses[edge->target];
+    path->auxiliaries = NULL;
     VvSourceHabits habits = proof->habits;
     VvPathEnd end = judge_path(proof, &habits);
     if (end == VV_PATH_GOES_ON) {
@@ -239,6 +240,7 @@ static bool prove_case(Induction *proof, uint32_t cut, VvSymbolic *inputs) {
     vv_assume_past_reads(proof->path->heap.rules, claims.frame);
     vv_note_anchors(proof->path->heap.rules->decider, proof->program->traces.items[cut], claims.frame);
     start_path(proof, cut, claims.state);
+    proof->path->inputs = inputs;
     if (!walk(proof, proof->program->traces.items[cut], inputs))
         return false;
     vv_facts_undo(proof->facts, mark);

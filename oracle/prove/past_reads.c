@@ -58,9 +58,11 @@ static VvHeapAccesses past_accesses(const VvPathCheck *check, const VvHeapAccess
     return made;
 }
 
+// Another optimizer may load from any space ahead of the source. So all its claims of values count only for
+// the reads that the source makes, through the same origin.
 static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
     const VvHeapAccesses made[] = {check->heap.stores, past_accesses(check, &claimed), check->heap.reads};
-    const VvHeapAccess *access = NULL;
+    const VvHeapAccess *access = check->heap.rules->premises && claimed.value ? &claimed : NULL;
     for (size_t k = 0; k < VV_COUNT(made) && !access; k++)
         access = find_access(check->decider->facts, made[k], &claimed);
     if (!access && tells_of_no_access(&claimed))

@@ -9,6 +9,7 @@
 #include "oracle/prove/pages.h"
 #include "oracle/prove/past_reads.h"
 #include "oracle/prove/results.h"
+#include "oracle/prove/rpython.h"
 
 #include <string.h>
 
@@ -43,9 +44,20 @@ VvClaims vv_sym_claims(VvTerms *terms, const VvTrace *witness, const VvSymbolic 
     return claims_of(terms, witness, inputs, NULL);
 }
 
-VvClaims vv_claims_at_end(const VvPath *path) {
+static const VvSymbolic *inputs_at_end(const VvPath *path) {
     VvTerms *terms = path->heap.rules->decider->terms;
-    return vv_sym_claims(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge));
+    const VvSymbolic *passed = vv_sym_edge_values(terms, path->frame, path->edge);
+    uint32_t count = path->edge->arg_count;
+    if (path->witness->input_count <= count)
+        return passed;
+    VvSymbolic *inputs = vv_sym_any_inputs(terms, path->witness);
+    for (VvRef input = 0; input < (path->auxiliaries ? path->witness->input_count : count); input++)
+        inputs[input] = input < count ? passed[input] : path->auxiliaries[input - count];
+    return inputs;
+}
+
+VvClaims vv_claims_at_end(const VvPath *path) {
+    return vv_sym_claims(path->heap.rules->decider->terms, path->witness, inputs_at_end(path));
 }
 
 // Running the source.
@@ -123,6 +135,8 @@ static VvTerm *run_next_op(VvPathCheck *check) {
         check->frame.values[ref].scalar = read_ticker(check, op);
         return NULL;
     }
+    if (!check->may_have_left && vv_premise_of(check->heap.rules, check->frame.trace, op).keeps_to_rpython)
+        vv_assume_rpython(&check->heap, check->frame, op);
     uint32_t excuses = check->heap.divisions.count;
     VvTerm *passes = vv_sym_execute(&check->heap, check->frame, ref);
     // The source may come to a fault only because of what the ticker was taken to hold.
@@ -252,8 +266,7 @@ bool vv_same_exit_values(VvPathCheck *check) {
 static bool meets_witness(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
-    VvClaims claims =
-        claims_of(terms, path->witness, vv_sym_edge_values(terms, path->frame, path->edge), check);
+    VvClaims claims = claims_of(terms, path->witness, inputs_at_end(path), check);
     for (VvRef k = 0; k < path->source->input_count; k++)
         if (!same_value(check, check->heap.rules->reassociates, vv_op(path->source, k)->type,
                         check->frame.values[k], claims.state[k], "the source's label argument", k))
@@ -310,23 +323,11 @@ static bool look_ahead_plainly(VvPathCheck *check, const VvHeap *program) {
     return true;
 }
 
-static VvHeapAccesses with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses) {
-    VvHeapAccesses copy = {VV_TERMS_NEW(facts->terms, VvHeapAccess, accesses.count), accesses.count,
-                           accesses.count};
-    for (uint32_t k = 0; k < accesses.count; k++) {
-        VvHeapAccess *access = &copy.items[k];
-        *access = accesses.items[k];
-        VvTerm *address = vv_facts_simplify(facts, vv_address_of(facts->terms, access));
-        *access = vv_moved_access(facts->terms, *access, address);
-    }
-    return copy;
-}
-
 // The facts may show that two addresses are one, as when an index was found to fit narrow lanes.
 static bool is_covered_once_simplified(VvFacts *facts, VvHeap source, VvHeap program) {
-    source.reads = with_simplified_bases(facts, source.reads);
-    source.stores = with_simplified_bases(facts, source.stores);
-    program.reads = with_simplified_bases(facts, program.reads);
+    source.reads = vv_with_simplified_bases(facts, source.reads);
+    source.stores = vv_with_simplified_bases(facts, source.stores);
+    program.reads = vv_with_simplified_bases(facts, program.reads);
     return vv_cover_reads(&(VvCoverage){.source = &source, .program = &program}, true);
 }
 
@@ -359,8 +360,8 @@ static void note_doubtful_reads(VvHeap source, VvHeap program) {
     if (rules->doubtful.count == known)
         return;
     rules->doubtful.count = known;
-    source.reads = with_simplified_bases(rules->decider->facts, source.reads);
-    program.reads = with_simplified_bases(rules->decider->facts, program.reads);
+    source.reads = vv_with_simplified_bases(rules->decider->facts, source.reads);
+    program.reads = vv_with_simplified_bases(rules->decider->facts, program.reads);
     vv_find_doubtful_reads(&source, &program);
 }
 

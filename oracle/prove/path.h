@@ -19,8 +19,9 @@ typedef struct VvPath {
     // Whether the ticker's word is followed in memory, so that a run with no signal is matched exactly. Only
     // `equiv` does without, for a source that never stores to it.
     bool tracks_ticker;
-    uint32_t cut;            // the trace that it starts at
-    const VvSymbolic *start; // the source's label arguments at the cut point
+    uint32_t cut;             // the trace that it starts at
+    const VvSymbolic *start;  // the source's label arguments at the cut point
+    const VvSymbolic *inputs; // of its witness; NULL on the way into trace 0
     VvHeap heap;
     VV_LIST(VvTickerRead) ticker_reads;
     uint64_t iterations;
@@ -31,6 +32,9 @@ typedef struct VvPath {
     VvSymFrame frame;
     const VvEdge *edge;
     const VvTrace *witness;
+    /* A witness that `equiv` infers may have more inputs than its trace, and then claims that some values for
+     * those exist. These are the ones to try; any are sound. If it is NULL, they are unknowns. */
+    const VvSymbolic *auxiliaries;
 } VvPath;
 
 // A witness applied to values for its inputs.

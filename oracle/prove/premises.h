@@ -9,9 +9,10 @@ struct VvPath;
 struct VvObligation;
 
 typedef struct VvOpPremise {
-    uint32_t base;     // two accesses whose numbers differ share no byte, unless one is 0
-    bool never_wraps;  // a scalar sum, difference or product
-    bool is_arbitrary; // the result may be anything
+    uint32_t base;         // two accesses whose numbers differ share no byte, unless one is 0
+    bool never_wraps;      // a scalar sum, difference or product
+    bool is_arbitrary;     // the result may be anything
+    bool keeps_to_rpython; // of the source: see rpython.h
 } VvOpPremise;
 
 typedef enum VvPathEnd {

@@ -14,6 +14,7 @@ typedef struct Model {
     VvTerms *terms;
     const VvShape *shape;
     const VvPath *path;
+    uint64_t most_count;
     VvModel values;
 } Model;
 
@@ -25,7 +26,7 @@ static VvTermList soft_constraints(const Model *model) {
     VvTermList constraints = {0};
     for (VvRef input = 0; input < source->input_count; input++) {
         VvTerm *value = model->path->start[input].scalar;
-        VvInterval range = {0, VV_SMALL_COUNT};
+        VvInterval range = {0, model->most_count};
         if (vv_is_pointer(model->shape, input))
             range = (VvInterval){VV_FIRST_SHORT_ADDRESS, MOST_BUFFERS * VV_SHORT_SPACING};
         if (value && vv_op(source, input)->type.kind != VV_KIND_FLOAT)
@@ -47,7 +48,9 @@ static bool find_model(Model *model, VvTerm *goal, VvTheory theory) {
         *VV_PUSH(model->terms->arena, query.conditions) = vv_sym_not(model->terms, goal);
     VV_FOR_EACH (fact, decider->facts->conditions)
         *VV_PUSH(model->terms->arena, query.conditions) = *fact;
-    return vv_find_model(decider->solver, model->terms, &query, soft_constraints(model), &model->values);
+    // The solver for floats takes no soft constraints.
+    VvTermList soft = theory == VV_THEORY_FLOATS ? (VvTermList){0} : soft_constraints(model);
+    return vv_find_model(decider->solver, model->terms, &query, soft, &model->values);
 }
 
 static uint64_t value_in_model(VvTerm *leaf, void *context) {
@@ -88,16 +91,27 @@ static VvInput *model_input(Model *model, bool with_data) {
 
 bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, VvInputJudge *judge,
                      void *context) {
-    static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS};
+    static const VvTheory theories[] = {VV_THEORY_INTEGERS, VV_THEORY_BITS, VV_THEORY_FLOATS};
     VvTerms *terms = path->heap.rules->decider->terms;
-    Model model = {.terms = terms, .shape = vv_find_shape(terms->arena, source), .path = path};
+    Model model = {.terms = terms,
+                   .shape = vv_find_shape(terms->arena, source),
+                   .path = path,
+                   .most_count = VV_SMALL_COUNT};
     VvInputSearch search = {terms->arena,    model.shape, judge, context, path->heap.rules->reassociates,
                             terms->deadline, {0}};
     for (size_t k = 0; path->start && k < VV_COUNT(theories); k++)
-        if (find_model(&model, goal, theories[k]) &&
+        if ((theories[k] != VV_THEORY_FLOATS || terms->knows_floats) &&
+            find_model(&model, goal, theories[k]) &&
             vv_search_near(&search, model_input(&model, true), model_input(&model, false)))
             return true;
     return vv_search_afresh(&search);
+}
+
+VvInput *vv_model_as_input(const VvProgram *source, const VvPath *path, VvTerm *goal, uint64_t most_count) {
+    VvTerms *terms = path->heap.rules->decider->terms;
+    Model model = {
+        .terms = terms, .shape = vv_find_shape(terms->arena, source), .path = path, .most_count = most_count};
+    return find_model(&model, goal, VV_THEORY_BITS) ? model_input(&model, true) : NULL;
 }
 
 typedef struct Comparer {

@@ -20,5 +20,7 @@ VvRefutation vv_refute(VvArena *arena, const VvProgram *source, const VvProgram 
 // Offers the same inputs to a judge of the caller's, until it returns true.
 bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, VvInputJudge *judge,
                      void *context);
+// The solver's model alone, with counts up to `most_count` where it can. NULL if it finds none.
+VvInput *vv_model_as_input(const VvProgram *source, const VvPath *path, VvTerm *goal, uint64_t most_count);
 
 #endif

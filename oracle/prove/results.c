@@ -26,6 +26,10 @@ static VvTerm *rebuilt(VvTerms *terms, VvTerm *term) {
         args[1] = vv_sym_xor(terms, args[1], vv_sym_constant(terms, VV_SIGN_BIT));
     if (term->kind == VV_TERM_FLOAT && term->imm[0] <= VV_FP_SUB)
         shape.imm[0] = term->imm[0] == VV_FP_MUL ? VV_FP_PRODUCT : VV_FP_SUM;
+    for (uint32_t k = 0; k < term->count; k++)
+        if (terms->ignores_zero_signs && term->kind == VV_TERM_FLOAT && shape.imm[0] == VV_FP_SUM &&
+            vv_term_is_value(args[k], 0))
+            args[k] = vv_sym_constant(terms, vv_float_identity(VV_FP_SUM));
     return vv_same_shape(&shape, term) ? term : vv_sym_make(terms, &shape);
 }
 

@@ -8,7 +8,8 @@
 #include "oracle/symbolic/ask.h"
 
 // Whether the two agree in their low bits; or if `reassociates`, differ only in the order of the float sums
-// and products that they are made of. If not, *goal is the condition that was not proved.
+// and products that they are made of. With VvTerms.ignores_zero_signs, those sums may also have
+// further operands of 0.0. If not, *goal is the condition that was not proved.
 bool vv_same_result(const VvDecider *decider, bool reassociates, VvTerm *a, VvTerm *b, uint32_t bits,
                     VvTerm **goal);
 

@@ -12,6 +12,7 @@ enum {
     MOST_MERGED = 3,       // facts whose parts are matched with a goal's
     SMALL_GOAL = 24,       // terms; so few are worth a query in bits for a guess
     QUICK_BITS = 24,       // unknowns of more bits are quicker as integers
+    FEW_FLOATS = 6,        // operations in a query that gives them their meaning
     LINKING_ROUNDS = 2,    // a fact is linked to the goal directly, or by way of one other
 };
 
@@ -254,6 +255,13 @@ static void add_stripped_forms(VvFacts *facts, Sharing sets, VvTerm *term, VvTer
     }
 }
 
+static bool has_few_floats(VvTermList cone, uint32_t hidden) {
+    uint32_t floats = 0;
+    VV_FOR_EACH (node, cone)
+        floats += is_float(*node, NULL) && (*node)->mark != hidden;
+    return floats > 0 && floats <= FEW_FLOATS;
+}
+
 // Asks with every term that `side` shares with the `others` taken as an unknown.
 static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory, VvTermList conditions,
                                        VvTerm *side, VvTermList others) {
@@ -271,7 +279,10 @@ static bool refutes_with_shared_hidden(const VvDecider *decider, VvTheory theory
     vv_term_cone(terms, conditions.items, conditions.count, is_marked, &sets.hidden, &cone);
     if (theory == VV_THEORY_INTEGERS && !favours_integers(cone, sets.hidden))
         return false;
+    if (theory == VV_THEORY_FLOATS && !has_few_floats(cone, sets.hidden))
+        return false;
     uint32_t effort = theory == VV_THEORY_INTEGERS ? SLIGHT_EFFORT : QUICK_EFFORT;
+    effort = theory == VV_THEORY_FLOATS ? VV_FLOAT_EFFORT : effort;
     return refutes(decider, (VvQuery){conditions, theory, is_marked, &sets.hidden, .effort = effort});
 }
 
@@ -426,6 +437,24 @@ static bool follows_from_ever_more_facts(const VvDecider *decider, VvTerm *goal)
            (linked.count > data.count && refutes_without_products(decider, linked));
 }
 
+static bool refutes_with_floats(const VvDecider *decider, VvTermList conditions) {
+    VvTerms *terms = decider->terms;
+    return terms->knows_floats && has_few_floats(vv_cone_of_all(terms, conditions), vv_new_mark(terms)) &&
+           refutes_in(decider, VV_THEORY_FLOATS, VV_FLOAT_EFFORT, conditions);
+}
+
+// First from the facts that are most like the goal, whose common parts may be large.
+static bool follows_from_floats(const VvDecider *decider, VvTerm *goal) {
+    VvTermList own = conditions_for(decider, goal, REACH_OWN);
+    VvTermList nearest = nearest_facts(decider, own);
+    VvTermList near = {own.items, 1, 1};
+    VV_FOR_EACH (fact, nearest)
+        *VV_PUSH(decider->terms->arena, near) = *fact;
+    return refutes_with_shared_hidden(decider, VV_THEORY_FLOATS, near, goal, nearest) ||
+           refutes_with_floats(decider, own) ||
+           refutes_with_floats(decider, conditions_for(decider, goal, REACH_LINKED));
+}
+
 static bool solve(const VvDecider *decider, VvTerm *goal) {
     VvTerms *terms = decider->terms;
     VvClaim claim = vv_truth(goal);
@@ -437,7 +466,8 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
         VV_PROVES(terms, claim, follows_from_magnitudes(decider, goal)))
         return true;
     return VV_PROVES(terms, claim, is_a_fact_reworded(decider, goal)) ||
-           VV_PROVES(terms, claim, follows_from_ever_more_facts(decider, goal));
+           VV_PROVES(terms, claim, follows_from_ever_more_facts(decider, goal)) ||
+           (terms->knows_floats && VV_PROVES(terms, claim, follows_from_floats(decider, goal)));
 }
 
 static bool decide_each(const VvDecider *decider, VvTermList parts) {
@@ -531,7 +561,8 @@ static bool one_fact_is_impossible(const VvDecider *decider) {
 bool vv_rules_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
     return vv_facts_show_impossible(decider->facts) || refutes_in_integers(decider, all) ||
-           one_fact_is_impossible(decider) || refutes_without_products(decider, all);
+           one_fact_is_impossible(decider) || refutes_without_products(decider, all) ||
+           refutes_with_floats(decider, all);
 }
 
 VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {
@@ -552,7 +583,9 @@ static bool quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32
     VvTermList other = {&b, 1, 1};
     return refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, (VvTermList){&differ[0], 1, 1}, a,
                                       other) ||
-           refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other);
+           refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other) ||
+           (terms->knows_floats &&
+            refutes_with_shared_hidden(decider, VV_THEORY_FLOATS, (VvTermList){&differ[1], 1, 1}, a, other));
 }
 
 // For values that are equal only because the facts keep them from overflowing.

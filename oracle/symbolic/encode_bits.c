@@ -1,6 +1,8 @@
 // Terms as bit-vectors. Arithmetic is done only as wide as its range needs.
 #include "oracle/symbolic/encode.h"
 
+#include "oracle/kernel/formula_floats.h"
+
 typedef Z3_ast Binary(Z3_context, Z3_ast, Z3_ast);
 
 static Z3_ast word(const VvEncoding *e, uint64_t value, uint32_t bits) {
@@ -71,6 +73,16 @@ static Z3_ast function_value(const VvEncoding *e, const VvTerm *term) {
                              Z3_mk_implies(e->z3, args_equal(e, term, other, reversed), same));
         }
     }
+    return value;
+}
+
+static Z3_ast float_value(const VvEncoding *e, const VvTerm *term) {
+    if (e->query->theory != VV_THEORY_FLOATS || vv_float_is_unordered(term->imm[0]))
+        return function_value(e, term);
+    Z3_ast value = any_value(e, term);
+    Z3_solver_assert(e->z3, e->solver,
+                     vv_is_float_result(e->z3, (VvFloatOp)term->imm[0], arg(e, term, 0),
+                                        term->count > 1 ? arg(e, term, 1) : NULL, value));
     return value;
 }
 
@@ -266,7 +278,7 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
     case VV_TERM_LESS: return from_truth(e, less(e, term, arg(e, term, 0), arg(e, term, 1)));
     case VV_TERM_OVERFLOW: return from_truth(e, overflow(e, term));
     case VV_TERM_OVERLAY: return overlay(e, term);
-    case VV_TERM_FLOAT: return function_value(e, term);
+    case VV_TERM_FLOAT: return float_value(e, term);
     case VV_TERM_UNKNOWN:
     case VV_TERM_LOAD: break;
     }

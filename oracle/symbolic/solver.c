@@ -124,8 +124,10 @@ static Entry *entry_for_key(VvSolver *solver) {
 static Z3_solver new_z3_solver(VvZ3Session *session, const VvQuery *query, bool incremental) {
     Z3_context z3 = session->z3;
     bool integers = query->theory == VV_THEORY_INTEGERS;
-    Z3_solver made = integers || incremental ? Z3_mk_simple_solver(z3)
-                                             : Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"));
+    const char *logic = query->theory == VV_THEORY_FLOATS ? "QF_BVFP" : "QF_BV";
+    Z3_solver made = integers || (incremental && query->theory != VV_THEORY_FLOATS)
+                         ? Z3_mk_simple_solver(z3)
+                         : Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, logic));
     return vv_z3_limit(session, made, query->effort, integers);
 }
 

@@ -11,7 +11,10 @@ typedef enum VvTheory {
     VV_THEORY_BITS,
     VV_THEORY_BITS_WITHOUT_PRODUCTS, // products are opaque functions, like float operations
     VV_THEORY_INTEGERS,              // for indexes; what is not linear is any value in its range
+    VV_THEORY_FLOATS,                // bits, in which float operations have their meaning
 } VvTheory;
+
+enum { VV_FLOAT_EFFORT = 10000000 }; // see VvQuery.effort. One sum of doubles is thousands of gates
 
 // Can all the conditions hold at once? Every theory and abstraction errs only towards "possible".
 typedef struct VvQuery {

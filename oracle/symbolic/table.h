@@ -17,6 +17,8 @@ typedef struct VvTerms {
     VvSteps *steps;                // where the rules record what they do; NULL if nowhere
     uint32_t widest;               // a sum or the like with more arguments is not merged into a larger one
     bool any_nan;                  // whether an operation that gives a NaN may give any NaN
+    bool ignores_zero_signs;       // see vv_same_result
+    bool knows_floats;             // whether a goal may be put to Z3's theory of floats, which is slow
     struct VvLookups *lookups;     // see lookups.h; may be NULL
     struct VvPositions *positions; // see positions.h; likewise
 
