@@ -3,7 +3,7 @@
 #ifndef VV_READER_ONE_PASS_H
 #define VV_READER_ONE_PASS_H
 
-#include "text/lex.h"
+#include "ir/ir.h"
 
 static inline bool vv_is_one_pass(const VvProgram *program) {
     return program->traces.count == 1 && vv_jump_of(program->traces.items[0])->edge->leaves;
@@ -13,17 +13,7 @@ static inline bool vv_is_one_pass(const VvProgram *program) {
 // is.
 VvProgram *vv_as_one_pass(VvArena *arena, const VvProgram *loop);
 
-// Makes the last jump or finish of a trace in PyPy's syntax a guard that always fails, which may name `exit`
-// unless that is NULL. The statements are then those of a loop. On false, *diagnostic says why they cannot
-// be.
-bool vv_end_with_guard(VvArena *arena, VvStatements *statements, const VvEdge *exit,
-                       VvDiagnostic *diagnostic);
-// Makes that guard the jump, in the loop that was assembled from them.
-void vv_end_at_last_guard(VvProgram *loop);
 // Makes each jump back to the start of a program leave by `exit`.
 void vv_leave_instead_of_looping(VvProgram *program, uint32_t exit);
-
-// As vv_assemble_lines, for one pass.
-VvProgram *vv_assemble_one_pass(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic);
 
 #endif

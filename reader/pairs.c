@@ -164,8 +164,8 @@ static bool check_version_guards(VvArena *arena, VvPair *pair, VvStatements stat
 }
 
 // Returns whether any guard or jump names its exit. If so, a loop's other guards are marked as naming none.
-static bool mark_unnamed_exits(VvStatements statements) {
-    bool names_some = false;
+static bool mark_unnamed_exits(VvStatements statements, bool is_one_pass) {
+    bool names_some = is_one_pass;
     VV_FOR_EACH (statement, statements) {
         if (!statement->arrow || !statement->edge.leaves || is_version_guard(statement))
             continue;
@@ -211,21 +211,37 @@ static void refuse_host_call(VvArena *arena, VvProgram *after, VvStatements stat
     }
 }
 
-// If BEFORE is one pass, so is AFTER, and its end names BEFORE's.
-static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
-    bool is_program = statements.items[0].kind == VV_STATEMENT_TRACE;
-    bool is_one_pass = vv_is_one_pass(pair->before.program);
+// AFTER is one pass if BEFORE is, and ends by the same exit. Its other guards name none unless they say so.
+static VvProgram *assemble_pass(VvArena *arena, VvPair *pair, VvStatements statements) {
     const VvEdge *end = vv_jump_of(pair->before.program->traces.items[0])->edge;
-    if (is_one_pass && !is_program && !vv_end_with_guard(arena, &statements, end, &pair->diagnostic))
-        return;
+    const VvStatement *last = &statements.items[statements.count - 1];
+    if (statements.items[0].kind == VV_STATEMENT_TRACE) {
+        VvProgram *program = vv_assemble_program(arena, statements, false, &pair->diagnostic);
+        if (program)
+            vv_leave_instead_of_looping(program, end->target);
+        return program;
+    }
+    VvProgram *pass = vv_assemble_pass(arena, statements, &pair->diagnostic);
+    if (pass && end->arg_count > 0 && !vv_is_op(last, "jump") && !vv_is_op(last, "finish")) {
+        vv_complain(arena, &pair->diagnostic, &last->line, last->line.text + last->line.length,
+                    "the trace ends without a jump or a finish, and BEFORE has results");
+        return NULL;
+    }
+    if (pass)
+        vv_jump_of(pass->traces.items[0])->edge->target = end->target;
+    return pass;
+}
+
+static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
+    bool is_one_pass = vv_is_one_pass(pair->before.program);
     adapt_guards(arena, statements);
-    pair->names_exits = mark_unnamed_exits(statements) || is_one_pass;
-    pair->after = is_program ? vv_assemble_program(arena, statements, false, &pair->diagnostic)
-                             : vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
-    if (pair->after && is_one_pass && is_program)
-        vv_leave_instead_of_looping(pair->after, end->target);
-    else if (pair->after && is_one_pass)
-        vv_end_at_last_guard(pair->after);
+    pair->names_exits = mark_unnamed_exits(statements, is_one_pass);
+    if (is_one_pass)
+        pair->after = assemble_pass(arena, pair, statements);
+    else if (statements.items[0].kind == VV_STATEMENT_TRACE)
+        pair->after = vv_assemble_program(arena, statements, false, &pair->diagnostic);
+    else
+        pair->after = vv_assemble_loop(arena, statements, is_log, &pair->diagnostic);
     if (pair->after)
         refuse_host_call(arena, pair->after, statements);
     if (pair->after && !(check_version_guards(arena, pair, statements) &&
@@ -449,7 +465,6 @@ bool vv_parse_listing(VvArena *arena, const char *text, size_t length, bool is_o
     VvLineStore lines = all_lines(arena, source);
     if (vv_span_has((VvSpan){lines.bytes, (uint32_t)lines.used}, "(pre vectorize)") &&
         !vv_source_failed(arena, source, &loop->diagnostic))
-        loop->program =
-            (is_one_pass ? vv_assemble_one_pass : vv_assemble_lines)(arena, &lines, &loop->diagnostic);
+        loop->program = vv_assemble_lines(arena, &lines, is_one_pass, &loop->diagnostic);
     return loop->program;
 }

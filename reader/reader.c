@@ -160,10 +160,10 @@ static void read_trace(VvArena *arena, const VvLineStore *store, bool is_one_pas
     if (mistake && !(first && first->is_too_long))
         vv_complain(arena, &loop->diagnostic, first ? first : &(VvLine){.number = 1}, NULL,
                     "%s. To record a log, run: " HOW_TO_RECORD, mistake);
-    else if (is_one_pass)
-        loop->program = vv_assemble_one_pass(arena, store, &loop->diagnostic);
     else
-        loop->program = vv_assemble_lines(arena, store, &loop->diagnostic);
+        loop->program = vv_assemble_lines(arena, store, is_one_pass, &loop->diagnostic);
+    if (loop->program && is_one_pass)
+        loop->program = vv_as_one_pass(arena, loop->program);
 }
 
 static void read_next_trace(VvReader *reader, VvArena *arena, VvLoop *loop) {

@@ -274,6 +274,28 @@ VvProgram *vv_assemble_loop(VvArena *arena, VvStatements statements, bool is_log
     return finish(&a);
 }
 
+VvProgram *vv_assemble_pass(VvArena *arena, VvStatements statements, VvDiagnostic *diagnostic) {
+    Assembly a = new_assembler(arena, statements, false, diagnostic);
+    vv_begin_trace(&a.t, NULL);
+    vv_add_trace(arena, a.program, a.t.b.trace);
+    Loop pass = {0};
+    if (!check_word_size(&a) || !find_parts(&a, &pass) || !check_arrows(&a) ||
+        !add_named_inputs(&a, pass.entry) || !add_inputs(&a, pass.entry, a.addresses.inputs))
+        return NULL;
+    if (pass.head > pass.entry + 1) {
+        FAIL(&a, pass.head, NULL, "one pass is compared, so no operation may come before the label");
+        return NULL;
+    }
+    bool has_results = vv_is_op(pass.last, "jump") || vv_is_op(pass.last, "finish");
+    VvStatement end = has_results ? *pass.last : (VvStatement){.line = pass.last->line};
+    VvEdge edge = {.leaves = true, .arg_count = end.args.count, .args = VV_NEW(arena, VvRef, end.args.count)};
+    if (!add_ops(&a, pass.head + 1, pass.last + !has_results) ||
+        !translate_all(&a, &end, end.args, edge.args))
+        return NULL;
+    edge.target = a.t.next_exit;
+    return add_jump(&a, &end, edge) ? finish(&a) : NULL;
+}
+
 // Every trace of a loop with bridges has the addresses as its last inputs, and hands them on.
 static void pass_addresses(Assembly *a, VvEdge *edge) {
     uint32_t count = a->t.address_count;
@@ -378,7 +400,8 @@ VvProgram *vv_assemble_program(VvArena *arena, VvStatements statements, bool is_
     return finish(&a);
 }
 
-VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnostic *diagnostic) {
+VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, bool is_one_pass,
+                             VvDiagnostic *diagnostic) {
     VvStatements statements = {0};
     if (!vv_lex_lines(arena, lines->lines.items, lines->lines.count, &statements, diagnostic) ||
         !vv_store_is_whole(arena, lines, diagnostic))
@@ -387,13 +410,14 @@ VvProgram *vv_assemble_lines(VvArena *arena, const VvLineStore *lines, VvDiagnos
         vv_complain(arena, diagnostic, &(VvLine){.number = 1}, NULL, "there is no trace in this text");
         return NULL;
     }
-    return statements.items[0].kind == VV_STATEMENT_TRACE
-               ? vv_assemble_program(arena, statements, false, diagnostic)
-               : vv_assemble_loop(arena, statements, false, diagnostic);
+    if (statements.items[0].kind == VV_STATEMENT_TRACE)
+        return vv_assemble_program(arena, statements, false, diagnostic);
+    return is_one_pass ? vv_assemble_pass(arena, statements, diagnostic)
+                       : vv_assemble_loop(arena, statements, false, diagnostic);
 }
 
 VvProgram *vv_parse_program(VvArena *arena, const char *text, size_t length, VvDiagnostic *diagnostic) {
     VvLineStore store = vv_split_lines(arena, text, length);
     VvDiagnostic unread;
-    return vv_assemble_lines(arena, &store, diagnostic ? diagnostic : &unread);
+    return vv_assemble_lines(arena, &store, false, diagnostic ? diagnostic : &unread);
 }

@@ -81,8 +81,10 @@ static void claim_remainder(const Claimer *c, const Distance *d) {
     for (uint32_t k = 0; k < c->samples.count; k++)
         changed |= (uint64_t)(d->values[k] ^ d->values[0]);
     int64_t mask = (int64_t)((changed & (0 - changed)) - 1);
-    if (mask > 0 && mask >> MOST_ALIGNED_BITS == 0)
-        claim(c, VV_INT_EQ, with_number(c, VV_INT_AND, d->ref, mask), vv_add_int(c->b, d->values[0] & mask));
+    if (mask <= 0 || mask >> MOST_ALIGNED_BITS)
+        return;
+    VvRef multiple = with_number(c, VV_INT_SUB, d->ref, d->values[0] & mask);
+    claim(c, VV_INT_EQ, multiple, with_number(c, VV_INT_AND, multiple, ~mask));
 }
 
 // A distance that is scaled must not wrap, and no run goes far enough to show how large it may be.

@@ -112,25 +112,22 @@ static void look_for_steps(Case *c, unsigned assumptions) {
     }
 }
 
-static bool may_need_more_of_floats(const Case *c, unsigned assumptions) {
-    const VvPairProof *proof = &c->outcomes[assumptions].proof;
-    return !proof->holds && proof->failed_on_floats && !is_refuted(c, assumptions);
-}
-
-// Z3's theory of floats is slow, so it comes after `any-nan` although it assumes less.
+// The slow theories come after `any-nan`, although they assume less.
 static void try_to_prove(Case *c, unsigned assumptions) {
     Outcome *outcome = &c->outcomes[assumptions];
     VvPairTask task = task_for(c, assumptions, false);
-    task.seeks_late = assumptions == c->asked;
-    outcome->proof = vv_prove_pair(c->arena, &task);
-    if (may_need_more_of_floats(c, assumptions) && vv_may_assume_any_nan(&c->pairing, assumptions)) {
+    VvPairProof first = outcome->proof = vv_prove_pair(c->arena, &task);
+    if (first.holds || is_refuted(c, assumptions))
+        return;
+    if (first.failed_on_floats && vv_may_assume_any_nan(&c->pairing, assumptions)) {
         task = task_for(c, assumptions, true);
         outcome->proof = vv_prove_pair(c->arena, &task);
         outcome->needs_any_nan = outcome->proof.holds;
     }
-    if (may_need_more_of_floats(c, assumptions)) {
+    if ((first.failed_on_floats || first.failed_on_products) && !outcome->proof.holds &&
+        !is_refuted(c, assumptions)) {
         task = task_for(c, assumptions, false);
-        task.knows_floats = true;
+        task.is_thorough = true;
         outcome->proof = vv_prove_pair(c->arena, &task);
     }
 }
@@ -264,6 +261,10 @@ static VvVerdict decide(Case *c) {
     for (uint32_t count = FIRST_RUNS; count > 0 && step <= LONGEST_STEP && !is_refuted(c, assumptions);
          count /= 3)
         search(c, assumptions, count, step *= 4);
+    if (!is_refuted(c, assumptions)) {
+        VvPairTask task = task_for(c, assumptions, false);
+        vv_seek_late_fault(c->arena, &task);
+    }
     return is_refuted(c, assumptions) ? refute(c) : bound(c);
 }
 
@@ -357,7 +358,9 @@ VvReport vv_rerun_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions 
         vv_search_pair(&search, options->seed, FIRST_RUNS, vv_widest_access(pair->after) + 2, deadline);
         const VvFinding *found = vv_best_finding(&search, search.wanted);
         if (!found)
-            return (VvReport){.detail = "no difference on fresh inputs"};
+            return (VvReport){.detail = "no difference on fresh inputs",
+                              .runs = search.runs,
+                              .vector_steps = search.vector_steps};
         finding = *found;
     }
     VvPairTrial trial = rerun(arena, &pairing, &finding);

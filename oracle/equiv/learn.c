@@ -19,6 +19,26 @@ static VvFlow flow_of(const VvLearner *l, VvRef input) {
     return input < own ? l->pairing->program_flows[l->head][input] : l->pairing->source_flows[input - own];
 }
 
+// By sample: the values of the witness so far. The places that it claims hold zero.
+static VvValue **evaluate_samples(VvArena *arena, const VvLearner *l) {
+    uint32_t known = head_of(l)->input_count + vv_source_of(l->pairing)->input_count;
+    VvValue *inputs = VV_NEW(arena, VvValue, l->b.trace->input_count + 1);
+    VvValue **values = VV_NEW(arena, VvValue *, l->samples.count + 1);
+    for (uint32_t k = 0; k < l->samples.count; k++) {
+        for (VvRef input = 0; input < known; input++)
+            inputs[input] = l->samples.items[k].values[input];
+        values[k] = vv_evaluate_all(arena, l->b.trace, inputs);
+    }
+    return values;
+}
+
+static bool agree_in_samples(const VvLearner *l, VvValue *const *values, VvRef x, VvRef y) {
+    for (uint32_t k = 0; k < l->samples.count; k++)
+        if (values[k][x].words[0] != values[k][y].words[0])
+            return false;
+    return true;
+}
+
 // Relations.
 
 static void add_column(VvLearner *l, VvRef input) {
@@ -39,6 +59,13 @@ static VvRef add_sum(const VvLearner *l, VvRelation relation, const VvRef *defin
                           vv_add2(l->b, VV_INT_MUL, input, vv_add_int(l->b, relation.factors[column])));
     }
     return sum;
+}
+
+static bool is_in_a_relation(const VvLearner *l, uint32_t column) {
+    for (uint32_t other = 0; other < l->columns.count; other++)
+        if (l->relations[other].factors && (other == column || l->relations[other].factors[column]))
+            return true;
+    return false;
 }
 
 void vv_learn_relations(VvLearner *l, const bool *known, VvRef *state) {
@@ -62,40 +89,48 @@ void vv_learn_relations(VvLearner *l, const bool *known, VvRef *state) {
         rows[k] = row;
     }
     l->relations = vv_find_relations(l->b.arena, rows, l->samples.count, l->columns.count, given);
-    // A counter that only a bumped pointer keeps up with is an input of the witness.
+    // The state is never struck out, so a relation that may come of chance is its last resort. A counter that
+    // only a bumped pointer keeps up with is an input of the witness.
+    VvArena scratch = {0};
+    VvValue **values = evaluate_samples(&scratch, l);
     for (uint32_t column = first_counter; column < l->columns.count; column++) {
         VvRef own = l->columns.items[column];
-        for (uint32_t other = 0; other < first_counter; other++)
-            if (l->relations[other].factors && l->relations[other].factors[column])
-                state[own - count] = own;
-        if (l->relations[column].factors)
-            state[own - count] = add_sum(l, l->relations[column], NULL);
+        if (!agree_in_samples(l, values, own, state[own - count]) && is_in_a_relation(l, column))
+            state[own - count] = l->relations[column].factors ? add_sum(l, l->relations[column], NULL) : own;
     }
+    vv_arena_release(&scratch);
 }
 
 // Definitions.
 
-// By sample: the values of the witness so far. The places that it claims hold zero.
-static VvValue **evaluate_samples(VvArena *arena, const VvLearner *l) {
-    uint32_t known = head_of(l)->input_count + vv_source_of(l->pairing)->input_count;
-    VvValue *inputs = VV_NEW(arena, VvValue, l->b.trace->input_count + 1);
-    VvValue **values = VV_NEW(arena, VvValue *, l->samples.count + 1);
-    for (uint32_t k = 0; k < l->samples.count; k++) {
-        for (VvRef input = 0; input < known; input++)
-            inputs[input] = l->samples.items[k].values[input];
-        values[k] = vv_evaluate_all(arena, l->b.trace, inputs);
+// By reference: whether it is made of inputs and constants by sums, products and left shifts alone.
+static bool *find_polynomials(VvArena *arena, const VvTrace *witness) {
+    bool *is_polynomial = VV_NEW(arena, bool, witness->ops.count + 1);
+    for (VvRef ref = 0; ref < witness->ops.count; ref++) {
+        const VvOp *op = vv_op(witness, ref);
+        is_polynomial[ref] = op->arg_count == 0 || vv_is_sum(op->opcode) || vv_is_difference(op->opcode) ||
+                             op->opcode == VV_INT_MUL || op->opcode == VV_INT_LSHIFT ||
+                             op->opcode == VV_INT_NEG;
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            is_polynomial[ref] &= is_polynomial[op->args[k]];
     }
-    return values;
+    return is_polynomial;
 }
 
+// A rounded bound is far easier to prove of its distance from the counter, and would take its relations with
+// it.
 void vv_learn_definitions(const VvLearner *l, const bool *is_free, VvRef *definitions) {
     VvArena scratch = {0};
     VvValue **values = evaluate_samples(&scratch, l);
-    VV_FOR_EACH (input, l->columns)
-        for (uint32_t k = 0; *input < head_of(l)->input_count && k < l->samples.count; k++)
-            if (definitions[*input] != VV_NONE &&
-                values[k][*input].words[0] != values[k][definitions[*input]].words[0])
-                definitions[*input] = VV_NONE;
+    const bool *is_polynomial = find_polynomials(&scratch, l->b.trace);
+    for (uint32_t column = 0; column < l->columns.count; column++) {
+        VvRef input = l->columns.items[column];
+        if (input >= head_of(l)->input_count || definitions[input] == VV_NONE)
+            continue;
+        if ((!is_polynomial[definitions[input]] && is_in_a_relation(l, column)) ||
+            !agree_in_samples(l, values, input, definitions[input]))
+            definitions[input] = VV_NONE;
+    }
     vv_arena_release(&scratch);
     for (uint32_t column = 0; column < l->columns.count; column++) {
         VvRef input = l->columns.items[column];

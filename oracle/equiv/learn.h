@@ -16,7 +16,8 @@ typedef struct VvLearner {
     VvRelation *relations;  // by column
 } VvLearner;
 
-// Finds the linear relations, without the head's inputs that are `known`, and puts the counters in `state`.
+// Finds the linear relations, without the head's inputs that are `known`, and corrects the counters in
+// `state`.
 void vv_learn_relations(VvLearner *learner, const bool *known, VvRef *state);
 /* Chooses a definition for each input of the head that is `free`. It keeps the one in `definitions` if no
  * sample speaks against it, and else takes a linear one, or VV_NONE. */

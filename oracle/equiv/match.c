@@ -135,19 +135,44 @@ static bool pin_unknowns(const Exit *x, const VvPathCheck *run) {
     return has_pinned;
 }
 
+static bool stores_by_other_bases(const VvHeap *program, const VvHeap *source) {
+    VV_FOR_EACH (store, program->stores) {
+        bool is_shared = false;
+        for (uint32_t k = 0; k < source->stores.count && !is_shared; k++)
+            is_shared = source->stores.items[k].base == store->base;
+        if (!is_shared)
+            return true;
+    }
+    return false;
+}
+
+// Pins come last, unless there is no chance without them: failing is slow.
+static bool leaves_alike(Exit *x, VvPathCheck *run) {
+    bool pins_first = stores_by_other_bases(&x->path->heap, &run->heap) && may_end_alike(x, run);
+    if (pins_first)
+        (void)pin_unknowns(x, run);
+    return ends_alike(x, run, NULL) || vv_decide_impossible(x->decider) ||
+           (!pins_first && pin_unknowns(x, run) && ends_alike(x, run, NULL));
+}
+
+// Learned bounds are all in integers, so what those leave open would be put to bits in vain.
+static bool is_sure(const VvDecider *decider, VvTerm *condition) {
+    return !(decider->terms->has_learned_bounds && vv_seems_open_among_indexes(decider, condition)) &&
+           vv_decide(decider, condition);
+}
+
 // If the source may leave at this guard, then in that case the path must end alike.
 static Progress split_at_guard(Exit *x, VvPathCheck *run, VvTerm *passes) {
     VvFacts *facts = x->decider->facts;
     VvTerm *fails = vv_sym_not(x->decider->terms, passes);
-    if (!vv_facts_show(facts, fails) && vv_decide(x->decider, passes))
+    if (!vv_facts_show(facts, fails) && is_sure(x->decider, passes))
         return GOES_ON;
     VvFactsMark mark = vv_facts_mark(facts);
     vv_facts_assume(facts, fails);
-    if (!ends_alike(x, run, NULL) && !vv_decide_impossible(x->decider) &&
-        !(pin_unknowns(x, run) && ends_alike(x, run, NULL)))
+    if (!leaves_alike(x, run))
         return FAILED;
     vv_facts_undo(facts, mark);
-    if (vv_decide(x->decider, fails))
+    if (is_sure(x->decider, fails))
         return MATCHED;
     vv_facts_assume(facts, passes);
     return GOES_ON;
@@ -209,13 +234,15 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
 typedef struct Counts {
     uint32_t items[MOST_COUNTS];
     uint32_t count;
+    uint32_t least; // a cycle must cover an iteration, even if that changes nothing
 } Counts;
 
 static void add_count(Counts *counts, uint64_t iterations) {
     for (uint32_t k = 0; k < counts->count; k++)
         if (counts->items[k] == iterations)
             return;
-    if (counts->count < MOST_COUNTS && iterations <= VV_MOST_ITERATIONS_IN_A_STEP)
+    if (counts->count < MOST_COUNTS && iterations >= counts->least &&
+        iterations <= VV_MOST_ITERATIONS_IN_A_STEP)
         counts->items[counts->count++] = (uint32_t)iterations;
 }
 
@@ -255,7 +282,7 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
     VvTerms *terms = decider_of(path)->terms;
     VvSymFrame frame = vv_run_counters(pairing, path, path->start);
     VvClaims claims = vv_claims_at_end(path);
-    Counts counts = {0};
+    Counts counts = {.least = (path->cut == path->edge->target && path->cuts_passed == 0)};
     for (VvRef input = 0; input < path->source->input_count; input++) {
         VvTerm *start = path->start[input].scalar;
         if (pairing->ghost_of[input] != VV_NONE || pairing->source_flows[input].reads || !start)
@@ -264,18 +291,16 @@ static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
             vv_sym_minus(terms, frame.values[vv_jump_of(path->source)->edge->args[input]].scalar, start);
         VvTerm *moved = vv_sym_minus(terms, claims.state[input].scalar, start);
         bool is_even = vv_term_is_constant(step) && !vv_term_is_value(step, 0);
-        for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP && !vv_term_is_value(step, 0); k++) {
+        for (uint32_t k = 0; k <= VV_MOST_ITERATIONS_IN_A_STEP; k++) {
             if (is_even && vv_term_is_value(moved, k * step->imm[0]))
-                return (Counts){{k}, 1};
-            if (!is_even && vv_sym_affine(terms, step, k, 0) == moved) {
+                return (Counts){.items = {k}, .count = 1};
+            if (!is_even && !vv_term_is_value(step, 0) && vv_sym_affine(terms, step, k, 0) == moved) {
                 add_count(&counts, k);
                 break;
             }
         }
     }
-    // A cycle must cover an iteration, even if that changes nothing.
-    if (path->iterations > 0 || path->cut != path->edge->target)
-        add_count(&counts, path->iterations);
+    add_count(&counts, path->iterations);
     for (size_t k = 0; k < VV_COUNT(usual); k++)
         add_count(&counts, usual[k]);
     return counts;

@@ -35,7 +35,9 @@ typedef struct Job {
     void (*work)(struct Job *job);
     VvPairProof proof;
     bool is_refuted;
-    const VvGuess *guesses; // by trace, if the witnesses are guessed
+    const VvGuess *guesses;  // by trace, if the witnesses are guessed
+    bool has_better_guesses; // still to come, so that a slow second try with these is not worth it
+    bool has_learned;
     bool seeks_late;
 
     Stage stage;
@@ -208,11 +210,14 @@ static bool assumes_any_nan(const VvPairTask *task) {
 static bool run_stage(void *untyped, bool asks_solver) {
     Job *job = untyped;
     VvProofContext *context = &job->context;
+    if (asks_solver && (job->has_better_guesses || job->seeks_late))
+        return false;
     context->records_steps = job->task->records_steps && (job->stage == PROVING || job->stage == BOUNDING);
     vv_start_afresh(context);
     if (assumes_any_nan(job->task))
         vv_grant_any_nan(context);
-    context->terms.knows_floats = job->task->knows_floats && !context->terms.any_nan && job->stage == PROVING;
+    context->terms.is_thorough = job->task->is_thorough && !context->terms.any_nan && job->stage == PROVING;
+    context->terms.has_learned_bounds = job->has_learned;
     context->terms.ignores_zero_signs = job->proof.order == VV_ANY_ORDER_AND_ZERO;
     context->rules.reassociates = job->proof.order != VV_EXACT_ORDER;
     context->rules.premises = &job->premises;
@@ -238,14 +243,19 @@ static const char *describe_failure(const VvProofContext *context, const VvPairi
                            in_fallback ? "BEFORE's loop" : "AFTER", context->failure.text);
 }
 
-static bool failed_on_floats(VvProofContext *context) {
+static bool is_float(const VvTerm *term) {
+    return term->kind == VV_TERM_FLOAT;
+}
+
+// Whether the goal that failed, or a fact of its path, has such a term.
+static bool failed_on(VvProofContext *context, bool (*is_wanted)(const VvTerm *)) {
     VvTermList roots = context->facts.conditions;
     VV_COPY_ON_PUSH(roots);
     if (context->failure.goal)
         *VV_PUSH(context->terms.arena, roots) = context->failure.goal;
     VvTermList cone = vv_cone_of_all(&context->terms, roots);
     VV_FOR_EACH (term, cone)
-        if ((*term)->kind == VV_TERM_FLOAT)
+        if (is_wanted(*term))
             return true;
     return false;
 }
@@ -256,8 +266,9 @@ static bool holds_in_some_order(Job *job) {
     VvFloatOrder last = job->pairing->reassociates ? VV_ANY_ORDER_AND_ZERO : VV_EXACT_ORDER;
     for (job->proof.order = VV_EXACT_ORDER; !vv_prove_with_retries(context, run_stage, job);
          job->proof.order++) {
-        job->proof.failed_on_floats |= failed_on_floats(context);
-        if (job->proof.order == last || !failed_on_floats(context))
+        job->proof.failed_on_floats |= failed_on(context, is_float);
+        job->proof.failed_on_products |= failed_on(context, vv_multiplies_two);
+        if (job->proof.order == last || !failed_on(context, is_float))
             return false;
     }
     return true;
@@ -275,11 +286,11 @@ static bool attempt(Job *job, Stage stage) {
     job->proof.holds = false;
     job->proof.detail = describe_failure(context, job->pairing);
     VvTerm *goal = context->failure.goal;
-    job->is_refuted =
-        task->judge &&
-        (vv_offer_inputs(job->pairing->before, &context->path, goal, task->judge, task->context) ||
-         (job->seeks_late &&
-          vv_offer_late_input(job->pairing, &context->path, goal, task->judge, task->context)));
+    if (job->seeks_late)
+        job->is_refuted = vv_offer_late_input(job->pairing, &context->path, goal, task->judge, task->context);
+    else if (task->judge)
+        job->is_refuted =
+            vv_offer_inputs(job->pairing->before, &context->path, goal, task->judge, task->context);
     return false;
 }
 
@@ -324,19 +335,30 @@ static bool has_loops(const VvPairing *pairing) {
     return false;
 }
 
-static void prove(Job *job) {
+static void prove_from_runs(Job *job) {
     VvArena *arena = job->context.arena;
-    job->proof.holds = set_witnesses(job, job->pairing->hints) && attempt(job, PROVING);
-    if (job->proof.holds || job->is_refuted)
-        return;
-    job->proof.holds = holds_with(job, vv_guess_witnesses(arena, job->pairing, NULL));
-    if (job->proof.holds || job->is_refuted || !has_loops(job->pairing))
-        return;
     job->pairing = vv_split_loops(arena, job->pairing);
-    job->seeks_late = job->task->seeks_late;
+    job->has_better_guesses = false;
+    job->has_learned = true;
     job->proof.lanes = 0;
     const VvObservations *observations = vv_observe(arena, job->pairing, job->context.deadline);
     job->proof.holds = holds_with(job, vv_guess_witnesses(arena, job->pairing, observations));
+}
+
+static void prove(Job *job) {
+    job->proof.holds = set_witnesses(job, job->pairing->hints) && attempt(job, PROVING);
+    if (job->proof.holds || job->is_refuted)
+        return;
+    job->has_better_guesses = has_loops(job->pairing);
+    job->proof.holds = holds_with(job, vv_guess_witnesses(job->context.arena, job->pairing, NULL));
+    if (!job->proof.holds && !job->is_refuted && job->has_better_guesses)
+        prove_from_runs(job);
+}
+
+static void seek_late(Job *job) {
+    job->seeks_late = true;
+    if (has_loops(job->pairing))
+        prove_from_runs(job);
 }
 
 // These witnesses only mark where to count the depth.
@@ -400,6 +422,10 @@ VvPairProof vv_prove_pair(VvArena *arena, const VvPairTask *task) {
 
 void vv_explore_pair(VvArena *arena, const VvPairTask *task) {
     (void)run_job(arena, task, find_steps);
+}
+
+void vv_seek_late_fault(VvArena *arena, const VvPairTask *task) {
+    (void)run_job(arena, task, seek_late);
 }
 
 VvPairProof vv_bound_pair(VvArena *arena, const VvPairTask *task) {

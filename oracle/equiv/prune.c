@@ -1,6 +1,6 @@
 #include "oracle/equiv/prune.h"
 
-enum { PRUNING_EFFORT = 100000 }; // see VvQuery.effort; a claim that needs more is struck out
+enum { PRUNING_EFFORT = 100000 }; // see VvQuery.effort
 
 // Whether the claim needs the theory of bits, and has no product that would make it slow.
 static bool suits_bits(VvTerms *terms, VvTerm *claim) {
@@ -36,7 +36,8 @@ static bool keeps_condition(const VvDecider *decider, VvTerm *claim) {
     VV_FOR_EACH (fact, decider->facts->conditions)
         if (!vv_mentions_memory(terms, *fact))
             *VV_PUSH(terms->arena, query.conditions) = *fact;
-    return vv_solve(decider->solver, terms, &query) == VV_ANSWER_IMPOSSIBLE;
+    VvAnswer answer = vv_solve(decider->solver, terms, &query);
+    return answer == VV_ANSWER_UNKNOWN ? vv_decide(decider, claim) : answer == VV_ANSWER_IMPOSSIBLE;
 }
 
 // NULL if the two are equal; else the condition that they are in some lane.

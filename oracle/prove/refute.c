@@ -100,18 +100,29 @@ bool vv_offer_inputs(const VvProgram *source, const VvPath *path, VvTerm *goal, 
     VvInputSearch search = {terms->arena,    model.shape, judge, context, path->heap.rules->reassociates,
                             terms->deadline, {0}};
     for (size_t k = 0; path->start && k < VV_COUNT(theories); k++)
-        if ((theories[k] != VV_THEORY_FLOATS || terms->knows_floats) &&
+        if ((theories[k] != VV_THEORY_FLOATS || terms->is_thorough) &&
             find_model(&model, goal, theories[k]) &&
             vv_search_near(&search, model_input(&model, true), model_input(&model, false)))
             return true;
     return vv_search_afresh(&search);
 }
 
+static bool is_real(Model *model, VvTerm *goal) {
+    VV_FOR_EACH (fact, model->path->heap.rules->decider->facts->conditions)
+        if (!in_model(model, *fact))
+            return false;
+    return !goal || !in_model(model, goal);
+}
+
 VvInput *vv_model_as_input(const VvProgram *source, const VvPath *path, VvTerm *goal, uint64_t most_count) {
     VvTerms *terms = path->heap.rules->decider->terms;
     Model model = {
         .terms = terms, .shape = vv_find_shape(terms->arena, source), .path = path, .most_count = most_count};
-    return find_model(&model, goal, VV_THEORY_BITS) ? model_input(&model, true) : NULL;
+    // Integers are quick to find that there is none, and take what they do not model for any value.
+    if (!find_model(&model, goal, VV_THEORY_INTEGERS) ||
+        (!is_real(&model, goal) && !find_model(&model, goal, VV_THEORY_BITS)))
+        return NULL;
+    return model_input(&model, true);
 }
 
 typedef struct Comparer {

@@ -439,8 +439,19 @@ static bool follows_from_ever_more_facts(const VvDecider *decider, VvTerm *goal)
 
 static bool refutes_with_floats(const VvDecider *decider, VvTermList conditions) {
     VvTerms *terms = decider->terms;
-    return terms->knows_floats && has_few_floats(vv_cone_of_all(terms, conditions), vv_new_mark(terms)) &&
+    return terms->is_thorough && has_few_floats(vv_cone_of_all(terms, conditions), vv_new_mark(terms)) &&
            refutes_in(decider, VV_THEORY_FLOATS, VV_FLOAT_EFFORT, conditions);
+}
+
+static bool multiplies_two(const VvTerm *term, const void *context) {
+    (void)context;
+    return vv_multiplies_two(term);
+}
+
+// Z3 knows the signs and orders of products of integers, and nothing of them in bits.
+static bool refutes_with_products(const VvDecider *decider, VvTermList conditions) {
+    return decider->terms->is_thorough && has_any(decider->terms, conditions, multiplies_two) &&
+           refutes_in(decider, VV_THEORY_PRODUCTS, QUICK_EFFORT, conditions);
 }
 
 // First from the facts that are most like the goal, whose common parts may be large.
@@ -459,6 +470,9 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
     VvTerms *terms = decider->terms;
     VvClaim claim = vv_truth(goal);
     bool indexes = is_about_indexes(terms, goal);
+    if (terms->is_thorough &&
+        VV_PROVES(terms, claim, refutes_with_products(decider, conditions_for(decider, goal, REACH_LINKED))))
+        return true;
     if (indexes && !vv_mentions_memory(terms, goal) &&
         VV_PROVES(terms, claim, follows_from_indexes(decider, goal)))
         return true;
@@ -467,7 +481,7 @@ static bool solve(const VvDecider *decider, VvTerm *goal) {
         return true;
     return VV_PROVES(terms, claim, is_a_fact_reworded(decider, goal)) ||
            VV_PROVES(terms, claim, follows_from_ever_more_facts(decider, goal)) ||
-           (terms->knows_floats && VV_PROVES(terms, claim, follows_from_floats(decider, goal)));
+           (terms->is_thorough && VV_PROVES(terms, claim, follows_from_floats(decider, goal)));
 }
 
 static bool decide_each(const VvDecider *decider, VvTermList parts) {
@@ -584,7 +598,7 @@ static bool quickly_equal(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32
     return refutes_with_shared_hidden(decider, VV_THEORY_INTEGERS, (VvTermList){&differ[0], 1, 1}, a,
                                       other) ||
            refutes_with_shared_hidden(decider, VV_THEORY_BITS, (VvTermList){&differ[1], 1, 1}, a, other) ||
-           (terms->knows_floats &&
+           (terms->is_thorough &&
             refutes_with_shared_hidden(decider, VV_THEORY_FLOATS, (VvTermList){&differ[1], 1, 1}, a, other));
 }
 

@@ -148,8 +148,9 @@ static Z3_ast connective(const VvEncoding *e, const VvTerm *term) {
 }
 
 static Z3_ast overflow(const VvEncoding *e, const VvTerm *term) {
-    Z3_ast exact =
-        (term->imm[0] == VV_ARITHMETIC_ADD ? plus : minus)(e, arg(e, term, 0, true), arg(e, term, 1, true));
+    Z3_ast (*const operations[])(const VvEncoding *, Z3_ast, Z3_ast) = {
+        [VV_ARITHMETIC_ADD] = plus, [VV_ARITHMETIC_SUB] = minus, [VV_ARITHMETIC_MUL] = times};
+    Z3_ast exact = operations[term->imm[0]](e, arg(e, term, 0, true), arg(e, term, 1, true));
     return from_truth(e, term, Z3_mk_not(e->z3, between(e, exact, vv_interval_bounds(VV_ANY_WORD, true))));
 }
 
@@ -241,9 +242,10 @@ static Z3_ast encode(const VvEncoding *e, const VvTerm *term) {
         return from_truth(e, term,
                           Z3_mk_lt(e->z3, arg(e, term, 0, term->imm[0]), arg(e, term, 1, term->imm[0])));
     case VV_TERM_OVERFLOW: return overflow(e, term);
+    case VV_TERM_PRODUCT:
+        return as_signed(e, term, times(e, arg(e, term, 0, true), arg(e, term, 1, true)), unbounded);
     case VV_TERM_UNKNOWN:
     case VV_TERM_LOAD:
-    case VV_TERM_PRODUCT:
     case VV_TERM_SET_BITS:
     case VV_TERM_SHL:
     case VV_TERM_PICK:

@@ -21,7 +21,12 @@ static bool solve_for_a_leaf(const VvDecider *decider, VvTerm *zero) {
         if (is_made_from(terms, rest, leaf) || vv_facts_simplify(decider->facts, leaf) != leaf)
             continue;
         vv_try_to_equate(decider, leaf, rest);
-        return vv_facts_simplify(decider->facts, leaf) != leaf;
+        if (vv_facts_simplify(decider->facts, leaf) == leaf)
+            return false;
+        // A fact about a distance that was unknown may now be a plain range.
+        for (uint32_t fact = 0, count = decider->facts->conditions.count; fact < count; fact++)
+            vv_facts_restate(decider->facts, decider->facts->conditions.items[fact]);
+        return true;
     }
     return false;
 }
@@ -51,8 +56,8 @@ bool vv_pin_to_bound(const VvDecider *decider, VvTerm *counter, VvTerm *bound) {
     for (size_t k = 0; k < VV_COUNT(offsets) && !has_pinned; k++) {
         VvTerm *zero =
             vv_sym_linear(terms, offsets[k], (VvTerm *[]){counter, bound}, (uint64_t[]){1, UINT64_MAX}, 2);
-        has_pinned =
-            vv_decide_cheaply(decider, vv_sym_is_zero(terms, zero)) && solve_for_a_leaf(decider, zero);
+        has_pinned = !vv_seems_open_among_indexes(decider, vv_sym_is_zero(terms, zero)) &&
+                     solve_for_a_leaf(decider, zero);
     }
     vv_end_attempt(terms->steps, false);
     return has_pinned;

@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+enum { LONGEST_STEP = 1024 }; // iterations
+
 // Both only bound a search for a simpler form.
 enum { MOST_LOOSENINGS = 3, SHIFT_DEPTH = 2 };
 
@@ -393,6 +395,16 @@ static bool has_opposites(const Operands *all) {
     return false;
 }
 
+// An index that is rounded down to a multiple of the step, in terms that integers model; else NULL.
+static VvTerm *as_multiple(VvTerms *terms, const Operands *all) {
+    uint64_t low = ~all->constant;
+    if (!terms->has_learned_bounds || all->kind != VV_TERM_AND || all->list.count != 1 || low == 0 ||
+        (low & (low + 1)) != 0 || low >= LONGEST_STEP || vv_mentions_memory(terms, all->list.items[0]))
+        return NULL;
+    VvTerm *x = all->list.items[0];
+    return vv_sym_affine(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, vv_word_bit_length(low)), low + 1, 0);
+}
+
 VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args, uint32_t count) {
     // The masks of two registers are joined into one flat word.
     VvTerm *pair[2];
@@ -404,6 +416,9 @@ VvTerm *vv_rewrite_bitwise(VvTerms *terms, VvTermKind kind, VvTerm *const *args,
     Operands all = gather(terms, kind, args, count);
     if (kind == VV_TERM_AND && has_opposites(&all))
         return vv_sym_constant(terms, 0);
+    VvTerm *rounded = as_multiple(terms, &all);
+    if (rounded)
+        return rounded;
     if (kind == VV_TERM_AND && all.list.count > 0)
         all = narrow_conjunction(terms, all);
     if (all.list.count == 0 || (kind != VV_TERM_XOR && all.constant == ~identity_of(kind)))

@@ -206,6 +206,11 @@ static VvTerm *product(VvTerms *terms, VvTerm *const *args, uint32_t count) {
     }
     if (kept <= 1)
         return kept ? vv_sym_affine(terms, rest[0], factor, 0) : vv_sym_constant(terms, factor);
+    // A product with a power of two is a shift, which no solver finds out in time.
+    for (uint32_t k = 0; terms->is_thorough && kept == 2 && k < kept; k++)
+        if (rest[k]->kind == VV_TERM_SHL && vv_term_is_value(rest[k]->args[0], 1))
+            return vv_sym_affine(terms, vv_sym_shift(terms, VV_TERM_SHL, rest[!k], rest[k]->args[1]), factor,
+                                 0);
     VvTermList flat = vv_sym_flatten(terms, &(VvTerm){.kind = VV_TERM_PRODUCT}, rest, kept);
     VvTerm *node = VV_INTERN(terms, .kind = VV_TERM_PRODUCT, .count = flat.count, .args = flat.items);
     return vv_sym_affine(terms, node, factor, 0);

@@ -58,6 +58,9 @@ static VvTerm *without_idle_wrap(VvFacts *facts, const VvTerm *wrap) {
 // A guard that came after a load may show that a store did not reach it.
 static bool may_collide(VvFacts *facts, const VvTerm *overlay) {
     VvWordSet distances = vv_values_of(facts, overlay->args[1]);
+    if (!vv_set_meets(&distances, vv_overlay_reach(overlay)))
+        return false;
+    distances = vv_values_of(facts, simplify(facts, overlay->args[1]));
     return vv_set_meets(&distances, vv_overlay_reach(overlay));
 }
 

@@ -123,12 +123,12 @@ static Entry *entry_for_key(VvSolver *solver) {
 // Z3_mk_solver is avoided: it costs 10 ms a query.
 static Z3_solver new_z3_solver(VvZ3Session *session, const VvQuery *query, bool incremental) {
     Z3_context z3 = session->z3;
-    bool integers = query->theory == VV_THEORY_INTEGERS;
+    bool integers = vv_is_in_integers(query->theory);
     const char *logic = query->theory == VV_THEORY_FLOATS ? "QF_BVFP" : "QF_BV";
     Z3_solver made = integers || (incremental && query->theory != VV_THEORY_FLOATS)
                          ? Z3_mk_simple_solver(z3)
                          : Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, logic));
-    return vv_z3_limit(session, made, query->effort, integers);
+    return vv_z3_limit(session, made, query->effort, query->theory == VV_THEORY_INTEGERS);
 }
 
 // Gives Z3 the numbered terms and asserts the query's conditions. Nothing may jump away until finish().
@@ -144,8 +144,8 @@ static VvEncoding start(VvSolver *solver, VvTerms *terms, const VvQuery *query, 
     encoding.z3 = vv_z3_resume(&solver->session, terms->deadline);
     encoding.solver = new_z3_solver(&solver->session, query, incremental);
     for (uint32_t k = 0; k < solver->cone.count && !encoding.watchdog->has_struck; k++)
-        (query->theory == VV_THEORY_INTEGERS ? vv_encode_integers : vv_encode_bits)(&encoding,
-                                                                                    solver->cone.items[k]);
+        (vv_is_in_integers(query->theory) ? vv_encode_integers : vv_encode_bits)(&encoding,
+                                                                                 solver->cone.items[k]);
     for (uint32_t k = 0; k < query->conditions.count && !encoding.watchdog->has_struck; k++)
         Z3_solver_assert(encoding.z3, encoding.solver, encoding.truths[query->conditions.items[k]->slot]);
     return encoding;

@@ -11,6 +11,7 @@ typedef enum VvTheory {
     VV_THEORY_BITS,
     VV_THEORY_BITS_WITHOUT_PRODUCTS, // products are opaque functions, like float operations
     VV_THEORY_INTEGERS,              // for indexes; what is not linear is any value in its range
+    VV_THEORY_PRODUCTS,              // integers, in which a product of two terms has its meaning
     VV_THEORY_FLOATS,                // bits, in which float operations have their meaning
 } VvTheory;
 
@@ -51,12 +52,22 @@ bool vv_find_model(VvSolver *solver, VvTerms *terms, const VvQuery *query, VvTer
 // Whether VV_THEORY_INTEGERS models the term's own operation exactly.
 bool vv_suits_integers(const VvTerm *term);
 
+static inline bool vv_is_in_integers(VvTheory theory) {
+    return theory == VV_THEORY_INTEGERS || theory == VV_THEORY_PRODUCTS;
+}
+static inline bool vv_multiplies_two(const VvTerm *term) {
+    return (term->kind == VV_TERM_PRODUCT && term->count == 2) ||
+           (term->kind == VV_TERM_OVERFLOW && term->imm[0] == VV_ARITHMETIC_MUL);
+}
+
 // Whether the query, which is the context, takes the term as any value in its range.
 static inline bool vv_is_opaque(const VvTerm *term, const void *context) {
     const VvQuery *query = context;
     if (vv_term_is_constant(term))
         return false;
-    return vv_term_is_leaf(term) || (query->theory == VV_THEORY_INTEGERS && !vv_suits_integers(term)) ||
+    bool is_modelled = !vv_is_in_integers(query->theory) || vv_suits_integers(term) ||
+                       (query->theory == VV_THEORY_PRODUCTS && vv_multiplies_two(term));
+    return vv_term_is_leaf(term) || !is_modelled ||
            (query->is_opaque && query->is_opaque(term, query->context));
 }
 

@@ -12,13 +12,14 @@
 // Owns terms, and the limits on time and memory of everything that is done with them.
 typedef struct VvTerms {
     VvArena *arena;
-    jmp_buf *give_up;              // taken when a limit is reached; NULL for no limits
-    double deadline;               // on the clock of vv_seconds
-    VvSteps *steps;                // where the rules record what they do; NULL if nowhere
-    uint32_t widest;               // a sum or the like with more arguments is not merged into a larger one
-    bool any_nan;                  // whether an operation that gives a NaN may give any NaN
-    bool ignores_zero_signs;       // see vv_same_result
-    bool knows_floats;             // whether a goal may be put to Z3's theory of floats, which is slow
+    jmp_buf *give_up;        // taken when a limit is reached; NULL for no limits
+    double deadline;         // on the clock of vv_seconds
+    VvSteps *steps;          // where the rules record what they do; NULL if nowhere
+    uint32_t widest;         // a sum or the like with more arguments is not merged into a larger one
+    bool any_nan;            // whether an operation that gives a NaN may give any NaN
+    bool ignores_zero_signs; // see vv_same_result
+    bool has_learned_bounds; // whether the facts are many bounds on indexes, which had best stay in integers
+    bool is_thorough; // whether a goal may be put to Z3's theories of floats and of products, which are slow
     struct VvLookups *lookups;     // see lookups.h; may be NULL
     struct VvPositions *positions; // see positions.h; likewise
 
