@@ -155,6 +155,7 @@ static VvEdge *translate_edge(const Maker *m, VvBuilder b, const VvOp *op, const
     const VvPairing *pairing = m->pairing;
     VvEdge *edge = vv_arena_copy(m->arena, op->edge, 1, sizeof *edge);
     edge->args = VV_NEW(m->arena, VvRef, edge->arg_count + m->before->input_count + pairing->ghost_count);
+    edge->most_iterations = 0; // the input that would count them is no longer the last
     bool is_unnamed = role == AS_AFTER && edge->leaves && (!m->names_exits || edge->target == VV_SOME_EXIT);
     bool sums_lanes = is_unnamed || (role == AS_AFTER && vv_is_version_guard(op));
     for (uint32_t k = 0; k < edge->arg_count; k++) {
@@ -235,6 +236,21 @@ static void make_program(const Maker *m, const VvProgram *after) {
     vv_add_trace(m->arena, pairing->program, translate(m, vv_source_of(pairing), AS_FALLBACK));
 }
 
+// Whether the ticker's value goes anywhere but into exits and into guards that test nothing else in memory.
+static bool uses_ticker_as_data(const VvTrace *source, const VvFlow *flows) {
+    for (VvRef ref = 0; ref < source->ops.count; ref++) {
+        const VvOp *op = vv_op(source, ref);
+        uint64_t reads = op->opcode == VV_INPUT ? flows[ref].reads : 0;
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            reads |= flows[op->args[k]].reads;
+        bool only_tests = vv_op_class(op->opcode) == VV_CLASS_GUARD && reads == VV_READS_TICKER;
+        if ((reads & VV_READS_TICKER) &&
+            (op->opcode == VV_INPUT || vv_op_has(op->opcode, VV_MAY_FAULT) || (op->edge && !only_tests)))
+            return true;
+    }
+    return false;
+}
+
 static void trace_flows(const Maker *m) {
     VvPairing *pairing = m->pairing;
     VvFlow *inputs = VV_NEW(m->arena, VvFlow, m->before->input_count);
@@ -247,6 +263,7 @@ static void trace_flows(const Maker *m) {
         inputs[input].reads = is_frozen ? VV_READS_UNTRACED : 0;
     }
     pairing->source_flows = vv_find_flows(m->arena, pairing->source, inputs)[0];
+    pairing->uses_ticker_as_data = uses_ticker_as_data(vv_source_of(pairing), pairing->source_flows);
     pairing->program_flows = vv_find_flows(m->arena, pairing->program, inputs);
 }
 

@@ -34,7 +34,8 @@ typedef struct VvPairing {
     // By reference in the source: for a guard, the first of its class with no store between the two. VV_NONE
     // for one that tests the ticker, cannot fail, or ends one pass.
     VvRef *resume_points;
-    bool counts_ticker; // whether the source stores to it
+    bool counts_ticker;       // whether the source stores to it
+    bool uses_ticker_as_data; // so that a signal may change more than where it leaves
     bool has_arbitrary_vectors;
     bool nans_stay_floats[2]; // by whether no-alias holds; see nans.h
     // For the caller to set:

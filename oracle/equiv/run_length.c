@@ -6,7 +6,7 @@
 // Each operation of a run may leave a record, so this bounds its memory as well as its time.
 enum { MOST_OPERATIONS = 1 << 21 };
 // For a run whose length is asked for. Only guards, accesses and the jump are recorded.
-enum { MOST_RECORDS = 1 << 22, WORDS_IN_A_RECORD = 4, MOST_OPERATIONS_ASKED_FOR = 1 << 25 };
+enum { MOST_RECORDS = 1 << 21, WORDS_IN_A_RECORD = 4, MOST_OPERATIONS_ASKED_FOR = 1 << 25 };
 enum { ENDLESS_TURNS = 3 }; // steps of AFTER after which memory is compared, if BEFORE never ends
 
 // The constant that the trace adds to `input` on the way to `ref`, or 0.

@@ -215,6 +215,9 @@ static VvDifferenceKind compare(Judge *j) {
     if (ends && !j->pairing->counts_ticker &&
         j->pairing->source_flows[trial->visit->ref].reads == VV_READS_TICKER)
         return VV_DIFFERENCE_NONE;
+    // Each of BEFORE's reads may then give any value, and no run can try them all.
+    if (trial->after.saw_signal && j->pairing->uses_ticker_as_data)
+        return VV_DIFFERENCE_NONE;
     if (trial->after.run.fault_is_in_division && ends)
         return VV_DIFFERENCE_CRASH;
     if (trial->after.run.ending != VV_ENDING_EXIT && !trial->after.was_stopped)

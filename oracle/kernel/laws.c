@@ -151,7 +151,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_WIDENING_QUIETS: return vv_equality(is_signalling(steps, widened), vv_raw_constant(steps, 0));
     case VV_LAW_TIMES_ONE:
         made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, VV_FLOAT_ONE));
-        return vv_equality(steps->any_nan ? made : vv_raw_select(steps, is_signalling(steps, x), x, made), x);
+        return vv_equality(vv_raw_select(steps, is_signalling(steps, x), x, made), x);
     case VV_LAW_CONVERTED_SINGLE:
         made = on_floats(steps, VV_FP_FROM_SINGLE, narrowed, NULL);
         return vv_equality(on_floats(steps, VV_FP_TO_SINGLE, made, NULL), narrowed);
@@ -190,6 +190,9 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_TRUNCATION: return truncates_by_bits(steps, x);
     case VV_LAW_SUM_COMMUTES: return commutes(steps, VV_FP_ADD, x, y);
     case VV_LAW_PRODUCT_COMMUTES: return commutes(steps, VV_FP_MUL, x, y);
+    case VV_LAW_ANY_TIMES_ONE:
+        made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, VV_FLOAT_ONE));
+        return steps->any_nan ? vv_equality(made, x) : (VvClaim){0};
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
         return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};

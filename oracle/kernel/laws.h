@@ -20,7 +20,7 @@ enum { VV_WHOLE_BITS = 52, VV_SINGLE_WHOLE_BITS = 25 }; // with the sign
 // Each holds of any words, since it carries its own side condition.
 typedef enum VvFloatLaw {
     VV_LAW_WIDENING_QUIETS,  // the float32 x, as a double, is no signalling NaN
-    VV_LAW_TIMES_ONE,        // x * 1.0 is x, unless that is a signalling NaN without `any-nan`
+    VV_LAW_TIMES_ONE,        // x * 1.0 is x, unless that is a signalling NaN
     VV_LAW_CONVERTED_SINGLE, // the double x, as a float32, comes back unchanged from a double
     VV_LAW_WIDENED_SINGLE,   // the float32 x, as a double, comes back unchanged from a float32
     VV_LAW_SMALL_INTEGER,    // x converts by way of VV_MIDDLE, if it has 52 bits
@@ -40,6 +40,7 @@ typedef enum VvFloatLaw {
     VV_LAW_SUM_COMMUTES,     // x + y is y + x, if y is no NaN
     VV_LAW_PRODUCT_COMMUTES, // and likewise x * y
     VV_LAW_ANY_SINGLE,       // under `any-nan`, every float32 comes back unchanged
+    VV_LAW_ANY_TIMES_ONE,    // under `any-nan`, x * 1.0 is x
     VV_LAW_DIFFERENCE,       // under `any-nan`, x - y is x + (-y)
 } VvFloatLaw;
 
