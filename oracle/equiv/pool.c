@@ -116,10 +116,23 @@ static const VvGuardCondition *with_class(VvBuilder b, const VvGuardCondition *e
     return with_condition(b.arena, earlier, vv_add2(b, VV_INT_EQ, word, map[guard->args[1]]), true);
 }
 
+static VvRef add_reload(VvBuilder b, const VvTrace *trace, const VvOp *store, const VvRef *map) {
+    VvAccess access = vv_access_of(trace, store);
+    VvType type = vv_op(trace, access.value)->type;
+    VvRef args[] = {map[access.base], access.index == VV_NONE ? VV_NONE : map[access.index]};
+    if (access.index == VV_NONE)
+        return vv_append(b, (VvOp){store->opcode == VV_SETFIELD_GC ? VV_GETFIELD_GC_I : VV_GETFIELD_RAW_I,
+                                   type, .arg_count = 1, .args = args, .descr = store->descr});
+    int64_t size = access.is_signed ? -(int64_t)access.bytes : access.bytes;
+    return vv_append(b,
+                     (VvOp){vv_is_vector(type) ? VV_VEC_LOAD_I : VV_GC_LOAD_INDEXED_I, type, .arg_count = 2,
+                            .args = args, .imm = {access.scale, access.offset, size}, .descr = store->descr});
+}
+
 VvPool vv_fill_pool(VvArena *arena, const VvPairing *pairing, bool with_loads) {
     const VvProgram *program = pairing->program;
     VvBuilder b = vv_build_trace(arena, NULL);
-    VvPool pool = {b.trace, VV_NEW(arena, VvArrival, program->traces.count)};
+    VvPool pool = {b.trace, VV_NEW(arena, VvArrival, program->traces.count), {0}};
     uint32_t *queue = VV_NEW(arena, uint32_t, program->traces.count);
     pool.arrivals[0].inputs = vv_add_inputs_of(b, vv_source_of(pairing));
     for (uint32_t done = 0, count = 1; done < count; done++) {
@@ -131,6 +144,11 @@ VvPool vv_fill_pool(VvArena *arena, const VvPairing *pairing, bool with_loads) {
             if (op->edge && !op->edge->leaves && !pool.arrivals[op->edge->target].inputs) {
                 pool.arrivals[op->edge->target] = (VvArrival){vv_values_on(arena, op->edge, map), conditions};
                 queue[count++] = op->edge->target;
+            }
+            if (with_loads && vv_op_is_store(op->opcode) && !vv_writes_ticker(op) &&
+                vv_has_operands(op, map)) {
+                VvReload reload = {map[vv_access_of(trace, op).value], add_reload(b, trace, op, map)};
+                *VV_PUSH(arena, pool.reloads) = reload;
             }
             conditions = vv_with_guard(b, conditions, trace, op, map, true);
             conditions = with_loads ? with_class(b, conditions, op, map) : conditions;

@@ -19,12 +19,19 @@ typedef struct VvArrival {
     const VvGuardCondition *conditions;
 } VvArrival;
 
+// That a value is stored on the way, to the place that `load` names.
+typedef struct VvReload {
+    VvRef value;
+    VvRef load;
+} VvReload;
+
 typedef struct VvPool {
     VvTrace *trace;      // it has no jump
     VvArrival *arrivals; // by trace of the program
+    VV_LIST(VvReload) reloads;
 } VvPool;
 
-// Loads are left out unless it is `with_loads`. Stores always are, so a load in it only names a place.
+// Loads and reloads are left out unless it is `with_loads`. Stores always are, so a load only names a place.
 VvPool vv_fill_pool(VvArena *arena, const VvPairing *pairing, bool with_loads);
 
 VvRef *vv_empty_map(VvArena *arena, const VvTrace *trace);

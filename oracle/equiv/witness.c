@@ -92,10 +92,9 @@ static bool *find_free_inputs(const Guesser *g) {
     return is_free;
 }
 
-// By input of the head: the value that it arrived with, or VV_NONE.
-static VvRef *arrived_values(const Guesser *g, const VvRef *pool, const bool *is_free) {
+// By input of the head: the value that it `arrived` with, or VV_NONE.
+static VvRef *arrived_values(const Guesser *g, const VvRef *arrived, const VvRef *pool, const bool *is_free) {
     uint32_t count = trace_at(g, g->head)->input_count;
-    const VvRef *arrived = g->pool->arrivals[g->head].inputs;
     VvRef *values = VV_NEW(g->arena, VvRef, count + 1);
     for (VvRef input = 0; input < count; input++)
         values[input] = is_free[input] && arrived[input] != VV_NONE && !g->is_trip_count[arrived[input]]
@@ -219,7 +218,7 @@ static VvGuess guess_from_text(Guesser *g) {
     const VvRef *inputs = vv_add_inputs_of(g->b, trace_at(g, g->head));
     g->state = vv_recover_state(g->b, g->pairing, g->pool, g->head);
     const VvRef *pool = vv_map_from_inputs(g->b, g->pool->trace, g->state);
-    claim_definitions(g, arrived_values(g, pool, find_free_inputs(g)));
+    claim_definitions(g, arrived_values(g, g->pool->arrivals[g->head].inputs, pool, find_free_inputs(g)));
     if (g->head != g->pairing->fallback)
         claim_conditions(g, inputs, pool);
     return (VvGuess){finish(g), NULL};
@@ -248,6 +247,20 @@ static const bool *find_invariants(const Guesser *g) {
     return is_invariant;
 }
 
+// A loop may carry what it has just stored, to spare the next step a load.
+static VvArrival with_reloads(const Guesser *g) {
+    uint32_t count = trace_at(g, g->head)->input_count;
+    VvArrival arrival = g->pool->arrivals[g->head];
+    arrival.inputs = vv_arena_copy(g->arena, arrival.inputs, count + 1, sizeof(VvRef));
+    for (VvRef input = 0; input < count; input++)
+        VV_FOR_EACH (reload, g->pool->reloads)
+            if (reload->value == arrival.inputs[input] && vv_input_changes(g->pairing, g->head, input) &&
+                g->pairing->program_flows[g->head][input].reads &&
+                vv_op_class(vv_op(g->pool->trace, reload->value)->opcode) != VV_CLASS_LOAD)
+                arrival.inputs[input] = reload->load;
+    return arrival;
+}
+
 static const VvFlow *flows_in(const Guesser *g, VvTrace *witness) {
     uint32_t own = trace_at(g, g->head)->input_count;
     VvFlow *inputs = VV_NEW(g->arena, VvFlow, witness->input_count + 1);
@@ -260,9 +273,9 @@ static const VvFlow *flows_in(const Guesser *g, VvTrace *witness) {
 static VvGuess guess_from_runs(Guesser *g, const VvObservations *observations) {
     const VvTrace *trace = trace_at(g, g->head);
     VvHeadSamples samples = vv_samples_at(g->arena, observations, g->head, guess_from_text(g).witness);
+    VvArrival arrival = with_reloads(g);
     uint32_t lanes = 0;
-    const bool *loads =
-        vv_choose_loads(g->arena, g->pool->trace, g->pool->arrivals[g->head], trace->input_count, &lanes);
+    const bool *loads = vv_choose_loads(g->arena, g->pool->trace, arrival, trace->input_count, &lanes);
     g->b = vv_build_trace(g->arena, NULL);
     const VvRef *inputs = vv_add_inputs_of(g->b, trace);
     vv_add_inputs_of(g->b, g->source);
@@ -276,7 +289,7 @@ static VvGuess guess_from_runs(Guesser *g, const VvObservations *observations) {
     const bool *is_free = find_free_inputs(g);
     const VvRef *unpeeled =
         vv_map_with_loads(g->b, g->pool->trace, state_before_peeling(g, samples), loads, first_lane);
-    VvRef *definitions = arrived_values(g, unpeeled, is_free);
+    VvRef *definitions = arrived_values(g, arrival.inputs, unpeeled, is_free);
     vv_learn_definitions(&learner, is_free, definitions);
     claim_definitions(g, definitions);
     claim_guards_on_the_way(g, unpeeled);
