@@ -122,6 +122,48 @@ static void each_law_holds_on_the_processor(void **state) {
     }
 }
 
+// The second claim shows that the first is not confirmed for want of any result.
+static void the_theory_of_floats_gives_what_the_processor_does(void **state) {
+    static const uint64_t words[] = {0,
+                                     VV_SIGN_BIT,
+                                     1,
+                                     UINT64_C(0x7FF0000000000000),
+                                     UINT64_C(0xFFF0000000000000),
+                                     UINT64_C(0x7FF4000080000001),
+                                     UINT64_C(0xFFF8000120000002),
+                                     UINT64_C(0x4004000000000000),  // 2.5
+                                     UINT64_C(0xBFD3333333333333),  // -0.3
+                                     UINT64_C(0x43E0000000000000),  // 2^63
+                                     UINT64_C(0xC3E0000000000001),  // just below -2^63
+                                     UINT64_C(0x47EFFFFFF0000000),  // rounds to the infinity of a float32
+                                     UINT64_C(0x12345678FFA00001)}; // a signalling NaN as a float32
+    (void)state;
+    VvRandom random = seeded();
+    for (VvFloatOp op = 0; !vv_float_is_unordered(op); op++)
+        for (uint32_t round = 0; round < rounds(VV_COUNT(words) + 2); round++) {
+            uint64_t x = round < VV_COUNT(words) ? words[round] : some_word(&random);
+            uint64_t y = round % 2 ? VV_PICK(&random, words) : x ^ (round & 2 ? VV_SIGN_BIT : 2);
+            VvTerm *made = op < VV_FP_SQRT ? binary(VV_TERM_FLOAT, op, number((int64_t)x), number((int64_t)y))
+                                           : on_one_float(op, number((int64_t)x));
+            uint64_t result = vv_apply_float(op, x, y);
+            if (!is_confirmed(VV_BY_FLOATS, step_for(vv_equality(made, number((int64_t)result)), false),
+                              NULL) ||
+                is_confirmed(VV_BY_FLOATS, step_for(vv_equality(made, number((int64_t)(result ^ 1))), false),
+                             NULL))
+                fail_msg("operation %d fails for %#" PRIx64 " and %#" PRIx64, op, x, y);
+        }
+}
+
+static void the_theory_of_floats_does_not_go_with_any_nan(void **state) {
+    (void)state;
+    VvTerm *x = unknown(64);
+    VvClaim claim = vv_equality(binary(VV_TERM_FLOAT, VV_FP_LT, x, x), number(0));
+    assert_false(is_confirmed(VV_BY_BITS, step_for(claim, false), NULL));
+    assert_true(is_confirmed(VV_BY_FLOATS, step_for(claim, false), NULL));
+    steps->any_nan = true;
+    assert_false(is_confirmed(VV_BY_FLOATS, step_for(claim, false), NULL));
+}
+
 // Rounding comes nearest to doing harm just beside a whole quotient.
 static void doubles_divide_small_integers_exactly(void **state) {
     (void)state;
@@ -371,6 +413,8 @@ int main(void) {
         KERNEL_TEST(a_law_needs_its_assumption),
         KERNEL_TEST(a_law_says_nothing_beyond_its_side_condition),
         KERNEL_TEST(each_law_holds_on_the_processor),
+        KERNEL_TEST(the_theory_of_floats_gives_what_the_processor_does),
+        KERNEL_TEST(the_theory_of_floats_does_not_go_with_any_nan),
         KERNEL_TEST(doubles_divide_small_integers_exactly),
         KERNEL_TEST(small_whole_numbers_are_exact_as_doubles),
         KERNEL_TEST(whole_numbers_on_one_side_of_a_bound_compare_alike),

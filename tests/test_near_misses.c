@@ -35,38 +35,78 @@ static const char *judge_reassociated(Fixture *f, const char *source, const char
 }
 
 // ci/faults looks for this message, to tell that confirmation has caught a fault in the rules.
-static const char *judge_and_confirm(Fixture *f, const char *source, const char *program,
-                                     unsigned assumptions) {
-    assert_int_equal(assumptions, 0);
-    VvProof proof = proof_of(f, source, program, (VvProofOptions){.records_steps = true});
-    if (proof.detail)
-        return proof.detail;
+static void expect_confirmed(Fixture *f, VvRecords records, const char *program) {
     VvConfirmer *confirmer = vv_confirmer_new(NULL);
-    VvConfirmation confirmation = vv_confirm(confirmer, &f->arena, proof.records, SECONDS);
+    VvConfirmation confirmation = vv_confirm(confirmer, &f->arena, records, SECONDS);
     vv_confirmer_free(confirmer);
     if (confirmation.refuted)
         fail_msg("Z3 refutes a step:\n%s\n%s", program, confirmation.refuted);
     if (!vv_is_confirmed(&confirmation))
         fail_msg("%s:\n%s", vv_confirmation_text(&f->arena, &confirmation), program);
-    return NULL;
 }
 
-static const char *judge_pair(Fixture *f, const char *before, const char *after, unsigned assumptions) {
-    VvPair pair = pair_of(f, before, after);
+static const char *judge_and_confirm(Fixture *f, const char *source, const char *program,
+                                     unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    VvProof proof = proof_of(f, source, program, (VvProofOptions){.records_steps = true});
+    if (!proof.detail)
+        expect_confirmed(f, proof.records, program);
+    return proof.detail;
+}
+
+typedef struct PairRules {
+    bool is_one_pass;
+    bool reassociates;
+    bool is_thorough; // and without `any-nan`
+} PairRules;
+
+static const char *judge_pair_by(Fixture *f, const char *before, const char *after, unsigned assumptions,
+                                 PairRules rules) {
+    VvPair pair = vv_parse_pair(&f->arena, before, after, rules.is_one_pass);
+    const VvDiagnostic *flaw = pair.before.program ? &pair.diagnostic : &pair.before.diagnostic;
     if (!pair.after)
-        fail_msg("line %u: %s\n%s", pair.diagnostic.line, pair.diagnostic.message, after);
+        fail_msg("line %u: %s\n%s\n%s", flaw->line, flaw->message, before, after);
     VvPairing pairing;
     const char *obstacle =
         vv_make_pairing(&f->arena, pair.before.program, pair.after, pair.names_exits, &pairing);
     if (obstacle)
         return obstacle;
-    VvPairTask task = {
-        .pairing = &pairing, .solver = f->solver, .assumptions = assumptions, .seconds = SECONDS};
+    pairing.is_rpython = assumptions & VV_RPYTHON;
+    pairing.reassociates = rules.reassociates;
+    VvPairTask task = {.pairing = &pairing,
+                       .solver = f->solver,
+                       .assumptions = assumptions & VV_ALL_ASSUMPTIONS,
+                       .is_thorough = rules.is_thorough,
+                       .seconds = SECONDS,
+                       .records_steps = rules.is_thorough};
     VvPairProof proof = vv_prove_pair(&f->arena, &task);
     task.any_nan = true;
-    if (!proof.holds)
+    if (!proof.holds && proof.failed_on_floats && !rules.is_thorough)
         proof = vv_prove_pair(&f->arena, &task);
+    if (proof.holds && rules.is_thorough)
+        expect_confirmed(f, proof.records, after);
     return proof.holds ? NULL : proof.detail;
+}
+
+static const char *judge_pair(Fixture *f, const char *before, const char *after, unsigned assumptions) {
+    return judge_pair_by(f, before, after, assumptions, (PairRules){0});
+}
+
+static const char *judge_pass(Fixture *f, const char *before, const char *after, unsigned assumptions) {
+    return judge_pair_by(f, before, after, assumptions, (PairRules){.is_one_pass = true});
+}
+
+static const char *judge_pass_reassociated(Fixture *f, const char *before, const char *after,
+                                           unsigned assumptions) {
+    assert_non_null(judge_pass(f, before, after, assumptions));
+    return judge_pair_by(f, before, after, assumptions,
+                         (PairRules){.is_one_pass = true, .reassociates = true});
+}
+
+static const char *judge_pass_thoroughly(Fixture *f, const char *before, const char *after,
+                                         unsigned assumptions) {
+    return judge_pair_by(f, before, after, assumptions,
+                         (PairRules){.is_one_pass = true, .is_thorough = true});
 }
 
 static const char *judge_text(Fixture *f, const char *text, const char *same, unsigned assumptions) {
@@ -248,6 +288,26 @@ static void nans(void **state) {
     judge_file(*state, judge_pair, "nans");
 }
 
+static void once(void **state) {
+    judge_file(*state, judge_pass, "once");
+}
+
+static void rpython(void **state) {
+    judge_file(*state, judge_pass, "rpython");
+}
+
+static void learned(void **state) {
+    judge_file(*state, judge_pair, "learned");
+}
+
+static void theories(void **state) {
+    judge_file(*state, judge_pass_thoroughly, "theories");
+}
+
+static void pairs_reassociated(void **state) {
+    judge_file(*state, judge_pass_reassociated, "pairs_reassociated");
+}
+
 static void code_memory(void **state) {
     judge_file(*state, judge_code, "code_memory");
 }
@@ -294,28 +354,15 @@ static void counters(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(heap),
-        cmocka_unit_test(pages),
-        cmocka_unit_test(paths),
-        cmocka_unit_test(induction),
-        cmocka_unit_test(structure),
-        cmocka_unit_test(reassociate),
-        cmocka_unit_test(tables),
-        cmocka_unit_test(conventions),
-        cmocka_unit_test(assumptions),
-        cmocka_unit_test(nans),
-        cmocka_unit_test(code_memory),
-        cmocka_unit_test(code_paths),
-        cmocka_unit_test(code_expansions),
-        cmocka_unit_test(verifier),
-        cmocka_unit_test(rules),
-        cmocka_unit_test(divisions),
-        cmocka_unit_test(code_divisions),
-        cmocka_unit_test(masks),
-        cmocka_unit_test(code_masks),
-        cmocka_unit_test(counters),
-        cmocka_unit_test(arms),
-        cmocka_unit_test(past_reads),
+        cmocka_unit_test(heap),           cmocka_unit_test(pages),       cmocka_unit_test(paths),
+        cmocka_unit_test(induction),      cmocka_unit_test(structure),   cmocka_unit_test(reassociate),
+        cmocka_unit_test(tables),         cmocka_unit_test(conventions), cmocka_unit_test(assumptions),
+        cmocka_unit_test(nans),           cmocka_unit_test(once),        cmocka_unit_test(rpython),
+        cmocka_unit_test(learned),        cmocka_unit_test(theories),    cmocka_unit_test(pairs_reassociated),
+        cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
+        cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
+        cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
+        cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
