@@ -2,6 +2,7 @@
 // optimizer.
 #include "fuzz/soundness/pair_mutants.h"
 #include "oracle/equiv/relations.h"
+#include "reader/one_pass.h"
 #include "support/pairs.h"
 #include "support/seeds.h"
 
@@ -66,6 +67,15 @@ static void each_pair_gets_its_verdict(void **state) {
     Fixture *f = *state;
     for (size_t k = 0; k < VV_COUNT(pairs); k++)
         expect_with(f, foreign_pair(f, pairs[k].name, pairs[k].flags), pairs[k].flags, pairs[k].verdict);
+}
+
+// The label names only some inputs, in another order.
+static void a_loop_is_taken_as_its_first_pass(void **state) {
+    static const char loop[] = "[i0, i1, i2]\nlabel(i1, i0)\ni3 = int_add(i1, i2)\njump(i3, i0)\n";
+    Fixture *f = *state;
+    VvLoop before = {.program = vv_as_one_pass(&f->arena, parsed(&f->arena, loop))};
+    expect(f, vv_parse_after(&f->arena, before, "[i0, i1, i2]\nfinish(i1, i0)\n"), 0, VV_REFUTED);
+    expect(f, vv_parse_after(&f->arena, before, loop), 0, VV_PROVED);
 }
 
 // Styles.
@@ -264,6 +274,7 @@ static void what_is_no_single_pass_gets_a_located_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_pair_gets_its_verdict),
+        cmocka_unit_test(a_loop_is_taken_as_its_first_pass),
         cmocka_unit_test(each_style_is_proved),
         cmocka_unit_test(z3_confirms_a_learned_proof),
         cmocka_unit_test(damaged_copies_are_not_proved),
