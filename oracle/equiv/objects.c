@@ -2,6 +2,8 @@
 // be.
 #include "oracle/equiv/objects.h"
 
+#include "oracle/prove/rpython.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,7 @@ void vv_note_object_use(VvArena *arena, VvObjectUses *uses, const VvOp *op, cons
     } else if (op->opcode == VV_GUARD_TRUE || op->opcode == VV_GUARD_FALSE) {
         is_wrong = use.object > 1;
     }
+    is_wrong |= !is_after && !use.object && vv_needs_an_object(op);
     if (is_wrong && !uses->past_breach)
         uses->past_breach = decoded->ref + 1;
     if (addressing == VV_AT_CLASS_WORD && (use.object || op->opcode != VV_GUARD_NONNULL_CLASS))

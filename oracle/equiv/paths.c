@@ -150,6 +150,9 @@ static VvPathEnd prove_path(VvPairJob *job, VvPath *path, bool *polls, VvObligat
         vv_fail(failure, NULL, "AFTER reads the ticker at another address than BEFORE");
         return VV_PATH_FAILS;
     }
+    // A scalar optimizer tells objects apart by their classes, lengths and fields.
+    if (job->pairing->result_exit != VV_NONE)
+        vv_relate_loads(&job->context.decider);
     if (path->edge->leaves)
         return vv_match_exit(&job->matcher, path, failure) ? VV_PATH_DROPPED : VV_PATH_FAILS;
     // Only the start of the run leads to the entry trace, whose inputs are the source's.

@@ -66,7 +66,7 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
     access.origin = vv_premise_of(rules, frame.trace, op).base;
     access.site.op = op;
-    if (vv_op_table[op->opcode].addressing == VV_AT_GC_ITEM)
+    if (vv_op_table[op->opcode].addressing == VV_AT_GC_ITEM || form.region == VV_REGION_FIELD)
         access.object = frame.values[form.base].scalar;
     return access;
 }

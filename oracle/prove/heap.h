@@ -29,7 +29,7 @@ typedef struct VvHeapAccess {
     uint32_t bytes;
     uint32_t space;
     uint32_t origin; // VvOpPremise.base
-    VvTerm *object;  // of a GC item or a class word; else NULL
+    VvTerm *object;  // of a GC item, a GC field or a class word; else NULL
     uint32_t time;   // how many stores came before
     VvTerm *value;   // of a store
     VvTerm *when;    // the condition under which it happens; NULL for always

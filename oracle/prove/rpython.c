@@ -40,7 +40,7 @@ static void assume_same_or_apart(VvHeapRules *rules, const VvHeapAccess *a, cons
 static void assume_own_object(VvHeapRules *rules, VvHeapAccesses earlier, const VvHeapAccess *access) {
     vv_terms_tick(rules->decider->terms, earlier.count);
     VV_FOR_EACH (other, earlier)
-        if (other->object && other->object != access->object)
+        if (other->object && other->object != access->object && other->space == access->space)
             assume_same_or_apart(rules, other, access);
 }
 
@@ -49,6 +49,8 @@ void vv_assume_rpython(const VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     VvTerms *terms = rules->decider->terms;
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     VvTerm *first = op->arg_count ? frame.values[op->args[0]].scalar : NULL;
+    if (vv_needs_an_object(op))
+        vv_facts_assume(rules->decider->facts, vv_sym_is_nonzero(terms, first));
     if (op->opcode == VV_GUARD_TRUE || op->opcode == VV_GUARD_FALSE) {
         assume_in(rules->decider->facts, first, 1);
     } else if (addressing == VV_AT_LENGTH) {
@@ -59,11 +61,12 @@ void vv_assume_rpython(const VvHeap *heap, VvSymFrame frame, const VvOp *op) {
         word.object = first;
         word.when = op->opcode == VV_GUARD_NONNULL_CLASS ? vv_sym_is_nonzero(terms, first) : NULL;
         assume_own_object(rules, heap->stores, &word);
-    } else if (addressing == VV_AT_GC_ITEM) {
-        VvHeapAccess item = vv_sym_access(rules, frame, op);
-        assume_in_bounds(heap, frame, vv_access_of(frame.trace, op));
-        assume_own_object(rules, heap->stores, &item);
+    } else if (addressing == VV_AT_GC_ITEM || addressing == VV_AT_GC_FIELD) {
+        VvHeapAccess access = vv_sym_access(rules, frame, op);
+        if (addressing == VV_AT_GC_ITEM)
+            assume_in_bounds(heap, frame, vv_access_of(frame.trace, op));
+        assume_own_object(rules, heap->stores, &access);
         if (vv_op_is_store(op->opcode))
-            assume_own_object(rules, heap->reads, &item);
+            assume_own_object(rules, heap->reads, &access);
     }
 }

@@ -4,6 +4,13 @@
 
 #include "oracle/prove/execute.h"
 
+// Whether the operation is certain to reach into the GC object that is its first operand.
+static inline bool vv_needs_an_object(const VvOp *op) {
+    VvAddressing addressing = vv_op_table[op->opcode].addressing;
+    return addressing == VV_AT_GC_FIELD || addressing == VV_AT_GC_ITEM || addressing == VV_AT_LENGTH ||
+           (addressing == VV_AT_CLASS_WORD && op->opcode != VV_GUARD_NONNULL_CLASS);
+}
+
 // Adds it to the facts. The source must be certain to run `op` next, and `heap` is its own.
 void vv_assume_rpython(const VvHeap *heap, VvSymFrame frame, const VvOp *op);
 

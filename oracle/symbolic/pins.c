@@ -1,5 +1,7 @@
 #include "oracle/symbolic/pins.h"
 
+enum { MOST_LOADS = 12 }; // that are related, each with each
+
 static bool is_made_from(VvTerms *terms, VvTerm *term, const VvTerm *part) {
     VvTermList cone = vv_cone_of(terms, term);
     VV_FOR_EACH (node, cone)
@@ -61,4 +63,30 @@ bool vv_pin_to_bound(const VvDecider *decider, VvTerm *counter, VvTerm *bound) {
     }
     vv_end_attempt(terms->steps, false);
     return has_pinned;
+}
+
+static void relate(VvFacts *facts, VvTerm *a, VvTerm *b) {
+    VvTerms *terms = facts->terms;
+    if (a->imm[0] != b->imm[0] || a->imm[1] != b->imm[1] ||
+        vv_term_is_constant(vv_sym_minus(terms, a->args[0], b->args[0])))
+        return;
+    vv_begin_step(terms->steps);
+    VvTerm *apart = vv_sym_not(terms, vv_sym_equal(terms, a->args[0], b->args[0]));
+    VvTerm *fact = vv_sym_or(terms, apart, vv_sym_equal(terms, a, b));
+    vv_learn(facts, fact, vv_derive(terms->steps, vv_truth(fact), false));
+}
+
+void vv_relate_loads(const VvDecider *decider) {
+    VvTermList cone = vv_cone_of_all(decider->terms, decider->facts->conditions);
+    VvTerm *loads[MOST_LOADS];
+    uint32_t count = 0;
+    vv_begin_step(decider->terms->steps);
+    VV_FOR_EACH (term, cone) {
+        if ((*term)->kind != VV_TERM_LOAD || count == MOST_LOADS)
+            continue;
+        for (uint32_t k = 0; k < count; k++)
+            relate(decider->facts, loads[k], *term);
+        loads[count++] = *term;
+    }
+    vv_end_attempt(decider->terms->steps, false);
 }
