@@ -1,4 +1,5 @@
 // vecverify fuzz and vecverify reduce
+#include "cli/foreign.h"
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/terminal.h"
@@ -22,9 +23,10 @@ static const char *const judge_names[] = {
     [VV_JUDGES_BOTH] = "both",     [VV_JUDGES_RUNS] = "runs",   [VV_JUDGES_PROOFS] = "proofs",
     [VV_JUDGES_MUTANTS] = "baits", [VV_JUDGES_STEPS] = "steps", NULL};
 
-static const CliOption seconds_option = {.name = "seconds",
-                                         .kind = CLI_SECONDS,
-                                         .help = "Stop after this long. Default: 60 for fuzz, 8 for reduce."};
+static const CliOption seconds_option = {
+    .name = "seconds",
+    .kind = CLI_SECONDS,
+    .help = "Stop after this long. Default: 60, or 8 for reduce without --optimizer."};
 static const CliOption judges_option = {
     .name = "judges",
     .kind = CLI_CHOICE,
@@ -63,6 +65,8 @@ static void print_finding(FILE *out, const VvReproducer *finding, const char *pa
               finding->pass ? finding->pass : vv_stage_names[finding->failure.stage],
               vv_count_operations(finding->source));
     cli_print_lines(out, "  ", finding->failure.text);
+    if (finding->is_flaky)
+        cli_print_lines(out, "  ", "the optimizer does not always fail on this loop");
     (void)fflush(out);
 }
 
@@ -105,6 +109,12 @@ static void print_summary(const VvTally *tally, const VvCampaign *campaign) {
     if (tally->duplicates)
         (void)printf(" and %" PRIu64 " more like them", tally->duplicates);
     (void)printf(" (seed %" PRIu64 ")\n", campaign->seed);
+    if (loops->declined || loops->unchanged)
+        (void)printf("  the optimizer declined %" PRIu64 " and left %" PRIu64 " as they were\n",
+                     loops->declined, loops->unchanged);
+    if (loops->unsupported)
+        cli_print(stdout, CLI_PLAIN, "  equiv cannot judge %" PRIu64 ", the last because %s\n",
+                  loops->unsupported, tally->remarks.unsupported);
     if (loops->confirmed || loops->unconfirmed)
         (void)printf("  confirmed by Z3: %" PRIu64 " of the %" PRIu64 " proofs that were put to it\n",
                      loops->confirmed, loops->confirmed + loops->unconfirmed);
@@ -134,14 +144,48 @@ static void print_json_summary(const VvTally *tally, const VvCampaign *campaign)
     set_count(summary, "waiting", tally->loops.waiting);
     set_count(summary, "confirmed", tally->loops.confirmed);
     set_count(summary, "unconfirmed", tally->loops.unconfirmed);
+    if (vv_is_foreign(campaign->optimizer)) {
+        set_count(summary, "declined", tally->loops.declined);
+        set_count(summary, "unchanged", tally->loops.unchanged);
+        set_count(summary, "unsupported", tally->loops.unsupported);
+    }
     cli_print_json(summary);
+}
+
+// A campaign with no failure would else look like good news.
+static void warn_if_nothing_was_judged(const VvTally *tally) {
+    const VvCounts *loops = &tally->loops;
+    uint64_t unjudged = loops->declined + loops->unsupported;
+    if (unjudged == 0 || unjudged < loops->traces)
+        return;
+    const char *remark = loops->unsupported ? tally->remarks.unsupported : tally->remarks.declined;
+    cli_print(stderr, CLI_WARN, "vecverify: warning: nothing was tested, since %s%s%s\n",
+              loops->unsupported ? "equiv cannot judge any AFTER" : "the optimizer declined every loop",
+              *remark ? ": " : "", remark);
+}
+
+// Returns false after printing what is wrong.
+static bool options_agree(const VvCampaign *campaign) {
+    bool tests_prover = campaign->judges == VV_JUDGES_MUTANTS || campaign->judges == VV_JUDGES_STEPS;
+    if (vv_is_foreign(campaign->optimizer) && tests_prover)
+        cli_error("--judges %s tests the prover, so it cannot go with --optimizer",
+                  judge_names[campaign->judges]);
+    else if (vv_is_foreign(campaign->optimizer) && campaign->undecided_fails)
+        cli_error("--fail-undecided tests the prover, so it cannot go with --optimizer");
+    else if (campaign->skips_confirmation && campaign->judges == VV_JUDGES_STEPS)
+        cli_error("--judges steps confirms every proof, so it cannot go with --no-confirm");
+    else
+        return true;
+    return false;
 }
 
 static int run_fuzz(const CliArguments *arguments) {
     bool as_json = cli_value(arguments, &cli_json_option);
+    const VvOptimizer *optimizer = cli_optimizer(arguments);
     catch_interrupts();
     VvCampaign campaign = {
-        .optimizer = &vv_own_optimizer,
+        .optimizer = optimizer,
+        .rules = cli_foreign_rules(arguments, (VvPairRules){0}),
         .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_FUZZ_SECONDS),
         .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
         .jobs = cli_job_count(arguments),
@@ -157,21 +201,21 @@ static int run_fuzz(const CliArguments *arguments) {
         .on_progress = isatty(STDERR_FILENO) ? on_progress : NULL,
         .on_finding = on_finding,
     };
-    if (campaign.skips_confirmation && campaign.judges == VV_JUDGES_STEPS) {
-        cli_error("--judges steps confirms every proof, so it cannot go with --no-confirm");
+    if (!options_agree(&campaign))
         return CLI_BAD_INPUT;
-    }
     if (!vv_make_directories(arguments->arena, campaign.out_dir) || access(campaign.out_dir, W_OK) != 0) {
         cli_error("cannot save reproducers in %s: %s", campaign.out_dir, vv_error_text(errno));
         return CLI_BAD_INPUT;
     }
-    cli_need_runner(VV_ISA_SSE41);
+    if (!vv_is_foreign(optimizer))
+        cli_need_runner(VV_ISA_SSE41);
     VvTally tally = vv_run_campaign(&campaign);
     clear_progress();
     if (as_json)
         print_json_summary(&tally, &campaign);
     else
         print_summary(&tally, &campaign);
+    warn_if_nothing_was_judged(&tally);
     if (tally.interruption[0])
         cli_error("the campaign ended early: %s", tally.interruption);
     return cli_worse_status(tally.failures ? CLI_WRONG : CLI_OK,
@@ -185,14 +229,29 @@ static int write_result(const char *path, const void *bytes, size_t size) {
     return CLI_OK;
 }
 
-static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const char *out, double seconds) {
-    VvReproducer start = vv_decode_fuzz_input(arena, file.bytes, file.size);
-    if (!start.pair.applies)
+static int reduce_loop(const CliArguments *arguments, const char *path, VvBytes file, const char *out,
+                       VvReduceOptions options) {
+    VvArena *arena = arguments->arena;
+    VvReproducer start;
+    if (!vv_is_foreign(options.optimizer))
+        start = vv_decode_fuzz_input(arena, file.bytes, file.size);
+    else if (!cli_read_foreign_case(arguments, path,
+                                    vv_arena_text(arena, (const char *)file.bytes, file.size), &start))
+        return CLI_BAD_INPUT;
+    const char *obstacle = NULL;
+    if (vv_is_foreign(options.optimizer))
+        obstacle = vv_why_not_for_foreign(arena, start.source);
+    else if (vv_lacks_after(&start))
+        obstacle = "it has no AFTER, so it needs --optimizer CMD";
+    else if (!start.pair.applies)
         cli_need_runner(VV_ISA_SSE41);
     catch_interrupts();
-    VvReproducer reduced =
-        vv_reduce(arena, &start,
-                  (VvReduceOptions){.optimizer = &vv_own_optimizer, .seconds = seconds, .stop = interrupted});
+    options.stop = interrupted;
+    VvReproducer reduced = obstacle ? start : vv_reduce(arena, &start, options);
+    if (obstacle || reduced.failure.kind == VV_FAILURE_MISSING) {
+        cli_error("cannot reduce %s: %s", path, obstacle ? obstacle : reduced.failure.text);
+        return CLI_BAD_INPUT;
+    }
     if (!reduced.failure.kind) {
         const char *text = (const char *)file.bytes;
         VvDiagnostic diagnostic;
@@ -206,7 +265,7 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
         return CLI_BAD_INPUT;
     }
     print_finding(stderr, &reduced, out ? out : path);
-    const char *why = vv_why_not_failing(arena, &vv_own_optimizer, &reduced);
+    const char *why = vv_why_not_failing(arena, options.optimizer, &reduced);
     if (why) {
         cli_error("the reduced case does not fail again, so it is not written: %s", why);
         return CLI_BAD_INPUT;
@@ -218,7 +277,10 @@ static int reduce_loop(VvArena *arena, const char *path, VvBytes file, const cha
 static int run_reduce(const CliArguments *arguments) {
     const char *path = arguments->files.items[0];
     const char *out = cli_text(arguments, &cli_output_option, NULL);
-    double seconds = cli_seconds(arguments, &seconds_option, DEFAULT_REDUCE_SECONDS);
+    const VvOptimizer *optimizer = cli_optimizer(arguments);
+    double seconds =
+        cli_seconds(arguments, &seconds_option,
+                    vv_is_foreign(optimizer) ? VV_FOREIGN_REDUCE_SECONDS : DEFAULT_REDUCE_SECONDS);
     VvBytes file = {0};
     file.bytes = (const uint8_t *)vv_read_whole_file(arguments->arena, path, &file.size);
     if (!file.bytes) {
@@ -227,7 +289,8 @@ static int run_reduce(const CliArguments *arguments) {
     }
     VvFailure failure = vv_reduce_text(arguments->arena, &file, seconds);
     if (!failure.kind)
-        return reduce_loop(arguments->arena, path, file, out, seconds);
+        return reduce_loop(arguments, path, file, out,
+                           (VvReduceOptions){.optimizer = optimizer, .seconds = seconds});
     cli_print(stderr, CLI_BAD, "%s: %s (parser), %zu bytes\n", out ? out : path, vv_failure_name(&failure),
               file.size);
     cli_print_lines(stderr, "  ", failure.text);
@@ -246,13 +309,18 @@ const CliCommand cli_fuzz_command = {
     .description =
         "Each distinct failure is reduced and saved as DIR/*.case, and makes the status 1. Ctrl-C keeps "
         "what was found. Without --seed, the seed is new each time, and is printed. A seed gives the same "
-        "loops with any number of --jobs. A proof that is slow is set aside, and tried again with more time.",
+        "loops with any number of --jobs. A proof that is slow is set aside, and tried again with more time. "
+        "With --optimizer, the loops go to CMD in place of the built-in optimizer, and equiv judges what it "
+        "prints. A crash, a hang and unreadable output are failures too.",
     .options =
         (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &cli_jobs_option,
                                    &judges_option, &traces_option, &max_failures_option, &no_reduce_option,
-                                   &undecided_option, &cli_no_confirm_option, &cli_json_option, NULL},
+                                   &undecided_option, &cli_no_confirm_option, &cli_json_option,
+                                   CLI_FOREIGN_OPTIONS, CLI_FOREIGN_RULE_OPTIONS, NULL},
     .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"},
                                      {"fuzz --seconds 3600 --jobs 0", "An hour on every processor"},
+                                     {"fuzz --optimizer ./my-opt --operations 'int_*,guard_true'",
+                                      "Test your own optimizer"},
                                      {0}},
     .run = run_fuzz,
 };
@@ -264,8 +332,13 @@ const CliCommand cli_reduce_command = {
     .summary = "Shrink a reproducer or a fuzzer's crash file",
     .description =
         "Writes the smallest reproducer found that fails in the same way, and names the pass to blame. "
-        "Ctrl-C writes the best so far. The status is 2 if CASE does not fail.",
-    .options = (const CliOption *const[]){&cli_output_option, &seconds_option, NULL},
-    .examples = (const CliExample[]){{"reduce crash-1f3a -o small.case", "Shrink what libFuzzer found"}, {0}},
+        "Ctrl-C writes the best so far. The status is 2 if CASE does not fail. A case from equiv or fuzz "
+        "--optimizer keeps its loop, unless --optimizer is given.",
+    .options = (const CliOption *const[]){&cli_output_option, &seconds_option, CLI_FOREIGN_OPTIONS,
+                                          CLI_FOREIGN_RULE_OPTIONS, NULL},
+    .examples = (const CliExample[]){{"reduce crash-1f3a -o small.case", "Shrink what libFuzzer found"},
+                                     {"reduce --optimizer ./my-opt big.trace",
+                                      "Shrink a loop that your optimizer gets wrong"},
+                                     {0}},
     .run = run_reduce,
 };

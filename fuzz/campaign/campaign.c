@@ -3,6 +3,7 @@
  * saved once. A finding is saved only once it has failed under replay. */
 #include "fuzz/campaign/campaign.h"
 
+#include "fuzz/campaign/groups.h"
 #include "fuzz/campaign/job.h"
 #include "fuzz/reduce/reduce.h"
 #include "oracle/check/isolate.h"
@@ -12,16 +13,10 @@
 
 #include <math.h>
 
-enum { REDUCTIONS_OF_ONE_KIND = 4 };
 static const double USUAL_HANG_SECONDS = 10;
 static const double REDUCE_SECONDS = 8;
 static const double LEAST_REDUCE_SECONDS = 2; // even when the campaign's time is up
 static const double GRACE_SECONDS = 1;        // for a job to finish its loop, once the campaign is cut short
-
-typedef struct Group {
-    const char *signature;
-    uint32_t count;
-} Group;
 
 // What a reducing child tells its parent beside the case. It is in shared memory.
 typedef struct Remark {
@@ -42,34 +37,21 @@ typedef struct Fuzzer {
     const VvCampaign *campaign;
     VvArena arena;
     VV_LIST(Slot) slots;
-    VV_LIST(Group) groups;
+    VvGroups groups;
     VvTally tally;
     double cut_short_at; // or 0
 } Fuzzer;
-
-// Counts one more in the signature's group, and returns how many there were before.
-static uint32_t join_group(Fuzzer *fuzzer, const char *signature) {
-    VV_FOR_EACH (group, fuzzer->groups)
-        if (strcmp(group->signature, signature) == 0)
-            return group->count++;
-    *VV_PUSH(&fuzzer->arena, fuzzer->groups) = (Group){vv_arena_printf(&fuzzer->arena, "%s", signature), 1};
-    return 0;
-}
-
-// Reducing takes far longer than finding, so only the first few failures that look alike are reduced.
-static bool is_worth_reducing(Fuzzer *fuzzer, VvArena *arena, const VvFailure *failure) {
-    const char *look = vv_arena_printf(arena, "unreduced %s", vv_failure_look(arena, failure));
-    return join_group(fuzzer, look) < (failure->kind == VV_FAILURE_ABORT ? 1 : REDUCTIONS_OF_ONE_KIND);
-}
 
 static VvReproducer reduce_found(void *context, VvArena *arena, volatile VvStage *stage) {
     const Slot *slot = context;
     const VvCampaign *campaign = &slot->board->campaign;
     (void)stage;
     double left = slot->board->start + campaign->seconds - vv_seconds();
-    VvReduceOptions options = {.optimizer = campaign->optimizer,
-                               .seconds = fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS)),
-                               .stop = campaign->stop};
+    double seconds = vv_is_foreign(campaign->optimizer)
+                         ? fmax(REDUCE_SECONDS, fmin(left, VV_FOREIGN_REDUCE_SECONDS))
+                         : fmax(LEAST_REDUCE_SECONDS, fmin(left, REDUCE_SECONDS));
+    VvReduceOptions options = {
+        .optimizer = campaign->optimizer, .seconds = seconds, .is_fresh = true, .stop = campaign->stop};
     return vv_reduce(arena, &slot->found, options);
 }
 
@@ -95,7 +77,7 @@ static VvReproducer reduce_and_replay(void *context, VvArena *arena, volatile Vv
 // A failure that does not come again is still reported.
 static void save_if_new(Fuzzer *fuzzer, Slot *slot, const VvReproducer *finding) {
     const VvCampaign *campaign = fuzzer->campaign;
-    if (join_group(fuzzer, vv_failure_signature(&slot->arena, finding)) > 0) {
+    if (!vv_is_new_bug(&fuzzer->groups, &slot->arena, finding)) {
         fuzzer->tally.duplicates++;
         return;
     }
@@ -110,12 +92,13 @@ static void save_if_new(Fuzzer *fuzzer, Slot *slot, const VvReproducer *finding)
 static void take_finding(Fuzzer *fuzzer, Slot *slot, const VvReproducer *found) {
     if (fuzzer->tally.first_failure_seconds == 0)
         fuzzer->tally.first_failure_seconds = vv_seconds() - fuzzer->board->start;
-    if (!is_worth_reducing(fuzzer, &slot->arena, &found->failure)) {
+    VvReproducer whole = found->source ? *found : vv_last_case_of(&slot->arena, slot->job);
+    whole.failure = found->failure;
+    if (!vv_is_worth_reducing(&fuzzer->groups, &slot->arena, &whole)) {
         fuzzer->tally.duplicates++;
         return;
     }
-    slot->found = found->source ? *found : vv_last_case_of(&slot->arena, slot->job);
-    slot->found.failure = found->failure;
+    slot->found = whole;
     slot->remark->why_unsaved[0] = '\0';
     vv_start_isolation(&slot->child, reduce_and_replay, slot, 0);
 }
@@ -123,6 +106,8 @@ static void take_finding(Fuzzer *fuzzer, Slot *slot, const VvReproducer *found) 
 static void collect_child(Fuzzer *fuzzer, Slot *slot) {
     const char *cause = NULL;
     VvReproducer result = vv_finish_isolation(&slot->arena, &slot->child, &cause);
+    bool is_missing = result.failure.kind == VV_FAILURE_MISSING;
+    cause = is_missing ? result.failure.text : cause;
     if (cause && !fuzzer->tally.interruption[0]) {
         (void)snprintf(fuzzer->tally.interruption, sizeof fuzzer->tally.interruption, "%s", cause);
         fuzzer->board->is_called_off = true;
@@ -131,7 +116,7 @@ static void collect_child(Fuzzer *fuzzer, Slot *slot) {
         // If the child was lost, a case that has not been replayed is better than none.
         save_if_new(fuzzer, slot, result.source ? &result : &slot->found);
         slot->found = (VvReproducer){0};
-    } else if (result.failure.kind) {
+    } else if (result.failure.kind && !is_missing) {
         take_finding(fuzzer, slot, &result);
     }
     if (!slot->found.source)
@@ -202,11 +187,13 @@ VvTally vv_run_campaign(const VvCampaign *campaign) {
         vv_listen_to_workers(workers, jobs);
     }
     VV_FOR_EACH (slot, fuzzer.slots) {
+        vv_add_remarks(&fuzzer.tally.remarks, slot->job);
         vv_job_free(slot->job);
         vv_unmap_shared(slot->remark, sizeof(Remark));
         vv_arena_release(&slot->arena);
     }
     vv_unmap_shared(board, sizeof *board);
+    vv_arena_release(&fuzzer.groups.arena);
     vv_arena_release(&fuzzer.arena);
     return fuzzer.tally;
 }

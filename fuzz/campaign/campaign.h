@@ -2,6 +2,7 @@
 #ifndef VV_FUZZ_CAMPAIGN_CAMPAIGN_H
 #define VV_FUZZ_CAMPAIGN_CAMPAIGN_H
 
+#include "fuzz/generate/confine.h"
 #include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
 
@@ -25,7 +26,17 @@ typedef struct VvCounts {
     uint64_t slow;        // set aside at some time, whatever came of it
     uint64_t confirmed;   // proved, and Z3 confirmed every step
     uint64_t unconfirmed; // proved, and Z3 was asked but left some step open
+    // Of a foreign optimizer:
+    uint64_t declined;
+    uint64_t unchanged;   // AFTER was the very text of BEFORE
+    uint64_t unsupported; // `equiv` cannot judge its AFTER
 } VvCounts;
+
+// About the last loop of each kind. Each may be empty.
+typedef struct VvRemarks {
+    char declined[200]; // what the optimizer wrote to standard error
+    char unsupported[200];
+} VvRemarks;
 
 typedef struct VvTally {
     VvCounts loops;
@@ -33,7 +44,8 @@ typedef struct VvTally {
     uint64_t duplicates; // further failing traces
     double seconds;
     double first_failure_seconds; // 0 if there was none
-    char interruption[128];       // the lack or the signal that ended the campaign early, or empty
+    char interruption[400];       // what ended the campaign early, such as a lack or a signal; or empty
+    VvRemarks remarks;
 } VvTally;
 
 typedef struct VvCampaign {
@@ -48,6 +60,7 @@ typedef struct VvCampaign {
     bool undecided_fails;
     bool skips_reduction;
     bool skips_confirmation;
+    VvForeignRules rules; // for a foreign optimizer
     const char *out_dir;
     // Once it is set, what was found is saved and the campaign ends. It must come from vv_map_shared, or be
     // NULL.

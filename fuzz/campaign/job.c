@@ -1,7 +1,9 @@
 /* Half of all proofs take under a millisecond, and one in a thousand takes seconds. So a proof first gets
  * little time. If that runs out, the loop is set aside for a second look, and then for a third. Confirmation
  * and mutants are further looks at a loop that has just been proved. Each kind of further look has its own
- * share of the job's time, so that none starves another, and most of the time is left for fresh loops. */
+ * share of the job's time, so that none starves another, and most of the time is left for fresh loops.
+ *
+ * A foreign optimizer may be quick or slow, so the first proofs of its loops have a share too. */
 #include "fuzz/campaign/job.h"
 
 #include "fuzz/generate/generate.h"
@@ -18,15 +20,17 @@ enum {
     EDITED_LOOP_PERIOD = 8, // one loop in so many is an edit of a generated one, as the engines make them
     CROSS_OVER_ODDS = 4,    // and one edit in so many takes statements from a second loop
     PROOF_PERIOD = 13,      // one in so many is proved; it has no factor in common with the period of edits
+    PURE_LOOP_PERIOD = 3,   // for a foreign optimizer, all but one in so many get one more operation
+    NARROW_LOOP_PERIOD = 5, // and one in so many does without some operations
     MOST_WAITING = 1 << 16, // in one job, which takes days. Then fresh proofs wait for the slow ones
-    MAX_MUTANT_BYTES = 16 << 20,
+    MAX_GIVEN_BYTES = 16 << 20,
 };
 static const double QUICK_PROOF_SECONDS = 0.02; // enough for 99 loops in 100
 static const double THOROUGH_SECONDS = 10;      // for a proof and its confirmation, if each is confirmed
 // Long, since the prover's caches end with the process. Not endless, since Z3 leaks when it is interrupted.
 static const double PROCESS_SECONDS = 120;
 
-typedef enum Look { SECOND_PROOF, LAST_PROOF, CONFIRMATION, MUTANT, LOOK_COUNT } Look;
+typedef enum Look { SECOND_PROOF, LAST_PROOF, CONFIRMATION, MUTANT, FOREIGN_PROOF, LOOK_COUNT } Look;
 
 typedef struct Allowance {
     double share;         // of the job's time
@@ -39,6 +43,7 @@ static const Allowance ALLOWANCES[LOOK_COUNT] = {
     [LAST_PROOF] = {.share = 0.025, .seconds = VV_UNDECIDED_SECONDS, .least_seconds = VV_UNDECIDED_SECONDS},
     [CONFIRMATION] = {.share = 0.04, .seconds = 0.5, .least_seconds = 0.05},
     [MUTANT] = {.share = 0.015, .seconds = 0.1, .least_seconds = 0.02},
+    [FOREIGN_PROOF] = {.share = 0.3, .seconds = 0.03, .least_seconds = 0.03},
 };
 
 // Numbers of loops, oldest first. Those at `first` and up to `end` are in it, modulo its size.
@@ -53,7 +58,8 @@ struct VvJob {
     double spent[LOOK_COUNT];
     uint64_t loop;                 // the number of the one that is being judged
     Queue waiting[LAST_PROOF + 1]; // by the look that they wait for
-    char mutant[MAX_MUTANT_BYTES]; // the case of the mutant that is being judged, or empty
+    char given[MAX_GIVEN_BYTES];   // the case of the mutant or foreign AFTER that is being judged, or empty
+    VvRemarks remarks;
 };
 
 // One process of a job.
@@ -87,8 +93,7 @@ bool vv_campaign_is_over(const VvBoard *board) {
            board->next_loop >= campaign->max_traces;
 }
 
-// A loop follows from the seed and its number alone, so any process can make it again.
-static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
+static VvReproducer generate_loop(VvArena *arena, uint64_t seed, uint64_t number) {
     uint64_t bytes[] = {vv_scramble(vv_scramble(seed) + number), 0};
     bytes[1] = vv_scramble(bytes[0]);
     VvReproducer loop = vv_generate(arena, (const uint8_t *)bytes, sizeof bytes[0]);
@@ -100,22 +105,47 @@ static VvReproducer make_loop(VvArena *arena, uint64_t seed, uint64_t number) {
     return vv_cross_over(arena, &loop, &donor, bytes[1]);
 }
 
-static void note_mutant(void *context, const VvReproducer *mutant) {
+// A loop follows from the campaign and its number alone, so any process can make it again.
+static VvReproducer make_loop(VvArena *arena, const VvCampaign *campaign, uint64_t number) {
+    if (!vv_is_foreign(campaign->optimizer))
+        return generate_loop(arena, campaign->seed, number);
+    // A few loops in a hundred cannot be confined.
+    for (uint64_t seed = campaign->seed;; seed = vv_scramble(seed + 1)) {
+        VvReproducer made = generate_loop(arena, seed, number);
+        VvLimits limits = number % NARROW_LOOP_PERIOD == NARROW_LOOP_PERIOD - 1
+                              ? vv_narrower_limits(&campaign->rules.limits, made.seed)
+                              : campaign->rules.limits;
+        const VvProgram *loop = vv_confine(arena, made.source, &limits, made.seed);
+        if (loop && number % PURE_LOOP_PERIOD != 0)
+            loop = vv_with_any_operation(arena, loop, &limits, made.seed);
+        if (loop)
+            return vv_foreign_case(arena, &campaign->rules, loop, made.seed);
+    }
+}
+
+static void note_given(void *context, const VvReproducer *given) {
     VvJob *job = context;
     VvArena arena = {0};
-    const char *text = mutant ? vv_reproducer_text(&arena, mutant) : "";
-    if (strlen(text) < MAX_MUTANT_BYTES)
-        memcpy(job->mutant, text, strlen(text) + 1);
+    const char *text = given ? vv_reproducer_text(&arena, given) : "";
+    if (strlen(text) < MAX_GIVEN_BYTES)
+        memcpy(job->given, text, strlen(text) + 1);
     vv_arena_release(&arena);
 }
 
 VvReproducer vv_last_case_of(VvArena *arena, const VvJob *job) {
     VvReproducer last;
     VvDiagnostic diagnostic;
-    const char *mutant = vv_arena_printf(arena, "%s", job->mutant);
-    if (vv_parse_reproducer(arena, mutant, strlen(mutant), &last, &diagnostic))
+    const char *given = vv_arena_printf(arena, "%s", job->given);
+    if (vv_parse_reproducer(arena, given, strlen(given), &last, &diagnostic))
         return last;
-    return make_loop(arena, job->board->campaign.seed, job->loop);
+    return make_loop(arena, &job->board->campaign, job->loop);
+}
+
+void vv_add_remarks(VvRemarks *all, const VvJob *job) {
+    if (job->remarks.declined[0])
+        memcpy(all->declined, job->remarks.declined, sizeof all->declined);
+    if (job->remarks.unsupported[0])
+        memcpy(all->unsupported, job->remarks.unsupported, sizeof all->unsupported);
 }
 
 void vv_add_counts(VvCounts *total, const VvJob *job) {
@@ -127,6 +157,9 @@ void vv_add_counts(VvCounts *total, const VvJob *job) {
     total->slow += job->counts.slow;
     total->confirmed += job->counts.confirmed;
     total->unconfirmed += job->counts.unconfirmed;
+    total->declined += job->counts.declined;
+    total->unchanged += job->counts.unchanged;
+    total->unsupported += job->counts.unsupported;
 }
 
 static bool runs_loops(const VvCampaign *campaign) {
@@ -145,12 +178,13 @@ static Outcome judge(Shift *shift, VvBudget budget) {
     const VvCampaign *campaign = shift->campaign;
     budget.optimizer = campaign->optimizer;
     budget.runs = runs_loops(campaign) ? VV_FUZZ_RUNS : 0;
+    budget.run_seconds = runs_loops(campaign) ? VV_QUICK_RUN_SECONDS : 0;
     budget.prover = budget.proof_seconds > 0 ? shift->prover : NULL;
-    budget.on_mutant = note_mutant;
+    budget.on_given = note_given;
     budget.context = shift->job;
     vv_arena_release(shift->arena);
     vv_set_timer(ITIMER_PROF, campaign->hang_seconds + budget.proof_seconds);
-    VvReproducer loop = make_loop(shift->arena, campaign->seed, shift->job->loop);
+    VvReproducer loop = make_loop(shift->arena, campaign, shift->job->loop);
     double start = vv_seconds();
     errno = 0;
     Outcome outcome = {.result = vv_check_case(shift->arena, &loop, &budget, shift->stage)};
@@ -158,7 +192,10 @@ static Outcome judge(Shift *shift, VvBudget budget) {
     if (outcome.result.is_undecided && errno == ENOMEM)
         vv_give_up("prove");
     outcome.seconds = vv_seconds() - start;
-    outcome.ran_out_of_time = outcome.result.is_undecided && outcome.seconds >= budget.proof_seconds &&
+    // A slow command must not make its proof look slow.
+    double proving =
+        vv_is_foreign(campaign->optimizer) ? outcome.result.report.proof_ms / 1e3 : outcome.seconds;
+    outcome.ran_out_of_time = outcome.result.is_undecided && proving >= budget.proof_seconds &&
                               !vv_is_wrong(&outcome.result.report);
     shift->finding = outcome.result.finding;
     return outcome;
@@ -220,7 +257,8 @@ static void settle(Shift *shift, const VvCaseResult *result) {
         (!result->report.confirmation.was_tried && !try_confirmation(shift)))
         return;
     job->counts.proved++;
-    if (shift->campaign->judges == VV_JUDGES_BOTH && !shift->finding.failure.kind)
+    if (shift->campaign->judges == VV_JUDGES_BOTH && !shift->finding.failure.kind &&
+        !vv_is_foreign(shift->campaign->optimizer))
         try_mutant(shift);
 }
 
@@ -247,10 +285,17 @@ static VvBudget first_budget(const Shift *shift) {
     const VvJob *job = shift->job;
     const VvCampaign *campaign = shift->campaign;
     VvBudget budget = {.undecided_fails = campaign->undecided_fails};
+    bool is_sampled = job->loop % PROOF_PERIOD == 0;
+    // A loop that comes back as it was can show only a fault in the judge, and a sample is enough for that.
+    budget.skips_unchanged = !is_sampled && campaign->judges != VV_JUDGES_PROOFS;
     switch (campaign->judges) {
     case VV_JUDGES_BOTH:
-        if (job->loop % PROOF_PERIOD == 0 && job->counts.waiting < MOST_WAITING)
+        if (vv_is_foreign(campaign->optimizer))
+            budget.proof_seconds = seconds_for(job, FOREIGN_PROOF);
+        else if (is_sampled)
             budget.proof_seconds = QUICK_PROOF_SECONDS;
+        if (job->counts.waiting >= MOST_WAITING)
+            budget.proof_seconds = 0;
         break;
     case VV_JUDGES_RUNS: break;
     case VV_JUDGES_PROOFS: budget.proof_seconds = VV_UNDECIDED_SECONDS; break;
@@ -266,6 +311,20 @@ static VvBudget first_budget(const Shift *shift) {
     return budget;
 }
 
+static void count_answer(VvJob *job, const VvCaseResult *result) {
+    bool is_unsupported = result->report.verdict == VV_UNSUPPORTED;
+    job->counts.declined += result->answer == VV_ANSWER_DECLINED;
+    job->counts.unchanged += result->answer == VV_ANSWER_UNCHANGED;
+    job->counts.unsupported += is_unsupported;
+    job->spent[FOREIGN_PROOF] += result->report.proof_ms / 1e3;
+    VvRemarks *remarks = &job->remarks;
+    if (result->answer == VV_ANSWER_DECLINED && result->errors)
+        (void)snprintf(remarks->declined, sizeof remarks->declined, "%.*s",
+                       (int)strcspn(result->errors, "\n"), result->errors);
+    if (is_unsupported)
+        (void)snprintf(remarks->unsupported, sizeof remarks->unsupported, "%s", result->report.detail);
+}
+
 static void check_fresh_loop(Shift *shift) {
     VvJob *job = shift->job;
     job->loop = job->board->next_loop++;
@@ -277,6 +336,8 @@ static void check_fresh_loop(Shift *shift) {
     const VvReport *report = &outcome.result.report;
     job->counts.vectorized +=
         runs_loops(shift->campaign) ? report->vector_steps > 0 : report->compiled.lanes > 0;
+    if (vv_is_foreign(shift->campaign->optimizer))
+        count_answer(job, &outcome.result);
     if (outcome.ran_out_of_time && shift->campaign->judges == VV_JUDGES_BOTH) {
         job->counts.slow++;
         set_aside(shift, SECOND_PROOF);
@@ -287,12 +348,14 @@ static void check_fresh_loop(Shift *shift) {
 
 VvReproducer vv_run_job(void *context, VvArena *arena, volatile VvStage *stage) {
     VvJob *job = context;
-    job->mutant[0] = '\0';
+    job->given[0] = '\0';
     const VvCampaign *campaign = &job->board->campaign;
+    // A false step would be no bug of a foreign optimizer's.
+    bool confirms = !campaign->skips_confirmation && !vv_is_foreign(campaign->optimizer);
     Shift shift = {.job = job,
                    .campaign = campaign,
                    .prover = vv_prover_new(),
-                   .confirmer = campaign->skips_confirmation ? NULL : vv_confirmer_new(NULL),
+                   .confirmer = confirms ? vv_confirmer_new(NULL) : NULL,
                    .arena = arena,
                    .stage = stage};
     double end = vv_seconds() + PROCESS_SECONDS;

@@ -29,6 +29,8 @@ VvReproducer vv_run_job(void *context, VvArena *arena, volatile VvStage *stage);
 
 // What the job's last process was judging when it crashed or hung.
 VvReproducer vv_last_case_of(VvArena *arena, const VvJob *job);
+// Puts those that the job has in *all. It must not be running.
+void vv_add_remarks(VvRemarks *all, const VvJob *job);
 // Adds the job's counts to *total. It may be running.
 void vv_add_counts(VvCounts *total, const VvJob *job);
 

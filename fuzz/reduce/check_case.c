@@ -2,9 +2,14 @@
 
 #include "fuzz/generate/mutate.h"
 #include "oracle/check/check.h"
+#include "oracle/check/pair_case.h"
 #include "oracle/check/replay.h"
 
+#include <math.h>
+
 enum { MUTANT_RUNS = 48 };
+// `equiv` gives no proof more than a third of its time, which a short budget must make up for.
+static const double EQUIV_TO_PROOF_SECONDS = 3;
 
 static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
                           VvReport *report) {
@@ -45,11 +50,11 @@ static void try_mutants(VvArena *arena, const VvProgram *source, VvCheckOptions 
                                .seed = options.seed};
         if (!mutant.given.program)
             continue;
-        if (budget->on_mutant)
-            budget->on_mutant(budget->context, &mutant);
+        if (budget->on_given)
+            budget->on_given(budget->context, &mutant);
         is_taken = proves_mutant(arena, source, &mutant.given, options, report);
-        if (budget->on_mutant)
-            budget->on_mutant(budget->context, NULL);
+        if (budget->on_given)
+            budget->on_given(budget->context, NULL);
     }
 }
 
@@ -78,8 +83,30 @@ static VvReport judge(VvArena *arena, const VvReproducer *subject, const VvBudge
     return report;
 }
 
+static VvCaseResult check_foreign(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
+                                  volatile VvStage *stage) {
+    VvAnswered answered = vv_ask_optimizer(arena, budget->optimizer, subject, stage);
+    VvCaseResult result = {.finding = answered.pair, .answer = answered.kind, .errors = answered.errors};
+    if (!answered.pair.given.program || (answered.kind == VV_ANSWER_UNCHANGED && budget->skips_unchanged))
+        return result;
+    VvPairEffort effort = {.run_seconds = budget->run_seconds,
+                           .prover = budget->prover,
+                           .proof_seconds = fmin(budget->proof_seconds * EQUIV_TO_PROOF_SECONDS,
+                                                 fmax(budget->proof_seconds, VV_UNDECIDED_SECONDS))};
+    if (budget->on_given)
+        budget->on_given(budget->context, &answered.pair);
+    result.report = vv_judge_pair_case(arena, &result.finding, effort, stage);
+    if (budget->on_given)
+        budget->on_given(budget->context, NULL);
+    result.is_undecided =
+        budget->prover && (result.report.verdict == VV_UNKNOWN || result.report.verdict == VV_BOUNDED);
+    return result;
+}
+
 VvCaseResult vv_check_case(VvArena *arena, const VvReproducer *subject, const VvBudget *budget,
                            volatile VvStage *stage) {
+    if (vv_is_foreign(budget->optimizer))
+        return check_foreign(arena, subject, budget, stage);
     VvCaseResult result = {.finding = *subject};
     result.finding.failure = (VvFailure){0};
     if (vv_first_unmodelled(subject->source) ||

@@ -15,9 +15,16 @@ enum { VV_BRANCH_WAYS = 2 };
 // Without the exit values of the guards from `first` up to `end`: all, or only the one at `position`.
 VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end,
                                   uint32_t position);
+// With that value of the iteration before as the only one of each exit. It has no stores, and a guard after
+// the value only if there is none before it.
+VvProgram *vv_showing_only(VvArena *arena, const VvTrace *loop, VvRef value);
 // With a simpler value in place of `ref`. `way` counts from 0 to VV_SIMPLER_WAYS - 1.
 VvProgram *vv_with_simpler_value(VvArena *arena, const VvTrace *loop, VvRef ref, uint32_t way);
 enum { VV_SIMPLER_WAYS = 6, VV_ALL_POSITIONS = INT32_MAX };
+
+// Without any of the operations from `first` up to `end`, but the jump. A new input stands for each value
+// that is still needed. Unlike those above, it leaves what has no use.
+VvProgram *vv_without_operations(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end);
 
 // Without the inputs that nothing uses, in the source and in the case's input alike. One that a jump gives
 // a new value may still matter to the optimizer, and stays with `keeps_assigned`.

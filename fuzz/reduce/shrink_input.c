@@ -38,6 +38,10 @@ VvReproducer vv_with_small_start(VvArena *arena, const VvOptimizer *optimizer,
         return *reproducer;
     VvReproducer moved = *reproducer;
     moved.input = vv_counting_from_zero(arena, reproducer->source, reproducer->input);
+    if (reproducer->pair.applies) {
+        moved = vv_rerun_pair_case(arena, &moved, false, 0);
+        return moved.failure.kind ? moved : *reproducer;
+    }
     VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
     VvTrial trial = vv_run_case_input(arena, &moved, &compiled);
     if (trial.difference.kind != reproducer->failure.difference ||

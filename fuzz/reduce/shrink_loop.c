@@ -21,6 +21,35 @@ VvProgram *vv_without_effects(VvArena *arena, const VvTrace *loop, VvRef first, 
     return changed ? vv_finish_tidily(&draft) : NULL;
 }
 
+static bool is_used_from(const VvTrace *loop, VvRef value, VvRef first) {
+    for (const VvOp *op = vv_op(loop, first); op <= vv_jump_of(loop); op++) {
+        for (uint32_t k = 0; k < op->arg_count; k++)
+            if (op->args[k] == value)
+                return true;
+        for (uint32_t k = 0; op->edge && k < op->edge->arg_count; k++)
+            if (op->edge->args[k] == value)
+                return true;
+    }
+    return false;
+}
+
+VvProgram *vv_without_operations(VvArena *arena, const VvTrace *loop, VvRef first, VvRef end) {
+    VvDraft draft = vv_new_draft(arena);
+    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    end = VV_MIN(end, loop->ops.count - 1);
+    bool changed = false;
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        const VvOp *op = vv_op(loop, ref);
+        bool is_dropped = is_in(ref, first, end) && vv_op_class(op->opcode) != VV_CLASS_LEAF;
+        changed |= is_dropped;
+        if (!is_dropped)
+            vv_draft_copy(&draft, loop, ref, renamed);
+        else if (is_used_from(loop, ref, end))
+            renamed[ref] = vv_draft_input(&draft, op->type);
+    }
+    return changed ? vv_finish_draft(&draft) : NULL;
+}
+
 VvProgram *vv_with_simpler_branch(VvArena *arena, const VvTrace *loop, VvRef branch, uint32_t way) {
     enum { ALWAYS_FAILS, LEAVES };
     if (!vv_opens_bridge(vv_op(loop, branch)))
@@ -64,6 +93,27 @@ VvProgram *vv_without_exit_values(VvArena *arena, const VvTrace *loop, VvRef fir
         edge->arg_count = kept;
     }
     return changed ? vv_finish_tidily(&draft) : NULL;
+}
+
+VvProgram *vv_showing_only(VvArena *arena, const VvTrace *loop, VvRef value) {
+    const VvOp *shown = vv_op(loop, value);
+    if (shown->type.kind == VV_KIND_VOID || vv_op_class(shown->opcode) == VV_CLASS_LEAF)
+        return NULL;
+    VvDraft draft = vv_new_draft(arena);
+    VvRef *renamed = VV_NEW(arena, VvRef, loop->ops.count);
+    bool has_guard = false;
+    for (VvRef ref = 0; ref < loop->ops.count; ref++) {
+        VvOpClass class = vv_op_class(vv_op(loop, ref)->opcode);
+        if (class != VV_CLASS_STORE && !(class == VV_CLASS_GUARD && has_guard && ref > value))
+            vv_draft_copy(&draft, loop, ref, renamed);
+        has_guard |= class == VV_CLASS_GUARD;
+    }
+    VvRef previous = vv_draft_input(&draft, shown->type);
+    vv_draft_carry(&draft, previous, renamed[value]);
+    VV_FOR_EACH (op, draft.b.trace->ops)
+        if (op->edge && op->edge->leaves)
+            op->edge = vv_new_edge(arena, (VvEdge){.leaves = true, .arg_count = 1, .args = &previous});
+    return vv_finish_tidily(&draft);
 }
 
 static VvRef simpler_constant(VvDraft *draft, const VvOp *op, uint32_t way) {

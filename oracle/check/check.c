@@ -391,10 +391,13 @@ VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOpt
     VvReport *report = &result.report;
     if (report->verdict != VV_REFUTED && !report->confirmation.refuted)
         return result;
-    VvReproducer reproducer = vv_reproducer_of(pair->before.program, &(VvOptions){0}, report);
+    VvReproducer reproducer =
+        vv_reproducer_of(pair->before.program, &(VvOptions){.reassociate = options->reassociate}, report);
     reproducer.given.program = pair->after;
     reproducer.seed = options->seed;
-    reproducer.pair = (VvPairRules){true, pair->names_exits, options->assumptions};
-    report->reproducer = vv_save_reproducer(arena, NULL, &reproducer, out_dir, &report->save_error);
+    reproducer.pair =
+        (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = options->assumptions};
+    if (out_dir)
+        report->reproducer = vv_save_reproducer(arena, NULL, &reproducer, out_dir, &report->save_error);
     return result;
 }

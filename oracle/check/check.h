@@ -38,7 +38,8 @@ VvReport vv_check(VvArena *arena, const VvProgram *source, const VvCheckOptions 
 VvReport vv_check_given(VvArena *arena, const VvProgram *source, const VvCompiled *given,
                         const VvCheckOptions *options);
 
-// Judges a pair as vv_equiv does, and saves a reproducer in `out_dir` if it or a step is refuted.
+// Judges a pair as vv_equiv does, and saves a reproducer in `out_dir` if it or a step is refuted. NULL saves
+// none.
 VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOptions *options,
                             const char *out_dir);
 

@@ -29,24 +29,12 @@ static const char *work_in_child(void *context, VvArena *arena, uint32_t task) {
     return result.source && result.failure.kind ? vv_reproducer_text(arena, &result) : "";
 }
 
-// The line that says why the child died, from the last two parts of a path in it.
-static const char *last_words(const char *output) {
-    static const char *const signs[] = {"Assertion", "runtime error", "SUMMARY"};
-    const char *sign = NULL;
-    for (size_t k = 0; !sign && k < VV_COUNT(signs); k++)
-        sign = strstr(output, signs[k]);
-    if (!sign)
-        return *output ? output : NULL;
-    int slashes = 0;
-    while (sign > output && sign[-1] != '\n' && (slashes += sign[-1] == '/') < 2)
-        sign--;
-    return sign;
-}
-
 static VvFailure explain_death(VvStage stage, const VvTaskResult *result) {
     if (result->signal == SIGPROF || result->timed_out)
         return vv_failure(stage, VV_FAILURE_HANG, "it does not end within the time allowed");
-    const char *words = last_words(result->errors);
+    const char *words = vv_last_words(result->errors);
+    if (!words && *result->errors)
+        words = result->errors;
     if (!words)
         words = result->signal ? strsignal(result->signal) : "it ends the process";
     return vv_failure(stage, VV_FAILURE_ABORT, words);

@@ -1,7 +1,9 @@
 #include "oracle/check/replay.h"
 
 #include "oracle/check/check.h"
+#include "oracle/check/foreign.h"
 #include "oracle/check/isolate.h"
+#include "oracle/check/pair_case.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/machine/machine.h"
 #include "oracle/support/files.h"
@@ -47,12 +49,6 @@ VvTrial vv_run_case_input(VvArena *arena, const VvReproducer *reproducer, const 
     return trial;
 }
 
-static VvPair pair_of(const VvReproducer *reproducer) {
-    return (VvPair){.before.program = (VvProgram *)reproducer->source,
-                    .after = (VvProgram *)reproducer->given.program,
-                    .names_exits = reproducer->pair.names_exits};
-}
-
 // Proves the case again, and has Z3 confirm that. It gets the failure and the lemma of any false step.
 static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
                                   const VvReproducer *reproducer) {
@@ -60,12 +56,10 @@ static VvReproducer confirm_again(VvArena *arena, const VvOptimizer *optimizer,
     VvProver *prover = vv_prover_new();
     VvReport report;
     if (reproducer->pair.applies) {
-        VvPair pair = pair_of(reproducer);
-        VvEquivOptions options = {.assumptions = reproducer->pair.assumptions,
-                                  .timeout_seconds = CONFIRMATION_SECONDS,
-                                  .seed = reproducer->seed,
-                                  .solver = vv_prover_solver(prover),
-                                  .confirmer = confirmer};
+        VvPair pair = vv_pair_of_case(reproducer);
+        VvEquivOptions options = vv_equiv_options_of_case(reproducer, CONFIRMATION_SECONDS);
+        options.solver = vv_prover_solver(prover);
+        options.confirmer = confirmer;
         report = vv_equiv(arena, &pair, &options).report;
     } else {
         VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
@@ -99,9 +93,8 @@ VvReproducer vv_rerun_pair_case(VvArena *arena, const VvReproducer *reproducer, 
                                 double seconds) {
     if (reproducer->failure.kind == VV_FAILURE_FALSE_STEP)
         return confirm_again(arena, NULL, reproducer);
-    VvPair pair = pair_of(reproducer);
-    VvEquivOptions options = {
-        .assumptions = reproducer->pair.assumptions, .timeout_seconds = seconds, .seed = reproducer->seed};
+    VvPair pair = vv_pair_of_case(reproducer);
+    VvEquivOptions options = vv_equiv_options_of_case(reproducer, seconds);
     VvReport report =
         vv_rerun_pair(arena, &pair, &options, reproducer->input, reproducer->iteration_limit, shrinks);
     VvReproducer result = *reproducer;
@@ -168,14 +161,47 @@ static VvFailure question_prover(VvArena *arena, const Replay *replay, VvFailure
     return outcome;
 }
 
+static VvFailure run_pair_case(VvArena *arena, const VvReproducer *reproducer, volatile VvStage *stage) {
+    // With no AFTER and no optimizer to ask, nothing can show that the failure has gone.
+    if (vv_lacks_after(reproducer))
+        return reproducer->failure;
+    *stage = VV_STAGE_PROGRAM;
+    VvFailure outcome = vv_rerun_pair_case(arena, reproducer, false, PROOF_SECONDS).failure;
+    if (outcome.kind || reproducer->failure.stage != VV_STAGE_PROVER)
+        return outcome;
+    // It crashed the prover, or made it hang.
+    *stage = VV_STAGE_PROVER;
+    return confirm_again(arena, NULL, reproducer).failure;
+}
+
+// The result is the case as it is now, with the new AFTER.
+static VvReproducer ask_again(void *context, VvArena *arena, volatile VvStage *stage) {
+    const Replay *replay = context;
+    VvAnswered answered = vv_ask_optimizer(arena, replay->optimizer, replay->reproducer, stage);
+    VvReproducer *pair = &answered.pair;
+    if (!pair->given.program) {
+        pair->failure = pair->failure.kind ? pair->failure : success("the optimizer declines the loop");
+        return *pair;
+    }
+    VvProver *prover = vv_prover_new();
+    VvPairEffort effort = {.run_seconds = PROOF_SECONDS, .prover = prover, .proof_seconds = PROOF_SECONDS};
+    VvReport report = vv_judge_pair_case(arena, pair, effort, stage);
+    vv_prover_free(prover);
+    if (!pair->failure.kind)
+        pair->failure =
+            success(vv_arena_printf(arena, "%s%s%s", vv_verdict_text(arena, report.verdict, &report),
+                                    report.detail ? ": " : "", report.detail ? report.detail : ""));
+    return *pair;
+}
+
 VvFailure vv_run_reproducer(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer,
                             volatile VvStage *stage) {
     *stage = VV_STAGE_PROVER;
     if (reproducer->failure.kind == VV_FAILURE_FALSE_STEP)
         return confirm_again(arena, optimizer, reproducer).failure;
-    *stage = reproducer->pair.applies ? VV_STAGE_PROGRAM : VV_STAGE_COMPILER;
     if (reproducer->pair.applies)
-        return vv_rerun_pair_case(arena, reproducer, false, PROOF_SECONDS).failure;
+        return run_pair_case(arena, reproducer, stage);
+    *stage = VV_STAGE_COMPILER;
     Replay replay = {optimizer, reproducer, vv_compile_case(arena, optimizer, reproducer)};
     const VvProgram *program = replay.compiled.program;
     if (vv_first_unmodelled(reproducer->source) || (program && vv_first_unmodelled(program)))
@@ -218,19 +244,44 @@ static VvReproducer compile_in_child(void *context, VvArena *arena, volatile VvS
     return (VvReproducer){0};
 }
 
+static VvFailure replay_case(VvArena *arena, Replay *replay, const char **cause) {
+    const VvReproducer *reproducer = replay->reproducer;
+    VvFailure failure = {0};
+    *cause = reproducer->pair.applies || vv_reserve_runner() ? NULL : vv_error_text(errno);
+    if (!*cause && reproducer->failure.kind == VV_FAILURE_HANG &&
+        reproducer->failure.stage == VV_STAGE_COMPILER)
+        failure = vv_isolate(arena, compile_in_child, replay, HUNG_COMPILER_SECONDS, cause).failure;
+    if (!*cause && !failure.kind)
+        failure = vv_isolate(arena, run_in_child, replay, REPLAY_SECONDS, cause).failure;
+    return failure;
+}
+
+// If it fails, *reproducer becomes the case as it is now.
+static VvFailure replay_with_foreign(VvArena *arena, const VvOptimizer *optimizer, VvReproducer *reproducer,
+                                     const char **cause) {
+    Replay replay = {.optimizer = optimizer, .reproducer = reproducer};
+    *cause = vv_why_not_for_foreign(arena, reproducer->source);
+    if (*cause)
+        return (VvFailure){0};
+    VvReproducer now = vv_isolate(arena, ask_again, &replay, REPLAY_SECONDS, cause);
+    if (now.failure.kind == VV_FAILURE_MISSING)
+        *cause = vv_arena_printf(arena, "%s", now.failure.text);
+    if (now.source)
+        *reproducer = now;
+    return now.failure;
+}
+
 static VvReplay replay_text(VvArena *arena, const VvOptimizer *optimizer, const char *path, const char *text,
                             size_t length) {
     VvReproducer reproducer;
     VvDiagnostic diagnostic;
     if (!vv_parse_reproducer(arena, text, length, &reproducer, &diagnostic))
         return (VvReplay){.error = vv_diagnostic_message(arena, path, &diagnostic)};
-    Replay replay = {.optimizer = optimizer, .reproducer = &reproducer};
-    VvFailure failure = {0};
-    const char *cause = reproducer.pair.applies || vv_reserve_runner() ? NULL : vv_error_text(errno);
-    if (!cause && reproducer.failure.kind == VV_FAILURE_HANG && reproducer.failure.stage == VV_STAGE_COMPILER)
-        failure = vv_isolate(arena, compile_in_child, &replay, HUNG_COMPILER_SECONDS, &cause).failure;
-    if (!cause && !failure.kind)
-        failure = vv_isolate(arena, run_in_child, &replay, REPLAY_SECONDS, &cause).failure;
+    const char *cause = NULL;
+    VvFailure failure =
+        vv_is_foreign(optimizer)
+            ? replay_with_foreign(arena, optimizer, &reproducer, &cause)
+            : replay_case(arena, &(Replay){.optimizer = optimizer, .reproducer = &reproducer}, &cause);
     if (cause)
         return (VvReplay){.error = vv_arena_printf(arena, "%s: error: cannot replay: %s", path, cause)};
     return (VvReplay){.fails = failure.kind != VV_FAILURE_NONE,
@@ -250,7 +301,8 @@ VvReplay vv_replay(VvArena *arena, const VvOptimizer *optimizer, const char *pat
 
 const char *vv_why_not_failing(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer) {
     const char *text = vv_short_reproducer_text(arena, reproducer);
-    VvReplay replay = replay_text(arena, optimizer, "unsaved", text, strlen(text));
+    VvReplay replay =
+        replay_text(arena, vv_is_foreign(optimizer) ? NULL : optimizer, "unsaved", text, strlen(text));
     if (replay.fails)
         return NULL;
     return replay.error ? replay.error : replay.text;

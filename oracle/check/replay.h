@@ -27,8 +27,10 @@ typedef struct VvReplay {
 } VvReplay;
 
 // Runs the reproducer at `path` ("-" is standard input). Survives a compiler that crashes or hangs.
+// A foreign optimizer is given the source again, and its new answer is judged in place of the case's own.
 VvReplay vv_replay(VvArena *arena, const VvOptimizer *optimizer, const char *path);
-// NULL if vv_replay would say that the case fails, once it is saved; else what it would say.
+// NULL if vv_replay would say that the case fails, once it is saved; else what it would say. A foreign
+// optimizer is not asked, since the case must stand without it.
 const char *vv_why_not_failing(VvArena *arena, const VvOptimizer *optimizer, const VvReproducer *reproducer);
 
 // vv_write_reproducer, but only if the text fails again when it is read back and run in this process. So it

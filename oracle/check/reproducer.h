@@ -11,11 +11,15 @@ enum { VV_REPRODUCER_VERSION = 1 };
 // A case is "undecided" if no proof comes within this time.
 #define VV_UNDECIDED_SECONDS 2.0
 
-// For a case from `equiv`, whose given program is an AFTER that follows PyPy's conventions.
+// For a case from `equiv` or from a foreign optimizer. Its given program is an AFTER that follows PyPy's
+// conventions, and of its options only `reassociate` counts.
 typedef struct VvPairRules {
     bool applies;
     bool names_exits;
     unsigned assumptions;
+    // The lists that the loop was made under, for the reducer to keep to; NULL for the default.
+    const char *operations;
+    const char *types;
 } VvPairRules;
 
 typedef struct VvReproducer {
@@ -29,11 +33,19 @@ typedef struct VvReproducer {
     VvFailure failure;    // as it was when the case was saved
     const char *pass;     // the first that went wrong, or NULL if that is not known
     const char *lemma;    // of a false step, as SMT-LIB; else NULL
+    const char *output;   // of a foreign optimizer that gave no AFTER; else NULL
+    const char *errors;   // the same of its standard error
+    bool is_flaky;        // it does not always fail on this source
     uint32_t source_line; // where the source begins in the file that it was read from
 } VvReproducer;
 
 static inline bool vv_is_given(const VvReproducer *reproducer) {
     return reproducer->given.program || reproducer->given.code.size > 0;
+}
+
+// Whether it is of a foreign optimizer that crashed, hung or gave nothing that can be read.
+static inline bool vv_lacks_after(const VvReproducer *reproducer) {
+    return reproducer->pair.applies && !reproducer->given.program;
 }
 
 // For a report with a difference or a false step. Only a program that was wrongly proved is `given`.

@@ -233,6 +233,25 @@ static bool read_input_field(Reader *reader) {
     return true;
 }
 
+static bool read_foreign_field(Reader *reader) {
+    VvReproducer *reproducer = reader->reproducer;
+    if (accept(reader, "operations:"))
+        reproducer->pair.operations = read_rest(reader);
+    else if (accept(reader, "types:"))
+        reproducer->pair.types = read_rest(reader);
+    else if (accept(reader, "status:"))
+        reproducer->failure.status = (int)read_number(reader, 0, UINT8_MAX);
+    else if (accept(reader, "flaky:"))
+        reproducer->is_flaky = read_number(reader, 0, 1);
+    else if (accept(reader, "output:"))
+        reproducer->output = read_indented(reader, "output", 0);
+    else if (accept(reader, "errors:"))
+        reproducer->errors = read_indented(reader, "text", 0);
+    else
+        return false;
+    return true;
+}
+
 static bool read_field(Reader *reader) {
     VvReproducer *reproducer = reader->reproducer;
     VvFailure *failure = &reproducer->failure;
@@ -258,7 +277,8 @@ static bool read_field(Reader *reader) {
         (void)snprintf(failure->text, sizeof failure->text, "%s", read_rest(reader));
     else if (accept(reader, "pass:"))
         reproducer->pass = read_rest(reader);
-    else if (!read_option_field(reader, &reproducer->options) && !read_input_field(reader))
+    else if (!read_option_field(reader, &reproducer->options) && !read_input_field(reader) &&
+             !read_foreign_field(reader))
         return fail(reader, "a reproducer has no such key");
     return !reader->diagnostic->message &&
            (at_line_end(reader) || fail(reader, "expected the end of the line"));
@@ -290,7 +310,10 @@ static bool finish(Reader *reader) {
     reader->at = reader->line;
     if (!reproducer->source)
         return fail(reader, "the reproducer has no source");
-    if (reproducer->pair.applies && !program)
+    bool lacks_after =
+        reproducer->failure.kind == VV_FAILURE_ABORT || reproducer->failure.kind == VV_FAILURE_HANG ||
+        reproducer->failure.kind == VV_FAILURE_MISSING || reproducer->failure.kind == VV_FAILURE_MALFORMED;
+    if (reproducer->pair.applies && !program && !lacks_after)
         return fail(reader, "a case from equiv needs a program");
     uint32_t words = vv_input_words(program ? program : reproducer->source);
     words = reader->has_input ? reader->words.count : words;

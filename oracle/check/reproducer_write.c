@@ -55,15 +55,29 @@ static void write_options(FILE *out, const VvOptions *options) {
 #undef WRITE
 }
 
-static void write_pair_rules(FILE *out, VvPairRules rules) {
-    (void)fprintf(out, "equiv: %s\n", rules.names_exits ? "named-exits" : "inferred-exits");
-    write_option(out, "assume", VV_OPTION_LIST, vv_assumption_names, rules.assumptions);
-}
-
 static void write_line(FILE *out, const char *start, const char *text, size_t length) {
     (void)fputs(start, out);
     (void)vv_put_escaped(out, text, text + length);
     (void)fputc('\n', out);
+}
+
+// As one word, however it was spaced.
+static void write_list(FILE *out, const char *key, const char *list) {
+    (void)fprintf(out, "%s: ", key);
+    for (; *list; list++)
+        (void)fputc(isgraph((uint8_t)*list) ? *list : ',', out);
+    (void)fputc('\n', out);
+}
+
+static void write_pair_rules(FILE *out, VvPairRules rules, bool reassociate) {
+    (void)fprintf(out, "equiv: %s\n", rules.names_exits ? "named-exits" : "inferred-exits");
+    write_option(out, "assume", VV_OPTION_LIST, vv_assumption_names, rules.assumptions);
+    if (reassociate)
+        write_option(out, "reassociate", VV_OPTION_FLAG, NULL, true);
+    if (rules.operations)
+        write_list(out, "operations", rules.operations);
+    if (rules.types)
+        write_list(out, "types", rules.types);
 }
 
 static void write_failure(FILE *out, VvFailure failure) {
@@ -76,6 +90,8 @@ static void write_failure(FILE *out, VvFailure failure) {
         end[-1] = '\0';
     (void)fprintf(out, "stage: %s\nfailure: %s\ndetail: %s\n", vv_stage_names[failure.stage],
                   vv_failure_name(&failure), failure.text);
+    if (failure.status)
+        (void)fprintf(out, "status: %d\n", failure.status);
 }
 
 static void write_block(FILE *out, const char *key, const char *text) {
@@ -121,9 +137,11 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
         write_failure(out, reproducer->failure);
     if (reproducer->pass)
         write_line(out, "pass: ", reproducer->pass, strlen(reproducer->pass));
+    if (reproducer->is_flaky)
+        write_option(out, "flaky", VV_OPTION_FLAG, NULL, true);
 
     if (reproducer->pair.applies)
-        write_pair_rules(out, reproducer->pair);
+        write_pair_rules(out, reproducer->pair, reproducer->options.reassociate);
     else
         write_options(out, &reproducer->options);
     write_block(out, "source", vv_program_text(arena, reproducer->source));
@@ -139,6 +157,10 @@ char *vv_reproducer_text(VvArena *arena, const VvReproducer *reproducer) {
         (void)fprintf(out, "seed: %" PRIu64 "\n", reproducer->seed);
     if (reproducer->lemma)
         write_block(out, "lemma", reproducer->lemma);
+    if (reproducer->output)
+        write_block(out, "output", reproducer->output);
+    if (reproducer->errors)
+        write_block(out, "errors", reproducer->errors);
     (void)fputs("end\n", out);
     if (fclose(out) != 0)
         abort();
