@@ -55,7 +55,7 @@ add_public_library(vecverify FILE vecverify HEADER ${PROJECT_SOURCE_DIR}/core/in
   LAYER vv_core_api EXPORTS vecverify_*)
 if(VECVERIFY_CHECKER)
   add_public_library(check FILE vecverify_check HEADER ${PROJECT_SOURCE_DIR}/oracle/include/vecverify_check.h
-    LAYER vv_oracle_api EXPORTS vecverify_check* vecverify_report_* LINKS ${Z3_LDFLAGS})
+    LAYER vv_fuzz_api EXPORTS vecverify_check* vecverify_report_* vecverify_equiv vecverify_fuzz* LINKS ${Z3_LDFLAGS})
   target_link_libraries(vv_check INTERFACE vv_vecverify)
   target_link_libraries(vv_check_static INTERFACE vv_vecverify_static)
 endif()
@@ -74,6 +74,7 @@ install(FILES ../corpus/pypy/loops/add_f64_for.log DESTINATION ${CMAKE_INSTALL_D
 
 if(VECVERIFY_CHECKER)
   install(TARGETS vecverify)
+  install(TARGETS vv_afl_mutator EXPORT vecverify DESTINATION ${CMAKE_INSTALL_LIBDIR}/vecverify)
   # The program writes its own man page and completion, from its table of commands.
   set(made ${CMAKE_CURRENT_BINARY_DIR})
   install(CODE "

@@ -26,7 +26,7 @@ static int make_package(void **state) {
     output_of(
         "cpack --config \"$BUILD/CPackConfig.cmake\" -B .; dpkg-deb -x vecverify_*.deb root; mkdir consumer\n"
         "ln -s $(dirname $(find root -name libvecverify.a)) lib\n"
-        "cp \"$SOURCE\"/tests/package/* " USR "/share/doc/vecverify/examples/*.c consumer");
+        "cp \"$SOURCE\"/tests/package/* " USR "/share/doc/vecverify/examples/expression_jit.c consumer");
     return 0;
 }
 
@@ -109,6 +109,19 @@ static void pkg_config_finds_it(void **state) {
         "./jit 'a / (b - 2) * c'");
 }
 
+// Without an engine, it is enough that the entry points get their C names.
+static void the_fuzzing_example_builds_and_the_mutator_is_found(void **state) {
+    (void)state;
+    const char *names =
+        output_of("export PKG_CONFIG_PATH=$T/lib/pkgconfig\n"
+                  "c++ -std=c++20 -xc++ -shared -fPIC -Wl,-z,defs " USR
+                  "/share/doc/vecverify/examples/fuzz_optimizer.c \\\n"
+                  "  $(pkg-config --cflags --libs vecverify_check) -o target.so\n"
+                  "nm -Dj --defined-only target.so $(pkg-config --variable=afl_mutator vecverify_check)");
+    shell_expect_part(names, "\nLLVMFuzzerTestOneInput\n");
+    shell_expect_part(names, "\nafl_custom_fuzz\n");
+}
+
 static void cmake_finds_it_after_a_plain_install(void **state) {
     (void)state;
     output_of("cmake --install \"$BUILD\" --prefix $T/prefix\n"
@@ -144,6 +157,7 @@ int main(void) {
         cmocka_unit_test(the_man_page_and_completion_know_the_options),
         cmocka_unit_test(the_libraries_export_exactly_their_headers),
         cmocka_unit_test(pkg_config_finds_it),
+        cmocka_unit_test(the_fuzzing_example_builds_and_the_mutator_is_found),
         cmocka_unit_test(cmake_finds_it_after_a_plain_install),
         cmocka_unit_test(fetch_content_builds_it_without_z3_and_with_its_soname_and_assertions),
     };

@@ -1,23 +1,12 @@
 // The public calls of the checker library.
 #include "api/handles.h"
 #include "oracle/api/own_optimizer.h"
-#include "oracle/check/check.h"
-#include "vecverify_check.h"
+#include "oracle/api/report.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct VecverifyReport {
-    VvArena arena;
-    const VvProgram *source; // only during the check
-    VvCheckOptions options;
-    VvReport found;
-    const char *text;
-};
-
-// Signal handlers and the runner's pages belong to the whole process.
-static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t vv_one_check_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 static void check(void *context) {
     VecverifyReport *report = context;
@@ -66,14 +55,14 @@ static VecverifyStatus check_trace(const VecverifyTrace *trace, const VecverifyO
     made->options = (VvCheckOptions){
         .optimizer = &vv_own_optimizer, .timeout_seconds = timeout_seconds, .out_dir = reproducer_dir};
     vv_options_from_api(options, &made->options.compile);
-    pthread_mutex_lock(&one_at_a_time);
+    pthread_mutex_lock(&vv_one_check_at_a_time);
     made->options.prover = vv_try_prover_new();
     made->options.confirmer = confirms ? vv_try_confirmer_new(NULL) : NULL;
     bool is_finished = made->options.prover && (made->options.confirmer || !confirms) &&
                        vv_try_allocating(&made->arena, check, made);
     vv_confirmer_free(made->options.confirmer);
     vv_prover_free(made->options.prover);
-    pthread_mutex_unlock(&one_at_a_time);
+    pthread_mutex_unlock(&vv_one_check_at_a_time);
     if (!is_finished) {
         vecverify_report_free(made);
         return VECVERIFY_NO_MEMORY;
@@ -108,6 +97,10 @@ VecverifyOutcome vecverify_report_outcome(const VecverifyReport *report) {
 
 const char *vecverify_report_text(const VecverifyReport *report) {
     return report->text;
+}
+
+const char *vecverify_report_explanation(const VecverifyReport *report) {
+    return report->explanation;
 }
 
 uint64_t vecverify_report_runs(const VecverifyReport *report) {
