@@ -72,7 +72,7 @@ typedef struct CliCommand {
 } CliCommand;
 
 extern const CliCommand cli_check_command, cli_equiv_command, cli_bench_command, cli_flip_command,
-    cli_opt_command, cli_replay_command, cli_reduce_command, cli_fuzz_command;
+    cli_opt_command, cli_replay_command, cli_reduce_command, cli_fuzz_command, cli_hunt_command;
 
 // The first is the default. Ends with NULL.
 extern const CliCommand *const cli_commands[];

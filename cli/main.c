@@ -14,9 +14,9 @@
 
 enum { KEPT_HEAP_BYTES = 32 << 20 };
 
-const CliCommand *const cli_commands[] = {&cli_check_command,  &cli_equiv_command, &cli_bench_command,
-                                          &cli_flip_command,   &cli_opt_command,   &cli_replay_command,
-                                          &cli_reduce_command, &cli_fuzz_command,  NULL};
+const CliCommand *const cli_commands[] = {
+    &cli_check_command,  &cli_equiv_command,  &cli_bench_command, &cli_flip_command, &cli_opt_command,
+    &cli_replay_command, &cli_reduce_command, &cli_fuzz_command,  &cli_hunt_command, NULL};
 
 static const CliCommand *find_command(const char *name) {
     for (const CliCommand *const *command = cli_commands; *command; command++)

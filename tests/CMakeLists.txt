@@ -55,6 +55,7 @@ set_tests_properties(${heavy} PROPERTIES LABELS heavy)
 # Only the C library can be made to fail at each allocation in turn.
 target_link_libraries(test_api PRIVATE -Wl,--wrap=malloc)
 add_dependencies(test_manual vv_vecverify)
+target_link_libraries(test_hunt PRIVATE vv_hunt)
 
 add_executable(expression_jit ../examples/expression_jit.c)
 target_link_libraries(expression_jit PRIVATE vecverify::vecverify_static)

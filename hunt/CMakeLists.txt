@@ -1,0 +1,1 @@
+add_layer(hunt USES oracle/check)
