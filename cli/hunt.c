@@ -12,7 +12,8 @@
 
 enum { DEFAULT_SECONDS = 120 };
 // Between two lines of progress where standard error is no terminal. The gap doubles from the first.
-enum { FIRST_PROGRESS_SECONDS = 10, LONGEST_PROGRESS_SECONDS = 600 };
+static const double FIRST_PROGRESS_SECONDS = 10;
+static const double LONGEST_PROGRESS_SECONDS = 600;
 
 static const CliOption seconds_option = {
     .name = "seconds", .kind = CLI_SECONDS, .help = "Stop after this long. Default: 120."};

@@ -3,7 +3,7 @@
 #include "hunt/script.h"
 #include "oracle/support/process.h"
 
-enum { OVERRUN_FACTOR = 10 };
+static const double OVERRUN_FACTOR = 10;
 
 VvPypyRun vv_run_script(VvArena *arena, VvHunter *hunter, VvPypyMode mode, const char *script) {
     VvPypyRun run = vv_run_pypy(arena, hunter->pypy, mode, script);

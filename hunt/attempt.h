@@ -5,7 +5,7 @@
 #include "hunt/ledger.h"
 
 // A run that seems to hang may only be slow. Before it is reported, it gets so many times as long.
-enum { VV_PATIENCE = 20 };
+#define VV_PATIENCE 20.0
 
 // What one job works with.
 typedef struct VvHunter {

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-enum { ORDINARY_K = 3, OVERRUN_ITEMS = 20 };
+enum { OVERRUN_ITEMS = 20 };
+static const VvPyNumber ORDINARY_K = 3;
 
 // The periods share no factor with each other or with a count of lanes, so an item from the wrong place is
 // seldom the right one.

@@ -180,6 +180,8 @@ VvHuntFinding vv_write_up_lead(VvArena *arena, VvHunter *hunter, const VvLead *g
     lead.cause = vv_cause_of_call(arena, listing, &lead.call, &showing.symptom);
     if (lead.cause.family == VV_FAMILY_BACK_END)
         lead.cause = with_proof(arena, hunter, listing, &lead);
+    if (vv_is_kept(hunter->ledger, &lead.cause, VV_EVIDENCE_PROGRAM))
+        return (VvHuntFinding){0};
     VvHuntFinding finding = finding_with(arena, listing, lead.cause);
     if (showing.symptom.kind == VV_HANGS)
         return with_text_of_hang(arena, hunter, finding, body, showing.symptom);

@@ -17,7 +17,7 @@
 
 enum { TICK_NS = 20 * 1000 * 1000, MOST_FILE_BYTES = 4 << 20 };
 enum { HEXADECIMAL_ADDRESS_DIGITS = 12, DECIMAL_ADDRESS_DIGITS = 15 };
-enum { STARTS_IN_A_HANG = 20 }; // so that a slow debugging build gets more time
+static const double STARTS_IN_A_HANG = 20; // so that a slow debugging build gets more time
 static const double LEAST_HANG_SECONDS = 1;
 static const double FIRST_HANG_SECONDS = 10; // until the time of a start is known
 

@@ -44,8 +44,13 @@ static bool adopt_first(Reducer *r, const VvPyLoop *loop, VvPyCalls calls) {
 
 // The call.
 
+// The bug may need no oddity at all, but only more iterations.
 static void add_call(Reducer *r, VvPyCalls *calls, VvPyCall call) {
     *VV_PUSH(r->arena, *calls) = vv_fit_call(&r->lead->loop, call);
+    if (call.lead && call.iterations < VV_MOST_ITERATIONS) {
+        call.iterations = VV_MOST_ITERATIONS;
+        add_call(r, calls, call);
+    }
 }
 
 static VvPyCall with_odd_items(VvPyCall call, uint32_t first, uint32_t end) {

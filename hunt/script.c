@@ -160,12 +160,13 @@ static void write_arrays(Writer *w, const char *indent) {
         const VvPyTypeInfo *type = vv_py_type_of(w->loop, array);
         bool is_list = !*type->opening;
         uint32_t period = vv_ordinary_period(w->loop, array);
+        uint32_t repeats = vv_ordinary_length(w->loop, array) / period;
         const char *items = "";
         for (uint32_t k = 0; k < period; k++)
             items = joined(w, items, ", ",
                            number_text(w, vv_ordinary_item(w->loop, array, k), type->is_float && is_list));
         SAY(w, "%s%c = %s[%s]%s * %u", indent, name_of(array), type->opening, items, is_list ? "" : ")",
-            vv_ordinary_length(w->loop, array) / period);
+            repeats);
     }
 }
 
