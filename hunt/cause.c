@@ -33,8 +33,6 @@ static const struct {
     [VV_FAMILY_NARROW] = {"narrow-lanes",
                           "A 64-bit value is kept in narrower lanes, and loses its high bits"},
     [VV_FAMILY_VALUE] = {"wrong-value", "The vectorized trace gets a wrong value from"},
-    [VV_FAMILY_OTHER_VERSION] = {"other-version",
-                                 "The version of the loop that PyPy keeps for short arrays goes wrong"},
     [VV_FAMILY_BACK_END] = {"back-end", "The trace is proved, so PyPy's back end is at fault, probably for"},
     [VV_FAMILY_UNEXPLAINED] = {"unexplained", "The program goes wrong, and the judge cannot say why"},
 };
@@ -308,8 +306,9 @@ static bool shows_what_it_is_named_for(VvFamily family, const VvSymptom *symptom
 static VvHuntCause cause_outside_trace(VvArena *arena, const VvLoggedLoop *listing, const VvPyCall *call) {
     VvPairTrial trial = vv_run_listing(arena, listing, vv_entry_of_call(arena, listing, call));
     if (vv_has_short_array(call) && trial.after.vector_steps == 0 && trial.after.handover.trace)
-        return cause_in(VV_FAMILY_OTHER_VERSION, op_of_program(listing, trial.after.handover)->line,
-                        "the call fails this guard at once, so the fault is in the bridge out of it");
+        return cause_in(
+            VV_FAMILY_UNEXPLAINED, op_of_program(listing, trial.after.handover)->line,
+            "the call fails this guard at once, and goes on in a version of the loop that is not judged");
     return blaming(arena, cause_in(VV_FAMILY_BACK_END, 0, ""), suspect_in(listing->pair.after));
 }
 

@@ -27,7 +27,6 @@ typedef enum VvFamily {
     VV_FAMILY_NARROW,
     VV_FAMILY_VALUE,
     // The trace shows no difference.
-    VV_FAMILY_OTHER_VERSION,
     VV_FAMILY_BACK_END,
     VV_FAMILY_UNEXPLAINED,
     VV_FAMILY_COUNT,
