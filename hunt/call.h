@@ -16,8 +16,8 @@ enum {
     VV_MOST_ODD_ITEMS = 32,
 };
 
-// It holds any item of any array exactly.
-typedef long double VvPyNumber;
+// It holds any item of any array exactly. An arena aligns to 8 bytes only.
+typedef long double VvPyNumber __attribute__((aligned(8)));
 
 typedef struct VvOddItem {
     uint32_t array;

@@ -129,6 +129,14 @@ static bool works_in_narrow_lanes(const VvTrace *trace, const VvOp *op) {
     return type.kind == VV_KIND_INT && type.lane_bytes < sizeof(int64_t);
 }
 
+static const VvOp *first_in_narrow_lanes(const VvProgram *program) {
+    VV_FOR_EACH (trace, program->traces)
+        VV_FOR_EACH (op, (*trace)->ops)
+            if (works_in_narrow_lanes(*trace, op) && op->opcode != VV_VEC_EXPAND_I)
+                return op;
+    return NULL;
+}
+
 // What a trial shows.
 
 static const VvOp *op_of_program(const VvLoggedLoop *listing, VvOpPlace place) {
@@ -244,6 +252,24 @@ static VvFamily excusing_family(unsigned survives) {
     return survives & VV_NO_WRAP ? VV_FAMILY_STRAY_READ : VV_FAMILY_WRAP;
 }
 
+// `line` is where AFTER stores the value, or leaves with it.
+static VvHuntCause cause_of_wrong_value(VvArena *arena, const VvLoggedLoop *listing, uint32_t line,
+                                        const char *detail) {
+    const VvTrace *trace = NULL;
+    const VvOp *culprit = vv_op_of_after(listing, line, &trace);
+    const VvOp *suspect = culprit ? suspect_behind(arena, trace, culprit) : NULL;
+    // A value that no vector operation of this step has made was carried in from an earlier one.
+    const VvOp *narrow = suspect;
+    if (!suspect || !suspicion_of(suspect))
+        narrow = first_in_narrow_lanes(listing->pair.after);
+    else if (!works_in_narrow_lanes(trace, suspect))
+        narrow = NULL;
+    // Ordinary items are too small to lose any bits.
+    if (narrow && !vv_difference_in_call(arena, listing, &ORDINARY_CALL))
+        return cause_in(VV_FAMILY_NARROW, narrow->line, detail);
+    return blaming(arena, cause_in(VV_FAMILY_VALUE, line, detail), suspect);
+}
+
 VvHuntCause vv_cause_of_input(VvArena *arena, const VvLoggedLoop *listing, const VvInput *input) {
     VvPairTrial trial = vv_run_listing(arena, listing, input);
     if (!trial.kind)
@@ -283,12 +309,7 @@ VvHuntCause vv_cause_of_input(VvArena *arena, const VvLoggedLoop *listing, const
         return cause_in(VV_FAMILY_MISSED_EXIT, line, detail);
     if (!guard && reorders_accesses(&trial))
         return cause_in(VV_FAMILY_ORDER, line, detail);
-    const VvOp *suspect = culprit ? suspect_behind(arena, trace, culprit) : NULL;
-    // Ordinary items are too small to lose any bits.
-    if (suspect && works_in_narrow_lanes(trace, suspect) &&
-        !vv_difference_in_call(arena, listing, &ORDINARY_CALL))
-        return cause_in(VV_FAMILY_NARROW, line, detail);
-    return blaming(arena, cause_in(VV_FAMILY_VALUE, line, detail), suspect);
+    return cause_of_wrong_value(arena, listing, line, detail);
 }
 
 // A skipped iteration may also change the result, and an overrun may also end in a crash or a later error.

@@ -206,6 +206,8 @@ VvHuntTally vv_run_hunt(VvArena *arena, const VvHunt *hunt) {
         vv_stop_worker(&slot->worker);
         vv_unmap_shared(slot->job.outbox, sizeof(VvOutbox));
     }
+    if (run.tally.counts.lost && !run.tally.counts.programs)
+        interrupt(&run, "every program ended its worker");
     vv_unmap_shared(run.shared, sizeof(Shared));
     run.tally.seconds = vv_seconds() - run.start;
     return run.tally;

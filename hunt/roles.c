@@ -53,11 +53,16 @@ static void find_arrays(VvInputRoles *roles, const VvPyLoop *loop) {
         if (!touches_item(op))
             continue;
         VvAccess access = vv_access_of(trace, op);
-        uint32_t array = 0;
-        if (!is_invariant(trace, access.base) || roles->inputs[access.base].kind != VV_INPUT_IS_OTHER ||
-            !find_next_array(roles, loop, access.bytes, &array))
+        if (!is_invariant(trace, access.base))
             continue;
-        give_role(roles, access.base, VV_INPUT_IS_BASE, array);
+        uint32_t array = 0;
+        if (find_next_array(roles, loop, access.bytes, &array))
+            give_role(roles, access.base, VV_INPUT_IS_BASE, array);
+        if (roles->inputs[access.base].kind != VV_INPUT_IS_BASE)
+            continue;
+        // Any access may be the one with the bounds check, since that of a fixed index is made before the
+        // loop.
+        array = roles->inputs[access.base].array;
         roles->items_offset[array] = access.offset;
         VvRef index = op->args[1];
         give_role(roles, find_length(trace, op, index), VV_INPUT_IS_LENGTH, array);

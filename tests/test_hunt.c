@@ -289,7 +289,7 @@ static void a_signal_keeps_what_was_found_and_leaves_no_process(void **state) {
     write_stand_in("PyPy 1", "[ -e $T/out/abort-emit.py ] || { " ABORT "; }\n"
                              "sleep 600 & echo $$ $! >$T/pids; kill -TERM $(cat $T/hunt); wait");
     ShellResult result = RUN("ulimit -c unlimited; cd $T; sh -c 'echo $$ >hunt; exec " HUNT
-                             "--pypy ./pypy --seconds 600 --out out'");
+                             "--pypy ./pypy --programs 50 --out out'");
     assert_int_equal(result.status, 1);
     shell_expect_part(result.out, "out/abort-emit.py: PyPy aborts in emit\n");
     shell_expect_part(result.out, "1 cause and 0 cases");
@@ -315,7 +315,7 @@ static void a_hang_is_a_finding(void **state) {
     (void)state;
     write_stand_in("PyPy 1", "while :; do :; done");
     assert_int_equal(RUN(": >$T/examined").status, 0);
-    VvHunt hunt = {.pypy = {vv_arena_printf(&arena, "%s/pypy", getenv("T")), "PyPy 1", .hang_seconds = 0.02,
+    VvHunt hunt = {.pypy = {vv_arena_printf(&arena, "%s/pypy", getenv("T")), "PyPy 1", .hang_seconds = 0.04,
                             .idle_seconds = 600},
                    .seconds = 600,
                    .most_programs = 1,
