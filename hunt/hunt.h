@@ -5,8 +5,8 @@
  *   - listing.c reads the log. With roles.c, translate.c turns a counterexample into a call, and a call into
  *     an input of the trace. cause.c runs that to name the bug.
  *   - reduce.c shrinks a program, and finding.c writes it up.
- *   - job.c takes one program through all this. hunt.c hands the programs to workers and saves their
- * findings, and ledger.c keeps them from finding one bug twice. */
+ *   - job.c takes one program through all this. hunt.c hands the programs to workers, and saves what they
+ *     find. ledger.c keeps them from finding one bug twice. */
 #ifndef VV_HUNT_HUNT_H
 #define VV_HUNT_HUNT_H
 

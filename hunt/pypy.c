@@ -98,8 +98,7 @@ static double processor_seconds_of(pid_t child) {
     return vv_as_seconds(used);
 }
 
-// The child is not reaped, so that its number still names its group. Returns VV_PYPY_FINISHED however it
-// ended.
+// Returns VV_PYPY_FINISHED however the child ended. It is not reaped, so its number still names its group.
 static VvPypyEnding watch(const VvPypy *pypy, pid_t child, const sigset_t *child_signal) {
     const struct timespec tick = {.tv_nsec = TICK_NS};
     double used = 0;

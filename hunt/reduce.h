@@ -1,4 +1,4 @@
-// Makes a program that goes wrong simpler, for as long as it shows the same bug.
+// Makes a program that goes wrong simpler, for as long as it goes wrong. See vv_may_replace.
 #ifndef VV_HUNT_REDUCE_H
 #define VV_HUNT_REDUCE_H
 

@@ -60,8 +60,7 @@ static void find_arrays(VvInputRoles *roles, const VvPyLoop *loop) {
             give_role(roles, access.base, VV_INPUT_IS_BASE, array);
         if (roles->inputs[access.base].kind != VV_INPUT_IS_BASE)
             continue;
-        // Any access may be the one with the bounds check, since that of a fixed index is made before the
-        // loop.
+        // The first access need not have the bounds check: that of a fixed index comes before the loop.
         array = roles->inputs[access.base].array;
         roles->items_offset[array] = access.offset;
         VvRef index = op->args[1];
