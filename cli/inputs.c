@@ -210,7 +210,7 @@ static bool read_loop(CliLoops *loops, VvArena *arena, VvLoop *loop, const VvRep
     if (vv_read_reproducer(arena, loops->lines, read, &loop->diagnostic)) {
         *loop = (VvLoop){.program = (VvProgram *)read->source, .line = read->source_line, .number = 1};
         if (cli_value(loops->arguments, &cli_once_option))
-            loop->program = vv_as_one_pass(arena, loop->program);
+            vv_take_as_one_pass(arena, loop);
         *reproducer = read;
     }
     loops->is_unread_case = false;

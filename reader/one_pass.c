@@ -28,3 +28,8 @@ VvProgram *vv_as_one_pass(VvArena *arena, const VvProgram *loop) {
         results->args[results->arg_count++] = vv_jump_of(source)->edge->args[*input];
     return pass;
 }
+
+void vv_take_as_one_pass(VvArena *arena, VvLoop *loop) {
+    loop->program = vv_as_one_pass(arena, loop->program);
+    loop->is_one_pass = true;
+}

@@ -233,7 +233,7 @@ static VvProgram *assemble_pass(VvArena *arena, VvPair *pair, VvStatements state
 }
 
 static void assemble_after(VvArena *arena, VvPair *pair, VvStatements statements, bool is_log) {
-    bool is_one_pass = vv_is_one_pass(pair->before.program);
+    bool is_one_pass = pair->before.is_one_pass && vv_is_one_pass(pair->before.program);
     adapt_guards(arena, statements);
     pair->names_exits = mark_unnamed_exits(statements, is_one_pass);
     if (is_one_pass)
@@ -460,7 +460,7 @@ bool vv_read_pair(VvPairReader *reader, VvArena *arena, VvPair *pair) {
 }
 
 bool vv_parse_listing(VvArena *arena, const char *text, size_t length, bool is_one_pass, VvLoop *loop) {
-    *loop = (VvLoop){.line = 1, .number = -1};
+    *loop = (VvLoop){.line = 1, .number = -1, .is_one_pass = is_one_pass};
     VvLineSource *source = vv_text_lines(arena, text, length);
     VvLineStore lines = all_lines(arena, source);
     if (vv_span_has((VvSpan){lines.bytes, (uint32_t)lines.used}, "(pre vectorize)") &&

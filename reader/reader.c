@@ -87,7 +87,7 @@ static bool read_hot_loop(const VvReader *reader, VvArena *arena, const VvSectio
     if (loop->program)
         vv_read_branches(arena, &reader->survey, statements, &reader->options, loop);
     if (loop->program && reader->options.is_one_pass)
-        loop->program = vv_as_one_pass(arena, loop->program);
+        vv_take_as_one_pass(arena, loop);
     return true;
 }
 
@@ -163,7 +163,7 @@ static void read_trace(VvArena *arena, const VvLineStore *store, bool is_one_pas
     else
         loop->program = vv_assemble_lines(arena, store, is_one_pass, &loop->diagnostic);
     if (loop->program && is_one_pass)
-        loop->program = vv_as_one_pass(arena, loop->program);
+        vv_take_as_one_pass(arena, loop);
 }
 
 static void read_next_trace(VvReader *reader, VvArena *arena, VvLoop *loop) {

@@ -41,6 +41,7 @@ typedef struct VvLoop {
     const char *location; // a log's source location, else NULL
     int64_t number;       // N of a log's "# Loop N", or -1; in a trace file, its place from 1
     bool assumes_64_bits; // it is from a log in which nothing shows the VM's word size
+    bool is_one_pass;     // it was read as one, and so is the AFTER that goes with it
     VvBridges bridges;
     VvLoopCounts counts;
 } VvLoop;

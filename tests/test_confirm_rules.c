@@ -61,6 +61,7 @@ static void waive_obligations(Pool *pool) {
 
 static void grant(Pool *pool, bool any_nan) {
     pool->terms.any_nan = pool->terms.steps->any_nan = any_nan;
+    pool->terms.any_times_one = pool->terms.steps->any_times_one = any_nan;
 }
 
 // Random terms.

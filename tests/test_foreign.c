@@ -17,6 +17,7 @@ static const struct {
     {"arity", ONCE, VV_PROVED},
     {"counter_wraps_late", PLAIN, VV_REFUTED},
     {"downward_pointer", PLAIN, VV_PROVED},
+    {"counted_ticker_ends_the_loop", PLAIN, VV_PROVED},
     {"ends_where_before_never_does", PLAIN, VV_REFUTED},
     {"finish", ONCE, VV_PROVED},
     {"float_accumulator", PLAIN, VV_REFUTED},
@@ -73,9 +74,18 @@ static void each_pair_gets_its_verdict(void **state) {
 static void a_loop_is_taken_as_its_first_pass(void **state) {
     static const char loop[] = "[i0, i1, i2]\nlabel(i1, i0)\ni3 = int_add(i1, i2)\njump(i3, i0)\n";
     Fixture *f = *state;
-    VvLoop before = {.program = vv_as_one_pass(&f->arena, parsed(&f->arena, loop))};
+    VvLoop before = {.program = parsed(&f->arena, loop)};
+    vv_take_as_one_pass(&f->arena, &before);
     expect(f, vv_parse_after(&f->arena, before, "[i0, i1, i2]\nfinish(i1, i0)\n"), 0, VV_REFUTED);
     expect(f, vv_parse_after(&f->arena, before, loop), 0, VV_PROVED);
+}
+
+static void a_loop_is_no_single_pass_unless_that_is_asked_for(void **state) {
+    static const char pass[] = "trace 0:\n[i0]\ni1 = int_add(i0, 1)\njump(i1) -> exit 0\n";
+    static const char loop[] = "[i0]\ni1 = int_add(i0, 1)\njump(i1)\n";
+    Fixture *f = *state;
+    expect(f, parsed_pair(f, pass, loop, PLAIN), 0, VV_REFUTED);
+    expect(f, parsed_pair(f, pass, loop, ONCE), 0, VV_PROVED);
 }
 
 // Styles.
@@ -266,6 +276,10 @@ static void what_is_no_single_pass_gets_a_located_error(void **state) {
     result = RUN(f, "echo '[i0]' | " EQUIV "--once corpus/equiv/foreign/finish.before.trace -");
     assert_int_equal(result.status, 2);
     assert_non_null(strstr(result.err, ":1:5: error: the trace ends without a jump or a finish"));
+    result = RUN(f, "printf '[i0]\\nfinish(i0) -> exit 0\\n' | " EQUIV
+                    "--once corpus/equiv/foreign/finish.before.trace -");
+    assert_int_equal(result.status, 2);
+    assert_non_null(strstr(result.err, ":2:12: error: this needs a program"));
     result = RUN(f, EQUIV "--once corpus/pypy/matching/abs_f64.log");
     assert_int_equal(result.status, 2);
     assert_non_null(strstr(result.err, "two trace files"));
@@ -275,6 +289,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_pair_gets_its_verdict),
         cmocka_unit_test(a_loop_is_taken_as_its_first_pass),
+        cmocka_unit_test(a_loop_is_no_single_pass_unless_that_is_asked_for),
         cmocka_unit_test(each_style_is_proved),
         cmocka_unit_test(z3_confirms_a_learned_proof),
         cmocka_unit_test(damaged_copies_are_not_proved),

@@ -48,7 +48,10 @@ static void a_law_needs_its_assumption(void **state) {
             may_reorder(binary(VV_TERM_FLOAT, VV_FP_DIV, x, y), binary(VV_TERM_FLOAT, VV_FP_DIV, y, x)));
         assert_int_equal(law_for(VV_LAW_ANY_SINGLE, x) != NULL, any_nan);
         assert_int_equal(law_for(VV_LAW_DIFFERENCE, x) != NULL, any_nan);
+        assert_null(law_for(VV_LAW_ANY_TIMES_ONE, x));
     }
+    steps->any_times_one = true;
+    assert_non_null(law_for(VV_LAW_ANY_TIMES_ONE, x));
 }
 
 static VvClaim converts_by_bits(int64_t value) {
@@ -108,7 +111,7 @@ static void each_law_holds_on_the_processor(void **state) {
         uint64_t words[] = {near, -near, near ^ VV_SIGN_BIT, some_word(&random)};
         uint64_t x = VV_PICK(&random, words);
         VvArena scratch = {0};
-        VvSteps own = {.arena = &scratch, .any_nan = true};
+        VvSteps own = {.arena = &scratch, .any_nan = true, .any_times_one = true};
         vv_begin_step(&own);
         for (VvFloatLaw law = 0; law <= VV_LAW_DIFFERENCE; law++) {
             vv_cite_law(&own, law, vv_raw_constant(&own, x), vv_raw_constant(&own, edge_word(&random)));

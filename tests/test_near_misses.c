@@ -103,6 +103,12 @@ static const char *judge_pass_reassociated(Fixture *f, const char *before, const
                          (PairRules){.is_one_pass = true, .reassociates = true});
 }
 
+static const char *judge_pair_reassociated(Fixture *f, const char *before, const char *after,
+                                           unsigned assumptions) {
+    assert_non_null(judge_pair(f, before, after, assumptions));
+    return judge_pair_by(f, before, after, assumptions, (PairRules){.reassociates = true});
+}
+
 static const char *judge_pass_thoroughly(Fixture *f, const char *before, const char *after,
                                          unsigned assumptions) {
     return judge_pair_by(f, before, after, assumptions,
@@ -308,6 +314,10 @@ static void pairs_reassociated(void **state) {
     judge_file(*state, judge_pass_reassociated, "pairs_reassociated");
 }
 
+static void orders(void **state) {
+    judge_file(*state, judge_pair_reassociated, "orders");
+}
+
 static void code_memory(void **state) {
     judge_file(*state, judge_code, "code_memory");
 }
@@ -363,6 +373,7 @@ int main(void) {
         cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
         cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
         cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
+        cmocka_unit_test(orders),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -249,7 +249,8 @@ static bool add_closing_jump(Assembly *a, const Loop *loop, const VvRef *carried
 
 static bool check_arrows(Assembly *a) {
     VV_FOR_EACH (statement, a->all)
-        if (statement->arrow && (!statement->edge.leaves || vv_is_op(statement, "jump")))
+        if (statement->arrow &&
+            (!statement->edge.leaves || vv_is_op(statement, "jump") || vv_is_op(statement, "finish")))
             return FAIL(a, statement, statement->arrow, "this needs a program, which begins with 'trace 0:'");
     return true;
 }

@@ -3,6 +3,7 @@
 #define VV_ORACLE_EQUIV_JOB_H
 
 #include "oracle/equiv/match.h"
+#include "oracle/equiv/orders.h"
 #include "oracle/equiv/proof.h"
 #include "oracle/equiv/witness.h"
 #include "oracle/prove/context.h"
@@ -21,6 +22,7 @@ typedef struct VvPairJob {
     const VvPairTask *task;
     const VvPairing *pairing;
     VvPremises premises;
+    const VvFloatRole *float_roles; // NULL without `reassociate`
     void (*work)(struct VvPairJob *job);
     VvPairProof proof;
     bool is_refuted;

@@ -41,43 +41,42 @@ static VvSymFrame run_pool(VvTerms *terms, const VvTrace *pool, const VvSymbolic
     return frame;
 }
 
-// Adds to the facts that the path starts `steps` after the entry. False if its head is no simple loop.
-static bool assume_steps_from(const VvPairing *pairing, const VvPath *path, const VvSymbolic *entry,
-                              VvTerm *steps) {
-    VvFacts *facts = path->heap.rules->decider->facts;
-    VvTerms *terms = facts->terms;
+// The condition that the path starts `steps` after the entry. NULL if its head is no simple loop.
+static VvTerm *starts_after(const VvPairing *pairing, const VvPath *path, const VvSymbolic *entry,
+                            VvTerm *steps) {
+    VvTerms *terms = path->heap.rules->decider->terms;
     uint32_t count = pairing->program->traces.items[path->cut]->input_count;
     uint64_t *strides = VV_TERMS_NEW(terms, uint64_t, count + 1);
     bool *is_even = VV_TERMS_NEW(terms, bool, count + 1);
     if (!find_strides(terms->arena, pairing, path->cut, strides, is_even))
-        return false;
+        return NULL;
     VvPool pool = vv_fill_pool(terms->arena, pairing, false);
     VvArrival arrival = pool.arrivals[path->cut];
     const VvSymbolic *values = run_pool(terms, pool.trace, entry).values;
+    VvTerm *all = vv_sym_constant(terms, 1);
     for (const VvGuardCondition *c = arrival.conditions; c; c = c->earlier)
-        vv_facts_assume(facts,
-                        (c->holds ? vv_sym_is_nonzero : vv_sym_is_zero)(terms, values[c->value].scalar));
+        all = vv_sym_and(terms, all,
+                         (c->holds ? vv_sym_is_nonzero : vv_sym_is_zero)(terms, values[c->value].scalar));
     for (VvRef input = 0; input < count; input++) {
         if (!is_even[input] || arrival.inputs[input] == VV_NONE)
             continue;
         VvTerm *parts[] = {values[arrival.inputs[input]].scalar, steps};
         VvTerm *then = vv_sym_linear(terms, 0, parts, (uint64_t[]){1, strides[input]}, 2);
-        vv_facts_assume(facts, vv_sym_equal(terms, path->inputs[input].scalar, then));
+        all = vv_sym_and(terms, all, vv_sym_equal(terms, path->inputs[input].scalar, then));
     }
-    return true;
+    return all;
 }
 
 // The input with the fewest steps, roughly; or NULL.
 static VvInput *find_input(const VvPairing *pairing, const VvPath *from_entry, VvTerm *goal, VvTerm *steps) {
-    VvFacts *facts = from_entry->heap.rules->decider->facts;
+    VvTerms *terms = from_entry->heap.rules->decider->terms;
     uint64_t longest = vv_longest_run_asked_for(pairing);
     uint64_t lanes = VV_MAX(vv_widest_access(pairing->program), 1);
     VvInput *input = NULL;
     for (uint64_t most = FEW_STEPS; !input && most < longest << GROWTH_BITS; most <<= GROWTH_BITS) {
-        VvFactsMark mark = vv_facts_mark(facts);
-        vv_facts_assume(facts, vv_sym_in_range(facts->terms, steps, (VvInterval){0, VV_MIN(most, longest)}));
-        input = vv_model_as_input(pairing->before, from_entry, goal, VV_MIN((most + 2) * lanes, longest - 1));
-        vv_facts_undo(facts, mark);
+        VvTerm *is_soon = vv_sym_in_range(terms, steps, (VvInterval){0, VV_MIN(most, longest)});
+        input = vv_model_as_input(pairing->before, from_entry, vv_whenever(terms, is_soon, goal),
+                                  VV_MIN((most + 2) * lanes, longest - 1));
     }
     return input;
 }
@@ -86,15 +85,15 @@ bool vv_offer_late_input(const VvPairing *pairing, const VvPath *path, VvTerm *g
                          void *context) {
     if (!path->start || path->cut == 0 || path->cut == pairing->fallback)
         return false;
-    VvFacts *facts = path->heap.rules->decider->facts;
-    VvFactsMark mark = vv_facts_mark(facts);
+    VvTerms *terms = path->heap.rules->decider->terms;
     VvPath from_entry = *path;
-    from_entry.start = vv_sym_any_inputs(facts->terms, path->source);
-    VvTerm *steps = vv_sym_unknown(facts->terms, 64);
-    const VvInput *input = assume_steps_from(pairing, path, from_entry.start, steps)
-                               ? find_input(pairing, &from_entry, goal, steps)
-                               : NULL;
-    vv_facts_undo(facts, mark);
+    from_entry.start = vv_sym_any_inputs(terms, path->source);
+    VvTerm *steps = vv_sym_unknown(terms, 64);
+    VvTerm *is_reached = starts_after(pairing, path, from_entry.start, steps);
+    if (!is_reached)
+        return false;
+    goal = vv_whenever(terms, is_reached, goal ? goal : vv_sym_constant(terms, 0));
+    const VvInput *input = find_input(pairing, &from_entry, goal, steps);
     VvRunOptions options = {
         .iteration_limit = vv_longest_run_asked_for(pairing), .fill = true, .fill_seed = 1};
     return input && judge(context, input, options);

@@ -3,6 +3,7 @@
  * they settle or one reaches a use that would show its bits. */
 #include "oracle/equiv/nans.h"
 
+#include "oracle/equiv/exits.h"
 #include "oracle/prove/execute.h"
 
 // Where tainted values are stored.
@@ -22,6 +23,7 @@ typedef struct Tracker {
     uint8_t **taints; // by trace and reference; NULL for a trace that has not been reached
     VV_LIST(Place) places;
     bool grew;
+    bool meets_an_integer; // a tainted double is stored, or leaves, where the source may have no float
 } Tracker;
 
 enum { LEAKS = 1 }; // no float has this size
@@ -125,9 +127,17 @@ static void taint_place(Tracker *t, Place place) {
     t->grew = true;
 }
 
-// A float32 that has been through a double counts as unchanged. That is no excuse for sending one through
-// where the source only copies it.
-static bool source_computes_all_stored(const Tracker *t, uint32_t index, const VvOp *store) {
+static bool stores_computed_float(const VvTrace *trace, const VvOp *store) {
+    return computed_size(vv_op(trace, vv_access_of(trace, store).value));
+}
+
+static bool stores_double(const VvTrace *trace, const VvOp *store) {
+    return float_size(trace, store) == 8;
+}
+
+// Whether that holds of each store of the source that may be to the same place.
+static bool source_always(const Tracker *t, bool (*holds)(const VvTrace *, const VvOp *), uint32_t index,
+                          const VvOp *store) {
     const VvPairing *pairing = t->pairing;
     const VvTrace *source = vv_source_of(pairing);
     const VvTrace *trace = t->program->traces.items[index];
@@ -137,7 +147,7 @@ static bool source_computes_all_stored(const Tracker *t, uint32_t index, const V
             vv_access_of(source, op).region != vv_access_of(trace, store).region)
             continue;
         uint32_t own = vv_base_of_access(source, pairing->source_flows, op);
-        if ((!own || !base || own == base) && !computed_size(vv_op(source, vv_access_of(source, op).value)))
+        if ((!own || !base || own == base) && !holds(source, op))
             return false;
     }
     return true;
@@ -156,8 +166,11 @@ static uint32_t see_access(Tracker *t, uint32_t index, const VvOp *op) {
     uint32_t taint = taints[access.value];
     if (!taint)
         return 0;
-    if (taint != float_size(trace, op) || (taint == 4 && !source_computes_all_stored(t, index, op)))
+    // A float32 that has been through a double counts as unchanged. That is no excuse for sending one through
+    // where the source only copies it.
+    if (taint != float_size(trace, op) || (taint == 4 && !source_always(t, stores_computed_float, index, op)))
         return LEAKS;
+    t->meets_an_integer |= taint == 8 && !source_always(t, stores_double, index, op);
     taint_place(t, place_of(t, index, op));
     return 0;
 }
@@ -171,6 +184,17 @@ static void reach(Tracker *t, uint32_t index) {
     t->grew = true;
 }
 
+// Whether each exit of the source that this one may stand for has a double as that value.
+static bool source_leaves_with_double(const VvPairing *pairing, const VvEdge *edge, uint32_t k) {
+    const VvTrace *source = vv_source_of(pairing);
+    VV_FOR_EACH (op, source->ops)
+        if (op->edge && op->edge->leaves && op->edge->arg_count == edge->arg_count &&
+            vv_may_stand_for_exit(pairing, edge->target, op->edge->target) &&
+            vv_type_on_edge(source, op->edge, k).kind != VV_KIND_FLOAT)
+            return false;
+    return true;
+}
+
 // Returns false if a float32 leaves, which would be as an integer.
 static bool see_edge(Tracker *t, const uint8_t *taints, const VvEdge *edge) {
     if (!edge->leaves)
@@ -179,6 +203,7 @@ static bool see_edge(Tracker *t, const uint8_t *taints, const VvEdge *edge) {
         uint8_t taint = edge->args[k] == VV_NONE ? 0 : taints[edge->args[k]];
         if (edge->leaves && taint == 4)
             return false;
+        t->meets_an_integer |= edge->leaves && taint && !source_leaves_with_double(t->pairing, edge, k);
         if (!edge->leaves && taint && !t->taints[edge->target][k]) {
             t->taints[edge->target][k] = taint;
             t->grew = true;
@@ -203,7 +228,7 @@ static bool see_trace(Tracker *t, uint32_t index) {
     return true;
 }
 
-static bool stay_floats_in(Tracker t, const VvProgram *program, VvFlow *const *flows) {
+static VvNanUses uses_in(Tracker t, const VvProgram *program, VvFlow *const *flows) {
     t.program = program;
     t.flows = flows;
     // It takes two bases to turn one into the other. Under no-alias, the proof compares them.
@@ -213,13 +238,13 @@ static bool stay_floats_in(Tracker t, const VvProgram *program, VvFlow *const *f
         t.grew = false;
         for (uint32_t index = 0; index < program->traces.count; index++)
             if (t.taints[index] && !see_trace(&t, index))
-                return false;
+                return (VvNanUses){0};
     }
-    return true;
+    return (VvNanUses){.stay_floats = true, .meet_only_floats = !t.meets_an_integer};
 }
 
-bool vv_nans_stay_floats(VvArena *arena, const VvPairing *pairing, bool no_alias) {
+VvNanUses vv_find_nan_uses(VvArena *arena, const VvPairing *pairing, bool no_alias) {
     Tracker tracker = {.arena = arena, .pairing = pairing, .no_alias = no_alias};
-    return stay_floats_in(tracker, pairing->source, &pairing->source_flows) &&
-           stay_floats_in(tracker, pairing->program, pairing->program_flows);
+    VvNanUses before = uses_in(tracker, pairing->source, &pairing->source_flows);
+    return before.stay_floats ? uses_in(tracker, pairing->program, pairing->program_flows) : before;
 }

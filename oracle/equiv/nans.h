@@ -9,8 +9,7 @@ static inline bool vv_may_make_nan(VvOpcode opcode) {
     return vv_op_has(opcode, VV_ROUNDS);
 }
 
-// Whether, on both sides, such results are only computed with, compared, moved whole and stored as floats.
 // With `no_alias`, a load does not see what is stored through another base.
-bool vv_nans_stay_floats(VvArena *arena, const VvPairing *pairing, bool no_alias);
+VvNanUses vv_find_nan_uses(VvArena *arena, const VvPairing *pairing, bool no_alias);
 
 #endif

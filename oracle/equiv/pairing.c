@@ -236,12 +236,14 @@ static void make_program(const Maker *m, const VvProgram *after) {
     vv_add_trace(m->arena, pairing->program, translate(m, vv_source_of(pairing), AS_FALLBACK));
 }
 
-// Whether the ticker's value goes anywhere but into exits and into guards that test nothing else in memory.
+// Whether the ticker's value goes anywhere but back to the ticker, into exits, and into guards that test
+// nothing else in memory.
 static bool uses_ticker_as_data(const VvTrace *source, const VvFlow *flows) {
     for (VvRef ref = 0; ref < source->ops.count; ref++) {
         const VvOp *op = vv_op(source, ref);
         uint64_t reads = op->opcode == VV_INPUT ? flows[ref].reads : 0;
-        for (uint32_t k = 0; k < op->arg_count; k++)
+        uint32_t operands = vv_writes_ticker(op) ? 1 : op->arg_count; // the address comes first
+        for (uint32_t k = 0; k < operands; k++)
             reads |= flows[op->args[k]].reads;
         bool only_tests = vv_op_class(op->opcode) == VV_CLASS_GUARD && reads == VV_READS_TICKER;
         if ((reads & VV_READS_TICKER) &&
@@ -345,7 +347,7 @@ const char *vv_make_pairing(VvArena *arena, const VvProgram *before, const VvPro
         pairing->way_in[index] = index;
     pairing->is_head = vv_find_loop_heads(arena, pairing);
     for (int no_alias = 0; no_alias <= 1; no_alias++)
-        pairing->nans_stay_floats[no_alias] = vv_nans_stay_floats(arena, pairing, no_alias);
+        pairing->nan_uses[no_alias] = vv_find_nan_uses(arena, pairing, no_alias);
     pairing->unguarded = without_guards(arena, pairing->source);
     pairing->flat = on_flat_memory(arena, pairing->program);
     return NULL;

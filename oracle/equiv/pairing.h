@@ -10,6 +10,13 @@
 // No step of AFTER is matched with more iterations of BEFORE.
 enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };
 
+// What becomes of the floats that are computed.
+typedef struct VvNanUses {
+    bool
+        stay_floats; // on both sides, they are only computed with, compared, moved whole and stored as floats
+    bool meet_only_floats; // AFTER stores them, and leaves with them, only where the source has floats
+} VvNanUses;
+
 /* A guard of AFTER that does not name its exit leaves by VV_SOME_EXIT.
  *
  * `program` is an entry trace, AFTER's traces, and last the fallback: a copy of `source` that version guards
@@ -37,7 +44,7 @@ typedef struct VvPairing {
     bool counts_ticker;       // whether the source stores to it
     bool uses_ticker_as_data; // so that a signal may change more than where it leaves
     bool has_arbitrary_vectors;
-    bool nans_stay_floats[2]; // by whether no-alias holds; see nans.h
+    VvNanUses nan_uses[2]; // by whether no-alias holds; see nans.h
     // For the caller to set:
     bool is_rpython;   // an input that breaks that assumption is a fault of the source
     bool reassociates; // floats are compared only where sums and products are exact
@@ -56,8 +63,11 @@ static inline const VvTrace *vv_source_of(const VvPairing *pairing) {
 static inline VvRef vv_ghost_input(const VvPairing *pairing, const VvTrace *trace, VvRef source_input) {
     return trace->input_count - pairing->ghost_count + pairing->ghost_of[source_input];
 }
+static inline VvNanUses vv_nan_uses(const VvPairing *pairing, unsigned assumptions) {
+    return pairing->nan_uses[(assumptions & VV_NO_ALIAS) != 0];
+}
 static inline bool vv_may_assume_any_nan(const VvPairing *pairing, unsigned assumptions) {
-    return pairing->nans_stay_floats[(assumptions & VV_NO_ALIAS) != 0];
+    return vv_nan_uses(pairing, assumptions).stay_floats;
 }
 // In lanes; 0 if the program moves no vector.
 uint32_t vv_widest_access(const VvProgram *program);

@@ -22,17 +22,21 @@ VvOpPremise vv_pair_premise(void *context, const VvTrace *trace, VvRef ref) {
     const VvFlow *flows = is_source ? pairing->source_flows : pairing->program_flows[index];
     if (!is_source && trace != pairing->program->traces.items[index])
         flows = job->guesses[index].flows;
-    // What depends on the ticker depends on a value that the proof has chosen.
-    bool keeps_to_rpython = is_source && pairing->is_rpython;
+    // What depends on the ticker depends on a value that the proof has chosen. Once that is in memory,
+    // anything may.
+    bool keeps_to_rpython = is_source && pairing->is_rpython && !pairing->uses_ticker_as_data;
     for (uint32_t k = 0; keeps_to_rpython && k < op->arg_count; k++)
         keeps_to_rpython = !(flows[op->args[k]].reads & VV_READS_TICKER);
+    VvFloatRole role = is_source && job->float_roles ? job->float_roles[ref] : VV_NO_FLOAT;
     return (VvOpPremise){.base = vv_op_is_access(op->opcode) && (assumptions & VV_NO_ALIAS)
                                      ? vv_base_of_access(trace, flows, op)
                                      : 0,
                          .never_wraps = (assumptions & VV_NO_WRAP) &&
                                         vv_is_covered_by_no_wrap(pairing, trace, flows, ref),
                          .is_arbitrary = vv_is_arbitrary(pairing, op),
-                         .keeps_to_rpython = keeps_to_rpython};
+                         .keeps_to_rpython = keeps_to_rpython,
+                         .leaves_exactly = role == VV_NO_FLOAT,
+                         .stays_exact = role != VV_FLOAT_RESULT};
 }
 
 // A class is never changed, so these hold at any cut point.

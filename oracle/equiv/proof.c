@@ -28,7 +28,7 @@ static bool run_stage(void *untyped, bool asks_solver) {
         job->task->records_steps && (job->stage == VV_PROVING || job->stage == VV_BOUNDING);
     vv_start_afresh(context);
     if (assumes_any_nan(job->task))
-        vv_grant_any_nan(context);
+        vv_grant_any_nan(context, vv_nan_uses(job->pairing, job->task->assumptions).meet_only_floats);
     context->terms.is_thorough =
         job->task->is_thorough && !context->terms.any_nan && job->stage == VV_PROVING;
     context->terms.has_learned_bounds = job->has_learned;
@@ -220,6 +220,8 @@ static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(
                      .task = task,
                      .pairing = task->pairing,
                      .work = work};
+    if (task->pairing->reassociates)
+        job.float_roles = vv_find_float_roles(arena, task->pairing, task->assumptions & VV_NO_ALIAS);
     job.premises = (VvPremises){
         .no_signals = task->assumptions & VV_NO_SIGNALS,
         .all_readable = task->assumptions & VV_READABLE,

@@ -270,7 +270,9 @@ static void run_both(VvArena *arena, const VvPairing *pairing, const VvInput *in
     trial->is_valid = trial->before.run.ending != VV_ENDING_FAULT;
     trial->is_compared =
         trial->is_valid && (trial->before.run.ending == VV_ENDING_EXIT || options.most_turns);
-    if (!trial->is_compared && !trial->before.repeats)
+    if (trial->before.run.ending == VV_ENDING_EXIT)
+        options.most_turns = 0; // a ticker that is counted down ends even a loop with no other guard
+    else if (!trial->is_compared && !trial->before.repeats)
         options.most_turns = FIRST_TURNS;
     // Each cycle must cover an iteration, so AFTER passes each trace at most once for each of them.
     options.most_edges = (trial->before.run.iterations + 2) * pairing->program->traces.count + SPARE_EDGES;

@@ -192,7 +192,7 @@ static VvClaim instance(VvSteps *steps, VvFloatLaw law, VvTerm *x, VvTerm *y) {
     case VV_LAW_PRODUCT_COMMUTES: return commutes(steps, VV_FP_MUL, x, y);
     case VV_LAW_ANY_TIMES_ONE:
         made = on_floats(steps, VV_FP_MUL, x, vv_raw_constant(steps, VV_FLOAT_ONE));
-        return steps->any_nan ? vv_equality(made, x) : (VvClaim){0};
+        return steps->any_times_one ? vv_equality(made, x) : (VvClaim){0};
     case VV_LAW_DIFFERENCE:
         made = on_floats(steps, VV_FP_ADD, x, flipped(steps, y, VV_SIGN_BIT));
         return steps->any_nan ? vv_equality(on_floats(steps, VV_FP_SUB, x, y), made) : (VvClaim){0};

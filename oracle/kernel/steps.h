@@ -45,7 +45,8 @@ struct VvStep {
 // Set the first two members and zero the rest.
 typedef struct VvSteps {
     VvArena *arena;
-    bool any_nan; // whether an operation that gives a NaN may give any NaN
+    bool any_nan;       // whether an operation that gives a NaN may give any NaN
+    bool any_times_one; // with that: whether x * 1.0 is x, which it is not if x holds an integer's bits
 
     VvStepList obligations;
     uint64_t unrecorded; // obligations that came once the record was full

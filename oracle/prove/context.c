@@ -32,10 +32,13 @@ void vv_start_afresh(VvProofContext *context) {
     context->path = (VvPath){.heap = {.rules = &context->rules}};
 }
 
-void vv_grant_any_nan(VvProofContext *context) {
+void vv_grant_any_nan(VvProofContext *context, bool any_times_one) {
     context->terms.any_nan = true;
-    if (context->terms.steps)
+    context->terms.any_times_one = any_times_one;
+    if (context->terms.steps) {
         context->terms.steps->any_nan = true;
+        context->terms.steps->any_times_one = any_times_one;
+    }
 }
 
 void vv_keep_steps(VvProofContext *context) {

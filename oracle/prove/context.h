@@ -32,8 +32,8 @@ typedef struct VvProofContext {
 const char *vv_work_within_limits(VvProofContext *context, double seconds, void (*work)(void *), void *job);
 // Drops all terms and facts.
 void vv_start_afresh(VvProofContext *context);
-// Lets the proof to come use the laws of `any-nan`.
-void vv_grant_any_nan(VvProofContext *context);
+// Lets the proof to come use the laws of `any-nan`; that x * 1.0 is x, only if x is no integer's bits.
+void vv_grant_any_nan(VvProofContext *context, bool any_times_one);
 // Adds the steps since the fresh start to `records`, and leaves them and their terms to the lasting arena.
 void vv_keep_steps(VvProofContext *context);
 

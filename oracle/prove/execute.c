@@ -64,7 +64,9 @@ VvHeapAccess vv_sym_access(VvHeapRules *rules, VvSymFrame frame, const VvOp *op)
     VvTerm *address = vv_sym_address(terms, frame, &form);
     uint32_t lane_bytes = form.bytes / vv_lane_count(vv_moved_type(frame.trace, op));
     VvHeapAccess access = vv_access_at(terms, space_of(rules, form.region, op), address, lane_bytes);
-    access.origin = vv_premise_of(rules, frame.trace, op).base;
+    VvOpPremise premise = vv_premise_of(rules, frame.trace, op);
+    access.origin = premise.base;
+    access.stays_exact = premise.stays_exact;
     access.site.op = op;
     if (vv_op_table[op->opcode].addressing == VV_AT_GC_ITEM || form.region == VV_REGION_FIELD)
         access.object = frame.values[form.base].scalar;

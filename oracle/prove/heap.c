@@ -287,11 +287,11 @@ static bool same_store(VvHeapRules *rules, const VvHeapAccess *wanted, const VvH
                                                       vv_as_term(terms, made->when), 64, &goal))
         return vv_fail(failure, goal, "a store may be made by only one of the program and the source");
     uint32_t bits = 8 * wanted->bytes;
-    bool agree =
-        wanted->when || rules->saw_open_branch
-            ? vv_same_result_by_cases(rules->decider, rules->reassociates, wanted->when, wanted->value,
-                                      made->value, bits, &goal)
-            : vv_same_result(rules->decider, rules->reassociates, wanted->value, made->value, bits, &goal);
+    bool reassociates = rules->reassociates && !wanted->stays_exact;
+    bool agree = wanted->when || rules->saw_open_branch
+                     ? vv_same_result_by_cases(rules->decider, reassociates, wanted->when, wanted->value,
+                                               made->value, bits, &goal)
+                     : vv_same_result(rules->decider, reassociates, wanted->value, made->value, bits, &goal);
     return agree || vv_fail(failure, goal, "a stored value may differ from the source's");
 }
 

@@ -35,6 +35,7 @@ typedef struct VvHeapAccess {
     VvTerm *when;    // the condition under which it happens; NULL for always
     uint32_t since;  // while heaps are compared: the time of the earliest store that may show at this place
     VvReadSite site;
+    bool stays_exact;  // of a store: VvOpPremise.stays_exact
     bool is_arbitrary; // whether the read was given a value of its own
     bool may_be_stale; // whether it took a claimed value, which a store that seemed apart may have changed
                        // since

@@ -244,6 +244,15 @@ static bool same_value(VvPathCheck *check, bool reassociates, VvType type, VvSym
     return true;
 }
 
+// `ref` is of the source's trace at hand, or VV_NONE.
+static bool may_reorder(const VvPathCheck *check, VvRef ref, bool leaves) {
+    if (!check->heap.rules->reassociates || ref == VV_NONE)
+        return false;
+    VvOpPremise premise =
+        vv_premise_of(check->heap.rules, check->frame.trace, vv_op(check->frame.trace, ref));
+    return leaves ? !premise.leaves_exactly : !premise.stays_exact;
+}
+
 bool vv_same_exit_values(VvPathCheck *check) {
     VvTerms *terms = check->decider->terms;
     const VvPath *path = check->path;
@@ -257,7 +266,8 @@ bool vv_same_exit_values(VvPathCheck *check) {
         VvType other = vv_type_on_edge(path->frame.trace, path->edge, k);
         if (vv_is_vector(type) != vv_is_vector(other) || vv_type_bytes(type) != vv_type_bytes(other))
             return vv_fail(check->failure, NULL, "an exit value differs in shape from the source's");
-        if (!same_value(check, check->heap.rules->reassociates, type, source[k], program[k], "exit value", k))
+        if (!same_value(check, may_reorder(check, wanted->args[k], true), type, source[k], program[k],
+                        "exit value", k))
             return false;
     }
     return true;
@@ -268,7 +278,7 @@ static bool meets_witness(VvPathCheck *check) {
     const VvPath *path = check->path;
     VvClaims claims = claims_of(terms, path->witness, inputs_at_end(path), check);
     for (VvRef k = 0; k < path->source->input_count; k++)
-        if (!same_value(check, check->heap.rules->reassociates, vv_op(path->source, k)->type,
+        if (!same_value(check, may_reorder(check, k, false), vv_op(path->source, k)->type,
                         check->frame.values[k], claims.state[k], "the source's label argument", k))
             return false;
     const VvSymbolic *values = claims.frame.values;

@@ -13,6 +13,9 @@ typedef struct VvOpPremise {
     bool never_wraps;      // a scalar sum, difference or product
     bool is_arbitrary;     // the result may be anything
     bool keeps_to_rpython; // of the source: see rpython.h
+    // Of the source's value, or of what it stores: whether `reassociate` does not apply to it...
+    bool leaves_exactly; // ...at an exit
+    bool stays_exact;    // ...at the label, or in memory
 } VvOpPremise;
 
 typedef enum VvPathEnd {

@@ -279,8 +279,8 @@ VvTerm *vv_rewrite_float(VvTerms *terms, VvFloatOp op, VvTerm *const *args, uint
     if (quotient)
         return quotient;
     if (op == VV_FP_MUL && vv_term_is_value(args[1], VV_FLOAT_ONE) &&
-        (terms->any_nan || VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE)))) {
-        vv_cite_law(terms->steps, terms->any_nan ? VV_LAW_ANY_TIMES_ONE : VV_LAW_TIMES_ONE, x, NULL);
+        (terms->any_times_one || VV_TRY(terms, is_quiet(terms, x, DEEPEST_CHOICE)))) {
+        vv_cite_law(terms->steps, terms->any_times_one ? VV_LAW_ANY_TIMES_ONE : VV_LAW_TIMES_ONE, x, NULL);
         return x;
     }
     if (op == VV_FP_SUB && vv_term_is_value(args[1], 0) &&

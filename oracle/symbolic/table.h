@@ -17,6 +17,7 @@ typedef struct VvTerms {
     VvSteps *steps;          // where the rules record what they do; NULL if nowhere
     uint32_t widest;         // a sum or the like with more arguments is not merged into a larger one
     bool any_nan;            // whether an operation that gives a NaN may give any NaN
+    bool any_times_one;      // see VvSteps
     bool ignores_zero_signs; // see vv_same_result
     bool has_learned_bounds; // whether the facts are many bounds on indexes, which had best stay in integers
     bool is_thorough; // whether a goal may be put to Z3's theories of floats and of products, which are slow
