@@ -2,6 +2,7 @@
 #include "cli/foreign.h"
 #include "cli/options.h"
 #include "cli/record.h"
+#include "cli/stop.h"
 #include "cli/terminal.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/generate/draft.h"
@@ -42,21 +43,6 @@ static const CliOption no_reduce_option = {.name = "no-reduce",
 static const CliOption undecided_option = {
     .name = "fail-undecided",
     .help = "Count a loop that the prover cannot decide as a failure, and reduce it."};
-
-// Shared with the child processes, which ignore the signal itself.
-static volatile sig_atomic_t *interrupted;
-
-static void on_interrupt(int number) {
-    (void)number;
-    *interrupted = 1;
-}
-
-static void catch_interrupts(void) {
-    interrupted = vv_map_shared(sizeof *interrupted);
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-    (void)sigaction(SIGINT, &action, NULL);
-    (void)sigaction(SIGTERM, &action, NULL);
-}
 
 static void print_finding(FILE *out, const VvReproducer *finding, const char *path) {
     cli_print(out, CLI_BOLD, "%s: ", path);
@@ -123,31 +109,27 @@ static void print_summary(const VvTally *tally, const VvCampaign *campaign) {
                      loops->slow, loops->waiting);
 }
 
-static void set_count(json_t *summary, const char *key, uint64_t count) {
-    json_object_set_new(summary, key, json_integer((json_int_t)count));
-}
-
 static void print_json_summary(const VvTally *tally, const VvCampaign *campaign) {
     json_t *summary = json_object();
-    set_count(summary, "traces", tally->loops.traces);
-    set_count(summary, "vectorized", tally->loops.vectorized);
-    set_count(summary, "proved", tally->loops.proved);
-    set_count(summary, "undecided", tally->loops.undecided);
-    set_count(summary, "failures", tally->failures);
+    cli_set_count(summary, "traces", tally->loops.traces);
+    cli_set_count(summary, "vectorized", tally->loops.vectorized);
+    cli_set_count(summary, "proved", tally->loops.proved);
+    cli_set_count(summary, "undecided", tally->loops.undecided);
+    cli_set_count(summary, "failures", tally->failures);
     json_object_set_new(summary, "seconds", json_real(tally->seconds));
-    set_count(summary, "duplicates", tally->duplicates);
+    cli_set_count(summary, "duplicates", tally->duplicates);
     json_object_set_new(summary, "first_failure_seconds",
                         tally->failures ? json_real(tally->first_failure_seconds) : json_null());
-    set_count(summary, "seed", campaign->seed);
-    set_count(summary, "jobs", campaign->jobs);
-    set_count(summary, "slow", tally->loops.slow);
-    set_count(summary, "waiting", tally->loops.waiting);
-    set_count(summary, "confirmed", tally->loops.confirmed);
-    set_count(summary, "unconfirmed", tally->loops.unconfirmed);
+    cli_set_count(summary, "seed", campaign->seed);
+    cli_set_count(summary, "jobs", campaign->jobs);
+    cli_set_count(summary, "slow", tally->loops.slow);
+    cli_set_count(summary, "waiting", tally->loops.waiting);
+    cli_set_count(summary, "confirmed", tally->loops.confirmed);
+    cli_set_count(summary, "unconfirmed", tally->loops.unconfirmed);
     if (vv_is_foreign(campaign->optimizer)) {
-        set_count(summary, "declined", tally->loops.declined);
-        set_count(summary, "unchanged", tally->loops.unchanged);
-        set_count(summary, "unsupported", tally->loops.unsupported);
+        cli_set_count(summary, "declined", tally->loops.declined);
+        cli_set_count(summary, "unchanged", tally->loops.unchanged);
+        cli_set_count(summary, "unsupported", tally->loops.unsupported);
     }
     cli_print_json(summary);
 }
@@ -182,7 +164,6 @@ static bool options_agree(const VvCampaign *campaign) {
 static int run_fuzz(const CliArguments *arguments) {
     bool as_json = cli_value(arguments, &cli_json_option);
     const VvOptimizer *optimizer = cli_optimizer(arguments);
-    catch_interrupts();
     VvCampaign campaign = {
         .optimizer = optimizer,
         .rules = cli_foreign_rules(arguments, (VvPairRules){0}),
@@ -196,7 +177,7 @@ static int run_fuzz(const CliArguments *arguments) {
         .skips_reduction = cli_value(arguments, &no_reduce_option),
         .skips_confirmation = cli_value(arguments, &cli_no_confirm_option),
         .out_dir = cli_out_dir(arguments),
-        .stop = interrupted,
+        .stop = cli_catch_stop_signals(),
         .context = as_json ? stderr : stdout,
         .on_progress = isatty(STDERR_FILENO) ? on_progress : NULL,
         .on_finding = on_finding,
@@ -245,8 +226,7 @@ static int reduce_loop(const CliArguments *arguments, const char *path, VvBytes 
         obstacle = "it has no AFTER, so it needs --optimizer CMD";
     else if (!start.pair.applies)
         cli_need_runner(VV_ISA_SSE41);
-    catch_interrupts();
-    options.stop = interrupted;
+    options.stop = cli_catch_stop_signals();
     VvReproducer reduced = obstacle ? start : vv_reduce(arena, &start, options);
     if (obstacle || reduced.failure.kind == VV_FAILURE_MISSING) {
         cli_error("cannot reduce %s: %s", path, obstacle ? obstacle : reduced.failure.text);

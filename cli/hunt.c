@@ -2,9 +2,9 @@
 #include "hunt/hunt.h"
 #include "cli/options.h"
 #include "cli/record.h"
+#include "cli/stop.h"
 #include "cli/terminal.h"
 #include "oracle/support/files.h"
-#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -29,25 +29,6 @@ typedef struct Display {
     bool is_on_terminal;
     double next_progress_seconds;
 } Display;
-
-// Shared with the workers.
-static volatile sig_atomic_t *stop;
-
-static void on_stop_signal(int number) {
-    (void)number;
-    *stop = 1;
-}
-
-// A signal that is ignored stays so if it is SIGHUP, as nohup asks.
-static void catch_stop_signals(void) {
-    stop = vv_map_shared(sizeof *stop);
-    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
-    (void)sigaction(SIGINT, &action, NULL);
-    (void)sigaction(SIGTERM, &action, NULL);
-    struct sigaction former;
-    if (sigaction(SIGHUP, NULL, &former) == 0 && former.sa_handler != SIG_IGN)
-        (void)sigaction(SIGHUP, &action, NULL);
-}
 
 static uint32_t count_findings(const VvHuntTally *tally, bool are_programs) {
     uint32_t count = 0;
@@ -118,10 +99,6 @@ static void print_summary(const VvHuntTally *tally, const VvHunt *hunt) {
                      tally->counts.lost);
 }
 
-static void set_count(json_t *object, const char *key, uint64_t count) {
-    json_object_set_new(object, key, json_integer((json_int_t)count));
-}
-
 static void set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, cli_json_text(text && *text ? text : NULL));
 }
@@ -137,7 +114,7 @@ static json_t *finding_as_json(const VvSavedFinding *finding) {
     set_text(object, "expected", record->expected);
     json_object_set_new(object, "line", record->line ? json_integer(record->line) : json_null());
     set_text(object, "at_fault", record->at_fault);
-    set_count(object, "program", record->program);
+    cli_set_count(object, "program", record->program);
     json_object_set_new(object, "seconds", json_real(finding->seconds));
     return object;
 }
@@ -145,20 +122,20 @@ static json_t *finding_as_json(const VvSavedFinding *finding) {
 static void print_json_summary(const VvHuntTally *tally, const VvHunt *hunt) {
     const VvHuntCounts *counts = &tally->counts;
     json_t *summary = json_object();
-    set_count(summary, "programs", counts->programs);
-    set_count(summary, "invalid", counts->invalid);
-    set_count(summary, "vectorized", counts->vectorized);
-    set_count(summary, "proved", counts->proved);
-    set_count(summary, "refuted", counts->refuted);
-    set_count(summary, "translated", counts->translated);
-    set_count(summary, "shown", counts->shown);
-    set_count(summary, "wrong", counts->wrong);
-    set_count(summary, "lost", counts->lost);
-    set_count(summary, "causes", count_findings(tally, true));
-    set_count(summary, "cases", count_findings(tally, false));
+    cli_set_count(summary, "programs", counts->programs);
+    cli_set_count(summary, "invalid", counts->invalid);
+    cli_set_count(summary, "vectorized", counts->vectorized);
+    cli_set_count(summary, "proved", counts->proved);
+    cli_set_count(summary, "refuted", counts->refuted);
+    cli_set_count(summary, "translated", counts->translated);
+    cli_set_count(summary, "shown", counts->shown);
+    cli_set_count(summary, "wrong", counts->wrong);
+    cli_set_count(summary, "lost", counts->lost);
+    cli_set_count(summary, "causes", count_findings(tally, true));
+    cli_set_count(summary, "cases", count_findings(tally, false));
     json_object_set_new(summary, "seconds", json_real(tally->seconds));
-    set_count(summary, "seed", hunt->seed);
-    set_count(summary, "jobs", hunt->jobs);
+    cli_set_count(summary, "seed", hunt->seed);
+    cli_set_count(summary, "jobs", hunt->jobs);
     set_text(summary, "pypy", hunt->pypy.version);
     json_t *findings = json_array();
     VV_FOR_EACH (finding, tally->findings)
@@ -171,9 +148,8 @@ static void print_json_summary(const VvHuntTally *tally, const VvHunt *hunt) {
 static bool prepare(const CliArguments *arguments, VvHunt *hunt) {
     const char *problem = vv_examine_pypy(arguments->arena, &hunt->pypy);
     if (problem) {
-        cli_error("%s%s", problem,
-                  cli_value(arguments, &pypy_option) || *stop ? ""
-                                                              : ". Install PyPy 3, or name one with --pypy");
+        bool needs_hint = !cli_value(arguments, &pypy_option) && !*hunt->stop;
+        cli_error("%s%s", problem, needs_hint ? ". Install PyPy 3, or name one with --pypy" : "");
         return false;
     }
     if (!vv_make_directories(arguments->arena, hunt->out_dir) || access(hunt->out_dir, W_OK | X_OK) != 0) {
@@ -188,7 +164,7 @@ static int run(const CliArguments *arguments) {
     Display display = {.findings = as_json ? stderr : stdout,
                        .is_on_terminal = isatty(STDERR_FILENO),
                        .next_progress_seconds = FIRST_PROGRESS_SECONDS};
-    catch_stop_signals();
+    volatile sig_atomic_t *stop = cli_catch_stop_signals();
     VvHunt hunt = {
         .pypy = {.command = cli_text(arguments, &pypy_option, "pypy3"), .halt = stop},
         .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
@@ -220,12 +196,9 @@ const CliCommand cli_hunt_command = {
     .operands = "",
     .summary = "Find short Python programs that PyPy's vectorizer gets wrong",
     .description = "Generates loops, runs them with the vectorizer and with no JIT, and judges the logs. "
-                   "Each cause gets one "
-                   "reduced program, DIR/CAUSE.py, which is ready for a bug report. A wrong trace that no "
-                   "program shows is "
-                   "saved as DIR/CAUSE.case. Either makes the status 1. Ctrl-C keeps what was found. Without "
-                   "--seed, the "
-                   "seed is new each time, and is printed.",
+                   "Each cause gets one reduced program, DIR/CAUSE.py, which is ready for a bug report. A "
+                   "wrong trace that no program shows is saved as DIR/CAUSE.case. Either makes the status 1. "
+                   "Ctrl-C keeps what was found. Without --seed, the seed is new each time, and is printed.",
     .options =
         (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &cli_jobs_option,
                                    &programs_option, &pypy_option, &cli_json_option, NULL},

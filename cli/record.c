@@ -54,8 +54,8 @@ static void set_text(json_t *record, const char *key, const char *text) {
     json_object_set_new(record, key, cli_json_text(text));
 }
 
-static void set_count(json_t *record, const char *key, uint64_t count) {
-    json_object_set_new(record, key, json_integer((json_int_t)count));
+void cli_set_count(json_t *object, const char *key, uint64_t count) {
+    json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
 static void set_time(json_t *record, const char *key, double time) {
@@ -64,7 +64,7 @@ static void set_time(json_t *record, const char *key, double time) {
 
 void cli_record_place(json_t *record, const CliLoop *loop) {
     set_text(record, "file", loop->file);
-    set_count(record, "line", loop->loop.line);
+    cli_set_count(record, "line", loop->loop.line);
     set_text(record, "location", loop->loop.location);
     json_object_set_new(record, "loop",
                         loop->loop.number < 0 ? json_null() : json_integer(loop->loop.number));
@@ -95,16 +95,16 @@ static json_t *estimate_json(const VvEstimate *estimate) {
 
 static void record_compiled(json_t *record, const VvCompiled *compiled) {
     json_t *schedule = json_object();
-    set_count(schedule, "cycles_before", compiled->schedule.cycles_before);
-    set_count(schedule, "cycles_after", compiled->schedule.cycles_after);
-    set_count(schedule, "sunk_ops", compiled->schedule.sunk_ops);
-    set_count(schedule, "compensation_ops", compiled->schedule.compensation_ops);
+    cli_set_count(schedule, "cycles_before", compiled->schedule.cycles_before);
+    cli_set_count(schedule, "cycles_after", compiled->schedule.cycles_after);
+    cli_set_count(schedule, "sunk_ops", compiled->schedule.sunk_ops);
+    cli_set_count(schedule, "compensation_ops", compiled->schedule.compensation_ops);
     json_object_set_new(record, "vectorized", json_boolean(compiled->lanes));
-    set_count(record, "lanes", compiled->lanes);
+    cli_set_count(record, "lanes", compiled->lanes);
     set_text(record, "reason", compiled->lanes ? NULL : compiled->reason);
     json_object_set_new(record, "estimate", estimate_json(&compiled->estimate));
     json_object_set_new(record, "schedule", schedule);
-    set_count(record, "code_bytes", compiled->code.size);
+    cli_set_count(record, "code_bytes", compiled->code.size);
 }
 
 static char *hex_text(VvArena *arena, const uint8_t *bytes, size_t count) {
@@ -129,15 +129,15 @@ static json_t *input_json(const VvInput *input) {
     vv_arena_release(&arena);
     json_t *object = json_pack("{s:o, s:o}", "inputs", words, "memory", memory);
     if (input->signal_after)
-        set_count(object, "signal_after", input->signal_after);
+        cli_set_count(object, "signal_after", input->signal_after);
     return object;
 }
 
 static json_t *confirmation_json(const VvConfirmation *confirmation) {
     json_t *object = json_object();
-    set_count(object, "steps", confirmation->steps);
-    set_count(object, "confirmed", confirmation->confirmed);
-    set_count(object, "queries", confirmation->queries);
+    cli_set_count(object, "steps", confirmation->steps);
+    cli_set_count(object, "confirmed", confirmation->confirmed);
+    cli_set_count(object, "queries", confirmation->queries);
     set_time(object, "ms", confirmation->ms);
     set_text(object, "limit", confirmation->limit);
     json_object_set_new(object, "refuted", json_boolean(confirmation->refuted));
@@ -163,9 +163,9 @@ void cli_record_report(json_t *record, const VvReport *report, const char *isa) 
     json_object_set_new(record, "assumptions", assumptions);
     set_text(record, "machine_verdict", vv_verdict_name(report->machine_verdict));
     set_text(record, "machine_detail", report->machine_detail);
-    set_count(record, "runs", report->runs);
-    set_count(record, "vector_steps", report->vector_steps);
-    set_count(record, "mismatches", report->mismatches);
+    cli_set_count(record, "runs", report->runs);
+    cli_set_count(record, "vector_steps", report->vector_steps);
+    cli_set_count(record, "mismatches", report->mismatches);
     set_time(record, "compile_us", report->compile_us);
     set_time(record, "proof_ms", report->proof_ms);
     set_time(record, "machine_proof_ms", report->machine_proof_ms);
@@ -178,7 +178,7 @@ void cli_record_report(json_t *record, const VvReport *report, const char *isa) 
     json_object_set_new(record, "counterexample",
                         report->counterexample ? input_json(report->counterexample) : json_null());
     set_text(record, "reproducer", report->reproducer);
-    set_count(record, "status", status_of(report));
+    cli_set_count(record, "status", status_of(report));
 }
 
 void cli_add_note(json_t *record, const char *text) {

@@ -10,6 +10,7 @@
 
 // JSON null for NULL. Bytes that are not UTF-8 become U+FFFD.
 json_t *cli_json_text(const char *text);
+void cli_set_count(json_t *object, const char *key, uint64_t count);
 // Takes over the caller's reference.
 void cli_print_json(json_t *object);
 

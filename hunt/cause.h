@@ -38,8 +38,8 @@ typedef struct VvHuntCause {
     const char *title; // one sentence
     uint32_t line;     // of the log: the operation at fault, or 0
     const char *detail;
-    bool
-        is_oblique; // the call shows only a further effect of the bug, so another would make a clearer report
+    // The call shows only a further effect of the bug, so another would make a clearer report.
+    bool is_oblique;
 } VvHuntCause;
 
 // `input` shows a difference in a comparable listing.

@@ -202,7 +202,8 @@ VvHuntFinding vv_write_up_refutation(VvArena *arena, const VvHunter *hunter, con
     const VvPair *pair = &listing->pair;
     VvReproducer reproducer = vv_reproducer_of(pair->before.program, &(VvOptions){0}, refutation);
     reproducer.given.program = pair->after;
-    reproducer.pair = (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = assumptions};
+    reproducer.pair =
+        (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = assumptions};
     VvHuntFinding finding = finding_with(arena, listing, cause);
     if (vv_why_not_failing(arena, NULL, &reproducer))
         return finding;

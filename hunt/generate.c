@@ -14,7 +14,7 @@ static void add_term(VvPyExpression *expression, VvPyTermKind kind, int32_t whic
     expression->terms[expression->count++] = (VvPyTerm){kind, which, index};
 }
 
-static void add_operator(VvPyExpression *expression, VvPyOperator operator) {
+static void add_operator(VvPyExpression *expression, VvPyOperator which) {
     add_term(expression, VV_PY_OPERATION, (int32_t)operator, 0);
 }
 
@@ -66,9 +66,9 @@ static void add_formula(Maker *m, VvPyExpression *expression, uint32_t operators
         add_item(m, expression, A);
         return;
     }
-    VvPyOperator operator= some_operator(m);
-    add_operator(expression, operator);
-    bool is_binary = vv_py_operators[operator].between;
+    VvPyOperator which = some_operator(m);
+    add_operator(expression, which);
+    bool is_binary = vv_py_operators[which].between;
     bool is_turned = is_binary && vv_one_in(m->random, 4);
     if (is_turned)
         add_second_operand(m, expression);

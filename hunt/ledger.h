@@ -34,9 +34,8 @@ typedef struct VvLedger {
     atomic_bool family_has_program[VV_FAMILY_COUNT];
 } VvLedger;
 
-// Counts a sighting. Returns whether to spend time on it. That is
-// never once the cause has a program. Until then it is ever more seldom, since such sightings have so far
-// come to nothing, or turned out to have another cause.
+// Counts a sighting. Returns whether to spend time on it: never once the cause has a program, and until then
+// ever more seldom, since such sightings have so far come to nothing, or turned out to have another cause.
 bool vv_note_sighting(VvLedger *ledger, const VvHuntCause *cause, VvSighting sighting);
 // A cause that has a program needs no case.
 bool vv_is_kept(VvLedger *ledger, const VvHuntCause *cause, VvEvidence evidence);

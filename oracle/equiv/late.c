@@ -7,8 +7,8 @@
 
 enum {
     FEW_STEPS = 1 << 6,
-    GROWTH_BITS =
-        3, // the solver is allowed so many more bits of steps each time, so that a short run is found
+    // The solver is allowed so many more bits of steps each time, so that a short run is found.
+    GROWTH_BITS = 3,
 };
 
 // By trial, on two steps from small inputs. False for an input that does not move evenly.
