@@ -5,6 +5,7 @@
 #include "cli/stop.h"
 #include "cli/terminal.h"
 #include "oracle/support/files.h"
+#include "oracle/support/process.h"
 
 #include <errno.h>
 #include <inttypes.h>

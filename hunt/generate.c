@@ -15,7 +15,7 @@ static void add_term(VvPyExpression *expression, VvPyTermKind kind, int32_t whic
 }
 
 static void add_operator(VvPyExpression *expression, VvPyOperator which) {
-    add_term(expression, VV_PY_OPERATION, (int32_t)operator, 0);
+    add_term(expression, VV_PY_OPERATION, (int32_t)which, 0);
 }
 
 static void add_variable(VvPyExpression *expression, VvPyVariable variable) {

@@ -15,6 +15,7 @@ VvProgram *vv_as_one_pass(VvArena *arena, const VvProgram *loop) {
     if (!vv_is_plain_loop(loop))
         return (VvProgram *)loop;
     const VvTrace *source = loop->traces.items[0];
+    const VvRef *carried = vv_jump_of(source)->edge->args;
     VvProgram *pass = vv_copy_program(arena, loop);
     uint32_t guards = 0;
     VV_FOR_EACH (op, source->ops)
@@ -25,7 +26,7 @@ VvProgram *vv_as_one_pass(VvArena *arena, const VvProgram *loop) {
     VvEdge *results = vv_jump_of(pass->traces.items[0])->edge;
     results->arg_count = 0;
     VV_FOR_EACH (input, source->label)
-        results->args[results->arg_count++] = vv_jump_of(source)->edge->args[*input];
+        results->args[results->arg_count++] = carried[*input];
     return pass;
 }
 

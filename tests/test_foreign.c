@@ -122,7 +122,7 @@ static void damaged_copies_are_not_proved(void **state) {
     Fixture *f = *state;
     VvRandom random = seeded();
     char **styles = shell_files("corpus/equiv/styles/*.*.trace");
-    uint32_t count = 0;
+    uint32_t count = 1; // shell_files fails if there is none
     while (styles[count])
         count++;
     uint32_t tested = 0;
@@ -182,8 +182,8 @@ static void a_pass_that_always_breaks_an_assumption_is_not_proved(void **state) 
     static const char *const breaches[] = {
         "i3 = getarrayitem_gc_i(p0, -1, descr=<ArrayS 8>)\n",
         "i2 = arraylen_gc(p0, descr=<ArrayS 8>)\ni3 = getarrayitem_gc_i(p0, i2, descr=<ArrayS 8>)\n",
-        "i2 = int_add(p0, 8)\nguard_value(i2, p4) []\ni3 = arraylen_gc(p0, descr=<ArrayS 8>)\n"
-        "i5 = arraylen_gc(p4, descr=<ArrayS 8>)\n",
+        ("i2 = int_add(p0, 8)\nguard_value(i2, p4) []\ni3 = arraylen_gc(p0, descr=<ArrayS 8>)\n"
+         "i5 = arraylen_gc(p4, descr=<ArrayS 8>)\n"),
         "guard_true(i1) []\n"};
     Fixture *f = *state;
     for (size_t k = 0; k < VV_COUNT(breaches); k++) {

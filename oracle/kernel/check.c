@@ -1,5 +1,7 @@
 #include "oracle/kernel/check.h"
 
+#include <assert.h>
+
 static void need_premises(VvKernel *kernel, const VvLemmaPlan *plan) {
     VV_FOR_EACH (premise, plan->premises)
         if ((*premise)->standing == VV_UNUSED) {
@@ -41,6 +43,7 @@ bool vv_check_lemma(VvKernel *kernel, const VvLemmaPlan *plan) {
         return false;
     if (lemma && plan->step->standing == VV_NEEDED) {
         need_premises(kernel, plan); // first, since memory may run out in it
+        assert(plan->step->record);
         plan->step->standing = VV_CONFIRMED;
         plan->step->record->confirmed++;
     }
