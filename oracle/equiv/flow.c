@@ -63,32 +63,6 @@ uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp
     return base == VV_MIXED_BASES || (access.index != VV_NONE && flows[access.index].base) ? 0 : base;
 }
 
-// The base whose value that operand shows, or 0.
-static uint32_t examined_base(const VvTrace *trace, const VvFlow *flows, VvRef ref, uint32_t k) {
-    const VvOp *op = vv_op(trace, ref);
-    bool is_address = vv_op_is_access(op->opcode) ? k == 0 : flows[ref].base != VV_MIXED_BASES;
-    bool is_harmless = is_address || vv_is_class_guard(op->opcode) || op->opcode == VV_GUARD_NONNULL;
-    return is_harmless ? 0 : flows[op->args[k]].base;
-}
-
-bool vv_examines_two_bases(const VvProgram *program, VvFlow *const *flows) {
-    uint32_t first = 0;
-    for (uint32_t index = 0; index < program->traces.count; index++) {
-        const VvTrace *trace = program->traces.items[index];
-        for (VvRef ref = trace->input_count; ref < trace->ops.count; ref++)
-            for (uint32_t k = 0; k < vv_op(trace, ref)->arg_count; k++) {
-                uint32_t base = examined_base(trace, flows[index], ref, k);
-                // What is made from an examined base is mixed too, and adds nothing.
-                if (!base || (base == VV_MIXED_BASES && vv_op(trace, ref)->args[k] >= trace->input_count))
-                    continue;
-                if (base == VV_MIXED_BASES || (first && first != base))
-                    return true;
-                first = base;
-            }
-    }
-    return false;
-}
-
 // Alignment.
 
 static uint32_t zero_bits_in(int64_t number) {

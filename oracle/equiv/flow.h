@@ -30,8 +30,6 @@ VvFlow **vv_find_flows(VvArena *arena, const VvProgram *program, const VvFlow *i
 
 // One more than the base input that a load or a store goes through, or 0 if that is not known.
 uint32_t vv_base_of_access(const VvTrace *trace, const VvFlow *flows, const VvOp *op);
-// Whether two different bases are put to any use but as addresses, such as being compared.
-bool vv_examines_two_bases(const VvProgram *program, VvFlow *const *flows);
 // Whether the address is a multiple of `size`, as far as `zero_bits` tells.
 bool vv_is_aligned(const VvTrace *trace, const VvFlow *flows, const VvOp *op, uint32_t size);
 // Whether it is a scalar sum, difference or product that depends on no loaded data.

@@ -200,6 +200,16 @@ static VvTerm *signal_on(const VvPath *path) {
     return last;
 }
 
+// One pass has no cycle that must read the ticker. So a pass that ends must have seen that no signal came, or
+// do as BEFORE does with one.
+static bool may_miss_a_signal(const VvPairing *pairing, const VvPath *path) {
+    VV_FOR_EACH (read, path->ticker_reads)
+        if (is_quiet(decider_of(path), read->value))
+            return false;
+    return pairing->result_exit != VV_NONE && path->edge->target == pairing->result_exit &&
+           !path->heap.rules->premises->no_signals;
+}
+
 bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure) {
     const VvPairing *pairing = matcher->pairing;
     VvRef guard = 0;
@@ -213,6 +223,8 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
     VvTerm *signal = signal_on(path);
     // Not 0, by which BEFORE might divide, and so excuse any fault.
     x.quiet.ticker = vv_sym_unknown(x.decider->terms, 63);
+    if (may_miss_a_signal(pairing, path))
+        x.quiet.ticker = signal ? signal : vv_sym_unknown(x.decider->terms, 64);
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
             x.twin = vv_copy_check(&x.quiet);
@@ -344,7 +356,7 @@ bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObliga
 
 uint32_t vv_count_sure_iterations(const VvPath *path, uint32_t most) {
     VvPathCheck run = vv_start_path_check(path, NULL);
-    run.ticker = vv_sym_constant(run.decider->terms, 0);
+    run.ticker = vv_sym_unknown(run.decider->terms, 63);
     while (run.iteration < most) {
         VvTerm *passes = vv_advance_source(&run);
         if (passes && !vv_decide(run.decider, passes))

@@ -17,7 +17,6 @@ typedef struct Tracker {
     VvArena *arena;
     const VvPairing *pairing;
     bool no_alias;
-    bool trusts_bases; // whether a store's base is that of the source's store to the same place
     const VvProgram *program;
     VvFlow *const *flows;
     uint8_t **taints; // by trace and reference; NULL for a trace that has not been reached
@@ -67,6 +66,10 @@ static uint32_t computed_size(const VvOp *op) {
     if (does(op->opcode, VV_VEC_SINGLE_TO_FLOAT))
         return 8;
     return vv_op_has(op->opcode, VV_ROUNDS) ? op->type.lane_bytes : 0;
+}
+
+bool vv_keeps_a_float(const VvOp *op, uint32_t k) {
+    return computed_size(op) || moves_operand(op->opcode, k);
 }
 
 static uint32_t taint_of_result(const VvOp *op, const uint8_t *taints) {
@@ -127,8 +130,8 @@ static void taint_place(Tracker *t, Place place) {
     t->grew = true;
 }
 
-static bool stores_computed_float(const VvTrace *trace, const VvOp *store) {
-    return computed_size(vv_op(trace, vv_access_of(trace, store).value));
+static bool stores_computed_single(const VvTrace *trace, const VvOp *store) {
+    return computed_size(vv_op(trace, vv_access_of(trace, store).value)) == 4;
 }
 
 static bool stores_double(const VvTrace *trace, const VvOp *store) {
@@ -141,7 +144,9 @@ static bool source_always(const Tracker *t, bool (*holds)(const VvTrace *, const
     const VvPairing *pairing = t->pairing;
     const VvTrace *source = vv_source_of(pairing);
     const VvTrace *trace = t->program->traces.items[index];
-    uint32_t base = t->trusts_bases ? vv_base_of_access(trace, t->flows[index], store) : 0;
+    // Under no-alias, the proof compares the bases of two stores to one place.
+    bool trusts_bases = t->no_alias || t->program == pairing->source;
+    uint32_t base = trusts_bases ? vv_base_of_access(trace, t->flows[index], store) : 0;
     VV_FOR_EACH (op, source->ops) {
         if (vv_op_class(op->opcode) != VV_CLASS_STORE ||
             vv_access_of(source, op).region != vv_access_of(trace, store).region)
@@ -168,7 +173,8 @@ static uint32_t see_access(Tracker *t, uint32_t index, const VvOp *op) {
         return 0;
     // A float32 that has been through a double counts as unchanged. That is no excuse for sending one through
     // where the source only copies it.
-    if (taint != float_size(trace, op) || (taint == 4 && !source_always(t, stores_computed_float, index, op)))
+    if (taint != float_size(trace, op) ||
+        (taint == 4 && !source_always(t, stores_computed_single, index, op)))
         return LEAKS;
     t->meets_an_integer |= taint == 8 && !source_always(t, stores_double, index, op);
     taint_place(t, place_of(t, index, op));
@@ -231,8 +237,6 @@ static bool see_trace(Tracker *t, uint32_t index) {
 static VvNanUses uses_in(Tracker t, const VvProgram *program, VvFlow *const *flows) {
     t.program = program;
     t.flows = flows;
-    // It takes two bases to turn one into the other. Under no-alias, the proof compares them.
-    t.trusts_bases = t.no_alias || program == t.pairing->source || !vv_examines_two_bases(program, flows);
     t.taints = VV_NEW(t.arena, uint8_t *, program->traces.count);
     for (reach(&t, 0); t.grew;) {
         t.grew = false;

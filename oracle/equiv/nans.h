@@ -9,6 +9,9 @@ static inline bool vv_may_make_nan(VvOpcode opcode) {
     return vv_op_has(opcode, VV_ROUNDS);
 }
 
+// Whether a float in that operand is computed with or moved, so that the result is a float too.
+bool vv_keeps_a_float(const VvOp *op, uint32_t k);
+
 // With `no_alias`, a load does not see what is stored through another base.
 VvNanUses vv_find_nan_uses(VvArena *arena, const VvPairing *pairing, bool no_alias);
 

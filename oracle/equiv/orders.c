@@ -1,6 +1,7 @@
 #include "oracle/equiv/orders.h"
 
 #include "ir/access.h"
+#include "oracle/equiv/nans.h"
 
 // Returns whether that is news.
 static bool mark(bool *marks, VvRef ref) {
@@ -9,39 +10,29 @@ static bool mark(bool *marks, VvRef ref) {
     return is_news;
 }
 
-static bool is_float(const VvOp *op) {
-    return op->type.kind == VV_KIND_FLOAT;
+// Whether that operand is only stored, moved or computed with as a float.
+static bool hands_on(const VvTrace *source, const VvOp *op, uint32_t k) {
+    if (!vv_op_is_store(op->opcode))
+        return vv_keeps_a_float(op, k);
+    VvAccess access = vv_access_of(source, op);
+    return op->args[k] != access.base && op->args[k] != access.index;
 }
 
 // A float32 is kept in an integer, so the types alone do not tell.
-static bool *find_made_from_floats(VvArena *arena, const VvTrace *source) {
-    bool *is_made = VV_NEW(arena, bool, source->ops.count);
+static bool *find_floats(VvArena *arena, const VvTrace *source) {
+    bool *is_float = VV_NEW(arena, bool, source->ops.count);
     for (bool grew = true; grew;) {
         for (VvRef ref = 0; ref < source->ops.count; ref++) {
             const VvOp *op = vv_op(source, ref);
-            is_made[ref] |= is_float(op);
+            is_float[ref] |= op->type.kind == VV_KIND_FLOAT;
             for (uint32_t k = 0; k < op->arg_count; k++)
-                is_made[ref] |= is_made[op->args[k]];
+                is_float[ref] |= is_float[op->args[k]] && hands_on(source, op, k);
         }
         grew = false;
         for (VvRef input = 0; input < source->input_count; input++)
-            grew |= is_made[vv_jump_of(source)->edge->args[input]] && mark(is_made, input);
+            grew |= is_float[vv_jump_of(source)->edge->args[input]] && mark(is_float, input);
     }
-    return is_made;
-}
-
-// Whether that operand is only stored, moved or computed with as a float.
-static bool hands_on(const VvTrace *source, const VvOp *op, uint32_t k) {
-    if (vv_op_is_store(op->opcode)) {
-        VvAccess access = vv_access_of(source, op);
-        return op->args[k] != access.base && op->args[k] != access.index;
-    }
-    if (op->edge || vv_op_has(op->opcode, VV_MAY_FAULT))
-        return false;
-    if (op->opcode == VV_VEC_SELECT || vv_op_table[op->opcode].twin == VV_VEC_SELECT)
-        return k > 0;
-    return is_float(op) || is_float(vv_op(source, op->args[k])) || vv_is_copy(op->opcode) ||
-           vv_op_class(op->opcode) == VV_CLASS_MOVE;
+    return is_float;
 }
 
 // `reader` is a load, or a guard that reads a class.
@@ -92,11 +83,11 @@ static bool *find_steering(VvArena *arena, const VvPairing *pairing, bool no_ali
 
 VvFloatRole *vv_find_float_roles(VvArena *arena, const VvPairing *pairing, bool no_alias) {
     const VvTrace *source = vv_source_of(pairing);
-    const bool *is_made_from_floats = find_made_from_floats(arena, source);
+    const bool *is_float = find_floats(arena, source);
     const bool *steers = find_steering(arena, pairing, no_alias);
     VvFloatRole *roles = VV_NEW(arena, VvFloatRole, source->ops.count);
     for (VvRef ref = 0; ref < source->ops.count; ref++)
-        if (is_made_from_floats[ref])
+        if (is_float[ref])
             roles[ref] = steers[ref] ? VV_STEERING_FLOAT : VV_FLOAT_RESULT;
     return roles;
 }

@@ -5,7 +5,7 @@
 #include "oracle/equiv/pairing.h"
 
 typedef enum VvFloatRole {
-    VV_NO_FLOAT,       // it is not made from floats
+    VV_NO_FLOAT,
     VV_STEERING_FLOAT, // a guard, an address or an integer operation depends on it, in this iteration or
                        // later
     VV_FLOAT_RESULT,

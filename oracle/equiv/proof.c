@@ -222,13 +222,11 @@ static VvPairProof run_job(VvArena *arena, const VvPairTask *task, void (*work)(
                      .work = work};
     if (task->pairing->reassociates)
         job.float_roles = vv_find_float_roles(arena, task->pairing, task->assumptions & VV_NO_ALIAS);
-    job.premises = (VvPremises){
-        .no_signals = task->assumptions & VV_NO_SIGNALS,
-        .all_readable = task->assumptions & VV_READABLE,
-        .examines_bases = vv_examines_two_bases(task->pairing->program, task->pairing->program_flows),
-        .context = &job,
-        .of_op = vv_pair_premise,
-        .judge_path = vv_judge_pair_path};
+    job.premises = (VvPremises){.no_signals = task->assumptions & VV_NO_SIGNALS,
+                                .all_readable = task->assumptions & VV_READABLE,
+                                .context = &job,
+                                .of_op = vv_pair_premise,
+                                .judge_path = vv_judge_pair_path};
     const char *limit = vv_work_within_limits(&job.context, task->seconds, admit_and_work, &job);
     if (!job.proof.holds && !job.proof.detail)
         job.proof.detail = limit;

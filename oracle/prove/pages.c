@@ -80,41 +80,28 @@ static bool was_read_astray(const VvHeap *source, const VvHeap *program, const V
     return false;
 }
 
-// Whether a place that may be the same is read through no base, and so may be the store's as well.
-static bool is_read_through_no_base(const VvHeap *heap, const VvHeapAccess *read) {
-    vv_terms_tick(heap->rules->decider->terms, heap->reads.count);
-    VV_FOR_EACH (other, heap->reads)
-        if (!other->origin && other->space == read->space && may_overlap(heap->rules, other, *read))
-            return true;
-    return false;
-}
-
 /* A read is doubtful if the source does not make it, and an earlier store may overlap it although the heap
- * took the two to be apart, for their spaces or origins. Its value is then stale, which matters if the proof
- * can tie it to another value: that of a stray read before the store, that of a read through no base, one
- * that compared bases reveal, or one that a witness claims. In the last case the store may have been on an
- * earlier path. */
+ * took the two to be apart, for their origins or spaces. Its value is then stale, which matters if the proof
+ * can tie it to another value. With origins there are many ways, since any fact about the bases may tell
+ * where the read hits. With spaces it takes a stray read before the store. A value that a witness claims may
+ * be stale from a store on an earlier path. */
 static bool is_doubtful(const VvHeap *source, const VvHeap *program, const VvHeapAccess *read) {
     if (read->may_be_stale && !source_makes(source, read))
         return true;
     bool is_stray = false;
     bool has_looked_back = false;
-    // The facts may then tell what the read finds, with no second stray read.
-    bool may_be_told = read->origin && read->time &&
-                       (program->rules->premises->examines_bases || is_read_through_no_base(source, read));
     vv_terms_tick(program->rules->decider->terms, read->time / 8);
     for (uint32_t time = read->time; time-- > 0;) {
         const VvHeapAccess *store = &program->stores.items[time];
         bool by_origin = store->space == read->space && is_hidden_by_origin(store, read);
-        bool is_told = by_origin && may_be_told;
-        if ((store->space == read->space && !by_origin) || (has_looked_back && !is_told))
+        if (!by_origin && (store->space == read->space || has_looked_back))
             continue;
         if (!is_stray && source_makes(source, read))
             return false;
         is_stray = true;
         if (!may_overlap(program->rules, store, *read))
             continue;
-        if (is_told || was_read_astray(source, program, read, time))
+        if (by_origin || was_read_astray(source, program, read, time))
             return true;
         has_looked_back = true;
     }

@@ -122,7 +122,7 @@ static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     if (reads_place(read, access))
         return read->value;
     check->polls = false;
-    return vv_sym_constant(check->decider->terms, 0);
+    return vv_sym_unknown(check->decider->terms, 63); // any value that is no signal
 }
 
 // Gives the condition of a guard that leaves by an exit, and NULL for any other operation.

@@ -26,9 +26,8 @@ typedef enum VvPathEnd {
 } VvPathEnd;
 
 typedef struct VvPremises {
-    bool no_signals;     // the ticker is never negative
-    bool all_readable;   // the page rule is waived
-    bool examines_bases; // so the proof may find that addresses made from two bases are equal
+    bool no_signals;   // the ticker is never negative
+    bool all_readable; // the page rule is waived
     void *context;
     VvOpPremise (*of_op)(void *context, const VvTrace *trace, VvRef ref);
     // Stands in for vv_check_path.

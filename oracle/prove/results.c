@@ -8,7 +8,7 @@ enum { DEEPEST_CASE = 12 };
 // apart, as a difference of their bits or a choice by them could. A wrap and a flipped bit change the sign.
 static bool may_reorder(const VvTerm *term, uint32_t k) {
     switch (term->kind) {
-    case VV_TERM_FLOAT:
+    case VV_TERM_FLOAT: return term->imm[0] != VV_FP_FROM_INT;
     case VV_TERM_WRAP: return true;
     case VV_TERM_SELECT: return k > 0;
     case VV_TERM_XOR: return term->count == 2 && vv_term_is_value(term->args[1], VV_SIGN_BIT);
