@@ -86,6 +86,8 @@ uint32_t vv_hand_back_reach(const VvPairing *pairing, uint32_t trace, VvRef ref)
     if ((guard->opcode != VV_VEC_GUARD_TRUE && guard->opcode != VV_VEC_GUARD_FALSE) || !guard->edge->leaves ||
         guard->edge->target != VV_SOME_EXIT)
         return 0;
+    if (pairing->result_exit != VV_NONE)
+        return 1; // there is no second pass
     uint32_t loaded = 0;
     for (const VvOp *op = own->ops.items; op < guard && loaded < VV_MOST_ITERATIONS_IN_A_STEP; op++)
         if (vv_op_class(op->opcode) == VV_CLASS_LOAD)

@@ -192,22 +192,12 @@ static Progress pass_guard(Exit *x, VvTerm *passes, VvTerm *twin_passes) {
     return split_at_guard(x, run, passes);
 }
 
-static VvTerm *signal_on(const VvPath *path) {
-    VvTerm *last = NULL;
+static const VvTickerRead *signal_on(const VvPath *path) {
+    const VvTickerRead *last = NULL;
     VV_FOR_EACH (read, path->ticker_reads)
-        if (!last || is_quiet(decider_of(path), last))
-            last = read->value;
+        if (!last || is_quiet(decider_of(path), last->value))
+            last = read;
     return last;
-}
-
-// One pass has no cycle that must read the ticker. So a pass that ends must have seen that no signal came, or
-// do as BEFORE does with one.
-static bool may_miss_a_signal(const VvPairing *pairing, const VvPath *path) {
-    VV_FOR_EACH (read, path->ticker_reads)
-        if (is_quiet(decider_of(path), read->value))
-            return false;
-    return pairing->result_exit != VV_NONE && path->edge->target == pairing->result_exit &&
-           !path->heap.rules->premises->no_signals;
 }
 
 bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure) {
@@ -220,20 +210,25 @@ bool vv_match_exit(VvMatcher *matcher, const VvPath *path, VvObligation *failure
               .decider = decider_of(path),
               .reach = vv_hand_back_reach(pairing, vv_index_of_trace(pairing, path->frame.trace), guard),
               .quiet = vv_start_path_check(path, failure)};
-    VvTerm *signal = signal_on(path);
-    // Not 0, by which BEFORE might divide, and so excuse any fault.
-    x.quiet.ticker = vv_sym_unknown(x.decider->terms, 63);
-    if (may_miss_a_signal(pairing, path))
-        x.quiet.ticker = signal ? signal : vv_sym_unknown(x.decider->terms, 64);
+    // One pass has no cycle that must read the ticker. So at its end, as in a step, each read of the source
+    // must have been one of the path's.
+    bool must_poll = pairing->result_exit != VV_NONE && path->edge->target == pairing->result_exit &&
+                     !path->heap.rules->premises->no_signals;
+    const VvTickerRead *signal = must_poll ? NULL : signal_on(path);
+    x.quiet.is_quiet = !must_poll;
     while (x.quiet.iteration < MOST_BEFORE_AN_EXIT && !vv_facts_were_contradicted(x.decider->facts)) {
         if (signal && x.quiet.next == path->source->input_count) {
             x.twin = vv_copy_check(&x.quiet);
-            x.twin.ticker = signal;
+            x.twin.signal = signal;
             x.twin_keeps_up = true;
         }
         VvTerm *twin_passes = x.twin_keeps_up ? vv_advance_source(&x.twin) : NULL;
         VvTerm *passes = vv_advance_source(&x.quiet);
         Progress progress = passes ? pass_guard(&x, passes, twin_passes) : GOES_ON;
+        if (progress == MATCHED && must_poll && !x.quiet.polls) {
+            vv_fail(failure, NULL, "BEFORE reads the ticker, and AFTER may not");
+            return vv_decide_impossible(x.decider);
+        }
         if (progress != GOES_ON)
             return progress == MATCHED;
     }
@@ -356,7 +351,7 @@ bool vv_match_step(const VvPairing *pairing, VvPath *path, bool *polls, VvObliga
 
 uint32_t vv_count_sure_iterations(const VvPath *path, uint32_t most) {
     VvPathCheck run = vv_start_path_check(path, NULL);
-    run.ticker = vv_sym_unknown(run.decider->terms, 63);
+    run.is_quiet = true;
     while (run.iteration < most) {
         VvTerm *passes = vv_advance_source(&run);
         if (passes && !vv_decide(run.decider, passes))

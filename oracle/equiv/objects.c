@@ -22,8 +22,12 @@ bool vv_is_class_input(const VvOp *op) {
     return op->opcode == VV_INPUT && op->name && strncmp(op->name, "ConstClass", strlen("ConstClass")) == 0;
 }
 
-void vv_note_object_use(VvArena *arena, VvObjectUses *uses, const VvOp *op, const VvDecodedOp *decoded,
+void vv_note_object_use(VvArena *arena, VvObjectUses *uses, const VvTrace *trace, const VvDecodedOp *decoded,
                         const VvValue *values, bool is_after) {
+    const VvOp *op = vv_op(trace, decoded->ref);
+    VvRef condition = vv_condition_of_item(trace, op);
+    if (condition != VV_NONE && !values[condition].words[0])
+        return;
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     const VvAccess *access = &decoded->access;
     Use use = {.object = op->arg_count ? values[decoded->x].words[0] : 0, .op = decoded->ref};

@@ -14,7 +14,7 @@ typedef struct VvObjectUses {
 // Whether the input stands for a class, as ConstClass(A) does.
 bool vv_is_class_input(const VvOp *op);
 // For each operation that a side has run. Of AFTER only the lengths count, which BEFORE need not have read.
-void vv_note_object_use(VvArena *arena, VvObjectUses *uses, const VvOp *op, const VvDecodedOp *decoded,
+void vv_note_object_use(VvArena *arena, VvObjectUses *uses, const VvTrace *trace, const VvDecodedOp *decoded,
                         const VvValue *values, bool is_after);
 // An operation of BEFORE at which the run breaks the assumption, or VV_NONE.
 VvRef vv_find_rpython_breach(VvArena *arena, const VvTrace *source, const VvInput *input,

@@ -19,15 +19,21 @@ static bool hands_on(const VvTrace *source, const VvOp *op, uint32_t k) {
 }
 
 // A float32 is kept in an integer, so the types alone do not tell.
+static bool gives_float(const VvTrace *source, const VvOp *op, const bool *is_float) {
+    uint32_t floats = 0;
+    uint32_t others = 0;
+    for (uint32_t k = 0; k < op->arg_count; k++) {
+        floats += hands_on(source, op, k) && is_float[op->args[k]];
+        others += hands_on(source, op, k) && !is_float[op->args[k]];
+    }
+    return op->type.kind == VV_KIND_FLOAT || (floats > 0 && others == 0);
+}
+
 static bool *find_floats(VvArena *arena, const VvTrace *source) {
     bool *is_float = VV_NEW(arena, bool, source->ops.count);
     for (bool grew = true; grew;) {
-        for (VvRef ref = 0; ref < source->ops.count; ref++) {
-            const VvOp *op = vv_op(source, ref);
-            is_float[ref] |= op->type.kind == VV_KIND_FLOAT;
-            for (uint32_t k = 0; k < op->arg_count; k++)
-                is_float[ref] |= is_float[op->args[k]] && hands_on(source, op, k);
-        }
+        for (VvRef ref = 0; ref < source->ops.count; ref++)
+            is_float[ref] |= gives_float(source, vv_op(source, ref), is_float);
         grew = false;
         for (VvRef input = 0; input < source->input_count; input++)
             grew |= is_float[vv_jump_of(source)->edge->args[input]] && mark(is_float, input);

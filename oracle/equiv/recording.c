@@ -182,8 +182,7 @@ static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue 
     Recorder *r = context;
     r->used_vectors |= vv_op_is_vector(op->opcode);
     if (r->pairing->is_rpython)
-        vv_note_object_use(r->arena, &r->out.objects, vv_op(trace_at(r, index), op->ref), op, values,
-                           r->is_after);
+        vv_note_object_use(r->arena, &r->out.objects, trace_at(r, index), op, values, r->is_after);
     if (vv_op_is_access(op->opcode))
         see_access(r, index, op, values);
     else if (!op->ir->edge)

@@ -117,11 +117,11 @@ static VvTerm *read_ticker(VvPathCheck *check, const VvOp *op) {
     if (check->path->tracks_ticker)
         return read_counted_ticker(check, access, read);
     vv_heap_note_read(&check->heap, access);
-    if (check->ticker)
-        return check->ticker;
+    if (check->is_quiet)
+        read = check->signal;
     if (reads_place(read, access))
         return read->value;
-    check->polls = false;
+    check->polls &= check->is_quiet;
     return vv_sym_unknown(check->decider->terms, 63); // any value that is no signal
 }
 

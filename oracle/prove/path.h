@@ -67,7 +67,10 @@ typedef struct VvPathCheck {
     VvSymFrame frame;
     VvRef next;
     uint64_t iteration;
-    VvTerm *ticker;        // if not NULL, what every read gives of a ticker that is not tracked
+    // Whether a ticker that is not tracked gives any value that is no signal, whatever the path read. At the
+    // place of `signal`, if there is one, it gives that read's value instead.
+    bool is_quiet;
+    const VvTickerRead *signal;
     uint32_t ticker_reads; // in this iteration
     uint32_t ticker_reads_per_iteration;
     const VvTickerRead *polled; // the path's read that it last took a value from

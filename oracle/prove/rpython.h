@@ -11,6 +11,10 @@ static inline bool vv_needs_an_object(const VvOp *op) {
            (addressing == VV_AT_CLASS_WORD && op->opcode != VV_GUARD_NONNULL_CLASS);
 }
 
+// A load whose index is `int_select(c, i, x)`, where x names the length word, reads an item only if c. That
+// is how a call that may read a character is modelled. Gives c, or VV_NONE for any other operation.
+VvRef vv_condition_of_item(const VvTrace *trace, const VvOp *op);
+
 // Adds it to the facts. The source must be certain to run `op` next, and `heap` is its own.
 void vv_assume_rpython(const VvHeap *heap, VvSymFrame frame, const VvOp *op);
 
