@@ -6,8 +6,7 @@
 
 typedef enum VvFloatRole {
     VV_NO_FLOAT,
-    VV_STEERING_FLOAT, // a guard, an address or an integer operation depends on it, in this iteration or
-                       // later
+    VV_STEERING_FLOAT, // a guard, an address or an integer operation depends on it, now or later
     VV_FLOAT_RESULT,
 } VvFloatRole;
 

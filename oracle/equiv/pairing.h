@@ -12,9 +12,10 @@ enum { VV_MOST_ITERATIONS_IN_A_STEP = 1024 };
 
 // What becomes of the floats that are computed.
 typedef struct VvNanUses {
-    bool
-        stay_floats; // on both sides, they are only computed with, compared, moved whole and stored as floats
-    bool meet_only_floats; // AFTER stores them, and leaves with them, only where the source has floats
+    // On both sides, they are only computed with, compared, moved whole and stored as floats.
+    bool stay_floats;
+    // AFTER stores them, and leaves with them, only where the source has floats.
+    bool meet_only_floats;
 } VvNanUses;
 
 /* A guard of AFTER that does not name its exit leaves by VV_SOME_EXIT.
