@@ -168,7 +168,7 @@ static int run_fuzz(const CliArguments *arguments) {
         .optimizer = optimizer,
         .rules = cli_foreign_rules(arguments, (VvPairRules){0}),
         .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_FUZZ_SECONDS),
-        .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
+        .seed = cli_seed_or_new(arguments),
         .jobs = cli_job_count(arguments),
         .max_traces = (uint64_t)cli_number(arguments, &traces_option, 0),
         .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),

@@ -168,7 +168,7 @@ static int run(const CliArguments *arguments) {
     volatile sig_atomic_t *stop = cli_catch_stop_signals();
     VvHunt hunt = {
         .pypy = {.command = cli_text(arguments, &pypy_option, "pypy3"), .halt = stop},
-        .seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX),
+        .seed = cli_seed_or_new(arguments),
         .seconds = cli_seconds(arguments, &seconds_option, DEFAULT_SECONDS),
         .most_programs = (uint64_t)cli_number(arguments, &programs_option, 0),
         .jobs = cli_job_count(arguments),

@@ -150,3 +150,7 @@ VvConfirmer *cli_new_confirmer(const CliArguments *arguments) {
 const char *cli_out_dir(const CliArguments *arguments) {
     return cli_text(arguments, &cli_out_option, "vecverify-findings");
 }
+
+uint64_t cli_seed_or_new(const CliArguments *arguments) {
+    return (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)(vv_seconds() * 1e6) % INT32_MAX);
+}

@@ -27,6 +27,8 @@ void cli_need_runner(VvIsa isa);
 double cli_timeout(const CliArguments *arguments);
 // From 1 to VV_MOST_WORKERS.
 uint32_t cli_job_count(const CliArguments *arguments);
+// That of --seed, or else one that is new each time.
+uint64_t cli_seed_or_new(const CliArguments *arguments);
 #define CLI_CONFIRM_OPTIONS &cli_no_confirm_option, &cli_smtlib_option
 // NULL for --no-confirm. Ends the command with status 2 if the options clash, or the directory cannot be
 // made.

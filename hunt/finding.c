@@ -1,6 +1,7 @@
 #include "hunt/finding.h"
 
 #include "hunt/script.h"
+#include "oracle/check/pair_case.h"
 #include "oracle/check/replay.h"
 
 enum {
@@ -199,11 +200,8 @@ static const char *commented(VvArena *arena, const char *lines) {
 
 VvHuntFinding vv_write_up_refutation(VvArena *arena, const VvHunter *hunter, const VvLoggedLoop *listing,
                                      const VvReport *refutation, unsigned assumptions, VvHuntCause cause) {
-    const VvPair *pair = &listing->pair;
-    VvReproducer reproducer = vv_reproducer_of(pair->before.program, &(VvOptions){0}, refutation);
-    reproducer.given.program = pair->after;
-    reproducer.pair =
-        (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = assumptions};
+    VvReproducer reproducer =
+        vv_case_of_pair(&listing->pair, &(VvEquivOptions){.assumptions = assumptions}, refutation);
     VvHuntFinding finding = finding_with(arena, listing, cause);
     if (vv_why_not_failing(arena, NULL, &reproducer))
         return finding;

@@ -1,5 +1,6 @@
 #include "oracle/check/check.h"
 
+#include "oracle/check/pair_case.h"
 #include "oracle/check/replay.h"
 #include "oracle/inputs/synthesize.h"
 #include "oracle/lifter/decode.h"
@@ -391,12 +392,7 @@ VvEquivReport vv_check_pair(VvArena *arena, const VvPair *pair, const VvEquivOpt
     VvReport *report = &result.report;
     if (report->verdict != VV_REFUTED && !report->confirmation.refuted)
         return result;
-    VvReproducer reproducer =
-        vv_reproducer_of(pair->before.program, &(VvOptions){.reassociate = options->reassociate}, report);
-    reproducer.given.program = pair->after;
-    reproducer.seed = options->seed;
-    reproducer.pair =
-        (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = options->assumptions};
+    VvReproducer reproducer = vv_case_of_pair(pair, options, report);
     if (out_dir)
         report->reproducer = vv_save_reproducer(arena, NULL, &reproducer, out_dir, &report->save_error);
     return result;

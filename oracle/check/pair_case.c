@@ -2,6 +2,16 @@
 
 #include "oracle/equiv/pairing.h"
 
+VvReproducer vv_case_of_pair(const VvPair *pair, const VvEquivOptions *options, const VvReport *report) {
+    VvReproducer reproducer =
+        vv_reproducer_of(pair->before.program, &(VvOptions){.reassociate = options->reassociate}, report);
+    reproducer.given.program = pair->after;
+    reproducer.seed = options->seed;
+    reproducer.pair =
+        (VvPairRules){.applies = true, .names_exits = pair->names_exits, .assumptions = options->assumptions};
+    return reproducer;
+}
+
 VvPair vv_pair_of_case(const VvReproducer *reproducer) {
     return (VvPair){.before.program = (VvProgram *)reproducer->source,
                     .after = (VvProgram *)reproducer->given.program,

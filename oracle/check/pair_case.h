@@ -6,6 +6,8 @@
 #include "oracle/equiv/equiv.h"
 #include "oracle/prove/prover.h"
 
+// For a report with a difference or a false step, which `equiv` made with these options.
+VvReproducer vv_case_of_pair(const VvPair *pair, const VvEquivOptions *options, const VvReport *report);
 VvPair vv_pair_of_case(const VvReproducer *reproducer);
 // Without a solver or a confirmer.
 VvEquivOptions vv_equiv_options_of_case(const VvReproducer *reproducer, double seconds);

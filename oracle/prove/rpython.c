@@ -2,8 +2,9 @@
 
 enum { WORD_BYTES = 8 };
 
-static void assume_in(VvFacts *facts, VvTerm *value, uint64_t largest) {
-    vv_facts_assume(facts, vv_sym_in_range(facts->terms, value, (VvInterval){0, largest}));
+static void assume_in(VvFacts *facts, VvTerm *when, VvTerm *value, uint64_t largest) {
+    VvTerm *is_inside = vv_sym_in_range(facts->terms, value, (VvInterval){0, largest});
+    vv_facts_assume(facts, vv_whenever(facts->terms, when, is_inside));
 }
 
 // The heap is a copy, since the source does not make this load.
@@ -31,9 +32,7 @@ static void assume_in_bounds(const VvHeap *heap, VvSymFrame frame, VvAccess item
     VvFacts *facts = heap->rules->decider->facts;
     VvTerm *index = frame.values[item.index].scalar;
     VvTerm *length = length_at(*heap, frame.values[item.base].scalar, item.offset - WORD_BYTES);
-    VvTerm *is_small =
-        vv_sym_in_range(facts->terms, index, (VvInterval){0, INT64_MAX / (uint64_t)item.scale});
-    vv_facts_assume(facts, vv_whenever(facts->terms, when, is_small));
+    assume_in(facts, when, index, INT64_MAX / (uint64_t)item.scale);
     vv_facts_assume(facts, vv_whenever(facts->terms, when, vv_sym_less(facts->terms, index, length, true)));
 }
 
@@ -71,9 +70,9 @@ void vv_assume_rpython(const VvHeap *heap, VvSymFrame frame, const VvOp *op) {
     if (vv_needs_an_object(op))
         vv_facts_assume(rules->decider->facts, vv_whenever(terms, when, vv_sym_is_nonzero(terms, first)));
     if (op->opcode == VV_GUARD_TRUE || op->opcode == VV_GUARD_FALSE) {
-        assume_in(rules->decider->facts, first, 1);
+        assume_in(rules->decider->facts, NULL, first, 1);
     } else if (addressing == VV_AT_LENGTH) {
-        assume_in(rules->decider->facts, length_at(*heap, first, vv_access_of(frame.trace, op).offset),
+        assume_in(rules->decider->facts, NULL, length_at(*heap, first, vv_access_of(frame.trace, op).offset),
                   INT64_MAX);
     } else if (addressing == VV_AT_CLASS_WORD) {
         VvHeapAccess word = vv_access_at(terms, VV_SPACE_PLAIN, first, WORD_BYTES);
