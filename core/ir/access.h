@@ -26,7 +26,7 @@ typedef struct VvAccess {
 } VvAccess;
 
 // Of a vec_compress_store. Its code looks a shuffle up by the mask, and its proof tries each.
-enum { VV_MOST_COMPRESSED_LANES = 8 };
+enum { VV_MOST_COMPRESSED_LANES = VV_MAX_VECTOR_BYTES };
 
 // `op` reads or writes memory: it is a load, a store or a class guard.
 VvAccess vv_access_of(const VvTrace *trace, const VvOp *op);

@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-typedef enum VvIsa { VV_ISA_SSE41, VV_ISA_AVX2 } VvIsa;
+typedef enum VvIsa { VV_ISA_SSE41, VV_ISA_AVX2, VV_ISA_AVX512, VV_ISA_AVX512_VBMI } VvIsa;
 
 // Position-independent, to be mapped read-only at a page boundary and entered at byte 0.
 // The code reads `inputs` until it returns, so neither `exit_values` nor the loop's stores may overlap it.
@@ -13,8 +13,9 @@ typedef int64_t VvEntry(const uint64_t *inputs, uint64_t *exit_values);
 typedef enum VvPlaceKind {
     VV_PLACE_NONE,   // not kept: the trace never uses it, or it is only in its entry word
     VV_PLACE_GPR,    // `at` is the hardware's register number: rax 0, rcx 1, rdx 2, rbx 3, ... r15 15
-    VV_PLACE_VECTOR, // the low bytes of xmm or ymm number `at`
+    VV_PLACE_VECTOR, // the low bytes of vector register number `at`
     VV_PLACE_STACK,  // the bytes from rsp + `at`
+    VV_PLACE_MASK,   // the low bytes of mask register number `at`; only for constants
 } VvPlaceKind;
 
 // Whatever a place holds beyond the value's own bytes is junk.

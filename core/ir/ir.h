@@ -12,7 +12,7 @@ typedef uint32_t VvRef;
 #define VV_NONE UINT32_MAX
 
 enum {
-    VV_MAX_VECTOR_BYTES = 32,
+    VV_MAX_VECTOR_BYTES = 64,
     VV_PAGE_BYTES = 4096,
     VV_ZERO_LANE = -1, // a vec_shuffle lane number that gives zero
 };

@@ -163,7 +163,8 @@
     X(VEC_UNPACK_F, "vec_unpack_f", '?', "v##",  0, 12) \
     X(VEC_SHUFFLE,  "vec_shuffle",  'v', "vvL",  0, 15) \
     X(VEC_BITCAST,  "vec_bitcast",  'v', "v",    0, 15) \
-    X(VEC_MASK_BITS, "vec_mask_bits", 'i', "v",  0, 15)
+    X(VEC_MASK_BITS, "vec_mask_bits", 'i', "v",  0, 15) \
+    X(VEC_MASK_OF_BITS, "vec_mask_of_bits", 'v', "i", GIVES_MASK, 15)
 
 #define VV_LANEWISE_OPS(X) \
     X(VEC_INT_ADD,         "vec_int_add",                 'v', "vv",  COMMUTES,                          15) \
@@ -175,12 +176,12 @@
     X(VEC_INT_LSHIFT,      "vec_int_lshift",              'v', "va",  0,                                 15) \
     X(VEC_INT_RSHIFT,      "vec_int_rshift",              'v', "va",  0,                                 15) \
     X(VEC_UINT_RSHIFT,     "vec_uint_rshift",             'v', "va",  0,                                 15) \
-    X(VEC_INT_ABS,         "vec_int_abs",                 'v', "v",   0,                                 7) \
+    X(VEC_INT_ABS,         "vec_int_abs",                 'v', "v",   0,                                 15) \
     X(VEC_INT_POPCOUNT,    "vec_int_popcount",            'v', "v",   0,                                 15) \
-    X(VEC_INT_MIN,         "vec_int_min",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
-    X(VEC_INT_MAX,         "vec_int_max",                 'v', "vv",  COMMUTES|EXTREMUM,                 7) \
-    X(VEC_UINT_MIN,        "vec_uint_min",                'v', "vv",  COMMUTES|EXTREMUM,                 7) \
-    X(VEC_UINT_MAX,        "vec_uint_max",                'v', "vv",  COMMUTES|EXTREMUM,                 7) \
+    X(VEC_INT_MIN,         "vec_int_min",                 'v', "vv",  COMMUTES|EXTREMUM,                 15) \
+    X(VEC_INT_MAX,         "vec_int_max",                 'v', "vv",  COMMUTES|EXTREMUM,                 15) \
+    X(VEC_UINT_MIN,        "vec_uint_min",                'v', "vv",  COMMUTES|EXTREMUM,                 15) \
+    X(VEC_UINT_MAX,        "vec_uint_max",                'v', "vv",  COMMUTES|EXTREMUM,                 15) \
     X(VEC_UINT_AVERAGE,    "vec_uint_average",            'v', "vv",  COMMUTES,                          3) \
     X(VEC_INT_ADD_SAT,     "vec_int_add_sat",             'v', "vv",  COMMUTES,                          3) \
     X(VEC_INT_SUB_SAT,     "vec_int_sub_sat",             'v', "vv",  0,                                 3) \
@@ -194,6 +195,7 @@
     X(VEC_INT_EQ,          "vec_int_eq",                  'v', "vv",  COMMUTES|GIVES_MASK,               15) \
     X(VEC_INT_NE,          "vec_int_ne",                  'v', "vv",  COMMUTES|GIVES_MASK,               15) \
     X(VEC_INT_GT,          "vec_int_gt",                  'v', "vv",  GIVES_MASK,                        15) \
+    X(VEC_UINT_GT,         "vec_uint_gt",                 'v', "vv",  GIVES_MASK,                        15) \
     X(VEC_INT_IS_TRUE,     "vec_int_is_true",             'v', "v",   GIVES_MASK,                        15) \
     X(VEC_SELECT,          "vec_select",                  'v', "vvv", 0,                                 15) \
     X(VEC_FLOAT_ADD,       "vec_float_add",               'v', "vv",  ROUNDS,                            12) \
@@ -231,7 +233,8 @@
     X(VEC_INT_DOT_PAIRS,   "vec_int_dot_pairs",   'v', "vv", COMMUTES, 2) \
     X(VEC_INT_DOT_BYTES,   "vec_int_dot_bytes",   'v', "vv", 0,        1) \
     X(VEC_UINT_SAD,        "vec_uint_sad",        'v', "vv", COMMUTES, 1) \
-    X(VEC_LOOKUP,          "vec_lookup",          'v', "vv", 0,        1)
+    X(VEC_LOOKUP,          "vec_lookup",          'v', "vv", 0,        1) \
+    X(VEC_PERMUTE,         "vec_permute",         'v', "vvv", 0,       15)
 
 #define VV_VECTOR_OPS(X) VV_MOVE_OPS(X) VV_LANEWISE_OPS(X) VV_CONVERT_OPS(X) VV_REGROUP_OPS(X)
 #define VV_OPS(X) \

@@ -78,6 +78,8 @@ typedef struct VvTarget {
     uint32_t block_bytes;
     // The narrowest lanes that it pays to shift each by its own count.
     uint32_t lane_shift_bytes;
+    // The most lanes that one compressing store takes, for lanes of 1, 2, 4 and 8 bytes.
+    uint8_t compressed_lanes[4];
 
     /* Whether the vector operation is done in lanes. `type` is that of its first vector operand, or of the
      * integers in a conversion to or from doubles. A masked access is legal if one instruction takes a vector

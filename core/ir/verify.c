@@ -51,7 +51,7 @@ static const char *check_operands(const VvTrace *trace, VvRef ref) {
 static const char *check_result(const VvOp *op) {
     VvType type = op->type;
     if (vv_is_vector(type) && (!is_lane_size(type.lane_bytes) || vv_type_bytes(type) > VV_MAX_VECTOR_BYTES))
-        return "a vector has lanes of 1, 2, 4 or 8 bytes, and 32 bytes at most";
+        return "a vector has lanes of 1, 2, 4 or 8 bytes, and 64 bytes at most";
     switch (vv_op_table[op->opcode].result) {
     case '-': return type.kind == VV_KIND_VOID ? NULL : "this operation has no result";
     case 'i':
@@ -65,6 +65,10 @@ static const char *check_result(const VvOp *op) {
     return op->opcode == VV_UNMODELLED || type.kind != VV_KIND_VOID ? NULL : "this operation has a result";
 }
 
+static bool has_regular_lanes(VvType type) {
+    return (type.lanes & (type.lanes - 1)) == 0;
+}
+
 static const char *check_memory(const VvTrace *trace, const VvOp *op) {
     VvAddressing addressing = vv_op_table[op->opcode].addressing;
     VvType moved = vv_op_has(op->opcode, VV_WRITES) ? arg_type(trace, op, op->arg_count - 1) : op->type;
@@ -72,9 +76,8 @@ static const char *check_memory(const VvTrace *trace, const VvOp *op) {
     VvType mask = vv_op_has(op->opcode, VV_MASKED) ? arg_type(trace, op, 2) : VV_INT;
     if (!vv_types_match(mask, vv_is_vector(mask) ? moved : VV_INT))
         return "a mask is an integer, or a vector of the moved value's shape";
-    if (op->opcode == VV_VEC_COMPRESS_STORE && moved.lanes != 2 && moved.lanes != 4 &&
-        moved.lanes != VV_MOST_COMPRESSED_LANES)
-        return "a compressing store takes 2, 4 or 8 lanes";
+    if (op->opcode == VV_VEC_COMPRESS_STORE && (moved.lanes < 2 || !has_regular_lanes(moved)))
+        return "a compressing store takes 2, 4, 8, 16, 32 or 64 lanes";
     if ((addressing == VV_AT_GC_ITEM || addressing == VV_AT_LENGTH) && op->imm[1] == 0)
         return "an access to a GC array needs the offset of its items or its length";
     if (addressing == VV_AT_LENGTH)
@@ -157,6 +160,7 @@ static const char *check_move(const VvTrace *trace, const VvOp *op) {
     case VV_VEC_F:
     case VV_VEC_EXPAND_I:
     case VV_VEC_MASK_BITS:
+    case VV_VEC_MASK_OF_BITS:
     case VV_VEC_EXPAND_F: break;
     }
     return NULL;
@@ -198,7 +202,8 @@ uint32_t vv_regrouped_lane_size(VvOpcode opcode, uint32_t operand_size) {
     case VV_VEC_INT_DOT_PAIRS: return 4;
     case VV_VEC_INT_DOT_BYTES: return 2;
     case VV_VEC_UINT_SAD: return 8;
-    case VV_VEC_LOOKUP: return 1;
+    case VV_VEC_LOOKUP:
+    case VV_VEC_PERMUTE: return operand_size;
     }
     return 0;
 }
@@ -207,10 +212,14 @@ static const char *check_regroup(const VvTrace *trace, const VvOp *op) {
     VvType from = arg_type(trace, op, 0);
     uint32_t size = vv_regrouped_lane_size(op->opcode, from.lane_bytes);
     if (size < from.lane_bytes && vv_type_bytes(from) % 16 != 0)
-        return "narrowing takes vectors of 16 or 32 bytes";
-    VvType second = arg_type(trace, op, 1);
-    bool fits = (op->opcode == VV_VEC_LOOKUP ? second.lane_bytes == 1 : vv_types_match(from, second)) &&
-                op->type.lane_bytes == size && vv_type_bytes(op->type) == vv_type_bytes(from);
+        return "narrowing takes vectors of a multiple of 16 bytes";
+    if (op->opcode == VV_VEC_PERMUTE && !has_regular_lanes(from))
+        return "vec_permute takes a power of two of lanes";
+    bool fits = op->type.lane_bytes == size && vv_type_bytes(op->type) == vv_type_bytes(from);
+    for (uint32_t k = 1; k < op->arg_count; k++) {
+        VvType other = arg_type(trace, op, k);
+        fits &= op->opcode == VV_VEC_LOOKUP ? other.lane_bytes == 1 : vv_types_match(from, other);
+    }
     return fits ? NULL : "the operands and the result do not fit each other";
 }
 

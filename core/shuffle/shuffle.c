@@ -96,6 +96,7 @@ static Lane source_of(const VvTrace *trace, VvRef ref, uint32_t index) {
         return number < lanes ? (Lane){op->args[0], number} : (Lane){op->args[1], number - lanes};
     }
     case VV_VEC_MASK_BITS:
+    case VV_VEC_MASK_OF_BITS:
     case VV_VEC_BITCAST: break;
     }
     return (Lane){ref, index};

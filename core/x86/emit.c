@@ -182,7 +182,7 @@ static VvTraceMap map_trace(const Allocator *al, const Block *block, const VvTra
     VvHeldConstant *constants = VV_NEW(arena, VvHeldConstant, count + MOST_ZEROS / XMM_BYTES);
     for (uint32_t k = 0; k < count; k++, home++) {
         constants[k] = (VvHeldConstant){.place = place_of(home), .size = home->value->size};
-        memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof constants[k].bytes);
+        memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof(Bits));
     }
     for (uint32_t at = ZEROS_AT; at < al->lir->decoy_bytes; at += XMM_BYTES)
         constants[count++] = (VvHeldConstant){.place = {VV_PLACE_STACK, at}, .size = XMM_BYTES};

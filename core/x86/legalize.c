@@ -48,9 +48,15 @@ static VvRef convert_halves(VvNumbering *out, const VvRef *in) {
     return vv_number2(out, VV_VEC_FLOAT_ADD, with_bits(out, VV_VEC_FLOAT_SUB, high, BOTH_BIASES), low);
 }
 
-VvExpansion vv_x86_expansion_of(VvIdiom idiom, uint32_t lane_bytes) {
+static VvRef is_above_it(VvNumbering *out, const VvRef *in) {
+    return vv_number2(out, VV_VEC_UINT_GT, in[1], in[0]);
+}
+
+VvExpansion vv_x86_expansion_of(VvIsa isa, VvIdiom idiom, uint32_t lane_bytes) {
     switch (idiom) {
     case VV_IDIOM_BELOW:
+        if (vv_is_legal(vv_x86_target(isa), VV_VEC_UINT_GT, lane_bytes))
+            return (VvExpansion){.write = is_above_it};
         return (VvExpansion){lane_bytes < 8 ? is_maximum : is_below, .is_inverted = lane_bytes < 8};
     case VV_IDIOM_LOW_AVERAGE: return (VvExpansion){.write = lane_bytes <= 2 ? low_average : NULL};
     case VV_IDIOM_TO_FLOAT: return (VvExpansion){.write = convert_halves};

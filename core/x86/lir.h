@@ -16,11 +16,9 @@
 // General registers by hardware number, then the vector registers.
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, XMM0 = 16, XMM15 = 31, REGISTER_COUNT, NO_REGISTER = 0xFF };
 enum { INPUTS_REGISTER = RDI, EXIT_VALUES_REGISTER = RSI };
-enum { WORD_BYTES = 8, XMM_BYTES = 16, YMM_BYTES = 32 };
+enum { WORD_BYTES = 8, XMM_BYTES = 16, YMM_BYTES = 32, ZMM_BYTES = 64 };
 
 _Static_assert(REGISTER_COUNT <= 32, "a set of registers is a uint32_t");
-_Static_assert((int)VV_MAX_VECTOR_BYTES == YMM_BYTES,
-               "a set of bytes is a uint32_t, and Parts, constants, slots and shuffles know of two halves");
 
 // What an instruction set may have beyond SSE4.1.
 typedef enum Feature {
@@ -32,6 +30,8 @@ typedef enum Feature {
     MASKED_MOVES = 1 << 5, // vpmaskmovd and vpmaskmovq
     POPCOUNT = 1 << 6,     // popcnt
     ZERO_COUNTS = 1 << 7,  // lzcnt, and tzcnt of zero
+    EVEX_FORMS = 1 << 8,   // x86-64-v4: mask registers, 32 vector registers of 64 bytes, and BMI2
+    BYTE_LANES = 1 << 9,   // vpermb, vpcompressb, vpopcntb and their kin
 } Feature;
 
 typedef struct InstructionSet {
@@ -225,7 +225,7 @@ static inline uint32_t register_bit(uint32_t reg) {
     return UINT32_C(1) << reg;
 }
 static inline bool has_masked_move(unsigned features, uint32_t lane_bytes) {
-    return (features & MASKED_MOVES) && lane_bytes >= 4;
+    return (features & EVEX_FORMS) || ((features & MASKED_MOVES) && lane_bytes >= 4);
 }
 // The bits that `pmovmskb` gives for the top byte of each lane: 0x88888888 for 32 bytes in lanes of 4.
 static inline uint32_t top_bytes(uint32_t bytes, uint32_t lane_bytes) {

@@ -185,7 +185,7 @@ Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count);
 Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane);
 
 // shuffle.c
-enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 2 * VV_MAX_PARTS };
+enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 4 };
 
 // Byte k of the result is byte from[k] % 32 of sources[from[k] / 32], or ZERO_BYTE or ANY_BYTE.
 typedef struct Shuffle {

@@ -20,7 +20,7 @@ static int16_t source_byte(const Lir *lir, int from) {
     if (from < 0)
         return (int16_t)from;
     int size = (int)lir->vector_bytes;
-    int source = from / SECOND * VV_MAX_PARTS + from % SECOND / size;
+    int source = from / SECOND * 2 + from % SECOND / size;
     return (int16_t)(source * YMM_BYTES + from % size);
 }
 
@@ -233,6 +233,7 @@ Parts vv_lower_move(Lowering *l, const VvOp *op) {
     case VV_VEC_UNPACK_I:
     case VV_VEC_UNPACK_F: return unpack(l, op);
     case VV_VEC_SHUFFLE: return shuffle_lanes(l, op);
+    case VV_VEC_MASK_OF_BITS: break;
     case VV_VEC_BITCAST: return vector_of(l, op->args[0]);
     case VV_VEC_MASK_BITS: return (Parts){{vv_lower_mask_bits(l, op)}};
     }

@@ -426,6 +426,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_INT_EQ: return equal(s, a, b);
     case VV_VEC_INT_NE: return inverted(s, equal(s, a, b));
     case VV_VEC_INT_GT: return greater(s, a, b);
+    case VV_VEC_UINT_GT: break;
     case VV_VEC_INT_IS_TRUE: return a->mask_bytes >= s.lane ? a : inverted(s, equal(s, a, splat(s, 1, 0)));
     case VV_VEC_SELECT: return select_lanes(s, a, b, c);
     case VV_VEC_FLOAT_ADD: return add_or_multiply(s, a, b, X86(ADDPS), X86(ADDPD));
@@ -459,6 +460,7 @@ static Value *lower_regroup(Shape s, VvOpcode opcode, Value *a, Value *b) {
     case VV_VEC_INT_DOT_PAIRS: return apply(s, X86(PMADDWD), a, b);
     case VV_VEC_INT_DOT_BYTES: return apply(s, X86(PMADDUBSW), a, b);
     case VV_VEC_UINT_SAD: return apply(s, X86(PSADBW), a, b);
+    case VV_VEC_PERMUTE: break;
     case VV_VEC_LOOKUP: return apply(s, X86(PSHUFB), b, a);
     }
     abort();

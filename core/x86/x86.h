@@ -16,7 +16,7 @@ const VvTarget *vv_x86_target(VvIsa isa);
 VvIsa vv_x86_best_isa(void);
 
 // The targets' members, which ir/target.h describes.
-VvExpansion vv_x86_expansion_of(VvIdiom idiom, uint32_t lane_bytes);
+VvExpansion vv_x86_expansion_of(VvIsa isa, VvIdiom idiom, uint32_t lane_bytes);
 VvCost vv_x86_cost_of(VvIsa isa, const VvTrace *trace, const VvOp *op);
 VvListing vv_x86_list_loop(VvArena *arena, const VvTrace *loop, VvIsa isa);
 bool vv_x86_supports(VvIsa isa);

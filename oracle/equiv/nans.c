@@ -52,7 +52,8 @@ static bool ignores_payloads(VvOpcode opcode) {
 static bool moves_operand(VvOpcode opcode, uint32_t k) {
     if (does(opcode, VV_VEC_SELECT))
         return k > 0;
-    bool moves_lanes = vv_op_class(opcode) == VV_CLASS_MOVE && opcode != VV_VEC_MASK_BITS;
+    bool moves_lanes =
+        vv_op_class(opcode) == VV_CLASS_MOVE && opcode != VV_VEC_MASK_BITS && opcode != VV_VEC_MASK_OF_BITS;
     bool copies = moves_lanes || opcode == VV_SAME_AS_I || opcode == VV_SAME_AS_F;
     bool sets_sign = does(opcode, VV_VEC_FLOAT_NEG) || does(opcode, VV_VEC_FLOAT_ABS);
     bool chooses = does(opcode, VV_VEC_FLOAT_MIN) || does(opcode, VV_VEC_FLOAT_MAX);

@@ -10,12 +10,13 @@
 enum { VV_RAX, VV_RCX, VV_RDX, VV_RBX, VV_RSP, VV_RBP, VV_RSI, VV_RDI, VV_REGISTERS = 16 };
 enum { VV_RIP = VV_REGISTERS, VV_NO_REGISTER };
 enum { VV_XMM_BYTES = 16, VV_YMM_BYTES = 32 };
-_Static_assert((int)VV_MAX_VECTOR_BYTES == VV_YMM_BYTES, "traces and registers share buffers of these sizes");
 
 // Whether code may use the VEX forms, with registers of 32 bytes, pcmpgtq, popcnt, lzcnt and tzcnt. A new
 // instruction set fails the build here, until the lifter knows its registers.
 static inline bool vv_allows_avx2(VvIsa isa) {
     switch (isa) {
+    case VV_ISA_AVX512_VBMI:
+    case VV_ISA_AVX512:
     case VV_ISA_AVX2: return true;
     case VV_ISA_SSE41: break;
     }

@@ -30,6 +30,7 @@ static uint32_t part_bytes(VvType type, VvIsa isa, uint32_t part) {
 
 static bool can_hold(const VvCodeMap *map, VvPlace place, uint32_t size) {
     switch (place.kind) {
+    case VV_PLACE_MASK: return false;
     case VV_PLACE_NONE: return true;
     case VV_PLACE_GPR: return place.at < VV_REGISTERS && place.at != VV_RSP && size == 8;
     case VV_PLACE_VECTOR: return place.at < VV_REGISTERS && size > 0 && size <= VV_YMM_BYTES;

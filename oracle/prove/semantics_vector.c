@@ -13,7 +13,7 @@ typedef struct Call {
     const VvTrace *trace;
     const VvOp *op;
     const VvSymbolic *values;
-    VvTerm *table[VV_MAX_VECTOR_BYTES]; // the lanes of a lookup's second operand
+    VvTerm *table[2 * VV_MAX_VECTOR_BYTES]; // the lanes that a lookup or a permutation picks from
 } Call;
 
 VvTerm *vv_sym_lane(VvTerms *terms, VvSymbolic value, uint32_t lane_bytes, uint32_t k) {
@@ -82,6 +82,7 @@ static VvByte moved_byte(const Call *call, uint32_t size, uint32_t k, uint32_t i
         at = (uint8_t)op->lanes[k];
         return byte_of(call, at / type_of(call, 0).lanes, at % type_of(call, 0).lanes * size + index);
     case VV_VEC_MASK_BITS:
+    case VV_VEC_MASK_OF_BITS:
     case VV_VEC_I:
     case VV_VEC_F: break;
     }
@@ -108,11 +109,28 @@ VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_byte
     return vv_sym_bitwise(terms, VV_TERM_OR, parts, count);
 }
 
+static VvTerm *mask(VvTerms *terms, VvTerm *condition) {
+    return vv_sym_choose(terms, condition, UINT64_MAX, 0);
+}
+
+static VvTerm *has_bit(VvTerms *terms, VvTerm *word, uint32_t bit) {
+    return vv_sym_is_nonzero(terms, vv_sym_and(terms, word, vv_sym_constant(terms, UINT64_C(1) << bit)));
+}
+
+static VvSymbolic mask_of_bits(const Call *call) {
+    VvTerm *lanes[VV_MAX_VECTOR_BYTES];
+    for (uint32_t k = 0; k < call->op->type.lanes; k++)
+        lanes[k] = mask(call->terms, has_bit(call->terms, lane(call, 0, 0), k));
+    return vv_sym_vector(call->terms, call->op->type, lanes);
+}
+
 static VvSymbolic move(const Call *call) {
     VvType type = call->op->type;
     if (call->op->opcode == VV_VEC_MASK_BITS)
         return (VvSymbolic){.scalar = vv_sym_mask_bits(call->terms, call->values[call->op->args[0]].bytes,
                                                        type_of(call, 0).lane_bytes, type_of(call, 0).lanes)};
+    if (call->op->opcode == VV_VEC_MASK_OF_BITS)
+        return mask_of_bits(call);
     bool unpacks = call->op->opcode == VV_VEC_UNPACK_I || call->op->opcode == VV_VEC_UNPACK_F;
     if (unpacks && !vv_is_vector(type))
         return (VvSymbolic){.scalar = extended(call, 0, (uint32_t)call->op->imm[0], false)};
@@ -125,10 +143,6 @@ static VvSymbolic move(const Call *call) {
 }
 
 // Arithmetic.
-
-static VvTerm *mask(VvTerms *terms, VvTerm *condition) {
-    return vv_sym_choose(terms, condition, UINT64_MAX, 0);
-}
 
 static VvTerm *clamp(VvTerms *terms, VvTerm *x, uint32_t bits, bool is_signed) {
     VvInterval range = vv_interval_of_bits(bits, is_signed);
@@ -149,9 +163,9 @@ static VvTerm *extreme(const Call *call, uint32_t k, VvTermKind kind, bool is_si
     return vv_sym_extreme(call->terms, kind, is_signed, (VvTerm *[]){x, extended(call, 1, k, is_signed)}, 2);
 }
 
-static VvTerm *is_greater(const Call *call, uint32_t k) {
-    VvTerm *x = extended(call, 0, k, true);
-    return vv_sym_less(call->terms, extended(call, 1, k, true), x, true);
+static VvTerm *is_greater(const Call *call, uint32_t k, bool is_signed) {
+    VvTerm *x = extended(call, 0, k, is_signed);
+    return vv_sym_less(call->terms, extended(call, 1, k, is_signed), x, is_signed);
 }
 
 static VvTerm *product_of_halves(const Call *call, uint32_t k, bool is_signed) {
@@ -220,7 +234,8 @@ static VvTerm *lanewise(const Call *call, uint32_t k) {
         return vv_sym_select(terms,
                              vv_sym_less(terms, extended(call, 0, k, true), vv_sym_constant(terms, 0), true),
                              lane(call, 1, k), lane(call, 2, k));
-    case VV_VEC_INT_GT: return mask(terms, is_greater(call, k));
+    case VV_VEC_INT_GT: return mask(terms, is_greater(call, k, true));
+    case VV_VEC_UINT_GT: return mask(terms, is_greater(call, k, false));
     case VV_VEC_INT_MIN: return extreme(call, k, VV_TERM_MIN, true);
     case VV_VEC_INT_MAX: return extreme(call, k, VV_TERM_MAX, true);
     case VV_VEC_UINT_MIN: return extreme(call, k, VV_TERM_MIN, false);
@@ -301,6 +316,19 @@ static VvTerm *looked_up(const Call *call, uint32_t k) {
     return vv_sym_select(terms, vv_sym_less(terms, extended(call, 0, k, true), zero, true), zero, item);
 }
 
+// The item that `index` numbers, modulo `count`, which is a power of two.
+static VvTerm *picked(VvTerms *terms, VvTerm *index, VvTerm *const *items, uint32_t count) {
+    if (count > VV_LOOKUP_LANES) {
+        VvTerm *low = picked(terms, index, items, count / 2);
+        VvTerm *high = picked(terms, index, items + count / 2, count / 2);
+        return vv_sym_select(terms, has_bit(terms, index, (uint32_t)__builtin_ctz(count / 2)), high, low);
+    }
+    VvTerm *args[1 + VV_LOOKUP_LANES] = {vv_sym_wrap(terms, index, 4, false)};
+    for (uint32_t j = 0; j < VV_LOOKUP_LANES; j++)
+        args[1 + j] = items[j % count];
+    return VV_MAKE(terms, .kind = VV_TERM_PICK, .count = VV_COUNT(args), .args = args);
+}
+
 static VvTerm *converted(const Call *call, uint32_t k) {
     VvTerms *terms = call->terms;
     bool cuts = call->op->type.lane_bytes <= type_of(call, 0).lane_bytes;
@@ -323,6 +351,7 @@ static VvTerm *regrouped(const Call *call, uint32_t k) {
     case VV_VEC_INT_DOT_BYTES: return clamp(call->terms, sum_of_group(call, k, 2, true), 16, true);
     case VV_VEC_UINT_SAD: return sum_of_group(call, k, 8, false);
     case VV_VEC_LOOKUP: return looked_up(call, k);
+    case VV_VEC_PERMUTE: return picked(call->terms, lane(call, 0, k), call->table, 2U * call->op->type.lanes);
     }
     return NULL;
 }
@@ -332,6 +361,8 @@ VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvO
     Call call = {terms, trace, op, values, {0}};
     for (uint32_t k = 0; op->opcode == VV_VEC_LOOKUP && k < type_of(&call, 1).lanes; k++)
         call.table[k] = lane(&call, 1, k);
+    for (uint32_t k = 0; op->opcode == VV_VEC_PERMUTE && k < 2U * op->type.lanes; k++)
+        call.table[k] = lane(&call, 1 + k / op->type.lanes, k % op->type.lanes);
     VvOpClass class = vv_op_class(op->opcode);
     if (class == VV_CLASS_MOVE)
         return move(&call);

@@ -104,6 +104,7 @@ static uint64_t lanewise_lane(const Operands *in, uint32_t lane) {
     case VV_VEC_INT_EQ: return mask_of(x == y);
     case VV_VEC_INT_NE: return mask_of(x != y);
     case VV_VEC_INT_GT: return mask_of(a > b);
+    case VV_VEC_UINT_GT: return mask_of(x > y);
     case VV_VEC_INT_IS_TRUE: return mask_of(x != 0);
     case VV_VEC_SELECT: return a < 0 ? y : operand_lane(in, 2, lane);
     case VV_VEC_FLOAT_ADD: return float_arithmetic(VV_FLOAT_ADD, x, y, size);
@@ -157,12 +158,19 @@ static uint64_t looked_up_lane(const Operands *in, uint32_t lane) {
     return index >= 0 && index % 16 < in->type[1].lanes ? operand_lane(in, 1, (uint32_t)index % 16) : 0;
 }
 
+static uint64_t permuted_lane(const Operands *in, uint32_t lane) {
+    uint64_t index = operand_lane(in, 0, lane);
+    uint32_t lanes = in->type[0].lanes;
+    return operand_lane(in, index / lanes % 2 ? 2 : 1, (uint32_t)(index % lanes));
+}
+
 static uint64_t regrouped_lane(const Operands *in, uint32_t lane) {
     int64_t sum = 0;
     switch ((VvRegroupOpcode)in->op->opcode) {
     case VV_VEC_INT_NARROW_SAT: return clamp_signed(lane_to_narrow(in, lane), in->op->type.lane_bytes);
     case VV_VEC_UINT_NARROW_SAT: return clamp_unsigned(lane_to_narrow(in, lane), in->op->type.lane_bytes);
     case VV_VEC_LOOKUP: return looked_up_lane(in, lane);
+    case VV_VEC_PERMUTE: return permuted_lane(in, lane);
     case VV_VEC_INT_DOT_PAIRS:
         for (uint32_t k = 2 * lane; k < 2 * lane + 2; k++)
             sum += signed_lane(in, 0, k) * signed_lane(in, 1, k);
@@ -215,6 +223,7 @@ static uint64_t moved_lane(const Operands *in, uint32_t lane, const VvValue *val
     case VV_VEC_SHUFFLE: return shuffled_lane(in, lane);
     case VV_VEC_BITCAST: return vv_lane(&in->copy[0].value, in->op->type.lane_bytes, lane);
     case VV_VEC_MASK_BITS: return top_bits(in);
+    case VV_VEC_MASK_OF_BITS: return mask_of(in->copy[0].value.words[0] >> lane & 1);
     }
     abort();
 }

@@ -6,6 +6,14 @@ bool vv_runner_supports(VvIsa isa) {
     switch (isa) {
     case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
     case VV_ISA_AVX2: return __builtin_cpu_supports("avx2");
+    case VV_ISA_AVX512:
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("bmi2");
+    case VV_ISA_AVX512_VBMI:
+        return vv_runner_supports(VV_ISA_AVX512) && __builtin_cpu_supports("avx512vbmi") &&
+               __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq") &&
+               __builtin_cpu_supports("avx512bitalg");
     }
     return false;
 }

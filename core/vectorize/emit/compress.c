@@ -56,7 +56,8 @@ void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     VvPackValue value = vv_lanes_of(step, lanes->stored, copy, use->bytes);
     VvPackValue mask =
         vv_true_mask_of(step, lanes->stored_when, copy, test->is_mask ? test->width : use->bytes);
-    uint32_t count = VV_MIN(value.lanes, VV_MOST_COMPRESSED_LANES);
+    uint32_t count =
+        VV_MIN(value.lanes, step->w.plan->body.target->compressed_lanes[__builtin_ctz(use->bytes)]);
     VvRef cursor = copy == 0 ? use->cursor.input : step->last[use->node];
     for (uint32_t first = 0; first < step->factor; first += count) {
         VvRef advances = bits_of(step, mask, first, count);

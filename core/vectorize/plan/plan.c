@@ -59,8 +59,8 @@ static bool may_gain(VvBody *body, const VvProgram *loop) {
 // A cycle through memory is broken by covering fewer iterations than its distance.
 static bool schedule(VvPlan *plan) {
     VvRef blocker = VV_NONE;
-    // No target has more lanes than the widest vector has bytes.
-    for (uint32_t max_factor = VV_MAX_VECTOR_BYTES; max_factor >= 2; max_factor /= 2) {
+    uint32_t most = VV_MAX(vv_vector_bytes(plan->body.target), 32);
+    for (uint32_t max_factor = most; max_factor >= 2; max_factor /= 2) {
         plan->graph = vv_build_graph(&plan->body, max_factor);
         if (plan->graph.crowded)
             return vv_refuse_at(&plan->body, VV_REFUSE_TOO_MANY_DEPENDENCES,
