@@ -113,16 +113,16 @@ int main(int argc, char **argv) {
            "Would gain %gx "
            "| Error | Error with bridges |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n",
            SLOWER, MUCH_SLOWER, FASTER);
-    const VvIsa isas[] = {VV_ISA_AVX2, VV_ISA_SSE41};
-    for (size_t k = 0; k < VV_COUNT(isas); k++) {
+    BenchIsas isas = bench_runnable_isas();
+    for (uint32_t k = 0; k < isas.count; k++) {
         VvArena kept = {0};
         Sample sample = {0};
         for (uint32_t number = 0; sample.vectorized.count < request.count; number++) {
             VvArena arena = {0};
-            try_loop(&kept, &arena, request, number, isas[k], &sample);
+            try_loop(&kept, &arena, request, number, isas.items[k], &sample);
             vv_arena_release(&arena);
         }
-        print_row(isas[k], &sample);
+        print_row(isas.items[k], &sample);
         vv_arena_release(&kept);
     }
     printf("\nAn error is the factor between the estimated and the measured speed-up: its median, and what "

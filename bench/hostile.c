@@ -2,6 +2,7 @@
 // again after that item, as a JIT would.
 #include "bench/summary.h"
 #include "bench/workload.h"
+#include "oracle/check/options.h"
 #include "pipeline/compile.h"
 
 #include <string.h>
@@ -31,24 +32,24 @@ static int64_t run_ours(const uint64_t *inputs, uint64_t *exit_values) {
 }
 
 // `inputs` is the rest of its line.
-static void speed_ups(const BenchLoop *loop, const char *inputs, double figures[2]) {
+static double speed_up(const BenchLoop *loop, const char *inputs, VvIsa isa) {
     VvArena arena = {0};
-    const VvIsa isas[] = {VV_ISA_AVX2, VV_ISA_SSE41};
-    for (size_t k = 0; k < VV_COUNT(isas); k++) {
-        VvOptions options = vv_default_options_for(isas[k]);
-        VvCompiled ours = vv_compile(&arena, loop->source, &options);
-        VvCompiled scalar = vv_compile(&arena, loop->source, &(VvOptions){.isa = isas[k]});
-        BenchWorkload workload = bench_workload(&arena, loop, inputs, BENCH_USUAL_LENGTH, 0);
-        double ratios[PLACEMENTS];
-        for (int placement = 0; placement < PLACEMENTS; placement++) {
-            entries[OURS] = bench_map(loop, &ours.code);
-            entries[SCALAR] = bench_map(loop, &scalar.code);
-            VvContest result = bench_contest(&arena, &workload, (VvEntry *[]){run_scalar, run_ours}, RIVALS);
-            ratios[placement] = result.nanoseconds[SCALAR] / result.nanoseconds[OURS];
-        }
-        figures[k] = bench_summarize(ratios, PLACEMENTS).median;
+    VvOptions options = vv_default_options_for(isa);
+    VvCompiled ours = vv_compile(&arena, loop->source, &options);
+    VvCompiled scalar = vv_compile(&arena, loop->source, &(VvOptions){.isa = isa});
+    BenchWorkload workload = bench_workload(&arena, loop, inputs, BENCH_USUAL_LENGTH, 0);
+    VvEntry *const rivals[] = {[SCALAR] = run_scalar, [OURS] = run_ours};
+    double ratios[PLACEMENTS];
+    for (int placement = 0; placement < PLACEMENTS; placement++) {
+        entries[OURS] = bench_map(loop, &ours.code);
+        entries[SCALAR] = bench_map(loop, &scalar.code);
+        if (bench_wrong_rivals(&arena, &workload, rivals, RIVALS))
+            bench_fail(loop->name, "the results differ");
+        VvContest result = bench_contest(&arena, &workload, rivals, RIVALS, BENCH_ROUNDS);
+        ratios[placement] = result.nanoseconds[SCALAR] / result.nanoseconds[OURS];
     }
     vv_arena_release(&arena);
+    return bench_summarize(ratios, PLACEMENTS).median;
 }
 
 int main(int argc, char **argv) {
@@ -56,16 +57,24 @@ int main(int argc, char **argv) {
         bench_fail("usage", "hostile LOOP.trace...");
     VvArena arena = {0};
     VV_LIST(double) all = {0};
-    printf("| Loop | Inputs | AVX2 | SSE4.1 |\n|---|---|--:|--:|\n");
-    for (int k = 1; k < argc; k++) {
-        BenchLoop loop = bench_read_loop(&arena, argv[k]);
+    BenchIsas isas = bench_runnable_isas();
+    printf("| Loop | Inputs |");
+    for (uint32_t k = 0; k < isas.count; k++)
+        printf(" %s |", vv_isa_names[isas.items[k]]);
+    printf("\n|---|---|");
+    for (uint32_t k = 0; k < isas.count; k++)
+        printf("--:|");
+    printf("\n");
+    for (int file = 1; file < argc; file++) {
+        BenchLoop loop = bench_read_loop(&arena, argv[file]);
         for (const char *inputs = loop.text; (inputs = bench_find_inputs(inputs));) {
-            double figures[2];
-            speed_ups(&loop, inputs, figures);
-            printf("| %s | `%.*s` | %.2f | %.2f |\n", loop.name, (int)strcspn(inputs, "\n"), inputs,
-                   figures[0], figures[1]);
-            *VV_PUSH(&arena, all) = figures[0];
-            *VV_PUSH(&arena, all) = figures[1];
+            printf("| %s | `%.*s` |", loop.name, (int)strcspn(inputs, "\n"), inputs);
+            for (uint32_t k = 0; k < isas.count; k++) {
+                double figure = speed_up(&loop, inputs, isas.items[k]);
+                printf(" %.2f |", figure);
+                *VV_PUSH(&arena, all) = figure;
+            }
+            printf("\n");
         }
     }
     BenchSummary summary = bench_summarize(all.items, all.count);

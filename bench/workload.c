@@ -1,6 +1,8 @@
 #include "bench/workload.h"
 
+#include "oracle/check/options.h"
 #include "oracle/run/native.h"
+#include "oracle/run/trial.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/files.h"
 #include "text/text.h"
@@ -9,12 +11,22 @@
 #include <string.h>
 
 // A batch is short enough to run often between two interruptions.
-enum { BATCH_NANOSECONDS = 40000, CONTESTS = 4 };
+enum { BATCH_NANOSECONDS = 40000, TRIAL_ROUNDS = 4, LONGEST_RESTORED = 10000 };
 enum { CACHE_LINE = 64, LINES_BETWEEN_ARRAYS = 17, SPARE_ITEMS = 64 };
 
 _Noreturn void bench_fail(const char *what, const char *why) {
     (void)fprintf(stderr, "bench: %s: %s\n", what, why);
     exit(1); // NOLINT(concurrency-mt-unsafe): there is one thread
+}
+
+BenchIsas bench_runnable_isas(void) {
+    BenchIsas isas = {0};
+    for (int isa = VV_COUNT(isas.items) - 1; isa >= 0; isa--)
+        if (vv_runner_supports((VvIsa)isa))
+            isas.items[isas.count++] = (VvIsa)isa;
+        else
+            (void)fprintf(stderr, "bench: skipping %s, which this processor lacks\n", vv_isa_names[isa]);
+    return isas;
 }
 
 BenchLoop bench_read_loop(VvArena *arena, const char *path) {
@@ -44,15 +56,16 @@ const char *bench_find_inputs(const char *text) {
     return line ? line + strlen("# inputs: ") : NULL;
 }
 
-// Enough for the largest constant by which the loop multiplies its index.
-static size_t usual_items(const VvTrace *trace, uint32_t length) {
+// No less than the largest constant by which the loop multiplies its index.
+uint32_t bench_stride(const BenchLoop *loop) {
+    const VvTrace *trace = loop->source->traces.items[0];
     int64_t widest = 4;
     int64_t factor = 0;
     VV_FOR_EACH (op, trace->ops)
         if (op->opcode == VV_INT_MUL && op->args[0] == 0 && vv_known_const(trace, op->args[1], &factor) &&
             factor < VV_PAGE_BYTES)
             widest = VV_MAX(widest, factor);
-    return (size_t)widest * length;
+    return (uint32_t)widest;
 }
 
 // `[256]`, `[n]`, `[2 * n]` or `[n + 500]`. The runs at other lengths keep the scalars of the usual one.
@@ -116,20 +129,22 @@ BenchWorkload bench_workload(VvArena *arena, const BenchLoop *loop, const char *
         char kind = type[2];
         char *rest = NULL;
         uint32_t size = (uint32_t)strtoul(type + 3, &rest, 10) / 8;
-        if (*rest == '=') {
+        if (strncmp(rest, "=[", 2) == 0) {
+            workload.inputs[k] = stated_items(rest + 1, length);
+        } else if (*rest == '=') {
             workload.inputs[k] = kind == 'f' ? vv_float_bits(strtod(rest + 1, NULL), size)
                                              : (uint64_t)strtoll(rest + 1, NULL, 10);
         } else if (*rest == '@') {
             workload.inputs[k] = inside_earlier(&workload, items, k, rest + 1);
         } else {
-            size_t count = *rest == '[' ? stated_items(rest, length)
-                                        : usual_items(loop->source->traces.items[0], length);
+            size_t count = *rest == '[' ? stated_items(rest, length) : (size_t)bench_stride(loop) * length;
             size_t offset = (size_t)workload.arrays.count * LINES_BETWEEN_ARRAYS * CACHE_LINE + skew;
             BenchArray *array = VV_PUSH(arena, workload.arrays);
             *array = new_array(arena, kind, size, rest, count, offset);
             workload.inputs[k] = (uintptr_t)array->items;
         }
     }
+    workload.length = length;
     return workload;
 }
 
@@ -141,45 +156,45 @@ static void restore(const void *context) {
 }
 
 // Also finds the arrays that need no restoring, and so may stay in the cache as they are.
-static void compare_results(VvArena *arena, BenchWorkload *workload, VvEntry *const *rivals, uint32_t count) {
+uint32_t bench_wrong_rivals(VvArena *arena, BenchWorkload *workload, VvEntry *const *rivals, uint32_t count) {
     uint64_t outcomes[VV_MOST_RIVALS][BENCH_MOST_WORDS + 1] = {{0}};
     uint8_t **expected = VV_NEW(arena, uint8_t *, workload->arrays.count);
+    uint32_t wrong = 0;
     for (uint32_t k = 0; k < count; k++) {
         restore(workload);
         outcomes[k][0] = (uint64_t)rivals[k](workload->inputs, &outcomes[k][1]);
         bool agrees = memcmp(outcomes[k], outcomes[0], sizeof outcomes[0]) == 0;
         for (uint32_t at = 0; at < workload->arrays.count; at++) {
             BenchArray *array = &workload->arrays.items[at];
+            bool is_stored = memcmp(array->items, array->pristine, array->bytes) != 0;
             if (k == 0)
-                expected[at] = vv_arena_copy(arena, array->items, array->bytes, 1);
-            agrees &= memcmp(expected[at], array->items, array->bytes) == 0;
-            array->is_stored = memcmp(expected[at], array->pristine, array->bytes) != 0;
+                expected[at] = is_stored ? vv_arena_copy(arena, array->items, array->bytes, 1) : NULL;
+            agrees &= expected[at] ? memcmp(expected[at], array->items, array->bytes) == 0 : !is_stored;
+            array->is_stored = is_stored || expected[at];
         }
-        if (!agrees)
-            bench_fail(workload->name, "the results differ");
+        wrong |= (uint32_t)!agrees << k;
     }
+    return wrong;
 }
 
-VvContest bench_contest(VvArena *arena, BenchWorkload *workload, VvEntry *const *rivals, uint32_t count) {
-    compare_results(arena, workload, rivals, count);
+VvContest bench_contest(VvArena *arena, const BenchWorkload *workload, VvEntry *const *rivals, uint32_t count,
+                        uint32_t rounds) {
     VvContest contest = {.count = count,
                          .inputs = workload->inputs,
                          .exit_values = VV_NEW(arena, uint64_t, BENCH_MOST_WORDS),
+                         .rounds = TRIAL_ROUNDS,
                          .calls = 2,
-                         .reset = restore,
                          .context = workload};
     memcpy(contest.rivals, rivals, count * sizeof *rivals);
+    restore(workload);
     vv_run_contest(&contest);
-    VvContest best = contest;
     double fastest = contest.nanoseconds[0];
     for (uint32_t k = 1; k < count; k++)
         fastest = VV_MIN(fastest, contest.nanoseconds[k]);
+    contest.rounds = rounds;
     contest.calls = (uint32_t)((double)BATCH_NANOSECONDS / fastest) + 2;
-    for (uint32_t round = 0; round < CONTESTS; round++) {
-        vv_run_contest(&contest);
-        for (uint32_t k = 0; k < count; k++)
-            if (round == 0 || contest.nanoseconds[k] < best.nanoseconds[k])
-                best.nanoseconds[k] = contest.nanoseconds[k];
-    }
-    return best;
+    // To restore the arrays of a long run would push them out of the cache.
+    contest.reset = workload->length <= LONGEST_RESTORED ? restore : NULL;
+    vv_run_contest(&contest);
+    return contest;
 }

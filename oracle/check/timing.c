@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { ROUNDS = 25, PATIENCE_SECONDS = 20 };
+enum { PATIENCE_SECONDS = 20 };
 // A predictor can learn some tens of thousands of outcomes.
 enum { UNLEARNABLE_ITERATIONS = 1 << 17, MOST_SAMPLES = 256 };
 
@@ -52,7 +52,7 @@ static double time_all_calls(VvContest *contest, VvEntry *rival) {
 
 void vv_run_contest(VvContest *contest) {
     contest->is_repeatable = true;
-    for (uint32_t round = 0; round < ROUNDS; round++) {
+    for (uint32_t round = 0; round < contest->rounds; round++) {
         for (uint32_t k = 0; k < contest->count; k++) {
             VvEntry *rival = contest->rivals[k];
             double seconds =
@@ -131,6 +131,7 @@ static void time_both(VvArena *arena, VvLoopTiming *timing, const VvCompiled *sc
         *trial = (Trial){.contest = {.count = rivals,
                                      .inputs = samples->inputs[0]->words,
                                      .exit_values = VV_NEW(arena, uint64_t, vv_exit_words(scalar->program)),
+                                     .rounds = VV_TIMED_ROUNDS,
                                      .calls = prepares ? prepared_calls : VV_TIMED_CALLS,
                                      .reset = restore_memory,
                                      .prepare = prepares ? load_sample : NULL,

@@ -4,13 +4,14 @@
 
 #include "oracle/check/optimizer.h"
 
-enum { VV_TIMED_CALLS = 200, VV_MOST_RIVALS = 8 };
+enum { VV_TIMED_CALLS = 200, VV_TIMED_ROUNDS = 25, VV_MOST_RIVALS = 8 };
 
 typedef struct VvContest {
     VvEntry *rivals[VV_MOST_RIVALS];
     uint32_t count;
     const uint64_t *inputs;
     uint64_t *exit_values;
+    uint32_t rounds;
     uint32_t calls;                     // in each round
     void (*reset)(const void *context); // restores the memory before a round; may be NULL
     // If not NULL, it sets up the memory for each call, untimed, and gives the inputs.
@@ -20,7 +21,7 @@ typedef struct VvContest {
     bool is_repeatable;                 // whether all calls of a round took the same exit
 } VvContest;
 
-// The rivals take turns for 25 rounds.
+// The rivals take turns in each round.
 void vv_run_contest(VvContest *contest);
 
 typedef struct VvLoopTiming {
