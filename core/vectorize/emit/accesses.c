@@ -1,5 +1,5 @@
 // The loads, stores and page checks of a step. Offsets count from an array's address in the first iteration.
-#include "vectorize/emit/step.h"
+#include "vectorize/emit/active.h"
 
 #include <assert.h>
 
@@ -70,6 +70,12 @@ static VvRef load_vector(VvStep *step, const VvMemoryUse *use, StepAddress addre
                                            .descr = is_float ? vv_array_descr('F', use->bytes) : integers});
 }
 
+// The same, for the items that the step's active iterations reach.
+static VvRef load_items(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset,
+                        uint32_t lanes, VvRef mask) {
+    return load_vector(step, use, address, offset, lanes, vv_mask_for_items(step, use, offset, lanes, mask));
+}
+
 static VvRef load_scalar(VvStep *step, const VvMemoryUse *use, StepAddress address, int64_t offset,
                          VvRef condition) {
     bool is_float = vv_is_float_node(&step->w.plan->body, use->node);
@@ -128,7 +134,7 @@ typedef struct Fetch {
 
 static VvRef fetch_bytes(VvStep *step, const Fetch *fetch, int64_t offset, uint32_t bytes) {
     assert(fetch->use->bytes != 0);
-    return load_vector(step, fetch->use, fetch->address, offset, bytes / fetch->use->bytes, fetch->condition);
+    return load_items(step, fetch->use, fetch->address, offset, bytes / fetch->use->bytes, fetch->condition);
 }
 
 static VvRange offsets_between(const Fetch *fetch, uint32_t first, uint32_t end) {
@@ -298,7 +304,8 @@ static VvRef fetch_densely(VvStep *step, const Fetch *fetch, uint32_t *run) {
 static VvRef fetch_by_scalars(VvStep *step, const Fetch *fetch) {
     VvRef scalars[VV_MAX_VECTOR_BYTES] = {0};
     for (uint32_t k = 0; k < fetch->count; k++)
-        scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k], fetch->condition);
+        scalars[k] = load_scalar(step, fetch->use, fetch->address, fetch->offsets[k],
+                                 vv_mask_for_items(step, fetch->use, fetch->offsets[k], 1, fetch->condition));
     VvType type = vv_vector_type(vv_type_of(step, scalars[0]).kind, fetch->use->bytes, fetch->count);
     return vv_number(&step->w.out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = scalars});
 }
@@ -328,9 +335,9 @@ static VvPackValue load_masked(VvStep *step, const VvPack *pack, const VvMemoryU
     VvPackValue items = vv_new_value(step, 1, use->bytes);
     for (uint32_t r = 0; r < items.count; r++)
         items.registers[r] =
-            load_vector(step, use, address_of(step, use->array),
-                        lowest_offset(step, use, copy) + (int64_t)r * items.lanes * use->bytes, items.lanes,
-                        in_memory_order(step, mask, r, use->array->stride));
+            load_items(step, use, address_of(step, use->array),
+                       lowest_offset(step, use, copy) + (int64_t)r * items.lanes * use->bytes, items.lanes,
+                       in_memory_order(step, mask, r, use->array->stride));
     VvPackValue value = vv_new_value(step, 1, use->bytes);
     for (uint32_t r = 0; r < value.count; r++)
         value.registers[r] = in_memory_order(step, items, r, use->array->stride);
@@ -436,6 +443,7 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
         VvRef vector = in_memory_order(step, value, r, stride);
         VvRef active = mask.registers ? in_memory_order(step, mask, r, stride) : VV_NONE;
         int64_t offset = lowest_offset(step, use, copy) + (int64_t)r * value.lanes * use->bytes;
+        active = vv_mask_for_items(step, use, offset, value.lanes, active);
         const VvOp *op = vv_op(step->w.out.b.trace, vector);
         if (active == VV_NONE && is_concatenation(step, op) && !is_read_soon(step->w.out.b.trace, vector)) {
             // Two stores are cheaper than the shuffle that would join their values.
@@ -486,12 +494,18 @@ void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use) {
 // The source reaches the first iteration's items, so everything on their page is readable.
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span) {
     VvNumbering *out = &step->w.out;
-    VvRange bytes = vv_swept(span->bytes, array->stride, 0, vv_step_iterations(step) - 1);
+    VvRange bytes =
+        vv_swept(span->bytes, array->stride, 0, step->is_masked ? 0 : vv_step_iterations(step) - 1);
     StepAddress address = address_of(step, array);
     VvRef start = vv_number_plus(out, vv_number2(out, VV_INT_ADD, address.base, byte_index(out, address, 0)),
                                  bytes.low);
+    VvRef more = step->is_masked
+                     ? vv_number_times(out, vv_write_further(step), (int64_t)vv_magnitude(array->stride))
+                     : VV_NONE;
+    if (more != VV_NONE && array->stride < 0)
+        start = vv_number2(out, VV_INT_SUB, start, more);
     VvRef in_page = vv_number_with(out, VV_INT_AND, start, VV_PAGE_BYTES - 1);
-    vv_add_guard(out->b, VV_GUARD_TRUE,
-                 vv_number_with(out, VV_UINT_LE, in_page, VV_PAGE_BYTES - (bytes.high - bytes.low)),
-                 step->on_page_end);
+    VvRef room = vv_number_int(out, VV_PAGE_BYTES - (bytes.high - bytes.low));
+    room = more == VV_NONE ? room : vv_number2(out, VV_INT_SUB, room, more);
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LE, in_page, room), step->on_page_end);
 }

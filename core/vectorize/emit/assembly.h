@@ -17,12 +17,12 @@
 // Keeps `left` times any index's step far from wrapping.
 #define VV_MOST_LEFT (INT64_C(1) << 40)
 
-enum { VV_MOST_LOOPS = 2, VV_MOST_TAIL_STEPS = 5 };
+enum { VV_MOST_LOOPS = 2, VV_MOST_TAIL_STEPS = 6 };
 // The iterations of a detour that lets a value settle.
 enum { VV_SETTLING_DETOUR = 8 };
 
 // Edges name these slots until the traces that exist are numbered. The code is laid out in their order.
-enum { VV_ENTER, VV_LOOP, VV_LEAVE, VV_CHANGING, VV_RESUME, VV_SLOTS_PER_LOOP };
+enum { VV_ENTER, VV_LOOP, VV_LEAVE, VV_HAND_ON, VV_CHANGING, VV_RESUME, VV_SLOTS_PER_LOOP };
 enum {
     VV_SLOT_START,
     VV_SLOT_ENTRY,
@@ -33,7 +33,10 @@ enum {
     VV_SLOT_LAST_STEP = VV_SLOT_TAIL + VV_MOST_TAIL_STEPS,
     VV_SLOT_REMAINDER,
     VV_SLOT_FINISH,
+    VV_SLOT_SHORT_RUN,
     VV_SLOT_ALIGN,
+    VV_SLOT_PEEL,
+    VV_SLOT_PEELED,
     VV_SLOT_SKIP,
     VV_SLOT_SKIPPED,
     VV_SLOT_BACK_OFF,
@@ -77,6 +80,8 @@ typedef struct VvAssembly {
     uint32_t tail[VV_MOST_TAIL_STEPS]; // the factors of its steps, falling
     uint32_t tail_count;
     uint32_t overlap; // if not 0, the tail ends in two steps of this factor that overlap
+    bool masks_tail;  // the tail is one masked step instead
+    bool masks_peel;
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
     VvProgram slots; // and after them, seldom used ways out and the bridges of scalar code
 } VvAssembly;
@@ -91,13 +96,17 @@ static inline bool vv_has_obstacles(const VvAssembly *a) {
 
 // The fewest iterations that vector code can do.
 static inline int64_t vv_fewest_iterations(const VvAssembly *a) {
+    if (a->masks_tail)
+        return 1;
     if (a->overlap)
         return a->overlap;
     return a->tail_count ? a->tail[a->tail_count - 1] : a->plan->factor;
 }
 
-// How many must be left for a step of so many. Overlapping steps need some kept for them.
+// How many must be left for a step of so many. A masked tail and overlapping steps need some kept for them.
 static inline int64_t vv_needed_for(const VvAssembly *a, int64_t iterations) {
+    if (a->masks_tail)
+        return iterations + 1;
     return a->overlap ? VV_MAX(iterations + a->overlap, 2 * (int64_t)a->overlap + 1) : iterations;
 }
 
@@ -107,6 +116,13 @@ static inline int64_t vv_needed_for_loop(const VvAssembly *a, const VvVectorLoop
 
 static inline const VvVectorLoop *vv_narrowest_loop(const VvAssembly *a) {
     return &a->loops[a->loop_count - 1];
+}
+
+// Where a loop is entered with one register of each accumulator after `left`, which it goes on adding to.
+static inline uint32_t vv_going_on_slot(const VvAssembly *a, const VvVectorLoop *loop) {
+    if (a->plan->accumulators.count == 0)
+        return loop->slot + VV_ENTER;
+    return loop == a->loops ? VV_SLOT_PEELED : loop[-1].slot + VV_HAND_ON;
 }
 
 // assembly.c
@@ -120,6 +136,14 @@ VvEdge vv_to_scalar(const VvAssembly *a);
 VvRef vv_write_lesser(VvNumbering *out, VvRef x, VvRef y); // without a sign
 // An accumulator's first lanes, after a check that its running value suits them.
 VvRef vv_write_start(const VvAssembly *a, VvWriter *w, const VvAccumulator *accumulator, uint32_t factor);
+// One register for each accumulator, made in that way.
+VvPartials *vv_start_partials(const VvAssembly *a, VvWriter *w, uint32_t factor);
+// The registers that a step of so many copies adds to.
+uint32_t vv_partial_count(const VvAssembly *a, const VvAccumulator *accumulator, uint32_t interleave);
+// Adds those of every accumulator as inputs.
+VvPartials *vv_add_partials(const VvAssembly *a, VvWriter *w, uint32_t interleave);
+// Folds the partials of a step into the state after it.
+void vv_fold_step(const VvAssembly *a, VvStep *step, VvRef *state);
 // Gives an edge that passes on the flat loop's inputs their values with all assumptions applied. Vector code
 // applies them wherever it uses an input, so the source's state is only that.
 VvEdge vv_with_assumptions(const VvAssembly *a, VvWriter *w, VvEdge edge);
@@ -127,6 +151,11 @@ VvEdge vv_with_assumptions(const VvAssembly *a, VvWriter *w, VvEdge edge);
 VvEdge vv_folded(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvEdge edge);
 // Ends a witness: `left` is in the range, the hoisted guards hold that long, and the state is as above.
 VvTrace *vv_end_witness(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvRange left);
+// The same, with the count in another input.
+VvTrace *vv_end_witness_with(const VvAssembly *a, VvWriter *w, const VvPartials *partials, VvRef count,
+                             VvRange range);
+// In a witness: the scalar part of each checked sum is within its bound.
+void vv_claim_start_checks(const VvAssembly *a, VvWriter *w);
 // All of such a witness, for a trace whose last input is `left`.
 VvTrace *vv_counted_witness(const VvAssembly *a, VvRange left);
 
@@ -136,7 +165,16 @@ void vv_write_run_in(VvAssembly *a);
 // entry.c
 void vv_write_entry(VvAssembly *a);
 
+// masked_steps.c
+void vv_write_masked_tail(VvAssembly *a);
+// The edge there, from one with the values of vv_going_on_slot.
+VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge);
+// A step of under `factor` iterations, whose count follows `left`, and that goes on to the main loop.
+VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor);
+
 // peel.c
+// Whether a long run starts with a masked step.
+bool vv_peels_by_mask(const VvAssembly *a);
 void vv_write_long_run(VvAssembly *a);
 
 // loops.c

@@ -1,5 +1,5 @@
 // The stores at a cursor, eight lanes at a time, and the cursor's value after the step. See body/cursors.h.
-#include "vectorize/emit/step.h"
+#include "vectorize/emit/active.h"
 
 // The lanes of `count` iterations of a copy, from `first` on.
 static VvRef in_order(VvStep *step, VvPackValue value, uint32_t first, uint32_t count) {
@@ -58,6 +58,7 @@ void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
         vv_true_mask_of(step, lanes->stored_when, copy, test->is_mask ? test->width : use->bytes);
     uint32_t count =
         VV_MIN(value.lanes, step->w.plan->body.target->compressed_lanes[__builtin_ctz(use->bytes)]);
+    mask = vv_zeros_if_inactive(step, mask);
     VvRef cursor = copy == 0 ? use->cursor.input : step->last[use->node];
     for (uint32_t first = 0; first < step->factor; first += count) {
         VvRef advances = bits_of(step, mask, first, count);

@@ -34,7 +34,7 @@ static VvRef write_further_iterations(VvWriter *w, VvTripBound bound) {
 // `further` counts the iterations after the first.
 static void require_length(VvNumbering *out, VvRef further, int64_t needed, VvEdge too_few) {
     int64_t known = 0;
-    if (vv_known_const(out->b.trace, further, &known) && known >= needed)
+    if (needed == 1 || (vv_known_const(out->b.trace, further, &known) && known >= needed))
         return;
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_UINT_GE, further, needed - 1), too_few);
 }
@@ -108,8 +108,8 @@ void vv_write_entry(VvAssembly *a) {
     const VvVectorLoop *narrowest = vv_narrowest_loop(a);
     if (a->overlap)
         require_length(out, further, vv_needed_for(a, a->overlap), redirected(onward, VV_SLOT_LAST_STEP));
-    if (a->tail_count)
-        require_length(out, further, vv_needed_for_loop(a, narrowest), redirected(onward, VV_SLOT_TAIL));
+    if (a->tail_count || a->masks_tail)
+        require_length(out, further, vv_needed_for_loop(a, narrowest), redirected(onward, vv_tail_slot(a)));
     // So does the first step of a run that may end soon. The epilogue loop then resumes the main one.
     if (narrowest != a->loops && a->may_leave_early && a->reads_ahead)
         onward.target = narrowest->slot + VV_ENTER;

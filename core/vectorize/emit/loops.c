@@ -6,37 +6,16 @@
 #include "vectorize/emit/hoist.h"
 #include "vectorize/emit/recur.h"
 
-// The registers of one accumulator: enough to hide the latency of an addition. Half as many if there are over
-// FEW_ACCUMULATORS, which would otherwise spill.
-enum { MOST_PARTIALS = 4, FEW_ACCUMULATORS = 2 };
 // Random items give a new extreme in step k once in k runs, so they seldom come to this.
 enum { MOST_CHANGES_IN_A_ROW = 5, MOST_CHANGING_ITERATIONS = 160 };
 
-static uint32_t partial_count(const VvAssembly *a, const VvVectorLoop *loop,
-                              const VvAccumulator *accumulator) {
-    uint32_t most = a->plan->accumulators.count <= FEW_ACCUMULATORS ? MOST_PARTIALS : MOST_PARTIALS / 2;
-    return accumulator->reduction->system ? 1 : VV_MIN(loop->interleave, most);
-}
-
-// The accumulators' registers follow `left`.
-static VvPartials *add_partials(const VvAssembly *a, const VvVectorLoop *loop, VvWriter *w) {
-    VvPartials *partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count);
-    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
-        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
-        uint32_t count = partial_count(a, loop, accumulator);
-        partials[k] = (VvPartials){.accumulator = accumulator,
-                                   .scalar = accumulator->reduction->input,
-                                   .vectors = VV_NEW(a->arena, VvRef, count),
-                                   .count = count};
-        for (uint32_t r = 0; r < count; r++)
-            partials[k].vectors[r] =
-                vv_add_input(w->out.b, vv_partials_type(a->plan, accumulator, a->plan->factor));
-    }
-    return partials;
-}
-
 static uint32_t after_loop(const VvAssembly *a, const VvVectorLoop *loop) {
     return loop == vv_narrowest_loop(a) ? vv_slot_after_loops(a) : loop[1].slot + VV_ENTER;
+}
+
+// Whether the accumulators stay in their registers from one loop to the next, and on to the tail.
+static bool hands_on(const VvAssembly *a) {
+    return a->masks_tail && a->plan->accumulators.count;
 }
 
 // `state` has all of the loop's inputs, and `onward` says where the first of them go. The edge passes through
@@ -54,13 +33,31 @@ static VvEdge leaving(VvAssembly *a, const VvVectorLoop *loop, VvEdge state, VvE
             return state;
         }
     VvWriter w = vv_start_trace(a, "leave", 1, 32);
-    const VvPartials *partials = add_partials(a, loop, &w);
+    const VvPartials *partials = vv_add_partials(a, &w, loop->interleave);
     vv_add_jump(w.out.b, vv_folded(a, &w, partials, vv_passing(a, onward.target, onward.arg_count, 0)));
-    state.target = onward.target == after_loop(a, loop) ? loop->slot + VV_LEAVE
-                                                        : vv_add_trace(a->arena, &a->slots, NULL);
+    bool is_usual = onward.target == after_loop(a, loop) && !hands_on(a);
+    state.target = is_usual ? loop->slot + VV_LEAVE : vv_add_trace(a->arena, &a->slots, NULL);
     state.arg_count = w.out.b.trace->input_count;
     a->slots.traces.items[state.target] = w.out.b.trace;
     *VV_PUSH(a->arena, a->ways_out) = (VvWayOut){loop, onward.target, state.target};
+    return state;
+}
+
+// The way on from a loop that has too few iterations left. `state` has all of its inputs.
+static VvEdge ending(VvAssembly *a, const VvVectorLoop *loop, VvEdge state) {
+    if (!hands_on(a))
+        return leaving(a, loop, state, vv_passing_left(a, after_loop(a, loop), state.args[a->left]));
+    if (loop == vv_narrowest_loop(a))
+        return vv_to_masked_tail(a, state);
+    VvWriter w = vv_start_trace(a, "leave", 1, 16);
+    const VvPartials *partials = vv_add_partials(a, &w, loop->interleave);
+    VvEdge onward = vv_passing(a, vv_going_on_slot(a, loop + 1), a->left + 1, a->plan->accumulators.count);
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++)
+        onward.args[a->left + 1 + k] = vv_write_joined(&w.out, &partials[k]);
+    vv_add_jump(w.out.b, onward);
+    state.target = loop->slot + VV_LEAVE;
+    state.arg_count = w.out.b.trace->input_count;
+    a->slots.traces.items[state.target] = w.out.b.trace;
     return state;
 }
 
@@ -119,7 +116,7 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop, bool
                    .is_checked = changes};
     VvNumbering *out = &step.w.out;
     int64_t iterations = vv_step_iterations(&step);
-    step.partials = add_partials(a, loop, &step.w);
+    step.partials = vv_add_partials(a, &step.w, loop->interleave);
     step.kept = vv_add_kept_heads(&step.w);
     VvEdge on_change = vv_passing(a, loop->slot + VV_CHANGING, out->b.trace->input_count, 0);
     step.on_change = is_quiet(a, loop) && !changes ? &on_change : NULL;
@@ -151,27 +148,36 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop, bool
                      vv_number_with(out, VV_INT_LT, left, vv_needed_for_loop(a, a->loops)),
                      leaving(a, loop, after, vv_passing_left(a, VV_SLOT_LONG_RUN, left)));
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_needed_for_loop(a, loop)),
-                 leaving(a, loop, after, vv_passing_left(a, after_loop(a, loop), left)));
+                 ending(a, loop, after));
     if (backs_off)
         back_off_from_changes(a, loop, out, after);
     vv_add_jump(out->b, after);
     return out->b.trace;
 }
 
-static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
+// If it `goes_on`, it is given a register of each accumulator.
+static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted, bool goes_on) {
     VvWriter w = vv_start_trace(a, "enter", 1, 16);
     VvNumbering *out = &w.out;
+    const VvPartials *given = goes_on ? vv_add_partials(a, &w, 1) : NULL;
     // Whoever enters the main loop has counted already.
-    if (loop == vv_narrowest_loop(a))
+    if (loop == vv_narrowest_loop(a) && !(goes_on && loop == a->loops))
         vv_add_guard(out->b, VV_GUARD_TRUE,
                      vv_number_with(out, VV_INT_GE, a->left, vv_needed_for_loop(a, loop)),
-                     vv_passing_left(a, after_loop(a, loop), a->left));
+                     goes_on ? vv_to_masked_tail(a, vv_passing(a, 0, out->b.trace->input_count, 0))
+                             : vv_passing_left(a, after_loop(a, loop), a->left));
     uint32_t at = a->left + 1;
     VvEdge onward = vv_passing(a, loop->slot + VV_LOOP, at, hoisted->loop->input_count - at);
-    VV_FOR_EACH (accumulator, a->plan->accumulators) {
-        VvRef lanes = vv_write_start(a, &w, accumulator, a->plan->factor);
-        for (uint32_t r = 0; r < partial_count(a, loop, accumulator); r++)
-            onward.args[at++] = lanes;
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
+        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
+        uint32_t count = vv_partial_count(a, accumulator, loop->interleave);
+        VvRef first = given ? given[k].vectors[0] : vv_write_start(a, &w, accumulator, a->plan->factor);
+        onward.args[at++] = first;
+        for (uint32_t r = 1; r < count; r++)
+            onward.args[at++] =
+                given && !accumulator->repeats_start
+                    ? vv_write_start_lanes(out, accumulator, vv_number_type(out, first), VV_NONE)
+                    : first;
     }
     at += vv_load_kept_heads(&w, &onward.args[at]);
     vv_write_hoisted(hoisted, out, &onward.args[at]);
@@ -182,7 +188,7 @@ static VvTrace *write_enter(VvAssembly *a, const VvVectorLoop *loop, const VvHoi
 // After a step with changes, what the quiet step takes as invariant is computed again.
 static VvTrace *write_resume(const VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
     VvWriter w = vv_start_trace(a, "resume", 1, 8);
-    add_partials(a, loop, &w);
+    vv_add_partials(a, &w, loop->interleave);
     vv_add_kept_heads(&w);
     uint32_t given = w.out.b.trace->input_count;
     vv_add_ticker_inputs(&w);
@@ -195,7 +201,7 @@ static VvTrace *write_resume(const VvAssembly *a, const VvVectorLoop *loop, cons
 static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvHoisted *hoisted) {
     VvWriter w = vv_start_trace(a, NULL, 1, 24 + 8 * a->plan->body.hoisted_guards.count);
     VvNumbering *out = &w.out;
-    const VvPartials *partials = add_partials(a, loop, &w);
+    const VvPartials *partials = vv_add_partials(a, &w, loop->interleave);
     VvRefs heads = vv_add_kept_heads(&w);
     VvRef first_hoisted = out->b.trace->input_count;
     for (VvRef input = first_hoisted; input < hoisted->loop->input_count; input++)
@@ -205,9 +211,7 @@ static VvTrace *write_witness(VvAssembly *a, const VvVectorLoop *loop, const VvH
     for (uint32_t k = 0; k < hoisted->values.count; k++)
         vv_add2(out->b, VV_ASSUME_EQUAL, first_hoisted + k, values[k]);
     vv_claim_kept_heads(&w, heads);
-    VV_FOR_EACH (accumulator, a->plan->accumulators)
-        if (accumulator->reduction->is_checked)
-            vv_add1(out->b, VV_ASSUME, vv_write_start_check(out, accumulator, accumulator->reduction->input));
+    vv_claim_start_checks(a, &w);
     return vv_end_witness(a, &w, partials, (VvRange){vv_needed_for_loop(a, loop), VV_MOST_LEFT});
 }
 
@@ -220,5 +224,7 @@ void vv_write_loop(VvAssembly *a, const VvVectorLoop *loop) {
     }
     hoisted.loop->witness = write_witness(a, loop, &hoisted);
     a->slots.traces.items[loop->slot + VV_LOOP] = hoisted.loop;
-    a->slots.traces.items[loop->slot + VV_ENTER] = write_enter(a, loop, &hoisted);
+    a->slots.traces.items[loop->slot + VV_ENTER] = write_enter(a, loop, &hoisted, false);
+    if (a->plan->accumulators.count && (loop == a->loops ? a->masks_peel : a->masks_tail))
+        a->slots.traces.items[vv_going_on_slot(a, loop)] = write_enter(a, loop, &hoisted, true);
 }

@@ -1,27 +1,30 @@
 // The way into the main loop. A long run first does the iterations before an aligned address.
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/assembly.h"
 
 enum {
     // Peeling costs about as much as so many steps lose on addresses that are not aligned.
     STEPS_TO_PEEL_FOR = 24,
+    STEPS_TO_MASK_FOR = 8,      // the same for a masked step, which goes straight on to the main loop
     MOST_WORK_TO_PEEL_FOR = 32, // in packs; a longer step hides its accesses
 };
 
-static bool fills_registers(const VvAssembly *a, const VvArray *array) {
+// `grain` is the number of iterations of which the peel can do any multiple.
+static bool fills_registers(const VvAssembly *a, const VvArray *array, uint64_t grain) {
     uint64_t stride = vv_magnitude(array->stride);
     uint32_t register_bytes = vv_vector_bytes(a->plan->body.target);
     return vv_is_checked_for_overlap(array) && !vv_node(&a->plan->body, array->address)->is_loaded &&
            (stride & (stride - 1)) == 0 && stride * a->plan->factor >= register_bytes &&
-           stride * (a->overlap ? 1 : (uint64_t)vv_fewest_iterations(a)) < register_bytes;
+           stride * grain < register_bytes;
 }
 
 // The access that loses most by crossing cache lines: a store before a load, and wide items before narrow.
-static const VvMemoryUse *access_to_align(const VvAssembly *a) {
+static const VvMemoryUse *access_to_align(const VvAssembly *a, uint64_t grain) {
     const VvMemoryUse *best = NULL;
     uint64_t best_weight = 0;
     VV_FOR_EACH (array, a->plan->body.arrays) {
         uint64_t weight = vv_magnitude((*array)->stride) * ((*array)->store_count ? 3 : 2);
-        if (weight <= best_weight || !fills_registers(a, *array))
+        if (weight <= best_weight || !fills_registers(a, *array, grain))
             continue;
         best_weight = weight;
         best = (*array)->uses.items[0];
@@ -29,6 +32,11 @@ static const VvMemoryUse *access_to_align(const VvAssembly *a) {
             best = (*array)->uses.items[k]->is_store ? (*array)->uses.items[k] : best;
     }
     return a->plan->packs.count <= MOST_WORK_TO_PEEL_FOR ? best : NULL;
+}
+
+bool vv_peels_by_mask(const VvAssembly *a) {
+    // A step of one iteration would need no mask.
+    return vv_may_mask_steps(a->plan) && access_to_align(a, 2);
 }
 
 // The address at which the first register of its items begins, or ends if they are walked downwards.
@@ -69,14 +77,39 @@ static VvTrace *write_align(const VvAssembly *a, const VvMemoryUse *use) {
     return out->b.trace;
 }
 
+// Counts the iterations before the next aligned address, for a masked step.
+static VvTrace *write_masked_align(const VvAssembly *a, const VvMemoryUse *use) {
+    VvWriter w = vv_start_trace(a, "align", 1, 24);
+    VvNumbering *out = &w.out;
+    uint64_t stride = vv_magnitude(use->array->stride);
+    VvEdge as_it_is = vv_with_assumptions(a, &w, vv_passing_left(a, a->loops[0].slot + VV_ENTER, a->left));
+    int64_t least = vv_needed_for_loop(a, a->loops);
+    int64_t worth = VV_MAX((int64_t)STEPS_TO_MASK_FOR * a->plan->factor, least + a->plan->factor);
+    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, a->left, worth), as_it_is);
+    VvRef ahead = vv_number_times(out, write_boundary(&w, use), use->array->stride > 0 ? -1 : 1);
+    VvRef bytes = write_remainder(out, ahead, vv_vector_bytes(a->plan->body.target));
+    VvRef count = stride == 1 ? bytes : vv_number_with(out, VV_UINT_RSHIFT, bytes, __builtin_ctzll(stride));
+    vv_add_guard(out->b, VV_GUARD_TRUE, count, as_it_is);
+    VvEdge onward = vv_passing(a, VV_SLOT_PEEL, a->left + 1, 1);
+    onward.args[a->left + 1] = count;
+    vv_add_jump(out->b, onward);
+    out->b.trace->witness =
+        vv_counted_witness(a, (VvRange){a->loop_count > 1 ? least : vv_fewest_iterations(a), VV_MOST_LEFT});
+    return out->b.trace;
+}
+
 void vv_write_long_run(VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "long", 1, 12);
-    const VvMemoryUse *use = access_to_align(a);
+    const VvMemoryUse *use =
+        access_to_align(a, a->masks_peel ? 2 : (a->overlap ? 1 : (uint64_t)vv_fewest_iterations(a)));
     if (use) {
         VvRef skew = write_remainder(&w.out, write_boundary(&w, use), vv_vector_bytes(a->plan->body.target));
         vv_add_guard(w.out.b, VV_GUARD_FALSE, skew, vv_passing_left(a, VV_SLOT_ALIGN, a->left));
-        a->slots.traces.items[VV_SLOT_ALIGN] = write_align(a, use);
+        a->slots.traces.items[VV_SLOT_ALIGN] = (a->masks_peel ? write_masked_align : write_align)(a, use);
     }
+    if (a->masks_peel)
+        a->slots.traces.items[VV_SLOT_PEEL] = vv_write_masked_peel(
+            a, vv_vector_bytes(a->plan->body.target) / (uint32_t)vv_magnitude(use->array->stride));
     vv_add_jump(w.out.b, vv_passing_left(a, a->loops[0].slot + VV_ENTER, a->left));
     a->slots.traces.items[VV_SLOT_LONG_RUN] = w.out.b.trace;
 }

@@ -1,4 +1,5 @@
 // The code of a reduction: its starting lanes, one step's terms, and the fold back into a scalar.
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/recur.h"
 
 // A sum of two 16-bit products lies in [-2^31 + 2^16, 2^31]; with this added, it is an unsigned 32-bit value.
@@ -84,8 +85,9 @@ VvRef vv_padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count) {
     return have >= count ? vector : vv_shuffle(out, vector, vector, lanes, count);
 }
 
-// Registers take turns, so that one step's additions do not wait for each other.
-static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef lanes) {
+// Registers take turns, so that one step's additions do not wait for each other. Only the lanes that are
+// `active` count, or all if that is VV_NONE.
+static void accumulate_some(VvStep *step, VvPartials *partials, bool subtracts, VvRef lanes, VvRef active) {
     VvNumbering *out = &step->w.out;
     VvOpcode difference = is_float(partials->accumulator) ? VV_VEC_FLOAT_SUB : VV_VEC_INT_SUB;
     uint32_t count = vv_type_of(step, partials->vectors[0]).lanes;
@@ -93,9 +95,18 @@ static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef
     for (uint32_t at = 0; at < vv_type_of(step, lanes).lanes; at += count) {
         VvRef *vector = &partials->vectors[partials->turn++ % partials->count];
         VvRef terms = vv_take_lanes(out, lanes, at, count);
-        *vector = subtracts ? vv_number2(out, difference, *vector, terms)
-                            : combine(out, partials->accumulator, *vector, terms);
+        VvRef next = subtracts ? vv_number2(out, difference, *vector, terms)
+                               : combine(out, partials->accumulator, *vector, terms);
+        if (active != VV_NONE)
+            next = vv_number_typed(out, VV_VEC_SELECT, vv_type_of(step, next),
+                                   vv_take_lanes(out, vv_padded_with_zeros(out, active, count), at, count),
+                                   next, *vector);
+        *vector = next;
     }
+}
+
+static void accumulate(VvStep *step, VvPartials *partials, bool subtracts, VvRef lanes) {
+    accumulate_some(step, partials, subtracts, lanes, VV_NONE);
 }
 
 static VvRef regroup(VvNumbering *out, VvOpcode opcode, uint32_t width, VvRef x, VvRef y) {
@@ -158,7 +169,10 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
         bool subtracts = addend->is_subtracted != counts;
         VvPackValue y =
             addend->packs[1] ? vv_lanes_of(step, addend->packs[1], copy, width) : (VvPackValue){0};
-        if (!accumulator->repeats_start)
+        // Zeros would change any other reduction, so it keeps its inactive lanes as they were.
+        bool takes_zeros = accumulator->opcode == VV_VEC_INT_ADD || accumulator->opcode == VV_VEC_INT_OR ||
+                           accumulator->opcode == VV_VEC_INT_XOR;
+        if (takes_zeros && !accumulator->repeats_start)
             x = vv_without_repeats(step, x);
         if (addend->method == VV_SUM_DISTANCES)
             y = vv_without_repeats(step, y);
@@ -168,7 +182,9 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
                 add_products(step, partials, subtracts,
                              regroup(out, VV_VEC_INT_DOT_PAIRS, 4, x.registers[r], other));
             else if (addend->method == VV_SUM_LANES)
-                accumulate(step, partials, subtracts, x.registers[r]);
+                accumulate_some(step, partials, subtracts, x.registers[r],
+                                takes_zeros && !accumulator->repeats_start ? VV_NONE
+                                                                           : vv_active_lanes(step, x, r));
             else
                 accumulate(step, partials, subtracts,
                            regroup(out, VV_VEC_UINT_SAD, 8, x.registers[r], other));
@@ -184,7 +200,7 @@ VvOpcode vv_scalar_twin(VvOpcode lanewise) {
     return opcode;
 }
 
-VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
+VvRef vv_write_joined(VvNumbering *out, const VvPartials *partials) {
     const VvAccumulator *accumulator = partials->accumulator;
     const VvRef *vectors = partials->vectors;
     VvRef total = vectors[0];
@@ -193,6 +209,12 @@ VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
             k + 1 < partials->count ? combine(out, accumulator, vectors[k], vectors[k + 1]) : vectors[k];
         total = combine(out, accumulator, total, pair);
     }
+    return total;
+}
+
+VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials) {
+    const VvAccumulator *accumulator = partials->accumulator;
+    VvRef total = vv_write_joined(out, partials);
     for (uint32_t half = vv_number_type(out, total).lanes / 2u; half >= 1; half /= 2) {
         VvRef high = vv_take_lanes(out, total, half, half);
         total = combine(out, accumulator, vv_take_lanes(out, total, 0, half), high);

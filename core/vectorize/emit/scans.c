@@ -3,6 +3,7 @@
  * A scan is first made as if it started from nothing: within each block of a register by doubling (Kogge and
  * Stone, 1973), and then from block to block. The carried value joins each register last, so the chain from
  * step to step is one operation. */
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/recur.h"
 
 #include <assert.h>
@@ -240,7 +241,8 @@ static VvRef write_later(VvStep *step, VvRef ref, VvRef iterations) {
 
 // The masks of all copies, in the order of one large copy.
 static VvPackValue join_masks(VvStep *step, const VvPack *pack) {
-    VvPackValue mask = vv_true_mask_of(step, pack->operands[0], 0, pack->recipe.width);
+    VvPackValue mask =
+        vv_zeros_if_inactive(step, vv_true_mask_of(step, pack->operands[0], 0, pack->recipe.width));
     VvPackValue all = {VV_NEW(step->w.out.b.arena, VvRef, (size_t)mask.count * step->interleave),
                        mask.count * step->interleave, mask.lanes, mask.width, 0};
     assert(all.count != 0);

@@ -1,4 +1,5 @@
 // Walks the schedule and writes one all-or-nothing step: every guard comes before the first store.
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/recur.h"
 #include "vectorize/plan/recipes.h"
 
@@ -67,9 +68,11 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) 
     VvPackValue value = is_mask ? vv_mask_of(step, pack, copy, width) : vv_lanes_of(step, pack, copy, width);
     // A mask is set where its condition holds, or where it does not if it is inverted.
     bool is_set_on_failure = guard->expected == pack->recipe.is_inverted;
+    bool must_be_zero = !is_mask || is_set_on_failure;
+    value = must_be_zero ? vv_zeros_if_inactive(step, value) : vv_ones_if_inactive(step, value);
     for (uint32_t r = 0; r < value.count; r++)
-        add_test(step, guard->is_quiet ? &step->changes : &step->tests, value.registers[r],
-                 !is_mask || is_set_on_failure, is_mask);
+        add_test(step, guard->is_quiet ? &step->changes : &step->tests, value.registers[r], must_be_zero,
+                 is_mask);
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
@@ -79,10 +82,9 @@ static void write_step_guard(VvStep *step, const VvGuard *guard) {
     vv_write_guard(&step->w, guard, step->on_failure);
     VvTripBound bound = vv_trip_bound(&step->w.plan->body, guard);
     if (bound.distance != VV_NONE)
-        vv_add_guard(
-            out->b, VV_GUARD_TRUE,
-            vv_write_within_bound(&step->w, guard, bound, vv_number_int(out, vv_step_iterations(step) - 1)),
-            step->on_too_few ? *step->on_too_few : step->on_failure);
+        vv_add_guard(out->b, VV_GUARD_TRUE,
+                     vv_write_within_bound(&step->w, guard, bound, vv_write_further(step)),
+                     step->on_too_few ? *step->on_too_few : step->on_failure);
 }
 
 static void write_late_checks(VvStep *step, uint32_t known_by) {
@@ -175,7 +177,9 @@ static void write_lanes(VvStep *step, uint32_t rank, uint32_t copy) {
     VvRef ref = plan->order.nodes.items[rank];
     const VvNode *node = vv_node(&plan->body, ref);
     if (node->use && plan->lanes[ref].recomputes_last && copy + 1 == step->interleave)
-        step->last[ref] = vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
+        step->last[ref] = step->is_masked && !node->is_affine
+                              ? vv_write_later_load(step, node->use, vv_write_further(step))
+                              : vv_write_scalar_load(step, node->use, vv_step_iterations(step) - 1);
     for (const VvPack *pack = plan->packs_at_rank[rank]; pack; pack = pack->next_at_rank)
         vv_write_pack(step, pack, copy);
     if (node->guard && node->guard->is_on_data && !step->is_checked &&
@@ -261,7 +265,7 @@ VvRef vv_write_later(VvWriter *w, VvRef node, VvRef value, VvRef iterations) {
 
 VvPackValue vv_without_repeats(VvStep *step, VvPackValue value) {
     if (!step->overlaps)
-        return value;
+        return vv_zeros_if_inactive(step, value);
     VvNumbering *out = &step->w.out;
     VvType type = vv_vector_type(VV_KIND_INT, value.width, value.lanes);
     uint32_t members = value.count * value.lanes / step->factor;
@@ -307,6 +311,8 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
             next_state[input] = input;
         else if (node->carry_distance)
             next_state[input] = vv_last_of(step, body->next[input]);
+        else if (step->is_masked)
+            next_state[input] = vv_write_later(&step->w, input, vv_write_node(&step->w, input), step->count);
         else
             next_state[input] = write_advanced(out, vv_write_node(&step->w, input),
                                                vv_wrap_mul(node->step, vv_step_iterations(step)));

@@ -124,6 +124,9 @@ typedef struct VvStep {
     // For a step that starts within the one before: how many of that one's iterations come first.
     bool overlaps;
     VvRef lag;
+    // For a step that does only its first `count` iterations, at least one. See active.h.
+    bool is_masked;
+    VvRef count;
 } VvStep;
 
 static inline uint32_t vv_step_iterations(const VvStep *step) {
@@ -141,7 +144,7 @@ void vv_write_step(VvStep *step, VvRef *next_state);
 
 // The value that `node` has so many iterations after it had `value`.
 VvRef vv_write_later(VvWriter *w, VvRef node, VvRef value, VvRef iterations);
-// The lanes, with zeros for the iterations that an overlapped step has done.
+// The lanes, with zeros for the iterations that an overlapped step has done, or that a masked one leaves out.
 VvPackValue vv_without_repeats(VvStep *step, VvPackValue value);
 
 // lanes.c
@@ -240,6 +243,8 @@ VvRef vv_write_start_lanes(VvNumbering *out, const VvAccumulator *accumulator, V
 // Lanes that are zero while those of a checked sum are within their bound.
 VvRef vv_write_excess(VvNumbering *out, const VvAccumulator *accumulator, VvRef vector);
 void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy);
+// All of its registers as one.
+VvRef vv_write_joined(VvNumbering *out, const VvPartials *partials);
 VvRef vv_write_fold(VvNumbering *out, const VvPartials *partials);
 
 #endif

@@ -2,6 +2,7 @@
  *
  * Where it can, the tail ends in two steps that overlap, the second ending at the last iteration. Both load
  * before either stores, so an iteration that is in both gives the same result twice. */
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
 
@@ -20,6 +21,13 @@ static bool ignores_repeats(const VvAccumulator *accumulator) {
            opcode == VV_VEC_INT_XOR;
 }
 
+static bool updates_in_place(const VvPlan *plan) {
+    VV_FOR_EACH (array, plan->body.arrays)
+        if ((*array)->store_count && (*array)->store_count < (*array)->uses.count)
+            return true;
+    return false;
+}
+
 // An update in place could overlap too, but whoever reads those items next would wait for both stores.
 static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     VvPlan *plan = a->plan;
@@ -29,9 +37,8 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     VV_FOR_EACH (use, plan->body.uses)
         if ((*use)->cursor.is_set)
             return false;
-    VV_FOR_EACH (array, plan->body.arrays)
-        if ((*array)->store_count && (*array)->store_count < (*array)->uses.count)
-            return false;
+    if (updates_in_place(plan))
+        return false;
     VV_FOR_EACH (accumulator, plan->accumulators)
         if (!ignores_repeats(accumulator))
             return false;
@@ -44,6 +51,11 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
 
 void vv_plan_tail(VvAssembly *a) {
     uint32_t factor = a->plan->factor;
+    // No load can take its items from a masked store, so the next update in place would wait for this one.
+    a->masks_tail = vv_may_mask_steps(a->plan) && !a->has_loaded_bounds && !updates_in_place(a->plan);
+    a->masks_peel = vv_peels_by_mask(a);
+    if (a->masks_tail)
+        return;
     if (a->plan->order.nodes.count > MOST_NODES_FOR_ALL_STEPS) {
         if (factor > ONE_NARROW_FACTOR)
             a->tail[a->tail_count++] = ONE_NARROW_FACTOR;
@@ -58,44 +70,26 @@ void vv_plan_tail(VvAssembly *a) {
 }
 
 uint32_t vv_tail_slot(const VvAssembly *a) {
+    if (a->masks_tail && a->plan->accumulators.count)
+        return VV_SLOT_SHORT_RUN;
     return a->tail_count ? VV_SLOT_TAIL : VV_SLOT_LAST_STEP;
 }
 
 uint32_t vv_slot_after_loops(const VvAssembly *a) {
-    if (a->overlap)
+    if (a->overlap || a->masks_tail)
         return vv_tail_slot(a);
     return a->tail_count ? VV_SLOT_ANY_TAIL : VV_SLOT_REMAINDER;
 }
 
 static VvStep start_step(const VvAssembly *a, VvWriter w, uint32_t factor) {
-    VvStep step = {.w = w,
-                   .factor = factor,
-                   .interleave = 1,
-                   .partials = VV_NEW(a->arena, VvPartials, a->plan->accumulators.count)};
+    VvStep step = {.w = w, .factor = factor, .interleave = 1};
     VvNumbering *out = &step.w.out;
     if (a->reads_ahead)
         step.on_page_end = vv_with_assumptions(a, &step.w, vv_to_detour(a, out, 2 * (int64_t)factor));
     if (a->may_fail)
         step.on_failure = vv_with_assumptions(a, &step.w, vv_giving_up(a, out, 2 * (int64_t)factor));
-    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
-        const VvAccumulator *accumulator = &a->plan->accumulators.items[k];
-        VvRef lanes = vv_write_start(a, &step.w, accumulator, factor);
-        step.partials[k] = (VvPartials){.accumulator = accumulator,
-                                        .scalar = accumulator->reduction->input,
-                                        .vectors = vv_arena_copy(a->arena, &lanes, 1, sizeof lanes),
-                                        .count = 1};
-    }
+    step.partials = vv_start_partials(a, &step.w, factor);
     return step;
-}
-
-// Writes the step, and gives the inputs before `left` that follow it.
-static void end_step(const VvAssembly *a, VvStep *step, VvRef *state) {
-    vv_write_step(step, state);
-    for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
-        VvRef input = step->partials[k].scalar;
-        step->partials[k].scalar = state[input];
-        state[input] = vv_write_fold(&step->w.out, &step->partials[k]);
-    }
 }
 
 static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
@@ -114,7 +108,8 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     bool repeats = index == 0 && 2 * factor < a->plan->factor;
     VvEdge after = vv_passing(a, repeats ? VV_SLOT_TAIL : next, a->left + 1, 0);
     after.iterations = factor;
-    end_step(a, &step, after.args);
+    vv_write_step(&step, after.args);
+    vv_fold_step(a, &step, after.args);
     VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
     if (!a->overlap && after.target != VV_SLOT_REMAINDER) {
         VvEdge done = after;
@@ -164,7 +159,8 @@ static VvTrace *write_overlapping_steps(const VvAssembly *a) {
     second.overlaps = true;
     second.lag = vv_number_plus(&second.w.out, a->left, -(int64_t)a->overlap);
     move_on(&second.w, second.lag);
-    end_step(a, &second, after.args);
+    vv_write_step(&second, after.args);
+    vv_fold_step(a, &second, after.args);
     vv_add_jump(second.w.out.b, after);
     return with_stores_last(a->arena, second.w.out.b.trace);
 }
@@ -188,6 +184,10 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 }
 
 void vv_write_tail(VvAssembly *a) {
+    if (a->masks_tail) {
+        vv_write_masked_tail(a);
+        return;
+    }
     VvTrace **slots = a->slots.traces.items;
     int64_t most = vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1;
     for (uint32_t k = 0; k < a->tail_count; k++) {

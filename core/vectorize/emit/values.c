@@ -1,4 +1,5 @@
 // The registers of each pack, by its recipe.
+#include "vectorize/emit/active.h"
 #include "vectorize/emit/recur.h"
 
 #include <assert.h>
@@ -203,6 +204,7 @@ VvPackValue vv_true_mask_of(VvStep *step, const VvPack *pack, uint32_t copy, uin
     return true_mask_in_run(step, pack, copy, width, 0);
 }
 
+// In a masked step, only the last active iteration can be asked for.
 static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_t iteration) {
     VvBody *body = &step->w.plan->body;
     uint32_t member = 0;
@@ -211,7 +213,8 @@ static VvRef unpack_member(VvStep *step, const VvPack *pack, VvRef node, uint32_
     uint32_t copy = iteration / step->factor;
     uint32_t width = pack->recipe.width;
     VvPackValue value = lanes_in_run(step, pack, copy, width, easiest_run(step, pack, copy, width));
-    VvLaneSource source = vv_lane_of(step, value, iteration % step->factor, member);
+    VvLaneSource source = step->is_masked ? (VvLaneSource){vv_last_active_lane(step, value, member), 0}
+                                          : vv_lane_of(step, value, iteration % step->factor, member);
     VvNumbering *out = &step->w.out;
     VvRef scalar =
         vv_unpack(out, source.vector, source.lane, vv_is_float_node(body, node) ? VV_FLOAT : VV_INT);
@@ -241,6 +244,8 @@ VvRef vv_last_of(VvStep *step, VvRef ref) {
         return step->last[ref];
     if (vv_method_of(plan, ref) == VV_BY_RECURRENCE && step->last[ref])
         return step->last[ref];
+    if (step->is_masked && vv_node(&step->w.plan->body, ref)->is_affine)
+        return vv_write_later(&step->w, ref, vv_write_node(&step->w, ref), vv_write_further(step));
     if (!vv_has_own_lanes(vv_method_of(plan, ref)) || vv_method_of(plan, ref) == VV_BY_CARRY)
         return vv_value_in_iteration(step, ref, last);
     return unpack_member(step, plan->lanes[ref].pack, ref, last);
