@@ -8,17 +8,21 @@
  * invariants and constants that must be in one, then to those that could be memory operands. It leaves
  * enough for its temporaries.
  *
- * 13 general and 15 vector registers are allocated. Callee-saved ones come last, and are pushed only if
- * used. There is no frame unless something spills or an access is diverted to it. */
+ * 13 general and 15 vector registers are allocated; with AVX-512, 31 vector and 7 mask registers.
+ * Callee-saved ones come last, and are pushed only if used. There is no frame unless something spills or an
+ * access is diverted to it. */
 #ifndef VV_X86_ALLOCATOR_H
 #define VV_X86_ALLOCATOR_H
 
 #include "x86/assembler.h"
 
-// rdi and rsi keep the arguments, and xmm15 is a scratch register.
-#define GENERAL_REGISTERS (0xFFFFU & ~(1U << RSP | 1U << INPUTS_REGISTER | 1U << EXIT_VALUES_REGISTER))
-#define VECTOR_REGISTERS 0x7FFF0000U
-#define CALLEE_SAVED (0xF000U | 1U << RBX | 1U << RBP)
+// rdi and rsi keep the arguments, xmm15 is a scratch register, and k0 cannot mask an instruction.
+#define GENERAL_REGISTERS                                                                                    \
+    (UINT64_C(0xFFFF) & ~(1U << RSP | 1U << INPUTS_REGISTER | 1U << EXIT_VALUES_REGISTER))
+#define CALLEE_SAVED (UINT64_C(0xF000) | 1U << RBX | 1U << RBP)
+#define LOW_VECTOR_REGISTERS (UINT64_C(0x7FFF) << XMM0)
+#define HIGH_VECTOR_REGISTERS (UINT64_C(0xFFFF) << XMM16)
+#define MASK_REGISTERS (UINT64_C(0xFE) << K0)
 
 typedef struct Move Move;
 
@@ -66,10 +70,10 @@ typedef struct Allocator {
     const Block *block;
 
     Value *holders[REGISTER_COUNT];
-    uint32_t occupied; // masks of registers
-    uint32_t locked;   // the current instruction's operands
-    uint32_t reserved; // better left for the values that a back edge or an instruction wants there
-    uint32_t touched;
+    RegisterSet occupied;
+    RegisterSet locked;   // the current instruction's operands
+    RegisterSet reserved; // better left for the values that a back edge or an instruction wants there
+    RegisterSet touched;
     bool flags_are_live;
     Piece *after_idle_stores; // where a branch over the masked stores at hand goes, or NULL
 
@@ -83,10 +87,10 @@ typedef struct Allocator {
     Piece *epilogue;
 } Allocator;
 
-static inline uint32_t registers_of(VvBank bank) {
-    static const uint32_t sets[VV_BANK_COUNT] = {
-        [VV_BANK_GENERAL] = GENERAL_REGISTERS, [VV_BANK_VECTOR] = VECTOR_REGISTERS};
-    return sets[bank];
+static inline RegisterSet registers_of(const Allocator *al, VvBank bank) {
+    if (bank == VV_BANK_VECTOR)
+        return LOW_VECTOR_REGISTERS | (has(al->lir, EVEX_FORMS) ? HIGH_VECTOR_REGISTERS : 0);
+    return bank == VV_BANK_MASK ? MASK_REGISTERS : GENERAL_REGISTERS;
 }
 static inline bool starts_loop(const Block *block) {
     return block->back_edge || block->loop == block;
@@ -102,7 +106,7 @@ static inline Head *head_of(const Allocator *al, const Block *block) {
 // registers.c
 Slot *vv_new_slot(Allocator *al, uint32_t size);
 // The best of the registers in `candidates`, which is not empty.
-uint8_t vv_pick_register(const Allocator *al, uint32_t candidates, uint8_t hint);
+uint8_t vv_pick_register(const Allocator *al, RegisterSet candidates, uint8_t hint);
 void vv_hold(Allocator *al, Value *value, uint8_t reg);
 // Frees the register and the slot of a value that has had its last use.
 void vv_release(Allocator *al, Value *value);

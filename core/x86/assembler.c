@@ -36,6 +36,18 @@ static const uint16_t vex_forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     VEX(MOVMSKPS), VEX(MOVMSKPD), VEX(PBLENDW), VEX(PBLENDVB), VEX(BLENDVPS), VEX(BLENDVPD),
 };
 #undef VEX
+
+// Where the EVEX form has another name than the VEX form. Bitwise operations come in two sizes of lane.
+static const uint16_t evex_names[ZYDIS_MNEMONIC_MAX_VALUE + 1][2] = {
+    [X86(PAND)] = {X86(VPANDD), X86(VPANDQ)}, [X86(PANDN)] = {X86(VPANDND), X86(VPANDNQ)},
+    [X86(POR)] = {X86(VPORD), X86(VPORQ)}, [X86(PXOR)] = {X86(VPXORD), X86(VPXORQ)},
+    [X86(ANDPS)] = {X86(VPANDD), X86(VPANDQ)}, [X86(XORPS)] = {X86(VPXORD), X86(VPXORQ)},
+    [X86(VPTERNLOGD)] = {X86(VPTERNLOGD), X86(VPTERNLOGQ)},
+    [X86(ROUNDSS)] = {X86(VRNDSCALESS)}, [X86(ROUNDSD)] = {X86(VRNDSCALESD)},
+    [X86(ROUNDPS)] = {X86(VRNDSCALEPS)}, [X86(ROUNDPD)] = {X86(VRNDSCALEPD)},
+    [X86(VINSERTI128)] = {X86(VINSERTI32X4)}, [X86(VEXTRACTI128)] = {X86(VEXTRACTI32X4)},
+    [X86(VBROADCASTI128)] = {X86(VBROADCASTI32X4)},
+};
 // clang-format on
 
 enum { MAX_INSTRUCTION_BYTES = 15, ENCODING_CACHE_BITS = 8 };
@@ -74,12 +86,17 @@ Assembler vv_asm_start(const Lir *lir) {
         ZYDIS_ENCODABLE_ENCODING_LEGACY | (has(lir, VEX_FORMS) ? ZYDIS_ENCODABLE_ENCODING_VEX : 0);
     return (Assembler){.arena = arena,
                        .uses_vex = has(lir, VEX_FORMS),
+                       .uses_evex = has(lir, EVEX_FORMS),
                        .buffer = {VV_NEW(arena, uint8_t, BUFFER_BYTES), 0, BUFFER_BYTES},
                        .pool = {VV_NEW(arena, uint8_t, POOL_BYTES), 0, POOL_BYTES},
                        .encoder = encoder};
 }
 
 static ZydisRegister zydis_register(uint32_t reg, uint32_t size) {
+    if (reg >= K0)
+        return ZYDIS_REGISTER_K0 + (reg - K0);
+    if (reg >= XMM0 && size == ZMM_BYTES)
+        return ZYDIS_REGISTER_ZMM0 + (reg - XMM0);
     if (reg >= XMM0)
         return (size == YMM_BYTES ? ZYDIS_REGISTER_YMM0 : ZYDIS_REGISTER_XMM0) + (reg - XMM0);
     switch (size) {
@@ -96,7 +113,7 @@ static bool is_in_memory(Operand operand) {
 
 static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
     *out = (ZydisEncoderOperand){0};
-    if (operand.kind == OPERAND_REGISTER) {
+    if (operand.kind == OPERAND_REGISTER || operand.kind == OPERAND_MASKING) {
         out->type = ZYDIS_OPERAND_TYPE_REGISTER;
         out->reg.value = zydis_register(operand.reg, operand.size);
     } else if (operand.kind == OPERAND_IMMEDIATE) {
@@ -114,27 +131,69 @@ static void describe_operand(ZydisEncoderOperand *out, Operand operand) {
     }
 }
 
-static Encoding *encode(const Assembler *as, ZydisMnemonic mnemonic, const uint64_t *operands) {
-    ZydisEncoderRequest *request = &as->encoder->request;
-    request->mnemonic = as->uses_vex && vex_forms[mnemonic] ? vex_forms[mnemonic] : mnemonic;
+static bool try_to_encode(ZydisEncoderRequest *request, const Operand *operands, Encoding *encoding) {
     request->operand_count = 0;
-    int32_t displacement = 0;
-    for (uint32_t k = 0; k < MAX_OPERANDS && operands[k]; k++) {
-        Operand operand;
-        memcpy(&operand, &operands[k], sizeof operand);
-        describe_operand(&request->operands[request->operand_count++], operand);
-        // A fourth register is encoded in an immediate.
-        request->operands[k].reg.is4 = k == 3 && operand.kind == OPERAND_REGISTER;
-        displacement = is_in_memory(operand) ? operand.number : displacement;
+    for (uint32_t k = 0; k < MAX_OPERANDS && operands[k].kind != OPERAND_NONE; k++) {
+        describe_operand(&request->operands[request->operand_count++], operands[k]);
+        // Without EVEX, a fourth register is encoded in an immediate.
+        request->operands[k].reg.is4 = k == 3 && operands[k].kind == OPERAND_REGISTER &&
+                                       request->allowed_encodings != ZYDIS_ENCODABLE_ENCODING_EVEX;
     }
-    Encoding *encoding = VV_NEW(as->arena, Encoding, 1);
     ZyanUSize size = sizeof encoding->bytes;
     ZyanStatus status = ZydisEncoderEncodeInstruction(request, encoding->bytes, &size);
-    assert(ZYAN_SUCCESS(status));
-    (void)status;
-    memcpy(encoding->operands, operands, sizeof encoding->operands);
-    encoding->mnemonic = (uint16_t)mnemonic;
     encoding->size = (uint8_t)size;
+    return ZYAN_SUCCESS(status);
+}
+
+static bool needs_evex(const Operand *operands) {
+    for (uint32_t k = 0; k < MAX_OPERANDS; k++)
+        if (operands[k].kind == OPERAND_MASKING || operands[k].size == ZMM_BYTES ||
+            (operands[k].kind == OPERAND_REGISTER && operands[k].reg >= XMM16 && operands[k].reg < K0))
+            return true;
+    return false;
+}
+
+static ZydisBroadcastMode broadcast_mode(ZydisMnemonic mnemonic, const Operand *operands) {
+    bool may_broadcast = vv_is_bitwise(mnemonic) || vv_element_bytes(mnemonic) >= 4;
+    for (uint32_t k = 0; may_broadcast && k < MAX_OPERANDS; k++)
+        if (is_in_memory(operands[k]) && operands[k].size <= WORD_BYTES)
+            return operands[k].size == 4 ? ZYDIS_BROADCAST_MODE_1_TO_16 : ZYDIS_BROADCAST_MODE_1_TO_8;
+    return ZYDIS_BROADCAST_MODE_INVALID;
+}
+
+// Zydis wants k0 spelled out for an instruction that could have a mask, and refuses it for any other.
+static bool encode_evex(ZydisEncoderRequest request, ZydisMnemonic mnemonic, const Operand *operands,
+                        Encoding *encoding) {
+    request.allowed_encodings = ZYDIS_ENCODABLE_ENCODING_EVEX;
+    request.evex.broadcast = broadcast_mode(mnemonic, operands);
+    if (evex_names[mnemonic][0])
+        request.mnemonic = evex_names[mnemonic][request.evex.broadcast == ZYDIS_BROADCAST_MODE_1_TO_8];
+    if (operands[1].kind == OPERAND_MASKING) {
+        request.evex.zeroing_mask = operands[1].number != 0;
+        return try_to_encode(&request, operands, encoding);
+    }
+    Operand unmasked[MAX_OPERANDS] = {operands[0], masking_operand(K0, false), operands[1], operands[2],
+                                      operands[3]};
+    return try_to_encode(&request, unmasked, encoding) || try_to_encode(&request, operands, encoding);
+}
+
+// The VEX form is the shorter, where there is one.
+static Encoding *encode(const Assembler *as, ZydisMnemonic mnemonic, const uint64_t *words) {
+    Operand operands[MAX_OPERANDS];
+    memcpy(operands, words, sizeof operands);
+    ZydisEncoderRequest *request = &as->encoder->request;
+    request->mnemonic = as->uses_vex && vex_forms[mnemonic] ? vex_forms[mnemonic] : mnemonic;
+    Encoding *encoding = VV_NEW(as->arena, Encoding, 1);
+    bool is_encoded = (!needs_evex(operands) && try_to_encode(request, operands, encoding)) ||
+                      (as->uses_evex && encode_evex(*request, mnemonic, operands, encoding));
+    assert(is_encoded);
+    (void)is_encoded;
+    int32_t displacement = 0;
+    for (uint32_t k = 0; k < MAX_OPERANDS; k++)
+        displacement = is_in_memory(operands[k]) ? operands[k].number : displacement;
+    size_t size = encoding->size;
+    memcpy(encoding->operands, words, sizeof encoding->operands);
+    encoding->mnemonic = (uint16_t)mnemonic;
     if (displacement == LONG_MARKER) {
         const uint8_t *marker = memmem(encoding->bytes, size, &displacement, sizeof displacement);
         encoding->field = (uint8_t)(encoding->bytes + size - marker);
@@ -145,7 +204,7 @@ static Encoding *encode(const Assembler *as, ZydisMnemonic mnemonic, const uint6
 static const Encoding *find_encoding(Assembler *as, ZydisMnemonic mnemonic, const uint64_t *operands) {
     uint64_t hash = (operands[0] ^ (uint64_t)mnemonic << 48) * UINT64_C(0x9E3779B97F4A7C15) +
                     operands[1] * UINT64_C(0xBF58476D1CE4E5B9) + operands[2] * UINT64_C(0x94D049BB133111EB) +
-                    operands[3] * UINT64_C(0xFF51AFD7ED558CCD);
+                    (operands[3] ^ operands[4] >> 24) * UINT64_C(0xFF51AFD7ED558CCD);
     Encoding **entry = &as->encoder->cache[hash >> (64 - ENCODING_CACHE_BITS)];
     uint64_t differences = *entry ? (*entry)->mnemonic ^ mnemonic : 1;
     for (uint32_t k = 0; *entry && k < MAX_OPERANDS; k++)
@@ -182,8 +241,17 @@ static Piece *open_piece(Assembler *as) {
     return last;
 }
 
-// A short displacement can only be found where it is the instruction's last byte.
-static int32_t marker_for(Operand memory, const Operand *operands) {
+static bool is_vector_register(Operand operand) {
+    return operand.kind == OPERAND_REGISTER && operand.reg >= XMM0;
+}
+
+// A short displacement can only be found where it is the instruction's last byte, and EVEX scales it.
+static int32_t marker_for(const Assembler *as, Operand memory, const Operand *operands) {
+    bool may_be_scaled = as->uses_evex && memory.kind == OPERAND_MEMORY &&
+                         memory.number / ZMM_BYTES == (int8_t)(memory.number / ZMM_BYTES);
+    for (uint32_t k = 0; may_be_scaled && k < MAX_OPERANDS; k++)
+        if (is_vector_register(operands[k]))
+            return memory.number;
     if (memory.kind == OPERAND_POOL || memory.number != (int8_t)memory.number)
         return LONG_MARKER;
     bool has_immediate = operands[1].kind == OPERAND_IMMEDIATE || operands[2].kind == OPERAND_IMMEDIATE ||
@@ -197,10 +265,10 @@ void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[M
     int32_t marker = 0;
     for (uint32_t k = 0; k < MAX_OPERANDS; k++) {
         Operand operand = operands[k];
-        as->uses_ymm |= operand.size == YMM_BYTES;
+        as->uses_wide_registers |= operand.size >= YMM_BYTES;
         if (is_in_memory(operand)) {
             memory = operand;
-            operand.number = marker = marker_for(memory, operands);
+            operand.number = marker = marker_for(as, memory, operands);
         }
         memcpy(&key[k], &operand, sizeof operand);
     }
@@ -220,14 +288,18 @@ void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[M
     }
 }
 
+// A constant of 64 bytes that is read a lane at a time takes only a word of the pool.
 Operand vv_asm_constant(Assembler *as, Constant *constant, uint32_t size) {
-    if (constant->pool_offset == VV_NONE) {
-        reserve(as->arena, &as->pool, 2 * YMM_BYTES);
-        constant->pool_offset = round_up(as->pool.count, constant->size);
-        memcpy(as->pool.items + constant->pool_offset, constant->bits.bytes, constant->size);
-        as->pool.count = constant->pool_offset + constant->size;
+    bool takes_word = constant->size == ZMM_BYTES && size <= WORD_BYTES;
+    uint32_t *offset = takes_word ? &constant->word_offset : &constant->pool_offset;
+    if (*offset == VV_NONE) {
+        uint32_t bytes = takes_word ? WORD_BYTES : constant->size;
+        reserve(as->arena, &as->pool, 2 * bytes);
+        *offset = round_up(as->pool.count, bytes);
+        memcpy(as->pool.items + *offset, constant->bits.bytes, bytes);
+        as->pool.count = *offset + bytes;
     }
-    return (Operand){OPERAND_POOL, (uint8_t)size, 0, 0, (int32_t)constant->pool_offset};
+    return (Operand){OPERAND_POOL, (uint8_t)size, 0, 0, (int32_t)*offset};
 }
 
 uint32_t vv_asm_reserve_table(Assembler *as, uint32_t size) {

@@ -11,6 +11,7 @@ typedef enum OperandKind {
     OPERAND_MEMORY,
     OPERAND_POOL,
     OPERAND_IMMEDIATE,
+    OPERAND_MASKING, // the mask register that follows an EVEX result; `number` says whether it zeroes
 } OperandKind;
 
 // It has no padding, so that it can be compared and hashed as one word.
@@ -22,7 +23,7 @@ typedef struct Operand {
     int32_t number;
 } Operand;
 
-enum { MAX_OPERANDS = 4, POOL_ALIGNMENT = YMM_BYTES };
+enum { MAX_OPERANDS = 5, POOL_ALIGNMENT = ZMM_BYTES };
 
 static inline Operand register_operand(uint32_t reg, uint32_t size) {
     return (Operand){OPERAND_REGISTER, (uint8_t)size, (uint8_t)reg, 0, 0};
@@ -33,6 +34,9 @@ static inline Operand memory_operand(uint32_t base, int64_t offset, uint32_t siz
 static inline Operand with_index(Operand memory, uint32_t index, uint32_t scale) {
     memory.index = (uint8_t)(index | scale << 4);
     return memory;
+}
+static inline Operand masking_operand(uint32_t reg, bool zeroes) {
+    return (Operand){OPERAND_MASKING, WORD_BYTES, (uint8_t)reg, 0, zeroes};
 }
 static inline Operand immediate_operand(int32_t number) {
     return (Operand){OPERAND_IMMEDIATE, 0, 0, 0, number};
@@ -65,7 +69,8 @@ typedef VV_LIST(uint8_t) ByteList;
 typedef struct Assembler {
     VvArena *arena;
     bool uses_vex;
-    bool uses_ymm;
+    bool uses_evex;
+    bool uses_wide_registers;
     Chain *chain; // where code goes
     ByteList buffer;
     ByteList pool;
@@ -75,7 +80,7 @@ typedef struct Assembler {
 
 Assembler vv_asm_start(const Lir *lir);
 
-// Unused operands are zeroed.
+// Unused operands are zeroed. Memory of the size of one lane, beside registers of 64 bytes, is broadcast.
 void vv_asm_emit(Assembler *as, ZydisMnemonic mnemonic, const Operand operands[MAX_OPERANDS]);
 static inline void emit2(Assembler *as, ZydisMnemonic mnemonic, Operand first, Operand second) {
     vv_asm_emit(as, mnemonic, (Operand[MAX_OPERANDS]){first, second});

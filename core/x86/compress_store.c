@@ -1,5 +1,5 @@
-/* A compressing store. A is the vector, C has a bit for each active lane, the result is their count, and the
- * address is a pointer of its own, COMPRESS_BIAS bytes early, which the sequence overwrites.
+/* A compressing store without AVX-512. A is the vector, C has a bit for each active lane, the result is their
+ * count, and the address is a pointer of its own, COMPRESS_BIAS bytes early, which the sequence overwrites.
  *
  * No byte beyond the last item may be written, and `vpmaskmov` is slow on some processors and takes no bytes.
  * So the items go out in overlapping pieces: 4 to 8 of them as the first four and the last four, 2 or 3 as
@@ -17,6 +17,8 @@
 
 _Static_assert(SINK_AT == 0 && COMPRESS_BIAS + XMM_BYTES <= ZEROS_AT, "the sink takes any diverted piece");
 
+enum { MOST_LANES = 8 };
+
 typedef struct Sequence {
     Assembler *as;
     uint32_t lanes;
@@ -33,7 +35,7 @@ static bool moves_dwords(const Sequence *s) {
 
 static void write_shuffle(const Sequence *s, uint32_t mask, uint8_t *entry) {
     uint32_t parts = moves_dwords(s) ? s->lane / 4 : s->lane;
-    uint8_t active[VV_MOST_COMPRESSED_LANES] = {0};
+    uint8_t active[MOST_LANES] = {0};
     uint32_t count = 0;
     for (; mask; mask &= mask - 1)
         active[count++] = (uint8_t)__builtin_ctz(mask);

@@ -45,6 +45,7 @@ static const VvCost by_opcode[VV_OPCODE_COUNT] = {
     [VV_VEC_INT_NARROW_SAT]    = {VV_PORT_SHUFFLE,         1,   6},
     [VV_VEC_UINT_NARROW_SAT]   = {VV_PORT_SHUFFLE,         1,   6},
     [VV_VEC_LOOKUP]            = {VV_PORT_SHUFFLE,         1,   6},
+    [VV_VEC_PERMUTE]           = {VV_PORT_SHUFFLE,         5,  12},
     [VV_VEC_INT_POPCOUNT]      = {VV_PORT_SHUFFLE,         8,  18},
     // These stand for their scalar twins too.
     [VV_VEC_FLOAT_ADD]         = {VV_PORT_FLOAT_ADD,       3,   6},
@@ -97,7 +98,11 @@ static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     bool stores = vv_op_is_store(op->opcode);
     VvCost cost = stores ? by_opcode[VV_VEC_STORE] : by_class(op);
     VvType mask = vv_op(trace, vv_access_of(trace, op).mask)->type;
-    if (op->opcode == VV_VEC_COMPRESS_STORE) {
+    if ((vv_instruction_sets[isa].features & EVEX_FORMS) && op->opcode == VV_VEC_COMPRESS_STORE) {
+        cost.interval *= 2;
+    } else if ((vv_instruction_sets[isa].features & EVEX_FORMS) && vv_is_vector(mask)) {
+        cost.latency += 1;
+    } else if (op->opcode == VV_VEC_COMPRESS_STORE) {
         // Two, three or four pieces, each with a test, after a shuffle from a table.
         uint32_t pieces = 1 + lane_rank(vv_op(trace, op->args[3])->type.lanes);
         cost.interval = (uint8_t)(cost.interval * pieces);

@@ -19,7 +19,9 @@ static void copy(Assembler *as, Operand to, Operand from) {
     ZydisMnemonic vector_move = size == WORD_BYTES ? X86(MOVQ) : X86(MOVUPS);
     if (is_register(to) && is_register(from) && to.reg == from.reg)
         return;
-    if ((is_register(to) && to.reg < XMM0) || (is_register(from) && from.reg < XMM0)) {
+    if ((is_register(to) && to.reg >= K0) || (is_register(from) && from.reg >= K0)) {
+        emit2(as, X86(KMOVQ), to, from);
+    } else if ((is_register(to) && to.reg < XMM0) || (is_register(from) && from.reg < XMM0)) {
         emit2(as, X86(MOV), resized(to, size), resized(from, size));
     } else if (is_register(to) && is_register(from)) {
         emit2(as, X86(MOVAPS), resized(to, vector_size), resized(from, vector_size));
@@ -46,19 +48,25 @@ Operand vv_in_memory(Allocator *al, const Value *value, uint32_t size) {
 
 static bool make_vector_constant(Assembler *as, Operand to, const Value *value) {
     bool is_zero = vv_lir_is_filled(value, 0);
-    if (!is_zero && !vv_lir_is_filled(value, 0xFF))
-        return false;
+    bool has_vex_form = to.reg < XMM16 && VV_MIN(to.size, value->size) < ZMM_BYTES;
+    if (!is_zero && !(has_vex_form && vv_lir_is_filled(value, 0xFF))) {
+        if (to.size < ZMM_BYTES || !vv_lir_is_repeated(value))
+            return false;
+        emit2(as, X86(VPBROADCASTQ), to, vv_asm_constant(as, value->constant, WORD_BYTES));
+        return true;
+    }
     // A VEX instruction on 16 bytes clears the rest.
-    Operand reg = resized(to, is_zero || value->size < XMM_BYTES ? XMM_BYTES : value->size);
+    Operand reg =
+        resized(to, is_zero || value->size < XMM_BYTES ? XMM_BYTES : VV_MIN(value->size, YMM_BYTES));
     vv_asm_emit(as, is_zero ? X86(PXOR) : X86(PCMPEQD),
                 (Operand[MAX_OPERANDS]){reg, reg, as->uses_vex ? reg : (Operand){0}});
     return true;
 }
 
-// Makes a constant without reading the pool, if there is a way.
+// Makes a constant without reading all of it from the pool, if there is a way.
 static bool make_constant(Allocator *al, Operand to, const Value *value) {
     const Bits *bits = vv_lir_known(value);
-    if (!bits)
+    if (!bits || value->bank == VV_BANK_MASK)
         return false;
     if (is_register(to) && to.reg >= XMM0)
         return make_vector_constant(&al->as, to, value);
@@ -132,7 +140,8 @@ static void break_cycle(Allocator *al, Move *move) {
         has_slot |= !is_register(other->to);
     Operand aside = register_operand(XMM15, move->from.size);
     if (has_slot) {
-        al->swap_slot = al->swap_slot ? al->swap_slot : vv_new_slot(al, YMM_BYTES);
+        al->swap_slot =
+            al->swap_slot ? al->swap_slot : vv_new_slot(al, VV_MAX(al->lir->vector_bytes, YMM_BYTES));
         aside = memory_operand(RSP, al->swap_slot->offset, move->from.size);
     }
     copy(&al->as, aside, move->from);

@@ -125,7 +125,7 @@ static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *col
     if (!head->homes)
         vv_choose_head(al, block, NULL);
     as->chain = hot;
-    as->uses_ymm = false;
+    as->uses_wide_registers = false;
     enter_block(al, block);
 
     BlockCode code = {0};
@@ -154,7 +154,7 @@ static void emit_block(Allocator *al, const Block *block, Chain *hot, Chain *col
     vv_asm_splice(cold, &code.first_stub);
     vv_asm_splice(cold, &code.stubs);
     vv_asm_splice(cold, &code.last_stub);
-    head->follows_wide_use = as->uses_ymm;
+    head->follows_wide_use = as->uses_wide_registers;
 }
 
 static VvPlace place_of(const Home *home) {
@@ -162,7 +162,10 @@ static VvPlace place_of(const Home *home) {
         return (VvPlace){VV_PLACE_STACK, home->slot->offset};
     if (home->reg == NO_REGISTER)
         return (VvPlace){VV_PLACE_NONE, 0};
-    return (VvPlace){home->reg < XMM0 ? VV_PLACE_GPR : VV_PLACE_VECTOR, home->reg % XMM0};
+    if (home->reg >= K0)
+        return (VvPlace){VV_PLACE_MASK, home->reg - K0};
+    return home->reg >= XMM0 ? (VvPlace){VV_PLACE_VECTOR, home->reg - XMM0}
+                             : (VvPlace){VV_PLACE_GPR, home->reg};
 }
 
 static VvTraceMap map_trace(const Allocator *al, const Block *block, const VvTrace *trace) {
@@ -182,7 +185,7 @@ static VvTraceMap map_trace(const Allocator *al, const Block *block, const VvTra
     VvHeldConstant *constants = VV_NEW(arena, VvHeldConstant, count + MOST_ZEROS / XMM_BYTES);
     for (uint32_t k = 0; k < count; k++, home++) {
         constants[k] = (VvHeldConstant){.place = place_of(home), .size = home->value->size};
-        memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof(Bits));
+        memcpy(constants[k].bytes, home->value->constant->bits.bytes, sizeof constants[k].bytes);
     }
     for (uint32_t at = ZEROS_AT; at < al->lir->decoy_bytes; at += XMM_BYTES)
         constants[count++] = (VvHeldConstant){.place = {VV_PLACE_STACK, at}, .size = XMM_BYTES};

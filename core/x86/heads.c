@@ -66,7 +66,7 @@ static int grant(const Choice *c, VvBank bank, Claim claim, int spare) {
 }
 
 static void select_for_loop(const Choice *c, VvBank bank) {
-    int available = __builtin_popcount(registers_of(bank) & ~c->block->fixed_registers);
+    int available = __builtin_popcountll(registers_of(c->al, bank) & ~c->block->fixed_registers);
     grant(c, bank, CLAIM_CARRIED_FOR_EDGES, grant(c, bank, CLAIM_CARRIED, available - WORKING_REGISTERS));
     int spare = available - (int)c->block->pressure[bank];
     int left = grant(c, bank, CLAIM_REGISTER_OPERAND, spare);
@@ -78,7 +78,9 @@ static void select_for_loop(const Choice *c, VvBank bank) {
 }
 
 static void select_for_straight_code(const Choice *c) {
-    int spare[VV_BANK_COUNT] = {__builtin_popcount(GENERAL_REGISTERS), __builtin_popcount(VECTOR_REGISTERS)};
+    int spare[VV_BANK_COUNT];
+    for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++)
+        spare[bank] = __builtin_popcountll(registers_of(c->al, bank));
     for (uint32_t k = 0; k < c->head->count; k++) {
         Home *home = &c->head->homes[k];
         const Value *source = source_of(c, k);
@@ -89,7 +91,7 @@ static void select_for_straight_code(const Choice *c) {
     }
 }
 
-static void claim_register(Home *home, uint8_t reg, uint32_t *free) {
+static void claim_register(Home *home, uint8_t reg, RegisterSet *free) {
     if (home->reg != SOME_REGISTER || reg >= REGISTER_COUNT || !(*free & register_bit(reg)))
         return;
     home->reg = reg;
@@ -98,8 +100,8 @@ static void claim_register(Home *home, uint8_t reg, uint32_t *free) {
 
 static void assign_registers(const Choice *c) {
     Home *homes = c->head->homes;
-    uint32_t fixed = starts_loop(c->block) ? c->block->fixed_registers : 0;
-    uint32_t free = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~fixed;
+    RegisterSet fixed = starts_loop(c->block) ? c->block->fixed_registers : 0;
+    RegisterSet free = ~fixed;
     for (uint32_t k = 0; k < c->head->count; k++) {
         if (homes[k].value->is_invariant)
             claim_register(&homes[k], homes[k].value->hint, &fixed);
@@ -109,7 +111,8 @@ static void assign_registers(const Choice *c) {
     for (uint32_t k = 0; k < c->head->count; k++) {
         const Value *value = homes[k].value;
         if (homes[k].reg == SOME_REGISTER)
-            claim_register(&homes[k], vv_pick_register(c->al, free & registers_of(value->bank), value->hint),
+            claim_register(&homes[k],
+                           vv_pick_register(c->al, free & registers_of(c->al, value->bank), value->hint),
                            &free);
         if (homes[k].reg == NO_REGISTER)
             continue;
@@ -151,7 +154,7 @@ static void list_candidates(const Choice *c) {
 // The loop's constants keep their registers, unless an input has come to need one.
 static void keep_constants_of_loop(const Choice *c) {
     const Head *first = head_of(c->al, c->block->loop);
-    uint32_t taken = 0;
+    RegisterSet taken = 0;
     for (uint32_t k = 0; k < c->head->count; k++)
         taken |= c->head->homes[k].reg == NO_REGISTER ? 0 : register_bit(c->head->homes[k].reg);
     Block *block = &c->al->lir->blocks[c->block - c->al->lir->blocks];
@@ -186,8 +189,8 @@ void vv_choose_head(Allocator *al, const Block *block, Value *const *sources) {
         vv_hint_edge(al, block->last->edge);
     list_candidates(&c);
     if (starts_loop(block)) {
-        select_for_loop(&c, VV_BANK_GENERAL);
-        select_for_loop(&c, VV_BANK_VECTOR);
+        for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++)
+            select_for_loop(&c, bank);
         forget_constants_in_memory(&c);
     } else {
         select_for_straight_code(&c);

@@ -14,7 +14,7 @@ static VvCharge on(VvPort port, uint32_t latency, uint32_t interval, uint32_t sl
 
 // Either way between a general and a vector register. With the address instead, it is a plain access.
 static VvCharge transfer(const Ins *ins, uint32_t slots) {
-    bool is_inward = ins->result && ins->result->bank == VV_BANK_VECTOR;
+    bool is_inward = ins->result && ins->result->bank != VV_BANK_GENERAL;
     return on(VV_PORT_TRANSFER, 3, is_inward ? WHOLE : 3 * QUARTER, slots);
 }
 
@@ -22,6 +22,7 @@ static VvCharge transfer(const Ins *ins, uint32_t slots) {
 static VvCharge scalar_cost(const Ins *ins) {
     switch (ins->mnemonic) {
     case X86(SHL): case X86(SHR): case X86(SAR): case X86(ROL): case X86(ROR):
+    case X86(SHLX): case X86(SHRX): case X86(SARX):
         return on(VV_PORT_INTEGER, 1, THIRD, 1);
     case X86(LEA):
         return ins->in[INDEX] && ins->scale > 1 ? on(VV_PORT_INTEGER, 2, THIRD, 1) : on(VV_PORT_INTEGER, 1, FIFTH, 1);
@@ -54,7 +55,8 @@ static VvCharge vector_cost(const Ins *ins) {
     case X86(PMULLW): case X86(PMULHW): case X86(PMULHUW): case X86(PMULDQ): case X86(PMULUDQ):
     case X86(PMULHRSW): case X86(PMADDWD): case X86(PMADDUBSW): case X86(PSADBW):
         return on(VV_PORT_FLOAT_MULTIPLY, 3, HALF, 1);
-    case X86(PMULLD): return on(VV_PORT_FLOAT_MULTIPLY, 4, WHOLE, 1);
+    case X86(VCVTQQ2PD): case X86(VCVTTPD2QQ): return on(VV_PORT_FLOAT_ADD, 4, HALF, 1);
+    case X86(PMULLD): case X86(VPMULLQ): return on(VV_PORT_FLOAT_MULTIPLY, 4, WHOLE, 1);
     case X86(DIVSS): case X86(DIVPS): return on(VV_PORT_DIVIDE, 10, 3 * WHOLE, 1);
     case X86(DIVSD): return on(VV_PORT_DIVIDE, 13, 4 * WHOLE, 1);
     case X86(DIVPD): return on(VV_PORT_DIVIDE, 13, 5 * WHOLE, 1);
@@ -64,6 +66,8 @@ static VvCharge vector_cost(const Ins *ins) {
     case X86(PSLLW): case X86(PSLLD): case X86(PSLLQ): case X86(PSRLW): case X86(PSRLD): case X86(PSRLQ):
     case X86(PSRAW): case X86(PSRAD): case X86(PSLLDQ): case X86(PSRLDQ):
     case X86(VPSLLVD): case X86(VPSLLVQ): case X86(VPSRLVD): case X86(VPSRLVQ): case X86(VPSRAVD):
+    case X86(VPSRAQ): case X86(VPSRAVQ): case X86(VPSLLVW): case X86(VPSRLVW): case X86(VPSRAVW):
+    case X86(VPROLD): case X86(VPROLQ):
     case X86(PSHUFB): case X86(PSHUFD): case X86(PSHUFLW): case X86(PSHUFHW): case X86(SHUFPS): case X86(SHUFPD):
     case X86(PALIGNR): case X86(PACKSSWB): case X86(PACKSSDW): case X86(PACKUSWB): case X86(PACKUSDW):
     case X86(PUNPCKLBW): case X86(PUNPCKLWD): case X86(PUNPCKLDQ): case X86(PUNPCKLQDQ):
@@ -73,10 +77,22 @@ static VvCharge vector_cost(const Ins *ins) {
     case X86(PMOVSXBW): case X86(PMOVSXBD): case X86(PMOVSXBQ): case X86(PMOVSXWD): case X86(PMOVSXWQ):
     case X86(PMOVZXDQ): case X86(PMOVSXDQ):
     case X86(VPBROADCASTB): case X86(VPBROADCASTW): case X86(VPBROADCASTD): case X86(VPBROADCASTQ):
-    case X86(VINSERTI128):
+    case X86(VINSERTI128): case X86(VINSERTI64X4):
+        if (ins->in[B] && ins->in[B]->bank == VV_BANK_GENERAL)
+            return transfer(ins, 2);
         return is_wide && !has_address ? on(VV_PORT_SHUFFLE, 3, 3 * QUARTER, 1) : on(VV_PORT_SHUFFLE, 2, HALF, 1);
+    case X86(VEXTRACTI64X4): case X86(VSHUFI64X2): case X86(VALIGND):
     case X86(VEXTRACTI128): case X86(VPERM2I128): return on(VV_PORT_SHUFFLE, 3, 3 * QUARTER, 1);
-    case X86(VPERMQ): case X86(VPERMD): return on(VV_PORT_SHUFFLE, 5, WHOLE, 1);
+    case X86(VPERMQ): case X86(VPERMD): case X86(VPERMW): case X86(VPERMB):
+    case X86(VPERMT2Q): case X86(VPERMT2D): case X86(VPERMT2W): case X86(VPERMT2B):
+    case X86(VPERMI2Q): case X86(VPERMI2D): case X86(VPERMI2W): case X86(VPERMI2B):
+    case X86(VPMOVQD): case X86(VPMOVQW): case X86(VPMOVQB): case X86(VPMOVDW): case X86(VPMOVDB): case X86(VPMOVWB):
+        return on(VV_PORT_SHUFFLE, 5, WHOLE, 1);
+    case X86(VPCOMPRESSQ): case X86(VPCOMPRESSD): case X86(VPCOMPRESSW): case X86(VPCOMPRESSB):
+        return on(VV_PORT_SHUFFLE, 5, 2 * WHOLE, 2);
+
+    case X86(KMOVB): case X86(KMOVW): case X86(KMOVD): case X86(KMOVQ):
+    case X86(KORTESTB): case X86(KORTESTW): case X86(KORTESTD): case X86(KORTESTQ): return transfer(ins, 1);
 
     case X86(VBROADCASTI128): return on(VV_PORT_NONE, 0, 0, 1);
     case X86(MOVD): case X86(MOVQ): case X86(PMOVMSKB): case X86(MOVMSKPS): case X86(MOVMSKPD):
@@ -88,15 +104,17 @@ static VvCharge vector_cost(const Ins *ins) {
     case X86(UCOMISD): case X86(UCOMISS): return on(VV_PORT_TRANSFER, 3, HALF, 2);
     case X86(CVTSI2SD): case X86(CVTSI2SS): return on(VV_PORT_TRANSFER, 6, has_address ? HALF : WHOLE, 2);
     case X86(CVTTSD2SI): case X86(CVTTSS2SI): return on(VV_PORT_TRANSFER, 6, HALF, 2);
-    default: return on(VV_PORT_VECTOR, 2, QUARTER, 1);
+    default: break;
     }
+    bool tests_lanes = ins->result && ins->result->bank == VV_BANK_MASK && ins->b_size >= XMM_BYTES;
+    return tests_lanes ? on(VV_PORT_FLOAT_MULTIPLY, 4, HALF, 1) : on(VV_PORT_VECTOR, 2, QUARTER, 1);
 }
 // clang-format on
 
 bool vv_x86_uses_vector_bank(const Ins *ins) {
-    bool uses = ins->result && ins->result->bank == VV_BANK_VECTOR;
+    bool uses = ins->result && ins->result->bank != VV_BANK_GENERAL;
     for (Role role = A; role <= C; role++)
-        uses |= ins->in[role] && ins->in[role]->bank == VV_BANK_VECTOR;
+        uses |= ins->in[role] && ins->in[role]->bank != VV_BANK_GENERAL;
     return uses;
 }
 

@@ -41,7 +41,7 @@ static Constant *intern(Lir *lir, const Constant *wanted) {
     const Constant *found = *entry;
     if (!found || found->size != wanted->size || found->bank != wanted->bank ||
         found->is_rounded != wanted->is_rounded ||
-        memcmp(found->bits.bytes, wanted->bits.bytes, YMM_BYTES) != 0)
+        memcmp(found->bits.bytes, wanted->bits.bytes, wanted->size) != 0)
         *entry = vv_arena_copy(lir->arena, wanted, 1, sizeof *wanted);
     return *entry;
 }
@@ -65,8 +65,11 @@ Value *vv_lir_constant_in(Lir *lir, Block *block, Constant *constant) {
 }
 
 Value *vv_lir_constant(Lir *lir, VvBank bank, uint32_t size, const Bits *bits, bool is_rounded) {
-    Constant wanted = {
-        .size = (uint8_t)size, .bank = (uint8_t)bank, .is_rounded = is_rounded, .pool_offset = VV_NONE};
+    Constant wanted = {.size = (uint8_t)size,
+                       .bank = (uint8_t)bank,
+                       .is_rounded = is_rounded,
+                       .pool_offset = VV_NONE,
+                       .word_offset = VV_NONE};
     for (uint32_t k = 0; k < size / WORD_BYTES; k++)
         wanted.bits.words[k] = bits->words[k];
     Constant *constant = intern(lir, &wanted);
@@ -84,7 +87,8 @@ Value *vv_lir_int(Lir *lir, int64_t number) {
 Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane) {
     uint64_t lane_mask = UINT64_MAX >> (64 - 8 * lane_bytes);
     uint64_t word = (lane & lane_mask) * (UINT64_MAX / lane_mask);
-    return vv_lir_constant(lir, VV_BANK_VECTOR, size, &(Bits){.words = {word, word, word, word}}, false);
+    return vv_lir_constant(lir, VV_BANK_VECTOR, size,
+                           &(Bits){.words = {word, word, word, word, word, word, word, word}}, false);
 }
 
 const Bits *vv_lir_known(const Value *value) {
@@ -97,6 +101,12 @@ bool vv_lir_is_filled(const Value *value, uint8_t byte) {
         if (bits->words[k] != byte * (UINT64_MAX / 0xFF))
             return false;
     return bits != NULL;
+}
+
+bool vv_lir_is_repeated(const Value *value) {
+    const Bits *bits = vv_lir_known(value);
+    return bits && value->size == ZMM_BYTES &&
+           memcmp(bits->words, bits->words + 1, ZMM_BYTES - WORD_BYTES) == 0;
 }
 
 bool vv_lir_as_immediate(const Value *value, int32_t *immediate) {
@@ -156,7 +166,7 @@ Value *vv_lir_compute(Lir *lir, VvBank bank, const Ins *ins) {
     if (entry && *entry && is_at_hand(lir, *entry) && computes_the_same(*entry, ins))
         return (*entry)->result;
     Ins *added = vv_lir_append(lir, ins);
-    added->result = new_value(lir, bank, bank == VV_BANK_GENERAL ? WORD_BYTES : ins->result_size);
+    added->result = new_value(lir, bank, bank == VV_BANK_VECTOR ? ins->result_size : WORD_BYTES);
     added->result->definition = added;
     if (entry)
         *entry = added;
@@ -185,6 +195,7 @@ static bool commutes(ZydisMnemonic mnemonic) {
     case X86(PMINSB): case X86(PMINSW): case X86(PMINSD): case X86(PMINUB): case X86(PMINUW): case X86(PMINUD):
     case X86(PMAXSB): case X86(PMAXSW): case X86(PMAXSD): case X86(PMAXUB): case X86(PMAXUW): case X86(PMAXUD):
     case X86(PCMPEQB): case X86(PCMPEQW): case X86(PCMPEQD): case X86(PCMPEQQ):
+    case X86(VPMULLQ): case X86(VPMINSQ): case X86(VPMINUQ): case X86(VPMAXSQ): case X86(VPMAXUQ):
     case X86(PAVGB): case X86(PAVGW): case X86(PMULHRSW): case X86(PMADDWD): case X86(PSADBW): return true;
     default: return false;
     }
@@ -233,6 +244,12 @@ Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t re
     ins.b_size = (uint8_t)b_size;
     ins.memory_size = (uint8_t)memory_size;
     return vv_lir_compute(lir, bank, &ins);
+}
+
+Value *vv_lir_with_count(Lir *lir, ZydisMnemonic mnemonic, Value *value, Value *count) {
+    Ins ins = binary(mnemonic, WORD_BYTES, NULL, value);
+    ins.in[C] = count;
+    return vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
 Value *vv_lir_lea(Lir *lir, uint32_t size, Address address) {

@@ -10,15 +10,18 @@
 
 #include <Zydis/Mnemonic.h>
 
-// A legacy mnemonic stands for its VEX form as well: the assembler chooses.
+// A legacy mnemonic stands for its VEX and EVEX forms as well: the assembler chooses.
 #define X86(name) ZYDIS_MNEMONIC_##name
 
-// General registers by hardware number, then the vector registers.
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, XMM0 = 16, XMM15 = 31, REGISTER_COUNT, NO_REGISTER = 0xFF };
+// General registers by hardware number, then the vector registers, then the mask registers.
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, XMM0 = 16, XMM15 = 31, XMM16, K0 = XMM0 + 32 };
+enum { REGISTER_COUNT = K0 + 8, NO_REGISTER = 0xFF };
 enum { INPUTS_REGISTER = RDI, EXIT_VALUES_REGISTER = RSI };
 enum { WORD_BYTES = 8, XMM_BYTES = 16, YMM_BYTES = 32, ZMM_BYTES = 64 };
 
-_Static_assert(REGISTER_COUNT <= 32, "a set of registers is a uint32_t");
+typedef uint64_t RegisterSet;
+
+_Static_assert((int)VV_MAX_VECTOR_BYTES == ZMM_BYTES, "a set of bytes is a uint64_t");
 
 // What an instruction set may have beyond SSE4.1.
 typedef enum Feature {
@@ -74,8 +77,8 @@ typedef struct Slot Slot;
 typedef struct Value Value;
 
 typedef union Bits {
-    uint8_t bytes[YMM_BYTES];
-    uint64_t words[YMM_BYTES / WORD_BYTES];
+    uint8_t bytes[ZMM_BYTES];
+    uint64_t words[ZMM_BYTES / WORD_BYTES];
 } Bits;
 
 typedef struct Constant {
@@ -84,6 +87,7 @@ typedef struct Constant {
     uint8_t bank;
     bool is_rounded;      // comes from a rounded float, so no choice of instruction may depend on it
     uint32_t pool_offset; // VV_NONE until an instruction reads it from memory
+    uint32_t word_offset; // the same, for a copy of its first word that is broadcast
     const Block *block;   // the latest block to use it, and its value there
     Value *value;
 } Constant;
@@ -92,11 +96,12 @@ typedef struct Constant {
 
 struct Value {
     uint8_t bank;
-    uint8_t size;       // bytes that moves and spills keep: 8, 16 or 32
+    uint8_t size;       // bytes that moves and spills keep: 8, 16, 32 or 64
     uint8_t mask_bytes; // if not 0, each lane of this size is all ones or all zeros
+    uint8_t mask_width; // of a mask register: if not 0, only so many low bits may be set
     bool is_input;
     uint32_t id;
-    uint32_t zero_bytes; // a bit for each byte that a shuffle has cleared
+    uint64_t zero_bytes; // a bit for each byte that a shuffle has cleared
     Ins *definition;     // NULL for an input or a constant
     Constant *constant;
 
@@ -132,8 +137,9 @@ typedef struct Edge {
     struct Edge *next; // among the block's edges to other blocks and itself
 } Edge;
 
-// The machine's operands are: result, A, B or the address, C, immediate. Any of them may be missing.
-typedef enum Role { A, B, C, BASE, INDEX, ROLE_COUNT } Role;
+/* The machine's operands are: result, MASK, A, B or the address, C, immediate. Any of them may be missing. If
+ * the result overwrites A, then C stands in the place of A. */
+typedef enum Role { A, B, C, MASK, BASE, INDEX, ROLE_COUNT } Role;
 
 enum InsFlag {
     TIED = 1 << 0, // the result overwrites A
@@ -151,6 +157,7 @@ enum InsFlag {
     IN_FRAME = 1 << 12, // the address is from rsp
     BY_LANE = 1 << 13,  // stands for the sequence of masked_store.c, whose temporary is the result; or with a
                         // mnemonic, of compress_store.c
+    ZEROING = 1 << 14,  // lanes that MASK leaves out become zero
 };
 
 struct Ins {
@@ -190,14 +197,14 @@ struct Block {
     bool is_reachable;
     uint32_t entry_count;             // edges from other blocks
     uint32_t pressure[VV_BANK_COUNT]; // the most values that are live at once, invariants left out
-    uint32_t fixed_registers;         // a mask of those that some instruction demands
+    RegisterSet fixed_registers;      // that some instruction demands
 };
 
 enum { LIR_CACHE_SIZE = 256 };
 
 /* An access that is not to happen is sent to the start of the frame instead, which takes no branch. A store
  * goes to the sink, which nothing reads. A load goes to the zeros after it, which the prologue writes. */
-enum { SINK_AT = 0, ZEROS_AT = YMM_BYTES, MOST_ZEROS = 4 * YMM_BYTES };
+enum { SINK_AT = 0, ZEROS_AT = ZMM_BYTES, MOST_ZEROS = 2 * ZMM_BYTES };
 // A compressing store has its pointer so many bytes early, which keeps its diverted pieces above rsp.
 enum { COMPRESS_BIAS = XMM_BYTES };
 
@@ -221,8 +228,18 @@ typedef struct Lir {
 static inline bool has(const Lir *lir, Feature feature) {
     return (lir->features & feature) != 0;
 }
-static inline uint32_t register_bit(uint32_t reg) {
-    return UINT32_C(1) << reg;
+static inline RegisterSet register_bit(uint32_t reg) {
+    return UINT64_C(1) << reg;
+}
+// 1 to 64 of them.
+static inline uint64_t low_bits(uint32_t count) {
+    return UINT64_MAX >> (64 - count);
+}
+// The smallest vector register that holds so many bytes.
+static inline uint32_t register_size(uint32_t bytes) {
+    if (bytes > YMM_BYTES)
+        return ZMM_BYTES;
+    return bytes > XMM_BYTES ? YMM_BYTES : XMM_BYTES;
 }
 static inline bool has_masked_move(unsigned features, uint32_t lane_bytes) {
     return (features & EVEX_FORMS) || ((features & MASKED_MOVES) && lane_bytes >= 4);
@@ -279,6 +296,8 @@ Value *vv_lir_splat(Lir *lir, uint32_t size, uint32_t lane_bytes, uint64_t lane)
 const Bits *vv_lir_known(const Value *value);
 // Whether every byte of `value` is known to be `byte`.
 bool vv_lir_is_filled(const Value *value, uint8_t byte);
+// Whether it is a known constant of 64 bytes whose words are all the same.
+bool vv_lir_is_repeated(const Value *value);
 bool vv_lir_as_immediate(const Value *value, int32_t *immediate);
 // An instruction on fewer than 8 bytes takes any constant, cut to its size.
 bool vv_lir_as_sized_immediate(const Value *value, uint32_t size, int32_t *immediate);
@@ -297,6 +316,8 @@ static inline Value *vv_lir_alu(Lir *lir, ZydisMnemonic mnemonic, Value *a, Valu
 // `op b`, with registers of the given sizes.
 Value *vv_lir_convert(Lir *lir, ZydisMnemonic mnemonic, VvBank bank, uint32_t result_size, Value *b,
                       uint32_t b_size, uint32_t memory_size);
+// `shlx`, `bzhi` or their kin, on words.
+Value *vv_lir_with_count(Lir *lir, ZydisMnemonic mnemonic, Value *value, Value *count);
 Value *vv_lir_lea(Lir *lir, uint32_t size, Address address);
 // `cmp`, `test`, `ptest` or `ucomisd` on registers of `size` bytes.
 void vv_lir_compare(Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Value *a, Value *b);
@@ -311,8 +332,18 @@ Ins vv_lir_packed_form(const Lir *lir, ZydisMnemonic mnemonic, uint32_t size, Va
 Value *vv_lir_blend(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *mask, Value *if_set,
                     Value *if_clear);
 
+// evex.c
+// The size of the lanes that a mask or a broadcast applies to. 0 if this back end uses neither with it.
+uint32_t vv_element_bytes(ZydisMnemonic mnemonic);
+// Whether it has no lanes of its own, and so takes a broadcast of 4 or of 8 bytes.
+bool vv_is_bitwise(ZydisMnemonic mnemonic);
+// Whether it has no EVEX form, and so cannot name the vector registers from 16 on.
+bool vv_lacks_evex_form(const Ins *ins);
+
 // Drops dead instructions, folds loads into their users, and fills in what the allocator needs to know.
 void vv_lir_analyze(Lir *lir);
+// The part of that which makes one EVEX instruction of several. Uses have been counted.
+void vv_lir_fuse(Block *block);
 // The last part of that, for loops of several blocks.
 void vv_lir_find_loops(Lir *lir);
 

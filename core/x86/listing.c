@@ -48,7 +48,7 @@ static VvInstruction *add(Lister *l, VvCharge cost, const Ins *ins, Role first, 
 static VvTouch touch_of(const Lister *l, const Ins *ins) {
     return (VvTouch){.instruction = l->listing.instructions.count - 1,
                      .bytes = ins->memory_size,
-                     .is_partial = ins->in[C] != NULL};
+                     .is_partial = ins->in[C] || ins->in[MASK]};
 }
 
 static void list_load(Lister *l, const Ins *ins) {
@@ -176,6 +176,7 @@ static uint64_t result_in(const Lister *l, const uint64_t *words, const Ins *ins
     case X86(NOT): return ~a;
     case X86(IMUL): return b * (a + immediate);
     case X86(SHL): return a << (immediate + word_of(words, ins->in[C])) % 64;
+    case X86(SHLX): return b << word_of(words, ins->in[C]) % 64;
     // An index seldom wraps, or has a fraction.
     case X86(CVTTSD2SI):
     case X86(MOV):
@@ -292,7 +293,7 @@ VvListing vv_x86_list_loop(VvArena *arena, const VvTrace *loop, VvIsa isa) {
     list_block(&l);
     if (l.listing.loads.count && l.listing.stores.count)
         find_addresses(&l);
-    for (VvBank bank = VV_BANK_GENERAL; bank <= VV_BANK_VECTOR; bank++)
+    for (VvBank bank = VV_BANK_GENERAL; bank < VV_BANK_COUNT; bank++)
         guess_spills(&l, bank, target->registers[bank].count);
     return l.listing;
 }

@@ -5,7 +5,7 @@
 #include "ir/listing.h"
 #include "x86/lir.h"
 
-// Whether its result or an operand is in a vector register.
+// Whether its result or an operand is in a vector or a mask register.
 bool vv_x86_uses_vector_bank(const Ins *ins);
 // An instruction has up to three parts: it loads, it works on its operands, and it stores.
 VvCharge vv_x86_load_cost(const Ins *ins);

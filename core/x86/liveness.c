@@ -136,6 +136,9 @@ static void note_pressure(Block *block, const Ins *ins, const uint32_t *live) {
     }
 }
 
+// Enough for the operands and the result of an instruction that cannot name the upper 16.
+#define KEPT_FOR_VEX (UINT64_C(7) << (XMM15 - 3))
+
 static void note_fixed_registers(Block *block, const Ins *ins) {
     block->fixed_registers |= register_bit(fixed_register(ins));
     if (uses_register_pair(ins))
@@ -157,6 +160,8 @@ static void find_lifetimes(const Lir *lir, Block *block) {
         note_pressure(block, ins, live);
         if (ins->flags & FIXED_C)
             note_fixed_registers(block, ins);
+        if (has(lir, EVEX_FORMS) && vv_lacks_evex_form(ins))
+            block->fixed_registers |= KEPT_FOR_VEX;
         ins->next = block->first;
         block->first = ins;
     }
@@ -233,6 +238,8 @@ void vv_lir_analyze(Lir *lir) {
     for (uint32_t k = 0; k < count; k++) {
         find_invariants(order[k]);
         drop_dead_instructions(order[k]);
+        if (has(lir, EVEX_FORMS))
+            vv_lir_fuse(order[k]);
         find_lifetimes(lir, order[k]);
     }
     vv_lir_find_loops(lir);

@@ -10,19 +10,19 @@ static void add_exit_value(Edge *edge, Value *value, uint32_t size) {
     edge->values[edge->count++] = value;
 }
 
-// Each piece fills 8, 16 or 32 bytes, and the last word is padded with zeros.
+// Each piece fills a register, 16 bytes or 8, and the last word is padded with zeros.
 static void add_exit_vector(Lir *lir, Edge *edge, Parts vector, uint32_t bytes) {
-    if (bytes > XMM_BYTES && bytes == lir->vector_bytes) {
-        add_exit_value(edge, vector.part[0], YMM_BYTES);
-        return;
-    }
-    for (uint32_t at = 0; at < bytes; at += XMM_BYTES) {
-        Value *half = vv_lower_half(lir, vector, at);
+    uint32_t size = part_size(lir, bytes);
+    uint32_t at = 0;
+    for (; at + size <= bytes; at += size)
+        add_exit_value(edge, vector.part[at / size], size);
+    for (; at < bytes; at += XMM_BYTES) {
+        Value *block = vv_lower_block(lir, vector, at);
         uint32_t left = bytes - at;
         if (left < XMM_BYTES && left != WORD_BYTES)
-            half = vv_lir_packed(lir, X86(PAND), XMM_BYTES, half, vv_lower_prefix_mask(lir, XMM_BYTES, left),
-                                 NO_IMMEDIATE);
-        add_exit_value(edge, half, left > WORD_BYTES ? XMM_BYTES : WORD_BYTES);
+            block = vv_lir_packed(lir, X86(PAND), XMM_BYTES, block,
+                                  vv_lower_prefix_mask(lir, XMM_BYTES, left), NO_IMMEDIATE);
+        add_exit_value(edge, block, left > WORD_BYTES ? XMM_BYTES : WORD_BYTES);
     }
 }
 

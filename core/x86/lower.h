@@ -6,20 +6,22 @@
  *   - A load with one user and no store between becomes that user's memory operand. SSE4.1 wants those
  *     aligned, so there it must be below 16 bytes.
  *   - A load, an operation and a store to the same place are one instruction.
- *   - A vector guard is `pmovmskb` on a comparison's result or on the tested signs, else `ptest`.
+ *   - A vector guard is `pmovmskb` on a comparison's result or on the tested signs, else `ptest`; or
+ * `kortest`.
  *   - Part of a loaded vector is a load of its own, which a widening instruction then takes over.
  *   - 8-bit and 64-bit multiplies, 8-bit shifts and 64-bit arithmetic shifts are sequences in registers.
  *     So are shifts by a vector of counts, except in 32 and 64 bits with AVX2.
  *   - A division by a constant is a product and shifts. Without `popcnt`, bits are counted in a vector
  *     register.
  *   - Shuffles, packs, unpacks and narrowing are matched as patterns of bytes, whatever the lane size.
+ *   - With AVX-512 a mask is in a mask register; see masks.h.
  *   - Float operands are swapped only beside a constant that is no NaN, since the first NaN wins. */
 #ifndef VV_X86_LOWER_H
 #define VV_X86_LOWER_H
 
 #include "analysis/range.h"
 #include "ir/access.h"
-#include "x86/lir.h"
+#include "x86/masks.h"
 
 // A value in registers. Only a vector that is wider than the target's has more than one part.
 typedef struct Parts {
@@ -31,7 +33,7 @@ typedef struct Parts {
 typedef struct Lowered {
     Parts parts;
     Value *only_lane;  // NULL, or a vector of one lane in a general register as well, zero-extended
-    Value *as_table;   // NULL, or the first 16 bytes of a vector in both halves of a register
+    Value *as_table;   // NULL, or the first 16 bytes of a vector in each block of a register
     Value *single;     // NULL, or of a double the float32 that it is widened from
     Value *set_bits;   // NULL, or how many bits are set, which a compressing store has counted
     uint8_t condition; // of a comparison: the Condition of `cmp` on its operands, or on its one and zero
@@ -67,9 +69,6 @@ typedef struct Lowering {
     uint32_t diversion_count;
 } Lowering;
 
-// Predicates of cmpsd, cmpps and cmppd.
-enum { FLOAT_EQUAL = 0, FLOAT_LESS = 1, FLOAT_LESS_OR_EQUAL = 2, FLOAT_NOT_EQUAL = 4 };
-
 // Immediates of roundsd, roundps and roundpd. Bit 3 keeps them from raising the inexact flag.
 enum { ROUND_TO_EVEN = 8, ROUND_DOWN, ROUND_UP, ROUND_TO_ZERO };
 
@@ -77,7 +76,10 @@ static inline uint32_t part_count(const Lir *lir, uint32_t bytes) {
     return (bytes + lir->vector_bytes - 1) / lir->vector_bytes;
 }
 static inline uint32_t part_size(const Lir *lir, uint32_t bytes) {
-    return bytes > XMM_BYTES ? lir->vector_bytes : XMM_BYTES;
+    return VV_MIN(register_size(bytes), lir->vector_bytes);
+}
+static inline Shape shape_of(Lir *lir, VvType type) {
+    return (Shape){lir, part_size(lir, vv_type_bytes(type)), type.lane_bytes};
 }
 static inline VvType type_of(const Lowering *l, VvRef ref) {
     return vv_op(l->trace, ref)->type;
@@ -164,6 +166,9 @@ void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t byt
 // lower_masked.c
 void vv_lower_masked(Lowering *l, VvRef ref); // a load or a store
 
+// lower_compress.c
+void vv_lower_compress_store(Lowering *l, const VvAccess *access);
+
 // lower_vector.c
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op); // or an operation that regroups
 // The number of set bits in each 64-bit lane of a register of `size` bytes.
@@ -171,21 +176,61 @@ Value *vv_lower_count_bits(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *
 // Sets the flags, and returns the condition on which the vector guard passes.
 Condition vv_lower_vector_test(Lowering *l, const VvOp *guard);
 
+// lower_evex.c
+// NULL if AVX-512 does it as AVX2 would.
+Value *vv_lower_with_evex(Shape s, VvOpcode opcode, Value *a, Value *b);
+Value *vv_lower_greater_in_mask(Shape s, Value *a, Value *b);
+Value *vv_lower_permute(Shape s, uint32_t lanes, Value *index, Value *low, Value *high);
+// As vv_lower_vector_test.
+Condition vv_lower_mask_test(Shape s, const VvOp *guard, Value *value, uint32_t lanes);
+
 // lower_lanes.c
 Parts vv_lower_move(Lowering *l, const VvOp *op);
 Parts vv_lower_convert(Lowering *l, const VvOp *op);
-// The 16 bytes of `vector` that hold byte `at`.
-Value *vv_lower_half(Lir *lir, Parts vector, uint32_t at);
-Parts vv_lower_join(Lir *lir, Value *low, Value *high);
-// A register of `size` bytes with the table of a lookup in each half.
+// A register of `size` bytes with the table of a lookup in each block of 16.
 Value *vv_lower_table(Lowering *l, VvRef table, uint32_t size);
 // A constant of `size` bytes that has ones in the first `count`.
 Value *vv_lower_prefix_mask(Lir *lir, uint32_t size, uint32_t count);
 // An instruction that replaces one lane of 16 bytes, yet to be given its B or its address.
 Ins vv_lower_insertion(const Lir *lir, Value *into, uint32_t lane_bytes, uint32_t lane);
 
+// gather.c
+enum { ANY_BYTE = -2, ZERO_BYTE = -1, SECOND_VECTOR = VV_MAX_VECTOR_BYTES };
+
+// Byte k of the result is byte from[k] of `first`, or of `second` from SECOND_VECTOR on; or ZERO_BYTE or
+// ANY_BYTE.
+typedef struct Gather {
+    uint32_t bytes;
+    int16_t from[VV_MAX_VECTOR_BYTES];
+    Parts first;
+    Parts second;
+} Gather;
+
+static inline void take(Gather *g, uint32_t to, uint32_t from, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        g->from[to + k] = (int16_t)(from + k);
+}
+
+Parts vv_lower_gather(Lir *lir, const Gather *g);
+Parts vv_lower_slice(Lir *lir, Parts vector, uint32_t at, uint32_t bytes);
+// The 16 bytes of `vector` that hold byte `at`.
+Value *vv_lower_block(Lir *lir, Parts vector, uint32_t at);
+// Up to four pieces side by side.
+Parts vv_lower_join(Lir *lir, Value *const *pieces, uint32_t count, uint32_t piece_bytes);
+// The first lane of a vector, or with AVX-512 an integer, in each lane of a register of `size` bytes.
+Value *vv_lower_broadcast(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *value);
+// Lanes of `from` bytes as lanes of `to` bytes. The wider of the two fill a register of `size` bytes.
+Value *vv_lower_extended_lanes(Lir *lir, uint32_t size, uint32_t from, uint32_t to, bool is_signed,
+                               Value *value);
+Value *vv_lower_cut_lanes(Lir *lir, uint32_t size, uint32_t from, uint32_t to,
+                           Value *value); // needs AVX-512
+
+// shuffle_evex.c
+Value *vv_lower_permutation(Lir *lir, const Gather *g);
+ZydisMnemonic vv_one_source_permute(uint32_t lane_bytes);
+
 // shuffle.c
-enum { ANY_BYTE = -2, ZERO_BYTE = -1, MAX_SOURCES = 4 };
+enum { MAX_SOURCES = 4 };
 
 // Byte k of the result is byte from[k] % 32 of sources[from[k] / 32], or ZERO_BYTE or ANY_BYTE.
 typedef struct Shuffle {
@@ -196,5 +241,10 @@ typedef struct Shuffle {
 } Shuffle;
 
 Value *vv_lower_shuffle(Lir *lir, const Shuffle *shuffle);
+// One instruction with an immediate, or NULL. Every block of a register of any size follows from[0] to
+// from[15].
+Value *vv_lower_block_pattern(Lir *lir, const Shuffle *s);
+// Sees `count` bytes as elements of `unit` bytes, each of which is moved whole, zeroed or unused.
+bool vv_as_elements(const int16_t *from, int count, int unit, int *elements);
 
 #endif

@@ -1,13 +1,19 @@
 // Lowers the bits of a mask, and the searches for a set bit.
 #include "x86/lower.h"
 
-// No instruction takes the signs of words, so both halves are packed into bytes.
+// No instruction takes the signs of words, so each two blocks are packed into bytes.
 static Value *word_signs(Lir *lir, Parts mask, uint32_t bytes) {
-    Value *halves[] = {NULL, vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0)};
-    for (uint32_t at = 0; at < bytes; at += XMM_BYTES)
-        halves[at / XMM_BYTES] = vv_lower_half(lir, mask, at);
-    Value *packed = vv_lir_packed(lir, X86(PACKSSWB), XMM_BYTES, halves[0], halves[1], NO_IMMEDIATE);
-    return vv_lir_convert(lir, X86(PMOVMSKB), VV_BANK_GENERAL, 4, packed, XMM_BYTES, 0);
+    Value *all = NULL;
+    for (uint32_t at = 0; at < bytes; at += 2 * XMM_BYTES) {
+        Value *low = vv_lower_block(lir, mask, at);
+        Value *high = at + XMM_BYTES < bytes ? vv_lower_block(lir, mask, at + XMM_BYTES)
+                                             : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
+        Value *packed = vv_lir_packed(lir, X86(PACKSSWB), XMM_BYTES, low, high, NO_IMMEDIATE);
+        Value *bits = vv_lir_convert(lir, X86(PMOVMSKB), VV_BANK_GENERAL, 4, packed, XMM_BYTES, 0);
+        all =
+            all ? vv_lir_alu(lir, X86(OR), all, vv_lower_multiple(lir, bits, INT64_C(1) << at / 2), 0) : bits;
+    }
+    return all;
 }
 
 static Value *signs(Lir *lir, Parts mask, uint32_t bytes, uint32_t lane) {
@@ -28,11 +34,13 @@ Value *vv_lower_mask_bits(Lowering *l, const VvOp *op) {
     VvType type = type_of(l, op->args[0]);
     uint32_t bytes = vv_type_bytes(type);
     Parts mask = vector_of(l, op->args[0]);
+    if (has(lir, EVEX_FORMS))
+        return vv_mask_as_word(lir, vv_mask_of_signs(shape_of(lir, type), mask.part[0]), type.lanes);
     Value *bits =
         type.lane_bytes == 2 ? word_signs(lir, mask, bytes) : signs(lir, mask, bytes, type.lane_bytes);
-    if (bytes % XMM_BYTES == 0)
+    if (bytes % (type.lane_bytes == 2 ? XMM_BYTES : part_size(lir, bytes)) == 0)
         return bits;
-    return vv_lir_alu(lir, X86(AND), bits, vv_lir_int(lir, (INT64_C(1) << type.lanes) - 1), 0);
+    return vv_lir_alu(lir, X86(AND), bits, vv_lir_int(lir, (int64_t)low_bits(type.lanes)), 0);
 }
 
 // Whether the guard passes only if `value` is not zero.

@@ -90,10 +90,10 @@ static FloatTest float_test(Lowering *l, VvRef ref) {
 
 // All ones or all zeros in the low lane.
 static Value *float_mask(Lir *lir, FloatTest test) {
-    static const int predicates[] = {[IF_EQUAL] = FLOAT_EQUAL,
-                                     [IF_NOT_EQUAL] = FLOAT_NOT_EQUAL,
-                                     [IF_BELOW] = FLOAT_LESS,
-                                     [IF_BELOW_OR_EQUAL] = FLOAT_LESS_OR_EQUAL};
+    static const int predicates[] = {[IF_EQUAL] = LANES_EQUAL,
+                                     [IF_NOT_EQUAL] = LANES_NOT_EQUAL,
+                                     [IF_BELOW] = LANES_LESS,
+                                     [IF_BELOW_OR_EQUAL] = LANES_LESS_OR_EQUAL};
     Pair sides = test.sides;
     return low_lane_op(lir, for_bytes(TWINS(CMP), sides.bytes), sides.x, sides.y, sides.bytes,
                        predicates[test.condition]);

@@ -71,7 +71,7 @@ typedef struct Masked {
     uint32_t bytes;
     uint32_t lane;
     Value *mask;
-    Value *any; // NULL, or of a store a word that is zero only if it has no active lane
+    Value *any; // NULL, or of a store a word or a mask register that is zero only if it has no active lane
 } Masked;
 
 // vpmaskmovd or vpmaskmovq, with no lane active beyond the vector's own.
@@ -104,7 +104,7 @@ static Value *load_each_lane(Masked m) {
         vv_lir_set_address(&insertion, item, m.lane);
         halves[at / XMM_BYTES] = vv_lir_compute(lir, VV_BANK_VECTOR, &insertion);
     }
-    return m.bytes > XMM_BYTES ? vv_lower_join(lir, halves[0], halves[1]).part[0] : halves[0];
+    return m.bytes > XMM_BYTES ? vv_lower_join(lir, halves, 2, XMM_BYTES).part[0] : halves[0];
 }
 
 static void store_each_lane(Masked m, Value *value) {
@@ -122,7 +122,26 @@ static void store_each_lane(Masked m, Value *value) {
     vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
 }
 
+// With no lane active beyond the vector's own.
+static Value *mask_register(Masked m) {
+    Value *mask = vv_mask_of_signs((Shape){m.lir, m.size, m.lane}, m.mask);
+    return m.bytes < m.size ? vv_mask_cut(m.lir, mask, m.bytes / m.lane) : mask;
+}
+
+static Ins move_under_register(Masked m, Value *mask) {
+    Ins ins = {.mnemonic = (uint16_t)vv_masked_move(m.lane),
+               .result_size = (uint8_t)m.size,
+               .size = (uint8_t)m.size,
+               .in[MASK] = mask};
+    vv_lir_set_address(&ins, m.address, m.size);
+    return ins;
+}
+
 static Value *load_part(Masked m) {
+    if (has(m.lir, EVEX_FORMS)) {
+        Value *mask = mask_register(m);
+        return vv_mask_zeroing(m.lir, move_under_register(m, mask), mask);
+    }
     if (!has_masked_move(m.lir->features, m.lane))
         return load_each_lane(m);
     Ins ins = masked_move(m);
@@ -134,12 +153,16 @@ static void store_part(Masked m, Value *value) {
         store_each_lane(m, value);
         return;
     }
-    Ins ins = masked_move(m);
+    bool has_evex = has(m.lir, EVEX_FORMS);
+    Ins ins = has_evex ? move_under_register(m, mask_register(m)) : masked_move(m);
     ins.flags |= STORES;
-    ins.in[C] = value;
+    ins.in[has_evex ? A : C] = value;
     ins.idle_if_zero = m.any;
     if (m.any && m.lir->block->last->idle_if_zero != m.any) {
-        vv_lir_compare(m.lir, X86(TEST), 4, m.any, m.any);
+        if (has_evex)
+            vv_mask_test_zero(m.lir, m.any);
+        else
+            vv_lir_compare(m.lir, X86(TEST), 4, m.any, m.any);
         ins.flags |= READS_FLAGS;
     }
     vv_lir_append(m.lir, &ins);
@@ -174,7 +197,7 @@ static bool may_stay_empty(const VvTrace *trace, VvRef mask, uint32_t depth) {
     const VvOp *op = vv_op(trace, mask);
     if (op->opcode == VV_INPUT || !vv_is_vector(op->type))
         return op->opcode != VV_CONST;
-    if (vv_op_is_access(op->opcode) || op->opcode == VV_VEC_BUILD)
+    if (vv_op_is_access(op->opcode) || op->opcode == VV_VEC_BUILD || op->opcode == VV_VEC_MASK_OF_BITS)
         return false;
     for (uint32_t k = 0; depth > 0 && k < op->arg_count; k++)
         if (may_stay_empty(trace, op->args[k], depth - 1))
@@ -197,11 +220,12 @@ static Value *any_active(Lowering *l, VvRef first) {
     enum { MOST_LOOKED_AT = 16, DEEPEST_MASK = 7 };
     VvType type = type_of(l, vv_op(l->trace, first)->args[2]);
     uint32_t size = vv_type_bytes(type);
-    if (l->values[first].parts.part[0] || (size != l->lir->vector_bytes && size != XMM_BYTES) ||
+    if (l->values[first].parts.part[0] || size != part_size(l->lir, size) ||
         !has_masked_move(l->lir->features, type.lane_bytes))
         return l->values[first].parts.part[0];
     bool is_steady = may_stay_empty(l->trace, vv_op(l->trace, first)->args[2], DEEPEST_MASK);
-    if (!is_steady && !is_seldom_active(l->trace, vv_op(l->trace, first)))
+    bool has_evex = has(l->lir, EVEX_FORMS);
+    if (!is_steady && (has_evex || !is_seldom_active(l->trace, vv_op(l->trace, first))))
         return NULL;
     VvRef stores[MOST_LOOKED_AT];
     uint32_t count = 0;
@@ -214,13 +238,19 @@ static Value *any_active(Lowering *l, VvRef first) {
             !vv_types_match(type_of(l, op->args[2]), type))
             continue;
         Value *mask = vector_of(l, op->args[2]).part[0];
-        all = all && all != mask ? vv_lir_packed(l->lir, X86(POR), size, all, mask, NO_IMMEDIATE) : mask;
+        mask = has_evex ? vv_mask_of_signs(shape_of(l->lir, type), mask) : mask;
+        if (!all || all == mask)
+            all = mask;
+        else
+            all = has_evex ? vv_mask_or(l->lir, all, mask)
+                           : vv_lir_packed(l->lir, X86(POR), size, all, mask, NO_IMMEDIATE);
         stores[count++] = ref;
     }
     if (!is_steady && !tests_whole_mask(count * type.lanes))
         return NULL;
     ZydisMnemonic mnemonic = type.lane_bytes == 4 ? X86(MOVMSKPS) : X86(MOVMSKPD);
-    Value *any = vv_lir_convert(l->lir, mnemonic, VV_BANK_GENERAL, 4, all, size, 0);
+    Value *any = has_evex ? vv_mask_cut(l->lir, all, type.lanes)
+                          : vv_lir_convert(l->lir, mnemonic, VV_BANK_GENERAL, 4, all, size, 0);
     while (count > 0)
         l->values[stores[--count]].parts.part[0] = any;
     return any;
@@ -246,58 +276,10 @@ static Parts move_under_vector(Lowering *l, VvRef ref, const VvAccess *access, A
     return loaded;
 }
 
-// Compressing stores.
-
-// The bits that may be set in a value that is put together from those of masks.
-static uint64_t possible_bits(const Lowering *l, VvRef ref, uint32_t depth) {
-    const VvOp *op = vv_op(l->trace, ref);
-    int64_t known = 0;
-    if (vv_known_const(l->trace, ref, &known))
-        return (uint64_t)known;
-    if (op->opcode == VV_VEC_MASK_BITS)
-        return (UINT64_C(1) << type_of(l, op->args[0]).lanes) - 1;
-    if (depth == 0 || op->arg_count != 2)
-        return UINT64_MAX;
-    uint64_t first = possible_bits(l, op->args[0], depth - 1);
-    if (op->opcode == VV_INT_AND || op->opcode == VV_INT_OR) {
-        uint64_t second = possible_bits(l, op->args[1], depth - 1);
-        return op->opcode == VV_INT_AND ? first & second : first | second;
-    }
-    if (!vv_known_const(l->trace, op->args[1], &known))
-        return UINT64_MAX;
-    if (op->opcode == VV_INT_LSHIFT)
-        return first << (known & 63);
-    return op->opcode == VV_UINT_RSHIFT ? first >> (known & 63) : UINT64_MAX;
-}
-
-static void compress_store(Lowering *l, const VvAccess *access) {
-    enum { DEEPEST_MASK = 6 };
-    Lir *lir = l->lir;
-    uint32_t lanes = type_of(l, access->value).lanes;
-    Value *bits = vv_scalar_of(l, access->mask);
-    bool fits = possible_bits(l, access->mask, DEEPEST_MASK) >> lanes == 0;
-    bits = fits ? bits : vv_lir_alu(lir, X86(AND), bits, vv_lir_int(lir, (1 << lanes) - 1), 0);
-    VvAccess early = *access;
-    early.offset = vv_wrap_sub(early.offset, COMPRESS_BIAS);
-    // The immediate, which is not encoded, keeps any other instruction from sharing this pointer.
-    Ins pointer = {
-        .mnemonic = X86(LEA), .result_size = WORD_BYTES, .immediate = (int32_t)lir->store_count + 1};
-    vv_lir_set_address(&pointer, vv_lower_address(l, &early), WORD_BYTES);
-    Ins ins = {.mnemonic = X86(PSHUFB),
-               .flags = STORES | BY_LANE,
-               .lanes = (uint8_t)lanes,
-               .in = {[A] = vector_of(l, access->value).part[0], [C] = bits}};
-    vv_lir_set_address(&ins, (Address){.base = vv_lir_compute(lir, VV_BANK_GENERAL, &pointer)},
-                       access->bytes);
-    lir->decoy_bytes = VV_MAX(lir->decoy_bytes, ZEROS_AT);
-    Value *count = vv_lir_compute(lir, VV_BANK_GENERAL, &ins);
-    l->values[access->mask].set_bits = fits ? count : NULL;
-}
-
 void vv_lower_masked(Lowering *l, VvRef ref) {
     VvAccess access = vv_access_of(l->trace, vv_op(l->trace, ref));
     if (vv_op(l->trace, ref)->opcode == VV_VEC_COMPRESS_STORE) {
-        compress_store(l, &access);
+        vv_lower_compress_store(l, &access);
         return;
     }
     Address address = vv_lower_address(l, &access);

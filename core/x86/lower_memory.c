@@ -73,7 +73,7 @@ Address vv_lower_address(Lowering *l, const VvAccess *access) {
     }
     // The pieces of a vector add to the offset.
     int64_t offset = (int64_t)affine.offset;
-    if (fits_int32(offset) && fits_int32(offset + YMM_BYTES))
+    if (fits_int32(offset) && fits_int32(offset + ZMM_BYTES))
         address.offset = (int32_t)offset;
     else
         address.base = vv_lower_sum(l->lir, address.base, offset);
@@ -120,7 +120,7 @@ static ZydisMnemonic vector_move(uint32_t bytes) {
     return bytes == WORD_BYTES ? X86(MOVQ) : X86(MOVD);
 }
 
-static Value *load_half(Lir *lir, Address address, uint32_t bytes) {
+static Value *load_block(Lir *lir, Address address, uint32_t bytes) {
     uint32_t done = bytes < 4 ? 0 : first_piece(bytes);
     Value *vector = done ? load(lir, vector_move(done), VV_BANK_VECTOR, XMM_BYTES, address, done)
                          : vv_lir_splat(lir, XMM_BYTES, WORD_BYTES, 0);
@@ -139,17 +139,27 @@ Value *vv_lower_reload(Lir *lir, const Value *vector, uint32_t at, uint32_t byte
     if (!is_load(vector) || (ins->flags & VOLATILE) || ins->stores_before != lir->store_count ||
         at + bytes > ins->memory_size)
         return NULL;
-    return load_half(lir, moved((Address){ins->in[BASE], ins->in[INDEX], ins->scale, ins->offset}, at),
-                     bytes);
+    Address address = {ins->in[BASE], ins->in[INDEX], ins->scale, ins->offset};
+    return vv_lower_load_vector(lir, moved(address, at), bytes).part[0];
+}
+
+static Value *load_register(Lir *lir, Address address, uint32_t bytes) {
+    if (bytes > XMM_BYTES && bytes == register_size(bytes))
+        return load(lir, X86(MOVUPS), VV_BANK_VECTOR, bytes, address, bytes);
+    if (bytes <= XMM_BYTES)
+        return load_block(lir, address, bytes);
+    uint32_t half = register_size(bytes) / 2;
+    Value *halves[2] = {load_register(lir, address, half)};
+    halves[1] = load_register(lir, moved(address, half), bytes - half);
+    return vv_lower_join(lir, halves, 2, half).part[0];
 }
 
 Parts vv_lower_load_vector(Lir *lir, Address address, uint32_t bytes) {
-    if (bytes <= XMM_BYTES)
-        return (Parts){{load_half(lir, address, bytes)}};
-    if (bytes == lir->vector_bytes)
-        return (Parts){{load(lir, X86(MOVUPS), VV_BANK_VECTOR, bytes, address, bytes)}};
-    Value *low = load_half(lir, address, XMM_BYTES);
-    return vv_lower_join(lir, low, load_half(lir, moved(address, XMM_BYTES), bytes - XMM_BYTES));
+    Parts vector = {0};
+    for (uint32_t at = 0; at < bytes; at += lir->vector_bytes)
+        vector.part[at / lir->vector_bytes] =
+            load_register(lir, moved(address, at), VV_MIN(bytes - at, lir->vector_bytes));
+    return vector;
 }
 
 Parts vv_lower_load(Lowering *l, VvRef ref) {
@@ -184,13 +194,11 @@ static void store_piece(Lir *lir, Address address, Value *vector, uint32_t at, u
 }
 
 void vv_lower_store_vector(Lir *lir, Address address, Parts vector, uint32_t bytes) {
-    if (bytes > XMM_BYTES && bytes == lir->vector_bytes) {
-        store_piece(lir, address, vector.part[0], 0, bytes);
-        return;
-    }
     for (uint32_t done = 0; done < bytes;) {
-        uint32_t piece = first_piece(VV_MIN(bytes - done, XMM_BYTES));
-        store_piece(lir, moved(address, done), vv_lower_half(lir, vector, done), done % XMM_BYTES, piece);
+        uint32_t piece = first_piece(VV_MIN(bytes - done, lir->vector_bytes));
+        Value *source =
+            vv_lower_slice(lir, vector, done - done % XMM_BYTES, VV_MAX(piece, XMM_BYTES)).part[0];
+        store_piece(lir, moved(address, done), source, done % XMM_BYTES, piece);
         done += piece;
     }
 }

@@ -331,6 +331,10 @@ static Value *select_int(Lowering *l, VvRef ref, Value *if_true, Value *if_false
 
 static Value *shift(Lowering *l, VvRef ref, ZydisMnemonic mnemonic, Value *value, Value *count) {
     const Bits *known = vv_lir_known(count);
+    if (!known && has(l->lir, EVEX_FORMS)) {
+        ZydisMnemonic right = mnemonic == X86(SHR) ? X86(SHRX) : X86(SARX);
+        return vv_lir_with_count(l->lir, mnemonic == X86(SHL) ? X86(SHLX) : right, value, count);
+    }
     if (!known) {
         Ins ins = {.mnemonic = (uint16_t)mnemonic,
                    .flags = TIED | FIXED_C,

@@ -4,13 +4,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-// Lanes of `lane` bytes in a register of `size` bytes.
-typedef struct Shape {
-    Lir *lir;
-    uint32_t size;
-    uint32_t lane;
-} Shape;
-
 // The instructions that longer sequences are made of, by the rank of their lane size.
 // clang-format off
 static const uint16_t instructions[VV_OPCODE_COUNT][4] = {
@@ -27,11 +20,21 @@ static const uint16_t instructions[VV_OPCODE_COUNT][4] = {
 enum { UPPER_HALVES = 0xF5 };
 
 static ZydisMnemonic instruction_for(Shape s, VvOpcode opcode) {
+    if (opcode == VV_VEC_INT_RSHIFT && s.lane == WORD_BYTES && has(s.lir, EVEX_FORMS))
+        return X86(VPSRAQ);
     return instructions[opcode][lane_rank(s.lane)];
 }
 
 static Value *apply(Shape s, ZydisMnemonic mnemonic, Value *a, Value *b) {
     return vv_lir_packed(s.lir, mnemonic, s.size, a, b, NO_IMMEDIATE);
+}
+
+// An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `a` is NULL if it has one
+// operand.
+static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int of_4, int of_8) {
+    ZydisMnemonic mnemonic = (ZydisMnemonic)(int[]){of_1, of_2, of_4, of_8}[lane_rank(s.lane)];
+    assert(mnemonic);
+    return apply(s, mnemonic, a, b);
 }
 
 static Value *shift_by(Shape s, ZydisMnemonic mnemonic, Value *value, uint32_t count) {
@@ -74,6 +77,8 @@ static Value *sign_mask64(Shape s, Value *value) {
 }
 
 static Value *greater(Shape s, Value *a, Value *b) {
+    if (has(s.lir, EVEX_FORMS))
+        return vv_lower_greater_in_mask(s, a, b);
     if (s.lane < 8 || has(s.lir, COMPARE_64))
         return as_mask(apply(s, instruction_for(s, VV_VEC_INT_GT), a, b), s.lane);
     if (vv_lir_is_filled(a, 0))
@@ -119,6 +124,8 @@ static Value *bitwise_or(Shape s, Value *a, Value *b) {
         Value *least = apply(s, X86(PMINSD), a->definition->in[A], b->definition->in[A]);
         return as_mask(apply(s, X86(PCMPEQD), least, a->definition->in[B]), 4);
     }
+    if (has(s.lir, EVEX_FORMS))
+        return bitwise(s, X86(POR), a, b);
     Value *first = NULL;
     Value *second = NULL;
     s.lane = is_sign_mask(a, &first);
@@ -159,6 +166,8 @@ static Value *select_lanes(Shape s, Value *mask, Value *if_set, Value *if_clear)
         if_set = if_clear;
         if_clear = other;
     }
+    if (has(s.lir, EVEX_FORMS))
+        return vv_mask_select(s, vv_mask_of_signs(s, mask), if_set, if_clear);
     if (s.lane == 2 && mask->mask_bytes < 2)
         mask = as_mask(shift_by(s, X86(PSRAW), mask, 15), 2);
     if (mask->mask_bytes >= s.lane && vv_lir_is_filled(if_clear, 0))
@@ -182,7 +191,7 @@ static Value *cross_product(Shape s, Value *value, Value *other) {
     if (!known)
         return apply(s, X86(PMULUDQ), upper_halves(s, value), other);
     Bits upper;
-    for (uint32_t k = 0; k < YMM_BYTES / WORD_BYTES; k++)
+    for (uint32_t k = 0; k < ZMM_BYTES / WORD_BYTES; k++)
         upper.words[k] = known->words[k] >> 32;
     Value *factor = vv_lir_constant(s.lir, VV_BANK_VECTOR, s.size, &upper, false);
     return vv_lir_is_filled(factor, 0) ? NULL : apply(s, X86(PMULUDQ), other, factor);
@@ -229,9 +238,9 @@ static Value *shift_by_constant(Shape s, VvOpcode opcode, Value *value, uint32_t
     if (opcode != VV_VEC_INT_RSHIFT)
         return shift_by(s, instruction_for(s, opcode), value, count);
     // More ports compare than shift.
-    if (s.lane < 8 && count == top && has(s.lir, VEX_FORMS))
+    if (s.lane < 8 && count == top && has(s.lir, VEX_FORMS) && !has(s.lir, EVEX_FORMS))
         return greater(s, splat(s, 1, 0), value);
-    if (s.lane < 8)
+    if (instruction_for(s, opcode))
         return as_mask(shift_by(s, instruction_for(s, opcode), value, count), count == top ? s.lane : 0);
     if (count == top)
         return sign_mask64(s, value);
@@ -299,16 +308,16 @@ static Value *shift_by_vector(Shape s, VvOpcode opcode, Value *value, Value *cou
     const Bits *known = vv_lir_known(counts);
     if (known && counts == splat(s, s.lane, known->words[0]))
         return shift_by_constant(s, opcode, value, known->bytes[0] % 64U);
-    if (!has(s.lir, LANE_SHIFTS) || s.lane < 4)
+    if (!has(s.lir, LANE_SHIFTS) || s.lane < (has(s.lir, EVEX_FORMS) ? 2 : 4))
         return shift_bit_by_bit(s, opcode, value, counts);
     if (!is_masked_to_count(s, counts))
         counts = apply(s, X86(PAND), counts, splat(s, s.lane, 63));
     if (opcode == VV_VEC_INT_LSHIFT)
-        return apply(s, s.lane == 4 ? X86(VPSLLVD) : X86(VPSLLVQ), value, counts);
+        return by_lane_size(s, value, counts, 0, X86(VPSLLVW), X86(VPSLLVD), X86(VPSLLVQ));
     if (opcode == VV_VEC_UINT_RSHIFT)
-        return apply(s, s.lane == 4 ? X86(VPSRLVD) : X86(VPSRLVQ), value, counts);
-    if (s.lane == 4)
-        return apply(s, X86(VPSRAVD), value, counts);
+        return by_lane_size(s, value, counts, 0, X86(VPSRLVW), X86(VPSRLVD), X86(VPSRLVQ));
+    if (instruction_for(s, opcode))
+        return by_lane_size(s, value, counts, 0, X86(VPSRAVW), X86(VPSRAVD), X86(VPSRAVQ));
     return flip_negative64(s, apply(s, X86(VPSRLVQ), flip_negative64(s, value, value), counts), value);
 }
 
@@ -332,6 +341,8 @@ static Value *multiply(Shape s, Value *a, Value *b) {
     factor = factor && b == splat(s, s.lane, factor) ? factor : 0;
     if (factor && (factor & (factor - 1)) == 0)
         return shift_by_constant(s, VV_VEC_INT_LSHIFT, a, (uint32_t)__builtin_ctzll(factor));
+    if (s.lane == WORD_BYTES && has(s.lir, EVEX_FORMS))
+        return apply(s, X86(VPMULLQ), a, b);
     Value *shifted = factor && (s.lane == 1 || s.lane == 8) ? multiply_by_shifts(s, a, factor) : NULL;
     if (shifted)
         return shifted;
@@ -346,7 +357,7 @@ static Value *multiply(Shape s, Value *a, Value *b) {
 Value *vv_lower_count_bits(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *value) {
     Shape s = {lir, size, lane_bytes};
     Bits counts;
-    for (uint32_t k = 0; k < YMM_BYTES; k++)
+    for (uint32_t k = 0; k < ZMM_BYTES; k++)
         counts.bytes[k] = (uint8_t)__builtin_popcount(k % XMM_BYTES);
     Value *table = vv_lir_constant(lir, VV_BANK_VECTOR, size, &counts, false);
     Value *low = apply(s, X86(PAND), value, splat(s, 1, 0x0F));
@@ -363,14 +374,6 @@ Value *vv_lower_count_bits(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *
 
 static Value *round_lanes(Shape s, Value *value, int mode) {
     return vv_lir_packed(s.lir, s.lane == 4 ? X86(ROUNDPS) : X86(ROUNDPD), s.size, NULL, value, mode);
-}
-
-// An operation that is one instruction, given for lanes of 1, 2, 4 and 8 bytes. `a` is NULL if it has one
-// operand.
-static Value *by_lane_size(Shape s, Value *a, Value *b, int of_1, int of_2, int of_4, int of_8) {
-    ZydisMnemonic mnemonic = (ZydisMnemonic)(int[]){of_1, of_2, of_4, of_8}[lane_rank(s.lane)];
-    assert(mnemonic);
-    return apply(s, mnemonic, a, b);
 }
 
 static bool is_no_nan(Shape s, const Value *value) {
@@ -394,6 +397,9 @@ static Value *add_or_multiply(Shape s, Value *a, Value *b, ZydisMnemonic of_4, Z
 }
 
 static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value *c) {
+    Value *result = has(s.lir, EVEX_FORMS) ? vv_lower_with_evex(s, opcode, a, b) : NULL;
+    if (result)
+        return result;
     uint64_t sign_bit = UINT64_C(1) << (8 * s.lane - 1);
     switch ((VvLanewiseOpcode)opcode) {
     case VV_VEC_INT_ADD: return apply(s, instruction_for(s, opcode), a, b);
@@ -426,7 +432,7 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_INT_EQ: return equal(s, a, b);
     case VV_VEC_INT_NE: return inverted(s, equal(s, a, b));
     case VV_VEC_INT_GT: return greater(s, a, b);
-    case VV_VEC_UINT_GT: break;
+    case VV_VEC_UINT_GT: break; // legal only with AVX-512
     case VV_VEC_INT_IS_TRUE: return a->mask_bytes >= s.lane ? a : inverted(s, equal(s, a, splat(s, 1, 0)));
     case VV_VEC_SELECT: return select_lanes(s, a, b, c);
     case VV_VEC_FLOAT_ADD: return add_or_multiply(s, a, b, X86(ADDPS), X86(ADDPD));
@@ -443,31 +449,27 @@ static Value *lower_lanewise(Shape s, VvOpcode opcode, Value *a, Value *b, Value
     case VV_VEC_FLOAT_XOR: return apply(s, X86(XORPS), a, b);
     case VV_VEC_FLOAT_MIN: return by_lane_size(s, a, b, 0, 0, X86(MINPS), X86(MINPD));
     case VV_VEC_FLOAT_MAX: return by_lane_size(s, a, b, 0, 0, X86(MAXPS), X86(MAXPD));
-    case VV_VEC_FLOAT_EQ: return compare_floats(s, a, b, FLOAT_EQUAL);
-    case VV_VEC_FLOAT_NE: return compare_floats(s, a, b, FLOAT_NOT_EQUAL);
-    case VV_VEC_FLOAT_LT: return compare_floats(s, a, b, FLOAT_LESS);
-    case VV_VEC_FLOAT_LE: return compare_floats(s, a, b, FLOAT_LESS_OR_EQUAL);
+    case VV_VEC_FLOAT_EQ: return compare_floats(s, a, b, LANES_EQUAL);
+    case VV_VEC_FLOAT_NE: return compare_floats(s, a, b, LANES_NOT_EQUAL);
+    case VV_VEC_FLOAT_LT: return compare_floats(s, a, b, LANES_LESS);
+    case VV_VEC_FLOAT_LE: return compare_floats(s, a, b, LANES_LESS_OR_EQUAL);
     case VV_VEC_INT_TO_SINGLE: return apply(s, X86(CVTDQ2PS), NULL, a);
     case VV_VEC_SINGLE_TO_INT: return apply(s, X86(CVTTPS2DQ), NULL, a);
     }
     abort();
 }
 
-static Value *lower_regroup(Shape s, VvOpcode opcode, Value *a, Value *b) {
-    switch ((VvRegroupOpcode)opcode) {
+static Value *lower_regroup(Shape s, const VvOp *op, Value *a, Value *b, Value *c) {
+    switch ((VvRegroupOpcode)op->opcode) {
     case VV_VEC_INT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKSSWB), X86(PACKSSDW), 0);
     case VV_VEC_UINT_NARROW_SAT: return by_lane_size(s, a, b, 0, X86(PACKUSWB), X86(PACKUSDW), 0);
     case VV_VEC_INT_DOT_PAIRS: return apply(s, X86(PMADDWD), a, b);
     case VV_VEC_INT_DOT_BYTES: return apply(s, X86(PMADDUBSW), a, b);
     case VV_VEC_UINT_SAD: return apply(s, X86(PSADBW), a, b);
-    case VV_VEC_PERMUTE: break;
+    case VV_VEC_PERMUTE: return vv_lower_permute(s, op->type.lanes, a, b, c);
     case VV_VEC_LOOKUP: return apply(s, X86(PSHUFB), b, a);
     }
     abort();
-}
-
-static Shape shape_of(Lir *lir, VvType type) {
-    return (Shape){lir, part_size(lir, vv_type_bytes(type)), type.lane_bytes};
 }
 
 Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
@@ -482,7 +484,7 @@ Parts vv_lower_lanewise(Lowering *l, const VvOp *op) {
         if (op->opcode == VV_VEC_LOOKUP)
             in[1] = vv_lower_table(l, op->args[1], s.size);
         result.part[part] = vv_op_class(op->opcode) == VV_CLASS_REGROUP
-                                ? lower_regroup(s, op->opcode, in[0], in[1])
+                                ? lower_regroup(s, op, in[0], in[1], in[2])
                                 : lower_lanewise(s, op->opcode, in[0], in[1], in[2]);
     }
     return result;
@@ -536,14 +538,15 @@ Condition vv_lower_vector_test(Lowering *l, const VvOp *guard) {
     Shape s = shape_of(l->lir, type);
     Parts vector = vector_of(l, guard->args[0]);
     uint32_t bytes = vv_type_bytes(type);
+    if (has(l->lir, EVEX_FORMS))
+        return vv_lower_mask_test(s, guard, vector.part[0], type.lanes);
     Value *failing = failing_lanes(s, guard, vector.part[0]);
-    if (vector.part[1]) {
-        Value *rest = failing_lanes(s, guard, vector.part[1]);
-        if (bytes < YMM_BYTES)
-            rest = apply(s, X86(PAND), rest, vv_lower_prefix_mask(s.lir, XMM_BYTES, bytes - XMM_BYTES));
+    for (uint32_t at = s.size; at < bytes; at += s.size) {
+        Value *rest = failing_lanes(s, guard, vector.part[at / s.size]);
+        if (bytes - at < s.size)
+            rest = apply(s, X86(PAND), rest, vv_lower_prefix_mask(s.lir, s.size, bytes - at));
         failing = bitwise_or(s, failing, rest);
-        bytes = XMM_BYTES;
     }
-    test_all_zero(s, failing, bytes);
+    test_all_zero(s, failing, VV_MIN(bytes, s.size));
     return IF_EQUAL;
 }

@@ -3,11 +3,11 @@
 
 #include <assert.h>
 
-static uint8_t lowest(uint32_t registers) {
-    return (uint8_t)__builtin_ctz(registers);
+static uint8_t lowest(RegisterSet registers) {
+    return (uint8_t)__builtin_ctzll(registers);
 }
 
-static uint32_t hint_bit(uint8_t hint) {
+static RegisterSet hint_bit(uint8_t hint) {
     return hint == NO_REGISTER ? 0 : register_bit(hint);
 }
 
@@ -25,13 +25,13 @@ static Slot **free_list(Allocator *al, uint32_t size) {
 }
 
 // Registers that cost no push in the prologue.
-static uint32_t cheap_registers(const Allocator *al) {
+static RegisterSet cheap_registers(const Allocator *al) {
     return ~CALLEE_SAVED | al->touched;
 }
 
-uint8_t vv_pick_register(const Allocator *al, uint32_t candidates, uint8_t hint) {
-    const uint32_t preferences[] = {hint_bit(hint), ~al->reserved & ~CALLEE_SAVED,
-                                    ~al->reserved & cheap_registers(al), ~al->reserved};
+uint8_t vv_pick_register(const Allocator *al, RegisterSet candidates, uint8_t hint) {
+    const RegisterSet preferences[] = {hint_bit(hint), ~al->reserved & ~CALLEE_SAVED,
+                                       ~al->reserved & cheap_registers(al), ~al->reserved};
     for (size_t k = 0; k < VV_COUNT(preferences); k++)
         if (candidates & preferences[k])
             return lowest(candidates & preferences[k]);
@@ -83,7 +83,7 @@ static void spill(Allocator *al, Value *value) {
     drop_register(al, value);
 }
 
-static uint8_t best_victim(const Allocator *al, uint32_t candidates) {
+static uint8_t best_victim(const Allocator *al, RegisterSet candidates) {
     uint8_t best = lowest(candidates);
     uint64_t best_score = 0;
     for (; candidates; candidates &= candidates - 1) {
@@ -98,10 +98,16 @@ static uint8_t best_victim(const Allocator *al, uint32_t candidates) {
     return best;
 }
 
-// Frees a register that is not locked, and returns it.
-static uint8_t take_register(Allocator *al, VvBank bank, uint8_t hint) {
-    uint32_t usable = registers_of(bank) & ~al->locked;
-    uint32_t free = usable & ~al->occupied;
+// Those of the bank that the instruction can name.
+static RegisterSet registers_for(const Allocator *al, const Ins *ins, VvBank bank) {
+    RegisterSet all = registers_of(al, bank);
+    return (all & HIGH_VECTOR_REGISTERS) && vv_lacks_evex_form(ins) ? LOW_VECTOR_REGISTERS : all;
+}
+
+// Frees one of the candidates that is not locked, and returns it.
+static uint8_t take_register(Allocator *al, RegisterSet candidates, uint8_t hint) {
+    RegisterSet usable = candidates & ~al->locked;
+    RegisterSet free = usable & ~al->occupied;
     if (!(free & ((cheap_registers(al) & ~al->reserved) | hint_bit(hint)))) {
         uint8_t victim = usable == free ? NO_REGISTER : best_victim(al, usable & al->occupied);
         if (!free || (victim != NO_REGISTER && is_idle(al->holders[victim]))) {
@@ -123,7 +129,7 @@ static void vacate(Allocator *al, uint8_t reg) {
     Value *holder = al->holders[reg];
     if (!holder)
         return;
-    uint32_t free = registers_of(holder->bank) & ~al->occupied & ~al->locked;
+    RegisterSet free = registers_of(al, holder->bank) & ~al->occupied & ~al->locked;
     if (free && !is_idle(holder))
         load(al, holder, vv_pick_register(al, free, holder->hint));
     else
@@ -190,7 +196,7 @@ static bool stays_in_memory(const Allocator *al, const Ins *ins, Role role) {
     bool is_copied = role == A && (ins->flags & TIED);
     if (!is_copied && !(role == B && ins->memory_size && ins->memory_size <= value->size))
         return false;
-    uint32_t spare = registers_of(value->bank) & cheap_registers(al) & ~al->occupied & ~al->locked;
+    RegisterSet spare = registers_of(al, value->bank) & cheap_registers(al) & ~al->occupied & ~al->locked;
     return ins->next_read[role] == NEVER || (spare & (spare - 1)) == 0;
 }
 
@@ -200,18 +206,34 @@ static void load_operands(Allocator *al, const Ins *ins) {
             al->locked |= register_bit(ins->in[role]->reg);
     for (Role role = A; role < ROLE_COUNT; role++) {
         Value *value = ins->in[role];
-        if (!value || value->reg != NO_REGISTER || stays_in_memory(al, ins, role))
+        if (!value)
             continue;
-        load(al, value, take_register(al, value->bank, value->hint));
+        RegisterSet candidates = registers_for(al, ins, value->bank);
+        if (value->reg == NO_REGISTER ? stays_in_memory(al, ins, role)
+                                      : (candidates & register_bit(value->reg)) != 0)
+            continue;
+        load(al, value, take_register(al, candidates, value->hint));
         al->locked |= register_bit(value->reg);
     }
 }
 
+// The size of one lane, if the instruction can repeat that in place of reading all of its constant B. Else 0.
+static uint32_t broadcast_bytes(const Ins *ins) {
+    if (ins->memory_size != ZMM_BYTES || !vv_lir_is_repeated(ins->in[B]))
+        return 0;
+    if (vv_is_bitwise(ins->mnemonic))
+        return WORD_BYTES;
+    uint64_t word = ins->in[B]->constant->bits.words[0];
+    uint32_t element = vv_element_bytes(ins->mnemonic);
+    return element == WORD_BYTES || (element == 4 && word >> 32 == (uint32_t)word) ? element : 0;
+}
+
 static Operand b_operand(Allocator *al, const Ins *ins) {
     const Value *b = ins->in[B];
+    if (b && b->reg != NO_REGISTER)
+        return register_operand(b->reg, ins->b_size);
     if (b)
-        return b->reg == NO_REGISTER ? vv_in_memory(al, b, ins->memory_size)
-                                     : register_operand(b->reg, ins->b_size);
+        return vv_in_memory(al, b, broadcast_bytes(ins) ? broadcast_bytes(ins) : ins->memory_size);
     if (!(ins->flags & HAS_ADDRESS))
         return (Operand){0};
     uint8_t implied = ins->flags & IN_FRAME ? RSP : INPUTS_REGISTER;
@@ -225,19 +247,20 @@ static uint8_t result_register(Allocator *al, const Ins *ins) {
     const Value *result = ins->result;
     if (uses_register_pair(ins))
         return ins->mnemonic == X86(MUL) ? RDX : RAX;
+    RegisterSet candidates = registers_for(al, ins, result->bank);
     if (ins->flags & BY_LANE)
-        return take_register(al, result->bank, NO_REGISTER);
-    uint32_t dying = 0;
+        return take_register(al, candidates, NO_REGISTER);
+    RegisterSet dying = 0;
     for (Role role = A; role < (ins->flags & TIED ? B : ROLE_COUNT); role++)
         if (can_overwrite(ins, role))
-            dying |= register_bit(ins->in[role]->reg) & registers_of(result->bank);
-    uint32_t hinted = hint_bit(result->hint) & (dying | (~al->occupied & ~al->locked));
+            dying |= register_bit(ins->in[role]->reg) & candidates;
+    RegisterSet hinted = hint_bit(result->hint) & (dying | (candidates & ~al->occupied & ~al->locked));
     if (hinted && !(dying && (ins->flags & TIED)))
         return result->hint;
     // An accumulator stays in its register through a chain of updates.
     if (dying)
         return lowest(dying & al->reserved ? dying & al->reserved : dying);
-    return take_register(al, result->bank, result->hint);
+    return take_register(al, candidates, result->hint);
 }
 
 // `lea` adds without a copy first, and `add` is the shorter of the two in place.
@@ -272,15 +295,22 @@ static void emit(Allocator *al, const Ins *ins, uint8_t result) {
         *next++ = b;
     if (ins->result && !uses_register_pair(ins))
         *next++ = register_operand(result, ins->result_size);
-    if (ins->result && (ins->flags & TIED))
+    if (ins->in[MASK])
+        *next++ = masking_operand(ins->in[MASK]->reg, ins->flags & ZEROING);
+    const Value *before_b = ins->in[A];
+    const Value *after_b = ins->flags & FIXED_C ? NULL : ins->in[C];
+    if (ins->result && (ins->flags & TIED)) {
         vv_copy_value(al, register_operand(result, ins->result->size), ins->in[A]);
-    else if (ins->in[A])
-        *next++ = register_operand(ins->in[A]->reg, ins->size);
+        before_b = after_b;
+        after_b = NULL;
+    }
+    if (before_b)
+        *next++ = register_operand(before_b->reg, ins->size);
     if (b.kind != OPERAND_NONE && !(ins->flags & STORES))
         *next++ = b;
-    if (ins->in[C] && !(ins->flags & FIXED_C))
-        *next++ = register_operand(ins->in[C]->reg, ins->size);
-    else if (ins->in[C] && fixed_register(ins) == RCX)
+    if (after_b)
+        *next++ = register_operand(after_b->reg, ins->size);
+    else if ((ins->flags & FIXED_C) && fixed_register(ins) == RCX)
         *next++ = register_operand(RCX, 1);
     if (ins->flags & HAS_IMMEDIATE)
         *next = immediate_operand(ins->immediate);

@@ -1,4 +1,4 @@
-/* Lowers any rearrangement of bytes, trying the cheapest instructions first.
+/* Lowers any rearrangement of the bytes of registers of 16 or 32, trying the cheapest instructions first.
  *
  * Most AVX2 shuffles work on each 16-byte half alone. One that crosses halves is split into a step that stays
  * inside them and a step that moves whole halves or 8-byte words, in whichever order fits. Each split leaves
@@ -22,8 +22,7 @@ static Shuffle like(const Shuffle *s, uint32_t size) {
     return result;
 }
 
-// Sees `count` bytes as elements of `unit` bytes, each of which is moved whole, zeroed or unused.
-static bool as_elements(const int16_t *from, int count, int unit, int *elements) {
+bool vv_as_elements(const int16_t *from, int count, int unit, int *elements) {
     int rank = __builtin_ctz((unsigned)unit);
     for (int k = 0; k < count >> rank; k++)
         elements[k] = ANY_BYTE;
@@ -115,15 +114,12 @@ static Value *interleave(Lir *lir, const Shuffle *s, const int16_t *pattern, int
 }
 
 static Value *broadcast(Lir *lir, const Shuffle *s) {
-    static const uint16_t mnemonics[] = {X86(VPBROADCASTB), X86(VPBROADCASTW), X86(VPBROADCASTD),
-                                         X86(VPBROADCASTQ)};
     for (uint32_t unit = WORD_BYTES; has(lir, BROADCASTS) && unit; unit /= 2) {
         uint32_t k = 0;
         while (k < s->size && (s->from[k] == ANY_BYTE || s->from[k] == (int)(k & (unit - 1))))
             k++;
         if (k == s->size)
-            return vv_lir_convert(lir, mnemonics[lane_rank(unit)], VV_BANK_VECTOR, s->size, s->sources[0],
-                                  XMM_BYTES, unit);
+            return vv_lower_broadcast(lir, s->size, unit, s->sources[0]);
     }
     return NULL;
 }
@@ -131,7 +127,7 @@ static Value *broadcast(Lir *lir, const Shuffle *s) {
 static Value *one_source_by_pattern(Lir *lir, const Shuffle *s, const int16_t *pattern) {
     Value *source = s->sources[0];
     int dwords[4];
-    if (!s->cleared && as_elements(pattern, HALF, 4, dwords))
+    if (!s->cleared && vv_as_elements(pattern, HALF, 4, dwords))
         return apply(lir, s, X86(PSHUFD), NULL, source, selector(dwords));
     int start = window_start(pattern);
     if (is_window(pattern, start, 0, ZERO_BYTE))
@@ -205,7 +201,7 @@ static Value *place_each_source(Lir *lir, const Shuffle *s) {
 static Value *pick_words(Lir *lir, const Shuffle *s, int first) {
     int words[4] = {0};
     int immediate = 0;
-    if (!as_elements(s->from, (int)s->size, WORD_BYTES, words))
+    if (!vv_as_elements(s->from, (int)s->size, WORD_BYTES, words))
         return NULL;
     for (int k = 0; k < (int)s->size / WORD_BYTES; k++) {
         if (words[k] >= 0 && words[k] / 4 != (first ^ k % 2))
@@ -218,7 +214,7 @@ static Value *pick_words(Lir *lir, const Shuffle *s, int first) {
 // shufps takes two dwords from one source and then two from the other.
 static Value *pick_dwords(Lir *lir, const Shuffle *s, const int16_t *pattern, int first) {
     int dwords[4];
-    if (!as_elements(pattern, HALF, 4, dwords))
+    if (!vv_as_elements(pattern, HALF, 4, dwords))
         return NULL;
     for (int k = 0; k < 4; k++)
         if (dwords[k] >= 0 && dwords[k] / 8 != (first ^ k / 2))
@@ -231,6 +227,15 @@ static Value *two_sources_by_pattern(Lir *lir, const Shuffle *s, const int16_t *
     if (!result && is_window(pattern, window_start(pattern), first * SECOND, !first * SECOND))
         result = apply(lir, s, X86(PALIGNR), s->sources[!first], s->sources[first], window_start(pattern));
     return result ? result : pick_dwords(lir, s, pattern, first);
+}
+
+Value *vv_lower_block_pattern(Lir *lir, const Shuffle *s) {
+    if (!s->sources[1])
+        return one_source_by_pattern(lir, s, s->from);
+    Value *result = NULL;
+    for (int first = 0; first < 2 && !result && !s->cleared; first++)
+        result = two_sources_by_pattern(lir, s, s->from, first);
+    return result;
 }
 
 // Subtracting in the even lanes and adding in the odd ones, as complex products do, is one instruction.
@@ -308,9 +313,9 @@ static Value *permute(Lir *lir, const Shuffle *s) {
     int elements[8] = {ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE, ANY_BYTE};
     if (s->sources[1] || s->cleared)
         return NULL;
-    if (as_elements(s->from, (int)s->size, WORD_BYTES, elements))
+    if (vv_as_elements(s->from, (int)s->size, WORD_BYTES, elements))
         return permute_register(lir, X86(VPERMQ), NULL, s->sources[0], selector(elements));
-    if (!as_elements(s->from, (int)s->size, 4, elements))
+    if (!vv_as_elements(s->from, (int)s->size, 4, elements))
         return NULL;
     Bits control = {0};
     for (size_t k = 0; k < 8; k++)
@@ -450,7 +455,7 @@ static Value *blend_first_element(Lir *lir, const Shuffle *s) {
 
 static Value *across_halves(Lir *lir, const Shuffle *s) {
     int halves[2];
-    if (as_elements(s->from, YMM_BYTES, HALF, halves))
+    if (vv_as_elements(s->from, YMM_BYTES, HALF, halves))
         return pick_halves(lir, s, halves[0], halves[1]);
     Value *result = s->sources[1] ? blend_first_element(lir, s) : permute(lir, s);
     if (result)

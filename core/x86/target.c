@@ -37,19 +37,21 @@ BIND(VV_ISA_AVX512)
 BIND(VV_ISA_AVX512_VBMI)
 
 // clang-format off
+#define COUNT(registers) __builtin_popcountll(registers)
 #define MEMBERS(its_isa)                                                                                     \
-    .isa = (its_isa), .registers[VV_BANK_GENERAL] = {WORD_BYTES, __builtin_popcount(GENERAL_REGISTERS)},     \
+    .isa = (its_isa), .registers[VV_BANK_GENERAL] = {WORD_BYTES, COUNT(GENERAL_REGISTERS)},     \
     .is_legal = is_legal_##its_isa, .expansion_of = expansion_of_##its_isa,                                  \
     .cost_of = cost_of_##its_isa, .list_loop = vv_x86_list_loop,                                             \
     .core = {.peak_issue = 6, .issue = 5, .vector_pipes = 3, .window = 200, .forwarding_stall = 19, .misprediction = 16},   \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print
 
 #define WITHOUT_MASKS(vector_bytes)                                                                          \
-    .registers[VV_BANK_VECTOR] = {(vector_bytes), 15},                                                       \
+    .registers[VV_BANK_VECTOR] = {(vector_bytes), COUNT(LOW_VECTOR_REGISTERS)},                                                       \
     .block_bytes = XMM_BYTES, .lane_shift_bytes = 4, .compressed_lanes = {8, 8, 8, 8}
 
 #define WITH_MASKS                                                                                           \
-    .registers[VV_BANK_VECTOR] = {ZMM_BYTES, 31}, .registers[VV_BANK_MASK] = {WORD_BYTES, 7},                \
+    .registers[VV_BANK_VECTOR] = {ZMM_BYTES, COUNT(LOW_VECTOR_REGISTERS | HIGH_VECTOR_REGISTERS)},  \
+    .registers[VV_BANK_MASK] = {WORD_BYTES, COUNT(MASK_REGISTERS)},                \
     .block_bytes = ZMM_BYTES, .lane_shift_bytes = 2
 
 enum {
