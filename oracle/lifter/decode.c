@@ -25,8 +25,13 @@ static VvForm find_form(const ZydisDecodedInstruction *info) {
         return (VvForm){.action = VV_DO_BRANCH};
     if (is_escaped && (row == MOVES || row == SETS))
         return (VvForm){.action = row == MOVES ? VV_DO_COPY_IF : VV_DO_SET};
-    return is_legacy || info->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ? vv_form_of(info->mnemonic)
-                                                                         : (VvForm){0};
+    if (!is_legacy && info->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX &&
+        info->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        return (VvForm){0};
+    VvForm form = vv_form_of(info->mnemonic);
+    if (form.action == VV_DO_PERMUTE_FOUR && !info->raw.imm[0].size) // vpermq and vpermpd have both forms
+        form.action = VV_DO_LOOK_UP_LANES;
+    return form;
 }
 
 // Locks, repeats, 32-bit addresses and the segments that have a base are refused. So is an operand size on
@@ -71,15 +76,30 @@ static bool take_register(ZydisRegister reg, VvX86Operand *out) {
         return true;
     case ZYDIS_REGCLASS_XMM:
     case ZYDIS_REGCLASS_YMM:
-        out->kind = VV_IN_VECTOR;
+    case ZYDIS_REGCLASS_ZMM:
+    case ZYDIS_REGCLASS_MASK:
+        out->kind = ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK ? VV_IN_MASK : VV_IN_VECTOR;
         out->reg = (uint8_t)ZydisRegisterGetId(reg);
-        return out->reg < VV_REGISTERS;
+        return true;
     default: return false;
     }
 }
 
-static VvX86Operand memory_operand(const ZydisDecodedOperand *operand, const VvInstruction *ins,
-                                   uint64_t end) {
+static uint8_t broadcast_copies(const ZydisDecodedInstruction *info) {
+    if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || !info->raw.evex.b)
+        return 0;
+    switch (info->avx.broadcast.mode) {
+    case ZYDIS_BROADCAST_MODE_1_TO_2: return 2;
+    case ZYDIS_BROADCAST_MODE_1_TO_4: return 4;
+    case ZYDIS_BROADCAST_MODE_1_TO_8: return 8;
+    case ZYDIS_BROADCAST_MODE_1_TO_16: return 16;
+    default: return 0;
+    }
+}
+
+// Zydis has already scaled an EVEX form's short displacement.
+static VvX86Operand memory_operand(const ZydisDecodedInstruction *info, const ZydisDecodedOperand *operand,
+                                   const VvInstruction *ins, uint64_t end) {
     uint8_t size = (uint8_t)(operand->size / 8);
     bool is_aligned =
         ins->form.action == VV_DO_MOVE ? ins->form.variant != 0 : !ins->is_vex && size == VV_XMM_BYTES;
@@ -90,6 +110,7 @@ static VvX86Operand memory_operand(const ZydisDecodedOperand *operand, const VvI
                           .index = gpr_number(operand->mem.index),
                           .scale = operand->mem.scale,
                           .alignment = is_aligned ? size : 1,
+                          .copies = broadcast_copies(info),
                           .displacement = (uint64_t)operand->mem.disp.value + origin};
 }
 
@@ -100,7 +121,11 @@ static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *i
             ins->has_immediate = true;
             ins->immediate = operand->imm.value.u + (operand->imm.is_relative ? end : 0);
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-            ins->operands[ins->count++] = memory_operand(operand, ins, end);
+            ins->operands[ins->count++] = memory_operand(&decoded->info, operand, ins, end);
+        } else if (operand->encoding == ZYDIS_OPERAND_ENCODING_MASK) {
+            ins->mask = (uint8_t)ZydisRegisterGetId(operand->reg.value);
+            ins->mask_lane = (uint8_t)(decoded->operands[0].element_size / 8);
+            ins->zeroes = decoded->info.raw.evex.z;
         } else if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
                    !take_register(operand->reg.value, &ins->operands[ins->count++])) {
             return false;
@@ -111,6 +136,23 @@ static bool take_operands(const Decoded *decoded, uint64_t end, VvInstruction *i
     if (ins->form.action == VV_DO_BLEND_BY_SIGN && ins->count == 2)
         ins->operands[ins->count++] = (VvX86Operand){.kind = VV_IN_VECTOR, .size = VV_XMM_BYTES};
     return true;
+}
+
+static bool is_plain_evex(const ZydisDecodedInstruction *info, const VvInstruction *ins) {
+    VvAction action = ins->form.action;
+    const VvX86Operand *first = &ins->operands[0];
+    // With no broadcast, this bit sets the rounding or hides exceptions.
+    if (info->raw.evex.b && (info->avx.broadcast.is_static || !ins->operands[ins->count - 1].copies))
+        return false;
+    if (info->raw.evex.z && (!ins->mask || first->kind != VV_IN_VECTOR))
+        return false;
+    if (action == VV_DO_ROUND) // the upper bits ask for digits after the point
+        return (ins->immediate & 0xF0) == 0;
+    if (first->kind != VV_IN_MEMORY)
+        return true;
+    // Other stores may fault in a lane that they do not write.
+    bool spares_lanes = (action == VV_DO_MOVE && first->alignment == 1) || action == VV_DO_TRUNCATE;
+    return action != VV_DO_COMPRESS && (!ins->mask || spares_lanes);
 }
 
 // Some mnemonics also name forms that the lifter does not model.
@@ -143,6 +185,24 @@ static bool is_modelled(const ZydisDecodedInstruction *info, const VvInstruction
     }
 }
 
+// For an instruction that is EVEX-encoded or names a mask register.
+static bool is_in_avx512(ZydisISASet set, VvIsa isa) {
+    // clang-format off
+#define AT_EACH_SIZE(name) case ZYDIS_ISA_SET_##name##_128: case ZYDIS_ISA_SET_##name##_256: case ZYDIS_ISA_SET_##name##_512
+    switch (set) {
+    AT_EACH_SIZE(AVX512F): AT_EACH_SIZE(AVX512BW): AT_EACH_SIZE(AVX512DQ):
+    case ZYDIS_ISA_SET_AVX512F_128N: case ZYDIS_ISA_SET_AVX512BW_128N: case ZYDIS_ISA_SET_AVX512DQ_128N:
+    case ZYDIS_ISA_SET_AVX512F_KOP: case ZYDIS_ISA_SET_AVX512BW_KOP: case ZYDIS_ISA_SET_AVX512DQ_KOP:
+    case ZYDIS_ISA_SET_AVX512F_SCALAR:
+        return vv_allows_avx512(isa);
+    AT_EACH_SIZE(AVX512_VBMI): AT_EACH_SIZE(AVX512_VBMI2): AT_EACH_SIZE(AVX512_VPOPCNTDQ): AT_EACH_SIZE(AVX512_BITALG):
+        return isa == VV_ISA_AVX512_VBMI;
+    default: return false;
+    }
+#undef AT_EACH_SIZE
+    // clang-format on
+}
+
 const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIsa isa, VvInstruction *out) {
     Decoded decoded;
     const ZydisDecodedInstruction *info = &decoded.info;
@@ -152,10 +212,16 @@ const char *vv_decode(const uint8_t *bytes, uint32_t size, uint64_t offset, VvIs
                            .mnemonic = (uint16_t)info->mnemonic,
                            .length = info->length,
                            .condition = info->opcode & 15U,
-                           .is_vex = info->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX};
+                           .is_vex = info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY,
+                           .is_evex = info->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX};
     if (!out->form.action || !has_plain_prefixes(info, out->form.action) ||
-        !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out))
+        !take_operands(&decoded, offset + info->length, out) || !is_modelled(info, out) ||
+        (out->is_evex && !is_plain_evex(info, out)))
         return "the prover does not know this instruction";
+    bool needs_avx512 = out->is_evex || (out->form.action & VV_ACTION_GROUP) == VV_ON_MASKS;
+    if (needs_avx512 ? !is_in_avx512(info->meta.isa_set, isa)
+                     : info->meta.isa_set == ZYDIS_ISA_SET_BMI2 && !vv_allows_avx512(isa))
+        return "this instruction is not in the chosen instruction set";
     // An older processor runs tzcnt as bsf, so there it promises no more.
     if (!vv_allows_avx2(isa) && info->mnemonic == ZYDIS_MNEMONIC_TZCNT)
         out->form.action = VV_DO_QUERY_BITS;

@@ -11,18 +11,18 @@ VvTerm *vv_gpr(VvMachine *machine, uint32_t reg) {
 
 const VvByte *vv_vector(VvMachine *machine, uint32_t reg) {
     if (!machine->vectors[reg]) {
-        VvByte *bytes = VV_TERMS_NEW(machine->terms, VvByte, VV_YMM_BYTES);
-        vv_unknown_bytes(machine->terms, VV_YMM_BYTES, bytes);
+        VvByte *bytes = VV_TERMS_NEW(machine->terms, VvByte, VV_ZMM_BYTES);
+        vv_unknown_bytes(machine->terms, VV_ZMM_BYTES, bytes);
         machine->vectors[reg] = bytes;
     }
     return machine->vectors[reg];
 }
 
 void vv_set_vector(VvMachine *machine, uint32_t reg, const VvByte *bytes, uint32_t count) {
-    VvByte *all = VV_TERMS_NEW(machine->terms, VvByte, VV_YMM_BYTES);
+    VvByte *all = VV_TERMS_NEW(machine->terms, VvByte, VV_ZMM_BYTES);
     memcpy(all, bytes, count * sizeof *all);
-    if (count < VV_YMM_BYTES)
-        memcpy(all + count, vv_vector(machine, reg) + count, (VV_YMM_BYTES - count) * sizeof *all);
+    if (count < VV_ZMM_BYTES)
+        memcpy(all + count, vv_vector(machine, reg) + count, (VV_ZMM_BYTES - count) * sizeof *all);
     machine->vectors[reg] = all;
 }
 
@@ -44,10 +44,20 @@ VvMemoryAccess vv_access_to(VvMachine *machine, const VvX86Operand *operand) {
                             .alignment = operand->alignment};
 }
 
+VvMemoryAccess vv_masked_access(VvMachine *machine, const VvInstruction *ins, const VvX86Operand *operand) {
+    VvMemoryAccess access = vv_access_to(machine, operand);
+    if (ins->mask) {
+        access.mask = vv_mask(machine, ins->mask);
+        access.is_active = access.mask->bits;
+        access.lane = ins->mask_lane;
+    }
+    return access;
+}
+
 VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
     if (operand->kind == VV_IN_GPR)
         return vv_gpr(machine, operand->reg);
-    VvByte bytes[VV_YMM_BYTES];
+    VvByte bytes[VV_ZMM_BYTES];
     vv_read_bytes(machine, operand, bytes);
     return vv_join(machine->terms, bytes, VV_MIN(operand->size, 8U));
 }
@@ -55,6 +65,8 @@ VvTerm *vv_read_word(VvMachine *machine, const VvX86Operand *operand) {
 void vv_read_bytes(VvMachine *machine, const VvX86Operand *operand, VvByte *out) {
     if (operand->kind == VV_IN_MEMORY) {
         machine->load(machine, vv_access_to(machine, operand), out);
+        for (uint32_t at = operand->size; at < vv_operand_bytes(operand); at++)
+            out[at] = out[at - operand->size];
     } else if (operand->kind == VV_IN_VECTOR) {
         memcpy(out, vv_vector(machine, operand->reg), operand->size * sizeof *out);
     } else {
@@ -81,17 +93,21 @@ void vv_write_word(VvMachine *machine, const VvX86Operand *operand, VvTerm *valu
 
 void vv_write_bytes(VvMachine *machine, const VvInstruction *ins, const VvByte *bytes, uint32_t count) {
     const VvX86Operand *operand = &ins->operands[0];
-    VvByte all[VV_YMM_BYTES];
+    VvByte all[VV_ZMM_BYTES];
     count = VV_MIN(count, operand->size);
     memcpy(all, bytes, count * sizeof *all);
-    vv_fill_bytes(machine->terms, 0, VV_YMM_BYTES - count, all + count);
-    if (operand->kind == VV_IN_MEMORY)
-        machine->store(machine, vv_access_to(machine, operand), all);
-    else if (operand->kind == VV_IN_VECTOR) // a VEX form clears the upper half, and a legacy one keeps it
-        vv_set_vector(machine, operand->reg, all, ins->is_vex ? VV_YMM_BYTES : VV_XMM_BYTES);
-    else
+    vv_fill_bytes(machine->terms, 0, VV_ZMM_BYTES - count, all + count);
+    if (operand->kind == VV_IN_MEMORY) {
+        machine->store(machine, vv_masked_access(machine, ins, operand), all);
+    } else if (operand->kind == VV_IN_VECTOR) {
+        if (ins->mask)
+            vv_apply_mask(machine, ins, all, count);
+        // A legacy form keeps the rest of the register, and the others clear it.
+        vv_set_vector(machine, operand->reg, all, ins->is_vex ? VV_ZMM_BYTES : VV_XMM_BYTES);
+    } else {
         vv_write_word(machine, operand,
                       vv_sym_wrap(machine->terms, vv_join(machine->terms, all, count), 8 * count, false));
+    }
 }
 
 void vv_lift(VvMachine *machine, const VvInstruction *ins) {
@@ -100,6 +116,7 @@ void vv_lift(VvMachine *machine, const VvInstruction *ins) {
     case VV_ON_INTEGERS: vv_lift_integer(machine, ins); break;
     case VV_ON_LANES: vv_lift_arithmetic(machine, ins); break;
     case VV_ON_BYTES: vv_lift_move(machine, ins); break;
+    case VV_ON_MASKS: vv_lift_mask(machine, ins); break;
     default: break;
     }
 }

@@ -8,12 +8,12 @@ typedef struct Work {
     VvMachine *machine;
     VvTerms *terms;
     const VvInstruction *ins;
-    uint32_t size; // of the first operand
+    uint32_t size; // of the first operand; if that is a mask register, of the second
     uint32_t lane;
-    VvByte a[VV_YMM_BYTES];
-    VvByte b[VV_YMM_BYTES];
-    VvByte mask[VV_YMM_BYTES];
-    VvByte out[VV_YMM_BYTES];
+    VvByte a[VV_ZMM_BYTES];
+    VvByte b[VV_ZMM_BYTES];
+    VvByte mask[VV_ZMM_BYTES];
+    VvByte out[VV_ZMM_BYTES];
 } Work;
 
 static VvTerm *number(const Work *w, const VvByte *bytes, uint32_t size, bool is_signed) {
@@ -39,16 +39,25 @@ static void apply(const Work *w, VvOpcode opcode, uint32_t size, const VvByte *a
     vv_bytes_of(w->terms, result, size, out);
 }
 
+// `out` may be `bytes`.
 static void invert(const Work *w, const VvByte *bytes, uint32_t size, VvByte *out) {
-    VvByte ones[VV_YMM_BYTES];
+    VvByte given[VV_ZMM_BYTES];
+    VvByte ones[VV_ZMM_BYTES];
+    memcpy(given, bytes, size * sizeof *given);
     vv_fill_bytes(w->terms, 0xFF, size, ones);
-    vv_bitwise_bytes(w->terms, VV_VEC_INT_XOR, bytes, ones, size, out);
+    vv_bitwise_bytes(w->terms, VV_VEC_INT_XOR, given, ones, size, out);
 }
 
 static void and_not(const Work *w, VvByte *out) {
-    VvByte inverted[VV_YMM_BYTES];
+    VvByte inverted[VV_ZMM_BYTES];
     invert(w, w->a, w->size, inverted);
     vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, inverted, w->b, w->size, out);
+}
+
+// The first operand is a source too.
+static void ternary_logic(Work *w) {
+    const VvByte *inputs[] = {vv_vector(w->machine, w->ins->operands[0].reg), w->a, w->b};
+    vv_ternary_logic(w->terms, w->machine->adviser, (uint8_t)w->ins->immediate, inputs, w->size, w->out);
 }
 
 // Unlike the IR's, the processor's counts do not wrap.
@@ -87,6 +96,31 @@ static void shift(Work *w) {
     }
 }
 
+// The two shifts share no bit, so they may be joined in any of three ways.
+static void rotate(Work *w) {
+    const VvAdviser *adviser = w->machine->adviser;
+    uint32_t bits = 8 * w->lane;
+    uint32_t left = (uint32_t)(w->ins->form.variant ? 0 - w->ins->immediate : w->ins->immediate) % bits;
+    memcpy(w->out, w->b, sizeof w->out);
+    if (left == 0)
+        return;
+    VvByte parts[2][VV_ZMM_BYTES];
+    const VvType types[] = {vv_lanes_in(w->size, w->lane), VV_INT};
+    for (uint32_t k = 0; k < 2; k++) {
+        VvSymbolic operands[] = {{.bytes = w->b},
+                                 {.scalar = vv_sym_constant(w->terms, k ? bits - left : left)}};
+        VvSymbolic part =
+            vv_sym_apply(w->terms, k ? VV_VEC_UINT_RSHIFT : VV_VEC_INT_LSHIFT, types[0], types, operands);
+        vv_bytes_of(w->terms, part, w->size, parts[k]);
+    }
+    VvOpcode joint = adviser ? adviser->joint(adviser, parts[0], parts[1], w->size) : VV_VEC_INT_OR;
+    if (joint == VV_VEC_INT_ADD)
+        apply(w, joint, w->size, parts[0], parts[1], w->out);
+    else
+        vv_bitwise_bytes(w->terms, joint == VV_VEC_INT_XOR ? joint : VV_VEC_INT_OR, parts[0], parts[1],
+                         w->size, w->out);
+}
+
 static void extend(Work *w, bool is_signed) {
     uint32_t wide = w->ins->form.variant;
     for (uint32_t k = 0; k < w->size / wide; k++) {
@@ -111,7 +145,7 @@ static void round_lanes(Work *w) {
 }
 
 static VvTerm *as_double(const Work *w, VvNumber kind, const VvByte *bytes, uint32_t size) {
-    if (kind == VV_NUMBER_INTEGER)
+    if (kind == VV_NUMBER_INTEGER || kind == VV_NUMBER_LONG)
         return vv_sym_float1(w->terms, VV_FP_FROM_INT, number(w, bytes, size, true));
     VvTerm *bits = vv_join(w->terms, bytes, size);
     return kind == VV_NUMBER_SINGLE ? vv_sym_float1(w->terms, VV_FP_FROM_SINGLE, bits) : bits;
@@ -130,9 +164,9 @@ static void from_double(const Work *w, VvNumber kind, VvTerm *x, uint32_t size, 
 static uint32_t convert(Work *w) {
     VvNumber from = w->ins->form.lane;
     VvNumber to = w->ins->form.variant;
-    uint32_t source_size = vv_source(w->ins, 0)->size;
-    uint32_t from_size = from == VV_NUMBER_DOUBLE ? 8 : 4;
-    uint32_t to_size = to == VV_NUMBER_DOUBLE ? 8 : 4;
+    uint32_t source_size = vv_operand_bytes(vv_source(w->ins, 0));
+    uint32_t from_size = from == VV_NUMBER_DOUBLE || from == VV_NUMBER_LONG ? 8 : 4;
+    uint32_t to_size = to == VV_NUMBER_DOUBLE || to == VV_NUMBER_LONG ? 8 : 4;
     if (w->ins->form.action == VV_DO_CONVERT_LOW) {
         VvTerm *x = as_double(w, from, w->b, from == VV_NUMBER_INTEGER ? source_size : from_size);
         memcpy(w->out, w->a, sizeof w->out);
@@ -150,7 +184,7 @@ static VvTerm *float_at(const Work *w, const VvByte *bytes) {
     return as_double(w, w->lane == 4 ? VV_NUMBER_SINGLE : VV_NUMBER_DOUBLE, bytes, w->lane);
 }
 
-// The immediate of cmpps and its like. Bit 2 negates. Bit 3 exists only in the VEX form, as does bit 4, which
+// The immediate of cmpps and its like. Bit 2 negates. The legacy form lacks bit 3, and also bit 4, which
 // only says which NaNs signal.
 enum { EQUAL = 0, LESS, AT_MOST, UNORDERED, NEGATES = 4, EQUAL_OR_UNORDERED = 8, NOT_AT_LEAST, NOT_GREATER };
 
@@ -182,6 +216,28 @@ static void compare_floats(Work *w) {
     }
 }
 
+// The immediate of vpcmpd and its like is that of cmpps, with "never" for "unordered".
+static void compare_integers(Work *w) {
+    uint64_t predicate = w->ins->immediate & 3;
+    if (predicate == EQUAL)
+        apply(w, VV_VEC_INT_EQ, w->size, w->a, w->b, w->out);
+    else if (predicate == LESS)
+        apply(w, w->ins->form.variant, w->size, w->b, w->a, w->out);
+    else if (predicate == AT_MOST)
+        apply(w, w->ins->form.variant, w->size, w->a, w->b, w->out);
+    else
+        vv_fill_bytes(w->terms, 0, w->size, w->out);
+    if ((predicate == AT_MOST) != ((w->ins->immediate & NEGATES) != 0))
+        invert(w, w->out, w->size, w->out);
+}
+
+static void test_lanes(Work *w) {
+    vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, w->a, w->b, w->size, w->mask);
+    apply(w, VV_VEC_INT_IS_TRUE, w->size, NULL, w->mask, w->out);
+    if (w->ins->form.variant)
+        invert(w, w->out, w->size, w->out);
+}
+
 static void test_bits(Work *w) {
     vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, w->a, w->b, w->size, w->out);
     VvTerm *zero = vv_all_zero(w->terms, w->out, w->size);
@@ -190,13 +246,17 @@ static void test_bits(Work *w) {
         (VvFlags){.kind = VV_FLAGS_GIVEN, .a = zero, .b = vv_all_zero(w->terms, w->out, w->size)};
 }
 
-static VvTerm *sign_bits(const Work *w) {
-    return vv_sym_mask_bits(w->terms, w->b, w->lane, vv_source(w->ins, 0)->size / w->lane);
+static void sign_bits(Work *w) {
+    uint32_t lanes = vv_source(w->ins, 0)->size / w->lane;
+    if (w->ins->operands[0].kind == VV_IN_MASK)
+        memcpy(w->out, w->b, sizeof w->out);
+    else
+        vv_spread(w->terms, vv_sym_mask_bits(w->terms, w->b, w->lane, lanes), w->size, w->out);
 }
 
 // Neighbours with one condition are chosen together, as long as that splits no term.
 static void blend_by_sign(Work *w) {
-    VvTerm *signs[VV_YMM_BYTES] = {0};
+    VvTerm *signs[VV_ZMM_BYTES] = {0};
     for (uint32_t at = 0; at < w->size; at += w->lane)
         signs[at] = is_negative(w, w->mask + at, w->lane);
     for (uint32_t at = 0, size = 0; at < w->size; at += size) {
@@ -236,7 +296,11 @@ static uint32_t compute(Work *w) {
     case VV_DO_CONVERT_LOW: return convert(w);
     case VV_DO_ROUND: round_lanes(w); break;
     case VV_DO_COMPARE_FLOATS: compare_floats(w); break;
-    case VV_DO_SIGN_BITS: vv_spread(w->terms, sign_bits(w), w->size, w->out); break;
+    case VV_DO_SIGN_BITS: sign_bits(w); break;
+    case VV_DO_COMPARE_INTEGERS: compare_integers(w); break;
+    case VV_DO_TEST_LANES: test_lanes(w); break;
+    case VV_DO_TERNARY_LOGIC: ternary_logic(w); break;
+    case VV_DO_ROTATE_LANES: rotate(w); break;
     case VV_DO_BLEND_BY_SIGN: blend_by_sign(w); break;
     default: vv_unknown_bytes(w->terms, w->size, w->out); break;
     }
@@ -244,22 +308,25 @@ static uint32_t compute(Work *w) {
 }
 
 void vv_lift_arithmetic(VvMachine *machine, const VvInstruction *ins) {
+    bool gives_mask = ins->operands[0].kind == VV_IN_MASK;
     Work w = {.machine = machine,
               .terms = machine->terms,
               .ins = ins,
-              .size = ins->operands[0].size,
+              .size = ins->operands[gives_mask].size,
               .lane = ins->form.lane};
     uint32_t masks = ins->form.action == VV_DO_BLEND_BY_SIGN;
     if (masks)
         vv_read_bytes(machine, vv_source(ins, 0), w.mask);
     vv_read_bytes(machine, vv_source(ins, masks), w.b);
-    if (ins->count > 1)
+    if (ins->count > 1 + gives_mask)
         vv_read_bytes(machine, vv_source(ins, masks + 1), w.a);
     if (ins->form.action == VV_DO_TEST_BITS) {
         test_bits(&w);
     } else if (ins->form.action == VV_DO_ORDER_FLOATS) {
         VvTerm *a = float_at(&w, w.a);
         machine->flags = (VvFlags){.kind = VV_FLAGS_FLOATS, .a = a, .b = float_at(&w, w.b)};
+    } else if (gives_mask) {
+        vv_write_signs(machine, ins, w.out, compute(&w));
     } else {
         vv_write_bytes(machine, ins, w.out, compute(&w));
     }

@@ -50,6 +50,14 @@ static VvTerm *rotate(VvMachine *machine, const VvInstruction *ins, VvTerm *valu
     return vv_sym_or(terms, left, vv_sym_shift(terms, VV_TERM_LSHR, value, counts[!ins->form.variant]));
 }
 
+VvTerm *vv_keep_low_bits(VvTerms *terms, VvTerm *value, VvTerm *count, uint32_t bits) {
+    count = vv_sym_wrap(terms, count, 8, false);
+    VvTerm *kept = vv_sym_affine(terms, vv_sym_shift(terms, VV_TERM_SHL, vv_sym_constant(terms, 1), count), 1,
+                                 UINT64_MAX);
+    return vv_sym_select(terms, vv_sym_in_range(terms, count, (VvInterval){0, bits - 1}),
+                         vv_sym_and(terms, value, kept), value);
+}
+
 static VvTerm *swap_bytes(VvTerms *terms, VvTerm *value, uint32_t size) {
     VvByte bytes[8];
     VvByte swapped[8];
@@ -129,7 +137,7 @@ static VvTerm *query_bits(VvTerms *terms, VvBitQuery query, VvTerm *x) {
     return query == VV_BITS_COUNT ? answer : unknown_unless(terms, vv_sym_is_nonzero(terms, x), answer, 64);
 }
 
-// The new value of an instruction that updates its first operand, from the old one.
+// The new value of the first operand, from its old one. A VEX form takes that from the second operand.
 static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old) {
     VvTerms *terms = machine->terms;
     uint32_t bits = bits_of(ins);
@@ -151,8 +159,13 @@ static VvTerm *updated(VvMachine *machine, const VvInstruction *ins, VvTerm *old
         result = vv_sym_plus(terms, result, vv_flags_meet(machine, IF_CARRY));
         result = ins->form.variant ? vv_sym_minus(terms, old, result) : vv_sym_plus(terms, old, result);
         break;
-    case VV_DO_SHIFT: result = shift(machine, ins, old); break;
-    case VV_DO_ROTATE: result = rotate(machine, ins, old); break;
+    case VV_DO_SHIFT:
+    case VV_DO_ROTATE:
+        result = ins->form.action == VV_DO_SHIFT ? shift(machine, ins, old) : rotate(machine, ins, old);
+        if (ins->is_vex) // it keeps the flags
+            return result;
+        break;
+    case VV_DO_KEEP_LOW_BITS: result = vv_keep_low_bits(terms, old, last_value(machine, ins), bits); break;
     case VV_DO_SWAP_BYTES: return swap_bytes(terms, old, bits / 8);
     case VV_DO_COUNT_ZEROS: result = count_zeros(terms, ins->form.variant, last_value(machine, ins)); break;
     case VV_DO_QUERY_BITS: result = query_bits(terms, ins->form.variant, last_value(machine, ins)); break;
@@ -204,6 +217,9 @@ void vv_lift_integer(VvMachine *machine, const VvInstruction *ins) {
         value = vv_read_word(machine, first);
         arithmetic(machine, ins->form.variant, bits_of(ins), value, last_value(machine, ins));
         break;
-    default: vv_write_word(machine, first, updated(machine, ins, vv_read_word(machine, first))); break;
+    default:
+        value = vv_read_word(machine, &ins->operands[ins->is_vex]);
+        vv_write_word(machine, first, updated(machine, ins, value));
+        break;
     }
 }

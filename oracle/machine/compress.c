@@ -1,6 +1,6 @@
-/* The code of a compressing store, which looks its shuffle up in a table of its own. It has at most 256
- * masks, so it is run once for each, on numbers: no rule and no solver takes part. The items are never looked
- * at, and stand for themselves.
+/* The code of a compressing store before AVX-512, which looks its shuffle up in a table of its own. It has at
+ * most 256 masks, so it is run once for each, on numbers: no rule and no solver takes part. The items are
+ * never looked at, and stand for themselves.
  *
  * The code starts where it takes the table's address, has no branch, and ends where it has stored all lanes
  * of the full mask. For each mask it may write only the frame and the bytes of the active lanes' items, in
@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { MOST_INSTRUCTIONS = 32, IF_BELOW = 2, IF_EQUAL = 4 };
+enum { MOST_INSTRUCTIONS = 32, MOST_LANES = 8, IF_BELOW = 2, IF_EQUAL = 4 };
 
 // What a general register holds: `n`, or so many bytes past the code, the first item or the return address.
 typedef enum Origin { UNREAD, NUMBER, CODE, ITEMS, FRAME } Origin;
@@ -28,7 +28,7 @@ typedef struct Start {
     VvCodePath *path;
     const VvTraceAccess *store;
     Word gprs[VV_REGISTERS]; // a NUMBER is the mask
-    bool holds_items[VV_REGISTERS];
+    bool holds_items[VV_VEX_REGISTERS];
     int64_t height;     // of the stack
     int64_t lost_until; // the frame is written from there up to here
 } Start;
@@ -40,7 +40,7 @@ typedef struct Run {
     Word gprs[VV_REGISTERS];
     uint32_t written_gprs;
     uint32_t written_vectors;
-    Cell vectors[VV_REGISTERS][VV_YMM_BYTES];
+    Cell vectors[VV_VEX_REGISTERS][VV_YMM_BYTES];
     Cell memory[VV_YMM_BYTES];
     bool has_flags; // those of a comparison
     uint64_t compared[2];
@@ -225,6 +225,7 @@ static void execute(Run *run, const VvInstruction *ins) {
     const VvX86Operand *to = &ins->operands[0];
     const VvX86Operand *from = &ins->operands[1];
     Cell loaded[VV_YMM_BYTES];
+    require(run, !ins->is_evex && (ins->form.action & VV_ACTION_GROUP) != VV_ON_MASKS);
     switch (ins->form.action) {
     case VV_DO_ADDRESS: write_gpr(run, to, address_of(run, from)); break;
     case VV_DO_COPY:
@@ -285,7 +286,8 @@ static void leave(VvCodePath *path, const Run *run, uint32_t counting) {
 
 bool vv_starts_compress_store(const VvCodePath *path, const VvInstruction *ins) {
     const VvTraceAccess *store = vv_next_store(path);
-    return store && store->packs && ins->form.action == VV_DO_ADDRESS && ins->operands[1].reg == VV_RIP;
+    return store && store->packs && store->size <= VV_MIN(VV_YMM_BYTES, MOST_LANES * store->lane) &&
+           ins->form.action == VV_DO_ADDRESS && ins->operands[1].reg == VV_RIP;
 }
 
 void vv_follow_compress_store(VvCodePath *path) {

@@ -76,12 +76,15 @@ static void join(VvCodePath *joined, const VvCodePath *start, const VvCodePath *
     if (way->stored_bytes || way->passed != start->passed || way->ticker_reads != start->ticker_reads ||
         way->exit_values != start->exit_values || way->machine.gprs[VV_RSP] != start->machine.gprs[VV_RSP])
         vv_fail_at(way, NULL, "a way through a masked store does more than store");
-    for (uint32_t reg = 0; reg < VV_REGISTERS; reg++) {
+    for (uint32_t reg = 0; reg < VV_REGISTERS; reg++)
         if (way->machine.gprs[reg] != start->machine.gprs[reg])
             joined->machine.gprs[reg] = NULL;
+    for (uint32_t reg = 0; reg < VV_VECTOR_REGISTERS; reg++)
         if (way->machine.vectors[reg] != start->machine.vectors[reg])
             joined->machine.vectors[reg] = NULL;
-    }
+    for (uint32_t reg = 0; reg < VV_MASK_REGISTERS; reg++)
+        if (way->machine.masks[reg] != start->machine.masks[reg])
+            joined->machine.masks[reg] = NULL;
     for (const VvWrite *write = way->stack; write != start->stack; write = write->earlier)
         vv_add_write(way->proof->terms, &joined->stack, write->offset, write->size, NULL);
 }

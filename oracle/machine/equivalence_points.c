@@ -48,9 +48,9 @@ struct VvPoints {
 static bool takes_several_instructions(const VvTrace *trace, const VvOp *op, VvIsa isa) {
     uint32_t lane = op->type.lane_bytes;
     switch (op->opcode) {
-    case VV_VEC_INT_MUL: return lane == 1 || lane == 8;
+    case VV_VEC_INT_MUL: return lane == 1 || (lane == 8 && !vv_allows_avx512(isa));
     case VV_VEC_INT_GT: return lane == 8 && !vv_allows_avx2(isa);
-    case VV_VEC_INT_POPCOUNT: return true;
+    case VV_VEC_INT_POPCOUNT: return isa != VV_ISA_AVX512_VBMI;
     case VV_INT_POPCOUNT: return !vv_allows_avx2(isa);
     case VV_VEC_INT_LSHIFT:
     case VV_VEC_UINT_RSHIFT:
@@ -360,7 +360,7 @@ static const Point *point_for(VvPoints *points, const VvHistory *history, const 
         if (point->size == size && looks_like(fingerprint, point->fingerprint) &&
             equals_plainly(points, point, vv_join(terms, bytes + at, size)))
             return point;
-    // A replay is slow, so it comes second, and only for a lane at the same place in its half of a register.
+    // A replay is slow, so it comes second, and only for a lane at the same place in its block of 16 bytes.
     for (Point *point = first; point; point = point->next)
         if (point->size == size && looks_like(fingerprint, point->fingerprint) &&
             point->at % VV_XMM_BYTES == at % VV_XMM_BYTES && point->tries++ < MOST_TRIES &&
@@ -373,7 +373,7 @@ void vv_recognize_points(VvPoints *points, VvMachine *machine, const VvHistory *
     const VvX86Operand *result = &history->ins->operands[0];
     if (result->kind != VV_IN_VECTOR || history->ins->form.action == VV_DO_MOVE)
         return;
-    VvByte bytes[VV_YMM_BYTES];
+    VvByte bytes[VV_ZMM_BYTES];
     bool changed = false;
     memcpy(bytes, vv_vector(machine, result->reg), sizeof bytes);
     for (uint32_t lane = 1; lane <= 8; lane *= 2)
@@ -384,5 +384,5 @@ void vv_recognize_points(VvPoints *points, VvMachine *machine, const VvHistory *
             changed |= point != NULL;
         }
     if (changed)
-        vv_set_vector(machine, result->reg, bytes, VV_YMM_BYTES);
+        vv_set_vector(machine, result->reg, bytes, VV_ZMM_BYTES);
 }

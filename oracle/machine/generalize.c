@@ -119,14 +119,14 @@ typedef struct Needs {
         uint32_t size;
     } spills[VV_LONGEST_EXPANSION];
 } Needs;
-_Static_assert(VV_REGISTERS <= 32, "Needs.registers");
+_Static_assert(VV_VECTOR_REGISTERS <= 32, "Needs.registers");
 
 static void need_sources(Needs *needs, const VvRenaming *renaming, const VvHistory *step) {
     for (uint32_t k = 0; k < step->ins->count; k++) {
         const VvX86Operand *operand = &step->ins->operands[k];
         bool is_spill = operand->kind == VV_IN_MEMORY && operand->reg == VV_RSP;
         const VvByte *source = is_spill ? step->loaded : source_of(step, k);
-        VvByte ignored[VV_YMM_BYTES];
+        VvByte ignored[VV_ZMM_BYTES];
         if (!source || rename_whole(renaming, source, operand->size, ignored))
             continue;
         if (!is_spill) {
@@ -182,14 +182,14 @@ static void lift_again(Replay *replay, Step *step) {
         uint32_t reg = ins->operands[k].reg;
         if (!source)
             continue;
-        VvByte bytes[VV_YMM_BYTES];
+        VvByte bytes[VV_ZMM_BYTES];
         const VvByte *general = replayed(replay, source, 0);
         if (general)
             memcpy(bytes, general, sizeof bytes);
         else
-            rename_bytes(replay->renaming, source, VV_YMM_BYTES, bytes);
+            rename_bytes(replay->renaming, source, VV_ZMM_BYTES, bytes);
         rename_whole(replay->renaming, source, ins->operands[k].size, bytes);
-        vv_set_vector(&replay->machine, reg, bytes, VV_YMM_BYTES);
+        vv_set_vector(&replay->machine, reg, bytes, VV_ZMM_BYTES);
     }
     vv_lift(&replay->machine, ins);
     step->general = vv_vector(&replay->machine, ins->operands[0].reg);

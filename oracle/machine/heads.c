@@ -15,27 +15,26 @@ typedef struct Claim {
     VvPlace place;
     uint32_t size;
     uint32_t lane;
-    VvByte bytes[VV_YMM_BYTES];
+    VvByte bytes[VV_ZMM_BYTES];
     const char *what;
 } Claim;
 
 typedef void ClaimHandler(VvCodePath *path, const Claim *claim);
 
-// Under SSE4.1, a vector of more than 16 bytes lies in two parts.
+// A vector that is wider than a register lies in several parts.
 static uint32_t part_bytes(VvType type, VvIsa isa, uint32_t part) {
-    uint32_t size = vv_type_bytes(type);
-    uint32_t first = vv_allows_avx2(isa) ? size : VV_MIN(size, VV_XMM_BYTES);
-    return part == 0 ? first : size - first;
+    uint32_t start = part * vv_register_bytes(isa);
+    return start < vv_type_bytes(type) ? VV_MIN(vv_type_bytes(type) - start, vv_register_bytes(isa)) : 0;
 }
 
 static bool can_hold(const VvCodeMap *map, VvPlace place, uint32_t size) {
     switch (place.kind) {
-    case VV_PLACE_MASK: return false;
     case VV_PLACE_NONE: return true;
     case VV_PLACE_GPR: return place.at < VV_REGISTERS && place.at != VV_RSP && size == 8;
-    case VV_PLACE_VECTOR: return place.at < VV_REGISTERS && size > 0 && size <= VV_YMM_BYTES;
+    case VV_PLACE_VECTOR: return place.at < VV_VECTOR_REGISTERS && size > 0 && size <= VV_ZMM_BYTES;
+    case VV_PLACE_MASK: return place.at < VV_MASK_REGISTERS && size > 0 && size <= 8;
     case VV_PLACE_STACK:
-        return size > 0 && size <= VV_YMM_BYTES && (uint64_t)place.at + size <= map->spill_bytes;
+        return size > 0 && size <= VV_ZMM_BYTES && (uint64_t)place.at + size <= map->spill_bytes;
     }
     return false;
 }
@@ -48,12 +47,12 @@ static bool fits_trace(const VvProgram *program, const VvCode *code, VvIsa isa, 
     for (VvRef ref = 0; fits && ref < trace->input_count; ref++) {
         const VvInputMap *input = &map->inputs[ref];
         VvType type = vv_op(trace, ref)->type;
-        fits = (input->entry_word == VV_NONE || (input->entry_word < words && vv_type_bytes(type) <= 8)) &&
-               can_hold(&code->map, input->parts[0], part_bytes(type, isa, 0)) &&
-               can_hold(&code->map, input->parts[1], part_bytes(type, isa, 1));
+        fits = input->entry_word == VV_NONE || (input->entry_word < words && vv_type_bytes(type) <= 8);
+        for (uint32_t part = 0; fits && part < VV_MAX_PARTS; part++)
+            fits = can_hold(&code->map, input->parts[part], part_bytes(type, isa, part));
     }
     for (uint32_t k = 0; fits && k < map->constant_count; k++)
-        fits = map->constants[k].size <= VV_YMM_BYTES &&
+        fits = map->constants[k].size <= VV_ZMM_BYTES &&
                can_hold(&code->map, map->constants[k].place, map->constants[k].size);
     return fits;
 }
@@ -118,7 +117,7 @@ static void list_claims(VvCodePath *path, uint32_t trace, const VvSymbolic *inpu
     const VvTrace *body = proof->program->traces.items[trace];
     list_frame_claims(path, handle);
     for (VvRef ref = 0; ref < body->input_count; ref++)
-        for (uint32_t part = 0; part < 2; part++) {
+        for (uint32_t part = 0; part < VV_MAX_PARTS; part++) {
             VvType type = vv_op(body, ref)->type;
             VvSymbolic value = inputs[ref];
             if (map->inputs[ref].parts[part].kind == VV_PLACE_NONE)
@@ -127,7 +126,7 @@ static void list_claims(VvCodePath *path, uint32_t trace, const VvSymbolic *inpu
                            .size = part_bytes(type, proof->isa, part),
                            .lane = type.lane_bytes,
                            .what = "the next trace's input"};
-            value.bytes = part ? value.bytes + VV_XMM_BYTES : value.bytes;
+            value.bytes = part ? value.bytes + (size_t)part * vv_register_bytes(proof->isa) : value.bytes;
             vv_bytes_of(proof->terms, value, claim.size, claim.bytes);
             handle(path, &claim);
         }
@@ -141,12 +140,23 @@ static void list_claims(VvCodePath *path, uint32_t trace, const VvSymbolic *inpu
     }
 }
 
+static void assume_in_mask(VvMachine *machine, const Claim *claim) {
+    VvTerms *terms = machine->terms;
+    VvTerm *word = vv_join(terms, claim->bytes, claim->size);
+    VvTerm *bits[VV_MASK_BITS];
+    for (uint32_t k = 0; k < VV_MASK_BITS; k++)
+        bits[k] = k < 8 * claim->size ? vv_sym_has_bit(terms, word, k) : vv_sym_unknown(terms, 1);
+    vv_set_mask(machine, claim->place.at, bits, VV_MASK_BITS);
+}
+
 static void assume_claim(VvCodePath *path, const Claim *claim) {
     const VvCodeProof *proof = path->proof;
     if (claim->place.kind == VV_PLACE_GPR)
         path->machine.gprs[claim->place.at] = vv_join(proof->terms, claim->bytes, 8);
     else if (claim->place.kind == VV_PLACE_VECTOR)
         vv_set_vector(&path->machine, claim->place.at, claim->bytes, claim->size);
+    else if (claim->place.kind == VV_PLACE_MASK)
+        assume_in_mask(&path->machine, claim);
     else
         vv_add_write(proof->terms, &path->stack, claim->place.at - proof->frame_bytes, claim->size,
                      claim->bytes);
@@ -155,26 +165,31 @@ static void assume_claim(VvCodePath *path, const Claim *claim) {
 static void prove_claim(VvCodePath *path, const Claim *claim) {
     const VvCodeProof *proof = path->proof;
     uint32_t at = claim->place.at;
-    VvByte found[VV_YMM_BYTES];
+    VvByte found[VV_ZMM_BYTES];
     if (claim->place.kind == VV_PLACE_GPR)
         vv_spread(proof->terms, vv_gpr(&path->machine, at), 8, found);
     else if (claim->place.kind == VV_PLACE_VECTOR)
         memcpy(found, vv_vector(&path->machine, at), sizeof found);
+    else if (claim->place.kind == VV_PLACE_MASK)
+        vv_spread(proof->terms, vv_mask_word(proof->terms, vv_mask(&path->machine, at), 8 * claim->size),
+                  claim->size, found);
     else
         vv_read_writes(proof->terms, path->stack, at - proof->frame_bytes, claim->size, found);
     VvTerm *symptom = vv_bytes_differ(path, found, claim->bytes, claim->size, claim->lane);
     if (symptom && claim->place.kind == VV_PLACE_GPR)
         vv_fail_at(path, symptom, "%s may not hold %s", gpr_names[at], claim->what);
+    static const char *const stems[] = {
+        [VV_PLACE_VECTOR] = "xmm", [VV_PLACE_STACK] = "rsp+", [VV_PLACE_MASK] = "k"};
     if (symptom)
-        vv_fail_at(path, symptom, "%s%u may not hold %s",
-                   claim->place.kind == VV_PLACE_STACK ? "rsp+" : "xmm", at, claim->what);
+        vv_fail_at(path, symptom, "%s%u may not hold %s", stems[claim->place.kind], at, claim->what);
 }
 
 VvCodePath vv_start_path(VvCodeProof *proof, const VvSymbolic *inputs) {
     VvCodePath path = {.machine = {.terms = proof->terms,
                                    .code_address = proof->code_address,
                                    .load = vv_path_load,
-                                   .store = vv_path_store},
+                                   .store = vv_path_store,
+                                   .adviser = proof->adviser},
                        .proof = proof};
     if (proof->trace == VV_NONE) {
         memcpy(path.machine.gprs, proof->at_entry, sizeof proof->at_entry);
@@ -225,8 +240,8 @@ static void check_exit_values(const VvCodePath *path, const VvEdge *edge) {
     for (uint32_t k = 0; k < edge->arg_count; k++) {
         VvType type = vv_type_on_edge(frame.trace, edge, k);
         uint32_t size = 8 * vv_type_words(type);
-        VvByte wanted[VV_YMM_BYTES];
-        VvByte found[VV_YMM_BYTES];
+        VvByte wanted[VV_ZMM_BYTES];
+        VvByte found[VV_ZMM_BYTES];
         vv_fill_bytes(terms, 0, size, wanted);
         vv_bytes_of(terms, values[k], vv_type_bytes(type), wanted);
         vv_read_writes(terms, path->exit_values, offset, size, found);

@@ -83,8 +83,7 @@ void vv_reach(VvCodePath *path, const VvTraceAccess *access) {
     }
 }
 
-// If the two addresses are provably close, puts `place` on the base of `model`.
-static bool rebase(const VvCodePath *path, VvTraceAccess *place, const VvTraceAccess *model) {
+bool vv_share_base(const VvCodePath *path, VvTraceAccess *place, const VvTraceAccess *model) {
     VvCodeProof *proof = path->proof;
     if (place->base == model->base)
         return true;
@@ -107,7 +106,7 @@ static bool read_ticker(VvCodePath *path, VvTraceAccess place, VvByte *out) {
     if (path->ticker_reads == reads->count)
         return false;
     const VvTraceAccess *read = &reads->items[path->ticker_reads];
-    if (read->stores != path->stores || read->size != place.size || !rebase(path, &place, read) ||
+    if (read->stores != path->stores || read->size != place.size || !vv_share_base(path, &place, read) ||
         place.offset != read->offset)
         return false;
     vv_reach(path, read);
@@ -168,7 +167,7 @@ static VvByte read_byte(VvCodePath *path, VvTraceAccess place, VvTerm *when) {
     for (uint32_t k = 0; (!load || load->tests > path->passed) && k < effects->loads.count; k++) {
         const VvTraceAccess *other = &effects->loads.items[k];
         VvTraceAccess moved = place;
-        if (other->stores == path->stores && (!load || other < load) && rebase(path, &moved, other) &&
+        if (other->stores == path->stores && (!load || other < load) && vv_share_base(path, &moved, other) &&
             moved.offset - other->offset < other->size && happens(path, other, when)) {
             load = other;
             place = moved;
@@ -199,7 +198,7 @@ static void load_when(VvCodePath *path, VvMemoryAccess access, VvTerm *when, VvB
     VvMemoryAccess sides[2];
     VvTerm *choice = split_choice(path, access, sides);
     if (choice) {
-        VvByte other[VV_YMM_BYTES];
+        VvByte other[VV_ZMM_BYTES];
         load_when(path, sides[0], both(terms, when, choice), out);
         load_when(path, sides[1], both(terms, when, vv_sym_not(terms, choice)), other);
         vv_select_bytes(terms, choice, out, other, access.size, out);
@@ -252,7 +251,7 @@ static void check_same_condition(const VvCodePath *path, VvTerm *when, const VvT
 // instruction.
 static uint32_t write_memory(VvCodePath *path, VvTraceAccess place, VvTerm *when, const VvByte *bytes) {
     const VvTraceAccess *store = vv_next_store(path);
-    if (!store || store->packs || !rebase(path, &place, store))
+    if (!store || store->packs || !vv_share_base(path, &place, store))
         vv_fail_at(path, when, "it stores where the trace does not store next");
     place.offset -= store->offset;
     place.size = store->when ? VV_MIN(place.size, store->size) : place.size;
@@ -300,6 +299,10 @@ static void store_when(VvCodePath *path, VvMemoryAccess access, VvTerm *when, co
 
 void vv_path_store(VvMachine *machine, VvMemoryAccess access, const VvByte *bytes) {
     VvCodePath *path = (VvCodePath *)machine;
+    if (vv_is_packed_store(path, access)) {
+        vv_check_packed_store(path, access, bytes);
+        return;
+    }
     if (!access.is_active)
         store_when(path, access, NULL, bytes);
     for (uint32_t at = 0; access.is_active && at < access.size; at += access.lane)

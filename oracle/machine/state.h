@@ -2,10 +2,11 @@
 #ifndef VV_ORACLE_MACHINE_STATE_H
 #define VV_ORACLE_MACHINE_STATE_H
 
+#include "oracle/machine/advice.h"
 #include "oracle/machine/equivalence_points.h"
 
 typedef uint64_t VvByteSet; // a bit for each byte of an access
-_Static_assert(VV_YMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
+_Static_assert(VV_ZMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
 
 // Lists that paths share, latest first.
 typedef struct VvCondition {
@@ -48,6 +49,7 @@ typedef struct VvCodeProof {
     uint32_t trace;
     VvEffects effects;
     VvPoints *points; // of equivalence; NULL if it has none
+    const VvAdviser *adviser;
     jmp_buf *on_failure;
     VvCodeFailure failure;
 } VvCodeProof;
@@ -97,6 +99,8 @@ void vv_path_store(VvMachine *machine, VvMemoryAccess access, const VvByte *byte
 const VvTraceAccess *vv_next_store(const VvCodePath *path);
 // Proves that the tests before the access have passed.
 void vv_reach(VvCodePath *path, const VvTraceAccess *access);
+// If the two addresses are provably close, puts `place` on the base of `model`.
+bool vv_share_base(const VvCodePath *path, VvTraceAccess *place, const VvTraceAccess *model);
 // rsp, from the return address. It must be a constant.
 int64_t vv_stack_height(const VvCodePath *path);
 void vv_add_write(VvTerms *terms, const VvWrite **list, int64_t offset, uint64_t size, const VvByte *bytes);
@@ -127,6 +131,13 @@ void vv_follow_detour(VvCodePath *path);
 bool vv_starts_compress_store(const VvCodePath *path, const VvInstruction *ins);
 // Proves that the instructions from here on make the trace's next store, and moves past them.
 void vv_follow_compress_store(VvCodePath *path);
+
+// packed_store.c
+
+// Whether this store under a mask register is to be taken for the trace's next, a compressing one.
+bool vv_is_packed_store(const VvCodePath *path, VvMemoryAccess access);
+// Proves that it is, and moves past that.
+void vv_check_packed_store(VvCodePath *path, VvMemoryAccess access, const VvByte *bytes);
 
 // walk.c
 

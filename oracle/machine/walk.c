@@ -201,6 +201,7 @@ bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
     proof->points = trace == VV_NONE
                         ? NULL
                         : vv_find_equivalence_points(proof->decider, proof->effects.frame, proof->isa);
+    proof->adviser = trace == VV_NONE ? NULL : vv_new_adviser(proof->terms, proof->effects.frame);
     if (setjmp(on_failure) == 0) {
         VvCodePath path = vv_start_path(proof, inputs);
         path.conditions = conditions;

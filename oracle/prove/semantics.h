@@ -35,8 +35,8 @@ VvTerm *vv_sym_divide(VvTerms *terms, VvOpcode opcode, VvTerm *x, VvTerm *y);
 VvTerm *vv_sym_division_faults(VvTerms *terms, VvTerm *x, VvTerm *y, bool is_signed);
 VvTerm *vv_sym_fault_of(VvTerms *terms, const VvOp *division, const VvSymbolic *values);
 
-// A vector operation that is no move and has no immediates, on one operand or two. Both arrays have two
-// items.
+// A vector operation that is no move and has no immediates, on up to three operands. Both arrays have an
+// item for each.
 VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
                         const VvSymbolic *operands);
 // A double as a signed integer of so many bytes, or the least of those if it does not fit.
@@ -44,6 +44,10 @@ VvTerm *vv_sym_truncate(VvTerms *terms, VvTerm *x, uint32_t bytes);
 
 // The condition that the byte's top bit is set.
 VvTerm *vv_top_bit(VvTerms *terms, VvByte byte);
+// The condition that this bit of the word is set.
+VvTerm *vv_sym_has_bit(VvTerms *terms, VvTerm *word, uint32_t bit);
+// The word whose bit k is condition k.
+VvTerm *vv_sym_gather_bits(VvTerms *terms, VvTerm *const *conditions, uint32_t count);
 // The word whose bit k is the top bit of lane k.
 VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_bytes, uint32_t lanes);
 

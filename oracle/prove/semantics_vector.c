@@ -94,33 +94,39 @@ VvTerm *vv_top_bit(VvTerms *terms, VvByte byte) {
                        vv_sym_constant(terms, 0), true);
 }
 
-// Neighbours with one sign share a part, as the bytes of a wider lane do.
-VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_bytes, uint32_t lanes) {
-    VvTerm *parts[VV_MAX_VECTOR_BYTES];
-    uint32_t count = 0;
-    const VvByte *tops = bytes + lane_bytes - 1;
-    for (size_t k = 0; k < lanes;) {
-        VvTerm *sign = vv_top_bit(terms, tops[k * lane_bytes]);
-        uint64_t bits = UINT64_C(1) << k++;
-        while (k < lanes && vv_top_bit(terms, tops[k * lane_bytes]) == sign)
+// Neighbours with one condition share a part, as the bytes of a wider lane do.
+VvTerm *vv_sym_gather_bits(VvTerms *terms, VvTerm *const *conditions, uint32_t count) {
+    VvTerm *parts[VV_MAX_VECTOR_BYTES] = {0};
+    uint32_t part_count = 0;
+    for (uint32_t k = 0; k < count;) {
+        VvTerm *condition = conditions[k];
+        uint64_t bits = 0;
+        while (k < count && conditions[k] == condition)
             bits |= UINT64_C(1) << k++;
-        parts[count++] = vv_sym_choose(terms, sign, bits, 0);
+        parts[part_count++] = vv_sym_choose(terms, condition, bits, 0);
     }
-    return vv_sym_bitwise(terms, VV_TERM_OR, parts, count);
+    return vv_sym_bitwise(terms, VV_TERM_OR, parts, part_count);
+}
+
+VvTerm *vv_sym_mask_bits(VvTerms *terms, const VvByte *bytes, uint32_t lane_bytes, uint32_t lanes) {
+    VvTerm *signs[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < lanes; k++)
+        signs[k] = vv_top_bit(terms, bytes[k * lane_bytes + lane_bytes - 1]);
+    return vv_sym_gather_bits(terms, signs, lanes);
 }
 
 static VvTerm *mask(VvTerms *terms, VvTerm *condition) {
     return vv_sym_choose(terms, condition, UINT64_MAX, 0);
 }
 
-static VvTerm *has_bit(VvTerms *terms, VvTerm *word, uint32_t bit) {
+VvTerm *vv_sym_has_bit(VvTerms *terms, VvTerm *word, uint32_t bit) {
     return vv_sym_is_nonzero(terms, vv_sym_and(terms, word, vv_sym_constant(terms, UINT64_C(1) << bit)));
 }
 
 static VvSymbolic mask_of_bits(const Call *call) {
     VvTerm *lanes[VV_MAX_VECTOR_BYTES];
     for (uint32_t k = 0; k < call->op->type.lanes; k++)
-        lanes[k] = mask(call->terms, has_bit(call->terms, lane(call, 0, 0), k));
+        lanes[k] = mask(call->terms, vv_sym_has_bit(call->terms, lane(call, 0, 0), k));
     return vv_sym_vector(call->terms, call->op->type, lanes);
 }
 
@@ -321,7 +327,8 @@ static VvTerm *picked(VvTerms *terms, VvTerm *index, VvTerm *const *items, uint3
     if (count > VV_LOOKUP_LANES) {
         VvTerm *low = picked(terms, index, items, count / 2);
         VvTerm *high = picked(terms, index, items + count / 2, count / 2);
-        return vv_sym_select(terms, has_bit(terms, index, (uint32_t)__builtin_ctz(count / 2)), high, low);
+        return vv_sym_select(terms, vv_sym_has_bit(terms, index, (uint32_t)__builtin_ctz(count / 2)), high,
+                             low);
     }
     VvTerm *args[1 + VV_LOOKUP_LANES] = {vv_sym_wrap(terms, index, 4, false)};
     for (uint32_t j = 0; j < VV_LOOKUP_LANES; j++)
@@ -379,9 +386,12 @@ VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvO
 
 VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
                         const VvSymbolic *operands) {
-    VvTrace trace = {.ops = {(VvOp[]){{.type = types[0]}, {.type = types[1]}}, 2, 2}};
-    VvOp op = {.opcode = opcode, .type = result, .args = (VvRef[]){0, 1}};
+    VvOp inputs[3] = {0};
+    VvTrace trace = {.ops = {inputs, VV_COUNT(inputs), VV_COUNT(inputs)}};
+    VvOp op = {.opcode = opcode, .type = result, .args = (VvRef[]){0, 1, 2}};
     op.arg_count = (uint32_t)strlen(vv_op_table[opcode].operands);
-    assert(op.arg_count <= 2 && vv_op_class(opcode) != VV_CLASS_MOVE);
+    assert(op.arg_count <= VV_COUNT(inputs) && vv_op_class(opcode) != VV_CLASS_MOVE);
+    for (uint32_t k = 0; k < op.arg_count; k++)
+        inputs[k].type = types[k];
     return vv_sym_compute_vector(terms, &trace, &op, operands);
 }

@@ -1,0 +1,84 @@
+#include "oracle/lifter/formulas.h"
+
+#include <string.h>
+
+const VvFormula *vv_new_formula(VvTerms *terms, VvFormula formula) {
+    VvFormula *made = VV_TERMS_NEW(terms, VvFormula, 1);
+    *made = formula;
+    return made;
+}
+
+uint8_t vv_table_of(const VvFormula *formula) {
+    if (!formula->parts[0] && formula->leaf < VV_FORMULA_INPUTS)
+        return vv_input_tables[formula->leaf];
+    if (!formula->parts[0])
+        return formula->leaf == VV_ALL_ONES ? 0xFF : 0;
+    uint8_t a = vv_table_of(formula->parts[0]);
+    uint8_t b = vv_table_of(formula->parts[1]);
+    VvTermKind kind = vv_bitwise_kind(formula->opcode);
+    if (kind == VV_TERM_AND)
+        return a & b;
+    return kind == VV_TERM_OR ? a | b : a ^ b;
+}
+
+static void evaluate(VvTerms *terms, const VvFormula *formula, const VvByte *const *inputs, uint32_t size,
+                     VvByte *out) {
+    if (formula->parts[0]) {
+        VvByte parts[2][VV_MAX_VECTOR_BYTES];
+        for (uint32_t k = 0; k < 2; k++)
+            evaluate(terms, formula->parts[k], inputs, size, parts[k]);
+        vv_bitwise_bytes(terms, formula->opcode, parts[0], parts[1], size, out);
+    } else if (formula->leaf < VV_FORMULA_INPUTS) {
+        memcpy(out, inputs[formula->leaf], size * sizeof *out);
+    } else {
+        vv_fill_bytes(terms, formula->leaf == VV_ALL_ONES ? 0xFF : 0, size, out);
+    }
+}
+
+static const VvFormula *leaf(VvTerms *terms, uint32_t number) {
+    return vv_new_formula(terms, (VvFormula){.leaf = number});
+}
+
+static const VvFormula *joined(VvTerms *terms, VvOpcode opcode, const VvFormula *a, const VvFormula *b) {
+    return vv_new_formula(terms, (VvFormula){opcode, {a, b}, 0});
+}
+
+// The table once input k is fixed.
+static uint8_t given(uint8_t table, uint32_t k, bool is_set) {
+    uint32_t distance = 4U >> k;
+    uint32_t rows = (is_set ? (uint32_t)table >> distance : table) & ~(uint32_t)vv_input_tables[k];
+    return (uint8_t)(rows | rows << distance);
+}
+
+// It names each input only once if that can be done. Otherwise the first chooses between two formulas.
+static const VvFormula *short_formula(VvTerms *terms, uint8_t table) {
+    const VvFormula *ones = leaf(terms, VV_ALL_ONES);
+    if (table == 0 || table == 0xFF)
+        return table ? ones : leaf(terms, VV_ALL_ZEROS);
+    for (uint32_t k = 0; k < VV_FORMULA_INPUTS; k++) {
+        uint8_t if_set = given(table, k, true);
+        uint8_t if_clear = given(table, k, false);
+        const VvFormula *input = leaf(terms, k);
+        const VvFormula *inverse = joined(terms, VV_VEC_INT_XOR, input, ones);
+        if (table == vv_input_tables[k])
+            return input;
+        if ((if_set ^ if_clear) == 0xFF)
+            return joined(terms, VV_VEC_INT_XOR, input, short_formula(terms, if_clear));
+        if (if_clear == 0 || if_set == 0)
+            return joined(terms, VV_VEC_INT_AND, if_set ? input : inverse,
+                          short_formula(terms, if_set | if_clear));
+        if (if_set == 0xFF || if_clear == 0xFF)
+            return joined(terms, VV_VEC_INT_OR, if_set == 0xFF ? input : inverse,
+                          short_formula(terms, if_set & if_clear));
+    }
+    return joined(terms, VV_VEC_INT_OR, short_formula(terms, table & vv_input_tables[0]),
+                  short_formula(terms, table & (uint8_t)~vv_input_tables[0]));
+}
+
+void vv_ternary_logic(VvTerms *terms, const VvAdviser *adviser, uint8_t table, const VvByte *const *inputs,
+                      uint32_t size, VvByte *out) {
+    const VvFormula *formula = adviser ? adviser->formula(adviser, table, inputs, size) : NULL;
+    if (!formula || vv_table_of(formula) != table)
+        formula = short_formula(terms, table);
+    evaluate(terms, formula, inputs, size, out);
+}
