@@ -54,6 +54,9 @@ typedef struct VvCore {
     uint32_t misprediction;
 } VvCore;
 
+// No target has smaller blocks, and vec_int_narrow_sat works within blocks of this size on all.
+enum { VV_LEAST_BLOCK_BYTES = 16 };
+
 typedef struct VvListing VvListing; // in ir/listing.h
 
 // Work in lanes for which the operation table has no row, or which is not legal. Each target has its own way.
@@ -73,7 +76,7 @@ typedef struct VvExpansion {
 typedef struct VvTarget {
     VvIsa isa; // for the functions that take one
     VvRegisters registers[VV_BANK_COUNT];
-    // A vector register is made of blocks of this size, 16 bytes or more, and a shuffle is cheap only if no
+    // A vector register is made of blocks of this size, and a shuffle is cheap only if no
     // lane leaves its block.
     uint32_t block_bytes;
     // The narrowest lanes that it pays to shift each by its own count.
@@ -84,7 +87,7 @@ typedef struct VvTarget {
     /* Whether the vector operation is done in lanes. `type` is that of its first vector operand, or of the
      * integers in a conversion to or from doubles. A masked access is legal if one instruction takes a vector
      * mask, and is compiled either way. The vectorizer takes another way where it has one, and
-     * leaves the rest to `legalize`. vec_int_narrow_sat can only be legal if its blocks are the target's. */
+     * leaves the rest to `legalize`. */
     bool (*is_legal)(VvOpcode opcode, VvType type);
     VvExpansion (*expansion_of)(VvIdiom idiom, uint32_t lane_bytes);
 
@@ -112,11 +115,20 @@ static inline uint32_t vv_vector_bytes(const VvTarget *target) {
     return target->registers[VV_BANK_VECTOR].bytes;
 }
 
+static inline bool vv_has_mask_registers(const VvTarget *target) {
+    return target->registers[VV_BANK_MASK].count > 0;
+}
+
 // Whether the operation table and the target both allow it, on a whole register of such lanes.
 static inline bool vv_is_legal(const VvTarget *target, VvOpcode opcode, uint32_t lane_bytes) {
     return (vv_op_table[opcode].lane_sizes & lane_bytes) != 0 &&
            target->is_legal(opcode,
                             vv_vector_type(VV_KIND_INT, lane_bytes, vv_vector_bytes(target) / lane_bytes));
+}
+
+// Whether any shuffle of two registers of such lanes is one instruction.
+static inline bool vv_shuffles_freely(const VvTarget *target, uint32_t lane_bytes) {
+    return target->block_bytes == vv_vector_bytes(target) && vv_is_legal(target, VV_VEC_PERMUTE, lane_bytes);
 }
 
 #endif

@@ -324,16 +324,11 @@ static VvTerm *looked_up(const Call *call, uint32_t k) {
 
 // The item that `index` numbers, modulo `count`, which is a power of two.
 static VvTerm *picked(VvTerms *terms, VvTerm *index, VvTerm *const *items, uint32_t count) {
-    if (count > VV_LOOKUP_LANES) {
-        VvTerm *low = picked(terms, index, items, count / 2);
-        VvTerm *high = picked(terms, index, items + count / 2, count / 2);
-        return vv_sym_select(terms, vv_sym_has_bit(terms, index, (uint32_t)__builtin_ctz(count / 2)), high,
-                             low);
-    }
-    VvTerm *args[1 + VV_LOOKUP_LANES] = {vv_sym_wrap(terms, index, 4, false)};
-    for (uint32_t j = 0; j < VV_LOOKUP_LANES; j++)
-        args[1 + j] = items[j % count];
-    return VV_MAKE(terms, .kind = VV_TERM_PICK, .count = VV_COUNT(args), .args = args);
+    VvTerm *args[1 + 2 * VV_MAX_VECTOR_BYTES] = {
+        vv_sym_wrap(terms, index, (uint32_t)__builtin_ctz(count), false)};
+    for (uint32_t j = 0; j < count; j++)
+        args[1 + j] = items[j];
+    return VV_MAKE(terms, .kind = VV_TERM_PICK, .count = 1 + count, .args = args);
 }
 
 static VvTerm *converted(const Call *call, uint32_t k) {

@@ -118,13 +118,29 @@ static bool counts_bits(const VvTerm *pick) {
     return counts;
 }
 
+// Of loads whose second half repeats the first, as where a short table fills both operands of a permutation.
+static VvTerm *picked_from_half(VvTerms *terms, const VvTerm *pick) {
+    uint32_t items = pick->count - 1;
+    uint32_t half = items / 2;
+    bool repeats = (items & (items - 1)) == 0 && load_under(pick->args[1]) &&
+                   vv_interval_within(pick->args[0]->range, (VvInterval){0, items - 1});
+    for (uint32_t k = 1; repeats && k <= half; k++)
+        repeats = pick->args[k] == pick->args[k + half];
+    if (!repeats || half == 1)
+        return repeats ? pick->args[1] : NULL;
+    VvTerm **args = vv_arena_copy(terms->arena, pick->args, 1 + half, sizeof(VvTerm *));
+    args[0] = vv_sym_wrap(terms, args[0], (uint32_t)__builtin_ctz(half), false);
+    return VV_MAKE(terms, .kind = VV_TERM_PICK, .count = 1 + half, .args = args);
+}
+
 VvTerm *vv_rewrite_pick(VvTerms *terms, const VvTerm *pick) {
     VvTerm *index = pick->args[0];
     if (vv_term_is_constant(index) || pick->count == 2)
         return pick->args[1 + VV_MIN(index->imm[0], pick->count - 2)];
     if (counts_bits(pick))
         return vv_sym_set_bits(terms, VV_BITS_COUNT, index);
-    VvTerm *load = picked_load(terms, pick);
+    VvTerm *load = picked_from_half(terms, pick);
+    load = load ? load : picked_load(terms, pick);
     return load ? load : vv_term_intern(terms, pick);
 }
 

@@ -3,7 +3,7 @@
 #include "oracle/symbolic/rewrite.h"
 
 enum { MASK_DEPTH = 6 }; // of the operations that join the masks of several registers
-enum { MOST_COUNTED = 8 };
+enum { MOST_COUNTED_AT_ONCE = 8 };
 
 static bool add_bits(VvTerms *terms, VvTerm *x, uint32_t shift, uint64_t kept, uint32_t depth, VvBits *bits);
 
@@ -112,7 +112,29 @@ static VvTerm *certain_find(VvTerms *terms, VvBitQuery query, VvTerm *x) {
     return NULL;
 }
 
-// NULL unless x is a short mask. Z3 would be slow to confirm the count of a long one.
+// Z3 would be slow to confirm the count of a long mask in one step. So the count of any word is first said to
+// be the sum of its bits, and then each bit is found.
+static VvTerm *count_bit_by_bit(VvTerms *terms, VvTerm *x, const uint64_t *ones) {
+    VvSteps *steps = terms->steps;
+    VvTerm *raw[64];
+    VvTerm *found[64];
+    for (uint32_t k = 0; k < 64; k++) {
+        raw[k] = vv_raw_wrap(steps, vv_raw_pair(steps, VV_TERM_LSHR, x, vv_raw_constant(steps, k)), 1);
+        vv_begin_step(steps);
+        found[k] = vv_sym_wrap(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, k), 1, false);
+        vv_derive(steps, vv_equality(raw[k], found[k]), false);
+    }
+    vv_begin_step(steps);
+    vv_derive(
+        steps,
+        vv_equality(
+            VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &x, .imm = {VV_BITS_COUNT}),
+            VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 64, .args = raw, .factors = (uint64_t *)ones)),
+        false);
+    return vv_sym_linear(terms, 0, found, ones, 64);
+}
+
+// NULL unless x is a mask.
 static VvTerm *count_of_conditions(VvTerms *terms, VvTerm *x) {
     VvBits bits;
     if (!vv_gathers_conditions(x) || !vv_find_bits(terms, x, &bits))
@@ -120,12 +142,13 @@ static VvTerm *count_of_conditions(VvTerms *terms, VvTerm *x) {
     VvTerm *set[64];
     uint64_t ones[64];
     uint32_t count = 0;
-    for (uint32_t k = 0; k < 64; k++)
-        if (bits.at[k]) {
-            ones[count] = 1;
+    for (uint32_t k = 0; k < 64; k++) {
+        ones[k] = 1;
+        if (bits.at[k])
             set[count++] = bits.at[k];
-        }
-    return count <= MOST_COUNTED ? vv_sym_linear(terms, 0, set, ones, count) : NULL;
+    }
+    return count <= MOST_COUNTED_AT_ONCE ? vv_sym_linear(terms, 0, set, ones, count)
+                                         : count_bit_by_bit(terms, x, ones);
 }
 
 VvTerm *vv_shifted_mask(VvTerms *terms, VvTerm *x, uint32_t count) {

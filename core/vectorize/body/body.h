@@ -57,7 +57,8 @@ struct VvMemoryUse {
     uint32_t position;
     uint32_t last_position;
     uint32_t stores_before; // to its array, counting itself
-    // Stores that fill one iteration's stride between them, by ascending offset; NULL if this is in none.
+    // Adjacent stores that are made together, by ascending offset; NULL if this is in none. They fill one
+    // iteration's stride between them, unless the target can mask the gaps.
     VvMemoryUse **group;
     uint32_t group_size;
     // See tables.h. A load has at most one of them.
@@ -90,6 +91,11 @@ struct VvArray {
 // Whether it goes to an array, at an address that moves by a constant.
 static inline bool vv_is_strided(const VvMemoryUse *use) {
     return use->array && !use->array->is_gathered;
+}
+
+// For a store in a group: the items in its stride, stored or not.
+static inline uint32_t vv_items_in_stride(const VvMemoryUse *use) {
+    return (uint32_t)(vv_magnitude(use->array->stride) / use->bytes);
 }
 
 // A gather is checked lane by lane instead.
@@ -131,6 +137,7 @@ typedef struct VvNode {
     VvRange range;
     bool is_live;
     bool has_small_factors; // a product whose factors fit 32 bits, or else a guard fails
+    bool may_be_large;      // a float's truncation that some user does not assume to fit 32 bits
     const VvOp *origin;     // the source operation that it comes from; NULL for a label argument
     VvMemoryUse *use;
     const VvGuard *guard; // set once the guards are in order
@@ -286,8 +293,13 @@ bool vv_find_field_motion(VvBody *body);
 bool vv_guard_gathers(VvBody *body);
 void vv_find_reductions(VvBody *body, bool reassociate);
 bool vv_refine_guards(VvBody *body);
-// Drops dead loads, groups adjacent stores, and forwards stored values to the next iterations if allowed.
-bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group);
+typedef struct VvMemoryWays {
+    bool may_forward;    // stored values, to the loads of the next iterations
+    bool may_group;      // adjacent stores
+    bool may_leave_gaps; // between the groups of two iterations
+} VvMemoryWays;
+// Drops dead loads, and takes those ways that are allowed.
+bool vv_prepare_memory(VvBody *body, VvMemoryWays ways);
 
 // Marks a node that is made after that as needed, with its operands.
 void vv_keep_alive(VvBody *body, VvRef ref);

@@ -164,9 +164,25 @@ static bool may_be_large(const VvTrace *source, VvRef ref) {
     return is_kept;
 }
 
+bool vv_converts_from_int32(const VvBody *body, VvRef cast) {
+    enum { WINDOW = 8 };
+    for (VvRef at = cast + 1; at < body->source->ops.count && at - cast <= WINDOW; at++)
+        if (vv_op(body->source, at)->opcode == VV_FLOAT_TO_SINGLE)
+            return true;
+    return !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8);
+}
+
 VvAssumed vv_lower_truncation(VvBody *body, VvRef x, VvRef cast) {
     VvNumbering *values = &body->values;
-    if (!may_be_large(body->source, cast) || !vv_is_legal(body->target, VV_VEC_FLOAT_TRUNC, 8))
+    bool is_large = may_be_large(body->source, cast);
+    // A check costs less than taking float32 values through 64-bit lanes.
+    if (vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8) &&
+        (is_large || vv_single_behind(body, x) == VV_NONE)) {
+        VvRef exact = on_one(body, VV_FLOAT_TO_INT, x);
+        vv_node(body, exact)->may_be_large = true;
+        return (VvAssumed){.value = exact};
+    }
+    if (!is_large || !vv_is_legal(body->target, VV_VEC_FLOAT_TRUNC, 8))
         return vv_as_int32(body, on_one(body, VV_FLOAT_TO_INT, x));
     VvRef whole = on_one(body, VV_FLOAT_TRUNC, x);
     VvRef bits =

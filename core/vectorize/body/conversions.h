@@ -7,8 +7,10 @@
 // A node that gives the same bits as the operation and suits lanes better, or VV_NONE.
 VvRef vv_simpler_float(VvBody *body, const VvOp *op);
 
-// The truncation of the double `x`, for a target that cannot make 64-bit ones in lanes. `cast` is the
-// source's.
+// Whether a counter that the source's `cast` makes a double is better assumed to fit 32 bits: the target
+// converts no wider lanes, or the double soon becomes a float32.
+bool vv_converts_from_int32(const VvBody *body, VvRef cast);
+// The truncation of the double `x`. `cast` is the source's.
 VvAssumed vv_lower_truncation(VvBody *body, VvRef x, VvRef cast);
 
 #endif

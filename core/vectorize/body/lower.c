@@ -157,10 +157,9 @@ static VvRef lower_pure(BodyBuilder *b, VvOp op) {
     if (vv_op_table[op.opcode].twin == VV_VEC_SELECT)
         op.args[0] = vv_clamp_test(body, &op);
     if (op.opcode == VV_INT_TO_FLOAT && vv_node(body, x)->is_affine && vv_node(body, x)->step != 0 &&
-        !vv_is_legal(body->target, VV_VEC_INT_TO_FLOAT, 8))
+        vv_converts_from_int32(body, b->ref))
         op.args[0] = assume(b, vv_as_int32(body, x));
-    if (op.opcode == VV_FLOAT_TO_INT && !vv_is_uniform(vv_node(body, x)) &&
-        !vv_is_legal(body->target, VV_VEC_FLOAT_TO_INT, 8))
+    if (op.opcode == VV_FLOAT_TO_INT && !vv_is_uniform(vv_node(body, x)))
         return assume(b, vv_lower_truncation(body, x, b->ref));
     VvRef simpler = op.opcode == VV_INT_RSHIFT ? halved_sum(body, &op) : vv_simpler_float(body, &op);
     return simpler == VV_NONE ? vv_number(values, &op) : simpler;

@@ -68,15 +68,25 @@ static int by_offset(const void *left, const void *right) {
     return a->offset != b->offset ? VV_ORDER(a->offset, b->offset) : VV_ORDER(a->node, b->node);
 }
 
-// The seeds of all packs: runs of adjacent stores that leave no gap before the next iteration's.
-static void group_stores(VvMemoryUse **stores, uint32_t count, bool may_group) {
+// A constant mask can keep a store out of the gaps. That pays while a register has some items left to store.
+static bool may_leave_gaps(const VvTarget *target, uint32_t bytes, uint32_t count, uint64_t stride) {
+    enum { FEWEST_ITEMS = 4, MOST_ITEMS_IN_A_STRIDE = 8 };
+    return vv_has_mask_registers(target) && stride > (uint64_t)count * bytes && stride % bytes == 0 &&
+           stride / bytes <= MOST_ITEMS_IN_A_STRIDE &&
+           count * vv_vector_bytes(target) >= FEWEST_ITEMS * stride;
+}
+
+// The seeds of all packs: runs of adjacent stores, which as a rule leave no gap before the next iteration's.
+static void group_stores(const VvBody *body, VvMemoryUse **stores, uint32_t count, VvMemoryWays ways) {
     for (uint32_t first = 0, end = 1; first < count; first = end++) {
         uint32_t bytes = stores[first]->bytes;
         uint64_t stride = vv_magnitude(stores[first]->array->stride);
-        while (may_group && end < count && (uint64_t)(end - first) * bytes < stride &&
+        while (ways.may_group && end < count && (uint64_t)(end - first) * bytes < stride &&
                stores[end]->bytes == bytes && stores[end]->offset == stores[end - 1]->offset + bytes)
             end++;
-        for (uint32_t k = first; k < end && (uint64_t)(end - first) * bytes == stride; k++) {
+        bool is_group = (uint64_t)(end - first) * bytes == stride ||
+                        (ways.may_leave_gaps && may_leave_gaps(body->target, bytes, end - first, stride));
+        for (uint32_t k = first; k < end && is_group; k++) {
             stores[k]->group = &stores[first];
             stores[k]->group_size = end - first;
         }
@@ -126,7 +136,7 @@ static void forward_store(VvBody *body, const VvMemoryUse *load, VvMemoryUse *co
         forward(body, load, latest, (uint32_t)nearest);
 }
 
-static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool may_group) {
+static void prepare_array(VvBody *body, VvArray *array, VvMemoryWays ways) {
     array->uses.count = keep_live(body, array->uses.items, array->uses.count);
     if (array->uses.count > 1)
         qsort(array->uses.items, array->uses.count, sizeof(VvMemoryUse *), by_offset);
@@ -135,9 +145,9 @@ static void prepare_array(VvBody *body, VvArray *array, bool may_forward, bool m
     VV_FOR_EACH (use, array->uses)
         if ((*use)->is_store)
             stores[count++] = *use;
-    group_stores(stores, count, may_group);
+    group_stores(body, stores, count, ways);
     VV_FOR_EACH (use, array->uses)
-        if (may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && !(*use)->is_store)
+        if (ways.may_forward && array->stride != 0 && count <= MOST_FORWARDING_STORES && !(*use)->is_store)
             forward_store(body, *use, stores, count);
 }
 
@@ -243,7 +253,7 @@ bool vv_guard_gathers(VvBody *body) {
     return true;
 }
 
-bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {
+bool vv_prepare_memory(VvBody *body, VvMemoryWays ways) {
     if (!vv_bind_cursors(body))
         return false;
     mark_live(body);
@@ -254,6 +264,6 @@ bool vv_prepare_memory(VvBody *body, bool may_forward, bool may_group) {
         if (!check_use(body, *use))
             return false;
     VV_FOR_EACH (array, body->arrays)
-        prepare_array(body, *array, may_forward, may_group);
+        prepare_array(body, *array, ways);
     return true;
 }

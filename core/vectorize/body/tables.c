@@ -10,6 +10,9 @@ enum {
     // has bytes, loading item by item is as quick. Wider items also have to be taken apart in each step.
     OPERATIONS_PER_PIECE = 2,
     OPERATIONS_PER_WIDE_PIECE = 4,
+    // A permutation takes about a cycle for every two registers of the table, and a gather one for each lane.
+    LANES_PER_PERMUTED_PIECE = 2,
+    MOST_ITEMS = 256,   // so that a byte can hold the index
     LONGEST_REPEAT = 8, // in items
     MOST_GUARDS = 8,    // before a load that are looked at, which keeps the time linear
 };
@@ -70,10 +73,22 @@ static VvRange guarded_range(VvBody *body, VvRef index) {
     return range.low <= range.high ? range : vv_node(body, index)->range;
 }
 
-static bool pays_to_look_up(const VvBody *body, uint32_t pieces, uint32_t bytes) {
-    uint32_t operations = pieces * bytes * (bytes == 1 ? OPERATIONS_PER_PIECE : OPERATIONS_PER_WIDE_PIECE);
-    return bytes <= VV_WIDEST_LOOKUP && operations <= vv_vector_bytes(body->target) &&
-           vv_is_legal(body->target, VV_VEC_LOOKUP, 1);
+// Fills in the pieces of a table of so many items, and returns whether that pays.
+static bool cut_into_pieces(const VvTarget *target, uint32_t items, uint32_t bytes, VvTable *table) {
+    uint32_t lanes = vv_vector_bytes(target) / bytes;
+    table->is_permuted = vv_is_legal(target, VV_VEC_PERMUTE, bytes) && (bytes > 1 || items > VV_LOOKUP_LANES);
+    table->piece_items = table->is_permuted ? lanes : VV_LOOKUP_LANES;
+    while (table->is_permuted && table->piece_items >= 2 * items)
+        table->piece_items /= 2;
+    table->pieces = (items + table->piece_items - 1) / table->piece_items;
+    if (items > MOST_ITEMS)
+        return false;
+    if (table->is_permuted)
+        return table->pieces * LANES_PER_PERMUTED_PIECE <= lanes;
+    uint32_t operations =
+        table->pieces * bytes * (bytes == 1 ? OPERATIONS_PER_PIECE : OPERATIONS_PER_WIDE_PIECE);
+    return bytes <= VV_WIDEST_LOOKUP && operations <= vv_vector_bytes(target) &&
+           vv_is_legal(target, VV_VEC_LOOKUP, 1);
 }
 
 // The source reads some item of the table, so all of it may be read if it lies on one page.
@@ -183,23 +198,23 @@ VvIrregularLoad vv_study_irregular_load(VvBody *body, const VvArray *array, VvRe
         return load;
     load.origin = indexing.fixed;
     load.reach = (VvRange){offset + range.low * bytes, offset + (range.high + 1) * bytes};
-    uint32_t pieces = (uint32_t)(range.high - range.low) / VV_LOOKUP_LANES + 1;
     load.pace = when == VV_ALWAYS && range.low == own.low && range.high == own.high
                     ? as_repeats(body, indexing, bytes)
                     : NULL;
-    if (when != VV_ALWAYS || load.pace || range.low == range.high || !pays_to_look_up(body, pieces, bytes))
+    VvTable *table = VV_NEW(body->arena, VvTable, 1);
+    if (when != VV_ALWAYS || load.pace || range.low == range.high ||
+        !cut_into_pieces(body->target, (uint32_t)(range.high - range.low) + 1, bytes, table))
         return load;
 
-    VvTable *table = VV_NEW(body->arena, VvTable, 1);
-    *table = (VvTable){vv_number_plus(values, indexing.fixed, load.reach.low),
-                       vv_number_plus(values, indexing.varying, -range.low), pieces};
+    table->start = vv_number_plus(values, indexing.fixed, load.reach.low);
+    table->index = vv_number_plus(values, indexing.varying, -range.low);
     // The mask changes nothing once the guards have passed, and gives the index their range.
     if (range.low != own.low || range.high != own.high)
         table->index =
             vv_number_with(values, VV_INT_AND, table->index,
                            (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)(range.high - range.low))));
     load.table = table;
-    load.reach.high = load.reach.low + (int64_t)pieces * VV_LOOKUP_LANES * bytes;
+    load.reach.high = load.reach.low + (int64_t)table->pieces * table->piece_items * bytes;
     load.address = vv_number2(values, VV_INT_ADD, table->start, vv_number_times(values, table->index, bytes));
     load.condition = lies_on_one_page(body, table->start, load.reach.high - load.reach.low);
     return load;

@@ -6,16 +6,19 @@
 
 enum { VV_WIDEST_LOOKUP = 4 }; // in bytes of an item
 
-// A load that lanes make by vec_lookup. Each piece of the table has VV_LOOKUP_LANES items.
+// A load that lanes make by vec_lookup, from pieces of VV_LOOKUP_LANES items; or by vec_permute, from pieces
+// of a register at most.
 struct VvTable {
     VvRef start; // the address of its first item, the same in all iterations of a step
     VvRef index; // from 0
+    bool is_permuted;
+    uint32_t piece_items; // a power of two
     uint32_t pieces;
 };
 
 // The operations on lanes of one byte that it takes, besides the last.
 static inline uint32_t vv_lookup_work(const VvMemoryUse *use) {
-    return 2 * (use->table->pieces - 1) * use->bytes;
+    return (use->table->is_permuted ? 1 : 2) * (use->table->pieces - 1) * use->bytes;
 }
 
 enum { VV_MOST_RUN_BITS = 15 };

@@ -182,10 +182,29 @@ static VvRef load_blocks(VvStep *step, const Fetch *fetch, const int64_t *starts
         return fetch_bytes(step, fetch, starts[0] + shift, bytes);
     VvRef low = load_blocks(step, fetch, starts, blocks / 2, shift, bytes);
     VvRef high = load_blocks(step, fetch, starts + blocks / 2, blocks / 2, shift, bytes);
+    return vv_side_by_side(&step->w.out, low, high);
+}
+
+/* One half of every fourth item, from two chunks, and after it the same half of a neighbouring item. That is
+ * the next if `is_second` is 0, and else the one before, which then comes first. */
+static VvRef halves_of_two_items(VvStep *step, const VvLaneSource *sources, uint32_t count, int is_second) {
     int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
-    for (uint32_t k = 0; k < VV_MAX_VECTOR_BYTES; k++)
-        lanes[k] = (int8_t)k;
-    return vv_shuffle(&step->w.out, low, high, lanes, 2u * vv_type_of(step, low).lanes);
+    for (uint32_t k = 0; k < count; k++) {
+        const VvLaneSource *source = &sources[k % (count / 2)];
+        int lane = VV_MIN((int)source->lane - is_second + (k >= count / 2), (int)count - 1);
+        lanes[k] = (int8_t)(source->vector == sources[0].vector ? lane : lane + (int)count);
+    }
+    return vv_shuffle(&step->w.out, sources[0].vector, sources[count / 4].vector, lanes, count);
+}
+
+// The transposition takes only two rounds where any shuffle will do.
+static VvRef transpose_freely(VvStep *step, const VvLaneSource *sources, uint32_t count, int is_second) {
+    VvRef halves[] = {halves_of_two_items(step, sources, count, is_second),
+                      halves_of_two_items(step, sources + count / 2, count, is_second)};
+    VvLaneSource joined[VV_MAX_VECTOR_BYTES] = {{0}};
+    for (uint32_t k = 0; k < count; k++)
+        joined[k] = (VvLaneSource){halves[k >= count / 2], (uint32_t)is_second * count / 2 + k % (count / 2)};
+    return vv_gather_lanes(&step->w.out, joined, count);
 }
 
 /* Every fourth item of four chunks, by a transposition whose first two rounds the other items share. Each
@@ -201,6 +220,8 @@ static VvRef transpose(VvStep *step, const Fetch *fetch, const VvLaneSource *sou
             sources[k].vector != sources[k % in_block / quarter * quarter].vector)
             return VV_NONE;
     int item = (int)((fetch->offsets[0] - span_start(fetch, fetch->offsets[0])) / size);
+    if (vv_shuffles_freely(step->w.plan->body.target, size))
+        return transpose_freely(step, sources, fetch->count, item % 2);
     VvRef rows[4];
     for (uint32_t row = 0; row < 4; row++) {
         int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
@@ -321,6 +342,17 @@ static VvRef in_memory_order(VvStep *step, VvPackValue value, uint32_t r, int64_
         sources[k] = vv_lane_of(step, value, stride > 0 ? row : step->factor - 1 - row, item % members);
     }
     return vv_gather_lanes(&step->w.out, sources, value.lanes);
+}
+
+// The same for the stores of a group that leaves gaps, in a register of `lanes`. A gap repeats its neighbour.
+static VvRef with_gaps(VvStep *step, const VvMemoryUse *use, VvPackValue value, uint32_t r, uint32_t lanes) {
+    VvLaneSource sources[VV_MAX_VECTOR_BYTES] = {{0}};
+    for (uint32_t k = 0; k < lanes; k++) {
+        uint32_t row = (r * lanes + k) / vv_items_in_stride(use);
+        uint32_t member = VV_MIN((r * lanes + k) % vv_items_in_stride(use), use->group_size - 1);
+        sources[k] = vv_lane_of(step, value, use->array->stride > 0 ? row : step->factor - 1 - row, member);
+    }
+    return vv_gather_lanes(&step->w.out, sources, lanes);
 }
 
 static int64_t lowest_offset(const VvStep *step, const VvMemoryUse *use, uint32_t copy) {
@@ -456,6 +488,27 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     }
 }
 
+static void store_between_gaps(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
+    VvNumbering *out = &step->w.out;
+    const VvLanes *lanes = &step->w.plan->lanes[use->node];
+    VvPackValue value = vv_lanes_of(step, lanes->stored, copy, use->bytes);
+    VvPackValue mask =
+        lanes->stored_when ? vv_true_mask_of(step, lanes->stored_when, copy, use->bytes) : (VvPackValue){0};
+    VvPackValue shape = vv_new_value(step, vv_items_in_stride(use), use->bytes);
+    for (uint32_t r = 0; r < shape.count; r++) {
+        int64_t is_stored[VV_MAX_VECTOR_BYTES] = {0};
+        for (uint32_t k = 0; k < shape.lanes; k++)
+            is_stored[k] = (r * shape.lanes + k) % vv_items_in_stride(use) < use->group_size ? -1 : 0;
+        VvRef active =
+            vv_constant_lanes(out, vv_vector_type(VV_KIND_INT, use->bytes, shape.lanes), is_stored);
+        if (mask.registers)
+            active = vv_number2(out, VV_VEC_INT_AND, with_gaps(step, use, mask, r, shape.lanes), active);
+        int64_t offset = lowest_offset(step, use, copy) + (int64_t)r * shape.lanes * use->bytes;
+        store_vector(step, address_of(step, use->array), offset, with_gaps(step, use, value, r, shape.lanes),
+                     vv_mask_for_items(step, use, offset, shape.lanes, active));
+    }
+}
+
 static void store_item(VvStep *step, const VvMemoryUse *use, uint32_t iteration) {
     int64_t offset = use->offset + use->array->stride * iteration;
     VvRef value = vv_value_in_iteration(step, use->value, iteration);
@@ -471,7 +524,7 @@ static void store_item(VvStep *step, const VvMemoryUse *use, uint32_t iteration)
 
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     if (use->group) {
-        store_group(step, use, copy);
+        (use->group_size < vv_items_in_stride(use) ? store_between_gaps : store_group)(step, use, copy);
         return;
     }
     // The gaps between these items are not ours to write.

@@ -37,7 +37,7 @@ static bool is_in_plain_lanes(VvPlan *plan, VvRef ref) {
 }
 
 bool vv_may_mask_steps(VvPlan *plan) {
-    if (plan->body.target->registers[VV_BANK_MASK].count == 0 || plan->factor > 64)
+    if (!vv_has_mask_registers(plan->body.target) || plan->factor > 64)
         return false;
     VV_FOR_EACH (use, plan->body.uses)
         if (!is_maskable(plan, *use))

@@ -20,6 +20,9 @@
 #define BEYOND_UNROLLING 3
 // The same, for a later plan over the first.
 #define BETTER 1.25
+// The same, for the widest registers over the usual ones, whose steps are shorter and leave less to the tail.
+#define WIDTH_MARGIN 1.1
+enum { USUAL_REGISTER_BYTES = 32 };
 
 typedef struct Candidate {
     VvPlan plan;
@@ -59,18 +62,6 @@ static bool shorten(VvLoopJob *job, const Candidate *last) {
     return (spills || last->cycles.limit == VV_LIMIT_STALLS) && job->most_factor >= 2;
 }
 
-static Candidate *best_step(VvLoopJob job, bool takes_bounds) {
-    Candidate *best = weigh(job, takes_bounds);
-    for (Candidate *last = best; is_planned(last) && shorten(&job, last);) {
-        last = weigh(job, takes_bounds);
-        best = cheaper(best, last);
-        // Stalls may end all at once, but what spills cost falls step by step.
-        if (best != last && last->cycles.limit != VV_LIMIT_STALLS)
-            break;
-    }
-    return best;
-}
-
 // Whether the step loads, stores or moves as many single items as it has iterations.
 static bool works_lane_by_lane(const Candidate *candidate) {
     const VvTrace *step = candidate->draft.main_loop;
@@ -84,6 +75,66 @@ static bool works_lane_by_lane(const Candidate *candidate) {
             items += vv_op(step, op->args[k])->opcode != VV_CONST;
     }
     return items >= candidate->plan.factor * candidate->plan.interleave;
+}
+
+// The target, as if its registers had only so many bytes, in the least blocks.
+static const VvTarget *in_least_blocks(VvLoopJob job, uint32_t bytes) {
+    VvTarget *view = vv_arena_copy(job.arena, job.target, 1, sizeof *view);
+    view->registers[VV_BANK_VECTOR].bytes = bytes;
+    view->block_bytes = VV_LEAST_BLOCK_BYTES;
+    return view;
+}
+
+// Whether it may move bytes between the least blocks of a register, for which the target has no one
+// instruction.
+static bool moves_bytes_far(const Candidate *candidate) {
+    const VvTarget *target = candidate->plan.body.target;
+    if (target->block_bytes == VV_LEAST_BLOCK_BYTES || vv_shuffles_freely(target, 1))
+        return false;
+    VV_FOR_EACH (op, candidate->draft.main_loop->ops)
+        if (op->opcode == VV_VEC_SHUFFLE && op->type.lane_bytes == 1 && op->type.lanes > VV_LEAST_BLOCK_BYTES)
+            return true;
+    return false;
+}
+
+// Whether the time goes to something that wider registers do no faster.
+static bool may_not_gain_by_width(const Candidate *candidate) {
+    VvLimit limit = candidate->cycles.limit;
+    return limit == VV_LIMIT_CHAIN || limit == VV_LIMIT_LANES || limit == VV_LIMIT_STALLS ||
+           works_lane_by_lane(candidate);
+}
+
+// Leaves the job with the registers that suit the loop best.
+static Candidate *best_registers(VvLoopJob *job, bool takes_bounds) {
+    Candidate *best = weigh(*job, takes_bounds);
+    uint32_t bytes = vv_vector_bytes(job->target);
+    if (!is_planned(best) || bytes <= USUAL_REGISTER_BYTES)
+        return best;
+    VvLoopJob other = *job;
+    if (moves_bytes_far(best)) {
+        other.target = in_least_blocks(*job, bytes);
+        Candidate *in_blocks = weigh(other, takes_bounds);
+        best = is_planned(in_blocks) && in_blocks->cycles.count < best->cycles.count ? in_blocks : best;
+    }
+    if (may_not_gain_by_width(best)) {
+        other.target = in_least_blocks(*job, USUAL_REGISTER_BYTES);
+        Candidate *narrow = weigh(other, takes_bounds);
+        best = is_planned(narrow) && narrow->cycles.count < best->cycles.count * WIDTH_MARGIN ? narrow : best;
+    }
+    job->target = best->plan.body.target;
+    return best;
+}
+
+static Candidate *best_step(VvLoopJob job, bool takes_bounds) {
+    Candidate *best = best_registers(&job, takes_bounds);
+    for (Candidate *last = best; is_planned(last) && shorten(&job, last);) {
+        last = weigh(job, takes_bounds);
+        best = cheaper(best, last);
+        // Stalls may end all at once, but what spills cost falls step by step.
+        if (best != last && last->cycles.limit != VV_LIMIT_STALLS)
+            break;
+    }
+    return best;
 }
 
 // Whether an arm loads from an irregular address. The step then diverts that load for each lane.

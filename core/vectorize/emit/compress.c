@@ -1,4 +1,4 @@
-// The stores at a cursor, eight lanes at a time, and the cursor's value after the step. See body/cursors.h.
+// The stores at a cursor, some lanes at a time, and the cursor's value after the step. See body/cursors.h.
 #include "vectorize/emit/active.h"
 
 // The lanes of `count` iterations of a copy, from `first` on.
@@ -20,7 +20,7 @@ static VvRef bits_of(VvStep *step, VvPackValue mask, uint32_t first, uint32_t co
             bits = at > first ? vv_number_with(out, VV_INT_LSHIFT, bits, at - first)
                               : vv_number_with(out, VV_UINT_RSHIFT, bits, first - at);
         if (at + mask.lanes > first + count)
-            bits = vv_number_with(out, VV_INT_AND, bits, (1 << count) - 1);
+            bits = vv_number_with(out, VV_INT_AND, bits, (INT64_C(1) << count) - 1);
         all = all == VV_NONE ? bits : vv_number2(out, VV_INT_OR, all, bits);
     }
     return all;
@@ -66,7 +66,9 @@ void vv_write_compressed(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
         bool keeps_last =
             use->cursor.stores_always && copy + 1 == step->interleave && first + count == step->factor;
         write_store(step, use, cursor,
-                    keeps_last ? vv_number_with(out, VV_INT_OR, advances, 1 << (count - 1)) : advances,
+                    keeps_last
+                        ? vv_number_with(out, VV_INT_OR, advances, (int64_t)(UINT64_C(1) << (count - 1)))
+                        : advances,
                     in_order(step, value, first, count));
         VvRef items = vv_number2(out, VV_INT_POPCOUNT, advances, VV_NONE);
         cursor =

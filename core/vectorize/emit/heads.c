@@ -12,11 +12,11 @@ typedef struct Part {
     bool descends;
 } Part;
 
-// As many as the registers of a copy have, but a block at least.
+// As many as the registers of a copy have, but a small block at least.
 static uint32_t full_lanes(VvPlan *plan, VvRef carried) {
     const VvTarget *target = plan->body.target;
     uint32_t bytes = vv_node(&plan->body, carried)->use->bytes;
-    return VV_MIN(vv_vector_bytes(target), VV_MAX(plan->factor * bytes, target->block_bytes)) / bytes;
+    return VV_MIN(vv_vector_bytes(target), VV_MAX(plan->factor * bytes, VV_LEAST_BLOCK_BYTES)) / bytes;
 }
 
 static uint32_t count_parts(VvPlan *plan, VvRef carried, uint32_t items) {

@@ -89,6 +89,13 @@ VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32
     return vv_number(out, &(VvOp){VV_VEC_SHUFFLE, type, .arg_count = 2, .args = args, .lanes = lanes});
 }
 
+VvRef vv_side_by_side(VvNumbering *out, VvRef low, VvRef high) {
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < VV_MAX_VECTOR_BYTES; k++)
+        lanes[k] = (int8_t)k;
+    return vv_shuffle(out, low, high, lanes, 2u * vv_number_type(out, low).lanes);
+}
+
 // Shuffles x and y so that each lane that comes from one of them is in its place, and updates `sources`.
 static VvRef place_lanes(VvNumbering *out, VvLaneSource *sources, uint32_t count, VvRef x, VvRef y) {
     uint32_t width = vv_number_type(out, x).lanes;

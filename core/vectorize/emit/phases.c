@@ -17,6 +17,13 @@ static uint32_t iteration_in(const VvStep *step, VvPackValue value, uint32_t cop
     return copy * step->factor + vv_iteration_at(step, r * value.lanes + k, 1);
 }
 
+static bool indexes_a_table(const VvBody *body, VvRef node) {
+    VV_FOR_EACH (use, body->uses)
+        if ((*use)->table && (*use)->table->index == node)
+            return true;
+    return false;
+}
+
 // With the constants reduced, the registers that start at one phase are one value.
 static void write_cycle(VvStep *step, VvRef node, uint32_t copy, VvPackValue value) {
     VvNumbering *out = &step->w.out;
@@ -43,7 +50,7 @@ static void write_cycle(VvStep *step, VvRef node, uint32_t copy, VvPackValue val
         VvRef lap = vv_number2(out, VV_VEC_INT_AND, comes_round, vv_splat_int(out, type, cycle.size));
         value.registers[r] = vv_number2(out, VV_VEC_INT_SUB, sum, lap);
         // The minimum changes nothing, and shows the prover that a lookup stays in its table.
-        if (value.width == 1)
+        if (value.width == 1 || indexes_a_table(&step->w.plan->body, node))
             value.registers[r] =
                 vv_number2(out, VV_VEC_UINT_MIN, value.registers[r], vv_splat_int(out, type, cycle.size - 1));
     }

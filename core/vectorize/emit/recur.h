@@ -20,7 +20,6 @@ static inline int64_t vv_reduced(int64_t value, uint32_t bits) {
 // The lanewise operation, or a comparison and a select for a minimum or maximum that the target lacks.
 VvRef vv_combine(VvNumbering *out, VvOpcode opcode, bool compares, VvRef x, VvRef y);
 VvRef vv_padded_with_zeros(VvNumbering *out, VvRef vector, uint32_t count);
-VvRef vv_constant_lanes(VvNumbering *out, VvType type, const int64_t *values);
 // For any operation of a reduction but a minimum or maximum.
 VvOpcode vv_scalar_twin(VvOpcode lanewise);
 

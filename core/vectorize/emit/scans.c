@@ -115,7 +115,7 @@ static VvRef with_carried(const Scanner *s, VvRef local, const int32_t *iteratio
 // Scans the terms in *local, which are of the iterations from `first` on.
 static void scan_register(const Scanner *s, VvRef *local, const int32_t *iterations, int32_t first) {
     int32_t lanes = (int32_t)s->shape.lanes;
-    int32_t block = VV_MIN(lanes, (int32_t)(s->step->w.plan->body.target->block_bytes / s->shape.width));
+    int32_t block = VV_MIN(lanes, (int32_t)(VV_LEAST_BLOCK_BYTES / s->shape.width));
     int32_t ancestors[VV_MAX_VECTOR_BYTES] = {0};
     for (int32_t reach = s->distance; reach < block; reach *= 2) {
         for (int32_t k = 0; k < lanes; k++)

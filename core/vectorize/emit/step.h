@@ -91,7 +91,8 @@ typedef VV_LIST(VvPendingTest) VvPendingTests;
 typedef struct VvLoadedTable {
     VvRef start;
     uint32_t bytes;
-    uint32_t pieces;
+    uint32_t items;
+    uint32_t lanes; // of the indexes that it is permuted by; 0 for vec_lookup
     VvRef *planes;
 } VvLoadedTable;
 
@@ -153,6 +154,7 @@ VvRef vv_take_lanes(VvNumbering *out, VvRef vector, uint32_t at, uint32_t count)
 // A scalar, or a vector of that type, from lane `at` on.
 VvRef vv_unpack(VvNumbering *out, VvRef vector, uint32_t at, VvType type);
 VvRef vv_shuffle(VvNumbering *out, VvRef x, VvRef y, const int8_t *lanes, uint32_t count);
+VvRef vv_side_by_side(VvNumbering *out, VvRef low, VvRef high);
 // The same bytes as integer lanes of that width.
 VvRef vv_as_lanes(VvNumbering *out, VvRef vector, uint32_t width);
 // A vector of those lanes. `sources` is overwritten.
@@ -235,6 +237,7 @@ VvPackValue vv_write_by_phase(VvStep *step, const VvPack *pack, uint32_t copy);
 bool vv_compares_phases(VvPlan *plan, VvRef node);
 
 // reduce.c
+VvRef vv_constant_lanes(VvNumbering *out, VvType type, const int64_t *values);
 VvType vv_partials_type(const VvPlan *plan, const VvAccumulator *accumulator, uint32_t factor);
 // Whether the running value must satisfy something for vector code to start, and that condition.
 bool vv_has_start_check(const VvAccumulator *accumulator);

@@ -285,12 +285,14 @@ static VvPackValue carry(VvStep *step, const VvPack *pack, uint32_t copy) {
     return value;
 }
 
-// Choosing between a value and zero needs no blend.
-static VvRef select_lanes(VvNumbering *out, VvRef mask, VvRef yes, VvRef no) {
+// Choosing between a value and zero needs no blend, unless the mask would first have to become a vector.
+static VvRef select_lanes(VvStep *step, VvRef mask, VvRef yes, VvRef no) {
+    VvNumbering *out = &step->w.out;
     const VvOp *op = vv_op(out->b.trace, no);
     int64_t bits = 0;
     if ((op->opcode == VV_VEC_EXPAND_I || op->opcode == VV_VEC_EXPAND_F) &&
-        vv_known_const(out->b.trace, op->args[0], &bits) && bits == 0)
+        vv_known_const(out->b.trace, op->args[0], &bits) && bits == 0 &&
+        !vv_has_mask_registers(step->w.plan->body.target))
         return vv_number2(out, VV_VEC_INT_AND, yes, mask);
     return vv_number_typed(out, VV_VEC_SELECT, vv_number_type(out, yes), mask, yes, no);
 }
@@ -314,7 +316,7 @@ static VvRef apply(VvStep *step, const VvRecipe *recipe, VvOpcode opcode, const 
     switch (recipe->method) {
     case VV_BY_EXPANSION: return recipe->expansion.write(out, operands);
     case VV_BY_SHIFT_PAIR: return vv_number2(out, opcode, vv_number2(out, VV_VEC_INT_LSHIFT, x, y), y);
-    case VV_BY_SELECT: return select_lanes(out, x, y, operands[2]);
+    case VV_BY_SELECT: return select_lanes(step, x, y, operands[2]);
     case VV_BY_SIGN_SELECT:
         x = vv_number2(out, VV_VEC_INT_LSHIFT, x, y);
         return vv_number_typed(out, opcode, vv_type_of(step, operands[1]), x, operands[1], operands[2]);

@@ -13,9 +13,9 @@ static VvRef extend_lanes(VvNumbering *out, VvRef vector, uint32_t lanes, uint32
                                   .imm = {width}});
 }
 
-/* Keeps the low half of each lane of two full registers, as vec_int_narrow_sat does of lanes that fit: each
- * block of the result has that block of x, then of y. With two blocks of two 64-bit lanes, seen as 32-bit
- * ones:
+/* Keeps the low half of each lane of two full registers, much as vec_int_narrow_sat does of lanes that fit:
+ * each block of the result has that block of x, then of y. With two blocks of two 64-bit lanes, seen as
+ * 32-bit ones:
  *
  *     x = a . b . | c . d .     y = e . f . | g . h .     gives     a b e f | c d g h */
 static VvRef take_low_halves(VvStep *step, VvRef x, VvRef y) {
@@ -55,6 +55,26 @@ static VvPackValue halve(VvStep *step, VvPackValue value, VvOpcode narrowing) {
     return vv_with_run(step, result, vv_run_of(step, value));
 }
 
+/* Each register was narrowed with saturation from `ratio` others, which take turns in its least blocks. Where
+ * the target's blocks are larger, one shuffle sorts the lanes within those. */
+static VvPackValue sort_narrowed(VvStep *step, VvPackValue value, uint32_t ratio) {
+    uint32_t in_block = vv_block_lanes(step, value.width);
+    uint32_t in_least = VV_LEAST_BLOCK_BYTES / value.width;
+    if (ratio == 1 || in_block == in_least)
+        return value;
+    int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
+    for (uint32_t k = 0; k < value.lanes; k++) {
+        uint32_t source = k % in_block / (in_block / ratio);
+        uint32_t lane = k % (in_block / ratio);
+        uint32_t turn = in_least / ratio;
+        lanes[k] = (int8_t)(k - k % in_block + lane / turn * in_least + source * turn + lane % turn);
+    }
+    for (uint32_t r = 0; r < value.count; r++)
+        value.registers[r] =
+            vv_shuffle(&step->w.out, value.registers[r], value.registers[r], lanes, value.lanes);
+    return value;
+}
+
 // For the registers that have no partner.
 static VvPackValue cut_each(VvStep *step, VvPackValue value, uint32_t width) {
     if (value.width == width)
@@ -81,30 +101,57 @@ static VvRange range_after_shift(const VvStep *step, VvPackValue value, uint32_t
     return is_short ? vv_range_of_type(width, op->opcode == VV_VEC_INT_RSHIFT) : VV_ANY_VALUE;
 }
 
-// Where the target narrows with saturation, that is used, and lanes that might not fit are masked first.
+static bool is_mask_range(VvRange range) {
+    return range.low == -1 && range.high == 0;
+}
+
+// In a mask register, lanes have no width. So masks are cut for nothing, and only have to be joined.
+static VvPackValue narrow_masks(VvStep *step, VvPackValue value, uint32_t width) {
+    VvNumbering *out = &step->w.out;
+    VvPackValue result = vv_new_value(step, members_of(step, value), width);
+    VvRef *parts = VV_NEW(out->b.arena, VvRef, value.count);
+    for (uint32_t r = 0; r < value.count; r++)
+        parts[r] = extend_lanes(out, value.registers[r], value.lanes, width, true);
+    for (size_t count = value.count; count > result.count; count /= 2)
+        for (size_t r = 0; r < count / 2; r++)
+            parts[r] = vv_side_by_side(out, parts[2 * r], parts[2 * r + 1]);
+    result.registers = parts;
+    return result;
+}
+
+/* Unless one shuffle takes the low halves, a narrowing with saturation is used where the target has it, and
+ * lanes that might not fit are masked first. */
 static VvPackValue narrow(VvStep *step, VvPackValue value, uint32_t width, VvRange range) {
+    const VvTarget *target = step->w.plan->body.target;
+    if (is_mask_range(range) && vv_has_mask_registers(target) && !value.run)
+        return narrow_masks(step, value, width);
     if (vv_range_type(range).bytes > width)
         range = range_after_shift(step, value, width);
     bool is_signed = vv_range_fits(range, width, true);
     bool fits = is_signed || vv_range_fits(range, width, false);
     VvOpcode narrowing = is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT;
+    uint32_t ratio = 1;
     while (can_halve(value, width)) {
-        bool saturates = vv_is_legal(step->w.plan->body.target, narrowing, value.width);
+        bool saturates = vv_is_legal(target, narrowing, value.width) &&
+                         (ratio > 1 || !vv_shuffles_freely(target, value.width / 2));
+        ratio *= saturates ? 2 : 1;
         if (saturates && !fits) {
             value = vv_each_with(step, value, VV_VEC_INT_AND, vv_range_of_type(width, false).high, false);
             fits = true;
         }
         value = halve(step, value, saturates ? narrowing : VV_NO_TWIN);
     }
-    return cut_each(step, value, width);
+    return cut_each(step, sort_narrowed(step, value, ratio), width);
 }
 
 VvPackValue vv_saturate(VvStep *step, VvPackValue value, VvIntType type) {
+    uint32_t given = value.width;
     // Every narrowing reads its lanes as signed, so only the last may give unsigned ones.
     while (can_halve(value, type.bytes)) {
         bool is_signed = type.is_signed || value.width > 2u * type.bytes;
         value = halve(step, value, is_signed ? VV_VEC_INT_NARROW_SAT : VV_VEC_UINT_NARROW_SAT);
     }
+    value = sort_narrowed(step, value, given / value.width);
     if (value.width == type.bytes)
         return value;
     VvRange bounds = vv_range_of_type(type.bytes, type.is_signed);
@@ -118,7 +165,6 @@ static void widen_in_blocks(VvStep *step, VvPackValue value, VvPackValue result,
     VvNumbering *out = &step->w.out;
     uint32_t ratio = result.width / value.width;
     uint32_t in_block = vv_block_lanes(step, value.width);
-    bool is_mask = range.low == -1 && range.high == 0;
     for (uint32_t r = 0; r < result.count; r++) {
         int8_t lanes[VV_MAX_VECTOR_BYTES] = {0};
         for (uint32_t k = 0; k < value.lanes; k++) {
@@ -128,7 +174,7 @@ static void widen_in_blocks(VvStep *step, VvPackValue value, VvPackValue result,
         VvRef source = value.registers[r / ratio];
         VvRef wide = vv_as_lanes(out, vv_shuffle(out, source, source, lanes, value.lanes), result.width);
         result.registers[r] =
-            range.low >= 0 || is_mask
+            range.low >= 0 || is_mask_range(range)
                 ? wide
                 : vv_number_with(out, VV_VEC_INT_RSHIFT, wide, 8 * (int64_t)(result.width - value.width));
     }

@@ -26,7 +26,7 @@ static VvRef converted_float(VvPlan *plan, VvRef ref) {
     const VvOp *wide = vv_body_op(&plan->body, op->args[0]);
     bool converts = wide->opcode == VV_FLOAT_TO_INT && !vv_is_in_scalar_cycle(plan, ref) &&
                     !vv_node(&plan->body, op->args[0])->is_affine &&
-                    !vv_is_legal(plan->body.target, VV_VEC_FLOAT_TO_INT, 8);
+                    !vv_node(&plan->body, op->args[0])->may_be_large;
     return converts ? wide->args[0] : VV_NONE;
 }
 

@@ -117,8 +117,9 @@ static bool analyse(VvPlan *plan, VvVariable *variables, const VvOptions *option
         if (!vv_guard_gathers(&plan->body))
             return false;
         vv_find_reductions(&plan->body, options->reassociate);
-        if (!vv_refine_guards(&plan->body) ||
-            !vv_prepare_memory(&plan->body, attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS))
+        VvMemoryWays ways = {attempt == WITH_EVERYTHING, attempt != WITHOUT_GROUPS,
+                             attempt != WITHOUT_GROUPS && !(plan->avoided & VV_TECHNIQUE_GAPS)};
+        if (!vv_refine_guards(&plan->body) || !vv_prepare_memory(&plan->body, ways))
             return false;
         if (schedule(plan)) {
             find_recurrences(plan);
@@ -162,8 +163,10 @@ static bool count_use(VvPlan *plan, const VvMemoryUse *use, Census *census) {
                                 is_in_box(&plan->body, use) ? VV_REFUSE_BOXED_ITEMS : VV_REFUSE_UNSAFE_LOAD,
                                 use->node);
     }
+    if (use->group && use->group_size < vv_items_in_stride(use))
+        plan->techniques |= VV_TECHNIQUE_GAPS;
     if (use->group)
-        count_lanes(census, use->bytes, 1);
+        count_lanes(census, use->bytes, use->group[0] == use ? vv_items_in_stride(use) : 0);
     else if (use->is_store && !vv_is_fixed_store(use))
         census->scalar_ops++;
     if (is_regular && vv_node(&plan->body, use->node)->carry_distance)

@@ -163,6 +163,7 @@ typedef struct VvLateCheck {
 typedef enum VvTechnique {
     VV_TECHNIQUE_FORWARDING = 1 << 0, // of stored lanes to the loads of the next iterations
     VV_TECHNIQUE_SINGLES = 1 << 1,    // invariant doubles are taken for float32 values
+    VV_TECHNIQUE_GAPS = 1 << 2,       // stores that leave gaps are made in lanes, under a constant mask
 } VvTechnique;
 
 typedef struct VvPlan {

@@ -218,10 +218,12 @@ static VvRecipe select_recipe(VvPlan *plan, VvRef ref, const VvOp *op, uint32_t 
     recipe = by(VV_BY_SELECT, VV_VEC_SELECT, width, op->args[0], op->args[1]);
     recipe.operands[2] = op->args[2];
     recipe.operand_count = 3;
-    // A select reads only the top bit of a lane. With a zero for an arm, a whole mask saves the blend.
+    // A select reads only the top bit of a lane. With a zero for an arm, a whole mask saves the blend, and a
+    // mask register takes any bit as quickly as the top one.
     BitTest test;
-    if (width >= 4 && !is_zero(plan, op->args[1]) && !is_zero(plan, op->args[2]) &&
-        match_bit_test(plan, op->args[0], width, &test) && natural_width(plan, test.value) == width) {
+    if (width >= 4 && !vv_has_mask_registers(plan->body.target) && !is_zero(plan, op->args[1]) &&
+        !is_zero(plan, op->args[2]) && match_bit_test(plan, op->args[0], width, &test) &&
+        natural_width(plan, test.value) == width) {
         recipe.method = VV_BY_SIGN_SELECT;
         recipe.operands[0] = test.value;
         recipe.operands[1] = op->args[test.is_negated ? 2 : 1];

@@ -9,7 +9,9 @@ static VvRecipe by_phase(uint32_t width) {
 VvRecipe vv_irregular_load_recipe(const VvMemoryUse *use) {
     if (use->pace)
         return by_phase(use->bytes);
-    VvRecipe recipe = by(VV_BY_LOOKUP, VV_VEC_LOOKUP, 1, use->table->index, VV_NONE);
+    VvRecipe recipe = use->table->is_permuted
+                          ? by(VV_BY_LOOKUP, VV_VEC_PERMUTE, use->bytes, use->table->index, VV_NONE)
+                          : by(VV_BY_LOOKUP, VV_VEC_LOOKUP, 1, use->table->index, VV_NONE);
     recipe.width = (uint8_t)use->bytes;
     recipe.count = use->table->start;
     return recipe;
