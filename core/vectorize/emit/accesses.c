@@ -560,5 +560,8 @@ void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *s
     VvRef in_page = vv_number_with(out, VV_INT_AND, start, VV_PAGE_BYTES - 1);
     VvRef room = vv_number_int(out, VV_PAGE_BYTES - (bytes.high - bytes.low));
     room = more == VV_NONE ? room : vv_number2(out, VV_INT_SUB, room, more);
-    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LE, in_page, room), step->on_page_end);
+    VvShortfall shortfall = {VV_SHORT_OF_A_PAGE, .stride = array->stride,
+                             .bytes = span->bytes.high - span->bytes.low};
+    vv_add_check(step, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LE, in_page, room), shortfall, in_page,
+                 step->on_page_end);
 }

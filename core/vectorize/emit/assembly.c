@@ -32,6 +32,16 @@ VvEdge vv_to_scalar(const VvAssembly *a) {
     return vv_passing(a, VV_SLOT_SCALAR, vv_source_inputs(a->flat), 0);
 }
 
+bool vv_is_entered(const VvAssembly *a, uint32_t slot) {
+    VV_FOR_EACH (trace, a->slots.traces)
+        for (VvRef ref = 0; *trace && ref < (*trace)->ops.count; ref++) {
+            const VvEdge *edge = vv_op(*trace, ref)->edge;
+            if (edge && !edge->leaves && edge->target == slot)
+                return true;
+        }
+    return false;
+}
+
 VvRef vv_write_lesser(VvNumbering *out, VvRef x, VvRef y) {
     return vv_number_typed(out, VV_INT_SELECT, VV_INT, vv_number2(out, VV_UINT_LT, x, y), x, y);
 }

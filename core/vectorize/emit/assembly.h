@@ -37,8 +37,11 @@ enum {
     VV_SLOT_ALIGN,
     VV_SLOT_PEEL,
     VV_SLOT_PEELED,
+    VV_SLOT_BEFORE_EXIT,
     VV_SLOT_SKIP,
     VV_SLOT_SKIPPED,
+    VV_SLOT_FAILED,
+    VV_SLOT_AT_PAGE_END,
     VV_SLOT_BACK_OFF,
     VV_SLOT_DETOUR,
     VV_SLOT_SCALAR,
@@ -82,6 +85,7 @@ typedef struct VvAssembly {
     uint32_t overlap; // if not 0, the tail ends in two steps of this factor that overlap
     bool masks_tail;  // the tail is one masked step instead
     bool masks_peel;
+    bool masks_exits; // a masked step does the iterations before a test on data fails
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
     VvProgram slots; // and after them, seldom used ways out and the bridges of scalar code
 } VvAssembly;
@@ -133,6 +137,8 @@ VvEdge vv_passing(const VvAssembly *a, uint32_t target, uint32_t count, uint32_t
 // The same with the inputs before `left`, and this in its place.
 VvEdge vv_passing_left(const VvAssembly *a, uint32_t target, VvRef left);
 VvEdge vv_to_scalar(const VvAssembly *a);
+// Whether a trace that is written has an edge to it.
+bool vv_is_entered(const VvAssembly *a, uint32_t slot);
 VvRef vv_write_lesser(VvNumbering *out, VvRef x, VvRef y); // without a sign
 // An accumulator's first lanes, after a check that its running value suits them.
 VvRef vv_write_start(const VvAssembly *a, VvWriter *w, const VvAccumulator *accumulator, uint32_t factor);
@@ -166,7 +172,12 @@ void vv_write_run_in(VvAssembly *a);
 void vv_write_entry(VvAssembly *a);
 
 // masked_steps.c
-void vv_write_masked_tail(VvAssembly *a);
+// Those of them that the program has, but for the peel.
+void vv_write_masked_steps(VvAssembly *a);
+// For a step of one copy, before it is written and after: where a check holds for only its first iterations,
+// a masked step does those.
+void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left);
+void vv_write_shortfalls(VvAssembly *a, const VvStep *step);
 // The edge there, from one with the values of vv_going_on_slot.
 VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge);
 // A step of under `factor` iterations, whose count follows `left`, and that goes on to the main loop.
@@ -194,6 +205,8 @@ VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count);
 VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations);
 // Whether the iterations before one that fails a test on data need only be counted, as in a search.
 bool vv_may_skip(const VvAssembly *a);
+// How many iterations pass a test that has failed, on a vector with a lane for each.
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test);
 // The way from the failed test, on a vector of that type, to its first iteration that fails.
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test);
 void vv_write_exits(VvAssembly *a);

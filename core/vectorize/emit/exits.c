@@ -28,15 +28,22 @@ bool vv_may_skip(const VvAssembly *a) {
     return vv_only_counts(plan) && !plan->is_descending;
 }
 
-void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
-    VvWriter finding = vv_start_trace(a, "find", 0, 12);
-    VvNumbering *out = &finding.out;
-    VvRef tested = vv_add_input(out->b, type);
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test) {
+    VvType type = vv_number_type(out, tested);
     VvRef mask = test.is_mask ? tested : vv_number2(out, VV_VEC_INT_EQ, tested, vv_splat_int(out, type, 0));
     if (test.must_be_zero != test.is_mask)
         mask = vv_number2(out, VV_VEC_INT_XOR, mask, vv_splat_int(out, type, -1));
     VvRef bits = vv_number2(out, VV_VEC_MASK_BITS, mask, VV_NONE);
-    vv_add_jump(out->b, vv_passing_left(a, VV_SLOT_SKIPPED, vv_number2(out, VV_INT_CTZ, bits, VV_NONE)));
+    if (a->plan->is_descending)
+        return vv_number_plus(out, vv_number2(out, VV_INT_CLZ, bits, VV_NONE), type.lanes - 64);
+    return vv_number2(out, VV_INT_CTZ, bits, VV_NONE);
+}
+
+void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
+    VvWriter finding = vv_start_trace(a, "find", 0, 12);
+    VvNumbering *out = &finding.out;
+    VvRef passed = vv_write_first_failure(a, out, vv_add_input(out->b, type), test);
+    vv_add_jump(out->b, vv_passing_left(a, VV_SLOT_SKIPPED, passed));
     a->slots.traces.items[VV_SLOT_SKIP] = out->b.trace;
 
     VvWriter w = vv_start_trace(a, "skip", 1, 12);
@@ -151,23 +158,13 @@ static VvTrace *write_finish(const VvAssembly *a) {
     return b.trace;
 }
 
-static bool is_entered(const VvAssembly *a, uint32_t slot) {
-    VV_FOR_EACH (trace, a->slots.traces)
-        for (VvRef ref = 0; *trace && ref < (*trace)->ops.count; ref++) {
-            const VvEdge *edge = vv_op(*trace, ref)->edge;
-            if (edge && !edge->leaves && edge->target == slot)
-                return true;
-        }
-    return false;
-}
-
 void vv_write_exits(VvAssembly *a) {
     a->slots.traces.items[VV_SLOT_FINISH] = write_finish(a);
     if (vv_has_debt(a)) {
         VvTrace *back_off = write_back_off(a);
         a->slots.traces.items[VV_SLOT_BACK_OFF] = back_off;
     }
-    if (is_entered(a, VV_SLOT_DETOUR))
+    if (vv_is_entered(a, VV_SLOT_DETOUR))
         vv_write_detour(a->arena, a->flat, &a->slots, VV_SLOT_DETOUR, VV_SLOT_ENTRY);
     vv_write_scalar_loop(a->arena, a->flat, &a->slots, VV_SLOT_SCALAR);
 }

@@ -127,12 +127,18 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop, bool
     VvEdge after = vv_passing(a, loop->slot + (changes ? VV_RESUME : VV_LOOP), out->b.trace->input_count, 0);
     after.iterations = (uint32_t)iterations;
     VvEdge on_find = vv_passing(a, VV_SLOT_SKIP, a->left, 1);
-    step.on_find = loop == vv_narrowest_loop(a) && vv_may_skip(a) ? &on_find : NULL;
+    bool skips = loop == vv_narrowest_loop(a) && !a->masks_exits && vv_may_skip(a);
+    if (skips)
+        step.on_shortfall[VV_SHORT_OF_AN_EXIT] = &on_find;
+    else if (loop == vv_narrowest_loop(a))
+        vv_allow_shortfalls(a, &step, a->left);
     bool backs_off = changes && a->has_costly_changes;
 
     vv_write_step(&step, after.args);
-    if (step.found.vector)
-        vv_write_skip(a, vv_type_of(&step, step.found.vector), step.found);
+    if (!skips)
+        vv_write_shortfalls(a, &step);
+    else if (step.shortfalls.count)
+        vv_write_skip(a, vv_type_of(&step, step.shortfalls.items->test.vector), step.shortfalls.items->test);
     if (vv_has_debt(a))
         after.args[a->state_count] =
             vv_number_plus(out, a->state_count, backs_off ? iterations : -iterations);

@@ -38,41 +38,108 @@ static VvTrace *write_tail_witness(const VvAssembly *a) {
                                (VvRange){1, a->plan->factor});
 }
 
-// From before the step, by way of a trace that folds the accumulators.
-static VvEdge giving_way(VvAssembly *a, const VvStep *step, bool is_page_end) {
+// Folds the accumulators, as they were before a masked step, on the way to scalar code.
+static VvTrace *write_giving_way(const VvAssembly *a, bool is_page_end) {
     VvPartials *partials = NULL;
     VvWriter w = start_tail(a, "leave", &partials);
-    VvEdge onward =
-        is_page_end ? vv_to_detour(a, &w.out, step->factor) : vv_giving_up(a, &w.out, step->factor);
+    int64_t count = a->plan->factor;
+    VvEdge onward = is_page_end ? vv_to_detour(a, &w.out, count) : vv_giving_up(a, &w.out, count);
     vv_add_jump(w.out.b, vv_folded(a, &w, partials, onward));
-    return vv_passing(a, vv_add_trace(a->arena, &a->slots, w.out.b.trace), w.out.b.trace->input_count, 0);
+    return w.out.b.trace;
 }
 
-static VvTrace *write_tail(VvAssembly *a) {
+// The tail, or the step before an exit, which scalar code then takes.
+static void write_last_step(VvAssembly *a, uint32_t slot) {
+    bool is_tail = slot == VV_SLOT_LAST_STEP;
     VvStep step = {.factor = a->plan->factor};
-    step.w = start_tail(a, "masked", &step.partials);
-    if (a->reads_ahead)
-        step.on_page_end = giving_way(a, &step, true);
-    if (a->may_fail)
-        step.on_failure = giving_way(a, &step, false);
-    VvEdge after = vv_passing(a, VV_SLOT_FINISH, a->left, 0);
+    step.w = start_tail(a, is_tail ? "masked" : "before_exit", &step.partials);
+    VvNumbering *out = &step.w.out;
+    uint32_t inputs = out->b.trace->input_count;
+    step.on_page_end = vv_passing(a, VV_SLOT_AT_PAGE_END, inputs, 0);
+    step.on_failure = vv_passing(a, VV_SLOT_FAILED, inputs, 0);
+    if (is_tail)
+        vv_allow_shortfalls(a, &step, inputs - 1);
+    // The tail does not lead to itself, which the prover would take for a cycle without progress.
+    step.on_shortfall[VV_SHORT_OF_A_BOUND] = step.on_shortfall[VV_SHORT_OF_A_PAGE] = NULL;
+    VvEdge after =
+        is_tail ? vv_passing(a, VV_SLOT_FINISH, a->left, 0) : vv_passing(a, VV_SLOT_FAILED, inputs, 0);
     write_masked(&step, &after);
-    vv_fold_step(a, &step, after.args);
-    vv_add_jump(step.w.out.b, after);
-    VvTrace *trace = vv_without_dead_code(a->arena, step.w.out.b.trace);
+    vv_write_shortfalls(a, &step);
+    if (is_tail)
+        vv_fold_step(a, &step, after.args);
+    else
+        pass_partials(a, step.partials, after, a->left);
+    vv_add_jump(out->b, after);
+    VvTrace *trace = a->slots.traces.items[slot] = vv_without_dead_code(a->arena, out->b.trace);
     trace->witness = write_tail_witness(a);
-    return trace;
+}
+
+// An edge to a trace with the inputs of a masked step.
+static VvEdge to_step(const VvAssembly *a, uint32_t target, VvEdge edge, VvRef count) {
+    VvEdge onward = edge;
+    onward.target = target;
+    onward.arg_count = a->left + a->plan->accumulators.count + 1;
+    onward.args = VV_NEW(a->arena, VvRef, onward.arg_count);
+    for (uint32_t k = 0; k + 1 < onward.arg_count; k++)
+        onward.args[k] = edge.args[k < a->left ? k : k + 1];
+    onward.args[onward.arg_count - 1] = count;
+    return onward;
 }
 
 VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge) {
-    uint32_t count = a->plan->accumulators.count;
-    VvEdge onward = edge;
-    onward.target = VV_SLOT_LAST_STEP;
-    onward.arg_count = a->left + count + 1;
-    onward.args = VV_NEW(a->arena, VvRef, onward.arg_count);
-    for (uint32_t k = 0; k < onward.arg_count; k++)
-        onward.args[k] = edge.args[k < a->left ? k : (k == a->left + count ? a->left : k + 1)];
-    return onward;
+    return to_step(a, VV_SLOT_LAST_STEP, edge, edge.args[a->left]);
+}
+
+void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left) {
+    VvEdge edge = vv_passing(a, 0, a->left, a->plan->accumulators.count + 2);
+    edge.args[a->left] = left;
+    pass_partials(a, step->partials, edge, a->left + 1);
+    const VvEdge *kept = vv_new_edge(a->arena, edge);
+    step->on_shortfall[VV_SHORT_OF_AN_EXIT] = a->masks_exits ? kept : NULL;
+    step->on_shortfall[VV_SHORT_OF_A_BOUND] = step->on_shortfall[VV_SHORT_OF_A_PAGE] =
+        a->masks_tail ? kept : NULL;
+}
+
+// The iterations for which the check holds. The masked step checks again, so any answer is safe.
+static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value) {
+    if (shortfall->kind == VV_SHORT_OF_AN_EXIT)
+        return vv_write_first_failure(a, out, value, shortfall->test);
+    int64_t stride = (int64_t)vv_magnitude(shortfall->stride);
+    if (shortfall->kind == VV_SHORT_OF_A_PAGE && shortfall->stride > 0)
+        value = vv_number2(out, VV_INT_SUB, vv_number_int(out, VV_PAGE_BYTES - shortfall->bytes), value);
+    else if (shortfall->kind == VV_SHORT_OF_A_PAGE)
+        value = vv_number_plus(out, value, stride * (a->plan->factor - 1) - VV_PAGE_BYTES);
+    return vv_number_plus(out, vv_write_further_trips(out, (VvTripBound){value, (uint64_t)VV_MAX(stride, 1)}),
+                          1);
+}
+
+// Without it, the proof would go through the trace again for each count of the masked step before.
+static VvTrace *write_count_witness(const VvAssembly *a, VvType value) {
+    VvWriter w = vv_start_trace(a, NULL, 1, 24);
+    const VvPartials *partials = vv_add_partials(a, &w, 1);
+    vv_add_input(w.out.b, value);
+    vv_claim_start_checks(a, &w);
+    return vv_end_witness(a, &w, partials, (VvRange){1, a->plan->factor});
+}
+
+void vv_write_shortfalls(VvAssembly *a, const VvStep *step) {
+    VV_FOR_EACH (shortfall, step->shortfalls) {
+        VvEdge *edge = vv_op(step->w.out.b.trace, shortfall->guard)->edge;
+        VvWriter w = vv_start_trace(a, "count", 1, 16);
+        VvNumbering *out = &w.out;
+        vv_add_partials(a, &w, 1);
+        VvEdge state = vv_passing(a, 0, out->b.trace->input_count, 0);
+        VvRef value = vv_add_input(out->b, vv_type_of(step, edge->args[edge->arg_count - 1]));
+        VvRef count = write_count(a, out, shortfall, value);
+        VvRef most = step->is_masked ? a->left : vv_number_int(out, step->factor);
+        uint32_t otherwise = shortfall->kind == VV_SHORT_OF_A_PAGE ? VV_SLOT_AT_PAGE_END : VV_SLOT_FAILED;
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LT, vv_number_plus(out, count, -1), most),
+                     to_step(a, otherwise, state, count));
+        uint32_t target = shortfall->kind == VV_SHORT_OF_AN_EXIT ? VV_SLOT_BEFORE_EXIT : VV_SLOT_LAST_STEP;
+        vv_add_jump(out->b, to_step(a, target, state, count));
+        out->b.trace->witness = step->is_masked ? write_count_witness(a, vv_number_type(out, value)) : NULL;
+        edge->target = vv_add_trace(a->arena, &a->slots, out->b.trace);
+    }
 }
 
 // For a run that has come through no loop.
@@ -84,11 +151,17 @@ static VvTrace *write_short_run(const VvAssembly *a) {
     return w.out.b.trace;
 }
 
-void vv_write_masked_tail(VvAssembly *a) {
-    VvTrace *tail = write_tail(a);
-    a->slots.traces.items[VV_SLOT_LAST_STEP] = tail;
-    if (a->plan->accumulators.count)
+void vv_write_masked_steps(VvAssembly *a) {
+    if (a->masks_tail)
+        write_last_step(a, VV_SLOT_LAST_STEP);
+    if (a->masks_tail && a->plan->accumulators.count)
         a->slots.traces.items[VV_SLOT_SHORT_RUN] = write_short_run(a);
+    if (vv_is_entered(a, VV_SLOT_BEFORE_EXIT))
+        write_last_step(a, VV_SLOT_BEFORE_EXIT);
+    if (vv_is_entered(a, VV_SLOT_FAILED))
+        a->slots.traces.items[VV_SLOT_FAILED] = write_giving_way(a, false);
+    if (vv_is_entered(a, VV_SLOT_AT_PAGE_END))
+        a->slots.traces.items[VV_SLOT_AT_PAGE_END] = write_giving_way(a, true);
 }
 
 VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor) {

@@ -40,16 +40,24 @@ void vv_add_ticker_inputs(VvWriter *w) {
             w->written[(*use)->node] = vv_add_input(w->out.b, VV_INT) + 1;
 }
 
+void vv_add_check(VvStep *step, VvOpcode guard, VvRef condition, VvShortfall shortfall, VvRef value,
+                  VvEdge otherwise) {
+    VvBuilder b = step->w.out.b;
+    const VvEdge *edge = value == VV_NONE ? NULL : step->on_shortfall[shortfall.kind];
+    if (edge) {
+        edge->args[edge->arg_count - 1] = value;
+        shortfall.guard = b.trace->ops.count;
+        *VV_PUSH(b.arena, step->shortfalls) = shortfall;
+    }
+    vv_add_guard(b, guard, condition, edge ? *edge : otherwise);
+}
+
 static void flush_tests(VvStep *step) {
     VV_FOR_EACH (test, step->tests) {
-        VvEdge edge = step->on_failure;
-        if (step->on_find && step->tests.count == 1 && vv_type_of(step, test->vector).lanes == step->factor) {
-            edge = *step->on_find;
-            edge.args[edge.arg_count - 1] = test->vector;
-            step->found = *test;
-        }
-        vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
-                     edge);
+        bool shows_lane = step->tests.count == 1 && vv_type_of(step, test->vector).lanes == step->factor;
+        vv_add_check(step, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
+                     (VvShortfall){VV_SHORT_OF_AN_EXIT, .test = *test}, shows_lane ? test->vector : VV_NONE,
+                     step->on_failure);
     }
     VV_FOR_EACH (test, step->changes)
         vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
@@ -76,15 +84,16 @@ static void write_data_guard(VvStep *step, const VvGuard *guard, uint32_t copy) 
 }
 
 static void write_step_guard(VvStep *step, const VvGuard *guard) {
-    VvNumbering *out = &step->w.out;
     if (step->is_checked)
         return;
     vv_write_guard(&step->w, guard, step->on_failure);
     VvTripBound bound = vv_trip_bound(&step->w.plan->body, guard);
-    if (bound.distance != VV_NONE)
-        vv_add_guard(out->b, VV_GUARD_TRUE,
-                     vv_write_within_bound(&step->w, guard, bound, vv_write_further(step)),
-                     step->on_too_few ? *step->on_too_few : step->on_failure);
+    if (bound.distance == VV_NONE)
+        return;
+    VvRef holds = vv_write_within_bound(&step->w, guard, bound, vv_write_further(step));
+    vv_add_check(
+        step, VV_GUARD_TRUE, holds, (VvShortfall){VV_SHORT_OF_A_BOUND, .stride = (int64_t)bound.step},
+        vv_write_node(&step->w, bound.distance), step->on_too_few ? *step->on_too_few : step->on_failure);
 }
 
 static void write_late_checks(VvStep *step, uint32_t known_by) {

@@ -87,6 +87,22 @@ typedef struct VvPendingTest {
 
 typedef VV_LIST(VvPendingTest) VvPendingTests;
 
+// A check that fails for only the later iterations of a step, and the value that tells for how many it holds.
+typedef enum VvShortfallKind {
+    VV_SHORT_OF_AN_EXIT, // the vector that is tested, with a lane for each iteration
+    VV_SHORT_OF_A_BOUND, // the distance to a loaded bound
+    VV_SHORT_OF_A_PAGE,  // the place in its page of the step's lowest byte
+    VV_SHORTFALL_KINDS
+} VvShortfallKind;
+
+typedef struct VvShortfall {
+    VvShortfallKind kind;
+    VvRef guard; // its edge has the value last, and no target yet
+    VvPendingTest test;
+    int64_t stride; // of the distance or the address
+    int64_t bytes;  // on the page, in one iteration
+} VvShortfall;
+
 // See lookups.c.
 typedef struct VvLoadedTable {
     VvRef start;
@@ -105,10 +121,9 @@ typedef struct VvStep {
     VvEdge on_page_end;
     VvEdge on_failure;
     const VvEdge *on_too_few; // if not NULL, it is taken instead where a loaded bound ends within the step
-    // If not NULL, it takes the place of that edge for a test on data that has one lane for each iteration.
-    // Its last value is then the vector that is tested, and `found` says how.
-    const VvEdge *on_find;
-    VvPendingTest found;
+    // Each that is not NULL takes the place of those edges for a check of its kind, which is then listed.
+    const VvEdge *on_shortfall[VV_SHORTFALL_KINDS];
+    VV_LIST(VvShortfall) shortfalls;
     VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
@@ -138,6 +153,10 @@ static inline VvType vv_type_of(const VvStep *step, VvRef ref) {
     return vv_number_type(&step->w.out, ref);
 }
 
+// Adds a guard that is such a check, and passes `value` on. It goes `otherwise` if the step lists none of
+// them.
+void vv_add_check(VvStep *step, VvOpcode guard, VvRef condition, VvShortfall shortfall, VvRef value,
+                  VvEdge otherwise);
 // For a step that is checked.
 void vv_add_ticker_inputs(VvWriter *w);
 // Writes all but the step's ending, and gives the source's label arguments after it.

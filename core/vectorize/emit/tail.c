@@ -52,7 +52,9 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
 void vv_plan_tail(VvAssembly *a) {
     uint32_t factor = a->plan->factor;
     // No load can take its items from a masked store, so the next update in place would wait for this one.
-    a->masks_tail = vv_may_mask_steps(a->plan) && !a->has_loaded_bounds && !updates_in_place(a->plan);
+    bool may_mask = vv_may_mask_steps(a->plan);
+    a->masks_tail = may_mask && !updates_in_place(a->plan);
+    a->masks_exits = may_mask && a->may_leave_early;
     a->masks_peel = vv_peels_by_mask(a);
     if (a->masks_tail)
         return;
@@ -184,10 +186,9 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 }
 
 void vv_write_tail(VvAssembly *a) {
-    if (a->masks_tail) {
-        vv_write_masked_tail(a);
+    vv_write_masked_steps(a);
+    if (a->masks_tail)
         return;
-    }
     VvTrace **slots = a->slots.traces.items;
     int64_t most = vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1;
     for (uint32_t k = 0; k < a->tail_count; k++) {
