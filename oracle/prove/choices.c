@@ -75,6 +75,11 @@ static bool may_be_running_sum(VvTerms *terms, const VvTrace *trace, VvRef sum) 
     return false;
 }
 
+// Whether the path is vector code or unrolled. A masked step may do just one iteration.
+static bool is_of_a_step(const VvPath *path) {
+    return path->iterations >= 2 || (path->iterations == 1 && path->follows_counters);
+}
+
 static bool was_asked_in_vain(const VvPathCheck *check) {
     VV_FOR_EACH (guard, check->asked_in_vain)
         if (*guard == vv_last_guard(check))
@@ -116,7 +121,7 @@ static bool facts_share_data_with(const VvFacts *facts, VvTerm *term) {
 void vv_try_to_settle_branch(VvPathCheck *check, VvTerm *passes) {
     const VvDecider *decider = check->decider;
     VvTerm *fails = vv_sym_not(decider->terms, passes);
-    if (check->path->iterations < 2 || check->looks_ahead || was_asked_in_vain(check) ||
+    if (!is_of_a_step(check->path) || check->looks_ahead || was_asked_in_vain(check) ||
         vv_holds_in_arm(check, passes, false) || vv_holds_in_arm(check, fails, false))
         return;
     if (vv_last_guard(check)->opcode == VV_GUARD_NO_OVERFLOW && vv_learn_if_near(decider, passes))
@@ -151,7 +156,7 @@ static VvWrapping as_wrapping(VvSymFrame frame, VvRef ref) {
 bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapping *wrapping) {
     const VvOp *op = vv_op(frame.trace, ref);
     if (!(check->path->follows_counters || check->heap.rules->premises) ||
-        (check->path->iterations < 2 && !check->looks_ahead))
+        (!is_of_a_step(check->path) && !check->looks_ahead))
         return false;
     if (op->arg_count > 0 && vv_op_is_pure(op->opcode) && !vv_op_is_vector(op->opcode) &&
         vv_op(frame.trace, op->args[0])->type.kind == VV_KIND_FLOAT)

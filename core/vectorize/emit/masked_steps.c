@@ -164,6 +164,14 @@ void vv_write_masked_steps(VvAssembly *a) {
         a->slots.traces.items[VV_SLOT_AT_PAGE_END] = write_giving_way(a, true);
 }
 
+static VvTrace *write_peel_witness(const VvAssembly *a, uint32_t factor) {
+    VvWriter w = vv_start_trace(a, NULL, 2, 24);
+    VvNumbering *out = &w.out;
+    vv_add1(out->b, VV_ASSUME, vv_number_with(out, VV_INT_GE, a->left + 1, 1));
+    vv_add1(out->b, VV_ASSUME, vv_number_with(out, VV_INT_LT, a->left + 1, factor));
+    return vv_end_witness(a, &w, NULL, (VvRange){vv_needed_for_loop(a, a->loops) + factor, VV_MOST_LEFT});
+}
+
 VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor) {
     VvStep step = {.w = vv_start_trace(a, "peel", 2, 32 + 4 * a->plan->packs.count), .factor = factor};
     VvNumbering *out = &step.w.out;
@@ -177,5 +185,7 @@ VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor) {
     after.args[a->left] = vv_number2(out, VV_INT_SUB, a->left, step.count);
     pass_partials(a, step.partials, after, a->left + 1);
     vv_add_jump(out->b, after);
-    return vv_without_dead_code(a->arena, out->b.trace);
+    VvTrace *trace = vv_without_dead_code(a->arena, out->b.trace);
+    trace->witness = write_peel_witness(a, factor);
+    return trace;
 }

@@ -93,8 +93,6 @@ static VvTrace *write_masked_align(const VvAssembly *a, const VvMemoryUse *use) 
     VvEdge onward = vv_passing(a, VV_SLOT_PEEL, a->left + 1, 1);
     onward.args[a->left + 1] = count;
     vv_add_jump(out->b, onward);
-    out->b.trace->witness =
-        vv_counted_witness(a, (VvRange){a->loop_count > 1 ? least : vv_fewest_iterations(a), VV_MOST_LEFT});
     return out->b.trace;
 }
 
