@@ -1,5 +1,7 @@
 #include "tests/support/shell.h"
 
+#include "oracle/run/trial.h"
+
 #include <glob.h>
 #include <setjmp.h>
 #include <spawn.h>
@@ -76,6 +78,11 @@ void skip_without_program(const char *name) {
     int status = shell_run(&arena, "command -v %s", name).status;
     vv_arena_release(&arena);
     if (status != 0)
+        skip();
+}
+
+void skip_without_avx512(void) {
+    if (!vv_runner_supports(VV_ISA_AVX512_VBMI))
         skip();
 }
 

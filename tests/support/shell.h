@@ -29,5 +29,6 @@ void skip_without_program(const char *name);
 // Ends the test as skipped if the processor lacks AVX2. A test that runs code for each instruction set that
 // the processor has calls this last: it still fails on wrong SSE4.1 code, but half a test does not pass.
 void skip_without_avx2(void);
+void skip_without_avx512(void);
 
 #endif
