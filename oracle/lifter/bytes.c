@@ -128,3 +128,27 @@ void vv_bitwise_bytes(VvTerms *terms, VvOpcode opcode, const VvByte *a, const Vv
                       VvByte *out) {
     bitwise_block(terms, vv_bitwise_kind(opcode), a, b, count, 8, out);
 }
+
+static bool are_zeros(const VvByte *bytes, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        if (!vv_term_is_value(bytes[k].term, 0))
+            return false;
+    return true;
+}
+
+void vv_compare_lanes(VvTerms *terms, VvOpcode opcode, VvType type, const VvByte *a, const VvByte *b,
+                      VvByte *out) {
+    uint32_t size = type.lane_bytes;
+    const VvType types[] = {vv_lanes_in(size, size), vv_lanes_in(size, size)};
+    for (uint32_t at = 0; at < vv_type_bytes(type); at += size) {
+        const VvSymbolic operands[] = {{.bytes = a + at}, {.bytes = b + at}};
+        if (!are_zeros(a + at, size) && !are_zeros(b + at, size)) {
+            vv_bytes_of(terms, vv_sym_apply(terms, opcode, types[0], types, operands), size, out + at);
+            continue;
+        }
+        VvTerm *other = vv_join(terms, (are_zeros(a + at, size) ? b : a) + at, size);
+        VvTerm *differs = vv_sym_is_nonzero(terms, vv_sym_wrap(terms, other, 8 * size, false));
+        uint64_t if_so = opcode == VV_VEC_INT_NE ? UINT64_MAX : 0;
+        vv_spread(terms, vv_sym_choose(terms, differs, if_so, ~if_so), size, out + at);
+    }
+}

@@ -34,6 +34,11 @@ VvTermKind vv_bitwise_kind(VvOpcode opcode);
 void vv_bitwise_bytes(VvTerms *terms, VvOpcode opcode, const VvByte *a, const VvByte *b, uint32_t count,
                       VvByte *out);
 
+// VV_VEC_INT_EQ or VV_VEC_INT_NE. A comparison with zeros is written as VV_VEC_INT_IS_TRUE is, since code may
+// have one for the other.
+void vv_compare_lanes(VvTerms *terms, VvOpcode opcode, VvType type, const VvByte *a, const VvByte *b,
+                      VvByte *out);
+
 static inline VvType vv_lanes_in(uint32_t bytes, uint32_t lane_bytes) {
     return vv_vector_type(VV_KIND_INT, lane_bytes, bytes / lane_bytes);
 }

@@ -27,6 +27,10 @@ static VvTerm *is_negative(const Work *w, const VvByte *bytes, uint32_t size) {
 // `a` is not used if the operation takes one operand.
 static void apply(const Work *w, VvOpcode opcode, uint32_t size, const VvByte *a, const VvByte *b,
                   VvByte *out) {
+    if (opcode == VV_VEC_INT_EQ) {
+        vv_compare_lanes(w->terms, opcode, vv_lanes_in(size, w->lane), a, b, out);
+        return;
+    }
     uint32_t result_lane = w->lane;
     if (opcode == VV_VEC_INT_NARROW_SAT || opcode == VV_VEC_UINT_NARROW_SAT)
         result_lane /= 2;

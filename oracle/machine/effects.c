@@ -28,13 +28,14 @@ static void add_to_table(VvTerms *terms, VvEffects *effects, const VvTraceAccess
 }
 
 const VvTraceAccess *vv_find_load(const VvEffects *effects, uint32_t stores, const VvTerm *base,
-                                  uint64_t offset) {
+                                  uint64_t offset, const VvTerm *when) {
     const VvTraceAccess *earliest = NULL;
     const struct VvLoadEntry *entry =
         effects->loads.items ? *bucket_for(effects, stores, base, offset) : NULL;
     for (; entry; entry = entry->earlier) {
         const VvTraceAccess *load = &effects->loads.items[entry->index];
-        if (load->stores == stores && load->base == base && offset - load->offset < load->size)
+        if (load->stores == stores && load->base == base && offset - load->offset < load->size &&
+            (!when || load->when == when))
             earliest = load;
     }
     return earliest;
@@ -58,7 +59,7 @@ static const VvByte *load(VvTerms *terms, VvEffects *effects, VvTerm *address, V
             lane = vv_sym_first_memory(terms, effects->first_version + access.stores,
                                        vv_sym_affine(terms, address, 1, at), access.lane);
         uint64_t offset = access.offset + at;
-        const VvTraceAccess *earlier = vv_find_load(effects, access.stores, access.base, offset);
+        const VvTraceAccess *earlier = vv_find_load(effects, access.stores, access.base, offset, NULL);
         bytes[at] = earlier ? earlier->bytes[offset - earlier->offset] : (VvByte){lane, at % access.lane};
     }
     access.bytes = bytes;
@@ -165,6 +166,12 @@ static VvSymbolic compute(VvTerms *terms, VvSymFrame frame, VvRef ref) {
         VvByte *bytes = VV_TERMS_NEW(terms, VvByte, size);
         vv_bitwise_bytes(terms, op->opcode, frame.values[op->args[0]].bytes, frame.values[op->args[1]].bytes,
                          size, bytes);
+        return (VvSymbolic){.bytes = bytes};
+    }
+    if (op->opcode == VV_VEC_INT_EQ || op->opcode == VV_VEC_INT_NE) {
+        VvByte *bytes = VV_TERMS_NEW(terms, VvByte, size);
+        vv_compare_lanes(terms, op->opcode, op->type, frame.values[op->args[0]].bytes,
+                         frame.values[op->args[1]].bytes, bytes);
         return (VvSymbolic){.bytes = bytes};
     }
     VvSymbolic value = vv_sym_compute(terms, frame.trace, ref, frame.values);
