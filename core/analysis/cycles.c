@@ -59,7 +59,7 @@ typedef struct Meeting {
 typedef VV_LIST(Meeting) Meetings;
 
 // `before` is the number of stores that come before the load in its own pass.
-static bool find_meeting(const VvListing *listing, uint32_t before, Meeting *meeting) {
+static bool find_meeting(const VvCore *core, const VvListing *listing, uint32_t before, Meeting *meeting) {
     const VvTouch *load = meeting->load;
     uint32_t passes = 0;
     for (uint32_t searched = 0; searched < STORES_IN_FLIGHT; searched++) {
@@ -73,14 +73,15 @@ static bool find_meeting(const VvListing *listing, uint32_t before, Meeting *mee
         if (into + load->bytes - 1 >= store->bytes + load->bytes - 1U || store->stride != load->stride)
             continue;
         bool is_inside = into < store->bytes && into + load->bytes <= store->bytes;
-        *meeting =
-            (Meeting){load, store->instruction, passes, !is_inside || store->is_partial, meeting->is_kept};
+        bool is_too_wide = store->bytes > core->widest_forwarding && load->bytes < store->bytes;
+        *meeting = (Meeting){load, store->instruction, passes, !is_inside || store->is_partial || is_too_wide,
+                             meeting->is_kept};
         return true;
     }
     return false;
 }
 
-static Meetings find_meetings(VvArena *arena, const VvListing *listing, VvCodeKind kind) {
+static Meetings find_meetings(VvArena *arena, const VvCore *core, const VvListing *listing, VvCodeKind kind) {
     Meetings meetings = {0};
     uint32_t before = 0;
     VV_FOR_EACH (load, listing->loads) {
@@ -88,7 +89,7 @@ static Meetings find_meetings(VvArena *arena, const VvListing *listing, VvCodeKi
                listing->stores.items[before].instruction < load->instruction)
             before++;
         Meeting meeting = {.load = load, .is_kept = kind == VV_TO_BE_UNROLLED};
-        if (listing->stores.count && find_meeting(listing, before, &meeting))
+        if (listing->stores.count && find_meeting(core, listing, before, &meeting))
             *VV_PUSH(arena, meetings) = meeting;
     }
     return meetings;
@@ -156,7 +157,7 @@ static VvCycles longest_chain(VvArena *arena, const VvCore *core, const VvListin
 VvCycles vv_loop_cycles(VvArena *arena, const VvTarget *target, const VvTrace *loop, VvCodeKind kind) {
     VvListing listing = target->list_loop(arena, loop, target->isa);
     VvCycles cycles = throughput(&target->core, &listing);
-    Meetings meetings = find_meetings(arena, &listing, kind);
+    Meetings meetings = find_meetings(arena, &target->core, &listing, kind);
     // A load that is sure to stall is tried again and again, and holds up others, on a chain or not.
     double retries = 0;
     VV_FOR_EACH (meeting, meetings)

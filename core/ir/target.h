@@ -45,10 +45,11 @@ typedef struct VvCost {
 
 // The processor that the costs stand for.
 typedef struct VvCore {
-    uint32_t peak_issue;   // slots in a cycle
-    uint32_t issue;        // those that a loop fills on average
-    uint32_t vector_pipes; // which all work in vector registers shares
-    uint32_t window;       // instructions that it looks ahead of the oldest one that waits
+    uint32_t peak_issue;        // slots in a cycle
+    uint32_t issue;             // those that a loop fills on average
+    uint32_t vector_pipes;      // which all work in vector registers shares
+    uint32_t window;            // instructions that it looks ahead of the oldest one that waits
+    uint32_t widest_forwarding; // in bytes: of a store from which a narrower load can take its own
     // In cycles.
     uint32_t forwarding_stall; // from a store's retirement to a load that could not take its bytes from it
     uint32_t misprediction;

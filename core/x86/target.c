@@ -42,7 +42,7 @@ BIND(VV_ISA_AVX512_VBMI)
     .isa = (its_isa), .registers[VV_BANK_GENERAL] = {WORD_BYTES, COUNT(GENERAL_REGISTERS)},     \
     .is_legal = is_legal_##its_isa, .expansion_of = expansion_of_##its_isa,                                  \
     .cost_of = cost_of_##its_isa, .list_loop = vv_x86_list_loop,                                             \
-    .core = {.peak_issue = 6, .issue = 5, .vector_pipes = 3, .window = 200, .forwarding_stall = 19, .misprediction = 16},   \
+    .core = {.peak_issue = 6, .issue = 5, .vector_pipes = 3, .window = 200, .widest_forwarding = YMM_BYTES, .forwarding_stall = 19, .misprediction = 16},   \
     .can_run = vv_x86_supports, .legalize = vv_x86_legalize, .emit = vv_x86_emit, .print = vv_x86_print
 
 #define WITHOUT_MASKS(vector_bytes)                                                                          \

@@ -18,11 +18,8 @@
 // The same, over the unrolled source, which is weighed only below a gain that unrolling might reach.
 #define MARGIN_OVER_UNROLLED 1.1
 #define BEYOND_UNROLLING 3
-// The same, for a later plan over the first.
+// The same, for a later plan over the first, and for wide registers over the usual ones.
 #define BETTER 1.25
-// The same, for the widest registers over the usual ones, whose steps are shorter and leave less to the tail.
-#define WIDTH_MARGIN 1.1
-enum { USUAL_REGISTER_BYTES = 32 };
 
 typedef struct Candidate {
     VvPlan plan;
@@ -85,15 +82,17 @@ static const VvTarget *in_least_blocks(VvLoopJob job, uint32_t bytes) {
     return view;
 }
 
-// Whether it may move bytes between the least blocks of a register, for which the target has no one
-// instruction.
-static bool moves_bytes_far(const Candidate *candidate) {
+/* Shuffles within the least blocks are the cheapest. They also do for lanes that are widened and narrowed
+ * again, and for bytes that the target cannot move any further in one instruction. */
+static bool may_gain_by_blocks(const Candidate *candidate) {
     const VvTarget *target = candidate->plan.body.target;
-    if (target->block_bytes == VV_LEAST_BLOCK_BYTES || vv_shuffles_freely(target, 1))
-        return false;
-    VV_FOR_EACH (op, candidate->draft.main_loop->ops)
-        if (op->opcode == VV_VEC_SHUFFLE && op->type.lane_bytes == 1 && op->type.lanes > VV_LEAST_BLOCK_BYTES)
+    VV_FOR_EACH (op, candidate->draft.main_loop->ops) {
+        bool moves_bytes =
+            op->opcode == VV_VEC_SHUFFLE && op->type.lane_bytes == 1 && op->type.lanes > VV_LEAST_BLOCK_BYTES;
+        if ((moves_bytes && !vv_shuffles_freely(target, 1)) ||
+            (op->opcode == VV_VEC_INT_ZEROEXT && candidate->plan.widens_in_blocks))
             return true;
+    }
     return false;
 }
 
@@ -108,18 +107,18 @@ static bool may_not_gain_by_width(const Candidate *candidate) {
 static Candidate *best_registers(VvLoopJob *job, bool takes_bounds) {
     Candidate *best = weigh(*job, takes_bounds);
     uint32_t bytes = vv_vector_bytes(job->target);
-    if (!is_planned(best) || bytes <= USUAL_REGISTER_BYTES)
+    if (!is_planned(best) || bytes <= VV_USUAL_REGISTER_BYTES)
         return best;
     VvLoopJob other = *job;
-    if (moves_bytes_far(best)) {
+    if (may_gain_by_blocks(best)) {
         other.target = in_least_blocks(*job, bytes);
         Candidate *in_blocks = weigh(other, takes_bounds);
         best = is_planned(in_blocks) && in_blocks->cycles.count < best->cycles.count ? in_blocks : best;
     }
     if (may_not_gain_by_width(best)) {
-        other.target = in_least_blocks(*job, USUAL_REGISTER_BYTES);
+        other.target = in_least_blocks(*job, VV_USUAL_REGISTER_BYTES);
         Candidate *narrow = weigh(other, takes_bounds);
-        best = is_planned(narrow) && narrow->cycles.count < best->cycles.count * WIDTH_MARGIN ? narrow : best;
+        best = is_planned(narrow) && narrow->cycles.count < best->cycles.count * BETTER ? narrow : best;
     }
     job->target = best->plan.body.target;
     return best;

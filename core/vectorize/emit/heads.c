@@ -61,6 +61,14 @@ static bool is_checked_before(const VvGuards *guards, uint32_t position) {
     return guards->count && guards->items[0].position < position;
 }
 
+// A step would wait for a single item, if it loaded that from the register which the step before has stored.
+static bool would_stall(VvPlan *plan, const VvMemoryUse *use) {
+    const VvRecipe *recipe = &plan->lanes[use->node].recipe;
+    return recipe->method == VV_BY_CARRY && recipe->width == use->bytes &&
+           VV_MIN(plan->factor * use->bytes, vv_vector_bytes(plan->body.target)) >
+               plan->body.target->core.widest_forwarding;
+}
+
 /* The head is loaded before any check of a step, so the source must be certain to reach it: a head of one
  * item by its load, and a longer one by the store that lies just beyond it. The overlap checks see to it that
  * nothing else is stored there, as far as the longest step reaches. */
@@ -71,7 +79,7 @@ static bool is_kept(VvPlan *plan, const VvMemoryUse *use) {
     if (!node->carry_distance || use->region != VV_REGION_PLAIN ||
         vv_node(body, use->array->address)->is_loaded ||
         node->carry_distance > plan->factor * plan->interleave ||
-        !(is_scanned || vv_has_head_in_lanes(plan, use->node)) ||
+        !(is_scanned || vv_has_head_in_lanes(plan, use->node) || would_stall(plan, use)) ||
         node->carry_distance * vv_magnitude(use->array->stride) >= VV_PAGE_BYTES)
         return false;
     uint32_t position = use->position;
@@ -167,10 +175,11 @@ VvRefs vv_add_kept_heads(VvWriter *w) {
     VvPlan *plan = w->plan;
     VvRefs inputs = {0};
     VV_FOR_EACH (use, plan->body.uses) {
+        VvType item = vv_is_float_node(&plan->body, (*use)->node) ? VV_FLOAT : VV_INT;
         uint32_t items = vv_node(&plan->body, (*use)->node)->carry_distance;
         for (uint32_t k = 0; k < count_kept(plan, *use); k++)
             *VV_PUSH(plan->body.arena, inputs) =
-                vv_add_input(w->out.b, items == 1 ? VV_INT : part_of(plan, (*use)->node, items, k).type);
+                vv_add_input(w->out.b, items == 1 ? item : part_of(plan, (*use)->node, items, k).type);
     }
     return inputs;
 }

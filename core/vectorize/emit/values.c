@@ -178,7 +178,8 @@ static VvPackValue mask_in_run(VvStep *step, const VvPack *pack, uint32_t copy, 
                                uint32_t run) {
     if (pack->recipe.is_mask)
         return vv_resize_to_run(step, *stored_value(step, pack, copy), width, MASK_RANGE, run);
-    return vv_each_with(step, lanes_in_run(step, pack, copy, width, run), VV_VEC_INT_SUB, 0, true);
+    VvOpcode opcode = vv_has_mask_registers(step->w.plan->body.target) ? VV_VEC_INT_NE : VV_VEC_INT_SUB;
+    return vv_each_with(step, lanes_in_run(step, pack, copy, width, run), opcode, 0, true);
 }
 
 static VvPackValue true_mask_in_run(VvStep *step, const VvPack *pack, uint32_t copy, uint32_t width,

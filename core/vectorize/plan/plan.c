@@ -251,6 +251,9 @@ static bool choose_step(VvPlan *plan, VvLoopJob job) {
     if (work <= MOST_WORK_FOR_EIGHT_COPIES && plan->factor <= MOST_LANES_FOR_EIGHT_COPIES &&
         has_work_once_a_step(plan))
         plan->interleave = 8;
+    // One change costs a quiet step all of its iterations, however wide the registers are.
+    if (vv_has_quiet_guard(&plan->body) && register_bytes > VV_USUAL_REGISTER_BYTES && plan->interleave > 2)
+        plan->interleave /= 2;
     while (plan->interleave > 1 && plan->factor * plan->interleave > most)
         plan->interleave /= 2;
     if (job.most_interleave)

@@ -231,6 +231,9 @@ bool vv_is_fixed_store(const VvMemoryUse *use);
 // Whether the target loads a register of its items under a mask.
 bool vv_can_mask_load(const VvPlan *plan, const VvMemoryUse *use);
 
+// Wider registers do not gain on every loop.
+enum { VV_USUAL_REGISTER_BYTES = 32 };
+
 typedef struct VvLoopJob {
     VvArena *arena;
     const VvProgram *loop; // passes vv_is_loop
