@@ -43,6 +43,20 @@ static VvType some_shape(VvRandom *random) {
     return vv_one_in(random, 5) ? random_vector_type(random) : vv_vector_type(VV_KIND_INT, size, lanes);
 }
 
+// The value, or a few of its bits in the ways that a test or a select of them has.
+static VvRef some_bits_of(const OpMaker *m, VvType type, VvRef value) {
+    VvRef count = vv_add_int(
+        m->b, vv_one_in(m->random, 4) ? 1 : 8U * type.lane_bytes - 1 - vv_random_below(m->random, 2));
+    VvRef low = add(m, VV_VEC_INT_AND, type, value, splat(m, type, vv_one_in(m->random, 3) ? 0x41 : 1));
+    switch (vv_random_below(m->random, 5)) {
+    case 0: return low;
+    case 1: return add(m, VV_VEC_INT_SUB, type, splat(m, type, 0), low);
+    case 2: return add(m, VV_VEC_INT_LSHIFT, type, value, count);
+    case 3: return add(m, VV_VEC_UINT_RSHIFT, type, value, count);
+    default: return value;
+    }
+}
+
 static VvRef some_test(const OpMaker *m, VvType type) {
     static const VvOpcode tests[] = {VV_VEC_INT_EQ,   VV_VEC_INT_NE,   VV_VEC_INT_GT,   VV_VEC_UINT_GT,
                                      VV_VEC_FLOAT_EQ, VV_VEC_FLOAT_NE, VV_VEC_FLOAT_LT, VV_VEC_FLOAT_LE};
@@ -52,8 +66,7 @@ static VvRef some_test(const OpMaker *m, VvType type) {
     if (vv_one_in(m->random, 3)) {
         uint32_t zero = vv_random_below(m->random, 2);
         sides[zero] = splat(m, type, 0);
-        if (vv_one_in(m->random, 2))
-            sides[!zero] = add(m, VV_VEC_INT_AND, type, sides[!zero], splat(m, type, 0x41));
+        sides[!zero] = some_bits_of(m, type, sides[!zero]);
     }
     return add(m, tests[vv_random_below(m->random, type.lane_bytes < 4 ? 4 : 8)], type, sides[0], sides[1]);
 }

@@ -223,7 +223,7 @@ Value *vv_lower_broadcast(Lir *lir, uint32_t size, uint32_t lane_bytes, Value *v
 Value *vv_lower_extended_lanes(Lir *lir, uint32_t size, uint32_t from, uint32_t to, bool is_signed,
                                Value *value);
 Value *vv_lower_cut_lanes(Lir *lir, uint32_t size, uint32_t from, uint32_t to,
-                           Value *value); // needs AVX-512
+                          Value *value); // needs AVX-512
 
 // shuffle_evex.c
 Value *vv_lower_permutation(Lir *lir, const Gather *g);

@@ -12,9 +12,11 @@ static Value *compare(Shape s, Order order, int predicate, Value *a, Value *b) {
 static Value *differing_lanes(Shape s, Value *a, Value *b) {
     Value *other = vv_lir_is_filled(a, 0) ? b : a;
     // A comparison can take a load from memory, but a test needs it twice.
-    if ((vv_lir_is_filled(a, 0) || vv_lir_is_filled(b, 0)) && !is_load(other))
-        return vv_mask_of_nonzero(s, other);
-    return vv_mask_of_comparison(s, SIGNED_ORDER, LANES_NOT_EQUAL, a, b);
+    if (!(vv_lir_is_filled(a, 0) || vv_lir_is_filled(b, 0)) || is_load(other))
+        return vv_mask_of_comparison(s, SIGNED_ORDER, LANES_NOT_EQUAL, a, b);
+    Value *shifted = NULL;
+    bool is_sign = vv_shift_count(s, other, &shifted) == 1 - 8 * (int)s.lane;
+    return is_sign ? vv_mask_of_signs(s, shifted) : vv_mask_of_nonzero(s, other);
 }
 
 // NULL unless one operand is in a mask register, and the other is too or is cleared by it.
@@ -34,24 +36,11 @@ static Value *logic_of_masks(Shape s, VvOpcode opcode, Value *a, Value *b) {
     return vv_mask_as_vector(s, (opcode == VV_VEC_INT_OR ? vv_mask_or : vv_mask_xor)(s.lir, mask, other));
 }
 
-// By how many bits the lanes of *of are shifted to the left, or minus that to the right. 0 if it is no shift.
-static int shift_count(Shape s, const Value *value, Value **of) {
-    const Ins *ins = value->definition;
-    if (!ins || ins->in[MASK] || vv_element_bytes(ins->mnemonic) != s.lane)
-        return 0;
-    *of = ins->in[A];
-    if (ins->mnemonic == X86(PADDD) || ins->mnemonic == X86(PADDQ))
-        return ins->in[A] == ins->in[B];
-    if (ins->mnemonic == X86(PSRLD) || ins->mnemonic == X86(PSRLQ))
-        return -ins->immediate;
-    return ins->mnemonic == X86(PSLLD) || ins->mnemonic == X86(PSLLQ) ? ins->immediate : 0;
-}
-
 // NULL unless the two are the parts of a rotation, which have no bit in common.
 static Value *rotation(Shape s, Value *a, Value *b) {
     Value *sources[2] = {0};
-    int first = shift_count(s, a, &sources[0]);
-    int second = shift_count(s, b, &sources[1]);
+    int first = vv_shift_count(s, a, &sources[0]);
+    int second = vv_shift_count(s, b, &sources[1]);
     int left = VV_MAX(first, second);
     if (first * second >= 0 || sources[0] != sources[1] || left - VV_MIN(first, second) != 8 * (int)s.lane)
         return NULL;

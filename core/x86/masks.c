@@ -107,7 +107,38 @@ static Value *test_lanes(Shape s, ZydisMnemonic mnemonic, Value *a, Value *b, in
     return with_width(vv_lir_compute(s.lir, VV_BANK_MASK, &ins), s.size / s.lane);
 }
 
+int vv_shift_count(Shape s, const Value *vector, Value **of) {
+    const Ins *ins = vector->definition;
+    if (!ins || ins->in[MASK] || vv_element_bytes(ins->mnemonic) != s.lane)
+        return 0;
+    *of = ins->in[A];
+    if (ins->mnemonic == X86(PADDD) || ins->mnemonic == X86(PADDQ))
+        return ins->in[A] == ins->in[B];
+    if (ins->mnemonic == X86(PSRLD) || ins->mnemonic == X86(PSRLQ))
+        return -ins->immediate;
+    return ins->mnemonic == X86(PSLLD) || ins->mnemonic == X86(PSLLQ) ? ins->immediate : 0;
+}
+
+// The signs of `x << n` and of `-(x & 1)` are one bit of x. Gives that bit, or else 0.
+static uint64_t bit_behind_signs(Shape s, const Value *vector, Value **of) {
+    static const uint16_t differences[] = BY_LANE_SIZE(PSUB, );
+    int count = vv_shift_count(s, vector, of);
+    if (count > 0)
+        return UINT64_C(1) << (8 * s.lane - 1 - (uint32_t)count);
+    const Ins *ins = vector->definition;
+    if (lane_in(differences, ins) != s.lane || !vv_lir_is_filled(ins->in[A], 0) ||
+        !is_defined_by(ins->in[B], X86(PAND)))
+        return 0;
+    *of = ins->in[B]->definition->in[A];
+    return ins->in[B]->definition->in[B] == vv_lir_splat(s.lir, s.size, s.lane, 1);
+}
+
 Value *vv_mask_of_signs(Shape s, Value *vector) {
+    Value *whole = NULL;
+    uint64_t bit = bit_behind_signs(s, vector, &whole);
+    if (bit)
+        return test_lanes(s, bit_tests[0][lane_rank(s.lane)], whole, vv_lir_splat(s.lir, s.size, s.lane, bit),
+                          NO_IMMEDIATE);
     Value *mask = vv_mask_behind(s, vector);
     return mask ? mask : test_lanes(s, sign_tests[lane_rank(s.lane)], NULL, vector, NO_IMMEDIATE);
 }

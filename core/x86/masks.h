@@ -28,6 +28,10 @@ Value *vv_mask_as_vector(Shape s, Value *mask);
 // The mask register that says the same as the vector's lanes, or NULL if it would take an instruction.
 Value *vv_mask_behind(Shape s, const Value *vector);
 
+// By how many bits the lanes of *of are shifted to the left, or minus that to the right with zeros. 0 if the
+// vector is no such shift in lanes of 4 or 8 bytes.
+int vv_shift_count(Shape s, const Value *vector, Value **of);
+
 Value *vv_mask_constant(Lir *lir, uint64_t bits);
 Value *vv_mask_of_word(Lir *lir, Value *word);
 Value *vv_mask_of_signs(Shape s, Value *vector);

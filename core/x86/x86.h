@@ -1,8 +1,8 @@
 /* The x86-64 back end. docs/backend.md describes it.
  *
- * Its stages are legalize.c; lowering (lower*.c, shuffle.c, lir.c); liveness.c; the allocator (heads.c,
- * registers.c, masked_store.c, compress_store.c, edges.c); and linking (emit.c, frame.c, assembler.c). Each
- * allocates only from the arena.
+ * Its stages are legalize.c; lowering (lower*.c, gather.c, shuffle*.c, masks.c, lir.c); liveness.c and
+ * fuse.c; the allocator (heads.c, registers.c, masked_store.c, compress_store.c, edges.c); and linking
+ * (emit.c, frame.c, assembler.c). Each allocates only from the arena.
  *
  * The vectorizer writes moves of lanes, conversions, and the sums and bitwise operations that its loops
  * need without asking whether they are legal. `legalize` must deal with any that are not. */
