@@ -45,12 +45,15 @@ void vv_apply_mask(VvMachine *machine, const VvInstruction *ins, VvByte *bytes, 
     const VvMask *mask = vv_mask(machine, ins->mask);
     VvByte zeros[VV_ZMM_BYTES];
     vv_fill_bytes(terms, 0, VV_ZMM_BYTES, zeros);
+    bool loads = ins->form.action == VV_DO_MOVE && vv_source(ins, 0)->kind == VV_IN_MEMORY && ins->zeroes;
     uint32_t kept = ins->operands[ins->form.action == VV_DO_BLEND_BY_MASK].reg;
     const VvByte *others = ins->zeroes ? zeros : vv_vector(machine, kept);
     for (uint32_t at = 0; at < (is_on_one_lane(ins->form) ? lane : count); at += lane) {
         VvTerm *is_active = mask->bits[at / lane];
         if (vv_term_is_value(is_active, 0)) {
             memcpy(bytes + at, others + at, lane * sizeof *bytes);
+        } else if (loads) { // piece by piece, as the program's masked load is
+            vv_select_bytes(terms, is_active, bytes + at, others + at, lane, bytes + at);
         } else if (!vv_term_is_value(is_active, 1)) {
             VvTerm *result = vv_join(terms, bytes + at, lane);
             vv_spread(terms, vv_sym_select(terms, is_active, result, vv_join(terms, others + at, lane)), lane,
