@@ -13,8 +13,14 @@ static uint64_t factor_in(const VvTerm *term, uint32_t k) {
     return term->kind == VV_TERM_LINEAR ? term->factors[k] : 1;
 }
 
+// Lanes test an item as it is, where the source has extended its sign.
+static bool facts_speak_of_item(VvFacts *facts, VvTerm *summand) {
+    return vv_facts_speak_of(facts, summand) ||
+           (summand->kind == VV_TERM_WRAP && vv_facts_speak_of(facts, summand->args[0]));
+}
+
 static bool is_narrow(VvFacts *facts, VvTerm *summand) {
-    if (summand->range.span < most_narrow_values || !vv_facts_speak_of(facts, summand))
+    if (summand->range.span < most_narrow_values || !facts_speak_of_item(facts, summand))
         return summand->range.span < most_narrow_values;
     vv_begin_step(facts->terms->steps);
     VvInterval range = vv_range_at(facts, summand, 0);
