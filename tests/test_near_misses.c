@@ -127,13 +127,17 @@ static const char *assembled(VvArena *arena, const char *text, uint32_t traces, 
     const char *heads = "";
     for (uint32_t k = 0; k < traces; k++)
         heads = vv_arena_printf(arena, "%s.long head%u - start\n", heads, k);
+    // Braces hold a case's choices, so masks and broadcasts are written between angle brackets.
+    char *source = vv_arena_printf(arena, "%s", text);
+    for (char *at = source; (at = strpbrk(at, "<>"));)
+        *at = *at == '<' ? '{' : '}';
     ShellResult result =
         shell_run(arena,
                   "as -o $T/code.o <<'END' && objcopy -O binary -j .text $T/code.o $T/code && "
                   "stat --printf '%%s %%n' $T/code\n"
                   ".intel_syntax noprefix\n.macro exit number\nmov eax, \\number\nret\n.endm\n"
                   "start:\n%s%sEND",
-                  text, heads);
+                  source, heads);
     if (result.status != 0)
         fail_msg("%s\n%s", result.err, text);
     char *path = NULL;
@@ -159,8 +163,16 @@ static VvInputMap map_of_input(VvArena *arena, const char *text, uint32_t trace,
     return (VvInputMap){.entry_word = input};
 }
 
-static const char *judge_code(Fixture *f, const char *program_text, const char *text, unsigned assumptions) {
-    assert_int_equal(assumptions, 0);
+static void add_held_mask(VvArena *arena, const char *text, uint32_t trace, VvTraceMap *map) {
+    uint32_t byte =
+        number_after(text, vv_arena_printf(arena, "# k1 of trace %u starts with the byte", trace));
+    VvHeldConstant *held = VV_NEW(arena, VvHeldConstant, 1);
+    *held = (VvHeldConstant){{VV_PLACE_MASK, 1}, 1, {(uint8_t)byte}};
+    map->constants = held;
+    map->constant_count = byte != VV_NONE;
+}
+
+static const char *judge_code_for(Fixture *f, const char *program_text, const char *text, VvIsa isa) {
     VvArena *arena = &f->arena;
     const VvProgram *program = parsed(arena, program_text);
     uint32_t count = program->traces.count;
@@ -175,15 +187,31 @@ static const char *judge_code(Fixture *f, const char *program_text, const char *
         for (VvRef input = 0; input < program->traces.items[k]->input_count; input++)
             inputs[input] = map_of_input(arena, text, k, input);
         traces[k].inputs = inputs;
+        add_held_mask(arena, text, k, &traces[k]);
         memcpy(&traces[k].head, code.bytes + code.size + k * sizeof(uint32_t), sizeof(uint32_t));
     }
     VvProver *prover = vv_prover_new();
-    VvCodeAnswer answer = vv_prove_code(
-        prover, arena,
-        &(VvCodeQuestion){.program = program, .code = &code, .isa = VV_ISA_AVX2, .timeout_seconds = SECONDS});
+    VvCodeAnswer answer = vv_prove_code(prover, arena,
+                                        &(VvCodeQuestion){.program = program,
+                                                          .code = &code,
+                                                          .isa = isa,
+                                                          .timeout_seconds = SECONDS,
+                                                          .records_steps = isa != VV_ISA_AVX2});
     vv_prover_free(prover);
     assert_int_equal(answer.verdict == VV_PROVED, answer.detail == NULL);
+    if (!answer.detail && isa != VV_ISA_AVX2)
+        expect_confirmed(f, answer.records, text);
     return answer.detail;
+}
+
+static const char *judge_code(Fixture *f, const char *program, const char *text, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    return judge_code_for(f, program, text, VV_ISA_AVX2);
+}
+
+static const char *judge_avx512(Fixture *f, const char *program, const char *text, unsigned assumptions) {
+    assert_int_equal(assumptions, 0);
+    return judge_code_for(f, program, text, strstr(text, "# with vbmi") ? VV_ISA_AVX512_VBMI : VV_ISA_AVX512);
 }
 
 static uint32_t count_choices(const char *text) {
@@ -334,6 +362,14 @@ static void code_masks(void **state) {
     judge_file(*state, judge_code, "code_masks");
 }
 
+static void code_avx512(void **state) {
+    judge_file(*state, judge_avx512, "code_avx512");
+}
+
+static void code_packing(void **state) {
+    judge_file(*state, judge_avx512, "code_packing");
+}
+
 static void divisions(void **state) {
     judge_file(*state, judge_program, "divisions");
 }
@@ -373,7 +409,7 @@ int main(void) {
         cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
         cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
         cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
-        cmocka_unit_test(orders),
+        cmocka_unit_test(orders),         cmocka_unit_test(code_avx512), cmocka_unit_test(code_packing),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -98,10 +98,12 @@ static void confirm_all(VvConfirmer *confirmer, VvRecords records) {
         planner->tries_hard = is_hard;
         if (!vv_try_lemmas(planner, step)) {
             // More effort is of no use if every lemma was false.
-            if (is_hard || planner->undecided == 0)
+            if (is_hard || planner->undecided == 0) {
                 confirmer->result.refuted = vv_refute_step(planner, confirmer->arena, step);
-            else
+            } else {
+                vv_note_put_off(planner);
                 *VV_PUSH(&confirmer->work, hard) = step;
+            }
         }
         vv_arena_release(&planner->scratch);
     }

@@ -29,6 +29,7 @@ typedef struct VvLemmaNotes {
     uint32_t count;
     VvMethod order[VV_METHODS];
     uint32_t spent[VV_METHODS]; // the most effort, in vain
+    uint32_t put_off;           // steps of which it was the first undecided lemma
 } VvLemmaNotes;
 
 static bool needs_bits(const VvTerm *term) {
@@ -99,8 +100,18 @@ VvMethod vv_next_method(VvPlanner *planner, VvNode *lemma) {
     for (uint32_t k = 0; k < notes->count && !notes->is_false; k++)
         if (notes->spent[notes->order[k]] < effort_for(planner, notes, notes->order[k]))
             return vv_seconds() < planner->kernel->deadline ? notes->order[k] : VV_METHODS;
-    planner->undecided += !notes->is_false;
+    if (!notes->is_false && planner->undecided++ == 0)
+        planner->first_undecided = lemma->notes;
     return VV_METHODS;
+}
+
+void vv_note_put_off(VvPlanner *planner) {
+    planner->first_undecided->put_off++;
+}
+
+bool vv_is_like_those_put_off(const VvPlanner *planner) {
+    enum { SEVERAL = 2 };
+    return !planner->tries_hard && planner->undecided && planner->first_undecided->put_off >= SEVERAL;
 }
 
 void vv_note_answer(const VvPlanner *planner, VvNode *lemma, VvMethod method, Z3_lbool answer) {

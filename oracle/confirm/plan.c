@@ -141,8 +141,8 @@ bool vv_try_lemmas(VvPlanner *planner, VvStep *step) {
     for (uint32_t k = 1; k < cited.premises.count; k++)
         may_do_without &= !cited.premises.items[k]->scope;
     Family alone = {.claims = {&step, 1, 1}};
-    for (uint32_t level = 0;
-         level < LEVELS && planner->undecided < MOST_UNDECIDED && vv_seconds() < planner->kernel->deadline;
+    for (uint32_t level = 0; level < LEVELS && planner->undecided < MOST_UNDECIDED &&
+                             !vv_is_like_those_put_off(planner) && vv_seconds() < planner->kernel->deadline;
          level++)
         if (try_level(planner, &with_cited, level) ||
             (may_do_without && level >= HEAD_START && try_level(planner, &alone, level - HEAD_START)))

@@ -11,11 +11,12 @@ typedef struct VvPlanner {
     VvArena scratch; // for one step
     uint32_t round;  // numbers the frontiers
     uint32_t walks;
-    uint32_t undecided;  // lemmas of the step at hand that Z3 could not settle
-    bool tries_hard;     // whether each query gets the larger allowance of work
-    Z3_tactic rewriting; // belongs to the session's context
-    bool needs_floats;   // whether the step at hand was found with Z3's theory of floats
-    bool any_nan;        // whether the proof takes that for granted
+    uint32_t undecided;                   // lemmas of the step at hand that Z3 could not settle
+    struct VvLemmaNotes *first_undecided; // of those
+    bool tries_hard;                      // whether each query gets the larger allowance of work
+    Z3_tactic rewriting;                  // belongs to the session's context
+    bool needs_floats;                    // whether the step at hand was found with Z3's theory of floats
+    bool any_nan;                         // whether the proof takes that for granted
 } VvPlanner;
 
 // What the planner knows of a term that is not raw.
@@ -55,6 +56,11 @@ bool vv_try_lemmas(VvPlanner *planner, VvStep *step);
 
 // The method to try next, or VV_METHODS if none is left.
 VvMethod vv_next_method(VvPlanner *planner, VvNode *lemma);
+// Notes that the step at hand must wait for the larger allowance of work.
+void vv_note_put_off(VvPlanner *planner);
+// Whether several steps that had the same undecided lemma were put off. Then deeper ones are not worth
+// trying.
+bool vv_is_like_those_put_off(const VvPlanner *planner);
 Z3_solver vv_solver_for(VvPlanner *planner, VvNode *lemma, VvMethod method);
 void vv_note_answer(const VvPlanner *planner, VvNode *lemma, VvMethod method, Z3_lbool answer);
 

@@ -131,7 +131,11 @@ static VvTerm *count_bit_by_bit(VvTerms *terms, VvTerm *x, const uint64_t *ones)
             VV_RAW(steps, .kind = VV_TERM_SET_BITS, .count = 1, .args = &x, .imm = {VV_BITS_COUNT}),
             VV_RAW(steps, .kind = VV_TERM_LINEAR, .count = 64, .args = raw, .factors = (uint64_t *)ones)),
         false);
-    return vv_sym_linear(terms, 0, found, ones, 64);
+    // In groups, since Z3 takes "not c" for a condition and not for 1 - c, and must add those up bit by bit.
+    VvTerm *groups[64 / MOST_COUNTED_AT_ONCE];
+    for (size_t k = 0; k < VV_COUNT(groups); k++)
+        groups[k] = vv_sym_linear(terms, 0, found + k * MOST_COUNTED_AT_ONCE, ones, MOST_COUNTED_AT_ONCE);
+    return vv_sym_linear(terms, 0, groups, ones, VV_COUNT(groups));
 }
 
 // NULL unless x is a mask.
