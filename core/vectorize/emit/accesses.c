@@ -287,7 +287,8 @@ static VvRef fetch_by_two_loads(VvStep *step, const Fetch *fetch) {
     uint32_t bytes = fetch->count * size;
     uint32_t block_bytes = step->w.plan->body.target->block_bytes;
     uint32_t in_load = fetch->count / 2;
-    if (in_load == 0 || bytes <= block_bytes || fetch->readable.high - fetch->readable.low < bytes)
+    bool has_blocks = vv_has_blocks(step, (VvPackValue){.lanes = fetch->count, .width = size});
+    if (in_load == 0 || !has_blocks || fetch->readable.high - fetch->readable.low < bytes)
         return VV_NONE;
     uint32_t run = block_bytes / size / 2;
     int64_t starts[] = {kept_readable(fetch, span_start(fetch, fetch->offsets[0]), bytes),

@@ -61,7 +61,9 @@ VvPackValue vv_interleave(VvStep *step, const VvPackValue *members, uint32_t cou
     VvPackValue result = vv_new_value(step, count, first.width);
     if (vv_has_blocks(step, first))
         result = vv_with_run(step, result, count * vv_run_of(step, first));
-    if (first.lanes < vv_block_lanes(step, first.width) || are_all_the_same(members, count)) {
+    // Part of a register cannot be out of order, so it may have no more than one block.
+    bool fills_blocks = vv_has_blocks(step, first) || first.lanes == vv_block_lanes(step, first.width);
+    if (!fills_blocks || are_all_the_same(members, count)) {
         interleave_by_lanes(step, members, count, result);
         return result;
     }
