@@ -17,7 +17,7 @@
 // Keeps `left` times any index's step far from wrapping.
 #define VV_MOST_LEFT (INT64_C(1) << 40)
 
-enum { VV_MOST_LOOPS = 2, VV_MOST_TAIL_STEPS = 6 };
+enum { VV_MOST_LOOPS = 2, VV_MOST_TAIL_STEPS = 6, VV_MOST_NARROW_STEPS = 2 };
 // The iterations of a detour that lets a value settle.
 enum { VV_SETTLING_DETOUR = 8 };
 
@@ -34,7 +34,8 @@ enum {
     VV_SLOT_REMAINDER,
     VV_SLOT_FINISH,
     VV_SLOT_SHORT_RUN,
-    VV_SLOT_ALIGN,
+    VV_SLOT_NARROW_STEPS,
+    VV_SLOT_ALIGN = VV_SLOT_NARROW_STEPS + VV_MOST_NARROW_STEPS,
     VV_SLOT_PEEL,
     VV_SLOT_PEELED,
     VV_SLOT_BEFORE_EXIT,
@@ -205,8 +206,9 @@ VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count);
 VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations);
 // Whether the iterations before one that fails a test on data need only be counted, as in a search.
 bool vv_may_skip(const VvAssembly *a);
-// How many iterations pass a test that has failed, on a vector with a lane for each.
-VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test);
+// How many iterations pass a test that has failed. `tested` is its vector, with a lane for each of so many, or
+// the bits of that.
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test, uint32_t lanes);
 // The way from the failed test, on a vector of that type, to its first iteration that fails.
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test);
 void vv_write_exits(VvAssembly *a);

@@ -6,6 +6,9 @@
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
 
+// In registers' worth of work. That pays for the branch to the narrower step, and the jump back.
+enum { LEAST_SAVED_BY_HALVING = 3 };
+
 // Writes a step of `count` iterations, which is the trace's last input. `after` gets the flat loop's inputs.
 static void write_masked(VvStep *step, VvEdge *after) {
     step->interleave = 1;
@@ -30,12 +33,12 @@ static VvWriter start_tail(const VvAssembly *a, const char *name, VvPartials **p
     return w;
 }
 
-static VvTrace *write_tail_witness(const VvAssembly *a) {
+static VvTrace *write_tail_witness(const VvAssembly *a, uint32_t factor) {
     VvPartials *partials = NULL;
     VvWriter w = start_tail(a, NULL, &partials);
     vv_claim_start_checks(a, &w);
     return vv_end_witness_with(a, &w, partials, w.out.b.trace->input_count - 1,
-                               (VvRange){1, a->plan->factor});
+                               (VvRange){1, factor});
 }
 
 // Folds the accumulators, as they were before a masked step, on the way to scalar code.
@@ -48,13 +51,28 @@ static VvTrace *write_giving_way(const VvAssembly *a, bool is_page_end) {
     return w.out.b.trace;
 }
 
-// The tail, or the step before an exit, which scalar code then takes.
-static void write_last_step(VvAssembly *a, uint32_t slot) {
-    bool is_tail = slot == VV_SLOT_LAST_STEP;
-    VvStep step = {.factor = a->plan->factor};
+// Whether a step of half that factor has far less to do. Values that fill only one register gain nothing.
+static bool is_worth_halving(const VvPlan *plan, uint32_t factor) {
+    uint32_t register_bytes = vv_vector_bytes(plan->body.target);
+    uint32_t saved = 0;
+    VV_FOR_EACH (pack, plan->packs)
+        saved += factor * (*pack)->size * (*pack)->recipe.width / register_bytes / 2;
+    VV_FOR_EACH (array, plan->body.arrays)
+        saved += (uint32_t)(factor * VV_MIN(vv_magnitude((*array)->stride), register_bytes) / register_bytes / 2);
+    return saved >= LEAST_SAVED_BY_HALVING;
+}
+
+// A step of the tail, or the one before an exit, which scalar code then takes. A count of up to half the factor
+// goes to `narrower`, unless that is 0.
+static void write_last_step(VvAssembly *a, uint32_t slot, uint32_t factor, uint32_t narrower) {
+    bool is_tail = slot != VV_SLOT_BEFORE_EXIT;
+    VvStep step = {.factor = factor};
     step.w = start_tail(a, is_tail ? "masked" : "before_exit", &step.partials);
     VvNumbering *out = &step.w.out;
     uint32_t inputs = out->b.trace->input_count;
+    if (narrower)
+        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GT, inputs - 1, factor / 2),
+                     vv_passing(a, narrower, inputs, 0));
     step.on_page_end = vv_passing(a, VV_SLOT_AT_PAGE_END, inputs, 0);
     step.on_failure = vv_passing(a, VV_SLOT_FAILED, inputs, 0);
     if (is_tail)
@@ -71,7 +89,7 @@ static void write_last_step(VvAssembly *a, uint32_t slot) {
         pass_partials(a, step.partials, after, a->left);
     vv_add_jump(out->b, after);
     VvTrace *trace = a->slots.traces.items[slot] = vv_without_dead_code(a->arena, out->b.trace);
-    trace->witness = write_tail_witness(a);
+    trace->witness = write_tail_witness(a, factor);
 }
 
 // An edge to a trace with the inputs of a masked step.
@@ -95,31 +113,32 @@ void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left) {
     edge.args[a->left] = left;
     pass_partials(a, step->partials, edge, a->left + 1);
     const VvEdge *kept = vv_new_edge(a->arena, edge);
+    step->shows_bits = a->masks_exits;
     step->on_shortfall[VV_SHORT_OF_AN_EXIT] = a->masks_exits ? kept : NULL;
     step->on_shortfall[VV_SHORT_OF_A_BOUND] = step->on_shortfall[VV_SHORT_OF_A_PAGE] =
         a->masks_tail ? kept : NULL;
 }
 
 // The iterations for which the check holds. The masked step checks again, so any answer is safe.
-static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value) {
+static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value, uint32_t factor) {
     if (shortfall->kind == VV_SHORT_OF_AN_EXIT)
-        return vv_write_first_failure(a, out, value, shortfall->test);
+        return vv_write_first_failure(a, out, value, shortfall->test, factor);
     int64_t stride = (int64_t)vv_magnitude(shortfall->stride);
     if (shortfall->kind == VV_SHORT_OF_A_PAGE && shortfall->stride > 0)
         value = vv_number2(out, VV_INT_SUB, vv_number_int(out, VV_PAGE_BYTES - shortfall->bytes), value);
     else if (shortfall->kind == VV_SHORT_OF_A_PAGE)
-        value = vv_number_plus(out, value, stride * (a->plan->factor - 1) - VV_PAGE_BYTES);
+        value = vv_number_plus(out, value, stride * (factor - 1) - VV_PAGE_BYTES);
     return vv_number_plus(out, vv_write_further_trips(out, (VvTripBound){value, (uint64_t)VV_MAX(stride, 1)}),
                           1);
 }
 
-// Without it, the proof would go through the trace again for each count of the masked step before.
-static VvTrace *write_count_witness(const VvAssembly *a, VvType value) {
+// With it the proof goes through the trace once, and need not know where the value comes from.
+static VvTrace *write_count_witness(const VvAssembly *a, VvRange left) {
     VvWriter w = vv_start_trace(a, NULL, 1, 24);
     const VvPartials *partials = vv_add_partials(a, &w, 1);
-    vv_add_input(w.out.b, value);
+    vv_add_input(w.out.b, VV_INT);
     vv_claim_start_checks(a, &w);
-    return vv_end_witness(a, &w, partials, (VvRange){1, a->plan->factor});
+    return vv_end_witness(a, &w, partials, left);
 }
 
 void vv_write_shortfalls(VvAssembly *a, const VvStep *step) {
@@ -129,15 +148,16 @@ void vv_write_shortfalls(VvAssembly *a, const VvStep *step) {
         VvNumbering *out = &w.out;
         vv_add_partials(a, &w, 1);
         VvEdge state = vv_passing(a, 0, out->b.trace->input_count, 0);
-        VvRef value = vv_add_input(out->b, vv_type_of(step, edge->args[edge->arg_count - 1]));
-        VvRef count = write_count(a, out, shortfall, value);
+        VvRef value = vv_add_input(out->b, VV_INT);
+        VvRef count = write_count(a, out, shortfall, value, step->factor);
         VvRef most = step->is_masked ? a->left : vv_number_int(out, step->factor);
         uint32_t otherwise = shortfall->kind == VV_SHORT_OF_A_PAGE ? VV_SLOT_AT_PAGE_END : VV_SLOT_FAILED;
         vv_add_guard(out->b, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LT, vv_number_plus(out, count, -1), most),
                      to_step(a, otherwise, state, count));
         uint32_t target = shortfall->kind == VV_SHORT_OF_AN_EXIT ? VV_SLOT_BEFORE_EXIT : VV_SLOT_LAST_STEP;
         vv_add_jump(out->b, to_step(a, target, state, count));
-        out->b.trace->witness = step->is_masked ? write_count_witness(a, vv_number_type(out, value)) : NULL;
+        VvRange left = step->is_masked ? (VvRange){1, step->factor} : (VvRange){step->factor, VV_MOST_LEFT};
+        out->b.trace->witness = write_count_witness(a, left);
         edge->target = vv_add_trace(a->arena, &a->slots, out->b.trace);
     }
 }
@@ -152,12 +172,18 @@ static VvTrace *write_short_run(const VvAssembly *a) {
 }
 
 void vv_write_masked_steps(VvAssembly *a) {
-    if (a->masks_tail)
-        write_last_step(a, VV_SLOT_LAST_STEP);
+    uint32_t slot = a->masks_tail ? VV_SLOT_LAST_STEP : 0;
+    for (uint32_t k = 0; slot; k++) {
+        uint32_t factor = a->plan->factor >> k;
+        bool halves = k < VV_MOST_NARROW_STEPS && factor >= 8 && is_worth_halving(a->plan, factor);
+        uint32_t narrower = halves ? VV_SLOT_NARROW_STEPS + k : 0;
+        write_last_step(a, slot, factor, narrower);
+        slot = narrower;
+    }
     if (a->masks_tail && a->plan->accumulators.count)
         a->slots.traces.items[VV_SLOT_SHORT_RUN] = write_short_run(a);
     if (vv_is_entered(a, VV_SLOT_BEFORE_EXIT))
-        write_last_step(a, VV_SLOT_BEFORE_EXIT);
+        write_last_step(a, VV_SLOT_BEFORE_EXIT, a->plan->factor, 0);
     if (vv_is_entered(a, VV_SLOT_FAILED))
         a->slots.traces.items[VV_SLOT_FAILED] = write_giving_way(a, false);
     if (vv_is_entered(a, VV_SLOT_AT_PAGE_END))

@@ -52,13 +52,22 @@ void vv_add_check(VvStep *step, VvOpcode guard, VvRef condition, VvShortfall sho
     vv_add_guard(b, guard, condition, edge ? *edge : otherwise);
 }
 
-static void flush_tests(VvStep *step) {
-    VV_FOR_EACH (test, step->tests) {
-        bool shows_lane = step->tests.count == 1 && vv_type_of(step, test->vector).lanes == step->factor;
-        vv_add_check(step, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
-                     (VvShortfall){VV_SHORT_OF_AN_EXIT, .test = *test}, shows_lane ? test->vector : VV_NONE,
-                     step->on_failure);
+static void write_test(VvStep *step, VvPendingTest test) {
+    VvNumbering *out = &step->w.out;
+    VvType type = vv_type_of(step, test.vector);
+    VvRef shown = step->tests.count == 1 && type.lanes == step->factor ? test.vector : VV_NONE;
+    if (shown != VV_NONE && step->shows_bits) {
+        if (!test.is_mask)
+            test = (VvPendingTest){vv_number2(out, VV_VEC_INT_EQ, shown, vv_splat_int(out, type, 0)), .is_mask = true};
+        shown = vv_number2(out, VV_VEC_MASK_BITS, test.vector, VV_NONE);
     }
+    vv_add_check(step, test.must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test.vector,
+                 (VvShortfall){VV_SHORT_OF_AN_EXIT, .test = test}, shown, step->on_failure);
+}
+
+static void flush_tests(VvStep *step) {
+    VV_FOR_EACH (test, step->tests)
+        write_test(step, *test);
     VV_FOR_EACH (test, step->changes)
         vv_add_guard(step->w.out.b, test->must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test->vector,
                      to_changes(step));
