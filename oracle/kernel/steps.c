@@ -2,6 +2,13 @@
 
 #include <assert.h>
 
+enum { LONG_PROOF = 1 << 16, ANSWERS_KEPT = 1 << 17 }; // in steps
+
+struct VvKeptStep {
+    const VvTerm *question;
+    VvStep *step;
+};
+
 bool vv_is_recording(const VvSteps *steps) {
     return steps && steps->bytes < VV_MOST_RECORD_BYTES;
 }
@@ -89,6 +96,31 @@ VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions) {
         steps->unrecorded += !vv_is_recording(steps);
     }
     return step;
+}
+
+static size_t place_of(const VvTerm *shape) {
+    uint64_t hash = vv_scramble(vv_scramble(shape->kind + shape->imm[0] * 32) + shape->imm[1]);
+    for (uint32_t k = 0; k < shape->count; k++)
+        hash = vv_scramble(hash + (shape->factors ? shape->factors[k] : 0)) + shape->args[k]->id;
+    return vv_scramble(hash) % ANSWERS_KEPT;
+}
+
+void vv_remember(VvSteps *steps, const VvTerm *question, VvStep *step) {
+    if (!step || step->standing != VV_NEEDED || step->scope || steps->count < LONG_PROOF)
+        return;
+    if (!steps->answers)
+        steps->answers = VV_NEW(steps->arena, struct VvKeptStep, ANSWERS_KEPT);
+    const VvTerm *kept =
+        vv_same_shape(step->claim.left, question) ? step->claim.left : vv_raw(steps, question);
+    steps->answers[place_of(question)] = (struct VvKeptStep){kept, step};
+}
+
+VvTerm *vv_recall(VvSteps *steps, const VvTerm *question) {
+    const struct VvKeptStep *answer = steps && steps->answers ? &steps->answers[place_of(question)] : NULL;
+    if (!answer || !answer->question || !vv_same_shape(answer->question, question))
+        return NULL;
+    vv_cite(steps, answer->step);
+    return answer->step->claim.right;
 }
 
 VvStep *vv_axiom(VvSteps *steps, VvClaim claim) {

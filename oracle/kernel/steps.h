@@ -54,9 +54,10 @@ typedef struct VvSteps {
     uint64_t confirmed;  // of those
     VvStep *scope;
     uint64_t count;
-    size_t bytes;            // starts above 0 where memory is short
-    VvStepList citations;    // of all the steps under way
-    VV_LIST(uint32_t) begun; // for each of those, where its citations start
+    size_t bytes;               // starts above 0 where memory is short
+    VvStepList citations;       // of all the steps under way
+    VV_LIST(uint32_t) begun;    // for each of those, where its citations start
+    struct VvKeptStep *answers; // see vv_recall
 } VvSteps;
 
 // Ranks below this are for steps that are made after the proof.
@@ -73,6 +74,13 @@ bool vv_end_attempt(VvSteps *steps, bool is_useful);
 VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions);
 // The same, for a claim that is an obligation if no step is around it.
 VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions);
+
+/* A long proof asks the rules the same question again and again, as for each count of a masked step.
+ * `question` is any shape that decides the left side and the bits of the claim. vv_remember keeps the step
+ * that answered it, if that is an obligation and needs no assumption. vv_recall may then give its right side,
+ * and else gives NULL. */
+void vv_remember(VvSteps *steps, const VvTerm *question, VvStep *step);
+VvTerm *vv_recall(VvSteps *steps, const VvTerm *question);
 
 // Counts the step among those that must be confirmed.
 void vv_need(VvSteps *steps, VvStep *step);

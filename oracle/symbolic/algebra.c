@@ -4,10 +4,13 @@ VvTerm *vv_sym_make(VvTerms *terms, const VvTerm *shape) {
     VvSteps *steps = terms->steps;
     if (!steps)
         return vv_rewrite(terms, shape);
+    VvTerm *result = vv_recall(steps, shape);
+    if (result)
+        return result;
     vv_begin_step(steps);
-    VvTerm *result = vv_rewrite(terms, shape);
-    vv_conclude(steps, vv_equality(vv_same_shape(result, shape) ? result : vv_raw(steps, shape), result),
-                false);
+    result = vv_rewrite(terms, shape);
+    VvTerm *asked = vv_same_shape(result, shape) ? result : vv_raw(steps, shape);
+    vv_remember(steps, shape, vv_conclude(steps, vv_equality(asked, result), false));
     return result;
 }
 
@@ -61,11 +64,26 @@ VvTerm *vv_sym_join_bytes(VvTerms *terms, const VvByte *bytes, uint32_t count) {
     if (in_place == count)
         return bytes[0].term;
     VvTerm *each[8];
+    uint64_t indexes[8];
+    for (uint32_t k = 0; k < count; k++) {
+        each[k] = bytes[k].term;
+        indexes[k] = bytes[k].index;
+    }
+    // No constructor asks for a constant with arguments.
+    VvTerm question = {.kind = VV_TERM_CONST, .count = count, .args = each, .factors = indexes};
+    VvTerm *result = vv_recall(terms->steps, &question);
+    if (result)
+        return result;
+    VvTerm *placed[8];
     for (uint32_t k = 0; k < count; k++)
-        each[k] = vv_raw_pair(terms->steps, VV_TERM_SHL, raw_byte(terms->steps, bytes[k]),
-                              vv_raw_constant(terms->steps, UINT64_C(8) * k));
-    return BY_RULE(VV_RAW(terms->steps, .kind = VV_TERM_OR, .count = count, .args = each), 8 * count,
-                   vv_rewrite_bytes(terms, bytes, count));
+        placed[k] = vv_raw_pair(terms->steps, VV_TERM_SHL, raw_byte(terms->steps, bytes[k]),
+                                vv_raw_constant(terms->steps, UINT64_C(8) * k));
+    VvTerm *wanted = VV_RAW(terms->steps, .kind = VV_TERM_OR, .count = count, .args = placed);
+    vv_begin_step(terms->steps);
+    result = vv_rewrite_bytes(terms, bytes, count);
+    vv_remember(terms->steps, &question,
+                vv_conclude(terms->steps, (VvClaim){wanted, result, 8 * count}, false));
+    return result;
 }
 
 bool vv_sym_choose_byte(VvTerms *terms, VvTermKind kind, VvByte a, VvByte b, VvByte *out) {

@@ -206,9 +206,10 @@ VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count);
 VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations);
 // Whether the iterations before one that fails a test on data need only be counted, as in a search.
 bool vv_may_skip(const VvAssembly *a);
-// How many iterations pass a test that has failed. `tested` is its vector, with a lane for each of so many, or
-// the bits of that.
-VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test, uint32_t lanes);
+// How many iterations pass a test that has failed. `tested` is its vector, with a lane for each of so many,
+// or the bits of that.
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test,
+                             uint32_t lanes);
 // The way from the failed test, on a vector of that type, to its first iteration that fails.
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test);
 void vv_write_exits(VvAssembly *a);

@@ -38,7 +38,8 @@ static VvRef write_failing_bits(VvNumbering *out, VvRef tested, VvPendingTest te
     return vv_number2(out, VV_VEC_MASK_BITS, mask, VV_NONE);
 }
 
-VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test, uint32_t lanes) {
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test,
+                             uint32_t lanes) {
     VvRef bits = write_failing_bits(out, tested, test);
     if (!a->plan->is_descending)
         return vv_number2(out, VV_INT_CTZ, bits, VV_NONE);

@@ -37,8 +37,7 @@ static VvTrace *write_tail_witness(const VvAssembly *a, uint32_t factor) {
     VvPartials *partials = NULL;
     VvWriter w = start_tail(a, NULL, &partials);
     vv_claim_start_checks(a, &w);
-    return vv_end_witness_with(a, &w, partials, w.out.b.trace->input_count - 1,
-                               (VvRange){1, factor});
+    return vv_end_witness_with(a, &w, partials, w.out.b.trace->input_count - 1, (VvRange){1, factor});
 }
 
 // Folds the accumulators, as they were before a masked step, on the way to scalar code.
@@ -58,12 +57,13 @@ static bool is_worth_halving(const VvPlan *plan, uint32_t factor) {
     VV_FOR_EACH (pack, plan->packs)
         saved += factor * (*pack)->size * (*pack)->recipe.width / register_bytes / 2;
     VV_FOR_EACH (array, plan->body.arrays)
-        saved += (uint32_t)(factor * VV_MIN(vv_magnitude((*array)->stride), register_bytes) / register_bytes / 2);
+        saved +=
+            (uint32_t)(factor * VV_MIN(vv_magnitude((*array)->stride), register_bytes) / register_bytes / 2);
     return saved >= LEAST_SAVED_BY_HALVING;
 }
 
-// A step of the tail, or the one before an exit, which scalar code then takes. A count of up to half the factor
-// goes to `narrower`, unless that is 0.
+// A step of the tail, or the one before an exit, which scalar code then takes. A count of up to half the
+// factor goes to `narrower`, unless that is 0.
 static void write_last_step(VvAssembly *a, uint32_t slot, uint32_t factor, uint32_t narrower) {
     bool is_tail = slot != VV_SLOT_BEFORE_EXIT;
     VvStep step = {.factor = factor};
@@ -120,7 +120,8 @@ void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left) {
 }
 
 // The iterations for which the check holds. The masked step checks again, so any answer is safe.
-static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value, uint32_t factor) {
+static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value,
+                         uint32_t factor) {
     if (shortfall->kind == VV_SHORT_OF_AN_EXIT)
         return vv_write_first_failure(a, out, value, shortfall->test, factor);
     int64_t stride = (int64_t)vv_magnitude(shortfall->stride);

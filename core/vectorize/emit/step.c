@@ -58,7 +58,8 @@ static void write_test(VvStep *step, VvPendingTest test) {
     VvRef shown = step->tests.count == 1 && type.lanes == step->factor ? test.vector : VV_NONE;
     if (shown != VV_NONE && step->shows_bits) {
         if (!test.is_mask)
-            test = (VvPendingTest){vv_number2(out, VV_VEC_INT_EQ, shown, vv_splat_int(out, type, 0)), .is_mask = true};
+            test = (VvPendingTest){vv_number2(out, VV_VEC_INT_EQ, shown, vv_splat_int(out, type, 0)),
+                                   .is_mask = true};
         shown = vv_number2(out, VV_VEC_MASK_BITS, test.vector, VV_NONE);
     }
     vv_add_check(step, test.must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test.vector,

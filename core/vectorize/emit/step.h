@@ -124,7 +124,8 @@ typedef struct VvStep {
     // Each that is not NULL takes the place of those edges for a check of its kind, which is then listed.
     const VvEdge *on_shortfall[VV_SHORTFALL_KINDS];
     VV_LIST(VvShortfall) shortfalls;
-    bool shows_bits; // of a tested vector, in its place. A mask register has them, and the vector would be more work
+    bool shows_bits; // of a tested vector, in its place. A mask register has them, and the vector would be
+                     // more work
     VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
