@@ -83,8 +83,9 @@ typedef struct VvAssembly {
     VV_LIST(VvWayOut) ways_out;
     uint32_t tail[VV_MOST_TAIL_STEPS]; // the factors of its steps, falling
     uint32_t tail_count;
-    uint32_t overlap; // if not 0, the tail ends in two steps of this factor that overlap
-    bool masks_tail;  // the tail is one masked step instead
+    uint32_t overlap;       // if not 0, the tail ends in two steps of this factor that overlap
+    uint32_t masked_factor; // the widest that a masked step may have; 0 if there can be none
+    bool masks_tail;        // the tail ends in a masked step instead
     bool masks_peel;
     bool masks_exits; // a masked step does the iterations before a test on data fails
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
@@ -121,6 +122,11 @@ static inline int64_t vv_needed_for_loop(const VvAssembly *a, const VvVectorLoop
 
 static inline const VvVectorLoop *vv_narrowest_loop(const VvAssembly *a) {
     return &a->loops[a->loop_count - 1];
+}
+
+// Whether a masked step takes all that the loops leave.
+static inline bool vv_masks_whole_tail(const VvAssembly *a) {
+    return a->masks_tail && a->tail_count == 0;
 }
 
 // Where a loop is entered with one register of each accumulator after `left`, which it goes on adding to.
@@ -173,6 +179,7 @@ void vv_write_run_in(VvAssembly *a);
 void vv_write_entry(VvAssembly *a);
 
 // masked_steps.c
+uint32_t vv_widest_masked_step(const VvAssembly *a);
 // Those of them that the program has, but for the peel.
 void vv_write_masked_steps(VvAssembly *a);
 // For a step of one copy, before it is written and after: where a check holds for only its first iterations,

@@ -15,7 +15,7 @@ static uint32_t after_loop(const VvAssembly *a, const VvVectorLoop *loop) {
 
 // Whether the accumulators stay in their registers from one loop to the next, and on to the tail.
 static bool hands_on(const VvAssembly *a) {
-    return a->masks_tail && a->plan->accumulators.count;
+    return vv_masks_whole_tail(a) && a->plan->accumulators.count;
 }
 
 // `state` has all of the loop's inputs, and `onward` says where the first of them go. The edge passes through
@@ -231,6 +231,6 @@ void vv_write_loop(VvAssembly *a, const VvVectorLoop *loop) {
     hoisted.loop->witness = write_witness(a, loop, &hoisted);
     a->slots.traces.items[loop->slot + VV_LOOP] = hoisted.loop;
     a->slots.traces.items[loop->slot + VV_ENTER] = write_enter(a, loop, &hoisted, false);
-    if (a->plan->accumulators.count && (loop == a->loops ? a->masks_peel : a->masks_tail))
+    if (a->plan->accumulators.count && (loop == a->loops ? a->masks_peel : vv_masks_whole_tail(a)))
         a->slots.traces.items[vv_going_on_slot(a, loop)] = write_enter(a, loop, &hoisted, true);
 }

@@ -9,6 +9,28 @@
 // In registers' worth of work. That pays for the branch to the narrower step, and the jump back.
 enum { LEAST_SAVED_BY_HALVING = 3 };
 
+/* The proof takes each count in turn, so its work grows with the square of the factor. This much of it takes
+ * about two seconds, in nodes times that square. A node counts for more where rules alone may not settle a
+ * lane. */
+enum { MOST_WORK_TO_PROVE = 40 * 64 * 64, HARDER = 4, NARROWEST_LIMIT = 8 };
+
+uint32_t vv_widest_masked_step(const VvAssembly *a) {
+    VvPlan *plan = a->plan;
+    if (!vv_may_mask_steps(plan))
+        return 0;
+    bool looks_up = false;
+    VV_FOR_EACH (use, plan->body.uses)
+        looks_up |= (*use)->table != NULL;
+    uint64_t work = plan->order.nodes.count;
+    work *= looks_up ? 2 * HARDER : 1;
+    work *= a->flat->routes || plan->body.has_cursors ? HARDER : 1;
+    work *= plan->body.data_guards.count && !vv_only_counts(plan) ? HARDER : 1;
+    uint32_t factor = plan->factor;
+    while (factor > NARROWEST_LIMIT && work * factor * factor > MOST_WORK_TO_PROVE)
+        factor /= 2;
+    return factor;
+}
+
 // Writes a step of `count` iterations, which is the trace's last input. `after` gets the flat loop's inputs.
 static void write_masked(VvStep *step, VvEdge *after) {
     step->interleave = 1;
@@ -116,7 +138,7 @@ void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left) {
     step->shows_bits = a->masks_exits;
     step->on_shortfall[VV_SHORT_OF_AN_EXIT] = a->masks_exits ? kept : NULL;
     step->on_shortfall[VV_SHORT_OF_A_BOUND] = step->on_shortfall[VV_SHORT_OF_A_PAGE] =
-        a->masks_tail ? kept : NULL;
+        vv_masks_whole_tail(a) ? kept : NULL;
 }
 
 // The iterations for which the check holds. The masked step checks again, so any answer is safe.
@@ -175,7 +197,7 @@ static VvTrace *write_short_run(const VvAssembly *a) {
 void vv_write_masked_steps(VvAssembly *a) {
     uint32_t slot = a->masks_tail ? VV_SLOT_LAST_STEP : 0;
     for (uint32_t k = 0; slot; k++) {
-        uint32_t factor = a->plan->factor >> k;
+        uint32_t factor = a->masked_factor >> k;
         bool halves = k < VV_MOST_NARROW_STEPS && factor >= 8 && is_worth_halving(a->plan, factor);
         uint32_t narrower = halves ? VV_SLOT_NARROW_STEPS + k : 0;
         write_last_step(a, slot, factor, narrower);

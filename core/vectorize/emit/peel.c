@@ -1,5 +1,4 @@
 // The way into the main loop. A long run first does the iterations before an aligned address.
-#include "vectorize/emit/active.h"
 #include "vectorize/emit/assembly.h"
 
 enum {
@@ -36,7 +35,9 @@ static const VvMemoryUse *access_to_align(const VvAssembly *a, uint64_t grain) {
 
 bool vv_peels_by_mask(const VvAssembly *a) {
     // A step of one iteration would need no mask.
-    return vv_may_mask_steps(a->plan) && access_to_align(a, 2);
+    const VvMemoryUse *use = a->masked_factor ? access_to_align(a, 2) : NULL;
+    return use &&
+           vv_magnitude(use->array->stride) * a->masked_factor >= vv_vector_bytes(a->plan->body.target);
 }
 
 // The address at which the first register of its items begins, or ends if they are walked downwards.

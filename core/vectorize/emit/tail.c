@@ -2,7 +2,6 @@
  *
  * Where it can, the tail ends in two steps that overlap, the second ending at the last iteration. Both load
  * before either stores, so an iteration that is in both gives the same result twice. */
-#include "vectorize/emit/active.h"
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
 
@@ -51,13 +50,17 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
 
 void vv_plan_tail(VvAssembly *a) {
     uint32_t factor = a->plan->factor;
+    a->masked_factor = vv_widest_masked_step(a);
+    bool masks_all = a->masked_factor == factor;
     // No load can take its items from a masked store, so the next update in place would wait for this one.
-    bool may_mask = vv_may_mask_steps(a->plan);
-    a->masks_tail = may_mask && !updates_in_place(a->plan);
-    a->masks_exits = may_mask && a->may_leave_early;
+    a->masks_tail = a->masked_factor && !updates_in_place(a->plan) && (masks_all || !a->has_loaded_bounds);
+    a->masks_exits = masks_all && a->may_leave_early;
     a->masks_peel = vv_peels_by_mask(a);
-    if (a->masks_tail)
+    if (a->masks_tail) {
+        if (!masks_all)
+            a->tail[a->tail_count++] = a->masked_factor;
         return;
+    }
     if (a->plan->order.nodes.count > MOST_NODES_FOR_ALL_STEPS) {
         if (factor > ONE_NARROW_FACTOR)
             a->tail[a->tail_count++] = ONE_NARROW_FACTOR;
@@ -71,10 +74,14 @@ void vv_plan_tail(VvAssembly *a) {
         a->tail[a->tail_count++] = factor;
 }
 
-uint32_t vv_tail_slot(const VvAssembly *a) {
+static uint32_t slot_after_single_steps(const VvAssembly *a) {
     if (a->masks_tail && a->plan->accumulators.count)
         return VV_SLOT_SHORT_RUN;
-    return a->tail_count ? VV_SLOT_TAIL : VV_SLOT_LAST_STEP;
+    return a->overlap || a->masks_tail ? VV_SLOT_LAST_STEP : VV_SLOT_REMAINDER;
+}
+
+uint32_t vv_tail_slot(const VvAssembly *a) {
+    return a->tail_count ? VV_SLOT_TAIL : slot_after_single_steps(a);
 }
 
 uint32_t vv_slot_after_loops(const VvAssembly *a) {
@@ -96,8 +103,7 @@ static VvStep start_step(const VvAssembly *a, VvWriter w, uint32_t factor) {
 
 static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     uint32_t factor = a->tail[index];
-    uint32_t next = a->overlap ? VV_SLOT_LAST_STEP : VV_SLOT_REMAINDER;
-    next = index + 1 < a->tail_count ? VV_SLOT_TAIL + index + 1 : next;
+    uint32_t next = index + 1 < a->tail_count ? VV_SLOT_TAIL + index + 1 : slot_after_single_steps(a);
     VvWriter w = vv_start_trace(a, "tail", 1, 24 + 2 * a->plan->packs.count);
     int64_t needed = vv_needed_for(a, factor);
     if (needed > vv_fewest_iterations(a))
@@ -113,7 +119,7 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     vv_write_step(&step, after.args);
     vv_fold_step(a, &step, after.args);
     VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
-    if (!a->overlap && after.target != VV_SLOT_REMAINDER) {
+    if (!a->overlap && !a->masks_tail && after.target != VV_SLOT_REMAINDER) {
         VvEdge done = after;
         done.target = VV_SLOT_REMAINDER;
         vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, left, vv_fewest_iterations(a)),
@@ -187,8 +193,6 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 
 void vv_write_tail(VvAssembly *a) {
     vv_write_masked_steps(a);
-    if (a->masks_tail)
-        return;
     VvTrace **slots = a->slots.traces.items;
     int64_t most = vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1;
     for (uint32_t k = 0; k < a->tail_count; k++) {
@@ -205,6 +209,8 @@ void vv_write_tail(VvAssembly *a) {
             vv_counted_witness(a, (VvRange){a->overlap, 2 * (int64_t)a->overlap});
         return;
     }
+    if (a->masks_tail)
+        return;
     slots[VV_SLOT_ANY_TAIL] = a->tail_count ? write_any_tail(a) : NULL;
     slots[VV_SLOT_REMAINDER] = write_remainder(a);
 }
