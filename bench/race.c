@@ -5,7 +5,7 @@
 #include "oracle/api/own_optimizer.h"
 #include "oracle/check/check.h"
 #include "oracle/check/options.h"
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 #include "oracle/support/clock.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 
 #include "oracle/check/options.h"
 #include "oracle/run/native.h"
-#include "oracle/run/trial.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/files.h"
 #include "text/text.h"

@@ -3,7 +3,6 @@
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "oracle/run/native.h"
-#include "oracle/run/trial.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
 
@@ -17,6 +16,10 @@ static const CliOption runs_option = {.name = "runs",
 static const CliOption nan_option = {
     .name = "ignore-nan-payloads",
     .help = "Take all NaNs from the machine code as equal. For emulators, which do not keep their payloads."};
+static const CliOption emulate_option = {
+    .name = "emulate",
+    .help =
+        "Run the machine code through the lifter, as is done when this processor lacks its instruction set."};
 static const CliOption code_option = {
     .name = "code",
     .kind = CLI_PATH,
@@ -36,10 +39,6 @@ static void adopt_case(const CliArguments *arguments, const CliLoop *loop, VvChe
     options->seed = (uint64_t)cli_number(arguments, &cli_seed_option, (int64_t)reproducer->seed);
     options->input = reproducer->input;
     options->iteration_limit = reproducer->iteration_limit;
-    if (!options->skip_runs && !vv_runner_supports(options->compile.isa)) {
-        cli_add_note(record, "this processor lacks the case's instruction set, so the code is not run");
-        options->skip_runs = true;
-    }
     if (vv_is_given(reproducer))
         cli_add_note(
             record,
@@ -93,16 +92,16 @@ static int run(const CliArguments *arguments) {
                               .runs = (uint32_t)VV_MIN(runs, UINT32_MAX),
                               .warms_up = true,
                               .skip_runs = cli_value(arguments, &runs_option) && runs == 0,
+                              .emulates = cli_value(arguments, &emulate_option),
                               .ignore_nan_payloads = cli_value(arguments, &nan_option)};
     CliLoops *loops = cli_open_loops(
         arguments, cli_value(arguments, &cli_summary_option) ? VV_COUNTS_ALWAYS : VV_COUNTS_IF_AT_HAND);
     if (!read_code(arguments, &options))
         return CLI_BAD_INPUT;
-    if (!options.skip_runs && !vv_runner_supports(options.compile.isa)) {
-        cli_print(stderr, CLI_WARN, "vecverify: warning: this processor lacks %s, so the code is not run\n",
+    if (!options.skip_runs && !options.emulates && !vv_runner_supports(options.compile.isa))
+        cli_print(stderr, CLI_WARN,
+                  "vecverify: warning: this processor lacks %s, so the code is only emulated\n",
                   vv_isa_names[options.compile.isa]);
-        options.skip_runs = true;
-    }
     if (!options.skip_runs && !vv_reserve_runner()) {
         cli_print(stderr, CLI_WARN, "vecverify: warning: %s, so the code is not run\n", vv_error_text(errno));
         options.skip_runs = true;
@@ -130,9 +129,10 @@ const CliCommand cli_check_command = {
                    "for standard input. The inputs for the runs are worked out from the loop. A reproducer "
                    "adds its own input, and its options hold unless others are given. Any difference is "
                    "saved as a reproducer. The word 'check' may be left out.",
-    .options = (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS,
-                                          &cli_summary_option, CLI_CONFIRM_OPTIONS, &cli_out_option,
-                                          &cli_seed_option, &runs_option, &nan_option, &code_option, NULL},
+    .options =
+        (const CliOption *const[]){CLI_COMPILE_AND_LOOP_OPTIONS, CLI_JUDGE_OPTIONS, &cli_summary_option,
+                                   CLI_CONFIRM_OPTIONS, &cli_out_option, &cli_seed_option, &runs_option,
+                                   &emulate_option, &nan_option, &code_option, NULL},
     .examples =
         (const CliExample[]){
             {"out.log", "Check every hot loop of a PyPy log"},

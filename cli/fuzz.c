@@ -9,6 +9,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/reduce/reduce.h"
 #include "fuzz/soundness/round_trip.h"
+#include "oracle/check/options.h"
 #include "oracle/check/replay.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
@@ -35,6 +36,12 @@ static const CliOption judges_option = {
     .help = "Run every loop and prove some, which is the default; or only run; or only prove; or test the "
             "prover with mutated programs; or prove every loop and confirm every proof, where the others "
             "confirm a sample."};
+static const CliOption isa_option = {
+    .name = "isa",
+    .kind = CLI_CHOICE,
+    .choices = vv_isa_names,
+    .help = "Compile every loop for this instruction set. Default: one at random for each loop, and for a "
+            "loop that is run, one that this processor has."};
 static const CliOption traces_option = {.name = "traces", .kind = CLI_COUNT, .help = "Stop after N loops."};
 static const CliOption max_failures_option = {
     .name = "max-failures", .kind = CLI_COUNT, .help = "Stop after N distinct failures."};
@@ -154,6 +161,8 @@ static bool options_agree(const VvCampaign *campaign) {
                   judge_names[campaign->judges]);
     else if (vv_is_foreign(campaign->optimizer) && campaign->undecided_fails)
         cli_error("--fail-undecided tests the prover, so it cannot go with --optimizer");
+    else if (vv_is_foreign(campaign->optimizer) && campaign->has_isa)
+        cli_error("--isa is for the built-in optimizer, so it cannot go with --optimizer");
     else if (campaign->skips_confirmation && campaign->judges == VV_JUDGES_STEPS)
         cli_error("--judges steps confirms every proof, so it cannot go with --no-confirm");
     else
@@ -173,6 +182,8 @@ static int run_fuzz(const CliArguments *arguments) {
         .max_traces = (uint64_t)cli_number(arguments, &traces_option, 0),
         .max_failures = (uint64_t)cli_number(arguments, &max_failures_option, 0),
         .judges = (VvJudges)cli_number(arguments, &judges_option, VV_JUDGES_BOTH),
+        .has_isa = cli_value(arguments, &isa_option),
+        .isa = (VvIsa)cli_number(arguments, &isa_option, 0),
         .undecided_fails = cli_value(arguments, &undecided_option),
         .skips_reduction = cli_value(arguments, &no_reduce_option),
         .skips_confirmation = cli_value(arguments, &cli_no_confirm_option),
@@ -294,9 +305,9 @@ const CliCommand cli_fuzz_command = {
         "prints. A crash, a hang and unreadable output are failures too.",
     .options =
         (const CliOption *const[]){&seconds_option, &cli_seed_option, &cli_out_option, &cli_jobs_option,
-                                   &judges_option, &traces_option, &max_failures_option, &no_reduce_option,
-                                   &undecided_option, &cli_no_confirm_option, &cli_json_option,
-                                   CLI_FOREIGN_OPTIONS, CLI_FOREIGN_RULE_OPTIONS, NULL},
+                                   &judges_option, &isa_option, &traces_option, &max_failures_option,
+                                   &no_reduce_option, &undecided_option, &cli_no_confirm_option,
+                                   &cli_json_option, CLI_FOREIGN_OPTIONS, CLI_FOREIGN_RULE_OPTIONS, NULL},
     .examples = (const CliExample[]){{"fuzz --seconds 10 --out findings", "A short campaign"},
                                      {"fuzz --seconds 3600 --jobs 0", "An hour on every processor"},
                                      {"fuzz --optimizer ./my-opt --operations 'int_*,guard_true'",

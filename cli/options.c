@@ -2,7 +2,7 @@
 
 #include "cli/terminal.h"
 #include "oracle/equiv/assumptions.h"
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
 #include "oracle/support/worker.h"

@@ -164,6 +164,7 @@ void cli_record_report(json_t *record, const VvReport *report, const char *isa) 
     set_text(record, "machine_verdict", vv_verdict_name(report->machine_verdict));
     set_text(record, "machine_detail", report->machine_detail);
     cli_set_count(record, "runs", report->runs);
+    cli_set_count(record, "emulated_runs", report->emulated_runs);
     cli_set_count(record, "vector_steps", report->vector_steps);
     cli_set_count(record, "mismatches", report->mismatches);
     set_time(record, "compile_us", report->compile_us);

@@ -121,7 +121,8 @@ static void print_verdicts(FILE *out, const json_t *record) {
 }
 
 static void print_runs(FILE *out, const json_t *record) {
-    int64_t runs = cli_number_at(record, "runs");
+    int64_t emulated = cli_number_at(record, "emulated_runs");
+    int64_t runs = cli_number_at(record, "runs") + emulated;
     int64_t mismatches = cli_number_at(record, "mismatches");
     const char *name = cli_text_at(record, "isa");
     char isa[16] = {0};
@@ -129,11 +130,12 @@ static void print_runs(FILE *out, const json_t *record) {
         isa[k] = (char)toupper(name[k]);
     if (!name)
         runs = mismatches = 0; // they were not of machine code
+    const char *how = emulated ? "emulated runs of" : "runs as";
     if (mismatches)
-        cli_print(out, CLI_BAD, "; %" PRId64 " of %" PRId64 " runs as %s code differ from the interpreter",
-                  mismatches, runs, isa);
+        cli_print(out, CLI_BAD, "; %" PRId64 " of %" PRId64 " %s %s code differ from the interpreter",
+                  mismatches, runs, how, isa);
     else if (runs)
-        cli_print(out, CLI_PLAIN, "; %" PRId64 " runs as %s code match the interpreter", runs, isa);
+        cli_print(out, CLI_PLAIN, "; %" PRId64 " %s %s code match the interpreter", runs, how, isa);
     if (runs && json_is_true(json_object_get(record, "vectorized")))
         cli_print(out, cli_number_at(record, "vector_steps") ? CLI_PLAIN : CLI_WARN,
                   " (%" PRId64 " vector steps)", cli_number_at(record, "vector_steps"));

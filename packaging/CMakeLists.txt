@@ -90,8 +90,8 @@ endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "vecverify <maintainers@vecverify.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "vectorizer for JIT traces that proves its results")
-set(CPACK_PACKAGE_DESCRIPTION "Turns the loops of a tracing JIT, such as those in a PyPy log, into SSE4.1 or
-AVX2 code, and proves each result with Z3. Has the command, the libraries and
+set(CPACK_PACKAGE_DESCRIPTION "Turns the loops of a tracing JIT, such as those in a PyPy log, into SSE4.1, AVX2
+or AVX-512 code, and proves each result with Z3. Has the command, the libraries and
 their headers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -54,6 +54,8 @@ set_tests_properties(${heavy} PROPERTIES LABELS heavy)
 
 # Only the C library can be made to fail at each allocation in turn.
 target_link_libraries(test_api PRIVATE -Wl,--wrap=malloc)
+# SIMDe passes wide vectors by value, narrows its masks in macros, and lets signed lanes wrap.
+target_compile_options(test_simde PRIVATE -O1 -fwrapv -fno-sanitize=all -Wno-psabi -Wno-conversion)
 add_dependencies(test_manual vv_vecverify)
 target_link_libraries(test_hunt PRIVATE vv_hunt)
 

@@ -1,4 +1,5 @@
 // The public libraries' calls. malloc is wrapped by the linker, so that any allocation can be made to fail.
+#include "oracle/run/native.h"
 #include "tests/support/shell.h"
 #include "vecverify_check.h"
 
@@ -82,6 +83,23 @@ static void a_built_loop_is_vectorized_and_outlives_its_trace(void **state) {
     expect_read_only_code(vector);
     vecverify_code_free(vector);
     vecverify_code_free(scalar);
+}
+
+static void each_instruction_set_runs_or_is_refused(void **state) {
+    (void)state;
+    static const VecverifyIsa isas[] = {[VV_ISA_SSE41] = VECVERIFY_SSE41,
+                                        [VV_ISA_AVX2] = VECVERIFY_AVX2,
+                                        [VV_ISA_AVX512] = VECVERIFY_AVX512,
+                                        [VV_ISA_AVX512_VBMI] = VECVERIFY_AVX512_VBMI};
+    VecverifyTrace *trace = build_loop();
+    for (VvIsa isa = VV_ISA_SSE41; isa < VV_COUNT(isas); isa++) {
+        VecverifyCode *code = NULL;
+        VecverifyStatus status = vecverify_compile(trace, &(VecverifyOptions){.isa = isas[isa]}, &code);
+        assert_int_equal(status, vv_runner_supports(isa) ? VECVERIFY_OK : VECVERIFY_CANNOT_EXECUTE);
+        assert_true(!code || (runs_correctly(code) && vecverify_code_lanes(code) > 0));
+        vecverify_code_free(code);
+    }
+    vecverify_trace_free(trace);
 }
 
 static bool same_bytes(const VecverifyCode *a, const VecverifyCode *b) {
@@ -241,6 +259,7 @@ static void the_checker_does_not_call_a_timeout_a_proof(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_built_loop_is_vectorized_and_outlives_its_trace),
+        cmocka_unit_test(each_instruction_set_runs_or_is_refused),
         cmocka_unit_test(its_text_compiles_to_the_same_bytes),
         cmocka_unit_test(the_first_mistake_is_kept),
         cmocka_unit_test(each_failed_allocation_is_returned),

@@ -31,13 +31,13 @@ static VvCompiled compiled(const char *text, VvIsa isa) {
 
 static void each_is_vectorized_and_proved(void **state) {
     char **paths = shell_files("corpus/bridges/*.trace");
-    for (size_t k = 0; paths[k / 2]; k++) {
-        VvOptions options = vv_default_options_for(some_isa(k % 2));
+    for (size_t k = 0; paths[k / ISA_TURNS]; k++) {
+        VvOptions options = vv_default_options_for(isa_in_turn(k));
         options.cost_threshold = options.isa == VV_ISA_SSE41 ? -100 : 0;
-        const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / 2]));
+        const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / ISA_TURNS]));
         VvCompiled result = judged(&arena, *state, source, &options, RUNS);
         if (result.lanes == 0)
-            fail_msg("%s: %s", paths[k / 2], result.reason);
+            fail_msg("%s: %s", paths[k / ISA_TURNS], result.reason);
         vv_arena_release(&arena);
     }
 }
@@ -137,6 +137,9 @@ static void an_untaken_arm_may_lie_in_an_unmapped_page(void **state) {
     run_beside_a_hole(VECVERIFY_SSE41);
     skip_without_avx2();
     run_beside_a_hole(VECVERIFY_AVX2);
+    skip_without_avx512();
+    run_beside_a_hole(VECVERIFY_AVX512);
+    run_beside_a_hole(VECVERIFY_AVX512_VBMI);
 }
 
 // Each trace tests one bit of the item, and both sides go on to the next: 2^depth routes.

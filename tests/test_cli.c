@@ -102,6 +102,41 @@ static void an_sse41_processor_runs_the_code(void **state) {
     }
 }
 
+static void expect_emulated(size_t record, const char *isa) {
+    assert_string_equal(json_string_value(at(record, "isa")), isa);
+    assert_string_equal(json_string_value(at(record, "machine_verdict")), "proved");
+    assert_int_equal(json_integer_value(at(record, "runs")), 0);
+    assert_true(json_integer_value(at(record, "emulated_runs")) > 0 &&
+                json_integer_value(at(record, "vector_steps")) > 0);
+}
+
+static void code_is_emulated_on_request(void **state) {
+    (void)state;
+    read_records(0, V "--json --no-confirm --emulate --isa avx512" KERNEL);
+    expect_emulated(0, "avx512");
+    shell_expect_part(expect(0, V "--no-confirm --emulate --runs 9 --isa avx512-vbmi" KERNEL).out,
+                      "emulated runs of AVX512-VBMI code match");
+    shell_expect_part(expect(0, V "opt --emit asm --isa avx512" KERNEL).out, "zmm");
+}
+
+static void an_avx2_processor_proves_and_emulates_avx512(void **state) {
+    (void)state;
+#if defined(VECVERIFY_SANITIZE)
+    skip(); // qemu cannot map the sanitizer's shadow memory
+#endif
+    skip_without_program("qemu-x86_64");
+#define ON_AVX2 "qemu-x86_64 -cpu Haswell " V
+    read_records(0, ON_AVX2 "--json --no-confirm --runs 8 --timeout 300 --isa avx512-vbmi" KERNEL
+                            " && " ON_AVX2 "opt --json" KERNEL);
+    expect_emulated(0, "avx512-vbmi");
+    assert_string_equal(json_string_value(at(1, "isa")), "avx2");
+    shell_expect_part(expect(2, ON_AVX2 "bench --isa avx512" KERNEL).err, "this processor lacks avx512");
+    // The bytes subtract, so the saved case fails through the lifter too.
+    expect(0, "sed s/float_add/float_sub/" KERNEL " | " V "opt --isa avx512 --emit bin -o $T/wrong.bin -");
+    expect(1, ON_AVX2 "--no-confirm --timeout 300 --isa avx512 --code $T/wrong.bin --out $T/emulated" KERNEL);
+    shell_expect_part(expect(1, ON_AVX2 "replay --explain $T/emulated").out, "the emulated machine code");
+}
+
 static void bad_input_is_located_and_hides_no_other_loop(void **state) {
     (void)state;
     ShellResult result =
@@ -268,6 +303,8 @@ int main(void) {
         cmocka_unit_test(a_real_log_is_vectorized_proved_and_run),
         cmocka_unit_test(options_reach_the_optimizer),
         cmocka_unit_test(an_sse41_processor_runs_the_code),
+        cmocka_unit_test(code_is_emulated_on_request),
+        cmocka_unit_test(an_avx2_processor_proves_and_emulates_avx512),
         cmocka_unit_test(bad_input_is_located_and_hides_no_other_loop),
         cmocka_unit_test(bad_usage_says_what_to_type),
         cmocka_unit_test(a_loop_with_a_call_is_left_alone),

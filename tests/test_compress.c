@@ -8,10 +8,10 @@
 static VvReport checked(VvArena *arena, VvProver *prover, const char *text, VvIsa isa, uint32_t runs) {
     VvCheckOptions options = {.optimizer = &vv_own_optimizer,
                               .compile = {.isa = isa, .passes = VV_PASS_ALL, .cost_threshold = -1000},
-                              .runs = runs,
+                              .runs = affordable_runs(isa, runs),
                               .prover = prover};
     VvReport report = vv_check(arena, parsed(arena, text), &options);
-    if (report.machine_verdict != VV_PROVED || report.mismatches || !report.runs)
+    if (report.machine_verdict != VV_PROVED || report.mismatches || !vv_all_runs(&report))
         fail_msg("%s\n%s", report.detail ? report.detail : report.machine_detail, text);
     return report;
 }
@@ -19,7 +19,7 @@ static VvReport checked(VvArena *arena, VvProver *prover, const char *text, VvIs
 // The mask is the counter.
 static const char *const every_mask = "[i0, i1, i2, i3]\n"
                                       "v4[%uxi%u] = vec_load_i(i1, i0, 1, 0, descr=<ArrayS %u>)\n"
-                                      "vec_compress_store(i2, i0, i0, v4, 32, 0, descr=<ArrayS %u>)\n"
+                                      "vec_compress_store(i2, i0, i0, v4, 64, 0, descr=<ArrayS %u>)\n"
                                       "i5 = int_add(i0, 1)\n"
                                       "i6 = int_lt(i5, i3)\n"
                                       "guard_true(i6) [i5]\n"
@@ -28,10 +28,10 @@ static const char *const every_mask = "[i0, i1, i2, i3]\n"
 static void the_code_is_proved_and_runs_for_each_shape(void **state) {
     for (uint32_t lanes = 2; lanes <= VV_MOST_COMPRESSED_LANES; lanes *= 2)
         for (uint32_t size = 1; size <= 8 && size * lanes <= VV_MAX_VECTOR_BYTES; size *= 2)
-            for (uint32_t isa = 0; isa < 2; isa++) {
+            for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX512_VBMI; isa++) {
                 VvArena arena = {0};
-                checked(&arena, *state, vv_arena_printf(&arena, every_mask, lanes, 8 * size, size, size),
-                        some_isa(isa), 20);
+                checked(&arena, *state, vv_arena_printf(&arena, every_mask, lanes, 8 * size, size, size), isa,
+                        20);
                 vv_arena_release(&arena);
             }
 }
@@ -58,7 +58,7 @@ static void a_filter_is_vectorized_between_any_two_item_sizes(void **state) {
     for (uint32_t k = 0; k < 16; k++) {
         VvArena arena = {0};
         const char *text = vv_arena_printf(&arena, filter, items[k / 4], tests[k % 3], items[k % 4]);
-        VvReport report = checked(&arena, *state, text, some_isa((k + k / 4) % 2), 10);
+        VvReport report = checked(&arena, *state, text, (VvIsa)((k + k / 4) % 4), 10);
         uint32_t stores = 0;
         VV_FOR_EACH (trace, report.compiled.program->traces)
             stores += count_ops(*trace, VV_VEC_COMPRESS_STORE);

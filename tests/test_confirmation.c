@@ -80,6 +80,13 @@ static void every_step_is_confirmed_for_avx2(void **state) {
     expect_corpus_confirmed("avx2");
 }
 
+// These proofs are longer, so only the kernels are put to Z3, and each at one level.
+static void every_step_is_confirmed_for_avx512(void **state) {
+    (void)state;
+    expect_confirmed("--isa avx512 corpus/kernels/[a-g]*", 14);
+    expect_confirmed("--isa avx512-vbmi corpus/kernels/[h-z]*", 16);
+}
+
 static void reordered_floats_are_confirmed(void **state) {
     (void)state;
     expect_confirmed("--reassociate corpus/pypy/loops/dot_f64_while.log corpus/pypy/loops/sum_f64_iter.log",
@@ -182,6 +189,7 @@ int main(void) {
         cmocka_unit_test(the_rules_for_recurrences_are_confirmed),
         cmocka_unit_test(every_step_is_confirmed_for_sse41),
         cmocka_unit_test(every_step_is_confirmed_for_avx2),
+        cmocka_unit_test(every_step_is_confirmed_for_avx512),
         cmocka_unit_test(reordered_floats_are_confirmed),
         cmocka_unit_test(the_report_says_what_was_confirmed),
         cmocka_unit_test(confirmation_can_be_skipped),

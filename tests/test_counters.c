@@ -24,12 +24,12 @@ static VvCompiled compiled(const char *text) {
 
 static void each_is_vectorized_and_proved(void **state) {
     char **paths = shell_files("corpus/counters/*.trace");
-    for (size_t k = 0; paths[k / 2]; k++) {
-        VvOptions options = vv_default_options_for(some_isa(k % 2));
-        const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / 2]));
+    for (size_t k = 0; paths[k / ISA_TURNS]; k++) {
+        VvOptions options = vv_default_options_for(isa_in_turn(k));
+        const VvProgram *source = parsed(&arena, shell_read_file(&arena, paths[k / ISA_TURNS]));
         VvCompiled result = judged(&arena, *state, source, &options, RUNS);
         if (result.lanes == 0)
-            fail_msg("%s: %s", paths[k / 2], result.reason);
+            fail_msg("%s: %s", paths[k / ISA_TURNS], result.reason);
         vv_arena_release(&arena);
     }
 }

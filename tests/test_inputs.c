@@ -132,7 +132,8 @@ static void most_generated_loops_run_long_and_into_their_bridges(void **state) {
         const VvShape *shape = vv_find_shape(&arena, source);
         bool is_reached = false;
         for (uint64_t seed = 0; seed < TRIES && !is_reached; seed++) {
-            VvSynthesized made = vv_synthesize(&arena, shape, (VvInputRequest){seed, STEP, true, false});
+            VvSynthesized made =
+                vv_synthesize(&arena, shape, (VvInputRequest){.seed = seed, .step = STEP, .plain = true});
             Walk walk = walk_through(source, made.input, made.options);
             is_reached = walk.run.ending == VV_ENDING_EXIT && walk.run.iterations >= 2 * (uint64_t)STEP &&
                          walk.jumps[parts.preamble != NULL] < walk.run.iterations;

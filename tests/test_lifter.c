@@ -1,6 +1,6 @@
 // The lifter against the processor, and the bytes that it refuses.
 #include "fuzz/soundness/lifter_test.h"
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 #include "oracle/support/bits.h"
 #include "tests/support/seeds.h"
 #include "tests/support/shell.h"

@@ -4,6 +4,7 @@
 #include "oracle/api/own_optimizer.h"
 #include "oracle/machine/machine.h"
 #include "oracle/support/bits.h"
+#include "support/passes.h"
 #include "support/shell.h"
 #include "x86/x86.h"
 
@@ -18,7 +19,7 @@ static VvOptions options_for(VvIsa isa) {
     return (VvOptions){.isa = isa, .passes = VV_PASS_ALL};
 }
 
-static const VvProgram *parsed(const char *text) {
+static const VvProgram *loop_in(const char *text) {
     const VvProgram *program = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
     assert_non_null(program);
     return program;
@@ -30,16 +31,17 @@ static VvCodeAnswer prove_code(const VvCompiled *compiled, VvIsa isa) {
     return vv_prove_code(prover, &arena, &question);
 }
 
-static void the_corpus_is_proved_on_both_instruction_sets(void **state) {
+static void the_corpus_is_proved_on_each_instruction_set(void **state) {
     (void)state;
     char **paths = shell_files("corpus/{kernels,idioms,pitfalls}/*.trace");
-    for (size_t k = 0; paths[k / 2]; k++) {
-        VvOptions options = options_for(k % 2 ? VV_ISA_AVX2 : VV_ISA_SSE41);
+    for (size_t k = 0; paths[k / ISA_TURNS]; k++) {
+        VvOptions options = options_for(isa_in_turn(k));
         options.cost_threshold = -1000;
-        VvCompiled compiled = vv_compile(&arena, parsed(shell_read_file(&arena, paths[k / 2])), &options);
+        VvCompiled compiled =
+            vv_compile(&arena, loop_in(shell_read_file(&arena, paths[k / ISA_TURNS])), &options);
         VvCodeAnswer answer = prove_code(&compiled, options.isa);
         if (answer.verdict != VV_PROVED)
-            fail_msg("%s: %s", paths[k / 2], answer.detail);
+            fail_msg("%s: %s", paths[k / ISA_TURNS], answer.detail);
         vv_arena_release(&arena);
     }
 }
@@ -65,7 +67,7 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
     VvRandom random = {1};
     for (uint32_t k = 0; k < FLIPS; k++) {
         const char *path = vv_arena_printf(&arena, "corpus/kernels/%s.trace", kernels[k % VV_COUNT(kernels)]);
-        const VvProgram *source = parsed(shell_read_file(&arena, path));
+        const VvProgram *source = loop_in(shell_read_file(&arena, path));
         VvCheckOptions options = {.optimizer = &vv_own_optimizer,
                                   .compile = options_for(VV_ISA_SSE41),
                                   .runs = 64,
@@ -86,7 +88,7 @@ static void no_changed_bit_is_proved_wrongly(void **state) {
 // Every copy of `old` in the code is changed in turn. Returns how many of the changes the proof does not
 // refute.
 static uint32_t unrefuted_changes(const char *text, VvIsa isa, uint32_t old, uint32_t new) {
-    const VvProgram *source = parsed(text);
+    const VvProgram *source = loop_in(text);
     VvCheckOptions options = {
         .optimizer = &vv_own_optimizer, .compile = options_for(isa), .skip_runs = true, .prover = prover};
     VvCompiled compiled = vv_compile(&arena, source, &options.compile);
@@ -119,9 +121,9 @@ static void a_constant_that_matters_for_one_value_is_found(void **state) {
                                  "guard_true(i6) [i0]\n"
                                  "i7 = int_add(i0, 1)\n"
                                  "jump(i7, i1, i2)\n";
-    for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX2 && vv_x86_supports(isa); isa++)
+    for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX512; isa++)
         assert_int_equal(unrefuted_changes(search, isa, 0x12345678, 0x12345679), 0);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 // Code written by hand, for a loop that stores and leaves, with the map of code that keeps its inputs in
@@ -197,15 +199,15 @@ static void each_obligation_is_enforced(void **state) {
         {"outside the code", CODE(BODY VALUE NUMBER)},
     };
     for (uint32_t k = 0; k < VV_COUNT(cases); k++)
-        expect_of(parsed(store_and_leave), &plain_map, &cases[k]);
+        expect_of(loop_in(store_and_leave), &plain_map, &cases[k]);
 }
 
 static void a_loop_must_spin_and_read_the_ticker(void **state) {
     (void)state;
-    const VvProgram *idle = parsed("[i0, i1]\njump(i0, i1)\n");
+    const VvProgram *idle = loop_in("[i0, i1]\njump(i0, i1)\n");
     expect_of(idle, &plain_map, &(Handwritten){NULL, CODE("\xEB\xFE")});
     expect_of(idle, &plain_map, &(Handwritten){"returns", CODE(RET)});
-    const VvProgram *polling = parsed(
+    const VvProgram *polling = loop_in(
         "[i0, i1]\ni2 = getfield_raw_i(i0, descr=<FieldS pypysig_long_struct.c_value 0>)\njump(i0, i1)\n");
     expect_of(polling, &plain_map, &(Handwritten){NULL, CODE(BASE "\x48\x8B\x01\xEB\xF8")});
     expect_of(polling, &plain_map, &(Handwritten){"ticker", CODE("\xEB\xFE")});
@@ -223,10 +225,10 @@ static void a_false_map_only_fails_the_proof(void **state) {
                 {{.parts = {{VV_PLACE_STACK, 0}}, .entry_word = 0}, "does not fit"}};
     for (uint32_t k = 0; k < VV_COUNT(maps); k++) {
         VvTraceMap trace = {.inputs = (VvInputMap[]){maps[k].first, in_their_words[1]}};
-        expect_of(parsed(store_and_leave), &(VvCodeMap){.traces = &trace, .trace_count = 1},
+        expect_of(loop_in(store_and_leave), &(VvCodeMap){.traces = &trace, .trace_count = 1},
                   &(Handwritten){maps[k].complaint, CODE(BODY VALUE NUMBER RET)});
     }
-    expect_of(parsed(store_and_leave), &(VvCodeMap){.traces = &head_at_entry},
+    expect_of(loop_in(store_and_leave), &(VvCodeMap){.traces = &head_at_entry},
               &(Handwritten){"does not fit", CODE(BODY VALUE NUMBER RET)});
 }
 
@@ -261,7 +263,7 @@ static void given_code_is_judged_and_replayed(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_corpus_is_proved_on_both_instruction_sets),
+        cmocka_unit_test(the_corpus_is_proved_on_each_instruction_set),
         cmocka_unit_test(nearly_all_generated_loops_are_proved),
         cmocka_unit_test(no_changed_bit_is_proved_wrongly),
         cmocka_unit_test(a_constant_that_matters_for_one_value_is_found),

@@ -13,7 +13,7 @@ typedef struct Mask {
 // As two registers, so that their bits have to be joined.
 static Mask any_mask(VvTerms *terms, uint32_t count, VvOpcode search) {
     Mask mask = {0};
-    VvByte bytes[VV_MAX_VECTOR_BYTES];
+    VvByte bytes[VV_MAX_VECTOR_BYTES] = {{0}};
     for (uint32_t k = 0; k < count; k++) {
         mask.lanes[k] = vv_sym_is_zero(terms, vv_sym_unknown(terms, 8));
         bytes[k] = (VvByte){vv_sym_choose(terms, mask.lanes[k], UINT64_MAX, 0), 0};
@@ -72,17 +72,18 @@ static const char *const search_loop = "[i0, i1, i2]\n"
                                        "jump(i10, i1, i2)\n";
 
 static void the_code_of_a_search_is_proved_for_each_shape(void **state) {
-    static const uint32_t shapes[][2] = {{32, 1}, {5, 1}, {16, 2}, {8, 2}, {8, 4}, {3, 4}, {4, 8}, {1, 8}};
-    for (uint32_t k = 0; k < 4 * VV_COUNT(shapes); k++) {
+    static const uint32_t shapes[][2] = {{64, 1}, {32, 1}, {5, 1}, {16, 2}, {8, 2},
+                                         {16, 4}, {8, 4},  {3, 4}, {4, 8},  {1, 8}};
+    for (uint32_t k = 0; k < 2 * ISA_TURNS * VV_COUNT(shapes); k++) {
         VvArena arena = {0};
-        const uint32_t *shape = shapes[k / 4];
+        const uint32_t *shape = shapes[k / ISA_TURNS / 2];
         const char *text = vv_arena_printf(&arena, search_loop, shape[0], 8 * shape[1], shape[1],
-                                           k & 2 ? "vec_int_xor" : "vec_int_gt");
+                                           k / ISA_TURNS % 2 ? "vec_int_xor" : "vec_int_gt");
         VvCheckOptions options = {
-            .optimizer = &vv_own_optimizer, .compile.isa = some_isa(k % 2), .runs = 10, .prover = *state};
+            .optimizer = &vv_own_optimizer, .compile.isa = isa_in_turn(k), .runs = 10, .prover = *state};
         VvReport report = vv_check(&arena, parsed(&arena, text), &options);
         assert_int_equal(report.machine_verdict, VV_PROVED);
-        assert_true(report.runs > 0 && report.mismatches == 0);
+        assert_true(vv_all_runs(&report) > 0 && report.mismatches == 0);
         vv_arena_release(&arena);
     }
 }

@@ -46,7 +46,7 @@ static void an_inactive_lane_cannot_fault(void **state) {
         for (uint32_t lanes = 1; lanes <= VV_MAX_VECTOR_BYTES / size; lanes++)
             for (uint32_t active = 0; active <= lanes; active++)
                 check_page_edge(&random, size, lanes, active);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void an_active_lane_is_moved_and_another_is_zero(void **state) {
@@ -103,7 +103,7 @@ static VvCodeAnswer prove_code(VvProver *prover, const VvProgram *program, const
 
 static void expect_proved(VvProver *prover, const char *text, VvConfirmer *confirmer) {
     const VvProgram *program = parsed(&arena, text);
-    for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX2; isa++) {
+    for (VvIsa isa = VV_ISA_SSE41; isa <= VV_ISA_AVX512; isa++) {
         VvCode code = vv_x86_emit(&arena, program, isa);
         VvCodeAnswer answer = prove_code(prover, program, &code, isa);
         if (answer.verdict != VV_PROVED)

@@ -68,7 +68,7 @@ static void the_man_page_and_completion_know_the_options(void **state) {
         "--cost-threshold");
     static const char *const cases[][2] = {{"vecverify rep", "replay"},
                                            {"vecverify opt --em", "--emit"},
-                                           {"vecverify --isa a", "avx2"},
+                                           {"vecverify --isa a", "avx2 avx512 avx512-vbmi"},
                                            {"vecverify opt -o consu", "consumer"}};
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
         assert_string_equal(

@@ -35,12 +35,12 @@ static void every_kind_is_vectorized_and_proved(void **state) {
         // The model charges that one for a store in each step, which is seldom made.
         if ((reason != NULL) != (strstr(paths[k], "records_u16") != NULL))
             fail_msg("%s: %s", paths[k], reason ? reason : "vectorized");
-        options = vv_default_options_for(some_isa(k % 2));
+        options = vv_default_options_for(isa_in_turn(k));
         options.cost_threshold = ANYTHING_LEGAL;
         assert_int_not_equal(judged(&arena, *state, source, &options, RUNS).lanes, 0);
         vv_arena_release(&arena);
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void no_lane_is_taken_out_of_a_system(void **state) {

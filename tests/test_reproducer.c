@@ -73,7 +73,7 @@ static void a_spoilt_case_gets_a_located_error(void **state) {
     static const char *const rows[][2] = {
         {"1s/1/2/", ":1:16: error: this vecverify reads reproducers of format 1 only"},
         {"$d", "'end' is missing"},
-        {"s/^isa: .*/isa: neon/", ":7:6: error: expected sse4.1 or avx2"},
+        {"s/^isa: .*/isa: neon/", ":7:6: error: expected sse4.1, avx2, avx512 or avx512-vbmi"},
         {"s/^sink-stores: 1/sink-stores: 2/", ":11:14: error: this number is out of range"},
         {"s/int_add(i2, 1)/int_add(i9, 1)/", ":17:16: error: "},
         {"s/2a00/2a0/", ":33:26: error: expected two hexadecimal digits"},

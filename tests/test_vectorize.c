@@ -14,10 +14,11 @@ static VvArena arena;
 
 static void expect_vector_steps(VvProver *prover, const char *name, const VvProgram *source,
                                 VvOptions options) {
-    VvReport report =
-        vv_check(&arena, source,
-                 &(VvCheckOptions){
-                     .optimizer = &vv_own_optimizer, .compile = options, .runs = RUNS, .prover = prover});
+    VvReport report = vv_check(&arena, source,
+                               &(VvCheckOptions){.optimizer = &vv_own_optimizer,
+                                                 .compile = options,
+                                                 .runs = affordable_runs(options.isa, RUNS),
+                                                 .prover = prover});
     if (!report.compiled.lanes || !vv_is_proved(&report) || report.vector_steps == 0)
         fail_msg("%s: %s, %s, %llu vector steps, %llu mismatches", name,
                  report.compiled.lanes ? "vectorized" : report.compiled.reason,
@@ -45,10 +46,10 @@ static void real_loops_are_vectorized(void **state) {
         "quantize_f64_i16", "search_i32",   "xor_bytearray", "cffi_add_f64",    "cffi_add_i32",
         "sum_i64_while",    "xorsum_i64",   "complex_mul",   "reverse_f64",     "rgb_to_gray",
         "threaded"};
-    for (size_t k = 0; k < 2 * VV_COUNT(names); k++)
-        expect_vector_steps(*state, names[k / 2], kernel_of(names[k / 2]),
-                            vv_default_options_for(some_isa(k % 2)));
-    skip_without_avx2();
+    for (size_t k = 0; k < ISA_TURNS * VV_COUNT(names); k++)
+        expect_vector_steps(*state, names[k / ISA_TURNS], kernel_of(names[k / ISA_TURNS]),
+                            vv_default_options_for(isa_in_turn(k)));
+    skip_without_avx512();
 }
 
 static void float_sums_are_reordered_only_on_request(void **state) {
@@ -86,37 +87,38 @@ static void check_expectation(VvProver *prover, const char *path, VvOptions opti
 
 static void check_directory(VvProver *prover, const char *pattern, int cost_threshold) {
     char **paths = shell_files(pattern);
-    for (size_t k = 0; paths[k / 2]; k++) {
-        VvOptions options = vv_default_options_for(some_isa(k % 2));
+    for (size_t k = 0; paths[k / ISA_TURNS]; k++) {
+        VvOptions options = vv_default_options_for(isa_in_turn(k));
         options.cost_threshold = cost_threshold;
-        check_expectation(prover, paths[k / 2], options);
+        check_expectation(prover, paths[k / ISA_TURNS], options);
         vv_arena_release(&arena);
     }
 }
 
 static void kernels_are_vectorized(void **state) {
     check_directory(*state, "corpus/kernels/*.trace", 0);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void ordinary_and_hostile_loops_are_proved(void **state) {
     char **paths = shell_files("corpus/{ordinary,hostile}/*.trace");
-    for (size_t k = 0; paths[k / 2]; k++) {
-        VvOptions options = vv_default_options_for(some_isa(k % 2));
-        judged(&arena, *state, parsed(&arena, shell_read_file(&arena, paths[k / 2])), &options, RUNS / 4);
+    for (size_t k = 0; paths[k / ISA_TURNS]; k++) {
+        VvOptions options = vv_default_options_for(isa_in_turn(k));
+        judged(&arena, *state, parsed(&arena, shell_read_file(&arena, paths[k / ISA_TURNS])), &options,
+               RUNS / 4);
         vv_arena_release(&arena);
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void pitfalls_are_avoided(void **state) {
     check_directory(*state, "corpus/pitfalls/*.trace", ANYTHING_LEGAL);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void idioms_pay_at_the_default_threshold(void **state) {
     check_directory(*state, "corpus/idioms/*.trace", 0);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static VvCompiled compiled_kernel(const char *name, VvOptions options) {

@@ -74,7 +74,7 @@ static void every_operation_at_every_shape(void **state) {
         if (vv_can_generate(opcode))
             assert_int_equal(sizes_checked, vv_op_is_vector(opcode) ? vv_op_table[opcode].lane_sizes : 15);
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void shuffles(void **state) {
@@ -82,7 +82,7 @@ static void shuffles(void **state) {
     VvRandom random = seeded();
     for (uint32_t k = 0; k < rounds(1500); k++)
         assert_true(check_op(&random, VV_VEC_SHUFFLE, random_vector_type(&random)));
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void check_vector_guard(VvRandom *random, VvType shape, VvOpcode guard, uint32_t changed_lane) {
@@ -115,7 +115,7 @@ static void vector_guards_see_each_lane_and_no_junk(void **state) {
             for (uint32_t k = 0; k < 4 * (lanes + 1); k++)
                 check_vector_guard(&random, vv_vector_type(VV_KIND_INT, size, lanes),
                                    k % 2 ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE, k / 4);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 // A mask of the negative lanes, or of the others. At most one lane is negative.
@@ -152,7 +152,7 @@ static void guards_on_signs(void **state) {
         vv_add_jump(m.b, (VvEdge){.leaves = true});
         check_machine_code(&arena, &program, &random, 4, edge_word(&random));
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 // Short runs of a few related operations, each on the results of the last: these are the ones that fuse.
@@ -177,7 +177,7 @@ static void neighbouring_operations(void **state) {
         vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 2));
         check_machine_code(&arena, &program, &random, 2, edge_word(&random));
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 static void blends_of_a_sum_and_a_difference(void **state) {
@@ -199,7 +199,7 @@ static void blends_of_a_sum_and_a_difference(void **state) {
         vv_add_jump(m.b, (VvEdge){.leaves = true, .arg_count = 1, .args = &result});
         check_machine_code(&arena, &program, &random, 10, 0);
     }
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 typedef struct ProgramMaker {
@@ -294,7 +294,7 @@ static void programs_with_many_live_values(void **state) {
     VvRandom random = seeded();
     for (uint32_t k = 0; k < rounds(2500); k++)
         check_random_program(&random);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 // Every value is live at the end, so the frame spans many pages.
@@ -310,7 +310,7 @@ static void a_trace_of_100000_operations(void **state) {
     }
     vv_add_jump(m.b, exit_with_values(&m, 0, m.b.trace->ops.count, 1));
     check_machine_code(&arena, &program, &random, 1, 0);
-    skip_without_avx2();
+    skip_without_avx512();
 }
 
 int main(void) {

@@ -43,6 +43,8 @@ bool vv_options_from_api(const VecverifyOptions *given, VvOptions *options) {
     case VECVERIFY_BEST_ISA: break;
     case VECVERIFY_SSE41: options->isa = VV_ISA_SSE41; break;
     case VECVERIFY_AVX2: options->isa = VV_ISA_AVX2; break;
+    case VECVERIFY_AVX512: options->isa = VV_ISA_AVX512; break;
+    case VECVERIFY_AVX512_VBMI: options->isa = VV_ISA_AVX512_VBMI; break;
     default: return false;
     }
     options->passes = (flags & VECVERIFY_NO_VECTORIZE ? 0U : VV_PASS_VECTORIZE) |

@@ -1,4 +1,4 @@
-/* libvecverify: turns a loop trace into SSE4.1 or AVX2 machine code. Link with -lvecverify.
+/* libvecverify: turns a loop trace into SSE4.1, AVX2 or AVX-512 machine code. Link with -lvecverify.
  *
  *     VecverifyTrace *trace = vecverify_trace_parse(text, strlen(text));   // or build one by calls
  *     VecverifyCode *code;
@@ -128,7 +128,14 @@ int64_t vecverify_exit_values(const VecverifyTrace *trace, int64_t exit, Vecveri
 
 /* Code */
 
-typedef enum VecverifyIsa { VECVERIFY_BEST_ISA, VECVERIFY_SSE41, VECVERIFY_AVX2 } VecverifyIsa;
+// One that this processor or its system lacks gives VECVERIFY_CANNOT_EXECUTE.
+typedef enum VecverifyIsa {
+    VECVERIFY_BEST_ISA,
+    VECVERIFY_SSE41,
+    VECVERIFY_AVX2,       // with POPCNT, LZCNT and BMI1
+    VECVERIFY_AVX512,     // x86-64-v4: AVX-512 F, BW, CD, DQ and VL, with BMI2
+    VECVERIFY_AVX512_VBMI // the same with VBMI, VBMI2, VPOPCNTDQ and BITALG
+} VecverifyIsa;
 
 typedef enum VecverifyFlag {
     VECVERIFY_NO_VECTORIZE = 1,

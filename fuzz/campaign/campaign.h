@@ -57,6 +57,8 @@ typedef struct VvCampaign {
     uint64_t max_traces;   // 0 means no limit
     uint64_t max_failures; // the same
     VvJudges judges;
+    bool has_isa; // whether every loop is compiled for `isa`
+    VvIsa isa;
     bool undecided_fails;
     bool skips_reduction;
     bool skips_confirmation;

@@ -9,6 +9,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/mutate.h"
 #include "fuzz/reduce/check_case.h"
+#include "oracle/run/native.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/clock.h"
 #include "oracle/support/process.h"
@@ -105,10 +106,20 @@ static VvReproducer generate_loop(VvArena *arena, uint64_t seed, uint64_t number
     return vv_cross_over(arena, &loop, &donor, bytes[1]);
 }
 
+static bool runs_loops(const VvCampaign *campaign) {
+    return campaign->judges != VV_JUDGES_PROOFS && campaign->judges != VV_JUDGES_STEPS;
+}
+
 // A loop follows from the campaign and its number alone, so any process can make it again.
 static VvReproducer make_loop(VvArena *arena, const VvCampaign *campaign, uint64_t number) {
-    if (!vv_is_foreign(campaign->optimizer))
-        return generate_loop(arena, campaign->seed, number);
+    if (!vv_is_foreign(campaign->optimizer)) {
+        VvReproducer made = generate_loop(arena, campaign->seed, number);
+        if (campaign->has_isa)
+            made.options.isa = campaign->isa;
+        else if (runs_loops(campaign)) // runs through the lifter would take most of the time
+            made.options.isa = vv_runnable_isa(made.options.isa);
+        return made;
+    }
     // A few loops in a hundred cannot be confined.
     for (uint64_t seed = campaign->seed;; seed = vv_scramble(seed + 1)) {
         VvReproducer made = generate_loop(arena, seed, number);
@@ -160,10 +171,6 @@ void vv_add_counts(VvCounts *total, const VvJob *job) {
     total->declined += job->counts.declined;
     total->unchanged += job->counts.unchanged;
     total->unsupported += job->counts.unsupported;
-}
-
-static bool runs_loops(const VvCampaign *campaign) {
-    return campaign->judges != VV_JUDGES_PROOFS && campaign->judges != VV_JUDGES_STEPS;
 }
 
 typedef struct Outcome {

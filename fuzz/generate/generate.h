@@ -14,6 +14,8 @@
  *     pressure.
  *   - operation.c: any operation of the table at any lane size. A test fails unless each one runs.
  *   - vectors.c: loops that are vector code already; chains of unpacks and packs.
+ *   - masks.c: in those, logic on masks, and masks that change their shape; masked operations, bitwise
+ *     chains, rotates and broadcast operands; more masks than there are registers.
  *
  * A new operation is generated as soon as it is in the table. A new pass or option needs a line in
  * vv_gen_options, and a statement that gives it work. */

@@ -30,6 +30,7 @@ Generator vv_new_generator(VvArena *arena, const uint8_t *bytes, size_t size, ui
                    .choices = {bytes, size, {seed}},
                    .supply = supply,
                    .place = place,
+                   .is_wide = vv_scramble(seed) % 2,
                    .noise = {~seed},
                    .counter = VV_NONE,
                    .copies = 1,
@@ -181,7 +182,8 @@ VvOptions vv_gen_options(Generator *g) {
     static const int thresholds[] = {ALWAYS, ALWAYS, ALWAYS, ALWAYS, ALWAYS, ALWAYS, ALWAYS, ALWAYS,
                                      ALWAYS, ALWAYS, ALWAYS, 0,      0,      0,      -8,     20};
     static const unsigned budgets[] = {4, 4, 0, 1, 16, 1000};
-    VvOptions options = {.isa = vv_chance(g, 2) ? VV_ISA_SSE41 : VV_ISA_AVX2};
+    static const VvIsa isas[] = {VV_ISA_AVX2, VV_ISA_SSE41, VV_ISA_AVX512_VBMI, VV_ISA_AVX512};
+    VvOptions options = {.isa = VV_CHOOSE(g, isas)};
     options.passes = VV_CHOOSE(g, passes);
     options.cost_threshold = VV_CHOOSE(g, thresholds);
     options.reassociate = vv_chance(g, 4);

@@ -56,6 +56,7 @@ struct Generator {
     // operands that give the address of an access or a class guard, which `place` adds to `op`.
     VvRef (*supply)(Generator *g, VvType type);
     void (*place)(Generator *g, VvOp *op, VvType shape);
+    bool is_wide;   // whether its vectors are mostly of 64 bytes, or else at most 32
     VvRandom noise; // makes copies of one statement differ a little
     bool is_noisy;
     VvRef counter; // VV_NONE when the mutator is at work
@@ -197,6 +198,12 @@ enum { VV_ANY_LANES = 1 | 2 | 4 | 8 };
 VvType vv_gen_vector_type(Generator *g, uint32_t lane_sizes);
 // `count` lane numbers for a shuffle of two vectors of type `from`.
 const int8_t *vv_gen_lanes(Generator *g, VvType from, uint32_t count);
+
+// masks.c
+// A vector whose lanes are all ones or zeros. `depth` bounds the operations between it and its comparisons.
+VvRef vv_gen_mask(Generator *g, VvType type, uint32_t depth);
+// A few operations that AVX-512 has one instruction for. The result may be an integer.
+VvRef vv_gen_fused(Generator *g, VvType type);
 
 // vectors.c
 VvRef vv_gen_vector(Generator *g, VvType type);

@@ -1,7 +1,7 @@
 // The frame of a loop: its counter, its bound, and what PyPy adds to each iteration.
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 #include "reader/reader.h"
 
 #include <assert.h>
@@ -237,6 +237,8 @@ VvReproducer vv_generate(VvArena *arena, const uint8_t *bytes, size_t size) {
     uint64_t seed = hash_of(bytes, size);
     Generator g = vv_new_generator(arena, bytes, size, seed);
     VvReproducer made = {.options = vv_gen_options(&g), .seed = (uint32_t)seed};
+    // It takes no choice, so that stored inputs for the narrower instruction sets keep their vectors.
+    g.is_wide = seed % 4 == 0 ? made.options.isa < VV_ISA_AVX512 : made.options.isa >= VV_ISA_AVX512;
     add_loop(&g);
     VvProgram *loop = vv_finish_draft(&g.draft);
     assert(loop);
@@ -254,7 +256,7 @@ VvReproducer vv_decode_fuzz_input(VvArena *arena, const uint8_t *bytes, size_t s
     VvDiagnostic diagnostic;
     if (vv_is_reproducer(arena, text, size) && vv_parse_reproducer(arena, text, size, &decoded, &diagnostic))
         return decoded;
-    VvIsa isa = vv_runner_supports(VV_ISA_AVX2) ? VV_ISA_AVX2 : VV_ISA_SSE41;
+    VvIsa isa = vv_runnable_isa(VV_ISA_AVX512_VBMI);
     VvLoop loop;
     VvReader *reader =
         size > 0 && (*text == '[' || *text == '#') ? vv_open_text_reader(arena, text, size) : NULL;

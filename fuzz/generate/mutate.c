@@ -3,6 +3,7 @@
 #include "fuzz/generate/generate.h"
 #include "fuzz/generate/generator.h"
 #include "ir/access.h"
+#include "oracle/run/native.h"
 #include "text/vocabulary.h"
 
 // A large loop is slow to judge, so past ROOMY_OPS a mutant may not be larger than its parent.
@@ -284,21 +285,20 @@ size_t vv_mutate_bytes(VvBytes input, VvBytes other, uint8_t *out, size_t room, 
     VvArena arena = {0};
     VvRandom random = {vv_scramble(seed)};
     uint64_t fresh = vv_random(&random);
-    const char *text = NULL;
-    if (!vv_one_in(&random, FRESH_ODDS)) {
-        VvReproducer child = vv_decode_fuzz_input(&arena, input.bytes, input.size);
-        if (other.bytes) {
-            VvReproducer donor = vv_decode_fuzz_input(&arena, other.bytes, other.size);
-            child = vv_cross_over(&arena, &child, &donor, fresh);
-        } else {
-            child = vv_mutate(&arena, &child, fresh);
-        }
-        text = vv_reproducer_text(&arena, &child);
+    VvReproducer child;
+    if (vv_one_in(&random, FRESH_ODDS)) {
+        child = vv_generate(&arena, (const uint8_t *)&fresh, FRESH_BYTES);
+    } else if (other.bytes) {
+        VvReproducer parent = vv_decode_fuzz_input(&arena, input.bytes, input.size);
+        VvReproducer donor = vv_decode_fuzz_input(&arena, other.bytes, other.size);
+        child = vv_cross_over(&arena, &parent, &donor, fresh);
+    } else {
+        VvReproducer parent = vv_decode_fuzz_input(&arena, input.bytes, input.size);
+        child = vv_mutate(&arena, &parent, fresh);
     }
-    if (!text) {
-        VvReproducer child = vv_generate(&arena, (const uint8_t *)&fresh, FRESH_BYTES);
-        text = vv_reproducer_text(&arena, &child);
-    }
+    // A stored input for another processor is run through the lifter, which is too slow for its offspring.
+    child.options.isa = vv_runnable_isa(child.options.isa);
+    const char *text = vv_reproducer_text(&arena, &child);
     // With no room for the text, a few bytes still stand for a loop.
     bool fits = strlen(text) <= room;
     size_t size = fits ? strlen(text) : VV_MIN(room, FRESH_BYTES);

@@ -19,12 +19,13 @@ static uint32_t any_lane_size(Generator *g) {
 
 VvType vv_gen_vector_type(Generator *g, uint32_t lane_sizes) {
     static const uint32_t widths[] = {16, 16, 16, 32, 32, 32, 32, 8, 4};
+    static const uint32_t wide_widths[] = {16, 32, 32, 64, 64, 64, 64, 64, 8};
     uint32_t size = any_lane_size(g);
     while (!(size & lane_sizes))
         size = size == 8 ? 1 : size * 2;
-    uint32_t lanes = VV_CHOOSE(g, widths) / size;
+    uint32_t lanes = (g->is_wide ? VV_CHOOSE(g, wide_widths) : VV_CHOOSE(g, widths)) / size;
     if (lanes == 0 || vv_chance(g, 8))
-        lanes = 1 + vv_choose(g, VV_MAX_VECTOR_BYTES / size);
+        lanes = 1 + vv_choose(g, VV_MAX_VECTOR_BYTES / (g->is_wide ? 1U : 2U) / size);
     return vv_vector_type(size >= 4 && vv_chance(g, 2) ? VV_KIND_FLOAT : VV_KIND_INT, size, lanes);
 }
 
@@ -43,7 +44,7 @@ const int8_t *vv_gen_lanes(Generator *g, VvType from, uint32_t count) {
     bool has_zeros = vv_chance(g, 6);
     for (uint32_t k = 0, drawn = 0; k < count; k++) {
         if (k % run == 0)
-            drawn = vv_choose(g, 64);
+            drawn = vv_choose(g, VV_MAX(64, sources));
         uint32_t shifted = k + start % block;
         uint32_t lane = 0;
         switch (pattern) {

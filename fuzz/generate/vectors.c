@@ -20,6 +20,8 @@ static VvOp vector_access(Generator *g, VvOpcode opcode, VvType type, VvRef *arg
 static VvRef mask_for(Generator *g, VvType type) {
     if (vv_chance(g, 3))
         return g->supply(g, VV_INT);
+    if (g->is_wide && vv_chance(g, 2))
+        return vv_gen_mask(g, type, 1);
     VvRef vector = vv_gen_vector(g, type);
     // An equality also holds in the unused rest of a register.
     VvOpcode test = vv_chance(g, 2) ? VV_VEC_INT_GT : VV_VEC_INT_EQ;
@@ -99,7 +101,7 @@ static void store_vector(Generator *g, VvRef value) {
         store.opcode = VV_VEC_MASKED_STORE;
         args[store.arg_count++] = mask;
         uint32_t lanes = vv_gen_type(g, value).lanes;
-        if ((lanes == 2 || lanes == 4 || lanes == 8) && vv_chance(g, 3)) {
+        if (lanes > 1 && (lanes & (lanes - 1)) == 0 && vv_chance(g, 3)) {
             store.opcode = VV_VEC_COMPRESS_STORE;
             args[2] = vv_is_vector(vv_gen_type(g, mask)) ? vv_gen_op1(g, VV_VEC_MASK_BITS, mask) : mask;
         }
@@ -109,14 +111,15 @@ static void store_vector(Generator *g, VvRef value) {
 }
 
 static VvRef crowd_vectors(Generator *g) {
-    enum { COUNT = 20 };
-    VvRef values[COUNT];
+    enum { MOST = 36 }; // a few more than there are registers
+    VvRef values[MOST];
+    uint32_t count = g->is_wide ? MOST : MOST - 16;
     VvType type = vv_gen_vector_type(g, VV_ANY_LANES);
     VvRef total = vv_gen_vector(g, type);
-    for (uint32_t k = 0; k < COUNT; k++)
+    for (uint32_t k = 0; k < count; k++)
         total = values[k] = vv_gen_op2(g, VV_VEC_INT_ADD, total, vv_gen_vector(g, type));
     VvRef result = any_vector_op(g, total);
-    for (uint32_t k = 0; k < COUNT; k++)
+    for (uint32_t k = 0; k < count; k++)
         total = vv_gen_op2(g, vv_chance(g, 4) ? VV_VEC_INT_MUL : VV_VEC_INT_SUB, total, values[k]);
     store_vector(g, total);
     return result;
@@ -124,7 +127,9 @@ static VvRef crowd_vectors(Generator *g) {
 
 void vv_gen_vector_statement(Generator *g) {
     VvRef value = VV_NONE;
-    if (vv_chance(g, 5))
+    if (g->is_wide && vv_chance(g, 2))
+        value = vv_gen_fused(g, vv_gen_vector_type(g, VV_ANY_LANES));
+    else if (vv_chance(g, 5))
         value = lane_chain(g);
     else
         value = vv_chance(g, 16) ? crowd_vectors(g) : any_vector_op(g, VV_NONE);

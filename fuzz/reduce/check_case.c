@@ -17,7 +17,7 @@ static bool try_own_input(VvArena *arena, const VvReproducer *subject, const VvB
     if (!trial.difference.kind || (budget->only_kind && trial.difference.kind != budget->only_kind))
         return false;
     report->difference = trial.difference;
-    report->in_machine_code = trial.ran_natively;
+    report->in_machine_code = trial.ran_code;
     report->counterexample = vv_touched_input(arena, subject->input, &trial.source);
     report->iteration_limit = subject->iteration_limit;
     return true;

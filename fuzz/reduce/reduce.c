@@ -40,6 +40,9 @@ static VvReproducer simplify_input(void *context, VvArena *arena, volatile VvSta
 static void simplify_options(VvReducer *reducer) {
     for (unsigned pass = (VV_PASS_ALL + 1) / 2; pass; pass /= 2)
         TRY_OPTION(reducer, passes, reducer->best.options.passes & ~pass);
+    // A case that needs less of AVX-512 runs on more processors.
+    for (VvIsa isa = reducer->best.options.isa; isa > VV_ISA_AVX2 && isa == reducer->best.options.isa; isa--)
+        TRY_OPTION(reducer, isa, isa - 1);
     TRY_OPTION(reducer, reassociate, false);
     TRY_OPTION(reducer, sink_stores, false);
     TRY_OPTION(reducer, lift_budget, VV_DEFAULT_LIFT_BUDGET);

@@ -1,7 +1,7 @@
 #include "fuzz/reduce/ordinary.h"
 #include "fuzz/reduce/shrink.h"
+#include "oracle/check/trial.h"
 #include "oracle/inputs/shrink.h"
-#include "oracle/run/trial.h"
 
 enum { FRESH_INPUTS = 600 };
 
@@ -20,7 +20,7 @@ static VvFinding still_shows(const void *context, VvArena *arena, const VvInput 
         input = vv_counting_from_zero(arena, original->subject.source, input);
     VvTrial trial = vv_run_trial(arena, &original->subject, input, options);
     bool shows = trial.difference.kind == original->trial.difference.kind &&
-                 trial.ran_natively == original->trial.ran_natively;
+                 trial.ran_code == original->trial.ran_code;
     return (VvFinding){.input = shows ? vv_touched_input(arena, input, &trial.source) : NULL,
                        .iteration_limit = options.iteration_limit,
                        .size = trial.source.iterations};
@@ -45,7 +45,7 @@ VvReproducer vv_with_small_start(VvArena *arena, const VvOptimizer *optimizer,
     VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
     VvTrial trial = vv_run_case_input(arena, &moved, &compiled);
     if (trial.difference.kind != reproducer->failure.difference ||
-        trial.ran_natively != (reproducer->failure.stage == VV_STAGE_CODE))
+        trial.ran_code != (reproducer->failure.stage == VV_STAGE_CODE))
         return *reproducer;
     moved.failure = vv_failure_of(reproducer->failure.stage, trial.difference);
     return moved;
@@ -56,7 +56,8 @@ VvReproducer vv_with_simplest_input(VvArena *arena, const VvOptimizer *optimizer
     VvCompiled compiled = vv_compile_case(arena, optimizer, reproducer);
     VvReproducer simpler = *reproducer;
     VvRunOptions options = {.iteration_limit = reproducer->iteration_limit, .fill = true};
-    Original original = {.subject = vv_open_subject(reproducer->source, &compiled, reproducer->options.isa)};
+    Original original = {.subject =
+                             vv_open_subject(reproducer->source, &compiled, reproducer->options.isa, false)};
     original.trial = vv_run_trial(arena, &original.subject, reproducer->input, options);
     original.keeps_small_start = vv_find_index(arena, reproducer->source, &original.index_word) &&
                                  reproducer->input->words[original.index_word] <= VV_SMALL_START;

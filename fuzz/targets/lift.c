@@ -1,7 +1,7 @@
 // The machine prover's lifter against the processor.
 #include "fuzz/soundness/lifter_test.h"
 #include "fuzz/targets/target.h"
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 
 #include <stdio.h>
 #include <stdlib.h>

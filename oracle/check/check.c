@@ -2,12 +2,12 @@
 
 #include "oracle/check/pair_case.h"
 #include "oracle/check/replay.h"
+#include "oracle/check/trial.h"
 #include "oracle/inputs/synthesize.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/machine/machine.h"
 #include "oracle/prove/model.h"
 #include "oracle/run/memory.h"
-#include "oracle/run/trial.h"
 #include "oracle/support/bits.h"
 #include "oracle/support/clock.h"
 
@@ -16,12 +16,14 @@
 
 enum {
     DEFAULT_RUNS = 256,
+    EMULATED_RUNS = 32, // since each takes far longer
     LEAST_RUNS = 16,
     RUN_OPERATIONS = 1 << 22, // a larger loop gets fewer runs
-    PLAIN_PERIOD = 16,  // one input in so many is a long run on distinct buffers, which reaches vector code
-    MAX_MISMATCHES = 8, // enough to choose a short one from
-    LEAST_STEP = 4,     // so that scalar code too runs for several iterations
-    MAX_STEP = 1024,    // a program may claim any number
+    PLAIN_PERIOD = 16,    // one input in so many is a long run on distinct buffers, which reaches vector code
+    THRESHOLD_PERIOD = 8, // and one in so many is about as long as a number that the program tests for
+    MAX_MISMATCHES = 8,   // enough to choose a short one from
+    LEAST_STEP = 4,       // so that scalar code too runs for several iterations
+    MAX_STEP = 1024,      // a program may claim any number
 };
 static const double NO_TIME_LIMIT = 1e6;
 static const double RUNS_SHARE = 0.5; // of the time limit, at most
@@ -63,6 +65,24 @@ static uint32_t longest_step(const VvProgram *program) {
     return VV_MIN(step, MAX_STEP);
 }
 
+// The program may keep some paths for longer runs, such as the one that peels. So this gives a number that it
+// compares with: mostly the largest that could be a trip count. 0 if there is none.
+static uint32_t draw_threshold(const VvProgram *program, uint64_t seed) {
+    VvRandom random = {seed};
+    bool wants_largest = !vv_one_in(&random, 3);
+    int64_t chosen = 0;
+    int64_t number = 0;
+    for (uint32_t k = 0, seen = 0; program && k < program->traces.count; k++) {
+        const VvTrace *trace = program->traces.items[k];
+        VV_FOR_EACH (op, trace->ops)
+            if (vv_op_class(op->opcode) == VV_CLASS_COMPARE && op->arg_count == 2 &&
+                vv_known_const(trace, op->args[1], &number) && number > LEAST_STEP && number <= MAX_STEP &&
+                (wants_largest ? number > chosen : vv_one_in(&random, ++seen)))
+                chosen = number;
+    }
+    return (uint32_t)chosen;
+}
+
 static bool has_vectors(const VvProgram *program) {
     for (uint32_t k = 0; program && k < program->traces.count; k++)
         VV_FOR_EACH (op, program->traces.items[k]->ops)
@@ -74,18 +94,24 @@ static bool has_vectors(const VvProgram *program) {
 static void note_mismatch(Check *check, const VvTrial *trial, const VvInput *input,
                           uint64_t iteration_limit) {
     VvReport *report = &check->report;
-    bool is_better = report->in_machine_code != trial->ran_natively
-                         ? report->in_machine_code
-                         : trial->source.iterations < check->shortest;
+    bool is_better = report->in_machine_code != trial->ran_code ? report->in_machine_code
+                                                                : trial->source.iterations < check->shortest;
     report->mismatches++;
     if (report->difference.kind && !is_better)
         return;
     check->shortest = trial->source.iterations;
     report->difference.kind = trial->difference.kind;
     report->difference.text = vv_arena_printf(check->arena, "%s", trial->difference.text);
-    report->in_machine_code = trial->ran_natively;
+    report->in_machine_code = trial->ran_code;
     report->counterexample = vv_touched_input(check->arena, input, &trial->source);
     report->iteration_limit = iteration_limit;
+}
+
+static void count_run(VvReport *report, const VvSubject *subject) {
+    if (subject->runner == VV_RUNNER_EMULATOR)
+        report->emulated_runs++;
+    else
+        report->runs++;
 }
 
 // With no shape, the input is the one in the options.
@@ -98,9 +124,9 @@ static void run_one(Check *check, const VvSubject *subject, const VvShape *shape
     VvTrial trial = vv_run_trial(&check->scratch, subject, made.input, made.options);
     // Where there is code, a run that could only be interpreted is not one of the report's.
     bool counts =
-        check->report.compiled.code.size > 0 ? trial.ran_natively : trial.source.ending != VV_ENDING_FAULT;
+        check->report.compiled.code.size > 0 ? trial.ran_code : trial.source.ending != VV_ENDING_FAULT;
     if (counts || trial.difference.kind) {
-        check->report.runs++;
+        count_run(&check->report, subject);
         check->report.vector_steps += trial.vector_steps;
     }
     VvDifferenceKind only_kind = check->options->only_kind;
@@ -129,15 +155,17 @@ static uint32_t longest_trace(const VvProgram *program) {
     return ops;
 }
 
-static uint32_t planned_runs(const Check *check, uint32_t step) {
+static uint32_t planned_runs(const Check *check, const VvSubject *subject, uint32_t step) {
     if (check->options->runs)
         return check->options->runs;
     uint32_t affordable = RUN_OPERATIONS / step / longest_trace(check->source);
-    return VV_MAX(LEAST_RUNS, VV_MIN(affordable, DEFAULT_RUNS));
+    return VV_MAX(LEAST_RUNS,
+                  VV_MIN(affordable, subject->runner == VV_RUNNER_EMULATOR ? EMULATED_RUNS : DEFAULT_RUNS));
 }
 
 static VvSubject open_subject(const Check *check) {
-    VvSubject subject = vv_open_subject(check->source, &check->report.compiled, check->options->compile.isa);
+    VvSubject subject = vv_open_subject(check->source, &check->report.compiled, check->options->compile.isa,
+                                        check->options->emulates);
     subject.ignore_nan_payloads = check->options->ignore_nan_payloads;
     return subject;
 }
@@ -150,7 +178,7 @@ static void run_all(Check *check, double share) {
     const VvShape *shape = vv_find_shape(check->arena, check->source);
     VvSubject subject = open_subject(check);
     uint32_t step = longest_step(subject.program);
-    uint32_t runs = planned_runs(check, step);
+    uint32_t runs = planned_runs(check, &subject, step);
     // Until a vector step has been taken, nothing has been tested: it is worth as many runs again.
     bool expects_vectors = has_vectors(subject.program);
     uint32_t most = expects_vectors ? 2 * runs : runs;
@@ -163,6 +191,8 @@ static void run_all(Check *check, double share) {
                                   .plain = k % PLAIN_PERIOD == PLAIN_PERIOD - 1 ||
                                            (k % 2 == 1 && k > 1 && !report->vector_steps && expects_vectors),
                                   .whole_floats = subject.reassociated && k % 2 == 0};
+        if (request.seed % THRESHOLD_PERIOD == THRESHOLD_PERIOD / 2)
+            request.threshold = draw_threshold(subject.program, request.seed);
         run_one_and_tidy(check, &subject, shape, request);
         if (seconds_left(check, share) == DBL_MIN)
             break;
@@ -215,7 +245,7 @@ static VvVerdict prove(Check *check) {
     if (proof.verdict == VV_REFUTED && proof.counterexample &&
         (!report->difference.kind || report->in_machine_code))
         adopt_counterexample(check, proof.counterexample);
-    if (proof.verdict == VV_PROVED && report->runs == 0 && always_breaks_memory_facts(check)) {
+    if (proof.verdict == VV_PROVED && vv_all_runs(report) == 0 && always_breaks_memory_facts(check)) {
         report->detail = "the trace breaks the facts about memory on every input that was tried";
         return VV_UNKNOWN;
     }
@@ -231,9 +261,9 @@ static bool code_differs(void *context, const VvInput *input, VvRunOptions optio
     VvTrial trial = vv_run_trial(&scratch, &check->suspect, input, options);
     VvDifferenceKind only_kind = check->options->only_kind;
     bool differs =
-        trial.ran_natively && trial.difference.kind && (!only_kind || trial.difference.kind == only_kind);
+        trial.ran_code && trial.difference.kind && (!only_kind || trial.difference.kind == only_kind);
     if (differs) {
-        check->report.runs++;
+        count_run(&check->report, &check->suspect);
         note_mismatch(check, &trial, input, options.iteration_limit);
     }
     vv_arena_release(&scratch);

@@ -17,6 +17,7 @@ typedef struct VvCheckOptions {
     bool warms_up;   // compile untimed first, so that `compile_us` leaves out the start-up of the process
     bool skip_proof; // the verdict is then "unknown", unless a run refutes the program
     bool skip_runs;
+    bool emulates;              // run the code through the lifter, even if this processor could run it
     bool assumes_64_bits;       // of the source; see VvLoop
     bool ignore_nan_payloads;   // in machine code only: emulators do not keep them
     bool stop_at_mismatch;      // otherwise a few are collected, and the shortest is reported

@@ -14,7 +14,8 @@ extern const char *const vv_pass_names[];
 // clang-format off
 #define VV_OPTIONS(X) \
     X(isa, VvIsa, "isa", CHOICE, vv_isa_names, \
-      "The instruction set. Default: the best that this processor has.") \
+      "The instruction set. avx512 is x86-64-v4, and avx512-vbmi adds VBMI, VBMI2, VPOPCNTDQ and BITALG. " \
+      "Default: the best that this processor has.") \
     X(passes, unsigned, "passes", LIST, vv_pass_names, \
       "Some of vectorize, shuffle and schedule, with commas between; or none. Default: all.") \
     X(reassociate, bool, "reassociate", FLAG, NULL, \

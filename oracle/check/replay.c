@@ -6,6 +6,7 @@
 #include "oracle/check/pair_case.h"
 #include "oracle/lifter/decode.h"
 #include "oracle/machine/machine.h"
+#include "oracle/run/native.h"
 #include "oracle/support/files.h"
 #include "oracle/support/process.h"
 
@@ -42,7 +43,7 @@ VvCompiled vv_compile_case(VvArena *arena, const VvOptimizer *optimizer, const V
 }
 
 VvTrial vv_run_case_input(VvArena *arena, const VvReproducer *reproducer, const VvCompiled *compiled) {
-    VvSubject subject = vv_open_subject(reproducer->source, compiled, reproducer->options.isa);
+    VvSubject subject = vv_open_subject(reproducer->source, compiled, reproducer->options.isa, false);
     VvRunOptions options = {.iteration_limit = reproducer->iteration_limit, .fill = true};
     VvTrial trial = vv_run_trial(arena, &subject, reproducer->input, options);
     vv_close_subject(&subject);
@@ -110,10 +111,11 @@ static VvFailure run_input(VvArena *arena, const Replay *replay) {
     if (trial.source.ending == VV_ENDING_FAULT)
         return success(vv_arena_printf(arena, "nothing to compare: the source %s", trial.source.fault));
     if (trial.difference.kind)
-        return vv_failure_of(trial.ran_natively ? VV_STAGE_CODE : VV_STAGE_PROGRAM, trial.difference);
+        return vv_failure_of(trial.ran_code ? VV_STAGE_CODE : VV_STAGE_PROGRAM, trial.difference);
+    const char *how = vv_runner_supports(replay->reproducer->options.isa) ? "" : ", through the lifter";
     return success(vv_arena_printf(
         arena, "no difference in %" PRIu64 " iterations and %" PRIu64 " vector steps%s",
-        trial.source.iterations, trial.vector_steps, trial.ran_natively ? "" : ", in the interpreter only"));
+        trial.source.iterations, trial.vector_steps, trial.ran_code ? how : ", in the interpreter only"));
 }
 
 // As `check` does, since some differences show only on an input that a prover finds.
@@ -129,7 +131,8 @@ static VvFailure judge_afresh(VvArena *arena, const Replay *replay, volatile VvS
     VvReport report = vv_check_given(arena, reproducer->source, &replay->compiled, &options);
     if (report.difference.kind)
         return vv_reproducer_of(reproducer->source, &reproducer->options, &report).failure;
-    return success(vv_arena_printf(arena, "no difference in %" PRIu64 " runs", report.runs));
+    return success(vv_arena_printf(arena, "no difference in %" PRIu64 " runs%s", vv_all_runs(&report),
+                                   report.emulated_runs ? " through the lifter" : ""));
 }
 
 // `outcome` is that of the runs.

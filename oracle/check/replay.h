@@ -4,7 +4,7 @@
 
 #include "oracle/check/optimizer.h"
 #include "oracle/check/reproducer.h"
-#include "oracle/run/trial.h"
+#include "oracle/check/trial.h"
 
 // What is to be judged: the given program and code, or else the optimizer's. Given code that may reach an
 // instruction that the lifter does not know is taken away, and `reason` then says where that is.

@@ -4,7 +4,7 @@
  * the end. From the first difference, the program's values are followed back as long as no instruction gave
  * them, and the instructions as long as they gave no value of the program's. The first of each is the cause.
  */
-#include "oracle/explain/emulate.h"
+#include "oracle/explain/follow.h"
 #include "oracle/explain/inquiry.h"
 #include "oracle/run/memory.h"
 #include "text/text.h"
@@ -34,6 +34,7 @@ typedef struct Search {
     const VvInquiry *inquiry;
     VvArena *arena;
     VvEmulator *emulator;
+    VvExecutedList executed;
     const VvRound *round; // that the code is in, as far as the map tells
     uint32_t round_start; // instructions before it
     Symptom symptom;
@@ -59,28 +60,35 @@ static const char *value_text(VvArena *arena, VvSpot spot) {
 
 // Symptoms.
 
+static VvX86OperandKind bank_of(VvPlace place) {
+    if (place.kind == VV_PLACE_MASK)
+        return VV_IN_MASK;
+    return place.kind == VV_PLACE_VECTOR ? VV_IN_VECTOR : VV_IN_GPR;
+}
+
 static void compare_input(Search *s, VvSpot input, const VvInputMap *map) {
     uint32_t size = vv_type_bytes(vv_type_at(input));
-    uint32_t part_size = map->parts[1].kind == VV_PLACE_NONE ? size : VV_XMM_BYTES;
-    for (uint32_t part = 0; part * part_size < size && map->parts[part].kind != VV_PLACE_NONE; part++) {
+    uint32_t stride = vv_register_bytes(s->emulator->isa);
+    for (uint32_t part = 0; part * stride < size && map->parts[part].kind != VV_PLACE_NONE; part++) {
+        uint32_t part_size = VV_MIN(size - part * stride, stride);
         VvPlace place = map->parts[part];
         bool is_in_stack = place.kind == VV_PLACE_STACK;
-        uint64_t address = vv_register_value(s->emulator, VV_RSP, false).words[0] + place.at;
+        uint64_t address = vv_register_value(s->emulator, VV_IN_GPR, VV_RSP).words[0] + place.at;
         VvValue held = is_in_stack ? vv_emulated_bytes(s->emulator, address, part_size)
-                                   : vv_register_value(s->emulator, place.at, place.kind == VV_PLACE_VECTOR);
-        if (memcmp(held.bytes, value_at(input)->bytes + (size_t)part * part_size, part_size) != 0)
-            s->symptom = (Symptom){
-                .text = VV_SAY(s, "the code enters trace %u with a wrong %s", input.round->index,
-                               vv_value_text(s->arena, input.round->trace, input.ref)),
-                .spots = vv_only_spot(s->arena, input),
-                .registers = is_in_stack ? 0 : vv_register_bit(place.at, place.kind == VV_PLACE_VECTOR),
-                .bytes = {.address = address, .size = is_in_stack ? part_size : 0},
-                .end = s->emulator->executed.count};
+                                   : vv_register_value(s->emulator, bank_of(place), place.at);
+        if (memcmp(held.bytes, value_at(input)->bytes + (size_t)part * stride, part_size) != 0)
+            s->symptom =
+                (Symptom){.text = VV_SAY(s, "the code enters trace %u with a wrong %s", input.round->index,
+                                         vv_value_text(s->arena, input.round->trace, input.ref)),
+                          .spots = vv_only_spot(s->arena, input),
+                          .registers = is_in_stack ? 0 : vv_register_bit(bank_of(place), place.at),
+                          .bytes = {.address = address, .size = is_in_stack ? part_size : 0},
+                          .end = s->executed.count};
     }
 }
 
 static void take_wrong_path(Search *s, const char *text) {
-    s->symptom = (Symptom){.text = text, .end = s->emulator->executed.count, .is_the_path = true};
+    s->symptom = (Symptom){.text = text, .end = s->executed.count, .is_the_path = true};
     const VvRound *round = s->round ? s->round : s->inquiry->program.rounds.items[0];
     for (VvRef ref = round->end + 1; ref-- > 0;)
         if (vv_op(round->trace, ref)->edge)
@@ -102,9 +110,9 @@ static void pass_heads(Search *s) {
         if (s->symptom.text)
             return;
         s->round = round;
-        s->round_start = s->emulator->executed.count;
+        s->round_start = s->executed.count;
     }
-    for (uint32_t k = 0; k < map->trace_count && s->round_start != s->emulator->executed.count; k++)
+    for (uint32_t k = 0; k < map->trace_count && s->round_start != s->executed.count; k++)
         if (map->traces[k].head == s->emulator->offset)
             take_wrong_path(s, VV_SAY(s, "the code goes on to trace %u, and the program does not", k));
 }
@@ -131,7 +139,7 @@ static void compare_memory(Search *s, VvTable *table) {
                     : VV_SAY(s, "the code changes byte 0x%" PRIx64 ", which the program does not store to",
                              table->address),
         .bytes = {.address = table->address, .size = 1},
-        .end = s->emulator->executed.count};
+        .end = s->executed.count};
     // A store that is too wide begins a little lower.
     for (uint32_t below = 1; !store.round && below < VV_MAX_VECTOR_BYTES; below++)
         store = vv_last_store(program, program->events.count, table->address - below);
@@ -142,7 +150,7 @@ static void compare_memory(Search *s, VvTable *table) {
 static void compare_exits(Search *s, VvTable *table) {
     const VvRun *run = &s->inquiry->program.run;
     const VvRound *last = vv_last_round(&s->inquiry->program);
-    uint64_t exit = vv_register_value(s->emulator, VV_RAX, false).words[0];
+    uint64_t exit = vv_register_value(s->emulator, VV_IN_GPR, VV_RAX).words[0];
     table->after.ending = VV_SAY(s, "exit %" PRId64, (int64_t)exit);
     if (exit != run->exit) {
         table->kind = VV_DIFFERENCE_EXIT;
@@ -167,7 +175,7 @@ static void compare_exits(Search *s, VvTable *table) {
                           .spots = vv_only_spot(
                               s->arena, (VvSpot){last, word.ref == VV_NONE ? last->end : word.ref, 0}),
                           .bytes = {.address = address, .size = 8},
-                          .end = s->emulator->executed.count};
+                          .end = s->executed.count};
     }
 }
 
@@ -175,7 +183,7 @@ static void compare_exits(Search *s, VvTable *table) {
 static void describe_outcome(Search *s, VvTable *table) {
     const VvEmulator *emulator = s->emulator;
     VV_LIST(VvEvent) events = {0};
-    VV_FOR_EACH (done, emulator->executed)
+    VV_FOR_EACH (done, s->executed)
         for (uint32_t at = 0; at < done->store.size && vv_is_loop_address(done->store.address); at++)
             *VV_PUSH(s->arena, events) = (VvEvent){.address = done->store.address + at,
                                                    .value = done->store.value.bytes[at],
@@ -191,7 +199,7 @@ static void describe_outcome(Search *s, VvTable *table) {
         compare_memory(s, table);
         return;
     }
-    const VvExecuted *last = &emulator->executed.items[emulator->executed.count - 1];
+    const VvExecuted *last = &s->executed.items[s->executed.count - 1];
     table->after.ending = VV_SAY(s, "stopped at byte 0x%x", last->offset);
     table->after_was_stopped = true;
     table->kind = VV_DIFFERENCE_PROGRESS;
@@ -203,14 +211,14 @@ static bool overlap(VvTransfer a, VvTransfer b) {
     return a.size && b.size && (a.address - b.address < b.size || b.address - a.address < a.size);
 }
 
-// Without AVX2, a wide value is in two registers.
+// A wide value is in several registers.
 static bool holds(const Search *s, VvTransfer held, VvSpot spot) {
     uint32_t size = vv_type_bytes(vv_type_at(spot));
-    uint32_t part = vv_allows_avx2(s->emulator->isa) ? size : VV_MIN(size, VV_XMM_BYTES);
+    uint32_t part = VV_MIN(size, vv_register_bytes(s->emulator->isa));
     // Zeros are everywhere, so the place must suit the value too.
     uint32_t room = vv_types_match(vv_type_at(spot), VV_INT) ? 8 : VV_MAX(part, VV_XMM_BYTES);
     for (uint32_t at = 0; at < size && part <= held.size && held.size <= room; at += part)
-        if (memcmp(held.value.bytes, value_at(spot)->bytes + at, part) == 0)
+        if (memcmp(held.value.bytes, value_at(spot)->bytes + at, VV_MIN(part, size - at)) == 0)
             return true;
     return false;
 }
@@ -219,9 +227,21 @@ static VvTransfer result_of(const VvExecuted *done) {
     return done->store.size ? done->store : (VvTransfer){0, done->result_size, done->result};
 }
 
+// A mask register has one bit for each lane of the value.
+static bool gives(const Search *s, const VvExecuted *done, VvSpot spot) {
+    VvType type = vv_type_at(spot);
+    if (!done->gives_mask || !vv_is_vector(type))
+        return holds(s, result_of(done), spot);
+    for (uint32_t lane = 0; lane < type.lanes; lane++)
+        if (vv_lane(value_at(spot), type.lane_bytes, lane) !=
+            (done->result.words[0] >> lane & 1) * vv_byte_mask(type.lane_bytes))
+            return false;
+    return true;
+}
+
 // Whether the instruction gave or read this value.
 static bool has_value(const Search *s, const VvExecuted *done, VvSpot spot) {
-    return holds(s, result_of(done), spot) || holds(s, done->load, spot);
+    return gives(s, done, spot) || holds(s, done->load, spot);
 }
 
 static bool is_zero(VvSpot spot) {
@@ -235,7 +255,7 @@ static bool is_telling(VvTransfer held) {
 
 static bool gives_one_of(const Search *s, const VvExecuted *done, VvSpots spots) {
     VV_FOR_EACH (spot, spots)
-        if (holds(s, result_of(done), *spot) && (!is_zero(*spot) || !is_telling(result_of(done))))
+        if (gives(s, done, *spot) && (!is_zero(*spot) || !is_telling(result_of(done))))
             return true;
     return false;
 }
@@ -249,7 +269,7 @@ static Instructions instructions_behind(const Search *s, VvSpots known) {
     VV_LIST(VvTransfer) places = {0};
     *VV_PUSH(s->arena, places) = symptom->bytes;
     for (uint32_t k = symptom->end; k-- > 0 && found.count < SEARCHED_INSTRUCTIONS;) {
-        const VvExecuted *done = &s->emulator->executed.items[k];
+        const VvExecuted *done = &s->executed.items[k];
         // All was right at the last head. Only a wrong store may lie further back.
         if (k + 1 == s->round_start && found.count)
             break;
@@ -279,7 +299,7 @@ static bool is_given(const Search *s, Instructions behind, VvSpot spot) {
             return true;
     for (uint32_t k = s->round_start;
          k < s->symptom.end && k < s->round_start + SEARCHED_INSTRUCTIONS && !is_zero(spot); k++)
-        if (has_value(s, &s->emulator->executed.items[k], spot))
+        if (has_value(s, &s->executed.items[k], spot))
             return true;
     return false;
 }
@@ -349,6 +369,8 @@ static const char *outcome_text(const Search *s, const VvExecuted *done, VvType 
         return done->jumps ? "jumps" : "does not jump";
     if (done->store.size)
         return VV_SAY(s, "stores %s", bytes_text(s->arena, &done->store.value, done->store.size, type));
+    if (done->gives_mask)
+        return VV_SAY(s, "bits 0x%" PRIx64, done->result.words[0]);
     bool is_vector = done->result_size > 8;
     if (!done->result_size)
         return "";
@@ -441,11 +463,11 @@ static void blame_symptom(const Search *s) {
 static void blame_stop(const Search *s) {
     const VvEmulator *emulator = s->emulator;
     Instructions last = {0};
-    assert(emulator->executed.count > 0);
-    for (uint32_t k = emulator->executed.count; k-- > 0 && last.count < SHOWN_INSTRUCTIONS;)
-        *VV_PUSH(s->arena, last) = &emulator->executed.items[k];
-    s->inquiry->cause->why =
-        s->round ? VV_SAY(s, "in trace %u, %s", s->round->index, emulator->stop) : emulator->stop;
+    assert(s->executed.count > 0);
+    for (uint32_t k = s->executed.count; k-- > 0 && last.count < SHOWN_INSTRUCTIONS;)
+        *VV_PUSH(s->arena, last) = &s->executed.items[k];
+    s->inquiry->cause->why = VV_SAY(
+        s, "%sthe code %s", s->round ? VV_SAY(s, "in trace %u, ", s->round->index) : "", emulator->stop.text);
     s->inquiry->cause->instruction = instruction_text(s, last.items[0]);
     list_instructions(s, last, 0, VV_INT);
 }
@@ -454,14 +476,15 @@ void vv_find_code_fault(const VvInquiry *inquiry, const VvCode *code, VvIsa isa,
     Search s = {.inquiry = inquiry,
                 .arena = inquiry->arena,
                 .emulator =
-                    vv_start_emulator(inquiry->arena, code, isa, inquiry->input, &inquiry->source.run)};
+                    vv_start_emulator(inquiry->arena, code, isa, inquiry->input,
+                                      vv_exit_words(inquiry->source.program), inquiry->source.run.memory)};
     do {
         if (code->map.traces && !s.symptom.text)
             pass_heads(&s);
-    } while (vv_emulate_one(s.emulator));
+    } while (vv_follow_one(s.emulator, &s.executed));
     describe_outcome(&s, table);
     if (s.symptom.text)
         blame_symptom(&s);
-    else if (s.emulator->stop)
+    else if (s.emulator->stop.kind)
         blame_stop(&s);
 }

@@ -233,7 +233,7 @@ static void explain_runs(VvArena *arena, const VvCase *subject, VvCompiled compi
     }
     VvTrial trial = vv_run_case_input(arena, reproducer, &compiled);
     VvTable table = start_table(&inquiry, is_base, trial.difference.kind != VV_DIFFERENCE_NONE);
-    if (trial.difference.kind && trial.ran_natively) {
+    if (trial.difference.kind && trial.ran_code) {
         if (vv_is_given(reproducer))
             borrow_from_optimizer(arena, subject, &compiled, &account->cause);
         vv_find_code_fault(&inquiry, &compiled.code, reproducer->options.isa, &table);

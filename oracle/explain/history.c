@@ -25,7 +25,7 @@ static VvRound *new_round(VvArena *arena, const VvTrace *trace, const VvRound *p
                        .end = trace->ops.count - 1,
                        .values = VV_NEW(arena, VvValue, trace->ops.count),
                        .events = VV_NEW(arena, uint32_t, trace->ops.count),
-                       .idle = VV_NEW(arena, uint32_t, trace->ops.count)};
+                       .idle = VV_NEW(arena, uint64_t, trace->ops.count)};
     for (VvRef ref = 0; ref < trace->ops.count; ref++)
         if (vv_op(trace, ref)->opcode == VV_CONST)
             round->values[ref] = vv_evaluate(trace, ref, round->values);
@@ -77,7 +77,7 @@ static bool watch(void *context, uint32_t index, const VvDecodedOp *op, VvValue 
             if (vv_lane_is_active(round->trace, op, values, lane))
                 add_event(r, event, (VvSpot){round, op->ref, lane});
             else
-                round->idle[op->ref] |= UINT32_C(1) << lane;
+                round->idle[op->ref] |= UINT64_C(1) << lane;
         }
     }
     if (takes_edge) {

@@ -18,7 +18,7 @@ typedef struct VvRound {
     VvRef end;                      // the operation whose edge it took, or that faulted
     uint32_t first_event;
     uint32_t *events; // by VvRef, for an access: the event of its first active lane
-    uint32_t *idle;   // by VvRef: a bit for each lane of an access that its mask left out, which has no event
+    uint64_t *idle;   // by VvRef: a bit for each lane of an access that its mask left out, which has no event
 } VvRound;
 
 // One lane of one value. Its round is NULL if there is no such thing.
@@ -68,8 +68,8 @@ static inline bool vv_is_load_at(VvSpot spot) {
 }
 static inline uint32_t vv_event_number(VvSpot access) {
     assert(access.round);
-    uint32_t earlier = ~access.round->idle[access.ref] & ((UINT32_C(1) << access.lane) - 1);
-    return access.round->events[access.ref] + (uint32_t)__builtin_popcount(earlier);
+    uint64_t earlier = ~access.round->idle[access.ref] & ((UINT64_C(1) << access.lane) - 1);
+    return access.round->events[access.ref] + (uint32_t)__builtin_popcountll(earlier);
 }
 static inline const VvEvent *vv_event_at(const VvHistory *history, VvSpot access) {
     return &history->events.items[vv_event_number(access)];

@@ -4,9 +4,9 @@
 #include "oracle/support/clock.h"
 
 enum {
-    ITERATION_LIMIT = 1000, // well above a count that is drawn here
-    NEAR_ITEMS = 160,       // a little more than the longest step, 128 iterations
-    PLANTED_ITEMS = 32,     // the lanes of the widest vector
+    ITERATION_LIMIT = 1000,              // well above a count that is drawn here
+    NEAR_ITEMS = 320,                    // a little more than the longest step, 256 iterations
+    PLANTED_ITEMS = VV_MAX_VECTOR_BYTES, // the lanes of the widest vector
     USUAL_STEP = 4, // keeps the runs from a synthesized input short; changing its words makes long ones
 };
 
@@ -39,7 +39,7 @@ static bool happens(VvInputSearch *search, uint32_t odds) {
 // In bytes: a number of items, most often small, of 1 to 8 bytes each.
 static uint64_t draw_distance(VvRandom *random) {
     uint64_t items = vv_random_below(random, NEAR_ITEMS);
-    items >>= vv_random_below(random, 6);
+    items >>= vv_random_below(random, 7);
     return items << vv_random_below(random, 4);
 }
 

@@ -10,8 +10,8 @@ enum {
     ROUNDS = 3,     // a simpler word often lets another one shrink
     NEAR = 1 << 16, // words this close are taken to belong together: one buffer, or a counter and its bound
     MOST_WORK = 3000000, // in the sizes of all runs, so that a result seldom depends on the clock
-    LONGEST_STEP = 128,  // 32 lanes, four times over
-    STEP_SIZES = 8,      // from that down to 1
+    LONGEST_STEP = 256,  // 64 lanes, four times over
+    STEP_SIZES = 9,      // from that down to 1
     LONGEST_SKIP = 1024, // iterations that a counter is moved ahead at once
 };
 

@@ -17,11 +17,13 @@ static VvInputPlan new_plan(VvArena *arena, const VvShape *shape, VvInputRequest
     return plan;
 }
 
-static uint32_t draw_iterations(VvInputPlan *plan) {
+static uint32_t draw_iterations(VvInputPlan *plan, uint32_t threshold) {
     VvRandom *random = &plan->random;
     uint32_t step = plan->step;
     if (plan->plain)
         return 2 * step + 2 + vv_random_below(random, step);
+    if (threshold)
+        return threshold - 1 + vv_random_below(random, vv_one_in(random, 3) ? 3 : step + 2);
     switch (vv_random_below(random, 8)) {
     case 0: return vv_random_below(random, 4);
     case 1: return vv_random_below(random, step + 2);
@@ -78,7 +80,7 @@ static void choose_exit(VvInputPlan *plan) {
 VvSynthesized vv_synthesize(VvArena *arena, const VvShape *shape, VvInputRequest request) {
     static const VvLayout layouts[] = {VV_LAYOUT_SCATTERED, VV_LAYOUT_OVERLAPPING};
     VvInputPlan plan = new_plan(arena, shape, request);
-    plan.iterations = draw_iterations(&plan);
+    plan.iterations = draw_iterations(&plan, request.threshold);
     // Vector code may wait until scalar code has been through the arms.
     if (shape->arm_count > 1 && (request.plain || !vv_one_in(&plan.random, 3)))
         plan.iterations += plan.step + vv_random_below(&plan.random, WARM_UP);

@@ -30,6 +30,7 @@ typedef struct VvInputRequest {
     uint32_t step;     // the most iterations that one pass of the optimized loop covers: sets the trip counts
     bool plain;        // a long run on distinct buffers, with small values
     bool whole_floats; // floats are small whole numbers, so that sums are exact
+    uint32_t threshold; // if not 0, the trip count is about this, or up to a step more
 } VvInputRequest;
 
 typedef struct VvSynthesized {

@@ -14,6 +14,7 @@ typedef struct VvReport {
     VvVerdict machine_verdict;  // the same of the code and the source, if that proof was attempted
     const char *machine_detail; // the obligation of the code that was not met, or NULL
     uint64_t runs;
+    uint64_t emulated_runs; // of the code through the lifter, which are not among `runs`
     uint64_t vector_steps;
     uint64_t mismatches;
     double compile_us;
@@ -29,6 +30,10 @@ typedef struct VvReport {
     const char *reproducer;        // the saved file's path, or NULL
     const char *save_error;        // why it could not be saved, or NULL
 } VvReport;
+
+static inline uint64_t vv_all_runs(const VvReport *report) {
+    return report->runs + report->emulated_runs;
+}
 
 // Whether a run or a proof shows the program or the code to be wrong, or Z3 a step of a proof.
 static inline bool vv_is_wrong(const VvReport *report) {

@@ -17,7 +17,7 @@ enum { PART_BYTES = 64 << 20, SIGNAL_STACK_BYTES = 256 << 10 };
 
 // A hang is counted in ticks of this process's own processor time, so a busy machine cannot cause one.
 enum { TICK_MICROSECONDS = 4000, LEAST_TICKS = 25, OPERATIONS_PER_TICK = 2000 };
-enum { MXCSR_FLAGS = 0x3F, DIRECTION_FLAG = 0x400, SAVED_REGISTERS = 6 };
+enum { MXCSR_FLAGS = 0x3F, DIRECTION_FLAG = 0x400, SAVED_REGISTERS = 6, VECTOR_REGISTERS = 32 };
 static const uint64_t UNWRITTEN = UINT64_C(0x5EAF00D05EAF00D0);
 
 // What the trampoline passes in and finds afterwards. The assembly below knows these offsets.
@@ -28,13 +28,20 @@ typedef struct Crossing {
     uint64_t flags;
     uint32_t host_mxcsr;
     uint32_t mxcsr;
+    uint64_t has_zmm;
+    // For the vector and mask registers, so that code which uses one unset does not find a zero by luck.
+    // Each register starts one byte further in.
+    uint64_t junk[(VV_MAX_VECTOR_BYTES + VECTOR_REGISTERS) / 8];
 } Crossing;
-_Static_assert(offsetof(Crossing, flags) == 64 && offsetof(Crossing, mxcsr) == 76, "see the assembly");
+_Static_assert(offsetof(Crossing, flags) == 64 && offsetof(Crossing, junk) == 88, "see the assembly");
 
 __attribute__((visibility("hidden"))) Crossing vv_crossing;
 int64_t vv_cross(const uint64_t *inputs, uint64_t *exit_values, VvEntry *entry);
 // Where the signal handler makes the code resume.
 void vv_cross_back(void);
+
+#define LOW_REGISTERS "0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15"
+#define HIGH_REGISTERS "16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31"
 
 // clang-format off
 __asm__(".pushsection .text\n"
@@ -44,6 +51,13 @@ __asm__(".pushsection .text\n"
         "  push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
         "  lea vv_crossing(%rip), %rcx\n"
         "  stmxcsr 72(%rcx)\n"
+        "  cmpq $0, 80(%rcx); jne 1f\n"
+        "  .irp r, " LOW_REGISTERS "\n movups 88+\\r(%rcx), %xmm\\r\n .endr\n"
+        "  jmp 2f\n"
+        "1:\n"
+        "  .irp r, " LOW_REGISTERS ", " HIGH_REGISTERS "\n vmovups 88+\\r(%rcx), %zmm\\r\n .endr\n"
+        "  .irp r, 0, 1, 2, 3, 4, 5, 6, 7\n kmovq 88+\\r(%rcx), %k\\r\n .endr\n"
+        "2:\n"
         "  mov %rsp, 0(%rcx); mov 8(%rcx), %rsp\n"
         "  mov 16(%rcx), %rbx; mov 24(%rcx), %rbp; mov 32(%rcx), %r12\n"
         "  mov 40(%rcx), %r13; mov 48(%rcx), %r14; mov 56(%rcx), %r15\n"
@@ -56,6 +70,9 @@ __asm__(".pushsection .text\n"
         "  mov %rsp, 8(%rcx); mov 0(%rcx), %rsp\n"
         "  pushf; pop 64(%rcx); cld\n"
         "  stmxcsr 76(%rcx); ldmxcsr 72(%rcx)\n"
+        "  cmpq $0, 80(%rcx); je 3f\n"
+        "  vzeroupper\n"
+        "3:\n"
         "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
         "  ret\n"
         ".popsection\n");
@@ -162,6 +179,39 @@ void vv_native_close(void) {
     native.code_bytes = 0;
 }
 
+bool vv_reserve_runner(void) {
+    static const uint8_t only_returns[] = {0xC3};
+    if (!vv_native_open(&(VvCode){.bytes = only_returns, .size = sizeof only_returns}))
+        return false;
+    vv_native_close();
+    return true;
+}
+
+// The compiler's run-time support reports AVX2 and AVX-512 only if XGETBV shows that the system saves their
+// registers.
+bool vv_runner_supports(VvIsa isa) {
+    switch (isa) {
+    case VV_ISA_SSE41: return __builtin_cpu_supports("sse4.1");
+    case VV_ISA_AVX2: return __builtin_cpu_supports("avx2");
+    case VV_ISA_AVX512:
+        return vv_runner_supports(VV_ISA_AVX2) && __builtin_cpu_supports("avx512f") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("bmi2");
+    case VV_ISA_AVX512_VBMI:
+        return vv_runner_supports(VV_ISA_AVX512) && __builtin_cpu_supports("avx512vbmi") &&
+               __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq") &&
+               __builtin_cpu_supports("avx512bitalg");
+    }
+    return false;
+}
+
+VvIsa vv_runnable_isa(VvIsa isa) {
+    while (isa > VV_ISA_SSE41 && !vv_runner_supports(isa))
+        isa--;
+    return isa;
+}
+
 bool vv_native_keeps_nan_payloads(void) {
     const uint64_t first = UINT64_C(0x7FF8000000000001);
     double sum = vv_as_double(first);
@@ -178,6 +228,9 @@ static int64_t cross(const VvNativeCall *call, const uint64_t *inputs, uint64_t 
     vv_crossing.stack = (uintptr_t)last_words(STACK, 0);
     for (uint32_t k = 0; k < SAVED_REGISTERS; k++)
         vv_crossing.saved[k] = register_marker(k);
+    vv_crossing.has_zmm = vv_runner_supports(VV_ISA_AVX512);
+    for (uint32_t k = 0; k < VV_COUNT(vv_crossing.junk); k++)
+        vv_crossing.junk[k] = register_marker(SAVED_REGISTERS + k);
     native.signal = 0;
     native.ticks_left = LEAST_TICKS + call->work / OPERATIONS_PER_TICK;
     set_timer(TICK_MICROSECONDS);

@@ -13,6 +13,14 @@
 #include "oracle/run/compare.h"
 #include "oracle/run/fence.h"
 
+// Whether this processor and its operating system can run code for `isa`.
+bool vv_runner_supports(VvIsa isa);
+// The latest instruction set, up to `isa`, that they can.
+VvIsa vv_runnable_isa(VvIsa isa);
+// Maps the memory in which this process and its later children run machine code. Without it, a trial falls
+// back on the interpreter in silence. On false, see errno.
+bool vv_reserve_runner(void);
+
 // Whether the first of two NaN operands wins here, as on every real x86. Under qemu 7 it does not.
 bool vv_native_keeps_nan_payloads(void);
 

@@ -22,8 +22,9 @@ VvRef some_value(const OpMaker *m, VvType type);
 // Returns VV_NONE if the operation does not take that shape.
 VvRef add_random_op(const OpMaker *m, VvOpcode opcode, VvType shape);
 
-// Compiles `program` for each instruction set that the processor has, and fails the test unless the code
-// stays within that set and agrees with the interpreter on `runs` random inputs. Input 1 is `second_input`.
+// Compiles `program` for SSE4.1, AVX2 and one level of AVX-512, and fails the test unless the code stays
+// within that set and agrees with the interpreter on `runs` random inputs. Code that the processor cannot run
+// is emulated. Input 1 is `second_input`.
 void check_machine_code(VvArena *arena, const VvProgram *program, VvRandom *random, uint32_t runs,
                         uint64_t second_input);
 

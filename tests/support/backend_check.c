@@ -1,8 +1,8 @@
 #include "backend.h"
 
 #include "ir/verify.h"
+#include "oracle/check/emulated_run.h"
 #include "oracle/lifter/decode.h"
-#include "oracle/run/native.h"
 #include "text/text.h"
 #include "x86/x86.h"
 
@@ -30,10 +30,18 @@ static bool is_allowed(const ZydisDecodedInstruction *instruction, VvIsa isa) {
     case ZYDIS_ISA_SET_POPCNT:
     case ZYDIS_ISA_SET_LZCNT:
     case ZYDIS_ISA_SET_AVX:
-    case ZYDIS_ISA_SET_AVX2: return isa == VV_ISA_AVX2;
-    // A processor without it runs it as bsf, which the lifter allows for.
-    default: return instruction->mnemonic == ZYDIS_MNEMONIC_TZCNT;
+    case ZYDIS_ISA_SET_AVX2: return isa >= VV_ISA_AVX2;
+    case ZYDIS_ISA_SET_BMI2: return isa >= VV_ISA_AVX512;
+    default: break;
     }
+    const char *set = ZydisISASetGetString(instruction->meta.isa_set);
+    if (strstr(set, "AVX512F_") || strstr(set, "AVX512BW_") || strstr(set, "AVX512CD_") ||
+        strstr(set, "AVX512DQ_"))
+        return isa >= VV_ISA_AVX512;
+    if (strstr(set, "AVX512_VBMI") || strstr(set, "AVX512_VPOPCNTDQ") || strstr(set, "AVX512_BITALG"))
+        return isa == VV_ISA_AVX512_VBMI;
+    // A processor without it runs it as bsf, which the lifter allows for.
+    return instruction->mnemonic == ZYDIS_MNEMONIC_TZCNT;
 }
 
 static void check_instruction_set(const VvCode *code, VvIsa isa) {
@@ -80,18 +88,30 @@ typedef struct Trial {
     VvRun expected;
 } Trial;
 
-static void run_natively(VvArena *arena, const VvProgram *program, VvIsa isa, const Trial *trials,
-                         uint32_t count) {
-    VvCode code = compile(arena, program, isa);
+static VvDifference run_natively(VvArena *arena, const VvCode *code, const Trial *trials, uint32_t count) {
     VvDifference difference = {0};
-    assert_non_null(vv_native_open(&code));
+    assert_non_null(vv_native_open(code));
     for (const Trial *trial = trials; trial < trials + count && !difference.kind; trial++) {
         assert_true(vv_fence_pages(trial->expected.memory));
         // The code gets room for the values of its own exit and no more, so a write beyond them faults.
-        VvNativeCall call = {trial->input, trial->expected.value_count, &trial->expected, .work = code.size};
+        VvNativeCall call = {trial->input, trial->expected.value_count, &trial->expected, .work = code->size};
         difference = vv_native_compare(arena, &call);
     }
     vv_native_close();
+    return difference;
+}
+
+// An emulated run is slow, so only the first input gets one.
+static void check_code(VvArena *arena, const VvProgram *program, VvIsa isa, const Trial *trials,
+                       uint32_t count) {
+    VvCode code = compile(arena, program, isa);
+    VvDifference difference = {0};
+    VvNativeCall first = {trials->input, trials->expected.value_count, &trials->expected,
+                          .ignore_nan_payloads = !vv_native_keeps_nan_payloads()};
+    if (vv_runner_supports(isa))
+        difference = run_natively(arena, &code, trials, count);
+    else
+        (void)vv_emulated_compare(arena, &code, isa, &first, &difference);
     if (!difference.kind)
         return;
     vv_print_program(arena, program, stderr);
@@ -112,7 +132,8 @@ void check_machine_code(VvArena *arena, const VvProgram *program, VvRandom *rand
         if (trial->expected.ending != VV_ENDING_EXIT)
             fail_msg("the test's own program does not end: %s", trial->expected.fault);
     }
-    run_natively(arena, program, VV_ISA_SSE41, trials, runs);
-    if (vv_x86_supports(VV_ISA_AVX2))
-        run_natively(arena, program, VV_ISA_AVX2, trials, runs);
+    check_code(arena, program, VV_ISA_SSE41, trials, runs);
+    check_code(arena, program, VV_ISA_AVX2, trials, runs);
+    // The two levels share most of their code.
+    check_code(arena, program, vv_one_in(random, 2) ? VV_ISA_AVX512 : VV_ISA_AVX512_VBMI, trials, runs);
 }

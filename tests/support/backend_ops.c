@@ -13,7 +13,9 @@ uint64_t edge_word(VvRandom *random) {
 }
 
 VvType random_vector_type(VvRandom *random) {
-    return vv_gen_vector_type(&(Generator){.choices.random = {vv_random(random)}}, VV_ANY_LANES);
+    uint64_t seed = vv_random(random);
+    return vv_gen_vector_type(&(Generator){.choices.random = {seed}, .is_wide = vv_scramble(seed) % 2},
+                              VV_ANY_LANES);
 }
 
 static VvRef constant(const OpMaker *m, VvType type) {
@@ -156,7 +158,11 @@ static VvRef add_division(const OpMaker *m, VvOpcode opcode) {
 VvRef add_random_op(const OpMaker *m, VvOpcode opcode, VvType shape) {
     if (vv_is_division(opcode))
         return add_division(m, opcode);
-    PageGenerator g = {
-        {.draft.b = m->b, .choices.random = {vv_random(m->random)}, .supply = supply, .place = place}, m};
+    PageGenerator g = {{.draft.b = m->b,
+                        .choices.random = {vv_random(m->random)},
+                        .supply = supply,
+                        .place = place,
+                        .is_wide = vv_type_bytes(shape) > 32},
+                       m};
     return vv_gen_operation(&g.generator, opcode, shape, VV_NONE);
 }

@@ -1,5 +1,6 @@
 #include "passes.h"
 
+#include "oracle/run/native.h"
 #include "text/text.h"
 
 #include <string.h>
@@ -23,19 +24,31 @@ VvProgram *parsed(VvArena *arena, const char *text) {
 }
 
 VvIsa some_isa(uint32_t choice) {
-    return choice ? vv_default_options().isa : VV_ISA_SSE41;
+    return choice ? vv_runnable_isa(VV_ISA_AVX2) : VV_ISA_SSE41;
+}
+
+VvIsa isa_in_turn(size_t turn) {
+    static const VvIsa isas[2 * ISA_TURNS] = {VV_ISA_SSE41, VV_ISA_AVX2, VV_ISA_AVX512_VBMI,
+                                              VV_ISA_SSE41, VV_ISA_AVX2, VV_ISA_AVX512};
+    return isas[turn % VV_COUNT(isas)];
+}
+
+uint32_t affordable_runs(VvIsa isa, uint32_t runs) {
+    enum { EMULATED_RUNS = 8 };
+    return vv_runner_supports(isa) ? runs : VV_MIN(runs, EMULATED_RUNS);
 }
 
 VvCompiled judged(VvArena *arena, VvProver *prover, const VvProgram *source, const VvOptions *options,
                   uint32_t runs) {
-    VvReport report =
-        vv_check(arena, source,
-                 &(VvCheckOptions){
-                     .optimizer = &vv_own_optimizer, .compile = *options, .runs = runs, .prover = prover});
-    if (report.verdict != VV_PROVED || report.mismatches || !report.runs)
+    VvReport report = vv_check(arena, source,
+                               &(VvCheckOptions){.optimizer = &vv_own_optimizer,
+                                                 .compile = *options,
+                                                 .runs = affordable_runs(options->isa, runs),
+                                                 .prover = prover});
+    if (report.verdict != VV_PROVED || report.mismatches || !vv_all_runs(&report))
         fail_msg("%s, with %u mismatches in %u runs: %s\n%s\n%s", vv_verdict_name(report.verdict),
-                 (unsigned)report.mismatches, (unsigned)report.runs, report.detail ? report.detail : "",
-                 vv_program_text(arena, source),
+                 (unsigned)report.mismatches, (unsigned)vv_all_runs(&report),
+                 report.detail ? report.detail : "", vv_program_text(arena, source),
                  report.compiled.program ? vv_program_text(arena, report.compiled.program) : "");
     return report.compiled;
 }

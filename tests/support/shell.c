@@ -1,6 +1,6 @@
 #include "tests/support/shell.h"
 
-#include "oracle/run/trial.h"
+#include "oracle/run/native.h"
 
 #include <glob.h>
 #include <setjmp.h>

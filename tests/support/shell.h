@@ -29,6 +29,7 @@ void skip_without_program(const char *name);
 // Ends the test as skipped if the processor lacks AVX2. A test that runs code for each instruction set that
 // the processor has calls this last: it still fails on wrong SSE4.1 code, but half a test does not pass.
 void skip_without_avx2(void);
+// The same for either level of AVX-512. Such code has been emulated by then, which is only half a test too.
 void skip_without_avx512(void);
 
 #endif

@@ -1,32 +1,31 @@
 // One input put to a source loop, its optimized program and that program's machine code.
-#ifndef VV_ORACLE_RUN_TRIAL_H
-#define VV_ORACLE_RUN_TRIAL_H
+#ifndef VV_ORACLE_CHECK_TRIAL_H
+#define VV_ORACLE_CHECK_TRIAL_H
 
 #include "ir/options.h"
 #include "oracle/run/compare.h"
+
+typedef enum VvRunner { VV_RUNNER_NONE, VV_RUNNER_PROCESSOR, VV_RUNNER_EMULATOR } VvRunner;
 
 typedef struct VvSubject {
     const VvProgram *source;
     const VvProgram *program; // may be NULL
     bool reassociated;
     bool ignore_nan_payloads;
-    bool code_is_open;
+    VvCode code;
+    VvIsa isa;
+    VvRunner runner; // of the code
 } VvSubject;
 
-// Whether this processor and its operating system can run code for `isa`.
-bool vv_runner_supports(VvIsa isa);
-// Maps the memory in which this process and its later children run machine code. Without it, a trial falls
-// back on the interpreter in silence. On false, see errno.
-bool vv_reserve_runner(void);
-
-// Opens the code, if there is some and this processor can run it. One subject is open at a time.
-VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa);
+// Opens the code, if there is some. It goes through the lifter if this processor lacks `isa`, or with
+// `emulates`. One subject is open at a time.
+VvSubject vv_open_subject(const VvProgram *source, const VvCompiled *compiled, VvIsa isa, bool emulates);
 void vv_close_subject(VvSubject *subject);
 
 typedef struct VvTrial {
     VvRun source; // the trial shows nothing if this faulted
     VvDifference difference;
-    bool ran_natively; // with a difference: only the machine code had it
+    bool ran_code; // with a difference: only the machine code had it
     uint64_t vector_steps;
 } VvTrial;
 
