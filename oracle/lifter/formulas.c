@@ -82,3 +82,23 @@ void vv_ternary_logic(VvTerms *terms, const VvAdviser *adviser, uint8_t table, c
         formula = short_formula(terms, table);
     evaluate(terms, formula, inputs, size, out);
 }
+
+// The program may add a value that is zero outside a mask, where the code adds under that mask.
+VvTerm *vv_masked_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *condition, VvTerm *a, VvTerm *b,
+                       uint32_t size) {
+    VvTerm *plain = vv_sym_select(terms, condition, a, b);
+    if (!adviser || plain->id < adviser->term_count ||
+        (a->kind != VV_TERM_LINEAR && b->kind != VV_TERM_LINEAR))
+        return plain;
+    for (uint32_t k = 0; k < 2; k++) {
+        VvTerm *start = k ? a : b;
+        VvTerm *step = vv_sym_minus(terms, k ? b : a, start);
+        step = vv_term_is_constant(step) ? vv_sym_wrap(terms, step, 8 * size, true) : step;
+        step = vv_sym_select(terms, k ? vv_sym_not(terms, condition) : condition, step,
+                             vv_sym_constant(terms, 0));
+        VvTerm *sum = vv_sym_plus(terms, start, step);
+        if (sum->id < adviser->term_count)
+            return sum;
+    }
+    return plain;
+}

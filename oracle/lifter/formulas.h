@@ -21,6 +21,7 @@ typedef struct VvFormula {
 typedef struct VvAdviser VvAdviser;
 
 struct VvAdviser {
+    uint32_t term_count; // the program's terms have ids below this
     // A formula with this table, for inputs of `size` bytes, or NULL.
     const VvFormula *(*formula)(const VvAdviser *adviser, uint8_t table, const VvByte *const *inputs,
                                 uint32_t size);
@@ -33,5 +34,9 @@ uint8_t vv_table_of(const VvFormula *formula);
 // The function with this table. `adviser` may be NULL.
 void vv_ternary_logic(VvTerms *terms, const VvAdviser *adviser, uint8_t table, const VvByte *const *inputs,
                       uint32_t size, VvByte *out);
+
+// `a` if the condition holds, else `b`, for a lane of `size` bytes. `adviser` may be NULL.
+VvTerm *vv_masked_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *condition, VvTerm *a, VvTerm *b,
+                       uint32_t size);
 
 #endif

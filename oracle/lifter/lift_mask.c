@@ -56,7 +56,8 @@ void vv_apply_mask(VvMachine *machine, const VvInstruction *ins, VvByte *bytes, 
             vv_select_bytes(terms, is_active, bytes + at, others + at, lane, bytes + at);
         } else if (!vv_term_is_value(is_active, 1)) {
             VvTerm *result = vv_join(terms, bytes + at, lane);
-            vv_spread(terms, vv_sym_select(terms, is_active, result, vv_join(terms, others + at, lane)), lane,
+            VvTerm *other = vv_join(terms, others + at, lane);
+            vv_spread(terms, vv_masked_lane(terms, machine->adviser, is_active, result, other, lane), lane,
                       bytes + at);
         }
     }

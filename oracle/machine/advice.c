@@ -107,6 +107,6 @@ static VvOpcode find_joint(const VvAdviser *calls, const VvByte *a, const VvByte
 
 const VvAdviser *vv_new_adviser(VvTerms *terms, VvSymFrame frame) {
     Adviser *adviser = VV_TERMS_NEW(terms, Adviser, 1);
-    *adviser = (Adviser){{find_formula, find_joint}, terms, frame};
+    *adviser = (Adviser){{terms->count, find_formula, find_joint}, terms, frame};
     return &adviser->calls;
 }

@@ -27,18 +27,26 @@ static void add_to_table(VvTerms *terms, VvEffects *effects, const VvTraceAccess
     *bucket = entry;
 }
 
-const VvTraceAccess *vv_find_load(const VvEffects *effects, uint32_t stores, const VvTerm *base,
-                                  uint64_t offset, const VvTerm *when) {
+static const VvTraceAccess *find_load(const VvEffects *effects, VvTraceAccess byte, bool needs_sure) {
     const VvTraceAccess *earliest = NULL;
     const struct VvLoadEntry *entry =
-        effects->loads.items ? *bucket_for(effects, stores, base, offset) : NULL;
+        effects->loads.items ? *bucket_for(effects, byte.stores, byte.base, byte.offset) : NULL;
     for (; entry; entry = entry->earlier) {
         const VvTraceAccess *load = &effects->loads.items[entry->index];
-        if (load->stores == stores && load->base == base && offset - load->offset < load->size &&
-            (!when || load->when == when))
+        if (load->stores == byte.stores && load->base == byte.base &&
+            byte.offset - load->offset < load->size &&
+            (!needs_sure || !load->when || load->when == byte.when))
             earliest = load;
     }
     return earliest;
+}
+
+const VvTraceAccess *vv_find_load(const VvEffects *effects, VvTraceAccess byte) {
+    return find_load(effects, byte, false);
+}
+
+const VvTraceAccess *vv_find_sure_load(const VvEffects *effects, VvTraceAccess byte) {
+    return find_load(effects, byte, true);
 }
 
 static VvTraceAccess next_access(VvTerms *terms, const VvEffects *effects, VvTerm *address, VvType type) {
@@ -58,9 +66,11 @@ static const VvByte *load(VvTerms *terms, VvEffects *effects, VvTerm *address, V
         if (at % access.lane == 0)
             lane = vv_sym_first_memory(terms, effects->first_version + access.stores,
                                        vv_sym_affine(terms, address, 1, at), access.lane);
-        uint64_t offset = access.offset + at;
-        const VvTraceAccess *earlier = vv_find_load(effects, access.stores, access.base, offset, NULL);
-        bytes[at] = earlier ? earlier->bytes[offset - earlier->offset] : (VvByte){lane, at % access.lane};
+        VvTraceAccess byte = access;
+        byte.offset += at;
+        const VvTraceAccess *earlier = vv_find_load(effects, byte);
+        bytes[at] =
+            earlier ? earlier->bytes[byte.offset - earlier->offset] : (VvByte){lane, at % access.lane};
     }
     access.bytes = bytes;
     add_to_table(terms, effects, &access, access.offset);

@@ -53,9 +53,9 @@ VvEffects vv_expected_effects(VvTerms *terms, const VvTrace *trace, const VvSymb
                               uint32_t first_version);
 // An access with only its place filled in.
 VvTraceAccess vv_place_at(VvTerms *terms, VvTerm *address, uint32_t size);
-// The earliest load after exactly `stores` stores that reads this byte, or NULL. Unless `when` is NULL, only
-// one with that very condition will do.
-const VvTraceAccess *vv_find_load(const VvEffects *effects, uint32_t stores, const VvTerm *base,
-                                  uint64_t offset, const VvTerm *when);
+// The earliest load after exactly `byte.stores` stores that reads the byte at that place, or NULL.
+const VvTraceAccess *vv_find_load(const VvEffects *effects, VvTraceAccess byte);
+// The same among those that always happen, or have the very condition `byte.when`.
+const VvTraceAccess *vv_find_sure_load(const VvEffects *effects, VvTraceAccess byte);
 
 #endif

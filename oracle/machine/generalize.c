@@ -11,6 +11,8 @@ typedef struct Step {
     const VvHistory *history;
     const VvByte *result;  // what the path had in its register afterwards; NULL for the latest
     const VvByte *general; // what the replay has there, once it has come so far
+    const VvMask *mask;    // the same two, of an instruction that writes a mask register
+    const VvMask *general_mask;
 } Step;
 
 typedef struct Replay {
@@ -110,9 +112,18 @@ static const VvByte *source_of(const VvHistory *step, uint32_t k) {
                                                                      : NULL;
 }
 
+// A bit for each mask register that the instruction reads.
+static uint32_t masks_read(const VvInstruction *ins) {
+    uint32_t masks = ins->mask ? 1U << ins->mask : 0;
+    for (uint32_t k = 1; k < ins->count; k++)
+        masks |= ins->operands[k].kind == VV_IN_MASK ? 1U << ins->operands[k].reg : 0;
+    return masks;
+}
+
 // The values whose instructions are still to be found.
 typedef struct Needs {
     uint32_t registers; // a bit for each
+    uint32_t masks;
     uint32_t spill_count;
     struct {
         const VvByte *bytes;
@@ -122,6 +133,7 @@ typedef struct Needs {
 _Static_assert(VV_VECTOR_REGISTERS <= 32, "Needs.registers");
 
 static void need_sources(Needs *needs, const VvRenaming *renaming, const VvHistory *step) {
+    needs->masks |= masks_read(step->ins);
     for (uint32_t k = 0; k < step->ins->count; k++) {
         const VvX86Operand *operand = &step->ins->operands[k];
         bool is_spill = operand->kind == VV_IN_MEMORY && operand->reg == VV_RSP;
@@ -155,8 +167,8 @@ static void slice(Replay *replay, const VvHistory *later, uint32_t most) {
     Needs needs = {0};
     replay->steps[replay->count++] = (Step){.history = later};
     need_sources(&needs, replay->renaming, later);
-    for (uint32_t age = 0; later->earlier && (needs.registers || needs.spill_count) && replay->count < most &&
-                           age < FURTHEST_LOOK_BACK;
+    for (uint32_t age = 0; later->earlier && (needs.registers || needs.masks || needs.spill_count) &&
+                           replay->count < most && age < FURTHEST_LOOK_BACK;
          age++) {
         const VvHistory *step = later->earlier;
         uint32_t reg = step->ins->operands[0].reg;
@@ -164,6 +176,12 @@ static void slice(Replay *replay, const VvHistory *later, uint32_t most) {
                       later->before.vectors[reg] != step->before.vectors[reg];
         if (writes && meets_need(&needs, reg, later->before.vectors[reg])) {
             replay->steps[replay->count++] = (Step){.history = step, .result = later->before.vectors[reg]};
+            need_sources(&needs, replay->renaming, step);
+        }
+        if (step->ins->count > 0 && step->ins->operands[0].kind == VV_IN_MASK && (needs.masks >> reg & 1) &&
+            step->ins->form.action != VV_DO_MASK_TEST) {
+            needs.masks &= ~(1U << reg);
+            replay->steps[replay->count++] = (Step){.history = step, .mask = later->before.masks[reg]};
             need_sources(&needs, replay->renaming, step);
         }
         later = step;
@@ -191,8 +209,15 @@ static void lift_again(Replay *replay, Step *step) {
         rename_whole(replay->renaming, source, ins->operands[k].size, bytes);
         vv_set_vector(&replay->machine, reg, bytes, VV_ZMM_BYTES);
     }
+    for (const Step *earlier = step + 1; earlier < replay->steps + replay->count; earlier++)
+        for (uint32_t reg = 0; earlier->mask && reg < VV_MASK_REGISTERS; reg++)
+            if (step->history->before.masks[reg] == earlier->mask)
+                replay->machine.masks[reg] = earlier->general_mask;
     vv_lift(&replay->machine, ins);
-    step->general = vv_vector(&replay->machine, ins->operands[0].reg);
+    if (ins->operands[0].kind == VV_IN_MASK)
+        step->general_mask = vv_mask(&replay->machine, ins->operands[0].reg);
+    else
+        step->general = vv_vector(&replay->machine, ins->operands[0].reg);
 }
 
 const VvByte *vv_generalize(const VvHistory *history, uint32_t count, const VvRenaming *renaming) {

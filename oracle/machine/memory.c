@@ -162,10 +162,12 @@ static VvMemoryAccess lane_at(VvTerms *terms, VvMemoryAccess access, uint32_t at
 // A byte that the trace loads, here or under another spelling of its address.
 static VvByte read_byte(VvCodePath *path, VvTraceAccess place, VvTerm *when) {
     const VvEffects *effects = &path->proof->effects;
-    // Masked loads of neighbouring items overlap, each lane under a condition of its own.
-    const VvTraceAccess *load = vv_find_load(effects, path->stores, place.base, place.offset, when);
-    if (when && (!load || load->tests > path->passed))
-        load = vv_find_load(effects, path->stores, place.base, place.offset, NULL);
+    place.stores = path->stores;
+    place.when = when;
+    // Loads under other conditions may overlap this one, and each would cost a query.
+    const VvTraceAccess *load = vv_find_sure_load(effects, place);
+    if (!load || load->tests > path->passed)
+        load = vv_find_load(effects, place);
     load = load && happens(path, load, when) ? load : NULL;
     for (uint32_t k = 0; (!load || load->tests > path->passed) && k < effects->loads.count; k++) {
         const VvTraceAccess *other = &effects->loads.items[k];

@@ -49,6 +49,10 @@ bool vv_path_shows(const VvCodePath *path, VvTerm *a, VvTerm *b, uint32_t bits) 
     }
     if (vv_sym_same_low_bits(terms, a, b, bits))
         return true;
+    // A branch around a masked store has just tested that no lane is active.
+    if (vv_term_is_value(b, 1) && path->conditions && vv_term_is_condition(path->conditions->holds) &&
+        a == vv_sym_flat_conjunction(terms, path->conditions->holds))
+        return true;
     uint32_t apart = vv_samples_apart(terms, a, b, bits);
     if (!apart && decide_under(proof->decider, NULL, a, b, bits))
         return true;

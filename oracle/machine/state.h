@@ -4,6 +4,7 @@
 
 #include "oracle/machine/advice.h"
 #include "oracle/machine/equivalence_points.h"
+#include "oracle/machine/lane_tests.h"
 
 typedef uint64_t VvByteSet; // a bit for each byte of an access
 _Static_assert(VV_ZMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
@@ -50,6 +51,7 @@ typedef struct VvCodeProof {
     VvEffects effects;
     VvPoints *points; // of equivalence; NULL if it has none
     const VvAdviser *adviser;
+    VvLaneTests *lane_tests;
     jmp_buf *on_failure;
     VvCodeFailure failure;
 } VvCodeProof;

@@ -150,6 +150,8 @@ void vv_execute(VvCodePath *path, const VvInstruction *ins) {
         if (height > old_height)
             vv_add_write(proof->terms, &path->stack, old_height, (uint64_t)(height - old_height), NULL);
     }
+    if (proof->lane_tests)
+        vv_recognize_lane_tests(proof->lane_tests, &path->machine, ins);
     if (proof->points)
         vv_recognize_points(proof->points, &path->machine, path->history);
     path->offset += ins->length;
@@ -198,10 +200,11 @@ bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
     proof->effects = trace == VV_NONE ? effects_of_entry(proof, inputs)
                                       : vv_expected_effects(proof->terms, proof->program->traces.items[trace],
                                                             inputs, first_version);
+    proof->adviser = trace == VV_NONE ? NULL : vv_new_adviser(proof->terms, proof->effects.frame);
+    proof->lane_tests = trace == VV_NONE ? NULL : vv_new_lane_tests(proof->decider, proof->effects.frame);
     proof->points = trace == VV_NONE
                         ? NULL
                         : vv_find_equivalence_points(proof->decider, proof->effects.frame, proof->isa);
-    proof->adviser = trace == VV_NONE ? NULL : vv_new_adviser(proof->terms, proof->effects.frame);
     if (setjmp(on_failure) == 0) {
         VvCodePath path = vv_start_path(proof, inputs);
         path.conditions = conditions;
