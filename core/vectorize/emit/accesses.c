@@ -465,6 +465,18 @@ static bool is_read_soon(const VvTrace *trace, VvRef ref) {
     return false;
 }
 
+// Whether a narrower step or scalar code may soon load one of its items, and would wait for a store so wide.
+static bool stalls_successor(const VvStep *step, const VvMemoryUse *use, VvRef vector) {
+    VvBody *body = &step->w.plan->body;
+    if (step->interleave > 1 ||
+        vv_type_bytes(vv_type_of(step, vector)) <= body->target->core.widest_forwarding)
+        return false;
+    VV_FOR_EACH (other, use->array->uses)
+        if (vv_node(body, (*other)->node)->carry_distance)
+            return true;
+    return false;
+}
+
 static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
     const VvLanes *lanes = &step->w.plan->lanes[use->node];
     VvPackValue value = vv_lanes_of(step, lanes->stored, copy, use->bytes);
@@ -484,6 +496,11 @@ static void store_group(VvStep *step, const VvMemoryUse *use, uint32_t copy) {
             vector = op->args[1];
             store_vector(step, address, offset, low, VV_NONE);
             offset += vv_type_bytes(vv_type_of(step, low));
+        } else if (active == VV_NONE && stalls_successor(step, use, vector)) {
+            uint32_t half = value.lanes / 2;
+            store_vector(step, address, offset, vv_take_lanes(&step->w.out, vector, 0, half), VV_NONE);
+            vector = vv_take_lanes(&step->w.out, vector, half, half);
+            offset += (int64_t)half * use->bytes;
         }
         store_vector(step, address, offset, vector, active);
     }

@@ -12,8 +12,11 @@ static bool is_maskable(VvPlan *plan, const VvMemoryUse *use) {
         return use->cursor.is_set ? !use->cursor.stores_always : use->group || vv_is_fixed_store(use);
     if (use->pace)
         return false;
-    return !node->carry_distance && (!plan->lanes[use->node].needs_last || node->is_affine || use->table ||
-                                     (vv_is_strided(use) && use->when == VV_ALWAYS));
+    // The first items of a carried load come from memory, and only the very first is sure to be active.
+    if (node->carry_distance)
+        return node->carry_distance == 1;
+    return !plan->lanes[use->node].needs_last || node->is_affine || use->table ||
+           (vv_is_strided(use) && use->when == VV_ALWAYS);
 }
 
 static bool has_last_lane(VvPlan *plan, VvRef ref) {

@@ -83,9 +83,10 @@ typedef struct VvAssembly {
     VV_LIST(VvWayOut) ways_out;
     uint32_t tail[VV_MOST_TAIL_STEPS]; // the factors of its steps, falling
     uint32_t tail_count;
-    uint32_t overlap;       // if not 0, the tail ends in two steps of this factor that overlap
-    uint32_t masked_factor; // the widest that a masked step may have; 0 if there can be none
-    bool masks_tail;        // the tail ends in a masked step instead
+    uint32_t overlap;           // if not 0, the tail ends in two steps of this factor that overlap
+    int64_t shortest_for_loops; // a run of fewer iterations goes straight to the tail
+    uint32_t masked_factor;     // the widest that a masked step may have; 0 if there can be none
+    bool masks_tail;            // the tail ends in a masked step instead
     bool masks_peel;
     bool masks_exits; // a masked step does the iterations before a test on data fails
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive

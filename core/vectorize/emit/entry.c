@@ -109,11 +109,11 @@ void vv_write_entry(VvAssembly *a) {
     if (a->overlap)
         require_length(out, further, vv_needed_for(a, a->overlap), redirected(onward, VV_SLOT_LAST_STEP));
     if (a->tail_count || a->masks_tail)
-        require_length(out, further, vv_needed_for_loop(a, narrowest), redirected(onward, vv_tail_slot(a)));
+        require_length(out, further, a->shortest_for_loops, redirected(onward, vv_tail_slot(a)));
     // So does the first step of a run that may end soon. The epilogue loop then resumes the main one.
     if (narrowest != a->loops && a->may_leave_early && a->reads_ahead)
         onward.target = narrowest->slot + VV_ENTER;
-    else if (narrowest != a->loops)
+    else if (narrowest != a->loops && a->shortest_for_loops != vv_needed_for_loop(a, a->loops))
         require_length(out, further, vv_needed_for_loop(a, a->loops),
                        redirected(onward, narrowest->slot + VV_ENTER));
     onward.args[a->left] = vv_number_plus(out, count.is_capped ? further : capped(out, further), 1);

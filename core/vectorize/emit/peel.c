@@ -4,7 +4,8 @@
 enum {
     // Peeling costs about as much as so many steps lose on addresses that are not aligned.
     STEPS_TO_PEEL_FOR = 24,
-    STEPS_TO_MASK_FOR = 8,      // the same for a masked step, which goes straight on to the main loop
+    // The same for a masked step, which goes straight on to the main loop. Each array of a step counts once.
+    ACCESSES_TO_MASK_FOR = 15,
     MOST_WORK_TO_PEEL_FOR = 32, // in packs; a longer step hides its accesses
 };
 
@@ -85,7 +86,8 @@ static VvTrace *write_masked_align(const VvAssembly *a, const VvMemoryUse *use) 
     uint64_t stride = vv_magnitude(use->array->stride);
     VvEdge as_it_is = vv_with_assumptions(a, &w, vv_passing_left(a, a->loops[0].slot + VV_ENTER, a->left));
     int64_t least = vv_needed_for_loop(a, a->loops);
-    int64_t worth = VV_MAX((int64_t)STEPS_TO_MASK_FOR * a->plan->factor, least + a->plan->factor);
+    int64_t worth = VV_MAX(ACCESSES_TO_MASK_FOR * (int64_t)a->plan->factor / a->plan->body.arrays.count,
+                           least + a->plan->factor);
     vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, a->left, worth), as_it_is);
     VvRef ahead = vv_number_times(out, write_boundary(&w, use), use->array->stride > 0 ? -1 : 1);
     VvRef bytes = write_remainder(out, ahead, vv_vector_bytes(a->plan->body.target));

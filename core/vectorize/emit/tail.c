@@ -10,6 +10,9 @@ enum {
     // A larger body gets one narrow step, which repeats, since each further one is compiled and proved.
     MOST_NODES_FOR_ALL_STEPS = 48,
     ONE_NARROW_FACTOR = 8,
+    // See prefers_half_registers. With more iterations or packs, the work takes longer than the wait.
+    SHORT_UPDATE = 32,
+    MOST_PACKS_THAT_WAIT = 10,
 };
 
 static bool ignores_repeats(const VvAccumulator *accumulator) {
@@ -48,7 +51,7 @@ static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     return 2 * factor <= plan->factor * plan->interleave;
 }
 
-void vv_plan_tail(VvAssembly *a) {
+static void choose_steps(VvAssembly *a) {
     uint32_t factor = a->plan->factor;
     a->masked_factor = vv_widest_masked_step(a);
     bool masks_all = a->masked_factor == factor;
@@ -72,6 +75,22 @@ void vv_plan_tail(VvAssembly *a) {
         finest = 2;
     while ((factor /= 2) >= finest)
         a->tail[a->tail_count++] = factor;
+}
+
+// A short update in place mostly waits for the one before, and narrower stores hand their items on sooner.
+static bool prefers_half_registers(const VvAssembly *a) {
+    const VvTarget *target = a->plan->body.target;
+    return vv_vector_bytes(target) > target->core.widest_forwarding && updates_in_place(a->plan) &&
+           a->tail_count && a->plan->accumulators.count == 0 && !a->has_loaded_bounds &&
+           a->plan->packs.count <= MOST_PACKS_THAT_WAIT;
+}
+
+void vv_plan_tail(VvAssembly *a) {
+    choose_steps(a);
+    a->shortest_for_loops = vv_needed_for_loop(a, vv_narrowest_loop(a));
+    if (prefers_half_registers(a))
+        a->shortest_for_loops =
+            VV_MAX(a->shortest_for_loops, VV_MIN(SHORT_UPDATE, vv_needed_for_loop(a, a->loops)));
 }
 
 static uint32_t slot_after_single_steps(const VvAssembly *a) {
@@ -113,7 +132,7 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     VvNumbering *out = &step.w.out;
     VvEdge narrower = vv_passing_left(a, next, a->left);
     step.on_too_few = index + 1 < a->tail_count && a->has_loaded_bounds ? &narrower : NULL;
-    bool repeats = index == 0 && 2 * factor < a->plan->factor;
+    bool repeats = index == 0 && vv_needed_for(a, 2 * (int64_t)factor) < a->shortest_for_loops;
     VvEdge after = vv_passing(a, repeats ? VV_SLOT_TAIL : next, a->left + 1, 0);
     after.iterations = factor;
     vv_write_step(&step, after.args);
@@ -194,7 +213,7 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 void vv_write_tail(VvAssembly *a) {
     vv_write_masked_steps(a);
     VvTrace **slots = a->slots.traces.items;
-    int64_t most = vv_needed_for_loop(a, vv_narrowest_loop(a)) - 1;
+    int64_t most = a->shortest_for_loops - 1;
     for (uint32_t k = 0; k < a->tail_count; k++) {
         slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
         // Only overlapping steps need to know how few are left. Otherwise one witness serves all.
