@@ -114,14 +114,14 @@ static VvTerm *certain_find(VvTerms *terms, VvBitQuery query, VvTerm *x) {
 
 // Z3 would be slow to confirm the count of a long mask in one step. So the count of any word is first said to
 // be the sum of its bits, and then each bit is found.
-static VvTerm *count_bit_by_bit(VvTerms *terms, VvTerm *x, const uint64_t *ones) {
+static VvTerm *count_bit_by_bit(VvTerms *terms, VvTerm *x, const VvBits *bits, const uint64_t *ones) {
     VvSteps *steps = terms->steps;
     VvTerm *raw[64];
     VvTerm *found[64];
     for (uint32_t k = 0; k < 64; k++) {
         raw[k] = vv_raw_wrap(steps, vv_raw_pair(steps, VV_TERM_LSHR, x, vv_raw_constant(steps, k)), 1);
         vv_begin_step(steps);
-        found[k] = vv_sym_wrap(terms, vv_sym_shift_by(terms, VV_TERM_LSHR, x, k), 1, false);
+        found[k] = bits->at[k] ? bits->at[k] : vv_sym_constant(terms, 0);
         vv_derive(steps, vv_equality(raw[k], found[k]), false);
     }
     vv_begin_step(steps);
@@ -152,7 +152,7 @@ static VvTerm *count_of_conditions(VvTerms *terms, VvTerm *x) {
             set[count++] = bits.at[k];
     }
     return count <= MOST_COUNTED_AT_ONCE ? vv_sym_linear(terms, 0, set, ones, count)
-                                         : count_bit_by_bit(terms, x, ones);
+                                         : count_bit_by_bit(terms, x, &bits, ones);
 }
 
 VvTerm *vv_shifted_mask(VvTerms *terms, VvTerm *x, uint32_t count) {
