@@ -417,7 +417,10 @@ VvPackValue vv_write_loads(VvStep *step, const VvPack *pack, uint32_t copy) {
                                stride * (first + vv_iteration_at(step, lane, pack->size));
         }
         uint32_t run = 0;
-        VvRef loaded = is_dense ? fetch_densely(step, &fetch, &run) : VV_NONE;
+        VvRef loaded = pack->size == 1 ? vv_write_from_neighbour(step, use, (uint32_t)first + r * value.lanes,
+                                                                 value.lanes)
+                                       : VV_NONE;
+        loaded = loaded == VV_NONE && is_dense ? fetch_densely(step, &fetch, &run) : loaded;
         loaded = loaded == VV_NONE ? fetch_by_scalars(step, &fetch) : loaded;
         // The first register sets the order for all.
         value.run = r == 0 ? run : value.run;

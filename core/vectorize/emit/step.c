@@ -309,6 +309,7 @@ void vv_write_step(VvStep *step, VvRef *next_state) {
     VvNumbering *out = &step->w.out;
     step->values = VV_NEW(body->arena, VvPackValue, (size_t)step->interleave * plan->packs.count);
     step->scalars = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
+    step->anchors = VV_NEW(body->arena, VvRef *, plan->graph.node_count);
     step->carried = VV_NEW(body->arena, VvCarriedLanes, plan->graph.node_count);
     step->last = VV_NEW(body->arena, VvRef, plan->graph.node_count);
 

@@ -129,6 +129,7 @@ typedef struct VvStep {
     VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
+    VvRef **anchors;     // for each load that its neighbours share: its registers so far, plus one
     VV_LIST(VvLoadedTable) tables;
     VvPartials *partials; // for each accumulator
     VvPendingTests tests;
@@ -238,6 +239,11 @@ VvRef vv_write_items(VvStep *step, const VvMemoryUse *use, uint32_t iteration, u
 void vv_write_stores(VvStep *step, const VvMemoryUse *use, uint32_t copy);
 void vv_write_fixed_store(VvStep *step, const VvMemoryUse *use);
 void vv_write_page_check(VvStep *step, const VvArray *array, const VvLoadSpan *span);
+
+// neighbours.c
+// So many adjacent items of a load, from that iteration's up, out of another load's. VV_NONE if that does not
+// pay.
+VvRef vv_write_from_neighbour(VvStep *step, const VvMemoryUse *use, uint32_t iteration, uint32_t lanes);
 
 // lookups.c
 VvPackValue vv_write_lookups(VvStep *step, const VvPack *pack, uint32_t copy);
