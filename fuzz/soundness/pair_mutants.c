@@ -30,6 +30,8 @@ VvPair vv_pair_from_optimizer(VvArena *arena, const VvOptimizer *optimizer, cons
     VvPair pair = {.before = {.program = vv_copy_program(arena, subject->source)}, .names_exits = true};
     VvOptions options = subject->options;
     options.reassociate = false;
+    options.isa =
+        VV_MIN(options.isa, VV_ISA_AVX2); // later ones mask their tails, which `equiv` does not compare
     const VvProgram *program = vv_first_unmodelled(subject->source)
                                    ? NULL
                                    : vv_optimize(arena, optimizer, subject->source, &options).program;

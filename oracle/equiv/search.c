@@ -7,7 +7,7 @@
 
 enum {
     BREAKS_FACTS = VV_ALL_ASSUMPTIONS + 1, // see VvSearch.steps
-    SOON = 40,                             // iterations in a shortened run: more than any vector has lanes
+    SOON = VV_MAX_VECTOR_BYTES + 8,        // iterations in a shortened run: more than any vector has lanes
     PLAIN_PERIOD = 8,   // plain inputs reach the vector loop most surely, and find the fewest faults
     SIGNAL_PERIOD = 4,  // one run in so many is made again with a signal
     STEPS_IN_A_RUN = 4, // the longest run must have room for this many
