@@ -64,10 +64,10 @@ static void a_double_that_is_no_float32_gets_lanes_too(void **state) {
     const VvProgram *program = vv_compile(&arena, source, &options).program;
     const double factors[] = {0.5, 0.1};
     for (size_t k = 0; k < VV_COUNT(factors); k++) {
-        uint64_t words[] = {0, 200, 0x100000, 0x200000, vv_double_bits(factors[k])};
+        uint64_t words[] = {0, 400, 0x100000, 0x200000, vv_double_bits(factors[k])};
         VvInput input = {.word_count = VV_COUNT(words), .words = words};
         VvRun run = vv_interpret(&arena, program, &input, (VvRunOptions){.fill = true});
-        assert_int_equal(run.iterations, 200);
+        assert_int_equal(run.iterations, 400);
         assert_true(run.vector_steps > 4);
     }
 }

@@ -249,7 +249,7 @@ static void errors_point_at_their_cause(void **state) {
         {"[i0]\njump(<AddressAsInt * array [ 0, 0 ]>)", "2:6: expected an operand; an untranslated PyPy"},
         {"[i0, i0]\njump(i0, i0)", "1:6: 'i0' is named twice"},
         {"[x]\njump(x)", "1:2: a name begins with its type"},
-        {"[v0[8xi64]]\njump(v0)", "1:4: a vector has lanes"},
+        {"[v0[9xi64]]\njump(v0)", "1:4: a vector has lanes"},
         {"[i0]\njump(i0, i0)", "2:1: the jump passes 2 values, and line 1 takes 1"},
         {"[i0]\njump(1.5)", "2:1: a value differs in type"},
         {"[i0]\ni1 = int_neg(i0)", "2:17: the trace ends without a jump"},

@@ -285,7 +285,7 @@ bool vv_reads_only_own_ticker(const VvPairing *pairing, const VvPath *path) {
 
 // A counter with a constant step settles the count. Without one, the likely counts are tried in turn.
 static Counts guess_counts(const VvPairing *pairing, const VvPath *path) {
-    static const uint32_t usual[] = {1, 0, 2, 4, 8, 16, 32, 3, 64}; // scalar, between loops, lanes, unrolled
+    static const uint32_t usual[] = {1, 0, 2, 4, 8, 16, 32, 3}; // scalar, between loops, lanes, unrolled
     VvTerms *terms = decider_of(path)->terms;
     VvSymFrame frame = vv_run_counters(pairing, path, path->start);
     VvClaims claims = vv_claims_at_end(path);
