@@ -15,7 +15,7 @@ static bool never_proved_equal(void *context, const VvByte *a, const VvByte *b, 
 
 static VvInstruction decoded(const char *bytes) {
     VvInstruction ins;
-    assert_null(vv_decode((const uint8_t *)bytes, (uint32_t)strlen(bytes), 0, VV_ISA_AVX2, &ins));
+    assert_null(vv_decode((const uint8_t *)bytes, (uint32_t)strlen(bytes), 0, VV_ISA_AVX512, &ins));
     return ins;
 }
 
@@ -58,10 +58,31 @@ static void a_reload_is_a_spilled_result_only_if_every_byte_is_the_same(void **s
     }
 }
 
+static void a_mask_is_replayed_only_in_the_register_that_got_it(void **state) {
+    VvTerms *terms = &emptied(state)->terms;
+    const VvInstruction code[] = {decoded("\x62\xF2\x7E\x08\x29\xC8"),  // vpmovb2m k1, xmm0
+                                  decoded("\xC5\xF5\x4B\xDA"),          // kunpckbw k3, k1, k2
+                                  decoded("\x62\xF2\x7E\x08\x28\xCB")}; // vpmovm2b xmm1, k3
+    VvMachine machine = {.terms = terms};
+    VvRenaming renaming = {.same_lane = never_proved_equal};
+    const VvByte *renamed =
+        vv_rename_lanes(terms, &renaming, vv_vector(&machine, 0), vv_lanes_in(VV_XMM_BYTES, 1));
+    (void)vv_mask(&machine, 2);
+    VvHistory steps[VV_COUNT(code)];
+    for (size_t k = 0; k < VV_COUNT(code); k++) {
+        steps[k] = (VvHistory){.ins = &code[k], .before = machine, .earlier = k ? &steps[k - 1] : NULL};
+        vv_lift(&machine, &code[k]);
+    }
+    const VvByte *general = vv_generalize(&steps[2], VV_COUNT(code), &renaming);
+    assert_true(vv_same_bytes(general, vv_vector(&machine, 1), LANE));
+    assert_ptr_equal(vv_top_bit(terms, general[LANE]), vv_top_bit(terms, renamed[0]));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         POOL_TEST(lanes_share_an_unknown_only_if_every_byte_is_the_same),
         POOL_TEST(a_reload_is_a_spilled_result_only_if_every_byte_is_the_same),
+        POOL_TEST(a_mask_is_replayed_only_in_the_register_that_got_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -59,6 +59,53 @@ static void nearly_all_generated_loops_are_proved(void **state) {
     assert_in_range(proved, LOOPS * 95 / 100, LOOPS);
 }
 
+// Each is a chain in which the code has other terms than the trace, unless they are matched at every link.
+static void fused_instructions_need_no_long_query(void **state) {
+    (void)state;
+    static const char *const links[] = {
+        // A bit is tested where the trace shifts it.
+        "v#1[16xi32] = vec_int_lshift(v#0, 26)\nv#2[16xi32] = vec_int_mul(v#0, v2)\nv#9[16xi32] = "
+        "vec_select(v#1, v#2, v1)\n",
+        // A masked sum, of a term that has the total in it.
+        "v#1[16xi32] = vec_int_gt(v#0, v1)\nv#2[16xi32] = vec_int_add(v#0, v2)\nv#3[16xi32] = "
+        "vec_int_and(v#1, v#2)\n"
+        "v#4[16xi32] = vec_int_add(v#0, v#3)\nv#9[16xi32] = vec_int_mul(v#4, v1)\n",
+        // Ternary logic that is not in its shortest form.
+        "v#1[16xi32] = vec_int_xor(v#0, v2)\nv#2[16xi32] = vec_int_and(v1, v#1)\nv#3[16xi32] = "
+        "vec_int_xor(v2, v#2)\n"
+        "v#9[16xi32] = vec_int_mul(v#3, v#0)\n",
+        // A rotation that is a sum.
+        "v#1[16xi32] = vec_int_lshift(v#0, 7)\nv#2[16xi32] = vec_uint_rshift(v#0, 25)\nv#3[16xi32] = "
+        "vec_int_add(v#1, v#2)\n"
+        "v#9[16xi32] = vec_int_mul(v#3, v1)\n",
+    };
+    enum { LINKS = 9, SECONDS = 20 };
+    for (size_t k = 0; k < VV_COUNT(links); k++) {
+        const char *text = "[v9[16xi32], v1[16xi32], v2[16xi32]]\n";
+        for (int link = 1; link <= LINKS; link++) {
+            // Link n makes v(n)9 from v(n-1)9, which it calls v#0.
+            for (const char *at = links[k]; *at; at++) {
+                if (strncmp(at, "#0", 2) == 0) {
+                    text = vv_arena_printf(&arena, "%s%d", text, 10 * link - 1);
+                    at++;
+                } else {
+                    text = vv_arena_printf(&arena, "%s%c", text, *at == '#' ? '0' + link : *at);
+                }
+            }
+        }
+        const VvProgram *source = loop_in(vv_arena_printf(&arena, "%sjump(v99, v1, v2)\n", text));
+        VvCompiled compiled = vv_compile(&arena, source, &(VvOptions){.isa = VV_ISA_AVX512});
+        VvCodeQuestion question = {.program = compiled.program,
+                                   .code = &compiled.code,
+                                   .isa = VV_ISA_AVX512,
+                                   .timeout_seconds = SECONDS};
+        VvCodeAnswer answer = vv_prove_code(prover, &arena, &question);
+        if (answer.verdict != VV_PROVED)
+            fail_msg("chain %zu: %s", k, answer.detail);
+        vv_arena_release(&arena);
+    }
+}
+
 static void no_changed_bit_is_proved_wrongly(void **state) {
     (void)state;
     enum { FLIPS = 60 };
@@ -265,6 +312,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_corpus_is_proved_on_each_instruction_set),
         cmocka_unit_test(nearly_all_generated_loops_are_proved),
+        cmocka_unit_test(fused_instructions_need_no_long_query),
         cmocka_unit_test(no_changed_bit_is_proved_wrongly),
         cmocka_unit_test(a_constant_that_matters_for_one_value_is_found),
         cmocka_unit_test(each_obligation_is_enforced),

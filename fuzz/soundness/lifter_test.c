@@ -405,6 +405,22 @@ static bool is_read_whole(const VvInstruction *ins) {
            (ins->form.action != VV_DO_MOVE || memory->alignment > 1);
 }
 
+// An adviser that is right by chance, if at all.
+
+static const VvFormula *any_formula(const VvAdviser *adviser, uint8_t table, const VvByte *const *inputs,
+                                    uint32_t size) {
+    static const VvFormula leaves[] = {{.leaf = 0}, {.leaf = 2}};
+    static const VvFormula either = {VV_VEC_INT_OR, {&leaves[0], &leaves[1]}, 0};
+    (void)adviser, (void)table, (void)inputs, (void)size;
+    return &either;
+}
+
+static VvOpcode any_joint(const VvAdviser *adviser, const VvByte *a, const VvByte *b, uint32_t size) {
+    static const VvOpcode joints[] = {VV_VEC_INT_ADD, VV_VEC_INT_XOR, VV_VEC_INT_AND};
+    (void)a, (void)b, (void)size;
+    return joints[adviser->term_count % VV_COUNT(joints)];
+}
+
 VvLifterTest vv_test_lifter(VvArena *arena, VvIsa isa, const uint8_t *bytes, size_t size) {
     VvTerms terms = vv_terms(arena);
     Test test = {.machine = {.terms = &terms, .load = load, .store = store}, .isa = isa};
@@ -415,6 +431,8 @@ VvLifterTest vv_test_lifter(VvArena *arena, VvIsa isa, const uint8_t *bytes, siz
     (void)vv_decode(test.code, test.size, 0, isa, &result.first);
     choose_operands(&test, memory_operand(&result.first));
     extend_dividend(&test, &result.first);
+    const VvAdviser adviser = {terms.count, any_formula, any_joint};
+    test.machine.adviser = vv_one_in(&test.random, 2) ? &adviser : NULL;
     const VvMachine start = test.machine;
     const VvProcessor given = test.processor;
     if (!lift_all(&test))

@@ -102,3 +102,25 @@ VvTerm *vv_masked_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *conditi
     }
     return plain;
 }
+
+// Whether the program has the condition, or its negation.
+static bool has_condition(const VvAdviser *adviser, const VvTerm *condition) {
+    return (condition->kind == VV_TERM_LINEAR ? condition->args[0] : condition)->id < adviser->term_count;
+}
+
+// The program may shift the bit to the sign and test that, or shift the sign to the lowest bit.
+VvTerm *vv_bit_of_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *plain, const VvByte *lane,
+                       uint32_t size, uint32_t bit) {
+    if (!adviser || has_condition(adviser, plain))
+        return plain;
+    uint32_t top = 8 * size - 1;
+    const VvType types[] = {vv_lanes_in(size, size), VV_INT};
+    VvSymbolic operands[] = {{.bytes = lane},
+                             {.scalar = vv_sym_constant(terms, bit == top ? top : top - bit)}};
+    operands[0] =
+        vv_sym_apply(terms, bit == top ? VV_VEC_UINT_RSHIFT : VV_VEC_INT_LSHIFT, types[0], types, operands);
+    if (bit == top)
+        operands[0] = vv_sym_apply(terms, VV_VEC_INT_IS_TRUE, types[0], types, operands);
+    VvTerm *shifted = vv_top_bit(terms, operands[0].bytes[size - 1]);
+    return has_condition(adviser, shifted) ? shifted : plain;
+}

@@ -39,4 +39,8 @@ void vv_ternary_logic(VvTerms *terms, const VvAdviser *adviser, uint8_t table, c
 VvTerm *vv_masked_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *condition, VvTerm *a, VvTerm *b,
                        uint32_t size);
 
+// The condition that this bit is set in a lane of `size` bytes: `plain`, or another term for the same.
+VvTerm *vv_bit_of_lane(VvTerms *terms, const VvAdviser *adviser, VvTerm *plain, const VvByte *lane,
+                       uint32_t size, uint32_t bit);
+
 #endif

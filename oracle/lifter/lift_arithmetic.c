@@ -235,9 +235,23 @@ static void compare_integers(Work *w) {
         invert(w, w->out, w->size, w->out);
 }
 
+// The lane of the result at `at` has the sign of this bit of `tested`.
+static void respell_test(Work *w, const VvByte *tested, uint32_t at, uint32_t bit) {
+    VvTerm *plain = is_negative(w, w->out + at, w->lane);
+    VvTerm *is_set = vv_bit_of_lane(w->terms, w->machine->adviser, plain, tested + at, w->lane, bit);
+    if (is_set != plain)
+        vv_spread(w->terms, vv_sym_choose(w->terms, is_set, UINT64_MAX, 0), w->lane, w->out + at);
+}
+
 static void test_lanes(Work *w) {
     vv_bitwise_bytes(w->terms, VV_VEC_INT_AND, w->a, w->b, w->size, w->mask);
     apply(w, VV_VEC_INT_IS_TRUE, w->size, NULL, w->mask, w->out);
+    for (uint32_t at = 0; at < w->size; at += w->lane) {
+        uint64_t bits =
+            vv_are_constant(w->b + at, w->lane) ? vv_join(w->terms, w->b + at, w->lane)->imm[0] : 0;
+        if (__builtin_popcountll(bits) == 1)
+            respell_test(w, w->a, at, (uint32_t)__builtin_ctzll(bits));
+    }
     if (w->ins->form.variant)
         invert(w, w->out, w->size, w->out);
 }
@@ -252,10 +266,13 @@ static void test_bits(Work *w) {
 
 static void sign_bits(Work *w) {
     uint32_t lanes = vv_source(w->ins, 0)->size / w->lane;
-    if (w->ins->operands[0].kind == VV_IN_MASK)
-        memcpy(w->out, w->b, sizeof w->out);
-    else
+    if (w->ins->operands[0].kind != VV_IN_MASK) {
         vv_spread(w->terms, vv_sym_mask_bits(w->terms, w->b, w->lane, lanes), w->size, w->out);
+        return;
+    }
+    memcpy(w->out, w->b, sizeof w->out);
+    for (uint32_t at = 0; at < w->size; at += w->lane)
+        respell_test(w, w->b, at, 8 * w->lane - 1);
 }
 
 // Neighbours with one condition are chosen together, as long as that splits no term.

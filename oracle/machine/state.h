@@ -4,7 +4,6 @@
 
 #include "oracle/machine/advice.h"
 #include "oracle/machine/equivalence_points.h"
-#include "oracle/machine/lane_tests.h"
 
 typedef uint64_t VvByteSet; // a bit for each byte of an access
 _Static_assert(VV_ZMM_BYTES <= 8 * sizeof(VvByteSet), "an access may be as wide as a register");
@@ -51,7 +50,6 @@ typedef struct VvCodeProof {
     VvEffects effects;
     VvPoints *points; // of equivalence; NULL if it has none
     const VvAdviser *adviser;
-    VvLaneTests *lane_tests;
     jmp_buf *on_failure;
     VvCodeFailure failure;
 } VvCodeProof;

@@ -150,8 +150,6 @@ void vv_execute(VvCodePath *path, const VvInstruction *ins) {
         if (height > old_height)
             vv_add_write(proof->terms, &path->stack, old_height, (uint64_t)(height - old_height), NULL);
     }
-    if (proof->lane_tests)
-        vv_recognize_lane_tests(proof->lane_tests, &path->machine, ins);
     if (proof->points)
         vv_recognize_points(proof->points, &path->machine, path->history);
     path->offset += ins->length;
@@ -201,7 +199,6 @@ bool vv_walk_trace(VvCodeProof *proof, uint32_t trace, const VvSymbolic *inputs,
                                       : vv_expected_effects(proof->terms, proof->program->traces.items[trace],
                                                             inputs, first_version);
     proof->adviser = trace == VV_NONE ? NULL : vv_new_adviser(proof->terms, proof->effects.frame);
-    proof->lane_tests = trace == VV_NONE ? NULL : vv_new_lane_tests(proof->decider, proof->effects.frame);
     proof->points = trace == VV_NONE
                         ? NULL
                         : vv_find_equivalence_points(proof->decider, proof->effects.frame, proof->isa);
