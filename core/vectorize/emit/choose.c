@@ -100,7 +100,7 @@ static bool may_gain_by_blocks(const Candidate *candidate) {
 static bool may_not_gain_by_width(const Candidate *candidate) {
     VvLimit limit = candidate->cycles.limit;
     return limit == VV_LIMIT_CHAIN || limit == VV_LIMIT_LANES || limit == VV_LIMIT_STALLS ||
-           works_lane_by_lane(candidate);
+           (candidate->plan.techniques & VV_TECHNIQUE_FORWARDING) || works_lane_by_lane(candidate);
 }
 
 // Leaves the job with the registers that suit the loop best.

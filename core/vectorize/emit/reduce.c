@@ -134,15 +134,17 @@ static void add_products(VvStep *step, VvPartials *partials, bool subtracts, VvR
     partials->bias += (subtracts ? -PRODUCT_BIAS : PRODUCT_BIAS) * type.lanes;
 }
 
-// The masks of all copies are counted in bytes, which are widened once.
+// The masks of all copies are counted in the low bytes of their lanes, which are widened once.
 static void count_in_bytes(VvStep *step, VvPartials *partials, const VvAddend *addend) {
     VvNumbering *out = &step->w.out;
     VvRef counts = VV_NONE;
     for (uint32_t copy = 0; copy < step->interleave; copy++) {
-        VvRef mask = vv_mask_of(step, addend->packs[0], copy, 1).registers[0];
-        counts = counts == VV_NONE ? vv_splat_int(out, vv_type_of(step, mask), 0) : counts;
-        counts = vv_number2(out, VV_VEC_INT_SUB, counts, mask);
+        VvPackValue mask = vv_mask_of(step, addend->packs[0], copy, addend->width);
+        counts = counts == VV_NONE ? vv_splat_int(out, vv_type_of(step, mask.registers[0]), 0) : counts;
+        for (uint32_t r = 0; r < mask.count; r++)
+            counts = vv_number2(out, VV_VEC_INT_SUB, counts, mask.registers[r]);
     }
+    counts = vv_as_lanes(out, counts, 1);
     accumulate(step, partials, addend->is_subtracted, regroup(out, VV_VEC_UINT_SAD, 8, counts, VV_NONE));
 }
 
@@ -187,7 +189,7 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
                                                                            : vv_active_lanes(step, x, r));
             else
                 accumulate(step, partials, subtracts,
-                           regroup(out, VV_VEC_UINT_SAD, 8, x.registers[r], other));
+                           regroup(out, VV_VEC_UINT_SAD, 8, vv_as_lanes(out, x.registers[r], 1), other));
         }
     }
 }

@@ -7,9 +7,9 @@ enum { MOST_TERMS_IN_A_PACK = 16 };
 
 uint32_t vv_addend_width(const VvAccumulator *accumulator, const VvAddend *addend) {
     switch (addend->method) {
-    case VV_SUM_BYTES:
     case VV_SUM_DISTANCES: return 1;
     case VV_SUM_PRODUCTS: return 2;
+    case VV_SUM_BYTES:
     case VV_SUM_WEIGHTED: return addend->width;
     case VV_SUM_LANES: break;
     }
@@ -48,6 +48,12 @@ static VvSumMethod choose_sum(VvPlan *plan, const VvAccumulator *accumulator, Vv
     return VV_SUM_LANES;
 }
 
+// The other bytes of a wider lane are zeros, and may as well be added. Narrowing first saves some additions,
+// but keeps the masks of several registers alive, for which mask registers are too few.
+static uint8_t width_for_bytes(VvPlan *plan, VvRef term) {
+    return (uint8_t)(vv_has_mask_registers(plan->body.target) ? natural_width(plan, term) : 1);
+}
+
 static void add_terms(VvPlan *plan, VvAccumulator *accumulator) {
     const VvReduction *reduction = accumulator->reduction;
     VvArena *arena = plan->body.arena;
@@ -67,6 +73,7 @@ static void add_terms(VvPlan *plan, VvAccumulator *accumulator) {
             *addend = (VvAddend){
                 .method = method,
                 .is_subtracted = term->is_subtracted,
+                .width = width_for_bytes(plan, term->value),
                 .operands = {VV_NEW(arena, VvRef, vacant), has_two ? VV_NEW(arena, VvRef, vacant) : NULL}};
         }
         addend->operands[0][addend->size] = operands[0];

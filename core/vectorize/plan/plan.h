@@ -137,7 +137,7 @@ typedef enum VvSumMethod {
 typedef struct VvAddend {
     VvSumMethod method;
     bool is_subtracted;
-    uint8_t width; // of a weighted term's lanes
+    uint8_t width; // of the lanes of a weighted term, or of one whose bytes are added
     uint32_t size;
     VvRef *operands[2]; // `size` nodes each; the second only for distances and products
     VvPack *packs[2];
