@@ -159,6 +159,14 @@ static VvMemoryAccess lane_at(VvTerms *terms, VvMemoryAccess access, uint32_t at
 
 // Loads.
 
+// A pointer that a masked load gave is a choice, which has been made wherever `load` happens under that mask.
+static bool share_base_if_loaded(const VvCodePath *path, VvTraceAccess *place, const VvTraceAccess *load) {
+    if (load->when && load->base->kind == VV_TERM_SELECT &&
+        vv_sym_select(path->proof->terms, load->when, load->base, place->base) == place->base)
+        place->base = load->base;
+    return vv_share_base(path, place, load);
+}
+
 // A byte that the trace loads, here or under another spelling of its address.
 static VvByte read_byte(VvCodePath *path, VvTraceAccess place, VvTerm *when) {
     const VvEffects *effects = &path->proof->effects;
@@ -172,8 +180,9 @@ static VvByte read_byte(VvCodePath *path, VvTraceAccess place, VvTerm *when) {
     for (uint32_t k = 0; (!load || load->tests > path->passed) && k < effects->loads.count; k++) {
         const VvTraceAccess *other = &effects->loads.items[k];
         VvTraceAccess moved = place;
-        if (other->stores == path->stores && (!load || other < load) && vv_share_base(path, &moved, other) &&
-            moved.offset - other->offset < other->size && happens(path, other, when)) {
+        if (other->stores == path->stores && (!load || other < load) &&
+            share_base_if_loaded(path, &moved, other) && moved.offset - other->offset < other->size &&
+            happens(path, other, when)) {
             load = other;
             place = moved;
         }
