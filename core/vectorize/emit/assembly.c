@@ -88,6 +88,11 @@ VvPartials *vv_add_partials(const VvAssembly *a, VvWriter *w, uint32_t interleav
     return partials;
 }
 
+void vv_pass_partials(const VvAssembly *a, const VvPartials *partials, VvEdge edge, uint32_t at) {
+    for (uint32_t k = 0; k < a->plan->accumulators.count; k++)
+        edge.args[at + k] = partials[k].vectors[0];
+}
+
 void vv_fold_step(const VvAssembly *a, VvStep *step, VvRef *state) {
     for (uint32_t k = 0; k < a->plan->accumulators.count; k++) {
         VvRef input = step->partials[k].scalar;

@@ -38,11 +38,12 @@ enum {
     VV_SLOT_ALIGN = VV_SLOT_NARROW_STEPS + VV_MOST_NARROW_STEPS,
     VV_SLOT_PEEL,
     VV_SLOT_PEELED,
-    VV_SLOT_BEFORE_EXIT,
     VV_SLOT_SKIP,
     VV_SLOT_SKIPPED,
-    VV_SLOT_FAILED,
     VV_SLOT_AT_PAGE_END,
+    VV_SLOT_BEFORE_PAGE_END,
+    VV_SLOT_BEFORE_EXIT,
+    VV_SLOT_FAILED,
     VV_SLOT_BACK_OFF,
     VV_SLOT_DETOUR,
     VV_SLOT_SCALAR,
@@ -88,7 +89,6 @@ typedef struct VvAssembly {
     uint32_t masked_factor;     // the widest that a masked step may have; 0 if there can be none
     bool masks_tail;            // the tail ends in a masked step instead
     bool masks_peel;
-    bool masks_exits; // a masked step does the iterations before a test on data fails
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
     VvProgram slots; // and after them, seldom used ways out and the bridges of scalar code
 } VvAssembly;
@@ -156,6 +156,8 @@ VvPartials *vv_start_partials(const VvAssembly *a, VvWriter *w, uint32_t factor)
 uint32_t vv_partial_count(const VvAssembly *a, const VvAccumulator *accumulator, uint32_t interleave);
 // Adds those of every accumulator as inputs.
 VvPartials *vv_add_partials(const VvAssembly *a, VvWriter *w, uint32_t interleave);
+// Gives the edge the first register of each accumulator, from value `at` on.
+void vv_pass_partials(const VvAssembly *a, const VvPartials *partials, VvEdge edge, uint32_t at);
 // Folds the partials of a step into the state after it.
 void vv_fold_step(const VvAssembly *a, VvStep *step, VvRef *state);
 // Gives an edge that passes on the flat loop's inputs their values with all assumptions applied. Vector code
@@ -183,14 +185,18 @@ void vv_write_entry(VvAssembly *a);
 uint32_t vv_widest_masked_step(const VvAssembly *a);
 // Those of them that the program has, but for the peel.
 void vv_write_masked_steps(VvAssembly *a);
+// The edge to a masked step or to the way out of one, from an edge with the values of vv_going_on_slot.
+VvEdge vv_to_masked_step(const VvAssembly *a, uint32_t target, VvEdge edge, VvRef count);
+// The same to the tail, with all that are left.
+VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge);
+// A step of under `factor` iterations, whose count follows `left`, and that goes on to the main loop.
+VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor);
+
+// shortfalls.c
 // For a step of one copy, before it is written and after: where a check holds for only its first iterations,
 // a masked step does those.
 void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left);
 void vv_write_shortfalls(VvAssembly *a, const VvStep *step);
-// The edge there, from one with the values of vv_going_on_slot.
-VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge);
-// A step of under `factor` iterations, whose count follows `left`, and that goes on to the main loop.
-VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor);
 
 // peel.c
 // Whether a long run starts with a masked step.
@@ -214,11 +220,9 @@ VvEdge vv_to_detour(const VvAssembly *a, VvNumbering *out, int64_t count);
 VvEdge vv_giving_up(const VvAssembly *a, VvNumbering *out, int64_t iterations);
 // Whether the iterations before one that fails a test on data need only be counted, as in a search.
 bool vv_may_skip(const VvAssembly *a);
-// How many iterations pass a test that has failed. `tested` is its vector, with a lane for each of so many,
-// or the bits of that.
-VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test,
-                             uint32_t lanes);
-// The way from the failed test, on a vector of that type, to its first iteration that fails.
+// How many iterations come before the first that fails, from the bits of the failing lanes among so many.
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef bits, uint32_t lanes);
+// The way from the failed test, with a vector or bits of that type, to its first iteration that fails.
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test);
 void vv_write_exits(VvAssembly *a);
 

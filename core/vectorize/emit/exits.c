@@ -28,19 +28,7 @@ bool vv_may_skip(const VvAssembly *a) {
     return vv_only_counts(plan) && !plan->is_descending;
 }
 
-static VvRef write_failing_bits(VvNumbering *out, VvRef tested, VvPendingTest test) {
-    VvType type = vv_number_type(out, tested);
-    if (!vv_is_vector(type))
-        return test.must_be_zero ? tested : vv_number2(out, VV_INT_INVERT, tested, VV_NONE);
-    VvRef mask = test.is_mask ? tested : vv_number2(out, VV_VEC_INT_EQ, tested, vv_splat_int(out, type, 0));
-    if (test.must_be_zero != test.is_mask)
-        mask = vv_number2(out, VV_VEC_INT_XOR, mask, vv_splat_int(out, type, -1));
-    return vv_number2(out, VV_VEC_MASK_BITS, mask, VV_NONE);
-}
-
-VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested, VvPendingTest test,
-                             uint32_t lanes) {
-    VvRef bits = write_failing_bits(out, tested, test);
+VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef bits, uint32_t lanes) {
     if (!a->plan->is_descending)
         return vv_number2(out, VV_INT_CTZ, bits, VV_NONE);
     return vv_number2(out, VV_INT_CLZ, vv_number_with(out, VV_INT_LSHIFT, bits, 64 - lanes), VV_NONE);
@@ -49,7 +37,10 @@ VvRef vv_write_first_failure(const VvAssembly *a, VvNumbering *out, VvRef tested
 void vv_write_skip(VvAssembly *a, VvType type, VvPendingTest test) {
     VvWriter finding = vv_start_trace(a, "find", 0, 12);
     VvNumbering *out = &finding.out;
-    VvRef passed = vv_write_first_failure(a, out, vv_add_input(out->b, type), test, type.lanes);
+    VvRef bits = test.vector = vv_add_input(out->b, type);
+    if (vv_is_vector(type))
+        bits = vv_number2(out, VV_VEC_MASK_BITS, vv_write_failing_lanes(out, test), VV_NONE);
+    VvRef passed = vv_write_first_failure(a, out, bits, a->plan->factor);
     vv_add_jump(out->b, vv_passing_left(a, VV_SLOT_SKIPPED, passed));
     a->slots.traces.items[VV_SLOT_SKIP] = out->b.trace;
 

@@ -127,18 +127,15 @@ static VvTrace *write_vector_trace(VvAssembly *a, const VvVectorLoop *loop, bool
     VvEdge after = vv_passing(a, loop->slot + (changes ? VV_RESUME : VV_LOOP), out->b.trace->input_count, 0);
     after.iterations = (uint32_t)iterations;
     VvEdge on_find = vv_passing(a, VV_SLOT_SKIP, a->left, 1);
-    bool skips = loop == vv_narrowest_loop(a) && !a->masks_exits && vv_may_skip(a);
-    if (skips)
-        step.on_shortfall[VV_SHORT_OF_AN_EXIT] = &on_find;
-    else if (loop == vv_narrowest_loop(a))
+    if (loop == vv_narrowest_loop(a))
         vv_allow_shortfalls(a, &step, a->left);
+    // The proof of a skip is slow for as many lanes as a masked step takes over.
+    if (loop == vv_narrowest_loop(a) && vv_may_skip(a) && !step.on_shortfall[VV_SHORT_OF_AN_EXIT])
+        step.on_shortfall[VV_SHORT_OF_AN_EXIT] = &on_find;
     bool backs_off = changes && a->has_costly_changes;
 
     vv_write_step(&step, after.args);
-    if (!skips)
-        vv_write_shortfalls(a, &step);
-    else if (step.shortfalls.count)
-        vv_write_skip(a, vv_type_of(&step, step.shortfalls.items->test.vector), step.shortfalls.items->test);
+    vv_write_shortfalls(a, &step);
     if (vv_has_debt(a))
         after.args[a->state_count] =
             vv_number_plus(out, a->state_count, backs_off ? iterations : -iterations);

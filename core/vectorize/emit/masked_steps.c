@@ -33,18 +33,10 @@ uint32_t vv_widest_masked_step(const VvAssembly *a) {
 
 // Writes a step of `count` iterations, which is the trace's last input. `after` gets the flat loop's inputs.
 static void write_masked(VvStep *step, VvEdge *after) {
-    step->interleave = 1;
-    step->is_masked = true;
     step->count = step->w.out.b.trace->input_count - 1;
     after->iterations = 1;
     after->most_iterations = step->factor;
     vv_write_step(step, after->args);
-}
-
-// Gives the edge one register of each accumulator, from value `at` on.
-static void pass_partials(const VvAssembly *a, const VvPartials *partials, VvEdge edge, uint32_t at) {
-    for (uint32_t k = 0; k < a->plan->accumulators.count; k++)
-        edge.args[at + k] = partials[k].vectors[0];
 }
 
 // Its inputs are those before `left`, a register of each accumulator, and then the count.
@@ -88,7 +80,7 @@ static bool is_worth_halving(const VvPlan *plan, uint32_t factor) {
 // factor goes to `narrower`, unless that is 0.
 static void write_last_step(VvAssembly *a, uint32_t slot, uint32_t factor, uint32_t narrower) {
     bool is_tail = slot != VV_SLOT_BEFORE_EXIT;
-    VvStep step = {.factor = factor};
+    VvStep step = {.factor = factor, .interleave = 1, .is_masked = true};
     step.w = start_tail(a, is_tail ? "masked" : "before_exit", &step.partials);
     VvNumbering *out = &step.w.out;
     uint32_t inputs = out->b.trace->input_count;
@@ -99,8 +91,6 @@ static void write_last_step(VvAssembly *a, uint32_t slot, uint32_t factor, uint3
     step.on_failure = vv_passing(a, VV_SLOT_FAILED, inputs, 0);
     if (is_tail)
         vv_allow_shortfalls(a, &step, inputs - 1);
-    // The tail does not lead to itself, which the prover would take for a cycle without progress.
-    step.on_shortfall[VV_SHORT_OF_A_BOUND] = step.on_shortfall[VV_SHORT_OF_A_PAGE] = NULL;
     VvEdge after =
         is_tail ? vv_passing(a, VV_SLOT_FINISH, a->left, 0) : vv_passing(a, VV_SLOT_FAILED, inputs, 0);
     write_masked(&step, &after);
@@ -108,14 +98,13 @@ static void write_last_step(VvAssembly *a, uint32_t slot, uint32_t factor, uint3
     if (is_tail)
         vv_fold_step(a, &step, after.args);
     else
-        pass_partials(a, step.partials, after, a->left);
+        vv_pass_partials(a, step.partials, after, a->left);
     vv_add_jump(out->b, after);
     VvTrace *trace = a->slots.traces.items[slot] = vv_without_dead_code(a->arena, out->b.trace);
     trace->witness = write_tail_witness(a, factor);
 }
 
-// An edge to a trace with the inputs of a masked step.
-static VvEdge to_step(const VvAssembly *a, uint32_t target, VvEdge edge, VvRef count) {
+VvEdge vv_to_masked_step(const VvAssembly *a, uint32_t target, VvEdge edge, VvRef count) {
     VvEdge onward = edge;
     onward.target = target;
     onward.arg_count = a->left + a->plan->accumulators.count + 1;
@@ -127,69 +116,14 @@ static VvEdge to_step(const VvAssembly *a, uint32_t target, VvEdge edge, VvRef c
 }
 
 VvEdge vv_to_masked_tail(const VvAssembly *a, VvEdge edge) {
-    return to_step(a, VV_SLOT_LAST_STEP, edge, edge.args[a->left]);
-}
-
-void vv_allow_shortfalls(const VvAssembly *a, VvStep *step, VvRef left) {
-    VvEdge edge = vv_passing(a, 0, a->left, a->plan->accumulators.count + 2);
-    edge.args[a->left] = left;
-    pass_partials(a, step->partials, edge, a->left + 1);
-    const VvEdge *kept = vv_new_edge(a->arena, edge);
-    step->shows_bits = a->masks_exits;
-    step->on_shortfall[VV_SHORT_OF_AN_EXIT] = a->masks_exits ? kept : NULL;
-    step->on_shortfall[VV_SHORT_OF_A_BOUND] = step->on_shortfall[VV_SHORT_OF_A_PAGE] =
-        vv_masks_whole_tail(a) ? kept : NULL;
-}
-
-// The iterations for which the check holds. The masked step checks again, so any answer is safe.
-static VvRef write_count(const VvAssembly *a, VvNumbering *out, const VvShortfall *shortfall, VvRef value,
-                         uint32_t factor) {
-    if (shortfall->kind == VV_SHORT_OF_AN_EXIT)
-        return vv_write_first_failure(a, out, value, shortfall->test, factor);
-    int64_t stride = (int64_t)vv_magnitude(shortfall->stride);
-    if (shortfall->kind == VV_SHORT_OF_A_PAGE && shortfall->stride > 0)
-        value = vv_number2(out, VV_INT_SUB, vv_number_int(out, VV_PAGE_BYTES - shortfall->bytes), value);
-    else if (shortfall->kind == VV_SHORT_OF_A_PAGE)
-        value = vv_number_plus(out, value, stride * (factor - 1) - VV_PAGE_BYTES);
-    return vv_number_plus(out, vv_write_further_trips(out, (VvTripBound){value, (uint64_t)VV_MAX(stride, 1)}),
-                          1);
-}
-
-// With it the proof goes through the trace once, and need not know where the value comes from.
-static VvTrace *write_count_witness(const VvAssembly *a, VvRange left) {
-    VvWriter w = vv_start_trace(a, NULL, 1, 24);
-    const VvPartials *partials = vv_add_partials(a, &w, 1);
-    vv_add_input(w.out.b, VV_INT);
-    vv_claim_start_checks(a, &w);
-    return vv_end_witness(a, &w, partials, left);
-}
-
-void vv_write_shortfalls(VvAssembly *a, const VvStep *step) {
-    VV_FOR_EACH (shortfall, step->shortfalls) {
-        VvEdge *edge = vv_op(step->w.out.b.trace, shortfall->guard)->edge;
-        VvWriter w = vv_start_trace(a, "count", 1, 16);
-        VvNumbering *out = &w.out;
-        vv_add_partials(a, &w, 1);
-        VvEdge state = vv_passing(a, 0, out->b.trace->input_count, 0);
-        VvRef value = vv_add_input(out->b, VV_INT);
-        VvRef count = write_count(a, out, shortfall, value, step->factor);
-        VvRef most = step->is_masked ? a->left : vv_number_int(out, step->factor);
-        uint32_t otherwise = shortfall->kind == VV_SHORT_OF_A_PAGE ? VV_SLOT_AT_PAGE_END : VV_SLOT_FAILED;
-        vv_add_guard(out->b, VV_GUARD_TRUE, vv_number2(out, VV_UINT_LT, vv_number_plus(out, count, -1), most),
-                     to_step(a, otherwise, state, count));
-        uint32_t target = shortfall->kind == VV_SHORT_OF_AN_EXIT ? VV_SLOT_BEFORE_EXIT : VV_SLOT_LAST_STEP;
-        vv_add_jump(out->b, to_step(a, target, state, count));
-        VvRange left = step->is_masked ? (VvRange){1, step->factor} : (VvRange){step->factor, VV_MOST_LEFT};
-        out->b.trace->witness = write_count_witness(a, left);
-        edge->target = vv_add_trace(a->arena, &a->slots, out->b.trace);
-    }
+    return vv_to_masked_step(a, VV_SLOT_LAST_STEP, edge, edge.args[a->left]);
 }
 
 // For a run that has come through no loop.
 static VvTrace *write_short_run(const VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "enter", 1, 16);
     VvEdge onward = vv_passing(a, 0, a->left + 1, a->plan->accumulators.count);
-    pass_partials(a, vv_start_partials(a, &w, a->plan->factor), onward, a->left + 1);
+    vv_pass_partials(a, vv_start_partials(a, &w, a->plan->factor), onward, a->left + 1);
     vv_add_jump(w.out.b, vv_to_masked_tail(a, onward));
     return w.out.b.trace;
 }
@@ -205,8 +139,9 @@ void vv_write_masked_steps(VvAssembly *a) {
     }
     if (a->masks_tail && a->plan->accumulators.count)
         a->slots.traces.items[VV_SLOT_SHORT_RUN] = write_short_run(a);
-    if (vv_is_entered(a, VV_SLOT_BEFORE_EXIT))
-        write_last_step(a, VV_SLOT_BEFORE_EXIT, a->plan->factor, 0);
+    for (slot = VV_SLOT_BEFORE_PAGE_END; slot <= VV_SLOT_BEFORE_EXIT; slot++)
+        if (vv_is_entered(a, slot))
+            write_last_step(a, slot, a->masked_factor, 0);
     if (vv_is_entered(a, VV_SLOT_FAILED))
         a->slots.traces.items[VV_SLOT_FAILED] = write_giving_way(a, false);
     if (vv_is_entered(a, VV_SLOT_AT_PAGE_END))
@@ -222,7 +157,10 @@ static VvTrace *write_peel_witness(const VvAssembly *a, uint32_t factor) {
 }
 
 VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor) {
-    VvStep step = {.w = vv_start_trace(a, "peel", 2, 32 + 4 * a->plan->packs.count), .factor = factor};
+    VvStep step = {.w = vv_start_trace(a, "peel", 2, 32 + 4 * a->plan->packs.count),
+                   .factor = factor,
+                   .interleave = 1,
+                   .is_masked = true};
     VvNumbering *out = &step.w.out;
     // The loops find the cause of a failure, and leave exactly.
     step.on_failure = step.on_page_end =
@@ -232,7 +170,7 @@ VvTrace *vv_write_masked_peel(const VvAssembly *a, uint32_t factor) {
     write_masked(&step, &after);
     after.most_iterations--;
     after.args[a->left] = vv_number2(out, VV_INT_SUB, a->left, step.count);
-    pass_partials(a, step.partials, after, a->left + 1);
+    vv_pass_partials(a, step.partials, after, a->left + 1);
     vv_add_jump(out->b, after);
     VvTrace *trace = vv_without_dead_code(a->arena, out->b.trace);
     trace->witness = write_peel_witness(a, factor);

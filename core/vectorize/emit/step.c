@@ -52,14 +52,21 @@ void vv_add_check(VvStep *step, VvOpcode guard, VvRef condition, VvShortfall sho
     vv_add_guard(b, guard, condition, edge ? *edge : otherwise);
 }
 
+VvRef vv_write_failing_lanes(VvNumbering *out, VvPendingTest test) {
+    VvType type = vv_number_type(out, test.vector);
+    VvRef mask =
+        test.is_mask ? test.vector : vv_number2(out, VV_VEC_INT_EQ, test.vector, vv_splat_int(out, type, 0));
+    return test.must_be_zero == test.is_mask
+               ? mask
+               : vv_number2(out, VV_VEC_INT_XOR, mask, vv_splat_int(out, type, -1));
+}
+
 static void write_test(VvStep *step, VvPendingTest test) {
     VvNumbering *out = &step->w.out;
     VvType type = vv_type_of(step, test.vector);
     VvRef shown = step->tests.count == 1 && type.lanes == step->factor ? test.vector : VV_NONE;
     if (shown != VV_NONE && step->shows_bits) {
-        if (!test.is_mask)
-            test = (VvPendingTest){vv_number2(out, VV_VEC_INT_EQ, shown, vv_splat_int(out, type, 0)),
-                                   .is_mask = true};
+        test = (VvPendingTest){vv_write_failing_lanes(out, test), .must_be_zero = true, .is_mask = true};
         shown = vv_number2(out, VV_VEC_MASK_BITS, test.vector, VV_NONE);
     }
     vv_add_check(step, test.must_be_zero ? VV_VEC_GUARD_FALSE : VV_VEC_GUARD_TRUE, test.vector,

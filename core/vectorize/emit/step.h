@@ -124,8 +124,8 @@ typedef struct VvStep {
     // Each that is not NULL takes the place of those edges for a check of its kind, which is then listed.
     const VvEdge *on_shortfall[VV_SHORTFALL_KINDS];
     VV_LIST(VvShortfall) shortfalls;
-    bool shows_bits; // of a tested vector, in its place. A mask register has them, and the vector would be
-                     // more work
+    bool shows_bits; // of the failing lanes, in place of the tested vector. A mask register has them, and the
+                     // vector would be more work
     VvPackValue *values; // for each copy, for each pack
     VvRef **scalars;     // for each node that is computed one iteration at a time
     VvRef *last;         // for each node whose last value is computed again
@@ -156,6 +156,7 @@ static inline VvType vv_type_of(const VvStep *step, VvRef ref) {
     return vv_number_type(&step->w.out, ref);
 }
 
+VvRef vv_write_failing_lanes(VvNumbering *out, VvPendingTest test);
 // Adds a guard that is such a check, and passes `value` on. It goes `otherwise` if the step lists none of
 // them.
 void vv_add_check(VvStep *step, VvOpcode guard, VvRef condition, VvShortfall shortfall, VvRef value,

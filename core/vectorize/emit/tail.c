@@ -57,7 +57,6 @@ static void choose_steps(VvAssembly *a) {
     bool masks_all = a->masked_factor == factor;
     // No load can take its items from a masked store, so the next update in place would wait for this one.
     a->masks_tail = a->masked_factor && !updates_in_place(a->plan) && (masks_all || !a->has_loaded_bounds);
-    a->masks_exits = masks_all && a->may_leave_early;
     a->masks_peel = vv_peels_by_mask(a);
     if (a->masks_tail) {
         if (!masks_all)
@@ -120,7 +119,7 @@ static VvStep start_step(const VvAssembly *a, VvWriter w, uint32_t factor) {
     return step;
 }
 
-static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
+static VvTrace *write_single_step(VvAssembly *a, uint32_t index) {
     uint32_t factor = a->tail[index];
     uint32_t next = index + 1 < a->tail_count ? VV_SLOT_TAIL + index + 1 : slot_after_single_steps(a);
     VvWriter w = vv_start_trace(a, "tail", 1, 24 + 2 * a->plan->packs.count);
@@ -135,7 +134,11 @@ static VvTrace *write_single_step(const VvAssembly *a, uint32_t index) {
     bool repeats = index == 0 && vv_needed_for(a, 2 * (int64_t)factor) < a->shortest_for_loops;
     VvEdge after = vv_passing(a, repeats ? VV_SLOT_TAIL : next, a->left + 1, 0);
     after.iterations = factor;
+    // A masked step adds to registers as wide as the loop's.
+    if (factor > ONE_NARROW_FACTOR && a->plan->accumulators.count == 0)
+        vv_allow_shortfalls(a, &step, a->left);
     vv_write_step(&step, after.args);
+    vv_write_shortfalls(a, &step);
     vv_fold_step(a, &step, after.args);
     VvRef left = after.args[a->left] = vv_number_plus(out, a->left, -(int64_t)factor);
     if (!a->overlap && !a->masks_tail && after.target != VV_SLOT_REMAINDER) {
@@ -211,25 +214,25 @@ static VvTrace *write_remainder(const VvAssembly *a) {
 }
 
 void vv_write_tail(VvAssembly *a) {
-    vv_write_masked_steps(a);
-    VvTrace **slots = a->slots.traces.items;
     int64_t most = a->shortest_for_loops - 1;
+    VvTrace *witness = NULL;
     for (uint32_t k = 0; k < a->tail_count; k++) {
-        slots[VV_SLOT_TAIL + k] = write_single_step(a, k);
+        VvTrace *step = write_single_step(a, k);
         // Only overlapping steps need to know how few are left. Otherwise one witness serves all.
-        slots[VV_SLOT_TAIL + k]->witness =
-            k == 0 || a->overlap ? vv_counted_witness(a, (VvRange){vv_fewest_iterations(a), most})
-                                 : slots[VV_SLOT_TAIL]->witness;
+        if (k == 0 || a->overlap)
+            witness = vv_counted_witness(a, (VvRange){vv_fewest_iterations(a), most});
+        step->witness = witness;
+        a->slots.traces.items[VV_SLOT_TAIL + k] = step;
         most = vv_needed_for(a, a->tail[k]) - 1;
     }
+    vv_write_masked_steps(a);
+    VvTrace **slots = a->slots.traces.items;
     if (a->overlap) {
         slots[VV_SLOT_LAST_STEP] = write_overlapping_steps(a);
         slots[VV_SLOT_LAST_STEP]->witness =
             vv_counted_witness(a, (VvRange){a->overlap, 2 * (int64_t)a->overlap});
-        return;
+    } else if (!a->masks_tail) {
+        slots[VV_SLOT_ANY_TAIL] = a->tail_count ? write_any_tail(a) : NULL;
+        slots[VV_SLOT_REMAINDER] = write_remainder(a);
     }
-    if (a->masks_tail)
-        return;
-    slots[VV_SLOT_ANY_TAIL] = a->tail_count ? write_any_tail(a) : NULL;
-    slots[VV_SLOT_REMAINDER] = write_remainder(a);
 }
