@@ -14,11 +14,16 @@ static VvArena arena;
 
 static void expect_vector_steps(VvProver *prover, const char *name, const VvProgram *source,
                                 VvOptions options) {
-    VvReport report = vv_check(&arena, source,
-                               &(VvCheckOptions){.optimizer = &vv_own_optimizer,
-                                                 .compile = options,
-                                                 .runs = affordable_runs(options.isa, RUNS),
-                                                 .prover = prover});
+    VvCheckOptions check = {.optimizer = &vv_own_optimizer,
+                            .compile = options,
+                            .runs = affordable_runs(options.isa, RUNS),
+                            .prover = prover};
+    VvReport report = vv_check(&arena, source, &check);
+    // The few runs that are emulated may all miss the vector code.
+    if (vv_is_proved(&report) && report.vector_steps == 0) {
+        check.runs = RUNS;
+        report = vv_check(&arena, source, &check);
+    }
     if (!report.compiled.lanes || !vv_is_proved(&report) || report.vector_steps == 0)
         fail_msg("%s: %s, %s, %llu vector steps, %llu mismatches", name,
                  report.compiled.lanes ? "vectorized" : report.compiled.reason,

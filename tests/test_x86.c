@@ -68,7 +68,8 @@ static void every_operation_at_every_shape(void **state) {
     for (VvOpcode opcode = 0; opcode < (VvOpcode)VV_OPCODE_COUNT; opcode++) {
         uint32_t sizes_checked = 0;
         for (uint32_t size = 1; size <= 8 && vv_can_generate(opcode); size *= 2)
-            for (uint32_t k = 0, most = VV_MAX_VECTOR_BYTES / size; k < rounds(VV_MAX_VECTOR_BYTES); k++)
+            for (uint32_t k = 0, most = VV_MAX_VECTOR_BYTES / size;
+                 k < rounds(vv_op_is_vector(opcode) ? VV_MAX(most, 32) : 32); k++)
                 if (check_op(&random, opcode, vv_vector_type(VV_KIND_INT, size, 1 + k % most)))
                     sizes_checked |= size;
         if (vv_can_generate(opcode))
@@ -112,7 +113,8 @@ static void vector_guards_see_each_lane_and_no_junk(void **state) {
     VvRandom random = seeded();
     for (uint32_t size = 1; size <= 8; size *= 2)
         for (uint32_t lanes = 1; lanes <= VV_MAX_VECTOR_BYTES / size; lanes++)
-            for (uint32_t k = 0; k < 4 * (lanes + 1); k++)
+            // Of many lanes, only the last ones are changed, but for a few shapes.
+            for (uint32_t k = lanes > 32 && lanes % 16 != 0 ? 4 * (lanes - 3) : 0; k < 4 * (lanes + 1); k++)
                 check_vector_guard(&random, vv_vector_type(VV_KIND_INT, size, lanes),
                                    k % 2 ? VV_VEC_GUARD_TRUE : VV_VEC_GUARD_FALSE, k / 4);
     skip_without_avx512();

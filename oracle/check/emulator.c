@@ -38,9 +38,15 @@ static VvValue evaluate_bytes(VvEmulator *e, const VvByte *bytes, uint32_t size)
     return value;
 }
 
+static VvByte constant_byte(VvEmulator *e, uint8_t value) {
+    if (!e->bytes[value].term)
+        e->bytes[value] = vv_constant_byte(&e->terms, value);
+    return e->bytes[value];
+}
+
 static void constant_bytes(VvEmulator *e, const VvValue *value, uint32_t size, VvByte *out) {
     for (uint32_t k = 0; k < size; k++)
-        out[k] = vv_constant_byte(&e->terms, value->bytes[k]);
+        out[k] = constant_byte(e, value->bytes[k]);
 }
 
 // Registers.
@@ -65,7 +71,7 @@ static void set_vector(VvEmulator *e, uint32_t reg, VvValue value) {
 static void set_mask(VvEmulator *e, uint32_t reg, uint64_t word) {
     VvTerm *bits[VV_MASK_BITS];
     for (uint32_t k = 0; k < VV_MASK_BITS; k++)
-        bits[k] = vv_sym_constant(&e->terms, word >> k & 1);
+        bits[k] = constant_byte(e, word >> k & 1).term;
     vv_set_mask(&e->machine, reg, bits, VV_MASK_BITS);
 }
 
@@ -82,12 +88,12 @@ static void fill_registers(VvEmulator *e) {
     VvRandom random = {0};
     for (uint32_t reg = 0; reg < VV_REGISTERS; reg++)
         e->machine.gprs[reg] = vv_sym_constant(&e->terms, vv_entry_value(reg));
-    for (uint32_t reg = 0; reg < VV_VECTOR_REGISTERS; reg++) {
-        VvValue junk;
-        for (uint32_t k = 0; k < VV_COUNT(junk.words); k++)
-            junk.words[k] = vv_random(&random);
-        set_vector(e, reg, junk);
-    }
+    // Each vector register starts one byte further in.
+    VvByte *junk = VV_NEW(e->arena, VvByte, VV_ZMM_BYTES + VV_VECTOR_REGISTERS);
+    for (uint32_t k = 0; k < VV_ZMM_BYTES + VV_VECTOR_REGISTERS; k++)
+        junk[k] = constant_byte(e, (uint8_t)vv_random(&random));
+    for (uint32_t reg = 0; reg < VV_VECTOR_REGISTERS; reg++)
+        e->machine.vectors[reg] = junk + reg;
     for (uint32_t reg = 0; reg < VV_MASK_REGISTERS; reg++)
         set_mask(e, reg, vv_random(&random));
 }

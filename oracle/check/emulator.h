@@ -15,6 +15,7 @@ typedef struct VvTransfer {
 typedef struct VvEmulator {
     VvMachine machine; // first, so that its loads and stores can find the rest
     VvTerms terms;
+    VvByte bytes[UINT8_MAX + 1]; // each constant, once it has been used
     VvArena *arena;
     const VvCode *code;
     VvIsa isa;
