@@ -286,6 +286,10 @@ static void pages(void **state) {
     judge_file(*state, judge_program, "pages");
 }
 
+static void masked_steps(void **state) {
+    judge_file(*state, judge_program, "masked_steps");
+}
+
 static void masks(void **state) {
     judge_file(*state, judge_program, "masks");
 }
@@ -407,9 +411,10 @@ int main(void) {
         cmocka_unit_test(learned),        cmocka_unit_test(theories),    cmocka_unit_test(pairs_reassociated),
         cmocka_unit_test(code_memory),    cmocka_unit_test(code_paths),  cmocka_unit_test(code_expansions),
         cmocka_unit_test(verifier),       cmocka_unit_test(rules),       cmocka_unit_test(divisions),
-        cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(code_masks),
-        cmocka_unit_test(counters),       cmocka_unit_test(arms),        cmocka_unit_test(past_reads),
-        cmocka_unit_test(orders),         cmocka_unit_test(code_avx512), cmocka_unit_test(code_packing),
+        cmocka_unit_test(code_divisions), cmocka_unit_test(masks),       cmocka_unit_test(masked_steps),
+        cmocka_unit_test(code_masks),     cmocka_unit_test(counters),    cmocka_unit_test(arms),
+        cmocka_unit_test(past_reads),     cmocka_unit_test(orders),      cmocka_unit_test(code_avx512),
+        cmocka_unit_test(code_packing),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -234,6 +234,51 @@ static void a_step_that_never_ends_cannot_hide_the_obligations_after_it(void **s
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }
 
+// Enough steps for answers to be kept.
+static VvTerms *in_a_long_proof(Pool *pool) {
+    pool->terms.steps->count += 1 << 20;
+    return &pool->terms;
+}
+
+static void a_question_that_is_asked_again_needs_no_new_obligation(void **state) {
+    Pool *pool = recording(state);
+    VvTerms *terms = in_a_long_proof(pool);
+    VvTerm *x = vv_sym_unknown(terms, 64);
+    VvTerm *twice = vv_sym_plus(terms, x, x);
+    VvTerm *swapped = vv_sym_join_bytes(terms, (VvByte[]){{x, 1}, {x, 0}}, 2);
+    uint32_t before = obligations(pool);
+    assert_ptr_equal(vv_sym_plus(terms, x, x), twice);
+    assert_ptr_equal(vv_sym_join_bytes(terms, (VvByte[]){{x, 1}, {x, 0}}, 2), swapped);
+    assert_int_equal(obligations(pool), before);
+    expect_rewrite(pool, vv_sym_join_bytes(terms, (VvByte[]){{x, 1}, {x, 2}}, 2), 16, 0x332211, 0x3322);
+}
+
+// What a rule asked for itself may have been dropped, and then nothing confirms it.
+static void only_the_answer_to_an_obligation_is_kept(void **state) {
+    Pool *pool = recording(state);
+    VvTerms *terms = in_a_long_proof(pool);
+    VvTerm *x = vv_sym_unknown(terms, 64);
+    vv_begin_step(terms->steps);
+    vv_sym_plus(terms, x, x);
+    vv_end_attempt(terms->steps, false);
+    expect_rewrite(pool, vv_sym_plus(terms, x, x), 64, 21, 42);
+}
+
+// The ids that place a question in the table are the rules'.
+static void two_terms_with_one_id_are_two_questions(void **state) {
+    Pool *pool = recording(state);
+    VvTerms *terms = in_a_long_proof(pool);
+    VvTerm *x = vv_sym_unknown(terms, 64);
+    VvTerm *y = vv_sym_unknown(terms, 64);
+    VvTerm *twice = vv_sym_plus(terms, x, x);
+    y->id = x->id;
+    VvTerm *const args[] = {y, y};
+    VvTerm question = {.kind = VV_TERM_LINEAR, .count = 2, .args = args, .factors = (uint64_t[]){1, 1}};
+    assert_null(vv_recall(terms->steps, &question));
+    question.args = (VvTerm *[]){x, x};
+    assert_ptr_equal(vv_recall(terms->steps, &question), twice);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         POOL_TEST(each_rewrite_is_an_obligation_under_no_assumption),
@@ -244,6 +289,9 @@ int main(void) {
         POOL_TEST(a_position_is_replaced_only_by_a_claim),
         POOL_TEST(a_contradiction_is_an_obligation_and_ends_with_its_path),
         POOL_TEST(what_comes_once_the_record_is_full_is_not_confirmed),
+        POOL_TEST(a_question_that_is_asked_again_needs_no_new_obligation),
+        POOL_TEST(only_the_answer_to_an_obligation_is_kept),
+        POOL_TEST(two_terms_with_one_id_are_two_questions),
         POOL_TEST(a_step_that_never_ends_cannot_hide_the_obligations_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
