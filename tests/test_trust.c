@@ -37,7 +37,7 @@ static void a_rule_cannot_assume(void **state) {
 static void no_untrusted_file_does_what_only_the_proof_or_the_kernel_may(void **state) {
     ShellResult result =
         shell_run(&emptied(state)->arena, "%s",
-                  "grep -nE -e 'vv_facts_assume|vv_assume_|vv_axiom|vv_grant_any_nan' "
+                  "grep -nE -e 'vv_facts_assume|vv_assume_|vv_axiom|vv_remember|vv_grant_any_nan' "
                   "-e '[.>](standing|is_confirmed|withdrawn|withdrawals|unknowns|needed|confirmed|unordered) "
                   "*([|+-]?=[^=]|[+][+]|--)' "
                   "$(ls oracle/symbolic/* oracle/confirm/* | grep -vE '/(algebra|ask)[.]') "

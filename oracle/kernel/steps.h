@@ -76,9 +76,9 @@ VvStep *vv_derive(VvSteps *steps, VvClaim claim, bool under_assumptions);
 VvStep *vv_conclude(VvSteps *steps, VvClaim claim, bool under_assumptions);
 
 /* A long proof asks the rules the same question again and again, as for each count of a masked step.
- * `question` is any shape that decides the left side and the bits of the claim. vv_remember keeps the step
- * that answered it, if that is an obligation and needs no assumption. vv_recall may then give its right side,
- * and else gives NULL. */
+ * `question` is any shape that decides the left side and the bits of the claim. vv_remember, which no rule
+ * may call, keeps the step that answered it, if that is an obligation and needs no assumption. vv_recall may
+ * then give its right side, and else gives NULL. */
 void vv_remember(VvSteps *steps, const VvTerm *question, VvStep *step);
 VvTerm *vv_recall(VvSteps *steps, const VvTerm *question);
 

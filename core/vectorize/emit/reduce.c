@@ -148,6 +148,13 @@ static void count_in_bytes(VvStep *step, VvPartials *partials, const VvAddend *a
     accumulate(step, partials, addend->is_subtracted, regroup(out, VV_VEC_UINT_SAD, 8, counts, VV_NONE));
 }
 
+// If so, a lane that must not count is cleared. Any other reduction keeps that lane of its register as it
+// was.
+static bool ignores_zeros(const VvAccumulator *accumulator) {
+    VvOpcode opcode = accumulator->opcode;
+    return opcode == VV_VEC_INT_ADD || opcode == VV_VEC_INT_OR || opcode == VV_VEC_INT_XOR;
+}
+
 void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
     const VvAccumulator *accumulator = partials->accumulator;
     VvNumbering *out = &step->w.out;
@@ -171,10 +178,7 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
         bool subtracts = addend->is_subtracted != counts;
         VvPackValue y =
             addend->packs[1] ? vv_lanes_of(step, addend->packs[1], copy, width) : (VvPackValue){0};
-        // Zeros would change any other reduction, so it keeps its inactive lanes as they were.
-        bool takes_zeros = accumulator->opcode == VV_VEC_INT_ADD || accumulator->opcode == VV_VEC_INT_OR ||
-                           accumulator->opcode == VV_VEC_INT_XOR;
-        if (takes_zeros && !accumulator->repeats_start)
+        if (ignores_zeros(accumulator))
             x = vv_without_repeats(step, x);
         if (addend->method == VV_SUM_DISTANCES)
             y = vv_without_repeats(step, y);
@@ -185,8 +189,7 @@ void vv_write_addends(VvStep *step, VvPartials *partials, uint32_t copy) {
                              regroup(out, VV_VEC_INT_DOT_PAIRS, 4, x.registers[r], other));
             else if (addend->method == VV_SUM_LANES)
                 accumulate_some(step, partials, subtracts, x.registers[r],
-                                takes_zeros && !accumulator->repeats_start ? VV_NONE
-                                                                           : vv_active_lanes(step, x, r));
+                                ignores_zeros(accumulator) ? VV_NONE : vv_active_lanes(step, x, r));
             else
                 accumulate(step, partials, subtracts,
                            regroup(out, VV_VEC_UINT_SAD, 8, vv_as_lanes(out, x.registers[r], 1), other));
