@@ -4,6 +4,7 @@
 
 // One permutation takes a lane from so many registers.
 enum { MOST_REGISTERS_FOR_LAST = 2 };
+enum { MOST_ACTIVE_BITS = 64 }; // see vv_active_bits
 
 // A load or a store that goes item by item would cost as much in a short step as in a whole one.
 static bool is_maskable(VvPlan *plan, const VvMemoryUse *use) {
@@ -40,7 +41,7 @@ static bool is_in_plain_lanes(VvPlan *plan, VvRef ref) {
 }
 
 bool vv_may_mask_steps(VvPlan *plan) {
-    if (!vv_has_mask_registers(plan->body.target) || plan->factor > 64)
+    if (!vv_has_mask_registers(plan->body.target) || plan->factor > MOST_ACTIVE_BITS)
         return false;
     VV_FOR_EACH (use, plan->body.uses)
         if (!is_maskable(plan, *use))

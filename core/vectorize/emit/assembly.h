@@ -6,7 +6,8 @@
  *
  * The entry checks all that can be known in advance, and counts the iterations that are `left` before any
  * guard on an index could fail. The loops and the tail do as many as they are given. That may be fewer, to
- * come to an aligned address or to get past an obstacle, since the finish returns to the entry.
+ * come to an aligned address or to get past an obstacle, since the finish returns to the entry. With mask
+ * registers, masked steps do the tail, the peel, and the iterations before a check that fails.
  *
  * A trace's inputs are the flat loop's, then the back-off's `debt` if there is one, and then `left`. */
 #ifndef VV_VECTORIZE_EMIT_ASSEMBLY_H
@@ -33,17 +34,17 @@ enum {
     VV_SLOT_LAST_STEP = VV_SLOT_TAIL + VV_MOST_TAIL_STEPS,
     VV_SLOT_REMAINDER,
     VV_SLOT_FINISH,
-    VV_SLOT_SHORT_RUN,
+    VV_SLOT_SHORT_RUN, // starts the accumulators for a masked tail
     VV_SLOT_NARROW_STEPS,
     VV_SLOT_ALIGN = VV_SLOT_NARROW_STEPS + VV_MOST_NARROW_STEPS,
     VV_SLOT_PEEL,
-    VV_SLOT_PEELED,
+    VV_SLOT_PEELED, // see vv_going_on_slot
     VV_SLOT_SKIP,
     VV_SLOT_SKIPPED,
-    VV_SLOT_AT_PAGE_END,
-    VV_SLOT_BEFORE_PAGE_END,
+    VV_SLOT_AT_PAGE_END,     // from a masked step to the detour
+    VV_SLOT_BEFORE_PAGE_END, // a masked step, if the tail is none
     VV_SLOT_BEFORE_EXIT,
-    VV_SLOT_FAILED,
+    VV_SLOT_FAILED, // from a masked step to scalar code
     VV_SLOT_BACK_OFF,
     VV_SLOT_DETOUR,
     VV_SLOT_SCALAR,

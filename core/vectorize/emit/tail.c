@@ -1,7 +1,8 @@
 /* The iterations that are too few for a loop: one step of each smaller factor, if so many are left.
  *
  * Where it can, the tail ends in two steps that overlap, the second ending at the last iteration. Both load
- * before either stores, so an iteration that is in both gives the same result twice. */
+ * before either stores, so an iteration that is in both gives the same result twice. With mask registers, a
+ * masked step mostly takes the place of all this: see masked_steps.c. */
 #include "vectorize/emit/assembly.h"
 #include "vectorize/emit/hoist.h"
 
