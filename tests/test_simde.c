@@ -14,6 +14,9 @@
 
 #define SIMDE_NO_NATIVE
 #define SIMDE_NO_CHECK_IMMEDIATE_CONSTANT
+// Where the compiler has no such function, SIMDe's own loses the sign of a zero.
+#define simde_math_roundeven nearbyint
+#define simde_math_roundevenf nearbyintf
 #include <simde/x86/avx512.h>
 
 typedef union Value {
