@@ -76,7 +76,7 @@ typedef struct Form {
 
 // Each operand has another mix of the bits that EVEX adds to a register's number.
 static const uint8_t vector_registers[] = {21, 10, 28};
-static const uint8_t mask_registers[] = {2, 5};
+static const uint8_t mask_registers[] = {2, 5, 3};
 enum { WRITE_MASK = 7 };
 
 static uint32_t count_values(const Row *row) {
@@ -133,7 +133,7 @@ static bool encode(Form form, uint8_t immediate, VvInstruction *ins) {
         request.evex.broadcast = modes[form.width / (form.source == BROADCAST_4 ? 4 : 8)];
     for (uint32_t k = 0; k < count_values(row); k++) {
         request.operands[request.operand_count++] = value_operand(form, k);
-        if (k == 0 && is_evex)
+        if (k == 0 && is_evex && !(row->traits & NO_MASK))
             request.operands[request.operand_count++] =
                 register_operand(ZYDIS_REGCLASS_MASK, form.masking ? WRITE_MASK : 0);
     }
@@ -143,13 +143,6 @@ static bool encode(Form form, uint8_t immediate, VvInstruction *ins) {
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     ZyanUSize size = sizeof bytes;
     bool exists = ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&request, bytes, &size));
-    // Zydis lists no mask for an instruction that takes none.
-    if (!exists && is_evex && row->traits & NO_MASK) {
-        memmove(&request.operands[1], &request.operands[2],
-                --request.operand_count * sizeof request.operands[0] - sizeof request.operands[0]);
-        size = sizeof bytes;
-        exists = ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&request, bytes, &size));
-    }
     const char *refusal = exists ? vv_decode(bytes, (uint32_t)size, 0, VV_ISA_AVX512_VBMI, ins) : NULL;
     if (refusal)
         fail_msg("%s: %s", ZydisMnemonicGetString(row->mnemonic), refusal);
