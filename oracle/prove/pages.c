@@ -194,6 +194,25 @@ static bool is_covered(VvCoverage *coverage, const VvHeapAccess *read, bool ask_
     return false;
 }
 
+// Covers the next read, and with it the later lanes of its vector if they are plainly covered as one access.
+static bool cover_next(VvCoverage *coverage, bool ask_solver) {
+    const VvHeapAccesses *reads = &coverage->program->reads;
+    const VvHeapAccess *read = &reads->items[coverage->covered];
+    VvHeapAccess whole = *read;
+    uint32_t count = 1;
+    for (; !read->when && coverage->covered + count < reads->count; count++) {
+        const VvHeapAccess *next = &read[count];
+        if (next->site.lane == 0 || next->when || next->base != whole.base ||
+            next->offset != whole.offset + whole.bytes)
+            break;
+        whole.bytes += next->bytes;
+    }
+    if (count == 1 || !is_covered(coverage, &whole, false))
+        count = is_covered(coverage, read, ask_solver) ? 1 : 0;
+    coverage->covered += count;
+    return count > 0;
+}
+
 bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {
     while (coverage->reads_taken < coverage->source->reads.count)
         take(coverage, &coverage->source->reads.items[coverage->reads_taken++]);
@@ -201,8 +220,8 @@ bool vv_cover_reads(VvCoverage *coverage, bool ask_solver) {
     while (!coverage->source->when && coverage->stores_taken < coverage->source->stores.count)
         take(coverage, &coverage->source->stores.items[coverage->stores_taken++]);
     const VvHeapAccesses *reads = &coverage->program->reads;
-    while (coverage->covered < reads->count &&
-           is_covered(coverage, &reads->items[coverage->covered], ask_solver))
-        coverage->covered++;
-    return coverage->covered == reads->count;
+    while (coverage->covered < reads->count)
+        if (!cover_next(coverage, ask_solver))
+            return false;
+    return true;
 }

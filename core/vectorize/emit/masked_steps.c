@@ -12,7 +12,17 @@ enum { LEAST_SAVED_BY_HALVING = 3 };
 /* The proof takes each count in turn, so its work grows with the square of the factor. This much of it takes
  * about two seconds, in nodes times that square. A node counts for more where rules alone may not settle a
  * lane. */
-enum { MOST_WORK_TO_PROVE = 40 * 64 * 64, HARDER = 4, NARROWEST_LIMIT = 8 };
+enum { MOST_WORK_TO_PROVE = 40 * 64 * 64, HARDER = 4, NARROWEST_LIMIT = 8, WIDEST_WITH_STRIDES = 32 };
+
+// Whether a guard of the source nears its bound by more than one in an iteration. Z3 then confirms it anew
+// for each pair of a count and an iteration.
+static bool strides_to_a_bound(const VvAssembly *a) {
+    const VvGuards *guards = &a->plan->body.hoisted_guards;
+    for (uint32_t k = 0; k < guards->count; k++)
+        if (a->bounds[k].distance != VV_NONE && a->bounds[k].step > 1 && !guards->items[k].is_added)
+            return true;
+    return false;
+}
 
 uint32_t vv_widest_masked_step(const VvAssembly *a) {
     VvPlan *plan = a->plan;
@@ -25,7 +35,7 @@ uint32_t vv_widest_masked_step(const VvAssembly *a) {
     work *= looks_up ? 2 * HARDER : 1;
     work *= a->flat->routes || plan->body.has_cursors ? HARDER : 1;
     work *= plan->body.data_guards.count && !vv_only_counts(plan) ? HARDER : 1;
-    uint32_t factor = plan->factor;
+    uint32_t factor = strides_to_a_bound(a) ? VV_MIN(plan->factor, WIDEST_WITH_STRIDES) : plan->factor;
     while (factor > NARROWEST_LIMIT && work * factor * factor > MOST_WORK_TO_PROVE)
         factor /= 2;
     return factor;
