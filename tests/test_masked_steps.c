@@ -172,11 +172,22 @@ static void each_shortfall_is_proved_in_both_directions(void **state) {
     }
 }
 
+static void a_long_reversal_half_a_line_off_runs_in_half_registers(void **state) {
+    (void)state;
+    const VvProgram *program = compiled(source_of("kernels/reverse_i32"));
+    for (uint64_t n = 992; n <= 1008; n++) {
+        uint32_t steps = visits_to((Visits[]){run(program, n, (uint64_t[3]){A, B}, 0)}, "vector");
+        assert_int_equal(steps > 1000 / 32 - 2, n == 1000);
+    }
+    vv_arena_release(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_length_leaves_iterations_to_scalar_code),
         cmocka_unit_test(a_reduction_is_folded_in_the_tail_alone),
         cmocka_unit_test(a_long_run_is_peeled_in_one_step_if_it_is_off_a_line),
+        cmocka_unit_test(a_long_reversal_half_a_line_off_runs_in_half_registers),
         cmocka_unit_test(an_update_in_place_ends_in_no_masked_store),
         cmocka_unit_test(a_masked_step_goes_up_to_the_end_of_a_page),
         cmocka_unit_test(scalar_code_does_few_iterations_before_an_exit),

@@ -90,6 +90,7 @@ typedef struct VvAssembly {
     uint32_t masked_factor;     // the widest that a masked step may have; 0 if there can be none
     bool masks_tail;            // the tail ends in a masked step instead
     bool masks_peel;
+    bool has_half_version; // the other version is one in registers of half the size; see vv_opposed_load
     VvRange run_in;  // its traces among the slots, which come first in the program; the high end is exclusive
     VvProgram slots; // and after them, seldom used ways out and the bridges of scalar code
 } VvAssembly;
@@ -202,6 +203,10 @@ void vv_write_shortfalls(VvAssembly *a, const VvStep *step);
 // peel.c
 // Whether a long run starts with a masked step.
 bool vv_peels_by_mask(const VvAssembly *a);
+/* The load of a short step that walks against the aligned access, as in a reversal; or NULL. The length of
+ * the arrays decides its place in a cache line. Where that is the middle, only registers of half a line avoid
+ * crossing one. */
+const VvMemoryUse *vv_opposed_load(const VvAssembly *a);
 void vv_write_long_run(VvAssembly *a);
 
 // loops.c

@@ -209,14 +209,20 @@ static Candidate *choose(VvLoopJob job, bool takes_bounds, VvEstimate *estimate)
 static VvProgram *vectorize(VvLoopJob job, VvCompiled *report);
 
 // What runs if a guess is wrong: vector code without it, or else the code of a loop that is not vectorized.
-static const VvProgram *other_version(VvLoopJob job, const VvPlan *plan, VvCompiled *report) {
+// Without a guess, it may be code in narrower registers for the runs that those suit.
+static const VvProgram *other_version(VvLoopJob job, const Candidate *chosen, VvCompiled *report) {
+    const VvPlan *plan = &chosen->plan;
     bool guesses = false;
     VV_FOR_EACH (guard, plan->body.entry_guards)
         guesses |= guard->is_a_guess;
-    if (!guesses)
-        return NULL;
-    job.avoided |= VV_TECHNIQUE_SINGLES;
     VvCompiled other = {0};
+    if (!guesses) {
+        if (report->reassociated || !vv_ask_for_half_version(chosen->draft))
+            return NULL;
+        job.target = in_least_blocks(job, VV_USUAL_REGISTER_BYTES);
+        return vectorize(job, &other);
+    }
+    job.avoided |= VV_TECHNIQUE_SINGLES;
     const VvProgram *program = plan->techniques & VV_TECHNIQUE_SINGLES ? vectorize(job, &other) : NULL;
     report->reassociated |= other.reassociated;
     return program ? program : vv_unroll(job.arena, job.loop);
@@ -236,7 +242,7 @@ static VvProgram *vectorize(VvLoopJob job, VvCompiled *report) {
     report->gain = report->estimate.scalar_cycles / report->estimate.vector_cycles;
     VV_FOR_EACH (accumulator, plan->accumulators)
         report->reassociated |= vv_is_float_node(&plan->body, accumulator->reduction->input);
-    return vv_assemble_draft(chosen->draft, other_version(job, plan, report));
+    return vv_assemble_draft(chosen->draft, other_version(job, chosen, report));
 }
 
 VvProgram *vv_vectorize(VvArena *arena, const VvProgram *loop, const VvTarget *target,

@@ -7,6 +7,7 @@ enum {
     // The same for a masked step, which goes straight on to the main loop. Each array of a step counts once.
     ACCESSES_TO_MASK_FOR = 15,
     MOST_WORK_TO_PEEL_FOR = 32, // in packs; a longer step hides its accesses
+    MOST_WORK_TO_HALVE_FOR = 4, // the same; a longer step gains more by its width than it loses
 };
 
 // `grain` is the number of iterations of which the peel can do any multiple.
@@ -79,16 +80,22 @@ static VvTrace *write_align(const VvAssembly *a, const VvMemoryUse *use) {
     return out->b.trace;
 }
 
+// A run that is too short to gain by a masked peel goes to the main loop as it is. Gives that edge.
+static VvEdge require_long_run(const VvAssembly *a, VvWriter *w) {
+    VvEdge as_it_is = vv_with_assumptions(a, w, vv_passing_left(a, a->loops[0].slot + VV_ENTER, a->left));
+    int64_t least = vv_needed_for_loop(a, a->loops);
+    int64_t worth = VV_MAX(ACCESSES_TO_MASK_FOR * (int64_t)a->plan->factor / a->plan->body.arrays.count,
+                           least + a->plan->factor);
+    vv_add_guard(w->out.b, VV_GUARD_TRUE, vv_number_with(&w->out, VV_INT_GE, a->left, worth), as_it_is);
+    return as_it_is;
+}
+
 // Counts the iterations before the next aligned address, for a masked step.
 static VvTrace *write_masked_align(const VvAssembly *a, const VvMemoryUse *use) {
     VvWriter w = vv_start_trace(a, "align", 1, 24);
     VvNumbering *out = &w.out;
     uint64_t stride = vv_magnitude(use->array->stride);
-    VvEdge as_it_is = vv_with_assumptions(a, &w, vv_passing_left(a, a->loops[0].slot + VV_ENTER, a->left));
-    int64_t least = vv_needed_for_loop(a, a->loops);
-    int64_t worth = VV_MAX(ACCESSES_TO_MASK_FOR * (int64_t)a->plan->factor / a->plan->body.arrays.count,
-                           least + a->plan->factor);
-    vv_add_guard(out->b, VV_GUARD_TRUE, vv_number_with(out, VV_INT_GE, a->left, worth), as_it_is);
+    VvEdge as_it_is = require_long_run(a, &w);
     VvRef ahead = vv_number_times(out, write_boundary(&w, use), use->array->stride > 0 ? -1 : 1);
     VvRef bytes = write_remainder(out, ahead, vv_vector_bytes(a->plan->body.target));
     VvRef count = stride == 1 ? bytes : vv_number_with(out, VV_UINT_RSHIFT, bytes, __builtin_ctzll(stride));
@@ -99,10 +106,37 @@ static VvTrace *write_masked_align(const VvAssembly *a, const VvMemoryUse *use) 
     return out->b.trace;
 }
 
+const VvMemoryUse *vv_opposed_load(const VvAssembly *a) {
+    const VvBody *body = &a->plan->body;
+    const VvMemoryUse *aligned = a->masks_peel ? access_to_align(a, 2) : NULL;
+    if (!aligned || body->arrays.count != 2 || a->plan->packs.count > MOST_WORK_TO_HALVE_FOR ||
+        vv_vector_bytes(body->target) <= VV_USUAL_REGISTER_BYTES || vv_has_debt(a))
+        return NULL;
+    const VvArray *other = body->arrays.items[body->arrays.items[0] == aligned->array];
+    bool is_opposed =
+        other->stride == -aligned->array->stride && !other->store_count && fills_registers(a, other, 2);
+    return is_opposed ? other->uses.items[0] : NULL;
+}
+
+// One boundary rises as the other falls, so their sum says where the load stands once the peel is done.
+static void leave_if_half_a_line_off(const VvAssembly *a, VvWriter *w, const VvMemoryUse *aligned) {
+    VvNumbering *out = &w->out;
+    require_long_run(a, w);
+    VvRef first = write_boundary(w, aligned);
+    VvRef sum = vv_number2(out, VV_INT_ADD, first, write_boundary(w, vv_opposed_load(a)));
+    VvEdge narrower = vv_to_scalar(a);
+    narrower.target = VV_SLOT_OTHER_VERSION;
+    VvRef skew = write_remainder(out, vv_number_plus(out, sum, VV_USUAL_REGISTER_BYTES),
+                                 vv_vector_bytes(a->plan->body.target));
+    vv_add_guard(out->b, VV_GUARD_TRUE, skew, vv_with_assumptions(a, w, narrower));
+}
+
 void vv_write_long_run(VvAssembly *a) {
     VvWriter w = vv_start_trace(a, "long", 1, 12);
     const VvMemoryUse *use =
         access_to_align(a, a->masks_peel ? 2 : (a->overlap ? 1 : (uint64_t)vv_fewest_iterations(a)));
+    if (a->has_half_version)
+        leave_if_half_a_line_off(a, &w, use);
     if (use) {
         VvRef skew = write_remainder(&w.out, write_boundary(&w, use), vv_vector_bytes(a->plan->body.target));
         vv_add_guard(w.out.b, VV_GUARD_FALSE, skew, vv_passing_left(a, VV_SLOT_ALIGN, a->left));

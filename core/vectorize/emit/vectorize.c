@@ -106,8 +106,13 @@ VvDraft vv_write_main_loop(VvPlan *plan) {
     return (VvDraft){own[VV_LOOP], own[VV_CHANGING], a};
 }
 
+bool vv_ask_for_half_version(VvDraft draft) {
+    return draft.assembly->has_half_version = vv_opposed_load(draft.assembly) != NULL;
+}
+
 VvProgram *vv_assemble_draft(VvDraft draft, const VvProgram *other) {
     VvAssembly *a = draft.assembly;
+    a->has_half_version &= other != NULL;
     for (const VvVectorLoop *loop = a->loops + 1; loop < a->loops + a->loop_count; loop++)
         vv_write_loop(a, loop);
     vv_write_tail(a);

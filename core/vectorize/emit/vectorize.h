@@ -12,6 +12,8 @@ typedef struct VvDraft {
 
 // A plan may have several drafts, for other values of `factor` and `interleave`.
 VvDraft vv_write_main_loop(VvPlan *plan);
+// Whether some long runs would be faster in registers of half the size. If so, they go to the other version.
+bool vv_ask_for_half_version(VvDraft draft);
 // The plan must be as it was when the draft was written. Where a guess of the entry's is wrong, the traces of
 // `other` run, which become part of the result; if that is NULL, the scalar loop.
 VvProgram *vv_assemble_draft(VvDraft draft, const VvProgram *other);
