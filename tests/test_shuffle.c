@@ -200,6 +200,27 @@ static void particular_chains(void **state) {
     }
 }
 
+// Each of the two is one instruction at both levels. Together they move bytes between blocks, which is one
+// only with VBMI.
+static void shuffles_compose_across_blocks_only_where_that_is_cheap(void **state) {
+    const char *swapped = "";
+    const char *reversed = "";
+    for (int k = 0; k < 32; k++) {
+        swapped = vv_arena_printf(&arena, "%s, %d", swapped, k ^ 16);
+        reversed = vv_arena_printf(&arena, "%s, %d", reversed, k ^ 15);
+    }
+    const char *text =
+        vv_arena_printf(&arena,
+                        "[i0, v1[32xi8]]\nv2[32xi8] = vec_shuffle(v1, v1%s)\n"
+                        "v3[32xi8] = vec_shuffle(v2, v2%s)\nguard_true(i0) [v3]\njump(0, v1)\n",
+                        swapped, reversed);
+    for (VvIsa isa = VV_ISA_AVX512; isa <= VV_ISA_AVX512_VBMI; isa++) {
+        VvOptions options = {.isa = isa, .passes = VV_PASS_SHUFFLE};
+        const VvProgram *result = judged(&arena, *state, parsed(&arena, text), &options, 4).program;
+        assert_int_equal(count_ops(result->traces.items[0], VV_VEC_SHUFFLE), isa == VV_ISA_AVX512 ? 2 : 1);
+    }
+}
+
 static void a_lane_number_must_be_a_literal(void **state) {
     (void)state;
     static const char text[] = "[i0, v1[4xi32]]\ni1 = vec_unpack_i(v1, i0, 1)\njump(i1, v1)\n";
@@ -211,6 +232,7 @@ static void a_lane_number_must_be_a_literal(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(particular_chains),
+        cmocka_unit_test(shuffles_compose_across_blocks_only_where_that_is_cheap),
         cmocka_unit_test(a_lane_number_must_be_a_literal),
         cmocka_unit_test(every_chain_of_four_lanes),
         cmocka_unit_test(random_wider_chains),

@@ -45,7 +45,7 @@ static void keep_alive(const Superblock *block, Pressure *pressure, const VvRef 
         VvRef value = values[k];
         if (!takes_register(block, value) || pressure->is_live[value])
             continue;
-        VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
+        VvBank bank = bank_of(block, value);
         pressure->is_live[value] = true;
         pressure->live[bank]++;
         pressure->peak[bank] = VV_MAX(pressure->peak[bank], pressure->live[bank]);
@@ -58,7 +58,7 @@ static Pressure find_pressure(const Superblock *block, const Plan *plan) {
     for (uint32_t k = plan->order.count; k-- > 0;) {
         VvRef ref = plan->order.items[k];
         const VvOp *op = vv_op(block->trace, ref);
-        pressure.live[vv_bank_of(op->type)] -= pressure.is_live[ref] ? 1 : 0;
+        pressure.live[bank_of(block, ref)] -= pressure.is_live[ref] ? 1 : 0;
         keep_alive(block, &pressure, op->args, op->arg_count);
         if (compensations && plan->compensations.items[compensations - 1].guard == ref) {
             const RefList *inputs = &plan->compensations.items[--compensations].inputs;
@@ -84,7 +84,7 @@ static void count_residents(const Superblock *block, const Plan *source, uint32_
         const VvOp *op = vv_op(block->trace, *ref);
         for (uint32_t k = 0; k < op->arg_count; k++) {
             VvRef value = op->args[k];
-            VvBank bank = vv_bank_of(vv_op(block->trace, value)->type);
+            VvBank bank = bank_of(block, value);
             bool is_immediate = value >= block->trace->input_count && bank == VV_BANK_GENERAL;
             if (!block->takes_register[value] && !is_immediate && !is_counted[value])
                 residents[bank]++;

@@ -77,19 +77,18 @@ const Scheduler *vv_prepare_scheduler(Superblock *block, const RefList *order, b
     }
     for (VvRef input = 0; input < trace->input_count; input++) {
         s->progress[input].is_placed = true;
-        s->live[vv_bank_of(vv_op(trace, input)->type)] += s->progress[input].uses ? 1 : 0;
+        s->live[bank_of(s->block, input)] += s->progress[input].uses ? 1 : 0;
     }
     return s;
 }
 
 static bool has_register_for(const Scheduler *s, VvRef task) {
     const VvOp *op = vv_op(s->block->trace, task);
-    VvBank bank = vv_bank_of(op->type);
+    VvBank bank = bank_of(s->block, task);
     if (op->type.kind == VV_KIND_VOID || s->live[bank] + s->headroom < s->block->registers[bank])
         return true;
     for (uint32_t k = 0; k < op->arg_count; k++)
-        if (s->progress[op->args[k]].uses == 1 &&
-            vv_bank_of(vv_op(s->block->trace, op->args[k])->type) == bank)
+        if (s->progress[op->args[k]].uses == 1 && bank_of(s->block, op->args[k]) == bank)
             return true;
     return false;
 }
@@ -129,9 +128,9 @@ static void place_op(Scheduler *s, VvRef ref) {
     for (uint32_t k = 0; k < use_count(op); k++) {
         VvRef value = used_value(op, k);
         if (takes_register(s->block, value) && --s->progress[value].uses == 0 && s->progress[value].is_placed)
-            s->live[vv_bank_of(vv_op(s->block->trace, value)->type)]--;
+            s->live[bank_of(s->block, value)]--;
     }
-    s->live[vv_bank_of(op->type)] += progress->uses ? 1 : 0;
+    s->live[bank_of(s->block, ref)] += progress->uses ? 1 : 0;
     s->placed.items[s->placed.count++] = ref;
 }
 

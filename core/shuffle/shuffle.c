@@ -201,6 +201,9 @@ static bool stays_inside_blocks(const Origins *origins, uint32_t block_lanes) {
 static bool compose_shuffles(const Recovery *r, VvRef root, const VvRef *sole_user, Origins *best) {
     const VvTrace *trace = r->trace;
     Origins origins = own_lanes(trace, root);
+    uint32_t size = vv_op(trace, root)->type.lane_bytes;
+    uint32_t block_bytes =
+        vv_shuffles_freely(r->target, size) ? r->target->block_bytes : VV_LEAST_BLOCK_BYTES;
     bool found = false;
     VvRef shuffle = root;
     for (uint32_t step = 0; step < MAX_LINKS; step++) {
@@ -208,8 +211,7 @@ static bool compose_shuffles(const Recovery *r, VvRef root, const VvRef *sole_us
         undo(trace, shuffle, &origins);
         if (find_sources(&origins, sources) != 1)
             break;
-        if (shuffle != root &&
-            stays_inside_blocks(&origins, r->target->block_bytes / vv_op(trace, root)->type.lane_bytes)) {
+        if (shuffle != root && stays_inside_blocks(&origins, block_bytes / size)) {
             *best = origins;
             found = true;
         }

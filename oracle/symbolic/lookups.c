@@ -12,7 +12,7 @@ enum {
 // A load that the rules made of a choice among loads.
 typedef struct Lookup {
     VvTerm *load;
-    const VvTerm *index; // within a piece of the table; NULL for a choice between neighbours
+    VvTerm *index; // within a piece of the table; NULL for a choice between neighbours
     struct Lookup *next_with_id;
     struct Lookup *next_alike;
 } Lookup;
@@ -39,7 +39,7 @@ static const Lookup *lookup_of(const VvTerms *terms, const VvTerm *load) {
     return lookup;
 }
 
-static void remember(VvTerms *terms, VvTerm *load, const VvTerm *index) {
+static void remember(VvTerms *terms, VvTerm *load, VvTerm *index) {
     struct VvLookups *known = terms->lookups;
     if (lookup_of(terms, load))
         return;
@@ -74,7 +74,7 @@ static VvTerm *address_under(VvTerm *term) {
 }
 
 // What `like` would be at another address.
-static VvTerm *loaded_from(VvTerms *terms, VvTerm *like, VvTerm *address, const VvTerm *index) {
+static VvTerm *loaded_from(VvTerms *terms, VvTerm *like, VvTerm *address, VvTerm *index) {
     VvTerm *load = vv_sym_rebuild(terms, load_under(like), &address);
     remember(terms, load, index);
     return like->kind == VV_TERM_LOAD
@@ -160,12 +160,26 @@ static bool is_implied(const VvTerm *apart, const VvTerm *condition) {
                               (VvInterval){test->imm[0], test->imm[1]});
 }
 
+// The last piece of a table may be shorter than the others, and then takes fewer bits of the index.
+static VvTerm *shared_index(VvTerms *terms, const Lookup *a, const Lookup *b) {
+    if (!a || !b || !a->index || !b->index)
+        return NULL;
+    if (a->index == b->index)
+        return a->index;
+    VvTerm *shorter = a->index->range.span < b->index->range.span ? a->index : b->index;
+    VvTerm *longer = shorter == a->index ? b->index : a->index;
+    uint64_t mask = shorter->range.span;
+    vv_begin_step(terms->steps);
+    bool is_shared = mask && (mask & (mask + 1)) == 0 &&
+                     vv_sym_wrap(terms, longer, (uint32_t)__builtin_popcountll(mask), false) == shorter;
+    vv_end_attempt(terms->steps, false);
+    return is_shared ? longer : NULL;
+}
+
 VvTerm *vv_rewrite_chosen_load(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     if (!terms->lookups || !are_like_loads(a, b))
         return NULL;
-    const Lookup *pieces[] = {lookup_of(terms, load_under(a)), lookup_of(terms, load_under(b))};
-    const VvTerm *index =
-        pieces[0] && pieces[1] && pieces[0]->index == pieces[1]->index ? pieces[0]->index : NULL;
+    VvTerm *index = shared_index(terms, lookup_of(terms, load_under(a)), lookup_of(terms, load_under(b)));
     vv_begin_step(terms->steps);
     VvTerm *apart = vv_sym_minus(terms, address_under(a), address_under(b));
     if (!index && !are_neighbours(terms, condition, apart)) {
