@@ -97,7 +97,7 @@ bool vv_x86_supports(VvIsa isa) {
 }
 
 VvIsa vv_x86_best_isa(void) {
-    size_t best = VV_ISA_AVX2;
+    size_t best = VV_COUNT(vv_instruction_sets) - 1;
     while (best > 0 && !vv_x86_supports((VvIsa)best))
         best--;
     return (VvIsa)best;
