@@ -99,9 +99,8 @@ void cli_print_man_page(VvArena *arena) {
             "", vv_arena_printf(arena, "vecverify %s [OPTIONS] %s", (*command)->name, (*command)->operands));
     put_troff(".fi\n.SH DESCRIPTION\n",
               "vecverify turns the loops of a tracing JIT into SSE4.1, AVX2 or AVX-512 code, proves with Z3 "
-              "that each "
-              "result is equivalent to its source, and runs the machine code against an interpreter. It "
-              "reads trace files and unedited PyPy logs.");
+              "that each result is equivalent to its source, and runs the machine code against an "
+              "interpreter. It reads trace files and unedited PyPy logs.");
     put_troff(".PP\n", recording);
     printf(".SH COMMANDS\n");
     for (const CliCommand *const *command = cli_commands; *command; command++)
