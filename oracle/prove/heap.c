@@ -44,10 +44,23 @@ VvHeapAccesses vv_with_simplified_bases(VvFacts *facts, VvHeapAccesses accesses)
     return copy;
 }
 
+// A pair that finds its entry taken has a second, so that two pairs do not keep driving each other out.
+static struct VvDistance *entry_for(VvHeapRules *rules, const VvTerm *from, const VvTerm *to) {
+    uint32_t place = (from->id * 7 + to->id) % VV_DISTANCES_KEPT;
+    struct VvDistance *first = &rules->distances[place];
+    struct VvDistance *second = &rules->distances[place ^ 1];
+    if (first->from == from && first->to == to)
+        return first;
+    if (second->from == from && second->to == to)
+        return second;
+    *second = *first;
+    return first;
+}
+
 // From a's base to b's.
 static const struct VvDistance *distance(VvHeapRules *rules, const VvHeapAccess *a, const VvHeapAccess *b) {
     VvFacts *facts = rules->decider->facts;
-    struct VvDistance *kept = &rules->distances[(a->base->id * 7 + b->base->id) % VV_DISTANCES_KEPT];
+    struct VvDistance *kept = entry_for(rules, a->base, b->base);
     bool same_bases = kept->from == a->base && kept->to == b->base;
     if (same_bases && kept->version == facts->version && kept->withdrawals == facts->withdrawals)
         return kept;
