@@ -65,9 +65,9 @@ static Visits run(const VvProgram *program, uint64_t n, const uint64_t words[3],
 
 static void no_length_leaves_iterations_to_scalar_code(void **state) {
     (void)state;
-    static const char *const loops[] = {"kernels/add_i8",      "kernels/widen_i32_f64", "kernels/gray_u8",
-                                        "kernels/reverse_i32", "kernels/sum_i64",       "kernels/delta_i32",
-                                        "ordinary/filter_i32", "ordinary/find_last_i32"};
+    static const char *const loops[] = {
+        "kernels/add_i8",  "kernels/widen_i32_f64", "kernels/gray_u8",     "kernels/swap_pairs_i16",
+        "kernels/sum_i64", "kernels/delta_i32",     "ordinary/filter_i32", "ordinary/find_last_i32"};
     for (size_t k = 0; k < VV_COUNT(loops); k++) {
         const VvProgram *program = compiled(source_of(loops[k]));
         bool has_one_array = strstr(loops[k], "sum") || strstr(loops[k], "find");
@@ -114,6 +114,15 @@ static void an_update_in_place_ends_in_no_masked_store(void **state) {
     assert_int_equal(visits_to(&visits, "masked"), 0);
     visits = run(program, 20, (const uint64_t[]){A, B, 0}, 0);
     assert_int_equal(visits_to(&visits, "tail"), 5);
+    vv_arena_release(&arena);
+}
+
+static void a_walk_downwards_is_peeled_by_a_mask_but_ends_without_one(void **state) {
+    (void)state;
+    Visits visits =
+        run(compiled(source_of("kernels/reverse_i32")), 1001, (const uint64_t[]){A, B + 16, 0}, 0);
+    assert_int_equal(visits_to(&visits, "peel"), 1);
+    assert_int_equal(visits_to(&visits, "masked"), 0);
     vv_arena_release(&arena);
 }
 
@@ -166,8 +175,9 @@ static void each_shortfall_is_proved_in_both_directions(void **state) {
         uint32_t counts = 0;
         VV_FOR_EACH (trace, result.program->traces)
             counts += strcmp((*trace)->name, "count") == 0;
-        // For the bound, and then at least for the page and the exit in the loop, and the exit in the tail.
-        assert_in_range(counts, k / 2 ? 4 : 1, k / 2 ? MOST_TRACES : 1);
+        // An exit gives one for the page and one for itself. A masked tail adds the bound, and its own exit.
+        uint32_t for_tail = k % 2 ? 0 : 1;
+        assert_in_range(counts, k / 2 ? 2 + 2 * for_tail : for_tail, k / 2 ? MOST_TRACES : for_tail);
         vv_arena_release(&arena);
     }
 }
@@ -189,6 +199,7 @@ int main(void) {
         cmocka_unit_test(a_long_run_is_peeled_in_one_step_if_it_is_off_a_line),
         cmocka_unit_test(a_long_reversal_half_a_line_off_runs_in_half_registers),
         cmocka_unit_test(an_update_in_place_ends_in_no_masked_store),
+        cmocka_unit_test(a_walk_downwards_is_peeled_by_a_mask_but_ends_without_one),
         cmocka_unit_test(a_masked_step_goes_up_to_the_end_of_a_page),
         cmocka_unit_test(scalar_code_does_few_iterations_before_an_exit),
         cmocka_unit_test(each_shortfall_is_proved_in_both_directions),

@@ -31,6 +31,15 @@ static bool updates_in_place(const VvPlan *plan) {
     return false;
 }
 
+// Its last step would reach before the array's start, which is often a page's. Masked lanes on a page that is
+// not mapped cost hundreds of cycles.
+static bool walks_downwards(const VvPlan *plan) {
+    VV_FOR_EACH (array, plan->body.arrays)
+        if ((*array)->stride < 0)
+            return true;
+    return false;
+}
+
 // An update in place could overlap too, but whoever reads those items next would wait for both stores.
 static bool may_overlap(const VvAssembly *a, uint32_t factor) {
     VvPlan *plan = a->plan;
@@ -57,7 +66,8 @@ static void choose_steps(VvAssembly *a) {
     a->masked_factor = vv_widest_masked_step(a);
     bool masks_all = a->masked_factor == factor;
     // No load can take its items from a masked store, so the next update in place would wait for this one.
-    a->masks_tail = a->masked_factor && !updates_in_place(a->plan) && (masks_all || !a->has_loaded_bounds);
+    a->masks_tail = a->masked_factor && !updates_in_place(a->plan) && !walks_downwards(a->plan) &&
+                    (masks_all || !a->has_loaded_bounds);
     a->masks_peel = vv_peels_by_mask(a);
     if (a->masks_tail) {
         if (!masks_all)
