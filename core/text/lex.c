@@ -103,7 +103,7 @@ static bool lex_suffix(Lexer *l, VvType *type) {
     if (*at != ']')
         return fail(l, expected);
     if ((bits != 8 && bits != 16 && bits != 32 && bits != 64) || lanes > VV_MAX_VECTOR_BYTES / (bits / 8))
-        return fail(l, "a vector has lanes of 8, 16, 32 or 64 bits, and 256 bits at most");
+        return fail(l, "a vector has lanes of 8, 16, 32 or 64 bits, and 512 bits at most");
     *type = vv_vector_type(letter == 'f' ? VV_KIND_FLOAT : VV_KIND_INT, (uint32_t)bits / 8, (uint32_t)lanes);
     l->at = at + 1;
     return true;

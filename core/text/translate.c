@@ -171,7 +171,7 @@ static bool translate_value(VvTranslator *t, const VvStatement *statement, uint3
 static bool translate_lanes(VvTranslator *t, const VvStatement *statement, VvOp *op) {
     uint32_t count = statement->args.count - op->arg_count;
     if (count == 0 || count > VV_MAX_VECTOR_BYTES)
-        return FAIL(t, statement, statement->name.text, "vec_shuffle takes from 1 to 32 lane numbers");
+        return FAIL(t, statement, statement->name.text, "vec_shuffle takes from 1 to 64 lane numbers");
     int8_t *lanes = VV_NEW(t->b.arena, int8_t, count);
     for (uint32_t k = 0; k < count; k++) {
         const VvOperand *lane = &statement->args.items[op->arg_count + k];

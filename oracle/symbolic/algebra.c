@@ -1,9 +1,12 @@
 #include "oracle/symbolic/rewrite.h"
 
+#include <assert.h>
+
 VvTerm *vv_sym_make(VvTerms *terms, const VvTerm *shape) {
     VvSteps *steps = terms->steps;
     if (!steps)
         return vv_rewrite(terms, shape);
+    assert((shape->kind != VV_TERM_CONST || shape->count == 0) && "vv_sym_join_bytes asks in that shape");
     VvTerm *result = vv_recall(steps, shape);
     if (result)
         return result;
