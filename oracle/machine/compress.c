@@ -225,6 +225,7 @@ static void execute(Run *run, const VvInstruction *ins) {
     const VvX86Operand *to = &ins->operands[0];
     const VvX86Operand *from = &ins->operands[1];
     Cell loaded[VV_YMM_BYTES];
+    // A run has no mask registers, and only the vector registers and bytes that VEX can name.
     require(run, !ins->is_evex && (ins->form.action & VV_ACTION_GROUP) != VV_ON_MASKS);
     switch (ins->form.action) {
     case VV_DO_ADDRESS: write_gpr(run, to, address_of(run, from)); break;
@@ -272,12 +273,12 @@ static void leave(VvCodePath *path, const Run *run, uint32_t counting) {
     VvTerms *terms = path->proof->terms;
     const Start *start = run->start;
     VvTerm *count = vv_sym_set_bits(terms, VV_BITS_COUNT, start->store->packs);
-    for (uint32_t reg = 0; reg < VV_REGISTERS; reg++) {
+    for (uint32_t reg = 0; reg < VV_REGISTERS; reg++)
         if (run->written_gprs >> reg & 1)
             path->machine.gprs[reg] = counting >> reg & 1 ? count : NULL;
+    for (uint32_t reg = 0; reg < VV_VEX_REGISTERS; reg++)
         if (run->written_vectors >> reg & 1)
             path->machine.vectors[reg] = NULL;
-    }
     vv_add_write(terms, &path->stack, start->height, (uint64_t)(start->lost_until - start->height), NULL);
     path->machine.flags = (VvFlags){0};
     path->history = NULL;

@@ -48,7 +48,7 @@ int64_t vv_stack_height(const VvCodePath *path) {
     return height;
 }
 
-// The code starts a page, and the return address lies 8 bytes above a multiple of 16.
+// The code starts at a multiple of 64, and the return address lies 8 bytes above a multiple of 16.
 static VvTraceAccess locate(const VvCodePath *path, VvMemoryAccess access) {
     const VvCodeProof *proof = path->proof;
     VvTraceAccess place = vv_place_at(proof->terms, access.address, access.size);
