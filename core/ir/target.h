@@ -77,8 +77,8 @@ typedef struct VvExpansion {
 typedef struct VvTarget {
     VvIsa isa; // for the functions that take one
     VvRegisters registers[VV_BANK_COUNT];
-    // A vector register is made of blocks of this size, and a shuffle is cheap only if no
-    // lane leaves its block.
+    // A vector register is made of blocks of this size, and a shuffle is cheap only if no lane leaves its
+    // block.
     uint32_t block_bytes;
     // The narrowest lanes that it pays to shift each by its own count.
     uint32_t lane_shift_bytes;

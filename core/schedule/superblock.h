@@ -56,6 +56,13 @@ typedef struct Plan {
     uint32_t cycles;
 } Plan;
 
+// Only a comparison is taken to leave its result in a mask register.
+static inline VvBank bank_of(const Superblock *block, VvRef value) {
+    const VvOp *op = vv_op(block->trace, value);
+    bool is_mask = vv_op_has(op->opcode, VV_GIVES_MASK) && vv_has_mask_registers(block->target);
+    return is_mask ? VV_BANK_MASK : vv_bank_of(op->type);
+}
+
 static inline bool is_leaf(const VvOp *op) {
     return vv_op_class(op->opcode) == VV_CLASS_LEAF;
 }
@@ -94,13 +101,6 @@ typedef struct Scheduler Scheduler;
 // What all schedules of these operations have in common. `ignores_exits` asks for the ideal schedule, in
 // which a guard need not wait for what is live at its exit.
 const Scheduler *vv_prepare_scheduler(Superblock *block, const RefList *order, bool ignores_exits);
-// Only a comparison is taken to leave its result in a mask register.
-static inline VvBank bank_of(const Superblock *block, VvRef value) {
-    const VvOp *op = vv_op(block->trace, value);
-    bool is_mask = vv_op_has(op->opcode, VV_GIVES_MASK) && vv_has_mask_registers(block->target);
-    return is_mask ? VV_BANK_MASK : vv_bank_of(op->type);
-}
-
 // Another order for them. Hoisted operations must leave `headroom` registers of each bank free.
 RefList vv_list_schedule(const Scheduler *prepared, uint32_t headroom);
 

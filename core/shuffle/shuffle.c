@@ -202,8 +202,9 @@ static bool compose_shuffles(const Recovery *r, VvRef root, const VvRef *sole_us
     const VvTrace *trace = r->trace;
     Origins origins = own_lanes(trace, root);
     uint32_t size = vv_op(trace, root)->type.lane_bytes;
-    uint32_t block_bytes =
-        vv_shuffles_freely(r->target, size) ? r->target->block_bytes : VV_LEAST_BLOCK_BYTES;
+    // A target that permutes only wider lanes moves these as if it had the least blocks.
+    bool is_too_narrow = vv_shuffles_freely(r->target, 8) && !vv_shuffles_freely(r->target, size);
+    uint32_t block_bytes = is_too_narrow ? VV_LEAST_BLOCK_BYTES : r->target->block_bytes;
     bool found = false;
     VvRef shuffle = root;
     for (uint32_t step = 0; step < MAX_LINKS; step++) {
