@@ -32,11 +32,11 @@ static void pass_need(Node *operand, const Node *user) {
 static void settle_role(Superblock *block, VvRef ref) {
     const VvOp *op = vv_op(block->trace, ref);
     Node *node = &block->nodes[ref];
-    if (op->edge) {
+    // To go along an edge, a mask register would be made into a vector and back.
+    bool reads_mask_register =
+        op->opcode == VV_VEC_MASK_BITS && node->role != ROLE_UNUSED && vv_has_mask_registers(block->target);
+    if (op->edge || reads_mask_register) {
         node->role = ROLE_HOT;
-    } else if (op->opcode == VV_VEC_MASK_BITS && node->role != ROLE_UNUSED &&
-               vv_has_mask_registers(block->target)) {
-        node->role = ROLE_HOT; // to go along an edge, the mask would be made into a vector and back
     } else if (vv_op_is_store(op->opcode)) {
         node->needed_until =
             block->sinks_stores ? vv_overwriting_store(vv_footprints_of(block), ref) : VV_NONE;

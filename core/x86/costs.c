@@ -98,16 +98,15 @@ static VvCost masked_cost(VvIsa isa, const VvTrace *trace, const VvOp *op) {
     bool stores = vv_op_is_store(op->opcode);
     VvCost cost = stores ? by_opcode[VV_VEC_STORE] : by_class(op);
     VvType mask = vv_op(trace, vv_access_of(trace, op).mask)->type;
-    if ((vv_instruction_sets[isa].features & EVEX_FORMS) && op->opcode == VV_VEC_COMPRESS_STORE) {
-        cost.interval *= 2;
-    } else if ((vv_instruction_sets[isa].features & EVEX_FORMS) && vv_is_vector(mask)) {
-        cost.latency += 1;
-    } else if (op->opcode == VV_VEC_COMPRESS_STORE) {
-        // Two, three or four pieces, each with a test, after a shuffle from a table.
-        uint32_t pieces = 1 + lane_rank(vv_op(trace, op->args[3])->type.lanes);
+    bool has_evex = (vv_instruction_sets[isa].features & EVEX_FORMS) != 0;
+    if (op->opcode == VV_VEC_COMPRESS_STORE) {
+        // Without vpcompress: two, three or four pieces, each with a test, after a shuffle from a table.
+        uint32_t pieces = has_evex ? 2 : 1 + lane_rank(vv_op(trace, op->args[3])->type.lanes);
         cost.interval = (uint8_t)(cost.interval * pieces);
     } else if (!vv_is_vector(mask)) {
         cost.latency += 2;
+    } else if (has_evex) {
+        cost.latency += 1;
     } else if (has_masked_move(vv_instruction_sets[isa].features, mask.lane_bytes)) {
         cost.interval *= 2;
     } else {

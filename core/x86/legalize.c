@@ -194,7 +194,7 @@ static void rewrite(VvArena *arena, const VvTarget *target, VvTrace *trace) {
             renamed[ref] = vv_add_copy(b, op, renamed);
             continue;
         }
-        VvRef args[4];
+        VvRef args[4] = {0};
         VvOp copy = *op;
         copy.args = args;
         for (uint32_t k = 0; k < op->arg_count; k++)

@@ -231,9 +231,8 @@ static inline bool has(const Lir *lir, Feature feature) {
 static inline RegisterSet register_bit(uint32_t reg) {
     return UINT64_C(1) << reg;
 }
-// 1 to 64 of them.
 static inline uint64_t low_bits(uint32_t count) {
-    return UINT64_MAX >> (64 - count);
+    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
 }
 // The smallest vector register that holds so many bytes.
 static inline uint32_t register_size(uint32_t bytes) {

@@ -1,5 +1,6 @@
 #include "x86/masks.h"
 
+#include <assert.h>
 #include <string.h>
 
 // By the rank of the lane size.
@@ -155,6 +156,7 @@ Value *vv_mask_of_nonzero(Shape s, Value *vector) {
     bool is_and = is_defined_by(vector, X86(PAND));
     Value *a = is_and ? vector->definition->in[A] : vector;
     Value *b = is_and ? vector->definition->in[B] : vector;
+    assert(a && b);
     bool swaps = suits_b_better(a, b);
     return test_lanes(s, bit_tests[0][lane_rank(s.lane)], swaps ? b : a, swaps ? a : b, NO_IMMEDIATE);
 }

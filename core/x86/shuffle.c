@@ -126,7 +126,7 @@ static Value *broadcast(Lir *lir, const Shuffle *s) {
 
 static Value *one_source_by_pattern(Lir *lir, const Shuffle *s, const int16_t *pattern) {
     Value *source = s->sources[0];
-    int dwords[4];
+    int dwords[4] = {0};
     if (!s->cleared && vv_as_elements(pattern, HALF, 4, dwords))
         return apply(lir, s, X86(PSHUFD), NULL, source, selector(dwords));
     int start = window_start(pattern);
@@ -213,7 +213,7 @@ static Value *pick_words(Lir *lir, const Shuffle *s, int first) {
 
 // shufps takes two dwords from one source and then two from the other.
 static Value *pick_dwords(Lir *lir, const Shuffle *s, const int16_t *pattern, int first) {
-    int dwords[4];
+    int dwords[4] = {0};
     if (!vv_as_elements(pattern, HALF, 4, dwords))
         return NULL;
     for (int k = 0; k < 4; k++)

@@ -381,12 +381,12 @@ VvSymbolic vv_sym_compute_vector(VvTerms *terms, const VvTrace *trace, const VvO
 
 VvSymbolic vv_sym_apply(VvTerms *terms, VvOpcode opcode, VvType result, const VvType *types,
                         const VvSymbolic *operands) {
-    VvOp inputs[3] = {0};
+    VvOp inputs[3] = {{.type = types[0]}};
     VvTrace trace = {.ops = {inputs, VV_COUNT(inputs), VV_COUNT(inputs)}};
     VvOp op = {.opcode = opcode, .type = result, .args = (VvRef[]){0, 1, 2}};
     op.arg_count = (uint32_t)strlen(vv_op_table[opcode].operands);
     assert(op.arg_count <= VV_COUNT(inputs) && vv_op_class(opcode) != VV_CLASS_MOVE);
-    for (uint32_t k = 0; k < op.arg_count; k++)
+    for (uint32_t k = 1; k < op.arg_count; k++)
         inputs[k].type = types[k];
     return vv_sym_compute_vector(terms, &trace, &op, operands);
 }
