@@ -16,11 +16,11 @@ static const char *const ITEMS[] = {"S 1", "U 1", "S 2", "U 2", "S 4", "U 4", "S
 static const char *const ORDERS[] = {"int_lt",  "int_le",  "int_gt",  "int_ge",
                                      "uint_lt", "uint_le", "uint_gt", "uint_ge"};
 
-// Returns on how many instruction sets the loop was vectorized.
-static uint32_t expect_proved(const char *text, int32_t cost_threshold) {
-    static const VvIsa isas[] = {VV_ISA_SSE41, VV_ISA_AVX2};
+// Returns on how many of the instruction sets up to `last` the loop was vectorized.
+static uint32_t expect_proved(const char *text, int32_t cost_threshold, VvIsa last) {
+    static const VvIsa isas[] = {VV_ISA_SSE41, VV_ISA_AVX2, VV_ISA_AVX512};
     uint32_t vectorized = 0;
-    for (uint32_t k = 0; k < VV_COUNT(isas); k++) {
+    for (uint32_t k = 0; k < VV_COUNT(isas) && isas[k] <= last; k++) {
         VvArena arena = {0};
         const VvProgram *source = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text)).source;
         VvCheckOptions options = {
@@ -48,7 +48,7 @@ __attribute__((format(printf, 1, 2))) static void expect_sibling(const char *for
     // What does not parse would be taken as choices for the generator.
     VvReproducer loop = vv_decode_fuzz_input(&arena, (const uint8_t *)text, strlen(text));
     assert_int_equal(loop.source->traces.items[0]->input_count, 4);
-    if (expect_proved(text, -1000) != 2)
+    if (expect_proved(text, -1000, VV_ISA_AVX2) != 2)
         fail_msg("not vectorized:\n%s", text);
     vv_arena_release(&arena);
 }
@@ -57,7 +57,7 @@ static void each_loop_of_the_corpus_is_proved(void **state) {
     (void)state;
     for (char **path = shell_files("corpus/proofs/*"); *path; path++) {
         VvArena arena = {0};
-        if (expect_proved(shell_read_file(&arena, *path), -1000000) == 0)
+        if (expect_proved(shell_read_file(&arena, *path), -1000000, VV_ISA_AVX512) == 0)
             fail_msg("%s is not vectorized", *path);
         vv_arena_release(&arena);
     }

@@ -185,6 +185,21 @@ bool vv_seem_near(VvFacts *facts, VvTerm *a, VvTerm *b) {
     return apart.span < VV_PAGE_BYTES;
 }
 
+bool vv_may_be_same_gather(VvTerms *terms, VvTerm *address, VvTerm *other) {
+    if (!vv_mentions_memory(terms, other))
+        return false;
+    const VvTermList *wanted = vv_term_leaves(terms, other);
+    uint32_t mark = vv_mark_all(*vv_term_leaves(terms, address), vv_new_mark(terms));
+    VV_FOR_EACH (leaf, *wanted)
+        if ((*leaf)->mark != mark)
+            return false;
+    VvTermList cone = vv_cone_of(terms, address);
+    VV_FOR_EACH (node, cone)
+        if ((*node)->kind == VV_TERM_SELECT)
+            return true;
+    return false;
+}
+
 bool vv_has_search(const VvTerm *address) {
     for (uint32_t k = 0; address->kind == VV_TERM_LINEAR && k < address->count; k++)
         if (address->args[k]->kind == VV_TERM_SET_BITS)

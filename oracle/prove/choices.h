@@ -25,6 +25,8 @@ bool vv_may_count(const VvPathCheck *check, VvSymFrame frame, VvRef ref, VvWrapp
 bool vv_may_be_looked_up(const VvPathCheck *check, const VvOp *op);
 // Whether two addresses seem to be less than a page apart.
 bool vv_seem_near(VvFacts *facts, VvTerm *a, VvTerm *b);
+// Whether `address` has all that `other` is made of, and a choice.
+bool vv_may_be_same_gather(VvTerms *terms, VvTerm *address, VvTerm *other);
 // Whether the address is that of an item which a search for a bit has picked.
 bool vv_has_search(const VvTerm *address);
 // Whether `a` and `b` are both `total` plus something, so that a choice between them is best made of what

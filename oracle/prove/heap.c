@@ -141,7 +141,7 @@ VvTerm *vv_heap_load(VvHeap *heap, VvHeapAccess access) {
         value && (heap->rules->premises || (access.space == VV_SPACE_PLAIN && heap->rules->stores_to_fields));
     vv_heap_note_read(heap, access);
     if (access.is_arbitrary)
-        return vv_sym_unknown(terms, 8 * access.bytes);
+        return heap->reads.items[heap->reads.count - 1].value = vv_sym_unknown(terms, 8 * access.bytes);
     vv_terms_tick(terms, heap->stores.count / 8);
     uint32_t first = heap->stores.count;
     while (first > 0 && !covers(&heap->stores.items[first - 1], &access))

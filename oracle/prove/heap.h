@@ -31,7 +31,7 @@ typedef struct VvHeapAccess {
     uint32_t origin; // VvOpPremise.base
     VvTerm *object;  // of a GC item, a GC field or a class word; else NULL
     uint32_t time;   // how many stores came before
-    VvTerm *value;   // of a store
+    VvTerm *value;   // of a store, or of an arbitrary read
     VvTerm *when;    // the condition under which it happens; NULL for always
     uint32_t since;  // while heaps are compared: the time of the earliest store that may show at this place
     VvReadSite site;

@@ -1,6 +1,7 @@
 #include "oracle/prove/pages.h"
 
 #include "oracle/prove/choices.h"
+#include "oracle/prove/results.h"
 
 enum { PAGE_BITS = 12 };
 _Static_assert(VV_PAGE_BYTES == 1 << PAGE_BITS, "a page is a power of two");
@@ -114,6 +115,15 @@ void vv_find_doubtful_reads(const VvHeap *source, const VvHeap *program) {
             *VV_PUSH(program->rules->decider->terms->arena, program->rules->doubtful) = read->site;
 }
 
+// The index of a gather may come from a masked load, and so be the source's only under the condition.
+static bool meets_when_made(const VvDecider *decider, const VvHeapAccess *read, const VvHeapAccess *other) {
+    VvTerms *terms = decider->terms;
+    VvTerm *goal = NULL;
+    return other->bytes == read->bytes && vv_may_be_same_gather(terms, read->base, other->base) &&
+           vv_same_result_by_cases(decider, false, read->when, vv_address_of(terms, read),
+                                   vv_address_of(terms, other), 64, &goal);
+}
+
 // For a read that is made only under a condition: whether the source then reads the same place.
 static bool is_matched_by_source(VvCoverage *coverage, const VvHeapAccess *read, bool ask_solver) {
     const VvDecider *decider = coverage->source->rules->decider;
@@ -121,7 +131,8 @@ static bool is_matched_by_source(VvCoverage *coverage, const VvHeapAccess *read,
         return true;
     VvTerm *made = vv_sym_constant(decider->terms, 0);
     VV_FOR_EACH (other, coverage->source->reads)
-        if (other->when && vv_same_heap_place(other, read))
+        if (other->when &&
+            (vv_same_heap_place(other, read) || (ask_solver && meets_when_made(decider, read, other))))
             made = vv_sym_or(decider->terms, made, other->when);
     coverage->goal = vv_whenever(decider->terms, read->when, made);
     return ask_solver ? vv_decide(decider, coverage->goal) : vv_facts_show(decider->facts, coverage->goal);

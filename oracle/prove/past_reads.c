@@ -58,9 +58,26 @@ static VvHeapAccesses past_accesses(const VvPathCheck *check, const VvHeapAccess
     return made;
 }
 
+// Whatever an arbitrary read gave, memory holds it until the next store. Without reassociation, the source
+// leaves the same memory.
+static bool is_just_loaded(const VvPathCheck *check, const VvHeapAccess *claimed) {
+    const VvHeap *program = &check->path->heap;
+    if (!tells_of_no_access(claimed) || program->rules->reassociates || program->rules->premises)
+        return false;
+    vv_terms_tick(check->decider->terms, program->reads.count / 8);
+    VV_FOR_EACH (read, program->reads)
+        if (read->is_arbitrary && !read->when && read->time == program->stores.count &&
+            vv_same_heap_place(read, claimed) &&
+            vv_sym_same_low_bits(check->decider->terms, read->value, claimed->value, 8 * claimed->bytes))
+            return true;
+    return false;
+}
+
 // Another optimizer may load from any space ahead of the source. So all its claims of values count only for
 // the reads that the source makes, through the same origin.
 static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
+    if (is_just_loaded(check, &claimed))
+        return true;
     const VvHeapAccesses made[] = {check->heap.stores, past_accesses(check, &claimed), check->heap.reads};
     const VvHeapAccess *access = check->heap.rules->premises && claimed.value ? &claimed : NULL;
     for (size_t k = 0; k < VV_COUNT(made) && !access; k++)

@@ -572,11 +572,23 @@ static bool one_fact_is_impossible(const VvDecider *decider) {
     return false;
 }
 
+// So is a test of an index that the other indexes rule out.
+static bool indexes_are_impossible(const VvDecider *decider) {
+    VvTerms *terms = decider->terms;
+    VvTermList some = {0};
+    VV_FOR_EACH (fact, decider->facts->conditions)
+        if (!vv_mentions_memory(terms, *fact) && is_about_indexes(terms, *fact) &&
+            vv_cone_of(terms, *fact).count <= SMALL_GOAL / 2)
+            *VV_PUSH(terms->arena, some) = *fact;
+    return some.count > 0 && some.count < decider->facts->conditions.count &&
+           refutes_in_integers(decider, some);
+}
+
 bool vv_rules_impossible(const VvDecider *decider) {
     VvTermList all = decider->facts->conditions;
     return vv_facts_show_impossible(decider->facts) || refutes_in_integers(decider, all) ||
-           one_fact_is_impossible(decider) || refutes_without_products(decider, all) ||
-           refutes_with_floats(decider, all);
+           indexes_are_impossible(decider) || one_fact_is_impossible(decider) ||
+           refutes_without_products(decider, all) || refutes_with_floats(decider, all);
 }
 
 VvTerm *vv_agreement(VvTerms *terms, VvTerm *a, VvTerm *b, uint32_t bits) {

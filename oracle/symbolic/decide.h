@@ -65,6 +65,8 @@ bool vv_equal_by_lanes_of_search(const VvDecider *decider, VvTerm *a, VvTerm *b,
 // If `chain` is built on `start`, makes those of its selects simplify away that change nothing. Returns
 // whether it found any.
 bool vv_settle_unchanged_links(const VvDecider *decider, VvTerm *chain, VvTerm *start);
+// An equal term, in which no arm of a select turns on that select's condition again.
+VvTerm *vv_with_settled_arms(VvTerms *terms, VvTerm *term);
 // Makes parts of `other` simplify to the parts of `wanted` that they equal. Returns whether it found any.
 bool vv_merge_equal_parts(const VvDecider *decider, VvTerm *wanted, VvTerm *other);
 // The solver's part of vv_decide_equal, with no attempt to take the terms apart.

@@ -382,6 +382,20 @@ static bool equal_by_difference(Balance at, VvTerm *difference) {
     return VV_PROVES(terms, VV_AGREE(x, y, at.bits), equal_by_parts(at, x, y));
 }
 
+// The facts speak of the terms as they stand, so this may fail where a later means succeeds.
+static bool equal_once_arms_are_settled(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits) {
+    VvTerms *terms = decider->terms;
+    VvTerm *x = vv_with_settled_arms(terms, a);
+    VvTerm *y = vv_with_settled_arms(terms, b);
+    if (x == a && y == b)
+        return false;
+    if (vv_sym_same_low_bits(terms, x, y, bits))
+        return true;
+    vv_merge_equal_parts(decider, x, y);
+    x = vv_facts_simplify(decider->facts, x);
+    return vv_sym_same_low_bits(terms, x, vv_facts_simplify(decider->facts, y), bits);
+}
+
 // For two terms that are simplified and cut to their low bits.
 static bool equal_as_they_stand(const VvDecider *decider, VvTerm *a, VvTerm *b, uint32_t bits,
                                 uint32_t depth) {
@@ -397,7 +411,11 @@ static bool equal_as_they_stand(const VvDecider *decider, VvTerm *a, VvTerm *b, 
         return true;
     if (depth == 0 && rule_out_collisions(decider, a, b))
         return equal_at(decider, a, b, bits, 0);
-    if (depth == 0 && (vv_settle_unchanged_links(decider, a, b) || vv_merge_equal_parts(decider, a, b)))
+    if (depth == 0 && vv_settle_unchanged_links(decider, a, b))
+        return equal_at(decider, a, b, bits, 1);
+    if (depth == 0 && VV_TRY(terms, equal_once_arms_are_settled(decider, a, b, bits)))
+        return true;
+    if (depth == 0 && vv_merge_equal_parts(decider, a, b))
         return equal_at(decider, a, b, bits, 1);
     if (depth < DEEPEST_DESCENT && difference->kind == VV_TERM_LINEAR) {
         Balance at = {.decider = decider, .bits = bits, .depth = depth};

@@ -236,8 +236,18 @@ static bool differ_by_data(VvTerms *terms, VvTerm *a, VvTerm *b) {
     return vv_mentions_memory(terms, apart);
 }
 
+// Indexes from conversions or comparisons look alike in all lanes' samples, but come from other items.
+static bool needs_other_data(VvTerms *terms, VvTerm *a, VvTerm *b) {
+    const VvTermList *others = vv_term_leaves(terms, b);
+    uint32_t mark = vv_mark_all(*vv_term_leaves(terms, a), vv_new_mark(terms));
+    VV_FOR_EACH (leaf, *others)
+        if ((*leaf)->kind == VV_TERM_LOAD && (*leaf)->mark != mark)
+            return true;
+    return false;
+}
+
 // The samples know of no guard, so where one bounds the index, only its low bits are sure to agree.
-static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits) {
+static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits, bool of_other_data) {
     VvTerms *terms = decider->terms;
     VvTerm *address = load->args[0];
     uint32_t tries = 0;
@@ -245,10 +255,14 @@ static VvTerm *find_twin(const VvDecider *decider, VvTerm *load, uint32_t bits) 
         VvTerm *other = at->load->args[0];
         if (at->load->imm[0] != load->imm[0] || at->load->imm[1] != load->imm[1] ||
             vv_samples_apart(terms, address, other, bits) ||
+            needs_other_data(terms, address, other) != of_other_data ||
             (bits < 64 && !differ_by_data(terms, address, other)))
             continue;
         tries++;
-        if (VV_TRY(terms, vv_decide_equal(decider, address, other, 64)))
+        // Places that differ by a rare condition on an index look alike, and a full query is slow to fail.
+        if (VV_TRY(terms, differ_by_data(terms, address, other)
+                              ? vv_decide_equal(decider, address, other, 64)
+                              : vv_decide_cheaply(decider, vv_sym_equal(terms, address, other))))
             return at->load;
     }
     return NULL;
@@ -261,8 +275,9 @@ VvTerm *vv_rules_follow_lookup(const VvDecider *decider, VvTerm *loaded) {
         return loaded;
     sample_new_lookups(terms);
     vv_begin_step(terms->steps);
-    VvTerm *twin = find_twin(decider, load, 64);
-    twin = twin ? twin : find_twin(decider, load, TABLE_BITS);
+    VvTerm *twin = NULL;
+    for (uint32_t k = 0; !twin && k < 4; k++)
+        twin = find_twin(decider, load, k % 2 ? TABLE_BITS : 64, k >= 2);
     if (!vv_derive_if(terms, vv_equality(load, twin), twin != NULL))
         return loaded;
     return loaded == load

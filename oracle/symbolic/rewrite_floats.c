@@ -93,11 +93,28 @@ static VvTerm *small_integer_behind(VvTerms *terms, VvTerm *x) {
     return whole && vv_interval_within(whole->range, vv_interval_of_bits(52, true)) ? whole : NULL;
 }
 
+static bool has_exact_reciprocal(const VvTerm *x) {
+    return vv_term_is_constant(x) && (x->imm[0] & vv_word_low_mask(52)) == 0 &&
+           (x->imm[0] & ~VV_SIGN_BIT) - 1 < VV_TOP_POWER - 1;
+}
+
+// A division by a power of two has become a product. NULL if `ratio` is no division.
+static VvTerm *divisor_of(VvTerms *terms, const VvTerm *ratio) {
+    if (is_float_op(ratio, VV_FP_DIV))
+        return ratio->args[1];
+    if (!is_float_op(ratio, VV_FP_MUL) || !has_exact_reciprocal(ratio->args[1]))
+        return NULL;
+    VvTerm *divisor = vv_sym_constant(terms, VV_TOP_POWER - ratio->args[1]->imm[0]);
+    vv_cite_law(terms->steps, VV_LAW_RECIPROCAL, ratio->args[0], divisor);
+    return divisor;
+}
+
 // x86 has no other way to divide in lanes. Returns the quotient of integers that `ratio` truncates to, or
 // NULL.
 static VvTerm *divided_as_doubles(VvTerms *terms, const VvTerm *ratio) {
-    VvTerm *x = is_float_op(ratio, VV_FP_DIV) ? small_integer_behind(terms, ratio->args[0]) : NULL;
-    VvTerm *y = x ? small_integer_behind(terms, ratio->args[1]) : NULL;
+    VvTerm *divisor = divisor_of(terms, ratio);
+    VvTerm *x = divisor ? small_integer_behind(terms, ratio->args[0]) : NULL;
+    VvTerm *y = x ? small_integer_behind(terms, divisor) : NULL;
     if (!y)
         return NULL;
     vv_cite_law(terms->steps, VV_LAW_QUOTIENT, x, y);
@@ -137,9 +154,14 @@ static VvTerm *with_each_arm_flipped(VvTerms *terms, const VvTerm *select, VvTer
     return vv_sym_select(terms, select->args[0], yes, vv_sym_xor(terms, select->args[2], bits));
 }
 
+static bool is_rounding(const VvTerm *x) {
+    return x->kind == VV_TERM_FLOAT && vv_float_gives_whole(x->imm[0]);
+}
+
 static bool may_be_single(const VvTerm *x, uint32_t depth) {
     if (x->kind == VV_TERM_SELECT)
         return depth > 0 && (may_be_single(x->args[1], depth - 1) || may_be_single(x->args[2], depth - 1));
+    x = is_rounding(x) ? x->args[0] : x;
     return is_float_op(x, VV_FP_FROM_SINGLE) || is_small_conversion(x);
 }
 
@@ -147,7 +169,10 @@ static bool may_be_single(const VvTerm *x, uint32_t depth) {
 static VvTerm *single_behind(VvTerms *terms, VvTerm *x) {
     if (is_float_op(x, VV_FP_FROM_SINGLE))
         return x->args[0];
-    vv_cite_law(terms->steps, VV_LAW_SMALL_SINGLE, x->args[0], NULL);
+    if (is_rounding(x))
+        vv_cite_whole_single(terms->steps, (VvFloatOp)x->imm[0], single_behind(terms, x->args[0]));
+    else
+        vv_cite_law(terms->steps, VV_LAW_SMALL_SINGLE, x->args[0], NULL);
     return vv_sym_float1(terms, VV_FP_TO_SINGLE, x);
 }
 
@@ -189,8 +214,7 @@ static VvTerm *converted_choice(VvTerms *terms, VvFloatOp op, VvTerm *x) {
 
 // Whether x is a float32 that was widened and made whole. It then fits a float32 too.
 static bool is_whole_single(VvTerms *terms, const VvTerm *x) {
-    if (x->kind != VV_TERM_FLOAT || !vv_float_gives_whole(x->imm[0]) ||
-        !may_be_single(x->args[0], DEEPEST_CHOICE / 2))
+    if (!is_rounding(x) || !may_be_single(x->args[0], DEEPEST_CHOICE / 2))
         return false;
     VvTerm *single = vv_sym_float1(terms, VV_FP_TO_SINGLE, x->args[0]);
     vv_cite_whole_single(terms->steps, (VvFloatOp)x->imm[0], single);
@@ -235,11 +259,6 @@ static bool is_quiet(VvTerms *terms, VvTerm *x, uint32_t depth) {
     if (may_be_single(x, 0))
         vv_cite_law(terms->steps, VV_LAW_WIDENING_QUIETS, single_behind(terms, x), NULL);
     return may_be_single(x, 0) || is_number(x);
-}
-
-static bool has_exact_reciprocal(const VvTerm *x) {
-    return vv_term_is_constant(x) && (x->imm[0] & vv_word_low_mask(52)) == 0 &&
-           (x->imm[0] & ~VV_SIGN_BIT) - 1 < VV_TOP_POWER - 1;
 }
 
 // Cites what a comparison of two constants gives.

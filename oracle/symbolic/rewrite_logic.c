@@ -518,6 +518,44 @@ static VvTerm *as_conditional_step(VvTerms *terms, VvTerm *condition, VvTerm *wh
     return result;
 }
 
+// A constant stays in its arm, unless the other takes any word away. Vector code makes such a choice apart
+// from the total that the source has in both arms.
+static bool moves_out(VvTerms *terms, const VvTerm *arm, VvTerm *rival) {
+    return !vv_term_is_constant(arm) ||
+           (arm->imm[0] != 0 && rival->range.span == UINT64_MAX && vv_rewrite_split(terms, rival).negated);
+}
+
+static uint64_t factor_in(const VvTerm *sum, const VvTerm *x) {
+    for (uint32_t k = 0; k < sum->count; k++)
+        if (sum->args[k] == x)
+            return sum->factors[k];
+    return 0;
+}
+
+// The summands that both have, if those may be any word, as a total or the ticker's count may. Else NULL.
+static VvTerm *common_total(VvTerms *terms, const VvTerm *a, const VvTerm *b) {
+    if (a->kind != VV_TERM_LINEAR || b->kind != VV_TERM_LINEAR)
+        return NULL;
+    vv_terms_tick(terms, a->count * b->count / 8);
+    uint64_t *factors = VV_TERMS_NEW(terms, uint64_t, a->count);
+    for (uint32_t k = 0; k < a->count; k++)
+        factors[k] = a->factors[k] == factor_in(b, a->args[k]) ? a->factors[k] : 0;
+    VvTerm *common = vv_sym_linear(terms, 0, a->args, factors, a->count);
+    return common->range.span == UINT64_MAX ? common : NULL;
+}
+
+// A select in an arm, on the same condition, has no choice left. It may have become a minimum or a maximum.
+static VvTerm *settled_arm(VvTerms *terms, VvTerm *condition, bool holds, VvTerm *arm) {
+    if (arm->kind == VV_TERM_SELECT && arm->args[0] == condition)
+        return arm->args[holds ? 1 : 2];
+    if (!vv_term_is_extreme(arm) || arm->count != 2 || !is_comparison(condition))
+        return arm;
+    for (uint32_t k = 0; k < 2; k++)
+        if (orders(terms, condition, arm->args[k], arm->args[!k], arm->imm[0]))
+            return arm->args[holds == (arm->kind == VV_TERM_MIN) ? k : !k];
+    return arm;
+}
+
 VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *b) {
     condition = vv_sym_is_nonzero(terms, condition);
     if (vv_term_is_constant(condition) || a == b)
@@ -526,11 +564,8 @@ VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     if (!choice.condition)
         return select_node(terms, condition, a, b);
     condition = choice.condition;
-    VvTerm *chosen = choice.if_true ? a : b;
-    VvTerm *other = choice.if_false ? a : b;
-    // A select in an arm, on the same condition, has no choice left.
-    chosen = chosen->kind == VV_TERM_SELECT && chosen->args[0] == condition ? chosen->args[1] : chosen;
-    other = other->kind == VV_TERM_SELECT && other->args[0] == condition ? other->args[2] : other;
+    VvTerm *chosen = settled_arm(terms, condition, true, choice.if_true ? a : b);
+    VvTerm *other = settled_arm(terms, condition, false, choice.if_false ? a : b);
     VvTerm *idiom = VV_SEARCH(terms, vv_search_with_default(terms, condition, chosen, other));
     if (!idiom && is_comparison(condition))
         idiom = VV_SEARCH(terms, as_extreme(terms, condition, unwrapped_arm(terms, condition, true, chosen),
@@ -546,12 +581,17 @@ VvTerm *vv_rewrite_select(VvTerms *terms, VvTerm *condition, VvTerm *a, VvTerm *
     VvTerm *zero = vv_sym_constant(terms, 0);
     if (vv_term_is_constant(extra))
         return vv_sym_plus(terms, other, vv_sym_choose(terms, condition, extra->imm[0], 0));
-    if (!vv_term_is_constant(other) &&
+    if (moves_out(terms, other, chosen) &&
         vv_sym_summands(extra) + vv_sym_summands(other) == vv_sym_summands(chosen))
         return vv_sym_plus(terms, other, select_node(terms, condition, extra, zero));
-    if (!vv_term_is_constant(chosen) &&
+    if (moves_out(terms, chosen, other) &&
         vv_sym_summands(extra) + vv_sym_summands(chosen) == vv_sym_summands(other))
         return vv_sym_plus(terms, chosen,
                            select_node(terms, condition, zero, vv_sym_minus(terms, other, chosen)));
-    return select_node(terms, condition, chosen, other);
+    VvTerm *total = VV_SEARCH(terms, common_total(terms, chosen, other));
+    if (!total)
+        return select_node(terms, condition, chosen, other);
+    chosen = vv_sym_minus(terms, chosen, total);
+    return vv_sym_plus(terms, total,
+                       vv_sym_select(terms, condition, chosen, vv_sym_minus(terms, other, total)));
 }

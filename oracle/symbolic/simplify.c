@@ -91,20 +91,70 @@ static bool is_known_to_lose(VvFacts *facts, const VvTerm *extreme, VvTerm *x, V
     return VV_TRY(facts->terms, vv_rules_show(facts, vv_sym_not(facts->terms, wins)));
 }
 
+// A minimum or maximum of items, and perhaps of a value from before them.
+typedef struct Running {
+    VvTerm *start;
+    VvTerm *last;
+} Running;
+
+// Operands are in the order in which they were made, but a start may have been cut to the items' width later.
+static bool as_running(VvTerms *terms, VvTerm *extreme, Running *running) {
+    if (!vv_term_is_extreme(extreme) || !vv_mentions_memory(terms, extreme))
+        return false;
+    VvTerm *const *args = extreme->args;
+    *running = (Running){args[0], args[extreme->count - 1]};
+    if (vv_term_is_constant(running->last) || !vv_mentions_memory(terms, args[0]))
+        return true;
+    for (uint32_t k = 1; k < extreme->count; k++)
+        if (!vv_mentions_memory(terms, args[k]) && !vv_term_is_constant(args[k]))
+            running->start = args[k];
+    if (running->start == running->last)
+        running->last = args[extreme->count - 2];
+    return true;
+}
+
+// The extreme of `start` and of the first `count` operands but `last`.
+static VvTerm *extreme_before(VvTerms *terms, VvTerm *extreme, Running running, uint32_t count) {
+    VvTermList kept = {0};
+    for (uint32_t k = 0; k < extreme->count; k++)
+        if (extreme->args[k] == running.start || (k < count && extreme->args[k] != running.last))
+            *VV_PUSH(terms->arena, kept) = extreme->args[k];
+    return vv_sym_combine(terms, extreme, kept.items, kept.count);
+}
+
 // A running extreme that no item beats. They go one at a time, so that each step is small. Else NULL.
 static VvTerm *without_last_loser(VvFacts *facts, VvTerm *extreme) {
+    enum { STRIDE = 32 };
     VvTerms *terms = facts->terms;
-    if (!vv_term_is_extreme(extreme) || !vv_mentions_memory(terms, extreme))
+    Running running;
+    if (!as_running(terms, extreme, &running) ||
+        !is_known_to_lose(facts, extreme, running.last, running.start))
         return NULL;
-    VvTerm *first = extreme->args[0];
-    VvTerm *last = extreme->args[extreme->count - 1];
-    if (!is_known_to_lose(facts, extreme, last, first))
+    // With the answer for an earlier part at hand, the way back to it is not too deep.
+    if (extreme->count > STRIDE && extreme->count % STRIDE == 0)
+        for (uint32_t count = STRIDE; count < extreme->count; count += STRIDE) {
+            vv_begin_step(terms->steps);
+            simplify(facts, extreme_before(terms, extreme, running, count));
+            vv_end_attempt(terms->steps, false);
+        }
+    VvTerm *rest = extreme_before(terms, extreme, running, extreme->count);
+    if (vv_sym_combine(terms, extreme, (VvTerm *[]){rest, running.last}, 2) != extreme ||
+        simplify(facts, rest) != simplify(facts, running.start))
         return NULL;
-    VvTerm *rest = vv_sym_combine(terms, extreme, extreme->args, extreme->count - 1);
-    if (vv_sym_combine(terms, extreme, (VvTerm *[]){rest, last}, 2) != extreme ||
-        simplify(facts, rest) != simplify(facts, first))
+    return simplify(facts, running.start);
+}
+
+// A running extreme that its last item beats, as in a step that allows only the arm for that. Else NULL.
+static VvTerm *as_last_winner(VvFacts *facts, VvTerm *extreme) {
+    VvTerms *terms = facts->terms;
+    Running running;
+    if (!as_running(terms, extreme, &running))
         return NULL;
-    return simplify(facts, first);
+    VvTerm *rest = extreme_before(terms, extreme, running, extreme->count);
+    if (!is_known_to_lose(facts, extreme, rest, running.last) ||
+        vv_sym_combine(terms, extreme, (VvTerm *[]){rest, running.last}, 2) != extreme)
+        return NULL;
+    return simplify(facts, running.last);
 }
 
 // The facts may decide a comparison once its operands are simplified. Else NULL.
@@ -141,6 +191,23 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test, VvTerm *x) {
     VvTerm *lane = vv_sym_affine(facts->terms, x, 1, (uint64_t)-zero);
     VvTerm *is_negative = vv_sym_less(facts->terms, lane, vv_sym_constant(facts->terms, 0), true);
     return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
+}
+
+/* Vector code makes an unsigned comparison in narrow lanes, on a value known to fit them as signed. Sign
+ * extension keeps that order, so this gives the same comparison of the word. Else NULL. */
+static VvTerm *as_test_of_word(VvFacts *facts, const VvTerm *test) {
+    const VvTerm *wrap = test->kind == VV_TERM_IN ? test->args[0] : test;
+    if (wrap == test || wrap->kind != VV_TERM_WRAP || wrap->imm[1])
+        return NULL;
+    uint32_t bits = (uint32_t)wrap->imm[0];
+    VvInterval known = vv_range_at(facts, wrap->args[0], 0);
+    if (!vv_interval_within(known, vv_interval_of_bits(bits, true)) ||
+        vv_interval_within(known, vv_interval_of_bits(bits, false)) ||
+        test->imm[0] + test->imm[1] != vv_word_low_mask(bits))
+        return NULL;
+    VvTerm *x = simplify(facts, wrap->args[0]);
+    uint64_t first = vv_word_extend(test->imm[0], bits, true);
+    return vv_sym_not(facts->terms, vv_sym_in_range(facts->terms, x, (VvInterval){0, first - 1}));
 }
 
 // A product without its wraps may lose the range that made this a test of its sign. Else NULL.
@@ -204,12 +271,14 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     if (unwrapped)
         return unwrapped;
     VvTerm *winner = VV_SEARCH(terms, without_last_loser(facts, term));
+    winner = winner ? winner : VV_SEARCH(terms, as_last_winner(facts, term));
     if (winner)
         return winner;
     VvTerm *truncation = term->kind == VV_TERM_FLOAT ? VV_SEARCH(terms, vv_as_truncation(facts, term)) : NULL;
     if (truncation)
         return simplify(facts, truncation);
     VvTerm *sign = VV_SEARCH(terms, as_sign_of_product(facts, term));
+    sign = sign ? sign : VV_SEARCH(terms, as_test_of_word(facts, term));
     if (sign)
         return simplify(facts, sign);
     VvTerm *rebuilt = simplify_args(facts, term);
@@ -265,13 +334,23 @@ static void note_idle_wraps(VvFacts *facts, VvTerm *x) {
                 note_idle_wrap(facts, x, bits, is_signed, fits);
 }
 
+// For a term that has one value, which is all that simplifying the whole would give.
+static VvTerm *simplify_pinned(VvFacts *facts, VvTerm *term) {
+    VvTerm *unwrapped =
+        term->kind == VV_TERM_WRAP ? VV_SEARCH(facts->terms, without_idle_wrap(facts, term)) : NULL;
+    return unwrapped ? unwrapped : simplify_args(facts, term);
+}
+
 // Simplifying the whole of a known condition would only give "true".
 static VvTerm *simplify_inside(VvFacts *facts, VvTerm *condition) {
     VvTermChoice choice = vv_sym_as_choice(condition);
     VvTerm *atom = choice.condition;
-    if (atom && atom->kind == VV_TERM_IN &&
-        VV_TRY(facts->terms, vv_range_at(facts, atom->args[0], 0).span == 0))
-        atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_args(facts, atom->args[0])});
+    VvTerm *wide = atom ? VV_SEARCH(facts->terms, as_test_of_word(facts, atom)) : NULL;
+    if (wide)
+        atom = wide;
+    else if (atom && atom->kind == VV_TERM_IN &&
+             VV_TRY(facts->terms, vv_range_at(facts, atom->args[0], 0).span == 0))
+        atom = vv_sym_rebuild(facts->terms, atom, (VvTerm *[]){simplify_pinned(facts, atom->args[0])});
     else if (atom)
         atom = simplify_args(facts, atom);
     return atom == choice.condition ? condition

@@ -21,8 +21,9 @@ typedef struct VvTerms {
     bool ignores_zero_signs; // see vv_same_result
     bool has_learned_bounds; // whether the facts are many bounds on indexes, which had best stay in integers
     bool is_thorough; // whether a goal may be put to Z3's theories of floats and of products, which are slow
-    struct VvLookups *lookups;     // see lookups.h; may be NULL
-    struct VvPositions *positions; // see positions.h; likewise
+    struct VvLookups *lookups;         // see lookups.h; may be NULL
+    struct VvArmResult **settled_arms; // private to decide_arms.c
+    struct VvPositions *positions;     // see positions.h; likewise
 
     uint32_t count;
     uint32_t bucket_count;

@@ -198,22 +198,82 @@ uint32_t vv_load_kept_heads(VvWriter *w, VvRef *values) {
     return count;
 }
 
-static void claim_item(VvStep *step, const VvMemoryUse *use, uint32_t item, VvRef value) {
-    VvRef load = vv_write_scalar_load(step, use, item);
-    vv_add3(step->w.out.b, VV_ASSUME_HOLDS, vv_number_int(&step->w.out, 1), load, value);
+// A register of a kept head, as an input of the witness.
+typedef struct KeptPart {
+    const VvMemoryUse *use;
+    Part part;
+    VvRef input;
+    bool is_scalar;
+} KeptPart;
+
+typedef VV_LIST(KeptPart) KeptParts;
+
+// Scalars come first, since a lane can be defined by a scalar and not the other way round.
+static KeptParts list_kept_parts(VvPlan *plan, VvRefs inputs) {
+    KeptParts parts = {0};
+    for (int scalars = 1; scalars >= 0; scalars--) {
+        const VvRef *input = inputs.items;
+        VV_FOR_EACH (use, plan->body.uses) {
+            uint32_t items = vv_node(&plan->body, (*use)->node)->carry_distance;
+            for (uint32_t k = 0; k < count_kept(plan, *use); k++, input++)
+                if ((items == 1) == scalars)
+                    *VV_PUSH(plan->body.arena, parts) =
+                        (KeptPart){*use, part_of(plan, (*use)->node, items, k), *input, scalars};
+        }
+    }
+    return parts;
+}
+
+static VvRef value_in(VvNumbering *out, const KeptPart *kept, uint32_t lane) {
+    VvType type = kept->part.type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT;
+    return kept->is_scalar ? kept->input : vv_unpack(out, kept->input, lane, type);
+}
+
+static int64_t offset_in(const KeptPart *kept, uint32_t lane) {
+    return kept->use->offset + kept->use->array->stride * item_in(kept->part, lane);
+}
+
+// What the first of the parts before `kept` that holds the same item has for it; or VV_NONE.
+static VvRef earlier_copy(VvNumbering *out, const KeptPart *first, const KeptPart *kept, uint32_t lane) {
+    for (const KeptPart *other = first; other < kept && lane < kept->part.count; other++) {
+        if (other->use->array != kept->use->array || other->use->bytes != kept->use->bytes ||
+            other->part.type.kind != kept->part.type.kind)
+            continue;
+        for (uint32_t k = 0; k < other->part.count; k++)
+            if (offset_in(other, k) == offset_in(kept, lane))
+                return value_in(out, other, k);
+    }
+    return VV_NONE;
+}
+
+// The prover takes one claim for each place. So where heads overlap, the later is defined by the earlier.
+static void define_shared_lanes(VvNumbering *out, const KeptPart *first, const KeptPart *kept) {
+    VvType type = kept->part.type;
+    VvRef lanes[VV_MAX_VECTOR_BYTES] = {0};
+    bool is_shared = false;
+    for (uint32_t k = 0; k < type.lanes; k++) {
+        lanes[k] = earlier_copy(out, first, kept, k);
+        is_shared |= lanes[k] != VV_NONE;
+    }
+    if (!is_shared)
+        return;
+    for (uint32_t k = 0; k < type.lanes; k++)
+        lanes[k] = lanes[k] == VV_NONE ? value_in(out, kept, k) : lanes[k];
+    VvRef whole = vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = lanes});
+    vv_add2(out->b, VV_ASSUME_EQUAL, kept->input, whole);
 }
 
 void vv_claim_kept_heads(VvWriter *w, VvRefs inputs) {
     VvStep step = {.w = *w};
-    const VvRef *input = inputs.items;
-    VV_FOR_EACH (use, w->plan->body.uses) {
-        uint32_t items = vv_node(&w->plan->body, (*use)->node)->carry_distance;
-        for (uint32_t k = 0; k < count_kept(w->plan, *use); k++, input++) {
-            Part part = part_of(w->plan, (*use)->node, items, k);
-            VvType type = part.type.kind == VV_KIND_FLOAT ? VV_FLOAT : VV_INT;
-            for (uint32_t lane = 0; lane < part.count; lane++)
-                claim_item(&step, *use, item_in(part, lane),
-                           items == 1 ? *input : vv_unpack(&step.w.out, *input, lane, type));
+    VvNumbering *out = &step.w.out;
+    KeptParts parts = list_kept_parts(w->plan, inputs);
+    VV_FOR_EACH (kept, parts) {
+        if (!kept->is_scalar)
+            define_shared_lanes(out, parts.items, kept);
+        for (uint32_t lane = 0; lane < kept->part.count; lane++) {
+            VvRef value = value_in(out, kept, lane);
+            VvRef load = vv_write_scalar_load(&step, kept->use, item_in(kept->part, lane));
+            vv_add3(out->b, VV_ASSUME_HOLDS, vv_number_int(out, 1), load, value);
         }
     }
     *w = step.w;
