@@ -1,8 +1,8 @@
 /* Takes out of each arm of a select the choices that its condition has made already.
  *
  * Vector code computes an arm in every lane, from loads that give zero and divisors that are 1 in the lanes
- * that skip it. The source's arm has none of those choices, and the two are equal only where the arm is taken.
- * The constructors do not look so deep, since few selects need it. */
+ * that skip it. The source's arm has none of those choices, and the two are equal only where the arm is
+ * taken. The constructors do not look so deep, since few selects need it. */
 #include "oracle/symbolic/ask.h"
 
 enum {
@@ -141,7 +141,8 @@ static void settle(VvTerms *terms, VvTerm *term) {
     for (uint32_t k = 1; vv_joins_conditions(term) && term->count <= DEEPEST_CHOICE && k < term->count; k++)
         for (uint32_t j = 0; j < k; j++)
             if (vv_sym_as_choice(args[j]).condition)
-                args[k] = where(terms, term->kind == VV_TERM_AND ? args[j] : vv_sym_not(terms, args[j]), args[k]);
+                args[k] =
+                    where(terms, term->kind == VV_TERM_AND ? args[j] : vv_sym_not(terms, args[j]), args[k]);
     kept(terms, term, NULL, vv_sym_with_args(terms, term, args));
 }
 
