@@ -99,7 +99,7 @@ bool vv_may_hold_in_any_arm(const VvPathCheck *check, VvTerm *passes) {
     const VvOp *guard = vv_last_guard(check);
     if (vv_facts_show(check->decider->facts, passes))
         return true;
-    if (was_asked_in_vain(check))
+    if (was_asked_in_vain(check) || vv_holds_in_arm(check, passes, false))
         return false;
     if (!vv_mentions_memory(terms, passes))
         return !vv_seems_open_among_indexes(check->decider, passes);

@@ -323,22 +323,23 @@ static bool look_ahead(VvPathCheck *check, VvCoverage *coverage, bool asks_solve
     return false;
 }
 
-// The guard that stopped the step stands in every arm, and the solver is slow to fail on it each time.
-static bool look_ahead_plainly(VvPathCheck *check, const VvHeap *program) {
-    VvPathCheck ahead = vv_copy_check(check);
-    VvTerm *obstacle = NULL;
-    if (!look_ahead(&ahead, &(VvCoverage){.source = &ahead.heap, .program = program}, false, &obstacle))
-        return false;
-    *check = ahead;
-    return true;
-}
-
 // The facts may show that two addresses are one, as when an index was found to fit narrow lanes.
 static bool is_covered_once_simplified(VvFacts *facts, VvHeap source, VvHeap program) {
     source.reads = vv_with_simplified_bases(facts, source.reads);
     source.stores = vv_with_simplified_bases(facts, source.stores);
     program.reads = vv_with_simplified_bases(facts, program.reads);
     return vv_cover_reads(&(VvCoverage){.source = &source, .program = &program}, true);
+}
+
+// The guard that stopped the step stands in every arm, and the solver is slow to fail on it each time.
+static bool look_ahead_plainly(VvPathCheck *check, const VvHeap *program) {
+    VvPathCheck ahead = vv_copy_check(check);
+    VvTerm *obstacle = NULL;
+    if (!look_ahead(&ahead, &(VvCoverage){.source = &ahead.heap, .program = program}, false, &obstacle) &&
+        !is_covered_once_simplified(check->decider->facts, ahead.heap, *program))
+        return false;
+    *check = ahead;
+    return true;
 }
 
 bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
@@ -349,8 +350,11 @@ bool vv_reads_are_covered(VvPathCheck *check, bool goes_on) {
         vv_heap_note_read(&program, read->access);
     VvTerm *obstacle = vv_sym_constant(check->decider->terms, 0);
     VvCoverage coverage = {.source = &check->heap, .program = &program};
-    // Looking ahead in vain ends at a guard that is not proved, which takes long.
-    if (vv_cover_reads(&coverage, false) || (goes_on && look_ahead_plainly(check, &program)) ||
+    // Looking ahead in vain ends at a guard that is not proved, which takes long. It seldom helps a masked
+    // load.
+    if (vv_cover_reads(&coverage, false) ||
+        (program.reads.items[coverage.covered].when && vv_cover_reads(&coverage, true)) ||
+        (goes_on && look_ahead_plainly(check, &program)) ||
         is_covered_once_simplified(check->decider->facts, check->heap, program))
         return true;
     if ((goes_on && look_ahead(check, &coverage, true, &obstacle)) || vv_cover_reads(&coverage, true) ||

@@ -22,7 +22,7 @@ static VvKnown *change(VvFacts *facts, const VvTerm *term) {
 
 VvKnowledgeMark vv_knowledge_mark(const VvFacts *facts) {
     return (VvKnowledgeMark){facts->conditions.count, facts->orderings.count, facts->trail.count,
-                             facts->restated, facts->contradictory};
+                             facts->restated,         facts->exclusions,      facts->contradictory};
 }
 
 void vv_forget(VvFacts *facts, VvKnowledgeMark mark) {
@@ -33,6 +33,7 @@ void vv_forget(VvFacts *facts, VvKnowledgeMark mark) {
     facts->conditions.count = mark.conditions;
     facts->orderings.count = mark.orderings;
     facts->restated = mark.restated;
+    facts->exclusions = mark.exclusions;
     facts->contradictory = mark.contradictory;
     facts->unsettled = true;
     facts->version++;
@@ -364,6 +365,8 @@ static void take_in(VvFacts *facts, VvTerm *condition, VvStep *because) {
     if (parts.count > 0)
         return;
     *VV_PUSH(terms->arena, facts->conditions) = condition;
+    const VvTerm *atom = vv_sym_as_choice(condition).condition;
+    facts->exclusions += atom && atom->kind == VV_TERM_AND;
     VvWordSet values;
     VvOrdering order;
     VvTerm *core = as_values(condition, true, 0, &values);
@@ -494,7 +497,9 @@ bool vv_rules_show(VvFacts *facts, VvTerm *condition) {
     if (core)
         return !may_fail(facts, core, &failing);
     VvOrdering order;
-    return as_ordering(condition, &order) && show_ordering(facts, &order);
+    if (as_ordering(condition, &order))
+        return show_ordering(facts, &order);
+    return vv_follows_from_exclusions(facts, condition);
 }
 
 // Whether `place`, which is the low bits of `address` plus a constant, puts those of `address` in `wanted`.

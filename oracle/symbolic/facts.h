@@ -28,6 +28,7 @@ typedef struct VvFacts {
     struct VvTermNotes *notes; // by term id
     uint32_t note_count;
     uint32_t restated;
+    uint32_t exclusions; // conditions that deny a conjunction
     bool unsettled;
 } VvFacts;
 
@@ -36,6 +37,7 @@ typedef struct VvKnowledgeMark {
     uint32_t orderings;
     uint32_t trail;
     uint32_t restated;
+    uint32_t exclusions;
     bool contradictory;
 } VvKnowledgeMark;
 

@@ -47,4 +47,7 @@ VvWordSet vv_values_of(VvFacts *facts, VvTerm *term);
 // Those of `values` that the facts about sums allow which differ from the term only in narrow summands.
 VvWordSet vv_with_nearby_facts(VvFacts *facts, VvTerm *term, VvWordSet values);
 
+// For a condition that denies a conjunction: whether other facts of that form show it.
+bool vv_follows_from_exclusions(VvFacts *facts, VvTerm *condition);
+
 #endif

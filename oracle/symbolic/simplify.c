@@ -3,6 +3,8 @@
 #include "oracle/symbolic/notes.h"
 #include "oracle/symbolic/rewrite.h"
 
+#include <stdlib.h>
+
 static VvTerm *simplify(VvFacts *facts, VvTerm *term);
 
 static VvTerm *simplify_args(VvFacts *facts, VvTerm *term) {
@@ -219,6 +221,79 @@ static VvTerm *as_sign_of_product(VvFacts *facts, VvTerm *test) {
     return sign == test ? NULL : sign;
 }
 
+static bool is_ruled_out(VvFacts *facts, VvTerm *condition) {
+    VvInterval range = vv_range_at(facts, condition, 0);
+    return range.span == 0 && range.low == 0;
+}
+
+// A step rules out an arm by a test that no lane has all of its conditions. Of a conjunction with one of
+// those the other way round, that one then follows from the rest. Else NULL.
+static VvTerm *without_implied_part(VvFacts *facts, VvTerm *all) {
+    enum { MOST_PARTS = 6 };
+    VvTerms *terms = facts->terms;
+    if (all->kind != VV_TERM_AND || all->count > MOST_PARTS || !vv_joins_conditions(all) ||
+        facts->exclusions == 0 || vv_notes_of(facts, all)->known.values)
+        return NULL;
+    VvTerm *parts[MOST_PARTS];
+    for (uint32_t k = all->count; k-- > 0;) {
+        memcpy(parts, all->args, all->count * sizeof *parts);
+        vv_begin_step(terms->steps);
+        parts[k] = vv_sym_not(terms, parts[k]);
+        if (vv_end_attempt(terms->steps,
+                           is_ruled_out(facts, vv_sym_bitwise(terms, VV_TERM_AND, parts, all->count)))) {
+            parts[k] = parts[all->count - 1];
+            return vv_sym_bitwise(terms, VV_TERM_AND, parts, all->count - 1);
+        }
+    }
+    return NULL;
+}
+
+// What an arm of a select comes to, if a fact rules out one of its own arms there.
+static VvTerm *within_arm(VvFacts *facts, VvTerm *when, VvTerm *arm, uint32_t depth) {
+    VvTerms *terms = facts->terms;
+    VvTermChoice choice = vv_sym_as_choice(arm);
+    VvTerm *test = arm->kind == VV_TERM_SELECT ? arm->args[0] : choice.condition;
+    if (!test || depth == 0 || !vv_term_is_condition(test))
+        return arm;
+    VvTerm *cases[] = {test, vv_sym_not(terms, test)};
+    for (uint32_t k = 0; k < 2; k++)
+        if (VV_TRY(terms, is_ruled_out(facts, vv_sym_and(terms, when, cases[!k]))))
+            return arm->kind == VV_TERM_SELECT ? within_arm(facts, when, arm->args[1 + k], depth - 1)
+                                               : vv_sym_constant(terms, k ? choice.if_false : choice.if_true);
+    if (arm->kind != VV_TERM_SELECT || depth == 1)
+        return arm;
+    VvTerm *args[] = {test, NULL, NULL};
+    for (uint32_t k = 0; k < 2; k++)
+        args[1 + k] = within_arm(facts, vv_sym_and(terms, when, cases[k]), arm->args[1 + k], depth - 1);
+    return vv_sym_with_args(terms, arm, args);
+}
+
+// Vector code computes the arms that its flags rule out, and the source does not run them. Else NULL.
+static VvTerm *without_excluded_arms(VvFacts *facts, VvTerm *select) {
+    enum { DEEPEST_ARM = 2 };
+    VvTerms *terms = facts->terms;
+    if (select->kind != VV_TERM_SELECT || !vv_term_is_condition(select->args[0]) || facts->exclusions == 0)
+        return NULL;
+    VvTerm *args[] = {select->args[0], within_arm(facts, select->args[0], select->args[1], DEEPEST_ARM),
+                      within_arm(facts, vv_sym_not(terms, select->args[0]), select->args[2], DEEPEST_ARM)};
+    VvTerm *same = vv_sym_with_args(terms, select, args);
+    return same == select ? NULL : same;
+}
+
+// A lane that holds a multiple of a power of two is that multiple of a narrower wrap. Else NULL.
+static VvTerm *without_scaled_wrap(VvFacts *facts, const VvTerm *sum) {
+    if (sum->kind != VV_TERM_LINEAR || sum->count != 1 || sum->args[0]->kind != VV_TERM_WRAP)
+        return NULL;
+    const VvTerm *wrap = sum->args[0];
+    uint32_t bits = (uint32_t)wrap->imm[0] + (uint32_t)__builtin_ctzll(sum->factors[0]);
+    if (bits != 32 || wrap->imm[0] == 32 || __builtin_popcountll(sum->factors[0]) != 1)
+        return NULL;
+    VvTerm *whole = vv_sym_affine(facts->terms, wrap->args[0], sum->factors[0], 0);
+    return vv_interval_within(vv_range_at(facts, whole, 0), vv_interval_of_bits(bits, wrap->imm[1]))
+               ? vv_sym_affine(facts->terms, whole, 1, sum->imm[0])
+               : NULL;
+}
+
 static VvTerm *as_small_quotient(VvFacts *facts, VvTerm *term) {
     VvTerm *dividend = vv_sym_wide_dividend(term);
     return dividend ? vv_sym_as_quotient_within(facts->terms, term, vv_range_at(facts, dividend, 0)) : NULL;
@@ -281,6 +356,11 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     sign = sign ? sign : VV_SEARCH(terms, as_test_of_word(facts, term));
     if (sign)
         return simplify(facts, sign);
+    VvTerm *rest = VV_SEARCH(terms, without_implied_part(facts, term));
+    rest = rest ? rest : VV_SEARCH(terms, without_excluded_arms(facts, term));
+    rest = rest ? rest : VV_SEARCH(terms, without_scaled_wrap(facts, term));
+    if (rest)
+        return simplify(facts, rest);
     VvTerm *rebuilt = simplify_args(facts, term);
     winner = rebuilt == term ? NULL : VV_SEARCH(terms, as_decided(facts, rebuilt));
     if (winner)
@@ -371,7 +451,12 @@ VvTerm *vv_facts_restate(VvFacts *facts, VvTerm *condition) {
     return simple;
 }
 
-// Learns each new condition again in its simplified form, so that simplified goals can meet it.
+static int by_age(const void *a, const void *b) {
+    return VV_ORDER((*(VvTerm *const *)a)->id, (*(VvTerm *const *)b)->id);
+}
+
+// Learns each new condition again in its simplified form, so that simplified goals can meet it. The oldest
+// come first, since the test of one iteration may be simplified by that of the one before.
 static void restate(VvFacts *facts) {
     uint32_t first = facts->restated;
     uint32_t end = facts->conditions.count;
@@ -380,8 +465,13 @@ static void restate(VvFacts *facts) {
         if (atom && atom->kind == VV_TERM_IN)
             note_idle_wraps(facts, atom->args[0]);
     }
-    for (uint32_t k = first; k < end; k++)
-        vv_facts_restate(facts, facts->conditions.items[k]);
+    if (first < end) {
+        VvTerm **news = vv_arena_copy(facts->terms->arena, &facts->conditions.items[first], end - first,
+                                      sizeof(VvTerm *));
+        qsort(news, end - first, sizeof(VvTerm *), by_age);
+        for (uint32_t k = 0; k < end - first; k++)
+            vv_facts_restate(facts, news[k]);
+    }
     facts->restated = facts->conditions.count;
 }
 
