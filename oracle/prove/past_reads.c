@@ -91,12 +91,20 @@ static bool prove_claim(VvPathCheck *check, VvHeapAccess claimed) {
                               prove_held(check, check->path->heap, *access, claimed.value));
 }
 
+// The facts may respell an address as that of a claim at the path's start, as where it counts in a double.
+static bool prove_in_any_spelling(VvPathCheck *check, VvHeapAccess claimed) {
+    VvHeapAccess simple =
+        *vv_with_simplified_bases(check->decider->facts, (VvHeapAccesses){&claimed, 1, 1}).items;
+    bool is_respelled = tells_of_no_access(&claimed) && !vv_same_heap_place(&simple, &claimed);
+    return (is_respelled && prove_claim(check, simple)) || prove_claim(check, claimed);
+}
+
 bool vv_prove_past_reads(VvPathCheck *check, VvSymFrame witness) {
     VvFacts *facts = check->decider->facts;
     VV_FOR_EACH (op, witness.trace->ops)
         if (vv_claims_past_read(op->opcode) &&
             !vv_facts_show(facts, vv_sym_is_zero(facts->terms, witness.values[op->args[0]].scalar)) &&
-            !prove_claim(check, claimed_access(check->heap.rules, witness, op)))
+            !prove_in_any_spelling(check, claimed_access(check->heap.rules, witness, op)))
             return false;
     return true;
 }

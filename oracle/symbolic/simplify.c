@@ -280,6 +280,11 @@ static VvTerm *without_excluded_arms(VvFacts *facts, VvTerm *select) {
     return same == select ? NULL : same;
 }
 
+static VvTerm *by_exclusions(VvFacts *facts, VvTerm *term) {
+    return VV_SEARCH(facts->terms, term->kind == VV_TERM_AND ? without_implied_part(facts, term)
+                                                             : without_excluded_arms(facts, term));
+}
+
 // A lane that holds a multiple of a power of two is that multiple of a narrower wrap. Else NULL.
 static VvTerm *without_scaled_wrap(VvFacts *facts, const VvTerm *sum) {
     if (sum->kind != VV_TERM_LINEAR || sum->count != 1 || sum->args[0]->kind != VV_TERM_WRAP)
@@ -303,10 +308,21 @@ static bool is_natural(VvFacts *facts, VvTerm *term) {
     return vv_interval_bounds(vv_range_at(facts, term, 0), true).min >= 0;
 }
 
+// An unsigned extreme of operands that are not negative is the signed one, with which others may merge.
+static VvTerm *as_signed_extreme(VvFacts *facts, const VvTerm *extreme) {
+    for (uint32_t k = 0; k < extreme->count; k++)
+        if (extreme->imm[0] || !is_natural(facts, extreme->args[k]))
+            return NULL;
+    return vv_sym_extreme(facts->terms, extreme->kind, true, extreme->args, extreme->count);
+}
+
 // What the constructors would have made of the term, had they known the ranges that the facts give.
 static VvTerm *with_known_ranges(VvFacts *facts, VvTerm *term) {
-    if (vv_term_is_extreme(term))
-        return without_losers(facts, term);
+    if (vv_term_is_extreme(term)) {
+        bool is_of_data = vv_mentions_memory(facts->terms, term);
+        VvTerm *same = is_of_data ? VV_SEARCH(facts->terms, as_signed_extreme(facts, term)) : NULL;
+        return same && same != term ? simplify(facts, same) : without_losers(facts, term);
+    }
     if (term->kind == VV_TERM_FLOAT)
         return vv_with_whole_numbers(facts, term);
     VvTermChoice choice = vv_sym_as_choice(term);
@@ -356,8 +372,7 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     sign = sign ? sign : VV_SEARCH(terms, as_test_of_word(facts, term));
     if (sign)
         return simplify(facts, sign);
-    VvTerm *rest = VV_SEARCH(terms, without_implied_part(facts, term));
-    rest = rest ? rest : VV_SEARCH(terms, without_excluded_arms(facts, term));
+    VvTerm *rest = by_exclusions(facts, term);
     rest = rest ? rest : VV_SEARCH(terms, without_scaled_wrap(facts, term));
     if (rest)
         return simplify(facts, rest);
@@ -365,6 +380,9 @@ static VvTerm *simplify_afresh(VvFacts *facts, VvTerm *term) {
     winner = rebuilt == term ? NULL : VV_SEARCH(terms, as_decided(facts, rebuilt));
     if (winner)
         return winner;
+    rest = rebuilt == term ? NULL : by_exclusions(facts, rebuilt);
+    if (rest)
+        return simplify(facts, rest);
     vv_begin_step(terms->steps);
     VvTerm *result = with_known_ranges(facts, rebuilt);
     vv_derive(terms->steps, vv_equality(rebuilt, result), true);

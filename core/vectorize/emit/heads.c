@@ -237,7 +237,8 @@ static int64_t offset_in(const KeptPart *kept, uint32_t lane) {
 static VvRef earlier_copy(VvNumbering *out, const KeptPart *first, const KeptPart *kept, uint32_t lane) {
     for (const KeptPart *other = first; other < kept && lane < kept->part.count; other++) {
         if (other->use->array != kept->use->array || other->use->bytes != kept->use->bytes ||
-            other->part.type.kind != kept->part.type.kind)
+            other->part.type.kind != kept->part.type.kind ||
+            (kept->is_scalar && other->use->is_signed != kept->use->is_signed))
             continue;
         for (uint32_t k = 0; k < other->part.count; k++)
             if (offset_in(other, k) == offset_in(kept, lane))
@@ -259,8 +260,8 @@ static void define_shared_lanes(VvNumbering *out, const KeptPart *first, const K
         return;
     for (uint32_t k = 0; k < type.lanes; k++)
         lanes[k] = lanes[k] == VV_NONE ? value_in(out, kept, k) : lanes[k];
-    VvRef whole = vv_number(out, &(VvOp){VV_VEC_BUILD, type, .arg_count = type.lanes, .args = lanes});
-    vv_add2(out->b, VV_ASSUME_EQUAL, kept->input, whole);
+    VvOp whole = {VV_VEC_BUILD, type, .arg_count = type.lanes, .args = lanes};
+    vv_add2(out->b, VV_ASSUME_EQUAL, kept->input, kept->is_scalar ? lanes[0] : vv_number(out, &whole));
 }
 
 void vv_claim_kept_heads(VvWriter *w, VvRefs inputs) {
@@ -268,8 +269,7 @@ void vv_claim_kept_heads(VvWriter *w, VvRefs inputs) {
     VvNumbering *out = &step.w.out;
     KeptParts parts = list_kept_parts(w->plan, inputs);
     VV_FOR_EACH (kept, parts) {
-        if (!kept->is_scalar)
-            define_shared_lanes(out, parts.items, kept);
+        define_shared_lanes(out, parts.items, kept);
         for (uint32_t lane = 0; lane < kept->part.count; lane++) {
             VvRef value = value_in(out, kept, lane);
             VvRef load = vv_write_scalar_load(&step, kept->use, item_in(kept->part, lane));
