@@ -227,6 +227,10 @@ static VvTerm *in_ring(VvFacts *facts, VvPosition ring) {
     int64_t distance = 0;
     const Anchor *anchor = find_anchor(terms, ring, &distance);
     VvTerm *same = anchor ? VV_SEARCH(terms, beside_in_ring(facts, anchor, ring, distance)) : NULL;
+    // Half a lap back is also half a lap on.
+    if (anchor && !same && ring.kind == VV_POSITION_MASKED &&
+        vv_term_is_value(ring.y, (uint64_t)(-2 * distance - 1)))
+        same = VV_SEARCH(terms, beside_in_ring(facts, anchor, ring, -distance));
     if (same || !vv_facts_speak_of(facts, ring.x))
         return same;
     same = VV_SEARCH(terms, beside_in_ring(facts, NULL, ring, 0));
