@@ -195,11 +195,12 @@ static VvTerm *as_sign_test(VvFacts *facts, VvTerm *test, VvTerm *x) {
     return vv_sym_choose(facts->terms, is_negative, if_negative, if_not);
 }
 
-/* Vector code makes an unsigned comparison in narrow lanes, on a value known to fit them as signed. Sign
+/* Vector code makes an unsigned comparison in narrow lanes, on an index known to fit them as signed. Sign
  * extension keeps that order, so this gives the same comparison of the word. Else NULL. */
 static VvTerm *as_test_of_word(VvFacts *facts, const VvTerm *test) {
     const VvTerm *wrap = test->kind == VV_TERM_IN ? test->args[0] : test;
-    if (wrap == test || wrap->kind != VV_TERM_WRAP || wrap->imm[1])
+    if (wrap == test || wrap->kind != VV_TERM_WRAP || wrap->imm[1] ||
+        vv_mentions_memory(facts->terms, wrap->args[0]))
         return NULL;
     uint32_t bits = (uint32_t)wrap->imm[0];
     VvInterval known = vv_range_at(facts, wrap->args[0], 0);
