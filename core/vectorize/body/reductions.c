@@ -318,6 +318,36 @@ static const Users *find_system(VvBody *body) {
     return vv_body_trace(body)->ops.count > count ? count_users(body) : users;
 }
 
+/* Whether the source makes an integer of that float, or of one that follows from it. The flat loop of a
+ * source with bridges leaves out what only an exit needs, and another order of a sum may change no integer.
+ */
+static bool decides_an_integer(const VvBody *body, VvRef input) {
+    const VvProgram *source = body->flat->source;
+    if (source->traces.count == 1 || input >= vv_source_inputs(body->flat))
+        return false;
+    bool **follows = VV_NEW(body->arena, bool *, source->traces.count);
+    for (uint32_t k = 0; k < source->traces.count; k++)
+        follows[k] = VV_NEW(body->arena, bool, source->traces.items[k]->ops.count);
+    follows[0][input] = true;
+    for (bool has_news = true; has_news;) {
+        has_news = false;
+        for (uint32_t k = 0; k < source->traces.count; k++)
+            for (VvRef ref = 0; ref < source->traces.items[k]->ops.count; ref++) {
+                const VvOp *op = vv_op(source->traces.items[k], ref);
+                for (uint32_t j = 0; j < op->arg_count; j++)
+                    follows[k][ref] |= follows[k][op->args[j]];
+                if (follows[k][ref] && op->type.kind == VV_KIND_INT)
+                    return true;
+                const VvEdge *edge = op->edge;
+                for (uint32_t j = 0; edge && !edge->leaves && j < edge->arg_count; j++) {
+                    has_news |= follows[k][edge->args[j]] && !follows[edge->target][j];
+                    follows[edge->target][j] |= follows[k][edge->args[j]];
+                }
+            }
+    }
+    return false;
+}
+
 void vv_find_reductions(VvBody *body, bool reassociate) {
     if (!has_carried_inputs(body))
         return;
@@ -326,7 +356,7 @@ void vv_find_reductions(VvBody *body, bool reassociate) {
     for (VvRef input = 0; input < body->source->input_count; input++) {
         bool is_whole = body->state[input] == input;
         if (!vv_node(body, input)->carry_distance || (!is_whole && users[input].count != 1) ||
-            (vv_is_float_node(body, input) && !reassociate))
+            (vv_is_float_node(body, input) && (!reassociate || decides_an_integer(body, input))))
             continue;
         if (!find_chain(body, users, input, term_of) && is_whole && body->flat->routes)
             find_tree(body, users, input, term_of);
